@@ -1,0 +1,12 @@
+"""A node that does nothing."""
+
+from google.adk.agents import BaseAgent, InvocationContext
+
+from .events import Events, new_event
+
+
+class NoopAgent(BaseAgent):
+    """Logs an empty event, so that a trace shows that the run came this way."""
+
+    async def _run_async_impl(self, ctx: InvocationContext) -> Events:
+        yield new_event(ctx, self.name)
