@@ -1,0 +1,170 @@
+"""All that is known about a canvas: what the rules check and what is lowered."""
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+from .canvas.model import Canvas, Edge, Mention, Node
+from .contents import Contents, read_contents
+from .diagnostics import Code, Diagnostic, Label, Report, Spot, Vocabulary, did_you_mean
+from .flow.building import Flow, build_flow
+from .flow.graph import Point
+from .flow.loose_text import Meaning, interpret
+from .flow.verdicts import Finding, Verdict, judge_reads, values_at
+from .limits import MAX_WRITES
+from .structure.branches import Branching, read_branching
+from .structure.edge_order import Clash, find_clashes
+from .structure.outline import Break, Leaf, Outline, Place, places_in
+from .structure.placing import build_outline
+from .structure.wiring import Wiring
+from .syntax.conditions import Condition, parse_condition
+from .syntax.reads import Read
+from .user_code.modules import ReadFile, UserCode
+
+
+@dataclass(frozen=True)
+class Analysis:
+    text: str
+    canvas: Canvas
+    wiring: Wiring
+    user_code: UserCode
+    contents: dict[Node, Contents]
+    branchings: dict[Node, Branching]
+    output: Condition | None
+    # These are None or empty if there is no root, or if a limit is exceeded.
+    outline: Outline | None
+    places: list[Place]
+    clashes: dict[Edge, Clash]
+    flow: Flow | None
+
+    @cached_property
+    def written(self) -> dict[str, Mention]:
+        """The first write of each key in the file, whether or not it can ever run."""
+        writes = [key for contents in self.contents.values() for key in contents.writes]
+        return {key.name: key for key in reversed(writes)}
+
+    @cached_property
+    def implicit_inputs(self) -> dict[str, Read]:
+        """The keys that nothing writes, each with a required read if it has one."""
+        reads: dict[str, Read] = {}
+        for _, read, _, _ in self.findings(Verdict.NEVER_WRITTEN):
+            if reads.setdefault(read.key, read).optional and not read.optional:
+                reads[read.key] = read
+        return {key: read for key, read in reads.items() if not self.key_meant_by(key)}
+
+    @cached_property
+    def placed(self) -> set[Node | None]:
+        return {place.node for place in self.places if not isinstance(place, Break)}
+
+    @cached_property
+    def meanings(self) -> dict[Point, Meaning]:
+        """The meaning of each condition, in each place where it is tested."""
+        if not self.flow:
+            return {}
+        graph = self.flow.graph
+        return {
+            point: interpret(point.condition, partial(values_at, point, graph=graph))
+            for point in graph.points
+            if point.condition
+        }
+
+    def findings(self, *verdicts: Verdict) -> list[Finding]:
+        return [finding for finding in self._findings if finding.verdict in verdicts]
+
+    def meaning_of(self, place: Place | None, condition: Condition) -> Meaning | None:
+        """None if no run comes to this place."""
+        point = self.flow.points.get((place, condition.path)) if self.flow else None
+        return self.meanings[point] if point else None
+
+    def key_meant_by(self, key: str) -> str | None:
+        """A prefixed key is shared with other workflows, so only its own kind is near."""
+        meant = self._keys.closest(key)
+        return meant if meant and (":" in meant) == (":" in key) else None
+
+    def hint_for_id(self, id_: str) -> str:
+        """What to say about an id that no node has."""
+        if node := self._by_label.get(id_):
+            return f"that is a label: did you mean its node's id, {node.title}?"
+        return did_you_mean(self._ids.closest(id_), "give the `id` of one of `nodes`")
+
+    def listing_of(self, id_: str) -> tuple[Label, ...]:
+        """Where a container gives this node its place, if one does."""
+        node = self.wiring.nodes[id_]
+        return tuple(
+            Label(Spot(child.mention.path), f"{container.title} gives it this place")
+            for container in self.wiring.containers_of(node)[:1]
+            for child in self.wiring.children(container)
+            if child.node is node
+        )[:1]
+
+    @cached_property
+    def _keys(self) -> Vocabulary:
+        return Vocabulary([*self.written, *self.canvas.inputs, "user_input"])
+
+    @cached_property
+    def _ids(self) -> Vocabulary:
+        return Vocabulary(self.wiring.nodes)
+
+    @cached_property
+    def _by_label(self) -> dict[str, Node]:
+        return {node.label: node for node in self.contents}
+
+    @cached_property
+    def _findings(self) -> list[Finding]:
+        if not self.flow:
+            return []
+        given = {"user_input", *self.canvas.inputs}
+        findings = judge_reads(self.flow.graph, self.written, given)
+        # A writer that was left out is reported as that, and not at each of its readers.
+        left_out = {
+            key.name
+            for node, contents in self.contents.items()
+            if node not in self.placed
+            for key in contents.writes
+        }
+        unsure = (Verdict.MAYBE_UNSET, Verdict.NEVER_REACHED)
+        return [
+            finding
+            for finding in findings
+            if finding.verdict not in unsure
+            or not (finding.read.key in left_out and self.clashes)
+        ]
+
+
+def analyse(text: str, canvas: Canvas, read_file: ReadFile, report: Report) -> Analysis:
+    """Reports only what it cannot parse or place. All other faults are the rules'."""
+    wiring, user_code = Wiring(canvas), UserCode(read_file)
+    contents = read_contents(canvas, wiring, user_code, report)
+    branchings = {
+        node: branching
+        for node in contents
+        if (branching := read_branching(node, wiring, report))
+    }
+    output = None
+    if canvas.settings.output:
+        output = parse_condition(canvas.settings.output, ("output",), report)
+    places, clashes, flow = [], {}, None
+    if outline := build_outline(wiring, branchings, report):
+        places = list(places_in(outline.root))
+        clashes = find_clashes(outline, wiring, branchings)
+        writes = sum(
+            len(contents[p.node].writes) for p in places if isinstance(p, Leaf)
+        )
+        if writes + len(canvas.inputs) <= MAX_WRITES:
+            flow = build_flow(canvas, outline.root, contents, output)
+        else:
+            message = f"the workflow writes keys in more than {MAX_WRITES:,} places"
+            hint = "keep related values in one object"
+            report.append(Diagnostic(Code.LIMIT_EXCEEDED, message, Spot(()), hint))
+    return Analysis(
+        text,
+        canvas,
+        wiring,
+        user_code,
+        contents,
+        branchings,
+        output,
+        outline,
+        places,
+        clashes,
+        flow,
+    )

@@ -1,0 +1,106 @@
+"""The `config` of each type of node."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from .base import Amount, AnyCase, Count, Fraction, Key, Part, Phrase
+
+
+class ModelConfig(Part):
+    """Which model answers, and how it samples."""
+
+    provider: Annotated[str, AnyCase] = ""
+    model: str = ""
+    base_url: str = ""
+    api_key_env_var: str = ""
+    temperature: Amount | None = None
+    top_p: Fraction | None = None
+    max_tokens: Count | None = None
+
+
+class Config(Part):
+    """What any node may have."""
+
+    ignored = frozenset(
+        ["id", "name", "type", "createdAt", "updatedAt", "agentId", "stateSchema"]
+        + ["maxIterations"]
+    )
+    unsupported = frozenset(["retry", "timeout", "errorKey"])
+
+    description: str = ""
+    is_active: bool = True
+    # pydantic has taken the name `model_config`.
+    llm: ModelConfig | None = Field(None, alias="modelConfig")
+
+
+class LlmConfig(Config):
+    """A model call."""
+
+    unsupported = Config.unsupported | {"outputs", "subAgents", "callbacks"}
+
+    instruction: str = ""
+    output_key: str = ""
+    output_schema: dict[str, Any] | None = None
+    tools: tuple[str, ...] = ()
+    context: Annotated[
+        Literal["conversation", "previous", "request", "auto"], AnyCase
+    ] = "conversation"
+    input: str = ""
+
+
+class ContainerConfig(Config):
+    """A sequence or a fan-out."""
+
+    sub_agents: tuple[str, ...] = ()
+
+
+class LoopConfig(ContainerConfig):
+    """Children that run in rounds."""
+
+    max_iterations: Count | None = None
+    repeat_while: Phrase = Field("", alias="while")
+    until: Phrase = ""
+
+
+class ConditionConfig(ContainerConfig):
+    """A choice between branches."""
+
+    condition: Phrase = ""
+    switch: str = ""
+    router: str = ""
+    reads: tuple[Key, ...] | None = None
+
+
+class CustomConfig(Config):
+    """A Python function, a hand-written agent, or keys set from templates."""
+
+    function: str = ""
+    agent_class: str = ""
+    args: dict[str, Any] | None = None
+    assignments: dict[Key, Any] | None = Field(None, alias="set")
+    reads: tuple[Key, ...] | None = None
+    outputs: tuple[Key, ...] = ()
+    output_key: str = ""
+
+
+class ExitConfig(Config):
+    """Leaves a loop or the workflow."""
+
+    scope: Annotated[Literal["loop", "workflow"], AnyCase] | None = None
+    when: Phrase = ""
+
+
+CONFIGS: dict[str, type[Config]] = {
+    "llm": LlmConfig,
+    "sequential": ContainerConfig,
+    "parallel": ContainerConfig,
+    "loop": LoopConfig,
+    "condition": ConditionConfig,
+    "custom": CustomConfig,
+    "noop": Config,
+    "start": Config,
+    "end": Config,
+    "exit": ExitConfig,
+}
+UNSUPPORTED_TYPES = ("map", "subflow", "human", "roleplay", "hub", "workforce")

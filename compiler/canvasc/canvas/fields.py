@@ -1,0 +1,158 @@
+"""Reading one JSON object into its model, however its fields are spelt.
+
+A bad field is reported and left out, and a misspelt one is read as what it was meant
+to be, so that the faults behind it are found in the same run.
+"""
+
+import json
+from functools import cache
+from typing import Any, NamedTuple, TypeVar, get_args
+
+from pydantic import ValidationError
+from pydantic.alias_generators import to_snake
+from pydantic_core import ErrorDetails
+
+from ..diagnostics import (
+    Code,
+    Diagnostic,
+    JsonPath,
+    Label,
+    Report,
+    Spot,
+    closest,
+    code_span,
+    did_you_mean,
+)
+from .base import Part
+from .stray_fields import judge_stray
+
+_P = TypeVar("_P", bound=Part)
+
+_EXPECTED = {
+    "string_type": "text",
+    "tuple_type": "a list",
+    "dict_type": "an object",
+    "int_type": "a whole number",
+    "int_parsing": "a whole number",
+    "int_from_float": "a whole number",
+    "float_type": "a number",
+    "float_parsing": "a number",
+    "value_error": "a number",
+    "bool_type": "true or false",
+    "bool_parsing": "true or false",
+    "string_too_short": "a name",
+}
+
+
+class _Layout(NamedTuple):
+    # The field that each accepted spelling stands for; None if it is ignored.
+    spellings: dict[str, str | None]
+    nested: dict[str, type[Part]]
+
+
+def read_part(model: type[_P], raw: Any, path: JsonPath, report: Report) -> _P | None:
+    """None if `raw` is not an object, or lacks a required field."""
+    fields = tidy(model, raw, path, report)
+    return None if fields is None else validate(model, fields, path, report)
+
+
+def tidy(
+    model: type[Part], raw: Any, path: JsonPath, report: Report
+) -> dict[str, Any] | None:
+    if not isinstance(raw, dict):
+        report.append(_wrong_value(path, "an object", raw))
+        return None
+    spellings, nested = _layout(model)
+    fields: dict[str, Any] = {}
+    for written, value in raw.items():
+        if not value and _is_unset(value) and written not in model.keeps_empty:
+            continue
+        if written in spellings:
+            name = spellings[written]
+        else:
+            name = judge_stray(model, written, path, report)
+            name = None if name in raw else name
+        if name is None:
+            continue
+        if name in fields:
+            report.extend(_given_twice(name, written, raw, path))
+        elif name not in nested:
+            fields[name] = value
+        elif part := read_part(nested[name], value, (*path, written), report):
+            fields[name] = part
+    return fields
+
+
+def validate(
+    model: type[_P], fields: dict[str, Any], path: JsonPath, report: Report
+) -> _P | None:
+    try:
+        return model.model_validate(fields)
+    except ValidationError as error:
+        faults = error.errors()
+    report.extend(_diagnostic(fault, path) for fault in faults)
+    refused = {fault["loc"][0] for fault in faults}
+    if any(f.is_required() and f.alias in refused for f in model.model_fields.values()):
+        return None
+    return model.model_validate({n: v for n, v in fields.items() if n not in refused})
+
+
+@cache
+def _layout(model: type[Part]) -> _Layout:
+    spellings: dict[str, str | None] = {}
+    nested = {}
+    for ignored in model.ignored:
+        spellings[ignored] = spellings[to_snake(ignored)] = None
+    for field in model.model_fields.values():
+        assert field.alias
+        spellings[field.alias] = spellings[to_snake(field.alias)] = field.alias
+        for option in get_args(field.annotation):
+            if isinstance(option, type) and issubclass(option, Part):
+                nested[field.alias] = option
+    return _Layout(spellings, nested)
+
+
+def _is_unset(value: Any) -> bool:
+    return value is None or isinstance(value, str | list | dict)
+
+
+def _given_twice(
+    name: str, written: str, raw: dict[str, Any], path: JsonPath
+) -> list[Diagnostic]:
+    first = to_snake(name) if written == name else name
+    if first not in raw or raw[first] == raw[written]:
+        return []
+    message = f"{code_span(first)} and {code_span(written)} are one field, but differ"
+    others = (Label(Spot((*path, first)), "also given here"),)
+    spot = Spot((*path, written))
+    return [Diagnostic(Code.INVALID_FIELD, message, spot, "keep one", others=others)]
+
+
+def _diagnostic(fault: ErrorDetails, path: JsonPath) -> Diagnostic:
+    where = (*path, *(step for step in fault["loc"] if step != "[key]"))
+    if fault["type"] == "missing":
+        name = code_span(str(where[-1]))
+        code = Code.MISSING_ROOT if where == ("rootAgentId",) else Code.MISSING_FIELD
+        message = f"the required field {name} is missing or empty"
+        return Diagnostic(code, message, Spot(where), f"give {name} a value")
+    expected = _EXPECTED.get(fault["type"]) or fault["msg"].split("should be ")[-1]
+    expected = expected.replace("greater than or equal to", "at least")
+    expected = expected.replace("less than or equal to", "at most")
+    diagnostic = _wrong_value(where, expected.replace("'", "`"), fault["input"])
+    if fault["type"] == "literal_error":
+        meant = closest(str(fault["input"]), expected.split("'")[1::2])
+        return diagnostic._replace(hint=did_you_mean(meant, diagnostic.hint))
+    return diagnostic
+
+
+def _wrong_value(path: JsonPath, expected: str, value: Any) -> Diagnostic:
+    subject = "a canvas"
+    if path:
+        name = next(step for step in reversed(path) if isinstance(step, str))
+        subject = code_span(name) if name == path[-1] else f"each of {code_span(name)}"
+    if isinstance(value, dict | list):
+        found = "an object" if isinstance(value, dict) else "a list"
+    else:
+        found = code_span(json.dumps(value, ensure_ascii=False))
+    message = f"{subject} must be {expected}, not {found}"
+    return Diagnostic(Code.INVALID_FIELD, message, Spot(path), f"make it {expected}")

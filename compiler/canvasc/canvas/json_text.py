@@ -1,0 +1,157 @@
+"""Parsing a canvas's JSON, with the cause and the place of whatever is wrong in it."""
+
+import json
+import math
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from ..diagnostics import Code, Diagnostic, Label, Report, Spot, code_span
+from ..limits import MAX_BYTES, MAX_DEPTH
+
+_TOKEN = re.compile(
+    r'(?P<string>"(?:[^"\\]++|\\.)*+")(?P<colon>\s*+:)?'
+    r"|(?P<number>NaN|-?Infinity|-?\d[\d.eE+-]*+)|[\[\]{}]"
+)
+_ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def decode(data: bytes, report: Report) -> str:
+    """The file's text: all of it, or enough to show the fault that is reported."""
+    encoding = json.detect_encoding(data)
+    if len(data) > MAX_BYTES:
+        message = f"the file is larger than {MAX_BYTES >> 20} MB"
+        hint = "move large data out of the canvas, and pass it as an input"
+        report.append(Diagnostic(Code.LIMIT_EXCEEDED, message, Spot(None), hint))
+        return data[:200].decode(encoding, "replace")
+    try:
+        return data.decode(encoding)
+    except UnicodeDecodeError as error:
+        at = len(error.object[: error.start].decode(encoding, "replace"))
+        message = f"the file is not valid {error.encoding.upper()} text"
+        report.append(
+            _invalid(message, (at, at + 1), "save it with the encoding UTF-8")
+        )
+        return data.decode(encoding, "replace")
+
+
+def parse(text: str, report: Report) -> Any:
+    """The JSON value. It means nothing if a fault is added to the report."""
+    try:
+        value = json.loads(
+            text,
+            object_pairs_hook=_without_repeats,
+            parse_float=_finite,
+            parse_constant=_finite,
+        )
+    except json.JSONDecodeError as error:
+        report.append(_syntax_fault(error))
+        return None
+    except (ValueError, RecursionError):
+        report.extend(_oddities(text))
+        return None
+    if _is_too_deep(value) or _ESCAPED_SURROGATE.search(text):
+        report.extend(_oddities(text))
+    return value
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    members = dict(pairs)
+    if len(members) < len(pairs):
+        raise ValueError("a repeated key")
+    return members
+
+
+def _finite(number: str) -> float:
+    if not math.isfinite(value := float(number)):
+        raise ValueError("not a finite number")
+    return value
+
+
+def _is_too_deep(value: Any) -> bool:
+    level = [value] if isinstance(value, dict | list) else []
+    for _ in range(MAX_DEPTH):
+        level = [
+            inner
+            for outer in level
+            for inner in (outer.values() if type(outer) is dict else outer)
+            if type(inner) in (dict, list)
+        ]
+    return bool(level)
+
+
+def _syntax_fault(error: json.JSONDecodeError) -> Diagnostic:
+    text, at = error.doc, error.pos
+    before, after = text[:at].rstrip(), text[at:].lstrip()
+    cause = error.msg[0].lower() + error.msg[1:].removesuffix(" at")
+    hint = "look for a missing comma, quote or bracket here or just before"
+    if not text.strip():
+        cause, hint = "the file is empty", "`canvasc init` writes a starter canvas"
+    elif not after or cause.startswith("unterminated"):
+        cause, hint = "the file ends too soon", "close each string, list and object"
+        at = min(at, len(text.rstrip()))
+    elif "trailing comma" in cause or (before.endswith(",") and after[0] in "]}"):
+        cause, hint = "a comma has nothing after it", "remove the comma"
+        at = at if "," in after[:1] else len(before) - 1
+    elif cause.startswith("invalid control"):
+        cause = "a string has a raw line break or control character in it"
+        hint = r"close the string, or write a line break as \n and a tab as \t"
+    elif cause.startswith("invalid \\"):
+        cause = "a backslash does not start an escape"
+        hint = r"write a backslash as \\, so a template's \{key} is \\{key}"
+    elif after.startswith(("//", "/*", "#")):
+        cause, hint = "JSON has no comments", "move it to the node's `description`"
+    elif after[0] in "'“”‘’":
+        cause, hint = "JSON needs straight double quotes", 'write "text"'
+    elif after.startswith(("True", "False", "None")):
+        cause, hint = "this is Python's spelling", "write true, false or null"
+    elif after.startswith(("<<<<<<<", "=======", ">>>>>>>")):
+        cause, hint = "a merge conflict is not resolved", "keep one of its two sides"
+    elif cause == "extra data":
+        cause, hint = "there is more after the canvas ends", "keep one canvas a file"
+    return _invalid(f"broken JSON: {cause}", (at, at + 1), hint)
+
+
+def _oddities(text: str) -> Iterator[Diagnostic]:
+    """What Python's parser accepts, or refuses without saying where."""
+    open_brackets: list[dict[str, tuple[int, int]]] = []
+    for token in _TOKEN.finditer(text):
+        if token[0] in "[{":
+            open_brackets.append({})
+            if len(open_brackets) > MAX_DEPTH:
+                message = f"the JSON is nested more than {MAX_DEPTH} levels deep"
+                spot = Spot(None, token.span())
+                yield Diagnostic(Code.LIMIT_EXCEEDED, message, spot, "flatten it")
+                return
+        elif token[0] in "]}":
+            del open_brackets[-1:]
+        else:
+            try:
+                yield from _odd_value(token, open_brackets[-1] if open_brackets else {})
+            except ValueError:
+                # The parser stopped before this; it is reported once the rest is mended.
+                return
+
+
+def _odd_value(
+    token: re.Match[str], names: dict[str, tuple[int, int]]
+) -> Iterator[Diagnostic]:
+    if token["number"]:
+        if not math.isfinite(float(token[0])):
+            message = f"{code_span(token[0])} is not a number that JSON can hold"
+            yield _invalid(message, token.span(), "write an ordinary number, or null")
+        return
+    string, span = json.loads(token["string"]), token.span("string")
+    if _SURROGATE.search(string):
+        message = "this string has half of a surrogate pair, which is not a character"
+        yield _invalid(message, span, "an emoji was probably cut in two: retype it")
+    elif token["colon"] and (first := names.setdefault(string, span)) != span:
+        message = f"duplicate key {code_span(string)}: it is repeated in one object"
+        yield _invalid(message, span, "keep one of the two")._replace(
+            label="given again", others=(Label(Spot(None, first), "first given here"),)
+        )
+
+
+def _invalid(message: str, span: tuple[int, int], hint: str) -> Diagnostic:
+    return Diagnostic(Code.INVALID_JSON, message, Spot(None, span), hint)

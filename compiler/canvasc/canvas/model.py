@@ -1,0 +1,69 @@
+"""A canvas once it is read: one spelling for each thing, and where each thing is."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from ..diagnostics import JsonPath, Spot, code_span
+from .configs import Config
+from .document import Document, InputSpec
+
+CONTAINERS = ("sequential", "parallel", "loop")
+
+
+class Mention(NamedTuple):
+    """A key or a node's id, with the place where the canvas gives it."""
+
+    name: str
+    path: JsonPath
+
+
+@dataclass(eq=False, slots=True)
+class Node:
+    id: str
+    # "unknown" where the type was refused, so that the rest can still be checked.
+    type: str
+    label: str
+    config: Config
+    children: tuple[Mention, ...]
+    parent: Mention | None
+    path: JsonPath
+
+    @property
+    def spot(self) -> Spot:
+        return Spot((*self.path, "id"))
+
+    @property
+    def title(self) -> str:
+        """The node as a message names it."""
+        return code_span(self.id)
+
+    def field(self, *names: str | int) -> JsonPath:
+        return (*self.path, "data", "config", *names)
+
+
+@dataclass(eq=False, slots=True)
+class Edge:
+    source: str
+    target: str
+    type: Literal["default", "conditional", "loop"]
+    handle: str
+    label: Mention | None
+    condition: str
+    output_key: str
+    max_iterations: int | None
+    path: JsonPath
+
+    @property
+    def spot(self) -> Spot:
+        return Spot((*self.path, "target"))
+
+    @property
+    def title(self) -> str:
+        return f"the edge from {code_span(self.source)} to {code_span(self.target)}"
+
+
+class Canvas(NamedTuple):
+    settings: Document
+    inputs: dict[str, InputSpec]
+    nodes: list[Node]
+    edges: list[Edge]

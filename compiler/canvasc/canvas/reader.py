@@ -1,0 +1,148 @@
+"""Reading parsed JSON as a canvas."""
+
+from typing import Any, Literal
+
+from ..diagnostics import (
+    Code,
+    Diagnostic,
+    JsonPath,
+    Report,
+    Spot,
+    closest,
+    code_span,
+    did_you_mean,
+    listed,
+)
+from ..limits import MAX_NODES
+from .configs import CONFIGS, UNSUPPORTED_TYPES, Config, ContainerConfig, CustomConfig
+from .document import Document, EdgeData, EdgeEntry, InputSpec, NodeData, NodeEntry
+from .fields import read_part, tidy, validate
+from .model import Canvas, Edge, Mention, Node
+from .stray_fields import unsupported
+
+_DRAWING_STYLES = (
+    "default",
+    "smoothstep",
+    "step",
+    "straight",
+    "bezier",
+    "simplebezier",
+)
+_STAND_INS = {"name": "", "rootAgentId": "", "nodes": ()}
+
+
+def read_canvas(raw: Any, report: Report) -> Canvas | None:
+    """As much of the canvas as can be read. None if there is nothing more to check."""
+    if (fields := tidy(Document, raw, (), report)) is None:
+        return None
+    settings = validate(Document, fields, (), report)
+    for name, stand_in in _STAND_INS.items():
+        settings = settings or validate(Document, fields | {name: stand_in}, (), [])
+    settings = settings or validate(Document, fields | _STAND_INS, (), [])
+    assert settings
+    if len(settings.nodes) > MAX_NODES:
+        report.append(too_many_nodes(Spot(("nodes", MAX_NODES))))
+        return None
+
+    inputs = {
+        key: read_part(InputSpec, spec or {}, ("inputs", key), report)
+        or InputSpec.model_validate({})
+        for key, spec in (settings.inputs or {}).items()
+    }
+    nodes = [_node(n, ("nodes", i), report) for i, n in enumerate(settings.nodes)]
+    edges = [_edge(e, ("edges", i), report) for i, e in enumerate(settings.edges)]
+    return Canvas(settings, inputs, [*filter(None, nodes)], [*filter(None, edges)])
+
+
+def too_many_nodes(spot: Spot) -> Diagnostic:
+    message = f"the workflow has more than {MAX_NODES:,} nodes"
+    hint = "split it. A node that runs in several places counts once for each"
+    return Diagnostic(Code.LIMIT_EXCEEDED, message, spot, hint)
+
+
+def _node(raw: Any, path: JsonPath, report: Report) -> Node | None:
+    if (fields := tidy(NodeEntry, raw, path, report)) is None:
+        return None
+    entry = validate(NodeEntry, fields, path, report)
+    entry = entry or validate(NodeEntry, fields | {"type": ""}, path, [])
+    if not entry:
+        return None
+    data = entry.data or NodeData.model_validate({})
+    type_ = _node_type(entry.type, (*path, "type"), report)
+    config = _config(type_, data.config or {}, (*path, "data", "config"), report)
+
+    children, at = data.children, (*path, "data", "children")
+    if isinstance(config, ContainerConfig) and config.sub_agents:
+        sub_agents_at = (*path, "data", "config", "subAgents")
+        if not children:
+            children, at = config.sub_agents, sub_agents_at
+        elif children != config.sub_agents:
+            message = "`subAgents` and `children` name different nodes or orders"
+            spot = Spot(sub_agents_at)
+            report.append(Diagnostic(Code.INVALID_CHILD, message, spot, "keep one"))
+    parent = None
+    if entry.parent_id or entry.parent_node:
+        field = "parentId" if entry.parent_id else "parentNode"
+        parent = Mention(entry.parent_id or entry.parent_node, (*path, field))
+    mentions = tuple([Mention(id_, (*at, i)) for i, id_ in enumerate(children)])
+    return Node(entry.id, type_, data.label or entry.id, config, mentions, parent, path)
+
+
+def _node_type(written: str, path: JsonPath, report: Report) -> str:
+    if written in CONFIGS:
+        return written
+    if written in UNSUPPORTED_TYPES:
+        report.append(unsupported(f"`{written}` nodes", Spot(path)))
+        return "unknown"
+    meant = closest(written.removesuffix("agent"), CONFIGS)
+    if written:
+        message = f"unknown node type {code_span(written)}"
+        hint = did_you_mean(meant, f"the types are {listed(CONFIGS)}")
+        report.append(Diagnostic(Code.INVALID_FIELD, message, Spot(path), hint))
+    return meant or "unknown"
+
+
+def _config(type_: str, raw: Any, path: JsonPath, report: Report) -> Config:
+    if type_ == "unknown":
+        # Its keys are kept, or every node that reads them would be blamed too.
+        config: Config | None = read_part(CustomConfig, raw, path, [])
+    else:
+        config = read_part(CONFIGS[type_], raw, path, report)
+    assert config, "a config has no required field"
+    return config
+
+
+def _edge(raw: Any, path: JsonPath, report: Report) -> Edge | None:
+    if not (entry := read_part(EdgeEntry, raw, path, report)):
+        return None
+    data = entry.data or EdgeData.model_validate({})
+    label = None
+    if data.label:
+        label = Mention(data.label, (*path, "data", "label"))
+    elif entry.label:
+        label = Mention(entry.label, (*path, "label"))
+    return Edge(
+        source=entry.source,
+        target=entry.target,
+        type=_edge_type(entry.type, (*path, "type"), report),
+        handle=entry.source_handle,
+        label=label,
+        condition=data.condition,
+        output_key=data.output_key,
+        max_iterations=data.max_iterations,
+        path=path,
+    )
+
+
+def _edge_type(
+    written: str, path: JsonPath, report: Report
+) -> Literal["default", "conditional", "loop"]:
+    if written in _DRAWING_STYLES:
+        return "default"
+    # Editors name their own drawing styles, so only a near miss is a mistake.
+    meant = closest(written, ("conditional", "loop"))
+    if meant and meant != written:
+        message = f"unknown edge type {code_span(written)}"
+        hint = did_you_mean(meant, "")
+        report.append(Diagnostic(Code.INVALID_FIELD, message, Spot(path), hint))
+    return "loop" if meant == "loop" else "conditional" if meant else "default"

@@ -1,0 +1,152 @@
+"""The command line: the only layer that touches the user's files or the terminal.
+
+Each command imports what it needs when it runs, as imports are most of a short run.
+"""
+
+import gc
+import json
+import sys
+from pathlib import Path
+
+import click
+
+from .. import __version__
+
+_CANVASES = click.argument(
+    "canvases",
+    metavar="CANVAS...",
+    nargs=-1,
+    required=True,
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+)
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, "--version", message="canvasc %(version)s")
+def canvasc() -> None:
+    """Compiles a drawn agent workflow into plain Google ADK Python."""
+
+
+@canvasc.command()
+@_CANVASES
+@click.option(
+    "-o",
+    "--output",
+    metavar="DIR",
+    default="generated",
+    show_default=True,
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Where the packages go.",
+)
+@click.option(
+    "--target",
+    type=click.Choice(["agents"]),
+    expose_value=False,
+    help="What to emit: ADK's SequentialAgent, ParallelAgent and LoopAgent.",
+)
+@click.option("--check", is_flag=True, help="Write nothing; fail if output is stale.")
+@click.option(
+    "--force", is_flag=True, help="Overwrite edited files, and what is in the way."
+)
+@click.option(
+    "--watch", is_flag=True, help="Build again when a canvas or a step changes."
+)
+@click.option("--timestamp", is_flag=True, help="Put the time in the header.")
+def build(
+    canvases: tuple[Path, ...],
+    output: Path,
+    check: bool,
+    force: bool,
+    watch: bool,
+    timestamp: bool,
+) -> None:
+    """Write a Python package for each canvas."""
+    if check and (watch or force):
+        raise click.UsageError("--check writes nothing: leave out --watch and --force.")
+    from .build import Builder
+
+    builder = Builder(output, force, timestamp)
+    if watch:
+        from .watch import watch_and_build
+
+        watch_and_build(canvases, builder)
+    else:
+        sys.exit(0 if (builder.verify if check else builder.build)(canvases) else 1)
+
+
+@canvasc.command()
+@_CANVASES
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+@click.option("--strict", is_flag=True, help="Fail on warnings too.")
+def check(canvases: tuple[Path, ...], as_json: bool, strict: bool) -> None:
+    """Report each canvas's faults, and write nothing."""
+    from ..checking import check_canvas
+    from .files import CanvasFile
+    from .terminal import show_diagnostics, show_status
+
+    is_valid, everything = True, []
+    for file in map(CanvasFile, dict.fromkeys(canvases)):
+        found, analysis = check_canvas(file.read(), file.name, file.read_beside)
+        passes = analysis is not None and not (strict and found)
+        is_valid = is_valid and passes
+        everything += found
+        if not as_json:
+            show_diagnostics(found, file.name)
+        if not as_json and passes:
+            show_status("Checked", file.name)
+    if as_json:
+        diagnostics = [diagnostic.as_json() for diagnostic in everything]
+        click.echo(
+            json.dumps({"valid": is_valid, "diagnostics": diagnostics}, indent=2)
+        )
+    sys.exit(0 if is_valid else 1)
+
+
+@canvasc.command()
+@click.argument("code", required=False)
+def explain(code: str | None) -> None:
+    """Describe a diagnostic, with an example. Without CODE, list them."""
+    from ..diagnostics import closest, did_you_mean
+    from ..explain import explain, summary
+    from ..rules import RULES
+
+    rules = {rule.code.value: rule for rule in RULES}
+    if code is None:
+        click.echo(
+            "\n".join(f"{name:22}{summary(rule)}" for name, rule in rules.items())
+        )
+    elif rule := rules.get(code.upper().replace("-", "_")):
+        click.echo(explain(rule), nl=False)
+    else:
+        hint = did_you_mean(closest(code, rules), "`canvasc explain` lists them.")
+        raise click.UsageError(f"no diagnostic has the code {code!r}: {hint}")
+
+
+@canvasc.command()
+def schema() -> None:
+    """Print the JSON Schema of a canvas."""
+    from ..canvas.json_schema import json_schema
+
+    click.echo(json.dumps(json_schema(), indent=2))
+
+
+@canvasc.command()
+@click.argument("file", default="canvas.json", type=click.Path(path_type=Path))
+def init(file: Path) -> None:
+    """Write a starter canvas to FILE (canvas.json)."""
+    from .starter import write_starter
+
+    write_starter(file)
+
+
+def main() -> None:
+    # A build makes many objects that all live to its end. Looking for garbage among
+    # them as often as Python does by default takes a tenth of its time.
+    gc.set_threshold(200_000)
+    try:
+        canvasc(prog_name="canvasc")
+    except OSError as error:
+        from .terminal import show_os_error
+
+        show_os_error(error)
+        sys.exit(1)

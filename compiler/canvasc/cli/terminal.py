@@ -1,0 +1,49 @@
+"""Progress and diagnostics, on standard error."""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+
+import click
+
+from ..diagnostics.located import Located
+from ..diagnostics.render import printable, render
+
+_COLOURS = {"error": "red", "warning": "yellow", "frame": "blue", "status": "green"}
+
+
+def show_diagnostics(diagnostics: Sequence[Located], file_name: str) -> None:
+    if not diagnostics:
+        return
+    counts = Counter(diagnostic.severity for diagnostic in diagnostics)
+    tally = (f"{n} {kind}{'s' * (n > 1)}" for kind, n in sorted(counts.items()))
+    first = min(diagnostics, key=lambda diagnostic: diagnostic.severity)
+    summary = (
+        f"{printable(file_name)}: {' and '.join(tally)}. "
+        f"For more, run `canvasc explain {first.code}`."
+    )
+    _show("\n".join([*(render(one, _paint) for one in diagnostics), summary]))
+
+
+def show_status(verb: str, detail: str) -> None:
+    _show(f"{_paint(verb, 'status')} {printable(detail)}")
+
+
+def show_error(message: str, hint: str = "") -> None:
+    _show(f"{_paint('error', 'error')}: {printable(message)}")
+    if hint:
+        _show(f"  {_paint('=', 'frame')} help: {printable(hint)}")
+
+
+def show_os_error(error: OSError) -> None:
+    place = error.filename2 or error.filename
+    show_error(f"{place}: {error.strerror}" if place else str(error))
+
+
+def _paint(text: str, role: str) -> str:
+    return click.style(text, fg=_COLOURS.get(role), bold=True)
+
+
+def _show(text: str) -> None:
+    # With `color=None`, click keeps the colours only on a terminal.
+    click.echo(text, err=True, color=False if os.environ.get("NO_COLOR") else None)

@@ -1,0 +1,26 @@
+"""The whole compiler as one pure function. It touches no file and imports no ADK."""
+
+from typing import NamedTuple
+
+from .checking import check_canvas
+from .diagnostics.located import Located
+from .emit.package import Package, emit_package
+from .lower.workflow import lower
+from .user_code.modules import ReadFile
+
+
+class Compiled(NamedTuple):
+    diagnostics: list[Located]
+    # None if there are errors.
+    package: Package | None
+
+
+def compile_canvas(
+    data: bytes,
+    file_name: str = "canvas.json",
+    read_file: ReadFile = lambda path: None,
+    timestamp: str | None = None,
+) -> Compiled:
+    diagnostics, analysis = check_canvas(data, file_name, read_file)
+    package = emit_package(lower(analysis), timestamp) if analysis else None
+    return Compiled(diagnostics, package)

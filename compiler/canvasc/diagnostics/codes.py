@@ -1,0 +1,45 @@
+"""The table of diagnostic codes. Each has a file of the same name in `rules`."""
+
+from enum import StrEnum, auto
+
+
+class Code(StrEnum):
+    @staticmethod
+    def _generate_next_value_(name: str, *_: object) -> str:
+        return name
+
+    # The file
+    INVALID_JSON = auto()
+    LIMIT_EXCEEDED = auto()
+    MISSING_FIELD = auto()
+    INVALID_FIELD = auto()
+    UNKNOWN_FIELD = auto()
+    UNSUPPORTED_FEATURE = auto()
+    LITERAL_API_KEY = auto()
+    # The drawing
+    MISSING_ROOT = auto()
+    DUPLICATE_NODE_ID = auto()
+    INVALID_CHILD = auto()
+    INVALID_EDGE = auto()
+    CONFLICTING_EDGE = auto()
+    INVALID_BRANCH = auto()
+    CYCLE_DETECTED = auto()
+    ORPHAN_NODE = auto()
+    EMPTY_CONTAINER = auto()
+    INVALID_EXIT = auto()
+    UNREACHABLE_NODE = auto()
+    TOO_MANY_CALLS = auto()
+    # A node's settings
+    MISSING_INSTRUCTION = auto()
+    INVALID_MODEL = auto()
+    INVALID_SCHEMA = auto()
+    INVALID_REF = auto()
+    INVALID_CONDITION = auto()
+    UNKNOWN_CASE = auto()
+    # State
+    INVALID_KEY = auto()
+    DUPLICATE_OUTPUT_KEY = auto()
+    PARALLEL_READ = auto()
+    MAYBE_UNSET_KEY = auto()
+    UNKNOWN_KEY = auto()
+    IMPLICIT_INPUT = auto()

@@ -1,0 +1,66 @@
+"""A diagnostic as text: the message, the source lines with carets, and what to do."""
+
+import unicodedata
+from collections.abc import Callable, Iterator
+from itertools import groupby
+
+from .located import Excerpt, Located
+
+# Takes text and its role: "error", "warning", "frame" or "message".
+Paint = Callable[[str, str], str]
+
+
+def render(diagnostic: Located, paint: Paint = lambda text, role: text) -> str:
+    main, severity = diagnostic.main, diagnostic.severity
+    excerpts = sorted([main, *diagnostic.others], key=lambda e: (e.line, e.column))
+    margin = " " * len(str(excerpts[-1].line))
+    bar = paint(f"{margin} |", "frame")
+    lines = [
+        paint(f"{severity}[{diagnostic.code}]", severity)
+        + paint(f": {printable(diagnostic.message)}", "message"),
+        paint(f"{margin}--> ", "frame")
+        + f"{printable(diagnostic.file)}:{main.line}:{main.column}",
+        bar,
+    ]
+    for (number, text), on_line in groupby(excerpts, _numbered_text):
+        lines.append(paint(f"{number:>{len(margin)}} |", "frame") + f" {text}".rstrip())
+        for excerpt in on_line:
+            mark, role = ("^", severity) if excerpt is main else ("-", "frame")
+            marks = mark * max(_width(excerpt.marked), 1)
+            underline = f"{marks} {printable(excerpt.label)}".rstrip()
+            lines.append(
+                f"{bar} {' ' * _width(excerpt.before)}{paint(underline, role)}"
+            )
+    lines.append(bar)
+    for name, note in _notes(diagnostic):
+        lines.append(f"{paint(f'{margin} =', 'frame')} {name}: {printable(note)}")
+    return "\n".join(lines) + "\n"
+
+
+def printable(text: str) -> str:
+    """Text that cannot move the cursor, recolour or reorder a terminal's line."""
+    if text.isprintable():
+        return text
+    return "".join(
+        c if c.isprintable() else " " if c in "\t\xa0" else ascii(c)[1:-1] for c in text
+    )
+
+
+def _numbered_text(excerpt: Excerpt) -> tuple[int, str]:
+    return excerpt.line, printable(excerpt.before + excerpt.marked + excerpt.after)
+
+
+def _notes(diagnostic: Located) -> Iterator[tuple[str, str]]:
+    if diagnostic.node_id is not None:
+        yield "node", diagnostic.node_id[:80]
+    if diagnostic.edge_id is not None:
+        yield "edge", diagnostic.edge_id[:80]
+    yield "help", diagnostic.hint
+
+
+def _width(text: str) -> int:
+    return sum(
+        2 if unicodedata.east_asian_width(c) in "WF" else 1
+        for c in printable(text)
+        if not unicodedata.combining(c)
+    )

@@ -1,0 +1,86 @@
+"""`agent.py`: a header, the imports, and the agents with children before parents."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+from ..ir import workflow as ir
+from .choices import choice_class
+from .constructors import Constructors
+from .imports import Imports
+from .layout import statement
+from .literals import bracketed, data, docstring, string
+from .schema_classes import SchemaWriter
+
+_NOTICE = "Written by canvasc. To change it, edit the canvas and run `canvasc build`."
+
+
+def agent_module(workflow: ir.Workflow, imports: Imports, timestamp: str | None) -> str:
+    statements = list(_statements(workflow, imports))
+    lines = ["", f"Generated workflow: {workflow.name}"]
+    if workflow.description:
+        lines.append(f"Description: {workflow.description}")
+    if timestamp:
+        lines.append(f"Generated at: {timestamp}")
+    head = statement(
+        "header.py",
+        docstring=docstring("\n".join([*lines, "", _NOTICE, ""])),
+        sections=imports.sections(),
+    )
+    # Black wants two blank lines on each side of a class, and keeps one elsewhere.
+    spaced = (
+        (
+            "\n\n" if one.startswith("class ") or before.startswith("class ") else "\n",
+            one,
+        )
+        for before, one in pairwise([head, *statements])
+    )
+    return head + "".join([gap + one for gap, one in spaced])
+
+
+def _statements(workflow: ir.Workflow, imports: Imports) -> Iterator[str]:
+    constructors, schemas = Constructors(imports), SchemaWriter(imports)
+    for agent in ir.children_first(workflow.root):
+        is_root = agent is workflow.root
+        if isinstance(agent, ir.Llm):
+            yield from schemas.new_classes(agent.schema)
+        elif isinstance(agent, ir.Choice):
+            yield choice_class(agent, imports)
+        if is_root:
+            yield _turn(workflow, constructors, imports)
+        call = {
+            "variable": agent.names.variable,
+            "callee": constructors.class_of(agent),
+            "arguments": constructors.arguments(agent, is_root),
+        }
+        if isinstance(agent, ir.OwnAgent):
+            imports("with_outputs")
+            yield statement("own_agent.py", outputs=data(agent.outputs), **call)
+        else:
+            yield statement("constructor.py", **call)
+
+
+def _turn(workflow: ir.Workflow, constructors: Constructors, imports: Imports) -> str:
+    arguments = []
+    if workflow.inputs:
+        pairs = (
+            f"{string(k)}: {_input(v, imports)}" for k, v in workflow.inputs.items()
+        )
+        arguments.append(bracketed("inputs={", pairs, "}"))
+    if workflow.resets:
+        arguments.append(bracketed("resets=[", map(string, workflow.resets), "]"))
+    arguments += constructors.lambdas(output=workflow.output)
+    return statement(
+        "constructor.py",
+        variable="workflow_turn",
+        callee=imports("Turn"),
+        arguments=tuple(arguments),
+    )
+
+
+def _input(declared: ir.Input, imports: Imports) -> str:
+    arguments = [f"type={string(declared.type)}"] if declared.type else []
+    if declared.has_default:
+        arguments.append(f"default={data(declared.default)}")
+    if declared.description:
+        arguments.append(f"description={string(declared.description)}")
+    return f"{imports('Input')}({', '.join(arguments)})"

@@ -1,0 +1,78 @@
+"""The imports of a generated module: only those that it uses, in isort's order."""
+
+from collections import defaultdict
+from itertools import groupby
+
+from ..ir.workflow import Symbol
+
+_NAMES = {
+    "typing": "Annotated Any Literal",
+    "google.adk.agents": (
+        "BaseAgent InvocationContext LlmAgent LoopAgent ParallelAgent SequentialAgent"
+    ),
+    "google.adk.models": "Gemini",
+    "google.adk.models.lite_llm": "LiteLlm",
+    "google.adk.tools.exit_loop_tool": "exit_loop",
+    "google.genai.types": "GenerateContentConfig",
+    "pydantic": "BaseModel ConfigDict Field",
+    "._shim.api_keys": "NO_KEY",
+    "._shim.assign": "SetAgent",
+    "._shim.branching": "run_chosen",
+    "._shim.events": "Events",
+    "._shim.exits": "ExitAgent ExitableSequentialAgent",
+    "._shim.fork": "Fork",
+    "._shim.gemini_key": "KeyedGemini",
+    "._shim.hooks": "model_hooks",
+    "._shim.inputs": "Input",
+    "._shim.litellm_key": "key_from",
+    "._shim.loop": "GuardedLoopAgent",
+    "._shim.loose": "among as_case as_number compare no_case_for same_text",
+    "._shim.noop": "NoopAgent",
+    "._shim.own_agent": "with_outputs",
+    "._shim.routing": "run_routed",
+    "._shim.state": "State",
+    "._shim.step": "StepAgent",
+    "._shim.template": "Template",
+    "._shim.turn": "Turn",
+}
+MODULE_OF = {name: module for module, names in _NAMES.items() for name in names.split()}
+
+
+class Imports:
+    def __init__(self) -> None:
+        self.used: set[str] = set()
+        self._symbols: set[tuple[str, str, str]] = set()
+
+    def __call__(self, name: str) -> str:
+        """Notes that the module uses this name, and gives it back."""
+        self.used.add(name)
+        return name
+
+    def symbol(self, symbol: Symbol) -> str:
+        self._symbols.add((symbol.module, symbol.name, symbol.alias))
+        return ".".join((symbol.alias, *symbol.attributes))
+
+    def shim_modules(self) -> set[str]:
+        modules = (MODULE_OF[name] for name in self.used)
+        return {m.removeprefix("._shim.") for m in modules if m.startswith("._shim.")}
+
+    def sections(self) -> tuple[tuple[tuple[str, str], ...], ...]:
+        """The standard library, other packages, then this one: modules with names."""
+        names: dict[str, list[str]] = defaultdict(list)
+        for name in self.used:
+            names[MODULE_OF[name]].append(name)
+        for module, name, alias in self._symbols:
+            names[module].append(name if name == alias else f"{name} as {alias}")
+        modules = sorted(names, key=lambda module: (_section(module), module))
+        return tuple(
+            tuple((m, ", ".join(sorted(names[m], key=_by_kind))) for m in section)
+            for _, section in groupby(modules, _section)
+        )
+
+
+def _section(module: str) -> int:
+    return 0 if module == "typing" else 2 if module.startswith(".") else 1
+
+
+def _by_kind(name: str) -> tuple[bool, bool, str, str]:
+    return not name.isupper(), not name[0].isupper(), name.lower(), name

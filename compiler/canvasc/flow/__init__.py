@@ -1,0 +1,1 @@
+"""Which writes can reach which reads, on every path through a workflow."""

@@ -1,0 +1,128 @@
+"""The control-flow graph, and the reaching definitions that are solved on it.
+
+It knows nothing of containers: any shape of points and edges can be solved. A set of
+definitions is an integer with one bit for each, and one more for each key's being
+unset. "Some path comes here without a write" is then that bit reaching the read.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ..canvas.model import Node
+from ..diagnostics import Spot
+from ..syntax.conditions import Condition
+from ..syntax.reads import Read
+from .values import Value
+
+
+@dataclass(eq=False, slots=True)
+class Lane:
+    """A stretch of the workflow that others may run beside."""
+
+    # The definitions made in those others.
+    rivals: int = 0
+    outer: Lane | None = None
+
+
+@dataclass(eq=False, slots=True)
+class Point:
+    predecessors: list[Point]
+    lane: Lane
+    node: Node | None = None
+    # What coming this way means, such as "else", for a message that shows a path.
+    note: str = ""
+    reads: Sequence[Read] = ()
+    condition: Condition | None = None
+    # Bits: the definitions that are made here.
+    defines: int = 0
+    # The keys that are set after this point, by a write or as a test has shown.
+    written: Sequence[str] = ()
+    proved: Sequence[str] = ()
+    # At a join, all predecessors have run, and they began at this point.
+    fork: Point | None = None
+    number: int = 0
+    before: int = 0
+    after: int = 0
+
+
+class Definition(NamedTuple):
+    key: str
+    value: Value
+    spot: Spot
+    # None for an input.
+    point: Point | None
+
+
+@dataclass
+class FlowGraph:
+    # The start comes first, and only a loop's edges lead back to an earlier point.
+    points: list[Point] = field(default_factory=list)
+    _by_bit: dict[int, Definition] = field(default_factory=dict)
+    _defining: dict[str, int] = field(default_factory=dict)
+    _unset_bit: dict[str, int] = field(default_factory=dict)
+
+    def add(self, point: Point) -> Point:
+        point.number = len(self.points)
+        self.points.append(point)
+        for key in point.proved:
+            self._track(key)
+        return point
+
+    def define(self, definition: Definition) -> int:
+        self._track(definition.key)
+        bit = len(self._by_bit) + len(self._unset_bit)
+        self._by_bit[bit] = definition
+        self._defining[definition.key] |= 1 << bit
+        return 1 << bit
+
+    def definitions(self, key: str, among: int = -1) -> Iterator[Definition]:
+        """The key's definitions that are among these bits, in canvas order."""
+        bits = self._defining.get(key, 0) & among
+        while bits:
+            lowest = bits & -bits
+            yield self._by_bit[lowest.bit_length() - 1]
+            bits ^= lowest
+
+    def has_definition(self, key: str, among: int) -> bool:
+        return bool(self._defining.get(key, 0) & among)
+
+    def may_be_unset(self, key: str, bits: int) -> bool:
+        return key not in self._unset_bit or bool(bits >> self._unset_bit[key] & 1)
+
+    def solve(self, set_at_start: set[str], kept: set[str]) -> None:
+        """A `kept` key may start with what an earlier turn wrote."""
+        start, *points = self.points
+        start.after = start.defines
+        for key, bit in self._unset_bit.items():
+            if key not in set_at_start:
+                start.after |= 1 << bit
+            if key in kept:
+                start.after |= self._defining[key]
+        has_loop = any(p.predecessors[-1].number >= p.number for p in points)
+        while sum([self._update(point) for point in points]) and has_loop:
+            pass
+
+    def _update(self, point: Point) -> bool:
+        bits = 0
+        for predecessor in point.predecessors:
+            bits |= predecessor.after
+        if point.fork:
+            # What any one branch has overwritten is gone, whatever the others did.
+            for predecessor in point.predecessors:
+                bits &= predecessor.after | ~point.fork.after
+        point.before = bits
+        for key in point.written:
+            bits &= ~(self._defining[key] | 1 << self._unset_bit[key])
+        for key in point.proved:
+            bits &= ~(1 << self._unset_bit[key])
+        bits |= point.defines
+        changed, point.after = bits != point.after, bits
+        return changed
+
+    def _track(self, key: str) -> None:
+        if key not in self._unset_bit:
+            self._unset_bit[key] = len(self._by_bit) + len(self._unset_bit)
+            self._defining[key] = 0

@@ -1,0 +1,43 @@
+"""A path on which a key is not written, as a message shows it."""
+
+from itertools import groupby
+
+from .graph import FlowGraph, Point
+
+# The walk goes back no further, so that many faults in a long workflow stay cheap.
+_LONGEST_WALK = 400
+_MOST_STEPS = 9
+
+
+def path_without(key: str, read_at: Point, graph: FlowGraph) -> str:
+    points, point = [read_at], read_at
+    while point.predecessors and len(points) < _LONGEST_WALK:
+        earlier = [
+            before
+            for before in point.predecessors
+            if before.number < point.number and graph.may_be_unset(key, before.after)
+        ]
+        # Of parallel branches, the one that might have written the key is the story.
+        telling = [
+            p for p in earlier if point.fork and graph.has_definition(key, p.after)
+        ]
+        points.append(point := (telling or earlier)[0])
+    named = [point for point in reversed(points) if point.node]
+    steps = []
+    for node, visit in groupby(named, lambda point: point.node):
+        assert node
+        notes = [point.note for point in visit if point.note]
+        steps.append((node.title, f" ({'; '.join(notes[-3:])})" if notes else ""))
+    if not read_at.node:
+        steps.append(("the end", ""))
+    return " -> ".join(_shortened(steps, is_whole=not point.predecessors))
+
+
+def _shortened(steps: list[tuple[str, str]], is_whole: bool) -> list[str]:
+    """Keeps the decisions, latest first, and then what is nearest to the read."""
+    last = len(steps) - 1
+    by_interest = sorted(range(last), key=lambda i: (not steps[i][1], -i))
+    kept = {last, *by_interest[: _MOST_STEPS - 1]}
+    texts = ["".join(step) if i in kept else "..." for i, step in enumerate(steps)]
+    texts = texts if is_whole else ["...", *texts]
+    return [t for i, t in enumerate(texts) if t != "..." or texts[i + 1] != "..."]

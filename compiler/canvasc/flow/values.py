@@ -1,0 +1,151 @@
+"""What a key may hold, as far as that is known before the run."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal, NamedTuple
+
+from ..canvas.document import InputSpec
+from ..canvas.model import Node
+from ..contents import Contents
+from ..ir.schemas import (
+    ANYTHING,
+    NULL,
+    TEXT,
+    Collection,
+    Record,
+    Scalar,
+    Schema,
+    is_nullable,
+    options_of,
+)
+from ..syntax.templates import Template
+
+Voice = Literal["model", "person", "exact"]
+
+
+class Value(NamedTuple):
+    schema: Schema
+    # Text from a model or a person is loose; all other text is taken as it is.
+    voice: Voice = "exact"
+
+
+UNKNOWN = Value(ANYTHING)
+USER_INPUT = Value(TEXT, "person")
+_MODEL_TEXT = Value(TEXT, "model")
+
+
+def kinds_of(values: Iterable[Value]) -> set[str]:
+    """JSON's type names, but with text named by its voice, and no "integer"."""
+    kinds: set[str] = set()
+    for schema, voice in values:
+        for option in options_of(schema):
+            kind = "object" if isinstance(option, Record) else option.type
+            if kind == "string" or (kind == "any" and voice != "exact"):
+                kinds.add(voice)
+            if kind != "string":
+                kinds.add("number" if kind == "integer" else kind)
+    return kinds
+
+
+def inside(values: Iterable[Value], name: str | None) -> list[Value]:
+    """What `value.name` may be; None stands for any index. Empty if nothing can."""
+    found: list[Value] = []
+    for schema, voice in values:
+        for option in options_of(schema):
+            found += (Value(inner, voice) for inner in _inside(option, name))
+    return list(dict.fromkeys(found))
+
+
+def may_lack(values: Iterable[Value], name: str) -> bool:
+    """Whether a schema lets this field be left out. ADK also leaves out a null one."""
+    return any(
+        not field.required or is_nullable(field.schema)
+        for value in values
+        for option in options_of(value.schema)
+        if isinstance(option, Record) and (field := option.properties.get(name))
+    )
+
+
+def _inside(schema: Schema, name: str | None) -> list[Schema]:
+    match schema:
+        case Record(properties=properties) if name in properties:
+            return [properties[name].schema]
+        case Record(extra=extra) if name is None or extra == "allow":
+            return [ANYTHING]
+        case Collection(type_, item) if name is None or type_ == "object":
+            return [item]
+        case Scalar("any"):
+            return [ANYTHING]
+        case Scalar("string") if name is None:
+            return [TEXT]
+    return []
+
+
+def input_type(spec: InputSpec) -> str | None:
+    """The declared type, or else the default's, so `--input on=false` is not text."""
+    if spec.type:
+        return spec.type
+    kind = _schema_of(spec.default)
+    return None if kind in (TEXT, NULL) else getattr(kind, "type", None)
+
+
+def input_value(spec: InputSpec) -> Value:
+    type_: Any = input_type(spec)
+    if type_ in ("array", "object"):
+        return Value(Collection(type_, ANYTHING))
+    return Value(Scalar(type_ or "any"))
+
+
+def literal_value(data: Any) -> Value:
+    return Value(_schema_of(data))
+
+
+def _schema_of(data: Any) -> Schema:
+    match data:
+        case str() | Template():
+            return TEXT
+        case bool():
+            return Scalar("boolean")
+        case int() | float():
+            return Scalar("number")
+        case list() | dict():
+            return Collection("array" if isinstance(data, list) else "object", ANYTHING)
+    return NULL
+
+
+class WrittenValues:
+    """What each node writes. Text that `set` copies from a loose key stays loose."""
+
+    def __init__(self, contents: Mapping[Node, Contents]) -> None:
+        self._contents = contents
+        copied_to: dict[str, list[str]] = defaultdict(list)
+        model_keys = []
+        for node, one in contents.items():
+            if node.type == "llm" and one.output_key:
+                model_keys.append(one.output_key.name)
+            for key, reads in one.sources.items():
+                for read in reads:
+                    copied_to[read.key].append(key)
+        self._from_model = _spread(model_keys, copied_to)
+        self._from_person = _spread(["user_input"], copied_to)
+
+    def of(self, node: Node, key: str) -> Value:
+        contents = self._contents[node]
+        if node.type == "llm":
+            return Value(contents.schema, "model") if contents.schema else _MODEL_TEXT
+        if key not in contents.assignments:
+            return UNKNOWN
+        schema = _schema_of(contents.assignments[key])
+        sources = {read.key for read in contents.sources[key]}
+        if sources & self._from_model:
+            return Value(schema, "model")
+        return Value(schema, "person" if sources & self._from_person else "exact")
+
+
+def _spread(keys: list[str], copied_to: Mapping[str, list[str]]) -> set[str]:
+    reached: set[str] = set()
+    while keys:
+        if (key := keys.pop()) not in reached:
+            reached.add(key)
+            keys += copied_to.get(key, ())
+    return reached

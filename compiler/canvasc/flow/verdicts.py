@@ -1,0 +1,93 @@
+"""One verdict for each read of state, over all the places that its node runs in."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from enum import Enum, auto
+from typing import NamedTuple
+
+from ..canvas.model import Mention
+from ..shim.placeholders import PREFIXES
+from ..syntax.reads import Read
+from .graph import Definition, FlowGraph, Point
+from .values import UNKNOWN, Value, inside
+
+
+class Verdict(Enum):
+    """In order of precedence."""
+
+    CONCURRENT = auto()
+    MAYBE_UNSET = auto()
+    NEVER_REACHED = auto()
+    NEVER_WRITTEN = auto()
+    NO_SUCH_FIELD = auto()
+    MAYBE_NO_FIELD = auto()
+
+
+class Finding(NamedTuple):
+    verdict: Verdict
+    read: Read
+    point: Point
+    # The write that the verdict is about, if there is one.
+    definition: Definition | None = None
+
+
+def judge_reads(
+    graph: FlowGraph, written: Mapping[str, Mention], given: set[str]
+) -> list[Finding]:
+    """`given` has the keys that a turn starts with."""
+    points: dict[Read, list[Point]] = defaultdict(list)
+    for point in graph.points:
+        for read in point.reads:
+            points[read].append(point)
+    findings = (
+        next(_findings(read, at, graph, read.key in written or read.key in given), None)
+        for read, at in points.items()
+    )
+    return [finding for finding in findings if finding]
+
+
+def values_at(point: Point, key: str, graph: FlowGraph) -> list[Value]:
+    values = dict.fromkeys(d.value for d in graph.definitions(key, point.before))
+    return list(values) or [UNKNOWN]
+
+
+def _findings(
+    read: Read, points: list[Point], graph: FlowGraph, exists: bool
+) -> Iterator[Finding]:
+    key = read.key
+    unset = [point for point in points if graph.may_be_unset(key, point.before)]
+    if not exists:
+        optional = read.optional or not unset or key.startswith(PREFIXES)
+        yield Finding(
+            Verdict.NEVER_WRITTEN, read._replace(optional=optional), points[0]
+        )
+    for point in points:
+        if rival := next(graph.definitions(key, point.lane.rivals), None):
+            yield Finding(Verdict.CONCURRENT, read, point, rival)
+    if unset:
+        reaching = (d for point in points for d in graph.definitions(key, point.before))
+        if not (definition := next(reaching, None)):
+            yield Finding(Verdict.NEVER_REACHED, read, unset[0])
+        elif not read.optional:
+            yield Finding(Verdict.MAYBE_UNSET, read, unset[0], definition)
+    if read.fields:
+        yield from _field_findings(read, points, graph)
+
+
+def _field_findings(
+    read: Read, points: list[Point], graph: FlowGraph
+) -> Iterator[Finding]:
+    lacking, some_have_it = [], False
+    for point in points:
+        for definition in graph.definitions(read.key, point.before):
+            values = [definition.value]
+            for name in read.fields:
+                values = inside(values, name)
+            if values:
+                some_have_it = True
+            else:
+                lacking.append((point, definition))
+    if lacking and not some_have_it:
+        yield Finding(Verdict.NO_SUCH_FIELD, read, *lacking[0])
+    elif lacking and not read.optional:
+        yield Finding(Verdict.MAYBE_NO_FIELD, read, *lacking[0])

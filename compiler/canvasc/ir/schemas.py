@@ -1,0 +1,62 @@
+"""The shapes of JSON values: of a model's structured reply, and of any key."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+# Keywords of pydantic's `Field`, such as ("ge", 1).
+Bounds = tuple[tuple[str, str | int | float], ...]
+
+
+@dataclass(frozen=True)
+class Scalar:
+    type: Literal["string", "integer", "number", "boolean", "null", "any"]
+    bounds: Bounds = ()
+    # The values of an `enum`.
+    choices: tuple[str | int | bool | None, ...] = ()
+
+
+@dataclass(frozen=True)
+class Collection:
+    """A list, or an object whose field names are not known."""
+
+    type: Literal["array", "object"]
+    item: Schema
+    bounds: Bounds = ()
+
+
+@dataclass(frozen=True)
+class Either:
+    options: tuple[Scalar | Collection | Record, ...]
+
+
+class Property(NamedTuple):
+    schema: Schema
+    required: bool
+    description: str
+    default: Any
+
+
+# Compared by identity, so that a definition that is used twice gives one class.
+@dataclass(frozen=True, eq=False)
+class Record:
+    title: str
+    description: str
+    properties: dict[str, Property]
+    extra: Literal["ignore", "allow", "forbid"]
+
+
+Schema = Scalar | Collection | Either | Record
+
+ANYTHING = Scalar("any")
+TEXT = Scalar("string")
+NULL = Scalar("null")
+
+
+def options_of(schema: Schema) -> tuple[Scalar | Collection | Record, ...]:
+    return schema.options if isinstance(schema, Either) else (schema,)
+
+
+def is_nullable(schema: Schema) -> bool:
+    return any(option in (NULL, ANYTHING) for option in options_of(schema))

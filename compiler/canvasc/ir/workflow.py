@@ -1,0 +1,198 @@
+"""A workflow as a tree of agents. Each is in the tree once, under names of its own."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple, NewType
+
+from .expressions import Expression
+from .schemas import Record
+
+# A label cannot pass for either of these without going through `lower.names`.
+PythonName = NewType("PythonName", str)
+AgentName = NewType("AgentName", str)
+
+
+class Names(NamedTuple):
+    variable: PythonName
+    agent: AgentName
+    # None for an agent that no node stands for, such as the sequence of a branch.
+    node_id: str | None
+    description: str = ""
+
+
+@dataclass(frozen=True)
+class Prompt:
+    text: str
+    # Whether ADK's own templating gives this text the meaning that it has on a canvas.
+    suits_adk: bool = False
+
+
+class Endpoint(NamedTuple):
+    client: Literal["gemini", "litellm"]
+    model: str
+    base_url: str = ""
+    key_variable: str = ""
+
+
+class Sampling(NamedTuple):
+    temperature: float | None = None
+    top_p: float | None = None
+    max_output_tokens: int | None = None
+
+
+class Symbol(NamedTuple):
+    """`from module import name as alias`, then `alias.attributes`."""
+
+    module: str
+    name: str
+    alias: PythonName
+    attributes: tuple[str, ...]
+
+
+class SchemaClass(NamedTuple):
+    name: PythonName
+    record: Record
+    # The attribute for each of the record's properties.
+    attributes: dict[str, PythonName]
+
+
+@dataclass(frozen=True)
+class Llm:
+    names: Names
+    endpoint: Endpoint
+    sampling: Sampling
+    instruction: Prompt
+    context: str
+    message: Prompt | None
+    # The classes of its reply, each after those that it uses.
+    schema: tuple[SchemaClass, ...]
+    output_key: str | None
+    can_exit_loop: bool
+
+
+@dataclass(frozen=True)
+class Step:
+    names: Names
+    function: Symbol
+    reads: tuple[str, ...] | None
+    outputs: tuple[str, ...]
+    output_key: str | None
+
+
+@dataclass(frozen=True)
+class OwnAgent:
+    names: Names
+    agent_class: Symbol
+    arguments: dict[str, Any]
+    outputs: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Assign:
+    names: Names
+    # JSON data, with a Prompt for each string that has to be filled in.
+    values: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Noop:
+    names: Names
+
+
+@dataclass(frozen=True)
+class Exit:
+    names: Names
+    scope: Literal["loop", "workflow"]
+    when: Expression | None = None
+
+
+@dataclass(frozen=True)
+class Sequence:
+    names: Names
+    children: tuple[Agent, ...]
+    # Whether an exit can pass through it.
+    has_exit: bool = False
+
+
+@dataclass(frozen=True)
+class Parallel:
+    names: Names
+    children: tuple[Agent, ...]
+    # The keys of each child, if a function beneath must be kept from seeing them.
+    hidden_writes: dict[AgentName, tuple[str, ...]]
+
+
+@dataclass(frozen=True)
+class Loop:
+    names: Names
+    children: tuple[Agent, ...]
+    has_exit: bool
+    max_iterations: int | None
+    max_visits: int | None
+    repeat_while: Expression | None
+    until: Expression | None
+    judges: tuple[AgentName, ...]
+
+
+class Tests(NamedTuple):
+    """The first test that holds decides. None stands for no branch."""
+
+    branches: tuple[tuple[Expression, AgentName | None], ...]
+    otherwise: AgentName | None
+
+
+class Cases(NamedTuple):
+    subject: Expression
+    subject_text: str
+    branches: tuple[tuple[tuple[str, ...], AgentName | None], ...]
+    has_default: bool
+    default: AgentName | None
+
+
+class Routes(NamedTuple):
+    router: Symbol
+    branches: dict[str, AgentName | None]
+    reads: tuple[str, ...] | None
+
+
+@dataclass(frozen=True)
+class Choice:
+    names: Names
+    children: tuple[Agent, ...]
+    class_name: PythonName
+    decision: Tests | Cases | Routes
+
+
+Container = Sequence | Parallel | Loop | Choice
+Agent = Llm | Step | OwnAgent | Assign | Noop | Exit | Container
+
+
+class Input(NamedTuple):
+    type: str | None = None
+    has_default: bool = False
+    default: Any = None
+    description: str = ""
+
+
+class Workflow(NamedTuple):
+    canvas_id: str
+    name: str
+    description: str
+    package: PythonName
+    root: Agent
+    inputs: dict[str, Input]
+    # Keys that start each turn unset.
+    resets: tuple[str, ...]
+    output: Expression | None
+    requirements: tuple[str, ...]
+    # Copies of the user's files, by their path in the package.
+    user_code: dict[str, str]
+
+
+def children_first(agent: Agent) -> Iterator[Agent]:
+    if isinstance(agent, Container):
+        for child in agent.children:
+            yield from children_first(child)
+    yield agent

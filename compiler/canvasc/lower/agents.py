@@ -1,0 +1,185 @@
+"""Lowering the outline to a tree of agents, stock ones wherever they will do."""
+
+from collections.abc import Iterable
+from typing import NamedTuple, assert_never
+
+from ..analysis import Analysis
+from ..canvas.configs import CustomConfig, LoopConfig
+from ..canvas.model import Node
+from ..ir import workflow as ir
+from ..shim.loose import as_case
+from ..structure.outline import Break, Choice, Group, Leaf, Place, places_in, rounds_of
+from .judges import judges_of
+from .leaves import LeafLowering
+from .models import ModelChoice
+from .names import Namer
+
+_NO_EXITS: frozenset[str] = frozenset()
+_ROOT = ir.PythonName("root_agent")
+
+
+class _Lowered(NamedTuple):
+    agent: ir.Agent
+    # What it can leave: "loop", "workflow".
+    exits: frozenset[str] = _NO_EXITS
+    # Whether a function in it is given the whole state.
+    sees_all: bool = False
+
+
+class AgentLowering:
+    def __init__(self, analysis: Analysis) -> None:
+        self._analysis = analysis
+        self._namer = Namer()
+        self.leaves = LeafLowering(analysis, self._namer)
+
+    def root(self, place: Place, model: ModelChoice) -> ir.Agent:
+        # The root takes the turn's callbacks, and a hand-written class has its own.
+        if isinstance(place, Leaf) and _is_hand_written(place.node):
+            place = Group(None, [place])
+        self._root = place
+        return self._lower(place, model).agent
+
+    def _lower(self, place: Place, model: ModelChoice) -> _Lowered:
+        names = self._names(place)
+        match place:
+            case Leaf():
+                agent = self.leaves.lower(place, names, model)
+                sees_all = isinstance(agent, ir.Step) and agent.reads is None
+                return _Lowered(agent, _exits_of(agent, place.in_loop), sees_all)
+            case Break():
+                return _Lowered(ir.Exit(names, "loop"), frozenset(["loop"]))
+            case Group():
+                inner = model.under(place.node.config.llm) if place.node else model
+                return self._group(place, names, inner)
+            case Choice():
+                is_own = place.node.type == "condition"
+                inner = model.under(place.node.config.llm) if is_own else model
+                return self._choice(place, names, inner)
+            case _:
+                assert_never(place)
+
+    def _group(self, group: Group, names: ir.Names, model: ModelChoice) -> _Lowered:
+        parts = [self._lower(child, model) for child in group.children]
+        exits, sees_all = _exits_in(parts), any(part.sees_all for part in parts)
+        children = tuple(part.agent for part in parts)
+        agent: ir.Agent
+        if group.node and isinstance(config := group.node.config, LoopConfig):
+            conditions = self._analysis.contents[group.node].conditions
+            rounds = rounds_of(config)
+            agent = ir.Loop(
+                names,
+                children,
+                has_exit=bool(exits),
+                max_iterations=rounds,
+                max_visits=None
+                if rounds
+                else self._analysis.canvas.settings.max_visits,
+                repeat_while=self.leaves.expression(group, conditions.get("while")),
+                until=self.leaves.expression(group, conditions.get("until")),
+                judges=tuple(
+                    children[i].names.agent for i in judges_of(group, self._analysis)
+                ),
+            )
+            exits -= {"loop"}
+        elif group.kind == "parallel":
+            children = tuple(map(self._as_branch, children))
+            pairs = zip(children, group.children, strict=True) if sees_all else ()
+            writes = {child.names.agent: self._writes(place) for child, place in pairs}
+            agent = ir.Parallel(names, children, {n: w for n, w in writes.items() if w})
+        else:
+            agent = ir.Sequence(names, children, bool(exits))
+        return _Lowered(agent, exits, sees_all)
+
+    def _as_branch(self, agent: ir.Agent) -> ir.Agent:
+        """ParallelAgent cancels the other branches when a direct child escalates."""
+        if "loop" not in _exits_of(agent, in_loop=True):
+            return agent
+        name = self._namer.agent(f"{agent.names.agent}_branch")
+        return ir.Sequence(ir.Names(self._namer.variable(name), name, None), (agent,))
+
+    def _choice(self, choice: Choice, names: ir.Names, model: ModelChoice) -> _Lowered:
+        node, branching = choice.node, choice.branching
+        parts = {body: self._lower(body, model) for body in choice.children}
+        arms = [
+            (branch, parts[body].agent.names.agent if body else None)
+            for branch, body in choice.arms
+        ]
+        exits = _exits_in(parts.values())
+        sees_all = any(part.sees_all for part in parts.values())
+        decision: ir.Tests | ir.Cases | ir.Routes
+        if branching.form == "router":
+            routes = {branch.target.id: to for branch, to in arms if branch.target}
+            routes |= {branch.label.name: to for branch, to in arms if branch.label}
+            reads = self.leaves.keys_read(node)
+            decision = ir.Routes(self.leaves.symbol(node), routes, reads)
+            exits, sees_all = exits | {"workflow"}, sees_all or reads is None
+        elif subject := self.leaves.expression(choice, branching.subject):
+            assert branching.subject
+            cases: dict[ir.AgentName | None, list[str]] = {}
+            for branch, to in arms:
+                if branch.label:
+                    cases.setdefault(to, []).append(as_case(branch.label.name))
+            rest = [to for branch, to in arms if not branch.label]
+            decision = ir.Cases(
+                subject,
+                branching.subject.text.strip(),
+                tuple((tuple(texts), to) for to, texts in cases.items()),
+                has_default=bool(rest),
+                default=rest[0] if rest else None,
+            )
+        else:
+            tests = [(self.leaves.expression(choice, b.test), to) for b, to in arms]
+            decision = ir.Tests(tuple((t, to) for t, to in tests if t), arms[-1][1])
+        children = tuple(part.agent for part in parts.values())
+        class_name = self._namer.class_name(names.agent)
+        return _Lowered(
+            ir.Choice(names, children, class_name, decision), exits, sees_all
+        )
+
+    def _names(self, place: Place) -> ir.Names:
+        node = None if isinstance(place, Break) else place.node
+        if isinstance(place, Choice) and place.node.type != "condition":
+            node, name = None, self._namer.agent(f"after {place.node.label}")
+        elif node:
+            name = self._namer.agent(node.label, node.id, node.type)
+        elif place is self._root:
+            name = self._namer.agent(self._analysis.canvas.settings.name, "workflow")
+        elif isinstance(place, Group):
+            name = self._namer.agent(f"{_first_node(place).label} branch")
+        else:
+            name = self._namer.agent("leave_loop")
+        variable = _ROOT if place is self._root else self._namer.variable(name)
+        if not node:
+            return ir.Names(variable, name, None)
+        return ir.Names(variable, name, node.id, node.config.description)
+
+    def _writes(self, place: Place) -> tuple[str, ...]:
+        leaves = (inner for inner in places_in(place) if isinstance(inner, Leaf))
+        writes = (
+            key for leaf in leaves for key in self._analysis.contents[leaf.node].writes
+        )
+        return tuple(dict.fromkeys(key.name for key in writes))
+
+
+def _exits_of(leaf: ir.Agent, in_loop: bool) -> frozenset[str]:
+    match leaf:
+        case ir.Exit(scope=scope):
+            return frozenset([scope])
+        case ir.Llm(can_exit_loop=True):
+            return frozenset(["loop"])
+        # A hand-written agent may escalate, as ADK's own loop checkers do.
+        case ir.OwnAgent() if in_loop:
+            return frozenset(["loop"])
+    return _NO_EXITS
+
+
+def _exits_in(parts: Iterable[_Lowered]) -> frozenset[str]:
+    return _NO_EXITS.union(*(part.exits for part in parts if part.exits))
+
+
+def _is_hand_written(node: Node) -> bool:
+    return isinstance(node.config, CustomConfig) and bool(node.config.agent_class)
+
+
+def _first_node(place: Place) -> Node:
+    return next(p.node for p in places_in(place) if not isinstance(p, Break) and p.node)

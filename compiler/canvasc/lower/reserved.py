@@ -1,0 +1,71 @@
+"""Names that generated code must leave alone.
+
+They are listed, not asked of the running Python, so that every version of it gives a
+canvas the same names.
+"""
+
+
+def _names(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+KEYWORDS = _names("""
+    False None True and as assert async await break class continue def del elif else
+    except finally for from global if import in is lambda nonlocal not or pass raise
+    return try while with yield
+""")
+
+# What `agent.py` may import, define or use, and what ADK looks for in it.
+VARIABLES = _names("""
+    root_agent app workflow_turn state self ctx routes value
+    len int float str bool list dict
+    Annotated Any Literal BaseModel ConfigDict Field GenerateContentConfig
+    BaseAgent LlmAgent LoopAgent ParallelAgent SequentialAgent InvocationContext
+    Gemini LiteLlm exit_loop
+    Events ExitAgent ExitableSequentialAgent Fork GuardedLoopAgent Input KeyedGemini
+    NO_KEY NoopAgent SetAgent State StepAgent Template Turn
+    among as_case as_number compare key_from model_hooks no_case_for run_chosen
+    run_routed same_text with_outputs
+""")
+
+# What pydantic's BaseModel has, and the types that a field would hide from the next.
+ATTRIBUTES = _names("""
+    construct copy dict from_orm json parse_file parse_obj parse_raw schema schema_json
+    update_forward_refs validate bool float int list str
+""")
+
+# The standard library, what ADK and LiteLLM import, and Windows' device names.
+MODULES = _names("""
+    abc aifc annotationlib antigravity argparse array ast asynchat asyncio asyncore
+    atexit audioop base64 bdb binascii bisect builtins bz2 calendar cgi cgitb chunk
+    cmath cmd code codecs codeop collections colorsys compileall compression concurrent
+    configparser contextlib contextvars copy copyreg crypt csv ctypes curses dataclasses
+    datetime dbm decimal difflib dis distutils doctest email encodings ensurepip enum
+    errno faulthandler fcntl filecmp fileinput fnmatch fractions ftplib functools gc
+    genericpath getopt getpass gettext glob graphlib grp gzip hashlib heapq hmac html
+    http idlelib imaplib imghdr imp importlib inspect io ipaddress itertools json keyword
+    lib2to3 linecache locale logging lzma mailbox mailcap marshal math mimetypes mmap
+    modulefinder msilib msvcrt multiprocessing netrc nis nntplib nt ntpath nturl2path
+    numbers opcode operator optparse os ossaudiodev pathlib pdb pickle pickletools pipes
+    pkgutil platform plistlib poplib posix posixpath pprint profile profiling pstats pty
+    pwd py_compile pyclbr pydoc pydoc_data pyexpat queue quopri random re readline
+    reprlib resource rlcompleter runpy sched secrets select selectors shelve shlex shutil
+    signal site sitecustomize smtpd smtplib sndhdr socket socketserver spwd sqlite3
+    sre_compile sre_constants sre_parse ssl stat statistics string stringprep struct
+    subprocess sunau symtable sys sysconfig syslog tabnanny tarfile telnetlib tempfile
+    termios test textwrap this threading time timeit tkinter token tokenize tomllib trace
+    traceback tracemalloc tty turtle turtledemo types typing unicodedata unittest urllib
+    usercustomize uu uuid venv warnings wave weakref webbrowser winreg winsound wsgiref
+    xdrlib xml xmlrpc zipapp zipfile zipimport zlib zoneinfo
+
+    a2a aiohttp aiosqlite anthropic anyio attr attrs authlib black boto3 botocore
+    canvasc certifi cffi click cryptography dateutil distro dotenv fastapi filelock
+    fsspec google graphviz grpc h11 httpcore httpx huggingface_hub idna jinja2 jiter
+    jsonschema litellm markupsafe mcp multipart numpy openai opentelemetry packaging
+    pandas pip pydantic pytest referencing regex requests rich rpds setuptools six
+    sniffio sqlalchemy starlette tenacity tiktoken tokenizers tqdm tzlocal urllib3
+    uvicorn vertexai watchdog websockets yaml yarl
+
+    agent user con prn aux nul com1 com2 com3 com4 com5 com6 com7 com8 com9
+    lpt1 lpt2 lpt3 lpt4 lpt5 lpt6 lpt7 lpt8 lpt9
+""")

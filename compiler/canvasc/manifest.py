@@ -1,0 +1,55 @@
+"""A package's `manifest.json`: whose it is, what was written, and each agent's node."""
+
+import hashlib
+import json
+from typing import NamedTuple
+
+FILE_NAME = "manifest.json"
+_FORMAT = 1
+
+
+class Manifest(NamedTuple):
+    canvas_id: str
+    canvas_name: str
+    timestamp: str | None
+    # Node ids by agent name.
+    nodes: dict[str, str]
+    # The fingerprint of each file as it was generated.
+    files: dict[str, str]
+
+    def dumps(self) -> str:
+        fields = {
+            "format": _FORMAT,
+            "canvas": {"id": self.canvas_id, "name": self.canvas_name},
+            **({"generatedAt": self.timestamp} if self.timestamp else {}),
+            "nodes": self.nodes,
+            "files": self.files,
+        }
+        return json.dumps(fields, indent=2) + "\n"
+
+    def has_owner_of(self, other: "Manifest") -> bool:
+        """Giving a canvas its first id, or taking it away, does not make it another."""
+        ids = {self.canvas_id, other.canvas_id} - {""}
+        return self.canvas_name == other.canvas_name and len(ids) < 2
+
+
+def loads(data: bytes) -> Manifest | None:
+    """None if this is not a manifest of ours."""
+    try:
+        fields = json.loads(data)
+    except (ValueError, RecursionError):
+        return None
+    match fields:
+        case {
+            "format": 1,
+            "canvas": {"id": str(id_), "name": str(name)},
+            "nodes": dict(nodes),
+            "files": dict(files),
+        } if isinstance(timestamp := fields.get("generatedAt"), str | None):
+            return Manifest(id_, name, timestamp, nodes, files)
+    return None
+
+
+def fingerprint(content: bytes) -> str:
+    """The same for a checkout with CRLF, which is not an edit."""
+    return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()

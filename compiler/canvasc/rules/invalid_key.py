@@ -1,0 +1,43 @@
+"""A key has a name that cannot be used there.
+
+`user_input` is always the user's message, and keys under `temp:canvasc:` are the
+generated code's own. A template can read only a key whose name is letters, digits and
+`_`. A `temp:` key is never stored, so it cannot persist.
+"""
+
+from collections.abc import Iterator
+
+from ..analysis import Analysis
+from ..diagnostics import Code, Diagnostic, JsonPath, Spot, code_span
+from ..shim.state import BOOKKEEPING
+from .rule import Rule, canvas, llm
+
+
+def check(analysis: Analysis) -> Iterator[Diagnostic]:
+    canvas = analysis.canvas
+    writes = (key for contents in analysis.contents.values() for key in contents.writes)
+    for key, path in writes:
+        if key == "user_input" or key.startswith(BOOKKEEPING):
+            yield _fault(
+                f"the key {code_span(key)} is reserved", path, "use another name"
+            )
+    if "user_input" in canvas.inputs:
+        hint = "remove it: it is always there, and holds the user's message"
+        yield _fault("`user_input` cannot be an input", ("inputs", "user_input"), hint)
+    for index, key in enumerate(canvas.settings.persist):
+        if key.startswith("temp:"):
+            message = f"{code_span(key)} cannot persist, as ADK never stores it"
+            yield _fault(message, ("persist", index), "drop the prefix `temp:`")
+
+
+def _fault(message: str, path: JsonPath, hint: str) -> Diagnostic:
+    return Diagnostic(Code.INVALID_KEY, message, Spot(path), hint)
+
+
+RULE = Rule(
+    Code.INVALID_KEY,
+    __doc__,
+    example=canvas(llm("tidy", "Rephrase the request.", outputKey="user_input")),
+    fix=("user_input", "request"),
+    check=check,
+)

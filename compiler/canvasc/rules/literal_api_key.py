@@ -1,0 +1,57 @@
+"""The canvas holds an API key or a password.
+
+Canvases and their code are committed, so a key in one is a key that has leaked. Put it
+in an environment variable, and give that variable's name in `apiKeyEnvVar`. Messages
+show such keys as asterisks.
+"""
+
+import re
+from collections.abc import Iterator
+
+from ..analysis import Analysis
+from ..diagnostics import Code, Diagnostic, Spot
+from ..diagnostics.secrets import API_KEY, masked
+from .invalid_model import VARIABLE, model_configs
+from .rule import Rule, canvas, llm
+
+_HINT = "revoke it, and name an environment variable in `apiKeyEnvVar` instead"
+_IN_MODEL_FIELD = re.compile(
+    r'(?i)"model_?config"[^}]*"(api_?key(_?env_?var)?|base_?url)"\s*:\s*"[^"]*$'
+)
+
+
+def check(analysis: Analysis) -> Iterator[Diagnostic]:
+    for config, path in model_configs(analysis):
+        name = config.api_key_env_var.strip()
+        if name and (API_KEY.match(name) or not VARIABLE.fullmatch(name.strip("${}"))):
+            message = "`apiKeyEnvVar` takes the name of a variable, and this is not one"
+            hint = "write a name such as `MY_API_KEY`. If this is a key, revoke it"
+            yield _fault(message, Spot((*path, "apiKeyEnvVar")), hint)
+        if masked(config.base_url) != config.base_url:
+            yield _fault(
+                "`baseUrl` has credentials in it", Spot((*path, "baseUrl")), _HINT
+            )
+    # A key in a model's own fields is reported above, or when the field is read.
+    for key in API_KEY.finditer(analysis.text):
+        before = analysis.text[max(key.start() - 300, 0) : key.start()]
+        if not _IN_MODEL_FIELD.search(before):
+            yield _fault("this looks like an API key", Spot(None, key.span()), _HINT)
+
+
+def _fault(message: str, spot: Spot, hint: str) -> Diagnostic:
+    return Diagnostic(Code.LITERAL_API_KEY, message, spot, hint)
+
+
+RULE = Rule(
+    Code.LITERAL_API_KEY,
+    __doc__,
+    example=canvas(
+        llm(
+            "reply",
+            "Be brief.",
+            modelConfig={"model": "openai/gpt-5", "apiKey": "secret"},
+        )
+    ),
+    fix=('"apiKey": "secret"', '"apiKeyEnvVar": "TEAM_OPENAI_KEY"'),
+    check=check,
+)

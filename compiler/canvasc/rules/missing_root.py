@@ -1,0 +1,27 @@
+"""`rootAgentId` does not name a node.
+
+The root is where each turn starts. It is given by id, not by label.
+"""
+
+from collections.abc import Iterator
+
+from ..analysis import Analysis
+from ..diagnostics import Code, Diagnostic, Spot, code_span
+from .rule import Rule, canvas, llm
+
+
+def check(analysis: Analysis) -> Iterator[Diagnostic]:
+    root_id = analysis.canvas.settings.root_agent_id
+    if root_id and not analysis.wiring.root:
+        message = f"the root {code_span(root_id)} is not a node of this canvas"
+        hint = analysis.hint_for_id(root_id)
+        yield Diagnostic(Code.MISSING_ROOT, message, Spot(("rootAgentId",)), hint)
+
+
+RULE = Rule(
+    Code.MISSING_ROOT,
+    __doc__,
+    example=canvas(llm("reply", "Be brief."), rootAgentId="replay"),
+    fix=("replay", "reply"),
+    check=check,
+)

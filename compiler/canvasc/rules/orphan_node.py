@@ -1,0 +1,51 @@
+"""No child or edge leads from the root to a node, so it would never run.
+
+A `start` marker that only points at the root is not an orphan.
+"""
+
+from collections.abc import Iterator
+
+from ..analysis import Analysis
+from ..canvas.model import Node
+from ..diagnostics import Code, Diagnostic
+from ..structure.wiring import Wiring
+from .rule import Rule, canvas, llm, node
+
+
+def check(analysis: Analysis) -> Iterator[Diagnostic]:
+    wiring, root = analysis.wiring, analysis.wiring.root
+    if not root or len(analysis.placed - {None}) == len(wiring.nodes):
+        return
+    reached, waiting = set(), [root, *filter(None, analysis.placed)]
+    while waiting:
+        if (one := waiting.pop()) not in reached:
+            reached.add(one)
+            waiting += _next_to(one, wiring)
+    for one in wiring.nodes.values():
+        targets = {edge.target for edge in wiring.outgoing(one)}
+        if one not in reached and not (one.type == "start" and targets == {root.id}):
+            message = f"{one.title} cannot be reached from the root, {root.title}"
+            hint = (
+                "add it to a container's `children`, draw an edge to it, or remove it"
+            )
+            yield Diagnostic(Code.ORPHAN_NODE, message, one.spot, hint)
+
+
+def _next_to(one: Node, wiring: Wiring) -> list[Node]:
+    ids = [child.name for child in one.children]
+    ids += [edge.target for edge in wiring.outgoing(one)]
+    nodes = [wiring.nodes[id_] for id_ in ids if id_ in wiring.nodes]
+    return nodes + [child.node for child in wiring.children(one)]
+
+
+RULE = Rule(
+    Code.ORPHAN_NODE,
+    __doc__,
+    example=canvas(
+        node("main", "sequential", "draft"),
+        llm("draft", "Draft."),
+        llm("polish", "Polish."),
+    ),
+    fix=('["draft"]', '["draft", "polish"]'),
+    check=check,
+)

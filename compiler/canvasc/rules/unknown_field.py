@@ -1,0 +1,37 @@
+"""An object has a field that the format does not give it.
+
+This is an error if the field is close to a real one or is in the wrong place, since the
+setting would be lost. Otherwise it is a warning. What React Flow and other editors save
+for their own use is ignored without a word.
+"""
+
+from collections.abc import Iterator
+
+from ..analysis import Analysis
+from ..canvas.configs import CustomConfig, LlmConfig
+from ..diagnostics import Code, Diagnostic, Spot
+from .rule import Rule, canvas, llm
+
+
+def check(analysis: Analysis) -> Iterator[Diagnostic]:
+    for edge in analysis.wiring.edges:
+        source = analysis.wiring.nodes[edge.source]
+        if edge.output_key and not isinstance(source.config, LlmConfig | CustomConfig):
+            message = (
+                f"`outputKey` has no effect on an edge from a `{source.type}` node"
+            )
+            spot = Spot((*edge.path, "data", "outputKey"), on_name=True)
+            hint = "remove it: only `llm` and `custom` nodes have an output to store"
+            yield Diagnostic(
+                Code.UNKNOWN_FIELD, message, spot, hint, severity="warning"
+            )
+
+
+RULE = Rule(
+    Code.UNKNOWN_FIELD,
+    __doc__,
+    example=canvas(llm("reply", "Be brief.", outputKye="answer")),
+    fix=("outputKye", "outputKey"),
+    check=check,
+    severity="error or warning",
+)

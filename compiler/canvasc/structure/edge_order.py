@@ -1,0 +1,149 @@
+"""Whether the edges that the outline was not made from agree with it."""
+
+from bisect import bisect
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from enum import Enum, auto
+from typing import NamedTuple
+
+from ..canvas.configs import ConditionConfig, LoopConfig
+from ..canvas.model import Edge, Node
+from .branches import Branching
+from .outline import Break, Choice, Group, Outline, Place, always_exits, rounds_of
+from .wiring import Wiring
+
+
+class Clash(Enum):
+    GOES_BACK = auto()
+    JOINS_PARALLEL = auto()
+    JUMPS = auto()
+    FOLLOWS_END = auto()
+    # These two are sound, but only as a free graph.
+    GRAPH_CYCLE = auto()
+    GRAPH_PATH = auto()
+
+
+class _Step(NamedTuple):
+    parent: Group | Choice
+    position: int
+
+
+class _Located(NamedTuple):
+    number: int
+    place: Place
+    trail: tuple[_Step, ...]
+
+
+def find_clashes(
+    outline: Outline, wiring: Wiring, branchings: Mapping[Node, Branching]
+) -> dict[Edge, Clash]:
+    """An edge of a shared node need only agree with one of its places."""
+    if not outline.unused_edges:
+        return {}
+    places: dict[str, list[_Located]] = defaultdict(list)
+    for number, (node, place, trail) in enumerate(_trails(outline.root, ())):
+        places[node.id].append(_Located(number, place, trail))
+    branch_edges = {b.edge for one in branchings.values() for b in one.branches}
+    clashes = {}
+    for edge in outline.unused_edges:
+        source, targets = wiring.nodes[edge.source], places[edge.target]
+        if not places[edge.source] or (targets and always_exits(source)):
+            continue
+        if not targets:
+            is_dead = always_exits(source)
+            clash = Clash.JUMPS if edge in branch_edges else Clash.GRAPH_PATH
+            clashes[edge] = Clash.FOLLOWS_END if is_dead else clash
+            continue
+        found = [
+            _clash(edge, start, end, edge in branch_edges)
+            for start in places[edge.source]
+            for end in _nearest(start, targets)
+        ]
+        if found[0] and all(found):
+            clashes[edge] = found[0]
+    return clashes
+
+
+def _trails(
+    place: Place, trail: tuple[_Step, ...]
+) -> Iterator[tuple[Node, Place, tuple[_Step, ...]]]:
+    if isinstance(place, Break):
+        return
+    if place.node and (not isinstance(place, Choice) or place.node.type == "condition"):
+        yield place.node, place, trail
+    if isinstance(place, Group | Choice):
+        for position, child in enumerate(place.children):
+            yield from _trails(child, (*trail, _Step(place, position)))
+
+
+def _nearest(start: _Located, targets: list[_Located]) -> list[_Located]:
+    at = bisect(targets, start.number, key=lambda target: target.number)
+    return targets[max(at - 1, 0) : at + 1][::-1]
+
+
+def _clash(edge: Edge, start: _Located, end: _Located, is_branch: bool) -> Clash | None:
+    shared = 0
+    while (
+        shared < len(start.trail) and end.trail[shared:][:1] == start.trail[shared:][:1]
+    ):
+        shared += 1
+    up, down = start.trail[shared:], end.trail[shared:]
+    if not is_branch and _closes_round(edge, start, end, up, down):
+        return None
+    if (
+        up
+        and down
+        and not (isinstance(fork := up[0].parent, Group) and _is_ordered(fork))
+    ):
+        return Clash.JOINS_PARALLEL if isinstance(fork, Group) else Clash.JUMPS
+    leaves_branch = is_branch or any(isinstance(step.parent, Choice) for step in up)
+    if not down or (up and up[0].position > down[0].position):
+        is_guarded = leaves_branch or edge.type == "loop"
+        return Clash.GRAPH_CYCLE if is_guarded else Clash.GOES_BACK
+    if leaves_branch or edge.type == "loop":
+        return Clash.JUMPS
+    if up and any(isinstance(step.parent, Choice) for step in down):
+        return Clash.GRAPH_PATH
+    return None
+
+
+def _is_ordered(group: Group) -> bool:
+    return group.kind != "parallel"
+
+
+def _closes_round(
+    edge: Edge,
+    start: _Located,
+    end: _Located,
+    up: tuple[_Step, ...],
+    down: tuple[_Step, ...],
+) -> bool:
+    """Whether the edge only draws what a loop does: from its last child to its first."""
+    if start.place is end.place:
+        up = down = start.trail[-1:]
+    loop = up[0].parent.node if up else None
+    if not (loop and isinstance(loop.config, LoopConfig)) or edge.condition:
+        return False
+    source = start.place.node.config if isinstance(start.place, Choice) else None
+    if isinstance(source, ConditionConfig) and (source.switch or source.router):
+        return False
+    return (
+        edge.max_iterations in (None, rounds_of(loop.config))
+        and all(map(_is_last, up))
+        and all(map(_is_first, down))
+    )
+
+
+def _is_last(step: _Step) -> bool:
+    if isinstance(step.parent, Choice) or not _is_ordered(step.parent):
+        return True
+    # The branches that leave a last child are a place of their own, after it.
+    child, *rest = step.parent.children[step.position : step.position + 3]
+    owner = None if isinstance(child, Break) else child.node
+    return all(isinstance(place, Choice) and place.node is owner for place in rest)
+
+
+def _is_first(step: _Step) -> bool:
+    if isinstance(step.parent, Choice):
+        return False
+    return step.position == 0 or not _is_ordered(step.parent)

@@ -1,0 +1,108 @@
+"""Which node holds which, and which edges leave each.
+
+What names a missing node is left out here, and reported by a rule.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ..canvas.model import CONTAINERS, Canvas, Edge, Mention, Node
+from .drawn_children import drawn_order
+
+CAN_HAVE_CHILDREN = (*CONTAINERS, "condition", "unknown")
+
+
+class Child(NamedTuple):
+    node: Node
+    mention: Mention
+
+
+class Cycle(NamedTuple):
+    # From the container that holds itself, down to the one that lists it.
+    nodes: list[Node]
+    closed_by: Mention
+
+
+class Wiring:
+    def __init__(self, canvas: Canvas) -> None:
+        self.nodes: dict[str, Node] = {}
+        for node in canvas.nodes:
+            self.nodes.setdefault(node.id, node)
+        self.root = self.nodes.get(canvas.settings.root_agent_id)
+        self.edges = [
+            edge
+            for edge in canvas.edges
+            if edge.source in self.nodes and edge.target in self.nodes
+        ]
+        self._outgoing: dict[str, list[Edge]] = defaultdict(list)
+        for edge in self.edges:
+            self._outgoing[edge.source].append(edge)
+        self._children = dict(self._find_children())
+        self.cycles: list[Cycle] = []
+        self._cut_cycles()
+        self._containers: dict[Node, list[Node]] = defaultdict(list)
+        for parent, children in self._children.items():
+            if parent.type != "condition":
+                for child in dict.fromkeys(child.node for child in children):
+                    self._containers[child].append(parent)
+
+    def children(self, node: Node) -> list[Child]:
+        return self._children.get(node, [])
+
+    def outgoing(self, node: Node) -> list[Edge]:
+        return self._outgoing.get(node.id, [])
+
+    def containers_of(self, node: Node) -> list[Node]:
+        """Empty for a node that runs where edges or a condition put it."""
+        return [] if node is self.root else self._containers.get(node, [])
+
+    def holds(self, container: Node, node: Node) -> bool:
+        """Whether the node is drawn inside the container, however deep."""
+        if container not in self._children:
+            return False
+        seen, waiting = {node}, [node]
+        while waiting:
+            inner = waiting.pop()
+            drawn_in = self.nodes.get(inner.parent.name) if inner.parent else None
+            for outer in filter(None, [*self.containers_of(inner), drawn_in]):
+                if outer is container:
+                    return True
+                if outer not in seen:
+                    seen.add(outer)
+                    waiting.append(outer)
+        return False
+
+    def _find_children(self) -> Iterator[tuple[Node, list[Child]]]:
+        drawn: dict[str, dict[Node, Mention]] = defaultdict(dict)
+        for node in self.nodes.values():
+            if node.parent:
+                drawn[node.parent.name][node] = node.parent
+        for node in self.nodes.values():
+            if node.type not in CAN_HAVE_CHILDREN:
+                continue
+            if node.children:
+                found = [(self.nodes.get(m.name), m) for m in node.children]
+                yield node, [Child(child, m) for child, m in found if child]
+            elif inside := drawn.get(node.id):
+                order = drawn_order(node, list(inside), self.outgoing)
+                yield node, [Child(child, inside[child]) for child in order]
+
+    def _cut_cycles(self) -> None:
+        done: set[Node] = set()
+        for top in filter(None, [self.root, *self._children]):
+            trail = {} if top in done else {top: iter(self.children(top))}
+            while trail:
+                parent = next(reversed(trail))
+                child = next(trail[parent], None)
+                if child is None:
+                    done.add(trail.popitem()[0])
+                elif child.node in trail:
+                    nodes = list(trail)
+                    self.cycles.append(
+                        Cycle(nodes[nodes.index(child.node) :], child.mention)
+                    )
+                    kept = [c for c in self._children[parent] if c is not child]
+                    self._children[parent] = kept
+                elif child.node in self._children and child.node not in done:
+                    trail[child.node] = iter(self._children[child.node])

@@ -1,0 +1,1 @@
+"""The small languages inside a canvas's strings: templates, conditions, schemas, REFs."""

@@ -1,0 +1,288 @@
+"""Reading an `outputSchema`. A keyword that pydantic would not enforce is refused."""
+
+import math
+import re
+import warnings
+from fractions import Fraction
+from typing import Any, cast
+from urllib.parse import unquote
+
+from ..diagnostics import (
+    Code,
+    Diagnostic,
+    JsonPath,
+    Report,
+    Spot,
+    closest,
+    code_span,
+    did_you_mean,
+    listed,
+)
+from ..ir.schemas import (
+    ANYTHING,
+    NULL,
+    Bounds,
+    Collection,
+    Either,
+    Property,
+    Record,
+    Scalar,
+    Schema,
+    options_of,
+)
+from ..limits import MAX_DEPTH, MAX_SCHEMA_PARTS
+
+_TYPES = ("object", "array", "string", "integer", "number", "boolean", "null")
+_NUMBER_BOUNDS = {
+    "minimum": "ge",
+    "maximum": "le",
+    "exclusiveMinimum": "gt",
+    "exclusiveMaximum": "lt",
+    "multipleOf": "multiple_of",
+}
+_BOUNDS = {
+    "string": {"minLength": "min_length", "maxLength": "max_length"},
+    "array": {"minItems": "min_length", "maxItems": "max_length"},
+    "integer": _NUMBER_BOUNDS,
+    "number": _NUMBER_BOUNDS,
+}
+# The JSON type of each keyword's value.
+_KEYWORDS: dict[str, Any] = {
+    **dict.fromkeys(["title", "description", "pattern", "format", "$ref"], str),
+    **dict.fromkeys(["properties", "$defs", "definitions"], dict),
+    **dict.fromkeys(["required", "enum", "anyOf", "oneOf", "allOf"], list),
+    **dict.fromkeys(["items", "additionalProperties"], dict | bool),
+    **dict.fromkeys([*_BOUNDS["string"], *_BOUNDS["array"]], int),
+    **dict.fromkeys(_NUMBER_BOUNDS, int | float),
+    **dict.fromkeys(["nullable", "deprecated", "readOnly", "writeOnly"], bool),
+    **dict.fromkeys(["const", "default", "examples", "example"], object),
+    **dict.fromkeys(["$schema", "$id", "$comment", "propertyOrdering"], object),
+    "type": str | list,
+}
+_TYPE_NAMES: dict[Any, str] = {
+    str: "string",
+    bool: "boolean",
+    int: "integer",
+    type(None): "null",
+}
+
+
+class _TooLarge(Exception):
+    pass
+
+
+def parse_schema(raw: dict[str, Any], path: JsonPath, report: Report) -> Schema:
+    """A Record, or ANYTHING once a fault is reported."""
+    reader, faults_before = _Reader(raw, path, report), len(report)
+    try:
+        schema = reader.read(raw, path, "")
+    except _TooLarge:
+        message = "this schema is too large or too deep once its `$ref`s are filled in"
+        report.append(
+            Diagnostic(Code.LIMIT_EXCEEDED, message, Spot(path), "simplify it")
+        )
+        return ANYTHING
+    if isinstance(schema, Collection) and schema.type == "object":
+        return Record("", raw.get("description", ""), {}, "allow")
+    if not isinstance(schema, Record) and len(report) == faults_before:
+        hint = 'wrap it: {"type": "object", "properties": {"value": ...}}'
+        reader.refuse("an `outputSchema` must describe an object", path, hint)
+    return schema if isinstance(schema, Record) else ANYTHING
+
+
+class _Reader:
+    def __init__(self, root: dict[str, Any], path: JsonPath, report: Report) -> None:
+        self._root, self._root_path, self._report = root, path, report
+        self._records: dict[JsonPath, Record] = {}
+        self._open: list[JsonPath] = []
+        self._parts = 0
+
+    def refuse(self, message: str, path: JsonPath, hint: str) -> Schema:
+        self._report.append(Diagnostic(Code.INVALID_SCHEMA, message, Spot(path), hint))
+        return ANYTHING
+
+    def read(self, raw: Any, path: JsonPath, title: str) -> Schema:
+        if raw is True:
+            return ANYTHING
+        if not isinstance(raw, dict):
+            hint = 'write it as {"type": "string"}'
+            return self.refuse("a schema must be an object", path, hint)
+        self._parts += 1
+        if self._parts > MAX_SCHEMA_PARTS or len(self._open) > MAX_DEPTH // 2:
+            raise _TooLarge
+        self._open.append(path)
+        keywords = {k: v for k, v in raw.items() if self._is_sound(k, v, (*path, k))}
+        options = self._options(keywords, path, keywords.get("title") or title)
+        self._open.pop()
+        if keywords.get("nullable"):
+            options.append(NULL)
+        flat = tuple(dict.fromkeys(o for option in options for o in options_of(option)))
+        return ANYTHING if ANYTHING in flat else Either(flat) if flat[1:] else flat[0]
+
+    def _is_sound(self, keyword: str, value: Any, path: JsonPath) -> bool:
+        expected = _KEYWORDS.get(keyword)
+        if expected is None and not keyword.startswith("x-"):
+            message = f"canvasc cannot enforce the schema keyword {code_span(keyword)}"
+            otherwise = "remove it, or if it is a field put it under `properties`"
+            self.refuse(
+                message, path, did_you_mean(closest(keyword, _KEYWORDS), otherwise)
+            )
+        elif expected and not (isinstance(value, expected) and _fits(keyword, value)):
+            message = f"this is not a value that `{keyword}` can have"
+            self.refuse(message, path, "see json-schema.org/understanding-json-schema")
+        else:
+            return bool(expected)
+        return False
+
+    def _options(self, raw: dict[str, Any], path: JsonPath, title: str) -> list[Schema]:
+        combined = [k for k in ("$ref", "anyOf", "oneOf", "allOf") if k in raw]
+        if combined:
+            return self._combined(raw, combined[0], path, title)
+        if "const" in raw or "enum" in raw:
+            return self._choices(raw, path)
+        types = raw.get("type") or _implied_type(raw)
+        names = types if isinstance(types, list) else [types]
+        return [self._typed(name, raw, path, title) for name in names]
+
+    def _combined(
+        self, raw: dict[str, Any], keyword: str, path: JsonPath, title: str
+    ) -> list[Schema]:
+        at = (*path, keyword)
+        limits = {"properties", "required", "items", "enum", "const", "pattern"}
+        limits.update(["$ref", "anyOf", "oneOf", "allOf"], *_BOUNDS.values())
+        if (limits - {keyword}) & raw.keys() or raw.get("allOf", ())[1:]:
+            message = f"canvasc cannot merge `{keyword}` with other limits"
+            return [self.refuse(message, at, "write each option out in full")]
+        if keyword == "$ref":
+            return [self._referred(raw[keyword], at)]
+        shared = {"type": raw["type"]} if "type" in raw else {}
+        return [
+            self.read(shared | one if isinstance(one, dict) else one, (*at, i), title)
+            for i, one in enumerate(raw[keyword])
+        ]
+
+    def _referred(self, reference: str, at: JsonPath) -> Schema:
+        start, *steps = unquote(reference).split("/")
+        steps = [step.replace("~1", "/").replace("~0", "~") for step in steps]
+        target: Any = self._root if start == "#" else None
+        for step in steps:
+            target = target.get(step) if isinstance(target, dict) else None
+        if target is None:
+            message = f"{code_span(reference)} is not in this schema"
+            return self.refuse(message, at, "define it under `$defs`: `#/$defs/Name`")
+        if (path := (*self._root_path, *steps)) in self._open:
+            hint = "write it out to the depth that you need"
+            return self.refuse("a schema cannot contain itself", at, hint)
+        return self.read(target, path, steps[-1])
+
+    def _choices(self, raw: dict[str, Any], path: JsonPath) -> list[Schema]:
+        keyword = "const" if "const" in raw else "enum"
+        values = [raw["const"]] if keyword == "const" else raw["enum"]
+        if any(type(value) not in _TYPE_NAMES for value in values):
+            message = (
+                f"`{keyword}` can hold only text, whole numbers, booleans and null"
+            )
+            return [self.refuse(message, (*path, keyword), "write the values as text")]
+        return [
+            NULL if name == "null" else Scalar(cast(Any, name), choices=choices)
+            for type_, name in _TYPE_NAMES.items()
+            if (choices := tuple(dict.fromkeys(v for v in values if type(v) is type_)))
+        ]
+
+    def _typed(
+        self, written: str, raw: dict[str, Any], path: JsonPath, title: str
+    ) -> Schema:
+        name = written.lower()
+        if not name:
+            return ANYTHING
+        if name not in _TYPES:
+            hint = did_you_mean(
+                closest(name, _TYPES), f"the types are {listed(_TYPES)}"
+            )
+            message = f"unknown schema type {code_span(written)}"
+            return self.refuse(message, (*path, "type"), hint)
+        if name == "object":
+            return self._object(raw, path, title)
+        bounds = _bounds(name, raw)
+        if name == "array":
+            item = self.read(raw.get("items", True), (*path, "items"), f"{title} item")
+            return Collection("array", item, bounds)
+        return Scalar(cast(Any, name), bounds)
+
+    def _object(self, raw: dict[str, Any], path: JsonPath, title: str) -> Schema:
+        if path in self._records:
+            return self._records[path]
+        fields, required = raw.get("properties", {}), raw.get("required", [])
+        extra, extra_at = (
+            raw.get("additionalProperties"),
+            (*path, "additionalProperties"),
+        )
+        if not fields and not required and extra is not False:
+            return Collection("object", self.read(extra or True, extra_at, title))
+        if isinstance(extra, dict) and extra:
+            message = "canvasc cannot check the type of further properties"
+            self.refuse(message, extra_at, "write true or false")
+        for index, name in enumerate(required):
+            if name not in fields:
+                message = f"the required field {code_span(name)} is not in `properties`"
+                hint = did_you_mean(closest(name, fields), "add it there")
+                self.refuse(message, (*path, "required", index), hint)
+        properties = {}
+        for name, field in fields.items():
+            schema = self.read(field, (*path, "properties", name), name)
+            notes = field if isinstance(field, dict) else {}
+            description = str(notes.get("description", ""))
+            default = notes.get("default")
+            properties[name] = Property(schema, name in required, description, default)
+        policy = "ignore" if extra is None else "forbid" if extra is False else "allow"
+        record = Record(
+            title, raw.get("description", ""), properties, cast(Any, policy)
+        )
+        return self._records.setdefault(path, record)
+
+
+def _fits(keyword: str, value: Any) -> bool:
+    match keyword:
+        case "required" | "type" if isinstance(value, list):
+            return all(isinstance(name, str) for name in value)
+        case "enum" | "anyOf" | "oneOf" | "allOf":
+            return bool(value)
+        case "minLength" | "maxLength" | "minItems" | "maxItems":
+            return not isinstance(value, bool) and 0 <= value < 2**31
+        case _ if keyword in _NUMBER_BOUNDS:
+            least = 0 if keyword == "multipleOf" else -(10**300)
+            return not isinstance(value, bool) and least < value < 10**300
+        case "pattern":
+            try:
+                with warnings.catch_warnings(action="ignore"):
+                    re.compile(value)
+            except (re.error, RecursionError, OverflowError):
+                return False
+    return True
+
+
+def _implied_type(raw: dict[str, Any]) -> str:
+    if raw.keys() & {"properties", "required", "additionalProperties"}:
+        return "object"
+    if raw.keys() & {"items", *_BOUNDS["array"]}:
+        return "array"
+    if raw.keys() & {"pattern", *_BOUNDS["string"]}:
+        return "string"
+    return "number" if raw.keys() & _NUMBER_BOUNDS else ""
+
+
+def _bounds(type_name: str, raw: dict[str, Any]) -> Bounds:
+    names = _BOUNDS.get(type_name, {})
+    bounds = {name: raw[keyword] for keyword, name in names.items() if keyword in raw}
+    if type_name == "integer":
+        # pydantic refuses to bound an int by a fraction.
+        for name, value in bounds.items():
+            if name == "multiple_of":
+                bounds[name] = Fraction(str(value)).numerator
+            else:
+                bounds[name] = (math.ceil if name in ("ge", "lt") else math.floor)(
+                    value
+                )
+    if type_name == "string" and "pattern" in raw:
+        bounds["pattern"] = raw["pattern"]
+    return tuple(bounds.items())

@@ -1,0 +1,69 @@
+"""The reads of state in templates and conditions."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ..diagnostics import JsonPath, Spot
+from ..ir.expressions import (
+    Constant,
+    Expression,
+    HasKey,
+    Item,
+    Key,
+    Operation,
+    parts_of,
+)
+
+
+class Read(NamedTuple):
+    key: str
+    spot: Spot
+    # The fields that are read from the key's value. None is any index.
+    fields: tuple[str | None, ...] = ()
+    optional: bool = False
+    # How to write this read so that it is optional.
+    as_optional: str = ""
+
+
+def reads_in(
+    expression: Expression, path: JsonPath, known_set: frozenset[str] = frozenset()
+) -> Iterator[Read]:
+    """A key counts as optional where the expression itself has tested for it."""
+    start, fields = expression, list[str | None]()
+    while isinstance(start, Item):
+        name = start.index.value if isinstance(start.index, Constant) else None
+        fields.insert(0, name if isinstance(name, str) else None)
+        yield from reads_in(start.index, path, known_set)
+        start = start.base
+    if isinstance(start, Key | HasKey):
+        optional = isinstance(start, HasKey) or bool(start.default)
+        spot = Spot(path, expression.span)
+        spelling = f"state.get({start.name!r})"
+        optional = optional or start.name in known_set
+        yield Read(start.name, spot, tuple(fields), optional, spelling)
+    for part in parts_of(start):
+        yield from reads_in(part, path, known_set)
+        if isinstance(start, Operation) and start.operator in ("and", "or"):
+            known_set |= keys_proved_set(part, start.operator == "and")
+
+
+def keys_proved_set(test: Expression, outcome: bool) -> frozenset[str]:
+    """The keys that must be set for the test to have this outcome."""
+    match test:
+        case HasKey(name) if outcome:
+            return frozenset([name])
+        case Key(name, Constant(default)) if bool(default) != outcome:
+            return frozenset([name])
+        case Operation("not", (operand,)):
+            return keys_proved_set(operand, not outcome)
+        case Operation("and" | "or" as operator, operands):
+            proved = [keys_proved_set(operand, outcome) for operand in operands]
+            all_had_it = outcome == (operator == "and")
+            return (frozenset.union if all_had_it else frozenset.intersection)(*proved)
+        case Operation(
+            "==" | "!=" | "is" | "is not" as operator,
+            (Key(name, Constant(default)), Constant(value)),
+        ):
+            outcome_if_unset = (default == value) == (operator in ("==", "is"))
+            return frozenset([name] if outcome != outcome_if_unset else [])
+    return frozenset()

@@ -1,0 +1,1 @@
+"""The user's Python files: checked and copied by reading them, never by running them."""

@@ -1,0 +1,210 @@
+"""Loading a step file with the local modules that it imports.
+
+The copies keep their folders under `user_code/`, and their imports of each other are
+made relative, so that they work wherever the package is put.
+"""
+
+import ast
+import keyword
+import posixpath
+import re
+import warnings
+from collections.abc import Callable, Iterator
+from importlib.util import decode_source
+from typing import NamedTuple
+
+# Takes a POSIX path from the canvas's folder. None if there is no such file.
+ReadFile = Callable[[str], bytes | None]
+
+FOLDER = "user_code"
+_CODING = re.compile(r"\A((?:[ \t]*(?:#.*)?\n)??[ \t]*#.*?coding[:=][ \t]*)[-\w.]+")
+
+
+class UnusableFile(Exception):
+    """The message is about a file; `args[1]` says what to do."""
+
+
+class Module(NamedTuple):
+    tree: ast.Module
+    text: str
+
+
+class UserCode:
+    def __init__(self, read_file: ReadFile) -> None:
+        self._read_file = read_file
+        self._modules: dict[str, Module | None] = {}
+        self._copies: dict[str, str] = {}
+        self._originals: dict[tuple[str, ...], str] = {}
+
+    def load(self, path: str) -> Module:
+        """Raises UnusableFile if the file, or one that it imports, cannot be used."""
+        if not (module := self._module(path)):
+            hint = "the path is from the canvas's folder"
+            raise UnusableFile(f"there is no file `{path}`", hint)
+        # Where Python would look if the file were run, or imported beside the canvas.
+        roots = list(dict.fromkeys([posixpath.dirname(path), ""]))
+        waiting = [path]
+        while waiting:
+            if (next_path := waiting.pop()) not in self._copies:
+                self._copies[next_path] = self._copy(next_path, roots, waiting)
+        return module
+
+    def exists(self, path: str) -> bool:
+        return self._read_file(path) is not None
+
+    def files(self) -> dict[str, str]:
+        """The copies, by their path in the package."""
+        files: dict[str, str] = {}
+        for path, text in sorted(self._copies.items()):
+            parts = [FOLDER, *module_name(path)]
+            for depth in range(1, len(parts)):
+                files.setdefault("/".join([*parts[:depth], "__init__.py"]), "")
+            is_package = posixpath.basename(path) == "__init__.py"
+            files["/".join(parts) + ("/__init__.py" if is_package else ".py")] = text
+        return files
+
+    def _module(self, path: str) -> Module | None:
+        if path not in self._modules:
+            data = self._read_file(path)
+            self._modules[path] = None if data is None else _parsed(path, data)
+        return self._modules[path]
+
+    def _copy(self, path: str, roots: list[str], found: list[str]) -> str:
+        if (other := self._originals.setdefault(module_name(path), path)) != path:
+            message = f"`{path}` and `{other}` would be the same module"
+            raise UnusableFile(message, "rename one of them")
+        module = self._modules[path]
+        assert module
+        lines = [line.encode() for line in module.text.split("\n")]
+        imports = [
+            node
+            for node in ast.walk(module.tree)
+            if isinstance(node, ast.Import | ast.ImportFrom)
+        ]
+        # From the end, so that each edit leaves the places of the others as they are.
+        for node in sorted(imports, key=lambda n: (-n.lineno, -n.col_offset)):
+            if isinstance(node, ast.Import):
+                _make_relative(
+                    node, self._plain_import(node, path, roots, found), lines
+                )
+            elif source := self._from_import(node, path, roots, found):
+                _replace_source(node, source, lines)
+        return _CODING.sub(r"\g<1>utf-8", b"\n".join(lines).decode())
+
+    def _plain_import(
+        self, node: ast.Import, importer: str, roots: list[str], found: list[str]
+    ) -> Iterator[tuple[str, bool]]:
+        """A statement for each name that is imported, and whether it is local."""
+        for alias in node.names:
+            parts = alias.name.split(".")
+            renamed = f" as {alias.asname}" if alias.asname else ""
+            hits = (r for r in roots if self._find(r, parts, importer, found))
+            if (root := next(hits, None)) is None:
+                yield f"import {alias.name}{renamed}", False
+                continue
+            parent = _relative(posixpath.join(root, *parts[:-1]), importer)
+            if renamed or len(parts) == 1:
+                yield f"from {parent} import {parts[-1]}{renamed}", True
+            else:
+                # `import a.b` loads b and binds a.
+                yield f"from {parent} import {parts[-1]} as _{'_'.join(parts)}", True
+                yield f"from {_relative(root, importer)} import {parts[0]}", True
+
+    def _from_import(
+        self, node: ast.ImportFrom, importer: str, roots: list[str], found: list[str]
+    ) -> str | None:
+        """The relative name of the module that is imported from, if it is local."""
+        parts = node.module.split(".") if node.module else []
+        if node.level:
+            folder = posixpath.dirname(importer)
+            roots = [_joined(folder, *[".."] * (node.level - 1))]
+        for root in roots:
+            wanted = [parts, *([*parts, alias.name] for alias in node.names)]
+            if [name for name in wanted if self._find(root, name, importer, found)]:
+                return _relative(_joined(root, *parts), importer)
+        if node.level and parts:
+            message = f"`{importer}` imports `{'.' * node.level}{node.module}`"
+            raise UnusableFile(f"{message}, which is not there", "mend the import")
+        return None
+
+    def _find(
+        self, root: str, parts: list[str], importer: str, found: list[str]
+    ) -> bool:
+        """Whether this is a local module. Its file and its packages go into `found`."""
+        if parts[-1:] == ["*"]:
+            return False
+        candidates = [_joined(root, *parts, "__init__.py")]
+        if parts:
+            candidates.append(_joined(root, *parts) + ".py")
+        # A file named `random.py` that imports `random` means the real one.
+        hits = (path for path in candidates if path != importer and self._module(path))
+        if not (path := next(hits, None)):
+            return False
+        packages = (
+            _joined(root, *parts[:n], "__init__.py") for n in range(1, len(parts))
+        )
+        found += [path, *filter(self._module, packages)]
+        return True
+
+
+def module_name(path: str) -> tuple[str, ...]:
+    """The name of a file's or a folder's copy, from `user_code`."""
+    steps = path.removesuffix(".py").split("/")
+    return tuple(_importable(step) for step in steps if step not in ("", "__init__"))
+
+
+def _importable(step: str) -> str:
+    name = "up" if step == ".." else step
+    if not name.isidentifier():
+        name = re.sub(r"\W", "_", name, flags=re.ASCII)
+    return f"_{name}" if name[0].isdigit() or keyword.iskeyword(name) else name
+
+
+def _joined(*steps: str) -> str:
+    path = posixpath.normpath(posixpath.join(*steps))
+    return "" if path == "." else path
+
+
+def _relative(target: str, importer: str) -> str:
+    here, there = module_name(posixpath.dirname(importer)), module_name(target)
+    shared = len(posixpath.commonprefix([here, there]))
+    return "." * (len(here) - shared + 1) + ".".join(there[shared:])
+
+
+def _parsed(path: str, data: bytes) -> Module:
+    try:
+        text = decode_source(data)
+        with warnings.catch_warnings(action="ignore"):
+            return Module(ast.parse(text), text)
+    except SyntaxError as error:
+        cause = f"{error.msg} (line {error.lineno})" if error.lineno else error.msg
+    except (ValueError, RecursionError, MemoryError) as error:
+        cause = str(error)
+    message = f"`{path}` is not valid Python: {cause}"
+    raise UnusableFile(message, "mend the file, and save it as UTF-8")
+
+
+def _make_relative(
+    node: ast.Import, statements: Iterator[tuple[str, bool]], lines: list[bytes]
+) -> None:
+    texts, are_local = zip(*statements, strict=True)
+    if any(are_local):
+        assert node.end_lineno
+        start = lines[node.lineno - 1][: node.col_offset]
+        end = lines[node.end_lineno - 1][node.end_col_offset :]
+        lines[node.lineno - 1 : node.end_lineno] = [
+            start + "; ".join(texts).encode() + end
+        ]
+
+
+def _replace_source(node: ast.ImportFrom, source: str, lines: list[bytes]) -> None:
+    """Changes only the module's name, so the statement keeps its layout."""
+    first, last = node.lineno - 1, node.end_lineno
+    text = b"\n".join(lines[first:last])
+    statement = re.sub(
+        rb"(?s)from\b.*?\bimport\b",
+        f"from {source} import".encode(),
+        text[node.col_offset :],
+        count=1,
+    )
+    lines[first:last] = (text[: node.col_offset] + statement).split(b"\n")

@@ -1,0 +1,80 @@
+"""Whether a file defines what a REF names, and whether that can be called as needed."""
+
+import ast
+from collections.abc import Iterator
+from typing import Literal
+
+from ..diagnostics import closest, code_span, did_you_mean, listed
+from ..syntax.refs import Ref
+from .modules import Module, UnusableFile
+
+_Function = ast.FunctionDef | ast.AsyncFunctionDef
+
+
+def check_symbol(module: Module, ref: Ref, role: Literal["function", "class"]) -> None:
+    """Raises UnusableFile only for what is sure to fail."""
+    definitions = dict(_definitions(module.tree))
+    name = ref.names[0]
+    if name not in definitions:
+        if definitions.keys() & {"*", "__getattr__"}:
+            return
+        own = [
+            n for n, d in definitions.items() if isinstance(d, _Function | ast.ClassDef)
+        ]
+        hint = did_you_mean(closest(name, definitions), f"it defines {listed(own)}")
+        raise UnusableFile(f"`{ref.source}` does not define {code_span(name)}", hint)
+    definition = definitions[name]
+    if ref.names[1:] or getattr(definition, "decorator_list", None):
+        return
+    if isinstance(definition, _Function):
+        if role == "class":
+            hint = "name a subclass of BaseAgent, or use `function`"
+            raise UnusableFile(f"`{name}` is a function, not a class", hint)
+        if not _takes_state(definition.args):
+            hint = f"write `def {name}(state)` or `def {name}(state, history)`"
+            raise UnusableFile(f"`{name}` cannot be called with the state", hint)
+    elif isinstance(definition, ast.ClassDef):
+        if role == "function":
+            hint = "name a function, or use `agentClass`"
+            raise UnusableFile(f"`{name}` is a class, not a function", hint)
+        if not definition.bases:
+            hint = f"write `class {name}(BaseAgent)`"
+            raise UnusableFile(f"`{name}` is not an agent", hint)
+
+
+def may_return_end(module: Module, ref: Ref) -> bool:
+    """False if the file never mentions END, or the router returns other literals."""
+    router = dict(_definitions(module.tree)).get(ref.names[0])
+    if not isinstance(router, _Function) or router.decorator_list:
+        return True
+    results = (n.value for n in ast.walk(router) if isinstance(n, ast.Return))
+    is_literal = all(map(_is_other_text, results))
+    return not is_literal and "END" in module.text
+
+
+def _is_other_text(result: ast.expr | None) -> bool:
+    if isinstance(result, ast.IfExp):
+        return _is_other_text(result.body) and _is_other_text(result.orelse)
+    return isinstance(result, ast.Constant) and result.value != "END"
+
+
+def _definitions(node: ast.AST) -> Iterator[tuple[str, ast.AST]]:
+    for child in ast.iter_child_nodes(node):
+        match child:
+            case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
+                yield child.name, child
+            case ast.alias(name=name, asname=asname):
+                yield asname or name.partition(".")[0], child
+            case ast.Name(id=name, ctx=ast.Store()):
+                yield name, child
+            case ast.stmt() | ast.excepthandler() | ast.Tuple() | ast.withitem():
+                yield from _definitions(child)
+
+
+def _takes_state(signature: ast.arguments) -> bool:
+    positional = [arg.arg for arg in signature.posonlyargs + signature.args]
+    needed = positional[1 : len(positional) - len(signature.defaults)]
+    keywords = zip(signature.kwonlyargs, signature.kw_defaults, strict=True)
+    needed += [arg.arg for arg, default in keywords if default is None]
+    has_place = positional[0] != "history" if positional else bool(signature.vararg)
+    return has_place and set(needed) <= {"history"}

@@ -1,0 +1,66 @@
+"""
+Generated workflow: Draft and Critique
+Description: Rewrites a draft until a critic scores it well enough, for at most four rounds.
+
+Written by canvasc. To change it, edit the canvas and run `canvasc build`.
+"""
+
+from google.adk.agents import LlmAgent
+from pydantic import BaseModel, Field
+
+from ._shim.hooks import model_hooks
+from ._shim.inputs import Input
+from ._shim.loop import GuardedLoopAgent
+from ._shim.template import Template
+from ._shim.turn import Turn
+
+writer = LlmAgent(
+    name="Writer",
+    model="gemini-3.5-flash",
+    instruction=Template("""\
+Write what the user asks for. Reply with the text alone.
+
+Your last draft, if any:
+{draft?}
+
+What to improve in it:
+{review.advice?}"""),
+    output_key="draft",
+    **model_hooks(context="request"),
+)
+
+
+class Review(BaseModel):
+    score: int = Field(ge=1, le=10)
+    advice: str = Field(
+        max_length=300, description="The one change that would help most"
+    )
+
+
+critic = LlmAgent(
+    name="Critic",
+    model="gemini-3.5-flash",
+    instruction="Score the draft as an answer to: {user_input}",
+    output_schema=Review,
+    output_key="review",
+    **model_hooks(context="previous"),
+)
+
+workflow_turn = Turn(
+    inputs={
+        "good_enough": Input(
+            type="integer", default=8, description="The score to stop at"
+        ),
+    },
+    resets=["draft", "review"],
+)
+
+root_agent = GuardedLoopAgent(
+    name="Refine",
+    max_iterations=4,
+    until=lambda state: state["review"]["score"] >= state["good_enough"],
+    judges=["Critic"],
+    sub_agents=[writer, critic],
+    before_agent_callback=workflow_turn.begin,
+    after_agent_callback=workflow_turn.end,
+)

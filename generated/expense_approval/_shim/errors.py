@@ -1,0 +1,45 @@
+"""The one exception that stops a run, and the names that it gives to nodes."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+
+
+class WorkflowError(Exception):
+    """A run cannot go on. The message says where and why."""
+
+
+class Unusable(Exception):
+    """A value cannot be used. `blamed_on` adds the node to the message."""
+
+
+@cache
+def _node_ids() -> dict[str, str]:
+    manifest = json.loads((Path(__file__).parents[1] / "manifest.json").read_bytes())
+    return dict(manifest["nodes"])
+
+
+def node_id(agent_name: str) -> str:
+    """The id on the canvas of the node that an agent was made from."""
+    return _node_ids().get(agent_name, agent_name)
+
+
+def failure(agent_name: str, cause: str) -> WorkflowError:
+    node = node_id(agent_name)
+    who = agent_name if node == agent_name else f"{agent_name} (node {node!r})"
+    return WorkflowError(f"{who} failed: {cause}")
+
+
+@contextmanager
+def blamed_on(agent_name: str) -> Iterator[None]:
+    """Reports whatever goes wrong inside as a failure of this agent."""
+    try:
+        yield
+    except WorkflowError:
+        raise
+    except Unusable as error:
+        raise failure(agent_name, str(error)) from None
+    except Exception as error:
+        raise failure(agent_name, f"{type(error).__name__}: {error}") from error

@@ -1,0 +1,107 @@
+"""
+Generated workflow: Expense Approval
+Description: A model reads an expense claim, and plain Python applies the policy to it.
+
+Written by canvasc. To change it, edit the canvas and run `canvasc build`.
+"""
+
+from typing import Literal
+
+from google.adk.agents import BaseAgent, InvocationContext, LlmAgent, SequentialAgent
+from pydantic import BaseModel, Field
+
+from ._shim.assign import SetAgent
+from ._shim.branching import run_chosen
+from ._shim.events import Events
+from ._shim.hooks import model_hooks
+from ._shim.inputs import Input
+from ._shim.loose import as_number
+from ._shim.state import State
+from ._shim.step import StepAgent
+from ._shim.template import Template
+from ._shim.turn import Turn
+from .user_code.steps import expenses
+
+
+class Expense(BaseModel):
+    kind: Literal["meal", "hotel", "travel", "other"]
+    amount: float = Field(ge=0)
+    note: str | None = None
+
+
+class Claim(BaseModel):
+    expenses: list[Expense] = Field(min_length=1)
+
+
+claim_reader = LlmAgent(
+    name="ClaimReader",
+    model="gemini-3.5-flash",
+    instruction="List each expense in the user's claim.",
+    output_schema=Claim,
+    output_key="claim",
+    **model_hooks(),
+)
+
+audit = StepAgent(
+    name="Audit",
+    function=expenses.audit,
+    reads=["claim"],
+    outputs=["total", "breaches"],
+)
+
+refuse = LlmAgent(
+    name="Refuse",
+    model="gemini-3.5-flash",
+    instruction=Template(
+        "Tell the employee kindly why the claim is refused: {breaches}"
+    ),
+    output_key="answer",
+    **model_hooks(context="request"),
+)
+
+refer = SetAgent(
+    name="Refer",
+    values={"answer": Template("Your claim of {total} needs a manager's approval.")},
+)
+
+approve = SetAgent(
+    name="Approve",
+    values={"answer": Template("Your claim of {total} is approved.")},
+)
+
+
+class Decide(BaseAgent):
+    """Runs the first branch whose condition holds."""
+
+    def choose(self, state: State) -> str | None:
+        if len(state["breaches"]) > 0:
+            return "Refuse"
+        if as_number(state["total"], "total") > state["auto_limit"]:
+            return "Refer"
+        return "Approve"
+
+    def _run_async_impl(self, ctx: InvocationContext) -> Events:
+        return run_chosen(self, ctx)
+
+
+decide = Decide(
+    name="Decide",
+    sub_agents=[refuse, refer, approve],
+)
+
+workflow_turn = Turn(
+    inputs={
+        "auto_limit": Input(
+            type="number", default=200, description="The most that needs no manager"
+        ),
+    },
+    resets=["answer", "breaches", "claim", "total"],
+    output=lambda state: state["answer"],
+)
+
+root_agent = SequentialAgent(
+    name="ExpenseApproval",
+    sub_agents=[claim_reader, audit, decide],
+    before_agent_callback=workflow_turn.begin,
+    after_agent_callback=workflow_turn.end,
+)

@@ -1,0 +1,81 @@
+"""`python -m NAME "message"`: one turn on ADK's Runner, with the output printed."""
+
+import argparse
+import asyncio
+import logging
+import os
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Any
+
+from dotenv import load_dotenv
+from google.adk.agents import BaseAgent, RunConfig
+from google.adk.runners import InMemoryRunner
+
+from .errors import WorkflowError
+from .events import parts_of, text_of, user_message
+from .inputs import Input
+from .turn import Turn
+
+_PACKAGE = Path(__file__).parents[1]
+
+
+def main(root_agent: BaseAgent, turn: Turn) -> None:
+    parser = argparse.ArgumentParser(prog=f"python -m {_PACKAGE.name}")
+    parser.add_argument("message", help="the user's message")
+    parser.add_argument(
+        "--input",
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help=f"an input of the canvas ({', '.join(turn.inputs)})".replace("%", "%%"),
+    )
+    arguments = parser.parse_args()
+    state = {}
+    for pair in arguments.input:
+        key, equals, text = pair.partition("=")
+        if not equals:
+            parser.error(f"--input takes KEY=VALUE, not {pair!r}")
+        state[key] = turn.inputs.get(key, Input()).from_text(text)
+
+    _prepare_environment()
+    try:
+        # LiteLLM prints its own notices, and standard output is for the result.
+        with redirect_stdout(sys.stderr):
+            output = asyncio.run(_run(root_agent, arguments.message, state))
+    except* WorkflowError as failures:
+        sys.exit("\n".join(f"error: {error}" for error in failures.exceptions))
+    print(output)
+
+
+def _prepare_environment() -> None:
+    # As under `adk run`: the nearest .env, which does not override the environment.
+    for folder in (_PACKAGE, *_PACKAGE.parents):
+        if (folder / ".env").is_file():
+            load_dotenv(folder / ".env")
+            break
+    # LiteLLM would otherwise download two tables.
+    os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
+    os.environ.setdefault("LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS", "True")
+    # ADK logs a traceback for each failure that is reported above in one line.
+    logging.getLogger("google_adk").setLevel(logging.CRITICAL)
+
+
+async def _run(root_agent: BaseAgent, message: str, state: dict[str, Any]) -> str:
+    output = ""
+    async with InMemoryRunner(root_agent, app_name=_PACKAGE.name) as runner:
+        session = await runner.session_service.create_session(
+            app_name=runner.app_name, user_id="user"
+        )
+        async for event in runner.run_async(
+            user_id=session.user_id,
+            session_id=session.id,
+            new_message=user_message(message),
+            state_delta=state,
+            # Every loop of a canvas is bounded, so ADK's cap on calls is lifted.
+            run_config=RunConfig(max_llm_calls=0),
+        ):
+            if any(part.text is not None for part in parts_of(event.content)):
+                output = text_of(event.content)
+    return output

@@ -1,0 +1,83 @@
+"""
+Generated workflow: Model Panel
+Description: Puts one question to four providers' models, and reports where they agree.
+
+Written by canvasc. To change it, edit the canvas and run `canvasc build`.
+"""
+
+from google.adk.agents import LlmAgent, ParallelAgent, SequentialAgent
+from google.adk.models.lite_llm import LiteLlm
+from google.genai.types import GenerateContentConfig
+
+from ._shim.fork import Fork
+from ._shim.hooks import model_hooks
+from ._shim.litellm_key import key_from
+from ._shim.turn import Turn
+
+gemini_panelist = LlmAgent(
+    name="GeminiPanelist",
+    model="gemini-3.5-flash",
+    instruction="Answer in one paragraph.",
+    generate_content_config=GenerateContentConfig(max_output_tokens=400),
+    output_key="gemini_answer",
+    **model_hooks(),
+)
+
+openai_panelist = LlmAgent(
+    name="OpenaiPanelist",
+    model=LiteLlm(model="openai/gpt-4.1-mini"),
+    instruction="Answer in one paragraph.",
+    generate_content_config=GenerateContentConfig(max_output_tokens=400),
+    output_key="gpt_answer",
+    **model_hooks(),
+)
+
+claude_panelist = LlmAgent(
+    name="ClaudePanelist",
+    model=LiteLlm(
+        model="anthropic/claude-haiku-4-5",
+        **key_from("PANEL_ANTHROPIC_KEY"),
+    ),
+    instruction="Answer in one paragraph.",
+    generate_content_config=GenerateContentConfig(max_output_tokens=400),
+    output_key="claude_answer",
+    **model_hooks(),
+)
+
+local_panelist = LlmAgent(
+    name="LocalPanelist",
+    model=LiteLlm(model="ollama_chat/llama3.2"),
+    instruction="Answer in one paragraph.",
+    generate_content_config=GenerateContentConfig(max_output_tokens=400),
+    output_key="llama_answer",
+    **model_hooks(),
+)
+
+panel = ParallelAgent(
+    name="Panel",
+    sub_agents=[gemini_panelist, openai_panelist, claude_panelist, local_panelist],
+    before_agent_callback=Fork(),
+)
+
+chair = LlmAgent(
+    name="Chair",
+    model="gemini-3.5-flash",
+    instruction=(
+        "Four models have answered the user. Say where they agree, where they "
+        "differ, and which answer you would trust."
+    ),
+    generate_content_config=GenerateContentConfig(temperature=0.2),
+    output_key="verdict",
+    **model_hooks(),
+)
+
+workflow_turn = Turn(
+    resets=["claude_answer", "gemini_answer", "gpt_answer", "llama_answer", "verdict"],
+)
+
+root_agent = SequentialAgent(
+    name="ModelPanel",
+    sub_agents=[panel, chair],
+    before_agent_callback=workflow_turn.begin,
+    after_agent_callback=workflow_turn.end,
+)

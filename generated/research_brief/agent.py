@@ -1,0 +1,111 @@
+"""
+Generated workflow: Research Brief
+Description: Looks at a question from three sides at once, has the findings challenged, and writes a brief.
+
+Written by canvasc. To change it, edit the canvas and run `canvasc build`.
+"""
+
+from google.adk.agents import LlmAgent, ParallelAgent, SequentialAgent
+
+from ._shim.fork import Fork
+from ._shim.hooks import model_hooks
+from ._shim.inputs import Input
+from ._shim.template import Template
+from ._shim.turn import Turn
+
+historian = LlmAgent(
+    name="Historian",
+    model="gemini-3.5-flash",
+    instruction="Explain how the user's question came about, in five bullet points.",
+    output_key="background",
+    **model_hooks(),
+)
+
+analyst = LlmAgent(
+    name="Analyst",
+    model="gemini-3.5-flash",
+    instruction=(
+        "List the strongest evidence that bears on the user's question. Say how sure "
+        "you are of each item, and never invent a source."
+    ),
+    output_key="evidence",
+    **model_hooks(),
+)
+
+strategist = LlmAgent(
+    name="Strategist",
+    model="gemini-3.5-flash",
+    instruction="List the realistic courses of action, each with its main cost.",
+    output_key="options",
+    **model_hooks(),
+)
+
+gather = ParallelAgent(
+    name="Gather",
+    sub_agents=[historian, analyst, strategist],
+    before_agent_callback=Fork(),
+)
+
+skeptic = LlmAgent(
+    name="Skeptic",
+    model="gemini-3.5-flash",
+    instruction="Name the three weakest claims in the research so far, and why.",
+    output_key="doubts",
+    **model_hooks(),
+)
+
+gap_finder = LlmAgent(
+    name="GapFinder",
+    model="gemini-3.5-flash",
+    instruction="Name what the research so far has left out.",
+    output_key="gaps",
+    **model_hooks(),
+)
+
+challenge = ParallelAgent(
+    name="Challenge",
+    sub_agents=[skeptic, gap_finder],
+    before_agent_callback=Fork(),
+)
+
+writer = LlmAgent(
+    name="Writer",
+    model="gemini-3.5-flash",
+    instruction=Template("""\
+Write a brief of at most {max_words} words for {audience}. Lead with your \
+recommendation.
+
+## Background
+{background}
+
+## Evidence
+{evidence}
+
+## Options
+{options}
+
+## Be frank about
+{doubts}
+{gaps}"""),
+    output_key="brief",
+    **model_hooks(context="request"),
+)
+
+workflow_turn = Turn(
+    inputs={
+        "audience": Input(
+            type="string",
+            default="a busy executive",
+            description="Who will read the brief",
+        ),
+        "max_words": Input(type="integer", default=300),
+    },
+    resets=["background", "brief", "doubts", "evidence", "gaps", "options"],
+)
+
+root_agent = SequentialAgent(
+    name="ResearchBrief",
+    sub_agents=[gather, challenge, writer],
+    before_agent_callback=workflow_turn.begin,
+    after_agent_callback=workflow_turn.end,
+)

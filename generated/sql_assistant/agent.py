@@ -1,0 +1,91 @@
+"""
+Generated workflow: SQL Assistant
+Description: Writes a query, has SQLite check it against the schema, and repairs it until it is valid.
+
+Written by canvasc. To change it, edit the canvas and run `canvasc build`.
+"""
+
+from google.adk.agents import BaseAgent, InvocationContext, LlmAgent
+
+from ._shim.events import Events
+from ._shim.exits import ExitableSequentialAgent, ExitAgent
+from ._shim.hooks import model_hooks
+from ._shim.inputs import Input
+from ._shim.loop import GuardedLoopAgent
+from ._shim.routing import run_routed
+from ._shim.step import StepAgent
+from ._shim.template import Template
+from ._shim.turn import Turn
+from .user_code.steps import sql
+
+query_writer = LlmAgent(
+    name="QueryWriter",
+    model="gemini-3.5-flash",
+    instruction=Template("""\
+Write one SQLite query that answers the user. Reply with the SQL alone.
+
+{tables}
+
+{problem?}"""),
+    output_key="query",
+    **model_hooks(),
+)
+
+validate = StepAgent(
+    name="Validate",
+    function=sql.validate,
+    reads=["tables", "query"],
+    outputs=["problem"],
+)
+
+stop_if_valid = ExitAgent(
+    name="StopIfValid",
+    scope="loop",
+    when=lambda state: not state["problem"],
+)
+
+attempts = GuardedLoopAgent(
+    name="Attempts",
+    max_iterations=3,
+    judges=["Validate"],
+    sub_agents=[query_writer, validate, stop_if_valid],
+)
+
+
+class Outcome(BaseAgent):
+    """Runs the branch that the router function names."""
+
+    def _run_async_impl(self, ctx: InvocationContext) -> Events:
+        routes = {
+            "apologise": None,
+            "failed": None,
+        }
+        return run_routed(self, ctx, sql.outcome, routes, reads=["problem"])
+
+
+outcome = Outcome(
+    name="Outcome",
+    sub_agents=[],
+)
+
+ask_for_help = LlmAgent(
+    name="AskForHelp",
+    model="gemini-3.5-flash",
+    instruction=Template(
+        "No valid query was found. Ask the user one question that would help. "
+        "{problem}"
+    ),
+    **model_hooks(),
+)
+
+workflow_turn = Turn(
+    inputs={"tables": Input(type="string", description="The CREATE TABLE statements")},
+    resets=["problem", "query"],
+)
+
+root_agent = ExitableSequentialAgent(
+    name="SqlAssistant",
+    sub_agents=[attempts, outcome, ask_for_help],
+    before_agent_callback=workflow_turn.begin,
+    after_agent_callback=workflow_turn.end,
+)

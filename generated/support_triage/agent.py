@@ -1,0 +1,140 @@
+"""
+Generated workflow: Support Triage
+Description: Sorts a customer's message, has the right specialist answer it, and flags urgent ones.
+
+Written by canvasc. To change it, edit the canvas and run `canvasc build`.
+"""
+
+from typing import Literal
+
+from google.adk.agents import BaseAgent, InvocationContext, LlmAgent, SequentialAgent
+from google.genai.types import GenerateContentConfig
+from pydantic import BaseModel, Field
+
+from ._shim.assign import SetAgent
+from ._shim.branching import run_chosen
+from ._shim.events import Events
+from ._shim.hooks import model_hooks
+from ._shim.inputs import Input
+from ._shim.loose import as_case
+from ._shim.state import State
+from ._shim.template import Template
+from ._shim.turn import Turn
+
+
+class Ticket(BaseModel):
+    category: Literal["billing", "technical", "other"]
+    urgency: int = Field(ge=1, le=5, description="5 is an outage")
+    summary: str = Field(max_length=120)
+
+
+classifier = LlmAgent(
+    name="Classifier",
+    model="gemini-3.5-flash",
+    instruction="Classify this message to {company}'s support desk.",
+    generate_content_config=GenerateContentConfig(temperature=0.0),
+    output_schema=Ticket,
+    output_key="ticket",
+    **model_hooks(),
+)
+
+billing_specialist = LlmAgent(
+    name="BillingSpecialist",
+    model="gemini-3.5-flash",
+    instruction=Template(
+        "Work out how to settle this billing problem: {ticket.summary}"
+    ),
+    output_key="solution",
+    **model_hooks(),
+)
+
+engineer = LlmAgent(
+    name="Engineer",
+    model="gemini-3.5-flash",
+    instruction=Template("Give numbered steps to solve this: {ticket.summary}"),
+    output_key="solution",
+    **model_hooks(),
+)
+
+generalist = LlmAgent(
+    name="Generalist",
+    model="gemini-3.5-flash",
+    instruction="Work out what the customer needs, and how to help.",
+    output_key="solution",
+    **model_hooks(),
+)
+
+
+class RouteByCategory(BaseAgent):
+    """Runs the branch whose case matches."""
+
+    def choose(self, state: State) -> str | None:
+        value = state["ticket"]["category"]
+        match as_case(value):
+            case "billing":
+                return "BillingSpecialist"
+            case "technical":
+                return "Engineer"
+            case _:
+                return "Generalist"
+
+    def _run_async_impl(self, ctx: InvocationContext) -> Events:
+        return run_chosen(self, ctx)
+
+
+route_by_category = RouteByCategory(
+    name="RouteByCategory",
+    sub_agents=[billing_specialist, engineer, generalist],
+)
+
+flag_for_on_call = SetAgent(
+    name="FlagForOnCall",
+    values={
+        "escalation": Template(
+            "Say that it has been marked urgent, at level {ticket.urgency}."
+        ),
+    },
+)
+
+
+class IsUrgent(BaseAgent):
+    """Runs the first branch whose condition holds."""
+
+    def choose(self, state: State) -> str | None:
+        if state["ticket"]["urgency"] >= 4:
+            return "FlagForOnCall"
+        return None
+
+    def _run_async_impl(self, ctx: InvocationContext) -> Events:
+        return run_chosen(self, ctx)
+
+
+is_urgent = IsUrgent(
+    name="IsUrgent",
+    sub_agents=[flag_for_on_call],
+)
+
+replier = LlmAgent(
+    name="Replier",
+    model="gemini-3.5-flash",
+    instruction="""\
+Write {company}'s reply to the customer, warm and short.
+{escalation?}
+
+Base it on:
+{solution}""",
+    output_key="reply",
+    **model_hooks(context="request"),
+)
+
+workflow_turn = Turn(
+    inputs={"company": Input(type="string", default="Acme")},
+    resets=["escalation", "reply", "solution", "ticket"],
+)
+
+root_agent = SequentialAgent(
+    name="SupportTriage",
+    sub_agents=[classifier, route_by_category, is_urgent, replier],
+    before_agent_callback=workflow_turn.begin,
+    after_agent_callback=workflow_turn.end,
+)

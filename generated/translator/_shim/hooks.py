@@ -1,0 +1,115 @@
+"""The callbacks that make a stock LlmAgent mean what its node means."""
+
+from collections.abc import Callable
+from typing import Any, TypedDict
+from weakref import WeakValueDictionary
+
+from google.adk.agents import Context, LlmAgent
+from google.adk.models.llm_request import LlmRequest
+from google.adk.models.llm_response import LlmResponse
+from google.genai.types import HttpOptions, HttpRetryOptions
+from pydantic import BaseModel
+
+from .errors import Unusable, blamed_on
+from .events import user_message
+from .prompt import Shown, last_tool_messages, messages_for, tool_rounds
+from .replies import accepted
+from .retry import ask_again
+from .template import Template
+
+MAX_TOOL_ROUNDS = 25
+
+
+class ModelHooks(TypedDict):
+    before_model_callback: Callable[..., Any]
+    after_model_callback: Callable[..., Any]
+    on_model_error_callback: Callable[..., Any]
+
+
+def model_hooks(
+    *, context: Shown = "conversation", message: Template | None = None
+) -> ModelHooks:
+    """Keywords for an LlmAgent.
+
+    The model is shown `message`, or else `context`. Rate limits and server errors are
+    retried, and a reply that is blocked, empty or malformed stops the run.
+    """
+    hooks = _Hooks(context, message)
+    return {
+        "before_model_callback": hooks.set_messages,
+        "after_model_callback": hooks.check_reply,
+        "on_model_error_callback": hooks.retry,
+    }
+
+
+class _Hooks:
+    def __init__(self, shown: Shown, message: Template | None) -> None:
+        self._shown = shown
+        self._message = message
+        # ADK does not hand the request to the callback that sees the reply. It holds
+        # the request for as long as the call lasts, so weak entries are enough.
+        self._requests: WeakValueDictionary[tuple[str, str | None], LlmRequest]
+        self._requests = WeakValueDictionary()
+
+    async def set_messages(
+        self, callback_context: Context, llm_request: LlmRequest
+    ) -> None:
+        ctx = callback_context.get_invocation_context()
+        name = callback_context.agent_name
+        with blamed_on(name):
+            rounds = tool_rounds(ctx, name)
+            _check_rounds([event.get_function_calls()[0].name for event in rounds])
+            if self._message:
+                text = await self._message(callback_context)
+                messages = [user_message(text)] if text else []
+            else:
+                messages = messages_for(ctx, name, self._shown)
+            own = last_tool_messages(llm_request.contents, len(rounds))
+        llm_request.contents = messages + own
+        # Some clients retry by themselves, which would multiply our attempts.
+        options = llm_request.config.http_options or HttpOptions()
+        options.retry_options = HttpRetryOptions(attempts=0)
+        llm_request.config.http_options = options
+        self._requests[ctx.invocation_id, ctx.branch] = llm_request
+
+    async def check_reply(
+        self, callback_context: Context, llm_response: LlmResponse
+    ) -> LlmResponse | None:
+        if llm_response.partial:
+            return None
+        agent = _agent_of(callback_context)
+        schema = agent.output_schema
+        if not (isinstance(schema, type) and issubclass(schema, BaseModel)):
+            schema = None
+        call = callback_context.invocation_id, callback_context.branch
+        with blamed_on(agent.name):
+            request = self._requests[call]
+            return await accepted(llm_response, request, agent.canonical_model, schema)
+
+    async def retry(
+        self, callback_context: Context, llm_request: LlmRequest, error: BaseException
+    ) -> LlmResponse | None:
+        # ADK reports a cancelled call here too.
+        if not isinstance(error, Exception):
+            return None
+        agent = _agent_of(callback_context)
+        with blamed_on(agent.name):
+            return await ask_again(agent.canonical_model, llm_request, error)
+
+
+def _agent_of(context: Context) -> LlmAgent:
+    agent = context.get_invocation_context().agent
+    assert isinstance(agent, LlmAgent)
+    return agent
+
+
+def _check_rounds(tools_called: list[str | None]) -> None:
+    # Where a model cannot have both tools and a schema, ADK has it answer through
+    # this tool, and asks again without end while the answer does not fit.
+    if tools_called.count("set_model_response") > 1:
+        raise Unusable("its reply broke the outputSchema twice")
+    if len(tools_called) >= MAX_TOOL_ROUNDS:
+        raise Unusable(
+            f"the model called tools {MAX_TOOL_ROUNDS} times in a row without "
+            f"answering (last: {tools_called[-1]})"
+        )

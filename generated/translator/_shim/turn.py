@@ -1,0 +1,61 @@
+"""The start and the end of a turn: one run of the workflow for one user message."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from google.adk.agents import Context
+from google.genai.types import Content
+
+from .errors import WorkflowError, blamed_on
+from .events import text_of
+from .inputs import Input
+from .state import State, as_text, clearing, writing
+from .transcript import Transcript, announcement, is_message
+
+
+@dataclass(frozen=True)
+class Turn:
+    """Gives the root agent its `before_agent_callback` and `after_agent_callback`."""
+
+    inputs: Mapping[str, Input] = field(default_factory=dict)
+    # Keys that start each turn unset.
+    resets: Sequence[str] = ()
+    output: Callable[[State], Any] | None = None
+
+    def begin(self, callback_context: Context) -> None:
+        """Checks the inputs, before any model is called, and clears the last turn."""
+        state = State(callback_context.session.state)
+        faults = [
+            fault
+            for key, declared in self.inputs.items()
+            if (fault := declared.fault_in(state, key))
+        ]
+        if faults:
+            raise WorkflowError("; ".join(faults))
+        for key, declared in self.inputs.items():
+            if state.get(key) is None and not declared.required:
+                callback_context.state.update(writing({key: declared.fresh_default()}))
+        for key in self.resets:
+            if key in state:
+                callback_context.state.update(clearing(key))
+        callback_context.state["user_input"] = text_of(callback_context.user_content)
+
+    def end(self, callback_context: Context) -> Content | None:
+        """Says the output, unless it is the last thing that was said anyway."""
+        session = callback_context.session
+        if self.output:
+            with blamed_on("the canvas's output"):
+                value = self.output(State(session.state))
+        else:
+            ctx = callback_context.get_invocation_context()
+            latest = Transcript(ctx).latest_output()
+            if latest is None:
+                return None
+            if isinstance(latest, list):
+                value = [output.value for output in latest]
+            elif latest.event is next(filter(is_message, reversed(session.events))):
+                return None
+            else:
+                value = latest.value
+        return announcement(as_text(value))

@@ -1,0 +1,75 @@
+"""
+Generated workflow: Translator
+Description: Translates message after message, with a glossary that grows as it goes.
+
+Written by canvasc. To change it, edit the canvas and run `canvasc build`.
+"""
+
+from google.adk.agents import LlmAgent, SequentialAgent
+from google.adk.tools.exit_loop_tool import exit_loop
+
+from ._shim.hooks import model_hooks
+from ._shim.inputs import Input
+from ._shim.loop import GuardedLoopAgent
+from ._shim.template import Template
+from ._shim.turn import Turn
+
+first_draft = LlmAgent(
+    name="FirstDraft",
+    model="gemini-3.5-flash",
+    instruction=Template("""\
+Translate the message into {language}. Leave placeholders such as \\{name} as \
+they are.
+
+Glossary:
+{glossary?}"""),
+    output_key="translation",
+    **model_hooks(context="request"),
+)
+
+editor = LlmAgent(
+    name="Editor",
+    model="gemini-3.5-flash",
+    instruction=(
+        "If the translation is faithful and natural, call exit_loop. If not, reply "
+        "with a better one."
+    ),
+    tools=[exit_loop],
+    output_key="translation",
+    **model_hooks(message=Template("""\
+Original: {user_input}
+Translation: {translation}""")),
+)
+
+polish = GuardedLoopAgent(
+    name="Polish",
+    max_iterations=2,
+    sub_agents=[editor],
+)
+
+lexicographer = LlmAgent(
+    name="Lexicographer",
+    model="gemini-3.5-flash",
+    instruction=(
+        "Add this translation's specialist terms to the glossary, and reply with all "
+        "of it."
+    ),
+    output_key="glossary",
+    **model_hooks(message=Template("""\
+Glossary: {glossary?}
+Original: {user_input}
+Translation: {translation}""")),
+)
+
+workflow_turn = Turn(
+    inputs={"language": Input(type="string", default="French")},
+    resets=["translation"],
+    output=lambda state: state["translation"],
+)
+
+root_agent = SequentialAgent(
+    name="Translator",
+    sub_agents=[first_draft, polish, lexicographer],
+    before_agent_callback=workflow_turn.begin,
+    after_agent_callback=workflow_turn.end,
+)
