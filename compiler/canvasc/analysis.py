@@ -121,12 +121,13 @@ class Analysis:
             if node not in self.placed
             for key in contents.writes
         }
+        is_cut_short = self.clashes or any(b.refused for b in self.branchings.values())
         unsure = (Verdict.MAYBE_UNSET, Verdict.NEVER_REACHED)
         return [
             finding
             for finding in findings
             if finding.verdict not in unsure
-            or not (finding.read.key in left_out and self.clashes)
+            or not (finding.read.key in left_out and is_cut_short)
         ]
 
 

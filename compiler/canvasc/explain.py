@@ -4,11 +4,28 @@ from difflib import ndiff
 
 from .checking import check_canvas
 from .diagnostics.render import render
+from .rules import RULES
 from .rules.rule import Rule
 
 
 def summary(rule: Rule) -> str:
     return (rule.explanation or "").partition("\n")[0]
+
+
+def reference() -> str:
+    """docs/diagnostics.md"""
+    rows = (
+        f"| [{rule.code}](#{rule.code.lower()}) | {rule.severity} | {summary(rule)} |\n"
+        for rule in RULES
+    )
+    return (
+        "# Diagnostics\n\n"
+        "<!-- Generated from compiler/canvasc/rules by `make update`. -->\n\n"
+        "`canvasc explain CODE` prints one of these. Errors stop a build; warnings\n"
+        "fail only `canvasc check --strict`.\n\n"
+        "| Code | Severity | When |\n| --- | --- | --- |\n"
+        + "\n".join(["".join(rows), *map(explain, RULES)])
+    )
 
 
 def explain(rule: Rule) -> str:

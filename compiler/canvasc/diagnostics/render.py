@@ -22,7 +22,11 @@ def render(diagnostic: Located, paint: Paint = lambda text, role: text) -> str:
         + f"{printable(diagnostic.file)}:{main.line}:{main.column}",
         bar,
     ]
+    previous = excerpts[0].line
     for (number, text), on_line in groupby(excerpts, _numbered_text):
+        if number > previous + 1:
+            lines.append(paint("...", "frame"))
+        previous = number
         lines.append(paint(f"{number:>{len(margin)}} |", "frame") + f" {text}".rstrip())
         for excerpt in on_line:
             mark, role = ("^", severity) if excerpt is main else ("-", "frame")

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from .diagnostic import JsonPath, Spot
+from .suggest import closest
 
 _FILLER = re.compile(r"[ \t\r\n,:]*")
 # One character of a JSON string, however it is spelt.
@@ -68,6 +69,9 @@ class Source:
         for step in path:
             members = self._members_at(member.value[0])
             found = members.get(step) or members.get(_any_spelling(step))
+            if not found and isinstance(step, str):
+                # A misspelt field is read as the one that was meant.
+                found = members.get(closest(step, map(str, members)) or "")
             if not found:
                 return member, False
             member = found

@@ -123,7 +123,7 @@ class Constructors:
             if variable:
                 arguments.append(f"**{self._use('key_from')}({string(variable)})")
             elif base_url:
-                arguments.append(f"api_key={self._use('NO_KEY')}")
+                arguments.append(f"**{self._use('no_key')}()")
         elif base_url or variable:
             class_name = "KeyedGemini"
             arguments = _given(model=model, base_url=base_url, api_key_env_var=variable)

@@ -173,7 +173,7 @@ class _Builder:
         outer_exits, self.exits["loop"] = self.exits["loop"], []
         leaving: list[Point | None] = []
         end: Point | None
-        head = end = self.point([at], node=node, note="first round")
+        head = end = self.point([at], node=node)
         if repeat := conditions.get("while"):
             test = self.test(loop, node, repeat, head)
             if not _is_constant(repeat, True):

@@ -26,11 +26,19 @@ def path_without(key: str, read_at: Point, graph: FlowGraph) -> str:
     steps = []
     for node, visit in groupby(named, lambda point: point.node):
         assert node
-        notes = [point.note for point in visit if point.note]
+        points = list(visit)
+        notes = [point.note for point in points if point.note]
+        if not notes and _later_rounds_have(key, points[0], graph):
+            notes = ["first round"]
         steps.append((node.title, f" ({'; '.join(notes[-3:])})" if notes else ""))
     if not read_at.node:
         steps.append(("the end", ""))
     return " -> ".join(_shortened(steps, is_whole=not point.predecessors))
+
+
+def _later_rounds_have(key: str, head: Point, graph: FlowGraph) -> bool:
+    entry, *back = head.predecessors
+    return any(graph.has_definition(key, end.after & ~entry.after) for end in back)
 
 
 def _shortened(steps: list[tuple[str, str]], is_whole: bool) -> list[str]:

@@ -23,8 +23,8 @@ VARIABLES = _names("""
     BaseAgent LlmAgent LoopAgent ParallelAgent SequentialAgent InvocationContext
     Gemini LiteLlm exit_loop
     Events ExitAgent ExitableSequentialAgent Fork GuardedLoopAgent Input KeyedGemini
-    NO_KEY NoopAgent SetAgent State StepAgent Template Turn
-    among as_case as_number compare key_from model_hooks no_case_for run_chosen
+    NoopAgent SetAgent State StepAgent Template Turn
+    among as_case as_number compare key_from model_hooks no_case_for no_key run_chosen
     run_routed same_text with_outputs
 """)
 
@@ -53,7 +53,7 @@ MODULES = _names("""
     signal site sitecustomize smtpd smtplib sndhdr socket socketserver spwd sqlite3
     sre_compile sre_constants sre_parse ssl stat statistics string stringprep struct
     subprocess sunau symtable sys sysconfig syslog tabnanny tarfile telnetlib tempfile
-    termios test textwrap this threading time timeit tkinter token tokenize tomllib trace
+    termios textwrap this threading time timeit tkinter token tokenize tomllib trace
     traceback tracemalloc tty turtle turtledemo types typing unicodedata unittest urllib
     usercustomize uu uuid venv warnings wave weakref webbrowser winreg winsound wsgiref
     xdrlib xml xmlrpc zipapp zipfile zipimport zlib zoneinfo
@@ -66,6 +66,6 @@ MODULES = _names("""
     sniffio sqlalchemy starlette tenacity tiktoken tokenizers tqdm tzlocal urllib3
     uvicorn vertexai watchdog websockets yaml yarl
 
-    agent user con prn aux nul com1 com2 com3 com4 com5 com6 com7 com8 com9
+    user con prn aux nul com1 com2 com3 com4 com5 com6 com7 com8 com9
     lpt1 lpt2 lpt3 lpt4 lpt5 lpt6 lpt7 lpt8 lpt9
 """)

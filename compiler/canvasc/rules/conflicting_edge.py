@@ -45,11 +45,13 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
             if key.name != first.name:
                 yield Diagnostic(
                     Code.CONFLICTING_EDGE,
-                    f"this edge calls the output of {source.title} {code_span(key.name)}",
+                    f"{source.title} is given a second output key, {code_span(key.name)}",
                     Spot(key.path),
                     "a node has one output key: make the two agree",
                     others=(
-                        Label(Spot(first.path), f"here it is {code_span(first.name)}"),
+                        Label(
+                            Spot(first.path), f"the first is {code_span(first.name)}"
+                        ),
                     ),
                 )
 

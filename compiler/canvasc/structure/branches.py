@@ -30,6 +30,8 @@ class Branching(NamedTuple):
     form: Literal["tests", "switch", "router"]
     branches: list[Branch]
     subject: Condition | None = None
+    # The edges that were refused, so that no other rule blames them again.
+    refused: tuple[Edge, ...] = ()
 
 
 def read_branching(node: Node, wiring: Wiring, report: Report) -> Branching | None:
@@ -42,7 +44,12 @@ def read_branching(node: Node, wiring: Wiring, report: Report) -> Branching | No
             for edge in edges
             if edge.condition or not wiring.holds(node, wiring.nodes[edge.target])
         ]
-    return _Reader(node, wiring, report).read(edges)
+    faults_before = len(report)
+    branching = _Reader(node, wiring, report).read(edges)
+    if len(report) == faults_before:
+        return branching
+    kept = {branch.edge for branch in branching.branches}
+    return branching._replace(refused=tuple(edge for edge in edges if edge not in kept))
 
 
 class _Reader:

@@ -5,6 +5,7 @@ from typing import Any, TypedDict
 from weakref import WeakValueDictionary
 
 from google.adk.agents import Context, LlmAgent
+from google.adk.models import Gemini
 from google.adk.models.llm_request import LlmRequest
 from google.adk.models.llm_response import LlmResponse
 from google.genai.types import HttpOptions, HttpRetryOptions
@@ -12,6 +13,7 @@ from pydantic import BaseModel
 
 from .errors import Unusable, blamed_on
 from .events import user_message
+from .gemini_schema import send_as_json_schema_if_needed
 from .prompt import Shown, last_tool_messages, messages_for, tool_rounds
 from .replies import accepted
 from .retry import ask_again
@@ -66,6 +68,8 @@ class _Hooks:
                 messages = messages_for(ctx, name, self._shown)
             own = last_tool_messages(llm_request.contents, len(rounds))
         llm_request.contents = messages + own
+        if isinstance(_agent_of(callback_context).canonical_model, Gemini):
+            send_as_json_schema_if_needed(llm_request.config)
         # Some clients retry by themselves, which would multiply our attempts.
         options = llm_request.config.http_options or HttpOptions()
         options.retry_options = HttpRetryOptions(attempts=0)

@@ -1,0 +1,168 @@
+"""Times `canvasc build` beside langgraph-gen and ADK's YAML loader, whole process.
+
+Each tool is given the same chain of model steps in its own format. The tools take
+turns, so that a busy machine slows them all alike, and the median is reported.
+"""
+
+import argparse
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from statistics import median
+
+BIN = Path(sys.executable).parent
+LOAD_YAML = (
+    "from google.adk.agents.config_agent_utils import from_config\n"
+    "assert len(from_config('root.yaml').sub_agents) == {steps}"
+)
+# Every tool is measured with its bytecode cached, as it is once installed.
+ENVIRONMENT = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"}
+
+
+def instruction(step):
+    source = f"result_{step - 1}" if step else "user_input"
+    return f"Do part {step} of the work, starting from {{{source}}}."
+
+
+def canvas(steps, edit=""):
+    nodes = [
+        {
+            "id": f"n{step}",
+            "type": "llm",
+            "position": {"x": 200 * step, "y": 0},
+            "data": {
+                "label": f"Step{step}",
+                "config": {
+                    "instruction": instruction(step) + edit * (step == steps // 2),
+                    "outputKey": f"result_{step}",
+                },
+            },
+        }
+        for step in range(steps)
+    ]
+    children = [node["id"] for node in nodes]
+    root = {"id": "main", "type": "sequential", "data": {"children": children}}
+    return json.dumps({"name": "Chain", "rootAgentId": "main", "nodes": [root, *nodes]})
+
+
+def commands(nodes, folder):
+    """Writes each tool's input, and gives the command that reads it."""
+    folder.mkdir()
+    steps = nodes - 1
+    (folder / "canvas.json").write_text(canvas(steps))
+    ours = {
+        "canvasc build": [BIN / "canvasc", "build", "canvas.json"],
+        "canvasc check": [BIN / "canvasc", "check", "canvas.json"],
+    }
+    if nodes > 1000:
+        return ours
+    names = [f"step{step}" for step in range(steps)]
+    for step, name in enumerate(names):
+        (folder / f"{name}.yaml").write_text(
+            f"name: {name}\nmodel: gemini-3.5-flash\n"
+            f"instruction: {instruction(step)}\noutput_key: result_{step}\n"
+        )
+    (folder / "root.yaml").write_text(
+        "agent_class: SequentialAgent\nname: main\nsub_agents:\n"
+        + "".join(f"  - config_path: {name}.yaml\n" for name in names)
+    )
+    edges = zip(["__start__", *names], [*names, "__end__"], strict=True)
+    (folder / "graph.yml").write_text(
+        "name: Chain\nnodes:\n"
+        + "".join(f"  - name: {name}\n" for name in names)
+        + "edges:\n"
+        + "".join(f"  - from: {a}\n    to: {b}\n" for a, b in edges)
+    )
+    return ours | {
+        "langgraph-gen": [BIN / "langgraph-gen", "graph.yml"],
+        "ADK YAML loader": [sys.executable, "-c", LOAD_YAML.format(steps=steps)],
+    }
+
+
+def cold_run(command, folder):
+    """Seconds, and peak memory in MB, with no output from an earlier run."""
+    shutil.rmtree(folder / "generated", ignore_errors=True)
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    start = time.perf_counter()
+    process = subprocess.Popen(command, cwd=folder, env=ENVIRONMENT, **quiet)
+    _, status, usage = os.wait4(process.pid, 0)
+    seconds = time.perf_counter() - start
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        sys.exit(f"{command} failed")
+    return seconds, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+
+
+def rebuilds(folder, steps, runs):
+    """Seconds from saving an edit of one node until `--watch` says that it is built."""
+    command = [BIN / "canvasc", "build", "--watch", "canvas.json"]
+    with subprocess.Popen(
+        command, cwd=folder, env=ENVIRONMENT, stderr=subprocess.PIPE, text=True
+    ) as watcher:
+        try:
+            next(line for line in watcher.stderr if line.startswith("Watching"))
+            for run in range(runs):
+                time.sleep(0.2)
+                edited = canvas(steps, f" Edit {run}.")
+                start = time.perf_counter()
+                (folder / "canvas.json").write_text(edited)
+                next(line for line in watcher.stderr if line.startswith("Built"))
+                yield time.perf_counter() - start
+                assert (
+                    f"Edit {run}." in (folder / "generated/chain/agent.py").read_text()
+                )
+        finally:
+            watcher.terminate()
+
+
+def measure(scratch, runs):
+    jobs = {
+        (tool, nodes): (command, scratch / str(nodes))
+        for nodes in (100, 1000, 10_000)
+        for tool, command in commands(nodes, scratch / str(nodes)).items()
+    }
+    # The first round only fills the caches of bytecode and of the file system.
+    rounds = [
+        {job: cold_run(*how) for job, how in jobs.items()} for _ in range(runs + 1)
+    ]
+    seconds = {job: median(one[job][0] for one in rounds[1:]) for job in jobs}
+    memory = max(one["canvasc build", 10_000][1] for one in rounds)
+    return seconds, memory, median(rebuilds(scratch / "1000", 999, 3 * runs))
+
+
+def report(seconds, memory, rebuild):
+    print(
+        "| Seconds | 100 nodes | 1000 nodes | 10,000 nodes |\n| --- | --- | --- | --- |"
+    )
+    for tool in dict.fromkeys(tool for tool, _ in seconds):
+        cells = (seconds.get((tool, nodes)) for nodes in (100, 1000, 10_000))
+        print(f"| {tool} | {' | '.join(f'{c:.2f}' if c else '' for c in cells)} |")
+    small, medium, large = (seconds["canvasc build", n] for n in (100, 1000, 10_000))
+    faster_peer = min(seconds["langgraph-gen", 100], seconds["ADK YAML loader", 100])
+    loader = seconds["ADK YAML loader", 1000]
+    print("\n| Measure | Result | Target |\n| --- | --- | --- |")
+    for name, result, target in (
+        ("100 nodes / the faster peer", small / faster_peer, 0.4),
+        ("1000 nodes / ADK's YAML loader", medium / loader, 1),
+        ("10,000 nodes / 1000 nodes", large / medium, 12),
+        ("Peak memory at 10,000 nodes, MB", memory, 500),
+        (
+            f"`--watch` rebuild ({rebuild * 1000:.0f} ms) / cold build",
+            rebuild / medium,
+            0.1,
+        ),
+    ):
+        missed = "" if result <= target else " (missed)"
+        print(f"| {name} | {result:.3g}{missed} | at most {target} |")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=7)
+    with tempfile.TemporaryDirectory() as directory:
+        report(*measure(Path(directory), parser.parse_args().runs))

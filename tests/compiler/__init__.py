@@ -1,0 +1,1 @@
+"""The compiler as a pure function: what it accepts, refuses and emits."""

@@ -1,0 +1,139 @@
+"""Edges that restate a container, edges that make branches, and edges that clash."""
+
+import pytest
+
+from ..support.canvases import (
+    canvas,
+    codes,
+    compiled,
+    edge,
+    if_,
+    llm,
+    loop,
+    node,
+    par,
+    seq,
+)
+
+A, B, C, D = map(llm, "abcd")
+ASKS = "user_input == 'a'"
+
+
+def arrows(text):
+    """ "a>b c>d:true" is two edges, the second with a label; "a~b" is a loop edge."""
+    edges = []
+    for arrow in text.split():
+        ends, _, label = arrow.partition(":")
+        source, target = ends.replace("~", ">").split(">")
+        edges.append(
+            edge(source, target, label, type="loop" if "~" in ends else "default")
+        )
+    return edges
+
+
+def code(drawn):
+    return compiled(drawn).files["agent.py"]
+
+
+@pytest.mark.parametrize(
+    ("root", "drawn"),
+    [
+        (seq(A, B, C), "main>a main>b a>b b>c a>c"),
+        (seq(A, par(B, C), D), "a>fan fan>d a>b a>c b>d c>d fan>b main>c"),
+        (seq(loop(A, B), C), "a>b b>a b>c again>c"),
+        (seq(loop(A, B), C), "b~a b~again"),
+        (loop(A), "a~a"),
+        (loop(par(A, B), seq(C, D)), "d>a d~b d>fan main>fan"),
+        (seq(if_(ASKS, A, B), C), "choice>a:Yes choice>b:no a>c b>c"),
+        (seq(if_(ASKS, A, B), C), "choice>a choice>b choice>c"),
+        (seq(if_(ASKS, A), C), "choice>c"),
+        (seq(if_(ASKS, A), C), "choice>c:false"),
+        (loop(A, if_(ASKS, B, C)), "b>a c~a"),
+        (loop(A, if_(ASKS, node("stop", "exit"))), "choice~a:false"),
+        (seq(loop(A, node("stop", "exit", when=ASKS), B), C), "stop>c"),
+        (seq(loop(A, if_(ASKS, B, C)), D), "b>d c>d"),
+    ],
+)
+def test_an_edge_that_restates_a_container_adds_nothing(root, drawn):
+    assert code(canvas(root, edges=arrows(drawn))) == code(canvas(root))
+
+
+def test_an_edge_of_a_shared_node_need_only_fit_one_of_its_places():
+    root = seq(seq(A, B, id_="one"), seq("b", "a", id_="two"))
+    assert code(canvas(root, edges=arrows("a>b b>a"))) == code(canvas(root))
+
+
+@pytest.mark.parametrize("edges", ["fan>c", "a>c b>c", "b>c"])
+def test_an_edge_out_of_a_container_means_after_it_once(edges):
+    drawn = canvas(par(A, B), C, edges=arrows(edges), name="main")
+    assert "sub_agents=[fan, c]" in code(drawn)
+
+
+def test_branches_by_handle_and_by_children_are_the_same():
+    edges = [
+        edge("choice", "b", sourceHandle="false"),
+        edge("choice", "a", sourceHandle=True),
+    ]
+    assert code(canvas(if_(ASKS), A, B, edges=edges)) == code(canvas(if_(ASKS, A, B)))
+
+
+@pytest.mark.parametrize(
+    ("root", "inside", "edges"),
+    [
+        (seq(A, B, C), "cba", "a>b b>c"),
+        (seq(A, B, C), "abc", ""),
+        (loop(A, B, C), "cba", "a>b b>c c~a"),
+        (loop(A, B, C), "cba", "again>a a>b b>c c>a"),
+        (par(A, B, C), "cba", "fan>a fan>b fan>c"),
+    ],
+)
+def test_children_by_parent_id_are_ordered_by_their_edges(root, inside, edges):
+    bare = {**root, "data": {}}
+    nodes = [llm(id_) | {"parentId": root["id"]} for id_ in inside]
+    assert code(canvas(bare, *nodes, edges=arrows(edges))) == code(canvas(root))
+
+
+def test_branches_drawn_inside_a_container_are_not_its_children():
+    nodes = [one | {"parentNode": "main"} for one in (D, C, B, if_(ASKS), A)]
+    edges = arrows("a>choice choice>b:true choice>c:false b>d c>d")
+    assert code(canvas(seq(), *nodes, edges=edges)) == code(
+        canvas(seq(A, if_(ASKS, B, C), D))
+    )
+
+
+def test_a_start_marker_that_points_at_the_root_is_no_orphan():
+    assert codes(canvas(A, node("start", "start"), edges=arrows("start>a"))) == []
+
+
+@pytest.mark.parametrize(
+    ("nodes", "edges", "expected"),
+    [
+        ([seq(A, B)], "b>a", "CYCLE_DETECTED"),
+        ([seq(A)], "a>a", "CYCLE_DETECTED"),
+        ([seq(A)], "a>main", "CYCLE_DETECTED"),
+        ([A, B, C], "a>b b>c c>a", "CYCLE_DETECTED"),
+        ([loop(A, B, C)], "b>a", "CYCLE_DETECTED"),
+        ([seq(A, seq("main", id_="inner"))], "", "CYCLE_DETECTED"),
+        ([if_(ASKS, A, "choice")], "", "CYCLE_DETECTED"),
+        ([par(A, B)], "a>b", "CONFLICTING_EDGE"),
+        ([seq(if_(ASKS), A, B)], "choice>a:true choice>b:false", "CONFLICTING_EDGE"),
+        ([seq(if_(ASKS, C), A, B)], "c>b", "CONFLICTING_EDGE"),
+        ([node("end", "end"), A], "end>a", "CONFLICTING_EDGE"),
+        ([seq(if_(ASKS), A)], "choice>a:true", "INVALID_BRANCH"),
+        ([if_(ASKS, A, B, C)], "", "INVALID_BRANCH"),
+        ([node("c", "condition", A, B)], "", "INVALID_BRANCH"),
+        (
+            [node("s", "condition", switch="user_input"), A, B],
+            "s>a:X s>b:x.",
+            "INVALID_BRANCH",
+        ),
+        ([A, B, C], "a>b a>c", "UNSUPPORTED_FEATURE"),
+        ([A, B], "a>b b~a", "UNSUPPORTED_FEATURE"),
+        ([seq(A, if_(ASKS, B))], "choice>a:false", "UNSUPPORTED_FEATURE"),
+        ([seq(A, if_(ASKS, B))], "a>b", "UNSUPPORTED_FEATURE"),
+        ([seq(A, B), C], "a>c", "UNSUPPORTED_FEATURE"),
+        ([A, B], "b>a", "ORPHAN_NODE"),
+    ],
+)
+def test_an_edge_is_never_dropped_silently(nodes, edges, expected):
+    assert codes(canvas(*nodes, edges=arrows(edges))) == [expected]

@@ -1,0 +1,44 @@
+import pytest
+
+from canvasc.diagnostics import Code
+from canvasc.diagnostics.render import render
+from canvasc.explain import reference
+from canvasc.rules import RULES
+
+from ..support.canvases import PROJECT, codes, compiled, diagnostics
+
+FAULTY = PROJECT / "tests" / "faulty"
+each_rule = pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.code.value)
+
+
+def test_every_code_has_a_rule():
+    assert [rule.code for rule in RULES] == list(Code)
+
+
+@each_rule
+def test_a_rules_example_has_its_fault_alone(rule):
+    (found,) = diagnostics(rule.example.encode())
+    assert found.code == rule.code
+    assert found.severity in rule.severity
+    assert found.hint
+
+
+@each_rule
+def test_a_rules_fix_mends_its_example(rule):
+    mended = rule.example.replace(*rule.fix).encode()
+    assert codes(mended) == []
+    assert "root_agent" in compiled(mended).files["agent.py"]
+
+
+def test_the_reference_is_what_the_rules_say(matches_file):
+    matches_file(reference(), PROJECT / "docs" / "diagnostics.md")
+
+
+@pytest.mark.parametrize(
+    "path", sorted(FAULTY.glob("*.json")), ids=lambda path: path.stem
+)
+def test_a_faulty_canvas_gets_the_message_beside_it(path, matches_file):
+    steps = {step.name: step.read_bytes() for step in FAULTY.glob("*.py")}
+    found = diagnostics(path.read_bytes(), steps)
+    assert found
+    matches_file("\n".join(map(render, found)), path.with_suffix(".txt"))

@@ -1,0 +1,72 @@
+import os
+import re
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from .support.canvases import compiled
+from .support.model_server import ModelServer
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--update-expected",
+        action="store_true",
+        help="rewrite the expected messages and docs/diagnostics.md",
+    )
+
+
+@pytest.fixture(scope="session", autouse=True)
+def server():
+    """No test can reach a real provider, or see the developer's keys."""
+    providers = re.compile("GOOGLE_|GEMINI_|OPENAI_|ANTHROPIC_|OLLAMA_|LITELLM_|ADK_")
+    with pytest.MonkeyPatch.context() as patch, ModelServer() as running:
+        for name in filter(providers.match, list(os.environ)):
+            patch.delenv(name)
+        for name, value in running.environment().items():
+            patch.setenv(name, value)
+        yield running
+        running.shutdown()
+
+
+@pytest.fixture
+def models(server):
+    server.reset()
+    return server
+
+
+@pytest.fixture
+def chat(tmp_path_factory, models):
+    """Builds a canvas, and opens a conversation with it."""
+    from .support.running import Chat, write_package
+
+    def open_chat(drawn, files=None):
+        folder = tmp_path_factory.mktemp("package")
+        return Chat(write_package(compiled(drawn, files), folder))
+
+    return open_chat
+
+
+@pytest.fixture
+def run(chat):
+    """Builds a canvas, and runs one turn of it."""
+    return lambda drawn, files=None, **inputs: chat(drawn, files).say(**inputs)
+
+
+@pytest.fixture
+def matches_file(request):
+    def compare(text, path):
+        if request.config.getoption("--update-expected"):
+            path.write_bytes(text.encode())
+        assert text == path.read_text("utf-8"), "run `make update` if this is intended"
+
+    return compare

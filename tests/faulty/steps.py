@@ -1,0 +1,6 @@
+def clean(state):
+    return None
+
+
+def pair(state, other):
+    return None

@@ -1,0 +1,102 @@
+"""Shorthand for writing canvases in tests, and for compiling them."""
+
+import json
+from pathlib import Path
+
+from canvasc.checking import check_canvas
+from canvasc.compile import compile_canvas
+from canvasc.diagnostics.render import render
+
+PROJECT = Path(__file__).parents[2]
+
+
+def node(id_, type_, *children, label=None, **config):
+    """A child is an id, or a node that `canvas` will move into the list of nodes."""
+    config = {name.removesuffix("_"): value for name, value in config.items()}
+    data = {"label": label, "config": config, "children": list(children)}
+    return {"id": id_, "type": type_, "data": {k: v for k, v in data.items() if v}}
+
+
+def llm(id_, instruction="Go.", key=None, **config):
+    return node(id_, "llm", instruction=instruction, outputKey=key, **config)
+
+
+def exiting(id_, instruction="Go.", key=None, **config):
+    return llm(id_, instruction, key, tools=["exit_loop"], **config)
+
+
+def seq(*children, id_="main", **config):
+    return node(id_, "sequential", *children, **config)
+
+
+def par(*children, id_="fan", **config):
+    return node(id_, "parallel", *children, **config)
+
+
+def loop(*children, id_="again", **config):
+    return node(id_, "loop", *children, **config)
+
+
+def if_(condition, *children, id_="choice"):
+    return node(id_, "condition", *children, condition=condition)
+
+
+def assign(id_, **values):
+    return node(id_, "custom", set=values)
+
+
+def edge(source, target, label=None, *, when=None, **fields):
+    data = {"data": {"condition": when}} if when else {}
+    return {"source": source, "target": target, "label": label, **data, **fields}
+
+
+def record(**types):
+    properties = {k: {"type": t} if isinstance(t, str) else t for k, t in types.items()}
+    return {"type": "object", "properties": properties, "required": list(types)}
+
+
+def canvas(root, *others, edges=(), **fields):
+    nodes = []
+
+    def add(entry):
+        if isinstance(entry, str):
+            return entry
+        nodes.append(flat := {**entry, "data": dict(entry.get("data", {}))})
+        if "children" in flat["data"]:
+            flat["data"]["children"] = [
+                add(child) for child in flat["data"]["children"]
+            ]
+        return entry["id"]
+
+    ids = [add(entry) for entry in (root, *others)]
+    return {
+        "name": "Test",
+        "rootAgentId": ids[0],
+        "nodes": nodes,
+        "edges": list(edges),
+    } | fields
+
+
+def diagnostics(drawn, files=None):
+    return check_canvas(_bytes(drawn), "canvas.json", _reader(files)).diagnostics
+
+
+def codes(drawn, files=None):
+    return [diagnostic.code for diagnostic in diagnostics(drawn, files)]
+
+
+def compiled(drawn, files=None):
+    found, package = compile_canvas(_bytes(drawn), "canvas.json", _reader(files))
+    assert package, "\n".join(map(render, found))
+    return package
+
+
+def _bytes(drawn):
+    return drawn if isinstance(drawn, bytes) else json.dumps(drawn, indent=1).encode()
+
+
+def _reader(files):
+    contents = {
+        p: t.encode() if isinstance(t, str) else t for p, t in (files or {}).items()
+    }
+    return contents.get
