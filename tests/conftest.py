@@ -25,6 +25,13 @@ def pytest_addoption(parser):
     )
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "matches_file" in item.fixturenames:
+            item.add_marker("expected")
+
+
 @pytest.fixture(scope="session", autouse=True)
 def server():
     """No test can reach a real provider, or see the developer's keys."""

@@ -140,8 +140,8 @@ def init(file: Path) -> None:
 
 
 def main() -> None:
-    # A build makes many objects that all live to its end. Looking for garbage among
-    # them as often as Python does by default takes a tenth of its time.
+    # A build makes many objects that all live to its end. So garbage is seldom looked
+    # for, and not at all on the way out.
     gc.set_threshold(200_000)
     try:
         canvasc(prog_name="canvasc")
@@ -150,3 +150,5 @@ def main() -> None:
 
         show_os_error(error)
         sys.exit(1)
+    finally:
+        gc.freeze()

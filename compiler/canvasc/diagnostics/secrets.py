@@ -3,8 +3,9 @@
 import re
 
 # The formats of OpenAI, Anthropic, Google, Groq, xAI and Hugging Face.
-API_KEY = re.compile(
-    r"(?<![\w-])(?:sk-|AIza|gsk_|xai-|hf_)(?=[\w-]*\d)(?=[\w-]*[A-Z])[\w-]{32,}",
+_STARTS = ("sk-", "AIza", "gsk_", "xai-", "hf_")
+_API_KEY = re.compile(
+    rf"(?<![\w-])(?:{'|'.join(_STARTS)})(?=[\w-]*\d)(?=[\w-]*[A-Z])[\w-]{{32,}}",
     re.ASCII,
 )
 _SECRET = re.compile(
@@ -16,9 +17,14 @@ _SECRET = re.compile(
 )
 
 
+def find_api_keys(text: str) -> list[re.Match[str]]:
+    # Plain searches are much quicker than the pattern, and nearly always enough.
+    return list(_API_KEY.finditer(text)) if any(s in text for s in _STARTS) else []
+
+
 def masked(text: str) -> str:
     """The text at the same length, with asterisks for what looks like a key."""
-    text = API_KEY.sub(lambda key: "*" * len(key[0]), text)
+    text = _API_KEY.sub(lambda key: "*" * len(key[0]), text)
     return _SECRET.sub(_with_group_hidden, text)
 
 

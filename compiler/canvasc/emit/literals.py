@@ -20,6 +20,7 @@ _SHORT_ESCAPES = {"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r", "\t": "\\t
 _ESCAPED_CHARACTER = re.compile(r"\\(?:x..|u....|U........|.)|.")
 
 
+@lru_cache(maxsize=1 << 15)
 def string(text: str) -> str:
     body = _IN_ONE_LINE.sub(_escape, text)
     if '"' not in body:

@@ -7,8 +7,10 @@ unset. "Some path comes here without a write" is then that bit reaching the read
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import reduce
+from operator import or_
 from typing import NamedTuple
 
 from ..canvas.model import Node
@@ -62,6 +64,8 @@ class FlowGraph:
     points: list[Point] = field(default_factory=list)
     _by_bit: dict[int, Definition] = field(default_factory=dict)
     _defining: dict[str, int] = field(default_factory=dict)
+    # The same bits by value: many writes of a key give the same kind of value.
+    _by_value: dict[str, dict[Value, int]] = field(default_factory=dict)
     _unset_bit: dict[str, int] = field(default_factory=dict)
 
     def add(self, point: Point) -> Point:
@@ -75,16 +79,21 @@ class FlowGraph:
         self._track(definition.key)
         bit = len(self._by_bit) + len(self._unset_bit)
         self._by_bit[bit] = definition
-        self._defining[definition.key] |= 1 << bit
-        return 1 << bit
+        key, value, mask = definition.key, definition.value, 1 << bit
+        values = self._by_value.setdefault(key, {})
+        self._defining[key] |= mask
+        values[value] = values.get(value, 0) | mask
+        return mask
 
-    def definitions(self, key: str, among: int = -1) -> Iterator[Definition]:
-        """The key's definitions that are among these bits, in canvas order."""
+    def first_definition(self, key: str, among: int) -> Definition | None:
+        """Of the key's definitions that are among these bits, in canvas order."""
         bits = self._defining.get(key, 0) & among
-        while bits:
-            lowest = bits & -bits
-            yield self._by_bit[lowest.bit_length() - 1]
-            bits ^= lowest
+        return self._by_bit[(bits & -bits).bit_length() - 1] if bits else None
+
+    def values(self, key: str, among: int) -> dict[Value, int]:
+        """What those definitions write, each with its own bits."""
+        values = self._by_value.get(key, {}).items()
+        return {value: found for value, bits in values if (found := bits & among)}
 
     def has_definition(self, key: str, among: int) -> bool:
         return bool(self._defining.get(key, 0) & among)
@@ -106,9 +115,8 @@ class FlowGraph:
             pass
 
     def _update(self, point: Point) -> bool:
-        bits = 0
-        for predecessor in point.predecessors:
-            bits |= predecessor.after
+        # Most points change nothing, and then share their predecessor's long integer.
+        bits = reduce(or_, [predecessor.after for predecessor in point.predecessors])
         if point.fork:
             # What any one branch has overwritten is gone, whatever the others did.
             for predecessor in point.predecessors:
@@ -118,7 +126,8 @@ class FlowGraph:
             bits &= ~(self._defining[key] | 1 << self._unset_bit[key])
         for key in point.proved:
             bits &= ~(1 << self._unset_bit[key])
-        bits |= point.defines
+        if point.defines:
+            bits |= point.defines
         changed, point.after = bits != point.after, bits
         return changed
 

@@ -47,8 +47,7 @@ def judge_reads(
 
 
 def values_at(point: Point, key: str, graph: FlowGraph) -> list[Value]:
-    values = dict.fromkeys(d.value for d in graph.definitions(key, point.before))
-    return list(values) or [UNKNOWN]
+    return list(graph.values(key, point.before)) or [UNKNOWN]
 
 
 def _findings(
@@ -62,11 +61,11 @@ def _findings(
             Verdict.NEVER_WRITTEN, read._replace(optional=optional), points[0]
         )
     for point in points:
-        if rival := next(graph.definitions(key, point.lane.rivals), None):
+        if rival := graph.first_definition(key, point.lane.rivals):
             yield Finding(Verdict.CONCURRENT, read, point, rival)
     if unset:
-        reaching = (d for point in points for d in graph.definitions(key, point.before))
-        if not (definition := next(reaching, None)):
+        reaching = (graph.first_definition(key, point.before) for point in points)
+        if not (definition := next(filter(None, reaching), None)):
             yield Finding(Verdict.NEVER_REACHED, read, unset[0])
         elif not read.optional:
             yield Finding(Verdict.MAYBE_UNSET, read, unset[0], definition)
@@ -79,14 +78,14 @@ def _field_findings(
 ) -> Iterator[Finding]:
     lacking, some_have_it = [], False
     for point in points:
-        for definition in graph.definitions(read.key, point.before):
-            values = [definition.value]
+        for value, bits in graph.values(read.key, point.before).items():
+            values = [value]
             for name in read.fields:
                 values = inside(values, name)
             if values:
                 some_have_it = True
             else:
-                lacking.append((point, definition))
+                lacking.append((point, graph.first_definition(read.key, bits)))
     if lacking and not some_have_it:
         yield Finding(Verdict.NO_SUCH_FIELD, read, *lacking[0])
     elif lacking and not read.optional:

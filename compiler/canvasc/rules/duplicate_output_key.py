@@ -17,12 +17,12 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
     graph = analysis.flow.graph
     for point in graph.points:
         for key in point.written if point.lane.rivals else ():
-            rival = next(graph.definitions(key, point.lane.rivals), None)
+            rival = graph.first_definition(key, point.lane.rivals)
             if not (rival and rival.point and rival.point.number < point.number):
                 continue
-            own = next(graph.definitions(key, point.defines))
+            own = graph.first_definition(key, point.defines)
             first, second = rival.point.node, point.node
-            assert first and second
+            assert own and first and second
             message = f"{first.title} and {second.title} both write {code_span(key)}"
             hint = "give each its own key, or run them one after the other"
             others: tuple[Label, ...] = (

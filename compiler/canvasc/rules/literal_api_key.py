@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 from ..analysis import Analysis
 from ..diagnostics import Code, Diagnostic, Spot
-from ..diagnostics.secrets import API_KEY, masked
+from ..diagnostics.secrets import find_api_keys, masked
 from .invalid_model import VARIABLE, model_configs
 from .rule import Rule, canvas, llm
 
@@ -23,7 +23,7 @@ _IN_MODEL_FIELD = re.compile(
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
     for config, path in model_configs(analysis):
         name = config.api_key_env_var.strip()
-        if name and (API_KEY.match(name) or not VARIABLE.fullmatch(name.strip("${}"))):
+        if name and (find_api_keys(name) or not VARIABLE.fullmatch(name.strip("${}"))):
             message = "`apiKeyEnvVar` takes the name of a variable, and this is not one"
             hint = "write a name such as `MY_API_KEY`. If this is a key, revoke it"
             yield _fault(message, Spot((*path, "apiKeyEnvVar")), hint)
@@ -32,7 +32,7 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
                 "`baseUrl` has credentials in it", Spot((*path, "baseUrl")), _HINT
             )
     # A key in a model's own fields is reported above, or when the field is read.
-    for key in API_KEY.finditer(analysis.text):
+    for key in find_api_keys(analysis.text):
         before = analysis.text[max(key.start() - 300, 0) : key.start()]
         if not _IN_MODEL_FIELD.search(before):
             yield _fault("this looks like an API key", Spot(None, key.span()), _HINT)

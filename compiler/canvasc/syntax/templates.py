@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Container
+from functools import lru_cache
 from typing import NamedTuple
 
 from ..diagnostics import Code, Diagnostic, JsonPath, Report, Spot, code_span
-from ..shim.placeholders import Placeholder, as_placeholder, find_braced
+from ..shim.placeholders import Braced, Placeholder, as_placeholder, find_braced
 from .reads import Read
 
 
@@ -32,10 +33,8 @@ def parse_template(
     """`{ key }` is a placeholder only for one of `keys`: code has such braces too."""
     parts: list[str | Slot] = []
     done = 0
-    for braced in find_braced(text):
-        inside = braced.inside.strip()
+    for braced, inside, placeholder in _scanned(text):
         is_spaced = inside != braced.inside
-        placeholder = as_placeholder(inside)
         spot = Spot(path, (braced.start, braced.end))
         if not placeholder:
             if not braced.escaped:
@@ -59,6 +58,12 @@ def as_literal(text: str) -> Template:
     starts = [b.start for b in find_braced(text) if as_placeholder(b.inside)]
     pieces = zip([0, *starts], [*starts, len(text)], strict=True)
     return Template(("\\".join(text[start:end] for start, end in pieces),))
+
+
+@lru_cache(maxsize=1 << 14)
+def _scanned(text: str) -> tuple[tuple[Braced, str, Placeholder | None], ...]:
+    insides = ((braced, braced.inside.strip()) for braced in find_braced(text))
+    return tuple((braced, inside, as_placeholder(inside)) for braced, inside in insides)
 
 
 def _read(placeholder: Placeholder, spot: Spot) -> Read:

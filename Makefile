@@ -1,0 +1,34 @@
+# Each target sets up what it needs, in .tools/ and .venv/.
+PYTHON ?= python3
+UV := .tools/uv/bin/uv
+RUN := $(UV) run --quiet --locked
+
+.PHONY: example test lint update bench test-local-model
+
+example: $(UV)
+	$(RUN) canvasc build canvases/haiku.json
+
+test: $(UV)
+	$(RUN) pytest -n auto --maxprocesses 4
+
+lint: $(UV)
+	$(RUN) ruff check
+	$(RUN) ruff format --check
+	$(RUN) mypy
+	$(RUN) lint-imports
+
+# Rewrites generated/, the expected messages and docs/diagnostics.md.
+update: $(UV)
+	$(RUN) canvasc build --force canvases/*.json
+	$(RUN) pytest -q --update-expected -m expected
+
+bench: $(UV)
+	$(RUN) --group bench python benchmarks/compile_speed.py
+
+test-local-model: $(UV)
+	$(RUN) pytest -s -m local_model
+
+# Debian's Python has no ensurepip unless python3-venv is installed, but may have pip.
+$(UV):
+	{ $(PYTHON) -m venv .tools/uv && .tools/uv/bin/pip install --quiet uv; } \
+		|| $(PYTHON) -m pip install --quiet --upgrade --target .tools/uv uv

@@ -1,0 +1,147 @@
+"""canvasc as it is installed, and its output where canvasc is not."""
+
+import json
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+import sysconfig
+import venv
+from pathlib import Path
+
+import pytest
+import yaml
+
+from .support.canvases import PROJECT, canvas, compiled, llm, node, par, seq
+from .support.model_server import Reply
+from .support.running import write_package
+
+HAIKU = PROJECT / "canvases" / "haiku.json"
+
+
+def run(*command, check=True, **options):
+    done = subprocess.run(
+        command, capture_output=True, text=True, check=False, **options
+    )
+    assert not (check and done.returncode), done.stdout + done.stderr
+    return done
+
+
+def environment_without_canvasc(folder):
+    """A Python that has this one's dependencies, without fetching them again.
+
+    canvasc itself is installed by a .pth file, and those are not read at second hand.
+    """
+    venv.create(folder, symlinks=True)
+    python = folder / "bin" / "python"
+    (site,) = folder.glob("lib/python*/site-packages")
+    (site / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
+    assert run(python, "-c", "import canvasc", check=False, cwd=folder).returncode
+    return python
+
+
+@pytest.fixture(scope="module")
+def bare_python(tmp_path_factory):
+    return environment_without_canvasc(tmp_path_factory.mktemp("bare"))
+
+
+def test_a_package_answers_under_adk_run(bare_python, tmp_path, models):
+    # As an editor first saves it: containers, labels and keys, and one instruction.
+    finders = [
+        node(name, "llm", label=name.title(), outputKey=name) for name in ("web", "db")
+    ]
+    drawn = canvas(seq(par(*finders), llm("sum", "Merge {web} with {db}")))
+    write_package(compiled(drawn), tmp_path / "research")
+    done = run(
+        *[
+            bare_python,
+            "-c",
+            "from google.adk.cli import main; main()",
+            "run",
+            "research",
+        ],
+        input="Hello\nAgain\nexit\n",
+        cwd=tmp_path,
+        env=os.environ | {"HOME": str(tmp_path), "TMPDIR": str(tmp_path)},
+    )
+    assert "[sum]: sum 1" in done.stdout
+    assert "[sum]: sum 2" in done.stdout
+    assert models.last("sum").instruction == "Merge Web 2 with Db 2"
+
+
+def test_python_dash_m_prints_the_output_or_one_line_of_error(bare_python, models):
+    command = [bare_python, "-B", "-m", "draft_and_critique", "A toast", "--input"]
+    models.script(Critic={"score": 3, "advice": "More"})
+    done = run(*command, "good_enough=3", cwd=PROJECT / "generated")
+    assert (done.stdout, done.stderr) == ("Writer 1\n", "")
+    models.script(Writer=Reply(finish="SAFETY"))
+    done = run(*command, "good_enough=3", cwd=PROJECT / "generated", check=False)
+    assert (done.returncode, done.stdout) == (1, "")
+    assert done.stderr.startswith(
+        "error: Writer (node 'writer') failed: the reply was blocked"
+    )
+    assert done.stderr.count("\n") == 1
+
+
+def test_python_dash_m_lifts_adks_cap_on_calls(bare_python, tmp_path, models):
+    write_package(compiled(json.loads(HAIKU.read_bytes())), tmp_path / "haiku")
+    capped = os.environ | {"ADK_MAX_LLM_CALLS": "1"}
+    assert (
+        run(bare_python, "-m", "haiku", "Hi", cwd=tmp_path, env=capped).stdout
+        == "poet 1\n"
+    )
+
+
+def wheel(folder):
+    run(
+        sys.executable,
+        "-m",
+        "hatchling",
+        "build",
+        "-t",
+        "wheel",
+        "-d",
+        folder,
+        cwd=PROJECT,
+    )
+    return next(folder.glob("*.whl"))
+
+
+def git_url(folder):
+    ignored = shutil.ignore_patterns(".*", "__pycache__", "generated", "tests")
+    shutil.copytree(PROJECT, folder, ignore=ignored)
+    who = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
+    for words in (
+        ["init"],
+        ["add", "."],
+        [*who, "commit", "--no-gpg-sign", "-m", "All"],
+    ):
+        run("git", *words, cwd=folder)
+    return f"git+{folder.as_uri()}"
+
+
+@pytest.mark.parametrize("source", [wheel, git_url])
+def test_an_installed_canvasc_builds_the_same_bytes(tmp_path, source):
+    python = environment_without_canvasc(tmp_path / "environment")
+    offline = ["--no-deps", "--no-index", "--no-build-isolation", "--ignore-installed"]
+    run(python, "-m", "pip", "install", *offline, source(tmp_path / "source"))
+    run(python.with_name("canvasc"), "build", HAIKU, cwd=tmp_path)
+    assert contents(tmp_path / "generated/haiku") == contents(
+        PROJECT / "generated/haiku"
+    )
+
+
+def contents(folder):
+    files = (
+        path for path in folder.rglob("*.*") if path.suffix in (".py", ".txt", ".json")
+    )
+    return {path.relative_to(folder): path.read_bytes() for path in files}
+
+
+def test_the_pre_commit_hook_fails_on_stale_output(tmp_path):
+    (hook,) = yaml.safe_load((PROJECT / ".pre-commit-hooks.yaml").read_bytes())
+    program, *words = shlex.split(hook["entry"])
+    command = [Path(sys.executable).with_name(program), *words, HAIKU]
+    assert run(*command, cwd=tmp_path, check=False).returncode == 1
+    assert run(*command, cwd=PROJECT).returncode == 0
