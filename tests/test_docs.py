@@ -1,0 +1,61 @@
+"""The docs' examples are run, and their links lead somewhere."""
+
+import re
+import shlex
+
+import pytest
+from click.testing import CliRunner
+
+from canvasc.cli import canvasc
+
+from .support.canvases import PROJECT, codes
+from .support.running import Chat
+
+PAGES = [PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(
+        rf"```{language}\n(.*?)```", (PROJECT / page).read_text("utf-8"), re.DOTALL
+    )
+
+
+def test_the_readme_shows_real_files():
+    (drawn,), (code,), (message,) = (
+        blocks("README.md", x) for x in ("json", "python", "text")
+    )
+    assert drawn == (PROJECT / "canvases/haiku.json").read_text()
+    assert code in (PROJECT / "generated/haiku/agent.py").read_text()
+    assert message == (PROJECT / "tests/faulty/set_on_one_branch.txt").read_text()
+
+
+def test_the_readmes_commands_make_an_agent(tmp_path, monkeypatch, models):
+    monkeypatch.chdir(tmp_path)
+    for line in blocks("README.md", "sh")[1].splitlines():
+        program, *words = shlex.split(line, comments=True)
+        assert (program, CliRunner().invoke(canvasc, words).exit_code) == ("canvasc", 0)
+    assert (
+        Chat(tmp_path / "generated/my_workflow").say(audience="a child").output
+        == "edit 1"
+    )
+    assert models.last("draft").instruction.endswith("for a child.")
+
+
+def test_the_formats_examples_are_clean_and_run(run):
+    (steps,) = blocks("docs/canvas-format.md", "python")
+    examples = [text.encode() for text in blocks("docs/canvas-format.md", "json")]
+    assert [codes(example, {"steps.py": steps}) for example in examples] == [[], [], []]
+    outputs = [run(example, {"steps.py": steps}).output for example in examples]
+    assert outputs == ["write 3", "reply 1", "That is 1 words."]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links(page):
+    for path, anchor in re.findall(
+        r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")
+    ):
+        target = page.parent / path if path else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
+            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
