@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from pathlib import Path
 from statistics import median
 
@@ -126,13 +127,17 @@ def measure(scratch, runs):
         for nodes in (100, 1000, 10_000)
         for tool, command in commands(nodes, scratch / str(nodes)).items()
     }
+    times, edits, memory = defaultdict(list), [], 0
     # The first round only fills the caches of bytecode and of the file system.
-    rounds = [
-        {job: cold_run(*how) for job, how in jobs.items()} for _ in range(runs + 1)
-    ]
-    seconds = {job: median(one[job][0] for one in rounds[1:]) for job in jobs}
-    memory = max(one["canvasc build", 10_000][1] for one in rounds)
-    return seconds, memory, median(rebuilds(scratch / "1000", 999, 3 * runs))
+    for is_counted in [False] + [True] * runs:
+        for job, how in jobs.items():
+            seconds, peak = cold_run(*how)
+            times[job] += [seconds] * is_counted
+            if job == ("canvasc build", 1000) and is_counted:
+                edits += rebuilds(how[1], 999, 3)
+            if job == ("canvasc build", 10_000):
+                memory = max(memory, peak)
+    return {job: median(all_) for job, all_ in times.items()}, memory, median(edits)
 
 
 def report(seconds, memory, rebuild):

@@ -117,7 +117,7 @@ RICH_SCHEMA = {
     "additionalProperties": False,
     "$defs": {"Point": record(x={"type": "number", "exclusiveMinimum": 0})},
     "properties": {
-        "class": {"enum": [1, 2, 3]},
+        "class": {"enum": [1, 2, 2.5]},
         "first name": {
             "type": "string",
             "pattern": "^(?!x)",
@@ -125,7 +125,7 @@ RICH_SCHEMA = {
         },
         "kind": {"const": "k"},
         "Point": {"$ref": "#/$defs/Point"},
-        "path": {"type": "array", "items": {"$ref": "#/$defs/Point"}, "maxItems": 2},
+        "path": {"type": "array", "items": {"$ref": "#/$defs/Point"}, "maxItems": 2.0},
         "json": {"anyOf": [{"type": "integer", "minimum": 0.5}, {"type": "string"}]},
         "model_config": {"type": "object", "additionalProperties": {"type": "boolean"}},
         "str": {"type": "string", "default": "unsaid"},

@@ -102,6 +102,8 @@ def _syntax_fault(error: json.JSONDecodeError) -> Diagnostic:
         hint = r"write a backslash as \\, so a template's \{key} is \\{key}"
     elif after.startswith(("//", "/*", "#")):
         cause, hint = "JSON has no comments", "move it to the node's `description`"
+    elif after.startswith("```"):
+        cause, hint = "it is in a Markdown code fence", "remove the lines of backticks"
     elif after[0] in "'“”‘’":
         cause, hint = "JSON needs straight double quotes", 'write "text"'
     elif after.startswith(("True", "False", "None")):

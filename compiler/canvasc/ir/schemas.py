@@ -14,7 +14,7 @@ class Scalar:
     type: Literal["string", "integer", "number", "boolean", "null", "any"]
     bounds: Bounds = ()
     # The values of an `enum`.
-    choices: tuple[str | int | bool | None, ...] = ()
+    choices: tuple[str | float | bool | None, ...] = ()
 
 
 @dataclass(frozen=True)

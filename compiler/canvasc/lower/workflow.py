@@ -19,7 +19,7 @@ def lower(analysis: Analysis) -> ir.Workflow:
         key: ir.Input(
             input_type(spec), spec.has_default, spec.default, spec.description
         )
-        for key, spec in analysis.canvas.inputs.items()
+        for key, spec in sorted(analysis.canvas.inputs.items())
     }
     implicit = analysis.implicit_inputs
     inputs |= {

@@ -1,9 +1,5 @@
 """Reading an `outputSchema`. A keyword that pydantic would not enforce is refused."""
 
-import math
-import re
-import warnings
-from fractions import Fraction
 from typing import Any, cast
 from urllib.parse import unquote
 
@@ -21,7 +17,6 @@ from ..diagnostics import (
 from ..ir.schemas import (
     ANYTHING,
     NULL,
-    Bounds,
     Collection,
     Either,
     Property,
@@ -31,38 +26,13 @@ from ..ir.schemas import (
     options_of,
 )
 from ..limits import MAX_DEPTH, MAX_SCHEMA_PARTS
+from .schema_keywords import BOUNDS, KEYWORDS, TYPES, bounds_of, implied_type
 
-_TYPES = ("object", "array", "string", "integer", "number", "boolean", "null")
-_NUMBER_BOUNDS = {
-    "minimum": "ge",
-    "maximum": "le",
-    "exclusiveMinimum": "gt",
-    "exclusiveMaximum": "lt",
-    "multipleOf": "multiple_of",
-}
-_BOUNDS = {
-    "string": {"minLength": "min_length", "maxLength": "max_length"},
-    "array": {"minItems": "min_length", "maxItems": "max_length"},
-    "integer": _NUMBER_BOUNDS,
-    "number": _NUMBER_BOUNDS,
-}
-# The JSON type of each keyword's value.
-_KEYWORDS: dict[str, Any] = {
-    **dict.fromkeys(["title", "description", "pattern", "format", "$ref"], str),
-    **dict.fromkeys(["properties", "$defs", "definitions"], dict),
-    **dict.fromkeys(["required", "enum", "anyOf", "oneOf", "allOf"], list),
-    **dict.fromkeys(["items", "additionalProperties"], dict | bool),
-    **dict.fromkeys([*_BOUNDS["string"], *_BOUNDS["array"]], int),
-    **dict.fromkeys(_NUMBER_BOUNDS, int | float),
-    **dict.fromkeys(["nullable", "deprecated", "readOnly", "writeOnly"], bool),
-    **dict.fromkeys(["const", "default", "examples", "example"], object),
-    **dict.fromkeys(["$schema", "$id", "$comment", "propertyOrdering"], object),
-    "type": str | list,
-}
 _TYPE_NAMES: dict[Any, str] = {
     str: "string",
     bool: "boolean",
     int: "integer",
+    float: "number",
     type(None): "null",
 }
 
@@ -120,16 +90,16 @@ class _Reader:
         return ANYTHING if ANYTHING in flat else Either(flat) if flat[1:] else flat[0]
 
     def _is_sound(self, keyword: str, value: Any, path: JsonPath) -> bool:
-        expected = _KEYWORDS.get(keyword)
+        expected = KEYWORDS.get(keyword)
         if expected is None and not keyword.startswith("x-"):
             message = f"canvasc cannot enforce the schema keyword {code_span(keyword)}"
             otherwise = "remove it, or if it is a field put it under `properties`"
             self.refuse(
-                message, path, did_you_mean(closest(keyword, _KEYWORDS), otherwise)
+                message, path, did_you_mean(closest(keyword, KEYWORDS), otherwise)
             )
-        elif expected and not (isinstance(value, expected) and _fits(keyword, value)):
-            message = f"this is not a value that `{keyword}` can have"
-            self.refuse(message, path, "see json-schema.org/understanding-json-schema")
+        elif expected and not expected.accepts(value):
+            message = f"`{keyword}` must be {expected.description}"
+            self.refuse(message, path, "mend it, or remove it")
         else:
             return bool(expected)
         return False
@@ -140,7 +110,7 @@ class _Reader:
             return self._combined(raw, combined[0], path, title)
         if "const" in raw or "enum" in raw:
             return self._choices(raw, path)
-        types = raw.get("type") or _implied_type(raw)
+        types = raw.get("type") or implied_type(raw)
         names = types if isinstance(types, list) else [types]
         return [self._typed(name, raw, path, title) for name in names]
 
@@ -148,8 +118,8 @@ class _Reader:
         self, raw: dict[str, Any], keyword: str, path: JsonPath, title: str
     ) -> list[Schema]:
         at = (*path, keyword)
-        limits = {"properties", "required", "items", "enum", "const", "pattern"}
-        limits.update(["$ref", "anyOf", "oneOf", "allOf"], *_BOUNDS.values())
+        limits = {"properties", "required", "items", "enum", "const"}
+        limits.update(["$ref", "anyOf", "oneOf", "allOf"], *BOUNDS.values())
         if (limits - {keyword}) & raw.keys() or raw.get("allOf", ())[1:]:
             message = f"canvasc cannot merge `{keyword}` with other limits"
             return [self.refuse(message, at, "write each option out in full")]
@@ -179,9 +149,7 @@ class _Reader:
         keyword = "const" if "const" in raw else "enum"
         values = [raw["const"]] if keyword == "const" else raw["enum"]
         if any(type(value) not in _TYPE_NAMES for value in values):
-            message = (
-                f"`{keyword}` can hold only text, whole numbers, booleans and null"
-            )
+            message = f"`{keyword}` can hold only text, numbers, booleans and null"
             return [self.refuse(message, (*path, keyword), "write the values as text")]
         return [
             NULL if name == "null" else Scalar(cast(Any, name), choices=choices)
@@ -195,15 +163,13 @@ class _Reader:
         name = written.lower()
         if not name:
             return ANYTHING
-        if name not in _TYPES:
-            hint = did_you_mean(
-                closest(name, _TYPES), f"the types are {listed(_TYPES)}"
-            )
+        if name not in TYPES:
+            hint = did_you_mean(closest(name, TYPES), f"the types are {listed(TYPES)}")
             message = f"unknown schema type {code_span(written)}"
             return self.refuse(message, (*path, "type"), hint)
         if name == "object":
             return self._object(raw, path, title)
-        bounds = _bounds(name, raw)
+        bounds = bounds_of(name, raw)
         if name == "array":
             item = self.read(raw.get("items", True), (*path, "items"), f"{title} item")
             return Collection("array", item, bounds)
@@ -239,50 +205,3 @@ class _Reader:
             title, raw.get("description", ""), properties, cast(Any, policy)
         )
         return self._records.setdefault(path, record)
-
-
-def _fits(keyword: str, value: Any) -> bool:
-    match keyword:
-        case "required" | "type" if isinstance(value, list):
-            return all(isinstance(name, str) for name in value)
-        case "enum" | "anyOf" | "oneOf" | "allOf":
-            return bool(value)
-        case "minLength" | "maxLength" | "minItems" | "maxItems":
-            return not isinstance(value, bool) and 0 <= value < 2**31
-        case _ if keyword in _NUMBER_BOUNDS:
-            least = 0 if keyword == "multipleOf" else -(10**300)
-            return not isinstance(value, bool) and least < value < 10**300
-        case "pattern":
-            try:
-                with warnings.catch_warnings(action="ignore"):
-                    re.compile(value)
-            except (re.error, RecursionError, OverflowError):
-                return False
-    return True
-
-
-def _implied_type(raw: dict[str, Any]) -> str:
-    if raw.keys() & {"properties", "required", "additionalProperties"}:
-        return "object"
-    if raw.keys() & {"items", *_BOUNDS["array"]}:
-        return "array"
-    if raw.keys() & {"pattern", *_BOUNDS["string"]}:
-        return "string"
-    return "number" if raw.keys() & _NUMBER_BOUNDS else ""
-
-
-def _bounds(type_name: str, raw: dict[str, Any]) -> Bounds:
-    names = _BOUNDS.get(type_name, {})
-    bounds = {name: raw[keyword] for keyword, name in names.items() if keyword in raw}
-    if type_name == "integer":
-        # pydantic refuses to bound an int by a fraction.
-        for name, value in bounds.items():
-            if name == "multiple_of":
-                bounds[name] = Fraction(str(value)).numerator
-            else:
-                bounds[name] = (math.ceil if name in ("ge", "lt") else math.floor)(
-                    value
-                )
-    if type_name == "string" and "pattern" in raw:
-        bounds["pattern"] = raw["pattern"]
-    return tuple(bounds.items())
