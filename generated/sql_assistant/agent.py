@@ -12,7 +12,7 @@ from ._shim.exits import ExitableSequentialAgent, ExitAgent
 from ._shim.hooks import model_hooks
 from ._shim.inputs import Input
 from ._shim.loop import GuardedLoopAgent
-from ._shim.routing import run_routed
+from ._shim.routing import Router, run_routed
 from ._shim.step import StepAgent
 from ._shim.template import Template
 from ._shim.turn import Turn
@@ -55,12 +55,13 @@ attempts = GuardedLoopAgent(
 class Outcome(BaseAgent):
     """Runs the branch that the router function names."""
 
+    def router(self) -> Router:
+        return Router(
+            sql.outcome, {"apologise": None, "failed": None}, reads=["problem"]
+        )
+
     def _run_async_impl(self, ctx: InvocationContext) -> Events:
-        routes = {
-            "apologise": None,
-            "failed": None,
-        }
-        return run_routed(self, ctx, sql.outcome, routes, reads=["problem"])
+        return run_routed(self, ctx, self.router())
 
 
 outcome = Outcome(

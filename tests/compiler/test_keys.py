@@ -150,6 +150,12 @@ FAULTY = {
         canvas(par(loop(if_(ASKS, W)), par(assign("a", notes=1), OTHER, id_="inner"))),
     ),
     "one writer in two branches": ("DUPLICATE_OUTPUT_KEY", canvas(par(W, seq("w")))),
+    "a boolean copied into text": (
+        "INVALID_CONDITION",
+        canvas(
+            seq(assign("a", on=False), assign("b", copy="{on}"), if_("copy", OTHER))
+        ),
+    ),
     "nothing writes it": ("IMPLICIT_INPUT", canvas(seq(R, llm("again", "{notes}")))),
 }
 

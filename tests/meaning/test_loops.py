@@ -113,3 +113,42 @@ def test_a_branch_to_the_node_after_a_loop_leaves_it(run, models):
 def test_a_loop_of_steps_alone_is_bounded(run):
     with pytest.raises(Exception, match="25 rounds"):
         run(canvas(loop(assign("a", x=1), while_="true")))
+
+
+@pytest.mark.parametrize(
+    "model", ["openai/gpt-4o", "ollama/llama3.2", "anthropic/claude-haiku-4-5"]
+)
+def test_exit_loop_is_offered_through_litellm(run, models, model):
+    run(canvas(loop(exiting("a", modelConfig={"model": model}), maxIterations=1)))
+    assert "exit_loop" in str(models.last("a").body["tools"])
+    assert "mcp" not in str(models.last("a").body)
+
+
+def test_a_model_behind_litellm_leaves_its_loop(run, models):
+    models.script(a=["Draft", Reply("Fine", tool="exit_loop")])
+    result = run(
+        canvas(loop(exiting("a", key="x", modelConfig={"model": "openai/gpt-4o"})))
+    )
+    assert (result.state, len(models.calls)) == ({"x": "Draft"}, 2)
+
+
+DRAFT, JUDGE = llm("draft", key="text"), llm("judge", key="ok")
+
+
+@pytest.mark.parametrize(
+    "root",
+    [
+        loop(
+            DRAFT,
+            JUDGE,
+            if_("ok == 'yes'", seq(assign("s", n=1), node("stop", "exit"))),
+        ),
+        loop(DRAFT, seq(JUDGE, node("stop", "exit", when="ok == 'yes'"))),
+        loop(
+            DRAFT, JUDGE, llm("too", key="k"), until="ok == 'yes' and len(text + k) > 1"
+        ),
+    ],
+)
+def test_the_judge_is_passed_over_however_it_is_consulted(run, models, root):
+    models.script(judge="yes")
+    assert run(canvas(root)).output == "draft 1"

@@ -2,6 +2,7 @@ import sys
 
 import pytest
 from google.adk.agents.run_config import RunConfig, StreamingMode
+from google.adk.models import BaseLlm
 
 from ..support.canvases import canvas, exiting, llm, loop, record, seq
 from ..support.model_server import Reply
@@ -157,3 +158,26 @@ def test_a_schema_with_awkward_names_and_limits(run, models, model):
     result = run(two_steps(model, outputSchema=RICH_SCHEMA))
     assert result.state == {"x": value | {"str": "unsaid"}}
     assert "first name" in str(models.calls[0].body)
+
+
+@pytest.mark.parametrize(
+    "reply", ['{"n": true, "f": 1}', '{"n": "1", "f": 1}', '{"n": 1, "f": NaN}']
+)
+def test_a_schemas_types_are_json_schemas(run, models, reply):
+    models.script(First_Step=[reply, '{"n": 8.0, "f": 1}'])
+    result = run(two_steps(GEMINI, outputSchema=record(n="integer", f="number")))
+    assert result.state == {"x": {"n": 8, "f": 1}}
+
+
+def test_a_model_that_sends_nothing_stops_the_run(chat):
+    class Mute(BaseLlm):
+        async def generate_content_async(self, llm_request, stream=False):
+            for response in ():
+                yield response
+
+    talk = chat(two_steps(GEMINI))
+    talk.module.first_step.model = Mute(model="mute")
+    with pytest.raises(
+        Exception, match="First_Step .* failed: the model's reply was empty"
+    ):
+        talk.say()

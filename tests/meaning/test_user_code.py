@@ -34,6 +34,8 @@ def test_a_function_works_on_its_own_copy(run, code):
         ("'text'", "returned a str"),
         ("{'n': {1, 2}}", "`n` must be JSON data"),
         ("1 / 0", "ZeroDivisionError"),
+        ("next(iter([]))", "StopIteration"),
+        ("__import__('sys').exit(0)", "SystemExit"),
     ],
 )
 def test_a_function_that_breaks_its_promise_fails_the_run(run, expression, cause):
@@ -77,7 +79,8 @@ class Counter(BaseAgent):
     key: str = "n"
 
     async def _run_async_impl(self, ctx):
-        n = (ctx.session.state.get("n") or 0) + 1
+        n = ctx.session.state.get("n", 0) + 1
+        assert self.limit
         actions = EventActions(state_delta={self.key: n}, escalate=n == self.limit)
         yield Event(author=self.name, invocation_id=ctx.invocation_id, actions=actions)
 """
@@ -126,3 +129,25 @@ def test_local_imports_are_copied_and_made_relative(run):
 def test_an_installed_function(run):
     drawn = canvas(seq(node("copy", "custom", function="copy:copy"), llm("a", key="x")))
     assert run(drawn).state == {"x": "a 1"}
+
+
+def test_a_hand_written_agent_finds_its_keys_unset_each_turn(chat):
+    talk = chat(canvas(counter(limit=9)), {"steps.py": AGENT})
+    assert [talk.say().state, talk.say().state] == [{"n": 1}, {"n": 1}]
+
+
+def test_a_hand_written_agents_error_names_its_node(run):
+    with pytest.raises(Exception, match="count failed: AssertionError"):
+        run(canvas(counter(limit=0)), {"steps.py": AGENT})
+
+
+def test_a_hand_written_agent_that_escalates_cancels_no_sibling(run, models):
+    models.script(a=Reply("done", delay=0.2))
+    result = run(
+        canvas(loop(par(counter(limit=1), llm("a", key="x")))), {"steps.py": AGENT}
+    )
+    assert result.state == {"n": 1, "x": "done"}
+
+
+def test_an_empty_result_of_an_empty_message(chat):
+    assert chat(canvas(step()), returning("{'result': ''}")).say("").output == ""

@@ -47,16 +47,12 @@ def _statements(workflow: ir.Workflow, imports: Imports) -> Iterator[str]:
             yield choice_class(agent, imports)
         if is_root:
             yield _turn(workflow, constructors, imports)
-        call = {
-            "variable": agent.names.variable,
-            "callee": constructors.class_of(agent),
-            "arguments": constructors.arguments(agent, is_root),
-        }
-        if isinstance(agent, ir.OwnAgent):
-            imports("with_outputs")
-            yield statement("own_agent.py", outputs=data(agent.outputs), **call)
-        else:
-            yield statement("constructor.py", **call)
+        yield statement(
+            "constructor.py",
+            variable=agent.names.variable,
+            callee=constructors.class_of(agent),
+            arguments=constructors.arguments(agent, is_root),
+        )
 
 
 def _turn(workflow: ir.Workflow, constructors: Constructors, imports: Imports) -> str:

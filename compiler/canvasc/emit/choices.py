@@ -14,14 +14,11 @@ def choice_class(choice: ir.Choice, imports: Imports) -> str:
         imports(name)
     decision, name = choice.decision, choice.class_name
     if isinstance(decision, ir.Routes):
+        imports("Router")
+        imports("run_routed")
         reads = [f"reads={data(decision.reads)}"] if decision.reads else []
-        return statement(
-            "router.py",
-            name=name,
-            routes=tuple((string(k), data(to)) for k, to in decision.branches.items()),
-            run=imports("run_routed"),
-            arguments=", ".join([imports.symbol(decision.router), "routes", *reads]),
-        )
+        arguments = (imports.symbol(decision.router), data(decision.branches), *reads)
+        return statement("router.py", name=name, arguments=arguments)
     imports("State")
     imports("run_chosen")
     match decision:

@@ -45,10 +45,10 @@ class Constructors:
         if before:
             callbacks = f"[{', '.join(before)}]" if before[1:] else before[0]
             arguments.append(f"before_agent_callback={callbacks}")
-        if is_root:
-            arguments.append("after_agent_callback=workflow_turn.end")
         if isinstance(agent, ir.Llm):
-            arguments.append(self._hooks(agent))
+            arguments.append(self._hooks(agent, is_root))
+        elif is_root:
+            arguments.append("after_agent_callback=workflow_turn.end")
         return tuple(arguments)
 
     def _settings(self, agent: ir.Agent) -> Iterator[str]:
@@ -73,6 +73,8 @@ class Constructors:
                         if is_plain
                         else f"**{data({key: value})}"
                     )
+            case ir.Checked():
+                yield from _given(outputs=agent.outputs)
             case ir.Assign():
                 pairs = (
                     f"{string(key)}: {data(value, self._template)}"
@@ -101,7 +103,7 @@ class Constructors:
                 yield f"{keyword}=lambda state: {f'({body})' if is_long else body}"
 
     def _llm(self, llm: ir.Llm) -> Iterator[str]:
-        yield self._model(llm.endpoint)
+        yield self._model(llm.endpoint, has_tools=llm.can_exit_loop)
         if llm.instruction.suits_adk:
             yield _text("instruction", llm.instruction.text)
         else:
@@ -116,7 +118,7 @@ class Constructors:
         if llm.output_key:
             yield f"output_key={string(llm.output_key)}"
 
-    def _model(self, endpoint: ir.Endpoint) -> str:
+    def _model(self, endpoint: ir.Endpoint, has_tools: bool) -> str:
         client, model, base_url, variable = endpoint
         if client == "litellm":
             class_name, arguments = "LiteLlm", _given(model=model, api_base=base_url)
@@ -124,6 +126,8 @@ class Constructors:
                 arguments.append(f"**{self._use('key_from')}({string(variable)})")
             elif base_url:
                 arguments.append(f"**{self._use('no_key')}()")
+            if has_tools:
+                arguments.append(f"**{self._use('ADK_RUNS_TOOLS')}")
         elif base_url or variable:
             class_name = "KeyedGemini"
             arguments = _given(model=model, base_url=base_url, api_key_env_var=variable)
@@ -134,13 +138,13 @@ class Constructors:
             class_name, arguments = "Gemini", _given(model=model)
         return bracketed(f"model={self._use(class_name)}(", arguments, ")")
 
-    def _hooks(self, llm: ir.Llm) -> str:
-        argument = ""
+    def _hooks(self, llm: ir.Llm, is_root: bool) -> str:
+        arguments = ["after=workflow_turn.end"] * is_root
         if llm.message:
-            argument = f"message={self._template(llm.message)}"
+            arguments.insert(0, f"message={self._template(llm.message)}")
         elif llm.context != "conversation":
-            argument = f"context={string(llm.context)}"
-        return f"**{self._use('model_hooks')}({argument})"
+            arguments.insert(0, f"context={string(llm.context)}")
+        return f"**{self._use('model_hooks')}({', '.join(arguments)})"
 
     def _template(self, prompt: ir.Prompt) -> str:
         text = prose(prompt.text, WIDTH - len("    instruction=Template(),"))
@@ -150,6 +154,7 @@ class Constructors:
 _CLASSES: dict[type[ir.Agent], str] = {
     ir.Llm: "LlmAgent",
     ir.Step: "StepAgent",
+    ir.Checked: "CheckedAgent",
     ir.Assign: "SetAgent",
     ir.Noop: "NoopAgent",
     ir.Exit: "ExitAgent",

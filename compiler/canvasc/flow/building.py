@@ -42,7 +42,7 @@ def build_flow(
     contents: Mapping[Node, Contents],
     output: Condition | None,
 ) -> Flow:
-    builder = _Builder(contents)
+    builder = _Builder(contents, WrittenValues(contents, canvas.inputs))
     graph = builder.flow.graph
     start = builder.point([])
     start.defines = graph.define(Definition("user_input", USER_INPUT, Spot(()), None))
@@ -64,9 +64,11 @@ def build_flow(
 
 
 class _Builder:
-    def __init__(self, contents: Mapping[Node, Contents]) -> None:
+    def __init__(
+        self, contents: Mapping[Node, Contents], values: WrittenValues
+    ) -> None:
         self._contents = contents
-        self._values = WrittenValues(contents)
+        self._values = values
         self.flow = Flow(FlowGraph(), {}, [])
         self.exits: _Exits = {"loop": [], "workflow": []}
         self.lanes: list[Lane] = []

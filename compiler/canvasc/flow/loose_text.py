@@ -84,7 +84,7 @@ class _Interpreter:
         typed = self._read(expression)
         if is_test and "model" in (kinds := typed.kinds) and "any" not in kinds:
             text = self._text(expression)
-            message = f'{code_span(text)} is a model\'s text, and even "false" is true'
+            message = f'{code_span(text)} is text, and even "false" is true'
             hint = f"compare it, as in `{text} == 'yes'`, or use a boolean in `outputSchema`"
             if isinstance(expression, Key) and expression.default:
                 hint += f". To see whether it is set: `{expression.name!r} in state`"

@@ -116,13 +116,17 @@ def _schema_of(data: Any) -> Schema:
 class WrittenValues:
     """What each node writes. Text that `set` copies from a loose key stays loose."""
 
-    def __init__(self, contents: Mapping[Node, Contents]) -> None:
+    def __init__(
+        self, contents: Mapping[Node, Contents], inputs: Mapping[str, InputSpec]
+    ) -> None:
         self._contents = contents
         copied_to: dict[str, list[str]] = defaultdict(list)
-        model_keys = []
+        # A boolean that is copied into text is as treacherous as a model's "false".
+        model_keys = [key for key in inputs if input_type(inputs[key]) == "boolean"]
         for node, one in contents.items():
             if node.type == "llm" and one.output_key:
                 model_keys.append(one.output_key.name)
+            model_keys += (k for k, v in one.assignments.items() if isinstance(v, bool))
             for key, reads in one.sources.items():
                 for read in reads:
                     copied_to[read.key].append(key)

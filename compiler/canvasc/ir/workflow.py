@@ -86,6 +86,14 @@ class OwnAgent:
     names: Names
     agent_class: Symbol
     arguments: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Checked:
+    """Holds its one child, a hand-written agent, to its outputs."""
+
+    names: Names
+    children: tuple[OwnAgent]
     outputs: tuple[str, ...]
 
 
@@ -165,7 +173,7 @@ class Choice:
     decision: Tests | Cases | Routes
 
 
-Container = Sequence | Parallel | Loop | Choice
+Container = Sequence | Parallel | Loop | Choice | Checked
 Agent = Llm | Step | OwnAgent | Assign | Noop | Exit | Container
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple, assert_never
 
 from ..analysis import Analysis
-from ..canvas.configs import CustomConfig, LoopConfig
+from ..canvas.configs import LoopConfig
 from ..canvas.model import Node
 from ..ir import workflow as ir
 from ..shim.loose import as_case
@@ -33,9 +33,6 @@ class AgentLowering:
         self.leaves = LeafLowering(analysis, self._namer)
 
     def root(self, place: Place, model: ModelChoice) -> ir.Agent:
-        # The root takes the turn's callbacks, and a hand-written class has its own.
-        if isinstance(place, Leaf) and _is_hand_written(place.node):
-            place = Group(None, [place])
         self._root = place
         return self._lower(place, model).agent
 
@@ -92,7 +89,7 @@ class AgentLowering:
 
     def _as_branch(self, agent: ir.Agent) -> ir.Agent:
         """ParallelAgent cancels the other branches when a direct child escalates."""
-        if "loop" not in _exits_of(agent, in_loop=True):
+        if "loop" not in _exits_of(agent, in_loop=False):
             return agent
         name = self._namer.agent(f"{agent.names.agent}_branch")
         return ir.Sequence(ir.Names(self._namer.variable(name), name, None), (agent,))
@@ -168,17 +165,13 @@ def _exits_of(leaf: ir.Agent, in_loop: bool) -> frozenset[str]:
         case ir.Llm(can_exit_loop=True):
             return frozenset(["loop"])
         # A hand-written agent may escalate, as ADK's own loop checkers do.
-        case ir.OwnAgent() if in_loop:
+        case ir.Checked() if in_loop:
             return frozenset(["loop"])
     return _NO_EXITS
 
 
 def _exits_in(parts: Iterable[_Lowered]) -> frozenset[str]:
     return _NO_EXITS.union(*(part.exits for part in parts if part.exits))
-
-
-def _is_hand_written(node: Node) -> bool:
-    return isinstance(node.config, CustomConfig) and bool(node.config.agent_class)
 
 
 def _first_node(place: Place) -> Node:

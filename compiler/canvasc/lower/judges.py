@@ -1,5 +1,7 @@
 """Which children of a loop only judge its work, so that their replies are not output."""
 
+from collections.abc import Iterator
+
 from ..analysis import Analysis
 from ..canvas.model import Node
 from ..structure.outline import Break, Choice, Group, Leaf, Place, places_in
@@ -11,7 +13,8 @@ def judges_of(loop: Group, analysis: Analysis) -> list[int]:
     assert loop.node
     tests = list(analysis.contents[loop.node].conditions.values())
     for child in loop.children:
-        tests += _exit_tests(child, analysis)
+        for place in _in_this_loop(child):
+            tests += _exit_tests(place, analysis)
     tested = {read.key for test in tests for read in test.reads}
     speakers = {
         index: nodes
@@ -23,18 +26,25 @@ def judges_of(loop: Group, analysis: Analysis) -> list[int]:
         for index, nodes in speakers.items()
         if any(key.name in tested for n in nodes for key in analysis.contents[n].writes)
     ]
-    # Something has to be the output: if all are tested, the last one is the judge.
-    return judges if len(judges) < len(speakers) else judges[1:][-1:]
+    # Something has to be the output: if all are tested, it is the first one's.
+    return judges if len(judges) < len(speakers) else judges[1:]
 
 
-def _exit_tests(place: Place, analysis: Analysis) -> list[Condition]:
-    """The conditions of an `exit`, or of a choice with a branch that is one."""
+def _exit_tests(place: Place, analysis: Analysis) -> Iterator[Condition]:
+    """The conditions of each `exit` in here, and of each choice that leads to one."""
     if isinstance(place, Leaf):
-        return list(analysis.contents[place.node].conditions.values())
-    if isinstance(place, Choice) and any(map(_is_exit, place.children)):
-        tests = [place.branching.subject, *(branch.test for branch, _ in place.arms)]
-        return [test for test in tests if test]
-    return []
+        yield from analysis.contents[place.node].conditions.values()
+    elif isinstance(place, Choice) and any(map(_is_exit, _in_this_loop(place))):
+        yield from filter(
+            None, [place.branching.subject, *(b.test for b, _ in place.arms)]
+        )
+
+
+def _in_this_loop(place: Place) -> Iterator[Place]:
+    yield place
+    if isinstance(place, Choice) or (isinstance(place, Group) and place.kind != "loop"):
+        for child in place.children:
+            yield from _in_this_loop(child)
 
 
 def _is_exit(place: Place) -> bool:

@@ -90,8 +90,16 @@ class LeafLowering:
             outputs = tuple(dict.fromkeys(config.outputs))
             return ir.Step(names, self.symbol(node), self.keys_read(node), outputs, key)
         if config.agent_class:
-            outputs = tuple(key.name for key in contents.writes)
-            return ir.OwnAgent(names, self.symbol(node), config.args or {}, outputs)
+            name = self._namer.agent(f"{names.agent}_checked")
+            # The wrapper takes the node's place, and so its variable if that is the root.
+            wrapper = ir.Names(names.variable, name, None)
+            inner = names._replace(
+                variable=self._namer.variable(f"{names.agent}_agent")
+            )
+            agent = ir.OwnAgent(inner, self.symbol(node), config.args or {})
+            return ir.Checked(
+                wrapper, (agent,), tuple(key.name for key in contents.writes)
+            )
         return ir.Assign(names, lower_data(contents.assignments, self._values_of(leaf)))
 
     def _values_of(self, leaf: Leaf) -> ValuesOf:

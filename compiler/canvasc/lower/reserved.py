@@ -17,7 +17,7 @@ KEYWORDS = _names("""
 
 # What `agent.py` may import, define or use, and what ADK looks for in it.
 VARIABLES = _names("""
-    root_agent app workflow_turn state self ctx routes value
+    root_agent app workflow_turn state self ctx value
     len int float str bool list dict
     Annotated Any Literal BaseModel ConfigDict Field GenerateContentConfig
     BaseAgent LlmAgent LoopAgent ParallelAgent SequentialAgent InvocationContext
@@ -25,7 +25,8 @@ VARIABLES = _names("""
     Events ExitAgent ExitableSequentialAgent Fork GuardedLoopAgent Input KeyedGemini
     NoopAgent SetAgent State StepAgent Template Turn
     among as_case as_number compare key_from model_hooks no_case_for no_key run_chosen
-    run_routed same_text with_outputs
+    run_routed same_text
+    ADK_RUNS_TOOLS CheckedAgent Router
 """)
 
 # What pydantic's BaseModel has, and the types that a field would hide from the next.

@@ -41,5 +41,5 @@ def blamed_on(agent_name: str) -> Iterator[None]:
         raise
     except Unusable as error:
         raise failure(agent_name, str(error)) from None
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise failure(agent_name, f"{type(error).__name__}: {error}") from error

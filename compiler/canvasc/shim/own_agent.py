@@ -1,36 +1,34 @@
-"""Holds a hand-written agent to the outputs that its node declares."""
+"""Holds a hand-written agent to what its node promises."""
 
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from contextlib import aclosing
+from typing import Any
 
-from google.adk.agents import BaseAgent, Context
+from google.adk.agents import BaseAgent, InvocationContext
 
-from .errors import blamed_on
-from .state import BOOKKEEPING, State
+from .errors import Unusable, blamed_on
+from .events import Events
+from .state import State, drop_cleared
 from .step import check_outputs
-from .transcript import family
-
-_Agent = TypeVar("_Agent", bound=BaseAgent)
 
 
-def with_outputs(agent: _Agent, outputs: Sequence[str]) -> _Agent:
-    """Makes the run fail if the agent writes other keys, or leaves one unset."""
-    first_event = f"{BOOKKEEPING}start:{agent.name}"
+class CheckedAgent(BaseAgent):
+    """Runs its one sub-agent, which must write the keys in `outputs` and no others."""
 
-    def mark_start(callback_context: Context) -> None:
-        callback_context.state[first_event] = len(callback_context.session.events)
+    outputs: Sequence[str] = ()
 
-    def check_writes(callback_context: Context) -> None:
-        session = callback_context.session
-        authors = {member.name for member in family(agent)}
+    async def _run_async_impl(self, ctx: InvocationContext) -> Events:
+        (agent,) = self.sub_agents
+        # It reads the session's state itself, where an unset key would be None.
+        drop_cleared(ctx.session.state)
         writes: dict[str, Any] = {}
-        # The event at the mark is the one that logged the mark itself.
-        for event in session.events[session.state[first_event] + 1 :]:
-            if event.author in authors:
-                writes |= event.actions.state_delta
         with blamed_on(agent.name):
-            check_outputs(outputs, writes, State(session.state))
-
-    agent.before_agent_callback = [mark_start, *agent.canonical_before_agent_callbacks]
-    agent.after_agent_callback = [*agent.canonical_after_agent_callbacks, check_writes]
-    return agent
+            async with aclosing(agent.run_async(ctx)) as events:
+                async for event in events:
+                    if event.error_code and not event.content:
+                        detail = event.error_message or "no reply"
+                        raise Unusable(f"{detail} ({event.error_code})")
+                    if not event.partial:
+                        writes |= event.actions.state_delta
+                    yield event
+            check_outputs(self.outputs, writes, State(ctx.session.state))

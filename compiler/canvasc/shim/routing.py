@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import aclosing
+from dataclasses import dataclass
 from typing import Any
 
 from google.adk.agents import BaseAgent, InvocationContext
@@ -14,23 +15,31 @@ from .functions import call, state_for
 END = "END"
 
 
-async def run_routed(
-    agent: BaseAgent,
-    ctx: InvocationContext,
-    router: Callable[..., Any],
-    routes: Mapping[str, str | None],
-    reads: Sequence[str] | None = None,
-) -> Events:
-    """`routes` has the sub-agent for each answer of `router`. END ends the workflow."""
-    with blamed_on(agent.name):
-        answer = await call(router, state_for(agent, ctx, reads), ctx)
-        if answer not in [*routes, END]:
-            known = ", ".join(map(repr, [*routes, END]))
+@dataclass(frozen=True)
+class Router:
+    function: Callable[..., Any]
+    # The sub-agent for each answer of the function, or None to run none.
+    routes: Mapping[str, str | None]
+    reads: Sequence[str] | None = None
+
+    def ends_workflow(self, answer: Any) -> bool:
+        """If not, the answer is one of `routes`."""
+        if answer not in [*self.routes, END]:
+            known = ", ".join(map(repr, [*self.routes, END]))
             raise Unusable(f"its router returned {answer!r}, which is none of {known}")
-    if answer not in routes:
+        return answer not in self.routes
+
+
+async def run_routed(
+    agent: BaseAgent, ctx: InvocationContext, router: Router
+) -> Events:
+    with blamed_on(agent.name):
+        answer = await call(router.function, state_for(agent, ctx, router.reads), ctx)
+        ends_workflow = router.ends_workflow(answer)
+    if ends_workflow:
         yield new_event(ctx, agent.name, notes={"ends_workflow": True})
         return
-    branch = run_branch(agent.name, agent.sub_agents, routes[answer], ctx)
+    branch = run_branch(agent.name, agent.sub_agents, router.routes[answer], ctx)
     async with aclosing(branch) as events:
         async for event in events:
             yield event

@@ -6,6 +6,7 @@ import logging
 import os
 import sys
 from contextlib import redirect_stdout
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +38,10 @@ def main(root_agent: BaseAgent, turn: Turn) -> None:
         key, equals, text = pair.partition("=")
         if not equals:
             parser.error(f"--input takes KEY=VALUE, not {pair!r}")
+        if key not in turn.inputs and (
+            near := get_close_matches(key, turn.inputs, 1, 0.8)
+        ):
+            parser.error(f"there is no input {key!r}: did you mean {near[0]!r}?")
         state[key] = turn.inputs.get(key, Input()).from_text(text)
 
     _prepare_environment()

@@ -1,5 +1,6 @@
 """The callbacks that make a stock LlmAgent mean what its node means."""
 
+import asyncio
 from collections.abc import Callable
 from typing import Any, TypedDict
 from weakref import WeakValueDictionary
@@ -11,7 +12,7 @@ from google.adk.models.llm_response import LlmResponse
 from google.genai.types import HttpOptions, HttpRetryOptions
 from pydantic import BaseModel
 
-from .errors import Unusable, blamed_on
+from .errors import Unusable, blamed_on, failure
 from .events import user_message
 from .gemini_schema import send_as_json_schema_if_needed
 from .prompt import Shown, last_tool_messages, messages_for, tool_rounds
@@ -26,21 +27,27 @@ class ModelHooks(TypedDict):
     before_model_callback: Callable[..., Any]
     after_model_callback: Callable[..., Any]
     on_model_error_callback: Callable[..., Any]
+    after_agent_callback: list[Callable[..., Any]]
 
 
 def model_hooks(
-    *, context: Shown = "conversation", message: Template | None = None
+    *,
+    context: Shown = "conversation",
+    message: Template | None = None,
+    after: Callable[..., Any] | None = None,
 ) -> ModelHooks:
     """Keywords for an LlmAgent.
 
     The model is shown `message`, or else `context`. Rate limits and server errors are
-    retried, and a reply that is blocked, empty or malformed stops the run.
+    retried, and a reply that is blocked, empty or malformed stops the run. `after` is
+    a further `after_agent_callback`.
     """
     hooks = _Hooks(context, message)
     return {
         "before_model_callback": hooks.set_messages,
         "after_model_callback": hooks.check_reply,
         "on_model_error_callback": hooks.retry,
+        "after_agent_callback": [hooks.check_answered, *filter(None, [after])],
     }
 
 
@@ -52,6 +59,7 @@ class _Hooks:
         # the request for as long as the call lasts, so weak entries are enough.
         self._requests: WeakValueDictionary[tuple[str, str | None], LlmRequest]
         self._requests = WeakValueDictionary()
+        self._unanswered: set[tuple[str, str | None]] = set()
 
     async def set_messages(
         self, callback_context: Context, llm_request: LlmRequest
@@ -75,6 +83,7 @@ class _Hooks:
         options.retry_options = HttpRetryOptions(attempts=0)
         llm_request.config.http_options = options
         self._requests[ctx.invocation_id, ctx.branch] = llm_request
+        self._unanswered.add((ctx.invocation_id, ctx.branch))
 
     async def check_reply(
         self, callback_context: Context, llm_response: LlmResponse
@@ -86,6 +95,7 @@ class _Hooks:
         if not (isinstance(schema, type) and issubclass(schema, BaseModel)):
             schema = None
         call = callback_context.invocation_id, callback_context.branch
+        self._unanswered.discard(call)
         with blamed_on(agent.name):
             request = self._requests[call]
             return await accepted(llm_response, request, agent.canonical_model, schema)
@@ -93,12 +103,25 @@ class _Hooks:
     async def retry(
         self, callback_context: Context, llm_request: LlmRequest, error: BaseException
     ) -> LlmResponse | None:
+        self._unanswered.discard(
+            (callback_context.invocation_id, callback_context.branch)
+        )
         # ADK reports a cancelled call here too.
         if not isinstance(error, Exception):
             return None
         agent = _agent_of(callback_context)
         with blamed_on(agent.name):
             return await ask_again(agent.canonical_model, llm_request, error)
+
+    def check_answered(self, callback_context: Context) -> None:
+        """A model that sends nothing at all, or only pieces, reaches no other hook."""
+        call = callback_context.invocation_id, callback_context.branch
+        task = asyncio.current_task()
+        if call in self._unanswered:
+            self._unanswered.remove(call)
+            if not (task and task.cancelling()):
+                cause = "the model's reply was empty, or was broken off"
+                raise failure(callback_context.agent_name, cause)
 
 
 def _agent_of(context: Context) -> LlmAgent:

@@ -43,6 +43,14 @@ def clearing(key: str) -> dict[str, Any]:
     return {key: None, _CLEARED + key: True}
 
 
+def drop_cleared(stored: dict[str, Any]) -> None:
+    """Takes the unset keys out of a running session's copy of the state."""
+    for flag in [key for key in stored if key.startswith(_CLEARED)]:
+        key = flag.removeprefix(_CLEARED)
+        if stored.pop(flag) and stored.get(key) is None:
+            stored.pop(key, None)
+
+
 def writing(values: Mapping[str, Any]) -> dict[str, Any]:
     """The state delta that sets these keys, also those that are set to None."""
     nulls = {_CLEARED + key: False for key, value in values.items() if value is None}

@@ -54,7 +54,7 @@ class Turn:
                 return None
             if isinstance(latest, list):
                 value = [output.value for output in latest]
-            elif latest.event is next(filter(is_message, reversed(session.events))):
+            elif latest.event is next(filter(is_message, session.events[::-1]), None):
                 return None
             else:
                 value = latest.value

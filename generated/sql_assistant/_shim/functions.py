@@ -33,5 +33,13 @@ async def call(
     if inspect.iscoroutinefunction(function):
         return await function(own, **extras)
     # In a thread, so that a function that blocks does not hold up other branches.
-    returned = await asyncio.to_thread(function, own, **extras)
+    returned = await asyncio.to_thread(_in_thread, function, own, extras)
     return await returned if inspect.isawaitable(returned) else returned
+
+
+def _in_thread(function: Callable[..., Any], state: Any, extras: dict[str, Any]) -> Any:
+    try:
+        return function(state, **extras)
+    except StopIteration as error:
+        # A future cannot hold this one, and whoever awaits it would wait for ever.
+        raise RuntimeError("the function raised StopIteration") from error

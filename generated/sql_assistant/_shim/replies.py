@@ -1,5 +1,7 @@
 """Checks on a model's reply. Stock ADK would go on to the next node without one."""
 
+import json
+import math
 import re
 
 from google.adk.models import BaseLlm
@@ -69,11 +71,25 @@ def _checked(
         if fenced := _FENCED.fullmatch(text.strip()):
             text = fenced[1].strip()
             parts = [Part(text=text)]
-        schema.model_validate_json(text)
+        schema.model_validate_json(_with_plain_numbers(text), strict=True)
     content = Content(role="model", parts=parts)
     return response.model_copy(
         update={"content": content, "error_code": None, "error_message": None}
     )
+
+
+def _with_plain_numbers(text: str) -> str:
+    """In JSON Schema, unlike pydantic, 8.0 is an integer and NaN is no number."""
+
+    def number(written: str) -> float | str:
+        if not math.isfinite(value := float(written)):
+            return written
+        return int(value) if value.is_integer() else value
+
+    try:
+        return json.dumps(json.loads(text, parse_float=number, parse_constant=number))
+    except ValueError:
+        return text
 
 
 def _faults(error: ValidationError) -> str:
