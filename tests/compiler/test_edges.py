@@ -1,6 +1,10 @@
 """Edges that restate a container, edges that make branches, and edges that clash."""
 
+from itertools import permutations
+
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from ..support.canvases import (
     canvas,
@@ -132,8 +136,64 @@ def test_a_start_marker_that_points_at_the_root_is_no_orphan():
         ([seq(A, if_(ASKS, B))], "choice>a:false", "UNSUPPORTED_FEATURE"),
         ([seq(A, if_(ASKS, B))], "a>b", "UNSUPPORTED_FEATURE"),
         ([seq(A, B), C], "a>c", "UNSUPPORTED_FEATURE"),
+        (
+            [seq(), *(n | {"parentId": "main"} for n in (A, B, C))],
+            "a>b a>c",
+            "UNSUPPORTED_FEATURE",
+        ),
+        ([loop(A, if_(ASKS)), B], "choice>b:true choice>a:false", "INVALID_BRANCH"),
+        ([node("s", "condition", switch="user_input"), A], "s>a", "INVALID_BRANCH"),
         ([A, B], "b>a", "ORPHAN_NODE"),
     ],
 )
 def test_an_edge_is_never_dropped_silently(nodes, edges, expected):
     assert codes(canvas(*nodes, edges=arrows(edges))) == [expected]
+
+
+def test_edges_from_leaf_to_leaf_order_the_containers_that_hold_them():
+    placed = {"main": [A, par(), loop()], "fan": [B, C], "again": [llm("e"), D]}
+    edges = arrows("a>b a>c b>d c>d d>e e>d")
+    expected = code(canvas(seq(A, par(B, C), loop(D, llm("e")))))
+    for order in permutations(placed["main"]):
+        placed["main"] = order
+        nodes = [
+            one | {"parentId": id_} for id_, inside in placed.items() for one in inside
+        ]
+        assert code(canvas(seq(), *nodes, edges=edges)) == expected
+
+
+@settings(max_examples=500)
+@given(st.randoms(use_true_random=False))
+def test_any_tangle_of_nodes_and_edges_is_answered(random):
+    ids = "abcdef"
+    kinds = [
+        ("llm", {"outputKey": "k", "instruction": "{k?}"}),
+        ("end", {}),
+        ("exit", {}),
+    ]
+    kinds += [
+        ("condition", {"condition": ASKS}),
+        ("sequential", {}),
+        ("parallel", {}),
+        ("loop", {}),
+    ]
+    nodes = []
+    for id_ in ids:
+        type_, config = random.choice(kinds)
+        children = random.sample(ids, random.randint(0, 2)) if not config else []
+        parent = {"parentId": random.choice(ids)} if random.random() < 0.2 else {}
+        nodes.append(node(id_, type_, *children, **config) | parent)
+    extras = [
+        {},
+        {},
+        {"when": ASKS},
+        {"label": "true"},
+        {"label": "false"},
+        {"type": "loop"},
+    ]
+    edges = [
+        edge(random.choice(ids), random.choice(ids), **random.choice(extras))
+        for _ in range(random.randint(0, 6))
+    ]
+    drawn = canvas(*nodes, edges=edges)
+    assert codes(drawn) or code(drawn)

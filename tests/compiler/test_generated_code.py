@@ -13,8 +13,8 @@ from canvasc.emit.imports import MODULE_OF
 from canvasc.emit.literals import prose, string
 from canvasc.ir.dump import dump
 from canvasc.lower.names import package_name
-from canvasc.lower.reserved import VARIABLES
 from canvasc.lower.workflow import lower
+from canvasc.reserved import VARIABLES
 from canvasc.syntax.templates import as_literal
 
 from ..support.canvases import PROJECT, assign, canvas, compiled, edge, llm, node, seq

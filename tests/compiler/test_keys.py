@@ -35,6 +35,15 @@ CORRECT = {
     "written in every case": canvas(
         seq(SWITCH, R), W, W2, edges=[edge("s", "w", "a"), edge("s", "w2", "b")]
     ),
+    "two guards of which one must hold": canvas(
+        seq(OTHER, R),
+        W,
+        W2,
+        edges=[
+            edge("other", "w", when=ASKS),
+            edge("other", "w2", when="user_input != 'a'"),
+        ],
+    ),
     "the other branch ends": canvas(seq(if_(ASKS, W, END), R)),
     "the other branch leaves the loop": canvas(
         loop(if_(ASKS, W, node("x", "exit")), R)
@@ -149,6 +158,7 @@ FAULTY = {
         "DUPLICATE_OUTPUT_KEY",
         canvas(par(loop(if_(ASKS, W)), par(assign("a", notes=1), OTHER, id_="inner"))),
     ),
+    "two writers in a loop": ("DUPLICATE_OUTPUT_KEY", canvas(loop(par(W, W2)))),
     "one writer in two branches": ("DUPLICATE_OUTPUT_KEY", canvas(par(W, seq("w")))),
     "a boolean copied into text": (
         "INVALID_CONDITION",
@@ -169,3 +179,10 @@ def test_no_false_alarm(name):
 def test_one_fault_gets_one_code(name):
     code, drawn = FAULTY[name]
     assert codes(drawn) == [code]
+
+
+def test_a_missing_root_hides_no_other_fault():
+    assert codes(canvas(par(W, W2), rootAgentId="x")) == [
+        "MISSING_ROOT",
+        "DUPLICATE_OUTPUT_KEY",
+    ]

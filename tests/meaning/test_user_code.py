@@ -1,6 +1,6 @@
 import pytest
 
-from ..support.canvases import canvas, llm, loop, node, par, seq
+from ..support.canvases import canvas, codes, llm, loop, node, par, seq
 from ..support.model_server import Reply
 
 
@@ -151,3 +151,29 @@ def test_a_hand_written_agent_that_escalates_cancels_no_sibling(run, models):
 
 def test_an_empty_result_of_an_empty_message(chat):
     assert chat(canvas(step()), returning("{'result': ''}")).say("").output == ""
+
+
+def test_a_step_inside_a_package_imports_as_it_would_there(run):
+    files = {
+        "src/lib/__init__.py": "",
+        "src/lib/logging.py": "",
+        "src/lib/data.py": "X = 1",
+        "src/lib/steps.py": (
+            "import logging\nfrom lib.data import X\n"
+            "def f(state):\n    return {'x': [X, logging.INFO]}"
+        ),
+    }
+    drawn = canvas(node("s", "custom", function="src/lib/steps.py:f", outputs=["x"]))
+    assert run(drawn, files).state == {"x": [1, 20]}
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"steps.py": "def f(state): await state", "other/a.py": "def f(state): pass"},
+        {"steps.py": "def f(state): pass", "steps/a.py": "def f(state): pass"},
+    ],
+)
+def test_step_files_that_would_not_import_are_refused(files):
+    steps = [node(path, "custom", function=f"{path}:f") for path in files]
+    assert codes(canvas(seq(*steps)), files) == ["INVALID_REF"]

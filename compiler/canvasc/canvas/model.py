@@ -47,7 +47,9 @@ class Edge:
     target: str
     type: Literal["default", "conditional", "loop"]
     handle: str
+    # `data.label`, or else the `label` that editors show, which is also `caption`.
     label: Mention | None
+    caption: str
     condition: str
     output_key: str
     max_iterations: int | None

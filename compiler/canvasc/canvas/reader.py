@@ -127,6 +127,7 @@ def _edge(raw: Any, path: JsonPath, report: Report) -> Edge | None:
         type=_edge_type(entry.type, (*path, "type"), report),
         handle=entry.source_handle,
         label=label,
+        caption=entry.label,
         condition=data.condition,
         output_key=data.output_key,
         max_iterations=data.max_iterations,

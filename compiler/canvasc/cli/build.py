@@ -59,7 +59,7 @@ class Builder:
         # The time of the last build is no reason to call its output stale.
         if (stored := stored_manifest(folder)) and stored.timestamp:
             package = self._compile(path, stored.timestamp, quietly=True) or package
-        changes = plan(package, folder).changes
+        changes, obstacles, _ = plan(package, folder)
         if not changes:
             show_status("Up to date", str(folder))
             return True
@@ -71,6 +71,8 @@ class Builder:
             )
             show_error(f"{name} is {state}")
         hint = "run the same command without `--check`"
+        if obstacles:
+            hint = f"{obstacles[0]}; `canvasc build --force` overwrites it"
         show_error(f"{folder} is not what {path} builds", hint)
         return False
 

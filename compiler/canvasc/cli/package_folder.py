@@ -46,6 +46,8 @@ def plan(package: Package, folder: Path) -> Plan:
         sorted(ours.keys() - package.files.keys())
     )
     wanted |= {name: text.encode() for name, text in package.files.items()}
+    if stored:
+        ours[manifest.FILE_NAME] = manifest.fingerprint(stored.dumps().encode())
     blockers = [path for path in _folders(folder, wanted) if _is_blocked(path, folder)]
     obstacles = [f"{path} is in the way, and is not a folder" for path in blockers]
     changes = []
@@ -58,8 +60,6 @@ def plan(package: Package, folder: Path) -> Plan:
                 changes.append(Change(path, None, new))
         elif old is None or new is None or old.replace(b"\r\n", b"\n") != new:
             changes.append(Change(path, old, new))
-            if name == manifest.FILE_NAME and stored:
-                continue
             if name not in ours or old is None:
                 obstacles.append(f"{path} is in the way, and canvasc did not write it")
             elif manifest.fingerprint(old) != ours[name]:

@@ -43,7 +43,8 @@ def _has_changed(stamps: _Stamps | None) -> bool:
         return True
     changed = [now for path, stamp in stamps.items() if (now := _stamp(path)) != stamp]
     # A file is empty for a moment while it is being saved.
-    return any(now is None or now[0] for now in changed)
+    settled = time.time_ns() - 200_000_000
+    return any(now is None or now[0] or now[1] < settled for now in changed)
 
 
 def _stamp(path: Path) -> tuple[int, int, int] | None:

@@ -5,7 +5,7 @@ import re
 # The formats of OpenAI, Anthropic, Google, Groq, xAI and Hugging Face.
 _STARTS = ("sk-", "AIza", "gsk_", "xai-", "hf_")
 _API_KEY = re.compile(
-    rf"(?<![\w-])(?:{'|'.join(_STARTS)})(?=[\w-]*\d)(?=[\w-]*[A-Z])[\w-]{{32,}}",
+    rf"(?<![\w-])(?:{'|'.join(_STARTS)})(?=[\w-]{{0,99}}[^\W_]{{20}})[\w-]{{32,}}",
     re.ASCII,
 )
 _SECRET = re.compile(

@@ -5,7 +5,7 @@ from typing import Any, assert_never
 
 from ..ir import workflow as ir
 from ..ir.expressions import Expression
-from ..lower.reserved import KEYWORDS
+from ..reserved import KEYWORDS
 from .expressions import python_for
 from .imports import Imports
 from .literals import WIDTH, bracketed, data, prose, string

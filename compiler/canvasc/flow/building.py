@@ -7,8 +7,9 @@ from ..canvas.configs import LoopConfig
 from ..canvas.model import Canvas, Node
 from ..contents import Contents
 from ..diagnostics import JsonPath, Spot, code_span
-from ..ir.expressions import Constant
+from ..ir.expressions import Constant, opposite_of
 from ..shim.placeholders import PREFIXES
+from ..structure.branches import Branch
 from ..structure.outline import (
     Break,
     Choice,
@@ -163,10 +164,12 @@ class _Builder:
                     self.merge([end, *one["loop"], *one["workflow"]])
                     for end, one in zip(ends, branch_exits, strict=True)
                 ]
-                exits.append(self.point([exited, *filter(None, somehow)], fork=fork))
+                exits.append(
+                    self.point([exited, *filter(None, somehow)], joined=everyone)
+                )
         if not all(ends):
             return None
-        return self.point([*filter(None, ends)], fork=fork) if ends else fork
+        return self.point([*filter(None, ends)], joined=everyone) if ends else fork
 
     def _loop(
         self, loop: Group, node: Node, config: LoopConfig, at: Point
@@ -210,6 +213,8 @@ class _Builder:
                 entry = self._outcome(test, True, f"{text} is true")
                 at = self._outcome(test, False, f"{text} is false")
             elif branching.form == "tests":
+                if not branch.target and _one_must_hold(branching.branches):
+                    break
                 entry = at
             else:
                 target = branch.target.id if branch.target else ""
@@ -232,3 +237,9 @@ class _Builder:
 def _is_constant(condition: Condition, truth: bool) -> bool:
     expression = condition.expression
     return isinstance(expression, Constant) and bool(expression.value) == truth
+
+
+def _one_must_hold(branches: list[Branch]) -> bool:
+    """Whether one guard is the opposite of another, as `n > 5` is of `n <= 5`."""
+    tests = {b.test.expression for b in branches if b.test and b.test.expression}
+    return any(opposite_of(test) in tests for test in tests)

@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import reduce
-from operator import or_
+from operator import and_, or_
 from typing import NamedTuple
 
 from ..canvas.model import Node
@@ -43,8 +43,8 @@ class Point:
     # The keys that are set after this point, by a write or as a test has shown.
     written: Sequence[str] = ()
     proved: Sequence[str] = ()
-    # At a join, all predecessors have run, and they began at this point.
-    fork: Point | None = None
+    # At a join, all predecessors have run, and these are the definitions made in them.
+    joined: int | None = None
     number: int = 0
     before: int = 0
     after: int = 0
@@ -116,11 +116,11 @@ class FlowGraph:
 
     def _update(self, point: Point) -> bool:
         # Most points change nothing, and then share their predecessor's long integer.
-        bits = reduce(or_, [predecessor.after for predecessor in point.predecessors])
-        if point.fork:
-            # What any one branch has overwritten is gone, whatever the others did.
-            for predecessor in point.predecessors:
-                bits &= predecessor.after | ~point.fork.after
+        incoming = [predecessor.after for predecessor in point.predecessors]
+        bits = reduce(or_, incoming)
+        if point.joined is not None:
+            # What came before is gone if any one branch has overwritten it.
+            bits &= reduce(and_, incoming) | point.joined
         point.before = bits
         for key in point.written:
             bits &= ~(self._defining[key] | 1 << self._unset_bit[key])

@@ -82,6 +82,11 @@ class _Interpreter:
                 expression, parts, [v for part in parts for v in part.values]
             )
         typed = self._read(expression)
+        if is_test and _is_literal_text(expression):
+            message = f"{code_span(self._text(expression))} alone tests nothing"
+            self._refuse(
+                message, expression, "compare a key with it, or write `x in ['a', 'b']`"
+            )
         if is_test and "model" in (kinds := typed.kinds) and "any" not in kinds:
             text = self._text(expression)
             message = f'{code_span(text)} is text, and even "false" is true'
@@ -159,6 +164,11 @@ class _Interpreter:
                 f"`{call.function}` cannot be used on {text}, whose type is {kind}"
             )
             self._refuse(message, call, "give it text")
+        for part in parts if call.base else ():
+            if not part.kinds & {"any", "array", *_TEXT}:
+                self._refuse(
+                    f"`{call.function}` takes text", part.expression, "put it in quotes"
+                )
         if call.function in ("len", "int", "float"):
             values = _NUMBER
         elif call.function.endswith("with"):
@@ -198,7 +208,8 @@ class _Interpreter:
             sides = self._as_number(left), self._as_number(right)
             return replace(comparison, operands=sides)
         kinds = left.kinds | right.kinds
-        is_loose = bool(kinds & _LOOSE)
+        # `flag == 'true'` would never hold otherwise.
+        is_loose = bool(kinds & _LOOSE) or kinds == {"boolean", "exact"}
         if operator in ("==", "!="):
             self._note_match(left.expression, right.values)
             self._note_match(right.expression, left.values)
@@ -215,6 +226,11 @@ class _Interpreter:
 
     def _membership(self, test: Operation, left: _Typed, right: _Typed) -> Expression:
         plain = _rebuilt(test, [left, right], []).expression
+        if right.kinds <= {"number", "boolean"}:
+            message = f"nothing can be in {code_span(self._text(right.expression))}"
+            self._refuse(
+                message, right.expression, "`in` needs text, a list or an object"
+            )
         if right.kinds <= _TEXT | {"object"}:
             return plain
         items = kinds_of(inside(right.values, None)) - {"null"}

@@ -19,7 +19,7 @@ def path_without(key: str, read_at: Point, graph: FlowGraph) -> str:
         ]
         # Of parallel branches, the one that might have written the key is the story.
         telling = [
-            p for p in earlier if point.fork and graph.has_definition(key, p.after)
+            p for p in earlier if point.joined and graph.has_definition(key, p.after)
         ]
         points.append(point := (telling or earlier)[0])
     named = [point for point in reversed(points) if point.node]

@@ -63,6 +63,17 @@ class Call(_Expression):
 Expression = Constant | Key | HasKey | Item | Items | Operation | Call
 
 COMPARISONS = ("==", "!=", "<", "<=", ">", ">=", "in", "not in", "is", "is not")
+OPPOSITES = {
+    one: other
+    for pair in (
+        ("==", "!="),
+        ("<", ">="),
+        (">", "<="),
+        ("in", "not in"),
+        ("is", "is not"),
+    )
+    for one, other in (pair, pair[::-1])
+}
 BUILTINS = ("len", "int", "float", "str")
 
 
@@ -77,3 +88,9 @@ def parts_of(expression: Expression) -> tuple[Expression, ...]:
         case Call(_, arguments, base):
             return (base, *arguments) if base else arguments
     return ()
+
+
+def opposite_of(test: Expression) -> Expression:
+    if isinstance(test, Operation) and test.operator in OPPOSITES:
+        return Operation(OPPOSITES[test.operator], test.operands)
+    return Operation("not", (test,))

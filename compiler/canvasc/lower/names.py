@@ -8,7 +8,7 @@ from functools import lru_cache
 from unicodedata import ucd_3_2_0 as unicode
 
 from ..ir.workflow import AgentName, PythonName
-from .reserved import KEYWORDS, MODULES, VARIABLES
+from ..reserved import KEYWORDS, MODULES, VARIABLES
 
 _LONGEST = 60
 _WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")

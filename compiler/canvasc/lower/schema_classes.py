@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from ..ir.schemas import Collection, Either, Record, Schema
 from ..ir.workflow import PythonName, SchemaClass
+from ..reserved import ATTRIBUTES, KEYWORDS
 from .names import Namer, Scope, identifier, snake_case
-from .reserved import ATTRIBUTES, KEYWORDS
 
 
 def schema_classes(schema: Schema, owner: str, namer: Namer) -> tuple[SchemaClass, ...]:

@@ -17,6 +17,10 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
         hint = "declare it in the canvas's `inputs`"
         if read.spot.path and read.spot.path[-1] in ("instruction", "input"):
             hint += f", or write `\\\\{{{key}}}` in the JSON to keep the braces as text"
+        elif read.as_optional.startswith("state.get") and not read.optional:
+            hint += f", or write `{key!r}` if you mean that text"
+        if key == "state":
+            hint = "a template names a key by itself: `{key}`, not `{state.key}`"
         message = f"nothing writes {code_span(key)}, so it is {kind} input"
         yield Diagnostic(
             Code.IMPLICIT_INPUT, message, read.spot, hint, severity="warning"

@@ -3,18 +3,23 @@
 A condition node has one form: `condition`, `switch`, `router`, or a `data.condition` on
 its edges. Each case leads to one node, and at most one branch takes the rest. If every
 branch leads to what would run next anyway, the node was probably meant to guard it.
+
+The warning is for a branch that seems to leave its loop, and does not: a node that only
+a branch leads to runs in that branch's place.
 """
 
 from collections.abc import Iterator
 
 from ..analysis import Analysis
 from ..diagnostics import Code, Diagnostic
-from ..structure.outline import Choice
+from ..structure.outline import Choice, Group, Leaf, exit_scope
 from .rule import Rule, canvas, edge, llm, node
 
 
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
     for place in analysis.places:
+        if isinstance(place, Group) and place.kind == "loop" and place.children:
+            yield from _stays_in_loop(place, analysis)
         if not isinstance(place, Choice) or place.children:
             continue
         drawn = [branch for branch, _ in place.arms if branch.target]
@@ -32,6 +37,29 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
             )
 
 
+def _stays_in_loop(loop: Group, analysis: Analysis) -> Iterator[Diagnostic]:
+    """One branch is drawn back to the loop's start, so the other looks like the way out."""
+    choice = loop.children[-1]
+    if not (loop.node and isinstance(choice, Choice)):
+        return
+    first = analysis.wiring.children(loop.node)[0].node
+    if all(edge.target != first.id for edge in analysis.wiring.outgoing(choice.node)):
+        return
+    for branch, body in choice.arms:
+        is_open = isinstance(body, Leaf) and not analysis.wiring.outgoing(body.node)
+        if isinstance(body, Leaf) and is_open and branch.edge and not exit_scope(body):
+            node = body.node
+            if not (node.parent and node.parent.name == loop.node.id):
+                yield Diagnostic(
+                    Code.INVALID_BRANCH,
+                    f"{node.title} runs inside {loop.node.title}, and the loop then goes on",
+                    branch.spot,
+                    f"to leave the loop, draw an edge from {loop.node.title} to it too; "
+                    f"to stay, draw one from it to {first.title}",
+                    severity="warning",
+                )
+
+
 RULE = Rule(
     Code.INVALID_BRANCH,
     __doc__,
@@ -42,4 +70,5 @@ RULE = Rule(
     ),
     fix=('"target": "shorten"', '"target": "shorten", "sourceHandle": "true"'),
     check=check,
+    severity="error or warning",
 )

@@ -1,6 +1,6 @@
 """No child or edge leads from the root to a node, so it would never run.
 
-A `start` marker that only points at the root is not an orphan.
+A `start` marker that only points at what runs first is not an orphan.
 """
 
 from collections.abc import Iterator
@@ -21,14 +21,28 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
         if (one := waiting.pop()) not in reached:
             reached.add(one)
             waiting += _next_to(one, wiring)
+    first = _first_ids(root, wiring)
     for one in wiring.nodes.values():
         targets = {edge.target for edge in wiring.outgoing(one)}
-        if one not in reached and not (one.type == "start" and targets == {root.id}):
+        if one not in reached and not (
+            one.type == "start" and set() < targets <= first
+        ):
             message = f"{one.title} cannot be reached from the root, {root.title}"
             hint = (
                 "add it to a container's `children`, draw an edge to it, or remove it"
             )
             yield Diagnostic(Code.ORPHAN_NODE, message, one.spot, hint)
+
+
+def _first_ids(root: Node, wiring: Wiring) -> set[str]:
+    """The root, and the nodes inside it that run first."""
+    ids, waiting = set(), [root]
+    while waiting:
+        if (one := waiting.pop()).id not in ids:
+            ids.add(one.id)
+            children = [child.node for child in wiring.children(one)]
+            waiting += children if one.type == "parallel" else children[:1]
+    return ids
 
 
 def _next_to(one: Node, wiring: Wiring) -> list[Node]:

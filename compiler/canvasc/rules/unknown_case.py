@@ -46,6 +46,8 @@ def _check_case(case: str, spot: Spot, values: list[Value]) -> Iterator[Diagnost
             choices.append("null")
         elif isinstance(option, Scalar) and option.choices:
             choices += map(as_case, option.choices)
+        elif option == Scalar("boolean"):
+            choices += ["true", "false"]
         else:
             return
     if set(choices) - {"null"} and as_case(case) not in choices:

@@ -143,6 +143,12 @@ class _Reader:
             else:
                 branch = branch._replace(label=label, spot=Spot(label.path))
                 self._check_same(cases.setdefault(case, branch), branch, "case")
+        if unlabelled and not (cases or defaults):
+            message = f"no edge of the switch {self._node.title} has a case"
+            self._refuse(
+                message, unlabelled[0].spot, "give each its case as its `label`"
+            )
+            return Branching("switch", unlabelled, subject)
         default = self._else(defaults + unlabelled, "label each edge but one", defaults)
         return Branching("switch", [*cases.values(), *filter(None, [default])], subject)
 
@@ -177,7 +183,12 @@ class _Reader:
         return real[0] if real else None
 
     def _mark(self, edge: Edge) -> bool | None:
-        texts = (edge.handle, edge.label.name if edge.label else "", edge.condition)
+        texts = (
+            edge.handle,
+            edge.label.name if edge.label else "",
+            edge.caption,
+            edge.condition,
+        )
         marks = [_MARKS[case] for case in map(as_case, texts) if case in _MARKS]
         if len(set(marks)) > 1:
             message = f"{edge.title} is marked both `true` and `false`"

@@ -1,26 +1,63 @@
 """The children of a container that are given by `parentId`, in their edges' order."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from heapq import heapify, heappop, heappush
+from itertools import pairwise
+from typing import NamedTuple
 
 from ..canvas.model import Edge, Node
+from ..limits import MAX_DEPTH
 
 
-def drawn_order(
-    container: Node, inside: list[Node], outgoing: Callable[[Node], list[Edge]]
-) -> list[Node]:
+class Arrow(NamedTuple):
+    """An edge as a container sees it: between the two children that hold its ends."""
+
+    source: Node
+    target: Node
+    edge: Edge
+    is_branch: bool
+
+
+@dataclass
+class Drawing:
+    arrows: list[Arrow] = field(default_factory=list)
+    # The children that an edge leads to from the container itself, or from outside it.
+    entries: list[Node] = field(default_factory=list)
+
+
+def drawings(
+    edges: list[Edge], nodes: Mapping[str, Node], parents: Mapping[Node, Node]
+) -> dict[Node, Drawing]:
+    """People draw edges from leaf to leaf, across the borders of containers."""
+    branching = {
+        edge.source for edge in edges if edge.condition and edge.type != "loop"
+    }
+    found: dict[Node, Drawing] = defaultdict(Drawing)
+    for edge in (edge for edge in edges if edge.type != "loop"):
+        source = nodes[edge.source]
+        holders = dict(_way_up(source, parents))
+        for container, child in _way_up(nodes[edge.target], parents):
+            if sibling := holders.get(container):
+                branches = source.type == "condition" or source.id in branching
+                if sibling is not child:
+                    arrow = Arrow(sibling, child, edge, branches and sibling is source)
+                    found[container].arrows.append(arrow)
+                break
+            found[container].entries.append(child)
+    return found
+
+
+def drawn_order(container: Node, inside: list[Node], drawing: Drawing) -> list[Node]:
     """Nodes that only branches lead to are not children: they belong to the branch."""
-    by_id = {node.id: node for node in inside}
-    pointed_at = [by_id[e.target] for e in outgoing(container) if e.target in by_id]
-    ties = list(dict.fromkeys([*pointed_at, *inside]))
-    every: dict[Node, list[Node]] = {}
-    plain: dict[Node, list[Node]] = {}
-    for node in ties:
-        edges = [edge for edge in outgoing(node) if edge.type != "loop"]
-        every[node] = [by_id[edge.target] for edge in edges if edge.target in by_id]
-        branches = node.type == "condition" or any(edge.condition for edge in edges)
-        plain[node] = [] if branches else every[node]
+    every: dict[Node, list[Node]] = {node: [] for node in inside}
+    plain: dict[Node, list[Node]] = {node: [] for node in inside}
+    for source, target, _, is_branch in drawing.arrows:
+        if source in every and target in every:
+            every[source].append(target)
+            plain[source] += [] if is_branch else [target]
+    ties = list(dict.fromkeys([*(n for n in drawing.entries if n in every), *inside]))
 
     entered = {target for targets in every.values() for target in targets}
     reached: set[Node] = set()
@@ -33,6 +70,32 @@ def drawn_order(
     if container.type == "condition":
         return [node for node in ties if node in children and node not in entered]
     return [node for node in _sorted(ties, every) if node in children]
+
+
+def fan_outs(order: list[Node], drawing: Drawing) -> list[Edge]:
+    """The edges that have a child run beside the one before it, and not after it."""
+    linked = {(arrow.source, arrow.target) for arrow in drawing.arrows}
+    unlinked = {
+        after for before, after in pairwise(order) if (before, after) not in linked
+    }
+    place = {node: index for index, node in enumerate(order)}
+    branching = {arrow.source for arrow in drawing.arrows if arrow.is_branch}
+    return [
+        edge
+        for source, target, edge, _ in drawing.arrows
+        if target in unlinked
+        and place.get(source, len(order)) < place[target]
+        and order[place[target] - 1] not in branching
+    ]
+
+
+def _way_up(node: Node, parents: Mapping[Node, Node]) -> Iterable[tuple[Node, Node]]:
+    """Each container around a node, with its child that holds the node."""
+    for _ in range(MAX_DEPTH + 1):
+        if not (parent := parents.get(node)):
+            return
+        yield parent, node
+        node = parent
 
 
 def _spread(start: Node, successors: dict[Node, list[Node]], seen: set[Node]) -> None:

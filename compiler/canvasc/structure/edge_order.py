@@ -45,7 +45,7 @@ def find_clashes(
         places[node.id].append(_Located(number, place, trail))
     branch_edges = {b.edge for one in branchings.values() for b in one.branches}
     refused = {edge for one in branchings.values() for edge in one.refused}
-    clashes = {}
+    clashes = dict.fromkeys(wiring.fan_outs, Clash.GRAPH_PATH)
     for edge in (edge for edge in outline.unused_edges if edge not in refused):
         source, targets = wiring.nodes[edge.source], places[edge.target]
         if not places[edge.source] or (targets and always_exits(source)):

@@ -216,7 +216,7 @@ class _Placer:
                 and outer not in self._open
                 and outer not in entered
             ]
-        if target.type == "end":
+        if target.type == "end" and target not in self._branchings:
             return target
         for node in entered:
             if not (self._wiring.containers_of(node) or node in self._outer):

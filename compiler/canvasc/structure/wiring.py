@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ..canvas.model import CONTAINERS, Canvas, Edge, Mention, Node
-from .drawn_children import drawn_order
+from .drawn_children import drawings, drawn_order, fan_outs
 
 CAN_HAVE_CHILDREN = (*CONTAINERS, "condition", "unknown")
 
@@ -38,7 +38,10 @@ class Wiring:
         self._outgoing: dict[str, list[Edge]] = defaultdict(list)
         for edge in self.edges:
             self._outgoing[edge.source].append(edge)
+        # Edges that fan out among children which only their edges put in order.
+        self.fan_outs: list[Edge] = []
         self._children = dict(self._find_children())
+        self.root = self.root or self._likely_root()
         self.cycles: list[Cycle] = []
         self._cut_cycles()
         self._containers: dict[Node, list[Node]] = defaultdict(list)
@@ -78,6 +81,7 @@ class Wiring:
         for node in self.nodes.values():
             if node.parent:
                 drawn[node.parent.name][node] = node.parent
+        drawing = drawings(self.edges, self.nodes, self._parents()) if drawn else {}
         for node in self.nodes.values():
             if node.type not in CAN_HAVE_CHILDREN:
                 continue
@@ -85,8 +89,23 @@ class Wiring:
                 found = [(self.nodes.get(m.name), m) for m in node.children]
                 yield node, [Child(child, m) for child, m in found if child]
             elif inside := drawn.get(node.id):
-                order = drawn_order(node, list(inside), self.outgoing)
+                order = drawn_order(node, list(inside), drawing[node])
+                if node.type in ("sequential", "loop"):
+                    self.fan_outs += fan_outs(order, drawing[node])
                 yield node, [Child(child, inside[child]) for child in order]
+
+    def _parents(self) -> dict[Node, Node]:
+        nodes = self.nodes
+        pairs = [(child.name, id_) for id_ in nodes for child in nodes[id_].children]
+        pairs += [(id_, node.parent.name) for id_, node in nodes.items() if node.parent]
+        return {nodes[a]: nodes[b] for a, b in pairs if a in nodes and b in nodes}
+
+    def _likely_root(self) -> Node | None:
+        """With a stand-in for a missing root, the other faults are still found."""
+        entered = {edge.target for edge in self.edges}
+        entered.update(node.id for node in self._parents())
+        tops = [node for node in self.nodes.values() if node.id not in entered]
+        return tops[0] if len(tops) == 1 else None
 
     def _cut_cycles(self) -> None:
         done: set[Node] = set()

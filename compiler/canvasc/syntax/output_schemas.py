@@ -90,6 +90,8 @@ class _Reader:
         return ANYTHING if ANYTHING in flat else Either(flat) if flat[1:] else flat[0]
 
     def _is_sound(self, keyword: str, value: Any, path: JsonPath) -> bool:
+        if keyword == "uniqueItems" and value is False:
+            return False
         expected = KEYWORDS.get(keyword)
         if expected is None and not keyword.startswith("x-"):
             message = f"canvasc cannot enforce the schema keyword {code_span(keyword)}"

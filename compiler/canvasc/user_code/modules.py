@@ -13,6 +13,8 @@ from collections.abc import Callable, Iterator
 from importlib.util import decode_source
 from typing import NamedTuple
 
+from ..reserved import MODULES
+
 # Takes a POSIX path from the canvas's folder. None if there is no such file.
 ReadFile = Callable[[str], bytes | None]
 
@@ -38,16 +40,35 @@ class UserCode:
 
     def load(self, path: str) -> Module:
         """Raises UnusableFile if the file, or one that it imports, cannot be used."""
+        if path in self._copies and (module := self._modules[path]):
+            return module
         if not (module := self._module(path)):
             hint = "the path is from the canvas's folder"
             raise UnusableFile(f"there is no file `{path}`", hint)
-        # Where Python would look if the file were run, or imported beside the canvas.
-        roots = list(dict.fromkeys([posixpath.dirname(path), ""]))
+        # Where Python would look: above the file's package, beside the canvas, and
+        # beside the file, as it does for a script.
+        folder = top = posixpath.dirname(path)
+        while module_name(top)[-1:] not in ((), ("up",)) and self._is_package(top):
+            top = posixpath.dirname(top)
+        roots = list(dict.fromkeys([top, "", folder]))
         waiting = [path]
         while waiting:
             if (next_path := waiting.pop()) not in self._copies:
                 self._copies[next_path] = self._copy(next_path, roots, waiting)
+        self._check_names_differ()
         return module
+
+    def _is_package(self, folder: str) -> bool:
+        return self.exists(_joined(folder, "__init__.py"))
+
+    def _check_names_differ(self) -> None:
+        for name, path in self._originals.items():
+            for other in filter(
+                None, (self._originals.get(name[:n]) for n in range(len(name)))
+            ):
+                if posixpath.basename(other) != "__init__.py":
+                    message = f"`{other}` and the folder of `{path}` have the same name"
+                    raise UnusableFile(message, "rename one of them")
 
     def exists(self, path: str) -> bool:
         return self._read_file(path) is not None
@@ -98,7 +119,11 @@ class UserCode:
         for alias in node.names:
             parts = alias.name.split(".")
             renamed = f" as {alias.asname}" if alias.asname else ""
-            hits = (r for r in roots if self._find(r, parts, importer, found))
+            hits = (
+                r
+                for r in self._for(parts, roots)
+                if self._find(r, parts, importer, found)
+            )
             if (root := next(hits, None)) is None:
                 yield f"import {alias.name}{renamed}", False
                 continue
@@ -115,7 +140,9 @@ class UserCode:
     ) -> str | None:
         """The relative name of the module that is imported from, if it is local."""
         parts = node.module.split(".") if node.module else []
-        if node.level:
+        if not node.level:
+            roots = self._for(parts, roots)
+        else:
             folder = posixpath.dirname(importer)
             roots = [_joined(folder, *[".."] * (node.level - 1))]
         for root in roots:
@@ -126,6 +153,12 @@ class UserCode:
             message = f"`{importer}` imports `{'.' * node.level}{node.module}`"
             raise UnusableFile(f"{message}, which is not there", "mend the import")
         return None
+
+    def _for(self, parts: list[str], roots: list[str]) -> list[str]:
+        """Inside a package, `import logging` means the real one whatever lies beside it."""
+        if parts[0] not in MODULES:
+            return roots
+        return [root for root in roots if not self._is_package(root)]
 
     def _find(
         self, root: str, parts: list[str], importer: str, found: list[str]
@@ -175,6 +208,8 @@ def _parsed(path: str, data: bytes) -> Module:
     try:
         text = decode_source(data)
         with warnings.catch_warnings(action="ignore"):
+            # Some errors, such as a stray `await`, are found only by compiling.
+            compile(text, path, "exec", dont_inherit=True)
             return Module(ast.parse(text), text)
     except SyntaxError as error:
         cause = f"{error.msg} (line {error.lineno})" if error.lineno else error.msg
