@@ -6,6 +6,7 @@ from hypothesis import HealthCheck, settings
 
 from .support.canvases import compiled
 from .support.model_server import ModelServer
+from .support.running import CHATS, write_package
 
 settings.register_profile(
     "seeded",
@@ -51,16 +52,23 @@ def models(server):
     return server
 
 
+@pytest.fixture(params=CHATS)
+def chat_with(request, models):
+    """Opens a conversation with a package. A test that uses it runs on both runtimes."""
+    return CHATS[request.param]
+
+
 @pytest.fixture
-def chat(tmp_path_factory, models):
-    """Builds a canvas, and opens a conversation with it."""
-    from .support.running import Chat, write_package
+def build(tmp_path_factory):
+    def write(drawn, files=None):
+        return write_package(compiled(drawn, files), tmp_path_factory.mktemp("package"))
 
-    def open_chat(drawn, files=None):
-        folder = tmp_path_factory.mktemp("package")
-        return Chat(write_package(compiled(drawn, files), folder))
+    return write
 
-    return open_chat
+
+@pytest.fixture
+def chat(build, chat_with):
+    return lambda drawn, files=None: chat_with(build(drawn, files))
 
 
 @pytest.fixture

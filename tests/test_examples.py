@@ -1,4 +1,4 @@
-"""The examples' committed output: it is current, it is clean, and it runs."""
+"""The examples' committed output: it is current, it is clean, and it runs on both runtimes."""
 
 import subprocess
 import sys
@@ -7,7 +7,6 @@ import pytest
 
 from .support.canvases import PROJECT
 from .support.model_server import EXIT
-from .support.running import Chat
 
 CANVASES = sorted(path.relative_to(PROJECT) for path in PROJECT.glob("canvases/*.json"))
 
@@ -41,18 +40,19 @@ def test_every_example_is_run_below():
     }
 
 
-def example(name):
-    return Chat(PROJECT / "generated" / name)
+@pytest.fixture
+def example(chat_with):
+    return lambda name: chat_with(PROJECT / "generated" / name)
 
 
-def test_haiku(models):
+def test_haiku(example, models):
     models.script(muse="frost on a gate")
     result = example("haiku").say("Winter")
     assert models.last("poet").instruction == "Write a haiku on frost on a gate."
     assert (result.state, result.output) == ({"image": "frost on a gate"}, "poet 1")
 
 
-def test_research_brief(models):
+def test_research_brief(example, models):
     result = example("research_brief").say("Should we move?", max_words=50)
     research = ["Historian 1", "Analyst 1", "Strategist 1"]
     assert models.last("GapFinder").shown == ["Should we move?", *research]
@@ -70,7 +70,7 @@ def test_research_brief(models):
     )
 
 
-def test_support_triage(models):
+def test_support_triage(example, models):
     outage = {"category": "technical", "urgency": 5, "summary": "Site is down"}
     models.script(Classifier=[outage, outage | {"category": "other", "urgency": 1}])
     talk = example("support_triage")
@@ -86,7 +86,7 @@ def test_support_triage(models):
     assert result.state["solution"] == "Generalist 1"
 
 
-def test_draft_and_critique(models):
+def test_draft_and_critique(example, models):
     reviews = [{"score": 5, "advice": "Cut it"}, {"score": 9, "advice": "None"}]
     models.script(Critic=reviews)
     result = example("draft_and_critique").say("A toast")
@@ -98,7 +98,7 @@ def test_draft_and_critique(models):
     assert result.output == "Writer 2"
 
 
-def test_model_panel(models, monkeypatch):
+def test_model_panel(example, models, monkeypatch):
     monkeypatch.setenv("PANEL_ANTHROPIC_KEY", "panel-key")
     result = example("model_panel").say("Why?")
     answers = [f"{name}Panelist 1" for name in ("Gemini", "Openai", "Claude", "Local")]
@@ -116,7 +116,7 @@ def test_model_panel(models, monkeypatch):
         ("meal", 99.5, "Refuse 1"),
     ],
 )
-def test_expense_approval(models, kind, amount, answer):
+def test_expense_approval(example, models, kind, amount, answer):
     models.script(ClaimReader={"expenses": [{"kind": kind, "amount": amount}]})
     result = example("expense_approval").say("My claim")
     assert (result.state["total"], result.output) == (amount, answer)
@@ -126,7 +126,7 @@ def test_expense_approval(models, kind, amount, answer):
     assert refusals == ['["meal of 99.50 is over its cap of 60"]'] * (amount == 99.5)
 
 
-def test_sql_assistant(models):
+def test_sql_assistant(example, models):
     models.script(QueryWriter=["SELECT nme FROM pets", "SELECT name FROM pets"])
     talk = example("sql_assistant")
     result = talk.say("All names", tables="CREATE TABLE pets (name)")
@@ -138,7 +138,7 @@ def test_sql_assistant(models):
     assert len(models.calls_of("QueryWriter")) == 2 + 3
 
 
-def test_translator(models):
+def test_translator(example, models):
     models.script(Editor=["Better", EXIT, EXIT])
     talk = example("translator")
     assert talk.say("Hi {name}").output == "Better"

@@ -93,6 +93,12 @@ def test_python_dash_m_lifts_adks_cap_on_calls(bare_python, tmp_path, models):
     )
 
 
+def test_the_scheduler_needs_canvasc_and_a_package_says_so(bare_python):
+    command = [bare_python, "-B", "-m", "haiku", "Hi", "--runtime", "bsp"]
+    done = run(*command, cwd=PROJECT / "generated", check=False)
+    assert (done.returncode, "needs canvasc" in done.stderr) == (1, True)
+
+
 def wheel(folder):
     run(
         sys.executable,

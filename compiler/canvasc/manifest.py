@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 FILE_NAME = "manifest.json"
 _FORMAT = 1
@@ -14,6 +14,8 @@ class Manifest(NamedTuple):
     timestamp: str | None
     # Node ids by agent name.
     nodes: dict[str, str]
+    # What the conditions want of each key that a model writes: see `run.placeholders`.
+    wishes: dict[str, list[Any]]
     # The fingerprint of each file as it was generated.
     files: dict[str, str]
 
@@ -23,6 +25,7 @@ class Manifest(NamedTuple):
             "canvas": {"id": self.canvas_id, "name": self.canvas_name},
             **({"generatedAt": self.timestamp} if self.timestamp else {}),
             "nodes": self.nodes,
+            **({"mock": self.wishes} if self.wishes else {}),
             "files": self.files,
         }
         return json.dumps(fields, indent=2) + "\n"
@@ -46,7 +49,7 @@ def loads(data: bytes) -> Manifest | None:
             "nodes": dict(nodes),
             "files": dict(files),
         } if isinstance(timestamp := fields.get("generatedAt"), str | None):
-            return Manifest(id_, name, timestamp, nodes, files)
+            return Manifest(id_, name, timestamp, nodes, fields.get("mock", {}), files)
     return None
 
 

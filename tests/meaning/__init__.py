@@ -1,1 +1,1 @@
-"""What a canvas means, shown by running its generated code on ADK."""
+"""What a canvas means, shown by running its generated code on both runtimes."""

@@ -36,9 +36,9 @@ def test_rendering(run, models, template, rendered):
 
 def test_an_artifact_is_read_as_adk_reads_it(chat, models):
     talk = chat(canvas(seq(llm("a", "Notes: {artifact.user:notes.txt}"))))
-    saving = talk.runner.artifact_service.save_artifact(
-        app_name="test",
-        user_id="u",
+    saving = talk.artifacts.save_artifact(
+        app_name=talk.app_name,
+        user_id="user",
         filename="user:notes.txt",
         artifact=Part(text="N1"),
     )

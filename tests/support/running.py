@@ -1,4 +1,4 @@
-"""Importing a generated package and talking to it through a plain ADK Runner."""
+"""Importing a generated package and talking to it on either runtime."""
 
 import asyncio
 import importlib.util
@@ -6,8 +6,12 @@ import itertools
 import sys
 from dataclasses import dataclass
 
-from google.adk.runners import InMemoryRunner
+from google.adk.artifacts import InMemoryArtifactService
+from google.adk.runners import Runner
+from google.adk.sessions import InMemorySessionService
 from google.genai.types import Content, Part
+
+from canvasc.run import Runner as BspRunner
 
 _numbers = itertools.count()
 
@@ -38,31 +42,53 @@ class Result:
 
 
 class Chat:
+    """Under a plain ADK Runner."""
+
     def __init__(self, folder):
         self.module = import_package(folder)
-        self.runner = InMemoryRunner(self.module.root_agent, app_name="test")
-        self._session = None
+        self.app_name = self.module.root_agent.name
+        self.artifacts = InMemoryArtifactService()
+        self._last = None
 
     def say(self, text="Hello", run_config=None, **inputs):
-        return asyncio.run(self._say(text, run_config, inputs))
-
-    async def _say(self, text, run_config, inputs):
-        sessions, who = (
-            self.runner.session_service,
-            {"app_name": "test", "user_id": "u"},
-        )
-        self._session = self._session or await sessions.create_session(
-            **who, state=inputs
-        )
-        run = self.runner.run_async(
-            user_id="u",
-            session_id=self._session.id,
-            new_message=Content(role="user", parts=[Part(text=text)]),
-            run_config=run_config,
-        )
-        events = [event async for event in run]
-        state = (await sessions.get_session(**who, session_id=self._session.id)).state
+        state, events = asyncio.run(self._turn(text, run_config, inputs))
         parts = [part for e in events if e.content for part in e.content.parts]
         texts = [part.text for part in parts if part.text is not None]
         kept = {k: v for k, v in state.items() if v is not None and k != "user_input"}
         return Result(kept, texts[-1] if texts else None, events)
+
+    async def _turn(self, text, run_config, inputs):
+        who = {"app_name": self.app_name, "user_id": "user"}
+        if not self._last:
+            self._last = InMemorySessionService()
+            await self._last.create_session(**who, session_id="s", state=inputs)
+        runner = Runner(
+            agent=self.module.root_agent,
+            app_name=self.app_name,
+            session_service=self._last,
+            artifact_service=self.artifacts,
+        )
+        message = Content(role="user", parts=[Part(text=text)])
+        run = runner.run_async(
+            user_id="user", session_id="s", new_message=message, run_config=run_config
+        )
+        events = [event async for event in run]
+        return (await self._last.get_session(**who, session_id="s")).state, events
+
+
+class BspChat(Chat):
+    async def _turn(self, text, run_config, inputs):
+        runner = BspRunner(
+            self.module.root_agent,
+            store=None,
+            run_config=run_config,
+            artifact_service=self.artifacts,
+        )
+        earlier = len(self._last.conversation.events) if self._last else 0
+        self._last = await runner.ainvoke(
+            text, inputs={} if earlier else inputs, after=self._last
+        )
+        return self._last.state, self._last.conversation.events[earlier + 1 :]
+
+
+CHATS = {"adk": Chat, "bsp": BspChat}

@@ -11,6 +11,7 @@ from pathlib import Path
 import click
 
 from .. import __version__
+from .run_commands import resume, run, runs
 
 _CANVASES = click.argument(
     "canvases",
@@ -21,7 +22,10 @@ _CANVASES = click.argument(
 )
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    commands=[run, resume, runs],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.version_option(__version__, "--version", message="canvasc %(version)s")
 def canvasc() -> None:
     """Compiles a drawn agent workflow into plain Google ADK Python."""
@@ -146,9 +150,9 @@ def main() -> None:
     try:
         canvasc(prog_name="canvasc")
     except OSError as error:
-        from .terminal import show_os_error
+        from .terminal import describe_os_error, show_error
 
-        show_os_error(error)
+        show_error(describe_os_error(error))
         sys.exit(1)
     finally:
         gc.freeze()

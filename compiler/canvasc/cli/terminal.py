@@ -8,6 +8,7 @@ import click
 
 from ..diagnostics.located import Located
 from ..diagnostics.render import printable, render
+from ..shim.state import as_text
 
 _COLOURS = {"error": "red", "warning": "yellow", "frame": "blue", "status": "green"}
 
@@ -30,14 +31,20 @@ def show_status(verb: str, detail: str) -> None:
 
 
 def show_error(message: str, hint: str = "") -> None:
-    _show(f"{_paint('error', 'error')}: {printable(message)}")
+    _show(f"{_paint('error', 'error')}: {printable(' '.join(message.splitlines()))}")
     if hint:
         _show(f"  {_paint('=', 'frame')} help: {printable(hint)}")
 
 
-def show_os_error(error: OSError) -> None:
+def describe_os_error(error: OSError) -> str:
     place = error.filename2 or error.filename
-    show_error(f"{place}: {error.strerror}" if place else str(error))
+    return f"{place}: {error.strerror}" if place else str(error)
+
+
+def preview(value: object, length: int = 100) -> str:
+    """The start of a value, on one line."""
+    text = printable(" ".join(as_text(value)[: length * 3].split()))
+    return text if len(text) <= length else text[: length - 3] + "..."
 
 
 def _paint(text: str, role: str) -> str:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from .build import Builder
-from .terminal import show_os_error, show_status
+from .terminal import describe_os_error, show_error, show_status
 
 # A few `stat` calls this often cost next to nothing. Unlike change notifications, they
 # work on every file system, and whichever way an editor saves.
@@ -34,7 +34,7 @@ def _build(canvas: Path, builder: Builder) -> _Stamps:
     try:
         builder.build([canvas])
     except OSError as error:
-        show_os_error(error)
+        show_error(describe_os_error(error))
     return {path: before.get(path, _stamp(path)) for path in builder.inputs[canvas]}
 
 

@@ -36,7 +36,9 @@ def emit_package(workflow: Workflow, timestamp: str | None = None) -> Package:
             "requirements.txt",
             requirements=dict.fromkeys([*requirements, *workflow.requirements]),
         ),
-        **_shim_files({"__init__", "command_line", *imports.shim_modules()}),
+        **_shim_files(
+            {"__init__", "command_line", "protocol", *imports.shim_modules()}
+        ),
         **workflow.user_code,
     }
     names = (agent.names for agent in children_first(workflow.root))
@@ -44,6 +46,7 @@ def emit_package(workflow: Workflow, timestamp: str | None = None) -> Package:
         canvas_id=workflow.canvas_id,
         canvas_name=workflow.name,
         timestamp=timestamp,
+        wishes=workflow.wishes,
         nodes={name.agent: name.node_id for name in names if name.node_id is not None},
         files={
             path: fingerprint(text.encode()) for path, text in sorted(files.items())

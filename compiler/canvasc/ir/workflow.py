@@ -197,6 +197,8 @@ class Workflow(NamedTuple):
     requirements: tuple[str, ...]
     # Copies of the user's files, by their path in the package.
     user_code: dict[str, str]
+    # What its conditions want of each key that a model writes, for mock replies.
+    wishes: dict[str, list[Any]]
 
 
 def children_first(agent: Agent) -> Iterator[Agent]:

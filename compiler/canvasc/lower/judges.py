@@ -34,10 +34,14 @@ def _exit_tests(place: Place, analysis: Analysis) -> Iterator[Condition]:
     """The conditions of each `exit` in here, and of each choice that leads to one."""
     if isinstance(place, Leaf):
         yield from analysis.contents[place.node].conditions.values()
-    elif isinstance(place, Choice) and any(map(_is_exit, _in_this_loop(place))):
+    elif isinstance(place, Choice) and leaves_loop(place):
         yield from filter(
             None, [place.branching.subject, *(b.test for b, _ in place.arms)]
         )
+
+
+def leaves_loop(place: Place) -> bool:
+    return any(map(_is_exit, _in_this_loop(place)))
 
 
 def _in_this_loop(place: Place) -> Iterator[Place]:

@@ -7,6 +7,7 @@ from ..shim.placeholders import PREFIXES
 from .agents import AgentLowering
 from .models import ModelChoice
 from .names import package_name
+from .wishes import lower_wishes
 
 
 def lower(analysis: Analysis) -> ir.Workflow:
@@ -40,4 +41,5 @@ def lower(analysis: Analysis) -> ir.Workflow:
         output=lowering.leaves.expression(None, analysis.output),
         requirements=tuple(line.strip() for line in settings.requirements),
         user_code=analysis.user_code.files(),
+        wishes=lower_wishes(analysis),
     )

@@ -8,7 +8,7 @@ its siblings short, and what runs never depends on timing.
 
 from collections.abc import Callable
 from contextlib import aclosing
-from typing import Literal
+from typing import ClassVar, Literal
 
 from google.adk.agents import BaseAgent, InvocationContext, SequentialAgent
 from google.adk.events import Event
@@ -23,11 +23,15 @@ Condition = Callable[[State], object]
 class ExitAgent(BaseAgent):
     """Leaves the innermost loop or the workflow: always, or if `when` holds."""
 
+    canvasc_role: ClassVar[str] = "exit"
+
     scope: Literal["loop", "workflow"]
     when: Condition | None = None
 
     async def _run_async_impl(self, ctx: InvocationContext) -> Events:
-        if self.when and not holds(self.when, self, ctx):
+        with blamed_on(self.name):
+            stays = self.when and not self.when(State(ctx.session.state))
+        if stays:
             yield new_event(ctx, self.name)
         elif self.scope == "workflow":
             yield new_event(ctx, self.name, notes={"ends_workflow": True})
@@ -39,6 +43,8 @@ class ExitAgent(BaseAgent):
 
 class ExitableSequentialAgent(SequentialAgent):
     """A SequentialAgent that skips its remaining children after an exit."""
+
+    canvasc_role: ClassVar[str] = "exitable sequence"
 
     async def _run_async_impl(self, ctx: InvocationContext) -> Events:
         exited = False
@@ -53,8 +59,3 @@ class ExitableSequentialAgent(SequentialAgent):
 
 def is_exit(event: Event) -> bool:
     return bool(event.actions.escalate or notes_on(event).get("ends_workflow"))
-
-
-def holds(condition: Condition, agent: BaseAgent, ctx: InvocationContext) -> bool:
-    with blamed_on(agent.name):
-        return bool(condition(State(ctx.session.state)))

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from contextlib import aclosing
 from itertools import count
+from typing import ClassVar
 
 from google.adk.agents import InvocationContext, LlmAgent, LoopAgent
 from google.adk.events import Event
 
-from .errors import failure
+from .errors import Unusable, blamed_on
 from .events import Events, add_notes, new_event
-from .exits import Condition, holds, is_exit
+from .exits import Condition, is_exit
 from .state import State
 from .transcript import family
 
@@ -20,6 +21,8 @@ class GuardedLoopAgent(LoopAgent):
     After `max_iterations` rounds the workflow goes on. Wanting a round more than
     `max_visits` fails it.
     """
+
+    canvasc_role: ClassVar[str] = "guarded loop"
 
     # Tested before each round.
     repeat_while: Condition | None = None
@@ -32,36 +35,41 @@ class GuardedLoopAgent(LoopAgent):
     async def _run_async_impl(self, ctx: InvocationContext) -> Events:
         exited = False
         for rounds_done in count():
-            if exited or not self._wants_round(rounds_done, ctx):
-                break
+            with blamed_on(self.name):
+                if exited or not self.wants_round(
+                    rounds_done, State(ctx.session.state)
+                ):
+                    break
             for child in self.sub_agents:
                 async with aclosing(child.run_async(ctx)) as events:
                     async for event in events:
                         exited = exited or is_exit(event)
-                        yield self._confined(event, ctx)
+                        yield self.confined(event, State(ctx.session.state))
                 if exited:
                     break
         if self.judges:
-            judges = [child for child in self.sub_agents if child.name in self.judges]
-            names = [agent.name for judge in judges for agent in family(judge)]
-            yield new_event(ctx, self.name, notes={"judges": names})
+            yield self.closing_event(ctx)
 
-    def _wants_round(self, rounds_done: int, ctx: InvocationContext) -> bool:
-        if rounds_done and self.until and holds(self.until, self, ctx):
+    def wants_round(self, rounds_done: int, state: State) -> bool:
+        if rounds_done and self.until and self.until(state):
             return False
         if rounds_done == self.max_iterations:
             return False
-        if self.repeat_while and not holds(self.repeat_while, self, ctx):
+        if self.repeat_while and not self.repeat_while(state):
             return False
         if rounds_done == self.max_visits:
-            raise failure(
-                self.name,
+            raise Unusable(
                 f"the loop had not ended after {rounds_done} rounds (maxVisits). "
-                "Give it maxIterations to go on regardless.",
+                "Give it maxIterations to go on regardless."
             )
         return True
 
-    def _confined(self, event: Event, ctx: InvocationContext) -> Event:
+    def closing_event(self, ctx: InvocationContext) -> Event:
+        judges = [child for child in self.sub_agents if child.name in self.judges]
+        names = [agent.name for judge in judges for agent in family(judge)]
+        return new_event(ctx, self.name, notes={"judges": names})
+
+    def confined(self, event: Event, state: State) -> Event:
         """Keeps an exit from reaching the loops around this one."""
         if not event.actions.escalate:
             return event
@@ -69,7 +77,6 @@ class GuardedLoopAgent(LoopAgent):
         event = event.model_copy(update={"actions": actions})
         # A model that calls exit_loop says nothing, so its earlier work stands.
         author = self.find_agent(event.author)
-        state = State(ctx.session.state)
         key = author.output_key if isinstance(author, LlmAgent) else None
         if key and key in state:
             add_notes(event, {"output": state[key]})

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import aclosing
-from typing import Any
+from typing import Any, ClassVar
 
 from google.adk.agents import BaseAgent, InvocationContext
 
@@ -14,6 +14,8 @@ from .step import check_outputs
 
 class CheckedAgent(BaseAgent):
     """Runs its one sub-agent, which must write the keys in `outputs` and no others."""
+
+    canvasc_role: ClassVar[str] = "checked"
 
     outputs: Sequence[str] = ()
 

@@ -15,7 +15,7 @@ class Template:
     """Text with `{key}`, `{key?}` and `{key.field}` in it. Values are not rescanned."""
 
     def __init__(self, text: str) -> None:
-        self.text = text
+        self.text = self.canvasc_identity = text
         self._parts = parse(text)
 
     async def __call__(self, context: ReadonlyContext) -> str:

@@ -1,12 +1,14 @@
-"""`python -m NAME "message"`: one turn on ADK's Runner, with the output printed."""
+"""`python -m NAME "message"`: one turn, with the output printed."""
 
 import argparse
 import asyncio
 import logging
 import os
+import runpy
 import sys
 from contextlib import redirect_stdout
 from difflib import get_close_matches
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +34,15 @@ def main(root_agent: BaseAgent, turn: Turn) -> None:
         metavar="KEY=VALUE",
         help=f"an input of the canvas ({', '.join(turn.inputs)})".replace("%", "%%"),
     )
+    parser.add_argument(
+        "--runtime",
+        choices=["adk", "bsp"],
+        default="adk",
+        help="ADK's Runner (the default), or canvasc's scheduler, which can resume a run",
+    )
     arguments = parser.parse_args()
+    if arguments.runtime == "bsp":
+        _hand_over_to_canvasc(arguments.message, arguments.input)
     state = {}
     for pair in arguments.input:
         key, equals, text = pair.partition("=")
@@ -52,6 +62,15 @@ def main(root_agent: BaseAgent, turn: Turn) -> None:
     except* WorkflowError as failures:
         sys.exit("\n".join(f"error: {error}" for error in failures.exceptions))
     print(output)
+
+
+def _hand_over_to_canvasc(message: str, inputs: list[str]) -> None:
+    """Through its command line, which later versions of canvasc keep. That exits."""
+    if not find_spec("canvasc"):
+        sys.exit("error: --runtime bsp needs canvasc: install it, or use --runtime adk")
+    options = [f"--input={pair}" for pair in inputs]
+    sys.argv[1:] = ["run", *options, "--", str(_PACKAGE), message]
+    runpy.run_module("canvasc", run_name="__main__")
 
 
 def _prepare_environment() -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, ClassVar
 
 from google.adk.agents import Context
 from google.genai.types import Content
@@ -17,6 +17,8 @@ from .transcript import Transcript, announcement, is_message
 @dataclass(frozen=True)
 class Turn:
     """Gives the root agent its `before_agent_callback` and `after_agent_callback`."""
+
+    canvasc_protocol: ClassVar[str] = __name__.replace("_shim.turn", "_shim.protocol")
 
     inputs: Mapping[str, Input] = field(default_factory=dict)
     # Keys that start each turn unset.
@@ -43,19 +45,25 @@ class Turn:
 
     def end(self, callback_context: Context) -> Content | None:
         """Says the output, unless it is the last thing that was said anyway."""
-        session = callback_context.session
+        value, is_said = self._output(callback_context)
+        return None if is_said else announcement(as_text(value))
+
+    def output_in(self, context: Context) -> Any:
+        return self._output(context)[0]
+
+    @property
+    def canvasc_identity(self) -> object:
+        """What a run that has begun depends on. The rest changes with later nodes."""
+        return {k: v.required or [v.default] for k, v in self.inputs.items()}
+
+    def _output(self, context: Context) -> tuple[Any, bool]:
         if self.output:
             with blamed_on("the canvas's output"):
-                value = self.output(State(session.state))
-        else:
-            ctx = callback_context.get_invocation_context()
-            latest = Transcript(ctx).latest_output()
-            if latest is None:
-                return None
-            if isinstance(latest, list):
-                value = [output.value for output in latest]
-            elif latest.event is next(filter(is_message, session.events[::-1]), None):
-                return None
-            else:
-                value = latest.value
-        return announcement(as_text(value))
+                return self.output(State(context.session.state)), False
+        latest = Transcript(context.get_invocation_context()).latest_output()
+        if latest is None:
+            return None, True
+        if isinstance(latest, list):
+            return [output.value for output in latest], False
+        last_said = next(filter(is_message, context.session.events[::-1]), None)
+        return latest.value, latest.event is last_said

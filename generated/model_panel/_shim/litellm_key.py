@@ -10,12 +10,13 @@ from .api_keys import NO_KEY, read_key
 
 class _KeyedClient(LiteLLMClient):
     def __init__(self, variable: str | None) -> None:
-        self._variable = variable
+        self.api_key_env_var = variable
 
     async def acompletion(
         self, model: Any, messages: Any, tools: Any, **kwargs: Any
     ) -> Any:
-        kwargs["api_key"] = read_key(self._variable) if self._variable else NO_KEY
+        variable = self.api_key_env_var
+        kwargs["api_key"] = read_key(variable) if variable else NO_KEY
         if model.startswith("ollama_chat/"):
             _make_known(model)
         return await super().acompletion(model, messages, tools, **kwargs)

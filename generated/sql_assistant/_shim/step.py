@@ -2,9 +2,10 @@
 
 import json
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 from google.adk.agents import BaseAgent, InvocationContext
+from google.adk.events import Event
 
 from .errors import Unusable, blamed_on
 from .events import Events, Notes, new_event
@@ -19,6 +20,8 @@ class StepAgent(BaseAgent):
     checked on that promise. Its `result` joins the conversation and fills `output_key`.
     """
 
+    canvasc_role: ClassVar[str] = "step"
+
     function: Callable[..., Any]
     reads: Sequence[str] | None = None
     outputs: Sequence[str] = ()
@@ -27,12 +30,24 @@ class StepAgent(BaseAgent):
     async def _run_async_impl(self, ctx: InvocationContext) -> Events:
         given = state_for(self, ctx, self.reads)
         with blamed_on(self.name):
-            changes = self._changes(await call(self.function, given, ctx), given)
-            writes = self._writes(changes, State(ctx.session.state))
-        result = changes.get("result")
+            returned = await call(self.function, given, ctx)
+            writes, result = self.settle(returned, given, State(ctx.session.state))
+        yield self.event_for(ctx, result, writes)
+
+    def settle(
+        self, returned: Any, given: dict[str, Any], state: Mapping[str, Any]
+    ) -> tuple[dict[str, Any], Any]:
+        """The writes and the result that the function's return value stands for."""
+        changes = self._changes(returned, given)
+        return self._writes(changes, state), changes.get("result")
+
+    def event_for(
+        self, ctx: InvocationContext, result: Any, writes: Mapping[str, Any]
+    ) -> Event:
         notes: Notes = {} if result is None else {"output": result}
-        text = as_text(result)
-        yield new_event(ctx, self.name, text=text, writes=writes, notes=notes)
+        return new_event(
+            ctx, self.name, text=as_text(result), writes=writes, notes=notes
+        )
 
     def _changes(self, returned: Any, given: dict[str, Any]) -> dict[str, Any]:
         if returned is None:
@@ -57,7 +72,9 @@ class StepAgent(BaseAgent):
     def _declared(self) -> list[str]:
         return [*self.outputs, *filter(None, [self.output_key])]
 
-    def _writes(self, changes: dict[str, Any], state: State) -> dict[str, Any]:
+    def _writes(
+        self, changes: dict[str, Any], state: Mapping[str, Any]
+    ) -> dict[str, Any]:
         writes = dict(changes)
         if "result" in writes:
             if self.output_key:
@@ -69,7 +86,7 @@ class StepAgent(BaseAgent):
 
 
 def check_outputs(
-    declared: Sequence[str], writes: Mapping[str, Any], state: State
+    declared: Sequence[str], writes: Mapping[str, Any], state: Mapping[str, Any]
 ) -> None:
     if undeclared := sorted(map(str, writes.keys() - set(declared))):
         raise Unusable(f"it wrote {_listed(undeclared)}, which its outputs do not list")
@@ -83,7 +100,7 @@ def _listed(keys: list[str]) -> str:
 
 def _is_same(left: Any, right: Any) -> bool:
     # True == 1 in Python, but they are different JSON.
-    return type(left) is type(right) and bool(left == right)
+    return left is right or (type(left) is type(right) and bool(left == right))
 
 
 def _as_json(key: str, value: Any) -> Any:

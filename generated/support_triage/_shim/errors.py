@@ -16,20 +16,27 @@ class Unusable(Exception):
 
 
 @cache
-def _node_ids() -> dict[str, str]:
+def node_ids() -> dict[str, str]:
     manifest = json.loads((Path(__file__).parents[1] / "manifest.json").read_bytes())
     return dict(manifest["nodes"])
 
 
 def node_id(agent_name: str) -> str:
     """The id on the canvas of the node that an agent was made from."""
-    return _node_ids().get(agent_name, agent_name)
+    return node_ids().get(agent_name, agent_name)
 
 
 def failure(agent_name: str, cause: str) -> WorkflowError:
     node = node_id(agent_name)
     who = agent_name if node == agent_name else f"{agent_name} (node {node!r})"
     return WorkflowError(f"{who} failed: {cause}")
+
+
+def explained(agent_name: str, error: BaseException) -> WorkflowError:
+    if isinstance(error, WorkflowError):
+        return error
+    kind = "" if isinstance(error, Unusable) else f"{type(error).__name__}: "
+    return failure(agent_name, f"{kind}{error}")
 
 
 @contextmanager
@@ -40,6 +47,6 @@ def blamed_on(agent_name: str) -> Iterator[None]:
     except WorkflowError:
         raise
     except Unusable as error:
-        raise failure(agent_name, str(error)) from None
+        raise explained(agent_name, error) from None
     except (Exception, SystemExit) as error:
-        raise failure(agent_name, f"{type(error).__name__}: {error}") from error
+        raise explained(agent_name, error) from error

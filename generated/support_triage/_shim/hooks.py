@@ -55,6 +55,7 @@ class _Hooks:
     def __init__(self, shown: Shown, message: Template | None) -> None:
         self._shown = shown
         self._message = message
+        self.canvasc_identity = shown, message
         # ADK does not hand the request to the callback that sees the reply. It holds
         # the request for as long as the call lasts, so weak entries are enough.
         self._requests: WeakValueDictionary[tuple[str, str | None], LlmRequest]

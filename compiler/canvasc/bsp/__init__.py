@@ -1,0 +1,25 @@
+"""A Pregel-style scheduler for graphs of Python functions. It does not import ADK."""
+
+from .compiled import CompiledGraph, Result, RunFailed
+from .graph import END, START, Graph
+from .journal import StoreError
+from .nodes import GraphError
+from .progress import NodeFailed, NodeFinished, NodeStarted, Progress, Text
+from .store import Store
+
+__all__ = [
+    "END",
+    "START",
+    "CompiledGraph",
+    "Graph",
+    "GraphError",
+    "NodeFailed",
+    "NodeFinished",
+    "NodeStarted",
+    "Progress",
+    "Result",
+    "RunFailed",
+    "Store",
+    "StoreError",
+    "Text",
+]

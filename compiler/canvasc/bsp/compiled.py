@@ -1,0 +1,126 @@
+"""A graph that is ready to run."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import nullcontext
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from .driver import Driver
+from .fingerprints import Fingerprints
+from .journal import Journal, Summary
+from .nodes import Node
+from .progress import Listener, Progress
+from .replay import replay
+from .scheduler import Ending, Scheduler
+from .state_copy import StateCopy, as_json, deep_copy
+from .store import Store
+from .streaming import blocking, streamed
+
+
+@dataclass(frozen=True)
+class Result:
+    # None for a run that is not stored.
+    run_id: str | None
+    state: dict[str, Any]
+    # Each node's latest result.
+    results: dict[str, Any]
+    # Each node that finished, once for each time, in canvas order.
+    path: list[str]
+
+
+class RunFailed(Exception):
+    """A run has stopped at a failure. `result` has all that finished."""
+
+    def __init__(self, message: str, result: Any) -> None:
+        super().__init__(message)
+        self.result = result
+
+
+class CompiledGraph:
+    def __init__(
+        self, nodes: dict[str, Node], start: Node, max_steps: int | None
+    ) -> None:
+        self._nodes, self._start, self._max_steps = nodes, start, max_steps
+
+    def invoke(self, state: Mapping[str, Any] | None = None, **options: Any) -> Result:
+        return asyncio.run(self.ainvoke(state, **options))
+
+    async def ainvoke(
+        self,
+        state: Mapping[str, Any] | None = None,
+        *,
+        store: Store | None = None,
+        run_id: str | None = None,
+        listener: Listener | None = None,
+    ) -> Result:
+        """With a store, the run can be resumed."""
+        start = as_json(dict(state or {}), "the state") if store else dict(state or {})
+        with store.begin(run_id, start) if store else nullcontext() as journal:
+            return await self._run(start, journal, listener)
+
+    def stream(
+        self, state: Mapping[str, Any] | None = None, **options: Any
+    ) -> Iterator[Progress | Result]:
+        return blocking(self.astream(state, **options))
+
+    def astream(
+        self, state: Mapping[str, Any] | None = None, **options: Any
+    ) -> AsyncIterator[Progress | Result]:
+        """Progress as it happens, and last the result."""
+        return streamed(lambda heard: self.ainvoke(state, listener=heard, **options))
+
+    def resume(self, run_id: str, store: Store) -> Result:
+        return asyncio.run(self.aresume(run_id, store))
+
+    async def aresume(
+        self, run_id: str, store: Store, listener: Listener | None = None
+    ) -> Result:
+        with store.reopen(run_id) as journal:
+            return await self._run(journal.start(), journal, listener)
+
+    async def execute(
+        self,
+        state: dict[str, Any],
+        scope: Any,
+        journal: Journal | None,
+        listener: Listener | None,
+    ) -> Ending:
+        """Runs all that the journal does not have yet. A failure is not raised."""
+        scheduler = Scheduler(self._nodes, self._max_steps)
+        ready = scheduler.start(self._start, state, scope)
+        if journal:
+            ready = replay(scheduler, ready, journal, self._fingerprints)
+            journal.go_on(self._fingerprints)
+        return await Driver(scheduler, journal, listener).run(ready)
+
+    @cached_property
+    def _fingerprints(self) -> dict[Node, str]:
+        """Taken before anything runs, which might change an object or its source file."""
+        of = Fingerprints().of
+        return {node: of(node.identity) for node in self._nodes.values() if node.run}
+
+    async def _run(
+        self, state: dict[str, Any], journal: Journal | None, listener: Listener | None
+    ) -> Result:
+        ending = await self.execute(state, None, journal, listener)
+        result = Result(journal.run_id if journal else None, *outcome_of(ending))
+        error = ending.failure.message if ending.failure else None
+        if journal:
+            journal.end(Summary(None, ending.lane.state, result.path, error))
+        if ending.failure:
+            raise RunFailed(ending.failure.message, result) from ending.failure.error
+        return result
+
+
+def outcome_of(ending: Ending) -> tuple[dict[str, Any], dict[str, Any], list[str]]:
+    """The state, the results and the path, which the caller is free to change."""
+    steps = [
+        (node.label, one.result) for node, one in ending.lane.history() if node.label
+    ]
+    return (
+        StateCopy(ending.lane.state),
+        deep_copy(dict(steps)),
+        [name for name, _ in steps],
+    )

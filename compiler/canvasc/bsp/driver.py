@@ -1,0 +1,66 @@
+"""Running what the scheduler says is ready, on asyncio: one task for each lane."""
+
+import asyncio
+from time import perf_counter
+
+from .journal import Journal
+from .lanes import Lane
+from .progress import Listener, NodeFailed, NodeFinished, NodeStarted
+from .scheduler import Ending, Scheduler
+from .state_copy import deep_copy
+
+# Nodes that never wait would keep other lanes, and Ctrl-C, from their turn.
+_LONGEST_TURN = 0.005
+
+
+class Driver:
+    def __init__(
+        self, scheduler: Scheduler, journal: Journal | None, listener: Listener | None
+    ) -> None:
+        self._scheduler, self._journal, self._listener = scheduler, journal, listener
+        self._tasks = asyncio.TaskGroup()
+
+    async def run(self, ready: list[Lane]) -> Ending:
+        try:
+            async with self._tasks:
+                for lane in ready:
+                    self._tasks.create_task(self._follow(lane))
+        except ExceptionGroup as errors:
+            # A node's error is its outcome, so this is the store's or the listener's.
+            raise errors.exceptions[0] from None
+        return self._scheduler.ending()
+
+    async def _follow(self, lane: Lane) -> None:
+        scheduler, journal, listener = self._scheduler, self._journal, self._listener
+        turn_began = perf_counter()
+        while True:
+            node, began = lane.node, perf_counter()
+            assert node.run
+            if listener and node.label:
+                listener(NodeStarted(node.label))
+            try:
+                outcome = await node.run(lane)
+            except (Exception, SystemExit, asyncio.CancelledError) as error:  # noqa: BLE001
+                if (task := asyncio.current_task()) and task.cancelling():
+                    raise asyncio.CancelledError from None
+                if listener and node.label:
+                    listener(NodeFailed(node.label, perf_counter() - began))
+                scheduler.fail(lane, error)
+                return
+            ended = perf_counter()
+            if journal:
+                lane.after = journal.add(node, lane.after, outcome, ended - began)
+            if listener and node.label:
+                result = deep_copy(outcome.result)
+                listener(
+                    NodeFinished(node.label, result, ended - began, outcome.tokens)
+                )
+            if not (ready := scheduler.finish(lane, outcome)):
+                return
+            lane = ready[0]
+            if len(ready) > 1:
+                for other in ready[1:]:
+                    self._tasks.create_task(self._follow(other))
+            if ended - turn_began > _LONGEST_TURN:
+                await asyncio.sleep(0)
+                turn_began = perf_counter()

@@ -1,0 +1,101 @@
+"""One run's rows in the store, for the process that drives it."""
+
+import json
+import sqlite3
+import time
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from .nodes import NOTHING, Node, Outcome
+
+
+class StoreError(Exception):
+    """A run cannot be stored, found or resumed. The message says why."""
+
+
+class Step(NamedTuple):
+    number: int
+    node: str
+    label: str | None
+    after: int
+    fingerprint: str
+    finished_at: float
+    seconds: float
+    outcome: Outcome
+
+
+class Summary(NamedTuple):
+    output: Any
+    state: dict[str, Any]
+    path: list[str]
+    error: str | None
+
+
+class Journal:
+    def __init__(self, database: sqlite3.Connection, number: int, run_id: str) -> None:
+        self._database, self._number, self.run_id = database, number, run_id
+        self._fingerprints: Mapping[Node, str] = {}
+        self.step_count: int = self._value("SELECT count(*) FROM steps WHERE run = ?")
+
+    def start(self) -> Any:
+        """What the run began with."""
+        return json.loads(self._value("SELECT start FROM starts WHERE run = ?"))
+
+    def steps(self) -> list[Step]:
+        """In the order in which they finished."""
+        rows = self._database.execute(
+            "SELECT number, node, label, after, fingerprint, finished_at, seconds, outcome"
+            " FROM steps WHERE run = ? ORDER BY number",
+            (self._number,),
+        )
+        return [Step._make([*row[:-1], Outcome(**json.loads(row[-1]))]) for row in rows]
+
+    def summary(self) -> Summary | None:
+        """None unless the run has finished or failed."""
+        text = self._value("SELECT summary FROM summaries WHERE run = ?")
+        return Summary(**json.loads(text)) if text else None
+
+    def go_on(self, fingerprints: Mapping[Node, str]) -> None:
+        self._fingerprints = fingerprints
+        self._set_status("running", None)
+
+    def add(self, node: Node, after: int, outcome: Outcome, seconds: float) -> int:
+        """Commits a finished node, and gives the number of its step."""
+        text = "{}"
+        if outcome is not NOTHING:
+            fields = zip(Outcome._fields, outcome, NOTHING, strict=True)
+            text = to_json(
+                {name: value for name, value, usual in fields if value != usual}
+            )
+        self.step_count += 1
+        self._database.execute(
+            "INSERT INTO steps VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (
+                *(self._number, self.step_count, node.name, node.label, after),
+                *(self._fingerprints.get(node, ""), time.time(), seconds, text),
+            ),
+        )
+        return self.step_count
+
+    def end(self, summary: Summary) -> None:
+        status = "finished" if summary.error is None else "failed"
+        self._set_status(status, to_json(summary._asdict()))
+
+    def _set_status(self, status: str, summary: str | None) -> None:
+        with self._database as database:
+            database.execute("BEGIN IMMEDIATE")
+            for change, value in (
+                ("UPDATE runs SET status = ? WHERE number = ?", status),
+                ("UPDATE summaries SET summary = ? WHERE run = ?", summary),
+            ):
+                database.execute(change, (value, self._number))
+
+    def _value(self, query: str) -> Any:
+        return self._database.execute(query, (self._number,)).fetchone()[0]
+
+
+# A message may be any object that can give itself as JSON data, as pydantic's can.
+to_json = json.JSONEncoder(
+    separators=(",", ":"),
+    default=lambda message: message.model_dump(mode="json", exclude_none=True),
+).encode

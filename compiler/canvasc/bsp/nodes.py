@@ -1,0 +1,57 @@
+"""A node of a graph, and what running it gives."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    from .lanes import Lane
+
+
+class GraphError(Exception):
+    """A graph is drawn wrongly, or a run of it has broken one of the scheduler's rules."""
+
+
+class Outcome(NamedTuple):
+    """All that a finished node leaves behind. It is JSON data, and is never changed."""
+
+    writes: Mapping[str, Any] = MappingProxyType({})
+    removed: Sequence[str] = ()
+    result: Any = None
+    # For the node's `decide`.
+    route: str | None = None
+    # What it adds to the conversation. The scheduler only keeps these in order.
+    messages: Sequence[Any] = ()
+    tokens: int = 0
+
+
+NOTHING = Outcome()
+
+
+@dataclass(eq=False, slots=True)
+class Node:
+    name: str
+    # The work, which is stored once it is done and never repeated.
+    run: Callable[[Lane], Awaitable[Outcome]] | None = None
+    # Names the one successor to go on to; without it, all run in parallel. It must be
+    # quick and give the same answer again, since a resumed run asks it again.
+    decide: Callable[[Lane], str] | None = None
+    # How progress and a run's path name it. None keeps it out of them.
+    label: str | None = None
+    # What the work is made of. A run is not resumed past a node for which this changed.
+    identity: object = None
+    # The message for an error in `run` or `decide`, if the usual one will not do.
+    blame: Callable[[BaseException], str] | None = None
+    successors: list[Node] = field(default_factory=list)
+    # Whether `decide` may also name a node that is not among the successors.
+    roams: bool = False
+    # These three are worked out by `topology`.
+    rank: int = 0
+    is_join: bool = False
+    joins_ahead: tuple[Node, ...] = ()
+
+    def __repr__(self) -> str:
+        return f"Node({self.name!r})"

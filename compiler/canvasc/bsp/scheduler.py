@@ -1,0 +1,162 @@
+"""Deciding what runs next. Nothing here runs a node, waits, or reads a clock.
+
+Whoever drives it takes the lanes that are ready, runs each one's node, and reports the
+outcome. The order of those reports changes no result. There is no barrier but a join's,
+so a branch goes on at its own pace until it meets another.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from .lanes import Lane, merge
+from .nodes import GraphError, Node, Outcome
+
+
+class Failure(NamedTuple):
+    node: Node
+    error: BaseException
+
+    @property
+    def message(self) -> str:
+        if isinstance(self.error, GraphError):
+            return str(self.error)
+        if self.node.blame:
+            return self.node.blame(self.error)
+        return f"{self.node.name} failed: {type(self.error).__name__}: {self.error}"
+
+
+class Ending(NamedTuple):
+    # All that finished, merged.
+    lane: Lane
+    # Of several, the first in canvas order.
+    failure: Failure | None
+
+
+class Scheduler:
+    """One run of a graph."""
+
+    def __init__(self, nodes: Mapping[str, Node], max_steps: int | None) -> None:
+        self._nodes, self._max_steps, self._steps = nodes, max_steps, 0
+        # For each join: how many lanes and earlier joins can still reach it.
+        self._expected: Counter[Node] = Counter()
+        self._arrived: dict[Node, list[Lane]] = defaultdict(list)
+        self._lanes = 1
+        self._stopped: list[Lane] = []
+        self._failures: list[Failure] = []
+
+    def start(self, node: Node, state: dict[str, Any], scope: Any) -> list[Lane]:
+        self._expect(node.joins_ahead)
+        return self._advance(Lane(node, state, scope))
+
+    def finish(self, lane: Lane, outcome: Outcome) -> list[Lane]:
+        """Takes the outcome of a lane's node, and gives the lanes that are now ready."""
+        lane.apply(outcome)
+        self._steps += 1
+        if self._max_steps and self._steps > self._max_steps:
+            self.fail(
+                lane, GraphError(f"the run has not ended in {self._max_steps} steps")
+            )
+            return []
+        return self._advance(lane)
+
+    def fail(self, lane: Lane, error: BaseException) -> None:
+        """The joins ahead of the lane go on expecting it, so nothing after it runs."""
+        self._failures.append(Failure(lane.node, error))
+        self._stopped.append(lane)
+
+    def ending(self) -> Ending:
+        """Call it once no lane is ready or running."""
+        lanes = self._stopped + [one for some in self._arrived.values() for one in some]
+        lane = self._merged(lanes)
+        first = min(self._failures, key=lambda failure: failure.node.rank, default=None)
+        return Ending(lane, first)
+
+    def _advance(self, lane: Lane) -> list[Lane]:
+        """Moves a lane on from the node that it has done, as far as work to be done."""
+        ready: list[Lane] = []
+        leaving = [lane]
+        while leaving:
+            for entered in self._leave(leaving.pop()):
+                (ready if entered.node.run else leaving).append(entered)
+        return ready
+
+    def _leave(self, lane: Lane) -> list[Lane]:
+        """Gives the lanes that have entered a node because of it."""
+        node = lane.node
+        targets = node.successors
+        if node.decide:
+            try:
+                targets = [self._nodes[node.decide(lane)]]
+                if node.roams and self._lanes > 1:
+                    raise GraphError(
+                        f"the dynamic edge {node.name} is in a parallel branch, so it "
+                        "needs its `targets`"
+                    )
+            except Exception as error:  # noqa: BLE001 - it fails the run
+                self.fail(lane, error)
+                return []
+        if len(targets) == 1:
+            target = targets[0]
+            if target.joins_ahead is node.joins_ahead and not target.is_join:
+                lane.node = target
+                return [lane]
+        elif not targets:
+            self._stopped.append(lane)
+        lanes = lane.split() if targets[1:] else [lane][: len(targets)]
+        self._lanes += max(len(targets) - 1, 0)
+        return self._enter(node, lanes, targets)
+
+    def _enter(
+        self, source: Node, lanes: list[Lane], targets: list[Node]
+    ) -> list[Lane]:
+        entered = []
+        for lane, target in zip(lanes, targets, strict=True):
+            if target.is_join:
+                # The join expects it until it is let go below, with the source's others.
+                self._expect((target,))
+                self._arrived[target].append(lane)
+            else:
+                self._expect(target.joins_ahead)
+                lane.node = target
+                entered.append(lane)
+        reached = [target for target in targets if target.is_join]
+        return entered + self._let_go([*reached, *source.joins_ahead])
+
+    def _expect(self, joins: tuple[Node, ...]) -> None:
+        """A join that may yet run can reach the joins after it, in its turn."""
+        waiting = list(joins)
+        while waiting:
+            join = waiting.pop()
+            self._expected[join] += 1
+            if self._expected[join] == 1:
+                waiting += join.joins_ahead
+
+    def _let_go(self, joins: list[Node]) -> list[Lane]:
+        """Gives a lane for each join that has been reached and expects no more."""
+        joined: list[Lane] = []
+        while joins:
+            join = joins.pop()
+            self._expected[join] -= 1
+            if self._expected[join]:
+                continue
+            if not (lanes := self._arrived.pop(join, None)):
+                joins += join.joins_ahead
+                continue
+            failures = len(self._failures)
+            lane = self._merged(lanes)
+            lane.node = join
+            (joined if len(self._failures) == failures else self._stopped).append(lane)
+        return joined
+
+    def _merged(self, lanes: list[Lane]) -> Lane:
+        if len(lanes) == 1:
+            return lanes[0]
+        self._lanes -= len(lanes) - 1
+        lane, clashes = merge(sorted(lanes, key=lambda lane: lane.node.rank))
+        for key in sorted(clashes)[:1]:
+            *others, last = sorted(clashes[key], key=lambda node: node.rank)
+            names = f"{', '.join(node.name for node in others)} and {last.name}"
+            error = GraphError(f"{names} wrote the key `{key}` in parallel")
+            self._failures.append(Failure(last, error))
+        return lane

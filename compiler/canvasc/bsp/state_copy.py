@@ -1,0 +1,85 @@
+"""A node's own copy of the state, which costs only what the node looks at."""
+
+import json
+import pickle
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+_UNCHANGING = frozenset([str, int, float, bool, type(None)])
+_ABSENT: Any = object()
+
+
+class StateCopy(dict[str, Any]):
+    """A dict whose lists and dicts are copied the first time that they are read."""
+
+    __slots__ = ("_original",)
+
+    def __init__(self, original: dict[str, Any]) -> None:
+        dict.__init__(self, original)
+        self._original = original
+
+    def __getitem__(self, key: str) -> Any:
+        value = dict.__getitem__(self, key)
+        if type(value) not in _UNCHANGING and value is self._original.get(key):
+            value = self[key] = deep_copy(value)
+        return value
+
+    # With this overridden, `dict(state)`, `{**state}` and `state.copy()` read by key too.
+    def __iter__(self) -> Iterator[str]:
+        return dict.__iter__(self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)
+
+    def get(self, key: str, default: Any = None) -> Any:
+        return self[key] if key in self else default  # noqa: SIM401 - this is `get`
+
+    def setdefault(self, key: str, default: Any = None) -> Any:
+        dict.setdefault(self, key, default)
+        return self[key]
+
+    def pop(self, key: str, *default: Any) -> Any:
+        self.get(key)
+        return dict.pop(self, key, *default)
+
+    def popitem(self) -> tuple[str, Any]:
+        self.get(next(reversed(self), ""))
+        return dict.popitem(self)
+
+    def items(self) -> Any:
+        return dict(self).items()
+
+    def values(self) -> Any:
+        return dict(self).values()
+
+
+def as_it_stands(state: Mapping[str, Any]) -> Mapping[str, Any]:
+    """What a node hands back, without copying the values that it never looked at."""
+    return dict(dict.items(state)) if isinstance(state, StateCopy) else state
+
+
+def changes(state: Mapping[str, Any], before: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        key: value
+        for key, value in as_it_stands(state).items()
+        if value is not (old := before.get(key, _ABSENT))
+        # True == 1 in Python, but they are different JSON.
+        and (type(value) is not type(old) or value != old)
+    }
+
+
+def deep_copy(value: Any) -> Any:
+    # Several times quicker than copy.deepcopy.
+    return (
+        value if type(value) in _UNCHANGING else pickle.loads(pickle.dumps(value, -1))
+    )
+
+
+def as_json(value: Any, what: str) -> Any:
+    """A copy as the store would give it back, so that resuming changes nothing."""
+    if type(value) in _UNCHANGING and type(value) is not float:
+        return value
+    try:
+        return json.loads(json.dumps(value, allow_nan=False))
+    except (TypeError, ValueError) as error:
+        raise TypeError(f"{what} must be JSON data: {error}") from None

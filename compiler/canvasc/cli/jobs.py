@@ -1,0 +1,91 @@
+"""What the command line asked to have run. It is stored with the run, for `resume`."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from ..bsp.fingerprints import Fingerprints
+from ..errors import CannotRun
+from .files import CanvasFile
+from .terminal import show_diagnostics
+
+if TYPE_CHECKING:
+    from ..run.stand_ins import Rehearsal
+    from ..run.workflow import Workflow
+
+
+class Job(NamedTuple):
+    # Paths are absolute, so that a run can be resumed from any folder.
+    source: str
+    runtime: str
+    inputs: dict[str, str]
+    model: str | None
+    mock: bool
+    replies: str | None
+
+
+class Prepared(NamedTuple):
+    workflow: "Workflow"
+    inputs: dict[str, Any]
+    rehearsal: "Rehearsal"
+
+    @property
+    def script_mark(self) -> str:
+        return Fingerprints().of(self.rehearsal.script)
+
+
+@contextmanager
+def prepared(job: Job) -> Iterator[Prepared]:
+    """The workflow, imported and with its models. Raises CannotRun before any is called."""
+    source = Path(job.source)
+    if not source.exists():
+        raise CannotRun(
+            f"{source} is no longer there", "put it back, or start a new run"
+        )
+    with tempfile.TemporaryDirectory(prefix="canvasc-") as scratch:
+        if source.name == "agent.py" or source.is_dir():
+            folder = home = source if source.is_dir() else source.parent
+        else:
+            folder, home = _built(source, Path(scratch)), source.parent
+        # Imported only now, as ADK takes a second and the canvas may have errors.
+        from ..run.loading import prepare_environment
+        from ..run.script import read_script
+        from ..run.workflow import Workflow
+
+        prepare_environment(Path(os.path.abspath(home)), Path.cwd())
+        workflow = Workflow(Path(os.path.abspath(folder)))
+        inputs, script = workflow.inputs_from(job.inputs), None
+        if job.replies:
+            file = CanvasFile(_short(Path(job.replies)))
+            nodes = sorted({node for _, node in workflow.callers})
+            script, faults = read_script(file.read(), file.name, nodes)
+            show_diagnostics(faults, file.name)
+            if faults:
+                raise CannotRun(f"{file.name}: {faults[0].message}", "")
+        yield Prepared(
+            workflow, inputs, workflow.cast(job.model, job.mock, script, inputs)
+        )
+
+
+def _built(canvas: Path, scratch: Path) -> Path:
+    from ..compile import compile_canvas
+    from .package_folder import carry_out, plan
+
+    file = CanvasFile(_short(canvas))
+    found, package = compile_canvas(file.read(), file.name, file.read_beside)
+    show_diagnostics(found, file.name)
+    if not package:
+        first = next(one for one in found if one.severity == "error")
+        raise CannotRun(
+            f"{file.name} does not compile: {first.code}: {first.message}", ""
+        )
+    folder = scratch / package.name
+    carry_out(plan(package, folder), folder)
+    return folder
+
+
+def _short(path: Path) -> Path:
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path

@@ -1,0 +1,110 @@
+"""The options of `run`, `resume` and `runs`."""
+
+import sys
+from pathlib import Path
+
+import click
+
+_JSON = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+_STORE = click.option(
+    "--store",
+    metavar="DIR",
+    default=".canvasc",
+    show_default=True,
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Where runs are kept.",
+)
+
+
+def _as_pairs(
+    _: click.Context, __: click.Parameter, pairs: tuple[str, ...]
+) -> dict[str, str]:
+    for pair in pairs:
+        if "=" not in pair[1:]:
+            raise click.BadParameter(f"write KEY=VALUE, not {pair!r}")
+    return {key: value for key, _, value in (pair.partition("=") for pair in pairs)}
+
+
+@click.command()
+@click.argument(
+    "source", metavar="CANVAS|PACKAGE", type=click.Path(exists=True, path_type=Path)
+)
+@click.argument("message", required=False)
+@click.option(
+    "--runtime",
+    type=click.Choice(["bsp", "adk"]),
+    default="bsp",
+    show_default=True,
+    help="Our scheduler, whose runs can be resumed, or ADK's own Runner.",
+)
+@click.option(
+    "--target", type=click.Choice(["agents"]), expose_value=False, hidden=True
+)
+@click.option(
+    "--input",
+    "inputs",
+    metavar="KEY=VALUE",
+    multiple=True,
+    callback=_as_pairs,
+    help="An input.",
+)
+@click.option(
+    "--model", metavar="NAME", help="One model for all nodes, such as openai/gpt-5."
+)
+@click.option(
+    "--mock", is_flag=True, help="Placeholder replies: no key and no network."
+)
+@click.option(
+    "--replies",
+    metavar="FILE",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Scripted replies: {NODE_ID: [reply, ...]}.",
+)
+@click.option("--run-id", metavar="ID", help="What to call the run.")
+@_STORE
+@_JSON
+def run(
+    source: Path,
+    message: str | None,
+    runtime: str,
+    inputs: dict[str, str],
+    model: str | None,
+    mock: bool,
+    replies: Path | None,
+    run_id: str | None,
+    store: Path,
+    as_json: bool,
+) -> None:
+    """Run a workflow on a message. With no message, chat with it."""
+    if mock and model:
+        raise click.UsageError("--mock calls no model: leave out --model.")
+    if run_id is not None and not (run_id.strip() and run_id.isprintable()):
+        raise click.BadParameter("it must be a name", param_hint="--run-id")
+    from .jobs import Job
+    from .running import start_run
+
+    script = str(replies.absolute()) if replies else None
+    job = Job(str(source.absolute()), runtime, inputs, model, mock, script)
+    sys.exit(start_run(job, message, run_id, store, as_json))
+
+
+@click.command()
+@click.argument("run_id")
+@_STORE
+@_JSON
+def resume(run_id: str, store: Path, as_json: bool) -> None:
+    """Go on with a run that failed, was stopped or was killed."""
+    from .running import resume_run
+
+    sys.exit(resume_run(run_id, store, as_json))
+
+
+@click.command()
+@click.argument("run_id", required=False)
+@_STORE
+@_JSON
+def runs(run_id: str | None, store: Path, as_json: bool) -> None:
+    """List the stored runs, or show one step by step."""
+    from .stored_runs import show_runs
+
+    sys.exit(show_runs(run_id, store, as_json))

@@ -1,0 +1,97 @@
+"""What a model would have to say for the conditions to work and the loops to end.
+
+`canvasc run --mock` has its placeholder replies grant these wishes as far as it can.
+"""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from ..ir.expressions import (
+    OPPOSITES,
+    Call,
+    Constant,
+    Expression,
+    Item,
+    Items,
+    Key,
+    Operation,
+    parts_of,
+)
+
+_MIRRORED = {"==": "==", "!=": "!=", "<": ">", ">": "<", "<=": ">=", ">=": "<="}
+
+
+class Wish(NamedTuple):
+    key: str
+    # None is any index.
+    fields: tuple[str | None, ...]
+    test: str
+    # JSON data, or {"key": name} for the value of another key.
+    other: Any = None
+
+
+def wishes_for(test: Expression, outcome: bool) -> Iterator[Wish]:
+    negation = "" if outcome else "not "
+    match test:
+        case Operation("not", (operand,)):
+            yield from wishes_for(operand, not outcome)
+        case Operation("and" | "or", operands):
+            for operand in operands:
+                yield from wishes_for(operand, outcome)
+        case Operation("not in", operands):
+            yield from wishes_for(Operation("in", operands), not outcome)
+        case Operation("in", (left, Items(items))):
+            values = [item.value for item in items if isinstance(item, Constant)]
+            yield from wish_about(left, f"{negation}in", values)
+        case Operation("in", (Constant(value), whole)) | Call(
+            "startswith" | "endswith", (Constant(value),), whole
+        ) if whole:
+            yield from wish_about(whole, f"{negation}has", value)
+        case Operation(operator, (left, right)) if operator in _MIRRORED:
+            operator = operator if outcome else OPPOSITES[operator]
+            yield from _comparing(left, operator, right)
+            yield from _comparing(right, _MIRRORED[operator], left)
+        case _:
+            yield from wish_about(test, f"{negation}true")
+
+
+def numbers_needed(meaning: Expression) -> Iterator[Wish]:
+    """Text that a condition, once it has been given its meaning, reads as a number."""
+    match meaning:
+        case Call("as_number", (operand, _)):
+            yield from wish_about(operand, "number")
+        case Call("compare", (left, Constant(operator), right, *_)):
+            for side in (left, right) if operator not in ("==", "!=") else ():
+                yield from wish_about(side, "number")
+    for part in parts_of(meaning):
+        yield from numbers_needed(part)
+
+
+def wish_about(subject: Expression, test: str, other: Any = None) -> Iterator[Wish]:
+    """Nothing, unless the subject is a key or a part of one."""
+    fields: list[str | None] = []
+    while isinstance(subject, Item | Call):
+        if isinstance(subject, Item):
+            name = subject.index.value if isinstance(subject.index, Constant) else None
+            subject, fields = (
+                subject.base,
+                [name if isinstance(name, str) else None, *fields],
+            )
+        elif subject.function == "len":
+            if test not in _MIRRORED:
+                return
+            subject, test = subject.arguments[0], f"len{test}"
+        else:
+            subject = subject.base or subject.arguments[0]
+    if isinstance(subject, Key):
+        yield Wish(subject.name, tuple(fields), test, other)
+
+
+def _comparing(subject: Expression, operator: str, other: Expression) -> Iterator[Wish]:
+    match other:
+        case Constant(value):
+            yield from wish_about(subject, operator, value)
+        case Operation("-", (Constant(int() | float() as value),)):
+            yield from wish_about(subject, operator, -value)
+        case Key(name):
+            yield from wish_about(subject, operator, {"key": name})

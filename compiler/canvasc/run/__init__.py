@@ -1,0 +1,6 @@
+"""Running an ADK `root_agent`, generated or hand-written, on the BSP scheduler."""
+
+from .results import TurnResult
+from .runner import Runner
+
+__all__ = ["Runner", "TurnResult"]

@@ -1,0 +1,60 @@
+"""Finding a missing API key before any model is called, rather than half way."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cache
+
+from google.adk.agents import LlmAgent
+from google.adk.models import Gemini
+
+from ..errors import CannotRun
+
+_GOOGLE_CLOUD = ("GOOGLE_GENAI_USE_ENTERPRISE", "GOOGLE_GENAI_USE_VERTEXAI")
+
+
+def check_api_keys(agents: Iterable[LlmAgent]) -> None:
+    needed_by = defaultdict(list)
+    for agent in agents:
+        for variable in _missing_for(agent):
+            needed_by[variable].append(agent.name)
+    if needed_by:
+        faults = (
+            f"{variable} is not set, and {names[0]} needs it"
+            for variable, names in needed_by.items()
+        )
+        hint = "set it in the environment or in a `.env` file, or try `--mock`"
+        raise CannotRun("; ".join(faults), hint)
+
+
+def _missing_for(agent: LlmAgent) -> Iterable[str]:
+    model = agent.canonical_model
+    # The shim's clients, which use the key that the canvas names and no other.
+    for client in (model, getattr(model, "llm_client", None)):
+        if hasattr(client, "api_key_env_var"):
+            variable = getattr(client, "api_key_env_var", None)
+            return [variable] if variable and not _is_set(variable) else []
+    if type(model) is Gemini and not model.client_kwargs:
+        on_cloud = any(
+            os.environ.get(v, "").lower() in ("1", "true") for v in _GOOGLE_CLOUD
+        )
+        has_key = _is_set("GOOGLE_API_KEY") or _is_set("GEMINI_API_KEY")
+        return [] if on_cloud or has_key else ["GOOGLE_API_KEY"]
+    if type(model).__name__ == "LiteLlm":
+        # A hand-written one may have been given its key, which ADK keeps to itself.
+        given = getattr(model, "_additional_args", {}).keys() & {"api_key", "api_base"}
+        return [] if given else _missing_for_litellm(model.model)
+    return []
+
+
+@cache
+def _missing_for_litellm(model: str) -> list[str]:
+    # Imported late, as that takes seconds.
+    from litellm.utils import validate_environment
+
+    missing = validate_environment(model)["missing_keys"]
+    return [name for name in missing if name.endswith("_API_KEY")][:1]
+
+
+def _is_set(variable: str) -> bool:
+    return bool(os.environ.get(variable, "").strip())

@@ -1,0 +1,43 @@
+"""What an agent is made of, to tell whether it has changed since a run was stored."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from google.adk.agents import BaseAgent
+from google.adk.models import BaseLlm
+from google.adk.tools.base_tool import BaseTool
+from pydantic import BaseModel
+
+# These are nodes of their own, for an agent that the scheduler takes apart.
+_PARTS = {"sub_agents", "before_agent_callback", "after_agent_callback"}
+
+
+@dataclass(frozen=True, slots=True)
+class AgentIdentity:
+    agent: BaseAgent
+    is_whole: bool
+
+    @property
+    def canvasc_identity(self) -> object:
+        given = self.agent.model_fields_set - {"parent_agent"}
+        names = sorted(given if self.is_whole else given - _PARTS)
+        return type(self.agent), [(n, _essence(getattr(self.agent, n))) for n in names]
+
+
+def _essence(value: Any) -> object:
+    if isinstance(value, list):
+        return list(map(_essence, value))
+    if isinstance(value, BaseAgent):
+        return AgentIdentity(value, is_whole=True)
+    if isinstance(value, BaseLlm):
+        # Not its address or its key: a run may well be resumed with new ones.
+        return value.model
+    if isinstance(value, BaseTool):
+        return (
+            value.name,
+            getattr(value, "func", None),
+            _essence(getattr(value, "agent", None)),
+        )
+    return (
+        value.model_dump(exclude_none=True) if isinstance(value, BaseModel) else value
+    )

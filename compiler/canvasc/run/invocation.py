@@ -1,0 +1,47 @@
+"""One turn on the scheduler, and ADK's view of it from each node."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from google.adk.agents import BaseAgent, InvocationContext
+from google.adk.events import Event
+
+from ..bsp.lanes import Lane
+from ..bsp.progress import Listener
+
+
+@dataclass
+class Invocation:
+    """The `scope` of a run's lanes."""
+
+    # Its session has the earlier turns and the user's message.
+    base: InvocationContext
+    listener: Listener | None
+    # A loop runs in one lane at a time, and only it looks at its entries in these two.
+    rounds_done: dict[str, int] = field(default_factory=dict)
+    exited: set[str] = field(default_factory=set)
+
+    def context(
+        self, agent: BaseAgent, lane: Lane, state: dict[str, Any]
+    ) -> InvocationContext:
+        """A session of its own, with what comes before the lane and nothing beside it."""
+        session = self.base.session.model_copy(
+            update={"state": state, "events": self.events(lane)}
+        )
+        return self.base.model_copy(update={"agent": agent, "session": session})
+
+    def events(self, lane: Lane) -> list[Event]:
+        events = list(self.base.session.events)
+        for _, outcome in lane.history():
+            if messages := outcome.messages:
+                if isinstance(messages[0], dict) and isinstance(messages, list):
+                    messages[:] = as_events(messages)
+                events += messages
+        return events
+
+
+def as_events(stored: Iterable[dict[str, Any]]) -> list[Event]:
+    # By way of JSON, which is how pydantic knows to decode attachments.
+    return [Event.model_validate_json(json.dumps(event)) for event in stored]

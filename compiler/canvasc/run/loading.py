@@ -1,0 +1,57 @@
+"""Importing the package that is to be run."""
+
+import importlib
+import importlib.util
+import os
+import sys
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from dotenv import load_dotenv
+
+from ..errors import CannotRun
+
+
+def prepare_environment(*folders: Path) -> None:
+    """As ADK does: the nearest `.env` at or above a folder, below the environment."""
+    nearest = (f / ".env" for folder in folders for f in (folder, *folder.parents))
+    is_off = os.environ.get("ADK_DISABLE_LOAD_DOTENV", "").lower() in ("1", "true")
+    if not is_off and (file := next(filter(os.path.isfile, nearest), None)):
+        load_dotenv(file, encoding="utf-8-sig")
+    # LiteLLM would otherwise download two tables.
+    os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
+    os.environ.setdefault("LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS", "True")
+
+
+def load_root_agent(folder: Path) -> Any:
+    if not (folder / "agent.py").is_file():
+        raise CannotRun(
+            f"{folder} has no agent.py", "name a canvas, or an agent's folder"
+        )
+    try:
+        return importlib.import_module(f"{_import_folder(folder)}.agent").root_agent
+    except (Exception, SystemExit) as error:
+        hint = "see that its `requirements.txt` is installed, and that its code imports"
+        message = f"cannot load {folder.name}: {type(error).__name__}: {error}"
+        raise CannotRun(message, hint) from error
+
+
+def _import_folder(folder: Path) -> str:
+    """Gives the name of the package, which is the folder's unless that is taken."""
+    name = folder.name if folder.name.isidentifier() else "workflow"
+    if list(getattr(sys.modules.get(name), "__path__", ())) == [str(folder)]:
+        return name
+    if name in sys.modules:
+        name = next(n for i in count(2) if (n := f"{name}_{i}") not in sys.modules)
+    # As under `adk run`, an agent may import the folders beside its own.
+    sys.path.append(str(folder.parent))
+    file = folder / "__init__.py"
+    spec = importlib.util.spec_from_file_location(
+        name, file, submodule_search_locations=[str(folder)]
+    )
+    assert spec and spec.loader
+    sys.modules[name] = package = importlib.util.module_from_spec(spec)
+    if file.is_file():
+        spec.loader.exec_module(package)
+    return name

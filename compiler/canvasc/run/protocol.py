@@ -1,0 +1,107 @@
+"""Knowing the agents of a tree: stock ones by their code, the shim's by its protocol."""
+
+from collections.abc import Iterator, Mapping
+from importlib import import_module
+from typing import Any, Protocol, cast
+
+from google.adk.agents import (
+    BaseAgent,
+    InvocationContext,
+    LoopAgent,
+    ParallelAgent,
+    SequentialAgent,
+)
+from google.adk.events import Event
+
+from ..bsp import GraphError
+
+_KNOWN_VERSIONS = (1,)
+_STOCK = {
+    SequentialAgent._run_async_impl: "sequence",
+    ParallelAgent._run_async_impl: "parallel",
+    LoopAgent._run_async_impl: "loop",
+}
+CONTAINERS = (*_STOCK.values(), "exitable sequence", "guarded loop", "choice", "router")
+
+
+class Shim(Protocol):
+    """A generated package's `_shim.protocol`."""
+
+    def role_of(self, agent: BaseAgent) -> str | None: ...
+    def node_of(self, agent: BaseAgent) -> str | None: ...
+    def message_for(self, agent_name: str, error: BaseException) -> str: ...
+    def history(self, ctx: InvocationContext) -> list[dict[str, Any]]: ...
+    def ends_workflow(self, event: Event) -> bool: ...
+    def canvas_keys(
+        self, stored: Mapping[str, Any]
+    ) -> tuple[dict[str, Any], list[str]]: ...
+
+
+class _NoShim:
+    """The same answers for a hand-written tree."""
+
+    def role_of(self, agent: BaseAgent) -> None:
+        return None
+
+    def node_of(self, agent: BaseAgent) -> str:
+        return agent.name
+
+    def message_for(self, agent_name: str, error: BaseException) -> str:
+        return f"{agent_name} failed: {type(error).__name__}: {error}"
+
+    def history(self, ctx: InvocationContext) -> list[dict[str, Any]]:
+        return []
+
+    def ends_workflow(self, event: Event) -> bool:
+        return False
+
+    def canvas_keys(
+        self, stored: Mapping[str, Any]
+    ) -> tuple[dict[str, Any], list[str]]:
+        return dict(stored), []
+
+
+NO_SHIM: Shim = _NoShim()
+
+
+def turn_of(agent: BaseAgent) -> Any:
+    """The `Turn` of a generated root. None for any other agent."""
+    owners = (
+        getattr(c, "__self__", None) for c in agent.canonical_before_agent_callbacks
+    )
+    return next((one for one in owners if hasattr(one, "canvasc_protocol")), None)
+
+
+def shim_of(agent: BaseAgent, inherited: Shim = NO_SHIM) -> Shim:
+    if not (agent.before_agent_callback and (turn := turn_of(agent))):
+        return inherited
+    protocol = import_module(turn.canvasc_protocol)
+    if protocol.VERSION not in _KNOWN_VERSIONS:
+        raise GraphError(f"{agent.name} was built by a newer canvasc: upgrade this one")
+    return cast(Shim, protocol)
+
+
+def role_of(agent: BaseAgent, shim: Shim) -> str | None:
+    """A subclass that runs its children in its own way has none, and is one step."""
+    kind = type(agent)
+    is_stock = kind.run_async is BaseAgent.run_async
+    return shim.role_of(agent) or (
+        _STOCK.get(kind._run_async_impl) if is_stock else None
+    )
+
+
+def leaves_of(
+    agent: BaseAgent, inherited: Shim = NO_SHIM
+) -> Iterator[tuple[BaseAgent, Shim]]:
+    shim = shim_of(agent, inherited)
+    if role_of(agent, shim) in CONTAINERS:
+        for child in agent.sub_agents:
+            yield from leaves_of(child, shim)
+    else:
+        yield agent, shim
+
+
+def family_of(agent: BaseAgent) -> Iterator[BaseAgent]:
+    yield agent
+    for child in agent.sub_agents:
+        yield from family_of(child)

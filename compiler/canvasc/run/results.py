@@ -1,0 +1,68 @@
+"""What a turn gives, on either runtime."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from google.adk.agents import BaseAgent, Context, InvocationContext
+from google.adk.events import Event
+
+from ..bsp import Result, RunFailed
+from ..bsp.journal import Journal, Summary
+from .protocol import turn_of
+
+
+@dataclass(frozen=True)
+class TurnResult(Result):
+    """`results` and `path` name nodes by their ids, or hand-written agents by name."""
+
+    output: Any
+    tokens: int
+    # Pass the result as `after`, and the next turn goes on from this.
+    conversation: Any = field(repr=False, compare=False)
+
+
+def reported(
+    result: TurnResult,
+    journal: Journal | None,
+    message: str | None,
+    cause: BaseException | None,
+) -> TurnResult:
+    """Stores how the turn ended. If that was with a message, raises it."""
+    if journal:
+        state = dict(dict.items(result.state))
+        journal.end(Summary(result.output, state, result.path, message))
+    if message is not None:
+        raise RunFailed(message, result) from cause
+    return result
+
+
+def output_of(root: BaseAgent, ctx: InvocationContext) -> Any:
+    if turn := turn_of(root):
+        return turn.output_in(Context(ctx))
+    own = [e for e in ctx.session.events if e.invocation_id == ctx.invocation_id]
+    return result_in([event for event in own if event.author != "user"], root)
+
+
+def result_in(events: Sequence[Event], agent: BaseAgent) -> Any:
+    """The last thing that was said: as it was stored, if it was."""
+    for event in reversed(events):
+        if text := text_of(event):
+            key = getattr(agent, "output_key", None)
+            return event.actions.state_delta.get(key or "", text)
+    return None
+
+
+def text_of(event: Event) -> str:
+    parts = (event.content.parts or []) if event.content else []
+    # Text with metadata is the root's announcement of the output, and not a reply.
+    return "".join(p.text or "" for p in parts if not (p.thought or p.part_metadata))
+
+
+def tokens_in(events: Sequence[Event]) -> int:
+    usages = (event.usage_metadata for event in events if event.usage_metadata)
+    return sum(usage.total_token_count or 0 for usage in usages)
+
+
+def without_temp(state: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in state.items() if not key.startswith("temp:")}

@@ -1,0 +1,103 @@
+"""Models that stand in for the real ones: scripted, and mock."""
+
+import json
+from collections import Counter
+from collections.abc import AsyncGenerator, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from google.adk.agents import LlmAgent
+from google.adk.models import BaseLlm
+from google.adk.models.llm_request import LlmRequest
+from google.adk.models.llm_response import LlmResponse
+from google.genai.types import Content, GenerateContentResponseUsageMetadata, Part
+from pydantic import TypeAdapter
+
+from ..bsp.journal import Step
+from .placeholders import Wish, placeholder
+from .script import Script
+
+_CALL = "canvasc call"
+
+
+class ScriptedError(Exception):
+    """An `{"error": ...}` reply. A number is an HTTP status, and is retried like one."""
+
+    def __init__(self, error: Any) -> None:
+        super().__init__(error if isinstance(error, str) else json.dumps(error))
+        self.code = error if isinstance(error, int) else None
+
+
+@dataclass
+class Rehearsal:
+    script: Script
+    # Whether placeholders answer where the script does not.
+    is_mock: bool
+    # By output key.
+    wishes: Mapping[str, list[Wish]]
+    # How many calls each node has made.
+    calls: Counter[str] = field(default_factory=Counter)
+
+    def cast(self, agent: LlmAgent, node: str) -> bool:
+        """Gives the agent a stand-in, and says so, if it is to have one."""
+        if needs_one := self.is_mock or node in self.script:
+            agent.model = _StandIn(
+                model="stand-in", answer=partial(self._answer, agent, node)
+            )
+        return needs_one
+
+    def skip_calls_of(self, steps: Iterable[Step]) -> None:
+        """Each reply has its number, so a resumed run goes on where the script was."""
+        for event in (message for step in steps for message in step.outcome.messages):
+            if mark := event.get("custom_metadata", {}).get(_CALL):
+                self.calls |= Counter(mark)
+
+    def _answer(self, agent: LlmAgent, node: str, request: LlmRequest) -> LlmResponse:
+        self.calls[node] += 1
+        return LlmResponse(
+            content=Content(role="model", parts=[self._part(agent, node, request)]),
+            usage_metadata=GenerateContentResponseUsageMetadata(total_token_count=0),
+            custom_metadata={_CALL: {node: self.calls[node]}},
+        )
+
+    def _part(self, agent: LlmAgent, node: str, request: LlmRequest) -> Part:
+        replies = self.script.get(node, [])
+        if self.calls[node] <= len(replies):
+            return _as_part(replies[self.calls[node] - 1])
+        if not self.is_mock:
+            raise ScriptedError(
+                f"the replies file has no reply {self.calls[node]} for {node!r}. "
+                "Add one, or add --mock"
+            )
+        # Every other call, so that the node has written its key by the time it leaves.
+        if "exit_loop" in request.tools_dict and self.calls[node] % 2 == 0:
+            return _as_part({"tool": "exit_loop"})
+        wishes = self.wishes.get(agent.output_key or "", [])
+        text = f"Mock reply {self.calls[node]} from {agent.name}."
+        schema: Any = agent.output_schema
+        if not schema:
+            return Part(text=placeholder({"type": "string"}, wishes, text))
+        described = (
+            schema if isinstance(schema, dict) else TypeAdapter(schema).json_schema()
+        )
+        return _as_part({"json": placeholder(described, wishes, text)})
+
+
+class _StandIn(BaseLlm):
+    answer: Any
+
+    async def generate_content_async(
+        self, llm_request: LlmRequest, stream: bool = False
+    ) -> AsyncGenerator[LlmResponse, None]:
+        yield self.answer(llm_request)
+
+
+def _as_part(reply: Any) -> Part:
+    if isinstance(reply, str):
+        return Part(text=reply)
+    if "error" in reply:
+        raise ScriptedError(reply["error"])
+    if "tool" in reply:
+        return Part.from_function_call(name=reply["tool"], args=reply.get("args") or {})
+    return Part(text=json.dumps(reply["json"], ensure_ascii=False))

@@ -1,0 +1,116 @@
+"""What `canvasc run` and `canvasc resume` run: a package, and the models behind it."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from google.adk.agents import BaseAgent, LlmAgent
+from google.adk.models import BaseLlm, Gemini
+
+from .. import manifest
+from ..canvas.configs import ModelConfig
+from ..diagnostics import closest
+from ..errors import CannotRun
+from ..providers import UnusableModel, endpoint_of
+from .api_keys import check_api_keys
+from .loading import load_root_agent
+from .placeholders import Wish
+from .protocol import family_of, shim_of, turn_of
+from .script import Script
+from .stand_ins import Rehearsal
+
+
+class Workflow:
+    """A package that has been imported."""
+
+    def __init__(self, folder: Path) -> None:
+        self.root = load_root_agent(folder)
+        if not isinstance(self.root, BaseAgent):
+            kind = type(self.root).__name__
+            raise CannotRun(
+                f"root_agent is a {kind}, and not a BaseAgent", "use `adk run`"
+            )
+        turn, shim = turn_of(self.root), shim_of(self.root)
+        self._declared = turn.inputs if turn else {}
+        file = folder / manifest.FILE_NAME
+        self._manifest = manifest.loads(file.read_bytes()) if turn else None
+        # Each agent that calls a model, with the id of its node.
+        self.callers = [
+            (agent, shim.node_of(agent) or agent.name)
+            for agent in family_of(self.root)
+            if isinstance(agent, LlmAgent)
+        ]
+
+    def inputs_from(self, texts: Mapping[str, str]) -> dict[str, Any]:
+        """Reads `--input` values by their declared types."""
+        for key in texts.keys() - self._declared.keys():
+            if meant := closest(key, self._declared):
+                raise CannotRun(
+                    f"there is no input `{key}`", f"did you mean `{meant}`?"
+                )
+        inputs = {
+            key: self._declared[key].from_text(text) if key in self._declared else text
+            for key, text in texts.items()
+        }
+        faults = (one.fault_in(inputs, key) for key, one in self._declared.items())
+        if message := "; ".join(filter(None, faults)):
+            raise CannotRun(message, "give each input as `--input KEY=VALUE`")
+        return inputs
+
+    def cast(
+        self,
+        model: str | None,
+        is_mock: bool,
+        script: Script | None,
+        inputs: Mapping[str, Any],
+    ) -> Rehearsal:
+        """Puts the chosen models behind the nodes, and sees that they have their keys."""
+        rehearsal = Rehearsal(script or {}, is_mock, self._wishes(inputs))
+        real = [
+            agent for agent, node in self.callers if not rehearsal.cast(agent, node)
+        ]
+        if model and real:
+            shared = _model_named(model)
+            for agent in real:
+                agent.model = shared
+        # A script need only cover the path that is taken.
+        if script is None:
+            check_api_keys(real)
+        return rehearsal
+
+    def _wishes(self, inputs: Mapping[str, Any]) -> dict[str, list[Wish]]:
+        """The other side of a wish may be another key, whose value may be known now."""
+        known = {
+            k: one.default for k, one in self._declared.items() if not one.required
+        }
+        known |= inputs
+
+        def other_side(test: str, other: Any) -> Any:
+            if not isinstance(other, dict):
+                return other
+            return known.get(other["key"], 99 if ">" in test else 1)
+
+        return {
+            key: [
+                (fields, test, other_side(test, other))
+                for fields, test, other in wishes
+            ]
+            for key, wishes in (self._manifest.wishes if self._manifest else {}).items()
+        }
+
+
+def _model_named(name: str) -> BaseLlm:
+    try:
+        endpoint = endpoint_of(ModelConfig.model_validate({"model": name}))
+    except UnusableModel as fault:
+        raise CannotRun(
+            fault.args[1], "give it a prefix, as in `openai/gpt-5`"
+        ) from None
+    assert endpoint
+    if endpoint.client == "gemini":
+        return Gemini(model=endpoint.model)
+    from google.adk.models.lite_llm import LiteLlm
+
+    from ..shim.litellm_tools import ADK_RUNS_TOOLS
+
+    return LiteLlm(model=endpoint.model, **ADK_RUNS_TOOLS)

@@ -1,0 +1,1 @@
+"""The scheduler: alone, under ADK's agents, and with its store."""

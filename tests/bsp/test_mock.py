@@ -1,0 +1,112 @@
+"""Placeholder replies fit their schemas, match switches, and end loops."""
+
+import pytest
+
+from canvasc.run import Runner
+from canvasc.run.workflow import Workflow
+
+from ..meaning.test_replies import RICH_SCHEMA
+from ..support.canvases import (
+    assign,
+    canvas,
+    edge,
+    exiting,
+    if_,
+    llm,
+    loop,
+    node,
+    record,
+)
+
+
+@pytest.fixture
+def rehearse(build):
+    def run(drawn, **inputs):
+        workflow = Workflow(build(drawn))
+        workflow.cast(None, True, None, inputs)
+        return Runner(workflow.root, store=None).invoke("Hi", inputs=inputs)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    "field",
+    [
+        RICH_SCHEMA,
+        {"type": "string", "pattern": r"^[A-Z]{3}-\d{4}$"},
+        {"type": "string", "pattern": "^[a-z]+$", "minLength": 20, "maxLength": 40},
+        {"type": "string", "minLength": 50},
+        {"type": "string", "maxLength": 2},
+        {"type": "number", "exclusiveMinimum": 0, "exclusiveMaximum": 0.5},
+        {"type": "integer", "minimum": 11, "multipleOf": 7},
+        {"type": "integer", "maximum": -5},
+        {"type": "array", "minItems": 3, "items": record(a="boolean")},
+        {"type": "array", "items": {"type": "array"}},
+    ],
+)
+def test_it_fits_the_schema_and_no_list_is_empty(rehearse, field):
+    schema = field if field is RICH_SCHEMA else record(value=field)
+    value = rehearse(canvas(llm("a", key="x", outputSchema=schema))).state["x"]
+    assert value
+    assert "[]" not in repr(value)
+
+
+TYPED = record(
+    ok="boolean",
+    score={"type": "number", "minimum": 0, "maximum": 1},
+    mood={"enum": ["sad", "glad"]},
+    faults={"type": "array", "items": record(kind="string")},
+)
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        "x == 'approved'",
+        "x in ['done', 'good']",
+        "'LGTM' in x",
+        "'ok' in x.lower()",
+        "x.startswith('Yes')",
+        "x >= 8",
+        "0.2 < x < 0.4",
+        "x < -3",
+        "float(x) > limit",
+        "len(x) > 200",
+        "x * 2 > 0",
+        "copy == 'yes'",
+        "not r.ok",
+        "r.ok and r.score > 0.9",
+        "r.mood != 'sad'",
+        "len(r.faults) == 0",
+        "not r.faults",
+        "r.faults[0].kind == 'minor'",
+    ],
+)
+def test_a_loop_ends_in_its_first_round(rehearse, condition):
+    body = [
+        llm("a", key="x"),
+        llm("b", key="r", outputSchema=TYPED),
+        assign("c", copy="{x}"),
+    ]
+    drawn = canvas(loop(*body, until=condition), inputs={"limit": {"default": 5}})
+    assert rehearse(drawn, limit=500).path == ["a", "b", "c"]
+
+
+def test_other_ways_out_of_a_loop(rehearse):
+    ask, stop = llm("ask", key="x"), node("stop", "exit")
+    for body in (
+        [exiting("ask")],
+        [ask, node("stop", "exit", when="x == 'enough'")],
+        [ask, if_("x != 'enough'", llm("more"), stop)],
+    ):
+        assert rehearse(canvas(loop(*body, while_="true"))).path.count("ask") <= 2
+    assert rehearse(canvas(loop(ask, while_="state.get('x', 0) < 7"))).path == ["ask"]
+
+
+def test_a_switch_matches_the_case_that_ends_its_loop(rehearse):
+    route = node("route", "condition", switch="x")
+    edges = [edge("route", "more", "retry"), edge("route", "stop", "Ship it")]
+    root = loop(llm("ask", key="x"), route, while_="true")
+    assert rehearse(
+        canvas(root, llm("more"), node("stop", "exit"), edges=edges)
+    ).path == ["ask", "stop"]

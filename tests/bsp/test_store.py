@@ -1,0 +1,164 @@
+import asyncio
+import sqlite3
+import stat
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+
+from canvasc.bsp import START, Graph, RunFailed, Store, StoreError
+
+CALLS = []
+
+
+def first(state):
+    CALLS.append("first")
+    return {"n": 1}
+
+
+def flaky(state):
+    CALLS.append("flaky")
+    return {"m": 1 / (CALLS.count("flaky") - 1)}
+
+
+def sibling(state):
+    CALLS.append("sibling")
+
+
+def chain(**functions):
+    graph, previous = Graph(), START
+    for name, function in functions.items():
+        graph.add_node(name, function).add_edge(previous, previous := name)
+    return graph.compile()
+
+
+@pytest.fixture
+def store(tmp_path):
+    CALLS.clear()
+    return Store(tmp_path / "store")
+
+
+def test_a_failed_run_resumes_without_repeating_a_node_or_a_choice(store):
+    graph = Graph().add_node("a", first).add_node("b", flaky).add_node("c", sibling)
+    graph.add_conditional_edge(START, "a", lambda state: not CALLS).add_parallel(
+        "a", "bc"
+    )
+    with pytest.raises(RunFailed):
+        graph.compile().invoke({"k": (1, 2)}, store=store, run_id="r")
+    assert store.find("r").status == "failed"
+    for _ in range(2):
+        result = graph.compile().resume("r", store)
+        assert (result.state, result.path) == (
+            {"k": [1, 2], "n": 1, "m": 1},
+            ["a", "b", "c"],
+        )
+        assert sorted(CALLS) == ["first", "flaky", "flaky", "sibling"]
+    assert store.find("r").status == "finished"
+
+
+@pytest.mark.parametrize(
+    ("nodes", "reason"),
+    [
+        ({"a": sibling, "b": sibling, "c": flaky}, "a has finished, and has changed"),
+        ({"b": sibling, "a": first, "c": flaky}, "a has finished, and is now gone"),
+        (
+            {"a": first, "new": first, "b": sibling, "c": flaky},
+            "b has finished, and is now gone",
+        ),
+    ],
+)
+def test_a_change_to_what_has_finished_is_refused_before_anything_runs(
+    store, nodes, reason
+):
+    with pytest.raises(RunFailed):
+        chain(a=first, b=sibling, c=flaky).invoke(store=store, run_id="r")
+    with pytest.raises(StoreError, match=reason):
+        chain(**nodes).resume("r", store)
+    assert (len(CALLS), store.find("r").status) == (3, "failed")
+    assert chain(a=first, b=sibling, c=sibling, d=first).resume("r", store).path == [
+        *"abcd"
+    ]
+
+
+def test_a_node_is_committed_before_its_successor_starts(store):
+    def look(state):
+        with store.read(store.find("r")) as journal:
+            return [step.node for step in journal.steps()]
+
+    assert chain(a=first, b=look).invoke(store=store, run_id="r").results["b"] == ["a"]
+
+
+def test_steps_are_stored_as_deltas(store):
+    chain(**{f"n{i}": lambda state: state for i in range(50)}).invoke(
+        {"k": "x" * 10**6}, store=store
+    )
+    assert (store.folder / "runs.db").stat().st_size < 2.2 * 10**6
+
+
+def test_one_run_has_one_driver(store):
+    async def again(state):
+        assert store.find("r").status == "running"
+        with pytest.raises(StoreError, match="driven by another"):
+            await graph.aresume("r", store)
+        with pytest.raises(StoreError, match="already a run"):
+            await graph.ainvoke(store=store, run_id="r")
+
+    graph = chain(a=again)
+    assert graph.invoke(store=store, run_id="r").path == ["a"]
+
+
+def test_a_cancelled_run_is_listed_as_stopped(store):
+    graph = chain(a=first, b=lambda state: asyncio.sleep(30))
+    with pytest.raises(TimeoutError):
+        asyncio.run(asyncio.wait_for(graph.ainvoke(store=store), 0.2))
+    assert [run.status for run in store.runs()] == ["stopped"]
+
+
+def test_processes_share_a_store_from_its_first_moment(store):
+    code = (
+        "import sys; from canvasc.bsp import *\n"
+        "graph = Graph().add_node('a', len).add_edge(START, 'a').compile()\n"
+        "for _ in range(10): graph.invoke(store=Store(sys.argv[1]))"
+    )
+    with ThreadPoolExecutor(6) as pool:
+        list(
+            pool.map(
+                subprocess.check_call, [[sys.executable, "-c", code, store.folder]] * 6
+            )
+        )
+    assert [run.status for run in store.runs()] == ["finished"] * 60
+
+
+def test_the_store_is_private_and_ignored_by_git(store, tmp_path):
+    modes = []
+
+    def look(state):
+        paths = [store.folder, *store.folder.glob("run*")]
+        modes.extend(stat.S_IMODE(path.stat().st_mode) & 0o77 for path in paths)
+        return subprocess.check_output(["git", "status", "-s"], cwd=tmp_path, text=True)
+
+    subprocess.check_call(["git", "init", "-q"], cwd=tmp_path)
+    assert chain(a=look).invoke(store=store).results == {"a": ""}
+    assert modes == [0] * 5
+
+
+def test_looking_at_a_store_does_not_make_one(store):
+    assert store.runs() == []
+    with pytest.raises(StoreError, match="there is no run 'r'"):
+        store.find("r")
+    assert not store.folder.exists()
+
+
+def test_a_newer_or_a_broken_store_is_refused_and_left_alone(store):
+    chain(a=first).invoke(store=store)
+    file = store.folder / "runs.db"
+    with closing(sqlite3.connect(file)) as database:
+        database.execute("PRAGMA user_version = 99")
+    with pytest.raises(StoreError, match="format 99"):
+        store.runs()
+    file.write_text("not a database" * 99)
+    with pytest.raises(StoreError, match="not a database"):
+        chain(a=first).invoke(store=store)
+    assert file.read_text() == "not a database" * 99

@@ -1,0 +1,30 @@
+"""Running canvasc as a process of its own, as `run` takes over its standard output."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+CANVASC = [sys.executable, "-m", "canvasc"]
+
+
+def save(name, content):
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    Path(name).write_text(content if isinstance(content, str) else json.dumps(content))
+    return name
+
+
+def call(*words, input_="", **options):
+    command = [*CANVASC, *words]
+    done = subprocess.run(
+        command, input=input_, capture_output=True, text=True, check=False, **options
+    )
+    assert "Traceback" not in done.stderr
+    return done
+
+
+def document(*words, **options):
+    done = call(*words, "--json", **options)
+    result = json.loads(done.stdout)
+    assert done.returncode == (result.get("status") == "failed" and words[0] != "runs")
+    return result

@@ -1,0 +1,239 @@
+import json
+import os
+import pty
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from ..support.canvases import (
+    PROJECT,
+    canvas,
+    exiting,
+    llm,
+    loop,
+    node,
+    par,
+    record,
+    seq,
+)
+from ..support.model_server import Reply
+from .processes import CANVASC, call, document, save
+
+pytestmark = pytest.mark.usefixtures("canvasc")
+both_runtimes = pytest.mark.parametrize("runtime", ["bsp", "adk"])
+HAIKU = PROJECT / "canvases" / "haiku.json"
+
+
+def without_keys():
+    return {name: value for name, value in os.environ.items() if "API_KEY" not in name}
+
+
+@both_runtimes
+def test_the_json_document(models, runtime):
+    models.script(Slow=Reply("late", delay=0.2))
+    save(
+        "steps.py",
+        "import os\ndef f(state):\n    print('noise')\n    os.system('echo noise')",
+    )
+    fan = par(llm("slow", key="a", label="Slow"), llm("fast", key="temp:b"))
+    drawn = canvas(
+        seq(node("step", "custom", function="steps.py:f"), loop(fan, maxIterations=2)),
+        inputs={"n": {"type": "integer"}},
+    )
+    words = [
+        save("c.json", drawn),
+        "Hi",
+        "--input",
+        "n=3",
+        "--run-id",
+        "r",
+        "--runtime",
+        runtime,
+    ]
+    assert document("run", *words) == {
+        "runId": "r",
+        "status": "finished",
+        "output": ["Slow 2", "fast 2"],
+        "state": {"n": 3, "user_input": "Hi", "a": "Slow 2"},
+        "path": ["step", "slow", "fast", "slow", "fast"],
+        "error": None,
+    }
+    assert sorted(path.name for path in Path().iterdir()) == [
+        ".canvasc",
+        "c.json",
+        "steps.py",
+    ]
+
+
+@both_runtimes
+def test_a_failed_run_names_its_node_and_keeps_what_was_done(models, runtime):
+    models.script(poet=Reply(finish="SAFETY"))
+    result = document("run", HAIKU, "Hi", "--runtime", runtime)
+    assert result["error"].startswith("poet failed: the reply was blocked")
+    assert (result["path"], result["state"]["image"]) == (["muse"], "muse 1")
+
+
+@both_runtimes
+def test_with_no_message_each_line_is_a_turn(models, runtime):
+    done = call(
+        "run",
+        PROJECT / "generated/haiku",
+        "--runtime",
+        runtime,
+        input_="One\nTwo\nexit\nNo",
+    )
+    assert (done.returncode, done.stdout) == (0, "poet 1\npoet 2\n")
+    assert models.last("muse").shown == ["One", "muse 1", "poet 1", "Two"]
+    assert "2 nodes in" in done.stderr
+
+
+def test_a_terminal_shows_each_node(models):
+    ours, theirs = pty.openpty()
+    models.script(muse="frost \x1b[2J[bold]")
+    environment = os.environ | {"TERM": "xterm", "COLUMNS": "100", "NO_COLOR": "1"}
+    subprocess.run(
+        [*CANVASC, "run", HAIKU, "Hi"], stderr=theirs, env=environment, check=True
+    )
+    shown = os.read(ours, 10**5).decode()
+    os.close(ours), os.close(theirs)
+    assert "✓ muse" in shown
+    assert r"2 tokens  frost \x1b[2J[bold]" in shown
+
+
+@pytest.mark.parametrize(
+    ("drawn", "words", "cause"),
+    [
+        (canvas(seq("absent")), [], "INVALID_CHILD"),
+        (canvas(llm("a", "{topic}")), [], "the input `topic` is missing"),
+        (canvas(llm("a", "{topic}")), ["--input", "topc=x"], "no input `topc`"),
+        (canvas(llm("a")), [], "GOOGLE_API_KEY is not set, and a needs it"),
+        (
+            canvas(llm("a")),
+            ["--model", "anthropic/claude-haiku-4-5"],
+            "ANTHROPIC_API_KEY is not",
+        ),
+        (canvas(llm("a")), ["--model", "gpt-5"], "needs its provider"),
+        (
+            canvas(llm("a", modelConfig={"model": "openai/m", "apiKeyEnvVar": "OWN"})),
+            [],
+            "OWN is",
+        ),
+        (
+            canvas(node("a", "custom", function="absent_module:f")),
+            [],
+            "No module named",
+        ),
+    ],
+)
+def test_what_is_missing_is_said_before_any_call(models, drawn, words, cause):
+    result = document("run", save("c.json", drawn), "Hi", *words, env=without_keys())
+    assert cause in result["error"]
+    assert (result["runId"], models.calls, Path(".canvasc").exists()) == (
+        None,
+        [],
+        False,
+    )
+
+
+def test_one_model_for_all_nodes_with_its_key_from_dot_env(models):
+    save(".env", "OPENAI_API_KEY=from-dot-env\nOPENAI_BASE_URL=http://127.0.0.1:1")
+    drawn = save(
+        "flows/c.json", canvas(seq(llm("a"), loop(exiting("b"), maxIterations=1)))
+    )
+    assert (
+        call("run", drawn, "Hi", "--model", "openai/m", env=without_keys()).stdout
+        == "b 1\n"
+    )
+    sent = {(one.body["model"], one.headers["authorization"]) for one in models.calls}
+    assert sent == {("m", "Bearer from-dot-env")}
+
+
+def test_mock_needs_no_key_and_opens_no_connection():
+    guard = "import sys\nsys.addaudithook(lambda name, _: name == 'socket.connect' and sys.exit(9))"
+    environment = without_keys() | {
+        "PYTHONPATH": str(Path(save("g/sitecustomize.py", guard)).parent)
+    }
+    result = document(
+        "run", PROJECT / "canvases/model_panel.json", "Hi", "--mock", env=environment
+    )
+    assert (result["status"], len(result["path"])) == ("finished", 5)
+
+
+SCRIPTED = canvas(
+    seq(
+        loop(exiting("a", key="x")),
+        llm("b", key="y", outputSchema=record(n="integer")),
+        llm("c"),
+    )
+)
+
+
+@both_runtimes
+def test_replies_of_each_form_and_placeholders_for_the_rest(models, runtime):
+    replies = {
+        "a": ["one", {"tool": "exit_loop"}],
+        "b": [{"error": 503}, {"json": {"n": 4}}],
+    }
+    words = [
+        save("c.json", SCRIPTED),
+        "Hi",
+        "--replies",
+        save("r.json", replies),
+        "--mock",
+    ]
+    result = document("run", *words, "--runtime", runtime)
+    assert result["state"] == {"user_input": "Hi", "x": "one", "y": {"n": 4}}
+    assert (result["output"], models.calls) == ("Mock reply 1 from c.", [])
+
+
+@pytest.mark.parametrize(
+    ("replies", "cause"),
+    [
+        ({"a": ["one"]}, "no reply 2 for 'a'"),
+        ({"a": [{"error": "boom"}]}, "a failed: ScriptedError: boom"),
+        ({"z": ["one"]}, "no node `z` calls a model"),
+        ({"a": [{"n": 1}]}, "this is not a reply"),
+        ('{"a": ["one",]}', "broken JSON"),
+    ],
+)
+def test_replies_that_fail(replies, cause):
+    words = [save("c.json", SCRIPTED), "Hi", "--replies", save("r.json", replies)]
+    assert cause in document("run", *words)["error"]
+
+
+def test_runs_lists_and_shows():
+    assert call("runs").stdout == ""
+    call("run", HAIKU, "Winter", "--mock", "--run-id", "r", "--store", "kept")
+    (listed,) = document("runs", "--store", "kept")["runs"]
+    assert (listed["runId"], listed["status"], listed["message"]) == (
+        "r",
+        "finished",
+        "Winter",
+    )
+    steps = document("runs", "r", "--store", "kept")["steps"]
+    assert [(step["node"], [*step["writes"]]) for step in steps] == [
+        ("muse", ["image"]),
+        ("poet", []),
+    ]
+    assert "Mock reply 1 from poet." in call("runs", "r", "--store", "kept").stdout
+    assert call("runs", "r").returncode == 1
+
+
+def test_a_hand_written_package(models):
+    code = "from google.adk.agents import LlmAgent\nroot_agent = LlmAgent(name='a', output_key='x')"
+    save("mine/agent.py", code)
+    result = document("run", "mine", "Hi")
+    assert (result["output"], result["state"], result["path"]) == (
+        "a 1",
+        {"x": "a 1"},
+        ["a"],
+    )
+
+
+def test_a_package_hands_itself_over_to_the_scheduler(models):
+    environment = os.environ | {"PYTHONPATH": str(PROJECT / "generated")}
+    command = [sys.executable, "-B", "-m", "haiku", "--runtime", "bsp", "--", "-Hi"]
+    assert subprocess.check_output(command, env=environment, text=True) == "poet 1\n"
+    assert json.loads(call("runs", "--json").stdout)["runs"][0]["message"] == "-Hi"
