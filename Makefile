@@ -7,6 +7,7 @@ RUN := $(UV) run --quiet --locked
 
 example: $(UV)
 	$(RUN) canvasc build canvases/haiku.json
+	$(RUN) canvasc run generated/haiku "Winter" --mock
 
 test: $(UV)
 	$(RUN) pytest -n auto --maxprocesses 4
@@ -24,6 +25,7 @@ update: $(UV)
 
 bench: $(UV)
 	$(RUN) --group bench python benchmarks/compile_speed.py
+	$(RUN) --group bench python benchmarks/scheduler_speed.py --chart docs/scheduler-speed.svg
 
 test-local-model: $(UV)
 	$(RUN) pytest -s -m local_model

@@ -18,7 +18,7 @@ import engines
 from engines import node
 from google.adk.models import BaseLlm
 from google.adk.models.llm_response import LlmResponse
-from google.genai.types import Content, Part
+from google.genai.types import Content, GenerateContentResponseUsageMetadata, Part
 from scheduler_report import SHAPES, draw_chart, report
 
 STATES = {
@@ -30,7 +30,13 @@ STATES = {
 
 class Instant(BaseLlm):
     async def generate_content_async(self, llm_request, stream=False):
-        yield LlmResponse(content=Content(role="model", parts=[Part(text="Done.")]))
+        usage = GenerateContentResponseUsageMetadata(
+            prompt_token_count=1, candidates_token_count=1
+        )
+        yield LlmResponse(
+            content=Content(role="model", parts=[Part(text="Done.")]),
+            usage_metadata=usage,
+        )
 
 
 def contestants(scratch):

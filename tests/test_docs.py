@@ -1,13 +1,15 @@
 """The docs' examples are run, and their links lead somewhere."""
 
+import os
 import re
 import shlex
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
-from click.testing import CliRunner
 
-from canvasc.cli import canvasc
-
+from .cli.processes import call, document, save
 from .support.canvases import PROJECT, codes
 from .support.running import Chat
 
@@ -18,6 +20,33 @@ def blocks(page, language):
     return re.findall(
         rf"```{language}\n(.*?)```", (PROJECT / page).read_text("utf-8"), re.DOTALL
     )
+
+
+def run_lines(script):
+    for line in script.splitlines():
+        program, *words = shlex.split(line, comments=True)
+        assert (program, (done := call(*words)).returncode) == ("canvasc", 0)
+    return done.stdout
+
+
+def test_the_page_on_running(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("canvases").symlink_to(PROJECT / "canvases")
+    assert "BillingSpecialist" in run_lines(blocks("docs/running.md", "sh")[0])
+    replies = save("replies.json", blocks("docs/running.md", "json")[0])
+    words = ["canvases/support_triage.json", "Hi", "--replies", replies, "--mock"]
+    assert document("run", *words)["state"]["solution"] == "Reset the password."
+
+
+def test_the_page_on_the_python_api(tmp_path, models):
+    environment = os.environ | {"PYTHONPATH": str(PROJECT / "generated")}
+    printed = [
+        subprocess.check_output(
+            [sys.executable, "-Bc", code], cwd=tmp_path, env=environment
+        )
+        for code in blocks("docs/scheduler.md", "python")
+    ]
+    assert printed == [b"muse muse 2\npoet poet 2\n", b""]
 
 
 def test_the_readme_shows_real_files():
@@ -31,9 +60,7 @@ def test_the_readme_shows_real_files():
 
 def test_the_readmes_commands_make_an_agent(tmp_path, monkeypatch, models):
     monkeypatch.chdir(tmp_path)
-    for line in blocks("README.md", "sh")[1].splitlines():
-        program, *words = shlex.split(line, comments=True)
-        assert (program, CliRunner().invoke(canvasc, words).exit_code) == ("canvasc", 0)
+    run_lines(blocks("README.md", "sh")[1])
     assert (
         Chat(tmp_path / "generated/my_workflow").say(audience="a child").output
         == "edit 1"

@@ -9,6 +9,7 @@ from contextlib import closing
 import pytest
 
 from canvasc.bsp import START, Graph, RunFailed, Store, StoreError
+from canvasc.run import Runner
 
 CALLS = []
 
@@ -162,3 +163,19 @@ def test_a_newer_or_a_broken_store_is_refused_and_left_alone(store):
     with pytest.raises(StoreError, match="not a database"):
         chain(a=first).invoke(store=store)
     assert file.read_text() == "not a database" * 99
+
+
+def test_a_store_of_format_1_opens_whole_and_resumes(store, models):
+    """store_1.sql is what users have on disk. It is never written again."""
+    store.folder.mkdir()
+    with closing(sqlite3.connect(store.folder / "runs.db")) as database:
+        database.executescript((PROJECT / "tests/bsp/store_1.sql").read_text("utf-8"))
+    assert [(run.id, run.status) for run in store.runs()] == [
+        ("cut", "failed"),
+        ("whole", "finished"),
+    ]
+    with store.read(store.find("whole")) as journal:
+        assert journal.summary().output == "A haiku"
+    root_agent = import_package(PROJECT / "generated" / "haiku").root_agent
+    assert Runner(root_agent, store=store).resume("cut").path == ["muse", "poet"]
+    assert [call.shown for call in models.calls] == [["Winter", "Frost"]]

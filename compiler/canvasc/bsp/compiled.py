@@ -10,7 +10,7 @@ from typing import Any
 from .driver import Driver
 from .fingerprints import Fingerprints
 from .journal import Journal, Summary
-from .nodes import Node
+from .nodes import Node, Outcome
 from .progress import Listener, Progress
 from .replay import replay
 from .scheduler import Ending, Scheduler
@@ -105,7 +105,9 @@ class CompiledGraph:
         self, state: dict[str, Any], journal: Journal | None, listener: Listener | None
     ) -> Result:
         ending = await self.execute(state, None, journal, listener)
-        result = Result(journal.run_id if journal else None, *outcome_of(ending))
+        results, path = results_and_path(ending.lane.history())
+        state = StateCopy(ending.lane.state)
+        result = Result(journal.run_id if journal else None, state, results, path)
         error = ending.failure.message if ending.failure else None
         if journal:
             journal.end(Summary(None, ending.lane.state, result.path, error))
@@ -114,13 +116,8 @@ class CompiledGraph:
         return result
 
 
-def outcome_of(ending: Ending) -> tuple[dict[str, Any], dict[str, Any], list[str]]:
-    """The state, the results and the path, which the caller is free to change."""
-    steps = [
-        (node.label, one.result) for node, one in ending.lane.history() if node.label
-    ]
-    return (
-        StateCopy(ending.lane.state),
-        deep_copy(dict(steps)),
-        [name for name, _ in steps],
-    )
+def results_and_path(
+    history: list[tuple[Node, Outcome]],
+) -> tuple[dict[str, Any], list[str]]:
+    results = {node.label: outcome.result for node, outcome in history if node.label}
+    return deep_copy(results), [node.label for node, _ in history if node.label]

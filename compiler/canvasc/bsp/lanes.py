@@ -73,16 +73,19 @@ class Lane:
             for _ in self.node.successors
         ]
 
-    def history(self) -> Iterator[tuple[Node, Outcome]]:
+    def history(self) -> list[tuple[Node, Outcome]]:
         """All that has finished before this point, in canvas order."""
-        seen, trail = {self}, [(self, iter(self.parents))]
-        while trail:
-            parents = trail[-1][1]
-            if parent := next((one for one in parents if one not in seen), None):
-                seen.add(parent)
-                trail.append((parent, iter(parent.parents)))
-            else:
-                yield from trail.pop()[0].log
+        steps: list[tuple[Node, Outcome]] = []
+        waiting, opened, done = [self], set(), set()
+        while waiting:
+            lane = waiting[-1]
+            if lane not in opened:
+                opened.add(lane)
+                waiting += [one for one in reversed(lane.parents) if one not in done]
+            elif waiting.pop() not in done:
+                done.add(lane)
+                steps += lane.log
+        return steps
 
 
 def merge(heads: list[Lane]) -> tuple[Lane, dict[str, set[Node]]]:

@@ -8,7 +8,7 @@ from typing import Any
 from google.adk.agents import BaseAgent, InvocationContext
 from google.adk.events import Event
 
-from ..bsp.lanes import Lane
+from ..bsp.nodes import Node, Outcome
 from ..bsp.progress import Listener
 
 
@@ -24,22 +24,22 @@ class Invocation:
     exited: set[str] = field(default_factory=set)
 
     def context(
-        self, agent: BaseAgent, lane: Lane, state: dict[str, Any]
+        self,
+        agent: BaseAgent,
+        history: list[tuple[Node, Outcome]],
+        state: dict[str, Any],
     ) -> InvocationContext:
-        """A session of its own, with what comes before the lane and nothing beside it."""
-        session = self.base.session.model_copy(
-            update={"state": state, "events": self.events(lane)}
-        )
-        return self.base.model_copy(update={"agent": agent, "session": session})
-
-    def events(self, lane: Lane) -> list[Event]:
+        """A session of its own, with what comes before a lane and nothing beside it."""
         events = list(self.base.session.events)
-        for _, outcome in lane.history():
+        for _, outcome in history:
             if messages := outcome.messages:
                 if isinstance(messages[0], dict) and isinstance(messages, list):
                     messages[:] = as_events(messages)
                 events += messages
-        return events
+        session = self.base.session.model_copy(
+            update={"state": state, "events": events}
+        )
+        return self.base.model_copy(update={"agent": agent, "session": session})
 
 
 def as_events(stored: Iterable[dict[str, Any]]) -> list[Event]:

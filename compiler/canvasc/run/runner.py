@@ -14,7 +14,7 @@ from google.adk.sessions import InMemorySessionService, Session
 from google.genai.types import Content, Part
 
 from ..bsp import GraphError, Progress, Store
-from ..bsp.compiled import outcome_of
+from ..bsp.compiled import results_and_path
 from ..bsp.journal import Journal
 from ..bsp.progress import Listener
 from ..bsp.state_copy import StateCopy, as_json, deep_copy
@@ -25,6 +25,8 @@ from .results import TurnResult, output_of, reported, without_temp
 from .tree import graph_of
 
 _USUAL_STORE: Any = object()
+# ADK takes 0 to mean this too, but logs a warning.
+_NO_CAP = 2**31
 
 
 class _Conversation(NamedTuple):
@@ -127,20 +129,21 @@ class Runner:
             **self._services,
         )
         invocation = Invocation(base, listener)
-        lane, failure = ending = await self._graph.execute(
+        lane, failure = await self._graph.execute(
             start.state, invocation, journal, listener
         )
 
-        ctx = invocation.context(self._root, lane, lane.state)
+        history = lane.history()
+        ctx = invocation.context(self._root, history, lane.state)
         state = without_temp(lane.state)
-        _, results, path = outcome_of(ending)
+        results, path = results_and_path(history)
         result = TurnResult(
             run_id=journal.run_id if journal else None,
             state=StateCopy(state),
             results=results,
             path=path,
             output=None if failure else deep_copy(output_of(self._root, ctx)),
-            tokens=sum([outcome.tokens for _, outcome in lane.history()]),
+            tokens=sum([outcome.tokens for _, outcome in history]),
             conversation=_Conversation(start.session_id, state, ctx.session.events),
         )
         if failure:
@@ -150,7 +153,7 @@ class Runner:
 
 def run_config_for(root_agent: BaseAgent) -> RunConfig:
     """Every loop of a canvas is bounded, so ADK's cap on model calls is lifted for one."""
-    return RunConfig(max_llm_calls=0) if turn_of(root_agent) else RunConfig()
+    return RunConfig(max_llm_calls=_NO_CAP) if turn_of(root_agent) else RunConfig()
 
 
 def as_content(message: str | Content) -> Content:

@@ -47,7 +47,7 @@ class _Wiring:
         shim = shim_of(agent, around.shim)
         around = around if shim is around.shim else around._replace(shim=shim)
         name, role = self._claim(agent.name), role_of(agent, shim)
-        if role in (None, "checked"):
+        if role in (None, "checked", "set"):
             run = work.whole_agent(agent, shim, around.guarded_loop)
             return self._leaf(name, agent, run, then, around, is_whole=True)
 

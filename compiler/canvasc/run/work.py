@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import aclosing
 from typing import Any
 
-from google.adk.agents import BaseAgent, Context
+from google.adk.agents import BaseAgent, Context, LlmAgent
 from google.adk.events import Event
 from pydantic_core import PydanticSerializationError, to_jsonable_python
 
@@ -14,7 +14,7 @@ from ..bsp.lanes import Lane
 from ..bsp.nodes import NOTHING, Outcome
 from ..bsp.progress import Text
 from ..bsp.state_copy import StateCopy, as_it_stands, changes
-from .protocol import Shim
+from .protocol import NO_SHIM, Shim
 from .results import result_in, text_of, tokens_in, without_temp
 
 Work = Callable[[Lane], Awaitable[Outcome]]
@@ -26,10 +26,15 @@ EXIT_LOOP, EXIT_WORKFLOW, SKIP = "exit loop", "exit workflow", "skip agent"
 def whole_agent(agent: BaseAgent, shim: Shim, loop: Any) -> Work:
     """ADK runs the agent, and all that is in it. `loop` is the guarded loop around it."""
     label = shim.node_of(agent) or agent.name
+    # The shim chooses what a generated agent's model is shown. On a branch of its own,
+    # ADK does not first lay out the whole conversation for it, only to have that dropped.
+    branch = agent.name if isinstance(agent, LlmAgent) and shim is not NO_SHIM else None
+    needs_history = shim.role_of(agent) != "set"
 
     async def run(lane: Lane) -> Outcome:
         state = StateCopy(lane.state)
-        ctx = lane.scope.context(agent, lane, state)
+        ctx = lane.scope.context(agent, lane.history() if needs_history else [], state)
+        ctx.branch = branch
         events, written, route, is_streamed = [], {}, None, False
         async with aclosing(agent.run_async(ctx)) as running:
             async for event in running:
@@ -63,9 +68,17 @@ def callbacks(agent: BaseAgent, functions: Sequence[Any], shim: Shim) -> Work:
         "._shim." in (getattr(f, "__module__", None) or "") for f in functions
     )
 
+    async def mark_fork(lane: Lane) -> Outcome:
+        """Lanes keep branches apart, so all that is left of a `Fork` is its event."""
+        event = {"author": agent.name, "invocation_id": lane.scope.base.invocation_id}
+        return Outcome(messages=[event])
+
     async def run(lane: Lane) -> Outcome:
         state = dict(lane.state) if are_ours else StateCopy(lane.state)
-        context, content = Context(lane.scope.context(agent, lane, state)), None
+        context, content = (
+            Context(lane.scope.context(agent, lane.history(), state)),
+            None,
+        )
         for function in functions:
             takes_keyword = "callback_context" in inspect.signature(function).parameters
             content = (
@@ -93,7 +106,8 @@ def callbacks(agent: BaseAgent, functions: Sequence[Any], shim: Shim) -> Work:
             writes, removed, route=SKIP if content else None, messages=[event]
         )
 
-    return run
+    is_fork = are_ours and [type(f).__name__ for f in functions] == ["Fork"]
+    return mark_fork if is_fork else run
 
 
 def step(agent: Any, shim: Shim) -> Work:
@@ -163,7 +177,8 @@ def _caller(
     if "history" not in inspect.signature(function).parameters:
         return lambda lane, given: call(StateCopy(given))
     return lambda lane, given: call(
-        StateCopy(given), history=shim.history(lane.scope.context(agent, lane, {}))
+        StateCopy(given),
+        history=shim.history(lane.scope.context(agent, lane.history(), {})),
     )
 
 

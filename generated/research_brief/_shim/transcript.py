@@ -19,6 +19,7 @@ from .errors import node_id
 from .events import notes_on, parts_of, text_of
 
 _ANNOUNCED = {"canvasc": "output"}
+_latest_family: dict[str, BaseAgent] = {}
 
 
 @dataclass
@@ -43,7 +44,7 @@ class Transcript:
     def __init__(self, ctx: InvocationContext) -> None:
         reader = ctx.agent
         assert isinstance(reader, BaseAgent)
-        self._agents = {agent.name: agent for agent in family(reader.root_agent)}
+        self._agents = _agents_under(reader.root_agent)
         self._entries: _Lane = []
         # The latest run of each ParallelAgent, by the names of its children.
         self._splits: dict[str, _Split] = {}
@@ -159,6 +160,14 @@ def lineage(agent: BaseAgent | None) -> Iterator[BaseAgent]:
     while agent:
         yield agent
         agent = agent.parent_agent
+
+
+def _agents_under(root: BaseAgent) -> dict[str, BaseAgent]:
+    """Kept for the latest root, so that no call has to walk a large workflow."""
+    global _latest_family
+    if (agents := _latest_family).get(root.name) is not root:
+        agents = _latest_family = {agent.name: agent for agent in family(root)}
+    return agents
 
 
 def _flattened(lane: _Lane) -> Iterator[Event]:

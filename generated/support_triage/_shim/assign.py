@@ -1,6 +1,6 @@
 """A node that sets keys from templates."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 from google.adk.agents import BaseAgent, InvocationContext
 from google.adk.agents.readonly_context import ReadonlyContext
@@ -11,6 +11,8 @@ from .template import Template
 
 class SetAgent(BaseAgent):
     """Sets all of `values` at once, each filled in from the state before the node."""
+
+    canvasc_role: ClassVar[str] = "set"
 
     values: dict[str, Any]
 
