@@ -25,7 +25,8 @@ def blocks(page, language):
 def run_lines(script):
     for line in script.splitlines():
         program, *words = shlex.split(line, comments=True)
-        assert (program, (done := call(*words)).returncode) == ("canvasc", 0)
+        done = call(*words)
+        assert (program, done.returncode) == ("canvasc", 0)
     return done.stdout
 
 

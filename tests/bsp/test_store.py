@@ -11,6 +11,9 @@ import pytest
 from canvasc.bsp import START, Graph, RunFailed, Store, StoreError
 from canvasc.run import Runner
 
+from ..support.canvases import PROJECT
+from ..support.running import import_package
+
 CALLS = []
 
 

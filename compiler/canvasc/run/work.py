@@ -188,9 +188,11 @@ def _only(keys: Sequence[str], state: Mapping[str, Any]) -> dict[str, Any]:
 
 def _storable(
     written: Mapping[str, Any], shim: Shim
-) -> tuple[dict[str, Any], list[str]]:
+) -> tuple[dict[str, Any], Sequence[str]]:
     writes, removed = shim.canvas_keys(written)
-    return {key: _as_json(f"`{key}`", value) for key, value in writes.items()}, removed
+    return {key: _as_json(f"`{key}`", value) for key, value in writes.items()}, tuple(
+        removed
+    )
 
 
 def _as_json(what: str, value: Any) -> Any:
