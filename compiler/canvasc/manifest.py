@@ -14,7 +14,7 @@ class Manifest(NamedTuple):
     timestamp: str | None
     # Node ids by agent name.
     nodes: dict[str, str]
-    # What the conditions want of each key that a model writes: see `run.placeholders`.
+    # What the conditions want of each node that calls a model: see `run.placeholders`.
     wishes: dict[str, list[Any]]
     # The fingerprint of each file as it was generated.
     files: dict[str, str]

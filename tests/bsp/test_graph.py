@@ -42,12 +42,13 @@ def test_it_needs_neither_adk_nor_the_compiler():
 def test_a_result_has_the_state_each_nodes_result_and_the_path():
     def whole_state(state):
         state["n"] += 1
+        del state["spent"]
         return state
 
     built = graph(
         "START>a a>b b>c c>END", a=whole_state, b=lambda s: s["n"] * 2, c=lambda s: None
     )
-    result = built.compile().invoke({"n": 1, "other": [1]})
+    result = built.compile().invoke({"n": 1, "other": [1], "spent": 0})
     assert result.state == {"n": 2, "other": [1]}
     assert result.results == {"a": {"n": 2}, "b": 4, "c": None}
     assert result.path == ["a", "b", "c"]

@@ -16,6 +16,7 @@ from ..support.canvases import (
     loop,
     node,
     record,
+    seq,
 )
 
 
@@ -54,6 +55,7 @@ def test_it_fits_the_schema_and_no_list_is_empty(rehearse, field):
 TYPED = record(
     ok="boolean",
     score={"type": "number", "minimum": 0, "maximum": 1},
+    bar={"type": "number", "minimum": 0, "maximum": 1},
     mood={"enum": ["sad", "glad"]},
     faults={"type": "array", "items": record(kind="string")},
 )
@@ -75,6 +77,12 @@ TYPED = record(
         "x * 2 > 0",
         "copy == 'yes'",
         "not r.ok",
+        "r.score * 10 >= 8",
+        "r.score + r.bar >= 1.9",
+        "r.score > r.bar",
+        "r.score - r.bar > 0.5",
+        "'APPROVED' in x and 'FINAL' in x",
+        "r.faults[1].kind == 'minor'",
         "r.ok and r.score > 0.9",
         "r.mood != 'sad'",
         "len(r.faults) == 0",
@@ -110,3 +118,26 @@ def test_a_switch_matches_the_case_that_ends_its_loop(rehearse):
     assert rehearse(
         canvas(root, llm("more"), node("stop", "exit"), edges=edges)
     ).path == ["ask", "stop"]
+
+
+def test_two_loops_may_want_different_things_of_one_key(rehearse):
+    first = loop(llm("a", key="x"), until="x == 'yes'", id_="first")
+    assert rehearse(
+        canvas(seq(first, loop(llm("b", key="x"), until="x == 'done'")))
+    ).path == ["a", "b"]
+
+
+def test_an_agent_that_is_a_tool_is_mocked_too_and_search_is_no_obstacle(
+    tmp_path, models
+):
+    (tmp_path / "agent.py").write_text(
+        "from google.adk.agents import LlmAgent\n"
+        "from google.adk.tools import AgentTool, google_search\n"
+        "inner = LlmAgent(name='inner', tools=[google_search])\n"
+        "root_agent = LlmAgent(name='outer', tools=[AgentTool(inner)])\n"
+    )
+    workflow = Workflow(tmp_path)
+    script = {"outer": [{"tool": "inner", "args": {"request": "Look"}}]}
+    rehearsal = workflow.cast(None, True, script, {})
+    Runner(workflow.root, store=None).invoke("Hi")
+    assert (rehearsal.calls, models.calls) == ({"outer": 2, "inner": 1}, [])

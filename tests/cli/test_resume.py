@@ -170,7 +170,12 @@ def test_the_failing_step_may_be_mended_beside_those_that_finished():
         ("steps.py", "+ 1", "+ 2", "count"),
         ("steps.py", "0.01", "0.02", "count"),
         ("c.json", '"Go."', '"Go on."', "a"),
-        ("c.json", '"default": 0', '"default": 1', "main.before"),
+        (
+            "c.json",
+            '"default": 0',
+            '"default": 1',
+            "the reading of the canvas's inputs",
+        ),
     ],
 )
 def test_a_change_to_a_finished_node_is_refused_with_the_reason(

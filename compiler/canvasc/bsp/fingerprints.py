@@ -2,12 +2,14 @@
 
 Code is known by its source: a function's own, and that of what it uses in its file and
 in the user's other files. So mending one step leaves the others in its file unchanged,
-and comments, layout and line numbers do not count.
+and comments, docstrings, layout and line numbers do not count.
 """
 
+import dis
 import hashlib
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from enum import Enum
 from functools import partial
 from types import CodeType, FunctionType, MethodType
@@ -36,6 +38,8 @@ class Fingerprints:
             return None
         if isinstance(value, FunctionType | type):
             if value not in self._code:
+                # A function may be in its own closure.
+                self._code[value] = ""
                 self._code[value] = self.of(self._source_of(value))
             return self._code[value]
         inner = partial(self._described, depth=depth + 1)
@@ -53,12 +57,36 @@ class Fingerprints:
             case CodeType():
                 return inner((value.co_code, value.co_consts, value.co_names))
         # Other objects are known by their class, unless they say what else matters.
-        return inner((type(value), getattr(value, "canvasc_identity", None)))
+        essence = getattr(
+            value, "canvasc_identity", getattr(value, "__wrapped__", None)
+        )
+        return inner((type(value), essence))
 
     def _source_of(self, code: FunctionType | type) -> object:
         module, name = code.__module__ or "", code.__qualname__
         if module.partition(".")[0] in _FRAMEWORKS or "._shim." in module:
             return name
-        source = self._sources.of(module, name.partition(".")[0])
-        # A lambda has no name to find it by, and what is typed at a prompt has no file.
-        return name, source or getattr(code, "__code__", None)
+        if isinstance(code, type):
+            return name, self._sources.of(module, name, None)
+        compiled = code.__code__
+        # `functools.wraps` gives a wrapper the names of what it wraps.
+        home = code.__globals__.get("__name__", module)
+        source = self._sources.of(home, compiled.co_qualname, compiled.co_firstlineno)
+        # What is typed at a prompt has no file.
+        return name, source or compiled, _captured_by(code)
+
+
+def _captured_by(function: FunctionType) -> list[object]:
+    """The code and the constants in its closure. What can change while it runs is not."""
+    code, captured = function.__code__, list(function.__defaults__ or ())
+    assigned = {
+        i.argval for i in dis.get_instructions(code) if i.opname == "STORE_DEREF"
+    }
+    for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
+        with suppress(ValueError):
+            captured += [cell.cell_contents] * (name not in assigned)
+    return [
+        one
+        for one in captured
+        if isinstance(one, str | int | float | tuple | FunctionType)
+    ]

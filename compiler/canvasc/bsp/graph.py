@@ -121,7 +121,9 @@ def _as_work(function: Function) -> Callable[[Lane], Any]:
         if not isinstance(returned, Mapping):
             return Outcome(result=as_json(returned, "its result"))
         updates = as_json(changes(returned, lane.state), "its updates")
-        return Outcome(updates, result=updates)
+        is_whole = isinstance(returned, StateCopy)
+        removed = tuple(sorted(lane.state.keys() - returned.keys())) if is_whole else ()
+        return Outcome(updates, removed, updates)
 
     return run
 

@@ -43,6 +43,8 @@ class Node:
     label: str | None = None
     # What the work is made of. A run is not resumed past a node for which this changed.
     identity: object = None
+    # What to call it when saying so, if its name will not do.
+    title: str = ""
     # The message for an error in `run` or `decide`, if the usual one will not do.
     blame: Callable[[BaseException], str] | None = None
     successors: list[Node] = field(default_factory=list)

@@ -26,7 +26,10 @@ def replay(
         if not (step := stored.pop((lane.node.name, lane.after), None)):
             unfinished.append(lane)
         elif step.fingerprint != fingerprints[lane.node]:
-            raise _refusal(journal, f"{step.node} has finished, and has changed since")
+            raise _refusal(
+                journal,
+                f"{lane.node.title or step.node} has finished, and has changed since",
+            )
         else:
             lane.after = step.number
             waiting += scheduler.finish(lane, step.outcome)[::-1]

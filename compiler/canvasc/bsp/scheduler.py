@@ -156,7 +156,8 @@ class Scheduler:
         lane, clashes = merge(sorted(lanes, key=lambda lane: lane.node.rank))
         for key in sorted(clashes)[:1]:
             *others, last = sorted(clashes[key], key=lambda node: node.rank)
-            names = f"{', '.join(node.name for node in others)} and {last.name}"
-            error = GraphError(f"{names} wrote the key `{key}` in parallel")
+            names = ", ".join(node.name for node in others)
+            who = f"{names} and {last.name}" if others else f"two rounds of {last.name}"
+            error = GraphError(f"{who} wrote the key `{key}` in parallel")
             self._failures.append(Failure(last, error))
         return lane

@@ -1,4 +1,4 @@
-"""The source of a top-level definition, with all of the user's that it depends on."""
+"""The source of a function or a class, with all of the user's that it depends on."""
 
 import ast
 import sys
@@ -16,41 +16,52 @@ _Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
 
 class _Module(NamedTuple):
-    package: str = ""
-    # The statements that bind or change each name.
-    statements: dict[str, list[ast.AST]] = {}  # noqa: RUF012 - never changed
+    package: str
+    # The top-level statements that bind or change each name.
+    statements: dict[str, list[ast.AST]]
+    # Every function, class and lambda, however deep, by its name.
+    definitions: dict[str, list[ast.AST]]
 
 
 class Sources:
     def __init__(self) -> None:
         self._modules: dict[str, _Module] = {}
 
-    def of(self, module: str, name: str) -> list[str]:
+    def of(self, module: str, qualified_name: str, line: int | None) -> list[str]:
         """Empty if there is no such definition, or no file."""
         texts, seen = set(), set()
-        waiting: list[tuple[str, str, frozenset[str]]] = [(module, name, frozenset())]
+        waiting: list[tuple[str, str, list[ast.AST], frozenset[str]]]
+        waiting = [
+            (module, "", self._defining(module, qualified_name, line), frozenset())
+        ]
         while waiting:
-            if (wanted := waiting.pop()) in seen:
-                continue
-            seen.add(wanted)
-            home, name, attributes = wanted
-            found = self._module(home).statements
-            for statement in found.get(name) or found.get("*", []):
-                nodes = list(ast.walk(statement))
+            home, name, statements, attributes = waiting.pop()
+            for statement in statements:
+                nodes, used = list(ast.walk(statement)), list[tuple[str, str]]()
                 if not isinstance(statement, ast.Import | ast.ImportFrom):
                     texts.add(ast.unparse(statement))
                     attributes = frozenset(
                         n.attr for n in nodes if isinstance(n, ast.Attribute)
                     )
-                    names = (n.id for n in nodes if isinstance(n, ast.Name))
-                    waiting += ((home, used, attributes) for used in names)
-                waiting += (
-                    (other, used, attributes)
-                    for node in nodes
-                    for other, used in self._imported(node, home, name, attributes)
-                    if self._is_own(other, module)
-                )
+                    used += ((home, n.id) for n in nodes if isinstance(n, ast.Name))
+                for node in nodes:
+                    imported = self._imported(node, home, name, attributes)
+                    used += (one for one in imported if self._is_own(one[0], module))
+                for other, wanted in used:
+                    if (other, wanted, attributes) not in seen:
+                        seen.add((other, wanted, attributes))
+                        found = self._module(other).statements
+                        binding = found.get(wanted) or found.get("*", [])
+                        waiting.append((other, wanted, binding, attributes))
         return sorted(texts)
+
+    def _defining(
+        self, module: str, qualified_name: str, line: int | None
+    ) -> list[ast.AST]:
+        found = self._module(module).definitions.get(
+            qualified_name.rpartition(".")[2], []
+        )
+        return [node for node in found if _first_line(node) == line] or found
 
     def _imported(
         self, node: ast.AST, home: str, name: str, attributes: frozenset[str]
@@ -100,14 +111,29 @@ def _read(name: str) -> _Module:
     try:
         tree = ast.parse(Path(file).read_bytes())
     except (OSError, SyntaxError, ValueError):
-        return _Module()
+        return _Module("", {}, {})
     statements: dict[str, list[ast.AST]] = defaultdict(list)
     for statement in tree.body:
         for part in _one_name_each(statement):
             for bound in set(_bound_by(part)):
                 statements[bound].append(part)
+    definitions: dict[str, list[ast.AST]] = defaultdict(list)
+    for node in ast.walk(tree):
+        if isinstance(node, _Definition | ast.Lambda):
+            definitions[getattr(node, "name", "<lambda>")].append(node)
+        if isinstance(
+            node, ast.FunctionDef | ast.AsyncFunctionDef
+        ) and ast.get_docstring(node):
+            del node.body[0]
     package = name if file.endswith("__init__.py") else name.rpartition(".")[0]
-    return _Module(package, statements)
+    return _Module(package, statements, definitions)
+
+
+def _first_line(node: ast.AST) -> int:
+    return min(
+        getattr(part, "lineno", 0)
+        for part in [node, *getattr(node, "decorator_list", ())]
+    )
 
 
 def _one_name_each(statement: ast.stmt) -> list[ast.stmt]:
@@ -133,5 +159,6 @@ def _bound_by(statement: ast.stmt) -> Iterator[str]:
                 ast.Name(id=name, ctx=ast.Store())
                 | ast.Subscript(value=ast.Name(id=name), ctx=ast.Store())
                 | ast.Attribute(value=ast.Name(id=name), ctx=ast.Store())
+                | ast.Expr(value=ast.Call(func=ast.Attribute(value=ast.Name(id=name))))
             ):
                 yield name

@@ -21,6 +21,8 @@ class Results:
     # The run that a refusal is about, if there is one.
     run_id: str | None
     status: int = 0
+    # The id of the run that is going on, and how to resume it.
+    under_way: tuple[str, str] | None = None
 
     def show(self, run_id: str | None, summary: Summary, hint: str = "") -> None:
         if summary.error is not None:

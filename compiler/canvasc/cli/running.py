@@ -110,6 +110,7 @@ class _Turns:
     ) -> "TurnResult":
         show_status("Running", run_id)
         began, error, hint = perf_counter(), None, self._how_to_resume(run_id)
+        self.results.under_way = run_id, hint
         try:
             with live_progress() as listener:
                 result = self.loop.run(turn(listener=listener))
@@ -120,9 +121,7 @@ class _Turns:
                 "calls": self.ready.rehearsal.calls,
             }
             self.store.amend(run_id, used)
-        except KeyboardInterrupt:
-            self.results.run_id = run_id
-            raise CannotRun("the run was interrupted", hint) from None
+        self.results.under_way = None
         self.results.show(
             run_id, Summary(result.output, result.state, result.path, error), hint
         )
@@ -160,6 +159,9 @@ def _reporting(as_json: bool, run_id: str | None = None) -> Iterator[Results]:
             results.refuse(*fault.args)
         except (GraphError, StoreError) as fault:
             results.refuse(str(fault))
+        except KeyboardInterrupt:
+            results.run_id, hint = results.under_way or (run_id, "")
+            results.refuse("the run was interrupted", hint)
         except OSError as fault:
             results.refuse(describe_os_error(fault))
 

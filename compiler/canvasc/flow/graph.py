@@ -87,8 +87,13 @@ class FlowGraph:
 
     def first_definition(self, key: str, among: int) -> Definition | None:
         """Of the key's definitions that are among these bits, in canvas order."""
+        bit = self.bit_of(key, among)
+        return self._by_bit[bit.bit_length() - 1] if bit else None
+
+    def bit_of(self, key: str, among: int) -> int:
+        """The bit of that first definition."""
         bits = self._defining.get(key, 0) & among
-        return self._by_bit[(bits & -bits).bit_length() - 1] if bits else None
+        return bits & -bits
 
     def values(self, key: str, among: int) -> dict[Value, int]:
         """What those definitions write, each with its own bits."""

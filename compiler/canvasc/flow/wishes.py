@@ -4,6 +4,7 @@
 """
 
 from collections.abc import Iterator
+from operator import add, mul, sub, truediv
 from typing import Any, NamedTuple
 
 from ..ir.expressions import (
@@ -18,6 +19,7 @@ from ..ir.expressions import (
     parts_of,
 )
 
+_UNDO = {"*": truediv, "/": mul, "//": mul, "+": sub, "-": add}
 _MIRRORED = {"==": "==", "!=": "!=", "<": ">", ">": "<", "<=": ">=", ">=": "<="}
 
 
@@ -26,7 +28,7 @@ class Wish(NamedTuple):
     # None is any index.
     fields: tuple[str | None, ...]
     test: str
-    # JSON data, or {"key": name} for the value of another key.
+    # JSON data, or {"key": name} for the value of another key, or of anything else.
     other: Any = None
 
 
@@ -55,16 +57,18 @@ def wishes_for(test: Expression, outcome: bool) -> Iterator[Wish]:
             yield from wish_about(test, f"{negation}true")
 
 
-def numbers_needed(meaning: Expression) -> Iterator[Wish]:
-    """Text that a condition, once it has been given its meaning, reads as a number."""
+def needs_of(meaning: Expression) -> Iterator[Wish]:
+    """What a condition, once it has been given its meaning, would fail without."""
     match meaning:
         case Call("as_number", (operand, _)):
             yield from wish_about(operand, "number")
         case Call("compare", (left, Constant(operator), right, *_)):
             for side in (left, right) if operator not in ("==", "!=") else ():
                 yield from wish_about(side, "number")
+        case Item(base, Constant(int() as index)):
+            yield from wish_about(base, "len>=", index + 1 if index >= 0 else -index)
     for part in parts_of(meaning):
-        yield from numbers_needed(part)
+        yield from needs_of(part)
 
 
 def wish_about(subject: Expression, test: str, other: Any = None) -> Iterator[Wish]:
@@ -90,8 +94,31 @@ def wish_about(subject: Expression, test: str, other: Any = None) -> Iterator[Wi
 def _comparing(subject: Expression, operator: str, other: Expression) -> Iterator[Wish]:
     match other:
         case Constant(value):
-            yield from wish_about(subject, operator, value)
+            yield from _solving(subject, operator, value)
         case Operation("-", (Constant(int() | float() as value),)):
-            yield from wish_about(subject, operator, -value)
-        case Key(name):
-            yield from wish_about(subject, operator, {"key": name})
+            yield from _solving(subject, operator, -value)
+        case _:
+            name = other.name if isinstance(other, Key) else ""
+            yield from _solving(subject, operator, {"key": name})
+
+
+def _solving(subject: Expression, operator: str, other: Any) -> Iterator[Wish]:
+    """Undoes simple arithmetic. Of a sum, each term is asked to do it all."""
+    if not isinstance(subject, Operation):
+        yield from wish_about(subject, operator, other)
+        return
+    is_number = isinstance(other, int | float)
+    match subject.operator, subject.operands:
+        case ("*" | "/" | "//" | "+" | "-") as sign, (
+            term,
+            Constant(int() | float() as n),
+        ) if n:
+            undone = _UNDO[sign](other, n) if is_number else other
+            yield from _solving(term, operator, undone)
+        case "-", (*added, taken):
+            for term in added:
+                yield from _solving(term, operator, {"key": ""})
+            yield from _solving(taken, _MIRRORED[operator], {"key": ""})
+        case "+" | "*" | "/", terms:
+            for term in terms:
+                yield from _solving(term, operator, other)

@@ -197,7 +197,7 @@ class Workflow(NamedTuple):
     requirements: tuple[str, ...]
     # Copies of the user's files, by their path in the package.
     user_code: dict[str, str]
-    # What its conditions want of each key that a model writes, for mock replies.
+    # What its conditions want of each node that calls a model, for mock replies.
     wishes: dict[str, list[Any]]
 
 

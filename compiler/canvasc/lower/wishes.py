@@ -5,80 +5,87 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..analysis import Analysis
-from ..flow.wishes import Wish, numbers_needed, wish_about, wishes_for
-from ..structure.outline import Break, Choice, Leaf, Place, exit_scope, places_in
+from ..flow.graph import Point
+from ..flow.wishes import Wish, needs_of, wish_about, wishes_for
+from ..structure.outline import Break, Choice, Leaf, Place, places_in
 from ..syntax.conditions import Condition
 from ..syntax.templates import Slot, Template
 from .judges import leaves_loop
 
 # Lest the run fail; so that it ends; and for the rest.
 _NEEDED, _ENDS_LOOP, _WELCOME = range(3)
+_MOST = 20
+
+_Wanted = tuple[int, Condition, Iterator[Wish]]
 
 
 def lower_wishes(analysis: Analysis) -> dict[str, list[Any]]:
-    """For each key that a model writes: `[fields, test, other side]`."""
-    if not analysis.meanings:
+    """For each node that calls a model: `[fields, test, other side]`."""
+    if not (analysis.flow and analysis.meanings):
         return {}
     ranked = [
-        (_NEEDED, w)
-        for m in analysis.meanings.values()
-        for w in numbers_needed(m.expression)
+        (_NEEDED, wish, point)
+        for point, meaning in analysis.meanings.items()
+        for wish in needs_of(meaning.expression)
     ]
     for place in analysis.places:
-        ranked += _wishes_of(place, analysis)
-    written, copies = set(), {}
-    for node, contents in analysis.contents.items():
-        if node.type == "llm" and contents.output_key:
-            written.add(contents.output_key.name)
-        for key, value in contents.assignments.items():
-            match value:
-                case Template(parts=("", Slot(read=read), "")) if read:
-                    copies[key] = read
-    by_key: dict[str, dict[str, Any]] = defaultdict(dict)
-    for _, (key, fields, test, other) in sorted(ranked, key=lambda entry: entry[0]):
-        if source := copies.get(key):
-            key, fields = source.key, source.fields
-        if key in written and len(by_key[key]) < 20:
-            by_key[key][repr((fields, test, other))] = [fields, test, other]
-    return {key: list(by_key[key].values()) for key in sorted(by_key)}
+        for rank, condition, wishes in _wishes_of(place, analysis):
+            if point := analysis.flow.points.get((place, condition.path)):
+                ranked += ((rank, wish, point) for wish in wishes)
+    by_node: dict[str, dict[str, Any]] = defaultdict(dict)
+    for _, wish, point in sorted(ranked, key=lambda entry: entry[0]):
+        for node, (_, *granted) in _askable(wish, point, analysis):
+            if len(by_node[node]) < _MOST:
+                by_node[node][repr(granted)] = granted
+    return {node: list(by_node[node].values()) for node in sorted(by_node)}
 
 
-def _wishes_of(place: Place, analysis: Analysis) -> Iterator[tuple[int, Wish]]:
+def _askable(
+    wish: Wish, at: Point, analysis: Analysis, copies: int = 2
+) -> Iterator[tuple[str, Wish]]:
+    """The models whose reply can be the key's value here, through a `set` or two."""
+    assert analysis.flow
+    bits = at.before
+    for _ in range(_MOST):
+        if not (write := analysis.flow.graph.first_definition(wish.key, bits)):
+            return
+        bits &= ~analysis.flow.graph.bit_of(wish.key, bits)
+        if not (write.point and (node := write.point.node)):
+            continue
+        if node.type == "llm":
+            yield node.id, wish
+        match analysis.contents[node].assignments.get(wish.key):
+            case Template(parts=("", Slot(read=read), "")) if read and copies:
+                copied = wish._replace(key=read.key, fields=read.fields)
+                yield from _askable(copied, write.point, analysis, copies - 1)
+
+
+def _wishes_of(place: Place, analysis: Analysis) -> Iterator[_Wanted]:
     if isinstance(place, Choice):
         yield from _wishes_of_choice(place)
     elif not isinstance(place, Break) and place.node:
         # An exit that leaves no loop would only cut the rehearsal short.
-        goes_on = isinstance(place, Leaf) and not place.in_loop and exit_scope(place)
-        for field, condition in analysis.contents[place.node].conditions.items():
-            outcome = field != "while" and not goes_on
-            yield from _ranked(_WELCOME if goes_on else _ENDS_LOOP, condition, outcome)
+        goes_on = isinstance(place, Leaf) and not place.in_loop
+        for field, test in analysis.contents[place.node].conditions.items():
+            assert test.expression
+            wishes = wishes_for(test.expression, field != "while" and not goes_on)
+            yield _WELCOME if goes_on else _ENDS_LOOP, test, wishes
 
 
-def _wishes_of_choice(choice: Choice) -> Iterator[tuple[int, Wish]]:
+def _wishes_of_choice(choice: Choice) -> Iterator[_Wanted]:
     inside = places_in(choice)
     in_loop = any(
         isinstance(p, Break) or (isinstance(p, Leaf) and p.in_loop) for p in inside
     )
-    exits = [
-        i
-        for i, (_, body) in enumerate(choice.arms)
-        if body and in_loop and leaves_loop(body)
-    ]
+    bodies = enumerate(body for _, body in choice.arms)
+    exits = [index for index, body in bodies if in_loop and body and leaves_loop(body)]
     rank, taken = (_ENDS_LOOP, exits[0]) if exits else (_WELCOME, 0)
-    subject = choice.branching.subject
-    if subject and subject.expression and choice.arms:
+    if (subject := choice.branching.subject) and subject.expression:
         cases = [branch.label.name for branch, _ in choice.arms if branch.label]
         if len(cases) == len(choice.arms):
-            yield from (
-                (_NEEDED, w) for w in wish_about(subject.expression, "in", cases)
-            )
+            yield _NEEDED, subject, wish_about(subject.expression, "in", cases)
         test, other = ("==", cases[taken]) if cases[taken:] else ("not in", cases)
-        yield from ((rank, w) for w in wish_about(subject.expression, test, other))
+        yield rank, subject, wish_about(subject.expression, test, other)
     for index, (branch, _) in enumerate(choice.arms[: taken + 1]):
-        if branch.test:
-            yield from _ranked(rank, branch.test, index == taken)
-
-
-def _ranked(rank: int, test: Condition, outcome: bool) -> Iterator[tuple[int, Wish]]:
-    wishes = wishes_for(test.expression, outcome) if test.expression else ()
-    return ((rank, wish) for wish in wishes)
+        if branch.test and branch.test.expression:
+            yield rank, branch.test, wishes_for(branch.test.expression, index == taken)

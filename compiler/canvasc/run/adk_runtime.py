@@ -4,6 +4,7 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import nullcontext
+from dataclasses import dataclass
 from time import perf_counter
 from typing import Any
 
@@ -29,8 +30,18 @@ from .results import (
 )
 from .runner import as_content, run_config_for
 
-# A node's id and result, or the lanes of a fan-out.
-_Lane = list["tuple[str, Any] | list[_Lane]"]
+
+@dataclass
+class _Visit:
+    agent: BaseAgent
+    label: str
+    began: float
+    # None until it has finished.
+    outcome: Outcome | None = None
+
+
+# Visits, and the lanes of each fan-out.
+_Lane = list["_Visit | list[_Lane]"]
 
 
 class AdkRuntime:
@@ -118,17 +129,17 @@ class _Watcher(BasePlugin):
         self._top: _Lane = []
         # By the name of the child of a ParallelAgent that each is for.
         self._lanes: dict[str, _Lane] = {}
-        self._began: dict[str, tuple[BaseAgent, str, float]] = {}
+        self._began: dict[str, _Visit] = {}
         self._events: dict[str, list[Event]] = defaultdict(list)
 
     def steps(self, lane: _Lane | None = None) -> Iterator[tuple[str, Any]]:
         """In canvas order, whatever order they finished in."""
         for entry in self._top if lane is None else lane:
-            if isinstance(entry, tuple):
-                yield entry
-            else:
+            if isinstance(entry, list):
                 for branch in entry:
                     yield from self.steps(branch)
+            elif entry.outcome:
+                yield entry.label, entry.outcome.result
 
     def hear(self, event: Event) -> None:
         self.tokens += tokens_in([event])
@@ -144,7 +155,8 @@ class _Watcher(BasePlugin):
             self.root_context or callback_context.get_invocation_context()
         )
         if label := self._labels.get(agent.name):
-            self._began[agent.name] = agent, label, perf_counter()
+            self._began[agent.name] = visit = _Visit(agent, label, perf_counter())
+            self._lane_of(agent).append(visit)
             self._listener(NodeStarted(label))
         elif isinstance(agent, ParallelAgent):
             lanes: dict[str, _Lane] = {child.name: [] for child in agent.sub_agents}
@@ -159,15 +171,15 @@ class _Watcher(BasePlugin):
             self._finish(agent.name)
 
     def end_turn(self) -> None:
-        """ADK does not call back for a root that has handed over to another agent."""
+        """ADK does not call back for an agent that hands over, or ends its invocation."""
         for name in list(self._began):
             self._finish(name)
 
     def _finish(self, name: str) -> None:
-        agent, label, began = self._began.pop(name)
-        events, seconds = self._events.pop(name, []), perf_counter() - began
-        outcome = Outcome(result=result_in(events, agent), tokens=tokens_in(events))
-        self._lane_of(agent).append((label, outcome.result))
+        visit, events = self._began.pop(name), self._events.pop(name, [])
+        label, seconds = visit.label, perf_counter() - visit.began
+        result = result_in(events, visit.agent)
+        visit.outcome = outcome = Outcome(result=result, tokens=tokens_in(events))
         if self._journal:
             self._journal.add(Node(name, label=label), 0, outcome, seconds)
         self._listener(NodeFinished(label, outcome.result, seconds, outcome.tokens))
@@ -176,9 +188,8 @@ class _Watcher(BasePlugin):
         self, *, agent: BaseAgent, callback_context: Context, error: Exception
     ) -> None:
         self.blamed = self.blamed or agent.name
-        if agent.name in self._began:
-            _, label, began = self._began.pop(agent.name)
-            self._listener(NodeFailed(label, perf_counter() - began))
+        if visit := self._began.pop(agent.name, None):
+            self._listener(NodeFailed(visit.label, perf_counter() - visit.began))
 
     def _lane_of(self, agent: BaseAgent | None) -> _Lane:
         while agent and agent.name not in self._lanes:

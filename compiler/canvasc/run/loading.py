@@ -18,7 +18,10 @@ def prepare_environment(*folders: Path) -> None:
     nearest = (f / ".env" for folder in folders for f in (folder, *folder.parents))
     is_off = os.environ.get("ADK_DISABLE_LOAD_DOTENV", "").lower() in ("1", "true")
     if not is_off and (file := next(filter(os.path.isfile, nearest), None)):
-        load_dotenv(file, encoding="utf-8-sig")
+        try:
+            load_dotenv(file, encoding="utf-8-sig")
+        except UnicodeDecodeError:
+            raise CannotRun(f"{file} is not UTF-8 text", "save it as UTF-8") from None
     # LiteLLM would otherwise download two tables.
     os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
     os.environ.setdefault("LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS", "True")

@@ -62,7 +62,7 @@ class _Filler:
         tests += [(test, other) for fields, test, other in wishes if not fields]
         candidates = self._candidates(schema, wishes, tests, text, depth)
         return max(
-            candidates, key=lambda value: [_passes(value, *test) for test in tests]
+            candidates, key=lambda value: [_merit(value, *test) for test in tests]
         )
 
     def _candidates(
@@ -135,6 +135,7 @@ def _texts(text: str, tests: list[tuple[str, Any]]) -> Iterator[str]:
             yield from map(str, other)
         elif isinstance(other, str | bool):
             yield other if isinstance(other, str) else as_case(other)
+    yield " ".join(str(other) for test, other in tests if test == "has") or text
     yield from (as_case(number) for number in _numbers(tests))
     yield from (text.ljust(length, ".")[:length] for length in _lengths(tests))
 
@@ -163,6 +164,15 @@ def _lengths(tests: list[tuple[str, Any]]) -> list[int]:
     return [
         int(m) + step for m in marks for step in (0, 1, -1) if 0 <= m + step <= 100_000
     ]
+
+
+def _merit(value: Any, test: str, other: Any) -> float:
+    """0 if the value passes. A number that does not is better the nearer it comes."""
+    if _passes(value, test, other):
+        return 0
+    if test in _ORDER and type(value) in (int, float) and type(other) in (int, float):
+        return -1 - abs(float(value - other))
+    return -math.inf
 
 
 def _passes(value: Any, test: str, other: Any) -> bool:

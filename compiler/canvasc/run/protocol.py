@@ -105,3 +105,12 @@ def family_of(agent: BaseAgent) -> Iterator[BaseAgent]:
     yield agent
     for child in agent.sub_agents:
         yield from family_of(child)
+
+
+def agents_used_by(agent: BaseAgent) -> Iterator[BaseAgent]:
+    """Its family, with the agents that any of them has as tools."""
+    for member in family_of(agent):
+        yield member
+        for tool in getattr(member, "tools", ()):
+            if isinstance(inner := getattr(tool, "agent", None), BaseAgent):
+                yield from agents_used_by(inner)

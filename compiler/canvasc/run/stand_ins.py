@@ -15,6 +15,7 @@ from google.genai.types import Content, GenerateContentResponseUsageMetadata, Pa
 from pydantic import TypeAdapter
 
 from ..bsp.journal import Step
+from ..providers import DEFAULT_MODEL
 from .placeholders import Wish, placeholder
 from .script import Script
 
@@ -34,7 +35,7 @@ class Rehearsal:
     script: Script
     # Whether placeholders answer where the script does not.
     is_mock: bool
-    # By output key.
+    # By node id.
     wishes: Mapping[str, list[Wish]]
     # How many calls each node has made.
     calls: Counter[str] = field(default_factory=Counter)
@@ -42,8 +43,10 @@ class Rehearsal:
     def cast(self, agent: LlmAgent, node: str) -> bool:
         """Gives the agent a stand-in, and says so, if it is to have one."""
         if needs_one := self.is_mock or node in self.script:
+            # ADK's built-in tools look at the model's name.
+            name = getattr(agent.model, "model", agent.model) or DEFAULT_MODEL
             agent.model = _StandIn(
-                model="stand-in", answer=partial(self._answer, agent, node)
+                model=str(name), answer=partial(self._answer, agent, node)
             )
         return needs_one
 
@@ -73,7 +76,7 @@ class Rehearsal:
         # Every other call, so that the node has written its key by the time it leaves.
         if "exit_loop" in request.tools_dict and self.calls[node] % 2 == 0:
             return _as_part({"tool": "exit_loop"})
-        wishes = self.wishes.get(agent.output_key or "", [])
+        wishes = self.wishes.get(node, [])
         text = f"Mock reply {self.calls[node]} from {agent.name}."
         schema: Any = agent.output_schema
         if not schema:

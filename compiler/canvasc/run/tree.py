@@ -113,7 +113,13 @@ class _Wiring:
             wants_round = lambda done, state: most is None or done < most
         # A step, so that a loop that has ended counts as finished when a run is resumed.
         closing = work.closing_loop(loop)
-        end = Node(f"{name}.end", closing, _forgetting(name, then), identity=identity)
+        end = Node(
+            f"{name}.end",
+            closing,
+            _forgetting(name, then),
+            identity=identity,
+            title=f"the loop {name}",
+        )
         first = self._watched(name, loop, name, self._add(end, then), inside)
 
         def begin_round(lane: Lane) -> str:
@@ -176,6 +182,7 @@ class _Wiring:
             work.callbacks(agent, functions, shim),
             lambda lane: skip_to if lane.route == SKIP else then,
             identity=functions,
+            title=_title_of(agent, functions),
             blame=partial(shim.message_for, agent.name),
         )
         return self._add(node, then, skip_to)
@@ -198,6 +205,13 @@ class _Wiring:
             name = next(n for i in count(2) if (n := f"{name}#{i}") not in self._names)
         self._names.add(name)
         return name
+
+
+def _title_of(agent: BaseAgent, functions: Any) -> str:
+    owners = (getattr(function, "__self__", None) for function in functions)
+    if any(hasattr(owner, "canvasc_protocol") for owner in owners):
+        return "the reading of the canvas's inputs"
+    return f"a callback of {agent.name}"
 
 
 def _inside(name: str, around: _Around) -> _Around:

@@ -15,7 +15,7 @@ from ..providers import UnusableModel, endpoint_of
 from .api_keys import check_api_keys
 from .loading import load_root_agent
 from .placeholders import Wish
-from .protocol import family_of, shim_of, turn_of
+from .protocol import agents_used_by, shim_of, turn_of
 from .script import Script
 from .stand_ins import Rehearsal
 
@@ -37,7 +37,7 @@ class Workflow:
         # Each agent that calls a model, with the id of its node.
         self.callers = [
             (agent, shim.node_of(agent) or agent.name)
-            for agent in family_of(self.root)
+            for agent in agents_used_by(self.root)
             if isinstance(agent, LlmAgent)
         ]
 

@@ -77,7 +77,10 @@ def _prepare_environment() -> None:
     # As under `adk run`: the nearest .env, which does not override the environment.
     for folder in (_PACKAGE, *_PACKAGE.parents):
         if (folder / ".env").is_file():
-            load_dotenv(folder / ".env")
+            try:
+                load_dotenv(folder / ".env", encoding="utf-8-sig")
+            except UnicodeDecodeError:
+                sys.exit(f"error: {folder / '.env'} is not UTF-8 text")
             break
     # LiteLLM would otherwise download two tables.
     os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
