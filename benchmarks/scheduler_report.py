@@ -14,6 +14,10 @@ def report(costs, sizes, uneven_seconds):
             f"| {engine} | {' | '.join(f'{c:,.0f}' if c > 20 else f'{c:.1f}' for c in cells)} |"
         )
 
+    for engine in ("canvasc", "canvasc, durable"):
+        cells = (f"{costs[engine, shape, 'small', 10_000]:.1f}" for shape in SHAPES)
+        print(f"| {engine}, 10,000 steps | {' | '.join(cells)} | | | |")
+
     def worst(ours, theirs, shapes, figures=costs, states=("small", "1 MB")):
         cases = [(shape, state, 1000) for shape in shapes for state in states]
         return max(

@@ -11,6 +11,7 @@ from .state_copy import deep_copy
 
 # Nodes that never wait would keep other lanes, and Ctrl-C, from their turn.
 _LONGEST_TURN = 0.005
+_BATCH = 50
 
 
 class Driver:
@@ -23,12 +24,18 @@ class Driver:
     async def run(self, ready: list[Lane]) -> Ending:
         try:
             async with self._tasks:
-                for lane in ready:
-                    self._tasks.create_task(self._follow(lane))
+                await self._start(ready)
         except ExceptionGroup as errors:
             # A node's error is its outcome, so this is the store's or the listener's.
             raise errors.exceptions[0] from None
         return self._scheduler.ending()
+
+    async def _start(self, lanes: list[Lane]) -> None:
+        for count, lane in enumerate(lanes, 1):
+            self._tasks.create_task(self._follow(lane))
+            # Quick ones are then gone before the garbage collector has to look at them.
+            if count % _BATCH == 0:
+                await asyncio.sleep(0)
 
     async def _follow(self, lane: Lane) -> None:
         scheduler, journal, listener = self._scheduler, self._journal, self._listener
@@ -57,10 +64,10 @@ class Driver:
                 )
             if not (ready := scheduler.finish(lane, outcome)):
                 return
-            lane = ready[0]
             if len(ready) > 1:
-                for other in ready[1:]:
-                    self._tasks.create_task(self._follow(other))
+                await self._start(ready[:-1])
+                await asyncio.sleep(0)
+            lane = ready[-1]
             if ended - turn_began > _LONGEST_TURN:
                 await asyncio.sleep(0)
                 turn_began = perf_counter()
