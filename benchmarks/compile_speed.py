@@ -51,13 +51,37 @@ def canvas(steps, edit=""):
     return json.dumps({"name": "Chain", "rootAgentId": "main", "nodes": [root, *nodes]})
 
 
+def graph(nodes):
+    """Edges alone: splits that meet again, every tenth of them inside a loop edge."""
+    steps = json.loads(canvas(nodes))["nodes"][1:]
+    edges = []
+    for first in range(0, nodes - 4, 4):
+        for a, b in ((0, 1), (0, 2), (2, 3), (1, 4), (3, 4)):
+            edges.append({"source": f"n{first + a}", "target": f"n{first + b}"})
+        steps[first + 2]["data"]["config"]["instruction"] = instruction(first + 1)
+        if first % 40 == 0:
+            edges.append(
+                {"source": f"n{first + 4}", "target": f"n{first}", "type": "loop"}
+            )
+    return json.dumps(
+        {
+            "name": "Graph",
+            "rootAgentId": "n0",
+            "nodes": steps[: first + 5],
+            "edges": edges,
+        }
+    )
+
+
 def commands(nodes, folder):
     """Writes each tool's input, and gives the command that reads it."""
     folder.mkdir()
     steps = nodes - 1
     (folder / "canvas.json").write_text(canvas(steps))
+    (folder / "graph.json").write_text(graph(nodes))
     ours = {
         "canvasc build": [BIN / "canvasc", "build", "canvas.json"],
+        "canvasc build, a free graph": [BIN / "canvasc", "build", "graph.json"],
         "canvasc check": [BIN / "canvasc", "check", "canvas.json"],
     }
     if nodes > 1000:
@@ -148,6 +172,7 @@ def report(seconds, memory, rebuild):
         cells = (seconds.get((tool, nodes)) for nodes in (100, 1000, 10_000))
         print(f"| {tool} | {' | '.join(f'{c:.2f}' if c else '' for c in cells)} |")
     small, medium, large = (seconds["canvasc build", n] for n in (100, 1000, 10_000))
+    graphs = [seconds["canvasc build, a free graph", n] for n in (1000, 10_000)]
     faster_peer = min(seconds["langgraph-gen", 100], seconds["ADK YAML loader", 100])
     loader = seconds["ADK YAML loader", 1000]
     print("\n| Measure | Result | Target |\n| --- | --- | --- |")
@@ -155,6 +180,7 @@ def report(seconds, memory, rebuild):
         ("100 nodes / the faster peer", small / faster_peer, 0.4),
         ("1000 nodes / ADK's YAML loader", medium / loader, 1),
         ("10,000 nodes / 1000 nodes", large / medium, 12),
+        ("The same for the free graph", graphs[1] / graphs[0], 12),
         ("Peak memory at 10,000 nodes, MB", memory, 500),
         (
             f"`--watch` rebuild ({rebuild * 1000:.0f} ms) / cold build",

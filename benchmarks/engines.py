@@ -54,14 +54,14 @@ def node(id_, type_, children=(), **config):
     }
 
 
-def generated(nodes, folder, inputs=()):
+def generated(nodes, folder, inputs=(), edges=()):
     """Compiles a canvas whose root is the first node, and imports its `root_agent`."""
     canvas = {
         "name": f"bench{next(_numbers)}",
         "rootAgentId": nodes[0]["id"],
         "nodes": nodes,
     }
-    canvas["inputs"] = {key: {} for key in inputs}
+    canvas |= {"inputs": {key: {} for key in inputs}, "edges": list(edges)}
     read = {"steps.py": STEPS.encode()}.get
     package = compile_canvas(json.dumps(canvas).encode(), "", read).package
     for name, text in package.files.items():

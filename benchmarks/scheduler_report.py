@@ -64,7 +64,8 @@ def report(costs, sizes, uneven_seconds):
             0.01,
         ),
         ("A step among 10,000 / among 1000", growth, 1.5),
-        ("Uneven branches / their critical path", uneven_seconds / 1.1, 1.05),
+        ("Uneven branches / their critical path", uneven_seconds[0] / 1.1, 1.05),
+        ("The same, drawn with edges", uneven_seconds[1] / 1.1, 1.05),
         (
             f"A model's step in memory / under ADK's Runner ({model_step['ADK']:,.0f} µs)",
             model_step["canvasc"] / model_step["ADK"],

@@ -74,23 +74,30 @@ def contestants(scratch):
 
 
 async def uneven_branches(scratch):
-    """Seconds for branches of 1.0 + 0.1 and 0.1 + 1.0, stored as by default."""
+    """Seconds for branches of 1.0 + 0.1 and 0.1 + 1.0: in containers, and as edges."""
+    lengths = {"a": "long", "b": "short", "c": "short", "d": "long"}
     steps = [
-        node(id_, "custom", function=f"steps.py:{id_}") for id_ in ("long", "short")
+        node(id_, "custom", function=f"steps.py:{name}")
+        for id_, name in lengths.items()
     ]
-    branches = [
-        node("a", "sequential", ["long", "short"]),
-        node("b", "sequential", ["short", "long"]),
+    branches = [node(pair, "sequential", pair) for pair in ("ab", "cd")]
+    contained = [node("main", "parallel", ["ab", "cd"]), *branches, *steps]
+    drawn = [node("s", "start"), *steps, node("j", "noop")]
+    edges = [
+        {"source": a, "target": b} for a, b in ("sa", "ab", "bj", "sc", "cd", "dj")
     ]
-    root = engines.generated(
-        [node("main", "parallel", "ab"), *branches, *steps], scratch
-    )
-    run, times = engines.canvasc(root, scratch / "store"), []
-    for _ in range(3):
-        began = time.perf_counter()
-        await run({})
-        times.append(time.perf_counter() - began)
-    return median(times)
+    medians = []
+    for root in (
+        engines.generated(contained, scratch),
+        engines.generated(drawn, scratch, edges=edges),
+    ):
+        run, times = engines.canvasc(root, scratch / "store"), []
+        for _ in range(3):
+            began = time.perf_counter()
+            await run({})
+            times.append(time.perf_counter() - began)
+        medians.append(median(times))
+    return medians
 
 
 async def measure(scratch, rounds):

@@ -1,3 +1,4 @@
+import json
 import os
 import re
 
@@ -66,9 +67,15 @@ def build(tmp_path_factory):
     return write
 
 
-@pytest.fixture
-def chat(build, chat_with):
-    return lambda drawn, files=None: chat_with(build(drawn, files))
+@pytest.fixture(params=["", "workflow"], ids=["default", "workflow"])
+def chat(request, build, chat_with):
+    """On both targets too."""
+
+    def open_chat(drawn, files=None):
+        drawn = json.loads(drawn) if isinstance(drawn, bytes) else drawn
+        return chat_with(build(drawn | {"target": request.param}, files))
+
+    return open_chat
 
 
 @pytest.fixture

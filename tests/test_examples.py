@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from .support.canvases import PROJECT
-from .support.model_server import EXIT
+from .support.model_server import EXIT, Reply
 
 CANVASES = sorted(path.relative_to(PROJECT) for path in PROJECT.glob("canvases/*.json"))
 
@@ -152,3 +152,36 @@ def test_translator(example, models):
         "FirstDraft 2",
         "Lexicographer 2",
     )
+
+
+def test_investigation(example, models):
+    models.script(Analyst=["Further research needed: costs", "It holds."])
+    result = example("investigation").say("Is it cheap?")
+    assert models.order == ["Researcher", "Analyst"] * 2
+    assert models.last("Researcher").instruction.endswith(
+        "Further research needed: costs"
+    )
+    assert result.output == "# Findings\n\nResearcher 2\n\n# Analysis\n\nIt holds."
+
+
+@pytest.mark.parametrize("is_long", [True, False])
+def test_contract_review(example, models, is_long):
+    models.script(ToneChecker=[Reply(status=400)] * 2)
+    result = example("contract_review").say("Clause. " * (300 if is_long else 3))
+    shown = ["ClauseFinder 1", "RiskRater 1", *["Summariser 1"] * is_long]
+    assert models.last("Reporter").shown[1:] == shown
+    assert "Risks:\nRiskRater 1" in models.last("Reporter").instruction
+    assert result.state["tone_error"].startswith("ToneChecker (node 'tone') failed")
+    assert (result.output, models.order.count("Reporter")) == ("Reporter 1", 1)
+
+
+def test_product_listing(example, models):
+    models.script(
+        TitleWriter=["T" * 99, "Kettle"], BlurbWriter=["Boils.", "Boils fast."]
+    )
+    result = example("product_listing").say("A kettle")
+    assert (
+        models.last("BlurbWriter").shown[-1]
+        == "The title has 99 characters; 60 are allowed."
+    )
+    assert (result.state["problems"], result.output) == ([], "Kettle\n\nBoils fast.")

@@ -6,15 +6,25 @@ from functools import cached_property, partial
 from .canvas.model import Canvas, Edge, Mention, Node
 from .contents import Contents, read_contents
 from .diagnostics import Code, Diagnostic, Label, Report, Spot, Vocabulary, did_you_mean
-from .flow.building import Flow, build_flow
+from .flow.building import build_flow
 from .flow.graph import Point
 from .flow.loose_text import Meaning, interpret
+from .flow.points import Flow
 from .flow.verdicts import Finding, Verdict, judge_reads, values_at
 from .limits import MAX_WRITES
-from .structure.branches import Branching, read_branching
-from .structure.edge_order import Clash, find_clashes
-from .structure.outline import Break, Leaf, Outline, Place, places_in
-from .structure.placing import build_outline
+from .structure.branches import Branching, read_branching, read_loop_test
+from .structure.edge_order import find_clashes
+from .structure.guards import TooTangled
+from .structure.outline import (
+    Clash,
+    Graph,
+    Leaf,
+    Outline,
+    Place,
+    catches,
+    places_in,
+)
+from .structure.placing import build_outline, too_tangled
 from .structure.wiring import Wiring
 from .syntax.conditions import Condition, parse_condition
 from .syntax.reads import Read
@@ -30,6 +40,8 @@ class Analysis:
     contents: dict[Node, Contents]
     branchings: dict[Node, Branching]
     output: Condition | None
+    # The target that the command line or the canvas asks for.
+    wanted_target: str | None
     # These are None or empty if there is no root, or if a limit is exceeded.
     outline: Outline | None
     places: list[Place]
@@ -39,7 +51,9 @@ class Analysis:
     @cached_property
     def written(self) -> dict[str, Mention]:
         """The first write of each key in the file, whether or not it can ever run."""
-        writes = [key for contents in self.contents.values() for key in contents.writes]
+        writes = [
+            key for contents in self.contents.values() for key in contents.all_writes
+        ]
         return {key.name: key for key in reversed(writes)}
 
     @cached_property
@@ -53,7 +67,7 @@ class Analysis:
 
     @cached_property
     def placed(self) -> set[Node | None]:
-        return {place.node for place in self.places if not isinstance(place, Break)}
+        return {place.node for place in self.places}
 
     @cached_property
     def meanings(self) -> dict[Point, Meaning]:
@@ -66,6 +80,23 @@ class Analysis:
             for point in graph.points
             if point.condition
         }
+
+    @cached_property
+    def needs_workflow(self) -> list[Label]:
+        """What the target `agents` cannot express, each with where it is."""
+        edges = (p.free_by for p in self.places if isinstance(p, Graph) and p.free_by)
+        reasons = [Label(e.spot, f"{e.title} makes it a free graph") for e in edges]
+        for node in filter(catches, self.contents):
+            given = {"retry": node.config.retry > 1, "timeout": node.config.timeout}
+            field = next((name for name, value in given.items() if value), "errorKey")
+            reasons.append(
+                Label(Spot(node.field(field)), f"{node.title} has `{field}`")
+            )
+        return reasons
+
+    @property
+    def target(self) -> str:
+        return self.wanted_target or ("workflow" if self.needs_workflow else "agents")
 
     def findings(self, *verdicts: Verdict) -> list[Finding]:
         return [finding for finding in self._findings if finding.verdict in verdicts]
@@ -123,6 +154,9 @@ class Analysis:
         }
         is_cut_short = self.clashes or any(b.refused for b in self.branchings.values())
         unsure = (Verdict.MAYBE_UNSET, Verdict.NEVER_REACHED)
+        if {Clash.ENTERS_CYCLE, Clash.LEAVES_ROUND} & set(self.clashes.values()):
+            # The paths of a shape with no clear meaning prove nothing.
+            left_out = set(self.written)
         return [
             finding
             for finding in findings
@@ -131,7 +165,9 @@ class Analysis:
         ]
 
 
-def analyse(text: str, canvas: Canvas, read_file: ReadFile, report: Report) -> Analysis:
+def analyse(
+    text: str, canvas: Canvas, read_file: ReadFile, target: str | None, report: Report
+) -> Analysis:
     """Reports only what it cannot parse or place. All other faults are the rules'."""
     wiring, user_code = Wiring(canvas), UserCode(read_file)
     contents = read_contents(canvas, wiring, user_code, report)
@@ -144,14 +180,22 @@ def analyse(text: str, canvas: Canvas, read_file: ReadFile, report: Report) -> A
     if canvas.settings.output:
         output = parse_condition(canvas.settings.output, ("output",), report)
     places, clashes, flow = [], {}, None
-    if outline := build_outline(wiring, branchings, report):
+    loop_tests = {
+        edge: test
+        for edge in wiring.edges
+        if edge.type == "loop" and (test := read_loop_test(edge, wiring, report))
+    }
+    if outline := build_outline(wiring, branchings, loop_tests, report):
         places = list(places_in(outline.root))
         clashes = find_clashes(outline, wiring, branchings)
         writes = sum(
             len(contents[p.node].writes) for p in places if isinstance(p, Leaf)
         )
         if writes + len(canvas.inputs) <= MAX_WRITES:
-            flow = build_flow(canvas, outline.root, contents, output)
+            try:
+                flow = build_flow(canvas, outline.root, contents, output)
+            except TooTangled:
+                report.extend(map(too_tangled, filter(None, [wiring.root])))
         else:
             message = f"the workflow writes keys in more than {MAX_WRITES:,} places"
             hint = "keep related values in one object"
@@ -164,6 +208,7 @@ def analyse(text: str, canvas: Canvas, read_file: ReadFile, report: Report) -> A
         contents,
         branchings,
         output,
+        target or canvas.settings.target,
         outline,
         places,
         clashes,

@@ -17,14 +17,16 @@ class Checked(NamedTuple):
     analysis: Analysis | None
 
 
-def check_canvas(data: bytes, file_name: str, read_file: ReadFile) -> Checked:
+def check_canvas(
+    data: bytes, file_name: str, read_file: ReadFile, target: str | None = None
+) -> Checked:
     """`file_name` is only for messages. `read_file` gives the user's step files."""
     report: Report = []
     analysis = None
     text = json_text.decode(data, report)
     raw = None if report else json_text.parse(text, report)
     if not report and (canvas := read_canvas(raw, report)):
-        analysis = analyse(text, canvas, read_file, report)
+        analysis = analyse(text, canvas, read_file, target, report)
         for rule in RULES:
             report.extend(rule.check(analysis))
     is_valid = all(diagnostic.severity != "error" for diagnostic in report)

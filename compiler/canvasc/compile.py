@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from .analysis import Analysis
 from .checking import check_canvas
 from .diagnostics.located import Located
 from .emit.package import Package, emit_package
@@ -20,7 +21,11 @@ def compile_canvas(
     file_name: str = "canvas.json",
     read_file: ReadFile = lambda path: None,
     timestamp: str | None = None,
+    target: str | None = None,
 ) -> Compiled:
-    diagnostics, analysis = check_canvas(data, file_name, read_file)
-    package = emit_package(lower(analysis), timestamp) if analysis else None
-    return Compiled(diagnostics, package)
+    diagnostics, analysis = check_canvas(data, file_name, read_file, target)
+    return Compiled(diagnostics, package_of(analysis, timestamp) if analysis else None)
+
+
+def package_of(analysis: Analysis, timestamp: str | None = None) -> Package:
+    return emit_package(lower(analysis), timestamp)

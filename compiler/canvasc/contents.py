@@ -28,6 +28,7 @@ class Contents:
     # The node's own, or else the one on its edges.
     output_key: Mention | None
     writes: list[Mention]
+    error_key: Mention | None = None
     reads: list[Read] = field(default_factory=list)
     instruction: Template | None = None
     message: Template | None = None
@@ -41,6 +42,10 @@ class Contents:
     ref: Ref | None = None
     # Whether its router may end the workflow.
     may_end: bool = False
+
+    @property
+    def all_writes(self) -> list[Mention]:
+        return [*self.writes, self.error_key] if self.error_key else self.writes
 
 
 class _Parser(NamedTuple):
@@ -148,7 +153,10 @@ def read_contents(
     canvas: Canvas, wiring: Wiring, user_code: UserCode, report: Report
 ) -> dict[Node, Contents]:
     found = {node: _with_writes(node, wiring) for node in wiring.nodes.values()}
-    keys = {key.name for contents in found.values() for key in contents.writes}
+    for node, contents in found.items():
+        if node.config.error_key:
+            contents.error_key = Mention(node.config.error_key, node.field("errorKey"))
+    keys = {key.name for contents in found.values() for key in contents.all_writes}
     parser = _Parser({*keys, *canvas.inputs, "user_input"}, user_code, report)
     for node, contents in found.items():
         parser.fill(node, contents)

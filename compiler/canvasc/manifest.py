@@ -16,6 +16,8 @@ class Manifest(NamedTuple):
     nodes: dict[str, str]
     # What the conditions want of each node that calls a model: see `run.placeholders`.
     wishes: dict[str, list[Any]]
+    # For the target `workflow`: see `shim.places`.
+    places: dict[str, Any]
     # The fingerprint of each file as it was generated.
     files: dict[str, str]
 
@@ -26,6 +28,7 @@ class Manifest(NamedTuple):
             **({"generatedAt": self.timestamp} if self.timestamp else {}),
             "nodes": self.nodes,
             **({"mock": self.wishes} if self.wishes else {}),
+            **({"places": self.places} if self.places else {}),
             "files": self.files,
         }
         return json.dumps(fields, indent=2) + "\n"
@@ -49,7 +52,15 @@ def loads(data: bytes) -> Manifest | None:
             "nodes": dict(nodes),
             "files": dict(files),
         } if isinstance(timestamp := fields.get("generatedAt"), str | None):
-            return Manifest(id_, name, timestamp, nodes, fields.get("mock", {}), files)
+            return Manifest(
+                id_,
+                name,
+                timestamp,
+                nodes,
+                fields.get("mock", {}),
+                fields.get("places", {}),
+                files,
+            )
     return None
 
 

@@ -26,7 +26,8 @@ VARIABLES = _names("""
     NoopAgent SetAgent State StepAgent Template Turn
     among as_case as_number compare key_from model_hooks no_case_for no_key run_chosen
     run_routed same_text
-    ADK_RUNS_TOOLS CheckedAgent Router
+    ADK_RUNS_TOOLS CheckedAgent Router take_route make_room_for START JoinNode Workflow
+    Attempts ExitCheck Follow Gate Leave Mark Reached Rounds Settle
 """)
 
 # What pydantic's BaseModel has, and the types that a field would hide from the next.

@@ -1,4 +1,4 @@
-"""Random canvases, replies and delays mean the same on ADK and on the scheduler."""
+"""Random canvases, replies and delays mean the same on both targets and runtimes."""
 
 import asyncio
 import itertools
@@ -130,15 +130,17 @@ async def two_turns(runtime, root, seed, timing):
     return turns, prompts
 
 
-@settings(max_examples=120)
+@settings(max_examples=80)
 @given(seed=st.integers(0, 10**6))
 def test_the_same_calls_prompts_state_path_and_output(tmp_path_factory, seed):
     drawer = Drawer(Random(seed))
     root, _ = drawer.draw(3, [])
-    package = compiled(canvas(root, edges=drawer.edges), {"steps.py": STEPS})
-    agent = import_package(
-        write_package(package, tmp_path_factory.mktemp("parity"))
-    ).root_agent
-    on_adk = asyncio.run(two_turns(AdkRuntime, agent, seed, timing=0))
-    for timing in (1, 2):
-        assert asyncio.run(two_turns(Runner, agent, seed, timing)) == on_adk
+    drawn, seen = canvas(root, edges=drawer.edges), []
+    for target in ("agents", "workflow"):
+        package = compiled(drawn | {"target": target}, {"steps.py": STEPS})
+        agent = import_package(
+            write_package(package, tmp_path_factory.mktemp("parity"))
+        ).root_agent
+        for timing, runtime in enumerate([AdkRuntime, Runner, Runner]):
+            seen.append(asyncio.run(two_turns(runtime, agent, seed, timing)))
+            assert seen[-1] == seen[0], (target, runtime)

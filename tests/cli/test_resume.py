@@ -11,7 +11,7 @@ import pytest
 
 from canvasc.bsp import Store
 
-from ..support.canvases import canvas, if_, llm, loop, node, par, seq
+from ..support.canvases import arrows, canvas, if_, llm, loop, node, par, seq
 from .processes import CANVASC, call, document, save
 
 pytestmark = pytest.mark.usefixtures("canvasc")
@@ -201,3 +201,25 @@ def test_what_cannot_be_resumed():
     document(*START, "--runtime", "adk")
     assert "ran on ADK's own Runner" in document("resume", "r")["error"]
     assert "already a run 'r'" in document(*START)["error"]
+
+
+@pytest.mark.parametrize("point", [2, 5, 9])
+def test_a_workflow_of_edges_is_killed_and_resumed(monkeypatch, point):
+    back = {
+        "source": "j",
+        "target": "count",
+        "type": "loop",
+        "data": {"condition": "n < 3"},
+    }
+    steps = [step("count", outputs=["n"]), step("left"), llm("a", key="x")]
+    steps += [
+        step("right", outputs=["trail"]),
+        node("j", "parallel"),
+        llm("b", "{trail}"),
+    ]
+    edges = [*arrows("count>left left>a count>right a>j right>j j>b"), back]
+    save("c.json", canvas(*steps, edges=edges, inputs=ROUNDS["inputs"]))
+    with monkeypatch.context() as patch:
+        patch.setenv("DIE_AT", str(point))
+        assert call(*START).returncode == -signal.SIGKILL
+    assert check_resumes_and_repeats_nothing() == "stopped"

@@ -7,9 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ..support.canvases import (
+    arrows,
     canvas,
     codes,
     compiled,
+    diagnostics,
     edge,
     if_,
     llm,
@@ -21,18 +23,6 @@ from ..support.canvases import (
 
 A, B, C, D = map(llm, "abcd")
 ASKS = "user_input == 'a'"
-
-
-def arrows(text):
-    """ "a>b c>d:true" is two edges, the second with a label; "a~b" is a loop edge."""
-    edges = []
-    for arrow in text.split():
-        ends, _, label = arrow.partition(":")
-        source, target = ends.replace("~", ">").split(">")
-        edges.append(
-            edge(source, target, label, type="loop" if "~" in ends else "default")
-        )
-    return edges
 
 
 def code(drawn):
@@ -70,7 +60,9 @@ def test_an_edge_of_a_shared_node_need_only_fit_one_of_its_places():
 @pytest.mark.parametrize("edges", ["fan>c", "a>c b>c", "b>c"])
 def test_an_edge_out_of_a_container_means_after_it_once(edges):
     drawn = canvas(par(A, B), C, edges=arrows(edges), name="main")
-    assert "sub_agents=[fan, c]" in code(drawn)
+    assert code(drawn) == code(
+        canvas(seq(par(A, B), C), name="main", target="workflow")
+    )
 
 
 def test_branches_by_handle_and_by_children_are_the_same():
@@ -131,15 +123,15 @@ def test_a_start_marker_that_points_at_the_root_is_no_orphan():
             "s>a:X s>b:x.",
             "INVALID_BRANCH",
         ),
-        ([A, B, C], "a>b a>c", "UNSUPPORTED_FEATURE"),
-        ([A, B], "a>b b~a", "UNSUPPORTED_FEATURE"),
-        ([seq(A, if_(ASKS, B))], "choice>a:false", "UNSUPPORTED_FEATURE"),
-        ([seq(A, if_(ASKS, B))], "a>b", "UNSUPPORTED_FEATURE"),
-        ([seq(A, B), C], "a>c", "UNSUPPORTED_FEATURE"),
+        ([seq(A, if_(ASKS, B))], "a>b", "UNCLEAR_FLOW"),
+        ([A, B], "a~b", "CONFLICTING_EDGE"),
+        ([A, B, C], "a>b b>c c>b c>a", "CYCLE_DETECTED CYCLE_DETECTED"),
+        ([A, seq(B, C)], "a>main a>c", "CONFLICTING_EDGE"),
+        ([A, B, C], "a>b a>c b>c c~b", "UNCLEAR_FLOW"),
         (
-            [seq(), *(n | {"parentId": "main"} for n in (A, B, C))],
-            "a>b a>c",
-            "UNSUPPORTED_FEATURE",
+            [A, B, C, D, if_(ASKS)],
+            "a>b a>choice b>c choice>c:false choice>d:true c~a",
+            "UNCLEAR_FLOW",
         ),
         ([loop(A, if_(ASKS)), B], "choice>b:true choice>a:false", "INVALID_BRANCH"),
         ([node("s", "condition", switch="user_input"), A], "s>a", "INVALID_BRANCH"),
@@ -147,7 +139,7 @@ def test_a_start_marker_that_points_at_the_root_is_no_orphan():
     ],
 )
 def test_an_edge_is_never_dropped_silently(nodes, edges, expected):
-    assert codes(canvas(*nodes, edges=arrows(edges))) == [expected]
+    assert codes(canvas(*nodes, edges=arrows(edges))) == expected.split()
 
 
 def test_edges_from_leaf_to_leaf_order_the_containers_that_hold_them():
@@ -197,3 +189,31 @@ def test_any_tangle_of_nodes_and_edges_is_answered(random):
     ]
     drawn = canvas(*nodes, edges=edges)
     assert codes(drawn) or code(drawn)
+
+
+def test_a_fan_out_among_children_given_by_parent_id_is_a_flow():
+    nodes = [one | {"parentId": "main"} for one in (A, B, C, D)]
+    edges = arrows("a>b a>c b>d c>d")
+    assert code(canvas(seq(), *nodes, edges=edges)) == code(
+        canvas(A, B, C, D, edges=edges)
+    )
+
+
+def test_the_target_is_the_first_that_will_do_and_agents_names_what_it_cannot():
+    assert compiled(canvas(if_(ASKS, A), B, edges=arrows("a>b"))).target.startswith(
+        "agents"
+    )
+    graph = canvas(A, B, edges=arrows("a>b"))
+    reason = "the edge from `a` to `b` makes it a free graph"
+    assert compiled(graph).target == f"workflow: {reason}"
+    (found,) = diagnostics(graph | {"target": "agents"})
+    assert (found.code, reason in found.message) == ("WRONG_TARGET", True)
+
+
+def test_max_iterations_on_a_branch_that_goes_back_is_not_dropped():
+    back = {
+        "source": "b",
+        "target": "a",
+        "data": {"condition": ASKS, "maxIterations": 2},
+    }
+    assert codes(canvas(A, B, edges=[*arrows("a>b"), back])) == ["CONFLICTING_EDGE"]

@@ -4,6 +4,8 @@ import pytest
 from google.adk.agents.run_config import RunConfig, StreamingMode
 from google.adk.models import BaseLlm
 
+from canvasc.run.protocol import family_of
+
 from ..support.canvases import canvas, exiting, llm, loop, record, seq
 from ..support.model_server import Reply
 
@@ -176,7 +178,9 @@ def test_a_model_that_sends_nothing_stops_the_run(chat):
                 yield response
 
     talk = chat(two_steps(GEMINI))
-    talk.module.first_step.model = Mute(model="mute")
+    for agent in family_of(talk.module.root_agent):
+        if agent.name == "First_Step":
+            agent.model = Mute(model="mute")
     with pytest.raises(
         Exception, match="First_Step .* failed: the model's reply was empty"
     ):

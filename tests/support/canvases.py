@@ -100,3 +100,15 @@ def _reader(files):
         p: t.encode() if isinstance(t, str) else t for p, t in (files or {}).items()
     }
     return contents.get
+
+
+def arrows(text):
+    """ "a>b c>d:true" is two edges, the second with a label; "a~b" is a loop edge."""
+    edges = []
+    for arrow in text.split():
+        ends, _, label = arrow.partition(":")
+        source, target = ends.replace("~", ">").split(">")
+        edges.append(
+            edge(source, target, label, type="loop" if "~" in ends else "default")
+        )
+    return edges

@@ -1,16 +1,18 @@
 """A graph that is ready to run."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterator, Mapping
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from ..drawing import render
 from .driver import Driver
 from .fingerprints import Fingerprints
 from .journal import Journal, Summary
 from .nodes import Node, Outcome
+from .picture import picture_of
 from .progress import Listener, Progress
 from .replay import replay
 from .scheduler import Ending, Scheduler
@@ -79,6 +81,12 @@ class CompiledGraph:
     ) -> Result:
         with store.reopen(run_id) as journal:
             return await self._run(journal.start(), journal, listener)
+
+    def visualize(
+        self, format: str = "mermaid", path: Iterable[str] | None = None
+    ) -> str:
+        """Mermaid, DOT or SVG text. With a result's `path`, what ran is marked."""
+        return render(picture_of(self._nodes.values(), path), format)
 
     async def execute(
         self,

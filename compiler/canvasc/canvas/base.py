@@ -43,6 +43,7 @@ def any_case(value: Any) -> Any:
 AnyCase = BeforeValidator(any_case)
 Count = Annotated[int, Field(ge=1), BeforeValidator(_not_boolean)]
 Amount = Annotated[float, Field(ge=0), BeforeValidator(_not_boolean)]
+Seconds = Annotated[float, Field(gt=0), BeforeValidator(_not_boolean)]
 Fraction = Annotated[float, Field(ge=0, le=1), BeforeValidator(_not_boolean)]
 # Conditions and edge labels, which people also write as a bare true or false.
 Phrase = Annotated[str, BeforeValidator(_boolean_as_text)]

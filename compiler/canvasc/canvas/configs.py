@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from .base import Amount, AnyCase, Count, Fraction, Key, Part, Phrase
+from .base import Amount, AnyCase, Count, Fraction, Key, Part, Phrase, Seconds
 
 
 class ModelConfig(Part):
@@ -26,10 +26,13 @@ class Config(Part):
         ["id", "name", "type", "createdAt", "updatedAt", "agentId", "stateSchema"]
         + ["maxIterations"]
     )
-    unsupported = frozenset(["retry", "timeout", "errorKey"])
 
     description: str = ""
     is_active: bool = True
+    # Attempts in all.
+    retry: Count = 1
+    timeout: Seconds | None = None
+    error_key: str = ""
     # pydantic has taken the name `model_config`.
     llm: ModelConfig | None = Field(None, alias="modelConfig")
 
@@ -37,7 +40,7 @@ class Config(Part):
 class LlmConfig(Config):
     """A model call."""
 
-    unsupported = Config.unsupported | {"outputs", "subAgents", "callbacks"}
+    unsupported = frozenset(["outputs", "subAgents", "callbacks"])
 
     instruction: str = ""
     output_key: str = ""

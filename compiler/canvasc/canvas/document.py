@@ -108,7 +108,7 @@ class Document(Part):
     edges: tuple[Any, ...] = ()
     inputs: dict[Key, Any] | None = None
     defaults: Defaults | None = None
-    target: Annotated[Literal["agents", "workflow"], AnyCase] = "agents"
+    target: Annotated[Literal["agents", "workflow"], AnyCase] | None = None
     max_visits: Count = 25
     output: Phrase = ""
     persist: tuple[Key, ...] = ()

@@ -14,7 +14,14 @@ from ..diagnostics import (
     listed,
 )
 from ..limits import MAX_NODES
-from .configs import CONFIGS, UNSUPPORTED_TYPES, Config, ContainerConfig, CustomConfig
+from .configs import (
+    CONFIGS,
+    UNSUPPORTED_TYPES,
+    ConditionConfig,
+    Config,
+    ContainerConfig,
+    CustomConfig,
+)
 from .document import Document, EdgeData, EdgeEntry, InputSpec, NodeData, NodeEntry
 from .fields import read_part, tidy, validate
 from .model import Canvas, Edge, Mention, Node
@@ -51,7 +58,20 @@ def read_canvas(raw: Any, report: Report) -> Canvas | None:
     }
     nodes = [_node(n, ("nodes", i), report) for i, n in enumerate(settings.nodes)]
     edges = [_edge(e, ("edges", i), report) for i, e in enumerate(settings.edges)]
-    return Canvas(settings, inputs, [*filter(None, nodes)], [*filter(None, edges)])
+    canvas = Canvas(settings, inputs, [*filter(None, nodes)], [*filter(None, edges)])
+    _make_branches(canvas)
+    return canvas
+
+
+def _make_branches(canvas: Canvas) -> None:
+    """A loop edge that a router or a switch decides on is a branch that goes back."""
+    configs = {node.id: node.config for node in canvas.nodes}
+    for edge in (e for e in canvas.edges if e.type == "loop" and not e.condition):
+        config = configs.get(edge.source)
+        if isinstance(config, ConditionConfig) and (
+            config.router or (config.switch and edge.label)
+        ):
+            edge.type = "conditional"
 
 
 def too_many_nodes(spot: Spot) -> Diagnostic:

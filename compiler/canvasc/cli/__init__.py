@@ -11,7 +11,7 @@ from pathlib import Path
 import click
 
 from .. import __version__
-from .run_commands import resume, run, runs
+from .run_commands import FORMATS, TARGET, resume, run, runs
 
 _CANVASES = click.argument(
     "canvases",
@@ -42,12 +42,7 @@ def canvasc() -> None:
     type=click.Path(file_okay=False, path_type=Path),
     help="Where the packages go.",
 )
-@click.option(
-    "--target",
-    type=click.Choice(["agents"]),
-    expose_value=False,
-    help="What to emit: ADK's SequentialAgent, ParallelAgent and LoopAgent.",
-)
+@TARGET
 @click.option("--check", is_flag=True, help="Write nothing; fail if output is stale.")
 @click.option(
     "--force", is_flag=True, help="Overwrite edited files, and what is in the way."
@@ -59,6 +54,7 @@ def canvasc() -> None:
 def build(
     canvases: tuple[Path, ...],
     output: Path,
+    target: str | None,
     check: bool,
     force: bool,
     watch: bool,
@@ -69,7 +65,7 @@ def build(
         raise click.UsageError("--check writes nothing: leave out --watch and --force.")
     from .build import Builder
 
-    builder = Builder(output, force, timestamp)
+    builder = Builder(output, force, timestamp, target)
     if watch:
         from .watch import watch_and_build
 
@@ -104,6 +100,24 @@ def check(canvases: tuple[Path, ...], as_json: bool, strict: bool) -> None:
             json.dumps({"valid": is_valid, "diagnostics": diagnostics}, indent=2)
         )
     sys.exit(0 if is_valid else 1)
+
+
+@canvasc.command()
+@click.argument("canvas", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option(
+    "--format",
+    "format_",
+    type=click.Choice(FORMATS),
+    help="By default FILE's, or mermaid.",
+)
+@click.option(
+    "-o", "--output", metavar="FILE", type=click.Path(dir_okay=False, path_type=Path)
+)
+def graph(canvas: Path, format_: str | None, output: Path | None) -> None:
+    """Draw a canvas. SVG needs Graphviz."""
+    from .drawing import draw_canvas
+
+    sys.exit(draw_canvas(canvas, format_, output))
 
 
 @canvasc.command()

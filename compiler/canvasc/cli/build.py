@@ -15,7 +15,10 @@ from .terminal import show_diagnostics, show_error, show_status
 
 
 class Builder:
-    def __init__(self, output: Path, force: bool, timestamp: bool) -> None:
+    def __init__(
+        self, output: Path, force: bool, timestamp: bool, target: str | None
+    ) -> None:
+        self._target = target
         self._output, self._force, self._timestamp = output, force, timestamp
         # The files that each canvas's last build depended on.
         self.inputs: dict[Path, set[Path]] = {}
@@ -49,7 +52,10 @@ class Builder:
             show_error(last, hint)
             return False
         carry_out(steps, folder)
-        show_status("Built" if steps.changes else "Unchanged", f"{folder} from {path}")
+        show_status(
+            "Built" if steps.changes else "Unchanged",
+            f"{folder} from {path} (target {package.target})",
+        )
         return True
 
     def _verify(self, path: Path) -> bool:
@@ -82,7 +88,7 @@ class Builder:
         file = CanvasFile(path)
         self.inputs[path] = file.inputs
         found, package = compile_canvas(
-            file.read(), file.name, file.read_beside, timestamp
+            file.read(), file.name, file.read_beside, timestamp, self._target
         )
         if not quietly:
             show_diagnostics(found, file.name)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..bsp.fingerprints import Fingerprints
+from ..drawing import Picture
 from ..errors import CannotRun
 from .files import CanvasFile
 from .terminal import show_diagnostics
@@ -25,12 +26,15 @@ class Job(NamedTuple):
     model: str | None
     mock: bool
     replies: str | None
+    target: str | None = None
 
 
 class Prepared(NamedTuple):
     workflow: "Workflow"
     inputs: dict[str, Any]
     rehearsal: "Rehearsal"
+    # The canvas as it was drawn, since it may have changed when the run is looked at.
+    picture: Picture | None
 
     @property
     def script_mark(self) -> str:
@@ -46,10 +50,16 @@ def prepared(job: Job) -> Iterator[Prepared]:
             f"{source} is no longer there", "put it back, or start a new run"
         )
     with tempfile.TemporaryDirectory(prefix="canvasc-") as scratch:
+        picture = None
         if source.name == "agent.py" or source.is_dir():
+            if job.target:
+                raise CannotRun(
+                    "a package has its target already", "leave out `--target`"
+                )
             folder = home = source if source.is_dir() else source.parent
         else:
-            folder, home = _built(source, Path(scratch)), source.parent
+            folder, picture = _built(source, job.target, Path(scratch))
+            home = source.parent
         # Imported only now, as ADK takes a second and the canvas may have errors.
         from ..run.loading import prepare_environment
         from ..run.script import read_script
@@ -66,25 +76,33 @@ def prepared(job: Job) -> Iterator[Prepared]:
             if faults:
                 raise CannotRun(f"{file.name}: {faults[0].message}", "")
         yield Prepared(
-            workflow, inputs, workflow.cast(job.model, job.mock, script, inputs)
+            workflow,
+            inputs,
+            workflow.cast(job.model, job.mock, script, inputs),
+            picture,
         )
 
 
-def _built(canvas: Path, scratch: Path) -> Path:
-    from ..compile import compile_canvas
+def _built(canvas: Path, target: str | None, scratch: Path) -> tuple[Path, Picture]:
+    from ..checking import check_canvas
+    from ..compile import package_of
+    from ..picture import picture_of
     from .package_folder import carry_out, plan
 
     file = CanvasFile(_short(canvas))
-    found, package = compile_canvas(file.read(), file.name, file.read_beside)
+    found, analysis = check_canvas(
+        file.read(), file.name, file.read_beside, target=target
+    )
     show_diagnostics(found, file.name)
-    if not package:
+    if not analysis:
         first = next(one for one in found if one.severity == "error")
         raise CannotRun(
             f"{file.name} does not compile: {first.code}: {first.message}", ""
         )
+    package = package_of(analysis)
     folder = scratch / package.name
     carry_out(plan(package, folder), folder)
-    return folder
+    return folder, picture_of(analysis)
 
 
 def _short(path: Path) -> Path:

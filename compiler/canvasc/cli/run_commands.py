@@ -5,6 +5,12 @@ from pathlib import Path
 
 import click
 
+FORMATS = ("mermaid", "dot", "svg")
+TARGET = click.option(
+    "--target",
+    type=click.Choice(["agents", "workflow"]),
+    help="ADK's containers, or its graph Workflow. By default the first, if it will do.",
+)
 _JSON = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 _STORE = click.option(
     "--store",
@@ -37,9 +43,7 @@ def _as_pairs(
     show_default=True,
     help="Our scheduler, whose runs can be resumed, or ADK's own Runner.",
 )
-@click.option(
-    "--target", type=click.Choice(["agents"]), expose_value=False, hidden=True
-)
+@TARGET
 @click.option(
     "--input",
     "inputs",
@@ -67,6 +71,7 @@ def run(
     source: Path,
     message: str | None,
     runtime: str,
+    target: str | None,
     inputs: dict[str, str],
     model: str | None,
     mock: bool,
@@ -84,7 +89,7 @@ def run(
     from .running import start_run
 
     script = str(replies.absolute()) if replies else None
-    job = Job(str(source.absolute()), runtime, inputs, model, mock, script)
+    job = Job(str(source.absolute()), runtime, inputs, model, mock, script, target)
     sys.exit(start_run(job, message, run_id, store, as_json))
 
 
@@ -101,10 +106,24 @@ def resume(run_id: str, store: Path, as_json: bool) -> None:
 
 @click.command()
 @click.argument("run_id", required=False)
+@click.option(
+    "--graph",
+    "format_",
+    type=click.Choice(FORMATS),
+    is_flag=False,
+    flag_value="mermaid",
+    help="Draw the canvas, with the path that the run took.",
+)
 @_STORE
 @_JSON
-def runs(run_id: str | None, store: Path, as_json: bool) -> None:
+def runs(run_id: str | None, format_: str | None, store: Path, as_json: bool) -> None:
     """List the stored runs, or show one step by step."""
-    from .stored_runs import show_runs
+    if not format_:
+        from .stored_runs import show_runs
 
-    sys.exit(show_runs(run_id, store, as_json))
+        sys.exit(show_runs(run_id, store, as_json))
+    if as_json or not run_id:
+        raise click.UsageError("--graph takes a RUN_ID, and no --json.")
+    from .drawing import draw_run
+
+    sys.exit(draw_run(run_id, store, format_))

@@ -43,7 +43,7 @@ def start_run(
         from ..run.adk_runtime import AdkRuntime
 
         kind = Runner if job.runtime == "bsp" else AdkRuntime
-        about: dict[str, Any] = {"job": job._asdict()}
+        about: dict[str, Any] = {"job": job._asdict(), "picture": ready.picture}
         runner = kind(ready.workflow.root, store=store, about=about)
         turns, last = _Turns(loop, results, store, job, ready), None
         for number, text in enumerate(_messages(message, as_json), 1):

@@ -24,6 +24,8 @@ class Code(StrEnum):
     CONFLICTING_EDGE = auto()
     INVALID_BRANCH = auto()
     CYCLE_DETECTED = auto()
+    UNCLEAR_FLOW = auto()
+    WRONG_TARGET = auto()
     ORPHAN_NODE = auto()
     EMPTY_CONTAINER = auto()
     INVALID_EXIT = auto()

@@ -11,6 +11,7 @@ from .layout import statement
 from .literals import bracketed, data, docstring, string
 from .schema_classes import SchemaWriter
 
+_MANY_NODES = 500
 _NOTICE = "Written by canvasc. To change it, edit the canvas and run `canvasc build`."
 
 
@@ -38,15 +39,20 @@ def agent_module(workflow: ir.Workflow, imports: Imports, timestamp: str | None)
 
 
 def _statements(workflow: ir.Workflow, imports: Imports) -> Iterator[str]:
-    constructors, schemas = Constructors(imports), SchemaWriter(imports)
+    is_flowchart = isinstance(workflow.root, ir.Flowchart)
+    constructors, schemas = Constructors(imports, is_flowchart), SchemaWriter(imports)
+    if is_flowchart:
+        yield _turn(workflow, constructors, imports)
     for agent in ir.children_first(workflow.root):
         is_root = agent is workflow.root
         if isinstance(agent, ir.Llm):
             yield from schemas.new_classes(agent.schema)
         elif isinstance(agent, ir.Choice):
             yield choice_class(agent, imports)
-        if is_root:
+        if is_root and not is_flowchart:
             yield _turn(workflow, constructors, imports)
+        elif isinstance(agent, ir.Flowchart) and len(agent.children) > _MANY_NODES:
+            yield f"{imports('make_room_for')}(nodes={len(agent.children)})\n"
         yield statement(
             "constructor.py",
             variable=agent.names.variable,

@@ -20,22 +20,22 @@ def choice_class(choice: ir.Choice, imports: Imports) -> str:
         arguments = (imports.symbol(decision.router), data(decision.branches), *reads)
         return statement("router.py", name=name, arguments=arguments)
     imports("State")
-    imports("run_chosen")
+    run = imports("take_route" if choice.gives_route else "run_chosen")
     match decision:
         case ir.Tests(branches, otherwise):
             tests = tuple(
                 (python_for(test, imports), data(to)) for test, to in branches
             )
             return statement(
-                "tests.py", name=name, tests=tests, otherwise=data(otherwise)
+                "tests.py", name=name, run=run, tests=tests, otherwise=data(otherwise)
             )
         case ir.Cases():
-            return _switch_class(name, decision, imports)
+            return _switch_class(name, run, decision, imports)
         case _:
             assert_never(decision)
 
 
-def _switch_class(name: str, switch: ir.Cases, imports: Imports) -> str:
+def _switch_class(name: str, run: str, switch: ir.Cases, imports: Imports) -> str:
     otherwise = f"return {data(switch.default)}"
     if not switch.has_default:
         cases = [case for cases, _ in switch.branches for case in cases]
@@ -44,6 +44,7 @@ def _switch_class(name: str, switch: ir.Cases, imports: Imports) -> str:
     imports("as_case")
     return statement(
         "switch.py",
+        run=run,
         name=name,
         subject=python_for(switch.subject, imports),
         cases=tuple(

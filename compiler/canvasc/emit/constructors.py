@@ -6,19 +6,22 @@ from typing import Any, assert_never
 from ..ir import workflow as ir
 from ..ir.expressions import Expression
 from ..reserved import KEYWORDS
+from .edges import edge_items
 from .expressions import python_for
 from .imports import Imports
 from .literals import WIDTH, bracketed, data, prose, string
 
 
 class Constructors:
-    def __init__(self, imports: Imports) -> None:
-        self._use = imports
+    def __init__(self, imports: Imports, in_flowchart: bool) -> None:
+        self._use, self._in_flowchart = imports, in_flowchart
 
     def class_of(self, agent: ir.Agent) -> str:
         match agent:
             case ir.Choice():
                 return agent.class_name
+            case ir.Gate(kind=kind):
+                return self._use("Gate" if kind in ("Begin", "Finish") else kind)
             case ir.OwnAgent():
                 return self._use.symbol(agent.agent_class)
             case ir.Sequence(has_exit=True):
@@ -33,7 +36,13 @@ class Constructors:
         if agent.names.description and "description" not in own:
             arguments.append(_text("description", agent.names.description))
         arguments += self._settings(agent)
-        if isinstance(agent, ir.Container):
+        if isinstance(agent, ir.Flowchart):
+            self._use("START")
+            edges = "".join(f"        {item},\n" for item in edge_items(agent))
+            return *arguments, f"edges=[\n{edges}    ]"
+        if isinstance(agent, ir.Container) and (
+            agent.children or not self._in_flowchart
+        ):
             variables = (child.names.variable for child in agent.children)
             arguments.append(bracketed("sub_agents=[", variables, "]"))
         before = ["workflow_turn.begin"] * is_root
@@ -90,7 +99,22 @@ class Constructors:
                     repeat_while=agent.repeat_while, until=agent.until
                 )
                 yield from _given(max_visits=agent.max_visits, judges=agent.judges)
-            case ir.Noop() | ir.Sequence() | ir.Parallel() | ir.Choice():
+            case ir.Attempts():
+                attempts = agent.attempts if agent.attempts > 1 else None
+                yield from _given(
+                    attempts=attempts, seconds=agent.seconds, error_key=agent.error_key
+                )
+                yield from _given(watched_by=agent.watched_by or None)
+            case ir.Gate(kind="Begin"):
+                yield "before_agent_callback=workflow_turn.begin"
+            case ir.Gate(kind="Finish"):
+                yield "after_agent_callback=workflow_turn.end"
+            case ir.Gate():
+                yield from self.lambdas(**agent.tests)
+                yield from _given(**{k: v for k, v in agent.settings.items() if v})
+            case (
+                ir.Flowchart() | ir.Noop() | ir.Sequence() | ir.Parallel() | ir.Choice()
+            ):
                 pass
             case _:
                 assert_never(agent)
@@ -111,6 +135,8 @@ class Constructors:
         if any(value is not None for value in llm.sampling):
             opening = f"generate_content_config={self._use('GenerateContentConfig')}("
             yield bracketed(opening, _given(**llm.sampling._asdict()), ")")
+        if self._in_flowchart:
+            yield 'include_contents="default"'
         if llm.can_exit_loop:
             yield f"tools=[{self._use('exit_loop')}]"
         if llm.schema:
@@ -155,6 +181,8 @@ _CLASSES: dict[type[ir.Agent], str] = {
     ir.Llm: "LlmAgent",
     ir.Step: "StepAgent",
     ir.Checked: "CheckedAgent",
+    ir.Attempts: "Attempts",
+    ir.Flowchart: "Workflow",
     ir.Assign: "SetAgent",
     ir.Noop: "NoopAgent",
     ir.Exit: "ExitAgent",

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .. import shim
-from ..ir.workflow import Workflow, children_first
+from ..ir.workflow import Flowchart, Workflow, children_first
 from ..manifest import FILE_NAME, Manifest, fingerprint
 from .agent_module import agent_module
 from .imports import Imports
@@ -22,6 +22,8 @@ class Package(NamedTuple):
     # Each file's text, by its POSIX path in that folder.
     files: dict[str, str]
     manifest: Manifest
+    # Which target it is for, and why.
+    target: str
 
 
 def emit_package(workflow: Workflow, timestamp: str | None = None) -> Package:
@@ -46,13 +48,19 @@ def emit_package(workflow: Workflow, timestamp: str | None = None) -> Package:
         canvas_id=workflow.canvas_id,
         canvas_name=workflow.name,
         timestamp=timestamp,
+        places=workflow.root.places if isinstance(workflow.root, Flowchart) else {},
         wishes=workflow.wishes,
         nodes={name.agent: name.node_id for name in names if name.node_id is not None},
         files={
             path: fingerprint(text.encode()) for path, text in sorted(files.items())
         },
     )
-    return Package(workflow.package, {**files, FILE_NAME: manifest.dumps()}, manifest)
+    return Package(
+        workflow.package,
+        {**files, FILE_NAME: manifest.dumps()},
+        manifest,
+        workflow.target,
+    )
 
 
 def _shim_files(wanted: set[str]) -> dict[str, str]:

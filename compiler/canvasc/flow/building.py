@@ -1,40 +1,39 @@
 """Turning the outline into a control-flow graph."""
 
+from collections import defaultdict
 from collections.abc import Mapping
-from typing import Any, NamedTuple, assert_never
+from functools import reduce
+from operator import or_
 
 from ..canvas.configs import LoopConfig
 from ..canvas.model import Canvas, Node
 from ..contents import Contents
-from ..diagnostics import JsonPath, Spot, code_span
+from ..diagnostics import Spot, code_span
 from ..ir.expressions import Constant, opposite_of
 from ..shim.placeholders import PREFIXES
 from ..structure.branches import Branch
 from ..structure.outline import (
-    Break,
     Choice,
+    Cycle,
+    Dispatch,
+    Enter,
+    Graph,
     Group,
+    Jump,
     Leaf,
     Place,
+    Repeat,
     always_exits,
+    catches,
     exit_scope,
+    places_in,
     rounds_of,
 )
 from ..syntax.conditions import Condition
-from ..syntax.reads import keys_proved_set
-from .graph import Definition, FlowGraph, Lane, Point
-from .values import USER_INPUT, WrittenValues, input_value
-
-# The points from which a loop, and the workflow, are left early.
-_Exits = dict[str, list[Point]]
-
-
-class Flow(NamedTuple):
-    graph: FlowGraph
-    # A leaf's point, and by its path the point of each condition of a place.
-    points: dict[tuple[Place | None, JsonPath], Point]
-    # The places that nothing leads to, each with the place before it.
-    unreachable: list[tuple[Place, Place]]
+from .graph import Definition, Point
+from .graphs import add_graph
+from .points import Flow, Points
+from .values import ERROR, NO_ERROR, USER_INPUT, WrittenValues, input_value
 
 
 def build_flow(
@@ -56,7 +55,7 @@ def build_flow(
         builder.test(None, None, output, last)
     for lane in builder.lanes:
         lane.rivals |= lane.outer.rivals if lane.outer else 0
-    written = (key.name for one in contents.values() for key in one.writes)
+    written = (key.name for one in contents.values() for key in one.all_writes)
     stored = {key for key in written if key.startswith(PREFIXES[:2])}
     graph.solve(
         {"user_input", *canvas.inputs, *stored}, {*canvas.settings.persist, *stored}
@@ -64,34 +63,45 @@ def build_flow(
     return builder.flow
 
 
-class _Builder:
+class _Builder(Points):
     def __init__(
         self, contents: Mapping[Node, Contents], values: WrittenValues
     ) -> None:
-        self._contents = contents
-        self._values = values
-        self.flow = Flow(FlowGraph(), {}, [])
-        self.exits: _Exits = {"loop": [], "workflow": []}
-        self.lanes: list[Lane] = []
-        self._lane = Lane()
-        self._defined = 0
-
-    def point(self, predecessors: list[Point], **fields: Any) -> Point:
-        return self.flow.graph.add(Point(predecessors, self._lane, **fields))
-
-    def merge(self, ends: list[Point | None]) -> Point | None:
-        reached = [end for end in ends if end]
-        return self.point(reached) if reached[1:] else next(iter(reached), None)
-
-    def test(
-        self, place: Place | None, node: Node | None, condition: Condition, at: Point
-    ) -> Point:
-        point = self.point([at], node=node, condition=condition, reads=condition.reads)
-        self.flow.points[place, condition.path] = point
-        return point
+        super().__init__(contents)
+        self.values = values
+        # For a cycle, by entry: the points that lead into it, and where a round begins.
+        self._entered: dict[Cycle, dict[int, list[Point]]] = defaultdict(
+            lambda: defaultdict(list)
+        )
+        self._heads: dict[Cycle, list[Point]] = {}
 
     def run(self, place: Place, at: Point) -> Point | None:
         """Adds the place after `at`. None if the run never goes on from it."""
+        if isinstance(place, Choice):
+            entries: dict[Place | None, list[Point | None]] = defaultdict(list)
+            bodies = [*(body for _, body in place.arms), None]
+            for body, entry in zip(bodies, self.routes(place, at), strict=False):
+                entries[body].append(entry)
+            entered = [(body, self.merge(points)) for body, points in entries.items()]
+            return self.merge([self.run(b, p) if b and p else p for b, p in entered])
+        if isinstance(place, Leaf | Group) and place.node and catches(place.node):
+            return self._attempts(place, place.node, at)
+        return self._plainly(place, at)
+
+    def routes(self, place: Place, at: Point) -> list[Point | None]:
+        """The same for a vertex: where each of its routes starts."""
+        match place:
+            case Choice():
+                return self._choice(place, at)
+            case Repeat():
+                return self._repeat(place, at)
+            case Cycle():
+                return self._cycle(place, at)
+            case Dispatch():
+                return [*self._heads[place.cycle]]
+        return [self.run(place, at)]
+
+    def _plainly(self, place: Place, at: Point) -> Point | None:
         match place:
             case Leaf():
                 return self._leaf(place, at)
@@ -101,33 +111,60 @@ class _Builder:
                 return self._parallel(place, at)
             case Group():
                 return self._sequence(place.children, at)
-            case Choice():
-                return self._choice(place, at)
-            case Break():
-                self.exits["loop"].append(at)
-                return None
-            case _:
-                assert_never(place)
+            case Graph():
+                return add_graph(place, at, self, self.routes)
+            case Enter():
+                self._entered[place.cycle][place.entry].append(at)
+                return at
+        self.exits[place if isinstance(place, Jump) else "loop"].append(at)
+        return None
+
+    def _attempts(self, place: Leaf | Group, node: Node, at: Point) -> Point | None:
+        """What has failed has written some of its keys, or none."""
+        head = self.point([at])
+        outer, self.exits["failure"] = self.exits["failure"], []
+        self.watchers += 1
+        end = self._plainly(place, head)
+        self.watchers -= 1
+        failed, self.exits["failure"] = self.merge([*self.exits["failure"]]), outer
+        if failed and node.config.retry > 1:
+            head.predecessors.append(failed)
+        if not node.config.error_key:
+            self.may_fail(failed, node)
+            return end
+        inside = (p.node for p in places_in(place) if isinstance(p, Leaf))
+        keys = [key.name for one in inside for key in self.contents[one].writes]
+        return self.merge(
+            [end and self._error(node, end), failed and self._error(node, failed, keys)]
+        )
+
+    def _error(
+        self, node: Node, at: Point, unwritten: list[str] | None = None
+    ) -> Point:
+        """Writes the node's `errorKey`. With `unwritten`, it has failed."""
+        key = self.contents[node].error_key
+        assert key
+        excuses = None if unwritten is None else (unwritten, key.name)
+        point = self.point([at], node=node, excuses=excuses)
+        self.write(point, key, ERROR if excuses else NO_ERROR)
+        return point
 
     def _leaf(self, leaf: Leaf, at: Point) -> Point | None:
-        node, contents = leaf.node, self._contents[leaf.node]
+        node, contents = leaf.node, self.contents[leaf.node]
         scope = exit_scope(leaf)
+        self.may_fail(at, node)
         if scope and (when := contents.conditions.get("when")):
             test = self.test(leaf, node, when, at)
-            self.exits[scope].append(self._outcome(test, True, "exits"))
-            return self._outcome(test, False, "")
+            self.exits[scope].append(self.outcome(test, True, "exits"))
+            return self.outcome(test, False, "")
         point = self.point([at], node=node, reads=contents.reads)
         self.flow.points[leaf, ()] = point
         if scope:
             note = "exits" if always_exits(node) else "calls exit_loop"
             self.exits[scope].append(self.point([at], node=node, note=note))
-        point.written = [key.name for key in contents.writes]
-        for key, path in contents.writes:
-            value = self._values.of(node, key)
-            definition = Definition(key, value, Spot(path), point)
-            point.defines |= self.flow.graph.define(definition)
-        self._defined |= point.defines
-        return None if always_exits(node) else point
+        for key in contents.writes:
+            self.write(point, key, self.values.of(node, key.name))
+        return None if scope and always_exits(node) else point
 
     def _sequence(self, children: list[Place], at: Point) -> Point | None:
         for index, child in enumerate(children):
@@ -138,58 +175,43 @@ class _Builder:
         return at
 
     def _parallel(self, group: Group, fork: Point) -> Point | None:
-        outer_lane, outer_exits, defined = self._lane, self.exits, self._defined
-        ends, branch_exits, own = [], [], {}
-        everyone = 0
+        branches = []
         for child in group.children:
-            self._lane = Lane(outer=outer_lane)
-            self.lanes.append(self._lane)
-            self.exits, self._defined = {"loop": [], "workflow": []}, 0
-            ends.append(self.run(child, fork))
-            branch_exits.append(self.exits)
-            own[self._lane] = self._defined
-            everyone |= self._defined
-        for lane, bits in own.items():
-            lane.rivals = everyone & ~bits
-        self._lane, self.exits, self._defined = (
-            outer_lane,
-            outer_exits,
-            defined | everyone,
-        )
-
-        # An exit takes effect at the join, when each branch has ended somehow.
-        for scope, exits in self.exits.items():
-            if exited := self.merge([p for one in branch_exits for p in one[scope]]):
-                somehow = [
-                    self.merge([end, *one["loop"], *one["workflow"]])
-                    for end, one in zip(ends, branch_exits, strict=True)
-                ]
-                exits.append(
-                    self.point([exited, *filter(None, somehow)], joined=everyone)
-                )
-        if not all(ends):
+            with self.apart() as branch:
+                branches.append((self.run(child, fork), branch))
+        everyone = reduce(or_, (branch.defined for _, branch in branches), 0)
+        for _, branch in branches:
+            branch.lane.rivals = everyone & ~branch.defined
+        if exits := [branch.exits for _, branch in branches if branch.exits]:
+            somehow = [
+                self.merge([end, *branch.exits.values()]) for end, branch in branches
+            ]
+            self.exit_at_join(exits, [*filter(None, somehow)], everyone)
+        ends = [end for end, _ in branches if end]
+        if len(ends) < len(branches):
             return None
-        return self.point([*filter(None, ends)], joined=everyone) if ends else fork
+        return self.point(ends, joined=everyone) if ends else fork
 
     def _loop(
         self, loop: Group, node: Node, config: LoopConfig, at: Point
     ) -> Point | None:
-        conditions = self._contents[node].conditions
+        conditions = self.contents[node].conditions
         outer_exits, self.exits["loop"] = self.exits["loop"], []
         leaving: list[Point | None] = []
         end: Point | None
         head = end = self.point([at], node=node)
+        self.may_fail(head, node)
         if repeat := conditions.get("while"):
             test = self.test(loop, node, repeat, head)
             if not _is_constant(repeat, True):
-                leaving.append(self._outcome(test, False, "`while` is false at once"))
-            end = self._outcome(test, True, "")
+                leaving.append(self.outcome(test, False, "`while` is false at once"))
+            end = self.outcome(test, True, "")
         end = self._sequence(loop.children, end)
         if end and (until := conditions.get("until")):
             test = self.test(loop, node, until, end)
             if not _is_constant(until, False):
-                leaving.append(self._outcome(test, True, ""))
-            end = self._outcome(test, False, "")
+                leaving.append(self.outcome(test, True, ""))
+            end = self.outcome(test, False, "")
         if end and rounds_of(config):
             leaving.append(end)
         if end and rounds_of(config) != 1:
@@ -197,41 +219,68 @@ class _Builder:
         exits, self.exits["loop"] = self.exits["loop"], outer_exits
         return self.merge([*leaving, *exits])
 
-    def _choice(self, choice: Choice, at: Point) -> Point | None:
-        node, branching = choice.node, choice.branching
+    def _cycle(self, cycle: Cycle, at: Point) -> list[Point | None]:
+        entered = self._entered.pop(cycle, {0: [at]})
+        starts = (entered.get(entry) or [at] for entry in range(cycle.entries))
+        self._heads[cycle] = heads = [
+            self.point([*s], node=cycle.first) for s in starts
+        ]
+        outer = self.exits.pop("loop", []) if cycle.loop_exit is not None else None
+        self.may_fail(heads[0], cycle.first)
+        end = self.run(cycle.body, heads[0])
+        ways: dict[int, list[Point | None]] = defaultdict(list)
+        for jump in [j for j in self.exits if isinstance(j, Jump) and j.cycle is cycle]:
+            points = self.exits.pop(jump)
+            (
+                heads[jump.entry].predecessors
+                if jump.route == Jump.AGAIN
+                else ways[jump.route]
+            ).extend(points)
+        if cycle.loop_exit is not None:
+            ways[cycle.loop_exit] += self.exits.pop("loop", [])
+            self.exits["loop"] = outer or []
+        ways[cycle.ways_out - 1].append(end)
+        return [self.merge(ways[route]) for route in range(cycle.ways_out)]
+
+    def _repeat(self, repeat: Repeat, at: Point) -> list[Point | None]:
+        back: Point | None = at
+        if repeat.test:
+            at = self.test(repeat, repeat.source, repeat.test, at)
+            back = self.outcome(at, True, "")
+            at = at if repeat.rounds else self.outcome(at, False, "")
+        return [None if repeat.rounds == 1 else back, at]
+
+    def _choice(self, choice: Choice, start: Point) -> list[Point | None]:
+        node, branching, at = choice.node, choice.branching, start
         if branching.subject:
             at = self.test(choice, node, branching.subject, at)
         elif branching.form == "router" and node.type == "condition":
-            at = self.point([at], node=node, reads=self._contents[node].reads)
-            if self._contents[node].may_end:
+            at = self.point([at], node=node, reads=self.contents[node].reads)
+            if self.contents[node].may_end:
                 self.exits["workflow"].append(self.point([at], node=node, note="END"))
-        entries: dict[Place | None, list[Point | None]] = {}
-        for branch, body in choice.arms:
+        entries: list[Point | None] = []
+        for branch, _ in choice.arms:
             if branch.test:
                 test = self.test(choice, node, branch.test, at)
                 text = code_span(branch.test.text)
-                entry = self._outcome(test, True, f"{text} is true")
-                at = self._outcome(test, False, f"{text} is false")
+                entries.append(self.outcome(test, True, f"{text} is true"))
+                at = self.outcome(test, False, f"{text} is false")
             elif branching.form == "tests":
-                if not branch.target and _one_must_hold(branching.branches):
-                    break
-                entry = at
+                entries.append(
+                    None
+                    if not branch.target and _one_must_hold(branching.branches)
+                    else at
+                )
             else:
                 target = branch.target.id if branch.target else ""
                 rest = "default" if branching.form == "switch" else code_span(target)
                 note = code_span(branch.label.name) if branch.label else rest
-                entry = self.point([at], node=node, note=f"takes {note}")
-            entries.setdefault(body, []).append(entry)
-        ends = []
-        for body, points in entries.items():
-            entered = self.merge(points)
-            ends.append(self.run(body, entered) if body and entered else entered)
-        return self.merge(ends) if ends else at
-
-    def _outcome(self, test: Point, outcome: bool, note: str) -> Point:
-        expression = test.condition.expression if test.condition else None
-        proved = sorted(keys_proved_set(expression, outcome)) if expression else []
-        return self.point([test], node=test.node, note=note, proved=proved)
+                entries.append(self.point([at], node=node, note=f"takes {note}"))
+        if node.type == "condition" and node.config.error_key:
+            failed = self._error(node, self.point([start], node=node, note="fails"), [])
+            return [*(entry and self._error(node, entry) for entry in entries), failed]
+        self.may_fail(start, node)
+        return entries or [at]
 
 
 def _is_constant(condition: Condition, truth: bool) -> bool:

@@ -41,8 +41,12 @@ class Point:
     # Bits: the definitions that are made here.
     defines: int = 0
     # The keys that are set after this point, by a write or as a test has shown.
-    written: Sequence[str] = ()
+    written: list[str] = field(default_factory=list)
     proved: Sequence[str] = ()
+    # A node has failed, leaving these keys as they were, and said so in this error key.
+    excuses: tuple[Sequence[str], str] | None = None
+    # The error keys that a test has shown to be empty.
+    no_errors: Sequence[str] = ()
     # At a join, all predecessors have run, and these are the definitions made in them.
     joined: int | None = None
     number: int = 0
@@ -68,16 +72,32 @@ class FlowGraph:
     _by_value: dict[str, dict[Value, int]] = field(default_factory=dict)
     _unset_bit: dict[str, int] = field(default_factory=dict)
 
+    # For each error key: more bits for being unset, each meaning "since that node failed".
+    _excused_bit: dict[str, dict[str, int]] = field(default_factory=dict)
+    _excused: dict[str, int] = field(default_factory=dict)
+    _bits: int = 0
+
     def add(self, point: Point) -> Point:
         point.number = len(self.points)
         self.points.append(point)
         for key in point.proved:
             self._track(key)
+        keys, error = point.excuses or ((), "")
+        for key in keys:
+            self._track(key)
+            bit = self._excused_bit.setdefault(error, {}).setdefault(
+                key, self._new_bit()
+            )
+            self._excused[key] = self._excused.get(key, 0) | 1 << bit
         return point
+
+    def _new_bit(self) -> int:
+        self._bits += 1
+        return self._bits - 1
 
     def define(self, definition: Definition) -> int:
         self._track(definition.key)
-        bit = len(self._by_bit) + len(self._unset_bit)
+        bit = self._new_bit()
         self._by_bit[bit] = definition
         key, value, mask = definition.key, definition.value, 1 << bit
         values = self._by_value.setdefault(key, {})
@@ -104,7 +124,11 @@ class FlowGraph:
         return bool(self._defining.get(key, 0) & among)
 
     def may_be_unset(self, key: str, bits: int) -> bool:
-        return key not in self._unset_bit or bool(bits >> self._unset_bit[key] & 1)
+        if key not in self._unset_bit:
+            return True
+        return bool(
+            bits >> self._unset_bit[key] & 1 or bits & self._excused.get(key, 0)
+        )
 
     def solve(self, set_at_start: set[str], kept: set[str]) -> None:
         """A `kept` key may start with what an earlier turn wrote."""
@@ -127,10 +151,20 @@ class FlowGraph:
             # What came before is gone if any one branch has overwritten it.
             bits &= reduce(and_, incoming) | point.joined
         point.before = bits
+        for error in point.written:
+            # It no longer says whether the earlier node failed.
+            for key, bit in self._excused_bit.get(error, {}).items():
+                bits = _moved(bits, bit, self._unset_bit[key])
+        for key in (*point.written, *point.proved):
+            bits &= ~(1 << self._unset_bit[key] | self._excused.get(key, 0))
         for key in point.written:
-            bits &= ~(self._defining[key] | 1 << self._unset_bit[key])
-        for key in point.proved:
-            bits &= ~(1 << self._unset_bit[key])
+            bits &= ~self._defining[key]
+        keys, error = point.excuses or ((), "")
+        for key in keys:
+            bits = _moved(bits, self._unset_bit[key], self._excused_bit[error][key])
+        for error in point.no_errors:
+            for bit in self._excused_bit.get(error, {}).values():
+                bits &= ~(1 << bit)
         if point.defines:
             bits |= point.defines
         changed, point.after = bits != point.after, bits
@@ -138,5 +172,9 @@ class FlowGraph:
 
     def _track(self, key: str) -> None:
         if key not in self._unset_bit:
-            self._unset_bit[key] = len(self._by_bit) + len(self._unset_bit)
+            self._unset_bit[key] = self._new_bit()
             self._defining[key] = 0
+
+
+def _moved(bits: int, source: int, target: int) -> int:
+    return bits & ~(1 << source) | 1 << target if bits >> source & 1 else bits

@@ -22,7 +22,7 @@ from ..ir.expressions import (
 )
 from ..ir.schemas import ANYTHING, TEXT, Collection, Scalar
 from ..syntax.conditions import Condition
-from .values import UNKNOWN, Value, inside, kinds_of, literal_value, may_lack
+from .values import NO_ERROR, UNKNOWN, Value, inside, kinds_of, literal_value, may_lack
 
 _LOOSE = {"model", "person"}
 _TEXT = {"exact", *_LOOSE}
@@ -107,6 +107,8 @@ class _Interpreter:
             case Constant(value):
                 return _Typed(expression, [literal_value(value)])
             case Key(name, default):
+                if not default and NO_ERROR in self._values_of(name):
+                    default = Constant(None)
                 if not default:
                     return _Typed(expression, self._values_of(name))
                 fallback = self.read(default)

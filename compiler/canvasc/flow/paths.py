@@ -12,11 +12,13 @@ _MOST_STEPS = 9
 def path_without(key: str, read_at: Point, graph: FlowGraph) -> str:
     points, point = [read_at], read_at
     while point.predecessors and len(points) < _LONGEST_WALK:
-        earlier = [
-            before
-            for before in point.predecessors
-            if before.number < point.number and graph.may_be_unset(key, before.after)
+        unset = [p for p in point.predecessors if graph.may_be_unset(key, p.after)]
+        # A cycle with several entries may be come to by a back edge alone.
+        earlier = [p for p in unset if p.number < point.number] or [
+            p for p in unset if p not in points
         ]
+        if not earlier:
+            break
         # Of parallel branches, the one that might have written the key is the story.
         telling = [
             p for p in earlier if point.joined and graph.has_definition(key, p.after)

@@ -30,6 +30,9 @@ class Value(NamedTuple):
 
 
 UNKNOWN = Value(ANYTHING)
+# An `errorKey` after its node has succeeded. It is unset, but may be read, as null.
+NO_ERROR = Value(Scalar("null", choices=(None,)))
+ERROR = Value(TEXT)
 USER_INPUT = Value(TEXT, "person")
 _MODEL_TEXT = Value(TEXT, "model")
 

@@ -147,21 +147,21 @@ class Loop:
 class Tests(NamedTuple):
     """The first test that holds decides. None stands for no branch."""
 
-    branches: tuple[tuple[Expression, AgentName | None], ...]
-    otherwise: AgentName | None
+    branches: tuple[tuple[Expression, str | None], ...]
+    otherwise: str | None
 
 
 class Cases(NamedTuple):
     subject: Expression
     subject_text: str
-    branches: tuple[tuple[tuple[str, ...], AgentName | None], ...]
+    branches: tuple[tuple[tuple[str, ...], str | None], ...]
     has_default: bool
-    default: AgentName | None
+    default: str | None
 
 
 class Routes(NamedTuple):
     router: Symbol
-    branches: dict[str, AgentName | None]
+    branches: dict[str, str | None]
     reads: tuple[str, ...] | None
 
 
@@ -171,10 +171,65 @@ class Choice:
     children: tuple[Agent, ...]
     class_name: PythonName
     decision: Tests | Cases | Routes
+    # Otherwise it decides on one of its children, by name.
+    gives_route: bool = False
 
 
-Container = Sequence | Parallel | Loop | Choice | Checked
-Agent = Llm | Step | OwnAgent | Assign | Noop | Exit | Container
+@dataclass(frozen=True)
+class Attempts:
+    names: Names
+    children: tuple[Agent]
+    attempts: int
+    seconds: float | None
+    error_key: str
+    watched_by: dict[AgentName, float | None]
+
+
+GateKind = Literal[
+    "Begin",
+    "Finish",
+    "Gate",
+    "JoinNode",
+    "Rounds",
+    "Leave",
+    "Mark",
+    "Follow",
+    "Reached",
+    "Settle",
+    "ExitCheck",
+]
+
+
+@dataclass(frozen=True)
+class Gate:
+    """A node of a flowchart that only steers it."""
+
+    names: Names
+    kind: GateKind
+    settings: dict[str, Any]
+    tests: dict[str, Expression | None]
+
+
+class Wire(NamedTuple):
+    # None is the start.
+    source: Names | None
+    route: str | None
+    target: Names
+
+
+@dataclass(frozen=True)
+class Flowchart:
+    """The root for the target `workflow`: all nodes side by side, and edges."""
+
+    names: Names
+    children: tuple[Agent, ...]
+    wires: tuple[Wire, ...]
+    # What the shim needs to put a run's events in canvas order: see `shim.places`.
+    places: dict[str, dict[str, Any]]
+
+
+Container = Sequence | Parallel | Loop | Choice | Checked | Attempts | Flowchart
+Agent = Llm | Step | OwnAgent | Assign | Noop | Exit | Gate | Container
 
 
 class Input(NamedTuple):
@@ -189,6 +244,8 @@ class Workflow(NamedTuple):
     name: str
     description: str
     package: PythonName
+    # The target, and why it was chosen.
+    target: str
     root: Agent
     inputs: dict[str, Input]
     # Keys that start each turn unset.

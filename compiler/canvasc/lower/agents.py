@@ -1,14 +1,14 @@
 """Lowering the outline to a tree of agents, stock ones wherever they will do."""
 
 from collections.abc import Iterable
-from typing import NamedTuple, assert_never
+from typing import NamedTuple
 
 from ..analysis import Analysis
 from ..canvas.configs import LoopConfig
 from ..canvas.model import Node
 from ..ir import workflow as ir
-from ..shim.loose import as_case
 from ..structure.outline import Break, Choice, Group, Leaf, Place, places_in, rounds_of
+from .decisions import lower_decision
 from .judges import judges_of
 from .leaves import LeafLowering
 from .models import ModelChoice
@@ -52,8 +52,7 @@ class AgentLowering:
                 is_own = place.node.type == "condition"
                 inner = model.under(place.node.config.llm) if is_own else model
                 return self._choice(place, names, inner)
-            case _:
-                assert_never(place)
+        raise AssertionError(f"{place} needs the target `workflow`")
 
     def _group(self, group: Group, names: ir.Names, model: ModelChoice) -> _Lowered:
         parts = [self._lower(child, model) for child in group.children]
@@ -95,38 +94,15 @@ class AgentLowering:
         return ir.Sequence(ir.Names(self._namer.variable(name), name, None), (agent,))
 
     def _choice(self, choice: Choice, names: ir.Names, model: ModelChoice) -> _Lowered:
-        node, branching = choice.node, choice.branching
         parts = {body: self._lower(body, model) for body in choice.children}
-        arms = [
-            (branch, parts[body].agent.names.agent if body else None)
-            for branch, body in choice.arms
+        answers = [
+            parts[body].agent.names.agent if body else None for _, body in choice.arms
         ]
+        decision = lower_decision(choice, answers, self.leaves)
         exits = _exits_in(parts.values())
         sees_all = any(part.sees_all for part in parts.values())
-        decision: ir.Tests | ir.Cases | ir.Routes
-        if branching.form == "router":
-            routes = {branch.target.id: to for branch, to in arms if branch.target}
-            routes |= {branch.label.name: to for branch, to in arms if branch.label}
-            reads = self.leaves.keys_read(node)
-            decision = ir.Routes(self.leaves.symbol(node), routes, reads)
-            exits, sees_all = exits | {"workflow"}, sees_all or reads is None
-        elif subject := self.leaves.expression(choice, branching.subject):
-            assert branching.subject
-            cases: dict[ir.AgentName | None, list[str]] = {}
-            for branch, to in arms:
-                if branch.label:
-                    cases.setdefault(to, []).append(as_case(branch.label.name))
-            rest = [to for branch, to in arms if not branch.label]
-            decision = ir.Cases(
-                subject,
-                branching.subject.text.strip(),
-                tuple((tuple(texts), to) for to, texts in cases.items()),
-                has_default=bool(rest),
-                default=rest[0] if rest else None,
-            )
-        else:
-            tests = [(self.leaves.expression(choice, b.test), to) for b, to in arms]
-            decision = ir.Tests(tuple((t, to) for t, to in tests if t), arms[-1][1])
+        if isinstance(decision, ir.Routes):
+            exits, sees_all = exits | {"workflow"}, sees_all or decision.reads is None
         children = tuple(part.agent for part in parts.values())
         class_name = self._namer.class_name(names.agent)
         return _Lowered(
@@ -134,7 +110,7 @@ class AgentLowering:
         )
 
     def _names(self, place: Place) -> ir.Names:
-        node = None if isinstance(place, Break) else place.node
+        node = place.node
         if isinstance(place, Choice) and place.node.type != "condition":
             node, name = None, self._namer.agent(f"after {place.node.label}")
         elif node:
@@ -175,4 +151,4 @@ def _exits_in(parts: Iterable[_Lowered]) -> frozenset[str]:
 
 
 def _first_node(place: Place) -> Node:
-    return next(p.node for p in places_in(place) if not isinstance(p, Break) and p.node)
+    return next(p.node for p in places_in(place) if p.node)

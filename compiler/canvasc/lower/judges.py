@@ -15,10 +15,16 @@ def judges_of(loop: Group, analysis: Analysis) -> list[int]:
     for child in loop.children:
         for place in _in_this_loop(child):
             tests += _exit_tests(place, analysis)
+    return judges_among(loop.children, tests, analysis)
+
+
+def judges_among(
+    children: list[Place], tests: list[Condition], analysis: Analysis
+) -> list[int]:
     tested = {read.key for test in tests for read in test.reads}
     speakers = {
         index: nodes
-        for index, child in enumerate(loop.children if tested else ())
+        for index, child in enumerate(children if tested else ())
         if (nodes := _speakers(child, analysis))
     }
     judges = [

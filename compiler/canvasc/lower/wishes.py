@@ -7,7 +7,17 @@ from typing import Any
 from ..analysis import Analysis
 from ..flow.graph import Point
 from ..flow.wishes import Wish, needs_of, wish_about, wishes_for
-from ..structure.outline import Break, Choice, Leaf, Place, places_in
+from ..structure.outline import (
+    Break,
+    Choice,
+    Graph,
+    Jump,
+    Leaf,
+    Place,
+    Repeat,
+    Vertex,
+    places_in,
+)
 from ..syntax.conditions import Condition
 from ..syntax.templates import Slot, Template
 from .judges import leaves_loop
@@ -62,8 +72,14 @@ def _askable(
 
 def _wishes_of(place: Place, analysis: Analysis) -> Iterator[_Wanted]:
     if isinstance(place, Choice):
-        yield from _wishes_of_choice(place)
-    elif not isinstance(place, Break) and place.node:
+        yield from _wishes_of_choice(place, _exiting_arms(place))
+    elif isinstance(place, Repeat) and place.test and place.test.expression:
+        yield _ENDS_LOOP, place.test, wishes_for(place.test.expression, False)
+    elif isinstance(place, Graph):
+        for vertex in place.vertices:
+            if isinstance(vertex.place, Choice) and (routes := _ways_out(vertex)):
+                yield from _wishes_of_choice(vertex.place, routes)
+    elif place.node:
         # An exit that leaves no loop would only cut the rehearsal short.
         goes_on = isinstance(place, Leaf) and not place.in_loop
         for field, test in analysis.contents[place.node].conditions.items():
@@ -72,13 +88,25 @@ def _wishes_of(place: Place, analysis: Analysis) -> Iterator[_Wanted]:
             yield _WELCOME if goes_on else _ENDS_LOOP, test, wishes
 
 
-def _wishes_of_choice(choice: Choice) -> Iterator[_Wanted]:
+def _ways_out(vertex: Vertex) -> list[int]:
+    """In a cycle: the routes that leave it, or end without going round."""
+    return [
+        index
+        for index, route in enumerate(vertex.routes)
+        if any(isinstance(t.place, Jump) and t.place.route != Jump.AGAIN for t in route)
+    ] or [index for index, route in enumerate(vertex.routes) if not route]
+
+
+def _exiting_arms(choice: Choice) -> list[int]:
     inside = places_in(choice)
     in_loop = any(
         isinstance(p, Break) or (isinstance(p, Leaf) and p.in_loop) for p in inside
     )
     bodies = enumerate(body for _, body in choice.arms)
-    exits = [index for index, body in bodies if in_loop and body and leaves_loop(body)]
+    return [index for index, body in bodies if in_loop and body and leaves_loop(body)]
+
+
+def _wishes_of_choice(choice: Choice, exits: list[int]) -> Iterator[_Wanted]:
     rank, taken = (_ENDS_LOOP, exits[0]) if exits else (_WELCOME, 0)
     if (subject := choice.branching.subject) and subject.expression:
         cases = [branch.label.name for branch, _ in choice.arms if branch.label]

@@ -5,6 +5,7 @@ from ..flow.values import input_type
 from ..ir import workflow as ir
 from ..shim.placeholders import PREFIXES
 from .agents import AgentLowering
+from .flowchart import FlowchartLowering
 from .models import ModelChoice
 from .names import package_name
 from .wishes import lower_wishes
@@ -13,7 +14,9 @@ from .wishes import lower_wishes
 def lower(analysis: Analysis) -> ir.Workflow:
     assert analysis.outline
     settings = analysis.canvas.settings
-    lowering = AgentLowering(analysis)
+    lowering = (AgentLowering if analysis.target == "agents" else FlowchartLowering)(
+        analysis
+    )
     model = ModelChoice().under(settings.defaults.llm if settings.defaults else None)
     root = lowering.root(analysis.outline.root, model)
     inputs = {
@@ -35,6 +38,7 @@ def lower(analysis: Analysis) -> ir.Workflow:
         name=settings.name,
         description=settings.description,
         package=package_name(settings.name),
+        target=f"{analysis.target}: {_reason_for_target(analysis)}",
         root=root,
         inputs=inputs,
         resets=tuple(sorted(resets)),
@@ -42,4 +46,13 @@ def lower(analysis: Analysis) -> ir.Workflow:
         requirements=tuple(line.strip() for line in settings.requirements),
         user_code=analysis.user_code.files(),
         wishes=lower_wishes(analysis),
+    )
+
+
+def _reason_for_target(analysis: Analysis) -> str:
+    if analysis.wanted_target:
+        return "as asked"
+    reasons = analysis.needs_workflow
+    return (
+        reasons[0].text if reasons else "containers and branches are all that it needs"
     )

@@ -27,11 +27,13 @@ from . import (
     orphan_node,
     parallel_read,
     too_many_calls,
+    unclear_flow,
     unknown_case,
     unknown_field,
     unknown_key,
     unreachable_node,
     unsupported_feature,
+    wrong_target,
 )
 
 RULES = (
@@ -49,6 +51,8 @@ RULES = (
     conflicting_edge.RULE,
     invalid_branch.RULE,
     cycle_detected.RULE,
+    unclear_flow.RULE,
+    wrong_target.RULE,
     orphan_node.RULE,
     empty_container.RULE,
     invalid_exit.RULE,

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from ..analysis import Analysis
 from ..contents import output_keys
 from ..diagnostics import Code, Diagnostic, Label, Spot, code_span
-from ..structure.edge_order import Clash
+from ..structure.outline import Clash
 from .rule import Rule, canvas, edge, llm, node
 
 _CLASHES = {
@@ -21,6 +21,14 @@ _CLASHES = {
     Clash.JUMPS: (
         "jumps to a node whose place is already given",
         "if the target is part of a branch, take it out of its container's `children`",
+    ),
+    Clash.CLOSES_NO_CYCLE: (
+        "is a loop edge, but does not go back",
+        "point it at a node that leads to its source, or make it a plain edge",
+    ),
+    Clash.COUNTS_BRANCH: (
+        "has `maxIterations`, but is a branch, which does not count its rounds",
+        'give it `"type": "loop"` and a `data.condition`, or use the canvas\'s `maxVisits`',
     ),
     Clash.FOLLOWS_END: (
         "can never be followed, as its source always exits",

@@ -1,13 +1,13 @@
 """A container holds itself, or plain edges lead back to an earlier node.
 
-Such a workflow would never end. To repeat nodes, put them in a `loop`.
+Such a workflow would never end. A cycle must pass through a `loop` edge or a branch.
 """
 
 from collections.abc import Iterator
 
 from ..analysis import Analysis
 from ..diagnostics import Code, Diagnostic, Label, Spot
-from ..structure.edge_order import Clash
+from ..structure.outline import Clash
 from .rule import Rule, canvas, edge, llm, node
 
 
@@ -29,7 +29,7 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
                 Code.CYCLE_DETECTED,
                 f"{one.title} goes back, against the order in which they run",
                 one.spot,
-                "remove it, or reorder the nodes. To repeat them, use a `loop` container",
+                "remove it, or to repeat the nodes give it the type `loop`",
                 label="closes the cycle",
                 others=analysis.listing_of(one.target),
             )

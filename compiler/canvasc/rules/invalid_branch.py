@@ -12,15 +12,16 @@ from collections.abc import Iterator
 
 from ..analysis import Analysis
 from ..diagnostics import Code, Diagnostic
-from ..structure.outline import Choice, Group, Leaf, exit_scope
+from ..structure.outline import Choice, Graph, Group, Leaf, exit_scope
 from .rule import Rule, canvas, edge, llm, node
 
 
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
+    in_graphs = {c for p in analysis.places if isinstance(p, Graph) for c in p.children}
     for place in analysis.places:
         if isinstance(place, Group) and place.kind == "loop" and place.children:
             yield from _stays_in_loop(place, analysis)
-        if not isinstance(place, Choice) or place.children:
+        if not isinstance(place, Choice) or place.children or place in in_graphs:
             continue
         drawn = [branch for branch, _ in place.arms if branch.target]
         is_reported = any(branch.edge in analysis.clashes for branch in drawn)

@@ -2,7 +2,8 @@
 
 `user_input` is always the user's message, and keys under `temp:canvasc:` are the
 generated code's own. A template can read only a key whose name is letters, digits and
-`_`. A `temp:` key is never stored, so it cannot persist.
+`_`. A `temp:` key is never stored, so it cannot persist. An `errorKey` is unset after a
+success, so it cannot be an input or an output too.
 """
 
 from collections.abc import Iterator
@@ -15,12 +16,27 @@ from .rule import Rule, canvas, llm
 
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
     canvas = analysis.canvas
-    writes = (key for contents in analysis.contents.values() for key in contents.writes)
+    writes = (
+        key for contents in analysis.contents.values() for key in contents.all_writes
+    )
     for key, path in writes:
         if key == "user_input" or key.startswith(BOOKKEEPING):
             yield _fault(
                 f"the key {code_span(key)} is reserved", path, "use another name"
             )
+    values = {
+        one.output_key.name for one in analysis.contents.values() if one.output_key
+    }
+    for one in analysis.contents.values():
+        if (error := one.error_key) and (
+            error.name in values
+            or error.name in canvas.inputs
+            or error.name in (key.name for key in one.writes)
+        ):
+            message = (
+                f"{code_span(error.name)} holds a value, which a success would erase"
+            )
+            yield _fault(message, error.path, "give `errorKey` a name of its own")
     if "user_input" in canvas.inputs:
         hint = "remove it: it is always there, and holds the user's message"
         yield _fault("`user_input` cannot be an input", ("inputs", "user_input"), hint)

@@ -2,15 +2,25 @@
 
 `adk run`, `adk web` and a plain `Runner` stop at that cap. `python -m NAME` lifts it,
 as every loop of a canvas is bounded. The count takes each loop at its most rounds and
-each choice at its dearest branch.
+each choice at its dearest branch, but all the branches of a graph.
 """
 
 from collections.abc import Iterator
+from math import prod
 
 from ..analysis import Analysis
 from ..canvas.configs import LoopConfig
 from ..diagnostics import Code, Diagnostic
-from ..structure.outline import Choice, Group, Leaf, Place, rounds_of
+from ..structure.outline import (
+    Choice,
+    Cycle,
+    Holder,
+    Leaf,
+    Place,
+    Repeat,
+    places_in,
+    rounds_of,
+)
 from .rule import Rule, canvas, llm, node
 
 _ADK_CAP = 500
@@ -30,14 +40,22 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
 
 
 def _most_calls(place: Place, max_visits: int) -> int:
-    if not isinstance(place, Group | Choice):
-        return int(isinstance(place, Leaf) and place.node.type == "llm")
+    attempts = place.node.config.retry if place.node else 1
+    if not isinstance(place, Holder):
+        return attempts * (isinstance(place, Leaf) and place.node.type == "llm")
     calls = [_most_calls(child, max_visits) for child in place.children]
     if isinstance(place, Choice):
         return max(calls, default=0)
-    if place.node and isinstance(place.node.config, LoopConfig):
-        return sum(calls) * (rounds_of(place.node.config) or max_visits)
-    return sum(calls)
+    rounds = 1
+    if isinstance(place, Cycle):
+        repeats = (
+            p for p in places_in(place) if isinstance(p, Repeat) and p.cycle is place
+        )
+        rounds = prod(repeat.rounds or max_visits for repeat in repeats)
+        rounds *= max_visits if place.needs_bound else 1
+    elif place.node and isinstance(place.node.config, LoopConfig):
+        rounds = rounds_of(place.node.config) or max_visits
+    return sum(calls) * rounds * attempts
 
 
 RULE = Rule(

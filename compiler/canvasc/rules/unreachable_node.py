@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ..analysis import Analysis
 from ..diagnostics import Code, Diagnostic, Label
-from ..structure.outline import Break, places_in
+from ..structure.outline import places_in
 from .rule import Rule, canvas, llm, node
 
 
@@ -13,12 +13,10 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
         return
     runs = {point.node for point in analysis.flow.graph.points}
     for place, before in analysis.flow.unreachable:
-        nodes = [
-            p.node for p in places_in(place) if not isinstance(p, Break) and p.node
-        ]
+        nodes = [p.node for p in places_in(place) if p.node]
         # An `end` after branches that all end is only how the drawing is closed.
         dead = [one for one in nodes if one not in runs and one.type != "end"]
-        blocker = None if isinstance(before, Break) else before.node
+        blocker = before.node
         if dead and (not nodes[1:] or not runs.intersection(nodes)):
             yield Diagnostic(
                 Code.UNREACHABLE_NODE,

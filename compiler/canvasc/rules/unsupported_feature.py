@@ -1,9 +1,8 @@
 """The canvas uses something that this version cannot compile.
 
-That is: edges that make a free graph (a fan-out or a cycle outside containers); the
-target `workflow`; `map`, `subflow`, `human`, `roleplay`, `hub` and `workforce` nodes;
-tools other than `exit_loop`; `mcpServers`; `context: auto`; `retry`, `timeout` and
-`errorKey`; and a model's `subAgents`, `callbacks` and `outputs`.
+That is: `map`, `subflow`, `human`, `roleplay`, `hub` and `workforce` nodes; tools other
+than `exit_loop`; `mcpServers`; `context: auto`; and a model's `subAgents`, `callbacks` and
+`outputs`.
 """
 
 from collections.abc import Iterator
@@ -12,22 +11,10 @@ from ..analysis import Analysis
 from ..canvas.configs import LlmConfig
 from ..canvas.stray_fields import unsupported
 from ..diagnostics import Code, Diagnostic, Spot, closest, code_span, did_you_mean
-from ..structure.edge_order import Clash
 from .rule import Rule, canvas, llm
-
-_GRAPHS = {
-    Clash.GRAPH_CYCLE: "put the nodes that repeat in a `loop` container",
-    Clash.GRAPH_PATH: "put the nodes in `sequential` and `parallel` containers",
-}
 
 
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
-    if analysis.canvas.settings.target != "agents":
-        yield unsupported("the target `workflow`", Spot(("target",)), "use `agents`")
-    for edge, clash in analysis.clashes.items():
-        if clash in _GRAPHS:
-            what = f"{edge.title}, which makes the canvas a free graph"
-            yield unsupported(what, edge.spot, _GRAPHS[clash])
     for node in analysis.contents:
         if not isinstance(config := node.config, LlmConfig):
             continue

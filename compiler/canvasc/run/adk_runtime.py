@@ -13,6 +13,7 @@ from google.adk.apps import App
 from google.adk.events import Event
 from google.adk.plugins import BasePlugin
 from google.adk.runners import InMemoryRunner
+from google.adk.workflow import BaseNode
 
 from ..bsp import NodeFailed, NodeFinished, NodeStarted, Store, Text
 from ..bsp.journal import Journal
@@ -49,7 +50,7 @@ class AdkRuntime:
 
     def __init__(
         self,
-        root_agent: BaseAgent,
+        root_agent: BaseNode,
         *,
         store: Store | None,
         about: dict[str, Any] | None = None,
@@ -93,7 +94,7 @@ class AdkRuntime:
             shim, ctx, steps = (
                 shim_of(self._root),
                 watcher.root_context,
-                list(watcher.steps()),
+                watcher.steps(),
             )
             result = TurnResult(
                 run_id=journal.run_id if journal else None,
@@ -111,9 +112,9 @@ class AdkRuntime:
 
 
 class _Watcher(BasePlugin):
-    def __init__(self, root: BaseAgent) -> None:
+    def __init__(self, root: BaseNode) -> None:
         super().__init__("canvasc")
-        self._root_name = root.name
+        self._shim = shim_of(root)
         self._labels = {leaf.name: shim.node_of(leaf) for leaf, shim in leaves_of(root)}
         self._leaf_of = {
             member.name: leaf.name
@@ -132,14 +133,22 @@ class _Watcher(BasePlugin):
         self._began: dict[str, _Visit] = {}
         self._events: dict[str, list[Event]] = defaultdict(list)
 
-    def steps(self, lane: _Lane | None = None) -> Iterator[tuple[str, Any]]:
+    def steps(self) -> list[tuple[str, Any]]:
         """In canvas order, whatever order they finished in."""
-        for entry in self._top if lane is None else lane:
+        visits = list(self._visits(self._top))
+        order = self._shim.canvas_order([visit.agent.name for visit in visits])
+        ordered = (visits[index] for index in order)
+        return [
+            (visit.label, visit.outcome.result) for visit in ordered if visit.outcome
+        ]
+
+    def _visits(self, lane: _Lane) -> Iterator[_Visit]:
+        for entry in lane:
             if isinstance(entry, list):
                 for branch in entry:
-                    yield from self.steps(branch)
-            elif entry.outcome:
-                yield entry.label, entry.outcome.result
+                    yield from self._visits(branch)
+            else:
+                yield entry
 
     def hear(self, event: Event) -> None:
         self.tokens += tokens_in([event])
@@ -158,6 +167,9 @@ class _Watcher(BasePlugin):
             self._began[agent.name] = visit = _Visit(agent, label, perf_counter())
             self._lane_of(agent).append(visit)
             self._listener(NodeStarted(label))
+        elif self._shim.role_of(agent) == "gate":
+            # It is not in the path, but may begin a round.
+            self._top.append(_Visit(agent, "", 0))
         elif isinstance(agent, ParallelAgent):
             lanes: dict[str, _Lane] = {child.name: [] for child in agent.sub_agents}
             self._lane_of(agent).append(list(lanes.values()))

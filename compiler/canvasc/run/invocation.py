@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from google.adk.agents import BaseAgent, InvocationContext
+from google.adk.agents import InvocationContext
 from google.adk.events import Event
+from google.adk.workflow import BaseNode
 
 from ..bsp.nodes import Node, Outcome
 from ..bsp.progress import Listener
@@ -19,13 +20,14 @@ class Invocation:
     # Its session has the earlier turns and the user's message.
     base: InvocationContext
     listener: Listener | None
-    # A loop runs in one lane at a time, and only it looks at its entries in these two.
+    # A loop runs in one lane at a time, and only it looks at its entries in these.
     rounds_done: dict[str, int] = field(default_factory=dict)
+    ledger: dict[str, Any] = field(default_factory=dict)
     exited: set[str] = field(default_factory=set)
 
     def context(
         self,
-        agent: BaseAgent,
+        agent: BaseNode,
         history: list[tuple[Node, Outcome]],
         state: dict[str, Any],
     ) -> InvocationContext:

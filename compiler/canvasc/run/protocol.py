@@ -1,6 +1,6 @@
 """Knowing the agents of a tree: stock ones by their code, the shim's by its protocol."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from importlib import import_module
 from typing import Any, Protocol, cast
 
@@ -12,6 +12,7 @@ from google.adk.agents import (
     SequentialAgent,
 )
 from google.adk.events import Event
+from google.adk.workflow import BaseNode, Workflow
 
 from ..bsp import GraphError
 
@@ -32,6 +33,10 @@ class Shim(Protocol):
     def message_for(self, agent_name: str, error: BaseException) -> str: ...
     def history(self, ctx: InvocationContext) -> list[dict[str, Any]]: ...
     def ends_workflow(self, event: Event) -> bool: ...
+    def is_leaf(self, agent: BaseAgent) -> bool: ...
+    def is_flowchart(self) -> bool: ...
+    def route_of(self, event: Event) -> str | None: ...
+    def canvas_order(self, names: Sequence[str]) -> list[int]: ...
     def canvas_keys(
         self, stored: Mapping[str, Any]
     ) -> tuple[dict[str, Any], list[str]]: ...
@@ -55,6 +60,18 @@ class _NoShim:
     def ends_workflow(self, event: Event) -> bool:
         return False
 
+    def is_leaf(self, agent: BaseAgent) -> bool:
+        return True
+
+    def is_flowchart(self) -> bool:
+        return False
+
+    def route_of(self, event: Event) -> None:
+        return None
+
+    def canvas_order(self, names: Sequence[str]) -> list[int]:
+        return list(range(len(names)))
+
     def canvas_keys(
         self, stored: Mapping[str, Any]
     ) -> tuple[dict[str, Any], list[str]]:
@@ -64,16 +81,25 @@ class _NoShim:
 NO_SHIM: Shim = _NoShim()
 
 
-def turn_of(agent: BaseAgent) -> Any:
+def nodes_of(workflow: Workflow) -> list[BaseNode]:
+    """The graph's own copies, which are the ones that run. The first is its start."""
+    return workflow.graph.nodes[1:] if workflow.graph else []
+
+
+def turn_of(agent: BaseNode) -> Any:
     """The `Turn` of a generated root. None for any other agent."""
+    if isinstance(agent, Workflow):
+        return next(map(turn_of, nodes_of(agent)), None)
+    if not (isinstance(agent, BaseAgent) and agent.before_agent_callback):
+        return None
     owners = (
         getattr(c, "__self__", None) for c in agent.canonical_before_agent_callbacks
     )
     return next((one for one in owners if hasattr(one, "canvasc_protocol")), None)
 
 
-def shim_of(agent: BaseAgent, inherited: Shim = NO_SHIM) -> Shim:
-    if not (agent.before_agent_callback and (turn := turn_of(agent))):
+def shim_of(agent: BaseNode, inherited: Shim = NO_SHIM) -> Shim:
+    if not (turn := turn_of(agent)):
         return inherited
     protocol = import_module(turn.canvasc_protocol)
     if protocol.VERSION not in _KNOWN_VERSIONS:
@@ -91,23 +117,37 @@ def role_of(agent: BaseAgent, shim: Shim) -> str | None:
 
 
 def leaves_of(
-    agent: BaseAgent, inherited: Shim = NO_SHIM
+    agent: BaseNode, inherited: Shim = NO_SHIM
 ) -> Iterator[tuple[BaseAgent, Shim]]:
     shim = shim_of(agent, inherited)
-    if role_of(agent, shim) in CONTAINERS:
+    if isinstance(agent, Workflow):
+        agents = (node for node in nodes_of(agent) if isinstance(node, BaseAgent))
+        yield from ((one, shim) for one in agents if shim.is_leaf(one))
+    elif isinstance(agent, BaseAgent) and role_of(agent, shim) in CONTAINERS:
         for child in agent.sub_agents:
             yield from leaves_of(child, shim)
-    else:
+    elif isinstance(agent, BaseAgent):
         yield agent, shim
 
 
-def family_of(agent: BaseAgent) -> Iterator[BaseAgent]:
-    yield agent
-    for child in agent.sub_agents:
+def family_of(agent: BaseNode) -> Iterator[BaseAgent]:
+    if isinstance(agent, BaseAgent):
+        yield agent
+    for child in (
+        nodes_of(agent)
+        if isinstance(agent, Workflow)
+        else getattr(agent, "sub_agents", ())
+    ):
         yield from family_of(child)
 
 
-def agents_used_by(agent: BaseAgent) -> Iterator[BaseAgent]:
+def is_runnable(root: object) -> bool:
+    return isinstance(root, BaseAgent) or (
+        isinstance(root, Workflow) and bool(turn_of(root))
+    )
+
+
+def agents_used_by(agent: BaseNode) -> Iterator[BaseAgent]:
     """Its family, with the agents that any of them has as tools."""
     for member in family_of(agent):
         yield member

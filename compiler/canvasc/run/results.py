@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from google.adk.agents import BaseAgent, Context, InvocationContext
+from google.adk.agents import Context, InvocationContext
 from google.adk.events import Event
+from google.adk.workflow import BaseNode
 
 from ..bsp import Result, RunFailed
 from ..bsp.journal import Journal, Summary
@@ -37,14 +38,14 @@ def reported(
     return result
 
 
-def output_of(root: BaseAgent, ctx: InvocationContext) -> Any:
+def output_of(root: BaseNode, ctx: InvocationContext) -> Any:
     if turn := turn_of(root):
-        return turn.output_in(Context(ctx))
+        return turn.output_in(Context(ctx.model_copy(update={"agent": root})))
     own = [e for e in ctx.session.events if e.invocation_id == ctx.invocation_id]
     return result_in([event for event in own if event.author != "user"], root)
 
 
-def result_in(events: Sequence[Event], agent: BaseAgent) -> Any:
+def result_in(events: Sequence[Event], agent: BaseNode) -> Any:
     """The last thing that was said: as it was stored, if it was."""
     for event in reversed(events):
         if text := text_of(event):

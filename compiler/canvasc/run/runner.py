@@ -2,15 +2,16 @@
 
 import asyncio
 import uuid
-from collections.abc import AsyncIterator, Iterator, Mapping
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
 from contextlib import nullcontext
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from google.adk.agents import BaseAgent, InvocationContext, RunConfig
 from google.adk.artifacts import BaseArtifactService, InMemoryArtifactService
 from google.adk.events import Event
 from google.adk.memory import BaseMemoryService, InMemoryMemoryService
 from google.adk.sessions import InMemorySessionService, Session
+from google.adk.workflow import BaseNode, Workflow
 from google.genai.types import Content, Part
 
 from ..bsp import GraphError, Progress, Store
@@ -19,8 +20,9 @@ from ..bsp.journal import Journal
 from ..bsp.progress import Listener
 from ..bsp.state_copy import StateCopy, as_json, deep_copy
 from ..bsp.streaming import blocking, streamed
+from .flowchart import graph_of_workflow
 from .invocation import Invocation, as_events
-from .protocol import turn_of
+from .protocol import is_runnable, shim_of, turn_of
 from .results import TurnResult, output_of, reported, without_temp
 from .tree import graph_of
 
@@ -40,7 +42,7 @@ class Runner:
 
     def __init__(
         self,
-        root_agent: BaseAgent,
+        root_agent: BaseNode,
         *,
         store: Store | None = _USUAL_STORE,
         run_config: RunConfig | None = None,
@@ -48,12 +50,18 @@ class Runner:
         memory_service: BaseMemoryService | None = None,
         about: dict[str, Any] | None = None,
     ) -> None:
-        if not isinstance(root_agent, BaseAgent):
+        if not is_runnable(root_agent):
             kind = type(root_agent).__name__
-            raise GraphError(f"the scheduler runs a BaseAgent, and this is a {kind}")
+            raise GraphError(
+                f"the scheduler runs a BaseAgent or a generated Workflow, not this {kind}"
+            )
         self._root, self._about = root_agent, about
         self._store = Store() if store is _USUAL_STORE else store
-        self._graph = graph_of(root_agent)
+        self._graph = (
+            graph_of(root_agent)
+            if isinstance(root_agent, BaseAgent)
+            else graph_of_workflow(cast(Workflow, root_agent))
+        )
         self._services: dict[str, Any] = {
             "run_config": run_config or run_config_for(root_agent),
             "session_service": InMemorySessionService(),
@@ -115,6 +123,12 @@ class Runner:
             start = _Conversation(session_id, state, as_events(events))
             return await self._run(start, journal, listener)
 
+    def visualize(
+        self, format: str = "mermaid", path: Iterable[str] | None = None
+    ) -> str:
+        """The graph that the scheduler runs. With a result's `path`, what ran is marked."""
+        return self._graph.visualize(format, path)
+
     async def _run(
         self, start: _Conversation, journal: Journal | None, listener: Listener | None
     ) -> TurnResult:
@@ -136,6 +150,9 @@ class Runner:
         history = lane.history()
         ctx = invocation.context(self._root, history, lane.state)
         state = without_temp(lane.state)
+        if (shim := shim_of(self._root)).is_flowchart():
+            names = [node.title for node, _ in history]
+            history = [history[index] for index in shim.canvas_order(names)]
         results, path = results_and_path(history)
         result = TurnResult(
             run_id=journal.run_id if journal else None,
@@ -151,7 +168,7 @@ class Runner:
         return reported(result, journal, None, None)
 
 
-def run_config_for(root_agent: BaseAgent) -> RunConfig:
+def run_config_for(root_agent: BaseNode) -> RunConfig:
     """Every loop of a canvas is bounded, so ADK's cap on model calls is lifted for one."""
     return RunConfig(max_llm_calls=_NO_CAP) if turn_of(root_agent) else RunConfig()
 

@@ -177,14 +177,8 @@ class _Wiring:
         skip_to: str,
         shim: Shim,
     ) -> str:
-        node = Node(
-            name,
-            work.callbacks(agent, functions, shim),
-            lambda lane: skip_to if lane.route == SKIP else then,
-            identity=functions,
-            title=_title_of(agent, functions),
-            blame=partial(shim.message_for, agent.name),
-        )
+        node = callbacks_node(name, agent, functions, shim)
+        node.decide = lambda lane: skip_to if lane.route == SKIP else then
         return self._add(node, then, skip_to)
 
     def _node(
@@ -205,6 +199,16 @@ class _Wiring:
             name = next(n for i in count(2) if (n := f"{name}#{i}") not in self._names)
         self._names.add(name)
         return name
+
+
+def callbacks_node(name: str, agent: BaseAgent, functions: Any, shim: Shim) -> Node:
+    return Node(
+        name,
+        work.callbacks(agent, functions, shim),
+        identity=functions,
+        title=_title_of(agent, functions),
+        blame=partial(shim.message_for, agent.name),
+    )
 
 
 def _title_of(agent: BaseAgent, functions: Any) -> str:

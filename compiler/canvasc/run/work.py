@@ -43,7 +43,10 @@ def whole_agent(agent: BaseAgent, shim: Shim, loop: Any) -> Work:
                     lane.scope.listener(Text(label, text))
                 if is_streamed := bool(event.partial):
                     continue
-                if shim.ends_workflow(event):
+                if shim.is_flowchart():
+                    event.node_info.path = agent.name
+                    route = shim.route_of(event) or route
+                elif shim.ends_workflow(event):
                     route = EXIT_WORKFLOW
                 elif event.actions.escalate:
                     route = route or EXIT_LOOP

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from google.adk.agents import BaseAgent, LlmAgent
+from google.adk.agents import LlmAgent
 from google.adk.models import BaseLlm, Gemini
 
 from .. import manifest
@@ -15,7 +15,7 @@ from ..providers import UnusableModel, endpoint_of
 from .api_keys import check_api_keys
 from .loading import load_root_agent
 from .placeholders import Wish
-from .protocol import agents_used_by, shim_of, turn_of
+from .protocol import agents_used_by, is_runnable, shim_of, turn_of
 from .script import Script
 from .stand_ins import Rehearsal
 
@@ -25,11 +25,9 @@ class Workflow:
 
     def __init__(self, folder: Path) -> None:
         self.root = load_root_agent(folder)
-        if not isinstance(self.root, BaseAgent):
+        if not is_runnable(self.root):
             kind = type(self.root).__name__
-            raise CannotRun(
-                f"root_agent is a {kind}, and not a BaseAgent", "use `adk run`"
-            )
+            raise CannotRun(f"root_agent is a hand-written {kind}", "use `adk run`")
         turn, shim = turn_of(self.root), shim_of(self.root)
         self._declared = turn.inputs if turn else {}
         file = folder / manifest.FILE_NAME

@@ -9,17 +9,22 @@ from typing import Any
 from google.adk.agents import BaseAgent, InvocationContext
 
 from .fork import without_concurrent_writes
-from .transcript import Transcript
+from .graph_transcript import GraphTranscript, transcript_of
+from .places import places
+from .state import State
+from .transcript import history_of
 
 
 def state_for(
     agent: BaseAgent, ctx: InvocationContext, reads: Sequence[str] | None
 ) -> dict[str, Any]:
     """The keys in `reads`, or else all but those that concurrent nodes write."""
-    visible = without_concurrent_writes(ctx.session.state, agent)
-    if reads is None:
-        return visible
-    return {key: visible[key] for key in reads if key in visible}
+    if reads is not None:
+        state = State(ctx.session.state)
+        return {key: state[key] for key in reads if key in state}
+    if places():
+        return GraphTranscript(ctx).without_concurrent_writes(ctx.session.state)
+    return without_concurrent_writes(ctx.session.state, agent)
 
 
 async def call(
@@ -28,7 +33,7 @@ async def call(
     """Calls a function on its own copy of `state`, with the history if it asks."""
     extras = {}
     if "history" in inspect.signature(function).parameters:
-        extras["history"] = Transcript(ctx).history()
+        extras["history"] = history_of(transcript_of(ctx).events())
     own = copy.deepcopy(state)
     if inspect.iscoroutinefunction(function):
         return await function(own, **extras)

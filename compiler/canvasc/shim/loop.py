@@ -9,8 +9,8 @@ from google.adk.agents import InvocationContext, LlmAgent, LoopAgent
 from google.adk.events import Event
 
 from .errors import Unusable, blamed_on
-from .events import Events, add_notes, new_event
-from .exits import Condition, is_exit
+from .events import Condition, Events, add_notes, new_event
+from .exits import is_exit
 from .state import State
 from .transcript import family
 

@@ -11,6 +11,7 @@ from .branching import run_branch
 from .errors import Unusable, blamed_on
 from .events import Events, new_event
 from .functions import call, state_for
+from .places import places
 
 END = "END"
 
@@ -25,7 +26,7 @@ class Router:
     def ends_workflow(self, answer: Any) -> bool:
         """If not, the answer is one of `routes`."""
         if answer not in [*self.routes, END]:
-            known = ", ".join(map(repr, [*self.routes, END]))
+            known = ", ".join(map(repr, {**self.routes, END: None}))
             raise Unusable(f"its router returned {answer!r}, which is none of {known}")
         return answer not in self.routes
 
@@ -36,6 +37,10 @@ async def run_routed(
     with blamed_on(agent.name):
         answer = await call(router.function, state_for(agent, ctx, router.reads), ctx)
         ends_workflow = router.ends_workflow(answer)
+    if places():
+        # In a Workflow, the answers stand for routes.
+        yield new_event(ctx, agent.name, route=router.routes[answer])
+        return
     if ends_workflow:
         yield new_event(ctx, agent.name, notes={"ends_workflow": True})
         return

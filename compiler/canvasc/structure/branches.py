@@ -4,8 +4,8 @@ from typing import Literal, NamedTuple
 
 from ..canvas.configs import ConditionConfig
 from ..canvas.model import Edge, Mention, Node
-from ..canvas.stray_fields import unsupported
 from ..diagnostics import Code, Diagnostic, Label, Report, Spot, code_span, listed
+from ..ir.expressions import Operation
 from ..shim.loose import as_case
 from ..syntax.conditions import Condition, parse_condition
 from .wiring import Wiring
@@ -22,6 +22,8 @@ class Branch(NamedTuple):
     test: Condition | None = None
     # A switch's case, or what a router may answer besides the target's id.
     label: Mention | None = None
+    # Further edges of this branch, whose targets run in parallel with its own.
+    also: tuple["Branch", ...] = ()
 
 
 class Branching(NamedTuple):
@@ -48,8 +50,26 @@ def read_branching(node: Node, wiring: Wiring, report: Report) -> Branching | No
     branching = _Reader(node, wiring, report).read(edges)
     if len(report) == faults_before:
         return branching
-    kept = {branch.edge for branch in branching.branches}
+    kept = {one.edge for branch in branching.branches for one in (branch, *branch.also)}
     return branching._replace(refused=tuple(edge for edge in edges if edge not in kept))
+
+
+def read_loop_test(edge: Edge, wiring: Wiring, report: Report) -> Condition | None:
+    """The edge's own condition, or that of the if/else whose mark it carries."""
+    node = wiring.nodes[edge.source]
+    text = node.config.condition if isinstance(node.config, ConditionConfig) else ""
+    is_own = edge.condition and not (text and as_case(edge.condition) in _MARKS)
+    if is_own:
+        return parse_condition(
+            edge.condition, (*edge.path, "data", "condition"), report
+        )
+    if not text or (mark := _Reader(node, wiring, report).mark(edge)) is None:
+        return None
+    test = parse_condition(text, node.field("condition"), report)
+    if mark or not test.expression:
+        return test
+    negated = Operation("not", (test.expression,), span=test.expression.span)
+    return test._replace(expression=negated)
 
 
 class _Reader:
@@ -111,7 +131,7 @@ class _Reader:
         by_place = dict(zip(children, (True, False), strict=False))
         marked: dict[bool | None, list[Branch]] = {True: [], False: [], None: []}
         for branch in branches:
-            mark = self._mark(branch.edge) if branch.edge else None
+            mark = self.mark(branch.edge) if branch.edge else None
             if mark is None and branch.target:
                 mark = by_place.get(branch.target)
             marked[mark].append(branch)
@@ -121,8 +141,9 @@ class _Reader:
             self._refuse(message, marked[None][0].spot, hint)
             return Branching("router", branches, test)
         for same in (marked[True], marked[False]):
-            for extra in self._others(same):
-                self._report.append(_fan_out(extra))
+            same[:1] = [
+                first._replace(also=(*self._others(same),)) for first in same[:1]
+            ]
         otherwise = self._else(marked[False][:1] + marked[None], hint, marked[False])
         then = marked[True][0] if marked[True] else self._going_on()
         branches = [then._replace(test=test), otherwise or self._going_on()]
@@ -176,13 +197,15 @@ class _Reader:
             or not self._wiring.containers_of(branch.target)
         ]
         real = real or candidates
+        if real and self._node.type != "condition":
+            return real[0]._replace(also=(*self._others(real),))
         for extra in self._others(real):
             message = f"{self._node.title} has more than one branch for all other cases"
             first = Label(real[0].spot, "the first is here")
             self._refuse(message, extra.spot, hint, first)
         return real[0] if real else None
 
-    def _mark(self, edge: Edge) -> bool | None:
+    def mark(self, edge: Edge) -> bool | None:
         texts = (
             edge.handle,
             edge.label.name if edge.label else "",
@@ -219,8 +242,3 @@ class _Reader:
     def _refuse(self, message: str, spot: Spot, hint: str, *others: Label) -> None:
         fault = Diagnostic(Code.INVALID_BRANCH, message, spot, hint, others=others)
         self._report.append(fault._replace(node_id=self._node.id))
-
-
-def _fan_out(branch: Branch) -> Diagnostic:
-    hint = "put the branch's nodes in a `parallel` container"
-    return unsupported("a branch that leads to several nodes", branch.spot, hint)

@@ -67,26 +67,29 @@ def drawn_order(container: Node, inside: list[Node], drawing: Drawing) -> list[N
         if head not in reached:
             _spread(head, every, reached)
             _spread(head, plain, children)
-    if container.type == "condition":
-        return [node for node in ties if node in children and node not in entered]
-    return [node for node in _sorted(ties, every) if node in children]
+    order = [node for node in _sorted(ties, every) if node in children]
+    if container.type in ("condition", "parallel") or _fans_out(order, drawing):
+        # What edges lead to is then a flow, in the place of the child that it starts at.
+        return [
+            node for node in ties if node in children and node not in entered
+        ] or order[:1]
+    return order
 
 
-def fan_outs(order: list[Node], drawing: Drawing) -> list[Edge]:
-    """The edges that have a child run beside the one before it, and not after it."""
+def _fans_out(order: list[Node], drawing: Drawing) -> bool:
+    """Whether an edge has a child run beside the one before it, and not after it."""
     linked = {(arrow.source, arrow.target) for arrow in drawing.arrows}
     unlinked = {
         after for before, after in pairwise(order) if (before, after) not in linked
     }
     place = {node: index for index, node in enumerate(order)}
     branching = {arrow.source for arrow in drawing.arrows if arrow.is_branch}
-    return [
-        edge
-        for source, target, edge, _ in drawing.arrows
-        if target in unlinked
+    return any(
+        target in unlinked
         and place.get(source, len(order)) < place[target]
         and order[place[target] - 1] not in branching
-    ]
+        for source, target, _, _ in drawing.arrows
+    )
 
 
 def _way_up(node: Node, parents: Mapping[Node, Node]) -> Iterable[tuple[Node, Node]]:

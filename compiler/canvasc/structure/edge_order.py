@@ -3,28 +3,26 @@
 from bisect import bisect
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from enum import Enum, auto
 from typing import NamedTuple
 
 from ..canvas.configs import ConditionConfig, LoopConfig
 from ..canvas.model import Edge, Node
 from .branches import Branching
-from .outline import Break, Choice, Group, Outline, Place, always_exits, rounds_of
+from .outline import (
+    Choice,
+    Clash,
+    Group,
+    Holder,
+    Outline,
+    Place,
+    always_exits,
+    rounds_of,
+)
 from .wiring import Wiring
 
 
-class Clash(Enum):
-    GOES_BACK = auto()
-    JOINS_PARALLEL = auto()
-    JUMPS = auto()
-    FOLLOWS_END = auto()
-    # These two are sound, but only as a free graph.
-    GRAPH_CYCLE = auto()
-    GRAPH_PATH = auto()
-
-
 class _Step(NamedTuple):
-    parent: Group | Choice
+    parent: Holder
     position: int
 
 
@@ -39,20 +37,25 @@ def find_clashes(
 ) -> dict[Edge, Clash]:
     """An edge of a shared node need only agree with one of its places."""
     if not outline.unused_edges:
-        return {}
+        return outline.clashes
     places: dict[str, list[_Located]] = defaultdict(list)
     for number, (node, place, trail) in enumerate(_trails(outline.root, ())):
         places[node.id].append(_Located(number, place, trail))
-    branch_edges = {b.edge for one in branchings.values() for b in one.branches}
+    branch_edges = {
+        one.edge
+        for each in branchings.values()
+        for b in each.branches
+        for one in (b, *b.also)
+    }
     refused = {edge for one in branchings.values() for edge in one.refused}
-    clashes = dict.fromkeys(wiring.fan_outs, Clash.GRAPH_PATH)
+    clashes = dict(outline.clashes)
     for edge in (edge for edge in outline.unused_edges if edge not in refused):
         source, targets = wiring.nodes[edge.source], places[edge.target]
         if not places[edge.source] or (targets and always_exits(source)):
             continue
         if not targets:
             is_dead = always_exits(source)
-            clash = Clash.JUMPS if edge in branch_edges else Clash.GRAPH_PATH
+            clash = Clash.JUMPS if edge in branch_edges else Clash.CROSSES_CONTAINER
             clashes[edge] = Clash.FOLLOWS_END if is_dead else clash
             continue
         found = [
@@ -68,11 +71,9 @@ def find_clashes(
 def _trails(
     place: Place, trail: tuple[_Step, ...]
 ) -> Iterator[tuple[Node, Place, tuple[_Step, ...]]]:
-    if isinstance(place, Break):
-        return
     if place.node and (not isinstance(place, Choice) or place.node.type == "condition"):
         yield place.node, place, trail
-    if isinstance(place, Group | Choice):
+    if isinstance(place, Holder):
         for position, child in enumerate(place.children):
             yield from _trails(child, (*trail, _Step(place, position)))
 
@@ -97,14 +98,14 @@ def _clash(edge: Edge, start: _Located, end: _Located, is_branch: bool) -> Clash
         and not (isinstance(fork := up[0].parent, Group) and _is_ordered(fork))
     ):
         return Clash.JOINS_PARALLEL if isinstance(fork, Group) else Clash.JUMPS
-    leaves_branch = is_branch or any(isinstance(step.parent, Choice) for step in up)
+    leaves_branch = is_branch or any(not isinstance(step.parent, Group) for step in up)
     if not down or (up and up[0].position > down[0].position):
         is_guarded = leaves_branch or edge.type == "loop"
-        return Clash.GRAPH_CYCLE if is_guarded else Clash.GOES_BACK
+        return Clash.CROSSES_CONTAINER if is_guarded else Clash.GOES_BACK
     if leaves_branch or edge.type == "loop":
-        return Clash.JUMPS
-    if up and any(isinstance(step.parent, Choice) for step in down):
-        return Clash.GRAPH_PATH
+        return Clash.CLOSES_NO_CYCLE if edge.type == "loop" else Clash.JUMPS
+    if up and any(not isinstance(step.parent, Group) for step in down):
+        return Clash.CROSSES_CONTAINER
     return None
 
 
@@ -136,15 +137,15 @@ def _closes_round(
 
 
 def _is_last(step: _Step) -> bool:
-    if isinstance(step.parent, Choice) or not _is_ordered(step.parent):
+    if not isinstance(step.parent, Group) or not _is_ordered(step.parent):
         return True
     # The branches that leave a last child are a place of their own, after it.
     child, *rest = step.parent.children[step.position : step.position + 3]
-    owner = None if isinstance(child, Break) else child.node
+    owner = child.node
     return all(isinstance(place, Choice) and place.node is owner for place in rest)
 
 
 def _is_first(step: _Step) -> bool:
-    if isinstance(step.parent, Choice):
-        return False
+    if not isinstance(step.parent, Group):
+        return not isinstance(step.parent, Choice) and step.position == 0
     return step.position == 0 or not _is_ordered(step.parent)

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from enum import Enum, auto
+from typing import ClassVar, NamedTuple
 
 from ..canvas.configs import ExitConfig, LlmConfig, LoopConfig
 from ..canvas.model import Edge, Node
+from ..syntax.conditions import Condition
 from .branches import Branch, Branching
 
 DEFAULT_ROUNDS = 3
@@ -17,6 +19,8 @@ DEFAULT_ROUNDS = 3
 class Leaf:
     node: Node
     in_loop: bool
+    # For an `end` in a graph that no container holds, which ends only its own path.
+    ends_path: bool = False
 
 
 @dataclass(eq=False, slots=True)
@@ -49,14 +53,121 @@ class Choice:
 class Break:
     """A branch that leads out of its loop."""
 
+    node: None = None
 
-Place = Leaf | Group | Choice | Break
+
+@dataclass(eq=False, slots=True)
+class Vertex:
+    # The node that it was made for. One node may give several: its work, then its choice.
+    node: Node | None
+    place: Place | None
+    # It takes one of these, and all that are on it run in parallel. An empty one ends.
+    routes: list[list[Vertex]]
+
+
+@dataclass(eq=False, slots=True)
+class Graph:
+    """A flow that was drawn with edges. Its cycles are folded, so it has an order."""
+
+    vertices: list[Vertex]
+    # The first edge that makes it more than containers and branches can say.
+    free_by: Edge | None = None
+    node: None = None
+
+    @property
+    def children(self) -> list[Place]:
+        return [vertex.place for vertex in self.vertices if vertex.place]
+
+
+@dataclass(eq=False, slots=True)
+class Cycle:
+    """Its vertex has a route for each way out, and last one for a path that just ends."""
+
+    first: Node | None
+    body: Graph
+    entries: int
+    ways_out: int = 1
+    # Whether a branch can take it round, which only `maxVisits` bounds.
+    needs_bound: bool = False
+    # The route that leaving its loop takes. None unless one loop edge closes it.
+    loop_exit: int | None = None
+    node: None = None
+
+    @property
+    def children(self) -> list[Place]:
+        return [self.body]
+
+
+@dataclass(eq=False, slots=True)
+class Repeat:
+    """A loop edge. Its vertex has two routes: back, and on."""
+
+    source: Node
+    edge: Edge
+    test: Condition | None
+    cycle: Cycle | None = None
+    node: None = None
+
+    @property
+    def rounds(self) -> int | None:
+        return self.edge.max_iterations or (None if self.test else DEFAULT_ROUNDS)
+
+
+@dataclass(frozen=True, slots=True)
+class Jump:
+    """Ends a round: to go round again from one of its entries, or to leave by a route."""
+
+    AGAIN: ClassVar[int] = -1
+
+    cycle: Cycle
+    route: int
+    entry: int = 0
+    node: None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Enter:
+    """Says where a cycle that has several entries is to begin."""
+
+    cycle: Cycle
+    entry: int
+    node: None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Dispatch:
+    """The first vertex of such a cycle, with a route for each entry."""
+
+    cycle: Cycle
+    node: None = None
+
+
+Holder = Group | Choice | Graph | Cycle
+Place = Leaf | Break | Holder | Repeat | Jump | Enter | Dispatch
+# What an exit leaves: "loop", "workflow", "failure" (a container that catches it), a round.
+Exit = str | Jump
+
+
+class Clash(Enum):
+    """What is wrong with an edge."""
+
+    GOES_BACK = auto()
+    JOINS_PARALLEL = auto()
+    JUMPS = auto()
+    FOLLOWS_END = auto()
+    CLOSES_NO_CYCLE = auto()
+    COUNTS_BRANCH = auto()
+    # These have no one clear meaning.
+    CROSSES_CONTAINER = auto()
+    ENTERS_CYCLE = auto()
+    LEAVES_ROUND = auto()
 
 
 class Outline(NamedTuple):
     root: Place
     # The edges that no place was made from. Each has yet to agree with the tree.
     unused_edges: list[Edge]
+    clashes: dict[Edge, Clash]
 
 
 def places_in(place: Place) -> Iterator[Place]:
@@ -64,7 +175,7 @@ def places_in(place: Place) -> Iterator[Place]:
     waiting = [place]
     while waiting:
         yield (place := waiting.pop())
-        if isinstance(place, Group | Choice):
+        if isinstance(place, Holder):
             waiting += reversed(place.children)
 
 
@@ -75,7 +186,7 @@ def exit_scope(leaf: Leaf) -> str | None:
         return "loop" if "exit_loop" in config.tools else None
     if isinstance(config, ExitConfig):
         return config.scope or ("loop" if leaf.in_loop else "workflow")
-    return "workflow" if leaf.node.type == "end" else None
+    return "workflow" if leaf.node.type == "end" and not leaf.ends_path else None
 
 
 def always_exits(node: Node) -> bool:
@@ -89,3 +200,26 @@ def rounds_of(loop: LoopConfig) -> int | None:
     if loop.repeat_while or loop.until:
         return loop.max_iterations
     return loop.max_iterations or DEFAULT_ROUNDS
+
+
+def catches(node: Node | None) -> bool:
+    """Whether a failure in it does not simply stop the run."""
+    config = node.config if node else None
+    return bool(config and (config.retry > 1 or config.timeout or config.error_key))
+
+
+def exits_of(place: Place, own: Callable[[Place], Exit | None]) -> set[Exit]:
+    """What leaves this place early. `own` answers for one leaf or choice."""
+    if isinstance(place, Break | Jump):
+        return {place if isinstance(place, Jump) else "loop"}
+    found = set(filter(None, [own(place)]))
+    for child in place.children if isinstance(place, Holder) else ():
+        found |= exits_of(child, own)
+    if isinstance(place, Cycle):
+        found = {
+            one for one in found if not (isinstance(one, Jump) and one.cycle is place)
+        }
+        return found if place.loop_exit is None else found - {"loop"}
+    return (
+        found - {"loop"} if isinstance(place, Group) and place.kind == "loop" else found
+    )

@@ -3,38 +3,41 @@
 From each child that branches, edges are followed for as long as they lead to nodes
 that are in no container. Those nodes run in that child's place. Branches that meet
 again do so at a join; if only some of them meet, the shared nodes are placed in each.
+Where edges draw more than that, such as a fan-out or a cycle, the place is a graph.
 """
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Container, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from ..canvas.model import CONTAINERS, Edge, Node
 from ..canvas.reader import too_many_nodes
 from ..diagnostics import Code, Diagnostic, Report
 from ..limits import MAX_DEPTH, MAX_NODES
+from ..syntax.conditions import Condition
 from .branches import Branch, Branching
+from .cycles import Folder
+from .guards import TooTangled
 from .joins import Joins, Target, Way
 from .outline import (
     Break,
     Choice,
+    Clash,
+    Cycle,
+    Graph,
     Group,
     Leaf,
     Outline,
     Place,
+    Repeat,
+    Vertex,
     always_exits,
     exit_scope,
 )
+from .resolving import Around, Resolver, Setting
+from .sketching import Sketch
 from .wiring import Wiring
-
-
-class _Setting(NamedTuple):
-    """What is around a place."""
-
-    # The nodes that an edge may name to say "go on".
-    followers: tuple[Node, ...] = ()
-    # The same for "leave the loop". None outside a loop.
-    after_loop: tuple[Node, ...] | None = None
-    depth: int = 0
 
 
 class _Region(NamedTuple):
@@ -47,44 +50,86 @@ class _TooLarge(Exception):
 
 
 def build_outline(
-    wiring: Wiring, branchings: Mapping[Node, Branching], report: Report
+    wiring: Wiring,
+    branchings: Mapping[Node, Branching],
+    loop_tests: Mapping[Edge, Condition],
+    report: Report,
 ) -> Outline | None:
     if not wiring.root:
         return None
-    placer = _Placer(wiring, branchings)
+    placer = _Placer(wiring, branchings, loop_tests)
     try:
-        root = _as_one(placer.run_from(wiring.root, _Setting()))
+        root = _as_one(placer.run_from(wiring.root, Setting()))
     except _TooLarge as limit:
         report.append(limit.args[0])
         return None
     assert root
     used = placer.used - placer.misused
-    return Outline(root, [edge for edge in wiring.edges if edge not in used])
+    return Outline(
+        root,
+        [edge for edge in wiring.edges if edge not in used],
+        placer.shared_flows() | placer.clashes,
+    )
 
 
 class _Placer:
-    def __init__(self, wiring: Wiring, branchings: Mapping[Node, Branching]) -> None:
-        self._wiring, self._branchings = wiring, branchings
+    def __init__(
+        self,
+        wiring: Wiring,
+        branchings: Mapping[Node, Branching],
+        loop_tests: Mapping[Edge, Condition],
+    ) -> None:
+        self._wiring, self._branchings, self._loop_tests = (
+            wiring,
+            branchings,
+            loop_tests,
+        )
+        self._resolver = Resolver(wiring, branchings)
         self.used: set[Edge] = set()
         # Branches that lead nowhere in one of their node's places.
         self.misused: set[Edge] = set()
-        # The nodes of the regions around the one that is being placed.
-        self._outer: set[Node] = set()
-        # The containers around it.
-        self._open: list[Node] = []
+        self.clashes: dict[Edge, Clash] = {}
+        # For a node in no container: the nodes from which it has been placed, and if it
+        # is in a graph, an edge to it.
+        self._starts_of: dict[Node, set[Node]] = defaultdict(set)
+        self._flows_into: dict[Node, Edge] = {}
         self._count = 0
 
-    def run_from(self, start: Node, setting: _Setting) -> list[Place]:
+    def run_from(self, start: Node, setting: Setting) -> list[Place]:
+        if not self._has_edges(start):
+            return [self._place(start, setting)]
+        if (sketch := self._sketch([start], [setting])).free_by:
+            return [self._graph(sketch, setting)]
         if self._wiring.containers_of(start) and start not in self._branchings:
             return [self._place(start, setting)]
         region = self._explore(start, setting)
-        added = region.targets.keys() - self._outer
-        self._outer |= added
-        places = self._walk(start, Way.AFTER_LOOP, region, setting)
-        self._outer -= added
-        return places
+        for node in region.targets:
+            self._starts_of[node].add(start)
+        with self._claiming(region.targets):
+            return self._walk(start, Way.AFTER_LOOP, region, setting)
 
-    def _place(self, node: Node, setting: _Setting) -> Place:
+    def shared_flows(self) -> dict[Edge, Clash]:
+        """Where two places' edges meet, the node would run in each, and not once."""
+        shared = (
+            e for node, e in self._flows_into.items() if len(self._starts_of[node]) > 1
+        )
+        return dict.fromkeys(shared, Clash.CROSSES_CONTAINER)
+
+    def _has_edges(self, node: Node) -> bool:
+        return bool(self._wiring.outgoing(node) or self._wiring.children(node))
+
+    def _sketch(self, members: list[Node], settings: list[Setting]) -> Sketch:
+        around = Around(self._resolver, self._wiring, members, settings)
+        return Sketch(members, around, self._wiring, self._branchings, self._loop_tests)
+
+    @contextmanager
+    def _claiming(self, nodes: Iterable[Node]) -> Iterator[None]:
+        added = set(nodes) - self._resolver.outer
+        self._resolver.outer |= added
+        yield
+        self._resolver.outer -= added
+
+    def _place(self, node: Node, setting: Setting) -> Place:
         self._count_in(node, setting)
         children = [child.node for child in self._wiring.children(node)]
         if not (children or node.type in CONTAINERS):
@@ -92,20 +137,99 @@ class _Placer:
         last, after_loop = setting.followers, setting.after_loop
         if node.type == "loop":
             last, after_loop = (*children[:1], node), setting.followers
-        self._open.append(node)
-        places: list[Place] = []
-        for index, child in enumerate(children, 1):
-            is_last = node.type == "parallel" or index == len(children)
-            followers = last if is_last else (children[index],)
-            run = self.run_from(
-                child, _Setting(followers, after_loop, setting.depth + 1)
+        tail = Setting(last, after_loop, setting.depth + 1, is_tail=True)
+        settings = [tail] * len(children)
+        if node.type != "parallel":
+            settings[:-1] = (
+                Setting((one,), after_loop, tail.depth) for one in children[1:]
             )
-            places += filter(None, [_as_one(run)]) if node.type == "parallel" else run
-        self._open.pop()
+        self._resolver.open.append(node)
+        places: list[Place] = []
+        if node.type != "parallel" and (
+            sketch := self._cycle_among(children, settings)
+        ):
+            places.append(self._graph(sketch, tail))
+        else:
+            for child, around in zip(children, settings, strict=True):
+                run = self.run_from(child, around)
+                places += (
+                    filter(None, [_as_one(run)]) if node.type == "parallel" else run
+                )
+        self._resolver.open.pop()
         return Group(node, places)
 
+    def _cycle_among(
+        self, children: list[Node], settings: list[Setting]
+    ) -> Sketch | None:
+        """If an edge goes back to an earlier child, the children are one graph."""
+        if len(set(children)) < len(children) or not any(
+            map(self._has_edges, children[1:])
+        ):
+            return None
+        sketch = self._sketch(children, settings)
+        return sketch if sketch.goes_back_to_child else None
+
+    def _graph(self, sketch: Sketch, setting: Setting) -> Graph:
+        self.used |= sketch.used
+        self.misused |= sketch.misused
+        for edge in sketch.back_edges:
+            if edge.max_iterations and edge.type != "loop":
+                self.clashes[edge] = Clash.COUNTS_BRANCH
+        sketch.cut_endless_cycles(self.clashes)
+        start = sketch.nodes[0]
+        for (_, target), edge in sketch.links.items():
+            node = target.node
+            if node and node.type != "end" and not self._wiring.containers_of(node):
+                self._flows_into.setdefault(node, edge)
+                self._starts_of[node].add(start)
+        followers = {
+            v: tuple(t.node for t in v.routes[-1] if t.node)
+            for v in sketch.vertices
+            if v.routes
+        }
+        try:
+            graph = Folder(sketch.links, self.clashes).fold(sketch.entry, setting.depth)
+        except TooTangled:
+            raise _TooLarge(too_tangled(start)) from None
+        graph.free_by = sketch.free_by
+        with self._claiming(sketch.nodes):
+            self._fill(graph, followers, setting)
+        return graph
+
+    def _fill(
+        self,
+        graph: Graph,
+        followers: Mapping[Vertex, tuple[Node, ...]],
+        setting: Setting,
+    ) -> None:
+        for vertex in graph.vertices:
+            place, node = vertex.place, vertex.node
+            assert node
+            if isinstance(place, Cycle):
+                after_loop = setting.after_loop if place.loop_exit is None else ()
+                inside = setting._replace(
+                    after_loop=after_loop, depth=setting.depth + 1
+                )
+                self._fill(place.body, followers, inside)
+            elif isinstance(place, Repeat) and not place.cycle:
+                self.clashes[place.edge] = Clash.CLOSES_NO_CYCLE
+            elif isinstance(place, Choice) and node.type == "condition":
+                self._count_in(node, setting)
+            elif not place:
+                around = setting._replace(
+                    followers=followers[vertex] or setting.followers
+                )
+                vertex.place = place = self._place(node, around)
+                if isinstance(place, Leaf):
+                    place.ends_path = node.type == "end" and not self._resolver.open
+                    vertex.routes = (
+                        []
+                        if always_exits(node) and not place.ends_path
+                        else vertex.routes
+                    )
+
     def _walk(
-        self, at: Target, stop: Target, region: _Region, setting: _Setting
+        self, at: Target, stop: Target, region: _Region, setting: Setting
     ) -> list[Place]:
         places: list[Place] = []
         while isinstance(at, Node) and at is not stop:
@@ -120,7 +244,7 @@ class _Placer:
             places.append(Break())
         return places
 
-    def _choice(self, node: Node, region: _Region, setting: _Setting) -> Choice:
+    def _choice(self, node: Node, region: _Region, setting: Setting) -> Choice:
         if node.type == "condition":
             self._count_in(node, setting)
         inside = setting._replace(depth=setting.depth + 1)
@@ -133,7 +257,7 @@ class _Placer:
         arms = zip(branching.branches, targets, strict=False)
         return Choice(node, branching, [(branch, bodies[to]) for branch, to in arms])
 
-    def _count_in(self, node: Node, setting: _Setting) -> None:
+    def _count_in(self, node: Node, setting: Setting) -> None:
         self._count += 1
         if self._count > MAX_NODES:
             raise _TooLarge(too_many_nodes(node.spot))
@@ -142,7 +266,7 @@ class _Placer:
             hint = "flatten the containers and branches around it"
             raise _TooLarge(Diagnostic(Code.LIMIT_EXCEEDED, message, node.spot, hint))
 
-    def _explore(self, start: Node, setting: _Setting) -> _Region:
+    def _explore(self, start: Node, setting: Setting) -> _Region:
         """Depth first and without recursion, as a chain may be thousands long."""
         region = _Region({}, Joins())
         trail: dict[Node, list[Target]] = {start: []}
@@ -159,7 +283,7 @@ class _Placer:
         return region
 
     def _targets(
-        self, node: Node, setting: _Setting, trail: Mapping[Node, object]
+        self, node: Node, setting: Setting, trail: Container[object]
     ) -> list[Target]:
         if branching := self._branchings.get(node):
             targets = [self._taken(b, setting, trail) for b in branching.branches]
@@ -169,11 +293,11 @@ class _Placer:
         if self._wiring.containers_of(node):
             return [Way.ON]
         ends: dict[Edge, Target] = {}
-        for edge in self._leaving(node):
-            target = self._wiring.nodes[edge.target]
-            if self._wiring.holds(node, target):
-                continue
-            if (end := self._resolve(target, setting, trail)) is not None:
+        for edge in (e for e in self._resolver.leaving(node) if e.type != "loop"):
+            end = self._resolver.resolve(
+                self._wiring.nodes[edge.target], setting, False
+            )
+            if end is not None and end not in trail:
                 ends[edge] = end
         nodes = [end for end in ends.values() if isinstance(end, Node)]
         chosen = next(iter([*nodes, *ends.values()]), Way.ON)
@@ -184,68 +308,26 @@ class _Placer:
         return [chosen]
 
     def _taken(
-        self, branch: Branch, setting: _Setting, trail: Mapping[Node, object]
+        self, branch: Branch, setting: Setting, trail: Container[object]
     ) -> Target:
         if not branch.target:
             return Way.ON
         if not branch.edge and branch.target not in trail:
             return branch.target
-        end = self._resolve(branch.target, setting, trail, is_branch=True)
+        end = self._resolver.resolve(branch.target, setting, True)
+        end = None if end in trail else end
         if branch.edge:
             (self.misused if end is None else self.used).add(branch.edge)
         return Way.OUT_OF_LOOP if end is Way.AFTER_LOOP else end or Way.ON
 
-    def _resolve(
-        self,
-        target: Node,
-        setting: _Setting,
-        trail: Mapping[Node, object],
-        is_branch: bool = False,
-    ) -> Target | None:
-        """An edge to a container's first child is an edge to the container."""
-        entered = [target]
-        for inner in entered:
-            if inner in setting.followers:
-                return Way.ON
-            if inner in (setting.after_loop or ()):
-                return Way.AFTER_LOOP
-            entered += [
-                outer
-                for outer in self._wiring.containers_of(inner)
-                if self._starts(inner, outer, is_branch)
-                and outer not in self._open
-                and outer not in entered
-            ]
-        if target.type == "end" and target not in self._branchings:
-            return target
-        for node in entered:
-            if not (self._wiring.containers_of(node) or node in self._outer):
-                return None if node in trail else node
-        return None
 
-    def _starts(self, node: Node, container: Node, is_branch: bool) -> bool:
-        if container.type == "parallel":
-            return not is_branch
-        return self._wiring.children(container)[0].node is node
-
-    def _leaving(self, node: Node) -> list[Edge]:
-        """The plain edges of a node and of the children that it ends with."""
-        edges: list[Edge] = []
-        level = [node]
-        for _ in range(MAX_DEPTH + 1):
-            inner: dict[Node, None] = {}
-            for one in level:
-                if one not in self._branchings:
-                    edges += (e for e in self._wiring.outgoing(one) if e.type != "loop")
-                    children = self._wiring.children(one)
-                    tail = children if one.type == "parallel" else children[-1:]
-                    inner.update((child.node, None) for child in tail)
-            if not (level := list(inner)):
-                break
-        return edges
+def too_tangled(start: Node) -> Diagnostic:
+    message = f"the graph that starts at {start.title} is too tangled to check"
+    hint = f"nest cycles at most {MAX_DEPTH} deep, and let branches meet again sooner"
+    return Diagnostic(Code.LIMIT_EXCEEDED, message, start.spot, hint)
 
 
-def _named_by(target: Target, setting: _Setting) -> tuple[Node, ...]:
+def _named_by(target: Target, setting: Setting) -> tuple[Node, ...]:
     if isinstance(target, Node):
         return (target,)
     return setting.after_loop or () if target is Way.AFTER_LOOP else setting.followers

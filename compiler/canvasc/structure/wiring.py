@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ..canvas.model import CONTAINERS, Canvas, Edge, Mention, Node
-from .drawn_children import drawings, drawn_order, fan_outs
+from .drawn_children import drawings, drawn_order
 
 CAN_HAVE_CHILDREN = (*CONTAINERS, "condition", "unknown")
 
@@ -38,8 +38,6 @@ class Wiring:
         self._outgoing: dict[str, list[Edge]] = defaultdict(list)
         for edge in self.edges:
             self._outgoing[edge.source].append(edge)
-        # Edges that fan out among children which only their edges put in order.
-        self.fan_outs: list[Edge] = []
         self._children = dict(self._find_children())
         self.root = self.root or self._likely_root()
         self.cycles: list[Cycle] = []
@@ -90,8 +88,6 @@ class Wiring:
                 yield node, [Child(child, m) for child, m in found if child]
             elif inside := drawn.get(node.id):
                 order = drawn_order(node, list(inside), drawing[node])
-                if node.type in ("sequential", "loop"):
-                    self.fan_outs += fan_outs(order, drawing[node])
                 yield node, [Child(child, inside[child]) for child in order]
 
     def _parents(self) -> dict[Node, Node]:

@@ -67,3 +67,21 @@ def keys_proved_set(test: Expression, outcome: bool) -> frozenset[str]:
             outcome_if_unset = (default == value) == (operator in ("==", "is"))
             return frozenset([name] if outcome != outcome_if_unset else [])
     return frozenset()
+
+
+def keys_proved_empty(test: Expression, outcome: bool) -> frozenset[str]:
+    """The keys that cannot hold any text if the test has this outcome."""
+    match test:
+        case HasKey(name) | Key(name) if not outcome:
+            return frozenset([name])
+        case Operation("not", (operand,)):
+            return keys_proved_empty(operand, not outcome)
+        case Operation("and" | "or" as operator, operands):
+            proved = [keys_proved_empty(operand, outcome) for operand in operands]
+            all_had_it = outcome == (operator == "and")
+            return (frozenset.union if all_had_it else frozenset.intersection)(*proved)
+        case Operation(
+            "==" | "!=" | "is" | "is not" as operator, (Key(name), Constant(None | ""))
+        ):
+            return frozenset([name] if outcome == (operator in ("==", "is")) else [])
+    return frozenset()

@@ -37,3 +37,10 @@ async def run_branch(
             async with aclosing(branch.run_async(ctx)) as events:
                 async for event in events:
                     yield event
+
+
+async def take_route(agent: Chooser, ctx: InvocationContext) -> Events:
+    """In a Workflow, what is chosen is a route."""
+    with blamed_on(agent.name):
+        route = agent.choose(State(ctx.session.state))
+    yield new_event(ctx, agent.name, route=route)

@@ -13,8 +13,10 @@ from pathlib import Path
 from typing import Any
 
 from dotenv import load_dotenv
-from google.adk.agents import BaseAgent, RunConfig
+from google.adk.agents import RunConfig
+from google.adk.apps import App
 from google.adk.runners import InMemoryRunner
+from google.adk.workflow import BaseNode
 
 from .errors import WorkflowError
 from .events import parts_of, text_of, user_message
@@ -24,7 +26,7 @@ from .turn import Turn
 _PACKAGE = Path(__file__).parents[1]
 
 
-def main(root_agent: BaseAgent, turn: Turn) -> None:
+def main(root_agent: BaseNode, turn: Turn) -> None:
     parser = argparse.ArgumentParser(prog=f"python -m {_PACKAGE.name}")
     parser.add_argument("message", help="the user's message")
     parser.add_argument(
@@ -89,9 +91,11 @@ def _prepare_environment() -> None:
     logging.getLogger("google_adk").setLevel(logging.CRITICAL)
 
 
-async def _run(root_agent: BaseAgent, message: str, state: dict[str, Any]) -> str:
+async def _run(root_agent: BaseNode, message: str, state: dict[str, Any]) -> str:
     output = ""
-    async with InMemoryRunner(root_agent, app_name=_PACKAGE.name) as runner:
+    async with InMemoryRunner(
+        app=App(name="workflow", root_agent=root_agent)
+    ) as runner:
         session = await runner.session_service.create_session(
             app_name=runner.app_name, user_id="user"
         )

@@ -1,6 +1,7 @@
 """The messages that a model is shown beside its instruction."""
 
 from collections.abc import Sequence
+from itertools import islice
 from typing import Literal
 
 from google.adk.agents import InvocationContext
@@ -8,8 +9,9 @@ from google.adk.events import Event
 from google.genai.types import Content, Part
 
 from .events import parts_of, text_of
+from .graph_transcript import transcript_of
 from .state import as_text
-from .transcript import Transcript, is_attachment, is_message
+from .transcript import is_attachment, is_message
 
 Shown = Literal["conversation", "previous", "request"]
 
@@ -29,10 +31,16 @@ _PREAMBLE = (
 
 
 def messages_for(ctx: InvocationContext, reader: str, shown: Shown) -> list[Content]:
-    request = [ctx.user_content.model_copy(deep=True)] if ctx.user_content else []
+    # Not `ctx.user_content`, which in a Workflow may be a node's input.
+    said = (
+        e
+        for e in ctx.session.events[::-1]
+        if e.author == "user" and not e.node_info.path
+    )
+    request = [e.content.model_copy(deep=True) for e in islice(said, 1) if e.content]
     if shown == "request":
         return request
-    transcript = Transcript(ctx)
+    transcript = transcript_of(ctx)
     if shown == "conversation":
         messages = filter(is_message, transcript.events())
         return [_as_seen_by(reader, event) for event in messages]

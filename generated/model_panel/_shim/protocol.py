@@ -5,7 +5,7 @@ finds this module through the root's `Turn`, and relies only on what VERSION sta
 these functions, and the public fields and methods of the agents that have a role.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from google.adk.agents import BaseAgent, InvocationContext
@@ -13,8 +13,10 @@ from google.adk.events import Event
 
 from .errors import explained, node_ids
 from .events import notes_on
+from .graph_transcript import transcript_of
+from .places import order_of, places
 from .state import BOOKKEEPING, State
-from .transcript import Transcript
+from .transcript import history_of
 
 VERSION = 1
 
@@ -25,13 +27,42 @@ def role_of(agent: BaseAgent) -> str | None:
     """None for a stock or a hand-written agent."""
     if type(agent).__module__ == _AGENT_MODULE:
         return "router" if hasattr(agent, "router") else "choice"
-    return vars(type(agent)).get("canvasc_role")
+    is_ours = type(agent).__module__.startswith(f"{__package__}.")
+    return getattr(agent, "canvasc_role", None) if is_ours else None
 
 
 def node_of(agent: BaseAgent) -> str | None:
     """None for an agent that no node of the canvas stands for."""
-    is_wrapper = role_of(agent) == "checked"
-    return node_ids().get((agent.sub_agents[0] if is_wrapper else agent).name)
+    return node_ids().get(_unwrapped(agent).name)
+
+
+def is_leaf(agent: BaseAgent) -> bool:
+    """Of the nodes of a Workflow: whether it is in a run's path."""
+    inner = _unwrapped(agent)
+    is_exit = hasattr(inner, "when")
+    return is_exit or role_of(inner) not in ("gate", "settle", "choice", "router")
+
+
+def is_flowchart() -> bool:
+    return bool(places())
+
+
+def route_of(event: Event) -> str | None:
+    """With the cause on a second line, if it is the route of a failure."""
+    cause = notes_on(event).get("ledger", {}).get("failure")
+    if event.actions.route is None:
+        return None
+    return f"{event.actions.route}\n{cause}" if cause else str(event.actions.route)
+
+
+def canvas_order(names: Sequence[str]) -> list[int]:
+    return order_of(names)
+
+
+def _unwrapped(agent: BaseAgent) -> BaseAgent:
+    while role_of(agent) in ("checked", "attempts"):
+        agent = agent.sub_agents[0]
+    return agent
 
 
 def message_for(agent_name: str, error: BaseException) -> str:
@@ -39,7 +70,7 @@ def message_for(agent_name: str, error: BaseException) -> str:
 
 
 def history(ctx: InvocationContext) -> list[dict[str, Any]]:
-    return Transcript(ctx).history()
+    return history_of(transcript_of(ctx).events())
 
 
 def ends_workflow(event: Event) -> bool:

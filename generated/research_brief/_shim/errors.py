@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 
 class WorkflowError(Exception):
@@ -16,9 +17,13 @@ class Unusable(Exception):
 
 
 @cache
+def manifest() -> dict[str, Any]:
+    return dict(json.loads((Path(__file__).parents[1] / "manifest.json").read_bytes()))
+
+
 def node_ids() -> dict[str, str]:
-    manifest = json.loads((Path(__file__).parents[1] / "manifest.json").read_bytes())
-    return dict(manifest["nodes"])
+    ids: dict[str, str] = manifest()["nodes"]
+    return ids
 
 
 def node_id(agent_name: str) -> str:

@@ -9,9 +9,11 @@ from google.genai.types import Content
 
 from .errors import WorkflowError, blamed_on
 from .events import text_of
+from .graph_transcript import START_STATE, transcript_of
 from .inputs import Input
+from .places import places
 from .state import State, as_text, clearing, writing
-from .transcript import Transcript, announcement, is_message
+from .transcript import announcement, is_message
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,8 @@ class Turn:
             if key in state:
                 callback_context.state.update(clearing(key))
         callback_context.state["user_input"] = text_of(callback_context.user_content)
+        if places():
+            callback_context.state[START_STATE] = dict(state)
 
     def end(self, callback_context: Context) -> Content | None:
         """Says the output, unless it is the last thing that was said anyway."""
@@ -60,7 +64,7 @@ class Turn:
         if self.output:
             with blamed_on("the canvas's output"):
                 return self.output(State(context.session.state)), False
-        latest = Transcript(context.get_invocation_context()).latest_output()
+        latest = transcript_of(context.get_invocation_context()).latest_output()
         if latest is None:
             return None, True
         if isinstance(latest, list):

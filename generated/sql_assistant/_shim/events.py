@@ -1,15 +1,16 @@
 """Making ADK events, and the notes that the shim leaves on them."""
 
-from collections.abc import AsyncGenerator, Mapping
+from collections.abc import AsyncGenerator, Callable, Mapping
 from typing import Any, TypedDict, cast
 
 from google.adk.agents import InvocationContext
 from google.adk.events import Event, EventActions
 from google.genai.types import Content, Part
 
-from .state import writing
+from .state import State, writing
 
 Events = AsyncGenerator[Event, None]
+Condition = Callable[[State], object]
 
 _NOTES = "canvasc"
 
@@ -20,6 +21,10 @@ class Notes(TypedDict, total=False):
     # The agents whose replies are not the output of the loop that has just ended.
     judges: list[str]
     ends_workflow: bool
+    # Whose output it is, where that is not the event's author.
+    speaker: str
+    # What a Workflow's gates have changed in their ledger.
+    ledger: dict[str, Any]
 
 
 def notes_on(event: Event) -> Notes:
@@ -38,13 +43,14 @@ def new_event(
     text: str = "",
     writes: Mapping[str, Any] | None = None,
     notes: Notes | None = None,
+    route: str | None = None,
 ) -> Event:
     return Event(
         author=author,
         invocation_id=ctx.invocation_id,
         branch=ctx.branch,
         content=Content(role="model", parts=[Part(text=text)]) if text else None,
-        actions=EventActions(state_delta=writing(writes or {})),
+        actions=EventActions(state_delta=writing(writes or {}), route=route),
         custom_metadata={_NOTES: notes} if notes else None,
     )
 

@@ -48,7 +48,7 @@ class Transcript:
         self._entries: _Lane = []
         # The latest run of each ParallelAgent, by the names of its children.
         self._splits: dict[str, _Split] = {}
-        for event in _without_rewound(ctx.session.events):
+        for event in without_rewound(ctx.session.events):
             self._add(event)
         for agent in reversed(list(lineage(reader))):
             self._enter(agent.name)
@@ -60,18 +60,6 @@ class Transcript:
     def latest_output(self) -> Output | list[Output] | None:
         """This turn's last reply or result; a list if a fan-out came last."""
         return self._latest_in(self._entries, set())
-
-    def history(self) -> list[dict[str, Any]]:
-        """The conversation, as steps and routers are given it."""
-        return [
-            {
-                "node": None if event.author == "user" else node_id(event.author),
-                "role": "user" if event.author == "user" else "assistant",
-                "content": text_of(event.content),
-            }
-            for event in self.events()
-            if is_message(event)
-        ]
 
     def _add(self, event: Event) -> None:
         if event.author == "user":
@@ -131,6 +119,19 @@ class Transcript:
         return written.get(author.output_key or "") or json.loads(text)
 
 
+def history_of(events: list[Event]) -> list[dict[str, Any]]:
+    """The conversation, as steps and routers are given it."""
+    return [
+        {
+            "node": None if event.author == "user" else node_id(event.author),
+            "role": "user" if event.author == "user" else "assistant",
+            "content": text_of(event.content),
+        }
+        for event in events
+        if is_message(event)
+    ]
+
+
 def is_message(event: Event) -> bool:
     """Whether this is something the user or a node said, and not tool traffic."""
     parts = parts_of(event.content)
@@ -179,7 +180,7 @@ def _flattened(lane: _Lane) -> Iterator[Event]:
             yield entry
 
 
-def _without_rewound(events: list[Event]) -> list[Event]:
+def without_rewound(events: list[Event]) -> list[Event]:
     """Leaves out the turns that `Runner.rewind_async` took back."""
     kept: list[Event] = []
     starts: dict[str, int] = {}

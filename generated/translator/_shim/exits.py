@@ -6,7 +6,6 @@ that sent it finish, and starts no other. So a parallel branch that exits does n
 its siblings short, and what runs never depends on timing.
 """
 
-from collections.abc import Callable
 from contextlib import aclosing
 from typing import ClassVar, Literal
 
@@ -14,10 +13,8 @@ from google.adk.agents import BaseAgent, InvocationContext, SequentialAgent
 from google.adk.events import Event
 
 from .errors import blamed_on
-from .events import Events, new_event, notes_on
+from .events import Condition, Events, new_event, notes_on
 from .state import State
-
-Condition = Callable[[State], object]
 
 
 class ExitAgent(BaseAgent):

@@ -77,7 +77,14 @@ class _Hooks:
                 messages = messages_for(ctx, name, self._shown)
             own = last_tool_messages(llm_request.contents, len(rounds))
         llm_request.contents = messages + own
-        if isinstance(_agent_of(callback_context).canonical_model, Gemini):
+        if (agent := _agent_of(callback_context)).mode == "single_turn":
+            # In a Workflow ADK leaves this out, and the prompt would depend on the target.
+            identity = f'You are an agent. Your internal name is "{name}".'
+            about = f' The description about you is "{agent.description}".'
+            llm_request.append_instructions(
+                [identity + about * bool(agent.description)]
+            )
+        if isinstance(agent.canonical_model, Gemini):
             send_as_json_schema_if_needed(llm_request.config)
         # Some clients retry by themselves, which would multiply our attempts.
         options = llm_request.config.http_options or HttpOptions()

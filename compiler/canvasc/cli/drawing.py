@@ -1,0 +1,70 @@
+"""`canvasc graph`, and `canvasc runs --graph`."""
+
+from itertools import pairwise
+from pathlib import Path
+
+import click
+
+from ..bsp import Store, StoreError
+from ..drawing import Arrow, Box, CannotDraw, Picture, render
+from .files import CanvasFile
+from .terminal import show_diagnostics, show_error, show_status
+
+_BY_SUFFIX = {".dot": "dot", ".gv": "dot", ".svg": "svg"}
+
+
+def draw_canvas(canvas: Path, format_: str | None, output: Path | None) -> int:
+    from ..checking import check_canvas
+    from ..picture import picture_of
+
+    if output and output.exists() and output.samefile(canvas):
+        raise click.UsageError("-o names the canvas itself.")
+    file = CanvasFile(canvas)
+    found, analysis = check_canvas(file.read(), file.name, file.read_beside)
+    show_diagnostics(found, file.name)
+    if not analysis:
+        return 1
+    usual = _BY_SUFFIX.get(output.suffix.lower() if output else "", "mermaid")
+    return _write(picture_of(analysis), format_ or usual, output)
+
+
+def draw_run(run_id: str, folder: Path, format_: str) -> int:
+    store = Store(folder)
+    try:
+        run = store.find(run_id)
+        with store.read(run) as journal:
+            summary = journal.summary()
+            path = (
+                summary.path
+                if summary
+                else [s.label for s in journal.steps() if s.label]
+            )
+    except StoreError as fault:
+        show_error(str(fault))
+        return 1
+    stored = run.about.get("picture")
+    picture = Picture.from_json(stored) if stored else _in_a_row(path)
+    return _write(picture.with_path(path), format_, None)
+
+
+def _in_a_row(path: list[str]) -> Picture:
+    """A package has no canvas, so all that can be drawn is what ran after what."""
+    numbers = {node: number for number, node in enumerate(dict.fromkeys(path))}
+    steps = dict.fromkeys(pairwise(map(numbers.__getitem__, path)))
+    arrows = [Arrow(a, b, goes_back=b <= a) for a, b in steps]
+    return Picture([Box("work", node, node=node) for node in numbers], arrows)
+
+
+def _write(picture: Picture, format_: str, output: Path | None) -> int:
+    try:
+        content = render(picture, format_).encode()
+    except CannotDraw as fault:
+        show_error(str(fault))
+        return 1
+    if output:
+        output.parent.mkdir(parents=True, exist_ok=True)
+        output.write_bytes(content)
+        show_status("Drew", str(output))
+    else:
+        click.echo(content, nl=False)
+    return 0

@@ -1,0 +1,99 @@
+"""A Workflow's nodes and edges while they are being laid out, in canvas order."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from ..ir import workflow as ir
+from ..ir.expressions import Expression
+from .names import Namer
+
+
+class Port(NamedTuple):
+    """Where an edge can start. A list of ports are alternatives: one of them is taken."""
+
+    # None is the start.
+    node: ir.Names | None
+    route: str | None = None
+
+
+class Chart:
+    def __init__(self, namer: Namer) -> None:
+        self._namer = namer
+        self.nodes: list[ir.Agent] = []
+        self.wires: list[ir.Wire] = []
+        self.places: dict[str, dict[str, Any]] = {}
+        self._at = [0]
+        self.has_company = False
+
+    @property
+    def is_in_loop(self) -> bool:
+        return len(self._at) > 1
+
+    def add(self, node: ir.Agent, ports: Sequence[Port], **facts: Any) -> ir.Names:
+        self._at[-1] += 1
+        self.nodes.append(node)
+        self.places[node.names.agent] = {
+            "at": ".".join(map(str, self._at)),
+            "after": list(
+                dict.fromkeys(port.node.agent for port in ports if port.node)
+            ),
+            **{
+                name: fact
+                for name, fact in facts.items()
+                if fact not in (None, False, [])
+            },
+        }
+        self.connect(ports, node.names)
+        return node.names
+
+    def connect(self, ports: Sequence[Port], target: ir.Names) -> None:
+        self.wires += (ir.Wire(*port, target) for port in dict.fromkeys(ports))
+
+    def names(self, wanted: str, node_id: str | None = None) -> ir.Names:
+        agent = self._namer.agent(wanted)
+        return ir.Names(self._namer.variable(agent), agent, node_id)
+
+    def gate(
+        self,
+        kind: ir.GateKind,
+        names: ir.Names | str,
+        ports: Sequence[Port],
+        tests: dict[str, Expression | None] | None = None,
+        **settings: Any,
+    ) -> ir.Names:
+        names = self.names(names) if isinstance(names, str) else names
+        gate = ir.Gate(names, kind, settings, tests or {})
+        begins_round = kind == "Rounds" and not settings.get("ends_round")
+        return self.add(gate, ports, begins_round=begins_round)
+
+    def then(
+        self, kind: ir.GateKind, name: str, ports: list[Port], **settings: Any
+    ) -> list[Port]:
+        """A gate with one way on, unless nothing leads to it."""
+        return [Port(self.gate(kind, name, ports, **settings))] if ports else []
+
+    def join(self, name: str, paths: list[list[Port]]) -> list[Port]:
+        """Waits for each of the paths. A JoinNode waits for nodes, so each needs its own."""
+        if len(paths) == 1 or not all(paths):
+            return paths[0] if all(paths) else []
+        ends: dict[Port, None] = {}
+        for ports in paths:
+            is_own = len(ports) == 1 and ports[0].route is None and ports[0] not in ends
+            ends[(ports if is_own else self.then("Gate", f"{name} path", ports))[0]] = (
+                None
+            )
+        return self.then("JoinNode", f"{name} join", list(ends))
+
+    @contextmanager
+    def loop(self) -> Iterator[None]:
+        self._at[-1] += 1
+        self._at.append(0)
+        yield
+        self._at.pop()
+
+    @contextmanager
+    def in_company(self, has_company: bool = True) -> Iterator[None]:
+        before, self.has_company = self.has_company, self.has_company or has_company
+        yield
+        self.has_company = before

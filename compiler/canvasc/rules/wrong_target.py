@@ -1,0 +1,28 @@
+"""The target `agents` is asked for, and cannot express the canvas.
+
+Free graphs, `retry`, `timeout` and `errorKey` need the target `workflow`, which is chosen
+by itself if no target is named.
+"""
+
+from collections.abc import Iterator
+
+from ..analysis import Analysis
+from ..diagnostics import Code, Diagnostic
+from .rule import Rule, canvas, llm
+
+
+def check(analysis: Analysis) -> Iterator[Diagnostic]:
+    for spot, reason in (
+        analysis.needs_workflow if analysis.wanted_target == "agents" else ()
+    ):
+        message = f"the target `agents` cannot express this canvas: {reason}"
+        yield Diagnostic(Code.WRONG_TARGET, message, spot, "use the target `workflow`")
+
+
+RULE = Rule(
+    Code.WRONG_TARGET,
+    __doc__,
+    example=canvas(llm("reply", "Be brief.", retry=2), target="agents"),
+    fix=('"agents"', '"workflow"'),
+    check=check,
+)

@@ -1,0 +1,119 @@
+"""A generated Workflow as a graph for the scheduler: node for node, and edge for edge."""
+
+import time
+from collections import defaultdict
+from functools import partial
+from typing import Any
+
+from google.adk import Workflow
+from google.adk.agents import BaseAgent
+
+from ..bsp import END, START, CompiledGraph, Graph
+from ..bsp.lanes import Lane
+from ..bsp.nodes import Node, Outcome
+from . import work
+from .identity import AgentIdentity
+from .protocol import Shim, nodes_of, shim_of
+from .tree import callbacks_node
+
+
+def graph_of_workflow(workflow: Workflow) -> CompiledGraph:
+    assert workflow.graph
+    graph, shim = Graph(), shim_of(workflow)
+    routes: dict[str, dict[Any, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for edge in workflow.graph.edges:
+        routes[edge.from_node.name][edge.route].append(f"node {edge.to_node.name}")
+    for target in routes[workflow.graph.edges[0].from_node.name][None]:
+        graph.add_edge(START, target)
+    for agent in nodes_of(workflow):
+        node, leaving = _node_for(agent, shim), routes[agent.name]
+        # An agent may be called START, and the graph's own names are taken.
+        node.name, node.title = f"node {agent.name}", node.title or agent.name
+        graph.add(node)
+        is_gate = isinstance(agent, BaseAgent) and shim.role_of(agent) == "gate"
+        if not (is_gate or leaving.keys() - {None}):
+            for target in leaving[None]:
+                graph.add_edge(node.name, target)
+            continue
+        ways = {}
+        for route, targets in (leaving or {None: [END]}).items():
+            ways[route] = targets[0] if len(targets) == 1 else f"{node.name}: {route}"
+            graph.add_edge(node.name, ways[route])
+            if targets[1:]:
+                graph.add(Node(ways[route]))
+                for target in targets:
+                    graph.add_edge(ways[route], target)
+        node.decide = (
+            partial(_by_gate, agent, ways) if is_gate else partial(_by_route, ways)
+        )
+    return graph.compile(max_steps=None)
+
+
+def _node_for(agent: Any, shim: Shim) -> Node:
+    if not isinstance(agent, BaseAgent):
+        # A JoinNode. The scheduler joins paths wherever they meet.
+        return Node("")
+    role, run = shim.role_of(agent), None
+    functions = [
+        *agent.canonical_before_agent_callbacks,
+        *agent.canonical_after_agent_callbacks,
+    ]
+    if role == "gate" and functions:
+        return callbacks_node("", agent, functions, shim)
+    label = shim.node_of(agent) if shim.is_leaf(agent) else None
+    match role:
+        case "gate":
+            run = _passing(agent, is_leaf=bool(label))
+        case "settle":
+            run = _settling(agent, shim)
+        case "step":
+            run = work.step(agent, shim)
+        case "noop":
+            run = work.nothing
+        case "choice":
+            run = work.choosing(agent)
+        case "router":
+            run = work.routing(agent, shim)
+        case _:
+            run = work.whole_agent(agent, shim, None)
+    # A loop that has not ended may still be changed.
+    identity = None if role == "gate" and not label else AgentIdentity(agent, True)
+    return Node(
+        "",
+        run,
+        label=label,
+        identity=identity,
+        blame=partial(shim.message_for, agent.name),
+    )
+
+
+def _passing(gate: Any, is_leaf: bool) -> work.Work | None:
+    async def run(lane: Lane) -> Outcome:
+        event = {
+            "author": gate.name,
+            "invocation_id": lane.scope.base.invocation_id,
+            "timestamp": time.time(),
+            "custom_metadata": {"canvasc": gate.notes() or {}},
+        }
+        return Outcome(messages=[event])
+
+    return run if gate.notes() is not None else work.nothing if is_leaf else None
+
+
+def _settling(gate: Any, shim: Shim) -> work.Work:
+    async def run(lane: Lane) -> Outcome:
+        return Outcome(*shim.canvas_keys(gate.changes(lane.scope.ledger)))
+
+    return run
+
+
+def _by_gate(gate: Any, ways: dict[Any, str], lane: Lane) -> str:
+    """Gates are asked again when a run is resumed, which fills the ledger in again."""
+    return ways[gate.route(lane.scope.ledger, lane.state)]
+
+
+def _by_route(ways: dict[Any, str], lane: Lane) -> str:
+    if lane.route in ways:
+        return ways[lane.route]
+    route, _, lane.scope.ledger["failure"] = str(lane.route).partition("\n")
+    return ways[route]

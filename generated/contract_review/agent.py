@@ -1,0 +1,134 @@
+"""
+Generated workflow: Contract Review
+Description: Splits a contract between three reviews of unequal length, and gathers them into one report.
+
+Written by canvasc. To change it, edit the canvas and run `canvasc build`.
+"""
+
+from google.adk.agents import BaseAgent, InvocationContext, LlmAgent
+from google.adk.workflow import START, JoinNode, Workflow
+
+from ._shim.attempts import Attempts
+from ._shim.branching import take_route
+from ._shim.events import Events
+from ._shim.gates import Gate
+from ._shim.hooks import model_hooks
+from ._shim.noop import NoopAgent
+from ._shim.state import State
+from ._shim.turn import Turn
+
+workflow_turn = Turn(
+    resets=["clauses", "risks", "summary", "tone", "tone_error"],
+)
+
+begin = Gate(
+    name="begin",
+    before_agent_callback=workflow_turn.begin,
+)
+
+contract = NoopAgent(
+    name="Contract",
+)
+
+clause_finder = LlmAgent(
+    name="ClauseFinder",
+    model="gemini-3.5-flash",
+    instruction="List the clauses on payment, liability and termination.",
+    include_contents="default",
+    output_key="clauses",
+    **model_hooks(),
+)
+
+risk_rater = LlmAgent(
+    name="RiskRater",
+    model="gemini-3.5-flash",
+    instruction="Rate the risk of each clause for the signer.",
+    include_contents="default",
+    output_key="risks",
+    **model_hooks(context="previous"),
+)
+
+tone_checker = LlmAgent(
+    name="ToneChecker",
+    model="gemini-3.5-flash",
+    instruction="Quote any wording that is vague or one-sided.",
+    include_contents="default",
+    output_key="tone",
+    **model_hooks(),
+)
+
+tone_checker_attempts = Attempts(
+    name="ToneChecker_attempts",
+    attempts=2,
+    seconds=60.0,
+    error_key="tone_error",
+    sub_agents=[tone_checker],
+)
+
+
+class IsLong(BaseAgent):
+    """Runs the first branch whose condition holds."""
+
+    def choose(self, state: State) -> str | None:
+        if len(state["user_input"]) > 2000:
+            return "true"
+        return "false"
+
+    def _run_async_impl(self, ctx: InvocationContext) -> Events:
+        return take_route(self, ctx)
+
+
+is_long = IsLong(
+    name="IsLong",
+)
+
+summariser = LlmAgent(
+    name="Summariser",
+    model="gemini-3.5-flash",
+    instruction="Sum the contract up in five lines.",
+    include_contents="default",
+    output_key="summary",
+    **model_hooks(),
+)
+
+reporter_path = Gate(
+    name="Reporter_path",
+)
+
+reporter_join = JoinNode(
+    name="Reporter_join",
+)
+
+reporter = LlmAgent(
+    name="Reporter",
+    model="gemini-3.5-flash",
+    instruction="""\
+Write a one-page review.
+
+{summary?}
+
+Risks:
+{risks}
+
+Wording:
+{tone?}""",
+    include_contents="default",
+    **model_hooks(),
+)
+
+finish = Gate(
+    name="finish",
+    after_agent_callback=workflow_turn.end,
+)
+
+root_agent = Workflow(
+    name="Contract_Review",
+    edges=[
+        (START, begin, contract, (clause_finder, tone_checker_attempts, is_long)),
+        (clause_finder, risk_rater),
+        (is_long, {"true": summariser, "false": reporter_path}),
+        (summariser, reporter_path),
+        ((risk_rater, tone_checker_attempts, reporter_path), reporter_join, reporter),
+        (reporter, finish),
+    ],
+)

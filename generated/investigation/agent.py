@@ -1,0 +1,97 @@
+"""
+Generated workflow: Investigation
+Description: Goes back to research for as long as the analysis asks for it, then writes a report.
+
+Written by canvasc. To change it, edit the canvas and run `canvasc build`.
+"""
+
+from google.adk.agents import BaseAgent, InvocationContext, LlmAgent
+from google.adk.workflow import START, Workflow
+
+from ._shim.events import Events
+from ._shim.gates import Gate, Rounds
+from ._shim.hooks import model_hooks
+from ._shim.routing import Router, run_routed
+from ._shim.step import StepAgent
+from ._shim.turn import Turn
+from .user_code.steps import investigation
+
+workflow_turn = Turn(
+    resets=["analysis", "findings"],
+)
+
+begin = Gate(
+    name="begin",
+    before_agent_callback=workflow_turn.begin,
+)
+
+researcher_round = Rounds(
+    name="Researcher_round",
+    max_visits=5,
+)
+
+researcher = LlmAgent(
+    name="Researcher",
+    model="gemini-3.5-flash",
+    instruction="Set out what is known about the user's question. {analysis?}",
+    include_contents="default",
+    output_key="findings",
+    **model_hooks(),
+)
+
+analyst = LlmAgent(
+    name="Analyst",
+    model="gemini-3.5-flash",
+    instruction=(
+        'Say what the findings show. If they are not enough, begin with "Further '
+        'research needed:" and say what is missing.'
+    ),
+    include_contents="default",
+    output_key="analysis",
+    **model_hooks(),
+)
+
+
+class NextStep(BaseAgent):
+    """Runs the branch that the router function names."""
+
+    def router(self) -> Router:
+        return Router(
+            investigation.next_step,
+            {"research": "research", "report": "report", "END": "END"},
+            reads=["analysis"],
+        )
+
+    def _run_async_impl(self, ctx: InvocationContext) -> Events:
+        return run_routed(self, ctx, self.router())
+
+
+next_step = NextStep(
+    name="NextStep",
+)
+
+report = StepAgent(
+    name="Report",
+    function=investigation.report,
+    reads=["findings", "analysis"],
+)
+
+finish = Gate(
+    name="finish",
+    after_agent_callback=workflow_turn.end,
+)
+
+root_agent = Workflow(
+    name="Investigation",
+    edges=[
+        (START, begin, researcher_round),
+        (researcher_round, {"again": researcher}),
+        (
+            researcher,
+            analyst,
+            next_step,
+            {"research": researcher_round, "report": report, "END": finish},
+        ),
+        (report, finish),
+    ],
+)

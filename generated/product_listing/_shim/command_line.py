@@ -1,0 +1,112 @@
+"""`python -m NAME "message"`: one turn, with the output printed."""
+
+import argparse
+import asyncio
+import logging
+import os
+import runpy
+import sys
+from contextlib import redirect_stdout
+from difflib import get_close_matches
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from dotenv import load_dotenv
+from google.adk.agents import RunConfig
+from google.adk.apps import App
+from google.adk.runners import InMemoryRunner
+from google.adk.workflow import BaseNode
+
+from .errors import WorkflowError
+from .events import parts_of, text_of, user_message
+from .inputs import Input
+from .turn import Turn
+
+_PACKAGE = Path(__file__).parents[1]
+
+
+def main(root_agent: BaseNode, turn: Turn) -> None:
+    parser = argparse.ArgumentParser(prog=f"python -m {_PACKAGE.name}")
+    parser.add_argument("message", help="the user's message")
+    parser.add_argument(
+        "--input",
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help=f"an input of the canvas ({', '.join(turn.inputs)})".replace("%", "%%"),
+    )
+    parser.add_argument(
+        "--runtime",
+        choices=["adk", "bsp"],
+        default="adk",
+        help="ADK's Runner (the default), or canvasc's scheduler, which can resume a run",
+    )
+    arguments = parser.parse_args()
+    if arguments.runtime == "bsp":
+        _hand_over_to_canvasc(arguments.message, arguments.input)
+    state = {}
+    for pair in arguments.input:
+        key, equals, text = pair.partition("=")
+        if not equals:
+            parser.error(f"--input takes KEY=VALUE, not {pair!r}")
+        if key not in turn.inputs and (
+            near := get_close_matches(key, turn.inputs, 1, 0.8)
+        ):
+            parser.error(f"there is no input {key!r}: did you mean {near[0]!r}?")
+        state[key] = turn.inputs.get(key, Input()).from_text(text)
+
+    _prepare_environment()
+    try:
+        # LiteLLM prints its own notices, and standard output is for the result.
+        with redirect_stdout(sys.stderr):
+            output = asyncio.run(_run(root_agent, arguments.message, state))
+    except* WorkflowError as failures:
+        sys.exit("\n".join(f"error: {error}" for error in failures.exceptions))
+    print(output)
+
+
+def _hand_over_to_canvasc(message: str, inputs: list[str]) -> None:
+    """Through its command line, which later versions of canvasc keep. That exits."""
+    if not find_spec("canvasc"):
+        sys.exit("error: --runtime bsp needs canvasc: install it, or use --runtime adk")
+    options = [f"--input={pair}" for pair in inputs]
+    sys.argv[1:] = ["run", *options, "--", str(_PACKAGE), message]
+    runpy.run_module("canvasc", run_name="__main__")
+
+
+def _prepare_environment() -> None:
+    # As under `adk run`: the nearest .env, which does not override the environment.
+    for folder in (_PACKAGE, *_PACKAGE.parents):
+        if (folder / ".env").is_file():
+            try:
+                load_dotenv(folder / ".env", encoding="utf-8-sig")
+            except UnicodeDecodeError:
+                sys.exit(f"error: {folder / '.env'} is not UTF-8 text")
+            break
+    # LiteLLM would otherwise download two tables.
+    os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
+    os.environ.setdefault("LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS", "True")
+    # ADK logs a traceback for each failure that is reported above in one line.
+    logging.getLogger("google_adk").setLevel(logging.CRITICAL)
+
+
+async def _run(root_agent: BaseNode, message: str, state: dict[str, Any]) -> str:
+    output = ""
+    async with InMemoryRunner(
+        app=App(name="workflow", root_agent=root_agent)
+    ) as runner:
+        session = await runner.session_service.create_session(
+            app_name=runner.app_name, user_id="user"
+        )
+        async for event in runner.run_async(
+            user_id=session.user_id,
+            session_id=session.id,
+            new_message=user_message(message),
+            state_delta=state,
+            # Every loop of a canvas is bounded, so ADK's cap on calls is lifted.
+            run_config=RunConfig(max_llm_calls=0),
+        ):
+            if any(part.text is not None for part in parts_of(event.content)):
+                output = text_of(event.content)
+    return output

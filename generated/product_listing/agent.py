@@ -1,0 +1,93 @@
+"""
+Generated workflow: Product Listing
+Description: A state with two tasks writes a listing, and Python sends it back until it meets the shop's rules.
+
+Written by canvasc. To change it, edit the canvas and run `canvasc build`.
+"""
+
+from google.adk.agents import BaseAgent, InvocationContext, LlmAgent
+from google.adk.workflow import START, JoinNode, Workflow
+
+from ._shim.events import Events
+from ._shim.gates import Gate, Rounds
+from ._shim.hooks import model_hooks
+from ._shim.routing import Router, run_routed
+from ._shim.step import StepAgent
+from ._shim.turn import Turn
+from .user_code.steps import listing
+
+workflow_turn = Turn(
+    resets=["blurb", "problems", "title"],
+    output=lambda state: state["title"] + "\n\n" + state["blurb"],
+)
+
+begin = Gate(
+    name="begin",
+    before_agent_callback=workflow_turn.begin,
+)
+
+writing_round = Rounds(
+    name="Writing_round",
+    max_visits=4,
+)
+
+title_writer = LlmAgent(
+    name="TitleWriter",
+    model="gemini-3.5-flash",
+    instruction="Write the product's title, and nothing else. Heed any complaint.",
+    include_contents="default",
+    output_key="title",
+    **model_hooks(),
+)
+
+blurb_writer = LlmAgent(
+    name="BlurbWriter",
+    model="gemini-3.5-flash",
+    instruction="Describe the product in two sentences. Heed any complaint.",
+    include_contents="default",
+    output_key="blurb",
+    **model_hooks(),
+)
+
+writing_join = JoinNode(
+    name="Writing_join",
+)
+
+check_rules = StepAgent(
+    name="CheckRules",
+    function=listing.check,
+    reads=["title", "blurb"],
+    outputs=["problems"],
+)
+
+
+class NextState(BaseAgent):
+    """Runs the branch that the router function names."""
+
+    def router(self) -> Router:
+        return Router(
+            listing.next_state, {"writing": "writing", "END": "END"}, reads=["problems"]
+        )
+
+    def _run_async_impl(self, ctx: InvocationContext) -> Events:
+        return run_routed(self, ctx, self.router())
+
+
+next_state = NextState(
+    name="NextState",
+)
+
+finish = Gate(
+    name="finish",
+    after_agent_callback=workflow_turn.end,
+)
+
+root_agent = Workflow(
+    name="Product_Listing",
+    edges=[
+        (START, begin, writing_round),
+        (writing_round, {"again": (title_writer, blurb_writer)}),
+        ((title_writer, blurb_writer), writing_join, check_rules),
+        (check_rules, next_state, {"writing": writing_round, "END": finish}),
+    ],
+)

@@ -1,0 +1,68 @@
+"""Random graphs mean on both runtimes what the reference interpreter says they do."""
+
+import asyncio
+import re
+from collections import Counter, defaultdict
+from random import Random
+from typing import Any
+
+from google.adk.agents import LlmAgent
+from google.adk.models import BaseLlm
+from google.adk.models.llm_response import LlmResponse
+from google.genai.types import Content, Part
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from canvasc.run import Runner
+from canvasc.run.adk_runtime import AdkRuntime
+from canvasc.run.protocol import family_of
+
+from ..support.canvases import compiled
+from ..support.random_graphs import Interpreter, canvas_of, random_flow, reply
+from ..support.running import import_package, write_package
+
+
+class FakeModel(BaseLlm):
+    world: Any
+
+    async def generate_content_async(self, llm_request, stream=False):
+        seed, timing, shown = self.world
+        text = " ".join(
+            part.text for content in llm_request.contents for part in content.parts
+        )
+        shown[self.model].append(re.findall(r"n\d+ \d+ (?:yes|no)", text))
+        await asyncio.sleep(timing.choice([0, 0, 0.001, 0.005]))
+        said = reply(seed, self.model, len(shown[self.model]))
+        yield LlmResponse(content=Content(role="model", parts=[Part(text=said)]))
+
+
+def run(runtime, root, seed, timing):
+    shown = defaultdict(list)
+    for agent in family_of(root):
+        if isinstance(agent, LlmAgent):
+            agent.model = FakeModel(
+                model=agent.name, world=(seed, Random(timing), shown)
+            )
+    result = asyncio.run(runtime(root, store=None).ainvoke("Hello"))
+    return shown, dict(result.state), result.path, result.output
+
+
+@settings(max_examples=150)
+@given(seed=st.integers(0, 10**6))
+def test_the_same_calls_replies_shown_state_path_and_output(tmp_path_factory, seed):
+    random = Random(seed)
+    flow = random_flow(random, random.randint(2, 8))
+    meant = Interpreter(seed)
+    meant.run(flow)
+    package = compiled(canvas_of(flow) | {"target": "workflow"})
+    root = import_package(
+        write_package(package, tmp_path_factory.mktemp("graph"))
+    ).root_agent
+    shown, state, path, _ = on_adk = run(AdkRuntime, root, seed, timing=0)
+    assert {name: [*map(set, calls)] for name, calls in shown.items()} == meant.shown
+    assert (state, Counter(path)) == (
+        meant.state | {"user_input": "Hello"},
+        meant.calls,
+    )
+    assert run(Runner, root, seed, timing=1) == on_adk
+    assert run(Runner, root, seed, timing=2) == on_adk
