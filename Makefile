@@ -26,6 +26,7 @@ update: $(UV)
 bench: $(UV)
 	$(RUN) --group bench python benchmarks/compile_speed.py
 	$(RUN) --group bench python benchmarks/scheduler_speed.py --chart docs/scheduler-speed.svg
+	$(RUN) python benchmarks/map_scaling.py
 
 test-local-model: $(UV)
 	$(RUN) pytest -s -m local_model

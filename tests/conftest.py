@@ -1,6 +1,12 @@
 import json
 import os
 import re
+import socket
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -45,6 +51,26 @@ def server():
             patch.setenv(name, value)
         yield running
         running.shutdown()
+
+
+@pytest.fixture(scope="session")
+def mcp_port():
+    """Of a real MCP server that speaks streamable HTTP."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        address = probe.getsockname()
+    command = [
+        sys.executable,
+        Path(__file__).parent / "support/mcp_server.py",
+        str(address[1]),
+    ]
+    with subprocess.Popen(command) as process:
+        while process.poll() is None:
+            with suppress(OSError), socket.create_connection(address):
+                break
+            time.sleep(0.05)
+        yield address[1]
+        process.kill()
 
 
 @pytest.fixture

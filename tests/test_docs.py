@@ -11,6 +11,7 @@ import pytest
 
 from .cli.processes import call, document, save
 from .support.canvases import PROJECT, codes
+from .support.model_server import calling
 from .support.running import Chat
 
 PAGES = [PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md"))]
@@ -75,6 +76,25 @@ def test_the_formats_examples_are_clean_and_run(run):
     assert [codes(example, {"steps.py": steps}) for example in examples] == [[]] * 4
     outputs = [run(example, {"steps.py": steps}).output for example in examples]
     assert outputs == ["write 3", "reply 1", "title 1", "That is 1 words."]
+
+
+def test_the_page_on_tools(run, models):
+    (steps,), (drawn,) = (blocks("docs/tools.md", x) for x in ("python", "json"))
+    models.script(
+        clerk=[
+            calling("stock_of", item="nails"),
+            calling("transfer_to_agent", agent_name="buyer"),
+        ]
+    )
+    assert run(drawn.encode(), {"steps.py": steps}).output == "buyer 1"
+    assert models.last("buyer").instruction.endswith("In stock: 12")
+    assert models.last("clerk").system.endswith("Be brief.")
+
+
+def test_the_page_on_maps_and_people(build, chat_with):
+    talk = chat_with(build(blocks("docs/nesting.md", "json")[0].encode()))
+    assert talk.say().questions["pick"].startswith("Use these?")
+    assert talk.answer("pick", "Yes").state["verdict"] == "yes"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -1,12 +1,15 @@
 """The examples' committed output: it is current, it is clean, and it runs on both runtimes."""
 
+import json
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
 
 from .support.canvases import PROJECT
-from .support.model_server import EXIT, Reply
+from .support.model_server import EXIT, Reply, calling
 
 CANVASES = sorted(path.relative_to(PROJECT) for path in PROJECT.glob("canvases/*.json"))
 
@@ -185,3 +188,71 @@ def test_product_listing(example, models):
         == "The title has 99 characters; 60 are allowed."
     )
     assert (result.state["problems"], result.output) == ([], "Kettle\n\nBoils fast.")
+
+
+def test_shop_assistant(example, models):
+    models.script(
+        FrontDesk=[
+            calling("transfer_to_agent", agent_name=name)
+            for name in ("Tracking", "Returns")
+        ],
+        OrderFinder=[calling("find_order", number="a-1002"), {"is_late": True}],
+        Returns=calling("PolicyExpert", request="A used lamp?"),
+    )
+    talk = example("shop_assistant")
+    assert (
+        talk.say("Where is A-1002? I paid with 4111 1111 1111 1111").output
+        == "OrderReporter 1"
+    )
+    assert '"at the depot"' in models.last("OrderReporter").shown[0]
+    assert talk.say("Take it back").output == "Returns 2"
+    assert models.last("Returns").results == [{"result": "PolicyExpert 1"}]
+    assert "4111" not in repr([call.body for call in models.calls])
+
+
+def test_data_analyst(example, models, tmp_path, monkeypatch):
+    with closing(sqlite3.connect(tmp_path / "shop.db")) as database:
+        database.execute("CREATE TABLE sales AS SELECT 7 AS amount")
+    monkeypatch.setenv("ANALYST_DATABASE", str(tmp_path / "shop.db"))
+    statements = "DELETE FROM sales", "SELECT amount FROM sales"
+    models.script(Analyst=[calling("query", sql=sql) for sql in statements])
+    example("data_analyst").say("How much?")
+    refused, rows = (
+        result["content"][0]["text"] for result in models.last("Analyst").results
+    )
+    assert "readonly" in refused and rows == "(7,)"
+
+
+def test_course_builder(example, models):
+    lessons = [{"title": title, "level": "beginner"} for title in ("Knots", "Sails")]
+    models.script(
+        Planner={"lessons": lessons}, Critic=[{"score": 7, "advice": "None"}] * 2
+    )
+    result = example("course_builder").say("Sailing")
+    asked = {call.shown[0] for call in models.calls_of("Writer")}
+    assert asked == {"A beginner lesson: Knots", "A beginner lesson: Sails"}
+    assert sorted(result.state["lessons"]) == ["Writer 1", "Writer 2"]
+    assert json.loads(result.output) == ["Introducer 1", result.state["lessons"]]
+
+
+def test_press_release(example, models):
+    talk = example("press_release")
+    assert talk.say("We moved").questions == {"approve": "Writer 1\n\nWhat now?"}
+    talk.answer("approve", "revise")
+    talk.answer("changes", "Shorter")
+    assert models.last("Writer").messages[-1] == "Shorter"
+    assert talk.answer("approve", "Publish").output == "Writer 2"
+
+
+def test_handbook_helper(example, models):
+    looking = (
+        calling("search_handbook", query="holiday days"),
+        calling("load_memory", query="work"),
+    )
+    models.script(Helper=["Noted", *looking])
+    talk = example("handbook_helper")
+    talk.say("I work part-time")
+    talk.say("What holiday do I get?")
+    found, recalled = models.last("Helper").results
+    assert "28 days" in found["Holidays"] and "I work part-time" in repr(recalled)
+    assert "user: I work part-time" in models.last("Helper").messages[0]

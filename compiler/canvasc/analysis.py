@@ -1,10 +1,13 @@
 """All that is known about a canvas: what the rules check and what is lowered."""
 
+import posixpath
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import NamedTuple
 
 from .canvas.model import Canvas, Edge, Mention, Node
-from .contents import Contents, read_contents
+from .contents import Contents, read_contents, read_scripts
 from .diagnostics import Code, Diagnostic, Label, Report, Spot, Vocabulary, did_you_mean
 from .flow.building import build_flow
 from .flow.graph import Point
@@ -18,9 +21,11 @@ from .structure.guards import TooTangled
 from .structure.outline import (
     Clash,
     Graph,
+    Group,
     Leaf,
     Outline,
     Place,
+    Sealed,
     catches,
     places_in,
 )
@@ -28,15 +33,26 @@ from .structure.placing import build_outline, too_tangled
 from .structure.wiring import Wiring
 from .syntax.conditions import Condition, parse_condition
 from .syntax.reads import Read
-from .user_code.modules import ReadFile, UserCode
+from .user_code.modules import UserCode
 
 
-@dataclass(frozen=True)
-class Analysis:
+class Source(NamedTuple):
     text: str
+    # From the folder of the canvas that is being built.
+    path: str
+    is_subflow: bool
+    user_code: UserCode
+    # Those that have no errors.
+    subflows: Mapping[Node, "Analysis"]
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    source: Source
     canvas: Canvas
     wiring: Wiring
-    user_code: UserCode
+    # Where the package has each script that an MCP server's `args` name.
+    scripts: dict[str, str]
     contents: dict[Node, Contents]
     branchings: dict[Node, Branching]
     output: Condition | None
@@ -65,6 +81,20 @@ class Analysis:
                 reads[read.key] = read
         return {key: read for key, read in reads.items() if not self.key_meant_by(key)}
 
+    @property
+    def required_inputs(self) -> list[str]:
+        declared = (
+            key for key, spec in self.canvas.inputs.items() if not spec.has_default
+        )
+        implicit = (
+            key for key, read in self.implicit_inputs.items() if not read.optional
+        )
+        return [
+            key
+            for key in (*declared, *implicit)
+            if not key.startswith(("user:", "app:"))
+        ]
+
     @cached_property
     def placed(self) -> set[Node | None]:
         return {place.node for place in self.places}
@@ -92,7 +122,48 @@ class Analysis:
             reasons.append(
                 Label(Spot(node.field(field)), f"{node.title} has `{field}`")
             )
-        return reasons
+        for place in self.places:
+            if isinstance(place, Sealed) and not place.node:
+                text = f"{place.owner.title} is a tool, and more than one model"
+                reasons.append(Label(place.owner.spot, text))
+        kinds = (n for n in self.contents if n.type in ("map", "subflow", "human"))
+        return reasons + [
+            Label(n.spot, f"{n.title} is a `{n.type}` node") for n in kinds
+        ]
+
+    @cached_property
+    def size(self) -> int:
+        """Its nodes, each once for each place, with those of its subflows."""
+        subflows = (self.source.subflows.get(p.node) for p in self.places if p.node)
+        own = sum(isinstance(p, Leaf | Group) and bool(p.node) for p in self.places)
+        return own + sum(subflow.size for subflow in subflows if subflow)
+
+    @cached_property
+    def sealed_keys(self) -> dict[str, Sealed]:
+        """The keys that are written only inside a map or a tool, each with one such."""
+        maps = [place for place in self.places if isinstance(place, Sealed)]
+        keys = {
+            key.name: sealed
+            for sealed in maps
+            for place in places_in(sealed)
+            if place.node
+            for key in self.contents[place.node].all_writes
+        }
+        nested = {
+            p for sealed in maps for child in sealed.children for p in places_in(child)
+        }
+        for place in self.places if keys else ():
+            if place.node and place not in nested:
+                contents = self.contents[place.node]
+                for key in (
+                    key for key in contents.all_writes if key is not contents.item
+                ):
+                    keys.pop(key.name, None)
+        return keys
+
+    @cached_property
+    def may_wait(self) -> bool:
+        return any(node.type == "human" for node in self.contents)
 
     @property
     def target(self) -> str:
@@ -166,11 +237,11 @@ class Analysis:
 
 
 def analyse(
-    text: str, canvas: Canvas, read_file: ReadFile, target: str | None, report: Report
+    canvas: Canvas, source: Source, target: str | None, report: Report
 ) -> Analysis:
     """Reports only what it cannot parse or place. All other faults are the rules'."""
-    wiring, user_code = Wiring(canvas), UserCode(read_file)
-    contents = read_contents(canvas, wiring, user_code, report)
+    wiring, folder = Wiring(canvas), posixpath.dirname(source.path)
+    contents = read_contents(canvas, wiring, source.user_code, folder, report)
     branchings = {
         node: branching
         for node in contents
@@ -178,7 +249,7 @@ def analyse(
     }
     output = None
     if canvas.settings.output:
-        output = parse_condition(canvas.settings.output, ("output",), report)
+        output = parse_condition(canvas.settings.output, ("output",), report, "value")
     places, clashes, flow = [], {}, None
     loop_tests = {
         edge: test
@@ -201,10 +272,10 @@ def analyse(
             hint = "keep related values in one object"
             report.append(Diagnostic(Code.LIMIT_EXCEEDED, message, Spot(()), hint))
     return Analysis(
-        text,
+        source,
         canvas,
         wiring,
-        user_code,
+        read_scripts(canvas, source.user_code, folder, report),
         contents,
         branchings,
         output,

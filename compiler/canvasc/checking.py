@@ -1,14 +1,20 @@
 """The front half of the compiler: from a file's bytes to its diagnostics."""
 
+import posixpath
+import re
+from pathlib import PurePath
 from typing import NamedTuple
 
-from .analysis import Analysis, analyse
+from .analysis import Analysis, Source, analyse
 from .canvas import json_text
-from .canvas.reader import read_canvas
-from .diagnostics import Report
+from .canvas.configs import SubflowConfig
+from .canvas.model import Canvas, Node
+from .canvas.reader import read_canvas, too_many_nodes
+from .diagnostics import Code, Diagnostic, Report, Spot, code_span
 from .diagnostics.located import Located, locate
+from .limits import MAX_DEPTH, MAX_NODES
 from .rules import RULES
-from .user_code.modules import ReadFile
+from .user_code.modules import ReadFile, UserCode
 
 
 class Checked(NamedTuple):
@@ -20,14 +26,83 @@ class Checked(NamedTuple):
 def check_canvas(
     data: bytes, file_name: str, read_file: ReadFile, target: str | None = None
 ) -> Checked:
-    """`file_name` is only for messages. `read_file` gives the user's step files."""
-    report: Report = []
-    analysis = None
-    text = json_text.decode(data, report)
-    raw = None if report else json_text.parse(text, report)
-    if not report and (canvas := read_canvas(raw, report)):
-        analysis = analyse(text, canvas, read_file, target, report)
-        for rule in RULES:
-            report.extend(rule.check(analysis))
-    is_valid = all(diagnostic.severity != "error" for diagnostic in report)
-    return Checked(locate(report, text, file_name), analysis if is_valid else None)
+    """`read_file` gives step files and subflows, by their path from the canvas."""
+    checker = _Checker(PurePath(file_name), read_file)
+    analysis = checker.check(data, PurePath(file_name).name, target)
+    found = [one for located in checker.found.values() for one in located]
+    return Checked(
+        found, analysis if all(d.severity != "error" for d in found) else None
+    )
+
+
+class _Checker:
+    """A canvas and its subflows. Each file is checked once, however often it is used."""
+
+    def __init__(self, file: PurePath, read_file: ReadFile) -> None:
+        self._file, self._read_file = file, read_file
+        self._user_code = UserCode(read_file)
+        self.found: dict[str, list[Located]] = {}
+        self._checked: dict[str, Analysis | None] = {}
+        # The files that are being checked, each a subflow of the one before.
+        self._open: list[str] = []
+        self._nodes = 0
+
+    def check(self, data: bytes, path: str, target: str | None) -> Analysis | None:
+        report: Report = []
+        analysis, is_subflow, self.found[path] = None, bool(self._open), []
+        text = json_text.decode(data, report)
+        raw = None if report else json_text.parse(text, report)
+        if not report and (canvas := read_canvas(raw, report)):
+            self._open.append(path)
+            subflows = self._subflows_of(canvas, report)
+            self._open.pop()
+            source = Source(text, path, is_subflow, self._user_code, subflows)
+            analysis = analyse(canvas, source, target, report)
+            for rule in RULES:
+                report.extend(rule.check(analysis))
+        name = self._file.parent / path if is_subflow else self._file
+        self.found[path] = locate(report, text, str(name))
+        return analysis if all(d.severity != "error" for d in report) else None
+
+    def _subflows_of(self, canvas: Canvas, report: Report) -> dict[Node, Analysis]:
+        self._nodes += len(canvas.nodes)
+        subflows = {}
+        for node in canvas.nodes:
+            if not (isinstance(node.config, SubflowConfig) and node.config.canvas):
+                continue
+            spot, written = Spot(node.field("canvas")), node.config.canvas.strip()
+            folder = posixpath.dirname(self._open[-1])
+            path = posixpath.normpath(
+                posixpath.join(folder, written.replace("\\", "/"))
+            )
+            if path not in self._checked:
+                report.extend(filter(None, [self._load(written, path, spot)]))
+            if analysis := self._checked.get(path):
+                subflows[node] = analysis
+        return subflows
+
+    def _load(self, written: str, path: str, spot: Spot) -> Diagnostic | None:
+        if re.match(r"[/\\~]|\w:", written) or not written.isprintable():
+            hint = "give the file's path from this one's folder, so it builds anywhere"
+            message = f"{code_span(written)} is not a relative path"
+            return Diagnostic(Code.INVALID_REF, message, spot, hint)
+        if path in self._open:
+            circle = " -> ".join(
+                map(code_span, [*self._open[self._open.index(path) :], path])
+            )
+            hint = "to repeat it, put its nodes in a `loop` or a `map`"
+            message = f"a canvas includes itself: {circle}"
+            return Diagnostic(
+                Code.CYCLE_DETECTED, message, spot, hint, "closes the cycle"
+            )
+        if len(self._open) >= MAX_DEPTH:
+            message = f"subflows are nested more than {MAX_DEPTH} levels deep"
+            return Diagnostic(Code.LIMIT_EXCEEDED, message, spot, "flatten them")
+        if self._nodes > MAX_NODES:
+            return too_many_nodes(spot)
+        if (data := self._read_file(path)) is None:
+            message = f"there is no file {code_span(written)}"
+            hint = "the path is from this canvas's folder"
+            return Diagnostic(Code.INVALID_REF, message, spot, hint)
+        self._checked[path] = self.check(data, path, "workflow")
+        return None

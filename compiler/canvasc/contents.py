@@ -1,14 +1,23 @@
 """What each node's fields say, parsed once however many places it runs in."""
 
+import posixpath
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
+
+from pydantic.alias_generators import to_camel
 
 from .canvas.configs import (
     ConditionConfig,
     CustomConfig,
     ExitConfig,
+    HumanConfig,
+    KeyedConfig,
     LlmConfig,
     LoopConfig,
+    MapConfig,
+    SubflowConfig,
 )
 from .canvas.model import Canvas, Mention, Node
 from .diagnostics import Code, Diagnostic, JsonPath, Report, Spot
@@ -19,6 +28,7 @@ from .syntax.output_schemas import parse_schema
 from .syntax.reads import Read
 from .syntax.refs import Ref, parse_ref
 from .syntax.templates import Template, parse_template
+from .syntax.tools import Tool, tools_of
 from .user_code.modules import Module, UnusableFile, UserCode
 from .user_code.symbols import check_symbol, may_return_end
 
@@ -29,7 +39,10 @@ class Contents:
     output_key: Mention | None
     writes: list[Mention]
     error_key: Mention | None = None
+    # The key that a map binds each element to.
+    item: Mention | None = None
     reads: list[Read] = field(default_factory=list)
+    # A model's, or the question for a person.
     instruction: Template | None = None
     message: Template | None = None
     schema: Schema | None = None
@@ -39,18 +52,25 @@ class Contents:
     sources: dict[str, list[Read]] = field(default_factory=dict)
     # By field: `while`, `until` or `when`.
     conditions: dict[str, Condition] = field(default_factory=dict)
+    # A map's `over` and `output`, or a subflow's inputs.
+    expressions: dict[str, Condition] = field(default_factory=dict)
     ref: Ref | None = None
+    tools: Sequence[Tool] = ()
+    # A model's Python, by what it is used as: "tool", or a kind of callback.
+    functions: dict[str, list[Ref]] = field(default_factory=dict)
     # Whether its router may end the workflow.
     may_end: bool = False
 
     @property
     def all_writes(self) -> list[Mention]:
-        return [*self.writes, self.error_key] if self.error_key else self.writes
+        return [*self.writes, *filter(None, [self.error_key, self.item])]
 
 
 class _Parser(NamedTuple):
     keys: set[str]
     user_code: UserCode
+    # The canvas's, from that of the canvas that is being built.
+    folder: str
     report: Report
 
     def fill(self, node: Node, contents: Contents) -> None:
@@ -64,13 +84,32 @@ class _Parser(NamedTuple):
                 contents.conditions = self._conditions(node, {"when": config.when})
             case ConditionConfig() if config.router:
                 contents.reads = self._declared_reads(node, config.reads)
-                module = self._load(node, "router", config.router, contents)
+                contents.ref, module = self._load(
+                    config.router, node.field("router"), "function"
+                )
                 if module and contents.ref:
                     contents.may_end = may_return_end(module, contents.ref)
                 else:
                     contents.may_end = bool(contents.ref)
             case CustomConfig() if node.type == "custom":
                 self._custom(node, config, contents)
+            case MapConfig():
+                given = {"over": config.over, "output": config.output}
+                contents.expressions = {
+                    name: parse_condition(text, node.field(name), self.report, "value")
+                    for name, text in given.items()
+                    if text
+                }
+            case SubflowConfig():
+                contents.expressions = {
+                    key: parse_condition(
+                        text, node.field("inputs", key), self.report, "value"
+                    )
+                    for key, text in sorted((config.inputs or {}).items())
+                }
+            case HumanConfig() if config.prompt:
+                at = node.field("prompt")
+                contents.instruction = self._template(config.prompt, at, contents.reads)
 
     def _model_call(self, node: Node, config: LlmConfig, contents: Contents) -> None:
         if config.instruction:
@@ -84,13 +123,27 @@ class _Parser(NamedTuple):
         if config.output_schema:
             at = node.field("outputSchema")
             contents.schema = parse_schema(config.output_schema, at, self.report)
+        contents.tools = tools_of(node)
+        wanted = [
+            ("tool", t.name, t.path) for t in contents.tools if t.kind == "function"
+        ]
+        for kind, texts in config.callbacks or ():
+            at = node.field("callbacks", to_camel(kind))
+            wanted += ((kind, text, (*at, index)) for index, text in enumerate(texts))
+        for role, text, at in wanted:
+            if ref := self._load(text, at, role)[0]:
+                contents.functions.setdefault(role, []).append(ref)
 
     def _custom(self, node: Node, config: CustomConfig, contents: Contents) -> None:
         contents.reads = self._declared_reads(node, config.reads)
         if config.function:
-            self._load(node, "function", config.function, contents)
+            contents.ref, _ = self._load(
+                config.function, node.field("function"), "function"
+            )
         elif config.agent_class:
-            self._load(node, "agentClass", config.agent_class, contents)
+            contents.ref, _ = self._load(
+                config.agent_class, node.field("agentClass"), "class"
+            )
         for key, value in (config.assignments or {}).items():
             reads = contents.sources[key] = []
             contents.assignments[key] = self._data(value, node.field("set", key), reads)
@@ -127,40 +180,60 @@ class _Parser(NamedTuple):
         return reads
 
     def _load(
-        self, node: Node, name: str, text: str, contents: Contents
-    ) -> Module | None:
-        """Sets `contents.ref`, and gives its file if it names one that can be used."""
-        contents.ref = ref = parse_ref(text, node.field(name), self.report)
+        self, text: str, path: JsonPath, role: str
+    ) -> tuple[Ref | None, Module | None]:
+        """The REF if it can be used, and its file if it names one."""
+        ref = parse_ref(text, path, self.report)
         if not (ref and ref.is_file):
-            return None
-        role: Literal["class", "function"] = (
-            "class" if name == "agentClass" else "function"
+            return ref, None
+        ref = ref._replace(
+            source=posixpath.normpath(posixpath.join(self.folder, ref.source))
         )
         try:
-            module = self.user_code.load(ref.source)
+            module = self.user_code.load(ref.source, self.folder)
             check_symbol(module, ref, role)
         except UnusableFile as fault:
             message, hint = fault.args
-            self.report.append(
-                Diagnostic(Code.INVALID_REF, message, Spot(ref.path), hint)
-            )
-            contents.ref = None
-            return None
-        return module
+            self.report.append(Diagnostic(Code.INVALID_REF, message, Spot(path), hint))
+            return None, None
+        return ref, module
 
 
 def read_contents(
-    canvas: Canvas, wiring: Wiring, user_code: UserCode, report: Report
+    canvas: Canvas, wiring: Wiring, user_code: UserCode, folder: str, report: Report
 ) -> dict[Node, Contents]:
     found = {node: _with_writes(node, wiring) for node in wiring.nodes.values()}
     for node, contents in found.items():
         if node.config.error_key:
             contents.error_key = Mention(node.config.error_key, node.field("errorKey"))
+        if isinstance(node.config, MapConfig):
+            contents.item = Mention(node.config.item, node.field("as"))
     keys = {key.name for contents in found.values() for key in contents.all_writes}
-    parser = _Parser({*keys, *canvas.inputs, "user_input"}, user_code, report)
+    parser = _Parser({*keys, *canvas.inputs, "user_input"}, user_code, folder, report)
     for node, contents in found.items():
         parser.fill(node, contents)
     return found
+
+
+def read_scripts(
+    canvas: Canvas, user_code: UserCode, folder: str, report: Report
+) -> dict[str, str]:
+    """The servers' arguments that name a Python file beside the canvas, with their copies."""
+    copies: dict[str, str] = {}
+    for name, server in canvas.servers.items():
+        for index, text in enumerate(server.args):
+            path = posixpath.normpath(posixpath.join(folder, text))
+            is_local = re.fullmatch(r"[\w.][\w./ -]*\.py", text) and user_code.exists(
+                path
+            )
+            try:
+                copies |= {text: user_code.add_script(path)} if is_local else {}
+            except UnusableFile as fault:
+                spot = Spot(("mcpServers", name, "args", index))
+                report.append(
+                    Diagnostic(Code.INVALID_REF, fault.args[0], spot, fault.args[1])
+                )
+    return copies
 
 
 def output_keys(node: Node, wiring: Wiring) -> list[Mention]:
@@ -170,19 +243,20 @@ def output_keys(node: Node, wiring: Wiring) -> list[Mention]:
         for edge in wiring.outgoing(node)
         if edge.output_key
     ]
-    if isinstance(node.config, LlmConfig | CustomConfig) and node.config.output_key:
+    if isinstance(node.config, KeyedConfig) and node.config.output_key:
         keys.insert(0, Mention(node.config.output_key, node.field("outputKey")))
     return keys
 
 
 def _with_writes(node: Node, wiring: Wiring) -> Contents:
     config = node.config
-    if not isinstance(config, LlmConfig | CustomConfig):
+    if not isinstance(config, KeyedConfig):
         return Contents(None, [])
     writes = output_keys(node, wiring)[:1]
     output_key = writes[0] if writes else None
-    if isinstance(config, CustomConfig):
-        assigned = [Mention(k, node.field("set", k)) for k in config.assignments or ()]
+    if isinstance(config, LlmConfig | CustomConfig):
+        values = config.assignments if isinstance(config, CustomConfig) else None
+        assigned = [Mention(k, node.field("set", k)) for k in values or ()]
         listed = [
             Mention(k, node.field("outputs", i)) for i, k in enumerate(config.outputs)
         ]

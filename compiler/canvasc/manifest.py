@@ -16,6 +16,8 @@ class Manifest(NamedTuple):
     nodes: dict[str, str]
     # What the conditions want of each node that calls a model: see `run.placeholders`.
     wishes: dict[str, list[Any]]
+    # What a mock writes in place of each node's tools.
+    tool_outputs: dict[str, dict[str, Any]]
     # For the target `workflow`: see `shim.places`.
     places: dict[str, Any]
     # The fingerprint of each file as it was generated.
@@ -28,6 +30,7 @@ class Manifest(NamedTuple):
             **({"generatedAt": self.timestamp} if self.timestamp else {}),
             "nodes": self.nodes,
             **({"mock": self.wishes} if self.wishes else {}),
+            **({"mockOutputs": self.tool_outputs} if self.tool_outputs else {}),
             **({"places": self.places} if self.places else {}),
             "files": self.files,
         }
@@ -58,6 +61,7 @@ def loads(data: bytes) -> Manifest | None:
                 timestamp,
                 nodes,
                 fields.get("mock", {}),
+                fields.get("mockOutputs", {}),
                 fields.get("places", {}),
                 files,
             )

@@ -4,7 +4,7 @@ from itertools import count
 from typing import NamedTuple
 
 from .analysis import Analysis
-from .canvas.configs import ExitConfig, LoopConfig
+from .canvas.configs import ExitConfig, LoopConfig, MapConfig
 from .canvas.model import Node
 from .drawing import Arrow, Box, Picture
 from .structure.branches import Branch
@@ -16,6 +16,7 @@ from .structure.outline import (
     Enter,
     Graph,
     Group,
+    HandOver,
     Jump,
     Leaf,
     Place,
@@ -60,6 +61,13 @@ class _Painter:
         match place:
             case Leaf():
                 return [self._leaf(place, tails, frame)]
+            case HandOver(children=[first, *targets]):
+                ends = self.draw(first, tails, frame)
+                handing = [end._replace(label="hands over") for end in ends]
+                return [
+                    ends
+                    + [end for one in targets for end in self.draw(one, handing, frame)]
+                ]
             case Group():
                 return [self._group(place, tails, frame)]
             case Choice():
@@ -93,7 +101,10 @@ class _Painter:
     def _leaf(self, leaf: Leaf, tails: list[_Tail], frame: int | None) -> list[_Tail]:
         node = leaf.node
         shape = "stop" if node.type in ("start", "end", "exit") else "work"
-        index = self._box(Box(shape, node.label, frame, node.id), tails)
+        kind = f" ({node.type})" * (node.type in ("human", "subflow"))
+        index = self._box(Box(shape, node.label + kind, frame, node.id), tails)
+        for helper in leaf.helpers:
+            self.draw(helper, [_Tail(index, "tool")], frame)
         when = node.config.when if isinstance(node.config, ExitConfig) else "exit_loop"
         if exit_scope(leaf) == "loop":
             self._exits.setdefault(None, []).append(_Tail(index, when))
@@ -107,7 +118,10 @@ class _Painter:
         if group.kind == "parallel":
             tails = self._narrowed(tails, frame, len(group.children))
         if node := group.node:
-            frame = self._box(Box("frame", f"{node.label} ({node.type})", frame), [])
+            config, kind = node.config, node.type
+            if isinstance(config, MapConfig):
+                kind = f"for each {config.item} in {config.over}"
+            frame = self._box(Box("frame", f"{node.label} ({kind})", frame), [])
         if not group.children:
             return [_Tail(self._box(Box("point", "", frame), tails))]
         if node and isinstance(node.config, LoopConfig):

@@ -1,10 +1,11 @@
 """From a `modelConfig` to the client and the model name that ADK is given."""
 
 import re
+from typing import NamedTuple
 
 from .canvas.configs import ModelConfig
 from .diagnostics import closest, code_span
-from .ir.workflow import Endpoint
+from .ir.workflow import Endpoint, Sampling
 
 DEFAULT_MODEL = "gemini-3.5-flash"
 
@@ -19,6 +20,20 @@ _LIKELY_PROVIDER = {"gpt-": "openai", "claude-": "anthropic"}
 
 class UnusableModel(Exception):
     """The arguments are the field at fault, the message, and what to do."""
+
+
+class ModelChoice(NamedTuple):
+    """The model that a node calls: its own settings over those that it inherits."""
+
+    endpoint: Endpoint = Endpoint("gemini", DEFAULT_MODEL)
+    sampling: Sampling = Sampling()
+
+    def under(self, config: ModelConfig | None) -> "ModelChoice":
+        if not config:
+            return self
+        own = config.temperature, config.top_p, config.max_tokens
+        merged = (old if new is None else new for old, new in zip(self.sampling, own))
+        return ModelChoice(endpoint_of(config) or self.endpoint, Sampling._make(merged))
 
 
 def endpoint_of(config: ModelConfig) -> Endpoint | None:

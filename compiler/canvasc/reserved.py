@@ -28,6 +28,9 @@ VARIABLES = _names("""
     run_routed same_text
     ADK_RUNS_TOOLS CheckedAgent Router take_route make_room_for START JoinNode Workflow
     Attempts ExitCheck Follow Gate Leave Mark Reached Rounds Settle
+    AgentTool HandBack HandOver HandOverTool HumanAgent MapAgent McpServer McpTools
+    SubflowAgent in_package enterprise_web_search_tool google_maps_grounding google_search
+    load_artifacts_tool load_memory_tool preload_memory_tool url_context
 """)
 
 # What pydantic's BaseModel has, and the types that a field would hide from the next.

@@ -9,6 +9,7 @@ from ..meaning.test_replies import RICH_SCHEMA
 from ..support.canvases import (
     assign,
     canvas,
+    each,
     edge,
     exiting,
     if_,
@@ -141,3 +142,13 @@ def test_an_agent_that_is_a_tool_is_mocked_too_and_search_is_no_obstacle(
     rehearsal = workflow.cast(None, True, script, {})
     Runner(workflow.root, store=None).invoke("Hi")
     assert (rehearsal.calls, models.calls) == ({"outer": 2, "inner": 1}, [])
+
+
+def test_what_tools_would_write_is_filled_in(build):
+    finder = llm("a", tools=["t.py:find"], outputs=["order", "rows"])
+    drawn = canvas(
+        seq(finder, if_("order.total > 0", each("rows", llm("b", "{item} {order.id}"))))
+    )
+    workflow = Workflow(build(drawn, {"t.py": "def find(): raise SystemError"}))
+    workflow.cast(None, True, None, {})
+    assert Runner(workflow.root, store=None).invoke("Hi").path == ["a", "b"]

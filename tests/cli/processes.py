@@ -26,5 +26,6 @@ def call(*words, input_="", **options):
 def document(*words, **options):
     done = call(*words, "--json", **options)
     result = json.loads(done.stdout)
-    assert done.returncode == (result.get("status") == "failed" and words[0] != "runs")
+    status = {"failed": 1, "waiting": 3}.get(result.get("status"), 0)
+    assert done.returncode == (0 if words[0] == "runs" else status)
     return result

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from ..support.canvases import PROJECT, canvas, llm, loop, node, seq
+from ..support.canvases import PROJECT, canvas, llm, loop, node, seq, subflow
 
 FIRST = canvas(seq(llm("a", "First.")))
 SECOND = canvas(seq(llm("a", "Second.")))
@@ -209,6 +209,13 @@ def test_watch_follows_the_canvas_and_its_steps_and_outlives_errors(canvasc):
             assert "First." in AGENT.read_text()
             Path("steps.py").write_text("def f(state): pass\n")
             wait_for("Built")
+            Path("inner.json").write_text(json.dumps(WITH_STEP))
+            Path("canvas.json").write_text(
+                json.dumps(canvas(subflow("s", "inner.json")))
+            )
+            wait_for("Built")
+            Path("inner.json").write_text("{")
+            wait_for("inner.json:1:2")
         finally:
             watcher.terminate()
     assert (PACKAGE / "user_code/steps.py").exists()

@@ -84,6 +84,23 @@ def test_labels_stay_text_in_mermaid(canvasc):
     assert [html.unescape(text.replace("#", "&#")) for text in labels] == SHOWN
 
 
+def test_a_label_cannot_turn_a_mermaid_picture(canvasc):
+    assert (
+        "direction LR"
+        not in canvasc("graph", canvas(node("a", "noop", label="direction LR"))).stdout
+    )
+
+
+def test_tools_hand_overs_and_maps_are_drawn(canvasc):
+    desk = llm("a", tools=["agent:h"], subAgents=["s"])
+    drawn = canvasc(
+        "graph",
+        canvas(seq(desk, node("m", "map", llm("b"), over="[1]")), llm("h"), llm("s")),
+    ).stdout
+    assert links(drawn) == {"a --> h tool", "a --> s hands over", "a --> b", "s --> b"}
+    assert "m (for each item in " in drawn
+
+
 @needs_graphviz
 def test_labels_stay_text_in_svg(canvasc):
     assert canvasc("graph", AWKWARD, "-o", "out/c.svg").exit_code == 0

@@ -41,6 +41,18 @@ def if_(condition, *children, id_="choice"):
     return node(id_, "condition", *children, condition=condition)
 
 
+def each(over, *children, id_="each", **config):
+    return node(id_, "map", *children, over=over, **config)
+
+
+def subflow(id_, path, **config):
+    return node(id_, "subflow", canvas=path, **config)
+
+
+def human(id_, prompt, key=None, **config):
+    return node(id_, "human", prompt=prompt, outputKey=key, **config)
+
+
 def assign(id_, **values):
     return node(id_, "custom", set=values)
 
@@ -97,7 +109,8 @@ def _bytes(drawn):
 
 def _reader(files):
     contents = {
-        p: t.encode() if isinstance(t, str) else t for p, t in (files or {}).items()
+        p: t.encode() if isinstance(t, str) else _bytes(t)
+        for p, t in (files or {}).items()
     }
     return contents.get
 

@@ -20,7 +20,11 @@ class Reply:
     delay: float = 0
 
 
-EXIT = Reply(tool="exit_loop")
+def calling(tool, /, **arguments):
+    return Reply(tool=tool, arguments=arguments)
+
+
+EXIT = calling("exit_loop")
 
 
 @dataclass
@@ -31,6 +35,30 @@ class Call:
     path: str
     headers: dict
     body: dict
+
+    @property
+    def system(self):
+        return _prompt_in(self.body)[0]
+
+    @property
+    def tools(self):
+        """The names of the functions that Gemini is offered."""
+        groups = (
+            tool.get("functionDeclarations", []) for tool in self.body.get("tools", [])
+        )
+        return [function["name"] for group in groups for function in group]
+
+    @property
+    def results(self):
+        """What its tools have returned, in Gemini's or OpenAI's form."""
+        parts = [part for one in self.body.get("contents", []) for part in one["parts"]]
+        return [
+            p["functionResponse"]["response"] for p in parts if "functionResponse" in p
+        ] + [
+            json.loads(m["content"])
+            for m in self.body.get("messages", [])
+            if m["role"] == "tool"
+        ]
 
     @property
     def shown(self):

@@ -3,14 +3,20 @@
 import asyncio
 import importlib.util
 import itertools
+import json
 import sys
+from contextlib import suppress
 from dataclasses import dataclass
+from tempfile import TemporaryDirectory
 
 from google.adk.artifacts import InMemoryArtifactService
+from google.adk.memory import InMemoryMemoryService
 from google.adk.runners import Runner
 from google.adk.sessions import InMemorySessionService
-from google.genai.types import Content, Part
+from google.genai.types import Content, FunctionResponse, Part
 
+from canvasc.bsp import Store
+from canvasc.run import AnswerRefused
 from canvasc.run import Runner as BspRunner
 
 _numbers = itertools.count()
@@ -39,56 +45,110 @@ class Result:
     # The last thing that the user is told.
     output: str | None
     events: list
+    # What the run waits for, by node.
+    questions: dict
 
 
 class Chat:
     """Under a plain ADK Runner."""
 
     def __init__(self, folder):
-        self.module = import_package(folder)
+        self.folder, self.module = folder, import_package(folder)
         self.app_name = self.module.root_agent.name
-        self.artifacts = InMemoryArtifactService()
-        self._last = None
+        self.artifacts, self.memory = InMemoryArtifactService(), InMemoryMemoryService()
+        self._last, self._asked = None, {}
 
     def say(self, text="Hello", run_config=None, **inputs):
-        state, events = asyncio.run(self._turn(text, run_config, inputs))
+        self._asked = {}
+        return self._result(self._turn(Part(text=text), run_config, inputs))
+
+    def answer(self, node, text):
+        call = self._asked.pop(node)
+        response = FunctionResponse(
+            id=call.id, name=call.name, response={"result": text}
+        )
+        return self._result(self._turn(Part(function_response=response), None, {}))
+
+    def _result(self, turn):
+        state, events = asyncio.run(turn)
         parts = [part for e in events if e.content for part in e.content.parts]
         texts = [part.text for part in parts if part.text is not None]
         kept = {k: v for k, v in state.items() if v is not None and k != "user_input"}
-        return Result(kept, texts[-1] if texts else None, events)
+        return Result(
+            kept, texts[-1] if texts else None, events, self._questions(events)
+        )
 
-    async def _turn(self, text, run_config, inputs):
+    def _questions(self, events):
+        ids = json.loads((self.folder / "manifest.json").read_text())["nodes"]
+        self._asked |= {
+            ids[e.author]: e.get_function_calls()[0]
+            for e in events
+            if e.long_running_tool_ids
+        }
+        return {
+            node: call.args["message"].rpartition(" [")[0] or call.args["message"]
+            for node, call in self._asked.items()
+        }
+
+    async def _turn(self, part, run_config, inputs):
         who = {"app_name": self.app_name, "user_id": "user"}
         if not self._last:
             self._last = InMemorySessionService()
             await self._last.create_session(**who, session_id="s", state=inputs)
-        runner = Runner(
+        async with Runner(
             agent=self.module.root_agent,
             app_name=self.app_name,
             session_service=self._last,
             artifact_service=self.artifacts,
-        )
-        message = Content(role="user", parts=[Part(text=text)])
-        run = runner.run_async(
-            user_id="user", session_id="s", new_message=message, run_config=run_config
-        )
-        events = [event async for event in run]
+            memory_service=self.memory,
+        ) as runner:
+            message = Content(role="user", parts=[part])
+            run = runner.run_async(
+                user_id="user",
+                session_id="s",
+                new_message=message,
+                run_config=run_config,
+            )
+            events = [event async for event in run]
         return (await self._last.get_session(**who, session_id="s")).state, events
 
 
 class BspChat(Chat):
-    async def _turn(self, text, run_config, inputs):
-        runner = BspRunner(
+    def answer(self, node, text):
+        return self._result(self._resumed(node, text))
+
+    def _questions(self, events):
+        return {question.node: question.prompt for question in self._last.questions}
+
+    def _runner(self, run_config=None):
+        """Only a run that may wait needs a store."""
+        may_wait = (self.folder / "_shim/human.py").exists()
+        if may_wait and not hasattr(self, "_scratch"):
+            self._scratch = TemporaryDirectory()
+        return BspRunner(
             self.module.root_agent,
-            store=None,
+            store=Store(self._scratch.name) if may_wait else None,
             run_config=run_config,
             artifact_service=self.artifacts,
+            memory_service=self.memory,
         )
-        earlier = len(self._last.conversation.events) if self._last else 0
-        self._last = await runner.ainvoke(
-            text, inputs={} if earlier else inputs, after=self._last
+
+    async def _turn(self, part, run_config, inputs):
+        self._earlier = len(self._last.conversation.events) if self._last else 0
+        self._last = await self._runner(run_config).ainvoke(
+            part.text, inputs={} if self._earlier else inputs, after=self._last
         )
-        return self._last.state, self._last.conversation.events[earlier + 1 :]
+        return self._state_and_events()
+
+    async def _resumed(self, node, text):
+        with suppress(AnswerRefused):
+            self._last = await self._runner().aresume(
+                self._last.run_id, answer=text, node=node
+            )
+        return self._state_and_events()
+
+    def _state_and_events(self):
+        return self._last.state, self._last.conversation.events[self._earlier + 1 :]
 
 
 CHATS = {"adk": Chat, "bsp": BspChat}

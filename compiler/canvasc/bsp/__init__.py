@@ -3,8 +3,8 @@
 from .compiled import CompiledGraph, Result, RunFailed
 from .graph import END, START, Graph
 from .journal import StoreError
-from .nodes import GraphError
-from .progress import NodeFailed, NodeFinished, NodeStarted, Progress, Text
+from .nodes import GraphError, Question
+from .progress import NodeFailed, NodeFinished, NodeStarted, NodeWaiting, Progress, Text
 from .store import Store
 
 __all__ = [
@@ -16,7 +16,9 @@ __all__ = [
     "NodeFailed",
     "NodeFinished",
     "NodeStarted",
+    "NodeWaiting",
     "Progress",
+    "Question",
     "Result",
     "RunFailed",
     "Store",

@@ -14,7 +14,7 @@ from .journal import Journal, Summary
 from .nodes import Node, Outcome
 from .picture import picture_of
 from .progress import Listener, Progress
-from .replay import replay
+from .replay import check_all_met, check_unchanged, note_failure, replay
 from .scheduler import Ending, Scheduler
 from .state_copy import StateCopy, as_json, deep_copy
 from .store import Store
@@ -99,15 +99,45 @@ class CompiledGraph:
         scheduler = Scheduler(self._nodes, self._max_steps)
         ready = scheduler.start(self._start, state, scope)
         if journal:
-            ready = replay(scheduler, ready, journal, self._fingerprints)
+            journal.unclaimed = {(s.node, s.after): s for s in journal.steps()}
+            check_unchanged(journal, self._fingerprints)
+            ready = replay(scheduler, ready, journal)
+            check_all_met(journal, {node.name for node in self._inner})
             journal.go_on(self._fingerprints)
         return await Driver(scheduler, journal, listener).run(ready)
+
+    async def execute_inside(
+        self,
+        state: dict[str, Any],
+        scope: Any,
+        journal: Journal | None,
+        listener: Listener | None,
+        key: int,
+    ) -> Ending:
+        """The same as part of another graph's node. `key` tells this run from its others."""
+        scheduler = Scheduler(self._nodes, self._max_steps)
+        ready = scheduler.start(self._start, state, scope, key)
+        ready = replay(scheduler, ready, journal) if journal else ready
+        ending = await Driver(scheduler, journal, listener).run(ready)
+        if journal and ending.failure:
+            note_failure(journal, ending.failure.node)
+        return ending
+
+    @cached_property
+    def working_nodes(self) -> list[Node]:
+        return [node for node in (*self._nodes.values(), *self._inner) if node.run]
+
+    @cached_property
+    def _inner(self) -> list[Node]:
+        return list(
+            dict.fromkeys(one for node in self._nodes.values() for one in node.inner)
+        )
 
     @cached_property
     def _fingerprints(self) -> dict[Node, str]:
         """Taken before anything runs, which might change an object or its source file."""
         of = Fingerprints().of
-        return {node: of(node.identity) for node in self._nodes.values() if node.run}
+        return {node: of(node.identity) for node in self.working_nodes}
 
     async def _run(
         self, state: dict[str, Any], journal: Journal | None, listener: Listener | None
@@ -128,4 +158,10 @@ def results_and_path(
     history: list[tuple[Node, Outcome]],
 ) -> tuple[dict[str, Any], list[str]]:
     results = {node.label: outcome.result for node, outcome in history if node.label}
-    return deep_copy(results), [node.label for node, _ in history if node.label]
+    path: list[str] = []
+    for node, outcome in history:
+        if outcome.path is not None:
+            path += outcome.path
+        elif node.label:
+            path.append(node.label)
+    return deep_copy(results), path

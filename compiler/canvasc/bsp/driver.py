@@ -5,7 +5,8 @@ from time import perf_counter
 
 from .journal import Journal
 from .lanes import Lane
-from .progress import Listener, NodeFailed, NodeFinished, NodeStarted
+from .nodes import Waiting
+from .progress import Listener, NodeFailed, NodeFinished, NodeStarted, NodeWaiting
 from .scheduler import Ending, Scheduler
 from .state_copy import deep_copy
 
@@ -51,7 +52,12 @@ class Driver:
                 if (task := asyncio.current_task()) and task.cancelling():
                     raise asyncio.CancelledError from None
                 if listener and node.label:
-                    listener(NodeFailed(node.label, perf_counter() - began))
+                    failed = NodeFailed(node.label, perf_counter() - began)
+                    listener(
+                        NodeWaiting(node.label)
+                        if isinstance(error, Waiting)
+                        else failed
+                    )
                 scheduler.fail(lane, error)
                 return
             ended = perf_counter()

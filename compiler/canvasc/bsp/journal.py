@@ -3,10 +3,10 @@
 import json
 import sqlite3
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from .nodes import NOTHING, Node, Outcome
+from .nodes import NOTHING, Node, Outcome, Question
 
 
 class StoreError(Exception):
@@ -29,12 +29,25 @@ class Summary(NamedTuple):
     state: dict[str, Any]
     path: list[str]
     error: str | None
+    questions: Sequence[Question] = ()
+
+    @property
+    def status(self) -> str:
+        return (
+            "waiting"
+            if self.questions
+            else "finished"
+            if self.error is None
+            else "failed"
+        )
 
 
 class Journal:
     def __init__(self, database: sqlite3.Connection, number: int, run_id: str) -> None:
         self._database, self._number, self.run_id = database, number, run_id
         self._fingerprints: Mapping[Node, str] = {}
+        # While resuming: the steps that have not been met again, by node and `after`.
+        self.unclaimed: dict[tuple[str, int], Step] = {}
         self.step_count: int = self._value("SELECT count(*) FROM steps WHERE run = ?")
 
     def start(self) -> Any:
@@ -51,9 +64,11 @@ class Journal:
         return [Step._make([*row[:-1], Outcome(**json.loads(row[-1]))]) for row in rows]
 
     def summary(self) -> Summary | None:
-        """None unless the run has finished or failed."""
-        text = self._value("SELECT summary FROM summaries WHERE run = ?")
-        return Summary(**json.loads(text)) if text else None
+        """None unless the run has finished, failed or is waiting."""
+        if not (text := self._value("SELECT summary FROM summaries WHERE run = ?")):
+            return None
+        summary = Summary(**json.loads(text))
+        return summary._replace(questions=[Question(*one) for one in summary.questions])
 
     def go_on(self, fingerprints: Mapping[Node, str]) -> None:
         self._fingerprints = fingerprints
@@ -78,8 +93,7 @@ class Journal:
         return self.step_count
 
     def end(self, summary: Summary) -> None:
-        status = "finished" if summary.error is None else "failed"
-        self._set_status(status, to_json(summary._asdict()))
+        self._set_status(summary.status, to_json(summary._asdict()))
 
     def _set_status(self, status: str, summary: str | None) -> None:
         with self._database as database:

@@ -15,6 +15,22 @@ class GraphError(Exception):
     """A graph is drawn wrongly, or a run of it has broken one of the scheduler's rules."""
 
 
+class Question(NamedTuple):
+    id: str
+    node: str
+    prompt: str
+    # Empty if any text will do.
+    choices: Sequence[str]
+
+
+class Waiting(Exception):
+    """A node cannot finish until a person has answered. It runs again on resuming."""
+
+    def __init__(self, question: Question) -> None:
+        super().__init__(question.prompt)
+        self.question = question
+
+
 class Outcome(NamedTuple):
     """All that a finished node leaves behind. It is JSON data, and is never changed."""
 
@@ -26,6 +42,8 @@ class Outcome(NamedTuple):
     # What it adds to the conversation. The scheduler only keeps these in order.
     messages: Sequence[Any] = ()
     tokens: int = 0
+    # What stands for the node in a run's path, if not its label.
+    path: Sequence[str] | None = None
 
 
 NOTHING = Outcome()
@@ -50,6 +68,8 @@ class Node:
     successors: list[Node] = field(default_factory=list)
     # Whether `decide` may also name a node that is not among the successors.
     roams: bool = False
+    # The nodes of the graphs that its work runs, however deep.
+    inner: Sequence[Node] = ()
     # These three are worked out by `topology`.
     rank: int = 0
     is_join: bool = False

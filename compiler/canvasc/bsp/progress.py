@@ -32,5 +32,12 @@ class NodeFailed:
     seconds: float
 
 
-Progress = NodeStarted | Text | NodeFinished | NodeFailed
+@dataclass(frozen=True, slots=True)
+class NodeWaiting:
+    """It has a question for a person."""
+
+    node: str
+
+
+Progress = NodeStarted | Text | NodeFinished | NodeFailed | NodeWaiting
 Listener = Callable[[Progress], None]

@@ -8,35 +8,57 @@ from collections.abc import Mapping
 
 from .journal import Journal, StoreError
 from .lanes import Lane
-from .nodes import Node
+from .nodes import NOTHING, Node
 from .scheduler import Scheduler
 
+_FAILED = "failed: "
 
-def replay(
-    scheduler: Scheduler,
-    ready: list[Lane],
-    journal: Journal,
-    fingerprints: Mapping[Node, str],
-) -> list[Lane]:
+
+def replay(scheduler: Scheduler, ready: list[Lane], journal: Journal) -> list[Lane]:
     """Gives the lanes whose nodes have yet to run."""
-    stored = {(step.node, step.after): step for step in journal.steps()}
     unfinished, waiting = [], ready[::-1]
     while waiting:
         lane = waiting.pop()
-        if not (step := stored.pop((lane.node.name, lane.after), None)):
-            unfinished.append(lane)
-        elif step.fingerprint != fingerprints[lane.node]:
-            raise _refusal(
-                journal,
-                f"{lane.node.title or step.node} has finished, and has changed since",
-            )
-        else:
+        if step := journal.unclaimed.pop((lane.node.name, lane.after), None):
             lane.after = step.number
             waiting += scheduler.finish(lane, step.outcome)[::-1]
-    for step in stored.values():
-        reason = f"{step.node} has finished, and is now gone or comes in another place"
-        raise _refusal(journal, reason)
+        else:
+            unfinished.append(lane)
     return unfinished
+
+
+def check_unchanged(journal: Journal, fingerprints: Mapping[Node, str]) -> None:
+    """A node inside another may be mended where it failed, whatever else it has done."""
+    nodes, steps = (
+        {node.name: node for node in fingerprints},
+        journal.unclaimed.values(),
+    )
+    failed = {step.node for step in steps if step.node.startswith(_FAILED)}
+    for step in steps:
+        node = nodes.get(step.node)
+        if (
+            node
+            and step.fingerprint != fingerprints[node]
+            and _FAILED + node.name not in failed
+        ):
+            raise _refusal(
+                journal,
+                f"{node.title or node.name} has finished, and has changed since",
+            )
+
+
+def check_all_met(journal: Journal, inner: set[str]) -> None:
+    """The steps of `inner` nodes are met later, or not at all if their owner is done."""
+    for name, _ in journal.unclaimed:
+        if name not in inner and not name.startswith(_FAILED):
+            raise _refusal(
+                journal,
+                f"{name} has finished, and is now gone or comes in another place",
+            )
+
+
+def note_failure(journal: Journal, inner: Node) -> None:
+    journal.add(Node(_FAILED + inner.name), 0, NOTHING, 0)
 
 
 def _refusal(journal: Journal, reason: str) -> StoreError:

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from .lanes import Lane, merge
-from .nodes import GraphError, Node, Outcome
+from .nodes import GraphError, Node, Outcome, Question, Waiting
 
 
 class Failure(NamedTuple):
@@ -31,6 +31,8 @@ class Ending(NamedTuple):
     lane: Lane
     # Of several, the first in canvas order.
     failure: Failure | None
+    # What its nodes wait for, in canvas order.
+    questions: list[Question]
 
 
 class Scheduler:
@@ -45,9 +47,11 @@ class Scheduler:
         self._stopped: list[Lane] = []
         self._failures: list[Failure] = []
 
-    def start(self, node: Node, state: dict[str, Any], scope: Any) -> list[Lane]:
+    def start(
+        self, node: Node, state: dict[str, Any], scope: Any, after: int = 0
+    ) -> list[Lane]:
         self._expect(node.joins_ahead)
-        return self._advance(Lane(node, state, scope))
+        return self._advance(Lane(node, state, scope, after=after))
 
     def finish(self, lane: Lane, outcome: Outcome) -> list[Lane]:
         """Takes the outcome of a lane's node, and gives the lanes that are now ready."""
@@ -69,8 +73,11 @@ class Scheduler:
         """Call it once no lane is ready or running."""
         lanes = self._stopped + [one for some in self._arrived.values() for one in some]
         lane = self._merged(lanes)
-        first = min(self._failures, key=lambda failure: failure.node.rank, default=None)
-        return Ending(lane, first)
+        stops = sorted(self._failures, key=lambda failure: failure.node.rank)
+        first = next((one for one in stops if not isinstance(one.error, Waiting)), None)
+        return Ending(
+            lane, first, [e.question for _, e in stops if isinstance(e, Waiting)]
+        )
 
     def _advance(self, lane: Lane) -> list[Lane]:
         """Moves a lane on from the node that it has done, as far as work to be done."""

@@ -19,7 +19,7 @@ _COLUMNS = "SELECT number, id, status, started_at, about FROM runs"
 class StoredRun(NamedTuple):
     number: int
     id: str
-    # "running", "stopped" (its process has gone), "failed" or "finished".
+    # "running", "stopped" (its process has gone), "waiting", "failed" or "finished".
     status: str
     started_at: float
     # What its starter wanted kept beside it.

@@ -1,5 +1,6 @@
 """The base class and the field types of the format's pydantic models."""
 
+import json
 from typing import Annotated, Any, ClassVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
@@ -20,8 +21,6 @@ class Part(BaseModel):
 
     # What editors save for their own use.
     ignored: ClassVar[frozenset[str]] = frozenset()
-    # Fields of the format that this version cannot compile.
-    unsupported: ClassVar[frozenset[str]] = frozenset()
     # Fields in which null, "" and [] are values, and do not mean "unset".
     keeps_empty: ClassVar[frozenset[str]] = frozenset()
 
@@ -36,6 +35,14 @@ def _boolean_as_text(value: Any) -> Any:
     return str(value).lower() if isinstance(value, bool) else value
 
 
+def _data_as_text(value: Any) -> Any:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
 def any_case(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
 
@@ -47,4 +54,9 @@ Seconds = Annotated[float, Field(gt=0), BeforeValidator(_not_boolean)]
 Fraction = Annotated[float, Field(ge=0, le=1), BeforeValidator(_not_boolean)]
 # Conditions and edge labels, which people also write as a bare true or false.
 Phrase = Annotated[str, BeforeValidator(_boolean_as_text)]
+# An expression, which for a literal people also write as the JSON value.
+Formula = Annotated[str, BeforeValidator(_data_as_text, json_schema_input_type=Any)]
+Refs = Annotated[
+    tuple[str, ...], BeforeValidator(_as_list, json_schema_input_type=str | list[str])
+]
 Key = Annotated[str, Field(min_length=1)]

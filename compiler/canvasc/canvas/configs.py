@@ -4,7 +4,18 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from .base import Amount, AnyCase, Count, Fraction, Key, Part, Phrase, Seconds
+from .base import (
+    Amount,
+    AnyCase,
+    Count,
+    Formula,
+    Fraction,
+    Key,
+    Part,
+    Phrase,
+    Refs,
+    Seconds,
+)
 
 
 class ModelConfig(Part):
@@ -37,15 +48,29 @@ class Config(Part):
     llm: ModelConfig | None = Field(None, alias="modelConfig")
 
 
+class Callbacks(Part):
+    """Python functions that ADK calls around a model's work."""
+
+    before_agent: Refs = ()
+    after_agent: Refs = ()
+    before_model: Refs = ()
+    after_model: Refs = ()
+    on_model_error: Refs = ()
+    before_tool: Refs = ()
+    after_tool: Refs = ()
+    on_tool_error: Refs = ()
+
+
 class LlmConfig(Config):
     """A model call."""
-
-    unsupported = frozenset(["outputs", "subAgents", "callbacks"])
 
     instruction: str = ""
     output_key: str = ""
     output_schema: dict[str, Any] | None = None
     tools: tuple[str, ...] = ()
+    outputs: tuple[Key, ...] = ()
+    sub_agents: tuple[str, ...] = ()
+    callbacks: Callbacks | None = None
     context: Annotated[
         Literal["conversation", "previous", "request", "auto"], AnyCase
     ] = "conversation"
@@ -94,6 +119,34 @@ class ExitConfig(Config):
     when: Phrase = ""
 
 
+class MapConfig(ContainerConfig):
+    """Children that run once for each element of a list."""
+
+    over: Formula = ""
+    item: Key = Field("item", alias="as")
+    max_concurrency: Count = 8
+    output: Phrase = ""
+    output_key: str = ""
+
+
+class SubflowConfig(Config):
+    """Another canvas, with a state of its own."""
+
+    canvas: str = ""
+    inputs: dict[Key, Formula] | None = None
+    output_key: str = ""
+
+
+class HumanConfig(Config):
+    """A question that the run waits for a person to answer."""
+
+    prompt: str = ""
+    choices: tuple[Phrase, ...] = ()
+    output_key: str = ""
+
+
+KeyedConfig = LlmConfig | CustomConfig | MapConfig | SubflowConfig | HumanConfig
+
 CONFIGS: dict[str, type[Config]] = {
     "llm": LlmConfig,
     "sequential": ContainerConfig,
@@ -105,5 +158,8 @@ CONFIGS: dict[str, type[Config]] = {
     "start": Config,
     "end": Config,
     "exit": ExitConfig,
+    "map": MapConfig,
+    "subflow": SubflowConfig,
+    "human": HumanConfig,
 }
-UNSUPPORTED_TYPES = ("map", "subflow", "human", "roleplay", "hub", "workforce")
+UNSUPPORTED_TYPES = ("roleplay", "hub", "workforce")

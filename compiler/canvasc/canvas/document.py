@@ -1,10 +1,11 @@
 """The objects of a canvas file, apart from node configs."""
 
+from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from .base import AnyCase, Count, Key, Part, Phrase
+from .base import AnyCase, Count, Key, Part, Phrase, Seconds
 from .configs import ModelConfig
 
 _DRAWN = frozenset(
@@ -33,6 +34,31 @@ class InputSpec(Part):
     @property
     def has_default(self) -> bool:
         return "default" in self.model_fields_set
+
+
+class McpServer(Part):
+    """A program to start, or an address for streamable HTTP."""
+
+    # Other clients' files have it, though the rest says as much.
+    type: (
+        Annotated[
+            Literal["stdio", "http", "streamable-http", "streamable_http"], AnyCase
+        ]
+        | None
+    ) = None
+    command: str = ""
+    args: tuple[Phrase, ...] = ()
+    env: dict[Key, Phrase] | None = None
+    url: str = ""
+    headers: dict[Key, Phrase] | None = None
+    timeout: Seconds | None = None
+
+    def texts(self) -> Iterator[tuple[tuple[str | int, ...], str]]:
+        """Each value that may hold a `${NAME}`, with its place."""
+        yield from ((("command",), self.command), (("url",), self.url))
+        yield from ((("args", index), text) for index, text in enumerate(self.args))
+        for field, pairs in (("env", self.env), ("headers", self.headers)):
+            yield from (((field, name), text) for name, text in (pairs or {}).items())
 
 
 class Defaults(Part):
@@ -97,16 +123,16 @@ class Document(Part):
     """A drawn agent workflow."""
 
     ignored = frozenset(["$schema", "viewport", "createdAt", "updatedAt"])
-    unsupported = frozenset(["mcpServers"])
 
     id: str = ""
     name: str
     description: str = ""
     root_agent_id: str
-    # These three are read entry by entry, so that one bad entry hides no other fault.
+    # These four are read entry by entry, so that one bad entry hides no other fault.
     nodes: tuple[Any, ...]
     edges: tuple[Any, ...] = ()
     inputs: dict[Key, Any] | None = None
+    mcp_servers: dict[Key, Any] | None = None
     defaults: Defaults | None = None
     target: Annotated[Literal["agents", "workflow"], AnyCase] | None = None
     max_visits: Count = 25

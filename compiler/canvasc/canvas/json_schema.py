@@ -6,7 +6,7 @@ from pydantic.json_schema import models_json_schema
 
 from .base import Part
 from .configs import CONFIGS
-from .document import Document, EdgeEntry, InputSpec, NodeEntry
+from .document import Document, EdgeEntry, InputSpec, McpServer, NodeEntry
 
 
 def json_schema() -> dict[str, Any]:
@@ -15,6 +15,7 @@ def json_schema() -> dict[str, Any]:
         NodeEntry,
         EdgeEntry,
         InputSpec,
+        McpServer,
         *CONFIGS.values(),
     ]
     _, schema = models_json_schema([(m, "validation") for m in dict.fromkeys(models)])
@@ -24,6 +25,7 @@ def json_schema() -> dict[str, Any]:
     fields["nodes"]["items"] = _ref("NodeEntry")
     fields["edges"]["items"] = _ref("EdgeEntry")
     fields["inputs"] = {"type": "object", "additionalProperties": _ref("InputSpec")}
+    fields["mcpServers"] = {"type": "object", "additionalProperties": _ref("McpServer")}
     node = definitions["NodeEntry"]
     node["properties"]["type"]["enum"] = list(CONFIGS)
     node["allOf"] = [

@@ -5,9 +5,9 @@ from typing import Literal, NamedTuple
 
 from ..diagnostics import JsonPath, Spot, code_span
 from .configs import Config
-from .document import Document, InputSpec
+from .document import Document, InputSpec, McpServer
 
-CONTAINERS = ("sequential", "parallel", "loop")
+CONTAINERS = ("sequential", "parallel", "loop", "map")
 
 
 class Mention(NamedTuple):
@@ -67,5 +67,6 @@ class Edge:
 class Canvas(NamedTuple):
     settings: Document
     inputs: dict[str, InputSpec]
+    servers: dict[str, McpServer]
     nodes: list[Node]
     edges: list[Edge]

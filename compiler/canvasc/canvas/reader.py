@@ -22,10 +22,17 @@ from .configs import (
     ContainerConfig,
     CustomConfig,
 )
-from .document import Document, EdgeData, EdgeEntry, InputSpec, NodeData, NodeEntry
+from .document import (
+    Document,
+    EdgeData,
+    EdgeEntry,
+    InputSpec,
+    McpServer,
+    NodeData,
+    NodeEntry,
+)
 from .fields import read_part, tidy, validate
 from .model import Canvas, Edge, Mention, Node
-from .stray_fields import unsupported
 
 _DRAWING_STYLES = (
     "default",
@@ -56,9 +63,16 @@ def read_canvas(raw: Any, report: Report) -> Canvas | None:
         or InputSpec.model_validate({})
         for key, spec in (settings.inputs or {}).items()
     }
+    servers = {
+        name: read_part(McpServer, entry, ("mcpServers", name), report)
+        or McpServer.model_validate({"command": "refused"})
+        for name, entry in (settings.mcp_servers or {}).items()
+    }
     nodes = [_node(n, ("nodes", i), report) for i, n in enumerate(settings.nodes)]
     edges = [_edge(e, ("edges", i), report) for i, e in enumerate(settings.edges)]
-    canvas = Canvas(settings, inputs, [*filter(None, nodes)], [*filter(None, edges)])
+    canvas = Canvas(
+        settings, inputs, servers, [*filter(None, nodes)], [*filter(None, edges)]
+    )
     _make_branches(canvas)
     return canvas
 
@@ -112,7 +126,10 @@ def _node_type(written: str, path: JsonPath, report: Report) -> str:
     if written in CONFIGS:
         return written
     if written in UNSUPPORTED_TYPES:
-        report.append(unsupported(f"`{written}` nodes", Spot(path)))
+        message = f"this version of canvasc cannot compile `{written}` nodes"
+        report.append(
+            Diagnostic(Code.UNSUPPORTED_FEATURE, message, Spot(path), "remove it")
+        )
         return "unknown"
     meant = closest(written.removesuffix("agent"), CONFIGS)
     if written:

@@ -31,8 +31,6 @@ def judge_stray(
         message = "a canvas must not hold an API key"
         hint = "revoke it, and name an environment variable in `apiKeyEnvVar` instead"
         report.append(Diagnostic(Code.LITERAL_API_KEY, message, spot, hint))
-    elif name in model.unsupported:
-        report.append(unsupported(quoted, spot))
     elif home := _home_of(name, model):
         message = f"{quoted} is in the wrong place"
         report.append(unknown._replace(message=message, hint=f"move it into `{home}`"))
@@ -42,18 +40,13 @@ def judge_stray(
         report.append(unknown._replace(message=message, hint=hint, severity="warning"))
     elif meant := _vocabulary(model).closest(written):
         report.append(unknown._replace(hint=f"did you mean `{meant}`?"))
-        return meant if meant in _names(model) else None
+        return meant
     else:
         hint = (
             f"remove it: it has no effect. The fields here are {listed(_names(model))}"
         )
         report.append(unknown._replace(hint=hint, severity="warning"))
     return None
-
-
-def unsupported(what: str, spot: Spot, hint: str = "remove it") -> Diagnostic:
-    message = f"this version of canvasc cannot compile {what}"
-    return Diagnostic(Code.UNSUPPORTED_FEATURE, message, spot, hint)
 
 
 def _home_of(name: str, model: type[Part]) -> str | None:
@@ -84,4 +77,4 @@ def _names(model: type[Part]) -> list[str]:
 
 @cache
 def _vocabulary(model: type[Part]) -> Vocabulary:
-    return Vocabulary([*_names(model), *model.unsupported])
+    return Vocabulary(_names(model))

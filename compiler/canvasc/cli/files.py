@@ -13,11 +13,15 @@ class CanvasFile:
         self.inputs = {path}
 
     def read(self) -> bytes:
-        with self.path.open("rb") as file:
-            # One byte more than the limit is enough to refuse it.
-            return file.read(MAX_BYTES + 1)
+        return _read(self.path)
 
     def read_beside(self, relative: str) -> bytes | None:
         path = self.path.parent / relative
         self.inputs.add(path)
-        return path.read_bytes() if os.path.isfile(path) else None
+        return _read(path) if os.path.isfile(path) else None
+
+
+def _read(path: Path) -> bytes:
+    with path.open("rb") as file:
+        # One byte more than the limit is enough to refuse it.
+        return file.read(MAX_BYTES + 1)

@@ -11,7 +11,15 @@ from rich.live import Live
 from rich.spinner import Spinner
 from rich.text import Text as Styled
 
-from ..bsp.progress import Listener, NodeFailed, NodeFinished, NodeStarted, Progress
+from ..bsp.progress import (
+    Listener,
+    NodeFailed,
+    NodeFinished,
+    NodeStarted,
+    NodeWaiting,
+    Progress,
+    Text,
+)
 from ..diagnostics.render import printable
 from .terminal import preview
 
@@ -40,11 +48,14 @@ class _Board:
     def hear(self, progress: Progress) -> None:
         if isinstance(progress, NodeStarted):
             self._running.setdefault(progress.node, []).append(perf_counter())
-        elif isinstance(progress, NodeFinished | NodeFailed):
+        elif not isinstance(progress, Text):
             self._running[progress.node].pop(0)
             if not self._running[progress.node]:
                 del self._running[progress.node]
-            self.console.print(_line_for(progress), no_wrap=True, overflow="ellipsis")
+            if not isinstance(progress, NodeWaiting):
+                self.console.print(
+                    _line_for(progress), no_wrap=True, overflow="ellipsis"
+                )
 
     def __rich__(self) -> Group:
         # A copy, since rich draws from a thread of its own.

@@ -8,10 +8,11 @@ from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
 from typing import Any, TextIO
 
+from ..bsp import Question
 from ..bsp.journal import Summary
 from ..diagnostics.render import printable
 from ..shim.state import as_text
-from .terminal import show_error
+from .terminal import show_error, show_status
 
 
 @dataclass
@@ -26,15 +27,19 @@ class Results:
 
     def show(self, run_id: str | None, summary: Summary, hint: str = "") -> None:
         if summary.error is not None:
-            self.status = 1
             show_error(summary.error, hint)
+        elif summary.questions:
+            show_status("Waiting", f"for an answer: {hint}")
+        if summary.status != "finished":
+            self.status = 3 if summary.questions else 1
         if self.as_json:
             print(json.dumps(as_document(run_id, summary), indent=2), file=self.stream)
-        elif summary.error is None:
-            text = as_text(summary.output)
-            if self.stream.isatty():
-                text = "\n".join(map(printable, text.splitlines()))
-            print(text, file=self.stream)
+        elif summary.status != "failed":
+            asked = [as_asked(question) for question in summary.questions]
+            text = "\n".join(asked) if asked else as_text(summary.output)
+            print(
+                for_terminal(text) if self.stream.isatty() else text, file=self.stream
+            )
         self.stream.flush()
 
     def refuse(self, message: str, hint: str = "") -> None:
@@ -42,8 +47,21 @@ class Results:
 
 
 def as_document(run_id: str | None, summary: Summary) -> dict[str, Any]:
-    status = "finished" if summary.error is None else "failed"
-    return {"runId": run_id, "status": status, **summary._asdict()}
+    fields = summary._asdict()
+    if questions := fields.pop("questions"):
+        fields["questions"] = [
+            {"node": q.node, "prompt": q.prompt, "choices": q.choices}
+            for q in questions
+        ]
+    return {"runId": run_id, "status": summary.status, **fields}
+
+
+def as_asked(question: Question) -> str:
+    return question.prompt + f" [{'/'.join(question.choices)}]" * bool(question.choices)
+
+
+def for_terminal(text: str) -> str:
+    return "\n".join(map(printable, text.splitlines()))
 
 
 @contextmanager

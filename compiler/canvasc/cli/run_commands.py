@@ -95,13 +95,21 @@ def run(
 
 @click.command()
 @click.argument("run_id")
+@click.option("--answer", metavar="TEXT", help="The answer that the run waits for.")
+@click.option(
+    "--node", metavar="ID", help="Whose question it answers. By default the first."
+)
 @_STORE
 @_JSON
-def resume(run_id: str, store: Path, as_json: bool) -> None:
-    """Go on with a run that failed, was stopped or was killed."""
+def resume(
+    run_id: str, answer: str | None, node: str | None, store: Path, as_json: bool
+) -> None:
+    """Go on with a run that waits, failed, was stopped or was killed."""
+    if node is not None and answer is None:
+        raise click.UsageError("--node goes with --answer.")
     from .running import resume_run
 
-    sys.exit(resume_run(run_id, store, as_json))
+    sys.exit(resume_run(run_id, answer, node, store, as_json))
 
 
 @click.command()

@@ -2,148 +2,109 @@
 
 import asyncio
 import logging
-import shlex
 import sys
 import warnings
-from collections.abc import Callable, Coroutine, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from functools import partial
 from itertools import chain, takewhile
 from pathlib import Path
-from time import perf_counter
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from ..bsp import GraphError, RunFailed, Store, StoreError
-from ..bsp.journal import Summary
+from ..bsp import GraphError, Store, StoreError
 from ..bsp.store import StoredRun, new_run_id
 from ..errors import CannotRun
-from .jobs import Job, Prepared, prepared
-from .live import live_progress
+from .jobs import Job, prepared
 from .results import Results, results_apart
 from .terminal import describe_os_error, show_status
-
-if TYPE_CHECKING:
-    from ..run import TurnResult
+from .turns import Turns, ask_on_terminal, how_to_answer
 
 
 def start_run(
     job: Job, message: str | None, run_id: str | None, folder: Path, as_json: bool
 ) -> int:
     """Gives the exit status."""
-    store = Store(folder)
     with (
         _reporting(as_json) as results,
         prepared(job) as ready,
         asyncio.Runner() as loop,
     ):
-        from ..run import Runner
-        from ..run.adk_runtime import AdkRuntime
-
-        kind = Runner if job.runtime == "bsp" else AdkRuntime
         about: dict[str, Any] = {"job": job._asdict(), "picture": ready.picture}
-        runner = kind(ready.workflow.root, store=store, about=about)
-        turns, last = _Turns(loop, results, store, job, ready), None
+        turns, last = Turns(loop, results, Store(folder), job, ready, about), None
         for number, text in enumerate(_messages(message, as_json), 1):
             name = (
                 f"{run_id}-{number}"
                 if run_id and number > 1
                 else run_id or new_run_id()
             )
-            about |= {
-                "message": text,
-                "script": ready.script_mark,
-                "calls": ready.rehearsal.calls,
-            }
+            about |= {"message": text, **turns.script_position()}
             inputs = {} if last else ready.inputs
-            turn = partial(runner.ainvoke, text, inputs=inputs, after=last, run_id=name)
-            last = turns.take(name, turn)
+            turn = partial(
+                turns.runner.ainvoke, text, inputs=inputs, after=last, run_id=name
+            )
+            if (last := turns.take(name, turn)).questions:
+                break
     return results.status
 
 
-def resume_run(run_id: str, folder: Path, as_json: bool) -> int:
+def resume_run(
+    run_id: str, answer: str | None, node: str | None, folder: Path, as_json: bool
+) -> int:
     store = Store(folder)
     with _reporting(as_json, run_id) as results:
         run = store.find(run_id)
         with store.read(run) as journal:
             summary, steps = journal.summary(), journal.steps()
-        if summary and run.status == "finished":
+        if summary and run.status == "finished" and answer is None:
             show_status("Finished", f"{run_id} already")
             results.show(run_id, summary)
             return 0
-        job = _job_to_resume(run)
+        job = _job_to_resume(run, answer)
+        if summary and summary.questions:
+            if answer is None:
+                answer = ask_on_terminal(summary.questions[0], as_json)
+            if answer is None or (refusal := _refusal(store, run, answer, node)):
+                error = None if answer is None else refusal
+                results.show(
+                    run_id, summary._replace(error=error), how_to_answer(run_id, store)
+                )
+                return results.status
         with prepared(job) as ready, asyncio.Runner() as loop:
-            from ..run import Runner
-
             # A scripted error has been used up, unless the script has changed since.
             if run.about["script"] == ready.script_mark:
                 ready.rehearsal.calls.update(run.about["calls"])
             ready.rehearsal.skip_calls_of(steps)
-            runner = Runner(ready.workflow.root, store=store)
-            _Turns(loop, results, store, job, ready).take(
-                run_id, partial(runner.aresume, run_id)
+            turns = Turns(loop, results, store, job, ready, None)
+            turns.take(
+                run_id, partial(turns.runner.aresume, run_id, answer=answer, node=node)
             )
     return results.status
 
 
-def _job_to_resume(run: StoredRun) -> Job:
+def _refusal(store: Store, run: StoredRun, answer: str, node: str | None) -> str | None:
+    from ..run.answers import AnswerRefused, answers_for
+
+    with store.read(run) as journal:
+        try:
+            answers_for(journal, answer, node)
+        except AnswerRefused as refused:
+            return str(refused)
+    return None
+
+
+def _job_to_resume(run: StoredRun, answer: str | None) -> Job:
     if "job" not in run.about:
         raise CannotRun(f"{run.id} was started from Python", "resume it there")
-    if (job := Job(**run.about["job"])).runtime != "bsp":
-        hint = "only a run on `--runtime bsp` can be resumed"
+    if answer is not None and run.status != "waiting":
+        raise CannotRun(
+            f"{run.id} is {run.status}, and waits for no answer", "leave out `--answer`"
+        )
+    if (job := Job(**run.about["job"])).runtime != "bsp" and run.status != "waiting":
+        hint = "only a run on `--runtime bsp` can be resumed after it has stopped"
         raise CannotRun(f"{run.id} ran on ADK's own Runner", hint)
     return job
-
-
-@dataclass
-class _Turns:
-    loop: asyncio.Runner
-    results: Results
-    store: Store
-    job: Job
-    ready: Prepared
-
-    def take(
-        self, run_id: str, turn: Callable[..., Coroutine[Any, Any, "TurnResult"]]
-    ) -> "TurnResult":
-        show_status("Running", run_id)
-        began, error, hint = perf_counter(), None, self._how_to_resume(run_id)
-        self.results.under_way = run_id, hint
-        try:
-            with live_progress() as listener:
-                result = self.loop.run(turn(listener=listener))
-        except RunFailed as failure:
-            result, error = failure.result, str(failure)
-            used = {
-                "script": self.ready.script_mark,
-                "calls": self.ready.rehearsal.calls,
-            }
-            self.store.amend(run_id, used)
-        self.results.under_way = None
-        self.results.show(
-            run_id, Summary(result.output, result.state, result.path, error), hint
-        )
-        if error is None:
-            nodes = f"{len(result.path)} node{'s' * (len(result.path) != 1)}"
-            seconds = perf_counter() - began
-            show_status(
-                "Finished", f"{nodes} in {seconds:.1f} s, {result.tokens:,} tokens"
-            )
-        return result
-
-    def _how_to_resume(self, run_id: str) -> str:
-        if self.job.runtime != "bsp":
-            return ""
-        is_usual = self.store.folder == Store().folder
-        words = [
-            "canvasc",
-            "resume",
-            run_id,
-            *["--store", str(self.store.folder)] * (not is_usual),
-        ]
-        return f"what has finished is kept: go on with `{shlex.join(words)}`"
 
 
 @contextmanager

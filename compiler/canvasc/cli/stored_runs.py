@@ -11,6 +11,7 @@ from ..bsp import Store, StoreError
 from ..bsp.journal import Step, Summary
 from ..bsp.store import StoredRun
 from ..diagnostics.render import printable
+from .results import as_document
 from .terminal import preview, show_error, show_status
 
 
@@ -57,7 +58,9 @@ def _one(store: Store, run_id: str) -> dict[str, Any]:
         summary = journal.summary() or Summary(
             None, {}, [str(s.label) for s in steps], None
         )
-    return _heading(run) | summary._asdict() | {"steps": [*map(_step, steps)]}
+    return (
+        as_document(run.id, summary) | _heading(run) | {"steps": [*map(_step, steps)]}
+    )
 
 
 def _step(step: Step) -> dict[str, Any]:
@@ -103,6 +106,8 @@ def _print_one(run: dict[str, Any]) -> None:
     _print_table(["STEP", "NODE", "SECONDS", "TOKENS", "WROTE", "RESULT"], rows)
     click.echo()
     _print_facts(output=run["output"], error=run["error"])
+    for question in run.get("questions", ()):
+        _print_facts(question=question["prompt"])
 
 
 def _print_facts(**facts: Any) -> None:

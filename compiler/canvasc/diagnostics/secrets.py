@@ -8,11 +8,14 @@ _API_KEY = re.compile(
     rf"(?<![\w-])(?:{'|'.join(_STARTS)})(?=[\w-]{{0,99}}[^\W_]{{20}})[\w-]{{32,}}",
     re.ASCII,
 )
+# The names of variables and headers that hold one.
+SECRET_NAME = r"(?:[\w-]{0,60}[_-])?(?:api[_-]?key|access[_-]?key|secret[_-]?key|private[_-]?key|token|secret|password|passwd|authorization|cookie)"
 _SECRET = re.compile(
-    r'"api_?key"\s*:\s*"([^"]+)'
+    r'"api_?key"\s*:\s*"(?!\$\{)([^"]+)'
     r'|"api_?key_?env_?var"\s*:\s*"(?!(?-i:\$?\{?[A-Z_][A-Z0-9_]*\}?)")([^"]+)'
-    r'|://([^/@"\s]{1,300})@'
-    r'|[?&](?:api[_-]?)?(?:key|token)=([^&"\s]+)',
+    rf'|"{SECRET_NAME}"\s*:\s*"([^"{{]+)"'
+    r'|://([^/@"\s{]{1,300})@'
+    r'|[?&](?:api[_-]?)?(?:key|token)=(?!\$\{)([^&"\s]+)',
     re.IGNORECASE,
 )
 

@@ -7,7 +7,7 @@ from .shapes import Picture, lines_of
 
 _BRACKETS = {"work": "[]", "choice": "{{}}", "stop": "([])", "point": "(())"}
 # Mermaid reads HTML, Markdown, maths, icons and directives even inside quotes.
-_SPECIAL = re.compile(r"""[#"'<>&`$%\\*_:;|{}\[\]~]""")
+_SPECIAL = re.compile(r"""[#"'<>&`$%\\*_:;|{}\[\]~]|(?<=direction)\s""")
 
 
 def to_mermaid(picture: Picture) -> str:

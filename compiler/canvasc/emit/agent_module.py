@@ -1,14 +1,17 @@
-"""`agent.py`: a header, the imports, and the agents with children before parents."""
+"""`agent.py`, or a subflow's module: a header, the imports, and the agents with children before parents."""
 
 from collections.abc import Iterator
 from itertools import pairwise
 
 from ..ir import workflow as ir
+from ..ir.tools import McpTools
+from .arguments import lambdas
 from .choices import choice_class
 from .constructors import Constructors
 from .imports import Imports
 from .layout import statement
 from .literals import bracketed, data, docstring, string
+from .llm_agents import server_statement
 from .schema_classes import SchemaWriter
 
 _MANY_NODES = 500
@@ -41,16 +44,21 @@ def agent_module(workflow: ir.Workflow, imports: Imports, timestamp: str | None)
 def _statements(workflow: ir.Workflow, imports: Imports) -> Iterator[str]:
     is_flowchart = isinstance(workflow.root, ir.Flowchart)
     constructors, schemas = Constructors(imports, is_flowchart), SchemaWriter(imports)
+    servers: set[str] = set()
     if is_flowchart:
-        yield _turn(workflow, constructors, imports)
+        yield _turn(workflow, imports)
     for agent in ir.children_first(workflow.root):
         is_root = agent is workflow.root
         if isinstance(agent, ir.Llm):
             yield from schemas.new_classes(agent.schema)
+            for tool in agent.tools:
+                if isinstance(tool, McpTools) and tool.server.variable not in servers:
+                    servers.add(tool.server.variable)
+                    yield server_statement(tool.server, imports)
         elif isinstance(agent, ir.Choice):
             yield choice_class(agent, imports)
         if is_root and not is_flowchart:
-            yield _turn(workflow, constructors, imports)
+            yield _turn(workflow, imports)
         elif isinstance(agent, ir.Flowchart) and len(agent.children) > _MANY_NODES:
             yield f"{imports('make_room_for')}(nodes={len(agent.children)})\n"
         yield statement(
@@ -61,7 +69,7 @@ def _statements(workflow: ir.Workflow, imports: Imports) -> Iterator[str]:
         )
 
 
-def _turn(workflow: ir.Workflow, constructors: Constructors, imports: Imports) -> str:
+def _turn(workflow: ir.Workflow, imports: Imports) -> str:
     arguments = []
     if workflow.inputs:
         pairs = (
@@ -70,7 +78,7 @@ def _turn(workflow: ir.Workflow, constructors: Constructors, imports: Imports) -
         arguments.append(bracketed("inputs={", pairs, "}"))
     if workflow.resets:
         arguments.append(bracketed("resets=[", map(string, workflow.resets), "]"))
-    arguments += constructors.lambdas(output=workflow.output)
+    arguments += lambdas(imports, output=workflow.output)
     return statement(
         "constructor.py",
         variable="workflow_turn",

@@ -1,15 +1,17 @@
 """The class and the arguments that each agent of the IR is constructed with."""
 
 from collections.abc import Iterator
-from typing import Any, assert_never
+from functools import partial
+from typing import assert_never
 
 from ..ir import workflow as ir
-from ..ir.expressions import Expression
 from ..reserved import KEYWORDS
+from .arguments import given, lambdas, template, text
 from .edges import edge_items
 from .expressions import python_for
 from .imports import Imports
-from .literals import WIDTH, bracketed, data, prose, string
+from .literals import bracketed, data, string
+from .llm_agents import hooks, llm_settings
 
 
 class Constructors:
@@ -34,7 +36,7 @@ class Constructors:
         arguments = [f"name={string(agent.names.agent)}"]
         own = agent.arguments if isinstance(agent, ir.OwnAgent) else {}
         if agent.names.description and "description" not in own:
-            arguments.append(_text("description", agent.names.description))
+            arguments.append(text("description", agent.names.description))
         arguments += self._settings(agent)
         if isinstance(agent, ir.Flowchart):
             self._use("START")
@@ -55,7 +57,7 @@ class Constructors:
             callbacks = f"[{', '.join(before)}]" if before[1:] else before[0]
             arguments.append(f"before_agent_callback={callbacks}")
         if isinstance(agent, ir.Llm):
-            arguments.append(self._hooks(agent, is_root))
+            arguments.append(hooks(agent, self._use, is_root))
         elif is_root:
             arguments.append("after_agent_callback=workflow_turn.end")
         return tuple(arguments)
@@ -63,10 +65,17 @@ class Constructors:
     def _settings(self, agent: ir.Agent) -> Iterator[str]:
         match agent:
             case ir.Llm():
-                yield from self._llm(agent)
+                yield from llm_settings(agent, self._use, self._in_flowchart)
+            case ir.HandOver():
+                yield from given(model=agent.model, names=agent.targets)
+            case ir.Human():
+                yield f"prompt={template(agent.prompt, self._use)}"
+                yield from given(choices=agent.choices, output_key=agent.output_key)
+            case ir.Map() | ir.Subflow():
+                yield from self._nested(agent)
             case ir.Step():
                 yield f"function={self._use.symbol(agent.function)}"
-                yield from _given(
+                yield from given(
                     reads=agent.reads,
                     outputs=agent.outputs,
                     output_key=agent.output_key,
@@ -83,35 +92,35 @@ class Constructors:
                         else f"**{data({key: value})}"
                     )
             case ir.Checked():
-                yield from _given(outputs=agent.outputs)
+                yield from given(outputs=agent.outputs)
             case ir.Assign():
                 pairs = (
-                    f"{string(key)}: {data(value, self._template)}"
+                    f"{string(key)}: {data(value, partial(template, use=self._use))}"
                     for key, value in agent.values.items()
                 )
                 yield bracketed("values={", pairs, "}")
             case ir.Exit():
                 yield f"scope={string(agent.scope)}"
-                yield from self.lambdas(when=agent.when)
+                yield from lambdas(self._use, when=agent.when)
             case ir.Loop():
-                yield from _given(max_iterations=agent.max_iterations)
-                yield from self.lambdas(
-                    repeat_while=agent.repeat_while, until=agent.until
+                yield from given(max_iterations=agent.max_iterations)
+                yield from lambdas(
+                    self._use, repeat_while=agent.repeat_while, until=agent.until
                 )
-                yield from _given(max_visits=agent.max_visits, judges=agent.judges)
+                yield from given(max_visits=agent.max_visits, judges=agent.judges)
             case ir.Attempts():
                 attempts = agent.attempts if agent.attempts > 1 else None
-                yield from _given(
+                yield from given(
                     attempts=attempts, seconds=agent.seconds, error_key=agent.error_key
                 )
-                yield from _given(watched_by=agent.watched_by or None)
+                yield from given(watched_by=agent.watched_by or None)
             case ir.Gate(kind="Begin"):
                 yield "before_agent_callback=workflow_turn.begin"
             case ir.Gate(kind="Finish"):
                 yield "after_agent_callback=workflow_turn.end"
             case ir.Gate():
-                yield from self.lambdas(**agent.tests)
-                yield from _given(**{k: v for k, v in agent.settings.items() if v})
+                yield from lambdas(self._use, **agent.tests)
+                yield from given(**{k: v for k, v in agent.settings.items() if v})
             case (
                 ir.Flowchart() | ir.Noop() | ir.Sequence() | ir.Parallel() | ir.Choice()
             ):
@@ -119,67 +128,34 @@ class Constructors:
             case _:
                 assert_never(agent)
 
-    def lambdas(self, **expressions: Expression | None) -> Iterator[str]:
-        for keyword, expression in expressions.items():
-            if expression:
-                body = python_for(expression, self._use)
-                is_long = len(f"    {keyword}=lambda state: {body},") > WIDTH
-                yield f"{keyword}=lambda state: {f'({body})' if is_long else body}"
-
-    def _llm(self, llm: ir.Llm) -> Iterator[str]:
-        yield self._model(llm.endpoint, has_tools=llm.can_exit_loop)
-        if llm.instruction.suits_adk:
-            yield _text("instruction", llm.instruction.text)
-        else:
-            yield f"instruction={self._template(llm.instruction)}"
-        if any(value is not None for value in llm.sampling):
-            opening = f"generate_content_config={self._use('GenerateContentConfig')}("
-            yield bracketed(opening, _given(**llm.sampling._asdict()), ")")
-        if self._in_flowchart:
-            yield 'include_contents="default"'
-        if llm.can_exit_loop:
-            yield f"tools=[{self._use('exit_loop')}]"
-        if llm.schema:
-            yield f"output_schema={llm.schema[-1].name}"
-        if llm.output_key:
-            yield f"output_key={string(llm.output_key)}"
-
-    def _model(self, endpoint: ir.Endpoint, has_tools: bool) -> str:
-        client, model, base_url, variable = endpoint
-        if client == "litellm":
-            class_name, arguments = "LiteLlm", _given(model=model, api_base=base_url)
-            if variable:
-                arguments.append(f"**{self._use('key_from')}({string(variable)})")
-            elif base_url:
-                arguments.append(f"**{self._use('no_key')}()")
-            if has_tools:
-                arguments.append(f"**{self._use('ADK_RUNS_TOOLS')}")
-        elif base_url or variable:
-            class_name = "KeyedGemini"
-            arguments = _given(model=model, base_url=base_url, api_key_env_var=variable)
-        elif model.startswith("gemini-") and model.isprintable():
-            return f"model={string(model)}"
-        else:
-            # ADK knows a plain string as Gemini's only by how it starts.
-            class_name, arguments = "Gemini", _given(model=model)
-        return bracketed(f"model={self._use(class_name)}(", arguments, ")")
-
-    def _hooks(self, llm: ir.Llm, is_root: bool) -> str:
-        arguments = ["after=workflow_turn.end"] * is_root
-        if llm.message:
-            arguments.insert(0, f"message={self._template(llm.message)}")
-        elif llm.context != "conversation":
-            arguments.insert(0, f"context={string(llm.context)}")
-        return f"**{self._use('model_hooks')}({', '.join(arguments)})"
-
-    def _template(self, prompt: ir.Prompt) -> str:
-        text = prose(prompt.text, WIDTH - len("    instruction=Template(),"))
-        return self._use("Template") + (text if text[0] == "(" else f"({text})")
+    def _nested(self, agent: ir.Map | ir.Subflow) -> Iterator[str]:
+        body = agent.body
+        yield f"body={body.names.variable if isinstance(body, ir.Flowchart) else self._use.symbol(body)}"
+        if isinstance(agent, ir.Map):
+            yield from lambdas(self._use, over=agent.over)
+            yield from given(
+                list_name=agent.list_name,
+                item=agent.item,
+                max_concurrency=agent.max_concurrency,
+            )
+        elif agent.inputs:
+            pairs = (
+                f"{string(k)}: lambda state: {python_for(v, self._use)}"
+                for k, v in agent.inputs.items()
+            )
+            yield bracketed("inputs={", pairs, "}")
+        if agent.reads != ():
+            yield f"reads={data(agent.reads)}"
+        yield from given(output_key=agent.output_key)
 
 
 _CLASSES: dict[type[ir.Agent], str] = {
     ir.Llm: "LlmAgent",
     ir.Step: "StepAgent",
+    ir.HandOver: "HandOver",
+    ir.Human: "HumanAgent",
+    ir.Map: "MapAgent",
+    ir.Subflow: "SubflowAgent",
     ir.Checked: "CheckedAgent",
     ir.Attempts: "Attempts",
     ir.Flowchart: "Workflow",
@@ -190,11 +166,3 @@ _CLASSES: dict[type[ir.Agent], str] = {
     ir.Parallel: "ParallelAgent",
     ir.Loop: "LoopAgent",
 }
-
-
-def _text(keyword: str, text: str) -> str:
-    return f"{keyword}={prose(text, WIDTH - len(f'    {keyword}=,'))}"
-
-
-def _given(**values: Any) -> list[str]:
-    return [f"{k}={data(v)}" for k, v in values.items() if v not in (None, "", ())]

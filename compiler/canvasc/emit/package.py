@@ -13,6 +13,7 @@ from .imports import Imports
 from .layout import filled
 
 _ADK = "google-adk>=2.17.1,<3"
+_ADK_WITH_MCP = "google-adk[mcp]>=2.17.1,<3"
 _LITELLM = "litellm>=1.84,<1.106.3"
 
 
@@ -27,30 +28,47 @@ class Package(NamedTuple):
 
 
 def emit_package(workflow: Workflow, timestamp: str | None = None) -> Package:
-    imports = Imports()
-    module = agent_module(workflow, imports, timestamp)
-    requirements = [_ADK, *[_LITELLM] * ("LiteLlm" in imports.used)]
+    flows = [workflow, *workflow.subflows]
+    modules, used = {}, Imports()
+    for flow in flows:
+        imports, name = Imports(), "agent" if flow is workflow else flow.package
+        modules[f"{name}.py"] = agent_module(flow, imports, timestamp)
+        used.used |= imports.used
+    requirements = [
+        _ADK_WITH_MCP if "McpServer" in used.used else _ADK,
+        *[_LITELLM] * ("LiteLlm" in used.used),
+        *(line for flow in flows for line in flow.requirements),
+    ]
     files = {
         "__init__.py": filled("init.py"),
         "__main__.py": filled("main.py", package=workflow.package),
-        "agent.py": module,
+        **modules,
         "requirements.txt": filled(
-            "requirements.txt",
-            requirements=dict.fromkeys([*requirements, *workflow.requirements]),
+            "requirements.txt", requirements=dict.fromkeys(requirements)
         ),
-        **_shim_files(
-            {"__init__", "command_line", "protocol", *imports.shim_modules()}
-        ),
+        **_shim_files({"__init__", "command_line", "protocol", *used.shim_modules()}),
         **workflow.user_code,
     }
-    names = (agent.names for agent in children_first(workflow.root))
+    agents = [agent for flow in flows for agent in children_first(flow.root)]
+    charts = (agent for agent in agents if isinstance(agent, Flowchart))
     manifest = Manifest(
         canvas_id=workflow.canvas_id,
         canvas_name=workflow.name,
         timestamp=timestamp,
-        places=workflow.root.places if isinstance(workflow.root, Flowchart) else {},
-        wishes=workflow.wishes,
-        nodes={name.agent: name.node_id for name in names if name.node_id is not None},
+        places={
+            name: place for chart in charts for name, place in chart.places.items()
+        },
+        wishes={
+            node: wish for flow in flows[::-1] for node, wish in flow.wishes.items()
+        },
+        tool_outputs={
+            n: keys for flow in flows[::-1] for n, keys in flow.tool_outputs.items()
+        },
+        nodes={
+            a.names.agent: a.names.node_id
+            for a in agents
+            if a.names.node_id is not None
+        },
         files={
             path: fingerprint(text.encode()) for path, text in sorted(files.items())
         },

@@ -6,7 +6,7 @@ from functools import reduce
 from operator import or_
 
 from ..canvas.configs import LoopConfig
-from ..canvas.model import Canvas, Node
+from ..canvas.model import Canvas, Mention, Node
 from ..contents import Contents
 from ..diagnostics import Spot, code_span
 from ..ir.expressions import Constant, opposite_of
@@ -19,10 +19,12 @@ from ..structure.outline import (
     Enter,
     Graph,
     Group,
+    HandOver,
     Jump,
     Leaf,
     Place,
     Repeat,
+    Sealed,
     always_exits,
     catches,
     exit_scope,
@@ -33,7 +35,8 @@ from ..syntax.conditions import Condition
 from .graph import Definition, Point
 from .graphs import add_graph
 from .points import Flow, Points
-from .values import ERROR, NO_ERROR, USER_INPUT, WrittenValues, input_value
+from .sealed import add_sealed
+from .values import ERROR, NO_ERROR, UNKNOWN, USER_INPUT, WrittenValues, input_value
 
 
 def build_flow(
@@ -74,6 +77,8 @@ class _Builder(Points):
             lambda: defaultdict(list)
         )
         self._heads: dict[Cycle, list[Point]] = {}
+        # For a model: where it has used its tools, and has yet to reply.
+        self._unanswered: dict[Leaf, Point] = {}
 
     def run(self, place: Place, at: Point) -> Point | None:
         """Adds the place after `at`. None if the run never goes on from it."""
@@ -105,6 +110,10 @@ class _Builder(Points):
         match place:
             case Leaf():
                 return self._leaf(place, at)
+            case Sealed():
+                return add_sealed(place, at, self, self.values, self._sequence)
+            case HandOver():
+                return self._hand_over(place, at)
             case Group(node=Node(config=LoopConfig() as config) as node):
                 return self._loop(place, node, config, at)
             case Group(kind="parallel"):
@@ -132,8 +141,8 @@ class _Builder(Points):
         if not node.config.error_key:
             self.may_fail(failed, node)
             return end
-        inside = (p.node for p in places_in(place) if isinstance(p, Leaf))
-        keys = [key.name for one in inside for key in self.contents[one].writes]
+        inside = (p.node for p in places_in(place) if isinstance(p, Leaf | Sealed))
+        keys = [key.name for one in inside if one for key in self.contents[one].writes]
         return self.merge(
             [end and self._error(node, end), failed and self._error(node, failed, keys)]
         )
@@ -157,14 +166,49 @@ class _Builder(Points):
             test = self.test(leaf, node, when, at)
             self.exits[scope].append(self.outcome(test, True, "exits"))
             return self.outcome(test, False, "")
+        for expression in contents.expressions.values():
+            at = self.test(leaf, node, expression, at)
         point = self.point([at], node=node, reads=contents.reads)
         self.flow.points[leaf, ()] = point
+        writes = contents.writes
+        if node.type == "llm":
+            writes = [key for key in writes if self._is_reply(key, node)]
+            if called := self._tool_calls(leaf, point):
+                at, point = called, self.point([called], node=node)
+            self._unanswered[leaf] = at
         if scope:
             note = "exits" if always_exits(node) else "calls exit_loop"
             self.exits[scope].append(self.point([at], node=node, note=note))
-        for key in contents.writes:
+        for key in writes:
             self.write(point, key, self.values.of(node, key.name))
         return None if scope and always_exits(node) else point
+
+    def _is_reply(self, key: Mention, node: Node) -> bool:
+        reply = self.contents[node].output_key
+        return bool(reply and reply.name == key.name)
+
+    def _tool_calls(self, leaf: Leaf, asked: Point) -> Point | None:
+        """`outputs` are a promise. A helper may be called any number of times, or never."""
+        node = leaf.node
+        outputs = [k for k in self.contents[node].writes if not self._is_reply(k, node)]
+        if not (outputs or leaf.helpers):
+            return None
+        ends = [self.run(helper, asked) for helper in leaf.helpers]
+        called = self.point([asked], node=node)
+        for key in outputs:
+            self.write(called, key, UNKNOWN)
+        asked.predecessors += [*filter(None, ends), called]
+        return called
+
+    def _hand_over(self, place: HandOver, at: Point) -> Point | None:
+        model, *targets = place.children
+        assert isinstance(model, Leaf)
+        ends, node = [self.run(model, at)], model.node
+        handed = self.point([self._unanswered[model]], node=node, note="hands over")
+        handed = self._error(node, handed) if node.config.error_key else handed
+        if ends[0]:
+            ends[0] = self.point([ends[0]], node=node, note="answers itself")
+        return self.merge([*ends, *(self.run(target, handed) for target in targets)])
 
     def _sequence(self, children: list[Place], at: Point) -> Point | None:
         for index, child in enumerate(children):

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import reduce
 from operator import and_, or_
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from ..canvas.model import Node
 from ..diagnostics import Spot
@@ -27,6 +27,9 @@ class Lane:
     # The definitions made in those others.
     rivals: int = 0
     outer: Lane | None = None
+    # For one that runs on a copy of the state: where that was taken, and its own writes.
+    copied_from: Lane | None = None
+    private: int = 0
 
 
 @dataclass(eq=False, slots=True)
@@ -122,6 +125,18 @@ class FlowGraph:
 
     def has_definition(self, key: str, among: int) -> bool:
         return bool(self._defining.get(key, 0) & among)
+
+    def rival_of_read(self, key: str, point: Point) -> Definition | None:
+        """A write beside a map is a rival only of a read of what the map was given."""
+        rivals, lane = point.lane.rivals, cast(Lane | None, point.lane)
+        while lane:
+            if lane.copied_from and (
+                self.may_be_unset(key, point.before)
+                or self.has_definition(key, point.before & ~lane.private)
+            ):
+                rivals |= lane.copied_from.rivals
+            lane = lane.copied_from or lane.outer
+        return self.first_definition(key, rivals)
 
     def may_be_unset(self, key: str, bits: int) -> bool:
         if key not in self._unset_bit:

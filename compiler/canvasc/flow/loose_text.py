@@ -58,9 +58,8 @@ class _Typed(NamedTuple):
 def interpret(condition: Condition, values_of: Callable[[str], list[Value]]) -> Meaning:
     interpreter = _Interpreter(condition, values_of)
     expression = condition.expression or Constant(None)
-    is_test = condition.path[-1] not in ("switch", "output")
-    typed = interpreter.read(expression, is_test)
-    if condition.path[-1] == "switch":
+    typed = interpreter.read(expression, condition.role == "test")
+    if condition.role == "switch":
         interpreter.check_is_plain(typed)
     return Meaning(
         typed.expression, typed.values, interpreter.misuses, interpreter.matches

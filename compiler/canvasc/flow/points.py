@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from ..canvas.model import Mention, Node
 from ..contents import Contents
 from ..diagnostics import JsonPath, Spot
-from ..structure.outline import Exit, Place
+from ..structure.outline import Exit, Place, Sealed
 from ..syntax.conditions import Condition
 from ..syntax.reads import keys_proved_empty, keys_proved_set
 from .graph import Definition, FlowGraph, Lane, Point
@@ -22,6 +22,7 @@ class Flow(NamedTuple):
     points: dict[tuple[Place | None, JsonPath], Point]
     # The places that nothing leads to, each with the place before it.
     unreachable: list[tuple[Place, Place]]
+    inside: dict[Sealed, list[Point]]
 
 
 @dataclass
@@ -38,7 +39,7 @@ class Stretch:
 class Points:
     def __init__(self, contents: Mapping[Node, Contents]) -> None:
         self.contents = contents
-        self.flow = Flow(FlowGraph(), {}, [])
+        self.flow = Flow(FlowGraph(), {}, [], {})
         # The points from which each thing is left early.
         self.exits: dict[Exit, list[Point]] = defaultdict(list)
         self.lanes: list[Lane] = []
@@ -91,6 +92,22 @@ class Points:
         stretch.exits = {kind: point for kind, point in merged.items() if point}
         stretch.defined, stretch.points = self._defined, self.flow.graph.points[first:]
         self._lane, self.exits, self._defined = lane, exits, defined | stretch.defined
+
+    @contextmanager
+    def sealed(self) -> Iterator[None]:
+        """What is added inside has no effect on what is around it."""
+        around = self._lane, self.exits, self._defined, self.watchers
+        lane, first = Lane(copied_from=self._lane), len(self.flow.graph.points)
+        self._lane, self.exits, self._defined, self.watchers = (
+            lane,
+            defaultdict(list),
+            0,
+            0,
+        )
+        yield
+        for point in self.flow.graph.points[first:]:
+            lane.private |= point.defines
+        self._lane, self.exits, self._defined, self.watchers = around
 
     def exit_at_join(
         self, exits: list[dict[Exit, Point]], ended: list[Point], defined: int

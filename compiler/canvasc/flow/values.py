@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal, NamedTuple
 
+from ..canvas.configs import HumanConfig
 from ..canvas.document import InputSpec
 from ..canvas.model import Node
 from ..contents import Contents
@@ -34,7 +35,11 @@ UNKNOWN = Value(ANYTHING)
 NO_ERROR = Value(Scalar("null", choices=(None,)))
 ERROR = Value(TEXT)
 USER_INPUT = Value(TEXT, "person")
-_MODEL_TEXT = Value(TEXT, "model")
+_OUTPUTS: dict[str, Schema] = {
+    "llm": TEXT,
+    "subflow": ANYTHING,
+    "map": Collection("array", ANYTHING),
+}
 
 
 def kinds_of(values: Iterable[Value]) -> set[str]:
@@ -122,24 +127,42 @@ class WrittenValues:
     def __init__(
         self, contents: Mapping[Node, Contents], inputs: Mapping[str, InputSpec]
     ) -> None:
-        self._contents = contents
+        self._contents, self._inputs = contents, inputs
+        # The element of each map around the place that is being looked at.
+        self.bound: dict[str, Value] = {}
+        self._writers: dict[str, list[Node]] = defaultdict(list)
+        person_keys = ["user_input"]
         copied_to: dict[str, list[str]] = defaultdict(list)
         # A boolean that is copied into text is as treacherous as a model's "false".
         model_keys = [key for key in inputs if input_type(inputs[key]) == "boolean"]
         for node, one in contents.items():
-            if node.type == "llm" and one.output_key:
-                model_keys.append(one.output_key.name)
+            for written in one.writes:
+                self._writers[written.name].append(node)
+            if node.type in ("llm", "subflow", "human") and one.output_key:
+                (person_keys if node.type == "human" else model_keys).append(
+                    one.output_key.name
+                )
             model_keys += (k for k, v in one.assignments.items() if isinstance(v, bool))
             for key, reads in one.sources.items():
                 for read in reads:
                     copied_to[read.key].append(key)
         self._from_model = _spread(model_keys, copied_to)
-        self._from_person = _spread(["user_input"], copied_to)
+        self._from_person = _spread(person_keys, copied_to)
+
+    def anywhere(self, key: str) -> list[Value]:
+        if key in self.bound:
+            return [self.bound[key]]
+        values = [self.of(node, key) for node in self._writers.get(key, ())]
+        values += [input_value(self._inputs[key])] if key in self._inputs else []
+        return list(dict.fromkeys(values)) or [UNKNOWN]
 
     def of(self, node: Node, key: str) -> Value:
-        contents = self._contents[node]
-        if node.type == "llm":
-            return Value(contents.schema, "model") if contents.schema else _MODEL_TEXT
+        contents, config = self._contents[node], node.config
+        if contents.output_key and key == contents.output_key.name:
+            if isinstance(config, HumanConfig):
+                return Value(Scalar("string", choices=config.choices), "person")
+            if node.type in _OUTPUTS:
+                return Value(contents.schema or _OUTPUTS[node.type], "model")
         if key not in contents.assignments:
             return UNKNOWN
         schema = _schema_of(contents.assignments[key])

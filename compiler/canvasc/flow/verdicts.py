@@ -61,7 +61,7 @@ def _findings(
             Verdict.NEVER_WRITTEN, read._replace(optional=optional), points[0]
         )
     for point in points:
-        if rival := graph.first_definition(key, point.lane.rivals):
+        if rival := graph.rival_of_read(key, point):
             yield Finding(Verdict.CONCURRENT, read, point, rival)
     if unset:
         reaching = (graph.first_definition(key, point.before) for point in points)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import fields, is_dataclass
 from typing import Any
 
-from .workflow import Agent, Container, Workflow
+from .workflow import Agent, Workflow, inner_agents
 
 
 def dump(workflow: Workflow) -> str:
@@ -12,7 +12,8 @@ def dump(workflow: Workflow) -> str:
     for name in ("inputs", "resets", "output", "requirements"):
         if value := getattr(workflow, name):
             lines.append(f"  {name}: {_shown(value)}")
-    return "\n".join([*lines, *_agent_lines(workflow.root, "  "), ""])
+    own = "\n".join([*lines, *_agent_lines(workflow.root, "  "), ""])
+    return own + "".join(map(dump, workflow.subflows))
 
 
 def _agent_lines(agent: Agent, indent: str) -> Iterator[str]:
@@ -21,12 +22,13 @@ def _agent_lines(agent: Agent, indent: str) -> Iterator[str]:
     for field in fields(agent)[1:]:
         if field.name != "children" and (value := getattr(agent, field.name)):
             yield f"{indent}  {field.name}: {_shown(value)}"
-    if isinstance(agent, Container):
-        for child in agent.children:
-            yield from _agent_lines(child, indent + "  ")
+    for child in inner_agents(agent):
+        yield from _agent_lines(child, indent + "  ")
 
 
 def _shown(value: Any) -> str:
+    if isinstance(value, Agent):
+        return value.names.agent
     if is_dataclass(value):
         parts = {f.name: getattr(value, f.name) for f in fields(value) if f.compare}
     elif hasattr(value, "_asdict"):

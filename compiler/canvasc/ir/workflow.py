@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple, NewType
 
 from .expressions import Expression
 from .schemas import Record
+from .tools import Builtin, HandOverTool, McpTools
 
 # A label cannot pass for either of these without going through `lower.names`.
 PythonName = NewType("PythonName", str)
@@ -58,6 +59,13 @@ class SchemaClass(NamedTuple):
     attributes: dict[str, PythonName]
 
 
+class AgentTool(NamedTuple):
+    agent: Llm | Subflow
+
+
+Tool = Builtin | Symbol | McpTools | AgentTool | HandOverTool
+
+
 @dataclass(frozen=True)
 class Llm:
     names: Names
@@ -69,7 +77,51 @@ class Llm:
     # The classes of its reply, each after those that it uses.
     schema: tuple[SchemaClass, ...]
     output_key: str | None
-    can_exit_loop: bool
+    tools: tuple[Tool, ...]
+    # By kind, such as "before_model".
+    callbacks: dict[str, tuple[Symbol, ...]]
+
+
+@dataclass(frozen=True)
+class HandOver:
+    """Follows a model that has a HandOverTool. With no children it gives a route."""
+
+    names: Names
+    children: tuple[Agent, ...]
+    model: AgentName
+    # The model's name for each child.
+    targets: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Human:
+    names: Names
+    prompt: Prompt
+    choices: tuple[str, ...]
+    output_key: str | None
+
+
+@dataclass(frozen=True)
+class Map:
+    names: Names
+    body: Flowchart
+    over: Expression
+    list_name: str
+    item: str
+    max_concurrency: int
+    # The keys that the body is given. None for all.
+    reads: tuple[str, ...] | None
+    output_key: str | None
+
+
+@dataclass(frozen=True)
+class Subflow:
+    names: Names
+    # Another module's, or the body of a node that is used as a tool.
+    body: Symbol | Flowchart
+    inputs: dict[str, Expression]
+    reads: tuple[str, ...] | None
+    output_key: str | None
 
 
 @dataclass(frozen=True)
@@ -197,6 +249,7 @@ GateKind = Literal[
     "Reached",
     "Settle",
     "ExitCheck",
+    "HandBack",
 ]
 
 
@@ -219,7 +272,7 @@ class Wire(NamedTuple):
 
 @dataclass(frozen=True)
 class Flowchart:
-    """The root for the target `workflow`: all nodes side by side, and edges."""
+    """The root for the target `workflow`, or a body: all nodes side by side, and edges."""
 
     names: Names
     children: tuple[Agent, ...]
@@ -228,8 +281,22 @@ class Flowchart:
     places: dict[str, dict[str, Any]]
 
 
-Container = Sequence | Parallel | Loop | Choice | Checked | Attempts | Flowchart
-Agent = Llm | Step | OwnAgent | Assign | Noop | Exit | Gate | Container
+Container = (
+    Sequence | Parallel | Loop | Choice | Checked | Attempts | HandOver | Flowchart
+)
+Agent = (
+    Llm
+    | Step
+    | OwnAgent
+    | Assign
+    | Noop
+    | Exit
+    | Gate
+    | Human
+    | Map
+    | Subflow
+    | Container
+)
 
 
 class Input(NamedTuple):
@@ -243,6 +310,7 @@ class Workflow(NamedTuple):
     canvas_id: str
     name: str
     description: str
+    # For a subflow, its module.
     package: PythonName
     # The target, and why it was chosen.
     target: str
@@ -256,10 +324,19 @@ class Workflow(NamedTuple):
     user_code: dict[str, str]
     # What its conditions want of each node that calls a model, for mock replies.
     wishes: dict[str, list[Any]]
+    tool_outputs: dict[str, dict[str, Any]]
+    subflows: tuple[Workflow, ...] = ()
+
+
+def inner_agents(agent: Agent) -> tuple[Agent, ...]:
+    if isinstance(agent, Llm):
+        return tuple(tool.agent for tool in agent.tools if isinstance(tool, AgentTool))
+    if isinstance(agent, Map | Subflow) and isinstance(agent.body, Flowchart):
+        return (agent.body,)
+    return agent.children if isinstance(agent, Container) else ()
 
 
 def children_first(agent: Agent) -> Iterator[Agent]:
-    if isinstance(agent, Container):
-        for child in agent.children:
-            yield from children_first(child)
+    for child in inner_agents(agent):
+        yield from children_first(child)
     yield agent

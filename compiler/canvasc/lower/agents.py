@@ -3,16 +3,25 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ..analysis import Analysis
 from ..canvas.configs import LoopConfig
 from ..canvas.model import Node
 from ..ir import workflow as ir
-from ..structure.outline import Break, Choice, Group, Leaf, Place, places_in, rounds_of
+from ..providers import ModelChoice
+from ..structure.outline import (
+    Break,
+    Choice,
+    Group,
+    HandOver,
+    Leaf,
+    Place,
+    places_in,
+    rounds_of,
+)
 from .decisions import lower_decision
 from .judges import judges_of
 from .leaves import LeafLowering
-from .models import ModelChoice
-from .names import Namer
+from .own_code import has_agent_callbacks, own_exit
+from .tools import hand_over_names
 
 _NO_EXITS: frozenset[str] = frozenset()
 _ROOT = ir.PythonName("root_agent")
@@ -27,12 +36,13 @@ class _Lowered(NamedTuple):
 
 
 class AgentLowering:
-    def __init__(self, analysis: Analysis) -> None:
-        self._analysis = analysis
-        self._namer = Namer()
-        self.leaves = LeafLowering(analysis, self._namer)
+    def __init__(self, leaves: LeafLowering) -> None:
+        self.leaves, self._analysis, self._namer = leaves, leaves.analysis, leaves.namer
 
     def root(self, place: Place, model: ModelChoice) -> ir.Agent:
+        if isinstance(place, Leaf) and has_agent_callbacks(place.node):
+            # One of these that answers would keep the turn's own from being called.
+            place = Group(None, [place])
         self._root = place
         return self._lower(place, model).agent
 
@@ -42,9 +52,13 @@ class AgentLowering:
             case Leaf():
                 agent = self.leaves.lower(place, names, model)
                 sees_all = isinstance(agent, ir.Step) and agent.reads is None
-                return _Lowered(agent, _exits_of(agent, place.in_loop), sees_all)
+                return _Lowered(
+                    agent, frozenset(filter(None, [own_exit(place)])), sees_all
+                )
             case Break():
                 return _Lowered(ir.Exit(names, "loop"), frozenset(["loop"]))
+            case HandOver():
+                return self._hand_over(place, names, model)
             case Group():
                 inner = model.under(place.node.config.llm) if place.node else model
                 return self._group(place, names, inner)
@@ -78,7 +92,7 @@ class AgentLowering:
             )
             exits -= {"loop"}
         elif group.kind == "parallel":
-            children = tuple(map(self._as_branch, children))
+            children = tuple(map(self._as_branch, parts))
             pairs = zip(children, group.children, strict=True) if sees_all else ()
             writes = {child.names.agent: self._writes(place) for child, place in pairs}
             agent = ir.Parallel(names, children, {n: w for n, w in writes.items() if w})
@@ -86,12 +100,30 @@ class AgentLowering:
             agent = ir.Sequence(names, children, bool(exits))
         return _Lowered(agent, exits, sees_all)
 
-    def _as_branch(self, agent: ir.Agent) -> ir.Agent:
+    def _as_branch(self, part: _Lowered) -> ir.Agent:
         """ParallelAgent cancels the other branches when a direct child escalates."""
-        if "loop" not in _exits_of(agent, in_loop=False):
+        agent = part.agent
+        if not (
+            "loop" in part.exits and isinstance(agent, ir.Exit | ir.Llm | ir.Checked)
+        ):
             return agent
-        name = self._namer.agent(f"{agent.names.agent}_branch")
-        return ir.Sequence(ir.Names(self._namer.variable(name), name, None), (agent,))
+        return ir.Sequence(self._namer.made_up(f"{agent.names.agent}_branch"), (agent,))
+
+    def _hand_over(
+        self, place: HandOver, names: ir.Names, model: ModelChoice
+    ) -> _Lowered:
+        parts = [self._lower(child, model) for child in place.children]
+        first, *targets = (part.agent for part in parts)
+        hand_over = ir.HandOver(
+            self._namer.made_up(f"{first.names.agent} hands over"),
+            tuple(targets),
+            first.names.agent,
+            tuple(hand_over_names(place.targets)),
+        )
+        exits, sees_all = _exits_in(parts), any(part.sees_all for part in parts)
+        return _Lowered(
+            ir.Sequence(names, (first, hand_over), bool(exits)), exits, sees_all
+        )
 
     def _choice(self, choice: Choice, names: ir.Names, model: ModelChoice) -> _Lowered:
         parts = {body: self._lower(body, model) for body in choice.children}
@@ -132,18 +164,6 @@ class AgentLowering:
             key for leaf in leaves for key in self._analysis.contents[leaf.node].writes
         )
         return tuple(dict.fromkeys(key.name for key in writes))
-
-
-def _exits_of(leaf: ir.Agent, in_loop: bool) -> frozenset[str]:
-    match leaf:
-        case ir.Exit(scope=scope):
-            return frozenset([scope])
-        case ir.Llm(can_exit_loop=True):
-            return frozenset(["loop"])
-        # A hand-written agent may escalate, as ADK's own loop checkers do.
-        case ir.Checked() if in_loop:
-            return frozenset(["loop"])
-    return _NO_EXITS
 
 
 def _exits_in(parts: Iterable[_Lowered]) -> frozenset[str]:

@@ -47,12 +47,14 @@ class Chart:
         self.connect(ports, node.names)
         return node.names
 
+    def as_flowchart(self, names: ir.Names) -> ir.Flowchart:
+        return ir.Flowchart(names, tuple(self.nodes), tuple(self.wires), self.places)
+
     def connect(self, ports: Sequence[Port], target: ir.Names) -> None:
         self.wires += (ir.Wire(*port, target) for port in dict.fromkeys(ports))
 
     def names(self, wanted: str, node_id: str | None = None) -> ir.Names:
-        agent = self._namer.agent(wanted)
-        return ir.Names(self._namer.variable(agent), agent, node_id)
+        return self._namer.made_up(wanted, node_id)
 
     def gate(
         self,

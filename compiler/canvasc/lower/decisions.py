@@ -17,7 +17,11 @@ def lower_decision(
     if branching.form == "router":
         routes = {branch.target.id: to for branch, to in arms if branch.target}
         routes |= {branch.label.name: to for branch, to in arms if branch.label}
-        return ir.Routes(leaves.symbol(node), routes, leaves.keys_read(node))
+        return ir.Routes(
+            leaves.symbol(leaves.analysis.contents[node].ref),
+            routes,
+            leaves.keys_read(node),
+        )
     if subject := leaves.expression(choice, branching.subject):
         assert branching.subject
         cases: dict[str | None, list[str]] = {}

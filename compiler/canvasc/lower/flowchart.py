@@ -8,10 +8,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from ..analysis import Analysis
 from ..canvas.configs import LoopConfig
 from ..canvas.model import Node
 from ..ir import workflow as ir
+from ..ir.expressions import Expression
+from ..providers import ModelChoice
 from ..structure.meetings import find_meetings
 from ..structure.outline import (
     Choice,
@@ -20,10 +21,12 @@ from ..structure.outline import (
     Enter,
     Graph,
     Group,
+    HandOver,
     Jump,
     Leaf,
     Place,
     Repeat,
+    Sealed,
     Vertex,
     catches,
     exits_of,
@@ -33,31 +36,66 @@ from ..structure.outline import (
 from .chart import Chart, Port
 from .joining import Exits, GraphLayout, HeldExits
 from .judges import judges_among, judges_of
-from .models import ModelChoice
-from .names import Namer
-from .work_nodes import WorkNodes, own_exit
+from .leaves import LeafLowering
+from .own_code import own_exit
+from .work_nodes import WorkNodes
+
+
+def lower_body(
+    leaves: LeafLowering, place: Sealed, owner: str, model: ModelChoice
+) -> ir.Flowchart:
+    contents = leaves.analysis.contents[place.node] if place.node else None
+    output = (
+        leaves.expression(place, contents.expressions.get("output"))
+        if contents
+        else None
+    )
+    names = leaves.namer.made_up(f"{owner} body")
+    return FlowchartLowering(leaves).body(
+        names, "Gate", Group(None, place.children), output, model
+    )
 
 
 class FlowchartLowering:
-    def __init__(self, analysis: Analysis) -> None:
-        self._analysis, self._namer = analysis, Namer()
+    def __init__(self, leaves: LeafLowering) -> None:
+        self.leaves, self._analysis, self._namer = leaves, leaves.analysis, leaves.namer
         self._chart = Chart(self._namer)
-        self._work = WorkNodes(analysis, self._namer, self._chart)
-        self.leaves = self._work.leaves
-        self._max_visits = analysis.canvas.settings.max_visits
+        self._work = WorkNodes(leaves, self._chart)
+        self._max_visits = self._analysis.canvas.settings.max_visits
         self._heads: dict[Cycle, ir.Names] = {}
         self._repeats: dict[Repeat, ir.Names] = {}
         self._open_cycles: list[Cycle] = []
 
     def root(self, place: Place, model: ModelChoice) -> ir.Agent:
-        chart, exits = self._chart, Exits()
         name = self._namer.agent(self._analysis.canvas.settings.name, "workflow")
-        ports = self._lay(
-            place, chart.then("Begin", "begin", [Port(None)]), model, exits
-        )
-        chart.then("Finish", "finish", ports + exits.get("workflow", []))
         names = ir.Names(ir.PythonName("root_agent"), name, None)
-        return ir.Flowchart(names, tuple(chart.nodes), tuple(chart.wires), chart.places)
+        if self._analysis.source.is_subflow:
+            output = self.leaves.expression(None, self._analysis.output)
+            return self.body(names, "Begin", place, output, model)
+        self._chart.then(
+            "Finish", "finish", self._whole("Begin", "begin", place, model)
+        )
+        return self._chart.as_flowchart(names)
+
+    def body(
+        self,
+        names: ir.Names,
+        start: ir.GateKind,
+        place: Place,
+        output: Expression | None,
+        model: ModelChoice,
+    ) -> ir.Flowchart:
+        if ends := self._whole(start, f"{names.agent} begin", place, model):
+            self._chart.gate(
+                "HandBack", f"{names.agent} finish", ends, {"output": output}
+            )
+        return self._chart.as_flowchart(names)
+
+    def _whole(
+        self, start: ir.GateKind, name: str, place: Place, model: ModelChoice
+    ) -> list[Port]:
+        exits, entry = Exits(), self._chart.then(start, name, [Port(None)])
+        return self._lay(place, entry, model, exits) + exits.get("workflow", [])
 
     def _lay(
         self, place: Place, ports: list[Port], model: ModelChoice, exits: Exits
@@ -82,6 +120,15 @@ class FlowchartLowering:
                     for b, some in entries.items()
                 )
                 return [port for some in ends for port in some]
+            case Sealed():
+                return self._work.map(place, ports, model, exits)
+            case HandOver(children=[first, *targets]):
+                on, *others = self._work.hand_over(
+                    place, self._lay(first, ports, model, exits)
+                )
+                for target, entry in zip(targets, others, strict=True):
+                    on += self._lay(target, entry, model, exits)
+                return on
             case Group(node=node):
                 inner = model.under(node.config.llm) if node else model
                 if node and catches(node):
@@ -123,7 +170,7 @@ class FlowchartLowering:
         model: ModelChoice,
         exits: Exits,
     ) -> list[Port]:
-        names, rounds = self._work.names_of(node), rounds_of(config)
+        names, rounds = self._namer.names_of(node), rounds_of(config)
         conditions = self._analysis.contents[node].conditions
         tests = {
             keyword: self.leaves.expression(loop, conditions.get(field))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ..analysis import Analysis
 from ..canvas.model import Node
-from ..structure.outline import Break, Choice, Group, Leaf, Place, places_in
+from ..structure.outline import Break, Choice, Group, Leaf, Place, Sealed, places_in
 from ..syntax.conditions import Condition
 
 
@@ -52,7 +52,11 @@ def leaves_loop(place: Place) -> bool:
 
 def _in_this_loop(place: Place) -> Iterator[Place]:
     yield place
-    if isinstance(place, Choice) or (isinstance(place, Group) and place.kind != "loop"):
+    if isinstance(place, Choice) or (
+        isinstance(place, Group)
+        and place.kind != "loop"
+        and not isinstance(place, Sealed)
+    ):
         for child in place.children:
             yield from _in_this_loop(child)
 
@@ -64,7 +68,10 @@ def _is_exit(place: Place) -> bool:
 
 
 def _speakers(place: Place, analysis: Analysis) -> list[Node]:
-    leaves = (inner.node for inner in places_in(place) if isinstance(inner, Leaf))
+    nodes = (
+        p.node for p in places_in(place) if isinstance(p, Leaf | Sealed) and p.node
+    )
+    speaking = ("llm", "human", "map", "subflow")
     return [
-        node for node in leaves if node.type == "llm" or analysis.contents[node].ref
+        node for node in nodes if node.type in speaking or analysis.contents[node].ref
     ]

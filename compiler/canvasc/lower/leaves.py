@@ -1,76 +1,141 @@
 """Lowering the nodes that hold no others."""
 
+from collections.abc import Callable
 from functools import partial
 
 from ..analysis import Analysis
-from ..canvas.configs import CustomConfig, LlmConfig
+from ..canvas.configs import (
+    CustomConfig,
+    HumanConfig,
+    LlmConfig,
+    MapConfig,
+    SubflowConfig,
+)
 from ..canvas.model import Node
 from ..flow.loose_text import interpret
 from ..flow.values import UNKNOWN
 from ..flow.verdicts import values_at
 from ..ir import workflow as ir
 from ..ir.expressions import Expression
-from ..structure.outline import Leaf, Place, exit_scope
+from ..providers import ModelChoice
+from ..structure.outline import Leaf, Place, Sealed, exit_scope
 from ..syntax.conditions import Condition
+from ..syntax.refs import Ref
 from ..syntax.templates import Template, as_literal
 from ..user_code.modules import FOLDER, module_name
-from .models import ModelChoice
 from .names import Namer
 from .prompts import ValuesOf, lower_data, lower_prompt
 from .schema_classes import schema_classes
+from .sealed import keys_used_in
+from .subflows import Subflows
+from .tools import ToolLowering
+
+# Takes the place, and the name of the agent that runs it.
+LowerBody = Callable[["LeafLowering", Sealed, str, ModelChoice], ir.Flowchart]
 
 
 class LeafLowering:
-    def __init__(self, analysis: Analysis, namer: Namer) -> None:
-        self._analysis, self._namer = analysis, namer
+    """One for each module. To what is around them, maps are leaves too."""
+
+    def __init__(
+        self,
+        analysis: Analysis,
+        namer: Namer,
+        subflows: Subflows,
+        lower_body: LowerBody,
+    ) -> None:
+        self.analysis, self.namer = analysis, namer
+        self._subflows, self._lower_body = subflows, lower_body
+        self._tools = ToolLowering(analysis, namer)
         self._aliases: dict[tuple[str, str], ir.PythonName] = {}
         self._classes: dict[Node, tuple[ir.SchemaClass, ...]] = {}
 
     def lower(self, leaf: Leaf, names: ir.Names, model: ModelChoice) -> ir.Agent:
-        node, contents = leaf.node, self._analysis.contents[leaf.node]
-        if isinstance(node.config, LlmConfig):
-            return self._llm(leaf, node.config, names, model.under(node.config.llm))
-        if isinstance(node.config, CustomConfig):
-            return self._custom(leaf, node.config, names)
+        node, contents = leaf.node, self.analysis.contents[leaf.node]
+        match config := node.config:
+            case LlmConfig():
+                return self._llm(leaf, names, model, is_helper=False)
+            case CustomConfig():
+                return self._custom(leaf, config, names)
+            case SubflowConfig():
+                return self._subflow(leaf, names, model.under(config.llm))
+            case HumanConfig() if contents.instruction:
+                prompt = lower_prompt(contents.instruction, self._values_of(leaf))
+                return ir.Human(names, prompt, config.choices, self._output_key(node))
         if scope := exit_scope(leaf):
             when = self.expression(leaf, contents.conditions.get("when"))
             return ir.Exit(names, "loop" if scope == "loop" else "workflow", when)
         return ir.Noop(names)
+
+    def map(self, place: Sealed, names: ir.Names, model: ModelChoice) -> ir.Map:
+        node, config = place.owner, place.owner.config
+        over = self.analysis.contents[node].expressions["over"]
+        expression = self.expression(place, over)
+        assert isinstance(config, MapConfig) and expression
+        return ir.Map(
+            names,
+            self._lower_body(self, place, names.agent, model.under(config.llm)),
+            expression,
+            over.text.strip(),
+            config.item,
+            config.max_concurrency,
+            keys_used_in(place, self.analysis),
+            self._output_key(node),
+        )
 
     def expression(
         self, place: Place | None, condition: Condition | None
     ) -> Expression | None:
         if not condition:
             return None
-        meaning = self._analysis.meaning_of(place, condition)
+        meaning = self.analysis.meaning_of(place, condition)
         return (meaning or interpret(condition, lambda key: [UNKNOWN])).expression
 
-    def symbol(self, node: Node) -> ir.Symbol:
-        ref = self._analysis.contents[node].ref
+    def symbol(self, ref: Ref | None) -> ir.Symbol:
         assert ref
         if ref.is_file:
             *packages, name = FOLDER, *module_name(ref.source)
             module, attributes = "." + ".".join(packages), ref.names
         else:
             module, name, attributes = ref.source, ref.names[0], ref.names[1:]
+        return self._imported(module, name, attributes)
+
+    def _imported(
+        self, module: str, name: str, attributes: tuple[str, ...]
+    ) -> ir.Symbol:
         if (module, name) not in self._aliases:
-            self._aliases[module, name] = self._namer.alias(name)
+            self._aliases[module, name] = self.namer.alias(name)
         return ir.Symbol(module, name, self._aliases[module, name], attributes)
 
     def keys_read(self, node: Node) -> tuple[str, ...] | None:
         """None for a function that is given the whole state."""
-        reads = self._analysis.contents[node].reads
+        reads = self.analysis.contents[node].reads
         return tuple(dict.fromkeys(read.key for read in reads)) or None
 
+    def _output_key(self, node: Node) -> str | None:
+        key = self.analysis.contents[node].output_key
+        return key.name if key else None
+
     def _llm(
-        self, leaf: Leaf, config: LlmConfig, names: ir.Names, model: ModelChoice
+        self, leaf: Leaf, names: ir.Names, around: ModelChoice, is_helper: bool
     ) -> ir.Llm:
-        node, contents = leaf.node, self._analysis.contents[leaf.node]
-        values_of = self._values_of(leaf)
+        node, config = leaf.node, leaf.node.config
+        assert isinstance(config, LlmConfig)
+        contents, values_of = self.analysis.contents[node], self._values_of(leaf)
         if contents.schema and node not in self._classes:
             self._classes[node] = schema_classes(
-                contents.schema, names.agent, self._namer
+                contents.schema, names.agent, self.namer
             )
+        functions = {
+            role: tuple(map(self.symbol, refs))
+            for role, refs in contents.functions.items()
+        }
+        tools = (
+            *functions.pop("tool", ()),
+            *(ir.AgentTool(self._helper(helper, around)) for helper in leaf.helpers),
+            *self._tools.of(node, is_helper),
+        )
+        model = around.under(config.llm)
         return ir.Llm(
             names,
             model.endpoint,
@@ -79,31 +144,48 @@ class LeafLowering:
             config.context,
             lower_prompt(contents.message, values_of) if contents.message else None,
             self._classes.get(node, ()),
-            contents.output_key.name if contents.output_key else None,
-            can_exit_loop="exit_loop" in config.tools,
+            self._output_key(node),
+            tools,
+            functions,
         )
 
+    def _helper(self, place: Leaf | Sealed, model: ModelChoice) -> ir.Llm | ir.Subflow:
+        if isinstance(place, Leaf):
+            return self._llm(
+                place, self.namer.names_of(place.node), model, is_helper=True
+            )
+        names = self.namer.names_of(place.owner)
+        body = self._lower_body(self, place, names.agent, model)
+        return ir.Subflow(names, body, {}, keys_used_in(place, self.analysis), None)
+
+    def _subflow(self, leaf: Leaf, names: ir.Names, model: ModelChoice) -> ir.Subflow:
+        module = self._subflows.name_of(self.analysis.source.subflows[leaf.node], model)
+        given = self.analysis.contents[leaf.node].expressions.items()
+        inputs = {k: value for k, one in given if (value := self.expression(leaf, one))}
+        body = self._imported(".", module, ("root_agent",))
+        return ir.Subflow(names, body, inputs, (), self._output_key(leaf.node))
+
     def _custom(self, leaf: Leaf, config: CustomConfig, names: ir.Names) -> ir.Agent:
-        node, contents = leaf.node, self._analysis.contents[leaf.node]
+        node, contents = leaf.node, self.analysis.contents[leaf.node]
         if config.function:
-            key = contents.output_key.name if contents.output_key else None
+            key = self._output_key(node)
             outputs = tuple(dict.fromkeys(config.outputs))
-            return ir.Step(names, self.symbol(node), self.keys_read(node), outputs, key)
+            return ir.Step(
+                names, self.symbol(contents.ref), self.keys_read(node), outputs, key
+            )
         if config.agent_class:
-            name = self._namer.agent(f"{names.agent}_checked")
+            name = self.namer.agent(f"{names.agent}_checked")
             # The wrapper takes the node's place, and so its variable if that is the root.
             wrapper = ir.Names(names.variable, name, None)
-            inner = names._replace(
-                variable=self._namer.variable(f"{names.agent}_agent")
-            )
-            agent = ir.OwnAgent(inner, self.symbol(node), config.args or {})
+            inner = names._replace(variable=self.namer.variable(f"{names.agent}_agent"))
+            agent = ir.OwnAgent(inner, self.symbol(contents.ref), config.args or {})
             return ir.Checked(
                 wrapper, (agent,), tuple(key.name for key in contents.writes)
             )
         return ir.Assign(names, lower_data(contents.assignments, self._values_of(leaf)))
 
     def _values_of(self, leaf: Leaf) -> ValuesOf:
-        flow = self._analysis.flow
+        flow = self.analysis.flow
         if flow and (point := flow.points.get((leaf, ()))):
             return partial(values_at, point, graph=flow.graph)
         return lambda key: [UNKNOWN]

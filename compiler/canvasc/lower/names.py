@@ -7,7 +7,8 @@ from functools import lru_cache
 # Each Python knows a different Unicode. This frozen one is in all of them.
 from unicodedata import ucd_3_2_0 as unicode
 
-from ..ir.workflow import AgentName, PythonName
+from ..canvas.model import Node
+from ..ir.workflow import AgentName, Names, PythonName
 from ..reserved import KEYWORDS, MODULES, VARIABLES
 
 _LONGEST = 60
@@ -36,9 +37,21 @@ class Scope:
 class Namer:
     """The names of one generated module."""
 
-    def __init__(self) -> None:
-        self._agents = Scope(frozenset(["user"]), "_agent")
+    def __init__(self, agents: Scope | None = None) -> None:
+        self._agents = agents or Scope(frozenset(["user"]), "_agent")
         self._globals = Scope(VARIABLES | KEYWORDS, "_agent")
+
+    def for_another_module(self) -> "Namer":
+        """Agents' names are unique in the whole package."""
+        return Namer(self._agents)
+
+    def names_of(self, node: Node) -> Names:
+        agent = self.agent(node.label, node.id, node.type)
+        return Names(self.variable(agent), agent, node.id, node.config.description)
+
+    def made_up(self, wanted: str, node_id: str | None = None) -> Names:
+        agent = self.agent(wanted)
+        return Names(self.variable(agent), agent, node_id)
 
     def agent(self, *texts: str) -> AgentName:
         """From the first of the texts that has letters or digits."""

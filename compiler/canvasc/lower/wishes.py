@@ -1,10 +1,11 @@
 """Gathering the wishes of a canvas's conditions, the most pressing first."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ..analysis import Analysis
+from ..canvas.configs import LlmConfig
 from ..flow.graph import Point
 from ..flow.wishes import Wish, needs_of, wish_about, wishes_for
 from ..structure.outline import (
@@ -25,6 +26,8 @@ from .judges import leaves_loop
 # Lest the run fail; so that it ends; and for the rest.
 _NEEDED, _ENDS_LOOP, _WELCOME = range(3)
 _MOST = 20
+# It passes for text and for a number.
+_SAMPLE = "1"
 
 _Wanted = tuple[int, Condition, Iterator[Wish]]
 
@@ -48,6 +51,40 @@ def lower_wishes(analysis: Analysis) -> dict[str, list[Any]]:
             if len(by_node[node]) < _MOST:
                 by_node[node][repr(granted)] = granted
     return {node: list(by_node[node].values()) for node in sorted(by_node)}
+
+
+def lower_tool_outputs(analysis: Analysis) -> dict[str, dict[str, Any]]:
+    """A mock calls no tool, so it is told what to write in their place, by node."""
+    promised = {
+        node.id: node.config.outputs
+        for node in analysis.contents
+        if isinstance(node.config, LlmConfig) and node.config.outputs
+    }
+    samples: dict[str, Any] = {}
+    for point in analysis.flow.graph.points if promised and analysis.flow else ():
+        is_over = (
+            point.condition
+            and point.node
+            and point.condition.path == point.node.field("over")
+        )
+        for read in point.reads:
+            fields = (*read.fields, None) if is_over else read.fields
+            samples[read.key] = _with_fields(samples.get(read.key), fields)
+    return {
+        id_: {key: samples.get(key, _SAMPLE) for key in keys}
+        for id_, keys in sorted(promised.items())
+    }
+
+
+def _with_fields(sample: Any, fields: Sequence[str | None]) -> Any:
+    if not fields:
+        return sample or _SAMPLE
+    if fields[0] is None:
+        return [
+            _with_fields(sample[0] if isinstance(sample, list) else None, fields[1:])
+        ]
+    known = sample if isinstance(sample, dict) else {}
+    return known | {fields[0]: _with_fields(known.get(fields[0]), fields[1:])}
 
 
 def _askable(

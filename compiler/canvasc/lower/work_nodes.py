@@ -4,36 +4,25 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from ..analysis import Analysis
-from ..canvas.configs import CustomConfig
 from ..canvas.model import Node
 from ..ir import workflow as ir
 from ..ir.expressions import Expression
+from ..providers import ModelChoice
 from ..structure.branches import Branch
-from ..structure.outline import Choice, Exit, Leaf, Place, catches, exit_scope
+from ..structure.outline import Choice, HandOver, Leaf, Place, Sealed, catches
 from .chart import Chart, Port
 from .decisions import lower_decision
 from .joining import Exits
 from .leaves import LeafLowering
-from .models import ModelChoice
-from .names import Namer, Scope
-
-
-def own_exit(place: Place) -> Exit | None:
-    """Any router may answer END, and any hand-written agent may escalate."""
-    if isinstance(place, Choice):
-        return "workflow" if place.branching.form == "router" else None
-    if not isinstance(place, Leaf):
-        return None
-    config = place.node.config
-    is_hand_written = isinstance(config, CustomConfig) and config.agent_class
-    return "loop" if is_hand_written and place.in_loop else exit_scope(place)
+from .names import Scope
+from .own_code import has_agent_callbacks, own_exit
+from .tools import hand_over_names
 
 
 class WorkNodes:
-    def __init__(self, analysis: Analysis, namer: Namer, chart: Chart) -> None:
-        self._analysis, self._namer, self._chart = analysis, namer, chart
-        self.leaves = LeafLowering(analysis, namer)
+    def __init__(self, leaves: LeafLowering, chart: Chart) -> None:
+        self.leaves, self._chart = leaves, chart
+        self._analysis, self._namer = leaves.analysis, leaves.namer
         # The containers around here that catch failures, each with its timeout.
         self.watchers: dict[ir.AgentName, float | None] = {}
         self.agents_of: dict[Place, list[ir.AgentName]] = {}
@@ -43,12 +32,6 @@ class WorkNodes:
         self.watchers[container.agent] = timeout
         yield
         del self.watchers[container.agent]
-
-    def names_of(self, node: Node) -> ir.Names:
-        agent = self._namer.agent(node.label, node.id, node.type)
-        return ir.Names(
-            self._namer.variable(agent), agent, node.id, node.config.description
-        )
 
     def gate(
         self,
@@ -71,7 +54,7 @@ class WorkNodes:
         self, leaf: Leaf, ports: list[Port], model: ModelChoice, exits: Exits
     ) -> list[Port]:
         node, scope = leaf.node, own_exit(leaf)
-        agent = self.leaves.lower(leaf, self.names_of(node), model)
+        agent = self.leaves.lower(leaf, self._namer.names_of(node), model)
         leaving = exits.setdefault(scope, []) if scope else []
         if isinstance(agent, ir.Exit) and agent.when:
             self.gate("Leave", agent.names, ports, exits, {"when": agent.when})
@@ -82,25 +65,7 @@ class WorkNodes:
             leaving += end
             return [] if scope else end
 
-        writes = self._analysis.contents[node].all_writes
-        names = self._add(
-            agent,
-            node,
-            ports,
-            exits,
-            has_company=self._chart.has_company,
-            typed=agent.output_key or ""
-            if isinstance(agent, ir.Llm) and agent.schema
-            else None,
-            temp_keys=[key.name for key in writes if key.name.startswith("temp:")],
-        )
-        self.agents_of[leaf] = list(dict.fromkeys([names.agent, agent.names.agent]))
-        routes = (
-            ["on", *["caught"] * bool(node.config.error_key)]
-            if self.watchers
-            else [None]
-        )
-        ends = [Port(names, route) for route in routes]
+        names, ends = self._work(leaf, node, agent, ports, exits)
         if not scope:
             return ends
         key = agent.output_key if isinstance(agent, ir.Llm) else None
@@ -110,13 +75,62 @@ class WorkNodes:
         leaving.append(Port(check, "exit"))
         return [Port(check, "on")]
 
+    def map(
+        self, place: Sealed, ports: list[Port], model: ModelChoice, exits: Exits
+    ) -> list[Port]:
+        agent = self.leaves.map(place, self._namer.names_of(place.owner), model)
+        return self._work(place, place.owner, agent, ports, exits)[1]
+
+    def hand_over(self, place: HandOver, ports: list[Port]) -> list[list[Port]]:
+        """After its model: the ports for going on, and then for each target."""
+        model = self.agents_of[place.children[0]][-1]
+        agent = ir.HandOver(self._chart.names(f"{model} hands over"), (), model, ())
+        names = self._chart.add(agent, ports)
+        return [
+            [Port(names, route)] for route in ("on", *hand_over_names(place.targets))
+        ]
+
+    def _work(
+        self, place: Place, node: Node, agent: ir.Agent, ports: list[Port], exits: Exits
+    ) -> tuple[ir.Names, list[Port]]:
+        writes = self._analysis.contents[node].all_writes
+        is_typed = isinstance(agent, ir.Llm) and agent.schema
+        facts = {
+            "has_company": self._chart.has_company,
+            "typed": getattr(agent, "output_key", None) or "" if is_typed else None,
+            "temp_keys": [key.name for key in writes if key.name.startswith("temp:")],
+        }
+        routes: list[str | None] = [None]
+        if isinstance(agent, ir.Human):
+            names = self._chart.add(agent, ports, **facts)
+        else:
+            names = self._add(agent, node, ports, exits, **facts)
+            if self.watchers:
+                routes = ["on", *["caught"] * bool(node.config.error_key)]
+        self.agents_of[place] = list(dict.fromkeys([names.agent, agent.names.agent]))
+        return names, [Port(names, route) for route in routes]
+
+    def _needs_parent(self, agent: ir.Agent, node: Node | None) -> bool:
+        """Directly in a Workflow, a model is not quite the agent that it is elsewhere.
+
+        ADK takes what a callback says for a second output. After a pause, it runs a model
+        again that ended on a tool.
+        """
+        if not (isinstance(agent, ir.Llm) and node):
+            return False
+        return has_agent_callbacks(node) or bool(
+            agent.tools and self._analysis.may_wait
+        )
+
     def choice(
         self, choice: Choice, ports: list[Port], exits: Exits
     ) -> list[list[Port]]:
         """The ports of each arm, and of a failure that its `errorKey` catches."""
         node, is_own = choice.node, choice.node.type == "condition"
         names = (
-            self.names_of(node) if is_own else self._chart.names(f"after {node.label}")
+            self._namer.names_of(node)
+            if is_own
+            else self._chart.names(f"after {node.label}")
         )
         scope = Scope(
             frozenset(["END", "caught", "failed", "__DEFAULT__"]), " case", " "
@@ -145,10 +159,13 @@ class WorkNodes:
         exits: Exits,
         **facts: Any,
     ) -> ir.Names:
-        if catches(node) or self.watchers:
+        is_tried = catches(node) or self.watchers
+        if is_tried or self._needs_parent(agent, node):
             config = node.config if node else None
             agent = ir.Attempts(
-                self._chart.names(f"{agent.names.agent} attempts"),
+                self._chart.names(
+                    f"{agent.names.agent} {'attempts' if is_tried else 'once'}"
+                ),
                 (agent,),
                 attempts=config.retry if config else 1,
                 seconds=config.timeout if config else None,

@@ -1,24 +1,39 @@
-"""Lowering a whole canvas."""
+"""Lowering a whole canvas, and its subflows."""
 
 from ..analysis import Analysis
 from ..flow.values import input_type
 from ..ir import workflow as ir
+from ..providers import ModelChoice
 from ..shim.placeholders import PREFIXES
 from .agents import AgentLowering
-from .flowchart import FlowchartLowering
-from .models import ModelChoice
-from .names import package_name
-from .wishes import lower_wishes
+from .flowchart import FlowchartLowering, lower_body
+from .leaves import LeafLowering
+from .names import Namer, package_name
+from .subflows import Subflows, default_model
+from .wishes import lower_tool_outputs, lower_wishes
 
 
 def lower(analysis: Analysis) -> ir.Workflow:
-    assert analysis.outline
-    settings = analysis.canvas.settings
-    lowering = (AgentLowering if analysis.target == "agents" else FlowchartLowering)(
-        analysis
+    namer, subflows, modules = Namer(), Subflows(), []
+    model = default_model(analysis, ModelChoice())
+    main = _module(LeafLowering(analysis, namer, subflows, lower_body), model)
+    for used in subflows.waiting:
+        leaves = LeafLowering(
+            used.analysis, namer.for_another_module(), subflows, lower_body
+        )
+        modules.append(
+            _module(leaves, used.model)._replace(package=subflows.names[used])
+        )
+    return main._replace(
+        subflows=tuple(modules), user_code=analysis.source.user_code.files()
     )
-    model = ModelChoice().under(settings.defaults.llm if settings.defaults else None)
-    root = lowering.root(analysis.outline.root, model)
+
+
+def _module(leaves: LeafLowering, model: ModelChoice) -> ir.Workflow:
+    analysis, settings = leaves.analysis, leaves.analysis.canvas.settings
+    assert analysis.outline
+    lowering = AgentLowering if analysis.target == "agents" else FlowchartLowering
+    root = lowering(leaves).root(analysis.outline.root, model)
     inputs = {
         key: ir.Input(
             input_type(spec), spec.has_default, spec.default, spec.description
@@ -29,10 +44,11 @@ def lower(analysis: Analysis) -> ir.Workflow:
     inputs |= {
         key: ir.Input() for key in sorted(implicit) if not implicit[key].optional
     }
-    kept = {*inputs, *settings.persist}
+    kept = {*inputs, *settings.persist, *analysis.sealed_keys}
     resets = (
         k for k in analysis.written if k not in kept and not k.startswith(PREFIXES)
     )
+    is_main = not analysis.source.is_subflow
     return ir.Workflow(
         canvas_id=settings.id,
         name=settings.name,
@@ -41,11 +57,12 @@ def lower(analysis: Analysis) -> ir.Workflow:
         target=f"{analysis.target}: {_reason_for_target(analysis)}",
         root=root,
         inputs=inputs,
-        resets=tuple(sorted(resets)),
-        output=lowering.leaves.expression(None, analysis.output),
+        resets=tuple(sorted(resets)) if is_main else (),
+        output=leaves.expression(None, analysis.output) if is_main else None,
         requirements=tuple(line.strip() for line in settings.requirements),
-        user_code=analysis.user_code.files(),
+        user_code={},
         wishes=lower_wishes(analysis),
+        tool_outputs=lower_tool_outputs(analysis),
     )
 
 

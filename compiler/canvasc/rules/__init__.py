@@ -1,6 +1,7 @@
 """One file for each diagnostic: its explanation, an example, and its check."""
 
 from . import (
+    cannot_wait,
     conflicting_edge,
     cycle_detected,
     duplicate_node_id,
@@ -18,6 +19,8 @@ from . import (
     invalid_model,
     invalid_ref,
     invalid_schema,
+    invalid_server,
+    invalid_tool,
     limit_exceeded,
     literal_api_key,
     maybe_unset_key,
@@ -56,10 +59,13 @@ RULES = (
     orphan_node.RULE,
     empty_container.RULE,
     invalid_exit.RULE,
+    cannot_wait.RULE,
     unreachable_node.RULE,
     too_many_calls.RULE,
     missing_instruction.RULE,
     invalid_model.RULE,
+    invalid_tool.RULE,
+    invalid_server.RULE,
     invalid_schema.RULE,
     invalid_ref.RULE,
     invalid_condition.RULE,

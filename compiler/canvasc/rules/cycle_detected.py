@@ -1,6 +1,7 @@
-"""A container holds itself, or plain edges lead back to an earlier node.
+"""Something contains itself, or plain edges lead back to an earlier node.
 
-Such a workflow would never end. A cycle must pass through a `loop` edge or a branch.
+Such a workflow would never end. A cycle must pass through a `loop` edge or a branch. No
+container, model's `subAgents`, `agent:` tool or subflow can lead back to itself.
 """
 
 from collections.abc import Iterator
@@ -19,7 +20,7 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
             Code.CYCLE_DETECTED,
             f"{nodes[0].title} contains itself: {' -> '.join(start + titles)}",
             Spot(closed_by.path),
-            "remove this child. To repeat nodes, put them in a `loop` container",
+            "remove this one. To repeat nodes, put them in a `loop` container",
             label="closes the cycle",
             others=(Label(nodes[0].spot, "the cycle starts here"),),
         )

@@ -2,18 +2,29 @@
 
 Conditions are a subset of Python. A model's text cannot be a truth value, since the
 reply "false" would count as true: compare it, or give the node an `outputSchema` with a
-boolean.
+boolean. A map's `over` that cannot be a list gets a warning.
 """
 
 from collections.abc import Iterator
 
 from ..analysis import Analysis
-from ..diagnostics import Code, Diagnostic
+from ..diagnostics import Code, Diagnostic, Spot, code_span
+from ..flow.values import kinds_of
 from .rule import Rule, canvas, llm, node
 
 
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
-    for meaning in analysis.meanings.values():
+    for point, meaning in analysis.meanings.items():
+        assert point.condition
+        is_list = point.node and point.condition.path == point.node.field("over")
+        if is_list and not kinds_of(meaning.values) & {"array", "any"}:
+            yield Diagnostic(
+                Code.INVALID_CONDITION,
+                f"{code_span(point.condition.text)} is no list, so the map will fail",
+                Spot(point.condition.path),
+                "name a list, such as an array in a model's `outputSchema`",
+                severity="warning",
+            )
         for misuse in meaning.misuses:
             yield Diagnostic(Code.INVALID_CONDITION, *misuse)
 
@@ -27,4 +38,5 @@ RULE = Rule(
     ),
     fix=('"until": "done"', '"until": "done == \'yes\'"'),
     check=check,
+    severity="error or warning",
 )

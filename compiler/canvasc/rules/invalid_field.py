@@ -9,10 +9,11 @@ import json
 from collections.abc import Iterator
 
 from ..analysis import Analysis
-from ..canvas.configs import ConditionConfig, CustomConfig
+from ..canvas.configs import ConditionConfig, CustomConfig, HumanConfig
 from ..canvas.model import Canvas, Node
 from ..diagnostics import Code, Diagnostic, JsonPath, Spot, code_span
 from ..shim.inputs import has_type
+from ..shim.loose import as_case
 from .rule import Rule, canvas, llm, node
 
 _AGENT_FIELDS = ("name", "parent_agent")
@@ -29,6 +30,19 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
         if isinstance(config, ConditionConfig) and config.reads and not config.router:
             message = "`reads` is for a `router`"
             yield _fault(message, one.field("reads"), "remove it")
+        if isinstance(config, HumanConfig):
+            seen: dict[str, int] = {}
+            for index, choice in enumerate(config.choices):
+                if (
+                    not choice.strip()
+                    or seen.setdefault(as_case(choice), index) < index
+                ):
+                    message = f"no answer could be told to mean the choice {code_span(choice)}"
+                    yield _fault(
+                        message,
+                        one.field("choices", index),
+                        "make each differ by more than case or punctuation",
+                    )
         if one.type == "custom" and isinstance(config, CustomConfig):
             yield from _custom(one, config)
             for key in contents.writes if config.assignments else ():

@@ -3,7 +3,8 @@
 `user_input` is always the user's message, and keys under `temp:canvasc:` are the
 generated code's own. A template can read only a key whose name is letters, digits and
 `_`. A `temp:` key is never stored, so it cannot persist. An `errorKey` is unset after a
-success, so it cannot be an input or an output too.
+success, so it cannot be an input or an output too. A map or a subflow cannot write
+`user:` and `app:` keys.
 """
 
 from collections.abc import Iterator
@@ -11,6 +12,7 @@ from collections.abc import Iterator
 from ..analysis import Analysis
 from ..diagnostics import Code, Diagnostic, JsonPath, Spot, code_span
 from ..shim.state import BOOKKEEPING
+from ..structure.outline import sealed_leaves
 from .rule import Rule, canvas, llm
 
 
@@ -37,6 +39,12 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
                 f"{code_span(error.name)} holds a value, which a success would erase"
             )
             yield _fault(message, error.path, "give `errorKey` a name of its own")
+    private = [leaf.node for leaf, _ in sealed_leaves(analysis.places)]
+    for node in analysis.contents if analysis.source.is_subflow else private:
+        for key, path in analysis.contents[node].all_writes:
+            if key.startswith(("user:", "app:")):
+                message = f"{code_span(key)} would be lost, as the state here is a private copy"
+                yield _fault(message, path, "return the value, and store it outside")
     if "user_input" in canvas.inputs:
         hint = "remove it: it is always there, and holds the user's message"
         yield _fault("`user_input` cannot be an input", ("inputs", "user_input"), hint)

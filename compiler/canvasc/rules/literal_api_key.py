@@ -1,8 +1,8 @@
 """The canvas holds an API key or a password.
 
 Canvases and their code are committed, so a key in one is a key that has leaked. Put it
-in an environment variable, and give that variable's name in `apiKeyEnvVar`. Messages
-show such keys as asterisks.
+in an environment variable, and give that variable's name in `apiKeyEnvVar`, or for an MCP
+server as `${NAME}`. Messages show such keys as asterisks.
 """
 
 import re
@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 from ..analysis import Analysis
 from ..diagnostics import Code, Diagnostic, Spot
-from ..diagnostics.secrets import find_api_keys, masked
+from ..diagnostics.secrets import SECRET_NAME, find_api_keys, masked
 from .invalid_model import VARIABLE, model_configs
 from .rule import Rule, canvas, llm
 
@@ -31,9 +31,22 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
             yield _fault(
                 "`baseUrl` has credentials in it", Spot((*path, "baseUrl")), _HINT
             )
+    for name, server in analysis.canvas.servers.items():
+        for path, text in server.texts():
+            is_named = path[1:] and re.fullmatch(
+                SECRET_NAME, str(path[1]), re.IGNORECASE
+            )
+            is_secret = (is_named and text and "${" not in text) or masked(text) != text
+            if is_secret and not find_api_keys(text):
+                hint = "revoke it, and write `${NAME}` to read it from the environment"
+                yield _fault(
+                    "a canvas must not hold a secret",
+                    Spot(("mcpServers", name, *path)),
+                    hint,
+                )
     # A key in a model's own fields is reported above, or when the field is read.
-    for key in find_api_keys(analysis.text):
-        before = analysis.text[max(key.start() - 300, 0) : key.start()]
+    for key in find_api_keys(analysis.source.text):
+        before = analysis.source.text[max(key.start() - 300, 0) : key.start()]
         if not _IN_MODEL_FIELD.search(before):
             yield _fault("this looks like an API key", Spot(None, key.span()), _HINT)
 

@@ -49,7 +49,8 @@ def _next_to(one: Node, wiring: Wiring) -> list[Node]:
     ids = [child.name for child in one.children]
     ids += [edge.target for edge in wiring.outgoing(one)]
     nodes = [wiring.nodes[id_] for id_ in ids if id_ in wiring.nodes]
-    return nodes + [child.node for child in wiring.children(one)]
+    inner = (*wiring.children(one), *wiring.sub_agents(one), *wiring.helpers(one))
+    return nodes + [child.node for child in inner]
 
 
 RULE = Rule(

@@ -2,7 +2,8 @@
 
 `adk run`, `adk web` and a plain `Runner` stop at that cap. `python -m NAME` lifts it,
 as every loop of a canvas is bounded. The count takes each loop at its most rounds and
-each choice at its dearest branch, but all the branches of a graph.
+each choice at its dearest branch, but all the branches of a graph. It leaves out tool
+rounds, and maps and subflows, in which ADK counts afresh.
 """
 
 from collections.abc import Iterator
@@ -18,6 +19,7 @@ from ..structure.outline import (
     Leaf,
     Place,
     Repeat,
+    Sealed,
     places_in,
     rounds_of,
 )
@@ -41,6 +43,8 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
 
 def _most_calls(place: Place, max_visits: int) -> int:
     attempts = place.node.config.retry if place.node else 1
+    if isinstance(place, Sealed):
+        return 0
     if not isinstance(place, Holder):
         return attempts * (isinstance(place, Leaf) and place.node.type == "llm")
     calls = [_most_calls(child, max_visits) for child in place.children]

@@ -38,17 +38,35 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
                 others=(Label(Spot(near.path), "a similar key"),) if near else (),
             )
     for _, read, _, _ in analysis.findings(Verdict.NEVER_REACHED):
+        hint = (
+            "move the write before the read. To start with a value, declare it in "
+            "`inputs`; to read the last turn's, list it in `persist`"
+        )
+        if sealed := analysis.sealed_keys.get(read.key):
+            hint = f"what is written in {sealed.title} stays there, but for its output"
         yield Diagnostic(
             Code.UNKNOWN_KEY,
             f"{code_span(read.key)} is never set when it is read here",
             read.spot,
-            "move the write before the read. To start with a value, declare it in "
-            "`inputs`; to read the last turn's, list it in `persist`",
+            hint,
             others=(Label(Spot(analysis.written[read.key].path), "written only here"),),
         )
     for _, read, _, write in analysis.findings(Verdict.NO_SUCH_FIELD):
         assert write
         yield _missing_field(read, write)
+    for one, subflow in analysis.source.subflows.items():
+        known = [*subflow.canvas.inputs, *subflow.implicit_inputs, "user_input"]
+        for key, value in analysis.contents[one].expressions.items():
+            if key not in known:
+                message = (
+                    f"{code_span(subflow.source.path)} has no input {code_span(key)}"
+                )
+                hint = did_you_mean(
+                    closest(key, known), f"its inputs are {listed(known)}"
+                )
+                yield Diagnostic(
+                    Code.UNKNOWN_KEY, message, Spot(value.path, on_name=True), hint
+                )
     for index, key in enumerate(analysis.canvas.settings.persist):
         if key not in analysis.written and key not in analysis.canvas.inputs:
             hint = did_you_mean(analysis.key_meant_by(key), "remove it from `persist`")

@@ -1,7 +1,7 @@
 """The target `agents` is asked for, and cannot express the canvas.
 
-Free graphs, `retry`, `timeout` and `errorKey` need the target `workflow`, which is chosen
-by itself if no target is named.
+Free graphs, `map`, `subflow` and `human` nodes, `retry`, `timeout`, `errorKey`, and a tool
+that is more than one model need the target `workflow`, which is chosen by itself if no target is named.
 """
 
 from collections.abc import Iterator

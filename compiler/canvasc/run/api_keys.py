@@ -4,6 +4,7 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache
+from typing import Any
 
 from google.adk.agents import LlmAgent
 from google.adk.models import Gemini
@@ -25,6 +26,16 @@ def check_api_keys(agents: Iterable[LlmAgent]) -> None:
         )
         hint = "set it in the environment or in a `.env` file, or try `--mock`"
         raise CannotRun("; ".join(faults), hint)
+
+
+def check_server_variables(toolsets: Iterable[Any]) -> None:
+    for server in toolsets:
+        for variable in getattr(server, "variables", ()):
+            if variable not in os.environ:
+                message = f"{variable} is not set, and the MCP server `{server.name}` needs it"
+                raise CannotRun(
+                    message, "set it in the environment or in a `.env` file"
+                )
 
 
 def _missing_for(agent: LlmAgent) -> Iterable[str]:

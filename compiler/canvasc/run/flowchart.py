@@ -12,14 +12,18 @@ from ..bsp import END, START, CompiledGraph, Graph
 from ..bsp.lanes import Lane
 from ..bsp.nodes import Node, Outcome
 from . import work
+from .bodies import with_body
 from .identity import AgentIdentity
-from .protocol import Shim, nodes_of, shim_of
+from .protocol import Shim, family_of, nodes_of
 from .tree import callbacks_node
 
 
-def graph_of_workflow(workflow: Workflow) -> CompiledGraph:
+def graph_of_workflow(
+    workflow: Workflow, shim: Shim, bodies: dict[int, CompiledGraph]
+) -> CompiledGraph:
+    """`bodies` has the graphs made so far, as a subflow may be used in many places."""
     assert workflow.graph
-    graph, shim = Graph(), shim_of(workflow)
+    graph = Graph()
     routes: dict[str, dict[Any, list[str]]] = defaultdict(lambda: defaultdict(list))
     for edge in workflow.graph.edges:
         routes[edge.from_node.name][edge.route].append(f"node {edge.to_node.name}")
@@ -30,6 +34,8 @@ def graph_of_workflow(workflow: Workflow) -> CompiledGraph:
         # An agent may be called START, and the graph's own names are taken.
         node.name, node.title = f"node {agent.name}", node.title or agent.name
         graph.add(node)
+        for nested in (a for a in family_of(agent) if shim.role_of(a) == "nested"):
+            _run_body_of(nested, node, shim, bodies)
         is_gate = isinstance(agent, BaseAgent) and shim.role_of(agent) == "gate"
         if not (is_gate or leaving.keys() - {None}):
             for target in leaving[None]:
@@ -47,6 +53,15 @@ def graph_of_workflow(workflow: Workflow) -> CompiledGraph:
             partial(_by_gate, agent, ways) if is_gate else partial(_by_route, ways)
         )
     return graph.compile(max_steps=None)
+
+
+def _run_body_of(
+    nested: Any, node: Node, shim: Shim, bodies: dict[int, CompiledGraph]
+) -> None:
+    if not (body := bodies.get(id(nested.body))):
+        body = bodies[id(nested.body)] = graph_of_workflow(nested.body, shim, bodies)
+    assert node.run
+    node.run, node.inner = with_body(node.run, nested, body, shim), body.working_nodes
 
 
 def _node_for(agent: Any, shim: Shim) -> Node:
@@ -70,6 +85,8 @@ def _node_for(agent: Any, shim: Shim) -> Node:
             run = work.step(agent, shim)
         case "noop":
             run = work.nothing
+        case "human":
+            run = work.asking(agent, shim)
         case "choice":
             run = work.choosing(agent)
         case "router":

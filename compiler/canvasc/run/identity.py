@@ -6,6 +6,7 @@ from typing import Any
 from google.adk.agents import BaseAgent
 from google.adk.models import BaseLlm
 from google.adk.tools.base_tool import BaseTool
+from google.adk.workflow import Workflow
 from pydantic import BaseModel
 
 # These are nodes of their own, for an agent that the scheduler takes apart.
@@ -20,8 +21,20 @@ class AgentIdentity:
     @property
     def canvasc_identity(self) -> object:
         given = self.agent.model_fields_set - {"parent_agent"}
+        # The shim's own only names the tool that failed.
+        if is_shims(getattr(self.agent, "on_tool_error_callback", None)):
+            given -= {"on_tool_error_callback"}
         names = sorted(given if self.is_whole else given - _PARTS)
         return type(self.agent), [(n, _essence(getattr(self.agent, n))) for n in names]
+
+
+def is_shims(callbacks: object) -> bool:
+    modules = (
+        (getattr(f, "__module__", None) or "" for f in callbacks)
+        if isinstance(callbacks, list)
+        else [""]
+    )
+    return all("._shim." in module for module in modules)
 
 
 def _essence(value: Any) -> object:
@@ -29,13 +42,16 @@ def _essence(value: Any) -> object:
         return list(map(_essence, value))
     if isinstance(value, BaseAgent):
         return AgentIdentity(value, is_whole=True)
+    if isinstance(value, Workflow) and value.graph:
+        edges = [(e.from_node.name, e.route, e.to_node.name) for e in value.graph.edges]
+        return edges, _essence(value.graph.nodes)
     if isinstance(value, BaseLlm):
         # Not its address or its key: a run may well be resumed with new ones.
         return value.model
     if isinstance(value, BaseTool):
         return (
             value.name,
-            getattr(value, "func", None),
+            getattr(value, "canvasc_identity", getattr(value, "func", None)),
             _essence(getattr(value, "agent", None)),
         )
     return (

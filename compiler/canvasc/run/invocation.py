@@ -1,7 +1,7 @@
 """One turn on the scheduler, and ADK's view of it from each node."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,6 +9,7 @@ from google.adk.agents import InvocationContext
 from google.adk.events import Event
 from google.adk.workflow import BaseNode
 
+from ..bsp.journal import Journal
 from ..bsp.nodes import Node, Outcome
 from ..bsp.progress import Listener
 
@@ -20,6 +21,9 @@ class Invocation:
     # Its session has the earlier turns and the user's message.
     base: InvocationContext
     listener: Listener | None
+    journal: Journal | None
+    # By the id of their question.
+    answers: Mapping[str, str] = field(default_factory=dict)
     # A loop runs in one lane at a time, and only it looks at its entries in these.
     rounds_done: dict[str, int] = field(default_factory=dict)
     ledger: dict[str, Any] = field(default_factory=dict)

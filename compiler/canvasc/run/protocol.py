@@ -22,7 +22,14 @@ _STOCK = {
     ParallelAgent._run_async_impl: "parallel",
     LoopAgent._run_async_impl: "loop",
 }
-CONTAINERS = (*_STOCK.values(), "exitable sequence", "guarded loop", "choice", "router")
+CONTAINERS = (
+    *_STOCK.values(),
+    "exitable sequence",
+    "guarded loop",
+    "choice",
+    "router",
+    "hand-over",
+)
 
 
 class Shim(Protocol):
@@ -34,6 +41,8 @@ class Shim(Protocol):
     def history(self, ctx: InvocationContext) -> list[dict[str, Any]]: ...
     def ends_workflow(self, event: Event) -> bool: ...
     def is_leaf(self, agent: BaseAgent) -> bool: ...
+    def path_in(self, event: Event) -> list[str] | None: ...
+    def error(self, message: str) -> Exception: ...
     def is_flowchart(self) -> bool: ...
     def route_of(self, event: Event) -> str | None: ...
     def canvas_order(self, names: Sequence[str]) -> list[int]: ...
@@ -62,6 +71,12 @@ class _NoShim:
 
     def is_leaf(self, agent: BaseAgent) -> bool:
         return True
+
+    def path_in(self, event: Event) -> None:
+        return None
+
+    def error(self, message: str) -> Exception:
+        return GraphError(message)
 
     def is_flowchart(self) -> bool:
         return False
@@ -147,10 +162,17 @@ def is_runnable(root: object) -> bool:
     )
 
 
-def agents_used_by(agent: BaseNode) -> Iterator[BaseAgent]:
-    """Its family, with the agents that any of them has as tools."""
-    for member in family_of(agent):
-        yield member
-        for tool in getattr(member, "tools", ()):
-            if isinstance(inner := getattr(tool, "agent", None), BaseAgent):
-                yield from agents_used_by(inner)
+def agents_used_by(root: BaseNode) -> Iterator[BaseAgent]:
+    """Its family, with the agents that any of them has as tools or runs as its body."""
+    waiting, seen = [root], {id(root)}
+    for one in waiting:
+        for member in family_of(one):
+            yield member
+            tools = getattr(member, "tools", ())
+            for inner in (
+                getattr(member, "body", None),
+                *(getattr(t, "agent", None) for t in tools),
+            ):
+                if isinstance(inner, BaseNode) and id(inner) not in seen:
+                    seen.add(id(inner))
+                    waiting.append(inner)

@@ -1,6 +1,6 @@
 """What a turn gives, on either runtime."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,9 +8,10 @@ from google.adk.agents import Context, InvocationContext
 from google.adk.events import Event
 from google.adk.workflow import BaseNode
 
-from ..bsp import Result, RunFailed
+from ..bsp import Question, Result, RunFailed
 from ..bsp.journal import Journal, Summary
-from .protocol import turn_of
+from ..bsp.nodes import Node, Outcome
+from .protocol import Shim, turn_of
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,8 @@ class TurnResult(Result):
 
     output: Any
     tokens: int
+    # If there are any, the run has not ended: it waits for their answers.
+    questions: list[Question]
     # Pass the result as `after`, and the next turn goes on from this.
     conversation: Any = field(repr=False, compare=False)
 
@@ -32,7 +35,9 @@ def reported(
     """Stores how the turn ended. If that was with a message, raises it."""
     if journal:
         state = dict(dict.items(result.state))
-        journal.end(Summary(result.output, state, result.path, message))
+        journal.end(
+            Summary(result.output, state, result.path, message, result.questions)
+        )
     if message is not None:
         raise RunFailed(message, result) from cause
     return result
@@ -43,6 +48,21 @@ def output_of(root: BaseNode, ctx: InvocationContext) -> Any:
         return turn.output_in(Context(ctx.model_copy(update={"agent": root})))
     own = [e for e in ctx.session.events if e.invocation_id == ctx.invocation_id]
     return result_in([event for event in own if event.author != "user"], root)
+
+
+def in_canvas_order(
+    history: list[tuple[Node, Outcome]], shim: Shim
+) -> list[tuple[Node, Outcome]]:
+    if not shim.is_flowchart():
+        return history
+    return [
+        history[index] for index in shim.canvas_order([n.title for n, _ in history])
+    ]
+
+
+def path_in(events: Sequence[Event], shim: Shim) -> list[str] | None:
+    paths = (shim.path_in(event) for event in events if event.custom_metadata)
+    return next((path for path in paths if path is not None), None)
 
 
 def result_in(events: Sequence[Event], agent: BaseNode) -> Any:
@@ -63,7 +83,3 @@ def text_of(event: Event) -> str:
 def tokens_in(events: Sequence[Event]) -> int:
     usages = (event.usage_metadata for event in events if event.usage_metadata)
     return sum(usage.total_token_count or 0 for usage in usages)
-
-
-def without_temp(state: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in state.items() if not key.startswith("temp:")}

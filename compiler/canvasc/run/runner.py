@@ -20,15 +20,17 @@ from ..bsp.journal import Journal
 from ..bsp.progress import Listener
 from ..bsp.state_copy import StateCopy, as_json, deep_copy
 from ..bsp.streaming import blocking, streamed
+from ..shim.command_line import run_config as generated_run_config
+from ..shim.state import without_temp
+from .answers import answers_for
 from .flowchart import graph_of_workflow
 from .invocation import Invocation, as_events
-from .protocol import is_runnable, shim_of, turn_of
-from .results import TurnResult, output_of, reported, without_temp
+from .protocol import agents_used_by, is_runnable, shim_of, turn_of
+from .results import TurnResult, in_canvas_order, output_of, reported
+from .toolsets import in_use, toolsets_of
 from .tree import graph_of
 
 _USUAL_STORE: Any = object()
-# ADK takes 0 to mean this too, but logs a warning.
-_NO_CAP = 2**31
 
 
 class _Conversation(NamedTuple):
@@ -60,8 +62,9 @@ class Runner:
         self._graph = (
             graph_of(root_agent)
             if isinstance(root_agent, BaseAgent)
-            else graph_of_workflow(cast(Workflow, root_agent))
+            else graph_of_workflow(cast(Workflow, root_agent), shim_of(root_agent), {})
         )
+        self._toolsets = toolsets_of(agents_used_by(root_agent))
         self._services: dict[str, Any] = {
             "run_config": run_config or run_config_for(root_agent),
             "session_service": InMemorySessionService(),
@@ -97,7 +100,7 @@ class Runner:
             run_id, start._asdict(), self._about
         )
         with storing or nullcontext() as journal:
-            return await self._run(start, journal, listener)
+            return await self._run(start, journal, listener, {})
 
     def stream(
         self, message: str | Content, **options: Any
@@ -110,18 +113,25 @@ class Runner:
         """Progress as it happens, and last the result."""
         return streamed(lambda heard: self.ainvoke(message, listener=heard, **options))
 
-    def resume(self, run_id: str) -> TurnResult:
-        return asyncio.run(self.aresume(run_id))
+    def resume(self, run_id: str, **options: Any) -> TurnResult:
+        return asyncio.run(self.aresume(run_id, **options))
 
     async def aresume(
-        self, run_id: str, listener: Listener | None = None
+        self,
+        run_id: str,
+        listener: Listener | None = None,
+        *,
+        answer: str | None = None,
+        node: str | None = None,
     ) -> TurnResult:
+        """`answer` is for the question of `node`, or else for the first that waits."""
         if not self._store:
             raise GraphError("a Runner with no store has no runs to resume")
         with self._store.reopen(run_id) as journal:
+            answers = answers_for(journal, answer, node)
             session_id, state, events = journal.start().values()
             start = _Conversation(session_id, state, as_events(events))
-            return await self._run(start, journal, listener)
+            return await self._run(start, journal, listener, answers)
 
     def visualize(
         self, format: str = "mermaid", path: Iterable[str] | None = None
@@ -130,7 +140,11 @@ class Runner:
         return self._graph.visualize(format, path)
 
     async def _run(
-        self, start: _Conversation, journal: Journal | None, listener: Listener | None
+        self,
+        start: _Conversation,
+        journal: Journal | None,
+        listener: Listener | None,
+        answers: dict[str, str],
     ) -> TurnResult:
         said = start.events[-1]
         session = Session(id=start.session_id, app_name=self._root.name, user_id="user")
@@ -142,25 +156,29 @@ class Runner:
             session=session,
             **self._services,
         )
-        invocation = Invocation(base, listener)
-        lane, failure = await self._graph.execute(
-            start.state, invocation, journal, listener
-        )
+        invocation = Invocation(base, listener, journal, answers)
+        async with in_use(self._toolsets):
+            lane, failure, questions = await self._graph.execute(
+                start.state, invocation, journal, listener
+            )
 
         history = lane.history()
         ctx = invocation.context(self._root, history, lane.state)
-        state = without_temp(lane.state)
-        if (shim := shim_of(self._root)).is_flowchart():
-            names = [node.title for node, _ in history]
-            history = [history[index] for index in shim.canvas_order(names)]
+        state, history = (
+            without_temp(lane.state),
+            in_canvas_order(history, shim_of(self._root)),
+        )
         results, path = results_and_path(history)
         result = TurnResult(
             run_id=journal.run_id if journal else None,
             state=StateCopy(state),
             results=results,
             path=path,
-            output=None if failure else deep_copy(output_of(self._root, ctx)),
+            output=None
+            if failure or questions
+            else deep_copy(output_of(self._root, ctx)),
             tokens=sum([outcome.tokens for _, outcome in history]),
+            questions=[] if failure else questions,
             conversation=_Conversation(start.session_id, state, ctx.session.events),
         )
         if failure:
@@ -169,8 +187,7 @@ class Runner:
 
 
 def run_config_for(root_agent: BaseNode) -> RunConfig:
-    """Every loop of a canvas is bounded, so ADK's cap on model calls is lifted for one."""
-    return RunConfig(max_llm_calls=_NO_CAP) if turn_of(root_agent) else RunConfig()
+    return generated_run_config() if turn_of(root_agent) else RunConfig()
 
 
 def as_content(message: str | Content) -> Content:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from google.adk.agents import LlmAgent
+from google.adk.agents import Context, LlmAgent
 from google.adk.models import BaseLlm
 from google.adk.models.llm_request import LlmRequest
 from google.adk.models.llm_response import LlmResponse
@@ -37,6 +37,7 @@ class Rehearsal:
     is_mock: bool
     # By node id.
     wishes: Mapping[str, list[Wish]]
+    tool_outputs: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     # How many calls each node has made.
     calls: Counter[str] = field(default_factory=Counter)
 
@@ -48,6 +49,12 @@ class Rehearsal:
             agent.model = _StandIn(
                 model=str(name), answer=partial(self._answer, agent, node)
             )
+        if self.is_mock and node not in self.script and node in self.tool_outputs:
+            writing = partial(_write, self.tool_outputs[node])
+            agent.before_model_callback = [
+                writing,
+                *agent.canonical_before_model_callbacks,
+            ]
         return needs_one
 
     def skip_calls_of(self, steps: Iterable[Step]) -> None:
@@ -60,7 +67,9 @@ class Rehearsal:
         self.calls[node] += 1
         return LlmResponse(
             content=Content(role="model", parts=[self._part(agent, node, request)]),
-            usage_metadata=GenerateContentResponseUsageMetadata(total_token_count=0),
+            usage_metadata=GenerateContentResponseUsageMetadata(
+                prompt_token_count=0, candidates_token_count=0, total_token_count=0
+            ),
             custom_metadata={_CALL: {node: self.calls[node]}},
         )
 
@@ -94,6 +103,12 @@ class _StandIn(BaseLlm):
         self, llm_request: LlmRequest, stream: bool = False
     ) -> AsyncGenerator[LlmResponse, None]:
         yield self.answer(llm_request)
+
+
+def _write(
+    values: Mapping[str, Any], callback_context: Context, llm_request: LlmRequest
+) -> None:
+    callback_context.state.update(dict(values))
 
 
 def _as_part(reply: Any) -> Part:

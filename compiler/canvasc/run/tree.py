@@ -77,6 +77,8 @@ class _Wiring:
             case "router":
                 run = work.routing(agent, around.shim)
                 return self._choice(name, agent, run, then, around)
+            case "hand-over":
+                return self._choice(name, agent, work.handing_over(agent), then, around)
             case "parallel":
                 join = self._add(Node(f"{name}.join"), then)
                 branches = [

@@ -11,11 +11,13 @@ from pydantic_core import PydanticSerializationError, to_jsonable_python
 
 from ..bsp.calling import awaitable
 from ..bsp.lanes import Lane
-from ..bsp.nodes import NOTHING, Outcome
+from ..bsp.nodes import NOTHING, Outcome, Question, Waiting
 from ..bsp.progress import Text
 from ..bsp.state_copy import StateCopy, as_it_stands, changes
+from ..shim.state import without_temp
+from .identity import is_shims
 from .protocol import NO_SHIM, Shim
-from .results import result_in, text_of, tokens_in, without_temp
+from .results import path_in, result_in, text_of, tokens_in
 
 Work = Callable[[Lane], Awaitable[Outcome]]
 
@@ -59,7 +61,15 @@ def whole_agent(agent: BaseAgent, shim: Shim, loop: Any) -> Work:
         # What it changed in the session directly counts too, as later agents would see it.
         writes, removed = _storable(written | changes(state, lane.state), shim)
         result = _as_json("its result", result_in(events, agent))
-        return Outcome(writes, removed, result, route, events, tokens_in(events))
+        return Outcome(
+            writes,
+            removed,
+            result,
+            route,
+            events,
+            tokens_in(events),
+            path_in(events, shim),
+        )
 
     return run
 
@@ -67,9 +77,7 @@ def whole_agent(agent: BaseAgent, shim: Shim, loop: Any) -> Work:
 def callbacks(agent: BaseAgent, functions: Sequence[Any], shim: Shim) -> Work:
     """The `before_agent_callback` or `after_agent_callback` of an agent that we run."""
     # The shim's look at every input and change none, so they are spared the copies.
-    are_ours = all(
-        "._shim." in (getattr(f, "__module__", None) or "") for f in functions
-    )
+    are_ours = is_shims(functions)
 
     async def mark_fork(lane: Lane) -> Outcome:
         """Lanes keep branches apart, so all that is left of a `Fork` is its event."""
@@ -149,6 +157,31 @@ def routing(agent: Any, shim: Shim) -> Work:
 def choosing(agent: Any) -> Work:
     async def run(lane: Lane) -> Outcome:
         return Outcome(route=agent.choose(lane.state))
+
+    return run
+
+
+def handing_over(agent: Any) -> Work:
+    async def run(lane: Lane) -> Outcome:
+        return Outcome(
+            route=agent.chosen(lane.scope.context(agent, lane.history(), {}))
+        )
+
+    return run
+
+
+def asking(agent: Any, shim: Shim) -> Work:
+    label = shim.node_of(agent) or agent.name
+
+    async def run(lane: Lane) -> Outcome:
+        ctx = lane.scope.context(agent, [], lane.state)
+        id_, prompt = f"{agent.name} {lane.after}", await agent.question(ctx)
+        # The choices may have been edited since the question was asked.
+        answer = lane.scope.answers.get(id_)
+        if answer is None or answer not in (agent.choices or [answer]):
+            raise Waiting(Question(id_, label, prompt, list(agent.choices)))
+        event = agent.event_for(ctx, prompt, answer)
+        return Outcome(dict(event.actions.state_delta), result=answer, messages=[event])
 
     return run
 

@@ -12,12 +12,13 @@ from ..canvas.configs import ModelConfig
 from ..diagnostics import closest
 from ..errors import CannotRun
 from ..providers import UnusableModel, endpoint_of
-from .api_keys import check_api_keys
+from .api_keys import check_api_keys, check_server_variables
 from .loading import load_root_agent
 from .placeholders import Wish
 from .protocol import agents_used_by, is_runnable, shim_of, turn_of
 from .script import Script
 from .stand_ins import Rehearsal
+from .toolsets import toolsets_of
 
 
 class Workflow:
@@ -63,7 +64,13 @@ class Workflow:
         inputs: Mapping[str, Any],
     ) -> Rehearsal:
         """Puts the chosen models behind the nodes, and sees that they have their keys."""
-        rehearsal = Rehearsal(script or {}, is_mock, self._wishes(inputs))
+        check_server_variables(toolsets_of(agents_used_by(self.root)))
+        rehearsal = Rehearsal(
+            script or {},
+            is_mock,
+            self._wishes(inputs),
+            self._manifest.tool_outputs if self._manifest else {},
+        )
         real = [
             agent for agent, node in self.callers if not rehearsal.cast(agent, node)
         ]

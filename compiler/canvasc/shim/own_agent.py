@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from google.adk.agents import BaseAgent, InvocationContext
 
 from .errors import Unusable, blamed_on
-from .events import Events
+from .events import Events, new_event
 from .state import State, drop_cleared
 from .step import check_outputs
 
@@ -34,3 +34,5 @@ class CheckedAgent(BaseAgent):
                         writes |= event.actions.state_delta
                     yield event
             check_outputs(self.outputs, writes, State(ctx.session.state))
+        # After a pause, ADK runs a node again that has left no event.
+        yield new_event(ctx, self.name)

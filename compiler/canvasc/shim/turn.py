@@ -12,8 +12,8 @@ from .events import text_of
 from .graph_transcript import START_STATE, transcript_of
 from .inputs import Input
 from .places import places
-from .state import State, as_text, clearing, writing
-from .transcript import announcement, is_message
+from .state import State, as_text, clearing, without_temp, writing
+from .transcript import announcement, is_message, value_of
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Turn:
                 callback_context.state.update(clearing(key))
         callback_context.state["user_input"] = text_of(callback_context.user_content)
         if places():
-            callback_context.state[START_STATE] = dict(state)
+            callback_context.state[START_STATE] = without_temp(state)
 
     def end(self, callback_context: Context) -> Content | None:
         """Says the output, unless it is the last thing that was said anyway."""
@@ -68,6 +68,6 @@ class Turn:
         if latest is None:
             return None, True
         if isinstance(latest, list):
-            return [output.value for output in latest], False
+            return value_of(latest), False
         last_said = next(filter(is_message, context.session.events[::-1]), None)
         return latest.value, latest.event is last_said

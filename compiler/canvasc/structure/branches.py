@@ -7,7 +7,7 @@ from ..canvas.model import Edge, Mention, Node
 from ..diagnostics import Code, Diagnostic, Label, Report, Spot, code_span, listed
 from ..ir.expressions import Operation
 from ..shim.loose import as_case
-from ..syntax.conditions import Condition, parse_condition
+from ..syntax.conditions import Condition, Role, parse_condition
 from .wiring import Wiring
 
 _MARKS = {"true": True, "yes": True, "false": False, "no": False}
@@ -100,7 +100,8 @@ class _Reader:
         if forms[0] == "router":
             return self._router(branches)
         text = getattr(config, forms[0])
-        condition = parse_condition(text, node.field(forms[0]), self._report)
+        role: Role = "switch" if forms[0] == "switch" else "test"
+        condition = parse_condition(text, node.field(forms[0]), self._report, role)
         if forms[0] == "switch":
             return self._switch(condition, branches)
         return self._if_else(condition, branches)

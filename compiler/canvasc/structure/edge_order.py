@@ -12,17 +12,17 @@ from .outline import (
     Choice,
     Clash,
     Group,
-    Holder,
     Outline,
     Place,
     always_exits,
+    inner_places,
     rounds_of,
 )
 from .wiring import Wiring
 
 
 class _Step(NamedTuple):
-    parent: Holder
+    parent: Place
     position: int
 
 
@@ -73,9 +73,8 @@ def _trails(
 ) -> Iterator[tuple[Node, Place, tuple[_Step, ...]]]:
     if place.node and (not isinstance(place, Choice) or place.node.type == "condition"):
         yield place.node, place, trail
-    if isinstance(place, Holder):
-        for position, child in enumerate(place.children):
-            yield from _trails(child, (*trail, _Step(place, position)))
+    for position, child in enumerate(inner_places(place)):
+        yield from _trails(child, (*trail, _Step(place, position)))
 
 
 def _nearest(start: _Located, targets: list[_Located]) -> list[_Located]:
@@ -137,7 +136,7 @@ def _closes_round(
 
 
 def _is_last(step: _Step) -> bool:
-    if not isinstance(step.parent, Group) or not _is_ordered(step.parent):
+    if type(step.parent) is not Group or not _is_ordered(step.parent):
         return True
     # The branches that leave a last child are a place of their own, after it.
     child, *rest = step.parent.children[step.position : step.position + 3]

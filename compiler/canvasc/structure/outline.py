@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import ClassVar, NamedTuple
@@ -21,6 +21,8 @@ class Leaf:
     in_loop: bool
     # For an `end` in a graph that no container holds, which ends only its own path.
     ends_path: bool = False
+    # The nodes that its model has as tools: plain models, and the others sealed.
+    helpers: tuple[Leaf | Sealed, ...] = ()
 
 
 @dataclass(eq=False, slots=True)
@@ -33,6 +35,24 @@ class Group:
     @property
     def kind(self) -> str:
         return self.node.type if self.node else "sequential"
+
+
+@dataclass(eq=False, slots=True)
+class Sealed(Group):
+    """Runs on a copy of the state: a map, or with no node one that a model has as a tool."""
+
+    owner: Node
+
+    @property
+    def title(self) -> str:
+        return f"the {'map' if self.node else 'tool'} {self.owner.title}"
+
+
+@dataclass(eq=False, slots=True)
+class HandOver(Group):
+    """The first child is a model, which may hand over to one of the others."""
+
+    targets: list[Node]
 
 
 @dataclass(eq=False, slots=True)
@@ -175,8 +195,24 @@ def places_in(place: Place) -> Iterator[Place]:
     waiting = [place]
     while waiting:
         yield (place := waiting.pop())
-        if isinstance(place, Holder):
-            waiting += reversed(place.children)
+        waiting += reversed(inner_places(place))
+
+
+def as_one(places: list[Place]) -> Place | None:
+    return Group(None, places) if places[1:] else next(iter(places), None)
+
+
+def inner_places(place: Place) -> Sequence[Place]:
+    if isinstance(place, Leaf):
+        return place.helpers
+    return place.children if isinstance(place, Holder) else ()
+
+
+def sealed_leaves(places: Iterable[Place]) -> Iterator[tuple[Leaf, Sealed]]:
+    """Takes places with parents first. Each leaf comes with the innermost around it."""
+    sealed = (place for place in places if isinstance(place, Sealed))
+    around = {p: one for one in sealed for p in places_in(one) if isinstance(p, Leaf)}
+    return iter(around.items())
 
 
 def exit_scope(leaf: Leaf) -> str | None:
@@ -212,6 +248,8 @@ def exits_of(place: Place, own: Callable[[Place], Exit | None]) -> set[Exit]:
     """What leaves this place early. `own` answers for one leaf or choice."""
     if isinstance(place, Break | Jump):
         return {place if isinstance(place, Jump) else "loop"}
+    if isinstance(place, Sealed):
+        return set()
     found = set(filter(None, [own(place)]))
     for child in place.children if isinstance(place, Holder) else ():
         found |= exits_of(child, own)

@@ -18,6 +18,7 @@ from ..limits import MAX_DEPTH, MAX_NODES
 from ..syntax.conditions import Condition
 from .branches import Branch, Branching
 from .cycles import Folder
+from .delegates import Delegates
 from .guards import TooTangled
 from .joins import Joins, Target, Way
 from .outline import (
@@ -31,8 +32,10 @@ from .outline import (
     Outline,
     Place,
     Repeat,
+    Sealed,
     Vertex,
     always_exits,
+    as_one,
     exit_scope,
 )
 from .resolving import Around, Resolver, Setting
@@ -59,7 +62,7 @@ def build_outline(
         return None
     placer = _Placer(wiring, branchings, loop_tests)
     try:
-        root = _as_one(placer.run_from(wiring.root, Setting()))
+        root = as_one(placer.run_from(wiring.root, Setting()))
     except _TooLarge as limit:
         report.append(limit.args[0])
         return None
@@ -85,6 +88,7 @@ class _Placer:
             loop_tests,
         )
         self._resolver = Resolver(wiring, branchings)
+        self._delegates = Delegates(wiring, self._place, self.run_from)
         self.used: set[Edge] = set()
         # Branches that lead nowhere in one of their node's places.
         self.misused: set[Edge] = set()
@@ -133,9 +137,12 @@ class _Placer:
         self._count_in(node, setting)
         children = [child.node for child in self._wiring.children(node)]
         if not (children or node.type in CONTAINERS):
-            return Leaf(node, setting.after_loop is not None)
+            leaf = Leaf(node, setting.after_loop is not None)
+            return self._delegates.around(leaf, setting)
         last, after_loop = setting.followers, setting.after_loop
-        if node.type == "loop":
+        if node.type == "map":
+            after_loop = None
+        elif node.type == "loop":
             last, after_loop = (*children[:1], node), setting.followers
         tail = Setting(last, after_loop, setting.depth + 1, is_tail=True)
         settings = [tail] * len(children)
@@ -153,10 +160,10 @@ class _Placer:
             for child, around in zip(children, settings, strict=True):
                 run = self.run_from(child, around)
                 places += (
-                    filter(None, [_as_one(run)]) if node.type == "parallel" else run
+                    filter(None, [as_one(run)]) if node.type == "parallel" else run
                 )
         self._resolver.open.pop()
-        return Group(node, places)
+        return Sealed(node, places, node) if node.type == "map" else Group(node, places)
 
     def _cycle_among(
         self, children: list[Node], settings: list[Setting]
@@ -250,7 +257,7 @@ class _Placer:
         inside = setting._replace(depth=setting.depth + 1)
         join, targets = region.joins.after[node], region.targets[node]
         bodies = {
-            target: _as_one(self._walk(target, join, region, inside))
+            target: as_one(self._walk(target, join, region, inside))
             for target in dict.fromkeys(targets)
         }
         branching = self._branchings[node]
@@ -331,7 +338,3 @@ def _named_by(target: Target, setting: Setting) -> tuple[Node, ...]:
     if isinstance(target, Node):
         return (target,)
     return setting.after_loop or () if target is Way.AFTER_LOOP else setting.followers
-
-
-def _as_one(places: list[Place]) -> Place | None:
-    return Group(None, places) if places[1:] else next(iter(places), None)

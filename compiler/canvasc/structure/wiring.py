@@ -4,10 +4,12 @@ What names a missing node is left out here, and reported by a rule.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from ..canvas.configs import LlmConfig
 from ..canvas.model import CONTAINERS, Canvas, Edge, Mention, Node
+from ..syntax.tools import tools_of
 from .drawn_children import drawings, drawn_order
 
 CAN_HAVE_CHILDREN = (*CONTAINERS, "condition", "unknown")
@@ -30,10 +32,22 @@ class Wiring:
         for node in canvas.nodes:
             self.nodes.setdefault(node.id, node)
         self.root = self.nodes.get(canvas.settings.root_agent_id)
+        # An edge from a model to a node that it may call on only draws as much.
+        delegated = {
+            (node.id, other.node.id)
+            for node in self.nodes.values()
+            for other in (*self.sub_agents(node), *self.helpers(node))
+        }
         self.edges = [
             edge
             for edge in canvas.edges
-            if edge.source in self.nodes and edge.target in self.nodes
+            if edge.source in self.nodes
+            and edge.target in self.nodes
+            and (
+                (edge.source, edge.target) not in delegated
+                or edge.condition
+                or edge.type == "loop"
+            )
         ]
         self._outgoing: dict[str, list[Edge]] = defaultdict(list)
         for edge in self.edges:
@@ -50,6 +64,28 @@ class Wiring:
 
     def children(self, node: Node) -> list[Child]:
         return self._children.get(node, [])
+
+    def sub_agents(self, node: Node) -> list[Child]:
+        """The nodes that a model may hand over to."""
+        if not (isinstance(node.config, LlmConfig) and node.config.sub_agents):
+            return []
+        listed = enumerate(node.config.sub_agents)
+        return self._named(
+            Mention(id_, node.field("subAgents", i)) for i, id_ in listed
+        )
+
+    def helpers(self, node: Node) -> list[Child]:
+        """The nodes that a model has as tools."""
+        tools = (tool for tool in tools_of(node) if tool.kind == "agent")
+        return self._named(Mention(tool.name, tool.path) for tool in tools)
+
+    def _named(self, mentions: Iterable[Mention]) -> list[Child]:
+        found = {
+            m.name: Child(self.nodes[m.name], m)
+            for m in mentions
+            if m.name in self.nodes
+        }
+        return list(found.values())
 
     def outgoing(self, node: Node) -> list[Edge]:
         return self._outgoing.get(node.id, [])

@@ -4,7 +4,7 @@ import ast
 import math
 import re
 import warnings
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from ..diagnostics import (
     Code,
@@ -69,6 +69,9 @@ _ALLOWED = (
 )
 
 
+Role = Literal["test", "switch", "value"]
+
+
 class Condition(NamedTuple):
     """Any expression of a canvas. If it was refused, `expression` is None."""
 
@@ -76,6 +79,7 @@ class Condition(NamedTuple):
     text: str
     path: JsonPath
     reads: tuple[Read, ...] = ()
+    role: Role = "test"
 
 
 class _Refused(Exception):
@@ -83,15 +87,17 @@ class _Refused(Exception):
         self.message, self.span, self.hint = message, span, hint
 
 
-def parse_condition(text: str, path: JsonPath, report: Report) -> Condition:
+def parse_condition(
+    text: str, path: JsonPath, report: Report, role: Role = "test"
+) -> Condition:
     try:
         expression = _Parser(text).parse()
     except _Refused as fault:
         spot = Spot(path, fault.span)
         code = Code.INVALID_CONDITION
         report.append(Diagnostic(code, fault.message, spot, fault.hint))
-        return Condition(None, text, path)
-    return Condition(expression, text, path, tuple(reads_in(expression, path)))
+        return Condition(None, text, path, (), role)
+    return Condition(expression, text, path, tuple(reads_in(expression, path)), role)
 
 
 class _Parser:

@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator
 from importlib.util import decode_source
 from typing import NamedTuple
 
+from ..limits import MAX_BYTES
 from ..reserved import MODULES
 
 # Takes a POSIX path from the canvas's folder. None if there is no such file.
@@ -36,10 +37,14 @@ class UserCode:
         self._read_file = read_file
         self._modules: dict[str, Module | None] = {}
         self._copies: dict[str, str] = {}
+        self._scripts: dict[str, str] = {}
         self._originals: dict[tuple[str, ...], str] = {}
 
-    def load(self, path: str) -> Module:
-        """Raises UnusableFile if the file, or one that it imports, cannot be used."""
+    def load(self, path: str, home: str = "") -> Module:
+        """Raises UnusableFile if the file, or one that it imports, cannot be used.
+
+        `home` is the folder of the canvas that names it.
+        """
         if path in self._copies and (module := self._modules[path]):
             return module
         if not (module := self._module(path)):
@@ -50,13 +55,25 @@ class UserCode:
         folder = top = posixpath.dirname(path)
         while module_name(top)[-1:] not in ((), ("up",)) and self._is_package(top):
             top = posixpath.dirname(top)
-        roots = list(dict.fromkeys([top, "", folder]))
+        roots = list(dict.fromkeys([top, home, folder]))
         waiting = [path]
         while waiting:
             if (next_path := waiting.pop()) not in self._copies:
                 self._copies[next_path] = self._copy(next_path, roots, waiting)
         self._check_names_differ()
         return module
+
+    def add_script(self, path: str) -> str:
+        """A program of its own is copied as it is, with its modules. Gives its new path."""
+        alone = UserCode(self._read_file)
+        alone.load(path, posixpath.dirname(path))
+        for needed in alone._copies:
+            module = alone._modules[needed]
+            assert module
+            self._scripts[_script_path(needed)] = _CODING.sub(
+                r"\g<1>utf-8", module.text
+            )
+        return _script_path(path)
 
     def _is_package(self, folder: str) -> bool:
         return self.exists(_joined(folder, "__init__.py"))
@@ -75,7 +92,7 @@ class UserCode:
 
     def files(self) -> dict[str, str]:
         """The copies, by their path in the package."""
-        files: dict[str, str] = {}
+        files = dict(sorted(self._scripts.items()))
         for path, text in sorted(self._copies.items()):
             parts = [FOLDER, *module_name(path)]
             for depth in range(1, len(parts)):
@@ -186,6 +203,10 @@ def module_name(path: str) -> tuple[str, ...]:
     return tuple(_importable(step) for step in steps if step not in ("", "__init__"))
 
 
+def _script_path(path: str) -> str:
+    return "/".join(["servers", *("up" if s == ".." else s for s in path.split("/"))])
+
+
 def _importable(step: str) -> str:
     name = "up" if step == ".." else step
     if not name.isidentifier():
@@ -205,6 +226,8 @@ def _relative(target: str, importer: str) -> str:
 
 
 def _parsed(path: str, data: bytes) -> Module:
+    if len(data) > MAX_BYTES:
+        raise UnusableFile(f"`{path}` is over {MAX_BYTES >> 20} MB", "split it")
     try:
         text = decode_source(data)
         with warnings.catch_warnings(action="ignore"):

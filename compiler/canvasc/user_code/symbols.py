@@ -2,7 +2,6 @@
 
 import ast
 from collections.abc import Iterator
-from typing import Literal
 
 from ..diagnostics import closest, code_span, did_you_mean, listed
 from ..syntax.refs import Ref
@@ -11,8 +10,24 @@ from .modules import Module, UnusableFile
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
-def check_symbol(module: Module, ref: Ref, role: Literal["function", "class"]) -> None:
-    """Raises UnusableFile only for what is sure to fail."""
+# What ADK gives each kind of callback.
+_GIVEN = {
+    "before_agent": "callback_context",
+    "after_agent": "callback_context",
+    "before_model": "callback_context, llm_request",
+    "after_model": "callback_context, llm_response",
+    "on_model_error": "callback_context, llm_request, error",
+    "before_tool": "tool, args, tool_context",
+    "after_tool": "tool, args, tool_context, tool_response",
+    "on_tool_error": "tool, args, tool_context, error",
+}
+
+
+def check_symbol(module: Module, ref: Ref, role: str) -> None:
+    """Raises UnusableFile only for what is sure to fail.
+
+    `role` is "function", "class", "tool" or a kind of callback.
+    """
     definitions = dict(_definitions(module.tree))
     name = ref.names[0]
     if name not in definitions:
@@ -30,12 +45,15 @@ def check_symbol(module: Module, ref: Ref, role: Literal["function", "class"]) -
         if role == "class":
             hint = "name a subclass of BaseAgent, or use `function`"
             raise UnusableFile(f"`{name}` is a function, not a class", hint)
-        if not _takes_state(definition.args):
+        if role in _GIVEN and not _takes(definition.args, len(_GIVEN[role].split())):
+            hint = f"write `def {name}({_GIVEN[role]})`"
+            raise UnusableFile(f"`{name}` cannot be called as this callback", hint)
+        if role == "function" and not _takes_state(definition.args):
             hint = f"write `def {name}(state)` or `def {name}(state, history)`"
             raise UnusableFile(f"`{name}` cannot be called with the state", hint)
     elif isinstance(definition, ast.ClassDef):
-        if role == "function":
-            hint = "name a function, or use `agentClass`"
+        if role != "class":
+            hint = "name a function" + ", or use `agentClass`" * (role == "function")
             raise UnusableFile(f"`{name}` is a class, not a function", hint)
         if not definition.bases:
             hint = f"write `class {name}(BaseAgent)`"
@@ -69,6 +87,17 @@ def _definitions(node: ast.AST) -> Iterator[tuple[str, ast.AST]]:
                 yield name, child
             case ast.stmt() | ast.excepthandler() | ast.Tuple() | ast.withitem():
                 yield from _definitions(child)
+
+
+def _takes(signature: ast.arguments, count: int) -> bool:
+    positional = len(signature.posonlyargs + signature.args)
+    needed = positional - len(signature.defaults) + signature.kw_defaults.count(None)
+    has_room = (
+        signature.vararg
+        or signature.kwarg
+        or positional + len(signature.kwonlyargs) >= count
+    )
+    return bool(has_room) and needed <= count
 
 
 def _takes_state(signature: ast.arguments) -> bool:

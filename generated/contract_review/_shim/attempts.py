@@ -31,6 +31,7 @@ class Attempts(BaseAgent):
         deadline, route, failure = self._deadline(ctx), "on", None
         for attempt in range(self.attempts):
             if attempt:
+                yield new_event(ctx, self.name)
                 await asyncio.sleep(BACK_OFF[min(attempt, len(BACK_OFF)) - 1])
             try:
                 async with aclosing(self._in_time(agent, ctx, deadline)) as events:

@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 from google.adk.agents import BaseAgent, InvocationContext
 
 from .errors import Unusable, WorkflowError, explained
-from .events import Condition, Events, Notes, new_event, notes_on
+from .events import Condition, Events, Notes, latest_first, new_event, notes_on
 from .state import State, clearing
 
 Ledger = MutableMapping[str, Any]
@@ -156,8 +156,8 @@ class ExitCheck(BaseAgent):
 
     async def _run_async_impl(self, ctx: InvocationContext) -> Events:
         state = State(ctx.session.state)
-        for event in reversed(ctx.session.events):
-            if event.author == self.name or event.invocation_id != ctx.invocation_id:
+        for event in latest_first(ctx):
+            if event.author == self.name:
                 break
             if event.actions.escalate and event.node_info.name == self.node:
                 # A model that calls exit_loop says nothing, so its earlier work stands.

@@ -1,6 +1,7 @@
 """Making ADK events, and the notes that the shim leaves on them."""
 
-from collections.abc import AsyncGenerator, Callable, Mapping
+from collections.abc import AsyncGenerator, Callable, Iterator, Mapping
+from itertools import takewhile
 from typing import Any, TypedDict, cast
 
 from google.adk.agents import InvocationContext
@@ -25,6 +26,14 @@ class Notes(TypedDict, total=False):
     speaker: str
     # What a Workflow's gates have changed in their ledger.
     ledger: dict[str, Any]
+    # What a person was asked, and may answer, and what has to outlast the pause.
+    question: str
+    choices: list[str]
+    bookkeeping: dict[str, Any]
+    # The nodes that ran inside a map.
+    path: list[str]
+    # In a map's body: that this was said before the map, and not in it.
+    earlier: bool
 
 
 def notes_on(event: Event) -> Notes:
@@ -53,6 +62,18 @@ def new_event(
         actions=EventActions(state_delta=writing(writes or {}), route=route),
         custom_metadata={_NOTES: notes} if notes else None,
     )
+
+
+def is_request(event: Event) -> bool:
+    """Whether it begins a turn: not a node's input, and not the answer to a question."""
+    if event.author != "user" or event.node_info.path:
+        return False
+    return bool(event.content) and not event.get_function_responses()
+
+
+def latest_first(ctx: InvocationContext) -> Iterator[Event]:
+    """This turn's events. Among them ADK puts nodes' inputs, which have no invocation."""
+    return takewhile(lambda event: not is_request(event), reversed(ctx.session.events))
 
 
 def parts_of(content: Content | None) -> list[Part]:

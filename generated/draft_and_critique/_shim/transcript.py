@@ -61,6 +61,9 @@ class Transcript:
         """This turn's last reply or result; a list if a fan-out came last."""
         return self._latest_in(self._entries, set())
 
+    def previous(self) -> Output | list[Output] | None:
+        return self.latest_output()
+
     def _add(self, event: Event) -> None:
         if event.author == "user":
             self._splits.clear()
@@ -116,7 +119,21 @@ class Transcript:
         if not (isinstance(author, LlmAgent) and author.output_schema):
             return text
         written = reply.actions.state_delta
-        return written.get(author.output_key or "") or json.loads(text)
+        return written.get(author.output_key or "") or as_data(text)
+
+
+def value_of(latest: Output | list[Output] | None) -> Any:
+    if isinstance(latest, list):
+        return [output.value for output in latest]
+    return latest.value if latest else None
+
+
+def as_data(reply: str) -> Any:
+    """A reply that has a schema. What a callback says in its place may be any text."""
+    try:
+        return json.loads(reply)
+    except ValueError:
+        return reply
 
 
 def history_of(events: list[Event]) -> list[dict[str, Any]]:
@@ -124,12 +141,16 @@ def history_of(events: list[Event]) -> list[dict[str, Any]]:
     return [
         {
             "node": None if event.author == "user" else node_id(event.author),
-            "role": "user" if event.author == "user" else "assistant",
+            "role": "user" if _is_persons(event) else "assistant",
             "content": text_of(event.content),
         }
         for event in events
         if is_message(event)
     ]
+
+
+def _is_persons(event: Event) -> bool:
+    return event.author == "user" or "question" in notes_on(event)
 
 
 def is_message(event: Event) -> bool:

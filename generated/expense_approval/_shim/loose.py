@@ -7,7 +7,7 @@ not one stops the run, rather than sending it down the wrong branch.
 import operator
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from .errors import Unusable
@@ -23,6 +23,12 @@ _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     ">": operator.gt,
     ">=": operator.ge,
 }
+
+
+def chosen(answer: str, choices: Sequence[str]) -> str | None:
+    """The choice that an answer means, if any. With no choices, any answer will do."""
+    meant = (choice for choice in choices if as_case(choice) == as_case(answer))
+    return next(meant, None) if choices else answer
 
 
 def as_case(value: Any) -> str:

@@ -5,13 +5,14 @@ finds this module through the root's `Turn`, and relies only on what VERSION sta
 these functions, and the public fields and methods of the agents that have a role.
 """
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from google.adk.agents import BaseAgent, InvocationContext
 from google.adk.events import Event
 
-from .errors import explained, node_ids
+from .errors import WorkflowError, explained, node_ids
 from .events import notes_on
 from .graph_transcript import transcript_of
 from .places import order_of, places
@@ -20,12 +21,13 @@ from .transcript import history_of
 
 VERSION = 1
 
-_AGENT_MODULE = __name__.replace("._shim.protocol", ".agent")
+_PACKAGE = __name__.removesuffix("._shim.protocol")
+_GENERATED = re.compile(rf"{re.escape(_PACKAGE)}\.(agent|subflow\w*)")
 
 
 def role_of(agent: BaseAgent) -> str | None:
     """None for a stock or a hand-written agent."""
-    if type(agent).__module__ == _AGENT_MODULE:
+    if _GENERATED.fullmatch(type(agent).__module__):
         return "router" if hasattr(agent, "router") else "choice"
     is_ours = type(agent).__module__.startswith(f"{__package__}.")
     return getattr(agent, "canvasc_role", None) if is_ours else None
@@ -40,7 +42,13 @@ def is_leaf(agent: BaseAgent) -> bool:
     """Of the nodes of a Workflow: whether it is in a run's path."""
     inner = _unwrapped(agent)
     is_exit = hasattr(inner, "when")
-    return is_exit or role_of(inner) not in ("gate", "settle", "choice", "router")
+    return is_exit or role_of(inner) not in (
+        "gate",
+        "settle",
+        "choice",
+        "router",
+        "hand-over",
+    )
 
 
 def is_flowchart() -> bool:
@@ -53,6 +61,15 @@ def route_of(event: Event) -> str | None:
     if event.actions.route is None:
         return None
     return f"{event.actions.route}\n{cause}" if cause else str(event.actions.route)
+
+
+def path_in(event: Event) -> list[str] | None:
+    """For a map's result: the nodes that ran inside it."""
+    return notes_on(event).get("path")
+
+
+def error(message: str) -> Exception:
+    return WorkflowError(message)
 
 
 def canvas_order(names: Sequence[str]) -> list[int]:

@@ -1,15 +1,22 @@
 """What came before a node of a Workflow. ADK would show it one predecessor's output."""
 
-import json
 from typing import Any, NamedTuple
 
 from google.adk.agents import BaseAgent, InvocationContext
 from google.adk.events import Event
+from google.genai.types import Content
 
-from .events import notes_on, text_of
+from .events import Notes, add_notes, is_request, notes_on, text_of
 from .places import Clock, Numbers, Past, places
 from .state import BOOKKEEPING, State
-from .transcript import Output, Transcript, is_message, lineage, without_rewound
+from .transcript import (
+    Output,
+    Transcript,
+    as_data,
+    is_message,
+    lineage,
+    without_rewound,
+)
 
 START_STATE = BOOKKEEPING + "start"
 
@@ -31,10 +38,11 @@ class GraphTranscript:
         clock = Clock()
         for event in without_rewound(ctx.session.events):
             node = event.node_info.name if event.node_info.path else event.author
-            if event.author != "user" and node in places():
+            if event.custom_metadata and "earlier" in notes_on(event):
+                self._earlier.append(event)
+            elif event.author != "user" and node in places():
                 self._turn.append(_Entry(clock.tell(node), node, event))
-            # With a path, it is not the user's: it is the input that ADK gives a node.
-            elif event.author == "user" and not event.node_info.path:
+            elif is_request(event):
                 self._earlier += [*(entry.event for entry in self._sorted()), event]
                 self._turn = []
         self._turn, self._beside = self._sorted(), list[_Entry]()
@@ -69,6 +77,27 @@ class GraphTranscript:
             return found[0][1]
         return [output for _, output in found] or None
 
+    def previous(self) -> Output | list[Output] | None:
+        """The same, or at the start of a map's body what came directly before the map."""
+        handed = (
+            e for e in self._earlier if "earlier" in notes_on(e) and not e.content
+        )
+        return (
+            self.latest_output()
+            or [Output(e, notes_on(e)["output"]) for e in handed]
+            or None
+        )
+
+    def handed_on(self) -> list[Event]:
+        """The conversation so far, for a body to start with."""
+        previous = self.previous() or []
+        outputs = previous if isinstance(previous, list) else [previous]
+        said = (e for e in self.events() if is_message(e) or is_request(e))
+        return [
+            *(_as_earlier(event, event.content, {}) for event in said),
+            *(_as_earlier(one.event, None, {"output": one.value}) for one in outputs),
+        ]
+
     def without_concurrent_writes(self, stored: dict[str, Any]) -> dict[str, Any]:
         """The state, with what concurrent nodes have written put back as it was."""
         visible = dict(State(stored))
@@ -95,6 +124,12 @@ def _value_of(event: Event, node: str) -> Any:
     if "output" in (notes := notes_on(event)):
         return notes["output"]
     text, key = text_of(event.content), places()[node].typed
-    return (
-        text if key is None else event.actions.state_delta.get(key) or json.loads(text)
-    )
+    return text if key is None else event.actions.state_delta.get(key) or as_data(text)
+
+
+def _as_earlier(event: Event, content: Content | None, notes: Notes) -> Event:
+    copy = Event(author=event.author, content=content)
+    if "question" in (own := notes_on(event)):
+        notes = {**notes, "question": own["question"]}
+    add_notes(copy, {**notes, "earlier": True})
+    return copy

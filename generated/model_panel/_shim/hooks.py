@@ -2,6 +2,8 @@
 
 import asyncio
 from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, TypedDict
 from weakref import WeakValueDictionary
 
@@ -9,24 +11,31 @@ from google.adk.agents import Context, LlmAgent
 from google.adk.models import Gemini
 from google.adk.models.llm_request import LlmRequest
 from google.adk.models.llm_response import LlmResponse
-from google.genai.types import HttpOptions, HttpRetryOptions
+from google.adk.utils.instructions_utils import inject_session_state
+from google.genai.types import Content, HttpOptions, HttpRetryOptions
 from pydantic import BaseModel
 
+from .brief import request_for_brief
+from .callbacks import Callbacks, blame_tool, first_answer
 from .errors import Unusable, blamed_on, failure
-from .events import user_message
+from .events import text_of, user_message
 from .gemini_schema import send_as_json_schema_if_needed
-from .prompt import Shown, last_tool_messages, messages_for, tool_rounds
-from .replies import accepted
-from .retry import ask_again
+from .prompt import Shown, added_by_tools, messages_for, quoted, tool_rounds
+from .replies import accepted, with_tokens_of
+from .retry import ask, ask_again
+from .state import drop_cleared
 from .template import Template
 
 MAX_TOOL_ROUNDS = 25
+
+_Call = tuple[str, str | None]
 
 
 class ModelHooks(TypedDict):
     before_model_callback: Callable[..., Any]
     after_model_callback: Callable[..., Any]
     on_model_error_callback: Callable[..., Any]
+    on_tool_error_callback: list[Callable[..., Any]]
     after_agent_callback: list[Callable[..., Any]]
 
 
@@ -34,108 +43,192 @@ def model_hooks(
     *,
     context: Shown = "conversation",
     message: Template | None = None,
-    after: Callable[..., Any] | None = None,
+    before_model: Callbacks = (),
+    after_model: Callbacks = (),
+    on_model_error: Callbacks = (),
+    on_tool_error: Callbacks = (),
+    after_agent: Callbacks = (),
 ) -> ModelHooks:
     """Keywords for an LlmAgent.
 
     The model is shown `message`, or else `context`. Rate limits and server errors are
-    retried, and a reply that is blocked, empty or malformed stops the run. `after` is
-    a further `after_agent_callback`.
+    retried, and a reply that is blocked, empty or malformed stops the run. The callbacks
+    see the request as it is sent, each reply before it is checked, and the last error.
     """
-    hooks = _Hooks(context, message)
+    hooks = _Hooks(context, message, before_model, after_model, on_model_error)
     return {
         "before_model_callback": hooks.set_messages,
         "after_model_callback": hooks.check_reply,
         "on_model_error_callback": hooks.retry,
-        "after_agent_callback": [hooks.check_answered, *filter(None, [after])],
+        "on_tool_error_callback": [*on_tool_error, blame_tool],
+        "after_agent_callback": [hooks.check_answered, *after_agent],
     }
 
 
+@dataclass(eq=False)
 class _Hooks:
-    def __init__(self, shown: Shown, message: Template | None) -> None:
-        self._shown = shown
-        self._message = message
-        self.canvasc_identity = shown, message
-        # ADK does not hand the request to the callback that sees the reply. It holds
-        # the request for as long as the call lasts, so weak entries are enough.
-        self._requests: WeakValueDictionary[tuple[str, str | None], LlmRequest]
-        self._requests = WeakValueDictionary()
-        self._unanswered: set[tuple[str, str | None]] = set()
+    shown: Shown
+    message: Template | None
+    before_model: Callbacks
+    after_model: Callbacks
+    on_model_error: Callbacks
+    # ADK does not hand the request to the callback that sees the reply. It holds the
+    # request for as long as the call lasts, so weak entries are enough.
+    _requests: WeakValueDictionary[_Call, LlmRequest] = field(
+        default_factory=WeakValueDictionary
+    )
+    _unanswered: set[_Call] = field(default_factory=set)
+    _briefs: dict[_Call, LlmResponse] = field(default_factory=dict)
+
+    @property
+    def canvasc_identity(self) -> object:
+        callbacks = self.before_model, self.after_model, self.on_model_error
+        return self.shown, self.message, *(callbacks if any(callbacks) else ())
 
     async def set_messages(
         self, callback_context: Context, llm_request: LlmRequest
-    ) -> None:
-        ctx = callback_context.get_invocation_context()
-        name = callback_context.agent_name
-        with blamed_on(name):
-            rounds = tool_rounds(ctx, name)
+    ) -> LlmResponse | None:
+        ctx, agent = (
+            callback_context.get_invocation_context(),
+            _agent_of(callback_context),
+        )
+        # Tools and callbacks read the session's state, where an unset key would be None.
+        if agent.tools or self.before_model or self.after_model:
+            drop_cleared(ctx.session.state)
+        if agent.mode == "single_turn":
+            await _add_identity(llm_request, agent, callback_context)
+        _complete(llm_request, agent)
+        with blamed_on(agent.name):
+            rounds = tool_rounds(ctx, agent)
             _check_rounds([event.get_function_calls()[0].name for event in rounds])
-            if self._message:
-                text = await self._message(callback_context)
-                messages = [user_message(text)] if text else []
-            else:
-                messages = messages_for(ctx, name, self._shown)
-            own = last_tool_messages(llm_request.contents, len(rounds))
-        llm_request.contents = messages + own
-        if (agent := _agent_of(callback_context)).mode == "single_turn":
-            # In a Workflow ADK leaves this out, and the prompt would depend on the target.
-            identity = f'You are an agent. Your internal name is "{name}".'
-            about = f' The description about you is "{agent.description}".'
-            llm_request.append_instructions(
-                [identity + about * bool(agent.description)]
-            )
-        if isinstance(agent.canonical_model, Gemini):
-            send_as_json_schema_if_needed(llm_request.config)
-        # Some clients retry by themselves, which would multiply our attempts.
-        options = llm_request.config.http_options or HttpOptions()
-        options.retry_options = HttpRetryOptions(attempts=0)
-        llm_request.config.http_options = options
-        self._requests[ctx.invocation_id, ctx.branch] = llm_request
-        self._unanswered.add((ctx.invocation_id, ctx.branch))
+            messages = await self._messages(callback_context, llm_request, bool(rounds))
+            recalled, traffic = added_by_tools(llm_request, len(rounds))
+            llm_request.contents = recalled + messages + traffic
+            if answer := await self._instead(callback_context, llm_request):
+                return answer
+        self._requests[_call_of(callback_context)] = llm_request
+        self._unanswered.add(_call_of(callback_context))
+        return None
 
     async def check_reply(
         self, callback_context: Context, llm_response: LlmResponse
     ) -> LlmResponse | None:
-        if llm_response.partial:
-            return None
-        agent = _agent_of(callback_context)
+        agent, call = _agent_of(callback_context), _call_of(callback_context)
+        amended = partial(self._amended, callback_context)
         schema = agent.output_schema
         if not (isinstance(schema, type) and issubclass(schema, BaseModel)):
             schema = None
-        call = callback_context.invocation_id, callback_context.branch
-        self._unanswered.discard(call)
         with blamed_on(agent.name):
-            request = self._requests[call]
-            return await accepted(llm_response, request, agent.canonical_model, schema)
+            if llm_response.partial:
+                return await amended(llm_response)
+            self._unanswered.discard(call)
+            request, model = self._requests[call], agent.canonical_model
+            reply = await accepted(llm_response, request, model, schema, amended)
+        if brief := self._briefs.get(call):
+            self._briefs[call] = LlmResponse(content=brief.content)
+            return with_tokens_of(brief, reply)
+        return reply
 
     async def retry(
         self, callback_context: Context, llm_request: LlmRequest, error: BaseException
     ) -> LlmResponse | None:
-        self._unanswered.discard(
-            (callback_context.invocation_id, callback_context.branch)
-        )
+        self._unanswered.discard(_call_of(callback_context))
         # ADK reports a cancelled call here too.
         if not isinstance(error, Exception):
             return None
         agent = _agent_of(callback_context)
         with blamed_on(agent.name):
-            return await ask_again(agent.canonical_model, llm_request, error)
+            try:
+                return await ask_again(agent.canonical_model, llm_request, error)
+            except Exception as last:
+                answer: LlmResponse | None = await first_answer(
+                    self.on_model_error,
+                    callback_context=callback_context,
+                    llm_request=llm_request,
+                    error=last,
+                )
+                if not answer:
+                    raise
+                return answer
 
     def check_answered(self, callback_context: Context) -> None:
         """A model that sends nothing at all, or only pieces, reaches no other hook."""
-        call = callback_context.invocation_id, callback_context.branch
-        task = asyncio.current_task()
+        call, task = _call_of(callback_context), asyncio.current_task()
+        self._briefs.pop(call, None)
         if call in self._unanswered:
             self._unanswered.remove(call)
             if not (task and task.cancelling()):
                 cause = "the model's reply was empty, or was broken off"
                 raise failure(callback_context.agent_name, cause)
 
+    async def _messages(
+        self, context: Context, request: LlmRequest, has_begun: bool
+    ) -> list[Content]:
+        if self.message:
+            text = await self.message(context)
+            return [user_message(text)] if text else []
+        agent, call = _agent_of(context), _call_of(context)
+        messages = messages_for(
+            context.get_invocation_context(), agent.name, self.shown
+        )
+        if self.shown != "auto":
+            return messages
+        if not (has_begun and call in self._briefs):
+            asking, model = request_for_brief(request, messages), agent.canonical_model
+            brief = await self._instead(context, asking) or await ask(model, asking)
+            amended = partial(self._amended, context)
+            self._briefs[call] = await accepted(brief, asking, model, None, amended)
+        return [quoted("brief", text_of(self._briefs[call].content))]
+
+    async def _instead(
+        self, context: Context, request: LlmRequest
+    ) -> LlmResponse | None:
+        answer: LlmResponse | None = await first_answer(
+            self.before_model, callback_context=context, llm_request=request
+        )
+        return answer
+
+    async def _amended(self, context: Context, reply: LlmResponse) -> LlmResponse:
+        answer = await first_answer(
+            self.after_model, callback_context=context, llm_response=reply
+        )
+        return answer or reply
+
+
+def _call_of(context: Context) -> _Call:
+    return context.invocation_id, context.branch
+
 
 def _agent_of(context: Context) -> LlmAgent:
     agent = context.get_invocation_context().agent
     assert isinstance(agent, LlmAgent)
     return agent
+
+
+def _complete(request: LlmRequest, agent: LlmAgent) -> None:
+    if isinstance(agent.canonical_model, Gemini):
+        send_as_json_schema_if_needed(request.config)
+    # Some clients retry by themselves, which would multiply our attempts.
+    options = request.config.http_options or HttpOptions()
+    options.retry_options = HttpRetryOptions(attempts=0)
+    request.config.http_options = options
+
+
+async def _add_identity(request: LlmRequest, agent: LlmAgent, context: Context) -> None:
+    """In a Workflow ADK leaves this out, and the prompt would depend on the target."""
+    identity = f'You are an agent. Your internal name is "{agent.name}".'
+    identity += f' The description about you is "{agent.description}".' * bool(
+        agent.description
+    )
+    own = whole = str(request.config.system_instruction or "")
+    if agent.tools:
+        # It belongs before what the tools have added.
+        own, is_final = await agent.canonical_instruction(context)
+        own = own if is_final else await inject_session_state(own, context)
+    added = whole.removeprefix(own).removeprefix("\n\n")
+    request.config.system_instruction = "\n\n".join(
+        filter(None, [own, identity, added])
+    )
 
 
 def _check_rounds(tools_called: list[str | None]) -> None:

@@ -11,6 +11,7 @@ from typing import Any
 
 BOOKKEEPING = "temp:canvasc:"
 _CLEARED = BOOKKEEPING + "cleared:"
+_DROPPED = BOOKKEEPING + "dropped:"
 
 
 class State(Mapping[str, Any]):
@@ -49,12 +50,24 @@ def drop_cleared(stored: dict[str, Any]) -> None:
         key = flag.removeprefix(_CLEARED)
         if stored.pop(flag) and stored.get(key) is None:
             stored.pop(key, None)
+            stored[_DROPPED + key] = True
+
+
+def bookkeeping_in(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """The delta that gives a session back what ADK drops from it when a run pauses."""
+    kept = {key: value for key, value in stored.items() if key.startswith(BOOKKEEPING)}
+    dropped = (key.removeprefix(_DROPPED) for key in kept if key.startswith(_DROPPED))
+    return kept | {_CLEARED + key: True for key in dropped if key not in stored}
 
 
 def writing(values: Mapping[str, Any]) -> dict[str, Any]:
     """The state delta that sets these keys, also those that are set to None."""
     nulls = {_CLEARED + key: False for key, value in values.items() if value is None}
     return {**values, **nulls}
+
+
+def without_temp(state: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in state.items() if not key.startswith("temp:")}
 
 
 def as_text(value: Any) -> str:

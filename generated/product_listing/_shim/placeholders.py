@@ -6,6 +6,9 @@ from dataclasses import dataclass
 
 PREFIXES = ("user:", "app:", "temp:")
 
+# In an MCP server's settings.
+VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
+
 # `${NAME}` and `${{NAME}}` belong to shells and CI files, not to us.
 _BRACED = re.compile(
     r"\$\{+|(?P<escape>\\)?(?P<braced>\{\{(?P<double>[^{}]*)\}\}|\{(?P<single>[^{}]*)\})"

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from collections.abc import Awaitable, Callable
 
 from google.adk.models import BaseLlm
 from google.adk.models.llm_request import LlmRequest
@@ -24,8 +25,10 @@ async def accepted(
     request: LlmRequest,
     model: BaseLlm,
     schema: type[BaseModel] | None,
+    amended: Callable[[LlmResponse], Awaitable[LlmResponse]],
 ) -> LlmResponse:
     """The reply as the workflow keeps it. One that breaks `schema` goes back once."""
+    response = await amended(response)
     try:
         return _checked(response, request, schema)
     except ValidationError as error:
@@ -36,13 +39,25 @@ async def accepted(
     rejected = Content(role="model", parts=[Part(text=text_of(response.content))])
     contents = [*request.contents, rejected, user_message(complaint)]
     second = await ask(model, request.model_copy(update={"contents": contents}))
+    second = await amended(second)
     try:
-        return _checked(second, request, schema)
+        return with_tokens_of(response, _checked(second, request, schema))
     except ValidationError as error:
         raise Unusable(
             f"its reply broke the outputSchema twice: {_faults(error)}. "
             f"The reply was {text_of(second.content)[:300]!r}"
         ) from None
+
+
+def with_tokens_of(earlier: LlmResponse, reply: LlmResponse) -> LlmResponse:
+    """The earlier call has no event of its own to be counted on."""
+    if not (earlier.usage_metadata and (usage := reply.usage_metadata)):
+        return reply
+    total = (usage.total_token_count or 0) + (
+        earlier.usage_metadata.total_token_count or 0
+    )
+    usage = usage.model_copy(update={"total_token_count": total})
+    return reply.model_copy(update={"usage_metadata": usage})
 
 
 def _checked(

@@ -13,14 +13,16 @@ from pathlib import Path
 from typing import Any
 
 from dotenv import load_dotenv
-from google.adk.agents import RunConfig
+from google.adk.agents.run_config import RunConfig, ToolThreadPoolConfig
 from google.adk.apps import App
+from google.adk.events import Event
 from google.adk.runners import InMemoryRunner
 from google.adk.workflow import BaseNode
 
-from .errors import WorkflowError
-from .events import parts_of, text_of, user_message
+from .errors import explained
+from .events import notes_on, parts_of, text_of, user_message
 from .inputs import Input
+from .questions import answering, open_questions, with_choices
 from .turn import Turn
 
 _PACKAGE = Path(__file__).parents[1]
@@ -60,10 +62,16 @@ def main(root_agent: BaseNode, turn: Turn) -> None:
     try:
         # LiteLLM prints its own notices, and standard output is for the result.
         with redirect_stdout(sys.stderr):
-            output = asyncio.run(_run(root_agent, arguments.message, state))
-    except* WorkflowError as failures:
-        sys.exit("\n".join(f"error: {error}" for error in failures.exceptions))
+            output, is_waiting = asyncio.run(_run(root_agent, arguments.message, state))
+    except* Exception as failures:  # noqa: BLE001 - each is the run's failure
+        causes = (explained(_PACKAGE.name, error) for error in failures.exceptions)
+        sys.exit("\n".join(f"error: {cause}" for cause in causes))
     print(output)
+    if is_waiting:
+        print(
+            "Answer on a terminal, or keep the run with --runtime bsp.", file=sys.stderr
+        )
+        sys.exit(3)
 
 
 def _hand_over_to_canvasc(message: str, inputs: list[str]) -> None:
@@ -73,6 +81,13 @@ def _hand_over_to_canvasc(message: str, inputs: list[str]) -> None:
     options = [f"--input={pair}" for pair in inputs]
     sys.argv[1:] = ["run", *options, "--", str(_PACKAGE), message]
     runpy.run_module("canvasc", run_name="__main__")
+
+
+def run_config() -> RunConfig:
+    """Every loop of a canvas is bounded, and a tool that blocks holds up no other node."""
+    # ADK takes 0 to mean no cap too, but logs a warning.
+    threads = ToolThreadPoolConfig(max_workers=64)
+    return RunConfig(max_llm_calls=2**31, tool_thread_pool_config=threads)
 
 
 def _prepare_environment() -> None:
@@ -91,22 +106,37 @@ def _prepare_environment() -> None:
     logging.getLogger("google_adk").setLevel(logging.CRITICAL)
 
 
-async def _run(root_agent: BaseNode, message: str, state: dict[str, Any]) -> str:
-    output = ""
+async def _run(
+    root_agent: BaseNode, message: str, state: dict[str, Any]
+) -> tuple[str, bool]:
+    """Gives the output, or a question that nobody is there to answer."""
+    output, said = "", user_message(message)
+    events: list[Event] = []
     async with InMemoryRunner(
         app=App(name="workflow", root_agent=root_agent)
     ) as runner:
         session = await runner.session_service.create_session(
             app_name=runner.app_name, user_id="user"
         )
-        async for event in runner.run_async(
-            user_id=session.user_id,
-            session_id=session.id,
-            new_message=user_message(message),
-            state_delta=state,
-            # Every loop of a canvas is bounded, so ADK's cap on calls is lifted.
-            run_config=RunConfig(max_llm_calls=0),
-        ):
-            if any(part.text is not None for part in parts_of(event.content)):
-                output = text_of(event.content)
-    return output
+        while True:
+            async for event in runner.run_async(
+                user_id=session.user_id,
+                session_id=session.id,
+                new_message=said,
+                state_delta=None if events else state,
+                run_config=run_config(),
+                yield_user_message=True,
+            ):
+                events.append(event)
+                if any(part.text is not None for part in parts_of(event.content)):
+                    output = "" if event.author == "user" else text_of(event.content)
+            if not (waiting := open_questions(events)):
+                return output, False
+            id_, request = next(iter(waiting.items()))
+            question = with_choices(
+                notes_on(request)["question"], notes_on(request)["choices"]
+            )
+            if not sys.stdin.isatty():
+                return question, True
+            print(question, end=" ", flush=True)
+            said = answering(id_, input())

@@ -1,19 +1,21 @@
 """The messages that a model is shown beside its instruction."""
 
+import re
 from collections.abc import Sequence
 from itertools import islice
 from typing import Literal
 
-from google.adk.agents import InvocationContext
+from google.adk.agents import BaseAgent, InvocationContext
 from google.adk.events import Event
+from google.adk.models.llm_request import LlmRequest
 from google.genai.types import Content, Part
 
-from .events import parts_of, text_of
+from .events import is_request, latest_first, notes_on, parts_of, text_of, user_message
 from .graph_transcript import transcript_of
 from .state import as_text
 from .transcript import is_attachment, is_message
 
-Shown = Literal["conversation", "previous", "request"]
+Shown = Literal["conversation", "previous", "request", "auto"]
 
 # ADK's markers, so that a model is shown quoted replies in one form only.
 _BEGIN = "<<<BEGIN_QUOTED_AGENT_CONTENT>>>"
@@ -32,34 +34,32 @@ _PREAMBLE = (
 
 def messages_for(ctx: InvocationContext, reader: str, shown: Shown) -> list[Content]:
     # Not `ctx.user_content`, which in a Workflow may be a node's input.
-    said = (
-        e
-        for e in ctx.session.events[::-1]
-        if e.author == "user" and not e.node_info.path
-    )
+    said = filter(is_request, reversed(ctx.session.events))
     request = [e.content.model_copy(deep=True) for e in islice(said, 1) if e.content]
     if shown == "request":
         return request
     transcript = transcript_of(ctx)
-    if shown == "conversation":
-        messages = filter(is_message, transcript.events())
-        return [_as_seen_by(reader, event) for event in messages]
-    latest = transcript.latest_output()
+    if shown != "previous":
+        events = filter(is_message, transcript.events())
+        return [message for event in events for message in _as_seen_by(reader, event)]
+    latest = transcript.previous()
     if latest is None:
         return request
     return [
-        _quoted(output.event, as_text(output.value))
+        message
         for output in (latest if isinstance(latest, list) else [latest])
+        for message in _as_others(output.event, as_text(output.value))
     ]
 
 
-def tool_rounds(ctx: InvocationContext, reader: str) -> list[Event]:
+def tool_rounds(ctx: InvocationContext, reader: BaseAgent) -> list[Event]:
     """The events in which this run of the agent has called tools, oldest first."""
-    rounds = []
-    for event in reversed(ctx.session.events):
-        if event.invocation_id != ctx.invocation_id:
+    rounds, parent = [], reader.parent_agent.name if reader.parent_agent else None
+    for event in latest_first(ctx):
+        # Its parent speaks between one attempt and the next.
+        if event.author == parent:
             break
-        if event.author == reader:
+        if event.author == reader.name and event.content:
             if event.is_final_response():
                 break
             if event.get_function_calls():
@@ -67,33 +67,55 @@ def tool_rounds(ctx: InvocationContext, reader: str) -> list[Event]:
     return rounds[::-1]
 
 
-def last_tool_messages(contents: Sequence[Content], rounds: int) -> list[Content]:
-    """The last rounds of tool calls and results, in the form that ADK gave them."""
+def added_by_tools(
+    request: LlmRequest, rounds: int
+) -> tuple[list[Content], list[Content]]:
+    """Memories that were loaded for it, and the last rounds of calls and results."""
+    recalled = list(getattr(request, "_transient_user_contents", ()))
     if not rounds:
-        return []
+        return recalled, []
     calls = [
         index
-        for index, content in enumerate(contents)
+        for index, content in enumerate(request.contents)
         if any(part.function_call for part in parts_of(content))
     ]
-    return [
-        content
-        for content in contents[calls[-rounds:][0] :]
-        if any(p.function_call or p.function_response for p in parts_of(content))
-    ]
+    return recalled, list(
+        filter(_is_tool_traffic, request.contents[calls[-rounds:][0] :])
+    )
 
 
-def _as_seen_by(reader: str, event: Event) -> Content:
-    if event.content and event.author in ("user", reader):
-        return event.content.model_copy(deep=True)
-    return _quoted(event, text_of(event.content))
-
-
-def _quoted(event: Event, text: str) -> Content:
+def quoted(author: str, text: str, attachments: Sequence[Part] = ()) -> Content:
     # Without this, a reply could close its own quotation.
     for marker in _MARKERS:
         text = text.replace(marker, "<<<ELIDED_MARKER>>>")
-    said = f"[{event.author}] said:\n{_BEGIN}\n{text}\n{_END}"
+    said = f"[{author}] said:\n{_BEGIN}\n{text}\n{_END}"
+    return Content(
+        role="user", parts=[Part(text=_PREAMBLE), Part(text=said), *attachments]
+    )
+
+
+def _is_tool_traffic(content: Content) -> bool:
+    parts = parts_of(content)
+    is_artifact = len(parts) == 2 and re.fullmatch(
+        "Artifact .* is:", parts[0].text or ""
+    )
+    return bool(is_artifact) or any(
+        p.function_call or p.function_response for p in parts
+    )
+
+
+def _as_seen_by(reader: str, event: Event) -> list[Content]:
+    if event.content and event.author in ("user", reader):
+        return [event.content.model_copy(deep=True)]
+    return _as_others(event, text_of(event.content))
+
+
+def _as_others(event: Event, text: str) -> list[Content]:
+    """A person's answer is not quoted: it is there to be acted on."""
+    if "question" in (notes := notes_on(event)):
+        return [
+            quoted(event.author, notes["question"]),
+            *[user_message(text)] * bool(text),
+        ]
     attachments = [p.model_copy() for p in parts_of(event.content) if is_attachment(p)]
-    parts = [Part(text=_PREAMBLE), Part(text=said), *attachments]
-    return Content(role="user", parts=parts)
+    return [quoted(event.author, text, attachments)]

@@ -1,0 +1,112 @@
+"""Taking one turn on the command line: its progress, its questions and its result."""
+
+import asyncio
+import shlex
+import sys
+from collections.abc import Callable, Coroutine
+from functools import partial
+from time import perf_counter
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ..bsp import Question, RunFailed, Store
+from ..bsp.journal import Summary
+from ..diagnostics import listed
+from ..shim.loose import chosen
+from .jobs import Job, Prepared
+from .live import live_progress
+from .results import Results, as_asked, for_terminal
+from .terminal import show_error, show_status
+
+if TYPE_CHECKING:
+    from ..run import TurnResult
+
+_Turn = Callable[..., Coroutine[Any, Any, "TurnResult"]]
+
+
+class Turns:
+    def __init__(
+        self,
+        loop: asyncio.Runner,
+        results: Results,
+        store: Store,
+        job: Job,
+        ready: Prepared,
+        about: dict[str, Any] | None,
+    ) -> None:
+        from ..run import Runner
+        from ..run.adk_runtime import AdkRuntime
+
+        self._loop, self._results, self._store = loop, results, store
+        self._ready, self._can_resume = ready, job.runtime == "bsp"
+        kind = Runner if self._can_resume else AdkRuntime
+        self.runner: Any = kind(ready.workflow.root, store=store, about=about)
+
+    def script_position(self) -> dict[str, Any]:
+        return {"script": self._ready.script_mark, "calls": self._ready.rehearsal.calls}
+
+    def take(self, run_id: str, turn: _Turn) -> "TurnResult":
+        show_status("Running", run_id)
+        hint = (
+            f"what has finished is kept: go on with `{_command(run_id, self._store)}`"
+        )
+        hint, seconds = hint * self._can_resume, 0.0
+        while True:
+            began, self._results.under_way = perf_counter(), (run_id, hint)
+            result, error = self._attempt(run_id, turn)
+            seconds += perf_counter() - began
+            if not result.questions:
+                break
+            if (
+                answer := ask_on_terminal(result.questions[0], self._results.as_json)
+            ) is None:
+                hint = how_to_answer(run_id, self._store)
+                break
+            turn = partial(self.runner.aresume, run_id, answer=answer)
+        self._results.under_way = None
+        summary = Summary(
+            result.output, result.state, result.path, error, result.questions
+        )
+        self._results.show(run_id, summary, hint)
+        if summary.status == "finished":
+            nodes = f"{len(result.path)} node{'s' * (len(result.path) != 1)}"
+            show_status(
+                "Finished", f"{nodes} in {seconds:.1f} s, {result.tokens:,} tokens"
+            )
+        return result
+
+    def _attempt(self, run_id: str, turn: _Turn) -> tuple["TurnResult", str | None]:
+        try:
+            with live_progress() as listener:
+                result, error = self._loop.run(turn(listener=listener)), None
+        except RunFailed as failure:
+            result, error = failure.result, str(failure)
+        if error is not None or result.questions:
+            self._store.amend(run_id, self.script_position())
+        return result, error
+
+
+def ask_on_terminal(question: Question, as_json: bool) -> str | None:
+    """None if nobody is there, or they leave it for later with Ctrl-C or Ctrl-D."""
+    if as_json or not sys.stdin.isatty():
+        return None
+    click.echo(for_terminal(as_asked(question)), err=True)
+    try:
+        while (
+            answer := chosen(click.prompt("answer", err=True), question.choices)
+        ) is None:
+            show_error(f"answer {listed(question.choices, 'or')}")
+    except click.Abort:
+        click.echo(err=True)
+        return None
+    return answer
+
+
+def how_to_answer(run_id: str, store: Store) -> str:
+    return f"go on with `{_command(run_id, store)} --answer TEXT`"
+
+
+def _command(run_id: str, store: Store) -> str:
+    elsewhere = ["--store", str(store.folder)] * (store.folder != Store().folder)
+    return shlex.join(["canvasc", "resume", run_id, *elsewhere])

@@ -1,0 +1,137 @@
+"""A model is given a tool that does not exist, or that it cannot use.
+
+A tool is a REF to a function, one of ADK's built-ins, `mcp:SERVER`, `mcp:SERVER/TOOL` or
+`agent:NODE_ID`. The built-ins that Google runs, such as `google_search`, need a Gemini
+model, and before Gemini 3 they cannot be used beside other tools. A model knows its tools
+by name, so no two can have the same.
+"""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+
+from ..analysis import Analysis
+from ..canvas.configs import LlmConfig
+from ..canvas.model import Node
+from ..diagnostics import (
+    Code,
+    Diagnostic,
+    Label,
+    Spot,
+    closest,
+    code_span,
+    did_you_mean,
+    listed,
+)
+from ..ir.tools import BUILTINS, RUN_BY_GOOGLE
+from ..ir.workflow import Endpoint
+from ..providers import ModelChoice, UnusableModel
+from ..structure.outline import Choice, Leaf, Place, inner_places
+from ..syntax.tools import Tool
+from .rule import Rule, canvas, llm
+
+_INSTEAD = {
+    "transfer_to_agent": "list the nodes to hand over to in `subAgents`",
+    "get_user_choice": "use a `human` node",
+    "request_input": "use a `human` node",
+}
+
+
+def check(analysis: Analysis) -> Iterator[Diagnostic]:
+    for node, contents in analysis.contents.items():
+        named: dict[str, Tool] = {}
+        for tool in contents.tools:
+            yield from _check_exists(tool, analysis)
+            name = tool.only if tool.kind == "mcp" else re.split("[:.]", tool.name)[-1]
+            if name and (first := named.setdefault(name, tool)) is not tool:
+                message = f"{node.title} has two tools called {code_span(name)}"
+                fault = _fault(message, Spot(tool.path), "rename or remove one")
+                yield fault._replace(others=(Label(Spot(first.path), "the first"),))
+    if analysis.outline and _has_builtins(analysis):
+        yield from _check_models(analysis, ModelChoice())
+
+
+def _check_exists(tool: Tool, analysis: Analysis) -> Iterator[Diagnostic]:
+    name, spot, servers = code_span(tool.name), Spot(tool.path), analysis.canvas.servers
+    if tool.kind == "builtin" and tool.name not in BUILTINS:
+        hint = (
+            f"a function is written `tools.py:name`; ADK's own are {listed(BUILTINS)}"
+        )
+        hint = did_you_mean(closest(tool.name, BUILTINS), hint)
+        yield _fault(f"unknown tool {name}", spot, _INSTEAD.get(tool.name, hint))
+    elif tool.kind == "mcp" and tool.name not in servers:
+        hint = did_you_mean(closest(tool.name, servers), "add it to `mcpServers`")
+        yield _fault(f"there is no MCP server {name}", spot, hint)
+    elif tool.kind == "agent" and tool.name not in analysis.wiring.nodes:
+        yield _fault(f"there is no node {name}", spot, analysis.hint_for_id(tool.name))
+
+
+def _has_builtins(analysis: Analysis) -> bool:
+    tools = (tool for one in analysis.contents.values() for tool in one.tools)
+    return bool(analysis.source.subflows) or any(t.name in RUN_BY_GOOGLE for t in tools)
+
+
+def _check_models(analysis: Analysis, inherited: ModelChoice) -> Iterator[Diagnostic]:
+    assert analysis.outline
+    defaults = analysis.canvas.settings.defaults
+    with suppress(UnusableModel):
+        model = inherited.under(defaults.llm if defaults else None)
+        for node, own in _models(analysis.outline.root, model):
+            if subflow := analysis.source.subflows.get(node):
+                for fault in _check_models(subflow, own):
+                    message = f"in {code_span(subflow.source.path)}, {fault.message}"
+                    yield _fault(message, node.spot, fault.hint)
+            elif isinstance(node.config, LlmConfig):
+                tools = analysis.contents[node].tools
+                has_functions = bool(node.config.sub_agents) or any(
+                    tool.name not in (*RUN_BY_GOOGLE, "preload_memory")
+                    for tool in tools
+                )
+                for tool in tools:
+                    if tool.kind == "builtin" and tool.name in RUN_BY_GOOGLE:
+                        yield from _check_model(tool, own.endpoint, has_functions)
+
+
+def _models(place: Place, model: ModelChoice) -> Iterator[tuple[Node, ModelChoice]]:
+    if isinstance(place, Leaf):
+        yield place.node, model.under(place.node.config.llm)
+    elif place.node and (
+        place.node.type == "condition" or not isinstance(place, Choice)
+    ):
+        model = model.under(place.node.config.llm)
+    for inner in inner_places(place):
+        yield from _models(inner, model)
+
+
+def _check_model(
+    tool: Tool, endpoint: Endpoint, has_functions: bool
+) -> Iterator[Diagnostic]:
+    name, model = endpoint.model.rpartition("/")[2], code_span(endpoint.model)
+    if endpoint.client != "gemini" or not name.startswith("gemini-"):
+        message = f"`{tool.name}` needs a Gemini model, and this node's is {model}"
+        hint = "give the node a Gemini model, or use a function or an MCP server"
+        yield _fault(message, Spot(tool.path), hint)
+    elif has_functions and re.match(r"gemini-[12]\b", name):
+        message = f"{model} cannot use `{tool.name}` beside other tools"
+        hint = "use Gemini 3 or later, or move it to a node of its own: `agent:NODE_ID`"
+        yield _fault(message, Spot(tool.path), hint)
+
+
+def _fault(message: str, spot: Spot, hint: str) -> Diagnostic:
+    return Diagnostic(Code.INVALID_TOOL, message, spot, hint)
+
+
+RULE = Rule(
+    Code.INVALID_TOOL,
+    __doc__,
+    example=canvas(
+        llm(
+            "find",
+            "Search.",
+            tools=["google_search"],
+            modelConfig={"model": "openai/gpt-5"},
+        )
+    ),
+    fix=("openai/gpt-5", "gemini-3.5-flash"),
+    check=check,
+)

@@ -1,0 +1,89 @@
+"""
+Generated workflow: Draft and Critique
+Description: Rewrites a draft until a critic scores it well enough, for at most four rounds.
+
+Written by canvasc. To change it, edit the canvas and run `canvasc build`.
+"""
+
+from google.adk.agents import LlmAgent
+from google.adk.workflow import START, Workflow
+from pydantic import BaseModel, Field
+
+from ._shim.gates import Gate, Mark, Rounds
+from ._shim.hooks import model_hooks
+from ._shim.inputs import Input
+from ._shim.nested import HandBack
+from ._shim.template import Template
+from ._shim.turn import Turn
+
+workflow_turn = Turn(
+    inputs={
+        "good_enough": Input(
+            type="integer", default=8, description="The score to stop at"
+        ),
+    },
+)
+
+draft_and_critique_begin = Gate(
+    name="Draft_and_Critique_begin",
+    before_agent_callback=workflow_turn.begin,
+)
+
+refine = Rounds(
+    name="Refine",
+    until=lambda state: state["review"]["score"] >= state["good_enough"],
+    max_iterations=4,
+)
+
+writer = LlmAgent(
+    name="Writer",
+    model="gemini-3.5-flash",
+    instruction=Template("""\
+Write what the user asks for. Reply with the text alone.
+
+Your last draft, if any:
+{draft?}
+
+What to improve in it:
+{review.advice?}"""),
+    include_contents="default",
+    output_key="draft",
+    **model_hooks(context="request"),
+)
+
+
+class Review(BaseModel):
+    score: int = Field(ge=1, le=10)
+    advice: str = Field(
+        max_length=300, description="The one change that would help most"
+    )
+
+
+critic = LlmAgent(
+    name="Critic",
+    model="gemini-3.5-flash",
+    instruction="Score the draft as an answer to: {user_input}",
+    include_contents="default",
+    output_schema=Review,
+    output_key="review",
+    **model_hooks(context="previous"),
+)
+
+refine_done = Mark(
+    name="Refine_done",
+    judges=["Critic"],
+)
+
+draft_and_critique_finish = HandBack(
+    name="Draft_and_Critique_finish",
+)
+
+root_agent = Workflow(
+    name="Draft_and_Critique",
+    edges=[
+        (START, draft_and_critique_begin, refine),
+        (refine, {"again": writer, "done": refine_done}),
+        (writer, critic, refine),
+        (refine_done, draft_and_critique_finish),
+    ],
+)

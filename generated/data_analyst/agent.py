@@ -1,0 +1,33 @@
+"""
+Generated workflow: Data Analyst
+Description: Answers questions from a SQLite database, which an MCP server opens for reading only.
+
+Written by canvasc. To change it, edit the canvas and run `canvasc build`.
+"""
+
+from google.adk.agents import LlmAgent
+
+from ._shim.hooks import model_hooks
+from ._shim.mcp_servers import McpServer, McpTools, in_package
+from ._shim.turn import Turn
+
+database_server = McpServer(
+    name="database",
+    command="python",
+    args=[in_package("servers/steps/sqlite_server.py")],
+    env={"DATABASE": "${ANALYST_DATABASE}"},
+)
+
+workflow_turn = Turn()
+
+root_agent = LlmAgent(
+    name="Analyst",
+    model="gemini-3.5-flash",
+    instruction=(
+        "Answer from the database. Look at its tables first, and show the query that "
+        "you ran."
+    ),
+    tools=[McpTools(database_server, only=["tables", "query"])],
+    before_agent_callback=workflow_turn.begin,
+    **model_hooks(after_agent=[workflow_turn.end]),
+)

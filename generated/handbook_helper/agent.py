@@ -1,0 +1,34 @@
+"""
+Generated workflow: Handbook Helper
+Description: Answers from a handbook that it searches, and remembers what the user has said before.
+
+Written by canvasc. To change it, edit the canvas and run `canvasc build`.
+"""
+
+from google.adk.agents import LlmAgent, SequentialAgent
+from google.adk.tools.load_memory_tool import load_memory_tool
+from google.adk.tools.preload_memory_tool import preload_memory_tool
+
+from ._shim.hooks import model_hooks
+from ._shim.turn import Turn
+from .user_code.steps import handbook
+
+helper = LlmAgent(
+    name="Helper",
+    model="gemini-3.5-flash",
+    instruction=(
+        "Answer from the handbook, and name the section. Use what you remember of "
+        "the user."
+    ),
+    tools=[handbook.search_handbook, preload_memory_tool, load_memory_tool],
+    **model_hooks(context="request", after_agent=[handbook.remember]),
+)
+
+workflow_turn = Turn()
+
+root_agent = SequentialAgent(
+    name="Handbook_Helper",
+    sub_agents=[helper],
+    before_agent_callback=workflow_turn.begin,
+    after_agent_callback=workflow_turn.end,
+)

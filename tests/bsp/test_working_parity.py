@@ -1,0 +1,207 @@
+"""Random canvases with tools, delegation, maps, subflows and people mean the same everywhere."""
+
+import asyncio
+import json
+from collections import Counter
+from random import Random
+from typing import Any
+
+from google.adk.agents import LlmAgent
+from google.adk.models import BaseLlm
+from google.adk.models.llm_response import LlmResponse
+from google.genai.types import Content, Part
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from canvasc.bsp import Store
+from canvasc.run import Runner
+from canvasc.run.adk_runtime import AdkRuntime
+from canvasc.run.protocol import agents_used_by
+
+from ..support.canvases import canvas, compiled, each, human, llm, record, seq, subflow
+from ..support.running import import_package, write_package
+from .test_parity import STEPS, Drawer
+
+TOOLS = """
+def note(text: str, tool_context):
+    tool_context.state[f"note_{tool_context.agent_name}"] = text
+    return len(text)
+
+def count_messages(callback_context, llm_request):
+    llm_request.append_instructions([f"There are {len(llm_request.contents)} messages."])
+"""
+
+
+class WorkingDrawer(Drawer):
+    def __init__(self, random, port, for_agents):
+        super().__init__(random)
+        self.others, self.files = [], {"steps.py": STEPS, "tools.py": TOOLS}
+        self.server = {
+            "url": f"http://127.0.0.1:{port}/mcp",
+            "headers": {"Authorization": "${TEST_TOKEN}"},
+        }
+        self.for_agents, self.is_sealed = for_agents, False
+
+    def canvas(self, depth):
+        root = seq(self.draw(depth, [])[0], id_=f"n{next(self.ids)}")
+        return canvas(
+            root, *self.others, edges=self.edges, mcpServers={"s": self.server}
+        )
+
+    def sealed(self, known):
+        was_sealed, self.is_sealed = self.is_sealed, True
+        inner = self.draw(self.random.choice([0, 0, 1]), known)[0]
+        self.is_sealed = was_sealed
+        return inner
+
+    def leaf(self, id_, known, in_loop):
+        random, key = self.random, f"key_{id_}"
+        text = " ".join(f"{{{one}?}}" for one in known[-3:]) or "Go."
+        kinds = ["plain"] * 3 + [
+            "tools",
+            "mcp",
+            "helper",
+            "hand-over",
+            "auto",
+            "schema",
+        ]
+        if not self.for_agents:
+            kinds += ["map", "map", "subflow", "team"] + ["human"] * 3 * (
+                not self.is_sealed
+            )
+        match random.choice(
+            kinds if len(self.others) + len(self.files) < 7 else kinds[:5]
+        ):
+            case "tools":
+                tools, callbacks = (
+                    ["tools.py:note", "load_memory"],
+                    {"beforeModel": "tools.py:count_messages"},
+                )
+                return llm(
+                    id_,
+                    text,
+                    key,
+                    tools=tools,
+                    callbacks=callbacks,
+                    outputs=[f"note_{id_}"],
+                ), [key, f"note_{id_}"]
+            case "mcp":
+                return llm(id_, text, key, tools=["mcp:s/credentials"]), [key]
+            case "schema":
+                return llm(
+                    id_, text, tools=["load_memory"], outputSchema=record(n="integer")
+                ), []
+            case "auto":
+                return llm(id_, text, key, context="auto"), [key]
+            case "helper":
+                self.others.append(llm(f"{id_}_helper", text, key))
+                return llm(id_, text, tools=[f"agent:{id_}_helper"]), [key]
+            case "team":
+                self.others.append(team := seq(self.sealed(known), id_=f"{id_}_team"))
+                return llm(id_, text, key, tools=[f"agent:{team['id']}"]), [key]
+            case "hand-over":
+                target, written = self.draw(random.choice([0, 1]), known, in_loop)
+                self.others.append(target)
+                return llm(id_, text, key, subAgents=[target["id"]]), [key, *written]
+            case "map":
+                over = json.dumps(["yes", "no", "yes"][: random.randint(0, 3)])
+                return each(
+                    over,
+                    self.sealed([*known, "item"]),
+                    id_=id_,
+                    maxConcurrency=2,
+                    outputKey=key,
+                ), []
+            case "subflow":
+                inner = WorkingDrawer(random, 0, for_agents=True)
+                inner.ids, inner.server = self.ids, self.server
+                self.files[f"{id_}.json"] = inner.canvas(random.choice([0, 1]))
+                return subflow(id_, f"{id_}.json", outputKey=key), [key]
+            case "human":
+                return human(id_, text, key, choices=["yes", "no"]), [key]
+        drawn, written = super().leaf(id_, known, in_loop)
+        if (
+            self.is_sealed
+            and drawn["data"].get("config", {}).get("scope") == "workflow"
+        ):
+            return llm(id_, text), []
+        return drawn, written
+
+
+class FakeModel(BaseLlm):
+    """Its reply depends on all that it is shown, and on nothing else."""
+
+    world: Any
+
+    async def generate_content_async(self, llm_request, stream=False):
+        timing, prompts = self.world
+        no_ids = {
+            "parts": {"__all__": {"function_call": {"id"}, "function_response": {"id"}}}
+        }
+        contents = [
+            content.model_dump_json(exclude=no_ids) for content in llm_request.contents
+        ]
+        prompt = repr([self.model, llm_request.config.system_instruction, contents])
+        prompts[prompt] += 1
+        await asyncio.sleep(timing.choice([0, 0, 0.001, 0.004]))
+        random = Random(prompt)
+        part = Part(text=random.choice(["Yes.", "no", f"says {random.random()}"]))
+        tools = sorted(llm_request.tools_dict.keys() - {"set_model_response"})
+        if tools and random.random() < 0.55:
+            tool = llm_request.tools_dict[random.choice(tools)]
+            targets = list(getattr(tool, "canvasc_identity", "?"))
+            arguments = {
+                "text": "a note",
+                "query": "yes",
+                "request": "Help",
+                "agent_name": targets[0],
+            }
+            part = Part.from_function_call(
+                name=tool.name, args={} if tool.name == "credentials" else arguments
+            )
+        elif (
+            llm_request.config.response_schema
+            or "set_model_response" in llm_request.tools_dict
+        ):
+            part = Part(text=f'{{"n": {random.randrange(99)}}}')
+        yield LlmResponse(content=Content(role="model", parts=[part]))
+
+
+async def two_turns(runtime, root, store, timing):
+    prompts, turns, last = Counter(), [], None
+    for agent in agents_used_by(root):
+        if isinstance(agent, LlmAgent):
+            agent.model = FakeModel(model=agent.name, world=(Random(timing), prompts))
+    runner = runtime(root, store=store)
+    for message in ("yes", "Again"):
+        last = await runner.ainvoke(message, after=last)
+        while last.questions:
+            turns.append([question[1:] for question in last.questions])
+            last = await runner.aresume(
+                last.run_id, answer=["yes", "no"][len(turns) % 2]
+            )
+        turns.append((last.state, last.path, last.output))
+    return turns, prompts
+
+
+def test_the_same_calls_prompts_questions_state_path_and_output(
+    tmp_path_factory, mcp_port, monkeypatch
+):
+    monkeypatch.setenv("TEST_TOKEN", "hunter2")
+    store = Store(tmp_path_factory.mktemp("store"))
+
+    @settings(max_examples=50)
+    @given(seed=st.integers(0, 10**6))
+    def compare(seed):
+        drawer = WorkingDrawer(Random(seed), mcp_port, for_agents=seed % 3 == 0)
+        drawn, seen = drawer.canvas(2), []
+        for target in ["workflow", "agents"][: 1 + drawer.for_agents]:
+            package = compiled(drawn | {"target": target}, drawer.files)
+            root = import_package(
+                write_package(package, tmp_path_factory.mktemp("parity"))
+            ).root_agent
+            for runtime in (AdkRuntime, Runner):
+                seen.append(asyncio.run(two_turns(runtime, root, store, len(seen))))
+                assert seen[-1] == seen[0], (target, runtime)
+
+    compare()

@@ -1,0 +1,95 @@
+"""Maps, subflows and MCP servers through the commands."""
+
+import os
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from ..meaning.test_mcp import FILES, STDIO, assert_gone, texts
+from ..support.canvases import canvas, each, llm, node, seq, subflow
+from ..support.model_server import calling
+from .processes import call, document, save
+
+pytestmark = pytest.mark.usefixtures("canvasc")
+
+STEPS = """
+import os, signal
+
+def first(state):
+    with open("log", "a") as log:
+        print(state["n"], file=log)
+    return {"result": state["n"]}
+
+def second(state):
+    if str(state["n"]) == os.environ.get("DIE_AT"):
+        os.kill(os.getpid(), signal.SIGKILL)
+    return {"result": 12 // (state["n"] - BAD)}
+"""
+FIRST, SECOND = (
+    node(name, "custom", function=f"steps.py:{name}") for name in ("first", "second")
+)
+
+
+def start(bad, **options):
+    save("steps.py", STEPS.replace("BAD", bad))
+    save("inner.json", canvas(seq(FIRST, SECOND), inputs={"n": {}}))
+    inner = each(
+        "row",
+        subflow("sub", "inner.json", inputs={"n": "item"}),
+        id_="cells",
+        maxConcurrency=1,
+    )
+    drawn = canvas(
+        each("[[1, 2], [3, 4]]", inner, as_="row", maxConcurrency=1, retry=1)
+    )
+    return call("run", save("c.json", drawn), "Hi", "--run-id", "r", **options)
+
+
+def test_after_a_kill_no_finished_element_or_step_runs_again():
+    assert start("0", env=os.environ | {"DIE_AT": "3"}).returncode == -9
+    done = document("resume", "r")
+    assert (done["output"], done["path"]) == ([[12, 6], [4, 3]], ["sub"] * 4)
+    assert Path("log").read_text().split() == ["1", "2", "3", "4"]
+
+
+def test_the_step_that_failed_may_be_mended_but_no_other():
+    assert "on `row[0]`, sub failed: in Test_2, second failed" in start("3").stderr
+    save("steps.py", STEPS.replace("BAD", "0").replace('"a"', '"w"'))
+    assert "first has finished, and has changed since" in call("resume", "r").stderr
+    save("steps.py", STEPS.replace("BAD", "0"))
+    assert document("resume", "r")["output"] == [[-6, -12], [4, 3]]
+    assert set(Counter(Path("log").read_text().split()).values()) == {1}
+
+
+def test_check_follows_a_subflow(canvasc):
+    save("inner.json", canvas(llm("a", "One"), name="Inner"))
+    canvasc("build", canvas(subflow("s", "inner.json")))
+    save("inner.json", canvas(llm("a", "Two"), name="Inner"))
+    assert (
+        "subflow_inner.py is stale" in canvasc("build", "--check", "canvas.json").stderr
+    )
+
+
+def test_a_servers_secret_is_needed_first_and_is_kept_nowhere(canvasc, models):
+    save("server.py", FILES["server.py"])
+    save(
+        "c.json",
+        canvas(seq(llm("a"), llm("b", tools=["mcp:s"])), mcpServers={"s": STDIO}),
+    )
+    assert "TEST_TOKEN is not set" in call("run", "c.json", "Hi").stderr
+    assert not models.calls
+    models.script(b=[calling("credentials"), calling("count")])
+    canvasc("build", "c.json")
+    call(
+        "run",
+        "generated/test",
+        "Hi",
+        env=os.environ | {"TEST_TOKEN": "hunter2"},
+    )
+    given, counted = texts(models.last("b"))
+    assert given[::-1] == "hunter2"
+    assert_gone(counted.split()[0])
+    assert not [
+        p for p in Path().rglob("*") if p.is_file() and b"hunter2" in p.read_bytes()
+    ]

@@ -1,0 +1,106 @@
+"""Runs that wait for a person."""
+
+import pytest
+
+from ..support.canvases import (
+    canvas,
+    each,
+    exiting,
+    human,
+    llm,
+    loop,
+    node,
+    par,
+    seq,
+)
+from ..support.model_server import EXIT, calling
+
+
+@pytest.fixture
+def chat(build, chat_with):
+    """These have only the one target."""
+    return lambda drawn, files=None: chat_with(build(drawn, files))
+
+
+def test_the_run_waits_and_goes_on_without_repeating(chat, models):
+    ask = human("ask", "Is {x} good?", "verdict", choices=["Yes", "No"])
+    talk = chat(canvas(seq(llm("a", key="x"), ask, llm("b", "{verdict}"))))
+    assert talk.say().questions == {"ask": "Is a 1 good?"}
+    assert talk.answer("ask", "maybe").questions == {"ask": "Is a 1 good?"}
+    result = talk.answer("ask", " yes.")
+    assert (result.questions, result.output, models.order) == ({}, "b 1", ["a", "b"])
+    assert models.last("b").instruction == "Yes"
+    assert models.last("b").shown == ["Hello", "a 1", "Is a 1 good?", "Yes"]
+    assert models.last("b").messages[-1] == "Yes"
+
+
+def test_in_a_loop_it_asks_each_round_and_is_its_judge(chat, models):
+    root = loop(llm("a", key="x"), human("ask", "{x}", "ok"), until="ok == 'yes'")
+    talk = chat(canvas(root))
+    asked = [talk.say(), talk.answer("ask", "no"), talk.answer("ask", '{"a": 1}')]
+    assert [result.questions["ask"] for result in asked] == ["a 1", "a 2", "a 3"]
+    assert talk.answer("ask", "Yes").output == "a 3"
+    assert talk.say("Next").questions == {"ask": "a 4"}
+
+
+@pytest.mark.parametrize("order", ["pq", "qp"])
+def test_parallel_branches_each_wait_and_the_others_go_on(chat, models, order):
+    ask = {
+        name: human(name, f"{name}?", f"{name}_said", choices=["1", "2"])
+        for name in "pq"
+    }
+    fan = par(seq(ask["p"], llm("a"), id_="left"), ask["q"], llm("b"))
+    talk = chat(canvas(seq(fan, llm("z"))))
+    assert (talk.say().questions.keys(), models.order) == ({"p", "q"}, ["b"])
+    talk.answer(order[1], "3")
+    assert list(talk.answer(order[0], "1").questions) == [order[1]]
+    assert talk.answer(order[1], "2").state == {
+        f"{order[0]}_said": "1",
+        f"{order[1]}_said": "2",
+    }
+    said = ["1", "2"] if order == "pq" else ["2", "1"]
+    assert models.last("z").shown == [
+        "Hello",
+        "p?",
+        said[0],
+        "a 1",
+        "q?",
+        said[1],
+        "b 1",
+    ]
+    assert models.order == ["b", "a", "z"]
+
+
+def test_nothing_that_came_before_the_pause_runs_again(chat, models):
+    models.script(a=EXIT, desk=calling("transfer_to_agent", agent_name="c"))
+    before = (
+        loop(exiting("a")),
+        llm("desk", subAgents=["c"]),
+        each("[1]", llm("m")),
+        llm("r", retry=2),
+    )
+    talk = chat(
+        canvas(seq(*before, human("p", "?"), human("q", "?"), retry=2), llm("c"))
+    )
+    talk.say()
+    talk.answer("p", "one")
+    assert talk.answer("q", "two").output == "two"
+    assert models.order == ["a", "desk", "c", "m", "r"]
+
+
+def test_the_last_turns_keys_stay_unset_across_a_pause(chat):
+    code = {"s.py": "def keys(state):\n    return {'result': sorted(state)}"}
+    look = node("look", "custom", function="s.py:keys")
+    talk = chat(
+        canvas(
+            seq(human("ask", "?"), look, llm("a", key="x", context="request")),
+            output="'x' in state",
+        ),
+        code,
+    )
+    for _ in range(2):
+        talk.say()
+        events = talk.answer("ask", "ok").events
+    assert [
+        e.content.parts[0].text for e in events if e.author == "look" and e.content
+    ][-1] == '["user_input"]'

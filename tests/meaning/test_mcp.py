@@ -1,0 +1,104 @@
+"""Tools from a real MCP server. Each start takes a second, so these use one target each."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from ..support import mcp_server
+from ..support.canvases import canvas, each, llm, seq
+from ..support.model_server import Reply, calling
+
+FILES = {"server.py": Path(mcp_server.__file__).read_text()}
+STDIO = {"command": "python", "args": ["server.py"], "env": {"TOKEN": "${TEST_TOKEN}"}}
+COUNT = [calling("count"), "ok"]
+
+
+@pytest.fixture
+def chat(build, chat_with, monkeypatch):
+    monkeypatch.setenv("TEST_TOKEN", "hunter2")
+    return lambda drawn, files=FILES: chat_with(build(drawn, files))
+
+
+def texts(call):
+    return [result["content"][0]["text"] for result in call.results]
+
+
+def assert_gone(pid):
+    with pytest.raises(ProcessLookupError):
+        os.kill(int(pid), 0)
+
+
+def test_one_process_serves_the_whole_run_and_is_gone_after_it(chat, models):
+    models.script(
+        a=[calling("credentials"), calling("helper", request="?"), *COUNT],
+        helper=COUNT,
+        b=COUNT,
+    )
+    first = llm("a", tools=["mcp:s", "agent:helper"])
+    nodes = (
+        seq(first, each("[1]", llm("b", tools=["mcp:s/count"]))),
+        llm("helper", tools=["mcp:s"]),
+    )
+    chat(canvas(*nodes, mcpServers={"s": STDIO})).say()
+    assert (models.last("a").tools, models.last("b").tools) == (
+        ["helper", "count", "credentials"],
+        ["count"],
+    )
+    assert models.last("a").results[0]["content"][0]["text"] == "2retnuh"
+    pid, calls = texts(models.last("b"))[0].split()
+    assert calls == "3"
+    assert_gone(pid)
+
+
+def test_the_process_is_gone_after_a_failure_in_a_map(chat, models):
+    models.script(b=[calling("count"), Reply(status=400)])
+    talk = chat(canvas(each("[1]", llm("b", tools=["mcp:s"])), mcpServers={"s": STDIO}))
+    with pytest.raises(Exception, match="b failed"):
+        talk.say()
+    assert_gone(texts(models.last("b"))[0].split()[0])
+
+
+@pytest.mark.parametrize(
+    ("entry", "tool", "cause"),
+    [
+        (
+            {"command": "no-such-program"},
+            "mcp:s",
+            "`no-such-program` did not start: .*No such file",
+        ),
+        (
+            {"command": "python", "args": ["-c", "exit(1)"]},
+            "mcp:s",
+            "`python` did not start",
+        ),
+        ({"command": "${TEST_UNSET}"}, "mcp:s", "needs TEST_UNSET, which is not set"),
+        (
+            {"command": "/nowhere/${TEST_TOKEN}"},
+            "mcp:s",
+            r"'/nowhere/\$\{TEST_TOKEN\}'",
+        ),
+        (STDIO, "mcp:s/cuont", "has no tool `cuont`. It has: count, credentials"),
+    ],
+)
+def test_a_model_is_never_left_without_its_tools(chat, models, entry, tool, cause):
+    with pytest.raises(Exception, match=f"a failed: the MCP server `s` .*{cause}"):
+        chat(canvas(llm("a", tools=[tool]), mcpServers={"s": entry})).say()
+    assert not models.calls
+
+
+def test_streamable_http_with_a_header_from_the_environment(chat, models, mcp_port):
+    models.script(a=[calling("credentials")])
+    server = {
+        "url": f"http://127.0.0.1:{mcp_port}/mcp",
+        "headers": {"Authorization": "Bearer ${TEST_TOKEN}"},
+    }
+    chat(canvas(llm("a", tools=["mcp:s"]), mcpServers={"s": server})).say()
+    assert texts(models.last("a")) == ["Bearer hunter2"[::-1]]
+
+
+def test_an_address_that_refuses_fails_without_its_secret(chat, models, mcp_port):
+    server = {"url": f"http://127.0.0.1:{mcp_port}/nothing?key=${{TEST_TOKEN}}"}
+    with pytest.raises(Exception, match="cannot be reached") as failure:
+        chat(canvas(llm("a", tools=["mcp:s"]), mcpServers={"s": server})).say()
+    assert "hunter2" not in str(failure.value)
