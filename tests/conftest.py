@@ -8,6 +8,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+import certifi
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -41,7 +42,7 @@ def pytest_collection_modifyitems(items):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def server():
+def server(tmp_path_factory):
     """No test can reach a real provider, or see the developer's keys."""
     providers = re.compile("GOOGLE_|GEMINI_|OPENAI_|ANTHROPIC_|OLLAMA_|LITELLM_|ADK_")
     with pytest.MonkeyPatch.context() as patch, ModelServer() as running:
@@ -49,6 +50,10 @@ def server():
             patch.delenv(name)
         for name, value in running.environment().items():
             patch.setenv(name, value)
+        # Each model client loads the trusted certificates, at 20 ms for the usual bundle.
+        first, end, _ = certifi.contents().partition("-----END CERTIFICATE-----\n")
+        (trusted := tmp_path_factory.mktemp("tls") / "one.pem").write_text(first + end)
+        patch.setenv("SSL_CERT_FILE", str(trusted))
         yield running
         running.shutdown()
 
@@ -102,6 +107,12 @@ def chat(request, build, chat_with):
         return chat_with(build(drawn | {"target": request.param}, files))
 
     return open_chat
+
+
+@pytest.fixture
+def flowchart(build, chat_with):
+    """As `chat`, for a canvas that has only the target `workflow`."""
+    return lambda drawn, files=None: chat_with(build(drawn, files))
 
 
 @pytest.fixture

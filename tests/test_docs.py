@@ -97,6 +97,11 @@ def test_the_page_on_maps_and_people(build, chat_with):
     assert talk.answer("pick", "Yes").state["verdict"] == "yes"
 
 
+def test_the_page_on_teams(flowchart, models):
+    flowchart(blocks("docs/teams.md", "json")[0].encode()).say("Pie")
+    assert models.last("critic").shown == ["Pie", "Say what you think of the menu."]
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links(page):
     for path, anchor in re.findall(

@@ -8,7 +8,7 @@ from contextlib import closing
 
 import pytest
 
-from .support.canvases import PROJECT
+from .support.canvases import PROJECT, plan
 from .support.model_server import EXIT, Reply, calling
 
 CANVASES = sorted(path.relative_to(PROJECT) for path in PROJECT.glob("canvases/*.json"))
@@ -164,7 +164,10 @@ def test_investigation(example, models):
     assert models.last("Researcher").instruction.endswith(
         "Further research needed: costs"
     )
-    assert result.output == "# Findings\n\nResearcher 2\n\n# Analysis\n\nIt holds."
+    assert (
+        result.output
+        == "# Findings\n\nResearcher 1\n\nResearcher 2\n\n# Analysis\n\nIt holds."
+    )
 
 
 @pytest.mark.parametrize("is_long", [True, False])
@@ -256,3 +259,55 @@ def test_handbook_helper(example, models):
     found, recalled = models.last("Helper").results
     assert "28 days" in found["Holidays"] and "I work part-time" in repr(recalled)
     assert "user: I work part-time" in models.last("Helper").messages[0]
+
+
+def test_shortener(example, models):
+    models.script(Shortener=["Still too long", "Short"])
+    talk = example("shortener")
+    assert talk.say("Far, far too long", limit=11).output == "Short"
+    assert talk.say("Fits").output == "Fits"
+    models.script(Shortener=["Still too long"] * 3)
+    assert talk.say("Far, far too long").output == "Headliner 1"
+
+
+def test_interview_practice(example, models):
+    models.script(Practice_user=["List questions", "TASK_DONE"])
+    result = example("interview_practice").say("Baker")
+    assert models.last("Practice_specifier").instruction.endswith(
+        "45 minutes for this job: Baker"
+    )
+    assert result.output == result.state["guide"] == "Practice_assistant 1"
+
+
+def test_design_review(example, models):
+    questions = {"": False, "Are tokens logged?": True}
+    models.script(
+        Chair=[
+            {"is_settled": done, "security_question": q}
+            for q, done in questions.items()
+        ]
+    )
+    example("design_review").say("A cache")
+    (expert,) = models.calls_of("SecurityExpert")
+    assert expert.shown == [
+        "A cache",
+        "A security expert has joined, to answer this: Are tokens logged?",
+    ]
+    assert models.last("Secretary").instruction.endswith(
+        '"content": "SecurityExpert 1"}]'
+    )
+
+
+def test_launch_plan(example, models):
+    models.script(
+        Team_planner=plan(
+            rivals="researcher", price="accountant rivals", advert="writers price"
+        ),
+        Team_coordinator=[
+            {"worker": w} for w in ("researcher", "accountant", "writers")
+        ],
+    )
+    result = example("launch_plan").say("A kettle")
+    assert "Researcher 1" in models.last("Accountant").messages[-1]
+    assert result.state["plan_subtasks"][-1]["result"] == "Writers_assistant 3"
+    assert result.output == "Team_composer 1"

@@ -6,6 +6,8 @@ def next_step(state: dict[str, Any]) -> str:
     return "research" if wants_more else "report"
 
 
-def report(state: dict[str, Any]) -> dict[str, Any]:
-    sections = ["# Findings", state["findings"], "# Analysis", state["analysis"]]
+def report(state: dict[str, Any], history: list[dict[str, Any]]) -> dict[str, Any]:
+    """`findings` has only the last round's, and the conversation has them all."""
+    findings = [said["content"] for said in history if said["node"] == "research"]
+    sections = ["# Findings", *findings, "# Analysis", state["analysis"]]
     return {"result": "\n\n".join(sections)}

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import NamedTuple
 
-from .canvas.model import Canvas, Edge, Mention, Node
+from .canvas.model import TEAMS, Canvas, Edge, Mention, Node
 from .contents import Contents, read_contents, read_scripts
 from .diagnostics import Code, Diagnostic, Label, Report, Spot, Vocabulary, did_you_mean
 from .flow.building import build_flow
@@ -126,7 +126,8 @@ class Analysis:
             if isinstance(place, Sealed) and not place.node:
                 text = f"{place.owner.title} is a tool, and more than one model"
                 reasons.append(Label(place.owner.spot, text))
-        kinds = (n for n in self.contents if n.type in ("map", "subflow", "human"))
+        types = ("map", "subflow", "human", "hub", *TEAMS)
+        kinds = (node for node in self.contents if node.type in types)
         return reasons + [
             Label(n.spot, f"{n.title} is a `{n.type}` node") for n in kinds
         ]

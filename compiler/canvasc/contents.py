@@ -9,15 +9,20 @@ from typing import Any, NamedTuple
 from pydantic.alias_generators import to_camel
 
 from .canvas.configs import (
+    BroadcastConfig,
     ConditionConfig,
     CustomConfig,
     ExitConfig,
+    HubConfig,
     HumanConfig,
     KeyedConfig,
     LlmConfig,
     LoopConfig,
     MapConfig,
+    RoleplayConfig,
     SubflowConfig,
+    TeamConfig,
+    WorkforceConfig,
 )
 from .canvas.model import Canvas, Mention, Node
 from .diagnostics import Code, Diagnostic, JsonPath, Report, Spot
@@ -41,10 +46,14 @@ class Contents:
     error_key: Mention | None = None
     # The key that a map binds each element to.
     item: Mention | None = None
+    # Where a team leaves its transcript or its subtasks.
+    record_key: Mention | None = None
     reads: list[Read] = field(default_factory=list)
     # A model's, or the question for a person.
     instruction: Template | None = None
     message: Template | None = None
+    # A team's or a hub's, by field.
+    templates: dict[str, Template] = field(default_factory=dict)
     schema: Schema | None = None
     # `set`, with a Template for each string.
     assignments: dict[str, Any] = field(default_factory=dict)
@@ -52,7 +61,7 @@ class Contents:
     sources: dict[str, list[Read]] = field(default_factory=dict)
     # By field: `while`, `until` or `when`.
     conditions: dict[str, Condition] = field(default_factory=dict)
-    # A map's `over` and `output`, or a subflow's inputs.
+    # A map's `over`, its or a hub's `output`, or a subflow's inputs.
     expressions: dict[str, Condition] = field(default_factory=dict)
     ref: Ref | None = None
     tools: Sequence[Tool] = ()
@@ -94,12 +103,17 @@ class _Parser(NamedTuple):
             case CustomConfig() if node.type == "custom":
                 self._custom(node, config, contents)
             case MapConfig():
-                given = {"over": config.over, "output": config.output}
-                contents.expressions = {
-                    name: parse_condition(text, node.field(name), self.report, "value")
-                    for name, text in given.items()
-                    if text
-                }
+                contents.expressions = self._values(
+                    node, over=config.over, output=config.output
+                )
+            case HubConfig():
+                contents.conditions = self._conditions(node, {"until": config.until})
+                contents.expressions = self._values(node, output=config.output)
+                self._templates(node, {"announcement": config.announcement}, contents)
+            case BroadcastConfig():
+                self._templates(node, {"message": config.message}, contents)
+            case TeamConfig():
+                self._templates(node, config.templates(), contents)
             case SubflowConfig():
                 contents.expressions = {
                     key: parse_condition(
@@ -162,6 +176,20 @@ class _Parser(NamedTuple):
         template = parse_template(text, path, self.keys, self.report)
         reads += template.reads
         return template
+
+    def _templates(self, node: Node, texts: dict[str, str], contents: Contents) -> None:
+        contents.templates = {
+            name: self._template(text, node.field(name), contents.reads)
+            for name, text in texts.items()
+            if text
+        }
+
+    def _values(self, node: Node, **texts: str) -> dict[str, Condition]:
+        return {
+            name: parse_condition(text, node.field(name), self.report, "value")
+            for name, text in texts.items()
+            if text
+        }
 
     def _conditions(self, node: Node, texts: dict[str, str]) -> dict[str, Condition]:
         return {
@@ -264,4 +292,13 @@ def _with_writes(node: Node, wiring: Wiring) -> Contents:
         for key in [*assigned, *listed, *writes]:
             unique.setdefault(key.name, key)
         writes = list(unique.values())
+    if isinstance(config, RoleplayConfig | WorkforceConfig):
+        is_roleplay = isinstance(config, RoleplayConfig)
+        kind = "transcript" if is_roleplay else "subtasks"
+        name = (
+            getattr(config, f"{kind}_key")
+            or f"{output_key.name if output_key else node.id}_{kind}"
+        )
+        record = Mention(name, node.field(f"{kind}Key"))
+        return Contents(output_key, [*writes, record], record_key=record)
     return Contents(output_key, writes)

@@ -14,6 +14,8 @@ class Manifest(NamedTuple):
     timestamp: str | None
     # Node ids by agent name.
     nodes: dict[str, str]
+    # For each part of a team, by its id: the id of the team's node.
+    parts: dict[str, str]
     # What the conditions want of each node that calls a model: see `run.placeholders`.
     wishes: dict[str, list[Any]]
     # What a mock writes in place of each node's tools.
@@ -29,6 +31,7 @@ class Manifest(NamedTuple):
             "canvas": {"id": self.canvas_id, "name": self.canvas_name},
             **({"generatedAt": self.timestamp} if self.timestamp else {}),
             "nodes": self.nodes,
+            **({"parts": self.parts} if self.parts else {}),
             **({"mock": self.wishes} if self.wishes else {}),
             **({"mockOutputs": self.tool_outputs} if self.tool_outputs else {}),
             **({"places": self.places} if self.places else {}),
@@ -60,6 +63,7 @@ def loads(data: bytes) -> Manifest | None:
                 name,
                 timestamp,
                 nodes,
+                fields.get("parts", {}),
                 fields.get("mock", {}),
                 fields.get("mockOutputs", {}),
                 fields.get("places", {}),

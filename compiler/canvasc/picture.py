@@ -4,8 +4,8 @@ from itertools import count
 from typing import NamedTuple
 
 from .analysis import Analysis
-from .canvas.configs import ExitConfig, LoopConfig, MapConfig
-from .canvas.model import Node
+from .canvas.configs import ExitConfig, LoopConfig, MapConfig, RepeatingConfig
+from .canvas.model import UNORDERED, Node
 from .drawing import Arrow, Box, Picture
 from .structure.branches import Branch
 from .structure.outline import (
@@ -25,6 +25,8 @@ from .structure.outline import (
     exit_scope,
     rounds_of,
 )
+
+_NAMED_TYPES = ("human", "subflow", "roleplay", "broadcast", "membership")
 
 
 class _Tail(NamedTuple):
@@ -101,7 +103,7 @@ class _Painter:
     def _leaf(self, leaf: Leaf, tails: list[_Tail], frame: int | None) -> list[_Tail]:
         node = leaf.node
         shape = "stop" if node.type in ("start", "end", "exit") else "work"
-        kind = f" ({node.type})" * (node.type in ("human", "subflow"))
+        kind = f" ({node.type})" * (node.type in _NAMED_TYPES)
         index = self._box(Box(shape, node.label + kind, frame, node.id), tails)
         for helper in leaf.helpers:
             self.draw(helper, [_Tail(index, "tool")], frame)
@@ -115,7 +117,7 @@ class _Painter:
     def _group(
         self, group: Group, tails: list[_Tail], frame: int | None
     ) -> list[_Tail]:
-        if group.kind == "parallel":
+        if group.kind in UNORDERED:
             tails = self._narrowed(tails, frame, len(group.children))
         if node := group.node:
             config, kind = node.config, node.type
@@ -124,9 +126,9 @@ class _Painter:
             frame = self._box(Box("frame", f"{node.label} ({kind})", frame), [])
         if not group.children:
             return [_Tail(self._box(Box("point", "", frame), tails))]
-        if node and isinstance(node.config, LoopConfig):
+        if node and isinstance(node.config, RepeatingConfig):
             return self._loop(group, node.config, tails, frame)
-        if group.kind == "parallel":
+        if group.kind in UNORDERED:
             return [
                 end
                 for child in group.children
@@ -137,13 +139,19 @@ class _Painter:
         return tails
 
     def _loop(
-        self, loop: Group, config: LoopConfig, tails: list[_Tail], frame: int | None
+        self,
+        loop: Group,
+        config: RepeatingConfig,
+        tails: list[_Tail],
+        frame: int | None,
     ) -> list[_Tail]:
         outer, rounds = self._exits.pop(None, []), rounds_of(config)
         first, opening = len(self.arrows), self._opening()
         ends = self.draw(Group(None, loop.children), [opening], frame)
         rules = [
-            config.repeat_while and f"while {config.repeat_while}",
+            f"while {config.repeat_while}"
+            if isinstance(config, LoopConfig) and config.repeat_while
+            else "",
             config.until and f"until {config.until}",
             f"at most {rounds} rounds" if rounds else "",
         ]
@@ -152,6 +160,7 @@ class _Painter:
         back = [
             _Tail(end.source, ": ".join(filter(None, [end.label, rule])), True)
             for end in ends
+            if rounds != 1
         ]
         self._close({opening.source: tails + back}, first)
         left, self._exits[None] = self._exits.get(None, []), outer

@@ -11,6 +11,7 @@ from google.adk.workflow import START, Workflow
 from ._shim.events import Events
 from ._shim.gates import Gate, Rounds
 from ._shim.hooks import model_hooks
+from ._shim.noop import NoopAgent
 from ._shim.routing import Router, run_routed
 from ._shim.step import StepAgent
 from ._shim.turn import Turn
@@ -73,7 +74,11 @@ next_step = NextStep(
 report = StepAgent(
     name="Report",
     function=investigation.report,
-    reads=["findings", "analysis"],
+    reads=["analysis"],
+)
+
+done = NoopAgent(
+    name="done",
 )
 
 finish = Gate(
@@ -92,6 +97,6 @@ root_agent = Workflow(
             next_step,
             {"research": researcher_round, "report": report, "END": finish},
         ),
-        (report, finish),
+        (report, done, finish),
     ],
 )

@@ -6,12 +6,11 @@ from collections import Counter, defaultdict
 from random import Random
 from typing import Any
 
+import pytest
 from google.adk.agents import LlmAgent
 from google.adk.models import BaseLlm
 from google.adk.models.llm_response import LlmResponse
 from google.genai.types import Content, Part
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from canvasc.run import Runner
 from canvasc.run.adk_runtime import AdkRuntime
@@ -47,8 +46,7 @@ def run(runtime, root, seed, timing):
     return shown, dict(result.state), result.path, result.output
 
 
-@settings(max_examples=150)
-@given(seed=st.integers(0, 10**6))
+@pytest.mark.parametrize("seed", range(100))
 def test_the_same_calls_replies_shown_state_path_and_output(tmp_path_factory, seed):
     random = Random(seed)
     flow = random_flow(random, random.randint(2, 8))

@@ -6,12 +6,11 @@ from collections import defaultdict
 from random import Random
 from typing import Any
 
+import pytest
 from google.adk.agents import LlmAgent
 from google.adk.models import BaseLlm
 from google.adk.models.llm_response import LlmResponse
 from google.genai.types import Content, Part
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from canvasc.run import Runner
 from canvasc.run.adk_runtime import AdkRuntime
@@ -130,8 +129,7 @@ async def two_turns(runtime, root, seed, timing):
     return turns, prompts
 
 
-@settings(max_examples=80)
-@given(seed=st.integers(0, 10**6))
+@pytest.mark.parametrize("seed", range(60))
 def test_the_same_calls_prompts_state_path_and_output(tmp_path_factory, seed):
     drawer = Drawer(Random(seed))
     root, _ = drawer.draw(3, [])

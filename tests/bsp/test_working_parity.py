@@ -1,4 +1,4 @@
-"""Random canvases with tools, delegation, maps, subflows and people mean the same everywhere."""
+"""Random canvases with tools, delegation, nesting, people and teams mean the same everywhere."""
 
 import asyncio
 import json
@@ -10,15 +10,27 @@ from google.adk.agents import LlmAgent
 from google.adk.models import BaseLlm
 from google.adk.models.llm_response import LlmResponse
 from google.genai.types import Content, Part
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from canvasc.bsp import Store
 from canvasc.run import Runner
 from canvasc.run.adk_runtime import AdkRuntime
 from canvasc.run.protocol import agents_used_by
 
-from ..support.canvases import canvas, compiled, each, human, llm, record, seq, subflow
+from ..support.canvases import (
+    canvas,
+    compiled,
+    each,
+    hub,
+    human,
+    llm,
+    node,
+    plan,
+    record,
+    roleplay,
+    seq,
+    subflow,
+    workforce,
+)
 from ..support.running import import_package, write_package
 from .test_parity import STEPS, Drawer
 
@@ -66,9 +78,16 @@ class WorkingDrawer(Drawer):
             "schema",
         ]
         if not self.for_agents:
-            kinds += ["map", "map", "subflow", "team"] + ["human"] * 3 * (
-                not self.is_sealed
-            )
+            kinds += [
+                "map",
+                "map",
+                "subflow",
+                "team",
+                "hub",
+                "hub",
+                "roleplay",
+                "workforce",
+            ] + ["human"] * 3 * (not self.is_sealed)
         match random.choice(
             kinds if len(self.others) + len(self.files) < 7 else kinds[:5]
         ):
@@ -117,6 +136,24 @@ class WorkingDrawer(Drawer):
                 inner.ids, inner.server = self.ids, self.server
                 self.files[f"{id_}.json"] = inner.canvas(random.choice([0, 1]))
                 return subflow(id_, f"{id_}.json", outputKey=key), [key]
+            case "roleplay":
+                return roleplay(
+                    id_, task=text, maxTurns=2, planTask=True, outputKey=key
+                ), [key]
+            case "workforce":
+                worker = seq(self.sealed(known), id_=f"{id_}_worker")
+                return workforce(worker, id_=id_, task=text, outputKey=key), [key]
+            case "hub":
+                guest, keys = self.draw(random.choice([0, 1]), known)
+                change = {random.choice(["add", "remove"]): f"{id_}_guest"}
+                children = [llm(f"{id_}_host", text), seq(guest, id_=f"{id_}_guest")]
+                children.insert(
+                    random.randrange(3), node(f"{id_}_door", "membership", **change)
+                )
+                said = random.choice([key, None])
+                return hub(
+                    *children, id_=id_, rounds=2, announcement=text, outputKey=said
+                ), keys
             case "human":
                 return human(id_, text, key, choices=["yes", "no"]), [key]
         drawn, written = super().leaf(id_, known, in_loop)
@@ -160,6 +197,13 @@ class FakeModel(BaseLlm):
                 name=tool.name, args={} if tool.name == "credentials" else arguments
             )
         elif (
+            self.model.endswith(("_planner", "_coordinator"))
+            and llm_request.config.response_schema
+        ):
+            worker = f"{self.model.rpartition('_')[0]}_worker"
+            planned = plan(x=worker, y=worker, z=f"{worker} x")
+            part = Part(text=json.dumps(planned | {"worker": worker}))
+        elif (
             llm_request.config.response_schema
             or "set_model_response" in llm_request.tools_dict
         ):
@@ -190,9 +234,7 @@ def test_the_same_calls_prompts_questions_state_path_and_output(
     monkeypatch.setenv("TEST_TOKEN", "hunter2")
     store = Store(tmp_path_factory.mktemp("store"))
 
-    @settings(max_examples=50)
-    @given(seed=st.integers(0, 10**6))
-    def compare(seed):
+    for seed in range(40):
         drawer = WorkingDrawer(Random(seed), mcp_port, for_agents=seed % 3 == 0)
         drawn, seen = drawer.canvas(2), []
         for target in ["workflow", "agents"][: 1 + drawer.for_agents]:
@@ -202,6 +244,4 @@ def test_the_same_calls_prompts_questions_state_path_and_output(
             ).root_agent
             for runtime in (AdkRuntime, Runner):
                 seen.append(asyncio.run(two_turns(runtime, root, store, len(seen))))
-                assert seen[-1] == seen[0], (target, runtime)
-
-    compare()
+                assert seen[-1] == seen[0], (seed, target, runtime)

@@ -23,7 +23,7 @@ from pathlib import Path
 def logged(name):
     with open("log", "a") as log:
         print(name, file=log)
-    if len(Path("log").read_text().split()) == int(os.environ.get("DIE_AT", 0)):
+    if len(Path("log").read_text().split()) >= int(os.environ.get("DIE_AT", 999)):
         os.kill(os.getpid(), signal.SIGKILL)
     while os.environ.get("HOLD") == name:
         time.sleep(0.01)

@@ -9,8 +9,8 @@ BAD, SLOW = Reply(status=400), Reply("late", delay=1.5)
 
 
 @pytest.fixture
-def chat(build, chat_with):
-    return lambda drawn, files=None: chat_with(build(drawn, files))
+def chat(flowchart):
+    return flowchart
 
 
 def test_retry_counts_attempts(run, models):

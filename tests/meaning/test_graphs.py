@@ -25,9 +25,8 @@ YES = "user_input == 'yes'"
 
 
 @pytest.fixture
-def chat(build, chat_with):
-    """These have only the one target."""
-    return lambda drawn, files=None: chat_with(build(drawn, files))
+def chat(flowchart):
+    return flowchart
 
 
 def back(source, target, **data):

@@ -17,9 +17,8 @@ from ..support.model_server import EXIT, calling
 
 
 @pytest.fixture
-def chat(build, chat_with):
-    """These have only the one target."""
-    return lambda drawn, files=None: chat_with(build(drawn, files))
+def chat(flowchart):
+    return flowchart
 
 
 def test_the_run_waits_and_goes_on_without_repeating(chat, models):

@@ -152,3 +152,11 @@ DRAFT, JUDGE = llm("draft", key="text"), llm("judge", key="ok")
 def test_the_judge_is_passed_over_however_it_is_consulted(run, models, root):
     models.script(judge="yes")
     assert run(canvas(root)).output == "draft 1"
+
+
+def test_the_judge_is_passed_over_when_the_workflow_ends_in_the_loop(run):
+    stop = node("stop", "exit", scope="workflow", when="verdict == 'critic 1'")
+    rounds = loop(
+        llm("writer"), llm("critic", key="verdict"), stop, until="verdict == 'good'"
+    )
+    assert run(canvas(rounds)).output == "writer 1"

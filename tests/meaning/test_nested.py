@@ -41,9 +41,8 @@ def spoil(state):
 
 
 @pytest.fixture
-def chat(build, chat_with):
-    """These have only the one target."""
-    return lambda drawn, files=None: chat_with(build(drawn, files))
+def chat(flowchart):
+    return flowchart
 
 
 def step(name, **config):

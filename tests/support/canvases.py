@@ -53,6 +53,35 @@ def human(id_, prompt, key=None, **config):
     return node(id_, "human", prompt=prompt, outputKey=key, **config)
 
 
+def hub(*children, id_="talk", **config):
+    return node(id_, "hub", *children, **config)
+
+
+def roleplay(id_="pair", **config):
+    usual = {
+        "userRole": "Editor",
+        "assistantRole": "Writer",
+        "specifyTask": False,
+        "planTask": False,
+    }
+    return node(id_, "roleplay", **usual | config)
+
+
+def workforce(*workers, id_="team", **config):
+    return node(id_, "workforce", *workers, **config)
+
+
+def plan(**subtasks):
+    """Each is "WORKER", or "WORKER ID..." with the ids that it depends on."""
+    words = {id_: text.split() for id_, text in subtasks.items()}
+    return {
+        "subtasks": [
+            {"id": id_, "task": f"Do {id_}", "worker": worker, "depends_on": needs}
+            for id_, (worker, *needs) in words.items()
+        ]
+    }
+
+
 def assign(id_, **values):
     return node(id_, "custom", set=values)
 

@@ -61,6 +61,11 @@ class Call:
         ]
 
     @property
+    def turns(self):
+        """Gemini's messages, each with its role."""
+        return [(one["role"], _text_in(one)) for one in self.body["contents"]]
+
+    @property
     def shown(self):
         """Each message's text, without the wording that marks it as quoted."""
         quoted = re.compile(r"said:\n<<<BEGIN\w+>>>\n(.*)\n<<<END\w+>>>", re.DOTALL)

@@ -3,6 +3,7 @@
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
+from pydantic.alias_generators import to_camel
 
 from .base import (
     Amount,
@@ -83,12 +84,15 @@ class ContainerConfig(Config):
     sub_agents: tuple[str, ...] = ()
 
 
-class LoopConfig(ContainerConfig):
+class RepeatingConfig(ContainerConfig):
+    until: Phrase = ""
+
+
+class LoopConfig(RepeatingConfig):
     """Children that run in rounds."""
 
     max_iterations: Count | None = None
     repeat_while: Phrase = Field("", alias="while")
-    until: Phrase = ""
 
 
 class ConditionConfig(ContainerConfig):
@@ -145,7 +149,77 @@ class HumanConfig(Config):
     output_key: str = ""
 
 
-KeyedConfig = LlmConfig | CustomConfig | MapConfig | SubflowConfig | HumanConfig
+class HubConfig(RepeatingConfig):
+    """A group chat, in which the children speak in turn."""
+
+    announcement: str = ""
+    rounds: Count | None = None
+    output: Phrase = ""
+    output_key: str = ""
+
+
+class BroadcastConfig(Config):
+    """A message to all who are in the hub."""
+
+    message: str = ""
+
+
+class MembershipConfig(Config):
+    """Adds participants to the hub, or removes them."""
+
+    add: Refs = ()
+    remove: Refs = ()
+
+
+class TeamConfig(Config):
+    task: str = ""
+    planner_instruction: str = ""
+    output_key: str = ""
+
+    def templates(self) -> dict[str, str]:
+        """Those that are given, by their names in the file."""
+        fields = (name for name, _ in self if name.endswith(("task", "_instruction")))
+        given = {to_camel(name): getattr(self, name) for name in fields}
+        return {k: text for k, text in given.items() if text and isinstance(text, str)}
+
+
+class RoleplayConfig(TeamConfig):
+    """Two models, one of which directs the other until the task is done."""
+
+    assistant_role: str = ""
+    user_role: str = ""
+    assistant_instruction: str = ""
+    user_instruction: str = ""
+    specifier_instruction: str = ""
+    specify_task: bool = True
+    plan_task: bool = True
+    max_turns: Count = 10
+    done_signal: Annotated[str, Field(pattern=r"\w")] = "TASK_DONE"
+    transcript_key: str = ""
+
+
+class WorkforceConfig(TeamConfig, ContainerConfig):
+    """Workers, among whom a planner and a coordinator share out a task."""
+
+    coordinator_instruction: str = ""
+    reassigner_instruction: str = ""
+    new_worker_instruction: str = ""
+    composer_instruction: str = ""
+    max_attempts: Count = 3
+    max_subtasks: Count = 12
+    max_concurrency: Count = 8
+    subtasks_key: str = ""
+
+
+KeyedConfig = (
+    LlmConfig
+    | CustomConfig
+    | MapConfig
+    | SubflowConfig
+    | HumanConfig
+    | HubConfig
+    | TeamConfig
+)
 
 CONFIGS: dict[str, type[Config]] = {
     "llm": LlmConfig,
@@ -161,5 +235,9 @@ CONFIGS: dict[str, type[Config]] = {
     "map": MapConfig,
     "subflow": SubflowConfig,
     "human": HumanConfig,
+    "roleplay": RoleplayConfig,
+    "hub": HubConfig,
+    "broadcast": BroadcastConfig,
+    "membership": MembershipConfig,
+    "workforce": WorkforceConfig,
 }
-UNSUPPORTED_TYPES = ("roleplay", "hub", "workforce")

@@ -7,7 +7,11 @@ from ..diagnostics import JsonPath, Spot, code_span
 from .configs import Config
 from .document import Document, InputSpec, McpServer
 
-CONTAINERS = ("sequential", "parallel", "loop", "map")
+CONTAINERS = ("sequential", "parallel", "loop", "map", "hub", "workforce")
+# Those whose children do not follow one another, and those whose children go round.
+UNORDERED, REPEATING = ("parallel", "workforce"), ("loop", "hub")
+# Nodes that run models of their own.
+TEAMS = ("roleplay", "workforce")
 
 
 class Mention(NamedTuple):

@@ -16,7 +16,6 @@ from ..diagnostics import (
 from ..limits import MAX_NODES
 from .configs import (
     CONFIGS,
-    UNSUPPORTED_TYPES,
     ConditionConfig,
     Config,
     ContainerConfig,
@@ -125,12 +124,6 @@ def _node(raw: Any, path: JsonPath, report: Report) -> Node | None:
 def _node_type(written: str, path: JsonPath, report: Report) -> str:
     if written in CONFIGS:
         return written
-    if written in UNSUPPORTED_TYPES:
-        message = f"this version of canvasc cannot compile `{written}` nodes"
-        report.append(
-            Diagnostic(Code.UNSUPPORTED_FEATURE, message, Spot(path), "remove it")
-        )
-        return "unknown"
     meant = closest(written.removesuffix("agent"), CONFIGS)
     if written:
         message = f"unknown node type {code_span(written)}"

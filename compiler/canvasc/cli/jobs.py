@@ -70,8 +70,7 @@ def prepared(job: Job) -> Iterator[Prepared]:
         inputs, script = workflow.inputs_from(job.inputs), None
         if job.replies:
             file = CanvasFile(_short(Path(job.replies)))
-            nodes = sorted({node for _, node in workflow.callers})
-            script, faults = read_script(file.read(), file.name, nodes)
+            script, faults = read_script(file.read(), file.name, workflow.scriptable)
             show_diagnostics(faults, file.name)
             if faults:
                 raise CannotRun(f"{file.name}: {faults[0].message}", "")

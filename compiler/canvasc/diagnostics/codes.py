@@ -14,7 +14,6 @@ class Code(StrEnum):
     MISSING_FIELD = auto()
     INVALID_FIELD = auto()
     UNKNOWN_FIELD = auto()
-    UNSUPPORTED_FEATURE = auto()
     LITERAL_API_KEY = auto()
     # The drawing
     MISSING_ROOT = auto()
@@ -29,6 +28,7 @@ class Code(StrEnum):
     ORPHAN_NODE = auto()
     EMPTY_CONTAINER = auto()
     INVALID_EXIT = auto()
+    INVALID_MEMBER = auto()
     CANNOT_WAIT = auto()
     UNREACHABLE_NODE = auto()
     TOO_MANY_CALLS = auto()

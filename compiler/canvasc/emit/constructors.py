@@ -71,6 +71,8 @@ class Constructors:
             case ir.Human():
                 yield f"prompt={template(agent.prompt, self._use)}"
                 yield from given(choices=agent.choices, output_key=agent.output_key)
+            case ir.Say():
+                yield f"message={template(agent.message, self._use)}"
             case ir.Map() | ir.Subflow():
                 yield from self._nested(agent)
             case ir.Step():
@@ -114,6 +116,7 @@ class Constructors:
                     attempts=attempts, seconds=agent.seconds, error_key=agent.error_key
                 )
                 yield from given(watched_by=agent.watched_by or None)
+                yield from lambdas(self._use, gives_up=agent.gives_up)
             case ir.Gate(kind="Begin"):
                 yield "before_agent_callback=workflow_turn.begin"
             case ir.Gate(kind="Finish"):
@@ -134,16 +137,24 @@ class Constructors:
         if isinstance(agent, ir.Map):
             yield from lambdas(self._use, over=agent.over)
             yield from given(
-                list_name=agent.list_name,
+                list_name=None if agent.where else agent.list_name,
                 item=agent.item,
                 max_concurrency=agent.max_concurrency,
             )
-        elif agent.inputs:
-            pairs = (
+            for keyword, prompt in (("message", agent.message), ("where", agent.where)):
+                yield from (
+                    [f"{keyword}={template(prompt, self._use)}"] if prompt else ()
+                )
+        else:
+            pairs = [
                 f"{string(k)}: lambda state: {python_for(v, self._use)}"
                 for k, v in agent.inputs.items()
+            ]
+            yield from [bracketed("inputs={", pairs, "}")] if pairs else ()
+            yield from given(
+                joins_conversation=agent.joins_conversation or None,
+                exports=agent.exports or None,
             )
-            yield bracketed("inputs={", pairs, "}")
         if agent.reads != ():
             yield f"reads={data(agent.reads)}"
         yield from given(output_key=agent.output_key)
@@ -154,6 +165,7 @@ _CLASSES: dict[type[ir.Agent], str] = {
     ir.Step: "StepAgent",
     ir.HandOver: "HandOver",
     ir.Human: "HumanAgent",
+    ir.Say: "Say",
     ir.Map: "MapAgent",
     ir.Subflow: "SubflowAgent",
     ir.Checked: "CheckedAgent",

@@ -42,9 +42,10 @@ _NAMES = {
     "._shim.litellm_key": "key_from no_key",
     "._shim.litellm_tools": "ADK_RUNS_TOOLS",
     "._shim.loop": "GuardedLoopAgent",
-    "._shim.loose": "among as_case as_number compare no_case_for same_text",
+    "._shim.loose": "among as_case as_number compare declares no_case_for same_text",
     "._shim.noop": "NoopAgent",
     "._shim.own_agent": "CheckedAgent",
+    "._shim.rooms": "IfPresent Members Minutes Say",
     "._shim.routing": "Router run_routed",
     "._shim.state": "State",
     "._shim.step": "StepAgent",
@@ -69,7 +70,9 @@ class Imports:
         return ".".join((symbol.alias, *symbol.attributes))
 
     def shim_modules(self) -> set[str]:
-        modules = (MODULE_OF[name] for name in self.used)
+        modules = [MODULE_OF[name] for name in self.used] + [
+            s[0] for s in self._symbols
+        ]
         return {m.removeprefix("._shim.") for m in modules if m.startswith("._shim.")}
 
     def sections(self) -> tuple[tuple[tuple[str, str], ...], ...]:

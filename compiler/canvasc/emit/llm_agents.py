@@ -42,6 +42,7 @@ def hooks(llm: ir.Llm, use: Imports, is_root: bool) -> str:
         arguments.append(f"message={template(llm.message, use)}")
     elif llm.context != "conversation":
         arguments.append(f"context={string(llm.context)}")
+    arguments += given(partner=llm.partner)
     for kind, functions in llm.callbacks.items():
         if kind not in _STOCK_CALLBACKS:
             arguments.append(f"{kind}=[{', '.join(map(use.symbol, functions))}]")

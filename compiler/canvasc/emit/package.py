@@ -29,14 +29,15 @@ class Package(NamedTuple):
 
 def emit_package(workflow: Workflow, timestamp: str | None = None) -> Package:
     flows = [workflow, *workflow.subflows]
-    modules, used = {}, Imports()
+    modules, used, shims = {}, set(), {"__init__", "command_line", "protocol"}
     for flow in flows:
         imports, name = Imports(), "agent" if flow is workflow else flow.package
         modules[f"{name}.py"] = agent_module(flow, imports, timestamp)
-        used.used |= imports.used
+        used |= imports.used
+        shims |= imports.shim_modules()
     requirements = [
-        _ADK_WITH_MCP if "McpServer" in used.used else _ADK,
-        *[_LITELLM] * ("LiteLlm" in used.used),
+        _ADK_WITH_MCP if "McpServer" in used else _ADK,
+        *[_LITELLM] * ("LiteLlm" in used),
         *(line for flow in flows for line in flow.requirements),
     ]
     files = {
@@ -46,7 +47,7 @@ def emit_package(workflow: Workflow, timestamp: str | None = None) -> Package:
         "requirements.txt": filled(
             "requirements.txt", requirements=dict.fromkeys(requirements)
         ),
-        **_shim_files({"__init__", "command_line", "protocol", *used.shim_modules()}),
+        **_shim_files(shims),
         **workflow.user_code,
     }
     agents = [agent for flow in flows for agent in children_first(flow.root)]
@@ -64,6 +65,7 @@ def emit_package(workflow: Workflow, timestamp: str | None = None) -> Package:
         tool_outputs={
             n: keys for flow in flows[::-1] for n, keys in flow.tool_outputs.items()
         },
+        parts={id_: node for flow in flows for id_, node in flow.parts.items()},
         nodes={
             a.names.agent: a.names.node_id
             for a in agents

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from functools import reduce
 from operator import or_
 
-from ..canvas.configs import LoopConfig
+from ..canvas.configs import RepeatingConfig
 from ..canvas.model import Canvas, Mention, Node
 from ..contents import Contents
 from ..diagnostics import Spot, code_span
@@ -34,6 +34,7 @@ from ..structure.outline import (
 from ..syntax.conditions import Condition
 from .graph import Definition, Point
 from .graphs import add_graph
+from .hubs import Hubs
 from .points import Flow, Points
 from .sealed import add_sealed
 from .values import ERROR, NO_ERROR, UNKNOWN, USER_INPUT, WrittenValues, input_value
@@ -71,7 +72,7 @@ class _Builder(Points):
         self, contents: Mapping[Node, Contents], values: WrittenValues
     ) -> None:
         super().__init__(contents)
-        self.values = values
+        self.values, self._hubs = values, Hubs(self, values)
         # For a cycle, by entry: the points that lead into it, and where a round begins.
         self._entered: dict[Cycle, dict[int, list[Point]]] = defaultdict(
             lambda: defaultdict(list)
@@ -89,9 +90,10 @@ class _Builder(Points):
                 entries[body].append(entry)
             entered = [(body, self.merge(points)) for body, points in entries.items()]
             return self.merge([self.run(b, p) if b and p else p for b, p in entered])
+        skipped = self._hubs.way_round(place, at)
         if isinstance(place, Leaf | Group) and place.node and catches(place.node):
-            return self._attempts(place, place.node, at)
-        return self._plainly(place, at)
+            return self.merge([self._attempts(place, place.node, at), skipped])
+        return self.merge([self._plainly(place, at), skipped])
 
     def routes(self, place: Place, at: Point) -> list[Point | None]:
         """The same for a vertex: where each of its routes starts."""
@@ -110,12 +112,16 @@ class _Builder(Points):
         match place:
             case Leaf():
                 return self._leaf(place, at)
+            case Sealed(kind="workforce"):
+                return add_sealed(place, at, self, self.values, self._one_of)
             case Sealed():
                 return add_sealed(place, at, self, self.values, self._sequence)
+            case Group(kind="hub"):
+                return self._hubs.add(place, at, self._loop)
             case HandOver():
                 return self._hand_over(place, at)
-            case Group(node=Node(config=LoopConfig() as config) as node):
-                return self._loop(place, node, config, at)
+            case Group(kind="loop"):
+                return self._loop(place, at)
             case Group(kind="parallel"):
                 return self._parallel(place, at)
             case Group():
@@ -141,7 +147,7 @@ class _Builder(Points):
         if not node.config.error_key:
             self.may_fail(failed, node)
             return end
-        inside = (p.node for p in places_in(place) if isinstance(p, Leaf | Sealed))
+        inside = (p.node for p in places_in(place) if isinstance(p, Leaf | Group))
         keys = [key.name for one in inside if one for key in self.contents[one].writes]
         return self.merge(
             [end and self._error(node, end), failed and self._error(node, failed, keys)]
@@ -218,6 +224,9 @@ class _Builder(Points):
             at = end
         return at
 
+    def _one_of(self, children: list[Place], at: Point) -> Point | None:
+        return self.merge([self.run(child, at) for child in children])
+
     def _parallel(self, group: Group, fork: Point) -> Point | None:
         branches = []
         for child in group.children:
@@ -236,10 +245,10 @@ class _Builder(Points):
             return None
         return self.point(ends, joined=everyone) if ends else fork
 
-    def _loop(
-        self, loop: Group, node: Node, config: LoopConfig, at: Point
-    ) -> Point | None:
-        conditions = self.contents[node].conditions
+    def _loop(self, loop: Group, at: Point) -> Point | None:
+        node = loop.node
+        assert node and isinstance(node.config, RepeatingConfig)
+        conditions, config = self.contents[node].conditions, node.config
         outer_exits, self.exits["loop"] = self.exits["loop"], []
         leaving: list[Point | None] = []
         end: Point | None

@@ -27,7 +27,8 @@ def add_sealed(
     points.may_fail(at, node)
     first, bound = len(points.flow.graph.points), values.bound
     with points.sealed():
-        start = points.point([at], node=node)
+        start = points.point([at], node=node, reads=contents.reads if contents else [])
+        points.flow.points[place, ()] = start
         if contents and contents.item:
             element = _element_of(over, values)
             values.bound = bound | {contents.item.name: element}

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from ..canvas.configs import HumanConfig
 from ..canvas.document import InputSpec
-from ..canvas.model import Node
+from ..canvas.model import TEAMS, Node
 from ..contents import Contents
 from ..ir.schemas import (
     ANYTHING,
@@ -35,10 +35,14 @@ UNKNOWN = Value(ANYTHING)
 NO_ERROR = Value(Scalar("null", choices=(None,)))
 ERROR = Value(TEXT)
 USER_INPUT = Value(TEXT, "person")
+_LIST = Collection("array", ANYTHING)
 _OUTPUTS: dict[str, Schema] = {
     "llm": TEXT,
     "subflow": ANYTHING,
-    "map": Collection("array", ANYTHING),
+    "map": _LIST,
+    "roleplay": TEXT,
+    "workforce": TEXT,
+    "hub": _LIST,
 }
 
 
@@ -138,7 +142,7 @@ class WrittenValues:
         for node, one in contents.items():
             for written in one.writes:
                 self._writers[written.name].append(node)
-            if node.type in ("llm", "subflow", "human") and one.output_key:
+            if node.type in ("llm", "subflow", "human", *TEAMS) and one.output_key:
                 (person_keys if node.type == "human" else model_keys).append(
                     one.output_key.name
                 )
@@ -163,6 +167,8 @@ class WrittenValues:
                 return Value(Scalar("string", choices=config.choices), "person")
             if node.type in _OUTPUTS:
                 return Value(contents.schema or _OUTPUTS[node.type], "model")
+        if contents.record_key and key == contents.record_key.name:
+            return Value(_LIST, "model")
         if key not in contents.assignments:
             return UNKNOWN
         schema = _schema_of(contents.assignments[key])

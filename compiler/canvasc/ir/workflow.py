@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, NewType
 
 from .expressions import Expression
@@ -72,14 +72,16 @@ class Llm:
     endpoint: Endpoint
     sampling: Sampling
     instruction: Prompt
-    context: str
-    message: Prompt | None
+    context: str = "conversation"
+    message: Prompt | None = None
     # The classes of its reply, each after those that it uses.
-    schema: tuple[SchemaClass, ...]
-    output_key: str | None
-    tools: tuple[Tool, ...]
+    schema: tuple[SchemaClass, ...] = ()
+    output_key: str | None = None
+    tools: tuple[Tool, ...] = ()
     # By kind, such as "before_model".
-    callbacks: dict[str, tuple[Symbol, ...]]
+    callbacks: dict[str, tuple[Symbol, ...]] = field(default_factory=dict)
+    # The agent whose words it is shown as a user's, and not quoted.
+    partner: AgentName | None = None
 
 
 @dataclass(frozen=True)
@@ -112,6 +114,9 @@ class Map:
     # The keys that the body is given. None for all.
     reads: tuple[str, ...] | None
     output_key: str | None
+    # For each element: what takes the place of the user's message, and what failures say.
+    message: Prompt | None = None
+    where: Prompt | None = None
 
 
 @dataclass(frozen=True)
@@ -122,6 +127,16 @@ class Subflow:
     inputs: dict[str, Expression]
     reads: tuple[str, ...] | None
     output_key: str | None
+    # Otherwise it starts with the user's message alone.
+    joins_conversation: bool = False
+    # Further keys that it writes, each with the body's key that fills it.
+    exports: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Say:
+    names: Names
+    message: Prompt
 
 
 @dataclass(frozen=True)
@@ -235,6 +250,7 @@ class Attempts:
     seconds: float | None
     error_key: str
     watched_by: dict[AgentName, float | None]
+    gives_up: Expression | None = None
 
 
 GateKind = Literal[
@@ -250,6 +266,9 @@ GateKind = Literal[
     "Settle",
     "ExitCheck",
     "HandBack",
+    "Members",
+    "IfPresent",
+    "Minutes",
 ]
 
 
@@ -293,6 +312,7 @@ Agent = (
     | Exit
     | Gate
     | Human
+    | Say
     | Map
     | Subflow
     | Container
@@ -325,6 +345,8 @@ class Workflow(NamedTuple):
     # What its conditions want of each node that calls a model, for mock replies.
     wishes: dict[str, list[Any]]
     tool_outputs: dict[str, dict[str, Any]]
+    # The ids of the models that a node runs of its own accord, each with that node's.
+    parts: dict[str, str]
     subflows: tuple[Workflow, ...] = ()
 
 

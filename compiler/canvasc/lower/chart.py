@@ -25,10 +25,8 @@ class Chart:
         self.places: dict[str, dict[str, Any]] = {}
         self._at = [0]
         self.has_company = False
-
-    @property
-    def is_in_loop(self) -> bool:
-        return len(self._at) > 1
+        # The rooms around here, each with the ids that have to be members to be here.
+        self._rooms: dict[str, list[str]] = {}
 
     def add(self, node: ir.Agent, ports: Sequence[Port], **facts: Any) -> ir.Names:
         self._at[-1] += 1
@@ -40,12 +38,20 @@ class Chart:
             ),
             **{
                 name: fact
-                for name, fact in facts.items()
-                if fact not in (None, False, [])
+                for name, fact in (facts | {"rooms": self._rooms}).items()
+                if fact not in (None, False, [], {})
             },
         }
         self.connect(ports, node.names)
         return node.names
+
+    def after(self, node: ir.Agent, ports: Sequence[Port]) -> list[Port]:
+        return [Port(self.add(node, ports))]
+
+    def aside(self, node: ir.Agent, ports: Sequence[Port]) -> list[Port]:
+        """In a room to itself, so that no other node hears it."""
+        with self.room(node.names):
+            return self.after(node, ports)
 
     def as_flowchart(self, names: ir.Names) -> ir.Flowchart:
         return ir.Flowchart(names, tuple(self.nodes), tuple(self.wires), self.places)
@@ -70,7 +76,11 @@ class Chart:
         return self.add(gate, ports, begins_round=begins_round)
 
     def then(
-        self, kind: ir.GateKind, name: str, ports: list[Port], **settings: Any
+        self,
+        kind: ir.GateKind,
+        name: ir.Names | str,
+        ports: list[Port],
+        **settings: Any,
     ) -> list[Port]:
         """A gate with one way on, unless nothing leads to it."""
         return [Port(self.gate(kind, name, ports, **settings))] if ports else []
@@ -93,6 +103,32 @@ class Chart:
         self._at.append(0)
         yield
         self._at.pop()
+
+    @contextmanager
+    def rounds(
+        self, counters: list[ir.Names], ports: list[Port]
+    ) -> Iterator[list[Port]]:
+        """A loop that can be entered again has its counters reset on the way in."""
+        if len(self._at) > 1:
+            marks = {names.agent: None for names in counters}
+            ports = self.then("Mark", f"start {counters[0].agent}", ports, marks=marks)
+        with self.loop():
+            yield ports
+
+    @contextmanager
+    def room(self, opener: ir.Names) -> Iterator[None]:
+        """What is said inside is not heard outside, nor after `opener` has run again."""
+        outer, self._rooms = self._rooms, {**self._rooms, opener.agent: []}
+        yield
+        self._rooms = outer
+
+    @contextmanager
+    def seat(self, member: str) -> Iterator[None]:
+        """What is inside hears the innermost room only while `member` is in it."""
+        outer, room = self._rooms, next(reversed(self._rooms))
+        self._rooms = {**outer, room: [*outer[room], member]}
+        yield
+        self._rooms = outer
 
     @contextmanager
     def in_company(self, has_company: bool = True) -> Iterator[None]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ..analysis import Analysis
-from ..canvas.model import Node
+from ..canvas.model import REPEATING, TEAMS, Node
 from ..structure.outline import Break, Choice, Group, Leaf, Place, Sealed, places_in
 from ..syntax.conditions import Condition
 
@@ -54,7 +54,7 @@ def _in_this_loop(place: Place) -> Iterator[Place]:
     yield place
     if isinstance(place, Choice) or (
         isinstance(place, Group)
-        and place.kind != "loop"
+        and place.kind not in REPEATING
         and not isinstance(place, Sealed)
     ):
         for child in place.children:
@@ -68,10 +68,8 @@ def _is_exit(place: Place) -> bool:
 
 
 def _speakers(place: Place, analysis: Analysis) -> list[Node]:
-    nodes = (
-        p.node for p in places_in(place) if isinstance(p, Leaf | Sealed) and p.node
-    )
-    speaking = ("llm", "human", "map", "subflow")
+    nodes = (p.node for p in places_in(place) if isinstance(p, Leaf | Group) and p.node)
+    speaking = ("llm", "human", "map", "subflow", "hub", *TEAMS)
     return [
         node for node in nodes if node.type in speaking or analysis.contents[node].ref
     ]

@@ -5,10 +5,12 @@ from functools import partial
 
 from ..analysis import Analysis
 from ..canvas.configs import (
+    BroadcastConfig,
     CustomConfig,
     HumanConfig,
     LlmConfig,
     MapConfig,
+    MembershipConfig,
     SubflowConfig,
 )
 from ..canvas.model import Node
@@ -48,6 +50,7 @@ class LeafLowering:
         self._subflows, self._lower_body = subflows, lower_body
         self._tools = ToolLowering(analysis, namer)
         self._aliases: dict[tuple[str, str], ir.PythonName] = {}
+        self.parts: dict[str, str] = {}
         self._classes: dict[Node, tuple[ir.SchemaClass, ...]] = {}
 
     def lower(self, leaf: Leaf, names: ir.Names, model: ModelChoice) -> ir.Agent:
@@ -60,8 +63,17 @@ class LeafLowering:
             case SubflowConfig():
                 return self._subflow(leaf, names, model.under(config.llm))
             case HumanConfig() if contents.instruction:
-                prompt = lower_prompt(contents.instruction, self._values_of(leaf))
+                prompt = lower_prompt(contents.instruction, self.values_of(leaf))
                 return ir.Human(names, prompt, config.choices, self._output_key(node))
+            case BroadcastConfig():
+                return ir.Say(
+                    names,
+                    lower_prompt(contents.templates["message"], self.values_of(leaf)),
+                )
+            case MembershipConfig():
+                return ir.Gate(
+                    names, "Members", {"add": config.add, "remove": config.remove}, {}
+                )
         if scope := exit_scope(leaf):
             when = self.expression(leaf, contents.conditions.get("when"))
             return ir.Exit(names, "loop" if scope == "loop" else "workflow", when)
@@ -98,10 +110,10 @@ class LeafLowering:
             module, attributes = "." + ".".join(packages), ref.names
         else:
             module, name, attributes = ref.source, ref.names[0], ref.names[1:]
-        return self._imported(module, name, attributes)
+        return self.imported(module, name, attributes)
 
-    def _imported(
-        self, module: str, name: str, attributes: tuple[str, ...]
+    def imported(
+        self, module: str, name: str, attributes: tuple[str, ...] = ()
     ) -> ir.Symbol:
         if (module, name) not in self._aliases:
             self._aliases[module, name] = self.namer.alias(name)
@@ -121,7 +133,7 @@ class LeafLowering:
     ) -> ir.Llm:
         node, config = leaf.node, leaf.node.config
         assert isinstance(config, LlmConfig)
-        contents, values_of = self.analysis.contents[node], self._values_of(leaf)
+        contents, values_of = self.analysis.contents[node], self.values_of(leaf)
         if contents.schema and node not in self._classes:
             self._classes[node] = schema_classes(
                 contents.schema, names.agent, self.namer
@@ -162,7 +174,7 @@ class LeafLowering:
         module = self._subflows.name_of(self.analysis.source.subflows[leaf.node], model)
         given = self.analysis.contents[leaf.node].expressions.items()
         inputs = {k: value for k, one in given if (value := self.expression(leaf, one))}
-        body = self._imported(".", module, ("root_agent",))
+        body = self.imported(".", module, ("root_agent",))
         return ir.Subflow(names, body, inputs, (), self._output_key(leaf.node))
 
     def _custom(self, leaf: Leaf, config: CustomConfig, names: ir.Names) -> ir.Agent:
@@ -182,11 +194,11 @@ class LeafLowering:
             return ir.Checked(
                 wrapper, (agent,), tuple(key.name for key in contents.writes)
             )
-        return ir.Assign(names, lower_data(contents.assignments, self._values_of(leaf)))
+        return ir.Assign(names, lower_data(contents.assignments, self.values_of(leaf)))
 
-    def _values_of(self, leaf: Leaf) -> ValuesOf:
+    def values_of(self, place: Place) -> ValuesOf:
         flow = self.analysis.flow
-        if flow and (point := flow.points.get((leaf, ()))):
+        if flow and (point := flow.points.get((place, ()))):
             return partial(values_at, point, graph=flow.graph)
         return lambda key: [UNKNOWN]
 

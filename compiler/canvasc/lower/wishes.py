@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ..analysis import Analysis
-from ..canvas.configs import LlmConfig
+from ..canvas.configs import LlmConfig, RoleplayConfig
 from ..flow.graph import Point
 from ..flow.wishes import Wish, needs_of, wish_about, wishes_for
 from ..structure.outline import (
@@ -22,6 +22,7 @@ from ..structure.outline import (
 from ..syntax.conditions import Condition
 from ..syntax.templates import Slot, Template
 from .judges import leaves_loop
+from .team import part_id
 
 # Lest the run fail; so that it ends; and for the rest.
 _NEEDED, _ENDS_LOOP, _WELCOME = range(3)
@@ -29,13 +30,15 @@ _MOST = 20
 # It passes for text and for a number.
 _SAMPLE = "1"
 
+_LAST_PARTS = {"roleplay": "assistant", "workforce": "composer"}
+
 _Wanted = tuple[int, Condition, Iterator[Wish]]
 
 
 def lower_wishes(analysis: Analysis) -> dict[str, list[Any]]:
     """For each node that calls a model: `[fields, test, other side]`."""
     if not (analysis.flow and analysis.meanings):
-        return {}
+        return dict(_of_teams(analysis))
     ranked = [
         (_NEEDED, wish, point)
         for point, meaning in analysis.meanings.items()
@@ -50,7 +53,20 @@ def lower_wishes(analysis: Analysis) -> dict[str, list[Any]]:
         for node, (_, *granted) in _askable(wish, point, analysis):
             if len(by_node[node]) < _MOST:
                 by_node[node][repr(granted)] = granted
-    return {node: list(by_node[node].values()) for node in sorted(by_node)}
+    granted_by = {node: list(by_node[node].values()) for node in sorted(by_node)}
+    return granted_by | dict(_of_teams(analysis))
+
+
+def _of_teams(analysis: Analysis) -> Iterator[tuple[str, list[Any]]]:
+    """That a role-play ends soon, and that a plan can be carried out."""
+    for node in analysis.contents:
+        if isinstance(node.config, RoleplayConfig):
+            yield part_id(node, "user"), [[[], "==", node.config.done_signal]]
+        elif node.type == "workforce":
+            yield (
+                part_id(node, "planner"),
+                [[["subtasks", None, "depends_on"], "len==", 0]],
+            )
 
 
 def lower_tool_outputs(analysis: Analysis) -> dict[str, dict[str, Any]]:
@@ -101,6 +117,8 @@ def _askable(
             continue
         if node.type == "llm":
             yield node.id, wish
+        elif node.type in _LAST_PARTS and not wish.fields:
+            yield part_id(node, _LAST_PARTS[node.type]), wish
         match analysis.contents[node].assignments.get(wish.key):
             case Template(parts=("", Slot(read=read), "")) if read and copies:
                 copied = wish._replace(key=read.key, fields=read.fields)

@@ -1,6 +1,6 @@
 """The nodes of a Workflow that a canvas's own nodes become."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -9,29 +9,50 @@ from ..ir import workflow as ir
 from ..ir.expressions import Expression
 from ..providers import ModelChoice
 from ..structure.branches import Branch
-from ..structure.outline import Choice, HandOver, Leaf, Place, Sealed, catches
+from ..structure.outline import (
+    Choice,
+    HandOver,
+    Leaf,
+    Place,
+    Sealed,
+    catches,
+    places_in,
+)
 from .chart import Chart, Port
 from .decisions import lower_decision
 from .joining import Exits
 from .leaves import LeafLowering
 from .names import Scope
 from .own_code import has_agent_callbacks, own_exit
+from .roleplay import lower_roleplay
 from .tools import hand_over_names
+
+# Lays a place out after these ports, and gives those that lead on.
+Lay = Callable[[Place, list[Port], ModelChoice, Exits], list[Port]]
 
 
 class WorkNodes:
     def __init__(self, leaves: LeafLowering, chart: Chart) -> None:
-        self.leaves, self._chart = leaves, chart
+        self.leaves, self.chart = leaves, chart
         self._analysis, self._namer = leaves.analysis, leaves.namer
         # The containers around here that catch failures, each with its timeout.
         self.watchers: dict[ir.AgentName, float | None] = {}
+        self._gives_up: Expression | None = None
         self.agents_of: dict[Place, list[ir.AgentName]] = {}
 
     @contextmanager
-    def watched_by(self, container: ir.Names, timeout: float | None) -> Iterator[None]:
+    def watched_by(
+        self,
+        container: ir.Names,
+        timeout: float | None,
+        gives_up: Expression | None = None,
+    ) -> Iterator[None]:
+        """While `gives_up` holds, a failure is not caught, and so can be resumed from."""
         self.watchers[container.agent] = timeout
+        outer, self._gives_up = self._gives_up, gives_up
         yield
         del self.watchers[container.agent]
+        self._gives_up = outer
 
     def gate(
         self,
@@ -43,7 +64,7 @@ class WorkNodes:
         **settings: Any,
     ) -> None:
         """One that can fail."""
-        self._chart.gate(
+        self.chart.gate(
             kind, names, ports, tests, is_watched=bool(self.watchers), **settings
         )
         exits.setdefault("failure", []).extend(
@@ -54,14 +75,18 @@ class WorkNodes:
         self, leaf: Leaf, ports: list[Port], model: ModelChoice, exits: Exits
     ) -> list[Port]:
         node, scope = leaf.node, own_exit(leaf)
-        agent = self.leaves.lower(leaf, self._namer.names_of(node), model)
+        agent = (
+            lower_roleplay(leaf, self.leaves, model)
+            if node.type == "roleplay"
+            else self.leaves.lower(leaf, self._namer.names_of(node), model)
+        )
         leaving = exits.setdefault(scope, []) if scope else []
         if isinstance(agent, ir.Exit) and agent.when:
             self.gate("Leave", agent.names, ports, exits, {"when": agent.when})
             leaving.append(Port(agent.names, "exit"))
             return [Port(agent.names, "on")]
         if isinstance(agent, ir.Exit | ir.Noop):
-            end = [Port(self._chart.add(ir.Noop(agent.names), ports))]
+            end = [Port(self.chart.add(ir.Noop(agent.names), ports))]
             leaving += end
             return [] if scope else end
 
@@ -69,23 +94,52 @@ class WorkNodes:
         if not scope:
             return ends
         key = agent.output_key if isinstance(agent, ir.Llm) else None
-        check = self._chart.names(f"{agent.names.agent} exits")
+        check = self.chart.names(f"{agent.names.agent} exits")
         gate = ir.Gate(check, "ExitCheck", {"node": names.agent, "output_key": key}, {})
-        self._chart.add(gate, ends, has_company=self._chart.has_company)
+        self.chart.add(gate, ends, has_company=self.chart.has_company)
         leaving.append(Port(check, "exit"))
         return [Port(check, "on")]
 
-    def map(
-        self, place: Sealed, ports: list[Port], model: ModelChoice, exits: Exits
+    def sealed(
+        self, place: Sealed, agent: ir.Agent, ports: list[Port], exits: Exits
     ) -> list[Port]:
-        agent = self.leaves.map(place, self._namer.names_of(place.owner), model)
         return self._work(place, place.owner, agent, ports, exits)[1]
+
+    def part(self, agent: ir.Agent, ports: list[Port], exits: Exits) -> list[Port]:
+        """One that can fail, and has no `retry`, `timeout` or `errorKey` of its own."""
+        names = self._add(agent, None, ports, exits, has_company=self.chart.has_company)
+        return [Port(names, "on" if self.watchers else None)]
+
+    def speaker(
+        self, container: Place, agent: ir.Agent, ports: list[Port], exits: Exits
+    ) -> list[Port]:
+        """The part that gives a container's output."""
+        self.agents_of[container] = [agent.names.agent]
+        return self.part(agent, ports, exits)
+
+    def past_judges(
+        self, loop: str, judges: list[Place], ports: list[Port]
+    ) -> list[Port]:
+        leaves = (leaf for judge in judges for leaf in places_in(judge))
+        names = [name for leaf in leaves for name in self.agents_of.get(leaf, ())]
+        return (
+            self.chart.then("Mark", f"{loop} done", ports, judges=names)
+            if names
+            else ports
+        )
+
+    def end_past_judges(
+        self, loop: str, judges: list[Place], exits: Exits, earlier: int
+    ) -> None:
+        """For the exits that end the workflow, but the `earlier` ones from outside the loop."""
+        ending = exits.get("workflow", [])
+        ending[earlier:] = self.past_judges(loop, judges, ending[earlier:])
 
     def hand_over(self, place: HandOver, ports: list[Port]) -> list[list[Port]]:
         """After its model: the ports for going on, and then for each target."""
         model = self.agents_of[place.children[0]][-1]
-        agent = ir.HandOver(self._chart.names(f"{model} hands over"), (), model, ())
-        names = self._chart.add(agent, ports)
+        agent = ir.HandOver(self.chart.names(f"{model} hands over"), (), model, ())
+        names = self.chart.add(agent, ports)
         return [
             [Port(names, route)] for route in ("on", *hand_over_names(place.targets))
         ]
@@ -96,13 +150,13 @@ class WorkNodes:
         writes = self._analysis.contents[node].all_writes
         is_typed = isinstance(agent, ir.Llm) and agent.schema
         facts = {
-            "has_company": self._chart.has_company,
+            "has_company": self.chart.has_company,
             "typed": getattr(agent, "output_key", None) or "" if is_typed else None,
             "temp_keys": [key.name for key in writes if key.name.startswith("temp:")],
         }
         routes: list[str | None] = [None]
         if isinstance(agent, ir.Human):
-            names = self._chart.add(agent, ports, **facts)
+            names = self.chart.add(agent, ports, **facts)
         else:
             names = self._add(agent, node, ports, exits, **facts)
             if self.watchers:
@@ -130,7 +184,7 @@ class WorkNodes:
         names = (
             self._namer.names_of(node)
             if is_own
-            else self._chart.names(f"after {node.label}")
+            else self.chart.names(f"after {node.label}")
         )
         scope = Scope(
             frozenset(["END", "caught", "failed", "__DEFAULT__"]), " case", " "
@@ -163,7 +217,7 @@ class WorkNodes:
         if is_tried or self._needs_parent(agent, node):
             config = node.config if node else None
             agent = ir.Attempts(
-                self._chart.names(
+                self.chart.names(
                     f"{agent.names.agent} {'attempts' if is_tried else 'once'}"
                 ),
                 (agent,),
@@ -171,8 +225,9 @@ class WorkNodes:
                 seconds=config.timeout if config else None,
                 error_key=config.error_key if config else "",
                 watched_by=dict(self.watchers),
+                gives_up=self._gives_up,
             )
-        names = self._chart.add(agent, ports, **facts)
+        names = self.chart.add(agent, ports, **facts)
         exits.setdefault("failure", []).extend(
             [Port(names, "failed")] * bool(self.watchers)
         )

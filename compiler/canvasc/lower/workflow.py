@@ -62,6 +62,7 @@ def _module(leaves: LeafLowering, model: ModelChoice) -> ir.Workflow:
         requirements=tuple(line.strip() for line in settings.requirements),
         user_code={},
         wishes=lower_wishes(analysis),
+        parts=leaves.parts,
         tool_outputs=lower_tool_outputs(analysis),
     )
 

@@ -16,6 +16,7 @@ from . import (
     invalid_field,
     invalid_json,
     invalid_key,
+    invalid_member,
     invalid_model,
     invalid_ref,
     invalid_schema,
@@ -35,7 +36,6 @@ from . import (
     unknown_field,
     unknown_key,
     unreachable_node,
-    unsupported_feature,
     wrong_target,
 )
 
@@ -45,7 +45,6 @@ RULES = (
     missing_field.RULE,
     invalid_field.RULE,
     unknown_field.RULE,
-    unsupported_feature.RULE,
     literal_api_key.RULE,
     missing_root.RULE,
     duplicate_node_id.RULE,
@@ -59,6 +58,7 @@ RULES = (
     orphan_node.RULE,
     empty_container.RULE,
     invalid_exit.RULE,
+    invalid_member.RULE,
     cannot_wait.RULE,
     unreachable_node.RULE,
     too_many_calls.RULE,

@@ -1,6 +1,6 @@
 """A `human` node is where the run cannot wait for it.
 
-On ADK, a `map`'s elements, a subflow and a node that is used as a tool each run in a
+On ADK, a `map`'s elements, a subflow, a workforce and a node that is used as a tool each run in a
 session of their own, which is gone when the run pauses. Ask before or after it: a `map`
 can prepare all items for one question, and a `loop` can ask one in each round. Nothing runs
 while a person thinks, so the node has no `retry`, `timeout` or `errorKey` either.

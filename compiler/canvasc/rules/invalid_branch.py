@@ -11,6 +11,7 @@ a branch leads to runs in that branch's place.
 from collections.abc import Iterator
 
 from ..analysis import Analysis
+from ..canvas.model import REPEATING
 from ..diagnostics import Code, Diagnostic
 from ..structure.outline import Choice, Graph, Group, Leaf, exit_scope
 from .rule import Rule, canvas, edge, llm, node
@@ -19,7 +20,7 @@ from .rule import Rule, canvas, edge, llm, node
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
     in_graphs = {c for p in analysis.places if isinstance(p, Graph) for c in p.children}
     for place in analysis.places:
-        if isinstance(place, Group) and place.kind == "loop" and place.children:
+        if isinstance(place, Group) and place.kind in REPEATING and place.children:
             yield from _stays_in_loop(place, analysis)
         if not isinstance(place, Choice) or place.children or place in in_graphs:
             continue

@@ -1,7 +1,7 @@
 """A child or a parent is not a node, or is given to a node that cannot hold others.
 
-Only `sequential`, `parallel`, `loop`, `map` and `condition` nodes have children. A
-model's `subAgents` must be nodes too.
+Only `sequential`, `parallel`, `loop`, `map`, `hub`, `workforce` and `condition` nodes
+have children. A model's `subAgents` must be nodes too.
 """
 
 from collections.abc import Iterator

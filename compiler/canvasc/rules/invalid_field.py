@@ -43,12 +43,27 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
                         one.field("choices", index),
                         "make each differ by more than case or punctuation",
                     )
+        if one.type == "workforce":
+            yield from _deaf_workers(one, analysis)
         if one.type == "custom" and isinstance(config, CustomConfig):
             yield from _custom(one, config)
             for key in contents.writes if config.assignments else ():
                 if key.name not in contents.assignments:
                     message = f"{one.title} does not set {code_span(key.name)}"
                     yield _fault(message, key.path, "a `set` node writes only its keys")
+
+
+def _deaf_workers(workforce: Node, analysis: Analysis) -> Iterator[Diagnostic]:
+    for worker, _ in analysis.wiring.children(workforce):
+        contents = analysis.contents[worker]
+        if contents.message and all(
+            read.key != "user_input" for read in contents.reads
+        ):
+            message = (
+                f"the worker {worker.title} is shown its `input`, and not its subtask"
+            )
+            hint = "put `{user_input}` in it, which for a worker is the subtask"
+            yield _fault(message, worker.field("input"), hint)
 
 
 def _defaults(canvas: Canvas) -> Iterator[Diagnostic]:

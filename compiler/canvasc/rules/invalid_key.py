@@ -4,12 +4,14 @@
 generated code's own. A template can read only a key whose name is letters, digits and
 `_`. A `temp:` key is never stored, so it cannot persist. An `errorKey` is unset after a
 success, so it cannot be an input or an output too. A map or a subflow cannot write
-`user:` and `app:` keys.
+`user:` and `app:` keys. In a canvas with a `roleplay` or a `workforce`, keys that start
+with `_` are theirs.
 """
 
 from collections.abc import Iterator
 
 from ..analysis import Analysis
+from ..canvas.model import TEAMS
 from ..diagnostics import Code, Diagnostic, JsonPath, Spot, code_span
 from ..shim.state import BOOKKEEPING
 from ..structure.outline import sealed_leaves
@@ -26,6 +28,24 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
             yield _fault(
                 f"the key {code_span(key)} is reserved", path, "use another name"
             )
+    if team := next((one for one in analysis.contents if one.type in TEAMS), None):
+        named = {key: one.path for key, one in analysis.written.items()}
+        named |= {key: ("inputs", key) for key in canvas.inputs}
+        named |= {
+            key: one.spot.path or () for key, one in analysis.implicit_inputs.items()
+        }
+        for key, path in named.items():
+            if key.startswith("_"):
+                message = f"keys that start with `_` are kept for the {team.type} {team.title}"
+                yield _fault(message, path, f"give {code_span(key)} another name")
+    for one in analysis.contents.values():
+        if (
+            one.record_key
+            and one.output_key
+            and one.record_key.name == one.output_key.name
+        ):
+            message = f"{code_span(one.record_key.name)} is the node's `outputKey` too"
+            yield _fault(message, one.record_key.path, "give each a name of its own")
     values = {
         one.output_key.name for one in analysis.contents.values() if one.output_key
     }

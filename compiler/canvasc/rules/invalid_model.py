@@ -39,7 +39,12 @@ def model_configs(analysis: Analysis) -> Iterator[tuple[ModelConfig, JsonPath]]:
     if (defaults := analysis.canvas.settings.defaults) and defaults.llm:
         yield defaults.llm, ("defaults", "modelConfig")
     for node in analysis.contents:
-        if node.config.llm and node.type in ("llm", "subflow", *CAN_HAVE_CHILDREN):
+        if node.config.llm and node.type in (
+            "llm",
+            "subflow",
+            "roleplay",
+            *CAN_HAVE_CHILDREN,
+        ):
             yield node.config.llm, node.field("modelConfig")
 
 

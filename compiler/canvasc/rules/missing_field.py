@@ -3,29 +3,50 @@
 A canvas needs `name`, `rootAgentId` and `nodes`; a node needs `id` and `type`; an edge
 needs `source` and `target`. A `custom` node needs `function`, `agentClass` or `set`; a
 `map` needs `over`, a `human` its `prompt`, and a `subflow` its `canvas` and that one's inputs.
+A `roleplay` needs both roles, a `workforce` a worker, a `broadcast` its `message`, and a
+`membership` node `add` or `remove`.
 `null`, `""` and `[]` count as missing.
 """
 
 from collections.abc import Iterator
 
+from pydantic.alias_generators import to_snake
+
 from ..analysis import Analysis
-from ..canvas.configs import CustomConfig
+from ..canvas.configs import CustomConfig, MembershipConfig
 from ..diagnostics import Code, Diagnostic, Spot, code_span, listed
 from .rule import Rule, canvas, llm
 
-_NEEDED = {"map": "over", "subflow": "canvas", "human": "prompt"}
+_NEEDED = {
+    "map": ["over"],
+    "subflow": ["canvas"],
+    "human": ["prompt"],
+    "broadcast": ["message"],
+    "roleplay": ["assistantRole", "userRole"],
+}
 
 
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
     for node in analysis.contents:
         config = node.config
-        if (name := _NEEDED.get(node.type)) and not getattr(config, name):
-            message = f"the {node.type} node {node.title} has no `{name}`"
+        for name in _NEEDED.get(node.type, ()):
+            if not getattr(config, to_snake(name)):
+                message = f"the {node.type} node {node.title} has no `{name}`"
+                hint = f"give `{name}` a value"
+                yield Diagnostic(
+                    Code.MISSING_FIELD, message, Spot(node.field(name)), hint
+                )
+        if isinstance(config, MembershipConfig) and not (config.add or config.remove):
+            message = f"the membership node {node.title} names no one"
             yield Diagnostic(
-                Code.MISSING_FIELD,
-                message,
-                Spot(node.field(name)),
-                f"give `{name}` a value",
+                Code.MISSING_FIELD, message, node.spot, "give it `add` or `remove`"
+            )
+        if node.type == "workforce" and not (
+            node.children or analysis.wiring.children(node)
+        ):
+            message = f"the workforce {node.title} has no workers"
+            yield Diagnostic(
+                Code.MISSING_FIELD, message, node.spot, "list them in `data.children`"
             )
         if subflow := analysis.source.subflows.get(node):
             given = analysis.contents[node].expressions

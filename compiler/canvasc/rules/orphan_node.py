@@ -6,7 +6,7 @@ A `start` marker that only points at what runs first is not an orphan.
 from collections.abc import Iterator
 
 from ..analysis import Analysis
-from ..canvas.model import Node
+from ..canvas.model import UNORDERED, Node
 from ..diagnostics import Code, Diagnostic
 from ..structure.wiring import Wiring
 from .rule import Rule, canvas, llm, node
@@ -41,7 +41,7 @@ def _first_ids(root: Node, wiring: Wiring) -> set[str]:
         if (one := waiting.pop()).id not in ids:
             ids.add(one.id)
             children = [child.node for child in wiring.children(one)]
-            waiting += children if one.type == "parallel" else children[:1]
+            waiting += children if one.type in UNORDERED else children[:1]
     return ids
 
 

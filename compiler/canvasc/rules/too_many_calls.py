@@ -3,14 +3,14 @@
 `adk run`, `adk web` and a plain `Runner` stop at that cap. `python -m NAME` lifts it,
 as every loop of a canvas is bounded. The count takes each loop at its most rounds and
 each choice at its dearest branch, but all the branches of a graph. It leaves out tool
-rounds, and maps and subflows, in which ADK counts afresh.
+rounds, and maps, subflows, role-plays and workforces, in which ADK counts afresh.
 """
 
 from collections.abc import Iterator
 from math import prod
 
 from ..analysis import Analysis
-from ..canvas.configs import LoopConfig
+from ..canvas.configs import RepeatingConfig
 from ..diagnostics import Code, Diagnostic
 from ..structure.outline import (
     Choice,
@@ -57,7 +57,7 @@ def _most_calls(place: Place, max_visits: int) -> int:
         )
         rounds = prod(repeat.rounds or max_visits for repeat in repeats)
         rounds *= max_visits if place.needs_bound else 1
-    elif place.node and isinstance(place.node.config, LoopConfig):
+    elif place.node and isinstance(place.node.config, RepeatingConfig):
         rounds = rounds_of(place.node.config) or max_visits
     return sum(calls) * rounds * attempts
 

@@ -1,7 +1,8 @@
 """The target `agents` is asked for, and cannot express the canvas.
 
-Free graphs, `map`, `subflow` and `human` nodes, `retry`, `timeout`, `errorKey`, and a tool
-that is more than one model need the target `workflow`, which is chosen by itself if no target is named.
+Free graphs, `map`, `subflow`, `human`, `roleplay`, `hub` and `workforce` nodes, `retry`,
+`timeout`, `errorKey`, and a tool that is more than one model need the target `workflow`,
+which is chosen by itself if no target is named.
 """
 
 from collections.abc import Iterator

@@ -38,16 +38,21 @@ class Rehearsal:
     # By node id.
     wishes: Mapping[str, list[Wish]]
     tool_outputs: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    # The node that each part of a team belongs to.
+    teams: Mapping[str, str] = field(default_factory=dict)
     # How many calls each node has made.
     calls: Counter[str] = field(default_factory=Counter)
 
     def cast(self, agent: LlmAgent, node: str) -> bool:
         """Gives the agent a stand-in, and says so, if it is to have one."""
+        wishes = self.wishes.get(node, [])
+        if node not in self.script and self.teams.get(node) in self.script:
+            node = self.teams[node]
         if needs_one := self.is_mock or node in self.script:
             # ADK's built-in tools look at the model's name.
             name = getattr(agent.model, "model", agent.model) or DEFAULT_MODEL
             agent.model = _StandIn(
-                model=str(name), answer=partial(self._answer, agent, node)
+                model=str(name), answer=partial(self._answer, agent, node, wishes)
             )
         if self.is_mock and node not in self.script and node in self.tool_outputs:
             writing = partial(_write, self.tool_outputs[node])
@@ -63,17 +68,23 @@ class Rehearsal:
             if mark := event.get("custom_metadata", {}).get(_CALL):
                 self.calls |= Counter(mark)
 
-    def _answer(self, agent: LlmAgent, node: str, request: LlmRequest) -> LlmResponse:
+    def _answer(
+        self, agent: LlmAgent, node: str, wishes: list[Wish], request: LlmRequest
+    ) -> LlmResponse:
         self.calls[node] += 1
         return LlmResponse(
-            content=Content(role="model", parts=[self._part(agent, node, request)]),
+            content=Content(
+                role="model", parts=[self._part(agent, node, wishes, request)]
+            ),
             usage_metadata=GenerateContentResponseUsageMetadata(
                 prompt_token_count=0, candidates_token_count=0, total_token_count=0
             ),
             custom_metadata={_CALL: {node: self.calls[node]}},
         )
 
-    def _part(self, agent: LlmAgent, node: str, request: LlmRequest) -> Part:
+    def _part(
+        self, agent: LlmAgent, node: str, wishes: list[Wish], request: LlmRequest
+    ) -> Part:
         replies = self.script.get(node, [])
         if self.calls[node] <= len(replies):
             return _as_part(replies[self.calls[node] - 1])
@@ -85,7 +96,6 @@ class Rehearsal:
         # Every other call, so that the node has written its key by the time it leaves.
         if "exit_loop" in request.tools_dict and self.calls[node] % 2 == 0:
             return _as_part({"tool": "exit_loop"})
-        wishes = self.wishes.get(node, [])
         text = f"Mock reply {self.calls[node]} from {agent.name}."
         schema: Any = agent.output_schema
         if not schema:

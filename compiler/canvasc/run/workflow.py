@@ -33,12 +33,21 @@ class Workflow:
         self._declared = turn.inputs if turn else {}
         file = folder / manifest.FILE_NAME
         self._manifest = manifest.loads(file.read_bytes()) if turn else None
+        self._teams = self._manifest.parts if self._manifest else {}
         # Each agent that calls a model, with the id of its node.
         self.callers = [
             (agent, shim.node_of(agent) or agent.name)
             for agent in agents_used_by(self.root)
             if isinstance(agent, LlmAgent)
         ]
+
+    @property
+    def scriptable(self) -> list[str]:
+        """The ids that `--replies` may name. A team's own stands for all its parts."""
+        nodes = {node for _, node in self.callers}
+        return sorted(
+            nodes | {self._teams[node] for node in nodes & self._teams.keys()}
+        )
 
     def inputs_from(self, texts: Mapping[str, str]) -> dict[str, Any]:
         """Reads `--input` values by their declared types."""
@@ -70,6 +79,7 @@ class Workflow:
             is_mock,
             self._wishes(inputs),
             self._manifest.tool_outputs if self._manifest else {},
+            self._teams,
         )
         real = [
             agent for agent, node in self.callers if not rehearsal.cast(agent, node)

@@ -7,7 +7,7 @@ from heapq import heapify, heappop, heappush
 from itertools import pairwise
 from typing import NamedTuple
 
-from ..canvas.model import Edge, Node
+from ..canvas.model import UNORDERED, Edge, Node
 from ..limits import MAX_DEPTH
 
 
@@ -68,7 +68,7 @@ def drawn_order(container: Node, inside: list[Node], drawing: Drawing) -> list[N
             _spread(head, every, reached)
             _spread(head, plain, children)
     order = [node for node in _sorted(ties, every) if node in children]
-    if container.type in ("condition", "parallel") or _fans_out(order, drawing):
+    if container.type in ("condition", *UNORDERED) or _fans_out(order, drawing):
         # What edges lead to is then a flow, in the place of the child that it starts at.
         return [
             node for node in ties if node in children and node not in entered

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from ..canvas.configs import ConditionConfig, LoopConfig
-from ..canvas.model import Edge, Node
+from ..canvas.configs import ConditionConfig, RepeatingConfig
+from ..canvas.model import UNORDERED, Edge, Node
 from .branches import Branching
 from .outline import (
     Choice,
@@ -109,7 +109,7 @@ def _clash(edge: Edge, start: _Located, end: _Located, is_branch: bool) -> Clash
 
 
 def _is_ordered(group: Group) -> bool:
-    return group.kind != "parallel"
+    return group.kind not in UNORDERED
 
 
 def _closes_round(
@@ -123,7 +123,7 @@ def _closes_round(
     if start.place is end.place:
         up = down = start.trail[-1:]
     loop = up[0].parent.node if up else None
-    if not (loop and isinstance(loop.config, LoopConfig)) or edge.condition:
+    if not (loop and isinstance(loop.config, RepeatingConfig)) or edge.condition:
         return False
     source = start.place.node.config if isinstance(start.place, Choice) else None
     if isinstance(source, ConditionConfig) and (source.switch or source.router):

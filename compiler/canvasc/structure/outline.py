@@ -7,8 +7,14 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import ClassVar, NamedTuple
 
-from ..canvas.configs import ExitConfig, LlmConfig, LoopConfig
-from ..canvas.model import Edge, Node
+from ..canvas.configs import (
+    ExitConfig,
+    HubConfig,
+    LlmConfig,
+    LoopConfig,
+    RepeatingConfig,
+)
+from ..canvas.model import REPEATING, Edge, Node
 from ..syntax.conditions import Condition
 from .branches import Branch, Branching
 
@@ -39,13 +45,13 @@ class Group:
 
 @dataclass(eq=False, slots=True)
 class Sealed(Group):
-    """Runs on a copy of the state: a map, or with no node one that a model has as a tool."""
+    """Runs on a copy of the state: a map, a workforce, or with no node a model's tool."""
 
     owner: Node
 
     @property
     def title(self) -> str:
-        return f"the {'map' if self.node else 'tool'} {self.owner.title}"
+        return f"the {self.node.type if self.node else 'tool'} {self.owner.title}"
 
 
 @dataclass(eq=False, slots=True)
@@ -231,8 +237,11 @@ def always_exits(node: Node) -> bool:
     return node.type == "end"
 
 
-def rounds_of(loop: LoopConfig) -> int | None:
+def rounds_of(loop: RepeatingConfig) -> int | None:
     """After how many rounds the workflow goes on. None: only a condition ends it."""
+    if isinstance(loop, HubConfig):
+        return loop.rounds or (None if loop.until else 1)
+    assert isinstance(loop, LoopConfig)
     if loop.repeat_while or loop.until:
         return loop.max_iterations
     return loop.max_iterations or DEFAULT_ROUNDS
@@ -259,5 +268,7 @@ def exits_of(place: Place, own: Callable[[Place], Exit | None]) -> set[Exit]:
         }
         return found if place.loop_exit is None else found - {"loop"}
     return (
-        found - {"loop"} if isinstance(place, Group) and place.kind == "loop" else found
+        found - {"loop"}
+        if isinstance(place, Group) and place.kind in REPEATING
+        else found
     )

@@ -11,7 +11,7 @@ from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from ..canvas.model import CONTAINERS, Edge, Node
+from ..canvas.model import CONTAINERS, REPEATING, UNORDERED, Edge, Node
 from ..canvas.reader import too_many_nodes
 from ..diagnostics import Code, Diagnostic, Report
 from ..limits import MAX_DEPTH, MAX_NODES
@@ -140,30 +140,28 @@ class _Placer:
             leaf = Leaf(node, setting.after_loop is not None)
             return self._delegates.around(leaf, setting)
         last, after_loop = setting.followers, setting.after_loop
-        if node.type == "map":
+        if is_sealed := node.type in ("map", "workforce"):
             after_loop = None
-        elif node.type == "loop":
+        elif node.type in REPEATING:
             last, after_loop = (*children[:1], node), setting.followers
         tail = Setting(last, after_loop, setting.depth + 1, is_tail=True)
         settings = [tail] * len(children)
-        if node.type != "parallel":
+        if node.type not in UNORDERED:
             settings[:-1] = (
                 Setting((one,), after_loop, tail.depth) for one in children[1:]
             )
         self._resolver.open.append(node)
         places: list[Place] = []
-        if node.type != "parallel" and (
+        if node.type not in UNORDERED and (
             sketch := self._cycle_among(children, settings)
         ):
             places.append(self._graph(sketch, tail))
         else:
             for child, around in zip(children, settings, strict=True):
                 run = self.run_from(child, around)
-                places += (
-                    filter(None, [as_one(run)]) if node.type == "parallel" else run
-                )
+                places += filter(None, [as_one(run)]) if node.type in UNORDERED else run
         self._resolver.open.pop()
-        return Sealed(node, places, node) if node.type == "map" else Group(node, places)
+        return Sealed(node, places, node) if is_sealed else Group(node, places)
 
     def _cycle_among(
         self, children: list[Node], settings: list[Setting]

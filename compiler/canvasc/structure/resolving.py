@@ -3,7 +3,7 @@
 from collections.abc import Container, Mapping, Sequence
 from typing import NamedTuple
 
-from ..canvas.model import Edge, Node
+from ..canvas.model import REPEATING, UNORDERED, Edge, Node
 from ..limits import MAX_DEPTH
 from .branches import Branching
 from .joins import Target, Way
@@ -74,7 +74,7 @@ class Resolver:
                     if e.type == "loop" or not branches
                 )
                 children = [] if branches else self._wiring.children(one)
-                tail = children if one.type == "parallel" else children[-1:]
+                tail = children if one.type in UNORDERED else children[-1:]
                 inner.update((child.node, None) for child in tail)
             if not (level := list(inner)):
                 break
@@ -84,11 +84,11 @@ class Resolver:
             for edge in edges
             if not self._wiring.holds(node, nodes[edge.target])
             # From inside a loop, an edge to the loop only draws its next round.
-            and not (node.type == "loop" and edge.target == node.id != edge.source)
+            and not (node.type in REPEATING and edge.target == node.id != edge.source)
         ]
 
     def _starts(self, node: Node, container: Node, is_branch: bool) -> bool:
-        if container.type == "parallel":
+        if container.type in UNORDERED:
             return not is_branch
         return self._wiring.children(container)[0].node is node
 

@@ -1,5 +1,6 @@
 """What came before a node of a Workflow. ADK would show it one predecessor's output."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from google.adk.agents import BaseAgent, InvocationContext
@@ -43,7 +44,8 @@ class GraphTranscript:
             elif event.author != "user" and node in places():
                 self._turn.append(_Entry(clock.tell(node), node, event))
             elif is_request(event):
-                self._earlier += [*(entry.event for entry in self._sorted()), event]
+                public = (e for e in self._sorted() if not places()[e.node].rooms)
+                self._earlier += [*(entry.event for entry in public), event]
                 self._turn = []
         self._turn, self._beside = self._sorted(), list[_Entry]()
         agent = ctx.agent if isinstance(ctx.agent, BaseAgent) else None
@@ -55,16 +57,25 @@ class GraphTranscript:
             past.add(self._reader, clock.moment(self._reader))
             self._beside = [entry for entry in self._turn if not past.has(entry.moment)]
             self._turn = [entry for entry in self._turn if past.has(entry.moment)]
+        self._rooms = places()[self._reader].rooms if self._reader else {}
+        self._heard, self.is_present = _heard(self._turn, self._rooms)
 
     def events(self) -> list[Event]:
-        return [*self._earlier, *(entry.event for entry in self._turn)]
+        return [*self._earlier, *(entry.event for entry in self._heard)]
 
-    def latest_output(self) -> Output | list[Output] | None:
+    def said_in(self, room: str) -> list[Event]:
+        """Since it was last opened, whoever was there."""
+        heard, _ = _heard(self._turn, dict.fromkeys([*self._rooms, room], ()))
+        return [entry.event for entry in heard if room in places()[entry.node].rooms]
+
+    def latest_output(self, for_model: bool = False) -> Output | list[Output] | None:
         """The replies and results that no other comes after."""
         found: list[tuple[str, Output]] = []
         past, judges = Past(), set[str]()
-        for moment, node, event in reversed(self._turn):
+        for moment, node, event in reversed(self._heard):
             notes = notes_on(event)
+            if for_model and notes.get("is_private"):
+                continue
             judges.update(notes.get("judges", ()))
             if "speaker" in notes:
                 event = event.model_copy(update={"author": notes["speaker"]})
@@ -83,7 +94,7 @@ class GraphTranscript:
             e for e in self._earlier if "earlier" in notes_on(e) and not e.content
         )
         return (
-            self.latest_output()
+            self.latest_output(for_model=True)
             or [Output(e, notes_on(e)["output"]) for e in handed]
             or None
         )
@@ -120,6 +131,28 @@ class GraphTranscript:
         return sorted(self._turn, key=lambda entry: entry.moment)
 
 
+def _heard(
+    turn: list[_Entry], rooms: Mapping[str, Sequence[str]]
+) -> tuple[list[_Entry], bool]:
+    """What a node in these rooms has been there to hear, and whether it is there now."""
+    heard: list[_Entry] = []
+    # For each room, the node's own members that are out of it.
+    absent: dict[str, set[str]] = {room: set() for room in rooms}
+    for entry in turn:
+        around = places()[entry.node].rooms
+        if not around.keys() <= rooms.keys():
+            continue
+        if entry.node in rooms:
+            heard = [one for one in heard if entry.node not in places()[one.node].rooms]
+            absent[entry.node].clear()
+        for member, is_in in notes_on(entry.event).get("members", {}).items():
+            if member in rooms[room := list(around)[-1]]:
+                (absent[room].discard if is_in else absent[room].add)(member)
+        if not any(absent[room] for room in around):
+            heard.append(entry)
+    return heard, not any(absent.values())
+
+
 def _value_of(event: Event, node: str) -> Any:
     if "output" in (notes := notes_on(event)):
         return notes["output"]
@@ -131,5 +164,7 @@ def _as_earlier(event: Event, content: Content | None, notes: Notes) -> Event:
     copy = Event(author=event.author, content=content)
     if "question" in (own := notes_on(event)):
         notes = {**notes, "question": own["question"]}
+    if "is_plain" in own:
+        notes = {**notes, "is_plain": True}
     add_notes(copy, {**notes, "earlier": True})
     return copy

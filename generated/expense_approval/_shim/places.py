@@ -4,7 +4,7 @@ A place is a list of numbers: the node's own, after those of the loops around it
 each loop's round put in between, places sort as the canvas reads, whatever the timing.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -23,6 +23,8 @@ class Place(NamedTuple):
     typed: str | None = None
     # These are not on its events, as ADK does not store them.
     temp_keys: Sequence[str] = ()
+    # The rooms around it, outermost first, each with the members that it is part of.
+    rooms: Mapping[str, Sequence[str]] = {}
 
 
 @cache

@@ -48,6 +48,7 @@ def is_leaf(agent: BaseAgent) -> bool:
         "choice",
         "router",
         "hand-over",
+        "minutes",
     )
 
 

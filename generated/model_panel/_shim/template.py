@@ -3,6 +3,9 @@
 ADK cannot escape a brace or reach into an object, and shows lists as Python does.
 """
 
+from collections.abc import Mapping
+from typing import Any
+
 from google.adk.agents.readonly_context import ReadonlyContext
 from google.adk.utils.instructions_utils import inject_session_state
 
@@ -22,17 +25,25 @@ class Template:
         with blamed_on(context.agent_name):
             return "".join([await _filled(part, context) for part in self._parts])
 
+    def filled_from(self, state: Mapping[str, Any]) -> str:
+        """For one that names no artifact."""
+        return "".join(_text_of(part, state) for part in self._parts)
+
     def __repr__(self) -> str:
         return f"Template({self.text!r})"
 
 
 async def _filled(part: str | Placeholder, context: ReadonlyContext) -> str:
-    if isinstance(part, str):
-        return part
-    if part.is_artifact:
+    if isinstance(part, Placeholder) and part.is_artifact:
         mark = "?" if part.optional else ""
         return await inject_session_state(f"{{artifact.{part.key}{mark}}}", context)
-    value: object = State(context.state)
+    return _text_of(part, context.state)
+
+
+def _text_of(part: str | Placeholder, state: Mapping[str, Any]) -> str:
+    if isinstance(part, str):
+        return part
+    value: object = State(state)
     for name in (part.key, *part.fields):
         if not isinstance(value, State | dict) or name not in value:
             if part.optional:

@@ -21,7 +21,7 @@ from .errors import Unusable, blamed_on, failure
 from .events import text_of, user_message
 from .gemini_schema import send_as_json_schema_if_needed
 from .prompt import Shown, added_by_tools, messages_for, quoted, tool_rounds
-from .replies import accepted, with_tokens_of
+from .replies import Checks, accepted, with_tokens_of
 from .retry import ask, ask_again
 from .state import drop_cleared
 from .template import Template
@@ -43,6 +43,8 @@ def model_hooks(
     *,
     context: Shown = "conversation",
     message: Template | None = None,
+    partner: str | None = None,
+    checks: Checks = (),
     before_model: Callbacks = (),
     after_model: Callbacks = (),
     on_model_error: Callbacks = (),
@@ -51,11 +53,14 @@ def model_hooks(
 ) -> ModelHooks:
     """Keywords for an LlmAgent.
 
-    The model is shown `message`, or else `context`. Rate limits and server errors are
-    retried, and a reply that is blocked, empty or malformed stops the run. The callbacks
+    The model is shown `message`, or else `context`, with the words of the agent `partner`
+    as a user's. Rate limits and server errors are retried, and a reply that is blocked,
+    empty or malformed, or in which `checks` keep finding fault, stops the run. The callbacks
     see the request as it is sent, each reply before it is checked, and the last error.
     """
-    hooks = _Hooks(context, message, before_model, after_model, on_model_error)
+    hooks = _Hooks(
+        context, message, partner, checks, before_model, after_model, on_model_error
+    )
     return {
         "before_model_callback": hooks.set_messages,
         "after_model_callback": hooks.check_reply,
@@ -69,6 +74,8 @@ def model_hooks(
 class _Hooks:
     shown: Shown
     message: Template | None
+    partner: str | None
+    checks: Checks
     before_model: Callbacks
     after_model: Callbacks
     on_model_error: Callbacks
@@ -123,7 +130,9 @@ class _Hooks:
                 return await amended(llm_response)
             self._unanswered.discard(call)
             request, model = self._requests[call], agent.canonical_model
-            reply = await accepted(llm_response, request, model, schema, amended)
+            reply = await accepted(
+                llm_response, request, model, schema, amended, self.checks
+            )
         if brief := self._briefs.get(call):
             self._briefs[call] = LlmResponse(content=brief.content)
             return with_tokens_of(brief, reply)
@@ -169,7 +178,7 @@ class _Hooks:
             return [user_message(text)] if text else []
         agent, call = _agent_of(context), _call_of(context)
         messages = messages_for(
-            context.get_invocation_context(), agent.name, self.shown
+            context.get_invocation_context(), agent.name, self.shown, self.partner
         )
         if self.shown != "auto":
             return messages

@@ -103,3 +103,17 @@ def _number_in(text: str) -> int | float | None:
     if not (match := _NUMBER.fullmatch(as_case(text))):
         return None
     return float(match[0]) if "." in match[0] or match["exponent"] else int(match[0])
+
+
+def declares(text: str, signal: str) -> bool:
+    """Whether the signal starts the text, ends it with no full stop, or is a sentence in it.
+
+    So a model that only says when it will give the signal has not given it.
+    """
+    word = re.escape(signal).replace("_", r"\\?_")
+    forms = (
+        rf"\A\W*{word}(?![^\W_])",
+        rf"(?<![^\W_]){word}[^\w.]*\Z",
+        rf"(?:^|[.!?,;—–-])[^\w\n]{{0,9}}{word}[^\w\n]{{0,9}}(?:$|[.!])",
+    )
+    return bool(re.search("|".join(forms), text, re.MULTILINE))

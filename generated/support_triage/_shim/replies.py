@@ -3,7 +3,8 @@
 import json
 import math
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any
 
 from google.adk.models import BaseLlm
 from google.adk.models.llm_request import LlmRequest
@@ -20,33 +21,51 @@ _FENCED = re.compile(r"```\w*(.*)```", re.DOTALL)
 _FINISHED = (None, FinishReason.STOP, FinishReason.FINISH_REASON_UNSPECIFIED)
 
 
+# Each takes a reply that fits its schema, and says what else is wrong with it.
+Checks = Sequence[Callable[[Any], str | None]]
+
+
 async def accepted(
     response: LlmResponse,
     request: LlmRequest,
     model: BaseLlm,
     schema: type[BaseModel] | None,
     amended: Callable[[LlmResponse], Awaitable[LlmResponse]],
+    checks: Checks = (),
 ) -> LlmResponse:
-    """The reply as the workflow keeps it. One that breaks `schema` goes back once."""
-    response = await amended(response)
-    try:
-        return _checked(response, request, schema)
-    except ValidationError as error:
-        complaint = (
-            f"That reply does not fit the schema: {_faults(error)}. "
-            "Answer again, with the corrected JSON and nothing else."
-        )
-    rejected = Content(role="model", parts=[Part(text=text_of(response.content))])
-    contents = [*request.contents, rejected, user_message(complaint)]
-    second = await ask(model, request.model_copy(update={"contents": contents}))
-    second = await amended(second)
-    try:
-        return with_tokens_of(response, _checked(second, request, schema))
-    except ValidationError as error:
-        raise Unusable(
-            f"its reply broke the outputSchema twice: {_faults(error)}. "
-            f"The reply was {text_of(second.content)[:300]!r}"
-        ) from None
+    """The reply as the workflow keeps it.
+
+    One that breaks `schema` goes back once, or twice if it has `checks` to pass too.
+    """
+    response, chances = await amended(response), 2 if checks else 1
+    while True:
+        try:
+            reply = _checked(response, request, schema)
+            faults = (check(json.loads(text_of(reply.content))) for check in checks)
+            if not (fault := next(filter(None, faults), None)):
+                return reply
+            complaint = f"That reply cannot be used: {fault}."
+        except ValidationError as error:
+            fault = _faults(error)
+            complaint = f"That reply does not fit the schema: {fault}."
+        text = text_of(response.content)
+        if not chances:
+            what = (
+                "could not be used three times"
+                if checks
+                else "broke the outputSchema twice"
+            )
+            raise Unusable(f"its reply {what}: {fault}. The reply was {text[:300]!r}")
+        chances -= 1
+        contents = [
+            *request.contents,
+            Content(role="model", parts=[Part(text=text)]),
+            user_message(
+                f"{complaint} Answer again, with the corrected JSON and nothing else."
+            ),
+        ]
+        request = request.model_copy(update={"contents": contents})
+        response = with_tokens_of(response, await amended(await ask(model, request)))
 
 
 def with_tokens_of(earlier: LlmResponse, reply: LlmResponse) -> LlmResponse:
@@ -110,5 +129,6 @@ def _with_plain_numbers(text: str) -> str:
 def _faults(error: ValidationError) -> str:
     return "; ".join(
         f"{'.'.join(map(str, fault['loc'])) or 'reply'}: {fault['msg']}"
+        + f", not {fault['input']!r:.60}" * (fault["type"] == "literal_error")
         for fault in error.errors()
     )

@@ -34,6 +34,11 @@ class Notes(TypedDict, total=False):
     path: list[str]
     # In a map's body: that this was said before the map, and not in it.
     earlier: bool
+    # That models are shown it as a user's turn, and that none is shown it as `previous`.
+    is_plain: bool
+    is_private: bool
+    # Who has joined a room (true) or left it.
+    members: dict[str, bool]
 
 
 def notes_on(event: Event) -> Notes:

@@ -150,7 +150,9 @@ def history_of(events: list[Event]) -> list[dict[str, Any]]:
 
 
 def _is_persons(event: Event) -> bool:
-    return event.author == "user" or "question" in notes_on(event)
+    return event.author == "user" or not notes_on(event).keys().isdisjoint(
+        ["question", "is_plain"]
+    )
 
 
 def is_message(event: Event) -> bool:

@@ -1,0 +1,57 @@
+"""The one exception that stops a run, and the names that it gives to nodes."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+
+class WorkflowError(Exception):
+    """A run cannot go on. The message says where and why."""
+
+
+class Unusable(Exception):
+    """A value cannot be used. `blamed_on` adds the node to the message."""
+
+
+@cache
+def manifest() -> dict[str, Any]:
+    return dict(json.loads((Path(__file__).parents[1] / "manifest.json").read_bytes()))
+
+
+def node_ids() -> dict[str, str]:
+    ids: dict[str, str] = manifest()["nodes"]
+    return ids
+
+
+def node_id(agent_name: str) -> str:
+    """The id on the canvas of the node that an agent was made from."""
+    return node_ids().get(agent_name, agent_name)
+
+
+def failure(agent_name: str, cause: str) -> WorkflowError:
+    node = node_id(agent_name)
+    who = agent_name if node == agent_name else f"{agent_name} (node {node!r})"
+    return WorkflowError(f"{who} failed: {cause}")
+
+
+def explained(agent_name: str, error: BaseException) -> WorkflowError:
+    if isinstance(error, WorkflowError):
+        return error
+    kind = "" if isinstance(error, Unusable) else f"{type(error).__name__}: "
+    return failure(agent_name, f"{kind}{error}")
+
+
+@contextmanager
+def blamed_on(agent_name: str) -> Iterator[None]:
+    """Reports whatever goes wrong inside as a failure of this agent."""
+    try:
+        yield
+    except WorkflowError:
+        raise
+    except Unusable as error:
+        raise explained(agent_name, error) from None
+    except (Exception, SystemExit) as error:
+        raise explained(agent_name, error) from error

@@ -1,0 +1,61 @@
+"""The state that a caller supplies."""
+
+import copy
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+_REQUIRED: Any = object()
+_PYTHON_TYPES: dict[str, tuple[type, ...]] = {
+    "string": (str,),
+    "integer": (int,),
+    "number": (int, float),
+    "boolean": (bool,),
+    "array": (list, tuple),
+    "object": (dict,),
+    "null": (type(None),),
+}
+
+
+@dataclass(frozen=True)
+class Input:
+    # One of JSON Schema's type names; None accepts any value.
+    type: str | None = None
+    default: Any = _REQUIRED
+    description: str = ""
+
+    @property
+    def required(self) -> bool:
+        return self.default is _REQUIRED
+
+    def fresh_default(self) -> Any:
+        return copy.deepcopy(self.default)
+
+    def fault_in(self, state: Mapping[str, Any], key: str) -> str | None:
+        value = state.get(key)
+        if value is None:
+            if not self.required or (key in state and self.type in (None, "null")):
+                return None
+            about = f" ({self.description})" if self.description else ""
+            return f"the input `{key}` is missing{about}"
+        if self.type and not has_type(value, self.type):
+            return f"the input `{key}` must be of type {self.type}, not {value!r}"
+        return None
+
+    def from_text(self, text: str) -> Any:
+        """Reads a value as typed on a command line. `fault_in` judges the result."""
+        if self.type in (None, "string"):
+            return text
+        try:
+            return json.loads(text)
+        except ValueError:
+            return text
+
+
+def has_type(value: Any, type_name: str) -> bool:
+    if isinstance(value, bool):
+        return type_name == "boolean"
+    if type_name == "integer" and isinstance(value, float):
+        return value.is_integer()
+    return isinstance(value, _PYTHON_TYPES[type_name])

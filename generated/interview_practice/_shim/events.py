@@ -1,0 +1,94 @@
+"""Making ADK events, and the notes that the shim leaves on them."""
+
+from collections.abc import AsyncGenerator, Callable, Iterator, Mapping
+from itertools import takewhile
+from typing import Any, TypedDict, cast
+
+from google.adk.agents import InvocationContext
+from google.adk.events import Event, EventActions
+from google.genai.types import Content, Part
+
+from .state import State, writing
+
+Events = AsyncGenerator[Event, None]
+Condition = Callable[[State], object]
+
+_NOTES = "canvasc"
+
+
+class Notes(TypedDict, total=False):
+    # The node's output, where that is not simply the event's text.
+    output: Any
+    # The agents whose replies are not the output of the loop that has just ended.
+    judges: list[str]
+    ends_workflow: bool
+    # Whose output it is, where that is not the event's author.
+    speaker: str
+    # What a Workflow's gates have changed in their ledger.
+    ledger: dict[str, Any]
+    # What a person was asked, and may answer, and what has to outlast the pause.
+    question: str
+    choices: list[str]
+    bookkeeping: dict[str, Any]
+    # The nodes that ran inside a map.
+    path: list[str]
+    # In a map's body: that this was said before the map, and not in it.
+    earlier: bool
+    # That models are shown it as a user's turn, and that none is shown it as `previous`.
+    is_plain: bool
+    is_private: bool
+    # Who has joined a room (true) or left it.
+    members: dict[str, bool]
+
+
+def notes_on(event: Event) -> Notes:
+    return cast(Notes, (event.custom_metadata or {}).get(_NOTES, {}))
+
+
+def add_notes(event: Event, notes: Notes) -> None:
+    merged = {**notes_on(event), **notes}
+    event.custom_metadata = {**(event.custom_metadata or {}), _NOTES: merged}
+
+
+def new_event(
+    ctx: InvocationContext,
+    author: str,
+    *,
+    text: str = "",
+    writes: Mapping[str, Any] | None = None,
+    notes: Notes | None = None,
+    route: str | None = None,
+) -> Event:
+    return Event(
+        author=author,
+        invocation_id=ctx.invocation_id,
+        branch=ctx.branch,
+        content=Content(role="model", parts=[Part(text=text)]) if text else None,
+        actions=EventActions(state_delta=writing(writes or {}), route=route),
+        custom_metadata={_NOTES: notes} if notes else None,
+    )
+
+
+def is_request(event: Event) -> bool:
+    """Whether it begins a turn: not a node's input, and not the answer to a question."""
+    if event.author != "user" or event.node_info.path:
+        return False
+    return bool(event.content) and not event.get_function_responses()
+
+
+def latest_first(ctx: InvocationContext) -> Iterator[Event]:
+    """This turn's events. Among them ADK puts nodes' inputs, which have no invocation."""
+    return takewhile(lambda event: not is_request(event), reversed(ctx.session.events))
+
+
+def parts_of(content: Content | None) -> list[Part]:
+    return content.parts or [] if content else []
+
+
+def text_of(content: Content | None) -> str:
+    """What was said, without the model's thoughts."""
+    return "".join(part.text or "" for part in parts_of(content) if not part.thought)
+
+
+def user_message(text: str) -> Content:
+    return Content(role="user", parts=[Part(text=text)])

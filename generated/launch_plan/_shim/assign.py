@@ -1,0 +1,31 @@
+"""A node that sets keys from templates."""
+
+from typing import Any, ClassVar
+
+from google.adk.agents import BaseAgent, InvocationContext
+from google.adk.agents.readonly_context import ReadonlyContext
+
+from .events import Events, new_event
+from .template import Template
+
+
+class SetAgent(BaseAgent):
+    """Sets all of `values` at once, each filled in from the state before the node."""
+
+    canvasc_role: ClassVar[str] = "set"
+
+    values: dict[str, Any]
+
+    async def _run_async_impl(self, ctx: InvocationContext) -> Events:
+        writes = await _filled(self.values, ReadonlyContext(ctx))
+        yield new_event(ctx, self.name, writes=writes)
+
+
+async def _filled(value: Any, context: ReadonlyContext) -> Any:
+    if isinstance(value, Template):
+        return await value(context)
+    if isinstance(value, dict):
+        return {key: await _filled(item, context) for key, item in value.items()}
+    if isinstance(value, list):
+        return [await _filled(item, context) for item in value]
+    return value

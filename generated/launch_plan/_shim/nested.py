@@ -1,0 +1,215 @@
+"""Maps and subflows: nodes that run a Workflow on a state and a conversation of its own."""
+
+import asyncio
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, ClassVar
+
+from google.adk.agents import BaseAgent, InvocationContext
+from google.adk.events import Event
+from google.adk.tools.base_toolset import BaseToolset
+from google.adk.workflow import Workflow
+from google.genai.types import GenerateContentResponseUsageMetadata
+
+from .bodies import OUTPUT, Ending, Start, body_runner, run_body, run_on_adk
+from .errors import Unusable, WorkflowError, blamed_on, failure, manifest
+from .events import Events, Notes, is_request, new_event, text_of, user_message
+from .functions import state_for
+from .graph_transcript import START_STATE, GraphTranscript
+from .state import State, as_text, without_temp
+from .template import Template
+from .transcript import family, value_of
+
+Formula = Callable[[State], Any]
+
+
+class _Nested(BaseAgent):
+    canvasc_role: ClassVar[str] = "nested"
+    # For canvasc's runtimes.
+    body_runner: ClassVar = body_runner
+    run_on_adk: ClassVar = staticmethod(run_on_adk)
+    output_slot: ClassVar[str] = OUTPUT
+
+    body: Workflow
+    # The keys that the body is given a copy of. None for all.
+    reads: Sequence[str] | None = ()
+    output_key: str | None = None
+
+    @property
+    def tools(self) -> list[BaseToolset]:
+        """This is where ADK's Runner looks for what it has to close."""
+        return list(_toolsets_in(self.body))
+
+    def _state(self, ctx: InvocationContext) -> dict[str, Any]:
+        shared = [k for k in ctx.session.state if k.startswith(("user:", "app:"))]
+        keys = None if self.reads is None else ["user_input", *shared, *self.reads]
+        return state_for(self, ctx, keys)
+
+    async def _run(self, ctx: InvocationContext, start: Start, where: str) -> Ending:
+        try:
+            state = start.state | {START_STATE: without_temp(start.state)}
+            return await run_body(ctx, start._replace(state=state))
+        except Exception as error:
+            kind = (
+                "" if isinstance(error, WorkflowError) else f"{type(error).__name__}: "
+            )
+            if not (where or kind):
+                raise
+            raise failure(self.name, f"{where}{kind}{error}") from error
+
+    def _result(
+        self,
+        ctx: InvocationContext,
+        output: Any,
+        tokens: int,
+        notes: Notes,
+        writes: dict[str, Any],
+    ) -> Event:
+        writes = writes | ({self.output_key: output} if self.output_key else {})
+        notes = {**notes, "output": output}
+        event = new_event(
+            ctx, self.name, text=as_text(output), writes=writes, notes=notes
+        )
+        event.usage_metadata = GenerateContentResponseUsageMetadata(
+            total_token_count=tokens
+        )
+        return event
+
+
+class MapAgent(_Nested):
+    """Runs `body` for each element of `over`, and gives the outputs in that order."""
+
+    over: Formula
+    # How the canvas writes `over`, for messages.
+    list_name: str = ""
+    item: str = "item"
+    max_concurrency: int = 8
+    # For each element: what takes the place of the user's message, and what failures say.
+    message: Template | None = None
+    where: Template | None = None
+
+    async def _run_async_impl(self, ctx: InvocationContext) -> Events:
+        with blamed_on(self.name):
+            elements = self.over(State(ctx.session.state))
+            if not isinstance(elements, list | tuple):
+                raise Unusable(
+                    f"`{self.list_name}` should be a list, but it is {elements!r:.200}"
+                )
+        state, conversation = self._state(ctx), GraphTranscript(ctx).handed_on()
+        endings: dict[int, Ending] = {}
+        failures: dict[int, WorkflowError] = {}
+        waiting = enumerate(elements)
+
+        async def work() -> None:
+            """After a failure no element is begun, but those that are under way finish."""
+            while not failures and (entry := next(waiting, None)):
+                index, element = entry
+                start = self._start(state | {self.item: element}, conversation, entry)
+                where = (
+                    self.where.filled_from(start.state)
+                    if self.where
+                    else f"on `{self.list_name}[{index}]`"
+                )
+                try:
+                    endings[index] = await self._run(ctx, start, f"{where}, ")
+                except WorkflowError as error:
+                    failures[index] = error
+
+        async with asyncio.TaskGroup() as workers:
+            for _ in elements[: self.max_concurrency]:
+                workers.create_task(work())
+        if failures:
+            raise failures[min(failures)]
+        ordered = [endings[index] for index in range(len(elements))]
+        notes: Notes = {"path": [node for ending in ordered for node in ending.path]}
+        tokens = sum(ending.tokens for ending in ordered)
+        yield self._result(
+            ctx, [ending.output for ending in ordered], tokens, notes, {}
+        )
+
+    def _start(
+        self, state: dict[str, Any], conversation: list[Event], identity: Any
+    ) -> Start:
+        if not self.message:
+            return Start(self.body, state, conversation, identity)
+        text = self.message.filled_from(state)
+        said = [
+            *(e for e in conversation if e.content),
+            Event(author="user", content=user_message(text)),
+        ]
+        return Start(self.body, state | {"user_input": text}, said, identity)
+
+
+class SubflowAgent(_Nested):
+    """Runs `body` on `inputs` and the user's message, which `user_input` may replace."""
+
+    inputs: Mapping[str, Formula] = {}
+    # Whether it starts with the conversation so far, as a part of this canvas.
+    joins_conversation: bool = False
+    # Further keys to write, each with the one of its HandBack's `keys` that fills it.
+    exports: Mapping[str, str] = {}
+
+    async def _run_async_impl(self, ctx: InvocationContext) -> Events:
+        with blamed_on(self.name):
+            inputs = {
+                key: value(State(ctx.session.state))
+                for key, value in self.inputs.items()
+            }
+        state, conversation = self._state(ctx) | inputs, self._conversation(ctx, inputs)
+        if self.joins_conversation:
+            # As a tool, it is given a message that is not the user's.
+            state["user_input"] = text_of(_request_in(ctx).content)
+        start = Start(self.body, state, conversation, inputs)
+        where = "" if self.joins_conversation else f"in {self.body.name}, "
+        given, tokens, inner = await self._run(ctx, start, where)
+        parts = manifest().get("parts", {})
+        path = [node for node in inner if node not in parts] * self.joins_conversation
+        writes = {key: given[own] for key, own in self.exports.items()}
+        output = given["output"] if self.exports else given
+        yield self._result(ctx, output, tokens, {"path": path} if path else {}, writes)
+
+    def _conversation(
+        self, ctx: InvocationContext, inputs: dict[str, Any]
+    ) -> list[Event]:
+        if self.joins_conversation:
+            return GraphTranscript(ctx).handed_on()
+        if "user_input" in inputs:
+            return [
+                Event(
+                    author="user", content=user_message(as_text(inputs["user_input"]))
+                )
+            ]
+        return [Event(author="user", content=_request_in(ctx).content)]
+
+
+class HandBack(BaseAgent):
+    """The last node of a body: gives `output`, or else the last reply or result."""
+
+    output: Formula | None = None
+    # With these it gives an object, which has them and "output".
+    keys: Sequence[str] = ()
+
+    async def _run_async_impl(self, ctx: InvocationContext) -> Events:
+        state = State(ctx.session.state)
+        with blamed_on("its output"):
+            value = (
+                self.output(state)
+                if self.output
+                else value_of(GraphTranscript(ctx).latest_output())
+            )
+        if self.keys:
+            value = {"output": value} | {key: state[key] for key in self.keys}
+        yield new_event(ctx, self.name, writes={OUTPUT: value})
+
+
+def _request_in(ctx: InvocationContext) -> Event:
+    return next(filter(is_request, reversed(ctx.session.events)))
+
+
+def _toolsets_in(body: Workflow) -> Iterator[BaseToolset]:
+    nodes = body.graph.nodes if body.graph else ()
+    for agent in (
+        a for node in nodes if isinstance(node, BaseAgent) for a in family(node)
+    ):
+        yield from (
+            t for t in getattr(agent, "tools", ()) if isinstance(t, BaseToolset)
+        )

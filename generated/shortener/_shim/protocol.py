@@ -1,0 +1,102 @@
+"""What canvasc's own scheduler needs to know about this package.
+
+Each package has its own copy of the shim, so the scheduler cannot know its classes. It
+finds this module through the root's `Turn`, and relies only on what VERSION stands for:
+these functions, and the public fields and methods of the agents that have a role.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from google.adk.agents import BaseAgent, InvocationContext
+from google.adk.events import Event
+
+from .errors import WorkflowError, explained, node_ids
+from .events import notes_on
+from .graph_transcript import transcript_of
+from .places import order_of, places
+from .state import BOOKKEEPING, State
+from .transcript import history_of
+
+VERSION = 1
+
+_PACKAGE = __name__.removesuffix("._shim.protocol")
+_GENERATED = re.compile(rf"{re.escape(_PACKAGE)}\.(agent|subflow\w*)")
+
+
+def role_of(agent: BaseAgent) -> str | None:
+    """None for a stock or a hand-written agent."""
+    if _GENERATED.fullmatch(type(agent).__module__):
+        return "router" if hasattr(agent, "router") else "choice"
+    is_ours = type(agent).__module__.startswith(f"{__package__}.")
+    return getattr(agent, "canvasc_role", None) if is_ours else None
+
+
+def node_of(agent: BaseAgent) -> str | None:
+    """None for an agent that no node of the canvas stands for."""
+    return node_ids().get(_unwrapped(agent).name)
+
+
+def is_leaf(agent: BaseAgent) -> bool:
+    """Of the nodes of a Workflow: whether it is in a run's path."""
+    inner = _unwrapped(agent)
+    is_exit = hasattr(inner, "when")
+    return is_exit or role_of(inner) not in (
+        "gate",
+        "settle",
+        "choice",
+        "router",
+        "hand-over",
+        "minutes",
+    )
+
+
+def is_flowchart() -> bool:
+    return bool(places())
+
+
+def route_of(event: Event) -> str | None:
+    """With the cause on a second line, if it is the route of a failure."""
+    cause = notes_on(event).get("ledger", {}).get("failure")
+    if event.actions.route is None:
+        return None
+    return f"{event.actions.route}\n{cause}" if cause else str(event.actions.route)
+
+
+def path_in(event: Event) -> list[str] | None:
+    """For a map's result: the nodes that ran inside it."""
+    return notes_on(event).get("path")
+
+
+def error(message: str) -> Exception:
+    return WorkflowError(message)
+
+
+def canvas_order(names: Sequence[str]) -> list[int]:
+    return order_of(names)
+
+
+def _unwrapped(agent: BaseAgent) -> BaseAgent:
+    while role_of(agent) in ("checked", "attempts"):
+        agent = agent.sub_agents[0]
+    return agent
+
+
+def message_for(agent_name: str, error: BaseException) -> str:
+    return str(explained(agent_name, error))
+
+
+def history(ctx: InvocationContext) -> list[dict[str, Any]]:
+    return history_of(transcript_of(ctx).events())
+
+
+def ends_workflow(event: Event) -> bool:
+    return bool(notes_on(event).get("ends_workflow"))
+
+
+def canvas_keys(stored: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
+    """Of a state or a change to it: the keys that are set, and those made unset."""
+    state = State(stored)
+    hidden = (key for key in stored if key not in state)
+    return dict(state), [key for key in hidden if not key.startswith(BOOKKEEPING)]
