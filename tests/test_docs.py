@@ -5,6 +5,7 @@ import re
 import shlex
 import subprocess
 import sys
+from glob import glob
 from pathlib import Path
 
 import pytest
@@ -100,6 +101,37 @@ def test_the_page_on_maps_and_people(build, chat_with):
 def test_the_page_on_teams(flowchart, models):
     flowchart(blocks("docs/teams.md", "json")[0].encode()).say("Pie")
     assert models.last("critic").shown == ["Pie", "Say what you think of the menu."]
+
+
+def test_the_page_on_testing(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    save("support_triage.json", (PROJECT / "canvases/support_triage.json").read_text())
+    save("support_triage.test.json", blocks("docs/testing.md", "json")[0])
+    running, saving = blocks("docs/testing.md", "sh")
+    assert run_lines(running) == blocks("docs/testing.md", "text")[0]
+    assert "4 passed" in run_lines(saving)
+
+
+def test_the_page_on_importing(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    save("greeter/root_agent.yaml", blocks("docs/importing.md", "yaml")[0])
+    assert (
+        call("import", "greeter", "-o", "greeter.json").stderr
+        == blocks("docs/importing.md", "text")[0]
+    )
+    Path("greeter.json").unlink()
+    assert (
+        run_lines(blocks("docs/importing.md", "sh")[0])
+        == "Mock reply 1 from Greeter.\n"
+    )
+
+
+def test_the_page_on_ci_holds_for_the_examples(monkeypatch):
+    monkeypatch.chdir(PROJECT)
+    script = blocks("docs/ci.md", "sh")[0].replace(
+        "canvases/*.json", shlex.join(glob("canvases/*.json"))
+    )
+    assert run_lines(script).count("100% canvases/") == len(glob("generated/*"))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -1,4 +1,4 @@
-"""The examples' committed output: it is current, it is clean, and it runs on both runtimes."""
+"""The examples' committed output is clean, and runs on both runtimes."""
 
 import json
 import sqlite3
@@ -8,17 +8,13 @@ from contextlib import closing
 
 import pytest
 
-from .support.canvases import PROJECT, plan
+from .support.canvases import EXAMPLES, PROJECT, plan
 from .support.model_server import EXIT, Reply, calling
-
-CANVASES = sorted(path.relative_to(PROJECT) for path in PROJECT.glob("canvases/*.json"))
 
 
 @pytest.mark.parametrize(
     "command",
     [
-        ["canvasc", "check", "--strict", *CANVASES],
-        ["canvasc", "build", "--check", *CANVASES],
         ["black", "--check", "generated"],
         ["ruff", "check", "--isolated", "--target-version=py311", "generated"],
         ["mypy", "--strict", "generated"],
@@ -37,8 +33,8 @@ def test_the_committed_output_passes(command):
 
 
 def test_every_example_is_run_below():
-    assert {f"test_{path.stem}" for path in CANVASES} <= globals().keys()
-    assert {path.stem for path in CANVASES} == {
+    assert {f"test_{path.stem}" for path in EXAMPLES} <= globals().keys()
+    assert {path.stem for path in EXAMPLES} == {
         p.name for p in PROJECT.glob("generated/*")
     }
 

@@ -158,6 +158,8 @@ class _Parser(NamedTuple):
             contents.ref, _ = self._load(
                 config.agent_class, node.field("agentClass"), "class"
             )
+        elif config.adk_node:
+            contents.ref, _ = self._load(config.adk_node, node.field("adkNode"), "node")
         for key, value in (config.assignments or {}).items():
             reads = contents.sources[key] = []
             contents.assignments[key] = self._data(value, node.field("set", key), reads)
@@ -288,6 +290,8 @@ def _with_writes(node: Node, wiring: Wiring) -> Contents:
         listed = [
             Mention(k, node.field("outputs", i)) for i, k in enumerate(config.outputs)
         ]
+        if isinstance(config, CustomConfig) and config.route_key:
+            listed.append(Mention(config.route_key, node.field("routeKey")))
         unique: dict[str, Mention] = {}
         for key in [*assigned, *listed, *writes]:
             unique.setdefault(key.name, key)

@@ -7,6 +7,7 @@ from .analysis import Analysis
 from .canvas.configs import ExitConfig, LoopConfig, MapConfig, RepeatingConfig
 from .canvas.model import UNORDERED, Node
 from .drawing import Arrow, Box, Picture
+from .structure import ways
 from .structure.branches import Branch
 from .structure.outline import (
     Break,
@@ -35,6 +36,7 @@ class _Tail(NamedTuple):
     source: int
     label: str = ""
     goes_back: bool = False
+    way: ways.Way | None = None
 
 
 def picture_of(analysis: Analysis) -> Picture:
@@ -64,12 +66,13 @@ class _Painter:
             case Leaf():
                 return [self._leaf(place, tails, frame)]
             case HandOver(children=[first, *targets]):
-                ends = self.draw(first, tails, frame)
-                handing = [end._replace(label="hands over") for end in ends]
-                return [
-                    ends
-                    + [end for one in targets for end in self.draw(one, handing, frame)]
-                ]
+                ends = own = self.draw(first, tails, frame)
+                assert first.node
+                for target, one in zip(place.targets, targets, strict=True):
+                    way = ways.way_of_hand_over(first.node, target)
+                    handing = [_Tail(end.source, "hands over", way=way) for end in own]
+                    ends = ends + self.draw(one, handing, frame)
+                return [ends]
             case Group():
                 return [self._group(place, tails, frame)]
             case Choice():
@@ -81,7 +84,8 @@ class _Painter:
             case Repeat():
                 limit = f"at most {place.rounds} rounds" if place.rounds else ""
                 label = ", ".join(filter(None, [place.test and place.test.text, limit]))
-                return [[_Tail(tail.source, label, True) for tail in tails], tails]
+                way = ways.way_of_repeat(place, True)
+                return [[_Tail(tail.source, label, True, way) for tail in tails], tails]
             case Dispatch(cycle):
                 return [self._entries[cycle][entry] for entry in range(cycle.entries)]
             case Enter(cycle, entry):
@@ -98,7 +102,7 @@ class _Painter:
         return len(self.boxes) - 1
 
     def _point(self, tails: list[_Tail], target: int) -> None:
-        self.arrows += (Arrow(t.source, target, t.label, t.goes_back) for t in tails)
+        self.arrows += (Arrow(t.source, target, *t[1:]) for t in tails)
 
     def _leaf(self, leaf: Leaf, tails: list[_Tail], frame: int | None) -> list[_Tail]:
         node = leaf.node
@@ -108,10 +112,15 @@ class _Painter:
         for helper in leaf.helpers:
             self.draw(helper, [_Tail(index, "tool")], frame)
         when = node.config.when if isinstance(node.config, ExitConfig) else "exit_loop"
+        way = (
+            ways.way_of_test(node, "when", True)
+            if node.type == "exit"
+            else ways.way_of_exit_loop(node.id)
+        )
         if exit_scope(leaf) == "loop":
-            self._exits.setdefault(None, []).append(_Tail(index, when))
+            self._exits.setdefault(None, []).append(_Tail(index, when, way=way))
         elif node.type == "exit" and when:
-            self._box(Box("stop", "end", frame), [_Tail(index, when)])
+            self._box(Box("stop", "end", frame), [_Tail(index, when, way=way)])
         return [] if always_exits(node) else [_Tail(index)]
 
     def _group(
@@ -157,8 +166,15 @@ class _Painter:
         ]
         ends = self._narrowed(ends, frame, 2)
         rule = ", ".join(filter(None, rules))
+        assert loop.node
+        way = ways.way_of_test(loop.node, "until", False) if config.until else None
         back = [
-            _Tail(end.source, ": ".join(filter(None, [end.label, rule])), True)
+            _Tail(
+                end.source,
+                ": ".join(filter(None, [end.label, rule])),
+                True,
+                way or end.way,
+            )
             for end in ends
             if rounds != 1
         ]
@@ -194,7 +210,11 @@ class _Painter:
             about = subject or (choice.arms[0][0].test if _is_if_else(choice) else None)
             label = f"{node.label}\n{about.text}" if about else node.label
             tails = [_Tail(self._box(Box("choice", label, frame), tails))]
-        routes = [[_Tail(tails[0].source, _caption(b, choice))] for b, _ in choice.arms]
+        arms = zip(choice.arms, ways.ways_of_arms(choice), strict=True)
+        routes = [
+            [_Tail(tails[0].source, _caption(b, choice), way=way)]
+            for (b, _), way in arms
+        ]
         for body in choice.children:
             taken = [
                 route
@@ -204,7 +224,10 @@ class _Painter:
             ends = self.draw(body, [route.pop() for route in taken], frame)
             taken[0] += ends
         if node in self._may_end:
-            self._box(Box("stop", "END", frame), tails)
+            self._box(
+                Box("stop", "END", frame),
+                [tails[0]._replace(way=ways.way_to_end(node))],
+            )
         if node.type == "condition" and node.config.error_key:
             routes.append([_Tail(tails[0].source, "fails")])
         return routes

@@ -78,9 +78,7 @@ def _provider_and_model(config: ModelConfig) -> tuple[str, str]:
         )
         raise UnusableModel("model", message, "keep one of the two")
 
-    likely = next(
-        (p for start, p in _LIKELY_PROVIDER.items() if model.startswith(start)), ""
-    )
+    likely = likely_provider(model)
     if not provider or (provider == "gemini" and likely and not config.base_url):
         message = f"{code_span(model)} is not a Gemini model, so it needs its provider"
         hint = f'write `"provider": "{likely or "openai"}"`, or whichever serves it'
@@ -94,3 +92,9 @@ def _provider_and_model(config: ModelConfig) -> tuple[str, str]:
         message = f"the provider {code_span(provider)} is given without a model"
         raise UnusableModel(field, message, "name one in `model`")
     return provider, model or DEFAULT_MODEL
+
+
+def likely_provider(model: str) -> str:
+    return next(
+        (p for start, p in _LIKELY_PROVIDER.items() if model.startswith(start)), ""
+    )

@@ -29,7 +29,7 @@ VARIABLES = _names("""
     ADK_RUNS_TOOLS CheckedAgent Router take_route make_room_for START JoinNode Workflow
     Attempts ExitCheck Follow Gate Leave Mark Reached Rounds Settle
     AgentTool HandBack HandOver HandOverTool HumanAgent MapAgent McpServer McpTools
-    IfPresent Members Minutes Say declares
+    AdkNode IfPresent Members Minutes Say declares
     SubflowAgent in_package enterprise_web_search_tool google_maps_grounding google_search
     load_artifacts_tool load_memory_tool preload_memory_tool url_context
 """)

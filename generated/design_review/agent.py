@@ -39,8 +39,8 @@ review_announcement = Say(
     ),
 )
 
-review = Rounds(
-    name="Review",
+review_rounds = Rounds(
+    name="Review_rounds",
     until=lambda state: state["ruling"]["is_settled"],
     max_iterations=3,
 )
@@ -125,8 +125,8 @@ security_expert = LlmAgent(
     **model_hooks(),
 )
 
-review_minutes = Minutes(
-    name="Review_minutes",
+review = Minutes(
+    name="Review",
     room="Review_opens",
     speakers={"Review_announcement": "Review"},
     output_key="discussion",
@@ -149,13 +149,16 @@ root_agent = Workflow(
     name="Design_Review",
     edges=[
         (START, begin, review_opens, review_announcement),
-        (review_announcement, review),
-        (review, {"again": advocate, "done": review_minutes}),
+        (review_announcement, review_rounds),
+        (review_rounds, {"again": advocate, "done": review}),
         (advocate, skeptic, chair, is_risky, {"true": invite, "false": dismiss}),
         (invite, ask, security_expert_present),
         (dismiss, security_expert_present),
-        (security_expert_present, {"present": security_expert, "absent": review}),
-        (security_expert, review),
-        (review_minutes, secretary, finish),
+        (
+            security_expert_present,
+            {"present": security_expert, "absent": review_rounds},
+        ),
+        (security_expert, review_rounds),
+        (review, secretary, finish),
     ],
 )

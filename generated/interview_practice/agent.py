@@ -105,7 +105,7 @@ The task:
 The plan:
 {_plan}
 
-You can send at most 4 messages. When your partner's latest answer is the \
+The most messages that you can send: 4. When your partner's latest answer is the \
 complete result, reply with TASK_DONE and nothing else."""),
     include_contents="default",
     output_key="_said",

@@ -98,7 +98,7 @@ team_waves = Rounds(
 
 team_takes_subtask = SetAgent(
     name="Team_takes_subtask",
-    values={"_failures": []},
+    values={"_failures": [], "_workers": ["researcher", "accountant", "writers"]},
 )
 
 
@@ -181,7 +181,7 @@ For a new worker, answer "new worker" and write its instruction."""),
 team_pick_worker = StepAgent(
     name="Team_pick_worker",
     function=pick_worker,
-    reads=["_choice", "_failures"],
+    reads=["_choice", "_failures", "_workers"],
     outputs=["_worker"],
 )
 
@@ -219,7 +219,6 @@ researcher = LlmAgent(
 researcher_attempts = Attempts(
     name="Researcher_attempts",
     watched_by={"Team_attempts": None},
-    gives_up=lambda state: len(state["_failures"]) == 2,
     sub_agents=[researcher],
 )
 
@@ -235,7 +234,6 @@ accountant = LlmAgent(
 accountant_attempts = Attempts(
     name="Accountant_attempts",
     watched_by={"Team_attempts": None},
-    gives_up=lambda state: len(state["_failures"]) == 2,
     sub_agents=[accountant],
 )
 
@@ -268,7 +266,7 @@ Your partner's role: Copywriter
 The task:
 {_task}
 
-You can send at most 3 messages. When your partner's latest answer is the \
+The most messages that you can send: 3. When your partner's latest answer is the \
 complete result, reply with TASK_DONE and nothing else."""),
     include_contents="default",
     output_key="_said",
@@ -338,7 +336,6 @@ writers = SubflowAgent(
 writers_attempts = Attempts(
     name="Writers_attempts",
     watched_by={"Team_attempts": None},
-    gives_up=lambda state: len(state["_failures"]) == 2,
     sub_agents=[writers],
 )
 
@@ -357,7 +354,6 @@ tools: say what you could not find out, and do not make it up.
 team_new_worker_attempts = Attempts(
     name="Team_new_worker_attempts",
     watched_by={"Team_attempts": None},
-    gives_up=lambda state: len(state["_failures"]) == 2,
     sub_agents=[team_new_worker],
 )
 
@@ -370,13 +366,14 @@ team_attempt_failed = Settle(
 team_note_failure = StepAgent(
     name="Team_note_failure",
     function=note_failure,
-    reads=["_worker", "_error", "_failures"],
+    reads=["_subtask", "_worker", "_error", "_failures"],
     outputs=["_failures"],
 )
 
 team_gives_up = Settle(
     name="Team_gives_up",
     has_failed=True,
+    attempts=3,
 )
 
 team_reports = HandBack(

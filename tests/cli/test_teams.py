@@ -4,7 +4,7 @@ import pytest
 
 from ..support.canvases import canvas, hub, llm, node, plan, roleplay, seq, workforce
 from ..support.model_server import Reply
-from .processes import document, save
+from .processes import call, document, save
 
 pytestmark = pytest.mark.usefixtures("canvasc")
 FAILS = Reply(status=400)
@@ -36,18 +36,25 @@ def test_a_role_play_in_a_hub_resumes_mid_way(models):
     assert result["path"] == ["a", "out", "pair", "b"]
 
 
-def test_a_workforce_that_has_given_up_makes_its_last_attempt_again(models):
+def test_a_subtask_that_was_given_up_starts_afresh_with_its_worker_mended(models):
     models.script(
         team_planner=plan(x="a", y="b x"),
-        team_coordinator=[{"worker": "a"}, {"worker": "b"}],
+        team_coordinator=[{"worker": worker} for worker in "abb"],
         b=[FAILS] * 2,
     )
-    result, calls = failed_and_resumed(
-        canvas(workforce(llm("a"), llm("b"), maxAttempts=2)), models
+    save("c.json", canvas(workforce(llm("a"), llm("b"), maxAttempts=2)))
+    assert (
+        call("run", "c.json", "Hi", "--run-id", "r").stderr.count(
+            "in an attempt at the subtask 'y'"
+        )
+        == 2
     )
-    assert calls == ["b", "team_composer"]
+    save("c.json", canvas(workforce(llm("a"), llm("b", "Mended."), maxAttempts=2)))
+    result = document("resume", "r")
+    assert models.order[-4:] == ["b", "team_coordinator", "b", "team_composer"]
     assert [one["result"] for one in result["state"]["team_subtasks"]] == ["a 1", "b 3"]
-    assert result["path"] == ["a", "b", "b"]
+    call("runs", "r", "--save-test", "c.test.json")
+    assert call("test").returncode == 0
 
 
 @pytest.mark.parametrize("runtime", ["bsp", "adk"])

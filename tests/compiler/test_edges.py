@@ -59,10 +59,8 @@ def test_an_edge_of_a_shared_node_need_only_fit_one_of_its_places():
 
 @pytest.mark.parametrize("edges", ["fan>c", "a>c b>c", "b>c"])
 def test_an_edge_out_of_a_container_means_after_it_once(edges):
-    drawn = canvas(par(A, B), C, edges=arrows(edges), name="main")
-    assert code(drawn) == code(
-        canvas(seq(par(A, B), C), name="main", target="workflow")
-    )
+    drawn = canvas(par(A, B), C, edges=arrows(edges))
+    assert code(drawn) == code(canvas(seq(par(A, B), C), target="workflow"))
 
 
 def test_branches_by_handle_and_by_children_are_the_same():

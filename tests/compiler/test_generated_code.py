@@ -15,7 +15,7 @@ from canvasc.ir.dump import dump
 from canvasc.lower.names import package_name
 from canvasc.lower.workflow import lower
 from canvasc.reserved import VARIABLES
-from canvasc.syntax.templates import as_literal
+from canvasc.syntax.templates import literal
 
 from ..support.canvases import PROJECT, assign, canvas, compiled, edge, llm, node, seq
 from ..support.running import Chat, import_package, write_package
@@ -81,7 +81,7 @@ def test_a_literal_is_its_text(text):
 @example(text="user", other="user")
 @example(text="State", other="Template")
 def test_any_text_survives_the_trip(tmp_path_factory, server, text, other):
-    (instruction,) = as_literal(text).parts
+    instruction = literal(text)
     id_, key = f"id{text}", f"key {other}"
     schema = {
         "title": text,

@@ -14,6 +14,7 @@ from canvasc.compile import compile_canvas
 from canvasc.diagnostics.render import render
 
 from ..support.canvases import (
+    EXAMPLES,
     PROJECT,
     canvas,
     codes,
@@ -27,7 +28,6 @@ from ..support.canvases import (
     seq,
 )
 
-EXAMPLES = sorted((PROJECT / "canvases").glob("*.json"))
 CLEAN = canvas(
     seq(
         loop(llm("a", "Café ☕", "x"), maxIterations=2),

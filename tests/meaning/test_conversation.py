@@ -134,3 +134,8 @@ def test_output_after_a_closing_fan_out_is_a_list_in_canvas_order(run, models):
 def test_the_last_reply_is_said_once(run):
     result = run(canvas(seq(llm("a"), node("done", "noop"))))
     assert [e.content.parts[0].text for e in result.events if e.content] == ["a 1"]
+
+
+def test_a_model_keeps_its_name_whatever_else_would_have_it(run, models):
+    run(canvas(seq(llm("Test"), llm("begin"))))
+    assert models.order == ["Test", "begin"]

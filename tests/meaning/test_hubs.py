@@ -17,7 +17,7 @@ from ..support.canvases import (
     par,
     seq,
 )
-from ..support.model_server import EXIT, Reply
+from ..support.model_server import EXIT, Reply, calling
 
 
 def members(id_, **changes):
@@ -66,6 +66,13 @@ def test_one_hears_only_what_was_said_while_a_member(flowchart, models):
     flowchart(canvas(talk)).say()
     assert models.last("guest").shown == ["Hello", "both 1", "guest 1", "both 2"]
     assert "guest 1" in models.last("host").shown
+
+
+def test_a_sub_agent_hears_what_its_model_may(flowchart, models):
+    models.script(late=calling("transfer_to_agent", agent_name="aide"))
+    talk = hub(llm("a"), members("enter", add="late"), llm("late", subAgents=["aide"]))
+    flowchart(canvas(talk, llm("aide"))).say()
+    assert models.last("aide").shown == ["Hello"]
 
 
 def test_one_who_was_removed_speaks_no_more(flowchart, models):
@@ -119,7 +126,7 @@ def test_until_and_its_bound(flowchart, models):
     models.script(a=["no", "Yes."])
     chat.say()
     assert models.order == ["a", "a"]
-    with pytest.raises(Exception, match="talk failed.*after 3 rounds"):
+    with pytest.raises(Exception, match="talk.* failed.*after 3 rounds"):
         chat.say()
 
 

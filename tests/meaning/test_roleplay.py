@@ -98,6 +98,8 @@ def test_in_a_map_and_as_a_tool(flowchart, models):
         "It is fine TASK_DONE",
         "Good.\n\nTASK_DONE\n\nThanks",
         "TASK_DONE - thanks",
+        "It is complete: TASK_DONE.",
+        "Perfect. TASK_DONE Thanks!",
     ],
 )
 def test_the_signal_as_models_give_it(text):
@@ -111,6 +113,9 @@ def test_the_signal_as_models_give_it(text):
         "Not TASK_DONE yet",
         "NOTASK_DONE",
         "task done?",
+        "Are we TASK_DONE?",
+        'When it is fixed I will reply "TASK_DONE"',
+        "TASK_DONE is what I will say",
     ],
 )
 def test_a_mention_is_not_the_signal(text):

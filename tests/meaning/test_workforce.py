@@ -150,7 +150,8 @@ def test_after_the_last_attempt_the_run_says_which_subtask_and_why(
         b=FAILS,
     )
     with pytest.raises(
-        Exception, match=r"on subtask `x` \(Do x\), in the last attempt . failed: .*400"
+        Exception,
+        match=r"^team failed: on subtask `x` \(Do x\), (in the last of . attempts )?. failed: .*400",
     ):
         flowchart(canvas(team(maxAttempts=attempts))).say()
     assert [name for name in models.order if len(name) == 1] == ["a", "a", "b"][

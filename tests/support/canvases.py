@@ -8,6 +8,9 @@ from canvasc.compile import compile_canvas
 from canvasc.diagnostics.render import render
 
 PROJECT = Path(__file__).parents[2]
+EXAMPLES = sorted(
+    p for p in PROJECT.glob("canvases/*.json") if ".test" not in p.suffixes
+)
 
 
 def node(id_, type_, *children, label=None, **config):

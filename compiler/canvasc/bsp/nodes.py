@@ -44,6 +44,8 @@ class Outcome(NamedTuple):
     tokens: int = 0
     # What stands for the node in a run's path, if not its label.
     path: Sequence[str] | None = None
+    # What it was told by models, tools and people. The scheduler only stores these.
+    calls: Sequence[Any] = ()
 
 
 NOTHING = Outcome()

@@ -4,14 +4,18 @@ A step is found by its node and by all that ran before it. So if the workflow ha
 in a way that matters to what has finished, a stored step is not met again.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from .journal import Journal, StoreError
 from .lanes import Lane
-from .nodes import NOTHING, Node
+from .nodes import NOTHING, Node, Outcome
 from .scheduler import Scheduler
 
 _FAILED = "failed: "
+# Starts the name of a row that keeps the `calls` of a node that did not finish.
+ATTEMPT = "attempt: "
+GIVEN_UP = _FAILED + "a run inside a node"
 
 
 def replay(scheduler: Scheduler, ready: list[Lane], journal: Journal) -> list[Lane]:
@@ -50,7 +54,7 @@ def check_unchanged(journal: Journal, fingerprints: Mapping[Node, str]) -> None:
 def check_all_met(journal: Journal, inner: set[str]) -> None:
     """The steps of `inner` nodes are met later, or not at all if their owner is done."""
     for name, _ in journal.unclaimed:
-        if name not in inner and not name.startswith(_FAILED):
+        if name not in inner and not name.startswith((_FAILED, ATTEMPT)):
             raise _refusal(
                 journal,
                 f"{name} has finished, and is now gone or comes in another place",
@@ -59,6 +63,13 @@ def check_all_met(journal: Journal, inner: set[str]) -> None:
 
 def note_failure(journal: Journal, inner: Node) -> None:
     journal.add(Node(_FAILED + inner.name), 0, NOTHING, 0)
+
+
+def give_up(journal: Journal, key: int, nodes: Iterable[Node], about: Any) -> None:
+    """The inner run with this key is to start afresh, so any of its nodes may be mended."""
+    for node in dict.fromkeys(nodes):
+        note_failure(journal, node)
+    journal.add(Node(GIVEN_UP), key, Outcome(result=about), 0)
 
 
 def _refusal(journal: Journal, reason: str) -> StoreError:

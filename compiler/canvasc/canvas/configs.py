@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 from pydantic.alias_generators import to_camel
+from pydantic.json_schema import SkipJsonSchema
 
 from .base import (
     Amount,
@@ -105,11 +106,13 @@ class ConditionConfig(ContainerConfig):
 
 
 class CustomConfig(Config):
-    """A Python function, a hand-written agent, or keys set from templates."""
+    """A Python function, a hand-written agent or ADK node, or keys set from templates."""
 
     function: str = ""
     agent_class: str = ""
     args: dict[str, Any] | None = None
+    adk_node: str = ""
+    route_key: str = ""
     assignments: dict[Key, Any] | None = Field(None, alias="set")
     reads: tuple[Key, ...] | None = None
     outputs: tuple[Key, ...] = ()
@@ -154,6 +157,8 @@ class HubConfig(RepeatingConfig):
 
     announcement: str = ""
     rounds: Count | None = None
+    # Editors save it on every node, so it is only warned of.
+    max_iterations: SkipJsonSchema[Any] = None
     output: Phrase = ""
     output_key: str = ""
 

@@ -11,19 +11,32 @@ from pathlib import Path
 import click
 
 from .. import __version__
+from .files import TEST_SUFFIX
 from .run_commands import FORMATS, TARGET, resume, run, runs
+from .team_commands import FORMAT, import_, test
+
+
+def _without_scenarios(
+    _: click.Context, __: click.Parameter, paths: tuple[Path, ...]
+) -> tuple[Path, ...]:
+    """`canvases/*.json` has the scenario files in it too."""
+    if not (canvases := tuple(p for p in paths if not p.name.endswith(TEST_SUFFIX))):
+        raise click.BadParameter(f"a NAME{TEST_SUFFIX} is for `canvasc test`")
+    return canvases
+
 
 _CANVASES = click.argument(
     "canvases",
     metavar="CANVAS...",
     nargs=-1,
     required=True,
+    callback=_without_scenarios,
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
 )
 
 
 @click.group(
-    commands=[run, resume, runs],
+    commands=[run, resume, runs, test, import_],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, "--version", message="canvasc %(version)s")
@@ -51,6 +64,7 @@ def canvasc() -> None:
     "--watch", is_flag=True, help="Build again when a canvas or a step changes."
 )
 @click.option("--timestamp", is_flag=True, help="Put the time in the header.")
+@FORMAT
 def build(
     canvases: tuple[Path, ...],
     output: Path,
@@ -59,13 +73,14 @@ def build(
     force: bool,
     watch: bool,
     timestamp: bool,
+    annotates: bool,
 ) -> None:
     """Write a Python package for each canvas."""
     if check and (watch or force):
         raise click.UsageError("--check writes nothing: leave out --watch and --force.")
     from .build import Builder
 
-    builder = Builder(output, force, timestamp, target)
+    builder = Builder(output, force, timestamp, target, annotates)
     if watch:
         from .watch import watch_and_build
 
@@ -78,8 +93,13 @@ def build(
 @_CANVASES
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 @click.option("--strict", is_flag=True, help="Fail on warnings too.")
-def check(canvases: tuple[Path, ...], as_json: bool, strict: bool) -> None:
+@FORMAT
+def check(
+    canvases: tuple[Path, ...], as_json: bool, strict: bool, annotates: bool
+) -> None:
     """Report each canvas's faults, and write nothing."""
+    if as_json and annotates:
+        raise click.UsageError("--json prints nothing else: leave out --format.")
     from ..checking import check_canvas
     from .files import CanvasFile
     from .terminal import show_diagnostics, show_status
@@ -91,7 +111,7 @@ def check(canvases: tuple[Path, ...], as_json: bool, strict: bool) -> None:
         is_valid = is_valid and passes
         everything += found
         if not as_json:
-            show_diagnostics(found, file.name)
+            show_diagnostics(found, file.name, annotates)
         if not as_json and passes:
             show_status("Checked", file.name)
     if as_json:

@@ -9,6 +9,7 @@ import click
 
 from ..compile import compile_canvas
 from ..emit.package import Package
+from .annotations import annotation
 from .files import CanvasFile
 from .package_folder import Change, carry_out, plan, stored_manifest
 from .terminal import show_diagnostics, show_error, show_status
@@ -16,9 +17,14 @@ from .terminal import show_diagnostics, show_error, show_status
 
 class Builder:
     def __init__(
-        self, output: Path, force: bool, timestamp: bool, target: str | None
+        self,
+        output: Path,
+        force: bool,
+        timestamp: bool,
+        target: str | None,
+        annotates: bool = False,
     ) -> None:
-        self._target = target
+        self._target, self._annotates = target, annotates
         self._output, self._force, self._timestamp = output, force, timestamp
         # The files that each canvas's last build depended on.
         self.inputs: dict[Path, set[Path]] = {}
@@ -79,7 +85,14 @@ class Builder:
         hint = "run the same command without `--check`"
         if obstacles:
             hint = f"{obstacles[0]}; `canvasc build --force` overwrites it"
-        show_error(f"{folder} is not what {path} builds", hint)
+        message = f"{folder} is not what {path} builds"
+        show_error(message, hint)
+        if self._annotates:
+            click.echo(
+                annotation(
+                    "error", f"{message}\nhelp: {hint}", file=path, title="Stale output"
+                )
+            )
         return False
 
     def _compile(
@@ -91,7 +104,7 @@ class Builder:
             file.read(), file.name, file.read_beside, timestamp, self._target
         )
         if not quietly:
-            show_diagnostics(found, file.name)
+            show_diagnostics(found, file.name, self._annotates)
         if not package:
             return None
         self._owners = {n: p for n, p in self._owners.items() if p != path}

@@ -24,8 +24,11 @@ def draw_canvas(canvas: Path, format_: str | None, output: Path | None) -> int:
     show_diagnostics(found, file.name)
     if not analysis:
         return 1
-    usual = _BY_SUFFIX.get(output.suffix.lower() if output else "", "mermaid")
-    return _write(picture_of(analysis), format_ or usual, output)
+    return write_picture(picture_of(analysis), format_ or format_for(output), output)
+
+
+def format_for(output: Path | None) -> str:
+    return _BY_SUFFIX.get(output.suffix.lower() if output else "", "mermaid")
 
 
 def draw_run(run_id: str, folder: Path, format_: str) -> int:
@@ -44,7 +47,7 @@ def draw_run(run_id: str, folder: Path, format_: str) -> int:
         return 1
     stored = run.about.get("picture")
     picture = Picture.from_json(stored) if stored else _in_a_row(path)
-    return _write(picture.with_path(path), format_, None)
+    return write_picture(picture.with_path(path), format_, None)
 
 
 def _in_a_row(path: list[str]) -> Picture:
@@ -55,7 +58,7 @@ def _in_a_row(path: list[str]) -> Picture:
     return Picture([Box("work", node, node=node) for node in numbers], arrows)
 
 
-def _write(picture: Picture, format_: str, output: Path | None) -> int:
+def write_picture(picture: Picture, format_: str, output: Path | None) -> int:
     try:
         content = render(picture, format_).encode()
     except CannotDraw as fault:

@@ -1,9 +1,12 @@
-"""Reading a canvas and the files beside it."""
+"""Reading and writing a canvas, and the files beside it."""
 
 import os
+import shutil
 from pathlib import Path
 
 from ..limits import MAX_BYTES
+
+TEST_SUFFIX = ".test.json"
 
 
 class CanvasFile:
@@ -25,3 +28,29 @@ def _read(path: Path) -> bytes:
     with path.open("rb") as file:
         # One byte more than the limit is enough to refuse it.
         return file.read(MAX_BYTES + 1)
+
+
+def scenarios_beside(canvas: Path) -> Path:
+    return canvas.with_name(canvas.stem + TEST_SUFFIX)
+
+
+def canvas_beside(scenarios: Path) -> Path:
+    return scenarios.with_name(scenarios.name.removesuffix(TEST_SUFFIX) + ".json")
+
+
+def shortened(path: Path) -> Path:
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+
+
+def replace_file(path: Path, text: str) -> None:
+    """Whole or not at all. A link is followed, and the file keeps its permissions."""
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{os.getpid()}.new")
+    try:
+        draft.write_bytes(text.encode())
+        if path.exists():
+            shutil.copymode(path, draft)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

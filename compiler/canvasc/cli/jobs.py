@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from ..bsp.fingerprints import Fingerprints
 from ..drawing import Picture
 from ..errors import CannotRun
-from .files import CanvasFile
+from .files import CanvasFile, shortened
 from .terminal import show_diagnostics
 
 if TYPE_CHECKING:
@@ -39,6 +39,14 @@ class Prepared(NamedTuple):
     @property
     def script_mark(self) -> str:
         return Fingerprints().of(self.rehearsal.script)
+
+    @property
+    def for_scenario(self) -> dict[str, Any]:
+        """What `--save-test` needs to know, besides a run's start and its calls."""
+        needs_mock = any(
+            self.rehearsal.writes_for(node) for _, node in self.workflow.callers
+        )
+        return {"resets": self.workflow.resets, "needs_mock": needs_mock}
 
 
 @contextmanager
@@ -69,17 +77,14 @@ def prepared(job: Job) -> Iterator[Prepared]:
         workflow = Workflow(Path(os.path.abspath(folder)))
         inputs, script = workflow.inputs_from(job.inputs), None
         if job.replies:
-            file = CanvasFile(_short(Path(job.replies)))
+            file = CanvasFile(shortened(Path(job.replies)))
             script, faults = read_script(file.read(), file.name, workflow.scriptable)
             show_diagnostics(faults, file.name)
             if faults:
                 raise CannotRun(f"{file.name}: {faults[0].message}", "")
-        yield Prepared(
-            workflow,
-            inputs,
-            workflow.cast(job.model, job.mock, script, inputs),
-            picture,
-        )
+        rehearsal = workflow.cast(job.model, job.mock, script, inputs)
+        workflow.record(rehearsal)
+        yield Prepared(workflow, inputs, rehearsal, picture)
 
 
 def _built(canvas: Path, target: str | None, scratch: Path) -> tuple[Path, Picture]:
@@ -88,7 +93,7 @@ def _built(canvas: Path, target: str | None, scratch: Path) -> tuple[Path, Pictu
     from ..picture import picture_of
     from .package_folder import carry_out, plan
 
-    file = CanvasFile(_short(canvas))
+    file = CanvasFile(shortened(canvas))
     found, analysis = check_canvas(
         file.read(), file.name, file.read_beside, target=target
     )
@@ -102,7 +107,3 @@ def _built(canvas: Path, target: str | None, scratch: Path) -> tuple[Path, Pictu
     folder = scratch / package.name
     carry_out(plan(package, folder), folder)
     return folder, picture_of(analysis)
-
-
-def _short(path: Path) -> Path:
-    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import click
 
+from .files import TEST_SUFFIX
+
 FORMATS = ("mermaid", "dot", "svg")
 TARGET = click.option(
     "--target",
@@ -122,10 +124,35 @@ def resume(
     flag_value="mermaid",
     help="Draw the canvas, with the path that the run took.",
 )
+@click.option(
+    "--save-test",
+    "test_file",
+    metavar="FILE",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Add the run to FILE, a NAME.test.json, as a scenario.",
+)
 @_STORE
 @_JSON
-def runs(run_id: str | None, format_: str | None, store: Path, as_json: bool) -> None:
+def runs(
+    run_id: str | None,
+    format_: str | None,
+    test_file: Path | None,
+    store: Path,
+    as_json: bool,
+) -> None:
     """List the stored runs, or show one step by step."""
+    if test_file:
+        if as_json or format_ or not run_id:
+            raise click.UsageError(
+                "--save-test takes a RUN_ID, and no --json or --graph."
+            )
+        if not test_file.name.endswith(TEST_SUFFIX):
+            raise click.BadParameter(
+                f"its name must end in {TEST_SUFFIX}", param_hint="--save-test"
+            )
+        from .saving_tests import save_test
+
+        sys.exit(save_test(run_id, store, test_file))
     if not format_:
         from .stored_runs import show_runs
 

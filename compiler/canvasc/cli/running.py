@@ -31,7 +31,11 @@ def start_run(
         prepared(job) as ready,
         asyncio.Runner() as loop,
     ):
-        about: dict[str, Any] = {"job": job._asdict(), "picture": ready.picture}
+        about: dict[str, Any] = {
+            "job": job._asdict(),
+            "picture": ready.picture,
+            **ready.for_scenario,
+        }
         turns, last = Turns(loop, results, Store(folder), job, ready, about), None
         for number, text in enumerate(_messages(message, as_json), 1):
             name = (

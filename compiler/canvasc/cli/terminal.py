@@ -9,13 +9,18 @@ import click
 from ..diagnostics.located import Located
 from ..diagnostics.render import printable, render
 from ..shim.state import as_text
+from .annotations import annotations_for
 
 _COLOURS = {"error": "red", "warning": "yellow", "frame": "blue", "status": "green"}
 
 
-def show_diagnostics(diagnostics: Sequence[Located], file_name: str) -> None:
+def show_diagnostics(
+    diagnostics: Sequence[Located], file_name: str, annotates: bool = False
+) -> None:
     if not diagnostics:
         return
+    if annotates:
+        click.echo("\n".join(annotations_for(diagnostics)))
     counts = Counter(diagnostic.severity for diagnostic in diagnostics)
     tally = (f"{n} {kind}{'s' * (n > 1)}" for kind, n in sorted(counts.items()))
     first = min(diagnostics, key=lambda diagnostic: diagnostic.severity)
@@ -34,6 +39,10 @@ def show_error(message: str, hint: str = "") -> None:
     _show(f"{_paint('error', 'error')}: {printable(' '.join(message.splitlines()))}")
     if hint:
         _show(f"  {_paint('=', 'frame')} help: {printable(hint)}")
+
+
+def show_remark(kind: str, place: str, text: str) -> None:
+    _show(f"{printable(place)}: {_paint(kind, 'warning')}: {printable(text)}")
 
 
 def describe_os_error(error: OSError) -> str:

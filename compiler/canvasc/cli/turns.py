@@ -37,11 +37,14 @@ class Turns:
     ) -> None:
         from ..run import Runner
         from ..run.adk_runtime import AdkRuntime
+        from ..run.recording import ToolRecorder
 
         self._loop, self._results, self._store = loop, results, store
         self._ready, self._can_resume = ready, job.runtime == "bsp"
         kind = Runner if self._can_resume else AdkRuntime
-        self.runner: Any = kind(ready.workflow.root, store=store, about=about)
+        self.runner: Any = kind(
+            ready.workflow.root, store=store, plugins=[ToolRecorder()], about=about
+        )
 
     def script_position(self) -> dict[str, Any]:
         return {"script": self._ready.script_mark, "calls": self._ready.rehearsal.calls}

@@ -22,11 +22,13 @@ _SKIPPED = ' fillcolor="#f3f4f6" color="#d1d5db" fontcolor="#9ca3af"'
 
 def to_dot(picture: Picture) -> str:
     lines = [_HEAD, *_boxes(picture, picture.by_frame(), None, "  ")]
-    for source, target, label, goes_back in picture.arrows:
+    for arrow in picture.arrows:
+        source, target, label = arrow.source, arrow.target, arrow.caption
         settings = [
             f"label={_quoted([f' {line} ' for line in lines_of(label)])}"
         ] * bool(label.strip())
-        settings += ["style=dashed constraint=false"] * goes_back
+        settings += ["style=dashed constraint=false"] * arrow.goes_back
+        settings += ['color="#dc2626" fontcolor="#dc2626"'] * arrow.is_missed
         lines.append(
             f"  n{source} -> n{target}" + f" [{' '.join(settings)}]" * bool(settings)
         )

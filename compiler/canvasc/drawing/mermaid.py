@@ -12,9 +12,14 @@ _SPECIAL = re.compile(r"""[#"'<>&`$%\\*_:;|{}\[\]~]|(?<=direction)\s""")
 
 def to_mermaid(picture: Picture) -> str:
     lines = ["flowchart TD", *_boxes(picture, picture.by_frame(), None, "  ")]
-    for source, target, label, goes_back in picture.arrows:
+    for arrow in picture.arrows:
+        source, target, label = arrow.source, arrow.target, arrow.caption
         text = f"|{_quoted(lines_of(label))}|" if label.strip() else ""
-        lines.append(f"  n{source} {'-.->' if goes_back else '-->'}{text} n{target}")
+        lines.append(
+            f"  n{source} {'-.->' if arrow.goes_back else '-->'}{text} n{target}"
+        )
+    if missed := [str(n) for n, arrow in enumerate(picture.arrows) if arrow.is_missed]:
+        lines.append(f"  linkStyle {','.join(missed)} stroke:#dc2626,color:#dc2626;")
     for style, look, has_run in (
         ("ran", "fill:#bbf7d0,stroke:#15803d,color:#000", True),
         ("skipped", "fill:#f3f4f6,stroke:#d1d5db,color:#9ca3af", False),

@@ -29,6 +29,13 @@ class Arrow(NamedTuple):
     target: int
     label: str = ""
     goes_back: bool = False
+    # What coverage calls it, and in a picture of coverage whether no run took it.
+    way: tuple[str, str] | None = None
+    is_missed: bool = False
+
+    @property
+    def caption(self) -> str:
+        return f"{self.label}\n(never taken)" if self.is_missed else self.label
 
 
 class Picture(NamedTuple):

@@ -93,6 +93,9 @@ class Constructors:
                         if is_plain
                         else f"**{data({key: value})}"
                     )
+            case ir.AdkNode():
+                yield f"node={self._use.symbol(agent.node)}"
+                yield from given(output_key=agent.output_key, route_key=agent.route_key)
             case ir.Checked():
                 yield from given(outputs=agent.outputs)
             case ir.Assign():
@@ -116,7 +119,6 @@ class Constructors:
                     attempts=attempts, seconds=agent.seconds, error_key=agent.error_key
                 )
                 yield from given(watched_by=agent.watched_by or None)
-                yield from lambdas(self._use, gives_up=agent.gives_up)
             case ir.Gate(kind="Begin"):
                 yield "before_agent_callback=workflow_turn.begin"
             case ir.Gate(kind="Finish"):
@@ -165,6 +167,7 @@ _CLASSES: dict[type[ir.Agent], str] = {
     ir.Step: "StepAgent",
     ir.HandOver: "HandOver",
     ir.Human: "HumanAgent",
+    ir.AdkNode: "AdkNode",
     ir.Say: "Say",
     ir.Map: "MapAgent",
     ir.Subflow: "SubflowAgent",

@@ -24,6 +24,7 @@ _NAMES = {
     "google.adk.workflow": "START JoinNode Workflow",
     "google.genai.types": "GenerateContentConfig",
     "pydantic": "BaseModel ConfigDict Field",
+    "._shim.adk_node": "AdkNode",
     "._shim.assign": "SetAgent",
     "._shim.attempts": "Attempts",
     "._shim.gates": "ExitCheck Follow Gate Leave Mark Reached Rounds Settle",

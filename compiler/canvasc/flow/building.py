@@ -9,9 +9,8 @@ from ..canvas.configs import RepeatingConfig
 from ..canvas.model import Canvas, Mention, Node
 from ..contents import Contents
 from ..diagnostics import Spot, code_span
-from ..ir.expressions import Constant, opposite_of
+from ..ir.expressions import Constant
 from ..shim.placeholders import PREFIXES
-from ..structure.branches import Branch
 from ..structure.outline import (
     Choice,
     Cycle,
@@ -31,6 +30,7 @@ from ..structure.outline import (
     places_in,
     rounds_of,
 )
+from ..structure.ways import one_must_hold
 from ..syntax.conditions import Condition
 from .graph import Definition, Point
 from .graphs import add_graph
@@ -321,7 +321,7 @@ class _Builder(Points):
             elif branching.form == "tests":
                 entries.append(
                     None
-                    if not branch.target and _one_must_hold(branching.branches)
+                    if not branch.target and one_must_hold(branching.branches)
                     else at
                 )
             else:
@@ -339,9 +339,3 @@ class _Builder(Points):
 def _is_constant(condition: Condition, truth: bool) -> bool:
     expression = condition.expression
     return isinstance(expression, Constant) and bool(expression.value) == truth
-
-
-def _one_must_hold(branches: list[Branch]) -> bool:
-    """Whether one guard is the opposite of another, as `n > 5` is of `n <= 5`."""
-    tests = {b.test.expression for b in branches if b.test and b.test.expression}
-    return any(opposite_of(test) in tests for test in tests)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from ..structure.outline import Group, Place
+from ..structure.outline import Group, Place, places_in
 from ..structure.rosters import Roster, roster_of
 from .graph import Point
 from .points import Points
@@ -36,10 +36,8 @@ class Hubs:
 
     def way_round(self, place: Place, at: Point) -> Point | None:
         """None for one that is sure to have spoken by the time it is first passed over."""
-        if (
-            not self._open
-            or not self._open[-1].may_skip(place)
-            or place in self._open[-1].sure
-        ):
+        roster = self._open[-1] if self._open else None
+        if not roster or place not in roster.seats or place in roster.sure:
             return None
-        return self._points.point([at], node=place.node, note="is not in the hub")
+        node = next(inner.node for inner in places_in(place) if inner.node)
+        return self._points.point([at], node=node, note="is not in the hub")

@@ -156,6 +156,14 @@ class OwnAgent:
 
 
 @dataclass(frozen=True)
+class AdkNode:
+    names: Names
+    node: Symbol
+    output_key: str | None
+    route_key: str | None
+
+
+@dataclass(frozen=True)
 class Checked:
     """Holds its one child, a hand-written agent, to its outputs."""
 
@@ -250,7 +258,6 @@ class Attempts:
     seconds: float | None
     error_key: str
     watched_by: dict[AgentName, float | None]
-    gives_up: Expression | None = None
 
 
 GateKind = Literal[
@@ -307,6 +314,7 @@ Agent = (
     Llm
     | Step
     | OwnAgent
+    | AdkNode
     | Assign
     | Noop
     | Exit
@@ -324,6 +332,16 @@ class Input(NamedTuple):
     has_default: bool = False
     default: Any = None
     description: str = ""
+
+
+class Fork(NamedTuple):
+    """When this attribute of the agent gives this answer, a run goes this way."""
+
+    agent: AgentName
+    attribute: str
+    answer: str | bool | None
+    # A node's id, and what that node then does.
+    way: tuple[str, str]
 
 
 class Workflow(NamedTuple):
@@ -347,6 +365,7 @@ class Workflow(NamedTuple):
     tool_outputs: dict[str, dict[str, Any]]
     # The ids of the models that a node runs of its own accord, each with that node's.
     parts: dict[str, str]
+    forks: tuple[Fork, ...]
     subflows: tuple[Workflow, ...] = ()
 
 

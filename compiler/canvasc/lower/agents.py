@@ -76,6 +76,9 @@ class AgentLowering:
         if group.node and isinstance(config := group.node.config, LoopConfig):
             conditions = self._analysis.contents[group.node].conditions
             rounds = rounds_of(config)
+            self.leaves.forks.of_tests(
+                names, group, self._analysis.contents[group.node]
+            )
             agent = ir.Loop(
                 names,
                 children,
@@ -104,7 +107,8 @@ class AgentLowering:
         """ParallelAgent cancels the other branches when a direct child escalates."""
         agent = part.agent
         if not (
-            "loop" in part.exits and isinstance(agent, ir.Exit | ir.Llm | ir.Checked)
+            "loop" in part.exits
+            and isinstance(agent, ir.Exit | ir.Llm | ir.Checked | ir.AdkNode)
         ):
             return agent
         return ir.Sequence(self._namer.made_up(f"{agent.names.agent}_branch"), (agent,))
@@ -120,6 +124,9 @@ class AgentLowering:
             first.names.agent,
             tuple(hand_over_names(place.targets)),
         )
+        self.leaves.forks.of_hand_over(
+            hand_over.names, place, [t.names.agent for t in targets]
+        )
         exits, sees_all = _exits_in(parts), any(part.sees_all for part in parts)
         return _Lowered(
             ir.Sequence(names, (first, hand_over), bool(exits)), exits, sees_all
@@ -130,7 +137,7 @@ class AgentLowering:
         answers = [
             parts[body].agent.names.agent if body else None for _, body in choice.arms
         ]
-        decision = lower_decision(choice, answers, self.leaves)
+        decision = lower_decision(names, choice, answers, self.leaves)
         exits = _exits_in(parts.values())
         sees_all = any(part.sees_all for part in parts.values())
         if isinstance(decision, ir.Routes):
@@ -144,15 +151,15 @@ class AgentLowering:
     def _names(self, place: Place) -> ir.Names:
         node = place.node
         if isinstance(place, Choice) and place.node.type != "condition":
-            node, name = None, self._namer.agent(f"after {place.node.label}")
+            node, name = None, self._namer.spare(f"after {place.node.label}")
         elif node:
             name = self._namer.agent(node.label, node.id, node.type)
         elif place is self._root:
-            name = self._namer.agent(self._analysis.canvas.settings.name, "workflow")
+            name = self._namer.spare(self._analysis.canvas.settings.name, "workflow")
         elif isinstance(place, Group):
-            name = self._namer.agent(f"{_first_node(place).label} branch")
+            name = self._namer.spare(f"{_first_node(place).label} branch")
         else:
-            name = self._namer.agent("leave_loop")
+            name = self._namer.spare("leave_loop")
         variable = _ROOT if place is self._root else self._namer.variable(name)
         if not node:
             return ir.Names(variable, name, None)

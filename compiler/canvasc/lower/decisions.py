@@ -9,10 +9,11 @@ from .leaves import LeafLowering
 
 
 def lower_decision(
-    choice: Choice, answers: Sequence[str | None], leaves: LeafLowering
+    names: ir.Names, choice: Choice, answers: Sequence[str | None], leaves: LeafLowering
 ) -> ir.Tests | ir.Cases | ir.Routes:
     """`answers` has what each arm is known by: a sub-agent's name, or a route."""
     node, branching = choice.node, choice.branching
+    leaves.forks.of_choice(names, choice, answers, leaves.analysis.contents[node])
     arms = [(branch, to) for (branch, _), to in zip(choice.arms, answers, strict=True)]
     if branching.form == "router":
         routes = {branch.target.id: to for branch, to in arms if branch.target}

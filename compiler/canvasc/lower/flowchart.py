@@ -58,7 +58,7 @@ class FlowchartLowering:
         self._graphs, self._hubs = Graphs(self._work, self._lay), Hubs(self._work)
 
     def root(self, place: Place, model: ModelChoice) -> ir.Agent:
-        name = self._namer.agent(self._analysis.canvas.settings.name, "workflow")
+        name = self._namer.spare(self._analysis.canvas.settings.name, "workflow")
         names = ir.Names(ir.PythonName("root_agent"), name, None)
         if self._analysis.source.is_subflow:
             output = self.leaves.expression(None, self._analysis.output)
@@ -170,8 +170,15 @@ class FlowchartLowering:
     ) -> list[Port]:
         node = loop.node
         assert node and isinstance(node.config, RepeatingConfig)
-        names, rounds = self._namer.names_of(node), rounds_of(node.config)
+        rounds = rounds_of(node.config)
+        # A hub's own name is for the agent that gives its output.
+        names = (
+            self._chart.names(f"{node.label} rounds", node.id)
+            if loop.kind == "hub"
+            else self._namer.names_of(node)
+        )
         conditions = self._analysis.contents[node].conditions
+        self.leaves.forks.of_tests(names, loop, self._analysis.contents[node])
         tests = {
             keyword: self.leaves.expression(loop, conditions.get(field))
             for keyword, field in (("repeat_while", "while"), ("until", "until"))

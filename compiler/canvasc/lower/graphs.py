@@ -61,6 +61,7 @@ class Graphs:
                     "keeps_count": place.cycle is not self._open_cycles[-1],
                 }
                 names = self._repeats[place]
+                self.leaves.forks.of_repeat(names, place)
                 self._work.gate(
                     "Rounds", names, ports, exits, tests, ends_round=True, **limits
                 )

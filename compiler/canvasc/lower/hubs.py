@@ -52,7 +52,7 @@ class Hubs:
         )
         exits["workflow"] = outer + ending
         minutes = ir.Gate(
-            chart.names(f"{node.label} minutes", node.id),
+            self._leaves.namer.names_of(node),
             "Minutes",
             settings | {"output_key": contents.output_key and contents.output_key.name},
             {
@@ -64,11 +64,11 @@ class Hubs:
         return self._work.speaker(hub, minutes, ports, exits) if ports else []
 
     def seated(self, place: Place, ports: list[Port], inside: _Inside) -> list[Port]:
-        if not (self._open and self._open[-1].may_skip(place)):
+        if not (member := self._open and self._open[-1].seats.get(place)):
             return inside(ports)
-        assert place.node
-        with self._chart.seat(place.node.id):
-            asking = self._chart.gate("IfPresent", f"{place.node.label} present", ports)
+        label = self._leaves.analysis.wiring.nodes[member].label
+        with self._chart.seat(member):
+            asking = self._chart.gate("IfPresent", f"{label} present", ports)
             return [*inside([Port(asking, "present")]), Port(asking, "absent")]
 
     def _labels(self, agents: list[ir.Agent]) -> dict[str, str]:

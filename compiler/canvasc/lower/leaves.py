@@ -23,8 +23,9 @@ from ..providers import ModelChoice
 from ..structure.outline import Leaf, Place, Sealed, exit_scope
 from ..syntax.conditions import Condition
 from ..syntax.refs import Ref
-from ..syntax.templates import Template, as_literal
+from ..syntax.templates import Template, literal
 from ..user_code.modules import FOLDER, module_name
+from .forks import Forks
 from .names import Namer
 from .prompts import ValuesOf, lower_data, lower_prompt
 from .schema_classes import schema_classes
@@ -51,6 +52,7 @@ class LeafLowering:
         self._tools = ToolLowering(analysis, namer)
         self._aliases: dict[tuple[str, str], ir.PythonName] = {}
         self.parts: dict[str, str] = {}
+        self.forks = Forks()
         self._classes: dict[Node, tuple[ir.SchemaClass, ...]] = {}
 
     def lower(self, leaf: Leaf, names: ir.Names, model: ModelChoice) -> ir.Agent:
@@ -75,6 +77,7 @@ class LeafLowering:
                     names, "Members", {"add": config.add, "remove": config.remove}, {}
                 )
         if scope := exit_scope(leaf):
+            self.forks.of_tests(names, leaf, contents)
             when = self.expression(leaf, contents.conditions.get("when"))
             return ir.Exit(names, "loop" if scope == "loop" else "workflow", when)
         return ir.Noop(names)
@@ -185,6 +188,13 @@ class LeafLowering:
             return ir.Step(
                 names, self.symbol(contents.ref), self.keys_read(node), outputs, key
             )
+        if config.adk_node:
+            return ir.AdkNode(
+                names,
+                self.symbol(contents.ref),
+                self._output_key(node),
+                config.route_key or None,
+            )
         if config.agent_class:
             name = self.namer.agent(f"{names.agent}_checked")
             # The wrapper takes the node's place, and so its variable if that is the root.
@@ -205,4 +215,4 @@ class LeafLowering:
 
 def _made_instruction(node: Node) -> Template:
     made = f"Carry out this step of the workflow: {node.label}"
-    return as_literal(node.config.description or made)
+    return Template((literal(node.config.description or made),))

@@ -2,6 +2,7 @@
 
 import re
 import zlib
+from collections.abc import Iterable
 from functools import lru_cache
 
 # Each Python knows a different Unicode. This frozen one is in all of them.
@@ -37,21 +38,29 @@ class Scope:
 class Namer:
     """The names of one generated module."""
 
-    def __init__(self, agents: Scope | None = None) -> None:
+    def __init__(self, nodes: Iterable[Node], agents: Scope | None = None) -> None:
         self._agents = agents or Scope(frozenset(["user"]), "_agent")
         self._globals = Scope(VARIABLES | KEYWORDS, "_agent")
+        self._of_nodes = {
+            identifier(n.label, n.id, n.type, start="node_") for n in nodes
+        }
 
-    def for_another_module(self) -> "Namer":
+    def for_another_module(self, nodes: Iterable[Node]) -> "Namer":
         """Agents' names are unique in the whole package."""
-        return Namer(self._agents)
+        return Namer(nodes, self._agents)
 
     def names_of(self, node: Node) -> Names:
         agent = self.agent(node.label, node.id, node.type)
         return Names(self.variable(agent), agent, node.id, node.config.description)
 
     def made_up(self, wanted: str, node_id: str | None = None) -> Names:
-        agent = self.agent(wanted)
+        agent = self.spare(wanted)
         return Names(self.variable(agent), agent, node_id)
+
+    def spare(self, *texts: str) -> AgentName:
+        """Not one that a node will want, as a model's name is part of its prompt."""
+        name = identifier(*texts, start="node_")
+        return AgentName(self._agents.claim(name + "_flow" * (name in self._of_nodes)))
 
     def agent(self, *texts: str) -> AgentName:
         """From the first of the texts that has letters or digits."""

@@ -27,4 +27,6 @@ def _is_given_actions(node: Node) -> bool:
         return bool(config.callbacks) or any(
             t.kind == "function" for t in tools_of(node)
         )
-    return isinstance(config, CustomConfig) and bool(config.agent_class)
+    return isinstance(config, CustomConfig) and bool(
+        config.agent_class or config.adk_node
+    )

@@ -5,10 +5,11 @@ from ..ir import workflow as ir
 from ..ir.expressions import Call, Constant, Key, Operation
 from ..providers import ModelChoice
 from ..structure.outline import Leaf
+from ..syntax.templates import literal
 from . import team_prompts as prompts
 from .chart import Port
 from .leaves import LeafLowering
-from .team import Team, literal
+from .team import Team
 
 
 def lower_roleplay(leaf: Leaf, leaves: LeafLowering, model: ModelChoice) -> ir.Subflow:

@@ -1,6 +1,7 @@
 """What a place that runs on a copy of the state has to be given of it."""
 
 from ..analysis import Analysis
+from ..canvas.configs import CustomConfig
 from ..canvas.model import Node
 from ..structure.outline import Sealed, places_in
 
@@ -22,5 +23,7 @@ def keys_used_in(place: Sealed, analysis: Analysis) -> tuple[str, ...] | None:
 
 def _sees_all(node: Node, analysis: Analysis) -> bool:
     contents = analysis.contents[node]
-    is_agent = getattr(node.config, "agent_class", "")
+    is_agent = isinstance(node.config, CustomConfig) and (
+        node.config.agent_class or node.config.adk_node
+    )
     return bool(contents.functions or is_agent or (contents.ref and not contents.reads))

@@ -10,7 +10,6 @@ from ..ir.expressions import Key
 from ..ir.schemas import Record
 from ..providers import ModelChoice
 from ..structure.outline import Leaf, Sealed
-from ..syntax.templates import as_literal
 from .chart import Chart, Port
 from .leaves import LeafLowering
 from .prompts import lower_prompt
@@ -101,8 +100,3 @@ class Team:
 
 def part_id(team: Node, role: str) -> str:
     return f"{team.id}/{role}"
-
-
-def literal(text: str) -> str:
-    """As it has to be written in a template."""
-    return "".join(map(str, as_literal(text).parts))

@@ -34,7 +34,7 @@ USER_ROLE = TeamPrompt(
     "with what is needed to follow it. Check each answer, and ask for what is wrong or "
     "missing. Never do the work yourself, and never change roles.",
     "Your role: $user\nYour partner's role: $assistant\n\nThe task:\n{_task}$plan\n\n"
-    "You can send at most $turns messages. When your partner's latest answer is the "
+    "The most messages that you can send: $turns. When your partner's latest answer is the "
     "complete result, reply with $signal and nothing else.",
 )
 ASSISTANT_ROLE = TeamPrompt(

@@ -37,22 +37,13 @@ class WorkNodes:
         self._analysis, self._namer = leaves.analysis, leaves.namer
         # The containers around here that catch failures, each with its timeout.
         self.watchers: dict[ir.AgentName, float | None] = {}
-        self._gives_up: Expression | None = None
         self.agents_of: dict[Place, list[ir.AgentName]] = {}
 
     @contextmanager
-    def watched_by(
-        self,
-        container: ir.Names,
-        timeout: float | None,
-        gives_up: Expression | None = None,
-    ) -> Iterator[None]:
-        """While `gives_up` holds, a failure is not caught, and so can be resumed from."""
+    def watched_by(self, container: ir.Names, timeout: float | None) -> Iterator[None]:
         self.watchers[container.agent] = timeout
-        outer, self._gives_up = self._gives_up, gives_up
         yield
         del self.watchers[container.agent]
-        self._gives_up = outer
 
     def gate(
         self,
@@ -140,9 +131,9 @@ class WorkNodes:
         model = self.agents_of[place.children[0]][-1]
         agent = ir.HandOver(self.chart.names(f"{model} hands over"), (), model, ())
         names = self.chart.add(agent, ports)
-        return [
-            [Port(names, route)] for route in ("on", *hand_over_names(place.targets))
-        ]
+        routes = list(hand_over_names(place.targets))
+        self.leaves.forks.of_hand_over(names, place, routes)
+        return [[Port(names, route)] for route in ("on", *routes)]
 
     def _work(
         self, place: Place, node: Node, agent: ir.Agent, ports: list[Port], exits: Exits
@@ -190,7 +181,7 @@ class WorkNodes:
             frozenset(["END", "caught", "failed", "__DEFAULT__"]), " case", " "
         )
         routes = [scope.claim(_route_of(branch, choice)) for branch, _ in choice.arms]
-        decision = lower_decision(choice, routes, self.leaves)
+        decision = lower_decision(names, choice, routes, self.leaves)
         if (
             may_end := isinstance(decision, ir.Routes)
             and "END" not in decision.branches
@@ -225,7 +216,6 @@ class WorkNodes:
                 seconds=config.timeout if config else None,
                 error_key=config.error_key if config else "",
                 watched_by=dict(self.watchers),
-                gives_up=self._gives_up,
             )
         names = self.chart.add(agent, ports, **facts)
         exits.setdefault("failure", []).extend(

@@ -14,12 +14,15 @@ from .wishes import lower_tool_outputs, lower_wishes
 
 
 def lower(analysis: Analysis) -> ir.Workflow:
-    namer, subflows, modules = Namer(), Subflows(), []
+    namer, subflows, modules = Namer(analysis.contents), Subflows(), []
     model = default_model(analysis, ModelChoice())
     main = _module(LeafLowering(analysis, namer, subflows, lower_body), model)
     for used in subflows.waiting:
         leaves = LeafLowering(
-            used.analysis, namer.for_another_module(), subflows, lower_body
+            used.analysis,
+            namer.for_another_module(used.analysis.contents),
+            subflows,
+            lower_body,
         )
         modules.append(
             _module(leaves, used.model)._replace(package=subflows.names[used])
@@ -63,6 +66,7 @@ def _module(leaves: LeafLowering, model: ModelChoice) -> ir.Workflow:
         user_code={},
         wishes=lower_wishes(analysis),
         parts=leaves.parts,
+        forks=tuple(leaves.forks),
         tool_outputs=lower_tool_outputs(analysis),
     )
 

@@ -11,12 +11,13 @@ from ..ir.schemas import TEXT, Collection, Property, Record, Scalar, Schema
 from ..providers import ModelChoice
 from ..shim.workforce import NEW_WORKER
 from ..structure.outline import Sealed
+from ..syntax.templates import literal
 from . import team_prompts as prompts
 from .chart import Port
 from .joining import Exits
 from .names import Scope
 from .sealed import keys_used_in
-from .team import Team, literal
+from .team import Team
 from .work_nodes import Lay, WorkNodes
 
 _FAILURES = Call("len", (Key("_failures"),))
@@ -85,7 +86,11 @@ class WorkforceLowering:
     def _subtask_body(self) -> ir.Flowchart:
         team, chart, most = self._team, self._work.chart, self._config.max_attempts
         ports = chart.after(
-            ir.Assign(team.helper("takes subtask"), {"_failures": []}), [Port(None)]
+            ir.Assign(
+                team.helper("takes subtask"),
+                {"_failures": [], "_workers": list(self._ids)},
+            ),
+            [Port(None)],
         )
         schema = _record(worker=(Scalar("string", choices=self._ids), ""))
         ports = chart.aside(
@@ -99,7 +104,11 @@ class WorkforceLowering:
                 chart.gate("Rounds", attempts, ports, max_iterations=most)
                 ports = self._reassigning([Port(attempts, "again")])
                 ports = chart.after(
-                    self._step("pick_worker", ["_choice", "_failures"], ("_worker",)),
+                    self._step(
+                        "pick_worker",
+                        ["_choice", "_failures", "_workers"],
+                        ("_worker",),
+                    ),
                     ports,
                 )
                 ports = self._attempt(attempts, ports, exits)
@@ -112,7 +121,7 @@ class WorkforceLowering:
                 ):
                     noting = self._step(
                         "note_failure",
-                        ["_worker", "_error", "_failures"],
+                        ["_subtask", "_worker", "_error", "_failures"],
                         ("_failures",),
                     )
                     chart.connect(chart.after(noting, failed), attempts)
@@ -121,6 +130,7 @@ class WorkforceLowering:
                 team.helper("gives up"),
                 [Port(attempts, "done")],
                 has_failed=True,
+                attempts=most,
             )
             chart.then(
                 "HandBack",
@@ -164,9 +174,8 @@ class WorkforceLowering:
             for id_, route in zip(ids[:-1], routes, strict=False)
         )
         choice = self._choice("which worker", ir.Tests(tests, routes[-1]), ports)
-        is_last = Operation("==", (_FAILURES, Constant(self._config.max_attempts - 1)))
         ends = []
-        with self._work.watched_by(attempts, None, gives_up=is_last):
+        with self._work.watched_by(attempts, None):
             for worker, route in zip(self._workers.values(), routes, strict=False):
                 ends += self._lay(worker, [Port(choice, route)], team.model, exits)
             if self._may_reassign:

@@ -9,7 +9,7 @@ import json
 from collections.abc import Iterator
 
 from ..analysis import Analysis
-from ..canvas.configs import ConditionConfig, CustomConfig, HumanConfig
+from ..canvas.configs import ConditionConfig, CustomConfig, HubConfig, HumanConfig
 from ..canvas.model import Canvas, Node
 from ..diagnostics import Code, Diagnostic, JsonPath, Spot, code_span
 from ..shim.inputs import has_type
@@ -43,8 +43,17 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
                         one.field("choices", index),
                         "make each differ by more than case or punctuation",
                     )
+        if (
+            isinstance(config, HubConfig)
+            and config.max_iterations
+            and not config.rounds
+        ):
+            message = "`maxIterations` has no effect on a hub"
+            yield _fault(
+                message, one.field("maxIterations"), "write `rounds`"
+            )._replace(severity="warning")
         if one.type == "workforce":
-            yield from _deaf_workers(one, analysis)
+            yield from _workers(one, analysis)
         if one.type == "custom" and isinstance(config, CustomConfig):
             yield from _custom(one, config)
             for key in contents.writes if config.assignments else ():
@@ -53,9 +62,16 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
                     yield _fault(message, key.path, "a `set` node writes only its keys")
 
 
-def _deaf_workers(workforce: Node, analysis: Analysis) -> Iterator[Diagnostic]:
+def _workers(workforce: Node, analysis: Analysis) -> Iterator[Diagnostic]:
     for worker, _ in analysis.wiring.children(workforce):
         contents = analysis.contents[worker]
+        if key := contents.error_key:
+            message = (
+                f"the failure of the worker {worker.title} would pass for a result"
+            )
+            yield _fault(
+                message, key.path, "remove `errorKey`: the workforce tries again"
+            )
         if contents.message and all(
             read.key != "user_input" for read in contents.reads
         ):
@@ -101,12 +117,14 @@ def _custom(one: Node, config: CustomConfig) -> Iterator[Diagnostic]:
     given = {
         "function": config.function,
         "agentClass": config.agent_class,
+        "adkNode": config.adk_node,
         "set": config.assignments,
         "args": config.args,
+        "routeKey": config.route_key,
     }
     kind, *others = [name for name, value in given.items() if value] or ["args"]
     for name in others:
-        if not (name == "args" and kind == "agentClass"):
+        if (kind, name) not in (("agentClass", "args"), ("adkNode", "routeKey")):
             message = f"a custom node with `{kind}` cannot have `{name}` too"
             yield _fault(message, one.field(name), "keep one, or use two nodes")
     for name in _AGENT_FIELDS:

@@ -12,7 +12,7 @@ from ..canvas.configs import MembershipConfig
 from ..canvas.model import Node
 from ..diagnostics import Code, Diagnostic, Spot, code_span
 from ..structure.outline import Leaf
-from ..structure.rosters import is_hub, is_seat, places_in_room
+from ..structure.rosters import STEERING, is_hub, is_seat, places_in_room
 from .rule import Rule, canvas, llm, node
 
 
@@ -48,6 +48,9 @@ def _names(
                     f"{code_span(id_)} is not a node",
                     analysis.hint_for_id(id_),
                 )
+            elif (kind := analysis.wiring.nodes[id_].type) in ("condition", *STEERING):
+                message = f"the {kind} node {code_span(id_)} only steers the hub"
+                hint = "name the nodes that speak, or a `sequential` around it"
             elif id_ not in seats:
                 message = f"{code_span(id_)} is not a participant of {hub.title}"
                 hint = "list it among the hub's `children`, where it is to speak"

@@ -1,7 +1,7 @@
 """A required field is missing.
 
 A canvas needs `name`, `rootAgentId` and `nodes`; a node needs `id` and `type`; an edge
-needs `source` and `target`. A `custom` node needs `function`, `agentClass` or `set`; a
+needs `source` and `target`. A `custom` node needs `function`, `agentClass`, `adkNode` or `set`; a
 `map` needs `over`, a `human` its `prompt`, and a `subflow` its `canvas` and that one's inputs.
 A `roleplay` needs both roles, a `workforce` a worker, a `broadcast` its `message`, and a
 `membership` node `add` or `remove`.
@@ -58,7 +58,12 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
                 )
         if not (node.type == "custom" and isinstance(config, CustomConfig)):
             continue
-        if not (config.function or config.agent_class or config.assignments):
+        if not (
+            config.function
+            or config.agent_class
+            or config.adk_node
+            or config.assignments
+        ):
             message = f"the custom node {node.title} has nothing to run"
             hint = "give it a `function`, an `agentClass` or `set`, or make it a `noop`"
             yield Diagnostic(Code.MISSING_FIELD, message, node.spot, hint)

@@ -1,10 +1,12 @@
 """Running a `root_agent` on ADK's own Runner, and reporting it as the scheduler would."""
 
-from collections.abc import Mapping
+import time
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from typing import Any
 
 from google.adk.apps import App
+from google.adk.plugins import BasePlugin
 from google.adk.runners import InMemoryRunner
 from google.adk.workflow import BaseNode
 from google.genai.types import Content
@@ -19,13 +21,14 @@ from ..shim.state import without_temp
 from .answers import answers_for
 from .invocation import as_events
 from .protocol import agents_used_by, shim_of
+from .recording import Entry, recording
 from .results import TurnResult, output_of, reported
 from .runner import as_content, run_config_for
 from .toolsets import in_use, toolsets_of
 from .watcher import Watcher
 
 _WHO: dict[str, Any] = {"app_name": "canvasc", "user_id": "user"}
-_PAUSE = Node("the paused session")
+_PAUSE, _CALLS = Node("the paused session"), Node("the calls")
 
 
 class AdkRuntime:
@@ -36,6 +39,7 @@ class AdkRuntime:
         root_agent: BaseNode,
         *,
         store: Store | None,
+        plugins: Sequence[BasePlugin] = (),
         about: dict[str, Any] | None = None,
     ) -> None:
         self._root, self._store, self._about = root_agent, store, about
@@ -43,7 +47,9 @@ class AdkRuntime:
             Watcher(root_agent, shim_of(root_agent)),
             shim_of(root_agent),
         )
-        app = App(name="canvasc", root_agent=root_agent, plugins=[self._watcher])
+        app = App(
+            name="canvasc", root_agent=root_agent, plugins=[self._watcher, *plugins]
+        )
         self._runner = InMemoryRunner(app=app)
         self._sessions = self._runner.session_service
         self._toolsets = toolsets_of(agents_used_by(root_agent))
@@ -59,13 +65,14 @@ class AdkRuntime:
     ) -> TurnResult:
         if not (session_id := after and after.conversation):
             session_id = (await self._sessions.create_session(**_WHO)).id
+        state = {**(after.state if after else {}), **(inputs or {})}
         storing = self._store and self._store.begin(
-            run_id, {"message": message}, self._about
+            run_id, {"message": message, "state": state}, self._about
         )
         with storing or nullcontext() as journal:
             self._watcher.begin_turn(journal, listener)
             return await self._run(
-                session_id, as_content(message), dict(inputs or {}), journal
+                session_id, as_content(message), dict(inputs or {}), journal, []
             )
 
     async def aresume(
@@ -79,6 +86,9 @@ class AdkRuntime:
         assert self._store
         with self._store.reopen(run_id) as journal:
             ((id_, accepted),) = answers_for(journal, answer, node).items()
+            summary = journal.summary()
+            assert summary
+            asker = next(q.node for q in summary.questions if q.id == id_)
             pause = [s.outcome for s in journal.steps() if s.node == _PAUSE.name][-1]
             session_id, visits = pause.result
             await self._sessions.delete_session(**_WHO, session_id=session_id)
@@ -88,7 +98,10 @@ class AdkRuntime:
             journal.go_on({})
             self._watcher.begin_turn(journal, listener)
             self._watcher.recall(visits, pause.tokens)
-            return await self._run(session_id, answering(id_, accepted), {}, journal)
+            calls = [Entry([time.time()], "answers", asker, accepted)]
+            return await self._run(
+                session_id, answering(id_, accepted), {}, journal, calls
+            )
 
     async def _run(
         self,
@@ -96,21 +109,25 @@ class AdkRuntime:
         said: Content,
         inputs: dict[str, Any],
         journal: Journal | None,
+        calls: list[Entry],
     ) -> TurnResult:
         watcher, failure = self._watcher, None
         try:
-            async with in_use(self._toolsets), watcher.watching_bodies():
-                async for event in self._runner.run_async(
-                    user_id="user",
-                    session_id=session_id,
-                    new_message=said,
-                    state_delta=inputs,
-                    run_config=run_config_for(self._root),
-                ):
-                    watcher.hear(event)
+            with recording(calls):
+                async with in_use(self._toolsets), watcher.watching_bodies():
+                    async for event in self._runner.run_async(
+                        user_id="user",
+                        session_id=session_id,
+                        new_message=said,
+                        state_delta=inputs,
+                        run_config=run_config_for(self._root),
+                    ):
+                        watcher.hear(event)
             watcher.end_turn()
         except Exception as error:  # noqa: BLE001 - it is the run's failure
             failure = error
+        if journal and calls:
+            journal.add(_CALLS, journal.step_count, Outcome(calls=calls), 0)
         ctx = watcher.root_context
         questions = self._questions(ctx.session.events) if ctx and not failure else []
         if ctx and journal and questions:

@@ -1,7 +1,7 @@
 """One turn on the scheduler, and ADK's view of it from each node."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -24,6 +24,8 @@ class Invocation:
     journal: Journal | None
     # By the id of their question.
     answers: Mapping[str, str] = field(default_factory=dict)
+    # In a body: the place of its calls among the others' (see `recording`).
+    within: Sequence[int] = ()
     # A loop runs in one lane at a time, and only it looks at its entries in these.
     rounds_done: dict[str, int] = field(default_factory=dict)
     ledger: dict[str, Any] = field(default_factory=dict)

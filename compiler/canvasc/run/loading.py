@@ -22,7 +22,11 @@ def prepare_environment(*folders: Path) -> None:
             load_dotenv(file, encoding="utf-8-sig")
         except UnicodeDecodeError:
             raise CannotRun(f"{file} is not UTF-8 text", "save it as UTF-8") from None
-    # LiteLLM would otherwise download two tables.
+    stay_offline()
+
+
+def stay_offline() -> None:
+    """LiteLLM would otherwise download two tables."""
     os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
     os.environ.setdefault("LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS", "True")
 
@@ -38,6 +42,19 @@ def load_root_agent(folder: Path) -> Any:
         hint = "see that its `requirements.txt` is installed, and that its code imports"
         message = f"cannot load {folder.name}: {type(error).__name__}: {error}"
         raise CannotRun(message, hint) from error
+
+
+def forget_package(folder: Path) -> None:
+    """So that importing it again runs it again, and its name is free."""
+    names = [
+        n
+        for n, m in list(sys.modules.items())
+        if getattr(m, "__dict__", {}).get("__path__") == [str(folder)]
+    ]
+    for name in list(sys.modules):
+        if name.partition(".")[0] in names:
+            del sys.modules[name]
+    sys.path[:] = [entry for entry in sys.path if entry != str(folder.parent)]
 
 
 def _import_folder(folder: Path) -> str:

@@ -171,6 +171,7 @@ def agents_used_by(root: BaseNode) -> Iterator[BaseAgent]:
             tools = getattr(member, "tools", ())
             for inner in (
                 getattr(member, "body", None),
+                getattr(member, "node", None),
                 *(getattr(t, "agent", None) for t in tools),
             ):
                 if isinstance(inner, BaseNode) and id(inner) not in seen:

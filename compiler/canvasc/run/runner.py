@@ -2,7 +2,7 @@
 
 import asyncio
 import uuid
-from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from typing import Any, NamedTuple, cast
 
@@ -10,6 +10,7 @@ from google.adk.agents import BaseAgent, InvocationContext, RunConfig
 from google.adk.artifacts import BaseArtifactService, InMemoryArtifactService
 from google.adk.events import Event
 from google.adk.memory import BaseMemoryService, InMemoryMemoryService
+from google.adk.plugins import BasePlugin, PluginManager
 from google.adk.sessions import InMemorySessionService, Session
 from google.adk.workflow import BaseNode, Workflow
 from google.genai.types import Content, Part
@@ -50,6 +51,7 @@ class Runner:
         run_config: RunConfig | None = None,
         artifact_service: BaseArtifactService | None = None,
         memory_service: BaseMemoryService | None = None,
+        plugins: Sequence[BasePlugin] = (),
         about: dict[str, Any] | None = None,
     ) -> None:
         if not is_runnable(root_agent):
@@ -67,6 +69,7 @@ class Runner:
         self._toolsets = toolsets_of(agents_used_by(root_agent))
         self._services: dict[str, Any] = {
             "run_config": run_config or run_config_for(root_agent),
+            "plugin_manager": PluginManager(list(plugins)),
             "session_service": InMemorySessionService(),
             "artifact_service": artifact_service or InMemoryArtifactService(),
             "memory_service": memory_service or InMemoryMemoryService(),

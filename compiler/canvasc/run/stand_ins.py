@@ -1,6 +1,5 @@
 """Models that stand in for the real ones: scripted, and mock."""
 
-import json
 from collections import Counter
 from collections.abc import AsyncGenerator, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -11,23 +10,16 @@ from google.adk.agents import Context, LlmAgent
 from google.adk.models import BaseLlm
 from google.adk.models.llm_request import LlmRequest
 from google.adk.models.llm_response import LlmResponse
-from google.genai.types import Content, GenerateContentResponseUsageMetadata, Part
+from google.genai.types import GenerateContentResponseUsageMetadata
 from pydantic import TypeAdapter
 
 from ..bsp.journal import Step
 from ..providers import DEFAULT_MODEL
 from .placeholders import Wish, placeholder
+from .replies import ScriptedError, as_response
 from .script import Script
 
 _CALL = "canvasc call"
-
-
-class ScriptedError(Exception):
-    """An `{"error": ...}` reply. A number is an HTTP status, and is retried like one."""
-
-    def __init__(self, error: Any) -> None:
-        super().__init__(error if isinstance(error, str) else json.dumps(error))
-        self.code = error if isinstance(error, int) else None
 
 
 @dataclass
@@ -40,6 +32,8 @@ class Rehearsal:
     tool_outputs: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     # The node that each part of a team belongs to.
     teams: Mapping[str, str] = field(default_factory=dict)
+    # Whether a node that has no script gets a stand-in too, which fails.
+    is_offline: bool = False
     # How many calls each node has made.
     calls: Counter[str] = field(default_factory=Counter)
 
@@ -48,19 +42,23 @@ class Rehearsal:
         wishes = self.wishes.get(node, [])
         if node not in self.script and self.teams.get(node) in self.script:
             node = self.teams[node]
-        if needs_one := self.is_mock or node in self.script:
+        if needs_one := self.is_mock or self.is_offline or node in self.script:
             # ADK's built-in tools look at the model's name.
             name = getattr(agent.model, "model", agent.model) or DEFAULT_MODEL
             agent.model = _StandIn(
                 model=str(name), answer=partial(self._answer, agent, node, wishes)
             )
-        if self.is_mock and node not in self.script and node in self.tool_outputs:
+        if self.writes_for(node):
             writing = partial(_write, self.tool_outputs[node])
             agent.before_model_callback = [
                 writing,
                 *agent.canonical_before_model_callbacks,
             ]
         return needs_one
+
+    def writes_for(self, node: str) -> bool:
+        """Whether it writes the keys that the node's tools would."""
+        return self.is_mock and node not in self.script and node in self.tool_outputs
 
     def skip_calls_of(self, steps: Iterable[Step]) -> None:
         """Each reply has its number, so a resumed run goes on where the script was."""
@@ -72,22 +70,19 @@ class Rehearsal:
         self, agent: LlmAgent, node: str, wishes: list[Wish], request: LlmRequest
     ) -> LlmResponse:
         self.calls[node] += 1
-        return LlmResponse(
-            content=Content(
-                role="model", parts=[self._part(agent, node, wishes, request)]
-            ),
-            usage_metadata=GenerateContentResponseUsageMetadata(
-                prompt_token_count=0, candidates_token_count=0, total_token_count=0
-            ),
-            custom_metadata={_CALL: {node: self.calls[node]}},
+        response = as_response(self._reply(agent, node, wishes, request))
+        response.usage_metadata = GenerateContentResponseUsageMetadata(
+            prompt_token_count=0, candidates_token_count=0, total_token_count=0
         )
+        response.custom_metadata = {_CALL: {node: self.calls[node]}}
+        return response
 
-    def _part(
+    def _reply(
         self, agent: LlmAgent, node: str, wishes: list[Wish], request: LlmRequest
-    ) -> Part:
+    ) -> Any:
         replies = self.script.get(node, [])
         if self.calls[node] <= len(replies):
-            return _as_part(replies[self.calls[node] - 1])
+            return replies[self.calls[node] - 1]
         if not self.is_mock:
             raise ScriptedError(
                 f"the replies file has no reply {self.calls[node]} for {node!r}. "
@@ -95,15 +90,15 @@ class Rehearsal:
             )
         # Every other call, so that the node has written its key by the time it leaves.
         if "exit_loop" in request.tools_dict and self.calls[node] % 2 == 0:
-            return _as_part({"tool": "exit_loop"})
+            return {"tool": "exit_loop"}
         text = f"Mock reply {self.calls[node]} from {agent.name}."
         schema: Any = agent.output_schema
         if not schema:
-            return Part(text=placeholder({"type": "string"}, wishes, text))
+            return placeholder({"type": "string"}, wishes, text)
         described = (
             schema if isinstance(schema, dict) else TypeAdapter(schema).json_schema()
         )
-        return _as_part({"json": placeholder(described, wishes, text)})
+        return {"json": placeholder(described, wishes, text)}
 
 
 class _StandIn(BaseLlm):
@@ -119,13 +114,3 @@ def _write(
     values: Mapping[str, Any], callback_context: Context, llm_request: LlmRequest
 ) -> None:
     callback_context.state.update(dict(values))
-
-
-def _as_part(reply: Any) -> Part:
-    if isinstance(reply, str):
-        return Part(text=reply)
-    if "error" in reply:
-        raise ScriptedError(reply["error"])
-    if "tool" in reply:
-        return Part.from_function_call(name=reply["tool"], args=reply.get("args") or {})
-    return Part(text=json.dumps(reply["json"], ensure_ascii=False))

@@ -9,6 +9,8 @@ from typing import Any
 from google.adk.agents import BaseAgent
 from google.adk.tools.base_toolset import BaseToolset
 
+from ..shim.interrupts import undisturbed
+
 _turns_using: Counter[int] = Counter()
 
 
@@ -28,4 +30,4 @@ async def in_use(toolsets: list[Any]) -> AsyncIterator[None]:
         _turns_using.subtract(map(id, toolsets))
         for unused in (one for one in toolsets if not _turns_using[id(one)]):
             _turns_using.pop(id(unused), None)
-            await asyncio.shield(unused.close())
+            await undisturbed(asyncio.shield(unused.close()))

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from time import perf_counter
+from time import perf_counter, time
 from typing import Any
 
 from google.adk.agents import BaseAgent, Context, InvocationContext, ParallelAgent
@@ -19,6 +19,7 @@ from ..bsp.journal import Journal
 from ..bsp.nodes import Node, Outcome
 from ..bsp.progress import Listener
 from .protocol import Shim, agents_used_by, family_of, leaves_of
+from .recording import recording_inside
 from .results import path_in, result_in, text_of, tokens_in
 
 
@@ -94,11 +95,22 @@ class Watcher(BasePlugin):
             None,
         )
 
+        # When each map began. Its context is kept, so that no other gets its id.
+        began: dict[int, tuple[float, InvocationContext]] = {}
+
         async def run_body(ctx: InvocationContext, start: Any) -> Any:
             inner = Watcher(start.body, self._shim)
             inner.begin_turn(self._journal, self._listener)
+            others = [
+                p for p in ctx.plugin_manager.plugins if not isinstance(p, Watcher)
+            ]
             try:
-                ending = await nested.run_on_adk(ctx, start, [inner], inner.hear)
+                with recording_inside(
+                    began.setdefault(id(ctx), (time(), ctx))[0], start.identity
+                ):
+                    ending = await nested.run_on_adk(
+                        ctx, start, [inner, *others], inner.hear
+                    )
             except Exception as error:
                 raise self._shim.error(
                     self._shim.message_for(inner.blamed, error)

@@ -11,12 +11,14 @@ from pydantic_core import PydanticSerializationError, to_jsonable_python
 
 from ..bsp.calling import awaitable
 from ..bsp.lanes import Lane
-from ..bsp.nodes import NOTHING, Outcome, Question, Waiting
+from ..bsp.nodes import NOTHING, Node, Outcome, Question, Waiting
 from ..bsp.progress import Text
+from ..bsp.replay import ATTEMPT
 from ..bsp.state_copy import StateCopy, as_it_stands, changes
 from ..shim.state import without_temp
 from .identity import is_shims
 from .protocol import NO_SHIM, Shim
+from .recording import Entry, recording
 from .results import path_in, result_in, text_of, tokens_in
 
 Work = Callable[[Lane], Awaitable[Outcome]]
@@ -34,8 +36,21 @@ def whole_agent(agent: BaseAgent, shim: Shim, loop: Any) -> Work:
     needs_history = shim.role_of(agent) != "set"
 
     async def run(lane: Lane) -> Outcome:
+        calls: list[Entry] = []
+        history = lane.history() if needs_history else []
+        try:
+            with recording(calls, lane.scope.within, len(history)):
+                outcome = await take_turn(lane, history)
+        except Exception:
+            if calls and lane.scope.journal:
+                attempt = Node(ATTEMPT + lane.node.name)
+                lane.scope.journal.add(attempt, lane.after, Outcome(calls=calls), 0)
+            raise
+        return outcome._replace(calls=calls) if calls else outcome
+
+    async def take_turn(lane: Lane, history: list[tuple[Node, Outcome]]) -> Outcome:
         state = StateCopy(lane.state)
-        ctx = lane.scope.context(agent, lane.history() if needs_history else [], state)
+        ctx = lane.scope.context(agent, history, state)
         ctx.branch = branch
         events, written, route, is_streamed = [], {}, None, False
         async with aclosing(agent.run_async(ctx)) as running:
@@ -181,7 +196,13 @@ def asking(agent: Any, shim: Shim) -> Work:
         if answer is None or answer not in (agent.choices or [answer]):
             raise Waiting(Question(id_, label, prompt, list(agent.choices)))
         event = agent.event_for(ctx, prompt, answer)
-        return Outcome(dict(event.actions.state_delta), result=answer, messages=[event])
+        calls = [Entry([len(lane.history())], "answers", label, answer)]
+        return Outcome(
+            dict(event.actions.state_delta),
+            result=answer,
+            messages=[event],
+            calls=calls,
+        )
 
     return run
 

@@ -1,6 +1,8 @@
 """What `canvasc run` and `canvasc resume` run: a package, and the models behind it."""
 
 from collections.abc import Mapping
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +15,11 @@ from ..diagnostics import closest
 from ..errors import CannotRun
 from ..providers import UnusableModel, endpoint_of
 from .api_keys import check_api_keys, check_server_variables
+from .intercept import intercept
 from .loading import load_root_agent
 from .placeholders import Wish
 from .protocol import agents_used_by, is_runnable, shim_of, turn_of
+from .recording import record_replies
 from .script import Script
 from .stand_ins import Rehearsal
 from .toolsets import toolsets_of
@@ -31,6 +35,7 @@ class Workflow:
             raise CannotRun(f"root_agent is a hand-written {kind}", "use `adk run`")
         turn, shim = turn_of(self.root), shim_of(self.root)
         self._declared = turn.inputs if turn else {}
+        self.resets = list(turn.resets if turn else ())
         file = folder / manifest.FILE_NAME
         self._manifest = manifest.loads(file.read_bytes()) if turn else None
         self._teams = self._manifest.parts if self._manifest else {}
@@ -74,13 +79,7 @@ class Workflow:
     ) -> Rehearsal:
         """Puts the chosen models behind the nodes, and sees that they have their keys."""
         check_server_variables(toolsets_of(agents_used_by(self.root)))
-        rehearsal = Rehearsal(
-            script or {},
-            is_mock,
-            self._wishes(inputs),
-            self._manifest.tool_outputs if self._manifest else {},
-            self._teams,
-        )
+        rehearsal = self.rehearsal(script or {}, is_mock, inputs)
         real = [
             agent for agent, node in self.callers if not rehearsal.cast(agent, node)
         ]
@@ -92,6 +91,22 @@ class Workflow:
         if script is None:
             check_api_keys(real)
         return rehearsal
+
+    def rehearsal(
+        self, script: Script, is_mock: bool, inputs: Mapping[str, Any]
+    ) -> Rehearsal:
+        tool_outputs = self._manifest.tool_outputs if self._manifest else {}
+        return Rehearsal(
+            script, is_mock, self._wishes(inputs), tool_outputs, self._teams
+        )
+
+    def record(self, rehearsal: Rehearsal) -> None:
+        """A mock's reply is not kept where the mock has to write for its tools too."""
+        for agent, node in self.callers if self._manifest else ():
+            # A model that ADK does not know is reported when it is called.
+            with suppress(ValueError):
+                if not rehearsal.writes_for(node):
+                    intercept(agent, partial(record_replies, node))
 
     def _wishes(self, inputs: Mapping[str, Any]) -> dict[str, list[Wish]]:
         """The other side of a wish may be another key, whose value may be known now."""

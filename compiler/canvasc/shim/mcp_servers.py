@@ -114,7 +114,7 @@ class McpTools(BaseToolset):
         self, server: McpServer, *, only: Sequence[str] = (), leaves_open: bool = False
     ) -> None:
         super().__init__(disable_invocation_cache=True)
-        self.server, self._only, self._leaves_open = server, only, leaves_open
+        self.server, self.only, self._leaves_open = server, only, leaves_open
         # Not its address or its secrets: a run may well be resumed with new ones.
         self.canvasc_identity = server.name, only
         self._faults: dict[str, str] = {}
@@ -143,12 +143,12 @@ class McpTools(BaseToolset):
 
     def _chosen(self, tools: list[BaseTool]) -> list[BaseTool]:
         offered = [tool.name for tool in tools]
-        if missing := [name for name in self._only if name not in offered]:
+        if missing := [name for name in self.only if name not in offered]:
             raise Unusable(
                 f"the MCP server `{self.server.name}` has no tool `{missing[0]}`. "
                 f"It has: {', '.join(offered) or 'none'}"
             )
-        return [tool for tool in tools if tool.name in (self._only or offered)]
+        return [tool for tool in tools if tool.name in (self.only or offered)]
 
 
 def _root_cause(error: BaseException) -> str:

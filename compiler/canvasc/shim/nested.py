@@ -11,8 +11,16 @@ from google.adk.workflow import Workflow
 from google.genai.types import GenerateContentResponseUsageMetadata
 
 from .bodies import OUTPUT, Ending, Start, body_runner, run_body, run_on_adk
-from .errors import Unusable, WorkflowError, blamed_on, failure, manifest
-from .events import Events, Notes, is_request, new_event, text_of, user_message
+from .errors import (
+    Unusable,
+    WorkflowError,
+    blamed_on,
+    failure,
+    manifest,
+    node_id,
+    node_ids,
+)
+from .events import Events, Notes, latest_request, new_event, text_of, user_message
 from .functions import state_for
 from .graph_transcript import START_STATE, GraphTranscript
 from .state import State, as_text, without_temp
@@ -54,7 +62,11 @@ class _Nested(BaseAgent):
             )
             if not (where or kind):
                 raise
-            raise failure(self.name, f"{where}{kind}{error}") from error
+            team = manifest().get("parts", {}).get(node_id(self.name))
+            owner = next(
+                (name for name, id_ in node_ids().items() if id_ == team), self.name
+            )
+            raise failure(owner, f"{where}{kind}{error}") from error
 
     def _result(
         self,
@@ -157,7 +169,7 @@ class SubflowAgent(_Nested):
         state, conversation = self._state(ctx) | inputs, self._conversation(ctx, inputs)
         if self.joins_conversation:
             # As a tool, it is given a message that is not the user's.
-            state["user_input"] = text_of(_request_in(ctx).content)
+            state["user_input"] = text_of(latest_request(ctx).content)
         start = Start(self.body, state, conversation, inputs)
         where = "" if self.joins_conversation else f"in {self.body.name}, "
         given, tokens, inner = await self._run(ctx, start, where)
@@ -178,7 +190,7 @@ class SubflowAgent(_Nested):
                     author="user", content=user_message(as_text(inputs["user_input"]))
                 )
             ]
-        return [Event(author="user", content=_request_in(ctx).content)]
+        return [Event(author="user", content=latest_request(ctx).content)]
 
 
 class HandBack(BaseAgent):
@@ -199,10 +211,6 @@ class HandBack(BaseAgent):
         if self.keys:
             value = {"output": value} | {key: state[key] for key in self.keys}
         yield new_event(ctx, self.name, writes={OUTPUT: value})
-
-
-def _request_in(ctx: InvocationContext) -> Event:
-    return next(filter(is_request, reversed(ctx.session.events)))
 
 
 def _toolsets_in(body: Workflow) -> Iterator[BaseToolset]:

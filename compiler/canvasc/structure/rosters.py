@@ -4,17 +4,18 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ..canvas.configs import MembershipConfig
-from .outline import Group, Holder, Leaf, Place, Sealed
+from .outline import Group, HandOver, Holder, Leaf, Place, Sealed
+
+STEERING = ("membership", "exit", "end", "start")
 
 
 class Roster(NamedTuple):
     # The ids that a `membership` node names, each with whether it is in from the start.
     changing: dict[str, bool]
-    # Their places that every run of the hub goes through in its first round.
+    # Their places, each with its id. A model's has those that it hands over to in it.
+    seats: dict[Place, str]
+    # Those that every run of the hub goes through in its first round.
     sure: set[Place]
-
-    def may_skip(self, place: Place) -> bool:
-        return is_seat(place) and bool(place.node and place.node.id in self.changing)
 
 
 def roster_of(hub: Group) -> Roster:
@@ -24,14 +25,22 @@ def roster_of(hub: Group) -> Roster:
     for place in places:
         for id_, is_added in _changes(place):
             changing.setdefault(id_, not is_added)
+    whole: dict[Place, Place] = {
+        p.children[0]: p for p in places if isinstance(p, HandOver)
+    }
+    seats = {
+        whole.get(p, p): p.node.id
+        for p in places
+        if p.node and is_seat(p) and p.node.id in changing
+    }
     certain, sure = set(_unconditional(hub, changing)), set[Place]()
     present = dict(changing)
     for place in places:
-        if place.node and present.get(place.node.id) and place in certain:
+        if place in seats and present[seats[place]] and place in certain:
             sure.add(place)
         for id_, is_added in _changes(place):
             present[id_] = is_added and (present[id_] or place in certain)
-    return Roster(changing, sure)
+    return Roster(changing, seats, sure)
 
 
 def places_in_room(place: Place) -> Iterator[Place]:
@@ -48,9 +57,8 @@ def is_hub(place: Place) -> bool:
 
 def is_seat(place: Place) -> bool:
     """Whether it can be added and removed. What only steers the hub cannot."""
-    steering = ("membership", "exit", "end", "start")
     return isinstance(place, Leaf | Group) and bool(
-        place.node and place.node.type not in steering
+        place.node and place.node.type not in STEERING
     )
 
 

@@ -53,11 +53,11 @@ def parse_template(
     return Template((*parts, text[done:]))
 
 
-def as_literal(text: str) -> Template:
+def literal(text: str) -> str:
     """The template that renders as exactly this text."""
     starts = [b.start for b in find_braced(text) if as_placeholder(b.inside)]
     pieces = zip([0, *starts], [*starts, len(text)], strict=True)
-    return Template(("\\".join(text[start:end] for start, end in pieces),))
+    return "\\".join(text[start:end] for start, end in pieces)
 
 
 @lru_cache(maxsize=1 << 14)

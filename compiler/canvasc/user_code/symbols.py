@@ -26,7 +26,7 @@ _GIVEN = {
 def check_symbol(module: Module, ref: Ref, role: str) -> None:
     """Raises UnusableFile only for what is sure to fail.
 
-    `role` is "function", "class", "tool" or a kind of callback.
+    `role` is "function", "class", "node", "tool" or a kind of callback.
     """
     definitions = dict(_definitions(module.tree))
     name = ref.names[0]
@@ -53,7 +53,9 @@ def check_symbol(module: Module, ref: Ref, role: str) -> None:
             raise UnusableFile(f"`{name}` cannot be called with the state", hint)
     elif isinstance(definition, ast.ClassDef):
         if role != "class":
-            hint = "name a function" + ", or use `agentClass`" * (role == "function")
+            hint = "name a function" + ", or use `agentClass`" * (
+                role in ("function", "node")
+            )
             raise UnusableFile(f"`{name}` is a class, not a function", hint)
         if not definition.bases:
             hint = f"write `class {name}(BaseAgent)`"

@@ -8,10 +8,10 @@ from typing import ClassVar
 
 from google.adk.agents import BaseAgent, InvocationContext
 
-from .errors import Unusable, WorkflowError, explained
-from .events import Condition, Events, new_event
+from .errors import Unusable, explained
+from .events import Events, new_event
 from .retry import BACK_OFF
-from .state import State, clearing
+from .state import clearing
 
 
 class Attempts(BaseAgent):
@@ -25,8 +25,6 @@ class Attempts(BaseAgent):
     error_key: str | None = None
     # The containers around it that catch failures, each with its seconds for an attempt.
     watched_by: Mapping[str, float | None] = {}
-    # While this holds they have no attempt left, and a failure stops the run from here.
-    gives_up: Condition | None = None
 
     async def _run_async_impl(self, ctx: InvocationContext) -> Events:
         (agent,) = self.sub_agents
@@ -56,8 +54,6 @@ class Attempts(BaseAgent):
             event = new_event(
                 ctx, self.name, writes={self.error_key: str(failure)}, route="caught"
             )
-        elif self.gives_up and self.gives_up(State(ctx.session.state)):
-            raise WorkflowError(f"in the last attempt {failure}") from failure
         elif self.watched_by:
             notes = {"failure": str(failure)}
             event = new_event(ctx, self.name, notes={"ledger": notes}, route="failed")

@@ -81,6 +81,10 @@ def latest_first(ctx: InvocationContext) -> Iterator[Event]:
     return takewhile(lambda event: not is_request(event), reversed(ctx.session.events))
 
 
+def latest_request(ctx: InvocationContext) -> Event:
+    return next(filter(is_request, reversed(ctx.session.events)))
+
+
 def parts_of(content: Content | None) -> list[Part]:
     return content.parts or [] if content else []
 

@@ -1,5 +1,6 @@
 """The bookkeeping of a workforce: which subtasks are ready, and who is to try each."""
 
+import logging
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
@@ -9,6 +10,7 @@ from .state import as_text
 NEW_WORKER = "new worker"
 
 _Data = dict[str, Any]
+_log = logging.getLogger("canvasc")
 
 
 def fault_in_plan(plan: _Data) -> str | None:
@@ -46,14 +48,22 @@ def take_reports(state: _Data) -> _Data:
 
 def pick_worker(state: _Data) -> _Data:
     """The first worker gets a second try. After that, none that has failed gets one."""
-    chosen, failed = (
-        state["_choice"]["worker"],
-        [f["worker"] for f in state["_failures"]],
-    )
-    return {"_worker": NEW_WORKER if failed[1:] and chosen in failed else chosen}
+    choice, failed = state["_choice"], [f["worker"] for f in state["_failures"]]
+    if len(failed) < 2 or choice["worker"] not in set(failed) - {NEW_WORKER}:
+        return {"_worker": choice["worker"]}
+    untried = (worker for worker in state["_workers"] if worker not in failed)
+    return {
+        "_worker": NEW_WORKER if choice["instruction"] else next(untried, NEW_WORKER)
+    }
 
 
 def note_failure(state: _Data) -> _Data:
+    # Another worker may hide it, and it may be a fault that wants mending.
+    _log.warning(
+        "warning: in an attempt at the subtask %r: %r",
+        state["_subtask"]["id"],
+        state["_error"],
+    )
     failure = {"worker": state["_worker"], "error": state["_error"]}
     return {"_failures": [*state["_failures"], failure]}
 

@@ -79,7 +79,7 @@ class Rounds(Gate):
         if done == self.max_visits:
             raise Unusable(
                 f"the loop had not ended after {done} rounds (maxVisits). "
-                "A loop, or a loop edge, with maxIterations would go on regardless."
+                "With maxIterations, or for a hub with rounds, it would go on regardless."
             )
         ledger[self.name] = done + (not self.ends_round)
         return "again"
@@ -137,10 +137,13 @@ class Settle(Gate):
 
     has_failed: bool = False
     error_key: str | None = None
+    # How many were made, if the message is to say so.
+    attempts: int = 1
 
     def changes(self, ledger: Ledger) -> dict[str, Any]:
         if not self.error_key:
-            raise WorkflowError(ledger["failure"])
+            last = f"in the last of {self.attempts} attempts " * (self.attempts > 1)
+            raise WorkflowError(last + ledger["failure"])
         return (
             {self.error_key: ledger["failure"]}
             if self.has_failed

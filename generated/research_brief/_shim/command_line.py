@@ -22,6 +22,7 @@ from google.adk.workflow import BaseNode
 from .errors import explained
 from .events import notes_on, parts_of, text_of, user_message
 from .inputs import Input
+from .interrupts import undisturbed
 from .questions import answering, open_questions, with_choices
 from .turn import Turn
 
@@ -66,6 +67,8 @@ def main(root_agent: BaseNode, turn: Turn) -> None:
     except* Exception as failures:  # noqa: BLE001 - each is the run's failure
         causes = (explained(_PACKAGE.name, error) for error in failures.exceptions)
         sys.exit("\n".join(f"error: {cause}" for cause in causes))
+    except* KeyboardInterrupt:
+        sys.exit("error: the run was interrupted")
     print(output)
     if is_waiting:
         print(
@@ -112,9 +115,8 @@ async def _run(
     """Gives the output, or a question that nobody is there to answer."""
     output, said = "", user_message(message)
     events: list[Event] = []
-    async with InMemoryRunner(
-        app=App(name="workflow", root_agent=root_agent)
-    ) as runner:
+    runner = InMemoryRunner(app=App(name="workflow", root_agent=root_agent))
+    try:
         session = await runner.session_service.create_session(
             app_name=runner.app_name, user_id="user"
         )
@@ -140,3 +142,5 @@ async def _run(
                 return question, True
             print(question, end=" ", flush=True)
             said = answering(id_, input())
+    finally:
+        await undisturbed(runner.close())

@@ -91,7 +91,7 @@ class GraphTranscript:
     def previous(self) -> Output | list[Output] | None:
         """The same, or at the start of a map's body what came directly before the map."""
         handed = (
-            e for e in self._earlier if "earlier" in notes_on(e) and not e.content
+            e for e in self._earlier if notes_on(e).keys() >= {"earlier", "output"}
         )
         return (
             self.latest_output(for_model=True)

@@ -8,7 +8,7 @@ from google.adk.models.llm_request import LlmRequest
 from google.adk.models.llm_response import LlmResponse
 
 # Seconds before the second attempt, the third, and so on.
-BACK_OFF = (0.5, 1.0, 2.0, 4.0)
+BACK_OFF = [0.5, 1.0, 2.0, 4.0]
 _LONGEST_WAIT = 60.0
 
 

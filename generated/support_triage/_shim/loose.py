@@ -105,15 +105,19 @@ def _number_in(text: str) -> int | float | None:
     return float(match[0]) if "." in match[0] or match["exponent"] else int(match[0])
 
 
-def declares(text: str, signal: str) -> bool:
-    """Whether the signal starts the text, ends it with no full stop, or is a sentence in it.
+_PROMISE = re.compile(
+    r"(?i)\b(say|reply|respond|write|send|not|until|when|before|if)\b"
+)
+_GOES_ON = re.compile(
+    r"""["'`*>\]]* ?(\?|(is|yet|when|once|only|if|after|until|means)\b)"""
+)
 
-    So a model that only says when it will give the signal has not given it.
-    """
+
+def declares(text: str, signal: str) -> bool:
+    """Whether the text gives the signal, and does not only ask about it or promise it."""
     word = re.escape(signal).replace("_", r"\\?_")
-    forms = (
-        rf"\A\W*{word}(?![^\W_])",
-        rf"(?<![^\W_]){word}[^\w.]*\Z",
-        rf"(?:^|[.!?,;—–-])[^\w\n]{{0,9}}{word}[^\w\n]{{0,9}}(?:$|[.!])",
-    )
-    return bool(re.search("|".join(forms), text, re.MULTILINE))
+    for clause in re.findall(r"[^\n.,;!]+" if signal.isidentifier() else r".+", text):
+        before, *after = re.split(rf"(?<![^\W_]){word}(?![^\W_])", clause, maxsplit=1)
+        if after and not _PROMISE.search(before) and not _GOES_ON.match(after[0]):
+            return True
+    return False

@@ -160,7 +160,8 @@ def is_message(event: Event) -> bool:
     parts = parts_of(event.content)
     if any(part.part_metadata == _ANNOUNCED for part in parts):
         return False
-    return bool(text_of(event.content)) or any(map(is_attachment, parts))
+    is_answer = notes_on(event).keys() >= {"question", "output"}
+    return is_answer or bool(text_of(event.content)) or any(map(is_attachment, parts))
 
 
 def is_attachment(part: Part) -> bool:

@@ -1,0 +1,89 @@
+"""`canvasc import`."""
+
+import os
+import re
+import sys
+import warnings
+from contextlib import redirect_stdout
+from pathlib import Path
+
+from .. import json_layout
+from ..checking import check_canvas
+from ..importing.drafting import Drafter
+from ..importing.finishing import finished
+from ..importing.found import CannotImport, Found
+from ..importing.llm_nodes import Around
+from ..importing.secrets import without_secrets
+from .files import CanvasFile, replace_file
+from .terminal import show_diagnostics, show_error, show_remark, show_status
+
+
+def import_project(source: str, output: Path | None, force: bool) -> int:
+    try:
+        if output:
+            _check_is_free(output, force)
+        name, root = _read(source)
+        output = output or Path(f"{name}.json")
+        _check_is_free(output, force)
+        drafter = Drafter(output.parent)
+        canvas = finished(drafter.draft, name, drafter.draw(root, Around()), root.place)
+    except CannotImport as fault:
+        show_error(*map(without_secrets, fault.args))
+        return 1
+    replace_file(output, json_layout.dumps(canvas))
+    remarks = list(dict.fromkeys(drafter.draft.remarks))
+    for remark in remarks:
+        show_remark(*remark)
+    file = CanvasFile(output)
+    found, analysis = check_canvas(file.read(), file.name, file.read_beside)
+    show_diagnostics(found, file.name)
+    counts = (
+        f"{n} {what}{'s' * (n != 1)}"
+        for n, what in ((len(canvas["nodes"]), "node"), (len(remarks), "remark"))
+    )
+    show_status(
+        "Wrote",
+        f"{output}: {', '.join(counts)}"
+        + ("" if analysis else ". Mend its errors before you build it"),
+    )
+    return 0 if analysis else 1
+
+
+def _check_is_free(output: Path, force: bool) -> None:
+    if os.path.lexists(output) and not force:
+        raise CannotImport(
+            f"{output} is there already",
+            "name another with `-o`, or use `--force` to overwrite it",
+        )
+
+
+def _read(source: str) -> tuple[str, Found]:
+    """What to call the canvas, and its root."""
+    path = Path(source)
+    if path.is_dir() or path.suffix.lower() in (".yaml", ".yml"):
+        from ..importing.yaml_source import YamlReader
+
+        file = path / "root_agent.yaml" if path.is_dir() else path
+        if not file.is_file():
+            hint = f"to import its Python, which runs it, name {path / 'agent.py'}"
+            raise CannotImport(
+                f"there is no file {file}", hint * (path / "agent.py").is_file()
+            )
+        root = YamlReader(file.parent).file(file)
+    elif re.fullmatch(r".+\.py(:\w+)?|[\w.]+:\w+", source):
+        from ..importing.python_project import PythonProject
+        from ..importing.python_source import PythonReader
+        from ..run.loading import stay_offline
+
+        stay_offline()
+        sys.dont_write_bytecode = True
+        with redirect_stdout(sys.stderr), warnings.catch_warnings(action="ignore"):
+            project = PythonProject(source)
+            root, file = PythonReader(project).root(), Path(project.place)
+    else:
+        raise CannotImport(
+            f"`{source}` is no folder, YAML file, Python file or `package.module:name`",
+            "",
+        )
+    name = file.resolve().parent.name if root.name == "root_agent" else root.name
+    return re.sub(r"[^\w-]+", "_", name) or "workflow", root

@@ -1,0 +1,138 @@
+"""One scenario file with its canvas, for `canvasc test` and for pytest."""
+
+import os
+import warnings
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from time import perf_counter
+from typing import NamedTuple
+
+from ..canvas import json_text
+from ..checking import check_canvas
+from ..diagnostics import Code, Diagnostic, JsonPath, Report, Spot
+from ..diagnostics.located import Located, locate
+from ..diagnostics.render import printable
+from ..diagnostics.source import Source
+from ..errors import CannotRun
+from ..scenarios.playing import play
+from ..scenarios.reading import Case, faults_in, read_cases
+from ..scenarios.subject import Subject
+from ..scenarios.tracing import Trace
+from ..scenarios.verdicts import Mismatch, as_path, mismatches
+from .files import CanvasFile, canvas_beside, shortened
+from .package_folder import carry_out, plan
+
+_MOST_LINES, _WIDEST = 40, 2000
+
+
+class Verdict(NamedTuple):
+    case: Case
+    runtime: str
+    seconds: float
+    # Each with its line in the scenario file.
+    faults: list[tuple[int, Mismatch]]
+    report: str
+    trace: Trace | None
+
+
+class Suite:
+    def __init__(self, path: Path, target: str | None = None) -> None:
+        report: Report = []
+        self.path = shortened(path)
+        self._scratch: TemporaryDirectory[str] | None = None
+        text = json_text.decode(CanvasFile(path).read(), report)
+        named, self.cases = ("", []) if report else read_cases(text, report)
+        self._source = Source(text)
+        self.canvas = (
+            Path(os.path.normpath(self.path.parent / named))
+            if named
+            else canvas_beside(self.path)
+        )
+        self.diagnostics: list[Located] = []
+        subject = None
+        if not self.canvas.is_file():
+            hint = (
+                "put this file beside its canvas, or give that one's path in `canvas`"
+            )
+            message = f"there is no canvas `{self.canvas}`"
+            report += [
+                Diagnostic(Code.INVALID_REF, message, Spot(("canvas",)), hint)
+            ] * bool(self.cases)
+        else:
+            file = CanvasFile(self.canvas)
+            found, analysis = check_canvas(
+                file.read(), file.name, file.read_beside, target
+            )
+            self.diagnostics = [one for one in found if one.severity == "error"]
+            subject = Subject(analysis) if analysis else None
+        for case in self.cases if subject else ():
+            assert subject
+            report.extend(faults_in(case, subject))
+        self.diagnostics += locate(report, text, str(self.path))
+        # None if either file has errors.
+        self.subject = None if self.diagnostics else subject
+
+    def run(self, case: Case, runtime: str) -> Verdict:
+        assert self.subject
+        began, played = perf_counter(), None
+        try:
+            with warnings.catch_warnings():
+                warnings.filterwarnings(
+                    "ignore", r"\[EXPERIMENTAL\]|\w+Agent is deprecated|The `plugins`"
+                )
+                played = play(
+                    case.scenario, self.subject, self._package(self.subject), runtime
+                )
+            found = mismatches(case, played, self.subject)
+        except CannotRun as fault:
+            found = [Mismatch((), fault.args[0])]
+        faults = [(self.line_of((*case.path, *one.path)), one) for one in found]
+        lines = [
+            line
+            for number, one in faults
+            for line in _described(f"{self.path}:{number}", one)
+        ]
+        if played and faults:
+            lines.append(
+                f"path taken: {printable(as_path(played.result.path))[:_WIDEST]}"
+            )
+        return Verdict(
+            case,
+            runtime,
+            perf_counter() - began,
+            faults,
+            "\n".join(lines),
+            played and played.trace,
+        )
+
+    def line_of(self, path: JsonPath) -> int:
+        return self._source.line_at(self._source.span_of(Spot(path))[0])[0]
+
+    def close(self) -> None:
+        if self._scratch:
+            self._scratch.cleanup()
+        self._scratch = None
+
+    def _package(self, subject: Subject) -> Path:
+        self._scratch = self._scratch or TemporaryDirectory(prefix="canvasc-")
+        if not (folder := Path(self._scratch.name, subject.package.name)).exists():
+            carry_out(plan(subject.package, folder), folder)
+        return folder
+
+
+def _described(place: str, mismatch: Mismatch) -> list[str]:
+    lines = [printable(f"{place}: {mismatch.what}")]
+    for heading, text in (
+        ("expected:", mismatch.expected),
+        ("actual:", mismatch.actual),
+    ):
+        rows = [
+            printable(row[:_WIDEST]) + "..." * (len(row) > _WIDEST)
+            for row in text.splitlines()
+        ]
+        rows[_MOST_LINES:] = ["..."] * bool(rows[_MOST_LINES:])
+        lines += (
+            f"  {'|' if index else heading:>9} {row}".rstrip()
+            for index, row in enumerate(rows)
+        )
+    return lines

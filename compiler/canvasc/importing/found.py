@@ -1,0 +1,101 @@
+"""What the readers find, in ADK's own terms, and what the user is told about it."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+
+class CannotImport(Exception):
+    """The arguments are the message, which starts with the place, and what to do."""
+
+
+class Code(NamedTuple):
+    """Python that a canvas can name."""
+
+    # Its file if that is the project's, and else its module.
+    source: Path | str
+    name: str
+
+
+class Unnamed(NamedTuple):
+    """What no canvas can hold or name, such as a lambda."""
+
+    what: str
+
+
+class Link(NamedTuple):
+    # None is the start.
+    source: "Found | None"
+    target: "Found"
+    routes: tuple[Any, ...] = ()
+
+
+@dataclass(eq=False)
+class Found:
+    """An agent, a node, a model or a tool, with the keywords that it was made with.
+
+    Drafting takes each that it carries over, and reports those that are left.
+    """
+
+    # The name of ADK's class, or "custom".
+    kind: str
+    name: str
+    place: str
+    fields: dict[str, Any] = field(default_factory=dict)
+    # Where each field is, if that is known.
+    places: dict[str, str] = field(default_factory=dict)
+    # The object itself, if a canvas can name it.
+    code: Code | None = None
+
+    def place_of(self, name: str) -> str:
+        return self.places.get(name, self.place)
+
+
+class Remark(NamedTuple):
+    kind: Literal["not carried over", "differs", "secret"]
+    place: str
+    text: str
+
+
+class Fields:
+    """One pass over what was found."""
+
+    def __init__(self, found: Found, remarks: list[Remark]) -> None:
+        self.found, self._remarks, self.left = found, remarks, dict(found.fields)
+
+    def take(self, name: str, kind: Any = object, default: Any = None) -> Any:
+        """A value of another kind is left, and so is reported."""
+        return (
+            self.left.pop(name)
+            if name in self.left and isinstance(self.left[name], kind)
+            else default
+        )
+
+    def lost(self, name: str, text: str) -> None:
+        self._remarks.append(
+            Remark(
+                "not carried over",
+                self.found.place_of(name),
+                f"`{self.found.name}`: {text}",
+            )
+        )
+
+    def differs(self, name: str, text: str) -> None:
+        self._remarks.append(
+            Remark("differs", self.found.place_of(name), f"`{self.found.name}`: {text}")
+        )
+
+    def secret(self, name: str, text: str) -> None:
+        self._remarks.append(
+            Remark("secret", self.found.place_of(name), f"`{self.found.name}`: {text}")
+        )
+
+    def report_rest(self) -> None:
+        """By name alone, as a value may be a secret."""
+        for name, value in self.left.items():
+            why = (
+                f"is {value.what}"
+                if isinstance(value, Unnamed)
+                else "has no place on a canvas"
+            )
+            self.lost(name, f"`{name}` {why}")

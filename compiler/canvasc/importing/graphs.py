@@ -1,0 +1,121 @@
+"""A Workflow's edges. A nested one is drawn flat, between a node to enter by and one to leave by."""
+
+from collections import defaultdict
+from collections.abc import Callable
+
+from .draft import Draft
+from .found import Fields, Found, Link
+
+_DEFAULT_ROUTE = "__DEFAULT__"
+
+
+def draw_graph(
+    workflow: Fields,
+    draft: Draft,
+    draw: Callable[[Found], tuple[str, str]],
+    is_nested: bool,
+) -> tuple[str, str]:
+    """`draw` gives the ids that a node is entered and left by, as this does."""
+    name, links = workflow.found.name, workflow.take("edges", list, [])
+    entry = draft.add(
+        name,
+        "noop" if is_nested else "start",
+        description=workflow.take("description", str),
+    )["id"]
+    ends: dict[Found | None, tuple[str, str]] = {None: (entry, entry)}
+    leaving: dict[Found | None, list[Link]] = defaultdict(list)
+    for link in links:
+        leaving[link.source].append(link)
+        for found in (link.source, link.target):
+            if found and found not in ends:
+                ends[found] = draw(found)
+    last = []
+    for found, (_, out) in ends.items():
+        routed = [link for link in leaving[found] if link.routes]
+        for link in (link for link in leaving[found] if not link.routes):
+            draft.connect(out, ends[link.target][0])
+        if routed and found:
+            cases = [
+                (route, ends[link.target][0])
+                for link in routed
+                for route in link.routes
+            ]
+            last += _switch(found, out, cases, draft)
+        last += [out] * (not leaving[found])
+    _remark_on_shape(workflow, leaving)
+    if not is_nested:
+        return entry, entry
+    exit_ = draft.add(f"{name}_done", "noop")["id"]
+    for id_ in last:
+        draft.connect(id_, exit_)
+    return entry, exit_
+
+
+def _switch(
+    found: Found, id_: str, cases: list[tuple[object, str]], draft: Draft
+) -> list[str]:
+    """Gives the node where the path ends if no route matches, as it may in ADK."""
+    config, key = draft.nodes[id_]["data"]["config"], f"{id_}_route"
+    if "adkNode" in config:
+        config["routeKey"] = key
+    else:
+        draft.fields_of(found).lost(
+            "", f"how it names its route. Have it write the key `{key}`"
+        )
+    switch = draft.add(f"after_{id_}", "condition", switch=key)["id"]
+    draft.connect(id_, switch)
+    has_default = any(route == _DEFAULT_ROUTE for route, _ in cases)
+    unmatched = [] if has_default else [draft.add(f"{id_}_done", "noop")["id"]]
+    for route, target in [*cases, *((_DEFAULT_ROUTE, end) for end in unmatched)]:
+        draft.connect(
+            switch, target, "default" if route == _DEFAULT_ROUTE else str(route)
+        )
+    return unmatched
+
+
+def _remark_on_shape(workflow: Fields, leaving: dict[Found | None, list[Link]]) -> None:
+    def reached(start: Found, stop: Found | None, through_joins: bool) -> list[Found]:
+        found = [start]
+        for one in found:
+            if one is not stop and (through_joins or one.kind != "JoinNode"):
+                found += [
+                    link.target
+                    for link in leaving.get(one, ())
+                    if link.target not in found
+                ]
+        return found
+
+    if any(
+        link.target.kind == "LlmAgent" for links in leaving.values() for link in links
+    ):
+        workflow.differs(
+            "edges",
+            "a model is shown the output before it as quoted data, and after a node with no output it is shown the last one that there was",
+        )
+    for source, links in leaving.items():
+        for link in (link for link in links if link.routes):
+            if source in reached(link.target, None, True):
+                workflow.differs(
+                    "edges",
+                    f"the cycle through `{link.target.name}` is unbounded in ADK, and here fails after `maxVisits` rounds (25)",
+                )
+        together = [
+            link
+            for link in links
+            if not link.routes
+            or [other.routes for other in links].count(link.routes) > 1
+        ]
+        paths = [reached(link.target, source, False) for link in together]
+        met = (
+            one
+            for path in paths
+            for one in path
+            if sum(one in other for other in paths) > 1
+        )
+        if again := next(
+            (one for one in met if one.kind != "JoinNode" and one is not source), None
+        ):
+            workflow.differs(
+                "edges",
+                f"`{again.name}` runs once, when its paths have met, where ADK without a JoinNode runs it once for each",
+            )

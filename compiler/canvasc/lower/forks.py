@@ -1,0 +1,69 @@
+"""Which way on the canvas each answer of a generated agent stands for."""
+
+from collections.abc import Sequence
+
+from ..contents import Contents
+from ..ir.workflow import Fork, Names
+from ..structure import ways
+from ..structure.outline import Choice, HandOver, Place, Repeat
+
+_KEYWORDS = {"while": "repeat_while", "until": "until", "when": "when"}
+
+
+class Forks(list[Fork]):
+    def of_choice(
+        self,
+        names: Names,
+        choice: Choice,
+        answers: Sequence[str | None],
+        contents: Contents,
+    ) -> None:
+        arms = zip(choice.arms, answers, ways.ways_of_arms(choice), strict=True)
+        for (branch, _), answer, way in arms:
+            if way and choice.branching.form != "router":
+                self.append(Fork(names.agent, "choose", answer, way))
+            elif way:
+                said = [
+                    branch.target and branch.target.id,
+                    branch.label and branch.label.name,
+                ]
+                self.extend(
+                    Fork(names.agent, "router", text, way) for text in said if text
+                )
+        is_read = contents.ref and contents.ref.is_file
+        if choice.branching.form == "router" and contents.may_end and is_read:
+            self.append(
+                Fork(names.agent, "router", "END", ways.way_to_end(choice.node))
+            )
+
+    def of_tests(self, names: Names, place: Place, contents: Contents) -> None:
+        assert place.node
+        self.extend(
+            Fork(
+                names.agent,
+                _KEYWORDS[field],
+                holds,
+                ways.way_of_test(place.node, field, holds),
+            )
+            for field in contents.conditions
+            for holds in (True, False)
+        )
+
+    def of_repeat(self, names: Names, repeat: Repeat) -> None:
+        self.extend(
+            Fork(names.agent, "repeat_while", holds, ways.way_of_repeat(repeat, holds))
+            for holds in (True, False)
+            if repeat.test
+        )
+
+    def of_hand_over(
+        self, names: Names, place: HandOver, answers: Sequence[str]
+    ) -> None:
+        model = place.children[0].node
+        assert model
+        self.extend(
+            Fork(names.agent, "chosen", answer, ways.way_of_hand_over(model, target))
+            for answer, target in zip(
+                [None, *answers], [None, *place.targets], strict=True
+            )
+        )

@@ -1,0 +1,1 @@
+"""Offline tests of a workflow: reading scenarios, playing them, and their coverage."""

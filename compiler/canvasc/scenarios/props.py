@@ -1,0 +1,69 @@
+"""What stands in for tools while a scenario plays. No MCP server is started."""
+
+import copy
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+from google.adk.agents import Context, LlmAgent
+from google.adk.tools.base_tool import BaseTool
+from google.adk.tools.base_toolset import BaseToolset
+from google.adk.tools.function_tool import FunctionTool
+from google.genai.types import FunctionDeclaration
+
+from ..run.replies import ScriptedError
+
+
+class Props:
+    def __init__(self, results: Mapping[str, Sequence[Any]]) -> None:
+        self._results = results
+        self.calls: Counter[str] = Counter()
+
+    def equip(self, agent: LlmAgent, called: Collection[str]) -> None:
+        """`called` has the tools that the scenario's replies call."""
+        servers: list[Any] = [tool for tool in agent.tools if hasattr(tool, "server")]
+        own = [
+            self._scripted(tool) for tool in agent.tools if not hasattr(tool, "server")
+        ]
+        taken = {getattr(tool, "name", None) for tool in own} | {"set_model_response"}
+        offered = {name for toolset in servers for name in toolset.only or called}
+        agent.tools = [
+            *own,
+            *(
+                self._scripted(_Remote(name=n, description=n), True)
+                for n in sorted(offered - taken)
+            ),
+        ]
+
+    def _scripted(self, given: Any, is_remote: bool = False) -> Any:
+        tool = (
+            given if isinstance(given, BaseTool | BaseToolset) else FunctionTool(given)
+        )
+        if isinstance(tool, BaseTool) and (is_remote or tool.name in self._results):
+            tool = copy.copy(tool)
+            tool.run_async = partial(self._result, tool.name)  # type: ignore[method-assign]
+        return tool
+
+    async def _result(
+        self, name: str, *, args: dict[str, Any], tool_context: Context
+    ) -> Any:
+        self.calls[name] += 1
+        match self._results.get(name, ())[self.calls[name] - 1 :]:
+            case [{"raises": cause}, *_]:
+                raise ScriptedError(cause)
+            case [{"returns": value} as result, *_]:
+                tool_context.state.update(copy.deepcopy(result.get("writes", {})))
+                if result.get("exits"):
+                    tool_context.actions.escalate = (
+                        tool_context.actions.skip_summarization
+                    ) = True
+                return copy.deepcopy(value)
+            case [value, *_]:
+                return copy.deepcopy(value)
+        raise ScriptedError("the scenario has no result for this call")
+
+
+class _Remote(BaseTool):
+    def _get_declaration(self) -> FunctionDeclaration:
+        return FunctionDeclaration(name=self.name, description=self.description)

@@ -1,0 +1,8 @@
+import pytest
+
+from ..cli.conftest import canvasc  # noqa: F401 - a fixture
+
+
+@pytest.fixture(autouse=True)
+def in_empty_folder(canvasc):  # noqa: F811
+    pass
