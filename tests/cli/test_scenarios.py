@@ -75,6 +75,25 @@ def tried(*scenarios, words=()):
             'expected: null\n         actual: "question"',
         ),
         ({"expect": {"state": {"ok": "yes"}}}, "actual: (unset)"),
+        (
+            {"replies": STOCK | {"reply": [{"tool": "stok"}, "Sure"]}},
+            "`reply` has no tool `stok`",
+        ),
+        (
+            {
+                "replies": STOCK | {"reply": [{"tool": "stock"}, "Sure"]},
+                "toolResults": {"stock": [1]},
+            },
+            "result 1 of `stock` was never used",
+        ),
+        (
+            {
+                "replies": STOCK,
+                "toolResults": {"stock": [['a "b"\n']]},
+                "expect": {"prompts": {"reply": {"notContains": 'a "b"\n'}}},
+            },
+            "has this text",
+        ),
         ({"expect": {"output": ""}}, "the output differs"),
         ({"expect": {"outputContains": "No"}}, "the output lacks this text"),
         (
@@ -133,6 +152,8 @@ def test_each_check_can_fail(scenario, said, models):
         ({"expect": {"state": {"knid": None}}}, "there is no key `knid`"),
         ({"replies": {"sort": [3]}}, "this is not a reply"),
         ({"toolResults": {"stock": [{"raises": 3}]}}, "this is not a tool's result"),
+        ({"toolResults": {"stock": [{"writes": {}}]}}, "this is not a tool's result"),
+        ({"expect": {"state": {"temp:a": None}}}, "is dropped when the run ends"),
     ],
 )
 def test_a_mistake_in_the_file_is_an_error_with_its_place(scenario, said):
@@ -330,3 +351,34 @@ def test_a_saved_run_needs_no_mcp_server(models, monkeypatch):
 def test_a_mock_run_is_saved(models):
     call("run", "c.json", "Hi", "--run-id", "r", "--mock")
     assert saved_and_replayed(models)["mock"]
+
+
+KIT = """
+from google.adk.tools import FunctionTool
+from google.adk.tools.base_toolset import BaseToolset
+
+def pay(amount: int, tool_context):
+    print(amount, file=open("log", "a"), flush=True)
+    tool_context.actions.skip_summarization = True
+    return "Paid"
+
+class Kit(BaseToolset):
+    async def get_tools(self, readonly_context=None):
+        return [FunctionTool(pay)]
+
+kit = Kit()
+"""
+
+
+def test_a_toolsets_tool_is_saved_with_the_bad_calls_before_it_and_not_run_again(
+    models,
+):
+    save("kit.py", KIT), save("c.json", canvas(llm("till", tools=["kit.py:kit"])))
+    calls = [{"tool": "nope"}, {"tool": "pay"}, {"tool": "pay", "args": {"amount": 3}}]
+    save("r.json", json.dumps({"till": calls}))
+    call("run", "c.json", "Hi", "--replies", "r.json", "--run-id", "r")
+    call("runs", "r", "--save-test", "c.test.json")
+    (saved,) = json.loads(Path("c.test.json").read_text())["scenarios"]
+    assert saved["toolResults"] == {"pay": [{"returns": "Paid", "final": True}]}
+    assert "2 passed, 0 failed" in call("test").stdout
+    assert Path("log").read_text() == "3\n"

@@ -103,7 +103,10 @@ class ToolRecorder(BasePlugin):
         tool_context: Context,
         result: Any,
     ) -> None:
-        if not _is_users(tool) or tool_context.function_call_id in self._failed:
+        if tool_context.function_call_id in self._failed:
+            self._failed.remove(tool_context.function_call_id)
+            return
+        if not _is_users(tool) or lacks_arguments(tool, tool_args):
             return
         actions = tool_context.actions
         writes = {
@@ -112,11 +115,10 @@ class ToolRecorder(BasePlugin):
             if not k.startswith(BOOKKEEPING)
         }
         effects = {"writes": writes, "exits": actions.escalate}
-        note(
-            "toolResults",
-            tool.name,
-            {"returns": result} | {k: v for k, v in effects.items() if v},
-        )
+        entry = {"returns": result} | {k: v for k, v in effects.items() if v}
+        if bool(actions.skip_summarization) != bool(actions.escalate):
+            entry["final"] = bool(actions.skip_summarization)
+        note("toolResults", tool.name, entry)
 
     async def on_tool_error_callback(
         self,
@@ -136,6 +138,17 @@ class ToolRecorder(BasePlugin):
                 tool.name,
                 {"returns": {"error": "there is no such tool"}},
             )
+        elif type(tool) is BaseTool:
+            note("unknownTools", tool.name, None)
+
+
+def lacks_arguments(tool: BaseTool, arguments: dict[str, Any]) -> bool:
+    """ADK then tells the model so, and does not call the function."""
+    declaration = tool._get_declaration() if isinstance(tool, FunctionTool) else None
+    if not declaration:
+        return False
+    schema = declaration.parameters_json_schema or dict(declaration.parameters or {})
+    return bool(set(schema.get("required") or ()) - arguments.keys())
 
 
 def _has_whole_server(context: Context) -> bool:
@@ -148,4 +161,7 @@ def _has_whole_server(context: Context) -> bool:
 def _is_users(tool: BaseTool) -> bool:
     if isinstance(tool, FunctionTool):
         return not getattr(tool.func, "__module__", "").startswith("google.adk.")
-    return ".mcp_tool." in type(tool).__module__
+    module = type(tool).__module__
+    if module.startswith("google.adk."):
+        return ".mcp_tool." in module or ".openapi_tool." in module
+    return not ("._shim." in module or hasattr(tool, "agent"))

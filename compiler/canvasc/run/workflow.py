@@ -65,10 +65,14 @@ class Workflow:
             key: self._declared[key].from_text(text) if key in self._declared else text
             for key, text in texts.items()
         }
-        faults = (one.fault_in(inputs, key) for key, one in self._declared.items())
-        if message := "; ".join(filter(None, faults)):
+        if message := self.faults_in(inputs):
             raise CannotRun(message, "give each input as `--input KEY=VALUE`")
         return inputs
+
+    def faults_in(self, inputs: Mapping[str, Any]) -> str:
+        """Why a run with these would not start. Empty if it would."""
+        faults = (one.fault_in(inputs, key) for key, one in self._declared.items())
+        return "; ".join(filter(None, faults))
 
     def cast(
         self,

@@ -7,6 +7,8 @@ from pydantic import Field, StrictBool
 from ..canvas.base import AnyCase, Count, Key, Part, Refs
 
 Runtime = Literal["bsp", "adk"]
+EFFECTS = frozenset(["writes", "exits", "final"])
+RESULT_FIELDS = EFFECTS | {"returns", "raises"}
 
 
 class PromptCheck(Part):
@@ -38,6 +40,8 @@ class Scenario(Part):
     inputs: dict[Key, Any] = Field(default_factory=dict)
     replies: dict[Key, Any] = Field(default_factory=dict)
     tool_results: dict[Key, tuple[Any, ...]] = Field(default_factory=dict)
+    # Tools that the replies are meant to call although their nodes lack them.
+    unknown_tools: Refs = ()
     answers: dict[Key, Refs] = Field(default_factory=dict)
     runtimes: tuple[Annotated[Runtime, AnyCase], ...] = ("bsp", "adk")
     mock: bool = False

@@ -59,6 +59,8 @@ def play(scenario: Scenario, subject: Subject, folder: Path, runtime: str) -> Pl
     finally:
         forget_package(folder)
     trace.nodes.update(result.path)
+    if workflow.faults_in(scenario.inputs):
+        trace.nodes.clear()
     used = {"replies": rehearsal.calls, "toolResults": props.calls, "answers": answered}
     return Played(result, error, trace, used, refusal)
 

@@ -12,6 +12,7 @@ from google.adk.tools.base_toolset import BaseToolset
 from google.adk.tools.function_tool import FunctionTool
 from google.genai.types import FunctionDeclaration
 
+from ..run.recording import lacks_arguments
 from ..run.replies import ScriptedError
 
 
@@ -37,17 +38,31 @@ class Props:
         ]
 
     def _scripted(self, given: Any, is_remote: bool = False) -> Any:
-        tool = (
-            given if isinstance(given, BaseTool | BaseToolset) else FunctionTool(given)
+        if isinstance(given, BaseToolset):
+            toolset: Any = copy.copy(given)
+            toolset.get_tools_with_prefix = partial(self._tools_of, given)
+            return toolset
+        tool: Any = (
+            copy.copy(given) if isinstance(given, BaseTool) else FunctionTool(given)
         )
-        if isinstance(tool, BaseTool) and (is_remote or tool.name in self._results):
-            tool = copy.copy(tool)
-            tool.run_async = partial(self._result, tool.name)  # type: ignore[method-assign]
+        if not (is_remote or tool.name in self._results):
+            return given
+        tool.run_async = partial(self._result, copy.copy(tool))
         return tool
 
+    async def _tools_of(
+        self, toolset: BaseToolset, *args: Any, **kwargs: Any
+    ) -> list[BaseTool]:
+        return [
+            *map(self._scripted, await toolset.get_tools_with_prefix(*args, **kwargs))
+        ]
+
     async def _result(
-        self, name: str, *, args: dict[str, Any], tool_context: Context
+        self, tool: BaseTool, *, args: dict[str, Any], tool_context: Context
     ) -> Any:
+        if lacks_arguments(tool, args):
+            return await tool.run_async(args=args, tool_context=tool_context)
+        name, actions = tool.name, tool_context.actions
         self.calls[name] += 1
         match self._results.get(name, ())[self.calls[name] - 1 :]:
             case [{"raises": cause}, *_]:
@@ -55,9 +70,9 @@ class Props:
             case [{"returns": value} as result, *_]:
                 tool_context.state.update(copy.deepcopy(result.get("writes", {})))
                 if result.get("exits"):
-                    tool_context.actions.escalate = (
-                        tool_context.actions.skip_summarization
-                    ) = True
+                    actions.escalate = True
+                if result.get("final", result.get("exits")):
+                    actions.skip_summarization = True
                 return copy.deepcopy(value)
             case [value, *_]:
                 return copy.deepcopy(value)

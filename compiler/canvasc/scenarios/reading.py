@@ -17,7 +17,7 @@ from ..diagnostics import (
     listed,
 )
 from ..run.script import script_faults
-from .format import Expectation, PromptCheck, Scenario, ScenarioFile
+from .format import EFFECTS, Expectation, PromptCheck, Scenario, ScenarioFile
 from .subject import Subject
 
 
@@ -102,6 +102,12 @@ def faults_in(case: Case, subject: Subject) -> Iterator[Diagnostic]:
             yield from _unknown(key, subject.keys, "key", (*at, "inputs", key))
     for key in (key for key, value in case.expect.state.items() if value is None):
         yield from _unknown(key, subject.keys, "key", (*expected, "state", key))
+    for key in (key for key in case.expect.state if key.startswith("temp:")):
+        message = f"{code_span(key)} is dropped when the run ends"
+        spot = Spot((*expected, "state", key), on_name=True)
+        yield Diagnostic(
+            Code.INVALID_FIELD, message, spot, "check a prompt that shows it"
+        )
     for field, ids, known in (
         ("path", case.expect.path or (), subject.leaves),
         ("notRun", case.expect.not_run, subject.leaves_of),
@@ -132,11 +138,11 @@ def faults_in(case: Case, subject: Subject) -> Iterator[Diagnostic]:
 def _is_result(result: Any) -> bool:
     match result:
         case {"returns": _, **rest}:
-            return rest.keys() <= {"writes", "exits"} and isinstance(
-                rest.get("writes", {}), dict
-            )
+            return rest.keys() <= EFFECTS and isinstance(rest.get("writes", {}), dict)
         case {"raises": cause, **rest}:
             return isinstance(cause, str) and not rest
+        case dict() if result:
+            return not result.keys() <= EFFECTS
     return True
 
 

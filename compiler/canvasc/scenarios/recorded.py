@@ -8,6 +8,7 @@ from ..bsp.journal import Journal, Step, Summary
 from ..bsp.replay import ATTEMPT, GIVEN_UP
 from ..bsp.store import StoredRun
 from ..run.recording import Entry
+from .format import RESULT_FIELDS
 
 
 def scenario_of(run: StoredRun, journal: Journal, summary: Summary) -> dict[str, Any]:
@@ -22,6 +23,7 @@ def scenario_of(run: StoredRun, journal: Journal, summary: Summary) -> dict[str,
         "message": run.about["message"],
         "inputs": {k: v for k, v in journal.start()["state"].items() if k not in unset},
         **{field: script[field] for field in ("replies", "toolResults", "answers")},
+        "unknownTools": list(script["unknownTools"]),
         "mock": run.about["needs_mock"],
     }
     expect: dict[str, Any] = {"path": summary.path}
@@ -72,7 +74,7 @@ def _entries(steps: Sequence[Step]) -> list[Entry]:
 
 def _plainly(result: dict[str, Any]) -> Any:
     value = result.get("returns")
-    is_ambiguous = isinstance(value, dict) and ("returns" in value or "raises" in value)
+    is_ambiguous = isinstance(value, dict) and bool(value.keys() & RESULT_FIELDS)
     return value if list(result) == ["returns"] and not is_ambiguous else result
 
 

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import aclosing
 from functools import partial
 from typing import Any
@@ -29,6 +29,8 @@ class Trace(BasePlugin):
         self.prompts: dict[str, list[str]] = defaultdict(list)
         # Agents that the user's Python made while it ran, which have no stand-in.
         self.strangers: list[str] = []
+        # Each call of a tool that its node lacks: the node, the tool, and those it has.
+        self.unknown_tools: list[tuple[str, str, list[str]]] = []
         self._models: set[int] = set()
 
     def watch(
@@ -106,7 +108,14 @@ class Trace(BasePlugin):
         async with aclosing(call()) as responses:
             async for response in responses:
                 names = [one.name for one in response.get_function_calls()]
-                if "exit_loop" in names and agent in self._subject.node_of:
+                known = list(request.tools_dict)
+                self.unknown_tools += (
+                    (node, str(n), known) for n in names if n not in known
+                )
+                if (
+                    "exit_loop" in set(names) & set(known)
+                    and agent in self._subject.node_of
+                ):
                     self.ways.add(way_of_exit_loop(node))
                 yield response
 
@@ -117,6 +126,16 @@ def _text_of(part: Part) -> str:
         if part.function_response
         else part.function_call and part.function_call.args
     )
-    return part.text or (
-        json.dumps(data, ensure_ascii=False, default=str) if data else ""
-    )
+    if part.text or not data:
+        return part.text or ""
+    # JSON escapes quotes and line breaks, so a text that has any is given as it is too.
+    whole = json.dumps(data, ensure_ascii=False, default=str)
+    return "\n".join([whole, *(text for text in _texts_in(data) if text not in whole)])
+
+
+def _texts_in(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list | tuple):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts_in(item)

@@ -46,6 +46,15 @@ def _missing(case: Case, played: Played) -> Iterator[Mismatch]:
             (),
             f"{code_span(name)} is made while the workflow runs, and would call a real model",
         )
+    for node, tool, known in played.trace.unknown_tools:
+        if tool not in scenario.unknown_tools:
+            message = f"{code_span(node)} has no tool {code_span(tool)}"
+            yield Mismatch(
+                ("replies", node),
+                message,
+                listed(known, "or") if known else "no call",
+                tool,
+            )
     for field, script, what in (
         ("replies", scenario.replies, "reply"),
         ("toolResults", scenario.tool_results, "result"),
