@@ -102,7 +102,7 @@ def test_a_tree_with_tools_schemas_and_classes_of_its_own(models):
         ("Computed", "Twice 4"),
     ]
     assert configs(drawn)["Counter"] == {
-        "agentClass": "shop/agent.py:Counter",
+        "adkNode": "shop/agent.py:Counter",
         "args": {"limit": 2},
         "outputs": ["count"],
     }

@@ -112,6 +112,7 @@ class CustomConfig(Config):
     agent_class: str = ""
     args: dict[str, Any] | None = None
     adk_node: str = ""
+    node_name: str = ""
     route_key: str = ""
     assignments: dict[Key, Any] | None = Field(None, alias="set")
     reads: tuple[Key, ...] | None = None

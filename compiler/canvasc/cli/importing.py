@@ -11,7 +11,7 @@ from .. import json_layout
 from ..checking import check_canvas
 from ..importing.drafting import Drafter
 from ..importing.finishing import finished
-from ..importing.found import CannotImport, Found
+from ..importing.found import CannotImport, Found, Remark
 from ..importing.llm_nodes import Around
 from ..importing.secrets import without_secrets
 from .files import CanvasFile, replace_file
@@ -22,16 +22,16 @@ def import_project(source: str, output: Path | None, force: bool) -> int:
     try:
         if output:
             _check_is_free(output, force)
-        name, root = _read(source)
+        name, root, remarks = _read(source)
         output = output or Path(f"{name}.json")
         _check_is_free(output, force)
         drafter = Drafter(output.parent)
-        canvas = finished(drafter.draft, name, drafter.draw(root, Around()), root.place)
+        canvas = finished(drafter.draft, name, drafter.draw(root, Around()))
     except CannotImport as fault:
         show_error(*map(without_secrets, fault.args))
         return 1
     replace_file(output, json_layout.dumps(canvas))
-    remarks = list(dict.fromkeys(drafter.draft.remarks))
+    remarks = list(dict.fromkeys(remarks + drafter.draft.remarks))
     for remark in remarks:
         show_remark(*remark)
     file = CanvasFile(output)
@@ -57,9 +57,9 @@ def _check_is_free(output: Path, force: bool) -> None:
         )
 
 
-def _read(source: str) -> tuple[str, Found]:
-    """What to call the canvas, and its root."""
-    path = Path(source)
+def _read(source: str) -> tuple[str, Found, list[Remark]]:
+    """What to call the canvas, its root, and the remarks on the project as a whole."""
+    path, remarks = Path(source), []
     if path.is_dir() or path.suffix.lower() in (".yaml", ".yml"):
         from ..importing.yaml_source import YamlReader
 
@@ -80,10 +80,11 @@ def _read(source: str) -> tuple[str, Found]:
         with redirect_stdout(sys.stderr), warnings.catch_warnings(action="ignore"):
             project = PythonProject(source)
             root, file = PythonReader(project).root(), Path(project.place)
+        remarks = list(project.remarks())
     else:
         raise CannotImport(
             f"`{source}` is no folder, YAML file, Python file or `package.module:name`",
             "",
         )
     name = file.resolve().parent.name if root.name == "root_agent" else root.name
-    return re.sub(r"[^\w-]+", "_", name) or "workflow", root
+    return re.sub(r"[^\w-]+", "_", name) or "workflow", root, remarks

@@ -95,7 +95,14 @@ class Constructors:
                     )
             case ir.AdkNode():
                 yield f"node={self._use.symbol(agent.node)}"
-                yield from given(output_key=agent.output_key, route_key=agent.route_key)
+                yield from [f"arguments={data(agent.arguments)}"] * bool(
+                    agent.arguments
+                )
+                yield from given(
+                    node_name=agent.node_name,
+                    output_key=agent.output_key,
+                    route_key=agent.route_key,
+                )
             case ir.Checked():
                 yield from given(outputs=agent.outputs)
             case ir.Assign():

@@ -1,14 +1,13 @@
 """Drawing what was found as a canvas."""
 
 from pathlib import Path
-from typing import Any
 
 from ..limits import MAX_NODES
 from .draft import Draft, Json
-from .found import CannotImport, Code, Fields, Found, Unnamed
+from .found import CannotImport, Fields, Found, Unnamed
 from .graphs import draw_graph
 from .llm_nodes import Around, LlmNode, named_callbacks
-from .secrets import in_prose, in_setting, is_secret_name, variable_name
+from .own_nodes import own_node
 
 _CONTAINERS = {
     "SequentialAgent": "sequential",
@@ -47,9 +46,11 @@ class Drafter:
                 bool(around.kinds),
             )
         else:
-            node = self.draft.add(
-                found.name, "noop", description=agent.take("description", str)
+            about = self.draft.prose(
+                agent.take("description", str, ""), agent, "description"
             )
+            node = self.draft.add(found.name, "noop", description=about)
+            self.draft.origins[node["id"]] = agent
             node["data"]["config"] |= self._config(agent, node, around, inside)
             if around.kinds[-1:] == ("Workflow",):
                 node["data"]["config"] |= self._attempts(agent)
@@ -74,96 +75,22 @@ class Drafter:
             isinstance(agent.left.get("instruction"), Unnamed)
             and "sub_agents" not in agent.left
         )
+        if agent.take("parallel_worker") and around.kinds[-1:] == ("Workflow",):
+            agent.lost(
+                "parallel_worker",
+                "`parallel_worker`, so it runs once, on the whole list. Put it in a `map`",
+            )
         if found.kind == "LlmAgent" and not (is_computed and found.code):
             node["type"] = "llm"
             return LlmNode(agent, node, around, self.draft, self.draw).config()
-        is_plain = not any(
-            isinstance(v, Unnamed | Found) or k in ("sub_agents", "tools")
-            for k, v in agent.left.items()
-        )
-        needs_route = found.code and around.kinds[-1:] == ("Workflow",)
-        if isinstance(agent.left.get("class"), Code) and not (
-            found.code and (needs_route or not is_plain)
-        ):
+        if config := own_node(agent, self.draft):
             node["type"] = "custom"
-            return self._own_class(agent)
-        if not found.code:
-            agent.lost(
-                "", "all of it, as no module has a name for it. A `noop` has its place"
-            )
-            agent.left.clear()
-            return {}
-        node["type"] = "custom"
-        return self._as_it_is(agent, found.code)
-
-    def _own_class(self, agent: Fields) -> Json:
-        code, arguments = agent.take("class"), {}
-        for name, value in list(agent.left.items()):
-            if _is_data(value) and name not in ("timeout", "retry_config"):
-                arguments[name] = self._without_secrets(agent.take(name), name, agent)
-        ref, outputs = self.draft.ref(code), self.draft.keys_written_by([code])
-        outputs += [
-            key for key in [arguments.get("output_key")] if key and key not in outputs
-        ]
-        agent.differs(
-            "class",
-            "it must write the keys in its `outputs`, and no others. "
-            + (
-                "See that they are right"
-                if self.draft.code[code] is not None
-                else "Its source is not there to read, so list them"
-            ),
+            return config
+        agent.lost(
+            "", "all of it, as no module has a name for it. A `noop` has its place"
         )
-        return {"agentClass": ref, "args": arguments, "outputs": outputs}
-
-    def _without_secrets(self, value: Any, name: str, agent: Fields) -> Any:
-        if isinstance(value, dict):
-            return {
-                str(key): self._without_secrets(item, str(key), agent)
-                for key, item in value.items()
-            }
-        if isinstance(value, list):
-            return [self._without_secrets(item, name, agent) for item in value]
-        if not isinstance(value, str):
-            return value
-        wanted, claim = (
-            variable_name(agent.found.name, name),
-            self.draft.claim_for(agent, name),
-        )
-        is_setting = (
-            is_secret_name(name) and not name.endswith(("state_key", "input_key"))
-        ) or "://" in value
-        cleaned = (
-            in_setting(name, value, wanted, claim)
-            if is_setting
-            else in_prose(value, wanted, claim)
-        )
-        if "${" in cleaned and is_setting or cleaned != value:
-            agent.lost(
-                name,
-                f"the secret in `{name}`. `args` read no variable, so have the class read it from the environment",
-            )
-        return cleaned
-
-    def _as_it_is(self, agent: Fields, code: Code) -> Json:
-        """The object itself is run, with all its settings."""
-        ref, found = self.draft.ref(code), agent.found
-        if found.kind != "FunctionNode":
-            agent.differs(
-                "instruction",
-                "it is run as it is, so what is inside it is neither drawn nor checked",
-            )
-        elif self.draft.code[code] is None:
-            agent.differs(
-                "",
-                "its source is not there to read, so list the keys that it writes in `outputs`",
-            )
-        agent.left = {
-            name: value
-            for name, value in agent.left.items()
-            if name in ("retry_config", "timeout") or name.startswith("app.")
-        }
-        return {"adkNode": ref, "outputs": self.draft.keys_written_by([code])}
+        agent.left.clear()
+        return {}
 
     def _attempts(self, agent: Fields) -> Json:
         config = {"timeout": agent.take("timeout", int | float)}
@@ -181,18 +108,16 @@ class Drafter:
         }
         for field, ids in steps.items():
             for code in named_callbacks(agent, field):
-                ref = self.draft.ref(code)
+                ref, keys = (
+                    self.draft.ref(code),
+                    self.draft.keys_written_by([code], agent),
+                )
                 ids.append(
-                    self.draft.add(
-                        code.name,
-                        "custom",
-                        adkNode=ref,
-                        outputs=self.draft.keys_written_by([code]),
-                    )["id"]
+                    self.draft.add(code.name, "custom", adkNode=ref, outputs=keys)["id"]
                 )
                 agent.differs(
                     field,
-                    f"`{code.name}` is a step of its own, and what it returns skips nothing",
+                    f"`{code.name}` is a step of its own: what it returns skips nothing, and `agent_name` is the step's name",
                 )
         before, after = steps.values()
         if not (before or after):
@@ -215,9 +140,3 @@ def _rounds(loop: Fields) -> Json:
         if not isinstance(most, str) and most < 1
         else {"maxIterations": most}
     )
-
-
-def _is_data(value: Any) -> bool:
-    if isinstance(value, dict | list):
-        return all(map(_is_data, value.values() if isinstance(value, dict) else value))
-    return value is None or isinstance(value, str | int | float)

@@ -1,86 +1,65 @@
 """From a draft to a canvas: its keys, its layout, and nothing that is empty."""
 
-from pathlib import Path
-from typing import Any
-
-from ..diagnostics.secrets import find_api_keys
 from ..shim.placeholders import PREFIXES, Placeholder, parse
+from .copied_files import remarks_on
 from .draft import Draft, Json
-from .found import Remark
+from .instructions import with_optional
 from .layout import lay_out
-from .secrets import without_secrets
 
 
-def finished(draft: Draft, name: str, root: str, place: str) -> Json:
+def finished(draft: Draft, name: str, root: str) -> Json:
+    keys = _keys(draft)
     nodes = [_tidied(node) for node in draft.nodes.values()]
-    keys = _keys(draft, [node["data"].get("config", {}) for node in nodes], place)
-    for file in dict.fromkeys(
-        code.source for code in draft.code if isinstance(code.source, Path)
-    ):
-        text = file.read_text("utf-8", "replace")
-        for key in find_api_keys(text):
-            line = text.count("\n", 0, key.start()) + 1
-            draft.remarks.append(
-                Remark(
-                    "secret",
-                    f"{file.name}:{line}",
-                    "`build` copies this file, with the key in it. Read that from the environment",
-                )
-            )
+    draft.remarks += remarks_on(draft.folder, draft.files, draft.secrets)
     canvas = {"name": name, "rootAgentId": root, **keys, "mcpServers": draft.servers}
     canvas |= {"nodes": lay_out(nodes, draft.edges, root), "edges": draft.edges}
     return {field: value for field, value in canvas.items() if value}
 
 
 def _tidied(node: Json) -> Json:
-    config: dict[str, Any] = {k: v for k, v in node["data"]["config"].items() if v}
-    if "description" in config:
-        config["description"] = without_secrets(config["description"])
+    config = {k: v for k, v in node["data"]["config"].items() if v}
     return node | {
         "data": {k: v for k, v in (node["data"] | {"config": config}).items() if v}
     }
 
 
-def _keys(draft: Draft, configs: list[Json], place: str) -> Json:
+def _keys(draft: Draft) -> Json:
     """ADK keeps every key from turn to turn, which matters where Python or `{key?}` reads one."""
+    configs = {id_: node["data"]["config"] for id_, node in draft.nodes.items()}
     reads = [
-        (config, part)
-        for config in configs
+        (id_, part)
+        for id_, config in configs.items()
         for part in parse(config.get("instruction", ""))
         if isinstance(part, Placeholder) and not part.is_artifact
     ]
     written = dict.fromkeys(
         key
-        for c in configs
+        for c in configs.values()
         for key in (*c.get("outputs", ()), *filter(None, [c.get("outputKey")]))
     )
-    optional = {read.key for _, read in reads if read.optional}
-    objects = {
-        config.get("outputKey") for config in configs if "outputSchema" in config
-    }
-    for key in dict.fromkeys(read.key for _, read in reads if read.key in objects):
-        draft.remarks.append(
-            Remark(
-                "differs",
-                place,
+    objects = {c.get("outputKey") for c in configs.values() if c.get("outputSchema")}
+    is_all_known = all(e.is_read and not e.computed_key for e in draft.effects.values())
+    inputs: Json = {}
+    for id_, read in reads:
+        config, key, reader = configs[id_], read.key, draft.origins[id_]
+        if key in objects:
+            reader.differs(
+                "instruction",
                 f"`{{{key}}}` shows its object as JSON, where ADK shows it as Python would",
             )
-        )
-    inputs: Json = {}
-    for config, read in reads:
-        if read.key in written or read.optional or read.key.startswith(PREFIXES):
+        if key in written or read.optional or key.startswith(PREFIXES):
             continue
-        if None not in draft.code.values():
-            inputs[read.key] = {}
-            continue
-        config["instruction"] = config["instruction"].replace(
-            f"{{{read.key}}}", f"{{{read.key}?}}"
-        )
-        text = f"`{{{read.key}}}` is now optional, as it is not known what writes it. List it in that node's `outputs`, or in `inputs`"
-        draft.remarks.append(Remark("differs", place, text))
+        if is_all_known:
+            inputs[key] = {}
+            text = "is now a required input, as nothing is seen to write it. If a node does, list it in that node's `outputs` instead"
+        else:
+            config["instruction"] = with_optional(config["instruction"], key)
+            text = "is now optional, as it is not known what writes it. List it in that node's `outputs`, or in `inputs`"
+        reader.differs("instruction", f"`{{{key}}}` {text}")
+    optional = {read.key for _, read in reads if read.optional}
     kept = (
         key
         for key in written
-        if (draft.code or key in optional) and not key.startswith(PREFIXES)
+        if (draft.effects or key in optional) and not key.startswith(PREFIXES)
     )
     return {"inputs": inputs, "persist": list(kept)}

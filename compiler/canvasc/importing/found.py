@@ -4,6 +4,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+# In a schema: the parts of its class that it leaves out.
+LOST = "x-lost"
+
 
 class CannotImport(Exception):
     """The arguments are the message, which starts with the place, and what to do."""
@@ -46,6 +49,10 @@ class Found:
     places: dict[str, str] = field(default_factory=dict)
     # The object itself, if a canvas can name it.
     code: Code | None = None
+    # Its name inside `code`, if it has none of its own in a module.
+    inner_name: str = ""
+    # Its function or its class, to be read for what it does.
+    sources: list[Code] = field(default_factory=list)
 
     def place_of(self, name: str) -> str:
         return self.places.get(name, self.place)
@@ -81,9 +88,10 @@ class Fields:
         )
 
     def differs(self, name: str, text: str) -> None:
-        self._remarks.append(
-            Remark("differs", self.found.place_of(name), f"`{self.found.name}`: {text}")
-        )
+        self.differs_at(self.found.place_of(name), text)
+
+    def differs_at(self, place: str, text: str) -> None:
+        self._remarks.append(Remark("differs", place, f"`{self.found.name}`: {text}"))
 
     def secret(self, name: str, text: str) -> None:
         self._remarks.append(

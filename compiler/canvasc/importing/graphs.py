@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable
 
 from .draft import Draft
-from .found import Fields, Found, Link
+from .found import Code, Fields, Found, Link
+from .own_nodes import parts_of
 
 _DEFAULT_ROUTE = "__DEFAULT__"
 
@@ -20,7 +21,9 @@ def draw_graph(
     entry = draft.add(
         name,
         "noop" if is_nested else "start",
-        description=workflow.take("description", str),
+        description=draft.prose(
+            workflow.take("description", str, ""), workflow, "description"
+        ),
     )["id"]
     ends: dict[Found | None, tuple[str, str]] = {None: (entry, entry)}
     leaving: dict[Found | None, list[Link]] = defaultdict(list)
@@ -40,10 +43,15 @@ def draw_graph(
                 for link in routed
                 for route in link.routes
             ]
-            last += _switch(found, out, cases, draft)
+            last += _branch(found, out, cases, draft)
         last += [out] * (not leaving[found])
     _remark_on_shape(workflow, leaving)
     if not is_nested:
+        if any(one and one.kind != "LlmAgent" and not leaving[one] for one in ends):
+            workflow.differs(
+                "edges",
+                "its last output is said to the user, also one that ADK would only return",
+            )
         return entry, entry
     exit_ = draft.add(f"{name}_done", "noop")["id"]
     for id_ in last:
@@ -51,25 +59,40 @@ def draw_graph(
     return entry, exit_
 
 
-def _switch(
+def _branch(
     found: Found, id_: str, cases: list[tuple[object, str]], draft: Draft
 ) -> list[str]:
-    """Gives the node where the path ends if no route matches, as it may in ADK."""
-    config, key = draft.nodes[id_]["data"]["config"], f"{id_}_route"
-    if "adkNode" in config:
+    """Gives the node where the path ends if no route matches, as it may in ADK.
+
+    These are guards, as a switch ignores case and has its own meaning for `default`.
+    """
+    key, fields = f"{id_}_route", draft.fields_of(found)
+    if "adkNode" in (config := draft.nodes[id_]["data"]["config"]):
         config["routeKey"] = key
+        codes = (part for part in parts_of(found) if isinstance(part, Code))
+        for effects in filter(None, map(draft.effects.get, codes)):
+            if effects.computed_route or not effects.is_read:
+                fields.differs_at(
+                    effects.computed_route or found.place,
+                    "if it names several routes at once the run fails, where ADK follows them all",
+                )
     else:
-        draft.fields_of(found).lost(
-            "", f"how it names its route. Have it write the key `{key}`"
-        )
-    switch = draft.add(f"after_{id_}", "condition", switch=key)["id"]
-    draft.connect(id_, switch)
-    has_default = any(route == _DEFAULT_ROUTE for route, _ in cases)
-    unmatched = [] if has_default else [draft.add(f"{id_}_done", "noop")["id"]]
-    for route, target in [*cases, *((_DEFAULT_ROUTE, end) for end in unmatched)]:
-        draft.connect(
-            switch, target, "default" if route == _DEFAULT_ROUTE else str(route)
-        )
+        fields.lost("", f"how it names its route. Have it write the key `{key}`")
+    branch = draft.add(f"after_{id_}", "condition")["id"]
+    draft.connect(id_, branch)
+    targets: dict[object, list[str]] = defaultdict(list)
+    for route, target in cases:
+        targets[route].append(target)
+    unmatched = []
+    if _DEFAULT_ROUTE not in targets:
+        targets[_DEFAULT_ROUTE] = unmatched = [draft.add(f"{id_}_done", "noop")["id"]]
+    for route, ids in targets.items():
+        # Only the first guard that holds is followed, so a fan-out starts after it.
+        start = draft.add(f"{id_}_fan_out", "noop")["id"] if ids[1:] else ids[0]
+        guard = "" if route == _DEFAULT_ROUTE else f"state[{key!r}] in [{route!r}]"
+        draft.connect(branch, start, guard)
+        for target in ids if ids[1:] else ():
+            draft.connect(start, target)
     return unmatched
 
 

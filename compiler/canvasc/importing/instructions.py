@@ -18,3 +18,8 @@ def as_template(instruction: str) -> str:
             pieces += [literal(instruction[done : match.start()]), f"{{{inside}}}"]
             done = match.end()
     return "".join([*pieces, literal(instruction[done:])])
+
+
+def with_optional(template: str, key: str) -> str:
+    """Each `{key}` as `{key?}`. Escaped braces and `${key}` are text, and stay."""
+    return re.sub(rf"(?<![$\\{{])(\{{{re.escape(key)})\}}", r"\1?}", template)

@@ -11,8 +11,8 @@ from ..syntax.templates import literal
 from . import models
 from .draft import Draft, Json
 from .found import Code, Fields, Found, Unnamed
-from .instructions import as_template
-from .secrets import in_prose, variable_name
+from .instructions import as_template, with_optional
+from .output_schemas import output_schema
 from .servers import server_tools
 
 
@@ -41,6 +41,8 @@ class LlmNode:
             draw,
         )
         self._code: list[Code] = []
+        # The nodes that run as its tools, with all that is inside them.
+        self._helpers: list[str] = []
 
     def config(self) -> Json:
         agent, around, draft = self._agent, self._around, self._draft
@@ -49,12 +51,13 @@ class LlmNode:
             around = around._replace(
                 global_instruction=agent.take("global_instruction", str, "")
             )
-        config = {
+        early = agent.left.get("before_agent_callback", ())
+        config: Json = {
             "instruction": self._instruction(around.global_instruction),
             "modelConfig": endpoint | models.sampling(agent, draft),
             "context": self._context(),
             "outputKey": agent.take("output_key", str),
-            "outputSchema": self._schema(),
+            "outputSchema": output_schema(agent, draft),
             "tools": [
                 text
                 for tool in agent.take("tools", list, [])
@@ -71,13 +74,27 @@ class LlmNode:
                 if (refs := self._callbacks(kind))
             },
         }
-        return config | {
-            "outputs": [
-                key
-                for key in draft.keys_written_by(self._code)
-                if key != config["outputKey"]
-            ]
-        }
+        keys = draft.keys_written_by(self._code, agent)
+        self._read_early([one for one in early if isinstance(one, Code)], config)
+        return config | {"outputs": [k for k in keys if k != config["outputKey"]]}
+
+    def _read_early(self, callbacks: list[Code], config: Json) -> None:
+        """A canvas takes `outputs` to be written after the model is first asked."""
+        draft = self._draft
+        readers = [(self._agent, config)] + [
+            (draft.origins[id_], draft.nodes[id_]["data"]["config"])
+            for id_ in self._helpers
+            if id_ in draft.origins
+        ]
+        for key in draft.keys_written_by(callbacks, self._agent):
+            for reader, one in readers:
+                text = one.get("instruction", "")
+                if (optional := with_optional(text, key)) != text:
+                    one["instruction"] = optional
+                    reader.differs(
+                        "instruction",
+                        f"`{{{key}}}` comes from a `before_agent_callback`, and is now optional: if that leaves it unset it is empty, where ADK fails",
+                    )
 
     def _instruction(self, shared: str) -> str:
         agent = self._agent
@@ -95,11 +112,7 @@ class LlmNode:
                 "instruction",
                 "it has no instruction, so one is made from its description or its name",
             )
-        return in_prose(
-            text,
-            variable_name(agent.found.name, "secret"),
-            self._draft.claim_for(agent, "instruction"),
-        )
+        return self._draft.prose(text, agent, "instruction")
 
     def _context(self) -> str | None:
         agent, in_workflow = self._agent, self._around.kinds[-1:] == ("Workflow",)
@@ -112,19 +125,6 @@ class LlmNode:
             )
         is_alone = in_workflow and mode != "chat" and shown != "default"
         return "previous" if shown == "none" or is_alone else None
-
-    def _schema(self) -> Json | None:
-        if not (schema := dict(self._agent.take("output_schema", dict, {}))):
-            return None
-        if schema.pop("validators", False):
-            self._agent.lost("output_schema", "the validators of its `output_schema`")
-        if str(schema.get("type", "object")).lower() != "object":
-            self._agent.lost(
-                "output_schema",
-                "its `output_schema`, as a canvas takes only an object's. Wrap it in one",
-            )
-            return None
-        return schema
 
     def _tool(self, tool: Any) -> list[str]:
         agent, draft = self._agent, self._draft
@@ -156,7 +156,9 @@ class LlmNode:
                 "",
                 f"the tool `{helper.name}` runs on a copy of the state, so the keys that it writes are lost",
             )
+        count = len(draft.nodes)
         draft.connect(self._id, id_ := self._draw(helper, Around(kinds=("AgentTool",))))
+        self._helpers += [id_, *list(draft.nodes)[count:]]
         return [f"agent:{id_}"]
 
     def _named_tool(self, tool: Code) -> list[str]:

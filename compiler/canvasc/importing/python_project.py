@@ -14,11 +14,12 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from .found import CannotImport, Code, Unnamed
-from .secrets import is_secret_name, without_secrets
+from .environment import stand_in_for_secrets
+from .found import CannotImport, Code, Remark, Unnamed
+from .secret_names import is_secret_name
+from .secrets import in_setting, unclaimed
 from .source_code import tree_of
-
-_READ_VARIABLE = re.compile(r"""(?:getenv|environ(?:\.get)?)\s*[(\[]\s*["'](\w+)["']""")
+from .watching import watching
 
 
 class PythonProject:
@@ -31,9 +32,10 @@ class PythonProject:
         if module.endswith(".py"):
             self._base, module = _module_of(Path(os.path.abspath(module)))
         sys.path.insert(0, str(self._base))
-        _stand_in_for_secrets(self._base / module.partition(".")[0])
+        stand_in_for_secrets(self._base / module.partition(".")[0])
         try:
-            self.module = importlib.import_module(module)
+            with watching(self._is_own) as self._seen:
+                self.module = importlib.import_module(module)
         except (Exception, SystemExit) as error:  # noqa: BLE001 - whatever the project raises
             frames = [
                 f
@@ -45,11 +47,24 @@ class PythonProject:
                 if frames
                 else source
             )
-            message = f"{place}: importing it raised {type(error).__name__}: {without_secrets(str(error))}"
+            # pydantic quotes the value that it refuses.
+            cause = re.sub(r"input_value=.*?, (?=input_type=)", "", str(error))
+            message = f"{place}: importing it raised {type(error).__name__}: {in_setting('', cause, 'SECRET', unclaimed)}"
             raise CannotImport(
                 message, "see that it imports with this Python"
             ) from None
         self.place = os.path.relpath(self.module.__file__ or module)
+
+    def remarks(self) -> Iterator[Remark]:
+        """A secret keeps its variable. Any other has had its say once and for all."""
+        for name, place in self._seen.variables.items():
+            if not (name in os.environ and is_secret_name(name)):
+                state = "as it is now" if name in os.environ else "while it is not set"
+                yield Remark(
+                    "differs",
+                    place,
+                    f"the canvas has what follows from `{name}` {state}, and does not read it",
+                )
 
     def root(self) -> Any:
         """As in ADK, an `app` wins over `root_agent`."""
@@ -75,16 +90,18 @@ class PythonProject:
             for name, value in vars(module).items():
                 if value is thing:
                     return self._code(module, name)
-        what = getattr(thing, "__qualname__", type(thing).__name__)
+        what = getattr(thing, "__qualname__", None) or getattr(
+            thing, "name", type(thing).__name__
+        )
         return Unnamed(
             f"`{what}`, which no module has a name for: give it one, and name that"
         )
 
     def places_of(self, name: str) -> tuple[str, dict[str, str]]:
         """Of the call that makes the agent with this name, and of its keywords."""
-        file, call = self._calls.get(name, (self.place, None))
-        if not call:
-            return file, {}
+        if not (made := self._calls.get(name) or self._seen.calls.get(name)):
+            return self.place, {}
+        file, call = made
         return f"{file}:{call.lineno}", {
             str(k.arg): f"{file}:{k.lineno}" for k in getattr(call, "keywords", ())
         }
@@ -142,19 +159,6 @@ def _module_of(file: Path) -> tuple[Path, str]:
     ):
         return file.parent, file.stem
     return top.parent, ".".join(file.with_suffix("").relative_to(top.parent).parts)
-
-
-def _stand_in_for_secrets(top: Path) -> None:
-    """A secret's variable that is not set reads as `${NAME}`, which is what the canvas needs."""
-    for file in [
-        *top.glob("*.py"),
-        *top.glob("*/*.py"),
-        *top.parent.glob(f"{top.name}.py"),
-    ]:
-        for name in filter(
-            is_secret_name, _READ_VARIABLE.findall(file.read_text("utf-8", "replace"))
-        ):
-            os.environ.setdefault(name, f"${{{name}}}")
 
 
 def _named_in(file: Path) -> Iterator[tuple[str, tuple[str, ast.Call | ast.stmt]]]:

@@ -2,13 +2,14 @@
 
 import os
 import re
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import PurePath
 from typing import Any
-from urllib.parse import urlsplit
 
 from .draft import Draft, Json
 from .found import Fields, Found
-from .secrets import in_setting, variable_name
+from .secrets import Claim, in_setting, unclaimed, variable_name
 
 _CONNECTIONS = (
     "connection_params",
@@ -54,8 +55,8 @@ def server_tools(toolset: Found, agent: Fields, draft: Draft) -> list[str]:
         server["env"] = {
             k: v for k, v in server["env"].items() if os.environ.get(k) != v
         }
-    name = _name_for(server)
-    server = _without_secrets(server, name, fields, draft)
+    name = _name_for(_without_secrets(server, "", lambda field: unclaimed))
+    server = _without_secrets(server, name, partial(draft.claim_for, fields))
     while draft.servers.setdefault(name, server) != server:
         name += "_"
     return [f"mcp:{name}/{tool}" for tool in only] or [f"mcp:{name}"]
@@ -68,37 +69,26 @@ def _name_for(server: Json) -> str:
         for a in server.get("args", ())
         if re.search(r"\.(py|js)$|^@|^mcp|-mcp|-server", str(a))
     )
-    host = urlsplit(server["url"]).hostname if "url" in server else None
-    text = host or PurePath(next(programs, server.get("command", ""))).stem
+    host = re.search(r"://(?:[^/]*@)?([\w.-]+)", server.get("url", ""))
+    text = host[1] if host else PurePath(next(programs, server.get("command", ""))).stem
     name = re.sub(r"\W+", "_", text, flags=re.ASCII).strip("_").lower()[:40]
     return name if name[:1].isalpha() else "server"
 
 
-def _without_secrets(server: Json, name: str, fields: Fields, draft: Draft) -> Json:
+def _without_secrets(
+    server: Json, name: str, claim_for: Callable[[str], Claim]
+) -> Json:
     def cleaned(field: str, label: Any, value: Any, *wanted: str) -> str:
         text = str(value).lower() if isinstance(value, bool) else str(value)
-        return in_setting(
-            str(label), text, variable_name(*wanted), draft.claim_for(fields, field)
-        )
+        return in_setting(str(label), text, variable_name(*wanted), claim_for(field))
 
     result = dict(server)
-    if "url" in server:
-        result["url"] = cleaned("url", "url", server["url"], name, "secret")
+    for field in filter(server.get, ("url", "command")):
+        result[field] = cleaned(field, field, server[field], name, "secret")
     if arguments := server.get("args"):
-        # An argument is named by the option before it.
-        options = [
-            "",
-            *(a if re.fullmatch(r"--?[\w-]+", str(a)) else "" for a in arguments),
-        ]
         result["args"] = [
-            cleaned(
-                "args",
-                "" if str(value).startswith("-") else option,
-                value,
-                name,
-                option or "secret",
-            )
-            for option, value in zip(options, arguments, strict=False)
+            start + cleaned("args", label, value, name, label or "secret")
+            for start, label, value in _labelled(arguments)
         ]
     for field in ("env", "headers"):
         if field in server:
@@ -108,3 +98,25 @@ def _without_secrets(server: Json, name: str, fields: Fields, draft: Draft) -> J
                 for k, v in server[field].items()
             }
     return result
+
+
+def _labelled(arguments: list[Any]) -> Iterator[tuple[str, str, Any]]:
+    """For each argument: a start that is no secret, the option that names the rest, and the rest."""
+    texts = list(map(str, arguments))
+    # Beside a user, `-p` is a password and not a port or a package.
+    has_user = any(re.match(r"-u|--user", text) for text in texts)
+    for before, text, value in zip(["", *texts], texts, arguments, strict=False):
+        if has_user and re.fullmatch(r"-p(?!ort|ath).+", text):
+            yield "-p", "password", text[2:]
+        elif has_user and before == "-p" and not re.fullmatch(r"[\d.:]+:\d+", text):
+            yield "", "password", value
+        elif before in ("-u", "--user") and (
+            user := re.match(r"[^\d:]\S*?:(?!//)", text)
+        ):
+            yield user[0], "password", text[user.end() :]
+        elif re.fullmatch(r"--?[\w-]+", before) and not re.match(
+            r"--[a-z]|-\w$|\.\.?/", text
+        ):
+            yield "", before, value
+        else:
+            yield "", "", value

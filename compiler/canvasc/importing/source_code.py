@@ -1,14 +1,15 @@
-"""What can be told of the project's Python by reading it."""
+"""The project's Python files as trees, and where the names in them are defined."""
 
 import ast
+import os
 import warnings
 from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
 
-from .found import Code
-
-Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef | ast.Assign
+Definition = (
+    ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef | ast.Assign | ast.AnnAssign
+)
 
 
 @lru_cache(maxsize=256)
@@ -21,13 +22,31 @@ def tree_of(path: Path) -> ast.Module:
         return ast.Module([], [])
 
 
+def place_of(path: Path, at: ast.AST | int) -> str:
+    return f"{os.path.relpath(path)}:{getattr(at, 'lineno', at)}"
+
+
+def last_name(node: ast.AST) -> str:
+    """`c`, of `c` and of `a.b.c`."""
+    return getattr(node, "attr", getattr(node, "id", ""))
+
+
+def assignments_in(tree: ast.AST) -> Iterator[tuple[ast.expr, ast.expr]]:
+    for node in ast.walk(tree):
+        match node:
+            case ast.Assign():
+                yield from ((target, node.value) for target in node.targets)
+            case ast.AnnAssign() | ast.AugAssign() | ast.NamedExpr() if node.value:
+                yield node.target, node.value
+
+
+@lru_cache(maxsize=256)
 def definitions_in(path: Path) -> dict[str, Definition]:
     found: dict[str, Definition] = {}
     for statement in tree_of(path).body:
-        if isinstance(statement, ast.Assign):
-            found |= {
-                t.id: statement for t in statement.targets if isinstance(t, ast.Name)
-            }
+        if isinstance(statement, ast.Assign | ast.AnnAssign):
+            targets = (target for target, _ in assignments_in(statement))
+            found |= {t.id: statement for t in targets if isinstance(t, ast.Name)}
         elif isinstance(
             statement, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
         ):
@@ -35,47 +54,40 @@ def definitions_in(path: Path) -> dict[str, Definition]:
     return found
 
 
-def keys_written_by(code: Code) -> list[str] | None:
-    """Those that it and its helpers in the same file spell out. None if it cannot be read."""
-    definitions = definitions_in(code.source) if isinstance(code.source, Path) else {}
-    names, keys = [code.name.partition(".")[0]], list[str]()
-    if names[0] not in definitions:
-        return None
-    for name in names:
-        for node in ast.walk(definitions[name]):
-            keys += _keys_in(node, definitions)
-            if (
-                isinstance(node, ast.Name)
-                and node.id in definitions
-                and node.id not in names
-            ):
-                names.append(node.id)
-    return list(dict.fromkeys(keys))
+def definition_of(
+    path: Path, dotted: str, depth: int = 8
+) -> tuple[Path, Definition] | None:
+    """What a name means in a file, through its imports of the project's other files."""
+    name, *rest = dotted.split(".")
+    if name in definitions_in(path):
+        return path, definitions_in(path)[name]
+    for bound, level, source in _imports_in(path) if depth else ():
+        if bound not in (name, "*"):
+            continue
+        parts = [*source, *[name] * (bound == "*"), *rest]
+        for root in path.parents[level - 1 : level] if level else path.parents:
+            for count in range(len(parts) - 1, 0 if not level else -1, -1):
+                stem, inside = root.joinpath(*parts[:count]), ".".join(parts[count:])
+                for file in (stem / "__init__.py", Path(f"{stem}.py")):
+                    if file.is_file() and file != path:
+                        return definition_of(file, inside, depth - 1)
+    return None
 
 
-def _keys_in(node: ast.AST, definitions: dict[str, Definition]) -> Iterator[str]:
-    written: list[ast.expr | None] = []
-    match node:
-        case ast.Subscript(value=owner, slice=key, ctx=ast.Store()) if _is_state(owner):
-            written = [key]
-        case ast.Call(
-            func=ast.Attribute(value=owner, attr="setdefault"), args=[key, *_]
-        ) if _is_state(owner):
-            written = [key]
-        case ast.Call(
-            func=ast.Attribute(value=owner, attr="update"), args=[ast.Dict(keys=keys)]
-        ) if _is_state(owner):
-            written = keys
-        case ast.keyword(arg="state" | "state_delta", value=ast.Dict(keys=keys)):
-            written = keys
-        case ast.keyword(arg="output_key", value=key):
-            written = [key]
-    for one in written:
-        constant = definitions.get(one.id) if isinstance(one, ast.Name) else None
-        value = constant.value if isinstance(constant, ast.Assign) else one
-        if isinstance(value, ast.Constant) and isinstance(value.value, str):
-            yield value.value
-
-
-def _is_state(node: ast.expr) -> bool:
-    return getattr(node, "attr", getattr(node, "id", "")) in ("state", "state_delta")
+@lru_cache(maxsize=256)
+def _imports_in(path: Path) -> list[tuple[str, int, list[str]]]:
+    """The name that each binds, its leading dots, and what it stands for."""
+    found = []
+    for node in ast.walk(tree_of(path)):
+        if isinstance(node, ast.Import):
+            for alias in node.names:
+                parts = alias.name.split(".")[: None if alias.asname else 1]
+                found.append((alias.asname or parts[0], 0, parts))
+        elif isinstance(node, ast.ImportFrom):
+            for alias in node.names:
+                dotted = f"{node.module or ''}.{alias.name}".strip(".*")
+                found.append(
+                    (alias.asname or alias.name, node.level, dotted.split("."))
+                )
+    # Named imports first, as `*` may stand for anything.
+    return sorted(found, key=lambda one: one[0] == "*")

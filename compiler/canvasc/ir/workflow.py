@@ -159,6 +159,8 @@ class OwnAgent:
 class AdkNode:
     names: Names
     node: Symbol
+    arguments: dict[str, Any]
+    node_name: str | None
     output_key: str | None
     route_key: str | None
 

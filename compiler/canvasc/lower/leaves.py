@@ -192,6 +192,8 @@ class LeafLowering:
             return ir.AdkNode(
                 names,
                 self.symbol(contents.ref),
+                config.args or {},
+                config.node_name or None,
                 self._output_key(node),
                 config.route_key or None,
             )

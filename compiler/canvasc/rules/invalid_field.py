@@ -16,6 +16,7 @@ from ..shim.inputs import has_type
 from ..shim.loose import as_case
 from .rule import Rule, canvas, llm, node
 
+_GOES_WITH = {"agentClass": ["args"], "adkNode": ["args", "nodeName", "routeKey"]}
 _AGENT_FIELDS = ("name", "parent_agent")
 
 
@@ -120,11 +121,12 @@ def _custom(one: Node, config: CustomConfig) -> Iterator[Diagnostic]:
         "adkNode": config.adk_node,
         "set": config.assignments,
         "args": config.args,
+        "nodeName": config.node_name,
         "routeKey": config.route_key,
     }
     kind, *others = [name for name, value in given.items() if value] or ["args"]
     for name in others:
-        if (kind, name) not in (("agentClass", "args"), ("adkNode", "routeKey")):
+        if name not in _GOES_WITH.get(kind, ()):
             message = f"a custom node with `{kind}` cannot have `{name}` too"
             yield _fault(message, one.field(name), "keep one, or use two nodes")
     for name in _AGENT_FIELDS:

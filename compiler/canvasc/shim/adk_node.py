@@ -1,10 +1,11 @@
 """A node that runs what was written for ADK itself, and not for a canvas."""
 
+import asyncio
 import inspect
 from contextlib import aclosing
 from typing import Any
 
-from google.adk.agents import BaseAgent, Context, InvocationContext
+from google.adk.agents import BaseAgent, Context, InvocationContext, LlmAgent
 from google.adk.events import Event
 from google.adk.workflow import BaseNode, FunctionNode
 from pydantic_core import to_jsonable_python
@@ -13,74 +14,135 @@ from .callbacks import first_answer
 from .errors import Unusable, blamed_on
 from .events import Events, Notes, latest_request, new_event, text_of
 from .graph_transcript import transcript_of
-from .state import as_text, drop_cleared
+from .state import drop_cleared
 
 
 class AdkNode(BaseAgent):
     """Runs an agent, a node or a function of a Workflow, or an agent's callback."""
 
     node: Any
+    # The keywords of `node`, if that is a class.
+    arguments: dict[str, Any] | None = None
+    # What to run of all that is inside `node`.
+    node_name: str | None = None
     output_key: str | None = None
     # Gets the route that it names, or None.
     route_key: str | None = None
 
+    def model_post_init(self, context: Any, /) -> None:
+        super().model_post_init(context)
+        if isinstance(self.node, type):
+            self.node = self.node(name=self.name, **self.arguments or {})
+        if self.node_name:
+            self.node = node_in(self.node, self.node_name)
+            if not self.node:
+                raise ValueError(f"`{self.name}`: there is no node `{self.node_name}`")
+
     async def _run_async_impl(self, ctx: InvocationContext) -> Events:
         # It reads the session's state itself, where an unset key would be None.
         drop_cleared(ctx.session.state)
-        context, is_agent = Context(ctx, node=self), isinstance(self.node, BaseAgent)
-        writes: dict[str, Any] = {}
+        # ADK lets a node call `run_node` only if it would be run again after a pause.
+        caller = BaseNode(name=self.name, rerun_on_resume=True)
+        context, is_agent = Context(_apart(ctx), node=caller), _is_agent(self.node)
         output, said, route = None, "", None
         with blamed_on(self.name):
-            async with aclosing(self._events(ctx, context)) as events:
+            source = self.node.run_async(ctx) if is_agent else self._run(ctx, context)
+            async with aclosing(source) as events:
                 async for event in events:
-                    route, event.actions.route = (
-                        _either(event.actions.route, route),
-                        None,
-                    )
+                    route = _either(event.actions.route, route)
+                    output = _either(event.output, output)
                     said = text_of(event.content) or said
-                    if is_agent:
-                        yield event
-                    elif event.long_running_tool_ids:
-                        raise Unusable("it asks for input, which takes a `human` node")
-                    else:
-                        writes |= event.actions.state_delta
-                        output = _either(event.output, output)
-            output = to_jsonable_python(
-                _either(output, _either(context.output, said or None))
-            )
-            writes |= context.actions.state_delta
-            writes |= {self.output_key: output} if self.output_key else {}
+                    event.actions.route = event.output = None
+                    yield event
+            output = to_jsonable_python(_either(output, context.output))
+            writes = dict(context.actions.state_delta)
+            if self.output_key:
+                writes[self.output_key] = _either(output, said or None)
             if self.route_key:
                 writes[self.route_key] = _one_route(_either(route, context.route))
-        is_said = output is not None and not is_agent
-        notes: Notes = {"output": output} if is_said else {}
-        yield new_event(
-            ctx, self.name, text=as_text(output) * is_said, writes=writes, notes=notes
-        )
+        notes: Notes = {} if output is None else {"output": output}
+        yield new_event(ctx, self.name, writes=writes, notes=notes)
+
+    async def _run(self, ctx: InvocationContext, context: Context) -> Events:
+        """The node's events, and those of the nodes that it calls, which ADK queues."""
+        inner = context._invocation_context
+        queue: asyncio.Queue[Any] = asyncio.Queue()
+        inner._event_queue = queue
+
+        async def enqueue_own() -> None:
+            async with aclosing(self._events(ctx, context)) as events:
+                async for event in events:
+                    event.author = event.author or self.name
+                    event.invocation_id = ctx.invocation_id
+                    event.node_info.path = context.node_path
+                    await inner._enqueue_event(event)
+
+        task = asyncio.create_task(enqueue_own())
+        task.add_done_callback(lambda _: queue.put_nowait(None))
+        try:
+            while item := await queue.get():
+                event, handled = item
+                if event.long_running_tool_ids:
+                    raise Unusable("it asks for input, which takes a `human` node")
+                yield _outward(event, ctx, event.node_info.path == context.node_path)
+                if handled:
+                    inner.session.events.append(event)
+                    handled.set()
+            await task
+        finally:
+            task.cancel()
 
     async def _events(self, ctx: InvocationContext, context: Context) -> Events:
         node = self.node
-        if isinstance(node, BaseAgent):
-            events = node.run_async(ctx)
-        elif (
-            isinstance(node, BaseNode)
-            or "callback_context" not in inspect.signature(node).parameters
-        ):
-            node = (
-                node
-                if isinstance(node, BaseNode)
-                else FunctionNode(func=node, name=self.name)
-            )
-            events = node.run(ctx=context, node_input=_node_input(ctx))
-        else:
-            yield Event(
-                author=self.name,
-                content=await first_answer([node], callback_context=context),
-            )
-            return
-        async with aclosing(events):
+        if not isinstance(node, BaseNode):
+            if "callback_context" in inspect.signature(node).parameters:
+                yield Event(
+                    content=await first_answer([node], callback_context=context)
+                )
+                return
+            node = FunctionNode(func=node, name=self.name)
+        async with aclosing(
+            node.run(ctx=context, node_input=_node_input(ctx))
+        ) as events:
             async for event in events:
                 yield event
+
+
+def node_in(root: Any, name: str) -> BaseNode | None:
+    """The nearest of that name among its sub-agents, its graph and its agent tools."""
+    nodes = [root]
+    for node in nodes:
+        if node.name == name:
+            return node if isinstance(node, BaseNode) else None
+        nodes += getattr(node, "sub_agents", ())
+        nodes += getattr(getattr(node, "graph", None), "nodes", ())
+        nodes += [t.agent for t in getattr(node, "tools", ()) if hasattr(t, "agent")]
+    return None
+
+
+def _is_agent(node: Any) -> bool:
+    """A Workflow's own copy of a model takes an input, as a node does."""
+    is_node = isinstance(node, LlmAgent) and node.mode == "single_turn"
+    return isinstance(node, BaseAgent) and not (is_node and not node.parent_agent)
+
+
+def _apart(ctx: InvocationContext) -> InvocationContext:
+    """With a log of its own, as ADK finds a node's events by paths that the run rewrites."""
+    session = ctx.session.model_copy(update={"events": list(ctx.session.events)})
+    return ctx.model_copy(update={"session": session})
+
+
+def _outward(event: Event, ctx: InvocationContext, is_own: bool) -> Event:
+    """A copy for the run, in which only the node itself gives an output or a route."""
+    actions = event.actions.model_copy(update={} if is_own else {"route": None})
+    return event.model_copy(
+        update={
+            "actions": actions,
+            "output": event.output if is_own else None,
+            "branch": ctx.branch,
+            "node_info": type(event.node_info)(),
+        }
+    )
 
 
 def _node_input(ctx: InvocationContext) -> Any:
@@ -99,7 +161,7 @@ def _node_input(ctx: InvocationContext) -> Any:
 def _one_route(route: Any) -> Any:
     routes = route if isinstance(route, list) else [route]
     if routes[1:]:
-        raise Unusable(f"it named the routes {routes}, and a switch takes one")
+        raise Unusable(f"it named the routes {routes}, and a canvas follows one")
     return next(iter(routes), None)
 
 

@@ -90,6 +90,10 @@ class UserCode:
     def exists(self, path: str) -> bool:
         return self._read_file(path) is not None
 
+    def originals(self) -> list[str]:
+        """The paths of the modules that are copied."""
+        return sorted(self._copies)
+
     def files(self) -> dict[str, str]:
         """The copies, by their path in the package."""
         files = dict(sorted(self._scripts.items()))

@@ -52,10 +52,8 @@ def check_symbol(module: Module, ref: Ref, role: str) -> None:
             hint = f"write `def {name}(state)` or `def {name}(state, history)`"
             raise UnusableFile(f"`{name}` cannot be called with the state", hint)
     elif isinstance(definition, ast.ClassDef):
-        if role != "class":
-            hint = "name a function" + ", or use `agentClass`" * (
-                role in ("function", "node")
-            )
+        if role not in ("class", "node"):
+            hint = "name a function" + ", or use `agentClass`" * (role == "function")
             raise UnusableFile(f"`{name}` is a class, not a function", hint)
         if not definition.bases:
             hint = f"write `class {name}(BaseAgent)`"

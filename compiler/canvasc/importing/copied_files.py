@@ -1,0 +1,72 @@
+"""Remarks on the Python files that `build` will copy into the package."""
+
+import ast
+import re
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from ..diagnostics.secrets import find_api_keys
+from ..user_code.modules import UnusableFile, UserCode
+from .found import Remark
+from .secret_names import is_secret_name
+from .secrets import in_prose, unclaimed
+from .source_code import assignments_in, last_name, place_of, tree_of
+
+_SECRET = "`build` copies this file, with the secret on this line. Read that from the environment"
+_DATA = "the files that it finds through `{}`, as `build` copies only Python. Put them beside its copy in `user_code/`"
+
+
+def remarks_on(
+    folder: Path, named: Iterable[str], secrets: Collection[str]
+) -> Iterator[Remark]:
+    """`named` are paths from the canvas's `folder`, and `secrets` those found elsewhere."""
+    code = UserCode(
+        lambda p: (folder / p).read_bytes() if (folder / p).is_file() else None
+    )
+    for path in named:
+        # `check` reports it.
+        with suppress(UnusableFile):
+            code.load(path)
+    for file in (folder.joinpath(path).resolve() for path in code.originals()):
+        tree, text = tree_of(file), file.read_text("utf-8", "replace")
+        # From the text, as a comment may hold one too.
+        lines = {text.count("\n", 0, key.start()) + 1 for key in find_api_keys(text)}
+        for line in sorted(lines | set(_lines_with_secrets(tree, secrets))):
+            yield Remark("secret", place_of(file, line), _SECRET)
+        for node in ast.walk(tree):
+            if (name := last_name(node)) in ("__file__", "pkgutil") or (
+                isinstance(node, ast.Attribute)
+                and last_name(node.value) == "resources"
+                and name in ("files", "read_text", "read_binary")
+            ):
+                yield Remark(
+                    "not carried over",
+                    place_of(file, node),
+                    _DATA.format(ast.unparse(node)),
+                )
+
+
+def _lines_with_secrets(tree: ast.Module, secrets: Collection[str]) -> Iterator[int]:
+    named = [(last_name(target), value) for target, value in assignments_in(tree)]
+    for node in ast.walk(tree):
+        match node:
+            case ast.keyword(arg=str(name)):
+                named.append((name, node.value))
+            case ast.Dict():
+                names = (str(getattr(key, "value", "")) for key in node.keys)
+                named += zip(names, node.values, strict=True)
+            case ast.Constant(value=str(text)) if (
+                any(secret in text for secret in secrets)
+                or in_prose(text, "", unclaimed) != text
+            ):
+                yield node.lineno
+    for name, value in named:
+        # Plain words are more often the name of a key or of a variable.
+        if (
+            isinstance(value, ast.Constant)
+            and isinstance(value.value, str)
+            and is_secret_name(name)
+            and not re.fullmatch(r"[a-z_: ]*|[A-Z_]*", value.value)
+        ):
+            yield value.lineno

@@ -1,0 +1,134 @@
+"""What is easily changed by an import: each is kept, or is remarked on with its line."""
+
+from ..cli.processes import save
+from ..support.model_server import calling
+from .comparing import assert_same_calls, configs, imported
+from .test_python import HEAD, original, project
+
+KEPT = """
+from . import notes
+from .tools import add
+
+class Stamp(BaseAgent):
+    def __init__(self, name, times):
+        super().__init__(name=name)
+        self._text = "x" * times
+
+    async def _run_async_impl(self, ctx):
+        delta = {"stamp": self._text}
+        yield Event(author=self.name, actions=EventActions(state_delta=delta))
+
+class Maybe(BaseAgent):
+    wanted: bool = True
+
+    async def _run_async_impl(self, ctx):
+        yield Event(author=self.name, state={"flag": 1} if self.wanted else {})
+
+def prepare(callback_context):
+    notes.keep(callback_context)
+
+def split():
+    return ["a", "b"]
+
+@node(rerun_on_resume=True)
+async def ask(ctx: Context, node_input: list):
+    ctx.state["all"] = "+".join(node_input)
+    await ctx.run_node(LlmAgent(name="Inner", instruction="Add.", tools=[add]), "1, 2", use_as_output=True)
+
+def pick(node_input: str):
+    return Event(output="unsaid", route=node_input)
+
+def other():
+    return Event(route="other")
+
+def model(name):
+    return LlmAgent(name=name, instruction=name + " {all} {stamp} {flag?} {total}")
+
+each = LlmAgent(name="Each", instruction="One.", parallel_worker=True, max_parallel_workers=1)
+early = LlmAgent(name="Early", instruction="At {hour}", before_agent_callback=prepare)
+root_agent = Workflow(name="Flow", edges=[
+    (START, Stamp("Stamp", 2), Maybe(name="Maybe", wanted=False), split, each, ask, pick),
+    (pick, {"yes": model("Lower"), "Yes": early}),
+    (early, other, {"default": model("Named"), DEFAULT_ROUTE: model("Rest")}),
+])
+"""
+REMARKED = """
+import datetime, uuid
+from pathlib import Path
+from google.adk.events import RequestInput
+from pydantic import Field
+
+class Order(BaseModel):
+    items: list[str] = Field(default_factory=lambda: ["tea"])
+    number: str = Field(default_factory=lambda: str(uuid.uuid4()))
+    day: datetime.date
+
+def leave(tool_context):
+    tool_context.actions.transfer_to_agent = "Other"
+    return (Path(__file__).parent / "prices.csv").read_text()
+
+def wait():
+    yield RequestInput(message="Go on?")
+    yield Event(route=["a", "b"])
+
+def log(callback_context):
+    print(callback_context.agent_name)
+
+def made(number):
+    return LlmAgent(name=f"Made{number}", instruction="On {topic}", input_schema=Order)
+
+LIMIT = int(os.getenv("TOKEN_LIMIT", "5"))
+desk = LlmAgent(
+    name="Desk",
+    instruction="See db://me:hunter2@db/x",
+    output_schema=Order,
+    tools=[leave, FunctionTool(log, require_confirmation=True), AgentTool(made(1), include_plugins=False, propagate_grounding_metadata=True)],
+)
+box = SequentialAgent(name="Box", sub_agents=[desk], before_agent_callback=log)
+root_agent = Workflow(name="Flow", edges=[(START, wait, {"a": box})])
+"""
+
+
+def test_what_is_kept(models):
+    save(
+        "shop/notes.py",
+        "def keep(context):\n    s = context.state\n    s.update(dict(hour=9))\n",
+    )
+    drawn, _ = imported(project(KEPT))
+    inner = [calling("add", a=1, b=2), "Yes"]
+    script = {"": ["A", "B", *inner]}
+    calls = assert_same_calls(original, models, script, ["workflow"])
+    assert calls[-2:] == [("Early", "At 9"), ("Rest", "Rest A+B xx  3")]
+    assert configs(drawn)["Stamp"]["nodeName"] == "Stamp" and "inputs" not in drawn
+
+
+def test_what_is_remarked_on():
+    drawn, said = imported(project(REMARKED))
+    lines = (HEAD + REMARKED).splitlines()
+    for source, remark in [
+        ("output_schema=", "the `default_factory` of `number`"),
+        ("output_schema=", "the format `date` of `day`"),
+        (".transfer_to_agent", "`Desk`: its code sets `transfer_to_agent`"),
+        ("__file__", "the files that it finds through `__file__`"),
+        ("yield RequestInput", "`wait`: its code asks with `RequestInput`"),
+        ("route=[", "several routes at once"),
+        ("box =", "`agent_name` is the step's name"),
+        ("Made{", "`{topic}` is now a required input"),
+        ("Made{", "`input_schema` is the class `Order`"),
+        ("TOKEN_LIMIT", "`TOKEN_LIMIT` while it is not set"),
+        ("hunter2", "`instruction` held a secret"),
+        ("hunter2", "`build` copies this file"),
+        ("tools=[", "the tool `log`, which asks to be confirmed"),
+        ("tools=[", "`include_plugins`"),
+        ("tools=[", "`propagate_grounding_metadata`"),
+        ("root_agent =", "its last output is said to the user"),
+    ]:
+        number = next(n for n, line in enumerate(lines, 1) if source in line)
+        there = (
+            s for s in said.splitlines() if s.startswith(f"shop/agent.py:{number}:")
+        )
+        assert any(remark in one for one in there), (remark, said)
+    assert "hunter2" not in str(drawn) + said
+    assert configs(drawn)["Desk"]["outputSchema"]["properties"]["items"]["default"] == [
+        "tea"
+    ]
