@@ -1,7 +1,10 @@
 """What is easily changed by an import: each is kept, or is remarked on with its line."""
 
-from ..cli.processes import save
+from pathlib import Path
+
+from ..cli.processes import call, save
 from ..support.model_server import calling
+from ..support.running import Chat
 from .comparing import assert_same_calls, configs, imported
 from .test_python import HEAD, original, project
 
@@ -20,6 +23,7 @@ class Stamp(BaseAgent):
 
 class Maybe(BaseAgent):
     wanted: bool = True
+    flag_key: str = ""
 
     async def _run_async_impl(self, ctx):
         yield Event(author=self.name, state={"flag": 1} if self.wanted else {})
@@ -47,7 +51,7 @@ def model(name):
 each = LlmAgent(name="Each", instruction="One.", parallel_worker=True, max_parallel_workers=1)
 early = LlmAgent(name="Early", instruction="At {hour}", before_agent_callback=prepare)
 root_agent = Workflow(name="Flow", edges=[
-    (START, Stamp("Stamp", 2), Maybe(name="Maybe", wanted=False), split, each, ask, pick),
+    (START, Stamp("Stamp", 2), Maybe(name="Maybe", wanted=False, flag_key="flag"), split, each, ask, pick),
     (pick, {"yes": model("Lower"), "Yes": early}),
     (early, other, {"default": model("Named"), DEFAULT_ROUTE: model("Rest")}),
 ])
@@ -100,6 +104,17 @@ def test_what_is_kept(models):
     calls = assert_same_calls(original, models, script, ["workflow"])
     assert calls[-2:] == [("Early", "At 9"), ("Rest", "Rest A+B xx  3")]
     assert configs(drawn)["Stamp"]["nodeName"] == "Stamp" and "inputs" not in drawn
+    assert configs(drawn)["Maybe"]["args"] == {"wanted": False, "flag_key": "flag"}
+    models.script(**script)
+    events = Chat(next(Path("workflow").iterdir())).say().events
+    assert "unsaid" not in str([event.content for event in events])
+
+
+def test_a_parallel_worker_gets_a_stand_in(models):
+    each = "LlmAgent(name='Each', instruction='One.', parallel_worker=True)"
+    imported(project(f"root_agent = Workflow(name='Flow', edges=[(START, {each})])"))
+    done = call("run", "c.json", "Hello", "--mock")
+    assert (done.stdout, models.calls) == ('["Mock reply 1 from Each."]\n', [])
 
 
 def test_what_is_remarked_on():

@@ -14,9 +14,10 @@ from .secrets import Claim, has_stand_in, in_prose, variable_holding, variable_n
 Json = dict[str, Any]
 
 _PAUSES = "which cannot pause a canvas. Use a `human` node"
-# What Python can ask of ADK and not of a canvas, by the name that gives it away.
-_NOT_HEEDED = {
+# What Python does differently on a canvas, by the name that gives it away.
+_DIFFERENCES = {
     "transfer_to_agent=": "sets `transfer_to_agent`, which reaches no other node of the canvas, and may fail the run. Use `subAgents` or a branch",
+    "run_node": "calls `run_node`. What that runs is not drawn, and its models get no stand-in from `--mock` or a scenario",
     "RequestInput": "asks with `RequestInput`, which fails the run. Use a `human` node",
     "request_confirmation": f"calls `request_confirmation`, {_PAUSES}",
     "request_credential": f"calls `request_credential`, {_PAUSES}",
@@ -69,13 +70,13 @@ class Draft:
         return f"{self.files[-1]}:{code.name}"
 
     def keys_written_by(self, codes: Iterable[Code], owner: Fields) -> list[str]:
-        """Also remarks on what else they do that a canvas does not heed."""
+        """Also remarks on what else they do that differs on a canvas."""
         keys = []
         for code in codes:
             effects = self.effects[code] = self.effects.get(code) or effects_of(code)
             keys += effects.keys
-            for name in filter(effects.uses.get, _NOT_HEEDED):
-                owner.differs_at(effects.uses[name], f"its code {_NOT_HEEDED[name]}")
+            for name in filter(effects.uses.get, _DIFFERENCES):
+                owner.differs_at(effects.uses[name], f"its code {_DIFFERENCES[name]}")
             if effects.computed_key:
                 owner.differs_at(
                     effects.computed_key,

@@ -1,15 +1,18 @@
 """The config of an `adkNode`: an object of the project's, or a class of its own with `args`."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
 from .draft import Draft, Json
-from .found import Code, Fields, Found
+from .found import Code, Fields, Found, Link
 from .secret_names import is_secret_name
 from .secrets import Claim, has_stand_in, in_prose, in_setting, unclaimed, variable_name
 
 # The canvas has these for any node, or they are not the node's own.
 _OUTSIDE = ("retry_config", "timeout", "app.")
+# In an agent's settings, `count_key=count` names a key of the state.
+_STATE_KEY = re.compile(r"(?!.*(api|secret|access|private|auth))\w*key=[a-z_:]{1,30}")
 
 
 def own_node(agent: Fields, draft: Draft) -> Json | None:
@@ -26,6 +29,11 @@ def own_node(agent: Fields, draft: Draft) -> Json | None:
         }
     elif found.code:
         config = {"adkNode": draft.ref(found.code), "nodeName": found.inner_name}
+        if found.inner_name:
+            agent.differs(
+                "",
+                f"it has no name in a module, so it is looked up in `{found.code.name}`, which must stay",
+            )
         if found.kind != "FunctionNode":
             agent.differs(
                 "",
@@ -34,7 +42,7 @@ def own_node(agent: Fields, draft: Draft) -> Json | None:
             agent.left = {k: v for k, v in agent.left.items() if k.startswith(_OUTSIDE)}
     else:
         return None
-    parts = list(parts_of(found, "args" not in config))
+    parts = list(parts_of(found))
     codes = [part for part in parts if isinstance(part, Code)]
     keys = draft.keys_written_by(codes, agent)
     for code in (code for code in codes if not draft.effects[code].is_read):
@@ -43,25 +51,29 @@ def own_node(agent: Fields, draft: Draft) -> Json | None:
                 "",
                 f"the source of `{code.name}` is not there to read, so list the keys that it writes in `outputs`",
             )
+    if not codes and found.kind == "FunctionNode":
+        agent.differs(
+            "",
+            "its function has no name in a module, so list the keys that it writes in `outputs`",
+        )
     keys += [part for part in parts if isinstance(part, str)]
     return config | {"outputs": list(dict.fromkeys(keys))}
 
 
-def parts_of(found: Found, is_whole: bool = True) -> Iterator[Code | str]:
-    """The Python that it runs, and its agents' output keys."""
-    if is_whole and found.code and not found.inner_name:
-        yield found.code
-    yield from found.sources
-    for name, value in found.fields.items():
-        for one in value if isinstance(value, list) else [value]:
-            if name == "class" or is_whole:
-                yield from (
-                    parts_of(one)
-                    if isinstance(one, Found)
-                    else [one] * isinstance(one, Code)
-                )
-            if name == "output_key" and isinstance(one, str):
-                yield one
+def parts_of(found: Found) -> Iterator[Code | str]:
+    """The Python that it and all inside it run, and their output keys."""
+    inside = [found]
+    for one in inside:
+        yield from one.sources
+        for name, value in one.fields.items():
+            for part in value if isinstance(value, list) else [value]:
+                part = part.target if isinstance(part, Link) else part
+                if isinstance(part, Found) and part not in inside:
+                    inside.append(part)
+                elif isinstance(part, Code) or (
+                    name == "output_key" and isinstance(part, str)
+                ):
+                    yield part
 
 
 def _args(agent: Fields, draft: Draft) -> Json:
@@ -89,6 +101,8 @@ def _cleaned(value: Any, name: str, wanted: str, claim: Claim) -> Any:
         }
     if isinstance(value, list):
         return [_cleaned(item, name, wanted, claim) for item in value]
+    if _STATE_KEY.fullmatch(f"{name}={value}"):
+        return value
     text = str(value)
     is_prose = not is_secret and len(text.split()) > 6
     cleaned = (

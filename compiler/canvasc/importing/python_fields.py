@@ -69,6 +69,13 @@ def is_made_by_fields(node: BaseNode) -> bool:
         }
         <= {*class_.model_fields, *stock.__private_attributes__}
         and not any(field.alias for field in class_.model_fields.values())
+        # A default may have been changed in place.
+        and all(
+            getattr(node, name)
+            == field.get_default(call_default_factory=True, validated_data={})
+            for name, field in class_.model_fields.items()
+            if name not in node.model_fields_set | _INTERNAL
+        )
     )
 
 

@@ -85,6 +85,7 @@ class YamlReader:
                 place,
             )
         found.code = found.fields.pop("func", None)
+        found.sources = [found.code] if found.code else []
         return found
 
     def _value(self, key: str, value: Any, path: Path, place: str) -> Any:
@@ -134,7 +135,7 @@ class YamlReader:
 
     def function(self, name: str, path: Path, place: str) -> Found:
         code = self._code(name, path, place)
-        return Found("FunctionNode", code.name, place, code=code)
+        return Found("FunctionNode", code.name, place, code=code, sources=[code])
 
     def node(self, entry: Mapping, path: Path) -> Found:
         is_reference = (

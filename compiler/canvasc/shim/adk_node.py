@@ -38,6 +38,11 @@ class AdkNode(BaseAgent):
             if not self.node:
                 raise ValueError(f"`{self.name}`: there is no node `{self.node_name}`")
 
+    @property
+    def body(self) -> BaseNode | None:
+        """What a parallel worker runs, so that a rehearsal finds its model."""
+        return getattr(self.node, "_node", None)
+
     async def _run_async_impl(self, ctx: InvocationContext) -> Events:
         # It reads the session's state itself, where an unset key would be None.
         drop_cleared(ctx.session.state)
