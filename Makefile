@@ -27,6 +27,7 @@ bench: $(UV)
 	$(RUN) --group bench python benchmarks/compile_speed.py
 	$(RUN) --group bench python benchmarks/scheduler_speed.py --chart docs/scheduler-speed.svg
 	$(RUN) python benchmarks/map_scaling.py
+	$(RUN) python -m benchmarks.production
 
 test-local-model: $(UV)
 	$(RUN) pytest -s -m local_model

@@ -39,12 +39,17 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "matches_file" in item.fixturenames:
             item.add_marker("expected")
+        # One process takes these, so that their server and workers are started once.
+        if "temporal" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("temporal"))
 
 
 @pytest.fixture(scope="session", autouse=True)
 def server(tmp_path_factory):
     """No test can reach a real provider, or see the developer's keys."""
-    providers = re.compile("GOOGLE_|GEMINI_|OPENAI_|ANTHROPIC_|OLLAMA_|LITELLM_|ADK_")
+    providers = re.compile(
+        "GOOGLE_|GEMINI_|OPENAI_|ANTHROPIC_|OLLAMA_|LITELLM_|ADK_|OTEL_|TEMPORAL_"
+    )
     with pytest.MonkeyPatch.context() as patch, ModelServer() as running:
         for name in filter(providers.match, list(os.environ)):
             patch.delenv(name)

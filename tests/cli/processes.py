@@ -6,6 +6,7 @@ import os
 import runpy
 import subprocess
 import sys
+import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -38,19 +39,64 @@ def _main(words, folder, environment, streams):
     for number, name in enumerate(("stdin", "stdout", "stderr")):
         os.dup2(os.open(Path(streams, name), os.O_RDWR | os.O_CREAT), number)
     sys.stdin, sys.argv = os.fdopen(0), ["canvasc", *map(str, words)]
-    runpy.run_module("canvasc", run_name="__main__")
+    try:
+        runpy.run_module("canvasc", run_name="__main__")
+    finally:
+        # A forked process would leave without this, which is when spans are sent.
+        if trace := sys.modules.get("opentelemetry.trace"):
+            getattr(trace.get_tracer_provider(), "shutdown", int)()
 
 
-def call(*words, input_="", env=None, cwd=None):
-    with TemporaryDirectory() as streams:
-        Path(streams, "stdin").write_text(input_)
-        arguments = words, cwd or Path.cwd(), dict(env or os.environ), streams
-        process = _FORKS.Process(target=_main, args=arguments)
-        process.start()
-        process.join()
-        out, errors = (Path(streams, name).read_text() for name in ("stdout", "stderr"))
-    assert "Traceback" not in errors
-    return subprocess.CompletedProcess(words, process.exitcode, out, errors)
+class Started:
+    """A command that runs beside the test, and is killed when the `with` ends."""
+
+    def __init__(self, *words, input_="", env=None, cwd=None):
+        self._words, self._streams = words, TemporaryDirectory()
+        for name, text in {"stdin": input_, "stdout": "", "stderr": ""}.items():
+            Path(self._streams.name, name).write_text(text)
+        arguments = (
+            words,
+            cwd or Path.cwd(),
+            dict(env or os.environ),
+            self._streams.name,
+        )
+        self.process = _FORKS.Process(target=_main, args=arguments)
+        self.process.start()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *error):
+        self.kill()
+        self._streams.cleanup()
+
+    def kill(self):
+        self.process.kill()
+        self.process.join()
+
+    def read(self, stream):
+        return Path(self._streams.name, stream).read_text()
+
+    def done(self):
+        self.process.join(120)
+        out, errors = self.read("stdout"), self.read("stderr")
+        assert "Traceback" not in errors and self.process.exitcode is not None, errors
+        return subprocess.CompletedProcess(
+            self._words, self.process.exitcode, out, errors
+        )
+
+
+def call(*words, **options):
+    with Started(*words, **options) as started:
+        return started.done()
+
+
+def wait_until(holds):
+    deadline = time.monotonic() + 90
+    while not (found := holds()):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return found
 
 
 def document(*words, **options):

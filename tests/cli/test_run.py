@@ -237,3 +237,22 @@ def test_a_package_hands_itself_over_to_the_scheduler(models):
     command = [sys.executable, "-B", "-m", "haiku", "--runtime", "bsp", "--", "-Hi"]
     assert subprocess.check_output(command, env=environment, text=True) == "poet 1\n"
     assert json.loads(call("runs", "--json").stdout)["runs"][0]["message"] == "-Hi"
+
+
+def test_a_mock_run_calls_no_model_that_an_agent_makes_for_itself(models):
+    save(
+        "own.py",
+        """
+from google.adk.agents import BaseAgent, LlmAgent
+
+class Own(BaseAgent):
+    async def _run_async_impl(self, ctx):
+        async for event in LlmAgent(name="made", model="gemini-3.5-flash").run_async(ctx):
+            yield event
+""",
+    )
+    save("c.json", canvas(node("own", "custom", agentClass="own.py:Own")))
+    assert (
+        document("run", "c.json", "Hi", "--mock")["output"] == "Mock reply 1 from made."
+    )
+    assert not models.calls

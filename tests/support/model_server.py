@@ -5,6 +5,7 @@ import re
 import threading
 import time
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -18,6 +19,8 @@ class Reply:
     finish: str = "STOP"
     status: int = 200
     delay: float = 0
+    retry_after: str = ""
+    message: str = "scripted"
 
 
 def calling(tool, /, **arguments):
@@ -35,6 +38,7 @@ class Call:
     path: str
     headers: dict
     body: dict
+    came_at: float = field(default_factory=time.monotonic)
 
     @property
     def system(self):
@@ -84,7 +88,7 @@ class ModelServer(ThreadingHTTPServer):
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def reset(self):
-        self.calls = []
+        self.calls, self.held, self.most_held = [], [], 0
         self.everything_received = []
         self._replies = defaultdict(list)
 
@@ -145,12 +149,22 @@ class _Handler(BaseHTTPRequestHandler):
         reply = self.server.answer(
             Call(agent, instruction, messages, self.path, headers, body)
         )
+        self.server.held.append(self)
+        self.server.most_held = max(self.server.most_held, len(self.server.held))
         time.sleep(reply.delay)
+        with suppress(ValueError):
+            self.server.held.remove(self)
         if reply.status != 200:
             error = {
-                "error": {"code": reply.status, "message": "scripted", "type": "error"}
+                "error": {
+                    "code": reply.status,
+                    "message": reply.message,
+                    "type": "error",
+                }
             }
-            return self._send(reply.status, json.dumps(error))
+            return self._send(
+                reply.status, json.dumps(error), retry_after=reply.retry_after
+            )
         if "streamGenerateContent" in self.path:
             chunks = (
                 f"data: {json.dumps(one)}\r\n\r\n" for one in _gemini_stream(reply)
@@ -161,8 +175,10 @@ class _Handler(BaseHTTPRequestHandler):
         )
         return self._send(200, json.dumps(write(reply)))
 
-    def _send(self, status, text, content_type="application/json"):
+    def _send(self, status, text, content_type="application/json", retry_after=""):
         self.send_response(status)
+        if retry_after:
+            self.send_header("Retry-After", retry_after)
         self.send_header("Content-Type", content_type)
         self.send_header("Content-Length", str(len(text)))
         self.end_headers()

@@ -19,6 +19,7 @@ from .scheduler import Ending, Scheduler
 from .state_copy import StateCopy, as_json, deep_copy
 from .store import Store
 from .streaming import blocking, streamed
+from .tracing import run_span
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class CompiledGraph:
     def __init__(
         self, nodes: dict[str, Node], start: Node, max_steps: int | None
     ) -> None:
-        self._nodes, self._start, self._max_steps = nodes, start, max_steps
+        self.nodes, self.start, self._max_steps = nodes, start, max_steps
 
     def invoke(self, state: Mapping[str, Any] | None = None, **options: Any) -> Result:
         return asyncio.run(self.ainvoke(state, **options))
@@ -86,7 +87,7 @@ class CompiledGraph:
         self, format: str = "mermaid", path: Iterable[str] | None = None
     ) -> str:
         """Mermaid, DOT or SVG text. With a result's `path`, what ran is marked."""
-        return render(picture_of(self._nodes.values(), path), format)
+        return render(picture_of(self.nodes.values(), path), format)
 
     async def execute(
         self,
@@ -96,14 +97,14 @@ class CompiledGraph:
         listener: Listener | None,
     ) -> Ending:
         """Runs all that the journal does not have yet. A failure is not raised."""
-        scheduler = Scheduler(self._nodes, self._max_steps)
-        ready = scheduler.start(self._start, state, scope)
+        scheduler = Scheduler(self.nodes, self._max_steps)
+        ready = scheduler.start(self.start, state, scope)
         if journal:
             journal.unclaimed = {(s.node, s.after): s for s in journal.steps()}
-            check_unchanged(journal, self._fingerprints)
+            check_unchanged(journal, self.fingerprints)
             ready = replay(scheduler, ready, journal)
             check_all_met(journal, {node.name for node in self._inner})
-            journal.go_on(self._fingerprints)
+            journal.go_on(self.fingerprints)
         return await Driver(scheduler, journal, listener).run(ready)
 
     async def execute_inside(
@@ -115,8 +116,8 @@ class CompiledGraph:
         key: int,
     ) -> Ending:
         """The same as part of another graph's node. `key` tells this run from its others."""
-        scheduler = Scheduler(self._nodes, self._max_steps)
-        ready = scheduler.start(self._start, state, scope, key)
+        scheduler = Scheduler(self.nodes, self._max_steps)
+        ready = scheduler.start(self.start, state, scope, key)
         ready = replay(scheduler, ready, journal) if journal else ready
         ending = await Driver(scheduler, journal, listener).run(ready)
         if journal and ending.failure:
@@ -125,16 +126,16 @@ class CompiledGraph:
 
     @cached_property
     def working_nodes(self) -> list[Node]:
-        return [node for node in (*self._nodes.values(), *self._inner) if node.run]
+        return [node for node in (*self.nodes.values(), *self._inner) if node.run]
 
     @cached_property
     def _inner(self) -> list[Node]:
         return list(
-            dict.fromkeys(one for node in self._nodes.values() for one in node.inner)
+            dict.fromkeys(one for node in self.nodes.values() for one in node.inner)
         )
 
     @cached_property
-    def _fingerprints(self) -> dict[Node, str]:
+    def fingerprints(self) -> dict[Node, str]:
         """Taken before anything runs, which might change an object or its source file."""
         of = Fingerprints().of
         return {node: of(node.identity) for node in self.working_nodes}
@@ -142,7 +143,9 @@ class CompiledGraph:
     async def _run(
         self, state: dict[str, Any], journal: Journal | None, listener: Listener | None
     ) -> Result:
-        ending = await self.execute(state, None, journal, listener)
+        with run_span("graph", journal.run_id if journal else None) as note_ending:
+            ending = await self.execute(state, None, journal, listener)
+            note_ending(ending.failure and ending.failure.message)
         results, path = results_and_path(ending.lane.history())
         state = StateCopy(ending.lane.state)
         result = Result(journal.run_id if journal else None, state, results, path)

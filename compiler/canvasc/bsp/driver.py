@@ -9,6 +9,7 @@ from .nodes import Waiting
 from .progress import Listener, NodeFailed, NodeFinished, NodeStarted, NodeWaiting
 from .scheduler import Ending, Scheduler
 from .state_copy import deep_copy
+from .tracing import is_tracing, traced
 
 # Nodes that never wait would keep other lanes, and Ctrl-C, from their turn.
 _LONGEST_TURN = 0.005
@@ -21,6 +22,7 @@ class Driver:
     ) -> None:
         self._scheduler, self._journal, self._listener = scheduler, journal, listener
         self._tasks = asyncio.TaskGroup()
+        self._is_traced = is_tracing()
 
     async def run(self, ready: list[Lane]) -> Ending:
         try:
@@ -47,7 +49,7 @@ class Driver:
             if listener and node.label:
                 listener(NodeStarted(node.label))
             try:
-                outcome = await node.run(lane)
+                outcome = await (traced if self._is_traced else node.run)(lane)
             except (Exception, SystemExit, asyncio.CancelledError) as error:  # noqa: BLE001
                 if (task := asyncio.current_task()) and task.cancelling():
                     raise asyncio.CancelledError from None

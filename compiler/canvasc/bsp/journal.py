@@ -76,12 +76,7 @@ class Journal:
 
     def add(self, node: Node, after: int, outcome: Outcome, seconds: float) -> int:
         """Commits a finished node, and gives the number of its step."""
-        text = "{}"
-        if outcome is not NOTHING:
-            fields = zip(Outcome._fields, outcome, NOTHING, strict=True)
-            text = to_json(
-                {name: value for name, value, usual in fields if value != usual}
-            )
+        text = "{}" if outcome is NOTHING else to_json(outcome.as_json())
         self.step_count += 1
         self._database.execute(
             "INSERT INTO steps VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",

@@ -47,6 +47,10 @@ class Outcome(NamedTuple):
     # What it was told by models, tools and people. The scheduler only stores these.
     calls: Sequence[Any] = ()
 
+    def as_json(self) -> dict[str, Any]:
+        fields = zip(self._fields, self, NOTHING, strict=True)
+        return {name: value for name, value, usual in fields if value != usual}
+
 
 NOTHING = Outcome()
 

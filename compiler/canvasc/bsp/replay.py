@@ -45,7 +45,7 @@ def check_unchanged(journal: Journal, fingerprints: Mapping[Node, str]) -> None:
             and step.fingerprint != fingerprints[node]
             and _FAILED + node.name not in failed
         ):
-            raise _refusal(
+            raise refusal(
                 journal,
                 f"{node.title or node.name} has finished, and has changed since",
             )
@@ -55,7 +55,7 @@ def check_all_met(journal: Journal, inner: set[str]) -> None:
     """The steps of `inner` nodes are met later, or not at all if their owner is done."""
     for name, _ in journal.unclaimed:
         if name not in inner and not name.startswith((_FAILED, ATTEMPT)):
-            raise _refusal(
+            raise refusal(
                 journal,
                 f"{name} has finished, and is now gone or comes in another place",
             )
@@ -72,7 +72,7 @@ def give_up(journal: Journal, key: int, nodes: Iterable[Node], about: Any) -> No
     journal.add(Node(GIVEN_UP), key, Outcome(result=about), 0)
 
 
-def _refusal(journal: Journal, reason: str) -> StoreError:
+def refusal(journal: Journal, reason: str) -> StoreError:
     return StoreError(
         f"cannot resume {journal.run_id}, as the workflow has changed: {reason}. "
         "Undo that change, or start a new run"

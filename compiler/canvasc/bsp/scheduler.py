@@ -35,6 +35,17 @@ class Ending(NamedTuple):
     questions: list[Question]
 
 
+class Position(NamedTuple):
+    """All that a scheduler knows. The lanes that are ready or running are its driver's."""
+
+    steps: int
+    lanes: int
+    expected: Counter[Node]
+    arrived: dict[Node, list[Lane]]
+    stopped: list[Lane]
+    failures: list[Failure]
+
+
 class Scheduler:
     """One run of a graph."""
 
@@ -52,6 +63,27 @@ class Scheduler:
     ) -> list[Lane]:
         self._expect(node.joins_ahead)
         return self._advance(Lane(node, state, scope, after=after))
+
+    def position(self) -> Position:
+        return Position(
+            self._steps,
+            self._lanes,
+            self._expected,
+            self._arrived,
+            self._stopped,
+            self._failures,
+        )
+
+    def start_at(self, position: Position) -> None:
+        (
+            self._steps,
+            self._lanes,
+            self._expected,
+            arrived,
+            self._stopped,
+            self._failures,
+        ) = position
+        self._arrived.update(arrived)
 
     def finish(self, lane: Lane, outcome: Outcome) -> list[Lane]:
         """Takes the outcome of a lane's node, and gives the lanes that are now ready."""

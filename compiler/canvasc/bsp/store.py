@@ -45,13 +45,18 @@ class Store:
         return [self._as_run(row) for row in rows]
 
     def find(self, run_id: str) -> StoredRun:
+        if run := self.get(run_id):
+            return run
+        raise StoreError(f"there is no run {run_id!r} in {self.folder}")
+
+    def get(self, run_id: str) -> StoredRun | None:
         if (self.folder / FILE_NAME).exists():
             with connected(self.folder) as database:
                 if row := database.execute(
                     f"{_COLUMNS} WHERE id = ?", (run_id,)
                 ).fetchone():
                     return self._as_run(row)
-        raise StoreError(f"there is no run {run_id!r} in {self.folder}")
+        return None
 
     @contextmanager
     def read(self, run: StoredRun) -> Iterator[Journal]:
@@ -97,6 +102,15 @@ class Store:
             database.execute("UPDATE runs SET about = ? WHERE id = ?", (merged, run_id))
 
     @contextmanager
+    def holding(self, name: str) -> Iterator[bool]:
+        """Whether this process alone has the name. While the database is kept open, the end
+        of a run does not wait for the disk."""
+        with connected(self.folder):
+            (self.folder / LOCKS).mkdir(mode=0o700, exist_ok=True)
+            with self._lock(name, patience=0) as is_ours:
+                yield is_ours
+
+    @contextmanager
     def _driving(
         self, database: sqlite3.Connection, number: int, run_id: str
     ) -> Iterator[None]:
@@ -114,9 +128,9 @@ class Store:
                 (self.folder / LOCKS / str(number)).unlink()
 
     @contextmanager
-    def _lock(self, number: int, patience: float) -> Iterator[bool]:
+    def _lock(self, name: int | str, patience: float) -> Iterator[bool]:
         """An empty database's lock: portable, and let go of however its process dies."""
-        path = self.folder / LOCKS / str(number)
+        path = self.folder / LOCKS / str(name)
         with suppress(FileExistsError):
             # Only if it is new: closing a file drops this process's lock on it.
             path.touch(mode=0o600, exist_ok=False)

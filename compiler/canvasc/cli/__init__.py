@@ -12,7 +12,7 @@ import click
 
 from .. import __version__
 from .files import TEST_SUFFIX
-from .run_commands import FORMATS, TARGET, resume, run, runs
+from .run_commands import FORMATS, TARGET, resume, run, runs, worker
 from .team_commands import FORMAT, import_, test
 
 
@@ -36,7 +36,7 @@ _CANVASES = click.argument(
 
 
 @click.group(
-    commands=[run, resume, runs, test, import_],
+    commands=[run, resume, runs, worker, test, import_],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, "--version", message="canvasc %(version)s")

@@ -7,9 +7,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from ..bsp import Store
 from ..bsp.fingerprints import Fingerprints
 from ..drawing import Picture
 from ..errors import CannotRun
+from .environment import export_traces_if_asked, read_environment, require_temporal
 from .files import CanvasFile, shortened
 from .terminal import show_diagnostics
 
@@ -27,6 +29,8 @@ class Job(NamedTuple):
     mock: bool
     replies: str | None
     target: str | None = None
+    # For the runtime `temporal`: its address, namespace and task queue.
+    server: dict[str, str] | None = None
 
 
 class Prepared(NamedTuple):
@@ -50,9 +54,37 @@ class Prepared(NamedTuple):
 
 
 @contextmanager
-def prepared(job: Job) -> Iterator[Prepared]:
-    """The workflow, imported and with its models. Raises CannotRun before any is called."""
-    source = Path(job.source)
+def prepared(job: Job, line: dict[str, Any] | None = None) -> Iterator[Prepared]:
+    """The workflow, imported and with its models. Raises CannotRun before any is called.
+
+    In a batch each `line` has inputs of its own, and those are checked for it.
+    """
+    with loaded(Path(job.source), job.target) as (workflow, picture):
+        from ..run.script import read_script
+
+        inputs, script = workflow.inputs_from(job.inputs) | (line or {}), None
+        if line is None and (message := workflow.faults_in(inputs)):
+            raise CannotRun(message, "give each input as `--input KEY=VALUE`")
+        if job.replies:
+            file = CanvasFile(shortened(Path(job.replies)))
+            script, faults = read_script(file.read(), file.name, workflow.scriptable)
+            show_diagnostics(faults, file.name)
+            if faults:
+                raise CannotRun(f"{file.name}: {faults[0].message}", "")
+        if job.runtime == "temporal":
+            # The models, and their keys, are the workers'.
+            rehearsal = workflow.rehearsal(script or {}, job.mock, inputs)
+        else:
+            rehearsal = workflow.cast(job.model, job.mock, script, inputs)
+            workflow.record(rehearsal)
+        yield Prepared(workflow, inputs, rehearsal, picture)
+
+
+@contextmanager
+def loaded(
+    source: Path, target: str | None
+) -> Iterator[tuple["Workflow", Picture | None]]:
+    """Imports a package, or a canvas's. Its `.env` is read first, and may ask for traces."""
     if not source.exists():
         raise CannotRun(
             f"{source} is no longer there", "put it back, or start a new run"
@@ -60,31 +92,46 @@ def prepared(job: Job) -> Iterator[Prepared]:
     with tempfile.TemporaryDirectory(prefix="canvasc-") as scratch:
         picture = None
         if source.name == "agent.py" or source.is_dir():
-            if job.target:
+            if target:
                 raise CannotRun(
                     "a package has its target already", "leave out `--target`"
                 )
-            folder = home = source if source.is_dir() else source.parent
+            folder = source if source.is_dir() else source.parent
         else:
-            folder, picture = _built(source, job.target, Path(scratch))
-            home = source.parent
+            folder, picture = _built(source, target, Path(scratch))
         # Imported only now, as ADK takes a second and the canvas may have errors.
-        from ..run.loading import prepare_environment
-        from ..run.script import read_script
         from ..run.workflow import Workflow
 
-        prepare_environment(Path(os.path.abspath(home)), Path.cwd())
-        workflow = Workflow(Path(os.path.abspath(folder)))
-        inputs, script = workflow.inputs_from(job.inputs), None
-        if job.replies:
-            file = CanvasFile(shortened(Path(job.replies)))
-            script, faults = read_script(file.read(), file.name, workflow.scriptable)
-            show_diagnostics(faults, file.name)
-            if faults:
-                raise CannotRun(f"{file.name}: {faults[0].message}", "")
-        rehearsal = workflow.cast(job.model, job.mock, script, inputs)
-        workflow.record(rehearsal)
-        yield Prepared(workflow, inputs, rehearsal, picture)
+        read_environment(source)
+        export_traces_if_asked()
+        yield Workflow(Path(os.path.abspath(folder))), picture
+
+
+def runner_for(
+    job: Job, ready: Prepared, store: Store, about: dict[str, Any] | None
+) -> Any:
+    """The three have `ainvoke`, `aresume` and `apart` in common."""
+    from ..run import Runner
+    from ..run.adk_runtime import AdkRuntime
+    from ..run.recording import ToolRecorder
+    from ..run.stand_ins import Understudy
+
+    if job.runtime == "temporal":
+        require_temporal()
+        from ..temporal.connection import Server
+        from ..temporal.runtime import TemporalRuntime
+
+        server = Server.named(job.server or {})
+        return TemporalRuntime(
+            ready.workflow, server, store, about, ready.rehearsal, job.model
+        )
+    kind = Runner if job.runtime == "bsp" else AdkRuntime
+    return kind(
+        ready.workflow.root,
+        store=store,
+        plugins=[ToolRecorder(), Understudy(ready.rehearsal)],
+        about=about,
+    )
 
 
 def _built(canvas: Path, target: str | None, scratch: Path) -> tuple[Path, Picture]:

@@ -1,4 +1,4 @@
-"""The options of `run`, `resume` and `runs`."""
+"""The options of `run`, `resume`, `runs` and `worker`."""
 
 import sys
 from pathlib import Path
@@ -24,6 +24,24 @@ _STORE = click.option(
 )
 
 
+_ADDRESS = click.option(
+    "--address",
+    metavar="HOST:PORT",
+    help="Temporal's. By default TEMPORAL_ADDRESS, or localhost:7233.",
+)
+_NAMESPACE = click.option(
+    "--namespace",
+    metavar="NAME",
+    help="Temporal's. By default TEMPORAL_NAMESPACE, or `default`.",
+)
+_TASK_QUEUE = click.option(
+    "--task-queue",
+    metavar="NAME",
+    help="Temporal's. By default TEMPORAL_TASK_QUEUE, or `canvasc`.",
+)
+_BATCH_CONCURRENCY = 8
+
+
 def _as_pairs(
     _: click.Context, __: click.Parameter, pairs: tuple[str, ...]
 ) -> dict[str, str]:
@@ -40,10 +58,10 @@ def _as_pairs(
 @click.argument("message", required=False)
 @click.option(
     "--runtime",
-    type=click.Choice(["bsp", "adk"]),
+    type=click.Choice(["bsp", "adk", "temporal"]),
     default="bsp",
     show_default=True,
-    help="Our scheduler, whose runs can be resumed, or ADK's own Runner.",
+    help="Our scheduler, ADK's own Runner, or our scheduler on Temporal's workers.",
 )
 @TARGET
 @click.option(
@@ -66,7 +84,29 @@ def _as_pairs(
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="Scripted replies: {NODE_ID: [reply, ...]}.",
 )
-@click.option("--run-id", metavar="ID", help="What to call the run.")
+@click.option("--run-id", metavar="ID", help="What to call the run, or the batch.")
+@click.option(
+    "--batch",
+    metavar="FILE",
+    type=click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path),
+    help='A run for each line: {"message", "inputs"}.',
+)
+@click.option(
+    "-o",
+    "--output",
+    metavar="FILE",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Where a batch's results go. By default standard output.",
+)
+@click.option(
+    "--concurrency",
+    metavar="N",
+    type=click.IntRange(1, 1000),
+    help=f"A batch's runs, and model calls, at once. By default {_BATCH_CONCURRENCY}.",
+)
+@_ADDRESS
+@_NAMESPACE
+@_TASK_QUEUE
 @_STORE
 @_JSON
 def run(
@@ -79,10 +119,24 @@ def run(
     mock: bool,
     replies: Path | None,
     run_id: str | None,
+    batch: Path | None,
+    output: Path | None,
+    concurrency: int | None,
     store: Path,
     as_json: bool,
+    **server: str | None,
 ) -> None:
-    """Run a workflow on a message. With no message, chat with it."""
+    """Run a workflow on a message, or on a batch of them. With neither, chat with it."""
+    if batch and message is not None:
+        raise click.UsageError(
+            "--batch takes its messages from FILE: leave out MESSAGE."
+        )
+    if not batch and (output or concurrency):
+        raise click.UsageError("-o and --concurrency go with --batch.")
+    if runtime != "temporal" and any(server.values()):
+        raise click.UsageError(
+            "--address, --namespace and --task-queue go with --runtime temporal."
+        )
     if mock and model:
         raise click.UsageError("--mock calls no model: leave out --model.")
     if run_id is not None and not (run_id.strip() and run_id.isprintable()):
@@ -91,7 +145,25 @@ def run(
     from .running import start_run
 
     script = str(replies.absolute()) if replies else None
-    job = Job(str(source.absolute()), runtime, inputs, model, mock, script, target)
+    job = Job(
+        str(source.absolute()),
+        runtime,
+        inputs,
+        model,
+        mock,
+        script,
+        target,
+        _given(server),
+    )
+    if batch:
+        from .batching import Batch, run_batch
+
+        sys.exit(
+            run_batch(
+                Batch(job, batch, output, concurrency or _BATCH_CONCURRENCY, run_id),
+                store,
+            )
+        )
     sys.exit(start_run(job, message, run_id, store, as_json))
 
 
@@ -162,3 +234,39 @@ def runs(
     from .drawing import draw_run
 
     sys.exit(draw_run(run_id, store, format_))
+
+
+@click.command()
+@click.argument(
+    "sources",
+    metavar="CANVAS|PACKAGE...",
+    nargs=-1,
+    required=True,
+    type=click.Path(exists=True, path_type=Path),
+)
+@TARGET
+@click.option(
+    "--concurrency",
+    metavar="N",
+    type=click.IntRange(1, 1000),
+    default=64,
+    show_default=True,
+    help="Steps, and model calls, at once for each workflow.",
+)
+@_ADDRESS
+@_NAMESPACE
+@_TASK_QUEUE
+def worker(
+    sources: tuple[Path, ...],
+    target: str | None,
+    concurrency: int,
+    **server: str | None,
+) -> None:
+    """Run the steps of these workflows for Temporal, until it is stopped."""
+    from .working import work
+
+    sys.exit(work(sources, target, concurrency, _given(server)))
+
+
+def _given(options: dict[str, str | None]) -> dict[str, str]:
+    return {name: value for name, value in options.items() if value}

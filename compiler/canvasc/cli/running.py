@@ -18,6 +18,7 @@ from ..bsp.store import StoredRun, new_run_id
 from ..errors import CannotRun
 from .jobs import Job, prepared
 from .results import Results, results_apart
+from .stored_runs import up_to_date
 from .terminal import describe_os_error, show_status
 from .turns import Turns, ask_on_terminal, how_to_answer
 
@@ -27,7 +28,7 @@ def start_run(
 ) -> int:
     """Gives the exit status."""
     with (
-        _reporting(as_json) as results,
+        reporting(as_json) as results,
         prepared(job) as ready,
         asyncio.Runner() as loop,
     ):
@@ -57,8 +58,8 @@ def resume_run(
     run_id: str, answer: str | None, node: str | None, folder: Path, as_json: bool
 ) -> int:
     store = Store(folder)
-    with _reporting(as_json, run_id) as results:
-        run = store.find(run_id)
+    with reporting(as_json, run_id) as results:
+        (run,) = up_to_date(store, [store.find(run_id)])
         with store.read(run) as journal:
             summary, steps = journal.summary(), journal.steps()
         if summary and run.status == "finished" and answer is None:
@@ -75,7 +76,7 @@ def resume_run(
                     run_id, summary._replace(error=error), how_to_answer(run_id, store)
                 )
                 return results.status
-        with prepared(job) as ready, asyncio.Runner() as loop:
+        with prepared(job, run.about.get("inputs")) as ready, asyncio.Runner() as loop:
             # A scripted error has been used up, unless the script has changed since.
             if run.about["script"] == ready.script_mark:
                 ready.rehearsal.calls.update(run.about["calls"])
@@ -105,14 +106,16 @@ def _job_to_resume(run: StoredRun, answer: str | None) -> Job:
         raise CannotRun(
             f"{run.id} is {run.status}, and waits for no answer", "leave out `--answer`"
         )
-    if (job := Job(**run.about["job"])).runtime != "bsp" and run.status != "waiting":
-        hint = "only a run on `--runtime bsp` can be resumed after it has stopped"
+    if (job := Job(**run.about["job"])).runtime == "adk" and run.status != "waiting":
+        hint = (
+            "a run on `--runtime adk` can be resumed only while it waits for an answer"
+        )
         raise CannotRun(f"{run.id} ran on ADK's own Runner", hint)
-    return job
+    return job._replace(server=run.about.get("temporal"))
 
 
 @contextmanager
-def _reporting(as_json: bool, run_id: str | None = None) -> Iterator[Results]:
+def reporting(as_json: bool, run_id: str | None = None) -> Iterator[Results]:
     # ADK logs a traceback for each failure that we report in one line, and warns of
     # its own experimental parts.
     logging.getLogger("google_adk").setLevel(logging.CRITICAL)
@@ -121,6 +124,7 @@ def _reporting(as_json: bool, run_id: str | None = None) -> Iterator[Results]:
         try:
             yield results
         except CannotRun as fault:
+            results.run_id = results.under_way[0] if results.under_way else run_id
             results.refuse(*fault.args)
         except (GraphError, StoreError) as fault:
             results.refuse(str(fault))

@@ -11,15 +11,19 @@ from ..bsp import Store, StoreError
 from ..bsp.journal import Step, Summary
 from ..bsp.store import StoredRun
 from ..diagnostics.render import printable
+from ..errors import CannotRun
+from .environment import read_environment, require_temporal
 from .results import as_document
-from .terminal import preview, show_error, show_status
+from .terminal import preview, show_error, show_remark, show_status
 
 
 def show_runs(run_id: str | None, folder: Path, as_json: bool) -> int:
     store = Store(folder)
     try:
         document = (
-            _one(store, run_id) if run_id else {"runs": [*map(_heading, store.runs())]}
+            _one(store, run_id)
+            if run_id
+            else {"runs": [*map(_heading, up_to_date(store, store.runs()))]}
         )
     except StoreError as fault:
         show_error(str(fault))
@@ -37,6 +41,31 @@ def show_runs(run_id: str | None, folder: Path, as_json: bool) -> int:
     return 0
 
 
+def up_to_date(store: Store, runs: list[StoredRun]) -> list[StoredRun]:
+    """A run on Temporal goes on while no command follows it."""
+    unattended = [
+        run
+        for run in runs
+        if "temporal" in run.about and run.status in ("stopped", "waiting")
+    ]
+    if not unattended:
+        return runs
+    try:
+        require_temporal()
+        from ..temporal.following import catch_up
+
+        read_environment(Path(unattended[0].about["job"]["source"]))
+        fresh = {run.id: run for run in catch_up(store, unattended)}
+    except CannotRun as fault:
+        show_remark(
+            "warning",
+            "canvasc",
+            f"{fault.args[0]}, so its runs are as they were last seen",
+        )
+        return runs
+    return [fresh.get(run.id, run) for run in runs]
+
+
 def _heading(run: StoredRun) -> dict[str, Any]:
     job = run.about.get("job", {})
     return {
@@ -52,7 +81,7 @@ def _heading(run: StoredRun) -> dict[str, Any]:
 
 
 def _one(store: Store, run_id: str) -> dict[str, Any]:
-    run = store.find(run_id)
+    (run,) = up_to_date(store, [store.find(run_id)])
     with store.read(run) as journal:
         steps = [step for step in journal.steps() if step.label]
         summary = journal.summary() or Summary(

@@ -14,7 +14,7 @@ from ..bsp import Question, RunFailed, Store
 from ..bsp.journal import Summary
 from ..diagnostics import listed
 from ..shim.loose import chosen
-from .jobs import Job, Prepared
+from .jobs import Job, Prepared, runner_for
 from .live import live_progress
 from .results import Results, as_asked, for_terminal
 from .terminal import show_error, show_status
@@ -35,16 +35,9 @@ class Turns:
         ready: Prepared,
         about: dict[str, Any] | None,
     ) -> None:
-        from ..run import Runner
-        from ..run.adk_runtime import AdkRuntime
-        from ..run.recording import ToolRecorder
-
         self._loop, self._results, self._store = loop, results, store
-        self._ready, self._can_resume = ready, job.runtime == "bsp"
-        kind = Runner if self._can_resume else AdkRuntime
-        self.runner: Any = kind(
-            ready.workflow.root, store=store, plugins=[ToolRecorder()], about=about
-        )
+        self._ready, self._can_resume = ready, job.runtime != "adk"
+        self.runner = runner_for(job, ready, store, about)
 
     def script_position(self) -> dict[str, Any]:
         return {"script": self._ready.script_mark, "calls": self._ready.rehearsal.calls}

@@ -17,7 +17,7 @@ _PAUSES = "which cannot pause a canvas. Use a `human` node"
 # What Python does differently on a canvas, by the name that gives it away.
 _DIFFERENCES = {
     "transfer_to_agent=": "sets `transfer_to_agent`, which reaches no other node of the canvas, and may fail the run. Use `subAgents` or a branch",
-    "run_node": "calls `run_node`. What that runs is not drawn, and its models get no stand-in from `--mock` or a scenario",
+    "run_node": "calls `run_node`. What that runs is not drawn, and its models cannot be scripted",
     "RequestInput": "asks with `RequestInput`, which fails the run. Use a `human` node",
     "request_confirmation": f"calls `request_confirmation`, {_PAUSES}",
     "request_credential": f"calls `request_credential`, {_PAUSES}",

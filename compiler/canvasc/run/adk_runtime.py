@@ -23,8 +23,8 @@ from .invocation import as_events
 from .protocol import agents_used_by, shim_of
 from .recording import Entry, recording
 from .results import TurnResult, output_of, reported
-from .runner import as_content, run_config_for
 from .toolsets import in_use, toolsets_of
+from .turn import as_content, run_config_for
 from .watcher import Watcher
 
 _WHO: dict[str, Any] = {"app_name": "canvasc", "user_id": "user"}
@@ -43,6 +43,7 @@ class AdkRuntime:
         about: dict[str, Any] | None = None,
     ) -> None:
         self._root, self._store, self._about = root_agent, store, about
+        self._plugins = plugins
         self._watcher, self._shim = (
             Watcher(root_agent, shim_of(root_agent)),
             shim_of(root_agent),
@@ -53,6 +54,12 @@ class AdkRuntime:
         self._runner = InMemoryRunner(app=app)
         self._sessions = self._runner.session_service
         self._toolsets = toolsets_of(agents_used_by(root_agent))
+
+    def apart(self, about: dict[str, Any] | None) -> "AdkRuntime":
+        """One that can take a turn while this one does."""
+        return AdkRuntime(
+            self._root, store=self._store, plugins=self._plugins, about=about
+        )
 
     async def ainvoke(
         self,

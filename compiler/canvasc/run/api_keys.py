@@ -38,6 +38,16 @@ def check_server_variables(toolsets: Iterable[Any]) -> None:
                 )
 
 
+def key_variables(agents: Iterable[LlmAgent]) -> set[str]:
+    """Those that the canvas names for its models' keys."""
+    clients = (
+        c for a in agents for c in (a.model, getattr(a.model, "llm_client", None))
+    )
+    return {
+        name for client in clients if (name := getattr(client, "api_key_env_var", None))
+    }
+
+
 def _missing_for(agent: LlmAgent) -> Iterable[str]:
     model = agent.canonical_model
     # The shim's clients, which use the key that the canvas names and no other.

@@ -1,7 +1,8 @@
 """A map's elements and a subflow on the scheduler: each a run of its own, in the one journal."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from contextvars import ContextVar
 from functools import partial
 from hashlib import blake2b
 from typing import Any, NamedTuple
@@ -11,8 +12,9 @@ from google.adk.agents import InvocationContext
 from ..bsp import CompiledGraph
 from ..bsp.compiled import results_and_path
 from ..bsp.lanes import Lane
-from ..bsp.nodes import Node, Outcome
+from ..bsp.nodes import Outcome
 from ..bsp.replay import GIVEN_UP, give_up
+from ..bsp.scheduler import Ending
 from .identity import AgentIdentity
 from .invocation import Invocation
 from .protocol import Shim
@@ -21,20 +23,56 @@ from .results import in_canvas_order
 from .work import Work
 
 
-class _Ending(NamedTuple):
+class BodyResult(NamedTuple):
     output: Any
     tokens: int
     path: Sequence[str]
 
 
-def with_body(run: Work, nested: Any, graph: CompiledGraph, shim: Shim) -> Work:
-    """The agent says what is to be run, and makes its result. `graph` is its body."""
+# Takes the body, its owner's lane, the shim's `Start`, and the scope to run it in.
+RunBody = Callable[["Body", Lane, Any, Invocation], Awaitable[BodyResult]]
 
-    async def run_body(
-        lane: Lane, moment: int, ctx: InvocationContext, start: Any
-    ) -> _Ending:
-        # A tool inside it is part of its model's step, and is ADK's to run.
-        token = nested.body_runner.set(None)
+
+class Body(NamedTuple):
+    # The agent, which says what is to be run, and makes its result.
+    nested: Any
+    graph: CompiledGraph
+    shim: Shim
+
+    def around(self, run: Work) -> Work:
+        async def run_owner(lane: Lane) -> Outcome:
+            token = self.nested.body_runner.set(
+                partial(self._run, lane, len(lane.history()))
+            )
+            try:
+                return await run(lane)
+            finally:
+                self.nested.body_runner.reset(token)
+
+        return run_owner
+
+    def state_at(self, start: Any) -> dict[str, Any]:
+        return self.shim.canvas_keys(start.state)[0]
+
+    def result_of(self, ending: Ending) -> BodyResult:
+        if ending.failure:
+            raise self.shim.error(ending.failure.message) from ending.failure.error
+        history = in_canvas_order(ending.lane.history(), self.shim)
+        tokens = sum(outcome.tokens for _, outcome in history)
+        output = ending.lane.state.get(self.nested.output_slot)
+        return BodyResult(output, tokens, results_and_path(history)[1])
+
+    def has_no_attempt_left(self, ending: Ending) -> bool:
+        """Its failures are stored as outcomes, so going on from them would only fail again."""
+        identity = ending.failure.node.identity if ending.failure else None
+        return (
+            isinstance(identity, AgentIdentity)
+            and self.shim.role_of(identity.agent) == "settle"
+        )
+
+    async def _run(
+        self, lane: Lane, moment: int, ctx: InvocationContext, start: Any
+    ) -> BodyResult:
         id_, events = start.events()
         session = ctx.session.model_copy(update={"state": {}, "events": events})
         said = next(
@@ -45,49 +83,30 @@ def with_body(run: Work, nested: Any, graph: CompiledGraph, shim: Shim) -> Work:
         )
         within = [*lane.scope.within, moment, element_of(start.identity)]
         scope = Invocation(base, lane.scope.listener, lane.scope.journal, within=within)
-        key = _key(lane, start.identity) if scope.journal else 0
-        while scope.journal and (GIVEN_UP, key) in scope.journal.unclaimed:
-            key += 1
+        # A tool inside it is part of its model's step, and is ADK's to run.
+        token = self.nested.body_runner.set(None)
         try:
-            ending = await graph.execute_inside(
-                shim.canvas_keys(start.state)[0],
-                scope,
-                scope.journal,
-                scope.listener,
-                key,
-            )
+            return await body_driver.get()(self, lane, start, scope)
         finally:
-            nested.body_runner.reset(token)
-        if ending.failure:
-            if scope.journal and _has_no_attempt_left(ending.failure.node, shim):
-                give_up(
-                    scope.journal,
-                    key,
-                    [node for node, _ in ending.lane.history()],
-                    within,
-                )
-            raise shim.error(ending.failure.message) from ending.failure.error
-        history = in_canvas_order(ending.lane.history(), shim)
-        tokens = sum(outcome.tokens for _, outcome in history)
-        output = ending.lane.state.get(nested.output_slot)
-        return _Ending(output, tokens, results_and_path(history)[1])
-
-    async def run_owner(lane: Lane) -> Outcome:
-        token = nested.body_runner.set(partial(run_body, lane, len(lane.history())))
-        try:
-            return await run(lane)
-        finally:
-            nested.body_runner.reset(token)
-
-    return run_owner
+            self.nested.body_runner.reset(token)
 
 
-def _has_no_attempt_left(node: Node, shim: Shim) -> bool:
-    """Its failures are stored as outcomes, so going on from them would only fail again."""
-    return (
-        isinstance(node.identity, AgentIdentity)
-        and shim.role_of(node.identity.agent) == "settle"
+async def _run_here(
+    body: Body, lane: Lane, start: Any, scope: Invocation
+) -> BodyResult:
+    journal = scope.journal
+    key = _key(lane, start.identity) if journal else 0
+    while journal and (GIVEN_UP, key) in journal.unclaimed:
+        key += 1
+    ending = await body.graph.execute_inside(
+        body.state_at(start), scope, journal, scope.listener, key
     )
+    if journal and body.has_no_attempt_left(ending):
+        give_up(journal, key, [node for node, _ in ending.lane.history()], scope.within)
+    return body.result_of(ending)
+
+
+body_driver: ContextVar[RunBody] = ContextVar("body_driver", default=_run_here)
 
 
 def _key(lane: Lane, identity: Any) -> int:

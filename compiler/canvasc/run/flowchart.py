@@ -1,18 +1,18 @@
 """A generated Workflow as a graph for the scheduler: node for node, and edge for edge."""
 
-import time
 from collections import defaultdict
 from functools import partial
 from typing import Any
 
 from google.adk import Workflow
 from google.adk.agents import BaseAgent
+from google.adk.platform.time import get_time
 
 from ..bsp import END, START, CompiledGraph, Graph
 from ..bsp.lanes import Lane
 from ..bsp.nodes import Node, Outcome
 from . import work
-from .bodies import with_body
+from .bodies import Body
 from .identity import AgentIdentity
 from .protocol import Shim, family_of, nodes_of
 from .tree import callbacks_node
@@ -61,7 +61,7 @@ def _run_body_of(
     if not (body := bodies.get(id(nested.body))):
         body = bodies[id(nested.body)] = graph_of_workflow(nested.body, shim, bodies)
     assert node.run
-    node.run, node.inner = with_body(node.run, nested, body, shim), body.working_nodes
+    node.run, node.inner = Body(nested, body, shim).around(node.run), body.working_nodes
 
 
 def _node_for(agent: Any, shim: Shim) -> Node:
@@ -109,7 +109,7 @@ def _passing(gate: Any, is_leaf: bool) -> work.Work | None:
         event = {
             "author": gate.name,
             "invocation_id": lane.scope.base.invocation_id,
-            "timestamp": time.time(),
+            "timestamp": get_time(),
             "custom_metadata": {"canvasc": gate.notes() or {}},
         }
         return Outcome(messages=[event])

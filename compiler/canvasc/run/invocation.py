@@ -10,8 +10,10 @@ from google.adk.events import Event
 from google.adk.workflow import BaseNode
 
 from ..bsp.journal import Journal
+from ..bsp.lanes import Lane
 from ..bsp.nodes import Node, Outcome
 from ..bsp.progress import Listener
+from ..bsp.replay import ATTEMPT
 
 
 @dataclass
@@ -30,6 +32,12 @@ class Invocation:
     rounds_done: dict[str, int] = field(default_factory=dict)
     ledger: dict[str, Any] = field(default_factory=dict)
     exited: set[str] = field(default_factory=set)
+
+    def keep_attempt(self, lane: Lane, calls: Sequence[Any]) -> None:
+        """What a node was told before it failed."""
+        if calls and self.journal:
+            attempt = Node(ATTEMPT + lane.node.name)
+            self.journal.add(attempt, lane.after, Outcome(calls=calls), 0)
 
     def context(
         self,

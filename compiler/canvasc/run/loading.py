@@ -8,21 +8,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from dotenv import load_dotenv
-
 from ..errors import CannotRun
-
-
-def prepare_environment(*folders: Path) -> None:
-    """As ADK does: the nearest `.env` at or above a folder, below the environment."""
-    nearest = (f / ".env" for folder in folders for f in (folder, *folder.parents))
-    is_off = os.environ.get("ADK_DISABLE_LOAD_DOTENV", "").lower() in ("1", "true")
-    if not is_off and (file := next(filter(os.path.isfile, nearest), None)):
-        try:
-            load_dotenv(file, encoding="utf-8-sig")
-        except UnicodeDecodeError:
-            raise CannotRun(f"{file} is not UTF-8 text", "save it as UTF-8") from None
-    stay_offline()
 
 
 def stay_offline() -> None:
@@ -31,13 +17,16 @@ def stay_offline() -> None:
     os.environ.setdefault("LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS", "True")
 
 
-def load_root_agent(folder: Path) -> Any:
+def load_root_agent(folder: Path, is_afresh: bool = False) -> Any:
+    """Afresh, it shares no agent with what was loaded before."""
     if not (folder / "agent.py").is_file():
         raise CannotRun(
             f"{folder} has no agent.py", "name a canvas, or an agent's folder"
         )
     try:
-        return importlib.import_module(f"{_import_folder(folder)}.agent").root_agent
+        return importlib.import_module(
+            f"{_import_folder(folder, is_afresh)}.agent"
+        ).root_agent
     except (Exception, SystemExit) as error:
         hint = "see that its `requirements.txt` is installed, and that its code imports"
         message = f"cannot load {folder.name}: {type(error).__name__}: {error}"
@@ -57,10 +46,12 @@ def forget_package(folder: Path) -> None:
     sys.path[:] = [entry for entry in sys.path if entry != str(folder.parent)]
 
 
-def _import_folder(folder: Path) -> str:
+def _import_folder(folder: Path, is_afresh: bool) -> str:
     """Gives the name of the package, which is the folder's unless that is taken."""
     name = folder.name if folder.name.isidentifier() else "workflow"
-    if list(getattr(sys.modules.get(name), "__path__", ())) == [str(folder)]:
+    if not is_afresh and list(getattr(sys.modules.get(name), "__path__", ())) == [
+        str(folder)
+    ]:
         return name
     if name in sys.modules:
         name = next(n for i in count(2) if (n := f"{name}_{i}") not in sys.modules)

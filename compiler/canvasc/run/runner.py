@@ -1,43 +1,39 @@
 """The Python API for running a `root_agent` on the BSP scheduler."""
 
 import asyncio
-import uuid
+import copy
 from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
-from typing import Any, NamedTuple, cast
+from typing import Any, Self
 
-from google.adk.agents import BaseAgent, InvocationContext, RunConfig
-from google.adk.artifacts import BaseArtifactService, InMemoryArtifactService
-from google.adk.events import Event
-from google.adk.memory import BaseMemoryService, InMemoryMemoryService
-from google.adk.plugins import BasePlugin, PluginManager
-from google.adk.sessions import InMemorySessionService, Session
-from google.adk.workflow import BaseNode, Workflow
-from google.genai.types import Content, Part
+from google.adk.agents import RunConfig
+from google.adk.artifacts import BaseArtifactService
+from google.adk.memory import BaseMemoryService
+from google.adk.plugins import BasePlugin
+from google.adk.workflow import BaseNode
+from google.genai.types import Content
 
 from ..bsp import GraphError, Progress, Store
-from ..bsp.compiled import results_and_path
 from ..bsp.journal import Journal
 from ..bsp.progress import Listener
-from ..bsp.state_copy import StateCopy, as_json, deep_copy
+from ..bsp.state_copy import as_json
 from ..bsp.streaming import blocking, streamed
-from ..shim.command_line import run_config as generated_run_config
-from ..shim.state import without_temp
+from ..bsp.tracing import run_span
 from .answers import answers_for
-from .flowchart import graph_of_workflow
-from .invocation import Invocation, as_events
-from .protocol import agents_used_by, is_runnable, shim_of, turn_of
-from .results import TurnResult, in_canvas_order, output_of, reported
+from .invocation import Invocation
+from .protocol import agents_used_by
+from .results import TurnResult, reported
 from .toolsets import in_use, toolsets_of
-from .tree import graph_of
+from .turn import (
+    Conversation,
+    context_at,
+    graph_for,
+    new_services,
+    next_turn,
+    result_of,
+)
 
 _USUAL_STORE: Any = object()
-
-
-class _Conversation(NamedTuple):
-    session_id: str
-    state: dict[str, Any]
-    events: list[Event]
 
 
 class Runner:
@@ -54,26 +50,25 @@ class Runner:
         plugins: Sequence[BasePlugin] = (),
         about: dict[str, Any] | None = None,
     ) -> None:
-        if not is_runnable(root_agent):
-            kind = type(root_agent).__name__
-            raise GraphError(
-                f"the scheduler runs a BaseAgent or a generated Workflow, not this {kind}"
-            )
         self._root, self._about = root_agent, about
         self._store = Store() if store is _USUAL_STORE else store
-        self._graph = (
-            graph_of(root_agent)
-            if isinstance(root_agent, BaseAgent)
-            else graph_of_workflow(cast(Workflow, root_agent), shim_of(root_agent), {})
-        )
+        self._graph = graph_for(root_agent)
         self._toolsets = toolsets_of(agents_used_by(root_agent))
-        self._services: dict[str, Any] = {
-            "run_config": run_config or run_config_for(root_agent),
-            "plugin_manager": PluginManager(list(plugins)),
-            "session_service": InMemorySessionService(),
-            "artifact_service": artifact_service or InMemoryArtifactService(),
-            "memory_service": memory_service or InMemoryMemoryService(),
+        given = {
+            "run_config": run_config,
+            "artifact_service": artifact_service,
+            "memory_service": memory_service,
         }
+        self._given = {name: one for name, one in given.items() if one}
+        self._plugins = plugins
+        self._services = new_services(root_agent, plugins) | self._given
+
+    def apart(self, about: dict[str, Any] | None) -> Self:
+        """For another user: with memory and artifacts of its own, unless those were given."""
+        other = copy.copy(self)
+        other._about = about
+        other._services = new_services(self._root, self._plugins) | self._given
+        return other
 
     def invoke(self, message: str | Content, **options: Any) -> TurnResult:
         return asyncio.run(self.ainvoke(message, **options))
@@ -88,17 +83,10 @@ class Runner:
         listener: Listener | None = None,
     ) -> TurnResult:
         """One turn: the first of a conversation, or the one after another's result."""
-        before = (
-            after.conversation if after else _Conversation(uuid.uuid4().hex, {}, [])
-        )
         given = dict(inputs or {})
-        said = Event(
-            author="user",
-            invocation_id=f"e-{uuid.uuid4()}",
-            content=as_content(message),
+        start = next_turn(
+            after, message, as_json(given, "the inputs") if self._store else given
         )
-        state = before.state | (as_json(given, "the inputs") if self._store else given)
-        start = _Conversation(before.session_id, state, [*before.events, said])
         storing = self._store and self._store.begin(
             run_id, start._asdict(), self._about
         )
@@ -132,8 +120,7 @@ class Runner:
             raise GraphError("a Runner with no store has no runs to resume")
         with self._store.reopen(run_id) as journal:
             answers = answers_for(journal, answer, node)
-            session_id, state, events = journal.start().values()
-            start = _Conversation(session_id, state, as_events(events))
+            start = Conversation.from_json(journal.start())
             return await self._run(start, journal, listener, answers)
 
     def visualize(
@@ -144,58 +131,21 @@ class Runner:
 
     async def _run(
         self,
-        start: _Conversation,
+        start: Conversation,
         journal: Journal | None,
         listener: Listener | None,
         answers: dict[str, str],
     ) -> TurnResult:
-        said = start.events[-1]
-        session = Session(id=start.session_id, app_name=self._root.name, user_id="user")
-        session.events = start.events
-        base = InvocationContext(
-            invocation_id=said.invocation_id,
-            agent=self._root,
-            user_content=said.content,
-            session=session,
-            **self._services,
-        )
+        run_id = journal.run_id if journal else None
+        base = context_at(start, self._root, self._services)
         invocation = Invocation(base, listener, journal, answers)
-        async with in_use(self._toolsets):
-            lane, failure, questions = await self._graph.execute(
-                start.state, invocation, journal, listener
-            )
-
-        history = lane.history()
-        ctx = invocation.context(self._root, history, lane.state)
-        state, history = (
-            without_temp(lane.state),
-            in_canvas_order(history, shim_of(self._root)),
-        )
-        results, path = results_and_path(history)
-        result = TurnResult(
-            run_id=journal.run_id if journal else None,
-            state=StateCopy(state),
-            results=results,
-            path=path,
-            output=None
-            if failure or questions
-            else deep_copy(output_of(self._root, ctx)),
-            tokens=sum([outcome.tokens for _, outcome in history]),
-            questions=[] if failure else questions,
-            conversation=_Conversation(start.session_id, state, ctx.session.events),
-        )
-        if failure:
+        with run_span(self._root.name, run_id) as note_ending:
+            async with in_use(self._toolsets):
+                ending = await self._graph.execute(
+                    start.state, invocation, journal, listener
+                )
+            note_ending(ending.failure and ending.failure.message)
+        result = result_of(ending, self._root, invocation, run_id)
+        if failure := ending.failure:
             return reported(result, journal, failure.message, failure.error)
         return reported(result, journal, None, None)
-
-
-def run_config_for(root_agent: BaseNode) -> RunConfig:
-    return generated_run_config() if turn_of(root_agent) else RunConfig()
-
-
-def as_content(message: str | Content) -> Content:
-    return (
-        Content(role="user", parts=[Part(text=message)])
-        if isinstance(message, str)
-        else message
-    )

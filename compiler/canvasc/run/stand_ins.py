@@ -1,7 +1,9 @@
 """Models that stand in for the real ones: scripted, and mock."""
 
 from collections import Counter
-from collections.abc import AsyncGenerator, Iterable, Mapping
+from collections.abc import AsyncGenerator, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -10,6 +12,7 @@ from google.adk.agents import Context, LlmAgent
 from google.adk.models import BaseLlm
 from google.adk.models.llm_request import LlmRequest
 from google.adk.models.llm_response import LlmResponse
+from google.adk.plugins import BasePlugin
 from google.genai.types import GenerateContentResponseUsageMetadata
 from pydantic import TypeAdapter
 
@@ -39,14 +42,14 @@ class Rehearsal:
 
     def cast(self, agent: LlmAgent, node: str) -> bool:
         """Gives the agent a stand-in, and says so, if it is to have one."""
-        wishes = self.wishes.get(node, [])
+        own = node
         if node not in self.script and self.teams.get(node) in self.script:
             node = self.teams[node]
         if needs_one := self.is_mock or self.is_offline or node in self.script:
             # ADK's built-in tools look at the model's name.
             name = getattr(agent.model, "model", agent.model) or DEFAULT_MODEL
             agent.model = _StandIn(
-                model=str(name), answer=partial(self._answer, agent, node, wishes)
+                model=str(name), answer=partial(self.answer, agent, node, own)
             )
         if self.writes_for(node):
             writing = partial(_write, self.tool_outputs[node])
@@ -55,6 +58,18 @@ class Rehearsal:
                 *agent.canonical_before_model_callbacks,
             ]
         return needs_one
+
+    @contextmanager
+    def playing(self) -> Iterator[None]:
+        """Stand-ins go by this one's script and count, whichever rehearsal cast them."""
+        token = _playing.set(self)
+        try:
+            yield
+        finally:
+            _playing.reset(token)
+
+    def current(self) -> "Rehearsal":
+        return _playing.get(self)
 
     def writes_for(self, node: str) -> bool:
         """Whether it writes the keys that the node's tools would."""
@@ -66,15 +81,19 @@ class Rehearsal:
             if mark := event.get("custom_metadata", {}).get(_CALL):
                 self.calls |= Counter(mark)
 
-    def _answer(
-        self, agent: LlmAgent, node: str, wishes: list[Wish], request: LlmRequest
+    def answer(
+        self, agent: LlmAgent, node: str, own: str, request: LlmRequest
     ) -> LlmResponse:
-        self.calls[node] += 1
-        response = as_response(self._reply(agent, node, wishes, request))
+        """`node` is whose replies it takes: its `own`, or its team's."""
+        take = self.current()
+        take.calls[node] += 1
+        response = as_response(
+            take._reply(agent, node, take.wishes.get(own, []), request)
+        )
         response.usage_metadata = GenerateContentResponseUsageMetadata(
             prompt_token_count=0, candidates_token_count=0, total_token_count=0
         )
-        response.custom_metadata = {_CALL: {node: self.calls[node]}}
+        response.custom_metadata = {_CALL: {node: take.calls[node]}}
         return response
 
     def _reply(
@@ -99,6 +118,29 @@ class Rehearsal:
             schema if isinstance(schema, dict) else TypeAdapter(schema).json_schema()
         )
         return {"json": placeholder(described, wishes, text)}
+
+
+class Understudy(BasePlugin):
+    """Under `--mock`, answers for the agents that the user's Python makes or runs by itself."""
+
+    def __init__(self, rehearsal: Rehearsal) -> None:
+        super().__init__("canvasc_understudy")
+        self._rehearsal = rehearsal
+
+    async def before_model_callback(
+        self, *, callback_context: Context, llm_request: LlmRequest
+    ) -> LlmResponse | None:
+        agent = callback_context.get_invocation_context().agent
+        if (
+            not self._rehearsal.is_mock
+            or not isinstance(agent, LlmAgent)
+            or isinstance(agent.model, _StandIn)
+        ):
+            return None
+        return self._rehearsal.answer(agent, agent.name, agent.name, llm_request)
+
+
+_playing: ContextVar[Rehearsal] = ContextVar("playing")
 
 
 class _StandIn(BaseLlm):

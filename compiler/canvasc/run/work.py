@@ -13,7 +13,6 @@ from ..bsp.calling import awaitable
 from ..bsp.lanes import Lane
 from ..bsp.nodes import NOTHING, Node, Outcome, Question, Waiting
 from ..bsp.progress import Text
-from ..bsp.replay import ATTEMPT
 from ..bsp.state_copy import StateCopy, as_it_stands, changes
 from ..shim.state import without_temp
 from .identity import is_shims
@@ -42,9 +41,7 @@ def whole_agent(agent: BaseAgent, shim: Shim, loop: Any) -> Work:
             with recording(calls, lane.scope.within, len(history)):
                 outcome = await take_turn(lane, history)
         except Exception:
-            if calls and lane.scope.journal:
-                attempt = Node(ATTEMPT + lane.node.name)
-                lane.scope.journal.add(attempt, lane.after, Outcome(calls=calls), 0)
+            lane.scope.keep_attempt(lane, calls)
             raise
         return outcome._replace(calls=calls) if calls else outcome
 

@@ -16,25 +16,27 @@ from ..errors import CannotRun
 from ..providers import UnusableModel, endpoint_of
 from .api_keys import check_api_keys, check_server_variables
 from .intercept import intercept
-from .loading import load_root_agent
+from .loading import load_root_agent, stay_offline
 from .placeholders import Wish
 from .protocol import agents_used_by, is_runnable, shim_of, turn_of
 from .recording import record_replies
 from .script import Script
 from .stand_ins import Rehearsal
+from .throttle import Throttle
 from .toolsets import toolsets_of
 
 
 class Workflow:
     """A package that has been imported."""
 
-    def __init__(self, folder: Path) -> None:
-        self.root = load_root_agent(folder)
+    def __init__(self, folder: Path, is_afresh: bool = False) -> None:
+        stay_offline()
+        self.folder, self.root = folder, load_root_agent(folder, is_afresh)
         if not is_runnable(self.root):
             kind = type(self.root).__name__
             raise CannotRun(f"root_agent is a hand-written {kind}", "use `adk run`")
         turn, shim = turn_of(self.root), shim_of(self.root)
-        self._declared = turn.inputs if turn else {}
+        self.declared = turn.inputs if turn else {}
         self.resets = list(turn.resets if turn else ())
         file = folder / manifest.FILE_NAME
         self._manifest = manifest.loads(file.read_bytes()) if turn else None
@@ -56,22 +58,19 @@ class Workflow:
 
     def inputs_from(self, texts: Mapping[str, str]) -> dict[str, Any]:
         """Reads `--input` values by their declared types."""
-        for key in texts.keys() - self._declared.keys():
-            if meant := closest(key, self._declared):
+        for key in texts.keys() - self.declared.keys():
+            if meant := closest(key, self.declared):
                 raise CannotRun(
                     f"there is no input `{key}`", f"did you mean `{meant}`?"
                 )
-        inputs = {
-            key: self._declared[key].from_text(text) if key in self._declared else text
+        return {
+            key: self.declared[key].from_text(text) if key in self.declared else text
             for key, text in texts.items()
         }
-        if message := self.faults_in(inputs):
-            raise CannotRun(message, "give each input as `--input KEY=VALUE`")
-        return inputs
 
     def faults_in(self, inputs: Mapping[str, Any]) -> str:
         """Why a run with these would not start. Empty if it would."""
-        faults = (one.fault_in(inputs, key) for key, one in self._declared.items())
+        faults = (one.fault_in(inputs, key) for key, one in self.declared.items())
         return "; ".join(filter(None, faults))
 
     def cast(
@@ -112,11 +111,16 @@ class Workflow:
                 if not rehearsal.writes_for(node):
                     intercept(agent, partial(record_replies, node))
 
+    def throttle(self, most: int) -> None:
+        """At most so many model calls at once, and none while a provider has asked for a pause."""
+        throttle = Throttle(most)
+        for agent, _ in self.callers:
+            with suppress(ValueError):
+                intercept(agent, throttle.around)
+
     def _wishes(self, inputs: Mapping[str, Any]) -> dict[str, list[Wish]]:
         """The other side of a wish may be another key, whose value may be known now."""
-        known = {
-            k: one.default for k, one in self._declared.items() if not one.required
-        }
+        known = {k: one.default for k, one in self.declared.items() if not one.required}
         known |= inputs
 
         def other_side(test: str, other: Any) -> Any:

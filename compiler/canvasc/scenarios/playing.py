@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from ..bsp import RunFailed, Store
 from ..run import AnswerRefused, Runner, TurnResult
 from ..run.adk_runtime import AdkRuntime
-from ..run.loading import forget_package, stay_offline
+from ..run.loading import forget_package
 from ..run.protocol import agents_used_by, turn_of
 from ..run.replies import tool_calls_in
 from ..run.workflow import Workflow
@@ -33,7 +33,6 @@ class Played(NamedTuple):
 
 def play(scenario: Scenario, subject: Subject, folder: Path, runtime: str) -> Played:
     """`folder` has the subject's package."""
-    stay_offline()
     try:
         workflow, trace, props = (
             Workflow(folder),

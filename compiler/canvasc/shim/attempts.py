@@ -1,12 +1,13 @@
 """A node's `retry`, `timeout` and `errorKey`."""
 
 import asyncio
-import time
 from collections.abc import Mapping
 from contextlib import aclosing
+from contextvars import ContextVar
 from typing import ClassVar
 
 from google.adk.agents import BaseAgent, InvocationContext
+from google.adk.platform.time import get_time
 
 from .errors import Unusable, explained
 from .events import Events, new_event
@@ -18,6 +19,8 @@ class Attempts(BaseAgent):
     """Runs its one sub-agent until it succeeds, and takes its route, "on" or "failed"."""
 
     canvasc_role: ClassVar[str] = "attempts"
+    # When each attempt so far began. Set by a runtime that takes a node up again mid-way.
+    beginnings: ClassVar = ContextVar[list[float] | None]("beginnings", default=None)
 
     attempts: int = 1
     # Seconds for each attempt.
@@ -29,12 +32,16 @@ class Attempts(BaseAgent):
     async def _run_async_impl(self, ctx: InvocationContext) -> Events:
         (agent,) = self.sub_agents
         deadline, route, failure = self._deadline(ctx), "on", None
-        for attempt in range(self.attempts):
-            if attempt:
+        began = self.beginnings.get() or [get_time()]
+        for attempt in range(len(began) - 1, self.attempts):
+            if attempt == len(began):
                 yield new_event(ctx, self.name)
                 await asyncio.sleep(BACK_OFF[min(attempt, len(BACK_OFF)) - 1])
+                began.append(get_time())
             try:
-                async with aclosing(self._in_time(agent, ctx, deadline)) as events:
+                async with aclosing(
+                    self._in_time(agent, ctx, began[-1], deadline)
+                ) as events:
                     async for event in events:
                         route = str(event.actions.route or route)
                         yield event
@@ -42,7 +49,7 @@ class Attempts(BaseAgent):
                 failure = explained(agent.name, error)
             else:
                 failure = None
-            is_late = bool(deadline and time.time() >= deadline)
+            is_late = bool(deadline and get_time() >= deadline)
             if is_late or not failure:
                 break
         event = new_event(ctx, self.name, route=route)
@@ -62,15 +69,19 @@ class Attempts(BaseAgent):
         yield event
 
     async def _in_time(
-        self, agent: BaseAgent, ctx: InvocationContext, deadline: float | None
+        self,
+        agent: BaseAgent,
+        ctx: InvocationContext,
+        began: float,
+        deadline: float | None,
     ) -> Events:
-        own = time.time() + self.seconds if self.seconds else None
+        own = began + self.seconds if self.seconds else None
         limit = min(filter(None, (own, deadline)), default=None)
         async with aclosing(agent.run_async(ctx)) as events:
             while True:
                 try:
                     # Not across the `yield`, where it would cancel whoever has the event.
-                    async with asyncio.timeout(limit and limit - time.time()) as clock:
+                    async with asyncio.timeout(limit and limit - get_time()) as clock:
                         event = await anext(events, None)
                 except TimeoutError:
                     if not clock.expired():

@@ -126,9 +126,12 @@ class MapAgent(_Nested):
                 except WorkflowError as error:
                     failures[index] = error
 
-        async with asyncio.TaskGroup() as workers:
-            for _ in elements[: self.max_concurrency]:
-                workers.create_task(work())
+        # A TaskGroup cancels in no set order, which a runtime that replays cannot have.
+        workers = (work() for _ in elements[: self.max_concurrency])
+        if error := next(
+            filter(None, await asyncio.gather(*workers, return_exceptions=True)), None
+        ):
+            raise error
         if failures:
             raise failures[min(failures)]
         ordered = [endings[index] for index in range(len(elements))]
@@ -195,6 +198,8 @@ class SubflowAgent(_Nested):
 
 class HandBack(BaseAgent):
     """The last node of a body: gives `output`, or else the last reply or result."""
+
+    canvasc_role: ClassVar[str] = "helper"
 
     output: Formula | None = None
     # With these it gives an object, which has them and "output".

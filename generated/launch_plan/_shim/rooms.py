@@ -21,6 +21,8 @@ from .transcript import is_message
 class Say(BaseAgent):
     """Adds a message that is no agent's reply. Models are shown it as a user's turn."""
 
+    canvasc_role: ClassVar[str] = "helper"
+
     message: Template
 
     async def _run_async_impl(self, ctx: InvocationContext) -> Events:
@@ -30,6 +32,8 @@ class Say(BaseAgent):
 
 class Members(BaseAgent):
     """Changes who is in its room, by the ids of their nodes."""
+
+    canvasc_role: ClassVar[str] = "helper"
 
     add: Sequence[str] = ()
     remove: Sequence[str] = ()
@@ -41,6 +45,8 @@ class Members(BaseAgent):
 
 class IfPresent(BaseAgent):
     """Takes the route "present" or "absent" for the member that it stands before."""
+
+    canvasc_role: ClassVar[str] = "helper"
 
     async def _run_async_impl(self, ctx: InvocationContext) -> Events:
         route = "present" if GraphTranscript(ctx).is_present else "absent"

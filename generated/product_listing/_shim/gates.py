@@ -154,6 +154,8 @@ class Settle(Gate):
 class ExitCheck(BaseAgent):
     """Takes the route "exit" if the node before it has escalated, as `exit_loop` does."""
 
+    canvasc_role: ClassVar[str] = "helper"
+
     node: str
     output_key: str | None = None
 

@@ -17,7 +17,7 @@ from .events import notes_on
 from .graph_transcript import transcript_of
 from .places import order_of, places
 from .state import BOOKKEEPING, State
-from .transcript import history_of
+from .transcript import history_of, is_message
 
 VERSION = 1
 
@@ -89,6 +89,15 @@ def message_for(agent_name: str, error: BaseException) -> str:
 
 def history(ctx: InvocationContext) -> list[dict[str, Any]]:
     return history_of(transcript_of(ctx).events())
+
+
+def heard_by(ctx: InvocationContext, shown: str) -> list[Event]:
+    """The events whose words a node is shown, for a `context` other than "request"."""
+    transcript = transcript_of(ctx)
+    if shown != "previous":
+        return list(filter(is_message, transcript.events()))
+    latest = transcript.previous() or []
+    return [one.event for one in (latest if isinstance(latest, list) else [latest])]
 
 
 def ends_workflow(event: Event) -> bool:

@@ -1,0 +1,38 @@
+"""A batch on ADK's own Runner, as one would write it. Takes the file, and the concurrency."""
+
+import asyncio
+import json
+import sys
+from importlib import import_module
+from pathlib import Path
+
+from google.adk.runners import InMemoryRunner
+from google.genai.types import Content, Part
+
+
+async def main():
+    sys.path.append("generated")
+    runner = InMemoryRunner(import_module("chain.agent").root_agent)
+    who = {"app_name": runner.app_name, "user_id": "user"}
+    slots = asyncio.Semaphore(int(sys.argv[2]))
+
+    async def run(line):
+        said = Content(role="user", parts=[Part(text=json.loads(line)["message"])])
+        async with slots:
+            session = await runner.session_service.create_session(**who)
+            events = [
+                e
+                async for e in runner.run_async(
+                    user_id="user", session_id=session.id, new_message=said
+                )
+            ]
+            await runner.session_service.delete_session(**who, session_id=session.id)
+        return [event for event in events if event.content][-1].content.parts[0].text
+
+    for output in await asyncio.gather(
+        *map(run, Path(sys.argv[1]).read_text().splitlines())
+    ):
+        print(json.dumps({"output": output}))
+
+
+asyncio.run(main())

@@ -1,0 +1,83 @@
+"""Reading a batch's file: a JSON object a line."""
+
+import io
+import json
+from collections.abc import Collection, Iterator
+from typing import IO, Any, NamedTuple
+
+from ..canvas import json_text
+from ..diagnostics import Report, closest, code_span
+from ..limits import MAX_BYTES
+
+_FIELDS = ("message", "inputs")
+_FORM = 'write {"message": TEXT, "inputs": {...}} on one line'
+
+
+class Request(NamedTuple):
+    message: str
+    inputs: dict[str, Any]
+
+
+class BadLine(Exception):
+    """The message says what is wrong with it."""
+
+
+def requests_in(
+    file: io.BufferedReader, inputs: Collection[str]
+) -> Iterator[tuple[int, Request | BadLine]]:
+    """Each with its line's number. `inputs` has the names that the workflow declares."""
+    text = io.TextIOWrapper(
+        file, json.detect_encoding(file.peek(4)[:4]), "surrogateescape"
+    )
+    for number, line in enumerate(_lines(text), 1):
+        try:
+            if line is None:
+                raise BadLine(f"it is longer than {MAX_BYTES >> 20} million characters")
+            # Files that were joined with `cat` have a byte order mark each.
+            if line := line.removeprefix("\ufeff").rstrip():
+                yield number, _request(line, inputs)
+        except BadLine as fault:
+            yield number, fault
+
+
+def _lines(text: IO[str]) -> Iterator[str | None]:
+    """None for one that is too long."""
+    while line := text.readline(MAX_BYTES + 1):
+        is_too_long = len(line) > MAX_BYTES
+        while len(line) > MAX_BYTES and not line.endswith("\n"):
+            line = text.readline(MAX_BYTES + 1)
+        yield None if is_too_long else line
+
+
+def _request(line: str, declared: Collection[str]) -> Request:
+    try:
+        line.encode()
+    except UnicodeEncodeError:
+        raise BadLine("it is not UTF-8 text; save the file as UTF-8") from None
+    report: Report = []
+    fields = json_text.parse(line, report)
+    if report:
+        raise BadLine(f"{report[0].message}; {_FORM}")
+    if not isinstance(fields, dict):
+        raise BadLine(f"it is not an object; {_FORM}")
+    # Other fields, such as an id, are the user's own.
+    for name in (name for name in fields if name not in _FIELDS):
+        if (meant := closest(name, _FIELDS)) and meant not in fields:
+            raise BadLine(
+                f"there is no field {code_span(name)}; did you mean `{meant}`?"
+            )
+        if name in declared:
+            raise BadLine(f"the input {code_span(name)} belongs inside `inputs`")
+    message, inputs = fields.get("message"), fields.get("inputs")
+    if message is None and inputs is None:
+        raise BadLine(f"it has no `message` and no `inputs`; {_FORM}")
+    if not isinstance(message, str | None):
+        raise BadLine("`message` must be text")
+    if not isinstance(inputs, dict | None):
+        raise BadLine("`inputs` must be an object")
+    for key in (key for key in inputs or () if key not in declared):
+        if meant := closest(key, declared):
+            raise BadLine(
+                f"there is no input {code_span(key)}; did you mean `{meant}`?"
+            )
+    return Request(message or "", inputs or {})

@@ -1,0 +1,66 @@
+"""A batch's lines and the results that wait for their turn, on disk."""
+
+import json
+import sqlite3
+from collections.abc import Iterable, Iterator
+from hashlib import blake2b
+from typing import NamedTuple
+
+from .lines import BadLine, Request
+
+
+class Line(NamedTuple):
+    # Among the lines that are not blank, and in the file.
+    place: int
+    number: int
+    # The same after other lines have been added or mended. Equal lines differ in it.
+    key: str
+    request: Request | BadLine
+
+
+class Spool:
+    def __init__(self, requests: Iterable[tuple[int, Request | BadLine]]) -> None:
+        # With no name, it is a private file that goes when it is closed.
+        self._database = database = sqlite3.connect("")
+        database.executescript(
+            """PRAGMA journal_mode = OFF; PRAGMA cache_size = 64;
+            CREATE TABLE lines (place INTEGER PRIMARY KEY, number, key, request);
+            CREATE TABLE seen (digest PRIMARY KEY, times) WITHOUT ROWID;
+            CREATE TABLE results (place INTEGER PRIMARY KEY, text);"""
+        )
+        self.size, self._due = 0, 1
+        for number, request in requests:
+            self.size += 1
+            text = json.dumps(str(request) if isinstance(request, BadLine) else request)
+            digest = blake2b(text.encode(), digest_size=12).hexdigest()
+            (times,) = database.execute(
+                "INSERT INTO seen VALUES (?, 1) ON CONFLICT DO UPDATE SET times = times + 1 RETURNING times",
+                (digest,),
+            ).fetchone()
+            database.execute(
+                "INSERT INTO lines VALUES (?, ?, ?, ?)",
+                (self.size, number, f"{digest} {times}", text),
+            )
+
+    def __iter__(self) -> Iterator[Line]:
+        for place, number, key, text in self._database.execute("SELECT * FROM lines"):
+            request = json.loads(text)
+            yield Line(
+                place,
+                number,
+                key,
+                BadLine(request) if isinstance(request, str) else Request(*request),
+            )
+
+    def in_order(self, line: Line, result: str) -> Iterator[str]:
+        """Takes a line's result, and gives those whose turn has now come."""
+        self._database.execute(
+            "INSERT INTO results VALUES (?, ?)", (line.place, result)
+        )
+        taking = "DELETE FROM results WHERE place = ? RETURNING text"
+        while rows := self._database.execute(taking, (self._due,)).fetchall():
+            self._due += 1
+            yield rows[0][0]
+
+    def close(self) -> None:
+        self._database.close()

@@ -1,0 +1,234 @@
+"""`canvasc run --batch`.
+
+A line's run is named after all that decides its result, so a batch that is started again
+finds in the store what it has done.
+"""
+
+import asyncio
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, suppress
+from hashlib import blake2b
+from itertools import count
+from pathlib import Path
+from typing import Any, NamedTuple, TextIO
+
+from ..batch.lines import BadLine, Request, requests_in
+from ..batch.spool import Line, Spool
+from ..bsp import RunFailed, Store
+from ..bsp.journal import Summary
+from ..errors import CannotRun
+from .jobs import Job, Prepared, prepared, runner_for
+from .results import as_document
+from .running import reporting
+from .tally import Tally
+
+# The store's database, its log and its lock, and a connection to a model.
+_FILES_A_RUN = 8
+_RESULT = b'{"runId"'
+
+
+class Batch(NamedTuple):
+    job: Job
+    file: Path
+    output: Path | None
+    concurrency: int
+    name: str | None
+
+
+def run_batch(batch: Batch, folder: Path) -> int:
+    """Gives the exit status."""
+    store = Store(folder)
+    with reporting(False) as results, ExitStack() as stack:
+        _check_output(batch)
+        ready = stack.enter_context(prepared(batch.job, line={}))
+        spool = stack.enter_context(closing(_spooled(batch.file, ready)))
+        lines = _Lines(batch, ready, store, spool)
+        if not stack.enter_context(store.holding(lines.identity)):
+            raise CannotRun(
+                "another process is running this batch", "wait for it, or stop it"
+            )
+        _allow_files(batch.concurrency * _FILES_A_RUN)
+        tally = Tally(
+            "standard input" if str(batch.file) == "-" else str(batch.file), spool.size
+        )
+        try:
+            asyncio.run(lines.run(results.stream, tally))
+        except KeyboardInterrupt:
+            raise CannotRun(
+                "the batch was interrupted", "the same command goes on with it"
+            ) from None
+        results.status = tally.end(store)
+    return results.status
+
+
+class _Lines:
+    def __init__(
+        self, batch: Batch, ready: Prepared, store: Store, spool: Spool
+    ) -> None:
+        from ..run.builds import build_of
+        from ..run.turn import graph_for
+
+        self._batch, self._ready, self._store, self._spool = batch, ready, store, spool
+        workflow = ready.workflow
+        files = [
+            str(file and file.resolve())
+            for file in (batch.file, batch.output, store.folder)
+        ]
+        build = build_of(workflow.folder, graph_for(workflow.root))
+        self.identity = _digest(
+            [batch.job, files, build, ready.script_mark, batch.name]
+        )
+        self._about = {
+            "job": batch.job._asdict(),
+            "picture": None,
+            "script": ready.script_mark,
+            **ready.for_scenario,
+        }
+        self._at_once = min(batch.concurrency, spool.size)
+        if batch.job.runtime != "temporal":
+            workflow.throttle(batch.concurrency)
+        self._runner = runner_for(batch.job, ready, store, None)
+
+    async def run(self, stream: TextIO, tally: Tally) -> None:
+        from ..run.protocol import agents_used_by
+        from ..run.toolsets import in_use, toolsets_of
+
+        if self._batch.job.runtime == "temporal":
+            # No one process sees all the calls, so each run has its share of the bound.
+            self._runner.most_models = self._batch.concurrency // self._at_once
+            await self._runner.check_workers()
+        with ExitStack() as stack:
+            if output := self._batch.output:
+                output.parent.mkdir(parents=True, exist_ok=True)
+                stream = stack.enter_context(output.open("w", encoding="utf-8"))
+            stack.enter_context(tally.showing())
+            lines = iter(self._spool)
+            try:
+                async with (
+                    in_use(toolsets_of(agents_used_by(self._ready.workflow.root))),
+                    asyncio.TaskGroup() as tasks,
+                ):
+                    for _ in range(self._at_once):
+                        tasks.create_task(self._work(lines, stream, tally))
+            except ExceptionGroup as errors:
+                # A run's failure is its result, so this one is no single line's.
+                raise errors.exceptions[0] from None
+
+    async def _work(self, lines: Iterator[Line], stream: TextIO, tally: Tally) -> None:
+        for line in lines:
+            run_id, summary, is_old = await self._result(line)
+            text = json.dumps(as_document(run_id, summary)) + "\n"
+            for due in self._spool.in_order(line, text):
+                stream.write(due)
+                stream.flush()
+            tally.add(line.number, run_id, summary, is_old)
+            # Lines that are only looked up would keep the others, and Ctrl-C, waiting.
+            await asyncio.sleep(0)
+
+    async def _result(self, line: Line) -> tuple[str | None, Summary, bool]:
+        """Its run's id, how that ended, and whether it had done so before."""
+        request, fault = line.request, str(line.request)
+        if not isinstance(request, BadLine):
+            request = request._replace(inputs=self._ready.inputs | request.inputs)
+            fault = self._ready.workflow.faults_in(request.inputs)
+        if fault or isinstance(request, BadLine):
+            return None, Summary(None, {}, [], f"line {line.number}: {fault}"), False
+        name, runtime = (
+            f"{self._batch.name or 'batch'}-{_digest([self.identity, line.key])}",
+            self._batch.job.runtime,
+        )
+        for run_id in (f"{name}-{n}" if n > 1 else name for n in count(1)):
+            run = self._store.get(run_id)
+            # ADK's Runner cannot go on from a failure, so there the line starts afresh.
+            if not run or run.status in ("finished", "waiting") or runtime != "adk":
+                break
+        if run and (
+            run.status == "finished"
+            or (run.status == "waiting" and runtime != "temporal")
+        ):
+            with self._store.read(run) as journal:
+                if summary := journal.summary():
+                    return run_id, summary, True
+        return run_id, await self._run(run_id, request, bool(run)), False
+
+    async def _run(self, run_id: str, request: Request, has_begun: bool) -> Summary:
+        job, ready = self._batch.job, self._ready
+        rehearsal = ready.workflow.rehearsal(
+            ready.rehearsal.script, job.mock, request.inputs
+        )
+        about = self._about | {
+            "message": request.message,
+            "calls": {},
+            "inputs": request.inputs,
+        }
+        if has_begun and (job.mock or job.replies):
+            run = self._store.find(run_id)
+            with self._store.read(run) as journal:
+                rehearsal.calls.update(run.about["calls"])
+                rehearsal.skip_calls_of(journal.steps())
+        runner, error = self._runner.apart(about), None
+        try:
+            with rehearsal.playing():
+                result = await (
+                    runner.aresume(run_id)
+                    if has_begun
+                    else runner.ainvoke(
+                        request.message, inputs=request.inputs, run_id=run_id
+                    )
+                )
+        except RunFailed as failure:
+            result, error = failure.result, str(failure)
+        if rehearsal.calls and (error is not None or result.questions):
+            self._store.amend(run_id, {"calls": rehearsal.calls})
+        return Summary(
+            result.output, result.state, result.path, error, result.questions
+        )
+
+
+def _spooled(file: Path, ready: Prepared) -> Spool:
+    is_piped = str(file) == "-"
+    with open(
+        sys.stdin.fileno() if is_piped else file, "rb", closefd=not is_piped
+    ) as data:
+        try:
+            spool = Spool(requests_in(data, ready.workflow.declared))
+        except UnicodeError as error:
+            raise CannotRun(
+                f"{file} is not text: {error}", "save it as UTF-8"
+            ) from None
+    if not spool.size:
+        raise CannotRun(f"{file} has no lines", 'write {"message": TEXT} on each')
+    return spool
+
+
+def _check_output(batch: Batch) -> None:
+    """It is written over, which must lose nothing but results that the store has too."""
+    if not (batch.output and batch.output.is_file()):
+        return
+    with batch.output.open("rb") as file:
+        start = file.read(len(_RESULT))
+    if not _RESULT.startswith(start) or (
+        batch.file.is_file() and batch.output.samefile(batch.file)
+    ):
+        raise CannotRun(
+            f"{batch.output} is there already, and is not a batch's results",
+            "name another file, or remove it",
+        )
+
+
+def _allow_files(count: int) -> None:
+    with suppress(ImportError, ValueError):
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if 0 <= soft < (wanted := count + 256):
+            resource.setrlimit(
+                resource.RLIMIT_NOFILE,
+                (wanted if hard < 0 else min(wanted, hard), hard),
+            )
+
+
+def _digest(value: Any) -> str:
+    return blake2b(json.dumps(value).encode(), digest_size=8).hexdigest()

@@ -1,0 +1,117 @@
+"""The start and the end of a turn on the scheduler, whoever drives it."""
+
+import uuid
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, cast
+
+from google.adk.agents import BaseAgent, InvocationContext, RunConfig
+from google.adk.artifacts import InMemoryArtifactService
+from google.adk.events import Event
+from google.adk.memory import InMemoryMemoryService
+from google.adk.plugins import BasePlugin, PluginManager
+from google.adk.sessions import InMemorySessionService, Session
+from google.adk.workflow import BaseNode, Workflow
+from google.genai.types import Content, Part
+
+from ..bsp import CompiledGraph, GraphError
+from ..bsp.compiled import results_and_path
+from ..bsp.scheduler import Ending
+from ..bsp.state_copy import StateCopy, deep_copy
+from ..shim.command_line import run_config as generated_run_config
+from ..shim.state import without_temp
+from .flowchart import graph_of_workflow
+from .invocation import Invocation, as_events
+from .protocol import is_runnable, shim_of, turn_of
+from .results import TurnResult, in_canvas_order, output_of
+from .tree import graph_of
+
+
+class Conversation(NamedTuple):
+    session_id: str
+    state: dict[str, Any]
+    events: list[Event]
+
+    @staticmethod
+    def from_json(data: Mapping[str, Any]) -> "Conversation":
+        return Conversation(
+            data["session_id"], data["state"], as_events(data["events"])
+        )
+
+
+def graph_for(root: BaseNode) -> CompiledGraph:
+    if not is_runnable(root):
+        kind = type(root).__name__
+        raise GraphError(
+            f"the scheduler runs a BaseAgent or a generated Workflow, not this {kind}"
+        )
+    if isinstance(root, BaseAgent):
+        return graph_of(root)
+    return graph_of_workflow(cast(Workflow, root), shim_of(root), {})
+
+
+def new_services(root: BaseNode, plugins: Sequence[BasePlugin] = ()) -> dict[str, Any]:
+    return {
+        "run_config": run_config_for(root),
+        "plugin_manager": PluginManager(list(plugins)),
+        "session_service": InMemorySessionService(),
+        "artifact_service": InMemoryArtifactService(),
+        "memory_service": InMemoryMemoryService(),
+    }
+
+
+def next_turn(
+    after: TurnResult | None, message: str | Content, inputs: Mapping[str, Any]
+) -> Conversation:
+    before = after.conversation if after else Conversation(uuid.uuid4().hex, {}, [])
+    said = Event(
+        author="user", invocation_id=f"e-{uuid.uuid4()}", content=as_content(message)
+    )
+    return Conversation(
+        before.session_id, {**before.state, **inputs}, [*before.events, said]
+    )
+
+
+def context_at(
+    start: Conversation, root: BaseNode, services: Mapping[str, Any]
+) -> InvocationContext:
+    said = start.events[-1]
+    session = Session(id=start.session_id, app_name=root.name, user_id="user")
+    session.events = start.events
+    return InvocationContext(
+        invocation_id=said.invocation_id,
+        agent=root,
+        user_content=said.content,
+        session=session,
+        **services,
+    )
+
+
+def result_of(
+    ending: Ending, root: BaseNode, invocation: Invocation, run_id: str | None
+) -> TurnResult:
+    lane, failure, questions = ending
+    history, state = lane.history(), without_temp(lane.state)
+    ctx = invocation.context(root, history, lane.state)
+    results, path = results_and_path(in_canvas_order(history, shim_of(root)))
+    return TurnResult(
+        run_id=run_id,
+        state=StateCopy(state),
+        results=results,
+        path=path,
+        output=None if failure or questions else deep_copy(output_of(root, ctx)),
+        tokens=sum([outcome.tokens for _, outcome in history]),
+        questions=[] if failure else questions,
+        conversation=Conversation(ctx.session.id, state, ctx.session.events),
+    )
+
+
+def run_config_for(root: BaseNode) -> RunConfig:
+    return generated_run_config() if turn_of(root) else RunConfig()
+
+
+def as_content(message: str | Content) -> Content:
+    return (
+        Content(role="user", parts=[Part(text=message)])
+        if isinstance(message, str)
+        else message
+    )

@@ -1,0 +1,1 @@
+"""The scheduler on Temporal: it decides in a workflow, and nodes run as activities."""
