@@ -3,7 +3,7 @@ PYTHON ?= python3
 UV := .tools/uv/bin/uv
 RUN := $(UV) run --quiet --locked
 
-.PHONY: example test lint update bench test-local-model
+.PHONY: example test lint studio check-studio update bench test-local-model
 
 example: $(UV)
 	$(RUN) canvasc build canvases/haiku.json
@@ -18,6 +18,19 @@ lint: $(UV)
 	$(RUN) mypy
 	$(RUN) lint-imports
 
+# These two need Node 20.19 or later. The page is committed, so that nothing else does.
+PAGE := compiler/canvasc/cli/studio/page
+
+studio: studio/node_modules/.package-lock.json
+	cd studio && npx vite build
+
+check-studio: studio/node_modules/.package-lock.json
+	cd studio && npm run check && npx vite build --outDir ../.tools/page
+	diff --recursive --brief .tools/page $(PAGE) || { echo "stale: run make studio"; exit 1; }
+
+studio/node_modules/.package-lock.json: studio/package-lock.json
+	cd studio && npm ci
+
 # Rewrites generated/, the expected messages and docs/diagnostics.md.
 update: $(UV)
 	$(RUN) canvasc build --force canvases/*.json
@@ -28,6 +41,7 @@ bench: $(UV)
 	$(RUN) --group bench python benchmarks/scheduler_speed.py --chart docs/scheduler-speed.svg
 	$(RUN) python benchmarks/map_scaling.py
 	$(RUN) python -m benchmarks.production
+	$(RUN) python -m benchmarks.studio
 
 test-local-model: $(UV)
 	$(RUN) pytest -s -m local_model

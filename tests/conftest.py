@@ -42,6 +42,8 @@ def pytest_collection_modifyitems(items):
         # One process takes these, so that their server and workers are started once.
         if "temporal" in item.fixturenames:
             item.add_marker(pytest.mark.xdist_group("temporal"))
+        if "browser" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group(item.module.__name__))
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -10,6 +10,7 @@ import sysconfig
 import venv
 from pathlib import Path
 
+import httpx
 import pytest
 import yaml
 
@@ -115,7 +116,9 @@ def wheel(folder):
 
 
 def git_url(folder):
-    ignored = shutil.ignore_patterns(".*", "__pycache__", "generated", "tests")
+    ignored = shutil.ignore_patterns(
+        ".*", "__pycache__", "generated", "tests", "node_modules"
+    )
     shutil.copytree(PROJECT, folder, ignore=ignored)
     who = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
     for words in (
@@ -136,6 +139,16 @@ def test_an_installed_canvasc_builds_the_same_bytes(tmp_path, source):
     assert contents(tmp_path / "generated/haiku") == contents(
         PROJECT / "generated/haiku"
     )
+    command = [python.with_name("canvasc"), "studio", HAIKU]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as studio:
+        try:
+            address = studio.stdout.readline().strip()
+            for part in ("/?", "/studio.js?", "/studio.css?"):
+                httpx.get(
+                    address.replace("/?", part), trust_env=False
+                ).raise_for_status()
+        finally:
+            studio.kill()
 
 
 def contents(folder):

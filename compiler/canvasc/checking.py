@@ -27,12 +27,22 @@ def check_canvas(
     data: bytes, file_name: str, read_file: ReadFile, target: str | None = None
 ) -> Checked:
     """`read_file` gives step files and subflows, by their path from the canvas."""
+    found, analysis = examine_canvas(data, file_name, read_file, target)
+    return Checked(found, analysis if _has_no_errors(found) else None)
+
+
+def examine_canvas(
+    data: bytes, file_name: str, read_file: ReadFile, target: str | None = None
+) -> tuple[list[Located], Analysis | None]:
+    """For an editor: with as much of an analysis as the errors allow."""
     checker = _Checker(PurePath(file_name), read_file)
     analysis = checker.check(data, PurePath(file_name).name, target)
     found = [one for located in checker.found.values() for one in located]
-    return Checked(
-        found, analysis if all(d.severity != "error" for d in found) else None
-    )
+    return found, analysis
+
+
+def _has_no_errors(found: list[Located]) -> bool:
+    return all(one.severity != "error" for one in found)
 
 
 class _Checker:
@@ -62,7 +72,7 @@ class _Checker:
                 report.extend(rule.check(analysis))
         name = self._file.parent / path if is_subflow else self._file
         self.found[path] = locate(report, text, str(name))
-        return analysis if all(d.severity != "error" for d in report) else None
+        return analysis
 
     def _subflows_of(self, canvas: Canvas, report: Report) -> dict[Node, Analysis]:
         self._nodes += len(canvas.nodes)
@@ -104,5 +114,6 @@ class _Checker:
             message = f"there is no file {code_span(written)}"
             hint = "the path is from this canvas's folder"
             return Diagnostic(Code.INVALID_REF, message, spot, hint)
-        self._checked[path] = self.check(data, path, "workflow")
+        analysis = self.check(data, path, "workflow")
+        self._checked[path] = analysis if _has_no_errors(self.found[path]) else None
         return None

@@ -348,7 +348,11 @@ def test_a_run_outlives_its_worker_its_command_and_the_server(temporal, tmp_path
         wait_until(lambda: len(logged()) == 4)
         temporal.restart()
         Path("log.hold2").rename("log.hold4")
-        wait_until(lambda: logged()[-1][0] == "4" and len(document("runs", "long")["steps"]) == 4)
+        wait_until(
+            lambda: (
+                logged()[-1][0] == "4" and len(document("runs", "long")["steps"]) == 4
+            )
+        )
         run.kill()
         assert document("runs", "long")["status"] == "running"
         Path("log.hold4").unlink()

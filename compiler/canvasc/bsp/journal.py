@@ -54,12 +54,12 @@ class Journal:
         """What the run began with."""
         return json.loads(self._value("SELECT start FROM starts WHERE run = ?"))
 
-    def steps(self) -> list[Step]:
+    def steps(self, after: int = 0) -> list[Step]:
         """In the order in which they finished."""
         rows = self._database.execute(
             "SELECT number, node, label, after, fingerprint, finished_at, seconds, outcome"
-            " FROM steps WHERE run = ? ORDER BY number",
-            (self._number,),
+            " FROM steps WHERE run = ? AND number > ? ORDER BY number",
+            (self._number, after),
         )
         return [Step._make([*row[:-1], Outcome(**json.loads(row[-1]))]) for row in rows]
 

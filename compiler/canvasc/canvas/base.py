@@ -60,3 +60,12 @@ Refs = Annotated[
     tuple[str, ...], BeforeValidator(_as_list, json_schema_input_type=str | list[str])
 ]
 Key = Annotated[str, Field(min_length=1)]
+
+# An editor chooses a field's control by its `format`, which says what the text is.
+TEMPLATE = Field(json_schema_extra={"format": "template"})
+EXPRESSION = Field(json_schema_extra={"format": "expression"})
+NODE_ID = Field(json_schema_extra={"format": "node-id"})
+# Another spelling, or an editor's own field. The keyword is VS Code's.
+UNUSUAL = Field(json_schema_extra={"doNotSuggest": True})
+Template = Annotated[str, TEMPLATE]
+Expression = Annotated[Phrase, EXPRESSION]

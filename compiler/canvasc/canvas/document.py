@@ -5,7 +5,17 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from .base import AnyCase, Count, Key, Part, Phrase, Seconds
+from .base import (
+    NODE_ID,
+    UNUSUAL,
+    AnyCase,
+    Count,
+    Expression,
+    Key,
+    Part,
+    Phrase,
+    Seconds,
+)
 from .configs import ModelConfig
 
 _DRAWN = frozenset(
@@ -95,10 +105,14 @@ class NodeEntry(Part):
 class EdgeData(Part):
     """When an edge is followed."""
 
-    label: Phrase = ""
-    condition: Phrase = ""
-    output_key: str = ""
-    max_iterations: Count | None = None
+    label: Annotated[Phrase, UNUSUAL] = Field(
+        "", description="In place of the edge's own label."
+    )
+    condition: Expression = Field("", description="It is followed only if this holds.")
+    output_key: Annotated[str, UNUSUAL] = Field(
+        "", description="The source's `outputKey`."
+    )
+    max_iterations: Count | None = Field(None, description="A loop edge's most rounds.")
 
 
 class EdgeEntry(Part):
@@ -110,12 +124,18 @@ class EdgeEntry(Part):
         + ["labelBgBorderRadius", "interactionWidth", "reconnectable", "updatable"]
     )
 
-    id: str = ""
-    source: str
-    target: str
-    type: Annotated[str, AnyCase] = "default"
-    source_handle: Phrase = ""
-    label: Phrase = ""
+    id: Annotated[str, UNUSUAL] = Field("", description="Names it in diagnostics.")
+    source: Annotated[str, NODE_ID]
+    target: Annotated[str, NODE_ID]
+    type: Annotated[str, AnyCase] = Field(
+        "default",
+        description="A `loop` edge goes back.",
+        examples=["default", "conditional", "loop"],
+    )
+    source_handle: Phrase = Field(
+        "", description="Out of an if/else, `true` or `false`."
+    )
+    label: Phrase = Field("", description="A switch's case, or a router's answer.")
     data: EdgeData | None = None
 
 
@@ -124,18 +144,30 @@ class Document(Part):
 
     ignored = frozenset(["$schema", "viewport", "createdAt", "updatedAt"])
 
-    id: str = ""
-    name: str
+    id: str = Field("", description="Tells it from a canvas with the same name.")
+    name: str = Field(description="In snake_case, it names the package.")
     description: str = ""
-    root_agent_id: str
+    root_agent_id: Annotated[str, NODE_ID] = Field(
+        description="The node where each turn starts."
+    )
     # These four are read entry by entry, so that one bad entry hides no other fault.
     nodes: tuple[Any, ...]
     edges: tuple[Any, ...] = ()
-    inputs: dict[Key, Any] | None = None
-    mcp_servers: dict[Key, Any] | None = None
+    inputs: dict[Key, Any] | None = Field(
+        None, description="State that the caller supplies."
+    )
+    mcp_servers: dict[Key, Any] | None = Field(
+        None, description="Servers that models get tools from."
+    )
     defaults: Defaults | None = None
-    target: Annotated[Literal["agents", "workflow"], AnyCase] | None = None
-    max_visits: Count = 25
-    output: Phrase = ""
-    persist: tuple[Key, ...] = ()
-    requirements: tuple[str, ...] = ()
+    target: Annotated[Literal["agents", "workflow"], AnyCase] | None = Field(
+        None, description="By default `agents`, if it will do."
+    )
+    max_visits: Count = Field(
+        25, description="The rounds after which an unbounded cycle fails."
+    )
+    output: Expression = Field("", description="In place of the last reply.")
+    persist: tuple[Key, ...] = Field((), description="Keys that outlast a turn.")
+    requirements: tuple[str, ...] = Field(
+        (), description="Packages that your Python needs."
+    )

@@ -12,7 +12,7 @@ import click
 
 from .. import __version__
 from .files import TEST_SUFFIX
-from .run_commands import FORMATS, TARGET, resume, run, runs, worker
+from .run_commands import FORMATS, STORE, TARGET, resume, run, runs, worker
 from .team_commands import FORMAT, import_, test
 
 
@@ -33,6 +33,15 @@ _CANVASES = click.argument(
     callback=_without_scenarios,
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
 )
+_OUTPUT = click.option(
+    "-o",
+    "--output",
+    metavar="DIR",
+    default="generated",
+    show_default=True,
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Where the packages go.",
+)
 
 
 @click.group(
@@ -46,15 +55,7 @@ def canvasc() -> None:
 
 @canvasc.command()
 @_CANVASES
-@click.option(
-    "-o",
-    "--output",
-    metavar="DIR",
-    default="generated",
-    show_default=True,
-    type=click.Path(file_okay=False, path_type=Path),
-    help="Where the packages go.",
-)
+@_OUTPUT
 @TARGET
 @click.option("--check", is_flag=True, help="Write nothing; fail if output is stale.")
 @click.option(
@@ -138,6 +139,29 @@ def graph(canvas: Path, format_: str | None, output: Path | None) -> None:
     from .drawing import draw_canvas
 
     sys.exit(draw_canvas(canvas, format_, output))
+
+
+@canvasc.command()
+@click.argument("canvas", type=click.Path(dir_okay=False, path_type=Path))
+@_OUTPUT
+@STORE
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=0,
+    metavar="N",
+    help="By default a free one.",
+)
+@click.option("--no-browser", is_flag=True, help="Only print the address.")
+def studio(
+    canvas: Path, output: Path, store: Path, port: int, no_browser: bool
+) -> None:
+    """Draw, build and run a canvas in the browser. A missing file is a new canvas."""
+    if canvas.name.endswith(TEST_SUFFIX):
+        raise click.UsageError(f"a NAME{TEST_SUFFIX} is for `canvasc test`.")
+    from .studio.serving import serve
+
+    sys.exit(serve(canvas, output, store, port, not no_browser))
 
 
 @canvasc.command()

@@ -42,15 +42,18 @@ def shortened(path: Path) -> Path:
     return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
 
 
-def replace_file(path: Path, text: str) -> None:
+def replace_file(path: Path, text: str, encoding: str = "utf-8") -> None:
     """Whole or not at all. A link is followed, and the file keeps its permissions."""
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{os.getpid()}.new")
     try:
-        draft.write_bytes(text.encode())
-        if path.exists():
-            shutil.copymode(path, draft)
+        with draft.open("wb") as file:
+            if path.exists():
+                shutil.copymode(path, draft)
+            file.write(text.encode(encoding))
+            file.flush()
+            os.fsync(file.fileno())
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

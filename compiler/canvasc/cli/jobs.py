@@ -77,6 +77,8 @@ def prepared(job: Job, line: dict[str, Any] | None = None) -> Iterator[Prepared]
         else:
             rehearsal = workflow.cast(job.model, job.mock, script, inputs)
             workflow.record(rehearsal)
+            if line is None:
+                workflow.record_prompts()
         yield Prepared(workflow, inputs, rehearsal, picture)
 
 

@@ -4,12 +4,13 @@ import json
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import AbstractContextManager, contextmanager, redirect_stdout
 from dataclasses import dataclass
 from typing import Any, TextIO
 
 from ..bsp import Question
 from ..bsp.journal import Summary
+from ..bsp.progress import Listener
 from ..diagnostics.render import printable
 from ..shim.state import as_text
 from .terminal import show_error, show_status
@@ -24,6 +25,11 @@ class Results:
     status: int = 0
     # The id of the run that is going on, and how to resume it.
     under_way: tuple[str, str] | None = None
+
+    def progress(self) -> AbstractContextManager[Listener | None]:
+        from .live import live_progress
+
+        return live_progress()
 
     def show(self, run_id: str | None, summary: Summary, hint: str = "") -> None:
         if summary.error is not None:
@@ -65,11 +71,13 @@ def for_terminal(text: str) -> str:
 
 
 @contextmanager
-def results_apart(as_json: bool, run_id: str | None) -> Iterator[Results]:
+def results_apart(
+    as_json: bool, run_id: str | None, kind: type[Results] = Results
+) -> Iterator[Results]:
     """By file descriptor, so that it holds for the programs that a step starts, too."""
     sys.stdout.flush()
     with open(os.dup(1), "w", encoding="utf-8", errors="replace") as stream:
         os.dup2(2, 1)
         # It is not put back: a step that was interrupted may yet print.
         with redirect_stdout(sys.stderr):
-            yield Results(stream, as_json, run_id)
+            yield kind(stream, as_json, run_id)

@@ -14,7 +14,7 @@ TARGET = click.option(
     help="ADK's containers, or its graph Workflow. By default the first, if it will do.",
 )
 _JSON = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
-_STORE = click.option(
+STORE = click.option(
     "--store",
     metavar="DIR",
     default=".canvasc",
@@ -107,7 +107,7 @@ def _as_pairs(
 @_ADDRESS
 @_NAMESPACE
 @_TASK_QUEUE
-@_STORE
+@STORE
 @_JSON
 def run(
     source: Path,
@@ -173,7 +173,7 @@ def run(
 @click.option(
     "--node", metavar="ID", help="Whose question it answers. By default the first."
 )
-@_STORE
+@STORE
 @_JSON
 def resume(
     run_id: str, answer: str | None, node: str | None, store: Path, as_json: bool
@@ -203,7 +203,7 @@ def resume(
     type=click.Path(dir_okay=False, path_type=Path),
     help="Add the run to FILE, a NAME.test.json, as a scenario.",
 )
-@_STORE
+@STORE
 @_JSON
 def runs(
     run_id: str | None,

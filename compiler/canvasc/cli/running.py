@@ -24,17 +24,23 @@ from .turns import Turns, ask_on_terminal, how_to_answer
 
 
 def start_run(
-    job: Job, message: str | None, run_id: str | None, folder: Path, as_json: bool
+    job: Job,
+    message: str | None,
+    run_id: str | None,
+    folder: Path,
+    as_json: bool,
+    kind: type[Results] = Results,
 ) -> int:
     """Gives the exit status."""
     with (
-        reporting(as_json) as results,
+        reporting(as_json, None, kind) as results,
         prepared(job) as ready,
         asyncio.Runner() as loop,
     ):
         about: dict[str, Any] = {
             "job": job._asdict(),
             "picture": ready.picture,
+            "subflow_steps": ready.workflow.subflow_steps,
             **ready.for_scenario,
         }
         turns, last = Turns(loop, results, Store(folder), job, ready, about), None
@@ -55,10 +61,15 @@ def start_run(
 
 
 def resume_run(
-    run_id: str, answer: str | None, node: str | None, folder: Path, as_json: bool
+    run_id: str,
+    answer: str | None,
+    node: str | None,
+    folder: Path,
+    as_json: bool,
+    kind: type[Results] = Results,
 ) -> int:
     store = Store(folder)
-    with reporting(as_json, run_id) as results:
+    with reporting(as_json, run_id, kind) as results:
         (run,) = up_to_date(store, [store.find(run_id)])
         with store.read(run) as journal:
             summary, steps = journal.summary(), journal.steps()
@@ -115,12 +126,14 @@ def _job_to_resume(run: StoredRun, answer: str | None) -> Job:
 
 
 @contextmanager
-def reporting(as_json: bool, run_id: str | None = None) -> Iterator[Results]:
+def reporting(
+    as_json: bool, run_id: str | None = None, kind: type[Results] = Results
+) -> Iterator[Results]:
     # ADK logs a traceback for each failure that we report in one line, and warns of
     # its own experimental parts.
     logging.getLogger("google_adk").setLevel(logging.CRITICAL)
     warnings.filterwarnings("ignore", r"\[EXPERIMENTAL\]")
-    with results_apart(as_json, run_id) as results:
+    with results_apart(as_json, run_id, kind) as results:
         try:
             yield results
         except CannotRun as fault:

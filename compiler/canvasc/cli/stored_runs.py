@@ -23,7 +23,7 @@ def show_runs(run_id: str | None, folder: Path, as_json: bool) -> int:
         document = (
             _one(store, run_id)
             if run_id
-            else {"runs": [*map(_heading, up_to_date(store, store.runs()))]}
+            else {"runs": [*map(heading_of, up_to_date(store, store.runs()))]}
         )
     except StoreError as fault:
         show_error(str(fault))
@@ -66,7 +66,7 @@ def up_to_date(store: Store, runs: list[StoredRun]) -> list[StoredRun]:
     return [fresh.get(run.id, run) for run in runs]
 
 
-def _heading(run: StoredRun) -> dict[str, Any]:
+def heading_of(run: StoredRun) -> dict[str, Any]:
     job = run.about.get("job", {})
     return {
         "runId": run.id,
@@ -88,11 +88,13 @@ def _one(store: Store, run_id: str) -> dict[str, Any]:
             None, {}, [str(s.label) for s in steps], None
         )
     return (
-        as_document(run.id, summary) | _heading(run) | {"steps": [*map(_step, steps)]}
+        as_document(run.id, summary)
+        | heading_of(run)
+        | {"steps": [*map(step_as_json, steps)]}
     )
 
 
-def _step(step: Step) -> dict[str, Any]:
+def step_as_json(step: Step) -> dict[str, Any]:
     return {
         "node": step.label,
         "seconds": round(step.seconds, 3),

@@ -15,7 +15,6 @@ from ..bsp.journal import Summary
 from ..diagnostics import listed
 from ..shim.loose import chosen
 from .jobs import Job, Prepared, runner_for
-from .live import live_progress
 from .results import Results, as_asked, for_terminal
 from .terminal import show_error, show_status
 
@@ -74,7 +73,7 @@ class Turns:
 
     def _attempt(self, run_id: str, turn: _Turn) -> tuple["TurnResult", str | None]:
         try:
-            with live_progress() as listener:
+            with self._results.progress() as listener:
                 result, error = self._loop.run(turn(listener=listener)), None
         except RunFailed as failure:
             result, error = failure.result, str(failure)

@@ -3,7 +3,7 @@
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from .diagnostic import Diagnostic, Label, Report
+from .diagnostic import Diagnostic, JsonPath, Label, Report
 from .secrets import masked
 from .source import Source
 
@@ -31,6 +31,7 @@ class Located(NamedTuple):
     edge_id: str | None
     main: Excerpt
     others: tuple[Excerpt, ...]
+    path: JsonPath
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -74,6 +75,7 @@ def _located(diagnostic: Diagnostic, source: Source, file: str) -> Located:
         edge_id=edge_id,
         main=_excerpt(Label(diagnostic.spot, diagnostic.label), source),
         others=tuple(_excerpt(label, source) for label in diagnostic.others),
+        path=diagnostic.spot.path or (),
     )
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from google.adk import Workflow
 from google.adk.agents import BaseAgent
 from google.adk.platform.time import get_time
+from google.adk.workflow import BaseNode
 
 from ..bsp import END, START, CompiledGraph, Graph
 from ..bsp.lanes import Lane
@@ -18,6 +19,11 @@ from .protocol import Shim, family_of, nodes_of
 from .tree import callbacks_node
 
 
+def step_name(agent: BaseNode) -> str:
+    """An agent may be called START, and the graph's own names are taken."""
+    return f"node {agent.name}"
+
+
 def graph_of_workflow(
     workflow: Workflow, shim: Shim, bodies: dict[int, CompiledGraph]
 ) -> CompiledGraph:
@@ -26,13 +32,12 @@ def graph_of_workflow(
     graph = Graph()
     routes: dict[str, dict[Any, list[str]]] = defaultdict(lambda: defaultdict(list))
     for edge in workflow.graph.edges:
-        routes[edge.from_node.name][edge.route].append(f"node {edge.to_node.name}")
+        routes[edge.from_node.name][edge.route].append(step_name(edge.to_node))
     for target in routes[workflow.graph.edges[0].from_node.name][None]:
         graph.add_edge(START, target)
     for agent in nodes_of(workflow):
         node, leaving = _node_for(agent, shim), routes[agent.name]
-        # An agent may be called START, and the graph's own names are taken.
-        node.name, node.title = f"node {agent.name}", node.title or agent.name
+        node.name, node.title = step_name(agent), node.title or agent.name
         graph.add(node)
         for nested in (a for a in family_of(agent) if shim.role_of(a) == "nested"):
             _run_body_of(nested, node, shim, bodies)

@@ -15,9 +15,11 @@ from ..diagnostics import closest
 from ..errors import CannotRun
 from ..providers import UnusableModel, endpoint_of
 from .api_keys import check_api_keys, check_server_variables
+from .flowchart import step_name
 from .intercept import intercept
 from .loading import load_root_agent, stay_offline
 from .placeholders import Wish
+from .prompts import record_prompt
 from .protocol import agents_used_by, is_runnable, shim_of, turn_of
 from .recording import record_replies
 from .script import Script
@@ -55,6 +57,21 @@ class Workflow:
         return sorted(
             nodes | {self._teams[node] for node in nodes & self._teams.keys()}
         )
+
+    @property
+    def subflow_steps(self) -> dict[str, list[str]]:
+        """A subflow's ids may be this canvas's too. So: by a step's name, the nodes that run it."""
+        shim, steps = shim_of(self.root), dict[str, list[str]]()
+        for agent in agents_used_by(self.root):
+            is_subflow = shim.role_of(agent) == "nested" and not getattr(
+                agent, "joins_conversation", True
+            )
+            if is_subflow and step_name(agent) not in steps:
+                for inner in [*agents_used_by(agent)][1:]:
+                    steps.setdefault(step_name(inner), []).append(
+                        shim.node_of(agent) or ""
+                    )
+        return steps
 
     def inputs_from(self, texts: Mapping[str, str]) -> dict[str, Any]:
         """Reads `--input` values by their declared types."""
@@ -110,6 +127,11 @@ class Workflow:
             with suppress(ValueError):
                 if not rehearsal.writes_for(node):
                     intercept(agent, partial(record_replies, node))
+
+    def record_prompts(self) -> None:
+        for agent, node in self.callers if self._manifest else ():
+            with suppress(ValueError):
+                intercept(agent, partial(record_prompt, node))
 
     def throttle(self, most: int) -> None:
         """At most so many model calls at once, and none while a provider has asked for a pause."""

@@ -1,0 +1,1 @@
+"""`canvasc studio`: the server behind the editor. `page/` is built from `studio/`."""

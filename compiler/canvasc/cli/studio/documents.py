@@ -1,0 +1,122 @@
+"""The files that the studio may edit, and saving one without losing another's change."""
+
+import hashlib
+import json
+import os
+import threading
+from pathlib import Path
+from typing import NamedTuple
+
+from ...canvas import json_text
+from ...checking import examine_canvas
+from ...diagnostics import Report
+from ...diagnostics.located import locate
+from ...diagnostics.render import render
+from ..files import TEST_SUFFIX, CanvasFile, replace_file
+
+MOST_NODES = 1000
+
+
+class Refused(Exception):
+    """Nothing was changed. The message is for the user."""
+
+
+class OnDisk(NamedTuple):
+    # Empty if there is no file.
+    version: str
+    text: str
+    # Why it cannot be edited. Its text is then withheld.
+    fault: str | None = None
+
+
+class Document:
+    # Requests are answered in threads, and a save looks before it writes.
+    _saving = threading.Lock()
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.file = path, CanvasFile(path)
+
+    def read(self) -> OnDisk:
+        data = self._data()
+        if not (data and data.strip()):
+            name = "My Workflow" if self.path.stem == "canvas" else self.path.stem
+            empty = {"name": name, "rootAgentId": "", "nodes": []}
+            return OnDisk(_version_of(data), json.dumps(empty, indent=2) + "\n")
+        text, fault = self._decoded(data)
+        return OnDisk(_version_of(data), "" if fault else text, fault)
+
+    def version(self) -> str:
+        return _version_of(self._data())
+
+    def save(
+        self, text: str, based_on: str, keeps_old: bool
+    ) -> tuple[str, Path | None] | None:
+        """Gives the new version and the old one's copy, or None if the file is not `based_on`."""
+        if fault := self._decoded(text.encode(errors="surrogatepass"))[1]:
+            raise Refused(fault)
+        with self._saving:
+            if _version_of(old := self._data()) != based_on:
+                return None
+            encoding = json.detect_encoding(old or b"")
+            if old and old.decode(encoding, "replace") == text:
+                return based_on, None
+            if old is not None and not os.access(self.path, os.W_OK):
+                raise Refused(f"{self.path} is read-only")
+            if old and old.strip() and not keeps_old and self._decoded(old)[1]:
+                raise Refused(f"{self.path} is not a canvas that can be edited")
+            copy = self.set_aside(old) if old and keeps_old else None
+            replace_file(self.path, text, encoding)
+            return _version_of(text.encode(encoding)), copy
+
+    def set_aside(self, data: bytes) -> Path:
+        """Under a name that `*.json` does not match, and that only this content has."""
+        copy = self.path.with_name(f"{self.path.name}.conflict-{_version_of(data)[:8]}")
+        mode = self.path.stat().st_mode if self.path.exists() else 0o666
+        copy.touch(mode)
+        copy.write_bytes(data)
+        return copy
+
+    def subflow(self, name: str) -> "Document":
+        """One that the saved canvas uses, however deep, by its path from this one's folder."""
+        looked_for: list[str] = []
+
+        def read_beside(path: str) -> bytes | None:
+            looked_for.append(path)
+            return self.file.read_beside(path)
+
+        examine_canvas(self._data() or b"", self.file.name, read_beside)
+        if (
+            name not in looked_for
+            or not name.endswith(".json")
+            or name.endswith(TEST_SUFFIX)
+        ):
+            raise Refused(f"{name} is not a subflow of {self.path}, as that is saved")
+        other = Document(Path(os.path.normpath(self.path.parent / name)))
+        on_disk = other.read()
+        if not on_disk.fault and not isinstance(
+            json.loads(on_disk.text).get("nodes"), list
+        ):
+            raise Refused(f"{name} is not a canvas")
+        return other
+
+    def _data(self) -> bytes | None:
+        return self.file.read() if self.path.exists() else None
+
+    def _decoded(self, data: bytes) -> tuple[str, str | None]:
+        report: Report = []
+        text = json_text.decode(data, report)
+        raw = None if report else json_text.parse(text, report)
+        if report:
+            return text, "\n".join(map(render, locate(report, text, self.file.name)))
+        if not isinstance(raw, dict):
+            return text, f"{self.path} is not a canvas, which is a JSON object"
+        if isinstance(nodes := raw.get("nodes"), list) and len(nodes) > MOST_NODES:
+            return text, (
+                f"{self.path} has {len(nodes):,} nodes, and the studio draws at most "
+                f"{MOST_NODES:,}. Move some into a subflow"
+            )
+        return text, None
+
+
+def _version_of(data: bytes | None) -> str:
+    return "" if data is None else hashlib.sha256(data).hexdigest()

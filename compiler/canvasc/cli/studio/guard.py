@@ -1,0 +1,54 @@
+"""Only the page that was opened with the printed address gets an answer."""
+
+import secrets
+
+from starlette.datastructures import MutableHeaders
+from starlette.requests import HTTPConnection
+from starlette.responses import PlainTextResponse, RedirectResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+_HEADERS = {
+    "content-security-policy": (
+        "default-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; "
+        "frame-ancestors 'none'"
+    ),
+    "cache-control": "no-store",
+    "referrer-policy": "same-origin",
+    "x-content-type-options": "nosniff",
+}
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, port: int, token: str) -> None:
+        self._app, self._token = app, token
+        self._hosts = {f"{name}:{port}" for name in ("127.0.0.1", "localhost")}
+        # Other users can read a browser's command line, so it is given this, good for once.
+        self.ticket = secrets.token_urlsafe(24)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_HEADERS)
+            await send(message)
+
+        answer = self._intercept(HTTPConnection(scope)) or self._app
+        await answer(scope, receive, send_with_headers)
+
+    def _intercept(self, request: HTTPConnection) -> Response | None:
+        host = request.headers.get("host")
+        if host not in self._hosts:
+            return PlainTextResponse("The studio answers only as 127.0.0.1.", 403)
+        if request.headers.get("origin", f"http://{host}") != f"http://{host}":
+            return PlainTextResponse("The studio answers only its own page.", 403)
+        if _gives(request, "ticket", self.ticket):
+            self.ticket = secrets.token_urlsafe(24)
+            return RedirectResponse(f"/?token={self._token}", 303)
+        if not _gives(request, "token", self._token):
+            text = "Open the address that `canvasc studio` printed, with its token."
+            return PlainTextResponse(text, 403)
+        return None
+
+
+def _gives(request: HTTPConnection, name: str, secret: str) -> bool:
+    given = request.query_params.get(name, "")
+    return secrets.compare_digest(given.encode(errors="replace"), secret.encode())

@@ -1,0 +1,116 @@
+import { Handle, type NodeProps, Position } from "@xyflow/react";
+import { Check, CircleAlert, Hourglass, Link2, LoaderCircle, TriangleAlert, X } from "lucide-react";
+import { memo } from "react";
+import type { Port } from "../model/links";
+import { severityAt, useEditor } from "../state/editor";
+import { type Light, useLight } from "../state/runs";
+import { WithPlaceholders } from "../widgets";
+import { type BoxNode, IN } from "./elements";
+import { KindIcon, kindOf } from "./kinds";
+
+const LIGHT_ICONS = {
+  running: LoaderCircle,
+  done: Check,
+  current: Check,
+  failed: X,
+  waiting: Hourglass,
+};
+
+export const Card = memo(({ data }: NodeProps<BoxNode>) => {
+  const severity = useEditor((editor) => severityAt(editor.problems, data.nodeKey));
+  const light = useLight(
+    data.nodeKey,
+    !["condition", "start", "end", "exit", "noop"].includes(data.type),
+  );
+  return (
+    <div className={data.isEcho ? "card echo" : "card"} data-severity={severity} data-light={light}>
+      <Header {...{ data, severity, light }} />
+      {!data.isEcho && data.summary && (
+        <p className="summary">
+          {data.summary.trim() ? <WithPlaceholders text={data.summary} /> : <i>Nothing set yet</i>}
+        </p>
+      )}
+      {!data.isEcho && data.writes && (
+        <code className="writes" title="The key that it writes">
+          {data.writes}
+        </code>
+      )}
+      <Ports ports={data.ports} />
+    </div>
+  );
+});
+
+export const Frame = memo(({ data }: NodeProps<BoxNode>) => {
+  const severity = useEditor((editor) => severityAt(editor.problems, data.nodeKey));
+  const light = useLight(data.nodeKey, false);
+  return (
+    <div
+      className="frame"
+      data-hue={kindOf(data.type).hue}
+      data-severity={severity}
+      data-light={light}
+    >
+      <Header {...{ data, severity, light }} note={data.summary} />
+      {data.isEmpty && <p className="vacant">Drag nodes in here</p>}
+      {data.writes && (
+        <code className="writes" title="The key that it writes">
+          {data.writes}
+        </code>
+      )}
+      <Ports ports={data.ports} />
+    </div>
+  );
+});
+
+interface HeaderProps {
+  data: BoxNode["data"];
+  severity?: "error" | "warning";
+  light?: Light;
+  note?: string;
+}
+
+function Header({ data, severity, light, note }: HeaderProps) {
+  const Lamp = light && light !== "unvisited" && LIGHT_ICONS[light];
+  return (
+    <header>
+      <KindIcon type={data.type} />
+      <b title={data.label}>{data.label}</b>
+      {note && <small title={note}>{note}</small>}
+      <span className="marks">
+        {data.isEcho && <Link2 size={14} aria-label="Also drawn in another place" />}
+        {data.isRoot && <span className="root">root</span>}
+        {severity === "error" && (
+          <CircleAlert size={16} className="error" aria-label="Has an error" />
+        )}
+        {severity === "warning" && (
+          <TriangleAlert size={16} className="warning" aria-label="Has a warning" />
+        )}
+        {Lamp && <Lamp size={16} className="lamp" aria-label={light} />}
+      </span>
+    </header>
+  );
+}
+
+function Ports({ ports }: { ports: Port[] }) {
+  return (
+    <>
+      <Handle id={IN} type="target" position={Position.Top} isConnectableStart={false} />
+      {ports.map(({ id, label, x, isUsed }) => (
+        <Handle
+          key={id}
+          id={id}
+          type="source"
+          position={Position.Bottom}
+          style={{ left: x }}
+          data-used={isUsed}
+        >
+          {label && (
+            <span className="port" title={label}>
+              {label}
+            </span>
+          )}
+        </Handle>
+      ))}
+    </>
+  );
+}

@@ -1,0 +1,35 @@
+import { useMemo } from "react";
+import { nodeTypes, titleOf } from "../model/schema";
+import { useSchema } from "../state/editor";
+import { GROUPS, KindIcon, kindOf } from "./kinds";
+
+export const DRAGGED_TYPE = "application/x-canvasc-node";
+
+export function Palette({ onPick, label }: { onPick: (type: string) => void; label: string }) {
+  const schema = useSchema();
+  const types = useMemo(() => nodeTypes(schema), [schema]);
+  return (
+    <nav className="palette" aria-label={label}>
+      {GROUPS.map((group) => (
+        <section key={group}>
+          <h2>{group}</h2>
+          {types
+            .filter(({ type }) => kindOf(type).group === group)
+            .map(({ type, description }) => (
+              <button
+                key={type}
+                type="button"
+                title={description}
+                draggable
+                onDragStart={(event) => event.dataTransfer.setData(DRAGGED_TYPE, type)}
+                onClick={() => onPick(type)}
+              >
+                <KindIcon type={type} />
+                {titleOf(type)}
+              </button>
+            ))}
+        </section>
+      ))}
+    </nav>
+  );
+}

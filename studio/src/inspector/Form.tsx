@@ -1,0 +1,303 @@
+/** Forms that are made from the JSON Schema, so that a new field needs no code here. */
+import { ArrowUp, Braces, Plus, Type, X } from "lucide-react";
+import { type ReactNode, useEffect, useRef, useState } from "react";
+import { Refusal } from "../model/draft";
+import { resolved, type Schema, titleOf } from "../model/schema";
+import { edit, type Problem, useEditor, useSchema } from "../state/editor";
+import { asText, freeName, get, isEmpty, type Path, put, spelling } from "../text/fields";
+import {
+  excerpt,
+  isObject,
+  type Json,
+  type JsonObject,
+  namesIn,
+  newObject,
+  rename,
+  typed,
+} from "../text/json";
+import { IconButton, WithCode } from "../widgets";
+import {
+  ChoiceControl,
+  JsonControl,
+  NameControl,
+  NodeControl,
+  NumberControl,
+  TextControl,
+} from "./controls";
+import { PromptEditor } from "./PromptEditor";
+import { type ControlProps, isUnder, useValue, write } from "./place";
+
+type Fields = [name: string, schema: Schema][];
+
+export function Remarks({ problems }: { problems: Problem[] }) {
+  return problems.map(({ code, severity, message, hint, path, file }) => (
+    <p className="remark" data-severity={severity} key={`${code} ${path} ${file} ${message}`}>
+      <WithCode text={path ? message : `${file}: ${message}`} />
+      <span>
+        <WithCode text={hint} />
+      </span>
+    </p>
+  ));
+}
+
+export function Form({
+  fields,
+  path,
+  required = [],
+}: {
+  fields: Fields;
+  path: Path;
+  required?: string[];
+}) {
+  const [root, value] = [useSchema(), useValue(path)];
+  const shown = fields.filter(
+    ([name, schema]) => !schema.doNotSuggest || !isEmpty(get(value, name)),
+  );
+  const main = shown.find(([, schema]) => schema.format === "template");
+  return shown.map(([name, schema]) => (
+    <Field
+      key={name}
+      {...{ path: [...path, name], label: titleOf(name), schema: resolved(schema, root) }}
+      keepsEmpty={required.includes(name)}
+      isMain={name === main?.[0]}
+    />
+  ));
+}
+
+type FieldProps = ControlProps & { schema: Schema; isMain?: boolean };
+
+export function Field(props: FieldProps) {
+  const { path, label, schema } = props;
+  const value = useValue(path);
+  const problems = useEditor((editor) => editor.problems).filter((one) => isUnder(one.path, path));
+  const sought = useEditor((editor) =>
+    isUnder(editor.sought?.path, path) ? editor.sought : undefined,
+  );
+  const element = useRef<HTMLDivElement>(null);
+  useEffect(() => {
+    if (!sought || !element.current) return;
+    element.current.querySelector<HTMLElement>("textarea, input, select")?.focus();
+    useEditor.setState({ sought: undefined });
+  }, [sought]);
+
+  if (schema.properties && (isObject(value) || isEmpty(value))) {
+    const fields = Object.entries(schema.properties);
+    const isOwn = (one: Problem) => !fields.some(([name]) => isUnder(one.path, [...path, name]));
+    const gist = isObject(value) ? Object.values(value).map(asText).filter(Boolean).join(", ") : "";
+    return (
+      <Fold title={label} gist={gist} mustOpen={problems.length > 0}>
+        <Remarks problems={problems.filter(isOwn)} />
+        <Form fields={fields} path={path} />
+        <Strays path={path} known={Object.keys(schema.properties)} />
+      </Fold>
+    );
+  }
+  return (
+    <div className="field" ref={element}>
+      <div className="caption">
+        <b>{label}</b>
+        {schema.description && (
+          <small>
+            <WithCode text={schema.description} />
+          </small>
+        )}
+      </div>
+      <Control {...props} />
+      {!(typeof schema.additionalProperties === "object" && schema.additionalProperties.$ref) && (
+        <Remarks problems={problems} />
+      )}
+    </div>
+  );
+}
+
+export function Fold(props: {
+  title: string;
+  gist?: string;
+  mustOpen: boolean;
+  children: ReactNode;
+}) {
+  const [isOpen, setOpen] = useState(false);
+  if (props.mustOpen && !isOpen) setOpen(true);
+  return (
+    <details open={isOpen} onToggle={(event) => setOpen(event.currentTarget.open)}>
+      <summary>
+        {props.title} <small>{props.gist}</small>
+      </summary>
+      {isOpen && props.children}
+    </details>
+  );
+}
+
+/** Fields that the schema does not have. They stay in the file until they are removed here. */
+export function Strays({ path, known }: { path: Path; known: string[] }) {
+  const value = useValue(path);
+  const spelt = new Set(known.map((name) => spelling(value, name)));
+  const names = isObject(value) ? namesIn(value).filter((name) => !spelt.has(name)) : [];
+  return names.map((name) => <Entry key={name} holder={path} name={name} schema={{}} />);
+}
+
+function Control({ schema, isMain, ...props }: FieldProps) {
+  const value = useValue(props.path);
+  const fallback = isEmpty(schema.default) ? "" : asText(schema.default);
+  const given = { ...props, placeholder: fallback };
+  if (schema.type === "array" && (Array.isArray(value) || isEmpty(value))) {
+    return <List {...props} schema={{ format: schema.format, ...schema.items }} />;
+  }
+  if (typeof schema.additionalProperties === "object" && (isObject(value) || isEmpty(value))) {
+    return <Entries {...props} schema={schema.additionalProperties} />;
+  }
+  if (!schema.type && schema.format !== "expression")
+    return <AnyValue {...props} schema={schema} />;
+  if (["array", "object"].includes(schema.type ?? "") || (value && typeof value === "object")) {
+    return <JsonControl {...props} />;
+  }
+  if (schema.format === "template" || schema.format === "expression") {
+    return <PromptEditor {...given} language={schema.format} isMain={isMain} />;
+  }
+  if (schema.format === "node-id") return <NodeControl {...props} />;
+  if (schema.enum || schema.type === "boolean") {
+    const options = (schema.enum ?? [true, false]).map((one): [Json, string] => [one, String(one)]);
+    return (
+      <ChoiceControl
+        {...props}
+        options={options}
+        placeholder={fallback && `${fallback} (default)`}
+      />
+    );
+  }
+  if (schema.type === "string") return <TextControl {...given} examples={schema.examples} />;
+  return <NumberControl {...given} />;
+}
+
+/** Text as it is, or any other value as JSON. */
+function AnyValue({ schema, ...props }: FieldProps) {
+  const value = useValue(props.path);
+  const [wantsJson, setWantsJson] = useState(false);
+  const isText = !wantsJson && (value === undefined || typeof value === "string");
+  const toggle = () => {
+    setWantsJson(isText);
+    if (value === undefined) return;
+    try {
+      write(
+        props.path,
+        isText ? typed(value as string) : typeof value === "string" ? value : excerpt(value),
+      );
+    } catch {
+      // It is no JSON, so it stays a string.
+    }
+  };
+  const text =
+    schema.format === "template" ? (
+      <PromptEditor {...props} language="template" />
+    ) : (
+      <TextControl {...props} />
+    );
+  return (
+    <div className="row">
+      <div className="wide">{isText ? text : <JsonControl {...props} />}</div>
+      <IconButton
+        icon={isText ? Braces : Type}
+        label={isText ? "Give it as JSON" : "Give it as text"}
+        onClick={toggle}
+      />
+    </div>
+  );
+}
+
+function AddButton({ to, onClick }: { to: string; onClick: () => void }) {
+  return (
+    <button type="button" className="add" aria-label={`Add to ${to}`} onClick={onClick}>
+      <Plus size={13} /> Add
+    </button>
+  );
+}
+
+function List({ path, label, schema }: FieldProps) {
+  const value = useValue(path);
+  const places = Array.isArray(value) ? [...value.keys()] : [];
+  const change = (index: number, item: Json | undefined) =>
+    edit((draft) => put(draft.raw, [...path, index], item));
+  const moveUp = (index: number) =>
+    edit((draft) => {
+      const list = get(draft.raw, ...path) as Json[];
+      list.splice(index - 1, 0, ...list.splice(index, 1));
+    });
+  return (
+    <>
+      {places.map((index) => (
+        <div className="row" key={index}>
+          <div className="wide">
+            <Control
+              path={[...path, index]}
+              label={`${label} ${index + 1}`}
+              schema={schema}
+              keepsEmpty
+            />
+          </div>
+          <IconButton
+            icon={ArrowUp}
+            label="Move up"
+            disabled={!index}
+            onClick={() => moveUp(index)}
+          />
+          <IconButton icon={X} label="Remove" onClick={() => change(index, undefined)} />
+        </div>
+      ))}
+      <AddButton to={label} onClick={() => change(places.length, "")} />
+    </>
+  );
+}
+
+function Entries({ path, label, schema }: FieldProps) {
+  const [value, inner] = [useValue(path), resolved(schema, useSchema())];
+  const names = isObject(value) ? namesIn(value) : [];
+  const key = freeName("key", new Set(names));
+  const add = () =>
+    edit((draft) => put(draft.raw, [...path, { key }], inner.properties ? newObject() : ""));
+  return (
+    <>
+      {[...names.entries()].map(([place, name]) => (
+        <Entry key={`${place} of ${names.length}`} holder={path} name={name} schema={inner} />
+      ))}
+      <AddButton to={label} onClick={add} />
+    </>
+  );
+}
+
+function Entry({ holder, name, schema }: { holder: Path; name: string; schema: Schema }) {
+  const path = [...holder, { key: name }];
+  const fields = Object.entries(schema.properties ?? {});
+  const isOwn = (one: Problem) =>
+    fields.length &&
+    isUnder(one.path, path) &&
+    !fields.some(([field]) => isUnder(one.path, [...path, field]));
+  const problems = useEditor((editor) => editor.problems).filter(isOwn);
+  const onRename = (to: string) =>
+    edit((draft) => {
+      const object = get(draft.raw, ...holder) as JsonObject;
+      if (!to || to in object)
+        throw new Refusal(to ? `There is a \`${to}\` already.` : "It needs a name.");
+      rename(object, name, to);
+    });
+  return (
+    <div className="entry">
+      <div className="row">
+        <NameControl name={name} label="Key" onRename={onRename} />
+        <IconButton
+          icon={X}
+          label={`Remove ${name}`}
+          onClick={() => edit((draft) => put(draft.raw, path, undefined))}
+        />
+      </div>
+      <Remarks problems={problems} />
+      {fields.length ? (
+        <>
+          <Form fields={fields} path={path} />
+          <Strays path={path} known={fields.map(([field]) => field)} />
+        </>
+      ) : (
+        <Control path={path} label={name} schema={schema} keepsEmpty />
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,158 @@
+/** The controls for one value. */
+import { useState } from "react";
+import { useShallow } from "zustand/shallow";
+import { useEditor } from "../state/editor";
+import { asText, get } from "../text/fields";
+import { excerpt, type Json, typed } from "../text/json";
+import { type ControlProps, useValue, write, writeText } from "./place";
+
+export function TextControl(props: ControlProps & { examples?: string[] }) {
+  const text = asText(useValue(props.path));
+  return (
+    <>
+      <textarea
+        {...{ rows: 1, spellCheck: false, value: text, placeholder: props.placeholder }}
+        aria-label={props.label}
+        onKeyDown={(event) => event.key === "Enter" && !event.shiftKey && event.preventDefault()}
+        onChange={(event) => writeText(props, event.target.value)}
+      />
+      {props.examples && (
+        <div className="chips">
+          {props.examples.map((one) => (
+            <button
+              key={one}
+              type="button"
+              aria-pressed={one === text}
+              onClick={() => writeText(props, one)}
+            >
+              {one}
+            </button>
+          ))}
+        </div>
+      )}
+    </>
+  );
+}
+
+/** Text that is being typed, for as long as the file has the value that it last gave. */
+function useTyping(path: ControlProps["path"], show: (value: Json | undefined) => string) {
+  const stored = show(useValue(path));
+  const [typing, setTyping] = useState<{ text: string; stored: string }>();
+  const type = (text: string) =>
+    setTyping({ text, stored: show(get(useEditor.getState().scene.canvas.raw, ...path)) });
+  return [typing?.stored === stored ? typing.text : stored, type] as const;
+}
+
+/** What is no number is written as text, for the compiler to say so. */
+export function NumberControl({ path, label, placeholder }: ControlProps) {
+  const [text, type] = useTyping(path, asText);
+  const change = (next: string) => {
+    write(path, next.trim() ? (Number.isFinite(Number(next)) ? Number(next) : next) : undefined);
+    type(next);
+  };
+  return (
+    <input
+      {...{ placeholder, value: text }}
+      aria-label={label}
+      inputMode="decimal"
+      onChange={(e) => change(e.target.value)}
+    />
+  );
+}
+
+function faultIn(text: string): string | undefined {
+  try {
+    if (text.trim()) JSON.parse(text);
+  } catch (error) {
+    return (error as Error).message;
+  }
+}
+
+export function JsonControl({ path, label, keepsEmpty }: ControlProps) {
+  const [text, type] = useTyping(path, (value) => (value === undefined ? "" : excerpt(value)));
+  const fault = faultIn(text);
+  const change = (next: string) => {
+    if (!faultIn(next)) write(path, next.trim() ? typed(next) : keepsEmpty ? null : undefined);
+    type(next);
+  };
+  return (
+    <>
+      <textarea
+        {...{ className: "json", rows: 1, spellCheck: false, value: text, placeholder: "JSON" }}
+        aria-label={label}
+        aria-invalid={Boolean(fault)}
+        data-own-undo
+        onChange={(event) => change(event.target.value)}
+      />
+      {fault && (
+        <p className="remark" data-severity="error">
+          Not in the canvas until it is JSON. {fault}
+        </p>
+      )}
+    </>
+  );
+}
+
+export function ChoiceControl(props: ControlProps & { options: [Json, string][] }) {
+  const value = useValue(props.path) ?? "";
+  const known = props.options.find(([option]) => asText(option) === asText(value));
+  const options: [Json, string][] = [
+    ...(props.keepsEmpty && value !== "" ? [] : [["", props.placeholder ?? ""] as [Json, string]]),
+    ...props.options,
+    ...(known || value === "" ? [] : [[value, asText(value)] as [Json, string]]),
+  ];
+  const choose = (index: number) => {
+    const option = options[index]?.[0];
+    write(props.path, option === "" && !props.keepsEmpty ? undefined : option);
+  };
+  return (
+    <select
+      aria-label={props.label}
+      value={asText(value)}
+      onChange={(event) => choose(event.target.selectedIndex)}
+    >
+      {options.map(([option, text]) => (
+        <option key={asText(option)} value={asText(option)}>
+          {text}
+        </option>
+      ))}
+    </select>
+  );
+}
+
+export function NodeControl(props: ControlProps) {
+  const names = useEditor(
+    useShallow(({ scene }) =>
+      scene.canvas.nodes.flatMap(({ id, key, label }) => (id === key ? [id, label] : [])),
+    ),
+  );
+  const options = names.flatMap((id, index): [Json, string][] => {
+    const label = names[index + 1];
+    return index % 2 ? [] : [[id, label === id ? id : `${label} (${id})`]];
+  });
+  return <ChoiceControl {...props} options={options} />;
+}
+
+interface NameProps {
+  name: string;
+  label: string;
+  onRename: (name: string) => void;
+}
+
+/** Takes effect when it is left, since half a name may be another's. */
+export function NameControl({ name, label, onRename }: NameProps) {
+  const [text, setText] = useState<string>();
+  return (
+    <input
+      {...{ className: "name", spellCheck: false, value: text ?? name }}
+      aria-label={label}
+      data-on-leaving
+      onChange={(event) => setText(event.target.value)}
+      onKeyDown={(event) => event.key === "Enter" && event.currentTarget.blur()}
+      onBlur={() => {
+        setText(undefined);
+        if (text !== undefined && text.trim() !== name) onRename(text.trim());
+      }}
+    />
+  );
+}

@@ -1,0 +1,12 @@
+import "@xyflow/react/dist/style.css";
+import "./styles/base.css";
+import "./styles/shell.css";
+import "./styles/board.css";
+import "./styles/forms.css";
+import "./styles/panels.css";
+import { createRoot } from "react-dom/client";
+import { App } from "./App";
+import { open } from "./state/file";
+
+createRoot(document.getElementById("studio") as HTMLElement).render(<App />);
+open();

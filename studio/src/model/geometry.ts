@@ -1,0 +1,48 @@
+export interface Point {
+  x: number;
+  y: number;
+}
+
+export interface Rect extends Point {
+  width: number;
+  height: number;
+}
+
+export const right = (rect: Rect) => rect.x + rect.width;
+export const bottom = (rect: Rect) => rect.y + rect.height;
+export const plus = (a: Point, b: Point): Point => ({ x: a.x + b.x, y: a.y + b.y });
+export const minus = (a: Point, b: Point): Point => ({ x: a.x - b.x, y: a.y - b.y });
+export const ORIGIN: Point = { x: 0, y: 0 };
+
+export function centre(rect: Rect): Point {
+  return { x: rect.x + rect.width / 2, y: rect.y + rect.height / 2 };
+}
+
+export function contains(rect: Rect, { x, y }: Point, margin = 0): boolean {
+  return (
+    x > rect.x - margin &&
+    x < right(rect) + margin &&
+    y > rect.y - margin &&
+    y < bottom(rect) + margin
+  );
+}
+
+export function overlaps(a: Rect, b: Rect, margin = 0): boolean {
+  return (
+    a.x < right(b) + margin &&
+    b.x < right(a) + margin &&
+    a.y < bottom(b) + margin &&
+    b.y < bottom(a) + margin
+  );
+}
+
+export function around(rects: Rect[]): Rect {
+  if (!rects.length) return { x: 0, y: 0, width: 0, height: 0 };
+  const [x, y] = [Math.min(...rects.map((r) => r.x)), Math.min(...rects.map((r) => r.y))];
+  return {
+    x,
+    y,
+    width: Math.max(...rects.map(right)) - x,
+    height: Math.max(...rects.map(bottom)) - y,
+  };
+}

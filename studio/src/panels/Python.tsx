@@ -1,0 +1,145 @@
+import { ChevronDown, ChevronUp } from "lucide-react";
+import Prism from "prismjs/components/prism-core";
+import "prismjs/components/prism-python";
+import {
+  createElement,
+  Fragment,
+  memo,
+  type ReactNode,
+  useEffect,
+  useMemo,
+  useRef,
+  useState,
+} from "react";
+import { ask, type Code } from "../api";
+import { write } from "../inspector/place";
+import { withAllInside } from "../model/boxes";
+import { coalesced } from "../state/checking";
+import { seek, useEditor } from "../state/editor";
+import { textAt } from "../text/fields";
+import { IconButton, Segments, WithCode } from "../widgets";
+
+const TARGETS = ["agents", "workflow"];
+
+/** The last code that the canvas gave, and why it gives none now. */
+function useCode(target: string | undefined, isWanted: boolean) {
+  const [shown, setShown] = useState<{ code?: Code; fault?: string }>({});
+  useEffect(() => {
+    if (!isWanted) return;
+    let isCurrent = true;
+    const fetchSoon = coalesced(async () => {
+      const answer = await ask("code", { text: useEditor.getState().text, target });
+      if (isCurrent)
+        setShown(({ code }) => ("fault" in answer ? { code, ...answer } : { code: answer }));
+    }, 100);
+    fetchSoon();
+    // After each check, so that formatting never holds up the diagnostics.
+    const stop = useEditor.subscribe(
+      (now, before) => now.problems !== before.problems && fetchSoon(),
+    );
+    return () => {
+      isCurrent = false;
+      stop();
+    };
+  }, [target, isWanted]);
+  return shown;
+}
+
+export function Python() {
+  const [isOpen, setOpen] = useState(true);
+  const [target, setTarget] = useState<string>();
+  const { code, fault } = useCode(target, isOpen);
+  const ownTarget = useEditor((editor) => textAt(editor.scene.canvas.raw, "target"));
+  const isBlank = useEditor((editor) => !editor.scene.inOrder.length);
+  const box = useEditor(({ scene, selection }) => {
+    const link = scene.links.find((one) => one.key === selection[0]);
+    return link?.source ?? scene.boxes.get(selection[0] ?? "");
+  });
+  // On the target `workflow`, a container has no statement of its own.
+  const marked = useMemo(() => {
+    const hasOwn = code?.statements.some((one) => one.node === box?.node.id);
+    return new Set(box ? (hasOwn ? [box] : withAllInside(box)).map(({ node }) => node.id) : []);
+  }, [code, box]);
+
+  const listing = useRef<HTMLPreElement>(null);
+  const first =
+    code?.statements.findIndex((one) => one.node !== null && marked.has(one.node)) ?? -1;
+  useEffect(() => {
+    const element = isOpen && (listing.current?.children[first] as HTMLElement | undefined);
+    if (element) listing.current?.scrollTo({ top: element.offsetTop - 4 });
+  }, [first, isOpen]);
+
+  return (
+    <section className="python" aria-label="Python" data-open={isOpen}>
+      <header>
+        <h2 className="wide">
+          Python <small>{code?.file}</small>
+        </h2>
+        {isOpen && target && target !== ownTarget && !fault && (
+          <button
+            type="button"
+            className="add"
+            title="Sets the canvas's target, which Build and Run follow"
+            onClick={() => write(["target"], target)}
+          >
+            Use it
+          </button>
+        )}
+        {isOpen && (
+          <Segments
+            options={TARGETS.map((one) => [one, one])}
+            chosen={target ?? code?.target}
+            onChoose={setTarget}
+          />
+        )}
+        <IconButton
+          icon={isOpen ? ChevronDown : ChevronUp}
+          label={isOpen ? "Hide the code" : "Show the code"}
+          onClick={() => setOpen(!isOpen)}
+        />
+      </header>
+      {isOpen && fault && (
+        <p className="stale">
+          {isBlank ? (
+            "The code appears here as you draw."
+          ) : (
+            <WithCode text={`${code ? "Out of date" : "No code yet"}: ${fault}`} />
+          )}
+        </p>
+      )}
+      {isOpen && (
+        <pre ref={listing} data-stale={Boolean(fault)}>
+          {[...(code?.statements.entries() ?? [])].map(([place, { text, node }]) => (
+            <Statement
+              key={place}
+              {...{ text, node }}
+              isMarked={node !== null && marked.has(node)}
+            />
+          ))}
+        </pre>
+      )}
+    </section>
+  );
+}
+
+const Statement = memo(
+  ({ text, node, isMarked }: Code["statements"][number] & { isMarked: boolean }) => {
+    const code = useMemo(
+      () => highlighted(Prism.tokenize(text.trimStart(), Prism.languages.python as Prism.Grammar)),
+      [text],
+    );
+    const show = () => node !== null && useEditor.getState().scene.boxes.has(node) && seek(node);
+    return (
+      <code aria-current={isMarked} data-spaced={text.startsWith("\n")} onDoubleClick={show}>
+        {code}
+      </code>
+    );
+  },
+);
+
+function highlighted(tokens: Prism.TokenStream): ReactNode {
+  if (typeof tokens === "string") return tokens;
+  if (Array.isArray(tokens)) return createElement(Fragment, null, ...tokens.map(highlighted));
+  if (["punctuation", "operator"].includes(tokens.type)) return highlighted(tokens.content);
+  return <span className={`py-${tokens.type}`}>{highlighted(tokens.content)}</span>;
+}

@@ -1,0 +1,69 @@
+import { type PointerEvent, useRef, useState } from "react";
+import { Inspector } from "../inspector/Inspector";
+import { useEditor } from "../state/editor";
+import { Python } from "./Python";
+import { RunPanel } from "./RunPanel";
+
+const TABS = [
+  ["inspect", "Inspector"],
+  ["run", "Runs"],
+] as const;
+
+export function Side() {
+  const tab = useEditor((editor) => editor.tab);
+  const shown = useEditor(
+    (editor) => editor.scene.boxes.get(editor.selection[0] ?? "")?.node.index,
+  );
+  const [size, setSize] = useState<{ width?: number; codeHeight?: number }>({});
+  const side = useRef<HTMLElement>(null);
+  return (
+    <aside
+      ref={side}
+      style={{
+        width: size.width,
+        ["--code-height" as string]: size.codeHeight && `${size.codeHeight}px`,
+      }}
+    >
+      <Splitter
+        axis="x"
+        onMove={({ clientX }) => setSize({ ...size, width: innerWidth - clientX })}
+      />
+      <div className="tabs" role="tablist">
+        {TABS.map(([name, title]) => (
+          <button
+            key={name}
+            type="button"
+            role="tab"
+            aria-selected={name === tab}
+            onClick={() => useEditor.setState({ tab: name })}
+          >
+            {title}
+          </button>
+        ))}
+      </div>
+      <div className="sheet" role="tabpanel" key={tab === "inspect" ? shown : tab}>
+        {tab === "inspect" ? <Inspector /> : <RunPanel />}
+      </div>
+      <div className="code-dock" hidden={tab === "run"}>
+        <Splitter
+          axis="y"
+          onMove={({ clientY }) => setSize({ ...size, codeHeight: innerHeight - clientY })}
+        />
+        <Python />
+      </div>
+    </aside>
+  );
+}
+
+function Splitter({ axis, onMove }: { axis: "x" | "y"; onMove: (event: PointerEvent) => void }) {
+  return (
+    <div
+      className="splitter"
+      data-axis={axis}
+      onPointerDown={(event) => event.currentTarget.setPointerCapture(event.pointerId)}
+      onPointerMove={(event) =>
+        event.currentTarget.hasPointerCapture(event.pointerId) && onMove(event)
+      }
+    />
+  );
+}

@@ -1,0 +1,90 @@
+import { Hammer, LayoutGrid, Moon, Play, Redo2, Save, Sun, Undo2 } from "lucide-react";
+import { useEffect, useState } from "react";
+import { layOutAll, saveAndTell } from "../state/commands";
+import { redo, select, undo, useEditor } from "../state/editor";
+import { build, useFile, useHasEdits } from "../state/file";
+import { showRun, startRun, useRuns } from "../state/runs";
+import { textAt } from "../text/fields";
+import { IconButton } from "../widgets";
+
+function useTheme(): [boolean, () => void] {
+  const [isDark, setDark] = useState(() => {
+    const chosen = localStorage.getItem("theme");
+    return chosen ? chosen === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+  });
+  useEffect(() => {
+    document.documentElement.dataset.theme = isDark ? "dark" : "light";
+  }, [isDark]);
+  const toggle = () => {
+    localStorage.setItem("theme", isDark ? "light" : "dark");
+    setDark(!isDark);
+  };
+  return [isDark, toggle];
+}
+
+/** The first press shows the form, since a run needs a message. */
+function onRun(): void {
+  const { order, run, driver } = useRuns.getState();
+  if (order.message && useEditor.getState().tab === "run" && !run) startRun();
+  else if (!driver && useEditor.getState().tab === "run") showRun(undefined);
+  useEditor.setState({ tab: "run" });
+}
+
+export function Toolbar() {
+  const name = useEditor((editor) => textAt(editor.scene.canvas.raw, "name"));
+  const canUndo = useEditor((editor) => editor.past.length > 0);
+  const canRedo = useEditor((editor) => editor.future.length > 0);
+  const { file, version } = useFile();
+  const hasEdits = useHasEdits();
+  const [isDark, toggleTheme] = useTheme();
+  const showSettings = () => {
+    select([]);
+    useEditor.setState({ tab: "inspect" });
+  };
+  return (
+    <header className="toolbar">
+      <title>{`${hasEdits ? "• " : ""}${name || file} · canvasc`}</title>
+      <span className="brand">canvasc</span>
+      <button
+        type="button"
+        className="document"
+        title="The canvas's own fields"
+        onClick={showSettings}
+      >
+        <b>{name || "Unnamed"}</b>
+        <small>{file}</small>
+      </button>
+      <small className="wide" role="status" data-edited={hasEdits}>
+        {hasEdits ? "Unsaved changes" : version ? "Saved" : "New file"}
+      </small>
+      <IconButton icon={Undo2} label="Undo" keys="Ctrl+Z" disabled={!canUndo} onClick={undo} />
+      <IconButton
+        icon={Redo2}
+        label="Redo"
+        keys="Ctrl+Shift+Z"
+        disabled={!canRedo}
+        onClick={redo}
+      />
+      <IconButton icon={LayoutGrid} label="Lay out" onClick={layOutAll} />
+      <IconButton
+        icon={isDark ? Sun : Moon}
+        label={isDark ? "Light theme" : "Dark theme"}
+        onClick={toggleTheme}
+      />
+      <button type="button" className="plain" title="Ctrl+S" onClick={saveAndTell}>
+        <Save size={14} /> Save
+      </button>
+      <button
+        type="button"
+        className="plain"
+        title="Saves, and writes the package (Ctrl+B)"
+        onClick={build}
+      >
+        <Hammer size={14} /> Build
+      </button>
+      <button type="button" className="primary" onClick={onRun}>
+        <Play size={14} /> Run
+      </button>
+    </header>
+  );
+}

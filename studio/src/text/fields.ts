@@ -1,0 +1,77 @@
+/** The format's fields, whichever way a file spells them. */
+import { isObject, type Json, type JsonObject, newObject } from "./json";
+
+/** A field, a place in a list, or one of the user's own keys, which has only one spelling. */
+type Step = string | number | { key: string };
+export type Path = Step[];
+
+export function plain(path: Path): (string | number)[] {
+  return path.map((step) => (typeof step === "object" ? step.key : step));
+}
+
+function slotOf(holder: Json, step: Step): string | number {
+  return typeof step === "object"
+    ? step.key
+    : typeof step === "number"
+      ? step
+      : spelling(holder, step);
+}
+
+/** The name under which the object has this field: as given, or in snake_case. */
+export function spelling(object: Json | undefined, name: string): string {
+  const snake = name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
+  return isObject(object) && isEmpty(object[name]) && snake in object ? snake : name;
+}
+
+export function isEmpty(value: Json | undefined): boolean {
+  if (value === undefined || value === null || value === "") return true;
+  return typeof value === "object" && !Object.keys(value).length;
+}
+
+export function get(value: Json | undefined, ...path: Path): Json | undefined {
+  return path.reduce<Json | undefined>((outer, step) => {
+    if (typeof step === "number") return Array.isArray(outer) ? outer[step] : undefined;
+    return isObject(outer) ? outer[slotOf(outer, step)] : undefined;
+  }, value);
+}
+
+export function asText(value: Json | undefined): string {
+  return value === undefined || typeof value === "object" ? "" : String(value);
+}
+
+export function textAt(value: Json | undefined, ...path: Path): string {
+  return asText(get(value, ...path));
+}
+
+/** One name may stand for a list of one. */
+export function textsAt(value: Json | undefined, ...path: Path): string[] {
+  const found = get(value, ...path);
+  return Array.isArray(found) ? found.map(asText) : [asText(found)].filter(Boolean);
+}
+
+/** Makes the objects on the way. `undefined` removes the field, and any field that this empties. */
+export function put(holder: JsonObject | Json[], path: Path, value: Json | undefined): void {
+  const [step, ...rest] = path as [Step, ...Path];
+  const slots = holder as Record<string | number, Json>;
+  const name = slotOf(holder, step);
+  if (!rest.length) {
+    if (value !== undefined) slots[name] = value;
+    else if (Array.isArray(holder)) holder.splice(name as number, 1);
+    else delete slots[name];
+    return;
+  }
+  let inner = slots[name];
+  if (typeof inner !== "object" || !inner || Array.isArray(inner) !== Number.isInteger(rest[0])) {
+    if (value === undefined) return;
+    inner = slots[name] = Number.isInteger(rest[0]) ? [] : newObject();
+  }
+  put(inner, rest, value);
+  if (isEmpty(inner) && typeof step === "string") delete slots[name];
+}
+
+/** The first of `stem`, `stem_2`, `stem_3` and so on that is free. */
+export function freeName(stem: string, taken: { has(name: string): boolean }): string {
+  let name = stem;
+  for (let number = 2; taken.has(name); number++) name = `${stem}_${number}`;
+  return name;
+}

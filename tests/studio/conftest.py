@@ -1,0 +1,31 @@
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+from ..cli.processes import save
+from .driving import CHROMIUM, HOW_TO_GET, chromium, opened, served
+
+
+# Not for the session: Playwright keeps an event loop running, beside which no other can.
+@pytest.fixture(scope="module")
+def browser():
+    if not CHROMIUM:
+        pytest.skip(HOW_TO_GET)
+    with chromium() as launched:
+        yield launched
+
+
+@pytest.fixture
+def studio(browser, tmp_path, monkeypatch):
+    """Opens `canvas.json` in an empty folder, having saved this content in it, if any."""
+    monkeypatch.chdir(tmp_path)
+    with ExitStack() as stack:
+
+        def open_studio(content=None):
+            if content is not None:
+                save("canvas.json", content)
+            address = stack.enter_context(served("canvas.json"))
+            return stack.enter_context(opened(browser, address, Path("canvas.json")))
+
+        yield open_studio

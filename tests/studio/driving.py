@@ -1,0 +1,128 @@
+"""A studio in a process of its own, and its page as a person uses it."""
+
+import json
+import shutil
+from contextlib import contextmanager
+from pathlib import Path
+
+from playwright.sync_api import expect, sync_playwright
+
+from ..cli.processes import Started, wait_until
+
+CHROMIUM = shutil.which("chromium")
+HOW_TO_GET = "needs Chromium on the PATH: `apt-get install chromium`"
+_FLAGS = [
+    *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
+    *("--disable-background-networking", "--disable-component-update"),
+    "--host-resolver-rules=MAP * ~NOTFOUND , EXCLUDE 127.0.0.1",
+]
+expect.set_options(timeout=30_000)
+
+
+@contextmanager
+def chromium():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=_FLAGS)
+
+
+@contextmanager
+def served(canvas, *options):
+    """Gives the address that the command prints."""
+    with Started("studio", canvas, *options) as started:
+        wait_until(lambda: "\n" in started.read("stdout") or started.process.exitcode)
+        yield started.read("stdout").strip()
+        assert "Traceback" not in started.read("stderr"), started.read("stderr")
+
+
+@contextmanager
+def opened(browser, address, canvas, **options):
+    size = {"width": 1500, "height": 940}
+    with browser.new_context(**{"viewport": size} | options) as context:
+        page, faults = context.new_page(), []
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("request", lambda r: r.url.startswith(origin) or faults.append(r.url))
+        origin = address.partition("?")[0]
+        page.goto(address)
+        yield Studio(page, Path(canvas))
+        assert not faults
+
+
+class Studio:
+    def __init__(self, page, file):
+        self.page, self.file = page, file
+        self.side = page.get_by_role("tabpanel")
+        self.problems = page.get_by_role("region", name="Problems")
+        self.python = page.get_by_role("region", name="Python")
+
+    def node(self, id_):
+        return self.page.locator(f".react-flow__node[data-id={json.dumps(id_)}]")
+
+    def port(self, id_, name="out"):
+        return self.node(id_).locator(f".source[data-handleid={json.dumps(name)}]")
+
+    def button(self, name):
+        return self.page.get_by_role("button", name=name, exact=True)
+
+    def field(self, label):
+        return self.side.get_by_label(label, exact=True)
+
+    def at(self, element, x=0.5, y=0.5):
+        """A point of an element, or of a node by its id."""
+        box = (
+            self.node(element) if isinstance(element, str) else element
+        ).bounding_box()
+        return box["x"] + box["width"] * x, box["y"] + box["height"] * y
+
+    def foot_of(self, container):
+        x, y = self.at(container, y=1)
+        return x, y - 8
+
+    def board_at(self, x, y):
+        return self.at(self.page.locator(".board"), x, y)
+
+    def drag(self, start, end):
+        mouse = self.page.mouse
+        mouse.move(*start)
+        mouse.down()
+        mouse.move(start[0] + 6, start[1] + 6)
+        mouse.move(*end, steps=3)
+        mouse.move(*end)
+        mouse.up()
+
+    def move(self, id_, point):
+        self.drag(self.at(self.node(id_).locator("header")), point)
+
+    def add(self, title, point, **fields):
+        palette = self.page.get_by_role("navigation", name="Palette")
+        self.drag(self.at(palette.get_by_role("button", name=title, exact=True)), point)
+        self.fill(**fields)
+
+    def connect(self, source, port, target):
+        self.drag(self.at(self.port(source, port)), self.at(target))
+
+    def select(self, id_):
+        self.node(id_).locator("header b").click()
+
+    def fill(self, **fields):
+        for name, text in fields.items():
+            field = self.field(name.replace("_", " ").capitalize())
+            field.fill(text)
+            field.blur()
+
+    def saved(self):
+        with self.page.expect_response("**/api/save?*"):
+            self.button("Save").click()
+        expect(self.page.get_by_role("status").first).to_have_text("Saved")
+        return json.loads(self.file.read_bytes())
+
+    def run(self, message):
+        self.page.get_by_role("tab", name="Runs").click()
+        self.field("Message").fill(message)
+        self.button("Start a run").click()
+
+    def expect_run(self, status):
+        expect(self.side.locator("output")).to_have_text(status)
+
+    def lit(self, how):
+        nodes = self.page.locator(f".react-flow__node:has(> [data-light={how}])")
+        return {node.get_attribute("data-id") for node in nodes.all()}

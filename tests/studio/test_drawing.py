@@ -1,0 +1,244 @@
+"""Drawing with the mouse, in a real browser."""
+
+import json
+import shutil
+from pathlib import Path
+
+from playwright.sync_api import expect
+
+from ..support.canvases import EXAMPLES, PROJECT, canvas, compiled, llm, node, par, seq
+
+TRIAGE = json.loads((PROJECT / "canvases/support_triage.json").read_bytes())
+
+
+def children_of(drawn):
+    return {
+        one["id"]: one["data"]["children"]
+        for one in drawn["nodes"]
+        if one.get("data", {}).get("children")
+    }
+
+
+def test_support_triage_is_drawn_mended_built_and_run(studio):
+    page = studio()
+    wanted = {one["id"]: one["data"] for one in TRIAGE["nodes"]}
+
+    def add(title, id_, point, **fields):
+        config = wanted[id_].get("config", {})
+        texts = {"instruction": "instruction", "output_key": "outputKey"}
+        texts |= {"switch": "switch", "condition": "condition"}
+        given = {name: config[key] for name, key in texts.items() if key in config}
+        page.add(title, point, id=id_, label=wanted[id_]["label"], **given | fields)
+
+    def add_entry(field, key):
+        page.button(f"Add to {field}").click()
+        page.fill(key=key)
+
+    page.fill(**{field: TRIAGE[field] for field in ("id", "name", "description")})
+    add_entry("Inputs", "company")
+    page.field("Type").select_option("string")
+    page.fill(default="Acme")
+
+    add("Sequential", "main", page.board_at(0.5, 0.2))
+    schema = json.dumps(wanted["classify"]["config"]["outputSchema"])
+    add("LLM", "classify", page.foot_of("main"), output_schema=schema)
+    page.side.get_by_text("Model config").click()
+    page.fill(temperature="0")
+    add("Condition", "route", page.foot_of("main"))
+    add("LLM", "reply", page.foot_of("main"))
+    page.field("Context").select_option("request")
+    x, y = page.at("reply", y=0)
+    add("Condition", "urgent", (x, y - 15))
+    for id_, case in {
+        "billing": "billing",
+        "technical": "technical",
+        "general": "default",
+    }.items():
+        add("LLM", id_, page.foot_of("main"))
+        page.connect("route", f"case:{case}", id_)
+    page.drag(page.at(page.port("urgent", "true")), page.at("urgent", 1.4, 1))
+    page.page.get_by_role("dialog").get_by_role("button", name="Custom").click()
+    page.fill(id="flag", label="FlagForOnCall")
+    add_entry("Set", "escalation")
+    page.field("escalation").fill(wanted["flag"]["config"]["set"]["escalation"])
+    expect(page.problems).to_have_text("No problems")
+
+    page.select("reply")
+    prompt = wanted["reply"]["config"]["instruction"]
+    page.fill(instruction=prompt.replace("{solution}", "{soluton}"))
+    expect(page.node("reply").get_by_label("Has an error")).to_be_visible()
+    page.select("classify")
+    page.problems.get_by_role("button", name="did you mean solution").click()
+    expect(page.field("Instruction")).to_be_focused()
+    page.page.keyboard.press("Control+End")
+    for _ in "on}":
+        page.page.keyboard.press("Backspace")
+    page.page.keyboard.press("Enter")
+    expect(page.field("Instruction")).to_have_value(prompt)
+    expect(page.problems).to_have_text("No problems")
+    expect(page.python.locator("[aria-current=true]")).to_contain_text('name="Replier"')
+
+    assert children_of(page.saved()) == children_of(TRIAGE)
+    page.button("Build").click()
+    expect(page.page.get_by_role("alert")).to_contain_text(
+        "Built generated/support_triage"
+    )
+    built = Path("generated/support_triage/agent.py")
+    assert built.read_text() == (PROJECT / built).read_text()
+
+    page.run("I was charged twice")
+    page.expect_run("finished")
+    assert {"classify", "billing", "reply"} <= page.lit("done")
+    assert {"technical", "general"} <= page.lit("unvisited")
+    page.select("reply")
+    passages = page.side.get_by_role("article").get_by_role("figure")
+    expect(passages).to_contain_text(
+        [
+            "Base it on: Mock reply 1 from BillingSpecialist.",
+            "I was charged twice",
+            "ReplyMock reply 1 from Replier.",
+            "Wrote replyMock reply 1 from Replier.",
+        ]
+    )
+
+
+def test_nodes_are_ordered_moved_copied_and_deleted_and_all_is_undone(studio):
+    page = studio(canvas(seq(llm("a"), llm("b"), par(llm("c"), llm("d"), id_="both"))))
+    before = page.file.read_bytes()
+
+    page.move("b", page.at("a", y=-0.2))
+    page.move("a", page.at("d", x=1.05))
+    assert children_of(page.saved()) == {"main": ["b", "both"], "both": ["c", "d", "a"]}
+    assert "position" not in page.file.read_text()
+
+    page.move("b", page.board_at(0.5, 0.08))
+    expect(page.problems).to_contain_text("ORPHAN_NODE")
+    page.select("b")
+    page.button("Make it the root").click()
+    page.connect("b", "out", page.node("main").locator("header"))
+    expect(page.problems).to_have_text("No problems")
+    drawn = page.saved()
+    assert (drawn["rootAgentId"], drawn["edges"]) == (
+        "b",
+        [{"source": "b", "target": "main"}],
+    )
+
+    page.select("both")
+    page.page.keyboard.press("Control+d")
+    page.select("c")
+    page.page.keyboard.press("Delete")
+    after = page.saved()
+    assert children_of(after) == {
+        "main": ["both", "both_2"],
+        "both": ["d", "a"],
+        "both_2": ["c_2", "d_2", "a_2"],
+    }
+
+    for name in ("Undo", "Redo"):
+        while page.button(name).is_enabled():
+            page.button(name).click()
+        assert page.saved() == (json.loads(before) if name == "Undo" else after)
+
+
+def test_a_node_stays_where_it_is_put_until_all_is_laid_out(studio):
+    page = studio(canvas(seq(llm("a"), llm("b"))))
+    (x, y), still = page.at(page.node("a").locator("header")), page.at("b")
+    page.move("a", (x - 20, y + 2))
+    assert page.at("b") == still
+    moved = page.at("a")[0] - still[0]
+    assert -30 < moved < -10
+    page.saved()
+    page.page.reload()
+    assert page.at("a")[0] - page.at("b")[0] == moved
+    page.button("Lay out").click()
+    assert page.at("a")[0] == page.at("b")[0]
+
+
+def test_an_edges_problem_is_on_the_edge_and_its_field_offers_keys(studio):
+    drawn = canvas(llm("a", key="verdict"), llm("b", key="later"))
+    page = studio(drawn)
+    page.connect("a", "out", "b")
+    page.connect("b", "out", "a")
+    page.fill(condition="verdic == 'no'")
+    expect(
+        page.page.locator(".wire[data-severity=error][data-kind=loop]")
+    ).to_have_count(1)
+    page.select("a")
+    page.problems.get_by_role("button").click()
+    expect(page.field("Condition")).to_be_focused()
+    expect(page.side.get_by_role("group").get_by_role("button")).to_have_text(
+        ["later", "verdict", "user_input"]
+    )
+
+
+def test_the_code_is_shown_for_either_target(studio):
+    drawn = canvas(seq(llm("a"), llm("b")))
+    page = studio(drawn)
+    for target in ("workflow", "agents"):
+        page.python.get_by_role("button", name=target).click()
+        code = compiled(drawn | {"target": target}).files["agent.py"]
+        shown = "".join(code.split())
+        page.page.wait_for_function(
+            "wanted => document.querySelector('.python pre').textContent.replace(/\\s/g, '') == wanted",
+            arg=shown,
+        )
+    page.button("Use it").click()
+    assert page.saved()["target"] == "agents"
+
+
+def test_a_field_or_a_type_that_is_new_in_the_schema_needs_no_code(studio):
+    page = studio(canvas(node("a", "noop")))
+
+    def with_more(route):
+        answer = route.fetch().json()
+        definitions = answer["schema"]["$defs"]
+        definitions["Dice"] = {"properties": {"sideCount": {"type": "integer"}}}
+        rule = json.dumps(definitions["NodeEntry"]["allOf"][0])
+        rule = rule.replace('"llm"', '"dice"').replace("LlmConfig", "Dice")
+        definitions["NodeEntry"]["allOf"].append(json.loads(rule))
+        route.fulfill(json=answer)
+
+    page.page.route("**/api/format?*", with_more)
+    page.page.reload()
+    page.add("Dice", page.board_at(0.5, 0.2), side_count="6")
+    assert page.saved()["nodes"][1]["data"] == {"config": {"sideCount": 6}}
+
+
+FLAWS = """() => {
+  const all = (selector) => [...document.querySelectorAll(selector)];
+  const solid = all(".card, .frame > header, .wire-label").map((e) => [e, e.getBoundingClientRect()]);
+  const meet = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
+  const crosses = (path, box) => {
+    for (let at = 0; at < path.getTotalLength(); at += 4) {
+      const {x, y} = path.getPointAtLength(at).matrixTransform(path.getScreenCTM());
+      if (meet({left: x + 2, right: x - 2, top: y + 2, bottom: y - 2}, box)) return true;
+    }
+  };
+  return [
+    ...solid.flatMap(([a, r], i) => solid.slice(0, i).filter(([, s]) => meet(r, s))
+      .map(([b]) => `${a.textContent} overlaps ${b.textContent}`)),
+    ...all(".board header b, .board header small, .port, .writes, .wire-label")
+      .filter((e) => e.scrollWidth > e.clientWidth).map((e) => `${e.textContent} is clipped`),
+    ...solid.filter(([e, r]) => e.matches(".card") && all(".react-flow__edge-path").some((p) => crosses(p, r)))
+      .map(([e]) => `an edge crosses ${e.textContent}`),
+  ];
+}"""
+
+
+def test_every_example_is_drawn_clearly_and_saved_unchanged(studio, tmp_path):
+    shutil.copytree(PROJECT / "canvases", tmp_path, dirs_exist_ok=True)
+    page = studio()
+    for example in EXAMPLES:
+        shutil.copy(example, page.file)
+        page.page.reload()
+        drawn = json.loads(example.read_bytes())
+        expect(page.problems).to_have_text("No problems")
+        expect(page.page.locator(".react-flow__node")).to_have_count(
+            len(drawn["nodes"])
+        )
+        expect(page.page.locator("[data-id^='edge #']")).to_have_count(
+            len(drawn.get("edges", []))
+        )
+        assert page.page.evaluate(FLAWS) == [], example.name
+        page.saved()
+        assert page.file.read_bytes() == example.read_bytes()
