@@ -1,10 +1,11 @@
 import { ReactFlowProvider } from "@xyflow/react";
 import { X } from "lucide-react";
-import { useEffect } from "react";
+import { Component, type ReactNode, useEffect } from "react";
 import { Board } from "./board/Board";
 import { Side } from "./panels/Side";
 import { Toolbar } from "./panels/Toolbar";
 import { onKeyDown } from "./state/commands";
+import { select, useEditor } from "./state/editor";
 import { giveWay, save, useFile } from "./state/file";
 import { dismiss, useNotice } from "./state/notices";
 import { IconButton, WithCode } from "./widgets";
@@ -12,13 +13,62 @@ import { IconButton, WithCode } from "./widgets";
 export function App() {
   const fault = useFile((file) => file.fault);
   const isOpen = useFile((file) => file.isOpen);
-  if (!fault) return isOpen && <Studio />;
+  if (!fault)
+    return (
+      isOpen && (
+        <Rescue>
+          <Studio />
+        </Rescue>
+      )
+    );
   return (
     <div className="fault" role="alert">
       <h1>This file cannot be drawn</h1>
       <pre>{fault}</pre>
       <p>It has been left as it is, and opens here once it is mended.</p>
     </div>
+  );
+}
+
+/** A fault of ours must not take unsaved edits with it. */
+class Rescue extends Component<{ children: ReactNode }, { error?: string }> {
+  override state: { error?: string } = {};
+
+  static getDerivedStateFromError(error: unknown) {
+    return { error: String(error) };
+  }
+
+  override render() {
+    if (!this.state.error) return this.props.children;
+    const goBack = () => {
+      select([]);
+      this.setState({ error: undefined });
+    };
+    return (
+      <div className="fault" role="alert">
+        <h1>The studio has met a fault of its own</h1>
+        <pre>{this.state.error}</pre>
+        <div className="row">
+          <button type="button" className="plain" onClick={goBack}>
+            Go back
+          </button>
+          <Download />
+        </div>
+      </div>
+    );
+  }
+}
+
+function Download() {
+  const download = () => {
+    const href = URL.createObjectURL(new Blob([useEditor.getState().text]));
+    const name = useFile.getState().file.split(/[/\\]/).at(-1);
+    Object.assign(document.createElement("a"), { href, download: name }).click();
+  };
+  return (
+    <button type="button" className="plain" onClick={download}>
+      Download my version
+    </button>
   );
 }
 
@@ -36,8 +86,8 @@ function Studio() {
           <Board />
         </ReactFlowProvider>
         <Side />
+        <Notice />
       </div>
-      <Notice />
     </>
   );
 }
@@ -47,7 +97,10 @@ function Banner() {
   if (!isConnected) {
     return (
       <div className="banner" role="alert">
-        <WithCode text="`canvasc studio` has stopped, so nothing is checked or saved." />
+        <span className="wide">
+          <WithCode text="`canvasc studio` has stopped, so nothing is checked or saved." />
+        </span>
+        <Download />
       </div>
     );
   }

@@ -115,6 +115,8 @@ def test_a_start_marker_that_points_at_the_root_is_no_orphan():
         ([node("end", "end"), A], "end>a", "CONFLICTING_EDGE"),
         ([seq(if_(ASKS), A)], "choice>a:true", "INVALID_BRANCH"),
         ([if_(ASKS, A, B, C)], "", "INVALID_BRANCH"),
+        ([if_(ASKS, A, B), C], "choice>c:true", "INVALID_BRANCH"),
+        ([if_(ASKS, A, B), C], "choice>c:false", "INVALID_BRANCH"),
         ([node("c", "condition", A, B)], "", "INVALID_BRANCH"),
         (
             [node("s", "condition", switch="user_input"), A, B],

@@ -6,7 +6,18 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-from ..support.canvases import EXAMPLES, PROJECT, canvas, compiled, llm, node, par, seq
+from ..support.canvases import (
+    EXAMPLES,
+    PROJECT,
+    arrows,
+    canvas,
+    compiled,
+    if_,
+    llm,
+    node,
+    par,
+    seq,
+)
 
 TRIAGE = json.loads((PROJECT / "canvases/support_triage.json").read_bytes())
 
@@ -204,6 +215,38 @@ def test_a_field_or_a_type_that_is_new_in_the_schema_needs_no_code(studio):
     assert page.saved()["nodes"][1]["data"] == {"config": {"sideCount": 6}}
 
 
+def test_what_is_typed_arrives_as_it_was_typed(studio):
+    page = studio(
+        canvas(
+            seq(
+                llm("first", key="k"),
+                node("a", "llm", output_key="x", instruction="Go."),
+            )
+        )
+    )
+    keyboard = page.page.keyboard
+    page.select("a")
+    expect(page.side.get_by_role("button", name="k", exact=True)).to_be_visible()
+    for label, text in {
+        "Instruction": '{\n"a": {{k\n',
+        "Output key": "y",
+        "Output schema": '{"a",',
+    }.items():
+        page.field(label).click()
+        keyboard.press("Control+a")
+        keyboard.press("Backspace")
+        keyboard.type(text)
+    page.button("Add to Tools").click()
+    keyboard.type("exit_loops")
+    keyboard.press("Backspace")
+    assert [*page.saved()["nodes"][2]["data"]["config"].items()] == [
+        ("output_key", "y"),
+        ("instruction", '{\n"a": {{k}}'),
+        ("outputSchema", '{"a",'),
+        ("tools", ["exit_loop"]),
+    ]
+
+
 FLAWS = """() => {
   const all = (selector) => [...document.querySelectorAll(selector)];
   const solid = all(".card, .frame > header, .wire-label").map((e) => [e, e.getBoundingClientRect()]);
@@ -242,3 +285,18 @@ def test_every_example_is_drawn_clearly_and_saved_unchanged(studio, tmp_path):
         assert page.page.evaluate(FLAWS) == [], example.name
         page.saved()
         assert page.file.read_bytes() == example.read_bytes()
+
+
+def test_a_drawing_from_left_to_right_with_smaller_nodes_is_drawn_clearly(studio):
+    places = {"a": (0, 1), "choice": (1, 1), "b": (2, 0), "c": (2, 2), "d": (3, 1)}
+    edges = arrows("a>choice choice>b:true choice>c:false b>d c>d d~a")
+    drawn = canvas(llm("a"), if_("user_input == 'x'"), *map(llm, "bcd"), edges=edges)
+    for one in drawn["nodes"]:
+        column, row = places[one["id"]]
+        one["position"] = {"x": 200 * column, "y": 100 * row}
+    page = studio(drawn)
+    expect(page.page.locator(".wire")).to_have_count(6)
+    assert page.page.evaluate(FLAWS) == []
+    (x, y), (next_x, _) = page.at(page.port("choice", "true")), page.at("b", x=0)
+    assert page.at("choice")[0] < x < next_x
+    assert y < page.at(page.port("choice", "false"))[1]

@@ -173,3 +173,12 @@ def test_a_run_from_the_command_line_is_stepped_through(studio):
         {"c"},
     ]
     expect(page.side.get_by_role("article")).to_contain_text("Improve one")
+
+
+def test_edits_can_be_downloaded_when_the_server_has_gone(studio):
+    page = studio(canvas(llm("a")))
+    page.fill(name="Unsaved")
+    page.page.route("**/api/**", lambda route: route.abort())
+    with page.page.expect_download() as download:
+        page.button("Download my version").click()
+    assert json.loads(download.value.path().read_bytes())["name"] == "Unsaved"

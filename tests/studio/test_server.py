@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+import os
+import signal
 import socket
 from pathlib import Path
 
@@ -12,7 +14,7 @@ from starlette.responses import PlainTextResponse
 from canvasc.cli.studio.documents import MOST_NODES
 from canvasc.cli.studio.guard import Guard
 
-from ..cli.processes import call, save, wait_until
+from ..cli.processes import Started, call, save, wait_until
 from ..support.canvases import canvas, each, llm, loop, node, par, seq
 from .driving import served
 
@@ -224,3 +226,25 @@ def test_the_steps_of_a_subflow_are_told_from_nodes_with_their_ids(ask):
     call("run", "canvas.json", "Hi", "--mock", "--store", "store", "--run-id", "nested")
     steps = [(one["node"], one["within"]) for one in ask("run", run="nested")["steps"]]
     assert steps == [("a", []), ("a", ["part"]), ("part", [])]
+
+
+def test_ctrl_c_interrupts_a_run_and_ends_quietly(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    save(
+        "steps.py",
+        "import asyncio\nasync def wait(state):\n    await asyncio.sleep(100)\n",
+    )
+    save("canvas.json", canvas(node("wait", "custom", function="steps.py:wait")))
+    with Started("studio", "canvas.json") as studio:
+        address = wait_until(lambda: studio.read("stdout").strip()).replace(
+            "/?", "/api/start?"
+        )
+        order = {"message": "Hi", "inputs": {}, "mock": True}
+        with httpx.stream(
+            "POST", address, json=order, timeout=60, trust_env=False
+        ) as response:
+            events = map(json.loads, response.iter_lines())
+            assert next(events)["event"] == "started"
+            os.kill(studio.process.pid, signal.SIGINT)
+            assert [*events][-1]["error"] == "the run was interrupted"
+        assert studio.done().returncode == 0

@@ -25,6 +25,8 @@ class Results:
     status: int = 0
     # The id of the run that is going on, and how to resume it.
     under_way: tuple[str, str] | None = None
+    # Where the user's own Python raised the error that is to be shown, if it did.
+    raised_at: str = ""
 
     def progress(self) -> AbstractContextManager[Listener | None]:
         from .live import live_progress
@@ -33,7 +35,7 @@ class Results:
 
     def show(self, run_id: str | None, summary: Summary, hint: str = "") -> None:
         if summary.error is not None:
-            show_error(summary.error, hint)
+            show_error(self.worded(summary.error), hint)
         elif summary.questions:
             show_status("Waiting", f"for an answer: {hint}")
         if summary.status != "finished":
@@ -47,6 +49,9 @@ class Results:
                 for_terminal(text) if self.stream.isatty() else text, file=self.stream
             )
         self.stream.flush()
+
+    def worded(self, error: str) -> str:
+        return f"{error} (at {self.raised_at})" if self.raised_at else error
 
     def refuse(self, message: str, hint: str = "") -> None:
         self.show(self.run_id, Summary(None, {}, [], message), hint)

@@ -142,6 +142,12 @@ class _Reader:
             self._refuse(message, marked[None][0].spot, hint)
             return Branching("router", branches, test)
         for same in (marked[True], marked[False]):
+            for child in (one for one in self._others(same) if not one.edge):
+                message = f"an edge of {self._node.title} has taken this child's branch"
+                drawn = Label(same[0].spot, "this edge")
+                self._refuse(
+                    message, child.spot, "keep one, or draw an edge to both", drawn
+                )
             same[:1] = [
                 first._replace(also=(*self._others(same),)) for first in same[:1]
             ]

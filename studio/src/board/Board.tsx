@@ -2,6 +2,7 @@ import {
   Background,
   ControlButton,
   Controls,
+  type NodeMouseHandler,
   type OnConnectEnd,
   type OnEdgesChange,
   ReactFlow,
@@ -11,10 +12,11 @@ import {
 import { Maximize } from "lucide-react";
 import { useCallback, useMemo, useRef, useState } from "react";
 import { type Box, isWithin } from "../model/boxes";
-import { addAfter, addNode, connect, slotAfter } from "../model/edits";
+import { addAfter, addNode, connect } from "../model/edits";
 import { centre, contains, type Point, type Rect } from "../model/geometry";
-import type { Slot } from "../model/moves";
+import { OUT } from "../model/links";
 import { HEADER } from "../model/sizes";
+import { type Slot, slotAfter } from "../model/slots";
 import { Problems } from "../panels/Problems";
 import { edit, seek, select, useEditor } from "../state/editor";
 import { Card, Frame } from "./Boxes";
@@ -27,6 +29,9 @@ import { ArrowHeads, WireLine } from "./WireLine";
 const NODE_TYPES = { card: Card, frame: Frame };
 const EDGE_TYPES = { wire: WireLine };
 const onEdgesChange: OnEdgesChange<Wire> = (changes) => applySelection(changes.getByType("select"));
+// React Flow keeps the others selected, in case the click is the start of a drag.
+const onNodeClick: NodeMouseHandler<BoxNode> = (event, { id }) =>
+  event.ctrlKey || event.metaKey || event.shiftKey || select([id]);
 const onPaneClick = () => select([]);
 
 /** An edge that was let go over nothing, and waits for a type of node to lead to. */
@@ -77,20 +82,22 @@ export function Board() {
   const add = useCallback(
     (type: string) => {
       const { scene, selection } = useEditor.getState();
-      const box = scene.boxes.get(selection[0] ?? scene.canvas.rootId);
-      const place = box?.isFrame
-        ? { frame: box }
-        : box?.listedAt === undefined
-          ? undefined
-          : slotAfter(box);
-      edit((draft) =>
-        addNode(
+      const [box, root] = [selection[0], scene.canvas.rootId].map((key) =>
+        scene.boxes.get(key ?? ""),
+      );
+      const frame = box ?? root;
+      edit((draft) => {
+        if (frame?.isFrame) return addNode(draft, type, { frame });
+        if (!box) return addNode(draft, type, { frame: null }, cornerAt(centre(inView())));
+        if (box.parent?.node.order === "unordered" && box.listedAt !== undefined)
+          return addNode(draft, type, slotAfter(box));
+        return addAfter(
           draft,
           type,
-          place ?? { frame: null },
-          place ? undefined : cornerAt(centre(inView())),
-        ),
-      );
+          box,
+          (box.ports.find((port) => !port.isUsed) ?? box.ports[0])?.id ?? OUT,
+        );
+      });
       seek(useEditor.getState().selection[0], null);
     },
     [inView],
@@ -114,7 +121,14 @@ export function Board() {
         <div className="board" ref={board}>
           <ArrowHeads />
           <ReactFlow
-            {...{ nodes, edges, onEdgesChange, onConnectEnd, onPaneClick, onInit, ...handlers }}
+            nodes={nodes}
+            edges={edges}
+            onEdgesChange={onEdgesChange}
+            onConnectEnd={onConnectEnd}
+            onPaneClick={onPaneClick}
+            onNodeClick={onNodeClick}
+            onInit={onInit}
+            {...handlers}
             nodeTypes={NODE_TYPES}
             edgeTypes={EDGE_TYPES}
             minZoom={LEAST_ZOOM}

@@ -1,11 +1,11 @@
-import { Handle, type NodeProps, Position } from "@xyflow/react";
+import { Handle, type NodeProps } from "@xyflow/react";
 import { Check, CircleAlert, Hourglass, Link2, LoaderCircle, TriangleAlert, X } from "lucide-react";
 import { memo } from "react";
-import type { Port } from "../model/links";
+import type { Point } from "../model/geometry";
 import { severityAt, useEditor } from "../state/editor";
 import { type Light, useLight } from "../state/runs";
 import { WithPlaceholders } from "../widgets";
-import { type BoxNode, IN } from "./elements";
+import { type BoxNode, IN, sidesOf } from "./elements";
 import { KindIcon, kindOf } from "./kinds";
 
 const LIGHT_ICONS = {
@@ -24,7 +24,7 @@ export const Card = memo(({ data }: NodeProps<BoxNode>) => {
   );
   return (
     <div className={data.isEcho ? "card echo" : "card"} data-severity={severity} data-light={light}>
-      <Header {...{ data, severity, light }} />
+      <Header data={data} severity={severity} light={light} />
       {!data.isEcho && data.summary && (
         <p className="summary">
           {data.summary.trim() ? <WithPlaceholders text={data.summary} /> : <i>Nothing set yet</i>}
@@ -35,7 +35,7 @@ export const Card = memo(({ data }: NodeProps<BoxNode>) => {
           {data.writes}
         </code>
       )}
-      <Ports ports={data.ports} />
+      <Ports data={data} />
     </div>
   );
 });
@@ -50,14 +50,14 @@ export const Frame = memo(({ data }: NodeProps<BoxNode>) => {
       data-severity={severity}
       data-light={light}
     >
-      <Header {...{ data, severity, light }} note={data.summary} />
+      <Header data={data} severity={severity} light={light} note={data.summary} />
       {data.isEmpty && <p className="vacant">Drag nodes in here</p>}
       {data.writes && (
         <code className="writes" title="The key that it writes">
           {data.writes}
         </code>
       )}
-      <Ports ports={data.ports} />
+      <Ports data={data} />
     </div>
   );
 });
@@ -91,19 +91,20 @@ function Header({ data, severity, light, note }: HeaderProps) {
   );
 }
 
-function Ports({ ports }: { ports: Port[] }) {
+function Ports({ data }: { data: BoxNode["data"] }) {
+  const { entry, exit } = sidesOf(data.isAcross);
+  const place = ({ x, y }: Point) => (data.isAcross ? { top: y } : { left: x });
   return (
     <>
-      <Handle id={IN} type="target" position={Position.Top} isConnectableStart={false} />
-      {ports.map(({ id, label, x, isUsed }) => (
-        <Handle
-          key={id}
-          id={id}
-          type="source"
-          position={Position.Bottom}
-          style={{ left: x }}
-          data-used={isUsed}
-        >
+      <Handle
+        id={IN}
+        type="target"
+        position={entry}
+        style={place(data.entry)}
+        isConnectableStart={false}
+      />
+      {data.ports.map(({ id, label, at, isUsed }) => (
+        <Handle key={id} id={id} type="source" position={exit} style={place(at)} data-used={isUsed}>
           {label && (
             <span className="port" title={label}>
               {label}

@@ -19,13 +19,14 @@ export function Palette({ onPick, label }: { onPick: (type: string) => void; lab
               <button
                 key={type}
                 type="button"
-                title={description}
+                title={`${titleOf(type)}: ${description}`}
+                aria-label={titleOf(type)}
                 draggable
                 onDragStart={(event) => event.dataTransfer.setData(DRAGGED_TYPE, type)}
                 onClick={() => onPick(type)}
               >
                 <KindIcon type={type} />
-                {titleOf(type)}
+                <span>{titleOf(type)}</span>
               </button>
             ))}
         </section>

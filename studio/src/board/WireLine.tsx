@@ -1,16 +1,27 @@
 import { BaseEdge, EdgeLabelRenderer, type EdgeProps, getBezierPath } from "@xyflow/react";
 import { memo } from "react";
-import { minus } from "../model/geometry";
+import { minus, plus } from "../model/geometry";
 import { select, severityAt, useEditor } from "../state/editor";
 import { HANDLE, type Wire } from "./elements";
+
+/** React Flow gives the rim of a handle, and routes go by its middle. */
+const RIMS = {
+  top: { x: 0, y: -HANDLE / 2 },
+  bottom: { x: 0, y: HANDLE / 2 },
+  left: { x: -HANDLE / 2, y: 0 },
+  right: { x: HANDLE / 2, y: 0 },
+};
 
 export const WireLine = memo((props: EdgeProps<Wire>) => {
   const { id, selected, sourceX, sourceY, targetX, targetY } = props;
   const { kind, isLoop, label, start, end, ...route } = props.data as NonNullable<Wire["data"]>;
   const severity = useEditor((editor) => severityAt(editor.problems, id));
   // While an end is dragged, the route that was worked out does not hold.
-  const shift = minus({ x: sourceX, y: sourceY - HANDLE / 2 }, start);
-  const stretch = minus(minus({ x: targetX, y: targetY + HANDLE / 2 }, end), shift);
+  const shift = minus(minus({ x: sourceX, y: sourceY }, RIMS[props.sourcePosition]), start);
+  const stretch = minus(
+    minus({ x: targetX, y: targetY }, RIMS[props.targetPosition]),
+    plus(end, shift),
+  );
   const isStretched = Math.hypot(stretch.x, stretch.y) > 2;
   const [live, x, y] = getBezierPath(props);
   const at = isStretched
@@ -57,7 +68,10 @@ export function ArrowHeads() {
         <marker
           key={name}
           id={`arrow-${name}`}
-          {...{ markerWidth: 10, markerHeight: 10, refX: 6, refY: 5 }}
+          markerWidth={10}
+          markerHeight={10}
+          refX={6}
+          refY={5}
           markerUnits="userSpaceOnUse"
           orient="auto"
         >

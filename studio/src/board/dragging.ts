@@ -4,8 +4,9 @@ import { type DragEvent, useCallback, useMemo, useRef, useState } from "react";
 import { type Box, isWithin } from "../model/boxes";
 import { addNode } from "../model/edits";
 import { ORIGIN, type Point, plus } from "../model/geometry";
-import { drop, type Slot, slotAt } from "../model/moves";
+import { drop } from "../model/moves";
 import { CARD_WIDTH, HEADER } from "../model/sizes";
+import { type Slot, slotAt } from "../model/slots";
 import { edit, select, useEditor } from "../state/editor";
 import type { BoxNode } from "./elements";
 import { DRAGGED_TYPE } from "./Palette";
@@ -63,15 +64,18 @@ export function useDragging() {
       if (isDragging.current) setMoving(new Map(positions));
       // By an arrow key.
       else
-        edit((draft) => drop(draft, corners, { frame: first.parent, before: first }), "position");
+        edit(
+          (draft) => drop(draft, corners, { frame: first.parent, keepsOrder: true }),
+          "position",
+        );
     };
     const onNodeDragStart = () => {
       isDragging.current = true;
     };
-    const onNodeDrag: OnNodeDrag<BoxNode> = (event, _, nodes) =>
-      setSlot(slotFor(event, [...dragged(nodes).keys()]));
-    const onNodeDragStop: OnNodeDrag<BoxNode> = (event, _, nodes) => {
-      const corners = dragged(nodes);
+    const onNodeDrag: OnNodeDrag<BoxNode> = (event, held, nodes) =>
+      setSlot(slotFor(event, [...dragged([held, ...nodes]).keys()]));
+    const onNodeDragStop: OnNodeDrag<BoxNode> = (event, held, nodes) => {
+      const corners = dragged([held, ...nodes]);
       edit((draft) => drop(draft, corners, slotFor(event, [...corners.keys()])));
       isDragging.current = false;
       setMoving(NONE);

@@ -5,6 +5,7 @@ import { minus, ORIGIN, type Point } from "../model/geometry";
 import type { Link, Port } from "../model/links";
 import { endOf, type Route, startOf } from "../model/routes";
 import type { Scene } from "../model/scene";
+import { entryOf } from "../model/sizes";
 import { summaryOf } from "../model/summary";
 import { textAt } from "../text/fields";
 
@@ -17,6 +18,8 @@ export type BoxNode = Node<{
   isRoot: boolean;
   isEcho: boolean;
   isEmpty: boolean;
+  isAcross: boolean;
+  entry: Point;
   ports: Port[];
 }>;
 
@@ -37,49 +40,69 @@ export function nodesOf(scene: Scene, selection: string[]): BoxNode[] {
       type: box.isFrame ? "frame" : "card",
       parentId: box.parent?.key,
       position: minus(box, box.parent ?? ORIGIN),
-      ...{ width, height, measured: { width, height }, handles: handlesOf(box) },
+      width,
+      height,
+      measured: { width, height },
+      handles: handlesOf(box),
       zIndex: box.isFrame ? ancestorsOf(box).length : 200,
       selected: selected.has(box.key),
       ariaLabel: node.label,
       data: {
-        ...{ nodeKey: node.key, type: node.type, label: node.label, summary: summaryOf(box) },
+        nodeKey: node.key,
+        type: node.type,
+        label: node.label,
+        summary: summaryOf(box),
         writes: textAt(node.config, "outputKey"),
         isRoot: box.key === scene.canvas.rootId,
-        ...{ isEcho: box.isEcho, isEmpty: !box.members.length, ports: box.ports },
+        isEcho: box.isEcho,
+        isEmpty: !box.members.length,
+        isAcross: box.isAcross,
+        entry: entryOf(box),
+        ports: box.ports,
       },
     };
   });
 }
 
-function handlesOf({ width, height, ports }: Box): BoxNode["handles"] {
-  const at = (x: number, y: number) => ({
+function handlesOf(box: Box): BoxNode["handles"] {
+  const { entry, exit } = sidesOf(box.isAcross);
+  const around = ({ x, y }: Point) => ({
     x: x - HANDLE / 2,
     y: y - HANDLE / 2,
     width: HANDLE,
     height: HANDLE,
   });
   return [
-    { id: IN, type: "target", position: Position.Top, ...at(width / 2, 0) },
-    ...ports.map(({ id, x }) => ({
+    { id: IN, type: "target", position: entry, ...around(entryOf(box)) },
+    ...box.ports.map(({ id, at }) => ({
       id,
       type: "source" as const,
-      position: Position.Bottom,
-      ...at(x, height),
+      position: exit,
+      ...around(at),
     })),
   ];
+}
+
+export function sidesOf(isAcross: boolean) {
+  return isAcross
+    ? { entry: Position.Left, exit: Position.Right }
+    : { entry: Position.Top, exit: Position.Bottom };
 }
 
 export function edgesOf(scene: Scene, selection: string[]): Wire[] {
   return [...scene.routes].map(([link, route]) => {
     const { key, kind, label, isLoop, source, target } = link;
     return {
-      ...{ id: key, type: "wire", zIndex: 100 },
-      ...{ source: source.key, sourceHandle: link.port, target: target.key, targetHandle: IN },
-      ...{
-        selectable: kind !== "next",
-        focusable: kind !== "next",
-        selected: selection.includes(key),
-      },
+      id: key,
+      type: "wire",
+      zIndex: 100,
+      source: source.key,
+      sourceHandle: link.port,
+      target: target.key,
+      targetHandle: IN,
+      selectable: kind !== "next",
+      focusable: kind !== "next",
+      selected: selection.includes(key),
       ariaLabel: `From ${source.node.label} to ${target.node.label}`,
       data: { ...route, kind, label, isLoop, start: startOf(link), end: endOf(link) },
     };

@@ -1,6 +1,7 @@
 /** Forms that are made from the JSON Schema, so that a new field needs no code here. */
 import { ArrowUp, Braces, Plus, Type, X } from "lucide-react";
-import { type ReactNode, useEffect, useRef, useState } from "react";
+import { type MouseEvent, type ReactNode, useEffect, useRef, useState } from "react";
+import { flushSync } from "react-dom";
 import { Refusal } from "../model/draft";
 import { resolved, type Schema, titleOf } from "../model/schema";
 import { edit, type Problem, useEditor, useSchema } from "../state/editor";
@@ -57,7 +58,9 @@ export function Form({
   return shown.map(([name, schema]) => (
     <Field
       key={name}
-      {...{ path: [...path, name], label: titleOf(name), schema: resolved(schema, root) }}
+      path={[...path, name]}
+      label={titleOf(name)}
+      schema={resolved(schema, root)}
       keepsEmpty={required.includes(name)}
       isMain={name === main?.[0]}
     />
@@ -204,9 +207,17 @@ function AnyValue({ schema, ...props }: FieldProps) {
   );
 }
 
+/** Puts the caret in the row that it adds, which comes right before it. */
 function AddButton({ to, onClick }: { to: string; onClick: () => void }) {
+  const add = ({ currentTarget }: MouseEvent) => {
+    flushSync(onClick);
+    const field =
+      currentTarget.previousElementSibling?.querySelector<HTMLElement>("input, textarea, select");
+    field?.focus();
+    if (field instanceof HTMLInputElement) field.select();
+  };
   return (
-    <button type="button" className="add" aria-label={`Add to ${to}`} onClick={onClick}>
+    <button type="button" className="add" aria-label={`Add to ${to}`} onClick={add}>
       <Plus size={13} /> Add
     </button>
   );

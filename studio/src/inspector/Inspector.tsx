@@ -80,7 +80,8 @@ function CanvasForm() {
       {!isEmptyCanvas && <OtherRemarks of={undefined} fields={fields.map(([name]) => [name])} />}
       <Form
         fields={fields.toSorted(([a], [b]) => isRequired(b) - isRequired(a))}
-        {...{ path: [], required: schema.required }}
+        path={[]}
+        required={schema.required}
       />
     </>
   );

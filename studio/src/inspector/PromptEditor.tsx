@@ -2,10 +2,10 @@
 import { type KeyboardEvent, useEffect, useLayoutEffect, useRef, useState } from "react";
 import { ask, type Key } from "../api";
 import { useEditor } from "../state/editor";
-import { asText, type Path, plain, put } from "../text/fields";
+import { type Path, plain, put } from "../text/fields";
 import { type JsonObject, parse, print } from "../text/json";
 import { WithPlaceholders } from "../widgets";
-import { type ControlProps, useValue, writeText } from "./place";
+import { type ControlProps, useText, writeText } from "./place";
 
 const MOST_OFFERED = 12;
 const BEGUN = {
@@ -36,11 +36,11 @@ function spelt({ name, isSure }: Key, language: Language): string {
 
 export function PromptEditor(props: ControlProps & { language: Language; isMain?: boolean }) {
   const { path, label, language, isMain } = props;
-  const text = asText(useValue(path));
+  const text = useText(path);
   const area = useRef<HTMLTextAreaElement>(null);
   const [keys, setKeys] = useState<Key[]>([]);
   const [caret, setCaret] = useState<number>();
-  const [choice, setChoice] = useState(0);
+  const [stepped, setStepped] = useState<number>();
   const wantedCaret = useRef<number>(undefined);
   const fetchKeys = () => void keysAt(path, language).then(setKeys, () => {});
 
@@ -59,6 +59,9 @@ export function PromptEditor(props: ControlProps & { language: Language; isMain?
     matching.length > 0 && (language === "template" || matching[0]?.name !== begun?.[1]);
   const offered = (matching.length ? matching : keys).slice(0, MOST_OFFERED);
 
+  // A brace alone may as well begin JSON, and then Enter is a new line.
+  const choice = isCompleting ? (stepped ?? (begun?.[1] ? 0 : undefined)) : undefined;
+
   const insert = (key: Key) => {
     const element = area.current as HTMLTextAreaElement;
     const [from, to] =
@@ -68,7 +71,8 @@ export function PromptEditor(props: ControlProps & { language: Language; isMain?
     const start = begun && (matching.length || language === "template") ? begun.index : from;
     const rest =
       begun && language === "template" ? /^[\p{L}\p{N}_.:]*\??\}/u.exec(text.slice(to))?.[0] : "";
-    const before = text.slice(0, start) + spelt(key, language);
+    const isDoubled = begun && !rest && language === "template" && text[start - 1] === "{";
+    const before = text.slice(0, start) + spelt(key, language) + (isDoubled ? "}" : "");
     wantedCaret.current = before.length;
     element.focus();
     setCaret(before.length);
@@ -78,8 +82,9 @@ export function PromptEditor(props: ControlProps & { language: Language; isMain?
   const onKeyDown = (event: KeyboardEvent) => {
     const step = { ArrowDown: 1, ArrowUp: offered.length - 1 }[event.key];
     const isPlain = !(event.ctrlKey || event.metaKey || event.shiftKey);
-    if (isCompleting && step !== undefined) setChoice((choice + step) % offered.length);
-    else if (isCompleting && isPlain && ["Enter", "Tab"].includes(event.key))
+    if (isCompleting && step !== undefined)
+      setStepped(choice === undefined ? 0 : (choice + step) % offered.length);
+    else if (choice !== undefined && isPlain && ["Enter", "Tab"].includes(event.key))
       insert(offered[choice] as Key);
     else if (isCompleting && event.key === "Escape") setCaret(undefined);
     else if (event.key !== "Enter" || language === "template") return;
@@ -93,23 +98,21 @@ export function PromptEditor(props: ControlProps & { language: Language; isMain?
           {language === "template" ? <WithPlaceholders text={`${text} `} /> : `${text} `}
         </div>
         <textarea
-          {...{
-            onKeyDown,
-            ref: area,
-            value: text,
-            rows: 1,
-            spellCheck: false,
-            "aria-label": label,
-          }}
+          onKeyDown={onKeyDown}
+          ref={area}
+          value={text}
+          rows={1}
+          spellCheck={false}
+          aria-label={label}
           onFocus={fetchKeys}
           onBlur={() => setCaret(undefined)}
           onSelect={(event) => {
             setCaret(event.currentTarget.selectionStart);
-            setChoice(0);
+            setStepped(undefined);
           }}
           onChange={(event) => {
             setCaret(event.target.selectionStart);
-            setChoice(0);
+            setStepped(undefined);
             writeText(props, event.target.value);
           }}
         />
@@ -118,11 +121,9 @@ export function PromptEditor(props: ControlProps & { language: Language; isMain?
         <fieldset className="chips" aria-label="Keys that are set here">
           {offered.map((key, index) => (
             <button
-              {...{
-                type: "button",
-                tabIndex: -1,
-                "aria-pressed": isCompleting && index === choice,
-              }}
+              type="button"
+              tabIndex={-1}
+              aria-pressed={index === choice}
               key={key.name}
               title={key.isSure ? "Set on every path to here" : "Set on only some paths to here"}
               onMouseDown={(event) => event.preventDefault()}

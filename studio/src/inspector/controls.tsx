@@ -2,16 +2,19 @@
 import { useState } from "react";
 import { useShallow } from "zustand/shallow";
 import { useEditor } from "../state/editor";
-import { asText, get } from "../text/fields";
+import { asText } from "../text/fields";
 import { excerpt, type Json, typed } from "../text/json";
-import { type ControlProps, useValue, write, writeText } from "./place";
+import { type ControlProps, useText, useValue, valueAt, write, writeText } from "./place";
 
 export function TextControl(props: ControlProps & { examples?: string[] }) {
-  const text = asText(useValue(props.path));
+  const text = useText(props.path);
   return (
     <>
       <textarea
-        {...{ rows: 1, spellCheck: false, value: text, placeholder: props.placeholder }}
+        rows={1}
+        spellCheck={false}
+        value={text}
+        placeholder={props.placeholder}
         aria-label={props.label}
         onKeyDown={(event) => event.key === "Enter" && !event.shiftKey && event.preventDefault()}
         onChange={(event) => writeText(props, event.target.value)}
@@ -38,21 +41,23 @@ export function TextControl(props: ControlProps & { examples?: string[] }) {
 function useTyping(path: ControlProps["path"], show: (value: Json | undefined) => string) {
   const stored = show(useValue(path));
   const [typing, setTyping] = useState<{ text: string; stored: string }>();
-  const type = (text: string) =>
-    setTyping({ text, stored: show(get(useEditor.getState().scene.canvas.raw, ...path)) });
+  const type = (text: string) => setTyping({ text, stored: show(valueAt(path)) });
   return [typing?.stored === stored ? typing.text : stored, type] as const;
 }
 
 /** What is no number is written as text, for the compiler to say so. */
-export function NumberControl({ path, label, placeholder }: ControlProps) {
+export function NumberControl(props: ControlProps) {
+  const { path, label, placeholder } = props;
   const [text, type] = useTyping(path, asText);
   const change = (next: string) => {
-    write(path, next.trim() ? (Number.isFinite(Number(next)) ? Number(next) : next) : undefined);
+    if (next.trim() && Number.isFinite(Number(next))) write(path, Number(next));
+    else writeText(props, next.trim());
     type(next);
   };
   return (
     <input
-      {...{ placeholder, value: text }}
+      placeholder={placeholder}
+      value={text}
       aria-label={label}
       inputMode="decimal"
       onChange={(e) => change(e.target.value)}
@@ -68,8 +73,11 @@ function faultIn(text: string): string | undefined {
   }
 }
 
+/** What is left unfinished is written as a string, so that it is neither lost nor overlooked. */
 export function JsonControl({ path, label, keepsEmpty }: ControlProps) {
-  const [text, type] = useTyping(path, (value) => (value === undefined ? "" : excerpt(value)));
+  const show = (value: Json | undefined) =>
+    typeof value === "string" ? value : value === undefined ? "" : excerpt(value);
+  const [text, type] = useTyping(path, show);
   const fault = faultIn(text);
   const change = (next: string) => {
     if (!faultIn(next)) write(path, next.trim() ? typed(next) : keepsEmpty ? null : undefined);
@@ -78,15 +86,21 @@ export function JsonControl({ path, label, keepsEmpty }: ControlProps) {
   return (
     <>
       <textarea
-        {...{ className: "json", rows: 1, spellCheck: false, value: text, placeholder: "JSON" }}
+        className="json"
+        rows={1}
+        spellCheck={false}
+        value={text}
+        placeholder="JSON"
         aria-label={label}
         aria-invalid={Boolean(fault)}
         data-own-undo
+        data-on-leaving
+        onBlur={() => fault && write(path, text)}
         onChange={(event) => change(event.target.value)}
       />
       {fault && (
         <p className="remark" data-severity="error">
-          Not in the canvas until it is JSON. {fault}
+          This is kept as plain text until it is JSON. {fault}
         </p>
       )}
     </>
@@ -144,11 +158,16 @@ export function NameControl({ name, label, onRename }: NameProps) {
   const [text, setText] = useState<string>();
   return (
     <input
-      {...{ className: "name", spellCheck: false, value: text ?? name }}
+      className="name"
+      spellCheck={false}
+      value={text ?? name}
       aria-label={label}
       data-on-leaving
       onChange={(event) => setText(event.target.value)}
-      onKeyDown={(event) => event.key === "Enter" && event.currentTarget.blur()}
+      onKeyDown={(event) => {
+        if (event.key === "Enter") event.currentTarget.blur();
+        if (event.key === "Escape") setText(undefined);
+      }}
       onBlur={() => {
         setText(undefined);
         if (text !== undefined && text.trim() !== name) onRename(text.trim());

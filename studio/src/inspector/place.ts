@@ -1,6 +1,6 @@
 /** A control's hold on one place in the canvas. */
 import { edit, type Problem, useEditor } from "../state/editor";
-import { get, type Path, plain, put } from "../text/fields";
+import { asText, get, type Path, plain, put } from "../text/fields";
 import type { Json } from "../text/json";
 
 export interface ControlProps {
@@ -19,8 +19,27 @@ export function write(path: Path, value: Json | undefined): void {
   edit((draft) => put(draft.raw, path, value), JSON.stringify(path));
 }
 
+/** A text area has only `\n`. */
+export function useText(path: Path): string {
+  return asText(useValue(path)).replaceAll("\r\n", "\n");
+}
+
+// A field that is emptied stays until it is left, so that retyping keeps its place and spelling.
+let emptied: Path | undefined;
+
 export function writeText({ path, keepsEmpty }: ControlProps, text: string): void {
-  write(path, text || keepsEmpty ? text : undefined);
+  const usesCrlf = asText(valueAt(path)).includes("\r\n");
+  emptied = text || keepsEmpty ? undefined : path;
+  write(path, usesCrlf ? text.replaceAll("\n", "\r\n") : text);
+}
+
+export function dropEmptied(): void {
+  if (emptied && valueAt(emptied) === "") write(emptied, undefined);
+  emptied = undefined;
+}
+
+export function valueAt(path: Path): Json | undefined {
+  return get(useEditor.getState().scene.canvas.raw, ...path);
 }
 
 export function isUnder(found: Problem["path"] | undefined, path: Path): boolean {

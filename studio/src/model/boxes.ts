@@ -10,6 +10,8 @@ export interface Box extends Rect {
   isFrame: boolean;
   /** It stands for a child that is drawn in full in another place. */
   isEcho: boolean;
+  /** Whether its links come in on the left and leave on the right, and not from top to bottom. */
+  isAcross: boolean;
   parent: Box | null;
   /** Its place in the parent's `children`. A branch is drawn inside without having one. */
   listedAt: number | undefined;
@@ -77,9 +79,19 @@ export function boxesOf(canvas: Canvas): Boxes {
 
 function newBox(node: CanvasNode): Box {
   return {
-    ...{ key: node.key, node, isFrame: Boolean(node.order), isEcho: false },
-    ...{ parent: null, listedAt: undefined, members: [], ports: [] },
-    ...{ x: 0, y: 0, width: 0, height: 0 },
+    key: node.key,
+    node,
+    isFrame: Boolean(node.order),
+    isEcho: false,
+    isAcross: false,
+    parent: null,
+    listedAt: undefined,
+    members: [],
+    ports: [],
+    x: 0,
+    y: 0,
+    width: 0,
+    height: 0,
   };
 }
 

@@ -8,7 +8,7 @@ export interface Knowledge {
   containers: Record<string, "ordered" | "unordered">;
   /** For the containers whose children name them in `parentId`, and are ordered by edges. */
   children: Record<string, string[]>;
-  /** The values that the subject of each switch may have. */
+  /** The values that the subject of each switch may have, and that have no edge yet. */
   cases: Record<string, string[]>;
 }
 

@@ -5,9 +5,10 @@ import type { Box } from "./boxes";
 import { readCanvas } from "./canvas";
 import { Draft } from "./draft";
 import { addAfter, addNode, connect, duplicate, remove, renameNode } from "./edits";
-import { bottom, contains, overlaps, right } from "./geometry";
-import { drop, slotAt, tidy } from "./moves";
+import { bottom, centre, contains, overlaps, right } from "./geometry";
+import { drop, tidy } from "./moves";
 import { type Scene, sceneOf } from "./scene";
+import { slotAt } from "./slots";
 
 const containers = { sequential: "ordered", loop: "ordered", parallel: "unordered" } as const;
 const known = {
@@ -121,4 +122,67 @@ test("laying out moves nothing that was laid out already", () => {
     });
     expect(Math.max(...shifts)).toBeLessThan(2);
   }
+});
+
+function dragged(text: string, keys: string[], x: number, y: number): string {
+  return edited(text, (draft, box) => {
+    const [boxes, held] = [keys.map(box), centre(box(keys[0] as string))];
+    const corners = new Map(boxes.map((one) => [one, { x: one.x + x, y: one.y + y }]));
+    drop(draft, corners, slotAt(draft.scene, { x: held.x + x, y: held.y + y }, boxes));
+  });
+}
+
+const orderOf = (text: string) => sceneFor(text).canvas.byKey.get("main")?.children.join("");
+const FOUR = { main: "sequential a b c d", a: "llm", b: "llm", c: "llm", d: "llm" };
+
+test("a nudge never changes the order, however the children stand", () => {
+  const grid = JSON.parse(canvas(FOUR));
+  for (const [index, node] of grid.nodes.slice(1).entries()) {
+    node.position = { x: 300 * (index % 2), y: 200 * (index >> 1) };
+  }
+  for (const text of [canvas(FOUR), JSON.stringify(grid)]) {
+    for (const keys of ["a", "b", "c", "d", "bd", "ca"]) {
+      for (const by of [-15, 15]) expect(orderOf(dragged(text, [...keys], by, by))).toBe("abcd");
+    }
+  }
+  expect(orderOf(dragged(JSON.stringify(grid), ["d"], -400, -200))).toBe("dabc");
+});
+
+test("children that are ordered by their edges keep their order, and lose edges that are outdated", () => {
+  const nodes = [..."cadb"].map((id) => ({ id, type: "llm", parentId: "main" }));
+  const edges = ["ab", "bc", "cd"].map(([source, target]) => ({
+    source,
+    target,
+    data: { outputKey: source },
+  }));
+  const text = JSON.stringify({
+    rootAgentId: "main",
+    nodes: [{ id: "main", type: "sequential" }, ...nodes],
+    edges,
+  });
+  const edit = (change: (draft: Draft) => void) => {
+    const canvas = readCanvas(parse(text) as JsonObject, {
+      ...known,
+      children: { main: [..."abcd"] },
+    });
+    const draft = new Draft(text, sceneOf(canvas));
+    change(draft);
+    return draft.finish();
+  };
+  expect(orderOf(edit((draft) => remove(draft, ["b"])))).toBe("acd");
+  const moved = edit((draft) => {
+    const [a, main] = ["a", "main"].map((key) => draft.scene.boxes.get(key)) as [Box, Box];
+    drop(draft, new Map([[a, a]]), { frame: main });
+  });
+  expect([orderOf(moved), JSON.parse(moved).edges]).toEqual(["bcda", edges.slice(1)]);
+  expect(JSON.parse(moved).nodes[2].data.config.outputKey).toBe("a");
+});
+
+test("a loop edge leaves a condition by a mark only if it has one", () => {
+  const back = { source: "ask", target: "a", type: "loop" };
+  const drawn = JSON.parse(
+    canvas({ a: "llm", ask: "condition" }, [back, { ...back, label: "no" }]),
+  );
+  drawn.nodes[1].data = { config: { condition: "x" } };
+  expect(sceneFor(JSON.stringify(drawn)).links.map((link) => link.port)).toEqual(["loop", "false"]);
 });

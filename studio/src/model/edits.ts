@@ -1,14 +1,15 @@
 /** The edits that change what a canvas has in it. Each gives the keys to select afterwards. */
 import { freeName, get, type Path, put, textAt, textsAt } from "../text/fields";
 import { copy, type JsonObject } from "../text/json";
-import { type Box, groupBy, isWithin, listedIn, withAllInside } from "./boxes";
+import { type Box, groupBy, isWithin, withAllInside } from "./boxes";
 import type { CanvasNode } from "./canvas";
 import { type Draft, Refusal, setTexts } from "./draft";
 import { type Point, plus, right } from "./geometry";
-import { isPinned } from "./layout";
-import { CASE, edgeKey, type Link, NEW_CASE, OUT, TOOL } from "./links";
-import { enlist, pin, type Slot, unlist } from "./moves";
+import { CASE, edgeKey, type Link, LOOP, NEW_CASE, OUT, TOOL } from "./links";
+import { enlist, pin, unlist } from "./moves";
+import { isPinned } from "./pinned";
 import { CARD_WIDTH, HEADER } from "./sizes";
+import { type Slot, slotAfter } from "./slots";
 
 const config = (name: string) => ["data", "config", name];
 /** Where a node names others, and with what before each id. */
@@ -34,18 +35,14 @@ export function addNode(draft: Draft, type: string, slot: Slot, corner?: Point):
   return id;
 }
 
-export function slotAfter(box: Box): Slot {
-  const siblings = box.parent ? listedIn(box.parent) : [];
-  return { frame: box.parent, before: siblings[siblings.indexOf(box) + 1] };
-}
-
 /** A new node that runs after `source`: its next sibling, or else the target of an edge. */
-export function addAfter(draft: Draft, type: string, source: Box, port: string, corner: Point) {
+export function addAfter(draft: Draft, type: string, source: Box, port: string, corner?: Point) {
   if (port === OUT && source.node.type !== "condition" && source.listedAt !== undefined) {
     if (source.parent?.node.order === "ordered")
       return addNode(draft, type, slotAfter(source), corner);
   }
   const id = addNode(draft, type, { frame: null }, source.parent ? undefined : corner);
+  childrenToEdges(draft, source);
   draft.list("edges").push(newEdge(source, port, id));
   return id;
 }
@@ -53,9 +50,10 @@ export function addAfter(draft: Draft, type: string, source: Box, port: string, 
 export function connect(draft: Draft, source: Box, port: string, target: Box): string {
   const { links } = draft.scene;
   const same = links.find(
-    (l) => l.edge && l.source === source && l.target === target && l.port === port,
+    (l) => l.kind !== "next" && l.source === source && l.target === target && l.port === port,
   );
   if (same) return same.key;
+  childrenToEdges(draft, source);
   const edge = newEdge(source, port, target.node.id);
   if (source.node.type !== "condition") {
     if (leadsTo(target, source, links)) edge.type = "loop";
@@ -74,6 +72,7 @@ function newEdge(source: Box, port: string, target: string): JsonObject {
   if (source.node.type !== "condition") return edge;
   const branch = { ...edge, type: "conditional" };
   if (port === OUT) return branch;
+  if (port === LOOP) return { ...edge, type: "loop" };
   if (port.startsWith(CASE)) return { ...branch, label: port.slice(CASE.length) };
   if (port !== NEW_CASE) return { ...branch, sourceHandle: port };
   return { ...branch, label: freeName("case", new Set(source.ports.map((one) => one.label))) };
@@ -138,13 +137,15 @@ function cutImplied(draft: Draft, source: Box, cut: Link[]): void {
       textsAt(node.raw, ...path).filter((text) => text !== name),
     );
   }
-  if (!cut.some((link) => link.kind === "child")) return;
-  // Without its "then", an "else" would move up, so the children that stay become edges.
-  draft.setChildren(node, []);
-  for (const link of draft.scene.links.filter(
-    (one) => one.source === source && one.kind === "child",
-  )) {
-    if (!cut.includes(link)) draft.list("edges").push(newEdge(source, link.port, link.target.key));
+  if (cut.some((link) => link.kind === "child")) childrenToEdges(draft, source, cut);
+}
+
+/** A condition's `children` are its "then" and its "else", which cannot be fewer or more. */
+function childrenToEdges(draft: Draft, source: Box, but: Link[] = []): void {
+  const links = draft.scene.links.filter((link) => link.source === source && link.kind === "child");
+  if (links.length) draft.setChildren(draft.nodeOf(source), []);
+  for (const link of links.filter((one) => !but.includes(one))) {
+    draft.list("edges").push(newEdge(source, link.port, link.target.key));
   }
 }
 

@@ -46,3 +46,10 @@ export function around(rects: Rect[]): Rect {
     height: Math.max(...rects.map(bottom)) - y,
   };
 }
+
+export function distance(rect: Rect, { x, y }: Point): number {
+  return Math.hypot(
+    Math.max(rect.x - x, 0, x - right(rect)),
+    Math.max(rect.y - y, 0, y - bottom(rect)),
+  );
+}

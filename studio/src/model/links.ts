@@ -1,7 +1,16 @@
 /** The arrows: the file's edges, and those that its other fields imply. */
 import { textAt, textsAt } from "../text/fields";
-import { type Box, type Boxes, groupBy, isWithin, listedIn } from "./boxes";
+import {
+  type Box,
+  type Boxes,
+  commonFrame,
+  groupBy,
+  isWithin,
+  listedIn,
+  memberHolding,
+} from "./boxes";
 import { type Canvas, type CanvasEdge, type CanvasNode, own } from "./canvas";
+import { ORIGIN, type Point } from "./geometry";
 
 export interface Link {
   key: string;
@@ -20,17 +29,49 @@ export interface Port {
   id: string;
   label: string;
   isUsed: boolean;
-  /** Of its middle, from the left of the box. */
-  x: number;
+  /** From the box's corner. */
+  at: Point;
+}
+
+/** A link as a frame sees it: between the two members that hold its ends. */
+export interface Arrow {
+  from: Box;
+  to: Box;
+  link: Link;
 }
 
 export const OUT = "out";
+/** Of a condition's loop edge that pays no heed to the condition. */
+export const LOOP = "loop";
 export const NEW_CASE = "new";
 export const CASE = "case:";
 export const TOOL = "agent:";
 const MARKS: Record<string, string> = { true: "true", yes: "true", false: "false", no: "false" };
 
 export const edgeKey = (index: number) => `edge #${index}`;
+
+export function lifted(link: Link): Arrow | undefined {
+  const frame = commonFrame(link.source.parent, link.target.parent);
+  const [from, to] = [memberHolding(link.source, frame), memberHolding(link.target, frame)];
+  return from && to && (from !== to || link.source === link.target)
+    ? { from, to, link }
+    : undefined;
+}
+
+/** What an edge says that a container says already, if that is all that it does. */
+export function restated(link: Link): "holds" | "next" | "later" | "again" | undefined {
+  const { source, target, edge, isBranch, isLoop } = link;
+  if (!edge || isBranch || edge.condition) return undefined;
+  if (isWithin(target.parent, source)) return target.listedAt === undefined ? undefined : "holds";
+  const { from, to } = lifted(link) ?? {};
+  const frame = from?.parent?.node;
+  if (frame?.order !== "ordered" || from?.listedAt === undefined || to?.listedAt === undefined)
+    return undefined;
+  const steps = to.listedAt - from.listedAt;
+  if (steps > 0 && !isLoop) return steps === 1 ? "next" : "later";
+  const closesRound = !to.listedAt && from.listedAt === frame.children.length - 1;
+  return closesRound && ["loop", "hub"].includes(frame.type) ? "again" : undefined;
+}
 
 /** What a condition decides by. One that says nothing yet is offered as an if/else. */
 export function formOf(node: CanvasNode, edges: CanvasEdge[]) {
@@ -75,7 +116,7 @@ function portsFor(box: Box, offered: string[], links: Link[]): Link[] {
     id,
     label: id === OUT ? "" : id === NEW_CASE ? "+" : id.replace(CASE, ""),
     isUsed: used.has(id),
-    x: 0,
+    at: ORIGIN,
   }));
   return links;
 }
@@ -92,18 +133,21 @@ function fromEdge(
   const isLoop = edge.type === "loop";
   const guards = beside.filter((one) => one.condition && one.type !== "loop");
   let [port, label] = [OUT, edge.label];
-  if (form === "condition") [port, label] = [markOf(edge) ?? "false", ""];
-  else if (form === "switch") [port, label] = [CASE + (edge.label || "default"), ""];
+  const isGuarded = Boolean(edge.condition) && !own(MARKS, edge.condition.trim().toLowerCase());
+  const follows = !isLoop || (!isGuarded && (form === "switch" ? edge.label : markOf(edge)));
+  if (form === "condition") [port, label] = [follows ? (markOf(edge) ?? "false") : LOOP, ""];
+  else if (form === "switch")
+    [port, label] = [follows ? CASE + (edge.label || "default") : LOOP, ""];
   else if (guards.length && !isLoop) {
     const number = guards.length > 1 ? `${guards.indexOf(edge) + 1}. ` : "";
     label = edge.condition ? number + edge.condition : "else";
   }
   if (isLoop) {
     const rules = [
-      edge.condition && `while ${edge.condition}`,
+      (isGuarded || form !== "condition") && edge.condition && `while ${edge.condition}`,
       edge.rounds && `at most ${edge.rounds} rounds`,
     ];
-    label = rules.filter(Boolean).join(", ") || label || "loop";
+    label = rules.filter(Boolean).join("\n") || label || "loop";
   }
   const isBranch = !isLoop && Boolean(form || guards.length);
   const key = edgeKey(edge.index);

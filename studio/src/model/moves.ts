@@ -1,55 +1,12 @@
 /** Dropping boxes: into a frame, out of one, into another order, or just elsewhere. */
 import { put } from "../text/fields";
-import { ancestorsOf, type Box, isWithin, listedIn, withAllInside } from "./boxes";
+import { ancestorsOf, type Box, withAllInside } from "./boxes";
 import type { CanvasNode } from "./canvas";
 import type { Draft } from "./draft";
-import {
-  around,
-  bottom,
-  centre,
-  contains,
-  minus,
-  ORIGIN,
-  type Point,
-  plus,
-  type Rect,
-  right,
-} from "./geometry";
-import { isPinned, storedPosition } from "./layout";
-import { type Scene, sceneOf } from "./scene";
-
-export interface Slot {
-  frame: Box | null;
-  /** The child that a dropped node comes before. Without one it comes last. */
-  before?: Box;
-  /** Where to show that, if it changes the order. */
-  mark?: Rect;
-}
-
-export function slotAt(scene: Scene, point: Point, dragged: Box[] = []): Slot {
-  const isDragged = (box: Box) => dragged.some((one) => isWithin(box, one));
-  const frame = scene.inOrder.findLast((b) => b.isFrame && contains(b, point) && !isDragged(b));
-  if (!frame) return { frame: null };
-  const [all, first] = [listedIn(frame), dragged[0]];
-  const children = all.filter((box) => !isDragged(box));
-  const spread = around(all.map((box) => ({ ...centre(box), width: 0, height: 0 })));
-  const isRow =
-    isPinned(frame.members) && all[1]
-      ? spread.width > spread.height
-      : frame.node.order === "unordered";
-  const axis = isRow ? "x" : "y";
-  const before = children[children.filter((box) => centre(box)[axis] < point[axis]).length];
-  if (first?.parent === frame) {
-    const next = all.slice(all.indexOf(first) + 1).find((box) => !isDragged(box));
-    if (first.listedAt === undefined || next === before) return { frame, before: first };
-  }
-  const last = before ?? around(frame.members.filter((box) => !isDragged(box)));
-  const mark = isRow
-    ? { ...last, x: before ? last.x - 14 : right(last) + 10, width: 4 }
-    : { ...last, y: before ? last.y - 14 : bottom(last) + 10, height: 4 };
-  const { x, y, width, height } = mark;
-  return { frame, before, mark: children.length ? { x, y, width, height } : undefined };
-}
+import { around, minus, ORIGIN, type Point, plus, type Rect } from "./geometry";
+import { isPinned, storedPosition } from "./pinned";
+import { sceneOf } from "./scene";
+import type { Slot } from "./slots";
 
 export function unlist(draft: Draft, boxes: Box[]): void {
   const frames = new Set(boxes.flatMap((box) => box.parent ?? []));
@@ -76,9 +33,8 @@ export function enlist(draft: Draft, ids: string[], { frame, before }: Slot, lea
 }
 
 export function drop(draft: Draft, corners: Map<Box, Point>, slot: Slot): void {
-  const boxes = [...corners.keys()];
-  const staysPut = (box: Box) =>
-    box.parent === slot.frame && (!slot.frame || corners.has(slot.before as Box));
+  const boxes = draft.scene.inOrder.filter((box) => corners.has(box));
+  const staysPut = (box: Box) => box.parent === slot.frame && (!slot.frame || slot.keepsOrder);
   const changing = boxes.filter((box) => !staysPut(box));
   unlist(draft, changing);
   enlist(

@@ -1,145 +1,165 @@
-/** The line that each link takes: of a few likely ones, the first that crosses no box. */
+/**
+ * The line that each link takes: of a few likely ones, the one that crosses least. They are all
+ * thought of as going down, and for a link that goes across, x and y are exchanged.
+ */
 import { type Box, isWithin } from "./boxes";
-import { bottom, centre, contains, overlaps, type Point, type Rect, right } from "./geometry";
+import { cornered, curved, type Line, onCurve } from "./curves";
+import { bottom, centre, contains, type Point, plus, type Rect, right } from "./geometry";
 import type { Link } from "./links";
-import { HEADER } from "./sizes";
+import { entryOf, HEADER, labelWidth } from "./sizes";
 
 export type Route = { path: string; labelAt: Point };
+type Candidate = Line & { labelAt: Point; isDirect?: boolean };
 
-interface Candidate extends Route {
-  samples: Point[];
-  /** The upright stretch that it has beside the boxes. */
-  lane?: Rect;
-}
-
-const [CLEARANCE, BEND, STUB, RADIUS, ARROW] = [18, 44, 18, 10, 3];
+const [CLEARANCE, BEND, STUB, ARROW, CELL] = [18, 44, 18, 3, 12];
 
 export function startOf({ source, port }: Link): Point {
-  const x = source.ports.find((one) => one.id === port)?.x ?? source.width / 2;
-  return { x: source.x + x, y: bottom(source) };
+  return plus(source, source.ports.find((one) => one.id === port)?.at ?? entryOf(source));
 }
 
 export function endOf({ target }: Link): Point {
-  return { x: centre(target).x, y: target.y };
+  return plus(target, entryOf(target));
 }
+
+function turned(rect: Rect): Rect {
+  return { x: rect.y, y: rect.x, width: rect.height, height: rect.width };
+}
+
+const cellOf = ({ x, y }: Point) => `${Math.round(x / CELL)} ${Math.round(y / CELL)}`;
 
 export function routesOf(links: Link[], boxes: Box[]): Map<Link, Route> {
-  const lanes: Rect[] = [];
+  const taken = new Set<string>();
   const labelled = links.filter((link) => link.label);
-  return new Map(
-    links.map((link) => {
-      const { source, target } = link;
-      const [y, end] = [Math.min(source.y, target.y), Math.max(bottom(source), bottom(target))];
-      const near = boxes.filter((box) => box.y < end + STUB && bottom(box) > y - STUB);
-      const obstacles = near.filter(
-        (box) => !box.isFrame || !(isWithin(source.parent, box) || isWithin(target.parent, box)),
-      );
-      const isAlone = !labelled.some((other) => other !== link && other.target === target);
-      let [best, least] = [undefined as unknown as Candidate, Number.POSITIVE_INFINITY];
-      for (const candidate of candidates(link, obstacles, isAlone)) {
-        const { samples, lane } = candidate;
-        const crossed = obstacles.filter((box) => samples.some((at) => contains(box, at, -1)));
-        const isShared = lane && lanes.some((other) => overlaps(other, lane, 8));
-        const cost = crossed.length * 2 + Number(Boolean(isShared));
-        if (cost < least) [best, least] = [candidate, cost];
-        if (!cost) break;
-      }
-      if (best.lane) lanes.push(best.lane);
-      return [link, { path: best.path, labelAt: best.labelAt }];
-    }),
-  );
+  // Short links have the first choice, so that long ones go round them.
+  const length = ({ source, target }: Link) =>
+    Math.hypot(target.x - source.x, target.y - source.y) + 1e6 * Number(target.y <= source.y);
+  const routes = new Map<Link, Route>();
+  for (const link of links.toSorted((a, b) => length(a) - length(b))) {
+    const isAlone = !labelled.some((other) => other !== link && other.target === link.target);
+    routes.set(link, routeOf(link, boxes, taken, isAlone));
+  }
+  return new Map(links.map((link) => [link, routes.get(link) as Route]));
 }
 
-function* candidates(link: Link, obstacles: Box[], isAlone: boolean): Generator<Candidate> {
+/** `taken` has the cells that other lines pass through, and gets this one's. */
+function routeOf(link: Link, boxes: Box[], taken: Set<string>, isAlone: boolean): Route {
   const { source, target } = link;
-  const [start, end] = [startOf(link), { x: endOf(link).x, y: target.y - ARROW }];
-  if (source !== target && isWithin(target, source)) {
-    yield curved([{ x: end.x, y: source.y + HEADER }, end], isAlone);
-    return;
+  if (isWithin(target.parent, source)) {
+    const { x } = centre(target);
+    const [start, end] = [
+      { x, y: source.y + HEADER },
+      { x, y: target.y - ARROW },
+    ];
+    return { path: `M${x},${start.y}V${end.y}`, labelAt: onCurve(start, end, 0.5) };
   }
-  const sides = obstacles.flatMap((box) =>
-    [CLEARANCE, CLEARANCE + 14].flatMap((gap) => [right(box) + gap, box.x - gap]),
+  const isBeside =
+    target.y < bottom(source) && source.y < bottom(target) && target.x > right(source) + BEND;
+  const isAcross = source.isAcross || (isBeside && !link.isLoop && !source.ports[1]);
+  const see = (rect: Rect) => (isAcross ? turned(rect) : rect);
+  const turn = ({ x, y }: Point) => (isAcross ? { x: y, y: x } : { x, y });
+  const [from, to] = [see(source), see(target)];
+  const start =
+    isAcross === source.isAcross ? turn(startOf(link)) : { x: centre(from).x, y: bottom(from) };
+  const end = {
+    x: isAcross === target.isAcross ? turn(endOf(link)).x : centre(to).x,
+    y: to.y - ARROW,
+  };
+
+  const [top, low] = [Math.min(from.y, to.y) - STUB, Math.max(bottom(from), bottom(to)) + STUB];
+  const obstacles = boxes
+    .filter((box) =>
+      isAcross ? box.x < low && right(box) > top : box.y < low && bottom(box) > top,
+    )
+    .filter((box) => !(isWithin(source.parent, box) || isWithin(target.parent, box)))
+    .map(see);
+  const isAtAnEnd = (at: Point) =>
+    [start, end].some(({ x, y }) => Math.hypot(at.x - x, at.y - y) < 30);
+  const costOf = ({ samples, labelAt, isDirect }: Candidate) => {
+    const crossed = obstacles.filter((box) => samples.some((at) => contains(box, at, -1))).length;
+    if (isDirect && !crossed) return 0;
+    const met = [
+      ...samples.filter((at) => !isAtAnEnd(at)).map(turn),
+      ...spanOf(link.label, turn(labelAt)),
+    ];
+    return crossed * 100 + Math.min(met.filter((at) => taken.has(cellOf(at))).length, 99);
+  };
+
+  let [best, least] = [undefined as Candidate | undefined, Number.POSITIVE_INFINITY];
+  const way = { start, end, from, to, obstacles };
+  for (const candidate of end.y > start.y ? waysDown(way, isAlone && !isAcross) : waysBack(way)) {
+    const cost = costOf(candidate);
+    if (cost < least) [best, least] = [candidate, cost];
+    if (!cost) break;
+  }
+  const { commands, samples, labelAt } = best as Candidate;
+  for (const at of [...samples.map(turn), ...spanOf(link.label, turn(labelAt))])
+    taken.add(cellOf(at));
+  const spelt = commands.map(
+    ([letter, ...points]) =>
+      letter +
+      points
+        .map(turn)
+        .map(({ x, y }) => `${x},${y}`)
+        .join(" "),
   );
-  const detour = (x: number) => Math.abs(x - start.x) + Math.abs(x - end.x);
-  const lanes = [...new Set(sides)].sort((a, b) => detour(a) - detour(b)).slice(0, 24);
-  if (end.y > start.y) {
-    yield curved([start, end], isAlone);
-    if (end.y - start.y < 2 * BEND) return;
-    const [top, low] = [start.y + BEND, end.y - BEND];
-    yield curved([start, { x: start.x, y: low }, end], isAlone);
-    yield curved([start, { x: end.x, y: top }, end], isAlone);
-    for (const x of lanes) {
-      const lane = { x, y: top, width: 0, height: low - top };
-      yield { ...curved([start, { x, y: top }, { x, y: low }, end], false), lane };
-    }
-    return;
-  }
-  if (!link.isLoop && !source.ports[1] && target.x > right(source) + 2 * STUB) {
-    yield sideways(
-      { x: right(source), y: centre(source).y },
-      { x: target.x - ARROW, y: centre(target).y },
-    );
-  }
-  const low = (isWithin(source, target) ? bottom(target) : start.y) + STUB;
-  for (const x of lanes) {
-    const out = [start, { x: start.x, y: low }, { x, y: low }];
-    const lane = { x, y: target.y, width: 0, height: low - target.y };
-    const labelAt = { x, y: source.y - 24 > bottom(target) ? source.y - 24 : low };
-    const y = target.y + HEADER / 2;
-    if (x < target.x || x > right(target)) {
-      const side = x < target.x ? target.x - ARROW : right(target) + ARROW;
-      yield { ...cornered([...out, { x, y }, { x: side, y }]), labelAt, lane };
-    }
-    const above = target.y - STUB - ARROW;
-    yield { ...cornered([...out, { x, y: above }, { x: end.x, y: above }, end]), labelAt, lane };
-  }
+  return { path: spelt.join(""), labelAt: turn(labelAt) };
 }
 
-function stretches(points: Point[]): [Point, Point][] {
-  return points.slice(1).map((to, index) => [points[index] as Point, to]);
-}
-
-function along(from: Point, to: Point, ease = (t: number) => t): Point[] {
-  const count = Math.ceil(Math.min(Math.hypot(to.x - from.x, to.y - from.y) / 16, 400));
-  return Array.from({ length: count + 1 }, (_, index) => index / (count || 1)).map((t) => ({
-    x: from.x + (to.x - from.x) * ease(t),
-    y: from.y + (to.y - from.y) * t,
+function spanOf(label: string, { x, y }: Point): Point[] {
+  const width = labelWidth(label);
+  return Array.from({ length: Math.ceil(width / CELL) }, (_, n) => ({
+    x: x - width / 2 + n * CELL,
+    y,
   }));
 }
 
-/** Downwards through the points, upright at each. */
-function curved(points: Point[], labelsEnd: boolean): Candidate {
-  const parts = stretches(points);
-  const curves = parts.map(
-    ([a, b]) => `C${a.x},${(a.y + b.y) / 2} ${b.x},${(a.y + b.y) / 2} ${b.x},${b.y}`,
+interface Way {
+  start: Point;
+  end: Point;
+  from: Rect;
+  to: Rect;
+  obstacles: Rect[];
+}
+
+/** Where a line may pass beside the boxes, the nearest first. */
+function lanesOf({ start, end, obstacles }: Way): number[] {
+  const sides = obstacles.flatMap((box) =>
+    [CLEARANCE, 2 * CLEARANCE].flatMap((gap) => [right(box) + gap, box.x - gap]),
   );
-  const [a, b] = parts[labelsEnd ? parts.length - 1 : (parts.length - 1) >> 1] as [Point, Point];
-  const t = labelsEnd ? 0.68 : 0.5;
-  const rise = 1.5 * t * (1 - t) + t ** 3;
-  return {
-    path: `M${points[0]?.x},${points[0]?.y}${curves.join("")}`,
-    labelAt: { x: a.x + (b.x - a.x) * smooth(t), y: a.y + (b.y - a.y) * rise },
-    samples: parts.flatMap(([from, to]) => along(from, to, smooth)),
-  };
+  const detour = (x: number) => Math.abs(x - start.x) + Math.abs(x - end.x);
+  return [...new Set(sides)].sort((a, b) => detour(a) - detour(b)).slice(0, 16);
 }
 
-const smooth = (t: number) => t * t * (3 - 2 * t);
-
-function sideways(a: Point, b: Point): Candidate {
-  const x = (a.x + b.x) / 2;
-  const path = `M${a.x},${a.y}C${x},${a.y} ${x},${b.y} ${b.x},${b.y}`;
-  return { path, labelAt: { x, y: (a.y + b.y) / 2 }, samples: along(a, b) };
+function* waysDown(way: Way, labelsEnd: boolean): Generator<Candidate> {
+  const { start, end } = way;
+  yield {
+    ...curved(start, end),
+    labelAt: onCurve(start, end, labelsEnd ? 0.68 : 0.5),
+    isDirect: true,
+  };
+  if (end.y - start.y < 2 * BEND) return;
+  for (const x of [start.x, end.x, ...lanesOf(way)]) {
+    const [top, low] = [
+      { x, y: start.y + BEND },
+      { x, y: end.y - BEND },
+    ];
+    yield { ...curved(start, top, low, end), labelAt: onCurve(start, top, 0.8) };
+  }
 }
 
-function cornered(points: Point[]): Pick<Candidate, "path" | "samples"> {
-  const towards = (from: Point, to: Point) => {
-    const share = Math.min(RADIUS / (Math.hypot(to.x - from.x, to.y - from.y) || 1), 0.5);
-    return `${from.x + (to.x - from.x) * share},${from.y + (to.y - from.y) * share}`;
-  };
-  const steps = points.map((at, index) => {
-    const [before, after] = [points[index - 1], points[index + 1]];
-    if (!before || !after) return `${before ? "L" : "M"}${at.x},${at.y}`;
-    return `L${towards(at, before)}Q${at.x},${at.y} ${towards(at, after)}`;
-  });
-  return { path: steps.join(""), samples: stretches(points).flatMap(([a, b]) => along(a, b)) };
+function* waysBack(way: Way): Generator<Candidate> {
+  const { start, end, from, to } = way;
+  const low = (contains(to, centre(from)) ? bottom(to) : start.y) + STUB;
+  for (const x of lanesOf(way)) {
+    const out = [start, { x: start.x, y: low }, { x, y: low }];
+    const labelAt = { x, y: from.y - 24 > bottom(to) ? from.y - 24 : low + 6 };
+    const [y, above] = [to.y + HEADER / 2, end.y - STUB];
+    if (x < to.x || x > right(to)) {
+      yield {
+        ...cornered(...out, { x, y }, { x: x < to.x ? to.x - ARROW : right(to) + ARROW, y }),
+        labelAt,
+      };
+    }
+    yield { ...cornered(...out, { x, y: above }, { x: end.x, y: above }, end), labelAt };
+  }
 }

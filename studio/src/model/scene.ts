@@ -53,7 +53,8 @@ function orderPorts(box: Box, links: Link[]): void {
     const link = links.find((one) => one.port === id);
     if (!link) return Number.MAX_VALUE;
     // One that goes back, or round the others, does so on the right if it is a tie.
-    return centre(link.target).x + (link.kind === "next" || link.target.y <= box.y ? 1 : 0);
+    const [side, way] = box.isAcross ? (["y", "x"] as const) : (["x", "y"] as const);
+    return centre(link.target)[side] + Number(link.kind === "next" || link.target[way] <= box[way]);
   };
   box.ports.sort((a, b) => aim(a.id) - aim(b.id));
   spreadPorts(box);

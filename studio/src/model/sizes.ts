@@ -1,12 +1,14 @@
 /** Sizes are worked out from the text, so that laying out needs no browser and no second pass. */
 import { textAt } from "../text/fields";
 import type { Box } from "./boxes";
+import type { Point } from "./geometry";
 import { OUT } from "./links";
 import { summaryOf } from "./summary";
 
 export const CARD_WIDTH = 224;
 export const HEADER = 44;
 export const PADDING = 24;
+export const [GAP, ROW_GAP] = [32, 44];
 const WIDEST = 360;
 const [SUMMARY, PORTS, PORT_GAP] = [40, 28, 4];
 
@@ -22,7 +24,13 @@ export function portWidth(label: string): number {
   return Math.min(widthOf(label, 11) + 16, 160);
 }
 
-export function hasNamedPorts(box: Box): boolean {
+export function labelWidth(label: string): number {
+  return label
+    ? Math.min(Math.max(...label.split("\n", 2).map((line) => widthOf(line, 11))) + 16, 220)
+    : 0;
+}
+
+function hasNamedPorts(box: Box): boolean {
   return box.ports.some((port) => port.id !== OUT);
 }
 
@@ -33,22 +41,35 @@ export function headerWidth(box: Box): number {
 }
 
 export function sizeCard(box: Box): void {
-  const ports = box.ports.reduce((sum, port) => sum + portWidth(port.label) + PORT_GAP, 16);
+  const ports = box.isAcross
+    ? 0
+    : box.ports.reduce((sum, port) => sum + portWidth(port.label) + PORT_GAP, 16);
   // The key that it writes stands to the right of the handle.
   const writes = Math.min(2 * (textAt(box.node.config, "outputKey").length * 6.1 + 32), WIDEST);
   const hasSummary = !box.isEcho && Boolean(summaryOf(box));
   box.width = Math.ceil(Math.max(CARD_WIDTH, headerWidth(box), ports, writes) / 8) * 8;
-  box.height = HEADER + (hasSummary ? SUMMARY : 0) + (hasNamedPorts(box) ? PORTS : 0);
+  box.height =
+    HEADER +
+    (hasSummary ? SUMMARY : 0) +
+    (hasNamedPorts(box) ? PORTS * (box.isAcross ? box.ports.length : 1) : 0);
 }
 
-/** Named ports share out the card's width, in their order. */
+/** Named ports share out the card's width in their order, or have a line each at its foot. */
 export function spreadPorts(box: Box): void {
   const widths = box.ports.map((port) => portWidth(port.label));
   const spare = (box.width - 16 - widths.reduce((a, b) => a + b, 0)) / widths.length;
-  let x = 8;
-  box.ports.forEach((port, index) => {
+  let left = 8;
+  for (const [index, port] of box.ports.entries()) {
     const width = (widths[index] as number) + spare;
-    port.x = x + width / 2;
-    x += width;
-  });
+    const line = box.height - (box.ports.length - index - 0.5) * PORTS - PORT_GAP;
+    port.at = box.isAcross
+      ? { x: box.width, y: hasNamedPorts(box) ? line : entryOf(box).y }
+      : { x: left + width / 2, y: box.height };
+    left += width;
+  }
+}
+
+/** Where links come in, from the box's corner. */
+export function entryOf({ isAcross, isFrame, width, height }: Box): Point {
+  return isAcross ? { x: 0, y: isFrame ? height / 2 : HEADER / 2 } : { x: width / 2, y: 0 };
 }

@@ -112,7 +112,8 @@ export function Python() {
           {[...(code?.statements.entries() ?? [])].map(([place, { text, node }]) => (
             <Statement
               key={place}
-              {...{ text, node }}
+              text={text}
+              node={node}
               isMarked={node !== null && marked.has(node)}
             />
           ))}

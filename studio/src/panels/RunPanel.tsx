@@ -1,5 +1,5 @@
 import { Play, Square } from "lucide-react";
-import { useEffect, useState } from "react";
+import { type KeyboardEvent, useEffect } from "react";
 import type { Run } from "../api";
 import { own } from "../model/canvas";
 import { useEditor } from "../state/editor";
@@ -101,7 +101,9 @@ function Order() {
             <b>{key}</b> <small>{input.description || input.type}</small>
           </span>
           <textarea
-            {...{ rows: 1, value: own(order.inputs, key) ?? "", "data-own-undo": true }}
+            rows={1}
+            value={own(order.inputs, key) ?? ""}
+            data-own-undo
             placeholder={input.default === undefined ? "" : asShown(input.default, 0)}
             onChange={(event) => change({ inputs: { ...order.inputs, [key]: event.target.value } })}
           />
@@ -144,7 +146,18 @@ function Order() {
 }
 
 function Question({ node, prompt, choices }: NonNullable<Run["questions"]>[number]) {
-  const [answer, setAnswer] = useState("");
+  const answer = useRuns((runs) => own(runs.answers, node) ?? "");
+  const setAnswer = (text: string) =>
+    useRuns.setState(({ answers }) => ({ answers: { ...answers, [node]: text } }));
+  const send = async (text: string) => {
+    await resumeRun(node, text);
+    if (!useRuns.getState().fault) setAnswer("");
+  };
+  const onKeyDown = (event: KeyboardEvent) => {
+    if (event.key !== "Enter" || event.shiftKey) return;
+    event.preventDefault();
+    send(answer);
+  };
   return (
     <fieldset className="question" aria-label={`Question of ${node}`}>
       <p>{prompt}</p>
@@ -155,6 +168,7 @@ function Question({ node, prompt, choices }: NonNullable<Run["questions"]>[numbe
             rows={1}
             data-own-undo
             value={answer}
+            onKeyDown={onKeyDown}
             onChange={(e) => setAnswer(e.target.value)}
           />
         )}
@@ -163,7 +177,7 @@ function Question({ node, prompt, choices }: NonNullable<Run["questions"]>[numbe
             key={choice ?? ""}
             type="button"
             className="primary"
-            onClick={() => resumeRun(node, choice ?? answer)}
+            onClick={() => send(choice ?? answer)}
           >
             {choice ?? "Send"}
           </button>

@@ -1,5 +1,6 @@
-import { type PointerEvent, useRef, useState } from "react";
+import { type PointerEvent, useState } from "react";
 import { Inspector } from "../inspector/Inspector";
+import { dropEmptied } from "../inspector/place";
 import { useEditor } from "../state/editor";
 import { Python } from "./Python";
 import { RunPanel } from "./RunPanel";
@@ -15,10 +16,8 @@ export function Side() {
     (editor) => editor.scene.boxes.get(editor.selection[0] ?? "")?.node.index,
   );
   const [size, setSize] = useState<{ width?: number; codeHeight?: number }>({});
-  const side = useRef<HTMLElement>(null);
   return (
     <aside
-      ref={side}
       style={{
         width: size.width,
         ["--code-height" as string]: size.codeHeight && `${size.codeHeight}px`,
@@ -41,7 +40,12 @@ export function Side() {
           </button>
         ))}
       </div>
-      <div className="sheet" role="tabpanel" key={tab === "inspect" ? shown : tab}>
+      <div
+        className="sheet"
+        role="tabpanel"
+        onBlur={dropEmptied}
+        key={tab === "inspect" ? shown : tab}
+      >
         {tab === "inspect" ? <Inspector /> : <RunPanel />}
       </div>
       <div className="code-dock" hidden={tab === "run"}>

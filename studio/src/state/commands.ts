@@ -18,6 +18,16 @@ export function duplicateSelection(): void {
   edit((draft) => duplicate(draft, useEditor.getState().selection));
 }
 
+let copied: string[] = [];
+
+function copySelection(): void {
+  copied = useEditor.getState().selection;
+}
+
+function paste(): void {
+  edit((draft) => duplicate(draft, copied));
+}
+
 export function layOutAll(): void {
   edit(tidy);
   useEditor.setState({ sought: {} });
@@ -29,7 +39,7 @@ export async function saveAndTell(): Promise<void> {
 
 export function onKeyDown(event: KeyboardEvent): void {
   const target = event.target as HTMLElement;
-  const isTyping = target.matches("input, textarea, select");
+  const isTyping = Boolean(target.closest("aside, dialog"));
   // What is not in the canvas has the browser's own undo.
   const canUndo = !target.matches("[data-own-undo]");
   const key = event.key.toLowerCase();
@@ -40,14 +50,19 @@ export function onKeyDown(event: KeyboardEvent): void {
           b: build,
           enter: startRun,
           d: duplicateSelection,
+          c: !isTyping && !getSelection()?.toString() && copySelection,
+          v: !isTyping && paste,
           z: canUndo && (event.shiftKey ? redo : undo),
           y: canUndo && redo,
         }
       : { delete: !isTyping && deleteSelection, backspace: !isTyping && deleteSelection };
   const command = Object.hasOwn(commands, key) && commands[key];
-  if (!command || event.altKey) return;
+  if (!command || event.altKey || event.defaultPrevented) return;
   event.preventDefault();
-  // A name that is being typed takes effect when its field is left.
-  if (target.matches("[data-on-leaving]")) target.blur();
+  // Some of what is typed takes effect only when its field is left.
+  if (target.matches("[data-on-leaving]")) {
+    target.blur();
+    target.focus();
+  }
   command();
 }

@@ -37,9 +37,16 @@ const PAUSE_MS = 1000;
 const NOTHING_KNOWN = { containers: {}, children: {}, cases: {} };
 
 export const useEditor = create<Editor>(() => ({
-  ...{ text: "{}", selection: [], past: [], future: [] },
-  ...{ schema: {}, known: NOTHING_KNOWN, scene: sceneFor("{}", NOTHING_KNOWN) },
-  ...{ problems: [], inputs: {}, tab: "inspect" },
+  text: "{}",
+  selection: [],
+  past: [],
+  future: [],
+  schema: {},
+  known: NOTHING_KNOWN,
+  scene: sceneFor("{}", NOTHING_KNOWN),
+  problems: [],
+  inputs: {},
+  tab: "inspect",
 }));
 
 export function sceneFor(text: string, known: Knowledge): Scene {

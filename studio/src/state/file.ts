@@ -16,8 +16,12 @@ interface File extends Opened {
 const LOOK_EVERY_MS = 1000;
 
 export const useFile = create<File>(() => ({
-  ...{ file: "", version: "", text: "{}", fault: null },
-  ...{ isOpen: false, isConnected: true },
+  file: "",
+  version: "",
+  text: "{}",
+  fault: null,
+  isOpen: false,
+  isConnected: true,
 }));
 
 export function useHasEdits(): boolean {
@@ -61,8 +65,12 @@ export async function open(): Promise<void> {
 async function take(opened: Opened): Promise<void> {
   const { isOpen } = useFile.getState();
   const text = opened.fault ? useEditor.getState().text : opened.text;
-  if (isOpen) replaceText(text);
-  else if (!opened.fault) {
+  if (isOpen) {
+    // Undoing and saving would otherwise take another's change away, with no copy.
+    const isNew = text !== useEditor.getState().text;
+    replaceText(text);
+    if (isNew) useEditor.setState({ past: [], future: [] });
+  } else if (!opened.fault) {
     useEditor.setState((editor) => ({ text, scene: sceneFor(text, editor.known) }));
     await check();
   }

@@ -11,6 +11,8 @@ export type Light = "running" | "done" | "failed" | "waiting" | "current" | "unv
 
 interface Runs {
   order: { message: string; inputs: Record<string, string>; mock: boolean; model: string };
+  /** What has been typed for each question, by its node. */
+  answers: Record<string, string>;
   stored: RunHeading[];
   runId?: string;
   run?: Run;
@@ -26,7 +28,10 @@ interface Runs {
 
 export const useRuns = create<Runs>(() => ({
   order: { message: "", inputs: {}, mock: true, model: "" },
-  ...{ stored: [], heard: new Map(), lights: new Map() },
+  answers: {},
+  stored: [],
+  heard: new Map(),
+  lights: new Map(),
 }));
 
 function update(change: Partial<Runs>): void {
@@ -120,7 +125,10 @@ async function drive(how: "start" | "resume", order: object): Promise<void> {
     if (!driver.signal.aborted) tellError(error);
   } finally {
     // One that could not start was never stored.
-    await fetchRun().catch(() => {});
+    await fetchRun().catch(() => {
+      const { run } = useRuns.getState();
+      if (run) update({ run: { ...run, status: "stopped" } });
+    });
     const heard = [...useRuns.getState().heard].filter(([, one]) => one.hasFailed);
     update({
       driver: undefined,

@@ -1,5 +1,6 @@
 """The files that the studio may edit, and saving one without losing another's change."""
 
+import codecs
 import hashlib
 import json
 import os
@@ -37,13 +38,7 @@ class Document:
         self.path, self.file = path, CanvasFile(path)
 
     def read(self) -> OnDisk:
-        data = self._data()
-        if not (data and data.strip()):
-            name = "My Workflow" if self.path.stem == "canvas" else self.path.stem
-            empty = {"name": name, "rootAgentId": "", "nodes": []}
-            return OnDisk(_version_of(data), json.dumps(empty, indent=2) + "\n")
-        text, fault = self._decoded(data)
-        return OnDisk(_version_of(data), "" if fault else text, fault)
+        return self._as_on_disk(self._data())
 
     def version(self) -> str:
         return _version_of(self._data())
@@ -55,15 +50,19 @@ class Document:
         if fault := self._decoded(text.encode(errors="surrogatepass"))[1]:
             raise Refused(fault)
         with self._saving:
-            if _version_of(old := self._data()) != based_on:
+            on_disk = self._as_on_disk(old := self._data())
+            if on_disk.version != based_on:
                 return None
-            encoding = json.detect_encoding(old or b"")
-            if old and old.decode(encoding, "replace") == text:
+            if old is not None and on_disk.text == text:
                 return based_on, None
             if old is not None and not os.access(self.path, os.W_OK):
                 raise Refused(f"{self.path} is read-only")
-            if old and old.strip() and not keeps_old and self._decoded(old)[1]:
+            if on_disk.fault and not keeps_old:
                 raise Refused(f"{self.path} is not a canvas that can be edited")
+            encoding = json.detect_encoding(old or b"")
+            if old and old.startswith(codecs.BOM_UTF16_BE):
+                # Python would write this machine's byte order.
+                text, encoding = "\ufeff" + text, "utf-16-be"
             copy = self.set_aside(old) if old and keeps_old else None
             replace_file(self.path, text, encoding)
             return _version_of(text.encode(encoding)), copy
@@ -101,6 +100,15 @@ class Document:
 
     def _data(self) -> bytes | None:
         return self.file.read() if self.path.exists() else None
+
+    def _as_on_disk(self, data: bytes | None) -> OnDisk:
+        if not (data and data.strip()):
+            name = "My Workflow" if self.path.stem == "canvas" else self.path.stem
+            empty = {"name": name, "rootAgentId": "", "nodes": []}
+            text = json.dumps(empty, indent=2, ensure_ascii=False) + "\n"
+            return OnDisk(_version_of(data), text)
+        text, fault = self._decoded(data)
+        return OnDisk(_version_of(data), "" if fault else text, fault)
 
     def _decoded(self, data: bytes) -> tuple[str, str | None]:
         report: Report = []

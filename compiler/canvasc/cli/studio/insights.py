@@ -12,6 +12,8 @@ from ...flow.graph import FlowGraph, Point
 from ...flow.loose_text import interpret
 from ...flow.values import Value, WrittenValues, input_type, inside
 from ...ir.schemas import Record, Scalar, options_of
+from ...shim.loose import as_case
+from ...structure.branches import Branching
 
 _MOST_FIELD_LEVELS = 2
 
@@ -32,7 +34,9 @@ def drawing_aids(analysis: Analysis | None) -> dict[str, Any]:
     }
     written = WrittenValues(analysis.contents, analysis.canvas.inputs)
     cases = {
-        node.id: _choices(interpret(branching.subject, written.anywhere).values)
+        node.id: _open_cases(
+            interpret(branching.subject, written.anywhere).values, branching
+        )
         for node, branching in analysis.branchings.items()
         if branching.form == "switch" and branching.subject
     }
@@ -43,12 +47,12 @@ def drawing_aids(analysis: Analysis | None) -> dict[str, Any]:
     return {"children": children, "cases": cases, "inputs": inputs}
 
 
-def _choices(values: list[Value]) -> list[str]:
+def _open_cases(values: list[Value], switch: Branching) -> list[str]:
+    taken = {as_case(branch.label.name) for branch in switch.branches if branch.label}
     options = (option for value in values for option in options_of(value.schema))
-    scalars = (option for option in options if isinstance(option, Scalar))
-    return list(
-        dict.fromkeys(c for s in scalars for c in s.choices if isinstance(c, str))
-    )
+    choices = (c for one in options if isinstance(one, Scalar) for c in one.choices)
+    texts = dict.fromkeys(choice for choice in choices if isinstance(choice, str))
+    return [text for text in texts if as_case(text) not in taken]
 
 
 def keys_at(analysis: Analysis, path: JsonPath) -> list[dict[str, Any]]:

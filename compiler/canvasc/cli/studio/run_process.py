@@ -30,7 +30,11 @@ class _Events(Results):
         # How to go on from a terminal is no help on the page.
         help_ = hint if summary.error and "`canvasc resume" not in hint else ""
         _has_ended.set()
-        self._send(event="ended", error=summary.error, hint=help_)
+        self._send(
+            event="ended",
+            error=summary.error and self.worded(summary.error),
+            hint=help_,
+        )
 
     def _hear(self, progress: Progress) -> None:
         if not isinstance(progress, Text):

@@ -18,6 +18,8 @@ from .documents import Refused
 
 _MOST_LISTED = 100
 _LONGEST_LINE = 1 << 24
+# A run goes on for as long as its process's standard input is open.
+_lifelines: set[asyncio.StreamWriter] = set()
 
 
 def runs_of(canvas: Path, store: Store) -> list[dict[str, Any]]:
@@ -75,6 +77,7 @@ async def events_of(order: dict[str, Any]) -> AsyncIterator[bytes]:
         start_new_session=True,
     )
     assert process.stdin and process.stdout
+    _lifelines.add(process.stdin)
     try:
         process.stdin.write(json.dumps(order).encode() + b"\n")
         async for line in process.stdout:
@@ -84,4 +87,10 @@ async def events_of(order: dict[str, Any]) -> AsyncIterator[bytes]:
         error = f"the run's process ended with status {await process.wait()}"
         yield json.dumps({"event": "ended", "error": error}).encode() + b"\n"
     finally:
+        _lifelines.remove(process.stdin)
         process.stdin.close()
+
+
+def interrupt_runs() -> None:
+    for lifeline in _lifelines:
+        lifeline.close()

@@ -13,6 +13,14 @@ from ...bsp import Store
 from ..terminal import show_error, show_status
 from .api import studio_app
 from .guard import Guard
+from .runs import interrupt_runs
+
+
+class _Server(uvicorn.Server):
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """It waits for the answers that are under way, and a run's lasts as long as the run."""
+        interrupt_runs()
+        await super().shutdown(sockets)
 
 
 def serve(
@@ -33,12 +41,11 @@ def serve(
         ws="none",
         lifespan="off",
         log_level="warning",
-        timeout_graceful_shutdown=1,
     )
     show_status("Editing", f"{canvas} until Ctrl-C, at")
     click.echo(f"http://127.0.0.1:{port}/?token={token}")
     if opens_browser and sys.stdout.isatty():
         click.launch(f"http://127.0.0.1:{port}/?ticket={guard.ticket}")
     with listener, suppress(KeyboardInterrupt):
-        uvicorn.Server(config).run([listener])
+        _Server(config).run([listener])
     return 0
