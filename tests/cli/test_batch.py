@@ -202,3 +202,33 @@ def test_each_line_has_the_whole_script_and_may_wait_for_an_answer():
     for run_id in results("runId"):
         document("resume", run_id, "--answer", "Yes")
     assert (call(*words).returncode, results()) == (0, ["Yes"] * 2)
+
+
+def test_another_batchs_results_are_set_aside():
+    given("a")
+    call(*BATCH), call(*BATCH)
+    first = Path("out.jsonl").read_text()
+    assert not Path("out.jsonl.1").exists()
+    assert "every line runs afresh" in call(*BATCH, "--run-id", "again").stderr
+    assert Path("out.jsonl.1").read_text() == first != Path("out.jsonl").read_text()
+
+
+def test_an_error_has_its_place_and_none_of_the_secrets_that_it_quotes():
+    values = {
+        "SHOP_TOKEN": "t0k3n-of-the-shop",
+        "DB": "postgres://me:Hunter2Secret@db/x",
+        "SORT_KEY": "created_at",
+    }
+    save(
+        "steps.py",
+        f"import os\ndef fail(state):\n    raise ValueError([os.environ[n] for n in {[*values]}])",
+    )
+    save("c.json", canvas(node("fail", "custom", function="steps.py:fail")))
+    done = call("run", "c.json", "Hi", env=os.environ | values)
+    assert (
+        "['${SHOP_TOKEN}', 'postgres://me:${DB}@db/x', 'created_at'] (at steps.py:3)"
+        in done.stderr
+    )
+    assert not any(
+        b"t0k3n" in file.read_bytes() for file in Path(".canvasc").glob("runs.db*")
+    )

@@ -19,7 +19,8 @@ def test_models_and_tools_are_beneath_their_nodes_without_what_was_said(models):
         canvas(seq(each("[1]", llm("clerk", tools=["steps.py:stock"])), llm("last"))),
     )
     models.script(
-        clerk=[calling("stock", item="nails"), "Private"], last=Reply(status=400)
+        clerk=[calling("stock", item="nails"), "Private"],
+        last=Reply(status=400, message="Private"),
     )
     with Collector() as collector:
         call("run", "c.json", "Private", env=os.environ | collector.environment)

@@ -301,6 +301,24 @@ def test_a_batch_keeps_within_its_bound(served, models):
     assert (len(models.calls), models.most_held) == (9, 2)
 
 
+def test_a_line_whose_run_was_terminated_starts_afresh(served, temporal, tmp_path):
+    log, hold = tmp_path / "log", save(tmp_path / "log.hold2", "")
+    save("in.jsonl", {"message": str(log)})
+    batch = ["run", served["count"], "--batch", "in.jsonl", *ON_TEMPORAL]
+    with Started(*batch) as first:
+        wait_until(lambda: log.exists() and log.read_text().count("\n") == 3)
+        (run,) = document("runs")["runs"]
+
+        async def terminate():
+            client = await Server.named({}).connect()
+            await client.get_workflow_handle(run["runId"]).terminate()
+
+        asyncio.run(terminate())
+        assert "cannot be resumed" in first.done().stdout
+    hold.unlink()
+    assert json.loads(call(*batch).stdout)["state"]["n"] == 5
+
+
 def test_a_failed_run_goes_on_with_a_mended_build(served, tmp_path):
     path = saved(tmp_path)["picky"]
     failed = document("run", path, tmp_path / "log", *ON_TEMPORAL)

@@ -13,6 +13,10 @@ class StoreError(Exception):
     """A run cannot be stored, found or resumed. The message says why."""
 
 
+class NothingToResume(StoreError):
+    """What the run would go on from is gone, so only a new run will do."""
+
+
 class Step(NamedTuple):
     number: int
     node: str

@@ -6,6 +6,7 @@ finds in the store what it has done.
 
 import asyncio
 import json
+import signal
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, suppress
@@ -17,8 +18,9 @@ from typing import Any, NamedTuple, TextIO
 from ..batch.lines import BadLine, Request, requests_in
 from ..batch.spool import Line, Spool
 from ..bsp import RunFailed, Store
-from ..bsp.journal import Summary
+from ..bsp.journal import NothingToResume, Summary
 from ..errors import CannotRun
+from .batch_output import check_output, keep_others_results
 from .jobs import Job, Prepared, prepared, runner_for
 from .results import as_document
 from .running import reporting
@@ -26,7 +28,6 @@ from .tally import Tally
 
 # The store's database, its log and its lock, and a connection to a model.
 _FILES_A_RUN = 8
-_RESULT = b'{"runId"'
 
 
 class Batch(NamedTuple):
@@ -41,7 +42,7 @@ def run_batch(batch: Batch, folder: Path) -> int:
     """Gives the exit status."""
     store = Store(folder)
     with reporting(False) as results, ExitStack() as stack:
-        _check_output(batch)
+        check_output(batch.output, batch.file)
         ready = stack.enter_context(prepared(batch.job, line={}))
         spool = stack.enter_context(closing(_spooled(batch.file, ready)))
         lines = _Lines(batch, ready, store, spool)
@@ -53,6 +54,7 @@ def run_batch(batch: Batch, folder: Path) -> int:
         tally = Tally(
             "standard input" if str(batch.file) == "-" else str(batch.file), spool.size
         )
+        signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
         try:
             asyncio.run(lines.run(results.stream, tally))
         except KeyboardInterrupt:
@@ -82,6 +84,7 @@ class _Lines:
         )
         self._about = {
             "job": batch.job._asdict(),
+            "batch": self.identity,
             "picture": None,
             "script": ready.script_mark,
             **ready.for_scenario,
@@ -102,6 +105,7 @@ class _Lines:
         with ExitStack() as stack:
             if output := self._batch.output:
                 output.parent.mkdir(parents=True, exist_ok=True)
+                keep_others_results(output, self.identity, self._store)
                 stream = stack.enter_context(output.open("w", encoding="utf-8"))
             stack.enter_context(tally.showing())
             lines = iter(self._spool)
@@ -121,8 +125,7 @@ class _Lines:
             run_id, summary, is_old = await self._result(line)
             text = json.dumps(as_document(run_id, summary)) + "\n"
             for due in self._spool.in_order(line, text):
-                stream.write(due)
-                stream.flush()
+                tally.write(due, stream)
             tally.add(line.number, run_id, summary, is_old)
             # Lines that are only looked up would keep the others, and Ctrl-C, waiting.
             await asyncio.sleep(0)
@@ -141,17 +144,18 @@ class _Lines:
         )
         for run_id in (f"{name}-{n}" if n > 1 else name for n in count(1)):
             run = self._store.get(run_id)
-            # ADK's Runner cannot go on from a failure, so there the line starts afresh.
-            if not run or run.status in ("finished", "waiting") or runtime != "adk":
-                break
-        if run and (
-            run.status == "finished"
-            or (run.status == "waiting" and runtime != "temporal")
-        ):
-            with self._store.read(run) as journal:
-                if summary := journal.summary():
-                    return run_id, summary, True
-        return run_id, await self._run(run_id, request, bool(run)), False
+            if run and (
+                run.status == "finished"
+                or (run.status == "waiting" and runtime != "temporal")
+            ):
+                with self._store.read(run) as journal:
+                    if summary := journal.summary():
+                        return run_id, summary, True
+            # A line that cannot go on starts afresh, under its next name.
+            if not (run and runtime == "adk"):
+                with suppress(NothingToResume):
+                    return run_id, await self._run(run_id, request, bool(run)), False
+        raise AssertionError("the names never end")
 
     async def _run(self, run_id: str, request: Request, has_begun: bool) -> Summary:
         job, ready = self._batch.job, self._ready
@@ -201,21 +205,6 @@ def _spooled(file: Path, ready: Prepared) -> Spool:
     if not spool.size:
         raise CannotRun(f"{file} has no lines", 'write {"message": TEXT} on each')
     return spool
-
-
-def _check_output(batch: Batch) -> None:
-    """It is written over, which must lose nothing but results that the store has too."""
-    if not (batch.output and batch.output.is_file()):
-        return
-    with batch.output.open("rb") as file:
-        start = file.read(len(_RESULT))
-    if not _RESULT.startswith(start) or (
-        batch.file.is_file() and batch.output.samefile(batch.file)
-    ):
-        raise CannotRun(
-            f"{batch.output} is there already, and is not a batch's results",
-            "name another file, or remove it",
-        )
 
 
 def _allow_files(count: int) -> None:

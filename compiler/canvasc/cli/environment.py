@@ -31,7 +31,8 @@ def read_environment(source: Path) -> None:
 def require_temporal() -> None:
     if not find_spec("temporalio"):
         raise CannotRun(
-            "Temporal's SDK is not installed", "run `pip install 'canvasc[temporal]'`"
+            "Temporal's SDK is not installed",
+            "install canvasc with its extra: `pip install '.[temporal]'` in its folder",
         )
 
 
@@ -47,6 +48,7 @@ def export_traces_if_asked() -> None:
     from opentelemetry.sdk.trace.export import BatchSpanProcessor
 
     from ..bsp.tracing import is_tracing
+    from .span_export import WithoutErrorText
 
     # As it is under `opentelemetry-instrument`.
     if is_tracing():
@@ -59,11 +61,11 @@ def export_traces_if_asked() -> None:
     for name in (name.strip() for name in names.split(",")):
         name = _OTLP.get(protocol, protocol) if name == "otlp" else name
         if found := [*entry_points(group="opentelemetry_traces_exporter", name=name)]:
-            provider.add_span_processor(BatchSpanProcessor(found[0].load()()))
-        else:
-            hint = "; `pip install 'canvasc[otlp]'` adds it" * (
-                name == "otlp_proto_http"
+            provider.add_span_processor(
+                BatchSpanProcessor(WithoutErrorText(found[0].load()()))
             )
+        else:
+            hint = "; canvasc's extra `otlp` adds it" * (name == "otlp_proto_http")
             show_remark(
                 "warning",
                 "canvasc",

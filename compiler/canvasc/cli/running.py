@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import os
 import sys
 import warnings
 from collections.abc import Iterator
@@ -144,6 +145,10 @@ def reporting(
         except KeyboardInterrupt:
             results.run_id, hint = results.under_way or (run_id, "")
             results.refuse("the run was interrupted", hint)
+        except BrokenPipeError:
+            # Whoever read the results has had enough, as `head` does.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), results.stream.fileno())
+            results.status = 1
         except OSError as fault:
             results.refuse(describe_os_error(fault))
 

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from time import perf_counter
+from typing import TextIO
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
@@ -43,6 +44,13 @@ class Tally:
             return
         with self._bar:
             yield
+
+    def write(self, result: str, stream: TextIO) -> None:
+        if stream.isatty() and not self._bar.disable:
+            # Above the bar, and not into it.
+            self._bar.console.out(result, end="", highlight=False)
+        else:
+            print(result, end="", file=stream, flush=True)
 
     def add(
         self, number: int, run_id: str | None, summary: Summary, is_old: bool

@@ -3,8 +3,10 @@
 import asyncio
 import shlex
 import sys
+import traceback
 from collections.abc import Callable, Coroutine
 from functools import partial
+from pathlib import Path
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
@@ -35,7 +37,7 @@ class Turns:
         about: dict[str, Any] | None,
     ) -> None:
         self._loop, self._results, self._store = loop, results, store
-        self._ready, self._can_resume = ready, job.runtime != "adk"
+        self._ready, self._runtime = ready, job.runtime
         self.runner = runner_for(job, ready, store, about)
 
     def script_position(self) -> dict[str, Any]:
@@ -46,9 +48,16 @@ class Turns:
         hint = (
             f"what has finished is kept: go on with `{_command(run_id, self._store)}`"
         )
-        hint, seconds = hint * self._can_resume, 0.0
+        hint, seconds = hint * (self._runtime != "adk"), 0.0
+        if_stopped = (self._runtime == "temporal") * (
+            f"the workers go on with it: follow it with `{_command(run_id, self._store)}`, "
+            f"or end it with `{shlex.join(['temporal', 'workflow', 'terminate', '-w', run_id])}`"
+        )
         while True:
-            began, self._results.under_way = perf_counter(), (run_id, hint)
+            began, self._results.under_way = (
+                perf_counter(),
+                (run_id, if_stopped or hint),
+            )
             result, error = self._attempt(run_id, turn)
             seconds += perf_counter() - began
             if not result.questions:
@@ -63,7 +72,8 @@ class Turns:
         summary = Summary(
             result.output, result.state, result.path, error, result.questions
         )
-        self._results.show(run_id, summary, hint)
+        is_final = str(error).endswith("cannot be resumed")
+        self._results.show(run_id, summary, "" if is_final else hint)
         if summary.status == "finished":
             nodes = f"{len(result.path)} node{'s' * (len(result.path) != 1)}"
             show_status(
@@ -77,9 +87,24 @@ class Turns:
                 result, error = self._loop.run(turn(listener=listener)), None
         except RunFailed as failure:
             result, error = failure.result, str(failure)
+            self._results.raised_at = _raised_at(failure)
         if error is not None or result.questions:
             self._store.amend(run_id, self.script_position())
         return result, error
+
+
+def _raised_at(error: BaseException) -> str:
+    """The innermost line of a step file, whose copy in the package has the same lines."""
+    place, causes = "", [error]
+    for one in causes:
+        for frame, line in traceback.walk_tb(one.__traceback__):
+            path = Path(frame.f_code.co_filename).as_posix()
+            if "/user_code/" in path:
+                place = f"{path.rpartition('/user_code/')[2]}:{line}"
+        causes += (
+            [one.__cause__] if one.__cause__ and one.__cause__ not in causes else []
+        )
+    return place
 
 
 def ask_on_terminal(question: Question, as_json: bool) -> str | None:

@@ -60,4 +60,6 @@ class Invocation:
 
 def as_events(stored: Iterable[dict[str, Any]]) -> list[Event]:
     # By way of JSON, which is how pydantic knows to decode attachments.
-    return [Event.model_validate_json(json.dumps(event)) for event in stored]
+    texts = (json.dumps(event, ensure_ascii=False) for event in stored)
+    # It refuses half of a surrogate pair, which a step may have returned.
+    return [Event.model_validate_json(text.encode(errors="replace")) for text in texts]

@@ -23,12 +23,10 @@ from .payloads import NOTE, STEP, TooLarge, pack, unpack
 _MOST_AT_ONCE, _MOST_BYTES_TOGETHER = 100, 3_000_000
 # It warns at 10,240 events or 10 MB. A shorter history is also quicker to take over.
 _MOST_EVENTS, _MOST_BYTES = 2_000, 6_000_000
-_LOST_AFTER, _ATTEMPTS = timedelta(seconds=4), 10
-_RETRY = RetryPolicy(
-    timedelta(seconds=0.1),
-    maximum_interval=timedelta(seconds=1),
-    maximum_attempts=_ATTEMPTS,
-)
+# How long a worker may be silent, and in how many attempts. The first is short, so that a
+# run soon goes on. But a step that holds Python's GIL silences a live worker too.
+_PATIENCES = ((timedelta(seconds=4), 2), (timedelta(seconds=60), 3))
+_NOTE_PATIENCES = ((timedelta(seconds=4), 30),)
 
 
 class Dispatch:
@@ -125,25 +123,32 @@ class Dispatch:
     ) -> Any:
         self.in_flight += 1
         try:
-            await self._make_room(len(packed.payload.data))
-            self.serial += 1
-            return await workflow.execute_activity(
-                kind,
-                packed,
-                result_type=RawValue,
-                activity_id=f"{self.serial} {label or ''}"[:200].strip(),
-                start_to_close_timeout=timedelta(days=7)
-                if kind == STEP
-                else _LOST_AFTER,
-                heartbeat_timeout=_LOST_AFTER,
-                retry_policy=_RETRY,
-            )
-        except ActivityError as error:
-            if (task := asyncio.current_task()) and task.cancelling():
-                raise asyncio.CancelledError from None
+            # A note counts as a step each time that it is scheduled.
+            for patience, attempts in _PATIENCES if kind == STEP else _NOTE_PATIENCES:
+                await self._make_room(len(packed.payload.data))
+                self.serial += 1
+                try:
+                    return await workflow.execute_activity(
+                        kind,
+                        packed,
+                        result_type=RawValue,
+                        activity_id=f"{self.serial} {label or ''}"[:200].strip(),
+                        start_to_close_timeout=timedelta(days=7)
+                        if kind == STEP
+                        else patience,
+                        heartbeat_timeout=patience,
+                        retry_policy=RetryPolicy(
+                            timedelta(seconds=0.1), 1, maximum_attempts=attempts
+                        ),
+                    )
+                except ActivityError as error:
+                    if (task := asyncio.current_task()) and task.cancelling():
+                        raise asyncio.CancelledError from None
+                    cause = error.cause
             raise GraphError(
-                f"{title} failed: no worker finished it in {_ATTEMPTS} attempts ({error.cause})"
-            ) from None
+                f"{title} failed: no worker could finish it ({cause}). A step may "
+                "crash its worker, or hold Python's GIL for over a minute"
+            )
         finally:
             self.in_flight -= 1
 

@@ -170,7 +170,7 @@ class Follower:
                 )
             case "run terminated" | "run canceled" | "run timed_out" as how:
                 self.ending = _failed(
-                    f"the run was {how.removeprefix('run ').replace('_', ' ')} in Temporal"
+                    f"the run was {how.removeprefix('run ').replace('_', ' ')} in Temporal, and cannot be resumed"
                 )
 
     def _end_step(self, scheduled: int, reply: dict[str, Any]) -> None:

@@ -12,8 +12,8 @@ from temporalio.client import Client
 from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError
 
-from ..bsp import Store, StoreError
-from ..bsp.journal import Journal, Summary
+from ..bsp import Store
+from ..bsp.journal import Journal, NothingToResume, Summary
 from ..bsp.progress import Listener
 from ..bsp.replay import refusal
 from ..bsp.tracing import run_span
@@ -218,7 +218,9 @@ class TemporalRuntime:
                 if follower
                 else f"Temporal at {self._server.address} no longer has it"
             )
-            raise StoreError(f"cannot resume {journal.run_id}: {why}. Start a new run")
+            raise NothingToResume(
+                f"cannot resume {journal.run_id}: {why}. Start a new run"
+            )
         return await self._start(journal, {})
 
     def _check_unchanged(self, journal: Journal, earlier: dict[str, Any]) -> None:

@@ -34,6 +34,7 @@ async def working(
     threading.Thread(target=loop.run_forever, daemon=True).start()
     async with AsyncExitStack() as stack:
         stack.callback(loop.call_soon_threadsafe, loop.stop)
+        workers: list[Worker] = []
         for steps in {steps.build.id: steps for steps in served}.values():
             queue, activities = (
                 server.queue_for(steps.build.id),
@@ -56,8 +57,10 @@ async def working(
                 # Otherwise it takes two seconds of deciding, on a busy machine, for a deadlock.
                 debug_mode=True,
             )
-            await stack.enter_async_context(worker)
+            workers.append(await stack.enter_async_context(worker))
         yield
+        # All at once, or some would go on taking steps while another finishes its own.
+        await asyncio.gather(*(worker.shutdown() for worker in workers))
 
 
 class _Activities:

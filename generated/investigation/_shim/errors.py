@@ -7,6 +7,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from .redaction import known_secrets, without_secrets
+
 
 class WorkflowError(Exception):
     """A run cannot go on. The message says where and why."""
@@ -34,7 +36,7 @@ def node_id(agent_name: str) -> str:
 def failure(agent_name: str, cause: str) -> WorkflowError:
     node = node_id(agent_name)
     who = agent_name if node == agent_name else f"{agent_name} (node {node!r})"
-    return WorkflowError(f"{who} failed: {cause}")
+    return WorkflowError(f"{who} failed: {without_secrets(cause, known_secrets())}")
 
 
 def explained(agent_name: str, error: BaseException) -> WorkflowError:
