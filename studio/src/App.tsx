@@ -93,12 +93,12 @@ function Studio() {
 }
 
 function Banner() {
-  const { file, rival, isConnected } = useFile();
-  if (!isConnected) {
+  const { file, rival, trouble } = useFile();
+  if (trouble) {
     return (
       <div className="banner" role="alert">
         <span className="wide">
-          <WithCode text="`canvasc studio` has stopped, so nothing is checked or saved." />
+          <WithCode text={`Nothing is checked or saved: ${trouble}`} />
         </span>
         <Download />
       </div>

@@ -105,23 +105,23 @@ def test_a_hand_written_agent_is_held_to_its_outputs(run):
 
 def test_local_imports_are_copied_and_made_relative(run):
     files = {
-        "../shared-code/my steps.py": (
+        "../common-code/my steps.py": (
             "import json, helper\nimport pkg.deep\nimport pkg.deep as d\n"
             "from space import (  # a folder without __init__.py\n    thing,\n)\n"
             "from . import sibling\n"
             "def f(state):\n    from top import E\n"
             "    return {'x': json.dumps([helper.A, pkg.deep.B, d.B, pkg.P, thing.C, sibling.D, E])}"
         ),
-        "../shared-code/helper.py": b"\xef\xbb\xbfimport sibling\r\nA = 1\r\n",
-        "../shared-code/sibling.py": "# coding: latin-1\nD = ord('é')\n".encode(
+        "../common-code/helper.py": b"\xef\xbb\xbfimport sibling\r\nA = 1\r\n",
+        "../common-code/sibling.py": "# coding: latin-1\nD = ord('é')\n".encode(
             "latin-1"
         ),
-        "../shared-code/pkg/__init__.py": "P = 0",
-        "../shared-code/pkg/deep.py": "from ..helper import A\nB = A + 1",
-        "../shared-code/space/thing.py": "C = 3",
+        "../common-code/pkg/__init__.py": "P = 0",
+        "../common-code/pkg/deep.py": "from ..helper import A\nB = A + 1",
+        "../common-code/space/thing.py": "C = 3",
         "top.py": "E = 5",
     }
-    ref = r"..\shared-code\my steps.py:f"
+    ref = r"..\common-code\my steps.py:f"
     result = run(canvas(node("s", "custom", function=ref, outputs=["x"])), files)
     assert result.state == {"x": "[1, 2, 2, 0, 3, 233, 5]"}
 

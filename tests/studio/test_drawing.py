@@ -138,12 +138,16 @@ def test_nodes_are_ordered_moved_copied_and_deleted_and_all_is_undone(studio):
     page.page.keyboard.press("Control+d")
     page.select("c")
     page.page.keyboard.press("Delete")
-    after = page.saved()
-    assert children_of(after) == {
+    assert children_of(page.saved()) == {
         "main": ["both", "both_2"],
         "both": ["d", "a"],
         "both_2": ["c_2", "d_2", "a_2"],
     }
+
+    page.select("both")
+    page.button("Move a up").click()
+    after = page.saved()
+    assert children_of(after)["both"] == ["a", "d"]
 
     for name in ("Undo", "Redo"):
         while page.button(name).is_enabled():

@@ -12,11 +12,10 @@ import {
 import { Maximize } from "lucide-react";
 import { useCallback, useMemo, useRef, useState } from "react";
 import { type Box, isWithin } from "../model/boxes";
-import { addAfter, addNode, connect } from "../model/edits";
+import { addAfter, addNode, connect, insertAfter } from "../model/edits";
 import { centre, contains, type Point, type Rect } from "../model/geometry";
-import { OUT } from "../model/links";
 import { HEADER } from "../model/sizes";
-import { type Slot, slotAfter } from "../model/slots";
+import type { Slot } from "../model/slots";
 import { Problems } from "../panels/Problems";
 import { edit, seek, select, useEditor } from "../state/editor";
 import { Card, Frame } from "./Boxes";
@@ -89,14 +88,7 @@ export function Board() {
       edit((draft) => {
         if (frame?.isFrame) return addNode(draft, type, { frame });
         if (!box) return addNode(draft, type, { frame: null }, cornerAt(centre(inView())));
-        if (box.parent?.node.order === "unordered" && box.listedAt !== undefined)
-          return addNode(draft, type, slotAfter(box));
-        return addAfter(
-          draft,
-          type,
-          box,
-          (box.ports.find((port) => !port.isUsed) ?? box.ports[0])?.id ?? OUT,
-        );
+        return insertAfter(draft, type, box);
       });
       seek(useEditor.getState().selection[0], null);
     },

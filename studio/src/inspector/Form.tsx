@@ -7,7 +7,6 @@ import { resolved, type Schema, titleOf } from "../model/schema";
 import { edit, type Problem, useEditor, useSchema } from "../state/editor";
 import { asText, freeName, get, isEmpty, type Path, put, spelling } from "../text/fields";
 import {
-  excerpt,
   isObject,
   type Json,
   type JsonObject,
@@ -26,7 +25,7 @@ import {
   TextControl,
 } from "./controls";
 import { PromptEditor } from "./PromptEditor";
-import { type ControlProps, isUnder, useValue, write } from "./place";
+import { type ControlProps, isUnder, shownAt, useValue, write } from "./place";
 
 type Fields = [name: string, schema: Schema][];
 
@@ -181,10 +180,7 @@ function AnyValue({ schema, ...props }: FieldProps) {
     setWantsJson(isText);
     if (value === undefined) return;
     try {
-      write(
-        props.path,
-        isText ? typed(value as string) : typeof value === "string" ? value : excerpt(value),
-      );
+      write(props.path, isText ? typed(value as string) : shownAt(props.path));
     } catch {
       // It is no JSON, so it stays a string.
     }

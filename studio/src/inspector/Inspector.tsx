@@ -4,13 +4,14 @@ import { addressOf } from "../api";
 import { KindIcon } from "../board/kinds";
 import type { Box } from "../model/boxes";
 import type { CanvasEdge } from "../model/canvas";
-import { renameNode } from "../model/edits";
 import { edgeKey } from "../model/links";
+import { renameNode } from "../model/mentions";
 import { definition, nodeTypes, titleOf } from "../model/schema";
 import { deleteSelection, duplicateSelection } from "../state/commands";
 import { edit, useEditor, useSchema } from "../state/editor";
 import { get, isEmpty, type Path, put, textAt } from "../text/fields";
 import { IconButton } from "../widgets";
+import { Children } from "./Children";
 import { NameControl } from "./controls";
 import { Field, Fold, Form, Remarks, Strays } from "./Form";
 import { isUnder } from "./place";
@@ -104,7 +105,8 @@ function NodeForm({ box }: { box: Box }) {
     [...at, "data", "children"],
   ];
   const more = fields.filter(isCommon).map(([name]) => name);
-  const hasChildren = node.order || !isEmpty(get(node.raw, "data", "children"));
+  const frame = useEditor((editor) => editor.scene.boxes.get(node.key));
+  const hasChildren = !node.order && !isEmpty(get(node.raw, "data", "children"));
   const shown = [
     ...fields.map(([name]) => [...config, name]),
     [...at, "type"],
@@ -152,6 +154,7 @@ function NodeForm({ box }: { box: Box }) {
         </div>
       </div>
       <Form fields={fields.filter((field) => !isCommon(field))} path={config} />
+      {frame?.isFrame && <Children frame={frame} />}
       {hasChildren && (
         <Field
           path={childrenAt}

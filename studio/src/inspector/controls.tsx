@@ -3,8 +3,8 @@ import { useState } from "react";
 import { useShallow } from "zustand/shallow";
 import { useEditor } from "../state/editor";
 import { asText } from "../text/fields";
-import { excerpt, type Json, typed } from "../text/json";
-import { type ControlProps, useText, useValue, valueAt, write, writeText } from "./place";
+import { type Json, typed } from "../text/json";
+import { type ControlProps, shownAt, useText, useValue, write, writeText } from "./place";
 
 export function TextControl(props: ControlProps & { examples?: string[] }) {
   const text = useText(props.path);
@@ -38,17 +38,18 @@ export function TextControl(props: ControlProps & { examples?: string[] }) {
 }
 
 /** Text that is being typed, for as long as the file has the value that it last gave. */
-function useTyping(path: ControlProps["path"], show: (value: Json | undefined) => string) {
-  const stored = show(useValue(path));
+function useTyping(path: ControlProps["path"]) {
+  const stored = useEditor(() => shownAt(path));
   const [typing, setTyping] = useState<{ text: string; stored: string }>();
-  const type = (text: string) => setTyping({ text, stored: show(valueAt(path)) });
+  const type = (text: string) => setTyping({ text, stored: shownAt(path) });
   return [typing?.stored === stored ? typing.text : stored, type] as const;
 }
 
 /** What is no number is written as text, for the compiler to say so. */
 export function NumberControl(props: ControlProps) {
   const { path, label, placeholder } = props;
-  const [text, type] = useTyping(path, asText);
+  const [typing, type] = useTyping(path);
+  const text = useValue(path) === null ? "" : typing;
   const change = (next: string) => {
     if (next.trim() && Number.isFinite(Number(next))) write(path, Number(next));
     else writeText(props, next.trim());
@@ -67,7 +68,7 @@ export function NumberControl(props: ControlProps) {
 
 function faultIn(text: string): string | undefined {
   try {
-    if (text.trim()) JSON.parse(text);
+    if (text.trim()) typed(text);
   } catch (error) {
     return (error as Error).message;
   }
@@ -75,9 +76,7 @@ function faultIn(text: string): string | undefined {
 
 /** What is left unfinished is written as a string, so that it is neither lost nor overlooked. */
 export function JsonControl({ path, label, keepsEmpty }: ControlProps) {
-  const show = (value: Json | undefined) =>
-    typeof value === "string" ? value : value === undefined ? "" : excerpt(value);
-  const [text, type] = useTyping(path, show);
+  const [text, type] = useTyping(path);
   const fault = faultIn(text);
   const change = (next: string) => {
     if (!faultIn(next)) write(path, next.trim() ? typed(next) : keepsEmpty ? null : undefined);

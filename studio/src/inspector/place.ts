@@ -1,6 +1,6 @@
 /** A control's hold on one place in the canvas. */
 import { edit, type Problem, useEditor } from "../state/editor";
-import { asText, get, type Path, plain, put } from "../text/fields";
+import { asText, get, type Path, plain, put, sourceAt } from "../text/fields";
 import type { Json } from "../text/json";
 
 export interface ControlProps {
@@ -44,4 +44,10 @@ export function valueAt(path: Path): Json | undefined {
 
 export function isUnder(found: Problem["path"] | undefined, path: Path): boolean {
   return plain(path).every((step, index) => found?.[index] === step);
+}
+
+/** A string as itself, and any other value as the file spells it. */
+export function shownAt(path: Path): string {
+  const value = valueAt(path);
+  return typeof value === "string" ? value : sourceAt(useEditor.getState().scene.canvas.raw, path);
 }

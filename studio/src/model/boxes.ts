@@ -50,24 +50,39 @@ export function commonFrame(a: Box | null, b: Box | null): Box | null {
   return (a && [a, ...ancestorsOf(a)].find((outer) => isWithin(b, outer))) ?? null;
 }
 
+export const echoKey = (holder: Box, index: number) => `child #${index} in ${holder.key}`;
+
 /** With the nodes that a container names, or that name it, inside. */
 export function boxesOf(canvas: Canvas): Boxes {
   const boxes: Boxes = new Map(canvas.nodes.map((node) => [node.key, newBox(node)]));
   const root = boxes.get(canvas.rootId);
+  const echo = ({ node }: Box, holder: Box, index: number): Box => {
+    const box = { ...newBox(node), key: echoKey(holder, index), isFrame: false, isEcho: true };
+    boxes.set(box.key, box);
+    return box;
+  };
   const adopt = (frame: Box, id: string, index: number) => {
     let child = boxes.get(id);
     if (!child) return;
     if (child.parent || child === root || isWithin(frame, child)) {
-      const key = `${id} in ${frame.key} #${index}`;
-      child = { ...newBox(child.node), key, isFrame: false, isEcho: true };
-      boxes.set(key, child);
+      child = echo(child, frame, index);
     }
     frame.members.push(Object.assign(child, { parent: frame, listedAt: index }));
   };
   for (const frame of [...boxes.values()].filter((box) => box.isFrame)) {
     for (const [index, id] of frame.node.children.entries()) adopt(frame, id, index);
   }
-  for (const box of boxes.values()) {
+  const branches = new Set<Box>();
+  for (const condition of [...boxes.values()].filter(
+    (box) => box.node.type === "condition" && !box.isEcho,
+  )) {
+    for (const [index, id] of condition.node.children.entries()) {
+      const child = boxes.get(id);
+      if (child && (child.parent || branches.has(child))) echo(child, condition, index);
+      else if (child) branches.add(child);
+    }
+  }
+  for (const box of [...boxes.values()].filter((one) => !one.isEcho)) {
     const frame = boxes.get(box.node.parentId);
     if (!box.parent && box !== root && frame?.isFrame && !isWithin(frame, box)) {
       box.parent = frame;

@@ -2,8 +2,9 @@
 import { get, type Path, put, textsAt } from "../text/fields";
 import { type Json, type JsonObject, parse, print } from "../text/json";
 import { ancestorsOf, type Box } from "./boxes";
-import { type Canvas, type CanvasNode, readCanvas } from "./canvas";
-import { type Link, restated } from "./links";
+import { type Canvas, type CanvasNode, type Knowledge, readCanvas } from "./canvas";
+import type { Link } from "./links";
+import { rewire } from "./rewiring";
 import { type Scene, structureOf } from "./scene";
 
 /** An edit that would lose something. The message is for the user. */
@@ -13,6 +14,10 @@ export class Draft {
   readonly raw: JsonObject;
   private readonly before: Canvas;
   private hasNewOrder = false;
+  /** What the compiler last said, with the ids that this edit has given. */
+  known: Knowledge;
+  /** Something that this edit has done besides, for the user. */
+  remark = "";
   /** The nodes that this edit has given their place. */
   readonly placed = new Set<JsonObject>();
 
@@ -21,16 +26,21 @@ export class Draft {
     readonly scene: Scene,
   ) {
     this.raw = parse(text) as JsonObject;
+    this.known = scene.canvas.known;
     this.before = this.read();
   }
 
   read(): Canvas {
-    return readCanvas(this.raw, this.scene.canvas.known);
+    return readCanvas(this.raw, this.known);
   }
 
   /** The draft's own, to be changed. */
   nodeOf(box: Box): CanvasNode {
     return this.before.byKey.get(box.node.key) as CanvasNode;
+  }
+
+  edgeOf({ edge }: Link): JsonObject | undefined {
+    return this.before.edges.find(({ index }) => index === edge?.index)?.raw;
   }
 
   list(name: "nodes" | "edges"): Json[] {
@@ -49,29 +59,10 @@ export class Draft {
   }
 
   finish(): string {
-    this.dropOutdatedEdges();
+    if (this.hasNewOrder) rewire(this);
     this.keepOrders();
     this.forgetOldPlaces();
     return print(this.raw, this.text);
-  }
-
-  private rawOf({ edge }: Link): JsonObject | undefined {
-    return this.before.edges.find(({ index }) => index === edge?.index)?.raw;
-  }
-
-  /** An edge that only drew a container's order would otherwise come to mean something. */
-  private dropOutdatedEdges(): void {
-    const old = this.scene.links.filter(restated);
-    if (!old.length || !this.hasNewOrder) return;
-    const now = new Map(structureOf(this.read()).links.map((link) => [link.edge?.raw, link]));
-    for (const was of old) {
-      const [raw, edges] = [this.rawOf(was), this.list("edges")];
-      const link = now.get(raw);
-      if (!link || restated(link) === restated(was)) continue;
-      edges.splice(edges.indexOf(raw as JsonObject), 1);
-      const key = get(raw, "data", "outputKey");
-      if (key) put(link.source.node.raw, ["data", "config", "outputKey"], key);
-    }
   }
 
   /** Children that name their parent are ordered by edges, so losing one could reorder them. */

@@ -3,9 +3,11 @@ import { examples, seeded } from "../testing";
 import { type JsonObject, parse } from "../text/json";
 import type { Box } from "./boxes";
 import { readCanvas } from "./canvas";
+import { duplicate } from "./copies";
 import { Draft } from "./draft";
-import { addAfter, addNode, connect, duplicate, remove, renameNode } from "./edits";
+import { addAfter, addNode, connect, insertAfter, remove } from "./edits";
 import { bottom, centre, contains, overlaps, right } from "./geometry";
+import { renameNode } from "./mentions";
 import { drop, tidy } from "./moves";
 import { type Scene, sceneOf } from "./scene";
 import { slotAt } from "./slots";
@@ -185,4 +187,65 @@ test("a loop edge leaves a condition by a mark only if it has one", () => {
   );
   drawn.nodes[1].data = { config: { condition: "x" } };
   expect(sceneFor(JSON.stringify(drawn)).links.map((link) => link.port)).toEqual(["loop", "false"]);
+});
+
+const arrows = (text: string) => text.split(" ").map(([source, , target]) => ({ source, target }));
+const arrowsIn = (text: string) =>
+  sceneFor(text)
+    .canvas.edges.map((edge) => `${edge.source}>${edge.target}`)
+    .join(" ");
+
+test("edges into a first child and out of a last one stay the container's", () => {
+  const text = canvas({ s: "llm", l: "loop a b", a: "llm", b: "llm", z: "llm" }, arrows("s>a b>z"));
+  expect(arrowsIn(edited(text, (draft, box) => addNode(draft, "llm", { frame: box("l") })))).toBe(
+    "s>a l>z",
+  );
+  expect(arrowsIn(dragged(text, ["b"], 0, -150))).toBe("s>l l>z");
+});
+
+test("branches that went on still do when the next child is another", () => {
+  const drawn = JSON.parse(
+    canvas({ main: "sequential a q z", a: "llm", q: "condition", t: "llm", z: "llm" }, [
+      { source: "q", target: "t", label: "x" },
+      { source: "q", target: "z", label: "y" },
+      ...arrows("t>z"),
+    ]),
+  );
+  drawn.nodes[2].data = { config: { switch: "x" } };
+  const moved = (key: string, before?: string) =>
+    edited(JSON.stringify(drawn), (draft, box) =>
+      drop(draft, new Map([[box(key), box(key)]]), {
+        frame: box("main"),
+        before: before ? box(before) : undefined,
+      }),
+    );
+  expect(arrowsIn(moved("a", "z"))).toBe("q>t q>a");
+  expect(arrowsIn(moved("z", "a"))).toBe("q>t q>noop");
+});
+
+test("a node that is added after another comes before what followed that", () => {
+  const text = canvas({ a: "llm", b: "llm" }, arrows("a>b"));
+  expect(arrowsIn(edited(text, (draft, box) => insertAfter(draft, "noop", box("a"))))).toBe(
+    "noop>b a>noop",
+  );
+});
+
+test("what was copied is pasted as it was, a condition with its children", () => {
+  const text = canvas({ main: "sequential q b", q: "condition t", b: "llm", t: "human" });
+  const from = new Draft(text, sceneFor(text));
+  const cut = edited(text, (draft) => remove(draft, ["q", "t"]));
+  const pasted = sceneFor(edited(cut, (draft) => duplicate(draft, ["q"], from)));
+  expect(pasted.inOrder.map(({ node }) => `${node.id} ${node.type}`)).toEqual([
+    "main sequential",
+    "q condition",
+    "b llm",
+    "t human",
+  ]);
+});
+
+test("a child that two conditions share is drawn for each", () => {
+  const { links } = sceneFor(
+    canvas({ main: "sequential p q", p: "condition t", q: "condition t", t: "llm" }),
+  );
+  expect(links.filter(({ source, target }) => target.y <= source.y)).toEqual([]);
 });

@@ -1,23 +1,16 @@
 /** The edits that change what a canvas has in it. Each gives the keys to select afterwards. */
-import { freeName, get, type Path, put, textAt, textsAt } from "../text/fields";
-import { copy, type JsonObject } from "../text/json";
+import { freeName, put, textsAt } from "../text/fields";
+import type { JsonObject } from "../text/json";
 import { type Box, groupBy, isWithin, withAllInside } from "./boxes";
-import type { CanvasNode } from "./canvas";
 import { type Draft, Refusal, setTexts } from "./draft";
-import { type Point, plus, right } from "./geometry";
+import type { Point } from "./geometry";
 import { CASE, edgeKey, type Link, LOOP, NEW_CASE, OUT, TOOL } from "./links";
+import { config, repoint } from "./mentions";
 import { enlist, pin, unlist } from "./moves";
 import { isPinned } from "./pinned";
+import { leaveKeyAt } from "./rewiring";
 import { CARD_WIDTH, HEADER } from "./sizes";
 import { type Slot, slotAfter } from "./slots";
-
-const config = (name: string) => ["data", "config", name];
-/** Where a node names others, and with what before each id. */
-const MENTIONS: [Path, string][] = [
-  [["data", "children"], ""],
-  ...["subAgents", "add", "remove"].map((name): [Path, string] => [config(name), ""]),
-  [config("tools"), TOOL],
-];
 
 /** Without a corner, it is placed by what leads to it. */
 export function addNode(draft: Draft, type: string, slot: Slot, corner?: Point): string {
@@ -44,6 +37,22 @@ export function addAfter(draft: Draft, type: string, source: Box, port: string, 
   const id = addNode(draft, type, { frame: null }, source.parent ? undefined : corner);
   childrenToEdges(draft, source);
   draft.list("edges").push(newEdge(source, port, id));
+  return id;
+}
+
+/** Between `source` and what has come after it so far, or else on a branch that has nothing yet. */
+export function insertAfter(draft: Draft, type: string, source: Box): string {
+  const isCondition = source.node.type === "condition";
+  const free = isCondition && source.ports.find((port) => !port.isUsed && port.id !== NEW_CASE);
+  if (free) return addAfter(draft, type, source, free.id);
+  if (source.listedAt !== undefined) return addNode(draft, type, slotAfter(source));
+  if (isCondition) throw new Refusal("Drag from one of its handles to add a branch.");
+  const id = addAfter(draft, type, source, OUT);
+  for (const link of draft.scene.links.filter((one) => one.source === source && one.edge)) {
+    const edge = draft.edgeOf(link) as JsonObject;
+    leaveKeyAt(draft.nodeOf(source).raw, edge);
+    edge.source = id;
+  }
   return id;
 }
 
@@ -102,7 +111,12 @@ export function remove(draft: Draft, keys: string[]): void {
   );
   const ids = new Set(gone.filter((box) => box.key === box.node.id).map((box) => box.key));
 
-  const cut = links.filter((link) => keys.includes(link.key) || ids.has(link.target.key));
+  const cut = links.filter(
+    (link) =>
+      keys.includes(link.key) ||
+      ids.has(link.target.node.key) ||
+      (link.target.isEcho && chosen.includes(link.target)),
+  );
   const edges = draft.read().edges;
   unlist(
     draft,
@@ -145,94 +159,6 @@ function childrenToEdges(draft: Draft, source: Box, but: Link[] = []): void {
   const links = draft.scene.links.filter((link) => link.source === source && link.kind === "child");
   if (links.length) draft.setChildren(draft.nodeOf(source), []);
   for (const link of links.filter((one) => !but.includes(one))) {
-    draft.list("edges").push(newEdge(source, link.port, link.target.key));
+    draft.list("edges").push(newEdge(source, link.port, link.target.node.id));
   }
-}
-
-/** Changes the ids by which a node names others. `undefined` drops the mention. */
-function repoint(node: JsonObject, newId: (id: string) => string | undefined): void {
-  for (const [path, prefix] of MENTIONS) {
-    const before = textsAt(node, ...path);
-    const after = before.flatMap((text) => {
-      const id = text.startsWith(prefix) ? newId(text.slice(prefix.length)) : null;
-      return id === null ? [text] : id === undefined ? [] : [prefix + id];
-    });
-    if (after.join("\n") !== before.join("\n")) setTexts(node, path, after);
-  }
-  repointFields(node, ["parentId", "parentNode"], newId);
-}
-
-function repointFields(
-  holder: JsonObject,
-  fields: string[],
-  newId: (id: string) => string | undefined,
-) {
-  for (const field of fields) {
-    const id = textAt(holder, field);
-    if (id && newId(id) !== id) put(holder, [field], newId(id));
-  }
-}
-
-export function renameNode(draft: Draft, box: Box, id: string): string {
-  if (!id || draft.scene.canvas.byKey.has(id)) {
-    throw new Refusal(id ? `Another node has the id \`${id}\`.` : "A node needs an id.");
-  }
-  const { nodes, edges } = draft.read();
-  put(draft.nodeOf(box).raw, ["id"], id);
-  // A second node with the same id is not the one that others mean.
-  const newId = (old: string) => (old === box.node.key ? id : old);
-  for (const node of nodes) repoint(node.raw, newId);
-  for (const edge of edges) repointFields(edge.raw, ["source", "target"], newId);
-  repointFields(draft.raw, ["rootAgentId"], newId);
-  return id;
-}
-
-export function duplicate(draft: Draft, keys: string[]): string[] {
-  const picked = keys
-    .flatMap((key) => draft.scene.boxes.get(key) ?? [])
-    .filter((box) => !box.isEcho);
-  const chosen = picked.filter((box) => !picked.some((outer) => isWithin(box.parent, outer)));
-  const originals = chosen.flatMap(withAllInside).filter((box) => !box.isEcho);
-  const [taken, ids] = [new Set(draft.scene.canvas.byKey.keys()), new Map<string, string>()];
-  for (const { key, node } of originals) {
-    ids.set(key, freeName(node.id.replace(/_\d+$/, "") || node.type, taken));
-    taken.add(ids.get(key) as string);
-  }
-  const newId = (id: string) => ids.get(id) ?? id;
-  const isLoose = (box: Box) => box.listedAt === undefined;
-  if (chosen.some(isLoose)) pin(draft, null);
-  const edges = draft.read().edges.filter((edge) => ids.has(edge.source) && ids.has(edge.target));
-  const shift = {
-    x: Math.max(...chosen.map(right)) + 32 - Math.min(...chosen.map((box) => box.x)),
-    y: 0,
-  };
-  for (const box of originals) {
-    const twin = copyOf(draft, draft.nodeOf(box), newId);
-    if (!chosen.includes(box)) continue;
-    for (const field of ["parentId", "parentNode", "extent", "position"])
-      put(twin, [field], undefined);
-    if (isLoose(box)) twin.position = { ...plus(box, shift) };
-    else {
-      const frame = draft.nodeOf(box.parent as Box);
-      const at = frame.children.indexOf(box.node.id) + 1;
-      draft.setChildren(frame, frame.children.toSpliced(at, 0, newId(box.key)));
-    }
-  }
-  for (const edge of edges) {
-    const twin = copy(edge.raw);
-    delete twin.id;
-    repointFields(twin, ["source", "target"], newId);
-    draft.list("edges").push(twin);
-  }
-  return chosen.map((box) => newId(box.key));
-}
-
-function copyOf(draft: Draft, node: CanvasNode, newId: (id: string) => string): JsonObject {
-  const twin = copy(node.raw);
-  twin.id = newId(node.key);
-  if (get(twin, "data", "label")) put(twin, ["data", "label"], `${node.label} copy`);
-  repoint(twin, newId);
-  draft.list("nodes").push(twin);
-  draft.placed.add(twin);
-  return twin;
 }

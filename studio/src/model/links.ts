@@ -4,6 +4,7 @@ import {
   type Box,
   type Boxes,
   commonFrame,
+  echoKey,
   groupBy,
   isWithin,
   listedIn,
@@ -58,21 +59,6 @@ export function lifted(link: Link): Arrow | undefined {
     : undefined;
 }
 
-/** What an edge says that a container says already, if that is all that it does. */
-export function restated(link: Link): "holds" | "next" | "later" | "again" | undefined {
-  const { source, target, edge, isBranch, isLoop } = link;
-  if (!edge || isBranch || edge.condition) return undefined;
-  if (isWithin(target.parent, source)) return target.listedAt === undefined ? undefined : "holds";
-  const { from, to } = lifted(link) ?? {};
-  const frame = from?.parent?.node;
-  if (frame?.order !== "ordered" || from?.listedAt === undefined || to?.listedAt === undefined)
-    return undefined;
-  const steps = to.listedAt - from.listedAt;
-  if (steps > 0 && !isLoop) return steps === 1 ? "next" : "later";
-  const closesRound = !to.listedAt && from.listedAt === frame.children.length - 1;
-  return closesRound && ["loop", "hub"].includes(frame.type) ? "again" : undefined;
-}
-
 /** What a condition decides by. One that says nothing yet is offered as an if/else. */
 export function formOf(node: CanvasNode, edges: CanvasEdge[]) {
   if (node.type !== "condition") return undefined;
@@ -96,7 +82,9 @@ export function linksOf(canvas: Canvas, boxes: Boxes): Link[] {
     const implied = impliedBy(box, form, boxes);
     // An edge to a node that a field names only draws as much.
     for (const link of implied) {
-      const same = drawn.find((one) => one.target === link.target && !one.edge?.condition);
+      const same = drawn.find(
+        (one) => one.target.node === link.target.node && !one.edge?.condition,
+      );
       if (same && !markOf(same.edge as CanvasEdge) && form !== "switch") {
         Object.assign(same, { port: link.port, label: link.label, isBranch: true });
       } else if (!same) drawn.push(link);
@@ -157,7 +145,7 @@ function fromEdge(
 function impliedBy(source: Box, form: ReturnType<typeof formOf>, boxes: Boxes): Link[] {
   const { node } = source;
   const link = (kind: Link["kind"], id: string, index: number, label: string): Link[] => {
-    const target = boxes.get(id);
+    const target = (form && boxes.get(echoKey(source, index))) || boxes.get(id);
     const byForm = { condition: index ? "false" : "true", switch: `${CASE}default` };
     const [key, port] = [`${kind} #${index} of ${source.key}`, own(byForm, form ?? "") ?? OUT];
     return target

@@ -24,6 +24,10 @@ export interface Scene extends Structure {
 export function structureOf(canvas: Canvas): Structure {
   const boxes = boxesOf(canvas);
   const links = linksOf(canvas, boxes);
+  // Where an edge leads to a condition's child, that stands for it.
+  const entered = new Set(links.map((link) => link.target));
+  for (const box of boxes.values())
+    if (box.isEcho && !box.parent && !entered.has(box)) boxes.delete(box.key);
   drawBranchesInside(boxes, links, canvas.rootId);
   const leaving = groupBy(links, (link) => link.source);
   const all = [...boxes.values()];

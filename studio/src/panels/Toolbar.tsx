@@ -55,7 +55,7 @@ export function Toolbar() {
         <small>{file}</small>
       </button>
       <small className="wide" role="status" data-edited={hasEdits}>
-        {hasEdits ? "Unsaved changes" : version ? "Saved" : "New file"}
+        {hasEdits ? "Unsaved changes" : version ? "Saved" : "Not on disk yet"}
       </small>
       <IconButton icon={Undo2} label="Undo" keys="Ctrl+Z" disabled={!canUndo} onClick={undo} />
       <IconButton

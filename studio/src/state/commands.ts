@@ -1,5 +1,7 @@
 /** What the toolbar and the keyboard do. */
-import { duplicate, remove } from "../model/edits";
+import { duplicate } from "../model/copies";
+import { Draft } from "../model/draft";
+import { remove } from "../model/edits";
 import { tidy } from "../model/moves";
 import { edit, redo, undo, useEditor } from "./editor";
 import { build, save, useFile } from "./file";
@@ -18,14 +20,15 @@ export function duplicateSelection(): void {
   edit((draft) => duplicate(draft, useEditor.getState().selection));
 }
 
-let copied: string[] = [];
+let copied: { keys: string[]; from: Draft } | undefined;
 
 function copySelection(): void {
-  copied = useEditor.getState().selection;
+  const { selection, text, scene } = useEditor.getState();
+  copied = { keys: selection, from: new Draft(text, scene) };
 }
 
 function paste(): void {
-  edit((draft) => duplicate(draft, copied));
+  edit((draft) => copied && duplicate(draft, copied.keys, copied.from));
 }
 
 export function layOutAll(): void {

@@ -87,7 +87,10 @@ export function edit(change: (draft: Draft) => unknown, field = ""): void {
   const draft = new Draft(text, scene);
   try {
     const keys = change(draft) as string | string[] | undefined;
-    replaceText(draft.finish(), keys === undefined ? keys : [keys].flat(), field);
+    const next = draft.finish();
+    if (draft.known !== scene.canvas.known) useEditor.setState({ known: draft.known });
+    if (draft.remark) tell(draft.remark);
+    replaceText(next, keys === undefined ? keys : [keys].flat(), field);
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     tell(error.message, "error");

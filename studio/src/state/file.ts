@@ -10,7 +10,8 @@ interface File extends Opened {
   isOpen: boolean;
   /** The version that someone else has saved, while there are unsaved edits here. */
   rival?: string;
-  isConnected: boolean;
+  /** Why the file cannot be reached. */
+  trouble?: string;
 }
 
 const LOOK_EVERY_MS = 1000;
@@ -21,7 +22,6 @@ export const useFile = create<File>(() => ({
   text: "{}",
   fault: null,
   isOpen: false,
-  isConnected: true,
 }));
 
 export function useHasEdits(): boolean {
@@ -51,14 +51,17 @@ export async function open(): Promise<void> {
   useEditor.subscribe((now, before) => now.text !== before.text && checkSoon());
   // Steps and subflows are edited elsewhere.
   addEventListener("focus", checkSoon);
-  addEventListener("beforeunload", (event) => hasEdits() && event.preventDefault());
+  addEventListener("beforeunload", (event) => {
+    const isOnlyHere = !useFile.getState().version && useEditor.getState().scene.inOrder.length;
+    if (hasEdits() || isOnlyHere) event.preventDefault();
+  });
   for (;;) {
     await new Promise((resolve) => setTimeout(resolve, LOOK_EVERY_MS));
-    const isConnected = await inTurn(look).then(
-      () => true,
-      () => false,
+    const trouble = await inTurn(look).then(
+      () => undefined,
+      (error: Error) => error.message,
     );
-    useFile.setState({ isConnected });
+    useFile.setState({ trouble });
   }
 }
 
@@ -83,7 +86,7 @@ async function look(): Promise<void> {
   if (version === known.version) return useFile.setState({ rival: undefined });
   if (version === known.rival) return;
   if (!version && known.isOpen) {
-    useFile.setState({ version, text: "", fault: null, rival: undefined });
+    useFile.setState({ version, fault: null, rival: undefined });
     return tell(`${known.file} is gone from the disk. Saving puts it back.`, "lasting");
   }
   const opened = await ask("open");

@@ -58,10 +58,13 @@ function lightsOf({ run, heard, cursor }: Runs): Map<string, Light> {
   for (const step of steps) light(step, step.hasFailed ? "failed" : "done");
   const last = steps.at(-1);
   if (cursor !== undefined) return last ? light(last, "current") : lights;
-  for (const [label, one] of heard)
-    if (one.hasFailed) lights.set(nodeKeyOf(label, canvas), "failed");
-  for (const [label, one] of heard)
-    if (one.running) lights.set(nodeKeyOf(label, canvas), "running");
+  // What is heard comes before its step is fetched, but may name a subflow's node by one of our ids.
+  const hasSubflows = canvas.nodes.some((node) => node.type === "subflow");
+  for (const [label, { running, hasFailed }] of heard) {
+    const key = nodeKeyOf(label, canvas);
+    const how = running ? "running" : hasFailed ? "failed" : !hasSubflows && "done";
+    if (how && lights.get(key) !== "running") lights.set(key, how);
+  }
   for (const question of run?.questions ?? []) lights.set(question.node, "waiting");
   return lights;
 }
@@ -146,7 +149,8 @@ function hear(events: RunEvent[]): void {
       continue;
     }
     const running = (heard.get(one.node)?.running ?? 0) + (one.event === "started" ? 1 : -1);
-    heard.set(one.node, { running, hasFailed: one.event === "failed" });
+    if (one.event === "waiting") heard.delete(one.node);
+    else heard.set(one.node, { running, hasFailed: one.event === "failed" });
   }
   update({ heard });
   if (events.some((one) => one.event !== "ended")) fetchRunSoon();

@@ -1,5 +1,5 @@
 /** The format's fields, whichever way a file spells them. */
-import { isObject, type Json, type JsonObject, newObject } from "./json";
+import { excerpt, isObject, type Json, type JsonObject, newObject } from "./json";
 
 /** A field, a place in a list, or one of the user's own keys, which has only one spelling. */
 type Step = string | number | { key: string };
@@ -74,4 +74,12 @@ export function freeName(stem: string, taken: { has(name: string): boolean }): s
   let name = stem;
   for (let number = 2; taken.has(name); number++) name = `${stem}_${number}`;
   return name;
+}
+
+/** The JSON that the file has there. Empty if it has none. */
+export function sourceAt(root: Json, path: Path): string {
+  const holder = get(root, ...path.slice(0, -1));
+  return typeof holder === "object" && holder
+    ? excerpt(holder, slotOf(holder, path.at(-1) as Step))
+    : "";
 }

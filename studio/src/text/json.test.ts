@@ -69,5 +69,11 @@ test("a field keeps its place and its spelling", () => {
 
 test("an excerpt loses the indent of its place", () => {
   const root = parse('{\n  "a": {\n    "b": 1.50\n  }\n}') as JsonObject;
-  expect(excerpt(root.a as Json)).toBe('{\n  "b": 1.50\n}');
+  expect(excerpt(root, "a")).toBe('{\n  "b": 1.50\n}');
+});
+
+test("a typed number keeps its digits, and a repeated key is refused", () => {
+  const text = edited('{"a": 1}', (root) => put(root, ["a"], typed(" 1234567890123456789 ")));
+  expect(excerpt(parse(text) as JsonObject, "a")).toBe("1234567890123456789");
+  expect(() => typed('[{"a": 1, "a": 2}]')).toThrow("repeated");
 });

@@ -93,9 +93,12 @@ export function print(value: Json, text: string): string {
   return text.slice(0, start) + written(value, "", style) + text.slice(end);
 }
 
-/** A value on its own, spelt as in the file. */
-export function excerpt(value: Json): string {
-  const text = written(value, "", { step: "  ", newline: "\n" }).replaceAll("\r\n", "\n");
+/** One member of what was parsed, spelt as in the file. */
+export function excerpt(holder: Holder, name: string | number): string {
+  const members = origins.get(holder)?.members ?? [];
+  const member =
+    typeof name === "number" ? members[name] : members.find((one) => one.name === name);
+  const text = (member?.text ?? "").replaceAll("\r\n", "\n");
   const indents = [...text.matchAll(/\n([ \t]*)\S/g)].map((match) => match[1]?.length ?? 0);
   const least = indents.reduce((a, b) => Math.min(a, b), indents[0] ?? 0);
   return text.replace(new RegExp(`\\n[ \\t]{${least}}`, "g"), "\n");
@@ -106,12 +109,31 @@ export function copy(object: JsonObject): JsonObject {
   return parse(origins.get(object)?.text ?? JSON.stringify(object)) as JsonObject;
 }
 
-/** What a person has typed. Its order and its numbers are kept, and it is indented to fit. */
+/**
+ * What a person has typed, to be written as it is but for its indent. Throws if it is not JSON
+ * that a canvas can hold. A number comes as a stand-in, since JavaScript would round a long one.
+ */
 export function typed(text: string): Json {
-  JSON.parse(text);
-  const value = parse(text);
+  JSON.parse(text, (_, value) => {
+    if (value === Infinity || value === -Infinity) throw new SyntaxError("A number is too large");
+    return value;
+  });
+  let value = parse(text);
+  refuseRepeats(value);
+  if (typeof value === "number") {
+    value = [];
+    origins.set(value, { text: text.trim(), members: [], closingGap: "" });
+  }
   if (typeof value === "object" && value) newcomers.add(value);
   return value;
+}
+
+function refuseRepeats(value: Json): void {
+  const members = (typeof value === "object" && value && origins.get(value)?.members) || [];
+  if (isObject(value) && Object.keys(value).length < members.length) {
+    throw new SyntaxError("A key is repeated");
+  }
+  for (const member of members) refuseRepeats(member.value);
 }
 
 function written(value: Json, indent: string, style: Style): string {
