@@ -86,7 +86,6 @@ class Studio:
         mouse.down()
         mouse.move(start[0] + 6, start[1] + 6)
         mouse.move(*end, steps=3)
-        mouse.move(*end)
         mouse.up()
 
     def move(self, id_, point):

@@ -56,6 +56,7 @@ def test_support_triage_is_drawn_mended_built_and_run(studio):
     page.side.get_by_text("Model config").click()
     page.fill(temperature="0")
     add("Condition", "route", page.foot_of("main"))
+    expect(page.port("route", "case:billing")).to_be_visible()
     add("LLM", "reply", page.foot_of("main"))
     page.field("Context").select_option("request")
     x, y = page.at("reply", y=0)

@@ -102,6 +102,8 @@ export function useDragging() {
       onNodeDragStart,
       onNodeDrag,
       onNodeDragStop,
+      // Unless this is accepted too, a drop right after crossing onto another element is lost.
+      onDragEnter: onDragOver,
       onDragOver,
       onDrop,
       onDragLeave,
