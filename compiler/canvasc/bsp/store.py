@@ -105,16 +105,13 @@ class Store:
     def holding(self, name: str) -> Iterator[bool]:
         """Whether this process alone has the name. While the database is kept open, the end
         of a run does not wait for the disk."""
-        with connected(self.folder):
-            (self.folder / LOCKS).mkdir(mode=0o700, exist_ok=True)
-            with self._lock(name, patience=0) as is_ours:
-                yield is_ours
+        with connected(self.folder), self._lock(name, patience=0) as is_ours:
+            yield is_ours
 
     @contextmanager
     def _driving(
         self, database: sqlite3.Connection, number: int, run_id: str
     ) -> Iterator[None]:
-        (self.folder / LOCKS).mkdir(mode=0o700, exist_ok=True)
         # A listing holds a lock for an instant, so it is worth a short wait.
         with self._lock(number, patience=0.5) as is_ours:
             if not is_ours:
@@ -131,6 +128,7 @@ class Store:
     def _lock(self, name: int | str, patience: float) -> Iterator[bool]:
         """An empty database's lock: portable, and let go of however its process dies."""
         path = self.folder / LOCKS / str(name)
+        path.parent.mkdir(mode=0o700, exist_ok=True)
         with suppress(FileExistsError):
             # Only if it is new: closing a file drops this process's lock on it.
             path.touch(mode=0o600, exist_ok=False)
@@ -147,6 +145,5 @@ class Store:
         run = StoredRun._make([*row[:-1], json.loads(row[-1])])
         if run.status != "running":
             return run
-        (self.folder / LOCKS).mkdir(mode=0o700, exist_ok=True)
         with self._lock(run.number, patience=0) as is_free:
             return run._replace(status="stopped") if is_free else run

@@ -45,19 +45,17 @@ class Turns:
 
     def take(self, run_id: str, turn: _Turn) -> "TurnResult":
         show_status("Running", run_id)
-        hint = (
-            f"what has finished is kept: go on with `{_command(run_id, self._store)}`"
+        resume, seconds = _command(run_id, self._store), 0.0
+        hint = if_stopped = (
+            ""
+            if self._runtime == "adk"
+            else f"what has finished is kept: go on with `{resume}`"
         )
-        hint, seconds = hint * (self._runtime != "adk"), 0.0
-        if_stopped = (self._runtime == "temporal") * (
-            f"the workers go on with it: follow it with `{_command(run_id, self._store)}`, "
-            f"or end it with `{shlex.join(['temporal', 'workflow', 'terminate', '-w', run_id])}`"
-        )
+        if self._runtime == "temporal":
+            end = shlex.join(["temporal", "workflow", "terminate", "-w", run_id])
+            if_stopped = f"the workers go on with it: follow it with `{resume}`, or end it with `{end}`"
         while True:
-            began, self._results.under_way = (
-                perf_counter(),
-                (run_id, if_stopped or hint),
-            )
+            began, self._results.under_way = perf_counter(), (run_id, if_stopped)
             result, error = self._attempt(run_id, turn)
             seconds += perf_counter() - began
             if not result.questions:
@@ -101,9 +99,8 @@ def _raised_at(error: BaseException) -> str:
             path = Path(frame.f_code.co_filename).as_posix()
             if "/user_code/" in path:
                 place = f"{path.rpartition('/user_code/')[2]}:{line}"
-        causes += (
-            [one.__cause__] if one.__cause__ and one.__cause__ not in causes else []
-        )
+        if one.__cause__ and one.__cause__ not in causes:
+            causes.append(one.__cause__)
     return place
 
 

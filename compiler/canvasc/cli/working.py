@@ -2,8 +2,9 @@
 
 import asyncio
 import signal
+import sys
 from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -60,9 +61,9 @@ async def _serve(
                 "Working",
                 f"on {source}, from the task queue {server.queue_for(steps.build.id)}",
             )
-        for number in (signal.SIGINT, signal.SIGTERM):
-            # Windows has no such handlers, and stops at once.
-            with suppress(NotImplementedError):
+        # Windows has no such handlers, and stops at once.
+        if sys.platform != "win32":
+            for number in (signal.SIGINT, signal.SIGTERM):
                 loop.add_signal_handler(number, stop.set)
         await stop.wait()
         for number in (signal.SIGINT, signal.SIGTERM):

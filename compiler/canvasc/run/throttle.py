@@ -9,6 +9,7 @@ from email.utils import parsedate_to_datetime
 
 from google.adk.models.llm_request import LlmRequest
 
+from ..shim.retry import retry_after_header
 from .intercept import Replies
 
 _LONGEST_PAUSE = 3600.0
@@ -39,11 +40,7 @@ class Throttle:
 
 
 def _retry_after(error: Exception) -> float:
-    response = getattr(error, "response", None)
-    headers = getattr(error, "litellm_response_headers", None) or getattr(
-        response, "headers", {}
-    )
-    text = headers.get("retry-after", "")
+    text = retry_after_header(error)
     with suppress(ValueError):
         return float(text)
     with suppress(ValueError):

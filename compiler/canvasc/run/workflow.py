@@ -16,7 +16,7 @@ from ..errors import CannotRun
 from ..providers import UnusableModel, endpoint_of
 from .api_keys import check_api_keys, check_server_variables
 from .flowchart import step_name
-from .intercept import intercept
+from .intercept import Around, intercept
 from .loading import load_root_agent, stay_offline
 from .placeholders import Wish
 from .prompts import record_prompt
@@ -123,22 +123,18 @@ class Workflow:
     def record(self, rehearsal: Rehearsal) -> None:
         """A mock's reply is not kept where the mock has to write for its tools too."""
         for agent, node in self.callers if self._manifest else ():
-            # A model that ADK does not know is reported when it is called.
-            with suppress(ValueError):
-                if not rehearsal.writes_for(node):
-                    intercept(agent, partial(record_replies, node))
+            if not rehearsal.writes_for(node):
+                _intercept_if_known(agent, partial(record_replies, node))
 
     def record_prompts(self) -> None:
         for agent, node in self.callers if self._manifest else ():
-            with suppress(ValueError):
-                intercept(agent, partial(record_prompt, node))
+            _intercept_if_known(agent, partial(record_prompt, node))
 
     def throttle(self, most: int) -> None:
         """At most so many model calls at once, and none while a provider has asked for a pause."""
         throttle = Throttle(most)
         for agent, _ in self.callers:
-            with suppress(ValueError):
-                intercept(agent, throttle.around)
+            _intercept_if_known(agent, throttle.around)
 
     def _wishes(self, inputs: Mapping[str, Any]) -> dict[str, list[Wish]]:
         """The other side of a wish may be another key, whose value may be known now."""
@@ -157,6 +153,12 @@ class Workflow:
             ]
             for key, wishes in (self._manifest.wishes if self._manifest else {}).items()
         }
+
+
+def _intercept_if_known(agent: LlmAgent, around: Around) -> None:
+    """A model that ADK does not know is reported when it is called."""
+    with suppress(ValueError):
+        intercept(agent, around)
 
 
 def _model_named(name: str) -> BaseLlm:

@@ -46,12 +46,16 @@ def _is_passing(error: Exception) -> bool:
     return isinstance(status, int) and (status in (408, 429) or status >= 500)
 
 
-def _retry_after(error: Exception) -> float:
+def retry_after_header(error: Exception) -> str:
     headers = getattr(error, "litellm_response_headers", None) or getattr(
         getattr(error, "response", None), "headers", {}
     )
+    return str(headers.get("retry-after", ""))
+
+
+def _retry_after(error: Exception) -> float:
     try:
-        return min(float(headers.get("retry-after", 0)), _LONGEST_WAIT)
+        return min(float(retry_after_header(error)), _LONGEST_WAIT)
     except ValueError:
         # The header may also be a date, which no model provider is known to send.
         return 0.0

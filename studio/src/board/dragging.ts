@@ -1,7 +1,7 @@
 /** Moving boxes, and bringing new ones from the palette. The canvas changes only at the drop. */
 import { type OnNodeDrag, type OnNodesChange, useReactFlow } from "@xyflow/react";
 import { type DragEvent, useCallback, useMemo, useRef, useState } from "react";
-import { type Box, isWithin } from "../model/boxes";
+import { type Box, outermost } from "../model/boxes";
 import { addNode } from "../model/edits";
 import { ORIGIN, type Point, plus } from "../model/geometry";
 import { drop } from "../model/moves";
@@ -37,7 +37,8 @@ function cornersOf(positions: Iterable<readonly [string, Point]>): Map<Box, Poin
     const box = boxes.get(key);
     return box ? [[box, plus(position, box.parent ?? ORIGIN)] as const] : [];
   });
-  return new Map(moved.filter(([box]) => !moved.some(([outer]) => isWithin(box.parent, outer))));
+  const held = outermost(moved.map(([box]) => box));
+  return new Map(moved.filter(([box]) => held.includes(box)));
 }
 
 export function useDragging() {

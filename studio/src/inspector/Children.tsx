@@ -1,8 +1,8 @@
 /** A container's children, however the file gives them. */
 import { ArrowUp, X } from "lucide-react";
 import type { Box } from "../model/boxes";
+import { leaveParent } from "../model/mentions";
 import { edit, useEditor } from "../state/editor";
-import { put } from "../text/fields";
 import { IconButton } from "../widgets";
 
 export function Children({ frame }: { frame: Box }) {
@@ -15,8 +15,7 @@ export function Children({ frame }: { frame: Box }) {
         ({ node, listedAt }) => listedAt !== undefined && !ids.includes(node.id),
       );
       for (const box of gone.filter(({ node }) => node.parentId === frame.node.id)) {
-        for (const field of ["parentId", "parentNode", "extent"])
-          put(draft.nodeOf(box).raw, [field], undefined);
+        leaveParent(draft.nodeOf(box).raw);
       }
     });
   return (

@@ -83,14 +83,10 @@ export function Field(props: FieldProps) {
   }, [sought]);
 
   if (schema.properties && (isObject(value) || isEmpty(value))) {
-    const fields = Object.entries(schema.properties);
-    const isOwn = (one: Problem) => !fields.some(([name]) => isUnder(one.path, [...path, name]));
     const gist = isObject(value) ? Object.values(value).map(asText).filter(Boolean).join(", ") : "";
     return (
       <Fold title={label} gist={gist} mustOpen={problems.length > 0}>
-        <Remarks problems={problems.filter(isOwn)} />
-        <Form fields={fields} path={path} />
-        <Strays path={path} known={Object.keys(schema.properties)} />
+        <Part path={path} properties={schema.properties} />
       </Fold>
     );
   }
@@ -109,6 +105,20 @@ export function Field(props: FieldProps) {
         <Remarks problems={problems} />
       )}
     </div>
+  );
+}
+
+/** An object's fields, below the problems that are of none of them. */
+function Part({ path, properties }: { path: Path; properties: Record<string, Schema> }) {
+  const names = Object.keys(properties);
+  const isOwn = (one: Problem) =>
+    isUnder(one.path, path) && !names.some((name) => isUnder(one.path, [...path, name]));
+  return (
+    <>
+      <Remarks problems={useEditor((editor) => editor.problems).filter(isOwn)} />
+      <Form fields={Object.entries(properties)} path={path} />
+      <Strays path={path} known={names} />
+    </>
   );
 }
 
@@ -273,12 +283,6 @@ function Entries({ path, label, schema }: FieldProps) {
 
 function Entry({ holder, name, schema }: { holder: Path; name: string; schema: Schema }) {
   const path = [...holder, { key: name }];
-  const fields = Object.entries(schema.properties ?? {});
-  const isOwn = (one: Problem) =>
-    fields.length &&
-    isUnder(one.path, path) &&
-    !fields.some(([field]) => isUnder(one.path, [...path, field]));
-  const problems = useEditor((editor) => editor.problems).filter(isOwn);
   const onRename = (to: string) =>
     edit((draft) => {
       const object = get(draft.raw, ...holder) as JsonObject;
@@ -296,12 +300,8 @@ function Entry({ holder, name, schema }: { holder: Path; name: string; schema: S
           onClick={() => edit((draft) => put(draft.raw, path, undefined))}
         />
       </div>
-      <Remarks problems={problems} />
-      {fields.length ? (
-        <>
-          <Form fields={fields} path={path} />
-          <Strays path={path} known={fields.map(([field]) => field)} />
-        </>
+      {schema.properties ? (
+        <Part path={path} properties={schema.properties} />
       ) : (
         <Control path={path} label={name} schema={schema} keepsEmpty />
       )}

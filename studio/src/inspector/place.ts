@@ -38,7 +38,7 @@ export function dropEmptied(): void {
   emptied = undefined;
 }
 
-export function valueAt(path: Path): Json | undefined {
+function valueAt(path: Path): Json | undefined {
   return get(useEditor.getState().scene.canvas.raw, ...path);
 }
 

@@ -33,6 +33,11 @@ export function isWithin(box: Box | null, outer: Box): boolean {
   return false;
 }
 
+/** Without those that are inside another of them. */
+export function outermost(boxes: Box[]): Box[] {
+  return boxes.filter((box) => !boxes.some((outer) => isWithin(box.parent, outer)));
+}
+
 export function withAllInside(box: Box): Box[] {
   return [box, ...box.members.flatMap(withAllInside)];
 }

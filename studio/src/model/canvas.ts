@@ -51,6 +51,9 @@ export interface Canvas {
   known: Knowledge;
 }
 
+/** The path of a config's field, from its node. */
+export const config = (name: string): Path => ["data", "config", name];
+
 export function own<T>(table: Record<string, T>, name: string): T | undefined {
   return Object.hasOwn(table, name) ? table[name] : undefined;
 }
@@ -81,7 +84,7 @@ function objectsIn(list: Json | undefined): [JsonObject, number][] {
 function readNode(raw: JsonObject, key: string, index: number, known: Knowledge): CanvasNode {
   const [id, type] = [textAt(raw, "id"), textAt(raw, "type").trim().toLowerCase()];
   const order = own(known.containers, type);
-  const subAgents = ["data", "config", "subAgents"];
+  const subAgents = config("subAgents");
   const usesSubAgents = (order || type === "condition") && textsAt(raw, ...subAgents).length;
   const childrenAt =
     usesSubAgents && !textsAt(raw, "data", "children").length ? subAgents : ["data", "children"];

@@ -1,10 +1,10 @@
 /** Duplicating, and pasting what was copied from the canvas as it was then. */
 import { freeName, get, put } from "../text/fields";
 import { copy, type JsonObject } from "../text/json";
-import { type Box, isWithin, withAllInside } from "./boxes";
+import { type Box, outermost, withAllInside } from "./boxes";
 import type { Draft } from "./draft";
 import { around, plus } from "./geometry";
-import { repoint, repointFields } from "./mentions";
+import { leaveParent, repoint, repointFields } from "./mentions";
 import { pin } from "./moves";
 import { GAP } from "./sizes";
 
@@ -13,7 +13,7 @@ export function duplicate(draft: Draft, keys: string[], from = draft): string[] 
   const picked = keys
     .flatMap((key) => from.scene.boxes.get(key) ?? [])
     .filter((box) => !box.isEcho);
-  const chosen = picked.filter((box) => !picked.some((outer) => isWithin(box.parent, outer)));
+  const chosen = outermost(picked);
   const originals = withTheirChildren(chosen, from);
   const [taken, ids] = [new Set(draft.scene.canvas.byKey.keys()), new Map<string, string>()];
   for (const { key, node } of originals) {
@@ -33,8 +33,8 @@ export function duplicate(draft: Draft, keys: string[], from = draft): string[] 
   for (const box of originals) {
     const twin = copyOf(draft, from, box, newId);
     if (!chosen.includes(box)) continue;
-    for (const field of ["parentId", "parentNode", "extent", "position"])
-      put(twin, [field], undefined);
+    leaveParent(twin);
+    delete twin.position;
     const frame = frameFor(box);
     draft.placed.add(twin);
     if (frame) {

@@ -19,7 +19,7 @@ function along(from: Point, to: Point, at: (a: Point, b: Point, t: number) => Po
   return Array.from({ length: count + 1 }, (_, index) => at(from, to, index / (count || 1)));
 }
 
-export function onStraight(a: Point, b: Point, t: number): Point {
+function onStraight(a: Point, b: Point, t: number): Point {
   return { x: a.x + (b.x - a.x) * t, y: a.y + (b.y - a.y) * t };
 }
 

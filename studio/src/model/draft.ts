@@ -2,7 +2,7 @@
 import { get, type Path, put, textsAt } from "../text/fields";
 import { type Json, type JsonObject, parse, print } from "../text/json";
 import { ancestorsOf, type Box } from "./boxes";
-import { type Canvas, type CanvasNode, type Knowledge, readCanvas } from "./canvas";
+import { type Canvas, type CanvasNode, config, type Knowledge, readCanvas } from "./canvas";
 import type { Link } from "./links";
 import { rewire } from "./rewiring";
 import { type Scene, structureOf } from "./scene";
@@ -13,6 +13,7 @@ export class Refusal extends Error {}
 export class Draft {
   readonly raw: JsonObject;
   private readonly before: Canvas;
+  private readonly edgesBefore: Map<number, JsonObject>;
   private hasNewOrder = false;
   /** What the compiler last said, with the ids that this edit has given. */
   known: Knowledge;
@@ -28,6 +29,7 @@ export class Draft {
     this.raw = parse(text) as JsonObject;
     this.known = scene.canvas.known;
     this.before = this.read();
+    this.edgesBefore = new Map(this.before.edges.map(({ index, raw }) => [index, raw]));
   }
 
   read(): Canvas {
@@ -40,7 +42,7 @@ export class Draft {
   }
 
   edgeOf({ edge }: Link): JsonObject | undefined {
-    return this.before.edges.find(({ index }) => index === edge?.index)?.raw;
+    return edge && this.edgesBefore.get(edge.index);
   }
 
   list(name: "nodes" | "edges"): Json[] {
@@ -54,7 +56,7 @@ export class Draft {
     node.children = ids;
     this.hasNewOrder = true;
     setTexts(node.raw, node.childrenAt, ids);
-    const subAgents = ["data", "config", "subAgents"];
+    const subAgents = config("subAgents");
     if (textsAt(node.raw, ...subAgents).length) setTexts(node.raw, subAgents, ids);
   }
 
@@ -68,13 +70,9 @@ export class Draft {
   /** Children that name their parent are ordered by edges, so losing one could reorder them. */
   private keepOrders(): void {
     const { edges, byKey } = this.read();
-    const left = new Set(edges.map((edge) => edge.raw));
-    const lost = new Set(
-      this.before.edges.filter((edge) => !left.has(edge.raw)).map((edge) => edge.index),
-    );
-    const ends = this.scene.links.flatMap(({ edge, source, target }) =>
-      edge && lost.has(edge.index) ? [source, target] : [],
-    );
+    const left = new Set<JsonObject | undefined>(edges.map((edge) => edge.raw));
+    const lost = this.scene.links.filter((link) => link.edge && !left.has(this.edgeOf(link)));
+    const ends = lost.flatMap(({ source, target }) => [source, target]);
     for (const frame of new Set(ends.flatMap(ancestorsOf))) {
       const node = this.nodeOf(frame);
       if (textsAt(node.raw, ...node.childrenAt).length) continue;

@@ -2,10 +2,11 @@
 import { freeName, put, textsAt } from "../text/fields";
 import type { JsonObject } from "../text/json";
 import { type Box, groupBy, isWithin, withAllInside } from "./boxes";
+import { config } from "./canvas";
 import { type Draft, Refusal, setTexts } from "./draft";
 import type { Point } from "./geometry";
 import { CASE, edgeKey, type Link, LOOP, NEW_CASE, OUT, TOOL } from "./links";
-import { config, repoint } from "./mentions";
+import { repoint } from "./mentions";
 import { enlist, pin, unlist } from "./moves";
 import { isPinned } from "./pinned";
 import { leaveKeyAt } from "./rewiring";

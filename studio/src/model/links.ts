@@ -60,7 +60,7 @@ export function lifted(link: Link): Arrow | undefined {
 }
 
 /** What a condition decides by. One that says nothing yet is offered as an if/else. */
-export function formOf(node: CanvasNode, edges: CanvasEdge[]) {
+function formOf(node: CanvasNode, edges: CanvasEdge[]) {
   if (node.type !== "condition") return undefined;
   const form = (["condition", "switch", "router"] as const).find((f) => textAt(node.config, f));
   return form ?? (edges.every((edge) => markOf(edge)) ? "condition" : "guards");

@@ -2,10 +2,10 @@
 import { type Path, put, textAt, textsAt } from "../text/fields";
 import type { JsonObject } from "../text/json";
 import type { Box } from "./boxes";
+import { config } from "./canvas";
 import { type Draft, Refusal, setTexts } from "./draft";
 import { TOOL } from "./links";
 
-export const config = (name: string) => ["data", "config", name];
 /** Where a node names others, and with what before each id. */
 const MENTIONS: [Path, string][] = [
   [["data", "children"], ""],
@@ -24,6 +24,11 @@ export function repoint(node: JsonObject, newId: (id: string) => string | undefi
     if (after.join("\n") !== before.join("\n")) setTexts(node, path, after);
   }
   repointFields(node, ["parentId", "parentNode"], newId);
+}
+
+/** Takes away what ties a node to the container in its `parentId`. */
+export function leaveParent(node: JsonObject): void {
+  for (const field of ["parentId", "parentNode", "extent"]) put(node, [field], undefined);
 }
 
 export function repointFields(

@@ -4,6 +4,7 @@ import { ancestorsOf, type Box, withAllInside } from "./boxes";
 import type { CanvasNode } from "./canvas";
 import type { Draft } from "./draft";
 import { around, minus, ORIGIN, type Point, plus, type Rect } from "./geometry";
+import { leaveParent } from "./mentions";
 import { isPinned, storedPosition } from "./pinned";
 import { sceneOf } from "./scene";
 import type { Slot } from "./slots";
@@ -44,9 +45,7 @@ export function drop(draft: Draft, corners: Map<Box, Point>, slot: Slot): void {
     changing,
   );
   for (const box of changing.filter((one) => !one.isEcho && one.parent !== slot.frame)) {
-    const node = draft.nodeOf(box);
-    for (const field of ["parentId", "parentNode", "extent"]) put(node.raw, [field], undefined);
-    node.parentId = "";
+    leaveParent(draft.nodeOf(box).raw);
   }
   if (changing.length && slot.frame && !isPinned(slot.frame.members)) {
     for (const box of changing.filter((one) => !one.isEcho)) delete draft.nodeOf(box).raw.position;
@@ -95,7 +94,7 @@ function writePositions(draft: Draft, corners: Map<Box, Point>): void {
     ([a], [b]) => ancestorsOf(a).length - ancestorsOf(b).length,
   );
   for (const [box, corner] of outermostFirst.filter(([one]) => !one.isEcho)) {
-    const node = canvas.nodes[draft.scene.canvas.nodes.indexOf(box.node)] as CanvasNode;
+    const node = canvas.byKey.get(box.node.key) as CanvasNode;
     const parent = canvas.byKey.get(node.parentId);
     const { x, y } = minus(corner, (parent && storedPosition(parent, canvas)) ?? ORIGIN);
     node.position = { x: Math.round(x), y: Math.round(y) };

@@ -5,6 +5,7 @@
 import { freeName, get, put } from "../text/fields";
 import type { JsonObject } from "../text/json";
 import { type Box, groupBy, isWithin, listedIn } from "./boxes";
+import { config } from "./canvas";
 import type { Draft } from "./draft";
 import { type Link, lifted } from "./links";
 import { type Structure, structureOf } from "./scene";
@@ -63,7 +64,7 @@ function standsFor(link: Link, end: "source" | "target"): Box {
 export function leaveKeyAt(source: JsonObject, edge: JsonObject): void {
   const key = get(edge, "data", "outputKey");
   if (!key) return;
-  put(source, ["data", "config", "outputKey"], key);
+  put(source, config("outputKey"), key);
   put(edge, ["data", "outputKey"], undefined);
 }
 

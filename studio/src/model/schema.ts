@@ -20,7 +20,7 @@ export interface Schema {
   doNotSuggest?: boolean;
 }
 
-export interface NodeType {
+interface NodeType {
   type: string;
   description: string;
   config: Schema;

@@ -13,14 +13,14 @@ const WIDEST = 360;
 const [SUMMARY, PORTS, PORT_GAP] = [40, 28, 4];
 
 /** On the wide side for the interface's font. A letter of a wide script counts twice. */
-export function widthOf(text: string, fontSize: number): number {
+function widthOf(text: string, fontSize: number): number {
   const start = text.slice(0, 80);
   const capitals = start.replace(/[^A-Zmw]/g, "").length;
   const wide = start.replace(/[ -\u2dff]/g, "").length;
   return Math.ceil((start.length * 0.58 + capitals * 0.2 + wide * 0.5) * fontSize);
 }
 
-export function portWidth(label: string): number {
+function portWidth(label: string): number {
   return Math.min(widthOf(label, 11) + 16, 160);
 }
 

@@ -2,6 +2,7 @@
 import { get, textAt, textsAt } from "../text/fields";
 import { isObject, namesIn } from "../text/json";
 import type { Box } from "./boxes";
+import { own } from "./canvas";
 
 const MAIN_FIELDS = [
   ...["instruction", "prompt", "message", "condition", "switch", "router"],
@@ -27,9 +28,7 @@ export function summaryOf({ node: { type, config, order }, ports }: Box): string
     custom: [said("sets", isObject(sets) ? namesIn(sets).join(", ") : "")],
     membership: ["add", "remove"].map((verb) => said(`${verb}s`, textsAt(config, verb).join(", "))),
   };
-  const particular = Object.hasOwn(byType, type)
-    ? byType[type]?.filter(Boolean).join(order ? ", " : " ")
-    : "";
+  const particular = (own(byType, type) ?? []).filter(Boolean).join(order ? ", " : " ");
   if (order) return `${type} ${particular}`.trim();
   const summary = particular || MAIN_FIELDS.map(text).find(Boolean) || text("description");
   if (!summary && type === "condition" && ports.length === 1)

@@ -3,7 +3,7 @@ import { ask, type Diagnostic } from "../api";
 import type { Canvas } from "../model/canvas";
 import { edgeKey } from "../model/links";
 import { textAt } from "../text/fields";
-import { sceneFor, useEditor } from "./editor";
+import { knownNow, sceneFor, useEditor } from "./editor";
 
 const PAUSE_MS = 60;
 
@@ -26,13 +26,12 @@ export function coalesced(work: () => Promise<unknown>, pause: number): () => vo
 export async function check(): Promise<void> {
   const { text, scene: checked } = useEditor.getState();
   const { problems, inputs, ...learnt } = await ask("check", { text });
-  const now = useEditor.getState();
   // Its paths may no longer hold, and the next check is on its way.
-  if (now.text !== text) return;
-  const known = { ...now.known, ...learnt };
-  const isNews = JSON.stringify(known) !== JSON.stringify(now.known);
+  if (useEditor.getState().text !== text) return;
+  const known = { ...knownNow(), ...learnt };
+  const isNews = JSON.stringify(known) !== JSON.stringify(knownNow());
   useEditor.setState({
-    ...(isNews && { known, scene: sceneFor(text, known) }),
+    ...(isNews && { scene: sceneFor(text, known) }),
     problems: problems.map((one) => ({ ...one, key: keyOf(one, checked.canvas) })),
     inputs,
   });

@@ -21,7 +21,6 @@ interface Moment {
 
 interface Editor extends Moment {
   schema: Schema;
-  known: Knowledge;
   scene: Scene;
   past: Moment[];
   future: Moment[];
@@ -42,7 +41,6 @@ export const useEditor = create<Editor>(() => ({
   past: [],
   future: [],
   schema: {},
-  known: NOTHING_KNOWN,
   scene: sceneFor("{}", NOTHING_KNOWN),
   problems: [],
   inputs: {},
@@ -53,10 +51,17 @@ export function sceneFor(text: string, known: Knowledge): Scene {
   return sceneOf(readCanvas(parse(text) as JsonObject, known));
 }
 
+export const knownNow = () => useEditor.getState().scene.canvas.known;
+
 let lastEdit = { field: "", at: 0 };
 
-function show({ text, selection }: Moment, past: Moment[], future: Moment[]): void {
-  const scene = sceneFor(text, useEditor.getState().known);
+function show(
+  { text, selection }: Moment,
+  past: Moment[],
+  future: Moment[],
+  known = knownNow(),
+): void {
+  const scene = sceneFor(text, known);
   const keys = new Set([
     ...scene.links.map((l) => l.key),
     ...scene.canvas.edges.map((e) => edgeKey(e.index)),
@@ -66,7 +71,12 @@ function show({ text, selection }: Moment, past: Moment[], future: Moment[]): vo
 }
 
 /** As one step that can be undone. Keystrokes in one `field` are one step until a pause. */
-export function replaceText(next: string, selected?: string[], field = ""): void {
+export function replaceText(
+  next: string,
+  selected?: string[],
+  field = "",
+  known = knownNow(),
+): void {
   const { text, selection, past } = useEditor.getState();
   if (next === text) {
     if (selected) select(selected);
@@ -78,6 +88,7 @@ export function replaceText(next: string, selected?: string[], field = ""): void
     { text: next, selection: selected ?? selection },
     goesOn ? past : [...past, { text, selection }],
     [],
+    known,
   );
 }
 
@@ -88,9 +99,8 @@ export function edit(change: (draft: Draft) => unknown, field = ""): void {
   try {
     const keys = change(draft) as string | string[] | undefined;
     const next = draft.finish();
-    if (draft.known !== scene.canvas.known) useEditor.setState({ known: draft.known });
     if (draft.remark) tell(draft.remark);
-    replaceText(next, keys === undefined ? keys : [keys].flat(), field);
+    replaceText(next, keys === undefined ? keys : [keys].flat(), field, draft.known);
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     tell(error.message, "error");

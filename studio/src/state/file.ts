@@ -2,7 +2,7 @@
 import { create } from "zustand";
 import { ask, type Opened } from "../api";
 import { check, checkSoon } from "./checking";
-import { replaceText, sceneFor, useEditor } from "./editor";
+import { knownNow, replaceText, sceneFor, useEditor } from "./editor";
 import { tell, tellError } from "./notices";
 
 /** As it was when it was last read or written. */
@@ -29,7 +29,7 @@ export function useHasEdits(): boolean {
   return useEditor((editor) => editor.text !== saved);
 }
 
-export const hasEdits = () => useEditor.getState().text !== useFile.getState().text;
+const hasEdits = () => useEditor.getState().text !== useFile.getState().text;
 
 // One thing at a time, or a look at the disk could take our own save for another's.
 let queue: Promise<unknown> = Promise.resolve();
@@ -42,7 +42,10 @@ function inTurn<T>(work: () => Promise<T>): Promise<T> {
 export async function open(): Promise<void> {
   try {
     const [{ schema, containers }, opened] = await Promise.all([ask("format"), ask("open")]);
-    useEditor.setState((editor) => ({ schema, known: { ...editor.known, containers } }));
+    useEditor.setState(({ text }) => ({
+      schema,
+      scene: sceneFor(text, { ...knownNow(), containers }),
+    }));
     await take(opened);
   } catch (error) {
     useFile.setState({ fault: (error as Error).message });
@@ -74,7 +77,7 @@ async function take(opened: Opened): Promise<void> {
     replaceText(text);
     if (isNew) useEditor.setState({ past: [], future: [] });
   } else if (!opened.fault) {
-    useEditor.setState((editor) => ({ text, scene: sceneFor(text, editor.known) }));
+    useEditor.setState({ text, scene: sceneFor(text, knownNow()) });
     await check();
   }
   useFile.setState({ ...opened, text, rival: undefined, isOpen: isOpen || !opened.fault });

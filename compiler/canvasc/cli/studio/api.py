@@ -23,7 +23,7 @@ from ..jobs import Job
 from ..package_folder import carry_out, plan
 from ..terminal import describe_os_error
 from . import insights, runs
-from .documents import Document, Refused
+from .documents import Document, Refused, as_bytes
 
 _PAGE = Path(__file__).with_name("page")
 _Json = dict[str, Any]
@@ -86,14 +86,14 @@ def _add_editing(app: FastAPI) -> None:
 
     @app.post("/api/set-aside")
     def set_aside(document: _Document, text: _Text) -> _Json:
-        return {"copy": document.set_aside(_bytes(text))}
+        return {"copy": document.set_aside(as_bytes(text))}
 
 
 def _add_compiling(app: FastAPI, output: Path) -> None:
     @app.post("/api/check")
     def check(document: _Document, text: _Text) -> _Json:
         file = document.file
-        found, analysis = examine_canvas(_bytes(text), file.name, file.read_beside)
+        found, analysis = examine_canvas(as_bytes(text), file.name, file.read_beside)
         problems = [insights.as_problem(one, file.name) for one in found]
         return {"problems": problems, **insights.drawing_aids(analysis)}
 
@@ -102,7 +102,7 @@ def _add_compiling(app: FastAPI, output: Path) -> None:
         document: _Document, text: _Text, path: Annotated[list[int | str], Body()]
     ) -> _Json:
         file = document.file
-        _, analysis = examine_canvas(_bytes(text), file.name, file.read_beside)
+        _, analysis = examine_canvas(as_bytes(text), file.name, file.read_beside)
         return {"keys": insights.keys_at(analysis, tuple(path)) if analysis else []}
 
     @app.post("/api/code")
@@ -113,7 +113,7 @@ def _add_compiling(app: FastAPI, output: Path) -> None:
     ) -> _Json:
         file = document.file
         found, package = compile_canvas(
-            _bytes(text), file.name, file.read_beside, None, target
+            as_bytes(text), file.name, file.read_beside, None, target
         )
         if not package:
             return {
@@ -186,7 +186,3 @@ def _add_running(app: FastAPI, store: Store) -> None:
         return follow(
             runs.own_run(document.path, store, run).id, answer=answer, node=node
         )
-
-
-def _bytes(text: str) -> bytes:
-    return text.encode(errors="surrogatepass")

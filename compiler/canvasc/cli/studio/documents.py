@@ -14,6 +14,7 @@ from ...diagnostics import Report
 from ...diagnostics.located import locate
 from ...diagnostics.render import render
 from ..files import TEST_SUFFIX, CanvasFile, replace_file
+from ..starter import name_for
 
 MOST_NODES = 1000
 
@@ -47,7 +48,7 @@ class Document:
         self, text: str, based_on: str, keeps_old: bool
     ) -> tuple[str, Path | None] | None:
         """Gives the new version and the old one's copy, or None if the file is not `based_on`."""
-        if fault := self._decoded(text.encode(errors="surrogatepass"))[1]:
+        if fault := self._decoded(as_bytes(text))[1]:
             raise Refused(fault)
         with self._saving:
             on_disk = self._as_on_disk(old := self._data())
@@ -103,8 +104,7 @@ class Document:
 
     def _as_on_disk(self, data: bytes | None) -> OnDisk:
         if not (data and data.strip()):
-            name = "My Workflow" if self.path.stem == "canvas" else self.path.stem
-            empty = {"name": name, "rootAgentId": "", "nodes": []}
+            empty = {"name": name_for(self.path), "rootAgentId": "", "nodes": []}
             text = json.dumps(empty, indent=2, ensure_ascii=False) + "\n"
             return OnDisk(_version_of(data), text)
         text, fault = self._decoded(data)
@@ -124,6 +124,11 @@ class Document:
                 f"{MOST_NODES:,}. Move some into a subflow"
             )
         return text, None
+
+
+def as_bytes(text: str) -> bytes:
+    """Of the page's text. Half of a surrogate pair is kept, for the compiler to name."""
+    return text.encode(errors="surrogatepass")
 
 
 def _version_of(data: bytes | None) -> str:

@@ -4,6 +4,7 @@ import asyncio
 import json
 import sys
 from collections.abc import AsyncIterator
+from itertools import islice
 from pathlib import Path
 from subprocess import PIPE
 from typing import Any
@@ -23,8 +24,8 @@ _lifelines: set[asyncio.StreamWriter] = set()
 
 
 def runs_of(canvas: Path, store: Store) -> list[dict[str, Any]]:
-    own = [run for run in store.runs() if _is_of(canvas, run)]
-    return [heading_of(run) for run in own[:_MOST_LISTED]]
+    own = (run for run in store.runs() if _is_of(canvas, run))
+    return [heading_of(run) for run in islice(own, _MOST_LISTED)]
 
 
 def own_run(canvas: Path, store: Store, run_id: str) -> StoredRun:
