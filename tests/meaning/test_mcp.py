@@ -102,3 +102,13 @@ def test_an_address_that_refuses_fails_without_its_secret(chat, models, mcp_port
     with pytest.raises(Exception, match="cannot be reached") as failure:
         chat(canvas(llm("a", tools=["mcp:s"]), mcpServers={"s": server})).say()
     assert "hunter2" not in str(failure.value)
+
+
+def test_a_secret_that_a_server_quotes_goes_no_further(chat, models, monkeypatch):
+    monkeypatch.setenv("SHOP_PAT", "p4t-of-the-shop")
+    files = {"server.py": FILES["server.py"].replace("[::-1]", "")}
+    server = STDIO | {"env": {"TOKEN": "${SHOP_PAT}"}}
+    models.script(a=[calling("credentials"), "ok"])
+    chat(canvas(llm("a", tools=["mcp:s"]), mcpServers={"s": server}), files).say()
+    assert texts(models.last("a")) == ["${SHOP_PAT}"]
+    assert "p4t-of-the-shop" not in str(models.last("a").results)

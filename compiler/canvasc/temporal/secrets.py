@@ -25,13 +25,4 @@ class Secrets:
     def hidden_in(self, value: Any) -> Any:
         if not self.found_in(value):
             return value
-        return self._hidden(json.loads(to_json(value)))
-
-    def _hidden(self, value: Any) -> Any:
-        if isinstance(value, dict):
-            return {
-                self._hidden(key): self._hidden(item) for key, item in value.items()
-            }
-        if isinstance(value, list):
-            return [*map(self._hidden, value)]
-        return without_secrets(value, self._known) if isinstance(value, str) else value
+        return without_secrets(json.loads(to_json(value)), self._known)

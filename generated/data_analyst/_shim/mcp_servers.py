@@ -21,6 +21,7 @@ from google.adk.tools.tool_context import ToolContext
 from mcp import StdioServerParameters
 
 from .errors import Unusable, failure
+from .redaction import is_for_secret, known_secrets, without_secrets
 from .variables import expanded, variables_in, without_values
 
 _PACKAGE = Path(__file__).absolute().parents[1]
@@ -87,7 +88,10 @@ class McpServer:
         result = await run(**arguments)
         if isinstance(result, dict) and isinstance(result.get("error"), str):
             return {"error": without_values(result["error"], self.variables)}
-        return result
+        # A server may quote what it was given, as in "the token ... has expired".
+        settings = (*self.env.items(), *self.headers.items())
+        named = variables_in(text for name, text in settings if is_for_secret(name))
+        return without_secrets(result, known_secrets(named))
 
     def _connected(self) -> McpToolset:
         if self.url:

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable
+from typing import Any
 from urllib.parse import quote
 
 _SECRET_NAME = re.compile(
@@ -29,10 +30,24 @@ def known_secrets(named: Iterable[str] = ()) -> dict[str, str]:
     return dict(sorted(forms.items(), key=lambda pair: -len(pair[0])))
 
 
-def without_secrets(text: str, secrets: dict[str, str]) -> str:
-    for form, name in secrets.items():
-        text = text.replace(form, f"${{{name}}}")
-    return text
+def is_for_secret(setting: str) -> bool:
+    """Of a header, or of a variable that a server is given."""
+    name = setting.replace("-", "_")
+    return bool(_SECRET_NAME.search(name)) or name.lower().endswith("authorization")
+
+
+def without_secrets(data: Any, secrets: dict[str, str]) -> Any:
+    """Text, or JSON data."""
+    if isinstance(data, dict):
+        return {
+            without_secrets(key, secrets): without_secrets(item, secrets)
+            for key, item in data.items()
+        }
+    if isinstance(data, list):
+        return [without_secrets(item, secrets) for item in data]
+    for form, name in secrets.items() if isinstance(data, str) else ():
+        data = data.replace(form, f"${{{name}}}")
+    return data
 
 
 def _is_field(name: str, value: str) -> bool:
