@@ -6,7 +6,7 @@ RUN := $(UV) run --quiet --locked
 .PHONY: example test lint studio check-studio update bench test-local-model
 
 example: $(UV)
-	$(RUN) canvasc build canvases/haiku.json
+	$(RUN) canvasc build canvases
 	$(RUN) canvasc run generated/haiku "Winter" --mock
 
 test: $(UV)
@@ -31,7 +31,7 @@ check-studio: studio/node_modules/.package-lock.json
 studio/node_modules/.package-lock.json: studio/package-lock.json
 	cd studio && npm ci
 
-# Rewrites generated/, the expected messages and docs/diagnostics.md.
+# Rewrites generated/, the goldens, the expected messages and docs/diagnostics.md.
 update: $(UV)
 	$(RUN) canvasc build --force canvases/*.json
 	$(RUN) pytest -q --update-expected -m expected

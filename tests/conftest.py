@@ -1,13 +1,15 @@
 import json
 import os
 import re
+import subprocess
+import sys
 
 import certifi
 import pytest
 from hypothesis import HealthCheck, settings
 
 from .support import quick_imports  # noqa: F401 - importing it is what it does
-from .support.canvases import compiled
+from .support.canvases import PROJECT, compiled
 from .support.mcp_process import serving
 from .support.model_server import ModelServer
 from .support.running import CHATS, write_package
@@ -68,6 +70,15 @@ def mcp_port():
         yield port
 
 
+@pytest.fixture(scope="session")
+def examples(tmp_path_factory):
+    """The folder `generated`, with the package of every example in it."""
+    folder = tmp_path_factory.mktemp("examples") / "generated"
+    command = [sys.executable, "-m", "canvasc", "build", PROJECT / "canvases"]
+    subprocess.run([*command, "-o", folder], check=True, capture_output=True)
+    return folder
+
+
 @pytest.fixture
 def models(server):
     server.reset()
@@ -115,6 +126,7 @@ def run(chat):
 def matches_file(request):
     def compare(text, path):
         if request.config.getoption("--update-expected"):
+            path.parent.mkdir(exist_ok=True)
             path.write_bytes(text.encode())
         assert text == path.read_text("utf-8"), "run `make update` if this is intended"
 

@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from glob import glob
@@ -129,8 +130,10 @@ def test_the_page_on_importing(tmp_path, monkeypatch):
     )
 
 
-def test_the_page_on_ci_holds_for_the_examples(monkeypatch):
-    monkeypatch.chdir(PROJECT)
+def test_the_page_on_ci_holds_for_the_examples(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(PROJECT / "canvases", "canvases")
+    call("build", "canvases")
     script = blocks("docs/ci.md", "sh")[0]
     assert run_lines(script).count("100% canvases/") == len(glob("generated/*"))
 

@@ -1,4 +1,4 @@
-"""The examples' committed output is clean, and runs on both runtimes."""
+"""The examples compile to their goldens, and the output is clean and runs on both runtimes."""
 
 import json
 import sqlite3
@@ -15,20 +15,22 @@ from .support.canvases import EXAMPLES, PROJECT, plan
 from .support.model_server import EXIT, Reply, calling
 from .support.running import import_package
 
+GOLDENS = PROJECT / "tests" / "goldens"
+
 
 @pytest.mark.parametrize(
     "command",
     [
         ["black", "--check", "generated"],
         ["ruff", "check", "--isolated", "--target-version=py311", "generated"],
-        ["mypy", "--strict", "generated"],
+        ["mypy", "--strict", "--cache-dir", PROJECT / ".mypy_cache", "generated"],
     ],
     ids=lambda command: " ".join(command[:2]),
 )
-def test_the_committed_output_passes(command):
+def test_the_output_passes(command, examples):
     done = subprocess.run(
         [sys.executable, "-m", *command],
-        cwd=PROJECT,
+        cwd=examples.parent,
         capture_output=True,
         text=True,
         check=False,
@@ -38,14 +40,26 @@ def test_the_committed_output_passes(command):
 
 def test_every_example_is_run_below():
     assert {f"test_{path.stem}" for path in EXAMPLES} <= globals().keys()
-    assert {path.stem for path in EXAMPLES} == {
-        p.name for p in PROJECT.glob("generated/*")
-    }
+    assert {path.stem for path in EXAMPLES} == {p.name for p in GOLDENS.iterdir()}
+
+
+@pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.stem)
+def test_an_example_compiles_to_its_goldens(path, examples, matches_file):
+    package, goldens = examples / path.stem, GOLDENS / path.stem
+    own = [*package.glob("[!_]*.py"), package / "requirements.txt"]
+    for file in own:
+        matches_file(file.read_text("utf-8"), goldens / file.name)
+    assert {file.name for file in goldens.iterdir()} == {file.name for file in own}
+
+
+def test_the_committed_package_is_current():
+    command = ["canvasc", "build", "--check", "canvases/haiku.json"]
+    subprocess.run([sys.executable, "-m", *command], cwd=PROJECT, check=True)
 
 
 @pytest.fixture
-def example(chat_with):
-    return lambda name: chat_with(PROJECT / "generated" / name)
+def example(chat_with, examples):
+    return lambda name: chat_with(examples / name)
 
 
 def test_haiku(example, models):
@@ -314,7 +328,7 @@ def test_launch_plan(example, models):
 
 
 @pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.stem)
-def test_adk_web_can_show_it(path):
-    root = import_package(PROJECT / "generated" / path.stem).root_agent
+def test_adk_web_can_show_it(path, examples):
+    root = import_package(examples / path.stem).root_agent
     shown = jsonable_encoder(serialize_app_info(App(name="app", root_agent=root)))
     assert root.name in json.dumps(shown)

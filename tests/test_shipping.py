@@ -89,13 +89,15 @@ def test_adk_run_prints_a_traceback_without_its_secrets(bare_python, tmp_path):
     assert "swordfish" not in printed
 
 
-def test_python_dash_m_prints_the_output_or_one_line_of_error(bare_python, models):
+def test_python_dash_m_prints_the_output_or_one_line_of_error(
+    bare_python, models, examples
+):
     command = [bare_python, "-B", "-m", "draft_and_critique", "A toast", "--input"]
     models.script(Critic={"score": 3, "advice": "More"})
-    done = run(*command, "good_enough=3", cwd=PROJECT / "generated")
+    done = run(*command, "good_enough=3", cwd=examples)
     assert (done.stdout, done.stderr) == ("Writer 1\n", "")
     models.script(Writer=Reply(finish="SAFETY"))
-    done = run(*command, "good_enough=3", cwd=PROJECT / "generated", check=False)
+    done = run(*command, "good_enough=3", cwd=examples, check=False)
     assert (done.returncode, done.stdout) == (1, "")
     assert done.stderr.startswith(
         "error: Writer (node 'writer') failed: the reply was blocked"
@@ -176,9 +178,9 @@ def contents(folder):
     return {path.relative_to(folder): path.read_bytes() for path in files}
 
 
-def test_the_pre_commit_hook_fails_on_stale_output(tmp_path):
+def test_the_pre_commit_hook_fails_on_stale_output(tmp_path, examples):
     (hook,) = yaml.safe_load((PROJECT / ".pre-commit-hooks.yaml").read_bytes())
     program, *words = shlex.split(hook["entry"])
     command = [Path(sys.executable).with_name(program), *words, HAIKU.parent]
     assert run(*command, cwd=tmp_path, check=False).returncode == 1
-    assert run(*command, cwd=PROJECT).returncode == 0
+    assert run(*command, cwd=examples.parent).returncode == 0

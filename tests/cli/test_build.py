@@ -36,7 +36,7 @@ def test_an_unchanged_file_is_not_rewritten(canvasc):
     assert changed == {"agent.py", "manifest.json"}
 
 
-def test_the_bytes_do_not_depend_on_the_hash_seed_or_the_locale(tmp_path):
+def test_the_bytes_do_not_depend_on_the_hash_seed_or_the_locale(tmp_path, examples):
     canvases = sorted(PROJECT.glob("canvases/*.json"))
     for seed in ("1", "2"):
         environment = os.environ | {
@@ -45,7 +45,7 @@ def test_the_bytes_do_not_depend_on_the_hash_seed_or_the_locale(tmp_path):
             "PYTHONUTF8": "0",
         }
         command = [sys.executable, "-m", "canvasc", "build", "--check", *canvases]
-        command += ["-o", PROJECT / "generated"]
+        command += ["-o", examples]
         subprocess.run(command, env=environment, cwd=tmp_path, check=True)
 
 

@@ -96,7 +96,10 @@ def test_support_triage_is_drawn_mended_built_and_run(studio):
         "Built generated/support_triage"
     )
     built = Path("generated/support_triage/agent.py")
-    assert built.read_text() == (PROJECT / built).read_text()
+    assert (
+        built.read_text()
+        == (PROJECT / "tests/goldens/support_triage/agent.py").read_text()
+    )
 
     page.run("I was charged twice")
     page.expect_run("finished")

@@ -1,3 +1,0 @@
-from . import agent
-
-__all__ = ["agent"]
