@@ -19,7 +19,7 @@ lint: $(UV)
 	$(RUN) lint-imports
 
 # These two need Node 20.19 or later. The page is committed, so that nothing else does.
-PAGE := compiler/canvasc/cli/studio/page
+PAGE := compiler/canvasc/server/studio/page
 
 studio: studio/node_modules/.package-lock.json
 	cd studio && npx vite build

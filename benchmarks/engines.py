@@ -22,7 +22,7 @@ from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 from pydantic_graph import GraphBuilder
 
 from canvasc.bsp import END, START, Graph, Store
-from canvasc.compile import compile_canvas
+from canvasc.compiler.pipeline import compile_canvas
 from canvasc.run import Runner
 
 warnings.simplefilter("ignore", DeprecationWarning)

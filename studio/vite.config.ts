@@ -4,7 +4,7 @@ import { defineConfig } from "vite";
 export default defineConfig({
   plugins: [react()],
   build: {
-    outDir: "../compiler/canvasc/cli/studio/page",
+    outDir: "../compiler/canvasc/server/studio/page",
     emptyOutDir: true,
     license: { fileName: "licenses.txt" },
     // The first browsers that have `light-dark()`.

@@ -17,7 +17,7 @@ from google.genai.types import Content, Part
 
 from canvasc.bsp import NodeFinished, NodeStarted, RunFailed, Store, Text
 from canvasc.run import Runner
-from canvasc.run.adk_runtime import AdkRuntime
+from canvasc.run.adk.runtime import AdkRuntime
 
 from ..support.canvases import PROJECT
 from ..support.model_server import EXIT, Reply

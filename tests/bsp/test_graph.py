@@ -36,7 +36,7 @@ def writing(key, delay=0):
 def test_it_needs_neither_adk_nor_the_compiler():
     code = "import sys, canvasc.bsp; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"google.adk", "pydantic", "canvasc.compile"} & set(modules)
+    assert not {"google.adk", "pydantic", "canvasc.compiler.pipeline"} & set(modules)
 
 
 def test_a_result_has_the_state_each_nodes_result_and_the_path():

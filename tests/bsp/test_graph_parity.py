@@ -13,7 +13,7 @@ from google.adk.models.llm_response import LlmResponse
 from google.genai.types import Content, Part
 
 from canvasc.run import Runner
-from canvasc.run.adk_runtime import AdkRuntime
+from canvasc.run.adk.runtime import AdkRuntime
 from canvasc.run.protocol import family_of
 
 from ..support.canvases import compiled

@@ -3,7 +3,7 @@
 import pytest
 
 from canvasc.run import Runner
-from canvasc.run.workflow import Workflow
+from canvasc.run.package import Workflow
 
 from ..meaning.test_replies import RICH_SCHEMA
 from ..support.canvases import (

@@ -20,9 +20,9 @@ _FORKS.set_forkserver_preload(
         "pytest",
         "tests.support.quick_imports",
         "canvasc.cli",
-        "canvasc.compile",
-        "canvasc.run.workflow",
-        "canvasc.run.adk_runtime",
+        "canvasc.compiler.pipeline",
+        "canvasc.run.package",
+        "canvasc.run.adk.runtime",
     ]
 )
 

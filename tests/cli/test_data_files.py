@@ -166,7 +166,7 @@ def test_a_dot_env_is_never_copied(canvasc):
 
 @pytest.mark.parametrize("limit", ["MAX_BYTES", "MAX_DATA_BYTES", "MAX_DATA_FILES"])
 def test_limits(monkeypatch, limit):
-    monkeypatch.setattr(f"canvasc.user_code.data_files.{limit}", 1)
+    monkeypatch.setattr(f"canvasc.compiler.user_code.data_files.{limit}", 1)
     drawn = canvas(llm("a"), files=["*"])
     assert codes(drawn, {"a": "1"}) == []
     assert codes(drawn, {"a": "1", "b": "22"}) == ["LIMIT_EXCEEDED"]

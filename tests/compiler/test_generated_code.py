@@ -8,14 +8,14 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from canvasc.checking import check_canvas
-from canvasc.emit.imports import MODULE_OF
-from canvasc.emit.literals import prose, string
-from canvasc.ir.dump import dump
-from canvasc.lower.names import package_name
-from canvasc.lower.workflow import lower
-from canvasc.reserved import VARIABLES
-from canvasc.syntax.templates import literal
+from canvasc.compiler.checking import check_canvas
+from canvasc.compiler.emit.imports import MODULE_OF
+from canvasc.compiler.emit.literals import prose, string
+from canvasc.compiler.ir.dump import dump
+from canvasc.compiler.lower.module import lower
+from canvasc.compiler.lower.names import package_name
+from canvasc.compiler.reserved import VARIABLES
+from canvasc.compiler.syntax.templates import literal
 
 from ..support.canvases import PROJECT, assign, canvas, compiled, edge, llm, node, seq
 from ..support.running import Chat, import_package, write_package

@@ -6,11 +6,11 @@ from random import Random
 
 import pytest
 
-from canvasc.checking import check_canvas
-from canvasc.lower.workflow import lower
+from canvasc.compiler.cfg.path_conditions import Guards
+from canvasc.compiler.checking import check_canvas
+from canvasc.compiler.lower.module import lower
 from canvasc.run import Runner
-from canvasc.run.adk_runtime import AdkRuntime
-from canvasc.structure.guards import Guards
+from canvasc.run.adk.runtime import AdkRuntime
 
 from ..support.canvases import arrows, assign, canvas, codes, edge, node, seq
 from ..support.running import import_package

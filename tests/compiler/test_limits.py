@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from canvasc import limits
-from canvasc.checking import check_canvas
-from canvasc.diagnostics import Spot
-from canvasc.diagnostics.source import Source
-from canvasc.measuring import json_overflow, python_excess
-from canvasc.rules import limit_exceeded
+from canvasc.compiler import limits
+from canvasc.compiler.checking import check_canvas
+from canvasc.compiler.diagnostics import Spot
+from canvasc.compiler.diagnostics.source import Source
+from canvasc.compiler.measuring import json_overflow, python_excess
+from canvasc.compiler.rules import limit_exceeded
 
 from ..support.canvases import (
     assign,

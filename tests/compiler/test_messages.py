@@ -3,7 +3,7 @@
 import pytest
 
 from canvasc.cli.annotations import annotations_for
-from canvasc.diagnostics.render import render
+from canvasc.compiler.diagnostics.render import render
 
 from ..support.canvases import (
     canvas,

@@ -4,11 +4,11 @@ import json
 
 import pytest
 
-from canvasc.canvas.configs import CONFIGS
-from canvasc.checking import check_canvas
-from canvasc.ir import workflow as ir
-from canvasc.lower.workflow import lower
-from canvasc.structure import placing
+from canvasc.compiler.canvas.configs import CONFIGS
+from canvasc.compiler.cfg import placing
+from canvasc.compiler.checking import check_canvas
+from canvasc.compiler.ir import module as ir
+from canvasc.compiler.lower.module import lower
 
 from ..support.canvases import (
     assign,

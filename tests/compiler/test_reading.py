@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 from pydantic.alias_generators import to_snake
 
-from canvasc.canvas.json_schema import json_schema
-from canvasc.compile import compile_canvas
-from canvasc.diagnostics.render import render
+from canvasc.compiler.canvas.json_schema import json_schema
+from canvasc.compiler.diagnostics.render import render
+from canvasc.compiler.pipeline import compile_canvas
 
 from ..support.canvases import (
     EXAMPLES,

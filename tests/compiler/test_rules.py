@@ -1,9 +1,9 @@
 import pytest
 
-from canvasc.diagnostics import Code
-from canvasc.diagnostics.render import render
-from canvasc.explain import reference
-from canvasc.rules import RULES
+from canvasc.compiler.diagnostics import Code
+from canvasc.compiler.diagnostics.render import render
+from canvasc.compiler.explain import reference
+from canvasc.compiler.rules import RULES
 
 from ..support.canvases import PROJECT, codes, compiled, diagnostics
 

@@ -5,8 +5,8 @@ import traceback
 
 import pytest
 
-from canvasc.diagnostics.render import render
-from canvasc.importing.secrets import in_setting, unclaimed
+from canvasc.compiler.diagnostics.render import render
+from canvasc.importers.adk.secrets import in_setting, unclaimed
 from canvasc.shim.redaction import known_secrets, redacted, without_secrets
 from canvasc.shim.tracebacks import redact_error
 

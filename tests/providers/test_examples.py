@@ -6,9 +6,9 @@ import json
 import pytest
 
 from canvasc.bsp import Store
-from canvasc.compile import compile_canvas
+from canvasc.compiler.pipeline import compile_canvas
 from canvasc.run import Runner
-from canvasc.run.workflow import Workflow
+from canvasc.run.package import Workflow
 
 from ..support.canvases import EXAMPLES, plan
 from ..support.model_server import Reply

@@ -11,8 +11,8 @@ import httpx
 import pytest
 from starlette.responses import PlainTextResponse
 
-from canvasc.cli.studio.documents import MOST_NODES
-from canvasc.cli.studio.guard import Guard
+from canvasc.server.studio.documents import MOST_NODES
+from canvasc.server.studio.guard import Guard
 
 from ..cli.processes import Started, call, save, wait_until
 from ..support.canvases import canvas, each, llm, loop, node, par, seq

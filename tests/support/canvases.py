@@ -3,10 +3,10 @@
 import json
 from pathlib import Path
 
-from canvasc.checking import check_canvas
-from canvasc.compile import compile_canvas
-from canvasc.diagnostics.render import render
-from canvasc.user_code.file_patterns import Entry
+from canvasc.compiler.checking import check_canvas
+from canvasc.compiler.diagnostics.render import render
+from canvasc.compiler.pipeline import compile_canvas
+from canvasc.compiler.user_code.file_patterns import Entry
 
 PROJECT = Path(__file__).parents[2]
 EXAMPLES = sorted(

@@ -9,8 +9,8 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from random import Random
 
-from canvasc.lower import joining
-from canvasc.structure import arrivals, guards, meetings
+from canvasc.compiler.cfg import arrivals, joins, path_conditions
+from canvasc.compiler.lower import joining
 
 from .canvases import canvas, edge, llm, node, par
 
@@ -168,6 +168,6 @@ def treat_as_huge(monkeypatch, is_approximate):
     monkeypatch.setattr(arrivals, "_FEW", 1)
     monkeypatch.setattr(joining, "_MOST_SIGNALS", 1)
     if is_approximate:
-        monkeypatch.setattr(meetings, "_FIRST_STEPS", 0)
-        monkeypatch.setattr(meetings, "_STEPS_AN_EDGE", 0)
-        monkeypatch.setattr(guards, "_FEW_STEPS", 2)
+        monkeypatch.setattr(joins, "_FIRST_STEPS", 0)
+        monkeypatch.setattr(joins, "_STEPS_AN_EDGE", 0)
+        monkeypatch.setattr(path_conditions, "_FEW_STEPS", 2)

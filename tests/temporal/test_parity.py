@@ -10,14 +10,14 @@ from temporalio.worker import Replayer, UnsandboxedWorkflowRunner
 
 from canvasc.bsp import RunFailed, Store
 from canvasc.run import Runner
+from canvasc.run.package import Workflow
 from canvasc.run.protocol import agents_used_by
-from canvasc.run.workflow import Workflow
-from canvasc.temporal import dispatch
-from canvasc.temporal.connection import Server
-from canvasc.temporal.runtime import TemporalRuntime
-from canvasc.temporal.steps import Steps
-from canvasc.temporal.worker import working
-from canvasc.temporal.workflow import Run
+from canvasc.run.temporal import dispatch
+from canvasc.run.temporal.connection import Server
+from canvasc.run.temporal.runtime import TemporalRuntime
+from canvasc.run.temporal.steps import Steps
+from canvasc.run.temporal.worker import working
+from canvasc.run.temporal.workflow import Run
 
 from ..bsp.test_working_parity import FakeModel, WorkingDrawer
 from ..support.canvases import canvas, compiled, each, node, seq

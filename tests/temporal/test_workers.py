@@ -12,8 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from canvasc.temporal.connection import Server
-from canvasc.temporal.payloads import unpack
+from canvasc.run.temporal.connection import Server
+from canvasc.run.temporal.payloads import unpack
 
 from ..cli.processes import Started, call, document, save, wait_until
 from ..support.canvases import (

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from ..drawing import render
+from ..diagram import render
 from .driver import Driver
 from .fingerprints import Fingerprints
 from .journal import Journal, Summary

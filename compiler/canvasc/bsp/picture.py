@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from ..drawing import Arrow, Box, Picture
+from ..diagram import Arrow, Box, Picture
 from .nodes import Node
 
 

@@ -148,7 +148,7 @@ def studio(
     """Draw, build and run a canvas in the browser. A missing file is a new canvas."""
     if canvas.name.endswith(TEST_SUFFIX):
         raise click.UsageError(f"a NAME{TEST_SUFFIX} is for `canvasc test`.")
-    from .studio.serving import serve
+    from ..server.studio.serving import serve
 
     sys.exit(serve(canvas, output, store, port, not no_browser))
 
@@ -157,9 +157,9 @@ def studio(
 @click.argument("code", required=False)
 def explain(code: str | None) -> None:
     """Describe a diagnostic, with an example. Without CODE, list them."""
-    from ..diagnostics import closest, did_you_mean
-    from ..explain import explain, summary
-    from ..rules import RULES
+    from ..compiler.diagnostics import closest, did_you_mean
+    from ..compiler.explain import explain, summary
+    from ..compiler.rules import RULES
 
     rules = {rule.code.value: rule for rule in RULES}
     if code is None:
@@ -176,7 +176,7 @@ def explain(code: str | None) -> None:
 @canvasc.command()
 def schema() -> None:
     """Print the JSON Schema of a canvas."""
-    from ..canvas.json_schema import json_schema
+    from ..compiler.canvas.json_schema import json_schema
 
     click.echo(json.dumps(json_schema(), indent=2))
 

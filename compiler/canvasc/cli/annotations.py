@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from pathlib import PurePath
 
-from ..diagnostics.located import Located
-from ..diagnostics.render import printable
+from ..compiler.diagnostics.located import Located
+from ..compiler.diagnostics.render import printable
 
 _IN_MESSAGE = {"%": "%25", "\r": "%0D", "\n": "%0A"}
 _IN_PROPERTY = _IN_MESSAGE | {":": "%3A", ",": "%2C"}

@@ -16,13 +16,13 @@ from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
-from ..batch.data_files import WHOLE_BATCH, DataFiles
-from ..batch.file_access import Access, reported_to
-from ..batch.lines import BadLine, Request, requests_in
-from ..batch.spool import Line, Spool
 from ..bsp import RunFailed, Store
 from ..bsp.journal import NothingToResume, Summary
 from ..errors import CannotRun
+from ..service.batch.data_files import WHOLE_BATCH, DataFiles
+from ..service.batch.file_access import Access, reported_to
+from ..service.batch.lines import BadLine, Request, requests_in
+from ..service.batch.spool import Line, Spool
 from ..shim.threads import run_to_end
 from .batch_output import check_output, keep_others_results
 from .jobs import Job, Prepared, prepared, runner_for

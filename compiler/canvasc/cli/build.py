@@ -7,8 +7,8 @@ from pathlib import Path
 
 import click
 
-from ..emit.package import Package
-from ..fingerprints import is_binary, normalised
+from ..compiler.emit.package import Package
+from ..compiler.fingerprints import is_binary, normalised
 from .annotations import annotation
 from .files import CanvasFile, Stamps
 from .ownership import orphans, other_owner

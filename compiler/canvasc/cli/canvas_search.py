@@ -9,9 +9,9 @@ from typing import Any
 
 import click
 
-from ..canvas import json_text
-from ..diagnostics import Report
-from ..user_code.file_patterns import matches
+from ..compiler.canvas import json_text
+from ..compiler.diagnostics import Report
+from ..compiler.user_code.file_patterns import matches
 from .files import TEST_SUFFIX, CanvasFile, list_folder
 
 _WILDCARD = re.compile(r"[*?[]")

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from ..bsp import Store, StoreError
-from ..drawing import Arrow, Box, CannotDraw, Picture, render
+from ..diagram import Arrow, Box, CannotDraw, Picture, render
 from .files import CanvasFile
 from .terminal import show_diagnostics, show_error, show_status
 
@@ -14,7 +14,7 @@ _BY_SUFFIX = {".dot": "dot", ".gv": "dot", ".svg": "svg"}
 
 
 def draw_canvas(canvas: Path, format_: str | None, output: Path | None) -> int:
-    from ..picture import picture_of
+    from ..compiler.diagram import picture_of
 
     if output and output.exists() and output.samefile(canvas):
         raise click.UsageError("-o names the canvas itself.")

@@ -6,13 +6,13 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..limits import MAX_BYTES
-from ..user_code.file_patterns import Entry, is_env_file
+from ..compiler.limits import MAX_BYTES
+from ..compiler.user_code.file_patterns import Entry, is_env_file
 
 if TYPE_CHECKING:
-    from ..checking import Checked
-    from ..compile import Compiled
-    from ..diagnostics import Code
+    from ..compiler.checking import Checked
+    from ..compiler.diagnostics import Code
+    from ..compiler.pipeline import Compiled
 
 TEST_SUFFIX = ".test.json"
 
@@ -45,7 +45,7 @@ class CanvasFile:
     def check(
         self, target: str | None = None, tolerated: "Collection[Code]" = ()
     ) -> "Checked":
-        from ..checking import check_canvas
+        from ..compiler.checking import check_canvas
 
         return check_canvas(
             self.read(),
@@ -63,7 +63,7 @@ class CanvasFile:
         unsaved: bytes | None = None,
     ) -> "Compiled":
         """Compiles the file, or an editor's `unsaved` text in its place."""
-        from ..compile import compile_canvas
+        from ..compiler.pipeline import compile_canvas
 
         data = self.read() if unsaved is None else unsaved
         return compile_canvas(

@@ -7,21 +7,21 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from .. import manifest
 from ..bsp import Store
 from ..bsp.fingerprints import Fingerprints
-from ..diagnostics import Code
-from ..drawing import Picture
+from ..compiler import manifest
+from ..compiler.diagnostics import Code
+from ..compiler.limits import MAX_MANIFEST_BYTES, MAX_MANIFEST_VALUES
+from ..diagram import Picture
 from ..errors import CannotRun
-from ..limits import MAX_MANIFEST_BYTES, MAX_MANIFEST_VALUES
-from ..offline import offline_command
+from ..run.mock.offline import offline_command
 from .environment import export_traces_if_asked, read_environment, require_temporal
 from .files import CanvasFile, read_at_most, shortened
 from .terminal import show_diagnostics
 
 if TYPE_CHECKING:
-    from ..run.stand_ins import Rehearsal
-    from ..run.workflow import Workflow
+    from ..run.mock.models import Rehearsal
+    from ..run.package import Workflow
 
 
 # A run may have begun before these checks existed, and the code is sound in spite of them.
@@ -78,7 +78,7 @@ def prepared(
         _network_of(job),
         loaded(Path(job.source), job.target, is_resumed) as (workflow, picture),
     ):
-        from ..run.script import read_script
+        from ..run.mock.script import read_script
 
         inputs, script = workflow.inputs_from(job.inputs) | (line or {}), None
         if line is None and (message := workflow.faults_in(inputs)):
@@ -123,7 +123,7 @@ def loaded(
         else:
             folder, picture = _built(source, target, Path(scratch), is_resumed)
         # Imported only now, as ADK takes a second and the canvas may have errors.
-        from ..run.workflow import Workflow
+        from ..run.package import Workflow
 
         read_environment(source)
         export_traces_if_asked()
@@ -135,14 +135,14 @@ def runner_for(
 ) -> Any:
     """The three have `ainvoke`, `aresume` and `apart` in common."""
     from ..run import Runner
-    from ..run.adk_runtime import AdkRuntime
+    from ..run.adk.runtime import AdkRuntime
+    from ..run.mock.models import Understudy
     from ..run.recording import ToolRecorder
-    from ..run.stand_ins import Understudy
 
     if job.runtime == "temporal":
         require_temporal()
-        from ..temporal.connection import Server
-        from ..temporal.runtime import TemporalRuntime
+        from ..run.temporal.connection import Server
+        from ..run.temporal.runtime import TemporalRuntime
 
         server = Server.named(job.server or {})
         return TemporalRuntime(
@@ -180,8 +180,8 @@ def _network_of(job: Job) -> AbstractContextManager[None]:
 def _built(
     canvas: Path, target: str | None, scratch: Path, is_resumed: bool
 ) -> tuple[Path, Picture]:
-    from ..compile import package_of
-    from ..picture import picture_of
+    from ..compiler.diagram import picture_of
+    from ..compiler.pipeline import package_of
     from .package_folder import carry_out, plan
 
     file = CanvasFile(shortened(canvas))

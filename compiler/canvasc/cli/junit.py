@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from ..diagnostics.render import printable, render
+from ..compiler.diagnostics.render import printable, render
 from .suites import Suite, Verdict
 
 

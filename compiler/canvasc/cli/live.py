@@ -20,7 +20,7 @@ from ..bsp.progress import (
     Progress,
     Text,
 )
-from ..diagnostics.render import printable
+from ..compiler.diagnostics.render import printable
 from .terminal import preview
 
 _MOST_SHOWN = 12

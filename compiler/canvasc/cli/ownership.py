@@ -10,11 +10,11 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from ..diagnostics import code_span
-from ..emit.package import Package
-from ..lower.names import package_name
-from ..manifest import Manifest
-from ..user_code.file_patterns import is_tool_folder
+from ..compiler.diagnostics import code_span
+from ..compiler.emit.package import Package
+from ..compiler.lower.names import package_name
+from ..compiler.manifest import Manifest
+from ..compiler.user_code.file_patterns import is_tool_folder
 from .canvas_search import canvas_fields
 from .files import CanvasFile, shortened
 from .package_folder import stored_manifests

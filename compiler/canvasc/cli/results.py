@@ -11,7 +11,7 @@ from typing import Any, TextIO
 from ..bsp import Question
 from ..bsp.journal import Summary
 from ..bsp.progress import Listener
-from ..diagnostics.render import printable
+from ..compiler.diagnostics.render import printable
 from ..shim.state import as_text
 from .terminal import show_error, show_status
 

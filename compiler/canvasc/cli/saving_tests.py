@@ -4,12 +4,12 @@ import os
 from pathlib import Path
 from typing import Any
 
-from .. import json_layout
 from ..bsp import Store, StoreError
-from ..canvas import json_text
-from ..diagnostics import Report
+from ..compiler import json_layout
+from ..compiler.canvas import json_text
+from ..compiler.diagnostics import Report
 from ..errors import CannotRun
-from ..scenarios.recorded import scenario_of
+from ..testing.recorded import scenario_of
 from .files import TEST_SUFFIX, CanvasFile, canvas_beside, replace_file
 from .terminal import show_error, show_status
 

@@ -6,7 +6,7 @@ from opentelemetry.sdk.trace import Event, ReadableSpan
 from opentelemetry.sdk.trace.export import SpanExporter, SpanExportResult
 from opentelemetry.trace import Status
 
-from ..offline import offline_here
+from ..run.mock.offline import offline_here
 
 _TEXTS = ("exception.message", "exception.stacktrace")
 

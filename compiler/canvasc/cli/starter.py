@@ -5,7 +5,7 @@ import shlex
 import sys
 from pathlib import Path
 
-from ..emit.layout import filled
+from ..compiler.emit.layout import filled
 from .terminal import show_error, show_status
 
 

@@ -10,7 +10,7 @@ import click
 from ..bsp import Store, StoreError
 from ..bsp.journal import Step, Summary
 from ..bsp.store import StoredRun
-from ..diagnostics.render import printable
+from ..compiler.diagnostics.render import printable
 from ..errors import CannotRun
 from .environment import read_environment, require_temporal
 from .results import as_document
@@ -52,7 +52,7 @@ def up_to_date(store: Store, runs: list[StoredRun]) -> list[StoredRun]:
         return runs
     try:
         require_temporal()
-        from ..temporal.following import catch_up
+        from ..run.temporal.history import catch_up
 
         read_environment(Path(unattended[0].about["job"]["source"]))
         fresh = {run.id: run for run in catch_up(store, unattended)}

@@ -8,19 +8,19 @@ from tempfile import TemporaryDirectory
 from time import perf_counter
 from typing import NamedTuple
 
-from ..canvas import json_text
-from ..diagnostics import Code, Diagnostic, JsonPath, Report, Spot
-from ..diagnostics.collecting import collecting
-from ..diagnostics.located import Located, locate
-from ..diagnostics.render import printable
-from ..diagnostics.source import Source
+from ..compiler.canvas import json_text
+from ..compiler.diagnostics import Code, Diagnostic, JsonPath, Report, Spot
+from ..compiler.diagnostics.collecting import collecting
+from ..compiler.diagnostics.located import Located, locate
+from ..compiler.diagnostics.render import printable
+from ..compiler.diagnostics.source import Source
 from ..errors import CannotRun
-from ..offline import offline_process
-from ..scenarios.playing import play
-from ..scenarios.reading import Case, faults_in, read_cases
-from ..scenarios.subject import Subject
-from ..scenarios.tracing import Trace
-from ..scenarios.verdicts import Mismatch, as_path, mismatches
+from ..run.mock.offline import offline_process
+from ..testing.assertions import Mismatch, as_path, mismatches
+from ..testing.reading import Case, faults_in, read_cases
+from ..testing.runner import play
+from ..testing.target import Subject
+from ..testing.tracing import Trace
 from .files import CanvasFile, canvas_beside, shortened
 from .package_folder import carry_out, plan
 

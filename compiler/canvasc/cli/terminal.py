@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 import click
 
-from ..diagnostics.located import Located
-from ..diagnostics.render import printable, render
+from ..compiler.diagnostics.located import Located
+from ..compiler.diagnostics.render import printable, render
 from ..shim.state import as_text
 from .annotations import annotations_for
 

@@ -10,11 +10,11 @@ from typing import NamedTuple, TextIO
 
 import click
 
-from ..diagnostics import listed
-from ..diagnostics.render import printable
-from ..offline import offline_command
-from ..scenarios.coverage import Coverage
-from ..user_code.file_patterns import is_tool_folder
+from ..compiler.diagnostics import listed
+from ..compiler.diagnostics.render import printable
+from ..compiler.user_code.file_patterns import is_tool_folder
+from ..run.mock.offline import offline_command
+from ..testing.coverage import Coverage
 from .annotations import annotation, annotations_for
 from .drawing import format_for, write_picture
 from .files import TEST_SUFFIX, replace_file, scenarios_beside

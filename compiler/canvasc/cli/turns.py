@@ -14,7 +14,7 @@ import click
 
 from ..bsp import Question, RunFailed, Store
 from ..bsp.progress import Listener, NodeFinished, Progress
-from ..diagnostics import listed
+from ..compiler.diagnostics import listed
 from ..shim.loose import chosen
 from ..shim.state import as_text
 from .jobs import Job, Prepared, runner_for

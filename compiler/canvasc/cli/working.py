@@ -17,8 +17,8 @@ from .running import reporting
 from .terminal import show_remark, show_status
 
 if TYPE_CHECKING:
-    from ..temporal.connection import Server
-    from ..temporal.steps import Steps
+    from ..run.temporal.connection import Server
+    from ..run.temporal.steps import Steps
 
 
 def work(
@@ -34,8 +34,8 @@ def work(
         ]
         if not workflows:
             raise CannotRun("these are scenario files", "name their canvases")
-        from ..temporal.connection import Server
-        from ..temporal.steps import Steps
+        from ..run.temporal.connection import Server
+        from ..run.temporal.steps import Steps
 
         server = Server.named(given)
         served = [
@@ -53,7 +53,7 @@ def work(
 async def _serve(
     server: "Server", served: list[tuple[Path, "Steps"]], concurrency: int
 ) -> None:
-    from ..temporal.worker import GRACE, working
+    from ..run.temporal.worker import GRACE, working
 
     stop, loop = asyncio.Event(), asyncio.get_running_loop()
     async with working(server, [steps for _, steps in served], concurrency):

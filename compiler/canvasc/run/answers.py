@@ -7,7 +7,7 @@ from google.adk.events import Event
 
 from ..bsp import GraphError, Question
 from ..bsp.journal import Journal
-from ..diagnostics import code_span, listed
+from ..compiler.diagnostics import code_span, listed
 from ..shim.loose import chosen
 from ..shim.questions import REQUEST_CREDENTIAL, OpenQuestion
 

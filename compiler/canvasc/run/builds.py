@@ -6,10 +6,11 @@ from contextlib import suppress
 from hashlib import blake2b
 from pathlib import Path
 
-from .. import __version__, fingerprints, manifest
+from .. import __version__
 from ..bsp import CompiledGraph
+from ..compiler import fingerprints, manifest
+from .package import Workflow
 from .protocol import agents_used_by
-from .workflow import Workflow
 
 
 def build_of(workflow: Workflow, graph: CompiledGraph) -> str:

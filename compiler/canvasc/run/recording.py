@@ -21,7 +21,7 @@ from ..shim.state import BOOKKEEPING
 from ..shim.tool_calls import AWAITS_APPROVAL, REJECTED
 from .adk_compat import declaration_of
 from .intercept import Replies
-from .replies import as_reply, error_as_reply
+from .mock.replies import as_reply, error_as_reply
 
 
 class Entry(NamedTuple):

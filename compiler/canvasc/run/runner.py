@@ -20,9 +20,10 @@ from ..bsp.streaming import blocking, streamed
 from ..bsp.tracing import run_span
 from ..shim.threads import run_to_end
 from .answers import answers_for
-from .invocation import Invocation
+from .migration import REVISION, upgrade_for
 from .protocol import agents_used_by
 from .results import TurnResult, reported
+from .scheduler.invocation import Invocation
 from .tokens import Tokens, counting, tokens_spent_in
 from .toolsets import in_use, toolsets_of
 from .turn import (
@@ -34,7 +35,6 @@ from .turn import (
     next_turn,
     result_of,
 )
-from .upgrading import REVISION, upgrade_for
 
 _USUAL_STORE: Any = object()
 

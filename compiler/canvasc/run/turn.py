@@ -20,12 +20,12 @@ from ..bsp.state_copy import StateCopy, deep_copy
 from ..shim.command_line import run_config as generated_run_config
 from ..shim.events import text_of
 from ..shim.state import without_temp
-from .flowchart import graph_of_workflow
-from .invocation import Invocation, as_events
 from .protocol import is_runnable, shim_of, turn_of
 from .results import TurnResult, attachments_of, in_canvas_order, output_of
+from .scheduler.invocation import Invocation, as_events
+from .scheduler.tree_graph import graph_of
+from .scheduler.workflow_graph import graph_of_workflow
 from .tokens import TokenCounter
-from .tree import graph_of
 
 
 class Conversation(NamedTuple):

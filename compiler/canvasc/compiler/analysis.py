@@ -1,0 +1,336 @@
+"""All that is known about a canvas: what the rules check and what is lowered."""
+
+import posixpath
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import NamedTuple
+
+from .canvas.model import TEAMS, Canvas, Edge, Mention, Node
+from .canvas.sizes import Sizes
+from .cfg.branches import Branching, read_branching, read_loop_test
+from .cfg.edge_order import find_clashes
+from .cfg.path_conditions import TooTangled
+from .cfg.placing import build_outline, too_tangled
+from .cfg.regions import (
+    Clash,
+    Graph,
+    Group,
+    Leaf,
+    Outline,
+    Place,
+    Sealed,
+    catches,
+    is_own_place,
+    places_in,
+)
+from .cfg.wiring import Wiring
+from .dataflow.building import build_flow
+from .dataflow.coercion import Meaning, interpret
+from .dataflow.fields import Contents, read_contents, read_scripts
+from .dataflow.graph import Point
+from .dataflow.points import Flow
+from .dataflow.read_status import Finding, Verdict, judge_reads, values_in_expression
+from .dataflow.types import Value
+from .diagnostics import Code, Diagnostic, Label, Report, Spot, Vocabulary, code_span
+from .ir.schemas import NULL
+from .limits import MAX_WRITES
+from .syntax.conditions import Condition, parse_condition
+from .syntax.reads import Read
+from .user_code.modules import UserCode
+
+
+class Source(NamedTuple):
+    text: str
+    # From the folder of the canvas that is being built.
+    path: str
+    is_subflow: bool
+    user_code: UserCode
+    # Those that have no errors.
+    subflows: Mapping[Node, "Analysis"]
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    source: Source
+    canvas: Canvas
+    wiring: Wiring
+    # Each script that an MCP server's `args` name, with its path among the copies.
+    scripts: dict[str, str]
+    contents: dict[Node, Contents]
+    branchings: dict[Node, Branching]
+    output: Condition | None
+    # The target that the command line or the canvas asks for.
+    wanted_target: str | None
+    # These are None or empty if there is no root, or if a limit is exceeded.
+    outline: Outline | None
+    places: list[Place]
+    clashes: dict[Edge, Clash]
+    flow: Flow | None
+
+    @cached_property
+    def written(self) -> dict[str, Mention]:
+        """The first write of each key in the file, whether or not it can ever run."""
+        writes = [
+            key for contents in self.contents.values() for key in contents.all_writes
+        ]
+        return {key.name: key for key in reversed(writes)}
+
+    @cached_property
+    def implicit_inputs(self) -> dict[str, Read]:
+        """The keys that nothing writes, each with a required read if it has one."""
+        reads: dict[str, Read] = {}
+        for _, read, _, _ in self.findings(Verdict.NEVER_WRITTEN):
+            if reads.setdefault(read.key, read).optional and not read.optional:
+                reads[read.key] = read
+        return {key: read for key, read in reads.items() if not self.key_meant_by(key)}
+
+    @property
+    def required_inputs(self) -> list[str]:
+        declared = (
+            key for key, spec in self.canvas.inputs.items() if not spec.has_default
+        )
+        implicit = (
+            key for key, read in self.implicit_inputs.items() if not read.optional
+        )
+        return [
+            key
+            for key in (*declared, *implicit)
+            if not key.startswith(("user:", "app:"))
+        ]
+
+    @cached_property
+    def placed(self) -> set[Node | None]:
+        return {place.node for place in self.places}
+
+    @cached_property
+    def meanings(self) -> dict[Point, Meaning]:
+        """The meaning of each condition, in each place where it is tested."""
+        points = self.flow.graph.points if self.flow else []
+        return {
+            point: interpret(point.condition, partial(self._values_tested_at, point))
+            for point in points
+            if point.condition
+        }
+
+    def _values_tested_at(self, point: Point, key: str) -> list[Value]:
+        assert self.flow
+        values = values_in_expression(point, key, self.flow.graph)
+        return [*values, Value(NULL)] if self._is_nullable_input(key) else values
+
+    def _is_nullable_input(self, key: str) -> bool:
+        """A subflow's input that has no type may be given a key that is not set."""
+        spec = self.canvas.inputs.get(key)
+        if not spec:
+            return self.source.is_subflow and key in self.implicit_inputs
+        if spec.has_default:
+            return spec.default is None
+        return self.source.is_subflow and not spec.type
+
+    @cached_property
+    def needs_workflow(self) -> list[Label]:
+        """What the target `agents` cannot express, each with where it is."""
+        edges = (p.free_by for p in self.places if isinstance(p, Graph) and p.free_by)
+        reasons = [Label(e.spot, f"{e.title} makes it a free graph") for e in edges]
+        for node in filter(catches, self.contents):
+            given = {"retry": node.config.retry > 1, "timeout": node.config.timeout}
+            field = next((name for name, value in given.items() if value), "errorKey")
+            reasons.append(
+                Label(Spot(node.field(field)), f"{node.title} has `{field}`")
+            )
+        for place in self.places:
+            if isinstance(place, Sealed) and not place.node:
+                text = f"{place.owner.title} is a tool, and more than one model"
+                reasons.append(Label(place.owner.spot, text))
+        reasons += self.waiting_tools(is_certain=True).values()
+        types = ("map", "subflow", "human", "hub", *TEAMS)
+        kinds = (node for node in self.contents if node.type in types)
+        return reasons + [
+            Label(n.spot, f"{n.title} is a `{n.type}` node") for n in kinds
+        ]
+
+    @cached_property
+    def size(self) -> int:
+        """Its nodes, each once for each place, with those of its subflows."""
+        subflows = (self.source.subflows.get(p.node) for p in self.places if p.node)
+        own = sum(isinstance(p, Leaf | Group) and bool(p.node) for p in self.places)
+        return own + sum(subflow.size for subflow in subflows if subflow)
+
+    @cached_property
+    def sealed_keys(self) -> dict[str, Sealed]:
+        """The keys that are written only inside a map or a tool, each with one such."""
+        maps = [place for place in self.places if isinstance(place, Sealed)]
+        keys = {
+            key.name: sealed
+            for sealed in maps
+            for place in places_in(sealed)
+            if place.node
+            for key in self.contents[place.node].all_writes
+        }
+        nested = {
+            p for sealed in maps for child in sealed.children for p in places_in(child)
+        }
+        for place in self.places if keys else ():
+            if place.node and place not in nested:
+                contents = self.contents[place.node]
+                for key in (
+                    key for key in contents.all_writes if key is not contents.item
+                ):
+                    keys.pop(key.name, None)
+        return keys
+
+    def waiting_tools(self, is_certain: bool) -> dict[Node, Label]:
+        """The models with a tool that waits for a person, or with one that only may."""
+        return {
+            node: Label(Spot(path), f"a tool of {node.title} {wait.cause}")
+            for node, contents in self.contents.items()
+            for path, wait in reversed(contents.waits)
+            if wait.is_certain == is_certain
+        }
+
+    @cached_property
+    def reasons_for_workflow(self) -> list[Label]:
+        return [*self.needs_workflow, *self.waiting_tools(is_certain=False).values()]
+
+    @property
+    def target(self) -> str:
+        chosen = "workflow" if self.reasons_for_workflow else "agents"
+        return self.wanted_target or chosen
+
+    def findings(self, *verdicts: Verdict) -> list[Finding]:
+        return [finding for finding in self._findings if finding.verdict in verdicts]
+
+    def meaning_of(self, place: Place | None, condition: Condition) -> Meaning | None:
+        """None if no run comes to this place."""
+        point = self.flow.points.get((place, condition.path)) if self.flow else None
+        return self.meanings[point] if point else None
+
+    def key_meant_by(self, key: str) -> str | None:
+        """A prefixed key is shared with other workflows, so only its own kind is near."""
+        if key not in self._meant:
+            self._meant[key] = self._keys.closest(key)
+        meant = self._meant[key]
+        return meant if meant and (":" in meant) == (":" in key) else None
+
+    def hint_for_id(self, id_: str) -> str:
+        """What to say about an id that no node has."""
+        if node := self._by_label.get(id_):
+            return f"that is a label: did you mean its node's id, {code_span(node.id)}?"
+        if meant := self._ids.closest(id_):
+            return f"did you mean {self.wiring.nodes[meant].title}?"
+        return "give the `id` of one of `nodes`"
+
+    def listing_of(self, id_: str) -> tuple[Label, ...]:
+        """Where a container gives this node its place, if one does."""
+        node = self.wiring.nodes[id_]
+        return tuple(
+            Label(Spot(child.mention.path), f"{container.title} gives it this place")
+            for container in self.wiring.containers_of(node)[:1]
+            for child in self.wiring.children(container)
+            if child.node is node
+        )[:1]
+
+    @cached_property
+    def _keys(self) -> Vocabulary:
+        return Vocabulary([*self.written, *self.canvas.inputs, "user_input"])
+
+    @cached_property
+    def _meant(self) -> dict[str, str | None]:
+        return {}
+
+    @cached_property
+    def _ids(self) -> Vocabulary:
+        return Vocabulary(self.wiring.nodes)
+
+    @cached_property
+    def _by_label(self) -> dict[str, Node]:
+        return {node.label: node for node in self.contents}
+
+    @cached_property
+    def _findings(self) -> list[Finding]:
+        if not self.flow:
+            return []
+        given = {"user_input", *self.canvas.inputs}
+        findings = judge_reads(self.flow.graph, self.written, given)
+        # A writer that was left out is reported as that, and not at each of its readers.
+        left_out = {
+            key.name
+            for node, contents in self.contents.items()
+            if node not in self.placed
+            for key in contents.writes
+        }
+        is_cut_short = self.clashes or any(b.refused for b in self.branchings.values())
+        unsure = (Verdict.MAYBE_UNSET, Verdict.NEVER_REACHED)
+        if {Clash.ENTERS_CYCLE, Clash.LEAVES_ROUND} & set(self.clashes.values()):
+            # The paths of a shape with no clear meaning prove nothing.
+            left_out = set(self.written)
+        return [
+            finding
+            for finding in findings
+            if finding.verdict not in unsure
+            or not (finding.read.key in left_out and is_cut_short)
+        ]
+
+
+def _excess_of_copies(places: list[Place], wiring: Wiring) -> Report:
+    """The file's own text has been measured, but each place of a node gets a copy of it."""
+    nodes = [place.node for place in places if place.node and is_own_place(place)]
+    if len(nodes) == len(set(nodes)):
+        return []
+    edges = [edge for node in nodes for edge in wiring.outgoing(node)]
+    return Sizes().excess_with([*nodes, *edges])
+
+
+def analyse(
+    canvas: Canvas, source: Source, target: str | None, report: Report
+) -> Analysis:
+    """Reports only what it cannot parse or place. All other faults are the rules'."""
+    wiring, folder = Wiring(canvas), posixpath.dirname(source.path)
+    contents = read_contents(canvas, wiring, source.user_code, folder, report)
+    branchings = {
+        node: branching
+        for node in contents
+        if (branching := read_branching(node, wiring, report))
+    }
+    output = None
+    if canvas.settings.output:
+        output = parse_condition(canvas.settings.output, ("output",), report, "value")
+    places, clashes, flow = [], {}, None
+    loop_tests = {
+        edge: test
+        for edge in wiring.edges
+        if edge.type == "loop" and (test := read_loop_test(edge, wiring, report))
+    }
+    if outline := build_outline(wiring, branchings, loop_tests, report):
+        places = list(places_in(outline.root))
+        report.extend(_excess_of_copies(places, wiring))
+        clashes = find_clashes(outline, wiring, branchings)
+        writes = sum(
+            len(contents[p.node].writes) for p in places if isinstance(p, Leaf)
+        )
+        reads = {read.key for one in contents.values() for read in one.reads}
+        if max(writes + len(canvas.inputs), len(reads) - 1) <= MAX_WRITES:
+            try:
+                flow = build_flow(canvas, outline.root, contents, output)
+            except TooTangled:
+                report.extend(map(too_tangled, filter(None, [wiring.root])))
+        else:
+            message = (
+                f"the workflow has more than {MAX_WRITES:,} inputs and writes of keys"
+            )
+            hint = "keep related values in one object"
+            report.append(Diagnostic(Code.LIMIT_EXCEEDED, message, Spot(()), hint))
+    return Analysis(
+        source,
+        canvas,
+        wiring,
+        read_scripts(canvas, source.user_code, folder, report),
+        contents,
+        branchings,
+        output,
+        target or canvas.settings.target,
+        outline,
+        places,
+        clashes,
+        flow,
+    )

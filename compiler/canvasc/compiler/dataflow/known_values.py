@@ -1,0 +1,206 @@
+"""Lists the values that a switch is known to be given.
+
+They come from enums, booleans, a person's `choices` and what `set` writes or copies. Free
+text adds none, so the list says what can happen, and not all that can.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import Any
+
+from ...shim.state import as_text
+from ..canvas.document import InputSpec
+from ..canvas.model import Node
+from ..ir.expressions import Call, Constant, Expression, Key, Operation
+from ..ir.schemas import NULL, Record, Scalar, options_of
+from ..limits import MAX_DEPTH
+from ..syntax.templates import Slot, Template
+from .assumptions import Unset, Variable, can_be, variable_in
+from .fields import Contents
+from .graph import Definition, FlowGraph, Point
+from .types import Value, inside
+
+# Each value, with a write that gives it. An unset key and a literal have no write.
+Known = dict[Any, Definition | None]
+
+# A tested key whose write is further back than so many points gets the benefit of the doubt.
+_LONGEST_WALK = 1_000
+
+
+class KnownValues:
+    """With `heeds_tests` it leaves out what earlier branches rule out, which costs more."""
+
+    def __init__(
+        self,
+        graph: FlowGraph,
+        contents: Mapping[Node, Contents],
+        inputs: Mapping[str, InputSpec],
+        heeds_tests: bool,
+    ) -> None:
+        self._graph, self._contents, self._inputs = graph, contents, inputs
+        self._heeds_tests = heeds_tests
+        self._written: dict[tuple[Variable, Point | None], list[Any]] = {}
+        # How many copies by `set` are being followed, each to its source.
+        self._depth = 0
+
+    def of(self, expression: Expression, point: Point) -> Known:
+        match expression:
+            case Constant(value):
+                return {value: None}
+            case Operation("or", (first, *rest)):
+                known = self.of(first, point)
+                truthy = {value: write for value, write in known.items() if value}
+                if not rest or len(truthy) == len(known):
+                    return known
+                return truthy | self.of(Operation("or", tuple(rest)), point)
+            case Call("str", (operand,)):
+                return {str(v): write for v, write in self.of(operand, point).items()}
+            case Call("lower" | "upper" | "strip", (), base) if base:
+                # A switch ignores case and outer space anyway.
+                known = self.of(base, point)
+                return {v: write for v, write in known.items() if isinstance(v, str)}
+        if not (variable := variable_in(expression)):
+            return {}
+        known = self._of_variable(variable, point)
+        if Unset.KEY in known:
+            del known[Unset.KEY]
+            if isinstance(expression, Key) and expression.default:
+                return self.of(expression.default, point) | known
+            if self._graph.may_be_left_unwritten(variable.key, point.before):
+                known.setdefault(None)
+        return known
+
+    @cached_property
+    def _tests_of(self) -> dict[str, set[Point]]:
+        """For each key, the points whose condition reads it."""
+        tests = defaultdict(set)
+        for point in self._graph.points:
+            if point.condition:
+                for read in point.reads:
+                    tests[read.key].add(point)
+        return tests
+
+    def _of_variable(self, variable: Variable, point: Point) -> Known:
+        known: Known = {}
+        for write in self._graph.definitions(variable.key, point.before):
+            for value in self._written_by(write, variable):
+                known.setdefault(value, write)
+        if known.keys() <= {None}:
+            # Free text that may be null is still free text.
+            return {}
+        if not variable.indexes and self._graph.may_be_unset(
+            variable.key, point.before
+        ):
+            known[Unset.KEY] = None
+        if not self._heeds_tests or self._tests_of[variable.key] <= {point}:
+            return known
+        possible = self._not_ruled_out(set(known), variable, point)
+        return {value: write for value, write in known.items() if value in possible}
+
+    def _not_ruled_out(
+        self, values: set[Any], variable: Variable, end: Point
+    ) -> set[Any]:
+        """Walks back to the writes, and drops each value at a test that it contradicts."""
+        found: set[Any] = set()
+        tried: dict[Point, set[Any]] = defaultdict(set)
+        waiting = [(point, values) for point in end.predecessors]
+        tests = self._tests_of[variable.key]
+        while waiting and len(tried) < _LONGEST_WALK:
+            point, left = waiting.pop()
+            left = left - tried[point] - found
+            tried[point] |= left
+            if point.assumes and point.predecessors[0] in tests:
+                test, outcome = point.assumes
+                left = {
+                    value for value in left if can_be(outcome, test, variable, value)
+                }
+            if variable.key in point.written or not point.predecessors:
+                found |= left & self._held_after(point, variable, end)
+            elif left:
+                waiting += ((earlier, left) for earlier in point.predecessors)
+        return found
+
+    def _held_after(self, point: Point, variable: Variable, end: Point) -> set[Any]:
+        """A parallel branch may overwrite it, so only writes that reach `end` count."""
+        writes = self._graph.definitions(variable.key, point.after & end.before)
+        values = {value for one in writes for value in self._written_by(one, variable)}
+        if self._graph.may_be_unset(variable.key, point.after):
+            values.add(Unset.KEY)
+        return values
+
+    def _written_by(self, write: Definition, variable: Variable) -> list[Any]:
+        if (entry := (variable, write.point)) not in self._written:
+            # In a loop, a key may be a copy of itself.
+            self._written[entry] = []
+            self._written[entry] = list(self._find_written(write, variable))
+        return self._written[entry]
+
+    def _find_written(self, write: Definition, variable: Variable) -> Iterator[Any]:
+        names = [i.value if isinstance(i, Constant) else None for i in variable.indexes]
+        point = write.point
+        assigned = (
+            self._contents[point.node].assignments if point and point.node else {}
+        )
+        if point and write.key in assigned:
+            yield from self._in_data(assigned[write.key], names, point)
+            return
+        yield from _in_schema(write.value, names)
+        spec = None if point or names else self._inputs.get(write.key)
+        if spec and spec.has_default and spec.default is None:
+            yield None
+
+    def _in_data(self, data: Any, names: list[Any], point: Point) -> Iterator[Any]:
+        """The values at these fields and positions of what a `set` node writes."""
+        match data, names:
+            case Template(), []:
+                yield from self._in_template(data, point)
+            case str() | int() | float() | None, []:
+                yield data
+            case dict(), [name, *rest] if name in data:
+                yield from self._in_data(data[name], rest, point)
+            case list(), [int() as index, *rest] if -len(data) <= index < len(data):
+                yield from self._in_data(data[index], rest, point)
+
+    def _in_template(self, template: Template, point: Point) -> Iterator[str]:
+        match template.parts:
+            case (str() as text,):
+                yield text
+            case (str() as before, Slot(read=read), str() as after) if (
+                read and self._depth < MAX_DEPTH
+            ):
+                source = Variable(read.key, tuple(map(Constant, read.fields)))
+                self._depth += 1
+                known = self._of_variable(source, point)
+                self._depth -= 1
+                for value in known:
+                    if value is not Unset.KEY:
+                        yield before + as_text(value) + after
+                    elif read.optional:
+                        yield before + after
+
+
+def _in_schema(whole: Value, names: list[Any]) -> Iterator[Any]:
+    values, may_be_left_out = [whole], False
+    for name in names:
+        field = name if isinstance(name, str) else None
+        may_be_left_out = any(_is_optional(value, field) for value in values)
+        values = inside(values, field)
+    for option in (option for value in values for option in options_of(value.schema)):
+        if isinstance(option, Scalar) and option.choices:
+            yield from option.choices
+        elif option == Scalar("boolean"):
+            yield from (True, False)
+        elif option == NULL:
+            yield None
+    if may_be_left_out:
+        yield None
+
+
+def _is_optional(value: Value, name: str | None) -> bool:
+    """A field that is left out has its `default`, if the schema gives one."""
+    return any(
+        not field.required and field.default is None
+        for option in options_of(value.schema)
+        if isinstance(option, Record) and (field := option.properties.get(name or ""))
+    )

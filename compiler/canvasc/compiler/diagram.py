@@ -1,0 +1,291 @@
+"""A checked canvas as a picture: what runs after what, inside its containers."""
+
+from itertools import count
+from typing import NamedTuple
+
+from ..diagram import Arrow, Box, Picture
+from .analysis import Analysis
+from .canvas.configs import ExitConfig, LoopConfig, MapConfig, RepeatingConfig
+from .canvas.model import UNORDERED, Node
+from .cfg import branch_ids
+from .cfg.branches import Branch
+from .cfg.regions import (
+    Break,
+    Choice,
+    Cycle,
+    Dispatch,
+    Enter,
+    Graph,
+    Group,
+    HandOver,
+    Jump,
+    Leaf,
+    Place,
+    Repeat,
+    always_exits,
+    exit_scope,
+    rounds_of,
+)
+
+_NAMED_TYPES = ("human", "subflow", "roleplay", "broadcast", "membership")
+
+
+class _Tail(NamedTuple):
+    """An arrow that has yet to find its target."""
+
+    source: int
+    label: str = ""
+    goes_back: bool = False
+    way: branch_ids.Way | None = None
+
+
+def picture_of(analysis: Analysis) -> Picture:
+    assert analysis.outline
+    painter = _Painter({node for node, one in analysis.contents.items() if one.may_end})
+    painter.draw(analysis.outline.root, [], None)
+    return Picture(painter.boxes, list(dict.fromkeys(painter.arrows)))
+
+
+class _Painter:
+    def __init__(self, may_end: set[Node]) -> None:
+        self._may_end = may_end
+        self.boxes: list[Box] = []
+        self.arrows: list[Arrow] = []
+        # What leaves the innermost loop, and what ends a round of each cycle.
+        self._exits: dict[Jump | None, list[_Tail]] = {}
+        self._openings = count(-1, -1)
+        self._entries: dict[Cycle, dict[int, list[_Tail]]] = {}
+
+    def draw(self, place: Place, tails: list[_Tail], frame: int | None) -> list[_Tail]:
+        return [tail for route in self._routes(place, tails, frame) for tail in route]
+
+    def _routes(
+        self, place: Place, tails: list[_Tail], frame: int | None
+    ) -> list[list[_Tail]]:
+        match place:
+            case Leaf():
+                return [self._leaf(place, tails, frame)]
+            case HandOver(children=[first, *targets]):
+                ends = own = self.draw(first, tails, frame)
+                assert first.node
+                for target, one in zip(place.targets, targets, strict=True):
+                    way = branch_ids.way_of_hand_over(first.node, target)
+                    handing = [_Tail(end.source, "hands over", way=way) for end in own]
+                    ends = ends + self.draw(one, handing, frame)
+                return [ends]
+            case Group():
+                return [self._group(place, tails, frame)]
+            case Choice():
+                return self._choice(place, tails, frame)
+            case Graph():
+                return [self._graph(place, tails, frame)]
+            case Cycle():
+                return self._cycle(place, tails, frame)
+            case Repeat():
+                limit = f"at most {place.rounds} rounds" if place.rounds else ""
+                label = ", ".join(filter(None, [place.test and place.test.text, limit]))
+                way = branch_ids.way_of_repeat(place, True)
+                return [[_Tail(tail.source, label, True, way) for tail in tails], tails]
+            case Dispatch(cycle):
+                return [self._entries[cycle][entry] for entry in range(cycle.entries)]
+            case Enter(cycle, entry):
+                self._entries.setdefault(cycle, {}).setdefault(entry, []).extend(tails)
+                return [[]]
+        self._exits.setdefault(None if isinstance(place, Break) else place, []).extend(
+            tails
+        )
+        return [[]]
+
+    def _box(self, box: Box, tails: list[_Tail]) -> int:
+        self.boxes.append(box)
+        self._point(tails, len(self.boxes) - 1)
+        return len(self.boxes) - 1
+
+    def _point(self, tails: list[_Tail], target: int) -> None:
+        self.arrows += (Arrow(t.source, target, *t[1:]) for t in tails)
+
+    def _leaf(self, leaf: Leaf, tails: list[_Tail], frame: int | None) -> list[_Tail]:
+        node = leaf.node
+        shape = "stop" if node.type in ("start", "end", "exit") else "work"
+        kind = f" ({node.type})" * (node.type in _NAMED_TYPES)
+        index = self._box(Box(shape, node.label + kind, frame, node.id), tails)
+        for helper in leaf.helpers:
+            self.draw(helper, [_Tail(index, "tool")], frame)
+        when = node.config.when if isinstance(node.config, ExitConfig) else "exit_loop"
+        way = (
+            branch_ids.way_of_test(node, "when", True)
+            if node.type == "exit"
+            else branch_ids.way_of_exit_loop(node.id)
+        )
+        if exit_scope(leaf) == "loop":
+            self._exits.setdefault(None, []).append(_Tail(index, when, way=way))
+        elif node.type == "exit" and when:
+            self._box(Box("stop", "end", frame), [_Tail(index, when, way=way)])
+        return [] if always_exits(node) else [_Tail(index)]
+
+    def _group(
+        self, group: Group, tails: list[_Tail], frame: int | None
+    ) -> list[_Tail]:
+        if group.kind in UNORDERED:
+            tails = self._narrowed(tails, frame, len(group.children))
+        if node := group.node:
+            config, kind = node.config, node.type
+            if isinstance(config, MapConfig):
+                kind = f"for each {config.item} in {config.over}"
+            frame = self._box(Box("frame", f"{node.label} ({kind})", frame), [])
+        if not group.children:
+            return [_Tail(self._box(Box("point", "", frame), tails))]
+        if node and isinstance(node.config, RepeatingConfig):
+            return self._loop(group, node.config, tails, frame)
+        if group.kind in UNORDERED:
+            return [
+                end
+                for child in group.children
+                for end in self.draw(child, tails, frame)
+            ]
+        for child in group.children:
+            tails = self.draw(child, tails, frame)
+        return tails
+
+    def _loop(
+        self,
+        loop: Group,
+        config: RepeatingConfig,
+        tails: list[_Tail],
+        frame: int | None,
+    ) -> list[_Tail]:
+        outer, rounds = self._exits.pop(None, []), rounds_of(config)
+        first, opening = len(self.arrows), self._opening()
+        ends = self.draw(Group(None, loop.children), [opening], frame)
+        rules = [
+            f"while {config.repeat_while}"
+            if isinstance(config, LoopConfig) and config.repeat_while
+            else "",
+            config.until and f"until {config.until}",
+            f"at most {rounds} rounds" if rounds else "",
+        ]
+        ends = self._narrowed(ends, frame, 2)
+        rule = ", ".join(filter(None, rules))
+        assert loop.node
+        way = (
+            branch_ids.way_of_test(loop.node, "until", False) if config.until else None
+        )
+        back = [
+            _Tail(
+                end.source,
+                ": ".join(filter(None, [end.label, rule])),
+                True,
+                way or end.way,
+            )
+            for end in ends
+            if rounds != 1
+        ]
+        self._close({opening.source: tails + back}, first)
+        left, self._exits[None] = self._exits.get(None, []), outer
+        return ends + left
+
+    def _opening(self) -> _Tail:
+        """Stands for the arrows into a loop, some of which are not known yet."""
+        return _Tail(next(self._openings))
+
+    def _close(self, openings: dict[int, list[_Tail]], first: int) -> None:
+        drawn, self.arrows[first:] = self.arrows[first:], []
+        for arrow in drawn:
+            if arrow.source in openings:
+                self._point(openings[arrow.source], arrow.target)
+            else:
+                self.arrows.append(arrow)
+
+    def _narrowed(
+        self, tails: list[_Tail], frame: int | None, targets: int
+    ) -> list[_Tail]:
+        """Many to many is drawn through a point."""
+        if len(tails) < 2 or targets < 2:
+            return tails
+        return [_Tail(self._box(Box("point", "", frame), tails))]
+
+    def _choice(
+        self, choice: Choice, tails: list[_Tail], frame: int | None
+    ) -> list[list[_Tail]]:
+        node, subject = choice.node, choice.branching.subject
+        if node.type == "condition" or len(tails) != 1 or tails[0].source < 0:
+            about = subject or (choice.arms[0][0].test if _is_if_else(choice) else None)
+            label = f"{node.label}\n{about.text}" if about else node.label
+            tails = [_Tail(self._box(Box("choice", label, frame), tails))]
+        arms = zip(choice.arms, branch_ids.ways_of_arms(choice), strict=True)
+        routes = [
+            [_Tail(tails[0].source, _caption(b, choice), way=way)]
+            for (b, _), way in arms
+        ]
+        for body in choice.children:
+            taken = [
+                route
+                for route, (_, to) in zip(routes, choice.arms, strict=True)
+                if to is body
+            ]
+            ends = self.draw(body, [route.pop() for route in taken], frame)
+            taken[0] += ends
+        if node in self._may_end:
+            self._box(
+                Box("stop", "END", frame),
+                [tails[0]._replace(way=branch_ids.way_to_end(node))],
+            )
+        if node.type == "condition" and node.config.error_key:
+            routes.append([_Tail(tails[0].source, "fails")])
+        return routes
+
+    def _graph(
+        self, graph: Graph, tails: list[_Tail], frame: int | None
+    ) -> list[_Tail]:
+        arriving, ends = {graph.vertices[0]: tails}, []
+        for vertex in graph.vertices:
+            assert vertex.place
+            routes = self._routes(vertex.place, arriving.get(vertex, []), frame)
+            for leaving, targets in zip(routes, vertex.routes, strict=False):
+                ends += [] if targets else leaving
+                for target in targets:
+                    arriving.setdefault(target, []).extend(leaving)
+        return ends
+
+    def _cycle(
+        self, cycle: Cycle, tails: list[_Tail], frame: int | None
+    ) -> list[list[_Tail]]:
+        entered = self._entries.get(cycle) or {0: tails}
+        probes = {entry: self._opening() for entry in range(cycle.entries)}
+        self._entries[cycle] = {entry: [probe] for entry, probe in probes.items()}
+        first, outer = len(self.arrows), self._exits.pop(None, [])
+        routes: list[list[_Tail]] = [[] for _ in range(cycle.ways_out)]
+        routes[-1] = self.draw(cycle.body, [probes[0]], frame)
+        for jump in [j for j in self._exits if j and j.cycle is cycle]:
+            leaving = self._exits.pop(jump)
+            if jump.route == Jump.AGAIN:
+                entered[jump.entry] = entered.get(jump.entry, []) + [
+                    t._replace(goes_back=True) for t in leaving
+                ]
+            else:
+                routes[jump.route] += leaving
+        left = self._exits.pop(None, [])
+        (outer if cycle.loop_exit is None else routes[cycle.loop_exit]).extend(left)
+        self._exits[None] = outer
+        self._close(
+            {probes[entry].source: some for entry, some in entered.items()}, first
+        )
+        return routes
+
+
+def _is_if_else(choice: Choice) -> bool:
+    return bool(getattr(choice.node.config, "condition", ""))
+
+
+def _caption(branch: Branch, choice: Choice) -> str:
+    if _is_if_else(choice):
+        return "true" if branch.test else "false"
+    if branch.test or branch.label:
+        return (
+            branch.test.text
+            if branch.test
+            else branch.label.name
+            if branch.label
+            else ""
+        )
+    return {"tests": "else", "switch": "default"}.get(choice.branching.form, "")

@@ -1,0 +1,103 @@
+"""The arguments of an LlmAgent, and the MCP servers that its tools come from."""
+
+from collections.abc import Iterator
+from typing import assert_never
+
+from ..ir import module as ir
+from ..ir.tools import BUILTINS, Builtin, HandOverTool, McpServer, McpTools, Script
+from .arguments import given, template, text
+from .imports import Imports
+from .layout import statement
+from .literals import bracketed, data, string
+
+
+def llm_settings(llm: ir.Llm, use: Imports) -> Iterator[str]:
+    yield _model(llm.endpoint, use)
+    if llm.instruction.suits_adk:
+        yield text("instruction", llm.instruction.text)
+    else:
+        yield f"instruction={template(llm.instruction, use)}"
+    if any(value is not None for value in llm.sampling):
+        opening = f"generate_content_config={use('GenerateContentConfig')}("
+        yield bracketed(opening, given(**llm.sampling._asdict()), ")")
+    if llm.tools:
+        yield bracketed("tools=[", (_tool(tool, use) for tool in llm.tools), "]")
+    if llm.schema:
+        yield f"output_schema={llm.schema[-1].name}"
+    if llm.output_key:
+        yield f"output_key={string(llm.output_key)}"
+    for kind, functions in llm.callbacks.items():
+        yield bracketed(f"{kind}_callback=[", map(use.symbol, functions), "]")
+
+
+def node_call(llm: ir.Llm, use: Imports) -> str:
+    """The call that gives an LlmAgent what it has no field for."""
+    arguments: list[str] = [llm.names.variable]
+    if llm.message:
+        arguments.append(f"message={template(llm.message, use)}")
+    elif llm.context != "conversation":
+        arguments.append(f"context={string(llm.context)}")
+    arguments += given(partner=llm.partner, family=llm.family, timeout=llm.timeout)
+    if llm.checks:
+        arguments.append(f"checks=[{', '.join(map(use.symbol, llm.checks))}]")
+    if llm.confirm:
+        tools = (
+            string(t) if isinstance(t, str) else _tool(t, use) for t in llm.confirm
+        )
+        arguments.append(f"confirm=[{', '.join(tools)}]")
+    if llm.gives_reply:
+        arguments.append("gives_reply=True")
+    elif llm.visible:
+        arguments.append("visible=True")
+    return f"{use('as_node')}({', '.join(arguments)})"
+
+
+def server_statement(server: McpServer, use: Imports) -> str:
+    def script(value: Script) -> str:
+        return f"{use('in_package')}({string(value.path)})"
+
+    arguments = tuple(f"{k}={data(v, script)}" for k, v in server.settings.items())
+    return statement(
+        "constructor.py",
+        variable=server.variable,
+        callee=use("McpServer"),
+        arguments=arguments,
+        calls=(),
+    )
+
+
+def _tool(tool: ir.Tool, use: Imports) -> str:
+    match tool:
+        case Builtin(name):
+            return use(BUILTINS[name])
+        case ir.Symbol():
+            return use.symbol(tool)
+        case ir.AgentTool(agent):
+            return f"{use('AgentTool')}(agent={agent.names.variable})"
+        case HandOverTool(targets, parent, most):
+            settings = [data(targets), *given(parent=parent, max_handoffs=most)]
+            return f"{use('HandOverTool')}({', '.join(settings)})"
+        case McpTools(server, only, leaves_open):
+            settings = given(only=only, leaves_open=leaves_open or None)
+            return f"{use('McpTools')}({', '.join([server.variable, *settings])})"
+        case _:
+            assert_never(tool)
+
+
+def _model(endpoint: ir.Endpoint, use: Imports) -> str:
+    client, model, base_url, variable = endpoint
+    if client == "litellm":
+        class_name, arguments = "LiteLlm", given(model=model, api_base=base_url)
+        if variable:
+            arguments.append(f"**{use('key_from')}({string(variable)})")
+        elif base_url:
+            arguments.append(f"**{use('no_key')}()")
+    elif base_url or variable:
+        class_name = "KeyedGemini"
+        arguments = given(model=model, base_url=base_url, api_key_env_var=variable)
+    elif model.startswith("gemini-") and model.isprintable():
+        return f"model={string(model)}"
+    else:
+        # ADK knows a plain string as Gemini's only by how it starts.
+        class_name, arguments = "Gemini", given(model=model)
+    return bracketed(f"model={use(class_name)}(", arguments, ")")

@@ -1,0 +1,137 @@
+"""All the files of a generated package."""
+
+import re
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from ... import shim
+from .. import fingerprints
+from ..fingerprints import Fingerprint
+from ..ir.module import Flowchart, Workflow, children_first
+from ..manifest import FILE_NAME, Manifest
+from .agent_module import agent_module
+from .imports import Imports
+from .layout import filled
+
+# The shim uses private parts of ADK, so a package stays with the version that is tested.
+_ADK = "google-adk>=2.17.1,<2.18"
+_ADK_WITH_MCP = "google-adk[mcp]>=2.17.1,<2.18"
+_LITELLM = "litellm>=1.84,<1.106.3"
+# The manifest has a line for each line of so many bytes of data, shared among the files.
+_DATA_BY_LINE = 256 * 1024
+GIT_FILES = (".gitattributes", ".gitignore")
+
+
+class Package(NamedTuple):
+    # Its folder.
+    name: str
+    # Each file's text, by its POSIX path in that folder.
+    files: dict[str, str]
+    # The data files, by their paths too.
+    data: dict[str, bytes]
+    manifest: Manifest
+    # Which target it is for, and why.
+    target: str
+
+    def contents(self) -> dict[str, bytes]:
+        """Gives every file as it is to be written."""
+        return self.data | {path: text.encode() for path, text in self.files.items()}
+
+
+def emit_package(workflow: Workflow, timestamp: str | None = None) -> Package:
+    flows, data = [workflow, *workflow.subflows], dict(workflow.data_files)
+    modules, used, shims = {}, set(), {"__init__", "command_line", "protocol"}
+    for flow in flows:
+        imports, name = Imports(), "agent" if flow is workflow else flow.package
+        modules[f"{name}.py"] = agent_module(flow, imports, timestamp, flow is workflow)
+        used |= imports.used
+        shims |= imports.shim_modules()
+    if "LiteLlm" in used:
+        # The shim imports this only when it meets such a model.
+        shims.add("litellm_model")
+    requirements = [
+        _ADK_WITH_MCP if "McpServer" in used else _ADK,
+        *[_LITELLM] * ("LiteLlm" in used),
+        *(line for flow in flows for line in flow.requirements),
+    ]
+    fixed = {
+        **{name: filled(name.removeprefix(".")) for name in GIT_FILES},
+        "__init__.py": filled("init.py"),
+        "__main__.py": filled("main.py", package=workflow.package),
+        **_shim_files(shims),
+    }
+    own = {
+        **modules,
+        "requirements.txt": filled(
+            "requirements.txt", requirements=dict.fromkeys(requirements)
+        ),
+        **workflow.user_code,
+    }
+    agents = [agent for flow in flows for agent in children_first(flow.root)]
+    charts = (agent for agent in agents if isinstance(agent, Flowchart))
+    manifest = Manifest(
+        canvas_id=workflow.canvas_id,
+        canvas_name=workflow.name,
+        canvas_file=workflow.canvas_file,
+        timestamp=timestamp,
+        places={
+            name: place for chart in charts for name, place in chart.places.items()
+        },
+        wishes={
+            node: wish for flow in flows[::-1] for node, wish in flow.wishes.items()
+        },
+        tool_outputs={
+            n: keys for flow in flows[::-1] for n, keys in flow.tool_outputs.items()
+        },
+        parts={id_: node for flow in flows for id_, node in flow.parts.items()},
+        titles={name: title for flow in flows for name, title in flow.titles.items()},
+        nodes={
+            a.names.agent: a.names.node_id
+            for a in agents
+            if a.names.node_id is not None
+        },
+        files=_fingerprints(fixed, own, data),
+    )
+    return Package(
+        workflow.package,
+        {**fixed, **own, FILE_NAME: manifest.dumps()},
+        data,
+        manifest,
+        workflow.target,
+    )
+
+
+def _fingerprints(
+    fixed: dict[str, str], own: dict[str, str], data: dict[str, bytes]
+) -> dict[str, Fingerprint]:
+    """Takes the files that only canvasc changes, those that the canvas does, and its data."""
+    marks: dict[str, Fingerprint] = {}
+    for path, text in fixed.items():
+        marks[path] = fingerprints.of_file(text.encode())
+    for path, text in own.items():
+        marks[path] = fingerprints.of_lines(path, text.encode())
+    for path, content in data.items():
+        size = len(fingerprints.normalised(content))
+        if size * len(data) <= _DATA_BY_LINE and not fingerprints.is_binary(content):
+            marks[path] = fingerprints.of_lines(path, content)
+        else:
+            # A list takes three lines, so changes to neighbouring files do not conflict.
+            marks[path] = [fingerprints.of_file(content)]
+    return dict(sorted(marks.items()))
+
+
+def _shim_files(wanted: set[str]) -> dict[str, str]:
+    """These modules of the shim, and those that they import."""
+    texts: dict[str, str] = {}
+    while wanted:
+        name = wanted.pop()
+        texts[name], imported = _shim_module(name)
+        wanted |= imported - texts.keys()
+    return {f"_shim/{name}.py": texts[name] for name in sorted(texts)}
+
+
+@cache
+def _shim_module(name: str) -> tuple[str, frozenset[str]]:
+    text = Path(shim.__file__).with_name(f"{name}.py").read_text("utf-8")
+    return text, frozenset(re.findall(r"\nfrom \.(?: import )?(\w+)", text))

@@ -1,0 +1,45 @@
+"""A rule's page: what `canvasc explain` prints, and what the reference is made of."""
+
+from difflib import ndiff
+
+from .checking import check_canvas
+from .diagnostics.render import render
+from .rules import RULES
+from .rules.rule import Rule
+
+
+def summary(rule: Rule) -> str:
+    return (rule.explanation or "").partition("\n")[0]
+
+
+def reference() -> str:
+    """docs/diagnostics.md"""
+    rows = (
+        f"| [{rule.code}](#{rule.code.lower()}) | {rule.severity} | {summary(rule)} |\n"
+        for rule in RULES
+    )
+    return (
+        "# Diagnostics\n\n"
+        "<!-- Generated from compiler/canvasc/compiler/rules by `make update`. -->\n\n"
+        "`canvasc explain CODE` prints one of these. Errors stop a build; warnings\n"
+        "fail only `canvasc check --strict`.\n\n"
+        "| Code | Severity | When |\n| --- | --- | --- |\n"
+        + "\n".join(["".join(rows), *map(explain, RULES)])
+    )
+
+
+def explain(rule: Rule) -> str:
+    """Markdown, with the message that the rule's example really gets."""
+    checked = check_canvas(rule.example.encode(), "example.json", lambda path: None)
+    message = "\n".join(map(render, checked.diagnostics))
+    lines = ndiff(
+        rule.example.splitlines(), rule.example.replace(*rule.fix).splitlines()
+    )
+    diff = "\n".join(line for line in lines if line[0] in "+-")
+    return (
+        f"## {rule.code}\n\n"
+        f"*{rule.severity.capitalize()}.* {(rule.explanation or '').strip()}\n\n"
+        f"```json\n{rule.example}```\n\n"
+        f"```text\n{message}```\n\n"
+        f"To mend it:\n\n```diff\n{diff}\n```\n"
+    )

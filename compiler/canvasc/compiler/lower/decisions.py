@@ -1,0 +1,41 @@
+"""How a choice decides, on either target."""
+
+from collections.abc import Sequence
+
+from ...shim.loose import as_case
+from ..cfg.regions import Choice
+from ..ir import module as ir
+from .leaves import LeafLowering
+
+
+def lower_decision(
+    names: ir.Names, choice: Choice, answers: Sequence[str | None], leaves: LeafLowering
+) -> ir.Tests | ir.Cases | ir.Routes:
+    """`answers` has what each arm is known by: a sub-agent's name, or a route."""
+    node, branching = choice.node, choice.branching
+    leaves.forks.of_choice(names, choice, answers, leaves.analysis.contents[node])
+    arms = [(branch, to) for (branch, _), to in zip(choice.arms, answers, strict=True)]
+    if branching.form == "router":
+        routes = {branch.target.id: to for branch, to in arms if branch.target}
+        routes |= {branch.label.name: to for branch, to in arms if branch.label}
+        return ir.Routes(
+            leaves.symbol(leaves.analysis.contents[node].ref),
+            routes,
+            leaves.keys_read(node),
+        )
+    if subject := leaves.expression(choice, branching.subject):
+        assert branching.subject
+        cases: dict[str | None, list[str]] = {}
+        for branch, to in arms:
+            if branch.label:
+                cases.setdefault(to, []).append(as_case(branch.label.name))
+        rest = [to for branch, to in arms if not branch.label]
+        return ir.Cases(
+            subject,
+            branching.subject.text.strip(),
+            tuple((tuple(texts), to) for to, texts in cases.items()),
+            has_default=bool(rest),
+            default=rest[0] if rest else None,
+        )
+    tests = [(leaves.expression(choice, branch.test), to) for branch, to in arms]
+    return ir.Tests(tuple((test, to) for test, to in tests if test), arms[-1][1])

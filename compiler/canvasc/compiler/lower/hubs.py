@@ -1,0 +1,89 @@
+"""A `hub`: a loop in a room, where a node that may be absent has a way round it."""
+
+from collections.abc import Callable
+
+from ..canvas.configs import MembershipConfig
+from ..cfg.regions import Group, Place
+from ..cfg.rosters import Roster, roster_of
+from ..ir import module as ir
+from .chart import Port
+from .joining import Exits
+from .prompts import lower_prompt
+from .work_nodes import WorkNodes
+
+# Lays something out after these ports, and gives those that lead on.
+_Inside = Callable[[list[Port]], list[Port]]
+
+
+class Hubs:
+    def __init__(self, work: WorkNodes) -> None:
+        self._work, self._chart, self._leaves = work, work.chart, work.leaves
+        self._open: list[Roster] = []
+
+    def lay(
+        self, hub: Group, ports: list[Port], exits: Exits, rounds: _Inside
+    ) -> list[Port]:
+        assert hub.node
+        node, chart, roster = hub.node, self._chart, roster_of(hub)
+        contents, room = (
+            self._leaves.analysis.contents[node],
+            chart.names(f"{node.label} opens"),
+        )
+        late = [id_ for id_, is_in in roster.changing.items() if not is_in]
+        outer, first, speakers = exits.pop("workflow", []), len(chart.nodes), {}
+        with chart.room(room):
+            ports = chart.then("Members", room, ports, remove=late)
+            if announcement := contents.templates.get("announcement"):
+                names = chart.names(f"{node.label} announcement")
+                message = lower_prompt(announcement, self._leaves.values_of(hub))
+                ports = self._work.part(ir.Say(names, message), ports, exits)
+                speakers[names.agent] = node.label
+            self._open.append(roster)
+            ports = rounds(ports)
+            self._open.pop()
+        settings = {
+            "room": room.agent,
+            "speakers": speakers | self._labels(chart.nodes[first:]),
+        }
+
+        # A run that ends in here still has the transcript for its output.
+        ending = chart.then(
+            "Minutes", f"{node.label} ends run", exits.get("workflow", []), **settings
+        )
+        exits["workflow"] = outer + ending
+        minutes = ir.Gate(
+            self._leaves.namer.names_of(node),
+            "Minutes",
+            settings | {"output_key": contents.output_key and contents.output_key.name},
+            {
+                "output": self._leaves.expression(
+                    hub, contents.expressions.get("output")
+                )
+            },
+        )
+        return self._work.speaker(hub, minutes, ports, exits) if ports else []
+
+    def seated(self, place: Place, ports: list[Port], inside: _Inside) -> list[Port]:
+        if not (member := self._open and self._open[-1].seats.get(place)):
+            return inside(ports)
+        label = self._leaves.analysis.wiring.nodes[member].label
+        with self._chart.seat(member):
+            asking = self._chart.gate("IfPresent", f"{label} present", ports)
+            return [*inside([Port(asking, "present")]), Port(asking, "absent")]
+
+    def _labels(self, agents: list[ir.Agent]) -> dict[str, str]:
+        """Of the agents that are not named as their nodes are."""
+        nodes = self._leaves.analysis.wiring.nodes
+        speakers = (
+            agent.children[0] if isinstance(agent, ir.Attempts) else agent
+            for agent in agents
+        )
+        return {
+            agent.names.agent: node.label
+            for agent in speakers
+            if (node := nodes.get(agent.names.node_id or ""))
+            and node.label != agent.names.agent
+            and not isinstance(node.config, MembershipConfig)
+            and not isinstance(agent, ir.Choice | ir.Assign | ir.Noop)
+            and not (isinstance(agent, ir.Gate) and agent.kind != "Minutes")
+        }

@@ -1,0 +1,29 @@
+"""What a place that runs on a copy of the state has to be given of it."""
+
+from ..analysis import Analysis
+from ..canvas.configs import CustomConfig
+from ..canvas.model import Node
+from ..cfg.regions import Sealed, places_in
+
+
+def keys_used_in(place: Sealed, analysis: Analysis) -> tuple[str, ...] | None:
+    """None if Python code in it may look at any key."""
+    nodes = (inner.node for inner in places_in(place) if inner.node)
+    if not analysis.flow or any(_sees_all(node, analysis) for node in nodes):
+        return None
+    points = analysis.flow.inside.get(place, ())
+    keys = {read.key for point in points for read in point.reads}
+    # A step need not write a key of its `outputs` that is set already.
+    keys.update(
+        k for p in points if p.node and analysis.contents[p.node].ref for k in p.written
+    )
+    item = analysis.contents[place.node].item if place.node else None
+    return tuple(sorted(keys - {"user_input", item.name if item else ""}))
+
+
+def _sees_all(node: Node, analysis: Analysis) -> bool:
+    contents = analysis.contents[node]
+    is_agent = isinstance(node.config, CustomConfig) and (
+        node.config.agent_class or node.config.adk_node
+    )
+    return bool(contents.functions or is_agent or (contents.ref and not contents.reads))

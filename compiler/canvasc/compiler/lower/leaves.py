@@ -1,0 +1,260 @@
+"""Lowering the nodes that hold no others."""
+
+from collections.abc import Callable
+from functools import partial
+
+from ..analysis import Analysis
+from ..canvas.configs import (
+    CustomConfig,
+    HumanConfig,
+    LlmConfig,
+    MapConfig,
+    MembershipConfig,
+)
+from ..canvas.model import Node
+from ..cfg.regions import Leaf, Place, Sealed, exit_scope
+from ..dataflow.coercion import interpret
+from ..dataflow.read_status import values_at
+from ..dataflow.types import UNKNOWN
+from ..ir import module as ir
+from ..ir.expressions import Expression
+from ..ir.tools import McpTools
+from ..providers import ModelChoice
+from ..syntax.conditions import Condition
+from ..syntax.refs import Ref
+from ..syntax.templates import Template, literal
+from ..syntax.tools import tool_meant_by
+from ..user_code.modules import module_name
+from .coverage_probes import Forks
+from .handoffs import Handoffs
+from .isolated_scopes import keys_used_in
+from .names import Namer
+from .prompts import ValuesOf, lower_data, lower_prompt
+from .reply_nodes import reply_nodes
+from .schema_classes import schema_classes
+from .subflows import Subflows
+from .tools import ToolLowering
+
+# Takes the place, and the name of the agent that runs it.
+LowerBody = Callable[["LeafLowering", Sealed, str, ModelChoice], ir.Flowchart]
+
+
+class LeafLowering:
+    """One for each module. To what is around them, maps are leaves too."""
+
+    def __init__(
+        self,
+        analysis: Analysis,
+        namer: Namer,
+        subflows: Subflows,
+        lower_body: LowerBody,
+    ) -> None:
+        self.analysis, self.namer = analysis, namer
+        self._subflows, self._lower_body = subflows, lower_body
+        self._tools = ToolLowering(analysis, namer)
+        self._aliases: dict[tuple[str, str], ir.PythonName] = {}
+        self.parts: dict[str, str] = {}
+        self.forks = Forks()
+        self.handoffs = Handoffs(analysis)
+        self.reply_nodes = reply_nodes(analysis)
+        self._classes: dict[Node, tuple[ir.SchemaClass, ...]] = {}
+
+    def lower(self, leaf: Leaf, names: ir.Names, model: ModelChoice) -> ir.Agent:
+        node, contents = leaf.node, self.analysis.contents[leaf.node]
+        # By type and not by config alone, since several types share one kind of config.
+        match node.type, node.config:
+            case "llm", _:
+                return self._llm(leaf, names, model, is_helper=False)
+            case "custom", CustomConfig() as custom:
+                return self._custom(leaf, custom, names)
+            case "subflow", config:
+                return self._subflow(leaf, names, model.under(config.llm))
+            case "human", HumanConfig(choices=choices) if contents.instruction:
+                prompt = lower_prompt(contents.instruction, self.values_of(leaf))
+                return ir.Human(names, prompt, choices, self._output_key(node))
+            case "broadcast", _:
+                message = contents.templates["message"]
+                return ir.Say(names, lower_prompt(message, self.values_of(leaf)))
+            case "membership", MembershipConfig(add=add, remove=remove):
+                return ir.Gate(names, "Members", {"add": add, "remove": remove}, {})
+            case "exit" | "end", _ if scope := exit_scope(leaf):
+                self.forks.of_tests(names, leaf, contents)
+                when = self.expression(leaf, contents.conditions.get("when"))
+                return ir.Exit(names, "loop" if scope == "loop" else "workflow", when)
+            case "noop" | "start" | "end", _:
+                return ir.Noop(names)
+        raise no_lowering_for(node)
+
+    def map(self, place: Sealed, names: ir.Names, model: ModelChoice) -> ir.Map:
+        node, config = place.owner, place.owner.config
+        over = self.analysis.contents[node].expressions["over"]
+        expression = self.expression(place, over)
+        assert isinstance(config, MapConfig) and expression
+        return ir.Map(
+            names,
+            self._lower_body(self, place, names.agent, model.under(config.llm)),
+            expression,
+            over.text.strip(),
+            config.item,
+            config.max_concurrency,
+            keys_used_in(place, self.analysis),
+            self._output_key(node),
+        )
+
+    def expression(
+        self, place: Place | None, condition: Condition | None
+    ) -> Expression | None:
+        if not condition:
+            return None
+        meaning = self.analysis.meaning_of(place, condition)
+        return (meaning or interpret(condition, lambda key: [UNKNOWN])).expression
+
+    def symbol(self, ref: Ref | None) -> ir.Symbol:
+        assert ref
+        if ref.is_file:
+            top = self.analysis.source.user_code.layout.top
+            *packages, name = *top.split("/"), *module_name(ref.source)
+            module, attributes = "." + ".".join(packages), ref.names
+        else:
+            module, name, attributes = ref.source, ref.names[0], ref.names[1:]
+        return self.imported(module, name, attributes)
+
+    def imported(
+        self, module: str, name: str, attributes: tuple[str, ...] = ()
+    ) -> ir.Symbol:
+        if (module, name) not in self._aliases:
+            self._aliases[module, name] = self.namer.alias(name)
+        return ir.Symbol(module, name, self._aliases[module, name], attributes)
+
+    def keys_read(self, node: Node) -> tuple[str, ...] | None:
+        """None for a function that is given the whole state."""
+        reads = self.analysis.contents[node].reads
+        return tuple(dict.fromkeys(read.key for read in reads)) or None
+
+    def _output_key(self, node: Node) -> str | None:
+        key = self.analysis.contents[node].output_key
+        return key.name if key else None
+
+    def _llm(
+        self, leaf: Leaf, names: ir.Names, around: ModelChoice, is_helper: bool
+    ) -> ir.Llm:
+        node, config = leaf.node, leaf.node.config
+        assert isinstance(config, LlmConfig)
+        contents, values_of = self.analysis.contents[node], self.values_of(leaf)
+        if contents.schema and node not in self._classes:
+            self._classes[node] = schema_classes(
+                contents.schema, names.agent, self.namer
+            )
+        functions = {
+            role: tuple(map(self.symbol, refs))
+            for role, refs in contents.functions.items()
+        }
+        helpers = [self._helper(helper, around) for helper in leaf.helpers]
+        tools = (
+            # ADK declares its own tool for transfers first.
+            *filter(None, [self.handoffs.tool_of(leaf)]),
+            *functions.pop("tool", ()),
+            *map(ir.AgentTool, helpers),
+            *self._tools.of(node, is_helper),
+        )
+        model = around.under(config.llm)
+        return ir.Llm(
+            names,
+            model.endpoint,
+            model.sampling,
+            lower_prompt(contents.instruction or _made_instruction(node), values_of),
+            config.context,
+            lower_prompt(contents.message, values_of) if contents.message else None,
+            self._classes.get(node, ()),
+            self._output_key(node),
+            tools,
+            functions,
+            gives_reply=is_helper or leaf in self.reply_nodes,
+            visible=config.visible,
+            confirm=tuple(self._confirmed(node, n, helpers) for n in config.confirm),
+            family=self.handoffs.family_of(leaf),
+            timeout=model.timeout,
+        )
+
+    def _confirmed(
+        self, node: Node, name: str, helpers: list[ir.Llm | ir.Subflow]
+    ) -> ir.Symbol | McpTools | str:
+        contents = self.analysis.contents[node]
+        if not (tool := tool_meant_by(name, contents.tools)):
+            # It is one of a server's tools, or of a toolset's.
+            return name.rpartition("/")[2]
+        match tool.kind:
+            case "function":
+                refs = contents.functions["tool"]
+                return self.symbol(next(ref for ref in refs if ref.path == tool.path))
+            case "agent":
+                return next(
+                    h.names.agent for h in helpers if h.names.node_id == tool.name
+                )
+            case "mcp" if not tool.only:
+                return McpTools(self._tools.server(tool.name), (), leaves_open=False)
+        return tool.short_name
+
+    def _helper(self, place: Leaf | Sealed, model: ModelChoice) -> ir.Llm | ir.Subflow:
+        if isinstance(place, Leaf):
+            return self._llm(
+                place, self.namer.names_of(place.node), model, is_helper=True
+            )
+        names = self.namer.names_of(place.owner)
+        with self.namer.standing_for(place.owner):
+            body = self._lower_body(self, place, names.agent, model)
+        return ir.Subflow(names, body, {}, keys_used_in(place, self.analysis), None)
+
+    def _subflow(self, leaf: Leaf, names: ir.Names, model: ModelChoice) -> ir.Subflow:
+        module = self._subflows.name_of(self.analysis.source.subflows[leaf.node], model)
+        given = self.analysis.contents[leaf.node].expressions.items()
+        inputs = {k: value for k, one in given if (value := self.expression(leaf, one))}
+        body = self.imported(".", module, ("root_agent",))
+        return ir.Subflow(names, body, inputs, (), self._output_key(leaf.node))
+
+    def _custom(self, leaf: Leaf, config: CustomConfig, names: ir.Names) -> ir.Agent:
+        node, contents = leaf.node, self.analysis.contents[leaf.node]
+        if config.function:
+            key = self._output_key(node)
+            outputs = tuple(dict.fromkeys(config.outputs))
+            return ir.Step(
+                names, self.symbol(contents.ref), self.keys_read(node), outputs, key
+            )
+        if config.adk_node:
+            return ir.AdkNode(
+                names,
+                self.symbol(contents.ref),
+                config.args or {},
+                config.node_name or None,
+                self._output_key(node),
+                config.route_key or None,
+                leaf in self.reply_nodes,
+            )
+        if config.agent_class:
+            name = self.namer.agent(f"{names.agent}_checked")
+            # The wrapper takes the node's place, and so its variable if that is the root.
+            wrapper = ir.Names(names.variable, name, None)
+            inner = names._replace(variable=self.namer.variable(f"{names.agent}_agent"))
+            agent = ir.OwnAgent(inner, self.symbol(contents.ref), config.args or {})
+            outputs = tuple(key.name for key in contents.writes)
+            return ir.Checked(wrapper, (agent,), outputs, leaf in self.reply_nodes)
+        return ir.Assign(names, lower_data(contents.assignments, self.values_of(leaf)))
+
+    def values_of(self, place: Place) -> ValuesOf:
+        flow = self.analysis.flow
+        if flow and (point := flow.points.get((place, ()))):
+            return partial(values_at, point, graph=flow.graph)
+        return lambda key: [UNKNOWN]
+
+
+def no_lowering_for(node: Node | None) -> AssertionError:
+    """The checks refuse unknown types, so one that gets this far is the compiler's bug."""
+    assert node
+    return AssertionError(
+        f"internal error: the type `{node.type}` of {node.title} cannot be lowered"
+    )
+
+
+def _made_instruction(node: Node) -> Template:
+    made = f"Carry out this step of the workflow: {node.label}"
+    return Template((literal(node.config.description or made),))

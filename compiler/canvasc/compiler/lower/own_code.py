@@ -1,0 +1,32 @@
+"""What the user's Python may do that the canvas does not say."""
+
+from ..canvas.configs import CustomConfig, LlmConfig
+from ..canvas.model import Node
+from ..cfg.regions import Choice, Leaf, Place, exit_scope
+from ..syntax.tools import tools_of
+
+
+def own_exit(place: Place) -> str | None:
+    """Any router may answer END, and any agent, tool or callback may escalate."""
+    if isinstance(place, Choice):
+        return "workflow" if place.branching.form == "router" else None
+    if not isinstance(place, Leaf):
+        return None
+    return (
+        "loop" if place.in_loop and _is_given_actions(place.node) else exit_scope(place)
+    )
+
+
+def has_agent_callbacks(node: Node) -> bool:
+    callbacks = node.config.callbacks if isinstance(node.config, LlmConfig) else None
+    return bool(callbacks and (callbacks.before_agent or callbacks.after_agent))
+
+
+def _is_given_actions(node: Node) -> bool:
+    if isinstance(config := node.config, LlmConfig):
+        return bool(config.callbacks) or any(
+            t.kind == "function" for t in tools_of(node)
+        )
+    return isinstance(config, CustomConfig) and bool(
+        config.agent_class or config.adk_node
+    )

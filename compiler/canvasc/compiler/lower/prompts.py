@@ -1,0 +1,54 @@
+"""Deciding whether a template can be left to ADK, or needs the shim."""
+
+from collections.abc import Callable
+from typing import Any
+
+from ..dataflow.types import UNSET, Value, inside, may_lack
+from ..ir.module import Prompt
+from ..ir.schemas import Scalar
+from ..syntax.templates import Slot, Template
+
+ValuesOf = Callable[[str], list[Value]]
+
+
+def lower_prompt(template: Template, values_of: ValuesOf) -> Prompt:
+    pieces, suits_adk = [], True
+    for part in template.parts:
+        if isinstance(part, str):
+            pieces.append(part)
+            suits_adk = suits_adk and "{" not in part and "}" not in part
+        else:
+            values = values_of(part.read.key) if part.read else []
+            pieces.append(_slot_text(part, values))
+            suits_adk = suits_adk and _is_plain_text(part, values)
+    return Prompt("".join(pieces), suits_adk)
+
+
+def lower_data(data: Any, values_of: ValuesOf) -> Any:
+    """The value of a `set`. Text with nothing to fill in stays a string."""
+    if isinstance(data, Template):
+        prompt = lower_prompt(data, values_of)
+        return prompt.text if prompt.suits_adk and not data.parts[1:] else prompt
+    if isinstance(data, dict):
+        return {key: lower_data(value, values_of) for key, value in data.items()}
+    if isinstance(data, list):
+        return [lower_data(value, values_of) for value in data]
+    return data
+
+
+def _slot_text(slot: Slot, values: list[Value]) -> str:
+    """A field that its schema lets the model leave out renders as nothing."""
+    if UNSET in values:
+        return f"{{{slot.placeholder.name}?}}"
+    for name in slot.placeholder.fields:
+        if may_lack(values, name):
+            return f"{{{slot.placeholder.name}?}}"
+        values = inside(values, name)
+    return slot.text
+
+
+def _is_plain_text(slot: Slot, values: list[Value]) -> bool:
+    """ADK shows any other value as Python would, and cannot reach into one."""
+    schemas = [value.schema for value in values]
+    is_text = all(isinstance(s, Scalar) and s.type == "string" for s in schemas)
+    return bool(slot.read) and is_text and not slot.placeholder.fields

@@ -1,0 +1,107 @@
+"""Finds the nodes that are known to give the workflow's reply, so that they can stream it.
+
+Such a node runs once, with nothing beside it, and nothing after it can change the output.
+A node that is missed here only loses its streaming: the root then says the output.
+"""
+
+from ..analysis import Analysis
+from ..canvas.configs import CustomConfig, LlmConfig
+from ..cfg.regions import (
+    Choice,
+    Graph,
+    Group,
+    HandOver,
+    Leaf,
+    Place,
+    Vertex,
+    always_exits,
+    exit_scope,
+    places_in,
+)
+from ..ir.expressions import Key
+
+_SILENT = (
+    "noop",
+    "start",
+    "end",
+    "exit",
+    "condition",
+    "sequential",
+    "parallel",
+    "loop",
+)
+
+
+def reply_nodes(analysis: Analysis) -> set[Leaf]:
+    assert analysis.outline
+    output = analysis.output.expression if analysis.output else None
+    if analysis.source.is_subflow or (output and not isinstance(output, Key)):
+        return set()
+    search = _Search(analysis, output.name if isinstance(output, Key) else None)
+    search.visit(analysis.outline.root, is_last=True)
+    return search.found
+
+
+class _Search:
+    """Goes backwards. `is_last` says that nothing after a place can change the output."""
+
+    def __init__(self, analysis: Analysis, output_key: str | None) -> None:
+        self._contents, self._output_key = analysis.contents, output_key
+        self.found: set[Leaf] = set()
+
+    def visit(self, place: Place, is_last: bool) -> bool:
+        """Gives `is_last` for what comes before the place."""
+        if place.node and place.node.config.error_key:
+            return is_last and self._is_silent(place)
+        match place:
+            case Leaf() if always_exits(place.node) and exit_scope(place) == "workflow":
+                return True
+            case Leaf() if is_last and self._can_give_reply(place):
+                self.found.add(place)
+            case HandOver(children=[parent, *targets]):
+                for target in targets:
+                    self.visit(target, is_last)
+                # What the parent says in handing off is a part of the last reply only.
+                self.visit(parent, is_last and not self._output_key)
+            case Group(kind="sequential") if type(place) is Group:
+                for child in reversed(place.children):
+                    is_last = self.visit(child, is_last)
+                return is_last
+            case Choice():
+                arms = [self.visit(child, is_last) for child in place.children]
+                return is_last and all(arms)
+            case Graph():
+                return self._visit_graph(place, is_last)
+        return is_last and self._is_silent(place)
+
+    def _visit_graph(self, graph: Graph, is_last: bool) -> bool:
+        before: dict[Vertex, bool] = {}
+        for vertex in reversed(graph.vertices):
+            after = [before[one] for route in vertex.routes for one in route]
+            if not (vertex.routes and all(vertex.routes)):
+                after.append(is_last)
+            before[vertex] = (
+                self.visit(vertex.place, all(after)) if vertex.place else all(after)
+            )
+        return before[graph.vertices[0]]
+
+    def _can_give_reply(self, leaf: Leaf) -> bool:
+        config, key = leaf.node.config, self._contents[leaf.node].output_key
+        if not self._output_key:
+            is_agent = isinstance(config, CustomConfig) and bool(
+                config.agent_class or config.adk_node
+            )
+            return is_agent or isinstance(config, LlmConfig)
+        # A callback could add to the reply, or change the key.
+        is_plain_model = isinstance(config, LlmConfig) and not config.callbacks
+        return is_plain_model and bool(key and key.name == self._output_key)
+
+    def _is_silent(self, place: Place) -> bool:
+        for node in filter(None, (inner.node for inner in places_in(place))):
+            contents = self._contents[node]
+            if self._output_key:
+                if any(key.name == self._output_key for key in contents.all_writes):
+                    return False
+            elif node.type not in _SILENT and not contents.assignments:
+                return False
+        return True

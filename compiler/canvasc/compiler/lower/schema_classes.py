@@ -1,0 +1,51 @@
+"""Naming the pydantic classes of an `outputSchema`, and their attributes."""
+
+from collections.abc import Iterator
+
+from ..ir.module import PythonName, SchemaClass
+from ..ir.schemas import Collection, Either, Record, Schema
+from ..reserved import ATTRIBUTES, KEYWORDS
+from .names import Namer, Scope, identifier, snake_case
+
+
+def schema_classes(schema: Schema, owner: str, namer: Namer) -> tuple[SchemaClass, ...]:
+    records = dict.fromkeys(_records(schema, set()))
+    return tuple(
+        SchemaClass(
+            namer.class_name(record.title, f"{owner} output"),
+            record,
+            _attributes(record),
+        )
+        for record in records
+    )
+
+
+def _records(schema: Schema, seen: set[Record]) -> Iterator[Record]:
+    match schema:
+        case Record() if schema not in seen:
+            seen.add(schema)
+            for field in schema.properties.values():
+                yield from _records(field.schema, seen)
+            yield schema
+        case Collection(item=item):
+            yield from _records(item, seen)
+        case Either(options):
+            for option in options:
+                yield from _records(option, seen)
+
+
+def _attributes(record: Record) -> dict[str, PythonName]:
+    scope = Scope(ATTRIBUTES | KEYWORDS, "_")
+    wanted = {name: _attribute(name) for name in record.properties}
+    # Names that need no alias go first, so that no other field takes them.
+    order = sorted(wanted, key=lambda name: wanted[name] != name)
+    claimed = {name: PythonName(scope.claim(wanted[name])) for name in order}
+    return {name: claimed[name] for name in wanted}
+
+
+def _attribute(name: str) -> str:
+    """It never starts with a capital, as classes do, or with pydantic's `model_`."""
+    attribute = identifier(name, "field", start="field_")
+    if attribute[0].isupper():
+        attribute = snake_case(attribute)
+    return f"field_{attribute}" if attribute.startswith("model_") else attribute

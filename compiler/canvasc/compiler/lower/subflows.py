@@ -1,0 +1,36 @@
+"""The modules that a package has for its subflows."""
+
+from typing import NamedTuple
+
+from ..analysis import Analysis
+from ..ir.module import PythonName
+from ..providers import ModelChoice
+from .names import Scope, package_name
+
+
+class SubflowModule(NamedTuple):
+    analysis: Analysis
+    model: ModelChoice
+
+
+class Subflows:
+    """One for each file, and another where it is used under a different model."""
+
+    def __init__(self) -> None:
+        self._scope = Scope(frozenset(), "")
+        self.names: dict[SubflowModule, PythonName] = {}
+        # Those that have yet to be lowered.
+        self.waiting: list[SubflowModule] = []
+
+    def name_of(self, analysis: Analysis, inherited: ModelChoice) -> PythonName:
+        module = SubflowModule(analysis, default_model(analysis, inherited))
+        if module not in self.names:
+            wanted = package_name(f"subflow {analysis.canvas.settings.name}")
+            self.names[module] = PythonName(self._scope.claim(wanted))
+            self.waiting.append(module)
+        return self.names[module]
+
+
+def default_model(analysis: Analysis, inherited: ModelChoice) -> ModelChoice:
+    defaults = analysis.canvas.settings.defaults
+    return inherited.under(defaults.llm if defaults else None)

@@ -1,0 +1,51 @@
+"""Something contains itself, or plain edges lead back to an earlier node.
+
+Such a workflow would never end. A cycle must pass through a `loop` edge or a branch. No
+container, model's `subAgents`, `agent:` tool or subflow can lead back to itself.
+"""
+
+from collections.abc import Iterator
+
+from ..analysis import Analysis
+from ..cfg.regions import Clash
+from ..cfg.wiring import CYCLE_NODES_SHOWN
+from ..diagnostics import Code, Diagnostic, Label, Spot
+from .rule import Rule, canvas, edge, llm, node
+
+
+def check(analysis: Analysis) -> Iterator[Diagnostic]:
+    for nodes, closed_by in analysis.wiring.cycles:
+        titles = [one.title for one in [*nodes[-CYCLE_NODES_SHOWN:], nodes[0]]]
+        start = [nodes[0].title, "..."] if nodes[CYCLE_NODES_SHOWN:] else []
+        yield Diagnostic(
+            Code.CYCLE_DETECTED,
+            f"{nodes[0].title} contains itself: {' -> '.join(start + titles)}",
+            Spot(closed_by.path),
+            "remove this one. To repeat nodes, put them in a `loop` container",
+            label="closes the cycle",
+            others=(Label(nodes[0].spot, "the cycle starts here"),),
+        )
+    for one, clash in analysis.clashes.items():
+        if clash is Clash.GOES_BACK:
+            yield Diagnostic(
+                Code.CYCLE_DETECTED,
+                f"{one.title} goes back, against the order in which they run",
+                one.spot,
+                "remove it, or to repeat the nodes give it the type `loop`",
+                label="closes the cycle",
+                others=analysis.listing_of(one.target),
+            )
+
+
+RULE = Rule(
+    Code.CYCLE_DETECTED,
+    __doc__,
+    example=canvas(
+        node("main", "sequential", "draft", "review"),
+        llm("draft", "Draft."),
+        llm("review", "Review."),
+        edges=[edge("review", "draft")],
+    ),
+    fix=("sequential", "loop"),
+    check=check,
+)

@@ -1,0 +1,48 @@
+"""A key is read that nothing writes, so it becomes an input.
+
+The caller must supply it, unless every read of it is optional or its name has a prefix
+such as `user:`. Declaring it gives it a type, a description and a default.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from ..analysis import Analysis
+from ..dataflow.read_status import Verdict
+from ..diagnostics import Code, Diagnostic, Spot, code_span
+from .rule import Rule, canvas, llm
+
+
+def check(analysis: Analysis) -> Iterator[Diagnostic]:
+    readers: dict[str, list[Spot]] = defaultdict(list)
+    for finding in analysis.findings(Verdict.NEVER_WRITTEN):
+        readers[finding.read.key].append(finding.read.spot)
+    for key, read in analysis.implicit_inputs.items():
+        kind = "an optional" if read.optional else "a required"
+        hint = "declare it in the canvas's `inputs`"
+        if read.spot.path and read.spot.path[-1] in ("instruction", "input"):
+            hint += f", or write `\\\\{{{key}}}` in the JSON to keep the braces as text"
+        elif read.as_optional.startswith("state.get") and not read.optional:
+            hint += f", or write `{key!r}` if you mean that text"
+        if key == "state":
+            hint = "a template names a key by itself: `{key}`, not `{state.key}`"
+        message = f"nothing writes {code_span(key)}, so it is {kind} input"
+        others = tuple(spot for spot in readers[key] if spot != read.spot)
+        yield Diagnostic(
+            Code.IMPLICIT_INPUT,
+            message,
+            read.spot,
+            hint,
+            severity="warning",
+            repeats=others,
+        )
+
+
+RULE = Rule(
+    Code.IMPLICIT_INPUT,
+    __doc__,
+    example=canvas(llm("write", "Write about {topic}.")),
+    fix=('"Example",', '"Example", "inputs": {"topic": {"type": "string"}},'),
+    check=check,
+    severity="warning",
+)

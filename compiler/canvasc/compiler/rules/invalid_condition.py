@@ -1,0 +1,42 @@
+"""A condition does not parse, is not allowed, or cannot mean what it seems to.
+
+Conditions are a subset of Python. A model's text cannot be a truth value, since the
+reply "false" would count as true: compare it, or give the node an `outputSchema` with a
+boolean. A map's `over` that cannot be a list gets a warning.
+"""
+
+from collections.abc import Iterator
+
+from ..analysis import Analysis
+from ..dataflow.types import kinds_of
+from ..diagnostics import Code, Diagnostic, Spot, code_span
+from .rule import Rule, canvas, llm, node
+
+
+def check(analysis: Analysis) -> Iterator[Diagnostic]:
+    for point, meaning in analysis.meanings.items():
+        assert point.condition
+        is_list = point.node and point.condition.path == point.node.field("over")
+        if is_list and not kinds_of(meaning.values) & {"array", "any"}:
+            yield Diagnostic(
+                Code.INVALID_CONDITION,
+                f"{code_span(point.condition.text)} is no list, so the map will fail",
+                Spot(point.condition.path),
+                "name a list, such as an array in a model's `outputSchema`",
+                severity="warning",
+            )
+        for misuse in meaning.misuses:
+            yield Diagnostic(Code.INVALID_CONDITION, *misuse)
+
+
+RULE = Rule(
+    Code.INVALID_CONDITION,
+    __doc__,
+    example=canvas(
+        node("again", "loop", "judge", until="done"),
+        llm("judge", "Is it done? Say yes or no.", outputKey="done"),
+    ),
+    fix=('"until": "done"', '"until": "done == \'yes\'"'),
+    check=check,
+    severity="error or warning",
+)

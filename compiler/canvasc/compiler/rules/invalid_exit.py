@@ -1,0 +1,45 @@
+"""A node leaves a loop but is not in one, or would leave a map.
+
+This is about the `exit_loop` tool and an `exit` with `scope: loop`. A shared node must
+be in a loop in each of its places. An `exit` cannot leave a `map`, whose other
+elements are under way; an `end` there ends its own element.
+"""
+
+from collections.abc import Iterator
+
+from ..analysis import Analysis
+from ..cfg.regions import Leaf, exit_scope, sealed_leaves
+from ..diagnostics import Code, Diagnostic, Spot
+from .rule import Rule, canvas, llm, node
+
+
+def check(analysis: Analysis) -> Iterator[Diagnostic]:
+    around = dict(sealed_leaves(analysis.places))
+    for leaf in analysis.places:
+        if not isinstance(leaf, Leaf) or not (scope := exit_scope(leaf)):
+            continue
+        node, has_no_loop = leaf.node, scope == "loop" and not leaf.in_loop
+        spot = Spot(node.field("tools" if node.type == "llm" else "scope"))
+        if leaf in around and (
+            has_no_loop or (scope != "loop" and node.type == "exit")
+        ):
+            message = f"{node.title} cannot leave {around[leaf].title}"
+            hint = "to end only what runs in there, branch to an `end` node"
+            yield Diagnostic(Code.INVALID_EXIT, message, spot, hint)
+        elif has_no_loop:
+            hint = "put it in a `loop`, or use an `exit` node with `scope: workflow`"
+            yield Diagnostic(
+                Code.INVALID_EXIT, f"{node.title} has no loop to leave", spot, hint
+            )
+
+
+RULE = Rule(
+    Code.INVALID_EXIT,
+    __doc__,
+    example=canvas(
+        node("main", "sequential", "polish"),
+        llm("polish", "Polish, or call exit_loop.", tools=["exit_loop"]),
+    ),
+    fix=("sequential", "loop"),
+    check=check,
+)

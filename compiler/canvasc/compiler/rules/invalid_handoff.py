@@ -1,0 +1,56 @@
+"""A conversation is to stay with a sub-agent that cannot keep it.
+
+With `"handoff": "stay"`, a sub-agent answers in its parent's place until it hands back.
+Only an `llm` node can hand back. What is drawn after it runs when it has answered, and
+cannot lead back to it.
+"""
+
+from collections.abc import Iterator
+
+from ..analysis import Analysis
+from ..canvas.configs import LlmConfig
+from ..canvas.model import Node
+from ..cfg.handoffs import parent_of, stays, targets_of
+from ..cfg.regions import HandOver
+from ..diagnostics import Code, Diagnostic, Spot
+from .rule import Rule, canvas, llm
+
+
+def check(analysis: Analysis) -> Iterator[Diagnostic]:
+    has_effect: set[Node] = set()
+    for place in analysis.places:
+        if not isinstance(place, HandOver):
+            continue
+        parent = parent_of(place).node
+        for target in targets_of(place):
+            if not stays(parent, target.node):
+                continue
+            has_effect.update([parent, target.node])
+            if not target.staying:
+                yield Diagnostic(
+                    Code.INVALID_HANDOFF,
+                    f"the conversation cannot stay with {target.node.title}, "
+                    "as it is in a cycle",
+                    target.node.spot,
+                    "remove the edge that leads back to it",
+                )
+    for node in analysis.contents:
+        is_staying = (
+            isinstance(node.config, LlmConfig) and node.config.handoff == "stay"
+        )
+        if is_staying and node in analysis.placed and node not in has_effect:
+            yield Diagnostic(
+                Code.INVALID_HANDOFF,
+                f"{node.title} has no `llm` sub-agent for the conversation to stay with",
+                Spot(node.field("handoff")),
+                "list one in `subAgents`, or remove `handoff`",
+            )
+
+
+RULE = Rule(
+    Code.INVALID_HANDOFF,
+    __doc__,
+    example=canvas(llm("desk", "Help the customer.", handoff="stay")),
+    fix=('"stay"', '"once"'),
+    check=check,
+)

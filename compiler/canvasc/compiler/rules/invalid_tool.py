@@ -1,0 +1,163 @@
+"""A model is given a tool that does not exist, or that it cannot use.
+
+A tool is a REF to a function, one of ADK's built-ins, `mcp:SERVER`, `mcp:SERVER/TOOL` or
+`agent:NODE_ID`. The built-ins that Google runs, such as `google_search`, need a Gemini
+model, and before Gemini 3 they cannot be used beside other tools or an `outputSchema`.
+`enterprise_web_search` needs Vertex AI, which is a warning where the environment decides.
+A model knows its tools by name, so no two can have the same. `confirm` names tools of the
+same node.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from ..analysis import Analysis
+from ..canvas.configs import LlmConfig
+from ..canvas.model import Node
+from ..diagnostics import (
+    Code,
+    Diagnostic,
+    Label,
+    Spot,
+    closest,
+    code_span,
+    did_you_mean,
+    listed,
+)
+from ..ir.module import Endpoint
+from ..ir.tools import BUILTINS, RUN_BY_GOOGLE
+from ..providers import ModelChoice
+from ..syntax.tools import Tool, tool_meant_by
+from .invalid_model import check_each_model
+from .rule import Rule, canvas, llm
+
+_INSTEAD = {
+    "transfer_to_agent": "list the nodes to hand over to in `subAgents`",
+    "get_user_choice": "use a `human` node",
+    "request_input": "use a `human` node",
+}
+_NEVER_CALLED = (*RUN_BY_GOOGLE, "preload_memory")
+
+
+def check(analysis: Analysis) -> Iterator[Diagnostic]:
+    for node, contents in analysis.contents.items():
+        named: dict[str, Tool] = {}
+        for tool in contents.tools:
+            yield from _check_exists(tool, analysis)
+            name = tool.short_name
+            if name and (first := named.setdefault(name, tool)) is not tool:
+                message = f"{node.title} has two tools called {code_span(name)}"
+                fault = _fault(message, Spot(tool.path), "rename or remove one")
+                yield fault._replace(others=(Label(Spot(first.path), "the first"),))
+        if isinstance(node.config, LlmConfig):
+            yield from _check_confirm(node, node.config, contents.tools, analysis)
+    if _has_builtins(analysis):
+        yield from check_each_model(analysis, _check_builtins)
+
+
+def _check_exists(tool: Tool, analysis: Analysis) -> Iterator[Diagnostic]:
+    name, spot, servers = code_span(tool.name), Spot(tool.path), analysis.canvas.servers
+    if tool.kind == "builtin" and tool.name not in BUILTINS:
+        hint = (
+            f"a function is written `tools.py:name`; ADK's own are {listed(BUILTINS)}"
+        )
+        hint = did_you_mean(closest(tool.name, BUILTINS), hint)
+        yield _fault(f"unknown tool {name}", spot, _INSTEAD.get(tool.name, hint))
+    elif tool.kind == "mcp" and tool.name not in servers:
+        hint = did_you_mean(closest(tool.name, servers), "add it to `mcpServers`")
+        yield _fault(f"there is no MCP server {name}", spot, hint)
+    elif tool.kind == "agent" and tool.name not in analysis.wiring.nodes:
+        yield _fault(f"there is no node {name}", spot, analysis.hint_for_id(tool.name))
+
+
+def _check_confirm(
+    node: Node, config: LlmConfig, tools: Sequence[Tool], analysis: Analysis
+) -> Iterator[Diagnostic]:
+    # The names of a server's tools, or of a tool object, are known only when it runs.
+    has_unknown_names = any(not tool.short_name for tool in tools) or any(
+        not analysis.source.user_code.is_function(ref)
+        for ref in analysis.contents[node].functions.get("tool", ())
+    )
+    for index, name in enumerate(config.confirm):
+        tool, spot = tool_meant_by(name, tools), Spot(node.field("confirm", index))
+        if tool and tool.kind == "builtin" and tool.name in _NEVER_CALLED:
+            message = f"`{tool.name}` is run with no call that could wait for approval"
+            yield _fault(message, spot, "remove it from `confirm`")
+        elif not (tool or has_unknown_names):
+            known = [tool.short_name for tool in tools]
+            hint = did_you_mean(closest(name, known), "name one of its `tools`")
+            yield _fault(f"{node.title} has no tool {code_span(name)}", spot, hint)
+
+
+def _has_builtins(analysis: Analysis) -> bool:
+    tools = (tool for one in analysis.contents.values() for tool in one.tools)
+    return bool(analysis.source.subflows) or any(t.name in RUN_BY_GOOGLE for t in tools)
+
+
+def _check_builtins(
+    analysis: Analysis, node: Node, model: ModelChoice
+) -> Iterator[Diagnostic]:
+    if not isinstance(node.config, LlmConfig):
+        return
+    contents = analysis.contents[node]
+    has_functions = bool(node.config.sub_agents) or any(
+        tool.name not in _NEVER_CALLED for tool in contents.tools
+    )
+    for tool in contents.tools:
+        if tool.kind == "builtin" and tool.name in RUN_BY_GOOGLE:
+            yield from _check_builtin(
+                tool, model.endpoint, has_functions, bool(contents.schema)
+            )
+
+
+def _check_builtin(
+    tool: Tool, endpoint: Endpoint, has_functions: bool, has_schema: bool
+) -> Iterator[Diagnostic]:
+    name, model = endpoint.model.rpartition("/")[2], code_span(endpoint.model)
+    is_early, spot = re.match(r"gemini-[12]\b", name), Spot(tool.path)
+    apart = "use Gemini 3 or later, or move it to a node of its own: `agent:NODE_ID`"
+    if endpoint.client != "gemini" or not name.startswith("gemini-"):
+        message = f"`{tool.name}` needs a Gemini model, and this node's is {model}"
+        hint = "give the node a Gemini model, or use a function or an MCP server"
+        yield _fault(message, spot, hint)
+    elif is_early and has_functions:
+        message = f"{model} cannot use `{tool.name}` beside other tools"
+        yield _fault(message, spot, apart)
+    elif is_early and has_schema:
+        message = f"{model} cannot use `{tool.name}` beside an `outputSchema`"
+        fault = _fault(message, spot, apart)
+        # Only of a search is it known that every one of Google's services refuses it.
+        is_certain = tool.name == "google_search"
+        yield fault if is_certain else fault._replace(severity="warning")
+    elif tool.name == "enterprise_web_search":
+        message = "`enterprise_web_search` works only on Vertex AI"
+        if endpoint.base_url or endpoint.key_variable:
+            hint = "remove `baseUrl` and `apiKeyEnvVar`, or use `google_search`"
+            yield _fault(f"{message}, and this node calls the Gemini API", spot, hint)
+        elif not endpoint.model.startswith("projects/"):
+            hint = (
+                "run it with GOOGLE_GENAI_USE_ENTERPRISE=1, or give the model's whole "
+                "name: `projects/PROJECT/locations/LOCATION/publishers/google/models/NAME`"
+            )
+            yield _fault(message, spot, hint)._replace(severity="warning")
+
+
+def _fault(message: str, spot: Spot, hint: str) -> Diagnostic:
+    return Diagnostic(Code.INVALID_TOOL, message, spot, hint)
+
+
+RULE = Rule(
+    Code.INVALID_TOOL,
+    __doc__,
+    example=canvas(
+        llm(
+            "find",
+            "Search.",
+            tools=["google_search"],
+            modelConfig={"model": "openai/gpt-5"},
+        )
+    ),
+    fix=("openai/gpt-5", "gemini-3.5-flash"),
+    check=check,
+    severity="error or warning",
+)

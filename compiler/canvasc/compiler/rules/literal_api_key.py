@@ -1,0 +1,84 @@
+"""The canvas holds an API key or a password.
+
+Canvases and their code are committed, so a key in one is a key that has leaked. Put it
+in an environment variable, and give that variable's name in `apiKeyEnvVar`, or for an MCP
+server as `${NAME}`. Messages show such keys as asterisks.
+"""
+
+import re
+from collections.abc import Iterator
+
+from ...shim.secret_detection import (
+    find_api_keys,
+    is_secret,
+    secrets_in_prose,
+    secrets_in_setting,
+)
+from ..analysis import Analysis
+from ..canvas.document import McpServer
+from ..diagnostics import Code, Diagnostic, Spot
+from .invalid_model import VARIABLE, model_configs
+from .rule import Rule, canvas, llm
+
+_HINT = "revoke it, and name an environment variable in `apiKeyEnvVar` instead"
+_IN_MODEL_FIELD = re.compile(
+    r'(?i)"model_?config"[^}]*"(api_?key(_?env_?var)?|base_?url)"\s*:\s*"[^"]*$'
+)
+
+
+def check(analysis: Analysis) -> Iterator[Diagnostic]:
+    for config, path in model_configs(analysis):
+        name = config.api_key_env_var.strip()
+        if name and (find_api_keys(name) or not VARIABLE.fullmatch(name.strip("${}"))):
+            message = "`apiKeyEnvVar` takes the name of a variable, and this is not one"
+            hint = "write a name such as `MY_API_KEY`. If this is a key, revoke it"
+            yield _fault(message, Spot((*path, "apiKeyEnvVar")), hint)
+        if secrets_in_prose(config.base_url):
+            yield _fault(
+                "`baseUrl` has credentials in it", Spot((*path, "baseUrl")), _HINT
+            )
+    for name, server in analysis.canvas.servers.items():
+        for path, text in server.texts():
+            is_named = "${" not in text and is_secret(_name_of(path, server), text)
+            if (is_named or secrets_in_setting(text)) and not find_api_keys(text):
+                hint = "revoke it, and write `${NAME}` to read it from the environment"
+                yield _fault(
+                    "a canvas must not hold a secret",
+                    Spot(("mcpServers", name, *path)),
+                    hint,
+                )
+    # A key in a model's own fields is reported above, or when the field is read.
+    for key in find_api_keys(analysis.source.text):
+        before = analysis.source.text[max(key.start() - 300, 0) : key.start()]
+        if not _IN_MODEL_FIELD.search(before):
+            yield _fault("this looks like an API key", Spot(None, key.span()), _HINT)
+
+
+def _name_of(path: tuple[str | int, ...], server: McpServer) -> str:
+    """Gives the variable, the header or the option that a server's value is for."""
+    match path:
+        case ("env" | "headers", str(name)):
+            return name
+        case ("args", int(index)) if index and not server.args[index].startswith("--"):
+            option = server.args[index - 1]
+            return option if re.fullmatch(r"--?[\w-]+", option) else ""
+    return ""
+
+
+def _fault(message: str, spot: Spot, hint: str) -> Diagnostic:
+    return Diagnostic(Code.LITERAL_API_KEY, message, spot, hint)
+
+
+RULE = Rule(
+    Code.LITERAL_API_KEY,
+    __doc__,
+    example=canvas(
+        llm(
+            "reply",
+            "Be brief.",
+            modelConfig={"model": "openai/gpt-5", "apiKey": "secret"},
+        )
+    ),
+    fix=('"apiKey": "secret"', '"apiKeyEnvVar": "TEAM_OPENAI_KEY"'),
+    check=check,
+)

@@ -1,0 +1,71 @@
+"""A case or a comparison names a value that the schema's `enum` does not have.
+
+That branch is never taken.
+"""
+
+from collections.abc import Iterator
+
+from ...shim.loose import as_case
+from ..analysis import Analysis
+from ..cfg.regions import Choice
+from ..dataflow.types import Value
+from ..diagnostics import (
+    Code,
+    Diagnostic,
+    Spot,
+    closest,
+    code_span,
+    did_you_mean,
+    listed,
+)
+from ..ir.schemas import NULL, Scalar, options_of
+from .rule import Rule, canvas, llm, node
+
+
+def check(analysis: Analysis) -> Iterator[Diagnostic]:
+    for point, meaning in analysis.meanings.items():
+        for literal, values in meaning.matches:
+            assert point.condition
+            spot = Spot(point.condition.path, literal.span)
+            yield from _check_case(str(literal.value), spot, values)
+    for place in analysis.places if analysis.flow else ():
+        if not (isinstance(place, Choice) and (subject := place.branching.subject)):
+            continue
+        if switch := analysis.meaning_of(place, subject):
+            for branch, _ in place.arms:
+                if branch.label:
+                    yield from _check_case(
+                        branch.label.name, branch.spot, switch.values
+                    )
+
+
+def _check_case(case: str, spot: Spot, values: list[Value]) -> Iterator[Diagnostic]:
+    choices: list[str] = []
+    for option in (option for value in values for option in options_of(value.schema)):
+        if option == NULL:
+            choices.append("null")
+        elif isinstance(option, Scalar) and option.choices:
+            choices += map(as_case, option.choices)
+        elif option == Scalar("boolean"):
+            choices += ["true", "false"]
+        else:
+            return
+    if set(choices) - {"null"} and as_case(case) not in choices:
+        message = f"the value is never {code_span(case)}"
+        hint = did_you_mean(closest(case, choices), f"it is {listed(choices, 'or')}")
+        yield Diagnostic(Code.UNKNOWN_CASE, message, spot, hint, severity="warning")
+
+
+_MOOD = {"properties": {"mood": {"enum": ["glad", "sad"]}}}
+
+RULE = Rule(
+    Code.UNKNOWN_CASE,
+    __doc__,
+    example=canvas(
+        node("again", "loop", "rate", until="rating.mood == 'happy'"),
+        llm("rate", "Rate it.", outputKey="rating", outputSchema=_MOOD),
+    ),
+    fix=("happy", "glad"),
+    check=check,
+    severity="warning",
+)

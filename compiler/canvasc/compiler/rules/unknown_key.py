@@ -1,0 +1,157 @@
+"""A key or a field is read that cannot be there.
+
+Either nothing writes it and it is close to one that exists, or it is written only where
+it can never reach the read, or the value's schema has no such field. If the caller
+supplies the key, declare it in `inputs`. One fault marks all the reads of its key.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from ..analysis import Analysis
+from ..dataflow.graph import Definition
+from ..dataflow.read_status import Finding, Verdict
+from ..dataflow.types import Value, inside, kinds_of
+from ..diagnostics import (
+    Code,
+    Diagnostic,
+    Label,
+    Spot,
+    closest,
+    code_span,
+    did_you_mean,
+    listed,
+)
+from ..ir.schemas import Record, options_of
+from ..syntax.reads import Read
+from .rule import Rule, canvas, llm, node
+
+
+def check(analysis: Analysis) -> Iterator[Diagnostic]:
+    """Each key or field is one fault, which marks all that read it."""
+    kept: dict[str, list[Spot]] = defaultdict(list)
+    for index, key in enumerate(analysis.canvas.settings.persist):
+        kept[key].append(Spot(("persist", index)))
+    for first, *others in _alike(analysis, Verdict.NEVER_WRITTEN):
+        if fault := _misspelt(first.read, analysis):
+            persisted = kept.pop(first.read.key, [])
+            yield fault._replace(repeats=(*_spots(others), *persisted))
+    for first, *others in _alike(analysis, Verdict.NEVER_REACHED):
+        yield _never_reached(first.read, analysis)._replace(repeats=_spots(others))
+    for first, *others in _alike(analysis, Verdict.NO_SUCH_FIELD):
+        assert first.definition
+        fault = _missing_field(first.read, first.definition)
+        yield fault._replace(repeats=_spots(others))
+    yield from _subflow_inputs(analysis)
+    yield from _persisted(kept, analysis)
+
+
+def _alike(analysis: Analysis, verdict: Verdict) -> Iterable[list[Finding]]:
+    groups: dict[object, list[Finding]] = defaultdict(list)
+    for finding in analysis.findings(verdict):
+        read, write = finding.read, finding.definition
+        groups[_first_missing(read, write) if write else read.key].append(finding)
+    return groups.values()
+
+
+def _spots(findings: list[Finding]) -> tuple[Spot, ...]:
+    return tuple(finding.read.spot for finding in findings)
+
+
+def _misspelt(read: Read, analysis: Analysis) -> Diagnostic | None:
+    """A key that is close to no other is an implicit input, and no error."""
+    if not (meant := analysis.key_meant_by(read.key)):
+        return None
+    near = analysis.written.get(meant)
+    return Diagnostic(
+        Code.UNKNOWN_KEY,
+        f"nothing writes {code_span(read.key)}",
+        read.spot,
+        f"did you mean {code_span(meant)}? If not, declare it in `inputs`",
+        others=(Label(Spot(near.path), "a similar key"),) if near else (),
+    )
+
+
+def _never_reached(read: Read, analysis: Analysis) -> Diagnostic:
+    hint = (
+        "move the write before the read. To start with a value, declare it in "
+        "`inputs`; to read the last turn's, list it in `persist`"
+    )
+    if sealed := analysis.sealed_keys.get(read.key):
+        hint = f"what is written in {sealed.title} stays there, but for its output"
+    return Diagnostic(
+        Code.UNKNOWN_KEY,
+        f"{code_span(read.key)} is never set when it is read here",
+        read.spot,
+        hint,
+        others=(Label(Spot(analysis.written[read.key].path), "written only here"),),
+    )
+
+
+def _subflow_inputs(analysis: Analysis) -> Iterator[Diagnostic]:
+    for one, subflow in analysis.source.subflows.items():
+        known = [*subflow.canvas.inputs, *subflow.implicit_inputs, "user_input"]
+        for key, value in analysis.contents[one].expressions.items():
+            if key not in known:
+                message = (
+                    f"{code_span(subflow.source.path)} has no input {code_span(key)}"
+                )
+                hint = did_you_mean(
+                    closest(key, known), f"its inputs are {listed(known)}"
+                )
+                yield Diagnostic(
+                    Code.UNKNOWN_KEY, message, Spot(value.path, on_name=True), hint
+                )
+
+
+def _persisted(kept: dict[str, list[Spot]], analysis: Analysis) -> Iterator[Diagnostic]:
+    for key, (spot, *others) in kept.items():
+        if key not in analysis.written and key not in analysis.canvas.inputs:
+            hint = did_you_mean(analysis.key_meant_by(key), "remove it from `persist`")
+            message = f"nothing writes {code_span(key)}"
+            yield Diagnostic(Code.UNKNOWN_KEY, message, spot, hint, repeats=(*others,))
+
+
+def _first_missing(
+    read: Read, write: Definition
+) -> tuple[str, tuple[Value, ...], str | None]:
+    """The part of the read that is there, what that may hold, and the field it lacks."""
+    owner, values, fields = read.key, [write.value], list(read.fields)
+    while deeper := inside(values, fields[0]):
+        name = fields.pop(0)
+        owner, values = owner + (f".{name}" if name else "[...]"), deeper
+    return owner, tuple(values), fields[0]
+
+
+def _missing_field(read: Read, write: Definition) -> Diagnostic:
+    owner, values, field = _first_missing(read, write)
+    missing = f"field {code_span(field)}" if field else "items"
+    options = [option for value in values for option in options_of(value.schema)]
+    names = [
+        n for option in options if isinstance(option, Record) for n in option.properties
+    ]
+    if names:
+        meant = closest(field or "", names)
+        hint = did_you_mean(meant, f"its fields are {listed(names)}")
+    elif field == "length":
+        hint = f"write `len({owner})`"
+    elif "model" in kinds_of(values) and owner == read.key:
+        hint = "it is plain text: give the node that writes it an `outputSchema`"
+    else:
+        hint = "it is not an object"
+    message = f"{code_span(owner)} has no {missing}"
+    others = (Label(write.spot, "written here"),) if write.spot.path else ()
+    return Diagnostic(Code.UNKNOWN_KEY, message, read.spot, hint, others=others)
+
+
+RULE = Rule(
+    Code.UNKNOWN_KEY,
+    __doc__,
+    example=canvas(
+        node("main", "sequential", "find", "write"),
+        llm("find", "Research.", outputKey="research"),
+        llm("write", "Write up {reserch}."),
+    ),
+    fix=("reserch", "research"),
+    check=check,
+)

@@ -1,0 +1,1 @@
+"""An importer turns another tool's workflow into a canvas."""

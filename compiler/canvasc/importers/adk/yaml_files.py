@@ -1,0 +1,144 @@
+"""One YAML file as plain data, whose mappings know their lines."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import yaml
+
+from ...compiler.limits import (
+    MAX_BYTES,
+    MAX_DEPTH,
+    MAX_PHRASE_LENGTH,
+    MAX_PLACEHOLDERS,
+    MAX_YAML_VALUES,
+)
+from .found import CannotImport
+
+if TYPE_CHECKING or not yaml.__with_libyaml__:
+    from yaml import SafeLoader
+else:
+    # It is ten times as fast.
+    from yaml import CSafeLoader as SafeLoader
+
+_LONG_NUMBER = re.compile(rf"[-+\d][\w:.]{{{MAX_PHRASE_LENGTH}}}")
+
+
+class Mapping(dict[Any, Any]):
+    place: str
+    places: dict[Any, str]
+
+
+class _Loader(SafeLoader):
+    file_name: str
+
+    def mapping(self, node: yaml.MappingNode) -> Iterator[Mapping]:
+        yield (mapping := Mapping())
+        mapping.place, seen = self._place(node), set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode) and key.value in seen:
+                raise CannotImport(
+                    f"{self._place(key)}: `{key.value}` is given twice", "keep one"
+                )
+            seen.add(str(key.value))
+        mapping.update(self.construct_mapping(node))
+        mapping.places = {
+            self.construct_object(key): self._place(key) for key, _ in node.value
+        }
+
+    def _place(self, node: yaml.Node) -> str:
+        return f"{self.file_name}:{node.start_mark.line + 1}"
+
+
+_Loader.add_constructor("tag:yaml.org,2002:map", _Loader.mapping)
+# A canvas is JSON, which has no dates.
+_Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda loader, node: node.value)
+
+
+def read_yaml(path: Path) -> Mapping:
+    if path.stat().st_size > MAX_BYTES:
+        raise CannotImport(f"{path}: the file is larger than {MAX_BYTES >> 20} MB", "")
+    try:
+        _check_size(text := path.read_bytes(), path)
+        loader = _Loader(text)
+        loader.file_name = str(path)
+        data = loader.get_single_data()
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        cause = ", ".join(filter(None, [error.context, error.problem]))
+        raise CannotImport(f"{path}:{line}: broken YAML: {cause}", "") from None
+    except yaml.reader.ReaderError as error:
+        raise CannotImport(
+            f"{path}: at character {error.position + 1}, {error.reason}",
+            "save it as UTF-8 text",
+        ) from None
+    except (RecursionError, ValueError) as error:
+        raise CannotImport(f"{path}: broken YAML: {error}", "") from None
+    if not isinstance(data, Mapping):
+        what = "is empty" if data is None else "is not a mapping"
+        raise CannotImport(
+            f"{path}:1: the file {what}", "an agent's file has fields such as `name`"
+        )
+    return data
+
+
+class _Size(NamedTuple):
+    """Of a value, with its aliases filled in."""
+
+    values: int = 0
+    characters: int = 0
+    braces: int = 0
+    levels: int = 0
+
+    def plus(self, other: "_Size") -> "_Size":
+        return _Size(
+            self.values + other.values,
+            self.characters + other.characters,
+            self.braces + other.braces,
+            max(self.levels, other.levels),
+        )
+
+
+def _check_size(text: bytes, path: Path) -> None:
+    """It builds no value, as aliases can make a small file a huge or an endless one."""
+    anchored: dict[str | None, _Size] = {}
+    # The document and the collections that are open in it, each with its size so far.
+    open_: list[tuple[str | None, _Size]] = [(None, _Size())]
+    total = _Size()
+    for event in yaml.parse(text, SafeLoader):
+        added = size = _Size()
+        match event:
+            case yaml.ScalarEvent():
+                if not event.style and _LONG_NUMBER.match(event.value):
+                    raise _too_much(
+                        f"{MAX_PHRASE_LENGTH:,} characters in a number", path
+                    )
+                added = size = _Size(1, len(event.value), event.value.count("{"))
+                anchored[event.anchor] = size
+            case yaml.AliasEvent():
+                added = size = anchored.get(event.anchor, size)
+            case yaml.CollectionStartEvent():
+                added = _Size(1)
+                open_.append((event.anchor, _Size(1)))
+                # Until it ends, an alias of it would be inside it.
+                anchored[event.anchor] = _Size(levels=MAX_DEPTH)
+            case yaml.CollectionEndEvent():
+                anchor, inner = open_.pop()
+                size = anchored[anchor] = inner._replace(levels=inner.levels + 1)
+        anchor, around = open_[-1]
+        open_[-1], total = (anchor, around.plus(size)), total.plus(added)
+        if len(open_) - 1 + size.levels > MAX_DEPTH:
+            raise _too_much(f"{MAX_DEPTH} levels", path)
+        if total.values > MAX_YAML_VALUES:
+            raise _too_much(f"{MAX_YAML_VALUES:,} keys and values", path)
+        if total.characters > MAX_BYTES:
+            raise _too_much(f"{MAX_BYTES >> 20} MB of text", path)
+        if total.braces > MAX_PLACEHOLDERS:
+            raise _too_much(f"{MAX_PLACEHOLDERS:,} placeholders and other braces", path)
+
+
+def _too_much(what: str, path: Path) -> CannotImport:
+    return CannotImport(
+        f"{path}: it has over {what}", "an alias counts as all that it stands for"
+    )

@@ -1,0 +1,1 @@
+"""This runtime runs a root agent on ADK's own Runner."""

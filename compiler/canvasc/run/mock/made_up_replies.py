@@ -1,0 +1,205 @@
+"""Replies for `--mock`: they fit their schema, and what the workflow's conditions want.
+
+The compiler leaves those wishes in the manifest, the most pressing first. Of the values
+that a field may have, the one that grants the earliest wishes is taken.
+"""
+
+import math
+import operator
+import random
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import combinations
+from typing import Any
+
+from rstr.xeger import Xeger
+
+from ...shim.loose import as_case
+
+# The fields that lead to a value (None is any index), a test, and its other side.
+Wish = tuple[Sequence[str | None], str, Any]
+
+_ORDER = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_BOUNDS = {
+    "minimum": ">=",
+    "maximum": "<=",
+    "exclusiveMinimum": ">",
+    "exclusiveMaximum": "<",
+    "minLength": "len>=",
+    "maxLength": "len<=",
+    "minItems": "len>=",
+    "maxItems": "len<=",
+    "multipleOf": "multiple",
+    "pattern": "matches",
+}
+_FORMATS = {
+    "date": "2000-01-01",
+    "date-time": "2000-01-01T00:00:00Z",
+    "time": "00:00:00",
+    "email": "mock@example.com",
+    "uri": "https://example.com/",
+    "uuid": "00000000-0000-4000-8000-000000000000",
+}
+
+
+def placeholder(schema: Mapping[str, Any], wishes: Sequence[Wish], text: str) -> Any:
+    """`text` is used where any text will do."""
+    return _Filler(schema.get("$defs", {})).fill(schema, wishes, text, 0)
+
+
+class _Filler:
+    def __init__(self, definitions: Mapping[str, Any]) -> None:
+        self._definitions = definitions
+
+    def fill(
+        self, schema: Mapping[str, Any], wishes: Sequence[Wish], text: str, depth: int
+    ) -> Any:
+        if "$ref" in schema:
+            schema = self._definitions[schema["$ref"].rpartition("/")[2]]
+        tests = [
+            (test, schema[name]) for name, test in _BOUNDS.items() if name in schema
+        ]
+        tests += [(test, other) for fields, test, other in wishes if not fields]
+        candidates = self._candidates(schema, wishes, tests, text, depth)
+        return max(
+            candidates, key=lambda value: [_merit(value, *test) for test in tests]
+        )
+
+    def _candidates(
+        self,
+        schema: Mapping[str, Any],
+        wishes: Sequence[Wish],
+        tests: list[tuple[str, Any]],
+        text: str,
+        depth: int,
+    ) -> Iterator[Any]:
+        kind = schema.get("type")
+        # A hand-written schema may contain itself, and has to end somewhere.
+        is_deep = depth > 8
+        if "const" in schema or "enum" in schema:
+            yield from schema.get("enum") or [schema["const"]]
+        elif options := schema.get("anyOf"):
+            if is_deep and {"type": "null"} in options:
+                options = [{"type": "null"}]
+            yield from (self.fill(option, wishes, text, depth) for option in options)
+        elif kind == "object" or (
+            kind is None and any(fields for fields, _, _ in wishes)
+        ):
+            extra = schema.get("additionalProperties")
+            named = {
+                f[0]: extra for f, _, _ in wishes if f and f[0] and extra is not False
+            }
+            yield {
+                name: self.fill(
+                    _as_schema(field), _under(name, wishes), f"mock {name}", depth + 1
+                )
+                for name, field in (named | schema.get("properties", {})).items()
+            }
+        elif kind == "array":
+            least = schema.get("minItems", 0)
+            if is_deep and not least:
+                yield []
+                return
+            wanted = [((), "==", other) for test, other in tests if test == "has"]
+            inner = [*_under(None, wishes), *wanted[:1]]
+            item = self.fill(_as_schema(schema.get("items")), inner, text, depth + 1)
+            yield from ([item] * length for length in (1, *_lengths(tests), 0))
+        elif kind in ("integer", "number"):
+            numbers = _numbers(tests)
+            yield from (
+                int(n) if n == int(n) else n
+                for n in numbers
+                if kind == "number" or n == int(n)
+            )
+        elif kind in ("boolean", "null"):
+            yield from (True, False) if kind == "boolean" else [None]
+        else:
+            yield from _texts(_FORMATS.get(schema.get("format", ""), text), tests)
+
+
+def _as_schema(value: Any) -> Mapping[str, Any]:
+    return value if isinstance(value, Mapping) else {}
+
+
+def _under(name: str | None, wishes: Sequence[Wish]) -> list[Wish]:
+    return [(at[1:], test, other) for at, test, other in wishes if at and at[0] == name]
+
+
+def _texts(text: str, tests: list[tuple[str, Any]]) -> Iterator[str]:
+    yield text
+    for test, other in tests:
+        if test == "matches":
+            writer = Xeger(random.Random(0))
+            yield from (writer.xeger(other) for _ in range(200))
+        elif test == "in":
+            yield from map(str, other)
+        elif isinstance(other, str | bool):
+            yield other if isinstance(other, str) else as_case(other)
+    yield " ".join(str(other) for test, other in tests if test == "has") or text
+    yield from (as_case(number) for number in _numbers(tests))
+    yield from (text.ljust(length, ".")[:length] for length in _lengths(tests))
+
+
+def _numbers(tests: list[tuple[str, Any]]) -> list[float]:
+    marks = [other for _, other in tests if type(other) in (int, float)][:12]
+    marks += [
+        n
+        for test, some in tests
+        if test == "in"
+        for n in some
+        if type(n) in (int, float)
+    ]
+    near = [1, *(mark + step for mark in marks for step in (0, 1, -1)), 0, 100]
+    near += [(low + high) / 2 for low, high in combinations(marks[:12], 2)]
+    steps = [other for test, other in tests if test == "multiple"]
+    return near + [
+        (n // step + k) * step for step in steps for n in near for k in (0, 1)
+    ]
+
+
+def _lengths(tests: list[tuple[str, Any]]) -> list[int]:
+    marks = (
+        o for test, o in tests if test.startswith("len") and isinstance(o, int | float)
+    )
+    return [
+        int(m) + step for m in marks for step in (0, 1, -1) if 0 <= m + step <= 100_000
+    ]
+
+
+def _merit(value: Any, test: str, other: Any) -> float:
+    """0 if the value passes. A number that does not is better the nearer it comes."""
+    if _passes(value, test, other):
+        return 0
+    if test in _ORDER and type(value) in (int, float) and type(other) in (int, float):
+        return -1 - abs(float(value - other))
+    return -math.inf
+
+
+def _passes(value: Any, test: str, other: Any) -> bool:
+    if test.startswith("len"):
+        return isinstance(value, str | list) and _passes(len(value), test[3:], other)
+    if test.startswith("not "):
+        return not _passes(value, test[4:], other)
+    match test:
+        case "==" | "!=":
+            return (as_case(value) == as_case(other)) == (test == "==")
+        case "in":
+            return as_case(value) in map(as_case, other)
+        case "has":
+            items = value if isinstance(value, list) else []
+            return (
+                str(other) in value
+                if isinstance(value, str)
+                else _passes(other, "in", items)
+            )
+        case "true":
+            return bool(value)
+        case "matches":
+            return isinstance(value, str) and bool(re.search(other, value))
+    try:
+        number = float(value)
+        if test == "multiple":
+            return math.isclose(number / other, round(number / other))
+        return test == "number" or bool(_ORDER[test](number, other))
+    except (TypeError, ValueError):
+        return False

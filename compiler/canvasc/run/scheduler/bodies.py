@@ -1,0 +1,114 @@
+"""A map's elements and a subflow on the scheduler: each a run of its own, in the one journal."""
+
+import json
+from collections.abc import Awaitable, Callable, Sequence
+from contextvars import ContextVar
+from functools import partial
+from hashlib import blake2b
+from typing import Any, NamedTuple
+
+from google.adk.agents import InvocationContext
+
+from ...bsp import CompiledGraph
+from ...bsp.compiled import results_and_path
+from ...bsp.lanes import Lane
+from ...bsp.nodes import Outcome
+from ...bsp.replay import GIVEN_UP, give_up
+from ...bsp.scheduler import Ending
+from ..protocol import Shim
+from ..recording import element_of
+from ..results import in_canvas_order
+from .executors import Work
+from .identity import AgentIdentity
+from .invocation import Invocation
+
+
+class BodyResult(NamedTuple):
+    output: Any
+    tokens: int
+    path: Sequence[str]
+
+
+# Takes the body, its owner's lane, the shim's `Start`, and the scope to run it in.
+RunBody = Callable[["Body", Lane, Any, Invocation], Awaitable[BodyResult]]
+
+
+class Body(NamedTuple):
+    # The agent, which says what is to be run, and makes its result.
+    nested: Any
+    graph: CompiledGraph
+    shim: Shim
+
+    def around(self, run: Work) -> Work:
+        async def run_owner(lane: Lane) -> Outcome:
+            token = self.nested.body_runner.set(
+                partial(self._run, lane, len(lane.history()))
+            )
+            try:
+                return await run(lane)
+            finally:
+                self.nested.body_runner.reset(token)
+
+        return run_owner
+
+    def state_at(self, start: Any) -> dict[str, Any]:
+        return self.shim.canvas_keys(start.state)[0]
+
+    def result_of(self, ending: Ending) -> BodyResult:
+        if ending.failure:
+            raise self.shim.error(ending.failure.message) from ending.failure.error
+        history = in_canvas_order(ending.lane.history(), self.shim)
+        tokens = sum(outcome.tokens for _, outcome in history)
+        output = ending.lane.state.get(self.nested.output_slot)
+        return BodyResult(output, tokens, results_and_path(history)[1])
+
+    def has_no_attempt_left(self, ending: Ending) -> bool:
+        """Its failures are stored as outcomes, so going on from them would only fail again."""
+        identity = ending.failure.node.identity if ending.failure else None
+        return (
+            isinstance(identity, AgentIdentity)
+            and self.shim.role_of(identity.agent) == "settle"
+        )
+
+    async def _run(
+        self, lane: Lane, moment: int, ctx: InvocationContext, start: Any
+    ) -> BodyResult:
+        id_, events = start.events()
+        session = ctx.session.model_copy(update={"state": {}, "events": events})
+        said = next(
+            (e.content for e in reversed(events) if e.invocation_id == id_), None
+        )
+        base = ctx.model_copy(
+            update={"invocation_id": id_, "session": session, "user_content": said}
+        )
+        within = [*lane.scope.within, moment, element_of(start.identity)]
+        scope = Invocation(base, lane.scope.listener, lane.scope.journal, within=within)
+        # A tool inside it is part of its model's step, and is ADK's to run.
+        token = self.nested.body_runner.set(None)
+        try:
+            return await body_driver.get()(self, lane, start, scope)
+        finally:
+            self.nested.body_runner.reset(token)
+
+
+async def _run_here(
+    body: Body, lane: Lane, start: Any, scope: Invocation
+) -> BodyResult:
+    journal = scope.journal
+    key = _key(lane, start.identity) if journal else 0
+    while journal and (GIVEN_UP, key) in journal.unclaimed:
+        key += 1
+    ending = await body.graph.execute_inside(
+        body.state_at(start), scope, journal, scope.listener, key
+    )
+    if journal and body.has_no_attempt_left(ending):
+        give_up(journal, key, [node for node, _ in ending.lane.history()], scope.within)
+    return body.result_of(ending)
+
+
+body_driver: ContextVar[RunBody] = ContextVar("body_driver", default=_run_here)
+
+
+def _key(lane: Lane, identity: Any) -> int:
+    text = json.dumps([lane.node.name, lane.after, identity])
+    return int.from_bytes(blake2b(text.encode(), digest_size=7).digest())

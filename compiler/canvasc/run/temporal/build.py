@@ -1,0 +1,42 @@
+"""A package as its workflows and its activities know it."""
+
+from functools import cached_property
+from hashlib import blake2b
+
+from ...bsp.nodes import Node
+from ...errors import CannotRun
+from ..builds import build_of
+from ..package import Workflow
+from ..protocol import shim_of
+from ..turn import graph_for
+from .activity_inputs import Needs, needs_of
+
+
+class Build:
+    """Make it before the models are cast, as those are no part of it."""
+
+    def __init__(self, workflow: Workflow) -> None:
+        if workflow.plugins:
+            raise CannotRun(
+                "the plugins of an `App` cannot follow a run from worker to worker",
+                "use another runtime, or do their work in the nodes' callbacks",
+            )
+        self.root, self.shim = workflow.root, shim_of(workflow.root)
+        self.graph = graph_for(self.root)
+        self.id = build_of(workflow, self.graph)
+        self.numbers = {node: n for n, node in enumerate(self.graph.working_nodes)}
+        # None for a node that runs in the workflow.
+        self.needs: dict[Node, Needs | None] = {
+            node: needs_of(node, self.shim) for node in self.numbers
+        }
+
+    @cached_property
+    def shape(self) -> str:
+        """A run's position means the same in each build that has this."""
+        nodes = (*self.graph.nodes.values(), *self.graph.working_nodes)
+        edges = [(node.name, [one.name for one in node.successors]) for node in nodes]
+        return blake2b(repr(edges).encode(), digest_size=8).hexdigest()
+
+
+# By id: what this process has workers for.
+SERVED: dict[str, Build] = {}

@@ -1,0 +1,239 @@
+"""Reading a run's history into the store, as it grows or afterwards. It needs no worker."""
+
+import asyncio
+from datetime import timedelta
+from time import monotonic
+from typing import Any
+
+from temporalio.api.history.v1 import HistoryEvent
+from temporalio.client import Client
+from temporalio.service import RPCError, RPCStatusCode
+
+from ...bsp import NodeFailed, NodeFinished, NodeStarted, Question, Store, StoreError
+from ...bsp.journal import Journal, Summary
+from ...bsp.nodes import Node, Outcome
+from ...bsp.progress import Listener, NodeWaiting, Progress
+from ...bsp.replay import ATTEMPT, PAUSED
+from ...bsp.store import StoredRun
+from .connection import PATIENCE, Server
+from .payloads import NOTE, PING, unpack
+
+# Seconds of silence before a worker is looked for, and without one before giving up:
+# for a run that no worker has taken, and for one under way, whose worker may be restarting.
+_QUIET, _FIRST_PATIENCE, _LATER_PATIENCE = 3, 8, 40
+
+
+class Follower:
+    def __init__(
+        self,
+        client: Client,
+        server: Server,
+        journal: Journal,
+        execution: str,
+        queue: str,
+    ) -> None:
+        self._client, self._server, self._journal = client, server, journal
+        self._execution, self.queue = execution, queue
+        self._last_event, self._heard_at = 0, monotonic()
+        self._stored = {step.after for step in journal.steps()}
+        # By the event that scheduled each: its serial number and label.
+        self._out: dict[int, tuple[int, str]] = {}
+        self.listener: Listener | None = None
+        self.has_begun = False
+        # As the workflow reports it, while the run waits and once it has ended.
+        self.ending: dict[str, Any] | None = None
+
+    @staticmethod
+    async def find(
+        client: Client, server: Server, journal: Journal
+    ) -> "Follower | None":
+        """One that has caught up. None if Temporal does not have the run."""
+        try:
+            found = await client.get_workflow_handle(journal.run_id).describe(
+                rpc_timeout=PATIENCE
+            )
+        except RPCError as error:
+            if error.status == RPCStatusCode.NOT_FOUND:
+                return None
+            raise
+        # Its id may have been used again, from another store.
+        if await found.memo_value("session", None) != journal.start()["session_id"]:
+            return None
+        follower = Follower(
+            client, server, journal, found.raw_info.first_run_id, found.task_queue
+        )
+        try:
+            await follower._read(waits=False)
+        except RPCError as error:
+            if error.status != RPCStatusCode.NOT_FOUND:
+                raise
+            # The first part of a long run is past the namespace's retention.
+            follower._execution, follower._last_event = found.run_id, 0
+            await follower._read(waits=False)
+        return follower
+
+    async def until_ended(self) -> dict[str, Any]:
+        self._heard_at = monotonic()
+        tasks = [
+            asyncio.create_task(self._keep_reading()),
+            asyncio.create_task(self._watch()),
+        ]
+        try:
+            done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+            done.pop().result()
+        finally:
+            for task in tasks:
+                task.cancel()
+        assert self.ending
+        return self.ending
+
+    async def _keep_reading(self) -> None:
+        while not self.ending:
+            try:
+                await self._read(waits=True)
+            except RPCError as error:
+                if error.status == RPCStatusCode.NOT_FOUND:
+                    raise
+                # The server may be restarting. The watch says when to give up.
+                await asyncio.sleep(0.5)
+
+    async def _read(self, waits: bool) -> None:
+        execution = None
+        while execution != self._execution:
+            execution = self._execution
+            handle = self._client.get_workflow_handle(
+                self._journal.run_id, run_id=execution
+            )
+            async for event in handle.fetch_history_events(
+                wait_new_event=waits, rpc_timeout=None if waits else PATIENCE
+            ):
+                if event.event_id > self._last_event:
+                    self._last_event, self._heard_at = event.event_id, monotonic()
+                    self._hear(event)
+                    if waits and self.ending:
+                        return
+
+    async def _watch(self) -> None:
+        """A step may be silent for long, but a query is answered only by a live worker."""
+        handle, moment = (
+            self._client.get_workflow_handle(self._journal.run_id),
+            timedelta(seconds=_QUIET),
+        )
+        while True:
+            await asyncio.sleep(_QUIET)
+            if monotonic() - self._heard_at < _QUIET:
+                continue
+            try:
+                async with asyncio.timeout(_QUIET * 2):
+                    await handle.query(PING)
+                self._heard_at = monotonic()
+            except (RPCError, TimeoutError):
+                if monotonic() - self._heard_at > (
+                    _LATER_PATIENCE if self.has_begun else _FIRST_PATIENCE
+                ):
+                    await self._client.service_client.check_health(timeout=moment)
+                    raise self._server.no_worker(self.queue) from None
+
+    def _hear(self, event: HistoryEvent) -> None:
+        kind = str(event.WhichOneof("attributes"))
+        details = getattr(event, kind)
+        match (
+            kind.removesuffix("_event_attributes")
+            .replace("_task_", " ")
+            .replace("workflow_execution_", "run ")
+        ):
+            case "workflow started":
+                self.has_begun = True
+            case "activity scheduled":
+                serial, _, label = details.activity_id.partition(" ")
+                self.ending, self._out[event.event_id] = None, (int(serial), label)
+                if self.listener and label:
+                    self.listener(NodeStarted(label))
+                if details.activity_type.name == NOTE:
+                    self._end_step(event.event_id, unpack(details.input.payloads[0]))
+            case "activity completed" if details.scheduled_event_id in self._out:
+                self._end_step(
+                    details.scheduled_event_id, unpack(details.result.payloads[0])
+                )
+            case "activity failed" | "activity timed_out" | "activity cancel_requested":
+                self._end_step(details.scheduled_event_id, {"error": "", "seconds": 0})
+            case "run signaled":
+                self.ending = None
+            case "run continued_as_new":
+                self._execution, self._last_event = details.new_execution_run_id, 0
+            case "run completed":
+                self.ending = unpack(details.result.payloads[0])
+            case "run failed":
+                sent = details.failure.application_failure_info.details.payloads
+                self.ending = (
+                    unpack(sent[0]) if sent else _failed(details.failure.message)
+                )
+            case "run terminated" | "run canceled" | "run timed_out" as how:
+                self.ending = _failed(
+                    f"the run was {how.removeprefix('run ').replace('_', ' ')} in Temporal, and cannot be resumed"
+                )
+
+    def _end_step(self, scheduled: int, reply: dict[str, Any]) -> None:
+        if scheduled not in self._out:
+            return
+        serial, label = self._out.pop(scheduled)
+        if "ending" in reply:
+            self.ending = reply["ending"]
+            return
+        outcome, seconds = Outcome(**reply.get("outcome", {})), reply["seconds"]
+        progress: Progress
+        if "error" in reply:
+            node, progress = Node(ATTEMPT + reply["node"]), NodeFailed(label, seconds)
+        elif "waiting" in reply:
+            node, progress = Node(PAUSED + reply["node"]), NodeWaiting(label)
+        else:
+            node = Node(reply["node"], label=label or None)
+            progress = NodeFinished(label, outcome.result, seconds, outcome.tokens)
+        is_worth_keeping = outcome.calls or isinstance(progress, NodeFinished)
+        if serial not in self._stored and is_worth_keeping:
+            self._journal.add(node, serial, outcome, seconds)
+        if self.listener and label:
+            self.listener(progress)
+
+
+def summary_in(ending: dict[str, Any]) -> Summary:
+    summary = Summary(**ending["summary"])
+    return summary._replace(questions=[Question(*one) for one in summary.questions])
+
+
+def catch_up(store: Store, runs: list[StoredRun]) -> list[StoredRun]:
+    """Brings the store up to date, and gives the runs as Temporal has them."""
+    return asyncio.run(_catch_up(store, runs))
+
+
+async def _catch_up(store: Store, runs: list[StoredRun]) -> list[StoredRun]:
+    clients: dict[Server, Client] = {}
+    fresh = []
+    for run in runs:
+        if (server := Server(**run.about["temporal"])) not in clients:
+            clients[server] = await server.connect()
+        try:
+            with store.reopen(run.id) as journal:
+                if not (
+                    follower := await Follower.find(clients[server], server, journal)
+                ):
+                    continue
+                if follower.ending:
+                    journal.end(summary := summary_in(follower.ending))
+                else:
+                    journal.go_on({})
+                fresh.append(
+                    run._replace(
+                        status=summary.status if follower.ending else "running"
+                    )
+                )
+        except RPCError as error:
+            raise server.refusal(error) from None
+        except StoreError:
+            # Another process has taken it up meanwhile.
+            continue
+    return fresh
+
+
+def _failed(message: str) -> dict[str, Any]:
+    return {"summary": Summary(None, {}, [], message)._asdict()}

@@ -1,0 +1,56 @@
+"""ADK's memory and artifacts, which travel with a run as a log of the calls that changed them."""
+
+import inspect
+import json
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+from google.adk.events import Event
+from google.adk.sessions import Session
+from google.genai.types import Part
+from pydantic import TypeAdapter
+
+from ...bsp.journal import to_json
+
+# A method's name, and its arguments.
+Change = tuple[str, dict[str, Any]]
+
+_SERVICES = {
+    "add_session_to_memory": "memory_service",
+    "add_events_to_memory": "memory_service",
+    "delete_memory": "memory_service",
+    "save_artifact": "artifact_service",
+    "delete_artifact": "artifact_service",
+}
+_TYPES: dict[str, Any] = {"session": Session, "events": list[Event], "artifact": Part}
+
+
+async def repeat(changes: Sequence[Change], services: Mapping[str, Any]) -> None:
+    for method, arguments in changes:
+        typed = {
+            name: TypeAdapter(kind).validate_json(json.dumps(arguments[name]))
+            for name, kind in _TYPES.items()
+            if name in arguments
+        }
+        await getattr(services[_SERVICES[method]], method)(**arguments | typed)
+
+
+def logged(services: Mapping[str, Any]) -> list[Change]:
+    """Gives the list that their changes from now on are added to."""
+    changes: list[Change] = []
+
+    async def noting(
+        name: str, method: Callable[..., Any], /, *args: Any, **kwargs: Any
+    ) -> Any:
+        returned = await method(*args, **kwargs)
+        arguments = inspect.signature(method).bind(*args, **kwargs).arguments
+        if session := arguments.get("session"):
+            arguments["session"] = session.model_copy(update={"state": {}})
+        changes.append((name, json.loads(to_json(arguments))))
+        return returned
+
+    for name, service in _SERVICES.items():
+        if method := getattr(services[service], name, None):
+            object.__setattr__(services[service], name, partial(noting, name, method))
+    return changes

@@ -1,0 +1,212 @@
+"""Running one node on a worker, from what its workflow has sent."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from time import perf_counter, time
+from typing import Any
+
+from google.adk.events import Event
+from opentelemetry import context, propagate
+
+from ...bsp import GraphError
+from ...bsp.lanes import Lane
+from ...bsp.nodes import Node, Outcome, Waiting
+from ...bsp.scheduler import Failure
+from ...bsp.tracing import node_span, traced
+from ...errors import CannotRun
+from ...shim.events import is_request
+from ..api_keys import check_api_keys, check_server_variables, key_variables
+from ..mock.models import Understudy
+from ..mock.offline import offline_here
+from ..package import Workflow
+from ..protocol import agents_used_by
+from ..recording import Entry, ToolRecorder
+from ..scheduler.invocation import Invocation, as_events
+from ..tokens import Tokens, counting
+from ..toolsets import toolsets_of
+from ..turn import Conversation, context_at, graph_for, new_services
+from . import service_log
+from .build import Build
+from .secrets import Secrets
+
+_LONGEST_ERROR = 10_000
+# The routes of a node that has failed, and whose outcome is the failure's message.
+_CAUGHT = ("caught", "failed")
+_NO_CREDENTIALS = (
+    "a tool asks for a credential, which Temporal would keep in its history. "
+    "Give it to the tool from the worker's environment"
+)
+
+
+@dataclass
+class _Attempt(Invocation):
+    calls: Sequence[Any] = ()
+    calls_before_progress: Sequence[Any] = ()
+
+    def keep_progress(self, lane: Lane, progress: Outcome) -> None:
+        lane.progress = progress
+        self.calls_before_progress = [*self.calls_before_progress, *progress.calls]
+
+    def keep_attempt(self, lane: Lane, attempt: Outcome) -> None:
+        self.calls = attempt.calls
+
+    def may_stop(self) -> None:
+        raise Waiting([])
+
+
+class Steps:
+    def __init__(self, workflow: Workflow, concurrency: int) -> None:
+        self.build = Build(workflow)
+        self._workflow, self._concurrency = workflow, concurrency
+        self.toolsets = toolsets_of(agents_used_by(workflow.root))
+        self._models = [agent for agent, _ in workflow.callers]
+        self._secrets = Secrets(key_variables(self._models))
+        # A copy of the package for each choice of `--model`, `--mock` and scripted nodes.
+        self._casts: dict[tuple[Any, ...], tuple[Workflow, list[Node]]] = {}
+
+    def lack(self) -> str | None:
+        try:
+            check_server_variables(self.toolsets)
+            # A model that ADK does not know is reported when it is called.
+            with suppress(ValueError):
+                check_api_keys(self._models, self.build.shim)
+        except CannotRun as fault:
+            return str(fault.args[0])
+        return None
+
+    async def run(self, order: dict[str, Any]) -> dict[str, Any]:
+        """A failure is part of the reply: only a step whose worker is lost is run again."""
+        began, reply = perf_counter(), {"node": order["node"]}
+        try:
+            with _under(order["trace"]), counting(Tokens()) as tokens:
+                reply |= await self._run(order)
+                reply["tokens"] = tokens.count
+        except CannotRun as fault:
+            reply["error"] = f"on the worker, {fault.args[0]}"
+        if "error" in reply:
+            reply["error"] = self._secrets.hidden_in(reply["error"])[:_LONGEST_ERROR]
+        return dict(
+            self._secrets.hidden_in(reply | {"seconds": perf_counter() - began})
+        )
+
+    def note(self, note: dict[str, Any]) -> None:
+        """The workflow can make no spans, as it would make them again when it is replayed."""
+        if label := note.get("label"):
+            with _under(note["trace"]), node_span(label, time() - note["seconds"]):
+                pass
+
+    async def close(self) -> None:
+        for toolset in self.toolsets:
+            await toolset.close()
+
+    async def _run(self, order: dict[str, Any]) -> dict[str, Any]:
+        cast = order["cast"]
+        workflow, nodes = self._cast(cast)
+        rehearsal = workflow.rehearsal(cast["script"], cast["mock"], {})
+        rehearsal.wishes, rehearsal.calls = cast["wishes"], Counter(order["calls"])
+        node = nodes[order["number"]]
+        services = new_services(workflow.root, [ToolRecorder(), Understudy(rehearsal)])
+        await service_log.repeat(order["keepsakes"], services)
+        reply: dict[str, Any] = {"keepsakes": service_log.logged(services)}
+        base = _context_for(order, workflow, services)
+        scope = _Attempt(base, None, None, order["answers"])
+        lane = Lane(node, order["state"], scope, after=order["after"])
+        lane.progress = earlier = order["progress"] and Outcome(**order["progress"])
+        try:
+            with rehearsal.playing(), offline_here(cast["offline"]):
+                async with asyncio.timeout(order["seconds"]):
+                    outcome = await traced(lane)
+            self._refuse_secrets(node, outcome)
+        except Waiting as waiting:
+            outcome = Outcome()
+            if any(question.is_secret for question in waiting.questions):
+                reply["error"] = f"{order['title']} failed: {_NO_CREDENTIALS}"
+            else:
+                reply["waiting"] = waiting.questions
+        except (Exception, SystemExit, asyncio.CancelledError) as error:  # noqa: BLE001
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise asyncio.CancelledError from None
+            reply["error"], outcome = (
+                Failure(node, error).message,
+                Outcome(calls=scope.calls),
+            )
+        told = list(outcome.calls)
+        if lane.progress and lane.progress is not earlier:
+            reply["progress"] = lane.progress._replace(calls=()).as_json()
+            told = [*scope.calls_before_progress, *told]
+        calls = [Entry(order["place"], *entry[1:]) for entry in told]
+        reply["outcome"] = outcome._replace(calls=calls).as_json()
+        return reply | {"calls": rehearsal.calls - Counter(order["calls"])}
+
+    def _refuse_secrets(self, node: Node, outcome: Outcome) -> None:
+        """Hiding one in data that later nodes go on with would give a wrong result."""
+        has_failed = str(outcome.route).partition("\n")[0] in _CAUGHT
+        if not has_failed and (
+            name := self._secrets.found_in([dict(outcome.writes), outcome.result])
+        ):
+            raise GraphError(
+                f"the result of {node.label or node.name} holds the value of {name}, which "
+                "Temporal would keep in its history. Read it from the environment where it is needed"
+            )
+
+    def _cast(self, cast: dict[str, Any]) -> tuple[Workflow, list[Node]]:
+        model, is_mock, script = (
+            cast["model"],
+            cast["mock"],
+            cast["script"],
+        )
+        if (
+            key := (model, is_mock, cast["offline"], *sorted(script))
+        ) not in self._casts:
+            is_usual = not (model or is_mock or script)
+            workflow = (
+                self._workflow
+                if is_usual
+                else Workflow(self._workflow.folder, is_afresh=True)
+            )
+            if not is_usual:
+                self._check_unchanged(workflow)
+                self.toolsets += toolsets_of(agents_used_by(workflow.root))
+            workflow.record(
+                workflow.cast(model, is_mock, script or None, {}, cast["offline"])
+            )
+            workflow.throttle(self._concurrency)
+            self._casts[key] = workflow, graph_for(workflow.root).working_nodes
+        return self._casts[key]
+
+    def _check_unchanged(self, workflow: Workflow) -> None:
+        if Build(workflow).id != self.build.id:
+            raise CannotRun(
+                f"{workflow.folder.name} has been built again since it started: restart it",
+                "",
+            )
+
+
+def _context_for(
+    order: dict[str, Any], workflow: Workflow, services: dict[str, Any]
+) -> Any:
+    events = as_events(order["events"])
+    request = next(filter(is_request, reversed(events)), None)
+    said = Event(
+        author="user",
+        invocation_id=order["invocation"],
+        content=request.content if request else None,
+    )
+    ctx = context_at(
+        Conversation(order["session"], {}, [said]), workflow.root, services
+    )
+    ctx.session.events = events
+    return ctx
+
+
+@contextmanager
+def _under(trace: dict[str, str]) -> Iterator[None]:
+    """Spans made inside are children of the run's."""
+    token = context.attach(propagate.extract(trace))
+    try:
+        yield
+    finally:
+        context.detach(token)

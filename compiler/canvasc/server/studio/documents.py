@@ -1,0 +1,143 @@
+"""The files that the studio may edit, and saving one without losing another's change."""
+
+import codecs
+import hashlib
+import json
+import os
+import threading
+from pathlib import Path
+from typing import NamedTuple
+
+from ...cli.files import TEST_SUFFIX, CanvasFile, replace_file
+from ...cli.starter import name_for
+from ...compiler.analysis import Analysis
+from ...compiler.canvas import json_text
+from ...compiler.checking import examine_canvas
+from ...compiler.diagnostics import Report
+from ...compiler.diagnostics.located import Located, locate
+from ...compiler.diagnostics.render import render
+
+MOST_NODES = 1000
+
+
+class Refused(Exception):
+    """Nothing was changed. The message is for the user."""
+
+
+class OnDisk(NamedTuple):
+    # Empty if there is no file.
+    version: str
+    text: str
+    # Why it cannot be edited. Its text is then withheld.
+    fault: str | None = None
+
+
+class Document:
+    # Requests are answered in threads, and a save looks before it writes.
+    _saving = threading.Lock()
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.file = path, CanvasFile(path)
+
+    def read(self) -> OnDisk:
+        return self._as_on_disk(self._data())
+
+    def version(self) -> str:
+        return _version_of(self._data())
+
+    def save(
+        self, text: str, based_on: str, keeps_old: bool
+    ) -> tuple[str, Path | None] | None:
+        """Gives the new version and the old one's copy, or None if the file is not `based_on`."""
+        if fault := self._decoded(as_bytes(text))[1]:
+            raise Refused(fault)
+        with self._saving:
+            on_disk = self._as_on_disk(old := self._data())
+            if on_disk.version != based_on:
+                return None
+            if old is not None and on_disk.text == text:
+                return based_on, None
+            if old is not None and not os.access(self.path, os.W_OK):
+                raise Refused(f"{self.path} is read-only")
+            if on_disk.fault and not keeps_old:
+                raise Refused(f"{self.path} is not a canvas that can be edited")
+            encoding = json.detect_encoding(old or b"")
+            if old and old.startswith(codecs.BOM_UTF16_BE):
+                # Python would write this machine's byte order.
+                text, encoding = "\ufeff" + text, "utf-16-be"
+            copy = self.set_aside(old) if old and keeps_old else None
+            replace_file(self.path, text, encoding)
+            return _version_of(text.encode(encoding)), copy
+
+    def set_aside(self, data: bytes) -> Path:
+        """Under a name that `*.json` does not match, and that only this content has."""
+        copy = self.path.with_name(f"{self.path.name}.conflict-{_version_of(data)[:8]}")
+        mode = self.path.stat().st_mode if self.path.exists() else 0o666
+        copy.touch(mode)
+        copy.write_bytes(data)
+        return copy
+
+    def examine(self, text: str) -> tuple[list[Located], Analysis | None]:
+        """Checks the page's text as if it were saved."""
+        file = self.file
+        return examine_canvas(
+            as_bytes(text), file.name, file.read_beside, list_folder=file.list_beside
+        )
+
+    def subflow(self, name: str) -> "Document":
+        """One that the saved canvas uses, however deep, by its path from this one's folder."""
+        looked_for: list[str] = []
+
+        def read_beside(path: str) -> bytes | None:
+            looked_for.append(path)
+            return self.file.read_beside(path)
+
+        examine_canvas(self._data() or b"", self.file.name, read_beside)
+        if (
+            name not in looked_for
+            or not name.endswith(".json")
+            or name.endswith(TEST_SUFFIX)
+        ):
+            raise Refused(f"{name} is not a subflow of {self.path}, as that is saved")
+        other = Document(Path(os.path.normpath(self.path.parent / name)))
+        on_disk = other.read()
+        if not on_disk.fault and not isinstance(
+            json.loads(on_disk.text).get("nodes"), list
+        ):
+            raise Refused(f"{name} is not a canvas")
+        return other
+
+    def _data(self) -> bytes | None:
+        return self.file.read() if self.path.exists() else None
+
+    def _as_on_disk(self, data: bytes | None) -> OnDisk:
+        if not (data and data.strip()):
+            empty = {"name": name_for(self.path), "rootAgentId": "", "nodes": []}
+            text = json.dumps(empty, indent=2, ensure_ascii=False) + "\n"
+            return OnDisk(_version_of(data), text)
+        text, fault = self._decoded(data)
+        return OnDisk(_version_of(data), "" if fault else text, fault)
+
+    def _decoded(self, data: bytes) -> tuple[str, str | None]:
+        report: Report = []
+        text = json_text.decode(data, report)
+        raw = None if report else json_text.parse(text, report)
+        if report:
+            return text, "\n".join(map(render, locate(report, text, self.file.name)))
+        if not isinstance(raw, dict):
+            return text, f"{self.path} is not a canvas, which is a JSON object"
+        if isinstance(nodes := raw.get("nodes"), list) and len(nodes) > MOST_NODES:
+            return text, (
+                f"{self.path} has {len(nodes):,} nodes, and the studio draws at most "
+                f"{MOST_NODES:,}. Move some into a subflow"
+            )
+        return text, None
+
+
+def as_bytes(text: str) -> bytes:
+    """Of the page's text. Half of a surrogate pair is kept, for the compiler to name."""
+    return text.encode(errors="surrogatepass")
+
+
+def _version_of(data: bytes | None) -> str:
+    return "" if data is None else hashlib.sha256(data).hexdigest()

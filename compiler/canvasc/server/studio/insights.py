@@ -1,0 +1,125 @@
+"""What the compiler can tell an editor about a canvas that is still being drawn."""
+
+import ast
+from collections.abc import Iterator
+from typing import Any
+
+from ...compiler.analysis import Analysis
+from ...compiler.cfg.branches import Branching
+from ...compiler.dataflow.coercion import interpret
+from ...compiler.dataflow.graph import FlowGraph, Point
+from ...compiler.dataflow.types import Value, WrittenValues, input_type, inside
+from ...compiler.diagnostics import JsonPath
+from ...compiler.diagnostics.located import Located
+from ...compiler.emit.package import Package
+from ...compiler.ir.schemas import Record, Scalar, options_of
+from ...shim.loose import as_case
+
+_MOST_FIELD_LEVELS = 2
+
+
+def as_problem(found: Located, file: str) -> dict[str, Any]:
+    """One in a subflow has no path in this file."""
+    if found.file != file:
+        return found.as_json() | {"path": None, "repeats": []}
+    repeats = [repeat.path for repeat in found.repeats]
+    return found.as_json() | {"path": found.path, "repeats": repeats}
+
+
+def drawing_aids(analysis: Analysis | None) -> dict[str, Any]:
+    if not analysis:
+        return {"children": {}, "cases": {}, "inputs": {}}
+    wiring = analysis.wiring
+    children = {
+        node.id: [child.node.id for child in wiring.children(node)]
+        for node in wiring.nodes.values()
+        if not node.children and wiring.children(node)
+    }
+    written = WrittenValues(analysis.contents, analysis.canvas.inputs)
+    cases = {
+        node.id: _open_cases(
+            interpret(branching.subject, written.anywhere).values, branching
+        )
+        for node, branching in analysis.branchings.items()
+        if branching.form == "switch" and branching.subject
+    }
+    inputs: dict[str, Any] = {key: {} for key in analysis.implicit_inputs}
+    for key, spec in analysis.canvas.inputs.items():
+        inputs[key] = {"type": input_type(spec), "description": spec.description}
+        inputs[key] |= {"default": spec.default} if spec.has_default else {}
+    return {"children": children, "cases": cases, "inputs": inputs}
+
+
+def _open_cases(values: list[Value], switch: Branching) -> list[str]:
+    taken = {as_case(branch.label.name) for branch in switch.branches if branch.label}
+    options = (option for value in values for option in options_of(value.schema))
+    choices = (c for one in options if isinstance(one, Scalar) for c in one.choices)
+    texts = dict.fromkeys(choice for choice in choices if isinstance(choice, str))
+    return [text for text in texts if as_case(text) not in taken]
+
+
+def keys_at(analysis: Analysis, path: JsonPath) -> list[dict[str, Any]]:
+    """What the field at `path`, which has to read some key, could read in its place."""
+    given = ["user_input", *analysis.canvas.inputs]
+    graph = analysis.flow.graph if analysis.flow else FlowGraph()
+    points = [p for p in graph.points if any(r.spot.path == path for r in p.reads)]
+    # A condition that has no branches yet tests nothing.
+    points = (
+        points or [p for p in graph.points if p.node and p.node.path == path[:2]][:1]
+    )
+    if not points:
+        return [{"name": key, "isSure": True} for key in given]
+    return [
+        {
+            "name": name,
+            "isSure": not any(graph.may_be_unset(key, p.before) for p in points),
+        }
+        for key in dict.fromkeys([*analysis.written, *given])
+        if any(graph.has_definition(key, point.before) for point in points)
+        and not any(graph.rival_of_read(key, point) for point in points)
+        for name in _with_fields(key, _values(key, points, graph), _MOST_FIELD_LEVELS)
+    ]
+
+
+def _values(key: str, points: list[Point], graph: FlowGraph) -> list[Value]:
+    return list(dict.fromkeys(v for p in points for v in graph.values(key, p.before)))
+
+
+def _with_fields(name: str, values: list[Value], levels: int) -> Iterator[str]:
+    yield name
+    options = (option for value in values for option in options_of(value.schema))
+    fields = (f for one in options if isinstance(one, Record) for f in one.properties)
+    for field in dict.fromkeys(fields) if levels else ():
+        if field.isidentifier() and all(inside([value], field) for value in values):
+            yield from _with_fields(
+                f"{name}.{field}", inside(values, field), levels - 1
+            )
+
+
+def statements_of(package: Package) -> list[dict[str, Any]]:
+    """`agent.py` in pieces, each with the id of the node that it is for, if one."""
+    text, manifest = package.files["agent.py"], package.manifest
+    lines, pieces, start = text.split("\n"), list[dict[str, Any]](), 0
+    classes: list[dict[str, Any]] = []
+    for statement in ast.parse(text).body:
+        assert statement.end_lineno
+        node = manifest.nodes.get(_agent_made_by(statement))
+        node = manifest.parts.get(node, node) if node else None
+        pieces.append(
+            {"text": "\n".join(lines[start : statement.end_lineno]), "node": node}
+        )
+        start = statement.end_lineno
+        # A class comes right before the agent that it is for.
+        for piece in classes:
+            piece["node"] = node
+        classes = [*classes, pieces[-1]] if isinstance(statement, ast.ClassDef) else []
+    return pieces
+
+
+def _agent_made_by(statement: ast.stmt) -> str:
+    match statement:
+        case ast.Assign(value=ast.Call(keywords=[first, *_])):
+            match first:
+                case ast.keyword("name", ast.Constant(str(name))):
+                    return name
+    return ""

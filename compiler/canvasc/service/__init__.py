@@ -1,0 +1,1 @@
+"""The service layer loads, runs and resumes workflows. It touches no terminal."""

@@ -1,0 +1,99 @@
+"""Reading a batch's file: a JSON object a line."""
+
+import io
+import json
+from collections.abc import Collection, Iterator
+from functools import partial
+from typing import IO, Any, NamedTuple
+
+from ...compiler.canvas import json_text
+from ...compiler.diagnostics import Report, closest, code_span
+from ...compiler.limits import MAX_BYTES, MAX_ENTRIES, MAX_ERRORS
+from ...errors import CannotRun
+
+_FIELDS = ("message", "inputs")
+_FORM = 'write {"message": TEXT, "inputs": {...}} on one line'
+
+
+class Request(NamedTuple):
+    message: str
+    inputs: dict[str, Any]
+
+
+class BadLine(Exception):
+    """The message says what is wrong with it."""
+
+
+def requests_in(
+    file: io.BufferedReader, inputs: Collection[str]
+) -> Iterator[tuple[int, Request | BadLine]]:
+    """Each with its line's number. `inputs` has the names that the workflow declares."""
+    text = io.TextIOWrapper(
+        file, json.detect_encoding(file.peek(4)[:4]), "surrogateescape"
+    )
+    bad_in_a_row = 0
+    for number, line in _lines(text):
+        try:
+            if line is None:
+                raise BadLine(f"it is longer than {MAX_BYTES >> 20} million characters")
+            yield number, _request(line, inputs)
+            bad_in_a_row = 0
+        except BadLine as fault:
+            bad_in_a_row += 1
+            if bad_in_a_row > MAX_ERRORS:
+                raise CannotRun(
+                    f"the batch has more than {MAX_ERRORS:,} bad lines in a row. "
+                    f"In line {number}, {fault}",
+                    "see that this is the right file",
+                ) from None
+            yield number, fault
+
+
+def _lines(text: IO[str]) -> Iterator[tuple[int, str | None]]:
+    """Those that are not blank, with their numbers. None is one that is too long."""
+    lines = iter(partial(text.readline, MAX_BYTES + 1), "")
+    for number, line in enumerate(lines, 1):
+        if len(line) > MAX_BYTES:
+            yield number, None
+            while len(line) > MAX_BYTES and not line.endswith("\n"):
+                line = next(lines, "")
+        # Files that were joined with `cat` have a byte order mark each.
+        elif line := line.removeprefix("\ufeff").rstrip():
+            yield number, line
+
+
+def _request(line: str, declared: Collection[str]) -> Request:
+    try:
+        line.encode()
+    except UnicodeEncodeError:
+        raise BadLine("it is not UTF-8 text; save the file as UTF-8") from None
+    report: Report = []
+    fields = json_text.parse(line, report)
+    if report:
+        raise BadLine(f"{report[0].message}; {_FORM}")
+    if not isinstance(fields, dict):
+        raise BadLine(f"it is not an object; {_FORM}")
+    given = fields.get("inputs")
+    if max(len(fields), len(given) if isinstance(given, dict) else 0) > MAX_ENTRIES:
+        raise BadLine(f"it has more than {MAX_ENTRIES:,} fields or inputs")
+    # Other fields, such as an id, are the user's own.
+    for name in (name for name in fields if name not in _FIELDS):
+        if (meant := closest(name, _FIELDS)) and meant not in fields:
+            raise BadLine(
+                f"there is no field {code_span(name)}; did you mean `{meant}`?"
+            )
+        if name in declared:
+            raise BadLine(f"the input {code_span(name)} belongs inside `inputs`")
+    message, inputs = fields.get("message"), fields.get("inputs")
+    if message is None and inputs is None:
+        raise BadLine(f"it has no `message` and no `inputs`; {_FORM}")
+    if not isinstance(message, str | None):
+        raise BadLine("`message` must be text")
+    if not isinstance(inputs, dict | None):
+        raise BadLine("`inputs` must be an object")
+    for key in (key for key in inputs or () if key not in declared):
+        if meant := closest(key, declared):
+            raise BadLine(
+                f"there is no input {code_span(key)}; did you mean `{meant}`?"
+            )
+    return Request(message or "", inputs or {})

@@ -1,0 +1,58 @@
+"""The objects of a `NAME.test.json`."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, StrictBool
+
+from ..compiler.canvas.base import AnyCase, Count, Key, Part, Refs
+
+Runtime = Literal["bsp", "adk"]
+EFFECTS = frozenset(["writes", "exits", "final"])
+RESULT_FIELDS = EFFECTS | {"returns", "raises"}
+
+
+class PromptCheck(Part):
+    contains: Refs = ()
+    not_contains: Refs = ()
+    # Counted from 1. Without it, all of the node's calls are searched.
+    call: Count | None = None
+
+
+class Expectation(Part):
+    keeps_empty = frozenset(["output", "path"])
+
+    path: tuple[str, ...] | None = None
+    not_run: Refs = ()
+    state: dict[Key, Any] = Field(default_factory=dict)
+    output: Any = None
+    output_contains: Refs = ()
+    # Each is a PromptCheck, or a list of them.
+    prompts: dict[Key, Any] = Field(default_factory=dict)
+    # True, or text that the message has in it.
+    failure: StrictBool | str = False
+    waits_at: Refs = ()
+
+
+class Scenario(Part):
+    name: str = ""
+    description: str = ""
+    message: str = ""
+    inputs: dict[Key, Any] = Field(default_factory=dict)
+    replies: dict[Key, Any] = Field(default_factory=dict)
+    tool_results: dict[Key, tuple[Any, ...]] = Field(default_factory=dict)
+    # Tools that the replies are meant to call although their nodes lack them.
+    unknown_tools: Refs = ()
+    answers: dict[Key, Refs] = Field(default_factory=dict)
+    runtimes: tuple[Annotated[Runtime, AnyCase], ...] = ("bsp", "adk")
+    mock: bool = False
+    allow_unused: bool = False
+    expect: Expectation | None = None
+
+
+class ScenarioFile(Part):
+    ignored = frozenset(["$schema"])
+
+    # Its path from this file, if it is not the NAME.json beside it.
+    canvas: str = ""
+    description: str = ""
+    scenarios: tuple[Any, ...]

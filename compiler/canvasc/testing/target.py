@@ -1,0 +1,89 @@
+"""The canvas under test: its package, and what scenarios can name and cover in it."""
+
+from ..compiler.analysis import Analysis
+from ..compiler.canvas.configs import LlmConfig
+from ..compiler.cfg.branch_ids import Way, way_of_exit_loop
+from ..compiler.cfg.regions import Choice, Leaf, places_in
+from ..compiler.emit.package import emit_package
+from ..compiler.ir import module as ir
+from ..compiler.lower.module import lower
+
+
+class Subject:
+    def __init__(self, analysis: Analysis) -> None:
+        workflow = lower(analysis)
+        self.analysis, self.package, self.forks = (
+            analysis,
+            emit_package(workflow),
+            workflow.forks,
+        )
+        nodes = [place.node for place in analysis.places if isinstance(place, Leaf)]
+        self.leaves = list(dict.fromkeys(node.id for node in nodes))
+        self.askers = [
+            node.id
+            for node, contents in analysis.contents.items()
+            if node.type == "human" or contents.tools
+        ]
+        self.keys = {
+            *analysis.written,
+            *analysis.canvas.inputs,
+            *analysis.implicit_inputs,
+        }
+        # For each node: the leaves that it is or holds. A condition has only its ways.
+        self.leaves_of: dict[str, set[str]] = {}
+        for place in analysis.places:
+            if place.node:
+                inside = (
+                    ()
+                    if isinstance(place, Choice)
+                    else [place]
+                    if isinstance(place, Leaf)
+                    else places_in(place)
+                )
+                ids = self.leaves_of.setdefault(place.node.id, set())
+                ids.update(leaf.node.id for leaf in inside if isinstance(leaf, Leaf))
+        exiting = (
+            n
+            for n in nodes
+            if isinstance(n.config, LlmConfig) and "exit_loop" in n.config.tools
+        )
+        ways = [
+            *(Way(*fork.way) for fork in self.forks),
+            *(way_of_exit_loop(n.id) for n in exiting),
+        ]
+        self.ways = list(dict.fromkeys(ways))
+
+        own, *others = (
+            list(ir.children_first(flow.root))
+            for flow in (workflow, *workflow.subflows)
+        )
+        # Node ids by agent name. A subflow's nodes are not this canvas's, even if named alike.
+        self.node_of: dict[str, str] = {
+            a.names.agent: a.names.node_id for a in own if a.names.node_id
+        }
+        self.foreign = {a.names.node_id for agents in others for a in agents}
+        models = (
+            a for agents in (own, *others) for a in agents if isinstance(a, ir.Llm)
+        )
+        callers = {a.names.node_id for a in models if a.names.node_id}
+        # Hand-written agents may hold models of any name.
+        self.has_own_agents = any(
+            isinstance(a, ir.OwnAgent | ir.AdkNode)
+            for agents in (own, *others)
+            for a in agents
+        )
+        # The nodes that a scenario can give results.
+        self.steps = {
+            (
+                agent.children[0] if isinstance(agent, ir.Checked) else agent
+            ).names.node_id
+            or ""
+            for agents in (own, *others)
+            for agent in agents
+            if isinstance(
+                agent, ir.Step | ir.Checked | ir.AdkNode | ir.Map | ir.Subflow
+            )
+            or (isinstance(agent, ir.Choice) and isinstance(agent.decision, ir.Routes))
+        } - {""}
+        self.teams = self.package.manifest.parts
+        self.callers = sorted(callers | set(self.teams.values()))

@@ -1,0 +1,86 @@
+"""What stands in for tools while a scenario plays. No MCP server is started."""
+
+import copy
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+from google.adk.agents import Context, LlmAgent
+from google.adk.tools.base_tool import BaseTool
+from google.adk.tools.base_toolset import BaseToolset
+from google.adk.tools.function_tool import FunctionTool
+
+from ..run.adk_compat import DeclaredTool
+from ..run.mock.replies import ScriptedError
+from ..run.recording import lacks_arguments
+from ..shim.tool_calls import unless_approved
+
+
+class Props:
+    def __init__(self, results: Mapping[str, Sequence[Any]]) -> None:
+        self._results = results
+        self.calls: Counter[str] = Counter()
+
+    def equip(self, agent: LlmAgent, called: Collection[str]) -> None:
+        """`called` has the tools that the scenario's replies call."""
+        servers: list[Any] = [tool for tool in agent.tools if hasattr(tool, "server")]
+        own = [
+            self._scripted(tool) for tool in agent.tools if not hasattr(tool, "server")
+        ]
+        taken = {getattr(tool, "name", None) for tool in own} | {"set_model_response"}
+        offered = {name for toolset in servers for name in toolset.only or called}
+        agent.tools = [
+            *own,
+            *(
+                self._scripted(DeclaredTool(name=n, description=n), True)
+                for n in sorted(offered - taken)
+            ),
+        ]
+
+    def _scripted(self, given: Any, is_remote: bool = False) -> Any:
+        if isinstance(given, BaseToolset):
+            toolset: Any = copy.copy(given)
+            toolset.get_tools_with_prefix = partial(self._tools_of, given)
+            return toolset
+        tool: Any = (
+            copy.copy(given) if isinstance(given, BaseTool) else FunctionTool(given)
+        )
+        if not (is_remote or tool.name in self._results):
+            return given
+        tool.run_async = partial(self._result, copy.copy(tool))
+        return tool
+
+    async def _tools_of(
+        self, toolset: BaseToolset, *args: Any, **kwargs: Any
+    ) -> list[BaseTool]:
+        return [
+            *map(self._scripted, await toolset.get_tools_with_prefix(*args, **kwargs))
+        ]
+
+    async def _result(
+        self, tool: BaseTool, *, args: dict[str, Any], tool_context: Context
+    ) -> Any:
+        if lacks_arguments(tool, args):
+            return await tool.run_async(args=args, tool_context=tool_context)
+        if await tool.check_require_confirmation(args, tool_context) and (
+            refusal := unless_approved(tool, tool_context)
+        ):
+            return refusal
+        name, actions = tool.name, tool_context.actions
+        self.calls[name] += 1
+        match self._results.get(name, ())[self.calls[name] - 1 :]:
+            case [{"raises": cause}, *_]:
+                raise ScriptedError(cause)
+            case [{"returns": value} as result, *_]:
+                tool_context.state.update(copy.deepcopy(result.get("writes", {})))
+                if "asks" in result:
+                    tool_context.request_confirmation(**{"hint": name} | result["asks"])
+                if result.get("exits"):
+                    actions.escalate = True
+                if result.get("final", result.get("exits")):
+                    actions.skip_summarization = True
+                return copy.deepcopy(value)
+            case [value, *_]:
+                return copy.deepcopy(value)
+        raise ScriptedError("the scenario has no result for this call")

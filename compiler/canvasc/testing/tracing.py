@@ -1,0 +1,141 @@
+"""Noting which nodes a run starts, which ways it goes, and what its models are shown."""
+
+import json
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import aclosing
+from functools import partial
+from typing import Any
+
+from google.adk.agents import BaseAgent, Context, LlmAgent
+from google.adk.models.llm_request import LlmRequest
+from google.adk.plugins import BasePlugin
+from google.genai.types import Part
+
+from ..bsp import NodeStarted, Progress
+from ..compiler.cfg.branch_ids import Way, way_of_exit_loop
+from ..run.intercept import Replies, intercept
+from ..run.mock.replies import ScriptedError
+from .target import Subject
+
+
+class Trace(BasePlugin):
+    def __init__(self, subject: Subject) -> None:
+        super().__init__("canvasc_trace")
+        self._subject = subject
+        self.nodes: set[str] = set()
+        self.ways: set[Way] = set()
+        # By node id, and for a team's part by the team's too.
+        self.prompts: dict[str, list[str]] = defaultdict(list)
+        # Agents that the user's Python made while it ran, which have no stand-in.
+        self.strangers: list[str] = []
+        # Each call of a tool that its node lacks: the node, the tool, and those it has.
+        self.unknown_tools: list[tuple[str, str, list[str]]] = []
+        self._models: set[int] = set()
+
+    def watch(
+        self, agents: Iterable[BaseAgent], callers: Iterable[tuple[LlmAgent, str]]
+    ) -> None:
+        forks: dict[str, dict[str, dict[Any, list[Way]]]] = defaultdict(
+            lambda: defaultdict(lambda: defaultdict(list))
+        )
+        for fork in self._subject.forks:
+            forks[fork.agent][fork.attribute][fork.answer].append(Way(*fork.way))
+        for agent in agents:
+            for attribute, ways in forks[agent.name].items():
+                self._watch_fork(agent, attribute, ways)
+        for caller, node in callers:
+            intercept(caller, partial(self._hear_call, node, caller.name))
+            self._models.add(id(caller.model))
+
+    def hear(self, progress: Progress) -> None:
+        """The scheduler calls steps directly, so no plug-in hears of them."""
+        if (
+            isinstance(progress, NodeStarted)
+            and progress.node not in self._subject.foreign
+        ):
+            self.nodes.add(progress.node)
+
+    async def before_agent_callback(
+        self, *, agent: BaseAgent, callback_context: Context
+    ) -> None:
+        self.nodes.update(filter(None, [self._subject.node_of.get(agent.name)]))
+
+    async def before_model_callback(
+        self, *, callback_context: Context, llm_request: LlmRequest
+    ) -> None:
+        agent = callback_context.get_invocation_context().agent
+        if isinstance(agent, LlmAgent) and id(agent.model) not in self._models:
+            self.strangers.append(agent.name)
+            raise ScriptedError("a scenario calls no real model")
+
+    def _watch_fork(
+        self, agent: Any, attribute: str, ways: dict[Any, list[Way]]
+    ) -> None:
+        decide = getattr(agent, attribute)
+
+        def noting(given: Any) -> Any:
+            answer = decide(given)
+            self.ways.update(
+                ways[answer if attribute in ("choose", "chosen") else bool(answer)]
+            )
+            return answer
+
+        if attribute != "router":
+            object.__setattr__(agent, attribute, noting)
+            return
+        # Each runtime asks this of a router's answer first.
+        router = decide()
+        ends_workflow = router.ends_workflow
+
+        def checking(answer: Any) -> Any:
+            ends = ends_workflow(answer)
+            self.ways.update(ways[answer])
+            return ends
+
+        object.__setattr__(router, "ends_workflow", checking)
+        object.__setattr__(agent, "router", lambda: router)
+
+    async def _hear_call(
+        self, node: str, agent: str, request: LlmRequest, call: Callable[[], Replies]
+    ) -> Replies:
+        parts = (part for content in request.contents for part in content.parts or ())
+        prompt = "\n".join(
+            [str(request.config.system_instruction or ""), *map(_text_of, parts)]
+        )
+        for id_ in filter(None, [node, self._subject.teams.get(node)]):
+            self.prompts[id_].append(prompt)
+        async with aclosing(call()) as responses:
+            async for response in responses:
+                names = [one.name for one in response.get_function_calls()]
+                known = list(request.tools_dict)
+                self.unknown_tools += (
+                    (node, str(n), known) for n in names if n not in known
+                )
+                if (
+                    "exit_loop" in set(names) & set(known)
+                    and agent in self._subject.node_of
+                ):
+                    self.ways.add(way_of_exit_loop(node))
+                yield response
+
+
+def _text_of(part: Part) -> str:
+    data = (
+        part.function_response.response
+        if part.function_response
+        else part.function_call and part.function_call.args
+    )
+    if part.text or not data:
+        return part.text or ""
+    # JSON escapes quotes and line breaks, so a text that has any is given as it is too.
+    whole = json.dumps(data, ensure_ascii=False, default=str)
+    return "\n".join([whole, *(text for text in _texts_in(data) if text not in whole)])
+
+
+def _texts_in(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list | tuple):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts_in(item)
