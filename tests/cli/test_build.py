@@ -73,7 +73,9 @@ def test_a_full_disk_leaves_nothing_half_written(canvasc, monkeypatch, is_first_
     assert (on_disk(), PACKAGE.exists()) == (before, not is_first_build)
 
 
-@pytest.mark.parametrize("name", ["agent.py", "_shim/turn.py", "_shim/loop.py"])
+@pytest.mark.parametrize(
+    "name", ["agent.py", "_shim/core/turn.py", "_shim/agents/loop.py"]
+)
 def test_an_edited_file_is_kept_unless_forced(canvasc, name):
     Path("steps.py").write_text("def f(state): pass\n")
     canvasc("build", WITH_STEP)
@@ -258,7 +260,7 @@ def test_leftovers_go_and_the_users_files_stay(canvasc):
     for path in mine:
         path.write_text("mine")
     stale = canvasc("build", FIRST, "--check")
-    assert f"{PACKAGE / '_shim/loop.py'} is left over" in stale.stderr
+    assert f"{PACKAGE / '_shim/agents/loop.py'} is left over" in stale.stderr
     canvasc("build", FIRST, "--force")
     assert not (PACKAGE / "user_code").exists()
     assert [path.read_text() for path in mine] == ["mine", "mine"]

@@ -24,7 +24,7 @@ def two_steps(model, **config):
 def impatient_chat(chat):
     def open_chat(drawn):
         talk = chat(drawn)
-        sys.modules[f"{talk.module.__package__}._shim.retry"].BACK_OFF = (0.01,) * 4
+        sys.modules[f"{talk.module.__package__}._shim.llm.retry"].BACK_OFF = (0.01,) * 4
         return talk
 
     return open_chat

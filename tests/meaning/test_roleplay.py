@@ -2,7 +2,7 @@
 
 import pytest
 
-from canvasc.shim.loose import declares
+from canvasc.shim.core.loose import declares
 
 from ..support.canvases import canvas, each, llm, roleplay, seq
 from ..support.model_server import calling

@@ -4,8 +4,8 @@ import ast
 
 import pytest
 
-from canvasc.shim import loose
-from canvasc.shim.errors import Unusable
+from canvasc.shim.core import loose
+from canvasc.shim.core.errors import Unusable
 
 from ..support.canvases import (
     canvas,

@@ -21,7 +21,7 @@ def talk(build):
 
     def open_chat(drawn, files=None, runtime=Chat):
         chat = runtime(build(drawn, files))
-        sys.modules[f"{chat.module.__package__}._shim.retry"].BACK_OFF[:] = [0] * 4
+        sys.modules[f"{chat.module.__package__}._shim.llm.retry"].BACK_OFF[:] = [0] * 4
         return chat
 
     return open_chat

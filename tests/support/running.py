@@ -149,7 +149,7 @@ class BspChat(Chat):
 
     def _runner(self, run_config=None):
         """Only a run that may wait needs a store."""
-        may_wait = (self.folder / "_shim/root_workflow.py").exists()
+        may_wait = (self.folder / "_shim/workflow/root_workflow.py").exists()
         if may_wait and not hasattr(self, "_scratch"):
             self._scratch = TemporaryDirectory()
         return BspRunner(

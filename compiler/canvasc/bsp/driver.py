@@ -3,7 +3,7 @@
 import asyncio
 from time import perf_counter
 
-from ..shim.threads import awaitable
+from ..shim.core.threads import awaitable
 from .journal import Journal
 from .lanes import Lane
 from .nodes import Waiting

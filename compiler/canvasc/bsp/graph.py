@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from ..shim.threads import awaitable
+from ..shim.core.threads import awaitable
 from .compiled import CompiledGraph
 from .lanes import Lane
 from .nodes import NOTHING, GraphError, Node, Outcome

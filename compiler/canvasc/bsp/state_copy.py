@@ -5,7 +5,7 @@ import pickle
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ..shim.state import is_same
+from ..shim.core.state import is_same
 
 _UNCHANGING = frozenset([str, int, float, bool, type(None)])
 _ABSENT: Any = object()

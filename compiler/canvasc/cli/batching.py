@@ -23,7 +23,7 @@ from ..service.batch.data_files import WHOLE_BATCH, DataFiles
 from ..service.batch.file_access import Access, reported_to
 from ..service.batch.lines import BadLine, Request, requests_in
 from ..service.batch.spool import Line, Spool
-from ..shim.threads import run_to_end
+from ..shim.core.threads import run_to_end
 from .batch_output import check_output, keep_others_results
 from .jobs import Job, Prepared, prepared, runner_for
 from .results import as_document

@@ -6,7 +6,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from ..errors import CannotRun
-from ..shim.env_file import UnusableEnvFile, load_env_file
+from ..shim.core.env_file import UnusableEnvFile, load_env_file
 from .terminal import show_remark
 
 _OTLP = {"http/protobuf": "otlp_proto_http", "grpc": "otlp_proto_grpc"}

@@ -12,7 +12,7 @@ from ..bsp import Question
 from ..bsp.journal import Summary
 from ..bsp.progress import Listener
 from ..compiler.diagnostics.render import printable
-from ..shim.state import as_text
+from ..shim.core.state import as_text
 from .terminal import show_error, show_status
 
 

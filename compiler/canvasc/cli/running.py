@@ -16,7 +16,7 @@ import click
 from ..bsp import GraphError, Store, StoreError
 from ..bsp.store import StoredRun, new_run_id
 from ..errors import CannotRun
-from ..shim.threads import event_loop
+from ..shim.core.threads import event_loop
 from .jobs import Job, prepared
 from .results import Results, results_apart
 from .stored_runs import up_to_date

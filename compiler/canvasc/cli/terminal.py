@@ -8,7 +8,7 @@ import click
 
 from ..compiler.diagnostics.located import Located
 from ..compiler.diagnostics.render import printable, render
-from ..shim.state import as_text
+from ..shim.core.state import as_text
 from .annotations import annotations_for
 
 _COLOURS = {"error": "red", "warning": "yellow", "frame": "blue", "status": "green"}

@@ -15,8 +15,8 @@ import click
 from ..bsp import Question, RunFailed, Store
 from ..bsp.progress import Listener, NodeFinished, Progress
 from ..compiler.diagnostics import listed
-from ..shim.loose import chosen
-from ..shim.state import as_text
+from ..shim.core.loose import chosen
+from ..shim.core.state import as_text
 from .jobs import Job, Prepared, runner_for
 from .results import Results, as_asked, for_terminal
 from .terminal import show_error, show_status

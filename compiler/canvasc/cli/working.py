@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..errors import CannotRun
-from ..shim.threads import run_to_end
+from ..shim.core.threads import run_to_end
 from .environment import require_temporal
 from .files import TEST_SUFFIX
 from .jobs import loaded

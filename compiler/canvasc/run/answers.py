@@ -8,8 +8,8 @@ from google.adk.events import Event
 from ..bsp import GraphError, Question
 from ..bsp.journal import Journal
 from ..compiler.diagnostics import code_span, listed
-from ..shim.loose import chosen
-from ..shim.questions import REQUEST_CREDENTIAL, OpenQuestion
+from ..shim.core.loose import chosen
+from ..shim.core.questions import REQUEST_CREDENTIAL, OpenQuestion
 
 
 class AnswerRefused(GraphError):

@@ -11,8 +11,8 @@ from typing import Any
 from google.adk.apps import App
 
 from ..errors import CannotRun
-from ..shim.redaction import redacted
-from ..shim.tracebacks import redact_error
+from ..shim.core.redaction import redacted
+from ..shim.core.tracebacks import redact_error
 
 
 def stay_offline() -> None:

@@ -13,8 +13,8 @@ from google.adk.workflow import BaseNode
 from ..bsp.journal import Step
 from ..bsp.lanes import Lane
 from ..bsp.nodes import Outcome
-from ..shim.events import notes_on
-from ..shim.undoing import note_replaced
+from ..shim.core.events import notes_on
+from ..shim.core.undoing import note_replaced
 from .protocol import agents_used_by
 from .scheduler.invocation import as_events
 

@@ -219,7 +219,7 @@ def _model_named(name: str) -> BaseLlm:
         return Gemini(model=endpoint.model)
     from google.adk.models.lite_llm import LiteLlm
 
-    from ..shim.litellm_model import adapted
+    from ..shim.llm.litellm_model import adapted
 
     # A package that was built for Gemini alone could not adapt it by itself.
     return adapted(LiteLlm(model=endpoint.model))
@@ -227,5 +227,6 @@ def _model_named(name: str) -> BaseLlm:
 
 def _manifest_of(turn: object) -> manifest.Manifest | None:
     """The folder that is run may only wrap a generated package, to give it plugins."""
-    package = Path(inspect.getfile(type(turn))).parents[1]
+    folders = Path(inspect.getfile(type(turn))).parents
+    package = next(folder.parent for folder in folders if folder.name == "_shim")
     return manifest.loads((package / manifest.FILE_NAME).read_bytes())

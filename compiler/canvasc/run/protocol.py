@@ -11,7 +11,7 @@ from google.adk.events import Event
 from google.adk.workflow import BaseNode, Workflow
 
 from ..bsp import GraphError
-from ..shim.visibility import parts_said, text_said
+from ..shim.core.visibility import parts_said, text_said
 from .adk_compat import stock_container
 
 _VERSION = 2

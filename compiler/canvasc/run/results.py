@@ -13,12 +13,12 @@ from ..bsp import Question, Result, RunFailed
 from ..bsp.database import FILES
 from ..bsp.journal import Journal, Summary
 from ..bsp.nodes import Node, Outcome
-from ..shim.events import notes_on
-from ..shim.model_run import reply_value
-from ..shim.redaction import redacted
-from ..shim.reply_files import saved
-from ..shim.tracebacks import redact_error
-from ..shim.visibility import attachments_in, parts_said
+from ..shim.core.events import notes_on
+from ..shim.core.redaction import redacted
+from ..shim.core.reply_files import saved
+from ..shim.core.tracebacks import redact_error
+from ..shim.core.visibility import attachments_in, parts_said
+from ..shim.llm.model_run import reply_value
 from .protocol import NO_SHIM, Shim, turn_of
 
 

@@ -18,7 +18,7 @@ from ..bsp.progress import Listener
 from ..bsp.state_copy import as_json
 from ..bsp.streaming import blocking, streamed
 from ..bsp.tracing import run_span
-from ..shim.threads import run_to_end
+from ..shim.core.threads import run_to_end
 from .answers import answers_for
 from .migration import REVISION, upgrade_for
 from .protocol import agents_used_by

@@ -17,9 +17,9 @@ from ..bsp import CompiledGraph, GraphError
 from ..bsp.compiled import results_and_path
 from ..bsp.scheduler import Ending
 from ..bsp.state_copy import StateCopy, deep_copy
-from ..shim.command_line import run_config as generated_run_config
-from ..shim.events import text_of
-from ..shim.state import without_temp
+from ..shim.core.command_line import run_config as generated_run_config
+from ..shim.core.events import text_of
+from ..shim.core.state import without_temp
 from .protocol import is_runnable, shim_of, turn_of
 from .results import TurnResult, attachments_of, in_canvas_order, output_of
 from .scheduler.invocation import Invocation, as_events

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from ..compiler.diagnostics import JsonPath, code_span, listed
-from ..shim.state import as_text
+from ..shim.core.state import as_text
 from .reading import Case
 from .runner import Played
 from .target import Subject

@@ -14,7 +14,7 @@ from ..run.loading import forget_package
 from ..run.mock.replies import tool_calls_in
 from ..run.package import Workflow
 from ..run.protocol import agents_used_by, turn_of
-from ..shim.threads import run_to_end
+from ..shim.core.threads import run_to_end
 from .format import Scenario
 from .target import Subject
 from .tool_stubs import Props

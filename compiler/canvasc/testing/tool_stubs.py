@@ -14,7 +14,7 @@ from google.adk.tools.function_tool import FunctionTool
 from ..run.adk_compat import DeclaredTool
 from ..run.mock.replies import ScriptedError
 from ..run.recording import lacks_arguments
-from ..shim.tool_calls import unless_approved
+from ..shim.llm.tool_calls import unless_approved
 
 
 class Props:

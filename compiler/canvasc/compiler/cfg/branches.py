@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from ...shim.loose import as_case
+from ...shim.core.loose import as_case
 from ..canvas.configs import ConditionConfig
 from ..canvas.model import Edge, Mention, Node
 from ..diagnostics import Code, Diagnostic, Label, Report, Spot, code_span, listed

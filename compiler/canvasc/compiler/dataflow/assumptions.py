@@ -8,7 +8,7 @@ from collections.abc import Callable
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
-from ...shim.loose import as_case
+from ...shim.core.loose import as_case
 from ..ir.expressions import (
     Call,
     Constant,

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from functools import reduce
 from operator import or_
 
-from ...shim.placeholders import PREFIXES
+from ...shim.core.placeholders import PREFIXES
 from ..canvas.configs import CustomConfig, RepeatingConfig
 from ..canvas.model import Canvas, Mention, Node
 from ..cfg.branch_ids import one_must_hold

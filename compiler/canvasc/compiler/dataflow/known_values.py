@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
-from ...shim.state import as_text
+from ...shim.core.state import as_text
 from ..canvas.document import InputSpec
 from ..canvas.model import Node
 from ..ir.expressions import Call, Constant, Expression, Key, Operation

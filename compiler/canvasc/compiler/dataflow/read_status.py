@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from enum import Enum, auto
 from typing import NamedTuple
 
-from ...shim.placeholders import PREFIXES
+from ...shim.core.placeholders import PREFIXES
 from ..canvas.model import Mention
 from ..syntax.reads import Read
 from .graph import Definition, FlowGraph, Point

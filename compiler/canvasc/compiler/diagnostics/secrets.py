@@ -1,6 +1,6 @@
 """Keeps secrets out of messages, which end up in build logs."""
 
-from ...shim.secret_detection import find_form, secrets_in_setting
+from ...shim.core.secret_detection import find_form, secrets_in_setting
 
 # These forms are a canvas's own. They are read as `secret_detection.SURE_FORMS` are.
 _IN_CANVAS = (

@@ -1,16 +1,13 @@
 """All the files of a generated package."""
 
-import re
-from functools import cache
-from pathlib import Path
 from typing import NamedTuple
 
-from ... import shim
 from .. import fingerprints
 from ..fingerprints import Fingerprint
 from ..ir.module import Flowchart, Workflow, children_first
 from ..manifest import FILE_NAME, Manifest
 from .agent_module import agent_module
+from .bundle import shim_files
 from .imports import Imports
 from .layout import filled
 
@@ -41,7 +38,7 @@ class Package(NamedTuple):
 
 def emit_package(workflow: Workflow, timestamp: str | None = None) -> Package:
     flows, data = [workflow, *workflow.subflows], dict(workflow.data_files)
-    modules, used, shims = {}, set(), {"__init__", "command_line", "protocol"}
+    modules, used, shims = {}, set(), {"core.command_line", "protocol"}
     for flow in flows:
         imports, name = Imports(), "agent" if flow is workflow else flow.package
         modules[f"{name}.py"] = agent_module(flow, imports, timestamp, flow is workflow)
@@ -49,7 +46,7 @@ def emit_package(workflow: Workflow, timestamp: str | None = None) -> Package:
         shims |= imports.shim_modules()
     if "LiteLlm" in used:
         # The shim imports this only when it meets such a model.
-        shims.add("litellm_model")
+        shims.add("llm.litellm_model")
     requirements = [
         _ADK_WITH_MCP if "McpServer" in used else _ADK,
         *[_LITELLM] * ("LiteLlm" in used),
@@ -59,7 +56,7 @@ def emit_package(workflow: Workflow, timestamp: str | None = None) -> Package:
         **{name: filled(name.removeprefix(".")) for name in GIT_FILES},
         "__init__.py": filled("init.py"),
         "__main__.py": filled("main.py", package=workflow.package),
-        **_shim_files(shims),
+        **shim_files(shims),
     }
     own = {
         **modules,
@@ -119,19 +116,3 @@ def _fingerprints(
             # A list takes three lines, so changes to neighbouring files do not conflict.
             marks[path] = [fingerprints.of_file(content)]
     return dict(sorted(marks.items()))
-
-
-def _shim_files(wanted: set[str]) -> dict[str, str]:
-    """These modules of the shim, and those that they import."""
-    texts: dict[str, str] = {}
-    while wanted:
-        name = wanted.pop()
-        texts[name], imported = _shim_module(name)
-        wanted |= imported - texts.keys()
-    return {f"_shim/{name}.py": texts[name] for name in sorted(texts)}
-
-
-@cache
-def _shim_module(name: str) -> tuple[str, frozenset[str]]:
-    text = Path(shim.__file__).with_name(f"{name}.py").read_text("utf-8")
-    return text, frozenset(re.findall(r"\nfrom \.(?: import )?(\w+)", text))

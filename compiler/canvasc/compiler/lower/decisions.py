@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ...shim.loose import as_case
+from ...shim.core.loose import as_case
 from ..cfg.regions import Choice
 from ..ir import module as ir
 from .leaves import LeafLowering

@@ -1,6 +1,6 @@
 """Lowering a whole canvas, and its subflows."""
 
-from ...shim.placeholders import PREFIXES
+from ...shim.core.placeholders import PREFIXES
 from ..analysis import Analysis
 from ..dataflow.types import input_type
 from ..ir import module as ir

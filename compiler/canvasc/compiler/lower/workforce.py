@@ -3,7 +3,7 @@
 Each wave is a map. Its body is a loop of attempts around a switch on the worker.
 """
 
-from ...shim.workforce import NEW_WORKER
+from ...shim.nodes.workforce import NEW_WORKER
 from ..canvas.configs import WorkforceConfig
 from ..canvas.model import Node
 from ..cfg.regions import Sealed
@@ -220,7 +220,7 @@ class WorkforceLowering:
         )
 
     def _shims(self, function: str) -> ir.Symbol:
-        return self._leaves.imported("._shim.workforce", function)
+        return self._leaves.imported("._shim.nodes.workforce", function)
 
 
 def _described(worker: Node) -> str:

@@ -8,8 +8,8 @@ the nodes after it read.
 import json
 from collections.abc import Iterator
 
-from ...shim.inputs import has_type
-from ...shim.loose import as_case
+from ...shim.core.inputs import has_type
+from ...shim.core.loose import as_case
 from ..analysis import Analysis
 from ..canvas.configs import ConditionConfig, CustomConfig, HubConfig, HumanConfig
 from ..canvas.model import Canvas, Node

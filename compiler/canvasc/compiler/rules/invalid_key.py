@@ -10,7 +10,7 @@ with `_` are theirs.
 
 from collections.abc import Iterator
 
-from ...shim.state import BOOKKEEPING
+from ...shim.core.state import BOOKKEEPING
 from ..analysis import Analysis
 from ..canvas.model import TEAMS
 from ..cfg.regions import sealed_leaves

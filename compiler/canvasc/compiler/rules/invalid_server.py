@@ -8,7 +8,7 @@ environment when the workflow runs.
 import re
 from collections.abc import Iterator
 
-from ...shim.placeholders import VARIABLE
+from ...shim.core.placeholders import VARIABLE
 from ..analysis import Analysis
 from ..canvas.document import McpServer
 from ..diagnostics import Code, Diagnostic, Spot, code_span

@@ -8,7 +8,7 @@ server as `${NAME}`. Messages show such keys as asterisks.
 import re
 from collections.abc import Iterator
 
-from ...shim.secret_detection import (
+from ...shim.core.secret_detection import (
     find_api_keys,
     is_secret,
     secrets_in_prose,

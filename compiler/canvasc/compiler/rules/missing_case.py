@@ -10,7 +10,7 @@ alone has no branch, or if a router may have ruled the value out, this is a warn
 import json
 from collections.abc import Iterable, Iterator
 
-from ...shim.loose import as_case
+from ...shim.core.loose import as_case
 from ..analysis import Analysis
 from ..cfg.regions import Choice, Group, Place
 from ..dataflow.assumptions import variable_in

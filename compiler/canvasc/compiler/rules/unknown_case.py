@@ -5,7 +5,7 @@ That branch is never taken.
 
 from collections.abc import Iterator
 
-from ...shim.loose import as_case
+from ...shim.core.loose import as_case
 from ..analysis import Analysis
 from ..cfg.regions import Choice
 from ..dataflow.types import Value

@@ -5,7 +5,7 @@ from collections.abc import Container
 from functools import lru_cache
 from typing import NamedTuple
 
-from ...shim.placeholders import Braced, Placeholder, as_placeholder, find_braced
+from ...shim.core.placeholders import Braced, Placeholder, as_placeholder, find_braced
 from ..diagnostics import Code, Diagnostic, JsonPath, Report, Spot, code_span
 from ..limits import MAX_PHRASE_LENGTH
 from .reads import Read

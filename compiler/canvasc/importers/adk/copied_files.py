@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ...compiler.diagnostics import listed
 from ...compiler.user_code.modules import UnusableFile, UserCode
-from ...shim.secret_detection import find_api_keys, is_secret
+from ...shim.core.secret_detection import find_api_keys, is_secret
 from .found import Remark
 from .secrets import in_prose, unclaimed
 from .source_code import assignments_in, last_name, place_of, source_of, tree_of

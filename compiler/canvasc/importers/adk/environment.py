@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from ...shim.secret_detection import is_secret_name
+from ...shim.core.secret_detection import is_secret_name
 from .source_code import assignments_in, last_name, tree_of
 
 

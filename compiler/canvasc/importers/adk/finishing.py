@@ -1,6 +1,6 @@
 """From a draft to a canvas: its keys, its layout, and nothing that is empty."""
 
-from ...shim.placeholders import PREFIXES, Placeholder, parse
+from ...shim.core.placeholders import PREFIXES, Placeholder, parse
 from ..layout import lay_out
 from .copied_files import copied_code, remarks_on
 from .data_files import guessed_files

@@ -3,7 +3,7 @@
 import re
 
 from ...compiler.syntax.templates import literal
-from ...shim.placeholders import as_placeholder
+from ...shim.core.placeholders import as_placeholder
 
 # ADK's own pattern. It takes all the braces around a name, however many there are.
 _BRACED = re.compile(r"(?<![\$\{\\]){+[^{}]*}+")

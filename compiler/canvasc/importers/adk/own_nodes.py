@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from ...shim.secret_detection import is_secret_name
+from ...shim.core.secret_detection import is_secret_name
 from .draft import Draft, Json
 from .found import Code, Fields, Found, Link
 from .secrets import Claim, has_stand_in, in_prose, in_setting, unclaimed, variable_name

@@ -14,7 +14,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from ...shim.secret_detection import is_secret_name
+from ...shim.core.secret_detection import is_secret_name
 from .environment import stand_in_for_secrets
 from .found import CannotImport, Code, Remark, Unnamed
 from .secrets import in_setting, unclaimed

@@ -21,7 +21,7 @@ from ...run.adk_compat import (
     mcp_settings_of,
 )
 from ...shim.adk_compat import node_of_parallel_worker
-from ...shim.adk_node import node_in
+from ...shim.nodes.adk_node import node_in
 from .found import CannotImport, Code, Found, Link, Unnamed
 from .python_fields import STOCK, as_data, as_plain, given, is_made_by_fields
 from .python_project import PythonProject

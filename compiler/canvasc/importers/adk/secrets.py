@@ -9,7 +9,7 @@ from collections.abc import Callable
 from functools import partial
 
 from ...compiler.diagnostics.secrets import masked
-from ...shim.secret_detection import (
+from ...shim.core.secret_detection import (
     AUTH_SCHEME,
     NAMED_FORMS,
     SURE_FORMS,

@@ -19,7 +19,7 @@ from ...bsp.compiled import results_and_path
 from ...bsp.journal import Journal
 from ...bsp.nodes import Node, Outcome
 from ...bsp.progress import Listener
-from ...shim.questions import open_questions
+from ...shim.core.questions import open_questions
 from ..protocol import Shim, agents_used_by, family_of, leaves_of
 from ..recording import recording_inside
 from ..results import path_in, result_in, tokens_in

@@ -18,9 +18,9 @@ from ...bsp import Question, Store
 from ...bsp.journal import Journal
 from ...bsp.nodes import Node, Outcome
 from ...bsp.progress import Listener
-from ...shim.events import text_of
-from ...shim.questions import OpenQuestion, open_questions
-from ...shim.state import without_temp
+from ...shim.core.events import text_of
+from ...shim.core.questions import OpenQuestion, open_questions
+from ...shim.core.state import without_temp
 from ..answers import (
     AnswerRefused,
     answers_for,

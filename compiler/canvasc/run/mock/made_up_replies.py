@@ -14,7 +14,7 @@ from typing import Any
 
 from rstr.xeger import Xeger
 
-from ...shim.loose import as_case
+from ...shim.core.loose import as_case
 
 # The fields that lead to a value (None is any index), a test, and its other side.
 Wish = tuple[Sequence[str | None], str, Any]

@@ -6,8 +6,8 @@ from typing import Any
 from google.adk.models.llm_response import LlmResponse
 from google.genai.types import Content, FinishReason, Part
 
-from ...shim.events import text_of
-from ...shim.retry import is_passing_status, is_retried, status_of
+from ...shim.core.events import text_of
+from ...shim.llm.retry import is_passing_status, is_retried, status_of
 
 FORMS = (
     'a reply is text, {"json": ...}, {"tool": NAME, "args": {...}}, {"tools": [...]}, '

@@ -8,9 +8,9 @@ from google.adk.agents import BaseAgent, InvocationContext, LlmAgent
 from google.adk.events import Event
 from google.adk.tools.base_tool import BaseTool
 
-from ...shim.events import Notes, new_event
-from ...shim.state import as_text
-from ...shim.step import check_outputs
+from ...shim.core.events import Notes, new_event
+from ...shim.core.state import as_text
+from ...shim.nodes.step import check_outputs
 from ..adk_compat import DeclaredTool, replace_work
 from ..protocol import Shim
 from .offline import NetworkRefused

@@ -16,9 +16,9 @@ from ...bsp.nodes import NOTHING, Node, Outcome, Waiting
 from ...bsp.progress import Text
 from ...bsp.replay import note_failure
 from ...bsp.state_copy import StateCopy, as_it_stands, changes
-from ...shim.model_run import MAX_TOOL_ROUNDS
-from ...shim.questions import OpenQuestion, lets_a_tool_run, open_questions
-from ...shim.state import clearing, without_temp
+from ...shim.core.questions import OpenQuestion, lets_a_tool_run, open_questions
+from ...shim.core.state import clearing, without_temp
+from ...shim.llm.model_run import MAX_TOOL_ROUNDS
 from ..answers import as_question, question_id, without_credentials
 from ..protocol import Shim, options_of
 from ..recording import Entry, note, recording

@@ -12,7 +12,7 @@ from ...bsp.lanes import Lane
 from ...bsp.nodes import NOTHING, Outcome, Question, Waiting
 from ...bsp.progress import Text
 from ...bsp.state_copy import StateCopy, as_it_stands, changes
-from ...shim.threads import awaitable
+from ...shim.core.threads import awaitable
 from ..protocol import Shim
 from ..recording import Entry
 from .agent_turn import id_of_question, take_turn

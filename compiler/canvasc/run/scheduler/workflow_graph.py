@@ -13,7 +13,7 @@ from google.adk.workflow import BaseNode
 from ...bsp import END, START, CompiledGraph, Graph
 from ...bsp.lanes import Lane
 from ...bsp.nodes import Node, Outcome
-from ...shim.state import without_temp
+from ...shim.core.state import without_temp
 from ..migration import revised_attempt
 from ..protocol import Shim, drawn_name, family_of, nodes_of
 from . import executors

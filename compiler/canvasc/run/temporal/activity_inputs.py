@@ -15,9 +15,9 @@ from google.genai.types import Content, Part
 
 from ...bsp.lanes import Lane
 from ...bsp.nodes import Node
-from ...shim.events import add_notes, is_request, notes_on
-from ...shim.transcript import is_message
-from ...shim.visibility import attachments_in
+from ...shim.core.events import add_notes, is_request, notes_on
+from ...shim.core.transcript import is_message
+from ...shim.core.visibility import attachments_in
 from ..protocol import Shim, family_of, options_of
 from ..scheduler import executors
 from ..scheduler.identity import AgentIdentity, is_shims

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from ...bsp.journal import to_json
-from ...shim.redaction import known_secrets, variable_quoted_in, without_secrets
+from ...shim.core.redaction import known_secrets, variable_quoted_in, without_secrets
 
 
 class Secrets:

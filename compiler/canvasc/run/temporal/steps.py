@@ -17,7 +17,7 @@ from ...bsp.nodes import Node, Outcome, Waiting
 from ...bsp.scheduler import Failure
 from ...bsp.tracing import node_span, traced
 from ...errors import CannotRun
-from ...shim.events import is_request
+from ...shim.core.events import is_request
 from ..api_keys import check_api_keys, check_server_variables, key_variables
 from ..mock.models import Understudy
 from ..mock.offline import offline_here

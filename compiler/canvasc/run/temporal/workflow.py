@@ -12,7 +12,7 @@ from temporalio.exceptions import ApplicationError
 from ...bsp import Question
 from ...bsp.journal import Summary
 from ...bsp.scheduler import Ending
-from ...shim.loose import chosen
+from ...shim.core.loose import chosen
 from ..scheduler.invocation import Invocation
 from ..turn import Conversation, context_at, new_services, result_of
 from . import service_log

@@ -13,7 +13,7 @@ from ...compiler.diagnostics import JsonPath
 from ...compiler.diagnostics.located import Located
 from ...compiler.emit.package import Package
 from ...compiler.ir.schemas import Record, Scalar, options_of
-from ...shim.loose import as_case
+from ...shim.core.loose import as_case
 
 _MOST_FIELD_LEVELS = 2
 

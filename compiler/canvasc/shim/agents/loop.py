@@ -1,0 +1,84 @@
+"""A loop with conditions, whose exits leave this loop and no other."""
+
+from collections.abc import Sequence
+from contextlib import aclosing
+from itertools import count
+from typing import ClassVar
+
+from google.adk.agents import InvocationContext, LlmAgent, LoopAgent
+from google.adk.events import Event
+
+from ..core.errors import Unusable, blamed_on
+from ..core.events import Condition, Events, add_notes, new_event
+from ..core.isolation import isolated
+from ..core.state import State
+from ..core.transcript import family
+from ..nodes.exits import is_exit
+
+
+class GuardedLoopAgent(LoopAgent):
+    """Runs its children in rounds.
+
+    After `max_iterations` rounds the workflow goes on. Wanting a round more than
+    `max_visits` fails it.
+    """
+
+    canvasc_role: ClassVar[str] = "guarded loop"
+
+    # Tested before each round.
+    repeat_while: Condition | None = None
+    # Tested after each round.
+    until: Condition | None = None
+    max_visits: int | None = None
+    # The children that only decide whether to go on: their replies are not output.
+    judges: Sequence[str] = ()
+
+    async def _run_async_impl(self, ctx: InvocationContext) -> Events:
+        exited = False
+        for rounds_done in count():
+            with blamed_on(self.name):
+                if exited or not self.wants_round(
+                    rounds_done, State(isolated(ctx).session.state)
+                ):
+                    break
+            for child in self.sub_agents:
+                async with aclosing(child.run_async(ctx)) as events:
+                    async for event in events:
+                        exited = exited or is_exit(event)
+                        yield self.confined(event, State(ctx.session.state))
+                if exited:
+                    break
+        if self.judges:
+            yield self.closing_event(ctx)
+
+    def wants_round(self, rounds_done: int, state: State) -> bool:
+        if rounds_done and self.until and self.until(state):
+            return False
+        if rounds_done == self.max_iterations:
+            return False
+        if self.repeat_while and not self.repeat_while(state):
+            return False
+        if rounds_done == self.max_visits:
+            raise Unusable(
+                f"the loop had not ended after {rounds_done} rounds (maxVisits). "
+                "Give it maxIterations to go on regardless."
+            )
+        return True
+
+    def closing_event(self, ctx: InvocationContext) -> Event:
+        judges = [child for child in self.sub_agents if child.name in self.judges]
+        names = [agent.name for judge in judges for agent in family(judge)]
+        return new_event(ctx, self.name, notes={"judges": names})
+
+    def confined(self, event: Event, state: State) -> Event:
+        """Keeps an exit from reaching the loops around this one."""
+        if not event.actions.escalate:
+            return event
+        actions = event.actions.model_copy(update={"escalate": None})
+        event = event.model_copy(update={"actions": actions})
+        # A model that calls exit_loop says nothing, so its earlier work stands.
+        author = self.find_agent(event.author)
+        key = author.output_key if isinstance(author, LlmAgent) else None
+        if key and key in state:
+            add_notes(event, {"output": state[key]})
+        return event

@@ -1,0 +1,35 @@
+"""The root agent of a package that is built of containers."""
+
+from typing import ClassVar
+
+from google.adk.agents import BaseAgent, InvocationContext
+
+from ..adk_compat import schema_assumed_by_agent_tool
+from ..core.events import Events
+from ..core.visibility import announcers
+
+
+def as_root(agent: BaseAgent) -> None:
+    """Lets the agent announce the workflow's output, and be another agent's tool."""
+    announcers.add(agent.name)
+    if schema_assumed_by_agent_tool(agent) and not _always_ends_on_its_reply(agent):
+        marker = _EndOfTree(name=f"{agent.name}__end")
+        marker.parent_agent = agent
+        agent.sub_agents.append(marker)
+
+
+class _EndOfTree(BaseAgent):
+    """Keeps AgentTool from holding the output to the schema of a node that only judges it."""
+
+    canvasc_role: ClassVar[str] = "marker"
+
+    async def _run_async_impl(self, ctx: InvocationContext) -> Events:
+        return
+        yield
+
+
+def _always_ends_on_its_reply(agent: BaseAgent) -> bool:
+    if type(agent).__name__ == "SequentialAgent":
+        return _always_ends_on_its_reply(agent.sub_agents[-1])
+    options = getattr(agent, "canvasc_options", None)
+    return bool(options and options.gives_reply) or not agent.sub_agents and not options

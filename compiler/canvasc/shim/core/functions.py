@@ -1,0 +1,38 @@
+"""Calling the user's Python: the functions of steps and routers."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from google.adk.agents import BaseAgent, InvocationContext
+
+from ..agents.fork import without_concurrent_writes
+from ..workflow.graph_transcript import GraphTranscript, transcript_of
+from ..workflow.places import places
+from .isolation import isolated
+from .state import State
+from .threads import awaitable
+from .transcript import history_of
+
+
+def state_for(
+    agent: BaseAgent, ctx: InvocationContext, reads: Sequence[str] | None
+) -> dict[str, Any]:
+    """The keys in `reads`, or else all but those that concurrent nodes write."""
+    ctx = isolated(ctx)
+    if reads is not None:
+        state = State(ctx.session.state)
+        return {key: state[key] for key in reads if key in state}
+    if places():
+        return GraphTranscript(ctx).without_concurrent_writes(ctx.session.state)
+    return without_concurrent_writes(ctx.session.state, agent)
+
+
+async def call(
+    function: Callable[..., Any], state: dict[str, Any], ctx: InvocationContext
+) -> Any:
+    """Calls a function on `state`, which it may change, and with the history if it asks."""
+    extras = {}
+    if "history" in inspect.signature(function).parameters:
+        extras["history"] = history_of(transcript_of(ctx).events())
+    return await awaitable(function)(state, **extras)

@@ -1,0 +1,1 @@
+"""These are the agents for nodes other than models, on either target."""

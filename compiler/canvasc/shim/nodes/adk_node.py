@@ -1,0 +1,190 @@
+"""A node that runs what was written for ADK itself, and not for a canvas."""
+
+import asyncio
+import inspect
+from contextlib import aclosing
+from typing import Any
+
+from google.adk.agents import BaseAgent, Context, InvocationContext, LlmAgent
+from google.adk.events import Event
+from google.adk.workflow import BaseNode, FunctionNode
+from pydantic import Field
+from pydantic_core import to_jsonable_python
+
+from ..adk_compat import enqueue, node_of_parallel_worker, redirect_events
+from ..core.callbacks import first_answer
+from ..core.errors import Unusable, blamed_on, title_of
+from ..core.events import Events, Notes, latest_request, new_event, text_of
+from ..core.isolation import check_no_clash, isolated, note_writes, unchecked_writers
+from ..core.questions import HAND_WRITTEN_CANNOT_WAIT
+from ..core.state import drop_cleared
+from ..core.visibility import addressed, revealed_context
+from ..workflow.graph_transcript import transcript_of
+
+
+class AdkNode(BaseAgent):
+    """Runs an agent, a node or a function of a Workflow, or an agent's callback."""
+
+    # `adk web` fails on a field that it cannot write as JSON, unless it is excluded.
+    node: Any = Field(exclude=True)
+    # The keywords of `node`, if that is a class.
+    arguments: dict[str, Any] | None = None
+    # What to run of all that is inside `node`.
+    node_name: str | None = None
+    output_key: str | None = None
+    # Gets the route that it names, or None.
+    route_key: str | None = None
+    # Whether its words are the workflow's reply, and so are said to the user.
+    gives_reply: bool = False
+
+    def model_post_init(self, context: Any, /) -> None:
+        super().model_post_init(context)
+        unchecked_writers.add(self.name)
+        if isinstance(self.node, type):
+            self.node = self.node(name=self.name, **self.arguments or {})
+        if self.node_name:
+            self.node = node_in(self.node, self.node_name)
+            if not self.node:
+                raise ValueError(
+                    f"{title_of(self.name)}: there is no node `{self.node_name}`"
+                )
+
+    @property
+    def body(self) -> BaseNode | None:
+        """What a parallel worker runs, so that a rehearsal finds its model."""
+        return node_of_parallel_worker(self.node)
+
+    async def _run_async_impl(self, ctx: InvocationContext) -> Events:
+        # It reads the session's state itself, where an unset key would be None.
+        drop_cleared(ctx.session.state)
+        # ADK lets a node call `run_node` only if it would be run again after a pause.
+        caller = BaseNode(name=self.name, rerun_on_resume=True)
+        # It needs a log of its own, as ADK finds a node's events by paths that we rewrite.
+        inner = revealed_context(isolated(ctx))
+        context, is_agent = Context(inner, node=caller), _is_agent(self.node)
+        output, said, route = None, "", None
+        with blamed_on(self.name):
+            source = self.node.run_async(inner) if is_agent else self._run(ctx, context)
+            async with aclosing(source) as events:
+                async for event in events:
+                    if event.long_running_tool_ids:
+                        raise Unusable(HAND_WRITTEN_CANNOT_WAIT)
+                    if is_agent and not event.partial:
+                        inner.session.events.append(event)
+                    route = _either(event.actions.route, route)
+                    output = _either(event.output, output)
+                    said = text_of(event.content) or said
+                    event.actions.route = event.output = None
+                    note_writes(event, inner)
+                    yield addressed(event, self.gives_reply)
+                    check_no_clash(event, ctx)
+            # A Workflow does not raise what one of its nodes has raised.
+            if context.error:
+                raise context.error
+            output = to_jsonable_python(_either(output, context.output))
+            writes = dict(context.actions.state_delta)
+            if self.output_key:
+                writes[self.output_key] = _either(output, said or None)
+            if self.route_key:
+                writes[self.route_key] = _one_route(_either(route, context.route))
+        notes: Notes = {} if output is None else {"output": output}
+        last = new_event(ctx, self.name, writes=writes, notes=notes)
+        note_writes(last, inner)
+        yield last
+        check_no_clash(last, ctx)
+
+    async def _run(self, ctx: InvocationContext, context: Context) -> Events:
+        """The node's events, and those of the nodes that it calls, which ADK queues."""
+        queue: asyncio.Queue[Any] = asyncio.Queue()
+        inner = redirect_events(context, queue)
+
+        async def enqueue_own() -> None:
+            async with aclosing(self._events(ctx, context)) as events:
+                async for event in events:
+                    event.author = event.author or self.name
+                    event.invocation_id = ctx.invocation_id
+                    event.node_info.path = context.node_path
+                    await enqueue(inner, event)
+
+        task = asyncio.create_task(enqueue_own())
+        task.add_done_callback(lambda _: queue.put_nowait(None))
+        try:
+            while item := await queue.get():
+                event, handled = item
+                yield _outward(event, ctx, event.node_info.path == context.node_path)
+                if handled:
+                    inner.session.events.append(event)
+                    handled.set()
+            await task
+        finally:
+            task.cancel()
+
+    async def _events(self, ctx: InvocationContext, context: Context) -> Events:
+        node = self.node
+        if not isinstance(node, BaseNode):
+            if "callback_context" in inspect.signature(node).parameters:
+                yield Event(
+                    content=await first_answer([node], callback_context=context)
+                )
+                return
+            node = FunctionNode(func=node, name=self.name)
+        async with aclosing(
+            node.run(ctx=context, node_input=_node_input(ctx))
+        ) as events:
+            async for event in events:
+                yield event
+
+
+def node_in(root: Any, name: str) -> BaseNode | None:
+    """The nearest of that name among its sub-agents, its graph and its agent tools."""
+    nodes = [root]
+    for node in nodes:
+        if node.name == name:
+            return node if isinstance(node, BaseNode) else None
+        nodes += getattr(node, "sub_agents", ())
+        nodes += getattr(getattr(node, "graph", None), "nodes", ())
+        nodes += [t.agent for t in getattr(node, "tools", ()) if hasattr(t, "agent")]
+    return None
+
+
+def _is_agent(node: Any) -> bool:
+    """A Workflow's own copy of a model takes an input, as a node does."""
+    is_node = isinstance(node, LlmAgent) and node.mode == "single_turn"
+    return isinstance(node, BaseAgent) and not (is_node and not node.parent_agent)
+
+
+def _outward(event: Event, ctx: InvocationContext, is_own: bool) -> Event:
+    """A copy for the run, in which only the node itself gives an output or a route."""
+    actions = event.actions.model_copy(update={} if is_own else {"route": None})
+    return event.model_copy(
+        update={
+            "actions": actions,
+            "output": event.output if is_own else None,
+            "branch": ctx.branch,
+            "node_info": type(event.node_info)(),
+        }
+    )
+
+
+def _node_input(ctx: InvocationContext) -> Any:
+    """As a Workflow gives it: after a join, each path's output by its agent's name."""
+    previous = transcript_of(ctx).previous()
+    if not previous:
+        return latest_request(ctx).content
+    outputs = previous if isinstance(previous, list) else [previous]
+    return (
+        {one.event.author: one.value for one in outputs}
+        if outputs[1:]
+        else outputs[0].value
+    )
+
+
+def _one_route(route: Any) -> Any:
+    routes = route if isinstance(route, list) else [route]
+    if routes[1:]:
+        raise Unusable(f"it named the routes {routes}, and a canvas follows one")
+    return next(iter(routes), None)
+
+
+def _either(value: Any, otherwise: Any) -> Any:
+    return otherwise if value is None else value

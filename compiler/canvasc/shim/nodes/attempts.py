@@ -1,0 +1,236 @@
+"""A node's `retry`, `timeout` and `errorKey`, and its part in those of its containers."""
+
+import asyncio
+import copy
+from collections.abc import Mapping
+from contextlib import aclosing, nullcontext
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from itertools import takewhile
+from typing import Any, ClassVar
+
+from google.adk.agents import BaseAgent, InvocationContext
+from google.adk.events import Event
+
+from ..core.clocks import Clock, OutOfTime
+from ..core.errors import Unusable, WorkflowError, explained
+from ..core.events import Events, Notes, add_notes, latest_first, new_event, notes_on
+from ..core.isolation import unchecked_writers
+from ..core.state import State, clearing
+from ..core.transcript import family
+from ..core.undoing import note_replaced, undoing
+from ..llm.model_run import ModelRun
+from ..llm.retry import BACK_OFF
+from ..workflow.graph_transcript import GraphTranscript
+
+
+@dataclass
+class Progress:
+    """How far a node has got with its attempts."""
+
+    attempt: int = 0
+    # The seconds that it has worked before this attempt, and in this attempt.
+    earlier: float = 0
+    used: float = 0
+    clock: Clock | None = field(default=None, repr=False)
+
+    def as_json(self) -> list[Any]:
+        return [
+            self.attempt,
+            self.earlier,
+            self.clock.used if self.clock else self.used,
+        ]
+
+
+class Attempts(BaseAgent):
+    """Runs its one sub-agent until it succeeds, and takes its route, "on" or "failed"."""
+
+    canvasc_role: ClassVar[str] = "attempts"
+    # A runtime that takes a node up again mid-way sets this, and reads it to do so.
+    progress: ClassVar = ContextVar[Progress | None]("progress", default=None)
+    new_progress: ClassVar = Progress
+
+    attempts: int = 1
+    # Seconds for each attempt.
+    seconds: float | None = None
+    error_key: str | None = None
+    # The containers around it that catch failures, each with its seconds for an attempt.
+    watched_by: Mapping[str, float | None] = {}
+    # Its sub-agent may have paused for a person.
+    rerun_on_resume: bool = True
+
+    @property
+    def canvasc_fingerprint_version(self) -> int:
+        return 2 if self.watched_by else 1
+
+    async def _run_async_impl(self, ctx: InvocationContext) -> Events:
+        (agent,) = self.sub_agents
+        progress = self.progress.get() or self._progress_at_pause(ctx)
+        # The nodes inside a map have attempts of their own.
+        self.progress.set(None)
+        spent, route = self._spent_before(ctx), "on"
+        while True:
+            try:
+                async with aclosing(self._attempt(ctx, progress, spent)) as events:
+                    async for event in events:
+                        route = str(event.actions.route or route)
+                        yield event
+            except Exception as error:  # noqa: BLE001 - raised or stored below
+                failure = explained(agent.name, error)
+            else:
+                yield self._success(ctx, progress, spent, route)
+                return
+            is_late = self._container_time_left(progress, spent) <= 0
+            is_last = is_late or progress.attempt + 1 == self.attempts
+            yield self._discarding(ctx, is_undone=not is_last)
+            if is_last:
+                yield self._failure(ctx, failure, is_late, _spent(progress, spent))
+                return
+            delay = BACK_OFF[min(progress.attempt, len(BACK_OFF) - 1)]
+            progress.attempt += 1
+            progress.earlier, progress.used = (
+                progress.earlier + progress.used + delay,
+                0,
+            )
+            await asyncio.sleep(delay)
+
+    async def _attempt(
+        self, ctx: InvocationContext, progress: Progress, spent: dict[str, float]
+    ) -> Events:
+        (agent,) = self.sub_agents
+        own = self.seconds or float("inf")
+        limit = min(own, self._container_time_left(progress, spent) + progress.used)
+        clock = progress.clock = Clock(limit, progress.used)
+        before = self._state_before(ctx)
+        try:
+            async with aclosing(agent.run_async(ctx)) as events:
+                while True:
+                    # Not across the `yield`, where it would cancel whoever has the event.
+                    async with (
+                        clock.running() if self.seconds or spent else nullcontext()
+                    ):
+                        event = await anext(events, None)
+                    if not event:
+                        return
+                    if before is not None:
+                        note_replaced(event, before)
+                    yield event
+        except OutOfTime:
+            clock.advance_to(limit)
+            whose = f"its {own:g} s" if limit == own else "its container's time"
+            raise Unusable(f"it timed out, at the end of {whose}") from None
+        finally:
+            progress.used, progress.clock = clock.used, None
+
+    def _state_before(self, ctx: InvocationContext) -> Mapping[str, Any] | None:
+        """It is None if no later attempt could have to undo this one."""
+        if self.attempts == 1 and not self.watched_by:
+            return None
+        if unchecked_writers.isdisjoint(one.name for one in family(self.sub_agents[0])):
+            return ctx.session.state
+        # A tool writes to the session before it has an event, and may change a list in place.
+        return {key: _copy_of(value) for key, value in State(ctx.session.state).items()}
+
+    def _success(
+        self,
+        ctx: InvocationContext,
+        progress: Progress,
+        spent: dict[str, float],
+        route: str,
+    ) -> Event:
+        if waiting := ModelRun(ctx, self.sub_agents[0].name).open_questions:
+            event = new_event(ctx, self.name, notes={"attempts": progress.as_json()})
+            event.long_running_tool_ids = waiting
+            return event
+        event = new_event(ctx, self.name, notes=_spent(progress, spent), route=route)
+        if self.error_key:
+            event.actions.state_delta.update(clearing(self.error_key))
+        return self._undoable(event, ctx)
+
+    def _discarding(self, ctx: InvocationContext, is_undone: bool) -> Event:
+        (agent,) = self.sub_agents
+        event = new_event(ctx, self.name, notes={"discards": agent.name})
+        if is_undone:
+            own = (one for one in latest_first(ctx) if one.node_info.name == self.name)
+            event.actions.state_delta = undoing(takewhile(_is_in_attempt, own))
+        else:
+            add_notes(event, {"is_final_attempt": True})
+        return event
+
+    def _failure(
+        self,
+        ctx: InvocationContext,
+        failure: WorkflowError,
+        is_late: bool,
+        notes: Notes,
+    ) -> Event:
+        if self.error_key and not is_late:
+            writes = {self.error_key: str(failure)}
+            event = new_event(
+                ctx, self.name, writes=writes, notes=notes, route="caught"
+            )
+            return self._undoable(event, ctx)
+        if self.is_last_chance(ctx):
+            # It fails as a node in no such container does, and is resumed like one.
+            raise failure
+        notes = {**notes, "ledger": {"failure": str(failure)}}
+        return new_event(ctx, self.name, notes=notes, route="failed")
+
+    def is_last_chance(self, ctx: InvocationContext) -> bool:
+        """Whether no container around it would catch a failure, or try again."""
+        gates = {e.author: e for e in ctx.session.events if e.author in self.watched_by}
+        return all("is_last_chance" in notes_on(gate) for gate in gates.values())
+
+    def _undoable(self, event: Event, ctx: InvocationContext) -> Event:
+        if self.watched_by:
+            note_replaced(event, ctx.session.state)
+        return event
+
+    def _progress_at_pause(self, ctx: InvocationContext) -> Progress:
+        for event in latest_first(ctx):
+            if event.author == self.name:
+                return Progress(*notes_on(event).get("attempts", ()))
+        return Progress()
+
+    def _spent_before(self, ctx: InvocationContext) -> dict[str, float]:
+        """Each container's seconds so far: the longest path to here, through its nodes' work.
+
+        What lies between two nodes is not counted, and that is where a run queues, waits
+        for a person or is stopped.
+        """
+        spent = {name: 0.0 for name, seconds in self.watched_by.items() if seconds}
+        for event in GraphTranscript(ctx).before_in_turn() if spent else ():
+            if event.author in spent:
+                spent[event.author] = 0
+            for name, seconds in notes_on(event).get("spent", {}).items():
+                if name in spent:
+                    spent[name] = max(spent[name], seconds)
+        return spent
+
+    def _container_time_left(
+        self, progress: Progress, spent: dict[str, float]
+    ) -> float:
+        limits = self.watched_by
+        left = min(
+            ((limits[name] or 0) - spent[name] for name in spent), default=float("inf")
+        )
+        # Rounding must not leave a container whose time is up with a sliver of it.
+        return round(left - progress.earlier - progress.used, 6)
+
+
+def _spent(progress: Progress, before: dict[str, float]) -> Notes:
+    own = progress.earlier + progress.used
+    return (
+        {"spent": {name: used + own for name, used in before.items()}} if before else {}
+    )
+
+
+def _is_in_attempt(event: Event) -> bool:
+    """An attempt begins after the last one's failure, or after the node's last run."""
+    is_wrappers = event.author == event.node_info.name
+    return not is_wrappers or "attempts" in notes_on(event)
+
+
+def _copy_of(value: Any) -> Any:
+    """A `temp:` key may hold any object, which is left as it is."""
+    return copy.deepcopy(value) if isinstance(value, dict | list) else value

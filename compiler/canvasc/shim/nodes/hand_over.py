@@ -1,0 +1,108 @@
+"""A model that hands off to another node.
+
+The model is given ADK's own tool, but the transfer is made by the node after it. So a
+sub-agent may be any node, on either target.
+"""
+
+from collections.abc import Mapping, Sequence
+from contextlib import aclosing
+from typing import Any, ClassVar
+
+from google.adk.agents import BaseAgent, Context, InvocationContext
+from google.adk.models.llm_request import LlmRequest
+from google.adk.tools.transfer_to_agent_tool import TransferToAgentTool
+
+from ..adk_compat import transfer_instruction
+from ..core.errors import Unusable, node_id
+from ..core.events import Events, latest_first, new_event, notes_on
+from .branching import run_branch
+
+
+class HandOverTool(TransferToAgentTool):
+    """Takes each target's name, and what the model is told of it.
+
+    `parent` is the one among them that it hands back to. With `max_handoffs`, its family
+    may hand off only so often in a turn.
+    """
+
+    def __init__(
+        self, targets: Mapping[str, str], parent: str = "", max_handoffs: int = 0
+    ) -> None:
+        super().__init__(agent_names=list(targets))
+        self._targets = self.canvasc_identity = targets
+        self._max_handoffs = max_handoffs
+        self._instruction = transfer_instruction(self.name, targets, parent)
+
+    def target_named(self, name: str) -> str | None:
+        """The id of a target's node will do as well as its name."""
+        if name in self._targets:
+            return name
+        return next((one for one in self._targets if node_id(one) == name), None)
+
+    def check_count(self, ctx: InvocationContext, family: str | None) -> None:
+        notes = map(notes_on, latest_first(ctx))
+        done = sum("transfer" in one and one.get("family") == family for one in notes)
+        if 0 < self._max_handoffs <= done:
+            raise Unusable(
+                f"the conversation has been handed off {done} times in this turn "
+                "(maxVisits), and nobody has answered"
+            )
+
+    async def process_llm_request(
+        self, *, tool_context: Context, llm_request: LlmRequest
+    ) -> None:
+        llm_request.append_instructions([self._instruction])
+        await super().process_llm_request(
+            tool_context=tool_context, llm_request=llm_request
+        )
+
+    async def run_async(self, *, args: dict[str, Any], tool_context: Context) -> Any:
+        if not (name := self.target_named(str(args.get("agent_name")))):
+            return {"error": f"`agent_name` must be one of: {', '.join(self._targets)}"}
+        tool_context.actions.transfer_to_agent = name
+        return None
+
+
+class Dispatcher(BaseAgent):
+    """Runs the sub-agent whose name `target` gives, if any. In a Workflow, that is a route."""
+
+    canvasc_role: ClassVar[str] = "hand-over"
+
+    # What models call each of `sub_agents`, or the routes that there are.
+    names: Sequence[str] = ()
+
+    def target(self, ctx: InvocationContext) -> str | None:
+        raise NotImplementedError
+
+    def chosen(self, ctx: InvocationContext) -> str | None:
+        name = self.target(ctx)
+        if self.names and name not in self.names:
+            return None
+        if name and self.sub_agents:
+            return self.sub_agents[self.names.index(name)].name
+        return name
+
+    async def _run_async_impl(self, ctx: InvocationContext) -> Events:
+        if not self.sub_agents:
+            yield new_event(ctx, self.name, route=self.chosen(ctx) or "on")
+            return
+        async with aclosing(
+            run_branch(self.name, self.sub_agents, self.chosen(ctx), ctx)
+        ) as events:
+            async for event in events:
+                yield event
+
+
+class HandOver(Dispatcher):
+    """Follows the agent `model`, and goes where that has just handed off to."""
+
+    model: str
+
+    def target(self, ctx: InvocationContext) -> str | None:
+        for event in latest_first(ctx):
+            notes = notes_on(event)
+            if event.author == self.name or notes.get("discards") == self.model:
+                break
+            if event.author == self.model and "ends_run" in notes:
+                return notes.get("handoff")
+        return None

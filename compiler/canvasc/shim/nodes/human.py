@@ -1,0 +1,78 @@
+"""A node that waits for a person, by ADK's own input request."""
+
+import uuid
+from collections.abc import Sequence
+from typing import ClassVar
+
+from google.adk.agents import BaseAgent, InvocationContext
+from google.adk.agents.readonly_context import ReadonlyContext
+from google.adk.events import Event
+from google.genai.types import Content, FunctionCall, Part
+
+from ..core.events import Events, Notes, latest_first, new_event, notes_on
+from ..core.isolation import isolated
+from ..core.loose import chosen
+from ..core.questions import REQUEST_INPUT, answer_to, with_choices
+from ..core.template import Template
+from ..core.undoing import note_replaced
+
+
+class HumanAgent(BaseAgent):
+    """Asks `prompt`, and asks again while the answer is none of `choices`."""
+
+    canvasc_role: ClassVar[str] = "human"
+
+    prompt: Template
+    choices: Sequence[str] = ()
+    output_key: str | None = None
+    rerun_on_resume: bool = True
+
+    async def _run_async_impl(self, ctx: InvocationContext) -> Events:
+        asked = next((e for e in latest_first(ctx) if e.author == self.name), None)
+        if not (asked and asked.long_running_tool_ids):
+            yield self._request(ctx, await self.question(ctx), _new_id())
+            return
+        (id_,), question = asked.long_running_tool_ids, notes_on(asked)["question"]
+        if (answer := answer_to(id_, ctx.session.events)) is None:
+            yield self._request(ctx, question, id_)
+        elif (answer := chosen(answer, self.choices)) is None:
+            yield self._request(ctx, question, _new_id())
+        else:
+            event = self.event_for(ctx, question, answer)
+            event.output = answer
+            yield event
+
+    async def question(self, ctx: InvocationContext) -> str:
+        return await self.prompt(ReadonlyContext(isolated(ctx)))
+
+    def event_for(self, ctx: InvocationContext, question: str, answer: str) -> Event:
+        writes = {self.output_key: answer} if self.output_key else {}
+        notes: Notes = {"output": answer, "question": question}
+        event = new_event(ctx, self.name, text=answer, writes=writes, notes=notes)
+        note_replaced(event, ctx.session.state)
+        return event
+
+    def _request(self, ctx: InvocationContext, question: str, id_: str) -> Event:
+        text = {"type": "string"} | (
+            {"enum": list(self.choices)} if self.choices else {}
+        )
+        # ADK checks a plain "type" by itself, and one answer of another ruins the session.
+        arguments = {
+            "interruptId": id_,
+            "message": with_choices(question, self.choices),
+            "payload": None,
+            "response_schema": {"anyOf": [text]},
+        }
+        notes: Notes = {
+            "question": question,
+            "choices": list(self.choices),
+        }
+        event = new_event(ctx, self.name, notes=notes)
+        call = FunctionCall(id=id_, name=REQUEST_INPUT, args=arguments)
+        event.content = Content(role="model", parts=[Part(function_call=call)])
+        event.long_running_tool_ids = {id_}
+        return event
+
+
+def _new_id() -> str:
+    return f"question-{uuid.uuid4()}"

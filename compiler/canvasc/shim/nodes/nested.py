@@ -1,0 +1,271 @@
+"""Maps and subflows: nodes that run a Workflow on a state and a conversation of its own."""
+
+import asyncio
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, ClassVar
+
+from google.adk.agents import BaseAgent, InvocationContext
+from google.adk.events import Event
+from google.adk.tools.base_toolset import BaseToolset
+from google.adk.workflow import Workflow
+from google.genai.types import GenerateContentResponseUsageMetadata, Part
+from pydantic import Field
+
+from ..adk_compat import is_called_as_tool
+from ..core.errors import (
+    Unusable,
+    WorkflowError,
+    blamed_on,
+    failure,
+    manifest,
+    title_of,
+)
+from ..core.events import (
+    Events,
+    Notes,
+    latest_first,
+    latest_request,
+    new_event,
+    notes_on,
+    text_of,
+    user_message,
+)
+from ..core.functions import state_for
+from ..core.isolation import isolated
+from ..core.state import State, as_text, without_temp
+from ..core.template import Template
+from ..core.transcript import attachments_of, family, value_of
+from ..core.visibility import hidden, parts_said, revealed, with_parts
+from ..llm.model_run import reply_value
+from ..workflow.bodies import (
+    OUTPUT,
+    Ending,
+    Returned,
+    Start,
+    body_runner,
+    run_body,
+    run_on_adk,
+)
+from ..workflow.graph_transcript import START_STATE, GraphTranscript
+
+Formula = Callable[[State], Any]
+
+
+class _Nested(BaseAgent):
+    canvasc_role: ClassVar[str] = "nested"
+    # For canvasc's runtimes.
+    body_runner: ClassVar = body_runner
+    run_on_adk: ClassVar = staticmethod(run_on_adk)
+    output_slot: ClassVar[str] = OUTPUT
+
+    # `adk web` fails on a field that it cannot write as JSON, unless it is excluded.
+    body: Workflow = Field(exclude=True)
+    # The keys that the body is given a copy of. None for all.
+    reads: Sequence[str] | None = ()
+    output_key: str | None = None
+
+    @property
+    def tools(self) -> list[BaseToolset]:
+        """This is where ADK's Runner looks for what it has to close."""
+        return list(_toolsets_in(self.body))
+
+    def _state(self, ctx: InvocationContext) -> dict[str, Any]:
+        shared = [k for k in ctx.session.state if k.startswith(("user:", "app:"))]
+        keys = None if self.reads is None else ["user_input", *shared, *self.reads]
+        return state_for(self, ctx, keys)
+
+    async def _run(self, ctx: InvocationContext, start: Start, where: str) -> Ending:
+        try:
+            state = start.state | {START_STATE: without_temp(start.state)}
+            return await run_body(ctx, start._replace(state=state))
+        except Exception as error:
+            kind = (
+                "" if isinstance(error, WorkflowError) else f"{type(error).__name__}: "
+            )
+            if not (where or kind):
+                raise
+            raise failure(self.name, f"{where}{kind}{error}") from error
+
+    def _relayed(
+        self, ctx: InvocationContext, returned: list[Returned]
+    ) -> Iterator[Event]:
+        """The visible replies from inside, which no client has been sent."""
+        replies = [reply for one in returned for reply in one.visible]
+        for reply in replies if not is_called_as_tool(ctx) else ():
+            notes: Notes = {"is_announcement": True, "is_spoken": True}
+            if not isinstance(reply, str):
+                notes["json_key"] = ""
+            yield with_parts(
+                new_event(ctx, self.name, notes=notes), [Part(text=as_text(reply))]
+            )
+
+    def _result(
+        self,
+        ctx: InvocationContext,
+        output: Any,
+        attachments: list[Part],
+        tokens: int,
+        notes: Notes,
+        writes: dict[str, Any],
+    ) -> Event:
+        writes = writes | ({self.output_key: output} if self.output_key else {})
+        notes = {**notes, "output": output}
+        event = new_event(
+            ctx, self.name, text=as_text(output), writes=writes, notes=notes
+        )
+        if attachments:
+            event = hidden(with_parts(event, [*parts_said(event), *attachments]))
+        event.usage_metadata = GenerateContentResponseUsageMetadata(
+            total_token_count=tokens
+        )
+        # A model that has this node as a tool is given its ordinary text.
+        return revealed(event) if is_called_as_tool(ctx) else event
+
+
+class MapAgent(_Nested):
+    """Runs `body` for each element of `over`, and gives the outputs in that order."""
+
+    over: Formula
+    # How the canvas writes `over`, for messages.
+    list_name: str = ""
+    item: str = "item"
+    max_concurrency: int = 8
+    # For each element: what takes the place of the user's message, and what failures say.
+    message: Template | None = None
+    where: Template | None = None
+
+    async def _run_async_impl(self, ctx: InvocationContext) -> Events:
+        with blamed_on(self.name):
+            elements = self.over(State(isolated(ctx).session.state))
+            if not isinstance(elements, list | tuple):
+                raise Unusable(
+                    f"`{self.list_name}` should be a list, but it is {elements!r:.200}"
+                )
+        state, conversation = self._state(ctx), GraphTranscript(ctx).handed_on()
+        endings: dict[int, Ending] = {}
+        failures: dict[int, WorkflowError] = {}
+        waiting = enumerate(elements)
+
+        async def work() -> None:
+            """After a failure no element is begun, but those that are under way finish."""
+            while not failures and (entry := next(waiting, None)):
+                index, element = entry
+                start = self._start(state | {self.item: element}, conversation, entry)
+                where = (
+                    self.where.filled_from(start.state)
+                    if self.where
+                    else f"on `{self.list_name}[{index}]`"
+                )
+                try:
+                    endings[index] = await self._run(ctx, start, f"{where}, ")
+                except WorkflowError as error:
+                    failures[index] = error
+
+        # A TaskGroup cancels in no set order, which a runtime that replays cannot have.
+        workers = (work() for _ in elements[: self.max_concurrency])
+        if error := next(
+            filter(None, await asyncio.gather(*workers, return_exceptions=True)), None
+        ):
+            raise error
+        if failures:
+            raise failures[min(failures)]
+        ordered = [endings[index] for index in range(len(elements))]
+        notes: Notes = {"path": [node for ending in ordered for node in ending.path]}
+        tokens = sum(ending.tokens for ending in ordered)
+        returned = [Returned.unpacked(ending.output) for ending in ordered]
+        for event in self._relayed(ctx, returned):
+            yield event
+        attachments = [part for one in returned for part in one.attachments]
+        outputs = [one.value for one in returned]
+        yield self._result(ctx, outputs, attachments, tokens, notes, {})
+
+    def _start(
+        self, state: dict[str, Any], conversation: list[Event], identity: Any
+    ) -> Start:
+        if not self.message:
+            return Start(self.body, state, conversation, identity)
+        text = self.message.filled_from(state)
+        said = [
+            *(e for e in conversation if e.content),
+            Event(author="user", content=user_message(text)),
+        ]
+        return Start(self.body, state | {"user_input": text}, said, identity)
+
+
+class SubflowAgent(_Nested):
+    """Runs `body` on `inputs` and the user's message, which `user_input` may replace."""
+
+    inputs: Mapping[str, Formula] = Field(default={}, exclude=True)
+    # Whether it starts with the conversation so far, as a part of this canvas.
+    joins_conversation: bool = False
+    # Further keys to write, each with the one of its HandBack's `keys` that fills it.
+    exports: Mapping[str, str] = {}
+
+    async def _run_async_impl(self, ctx: InvocationContext) -> Events:
+        with blamed_on(self.name):
+            inputs = {
+                key: value(State(isolated(ctx).session.state))
+                for key, value in self.inputs.items()
+            }
+        state, conversation = self._state(ctx) | inputs, self._conversation(ctx, inputs)
+        if self.joins_conversation:
+            # As a tool, it is given a message that is not the user's.
+            state["user_input"] = text_of(latest_request(ctx).content)
+        start = Start(self.body, state, conversation, inputs)
+        where = "" if self.joins_conversation else f"in {title_of(self.body.name)}, "
+        packed, tokens, inner = await self._run(ctx, start, where)
+        returned = Returned.unpacked(packed)
+        for event in self._relayed(ctx, [returned]):
+            yield event
+        given = returned.value
+        parts = manifest().get("parts", {})
+        path = [node for node in inner if node not in parts] * self.joins_conversation
+        writes = {key: given[own] for key, own in self.exports.items()}
+        output = given["output"] if self.exports else given
+        notes: Notes = {"path": path} if path else {}
+        yield self._result(ctx, output, returned.attachments, tokens, notes, writes)
+
+    def _conversation(
+        self, ctx: InvocationContext, inputs: dict[str, Any]
+    ) -> list[Event]:
+        if self.joins_conversation:
+            return GraphTranscript(ctx).handed_on()
+        if "user_input" in inputs:
+            return [
+                Event(
+                    author="user", content=user_message(as_text(inputs["user_input"]))
+                )
+            ]
+        return [Event(author="user", content=latest_request(ctx).content)]
+
+
+class HandBack(BaseAgent):
+    """The last node of a body: gives `output`, or else the last reply or result."""
+
+    canvasc_role: ClassVar[str] = "helper"
+
+    output: Formula | None = None
+    # With these it gives an object, which has them and "output".
+    keys: Sequence[str] = ()
+
+    async def _run_async_impl(self, ctx: InvocationContext) -> Events:
+        state = State(ctx.session.state)
+        latest = None if self.output else GraphTranscript(ctx).latest_output()
+        with blamed_on("its output"):
+            value = self.output(state) if self.output else value_of(latest)
+        if self.keys:
+            value = {"output": value} | {key: state[key] for key in self.keys}
+        spoken = [e for e in latest_first(ctx) if "is_spoken" in notes_on(e)]
+        visible = [reply_value(event) for event in reversed(spoken)]
+        returned = Returned(value, attachments_of(latest), visible)
+        yield new_event(ctx, self.name, writes={OUTPUT: returned.packed()})
+
+
+def _toolsets_in(body: Workflow) -> Iterator[BaseToolset]:
+    nodes = body.graph.nodes if body.graph else ()
+    for agent in (
+        a for node in nodes if isinstance(node, BaseAgent) for a in family(node)
+    ):
+        yield from (
+            t for t in getattr(agent, "tools", ()) if isinstance(t, BaseToolset)
+        )

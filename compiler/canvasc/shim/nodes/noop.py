@@ -1,0 +1,16 @@
+"""A node that does nothing."""
+
+from typing import ClassVar
+
+from google.adk.agents import BaseAgent, InvocationContext
+
+from ..core.events import Events, new_event
+
+
+class NoopAgent(BaseAgent):
+    """Logs an empty event, so that a trace shows that the run came this way."""
+
+    canvasc_role: ClassVar[str] = "noop"
+
+    async def _run_async_impl(self, ctx: InvocationContext) -> Events:
+        yield new_event(ctx, self.name)

@@ -1,0 +1,99 @@
+"""`handoff: "stay"`: a conversation stays with the model that it was last handed to.
+
+Such a family runs as a loop. `WhoAnswers` picks a model, and `HandoffCheck` goes round
+again if that has handed off to another of them. Both read the session's events, so the
+state has no key for it.
+"""
+
+from collections.abc import Sequence
+from contextlib import aclosing
+from typing import ClassVar
+
+from google.adk.agents import BaseAgent, InvocationContext
+
+from ..core.errors import node_id
+from ..core.events import Events, Notes, latest_first, new_event, notes_on
+from ..workflow.graph_transcript import transcript_of
+from .exits import is_exit
+from .hand_over import Dispatcher
+
+
+class WhoAnswers(Dispatcher):
+    """Chooses among `names`, which are the parent's and then those that stay."""
+
+    family: str
+    # The sub-agents that answer once, after which the parent has the conversation again.
+    others: Sequence[str] = ()
+
+    def target(self, ctx: InvocationContext) -> str:
+        return _holder(ctx, self.family, self.names, self.others)
+
+
+class HandoffCheck(BaseAgent):
+    """Takes the route "again" after a handoff to one of `names`, and otherwise "on".
+
+    A `HandOver` may follow it, to run what was drawn after the model that has answered,
+    or a sub-agent that does not stay.
+    """
+
+    canvasc_role: ClassVar[str] = "handoff check"
+
+    family: str
+    names: Sequence[str]
+    others: Sequence[str] = ()
+
+    def chosen(self, ctx: InvocationContext) -> tuple[str, str | None] | None:
+        """The id of the node that has just run, and the name that it has handed off to."""
+        for event in latest_first(ctx):
+            notes = notes_on(event)
+            if event.author == self.name:
+                break
+            if "ends_run" in notes and notes.get("family") == self.family:
+                return node_id(event.author), notes.get("handoff")
+        return None
+
+    async def _run_async_impl(self, ctx: InvocationContext) -> Events:
+        _, target = self.chosen(ctx) or (None, None)
+        if target in self.names:
+            yield new_event(ctx, self.name, route="again")
+            return
+        notes: Notes = {"ends_run": True}
+        if target and target in self.others:
+            notes["handoff"] = target
+        else:
+            notes["handoff"] = _holder(ctx, self.family, self.names, self.others)
+        yield new_event(ctx, self.name, notes=notes, route="on")
+
+
+class HandoffLoop(BaseAgent):
+    """Runs its two sub-agents, a WhoAnswers and a HandoffCheck, until a model has answered."""
+
+    canvasc_role: ClassVar[str] = "handoff loop"
+
+    async def _run_async_impl(self, ctx: InvocationContext) -> Events:
+        route: object = "again"
+        while route == "again":
+            for child in self.sub_agents:
+                has_exited = False
+                async with aclosing(child.run_async(ctx)) as events:
+                    async for event in events:
+                        has_exited = has_exited or is_exit(event)
+                        route = (
+                            event.actions.route if event.author == child.name else route
+                        )
+                        yield event
+                if has_exited:
+                    return
+
+
+def _holder(
+    ctx: InvocationContext, family: str, names: Sequence[str], others: Sequence[str]
+) -> str:
+    for event in reversed(transcript_of(ctx).events()):
+        notes = notes_on(event)
+        if notes.get("family") == family:
+            if notes.get("handoff") in names:
+                return notes["handoff"]
+            if notes.get("handoff") in others:
+                break
+    return names[0]

@@ -1,0 +1,121 @@
+"""Running a Workflow apart: in a session of its own, of which only its output comes back."""
+
+import uuid
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import aclosing
+from contextvars import ContextVar
+from typing import Any, NamedTuple
+
+from google.adk.agents import InvocationContext
+from google.adk.apps import App
+from google.adk.events import Event
+from google.adk.plugins import BasePlugin
+from google.adk.runners import Runner
+from google.adk.sessions import InMemorySessionService
+from google.adk.workflow import Workflow
+from google.genai.types import Part
+
+from ..core.events import is_request
+
+# Where a body leaves its output.
+OUTPUT = "canvasc:output"
+
+
+class Start(NamedTuple):
+    body: Workflow
+    # Its values are shared with other runs, and are not to be changed.
+    state: dict[str, Any]
+    conversation: list[Event]
+    # JSON data that tells this run from the others that its node makes.
+    identity: Any
+
+    def events(self) -> tuple[str, list[Event]]:
+        """A new invocation's id, and the conversation with the user's message in it."""
+        id_, events = f"e-{uuid.uuid4()}", list(self.conversation)
+        for index in reversed(range(len(events))):
+            if is_request(events[index]):
+                events[index] = events[index].model_copy(update={"invocation_id": id_})
+                break
+        return id_, events
+
+
+class Ending(NamedTuple):
+    output: Any
+    tokens: int
+    # The nodes that ran, if whoever ran it keeps track.
+    path: Sequence[str] = ()
+
+
+class Returned(NamedTuple):
+    """What a body leaves as its output. It is stored, so it is packed as JSON data."""
+
+    value: Any
+    attachments: list[Part]
+    # The replies of its nodes that have `visible`.
+    visible: list[Any]
+
+    def packed(self) -> Any:
+        if not (self.attachments or self.visible):
+            return self.value
+        files = [part.model_dump_json(exclude_none=True) for part in self.attachments]
+        return {OUTPUT: [self.value, files, self.visible]}
+
+    @staticmethod
+    def unpacked(output: Any) -> "Returned":
+        if not (isinstance(output, dict) and OUTPUT in output):
+            return Returned(output, [], [])
+        value, files, visible = output[OUTPUT]
+        return Returned(value, [*map(Part.model_validate_json, files)], visible)
+
+
+RunBody = Callable[[InvocationContext, Start], Awaitable[Ending]]
+# Set by canvasc's runtimes, which show and store each step of a body too.
+body_runner: ContextVar[RunBody | None] = ContextVar("body_runner", default=None)
+
+
+async def run_body(ctx: InvocationContext, start: Start) -> Ending:
+    if run := body_runner.get():
+        return await run(ctx, start)
+    return await run_on_adk(ctx, start, ctx.plugin_manager.plugins)
+
+
+async def run_on_adk(
+    ctx: InvocationContext,
+    start: Start,
+    plugins: list[BasePlugin],
+    hear: Callable[[Event], None] = lambda event: None,
+) -> Ending:
+    sessions, (id_, events) = InMemorySessionService(), start.events()
+    # The same id, by which artifacts are found.
+    session = await sessions.create_session(
+        app_name=ctx.app_name,
+        user_id=ctx.user_id,
+        session_id=ctx.session.id,
+        state=start.state,
+    )
+    for event in events:
+        await sessions.append_event(session, event)
+    # It is not closed: its plugins and its tools are the outer Runner's to close.
+    runner = Runner(
+        app=App(name="body", root_agent=start.body, plugins=plugins),
+        app_name=ctx.app_name,
+        session_service=sessions,
+        artifact_service=ctx.artifact_service,
+        memory_service=ctx.memory_service,
+        credential_service=ctx.credential_service,
+    )
+    running = runner.run_async(
+        user_id=ctx.user_id,
+        session_id=session.id,
+        invocation_id=id_,
+        state_delta={k: v for k, v in start.state.items() if k.startswith("temp:")},
+        run_config=ctx.run_config,
+    )
+    output, tokens = None, 0
+    async with aclosing(running):
+        async for event in running:
+            hear(event)
+            output = event.actions.state_delta.get(OUTPUT, output)
+            if event.usage_metadata and not event.partial:
+                tokens += event.usage_metadata.total_token_count or 0
+    return Ending(output, tokens)

@@ -1,0 +1,235 @@
+"""The nodes of a Workflow that only steer it.
+
+What they have to remember, such as a loop's round, is in a ledger. It is kept on their
+events and not in the state, so it lasts for one turn and no node can see it.
+"""
+
+from collections import ChainMap
+from collections.abc import Mapping, MutableMapping, Sequence
+from itertools import takewhile
+from typing import Any, ClassVar
+
+from google.adk.agents import BaseAgent, InvocationContext
+from google.adk.events import Event
+
+from ..core.errors import Unusable, WorkflowError, explained
+from ..core.events import (
+    Condition,
+    Events,
+    Notes,
+    add_notes,
+    latest_first,
+    new_event,
+    notes_on,
+)
+from ..core.isolation import isolated
+from ..core.state import State, clearing
+from ..core.undoing import note_replaced, undoing
+from .places import Numbers, places
+
+Ledger = MutableMapping[str, Any]
+
+
+class Gate(BaseAgent):
+    """By itself it only goes on: a point for paths to start from, or to meet at."""
+
+    canvasc_role: ClassVar[str] = "gate"
+
+    # Whether its event changes the state.
+    canvasc_writes: ClassVar[bool] = False
+
+    # Whether a container around it catches failures, by the route "failed".
+    is_watched: bool = False
+
+    def choose(self, ledger: Ledger, state: State) -> str | None:
+        return None
+
+    def route(self, ledger: Ledger, state: State) -> str | None:
+        try:
+            return self.choose(ledger, state)
+        except Exception as error:
+            if not self.is_watched:
+                raise explained(self.name, error) from error
+            ledger["failure"] = str(explained(self.name, error))
+            return "failed"
+
+    def notes(self) -> Notes | None:
+        """What the conversation has to know of its having been passed, if anything."""
+        return None
+
+    def event_for(self, ctx: InvocationContext, ledger: Ledger) -> Event:
+        """What passing it leaves in the log and the state. It comes before `route`."""
+        return new_event(ctx, self.name, notes=self.notes())
+
+    async def _run_async_impl(self, ctx: InvocationContext) -> Events:
+        ledger = ChainMap[str, Any]({}, ledger_of(ctx))
+        event = self.event_for(ctx, ledger)
+        event.actions.route = self.route(ledger, State(isolated(ctx).session.state))
+        add_notes(event, {"ledger": dict(ledger.maps[0])})
+        yield event
+
+
+class Rounds(Gate):
+    """Starts a loop's next round ("again"), or ends the loop ("done")."""
+
+    max_iterations: int | None = None
+    repeat_while: Condition | None = None
+    until: Condition | None = None
+    # Wanting a round more than this fails the run.
+    max_visits: int | None = None
+    # For a loop edge, which is first reached when a round has been done.
+    ends_round: bool = False
+    # For one that an inner cycle can come back to after "done". A Mark resets it.
+    keeps_count: bool = False
+
+    def choose(self, ledger: Ledger, state: State) -> str:
+        done = (ledger.get(self.name) or 0) + self.ends_round
+        if (
+            (done and self.until and self.until(state))
+            or done == self.max_iterations
+            or (self.repeat_while and not self.repeat_while(state))
+        ):
+            if not self.keeps_count:
+                ledger[self.name] = 0
+            return "done"
+        if done == self.max_visits:
+            raise Unusable(
+                f"the loop had not ended after {done} rounds (maxVisits). "
+                "With maxIterations, or for a hub with rounds, it would go on regardless."
+            )
+        ledger[self.name] = done + (not self.ends_round)
+        return "again"
+
+    def notes(self) -> Notes | None:
+        return None if self.ends_round else {}
+
+
+class Retries(Rounds):
+    """Starts each attempt of a container, from the state and the conversation of its first."""
+
+    canvasc_writes: ClassVar[bool] = True
+
+    has_error_key: bool = False
+
+    def event_for(self, ctx: InvocationContext, ledger: Ledger) -> Event:
+        event, done = new_event(ctx, self.name), ledger.get(self.name) or 0
+        if done + 1 == self.max_iterations and not self.has_error_key:
+            add_notes(event, {"is_last_chance": True})
+        if done and done != self.max_iterations:
+            add_notes(event, {"restarts": True})
+            container = places()[self.name].at[:-1]
+            since = takewhile(lambda one: one.author != self.name, latest_first(ctx))
+            event.actions.state_delta = undoing(
+                one for one in since if _is_inside(one, container)
+            )
+        return event
+
+
+class Leave(Gate):
+    """Takes the route "exit" if `when` holds."""
+
+    when: Condition
+
+    def choose(self, ledger: Ledger, state: State) -> str:
+        return "exit" if self.when(state) else "on"
+
+
+class Mark(Gate):
+    """Notes something for a later gate."""
+
+    marks: Mapping[str, str | None] = {}
+    # After a loop: the nodes that only decided whether to go on, and are not its output.
+    judges: Sequence[str] = ()
+
+    def choose(self, ledger: Ledger, state: State) -> None:
+        ledger.update(self.marks)
+
+    def notes(self) -> Notes | None:
+        return {"judges": list(self.judges)} if self.judges else None
+
+
+class Follow(Gate):
+    """Takes the route that the first of these marks names, or else "on"."""
+
+    marks: Sequence[str]
+
+    def choose(self, ledger: Ledger, state: State) -> str:
+        return next(filter(None, _taken(ledger, self.marks)), "on")
+
+
+class Reached(Gate):
+    """After a join whose paths may have been marked "skipped" or "exited"."""
+
+    paths: Sequence[str]
+
+    def choose(self, ledger: Ledger, state: State) -> str:
+        marks = _taken(ledger, self.paths)
+        return "exited" if "exited" in marks else "skipped" if all(marks) else "on"
+
+
+class Settle(Gate):
+    """Ends a container that catches failures. With no `error_key`, one stops the run."""
+
+    canvasc_role: ClassVar[str] = "settle"
+    canvasc_writes: ClassVar[bool] = True
+
+    has_failed: bool = False
+    error_key: str | None = None
+    # How many were made, if the message is to say so.
+    attempts: int = 1
+
+    def event_for(self, ctx: InvocationContext, ledger: Ledger) -> Event:
+        if not self.error_key:
+            last = (
+                f"in the last of {self.attempts} attempts " if self.attempts > 1 else ""
+            )
+            raise WorkflowError(last + ledger["failure"])
+        event = new_event(ctx, self.name)
+        if self.has_failed:
+            event.actions.state_delta = {self.error_key: ledger["failure"]}
+        else:
+            event.actions.state_delta = clearing(self.error_key)
+        note_replaced(event, ctx.session.state)
+        return event
+
+
+class ExitCheck(BaseAgent):
+    """Takes the route "exit" if the node before it has escalated, as `exit_loop` does."""
+
+    canvasc_role: ClassVar[str] = "helper"
+
+    node: str
+    output_key: str | None = None
+
+    async def _run_async_impl(self, ctx: InvocationContext) -> Events:
+        state = State(ctx.session.state)
+        for event in latest_first(ctx):
+            if event.author == self.name:
+                break
+            if event.actions.escalate and event.node_info.name == self.node:
+                # A model that calls exit_loop says nothing, so its earlier work stands.
+                key, notes = self.output_key, Notes()
+                if key and key in state:
+                    notes = {"output": state[key], "speaker": event.author}
+                yield new_event(ctx, self.name, notes=notes, route="exit")
+                return
+        yield new_event(ctx, self.name, route="on")
+
+
+def ledger_of(ctx: InvocationContext) -> dict[str, Any]:
+    ledger: dict[str, Any] = {}
+    for event in ctx.session.events:
+        if event.custom_metadata and event.invocation_id == ctx.invocation_id:
+            ledger.update(notes_on(event).get("ledger", {}))
+    return ledger
+
+
+def _is_inside(event: Event, container: Numbers) -> bool:
+    place = places().get(event.node_info.name or event.author)
+    return bool(place and place.at[: len(container)] == container)
+
+
+def _taken(ledger: Ledger, names: Sequence[str]) -> list[Any]:
+    marks = [ledger.get(name) for name in names]
+    ledger.update({name: None for name, mark in zip(names, marks, strict=True) if mark})
+    return marks

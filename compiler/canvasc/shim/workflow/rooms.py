@@ -1,0 +1,90 @@
+"""Rooms: stretches of a Workflow whose talk is heard only in there.
+
+Each node's place names the rooms that it is in, and `GraphTranscript` leaves out what
+it was not there to hear. A room is named after the node that opens it.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, ClassVar
+
+from google.adk.agents import BaseAgent, InvocationContext
+from google.adk.agents.readonly_context import ReadonlyContext
+
+from ..core.errors import blamed_on
+from ..core.events import Events, Notes, new_event
+from ..core.isolation import isolated
+from ..core.state import State, as_text
+from ..core.template import Template
+from ..core.transcript import whole_messages
+from .graph_transcript import GraphTranscript
+
+
+class Say(BaseAgent):
+    """Adds a message that is no agent's reply. Models are shown it as a user's turn."""
+
+    canvasc_role: ClassVar[str] = "helper"
+
+    message: Template
+
+    async def _run_async_impl(self, ctx: InvocationContext) -> Events:
+        text = await self.message(ReadonlyContext(isolated(ctx)))
+        yield new_event(ctx, self.name, text=text, notes={"is_plain": True})
+
+
+class Members(BaseAgent):
+    """Changes who is in its room, by the ids of their nodes."""
+
+    canvasc_role: ClassVar[str] = "helper"
+
+    add: Sequence[str] = ()
+    remove: Sequence[str] = ()
+
+    async def _run_async_impl(self, ctx: InvocationContext) -> Events:
+        changes = dict.fromkeys(self.add, True) | dict.fromkeys(self.remove, False)
+        yield new_event(ctx, self.name, notes={"members": changes})
+
+
+class IfPresent(BaseAgent):
+    """Takes the route "present" or "absent" for the member that it stands before."""
+
+    canvasc_role: ClassVar[str] = "helper"
+
+    async def _run_async_impl(self, ctx: InvocationContext) -> Events:
+        route = "present" if GraphTranscript(ctx).is_present else "absent"
+        yield new_event(ctx, self.name, route=route)
+
+
+class Minutes(BaseAgent):
+    """Follows a room, and gives `output`, or else all that was said in there.
+
+    With neither `output` nor `output_key`, no later model is shown any of it.
+    """
+
+    canvasc_role: ClassVar[str] = "minutes"
+
+    room: str
+    # What to call the agents whose names will not do.
+    speakers: Mapping[str, str] = {}
+    output: Callable[[State], Any] | None = None
+    output_key: str | None = None
+
+    async def _run_async_impl(self, ctx: InvocationContext) -> Events:
+        said = [
+            {
+                "speaker": self.speakers.get(e.author, e.author),
+                "content": text,
+            }
+            for e, text in whole_messages(GraphTranscript(ctx).said_in(self.room))
+        ]
+        writes = {self.output_key: said} if self.output_key else {}
+        with blamed_on(self.name):
+            value = (
+                self.output(State(isolated(ctx).session.state | writes))
+                if self.output
+                else said
+            )
+        is_shared = bool(self.output or self.output_key)
+        notes: Notes = {"output": value, "is_private": not is_shared}
+        yield new_event(
+            ctx, self.name, text=as_text(value) * is_shared, writes=writes, notes=notes
+        )

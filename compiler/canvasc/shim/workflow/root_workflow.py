@@ -1,0 +1,123 @@
+"""The root of a package that is built as a Workflow, which is what can wait for a person."""
+
+import json
+from collections.abc import AsyncGenerator
+from typing import Any, ClassVar
+
+from google.adk.agents import BaseAgent, Context
+from google.adk.events import Event
+from google.adk.workflow import Workflow
+
+from ..adk_compat import AdjustableWorkflow, become, is_called_as_tool
+from ..core.errors import WorkflowError, title_of
+from ..core.events import add_notes, latest_first, notes_on, text_of, user_message
+from ..core.questions import (
+    OpenQuestion,
+    follow,
+    ids_answered_by,
+    is_progress_report,
+    open_questions,
+)
+from ..core.state import temporary_keys
+from ..core.transcript import family, without_rewound
+from ..core.visibility import announcers
+from ..llm.model_run import joined
+from .bodies import Start, run_on_adk
+
+_NOT_OPEN = "the question is no longer open: it has been answered, or a later message has withdrawn it"
+_CANNOT_WAIT = "has to wait for a person, which it cannot do as another agent's tool"
+
+
+def as_root_workflow(workflow: Workflow) -> None:
+    """Lets the Workflow's nodes wait for a person, and lets it be another agent's tool."""
+    become(workflow, RootWorkflow)
+    workflow.input_schema = str
+    assert workflow.graph
+    nodes = [node for node in workflow.graph.nodes if isinstance(node, BaseAgent)]
+    announcers.update(node.name for node in nodes if _ends_turn(node))
+    for node in nodes:
+        for agent in family(node):
+            if options := getattr(agent, "canvasc_options", None):
+                options.can_wait = True
+
+
+class RootWorkflow(AdjustableWorkflow):
+    # AgentTool looks at these.
+    sub_agents: ClassVar[tuple[()]] = ()
+
+    async def run_turn(
+        self, ctx: Context, node_input: Any
+    ) -> AsyncGenerator[Any, None]:
+        if ctx.parent_ctx and ctx.parent_ctx.function_call_id:
+            yield await self._run_as_tool(ctx, node_input)
+            return
+        events, invocation = ctx.session.events, ctx.get_invocation_context()
+        if stale := _stale_answers(events):
+            last = events[-1]
+            # ADK would run the node that asked once more, now or at any later answer.
+            events[:] = [event for event in events if id(event) not in stale]
+            if is_progress_report(last):
+                return
+            if id(last) in stale:
+                yield Event(error_code="QUESTION_NOT_OPEN", error_message=_NOT_OPEN)
+                return
+        # ADK stores no `temp:` key, so an answer would otherwise go on without them.
+        for event in latest_first(invocation):
+            if "bookkeeping" in notes_on(event):
+                ctx.session.state.update(notes_on(event)["bookkeeping"])
+                break
+        await self.run_graph(ctx, node_input)
+        if open_questions(reversed([*latest_first(invocation)])):
+            if is_called_as_tool(invocation):
+                raise WorkflowError(f"{title_of(self.name)} {_CANNOT_WAIT}")
+            pause = Event()
+            add_notes(
+                pause, {"bookkeeping": _only_json(temporary_keys(ctx.session.state))}
+            )
+            yield pause
+
+    async def _run_as_tool(self, ctx: Context, request: str) -> str:
+        """Runs in a session of its own, as it would under an AgentTool."""
+        invocation, heard = ctx.get_invocation_context(), list[Event]()
+        state = {
+            k: v for k, v in ctx.session.state.items() if not k.startswith("temp:")
+        }
+        said = Event(author="user", content=user_message(request))
+        plugins = invocation.plugin_manager.plugins
+        await run_on_adk(
+            invocation, Start(self, state, [said], None), plugins, heard.append
+        )
+        if open_questions(heard):
+            raise WorkflowError(f"{title_of(self.name)} {_CANNOT_WAIT}")
+        return joined(text_of(event.content) for event in heard if not event.partial)
+
+
+def _ends_turn(node: BaseAgent) -> bool:
+    callbacks = node.canonical_after_agent_callbacks
+    return any(hasattr(getattr(one, "__self__", None), "resets") for one in callbacks)
+
+
+def _stale_answers(events: list[Event]) -> set[int]:
+    """The messages that answer no open question, by their `id`."""
+    asked: dict[str, OpenQuestion] = {}
+    ever_asked: set[str] = set()
+    stale = set()
+    for event in without_rewound(events):
+        ever_asked.update(event.long_running_tool_ids or ())
+        is_late = (ids_answered_by(event) & ever_asked) - asked.keys()
+        if is_late or is_progress_report(event):
+            stale.add(id(event))
+        else:
+            follow(asked, event)
+    return stale
+
+
+def _only_json(values: dict[str, Any]) -> dict[str, Any]:
+    """Leaves out what no session can store, such as ADK's credentials."""
+    kept = {}
+    for key, value in values.items():
+        try:
+            kept[key] = json.loads(json.dumps(value))
+        except (TypeError, ValueError):
+            continue
+    return kept
