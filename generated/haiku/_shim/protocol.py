@@ -12,15 +12,15 @@ from typing import Any
 from google.adk.agents import BaseAgent, InvocationContext
 from google.adk.events import Event
 
-from . import clocks
-from .errors import WorkflowError, explained, node_ids, title_of
-from .events import notes_on
-from .graph_transcript import transcript_of
-from .places import order_of, places
-from .questions import ids_answered_by
-from .state import BOOKKEEPING, State
-from .transcript import family, history_of, is_message
-from .visibility import is_announcement, text_said
+from .core import clocks
+from .core.errors import WorkflowError, explained, node_ids, title_of
+from .core.events import notes_on
+from .core.questions import ids_answered_by
+from .core.state import BOOKKEEPING, State
+from .core.transcript import family, history_of, is_message
+from .core.visibility import is_announcement, text_said
+from .workflow.graph_transcript import transcript_of
+from .workflow.places import order_of, places
 
 VERSION = 2
 queueing, running_clocks = clocks.queueing, clocks.running_clocks

@@ -8,15 +8,15 @@ Written by canvasc. To change it, edit the canvas and run `canvasc build`.
 from google.adk.agents import BaseAgent, InvocationContext, LlmAgent
 from google.adk.workflow import START, JoinNode, Workflow
 
-from ._shim.attempts import Attempts
-from ._shim.branching import take_route
-from ._shim.events import Events
-from ._shim.gates import Gate
-from ._shim.model_agent import as_node
-from ._shim.noop import NoopAgent
-from ._shim.root_workflow import as_root_workflow
-from ._shim.state import State
-from ._shim.turn import Turn
+from ._shim.core.events import Events
+from ._shim.core.state import State
+from ._shim.core.turn import Turn
+from ._shim.llm.model_agent import as_node
+from ._shim.nodes.attempts import Attempts
+from ._shim.nodes.branching import take_route
+from ._shim.nodes.noop import NoopAgent
+from ._shim.workflow.gates import Gate
+from ._shim.workflow.root_workflow import as_root_workflow
 
 workflow_turn = Turn(
     resets=["clauses", "risks", "summary", "tone", "tone_error"],

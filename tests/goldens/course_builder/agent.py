@@ -12,11 +12,11 @@ from google.adk.workflow import START, Workflow
 from pydantic import BaseModel, Field
 
 from . import subflow_draft_and_critique
-from ._shim.gates import Gate
-from ._shim.model_agent import as_node
-from ._shim.nested import HandBack, MapAgent, SubflowAgent
-from ._shim.root_workflow import as_root_workflow
-from ._shim.turn import Turn
+from ._shim.core.turn import Turn
+from ._shim.llm.model_agent import as_node
+from ._shim.nodes.nested import HandBack, MapAgent, SubflowAgent
+from ._shim.workflow.gates import Gate
+from ._shim.workflow.root_workflow import as_root_workflow
 
 workflow_turn = Turn(
     resets=["introduction", "lessons", "plan"],

@@ -9,12 +9,12 @@ from google.adk.agents import LlmAgent
 from google.adk.workflow import START, Workflow
 from pydantic import BaseModel, Field
 
-from ._shim.gates import Gate, Mark, Rounds
-from ._shim.inputs import Input
-from ._shim.model_agent import as_node
-from ._shim.nested import HandBack
-from ._shim.template import Template
-from ._shim.turn import Turn
+from ._shim.core.inputs import Input
+from ._shim.core.template import Template
+from ._shim.core.turn import Turn
+from ._shim.llm.model_agent import as_node
+from ._shim.nodes.nested import HandBack
+from ._shim.workflow.gates import Gate, Mark, Rounds
 
 workflow_turn = Turn(
     inputs={

@@ -7,9 +7,9 @@ Written by canvasc. To change it, edit the canvas and run `canvasc build`.
 
 from google.adk.agents import LlmAgent
 
-from ._shim.mcp_servers import McpServer, McpTools, in_package
-from ._shim.model_agent import as_node
-from ._shim.turn import Turn
+from ._shim.core.turn import Turn
+from ._shim.llm.mcp_servers import McpServer, McpTools, in_package
+from ._shim.llm.model_agent import as_node
 
 database_server = McpServer(
     name="database",

@@ -9,15 +9,15 @@ from google.adk.agents import BaseAgent, InvocationContext, LlmAgent
 from google.adk.workflow import START, Workflow
 from pydantic import BaseModel, Field
 
-from ._shim.branching import take_route
-from ._shim.events import Events
-from ._shim.gates import Gate, Rounds
-from ._shim.model_agent import as_node
-from ._shim.rooms import IfPresent, Members, Minutes, Say
-from ._shim.root_workflow import as_root_workflow
-from ._shim.state import State
-from ._shim.template import Template
-from ._shim.turn import Turn
+from ._shim.core.events import Events
+from ._shim.core.state import State
+from ._shim.core.template import Template
+from ._shim.core.turn import Turn
+from ._shim.llm.model_agent import as_node
+from ._shim.nodes.branching import take_route
+from ._shim.workflow.gates import Gate, Rounds
+from ._shim.workflow.rooms import IfPresent, Members, Minutes, Say
+from ._shim.workflow.root_workflow import as_root_workflow
 
 workflow_turn = Turn(
     resets=["discussion", "ruling"],

@@ -8,12 +8,12 @@ Written by canvasc. To change it, edit the canvas and run `canvasc build`.
 from google.adk.agents import LlmAgent
 from pydantic import BaseModel, Field
 
-from ._shim.inputs import Input
-from ._shim.loop import GuardedLoopAgent
-from ._shim.model_agent import as_node
-from ._shim.root import as_root
-from ._shim.template import Template
-from ._shim.turn import Turn
+from ._shim.agents.loop import GuardedLoopAgent
+from ._shim.agents.root import as_root
+from ._shim.core.inputs import Input
+from ._shim.core.template import Template
+from ._shim.core.turn import Turn
+from ._shim.llm.model_agent import as_node
 
 writer = LlmAgent(
     name="Writer",

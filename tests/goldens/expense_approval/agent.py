@@ -10,17 +10,17 @@ from typing import Literal
 from google.adk.agents import BaseAgent, InvocationContext, LlmAgent, SequentialAgent
 from pydantic import BaseModel, Field
 
-from ._shim.assign import SetAgent
-from ._shim.branching import run_chosen
-from ._shim.events import Events
-from ._shim.inputs import Input
-from ._shim.loose import as_number
-from ._shim.model_agent import as_node
-from ._shim.root import as_root
-from ._shim.state import State
-from ._shim.step import StepAgent
-from ._shim.template import Template
-from ._shim.turn import Turn
+from ._shim.agents.root import as_root
+from ._shim.core.events import Events
+from ._shim.core.inputs import Input
+from ._shim.core.loose import as_number
+from ._shim.core.state import State
+from ._shim.core.template import Template
+from ._shim.core.turn import Turn
+from ._shim.llm.model_agent import as_node
+from ._shim.nodes.assign import SetAgent
+from ._shim.nodes.branching import run_chosen
+from ._shim.nodes.step import StepAgent
 from .user_code.steps import expenses
 
 

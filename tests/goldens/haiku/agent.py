@@ -6,9 +6,9 @@ Written by canvasc. To change it, edit the canvas and run `canvasc build`.
 
 from google.adk.agents import LlmAgent, SequentialAgent
 
-from ._shim.model_agent import as_node
-from ._shim.root import as_root
-from ._shim.turn import Turn
+from ._shim.agents.root import as_root
+from ._shim.core.turn import Turn
+from ._shim.llm.model_agent import as_node
 
 muse = LlmAgent(
     name="muse",

@@ -9,9 +9,9 @@ from google.adk.agents import LlmAgent, SequentialAgent
 from google.adk.tools.load_memory_tool import load_memory_tool
 from google.adk.tools.preload_memory_tool import preload_memory_tool
 
-from ._shim.model_agent import as_node
-from ._shim.root import as_root
-from ._shim.turn import Turn
+from ._shim.agents.root import as_root
+from ._shim.core.turn import Turn
+from ._shim.llm.model_agent import as_node
 from .user_code.steps import handbook
 
 helper = LlmAgent(

@@ -8,16 +8,16 @@ Written by canvasc. To change it, edit the canvas and run `canvasc build`.
 from google.adk.agents import LlmAgent
 from google.adk.workflow import START, Workflow
 
-from ._shim.assign import SetAgent
-from ._shim.gates import Gate, Leave, Rounds
-from ._shim.inputs import Input
-from ._shim.loose import declares
-from ._shim.model_agent import as_node
-from ._shim.nested import HandBack, SubflowAgent
-from ._shim.rooms import Minutes
-from ._shim.root_workflow import as_root_workflow
-from ._shim.template import Template
-from ._shim.turn import Turn
+from ._shim.core.inputs import Input
+from ._shim.core.loose import declares
+from ._shim.core.template import Template
+from ._shim.core.turn import Turn
+from ._shim.llm.model_agent import as_node
+from ._shim.nodes.assign import SetAgent
+from ._shim.nodes.nested import HandBack, SubflowAgent
+from ._shim.workflow.gates import Gate, Leave, Rounds
+from ._shim.workflow.rooms import Minutes
+from ._shim.workflow.root_workflow import as_root_workflow
 
 workflow_turn = Turn(
     inputs={

@@ -11,27 +11,27 @@ from google.adk.agents import BaseAgent, InvocationContext, LlmAgent
 from google.adk.workflow import START, Workflow
 from pydantic import BaseModel, Field
 
-from ._shim.assign import SetAgent
-from ._shim.attempts import Attempts
-from ._shim.branching import take_route
-from ._shim.events import Events
-from ._shim.gates import Gate, Leave, Rounds, Settle
-from ._shim.loose import declares
-from ._shim.model_agent import as_node
-from ._shim.nested import HandBack, MapAgent, SubflowAgent
-from ._shim.rooms import Minutes, Say
-from ._shim.root_workflow import as_root_workflow
-from ._shim.state import State
-from ._shim.step import StepAgent
-from ._shim.template import Template
-from ._shim.turn import Turn
-from ._shim.workforce import (
+from ._shim.core.events import Events
+from ._shim.core.loose import declares
+from ._shim.core.state import State
+from ._shim.core.template import Template
+from ._shim.core.turn import Turn
+from ._shim.llm.model_agent import as_node
+from ._shim.nodes.assign import SetAgent
+from ._shim.nodes.attempts import Attempts
+from ._shim.nodes.branching import take_route
+from ._shim.nodes.nested import HandBack, MapAgent, SubflowAgent
+from ._shim.nodes.step import StepAgent
+from ._shim.nodes.workforce import (
     fault_in_plan,
     note_failure,
     pick_worker,
     take_plan,
     take_reports,
 )
+from ._shim.workflow.gates import Gate, Leave, Rounds, Settle
+from ._shim.workflow.rooms import Minutes, Say
+from ._shim.workflow.root_workflow import as_root_workflow
 
 workflow_turn = Turn(
     resets=["plan", "plan_subtasks"],

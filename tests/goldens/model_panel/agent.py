@@ -9,11 +9,11 @@ from google.adk.agents import LlmAgent, ParallelAgent, SequentialAgent
 from google.adk.models.lite_llm import LiteLlm
 from google.genai.types import GenerateContentConfig
 
-from ._shim.fork import Fork
-from ._shim.litellm_key import key_from
-from ._shim.model_agent import as_node
-from ._shim.root import as_root
-from ._shim.turn import Turn
+from ._shim.agents.fork import Fork
+from ._shim.agents.root import as_root
+from ._shim.core.turn import Turn
+from ._shim.llm.litellm_key import key_from
+from ._shim.llm.model_agent import as_node
 
 gemini_panelist = LlmAgent(
     name="GeminiPanelist",

@@ -8,16 +8,16 @@ Written by canvasc. To change it, edit the canvas and run `canvasc build`.
 from google.adk.agents import BaseAgent, InvocationContext, LlmAgent
 from google.adk.workflow import START, Workflow
 
-from ._shim.branching import take_route
-from ._shim.events import Events
-from ._shim.gates import Gate, Mark, Rounds
-from ._shim.human import HumanAgent
-from ._shim.loose import same_text
-from ._shim.model_agent import as_node
-from ._shim.root_workflow import as_root_workflow
-from ._shim.state import State
-from ._shim.template import Template
-from ._shim.turn import Turn
+from ._shim.core.events import Events
+from ._shim.core.loose import same_text
+from ._shim.core.state import State
+from ._shim.core.template import Template
+from ._shim.core.turn import Turn
+from ._shim.llm.model_agent import as_node
+from ._shim.nodes.branching import take_route
+from ._shim.nodes.human import HumanAgent
+from ._shim.workflow.gates import Gate, Mark, Rounds
+from ._shim.workflow.root_workflow import as_root_workflow
 
 workflow_turn = Turn(
     resets=["draft", "verdict"],

@@ -8,13 +8,13 @@ Written by canvasc. To change it, edit the canvas and run `canvasc build`.
 from google.adk.agents import BaseAgent, InvocationContext, LlmAgent
 from google.adk.workflow import START, JoinNode, Workflow
 
-from ._shim.events import Events
-from ._shim.gates import Gate, Rounds
-from ._shim.model_agent import as_node
-from ._shim.root_workflow import as_root_workflow
-from ._shim.routing import Router, run_routed
-from ._shim.step import StepAgent
-from ._shim.turn import Turn
+from ._shim.core.events import Events
+from ._shim.core.turn import Turn
+from ._shim.llm.model_agent import as_node
+from ._shim.nodes.routing import Router, run_routed
+from ._shim.nodes.step import StepAgent
+from ._shim.workflow.gates import Gate, Rounds
+from ._shim.workflow.root_workflow import as_root_workflow
 from .user_code.steps import listing
 
 workflow_turn = Turn(

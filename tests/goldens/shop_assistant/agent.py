@@ -10,13 +10,13 @@ from google.adk.tools.agent_tool import AgentTool
 from google.adk.workflow import START, Workflow
 from pydantic import BaseModel
 
-from ._shim.gates import Gate, Rounds
-from ._shim.hand_over import HandOver, HandOverTool
-from ._shim.model_agent import as_node
-from ._shim.root_workflow import as_root_workflow
-from ._shim.staying import HandoffCheck, WhoAnswers
-from ._shim.template import Template
-from ._shim.turn import Turn
+from ._shim.core.template import Template
+from ._shim.core.turn import Turn
+from ._shim.llm.model_agent import as_node
+from ._shim.nodes.hand_over import HandOver, HandOverTool
+from ._shim.nodes.staying import HandoffCheck, WhoAnswers
+from ._shim.workflow.gates import Gate, Rounds
+from ._shim.workflow.root_workflow import as_root_workflow
 from .user_code.steps import shop
 
 workflow_turn = Turn(

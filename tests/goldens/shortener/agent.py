@@ -7,17 +7,17 @@ Written by canvasc. To change it, edit the canvas and run `canvasc build`.
 
 from google.adk.agents import BaseAgent, InvocationContext, LlmAgent, SequentialAgent
 
-from ._shim.assign import SetAgent
-from ._shim.branching import run_chosen
-from ._shim.events import Events
-from ._shim.inputs import Input
-from ._shim.loop import GuardedLoopAgent
-from ._shim.model_agent import as_node
-from ._shim.noop import NoopAgent
-from ._shim.root import as_root
-from ._shim.state import State
-from ._shim.template import Template
-from ._shim.turn import Turn
+from ._shim.agents.loop import GuardedLoopAgent
+from ._shim.agents.root import as_root
+from ._shim.core.events import Events
+from ._shim.core.inputs import Input
+from ._shim.core.state import State
+from ._shim.core.template import Template
+from ._shim.core.turn import Turn
+from ._shim.llm.model_agent import as_node
+from ._shim.nodes.assign import SetAgent
+from ._shim.nodes.branching import run_chosen
+from ._shim.nodes.noop import NoopAgent
 
 take = SetAgent(
     name="take",

@@ -7,16 +7,16 @@ Written by canvasc. To change it, edit the canvas and run `canvasc build`.
 
 from google.adk.agents import BaseAgent, InvocationContext, LlmAgent
 
-from ._shim.events import Events
-from ._shim.exits import ExitableSequentialAgent, ExitAgent
-from ._shim.inputs import Input
-from ._shim.loop import GuardedLoopAgent
-from ._shim.model_agent import as_node
-from ._shim.root import as_root
-from ._shim.routing import Router, run_routed
-from ._shim.step import StepAgent
-from ._shim.template import Template
-from ._shim.turn import Turn
+from ._shim.agents.loop import GuardedLoopAgent
+from ._shim.agents.root import as_root
+from ._shim.core.events import Events
+from ._shim.core.inputs import Input
+from ._shim.core.template import Template
+from ._shim.core.turn import Turn
+from ._shim.llm.model_agent import as_node
+from ._shim.nodes.exits import ExitableSequentialAgent, ExitAgent
+from ._shim.nodes.routing import Router, run_routed
+from ._shim.nodes.step import StepAgent
 from .user_code.steps import sql
 
 query_writer = LlmAgent(

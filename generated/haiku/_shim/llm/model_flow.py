@@ -8,8 +8,8 @@ from google.adk.events import Event
 from google.adk.models import BaseLlm
 from google.adk.models.llm_request import LlmRequest
 
-from .adk_compat import RequestProcessor
-from .events import Events, latest_request
+from ..adk_compat import RequestProcessor
+from ..core.events import Events, latest_request
 from .model_call import Responses
 
 

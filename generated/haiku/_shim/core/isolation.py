@@ -13,10 +13,10 @@ from google.adk.agents import BaseAgent, InvocationContext, ParallelAgent
 from google.adk.events import Event
 from pydantic_core import PydanticSerializationError, to_jsonable_python
 
+from ..workflow.graph_transcript import START_STATE, transcript_of
+from ..workflow.places import places
 from .errors import Unusable, WorkflowError, title_of
 from .events import add_notes, latest_first, notes_on
-from .graph_transcript import START_STATE, transcript_of
-from .places import places
 from .state import BOOKKEEPING, clearing
 from .transcript import lineage
 

@@ -15,7 +15,7 @@ from google.adk.models.llm_response import LlmResponse
 from google.adk.tools.set_model_response_tool import SetModelResponseTool
 from google.genai.types import Content, FunctionDeclaration, Part, Tool
 
-from .events import parts_of
+from ..core.events import parts_of
 from .json_schemas import json_schema_of
 
 USUAL_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")

@@ -20,22 +20,22 @@ from google.adk.models.llm_request import LlmRequest
 from google.adk.tools.base_tool import BaseTool
 from pydantic import PrivateAttr
 
+from ..adk_compat import AdjustableLlmAgent, become, is_called_as_tool
+from ..core.errors import Unusable, blamed_on
+from ..core.events import Events, add_notes, latest_request, new_event
+from ..core.isolation import check_no_clash, isolated, note_writes, unchecked_writers
+from ..core.state import drop_cleared
+from ..core.tracebacks import redacting_errors
+from ..core.visibility import text_said
 from . import prompt
-from .adk_compat import AdjustableLlmAgent, become, is_called_as_tool
 from .brief import briefing_fields, briefing_task
-from .errors import Unusable, blamed_on
-from .events import Events, add_notes, latest_request, new_event
-from .isolation import check_no_clash, isolated, note_writes, unchecked_writers
 from .model_call import call_model
 from .model_flow import Amendment, CalledThrough, OnChosenEvents
 from .model_reply import Reply
 from .model_run import MAX_TOOL_ROUNDS, ModelRun
 from .node_options import NodeOptions
 from .replies import Review
-from .state import drop_cleared
 from .tool_calls import ToolCalls, blame_tool
-from .tracebacks import redacting_errors
-from .visibility import text_said
 
 
 def as_node(agent: LlmAgent, **options: Any) -> None:

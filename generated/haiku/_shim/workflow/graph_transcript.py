@@ -7,18 +7,12 @@ from google.adk.agents import BaseAgent, InvocationContext
 from google.adk.events import Event
 from google.genai.types import Content
 
-from .events import Notes, add_notes, is_request, notes_on, parts_of
-from .model_run import as_data, reply_value
+from ..core.events import Notes, add_notes, is_request, notes_on, parts_of
+from ..core.state import BOOKKEEPING, State
+from ..core.transcript import Output, Transcript, is_message, lineage, without_rewound
+from ..core.visibility import parts_said, text_said, with_parts
+from ..llm.model_run import as_data, reply_value
 from .places import Clock, Numbers, Past, places
-from .state import BOOKKEEPING, State
-from .transcript import (
-    Output,
-    Transcript,
-    is_message,
-    lineage,
-    without_rewound,
-)
-from .visibility import parts_said, text_said, with_parts
 
 START_STATE = BOOKKEEPING + "start"
 

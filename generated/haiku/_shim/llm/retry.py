@@ -12,7 +12,7 @@ import time
 from contextlib import suppress
 from email.utils import mktime_tz, parsedate_tz
 
-from .errors import Unusable, summarise
+from ..core.errors import Unusable, summarise
 
 # Seconds before the second attempt, the third, and so on.
 BACK_OFF = [0.5, 1.0, 2.0, 4.0]

@@ -16,7 +16,7 @@ from google.adk.models.llm_request import LlmRequest
 from google.adk.models.llm_response import LlmResponse
 from google.genai.types import Content, HttpOptions, HttpRetryOptions, Part
 
-from .events import parts_of, text_of
+from ..core.events import parts_of, text_of
 from .gemini_request import adapt_for_gemini, keep_new_cache
 from .retry import IncompleteReply, wait_before_retry
 from .silence import SilenceLimit

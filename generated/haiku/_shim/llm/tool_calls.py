@@ -14,11 +14,11 @@ from google.adk.tools.base_tool import BaseTool
 from google.adk.tools.base_toolset import BaseToolset
 from google.adk.tools.function_tool import FunctionTool
 
-from .adk_compat import is_abandoned_pause, plain_functions_run_by
-from .clocks import running_clocks
-from .errors import Unusable, WorkflowError, failure
-from .questions import HAND_WRITTEN_CANNOT_WAIT
-from .threads import OwnThreads
+from ..adk_compat import is_abandoned_pause, plain_functions_run_by
+from ..core.clocks import running_clocks
+from ..core.errors import Unusable, WorkflowError, failure
+from ..core.questions import HAND_WRITTEN_CANNOT_WAIT
+from ..core.threads import OwnThreads
 
 # These are ADK's words, so that a model is told the same as by `require_confirmation`.
 AWAITS_APPROVAL = "This tool call requires confirmation, please approve or reject."

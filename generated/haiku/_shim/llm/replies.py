@@ -13,11 +13,11 @@ from google.adk.events import Event
 from google.genai.types import FinishReason, Part
 from pydantic import BaseModel, ValidationError
 
-from .errors import Unusable
-from .events import Refusal, add_notes, notes_on, parts_of
+from ..core.errors import Unusable
+from ..core.events import Refusal, add_notes, notes_on, parts_of
+from ..core.questions import ADKS_OWN_CALLS
+from ..core.visibility import parts_said, text_said, with_parts
 from .model_run import ModelRun
-from .questions import ADKS_OWN_CALLS
-from .visibility import parts_said, text_said, with_parts
 
 _FENCE = re.compile(r"```\w*(.*?)```", re.DOTALL)
 # JSON may have a fence inside one of its strings.

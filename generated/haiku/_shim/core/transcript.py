@@ -15,9 +15,9 @@ from google.adk.agents import BaseAgent, InvocationContext, LlmAgent, ParallelAg
 from google.adk.events import Event
 from google.genai.types import Part
 
+from ..llm.model_run import as_data, joined, reply_value
 from .errors import node_id
 from .events import is_request, notes_on
-from .model_run import as_data, joined, reply_value
 from .visibility import attachments_in, is_announcement, says_something, text_said
 
 _latest_family: dict[str, BaseAgent] = {}

@@ -21,7 +21,7 @@ class Unusable(Exception):
 
 @cache
 def manifest() -> dict[str, Any]:
-    return dict(json.loads((Path(__file__).parents[1] / "manifest.json").read_bytes()))
+    return dict(json.loads((Path(__file__).parents[2] / "manifest.json").read_bytes()))
 
 
 def node_ids() -> dict[str, str]:

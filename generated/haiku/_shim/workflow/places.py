@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from .errors import manifest
+from ..core.errors import manifest
 
 Numbers = tuple[int, ...]
 

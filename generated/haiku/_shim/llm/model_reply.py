@@ -13,14 +13,14 @@ from google.genai.types import Part
 from pydantic import ValidationError
 from pydantic_core import to_jsonable_python
 
-from .adk_compat import structured_value
-from .errors import Unusable
-from .events import Notes, add_notes, latest_first, new_event, notes_on, parts_of
+from ..adk_compat import structured_value
+from ..core.errors import Unusable
+from ..core.events import Notes, add_notes, latest_first, new_event, notes_on, parts_of
+from ..core.state import as_text, writing
+from ..core.visibility import attachments_in, hidden, parts_said, text_said, with_parts
 from .model_run import ModelRun, described, joined, reply_value
 from .node_options import NodeOptions
 from .replies import faults_in, schema_of
-from .state import as_text, writing
-from .visibility import attachments_in, hidden, parts_said, text_said, with_parts
 
 CANNOT_WAIT = (
     "it has to wait for a person, which a run can do only on the target `workflow`, "

@@ -4,9 +4,9 @@ from typing import ClassVar
 
 from google.adk.agents import BaseAgent, InvocationContext
 
-from .adk_compat import schema_assumed_by_agent_tool
-from .events import Events
-from .visibility import announcers
+from ..adk_compat import schema_assumed_by_agent_tool
+from ..core.events import Events
+from ..core.visibility import announcers
 
 
 def as_root(agent: BaseAgent) -> None:

@@ -9,8 +9,8 @@ from google.adk.models.cache_metadata import CacheMetadata
 from google.adk.models.llm_request import LlmRequest
 from google.genai.types import Content, GenerateContentConfig, Part
 
-from .adk_compat import cache_fingerprint
-from .events import parts_of
+from ..adk_compat import cache_fingerprint
+from ..core.events import parts_of
 from .json_schemas import json_schema_of
 
 _BEYOND_OPENAPI = {

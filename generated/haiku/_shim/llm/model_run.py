@@ -13,9 +13,14 @@ from google.adk.agents import InvocationContext
 from google.adk.events import Event
 from google.genai.types import Part
 
-from .events import latest_first, notes_on, parts_of
-from .questions import ADKS_OWN_CALLS, ids_answered_by, lets_a_tool_run, open_questions
-from .visibility import revealed, text_said, with_parts
+from ..core.events import latest_first, notes_on, parts_of
+from ..core.questions import (
+    ADKS_OWN_CALLS,
+    ids_answered_by,
+    lets_a_tool_run,
+    open_questions,
+)
+from ..core.visibility import revealed, text_said, with_parts
 
 MAX_TOOL_ROUNDS = 25
 

@@ -8,14 +8,14 @@ from google.adk.agents import Context, InvocationContext
 from google.adk.events import Event
 from google.genai.types import Content, Part
 
-from .adk_compat import is_called_as_tool
+from ..adk_compat import is_called_as_tool
+from ..llm.model_run import joined, reply_value
+from ..workflow.graph_transcript import START_STATE, transcript_of
+from ..workflow.places import places
 from .errors import WorkflowError, blamed_on
 from .events import latest_first, notes_on, text_of
-from .graph_transcript import START_STATE, transcript_of
 from .inputs import Input
 from .isolation import unchecked_writers
-from .model_run import joined, reply_value
-from .places import places
 from .state import State, as_text, clearing, without_temp, writing
 from .tracebacks import redact_logs
 from .transcript import Output, attachments_of, value_of
@@ -34,7 +34,9 @@ class _TurnOutput(NamedTuple):
 class Turn:
     """Gives the root agent its `before_agent_callback` and `after_agent_callback`."""
 
-    canvasc_protocol: ClassVar[str] = __name__.replace("_shim.turn", "_shim.protocol")
+    canvasc_protocol: ClassVar[str] = __name__.replace(
+        "_shim.core.turn", "_shim.protocol"
+    )
 
     inputs: Mapping[str, Input] = field(default_factory=dict)
     # Keys that start each turn unset.

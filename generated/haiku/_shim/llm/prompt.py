@@ -7,15 +7,21 @@ from google.adk.agents import InvocationContext
 from google.adk.events import Event
 from google.genai.types import Content, FunctionResponse, Part
 
-from .errors import node_id
-from .events import is_request, latest_request, notes_on, parts_of
-from .graph_transcript import transcript_of
+from ..core.errors import node_id
+from ..core.events import is_request, latest_request, notes_on, parts_of
+from ..core.questions import ADKS_OWN_CALLS, ids_answered_by
+from ..core.state import as_text
+from ..core.transcript import is_message, without_rewound
+from ..core.visibility import (
+    attachments_in,
+    revealed,
+    says_something,
+    text_said,
+    with_parts,
+)
+from ..workflow.graph_transcript import transcript_of
 from .model_run import ModelRun
 from .node_options import NodeOptions
-from .questions import ADKS_OWN_CALLS, ids_answered_by
-from .state import as_text
-from .transcript import is_message, without_rewound
-from .visibility import attachments_in, revealed, says_something, text_said, with_parts
 
 # ADK says this itself when there is no message, but only in the first call. Gemini
 # then refuses the second, in which a function call follows no user's turn.

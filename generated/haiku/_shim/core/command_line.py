@@ -19,19 +19,19 @@ from google.adk.runners import InMemoryRunner
 from google.adk.workflow import BaseNode
 from google.genai.types import Content, Part
 
+from ..llm.model_run import joined
 from .env_file import UnusableEnvFile, load_env_file
 from .errors import explained
 from .events import notes_on, text_of, user_message
 from .inputs import Input
 from .interrupts import undisturbed
-from .model_run import joined
 from .questions import OpenQuestion, open_questions, with_choices
 from .reply_files import saved
 from .threads import run_to_end
 from .turn import Turn
 from .visibility import attachments_in
 
-_PACKAGE = Path(__file__).parents[1]
+_PACKAGE = Path(__file__).parents[2]
 
 
 def main(root_agent: BaseNode, turn: Turn) -> None:

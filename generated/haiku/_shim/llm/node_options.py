@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from ..core.template import Template
 from .model_call import DEFAULT_TIMEOUT, Interceptor
 from .replies import Checks
-from .template import Template
 
 Shown = Literal["conversation", "previous", "request", "auto"]
 

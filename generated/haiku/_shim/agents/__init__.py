@@ -1,0 +1,1 @@
+"""The target `agents` needs these beside ADK's stock containers."""

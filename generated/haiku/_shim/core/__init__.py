@@ -1,0 +1,1 @@
+"""Every kind of node builds on these: the state, events, errors and the turn."""

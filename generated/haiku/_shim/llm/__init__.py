@@ -1,0 +1,1 @@
+"""These modules make a stock LlmAgent mean what an `llm` node means."""

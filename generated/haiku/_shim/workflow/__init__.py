@@ -1,0 +1,1 @@
+"""The target `workflow` needs these beside ADK's Workflow."""
