@@ -45,9 +45,9 @@ def one_run(package, size, measure):
     """Prints the seconds of a stored run, or the most megabytes that it had allocated."""
     from canvasc.bsp import Store
     from canvasc.run import Runner
-    from canvasc.run.package import Workflow
+    from canvasc.run.package import LoadedPackage
 
-    workflow = Workflow(Path(package))
+    workflow = LoadedPackage(Path(package))
     workflow.cast(None, True, None, {})
     rows = [{"id": number, "text": f"{number:080}"} for number in range(int(size))]
     with tempfile.TemporaryDirectory() as folder:

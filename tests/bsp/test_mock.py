@@ -3,7 +3,7 @@
 import pytest
 
 from canvasc.run import Runner
-from canvasc.run.package import Workflow
+from canvasc.run.package import LoadedPackage
 
 from ..meaning.test_replies import RICH_SCHEMA
 from ..support.canvases import (
@@ -24,7 +24,7 @@ from ..support.canvases import (
 @pytest.fixture
 def rehearse(build):
     def run(drawn, **inputs):
-        workflow = Workflow(build(drawn))
+        workflow = LoadedPackage(build(drawn))
         workflow.cast(None, True, None, inputs)
         return Runner(workflow.root, store=None).invoke("Hi", inputs=inputs)
 
@@ -137,11 +137,11 @@ def test_an_agent_that_is_a_tool_is_mocked_too_and_search_is_no_obstacle(
         "inner = LlmAgent(name='inner', tools=[google_search])\n"
         "root_agent = LlmAgent(name='outer', tools=[AgentTool(inner)])\n"
     )
-    workflow = Workflow(tmp_path)
+    workflow = LoadedPackage(tmp_path)
     script = {"outer": [{"tool": "inner", "args": {"request": "Look"}}]}
-    rehearsal = workflow.cast(None, True, script, {})
+    mocks = workflow.cast(None, True, script, {})
     Runner(workflow.root, store=None).invoke("Hi")
-    assert (rehearsal.calls, models.calls) == ({"outer": 2, "inner": 1}, [])
+    assert (mocks.calls, models.calls) == ({"outer": 2, "inner": 1}, [])
 
 
 def test_what_tools_would_write_is_filled_in(build):
@@ -149,6 +149,6 @@ def test_what_tools_would_write_is_filled_in(build):
     drawn = canvas(
         seq(finder, if_("order.total > 0", each("rows", llm("b", "{item} {order.id}"))))
     )
-    workflow = Workflow(build(drawn, {"t.py": "def find(): raise SystemError"}))
+    workflow = LoadedPackage(build(drawn, {"t.py": "def find(): raise SystemError"}))
     workflow.cast(None, True, None, {})
     assert Runner(workflow.root, store=None).invoke("Hi").path == ["a", "b"]

@@ -6,7 +6,7 @@ from random import Random
 
 import pytest
 
-from canvasc.compiler.cfg.path_conditions import Guards
+from canvasc.compiler.cfg.path_conditions import PathConditions
 from canvasc.compiler.checking import check_canvas
 from canvasc.compiler.lower.module import lower
 from canvasc.run import Runner
@@ -75,9 +75,9 @@ def retried(count):
 
 @pytest.mark.parametrize("shape", [wide, direct, forking, ladder, retried])
 def test_four_times_the_branches_take_about_four_times_the_work(shape, monkeypatch):
-    calls, answer = [], Guards._answer
+    calls, answer = [], PathConditions._answer
     monkeypatch.setattr(
-        Guards, "_answer", lambda *given: calls.append(1) or answer(*given)
+        PathConditions, "_answer", lambda *given: calls.append(1) or answer(*given)
     )
     work = []
     for count in (40, 160):

@@ -9,7 +9,7 @@ import pytest
 from canvasc.importers.adk.copied_files import copied_code, remarks_on
 from canvasc.importers.adk.draft import Draft
 from canvasc.importers.adk.environment import stand_in_for_secrets
-from canvasc.importers.adk.found import Found
+from canvasc.importers.adk.found import AdkObject
 from canvasc.importers.adk.secrets import in_prose, unclaimed
 from canvasc.importers.adk.servers import server_tools
 
@@ -20,7 +20,7 @@ UUID = "123e4567-e89b-12d3-a456-426614174000"
 
 def drawn(**server):
     draft, given = Draft(Path()), {"connection_params": {"command": "run"} | server}
-    toolset = Found("McpToolset", "tools", "a.yaml:1", given)
+    toolset = AdkObject("McpToolset", "tools", "a.yaml:1", given)
     server_tools(toolset, draft.fields_of(toolset), draft)
     return draft
 

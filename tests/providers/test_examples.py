@@ -8,7 +8,7 @@ import pytest
 from canvasc.bsp import Store
 from canvasc.compiler.pipeline import compile_canvas
 from canvasc.run import Runner
-from canvasc.run.package import Workflow
+from canvasc.run.package import LoadedPackage
 
 from ..support.canvases import EXAMPLES, plan
 from ..support.model_server import Reply
@@ -85,7 +85,7 @@ def test_as_the_default_model_under_adks_runner(models, tmp_path, path, model):
 @pytest.mark.parametrize("model", [OPENAI, CLAUDE])
 def test_in_place_of_every_model_on_the_scheduler(models, tmp_path, path, model):
     """This is what `canvasc run --model` does."""
-    workflow = Workflow(package_of(path, tmp_path), is_afresh=True)
+    workflow = LoadedPackage(package_of(path, tmp_path), is_afresh=True)
     inputs = INPUTS.get(path.stem, {})
     workflow.cast(model, False, None, inputs)
     runner = Runner(workflow.root, store=Store(tmp_path / "runs"))

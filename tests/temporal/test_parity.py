@@ -10,7 +10,7 @@ from temporalio.worker import Replayer, UnsandboxedWorkflowRunner
 
 from canvasc.bsp import RunFailed, Store
 from canvasc.run import Runner
-from canvasc.run.package import Workflow
+from canvasc.run.package import LoadedPackage
 from canvasc.run.protocol import agents_used_by
 from canvasc.run.temporal import dispatch
 from canvasc.run.temporal.connection import Server
@@ -30,7 +30,7 @@ def compare(temporal, tmp_path_factory, monkeypatch):
     server, store = Server.named({}), Store(tmp_path_factory.mktemp("store"))
 
     def loaded(folder, prompts):
-        workflow = Workflow(folder, is_afresh=True)
+        workflow = LoadedPackage(folder, is_afresh=True)
         for agent in agents_used_by(workflow.root):
             if isinstance(agent, LlmAgent):
                 agent.model = FakeModel(model=agent.name, world=(Random(0), prompts))
@@ -38,7 +38,7 @@ def compare(temporal, tmp_path_factory, monkeypatch):
 
     async def on_temporal(workflow, messages):
         runtime = TemporalRuntime(
-            workflow, server, store, None, workflow.rehearsal({}, False, {}), None
+            workflow, server, store, None, workflow.mocks({}, False, {}), None
         )
         async with working(server, [Steps(workflow, 8)], 8):
             turns, run_id = await turns_of(runtime, messages)

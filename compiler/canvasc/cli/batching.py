@@ -184,9 +184,7 @@ class _Lines:
 
     async def _run(self, run_id: str, request: Request, has_begun: bool) -> Summary:
         job, ready = self._batch.job, self._ready
-        rehearsal = ready.workflow.rehearsal(
-            ready.rehearsal.script, job.mock, request.inputs
-        )
+        mocks = ready.workflow.mocks(ready.mocks.script, job.mock, request.inputs)
         about = self._about | {
             "message": request.message,
             "calls": {},
@@ -195,11 +193,11 @@ class _Lines:
         if has_begun and (job.mock or job.replies):
             run = self._store.find(run_id)
             with self._store.read(run) as journal:
-                rehearsal.calls.update(run.about["calls"])
-                rehearsal.skip_calls_of(journal.steps())
+                mocks.calls.update(run.about["calls"])
+                mocks.skip_calls_of(journal.steps())
         runner, error = self._runner.apart(about), None
         try:
-            with rehearsal.playing():
+            with mocks.playing():
                 result = await (
                     runner.aresume(run_id)
                     if has_begun
@@ -209,8 +207,8 @@ class _Lines:
                 )
         except RunFailed as failure:
             result, error = failure.result, str(failure)
-        if rehearsal.calls and (error is not None or result.questions):
-            self._store.amend(run_id, {"calls": rehearsal.calls})
+        if mocks.calls and (error is not None or result.questions):
+            self._store.amend(run_id, {"calls": mocks.calls})
         summary: Summary = result.summary(error)
         return summary
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from ..compiler import json_layout
 from ..importers.adk.drafting import Drafter
 from ..importers.adk.finishing import finished
-from ..importers.adk.found import CannotImport, Found, Remark
+from ..importers.adk.found import AdkObject, CannotImport, ImportNote
 from ..importers.adk.llm_nodes import Around
 from ..importers.adk.secrets import without_secrets
 from .files import CanvasFile, replace_file
@@ -56,7 +56,7 @@ def _check_is_free(output: Path, force: bool) -> None:
         )
 
 
-def _read(source: str) -> tuple[str, Found, list[Remark]]:
+def _read(source: str) -> tuple[str, AdkObject, list[ImportNote]]:
     """What to call the canvas, its root, and the remarks on the project as a whole."""
     path, remarks = Path(source), []
     if path.is_dir() or path.suffix.lower() in (".yaml", ".yml"):

@@ -20,8 +20,8 @@ from .files import CanvasFile, read_at_most, shortened
 from .terminal import show_diagnostics
 
 if TYPE_CHECKING:
-    from ..run.mock.models import Rehearsal
-    from ..run.package import Workflow
+    from ..run.mock.models import MockSession
+    from ..run.package import LoadedPackage
 
 
 # A run may have begun before these checks existed, and the code is sound in spite of them.
@@ -47,21 +47,21 @@ class Job(NamedTuple):
 
 
 class Prepared(NamedTuple):
-    workflow: "Workflow"
+    workflow: "LoadedPackage"
     inputs: dict[str, Any]
-    rehearsal: "Rehearsal"
+    mocks: "MockSession"
     # The canvas as it was drawn, since it may have changed when the run is looked at.
     picture: Picture | None
 
     @property
     def script_mark(self) -> str:
-        return Fingerprints().of(self.rehearsal.script)
+        return Fingerprints().of(self.mocks.script)
 
     @property
     def for_scenario(self) -> dict[str, Any]:
         """What `--save-test` needs to know, besides a run's start and its calls."""
         needs_mock = any(
-            self.rehearsal.writes_for(node) for _, node in self.workflow.callers
+            self.mocks.writes_for(node) for _, node in self.workflow.callers
         )
         return {"resets": self.workflow.resets, "needs_mock": needs_mock}
 
@@ -91,21 +91,19 @@ def prepared(
                 raise CannotRun(f"{file.name}: {faults[0].message}", "")
         if job.runtime == "temporal":
             # The models, and their keys, are the workers'.
-            rehearsal = workflow.rehearsal(script or {}, job.mock, inputs)
+            mocks = workflow.mocks(script or {}, job.mock, inputs)
         else:
-            rehearsal = workflow.cast(
-                job.model, job.mock, script, inputs, job.is_offline
-            )
-            workflow.record(rehearsal)
+            mocks = workflow.cast(job.model, job.mock, script, inputs, job.is_offline)
+            workflow.record(mocks)
             if line is None:
                 workflow.record_prompts()
-        yield Prepared(workflow, inputs, rehearsal, picture)
+        yield Prepared(workflow, inputs, mocks, picture)
 
 
 @contextmanager
 def loaded(
     source: Path, target: str | None, is_resumed: bool = False
-) -> Iterator[tuple["Workflow", Picture | None]]:
+) -> Iterator[tuple["LoadedPackage", Picture | None]]:
     """Imports a package, or a canvas's. Its `.env` is read first, and may ask for traces."""
     if not source.exists():
         raise CannotRun(
@@ -123,11 +121,11 @@ def loaded(
         else:
             folder, picture = _built(source, target, Path(scratch), is_resumed)
         # Imported only now, as ADK takes a second and the canvas may have errors.
-        from ..run.package import Workflow
+        from ..run.package import LoadedPackage
 
         read_environment(source)
         export_traces_if_asked()
-        yield Workflow(Path(os.path.abspath(folder))), picture
+        yield LoadedPackage(Path(os.path.abspath(folder))), picture
 
 
 def runner_for(
@@ -136,7 +134,7 @@ def runner_for(
     """The three have `ainvoke`, `aresume` and `apart` in common."""
     from ..run import Runner
     from ..run.adk.runtime import AdkRuntime
-    from ..run.mock.models import Understudy
+    from ..run.mock.models import MockPlugin
     from ..run.recording import ToolRecorder
 
     if job.runtime == "temporal":
@@ -150,7 +148,7 @@ def runner_for(
             server,
             store,
             about,
-            ready.rehearsal,
+            ready.mocks,
             job.model,
             job.is_offline,
         )
@@ -158,7 +156,7 @@ def runner_for(
     return kind(
         ready.workflow.root,
         store=store,
-        plugins=[*ready.workflow.plugins, ToolRecorder(), Understudy(ready.rehearsal)],
+        plugins=[*ready.workflow.plugins, ToolRecorder(), MockPlugin(ready.mocks)],
         about=about,
     )
 

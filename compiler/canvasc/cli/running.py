@@ -102,8 +102,8 @@ def resume_run(
         ):
             # A scripted error has been used up, unless the script has changed since.
             if run.about.get("script") == ready.script_mark:
-                ready.rehearsal.calls.update(run.about.get("calls", {}))
-            ready.rehearsal.skip_calls_of(steps)
+                ready.mocks.calls.update(run.about.get("calls", {}))
+            ready.mocks.skip_calls_of(steps)
             turns = Turns(loop, results, store, job, ready, None)
             turns.take(
                 run_id,

@@ -19,7 +19,7 @@ from ..run.mock.offline import offline_process
 from ..testing.assertions import Mismatch, as_path, mismatches
 from ..testing.reading import Case, faults_in, read_cases
 from ..testing.runner import play
-from ..testing.target import Subject
+from ..testing.target import Target
 from ..testing.tracing import Trace
 from .files import CanvasFile, canvas_beside, shortened
 from .package_folder import carry_out, plan
@@ -66,7 +66,7 @@ class Suite:
         else:
             found, analysis = CanvasFile(self.canvas).check(target)
             self.diagnostics = [one for one in found if one.severity == "error"]
-            subject = Subject(analysis) if analysis else None
+            subject = Target(analysis) if analysis else None
         with collecting() as unknown_names:
             if subject:
                 for case in self.cases:
@@ -117,7 +117,7 @@ class Suite:
             self._scratch.cleanup()
         self._scratch = None
 
-    def _package(self, subject: Subject) -> Path:
+    def _package(self, subject: Target) -> Path:
         self._scratch = self._scratch or TemporaryDirectory(prefix="canvasc-")
         if not (folder := Path(self._scratch.name, subject.package.name)).exists():
             carry_out(plan(subject.package, folder), folder)

@@ -42,7 +42,7 @@ class Turns:
         self.runner = runner_for(job, ready, store, about)
 
     def script_position(self) -> dict[str, Any]:
-        return {"script": self._ready.script_mark, "calls": self._ready.rehearsal.calls}
+        return {"script": self._ready.script_mark, "calls": self._ready.mocks.calls}
 
     def take(self, run_id: str, turn: _Turn) -> "TurnResult":
         show_status("Running", run_id)

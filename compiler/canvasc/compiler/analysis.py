@@ -16,21 +16,21 @@ from .cfg.regions import (
     Clash,
     Graph,
     Group,
+    IsolatedScope,
     Leaf,
-    Outline,
-    Place,
-    Sealed,
+    Region,
+    RegionTree,
     catches,
-    is_own_place,
-    places_in,
+    is_own_region,
+    regions_in,
 )
 from .cfg.wiring import Wiring
 from .dataflow.building import build_flow
 from .dataflow.coercion import Meaning, interpret
-from .dataflow.fields import Contents, read_contents, read_scripts
+from .dataflow.fields import NodeFields, read_contents, read_scripts
 from .dataflow.graph import Point
 from .dataflow.points import Flow
-from .dataflow.read_status import Finding, Verdict, judge_reads, values_in_expression
+from .dataflow.read_status import Finding, ReadStatus, judge_reads, values_in_expression
 from .dataflow.types import Value
 from .diagnostics import Code, Diagnostic, Label, Report, Spot, Vocabulary, code_span
 from .ir.schemas import NULL
@@ -57,14 +57,14 @@ class Analysis:
     wiring: Wiring
     # Each script that an MCP server's `args` name, with its path among the copies.
     scripts: dict[str, str]
-    contents: dict[Node, Contents]
+    contents: dict[Node, NodeFields]
     branchings: dict[Node, Branching]
     output: Condition | None
     # The target that the command line or the canvas asks for.
     wanted_target: str | None
     # These are None or empty if there is no root, or if a limit is exceeded.
-    outline: Outline | None
-    places: list[Place]
+    outline: RegionTree | None
+    places: list[Region]
     clashes: dict[Edge, Clash]
     flow: Flow | None
 
@@ -80,7 +80,7 @@ class Analysis:
     def implicit_inputs(self) -> dict[str, Read]:
         """The keys that nothing writes, each with a required read if it has one."""
         reads: dict[str, Read] = {}
-        for _, read, _, _ in self.findings(Verdict.NEVER_WRITTEN):
+        for _, read, _, _ in self.findings(ReadStatus.NEVER_WRITTEN):
             if reads.setdefault(read.key, read).optional and not read.optional:
                 reads[read.key] = read
         return {key: read for key, read in reads.items() if not self.key_meant_by(key)}
@@ -139,7 +139,7 @@ class Analysis:
                 Label(Spot(node.field(field)), f"{node.title} has `{field}`")
             )
         for place in self.places:
-            if isinstance(place, Sealed) and not place.node:
+            if isinstance(place, IsolatedScope) and not place.node:
                 text = f"{place.owner.title} is a tool, and more than one model"
                 reasons.append(Label(place.owner.spot, text))
         reasons += self.waiting_tools(is_certain=True).values()
@@ -157,18 +157,18 @@ class Analysis:
         return own + sum(subflow.size for subflow in subflows if subflow)
 
     @cached_property
-    def sealed_keys(self) -> dict[str, Sealed]:
+    def sealed_keys(self) -> dict[str, IsolatedScope]:
         """The keys that are written only inside a map or a tool, each with one such."""
-        maps = [place for place in self.places if isinstance(place, Sealed)]
+        maps = [place for place in self.places if isinstance(place, IsolatedScope)]
         keys = {
             key.name: sealed
             for sealed in maps
-            for place in places_in(sealed)
+            for place in regions_in(sealed)
             if place.node
             for key in self.contents[place.node].all_writes
         }
         nested = {
-            p for sealed in maps for child in sealed.children for p in places_in(child)
+            p for sealed in maps for child in sealed.children for p in regions_in(child)
         }
         for place in self.places if keys else ():
             if place.node and place not in nested:
@@ -197,10 +197,10 @@ class Analysis:
         chosen = "workflow" if self.reasons_for_workflow else "agents"
         return self.wanted_target or chosen
 
-    def findings(self, *verdicts: Verdict) -> list[Finding]:
+    def findings(self, *verdicts: ReadStatus) -> list[Finding]:
         return [finding for finding in self._findings if finding.verdict in verdicts]
 
-    def meaning_of(self, place: Place | None, condition: Condition) -> Meaning | None:
+    def meaning_of(self, place: Region | None, condition: Condition) -> Meaning | None:
         """None if no run comes to this place."""
         point = self.flow.points.get((place, condition.path)) if self.flow else None
         return self.meanings[point] if point else None
@@ -260,7 +260,7 @@ class Analysis:
             for key in contents.writes
         }
         is_cut_short = self.clashes or any(b.refused for b in self.branchings.values())
-        unsure = (Verdict.MAYBE_UNSET, Verdict.NEVER_REACHED)
+        unsure = (ReadStatus.MAYBE_UNSET, ReadStatus.NEVER_REACHED)
         if {Clash.ENTERS_CYCLE, Clash.LEAVES_ROUND} & set(self.clashes.values()):
             # The paths of a shape with no clear meaning prove nothing.
             left_out = set(self.written)
@@ -272,9 +272,9 @@ class Analysis:
         ]
 
 
-def _excess_of_copies(places: list[Place], wiring: Wiring) -> Report:
+def _excess_of_copies(places: list[Region], wiring: Wiring) -> Report:
     """The file's own text has been measured, but each place of a node gets a copy of it."""
-    nodes = [place.node for place in places if place.node and is_own_place(place)]
+    nodes = [place.node for place in places if place.node and is_own_region(place)]
     if len(nodes) == len(set(nodes)):
         return []
     edges = [edge for node in nodes for edge in wiring.outgoing(node)]
@@ -302,7 +302,7 @@ def analyse(
         if edge.type == "loop" and (test := read_loop_test(edge, wiring, report))
     }
     if outline := build_outline(wiring, branchings, loop_tests, report):
-        places = list(places_in(outline.root))
+        places = list(regions_in(outline.root))
         report.extend(_excess_of_copies(places, wiring))
         clashes = find_clashes(outline, wiring, branchings)
         writes = sum(

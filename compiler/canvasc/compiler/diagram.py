@@ -20,7 +20,7 @@ from .cfg.regions import (
     HandOver,
     Jump,
     Leaf,
-    Place,
+    Region,
     Repeat,
     always_exits,
     exit_scope,
@@ -56,11 +56,11 @@ class _Painter:
         self._openings = count(-1, -1)
         self._entries: dict[Cycle, dict[int, list[_Tail]]] = {}
 
-    def draw(self, place: Place, tails: list[_Tail], frame: int | None) -> list[_Tail]:
+    def draw(self, place: Region, tails: list[_Tail], frame: int | None) -> list[_Tail]:
         return [tail for route in self._routes(place, tails, frame) for tail in route]
 
     def _routes(
-        self, place: Place, tails: list[_Tail], frame: int | None
+        self, place: Region, tails: list[_Tail], frame: int | None
     ) -> list[list[_Tail]]:
         match place:
             case Leaf():

@@ -9,11 +9,11 @@ from pathlib import Path
 from .. import __version__
 from ..bsp import CompiledGraph
 from ..compiler import fingerprints, manifest
-from .package import Workflow
+from .package import LoadedPackage
 from .protocol import agents_used_by
 
 
-def build_of(workflow: Workflow, graph: CompiledGraph) -> str:
+def build_of(workflow: LoadedPackage, graph: CompiledGraph) -> str:
     """It covers the package's code and data, the user's other code in use, and canvasc."""
     folder, agents = workflow.folder, agents_used_by(workflow.root)
     functions = (getattr(agent, "function", None) for agent in agents)

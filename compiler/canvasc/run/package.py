@@ -23,8 +23,8 @@ from ..errors import CannotRun
 from .api_keys import check_api_keys, check_server_variables
 from .intercept import Around, intercept
 from .loading import load_agent, stay_offline
-from .mock.made_up_replies import Wish
-from .mock.models import Rehearsal
+from .mock.made_up_replies import MockConstraint
+from .mock.models import MockSession
 from .mock.replies import tool_calls_in
 from .mock.script import Script, Scriptable
 from .mock.scripted_nodes import is_scriptable, without_remote_servers
@@ -44,7 +44,7 @@ _RunByGoogle = (
 )
 
 
-class Workflow:
+class LoadedPackage:
     """A package that has been imported."""
 
     def __init__(self, folder: Path, is_afresh: bool = False) -> None:
@@ -122,18 +122,16 @@ class Workflow:
         script: Script | None,
         inputs: Mapping[str, Any],
         is_offline: bool = False,
-    ) -> Rehearsal:
+    ) -> MockSession:
         """Puts the chosen models behind the nodes, and sees that they have their keys."""
         for agent, node in self.callers if is_offline else ():
             replies = (script or {}).get(node, ())
             called = [call["tool"] for one in replies for call in tool_calls_in(one)]
             without_remote_servers(agent, called)
         check_server_variables(toolsets_of(agents_used_by(self.root)))
-        rehearsal = self.rehearsal(script or {}, is_mock, inputs)
-        self.cast_others(rehearsal)
-        real = [
-            agent for agent, node in self.callers if not rehearsal.cast(agent, node)
-        ]
+        mocks = self.mocks(script or {}, is_mock, inputs)
+        self.cast_others(mocks)
+        real = [agent for agent, node in self.callers if not mocks.cast(agent, node)]
         if model and real:
             shared = _model_named(model)
             for agent in real:
@@ -142,24 +140,24 @@ class Workflow:
         # A script need only cover the path that is taken.
         if script is None:
             check_api_keys(real, shim_of(self.root))
-        return rehearsal
+        return mocks
 
-    def cast_others(self, rehearsal: Rehearsal) -> None:
+    def cast_others(self, mocks: MockSession) -> None:
         for agent, node in self._others:
-            rehearsal.cast_other(agent, node, shim_of(self.root))
+            mocks.cast_other(agent, node, shim_of(self.root))
 
-    def rehearsal(
+    def mocks(
         self, script: Script, is_mock: bool, inputs: Mapping[str, Any]
-    ) -> Rehearsal:
+    ) -> MockSession:
         tool_outputs = self._manifest.tool_outputs if self._manifest else {}
-        return Rehearsal(
+        return MockSession(
             script, is_mock, self._wishes(inputs), tool_outputs, self._teams
         )
 
-    def record(self, rehearsal: Rehearsal) -> None:
+    def record(self, mocks: MockSession) -> None:
         """A mock's reply is not kept where the mock has to write for its tools too."""
         for agent, node in self.callers if self._manifest else ():
-            if not rehearsal.writes_for(node):
+            if not mocks.writes_for(node):
                 _intercept_if_known(agent, partial(record_replies, node))
 
     def record_prompts(self) -> None:
@@ -172,7 +170,7 @@ class Workflow:
         for agent, _ in self.callers:
             _intercept_if_known(agent, throttle.around)
 
-    def _wishes(self, inputs: Mapping[str, Any]) -> dict[str, list[Wish]]:
+    def _wishes(self, inputs: Mapping[str, Any]) -> dict[str, list[MockConstraint]]:
         """The other side of a wish may be another key, whose value may be known now."""
         known = {k: one.default for k, one in self.declared.items() if not one.required}
         known |= inputs

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 from ..compiler.diagnostics import JsonPath, code_span, listed
 from ..shim.core.state import as_text
 from .reading import Case
-from .runner import Played
-from .target import Subject
+from .runner import ScenarioRun
+from .target import Target
 
 _UNSET = "(unset)"
 
@@ -21,7 +21,7 @@ class Mismatch(NamedTuple):
     actual: str = ""
 
 
-def mismatches(case: Case, played: Played, subject: Subject) -> list[Mismatch]:
+def mismatches(case: Case, played: ScenarioRun, subject: Target) -> list[Mismatch]:
     """A run that went astray is reported as that, and not also for all that follows from it."""
     return (
         list(_missing(case, played))
@@ -39,7 +39,7 @@ def as_path(path: list[str] | tuple[str, ...]) -> str:
     return " -> ".join(path) or "(none)"
 
 
-def _missing(case: Case, played: Played) -> Iterator[Mismatch]:
+def _missing(case: Case, played: ScenarioRun) -> Iterator[Mismatch]:
     scenario = case.scenario
     for name in played.trace.strangers[:1]:
         yield Mismatch(
@@ -71,7 +71,7 @@ def _missing(case: Case, played: Played) -> Iterator[Mismatch]:
         yield Mismatch(("answers", played.refusal[0]), played.refusal[1])
 
 
-def _ending(case: Case, played: Played) -> Iterator[Mismatch]:
+def _ending(case: Case, played: ScenarioRun) -> Iterator[Mismatch]:
     expect, error, at = case.expect, played.error, ("expect", "failure")
     waiting = [question.node for question in played.result.questions]
     if error is not None and not expect.failure:
@@ -105,7 +105,7 @@ def _ending(case: Case, played: Played) -> Iterator[Mismatch]:
         )
 
 
-def _route(case: Case, played: Played, subject: Subject) -> Iterator[Mismatch]:
+def _route(case: Case, played: ScenarioRun, subject: Target) -> Iterator[Mismatch]:
     expect, path, trace = case.expect, played.result.path, played.trace
     if expect.path is not None and list(expect.path) != path:
         yield Mismatch(
@@ -121,7 +121,7 @@ def _route(case: Case, played: Played, subject: Subject) -> Iterator[Mismatch]:
             )
 
 
-def _values(case: Case, played: Played) -> Iterator[Mismatch]:
+def _values(case: Case, played: ScenarioRun) -> Iterator[Mismatch]:
     expect, state, output = case.expect, played.result.state, played.result.output
     for key, value in expect.state.items():
         if not _is_same(value, state.get(key)):
@@ -149,7 +149,7 @@ def _values(case: Case, played: Played) -> Iterator[Mismatch]:
             )
 
 
-def _prompts(case: Case, played: Played) -> Iterator[Mismatch]:
+def _prompts(case: Case, played: ScenarioRun) -> Iterator[Mismatch]:
     for node, path, check in case.prompts:
         at, who = path[len(case.path) :], code_span(node)
         prompts = played.trace.prompts[node]
@@ -181,7 +181,7 @@ def _prompts(case: Case, played: Played) -> Iterator[Mismatch]:
                 )
 
 
-def _unused(case: Case, played: Played) -> Iterator[Mismatch]:
+def _unused(case: Case, played: ScenarioRun) -> Iterator[Mismatch]:
     scenario = case.scenario
     for field, script, what in (
         ("replies", scenario.replies, "reply"),

@@ -3,12 +3,12 @@
 from ..compiler.cfg.branch_ids import Way
 from ..compiler.diagram import picture_of
 from ..diagram import Picture
-from .target import Subject
+from .target import Target
 from .tracing import Trace
 
 
 class Coverage:
-    def __init__(self, subject: Subject) -> None:
+    def __init__(self, subject: Target) -> None:
         self.subject = subject
         self.missed_nodes: list[str] = subject.leaves
         self.missed_ways: list[Way] = subject.ways

@@ -18,7 +18,7 @@ from ..compiler.diagnostics import (
 )
 from ..run.mock.script import Scriptable, script_faults
 from .format import EFFECTS, Expectation, PromptCheck, Scenario, ScenarioFile
-from .target import Subject
+from .target import Target
 
 
 class Case(NamedTuple):
@@ -86,7 +86,7 @@ def _prompt_checks(
                 yield node, at, check
 
 
-def faults_in(case: Case, subject: Subject) -> Iterator[Diagnostic]:
+def faults_in(case: Case, subject: Target) -> Iterator[Diagnostic]:
     scenario, at, expected = case.scenario, case.path, (*case.path, "expect")
     callers = [
         *subject.callers,

@@ -12,16 +12,16 @@ from ..run import AnswerRefused, Runner, TurnResult
 from ..run.adk.runtime import AdkRuntime
 from ..run.loading import forget_package
 from ..run.mock.replies import tool_calls_in
-from ..run.package import Workflow
+from ..run.package import LoadedPackage
 from ..run.protocol import agents_used_by, turn_of
 from ..shim.core.threads import run_to_end
 from .format import Scenario
-from .target import Subject
-from .tool_stubs import Props
+from .target import Target
+from .tool_stubs import ToolStubs
 from .tracing import Trace
 
 
-class Played(NamedTuple):
+class ScenarioRun(NamedTuple):
     result: TurnResult
     error: str | None
     trace: Trace
@@ -31,22 +31,24 @@ class Played(NamedTuple):
     refusal: tuple[str, str] | None
 
 
-def play(scenario: Scenario, subject: Subject, folder: Path, runtime: str) -> Played:
+def play(
+    scenario: Scenario, subject: Target, folder: Path, runtime: str
+) -> ScenarioRun:
     """`folder` has the subject's package."""
     try:
         workflow, trace, props = (
-            Workflow(folder),
+            LoadedPackage(folder),
             Trace(subject),
-            Props(scenario.tool_results),
+            ToolStubs(scenario.tool_results),
         )
-        rehearsal = workflow.rehearsal(scenario.replies, scenario.mock, scenario.inputs)
-        rehearsal.is_offline = True
+        mocks = workflow.mocks(scenario.replies, scenario.mock, scenario.inputs)
+        mocks.is_offline = True
         replies = (reply for some in scenario.replies.values() for reply in some)
         called = {call["tool"] for reply in replies for call in tool_calls_in(reply)}
         for agent, node in workflow.callers:
-            rehearsal.cast(agent, node)
+            mocks.cast(agent, node)
             props.equip(agent, called)
-        workflow.cast_others(rehearsal)
+        workflow.cast_others(mocks)
         trace.watch(agents_used_by(workflow.root), workflow.callers)
         _without_waiting(workflow)
         answered: Counter[str] = Counter()
@@ -61,11 +63,11 @@ def play(scenario: Scenario, subject: Subject, folder: Path, runtime: str) -> Pl
     trace.nodes.update(result.path)
     if workflow.faults_in(scenario.inputs):
         trace.nodes.clear()
-    used = {"replies": rehearsal.calls, "toolResults": props.calls, "answers": answered}
-    return Played(result, error, trace, used, refusal)
+    used = {"replies": mocks.calls, "toolResults": props.calls, "answers": answered}
+    return ScenarioRun(result, error, trace, used, refusal)
 
 
-def _without_waiting(workflow: Workflow) -> None:
+def _without_waiting(workflow: LoadedPackage) -> None:
     """Retries come at once. A map's elements take turns, and so take the replies in order."""
     shim = turn_of(workflow.root).canvasc_protocol.removesuffix(".protocol")
     agent: Any

@@ -3,13 +3,13 @@
 from ..compiler.analysis import Analysis
 from ..compiler.canvas.configs import LlmConfig
 from ..compiler.cfg.branch_ids import Way, way_of_exit_loop
-from ..compiler.cfg.regions import Choice, Leaf, places_in
+from ..compiler.cfg.regions import Choice, Leaf, regions_in
 from ..compiler.emit.package import emit_package
 from ..compiler.ir import module as ir
 from ..compiler.lower.module import lower
 
 
-class Subject:
+class Target:
     def __init__(self, analysis: Analysis) -> None:
         workflow = lower(analysis)
         self.analysis, self.package, self.forks = (
@@ -38,7 +38,7 @@ class Subject:
                     if isinstance(place, Choice)
                     else [place]
                     if isinstance(place, Leaf)
-                    else places_in(place)
+                    else regions_in(place)
                 )
                 ids = self.leaves_of.setdefault(place.node.id, set())
                 ids.update(leaf.node.id for leaf in inside if isinstance(leaf, Leaf))

@@ -17,7 +17,7 @@ from ..run.recording import lacks_arguments
 from ..shim.llm.tool_calls import unless_approved
 
 
-class Props:
+class ToolStubs:
     def __init__(self, results: Mapping[str, Sequence[Any]]) -> None:
         self._results = results
         self.calls: Counter[str] = Counter()

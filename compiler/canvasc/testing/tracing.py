@@ -16,11 +16,11 @@ from ..bsp import NodeStarted, Progress
 from ..compiler.cfg.branch_ids import Way, way_of_exit_loop
 from ..run.intercept import Replies, intercept
 from ..run.mock.replies import ScriptedError
-from .target import Subject
+from .target import Target
 
 
 class Trace(BasePlugin):
-    def __init__(self, subject: Subject) -> None:
+    def __init__(self, subject: Target) -> None:
         super().__init__("canvasc_trace")
         self._subject = subject
         self.nodes: set[str] = set()

@@ -9,7 +9,7 @@ from heapq import heappop, heappush
 from itertools import chain
 from typing import NamedTuple
 
-from .path_conditions import Guards
+from .path_conditions import PathConditions
 from .regions import Vertex
 
 # The route of a vertex that exits, and so takes none of its edges.
@@ -44,7 +44,7 @@ def is_fork(inlet: Inlet) -> bool:
 
 
 def grouped(
-    arrivals: list[Arrival], is_whole: Callable[[int], bool], guards: Guards
+    arrivals: list[Arrival], is_whole: Callable[[int], bool], guards: PathConditions
 ) -> list[Arrival]:
     """`is_whole` says whether a guard is that of some vertex."""
     if len(arrivals) > _FEW:
@@ -75,7 +75,7 @@ def _group(all_arrive: bool, members: list[Inlet | Paths]) -> Inlet | Paths:
 
 
 def _one_merge(
-    arrivals: list[Arrival], is_whole: Callable[[int], bool], guards: Guards
+    arrivals: list[Arrival], is_whole: Callable[[int], bool], guards: PathConditions
 ) -> list[Arrival]:
     """Merges the latest exclusive paths that together make up a whole choice."""
     for last in reversed(range(1, len(arrivals))):
@@ -94,7 +94,7 @@ def _one_merge(
     return arrivals
 
 
-def _merged_by_choice(arrivals: list[Arrival], guards: Guards) -> list[Arrival]:
+def _merged_by_choice(arrivals: list[Arrival], guards: PathConditions) -> list[Arrival]:
     """Merges the routes of each choice, from the latest choice to the first.
 
     Routes that make up a whole choice no longer depend on it, and so take part in the
@@ -125,7 +125,7 @@ def _merged_by_choice(arrivals: list[Arrival], guards: Guards) -> list[Arrival]:
     return _with_equals_joined(_exclusive_merged(in_order(left_over), guards))
 
 
-def _exclusive_merged(arrivals: list[Arrival], guards: Guards) -> list[Arrival]:
+def _exclusive_merged(arrivals: list[Arrival], guards: PathConditions) -> list[Arrival]:
     """Each joins the nearest of the last few groups that it excludes."""
     members: list[list[Inlet | Paths]] = []
     unions: list[int] = []

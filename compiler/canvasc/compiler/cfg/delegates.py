@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from ..canvas.model import Node
-from .regions import HandOver, Leaf, Place, Sealed, as_one, catches
+from .regions import HandOver, IsolatedScope, Leaf, Region, as_one, catches
 from .resolving import Setting
 from .wiring import Child, Cycle, Wiring
 
@@ -12,14 +12,14 @@ class Delegates:
     def __init__(
         self,
         wiring: Wiring,
-        place: Callable[[Node, Setting], Place],
-        run_from: Callable[[Node, Setting], list[Place]],
+        place: Callable[[Node, Setting], Region],
+        run_from: Callable[[Node, Setting], list[Region]],
     ) -> None:
         self._wiring, self._place, self._run_from = wiring, place, run_from
         # The models whose delegates are being placed.
         self._callers: list[Node] = []
 
-    def around(self, leaf: Leaf, setting: Setting) -> Place:
+    def around(self, leaf: Leaf, setting: Setting) -> Region:
         helpers, targets = (
             self._wiring.helpers(leaf.node),
             self._wiring.sub_agents(leaf.node),
@@ -37,15 +37,15 @@ class Delegates:
         self._callers.pop()
         return HandOver(None, [leaf, *places], nodes) if nodes else leaf
 
-    def _helper(self, node: Node, setting: Setting) -> Leaf | Sealed:
+    def _helper(self, node: Node, setting: Setting) -> Leaf | IsolatedScope:
         if node.type == "condition":
-            return Sealed(None, self._run_from(node, setting), node)
+            return IsolatedScope(None, self._run_from(node, setting), node)
         place = self._place(node, setting)
         if isinstance(place, Leaf) and node.type == "llm" and not catches(node):
             return place
-        return Sealed(None, [place], node)
+        return IsolatedScope(None, [place], node)
 
-    def _target(self, node: Node, setting: Setting) -> Place:
+    def _target(self, node: Node, setting: Setting) -> Region:
         """The edges of a container's child belong to its place there."""
         if self._wiring.containers_of(node) and node.type != "condition":
             return self._place(node, setting)

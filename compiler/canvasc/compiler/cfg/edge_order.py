@@ -12,29 +12,29 @@ from .regions import (
     Choice,
     Clash,
     Group,
-    Outline,
-    Place,
+    Region,
+    RegionTree,
     always_exits,
-    inner_places,
-    is_own_place,
+    inner_regions,
+    is_own_region,
     rounds_of,
 )
 from .wiring import Wiring
 
 
 class _Step(NamedTuple):
-    parent: Place
+    parent: Region
     position: int
 
 
 class _Located(NamedTuple):
     number: int
-    place: Place
+    place: Region
     trail: tuple[_Step, ...]
 
 
 def find_clashes(
-    outline: Outline, wiring: Wiring, branchings: Mapping[Node, Branching]
+    outline: RegionTree, wiring: Wiring, branchings: Mapping[Node, Branching]
 ) -> dict[Edge, Clash]:
     """An edge of a shared node need only agree with one of its places."""
     if not outline.unused_edges:
@@ -70,11 +70,11 @@ def find_clashes(
 
 
 def _trails(
-    place: Place, trail: tuple[_Step, ...]
-) -> Iterator[tuple[Node, Place, tuple[_Step, ...]]]:
-    if place.node and is_own_place(place):
+    place: Region, trail: tuple[_Step, ...]
+) -> Iterator[tuple[Node, Region, tuple[_Step, ...]]]:
+    if place.node and is_own_region(place):
         yield place.node, place, trail
-    for position, child in enumerate(inner_places(place)):
+    for position, child in enumerate(inner_regions(place)):
         yield from _trails(child, (*trail, _Step(place, position)))
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ..canvas.configs import LlmConfig
 from ..canvas.model import Node
-from .regions import Graph, Group, HandOver, Leaf, Place, Vertex, as_one
+from .regions import Graph, Group, HandOver, Leaf, Region, Vertex, as_one
 
 
 class Target(NamedTuple):
@@ -13,7 +13,7 @@ class Target(NamedTuple):
     # For a model that keeps the conversation: its place, with its own sub-agents.
     staying: Leaf | HandOver | None
     # For such a model, what is drawn after it. For any other target, all of its place.
-    rest: Place | None
+    rest: Region | None
 
 
 class Member(NamedTuple):
@@ -56,10 +56,10 @@ def targets_of(place: HandOver) -> list[Target]:
     return targets
 
 
-def split(place: Place) -> tuple[Leaf | HandOver | None, Place | None]:
+def split(place: Region) -> tuple[Leaf | HandOver | None, Region | None]:
     """The model that a target begins with, unless that is in a cycle, and the rest."""
-    first: Place | None = place
-    rest: Place | None = None
+    first: Region | None = place
+    rest: Region | None = None
     if isinstance(place, Graph):
         start, *others = place.vertices
         passed = Vertex(start.node, Group(None, []), start.routes)
@@ -71,7 +71,7 @@ def split(place: Place) -> tuple[Leaf | HandOver | None, Place | None]:
     return None, place
 
 
-def members_in(places: Iterable[Place]) -> dict[Leaf, Member]:
+def members_in(places: Iterable[Region]) -> dict[Leaf, Member]:
     """It takes the places with parents first."""
     members: dict[Leaf, Member] = {}
     for place in places:

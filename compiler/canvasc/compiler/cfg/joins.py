@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from ..limits import MAX_GUARD_STEPS
 from .arrivals import EXITED, Arrival, Inlet, Paths, grouped, is_fork, targets_of
-from .path_conditions import ALWAYS, NEVER, Guards, TooTangled
+from .path_conditions import ALWAYS, NEVER, PathConditions, TooTangled
 from .regions import Graph, Vertex
 from .strands import Strand, find_strands
 
@@ -24,7 +24,7 @@ _FIRST_STEPS, _STEPS_AN_EDGE = 20_000, 60
 
 
 @dataclass
-class Meeting:
+class Join:
     inlets: list[Inlet] = field(default_factory=list)
     # When the vertex runs.
     guard: int = ALWAYS
@@ -40,10 +40,10 @@ class Meeting:
         return len(self.groups) > 1 or self.can_be_called_off
 
 
-class Meetings(NamedTuple):
+class Joins(NamedTuple):
     # None stands for the graph's end, where every path ends.
-    at: dict[Vertex | None, Meeting]
-    guards: Guards
+    at: dict[Vertex | None, Join]
+    guards: PathConditions
     route_guards: dict[Inlet, int]
     # Empty if the guards are exact.
     strands: dict[Vertex, Strand]
@@ -55,7 +55,7 @@ class Meetings(NamedTuple):
         return bool(self.guards.both(self.at[one].guard, self.at[other].guard))
 
 
-def find_meetings(graph: Graph, may_exit: Callable[[Vertex], bool]) -> Meetings:
+def find_meetings(graph: Graph, may_exit: Callable[[Vertex], bool]) -> Joins:
     routes: dict[Vertex, list[Inlet]] = {}
     inlets: dict[Vertex | None, list[Inlet]] = {v: [] for v in [*graph.vertices, None]}
     for vertex in graph.vertices:
@@ -67,16 +67,16 @@ def find_meetings(graph: Graph, may_exit: Callable[[Vertex], bool]) -> Meetings:
                 inlets[target].append(inlet)
     if not any(is_fork(inlet) for some in routes.values() for inlet in some):
         at = {vertex: _merge_of(some) for vertex, some in inlets.items()}
-        return Meetings(at, Guards(), {}, {})
+        return Joins(at, PathConditions(), {}, {})
     try:
         return _Solver(routes, inlets, {}).solve()
     except TooTangled:
         return _Solver(routes, inlets, find_strands(routes, inlets)).solve()
 
 
-def _merge_of(inlets: list[Inlet], guard: int = ALWAYS) -> Meeting:
+def _merge_of(inlets: list[Inlet], guard: int = ALWAYS) -> Join:
     """The meeting of paths that are known to exclude each other."""
-    return Meeting(inlets, guard, [(Paths(False, tuple(inlets)), guard)])
+    return Join(inlets, guard, [(Paths(False, tuple(inlets)), guard)])
 
 
 class _Solver:
@@ -87,8 +87,8 @@ class _Solver:
         strands: dict[Vertex, Strand],
     ) -> None:
         self._routes, self._inlets = routes, inlets
-        self._guards = Guards(may_approximate=bool(strands))
-        self._found = Meetings({}, self._guards, {}, strands)
+        self._guards = PathConditions(may_approximate=bool(strands))
+        self._found = Joins({}, self._guards, {}, strands)
         self._known = {ALWAYS}
         self._under_way = _UnderWay(self._guards)
         # For each vertex: when it, or one before it, has exited.
@@ -96,7 +96,7 @@ class _Solver:
         # The guards of the vertices that follow the head of a strand.
         self._inner_guards: dict[Vertex, int] = {}
 
-    def solve(self) -> Meetings:
+    def solve(self) -> Joins:
         found, guards = self._found, self._guards
         allowance = _FIRST_STEPS
         for vertex, routes in self._routes.items():
@@ -121,15 +121,15 @@ class _Solver:
             self._exited[vertex] = guards.either(exited, own_exit)
         if not found.strands:
             guards.most_steps += _STEPS_AN_EDGE * len(self._inlets[None])
-        found.at[None] = Meeting(self._inlets[None])
+        found.at[None] = Join(self._inlets[None])
         found.at[None].groups = self._arrivals(self._inlets[None])[0]
         guards.most_steps = MAX_GUARD_STEPS
         return found
 
-    def _meeting(self, inlets: list[Inlet], exited: int) -> Meeting:
+    def _meeting(self, inlets: list[Inlet], exited: int) -> Join:
         groups, reached = self._arrivals(inlets)
         guard = self._guards.without(reached, exited) if inlets[1:] else reached
-        meeting = Meeting(inlets, guard, groups, can_be_called_off=guard != reached)
+        meeting = Join(inlets, guard, groups, can_be_called_off=guard != reached)
         self._known.add(guard)
         for inlet in inlets:
             self._under_way.remove(self._found.route_guards[inlet])
@@ -167,7 +167,7 @@ class _UnderWay:
     The routes of one choice are kept as one formula, so that they are all asked at once.
     """
 
-    def __init__(self, guards: Guards) -> None:
+    def __init__(self, guards: PathConditions) -> None:
         self._guards = guards
         self._counts: Counter[int] = Counter()
         # For the guard of a route of a wide choice: that of the choice's first route.

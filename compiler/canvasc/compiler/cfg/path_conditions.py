@@ -21,7 +21,7 @@ class TooTangled(Exception):
     pass
 
 
-class Guards:
+class PathConditions:
     def __init__(self, may_approximate: bool = False) -> None:
         self.may_approximate = may_approximate
         # The steps of all operations together, beyond which one raises TooTangled.

@@ -21,7 +21,7 @@ from .branches import Branch, Branching
 from .cycles import Folder
 from .delegates import Delegates
 from .path_conditions import TooTangled
-from .post_dominators import Joins, Target, Way
+from .post_dominators import PostDominators, Target, Way
 from .regions import (
     Break,
     Choice,
@@ -29,11 +29,11 @@ from .regions import (
     Cycle,
     Graph,
     Group,
+    IsolatedScope,
     Leaf,
-    Outline,
-    Place,
+    Region,
+    RegionTree,
     Repeat,
-    Sealed,
     Vertex,
     always_exits,
     as_one,
@@ -46,7 +46,7 @@ from .wiring import Wiring
 
 class _Region(NamedTuple):
     targets: dict[Node, list[Target]]
-    joins: Joins
+    joins: PostDominators
 
     def first_shared(self, start: Node) -> Node | None:
         """A node that some branches lead to and others do not, so that each has a copy."""
@@ -74,7 +74,7 @@ def build_outline(
     branchings: Mapping[Node, Branching],
     loop_tests: Mapping[Edge, Condition],
     report: Report,
-) -> Outline | None:
+) -> RegionTree | None:
     if not wiring.root:
         return None
     # Copies of shared nodes keep the target `agents` open, but can be far too many.
@@ -87,7 +87,7 @@ def build_outline(
             continue
         assert root
         used = placer.used - placer.misused
-        return Outline(
+        return RegionTree(
             root,
             [edge for edge in wiring.edges if edge not in used],
             placer.shared_flows() | placer.clashes,
@@ -122,7 +122,7 @@ class _Placer:
         self._flows_into: dict[Node, Edge] = {}
         self._count = self._edges = 0
 
-    def run_from(self, start: Node, setting: Setting) -> list[Place]:
+    def run_from(self, start: Node, setting: Setting) -> list[Region]:
         if not self._has_edges(start):
             return [self._place(start, setting)]
         if (sketch := self._sketch([start], [setting])).free_by:
@@ -161,7 +161,7 @@ class _Placer:
         yield
         self._resolver.outer -= added
 
-    def _place(self, node: Node, setting: Setting) -> Place:
+    def _place(self, node: Node, setting: Setting) -> Region:
         self._count_in(node, setting)
         children = [child.node for child in self._wiring.children(node)]
         if not (children or node.type in CONTAINERS):
@@ -179,7 +179,7 @@ class _Placer:
                 Setting((one,), after_loop, tail.depth) for one in children[1:]
             )
         self._resolver.open.append(node)
-        places: list[Place] = []
+        places: list[Region] = []
         if node.type not in UNORDERED and (
             sketch := self._cycle_among(children, settings)
         ):
@@ -189,7 +189,7 @@ class _Placer:
                 run = self.run_from(child, around)
                 places += filter(None, [as_one(run)]) if node.type in UNORDERED else run
         self._resolver.open.pop()
-        return Sealed(node, places, node) if is_sealed else Group(node, places)
+        return IsolatedScope(node, places, node) if is_sealed else Group(node, places)
 
     def _cycle_among(
         self, children: list[Node], settings: list[Setting]
@@ -263,8 +263,8 @@ class _Placer:
 
     def _walk(
         self, at: Target, stop: Target, region: _Region, setting: Setting
-    ) -> list[Place]:
-        places: list[Place] = []
+    ) -> list[Region]:
+        places: list[Region] = []
         while isinstance(at, Node) and at is not stop:
             join = region.joins.after[at]
             if at.type != "condition":
@@ -305,7 +305,7 @@ class _Placer:
 
     def _explore(self, start: Node, setting: Setting) -> _Region:
         """Depth first and without recursion, as a chain may be thousands long."""
-        region = _Region({}, Joins())
+        region = _Region({}, PostDominators())
         trail: dict[Node, list[Target]] = {start: []}
         while trail:
             node = next(reversed(trail))

@@ -20,7 +20,7 @@ class Way(IntEnum):
 Target = Node | Way
 
 
-class Joins:
+class PostDominators:
     """Nodes are added after all that they lead to."""
 
     def __init__(self) -> None:

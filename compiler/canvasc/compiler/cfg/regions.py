@@ -28,7 +28,7 @@ class Leaf:
     # For an `end` in a graph that no container holds, which ends only its own path.
     ends_path: bool = False
     # The nodes that its model has as tools: plain models, and the others sealed.
-    helpers: tuple[Leaf | Sealed, ...] = ()
+    helpers: tuple[Leaf | IsolatedScope, ...] = ()
 
 
 @dataclass(eq=False, slots=True)
@@ -36,7 +36,7 @@ class Group:
     """A container, or with no node a sequence that was drawn with edges."""
 
     node: Node | None
-    children: list[Place]
+    children: list[Region]
 
     @property
     def kind(self) -> str:
@@ -44,7 +44,7 @@ class Group:
 
 
 @dataclass(eq=False, slots=True)
-class Sealed(Group):
+class IsolatedScope(Group):
     """Runs on a copy of the state: a map, a workforce, or with no node a model's tool."""
 
     owner: Node
@@ -68,10 +68,10 @@ class Choice:
     node: Node
     branching: Branching
     # Branches to one node share their place. None runs nothing.
-    arms: list[tuple[Branch, Place | None]]
+    arms: list[tuple[Branch, Region | None]]
 
     @property
-    def children(self) -> list[Place]:
+    def children(self) -> list[Region]:
         return list(dict.fromkeys(body for _, body in self.arms if body))
 
 
@@ -86,7 +86,7 @@ class Break:
 class Vertex:
     # The node that it was made for. One node may give several: its work, then its choice.
     node: Node | None
-    place: Place | None
+    place: Region | None
     # It takes one of these, and all that are on it run in parallel. An empty one ends.
     routes: list[list[Vertex]]
 
@@ -101,7 +101,7 @@ class Graph:
     node: None = None
 
     @property
-    def children(self) -> list[Place]:
+    def children(self) -> list[Region]:
         return [vertex.place for vertex in self.vertices if vertex.place]
 
 
@@ -120,7 +120,7 @@ class Cycle:
     node: None = None
 
     @property
-    def children(self) -> list[Place]:
+    def children(self) -> list[Region]:
         return [self.body]
 
 
@@ -169,7 +169,7 @@ class Dispatch:
 
 
 Holder = Group | Choice | Graph | Cycle
-Place = Leaf | Break | Holder | Repeat | Jump | Enter | Dispatch
+Region = Leaf | Break | Holder | Repeat | Jump | Enter | Dispatch
 # What an exit leaves: "loop", "workflow", "failure" (a container that catches it), a round.
 Exit = str | Jump
 
@@ -189,45 +189,45 @@ class Clash(Enum):
     LEAVES_ROUND = auto()
 
 
-class Outline(NamedTuple):
-    root: Place
+class RegionTree(NamedTuple):
+    root: Region
     # The edges that no place was made from. Each has yet to agree with the tree.
     unused_edges: list[Edge]
     clashes: dict[Edge, Clash]
 
 
-def places_in(place: Place) -> Iterator[Place]:
+def regions_in(place: Region) -> Iterator[Region]:
     """Parents first, in canvas order."""
     waiting = [place]
     while waiting:
         yield (place := waiting.pop())
-        waiting += reversed(inner_places(place))
+        waiting += reversed(inner_regions(place))
 
 
-def drawn_node_of(place: Place) -> Node | None:
+def drawn_node_of(place: Region) -> Node | None:
     """The node that answers for the place. None leaves it to the place around it."""
     return place.children[0].node if isinstance(place, HandOver) else place.node
 
 
-def is_own_place(place: Place) -> bool:
+def is_own_region(place: Region) -> bool:
     """Whether it is a node's own, and not that of the guards which follow the node."""
     return not isinstance(place, Choice) or place.node.type == "condition"
 
 
-def as_one(places: list[Place]) -> Place | None:
+def as_one(places: list[Region]) -> Region | None:
     return Group(None, places) if places[1:] else next(iter(places), None)
 
 
-def inner_places(place: Place) -> Sequence[Place]:
+def inner_regions(place: Region) -> Sequence[Region]:
     if isinstance(place, Leaf):
         return place.helpers
     return place.children if isinstance(place, Holder) else ()
 
 
-def sealed_leaves(places: Iterable[Place]) -> Iterator[tuple[Leaf, Sealed]]:
+def isolated_leaves(places: Iterable[Region]) -> Iterator[tuple[Leaf, IsolatedScope]]:
     """Takes places with parents first. Each leaf comes with the innermost around it."""
-    sealed = (place for place in places if isinstance(place, Sealed))
-    around = {p: one for one in sealed for p in places_in(one) if isinstance(p, Leaf)}
+    sealed = (place for place in places if isinstance(place, IsolatedScope))
+    around = {p: one for one in sealed for p in regions_in(one) if isinstance(p, Leaf)}
     return iter(around.items())
 
 
@@ -263,11 +263,11 @@ def catches(node: Node | None) -> bool:
     return bool(config and (config.retry > 1 or config.timeout or config.error_key))
 
 
-def exits_of(place: Place, own: Callable[[Place], Exit | None]) -> set[Exit]:
+def exits_of(place: Region, own: Callable[[Region], Exit | None]) -> set[Exit]:
     """What leaves this place early. `own` answers for one leaf or choice."""
     if isinstance(place, Break | Jump):
         return {place if isinstance(place, Jump) else "loop"}
-    if isinstance(place, Sealed):
+    if isinstance(place, IsolatedScope):
         return set()
     found = set(filter(None, [own(place)]))
     for child in place.children if isinstance(place, Holder) else ():

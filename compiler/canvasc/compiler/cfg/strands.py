@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from .arrivals import Inlet, is_fork
-from .path_conditions import NEVER, Guards
+from .path_conditions import NEVER, PathConditions
 from .regions import Vertex
 
 
@@ -30,7 +30,7 @@ class Strand(NamedTuple):
         return [route for route in routes if route not in self.inner]
 
     def guards_inside(
-        self, ways_out: Mapping[Inlet, int], guards: Guards
+        self, ways_out: Mapping[Inlet, int], guards: PathConditions
     ) -> dict[Vertex, int]:
         """When each vertex runs, going by the guards of the ways out that it leads to."""
         reachable: dict[Vertex, int] = {}

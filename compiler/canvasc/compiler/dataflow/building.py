@@ -19,21 +19,21 @@ from ..cfg.regions import (
     Graph,
     Group,
     HandOver,
+    IsolatedScope,
     Jump,
     Leaf,
-    Place,
+    Region,
     Repeat,
-    Sealed,
     always_exits,
     catches,
     exit_scope,
-    places_in,
+    regions_in,
     rounds_of,
 )
 from ..diagnostics import Spot, code_span
 from ..ir.expressions import Constant, Expression, Items, Operation
 from ..syntax.conditions import Condition
-from .fields import Contents
+from .fields import NodeFields
 from .graph import TOOL_NOT_CALLED, Definition, Point
 from .graphs import add_graph
 from .hubs import Hubs
@@ -44,8 +44,8 @@ from .types import ERROR, UNKNOWN, UNSET, USER_INPUT, WrittenValues, input_value
 
 def build_flow(
     canvas: Canvas,
-    root: Place,
-    contents: Mapping[Node, Contents],
+    root: Region,
+    contents: Mapping[Node, NodeFields],
     output: Condition | None,
 ) -> Flow:
     builder = _Builder(contents, WrittenValues(contents, canvas.inputs))
@@ -71,7 +71,7 @@ def build_flow(
 
 class _Builder(Points):
     def __init__(
-        self, contents: Mapping[Node, Contents], values: WrittenValues
+        self, contents: Mapping[Node, NodeFields], values: WrittenValues
     ) -> None:
         super().__init__(contents)
         self.values, self._hubs = values, Hubs(self, values)
@@ -83,10 +83,10 @@ class _Builder(Points):
         # For a model: where it has used its tools, and has yet to reply.
         self._unanswered: dict[Leaf, Point] = {}
 
-    def run(self, place: Place, at: Point) -> Point | None:
+    def run(self, place: Region, at: Point) -> Point | None:
         """Adds the place after `at`. None if the run never goes on from it."""
         if isinstance(place, Choice):
-            entries: dict[Place | None, list[Point | None]] = defaultdict(list)
+            entries: dict[Region | None, list[Point | None]] = defaultdict(list)
             bodies = [*(body for _, body in place.arms), None]
             for body, entry in zip(bodies, self.routes(place, at), strict=False):
                 entries[body].append(entry)
@@ -97,7 +97,7 @@ class _Builder(Points):
             return self.merge([self._attempts(place, place.node, at), skipped])
         return self.merge([self._plainly(place, at), skipped])
 
-    def routes(self, place: Place, at: Point) -> list[Point | None]:
+    def routes(self, place: Region, at: Point) -> list[Point | None]:
         """The same for a vertex: where each of its routes starts."""
         match place:
             case Choice():
@@ -110,13 +110,13 @@ class _Builder(Points):
                 return [*self._heads[place.cycle]]
         return [self.run(place, at)]
 
-    def _plainly(self, place: Place, at: Point) -> Point | None:
+    def _plainly(self, place: Region, at: Point) -> Point | None:
         match place:
             case Leaf():
                 return self._leaf(place, at)
-            case Sealed(kind="workforce"):
+            case IsolatedScope(kind="workforce"):
                 return add_sealed(place, at, self, self.values, self._one_of)
-            case Sealed():
+            case IsolatedScope():
                 return add_sealed(place, at, self, self.values, self._sequence)
             case Group(kind="hub"):
                 return self._hubs.add(place, at, self._loop)
@@ -149,7 +149,7 @@ class _Builder(Points):
         if not node.config.error_key:
             self.may_fail(failed, node)
             return end
-        inside = (p.node for p in places_in(place) if isinstance(p, Leaf | Group))
+        inside = (p.node for p in regions_in(place) if isinstance(p, Leaf | Group))
         keys = [key.name for one in inside if one for key in self.contents[one].writes]
         return self.merge(
             [end and self._error(node, end), failed and self._error(node, failed, keys)]
@@ -240,7 +240,7 @@ class _Builder(Points):
         ends += [self.run(t.rest, onward) for t in targets if t.rest and not t.staying]
         return self.merge(ends)
 
-    def _sequence(self, children: list[Place], at: Point) -> Point | None:
+    def _sequence(self, children: list[Region], at: Point) -> Point | None:
         for index, child in enumerate(children):
             if not (end := self.run(child, at)):
                 self.flow.unreachable.extend((p, child) for p in children[index + 1 :])
@@ -248,7 +248,7 @@ class _Builder(Points):
             at = end
         return at
 
-    def _one_of(self, children: list[Place], at: Point) -> Point | None:
+    def _one_of(self, children: list[Region], at: Point) -> Point | None:
         return self.merge([self.run(child, at) for child in children])
 
     def _parallel(self, group: Group, fork: Point) -> Point | None:

@@ -40,7 +40,7 @@ from ..user_code.tool_effects import Wait, effects_of
 
 
 @dataclass(slots=True)
-class Contents:
+class NodeFields:
     # The node's own, or else the one on its edges.
     output_key: Mention | None
     writes: list[Mention]
@@ -88,7 +88,7 @@ class _Parser(NamedTuple):
     repeated: RepeatedParts
     report: Report
 
-    def fill(self, node: Node, contents: Contents) -> None:
+    def fill(self, node: Node, contents: NodeFields) -> None:
         match config := node.config:
             case LlmConfig():
                 self._model_call(node, config, contents)
@@ -131,7 +131,7 @@ class _Parser(NamedTuple):
                 at = node.field("prompt")
                 contents.instruction = self._template(config.prompt, at, contents.reads)
 
-    def _model_call(self, node: Node, config: LlmConfig, contents: Contents) -> None:
+    def _model_call(self, node: Node, config: LlmConfig, contents: NodeFields) -> None:
         if config.instruction:
             at = node.field("instruction")
             contents.instruction = self._template(
@@ -163,7 +163,7 @@ class _Parser(NamedTuple):
                 if effects.wait:
                     contents.waits.append((at, effects.wait))
 
-    def _custom(self, node: Node, config: CustomConfig, contents: Contents) -> None:
+    def _custom(self, node: Node, config: CustomConfig, contents: NodeFields) -> None:
         contents.reads = self._declared_reads(node, config.reads)
         if config.function:
             contents.ref, _ = self._load(
@@ -194,7 +194,9 @@ class _Parser(NamedTuple):
         reads += template.reads
         return template
 
-    def _templates(self, node: Node, texts: dict[str, str], contents: Contents) -> None:
+    def _templates(
+        self, node: Node, texts: dict[str, str], contents: NodeFields
+    ) -> None:
         contents.templates = {
             name: self._template(text, node.field(name), contents.reads)
             for name, text in texts.items()
@@ -246,7 +248,7 @@ class _Parser(NamedTuple):
 
 def read_contents(
     canvas: Canvas, wiring: Wiring, user_code: UserCode, folder: str, report: Report
-) -> dict[Node, Contents]:
+) -> dict[Node, NodeFields]:
     found = {node: _with_writes(node, wiring) for node in wiring.nodes.values()}
     for node, contents in found.items():
         if node.config.error_key:
@@ -299,10 +301,10 @@ def output_keys(node: Node, wiring: Wiring) -> list[Mention]:
     return keys
 
 
-def _with_writes(node: Node, wiring: Wiring) -> Contents:
+def _with_writes(node: Node, wiring: Wiring) -> NodeFields:
     config = node.config
     if not isinstance(config, KeyedConfig):
-        return Contents(None, [])
+        return NodeFields(None, [])
     writes = output_keys(node, wiring)[:1]
     output_key = writes[0] if writes else None
     if isinstance(config, LlmConfig | CustomConfig):
@@ -325,5 +327,5 @@ def _with_writes(node: Node, wiring: Wiring) -> Contents:
             or f"{output_key.name if output_key else node.id}_{kind}"
         )
         record = Mention(name, node.field(f"{kind}Key"))
-        return Contents(output_key, [*writes, record], record_key=record)
-    return Contents(output_key, writes)
+        return NodeFields(output_key, [*writes, record], record_key=record)
+    return NodeFields(output_key, writes)

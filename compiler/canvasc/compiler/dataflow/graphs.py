@@ -6,7 +6,7 @@ from functools import cache, cached_property, reduce
 from operator import and_, or_
 
 from ..cfg.arrivals import EXITED, Inlet, Paths
-from ..cfg.joins import Meeting, Meetings, find_meetings
+from ..cfg.joins import Join, Joins, find_meetings
 from ..cfg.regions import (
     Choice,
     Dispatch,
@@ -14,7 +14,7 @@ from ..cfg.regions import (
     Exit,
     Graph,
     Leaf,
-    Place,
+    Region,
     Vertex,
     exit_scope,
     exits_of,
@@ -23,7 +23,7 @@ from .graph import Point
 from .points import Points, Stretch
 
 _FEW_VERTICES, _FEW_PATHS = 16, 32
-_Routes = Callable[[Place, Point], list[Point | None]]
+_Routes = Callable[[Region, Point], list[Point | None]]
 
 
 def add_graph(
@@ -81,12 +81,12 @@ class _GraphBuilder:
         )
         return bool(can_fail or exits_of(vertex.place, self._own_exit))
 
-    def _own_exit(self, place: Place) -> Exit | None:
+    def _own_exit(self, place: Region) -> Exit | None:
         if isinstance(place, Choice) and self._points.contents[place.node].may_end:
             return "workflow"
         return exit_scope(place) if isinstance(place, Leaf) else None
 
-    def _arrival(self, meeting: Meeting) -> Point | None:
+    def _arrival(self, meeting: Join) -> Point | None:
         arrivals = [
             (self._point_of(paths)[0], guard) for paths, guard in meeting.groups
         ]
@@ -104,7 +104,7 @@ class _GraphBuilder:
             [*filter(None, [*sure, *self._sure_before(meeting)])], joined=upstream
         )
 
-    def _sure_before(self, meeting: Meeting) -> list[Point | None]:
+    def _sure_before(self, meeting: Join) -> list[Point | None]:
         """The ends of the nearest vertices that have run whenever this one does."""
         found, seen = [], set[Vertex]()
         waiting = [inlet.source for inlet in meeting.inlets]
@@ -127,7 +127,7 @@ class _GraphBuilder:
             self._ends[vertex] = self._points.merge([*map(self._leaving.get, inlets)])
         return self._ends[vertex]
 
-    def _is_sure(self, guard: int, meeting: Meeting) -> bool:
+    def _is_sure(self, guard: int, meeting: Join) -> bool:
         # Among many paths that need not arrive together, each exact answer is a long search.
         is_wide = len(meeting.groups) > _FEW_PATHS
         return not self._meetings.guards.without(meeting.guard, guard, is_wide)
@@ -206,7 +206,7 @@ class _Writers:
         self._bits = reduce(or_, (bit for bit, _ in writes), 0)
         self._union: int | None = None
 
-    def first_rival(self, vertex: Vertex, among: int, meetings: Meetings) -> int:
+    def first_rival(self, vertex: Vertex, among: int, meetings: Joins) -> int:
         """The bit of the first of these writes that can race with the vertex, or 0."""
         if not self._bits & among:
             return 0
@@ -224,7 +224,7 @@ class _Writers:
         middle = len(self._writes) // 2
         return _Writers(self._writes[:middle]), _Writers(self._writes[middle:])
 
-    def _guard(self, meetings: Meetings) -> int:
+    def _guard(self, meetings: Joins) -> int:
         """A guard that holds whenever one of them runs."""
         if len(self._writes) == 1:
             return meetings.at[self._writes[0][1]].guard

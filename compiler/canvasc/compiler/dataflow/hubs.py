@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from ..cfg.regions import Group, Place, places_in
+from ..cfg.regions import Group, Region, regions_in
 from ..cfg.rosters import Roster, roster_of
 from .graph import Point
 from .points import Points
@@ -34,10 +34,10 @@ class Hubs:
         output = contents.expressions.get("output")
         return points.test(hub, node, output, end) if output else end
 
-    def way_round(self, place: Place, at: Point) -> Point | None:
+    def way_round(self, place: Region, at: Point) -> Point | None:
         """None for one that is sure to have spoken by the time it is first passed over."""
         roster = self._open[-1] if self._open else None
         if not roster or place not in roster.seats or place in roster.sure:
             return None
-        node = next(inner.node for inner in places_in(place) if inner.node)
+        node = next(inner.node for inner in regions_in(place) if inner.node)
         return self._points.point([at], node=node, note="is not in the hub")

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from ..cfg.regions import Place, Sealed
+from ..cfg.regions import IsolatedScope, Region
 from ..ir.schemas import ANYTHING
 from ..syntax.conditions import Condition
 from .coercion import interpret
@@ -12,11 +12,11 @@ from .types import Value, WrittenValues, inside
 
 
 def add_sealed(
-    place: Sealed,
+    place: IsolatedScope,
     at: Point,
     points: Points,
     values: WrittenValues,
-    sequence: Callable[[list[Place], Point], Point | None],
+    sequence: Callable[[list[Region], Point], Point | None],
 ) -> Point:
     """Nothing leads on from inside it, so what is written there reaches nothing else."""
     node = place.node

@@ -17,7 +17,7 @@ from ..ir.schemas import NULL, Record, Scalar, options_of
 from ..limits import MAX_DEPTH
 from ..syntax.templates import Slot, Template
 from .assumptions import Unset, Variable, can_be, variable_in
-from .fields import Contents
+from .fields import NodeFields
 from .graph import Definition, FlowGraph, Point
 from .types import Value, inside
 
@@ -34,7 +34,7 @@ class KnownValues:
     def __init__(
         self,
         graph: FlowGraph,
-        contents: Mapping[Node, Contents],
+        contents: Mapping[Node, NodeFields],
         inputs: Mapping[str, InputSpec],
         heeds_tests: bool,
     ) -> None:

@@ -23,7 +23,7 @@ _UNDO = {"*": truediv, "/": mul, "//": mul, "+": sub, "-": add}
 _MIRRORED = {"==": "==", "!=": "!=", "<": ">", ">": "<", "<=": ">=", ">=": "<="}
 
 
-class Wish(NamedTuple):
+class MockConstraint(NamedTuple):
     key: str
     # None is any index.
     fields: tuple[str | None, ...]
@@ -32,7 +32,7 @@ class Wish(NamedTuple):
     other: Any = None
 
 
-def wishes_for(test: Expression, outcome: bool) -> Iterator[Wish]:
+def wishes_for(test: Expression, outcome: bool) -> Iterator[MockConstraint]:
     negation = "" if outcome else "not "
     match test:
         case Operation("not", (operand,)):
@@ -57,7 +57,7 @@ def wishes_for(test: Expression, outcome: bool) -> Iterator[Wish]:
             yield from wish_about(test, f"{negation}true")
 
 
-def needs_of(meaning: Expression) -> Iterator[Wish]:
+def needs_of(meaning: Expression) -> Iterator[MockConstraint]:
     """What a condition, once it has been given its meaning, would fail without."""
     match meaning:
         case Call("as_number", (operand, _)):
@@ -71,7 +71,9 @@ def needs_of(meaning: Expression) -> Iterator[Wish]:
         yield from needs_of(part)
 
 
-def wish_about(subject: Expression, test: str, other: Any = None) -> Iterator[Wish]:
+def wish_about(
+    subject: Expression, test: str, other: Any = None
+) -> Iterator[MockConstraint]:
     """Nothing, unless the subject is a key or a part of one."""
     fields: list[str | None] = []
     while isinstance(subject, Item | Call):
@@ -88,10 +90,12 @@ def wish_about(subject: Expression, test: str, other: Any = None) -> Iterator[Wi
         else:
             subject = subject.base or subject.arguments[0]
     if isinstance(subject, Key):
-        yield Wish(subject.name, tuple(fields), test, other)
+        yield MockConstraint(subject.name, tuple(fields), test, other)
 
 
-def _comparing(subject: Expression, operator: str, other: Expression) -> Iterator[Wish]:
+def _comparing(
+    subject: Expression, operator: str, other: Expression
+) -> Iterator[MockConstraint]:
     match other:
         case Constant(value):
             yield from _solving(subject, operator, value)
@@ -102,7 +106,9 @@ def _comparing(subject: Expression, operator: str, other: Expression) -> Iterato
             yield from _solving(subject, operator, {"key": name})
 
 
-def _solving(subject: Expression, operator: str, other: Any) -> Iterator[Wish]:
+def _solving(
+    subject: Expression, operator: str, other: Any
+) -> Iterator[MockConstraint]:
     """Undoes simple arithmetic. Of a sum, each term is asked to do it all."""
     if not isinstance(subject, Operation):
         yield from wish_about(subject, operator, other)

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from ..canvas.model import Mention, Node
-from ..cfg.regions import Exit, Place, Sealed
+from ..cfg.regions import Exit, IsolatedScope, Region
 from ..diagnostics import JsonPath, Spot
 from ..syntax.conditions import Condition
 from ..syntax.reads import keys_proved_empty, keys_proved_set
-from .fields import Contents
+from .fields import NodeFields
 from .graph import Definition, FlowGraph, Lane, Point
 from .types import Value
 
@@ -19,10 +19,10 @@ from .types import Value
 class Flow(NamedTuple):
     graph: FlowGraph
     # A leaf's point, and by its path the point of each condition of a place.
-    points: dict[tuple[Place | None, JsonPath], Point]
+    points: dict[tuple[Region | None, JsonPath], Point]
     # The places that nothing leads to, each with the place before it.
-    unreachable: list[tuple[Place, Place]]
-    inside: dict[Sealed, list[Point]]
+    unreachable: list[tuple[Region, Region]]
+    inside: dict[IsolatedScope, list[Point]]
 
 
 @dataclass
@@ -37,7 +37,7 @@ class Stretch:
 
 
 class Points:
-    def __init__(self, contents: Mapping[Node, Contents]) -> None:
+    def __init__(self, contents: Mapping[Node, NodeFields]) -> None:
         self.contents = contents
         self.flow = Flow(FlowGraph(), {}, [], {})
         # The points from which each thing is left early.
@@ -56,7 +56,7 @@ class Points:
         return self.point(reached) if reached[1:] else next(iter(reached), None)
 
     def test(
-        self, place: Place | None, node: Node | None, condition: Condition, at: Point
+        self, place: Region | None, node: Node | None, condition: Condition, at: Point
     ) -> Point:
         point = self.point([at], node=node, condition=condition, reads=condition.reads)
         self.flow.points[place, condition.path] = point

@@ -12,7 +12,7 @@ from .graph import Definition, FlowGraph, Point
 from .types import UNKNOWN, UNSET, Value, inside
 
 
-class Verdict(Enum):
+class ReadStatus(Enum):
     """In order of precedence."""
 
     CONCURRENT = auto()
@@ -24,7 +24,7 @@ class Verdict(Enum):
 
 
 class Finding(NamedTuple):
-    verdict: Verdict
+    verdict: ReadStatus
     read: Read
     point: Point
     # The write that the verdict is about, if there is one.
@@ -76,17 +76,17 @@ def _findings(
     if not exists:
         optional = read.optional or not unset or key.startswith(PREFIXES)
         yield Finding(
-            Verdict.NEVER_WRITTEN, read._replace(optional=optional), points[0]
+            ReadStatus.NEVER_WRITTEN, read._replace(optional=optional), points[0]
         )
     for point in points:
         if rival := graph.rival_of_read(key, point):
-            yield Finding(Verdict.CONCURRENT, read, point, rival)
+            yield Finding(ReadStatus.CONCURRENT, read, point, rival)
     if unset:
         reaching = (graph.first_definition(key, point.before) for point in points)
         if not (definition := next(filter(None, reaching), None)):
-            yield Finding(Verdict.NEVER_REACHED, read, unset[0])
+            yield Finding(ReadStatus.NEVER_REACHED, read, unset[0])
         elif not read.optional:
-            yield Finding(Verdict.MAYBE_UNSET, read, unset[0], definition)
+            yield Finding(ReadStatus.MAYBE_UNSET, read, unset[0], definition)
     if read.fields:
         yield from _field_findings(read, points, graph)
 
@@ -105,6 +105,6 @@ def _field_findings(
             else:
                 lacking.append((point, graph.first_definition(read.key, bits)))
     if lacking and not some_have_it:
-        yield Finding(Verdict.NO_SUCH_FIELD, read, *lacking[0])
+        yield Finding(ReadStatus.NO_SUCH_FIELD, read, *lacking[0])
     elif lacking and not read.optional:
-        yield Finding(Verdict.MAYBE_NO_FIELD, read, *lacking[0])
+        yield Finding(ReadStatus.MAYBE_NO_FIELD, read, *lacking[0])

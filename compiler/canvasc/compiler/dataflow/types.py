@@ -20,7 +20,7 @@ from ..ir.schemas import (
     options_of,
 )
 from ..syntax.templates import Template
-from .fields import Contents
+from .fields import NodeFields
 
 Voice = Literal["model", "person", "exact"]
 
@@ -140,7 +140,7 @@ class WrittenValues:
     """What each node writes. Text that `set` copies from a loose key stays loose."""
 
     def __init__(
-        self, contents: Mapping[Node, Contents], inputs: Mapping[str, InputSpec]
+        self, contents: Mapping[Node, NodeFields], inputs: Mapping[str, InputSpec]
     ) -> None:
         self._contents, self._inputs = contents, inputs
         # The element of each map around the place that is being looked at.

@@ -19,7 +19,7 @@ _NOTICE = "Written by canvasc. To change it, edit the canvas and run `canvasc bu
 
 
 def agent_module(
-    workflow: ir.Workflow, imports: Imports, timestamp: str | None, is_main: bool
+    workflow: ir.Module, imports: Imports, timestamp: str | None, is_main: bool
 ) -> str:
     statements = list(_statements(workflow, imports, is_main))
     lines = ["", f"Generated workflow: {workflow.name}"]
@@ -43,10 +43,8 @@ def agent_module(
     return head + "".join([gap + one for gap, one in spaced])
 
 
-def _statements(
-    workflow: ir.Workflow, imports: Imports, is_main: bool
-) -> Iterator[str]:
-    is_flowchart = isinstance(workflow.root, ir.Flowchart)
+def _statements(workflow: ir.Module, imports: Imports, is_main: bool) -> Iterator[str]:
+    is_flowchart = isinstance(workflow.root, ir.Graph)
     constructors, schemas = Constructors(imports, is_flowchart), SchemaWriter(imports)
     servers: set[str] = set()
     if is_flowchart:
@@ -63,7 +61,7 @@ def _statements(
             yield choice_class(agent, imports)
         if is_root and not is_flowchart:
             yield _turn(workflow, imports)
-        elif isinstance(agent, ir.Flowchart) and len(agent.children) > _MANY_NODES:
+        elif isinstance(agent, ir.Graph) and len(agent.children) > _MANY_NODES:
             yield f"{imports('make_room_for')}(nodes={len(agent.children)})\n"
         yield statement(
             "constructor.py",
@@ -74,7 +72,7 @@ def _statements(
         )
 
 
-def _turn(workflow: ir.Workflow, imports: Imports) -> str:
+def _turn(workflow: ir.Module, imports: Imports) -> str:
     arguments = []
     if workflow.inputs:
         pairs = (

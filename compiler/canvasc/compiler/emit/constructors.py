@@ -38,7 +38,7 @@ class Constructors:
         if agent.names.description and "description" not in own:
             arguments.append(text("description", agent.names.description))
         arguments += self._settings(agent)
-        if isinstance(agent, ir.Flowchart):
+        if isinstance(agent, ir.Graph):
             self._use("START")
             edges = "".join(f"        {item},\n" for item in edge_items(agent))
             return *arguments, f"edges=[\n{edges}    ]"
@@ -147,7 +147,7 @@ class Constructors:
                 yield from lambdas(self._use, **agent.tests)
                 yield from given(**{k: v for k, v in agent.settings.items() if v})
             case (
-                ir.Flowchart()
+                ir.Graph()
                 | ir.Noop()
                 | ir.Sequence()
                 | ir.Parallel()
@@ -160,7 +160,7 @@ class Constructors:
 
     def _nested(self, agent: ir.Map | ir.Subflow) -> Iterator[str]:
         body = agent.body
-        yield f"body={body.names.variable if isinstance(body, ir.Flowchart) else self._use.symbol(body)}"
+        yield f"body={body.names.variable if isinstance(body, ir.Graph) else self._use.symbol(body)}"
         if isinstance(agent, ir.Map):
             yield from lambdas(self._use, over=agent.over)
             yield from given(
@@ -200,7 +200,7 @@ _CLASSES: dict[type[ir.Agent], str] = {
     ir.Subflow: "SubflowAgent",
     ir.Checked: "CheckedAgent",
     ir.Attempts: "Attempts",
-    ir.Flowchart: "Workflow",
+    ir.Graph: "Workflow",
     ir.Assign: "SetAgent",
     ir.Noop: "NoopAgent",
     ir.Exit: "ExitAgent",

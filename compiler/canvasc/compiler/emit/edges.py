@@ -4,14 +4,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
 
-from ..ir.module import Flowchart, Gate, PythonName
+from ..ir.module import Gate, Graph, PythonName
 from .literals import string
 
 # A chain that is longer than this is not added to.
 _ROOM = 40
 
 
-def edge_items(chart: Flowchart) -> Iterator[str]:
+def edge_items(chart: Graph) -> Iterator[str]:
     joins = {
         n.names for n in chart.children if isinstance(n, Gate) and n.kind == "JoinNode"
     }
@@ -19,14 +19,14 @@ def edge_items(chart: Flowchart) -> Iterator[str]:
         lambda: defaultdict(list)
     )
     joined: dict[str, list[str]] = defaultdict(list)
-    for source, route, target in chart.wires:
+    for source, route, target in chart.edges:
         if source and target in joins:
             joined[target.variable].append(source.variable)
         else:
             routes[source.variable if source else "START"][route].append(
                 target.variable
             )
-    entered = Counter(wire.target.variable for wire in chart.wires)
+    entered = Counter(wire.target.variable for wire in chart.edges)
     order = ["START", *(node.names.variable for node in chart.children)]
     following = dict(pairwise(order))
     for start in order:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from .. import fingerprints
 from ..fingerprints import Fingerprint
-from ..ir.module import Flowchart, Workflow, children_first
+from ..ir.module import Graph, Module, children_first
 from ..manifest import FILE_NAME, Manifest
 from .agent_module import agent_module
 from .bundle import shim_files
@@ -36,7 +36,7 @@ class Package(NamedTuple):
         return self.data | {path: text.encode() for path, text in self.files.items()}
 
 
-def emit_package(workflow: Workflow, timestamp: str | None = None) -> Package:
+def emit_package(workflow: Module, timestamp: str | None = None) -> Package:
     flows, data = [workflow, *workflow.subflows], dict(workflow.data_files)
     modules, used, shims = {}, set(), {"core.command_line", "protocol"}
     for flow in flows:
@@ -66,7 +66,7 @@ def emit_package(workflow: Workflow, timestamp: str | None = None) -> Package:
         **workflow.user_code,
     }
     agents = [agent for flow in flows for agent in children_first(flow.root)]
-    charts = (agent for agent in agents if isinstance(agent, Flowchart))
+    charts = (agent for agent in agents if isinstance(agent, Graph))
     manifest = Manifest(
         canvas_id=workflow.canvas_id,
         canvas_name=workflow.name,

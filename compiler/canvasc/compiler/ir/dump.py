@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import fields, is_dataclass
 from typing import Any
 
-from .module import Agent, Workflow, inner_agents
+from .module import Agent, Module, inner_agents
 
 
-def dump(workflow: Workflow) -> str:
+def dump(workflow: Module) -> str:
     lines = [f"Workflow {workflow.package}"]
     for name in ("inputs", "resets", "output", "requirements"):
         if value := getattr(workflow, name):

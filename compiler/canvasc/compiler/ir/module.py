@@ -132,7 +132,7 @@ class Human:
 @dataclass(frozen=True)
 class Map:
     names: Names
-    body: Flowchart
+    body: Graph
     over: Expression
     list_name: str
     item: str
@@ -149,7 +149,7 @@ class Map:
 class Subflow:
     names: Names
     # Another module's, or the body of a node that is used as a tool.
-    body: Symbol | Flowchart
+    body: Symbol | Graph
     inputs: dict[str, Expression]
     reads: tuple[str, ...] | None
     output_key: str | None
@@ -321,7 +321,7 @@ class Gate:
     tests: dict[str, Expression | None]
 
 
-class Wire(NamedTuple):
+class Edge(NamedTuple):
     # None is the start.
     source: Names | None
     route: str | None
@@ -329,12 +329,12 @@ class Wire(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Flowchart:
+class Graph:
     """The root for the target `workflow`, or a body: all nodes side by side, and edges."""
 
     names: Names
     children: tuple[Agent, ...]
-    wires: tuple[Wire, ...]
+    edges: tuple[Edge, ...]
     # What the shim needs to put a run's events in canvas order: see `shim.places`.
     places: dict[str, dict[str, Any]]
 
@@ -349,7 +349,7 @@ Container = (
     | HandOver
     | WhoAnswers
     | HandoffLoop
-    | Flowchart
+    | Graph
 )
 Agent = (
     Llm
@@ -375,7 +375,7 @@ class Input(NamedTuple):
     description: str = ""
 
 
-class Fork(NamedTuple):
+class CoverageProbe(NamedTuple):
     """When this attribute of the agent gives this answer, a run goes this way."""
 
     agent: AgentName
@@ -385,7 +385,7 @@ class Fork(NamedTuple):
     way: tuple[str, str]
 
 
-class Workflow(NamedTuple):
+class Module(NamedTuple):
     canvas_id: str
     name: str
     description: str
@@ -408,8 +408,8 @@ class Workflow(NamedTuple):
     parts: dict[str, str]
     # What a failure calls an agent: the drawn node that it stands for.
     titles: dict[AgentName, str]
-    forks: tuple[Fork, ...]
-    subflows: tuple[Workflow, ...] = ()
+    forks: tuple[CoverageProbe, ...]
+    subflows: tuple[Module, ...] = ()
     # The name of the canvas's file, and its data files by their path in the package.
     canvas_file: str = ""
     data_files: tuple[tuple[str, bytes], ...] = ()
@@ -418,7 +418,7 @@ class Workflow(NamedTuple):
 def inner_agents(agent: Agent) -> tuple[Agent, ...]:
     if isinstance(agent, Llm):
         return tuple(tool.agent for tool in agent.tools if isinstance(tool, AgentTool))
-    if isinstance(agent, Map | Subflow) and isinstance(agent.body, Flowchart):
+    if isinstance(agent, Map | Subflow) and isinstance(agent.body, Graph):
         return (agent.body,)
     return agent.children if isinstance(agent, Container) else ()
 

@@ -12,9 +12,9 @@ from ..cfg.regions import (
     Group,
     HandOver,
     Leaf,
-    Place,
+    Region,
     drawn_node_of,
-    places_in,
+    regions_in,
     rounds_of,
 )
 from ..ir import module as ir
@@ -40,7 +40,7 @@ class AgentLowering:
     def __init__(self, leaves: LeafLowering) -> None:
         self.leaves, self._analysis, self._namer = leaves, leaves.analysis, leaves.namer
 
-    def root(self, place: Place, model: ModelChoice) -> ir.Agent:
+    def root(self, place: Region, model: ModelChoice) -> ir.Agent:
         if isinstance(place, Leaf) and has_agent_callbacks(place.node):
             # One of these that answers would keep the turn's own from being called.
             place = Group(None, [place])
@@ -50,11 +50,11 @@ class AgentLowering:
         self._root = place
         return self._lower(place, model).agent
 
-    def _lower(self, place: Place, model: ModelChoice) -> _Lowered:
+    def _lower(self, place: Region, model: ModelChoice) -> _Lowered:
         with self._namer.standing_for(drawn_node_of(place)):
             return self._place(place, model)
 
-    def _place(self, place: Place, model: ModelChoice) -> _Lowered:
+    def _place(self, place: Region, model: ModelChoice) -> _Lowered:
         names = self._names(place)
         match place:
             case Leaf():
@@ -174,7 +174,7 @@ class AgentLowering:
             ir.Choice(names, children, class_name, decision), exits, sees_all
         )
 
-    def _names(self, place: Place) -> ir.Names:
+    def _names(self, place: Region) -> ir.Names:
         node = place.node
         if isinstance(place, Choice) and place.node.type != "condition":
             node, name = None, self._namer.spare(f"after {place.node.label}")
@@ -191,8 +191,8 @@ class AgentLowering:
             return ir.Names(variable, name, None)
         return ir.Names(variable, name, node.id, node.config.description)
 
-    def _writes(self, place: Place) -> tuple[str, ...]:
-        leaves = (inner for inner in places_in(place) if isinstance(inner, Leaf))
+    def _writes(self, place: Region) -> tuple[str, ...]:
+        leaves = (inner for inner in regions_in(place) if isinstance(inner, Leaf))
         writes = (
             key for leaf in leaves for key in self._analysis.contents[leaf.node].writes
         )
@@ -203,5 +203,5 @@ def _exits_in(parts: Iterable[_Lowered]) -> frozenset[str]:
     return _NO_EXITS.union(*(part.exits for part in parts if part.exits))
 
 
-def _first_node(place: Place) -> Node:
-    return next(p.node for p in places_in(place) if p.node)
+def _first_node(place: Region) -> Node:
+    return next(p.node for p in regions_in(place) if p.node)

@@ -22,7 +22,7 @@ class Chart:
     def __init__(self, namer: Namer) -> None:
         self._namer = namer
         self.nodes: list[ir.Agent] = []
-        self.wires: list[ir.Wire] = []
+        self.edges: list[ir.Edge] = []
         self.places: dict[str, dict[str, Any]] = {}
         self._at = [0]
         self.has_company = False
@@ -56,11 +56,11 @@ class Chart:
         with self.room(node.names):
             return self.after(node, ports)
 
-    def as_flowchart(self, names: ir.Names) -> ir.Flowchart:
-        return ir.Flowchart(names, tuple(self.nodes), tuple(self.wires), self.places)
+    def as_flowchart(self, names: ir.Names) -> ir.Graph:
+        return ir.Graph(names, tuple(self.nodes), tuple(self.edges), self.places)
 
     def connect(self, ports: Sequence[Port], target: ir.Names) -> None:
-        self.wires += (ir.Wire(*port, target) for port in dict.fromkeys(ports))
+        self.edges += (ir.Edge(*port, target) for port in dict.fromkeys(ports))
 
     def names(self, wanted: str, node: Node | None = None) -> ir.Names:
         return self._namer.made_up(wanted, node)

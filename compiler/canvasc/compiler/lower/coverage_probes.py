@@ -5,43 +5,47 @@ from collections.abc import Mapping, Sequence
 from ..canvas.model import Node
 from ..cfg import branch_ids
 from ..cfg.handoffs import parent_of, targets_of
-from ..cfg.regions import Choice, HandOver, Place, Repeat
-from ..dataflow.fields import Contents
-from ..ir.module import Fork, Names
+from ..cfg.regions import Choice, HandOver, Region, Repeat
+from ..dataflow.fields import NodeFields
+from ..ir.module import CoverageProbe, Names
 
 _KEYWORDS = {"while": "repeat_while", "until": "until", "when": "when"}
 
 
-class Forks(list[Fork]):
+class CoverageProbes(list[CoverageProbe]):
     def of_choice(
         self,
         names: Names,
         choice: Choice,
         answers: Sequence[str | None],
-        contents: Contents,
+        contents: NodeFields,
     ) -> None:
         arms = zip(choice.arms, answers, branch_ids.ways_of_arms(choice), strict=True)
         for (branch, _), answer, way in arms:
             if way and choice.branching.form != "router":
-                self.append(Fork(names.agent, "choose", answer, way))
+                self.append(CoverageProbe(names.agent, "choose", answer, way))
             elif way:
                 said = [
                     branch.target and branch.target.id,
                     branch.label and branch.label.name,
                 ]
                 self.extend(
-                    Fork(names.agent, "router", text, way) for text in said if text
+                    CoverageProbe(names.agent, "router", text, way)
+                    for text in said
+                    if text
                 )
         is_read = contents.ref and contents.ref.is_file
         if choice.branching.form == "router" and contents.may_end and is_read:
             self.append(
-                Fork(names.agent, "router", "END", branch_ids.way_to_end(choice.node))
+                CoverageProbe(
+                    names.agent, "router", "END", branch_ids.way_to_end(choice.node)
+                )
             )
 
-    def of_tests(self, names: Names, place: Place, contents: Contents) -> None:
+    def of_tests(self, names: Names, place: Region, contents: NodeFields) -> None:
         assert place.node
         self.extend(
-            Fork(
+            CoverageProbe(
                 names.agent,
                 _KEYWORDS[field],
                 holds,
@@ -53,7 +57,7 @@ class Forks(list[Fork]):
 
     def of_repeat(self, names: Names, repeat: Repeat) -> None:
         self.extend(
-            Fork(
+            CoverageProbe(
                 names.agent,
                 "repeat_while",
                 holds,
@@ -69,7 +73,7 @@ class Forks(list[Fork]):
         model = place.children[0].node
         assert model
         self.extend(
-            Fork(
+            CoverageProbe(
                 names.agent,
                 "chosen",
                 answer,
@@ -93,4 +97,4 @@ class Forks(list[Fork]):
         for source, to in handoffs:
             answer = source.id, names[to] if to else None
             way = branch_ids.way_of_hand_over(source, to)
-            self.append(Fork(check.agent, "chosen", answer, way))
+            self.append(CoverageProbe(check.agent, "chosen", answer, way))

@@ -15,10 +15,10 @@ from ..cfg.regions import (
     Graph,
     Group,
     HandOver,
+    IsolatedScope,
     Jump,
     Leaf,
-    Place,
-    Sealed,
+    Region,
     catches,
     drawn_node_of,
     rounds_of,
@@ -37,8 +37,8 @@ from .workforce import WorkforceLowering
 
 
 def lower_body(
-    leaves: LeafLowering, place: Sealed, owner: str, model: ModelChoice
-) -> ir.Flowchart:
+    leaves: LeafLowering, place: IsolatedScope, owner: str, model: ModelChoice
+) -> ir.Graph:
     contents = leaves.analysis.contents[place.node] if place.node else None
     output = (
         leaves.expression(place, contents.expressions.get("output"))
@@ -59,7 +59,7 @@ class FlowchartLowering:
         self._max_visits = self._analysis.canvas.settings.max_visits
         self._graphs, self._hubs = Graphs(self._work, self._lay), Hubs(self._work)
 
-    def root(self, place: Place, model: ModelChoice) -> ir.Agent:
+    def root(self, place: Region, model: ModelChoice) -> ir.Agent:
         name = self._namer.spare(self._analysis.canvas.settings.name, "workflow")
         names = ir.Names(ir.PythonName("root_agent"), name, None)
         if self._analysis.source.is_subflow:
@@ -74,10 +74,10 @@ class FlowchartLowering:
         self,
         names: ir.Names,
         start: ir.GateKind,
-        place: Place,
+        place: Region,
         output: Expression | None,
         model: ModelChoice,
-    ) -> ir.Flowchart:
+    ) -> ir.Graph:
         if ends := self._whole(start, f"{names.agent} begin", place, model):
             self._chart.gate(
                 "HandBack", f"{names.agent} finish", ends, {"output": output}
@@ -85,27 +85,27 @@ class FlowchartLowering:
         return self._chart.as_flowchart(names)
 
     def _whole(
-        self, start: ir.GateKind, name: str, place: Place, model: ModelChoice
+        self, start: ir.GateKind, name: str, place: Region, model: ModelChoice
     ) -> list[Port]:
         exits, entry = Exits(), self._chart.then(start, name, [Port(None)])
         return self._lay(place, entry, model, exits) + exits.get("workflow", [])
 
     def _lay(
-        self, place: Place, ports: list[Port], model: ModelChoice, exits: Exits
+        self, place: Region, ports: list[Port], model: ModelChoice, exits: Exits
     ) -> list[Port]:
         unseated = partial(self._place, place, model=model, exits=exits)
         with self._namer.standing_for(drawn_node_of(place)):
             return self._hubs.seated(place, ports, unseated) if ports else []
 
     def _place(
-        self, place: Place, ports: list[Port], model: ModelChoice, exits: Exits
+        self, place: Region, ports: list[Port], model: ModelChoice, exits: Exits
     ) -> list[Port]:
         match place:
             case Leaf():
                 return self._work.leaf(place, ports, model, exits)
             case Choice():
                 routes = self._work.choice(place, ports, exits)
-                entries: dict[Place | None, list[Port]] = defaultdict(list)
+                entries: dict[Region | None, list[Port]] = defaultdict(list)
                 for body, some in zip(
                     [*(b for _, b in place.arms), None], routes, strict=False
                 ):
@@ -118,11 +118,11 @@ class FlowchartLowering:
                     for b, some in entries.items()
                 )
                 return [port for some in ends for port in some]
-            case Sealed(kind="workforce"):
+            case IsolatedScope(kind="workforce"):
                 inside = FlowchartLowering(self.leaves)
                 team = WorkforceLowering(place, model, inside._work, inside._lay)
                 return self._work.sealed(place, team.lower(), ports, exits)
-            case Sealed():
+            case IsolatedScope():
                 agent = self.leaves.map(place, self._namer.names_of(place.owner), model)
                 return self._work.sealed(place, agent, ports, exits)
             case HandOver():

@@ -13,7 +13,7 @@ from ..cfg.regions import (
     Repeat,
     Vertex,
     exits_of,
-    places_in,
+    regions_in,
 )
 from ..ir import module as ir
 from ..providers import ModelChoice
@@ -81,7 +81,7 @@ class Graphs:
     ) -> list[list[Port]]:
         chart, head = self._chart, self._head_of(cycle)
         repeats = [
-            p for p in places_in(cycle) if isinstance(p, Repeat) and p.cycle is cycle
+            p for p in regions_in(cycle) if isinstance(p, Repeat) and p.cycle is cycle
         ]
         most = self._max_visits * cycle.entries if cycle.needs_bound else None
         for repeat in repeats:
@@ -129,7 +129,7 @@ class Graphs:
         """
         marks = {
             self._repeats[place].agent: None
-            for place in (places_in(inner) if self._open_cycles else ())
+            for place in (regions_in(inner) if self._open_cycles else ())
             if isinstance(place, Repeat) and place.cycle is self._open_cycles[-1]
         }
         name = f"past {self._head_of(inner).agent}"

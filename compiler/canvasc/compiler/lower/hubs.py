@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from ..canvas.configs import MembershipConfig
-from ..cfg.regions import Group, Place
+from ..cfg.regions import Group, Region
 from ..cfg.rosters import Roster, roster_of
 from ..ir import module as ir
 from .chart import Port
@@ -63,7 +63,7 @@ class Hubs:
         )
         return self._work.speaker(hub, minutes, ports, exits) if ports else []
 
-    def seated(self, place: Place, ports: list[Port], inside: _Inside) -> list[Port]:
+    def seated(self, place: Region, ports: list[Port], inside: _Inside) -> list[Port]:
         if not (member := self._open and self._open[-1].seats.get(place)):
             return inside(ports)
         label = self._leaves.analysis.wiring.nodes[member].label

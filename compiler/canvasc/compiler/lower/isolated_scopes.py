@@ -3,12 +3,12 @@
 from ..analysis import Analysis
 from ..canvas.configs import CustomConfig
 from ..canvas.model import Node
-from ..cfg.regions import Sealed, places_in
+from ..cfg.regions import IsolatedScope, regions_in
 
 
-def keys_used_in(place: Sealed, analysis: Analysis) -> tuple[str, ...] | None:
+def keys_used_in(place: IsolatedScope, analysis: Analysis) -> tuple[str, ...] | None:
     """None if Python code in it may look at any key."""
-    nodes = (inner.node for inner in places_in(place) if inner.node)
+    nodes = (inner.node for inner in regions_in(place) if inner.node)
     if not analysis.flow or any(_sees_all(node, analysis) for node in nodes):
         return None
     points = analysis.flow.inside.get(place, ())

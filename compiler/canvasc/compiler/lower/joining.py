@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable
 
 from ..cfg.arrivals import EXITED, Inlet, Paths, targets_of
-from ..cfg.joins import Meetings
+from ..cfg.joins import Joins
 from ..cfg.path_conditions import ALWAYS
 from ..cfg.regions import Exit, Graph, Jump, Vertex
 from .chart import Chart, Port
@@ -67,7 +67,7 @@ def _route_for(kind: Exit) -> str:
 
 
 class GraphLayout:
-    def __init__(self, graph: Graph, meetings: Meetings, chart: Chart) -> None:
+    def __init__(self, graph: Graph, meetings: Joins, chart: Chart) -> None:
         self._graph, self._meetings, self._chart = graph, meetings.at, chart
         self._joins: set[Vertex | None] = set()
         self._exiting = set(self._meetings[None].inlets)

@@ -12,7 +12,7 @@ from ..canvas.configs import (
     MembershipConfig,
 )
 from ..canvas.model import Node
-from ..cfg.regions import Leaf, Place, Sealed, exit_scope
+from ..cfg.regions import IsolatedScope, Leaf, Region, exit_scope
 from ..dataflow.coercion import interpret
 from ..dataflow.read_status import values_at
 from ..dataflow.types import UNKNOWN
@@ -25,7 +25,7 @@ from ..syntax.refs import Ref
 from ..syntax.templates import Template, literal
 from ..syntax.tools import tool_meant_by
 from ..user_code.modules import module_name
-from .coverage_probes import Forks
+from .coverage_probes import CoverageProbes
 from .handoffs import Handoffs
 from .isolated_scopes import keys_used_in
 from .names import Namer
@@ -36,7 +36,7 @@ from .subflows import Subflows
 from .tools import ToolLowering
 
 # Takes the place, and the name of the agent that runs it.
-LowerBody = Callable[["LeafLowering", Sealed, str, ModelChoice], ir.Flowchart]
+LowerBody = Callable[["LeafLowering", IsolatedScope, str, ModelChoice], ir.Graph]
 
 
 class LeafLowering:
@@ -54,7 +54,7 @@ class LeafLowering:
         self._tools = ToolLowering(analysis, namer)
         self._aliases: dict[tuple[str, str], ir.PythonName] = {}
         self.parts: dict[str, str] = {}
-        self.forks = Forks()
+        self.forks = CoverageProbes()
         self.handoffs = Handoffs(analysis)
         self.reply_nodes = reply_nodes(analysis)
         self._classes: dict[Node, tuple[ir.SchemaClass, ...]] = {}
@@ -85,7 +85,7 @@ class LeafLowering:
                 return ir.Noop(names)
         raise no_lowering_for(node)
 
-    def map(self, place: Sealed, names: ir.Names, model: ModelChoice) -> ir.Map:
+    def map(self, place: IsolatedScope, names: ir.Names, model: ModelChoice) -> ir.Map:
         node, config = place.owner, place.owner.config
         over = self.analysis.contents[node].expressions["over"]
         expression = self.expression(place, over)
@@ -102,7 +102,7 @@ class LeafLowering:
         )
 
     def expression(
-        self, place: Place | None, condition: Condition | None
+        self, place: Region | None, condition: Condition | None
     ) -> Expression | None:
         if not condition:
             return None
@@ -195,7 +195,9 @@ class LeafLowering:
                 return McpTools(self._tools.server(tool.name), (), leaves_open=False)
         return tool.short_name
 
-    def _helper(self, place: Leaf | Sealed, model: ModelChoice) -> ir.Llm | ir.Subflow:
+    def _helper(
+        self, place: Leaf | IsolatedScope, model: ModelChoice
+    ) -> ir.Llm | ir.Subflow:
         if isinstance(place, Leaf):
             return self._llm(
                 place, self.namer.names_of(place.node), model, is_helper=True
@@ -240,7 +242,7 @@ class LeafLowering:
             return ir.Checked(wrapper, (agent,), outputs, leaf in self.reply_nodes)
         return ir.Assign(names, lower_data(contents.assignments, self.values_of(leaf)))
 
-    def values_of(self, place: Place) -> ValuesOf:
+    def values_of(self, place: Region) -> ValuesOf:
         flow = self.analysis.flow
         if flow and (point := flow.points.get((place, ()))):
             return partial(values_at, point, graph=flow.graph)

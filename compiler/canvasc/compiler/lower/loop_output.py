@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ..analysis import Analysis
 from ..canvas.model import REPEATING, TEAMS, Node
-from ..cfg.regions import Break, Choice, Group, Leaf, Place, Sealed, places_in
+from ..cfg.regions import Break, Choice, Group, IsolatedScope, Leaf, Region, regions_in
 from ..syntax.conditions import Condition
 
 
@@ -19,7 +19,7 @@ def judges_of(loop: Group, analysis: Analysis) -> list[int]:
 
 
 def judges_among(
-    children: list[Place], tests: list[Condition], analysis: Analysis
+    children: list[Region], tests: list[Condition], analysis: Analysis
 ) -> list[int]:
     tested = {read.key for test in tests for read in test.reads}
     speakers = {
@@ -36,7 +36,7 @@ def judges_among(
     return judges if len(judges) < len(speakers) else judges[1:]
 
 
-def _exit_tests(place: Place, analysis: Analysis) -> Iterator[Condition]:
+def _exit_tests(place: Region, analysis: Analysis) -> Iterator[Condition]:
     """The conditions of each `exit` in here, and of each choice that leads to one."""
     if isinstance(place, Leaf):
         yield from analysis.contents[place.node].conditions.values()
@@ -46,29 +46,31 @@ def _exit_tests(place: Place, analysis: Analysis) -> Iterator[Condition]:
         )
 
 
-def leaves_loop(place: Place) -> bool:
+def leaves_loop(place: Region) -> bool:
     return any(map(_is_exit, _in_this_loop(place)))
 
 
-def _in_this_loop(place: Place) -> Iterator[Place]:
+def _in_this_loop(place: Region) -> Iterator[Region]:
     yield place
     if isinstance(place, Choice) or (
         isinstance(place, Group)
         and place.kind not in REPEATING
-        and not isinstance(place, Sealed)
+        and not isinstance(place, IsolatedScope)
     ):
         for child in place.children:
             yield from _in_this_loop(child)
 
 
-def _is_exit(place: Place) -> bool:
+def _is_exit(place: Region) -> bool:
     return isinstance(place, Break) or (
         isinstance(place, Leaf) and place.node.type in ("exit", "end")
     )
 
 
-def _speakers(place: Place, analysis: Analysis) -> list[Node]:
-    nodes = (p.node for p in places_in(place) if isinstance(p, Leaf | Group) and p.node)
+def _speakers(place: Region, analysis: Analysis) -> list[Node]:
+    nodes = (
+        p.node for p in regions_in(place) if isinstance(p, Leaf | Group) and p.node
+    )
     speaking = ("llm", "human", "map", "subflow", "hub", *TEAMS)
     return [
         node for node in nodes if node.type in speaking or analysis.contents[node].ref

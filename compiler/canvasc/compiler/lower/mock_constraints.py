@@ -12,13 +12,13 @@ from ..cfg.regions import (
     Graph,
     Jump,
     Leaf,
-    Place,
+    Region,
     Repeat,
     Vertex,
-    places_in,
+    regions_in,
 )
 from ..dataflow.graph import Point
-from ..dataflow.mock_constraints import Wish, needs_of, wish_about, wishes_for
+from ..dataflow.mock_constraints import MockConstraint, needs_of, wish_about, wishes_for
 from ..syntax.conditions import Condition
 from ..syntax.templates import Slot, Template
 from .loop_output import leaves_loop
@@ -32,7 +32,7 @@ _SAMPLE = "1"
 
 _LAST_PARTS = {"roleplay": "assistant", "workforce": "composer"}
 
-_Wanted = tuple[int, Condition, Iterator[Wish]]
+_Wanted = tuple[int, Condition, Iterator[MockConstraint]]
 
 
 def lower_wishes(analysis: Analysis) -> dict[str, list[Any]]:
@@ -104,8 +104,8 @@ def _with_fields(sample: Any, fields: Sequence[str | None]) -> Any:
 
 
 def _askable(
-    wish: Wish, at: Point, analysis: Analysis, copies: int = 2
-) -> Iterator[tuple[str, Wish]]:
+    wish: MockConstraint, at: Point, analysis: Analysis, copies: int = 2
+) -> Iterator[tuple[str, MockConstraint]]:
     """The models whose reply can be the key's value here, through a `set` or two."""
     assert analysis.flow
     bits = at.before
@@ -125,7 +125,7 @@ def _askable(
                 yield from _askable(copied, write.point, analysis, copies - 1)
 
 
-def _wishes_of(place: Place, analysis: Analysis) -> Iterator[_Wanted]:
+def _wishes_of(place: Region, analysis: Analysis) -> Iterator[_Wanted]:
     if isinstance(place, Choice):
         yield from _wishes_of_choice(place, _exiting_arms(place))
     elif isinstance(place, Repeat) and place.test and place.test.expression:
@@ -153,7 +153,7 @@ def _ways_out(vertex: Vertex) -> list[int]:
 
 
 def _exiting_arms(choice: Choice) -> list[int]:
-    inside = places_in(choice)
+    inside = regions_in(choice)
     in_loop = any(
         isinstance(p, Break) or (isinstance(p, Leaf) and p.in_loop) for p in inside
     )

@@ -13,7 +13,7 @@ from .names import Namer, package_name
 from .subflows import Subflows, default_model
 
 
-def lower(analysis: Analysis) -> ir.Workflow:
+def lower(analysis: Analysis) -> ir.Module:
     namer = Namer(analysis.canvas.settings.name, analysis.contents)
     subflows, modules = Subflows(), []
     model = default_model(analysis, ModelChoice())
@@ -38,7 +38,7 @@ def lower(analysis: Analysis) -> ir.Workflow:
     )
 
 
-def _module(leaves: LeafLowering, model: ModelChoice) -> ir.Workflow:
+def _module(leaves: LeafLowering, model: ModelChoice) -> ir.Module:
     analysis, settings = leaves.analysis, leaves.analysis.canvas.settings
     assert analysis.outline
     lowering = AgentLowering if analysis.target == "agents" else FlowchartLowering
@@ -58,7 +58,7 @@ def _module(leaves: LeafLowering, model: ModelChoice) -> ir.Workflow:
         k for k in analysis.written if k not in kept and not k.startswith(PREFIXES)
     )
     is_main = not analysis.source.is_subflow
-    return ir.Workflow(
+    return ir.Module(
         canvas_id=settings.id,
         name=settings.name,
         description=settings.description,

@@ -2,11 +2,11 @@
 
 from ..canvas.configs import CustomConfig, LlmConfig
 from ..canvas.model import Node
-from ..cfg.regions import Choice, Leaf, Place, exit_scope
+from ..cfg.regions import Choice, Leaf, Region, exit_scope
 from ..syntax.tools import tools_of
 
 
-def own_exit(place: Place) -> str | None:
+def own_exit(place: Region) -> str | None:
     """Any router may answer END, and any agent, tool or callback may escalate."""
     if isinstance(place, Choice):
         return "workflow" if place.branching.form == "router" else None

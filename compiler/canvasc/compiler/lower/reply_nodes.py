@@ -12,11 +12,11 @@ from ..cfg.regions import (
     Group,
     HandOver,
     Leaf,
-    Place,
+    Region,
     Vertex,
     always_exits,
     exit_scope,
-    places_in,
+    regions_in,
 )
 from ..ir.expressions import Key
 
@@ -49,7 +49,7 @@ class _Search:
         self._contents, self._output_key = analysis.contents, output_key
         self.found: set[Leaf] = set()
 
-    def visit(self, place: Place, is_last: bool) -> bool:
+    def visit(self, place: Region, is_last: bool) -> bool:
         """Gives `is_last` for what comes before the place."""
         if place.node and place.node.config.error_key:
             return is_last and self._is_silent(place)
@@ -96,8 +96,8 @@ class _Search:
         is_plain_model = isinstance(config, LlmConfig) and not config.callbacks
         return is_plain_model and bool(key and key.name == self._output_key)
 
-    def _is_silent(self, place: Place) -> bool:
-        for node in filter(None, (inner.node for inner in places_in(place))):
+    def _is_silent(self, place: Region) -> bool:
+        for node in filter(None, (inner.node for inner in regions_in(place))):
             contents = self._contents[node]
             if self._output_key:
                 if any(key.name == self._output_key for key in contents.all_writes):

@@ -5,7 +5,7 @@ from typing import Any
 
 from ..canvas.configs import TeamConfig
 from ..canvas.model import Node
-from ..cfg.regions import Leaf, Sealed
+from ..cfg.regions import IsolatedScope, Leaf
 from ..ir import module as ir
 from ..ir.expressions import Key
 from ..ir.schemas import Record
@@ -19,7 +19,11 @@ from .team_prompts import TeamPrompt
 
 class Team:
     def __init__(
-        self, place: Leaf | Sealed, node: Node, leaves: LeafLowering, model: ModelChoice
+        self,
+        place: Leaf | IsolatedScope,
+        node: Node,
+        leaves: LeafLowering,
+        model: ModelChoice,
     ) -> None:
         assert isinstance(node.config, TeamConfig)
         self._node, self._leaves = node, leaves

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..canvas.model import Node
 from ..cfg.branches import Branch
-from ..cfg.regions import Choice, Leaf, Place, Sealed, catches, places_in
+from ..cfg.regions import Choice, IsolatedScope, Leaf, Region, catches, regions_in
 from ..ir import module as ir
 from ..ir.expressions import Expression
 from ..providers import ModelChoice
@@ -19,7 +19,7 @@ from .own_code import own_exit
 from .roleplay import lower_roleplay
 
 # Lays a place out after these ports, and gives those that lead on.
-Lay = Callable[[Place, list[Port], ModelChoice, Exits], list[Port]]
+Lay = Callable[[Region, list[Port], ModelChoice, Exits], list[Port]]
 
 
 class WorkNodes:
@@ -28,7 +28,7 @@ class WorkNodes:
         self._analysis, self._namer = leaves.analysis, leaves.namer
         # The containers around here that catch failures, each with its timeout.
         self.watchers: dict[ir.AgentName, float | None] = {}
-        self.agents_of: dict[Place, list[ir.AgentName]] = {}
+        self.agents_of: dict[Region, list[ir.AgentName]] = {}
 
     @contextmanager
     def watched_by(self, container: ir.Names, timeout: float | None) -> Iterator[None]:
@@ -86,7 +86,7 @@ class WorkNodes:
         return [Port(check, "on")]
 
     def sealed(
-        self, place: Sealed, agent: ir.Agent, ports: list[Port], exits: Exits
+        self, place: IsolatedScope, agent: ir.Agent, ports: list[Port], exits: Exits
     ) -> list[Port]:
         return self._work(place, place.owner, agent, ports, exits)[1]
 
@@ -96,16 +96,16 @@ class WorkNodes:
         return [Port(names, "on" if self.watchers else None)]
 
     def speaker(
-        self, container: Place, agent: ir.Agent, ports: list[Port], exits: Exits
+        self, container: Region, agent: ir.Agent, ports: list[Port], exits: Exits
     ) -> list[Port]:
         """The part that gives a container's output."""
         self.agents_of[container] = [agent.names.agent]
         return self.part(agent, ports, exits)
 
     def past_judges(
-        self, loop: str, judges: list[Place], ports: list[Port]
+        self, loop: str, judges: list[Region], ports: list[Port]
     ) -> list[Port]:
-        leaves = (leaf for judge in judges for leaf in places_in(judge))
+        leaves = (leaf for judge in judges for leaf in regions_in(judge))
         names = [name for leaf in leaves for name in self.agents_of.get(leaf, ())]
         return (
             self.chart.then("Mark", f"{loop} done", ports, judges=names)
@@ -114,14 +114,19 @@ class WorkNodes:
         )
 
     def end_past_judges(
-        self, loop: str, judges: list[Place], exits: Exits, earlier: int
+        self, loop: str, judges: list[Region], exits: Exits, earlier: int
     ) -> None:
         """For the exits that end the workflow, but the `earlier` ones from outside the loop."""
         ending = exits.get("workflow", [])
         ending[earlier:] = self.past_judges(loop, judges, ending[earlier:])
 
     def _work(
-        self, place: Place, node: Node, agent: ir.Agent, ports: list[Port], exits: Exits
+        self,
+        place: Region,
+        node: Node,
+        agent: ir.Agent,
+        ports: list[Port],
+        exits: Exits,
     ) -> tuple[ir.Names, list[Port]]:
         writes = self._analysis.contents[node].all_writes
         is_typed = isinstance(agent, ir.Llm) and agent.schema

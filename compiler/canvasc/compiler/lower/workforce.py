@@ -6,7 +6,7 @@ Each wave is a map. Its body is a loop of attempts around a switch on the worker
 from ...shim.nodes.workforce import NEW_WORKER
 from ..canvas.configs import WorkforceConfig
 from ..canvas.model import Node
-from ..cfg.regions import Sealed
+from ..cfg.regions import IsolatedScope
 from ..ir import module as ir
 from ..ir.expressions import Call, Constant, Key, Operation
 from ..ir.schemas import TEXT, Collection, Property, Record, Scalar, Schema
@@ -28,7 +28,7 @@ class WorkforceLowering:
     """`work` and `lay` are those of the body that does one subtask."""
 
     def __init__(
-        self, place: Sealed, model: ModelChoice, work: WorkNodes, lay: Lay
+        self, place: IsolatedScope, model: ModelChoice, work: WorkNodes, lay: Lay
     ) -> None:
         assert isinstance(place.owner.config, WorkforceConfig)
         self._place, self._config = place, place.owner.config
@@ -83,7 +83,7 @@ class WorkforceLowering:
         )
         return team.finished(ports, "_subtasks", reads)
 
-    def _subtask_body(self) -> ir.Flowchart:
+    def _subtask_body(self) -> ir.Graph:
         team, chart, most = self._team, self._work.chart, self._config.max_attempts
         ports = chart.after(
             ir.Assign(

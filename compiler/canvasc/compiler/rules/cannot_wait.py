@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 from ..analysis import Analysis
 from ..canvas.model import Node
-from ..cfg.regions import Leaf, Place, catches, sealed_leaves
+from ..cfg.regions import Leaf, Region, catches, isolated_leaves
 from ..diagnostics import Code, Diagnostic, Label, Spot
 from .rule import Rule, canvas, node
 
@@ -45,9 +45,9 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
             )
 
 
-def _kept_apart(places: list[Place]) -> Iterator[tuple[Node, str, Node]]:
+def _kept_apart(places: list[Region]) -> Iterator[tuple[Node, str, Node]]:
     """Each node that runs in a session of its own, with the title and the node of that."""
-    sealed = dict(sealed_leaves(places))
+    sealed = dict(isolated_leaves(places))
     for leaf, around in sealed.items():
         yield leaf.node, around.title, around.owner
     for place in places:

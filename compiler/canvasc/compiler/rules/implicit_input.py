@@ -8,14 +8,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from ..analysis import Analysis
-from ..dataflow.read_status import Verdict
+from ..dataflow.read_status import ReadStatus
 from ..diagnostics import Code, Diagnostic, Spot, code_span
 from .rule import Rule, canvas, llm
 
 
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
     readers: dict[str, list[Spot]] = defaultdict(list)
-    for finding in analysis.findings(Verdict.NEVER_WRITTEN):
+    for finding in analysis.findings(ReadStatus.NEVER_WRITTEN):
         readers[finding.read.key].append(finding.read.spot)
     for key, read in analysis.implicit_inputs.items():
         kind = "an optional" if read.optional else "a required"

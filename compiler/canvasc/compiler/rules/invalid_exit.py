@@ -8,13 +8,13 @@ elements are under way; an `end` there ends its own element.
 from collections.abc import Iterator
 
 from ..analysis import Analysis
-from ..cfg.regions import Leaf, exit_scope, sealed_leaves
+from ..cfg.regions import Leaf, exit_scope, isolated_leaves
 from ..diagnostics import Code, Diagnostic, Spot
 from .rule import Rule, canvas, llm, node
 
 
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
-    around = dict(sealed_leaves(analysis.places))
+    around = dict(isolated_leaves(analysis.places))
     for leaf in analysis.places:
         if not isinstance(leaf, Leaf) or not (scope := exit_scope(leaf)):
             continue

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from ...shim.core.state import BOOKKEEPING
 from ..analysis import Analysis
 from ..canvas.model import TEAMS
-from ..cfg.regions import sealed_leaves
+from ..cfg.regions import isolated_leaves
 from ..diagnostics import Code, Diagnostic, JsonPath, Spot, code_span
 from .rule import Rule, canvas, llm
 
@@ -59,7 +59,7 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
                 f"{code_span(error.name)} holds a value, which a success would erase"
             )
             yield _fault(message, error.path, "give `errorKey` a name of its own")
-    private = [leaf.node for leaf, _ in sealed_leaves(analysis.places)]
+    private = [leaf.node for leaf, _ in isolated_leaves(analysis.places)]
     for node in analysis.contents if analysis.source.is_subflow else private:
         for key, path in analysis.contents[node].all_writes:
             if key.startswith(("user:", "app:")):

@@ -12,7 +12,7 @@ from contextlib import suppress
 from ..analysis import Analysis
 from ..canvas.configs import ModelConfig
 from ..canvas.model import Node
-from ..cfg.regions import Choice, Leaf, Place, inner_places
+from ..cfg.regions import Choice, Leaf, Region, inner_regions
 from ..cfg.wiring import CAN_HAVE_CHILDREN
 from ..diagnostics import Code, Diagnostic, JsonPath, Spot, code_span
 from ..providers import ModelChoice, UnusableModel, endpoint_of
@@ -75,7 +75,7 @@ def check_each_model(
                     yield fault._replace(message=message, spot=node.spot)
 
 
-def _models(place: Place, model: ModelChoice) -> Iterator[tuple[Node, ModelChoice]]:
+def _models(place: Region, model: ModelChoice) -> Iterator[tuple[Node, ModelChoice]]:
     if isinstance(place, Leaf):
         yield place.node, model.under(place.node.config.llm)
     elif place.node and (
@@ -84,7 +84,7 @@ def _models(place: Place, model: ModelChoice) -> Iterator[tuple[Node, ModelChoic
         model = model.under(place.node.config.llm)
         if place.node.type == "workforce":
             yield place.node, model
-    for inner in inner_places(place):
+    for inner in inner_regions(place):
         yield from _models(inner, model)
 
 

@@ -10,13 +10,13 @@ from collections.abc import Iterator
 
 from ..analysis import Analysis
 from ..dataflow.paths import path_without
-from ..dataflow.read_status import Verdict
+from ..dataflow.read_status import ReadStatus
 from ..diagnostics import Code, Diagnostic, Label, code_span
 from .rule import Rule, canvas, llm, node
 
 
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
-    for _, read, point, write in analysis.findings(Verdict.MAYBE_UNSET):
+    for _, read, point, write in analysis.findings(ReadStatus.MAYBE_UNSET):
         assert analysis.flow and write
         path = path_without(read.key, point, analysis.flow.graph)
         if read.key in analysis.canvas.settings.persist:
@@ -29,7 +29,7 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
             label="read here",
             others=(Label(write.spot, "written here, but not on that path"),),
         )
-    for _, read, _, write in analysis.findings(Verdict.MAYBE_NO_FIELD):
+    for _, read, _, write in analysis.findings(ReadStatus.MAYBE_NO_FIELD):
         assert write
         field = code_span(".".join(filter(None, read.fields)))
         yield Diagnostic(

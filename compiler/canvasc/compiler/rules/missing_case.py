@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator
 
 from ...shim.core.loose import as_case
 from ..analysis import Analysis
-from ..cfg.regions import Choice, Group, Place
+from ..cfg.regions import Choice, Group, Region
 from ..dataflow.assumptions import variable_in
 from ..dataflow.graph import Point
 from ..dataflow.known_values import Known, KnownValues
@@ -47,8 +47,8 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
             )
 
 
-def _inside_an_error_key(places: Iterable[Place]) -> set[Place]:
-    inside: set[Place] = set()
+def _inside_an_error_key(places: Iterable[Region]) -> set[Region]:
+    inside: set[Region] = set()
     waiting = [
         p for p in places if isinstance(p, Group) and p.node and p.node.config.error_key
     ]

@@ -7,13 +7,13 @@ that already had a value before the two began.
 from collections.abc import Iterator
 
 from ..analysis import Analysis
-from ..dataflow.read_status import Verdict
+from ..dataflow.read_status import ReadStatus
 from ..diagnostics import Code, Diagnostic, Label, code_span
 from .rule import Rule, canvas, llm, node
 
 
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
-    for _, read, point, rival in analysis.findings(Verdict.CONCURRENT):
+    for _, read, point, rival in analysis.findings(ReadStatus.CONCURRENT):
         assert point.node and rival and rival.point and rival.point.node
         reader, writer = point.node.title, rival.point.node.title
         yield Diagnostic(

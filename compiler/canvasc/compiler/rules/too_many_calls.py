@@ -15,11 +15,11 @@ from ..cfg.regions import (
     Choice,
     Cycle,
     Holder,
+    IsolatedScope,
     Leaf,
-    Place,
+    Region,
     Repeat,
-    Sealed,
-    places_in,
+    regions_in,
     rounds_of,
 )
 from ..diagnostics import Code, Diagnostic
@@ -41,9 +41,9 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
         )
 
 
-def _most_calls(place: Place, max_visits: int) -> int:
+def _most_calls(place: Region, max_visits: int) -> int:
     attempts = place.node.config.retry if place.node else 1
-    if isinstance(place, Sealed):
+    if isinstance(place, IsolatedScope):
         return 0
     if not isinstance(place, Holder):
         return attempts * (isinstance(place, Leaf) and place.node.type == "llm")
@@ -53,7 +53,7 @@ def _most_calls(place: Place, max_visits: int) -> int:
     rounds = 1
     if isinstance(place, Cycle):
         repeats = (
-            p for p in places_in(place) if isinstance(p, Repeat) and p.cycle is place
+            p for p in regions_in(place) if isinstance(p, Repeat) and p.cycle is place
         )
         rounds = prod(repeat.rounds or max_visits for repeat in repeats)
         rounds *= max_visits if place.needs_bound else 1

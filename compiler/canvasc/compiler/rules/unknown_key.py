@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 
 from ..analysis import Analysis
 from ..dataflow.graph import Definition
-from ..dataflow.read_status import Finding, Verdict
+from ..dataflow.read_status import Finding, ReadStatus
 from ..dataflow.types import Value, inside, kinds_of
 from ..diagnostics import (
     Code,
@@ -32,13 +32,13 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
     kept: dict[str, list[Spot]] = defaultdict(list)
     for index, key in enumerate(analysis.canvas.settings.persist):
         kept[key].append(Spot(("persist", index)))
-    for first, *others in _alike(analysis, Verdict.NEVER_WRITTEN):
+    for first, *others in _alike(analysis, ReadStatus.NEVER_WRITTEN):
         if fault := _misspelt(first.read, analysis):
             persisted = kept.pop(first.read.key, [])
             yield fault._replace(repeats=(*_spots(others), *persisted))
-    for first, *others in _alike(analysis, Verdict.NEVER_REACHED):
+    for first, *others in _alike(analysis, ReadStatus.NEVER_REACHED):
         yield _never_reached(first.read, analysis)._replace(repeats=_spots(others))
-    for first, *others in _alike(analysis, Verdict.NO_SUCH_FIELD):
+    for first, *others in _alike(analysis, ReadStatus.NO_SUCH_FIELD):
         assert first.definition
         fault = _missing_field(first.read, first.definition)
         yield fault._replace(repeats=_spots(others))
@@ -46,7 +46,7 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
     yield from _persisted(kept, analysis)
 
 
-def _alike(analysis: Analysis, verdict: Verdict) -> Iterable[list[Finding]]:
+def _alike(analysis: Analysis, verdict: ReadStatus) -> Iterable[list[Finding]]:
     groups: dict[object, list[Finding]] = defaultdict(list)
     for finding in analysis.findings(verdict):
         read, write = finding.read, finding.definition

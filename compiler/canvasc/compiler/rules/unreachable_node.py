@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ..analysis import Analysis
-from ..cfg.regions import places_in
+from ..cfg.regions import regions_in
 from ..diagnostics import Code, Diagnostic, Label
 from .rule import Rule, canvas, llm, node
 
@@ -13,7 +13,7 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
         return
     runs = {point.node for point in analysis.flow.graph.points}
     for place, before in analysis.flow.unreachable:
-        nodes = [p.node for p in places_in(place) if p.node]
+        nodes = [p.node for p in regions_in(place) if p.node]
         # An `end` after branches that all end is only how the drawing is closed.
         dead = [one for one in nodes if one not in runs and one.type != "end"]
         blocker = before.node

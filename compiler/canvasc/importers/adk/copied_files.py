@@ -9,7 +9,7 @@ from pathlib import Path
 from ...compiler.diagnostics import listed
 from ...compiler.user_code.modules import UnusableFile, UserCode
 from ...shim.core.secret_detection import find_api_keys, is_secret
-from .found import Remark
+from .found import ImportNote
 from .secrets import in_prose, unclaimed
 from .source_code import assignments_in, last_name, place_of, source_of, tree_of
 
@@ -29,7 +29,7 @@ def copied_code(folder: Path, named: Iterable[str]) -> UserCode:
 
 def remarks_on(
     folder: Path, code: UserCode, secrets: Collection[str], data: Sequence[str]
-) -> Iterator[Remark]:
+) -> Iterator[ImportNote]:
     """`secrets` are those found elsewhere, and `data` is the canvas's `files`."""
     for path in code.originals():
         file = folder.joinpath(path).resolve()
@@ -37,10 +37,10 @@ def remarks_on(
         # From the text, as a comment may hold one too.
         lines = {text.count("\n", 0, key.start()) + 1 for key in find_api_keys(text)}
         for line in sorted(lines | set(_lines_with_secrets(tree, secrets))):
-            yield Remark("secret", place_of(file, line), _SECRET)
+            yield ImportNote("secret", place_of(file, line), _SECRET)
         for lookup in code.lookups_in(path):
             remark = _DATA.format(lookup.text, listed(data))
-            yield Remark("differs", place_of(file, lookup.line), remark)
+            yield ImportNote("differs", place_of(file, lookup.line), remark)
 
 
 def _lines_with_secrets(tree: ast.Module, secrets: Collection[str]) -> Iterator[int]:

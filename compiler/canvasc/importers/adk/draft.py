@@ -8,7 +8,7 @@ from typing import Any
 
 from ...compiler.lower.names import Scope
 from .effects import Effects, effects_of
-from .found import Code, Fields, Found, Remark
+from .found import AdkObject, Code, Fields, ImportNote
 from .secrets import Claim, has_stand_in, in_prose, variable_holding, variable_name
 
 Json = dict[str, Any]
@@ -31,7 +31,7 @@ class Draft:
         self.nodes: dict[str, Json] = {}
         self.edges: list[Json] = []
         self.servers: dict[str, Json] = {}
-        self.remarks: list[Remark] = []
+        self.remarks: list[ImportNote] = []
         # Each node's origin, for remarks on it.
         self.origins: dict[str, Fields] = {}
         # The files that the canvas names, and what the Python that it runs is seen to do.
@@ -41,10 +41,10 @@ class Draft:
         self._variables: dict[str, str] = {}
         self._variable_names = Scope(frozenset(), "")
 
-    def fields_of(self, found: Found, owner: Fields | None = None) -> Fields:
+    def fields_of(self, found: AdkObject, owner: Fields | None = None) -> Fields:
         """A tool or a setting is reported under the name of its `owner`."""
         if owner:
-            found = Found(
+            found = AdkObject(
                 found.kind, owner.found.name, found.place, found.fields, found.places
             )
         return Fields(found, self.remarks)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from ...compiler.limits import MAX_NODES
 from .draft import Draft, Json
-from .found import CannotImport, Fields, Found, Unnamed
+from .found import AdkObject, CannotImport, Fields, Unnamed
 from .graphs import draw_graph
 from .llm_nodes import Around, LlmNode, named_callbacks
 from .own_nodes import own_node
@@ -20,16 +20,16 @@ class Drafter:
     def __init__(self, folder: Path) -> None:
         self.draft = Draft(folder)
         # An agent that several models have as a tool is one node.
-        self._tools: dict[Found, str] = {}
+        self._tools: dict[AdkObject, str] = {}
 
-    def draw(self, found: Found, around: Around) -> str:
+    def draw(self, found: AdkObject, around: Around) -> str:
         if around.kinds != ("AgentTool",):
             return self._ends(found, around)[0]
         if found not in self._tools:
             self._tools[found] = self._ends(found, around)[0]
         return self._tools[found]
 
-    def _ends(self, found: Found, around: Around) -> tuple[str, str]:
+    def _ends(self, found: AdkObject, around: Around) -> tuple[str, str]:
         if len(self.draft.nodes) > MAX_NODES:
             raise CannotImport(
                 f"{found.place}: the workflow has more than {MAX_NODES:,} nodes", ""
@@ -94,7 +94,7 @@ class Drafter:
 
     def _attempts(self, agent: Fields) -> Json:
         config = {"timeout": agent.take("timeout", int | float)}
-        if retry := agent.take("retry_config", Found):
+        if retry := agent.take("retry_config", AdkObject):
             fields = self.draft.fields_of(retry, agent)
             config["retry"] = fields.take("max_attempts", int, 5)
             fields.report_rest()

@@ -28,13 +28,13 @@ class Unnamed(NamedTuple):
 
 class Link(NamedTuple):
     # None is the start.
-    source: "Found | None"
-    target: "Found"
+    source: "AdkObject | None"
+    target: "AdkObject"
     routes: tuple[Any, ...] = ()
 
 
 @dataclass(eq=False)
-class Found:
+class AdkObject:
     """An agent, a node, a model or a tool, with the keywords that it was made with.
 
     Drafting takes each that it carries over, and reports those that are left.
@@ -58,7 +58,7 @@ class Found:
         return self.places.get(name, self.place)
 
 
-class Remark(NamedTuple):
+class ImportNote(NamedTuple):
     kind: Literal["not carried over", "differs", "secret"]
     place: str
     text: str
@@ -67,7 +67,7 @@ class Remark(NamedTuple):
 class Fields:
     """One pass over what was found."""
 
-    def __init__(self, found: Found, remarks: list[Remark]) -> None:
+    def __init__(self, found: AdkObject, remarks: list[ImportNote]) -> None:
         self.found, self._remarks, self.left = found, remarks, dict(found.fields)
 
     def take(self, name: str, kind: Any = object, default: Any = None) -> Any:
@@ -80,7 +80,7 @@ class Fields:
 
     def lost(self, name: str, text: str) -> None:
         self._remarks.append(
-            Remark(
+            ImportNote(
                 "not carried over",
                 self.found.place_of(name),
                 f"`{self.found.name}`: {text}",
@@ -91,11 +91,15 @@ class Fields:
         self.differs_at(self.found.place_of(name), text)
 
     def differs_at(self, place: str, text: str) -> None:
-        self._remarks.append(Remark("differs", place, f"`{self.found.name}`: {text}"))
+        self._remarks.append(
+            ImportNote("differs", place, f"`{self.found.name}`: {text}")
+        )
 
     def secret(self, name: str, text: str) -> None:
         self._remarks.append(
-            Remark("secret", self.found.place_of(name), f"`{self.found.name}`: {text}")
+            ImportNote(
+                "secret", self.found.place_of(name), f"`{self.found.name}`: {text}"
+            )
         )
 
     def report_rest(self) -> None:

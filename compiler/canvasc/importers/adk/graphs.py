@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable
 
 from .draft import Draft
-from .found import Code, Fields, Found, Link
+from .found import AdkObject, Code, Fields, Link
 from .own_nodes import parts_of
 
 _DEFAULT_ROUTE = "__DEFAULT__"
@@ -13,7 +13,7 @@ _DEFAULT_ROUTE = "__DEFAULT__"
 def draw_graph(
     workflow: Fields,
     draft: Draft,
-    draw: Callable[[Found], tuple[str, str]],
+    draw: Callable[[AdkObject], tuple[str, str]],
     is_nested: bool,
 ) -> tuple[str, str]:
     """`draw` gives the ids that a node is entered and left by, as this does."""
@@ -25,8 +25,8 @@ def draw_graph(
             workflow.take("description", str, ""), workflow, "description"
         ),
     )["id"]
-    ends: dict[Found | None, tuple[str, str]] = {None: (entry, entry)}
-    leaving: dict[Found | None, list[Link]] = defaultdict(list)
+    ends: dict[AdkObject | None, tuple[str, str]] = {None: (entry, entry)}
+    leaving: dict[AdkObject | None, list[Link]] = defaultdict(list)
     for link in links:
         leaving[link.source].append(link)
         for found in (link.source, link.target):
@@ -60,7 +60,7 @@ def draw_graph(
 
 
 def _branch(
-    found: Found, id_: str, cases: list[tuple[object, str]], draft: Draft
+    found: AdkObject, id_: str, cases: list[tuple[object, str]], draft: Draft
 ) -> list[str]:
     """Gives the node where the path ends if no route matches, as it may in ADK.
 
@@ -96,8 +96,12 @@ def _branch(
     return unmatched
 
 
-def _remark_on_shape(workflow: Fields, leaving: dict[Found | None, list[Link]]) -> None:
-    def reached(start: Found, stop: Found | None, through_joins: bool) -> list[Found]:
+def _remark_on_shape(
+    workflow: Fields, leaving: dict[AdkObject | None, list[Link]]
+) -> None:
+    def reached(
+        start: AdkObject, stop: AdkObject | None, through_joins: bool
+    ) -> list[AdkObject]:
         found = [start]
         for one in found:
             if one is not stop and (through_joins or one.kind != "JoinNode"):

@@ -10,7 +10,7 @@ from ...compiler.ir.tools import BUILTINS
 from ...compiler.syntax.templates import literal
 from . import models
 from .draft import Draft, Json
-from .found import Code, Fields, Found, Unnamed
+from .found import AdkObject, Code, Fields, Unnamed
 from .instructions import as_template, with_optional
 from .output_schemas import output_schema
 from .servers import server_tools
@@ -26,7 +26,7 @@ class Around(NamedTuple):
 
 
 # Draws an agent, and gives its node's id.
-Draw = Callable[[Found, Around], str]
+Draw = Callable[[AdkObject, Around], str]
 
 
 class LlmNode:
@@ -136,7 +136,7 @@ class LlmNode:
         if tool.kind == "McpToolset":
             return server_tools(tool, agent, draft)
         fields = draft.fields_of(tool, agent)
-        helper, function = fields.take("agent", Found), fields.take("func")
+        helper, function = fields.take("agent", AdkObject), fields.take("func")
         if fields.take("skip_summarization"):
             fields.differs(
                 "skip_summarization",

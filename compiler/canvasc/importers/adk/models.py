@@ -7,7 +7,7 @@ from pydantic.alias_generators import to_snake
 from ...compiler.canvas.configs import ModelConfig
 from ...compiler.providers import UnusableModel, endpoint_of, likely_provider
 from .draft import Draft, Json
-from .found import Fields, Found
+from .found import AdkObject, Fields
 from .secrets import in_setting, variable_name
 
 _SAMPLING = {
@@ -21,8 +21,8 @@ _SAMPLING = {
 
 def endpoint(agent: Fields, draft: Draft) -> Json | None:
     """None if it names no model, and so has that of the agent above it."""
-    model = agent.take("model", str | Found)
-    if not isinstance(model, Found):
+    model = agent.take("model", str | AdkObject)
+    if not isinstance(model, AdkObject):
         return _named(model, agent) if model else None
     fields = draft.fields_of(model, agent)
     if model.kind not in ("LiteLlm", "Gemini"):
@@ -60,7 +60,7 @@ def endpoint(agent: Fields, draft: Draft) -> Json | None:
 
 
 def sampling(agent: Fields, draft: Draft) -> Json:
-    if not (settings := agent.take("generate_content_config", Found)):
+    if not (settings := agent.take("generate_content_config", AdkObject)):
         return {}
     fields = draft.fields_of(settings, agent)
     fields.left = {

@@ -6,7 +6,7 @@ from typing import Any
 
 from ...shim.core.secret_detection import is_secret_name
 from .draft import Draft, Json
-from .found import Code, Fields, Found, Link
+from .found import AdkObject, Code, Fields, Link
 from .secrets import Claim, has_stand_in, in_prose, in_setting, unclaimed, variable_name
 
 # The canvas has these for any node, or they are not the node's own.
@@ -60,7 +60,7 @@ def own_node(agent: Fields, draft: Draft) -> Json | None:
     return config | {"outputs": list(dict.fromkeys(keys))}
 
 
-def parts_of(found: Found) -> Iterator[Code | str]:
+def parts_of(found: AdkObject) -> Iterator[Code | str]:
     """The Python that it and all inside it run, and their output keys."""
     inside = [found]
     for one in inside:
@@ -68,7 +68,7 @@ def parts_of(found: Found) -> Iterator[Code | str]:
         for name, value in one.fields.items():
             for part in value if isinstance(value, list) else [value]:
                 part = part.target if isinstance(part, Link) else part
-                if isinstance(part, Found) and part not in inside:
+                if isinstance(part, AdkObject) and part not in inside:
                     inside.append(part)
                 elif isinstance(part, Code) or (
                     name == "output_key" and isinstance(part, str)

@@ -16,7 +16,7 @@ from typing import Any
 
 from ...shim.core.secret_detection import is_secret_name
 from .environment import stand_in_for_secrets
-from .found import CannotImport, Code, Remark, Unnamed
+from .found import CannotImport, Code, ImportNote, Unnamed
 from .secrets import in_setting, unclaimed
 from .size_guard import refusing_huge_files
 from .source_code import tree_of
@@ -61,12 +61,12 @@ class PythonProject:
             ) from None
         self.place = os.path.relpath(self.module.__file__ or module)
 
-    def remarks(self) -> Iterator[Remark]:
+    def remarks(self) -> Iterator[ImportNote]:
         """A secret keeps its variable. Any other has had its say once and for all."""
         for name, place in self._seen.variables.items():
             if not (name in os.environ and is_secret_name(name)):
                 state = "as it is now" if name in os.environ else "while it is not set"
-                yield Remark(
+                yield ImportNote(
                     "differs",
                     place,
                     f"the canvas has what follows from `{name}` {state}, and does not read it",

@@ -22,7 +22,7 @@ from ...run.adk_compat import (
 )
 from ...shim.adk_compat import node_of_parallel_worker
 from ...shim.nodes.adk_node import node_in
-from .found import CannotImport, Code, Found, Link, Unnamed
+from .found import AdkObject, CannotImport, Code, Link, Unnamed
 from .python_fields import STOCK, as_data, as_plain, given, is_made_by_fields
 from .python_project import PythonProject
 from .python_schemas import schema_of
@@ -39,11 +39,11 @@ _AGENT_TOOL_DEFAULTS = {
 class PythonReader:
     def __init__(self, project: PythonProject) -> None:
         self._project = project
-        self._found: dict[int, Found] = {}
+        self._found: dict[int, AdkObject] = {}
         self._top = project.root()
         self._root = self._top.root_agent if isinstance(self._top, App) else self._top
 
-    def root(self) -> Found:
+    def root(self) -> AdkObject:
         root = self._root
         if not isinstance(root, BaseNode):
             raise CannotImport(
@@ -56,12 +56,12 @@ class PythonReader:
             found.fields |= {f"app.{name}": True for name in settings}
         return found
 
-    def _node(self, node: BaseNode) -> Found:
+    def _node(self, node: BaseNode) -> AdkObject:
         if id(node) in self._found:
             return self._found[id(node)]
         kind = type(node).__name__ if type(node) in STOCK else "custom"
         place, places = self._project.places_of(node.name)
-        found = self._found[id(node)] = Found(kind, node.name, place, {}, places)
+        found = self._found[id(node)] = AdkObject(kind, node.name, place, {}, places)
         fields, code_of = given(node), self._project.code_of
         own = code_of(function_of(node) or type(node))
         found.sources = (
@@ -102,7 +102,7 @@ class PythonReader:
         }
         return found
 
-    def _value(self, name: str, value: Any, node: BaseNode, owner: Found) -> Any:
+    def _value(self, name: str, value: Any, node: BaseNode, owner: AdkObject) -> Any:
         place = owner.place_of(name)
         if name == "sub_agents":
             return [self._node(child) for child in value]
@@ -125,7 +125,7 @@ class PythonReader:
         ):
             fields = given(value) | keywords_given_to(value)
             fields |= {"model": value.model} if isinstance(value, BaseLlm) else {}
-            return Found(type(value).__name__, owner.name, place, fields)
+            return AdkObject(type(value).__name__, owner.name, place, fields)
         return as_data(value)
 
     def _links(self, workflow: Workflow) -> list[Link]:
@@ -153,7 +153,7 @@ class PythonReader:
                 for name, default in _AGENT_TOOL_DEFAULTS.items()
                 if (value := getattr(tool, name, default)) != default
             }
-            return Found(
+            return AdkObject(
                 "AgentTool",
                 tool.name,
                 place,
@@ -167,7 +167,7 @@ class PythonReader:
                 if type(connection).__name__.startswith("Sse")
                 else "connection_params"
             )
-            return Found(
+            return AdkObject(
                 "McpToolset",
                 "McpToolset",
                 place,
@@ -184,7 +184,9 @@ class PythonReader:
             )
         if may_ask_confirmation(tool) or tool.is_long_running:
             named = code if isinstance(code, Code) else func
-            return Found("LongRunningFunctionTool", tool.name, place, {"func": named})
+            return AdkObject(
+                "LongRunningFunctionTool", tool.name, place, {"func": named}
+            )
         bare = FunctionTool(tool.func)
         is_bare = type(tool) is FunctionTool and (tool.name, tool.description) == (
             bare.name,

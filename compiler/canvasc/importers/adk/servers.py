@@ -8,7 +8,7 @@ from pathlib import PurePath
 from typing import Any
 
 from .draft import Draft, Json
-from .found import Fields, Found
+from .found import AdkObject, Fields
 from .secrets import Claim, in_setting, unclaimed, variable_name
 
 _CONNECTIONS = (
@@ -19,7 +19,7 @@ _CONNECTIONS = (
 )
 
 
-def server_tools(toolset: Found, agent: Fields, draft: Draft) -> list[str]:
+def server_tools(toolset: AdkObject, agent: Fields, draft: Draft) -> list[str]:
     fields = draft.fields_of(toolset, agent)
     given: Json = next(
         filter(None, (fields.take(name, dict) for name in _CONNECTIONS)), {}

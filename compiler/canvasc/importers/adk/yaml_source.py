@@ -7,7 +7,7 @@ from typing import Any
 
 from ...compiler.diagnostics import closest, did_you_mean
 from ...compiler.limits import MAX_DEPTH
-from .found import CannotImport, Code, Found, Link, Unnamed
+from .found import AdkObject, CannotImport, Code, Link, Unnamed
 from .static_schemas import schema_of
 from .yaml_files import Mapping, read_yaml
 
@@ -28,10 +28,10 @@ _CLASSES_WITH_ARGUMENTS = ("AgentTool", "McpToolset", "LongRunningFunctionTool")
 class YamlReader:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._files: dict[Path, Found] = {}
+        self._files: dict[Path, AdkObject] = {}
         self._open: list[Path] = []
 
-    def file(self, path: Path, named_at: str = "") -> Found:
+    def file(self, path: Path, named_at: str = "") -> AdkObject:
         if (real := path.resolve()) in self._open:
             raise CannotImport(f"{named_at}: {path} includes itself", "")
         if len(self._open) >= MAX_DEPTH:
@@ -49,7 +49,7 @@ class YamlReader:
             self._open.pop()
         return self._files[real]
 
-    def _agent(self, data: Mapping, path: Path) -> Found:
+    def _agent(self, data: Mapping, path: Path) -> AdkObject:
         given = {str(k): v for k, v in data.items() if v is not None}
         written, name = (
             str(given.pop("agent_class", "") or "LlmAgent"),
@@ -64,7 +64,7 @@ class YamlReader:
                 f"{data.places.get('name', data.place)}: the agent has no `name`",
                 "give it one, as text",
             )
-        found = Found(kind if kind in _CLASSES else "custom", name, data.place)
+        found = AdkObject(kind if kind in _CLASSES else "custom", name, data.place)
         if found.kind == "custom":
             if "." not in written:
                 hint = did_you_mean(
@@ -119,7 +119,7 @@ class YamlReader:
             return _part(key, value)
         return self._code(value, path, place) if key.endswith("_code") else value
 
-    def _reference(self, entry: Any, path: Path, place: str) -> Found:
+    def _reference(self, entry: Any, path: Path, place: str) -> AdkObject:
         place = getattr(entry, "place", place)
         match entry:
             case str(relative) | {"config_path": str(relative)}:
@@ -133,11 +133,11 @@ class YamlReader:
             f"{place}: an agent is named by `config_path` or by `code`", ""
         )
 
-    def function(self, name: str, path: Path, place: str) -> Found:
+    def function(self, name: str, path: Path, place: str) -> AdkObject:
         code = self._code(name, path, place)
-        return Found("FunctionNode", code.name, place, code=code, sources=[code])
+        return AdkObject("FunctionNode", code.name, place, code=code, sources=[code])
 
-    def node(self, entry: Mapping, path: Path) -> Found:
+    def node(self, entry: Mapping, path: Path) -> AdkObject:
         is_reference = (
             entry.keys() & {"config_path", "code"} and "agent_class" not in entry
         )
@@ -201,9 +201,9 @@ class YamlReader:
         return Code(next((file for file in files if file.is_file()), module), symbol)
 
 
-def _part(kind: str, data: Mapping) -> Found:
+def _part(kind: str, data: Mapping) -> AdkObject:
     fields = {str(k): v for k, v in data.items() if v is not None}
-    return Found(kind, kind, data.place, fields, dict(data.places))
+    return AdkObject(kind, kind, data.place, fields, dict(data.places))
 
 
 class _Edges:
@@ -211,11 +211,11 @@ class _Edges:
 
     def __init__(self, reader: YamlReader, path: Path, place: str) -> None:
         self._reader, self._path, self._place = reader, path, place
-        self._known: dict[str, Found] = {}
+        self._known: dict[str, AdkObject] = {}
 
     def links(self, items: list[Any]) -> list[Link]:
         links: list[Link] = []
-        chain: list[list[tuple[Found | None, tuple[Any, ...]]]]
+        chain: list[list[tuple[AdkObject | None, tuple[Any, ...]]]]
         for item in items:
             if isinstance(item, dict) and {"from_node", "to_node"} <= item.keys():
                 route = item.get("route")
@@ -241,7 +241,7 @@ class _Edges:
                 ]
         return links
 
-    def _element(self, element: Any) -> list[tuple[Found | None, tuple[Any, ...]]]:
+    def _element(self, element: Any) -> list[tuple[AdkObject | None, tuple[Any, ...]]]:
         is_routes = isinstance(element, dict) and not _is_node(element)
         routes: dict[Any, Any] = element if is_routes else {None: element}
         return [
@@ -250,7 +250,7 @@ class _Edges:
             for one in (targets if isinstance(targets, list) else [targets])
         ]
 
-    def _node(self, given: Any) -> Found | None:
+    def _node(self, given: Any) -> AdkObject | None:
         key = given.get("name") if isinstance(given, dict) else given
         if given == "START" or (isinstance(key, str) and key in self._known):
             return self._known.get(str(key))

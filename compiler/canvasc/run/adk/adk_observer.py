@@ -38,7 +38,7 @@ class _Visit:
 _Lane = list["_Visit | list[_Lane]"]
 
 
-class Watcher(BasePlugin):
+class AdkObserver(BasePlugin):
     def __init__(self, root: BaseNode, shim: Shim) -> None:
         super().__init__("canvasc")
         self._root, self._shim = root, shim
@@ -108,10 +108,10 @@ class Watcher(BasePlugin):
         began: dict[int, tuple[float, InvocationContext]] = {}
 
         async def run_body(ctx: InvocationContext, start: Any) -> Any:
-            inner = Watcher(start.body, self._shim)
+            inner = AdkObserver(start.body, self._shim)
             inner.begin_turn(self._journal, self._listener)
             others = [
-                p for p in ctx.plugin_manager.plugins if not isinstance(p, Watcher)
+                p for p in ctx.plugin_manager.plugins if not isinstance(p, AdkObserver)
             ]
             try:
                 with recording_inside(

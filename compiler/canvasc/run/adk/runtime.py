@@ -36,7 +36,7 @@ from ..scheduler.invocation import as_events
 from ..tokens import TokenCounter, Tokens, counting
 from ..toolsets import in_use, toolsets_of
 from ..turn import as_content, run_config_for
-from .adk_observer import Watcher
+from .adk_observer import AdkObserver
 
 _WHO: dict[str, Any] = {"app_name": "canvasc", "user_id": "user"}
 _PAUSE, _CALLS = Node(PAUSED_SESSION), Node("the calls")
@@ -55,14 +55,14 @@ class AdkRuntime:
     ) -> None:
         self._root, self._store, self._about = root_agent, store, about
         self._plugins = plugins
-        self._watcher, self._shim = (
-            Watcher(root_agent, shim_of(root_agent)),
+        self._observer, self._shim = (
+            AdkObserver(root_agent, shim_of(root_agent)),
             shim_of(root_agent),
         )
         app = App(
             name="canvasc",
             root_agent=root_agent,
-            plugins=[TokenCounter(), self._watcher, *plugins],
+            plugins=[TokenCounter(), self._observer, *plugins],
         )
         self._runner = InMemoryRunner(app=app)
         self._sessions = self._runner.session_service
@@ -90,7 +90,7 @@ class AdkRuntime:
             run_id, {"message": message, "state": state}, self._about
         )
         with storing or nullcontext() as journal:
-            self._watcher.begin_turn(journal, listener)
+            self._observer.begin_turn(journal, listener)
             return await self._run(
                 session_id,
                 as_content(message),
@@ -132,8 +132,8 @@ class AdkRuntime:
             for event in events:
                 await self._sessions.append_event(session, event)
             journal.go_on({})
-            self._watcher.begin_turn(journal, listener)
-            self._watcher.recall(visits)
+            self._observer.begin_turn(journal, listener)
+            self._observer.recall(visits)
             entry = Entry([time.time()], "answers", asked.node, accepted)
             calls = [] if asked.is_secret else [entry]
             return await self._run(
@@ -149,12 +149,12 @@ class AdkRuntime:
         calls: list[Entry],
         tokens: Tokens,
     ) -> TurnResult:
-        watcher, failure = self._watcher, None
+        observer, failure = self._observer, None
         # A plugin may answer before any agent has begun.
         early_reply = None
         try:
             with recording(calls), counting(tokens):
-                async with in_use(self._toolsets), watcher.watching_bodies():
+                async with in_use(self._toolsets), observer.watching_bodies():
                     async for event in self._runner.run_async(
                         user_id="user",
                         session_id=session_id,
@@ -162,23 +162,23 @@ class AdkRuntime:
                         state_delta=inputs,
                         run_config=run_config_for(self._root),
                     ):
-                        watcher.hear(event)
-                        if not watcher.root_context:
+                        observer.hear(event)
+                        if not observer.root_context:
                             early_reply = text_of(event.content) or None
-            watcher.end_turn()
+            observer.end_turn()
         except Exception as error:  # noqa: BLE001 - it is the run's failure
             failure = error
         if journal and calls:
             journal.add(_CALLS, journal.step_count, Outcome(calls=calls), 0)
-        ctx = watcher.root_context
+        ctx = observer.root_context
         questions = self._questions(ctx.session.events) if ctx and not failure else []
         if ctx and journal and questions:
-            kept = [session_id, watcher.visits_as_json()]
+            kept = [session_id, observer.visits_as_json()]
             events = without_credentials(ctx.session.events)
             pause = Outcome(result=kept, messages=events, tokens=tokens.count)
             journal.add(_PAUSE, 0, pause, 0)
             journal.wait_for_disk()
-        results, path = watcher.results_and_path()
+        results, path = observer.results_and_path()
         state, _ = self._shim.canvas_keys(ctx.session.state if ctx else {})
         finished = None if failure or questions else ctx
         result = TurnResult(
@@ -193,7 +193,7 @@ class AdkRuntime:
             conversation=session_id,
             attachments=attachments_of(self._root, finished) if finished else (),
         )
-        cause = self._shim.message_for(watcher.blamed, failure) if failure else None
+        cause = self._shim.message_for(observer.blamed, failure) if failure else None
         return reported(result, journal, cause, failure)
 
     def _questions(self, events: list[Event]) -> list[Question]:

@@ -17,7 +17,7 @@ from rstr.xeger import Xeger
 from ...shim.core.loose import as_case
 
 # The fields that lead to a value (None is any index), a test, and its other side.
-Wish = tuple[Sequence[str | None], str, Any]
+MockConstraint = tuple[Sequence[str | None], str, Any]
 
 _ORDER = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _BOUNDS = {
@@ -42,7 +42,9 @@ _FORMATS = {
 }
 
 
-def placeholder(schema: Mapping[str, Any], wishes: Sequence[Wish], text: str) -> Any:
+def placeholder(
+    schema: Mapping[str, Any], wishes: Sequence[MockConstraint], text: str
+) -> Any:
     """`text` is used where any text will do."""
     return _Filler(schema.get("$defs", {})).fill(schema, wishes, text, 0)
 
@@ -52,7 +54,11 @@ class _Filler:
         self._definitions = definitions
 
     def fill(
-        self, schema: Mapping[str, Any], wishes: Sequence[Wish], text: str, depth: int
+        self,
+        schema: Mapping[str, Any],
+        wishes: Sequence[MockConstraint],
+        text: str,
+        depth: int,
     ) -> Any:
         if "$ref" in schema:
             schema = self._definitions[schema["$ref"].rpartition("/")[2]]
@@ -68,7 +74,7 @@ class _Filler:
     def _candidates(
         self,
         schema: Mapping[str, Any],
-        wishes: Sequence[Wish],
+        wishes: Sequence[MockConstraint],
         tests: list[tuple[str, Any]],
         text: str,
         depth: int,
@@ -121,7 +127,7 @@ def _as_schema(value: Any) -> Mapping[str, Any]:
     return value if isinstance(value, Mapping) else {}
 
 
-def _under(name: str | None, wishes: Sequence[Wish]) -> list[Wish]:
+def _under(name: str | None, wishes: Sequence[MockConstraint]) -> list[MockConstraint]:
     return [(at[1:], test, other) for at, test, other in wishes if at and at[0] == name]
 
 

@@ -20,7 +20,7 @@ from pydantic import TypeAdapter
 from ...bsp.journal import Step
 from ...compiler.providers import DEFAULT_MODEL
 from ..protocol import Shim
-from .made_up_replies import Wish, placeholder
+from .made_up_replies import MockConstraint, placeholder
 from .replies import ScriptedError, as_response, is_result
 from .script import Script
 from .scripted_nodes import script_node
@@ -29,12 +29,12 @@ _CALL = "canvasc call"
 
 
 @dataclass
-class Rehearsal:
+class MockSession:
     script: Script
     # Whether placeholders answer where the script does not.
     is_mock: bool
     # By node id.
-    wishes: Mapping[str, list[Wish]]
+    wishes: Mapping[str, list[MockConstraint]]
     tool_outputs: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     # The node that each part of a team belongs to.
     teams: Mapping[str, str] = field(default_factory=dict)
@@ -90,7 +90,7 @@ class Rehearsal:
         finally:
             _playing.reset(token)
 
-    def current(self) -> "Rehearsal":
+    def current(self) -> "MockSession":
         return _playing.get(self)
 
     def writes_for(self, node: str) -> bool:
@@ -121,7 +121,11 @@ class Rehearsal:
         return response
 
     def _reply(
-        self, agent: LlmAgent, node: str, wishes: list[Wish], request: LlmRequest
+        self,
+        agent: LlmAgent,
+        node: str,
+        wishes: list[MockConstraint],
+        request: LlmRequest,
     ) -> Any:
         replies = self.script.get(node, [])
         if self.calls[node] <= len(replies):
@@ -144,12 +148,12 @@ class Rehearsal:
         return {"json": placeholder(described, wishes, text)}
 
 
-class Understudy(BasePlugin):
+class MockPlugin(BasePlugin):
     """Under `--mock`, answers for the agents that the user's Python makes or runs by itself."""
 
-    def __init__(self, rehearsal: Rehearsal) -> None:
+    def __init__(self, mocks: MockSession) -> None:
         super().__init__("canvasc_understudy")
-        self._rehearsal = rehearsal
+        self._rehearsal = mocks
 
     async def before_model_callback(
         self, *, callback_context: Context, llm_request: LlmRequest
@@ -164,7 +168,7 @@ class Understudy(BasePlugin):
         return self._rehearsal.answer(agent, agent.name, agent.name, llm_request)
 
 
-_playing: ContextVar[Rehearsal] = ContextVar("playing")
+_playing: ContextVar[MockSession] = ContextVar("playing")
 
 
 class _StandIn(BaseLlm):

@@ -30,7 +30,7 @@ _PLACEHOLDER = re.compile(r"\{+\s*([\w:]+)")
 _LEFT_OUT = Content(role="model", parts=[Part(text="(not sent)")])
 
 
-class Needs(NamedTuple):
+class ActivityInputs(NamedTuple):
     # None for all.
     keys: frozenset[str] | None = None
     # Those of which it only asks whether they are set.
@@ -73,12 +73,12 @@ class Needs(NamedTuple):
         return [event if event.id in heard else _outline_of(event) for event in events]
 
 
-def needs_of(node: Node, shim: Shim) -> Needs | None:
+def needs_of(node: Node, shim: Shim) -> ActivityInputs | None:
     identity = node.identity
     if node.run is executors.nothing or identity is None or is_shims(identity):
         return None
     if not isinstance(identity, AgentIdentity):
-        return Needs()
+        return ActivityInputs()
     agent: Any = identity.agent
     watched_by = list(getattr(agent, "watched_by", ()))
     is_tried, error_key = (
@@ -100,7 +100,7 @@ def needs_of(node: Node, shim: Shim) -> Needs | None:
         case None if isinstance(agent, LlmAgent):
             needs = _of_model(agent)
         case _:
-            needs = Needs()
+            needs = ActivityInputs()
     models = (one for one in family_of(agent) if isinstance(one, LlmAgent))
     callers = [shim.node_of(one) or one.name for one in models] * identity.is_whole
     if is_tried and needs.keys is not None:
@@ -114,13 +114,13 @@ def needs_of(node: Node, shim: Shim) -> Needs | None:
     return needs._replace(watched_by=watched_by, callers=callers)
 
 
-def _of_function(owner: Any) -> Needs:
+def _of_function(owner: Any) -> ActivityInputs:
     takes_history = "history" in inspect.signature(owner.function).parameters
     keys = None if owner.reads is None else frozenset(owner.reads)
-    return Needs(keys, hears="conversation" if takes_history else "nothing")
+    return ActivityInputs(keys, hears="conversation" if takes_history else "nothing")
 
 
-def _of_model(agent: LlmAgent) -> Needs:
+def _of_model(agent: LlmAgent) -> ActivityInputs:
     options = options_of(agent)
     callbacks = (
         getattr(agent, name)
@@ -128,19 +128,19 @@ def _of_model(agent: LlmAgent) -> Needs:
         if name.endswith("_callback")
     )
     if not options or any(callbacks) or not all(map(_is_blind, agent.tools)):
-        return Needs()
+        return ActivityInputs()
     templates = (agent.instruction, agent.global_instruction, options.message or "")
     texts: list[Any] = [getattr(one, "text", one) for one in templates]
     if not all(isinstance(text, str) for text in texts):
-        return Needs()
+        return ActivityInputs()
     keys = {key for text in texts for key in _PLACEHOLDER.findall(text)}
     if "artifact" in keys:
-        return Needs()
+        return ActivityInputs()
     if exit_loop in agent.tools and agent.output_key:
         keys.add(agent.output_key)
     if options.message or options.context == "request":
-        return Needs(frozenset(keys), hears="request")
-    return Needs(frozenset(keys), hears=options.context)
+        return ActivityInputs(frozenset(keys), hears="request")
+    return ActivityInputs(frozenset(keys), hears=options.context)
 
 
 def _is_blind(tool: Any) -> bool:

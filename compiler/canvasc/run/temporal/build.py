@@ -6,16 +6,16 @@ from hashlib import blake2b
 from ...bsp.nodes import Node
 from ...errors import CannotRun
 from ..builds import build_of
-from ..package import Workflow
+from ..package import LoadedPackage
 from ..protocol import shim_of
 from ..turn import graph_for
-from .activity_inputs import Needs, needs_of
+from .activity_inputs import ActivityInputs, needs_of
 
 
 class Build:
     """Make it before the models are cast, as those are no part of it."""
 
-    def __init__(self, workflow: Workflow) -> None:
+    def __init__(self, workflow: LoadedPackage) -> None:
         if workflow.plugins:
             raise CannotRun(
                 "the plugins of an `App` cannot follow a run from worker to worker",
@@ -26,7 +26,7 @@ class Build:
         self.id = build_of(workflow, self.graph)
         self.numbers = {node: n for n, node in enumerate(self.graph.working_nodes)}
         # None for a node that runs in the workflow.
-        self.needs: dict[Node, Needs | None] = {
+        self.needs: dict[Node, ActivityInputs | None] = {
             node: needs_of(node, self.shim) for node in self.numbers
         }
 

@@ -17,7 +17,7 @@ from ...bsp.nodes import Node, Outcome, Question, Waiting
 from ..mock.replies import is_result
 from ..scheduler.agent_turn import answers_to
 from . import service_log
-from .activity_inputs import Needs
+from .activity_inputs import ActivityInputs
 from .build import Build
 from .payloads import NOTE, STEP, TooLarge, pack, unpack
 
@@ -49,7 +49,7 @@ class Dispatch:
         self._model_slots = asyncio.Semaphore(most_models or _MOST_AT_ONCE)
         self._task, self._bytes_in_task = 0, 0
 
-    async def step(self, lane: Lane, needs: Needs) -> Outcome:
+    async def step(self, lane: Lane, needs: ActivityInputs) -> Outcome:
         """A node that has run an approved tool comes back, so that its progress is kept."""
         while "waiting" in (reply := await self._timed(lane, needs)):
             if reply["waiting"] and not answers_to(lane):
@@ -63,7 +63,7 @@ class Dispatch:
             map(is_result, self._start["cast"]["script"].get(node.label, [])[:1])
         )
 
-    async def _timed(self, lane: Lane, needs: Needs) -> dict[str, Any]:
+    async def _timed(self, lane: Lane, needs: ActivityInputs) -> dict[str, Any]:
         """The timeout of a map around the node counts a worker's time, and not the queue's."""
         shim = self._build.shim
         with shim.queueing():
@@ -78,7 +78,7 @@ class Dispatch:
         return reply
 
     async def _run_once(
-        self, lane: Lane, needs: Needs, seconds: float | None
+        self, lane: Lane, needs: ActivityInputs, seconds: float | None
     ) -> dict[str, Any]:
         node, base, cast = lane.node, lane.scope.base, self._start["cast"]
         title = node.shown_name

@@ -20,7 +20,7 @@ from ...bsp.snapshot import restore, snapshot
 from ..recording import element_of
 from ..scheduler.bodies import Body, BodyResult, body_driver
 from ..scheduler.invocation import Invocation
-from .activity_inputs import Needs
+from .activity_inputs import ActivityInputs
 from .build import Build
 from .dispatch import Dispatch, briefly
 
@@ -56,19 +56,19 @@ class Shared:
     steps: int = 0
 
 
-class Flight:
+class Driver:
     def __init__(self, shared: Shared, graph: CompiledGraph, scope: Invocation) -> None:
         self._shared, self._graph, self.scope = shared, graph, scope
         self._scheduler = Scheduler(graph.nodes, None)
         self._unfinished: dict[Lane, Work] = {}
         self._tasks: deque[asyncio.Task[None]] = deque()
 
-    def start(self, state: dict[str, Any]) -> "Flight":
+    def start(self, state: dict[str, Any]) -> "Driver":
         ready = self._scheduler.start(self._graph.start, state, self.scope)
         self._unfinished = {lane: Work() for lane in ready}
         return self
 
-    def start_at(self, data: dict[str, Any]) -> "Flight":
+    def start_at(self, data: dict[str, Any]) -> "Driver":
         lanes = restore(self._scheduler, data, self._graph.nodes, self.scope)
         for lane, (beginnings, bodies, error, *attempts) in zip(
             lanes, data["work"], strict=True
@@ -129,7 +129,7 @@ class Flight:
         needs = self._shared.build.needs[node]
         if not needs and dispatch.has_results_for(node):
             # Only a worker's own copy of the package has the script in place of the node.
-            needs = Needs()
+            needs = ActivityInputs()
         if needs:
             return await dispatch.step(lane, needs)
         work.beginnings = work.beginnings or [workflow.time()]
@@ -155,7 +155,7 @@ class Flight:
         attempt, element = work.attempt, str(element_of(start.identity))
         if work.bodies.get("attempt") != attempt:
             work.bodies = {"attempt": attempt}
-        bodies, flight = work.bodies, Flight(self._shared, body.graph, scope)
+        bodies, flight = work.bodies, Driver(self._shared, body.graph, scope)
         match bodies.get(element):
             case {"result": result}:
                 return BodyResult(*result)
@@ -193,7 +193,7 @@ def _bodies_retried(bodies: dict[str, Any]) -> dict[str, Any]:
 
 def _work_written_down(lane: Lane, work: Work) -> list[Any]:
     bodies = {
-        key: {"flight": one.written_down()} if isinstance(one, Flight) else one
+        key: {"flight": one.written_down()} if isinstance(one, Driver) else one
         for key, one in work.bodies.items()
     }
     # A question is asked again, which is how it comes by its answer.

@@ -23,7 +23,7 @@ from .payloads import NOTE, PING, unpack
 _QUIET, _FIRST_PATIENCE, _LATER_PATIENCE = 3, 8, 40
 
 
-class Follower:
+class HistoryReader:
     def __init__(
         self,
         client: Client,
@@ -46,7 +46,7 @@ class Follower:
     @staticmethod
     async def find(
         client: Client, server: Server, journal: Journal
-    ) -> "Follower | None":
+    ) -> "HistoryReader | None":
         """One that has caught up. None if Temporal does not have the run."""
         try:
             found = await client.get_workflow_handle(journal.run_id).describe(
@@ -59,7 +59,7 @@ class Follower:
         # Its id may have been used again, from another store.
         if await found.memo_value("session", None) != journal.start()["session_id"]:
             return None
-        follower = Follower(
+        follower = HistoryReader(
             client, server, journal, found.raw_info.first_run_id, found.task_queue
         )
         try:
@@ -215,7 +215,9 @@ async def _catch_up(store: Store, runs: list[StoredRun]) -> list[StoredRun]:
         try:
             with store.reopen(run.id) as journal:
                 if not (
-                    follower := await Follower.find(clients[server], server, journal)
+                    follower := await HistoryReader.find(
+                        clients[server], server, journal
+                    )
                 ):
                     continue
                 if follower.ending:

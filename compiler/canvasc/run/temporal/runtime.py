@@ -21,14 +21,14 @@ from ...bsp.replay import refusal
 from ...bsp.tracing import run_span
 from ...errors import CannotRun
 from ..answers import answers_for
-from ..mock.models import Rehearsal
-from ..package import Workflow
+from ..mock.models import MockSession
+from ..package import LoadedPackage
 from ..results import TurnResult, reported
 from ..turn import Conversation, next_turn
 from .build import Build
 from .connection import PATIENCE, Server
 from .driver import retried
-from .history import Follower, summary_in
+from .history import HistoryReader, summary_in
 from .payloads import ANSWER, WORKFLOW, TooLarge, pack
 
 # How long a run waits for a worker that died while it was deciding.
@@ -46,17 +46,17 @@ class _Link:
 class TemporalRuntime:
     def __init__(
         self,
-        workflow: Workflow,
+        workflow: LoadedPackage,
         server: Server,
         store: Store,
         about: dict[str, Any] | None,
-        rehearsal: Rehearsal,
+        mocks: MockSession,
         model: str | None,
         is_offline: bool = False,
     ) -> None:
         self._is_offline = is_offline
         self._build, self._server, self._store = Build(workflow), server, store
-        self._about, self._rehearsal, self._model = about, rehearsal, model
+        self._about, self._rehearsal, self._model = about, mocks, model
         self._link, self._queue = _Link(), server.queue_for(self._build.id)
         # Of the conversation so far.
         self._keepsakes: list[Any] = []
@@ -112,7 +112,10 @@ class TemporalRuntime:
         return self._link.client
 
     async def _follow(
-        self, journal: Journal, starting: Awaitable[Follower], listener: Listener | None
+        self,
+        journal: Journal,
+        starting: Awaitable[HistoryReader],
+        listener: Listener | None,
     ) -> TurnResult:
         with run_span(self._build.root.name, journal.run_id) as note_ending:
             try:
@@ -144,7 +147,7 @@ class TemporalRuntime:
         return reported(result, journal, summary.error, None)
 
     async def _until_ended(
-        self, follower: Follower, journal: Journal
+        self, follower: HistoryReader, journal: Journal
     ) -> dict[str, Any]:
         journal.go_on({})
         try:
@@ -159,10 +162,10 @@ class TemporalRuntime:
                 await handle.terminate(reason="no worker took it", rpc_timeout=PATIENCE)
             raise
 
-    async def _start(self, journal: Journal, earlier: dict[str, Any]) -> Follower:
+    async def _start(self, journal: Journal, earlier: dict[str, Any]) -> HistoryReader:
         """`earlier` is where a failed workflow of this run stood."""
         await self.check_workers()
-        rehearsal, trace = self._rehearsal.current(), dict[str, str]()
+        mocks, trace = self._rehearsal.current(), dict[str, str]()
         propagate.inject(trace)
         conversation = journal.start()
         start = {"conversation": conversation, "keepsakes": self._keepsakes} | earlier
@@ -170,12 +173,12 @@ class TemporalRuntime:
             "build": self._build.id,
             "cast": {
                 "model": self._model,
-                "mock": rehearsal.is_mock,
+                "mock": mocks.is_mock,
                 "offline": self._is_offline,
-                "script": rehearsal.script,
-                "wishes": rehearsal.wishes if rehearsal.is_mock else {},
+                "script": mocks.script,
+                "wishes": mocks.wishes if mocks.is_mock else {},
             },
-            "calls": rehearsal.calls,
+            "calls": mocks.calls,
             "most_models": self.most_models,
             "trace": trace,
             "fingerprints": list(self._build.graph.fingerprints.values()),
@@ -196,13 +199,15 @@ class TemporalRuntime:
                 f"Temporal is running another workflow called {journal.run_id}",
                 "give another `--run-id`",
             ) from None
-        return Follower(
+        return HistoryReader(
             client, self._server, journal, str(handle.result_run_id), self._queue
         )
 
-    async def _take_up(self, journal: Journal, answers: dict[str, str]) -> Follower:
+    async def _take_up(
+        self, journal: Journal, answers: dict[str, str]
+    ) -> HistoryReader:
         client = await self._client()
-        follower = await Follower.find(client, self._server, journal)
+        follower = await HistoryReader.find(client, self._server, journal)
         if follower and not (follower.ending and summary_in(follower.ending).error):
             if answers or not follower.ending:
                 await self._server.check_workers(client, follower.queue)

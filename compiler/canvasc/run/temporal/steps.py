@@ -19,9 +19,9 @@ from ...bsp.tracing import node_span, traced
 from ...errors import CannotRun
 from ...shim.core.events import is_request
 from ..api_keys import check_api_keys, check_server_variables, key_variables
-from ..mock.models import Understudy
+from ..mock.models import MockPlugin
 from ..mock.offline import offline_here
-from ..package import Workflow
+from ..package import LoadedPackage
 from ..protocol import agents_used_by
 from ..recording import Entry, ToolRecorder
 from ..scheduler.invocation import Invocation, as_events
@@ -58,14 +58,14 @@ class _Attempt(Invocation):
 
 
 class Steps:
-    def __init__(self, workflow: Workflow, concurrency: int) -> None:
+    def __init__(self, workflow: LoadedPackage, concurrency: int) -> None:
         self.build = Build(workflow)
         self._workflow, self._concurrency = workflow, concurrency
         self.toolsets = toolsets_of(agents_used_by(workflow.root))
         self._models = [agent for agent, _ in workflow.callers]
         self._secrets = Secrets(key_variables(self._models))
         # A copy of the package for each choice of `--model`, `--mock` and scripted nodes.
-        self._casts: dict[tuple[Any, ...], tuple[Workflow, list[Node]]] = {}
+        self._casts: dict[tuple[Any, ...], tuple[LoadedPackage, list[Node]]] = {}
 
     def lack(self) -> str | None:
         try:
@@ -105,10 +105,10 @@ class Steps:
     async def _run(self, order: dict[str, Any]) -> dict[str, Any]:
         cast = order["cast"]
         workflow, nodes = self._cast(cast)
-        rehearsal = workflow.rehearsal(cast["script"], cast["mock"], {})
-        rehearsal.wishes, rehearsal.calls = cast["wishes"], Counter(order["calls"])
+        mocks = workflow.mocks(cast["script"], cast["mock"], {})
+        mocks.wishes, mocks.calls = cast["wishes"], Counter(order["calls"])
         node = nodes[order["number"]]
-        services = new_services(workflow.root, [ToolRecorder(), Understudy(rehearsal)])
+        services = new_services(workflow.root, [ToolRecorder(), MockPlugin(mocks)])
         await service_log.repeat(order["keepsakes"], services)
         reply: dict[str, Any] = {"keepsakes": service_log.logged(services)}
         base = _context_for(order, workflow, services)
@@ -116,7 +116,7 @@ class Steps:
         lane = Lane(node, order["state"], scope, after=order["after"])
         lane.progress = earlier = order["progress"] and Outcome(**order["progress"])
         try:
-            with rehearsal.playing(), offline_here(cast["offline"]):
+            with mocks.playing(), offline_here(cast["offline"]):
                 async with asyncio.timeout(order["seconds"]):
                     outcome = await traced(lane)
             self._refuse_secrets(node, outcome)
@@ -139,7 +139,7 @@ class Steps:
             told = [*scope.calls_before_progress, *told]
         calls = [Entry(order["place"], *entry[1:]) for entry in told]
         reply["outcome"] = outcome._replace(calls=calls).as_json()
-        return reply | {"calls": rehearsal.calls - Counter(order["calls"])}
+        return reply | {"calls": mocks.calls - Counter(order["calls"])}
 
     def _refuse_secrets(self, node: Node, outcome: Outcome) -> None:
         """Hiding one in data that later nodes go on with would give a wrong result."""
@@ -152,7 +152,7 @@ class Steps:
                 "Temporal would keep in its history. Read it from the environment where it is needed"
             )
 
-    def _cast(self, cast: dict[str, Any]) -> tuple[Workflow, list[Node]]:
+    def _cast(self, cast: dict[str, Any]) -> tuple[LoadedPackage, list[Node]]:
         model, is_mock, script = (
             cast["model"],
             cast["mock"],
@@ -165,7 +165,7 @@ class Steps:
             workflow = (
                 self._workflow
                 if is_usual
-                else Workflow(self._workflow.folder, is_afresh=True)
+                else LoadedPackage(self._workflow.folder, is_afresh=True)
             )
             if not is_usual:
                 self._check_unchanged(workflow)
@@ -177,7 +177,7 @@ class Steps:
             self._casts[key] = workflow, graph_for(workflow.root).working_nodes
         return self._casts[key]
 
-    def _check_unchanged(self, workflow: Workflow) -> None:
+    def _check_unchanged(self, workflow: LoadedPackage) -> None:
         if Build(workflow).id != self.build.id:
             raise CannotRun(
                 f"{workflow.folder.name} has been built again since it started: restart it",
@@ -186,7 +186,7 @@ class Steps:
 
 
 def _context_for(
-    order: dict[str, Any], workflow: Workflow, services: dict[str, Any]
+    order: dict[str, Any], workflow: LoadedPackage, services: dict[str, Any]
 ) -> Any:
     events = as_events(order["events"])
     request = next(filter(is_request, reversed(events)), None)

@@ -18,7 +18,7 @@ from ..turn import Conversation, context_at, new_services, result_of
 from . import service_log
 from .build import SERVED
 from .dispatch import Dispatch
-from .driver import Flight, Shared
+from .driver import Driver, Shared
 from .payloads import ANSWER, PING, WORKFLOW, TooLarge, pack, unpack
 
 # ADK makes a span for each agent, and would make it again at each replay.
@@ -117,10 +117,10 @@ class Run:
                 await dispatch.note_waiting(report)
                 await workflow.wait_condition(lambda: self._is_signalled)
 
-    def _flight_at(self, position: dict[str, Any] | None) -> Flight:
+    def _flight_at(self, position: dict[str, Any] | None) -> Driver:
         start = Conversation.from_json(self._start["conversation"])
         base = context_at(start, self._build.root, self._services)
-        flight = Flight(
+        flight = Driver(
             self._shared, self._build.graph, Invocation(base, None, None, self._answers)
         )
         return flight.start_at(position) if position else flight.start(start.state)
