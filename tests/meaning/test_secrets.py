@@ -6,7 +6,7 @@ import traceback
 import pytest
 
 from canvasc.compiler.diagnostics.render import render
-from canvasc.importers.adk.secrets import in_setting, unclaimed
+from canvasc.importers.secrets import in_setting, unclaimed
 from canvasc.shim.core.redaction import known_secrets, redacted, without_secrets
 from canvasc.shim.core.tracebacks import redact_error
 

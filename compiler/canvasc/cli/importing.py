@@ -8,11 +8,11 @@ from contextlib import redirect_stdout
 from pathlib import Path
 
 from ..compiler import json_layout
-from ..importers.adk.drafting import Drafter
-from ..importers.adk.finishing import finished
-from ..importers.adk.found import AdkObject, CannotImport, ImportNote
-from ..importers.adk.llm_nodes import Around
-from ..importers.adk.secrets import without_secrets
+from ..importers.adk.agents import Drafter
+from ..importers.adk.llm_agents import Around
+from ..importers.adk.objects import AdkObject, CannotImport, ImportNote
+from ..importers.adk.state_keys import finished
+from ..importers.secrets import without_secrets
 from .files import CanvasFile, replace_file
 from .terminal import show_diagnostics, show_error, show_remark, show_status
 
@@ -60,7 +60,7 @@ def _read(source: str) -> tuple[str, AdkObject, list[ImportNote]]:
     """What to call the canvas, its root, and the remarks on the project as a whole."""
     path, remarks = Path(source), []
     if path.is_dir() or path.suffix.lower() in (".yaml", ".yml"):
-        from ..importers.adk.yaml_source import YamlReader
+        from ..importers.adk.yaml_reader import YamlReader
 
         file = path / "root_agent.yaml" if path.is_dir() else path
         if not file.is_file():
@@ -70,8 +70,8 @@ def _read(source: str) -> tuple[str, AdkObject, list[ImportNote]]:
             )
         root = YamlReader(file.parent).file(file)
     elif re.fullmatch(r".+\.py(:\w+)?|[\w.]+:\w+", source):
-        from ..importers.adk.python_project import PythonProject
-        from ..importers.adk.python_source import PythonReader
+        from ..importers.adk.python_loader import PythonProject
+        from ..importers.adk.python_reader import PythonReader
         from ..run.loading import stay_offline
 
         stay_offline()

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from .found import Code
+from .objects import Code
 from .source_code import assignments_in, definition_of, last_name, place_of
 
 _ONLY_READ = {"dict", "len", "list", "print", "repr", "sorted", "str", "dumps"}

@@ -6,9 +6,9 @@ from pydantic.alias_generators import to_snake
 
 from ...compiler.canvas.configs import ModelConfig
 from ...compiler.providers import UnusableModel, endpoint_of, likely_provider
-from .draft import Draft, Json
-from .found import AdkObject, Fields
-from .secrets import in_setting, variable_name
+from ..secrets import in_setting, variable_name
+from .conversion import Draft, Json
+from .objects import AdkObject, Fields
 
 _SAMPLING = {
     "temperature": "temperature",

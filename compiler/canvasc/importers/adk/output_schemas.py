@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from .draft import Draft, Json
-from .found import LOST, Fields
+from .conversion import Draft, Json
+from .objects import LOST, Fields
 
 
 def output_schema(agent: Fields, draft: Draft) -> Json | None:

@@ -15,7 +15,7 @@ from google.adk.agents import (
 from google.adk.workflow import BaseNode, FunctionNode, JoinNode, Workflow
 from pydantic import BaseModel
 
-from .found import Unnamed
+from .objects import Unnamed
 
 STOCK = (
     LlmAgent,

@@ -7,7 +7,7 @@ from pydantic import PydanticUserError, TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema, to_jsonable_python
 
-from .found import LOST, Unnamed
+from .objects import LOST, Unnamed
 
 
 def schema_of(value: Any) -> dict[str, Any] | Unnamed:

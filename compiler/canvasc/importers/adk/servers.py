@@ -7,9 +7,9 @@ from functools import partial
 from pathlib import PurePath
 from typing import Any
 
-from .draft import Draft, Json
-from .found import AdkObject, Fields
-from .secrets import Claim, in_setting, unclaimed, variable_name
+from ..secrets import Claim, in_setting, unclaimed, variable_name
+from .conversion import Draft, Json
+from .objects import AdkObject, Fields
 
 _CONNECTIONS = (
     "connection_params",

@@ -4,7 +4,7 @@ import ast
 from pathlib import Path
 from typing import Any
 
-from .found import Code, Unnamed
+from .objects import Code, Unnamed
 from .source_code import Definition, definitions_in
 
 _TYPES = {

@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from ...compiler.limits import MAX_NODES
-from .draft import Draft, Json
-from .found import AdkObject, CannotImport, Fields, Unnamed
-from .graphs import draw_graph
-from .llm_nodes import Around, LlmNode, named_callbacks
-from .own_nodes import own_node
+from .conversion import Draft, Json
+from .custom_nodes import own_node
+from .llm_agents import Around, LlmNode, named_callbacks
+from .objects import AdkObject, CannotImport, Fields, Unnamed
+from .workflows import draw_graph
 
 _CONTAINERS = {
     "SequentialAgent": "sequential",

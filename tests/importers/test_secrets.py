@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pytest
 
+from canvasc.importers.adk.conversion import Draft
 from canvasc.importers.adk.copied_files import copied_code, remarks_on
-from canvasc.importers.adk.draft import Draft
 from canvasc.importers.adk.environment import stand_in_for_secrets
-from canvasc.importers.adk.found import AdkObject
-from canvasc.importers.adk.secrets import in_prose, unclaimed
+from canvasc.importers.adk.objects import AdkObject
 from canvasc.importers.adk.servers import server_tools
+from canvasc.importers.secrets import in_prose, unclaimed
 
 from ..cli.processes import save
 

@@ -2,9 +2,9 @@
 
 from ...shim.core.placeholders import PREFIXES, Placeholder, parse
 from ..layout import lay_out
+from .conversion import Draft, Json
 from .copied_files import copied_code, remarks_on
 from .data_files import guessed_files
-from .draft import Draft, Json
 from .instructions import with_optional
 
 

@@ -15,9 +15,9 @@ from types import ModuleType
 from typing import Any
 
 from ...shim.core.secret_detection import is_secret_name
+from ..secrets import in_setting, unclaimed
 from .environment import stand_in_for_secrets
-from .found import CannotImport, Code, ImportNote, Unnamed
-from .secrets import in_setting, unclaimed
+from .objects import CannotImport, Code, ImportNote, Unnamed
 from .size_guard import refusing_huge_files
 from .source_code import tree_of
 from .watching import watching

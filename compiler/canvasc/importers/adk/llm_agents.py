@@ -9,9 +9,9 @@ from ...compiler.canvas.configs import Callbacks
 from ...compiler.ir.tools import BUILTINS
 from ...compiler.syntax.templates import literal
 from . import models
-from .draft import Draft, Json
-from .found import AdkObject, Code, Fields, Unnamed
+from .conversion import Draft, Json
 from .instructions import as_template, with_optional
+from .objects import AdkObject, Code, Fields, Unnamed
 from .output_schemas import output_schema
 from .servers import server_tools
 

@@ -7,9 +7,9 @@ from typing import Any
 
 from ...compiler.diagnostics import closest, did_you_mean
 from ...compiler.limits import MAX_DEPTH
-from .found import AdkObject, CannotImport, Code, Link, Unnamed
+from ..yaml_files import Mapping, read_yaml
+from .objects import AdkObject, CannotImport, Code, Link, Unnamed
 from .static_schemas import schema_of
-from .yaml_files import Mapping, read_yaml
 
 _CLASSES = (
     "LlmAgent",

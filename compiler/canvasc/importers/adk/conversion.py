@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from ...compiler.lower.names import Scope
+from ..secrets import Claim, has_stand_in, in_prose, variable_holding, variable_name
 from .effects import Effects, effects_of
-from .found import AdkObject, Code, Fields, ImportNote
-from .secrets import Claim, has_stand_in, in_prose, variable_holding, variable_name
+from .objects import AdkObject, Code, Fields, ImportNote
 
 Json = dict[str, Any]
 

@@ -5,9 +5,16 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...shim.core.secret_detection import is_secret_name
-from .draft import Draft, Json
-from .found import AdkObject, Code, Fields, Link
-from .secrets import Claim, has_stand_in, in_prose, in_setting, unclaimed, variable_name
+from ..secrets import (
+    Claim,
+    has_stand_in,
+    in_prose,
+    in_setting,
+    unclaimed,
+    variable_name,
+)
+from .conversion import Draft, Json
+from .objects import AdkObject, Code, Fields, Link
 
 # The canvas has these for any node, or they are not the node's own.
 _OUTSIDE = ("retry_config", "timeout", "app.")

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Callable
 
-from .draft import Draft
-from .found import AdkObject, Code, Fields, Link
-from .own_nodes import parts_of
+from .conversion import Draft
+from .custom_nodes import parts_of
+from .objects import AdkObject, Code, Fields, Link
 
 _DEFAULT_ROUTE = "__DEFAULT__"
 
