@@ -14,7 +14,7 @@ from ..compiler.limits import (
     MAX_PLACEHOLDERS,
     MAX_YAML_VALUES,
 )
-from .adk.objects import CannotImport
+from .result import CannotImport
 
 if TYPE_CHECKING or not yaml.__with_libyaml__:
     from yaml import SafeLoader

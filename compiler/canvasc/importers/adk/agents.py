@@ -3,10 +3,11 @@
 from pathlib import Path
 
 from ...compiler.limits import MAX_NODES
+from ..result import CannotImport
 from .conversion import Draft, Json
 from .custom_nodes import own_node
 from .llm_agents import Around, LlmNode, named_callbacks
-from .objects import AdkObject, CannotImport, Fields, Unnamed
+from .objects import AdkObject, Fields, Unnamed
 from .workflows import draw_graph
 
 _CONTAINERS = {

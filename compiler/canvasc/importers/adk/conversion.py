@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from ...compiler.lower.names import Scope
+from ..result import ImportNote
 from ..secrets import Claim, has_stand_in, in_prose, variable_holding, variable_name
 from .effects import Effects, effects_of
-from .objects import AdkObject, Code, Fields, ImportNote
+from .objects import AdkObject, Code, Fields
 
 Json = dict[str, Any]
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from ...compiler.diagnostics import listed
 from ...compiler.user_code.modules import UnusableFile, UserCode
 from ...shim.core.secret_detection import find_api_keys, is_secret
+from ..result import ImportNote
 from ..secrets import in_prose, unclaimed
-from .objects import ImportNote
 from .source_code import assignments_in, last_name, place_of, source_of, tree_of
 
 _SECRET = "`build` copies this file, with the secret on this line. Read that from the environment"

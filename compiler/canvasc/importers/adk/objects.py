@@ -2,14 +2,12 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
+
+from ..result import ImportNote
 
 # In a schema: the parts of its class that it leaves out.
 LOST = "x-lost"
-
-
-class CannotImport(Exception):
-    """The arguments are the message, which starts with the place, and what to do."""
 
 
 class Code(NamedTuple):
@@ -56,12 +54,6 @@ class AdkObject:
 
     def place_of(self, name: str) -> str:
         return self.places.get(name, self.place)
-
-
-class ImportNote(NamedTuple):
-    kind: Literal["not carried over", "differs", "secret"]
-    place: str
-    text: str
 
 
 class Fields:

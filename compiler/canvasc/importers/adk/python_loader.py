@@ -15,9 +15,10 @@ from types import ModuleType
 from typing import Any
 
 from ...shim.core.secret_detection import is_secret_name
+from ..result import CannotImport, ImportNote
 from ..secrets import in_setting, unclaimed
 from .environment import stand_in_for_secrets
-from .objects import CannotImport, Code, ImportNote, Unnamed
+from .objects import Code, Unnamed
 from .size_guard import refusing_huge_files
 from .source_code import tree_of
 from .watching import watching

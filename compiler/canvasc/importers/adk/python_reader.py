@@ -22,7 +22,8 @@ from ...run.adk_compat import (
 )
 from ...shim.adk_compat import node_of_parallel_worker
 from ...shim.nodes.adk_node import node_in
-from .objects import AdkObject, CannotImport, Code, Link, Unnamed
+from ..result import CannotImport
+from .objects import AdkObject, Code, Link, Unnamed
 from .python_fields import STOCK, as_data, as_plain, given, is_made_by_fields
 from .python_loader import PythonProject
 from .python_schemas import schema_of

@@ -8,7 +8,7 @@ from importlib.machinery import PathFinder
 from pathlib import Path
 
 from ...compiler.measuring import python_excess
-from .objects import CannotImport
+from ..result import CannotImport
 from .source_code import source_of
 
 

@@ -7,8 +7,9 @@ from typing import Any
 
 from ...compiler.diagnostics import closest, did_you_mean
 from ...compiler.limits import MAX_DEPTH
+from ..result import CannotImport
 from ..yaml_files import Mapping, read_yaml
-from .objects import AdkObject, CannotImport, Code, Link, Unnamed
+from .objects import AdkObject, Code, Link, Unnamed
 from .static_schemas import schema_of
 
 _CLASSES = (

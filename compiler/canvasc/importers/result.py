@@ -1,0 +1,38 @@
+"""What an import gives back: a canvas with its files and notes, or the reason for none."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+Json = dict[str, Any]
+
+NoteKind = Literal["not carried over", "differs", "secret"]
+
+
+class ImportNote(NamedTuple):
+    """Something in the source that the user should know about, or act on."""
+
+    kind: NoteKind
+    # This is where it is in the source, such as `shop/agent.py:12`.
+    place: str
+    text: str
+
+
+@dataclass(frozen=True)
+class ImportResult:
+    """An imported workflow. Nothing of it has been written to disk or checked yet."""
+
+    # The canvas is JSON data. Its `name` is safe to use in a file's name.
+    canvas: Json
+    # These texts belong beside the canvas, by their paths from its folder.
+    files: dict[str, str]
+    notes: tuple[ImportNote, ...]
+
+
+class CannotImport(Exception):
+    """The source cannot be read as a workflow, so there is no canvas.
+
+    The arguments are a message, which starts with the place, and a hint that may be empty.
+    """
+
+    def __init__(self, message: str, hint: str = "") -> None:
+        super().__init__(message, hint)
