@@ -1,5 +1,46 @@
-"""A mistake of the user's that is in no file, and so is not a diagnostic."""
+"""Failures that are not in any file, and so are not diagnostics.
+
+A failure says what happened. Its `hint` holds only advice that is true for every
+caller. Where the remedy depends on the front end (an option, a button, an argument),
+the failure has a class of its own, and each front end words the hint for that class.
+"""
 
 
-class CannotRun(Exception):
-    """A run cannot start. The arguments are the message and what to do."""
+class CanvascError(Exception):
+    """Something that the user asked for cannot be done."""
+
+    def __init__(self, message: str, hint: str = "") -> None:
+        super().__init__(message)
+        self.message, self.hint = message, hint
+
+
+class CannotRun(CanvascError):
+    """A run cannot start, or cannot go on."""
+
+
+class MissingApiKey(CannotRun):
+    """A model needs an environment variable that is not set."""
+
+
+class InvalidInputs(CannotRun):
+    """A required input is missing, or one has the wrong type."""
+
+
+class TargetAlreadyChosen(CannotRun):
+    """A target was named for a package, which was built for one already."""
+
+
+class NotWaiting(CannotRun):
+    """An answer was given to a run that has no open question."""
+
+
+class RunIdTaken(CannotRun):
+    """Temporal has another workflow with the id that the run was to have."""
+
+
+class WorkersLost(CannotRun):
+    """A run on Temporal has begun, and goes on as soon as it has a worker again."""
+
+    def __init__(self, message: str, run_id: str) -> None:
+        super().__init__(message, "the run goes on when there is one")
+        self.run_id = run_id

@@ -38,7 +38,7 @@ def compare(temporal, tmp_path_factory, monkeypatch):
 
     async def on_temporal(workflow, messages):
         runtime = TemporalRuntime(
-            workflow, server, store, None, workflow.mocks({}, False, {}), None
+            workflow, server, store, workflow.mocks({}, False, {}), None
         )
         async with working(server, [Steps(workflow, 8)], 8):
             turns, run_id = await turns_of(runtime, messages)

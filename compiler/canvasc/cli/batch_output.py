@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ..bsp import Store
 from ..errors import CannotRun
+from ..run.metadata import RunMetadata
 from .terminal import show_remark
 
 _RESULT = b'{"runId"'
@@ -32,7 +33,7 @@ def keep_others_results(output: Path, batch: str, store: Store) -> None:
     with output.open("rb") as file:
         first = next(filter(None, map(_RUN_ID.match, file)), None)
     run = first and store.get(json.loads(first[1]))
-    if first and not (run and run.about.get("batch") == batch):
+    if first and not (run and RunMetadata.of(run).batch == batch):
         names = (output.with_name(f"{output.name}.{n}") for n in count(1))
         output.resolve().rename(
             kept := next(name for name in names if not name.exists())

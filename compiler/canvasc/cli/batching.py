@@ -10,6 +10,7 @@ import signal
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, suppress
+from dataclasses import replace
 from functools import partial
 from hashlib import blake2b
 from itertools import count
@@ -19,13 +20,14 @@ from typing import Any, NamedTuple, TextIO
 from ..bsp import RunFailed, Store
 from ..bsp.journal import NothingToResume, Summary
 from ..errors import CannotRun
+from ..run.metadata import RunMetadata, RunOptions
 from ..service.batch.data_files import WHOLE_BATCH, DataFiles
 from ..service.batch.file_access import Access, reported_to
 from ..service.batch.lines import BadLine, Request, requests_in
 from ..service.batch.spool import Line, Spool
 from ..shim.core.threads import run_to_end
 from .batch_output import check_output, keep_others_results
-from .jobs import Job, Prepared, prepared, runner_for
+from .jobs import Prepared, prepared, runner_for
 from .results import as_document
 from .running import reporting
 from .tally import Tally
@@ -36,7 +38,7 @@ _FILES_A_RUN = 8
 
 
 class Batch(NamedTuple):
-    job: Job
+    job: RunOptions
     file: Path
     output: Path | None
     concurrency: int
@@ -104,23 +106,20 @@ class _Lines:
     ) -> None:
         self._batch, self._identity, self._ready = batch, identity, ready
         self._store, self._spool, self._data = store, spool, data
-        self._about = {
-            "job": batch.job._asdict(),
-            "batch": identity,
-            "picture": None,
-            "script": ready.script_mark,
-            **ready.for_scenario,
-        }
+        self._metadata = replace(ready.metadata(batch.job), batch=identity)
         self._at_once = min(batch.concurrency, spool.size)
         if batch.job.runtime != "temporal":
             ready.workflow.throttle(batch.concurrency)
-        self._runner = runner_for(batch.job, ready, store, None)
+        self._runner = runner_for(batch.job, ready, store)
 
     async def run(self, stream: TextIO, tally: Tally) -> None:
         from ..run.protocol import agents_used_by
         from ..run.toolsets import in_use, toolsets_of
 
         if self._batch.job.runtime == "temporal":
+            from ..run.temporal.runtime import TemporalRuntime
+
+            assert isinstance(self._runner, TemporalRuntime)
             # No one process sees all the calls, so each run has its share of the bound.
             self._runner.most_models = self._batch.concurrency // self._at_once
             await self._runner.check_workers()
@@ -185,30 +184,31 @@ class _Lines:
     async def _run(self, run_id: str, request: Request, has_begun: bool) -> Summary:
         job, ready = self._batch.job, self._ready
         mocks = ready.workflow.mocks(ready.mocks.script, job.mock, request.inputs)
-        about = self._about | {
-            "message": request.message,
-            "calls": {},
-            "inputs": request.inputs,
-        }
+        metadata = replace(
+            self._metadata, message=request.message, inputs=request.inputs
+        )
         if has_begun and (job.mock or job.replies):
             run = self._store.find(run_id)
             with self._store.read(run) as journal:
-                mocks.calls.update(run.about["calls"])
+                mocks.calls.update(RunMetadata.of(run).mock_calls or {})
                 mocks.skip_calls_of(journal.steps())
-        runner, error = self._runner.apart(about), None
+        runner, error = self._runner.isolated(), None
         try:
             with mocks.playing():
                 result = await (
                     runner.aresume(run_id)
                     if has_begun
                     else runner.ainvoke(
-                        request.message, inputs=request.inputs, run_id=run_id
+                        request.message,
+                        inputs=request.inputs,
+                        run_id=run_id,
+                        metadata=metadata,
                     )
                 )
         except RunFailed as failure:
             result, error = failure.result, str(failure)
         if mocks.calls and (error is not None or result.questions):
-            self._store.amend(run_id, {"calls": mocks.calls})
+            self._store.amend(run_id, RunMetadata(mock_calls=mocks.calls).to_json())
         summary: Summary = result.summary(error)
         return summary
 

@@ -7,6 +7,7 @@ import click
 
 from ..bsp import Store, StoreError
 from ..diagram import Arrow, Box, CannotDraw, Picture, render
+from ..run.metadata import RunMetadata
 from .files import CanvasFile
 from .terminal import show_diagnostics, show_error, show_status
 
@@ -44,7 +45,7 @@ def draw_run(run_id: str, folder: Path, format_: str) -> int:
     except StoreError as fault:
         show_error(str(fault))
         return 1
-    stored = run.about.get("picture")
+    stored = RunMetadata.of(run).picture
     picture = Picture.from_json(stored) if stored else _in_a_row(path)
     return write_picture(picture.with_path(path), format_, None)
 

@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -13,8 +13,10 @@ from ..compiler import manifest
 from ..compiler.diagnostics import Code
 from ..compiler.limits import MAX_MANIFEST_BYTES, MAX_MANIFEST_VALUES
 from ..diagram import Picture
-from ..errors import CannotRun
+from ..errors import CannotRun, InvalidInputs, TargetAlreadyChosen
+from ..run.metadata import RunMetadata, RunOptions
 from ..run.mock.offline import offline_command
+from ..run.runtime import Runtime
 from .environment import export_traces_if_asked, read_environment, require_temporal
 from .files import CanvasFile, read_at_most, shortened
 from .terminal import show_diagnostics
@@ -28,24 +30,6 @@ if TYPE_CHECKING:
 _NO_BAR_TO_RESUMING = (Code.MISSING_CASE, Code.MISSING_FILES, Code.LITERAL_API_KEY)
 
 
-class Job(NamedTuple):
-    # Paths are absolute, so that a run can be resumed from any folder.
-    source: str
-    runtime: str
-    inputs: dict[str, str]
-    model: str | None
-    mock: bool
-    replies: str | None
-    target: str | None = None
-    # For the runtime `temporal`: its address, namespace and task queue.
-    server: dict[str, str] | None = None
-    allow_network: bool = False
-
-    @property
-    def is_offline(self) -> bool:
-        return self.mock and not self.allow_network
-
-
 class Prepared(NamedTuple):
     workflow: "LoadedPackage"
     inputs: dict[str, Any]
@@ -57,18 +41,21 @@ class Prepared(NamedTuple):
     def script_mark(self) -> str:
         return Fingerprints().of(self.mocks.script)
 
-    @property
-    def for_scenario(self) -> dict[str, Any]:
-        """What `--save-test` needs to know, besides a run's start and its calls."""
+    def metadata(self, job: RunOptions) -> RunMetadata:
         needs_mock = any(
             self.mocks.writes_for(node) for _, node in self.workflow.callers
         )
-        return {"resets": self.workflow.resets, "needs_mock": needs_mock}
+        return RunMetadata(
+            options=job,
+            resets=self.workflow.resets,
+            needs_mock=needs_mock,
+            script_fingerprint=self.script_mark,
+        )
 
 
 @contextmanager
 def prepared(
-    job: Job, line: dict[str, Any] | None = None, is_resumed: bool = False
+    job: RunOptions, line: Mapping[str, Any] | None = None, is_resumed: bool = False
 ) -> Iterator[Prepared]:
     """The workflow, imported and with its models. Raises CannotRun before any is called.
 
@@ -80,9 +67,9 @@ def prepared(
     ):
         from ..run.mock.script import read_script
 
-        inputs, script = workflow.inputs_from(job.inputs) | (line or {}), None
+        inputs, script = workflow.inputs_from(job.inputs) | dict(line or {}), None
         if line is None and (message := workflow.faults_in(inputs)):
-            raise CannotRun(message, "give each input as `--input KEY=VALUE`")
+            raise InvalidInputs(message)
         if job.replies:
             file = CanvasFile(shortened(Path(job.replies)))
             script, faults = read_script(file.read(), file.name, workflow.scriptable)
@@ -113,9 +100,7 @@ def loaded(
         picture = None
         if source.name == "agent.py" or source.is_dir():
             if target:
-                raise CannotRun(
-                    "a package has its target already", "leave out `--target`"
-                )
+                raise TargetAlreadyChosen("a package has its target already")
             folder = source if source.is_dir() else source.parent
             _check_manifest(folder / manifest.FILE_NAME)
         else:
@@ -128,10 +113,7 @@ def loaded(
         yield LoadedPackage(Path(os.path.abspath(folder))), picture
 
 
-def runner_for(
-    job: Job, ready: Prepared, store: Store, about: dict[str, Any] | None
-) -> Any:
-    """The three have `ainvoke`, `aresume` and `apart` in common."""
+def runner_for(job: RunOptions, ready: Prepared, store: Store) -> Runtime:
     from ..run import Runner
     from ..run.adk.runtime import AdkRuntime
     from ..run.mock.models import MockPlugin
@@ -147,7 +129,6 @@ def runner_for(
             ready.workflow,
             server,
             store,
-            about,
             ready.mocks,
             job.model,
             job.is_offline,
@@ -157,7 +138,6 @@ def runner_for(
         ready.workflow.root,
         store=store,
         plugins=[*ready.workflow.plugins, ToolRecorder(), MockPlugin(ready.mocks)],
-        about=about,
     )
 
 
@@ -168,7 +148,7 @@ def _check_manifest(file: Path) -> None:
         raise CannotRun(message, "write it again with `canvasc build --force`")
 
 
-def _network_of(job: Job) -> AbstractContextManager[None]:
+def _network_of(job: RunOptions) -> AbstractContextManager[None]:
     """On Temporal the workers run the user's code, and keep it offline."""
     if not job.is_offline or job.runtime == "temporal":
         return nullcontext()

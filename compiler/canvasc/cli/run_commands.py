@@ -148,11 +148,11 @@ def run(
         raise click.UsageError("--mock calls no model: leave out --model.")
     if run_id is not None and not (run_id.strip() and run_id.isprintable()):
         raise click.BadParameter("it must be a name", param_hint="--run-id")
-    from .jobs import Job
+    from ..run.metadata import RunOptions
     from .running import start_run
 
     script = str(replies.absolute()) if replies else None
-    job = Job(
+    job = RunOptions(
         str(source.absolute()),
         runtime,
         inputs,

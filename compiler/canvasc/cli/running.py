@@ -6,18 +6,20 @@ import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 from itertools import chain, takewhile
 from pathlib import Path
-from typing import Any
 
 import click
 
 from ..bsp import GraphError, Store, StoreError
 from ..bsp.store import StoredRun, new_run_id
-from ..errors import CannotRun
+from ..errors import CannotRun, NotWaiting
+from ..run.metadata import RunMetadata, RunOptions
 from ..shim.core.threads import event_loop
-from .jobs import Job, prepared
+from .hints import hint_for
+from .jobs import prepared
 from .results import Results, results_apart
 from .stored_runs import up_to_date
 from .terminal import describe_os_error, show_status
@@ -25,7 +27,7 @@ from .turns import Turns, ask_on_terminal, how_to_answer
 
 
 def start_run(
-    job: Job,
+    job: RunOptions,
     message: str | None,
     run_id: str | None,
     folder: Path,
@@ -38,23 +40,26 @@ def start_run(
         prepared(job) as ready,
         event_loop() as loop,
     ):
-        about: dict[str, Any] = {
-            "job": job._asdict(),
-            "picture": ready.picture,
-            "subflow_steps": ready.workflow.subflow_steps,
-            **ready.for_scenario,
-        }
-        turns, last = Turns(loop, results, Store(folder), job, ready, about), None
+        metadata = replace(
+            ready.metadata(job),
+            picture=ready.picture,
+            subflow_steps=ready.workflow.subflow_steps,
+        )
+        turns, last = Turns(loop, results, Store(folder), job, ready), None
         for number, text in enumerate(_messages(message, as_json), 1):
             name = (
                 f"{run_id}-{number}"
                 if run_id and number > 1
                 else run_id or new_run_id()
             )
-            about |= {"message": text, **turns.script_position()}
             inputs = {} if last else ready.inputs
             turn = partial(
-                turns.runner.ainvoke, text, inputs=inputs, after=last, run_id=name
+                turns.runner.ainvoke,
+                text,
+                inputs=inputs,
+                after=last,
+                run_id=name,
+                metadata=replace(metadata, message=text, mock_calls=ready.mocks.calls),
             )
             if (last := turns.take(name, turn)).questions:
                 break
@@ -80,6 +85,7 @@ def resume_run(
             show_status("Finished", f"{run_id} already")
             results.show(run_id, summary)
             return 0
+        metadata = RunMetadata.of(run)
         job = _job_to_resume(run, answer)
         job = job._replace(allow_network=job.allow_network or allow_network)
         if summary and summary.questions:
@@ -97,14 +103,14 @@ def resume_run(
                 )
                 return results.status
         with (
-            prepared(job, run.about.get("inputs"), is_resumed=True) as ready,
+            prepared(job, metadata.inputs, is_resumed=True) as ready,
             event_loop() as loop,
         ):
             # A scripted error has been used up, unless the script has changed since.
-            if run.about.get("script") == ready.script_mark:
-                ready.mocks.calls.update(run.about.get("calls", {}))
+            if metadata.script_fingerprint == ready.script_mark:
+                ready.mocks.calls.update(metadata.mock_calls or {})
             ready.mocks.skip_calls_of(steps)
-            turns = Turns(loop, results, store, job, ready, None)
+            turns = Turns(loop, results, store, job, ready)
             turns.take(
                 run_id,
                 partial(
@@ -131,24 +137,21 @@ def _refusal(
     return None
 
 
-def _job_to_resume(run: StoredRun, answer: str | None) -> Job:
-    if "job" not in run.about:
+def _job_to_resume(run: StoredRun, answer: str | None) -> RunOptions:
+    metadata = RunMetadata.of(run)
+    if metadata.damage:
+        message = f"the run {run.id} is damaged: its options cannot be read ({metadata.damage})"
+        raise CannotRun(message, "start a new run")
+    if not (job := metadata.options):
         raise CannotRun(f"{run.id} was started from Python", "resume it there")
     if answer is not None and run.status != "waiting":
-        raise CannotRun(
-            f"{run.id} is {run.status}, and waits for no answer", "leave out `--answer`"
-        )
-    try:
-        job = Job(**run.about["job"])
-    except TypeError as error:
-        message = f"the run {run.id} is damaged: its options cannot be read ({error})"
-        raise CannotRun(message, "start a new run") from None
+        raise NotWaiting(f"{run.id} is {run.status}, and waits for no answer")
     if job.runtime == "adk" and run.status != "waiting":
         hint = (
             "a run on `--runtime adk` can be resumed only while it waits for an answer"
         )
         raise CannotRun(f"{run.id} ran on ADK's own Runner", hint)
-    return job._replace(server=run.about.get("temporal"))
+    return job._replace(server=metadata.temporal_server)
 
 
 @contextmanager
@@ -164,7 +167,7 @@ def reporting(
             yield results
         except CannotRun as fault:
             results.run_id = results.under_way[0] if results.under_way else run_id
-            results.refuse(*fault.args)
+            results.refuse(fault.message, hint_for(fault))
         except (GraphError, StoreError) as fault:
             results.refuse(str(fault))
         except KeyboardInterrupt:

@@ -9,6 +9,7 @@ from ..compiler import json_layout
 from ..compiler.canvas import json_text
 from ..compiler.diagnostics import Report
 from ..errors import CannotRun
+from ..run.metadata import RunMetadata
 from ..testing.recorded import scenario_of
 from .files import TEST_SUFFIX, CanvasFile, canvas_beside, replace_file
 from .terminal import show_error, show_status
@@ -18,8 +19,11 @@ def save_test(run_id: str, folder: Path, file: Path) -> int:
     try:
         scenario, source = _recorded(Store(folder), run_id)
         document = _with_scenario(file, scenario, source)
-    except (CannotRun, StoreError) as fault:
-        show_error(*fault.args)
+    except CannotRun as fault:
+        show_error(fault.message, fault.hint)
+        return 1
+    except StoreError as fault:
+        show_error(str(fault))
         return 1
     replace_file(file, json_layout.dumps(document))
     show_status(
@@ -31,7 +35,8 @@ def save_test(run_id: str, folder: Path, file: Path) -> int:
 
 def _recorded(store: Store, run_id: str) -> tuple[dict[str, Any], Path]:
     run = store.find(run_id)
-    if "resets" not in run.about:
+    metadata = RunMetadata.of(run)
+    if metadata.resets is None or not metadata.options:
         raise CannotRun(
             f"the replies of {run_id} were not recorded",
             "run the workflow with `canvasc run`",
@@ -40,7 +45,7 @@ def _recorded(store: Store, run_id: str) -> tuple[dict[str, Any], Path]:
         if not (summary := journal.summary()):
             raise CannotRun(f"{run_id} is {run.status}", "let it end, or resume it")
         with journal.reading("its record"):
-            return scenario_of(run, journal, summary), Path(run.about["job"]["source"])
+            return scenario_of(run, journal, summary), Path(metadata.options.source)
 
 
 def _with_scenario(

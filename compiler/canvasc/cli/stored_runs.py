@@ -12,6 +12,7 @@ from ..bsp.journal import Step, Summary
 from ..bsp.store import StoredRun
 from ..compiler.diagnostics.render import printable
 from ..errors import CannotRun
+from ..run.metadata import RunMetadata
 from .environment import read_environment, require_temporal
 from .results import as_document
 from .terminal import preview, show_error, show_remark, show_status
@@ -46,7 +47,7 @@ def up_to_date(store: Store, runs: list[StoredRun]) -> list[StoredRun]:
     unattended = [
         run
         for run in runs
-        if "temporal" in run.about and run.status in ("stopped", "waiting")
+        if RunMetadata.of(run).temporal_server and run.status in ("stopped", "waiting")
     ]
     if not unattended:
         return runs
@@ -54,29 +55,31 @@ def up_to_date(store: Store, runs: list[StoredRun]) -> list[StoredRun]:
         require_temporal()
         from ..run.temporal.history import catch_up
 
-        read_environment(Path(unattended[0].about["job"]["source"]))
+        if options := RunMetadata.of(unattended[0]).options:
+            read_environment(Path(options.source))
         fresh = {run.id: run for run in catch_up(store, unattended)}
     except CannotRun as fault:
         show_remark(
             "warning",
             "canvasc",
-            f"{fault.args[0]}, so its runs are as they were last seen",
+            f"{fault.message}, so its runs are as they were last seen",
         )
         return runs
     return [fresh.get(run.id, run) for run in runs]
 
 
 def heading_of(run: StoredRun) -> dict[str, Any]:
-    job = run.about.get("job", {})
+    metadata = RunMetadata.of(run)
+    job = metadata.options
     return {
         "runId": run.id,
         "status": run.status,
         "startedAt": datetime.fromtimestamp(run.started_at, UTC).isoformat(
             timespec="seconds"
         ),
-        "source": job.get("source"),
-        "runtime": job.get("runtime", "bsp"),
-        "message": run.about.get("message"),
+        "source": job.source if job else None,
+        "runtime": job.runtime if job else "bsp",
+        "message": metadata.message,
     }
 
 

@@ -89,7 +89,7 @@ class Suite:
                 )
             found = mismatches(case, played, self.subject)
         except CannotRun as fault:
-            found = [Mismatch((), fault.args[0])]
+            found = [Mismatch((), fault.message)]
         faults = [(self.line_of((*case.path, *one.path)), one) for one in found]
         lines = [
             line

@@ -15,9 +15,11 @@ import click
 from ..bsp import Question, RunFailed, Store
 from ..bsp.progress import Listener, NodeFinished, Progress
 from ..compiler.diagnostics import listed
+from ..run.metadata import RunMetadata, RunOptions
+from ..run.runtime import RunAborted
 from ..shim.core.loose import chosen
 from ..shim.core.state import as_text
-from .jobs import Job, Prepared, runner_for
+from .jobs import Prepared, runner_for
 from .results import Results, as_asked, for_terminal
 from .terminal import show_error, show_status
 
@@ -33,16 +35,18 @@ class Turns:
         loop: asyncio.Runner,
         results: Results,
         store: Store,
-        job: Job,
+        job: RunOptions,
         ready: Prepared,
-        about: dict[str, Any] | None,
     ) -> None:
         self._loop, self._results, self._store = loop, results, store
         self._ready, self._runtime = ready, job.runtime
-        self.runner = runner_for(job, ready, store, about)
+        self.runner = runner_for(job, ready, store)
 
     def script_position(self) -> dict[str, Any]:
-        return {"script": self._ready.script_mark, "calls": self._ready.mocks.calls}
+        return RunMetadata(
+            script_fingerprint=self._ready.script_mark,
+            mock_calls=self._ready.mocks.calls,
+        ).to_json()
 
     def take(self, run_id: str, turn: _Turn) -> "TurnResult":
         show_status("Running", run_id)
@@ -73,8 +77,8 @@ class Turns:
                 question=result.questions[0].id,
             )
         self._results.under_way = None
-        summary = result.summary(error)
-        is_final = str(error).endswith("cannot be resumed")
+        summary = result.summary(None if error is None else str(error))
+        is_final = isinstance(error, RunAborted)
         self._results.show(run_id, summary, "" if is_final else hint)
         if summary.status == "finished":
             nodes = f"{len(result.path)} node{'s' * (len(result.path) != 1)}"
@@ -85,14 +89,16 @@ class Turns:
             show_status("Spent", f"{result.tokens:,} tokens so far")
         return result
 
-    def _attempt(self, run_id: str, turn: _Turn) -> tuple["TurnResult", str | None]:
+    def _attempt(
+        self, run_id: str, turn: _Turn
+    ) -> tuple["TurnResult", RunFailed | None]:
         try:
             with self._results.progress() as listener:
                 if visible := self._ready.workflow.visible_nodes:
                     listener = partial(_show_if_visible, visible, listener)
                 result, error = self._loop.run(turn(listener=listener)), None
         except RunFailed as failure:
-            result, error = failure.result, str(failure)
+            result, error = failure.result, failure
             self._results.raised_at = _raised_at(failure)
         if error is not None or result.questions:
             self._store.amend(run_id, self.script_position())

@@ -9,7 +9,7 @@ from google.adk.agents import LlmAgent
 from google.adk.models import Gemini
 from google.adk.tools.enterprise_search_tool import EnterpriseWebSearchTool
 
-from ..errors import CannotRun
+from ..errors import CannotRun, MissingApiKey
 from .adk_compat import keywords_given_to
 from .protocol import Shim, drawn_name
 
@@ -42,8 +42,8 @@ def check_api_keys(agents: Iterable[LlmAgent], shim: Shim) -> None:
             f"{variable} is not set, and {names[0]} needs it"
             for variable, names in needed_by.items()
         )
-        hint = "set it in the environment or in a `.env` file, or try `--mock`"
-        raise CannotRun("; ".join(faults), hint)
+        hint = "set it in the environment or in a `.env` file"
+        raise MissingApiKey("; ".join(faults), hint)
 
 
 def check_server_variables(toolsets: Iterable[Any]) -> None:

@@ -47,6 +47,7 @@ def reported(
     journal: Journal | None,
     message: str | None,
     cause: BaseException | None,
+    failure: type[RunFailed] = RunFailed,
 ) -> TurnResult:
     """Stores how the turn ended. If that was with a message, raises it."""
     # A hand-written agent has no shim to do this, and an older package's does less.
@@ -56,7 +57,7 @@ def reported(
             result = replace(result, files=[str(path) for path in files])
         journal.end(result.summary(message))
     if message is not None:
-        raise RunFailed(message, result) from cause and redact_error(cause)
+        raise failure(message, result) from cause and redact_error(cause)
     return result
 
 

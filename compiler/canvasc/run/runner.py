@@ -20,6 +20,7 @@ from ..bsp.streaming import blocking, streamed
 from ..bsp.tracing import run_span
 from ..shim.core.threads import run_to_end
 from .answers import answers_for
+from .metadata import NO_METADATA, RunMetadata
 from .migration import REVISION, upgrade_for
 from .protocol import agents_used_by
 from .results import TurnResult, reported
@@ -51,9 +52,8 @@ class Runner:
         artifact_service: BaseArtifactService | None = None,
         memory_service: BaseMemoryService | None = None,
         plugins: Sequence[BasePlugin] = (),
-        about: dict[str, Any] | None = None,
     ) -> None:
-        self._root, self._about = root_agent, about
+        self._root = root_agent
         self._store = Store() if store is _USUAL_STORE else store
         self._graph = graph_for(root_agent)
         self._owners = {node.name for node in self._graph.working_nodes if node.inner}
@@ -67,10 +67,9 @@ class Runner:
         self._plugins = plugins
         self._services = new_services(root_agent, plugins) | self._given
 
-    def apart(self, about: dict[str, Any] | None) -> Self:
+    def isolated(self) -> Self:
         """For another user: with memory and artifacts of its own, unless those were given."""
         other = copy.copy(self)
-        other._about = about
         other._services = new_services(self._root, self._plugins) | self._given
         return other
 
@@ -85,6 +84,7 @@ class Runner:
         after: TurnResult | None = None,
         run_id: str | None = None,
         listener: Listener | None = None,
+        metadata: RunMetadata = NO_METADATA,
     ) -> TurnResult:
         """One turn: the first of a conversation, or the one after another's result."""
         given = dict(inputs or {})
@@ -93,7 +93,7 @@ class Runner:
         )
         refusal = await self._show_plugins(start) if self._plugins else None
         storing = self._store and self._store.begin(
-            run_id, start._asdict() | {REVISION: 2}, self._about
+            run_id, start._asdict() | {REVISION: 2}, metadata.to_json()
         )
         with storing or nullcontext() as journal:
             if refusal:

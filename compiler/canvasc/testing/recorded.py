@@ -7,6 +7,7 @@ from typing import Any
 from ..bsp.journal import Journal, Step, Summary
 from ..bsp.replay import ATTEMPT, GIVEN_UP, PAUSED
 from ..bsp.store import StoredRun
+from ..run.metadata import RunMetadata
 from ..run.recording import Entry
 from .format import RESULT_FIELDS
 
@@ -17,21 +18,23 @@ def scenario_of(run: StoredRun, journal: Journal, summary: Summary) -> dict[str,
         _entries(journal.steps()), key=lambda entry: list(entry.place)
     ):
         script[field][name].append(_plainly(value) if field == "toolResults" else value)
-    job, unset = run.about["job"], {"user_input", *run.about["resets"]}
+    metadata = RunMetadata.of(run)
+    assert metadata.options
+    unset = {"user_input", *(metadata.resets or ())}
     scenario = {
         "name": f"run {run.id}",
-        "message": run.about["message"],
+        "message": metadata.message,
         "inputs": {k: v for k, v in journal.start()["state"].items() if k not in unset},
         **{field: script[field] for field in ("replies", "toolResults", "answers")},
         "unknownTools": list(script["unknownTools"]),
-        "mock": run.about["needs_mock"],
+        "mock": metadata.needs_mock,
     }
     expect: dict[str, Any] = {"path": summary.path}
     if summary.error is not None:
         # What ran beside the failure, and how far it got, depends on the runtime.
         scenario |= {
             "allowUnused": True,
-            "runtimes": ["adk"] * (job["runtime"] == "adk"),
+            "runtimes": ["adk"] * (metadata.options.runtime == "adk"),
         }
         expect = {"failure": _lasting_part(summary.error, script)}
     elif summary.questions:

@@ -14,6 +14,7 @@ from ..run.loading import forget_package
 from ..run.mock.replies import tool_calls_in
 from ..run.package import LoadedPackage
 from ..run.protocol import agents_used_by, turn_of
+from ..run.runtime import Runtime
 from ..shim.core.threads import run_to_end
 from .format import Scenario
 from .target import Target
@@ -81,7 +82,7 @@ def _without_waiting(workflow: LoadedPackage) -> None:
 
 
 async def _turn(
-    runner: Runner | AdkRuntime,
+    runner: Runtime,
     scenario: Scenario,
     trace: Trace,
     answered: Counter[str],

@@ -15,7 +15,7 @@ from google.genai.types import Content
 from pydantic_core import to_jsonable_python
 
 from ...bsp import Question, Store
-from ...bsp.journal import Journal
+from ...bsp.journal import Journal, NothingToResume
 from ...bsp.nodes import Node, Outcome
 from ...bsp.progress import Listener
 from ...shim.core.events import text_of
@@ -28,6 +28,7 @@ from ..answers import (
     question_id,
     without_credentials,
 )
+from ..metadata import NO_METADATA, RunMetadata
 from ..migration import PAUSED_SESSION, upgrade_for
 from ..protocol import agents_used_by, shim_of
 from ..recording import Entry, recording
@@ -51,9 +52,8 @@ class AdkRuntime:
         *,
         store: Store | None,
         plugins: Sequence[BasePlugin] = (),
-        about: dict[str, Any] | None = None,
     ) -> None:
-        self._root, self._store, self._about = root_agent, store, about
+        self._root, self._store = root_agent, store
         self._plugins = plugins
         self._observer, self._shim = (
             AdkObserver(root_agent, shim_of(root_agent)),
@@ -68,26 +68,25 @@ class AdkRuntime:
         self._sessions = self._runner.session_service
         self._toolsets = toolsets_of(agents_used_by(root_agent))
 
-    def apart(self, about: dict[str, Any] | None) -> "AdkRuntime":
+    def isolated(self) -> "AdkRuntime":
         """One that can take a turn while this one does."""
-        return AdkRuntime(
-            self._root, store=self._store, plugins=self._plugins, about=about
-        )
+        return AdkRuntime(self._root, store=self._store, plugins=self._plugins)
 
     async def ainvoke(
         self,
-        message: str,
+        message: str | Content,
         *,
         inputs: Mapping[str, Any] | None = None,
         after: TurnResult | None = None,
         run_id: str | None = None,
         listener: Listener | None = None,
+        metadata: RunMetadata = NO_METADATA,
     ) -> TurnResult:
         if not (session_id := after and after.conversation):
             session_id = (await self._sessions.create_session(**_WHO)).id
         state = {**(after.state if after else {}), **(inputs or {})}
         storing = self._store and self._store.begin(
-            run_id, {"message": message, "state": state}, self._about
+            run_id, {"message": message, "state": state}, metadata.to_json()
         )
         with storing or nullcontext() as journal:
             self._observer.begin_turn(journal, listener)
@@ -105,11 +104,15 @@ class AdkRuntime:
         run_id: str,
         listener: Listener | None = None,
         *,
-        answer: str,
+        answer: str | None = None,
         node: str | None = None,
         question: str | None = None,
     ) -> TurnResult:
         assert self._store
+        if answer is None:
+            raise NothingToResume(
+                f"{run_id} ran on ADK's own Runner, which resumes only with an answer"
+            )
         with self._store.reopen(run_id) as journal:
             ((id_, accepted),) = answers_for(journal, answer, node, question).items()
             summary = journal.summary()

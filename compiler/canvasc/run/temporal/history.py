@@ -15,6 +15,7 @@ from ...bsp.nodes import Node, Outcome
 from ...bsp.progress import Listener, NodeWaiting, Progress
 from ...bsp.replay import ATTEMPT, PAUSED
 from ...bsp.store import StoredRun
+from ..metadata import RunMetadata
 from .connection import PATIENCE, Server
 from .payloads import NOTE, PING, unpack
 
@@ -171,7 +172,7 @@ class HistoryReader:
             case "run terminated" | "run canceled" | "run timed_out" as how:
                 self.ending = _failed(
                     f"the run was {how.removeprefix('run ').replace('_', ' ')} in Temporal, and cannot be resumed"
-                )
+                ) | {"is_aborted": True}
 
     def _end_step(self, scheduled: int, reply: dict[str, Any]) -> None:
         if scheduled not in self._out:
@@ -210,7 +211,8 @@ async def _catch_up(store: Store, runs: list[StoredRun]) -> list[StoredRun]:
     clients: dict[Server, Client] = {}
     fresh = []
     for run in runs:
-        if (server := Server(**run.about["temporal"])) not in clients:
+        server = Server(**RunMetadata.of(run).temporal_server or {})
+        if server not in clients:
             clients[server] = await server.connect()
         try:
             with store.reopen(run.id) as journal:

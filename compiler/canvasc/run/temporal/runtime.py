@@ -4,26 +4,28 @@ import copy
 import json
 from collections.abc import Awaitable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Any, Self
 
-from google.genai.types import Part
+from google.genai.types import Content, Part
 from opentelemetry import propagate
 from temporalio.client import Client
 from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError
 
-from ...bsp import Store
+from ...bsp import RunFailed, Store
 from ...bsp.journal import Journal, NothingToResume, Summary
 from ...bsp.progress import Listener
 from ...bsp.replay import refusal
 from ...bsp.tracing import run_span
-from ...errors import CannotRun
+from ...errors import CannotRun, RunIdTaken, WorkersLost
 from ..answers import answers_for
+from ..metadata import NO_METADATA, RunMetadata
 from ..mock.models import MockSession
 from ..package import LoadedPackage
 from ..results import TurnResult, reported
+from ..runtime import RunAborted
 from ..turn import Conversation, next_turn
 from .build import Build
 from .connection import PATIENCE, Server
@@ -49,23 +51,22 @@ class TemporalRuntime:
         workflow: LoadedPackage,
         server: Server,
         store: Store,
-        about: dict[str, Any] | None,
         mocks: MockSession,
         model: str | None,
         is_offline: bool = False,
     ) -> None:
         self._is_offline = is_offline
         self._build, self._server, self._store = Build(workflow), server, store
-        self._about, self._rehearsal, self._model = about, mocks, model
+        self._rehearsal, self._model = mocks, model
         self._link, self._queue = _Link(), server.queue_for(self._build.id)
         # Of the conversation so far.
         self._keepsakes: list[Any] = []
         # The most steps of a run that may be calling models at once.
         self.most_models: int | None = None
 
-    def apart(self, about: dict[str, Any] | None) -> Self:
+    def isolated(self) -> Self:
         other = copy.copy(self)
-        other._about, other._keepsakes = about, []
+        other._keepsakes = []
         return other
 
     async def check_workers(self) -> None:
@@ -75,12 +76,13 @@ class TemporalRuntime:
 
     async def ainvoke(
         self,
-        message: str,
+        message: str | Content,
         *,
         inputs: Mapping[str, Any] | None = None,
         after: TurnResult | None = None,
         run_id: str | None = None,
         listener: Listener | None = None,
+        metadata: RunMetadata = NO_METADATA,
     ) -> TurnResult:
         if after and not after.conversation:
             raise CannotRun(
@@ -88,8 +90,8 @@ class TemporalRuntime:
             )
         await self.check_workers()
         start = next_turn(after, message, inputs or {})._asdict()
-        about = {**(self._about or {}), "temporal": self._server._asdict()}
-        with self._store.begin(run_id, start, about) as journal:
+        metadata = replace(metadata, temporal_server=self._server._asdict())
+        with self._store.begin(run_id, start, metadata.to_json()) as journal:
             return await self._follow(journal, self._start(journal, {}), listener)
 
     async def aresume(
@@ -144,7 +146,8 @@ class TemporalRuntime:
                 for one in ending.get("attachments", ())
             ],
         )
-        return reported(result, journal, summary.error, None)
+        failure = RunAborted if ending.get("is_aborted") else RunFailed
+        return reported(result, journal, summary.error, None, failure)
 
     async def _until_ended(
         self, follower: HistoryReader, journal: Journal
@@ -154,8 +157,7 @@ class TemporalRuntime:
             return await follower.until_ended()
         except CannotRun as fault:
             if follower.has_begun or journal.step_count:
-                hint = f"the run goes on when there is one, and `canvasc resume {journal.run_id}` follows it"
-                raise CannotRun(fault.args[0], hint) from None
+                raise WorkersLost(fault.message, journal.run_id) from None
             # Having been reported as not run, it must not run when a worker turns up.
             with suppress(RPCError):
                 handle = (await self._client()).get_workflow_handle(journal.run_id)
@@ -195,9 +197,8 @@ class TemporalRuntime:
                 rpc_timeout=PATIENCE,
             )
         except WorkflowAlreadyStartedError:
-            raise CannotRun(
-                f"Temporal is running another workflow called {journal.run_id}",
-                "give another `--run-id`",
+            raise RunIdTaken(
+                f"Temporal is running another workflow called {journal.run_id}"
             ) from None
         return HistoryReader(
             client, self._server, journal, str(handle.result_run_id), self._queue

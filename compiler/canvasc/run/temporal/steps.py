@@ -74,7 +74,7 @@ class Steps:
             with suppress(ValueError):
                 check_api_keys(self._models, self.build.shim)
         except CannotRun as fault:
-            return str(fault.args[0])
+            return fault.message
         return None
 
     async def run(self, order: dict[str, Any]) -> dict[str, Any]:
@@ -85,7 +85,7 @@ class Steps:
                 reply |= await self._run(order)
                 reply["tokens"] = tokens.count
         except CannotRun as fault:
-            reply["error"] = f"on the worker, {fault.args[0]}"
+            reply["error"] = f"on the worker, {fault.message}"
         if "error" in reply:
             reply["error"] = self._secrets.hidden_in(reply["error"])[:_LONGEST_ERROR]
         return dict(

@@ -14,13 +14,13 @@ from fastapi.responses import (
 
 from ...bsp import Store, StoreError
 from ...bsp.store import new_run_id
-from ...cli.jobs import Job
 from ...cli.ownership import other_owner
 from ...cli.package_folder import carry_out, locked, plan
 from ...cli.terminal import describe_os_error
 from ...compiler.canvas.json_schema import json_schema
 from ...compiler.canvas.model import CONTAINERS, UNORDERED
 from ...compiler.emit.layout import filled
+from ...run.metadata import RunOptions
 from . import insights, runs
 from .body_limit import BodyLimit
 from .documents import Document, Refused, as_bytes
@@ -168,7 +168,7 @@ def _add_running(app: FastAPI, store: Store) -> None:
         model: _Optional = None,
     ) -> StreamingResponse:
         source = str(document.path.absolute())
-        job = Job(source, "bsp", inputs, None if mock else model, mock, None)
+        job = RunOptions(source, "bsp", inputs, None if mock else model, mock, None)
         return follow(new_run_id(), job=job._asdict(), message=message)
 
     @app.post("/api/resume")

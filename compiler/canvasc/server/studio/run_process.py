@@ -14,9 +14,9 @@ from typing import Any, TextIO
 
 from ...bsp.journal import Summary
 from ...bsp.progress import Listener, Progress, Text
-from ...cli.jobs import Job
 from ...cli.results import Results
 from ...cli.running import resume_run, start_run
+from ...run.metadata import RunOptions
 
 _SECONDS_TO_STOP = 5
 _has_ended = threading.Event()
@@ -63,7 +63,9 @@ def main() -> None:
     threading.Thread(target=_stop_at_end_of, args=[orders], daemon=True).start()
     run_id, store = order["runId"], Path(order["store"])
     if "job" in order:
-        start_run(Job(**order["job"]), order["message"], run_id, store, True, _Events)
+        start_run(
+            RunOptions(**order["job"]), order["message"], run_id, store, True, _Events
+        )
     else:
         resume_run(
             run_id, order["answer"], None, order["question"], store, True, _Events

@@ -15,6 +15,7 @@ from ...bsp.replay import ATTEMPT, PAUSED
 from ...bsp.store import StoredRun
 from ...cli.results import as_document
 from ...cli.stored_runs import heading_of, step_as_json
+from ...run.metadata import RunMetadata
 from .documents import Refused
 
 _MOST_LISTED = 100
@@ -35,8 +36,8 @@ def own_run(canvas: Path, store: Store, run_id: str) -> StoredRun:
 
 
 def _is_of(canvas: Path, run: StoredRun) -> bool:
-    source = run.about.get("job", {}).get("source")
-    return bool(source) and Path(source).resolve() == canvas.resolve()
+    options = RunMetadata.of(run).options
+    return options is not None and Path(options.source).resolve() == canvas.resolve()
 
 
 def details_of(run: StoredRun, store: Store, after: int) -> dict[str, Any]:
@@ -64,7 +65,7 @@ def _step(step: Step, run: StoredRun) -> dict[str, Any]:
         else step.label,
         "hasPaused": has_paused,
         "hasFailed": has_failed,
-        "within": run.about.get("subflow_steps", {}).get(
+        "within": (RunMetadata.of(run).subflow_steps or {}).get(
             step.node.removeprefix(ATTEMPT), []
         ),
         "calls": calls,

@@ -1,0 +1,95 @@
+"""What is stored beside a run, so that it can be listed, drawn and resumed later.
+
+The store keeps it as JSON, under the names that release 0.1.0 used. This module does
+not import ADK, because listing runs must be quick.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any, NamedTuple
+
+from ..bsp.store import StoredRun
+
+
+class RunOptions(NamedTuple):
+    """What to run, and how. Its paths are absolute, so that any folder can resume it."""
+
+    # A canvas, a package's folder, or its `agent.py`.
+    source: str
+    # "bsp", "adk" or "temporal".
+    runtime: str
+    # The inputs as text, which is read by their declared types.
+    inputs: dict[str, str]
+    model: str | None
+    mock: bool
+    # The path of a file of scripted replies.
+    replies: str | None
+    target: str | None = None
+    # Temporal's address, namespace and task queue, as far as the user gave them.
+    server: dict[str, str] | None = None
+    allow_network: bool = False
+
+    @property
+    def is_offline(self) -> bool:
+        return self.mock and not self.allow_network
+
+
+_STORED_NAMES = {
+    "options": "job",
+    "script_fingerprint": "script",
+    "mock_calls": "calls",
+    "temporal_server": "temporal",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunMetadata:
+    """A field that is None is not stored. A run started by a bare `Runner` has none."""
+
+    options: RunOptions | None = None
+    message: str | None = None
+    # The canvas as it was drawn, for `Picture.from_json`. The file may change later.
+    picture: Any = None
+    # For each step inside a subflow, the ids of the subflow nodes that run it.
+    subflow_steps: Mapping[str, list[str]] | None = None
+    # The state keys that each turn clears, and whether some reply was made up. Both
+    # are needed to save the run as a scenario.
+    resets: list[str] | None = None
+    needs_mock: bool | None = None
+    # Which script of replies the run had, and how many of each node's it has used.
+    script_fingerprint: str | None = None
+    mock_calls: Mapping[str, int] | None = None
+    # For a line of a batch: the batch's identity, and the line's inputs.
+    batch: str | None = None
+    inputs: Mapping[str, Any] | None = None
+    # The address, namespace and task queue that a run on Temporal was sent to.
+    temporal_server: dict[str, str] | None = None
+    # Why the stored options cannot be read, if they cannot.
+    damage: str | None = None
+
+    @classmethod
+    def of(cls, run: StoredRun) -> "RunMetadata":
+        """Reads a run's metadata. Damage is noted and not raised, so that lists work."""
+        values: dict[str, Any] = {
+            field.name: run.about.get(_STORED_NAMES.get(field.name, field.name))
+            for field in fields(cls)
+        }
+        stored_options = values.pop("options")
+        if stored_options is not None:
+            try:
+                values["options"] = RunOptions(**stored_options)
+            except TypeError as error:
+                values["damage"] = str(error)
+        return cls(**values)
+
+    def to_json(self) -> dict[str, Any]:
+        """Returns what `Store.begin` and `Store.amend` take."""
+        values = vars(self) | {"options": self.options and self.options._asdict()}
+        return {
+            _STORED_NAMES.get(name, name): value
+            for name, value in values.items()
+            if value is not None
+        }
+
+
+NO_METADATA = RunMetadata()
