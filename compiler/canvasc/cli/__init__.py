@@ -11,7 +11,7 @@ from pathlib import Path
 import click
 
 from .. import __version__
-from .files import TEST_SUFFIX
+from ..service.files import TEST_SUFFIX
 from .run_commands import FORMATS, STORE, TARGET, resume, run, runs, worker
 from .team_commands import FORMAT, import_, test
 
@@ -66,8 +66,8 @@ def build(
     """Write a Python package for each canvas. A CANVAS may be a folder or a glob."""
     if check and (watch or force):
         raise click.UsageError("--check writes nothing: leave out --watch and --force.")
+    from ..service.canvas_search import canvases_named
     from .build import Builder
-    from .canvas_search import canvases_named
 
     builder = Builder(output, force, timestamp, target, annotates)
     if watch:
@@ -90,8 +90,8 @@ def check(
     """Report each canvas's faults. A CANVAS may be a folder or a glob."""
     if as_json and annotates:
         raise click.UsageError("--json prints nothing else: leave out --format.")
-    from .canvas_search import canvases_named
-    from .files import CanvasFile
+    from ..service.canvas_search import canvases_named
+    from ..service.files import CanvasFile
     from .terminal import show_diagnostics, show_status
 
     is_valid, everything = True, []

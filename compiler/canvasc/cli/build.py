@@ -9,10 +9,17 @@ import click
 
 from ..compiler.emit.package import Package
 from ..compiler.fingerprints import is_binary, normalised
+from ..service.building.ownership import orphans, other_owner
+from ..service.building.package_folder import (
+    Change,
+    Plan,
+    carry_out,
+    locked,
+    plan,
+    stored_manifests,
+)
+from ..service.files import CanvasFile, Stamps
 from .annotations import annotation
-from .files import CanvasFile, Stamps
-from .ownership import orphans, other_owner
-from .package_folder import Change, Plan, carry_out, locked, plan, stored_manifests
 from .terminal import show_diagnostics, show_error, show_remark, show_status
 
 _ORPHAN = "no canvas builds this package any more"

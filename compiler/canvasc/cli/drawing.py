@@ -8,7 +8,7 @@ import click
 from ..bsp import Store, StoreError
 from ..diagram import Arrow, Box, CannotDraw, Picture, render
 from ..run.metadata import RunMetadata
-from .files import CanvasFile
+from ..service.files import CanvasFile
 from .terminal import show_diagnostics, show_error, show_status
 
 _BY_SUFFIX = {".dot": "dot", ".gv": "dot", ".svg": "svg"}

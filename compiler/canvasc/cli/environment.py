@@ -47,7 +47,7 @@ def export_traces_if_asked() -> None:
     from opentelemetry.sdk.trace.export import BatchSpanProcessor
 
     from ..bsp.tracing import is_tracing
-    from .span_export import WithoutErrorText
+    from ..service.telemetry import WithoutErrorText
 
     # As it is under `opentelemetry-instrument`.
     if is_tracing():

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..compiler import json_layout
 from ..importers import CannotImport, import_source
-from .files import CanvasFile, replace_file
+from ..service.files import CanvasFile, replace_file
 from .terminal import show_diagnostics, show_error, show_remark, show_status
 
 

@@ -17,8 +17,8 @@ from ..errors import CannotRun, InvalidInputs, TargetAlreadyChosen
 from ..run.metadata import RunMetadata, RunOptions
 from ..run.mock.offline import offline_command
 from ..run.runtime import Runtime
+from ..service.files import CanvasFile, read_at_most, shortened
 from .environment import export_traces_if_asked, read_environment, require_temporal
-from .files import CanvasFile, read_at_most, shortened
 from .terminal import show_diagnostics
 
 if TYPE_CHECKING:
@@ -160,7 +160,7 @@ def _built(
 ) -> tuple[Path, Picture]:
     from ..compiler.diagram import picture_of
     from ..compiler.pipeline import package_of
-    from .package_folder import carry_out, plan
+    from ..service.building.package_folder import carry_out, plan
 
     file = CanvasFile(shortened(canvas))
     found, analysis = file.check(target, _NO_BAR_TO_RESUMING if is_resumed else ())

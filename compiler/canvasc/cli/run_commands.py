@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from .files import TEST_SUFFIX
+from ..service.files import TEST_SUFFIX
 
 FORMATS = ("mermaid", "dot", "svg")
 TARGET = click.option(

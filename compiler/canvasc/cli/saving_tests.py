@@ -10,8 +10,8 @@ from ..compiler.canvas import json_text
 from ..compiler.diagnostics import Report
 from ..errors import CannotRun
 from ..run.metadata import RunMetadata
+from ..service.files import TEST_SUFFIX, CanvasFile, canvas_beside, replace_file
 from ..testing.recorded import scenario_of
-from .files import TEST_SUFFIX, CanvasFile, canvas_beside, replace_file
 from .terminal import show_error, show_status
 
 

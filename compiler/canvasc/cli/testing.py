@@ -14,13 +14,13 @@ from ..compiler.diagnostics import listed
 from ..compiler.diagnostics.render import printable
 from ..compiler.user_code.file_patterns import is_tool_folder
 from ..run.mock.offline import offline_command
+from ..service.files import TEST_SUFFIX, replace_file, scenarios_beside
 from ..testing.coverage import Coverage
+from ..testing.junit import junit_xml
+from ..testing.suites import Suite, Verdict
 from .annotations import annotation, annotations_for
 from .drawing import format_for, write_picture
-from .files import TEST_SUFFIX, replace_file, scenarios_beside
-from .junit import junit_xml
 from .results import results_apart
-from .suites import Suite, Verdict
 from .terminal import show_diagnostics, show_error, show_status
 
 

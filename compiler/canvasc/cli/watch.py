@@ -8,9 +8,9 @@ from pathlib import Path
 
 import click
 
+from ..service.canvas_search import canvases_named
+from ..service.files import Stamps, stamp_of
 from .build import Builder
-from .canvas_search import canvases_named
-from .files import Stamps, stamp_of
 from .terminal import describe_os_error, show_error, show_status
 
 # A few `stat` calls this often cost next to nothing. Unlike change notifications, they

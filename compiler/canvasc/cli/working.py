@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..errors import CannotRun
+from ..service.files import TEST_SUFFIX
 from ..shim.core.threads import run_to_end
 from .environment import require_temporal
-from .files import TEST_SUFFIX
 from .jobs import loaded
 from .running import reporting
 from .terminal import show_remark, show_status

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 if TYPE_CHECKING:
-    from ..cli.suites import Suite
     from .reading import Case
+    from .suites import Suite
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -46,8 +46,8 @@ class _Failed(Exception):
 
 class _ScenarioFile(pytest.File):
     def collect(self) -> Iterator[pytest.Item]:
-        from ..cli.suites import Suite
         from ..compiler.diagnostics.render import render
+        from .suites import Suite
 
         self.suite = suite = Suite(self.path)
         if not suite.subject:

@@ -14,13 +14,13 @@ from fastapi.responses import (
 
 from ...bsp import Store, StoreError
 from ...bsp.store import new_run_id
-from ...cli.ownership import other_owner
-from ...cli.package_folder import carry_out, locked, plan
 from ...cli.terminal import describe_os_error
 from ...compiler.canvas.json_schema import json_schema
 from ...compiler.canvas.model import CONTAINERS, UNORDERED
 from ...compiler.emit.layout import filled
 from ...run.metadata import RunOptions
+from ...service.building.ownership import other_owner
+from ...service.building.package_folder import carry_out, locked, plan
 from . import insights, runs
 from .body_limit import BodyLimit
 from .documents import Document, Refused, as_bytes

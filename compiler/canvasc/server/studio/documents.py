@@ -8,7 +8,6 @@ import threading
 from pathlib import Path
 from typing import NamedTuple
 
-from ...cli.files import TEST_SUFFIX, CanvasFile, replace_file
 from ...cli.starter import name_for
 from ...compiler.analysis import Analysis
 from ...compiler.canvas import json_text
@@ -16,6 +15,7 @@ from ...compiler.checking import examine_canvas
 from ...compiler.diagnostics import Report
 from ...compiler.diagnostics.located import Located, locate
 from ...compiler.diagnostics.render import render
+from ...service.files import TEST_SUFFIX, CanvasFile, replace_file
 
 MOST_NODES = 1000
 

@@ -10,13 +10,13 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from ..compiler.diagnostics import code_span
-from ..compiler.emit.package import Package
-from ..compiler.lower.names import package_name
-from ..compiler.manifest import Manifest
-from ..compiler.user_code.file_patterns import is_tool_folder
-from .canvas_search import canvas_fields
-from .files import CanvasFile, shortened
+from ...compiler.diagnostics import code_span
+from ...compiler.emit.package import Package
+from ...compiler.lower.names import package_name
+from ...compiler.manifest import Manifest
+from ...compiler.user_code.file_patterns import is_tool_folder
+from ..canvas_search import canvas_fields
+from ..files import CanvasFile, shortened
 from .package_folder import stored_manifests
 
 # Each build that changes a package searches, so a large repository must not hold it up.

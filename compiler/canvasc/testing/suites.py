@@ -16,13 +16,13 @@ from ..compiler.diagnostics.render import printable
 from ..compiler.diagnostics.source import Source
 from ..errors import CannotRun
 from ..run.mock.offline import offline_process
-from ..testing.assertions import Mismatch, as_path, mismatches
-from ..testing.reading import Case, faults_in, read_cases
-from ..testing.runner import play
-from ..testing.target import Target
-from ..testing.tracing import Trace
-from .files import CanvasFile, canvas_beside, shortened
-from .package_folder import carry_out, plan
+from ..service.building.package_folder import carry_out, plan
+from ..service.files import CanvasFile, canvas_beside, shortened
+from .assertions import Mismatch, as_path, mismatches
+from .reading import Case, faults_in, read_cases
+from .runner import play
+from .target import Target
+from .tracing import Trace
 
 _MOST_LINES, _WIDEST = 40, 2000
 

@@ -15,13 +15,13 @@ from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from ..compiler import fingerprints, manifest
-from ..compiler.emit.package import GIT_FILES, Package
-from ..compiler.fingerprints import Fingerprint, normalised
-from ..compiler.limits import MAX_MANIFEST_BYTES
-from ..compiler.manifest import STAGING_FOLDER, Manifest
-from ..compiler.user_code.file_patterns import is_env_file
-from .files import read_at_most
+from ...compiler import fingerprints, manifest
+from ...compiler.emit.package import GIT_FILES, Package
+from ...compiler.fingerprints import Fingerprint, normalised
+from ...compiler.limits import MAX_MANIFEST_BYTES
+from ...compiler.manifest import STAGING_FOLDER, Manifest
+from ...compiler.user_code.file_patterns import is_env_file
+from ..files import read_at_most
 from .merge_conflicts import versions_of
 
 _EDITED = "has been edited since it was generated"

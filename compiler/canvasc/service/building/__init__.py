@@ -1,0 +1,1 @@
+"""Writing compiled packages to disk, without losing anything of the user's."""
