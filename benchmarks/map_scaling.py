@@ -45,7 +45,7 @@ def one_run(package, size, measure):
     """Prints the seconds of a stored run, or the most megabytes that it had allocated."""
     from canvasc.bsp import Store
     from canvasc.run import Runner
-    from canvasc.run.package import LoadedPackage
+    from canvasc.run.package.loaded import LoadedPackage
 
     workflow = LoadedPackage(Path(package))
     workflow.cast(None, True, None, {})

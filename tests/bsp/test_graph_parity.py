@@ -14,7 +14,7 @@ from google.genai.types import Content, Part
 
 from canvasc.run import Runner
 from canvasc.run.adk.runtime import AdkRuntime
-from canvasc.run.protocol import family_of
+from canvasc.run.package.protocol import family_of
 
 from ..support.canvases import compiled
 from ..support.random_graphs import (

@@ -3,7 +3,7 @@
 import pytest
 
 from canvasc.run import Runner
-from canvasc.run.package import LoadedPackage
+from canvasc.run.package.loaded import LoadedPackage
 
 from ..meaning.test_replies import RICH_SCHEMA
 from ..support.canvases import (

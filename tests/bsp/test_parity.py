@@ -14,7 +14,7 @@ from google.genai.types import Content, Part
 
 from canvasc.run import Runner
 from canvasc.run.adk.runtime import AdkRuntime
-from canvasc.run.protocol import family_of
+from canvasc.run.package.protocol import family_of
 
 from ..support.canvases import assign, canvas, compiled, edge, llm, node, record
 from ..support.running import import_package, write_package

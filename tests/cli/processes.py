@@ -21,7 +21,7 @@ _FORKS.set_forkserver_preload(
         "tests.support.quick_imports",
         "canvasc.cli",
         "canvasc.compiler.pipeline",
-        "canvasc.run.package",
+        "canvasc.run.package.loaded",
         "canvasc.run.adk.runtime",
     ]
 )

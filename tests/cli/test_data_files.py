@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from canvasc.run.builds import build_of
+from canvasc.run.package.build_id import build_of
 from canvasc.run.turn import graph_for
 
 from ..support.canvases import canvas, codes, llm, node, seq, subflow

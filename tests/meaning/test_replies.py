@@ -4,7 +4,7 @@ import pytest
 from google.adk.agents.run_config import RunConfig, StreamingMode
 from google.adk.models import BaseLlm
 
-from canvasc.run.protocol import family_of
+from canvasc.run.package.protocol import family_of
 
 from ..support.canvases import canvas, exiting, llm, loop, record, seq
 from ..support.model_server import Reply

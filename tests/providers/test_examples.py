@@ -8,7 +8,7 @@ import pytest
 from canvasc.bsp import Store
 from canvasc.compiler.pipeline import compile_canvas
 from canvasc.run import Runner
-from canvasc.run.package import LoadedPackage
+from canvasc.run.package.loaded import LoadedPackage
 
 from ..support.canvases import EXAMPLES, plan
 from ..support.model_server import Reply

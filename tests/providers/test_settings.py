@@ -3,8 +3,8 @@
 import pytest
 
 from canvasc.errors import CannotRun
-from canvasc.run.api_keys import check_api_keys
-from canvasc.run.protocol import shim_of
+from canvasc.run.package.api_keys import check_api_keys
+from canvasc.run.package.protocol import shim_of
 
 from ..support.canvases import canvas, diagnostics, llm, record, seq, subflow, workforce
 from ..support.model_server import THINKING_ONLY, Reply

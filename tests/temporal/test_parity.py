@@ -10,8 +10,8 @@ from temporalio.worker import Replayer, UnsandboxedWorkflowRunner
 
 from canvasc.bsp import RunFailed, Store
 from canvasc.run import Runner
-from canvasc.run.package import LoadedPackage
-from canvasc.run.protocol import agents_used_by
+from canvasc.run.package.loaded import LoadedPackage
+from canvasc.run.package.protocol import agents_used_by
 from canvasc.run.temporal import dispatch
 from canvasc.run.temporal.connection import Server
 from canvasc.run.temporal.runtime import TemporalRuntime

@@ -83,7 +83,7 @@ def run_batch(batch: Batch, folder: Path) -> int:
 
 
 def _name_of(batch: Batch, ready: Prepared, store: Store) -> str:
-    from ..run.builds import build_of
+    from ..run.package.build_id import build_of
     from ..run.turn import graph_for
 
     files = [
@@ -113,8 +113,8 @@ class _Lines:
         self._runner = runner_for(batch.job, ready, store)
 
     async def run(self, stream: TextIO, tally: Tally) -> None:
-        from ..run.protocol import agents_used_by
-        from ..run.toolsets import in_use, toolsets_of
+        from ..run.package.protocol import agents_used_by
+        from ..run.package.toolsets import in_use, toolsets_of
 
         if self._batch.job.runtime == "temporal":
             from ..run.temporal.runtime import TemporalRuntime

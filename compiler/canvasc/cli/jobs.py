@@ -23,7 +23,7 @@ from .terminal import show_diagnostics
 
 if TYPE_CHECKING:
     from ..run.mock.models import MockSession
-    from ..run.package import LoadedPackage
+    from ..run.package.loaded import LoadedPackage
 
 
 # A run may have begun before these checks existed, and the code is sound in spite of them.
@@ -106,7 +106,7 @@ def loaded(
         else:
             folder, picture = _built(source, target, Path(scratch), is_resumed)
         # Imported only now, as ADK takes a second and the canvas may have errors.
-        from ..run.package import LoadedPackage
+        from ..run.package.loaded import LoadedPackage
 
         read_environment(source)
         export_traces_if_asked()
@@ -116,8 +116,8 @@ def loaded(
 def runner_for(job: RunOptions, ready: Prepared, store: Store) -> Runtime:
     from ..run import Runner
     from ..run.adk.runtime import AdkRuntime
+    from ..run.calls.recording import ToolRecorder
     from ..run.mock.models import MockPlugin
-    from ..run.recording import ToolRecorder
 
     if job.runtime == "temporal":
         require_temporal()

@@ -7,7 +7,7 @@ from google.adk.agents import LlmAgent
 from google.adk.models.llm_request import LlmRequest
 from google.adk.models.llm_response import LlmResponse
 
-from .protocol import options_of
+from .package.protocol import options_of
 
 Replies = AsyncGenerator[LlmResponse, None]
 # Takes the request, and a function that makes the call.

@@ -15,7 +15,7 @@ from ..bsp.lanes import Lane
 from ..bsp.nodes import Outcome
 from ..shim.core.events import notes_on
 from ..shim.core.undoing import note_replaced
-from .protocol import agents_used_by
+from .package.protocol import agents_used_by
 from .scheduler.invocation import as_events
 
 _WRAPPER = "_once"

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from google.adk.models.llm_request import LlmRequest
 from google.genai.types import Part
 
+from .calls.recording import note
 from .intercept import Replies
-from .recording import note
 
 # Each call repeats the conversation, so without bounds the store would grow as its square.
 _MOST_MESSAGES, _LONGEST = 20, 20_000

@@ -19,7 +19,7 @@ from ..shim.core.reply_files import saved
 from ..shim.core.tracebacks import redact_error
 from ..shim.core.visibility import attachments_in, parts_said
 from ..shim.llm.model_run import reply_value
-from .protocol import NO_SHIM, Shim, turn_of
+from .package.protocol import NO_SHIM, Shim, turn_of
 
 
 @dataclass(frozen=True)

@@ -20,13 +20,13 @@ from ..bsp.streaming import blocking, streamed
 from ..bsp.tracing import run_span
 from ..shim.core.threads import run_to_end
 from .answers import answers_for
+from .calls.tokens import Tokens, counting, tokens_spent_in
 from .metadata import NO_METADATA, RunMetadata
 from .migration import REVISION, upgrade_for
-from .protocol import agents_used_by
+from .package.protocol import agents_used_by
+from .package.toolsets import in_use, toolsets_of
 from .results import TurnResult, reported
 from .scheduler.invocation import Invocation
-from .tokens import Tokens, counting, tokens_spent_in
-from .toolsets import in_use, toolsets_of
 from .turn import (
     Conversation,
     answered_at_once,

@@ -20,12 +20,12 @@ from ..bsp.state_copy import StateCopy, deep_copy
 from ..shim.core.command_line import run_config as generated_run_config
 from ..shim.core.events import text_of
 from ..shim.core.state import without_temp
-from .protocol import is_runnable, shim_of, turn_of
+from .calls.tokens import TokenCounter
+from .package.protocol import is_runnable, shim_of, turn_of
 from .results import TurnResult, attachments_of, in_canvas_order, output_of
 from .scheduler.invocation import Invocation, as_events
 from .scheduler.tree_graph import graph_of
 from .scheduler.workflow_graph import graph_of_workflow
-from .tokens import TokenCounter
 
 
 class Conversation(NamedTuple):

@@ -7,8 +7,8 @@ from typing import Any
 from ..bsp.journal import Journal, Step, Summary
 from ..bsp.replay import ATTEMPT, GIVEN_UP, PAUSED
 from ..bsp.store import StoredRun
+from ..run.calls.recording import Entry
 from ..run.metadata import RunMetadata
-from ..run.recording import Entry
 from .format import RESULT_FIELDS
 
 

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 from ..bsp import RunFailed, Store
 from ..run import AnswerRefused, Runner, TurnResult
 from ..run.adk.runtime import AdkRuntime
-from ..run.loading import forget_package
 from ..run.mock.replies import tool_calls_in
-from ..run.package import LoadedPackage
-from ..run.protocol import agents_used_by, turn_of
+from ..run.package.importing import forget_package
+from ..run.package.loaded import LoadedPackage
+from ..run.package.protocol import agents_used_by, turn_of
 from ..run.runtime import Runtime
 from ..shim.core.threads import run_to_end
 from .format import Scenario

@@ -12,8 +12,8 @@ from google.adk.tools.base_toolset import BaseToolset
 from google.adk.tools.function_tool import FunctionTool
 
 from ..run.adk_compat import DeclaredTool
+from ..run.calls.recording import lacks_arguments
 from ..run.mock.replies import ScriptedError
-from ..run.recording import lacks_arguments
 from ..shim.llm.tool_calls import unless_approved
 
 

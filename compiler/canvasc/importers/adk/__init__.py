@@ -34,7 +34,7 @@ def import_yaml(source: str, folder: Path) -> ImportResult:
 
 
 def import_python(source: str, folder: Path) -> ImportResult:
-    from ...run.loading import stay_offline
+    from ...run.package.importing import stay_offline
     from .python_loader import PythonProject
     from .python_reader import PythonReader
 

@@ -28,16 +28,16 @@ from ..answers import (
     question_id,
     without_credentials,
 )
+from ..calls.recording import Entry, recording
+from ..calls.tokens import TokenCounter, Tokens, counting
 from ..metadata import NO_METADATA, RunMetadata
 from ..migration import PAUSED_SESSION, upgrade_for
-from ..protocol import agents_used_by, shim_of
-from ..recording import Entry, recording
+from ..package.protocol import agents_used_by, shim_of
+from ..package.toolsets import in_use, toolsets_of
 from ..results import TurnResult, attachments_of, output_of, reported
 from ..scheduler.invocation import as_events
-from ..tokens import TokenCounter, Tokens, counting
-from ..toolsets import in_use, toolsets_of
 from ..turn import as_content, run_config_for
-from .adk_observer import AdkObserver
+from .observer import AdkObserver
 
 _WHO: dict[str, Any] = {"app_name": "canvasc", "user_id": "user"}
 _PAUSE, _CALLS = Node(PAUSED_SESSION), Node("the calls")

@@ -19,7 +19,7 @@ from pydantic import TypeAdapter
 
 from ...bsp.journal import Step
 from ...compiler.providers import DEFAULT_MODEL
-from ..protocol import Shim
+from ..package.protocol import Shim
 from .made_up_replies import MockConstraint, placeholder
 from .replies import ScriptedError, as_response, is_result
 from .script import Script

@@ -12,7 +12,7 @@ from ...shim.core.events import Notes, new_event
 from ...shim.core.state import as_text
 from ...shim.nodes.step import check_outputs
 from ..adk_compat import DeclaredTool, replace_work
-from ..protocol import Shim
+from ..package.protocol import Shim
 from .offline import NetworkRefused
 
 

@@ -20,10 +20,10 @@ from ...shim.core.questions import OpenQuestion, lets_a_tool_run, open_questions
 from ...shim.core.state import clearing, without_temp
 from ...shim.llm.model_run import MAX_TOOL_ROUNDS
 from ..answers import as_question, question_id, without_credentials
-from ..protocol import Shim, options_of
-from ..recording import Entry, note, recording
+from ..calls.recording import Entry, note, recording
+from ..calls.tokens import Tokens, counting
+from ..package.protocol import Shim, options_of
 from ..results import path_in, result_in, tokens_in
-from ..tokens import Tokens, counting
 from .invocation import as_events
 from .routes import EXIT_LOOP, EXIT_WORKFLOW
 from .storable import as_json, storable

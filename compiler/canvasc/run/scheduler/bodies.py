@@ -15,8 +15,8 @@ from ...bsp.lanes import Lane
 from ...bsp.nodes import Outcome
 from ...bsp.replay import GIVEN_UP, give_up
 from ...bsp.scheduler import Ending
-from ..protocol import Shim
-from ..recording import element_of
+from ..calls.recording import element_of
+from ..package.protocol import Shim
 from ..results import in_canvas_order
 from .executors import Work
 from .identity import AgentIdentity

@@ -13,8 +13,8 @@ from ...bsp.nodes import NOTHING, Outcome, Question, Waiting
 from ...bsp.progress import Text
 from ...bsp.state_copy import StateCopy, as_it_stands, changes
 from ...shim.core.threads import awaitable
-from ..protocol import Shim
-from ..recording import Entry
+from ..calls.recording import Entry
+from ..package.protocol import Shim
 from .agent_turn import id_of_question, take_turn
 from .identity import is_shims
 from .routes import EXIT_LOOP, EXIT_WORKFLOW, SKIP

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic_core import PydanticSerializationError, to_jsonable_python
 
-from ..protocol import Shim
+from ..package.protocol import Shim
 
 
 def storable(

@@ -15,7 +15,7 @@ from google.adk.agents import BaseAgent
 from ...bsp import END, START, CompiledGraph, Graph
 from ...bsp.lanes import Lane
 from ...bsp.nodes import Node
-from ..protocol import NO_SHIM, Shim, drawn_name, role_of, shim_of
+from ..package.protocol import NO_SHIM, Shim, drawn_name, role_of, shim_of
 from . import executors
 from .executors import Work
 from .identity import AgentIdentity

@@ -15,7 +15,7 @@ from ...bsp.lanes import Lane
 from ...bsp.nodes import Node, Outcome
 from ...shim.core.state import without_temp
 from ..migration import revised_attempt
-from ..protocol import Shim, drawn_name, family_of, nodes_of
+from ..package.protocol import Shim, drawn_name, family_of, nodes_of
 from . import executors
 from .bodies import Body
 from .identity import AgentIdentity

@@ -18,7 +18,7 @@ from ...bsp.nodes import Node
 from ...shim.core.events import add_notes, is_request, notes_on
 from ...shim.core.transcript import is_message
 from ...shim.core.visibility import attachments_in
-from ..protocol import Shim, family_of, options_of
+from ..package.protocol import Shim, family_of, options_of
 from ..scheduler import executors
 from ..scheduler.identity import AgentIdentity, is_shims
 

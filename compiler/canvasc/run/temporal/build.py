@@ -5,9 +5,9 @@ from hashlib import blake2b
 
 from ...bsp.nodes import Node
 from ...errors import CannotRun
-from ..builds import build_of
-from ..package import LoadedPackage
-from ..protocol import shim_of
+from ..package.build_id import build_of
+from ..package.loaded import LoadedPackage
+from ..package.protocol import shim_of
 from ..turn import graph_for
 from .activity_inputs import ActivityInputs, needs_of
 

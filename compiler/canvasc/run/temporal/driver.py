@@ -17,7 +17,7 @@ from ...bsp.lanes import Lane
 from ...bsp.nodes import Outcome, Waiting
 from ...bsp.scheduler import Ending, Failure, Scheduler
 from ...bsp.snapshot import restore, snapshot
-from ..recording import element_of
+from ..calls.recording import element_of
 from ..scheduler.bodies import Body, BodyResult, body_driver
 from ..scheduler.invocation import Invocation
 from .activity_inputs import ActivityInputs

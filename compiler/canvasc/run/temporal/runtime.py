@@ -23,7 +23,7 @@ from ...errors import CannotRun, RunIdTaken, WorkersLost
 from ..answers import answers_for
 from ..metadata import NO_METADATA, RunMetadata
 from ..mock.models import MockSession
-from ..package import LoadedPackage
+from ..package.loaded import LoadedPackage
 from ..results import TurnResult, reported
 from ..runtime import RunAborted
 from ..turn import Conversation, next_turn

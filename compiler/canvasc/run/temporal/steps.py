@@ -18,15 +18,15 @@ from ...bsp.scheduler import Failure
 from ...bsp.tracing import node_span, traced
 from ...errors import CannotRun
 from ...shim.core.events import is_request
-from ..api_keys import check_api_keys, check_server_variables, key_variables
+from ..calls.recording import Entry, ToolRecorder
+from ..calls.tokens import Tokens, counting
 from ..mock.models import MockPlugin
 from ..mock.offline import offline_here
-from ..package import LoadedPackage
-from ..protocol import agents_used_by
-from ..recording import Entry, ToolRecorder
+from ..package.api_keys import check_api_keys, check_server_variables, key_variables
+from ..package.loaded import LoadedPackage
+from ..package.protocol import agents_used_by
+from ..package.toolsets import toolsets_of
 from ..scheduler.invocation import Invocation, as_events
-from ..tokens import Tokens, counting
-from ..toolsets import toolsets_of
 from ..turn import Conversation, context_at, graph_for, new_services
 from . import service_log
 from .build import Build

@@ -10,9 +10,9 @@ from typing import Any
 
 from google.adk.apps import App
 
-from ..errors import CannotRun
-from ..shim.core.redaction import redacted
-from ..shim.core.tracebacks import redact_error
+from ...errors import CannotRun
+from ...shim.core.redaction import redacted
+from ...shim.core.tracebacks import redact_error
 
 
 def stay_offline() -> None:

@@ -10,9 +10,9 @@ from google.adk.agents import BaseAgent, InvocationContext, LlmAgent
 from google.adk.events import Event
 from google.adk.workflow import BaseNode, Workflow
 
-from ..bsp import GraphError
-from ..shim.core.visibility import parts_said, text_said
-from .adk_compat import stock_container
+from ...bsp import GraphError
+from ...shim.core.visibility import parts_said, text_said
+from ..adk_compat import stock_container
 
 _VERSION = 2
 CONTAINERS = (

@@ -9,8 +9,8 @@ from contextlib import AbstractContextManager, AsyncExitStack, aclosing
 
 from google.adk.models.llm_request import LlmRequest
 
-from ..shim.llm.retry import NOTICEABLE_DELAY, is_retried, named_delay
-from .intercept import Replies
+from ...shim.llm.retry import NOTICEABLE_DELAY, is_retried, named_delay
+from ..intercept import Replies
 
 _log = logging.getLogger("canvasc")
 

@@ -20,8 +20,8 @@ from ...bsp.journal import Journal
 from ...bsp.nodes import Node, Outcome
 from ...bsp.progress import Listener
 from ...shim.core.questions import open_questions
-from ..protocol import Shim, agents_used_by, family_of, leaves_of
-from ..recording import recording_inside
+from ..calls.recording import recording_inside
+from ..package.protocol import Shim, agents_used_by, family_of, leaves_of
 from ..results import path_in, result_in, tokens_in
 
 

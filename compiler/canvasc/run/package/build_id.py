@@ -6,10 +6,10 @@ from contextlib import suppress
 from hashlib import blake2b
 from pathlib import Path
 
-from .. import __version__
-from ..bsp import CompiledGraph
-from ..compiler import fingerprints, manifest
-from .package import LoadedPackage
+from ... import __version__
+from ...bsp import CompiledGraph
+from ...compiler import fingerprints, manifest
+from .loaded import LoadedPackage
 from .protocol import agents_used_by
 
 

@@ -9,8 +9,8 @@ from google.adk.agents import LlmAgent
 from google.adk.models import Gemini
 from google.adk.tools.enterprise_search_tool import EnterpriseWebSearchTool
 
-from ..errors import CannotRun, MissingApiKey
-from .adk_compat import keywords_given_to
+from ...errors import CannotRun, MissingApiKey
+from ..adk_compat import keywords_given_to
 from .protocol import Shim, drawn_name
 
 _GOOGLE_CLOUD = ("GOOGLE_GENAI_USE_ENTERPRISE", "GOOGLE_GENAI_USE_VERTEXAI")

@@ -13,8 +13,8 @@ from google.adk.agents import Context
 from google.adk.models.llm_response import LlmResponse
 from google.adk.plugins import BasePlugin
 
-from ..bsp.journal import Step
-from ..bsp.replay import PAUSED
+from ...bsp.journal import Step
+from ...bsp.replay import PAUSED
 
 
 @dataclass

@@ -15,24 +15,24 @@ from google.adk.tools.google_maps_grounding_tool import GoogleMapsGroundingTool
 from google.adk.tools.google_search_tool import GoogleSearchTool
 from google.adk.tools.url_context_tool import UrlContextTool
 
-from ..compiler import manifest
-from ..compiler.canvas.configs import ModelConfig
-from ..compiler.diagnostics import closest
-from ..compiler.providers import UnusableModel, endpoint_of
-from ..errors import CannotRun
+from ...compiler import manifest
+from ...compiler.canvas.configs import ModelConfig
+from ...compiler.diagnostics import closest
+from ...compiler.providers import UnusableModel, endpoint_of
+from ...errors import CannotRun
+from ..calls.recording import record_replies
+from ..calls.throttle import Throttle
+from ..intercept import Around, intercept
+from ..mock.made_up_replies import MockConstraint
+from ..mock.models import MockSession
+from ..mock.replies import tool_calls_in
+from ..mock.script import Script, Scriptable
+from ..mock.scripted_nodes import is_scriptable, without_remote_servers
+from ..prompts import record_prompt
+from ..scheduler.workflow_graph import step_name
 from .api_keys import check_api_keys, check_server_variables
-from .intercept import Around, intercept
-from .loading import load_agent, stay_offline
-from .mock.made_up_replies import MockConstraint
-from .mock.models import MockSession
-from .mock.replies import tool_calls_in
-from .mock.script import Script, Scriptable
-from .mock.scripted_nodes import is_scriptable, without_remote_servers
-from .prompts import record_prompt
+from .importing import load_agent, stay_offline
 from .protocol import agents_used_by, is_runnable, options_of, shim_of, turn_of
-from .recording import record_replies
-from .scheduler.workflow_graph import step_name
-from .throttle import Throttle
 from .toolsets import toolsets_of
 
 _log = logging.getLogger("canvasc")
@@ -217,7 +217,7 @@ def _model_named(name: str) -> BaseLlm:
         return Gemini(model=endpoint.model)
     from google.adk.models.lite_llm import LiteLlm
 
-    from ..shim.llm.litellm_model import adapted
+    from ...shim.llm.litellm_model import adapted
 
     # A package that was built for Gemini alone could not adapt it by itself.
     return adapted(LiteLlm(model=endpoint.model))

@@ -9,7 +9,7 @@ from typing import Any
 from google.adk.agents import BaseAgent
 from google.adk.tools.base_toolset import BaseToolset
 
-from ..shim.core.interrupts import undisturbed
+from ...shim.core.interrupts import undisturbed
 
 _turns_using: Counter[int] = Counter()
 

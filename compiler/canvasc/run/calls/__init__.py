@@ -1,0 +1,1 @@
+"""This package records, counts and paces the calls that a run makes to models and tools."""

@@ -1,0 +1,1 @@
+"""This package imports a workflow's package, and describes its agents to the runtimes."""
