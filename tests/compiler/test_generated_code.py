@@ -2,6 +2,7 @@
 
 import ast
 import itertools
+from importlib import import_module
 
 import black
 import pytest
@@ -9,7 +10,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from canvasc.compiler.checking import check_canvas
-from canvasc.compiler.emit.imports import MODULE_OF
+from canvasc.compiler.emit.imports import SHIM_MODULE_OF
 from canvasc.compiler.emit.literals import prose, string
 from canvasc.compiler.ir.dump import dump
 from canvasc.compiler.lower.module import lower
@@ -171,8 +172,9 @@ def test_any_valid_canvas_imports(tmp_path_factory, tree, labels):
     assert all(module.root_agent.find_agent(name) for name in package.manifest.nodes)
 
 
-def test_no_label_can_take_the_name_of_an_import():
-    assert MODULE_OF.keys() <= VARIABLES
+def test_the_shim_has_each_name_that_generated_code_can_use():
+    for name, module in SHIM_MODULE_OF.items():
+        assert hasattr(import_module(f"canvasc.shim.{module}"), name)
 
 
 @pytest.mark.parametrize(

@@ -15,25 +15,38 @@ KEYWORDS = _names("""
     return try while with yield
 """)
 
-# What `agent.py` may import, define or use, and what ADK looks for in it.
+# The names that generated code can import from libraries, by their module.
+_LIBRARY_NAMES = {
+    "typing": "Annotated Any Literal",
+    "google.adk.agents": (
+        "BaseAgent InvocationContext LlmAgent LoopAgent ParallelAgent SequentialAgent"
+    ),
+    "google.adk.models": "Gemini",
+    "google.adk.models.lite_llm": "LiteLlm",
+    "google.adk.tools.agent_tool": "AgentTool",
+    "google.adk.tools.enterprise_search_tool": "enterprise_web_search_tool",
+    "google.adk.tools.exit_loop_tool": "exit_loop",
+    "google.adk.tools.google_maps_grounding_tool": "google_maps_grounding",
+    "google.adk.tools.google_search_tool": "google_search",
+    "google.adk.tools.load_artifacts_tool": "load_artifacts_tool",
+    "google.adk.tools.load_memory_tool": "load_memory_tool",
+    "google.adk.tools.preload_memory_tool": "preload_memory_tool",
+    "google.adk.tools.url_context_tool": "url_context",
+    "google.adk.workflow": "START JoinNode Workflow",
+    "google.genai.types": "GenerateContentConfig",
+    "pydantic": "BaseModel ConfigDict Field",
+}
+LIBRARY_MODULE_OF = {
+    name: module for module, names in _LIBRARY_NAMES.items() for name in names.split()
+}
+# All of the shim is behind this one name, so its own names need no reserving.
+SHIM_ALIAS = "rt"
+
+# A generated module may import, define or use these, or ADK looks for them in it.
 VARIABLES = _names("""
     root_agent app workflow_turn state self ctx value
     len int float str bool list dict
-    Annotated Any Literal BaseModel ConfigDict Field GenerateContentConfig
-    BaseAgent LlmAgent LoopAgent ParallelAgent SequentialAgent InvocationContext
-    Gemini LiteLlm exit_loop
-    Events ExitAgent ExitableSequentialAgent Fork GuardedLoopAgent Input KeyedGemini
-    NoopAgent SetAgent State StepAgent Template Turn
-    among as_case as_number compare key_from no_case_for no_key run_chosen
-    run_routed same_text is_in not_none
-    CheckedAgent Router take_route make_room_for START JoinNode Workflow
-    Attempts ExitCheck Follow Gate Leave Mark Reached Retries Rounds Settle
-    AgentTool HandBack HandOver HandOverTool HumanAgent MapAgent McpServer McpTools
-    as_node as_root as_root_workflow HandoffCheck HandoffLoop WhoAnswers
-    AdkNode IfPresent Members Minutes Say declares
-    SubflowAgent in_package enterprise_web_search_tool google_maps_grounding google_search
-    load_artifacts_tool load_memory_tool preload_memory_tool url_context
-""")
+""") | {SHIM_ALIAS, *LIBRARY_MODULE_OF}
 
 # What pydantic's BaseModel has, and the types that a field would hide from the next.
 ATTRIBUTES = _names("""

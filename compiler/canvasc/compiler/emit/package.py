@@ -8,8 +8,8 @@ from ..ir.module import Graph, Module, children_first
 from ..manifest import FILE_NAME, Manifest
 from .agent_module import agent_module
 from .bundle import shim_files
-from .imports import Imports
-from .layout import filled
+from .imports import Imports, shim_exports
+from .layout import filled, formatted
 
 # The shim uses private parts of ADK, so a package stays with the version that is tested.
 _ADK = "google-adk>=2.17.1,<2.18"
@@ -17,6 +17,7 @@ _ADK_WITH_MCP = "google-adk[mcp]>=2.17.1,<2.18"
 _LITELLM = "litellm>=1.84,<1.106.3"
 # The manifest has a line for each line of so many bytes of data, shared among the files.
 _DATA_BY_LINE = 256 * 1024
+_SHIM_INIT = "_shim/__init__.py"
 GIT_FILES = (".gitattributes", ".gitignore")
 
 
@@ -38,12 +39,13 @@ class Package(NamedTuple):
 
 def emit_package(workflow: Module, timestamp: str | None = None) -> Package:
     flows, data = [workflow, *workflow.subflows], dict(workflow.data_files)
-    modules, used, shims = {}, set(), {"core.command_line", "protocol"}
+    modules, used, shim_names = {}, set[str](), dict[str, str]()
     for flow in flows:
         imports, name = Imports(), "agent" if flow is workflow else flow.package
         modules[f"{name}.py"] = agent_module(flow, imports, timestamp, flow is workflow)
-        used |= imports.used
-        shims |= imports.shim_modules()
+        used |= {*imports.library_names, *imports.shim_names}
+        shim_names |= imports.shim_names
+    shims = {"core.command_line", "protocol", *shim_names.values()}
     if "LiteLlm" in used:
         # The shim imports this only when it meets such a model.
         shims.add("llm.litellm_model")
@@ -58,8 +60,10 @@ def emit_package(workflow: Module, timestamp: str | None = None) -> Package:
         "__main__.py": filled("main.py", package=workflow.package),
         **shim_files(shims),
     }
+    fixed.pop(_SHIM_INIT, None)
     own = {
         **modules,
+        _SHIM_INIT: formatted(filled("shim_init.py", exports=shim_exports(shim_names))),
         "requirements.txt": filled(
             "requirements.txt", requirements=dict.fromkeys(requirements)
         ),
