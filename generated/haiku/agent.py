@@ -6,9 +6,7 @@ Written by canvasc. To change it, edit the canvas and run `canvasc build`.
 
 from google.adk.agents import LlmAgent, SequentialAgent
 
-from ._shim.agents.root import as_root
-from ._shim.core.turn import Turn
-from ._shim.llm.model_agent import as_node
+from . import _shim as rt
 
 muse = LlmAgent(
     name="muse",
@@ -16,16 +14,16 @@ muse = LlmAgent(
     instruction="Name one vivid image.",
     output_key="image",
 )
-as_node(muse)
+rt.as_node(muse)
 
 poet = LlmAgent(
     name="poet",
     model="gemini-3.5-flash",
     instruction="Write a haiku on {image}.",
 )
-as_node(poet, gives_reply=True)
+rt.as_node(poet, gives_reply=True)
 
-workflow_turn = Turn(
+workflow_turn = rt.Turn(
     resets=["image"],
 )
 
@@ -35,4 +33,4 @@ root_agent = SequentialAgent(
     before_agent_callback=workflow_turn.begin,
     after_agent_callback=workflow_turn.end,
 )
-as_root(root_agent)
+rt.as_root(root_agent)

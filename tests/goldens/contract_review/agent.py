@@ -8,26 +8,18 @@ Written by canvasc. To change it, edit the canvas and run `canvasc build`.
 from google.adk.agents import BaseAgent, InvocationContext, LlmAgent
 from google.adk.workflow import START, JoinNode, Workflow
 
-from ._shim.core.events import Events
-from ._shim.core.state import State
-from ._shim.core.turn import Turn
-from ._shim.llm.model_agent import as_node
-from ._shim.nodes.attempts import Attempts
-from ._shim.nodes.branching import take_route
-from ._shim.nodes.noop import NoopAgent
-from ._shim.workflow.gates import Gate
-from ._shim.workflow.root_workflow import as_root_workflow
+from . import _shim as rt
 
-workflow_turn = Turn(
+workflow_turn = rt.Turn(
     resets=["clauses", "risks", "summary", "tone", "tone_error"],
 )
 
-begin = Gate(
+begin = rt.Gate(
     name="begin",
     before_agent_callback=workflow_turn.begin,
 )
 
-contract = NoopAgent(
+contract = rt.NoopAgent(
     name="Contract",
 )
 
@@ -37,7 +29,7 @@ clause_finder = LlmAgent(
     instruction="List the clauses on payment, liability and termination.",
     output_key="clauses",
 )
-as_node(clause_finder)
+rt.as_node(clause_finder)
 
 risk_rater = LlmAgent(
     name="RiskRater",
@@ -45,7 +37,7 @@ risk_rater = LlmAgent(
     instruction="Rate the risk of each clause for the signer.",
     output_key="risks",
 )
-as_node(risk_rater, context="previous")
+rt.as_node(risk_rater, context="previous")
 
 tone_checker = LlmAgent(
     name="ToneChecker",
@@ -53,9 +45,9 @@ tone_checker = LlmAgent(
     instruction="Quote any wording that is vague or one-sided.",
     output_key="tone",
 )
-as_node(tone_checker)
+rt.as_node(tone_checker)
 
-tone_checker_attempts = Attempts(
+tone_checker_attempts = rt.Attempts(
     name="ToneChecker_attempts",
     attempts=2,
     seconds=60.0,
@@ -67,13 +59,13 @@ tone_checker_attempts = Attempts(
 class IsLong(BaseAgent):
     """Runs the first branch whose condition holds."""
 
-    def choose(self, state: State) -> str | None:
+    def choose(self, state: rt.State) -> str | None:
         if len(state["user_input"]) > 2000:
             return "true"
         return "false"
 
-    def _run_async_impl(self, ctx: InvocationContext) -> Events:
-        return take_route(self, ctx)
+    def _run_async_impl(self, ctx: InvocationContext) -> rt.Events:
+        return rt.take_route(self, ctx)
 
 
 is_long = IsLong(
@@ -86,9 +78,9 @@ summariser = LlmAgent(
     instruction="Sum the contract up in five lines.",
     output_key="summary",
 )
-as_node(summariser)
+rt.as_node(summariser)
 
-reporter_path = Gate(
+reporter_path = rt.Gate(
     name="Reporter_path",
 )
 
@@ -110,9 +102,9 @@ Risks:
 Wording:
 {tone?}""",
 )
-as_node(reporter, gives_reply=True)
+rt.as_node(reporter, gives_reply=True)
 
-finish = Gate(
+finish = rt.Gate(
     name="finish",
     after_agent_callback=workflow_turn.end,
 )
@@ -128,4 +120,4 @@ root_agent = Workflow(
         (reporter, finish),
     ],
 )
-as_root_workflow(root_agent)
+rt.as_root_workflow(root_agent)

@@ -11,19 +11,15 @@ from google.adk.agents import LlmAgent
 from google.adk.workflow import START, Workflow
 from pydantic import BaseModel, Field
 
+from . import _shim as rt
 from . import subflow_draft_and_critique
-from ._shim.core.turn import Turn
-from ._shim.llm.model_agent import as_node
-from ._shim.nodes.nested import HandBack, MapAgent, SubflowAgent
-from ._shim.workflow.gates import Gate
-from ._shim.workflow.root_workflow import as_root_workflow
 
-workflow_turn = Turn(
+workflow_turn = rt.Turn(
     resets=["introduction", "lessons", "plan"],
     output=lambda state: [state["introduction"], state["lessons"]],
 )
 
-begin = Gate(
+begin = rt.Gate(
     name="begin",
     before_agent_callback=workflow_turn.begin,
 )
@@ -45,13 +41,13 @@ planner = LlmAgent(
     output_schema=PlannerOutput,
     output_key="plan",
 )
-as_node(planner)
+rt.as_node(planner)
 
-each_lesson_body_begin = Gate(
+each_lesson_body_begin = rt.Gate(
     name="EachLesson_body_begin",
 )
 
-write_lesson = SubflowAgent(
+write_lesson = rt.SubflowAgent(
     name="WriteLesson",
     body=subflow_draft_and_critique.root_agent,
     inputs={
@@ -63,7 +59,7 @@ write_lesson = SubflowAgent(
     },
 )
 
-each_lesson_body_finish = HandBack(
+each_lesson_body_finish = rt.HandBack(
     name="EachLesson_body_finish",
 )
 
@@ -75,7 +71,7 @@ each_lesson_body = Workflow(
     ],
 )
 
-each_lesson = MapAgent(
+each_lesson = rt.MapAgent(
     name="EachLesson",
     body=each_lesson_body,
     over=lambda state: state["plan"]["lessons"],
@@ -91,9 +87,9 @@ introducer = LlmAgent(
     instruction="Introduce the course in one paragraph.",
     output_key="introduction",
 )
-as_node(introducer, context="auto")
+rt.as_node(introducer, context="auto")
 
-finish = Gate(
+finish = rt.Gate(
     name="finish",
     after_agent_callback=workflow_turn.end,
 )
@@ -105,4 +101,4 @@ root_agent = Workflow(
         (introducer, finish),
     ],
 )
-as_root_workflow(root_agent)
+rt.as_root_workflow(root_agent)

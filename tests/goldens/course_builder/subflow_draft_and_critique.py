@@ -9,27 +9,22 @@ from google.adk.agents import LlmAgent
 from google.adk.workflow import START, Workflow
 from pydantic import BaseModel, Field
 
-from ._shim.core.inputs import Input
-from ._shim.core.template import Template
-from ._shim.core.turn import Turn
-from ._shim.llm.model_agent import as_node
-from ._shim.nodes.nested import HandBack
-from ._shim.workflow.gates import Gate, Mark, Rounds
+from . import _shim as rt
 
-workflow_turn = Turn(
+workflow_turn = rt.Turn(
     inputs={
-        "good_enough": Input(
+        "good_enough": rt.Input(
             type="integer", default=8, description="The score to stop at"
         ),
     },
 )
 
-draft_and_critique_begin = Gate(
+draft_and_critique_begin = rt.Gate(
     name="Draft_and_Critique_begin",
     before_agent_callback=workflow_turn.begin,
 )
 
-refine = Rounds(
+refine = rt.Rounds(
     name="Refine",
     until=lambda state: state["review"]["score"] >= state["good_enough"],
     max_iterations=4,
@@ -38,7 +33,7 @@ refine = Rounds(
 writer = LlmAgent(
     name="Writer",
     model="gemini-3.5-flash",
-    instruction=Template("""\
+    instruction=rt.Template("""\
 Write what the user asks for. Reply with the text alone.
 
 Your last draft, if any:
@@ -48,7 +43,7 @@ What to improve in it:
 {review.advice?}"""),
     output_key="draft",
 )
-as_node(writer, context="request")
+rt.as_node(writer, context="request")
 
 
 class Review(BaseModel):
@@ -65,14 +60,14 @@ critic = LlmAgent(
     output_schema=Review,
     output_key="review",
 )
-as_node(critic, context="previous")
+rt.as_node(critic, context="previous")
 
-refine_done = Mark(
+refine_done = rt.Mark(
     name="Refine_done",
     judges=["Critic"],
 )
 
-draft_and_critique_finish = HandBack(
+draft_and_critique_finish = rt.HandBack(
     name="Draft_and_Critique_finish",
 )
 

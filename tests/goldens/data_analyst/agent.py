@@ -7,18 +7,16 @@ Written by canvasc. To change it, edit the canvas and run `canvasc build`.
 
 from google.adk.agents import LlmAgent
 
-from ._shim.core.turn import Turn
-from ._shim.llm.mcp_servers import McpServer, McpTools, in_package
-from ._shim.llm.model_agent import as_node
+from . import _shim as rt
 
-database_server = McpServer(
+database_server = rt.McpServer(
     name="database",
     command="python",
-    args=[in_package("servers/steps/sqlite_server.py")],
+    args=[rt.in_package("servers/steps/sqlite_server.py")],
     env={"DATABASE": "${ANALYST_DATABASE}"},
 )
 
-workflow_turn = Turn()
+workflow_turn = rt.Turn()
 
 root_agent = LlmAgent(
     name="Analyst",
@@ -27,7 +25,7 @@ root_agent = LlmAgent(
         "Answer from the database. Look at its tables first, and show the query that "
         "you ran."
     ),
-    tools=[McpTools(database_server, only=["tables", "query"])],
+    tools=[rt.McpTools(database_server, only=["tables", "query"])],
     before_agent_callback=workflow_turn.begin,
 )
-as_node(root_agent, gives_reply=True)
+rt.as_node(root_agent, gives_reply=True)

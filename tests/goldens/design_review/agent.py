@@ -9,38 +9,30 @@ from google.adk.agents import BaseAgent, InvocationContext, LlmAgent
 from google.adk.workflow import START, Workflow
 from pydantic import BaseModel, Field
 
-from ._shim.core.events import Events
-from ._shim.core.state import State
-from ._shim.core.template import Template
-from ._shim.core.turn import Turn
-from ._shim.llm.model_agent import as_node
-from ._shim.nodes.branching import take_route
-from ._shim.workflow.gates import Gate, Rounds
-from ._shim.workflow.rooms import IfPresent, Members, Minutes, Say
-from ._shim.workflow.root_workflow import as_root_workflow
+from . import _shim as rt
 
-workflow_turn = Turn(
+workflow_turn = rt.Turn(
     resets=["discussion", "ruling"],
 )
 
-begin = Gate(
+begin = rt.Gate(
     name="begin",
     before_agent_callback=workflow_turn.begin,
 )
 
-review_opens = Members(
+review_opens = rt.Members(
     name="Review_opens",
     remove=["expert"],
 )
 
-review_announcement = Say(
+review_announcement = rt.Say(
     name="Review_announcement",
-    message=Template(
+    message=rt.Template(
         "We are reviewing the design above. Keep each turn under 100 words."
     ),
 )
 
-review_rounds = Rounds(
+review_rounds = rt.Rounds(
     name="Review_rounds",
     until=lambda state: state["ruling"]["is_settled"],
     max_iterations=3,
@@ -51,14 +43,14 @@ advocate = LlmAgent(
     model="gemini-3.5-flash",
     instruction="Defend the design, and concede what you must.",
 )
-as_node(advocate)
+rt.as_node(advocate)
 
 skeptic = LlmAgent(
     name="Skeptic",
     model="gemini-3.5-flash",
     instruction="Name the design's worst flaw that has not been answered.",
 )
-as_node(skeptic)
+rt.as_node(skeptic)
 
 
 class ChairOutput(BaseModel):
@@ -75,43 +67,43 @@ chair = LlmAgent(
     output_schema=ChairOutput,
     output_key="ruling",
 )
-as_node(chair)
+rt.as_node(chair)
 
 
 class IsRisky(BaseAgent):
     """Runs the first branch whose condition holds."""
 
-    def choose(self, state: State) -> str | None:
+    def choose(self, state: rt.State) -> str | None:
         if len(state["ruling"]["security_question"]) > 0:
             return "true"
         return "false"
 
-    def _run_async_impl(self, ctx: InvocationContext) -> Events:
-        return take_route(self, ctx)
+    def _run_async_impl(self, ctx: InvocationContext) -> rt.Events:
+        return rt.take_route(self, ctx)
 
 
 is_risky = IsRisky(
     name="IsRisky",
 )
 
-invite = Members(
+invite = rt.Members(
     name="invite",
     add=["expert"],
 )
 
-ask = Say(
+ask = rt.Say(
     name="ask",
-    message=Template(
+    message=rt.Template(
         "A security expert has joined, to answer this: {ruling.security_question}"
     ),
 )
 
-dismiss = Members(
+dismiss = rt.Members(
     name="dismiss",
     remove=["expert"],
 )
 
-security_expert_present = IfPresent(
+security_expert_present = rt.IfPresent(
     name="SecurityExpert_present",
 )
 
@@ -120,9 +112,9 @@ security_expert = LlmAgent(
     model="gemini-3.5-flash",
     instruction="Answer the question of security that was put last.",
 )
-as_node(security_expert)
+rt.as_node(security_expert)
 
-review = Minutes(
+review = rt.Minutes(
     name="Review",
     room="Review_opens",
     speakers={"Review_announcement": "Review"},
@@ -132,11 +124,13 @@ review = Minutes(
 secretary = LlmAgent(
     name="Secretary",
     model="gemini-3.5-flash",
-    instruction=Template("Write a decision record from this discussion: {discussion}"),
+    instruction=rt.Template(
+        "Write a decision record from this discussion: {discussion}"
+    ),
 )
-as_node(secretary, context="request", gives_reply=True)
+rt.as_node(secretary, context="request", gives_reply=True)
 
-finish = Gate(
+finish = rt.Gate(
     name="finish",
     after_agent_callback=workflow_turn.end,
 )
@@ -158,4 +152,4 @@ root_agent = Workflow(
         (review, secretary, finish),
     ],
 )
-as_root_workflow(root_agent)
+rt.as_root_workflow(root_agent)

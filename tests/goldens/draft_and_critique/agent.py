@@ -8,17 +8,12 @@ Written by canvasc. To change it, edit the canvas and run `canvasc build`.
 from google.adk.agents import LlmAgent
 from pydantic import BaseModel, Field
 
-from ._shim.agents.loop import GuardedLoopAgent
-from ._shim.agents.root import as_root
-from ._shim.core.inputs import Input
-from ._shim.core.template import Template
-from ._shim.core.turn import Turn
-from ._shim.llm.model_agent import as_node
+from . import _shim as rt
 
 writer = LlmAgent(
     name="Writer",
     model="gemini-3.5-flash",
-    instruction=Template("""\
+    instruction=rt.Template("""\
 Write what the user asks for. Reply with the text alone.
 
 Your last draft, if any:
@@ -28,7 +23,7 @@ What to improve in it:
 {review.advice?}"""),
     output_key="draft",
 )
-as_node(writer, context="request")
+rt.as_node(writer, context="request")
 
 
 class Review(BaseModel):
@@ -45,18 +40,18 @@ critic = LlmAgent(
     output_schema=Review,
     output_key="review",
 )
-as_node(critic, context="previous")
+rt.as_node(critic, context="previous")
 
-workflow_turn = Turn(
+workflow_turn = rt.Turn(
     inputs={
-        "good_enough": Input(
+        "good_enough": rt.Input(
             type="integer", default=8, description="The score to stop at"
         ),
     },
     resets=["draft", "review"],
 )
 
-root_agent = GuardedLoopAgent(
+root_agent = rt.GuardedLoopAgent(
     name="Refine",
     max_iterations=4,
     until=lambda state: state["review"]["score"] >= state["good_enough"],
@@ -65,4 +60,4 @@ root_agent = GuardedLoopAgent(
     before_agent_callback=workflow_turn.begin,
     after_agent_callback=workflow_turn.end,
 )
-as_root(root_agent)
+rt.as_root(root_agent)

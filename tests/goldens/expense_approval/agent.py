@@ -10,17 +10,7 @@ from typing import Literal
 from google.adk.agents import BaseAgent, InvocationContext, LlmAgent, SequentialAgent
 from pydantic import BaseModel, Field
 
-from ._shim.agents.root import as_root
-from ._shim.core.events import Events
-from ._shim.core.inputs import Input
-from ._shim.core.loose import as_number
-from ._shim.core.state import State
-from ._shim.core.template import Template
-from ._shim.core.turn import Turn
-from ._shim.llm.model_agent import as_node
-from ._shim.nodes.assign import SetAgent
-from ._shim.nodes.branching import run_chosen
-from ._shim.nodes.step import StepAgent
+from . import _shim as rt
 from .user_code.steps import expenses
 
 
@@ -41,9 +31,9 @@ claim_reader = LlmAgent(
     output_schema=Claim,
     output_key="claim",
 )
-as_node(claim_reader)
+rt.as_node(claim_reader)
 
-audit = StepAgent(
+audit = rt.StepAgent(
     name="Audit",
     function=expenses.audit,
     reads=["claim"],
@@ -53,36 +43,36 @@ audit = StepAgent(
 refuse = LlmAgent(
     name="Refuse",
     model="gemini-3.5-flash",
-    instruction=Template(
+    instruction=rt.Template(
         "Tell the employee kindly why the claim is refused: {breaches}"
     ),
     output_key="answer",
 )
-as_node(refuse, context="request", gives_reply=True)
+rt.as_node(refuse, context="request", gives_reply=True)
 
-refer = SetAgent(
+refer = rt.SetAgent(
     name="Refer",
-    values={"answer": Template("Your claim of {total} needs a manager's approval.")},
+    values={"answer": rt.Template("Your claim of {total} needs a manager's approval.")},
 )
 
-approve = SetAgent(
+approve = rt.SetAgent(
     name="Approve",
-    values={"answer": Template("Your claim of {total} is approved.")},
+    values={"answer": rt.Template("Your claim of {total} is approved.")},
 )
 
 
 class Decide(BaseAgent):
     """Runs the first branch whose condition holds."""
 
-    def choose(self, state: State) -> str | None:
+    def choose(self, state: rt.State) -> str | None:
         if len(state["breaches"]) > 0:
             return "Refuse"
-        if as_number(state["total"], "total") > state["auto_limit"]:
+        if rt.as_number(state["total"], "total") > state["auto_limit"]:
             return "Refer"
         return "Approve"
 
-    def _run_async_impl(self, ctx: InvocationContext) -> Events:
-        return run_chosen(self, ctx)
+    def _run_async_impl(self, ctx: InvocationContext) -> rt.Events:
+        return rt.run_chosen(self, ctx)
 
 
 decide = Decide(
@@ -90,9 +80,9 @@ decide = Decide(
     sub_agents=[refuse, refer, approve],
 )
 
-workflow_turn = Turn(
+workflow_turn = rt.Turn(
     inputs={
-        "auto_limit": Input(
+        "auto_limit": rt.Input(
             type="number", default=200, description="The most that needs no manager"
         ),
     },
@@ -106,4 +96,4 @@ root_agent = SequentialAgent(
     before_agent_callback=workflow_turn.begin,
     after_agent_callback=workflow_turn.end,
 )
-as_root(root_agent)
+rt.as_root(root_agent)

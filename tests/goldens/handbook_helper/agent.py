@@ -9,9 +9,7 @@ from google.adk.agents import LlmAgent, SequentialAgent
 from google.adk.tools.load_memory_tool import load_memory_tool
 from google.adk.tools.preload_memory_tool import preload_memory_tool
 
-from ._shim.agents.root import as_root
-from ._shim.core.turn import Turn
-from ._shim.llm.model_agent import as_node
+from . import _shim as rt
 from .user_code.steps import handbook
 
 helper = LlmAgent(
@@ -24,9 +22,9 @@ helper = LlmAgent(
     tools=[handbook.search_handbook, preload_memory_tool, load_memory_tool],
     after_agent_callback=[handbook.remember],
 )
-as_node(helper, context="request", gives_reply=True)
+rt.as_node(helper, context="request", gives_reply=True)
 
-workflow_turn = Turn()
+workflow_turn = rt.Turn()
 
 root_agent = SequentialAgent(
     name="Handbook_Helper",
@@ -34,4 +32,4 @@ root_agent = SequentialAgent(
     before_agent_callback=workflow_turn.begin,
     after_agent_callback=workflow_turn.end,
 )
-as_root(root_agent)
+rt.as_root(root_agent)

@@ -8,35 +8,26 @@ Written by canvasc. To change it, edit the canvas and run `canvasc build`.
 from google.adk.agents import LlmAgent
 from google.adk.workflow import START, Workflow
 
-from ._shim.core.inputs import Input
-from ._shim.core.loose import declares
-from ._shim.core.template import Template
-from ._shim.core.turn import Turn
-from ._shim.llm.model_agent import as_node
-from ._shim.nodes.assign import SetAgent
-from ._shim.nodes.nested import HandBack, SubflowAgent
-from ._shim.workflow.gates import Gate, Leave, Rounds
-from ._shim.workflow.rooms import Minutes
-from ._shim.workflow.root_workflow import as_root_workflow
+from . import _shim as rt
 
-workflow_turn = Turn(
+workflow_turn = rt.Turn(
     inputs={
-        "minutes": Input(
+        "minutes": rt.Input(
             type="integer", default=45, description="How long the interview is"
         ),
     },
     resets=["guide", "guide_transcript"],
 )
 
-begin = Gate(
+begin = rt.Gate(
     name="begin",
     before_agent_callback=workflow_turn.begin,
 )
 
-practice_task = SetAgent(
+practice_task = rt.SetAgent(
     name="Practice_task",
     values={
-        "_task": Template(
+        "_task": rt.Template(
             "Prepare likely questions, with notes on good answers, for an interview of "
             "{minutes} minutes for this job: {user_input}"
         ),
@@ -46,7 +37,7 @@ practice_task = SetAgent(
 practice_specifier = LlmAgent(
     name="Practice_specifier",
     model="gemini-3.5-flash",
-    instruction=Template("""\
+    instruction=rt.Template("""\
 Rewrite the task below so that it is specific enough to start on: say what is to \
 be made, for whom, and what would make it good. Keep all that it asks for, and \
 add no facts. Reply with the task alone, in at most 80 words.
@@ -58,12 +49,12 @@ The task:
 {_task}"""),
     output_key="_task",
 )
-as_node(practice_specifier)
+rt.as_node(practice_specifier)
 
 practice_planner = LlmAgent(
     name="Practice_planner",
     model="gemini-3.5-flash",
-    instruction=Template("""\
+    instruction=rt.Template("""\
 Break the task below into a few numbered steps, each small enough for one reply. \
 Reply with the steps alone, and do not carry them out.
 
@@ -75,14 +66,14 @@ The task:
 {_task}"""),
     output_key="_plan",
 )
-as_node(practice_planner)
+rt.as_node(practice_planner)
 
-practice_opens = SetAgent(
+practice_opens = rt.SetAgent(
     name="Practice_opens",
     values={"_work": ""},
 )
 
-practice_turns = Rounds(
+practice_turns = rt.Rounds(
     name="Practice_turns",
     max_iterations=4,
 )
@@ -90,7 +81,7 @@ practice_turns = Rounds(
 practice_user = LlmAgent(
     name="Practice_user",
     model="gemini-3.5-flash",
-    instruction=Template("""\
+    instruction=rt.Template("""\
 You direct a partner, who does the work. In each message give one clear \
 instruction, with what is needed to follow it. Check each answer, and ask for \
 what is wrong or missing. Never do the work yourself, and never change roles.
@@ -108,17 +99,17 @@ The most messages that you can send: 4. When your partner's latest answer is the
 complete result, reply with TASK_DONE and nothing else."""),
     output_key="_said",
 )
-as_node(practice_user, partner="Practice_assistant")
+rt.as_node(practice_user, partner="Practice_assistant")
 
-practice_is_done = Leave(
+practice_is_done = rt.Leave(
     name="Practice_is_done",
-    when=lambda state: state["_work"] and declares(state["_said"], "TASK_DONE"),
+    when=lambda state: state["_work"] and rt.declares(state["_said"], "TASK_DONE"),
 )
 
 practice_assistant = LlmAgent(
     name="Practice_assistant",
     model="gemini-3.5-flash",
-    instruction=Template("""\
+    instruction=rt.Template("""\
 A partner directs you, and you do the work. Follow each instruction as well as \
 you can, and say so if you cannot. Never give instructions, and never change \
 roles. Any answer of yours may be taken as the result, so always give all of the \
@@ -134,16 +125,16 @@ The plan:
 {_plan}"""),
     output_key="_work",
 )
-as_node(practice_assistant, partner="Practice_user")
+rt.as_node(practice_assistant, partner="Practice_user")
 
-practice_minutes = Minutes(
+practice_minutes = rt.Minutes(
     name="Practice_minutes",
     room="Practice_opens",
     speakers={"Practice_user": "Hiring manager", "Practice_assistant": "Career coach"},
     output_key="_transcript",
 )
 
-practice_finish = HandBack(
+practice_finish = rt.HandBack(
     name="Practice_finish",
     output=lambda state: state["_work"],
     keys=["_transcript"],
@@ -165,7 +156,7 @@ practice_body = Workflow(
     ],
 )
 
-practice = SubflowAgent(
+practice = rt.SubflowAgent(
     name="Practice",
     body=practice_body,
     joins_conversation=True,
@@ -174,7 +165,7 @@ practice = SubflowAgent(
     output_key="guide",
 )
 
-finish = Gate(
+finish = rt.Gate(
     name="finish",
     after_agent_callback=workflow_turn.end,
 )
@@ -185,4 +176,4 @@ root_agent = Workflow(
         (START, begin, practice, finish),
     ],
 )
-as_root_workflow(root_agent)
+rt.as_root_workflow(root_agent)

@@ -8,26 +8,19 @@ Written by canvasc. To change it, edit the canvas and run `canvasc build`.
 from google.adk.agents import BaseAgent, InvocationContext, LlmAgent
 from google.adk.workflow import START, Workflow
 
-from ._shim.core.events import Events
-from ._shim.core.turn import Turn
-from ._shim.llm.model_agent import as_node
-from ._shim.nodes.noop import NoopAgent
-from ._shim.nodes.routing import Router, run_routed
-from ._shim.nodes.step import StepAgent
-from ._shim.workflow.gates import Gate, Rounds
-from ._shim.workflow.root_workflow import as_root_workflow
+from . import _shim as rt
 from .user_code.steps import investigation
 
-workflow_turn = Turn(
+workflow_turn = rt.Turn(
     resets=["analysis", "findings"],
 )
 
-begin = Gate(
+begin = rt.Gate(
     name="begin",
     before_agent_callback=workflow_turn.begin,
 )
 
-researcher_round = Rounds(
+researcher_round = rt.Rounds(
     name="Researcher_round",
     max_visits=5,
 )
@@ -38,7 +31,7 @@ researcher = LlmAgent(
     instruction="Set out what is known about the user's question. {analysis?}",
     output_key="findings",
 )
-as_node(researcher)
+rt.as_node(researcher)
 
 analyst = LlmAgent(
     name="Analyst",
@@ -49,38 +42,38 @@ analyst = LlmAgent(
     ),
     output_key="analysis",
 )
-as_node(analyst)
+rt.as_node(analyst)
 
 
 class NextStep(BaseAgent):
     """Runs the branch that the router function names."""
 
-    def router(self) -> Router:
-        return Router(
+    def router(self) -> rt.Router:
+        return rt.Router(
             investigation.next_step,
             {"research": "research", "report": "report", "END": "END"},
             reads=["analysis"],
         )
 
-    def _run_async_impl(self, ctx: InvocationContext) -> Events:
-        return run_routed(self, ctx, self.router())
+    def _run_async_impl(self, ctx: InvocationContext) -> rt.Events:
+        return rt.run_routed(self, ctx, self.router())
 
 
 next_step = NextStep(
     name="NextStep",
 )
 
-report = StepAgent(
+report = rt.StepAgent(
     name="Report",
     function=investigation.report,
     reads=["analysis"],
 )
 
-done = NoopAgent(
+done = rt.NoopAgent(
     name="done",
 )
 
-finish = Gate(
+finish = rt.Gate(
     name="finish",
     after_agent_callback=workflow_turn.end,
 )
@@ -99,4 +92,4 @@ root_agent = Workflow(
         (report, done, finish),
     ],
 )
-as_root_workflow(root_agent)
+rt.as_root_workflow(root_agent)

@@ -9,11 +9,7 @@ from google.adk.agents import LlmAgent, ParallelAgent, SequentialAgent
 from google.adk.models.lite_llm import LiteLlm
 from google.genai.types import GenerateContentConfig
 
-from ._shim.agents.fork import Fork
-from ._shim.agents.root import as_root
-from ._shim.core.turn import Turn
-from ._shim.llm.litellm_key import key_from
-from ._shim.llm.model_agent import as_node
+from . import _shim as rt
 
 gemini_panelist = LlmAgent(
     name="GeminiPanelist",
@@ -22,7 +18,7 @@ gemini_panelist = LlmAgent(
     generate_content_config=GenerateContentConfig(max_output_tokens=4000),
     output_key="gemini_answer",
 )
-as_node(gemini_panelist)
+rt.as_node(gemini_panelist)
 
 openai_panelist = LlmAgent(
     name="OpenaiPanelist",
@@ -31,19 +27,19 @@ openai_panelist = LlmAgent(
     generate_content_config=GenerateContentConfig(max_output_tokens=4000),
     output_key="gpt_answer",
 )
-as_node(openai_panelist)
+rt.as_node(openai_panelist)
 
 claude_panelist = LlmAgent(
     name="ClaudePanelist",
     model=LiteLlm(
         model="anthropic/claude-haiku-4-5",
-        **key_from("PANEL_ANTHROPIC_KEY"),
+        **rt.key_from("PANEL_ANTHROPIC_KEY"),
     ),
     instruction="Answer in one paragraph.",
     generate_content_config=GenerateContentConfig(max_output_tokens=4000),
     output_key="claude_answer",
 )
-as_node(claude_panelist)
+rt.as_node(claude_panelist)
 
 local_panelist = LlmAgent(
     name="LocalPanelist",
@@ -52,12 +48,12 @@ local_panelist = LlmAgent(
     generate_content_config=GenerateContentConfig(max_output_tokens=4000),
     output_key="llama_answer",
 )
-as_node(local_panelist)
+rt.as_node(local_panelist)
 
 panel = ParallelAgent(
     name="Panel",
     sub_agents=[gemini_panelist, openai_panelist, claude_panelist, local_panelist],
-    before_agent_callback=Fork(),
+    before_agent_callback=rt.Fork(),
 )
 
 chair = LlmAgent(
@@ -70,9 +66,9 @@ chair = LlmAgent(
     generate_content_config=GenerateContentConfig(temperature=0.2),
     output_key="verdict",
 )
-as_node(chair, gives_reply=True)
+rt.as_node(chair, gives_reply=True)
 
-workflow_turn = Turn(
+workflow_turn = rt.Turn(
     resets=["claude_answer", "gemini_answer", "gpt_answer", "llama_answer", "verdict"],
 )
 
@@ -82,4 +78,4 @@ root_agent = SequentialAgent(
     before_agent_callback=workflow_turn.begin,
     after_agent_callback=workflow_turn.end,
 )
-as_root(root_agent)
+rt.as_root(root_agent)

@@ -8,30 +8,21 @@ Written by canvasc. To change it, edit the canvas and run `canvasc build`.
 from google.adk.agents import BaseAgent, InvocationContext, LlmAgent
 from google.adk.workflow import START, Workflow
 
-from ._shim.core.events import Events
-from ._shim.core.loose import same_text
-from ._shim.core.state import State
-from ._shim.core.template import Template
-from ._shim.core.turn import Turn
-from ._shim.llm.model_agent import as_node
-from ._shim.nodes.branching import take_route
-from ._shim.nodes.human import HumanAgent
-from ._shim.workflow.gates import Gate, Mark, Rounds
-from ._shim.workflow.root_workflow import as_root_workflow
+from . import _shim as rt
 
-workflow_turn = Turn(
+workflow_turn = rt.Turn(
     resets=["draft", "verdict"],
     output=lambda state: state["draft"],
 )
 
-begin = Gate(
+begin = rt.Gate(
     name="begin",
     before_agent_callback=workflow_turn.begin,
 )
 
-until_approved = Rounds(
+until_approved = rt.Rounds(
     name="UntilApproved",
-    until=lambda state: same_text(state["verdict"], "publish"),
+    until=lambda state: rt.same_text(state["verdict"], "publish"),
     max_visits=25,
 )
 
@@ -41,11 +32,11 @@ writer = LlmAgent(
     instruction="Write the press release, with any changes that were asked for.",
     output_key="draft",
 )
-as_node(writer)
+rt.as_node(writer)
 
-approval = HumanAgent(
+approval = rt.HumanAgent(
     name="Approval",
-    prompt=Template("""\
+    prompt=rt.Template("""\
 {draft}
 
 What now?"""),
@@ -57,30 +48,30 @@ What now?"""),
 class NeedsChanges(BaseAgent):
     """Runs the first branch whose condition holds."""
 
-    def choose(self, state: State) -> str | None:
-        if same_text(state["verdict"], "revise"):
+    def choose(self, state: rt.State) -> str | None:
+        if rt.same_text(state["verdict"], "revise"):
             return "true"
         return "false"
 
-    def _run_async_impl(self, ctx: InvocationContext) -> Events:
-        return take_route(self, ctx)
+    def _run_async_impl(self, ctx: InvocationContext) -> rt.Events:
+        return rt.take_route(self, ctx)
 
 
 needs_changes = NeedsChanges(
     name="NeedsChanges",
 )
 
-changes = HumanAgent(
+changes = rt.HumanAgent(
     name="Changes",
-    prompt=Template("What should change?"),
+    prompt=rt.Template("What should change?"),
 )
 
-until_approved_done = Mark(
+until_approved_done = rt.Mark(
     name="UntilApproved_done",
     judges=["Approval"],
 )
 
-finish = Gate(
+finish = rt.Gate(
     name="finish",
     after_agent_callback=workflow_turn.end,
 )
@@ -95,4 +86,4 @@ root_agent = Workflow(
         (until_approved_done, finish),
     ],
 )
-as_root_workflow(root_agent)
+rt.as_root_workflow(root_agent)

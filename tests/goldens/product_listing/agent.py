@@ -8,26 +8,20 @@ Written by canvasc. To change it, edit the canvas and run `canvasc build`.
 from google.adk.agents import BaseAgent, InvocationContext, LlmAgent
 from google.adk.workflow import START, JoinNode, Workflow
 
-from ._shim.core.events import Events
-from ._shim.core.turn import Turn
-from ._shim.llm.model_agent import as_node
-from ._shim.nodes.routing import Router, run_routed
-from ._shim.nodes.step import StepAgent
-from ._shim.workflow.gates import Gate, Rounds
-from ._shim.workflow.root_workflow import as_root_workflow
+from . import _shim as rt
 from .user_code.steps import listing
 
-workflow_turn = Turn(
+workflow_turn = rt.Turn(
     resets=["blurb", "problems", "title"],
     output=lambda state: state["title"] + "\n\n" + state["blurb"],
 )
 
-begin = Gate(
+begin = rt.Gate(
     name="begin",
     before_agent_callback=workflow_turn.begin,
 )
 
-writing_round = Rounds(
+writing_round = rt.Rounds(
     name="Writing_round",
     max_visits=4,
 )
@@ -38,7 +32,7 @@ title_writer = LlmAgent(
     instruction="Write the product's title, and nothing else. Heed any complaint.",
     output_key="title",
 )
-as_node(title_writer)
+rt.as_node(title_writer)
 
 blurb_writer = LlmAgent(
     name="BlurbWriter",
@@ -46,13 +40,13 @@ blurb_writer = LlmAgent(
     instruction="Describe the product in two sentences. Heed any complaint.",
     output_key="blurb",
 )
-as_node(blurb_writer)
+rt.as_node(blurb_writer)
 
 writing_join = JoinNode(
     name="Writing_join",
 )
 
-check_rules = StepAgent(
+check_rules = rt.StepAgent(
     name="CheckRules",
     function=listing.check,
     reads=["title", "blurb"],
@@ -63,20 +57,20 @@ check_rules = StepAgent(
 class NextState(BaseAgent):
     """Runs the branch that the router function names."""
 
-    def router(self) -> Router:
-        return Router(
+    def router(self) -> rt.Router:
+        return rt.Router(
             listing.next_state, {"writing": "writing", "END": "END"}, reads=["problems"]
         )
 
-    def _run_async_impl(self, ctx: InvocationContext) -> Events:
-        return run_routed(self, ctx, self.router())
+    def _run_async_impl(self, ctx: InvocationContext) -> rt.Events:
+        return rt.run_routed(self, ctx, self.router())
 
 
 next_state = NextState(
     name="NextState",
 )
 
-finish = Gate(
+finish = rt.Gate(
     name="finish",
     after_agent_callback=workflow_turn.end,
 )
@@ -90,4 +84,4 @@ root_agent = Workflow(
         (check_rules, next_state, {"writing": writing_round, "END": finish}),
     ],
 )
-as_root_workflow(root_agent)
+rt.as_root_workflow(root_agent)

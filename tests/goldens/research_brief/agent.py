@@ -7,12 +7,7 @@ Written by canvasc. To change it, edit the canvas and run `canvasc build`.
 
 from google.adk.agents import LlmAgent, ParallelAgent, SequentialAgent
 
-from ._shim.agents.fork import Fork
-from ._shim.agents.root import as_root
-from ._shim.core.inputs import Input
-from ._shim.core.template import Template
-from ._shim.core.turn import Turn
-from ._shim.llm.model_agent import as_node
+from . import _shim as rt
 
 historian = LlmAgent(
     name="Historian",
@@ -20,7 +15,7 @@ historian = LlmAgent(
     instruction="Explain how the user's question came about, in five bullet points.",
     output_key="background",
 )
-as_node(historian)
+rt.as_node(historian)
 
 analyst = LlmAgent(
     name="Analyst",
@@ -31,7 +26,7 @@ analyst = LlmAgent(
     ),
     output_key="evidence",
 )
-as_node(analyst)
+rt.as_node(analyst)
 
 strategist = LlmAgent(
     name="Strategist",
@@ -39,12 +34,12 @@ strategist = LlmAgent(
     instruction="List the realistic courses of action, each with its main cost.",
     output_key="options",
 )
-as_node(strategist)
+rt.as_node(strategist)
 
 gather = ParallelAgent(
     name="Gather",
     sub_agents=[historian, analyst, strategist],
-    before_agent_callback=Fork(),
+    before_agent_callback=rt.Fork(),
 )
 
 skeptic = LlmAgent(
@@ -53,7 +48,7 @@ skeptic = LlmAgent(
     instruction="Name the three weakest claims in the research so far, and why.",
     output_key="doubts",
 )
-as_node(skeptic)
+rt.as_node(skeptic)
 
 gap_finder = LlmAgent(
     name="GapFinder",
@@ -61,18 +56,18 @@ gap_finder = LlmAgent(
     instruction="Name what the research so far has left out.",
     output_key="gaps",
 )
-as_node(gap_finder)
+rt.as_node(gap_finder)
 
 challenge = ParallelAgent(
     name="Challenge",
     sub_agents=[skeptic, gap_finder],
-    before_agent_callback=Fork(),
+    before_agent_callback=rt.Fork(),
 )
 
 writer = LlmAgent(
     name="Writer",
     model="gemini-3.5-flash",
-    instruction=Template("""\
+    instruction=rt.Template("""\
 Write a brief of at most {max_words} words for {audience}. Lead with your \
 recommendation.
 
@@ -90,16 +85,16 @@ recommendation.
 {gaps}"""),
     output_key="brief",
 )
-as_node(writer, context="request", gives_reply=True)
+rt.as_node(writer, context="request", gives_reply=True)
 
-workflow_turn = Turn(
+workflow_turn = rt.Turn(
     inputs={
-        "audience": Input(
+        "audience": rt.Input(
             type="string",
             default="a busy executive",
             description="Who will read the brief",
         ),
-        "max_words": Input(type="integer", default=300),
+        "max_words": rt.Input(type="integer", default=300),
     },
     resets=["background", "brief", "doubts", "evidence", "gaps", "options"],
 )
@@ -110,4 +105,4 @@ root_agent = SequentialAgent(
     before_agent_callback=workflow_turn.begin,
     after_agent_callback=workflow_turn.end,
 )
-as_root(root_agent)
+rt.as_root(root_agent)

@@ -10,29 +10,23 @@ from google.adk.tools.agent_tool import AgentTool
 from google.adk.workflow import START, Workflow
 from pydantic import BaseModel
 
-from ._shim.core.template import Template
-from ._shim.core.turn import Turn
-from ._shim.llm.model_agent import as_node
-from ._shim.nodes.hand_over import HandOver, HandOverTool
-from ._shim.nodes.staying import HandoffCheck, WhoAnswers
-from ._shim.workflow.gates import Gate, Rounds
-from ._shim.workflow.root_workflow import as_root_workflow
+from . import _shim as rt
 from .user_code.steps import shop
 
-workflow_turn = Turn(
+workflow_turn = rt.Turn(
     resets=["finding", "order"],
 )
 
-begin = Gate(
+begin = rt.Gate(
     name="begin",
     before_agent_callback=workflow_turn.begin,
 )
 
-front_desk_handoffs = Rounds(
+front_desk_handoffs = rt.Rounds(
     name="FrontDesk_handoffs",
 )
 
-front_desk_or_sub_agent = WhoAnswers(
+front_desk_or_sub_agent = rt.WhoAnswers(
     name="FrontDesk_or_sub_agent",
     family="FrontDesk",
     names=["FrontDesk", "Returns"],
@@ -45,7 +39,7 @@ front_desk = LlmAgent(
     model="gemini-3.5-flash",
     instruction="Greet the customer, and answer small talk yourself.",
     tools=[
-        HandOverTool(
+        rt.HandOverTool(
             {
                 "Tracking": "Finds out where an order is.",
                 "Returns": "Handles returns and refunds.",
@@ -55,7 +49,7 @@ front_desk = LlmAgent(
     ],
     before_model_callback=[shop.hide_card_numbers],
 )
-as_node(front_desk, family="FrontDesk", gives_reply=True)
+rt.as_node(front_desk, family="FrontDesk", gives_reply=True)
 
 policy_expert = LlmAgent(
     name="PolicyExpert",
@@ -66,7 +60,7 @@ policy_expert = LlmAgent(
         "faulty ones for 2 years."
     ),
 )
-as_node(policy_expert, gives_reply=True)
+rt.as_node(policy_expert, gives_reply=True)
 
 returns = LlmAgent(
     name="Returns",
@@ -77,7 +71,7 @@ returns = LlmAgent(
         "anything."
     ),
     tools=[
-        HandOverTool(
+        rt.HandOverTool(
             {
                 "FrontDesk": "Takes whatever is no matter for a specialist.",
                 "Tracking": "Finds out where an order is.",
@@ -90,16 +84,16 @@ returns = LlmAgent(
     ],
     before_model_callback=[shop.hide_card_numbers],
 )
-as_node(returns, family="FrontDesk", confirm=[shop.refund], gives_reply=True)
+rt.as_node(returns, family="FrontDesk", confirm=[shop.refund], gives_reply=True)
 
-front_desk_handed_off = HandoffCheck(
+front_desk_handed_off = rt.HandoffCheck(
     name="FrontDesk_handed_off",
     family="FrontDesk",
     names=["FrontDesk", "Returns"],
     others=["Tracking"],
 )
 
-front_desk_hands_over = HandOver(
+front_desk_hands_over = rt.HandOver(
     name="FrontDesk_hands_over",
     model="FrontDesk_handed_off",
     names=["Tracking"],
@@ -120,23 +114,23 @@ order_finder = LlmAgent(
     output_key="finding",
     before_model_callback=[shop.hide_card_numbers],
 )
-as_node(order_finder)
+rt.as_node(order_finder)
 
 order_reporter = LlmAgent(
     name="OrderReporter",
     model="gemini-3.5-flash",
     instruction="Tell the customer about their order. Apologise if it is late.",
 )
-as_node(
+rt.as_node(
     order_reporter,
-    message=Template("""\
+    message=rt.Template("""\
 Order: {order?}
 Late: {finding.is_late}
 {finding.note?}"""),
     gives_reply=True,
 )
 
-finish = Gate(
+finish = rt.Gate(
     name="finish",
     after_agent_callback=workflow_turn.end,
 )
@@ -157,4 +151,4 @@ root_agent = Workflow(
         (order_finder, order_reporter, finish),
     ],
 )
-as_root_workflow(root_agent)
+rt.as_root_workflow(root_agent)

@@ -7,39 +7,29 @@ Written by canvasc. To change it, edit the canvas and run `canvasc build`.
 
 from google.adk.agents import BaseAgent, InvocationContext, LlmAgent, SequentialAgent
 
-from ._shim.agents.loop import GuardedLoopAgent
-from ._shim.agents.root import as_root
-from ._shim.core.events import Events
-from ._shim.core.inputs import Input
-from ._shim.core.state import State
-from ._shim.core.template import Template
-from ._shim.core.turn import Turn
-from ._shim.llm.model_agent import as_node
-from ._shim.nodes.assign import SetAgent
-from ._shim.nodes.branching import run_chosen
-from ._shim.nodes.noop import NoopAgent
+from . import _shim as rt
 
-take = SetAgent(
+take = rt.SetAgent(
     name="take",
-    values={"text": Template("{user_input}")},
+    values={"text": rt.Template("{user_input}")},
 )
 
 shortener = LlmAgent(
     name="Shortener",
     model="gemini-3.5-flash",
-    instruction=Template("Say this in at most {limit} characters."),
+    instruction=rt.Template("Say this in at most {limit} characters."),
     output_key="text",
 )
-as_node(shortener, message=Template("{text}"))
+rt.as_node(shortener, message=rt.Template("{text}"))
 
-shrink = GuardedLoopAgent(
+shrink = rt.GuardedLoopAgent(
     name="shrink",
     max_iterations=3,
     repeat_while=lambda state: len(state["text"]) > state["limit"],
     sub_agents=[shortener],
 )
 
-keep = NoopAgent(
+keep = rt.NoopAgent(
     name="keep",
 )
 
@@ -49,19 +39,19 @@ headliner = LlmAgent(
     instruction="Write a headline of a few words for this.",
     output_key="text",
 )
-as_node(headliner, message=Template("{text}"), gives_reply=True)
+rt.as_node(headliner, message=rt.Template("{text}"), gives_reply=True)
 
 
 class Fits(BaseAgent):
     """Runs the first branch whose condition holds."""
 
-    def choose(self, state: State) -> str | None:
+    def choose(self, state: rt.State) -> str | None:
         if len(state["text"]) <= state["limit"]:
             return "keep"
         return "Headliner"
 
-    def _run_async_impl(self, ctx: InvocationContext) -> Events:
-        return run_chosen(self, ctx)
+    def _run_async_impl(self, ctx: InvocationContext) -> rt.Events:
+        return rt.run_chosen(self, ctx)
 
 
 fits = Fits(
@@ -69,9 +59,11 @@ fits = Fits(
     sub_agents=[keep, headliner],
 )
 
-workflow_turn = Turn(
+workflow_turn = rt.Turn(
     inputs={
-        "limit": Input(type="integer", default=280, description="The most characters"),
+        "limit": rt.Input(
+            type="integer", default=280, description="The most characters"
+        ),
     },
     resets=["text"],
     output=lambda state: state["text"],
@@ -83,4 +75,4 @@ root_agent = SequentialAgent(
     before_agent_callback=workflow_turn.begin,
     after_agent_callback=workflow_turn.end,
 )
-as_root(root_agent)
+rt.as_root(root_agent)

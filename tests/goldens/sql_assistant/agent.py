@@ -7,22 +7,13 @@ Written by canvasc. To change it, edit the canvas and run `canvasc build`.
 
 from google.adk.agents import BaseAgent, InvocationContext, LlmAgent
 
-from ._shim.agents.loop import GuardedLoopAgent
-from ._shim.agents.root import as_root
-from ._shim.core.events import Events
-from ._shim.core.inputs import Input
-from ._shim.core.template import Template
-from ._shim.core.turn import Turn
-from ._shim.llm.model_agent import as_node
-from ._shim.nodes.exits import ExitableSequentialAgent, ExitAgent
-from ._shim.nodes.routing import Router, run_routed
-from ._shim.nodes.step import StepAgent
+from . import _shim as rt
 from .user_code.steps import sql
 
 query_writer = LlmAgent(
     name="QueryWriter",
     model="gemini-3.5-flash",
-    instruction=Template("""\
+    instruction=rt.Template("""\
 Write one SQLite query that answers the user. Reply with the SQL alone.
 
 {tables}
@@ -30,22 +21,22 @@ Write one SQLite query that answers the user. Reply with the SQL alone.
 {problem?}"""),
     output_key="query",
 )
-as_node(query_writer)
+rt.as_node(query_writer)
 
-validate = StepAgent(
+validate = rt.StepAgent(
     name="Validate",
     function=sql.validate,
     reads=["tables", "query"],
     outputs=["problem"],
 )
 
-stop_if_valid = ExitAgent(
+stop_if_valid = rt.ExitAgent(
     name="StopIfValid",
     scope="loop",
     when=lambda state: not state["problem"],
 )
 
-attempts = GuardedLoopAgent(
+attempts = rt.GuardedLoopAgent(
     name="Attempts",
     max_iterations=3,
     judges=["Validate"],
@@ -56,13 +47,13 @@ attempts = GuardedLoopAgent(
 class Outcome(BaseAgent):
     """Runs the branch that the router function names."""
 
-    def router(self) -> Router:
-        return Router(
+    def router(self) -> rt.Router:
+        return rt.Router(
             sql.outcome, {"apologise": None, "failed": None}, reads=["problem"]
         )
 
-    def _run_async_impl(self, ctx: InvocationContext) -> Events:
-        return run_routed(self, ctx, self.router())
+    def _run_async_impl(self, ctx: InvocationContext) -> rt.Events:
+        return rt.run_routed(self, ctx, self.router())
 
 
 outcome = Outcome(
@@ -73,22 +64,24 @@ outcome = Outcome(
 ask_for_help = LlmAgent(
     name="AskForHelp",
     model="gemini-3.5-flash",
-    instruction=Template(
+    instruction=rt.Template(
         "No valid query was found. Ask the user one question that would help. "
         "{problem}"
     ),
 )
-as_node(ask_for_help, gives_reply=True)
+rt.as_node(ask_for_help, gives_reply=True)
 
-workflow_turn = Turn(
-    inputs={"tables": Input(type="string", description="The CREATE TABLE statements")},
+workflow_turn = rt.Turn(
+    inputs={
+        "tables": rt.Input(type="string", description="The CREATE TABLE statements"),
+    },
     resets=["problem", "query"],
 )
 
-root_agent = ExitableSequentialAgent(
+root_agent = rt.ExitableSequentialAgent(
     name="SqlAssistant",
     sub_agents=[attempts, outcome, ask_for_help],
     before_agent_callback=workflow_turn.begin,
     after_agent_callback=workflow_turn.end,
 )
-as_root(root_agent)
+rt.as_root(root_agent)

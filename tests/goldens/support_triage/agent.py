@@ -11,16 +11,7 @@ from google.adk.agents import BaseAgent, InvocationContext, LlmAgent, Sequential
 from google.genai.types import GenerateContentConfig
 from pydantic import BaseModel, Field
 
-from ._shim.agents.root import as_root
-from ._shim.core.events import Events
-from ._shim.core.inputs import Input
-from ._shim.core.loose import as_case
-from ._shim.core.state import State
-from ._shim.core.template import Template
-from ._shim.core.turn import Turn
-from ._shim.llm.model_agent import as_node
-from ._shim.nodes.assign import SetAgent
-from ._shim.nodes.branching import run_chosen
+from . import _shim as rt
 
 
 class Ticket(BaseModel):
@@ -37,25 +28,25 @@ classifier = LlmAgent(
     output_schema=Ticket,
     output_key="ticket",
 )
-as_node(classifier)
+rt.as_node(classifier)
 
 billing_specialist = LlmAgent(
     name="BillingSpecialist",
     model="gemini-3.5-flash",
-    instruction=Template(
+    instruction=rt.Template(
         "Work out how to settle this billing problem: {ticket.summary}"
     ),
     output_key="solution",
 )
-as_node(billing_specialist)
+rt.as_node(billing_specialist)
 
 engineer = LlmAgent(
     name="Engineer",
     model="gemini-3.5-flash",
-    instruction=Template("Give numbered steps to solve this: {ticket.summary}"),
+    instruction=rt.Template("Give numbered steps to solve this: {ticket.summary}"),
     output_key="solution",
 )
-as_node(engineer)
+rt.as_node(engineer)
 
 generalist = LlmAgent(
     name="Generalist",
@@ -63,15 +54,15 @@ generalist = LlmAgent(
     instruction="Work out what the customer needs, and how to help.",
     output_key="solution",
 )
-as_node(generalist)
+rt.as_node(generalist)
 
 
 class RouteByCategory(BaseAgent):
     """Runs the branch whose case matches."""
 
-    def choose(self, state: State) -> str | None:
+    def choose(self, state: rt.State) -> str | None:
         value = state["ticket"]["category"]
-        match as_case(value):
+        match rt.as_case(value):
             case "billing":
                 return "BillingSpecialist"
             case "technical":
@@ -79,8 +70,8 @@ class RouteByCategory(BaseAgent):
             case _:
                 return "Generalist"
 
-    def _run_async_impl(self, ctx: InvocationContext) -> Events:
-        return run_chosen(self, ctx)
+    def _run_async_impl(self, ctx: InvocationContext) -> rt.Events:
+        return rt.run_chosen(self, ctx)
 
 
 route_by_category = RouteByCategory(
@@ -88,10 +79,10 @@ route_by_category = RouteByCategory(
     sub_agents=[billing_specialist, engineer, generalist],
 )
 
-flag_for_on_call = SetAgent(
+flag_for_on_call = rt.SetAgent(
     name="FlagForOnCall",
     values={
-        "escalation": Template(
+        "escalation": rt.Template(
             "Say that it has been marked urgent, at level {ticket.urgency}."
         ),
     },
@@ -101,13 +92,13 @@ flag_for_on_call = SetAgent(
 class IsUrgent(BaseAgent):
     """Runs the first branch whose condition holds."""
 
-    def choose(self, state: State) -> str | None:
+    def choose(self, state: rt.State) -> str | None:
         if state["ticket"]["urgency"] >= 4:
             return "FlagForOnCall"
         return None
 
-    def _run_async_impl(self, ctx: InvocationContext) -> Events:
-        return run_chosen(self, ctx)
+    def _run_async_impl(self, ctx: InvocationContext) -> rt.Events:
+        return rt.run_chosen(self, ctx)
 
 
 is_urgent = IsUrgent(
@@ -126,10 +117,10 @@ Base it on:
 {solution}""",
     output_key="reply",
 )
-as_node(replier, context="request", gives_reply=True)
+rt.as_node(replier, context="request", gives_reply=True)
 
-workflow_turn = Turn(
-    inputs={"company": Input(type="string", default="Acme")},
+workflow_turn = rt.Turn(
+    inputs={"company": rt.Input(type="string", default="Acme")},
     resets=["escalation", "reply", "solution", "ticket"],
 )
 
@@ -139,4 +130,4 @@ root_agent = SequentialAgent(
     before_agent_callback=workflow_turn.begin,
     after_agent_callback=workflow_turn.end,
 )
-as_root(root_agent)
+rt.as_root(root_agent)

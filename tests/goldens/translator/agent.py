@@ -8,17 +8,12 @@ Written by canvasc. To change it, edit the canvas and run `canvasc build`.
 from google.adk.agents import LlmAgent, SequentialAgent
 from google.adk.tools.exit_loop_tool import exit_loop
 
-from ._shim.agents.loop import GuardedLoopAgent
-from ._shim.agents.root import as_root
-from ._shim.core.inputs import Input
-from ._shim.core.template import Template
-from ._shim.core.turn import Turn
-from ._shim.llm.model_agent import as_node
+from . import _shim as rt
 
 first_draft = LlmAgent(
     name="FirstDraft",
     model="gemini-3.5-flash",
-    instruction=Template("""\
+    instruction=rt.Template("""\
 Translate the message into {language}. Leave placeholders such as \\{name} as \
 they are.
 
@@ -26,7 +21,7 @@ Glossary:
 {glossary?}"""),
     output_key="translation",
 )
-as_node(first_draft, context="request")
+rt.as_node(first_draft, context="request")
 
 editor = LlmAgent(
     name="Editor",
@@ -38,14 +33,14 @@ editor = LlmAgent(
     tools=[exit_loop],
     output_key="translation",
 )
-as_node(
+rt.as_node(
     editor,
-    message=Template("""\
+    message=rt.Template("""\
 Original: {user_input}
 Translation: {translation}"""),
 )
 
-polish = GuardedLoopAgent(
+polish = rt.GuardedLoopAgent(
     name="Polish",
     max_iterations=2,
     sub_agents=[editor],
@@ -60,16 +55,16 @@ lexicographer = LlmAgent(
     ),
     output_key="glossary",
 )
-as_node(
+rt.as_node(
     lexicographer,
-    message=Template("""\
+    message=rt.Template("""\
 Glossary: {glossary?}
 Original: {user_input}
 Translation: {translation}"""),
 )
 
-workflow_turn = Turn(
-    inputs={"language": Input(type="string", default="French")},
+workflow_turn = rt.Turn(
+    inputs={"language": rt.Input(type="string", default="French")},
     resets=["translation"],
     output=lambda state: state["translation"],
 )
@@ -80,4 +75,4 @@ root_agent = SequentialAgent(
     before_agent_callback=workflow_turn.begin,
     after_agent_callback=workflow_turn.end,
 )
-as_root(root_agent)
+rt.as_root(root_agent)
