@@ -83,9 +83,9 @@ def test_four_times_the_branches_take_about_four_times_the_work(shape, monkeypat
     for count in (40, 160):
         calls.clear()
         _, analysis = check_canvas(json.dumps(shape(count)).encode(), "c.json", {}.get)
-        work.append((len(calls), len(lower(analysis).root.wires)))
-    (few_steps, few_wires), (steps, wires) = work
-    assert steps < 7 * few_steps and wires < 7 * few_wires
+        work.append((len(calls), len(lower(analysis).root.edges)))
+    (few_steps, few_edges), (steps, edges) = work
+    assert steps < 7 * few_steps and edges < 7 * few_edges
 
 
 def paths_taken(folder, x):

@@ -4,11 +4,12 @@ import json
 
 import pytest
 
-from canvasc.compiler.canvas.configs import CONFIGS
 from canvasc.compiler.cfg import placing
 from canvasc.compiler.checking import check_canvas
 from canvasc.compiler.ir import module as ir
 from canvasc.compiler.lower.module import lower
+from canvasc.compiler.nodes.registry import SPECS
+from canvasc.compiler.nodes.spec import NodeSpec
 
 from ..support.canvases import (
     assign,
@@ -52,7 +53,7 @@ LOWERED = {
 }
 
 
-@pytest.mark.parametrize("type_", CONFIGS)
+@pytest.mark.parametrize("type_", SPECS)
 def test_each_type_is_lowered(type_):
     root, expected = LOWERED[type_]
     files = {"sub.json": json.dumps(canvas(llm("inner"))).encode()}
@@ -65,7 +66,7 @@ def test_each_type_is_lowered(type_):
 @pytest.mark.parametrize("target", ["agents", "workflow"])
 @pytest.mark.parametrize("like", ["noop", "llm", "exit", "sequential"])
 def test_a_type_with_no_lowering_is_an_internal_error(like, target, monkeypatch):
-    monkeypatch.setitem(CONFIGS, "novel", CONFIGS[like])
+    monkeypatch.setitem(SPECS, "novel", NodeSpec("novel", SPECS[like].config, "New."))
     novel = node("it", "novel")
     if like == "sequential":
         monkeypatch.setattr(placing, "CONTAINERS", ("novel",))

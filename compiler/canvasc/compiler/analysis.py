@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import NamedTuple
 
-from .canvas.model import TEAMS, Canvas, Edge, Mention, Node
+from .canvas.model import Canvas, Edge, Mention, Node
 from .canvas.sizes import Sizes
 from .cfg.branches import Branching, read_branching, read_loop_test
 from .cfg.edge_order import find_clashes
@@ -143,8 +143,7 @@ class Analysis:
                 text = f"{place.owner.title} is a tool, and more than one model"
                 reasons.append(Label(place.owner.spot, text))
         reasons += self.waiting_tools(is_certain=True).values()
-        types = ("map", "subflow", "human", "hub", *TEAMS)
-        kinds = (node for node in self.contents if node.type in types)
+        kinds = (node for node in self.contents if node.spec.needs_workflow)
         return reasons + [
             Label(n.spot, f"{n.title} is a `{n.type}` node") for n in kinds
         ]

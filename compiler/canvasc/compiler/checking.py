@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from .analysis import Analysis, Source, analyse
 from .canvas import json_text
-from .canvas.configs import SubflowConfig
 from .canvas.model import Canvas, Node
 from .canvas.reader import read_canvas, too_many_nodes
 from .canvas.sizes import Sizes
@@ -16,6 +15,7 @@ from .diagnostics import Code, Diagnostic, Report, Spot, code_span
 from .diagnostics.collecting import collecting
 from .diagnostics.located import Located, locate
 from .limits import MAX_BYTES, MAX_DEPTH, MAX_ERRORS, MAX_NODES
+from .nodes.subflow import SubflowConfig
 from .rules import RULES
 from .user_code.data_files import ReadFile
 from .user_code.file_patterns import ListFolder

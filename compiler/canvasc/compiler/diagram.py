@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from ..diagram import Arrow, Box, Picture
 from .analysis import Analysis
-from .canvas.configs import ExitConfig, LoopConfig, MapConfig, RepeatingConfig
 from .canvas.model import UNORDERED, Node
 from .cfg import branch_ids
 from .cfg.branches import Branch
@@ -26,8 +25,12 @@ from .cfg.regions import (
     exit_scope,
     rounds_of,
 )
+from .nodes.config import RepeatingConfig
+from .nodes.containers import LoopConfig, MapConfig
+from .nodes.control_flow import ExitConfig
 
-_NAMED_TYPES = ("human", "subflow", "roleplay", "broadcast", "membership")
+# The label is enough for these. Any other node is shown with its type.
+_PLAIN_TYPES = ("llm", "custom", "noop")
 
 
 class _Tail(NamedTuple):
@@ -106,9 +109,12 @@ class _Painter:
 
     def _leaf(self, leaf: Leaf, tails: list[_Tail], frame: int | None) -> list[_Tail]:
         node = leaf.node
-        shape = "stop" if node.type in ("start", "end", "exit") else "work"
-        kind = f" ({node.type})" * (node.type in _NAMED_TYPES)
-        index = self._box(Box(shape, node.label + kind, frame, node.id), tails)
+        shape, label = "work", node.label
+        if node.spec.is_terminal:
+            shape = "stop"
+        elif node.type not in _PLAIN_TYPES:
+            label += f" ({node.type})"
+        index = self._box(Box(shape, label, frame, node.id), tails)
         for helper in leaf.helpers:
             self.draw(helper, [_Tail(index, "tool")], frame)
         when = node.config.when if isinstance(node.config, ExitConfig) else "exit_loop"

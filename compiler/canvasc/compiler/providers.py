@@ -3,9 +3,9 @@
 import re
 from typing import NamedTuple
 
-from .canvas.configs import ModelConfig
 from .diagnostics import closest, code_span
 from .ir.module import Endpoint, Sampling
+from .nodes.config import ModelConfig
 
 DEFAULT_MODEL = "gemini-3.5-flash"
 

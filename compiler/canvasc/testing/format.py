@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, StrictBool
 
-from ..compiler.canvas.base import AnyCase, Count, Key, Part, Refs
+from ..compiler.nodes.field_types import AnyCase, Count, Key, Part, Refs
 
 Runtime = Literal["bsp", "adk"]
 EFFECTS = frozenset(["writes", "exits", "final"])

@@ -1,12 +1,12 @@
 """The canvas under test: its package, and what scenarios can name and cover in it."""
 
 from ..compiler.analysis import Analysis
-from ..compiler.canvas.configs import LlmConfig
 from ..compiler.cfg.branch_ids import Way, way_of_exit_loop
 from ..compiler.cfg.regions import Choice, Leaf, regions_in
 from ..compiler.emit.package import emit_package
 from ..compiler.ir import module as ir
 from ..compiler.lower.module import lower
+from ..compiler.nodes.llm import LlmConfig
 
 
 class Target:

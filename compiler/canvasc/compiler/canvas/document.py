@@ -5,10 +5,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from .base import (
+from ..nodes.config import ModelConfig
+from ..nodes.field_types import (
     NODE_ID,
     UNUSUAL,
     AnyCase,
+    Condition,
     Count,
     Expression,
     Key,
@@ -17,7 +19,6 @@ from .base import (
     Refs,
     Seconds,
 )
-from .configs import ModelConfig
 
 _DRAWN = frozenset(
     ["selected", "selectable", "deletable", "focusable", "hidden", "style", "zIndex"]
@@ -109,7 +110,7 @@ class EdgeData(Part):
     label: Annotated[Phrase, UNUSUAL] = Field(
         "", description="In place of the edge's own label."
     )
-    condition: Expression = Field("", description="It is followed only if this holds.")
+    condition: Condition = Field("", description="It is followed only if this holds.")
     output_key: Annotated[str, UNUSUAL] = Field(
         "", description="The source's `outputKey`."
     )

@@ -25,7 +25,7 @@ from ..diagnostics import (
 )
 from ..diagnostics.collecting import too_many_errors
 from ..limits import MAX_ENTRIES, MAX_ERRORS
-from .base import Part
+from ..nodes.field_types import Part
 from .stray_fields import judge_stray
 
 _P = TypeVar("_P", bound=Part)

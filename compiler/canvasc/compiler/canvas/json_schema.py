@@ -4,30 +4,9 @@ from typing import Any
 
 from pydantic.json_schema import models_json_schema
 
-from .base import Part
-from .configs import CONFIGS
+from ..nodes.field_types import Part
+from ..nodes.registry import SPECS
 from .document import Document, EdgeEntry, InputSpec, McpServer, NodeEntry
-
-_PURPOSES = {
-    "llm": "Calls a model.",
-    "sequential": "Runs its children one after another.",
-    "parallel": "Runs its children at the same time.",
-    "loop": "Runs its children in rounds.",
-    "condition": "Takes one of its branches.",
-    "custom": "Runs your Python, or sets keys.",
-    "noop": "Does nothing: a placeholder.",
-    "start": "Marks where a graph begins.",
-    "end": "Ends its path, or inside a container the workflow.",
-    "exit": "Leaves a loop or the workflow.",
-    "map": "Runs its children for each element of a list.",
-    "subflow": "Runs another canvas.",
-    "human": "Waits for a person's answer.",
-    "roleplay": "One model directs another until a task is done.",
-    "hub": "A group chat, in which its children speak in turn.",
-    "broadcast": "Says something to all who are in the hub.",
-    "membership": "Adds participants to the hub, or removes them.",
-    "workforce": "Shares out a task among its children.",
-}
 
 
 def json_schema() -> dict[str, Any]:
@@ -37,7 +16,7 @@ def json_schema() -> dict[str, Any]:
         EdgeEntry,
         InputSpec,
         McpServer,
-        *CONFIGS.values(),
+        *(spec.config for spec in SPECS.values()),
     ]
     _, schema = models_json_schema([(m, "validation") for m in dict.fromkeys(models)])
     definitions = schema["$defs"]
@@ -52,18 +31,19 @@ def json_schema() -> dict[str, Any]:
             "description": fields[name]["description"],
         }
     node = definitions["NodeEntry"]
-    node["properties"]["type"]["enum"] = list(CONFIGS)
+    node["properties"]["type"]["enum"] = list(SPECS)
     node["allOf"] = [
         {
-            "if": {"properties": {"type": {"const": type_}}},
+            "if": {"properties": {"type": {"const": spec.type}}},
             "then": {
-                "description": _PURPOSES[type_],
+                "description": spec.description,
+                "x-group": spec.group,
                 "properties": {
-                    "data": {"properties": {"config": _ref(model.__name__)}}
+                    "data": {"properties": {"config": _ref(spec.config.__name__)}}
                 },
             },
         }
-        for type_, model in CONFIGS.items()
+        for spec in SPECS.values()
     ]
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",

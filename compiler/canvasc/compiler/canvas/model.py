@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from ..diagnostics import JsonPath, Spot, node_title
-from .configs import Config
+from ..nodes.config import Config
+from ..nodes.spec import NodeSpec
 from .document import Document, InputSpec, McpServer
 
 CONTAINERS = ("sequential", "parallel", "loop", "map", "hub", "workforce")
@@ -27,6 +28,7 @@ class Node:
     id: str
     # "unknown" where the type was refused, so that the rest can still be checked.
     type: str
+    spec: NodeSpec
     label: str
     config: Config
     children: tuple[Mention, ...]

@@ -15,13 +15,11 @@ from ..diagnostics import (
 )
 from ..diagnostics.collecting import collecting
 from ..limits import MAX_NODES
-from .configs import (
-    CONFIGS,
-    ConditionConfig,
-    Config,
-    ContainerConfig,
-    CustomConfig,
-)
+from ..nodes.config import Config, ContainerConfig
+from ..nodes.control_flow import ConditionConfig
+from ..nodes.custom import CustomConfig
+from ..nodes.registry import SPECS
+from ..nodes.spec import NodeSpec
 from .document import (
     Document,
     EdgeData,
@@ -42,6 +40,7 @@ _DRAWING_STYLES = (
     "bezier",
     "simplebezier",
 )
+_UNKNOWN_TYPE = NodeSpec("unknown", CustomConfig, "")
 _STAND_INS = {"name": "", "rootAgentId": "", "nodes": ()}
 
 
@@ -128,15 +127,17 @@ def _node(raw: Any, path: JsonPath, report: Report) -> Node | None:
         field = "parentId" if entry.parent_id else "parentNode"
         parent = Mention(entry.parent_id or entry.parent_node, (*path, field))
     mentions = tuple([Mention(id_, (*at, i)) for i, id_ in enumerate(children)])
-    return Node(entry.id, type_, data.label or entry.id, config, mentions, parent, path)
+    spec = SPECS.get(type_, _UNKNOWN_TYPE).form_of(config)
+    label = data.label or entry.id
+    return Node(entry.id, type_, spec, label, config, mentions, parent, path)
 
 
 def _node_type(written: str, path: JsonPath, report: Report) -> str:
-    if written in CONFIGS:
+    if written in SPECS:
         return written
-    meant = closest(written.removesuffix("agent"), CONFIGS)
+    meant = closest(written.removesuffix("agent"), SPECS)
     message = f"unknown node type {code_span(written)}"
-    hint = did_you_mean(meant, f"the types are {listed(CONFIGS)}")
+    hint = did_you_mean(meant, f"the types are {listed(SPECS)}")
     report.append(Diagnostic(Code.INVALID_FIELD, message, Spot(path), hint))
     return meant or "unknown"
 
@@ -148,7 +149,7 @@ def _config(type_: str, raw: Any, path: JsonPath, report: Report) -> Config:
         with collecting() as ignored:
             config = read_part(CustomConfig, raw, path, ignored)
     else:
-        config = read_part(CONFIGS[type_], raw, path, report)
+        config = read_part(SPECS[type_].config, raw, path, report)
     assert config, "a config has no required field"
     return config
 

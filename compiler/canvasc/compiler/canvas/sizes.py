@@ -10,12 +10,10 @@ from ..limits import (
     MAX_PLACEHOLDERS,
     MAX_VALUES,
 )
+from ..nodes.field_types import Language
+from ..nodes.spec import given_fields
 from .model import Edge, Node
 
-# The fields whose text goes through a slow parser: Python's, or that of regular expressions.
-_EXPRESSIONS = frozenset(
-    ["condition", "switch", "until", "repeat_while", "when", "over", "output", "inputs"]
-)
 _LIMITS = {
     "characters of text": MAX_BYTES,
     "values": MAX_VALUES,
@@ -36,8 +34,9 @@ class Sizes:
             if isinstance(part, Edge):
                 self._expressions += len(part.condition)
             else:
-                for name in part.config.model_fields_set:
-                    self._measure(getattr(part.config, name), name in _EXPRESSIONS)
+                for field, value in given_fields(part.config):
+                    is_expression = field.language not in (None, Language.TEMPLATE)
+                    self._measure(value, is_expression)
             totals = self._text, self._values, self._braces, self._expressions
             for total, (what, most) in zip(totals, _LIMITS.items(), strict=True):
                 if total > most:
@@ -47,6 +46,7 @@ class Sizes:
         return []
 
     def _measure(self, value: Any, is_expression: bool) -> None:
+        """Expressions and patterns have a limit of their own, as their parsers are slow."""
         self._values += 1
         if isinstance(value, str):
             self._text += len(value)

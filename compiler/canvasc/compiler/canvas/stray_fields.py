@@ -15,8 +15,9 @@ from ..diagnostics import (
     listed,
 )
 from ..limits import MAX_UNKNOWN_FIELDS
-from .base import Part
-from .configs import CONFIGS, Config, ModelConfig
+from ..nodes.config import Config, ModelConfig
+from ..nodes.field_types import Part
+from ..nodes.registry import SPECS
 from .document import Defaults, Document, EdgeData, EdgeEntry, NodeData, NodeEntry
 
 
@@ -73,7 +74,7 @@ def _home_of(name: str, model: type[Part]) -> str | None:
 
 
 def _types_with(name: str) -> list[str]:
-    return [type_ for type_, config in CONFIGS.items() if name in _names(config)]
+    return [spec.type for spec in SPECS.values() if name in _names(spec.config)]
 
 
 @cache

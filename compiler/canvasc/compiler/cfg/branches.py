@@ -3,10 +3,10 @@
 from typing import Literal, NamedTuple
 
 from ...shim.core.loose import as_case
-from ..canvas.configs import ConditionConfig
 from ..canvas.model import Edge, Mention, Node
 from ..diagnostics import Code, Diagnostic, Label, Report, Spot, code_span, listed
 from ..ir.expressions import Operation
+from ..nodes.control_flow import ConditionConfig
 from ..syntax.conditions import Condition, Role, parse_condition
 from .wiring import Wiring
 

@@ -5,8 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from ..canvas.configs import ConditionConfig, RepeatingConfig
 from ..canvas.model import UNORDERED, Edge, Node
+from ..nodes.config import RepeatingConfig
+from ..nodes.control_flow import ConditionConfig
 from .branches import Branching
 from .regions import (
     Choice,

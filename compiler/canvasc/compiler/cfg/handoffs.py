@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ..canvas.configs import LlmConfig
 from ..canvas.model import Node
+from ..nodes.llm import LlmConfig
 from .regions import Graph, Group, HandOver, Leaf, Region, Vertex, as_one
 
 

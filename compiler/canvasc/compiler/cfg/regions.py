@@ -7,14 +7,12 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import ClassVar, NamedTuple
 
-from ..canvas.configs import (
-    ExitConfig,
-    HubConfig,
-    LlmConfig,
-    LoopConfig,
-    RepeatingConfig,
-)
 from ..canvas.model import REPEATING, Edge, Node
+from ..nodes.config import RepeatingConfig
+from ..nodes.containers import LoopConfig
+from ..nodes.control_flow import ExitConfig
+from ..nodes.hub import HubConfig
+from ..nodes.llm import LlmConfig
 from ..syntax.conditions import Condition
 from .branches import Branch, Branching
 

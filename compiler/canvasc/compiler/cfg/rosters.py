@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..canvas.configs import MembershipConfig
+from ..nodes.hub import MembershipConfig
 from .regions import Group, HandOver, Holder, IsolatedScope, Leaf, Region
 
 STEERING = ("membership", "exit", "end", "start")

@@ -7,8 +7,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from ..canvas.configs import LlmConfig
 from ..canvas.model import CONTAINERS, Canvas, Edge, Mention, Node
+from ..nodes.llm import LlmConfig
 from ..syntax.tools import tools_of
 from .drawn_children import drawings, drawn_order
 

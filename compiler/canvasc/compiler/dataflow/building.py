@@ -6,7 +6,6 @@ from functools import reduce
 from operator import or_
 
 from ...shim.core.placeholders import PREFIXES
-from ..canvas.configs import CustomConfig, RepeatingConfig
 from ..canvas.model import Canvas, Mention, Node
 from ..cfg.branch_ids import one_must_hold
 from ..cfg.branches import Branch, Branching
@@ -32,6 +31,7 @@ from ..cfg.regions import (
 )
 from ..diagnostics import Spot, code_span
 from ..ir.expressions import Constant, Expression, Items, Operation
+from ..nodes.config import RepeatingConfig
 from ..syntax.conditions import Condition
 from .fields import NodeFields
 from .graph import TOOL_NOT_CALLED, Definition, Point
@@ -187,9 +187,7 @@ class _Builder(Points):
         if scope:
             note = "exits" if always_exits(node) else "calls exit_loop"
             self.exits[scope].append(self.point([at], node=node, note=note))
-        is_trusted = isinstance(node.config, CustomConfig) and bool(
-            node.config.adk_node
-        )
+        is_trusted = node.spec.has_unchecked_writes
         for key in writes:
             self.write(point, key, self.values.of(node, key.name), is_trusted)
         return None if scope and always_exits(node) else point

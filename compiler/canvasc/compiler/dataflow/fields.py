@@ -1,33 +1,27 @@
-"""What each node's fields say, parsed once however many places it runs in."""
+"""Parses each node's fields once, however many regions the node runs in.
+
+The annotations of a config class say which fields are templates, expressions, keys or
+references to Python. Only models and routers need anything more.
+"""
 
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from pydantic.alias_generators import to_camel
 
-from ..canvas.configs import (
-    BroadcastConfig,
-    ConditionConfig,
-    CustomConfig,
-    ExitConfig,
-    HubConfig,
-    HumanConfig,
-    KeyedConfig,
-    LlmConfig,
-    LoopConfig,
-    MapConfig,
-    RoleplayConfig,
-    SubflowConfig,
-    TeamConfig,
-    WorkforceConfig,
-)
 from ..canvas.model import Canvas, Mention, Node
 from ..cfg.wiring import Wiring
 from ..diagnostics import Code, Diagnostic, JsonPath, Report, Spot
 from ..ir.schemas import Schema
+from ..nodes.containers import MapConfig
+from ..nodes.control_flow import ConditionConfig
+from ..nodes.field_types import Language, Mark
+from ..nodes.llm import LlmConfig
+from ..nodes.spec import given_fields
+from ..nodes.teams import RoleplayConfig, WorkforceConfig
 from ..syntax.conditions import Condition, parse_condition
 from ..syntax.output_schemas import RepeatedParts, parse_schema
 from ..syntax.reads import Read
@@ -41,195 +35,162 @@ from ..user_code.tool_effects import Wait, effects_of
 
 @dataclass(slots=True)
 class NodeFields:
-    # The node's own, or else the one on its edges.
+    """These are a node's fields after parsing, with the keys that it reads and writes."""
+
+    # It is the node's own `outputKey`, or else the one on its edges.
     output_key: Mention | None
     writes: list[Mention]
     error_key: Mention | None = None
-    # The key that a map binds each element to.
+    # A map binds each element to this key.
     item: Mention | None = None
-    # Where a team leaves its transcript or its subtasks.
+    # A team leaves its transcript or its subtasks in this key.
     record_key: Mention | None = None
+    # These are the reads of its templates, and those that it declares.
     reads: list[Read] = field(default_factory=list)
-    # A model's, or the question for a person.
-    instruction: Template | None = None
-    message: Template | None = None
-    # A team's or a hub's, by field.
+    # This has each parsed field by its name in the file. A Template, a Condition or a Ref
+    # stands in the place of each string.
+    parsed: dict[str, Any] = field(default_factory=dict)
+    # These three list the same objects by kind. A nested one has a name like `inputs.topic`.
     templates: dict[str, Template] = field(default_factory=dict)
-    schema: Schema | None = None
-    # `set`, with a Template for each string.
-    assignments: dict[str, Any] = field(default_factory=dict)
-    # The keys that each of those reads.
-    sources: dict[str, list[Read]] = field(default_factory=dict)
-    # By field: `while`, `until` or `when`.
     conditions: dict[str, Condition] = field(default_factory=dict)
-    # A map's `over`, its or a hub's `output`, or a subflow's inputs.
     expressions: dict[str, Condition] = field(default_factory=dict)
+    # This is a model's `outputSchema`.
+    schema: Schema | None = None
+    # This is the Python that a step or a router runs.
     ref: Ref | None = None
     tools: Sequence[Tool] = ()
-    # A model's Python, by what it is used as: "tool", or a kind of callback.
+    # This has a model's Python by its role: "tool", or a kind of callback.
     functions: dict[str, list[Ref]] = field(default_factory=dict)
-    # Whether its router may end the workflow.
+    # It is true if its router may end the workflow.
     may_end: bool = False
-    # Whether a tool's result, which need not be text, may be a model's reply.
+    # It is true if a tool's result, which need not be text, may be the model's reply.
     may_reply_with_data: bool = False
-    # Where it names a tool or a callback that makes the run wait for a person.
+    # These are the tools and callbacks that make the run wait for a person.
     waits: list[tuple[JsonPath, Wait]] = field(default_factory=list)
 
     @property
     def all_writes(self) -> list[Mention]:
         return [*self.writes, *filter(None, [self.error_key, self.item])]
 
+    @property
+    def assignments(self) -> dict[str, Any]:
+        """Returns the values of its `set`, if it has one."""
+        assigned: dict[str, Any] = self.parsed.get("set", {})
+        return assigned
+
+
+def reads_in(parsed: Any) -> Iterator[Read]:
+    """Yields the reads of every template in a parsed value."""
+    if isinstance(parsed, Template):
+        yield from parsed.reads
+    elif isinstance(parsed, dict | list):
+        for item in parsed.values() if isinstance(parsed, dict) else parsed:
+            yield from reads_in(item)
+
 
 class _Parser(NamedTuple):
     keys: set[str]
     user_code: UserCode
-    # The canvas's, from that of the canvas that is being built.
+    # This is the canvas's folder, relative to that of the canvas that is being built.
     folder: str
     repeated: RepeatedParts
     report: Report
 
-    def fill(self, node: Node, contents: NodeFields) -> None:
-        match config := node.config:
-            case LlmConfig():
-                self._model_call(node, config, contents)
-            case LoopConfig():
-                tests = {"while": config.repeat_while, "until": config.until}
-                contents.conditions = self._conditions(node, tests)
-            case ExitConfig():
-                contents.conditions = self._conditions(node, {"when": config.when})
-            case ConditionConfig() if config.router:
-                contents.reads = self._declared_reads(node, config.reads)
-                contents.ref, module = self._load(
-                    config.router, node.field("router"), "function"
-                )
-                if module and contents.ref:
-                    contents.may_end = may_return_end(module, contents.ref)
-                else:
-                    contents.may_end = bool(contents.ref)
-            case CustomConfig() if node.type == "custom":
-                self._custom(node, config, contents)
-            case MapConfig():
-                contents.expressions = self._values(
-                    node, over=config.over, output=config.output
-                )
-            case HubConfig():
-                contents.conditions = self._conditions(node, {"until": config.until})
-                contents.expressions = self._values(node, output=config.output)
-                self._templates(node, {"announcement": config.announcement}, contents)
-            case BroadcastConfig():
-                self._templates(node, {"message": config.message}, contents)
-            case TeamConfig():
-                self._templates(node, config.templates(), contents)
-            case SubflowConfig():
-                contents.expressions = {
-                    key: parse_condition(
-                        text, node.field("inputs", key), self.report, "value"
-                    )
-                    for key, text in sorted((config.inputs or {}).items())
-                }
-            case HumanConfig() if config.prompt:
-                at = node.field("prompt")
-                contents.instruction = self._template(config.prompt, at, contents.reads)
+    def fill(self, node: Node, fields: NodeFields) -> None:
+        for spec, value in given_fields(node.config):
+            if spec.language not in (None, Language.BRANCHING):
+                parsed = self._parse(value, node, (spec.name,), spec.language, fields)
+                fields.parsed[spec.name] = parsed
+            elif spec.python_ref and not fields.ref:
+                role = spec.python_ref.role
+                fields.ref, _ = self._load(value, node.field(spec.name), role)
+                fields.parsed[spec.name] = fields.ref
+            elif Mark.READS in spec.marks:
+                fields.reads += self._declared_reads(value, node.field(spec.name))
+        if isinstance(node.config, LlmConfig):
+            self._model_call(node, node.config, fields)
+        elif isinstance(node.config, ConditionConfig) and node.config.router:
+            self._router(node, node.config, fields)
 
-    def _model_call(self, node: Node, config: LlmConfig, contents: NodeFields) -> None:
-        if config.instruction:
-            at = node.field("instruction")
-            contents.instruction = self._template(
-                config.instruction, at, contents.reads
-            )
-        if config.input:
-            at = node.field("input")
-            contents.message = self._template(config.input, at, contents.reads)
+    def _parse(
+        self,
+        value: Any,
+        node: Node,
+        steps: JsonPath,
+        language: Language | None,
+        fields: NodeFields,
+    ) -> Any:
+        """Parses each string in the value, which `steps` lead to from the node's config."""
+        if isinstance(value, dict):
+            return {
+                key: self._parse(item, node, (*steps, key), language, fields)
+                for key, item in value.items()
+            }
+        if isinstance(value, list | tuple):
+            return [
+                self._parse(item, node, (*steps, index), language, fields)
+                for index, item in enumerate(value)
+            ]
+        if not isinstance(value, str):
+            return value
+        path, name = node.field(*steps), ".".join(map(str, steps))
+        if language is Language.TEMPLATE:
+            template = parse_template(value, path, self.keys, self.report)
+            fields.templates[name] = template
+            fields.reads += template.reads
+            return template
+        if language is Language.CONDITION:
+            fields.conditions[name] = parse_condition(value, path, self.report)
+            return fields.conditions[name]
+        fields.expressions[name] = parse_condition(value, path, self.report, "value")
+        return fields.expressions[name]
+
+    def _model_call(self, node: Node, config: LlmConfig, fields: NodeFields) -> None:
         if config.output_schema:
-            at = node.field("outputSchema")
-            contents.schema = parse_schema(
-                config.output_schema, at, self.repeated, self.report
+            path = node.field("outputSchema")
+            fields.schema = parse_schema(
+                config.output_schema, path, self.repeated, self.report
             )
-        contents.tools = tools_of(node)
+        fields.tools = tools_of(node)
         wanted = [
-            ("tool", t.name, t.path) for t in contents.tools if t.kind == "function"
+            ("tool", tool.name, tool.path)
+            for tool in fields.tools
+            if tool.kind == "function"
         ]
         for kind, texts in config.callbacks or ():
-            at = node.field("callbacks", to_camel(kind))
-            wanted += ((kind, text, (*at, index)) for index, text in enumerate(texts))
+            path = node.field("callbacks", to_camel(kind))
+            wanted += ((kind, text, (*path, index)) for index, text in enumerate(texts))
         if config.confirm:
-            contents.waits.append((node.field("confirm"), Wait("needs approval")))
-        for role, text, at in wanted:
-            ref, module = self._load(text, at, role)
+            fields.waits.append((node.field("confirm"), Wait("needs approval")))
+        for role, text, path in wanted:
+            ref, module = self._load(text, path, role)
             if ref:
-                contents.functions.setdefault(role, []).append(ref)
+                fields.functions.setdefault(role, []).append(ref)
                 effects = effects_of(ref, module, self.user_code.modules())
-                contents.may_reply_with_data |= effects.may_give_reply
+                fields.may_reply_with_data |= effects.may_give_reply
                 if effects.wait:
-                    contents.waits.append((at, effects.wait))
+                    fields.waits.append((path, effects.wait))
 
-    def _custom(self, node: Node, config: CustomConfig, contents: NodeFields) -> None:
-        contents.reads = self._declared_reads(node, config.reads)
-        if config.function:
-            contents.ref, _ = self._load(
-                config.function, node.field("function"), "function"
-            )
-        elif config.agent_class:
-            contents.ref, _ = self._load(
-                config.agent_class, node.field("agentClass"), "class"
-            )
-        elif config.adk_node:
-            contents.ref, _ = self._load(config.adk_node, node.field("adkNode"), "node")
-        for key, value in (config.assignments or {}).items():
-            reads = contents.sources[key] = []
-            contents.assignments[key] = self._data(value, node.field("set", key), reads)
-            contents.reads += reads
+    def _router(self, node: Node, config: ConditionConfig, fields: NodeFields) -> None:
+        fields.ref, module = self._load(config.router, node.field("router"), "function")
+        if module and fields.ref:
+            fields.may_end = may_return_end(module, fields.ref)
+        else:
+            fields.may_end = bool(fields.ref)
 
-    def _data(self, value: Any, path: JsonPath, reads: list[Read]) -> Any:
-        if isinstance(value, str):
-            return self._template(value, path, reads)
-        if isinstance(value, dict):
-            return {k: self._data(v, (*path, k), reads) for k, v in value.items()}
-        if isinstance(value, list):
-            return [self._data(v, (*path, i), reads) for i, v in enumerate(value)]
-        return value
-
-    def _template(self, text: str, path: JsonPath, reads: list[Read]) -> Template:
-        template = parse_template(text, path, self.keys, self.report)
-        reads += template.reads
-        return template
-
-    def _templates(
-        self, node: Node, texts: dict[str, str], contents: NodeFields
-    ) -> None:
-        contents.templates = {
-            name: self._template(text, node.field(name), contents.reads)
-            for name, text in texts.items()
-            if text
-        }
-
-    def _values(self, node: Node, **texts: str) -> dict[str, Condition]:
-        return {
-            name: parse_condition(text, node.field(name), self.report, "value")
-            for name, text in texts.items()
-            if text
-        }
-
-    def _conditions(self, node: Node, texts: dict[str, str]) -> dict[str, Condition]:
-        return {
-            name: parse_condition(text, node.field(name), self.report)
-            for name, text in texts.items()
-            if text
-        }
-
-    def _declared_reads(self, node: Node, names: tuple[str, ...] | None) -> list[Read]:
+    def _declared_reads(self, names: tuple[str, ...], path: JsonPath) -> list[Read]:
         reads = []
-        for index, written in enumerate(names or ()):
+        for index, written in enumerate(names):
             name = written.removesuffix("?")
-            key, *fields = [name] if name in self.keys else name.split(".")
-            spot = Spot(node.field("reads", index))
-            reads.append(Read(key, spot, tuple(fields), name != written, f"{name}?"))
+            key, *inner = [name] if name in self.keys else name.split(".")
+            spot = Spot((*path, index))
+            reads.append(Read(key, spot, tuple(inner), name != written, f"{name}?"))
         return reads
 
     def _load(
         self, text: str, path: JsonPath, role: str
     ) -> tuple[Ref | None, Module | None]:
-        """The REF if it can be used, and its file if it names one."""
+        """Returns the REF if it can be used, and its module if it names a file."""
         ref = parse_ref(text, path, self.report)
         if not (ref and ref.is_file):
             return ref, None
@@ -249,29 +210,21 @@ class _Parser(NamedTuple):
 def read_contents(
     canvas: Canvas, wiring: Wiring, user_code: UserCode, folder: str, report: Report
 ) -> dict[Node, NodeFields]:
+    """Finds all writes first, because how a template is parsed depends on the keys."""
     found = {node: _with_writes(node, wiring) for node in wiring.nodes.values()}
-    for node, contents in found.items():
-        if node.config.error_key:
-            contents.error_key = Mention(node.config.error_key, node.field("errorKey"))
-        if isinstance(node.config, MapConfig):
-            contents.item = Mention(node.config.item, node.field("as"))
-    keys = {key.name for contents in found.values() for key in contents.all_writes}
-    parser = _Parser(
-        {*keys, *canvas.inputs, "user_input"},
-        user_code,
-        folder,
-        RepeatedParts(),
-        report,
-    )
-    for node, contents in found.items():
-        parser.fill(node, contents)
+    keys = {key.name for fields in found.values() for key in fields.all_writes}
+    keys.update(canvas.inputs, ["user_input"])
+    parser = _Parser(keys, user_code, folder, RepeatedParts(), report)
+    for node, fields in found.items():
+        if node.type != "unknown":
+            parser.fill(node, fields)
     return found
 
 
 def read_scripts(
     canvas: Canvas, user_code: UserCode, folder: str, report: Report
 ) -> dict[str, str]:
-    """The servers' arguments that name a Python file beside the canvas, with their copies."""
+    """Returns the path of the copy of each Python file that an MCP server's `args` name."""
     copies: dict[str, str] = {}
     for name, server in canvas.servers.items():
         for index, text in enumerate(server.args):
@@ -290,42 +243,51 @@ def read_scripts(
 
 
 def output_keys(node: Node, wiring: Wiring) -> list[Mention]:
-    """Every `outputKey` that is given for the node: its own, then its edges'."""
+    """Returns every `outputKey` that is given for the node: its own, then its edges'."""
     keys = [
         Mention(edge.output_key, (*edge.path, "data", "outputKey"))
         for edge in wiring.outgoing(node)
         if edge.output_key
     ]
-    if isinstance(node.config, KeyedConfig) and node.config.output_key:
-        keys.insert(0, Mention(node.config.output_key, node.field("outputKey")))
+    if own := getattr(node.config, "output_key", ""):
+        keys.insert(0, Mention(own, node.field("outputKey")))
     return keys
 
 
 def _with_writes(node: Node, wiring: Wiring) -> NodeFields:
-    config = node.config
-    if not isinstance(config, KeyedConfig):
-        return NodeFields(None, [])
-    writes = output_keys(node, wiring)[:1]
-    output_key = writes[0] if writes else None
-    if isinstance(config, LlmConfig | CustomConfig):
-        values = config.assignments if isinstance(config, CustomConfig) else None
-        assigned = [Mention(k, node.field("set", k)) for k in values or ()]
-        listed = [
-            Mention(k, node.field("outputs", i)) for i, k in enumerate(config.outputs)
-        ]
-        if isinstance(config, CustomConfig) and config.route_key:
-            listed.append(Mention(config.route_key, node.field("routeKey")))
-        unique: dict[str, Mention] = {}
-        for key in [*assigned, *listed, *writes]:
-            unique.setdefault(key.name, key)
-        writes = list(unique.values())
-    if isinstance(config, RoleplayConfig | WorkforceConfig):
-        is_roleplay = isinstance(config, RoleplayConfig)
-        kind = "transcript" if is_roleplay else "subtasks"
-        name = (
-            getattr(config, f"{kind}_key")
-            or f"{output_key.name if output_key else node.id}_{kind}"
+    config, fields = node.config, NodeFields(None, [])
+    if node.spec.has_output_key:
+        fields.output_key = next(iter(output_keys(node, wiring)), None)
+    if isinstance(config, RoleplayConfig):
+        fields.record_key = _record_key(
+            node, fields, config.transcript_key, "transcript"
         )
-        record = Mention(name, node.field(f"{kind}Key"))
-        return NodeFields(output_key, [*writes, record], record_key=record)
-    return NodeFields(output_key, writes)
+    elif isinstance(config, WorkforceConfig):
+        fields.record_key = _record_key(node, fields, config.subtasks_key, "subtasks")
+    elif isinstance(config, MapConfig):
+        fields.item = Mention(config.item, node.field("as"))
+    if config.error_key:
+        fields.error_key = Mention(config.error_key, node.field("errorKey"))
+    unique: dict[str, Mention] = {}
+    for key in filter(None, [*_listed_writes(node), fields.output_key]):
+        unique.setdefault(key.name, key)
+    fields.writes = [*unique.values(), *filter(None, [fields.record_key])]
+    return fields
+
+
+def _listed_writes(node: Node) -> Iterator[Mention]:
+    for spec, value in given_fields(node.config):
+        if Mark.WRITES not in spec.marks:
+            continue
+        if isinstance(value, str):
+            yield Mention(value, node.field(spec.name))
+        elif isinstance(value, dict):
+            yield from (Mention(key, node.field(spec.name, key)) for key in value)
+        else:
+            for index, key in enumerate(value):
+                yield Mention(key, node.field(spec.name, index))
+
+
+def _record_key(node: Node, fields: NodeFields, given: str, kind: str) -> Mention:
+    stem = fields.output_key.name if fields.output_key else node.id
+    return Mention(given or f"{stem}_{kind}", node.field(f"{kind}Key"))

@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
-from ..canvas.configs import HumanConfig
 from ..canvas.document import InputSpec
-from ..canvas.model import TEAMS, Node
+from ..canvas.model import Node
 from ..ir.schemas import (
     ANYTHING,
+    LIST,
     NULL,
     TEXT,
     Collection,
@@ -19,10 +19,9 @@ from ..ir.schemas import (
     is_nullable,
     options_of,
 )
+from ..nodes.spec import Voice
 from ..syntax.templates import Template
-from .fields import NodeFields
-
-Voice = Literal["model", "person", "exact"]
+from .fields import NodeFields, reads_in
 
 
 class Value(NamedTuple):
@@ -37,15 +36,6 @@ UNKNOWN = Value(ANYTHING)
 UNSET = Value(Scalar("null", choices=(None,)))
 ERROR = Value(TEXT)
 USER_INPUT = Value(TEXT, "person")
-_LIST = Collection("array", ANYTHING)
-_OUTPUTS: dict[str, Schema] = {
-    "llm": TEXT,
-    "subflow": ANYTHING,
-    "map": _LIST,
-    "roleplay": TEXT,
-    "workforce": TEXT,
-    "hub": _LIST,
-}
 
 
 def kinds_of(values: Iterable[Value]) -> set[str]:
@@ -150,16 +140,18 @@ class WrittenValues:
         copied_to: dict[str, list[str]] = defaultdict(list)
         # A boolean that is copied into text is as treacherous as a model's "false".
         model_keys = [key for key in inputs if input_type(inputs[key]) == "boolean"]
-        for node, one in contents.items():
-            for written in one.writes:
+        for node, fields in contents.items():
+            for written in fields.writes:
                 self._writers[written.name].append(node)
-            if node.type in ("llm", "subflow", "human", *TEAMS) and one.output_key:
-                (person_keys if node.type == "human" else model_keys).append(
-                    one.output_key.name
-                )
-            model_keys += (k for k, v in one.assignments.items() if isinstance(v, bool))
-            for key, reads in one.sources.items():
-                for read in reads:
+            if fields.output_key and node.spec.output not in (None, LIST):
+                if node.spec.voice == "model":
+                    model_keys.append(fields.output_key.name)
+                elif node.spec.voice == "person":
+                    person_keys.append(fields.output_key.name)
+            for key, value in fields.assignments.items():
+                if isinstance(value, bool):
+                    model_keys.append(key)
+                for read in reads_in(value):
                     copied_to[read.key].append(key)
         self._from_model = _spread(model_keys, copied_to)
         self._from_person = _spread(person_keys, copied_to)
@@ -174,18 +166,16 @@ class WrittenValues:
     def of(self, node: Node, key: str) -> Value:
         contents, config = self._contents[node], node.config
         if contents.output_key and key == contents.output_key.name:
-            if isinstance(config, HumanConfig):
-                return Value(Scalar("string", choices=config.choices), "person")
             if contents.may_reply_with_data:
                 return Value(contents.schema or ANYTHING, "model")
-            if node.type in _OUTPUTS:
-                return Value(contents.schema or _OUTPUTS[node.type], "model")
+            if output := node.spec.output_of(config):
+                return Value(contents.schema or output, node.spec.voice)
         if contents.record_key and key == contents.record_key.name:
-            return Value(_LIST, "model")
+            return Value(LIST, "model")
         if key not in contents.assignments:
             return UNKNOWN
         schema = _schema_of(contents.assignments[key])
-        sources = {read.key for read in contents.sources[key]}
+        sources = {read.key for read in reads_in(contents.assignments[key])}
         if sources & self._from_model:
             return Value(schema, "model")
         return Value(schema, "person" if sources & self._from_person else "exact")

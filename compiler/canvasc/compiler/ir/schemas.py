@@ -52,6 +52,7 @@ Schema = Scalar | Collection | Either | Record
 ANYTHING = Scalar("any")
 TEXT = Scalar("string")
 NULL = Scalar("null")
+LIST = Collection("array", ANYTHING)
 
 
 def options_of(schema: Schema) -> tuple[Scalar | Collection | Record, ...]:

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ..canvas.configs import LoopConfig
 from ..canvas.model import Node
 from ..cfg.handoffs import parent_of, targets_of
 from ..cfg.regions import (
@@ -18,6 +17,7 @@ from ..cfg.regions import (
     rounds_of,
 )
 from ..ir import module as ir
+from ..nodes.containers import LoopConfig
 from ..providers import ModelChoice
 from .decisions import lower_decision
 from .leaves import LeafLowering, no_lowering_for

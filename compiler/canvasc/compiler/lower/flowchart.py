@@ -6,7 +6,6 @@ Each place is laid out after the ports that lead to it, and gives those that lea
 from collections import defaultdict
 from functools import partial
 
-from ..canvas.configs import RepeatingConfig
 from ..canvas.model import Node
 from ..cfg.handoffs import parent_of, targets_of
 from ..cfg.regions import (
@@ -25,6 +24,7 @@ from ..cfg.regions import (
 )
 from ..ir import module as ir
 from ..ir.expressions import Expression
+from ..nodes.config import RepeatingConfig
 from ..providers import ModelChoice
 from .chart import Chart, Port
 from .graphs import Graphs

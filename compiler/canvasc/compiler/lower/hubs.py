@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
-from ..canvas.configs import MembershipConfig
 from ..cfg.regions import Group, Region
 from ..cfg.rosters import Roster, roster_of
 from ..ir import module as ir
+from ..nodes.hub import MembershipConfig
 from .chart import Port
 from .joining import Exits
 from .prompts import lower_prompt

@@ -1,9 +1,9 @@
 """What a place that runs on a copy of the state has to be given of it."""
 
 from ..analysis import Analysis
-from ..canvas.configs import CustomConfig
 from ..canvas.model import Node
 from ..cfg.regions import IsolatedScope, regions_in
+from ..nodes.custom import CustomConfig
 
 
 def keys_used_in(place: IsolatedScope, analysis: Analysis) -> tuple[str, ...] | None:

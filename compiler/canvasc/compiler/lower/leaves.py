@@ -4,13 +4,6 @@ from collections.abc import Callable
 from functools import partial
 
 from ..analysis import Analysis
-from ..canvas.configs import (
-    CustomConfig,
-    HumanConfig,
-    LlmConfig,
-    MapConfig,
-    MembershipConfig,
-)
 from ..canvas.model import Node
 from ..cfg.regions import IsolatedScope, Leaf, Region, exit_scope
 from ..dataflow.coercion import interpret
@@ -19,6 +12,11 @@ from ..dataflow.types import UNKNOWN
 from ..ir import module as ir
 from ..ir.expressions import Expression
 from ..ir.tools import McpTools
+from ..nodes.containers import MapConfig
+from ..nodes.custom import CustomConfig
+from ..nodes.hub import MembershipConfig
+from ..nodes.human import HumanConfig
+from ..nodes.llm import LlmConfig
 from ..providers import ModelChoice
 from ..syntax.conditions import Condition
 from ..syntax.refs import Ref
@@ -69,8 +67,10 @@ class LeafLowering:
                 return self._custom(leaf, custom, names)
             case "subflow", config:
                 return self._subflow(leaf, names, model.under(config.llm))
-            case "human", HumanConfig(choices=choices) if contents.instruction:
-                prompt = lower_prompt(contents.instruction, self.values_of(leaf))
+            case "human", HumanConfig(choices=choices):
+                prompt = lower_prompt(
+                    contents.templates["prompt"], self.values_of(leaf)
+                )
                 return ir.Human(names, prompt, choices, self._output_key(node))
             case "broadcast", _:
                 message = contents.templates["message"]
@@ -157,14 +157,17 @@ class LeafLowering:
             *map(ir.AgentTool, helpers),
             *self._tools.of(node, is_helper),
         )
-        model = around.under(config.llm)
+        model, message = around.under(config.llm), contents.templates.get("input")
         return ir.Llm(
             names,
             model.endpoint,
             model.sampling,
-            lower_prompt(contents.instruction or _made_instruction(node), values_of),
+            lower_prompt(
+                contents.templates.get("instruction") or _made_instruction(node),
+                values_of,
+            ),
             config.context,
-            lower_prompt(contents.message, values_of) if contents.message else None,
+            lower_prompt(message, values_of) if message else None,
             self._classes.get(node, ()),
             self._output_key(node),
             tools,
@@ -209,7 +212,9 @@ class LeafLowering:
 
     def _subflow(self, leaf: Leaf, names: ir.Names, model: ModelChoice) -> ir.Subflow:
         module = self._subflows.name_of(self.analysis.source.subflows[leaf.node], model)
-        given = self.analysis.contents[leaf.node].expressions.items()
+        given = sorted(
+            self.analysis.contents[leaf.node].parsed.get("inputs", {}).items()
+        )
         inputs = {k: value for k, one in given if (value := self.expression(leaf, one))}
         body = self.imported(".", module, ("root_agent",))
         return ir.Subflow(names, body, inputs, (), self._output_key(leaf.node))

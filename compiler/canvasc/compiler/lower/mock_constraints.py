@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ..analysis import Analysis
-from ..canvas.configs import LlmConfig, RoleplayConfig
 from ..cfg.regions import (
     Break,
     Choice,
@@ -19,6 +18,8 @@ from ..cfg.regions import (
 )
 from ..dataflow.graph import Point
 from ..dataflow.mock_constraints import MockConstraint, needs_of, wish_about, wishes_for
+from ..nodes.llm import LlmConfig
+from ..nodes.teams import RoleplayConfig
 from ..syntax.conditions import Condition
 from ..syntax.templates import Slot, Template
 from .loop_output import leaves_loop

@@ -1,8 +1,9 @@
 """What the user's Python may do that the canvas does not say."""
 
-from ..canvas.configs import CustomConfig, LlmConfig
 from ..canvas.model import Node
 from ..cfg.regions import Choice, Leaf, Region, exit_scope
+from ..nodes.custom import CustomConfig
+from ..nodes.llm import LlmConfig
 from ..syntax.tools import tools_of
 
 

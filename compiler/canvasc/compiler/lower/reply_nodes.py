@@ -5,7 +5,6 @@ A node that is missed here only loses its streaming: the root then says the outp
 """
 
 from ..analysis import Analysis
-from ..canvas.configs import CustomConfig, LlmConfig
 from ..cfg.regions import (
     Choice,
     Graph,
@@ -19,6 +18,8 @@ from ..cfg.regions import (
     regions_in,
 )
 from ..ir.expressions import Key
+from ..nodes.custom import CustomConfig
+from ..nodes.llm import LlmConfig
 
 _SILENT = (
     "noop",

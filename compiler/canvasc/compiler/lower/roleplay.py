@@ -1,9 +1,9 @@
 """A `roleplay`: two models that take turns in a loop, in a body of their own."""
 
-from ..canvas.configs import RoleplayConfig
 from ..cfg.regions import Leaf
 from ..ir import module as ir
 from ..ir.expressions import Call, Constant, Key, Operation
+from ..nodes.teams import RoleplayConfig
 from ..providers import ModelChoice
 from ..syntax.templates import literal
 from . import team_prompts as prompts

@@ -3,12 +3,12 @@
 from string import Template as Fields
 from typing import Any
 
-from ..canvas.configs import TeamConfig
 from ..canvas.model import Node
 from ..cfg.regions import IsolatedScope, Leaf
 from ..ir import module as ir
 from ..ir.expressions import Key
 from ..ir.schemas import Record
+from ..nodes.teams import TeamConfig
 from ..providers import ModelChoice
 from .chart import Chart, Port
 from .leaves import LeafLowering

@@ -4,12 +4,12 @@ Each wave is a map. Its body is a loop of attempts around a switch on the worker
 """
 
 from ...shim.nodes.workforce import NEW_WORKER
-from ..canvas.configs import WorkforceConfig
 from ..canvas.model import Node
 from ..cfg.regions import IsolatedScope
 from ..ir import module as ir
 from ..ir.expressions import Call, Constant, Key, Operation
 from ..ir.schemas import TEXT, Collection, Property, Record, Scalar, Schema
+from ..nodes.teams import WorkforceConfig
 from ..providers import ModelChoice
 from ..syntax.templates import literal
 from . import team_prompts as prompts

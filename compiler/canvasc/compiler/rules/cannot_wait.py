@@ -18,7 +18,7 @@ _WHY = "it runs in a session of its own, which ADK cannot pause"
 
 
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
-    humans = [one for one in analysis.contents if one.type == "human"]
+    humans = [one for one in analysis.contents if one.spec.effect == "person"]
     for human in filter(catches, humans):
         message = f"{human.title} waits for a person, and cannot time out or fail"
         hint = "remove its `retry`, `timeout` and `errorKey`"

@@ -7,10 +7,10 @@ have children. A model's `subAgents` must be nodes too.
 from collections.abc import Iterator
 
 from ..analysis import Analysis
-from ..canvas.configs import LlmConfig
 from ..canvas.model import Mention
 from ..cfg.wiring import CAN_HAVE_CHILDREN
 from ..diagnostics import Code, Diagnostic, Spot, code_span
+from ..nodes.llm import LlmConfig
 from .rule import Rule, canvas, llm, node
 
 _USE_CONTAINER = "put the nodes in a `sequential` or `parallel` container"

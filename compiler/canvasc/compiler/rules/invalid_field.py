@@ -11,10 +11,13 @@ from collections.abc import Iterator
 from ...shim.core.inputs import has_type
 from ...shim.core.loose import as_case
 from ..analysis import Analysis
-from ..canvas.configs import ConditionConfig, CustomConfig, HubConfig, HumanConfig
 from ..canvas.model import Canvas, Node
 from ..diagnostics import Code, Diagnostic, JsonPath, Spot, code_span
 from ..limits import MAX_PHRASE_LENGTH
+from ..nodes.control_flow import ConditionConfig
+from ..nodes.custom import CustomConfig
+from ..nodes.hub import HubConfig
+from ..nodes.human import HumanConfig
 from .rule import Rule, canvas, llm, node
 
 _GOES_WITH = {"agentClass": ["args"], "adkNode": ["args", "nodeName", "routeKey"]}
@@ -74,7 +77,7 @@ def _workers(workforce: Node, analysis: Analysis) -> Iterator[Diagnostic]:
             yield _fault(
                 message, key.path, "remove `errorKey`: the workforce tries again"
             )
-        if contents.message and all(
+        if "input" in contents.templates and all(
             read.key != "user_input" for read in contents.reads
         ):
             message = (

@@ -8,11 +8,11 @@ cannot lead back to it.
 from collections.abc import Iterator
 
 from ..analysis import Analysis
-from ..canvas.configs import LlmConfig
 from ..canvas.model import Node
 from ..cfg.handoffs import parent_of, stays, targets_of
 from ..cfg.regions import HandOver
 from ..diagnostics import Code, Diagnostic, Spot
+from ..nodes.llm import LlmConfig
 from .rule import Rule, canvas, llm
 
 

@@ -8,11 +8,11 @@ late is a child of the hub too, at the place where it is to speak.
 from collections.abc import Iterator
 
 from ..analysis import Analysis
-from ..canvas.configs import MembershipConfig
 from ..canvas.model import Node
 from ..cfg.regions import Leaf
 from ..cfg.rosters import STEERING, is_hub, is_seat, places_in_room
 from ..diagnostics import Code, Diagnostic, Spot, code_span
+from ..nodes.hub import MembershipConfig
 from .rule import Rule, canvas, llm, node
 
 

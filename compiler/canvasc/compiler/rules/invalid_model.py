@@ -10,11 +10,11 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 
 from ..analysis import Analysis
-from ..canvas.configs import ModelConfig
 from ..canvas.model import Node
 from ..cfg.regions import Choice, Leaf, Region, inner_regions
 from ..cfg.wiring import CAN_HAVE_CHILDREN
 from ..diagnostics import Code, Diagnostic, JsonPath, Spot, code_span
+from ..nodes.config import ModelConfig
 from ..providers import ModelChoice, UnusableModel, endpoint_of
 from .rule import Rule, canvas, llm
 

@@ -12,7 +12,6 @@ import re
 from collections.abc import Iterator, Sequence
 
 from ..analysis import Analysis
-from ..canvas.configs import LlmConfig
 from ..canvas.model import Node
 from ..diagnostics import (
     Code,
@@ -26,6 +25,7 @@ from ..diagnostics import (
 )
 from ..ir.module import Endpoint
 from ..ir.tools import BUILTINS, RUN_BY_GOOGLE
+from ..nodes.llm import LlmConfig
 from ..providers import ModelChoice
 from ..syntax.tools import Tool, tool_meant_by
 from .invalid_model import check_each_model

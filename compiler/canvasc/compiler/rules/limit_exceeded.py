@@ -29,10 +29,10 @@ first place, a fault marks all others that have it, up to 10,000 in one file.
 from collections.abc import Iterator
 
 from ..analysis import Analysis
-from ..canvas.configs import LlmConfig
 from ..canvas.reader import too_many_nodes
 from ..diagnostics import Code, Diagnostic, Spot
 from ..limits import MAX_NODES, MAX_TOOLS
+from ..nodes.llm import LlmConfig
 from .rule import Rule, canvas, llm
 
 

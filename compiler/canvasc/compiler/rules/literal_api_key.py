@@ -16,7 +16,8 @@ from ...shim.core.secret_detection import (
 )
 from ..analysis import Analysis
 from ..canvas.document import McpServer
-from ..diagnostics import Code, Diagnostic, Spot
+from ..diagnostics import Code, Diagnostic, JsonPath, Spot
+from ..nodes.spec import secret_fields
 from .invalid_model import VARIABLE, model_configs
 from .rule import Rule, canvas, llm
 
@@ -37,21 +38,29 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
             yield _fault(
                 "`baseUrl` has credentials in it", Spot((*path, "baseUrl")), _HINT
             )
-    for name, server in analysis.canvas.servers.items():
-        for path, text in server.texts():
-            is_named = "${" not in text and is_secret(_name_of(path, server), text)
-            if (is_named or secrets_in_setting(text)) and not find_api_keys(text):
-                hint = "revoke it, and write `${NAME}` to read it from the environment"
-                yield _fault(
-                    "a canvas must not hold a secret",
-                    Spot(("mcpServers", name, *path)),
-                    hint,
-                )
+    for path, name, text in _settings(analysis):
+        is_named = "${" not in text and is_secret(name, text)
+        if (is_named or secrets_in_setting(text)) and not find_api_keys(text):
+            hint = "revoke it, and write `${NAME}` to read it from the environment"
+            yield _fault("a canvas must not hold a secret", Spot(path), hint)
     # A key in a model's own fields is reported above, or when the field is read.
     for key in find_api_keys(analysis.source.text):
         before = analysis.source.text[max(key.start() - 300, 0) : key.start()]
         if not _IN_MODEL_FIELD.search(before):
             yield _fault("this looks like an API key", Spot(None, key.span()), _HINT)
+
+
+def _settings(analysis: Analysis) -> Iterator[tuple[JsonPath, str, str]]:
+    """Yields the path, the name and the text of each value that may hold a secret."""
+    for name, server in analysis.canvas.servers.items():
+        for path, text in server.texts():
+            yield ("mcpServers", name, *path), _name_of(path, server), text
+    for node, fields in analysis.contents.items():
+        for path, text in secret_fields(node.config):
+            template = fields.templates.get(".".join(path))
+            # A name such as `token` proves nothing of a value that comes from the state.
+            name = "" if template and template.reads else path[-1]
+            yield node.field(*path), name, text
 
 
 def _name_of(path: tuple[str | int, ...], server: McpServer) -> str:

@@ -10,27 +10,20 @@ A `roleplay` needs both roles, a `workforce` a worker, a `broadcast` its `messag
 
 from collections.abc import Iterator
 
-from pydantic.alias_generators import to_snake
-
 from ..analysis import Analysis
-from ..canvas.configs import CustomConfig, MembershipConfig
 from ..diagnostics import Code, Diagnostic, Spot, code_span, listed
+from ..nodes.custom import CUSTOM
+from ..nodes.field_types import Mark
+from ..nodes.hub import MembershipConfig
+from ..nodes.spec import fields_of
 from .rule import Rule, canvas, llm
-
-_NEEDED = {
-    "map": ["over"],
-    "subflow": ["canvas"],
-    "human": ["prompt"],
-    "broadcast": ["message"],
-    "roleplay": ["assistantRole", "userRole"],
-}
 
 
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
     for node in analysis.contents:
         config = node.config
-        for name in _NEEDED.get(node.type, ()):
-            if not getattr(config, to_snake(name)):
+        for name, field in fields_of(type(config)).items():
+            if Mark.REQUIRED in field.marks and not getattr(config, field.attribute):
                 message = f"the {node.type} node {node.title} has no `{name}`"
                 hint = f"give `{name}` a value"
                 yield Diagnostic(
@@ -49,21 +42,15 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
                 Code.MISSING_FIELD, message, node.spot, "list them in `data.children`"
             )
         if subflow := analysis.source.subflows.get(node):
-            given = analysis.contents[node].expressions
+            given = analysis.contents[node].parsed.get("inputs", {})
             if missing := [key for key in subflow.required_inputs if key not in given]:
                 message = f"{code_span(subflow.source.path)} needs {listed(missing)}"
                 hint = f'give each in `inputs`, as in `"{missing[0]}": "an_expression"`'
                 yield Diagnostic(
                     Code.MISSING_FIELD, message, Spot(node.field("inputs")), hint
                 )
-        if not (node.type == "custom" and isinstance(config, CustomConfig)):
-            continue
-        if not (
-            config.function
-            or config.agent_class
-            or config.adk_node
-            or config.assignments
-        ):
+        # A custom node that has something to run follows the spec of that form.
+        if node.spec is CUSTOM:
             message = f"the custom node {node.title} has nothing to run"
             hint = "give it a `function`, an `agentClass` or `set`, or make it a `noop`"
             yield Diagnostic(Code.MISSING_FIELD, message, node.spot, hint)

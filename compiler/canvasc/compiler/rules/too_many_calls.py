@@ -10,7 +10,6 @@ from collections.abc import Iterator
 from math import prod
 
 from ..analysis import Analysis
-from ..canvas.configs import RepeatingConfig
 from ..cfg.regions import (
     Choice,
     Cycle,
@@ -23,6 +22,7 @@ from ..cfg.regions import (
     rounds_of,
 )
 from ..diagnostics import Code, Diagnostic
+from ..nodes.config import RepeatingConfig
 from .rule import Rule, canvas, llm, node
 
 _ADK_CAP = 500

@@ -8,7 +8,6 @@ for their own use is ignored without a word.
 from collections.abc import Iterator
 
 from ..analysis import Analysis
-from ..canvas.configs import CustomConfig, LlmConfig
 from ..diagnostics import Code, Diagnostic, Spot
 from .rule import Rule, canvas, llm
 
@@ -16,12 +15,12 @@ from .rule import Rule, canvas, llm
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
     for edge in analysis.wiring.edges:
         source = analysis.wiring.nodes[edge.source]
-        if edge.output_key and not isinstance(source.config, LlmConfig | CustomConfig):
+        if edge.output_key and not source.spec.has_output_key:
             message = (
                 f"`outputKey` has no effect on an edge from a `{source.type}` node"
             )
             spot = Spot((*edge.path, "data", "outputKey"), on_name=True)
-            hint = "remove it: only `llm` and `custom` nodes have an output to store"
+            hint = "remove it: such a node has no output to store"
             yield Diagnostic(
                 Code.UNKNOWN_FIELD, message, spot, hint, severity="warning"
             )

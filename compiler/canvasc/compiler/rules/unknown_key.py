@@ -91,7 +91,7 @@ def _never_reached(read: Read, analysis: Analysis) -> Diagnostic:
 def _subflow_inputs(analysis: Analysis) -> Iterator[Diagnostic]:
     for one, subflow in analysis.source.subflows.items():
         known = [*subflow.canvas.inputs, *subflow.implicit_inputs, "user_input"]
-        for key, value in analysis.contents[one].expressions.items():
+        for key, value in analysis.contents[one].parsed.get("inputs", {}).items():
             if key not in known:
                 message = (
                     f"{code_span(subflow.source.path)} has no input {code_span(key)}"

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from ..canvas.configs import LlmConfig
 from ..canvas.model import Node
 from ..diagnostics import JsonPath
+from ..nodes.llm import LlmConfig
 
 
 class Tool(NamedTuple):

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 from pydantic.alias_generators import to_camel
 
-from ...compiler.canvas.configs import Callbacks
 from ...compiler.ir.tools import BUILTINS
+from ...compiler.nodes.llm import Callbacks
 from ...compiler.syntax.templates import literal
 from . import models
 from .conversion import Draft, Json

@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic.alias_generators import to_snake
 
-from ...compiler.canvas.configs import ModelConfig
+from ...compiler.nodes.config import ModelConfig
 from ...compiler.providers import UnusableModel, endpoint_of, likely_provider
 from ..secrets import in_setting, variable_name
 from .conversion import Draft, Json

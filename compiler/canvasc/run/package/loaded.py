@@ -16,8 +16,8 @@ from google.adk.tools.google_search_tool import GoogleSearchTool
 from google.adk.tools.url_context_tool import UrlContextTool
 
 from ...compiler import manifest
-from ...compiler.canvas.configs import ModelConfig
 from ...compiler.diagnostics import closest
+from ...compiler.nodes.config import ModelConfig
 from ...compiler.providers import UnusableModel, endpoint_of
 from ...errors import CannotRun
 from ..calls.recording import record_replies

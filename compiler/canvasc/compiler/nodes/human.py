@@ -1,0 +1,38 @@
+"""A `human` node makes the run wait for a person's answer."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from ..ir.schemas import Scalar, Schema
+from .config import Config
+from .field_types import (
+    Mark,
+    Phrase,
+    Template,
+)
+from .spec import NodeSpec
+
+
+class HumanConfig(Config):
+    """A question that the run waits for a person to answer."""
+
+    prompt: Annotated[Template, Mark.REQUIRED] = Field("", description="The question.")
+    choices: tuple[Phrase, ...] = Field((), description="Without them, any text.")
+    output_key: str = Field("", description="The key that gets the answer.")
+
+
+def _answer(config: HumanConfig) -> Schema:
+    return Scalar("string", choices=config.choices)
+
+
+HUMAN = NodeSpec(
+    "human",
+    HumanConfig,
+    "Waits for a person's answer.",
+    output=_answer,
+    voice="person",
+    effect="person",
+    runs="nodes.human:HumanAgent",
+    needs_workflow=True,
+)

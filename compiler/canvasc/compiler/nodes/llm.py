@@ -1,0 +1,64 @@
+"""An `llm` node calls a model."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from ..ir.schemas import TEXT
+from .config import Config, ModelConfig
+from .field_types import (
+    NODE_ID,
+    AnyCase,
+    KeysWritten,
+    Part,
+    Refs,
+    Template,
+)
+from .spec import NodeSpec
+
+
+class Callbacks(Part):
+    """Python functions that ADK calls around a model's work."""
+
+    before_agent: Refs = ()
+    after_agent: Refs = ()
+    before_model: Refs = ()
+    after_model: Refs = ()
+    on_model_error: Refs = ()
+    before_tool: Refs = ()
+    after_tool: Refs = ()
+    on_tool_error: Refs = ()
+
+
+class LlmConfig(Config):
+    """A model is called, and may use tools."""
+
+    llm: ModelConfig | None = Field(None, alias="modelConfig")
+    instruction: Template = Field("", description="What the model is to do.")
+    output_key: str = Field("", description="The key that gets the reply.")
+    output_schema: dict[str, Any] | None = Field(
+        None, description="A JSON Schema, for a reply that is an object."
+    )
+    tools: tuple[str, ...] = Field(
+        (),
+        description="`file.py:function`, one of ADK's, `mcp:SERVER` or `agent:NODE_ID`.",
+    )
+    outputs: KeysWritten = Field((), description="The keys that its tools write.")
+    sub_agents: Annotated[tuple[str, ...], NODE_ID] = Field(
+        (), description="The nodes that it may hand off to."
+    )
+    handoff: Annotated[Literal["once", "stay"], AnyCase] = Field(
+        "once", description="With `stay`, a sub-agent also answers the later turns."
+    )
+    confirm: Refs = Field((), description="Its tools that need a person's approval.")
+    visible: bool = Field(
+        False, description="Says its reply to the user, even if that is not the output."
+    )
+    callbacks: Callbacks | None = None
+    context: Annotated[
+        Literal["conversation", "previous", "request", "auto"], AnyCase
+    ] = Field("conversation", description="What it is shown beside its instruction.")
+    input: Template = Field("", description="Shown in place of the context.")
+
+
+LLM = NodeSpec("llm", LlmConfig, "Calls a model.", output=TEXT, effect="model")
