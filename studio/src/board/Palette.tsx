@@ -1,20 +1,21 @@
 import { useMemo } from "react";
 import { nodeTypes, titleOf } from "../model/schema";
 import { useSchema } from "../state/editor";
-import { GROUPS, KindIcon, kindOf } from "./kinds";
+import { KindIcon } from "./kinds";
 
 export const DRAGGED_TYPE = "application/x-canvasc-node";
 
 export function Palette({ onPick, label }: { onPick: (type: string) => void; label: string }) {
   const schema = useSchema();
   const types = useMemo(() => nodeTypes(schema), [schema]);
+  const groups = [...new Set(types.map(({ group }) => group))];
   return (
     <nav className="palette" aria-label={label}>
-      {GROUPS.map((group) => (
+      {groups.map((group) => (
         <section key={group}>
           <h2>{group}</h2>
           {types
-            .filter(({ type }) => kindOf(type).group === group)
+            .filter((nodeType) => nodeType.group === group)
             .map(({ type, description }) => (
               <button
                 key={type}

@@ -1,4 +1,4 @@
-/** How each type of node looks. A type that is not named here is still offered, and drawn. */
+/** This gives each type of node a colour and an icon. A type that is not listed gets plain ones. */
 import {
   Box,
   BrainCircuit,
@@ -23,33 +23,32 @@ import {
 } from "lucide-react";
 import { own } from "../model/canvas";
 
-export const GROUPS = ["Steps", "Containers", "Flow", "Teams"] as const;
-type Kind = [group: (typeof GROUPS)[number], hue: string, icon: LucideIcon];
+type Kind = [hue: string, icon: LucideIcon];
 
 const KINDS: Record<string, Kind> = {
-  llm: ["Steps", "indigo", BrainCircuit],
-  custom: ["Steps", "blue", Code],
-  human: ["Steps", "pink", UserRound],
-  subflow: ["Steps", "blue", Workflow],
-  sequential: ["Containers", "slate", ListOrdered],
-  parallel: ["Containers", "teal", Columns3],
-  loop: ["Containers", "teal", Repeat],
-  map: ["Containers", "teal", Layers],
-  condition: ["Flow", "amber", Split],
-  start: ["Flow", "green", CirclePlay],
-  end: ["Flow", "slate", CircleStop],
-  exit: ["Flow", "amber", LogOut],
-  noop: ["Flow", "slate", Circle],
-  roleplay: ["Teams", "violet", Drama],
-  hub: ["Teams", "violet", MessagesSquare],
-  broadcast: ["Teams", "violet", Megaphone],
-  membership: ["Teams", "violet", UserPlus],
-  workforce: ["Teams", "violet", Network],
+  llm: ["indigo", BrainCircuit],
+  custom: ["blue", Code],
+  human: ["pink", UserRound],
+  subflow: ["blue", Workflow],
+  sequential: ["slate", ListOrdered],
+  parallel: ["teal", Columns3],
+  loop: ["teal", Repeat],
+  map: ["teal", Layers],
+  condition: ["amber", Split],
+  start: ["green", CirclePlay],
+  end: ["slate", CircleStop],
+  exit: ["amber", LogOut],
+  noop: ["slate", Circle],
+  roleplay: ["violet", Drama],
+  hub: ["violet", MessagesSquare],
+  broadcast: ["violet", Megaphone],
+  membership: ["violet", UserPlus],
+  workforce: ["violet", Network],
 };
 
 export function kindOf(type: string) {
-  const [group, hue, Icon] = own(KINDS, type) ?? ["Steps", "slate", Box];
-  return { group, hue, Icon };
+  const [hue, Icon] = own(KINDS, type) ?? ["slate", Box];
+  return { hue, Icon };
 }
 
 export function KindIcon({ type }: { type: string }) {

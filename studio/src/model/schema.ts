@@ -18,11 +18,13 @@ export interface Schema {
   examples?: string[];
   format?: string;
   doNotSuggest?: boolean;
+  "x-group"?: string;
 }
 
 interface NodeType {
   type: string;
   description: string;
+  group: string;
   config: Schema;
 }
 
@@ -43,6 +45,7 @@ export function nodeTypes(root: Schema): NodeType[] {
   return (definition("NodeEntry", root).allOf ?? []).map((rule) => ({
     type: get(rule.if, "properties", "type", "const") as string,
     description: rule.then.description ?? "",
+    group: rule.then["x-group"] ?? "",
     config: resolved(rule.then.properties?.data?.properties?.config ?? {}, root),
   }));
 }

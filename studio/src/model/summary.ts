@@ -4,10 +4,12 @@ import { isObject, namesIn } from "../text/json";
 import type { Box } from "./boxes";
 import { own } from "./canvas";
 
-const MAIN_FIELDS = [
-  ...["instruction", "prompt", "message", "condition", "switch", "router"],
-  ...["function", "agentClass", "adkNode", "canvas"],
-];
+/** A type that is not listed here shows its first text that does not name a key. */
+const MAIN_FIELDS: Record<string, string[]> = {
+  llm: ["instruction"],
+  custom: ["function", "agentClass", "adkNode"],
+};
+const NOT_MAIN = /key$|^(id|name|type|description|retry|timeout|isActive|\w+At|agentId)$/i;
 const SILENT = ["start", "end", "noop"];
 
 export function summaryOf({ node: { type, config, order }, ports }: Box): string {
@@ -30,7 +32,9 @@ export function summaryOf({ node: { type, config, order }, ports }: Box): string
   };
   const particular = (own(byType, type) ?? []).filter(Boolean).join(order ? ", " : " ");
   if (order) return `${type} ${particular}`.trim();
-  const summary = particular || MAIN_FIELDS.map(text).find(Boolean) || text("description");
+  const given = isObject(config) ? namesIn(config) : [];
+  const fields = own(MAIN_FIELDS, type) ?? given.filter((name) => !NOT_MAIN.test(name));
+  const summary = particular || fields.map(text).find(Boolean) || text("description");
   if (!summary && type === "condition" && ports.length === 1)
     return "takes the first branch that holds";
   // A card that is about to get a summary keeps its height, so typing moves nothing.
