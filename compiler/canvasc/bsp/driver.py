@@ -5,8 +5,7 @@ from time import perf_counter
 
 from ..shim.core.threads import awaitable
 from .journal import Journal
-from .lanes import Lane
-from .nodes import Waiting
+from .nodes import Lane, Waiting
 from .progress import Listener, NodeFailed, NodeFinished, NodeStarted, NodeWaiting
 from .scheduler import Ending, Scheduler
 from .state_copy import deep_copy

@@ -6,8 +6,7 @@ from typing import Any
 
 from ..shim.core.threads import awaitable
 from .compiled import CompiledGraph
-from .lanes import Lane
-from .nodes import NOTHING, GraphError, Node, Outcome
+from .nodes import NOTHING, GraphError, Lane, Node, Outcome
 from .state_copy import StateCopy, as_json, changes
 from .topology import arrange
 
@@ -97,7 +96,7 @@ class Graph:
                 router,
             )
             choice = Node(
-                name, run, _route_of, identity=identity, roams=targets is None
+                name, run, _route_of, identity=identity, goes_anywhere=targets is None
             )
         else:
             guards = self._guarded[source]
@@ -162,7 +161,7 @@ def _route_of(lane: Lane) -> str:
 def _check_reachable(nodes: dict[str, Node]) -> None:
     reached, waiting = {nodes[END]}, [nodes[START]]
     while waiting:
-        if (node := waiting.pop()).roams:
+        if (node := waiting.pop()).goes_anywhere:
             return
         if node not in reached:
             reached.add(node)

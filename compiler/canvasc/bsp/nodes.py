@@ -1,14 +1,19 @@
-"""A node of a graph, and what running it gives."""
+"""The nodes of a graph, the lanes that run them, and the outcomes that they give.
+
+A lane is a series of nodes that run one after another, on a view of the state that no
+other lane has. A node's work is a function of its lane, and a lane is always at some
+node, so the two are defined together.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import count
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-if TYPE_CHECKING:
-    from .lanes import Lane
+_lane_numbers = count()
 
 
 class GraphError(Exception):
@@ -16,10 +21,12 @@ class GraphError(Exception):
 
 
 class Question(NamedTuple):
+    """Something that a person must answer before a run can go on."""
+
     id: str
     node: str
     prompt: str
-    # Empty if any text will do.
+    # The answers that are accepted. It is empty if any text will do.
     choices: Sequence[str]
     # Whether the answer is a credential, which is neither shown nor stored.
     is_secret: bool = False
@@ -39,19 +46,20 @@ class Outcome(NamedTuple):
     writes: Mapping[str, Any] = MappingProxyType({})
     removed: Sequence[str] = ()
     result: Any = None
-    # For the node's `decide`.
+    # The route that the work chose, which the node's `decide` reads.
     route: str | None = None
-    # What it adds to the conversation. The scheduler only keeps these in order.
+    # The messages that it adds to the conversation. The scheduler only orders them.
     messages: Sequence[Any] = ()
     tokens: int = 0
-    # What stands for the node in a run's path, if not its label.
+    # The names that stand for the node in a run's path, in place of its label.
     path: Sequence[str] | None = None
-    # What it was told by models, tools and people. The scheduler only stores these.
+    # The replies that it had from models, tools and people. They are only stored.
     calls: Sequence[Any] = ()
 
     def as_json(self) -> dict[str, Any]:
+        """Returns the fields that differ from their defaults."""
         fields = zip(self._fields, self, NOTHING, strict=True)
-        return {name: value for name, value, usual in fields if value != usual}
+        return {name: value for name, value, default in fields if value != default}
 
 
 NOTHING = Outcome()
@@ -59,30 +67,34 @@ NOTHING = Outcome()
 
 @dataclass(eq=False, slots=True)
 class Node:
+    """A node of a graph. It may do work, choose a successor, do both or do neither."""
+
     name: str
-    # The work, which is stored once it is done and never repeated.
+    # Does the work, whose outcome is stored so that it is never repeated.
     run: Callable[[Lane], Awaitable[Outcome]] | None = None
     # Names the one successor to go on to; without it, all run in parallel. It must be
     # quick and give the same answer again, since a resumed run asks it again.
     decide: Callable[[Lane], str] | None = None
-    # How progress and a run's path name it. None keeps it out of them.
+    # Progress and a run's path call the node by this. With None they leave it out.
     label: str | None = None
-    # What the work is made of. A run is not resumed past a node for which this changed.
+    # The work is fingerprinted by this. If it changes after the node has finished, the
+    # run cannot be resumed.
     identity: object = None
-    # What to call it when saying so, if its name will not do.
+    # Messages call the node by this, if it is given, and not by its name.
     title: str = ""
-    # The node of a canvas that it stands for, which messages name in its place.
+    # The name of the canvas node that it stands for, which messages prefer to both.
     drawn_name: str = ""
-    # The message for an error in `run` or `decide`, if the usual one will not do.
+    # Words an error of `run` or `decide`, in place of the usual message.
     blame: Callable[[BaseException], str] | None = None
-    # Brings an outcome of an earlier release up to date. With None, the work is done again.
+    # Brings an outcome of an earlier release up to date. If it returns None, the work
+    # is done again.
     revise: Callable[[Lane, Outcome], Outcome | None] | None = None
     successors: list[Node] = field(default_factory=list)
     # Whether `decide` may also name a node that is not among the successors.
-    roams: bool = False
-    # The nodes of the graphs that its work runs, however deep.
+    goes_anywhere: bool = False
+    # The nodes of the graphs that its work runs, at any depth.
     inner: Sequence[Node] = ()
-    # These three are worked out by `topology`.
+    # `topology.arrange` sets these three.
     rank: int = 0
     is_join: bool = False
     joins_ahead: tuple[Node, ...] = ()
@@ -93,3 +105,86 @@ class Node:
 
     def __repr__(self) -> str:
         return f"Node({self.name!r})"
+
+
+class Lane:
+    """One line of execution, with its own state and a log of what it has finished.
+
+    A fan-out starts a lane for each branch, and a join merges them into a new one. The
+    lanes of a run so form a history like git's, which gives the order of the
+    conversation. That order does not depend on when anything finished.
+    """
+
+    __slots__ = (
+        "_owns_state",
+        "after",
+        "log",
+        "node",
+        "number",
+        "parents",
+        "progress",
+        "route",
+        "scope",
+        "state",
+        "writers",
+    )
+
+    def __init__(
+        self,
+        node: Node,
+        state: dict[str, Any],
+        scope: Any,
+        parents: Sequence[Lane] = (),
+        after: int = 0,
+    ) -> None:
+        self.node = node
+        # The parent shares this dict until the first write. Its values never change.
+        self.state = state
+        self._owns_state = False
+        # The graph's nodes keep here whatever they share for the length of one run.
+        self.scope = scope
+        self.parents = parents
+        self.number = next(_lane_numbers)
+        # This number stands for all that has run before. Stored steps are found by it.
+        self.after = after
+        self.route: str | None = None
+        # A node that has paused goes on from what it had done, which is kept here.
+        self.progress: Outcome | None = None
+        self.log: list[tuple[Node, Outcome]] = []
+        self.writers: dict[str, Node] = {}
+
+    def apply(self, outcome: Outcome) -> None:
+        """Logs the outcome of the lane's node, and makes its writes."""
+        self.log.append((self.node, outcome))
+        self.route, self.progress = outcome.route, None
+        if outcome.writes or outcome.removed:
+            if not self._owns_state:
+                self.state, self._owns_state = dict(self.state), True
+            self.state.update(outcome.writes)
+            for key in outcome.removed:
+                self.state.pop(key, None)
+            for key in (*outcome.writes, *outcome.removed):
+                self.writers[key] = self.node
+
+    def split(self) -> list[Lane]:
+        """Ends this lane, and returns a new one for each successor of its node."""
+        parents, state = (self,), self.state
+        self.state = {}
+        return [
+            Lane(self.node, state, self.scope, parents, self.after)
+            for _ in self.node.successors
+        ]
+
+    def history(self) -> list[tuple[Node, Outcome]]:
+        """Returns all that has finished before this point, in canvas order."""
+        steps: list[tuple[Node, Outcome]] = []
+        stack, opened, done = [self], set(), set()
+        while stack:
+            lane = stack[-1]
+            if lane not in opened:
+                opened.add(lane)
+                stack += [p for p in reversed(lane.parents) if p not in done]
+            elif stack.pop() not in done:
+                done.add(lane)
+                steps += lane.log
+        return steps

@@ -12,7 +12,7 @@ def picture_of(nodes: Iterable[Node], path: Iterable[str] | None) -> Picture:
     shown = [
         n
         for n in every
-        if n.label or len(n.successors) != 1 or n is every[0] or n.roams
+        if n.label or len(n.successors) != 1 or n is every[0] or n.goes_anywhere
     ]
     index = {node: number for number, node in enumerate(shown)}
     arrows = []
@@ -32,6 +32,8 @@ def picture_of(nodes: Iterable[Node], path: Iterable[str] | None) -> Picture:
 def _box(node: Node) -> Box:
     if node.label:
         return Box("work", node.label, node=node.label)
-    if node.decide and (node.successors[1:] or node.roams):
-        return Box("choice", (node.title or node.name) + " (to any node)" * node.roams)
+    if node.decide and (node.successors[1:] or node.goes_anywhere):
+        return Box(
+            "choice", (node.title or node.name) + " (to any node)" * node.goes_anywhere
+        )
     return Box("stop", node.name) if node.name in ("START", "END") else Box("point", "")

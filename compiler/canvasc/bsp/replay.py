@@ -9,8 +9,7 @@ from typing import Any
 
 from .fingerprints import differ
 from .journal import Journal, StoreError
-from .lanes import Lane
-from .nodes import NOTHING, Node, Outcome
+from .nodes import NOTHING, Lane, Node, Outcome
 from .scheduler import Scheduler
 
 _FAILED = "failed: "

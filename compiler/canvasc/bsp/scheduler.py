@@ -9,8 +9,8 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from .lanes import Lane, merge
-from .nodes import GraphError, Node, Outcome, Question, Waiting
+from .merging import merge
+from .nodes import GraphError, Lane, Node, Outcome, Question, Waiting
 
 
 class Failure(NamedTuple):
@@ -128,7 +128,7 @@ class Scheduler:
         if node.decide:
             try:
                 targets = [self._nodes[node.decide(lane)]]
-                if node.roams and self._lanes > 1:
+                if node.goes_anywhere and self._lanes > 1:
                     raise GraphError(
                         f"the dynamic edge {node.name} is in a parallel branch, so it "
                         "needs its `targets`"

@@ -8,8 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from .lanes import Lane
-from .nodes import GraphError, Node, Outcome
+from .nodes import GraphError, Lane, Node, Outcome
 from .scheduler import Failure, Position, Scheduler
 
 

@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from .lanes import Lane
-from .nodes import Outcome, Waiting
+from .nodes import Lane, Outcome, Waiting
 
 
 def is_tracing() -> bool:

@@ -11,8 +11,7 @@ from typing import Any
 from google.adk.workflow import BaseNode
 
 from ..bsp.journal import Step
-from ..bsp.lanes import Lane
-from ..bsp.nodes import Outcome
+from ..bsp.nodes import Lane, Outcome
 from ..shim.core.events import notes_on
 from ..shim.core.undoing import note_replaced
 from .package.protocol import agents_used_by

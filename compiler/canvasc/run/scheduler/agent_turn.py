@@ -11,8 +11,7 @@ from google.adk.agents import BaseAgent, LlmAgent
 from google.adk.auth import AuthCredential
 from google.adk.events import Event
 
-from ...bsp.lanes import Lane
-from ...bsp.nodes import NOTHING, Node, Outcome, Waiting
+from ...bsp.nodes import NOTHING, Lane, Node, Outcome, Waiting
 from ...bsp.progress import Text
 from ...bsp.replay import note_failure
 from ...bsp.state_copy import StateCopy, as_it_stands, changes

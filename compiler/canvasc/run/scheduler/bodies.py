@@ -11,8 +11,7 @@ from google.adk.agents import InvocationContext
 
 from ...bsp import CompiledGraph
 from ...bsp.compiled import results_and_path
-from ...bsp.lanes import Lane
-from ...bsp.nodes import Outcome
+from ...bsp.nodes import Lane, Outcome
 from ...bsp.replay import GIVEN_UP, give_up
 from ...bsp.scheduler import Ending
 from ..calls.recording import element_of

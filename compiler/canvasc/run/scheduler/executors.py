@@ -8,8 +8,7 @@ from typing import Any
 from google.adk.agents import BaseAgent, Context
 from google.adk.events import Event
 
-from ...bsp.lanes import Lane
-from ...bsp.nodes import NOTHING, Outcome, Question, Waiting
+from ...bsp.nodes import NOTHING, Lane, Outcome, Question, Waiting
 from ...bsp.progress import Text
 from ...bsp.state_copy import StateCopy, as_it_stands, changes
 from ...shim.core.threads import awaitable

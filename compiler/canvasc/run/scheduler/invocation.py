@@ -11,8 +11,7 @@ from google.adk.workflow import BaseNode
 from pydantic import ValidationError
 
 from ...bsp.journal import Journal, StoreError
-from ...bsp.lanes import Lane
-from ...bsp.nodes import Node, Outcome
+from ...bsp.nodes import Lane, Node, Outcome
 from ...bsp.progress import Listener
 from ...bsp.replay import ATTEMPT, PAUSED
 

@@ -13,8 +13,7 @@ from typing import Any, NamedTuple
 from google.adk.agents import BaseAgent
 
 from ...bsp import END, START, CompiledGraph, Graph
-from ...bsp.lanes import Lane
-from ...bsp.nodes import Node
+from ...bsp.nodes import Lane, Node
 from ..package.protocol import NO_SHIM, Shim, drawn_name, role_of, shim_of
 from . import executors
 from .executors import Work

@@ -11,8 +11,7 @@ from google.adk.platform.time import get_time
 from google.adk.workflow import BaseNode
 
 from ...bsp import END, START, CompiledGraph, Graph
-from ...bsp.lanes import Lane
-from ...bsp.nodes import Node, Outcome
+from ...bsp.nodes import Lane, Node, Outcome
 from ...shim.core.state import without_temp
 from ..migration import revised_attempt
 from ..package.protocol import Shim, drawn_name, family_of, nodes_of

@@ -13,8 +13,7 @@ from google.adk.events import Event
 from google.adk.tools.exit_loop_tool import exit_loop
 from google.genai.types import Content, Part
 
-from ...bsp.lanes import Lane
-from ...bsp.nodes import Node
+from ...bsp.nodes import Lane, Node
 from ...shim.core.events import add_notes, is_request, notes_on
 from ...shim.core.transcript import is_message
 from ...shim.core.visibility import attachments_in

@@ -12,8 +12,7 @@ from temporalio.common import RawValue, RetryPolicy
 from temporalio.exceptions import ActivityError
 
 from ...bsp import GraphError
-from ...bsp.lanes import Lane
-from ...bsp.nodes import Node, Outcome, Question, Waiting
+from ...bsp.nodes import Lane, Node, Outcome, Question, Waiting
 from ..mock.replies import is_result
 from ..scheduler.agent_turn import answers_to
 from . import service_log

@@ -13,8 +13,7 @@ from google.adk.events import Event
 from temporalio import workflow
 
 from ...bsp import CompiledGraph, GraphError
-from ...bsp.lanes import Lane
-from ...bsp.nodes import Outcome, Waiting
+from ...bsp.nodes import Lane, Outcome, Waiting
 from ...bsp.scheduler import Ending, Failure, Scheduler
 from ...bsp.snapshot import restore, snapshot
 from ..calls.recording import element_of

@@ -12,8 +12,7 @@ from google.adk.events import Event
 from opentelemetry import context, propagate
 
 from ...bsp import GraphError
-from ...bsp.lanes import Lane
-from ...bsp.nodes import Node, Outcome, Waiting
+from ...bsp.nodes import Lane, Node, Outcome, Waiting
 from ...bsp.scheduler import Failure
 from ...bsp.tracing import node_span, traced
 from ...errors import CannotRun
