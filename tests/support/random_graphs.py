@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from random import Random
 
 from canvasc.compiler.cfg import arrivals, joins, path_conditions
-from canvasc.compiler.lower import joining
+from canvasc.compiler.lower import joins as join_lowering
 
 from .canvases import canvas, edge, llm, node, par
 
@@ -166,7 +166,7 @@ class Interpreter:
 def treat_as_huge(monkeypatch, is_approximate):
     """Lowers the sizes from which wide and tangled graphs are handled in their own way."""
     monkeypatch.setattr(arrivals, "_FEW", 1)
-    monkeypatch.setattr(joining, "_MOST_SIGNALS", 1)
+    monkeypatch.setattr(join_lowering, "_MOST_SIGNALS", 1)
     if is_approximate:
         monkeypatch.setattr(joins, "_FIRST_STEPS", 0)
         monkeypatch.setattr(joins, "_STEPS_AN_EDGE", 0)

@@ -74,9 +74,9 @@ class Constructors:
         match agent:
             case ir.Llm():
                 yield from llm_settings(agent, self._use)
-            case ir.HandOver():
+            case ir.Handoff():
                 yield from given(model=agent.model, names=agent.targets)
-            case ir.WhoAnswers():
+            case ir.ActiveAgent():
                 yield from given(**agent.settings)
             case ir.Human():
                 yield f"prompt={template(agent.prompt, self._use)}"
@@ -190,12 +190,12 @@ class Constructors:
 _CLASSES: dict[type[ir.Agent], str] = {
     ir.Llm: "LlmAgent",
     ir.Step: "StepAgent",
-    ir.HandOver: "HandOver",
-    ir.WhoAnswers: "WhoAnswers",
+    ir.Handoff: "Handoff",
+    ir.ActiveAgent: "ActiveAgent",
     ir.HandoffLoop: "HandoffLoop",
     ir.Human: "HumanAgent",
     ir.AdkNode: "AdkNode",
-    ir.Say: "Say",
+    ir.Say: "Broadcast",
     ir.Map: "MapAgent",
     ir.Subflow: "SubflowAgent",
     ir.Checked: "CheckedAgent",

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import assert_never
 
 from ..ir import module as ir
-from ..ir.tools import BUILTINS, Builtin, HandOverTool, McpServer, McpTools, Script
+from ..ir.tools import BUILTINS, Builtin, HandoffTool, McpServer, McpTools, Script
 from .arguments import given, template, text
 from .imports import Imports
 from .layout import statement
@@ -74,9 +74,9 @@ def _tool(tool: ir.Tool, use: Imports) -> str:
             return use.symbol(tool)
         case ir.AgentTool(agent):
             return f"{use('AgentTool')}(agent={agent.names.variable})"
-        case HandOverTool(targets, parent, most):
+        case HandoffTool(targets, parent, most):
             settings = [data(targets), *given(parent=parent, max_handoffs=most)]
-            return f"{use('HandOverTool')}({', '.join(settings)})"
+            return f"{use('HandoffTool')}({', '.join(settings)})"
         case McpTools(server, only, leaves_open):
             settings = given(only=only, leaves_open=leaves_open or None)
             return f"{use('McpTools')}({', '.join([server.variable, *settings])})"

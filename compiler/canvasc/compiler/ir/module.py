@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple, NewType
 
 from .expressions import Expression
 from .schemas import Record
-from .tools import Builtin, HandOverTool, McpTools
+from .tools import Builtin, HandoffTool, McpTools
 
 # A label cannot pass for either of these without going through `lower.names`.
 PythonName = NewType("PythonName", str)
@@ -63,7 +63,7 @@ class AgentTool(NamedTuple):
     agent: Llm | Subflow
 
 
-Tool = Builtin | Symbol | McpTools | AgentTool | HandOverTool
+Tool = Builtin | Symbol | McpTools | AgentTool | HandoffTool
 
 
 @dataclass(frozen=True)
@@ -94,8 +94,8 @@ class Llm:
 
 
 @dataclass(frozen=True)
-class HandOver:
-    """Follows a model that has a HandOverTool. With no children it gives a route."""
+class Handoff:
+    """Follows a model that has a HandoffTool. With no children it gives a route."""
 
     names: Names
     children: tuple[Agent, ...]
@@ -105,7 +105,7 @@ class HandOver:
 
 
 @dataclass(frozen=True)
-class WhoAnswers:
+class ActiveAgent:
     """Runs the model that has the conversation. With no children it gives a route."""
 
     names: Names
@@ -115,10 +115,10 @@ class WhoAnswers:
 
 @dataclass(frozen=True)
 class HandoffLoop:
-    """Repeats a WhoAnswers and a HandoffCheck gate while models hand off."""
+    """Repeats a ActiveAgent and a HandoffCheck gate while models hand off."""
 
     names: Names
-    children: tuple[WhoAnswers, Gate]
+    children: tuple[ActiveAgent, Gate]
 
 
 @dataclass(frozen=True)
@@ -295,18 +295,18 @@ GateKind = Literal[
     "Finish",
     "Gate",
     "JoinNode",
-    "Rounds",
-    "Retries",
-    "Leave",
+    "LoopGate",
+    "RetryGate",
+    "ExitIf",
     "Mark",
-    "Follow",
-    "Reached",
-    "Settle",
+    "FollowMark",
+    "JoinCheck",
+    "Catch",
     "ExitCheck",
-    "HandBack",
-    "Members",
+    "Return",
+    "Membership",
     "IfPresent",
-    "Minutes",
+    "HubTranscript",
     "HandoffCheck",
 ]
 
@@ -346,8 +346,8 @@ Container = (
     | Choice
     | Checked
     | Attempts
-    | HandOver
-    | WhoAnswers
+    | Handoff
+    | ActiveAgent
     | HandoffLoop
     | Graph
 )

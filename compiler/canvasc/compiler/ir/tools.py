@@ -47,7 +47,7 @@ class McpTools(NamedTuple):
     leaves_open: bool
 
 
-class HandOverTool(NamedTuple):
+class HandoffTool(NamedTuple):
     # What the model is told of each, by the name that it calls it.
     targets: dict[str, str]
     # The one among them that it hands back to, if any.

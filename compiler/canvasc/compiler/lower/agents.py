@@ -20,9 +20,9 @@ from ..ir import module as ir
 from ..nodes.containers import LoopConfig
 from ..providers import ModelChoice
 from .decisions import lower_decision
+from .escalation import has_agent_callbacks, own_exit
 from .leaves import LeafLowering, no_lowering_for
 from .loop_output import judges_of
-from .own_code import has_agent_callbacks, own_exit
 
 _NO_EXITS: frozenset[str] = frozenset()
 _ROOT = ir.PythonName("root_agent")
@@ -136,7 +136,7 @@ class AgentLowering:
         later = {t.node: self._lower(t.rest, model) for t in targets if t.rest}
         children: tuple[ir.Agent, ...] = (first,)
         if later:
-            hand_over = ir.HandOver(
+            hand_over = ir.Handoff(
                 self._namer.made_up(f"{parts[0].agent.names.agent} hands over"),
                 tuple(part.agent for part in later.values()),
                 decider.agent,
@@ -153,7 +153,7 @@ class AgentLowering:
     def _handoff_loop(self, place: HandOver, models: list[ir.Agent]) -> ir.HandoffLoop:
         parent, made_up = models[0].names.agent, self._namer.made_up
         settings = self.leaves.handoffs.loop_settings(place)
-        who = ir.WhoAnswers(made_up(f"{parent} or sub agent"), tuple(models), settings)
+        who = ir.ActiveAgent(made_up(f"{parent} or sub agent"), tuple(models), settings)
         check = ir.Gate(made_up(f"{parent} handed off"), "HandoffCheck", settings, {})
         self.leaves.forks.of_handoffs(check.names, place, self.leaves.handoffs.names)
         return ir.HandoffLoop(made_up(f"{parent} handoffs"), (who, check))

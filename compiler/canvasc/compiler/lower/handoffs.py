@@ -6,7 +6,7 @@ from ..analysis import Analysis
 from ..canvas.model import Node
 from ..cfg.handoffs import members_in, parent_of, targets_of
 from ..cfg.regions import HandOver, Leaf
-from ..ir.tools import HandOverTool
+from ..ir.tools import HandoffTool
 from .names import Scope, identifier
 
 
@@ -32,13 +32,13 @@ class Handoffs:
     def may_hand_back(self, leaf: Leaf) -> bool:
         return bool(self._members[leaf].way_back)
 
-    def tool_of(self, leaf: Leaf) -> HandOverTool | None:
+    def tool_of(self, leaf: Leaf) -> HandoffTool | None:
         if not (member := self._members.get(leaf)):
             return None
         children = [child.node for child in self._analysis.wiring.sub_agents(leaf.node)]
         if not (targets := [*children, *member.way_back]):
             return None
-        return HandOverTool(
+        return HandoffTool(
             {self.names[n]: n.config.description or n.label for n in targets},
             self.names[member.way_back[0]] if member.way_back else "",
             self._analysis.canvas.settings.max_visits if member.is_in_cycle else None,

@@ -6,35 +6,35 @@ from ..cfg.regions import Group, Region
 from ..cfg.rosters import Roster, roster_of
 from ..ir import module as ir
 from ..nodes.hub import MembershipConfig
-from .chart import Port
-from .joining import Exits
+from .graph_builder import Port
+from .joins import Exits
 from .prompts import lower_prompt
-from .work_nodes import WorkNodes
+from .workflow_nodes import NodeLowering
 
 # Lays something out after these ports, and gives those that lead on.
 _Inside = Callable[[list[Port]], list[Port]]
 
 
-class Hubs:
-    def __init__(self, work: WorkNodes) -> None:
-        self._work, self._chart, self._leaves = work, work.chart, work.leaves
+class HubLowering:
+    def __init__(self, work: NodeLowering) -> None:
+        self._work, self._builder, self._leaves = work, work.builder, work.leaves
         self._open: list[Roster] = []
 
     def lay(
         self, hub: Group, ports: list[Port], exits: Exits, rounds: _Inside
     ) -> list[Port]:
         assert hub.node
-        node, chart, roster = hub.node, self._chart, roster_of(hub)
+        node, builder, roster = hub.node, self._builder, roster_of(hub)
         contents, room = (
             self._leaves.analysis.contents[node],
-            chart.names(f"{node.label} opens"),
+            builder.names(f"{node.label} opens"),
         )
         late = [id_ for id_, is_in in roster.changing.items() if not is_in]
-        outer, first, speakers = exits.pop("workflow", []), len(chart.nodes), {}
-        with chart.room(room):
-            ports = chart.then("Members", room, ports, remove=late)
+        outer, first, speakers = exits.pop("workflow", []), len(builder.nodes), {}
+        with builder.room(room):
+            ports = builder.then("Membership", room, ports, remove=late)
             if announcement := contents.templates.get("announcement"):
-                names = chart.names(f"{node.label} announcement")
+                names = builder.names(f"{node.label} announcement")
                 message = lower_prompt(announcement, self._leaves.values_of(hub))
                 ports = self._work.part(ir.Say(names, message), ports, exits)
                 speakers[names.agent] = node.label
@@ -43,17 +43,20 @@ class Hubs:
             self._open.pop()
         settings = {
             "room": room.agent,
-            "speakers": speakers | self._labels(chart.nodes[first:]),
+            "speakers": speakers | self._labels(builder.nodes[first:]),
         }
 
         # A run that ends in here still has the transcript for its output.
-        ending = chart.then(
-            "Minutes", f"{node.label} ends run", exits.get("workflow", []), **settings
+        ending = builder.then(
+            "HubTranscript",
+            f"{node.label} ends run",
+            exits.get("workflow", []),
+            **settings,
         )
         exits["workflow"] = outer + ending
         minutes = ir.Gate(
             self._leaves.namer.names_of(node),
-            "Minutes",
+            "HubTranscript",
             settings | {"output_key": contents.output_key and contents.output_key.name},
             {
                 "output": self._leaves.expression(
@@ -67,8 +70,8 @@ class Hubs:
         if not (member := self._open and self._open[-1].seats.get(place)):
             return inside(ports)
         label = self._leaves.analysis.wiring.nodes[member].label
-        with self._chart.seat(member):
-            asking = self._chart.gate("IfPresent", f"{label} present", ports)
+        with self._builder.seat(member):
+            asking = self._builder.gate("IfPresent", f"{label} present", ports)
             return [*inside([Port(asking, "present")]), Port(asking, "absent")]
 
     def _labels(self, agents: list[ir.Agent]) -> dict[str, str]:
@@ -85,5 +88,5 @@ class Hubs:
             and node.label != agent.names.agent
             and not isinstance(node.config, MembershipConfig)
             and not isinstance(agent, ir.Choice | ir.Assign | ir.Noop)
-            and not (isinstance(agent, ir.Gate) and agent.kind != "Minutes")
+            and not (isinstance(agent, ir.Gate) and agent.kind != "HubTranscript")
         }

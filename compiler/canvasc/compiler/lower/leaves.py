@@ -76,7 +76,7 @@ class LeafLowering:
                 message = contents.templates["message"]
                 return ir.Say(names, lower_prompt(message, self.values_of(leaf)))
             case "membership", MembershipConfig(add=add, remove=remove):
-                return ir.Gate(names, "Members", {"add": add, "remove": remove}, {})
+                return ir.Gate(names, "Membership", {"add": add, "remove": remove}, {})
             case "exit" | "end", _ if scope := exit_scope(leaf):
                 self.forks.of_tests(names, leaf, contents)
                 when = self.expression(leaf, contents.conditions.get("when"))

@@ -6,11 +6,11 @@ from ..dataflow.types import input_type
 from ..ir import module as ir
 from ..providers import ModelChoice
 from .agents import AgentLowering
-from .flowchart import FlowchartLowering, lower_body
 from .leaves import LeafLowering
 from .mock_constraints import lower_tool_outputs, lower_wishes
 from .names import Namer, package_name
 from .subflows import Subflows, default_model
+from .workflow import WorkflowLowering, lower_body
 
 
 def lower(analysis: Analysis) -> ir.Module:
@@ -41,7 +41,7 @@ def lower(analysis: Analysis) -> ir.Module:
 def _module(leaves: LeafLowering, model: ModelChoice) -> ir.Module:
     analysis, settings = leaves.analysis, leaves.analysis.canvas.settings
     assert analysis.outline
-    lowering = AgentLowering if analysis.target == "agents" else FlowchartLowering
+    lowering = AgentLowering if analysis.target == "agents" else WorkflowLowering
     root = lowering(leaves).root(analysis.outline.root, model)
     inputs = {
         key: ir.Input(

@@ -7,7 +7,7 @@ from ..nodes.teams import RoleplayConfig
 from ..providers import ModelChoice
 from ..syntax.templates import literal
 from . import team_prompts as prompts
-from .chart import Port
+from .graph_builder import Port
 from .leaves import LeafLowering
 from .team import Team
 
@@ -22,13 +22,13 @@ def lower_roleplay(leaf: Leaf, leaves: LeafLowering, model: ModelChoice) -> ir.S
         "signal": literal(config.done_signal.strip()),
         "plan": prompts.PLAN * config.plan_task,
     }
-    chart, ports = team.chart, team.begin()
+    builder, ports = team.builder, team.begin()
     if config.specify_task:
-        ports = chart.aside(
+        ports = builder.aside(
             team.llm(team.part("specifier"), prompts.SPECIFIER, "_task"), ports
         )
     if config.plan_task:
-        ports = chart.aside(
+        ports = builder.aside(
             team.llm(team.part("planner"), prompts.STEP_PLANNER, "_plan"), ports
         )
 
@@ -37,28 +37,28 @@ def lower_roleplay(leaf: Leaf, leaves: LeafLowering, model: ModelChoice) -> ir.S
         team.part("user"),
         team.part("assistant"),
     )
-    with chart.room(room):
+    with builder.room(room):
         # The signal does not count until there is some work.
-        ports = chart.after(ir.Assign(room, {"_work": ""}), ports)
-        with chart.loop():
-            turns = chart.gate(
-                "Rounds", team.helper("turns"), ports, max_iterations=config.max_turns
+        ports = builder.after(ir.Assign(room, {"_work": ""}), ports)
+        with builder.loop():
+            turns = builder.gate(
+                "LoopGate", team.helper("turns"), ports, max_iterations=config.max_turns
             )
             directing = team.llm(
                 user, prompts.USER_ROLE, "_said", partner=assistant.agent
             )
-            ports = chart.after(directing, [Port(turns, "again")])
+            ports = builder.after(directing, [Port(turns, "again")])
             is_done = Call(
                 "declares", (Key("_said"), Constant(config.done_signal.strip()))
             )
             when = Operation("and", (Key("_work"), is_done))
-            done = chart.gate("Leave", team.helper("is done"), ports, {"when": when})
+            done = builder.gate("ExitIf", team.helper("is done"), ports, {"when": when})
             working = team.llm(
                 assistant, prompts.ASSISTANT_ROLE, "_work", partner=user.agent
             )
-            chart.connect(chart.after(working, [Port(done, "on")]), turns)
-    ports = chart.then(
-        "Minutes",
+            builder.connect(builder.after(working, [Port(done, "on")]), turns)
+    ports = builder.then(
+        "HubTranscript",
         team.helper("minutes"),
         [Port(turns, "done"), Port(done, "exit")],
         room=room.agent,

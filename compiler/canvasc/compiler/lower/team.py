@@ -10,7 +10,7 @@ from ..ir.expressions import Key
 from ..ir.schemas import Record
 from ..nodes.teams import TeamConfig
 from ..providers import ModelChoice
-from .chart import Chart, Port
+from .graph_builder import GraphBuilder, Port
 from .leaves import LeafLowering
 from .prompts import lower_prompt
 from .schema_classes import schema_classes
@@ -33,12 +33,12 @@ class Team:
             leaves.namer.names_of(node),
             model.under(node.config.llm),
         )
-        self.chart = Chart(leaves.namer)
+        self.builder = GraphBuilder(leaves.namer)
         # For the `$name`s of its prompts, as templates.
         self.facts: dict[str, str] = {}
 
     def helper(self, role: str) -> ir.Names:
-        return self.chart.names(f"{self.names.agent} {role}")
+        return self.builder.names(f"{self.names.agent} {role}")
 
     def part(self, role: str) -> ir.Names:
         """One with an id, by which a run reports it and `--replies` names it."""
@@ -71,7 +71,7 @@ class Team:
 
     def begin(self) -> list[Port]:
         task = ir.Prompt(self._text_of("task", "{user_input}"))
-        return self.chart.after(
+        return self.builder.after(
             ir.Assign(self.helper("task"), {"_task": task}), [Port(None)]
         )
 
@@ -79,8 +79,8 @@ class Team:
         self, ports: list[Port], record: str, reads: tuple[str, ...] | None
     ) -> ir.Subflow:
         """The node itself. Its body has left the output in `_work`, and more in `record`."""
-        self.chart.gate(
-            "HandBack",
+        self.builder.gate(
+            "Return",
             self.helper("finish"),
             ports,
             {"output": Key("_work")},
@@ -90,7 +90,7 @@ class Team:
         assert record_key
         return ir.Subflow(
             self.names,
-            self.chart.as_flowchart(self.helper("body")),
+            self.builder.as_graph(self.helper("body")),
             {},
             reads,
             output_key.name if output_key else None,

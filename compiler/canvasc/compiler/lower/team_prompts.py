@@ -39,7 +39,7 @@ USER_ROLE = TeamPrompt(
 )
 ASSISTANT_ROLE = TeamPrompt(
     "assistantInstruction",
-    "A partner directs you, and you do the work. Follow each instruction as well as you "
+    "A partner directs you, and you do the work. FollowMark each instruction as well as you "
     "can, and say so if you cannot. Never give instructions, and never change roles. Any "
     "answer of yours may be taken as the result, so always give all of the work as it now "
     "stands, and not only what has changed.",

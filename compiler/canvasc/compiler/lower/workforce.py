@@ -13,12 +13,12 @@ from ..nodes.teams import WorkforceConfig
 from ..providers import ModelChoice
 from ..syntax.templates import literal
 from . import team_prompts as prompts
-from .chart import Port
+from .graph_builder import Port
 from .isolated_scopes import keys_used_in
-from .joining import Exits
+from .joins import Exits
 from .names import Scope
 from .team import Team
-from .work_nodes import Lay, WorkNodes
+from .workflow_nodes import Lay, NodeLowering
 
 _FAILURES = Call("len", (Key("_failures"),))
 _PROGRESS = ("_subtasks", "_ready", "_results")
@@ -28,7 +28,7 @@ class WorkforceLowering:
     """`work` and `lay` are those of the body that does one subtask."""
 
     def __init__(
-        self, place: IsolatedScope, model: ModelChoice, work: WorkNodes, lay: Lay
+        self, place: IsolatedScope, model: ModelChoice, work: NodeLowering, lay: Lay
     ) -> None:
         assert isinstance(place.owner.config, WorkforceConfig)
         self._place, self._config = place, place.owner.config
@@ -43,7 +43,7 @@ class WorkforceLowering:
         self._team.facts = {"workers": literal(listed), "new": NEW_WORKER}
 
     def lower(self) -> ir.Subflow:
-        team, chart, config = self._team, self._team.chart, self._config
+        team, builder, config = self._team, self._team.builder, self._config
         reads = keys_used_in(self._place, self._leaves.analysis)
         ports = team.begin()
         planner = team.llm(
@@ -53,12 +53,12 @@ class WorkforceLowering:
             self._plan_schema(),
             checks=(self._shims("fault_in_plan"),),
         )
-        ports = chart.after(
-            self._step("take_plan", ["_plan"], _PROGRESS), chart.aside(planner, ports)
+        ports = builder.after(
+            self._step("take_plan", ["_plan"], _PROGRESS), builder.aside(planner, ports)
         )
         waves = team.helper("waves")
-        with chart.room(waves), chart.loop():
-            chart.gate("Rounds", waves, ports, {"repeat_while": Key("_ready")})
+        with builder.room(waves), builder.loop():
+            builder.gate("LoopGate", waves, ports, {"repeat_while": Key("_ready")})
             wave = ir.Map(
                 team.part("subtasks"),
                 self._subtask_body(),
@@ -71,21 +71,21 @@ class WorkforceLowering:
                 message=ir.Prompt(prompts.BRIEF),
                 where=ir.Prompt("on subtask `{_subtask.id}` ({_subtask.task})"),
             )
-            ports = chart.after(wave, [Port(waves, "again")])
+            ports = builder.after(wave, [Port(waves, "again")])
             taking = self._step(
                 "take_reports", ["_subtasks", "_ready", "_reports"], _PROGRESS
             )
-            chart.connect(chart.after(taking, ports), waves)
+            builder.connect(builder.after(taking, ports), waves)
         results = ir.Say(team.helper("results"), ir.Prompt(prompts.RESULTS))
-        ports = chart.after(results, [Port(waves, "done")])
-        ports = chart.after(
+        ports = builder.after(results, [Port(waves, "done")])
+        ports = builder.after(
             team.llm(team.part("composer"), prompts.COMPOSER, "_work"), ports
         )
         return team.finished(ports, "_subtasks", reads)
 
     def _subtask_body(self) -> ir.Graph:
-        team, chart, most = self._team, self._work.chart, self._config.max_attempts
-        ports = chart.after(
+        team, builder, most = self._team, self._work.builder, self._config.max_attempts
+        ports = builder.after(
             ir.Assign(
                 team.helper("takes subtask"),
                 {"_failures": [], "_workers": list(self._ids)},
@@ -93,17 +93,17 @@ class WorkforceLowering:
             [Port(None)],
         )
         schema = _record(worker=(Scalar("string", choices=self._ids), ""))
-        ports = chart.aside(
+        ports = builder.aside(
             team.llm(team.part("coordinator"), prompts.COORDINATOR, "_choice", schema),
             ports,
         )
         attempts, exits = team.helper("attempts"), Exits()
         # Each attempt opens the room afresh, so no worker hears what is left of another's.
-        with chart.room(attempts):
-            with chart.loop():
-                chart.gate("Rounds", attempts, ports, max_iterations=most)
+        with builder.room(attempts):
+            with builder.loop():
+                builder.gate("LoopGate", attempts, ports, max_iterations=most)
                 ports = self._reassigning([Port(attempts, "again")])
-                ports = chart.after(
+                ports = builder.after(
                     self._step(
                         "pick_worker",
                         ["_choice", "_failures", "_workers"],
@@ -112,8 +112,8 @@ class WorkforceLowering:
                     ports,
                 )
                 ports = self._attempt(attempts, ports, exits)
-                if failed := chart.then(
-                    "Settle",
+                if failed := builder.then(
+                    "Catch",
                     team.helper("attempt failed"),
                     exits.get("failure", []),
                     has_failed=True,
@@ -124,21 +124,21 @@ class WorkforceLowering:
                         ["_subtask", "_worker", "_error", "_failures"],
                         ("_failures",),
                     )
-                    chart.connect(chart.after(noting, failed), attempts)
-            chart.then(
-                "Settle",
+                    builder.connect(builder.after(noting, failed), attempts)
+            builder.then(
+                "Catch",
                 team.helper("gives up"),
                 [Port(attempts, "done")],
                 has_failed=True,
                 attempts=most,
             )
-            chart.then(
-                "HandBack",
+            builder.then(
+                "Return",
                 team.helper("reports"),
                 ports + exits.get("workflow", []),
                 keys=["_worker", "_failures"],
             )
-        return chart.as_flowchart(team.helper("subtask"))
+        return builder.as_graph(team.helper("subtask"))
 
     def _reassigning(self, ports: list[Port]) -> list[Port]:
         if not self._may_reassign:
@@ -159,7 +159,7 @@ class WorkforceLowering:
             team.part("reassigner"), prompts.REASSIGNER, "_choice", schema
         )
         return [
-            *self._work.chart.aside(reassigner, [Port(choice, "true")]),
+            *self._work.builder.aside(reassigner, [Port(choice, "true")]),
             Port(choice, "false"),
         ]
 
@@ -190,7 +190,7 @@ class WorkforceLowering:
     def _choice(self, name: str, tests: ir.Tests, ports: list[Port]) -> ir.Names:
         names = self._team.helper(name)
         class_name = self._leaves.namer.class_name(names.agent)
-        return self._work.chart.add(
+        return self._work.builder.add(
             ir.Choice(names, (), class_name, tests, gives_route=True), ports
         )
 

@@ -57,12 +57,12 @@ BROADCAST = NodeSpec(
     BroadcastConfig,
     "Says something to all who are in the hub.",
     group="Teams",
-    runs="workflow.rooms:Say",
+    runs="workflow.hubs:Broadcast",
 )
 MEMBERSHIP = NodeSpec(
     "membership",
     MembershipConfig,
     "Adds participants to the hub, or removes them.",
     group="Teams",
-    runs="workflow.rooms:Members",
+    runs="workflow.hubs:Membership",
 )

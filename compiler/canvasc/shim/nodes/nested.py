@@ -198,7 +198,7 @@ class SubflowAgent(_Nested):
     inputs: Mapping[str, Formula] = Field(default={}, exclude=True)
     # Whether it starts with the conversation so far, as a part of this canvas.
     joins_conversation: bool = False
-    # Further keys to write, each with the one of its HandBack's `keys` that fills it.
+    # Further keys to write, each with the one of its Return's `keys` that fills it.
     exports: Mapping[str, str] = {}
 
     async def _run_async_impl(self, ctx: InvocationContext) -> Events:
@@ -239,7 +239,7 @@ class SubflowAgent(_Nested):
         return [Event(author="user", content=latest_request(ctx).content)]
 
 
-class HandBack(BaseAgent):
+class Return(BaseAgent):
     """The last node of a body: gives `output`, or else the last reply or result."""
 
     canvasc_role: ClassVar[str] = "helper"

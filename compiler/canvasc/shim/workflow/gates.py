@@ -69,7 +69,7 @@ class Gate(BaseAgent):
         yield event
 
 
-class Rounds(Gate):
+class LoopGate(Gate):
     """Starts a loop's next round ("again"), or ends the loop ("done")."""
 
     max_iterations: int | None = None
@@ -104,7 +104,7 @@ class Rounds(Gate):
         return None if self.ends_round else {}
 
 
-class Retries(Rounds):
+class RetryGate(LoopGate):
     """Starts each attempt of a container, from the state and the conversation of its first."""
 
     canvasc_writes: ClassVar[bool] = True
@@ -125,7 +125,7 @@ class Retries(Rounds):
         return event
 
 
-class Leave(Gate):
+class ExitIf(Gate):
     """Takes the route "exit" if `when` holds."""
 
     when: Condition
@@ -148,7 +148,7 @@ class Mark(Gate):
         return {"judges": list(self.judges)} if self.judges else None
 
 
-class Follow(Gate):
+class FollowMark(Gate):
     """Takes the route that the first of these marks names, or else "on"."""
 
     marks: Sequence[str]
@@ -157,7 +157,7 @@ class Follow(Gate):
         return next(filter(None, _taken(ledger, self.marks)), "on")
 
 
-class Reached(Gate):
+class JoinCheck(Gate):
     """After a join whose paths may have been marked "skipped" or "exited"."""
 
     paths: Sequence[str]
@@ -167,7 +167,7 @@ class Reached(Gate):
         return "exited" if "exited" in marks else "skipped" if all(marks) else "on"
 
 
-class Settle(Gate):
+class Catch(Gate):
     """Ends a container that catches failures. With no `error_key`, one stops the run."""
 
     canvasc_role: ClassVar[str] = "settle"

@@ -17,16 +17,16 @@ from ..cfg.regions import (
 )
 from ..ir import module as ir
 from ..providers import ModelChoice
-from .chart import Port
-from .joining import Exits, GraphLayout
+from .escalation import own_exit
+from .graph_builder import Port
+from .joins import Exits, GraphLayout
 from .loop_output import judges_among
-from .own_code import own_exit
-from .work_nodes import Lay, WorkNodes
+from .workflow_nodes import Lay, NodeLowering
 
 
-class Graphs:
-    def __init__(self, work: WorkNodes, lay: Lay) -> None:
-        self._work, self._chart, self._lay = work, work.chart, lay
+class FreeGraphLowering:
+    def __init__(self, work: NodeLowering, lay: Lay) -> None:
+        self._work, self._builder, self._lay = work, work.builder, lay
         self.leaves, self._analysis = work.leaves, work.leaves.analysis
         self._max_visits = self._analysis.canvas.settings.max_visits
         self._heads: dict[Cycle, ir.Names] = {}
@@ -36,12 +36,12 @@ class Graphs:
     def lay(
         self, graph: Graph, ports: list[Port], model: ModelChoice, exits: Exits
     ) -> list[Port]:
-        layout = GraphLayout(graph, find_meetings(graph, self._may_exit), self._chart)
+        layout = GraphLayout(graph, find_meetings(graph, self._may_exit), self._builder)
         return layout.lay_out(ports, partial(self._vertex, model), exits)
 
     def enter(self, place: Enter, ports: list[Port]) -> list[Port]:
         marks = {self._entry_mark(place.cycle): f"entry {place.entry + 1}"}
-        return self._chart.then("Mark", "enter cycle", ports, marks=marks)
+        return self._builder.then("Mark", "enter cycle", ports, marks=marks)
 
     def _vertex(
         self, model: ModelChoice, vertex: Vertex, ports: list[Port]
@@ -63,12 +63,12 @@ class Graphs:
                 names = self._repeats[place]
                 self.leaves.forks.of_repeat(names, place)
                 self._work.gate(
-                    "Rounds", names, ports, exits, tests, ends_round=True, **limits
+                    "LoopGate", names, ports, exits, tests, ends_round=True, **limits
                 )
                 return [[Port(names, "again")], [Port(names, "done")]], exits
             case Dispatch(cycle):
-                gate = self._chart.gate(
-                    "Follow", "which entry", ports, marks=[self._entry_mark(cycle)]
+                gate = self._builder.gate(
+                    "FollowMark", "which entry", ports, marks=[self._entry_mark(cycle)]
                 )
                 return [
                     [Port(gate, f"entry {n + 1}")] for n in range(cycle.entries)
@@ -79,22 +79,22 @@ class Graphs:
     def _cycle(
         self, cycle: Cycle, ports: list[Port], model: ModelChoice, exits: Exits
     ) -> list[list[Port]]:
-        chart, head = self._chart, self._head_of(cycle)
+        builder, head = self._builder, self._head_of(cycle)
         repeats = [
             p for p in regions_in(cycle) if isinstance(p, Repeat) and p.cycle is cycle
         ]
         most = self._max_visits * cycle.entries if cycle.needs_bound else None
         for repeat in repeats:
-            self._repeats[repeat] = chart.names(
+            self._repeats[repeat] = builder.names(
                 f"{repeat.source.label} again", repeat.source
             )
             most = most and most * (repeat.rounds or self._max_visits)
         ended = len(exits.get("workflow", []))
         routes: list[list[Port]] = [[] for _ in range(cycle.ways_out)]
-        with self._chart.rounds(
+        with self._builder.rounds(
             [head, *map(self._repeats.__getitem__, repeats)], ports
         ) as entry:
-            self._work.gate("Rounds", head, entry, exits, {}, max_visits=most)
+            self._work.gate("LoopGate", head, entry, exits, {}, max_visits=most)
             self._open_cycles.append(cycle)
             routes[-1] += self._lay(cycle.body, [Port(head, "again")], model, exits)
             self._open_cycles.pop()
@@ -102,14 +102,14 @@ class Graphs:
                 if jump.route != Jump.AGAIN:
                     routes[jump.route] += exits.pop(jump)
                 elif cycle.entries > 1:
-                    chart.connect(
+                    builder.connect(
                         self._lay(
                             Enter(cycle, jump.entry), exits.pop(jump), model, exits
                         ),
                         head,
                     )
                 else:
-                    chart.connect(exits.pop(jump), head)
+                    builder.connect(exits.pop(jump), head)
         if cycle.loop_exit is not None:
             routes[cycle.loop_exit] += exits.pop("loop", [])
         tests = [repeat.test for repeat in repeats if repeat.test]
@@ -134,7 +134,7 @@ class Graphs:
         }
         name = f"past {self._head_of(inner).agent}"
         return [
-            self._chart.then("Mark", name, ports, marks=marks)
+            self._builder.then("Mark", name, ports, marks=marks)
             if marks and not any(isinstance(one.place, Jump) for one in targets)
             else ports
             for ports, targets in zip(routes, vertex.routes, strict=True)
@@ -143,7 +143,7 @@ class Graphs:
     def _head_of(self, cycle: Cycle) -> ir.Names:
         if cycle not in self._heads:
             assert cycle.first
-            self._heads[cycle] = self._chart.names(
+            self._heads[cycle] = self._builder.names(
                 f"{cycle.first.label} round", cycle.first
             )
         return self._heads[cycle]

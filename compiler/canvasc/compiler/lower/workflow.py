@@ -26,13 +26,13 @@ from ..ir import module as ir
 from ..ir.expressions import Expression
 from ..nodes.config import RepeatingConfig
 from ..providers import ModelChoice
-from .chart import Chart, Port
-from .graphs import Graphs
-from .hubs import Hubs
-from .joining import Exits, HeldExits
+from .free_graphs import FreeGraphLowering
+from .graph_builder import GraphBuilder, Port
+from .hubs import HubLowering
+from .joins import Exits, HeldExits
 from .leaves import LeafLowering, no_lowering_for
 from .loop_output import judges_of
-from .work_nodes import WorkNodes
+from .workflow_nodes import NodeLowering
 from .workforce import WorkforceLowering
 
 
@@ -46,18 +46,21 @@ def lower_body(
         else None
     )
     names = leaves.namer.made_up(f"{owner} body")
-    return FlowchartLowering(leaves).body(
+    return WorkflowLowering(leaves).body(
         names, "Gate", Group(None, place.children), output, model
     )
 
 
-class FlowchartLowering:
+class WorkflowLowering:
     def __init__(self, leaves: LeafLowering) -> None:
         self.leaves, self._analysis, self._namer = leaves, leaves.analysis, leaves.namer
-        self._chart = Chart(self._namer)
-        self._work = WorkNodes(leaves, self._chart)
+        self._builder = GraphBuilder(self._namer)
+        self._work = NodeLowering(leaves, self._builder)
         self._max_visits = self._analysis.canvas.settings.max_visits
-        self._graphs, self._hubs = Graphs(self._work, self._lay), Hubs(self._work)
+        self._graphs, self._hubs = (
+            FreeGraphLowering(self._work, self._lay),
+            HubLowering(self._work),
+        )
 
     def root(self, place: Region, model: ModelChoice) -> ir.Agent:
         name = self._namer.spare(self._analysis.canvas.settings.name, "workflow")
@@ -65,10 +68,10 @@ class FlowchartLowering:
         if self._analysis.source.is_subflow:
             output = self.leaves.expression(None, self._analysis.output)
             return self.body(names, "Begin", place, output, model)
-        self._chart.then(
+        self._builder.then(
             "Finish", "finish", self._whole("Begin", "begin", place, model)
         )
-        return self._chart.as_flowchart(names)
+        return self._builder.as_graph(names)
 
     def body(
         self,
@@ -79,15 +82,15 @@ class FlowchartLowering:
         model: ModelChoice,
     ) -> ir.Graph:
         if ends := self._whole(start, f"{names.agent} begin", place, model):
-            self._chart.gate(
-                "HandBack", f"{names.agent} finish", ends, {"output": output}
+            self._builder.gate(
+                "Return", f"{names.agent} finish", ends, {"output": output}
             )
-        return self._chart.as_flowchart(names)
+        return self._builder.as_graph(names)
 
     def _whole(
         self, start: ir.GateKind, name: str, place: Region, model: ModelChoice
     ) -> list[Port]:
-        exits, entry = Exits(), self._chart.then(start, name, [Port(None)])
+        exits, entry = Exits(), self._builder.then(start, name, [Port(None)])
         return self._lay(place, entry, model, exits) + exits.get("workflow", [])
 
     def _lay(
@@ -119,7 +122,7 @@ class FlowchartLowering:
                 )
                 return [port for some in ends for port in some]
             case IsolatedScope(kind="workforce"):
-                inside = FlowchartLowering(self.leaves)
+                inside = WorkflowLowering(self.leaves)
                 team = WorkforceLowering(place, model, inside._work, inside._lay)
                 return self._work.sealed(place, team.lower(), ports, exits)
             case IsolatedScope():
@@ -143,7 +146,7 @@ class FlowchartLowering:
         self, place: HandOver, ports: list[Port], model: ModelChoice, exits: Exits
     ) -> list[Port]:
         parent, targets = parent_of(place), targets_of(place)
-        handoffs, chart = self.leaves.handoffs, self._chart
+        handoffs, builder = self.leaves.handoffs, self._builder
         later = {handoffs.names[one.node]: one.rest for one in targets if one.rest}
         if is_staying := any(target.staying for target in targets):
             check = self._handoff_loop(place, ports, model, exits)
@@ -155,8 +158,8 @@ class FlowchartLowering:
             return ports
         # It needs the list only where a handoff can lead to a name that is not on it.
         routes = tuple(later) if is_staying or handoffs.may_hand_back(parent) else ()
-        own = chart.names(f"{self._work.agents_of[parent][-1]} hands over")
-        chart.add(ir.HandOver(own, (), decider, routes), ports)
+        own = builder.names(f"{self._work.agents_of[parent][-1]} hands over")
+        builder.add(ir.Handoff(own, (), decider, routes), ports)
         if not is_staying:
             self.leaves.forks.of_hand_over(own, place, list(later))
         ends = [Port(own, "on")]
@@ -168,26 +171,30 @@ class FlowchartLowering:
         self, place: HandOver, ports: list[Port], model: ModelChoice, exits: Exits
     ) -> ir.Names:
         """Gives the gate that ends it."""
-        parent, handoffs, chart = parent_of(place), self.leaves.handoffs, self._chart
+        parent, handoffs, builder = (
+            parent_of(place),
+            self.leaves.handoffs,
+            self._builder,
+        )
         settings, label = handoffs.loop_settings(place), parent.node.label
         models = [parent, *filter(None, (one.staying for one in targets_of(place)))]
-        with chart.loop():
-            head = chart.gate("Rounds", f"{label} handoffs", ports)
-            who = ir.WhoAnswers(chart.names(f"{label} or sub agent"), (), settings)
-            chart.add(who, [Port(head, "again")])
+        with builder.loop():
+            head = builder.gate("LoopGate", f"{label} handoffs", ports)
+            who = ir.ActiveAgent(builder.names(f"{label} or sub agent"), (), settings)
+            builder.add(who, [Port(head, "again")])
             ends = []
             for name, inner in zip(settings["names"], models, strict=True):
                 ends += self._lay(inner, [Port(who.names, name)], model, exits)
-            check = chart.names(f"{label} handed off")
-            chart.add(ir.Gate(check, "HandoffCheck", settings, {}), ends)
-            chart.connect([Port(check, "again")], head)
+            check = builder.names(f"{label} handed off")
+            builder.add(ir.Gate(check, "HandoffCheck", settings, {}), ends)
+            builder.connect([Port(check, "again")], head)
         self.leaves.forks.of_handoffs(check, place, handoffs.names)
         return check
 
     def _group(
         self, group: Group, ports: list[Port], model: ModelChoice, exits: Exits
     ) -> list[Port]:
-        node, chart = group.node, self._chart
+        node, builder = group.node, self._builder
         if group.kind == "hub":
             return self._hubs.lay(
                 group,
@@ -203,12 +210,12 @@ class FlowchartLowering:
             for child in group.children:
                 ports = self._lay(child, ports, model, exits)
             return ports
-        held, branches = HeldExits(chart, node.label), []
-        with chart.in_company():
+        held, branches = HeldExits(builder, node.label), []
+        with builder.in_company():
             for child in group.children:
                 own = Exits()
                 branches.append(self._lay(child, ports, model, own) + held.hold(own))
-        return held.release(chart.join(node.label, branches), exits)
+        return held.release(builder.join(node.label, branches), exits)
 
     def _loop(
         self, loop: Group, ports: list[Port], model: ModelChoice, exits: Exits
@@ -218,7 +225,7 @@ class FlowchartLowering:
         rounds = rounds_of(node.config)
         # A hub's own name is for the agent that gives its output.
         names = (
-            self._chart.names(f"{node.label} rounds", node)
+            self._builder.names(f"{node.label} rounds", node)
             if loop.kind == "hub"
             else self._namer.names_of(node)
         )
@@ -233,12 +240,12 @@ class FlowchartLowering:
             "max_visits": None if rounds else self._max_visits,
         }
         outer, ended = exits.pop("loop", []), len(exits.get("workflow", []))
-        with self._chart.rounds([names], ports) as entry:
-            self._work.gate("Rounds", names, entry, exits, tests, **limits)
+        with self._builder.rounds([names], ports) as entry:
+            self._work.gate("LoopGate", names, entry, exits, tests, **limits)
             ports = [Port(names, "again")]
             for child in loop.children:
                 ports = self._lay(child, ports, model, exits)
-            self._chart.connect(ports, names)
+            self._builder.connect(ports, names)
         ends, exits["loop"] = [Port(names, "done"), *exits.get("loop", [])], outer
         if loop.kind == "hub":
             return ends
@@ -255,33 +262,33 @@ class FlowchartLowering:
         exits: Exits,
     ) -> list[Port]:
         """A loop, which goes round when something in it fails."""
-        chart, config = self._chart, node.config
-        names, outer = chart.names(f"{node.label} attempts"), exits.pop("failure", [])
+        builder, config = self._builder, node.config
+        names, outer = builder.names(f"{node.label} attempts"), exits.pop("failure", [])
         with (
-            self._chart.rounds([names], ports) as entry,
+            self._builder.rounds([names], ports) as entry,
             self._work.watched_by(names, config.timeout),
         ):
-            chart.gate(
-                "Retries",
+            builder.gate(
+                "RetryGate",
                 names,
                 entry,
                 max_iterations=config.retry,
                 has_error_key=bool(config.error_key),
             )
             ports = self._group(group, [Port(names, "again")], model, exits)
-            chart.connect(exits.pop("failure", []), names)
+            builder.connect(exits.pop("failure", []), names)
         failed, exits["failure"] = [Port(names, "done")], outer
         if key := config.error_key:
-            ports = chart.then(
-                "Settle", f"{node.label} succeeded", ports, error_key=key
+            ports = builder.then(
+                "Catch", f"{node.label} succeeded", ports, error_key=key
             )
-            return ports + chart.then(
-                "Settle", f"{node.label} failed", failed, has_failed=True, error_key=key
+            return ports + builder.then(
+                "Catch", f"{node.label} failed", failed, has_failed=True, error_key=key
             )
         if self._work.watchers:
             exits["failure"] += failed
             return ports
         # It never goes on from there, but a join after it expects one path.
-        return ports + chart.then(
-            "Settle", f"{node.label} failed", failed, has_failed=True
+        return ports + builder.then(
+            "Catch", f"{node.label} failed", failed, has_failed=True
         )

@@ -11,7 +11,7 @@ from ..cfg.arrivals import EXITED, Inlet, Paths, targets_of
 from ..cfg.joins import Joins
 from ..cfg.path_conditions import ALWAYS
 from ..cfg.regions import Exit, Graph, Jump, Vertex
-from .chart import Chart, Port
+from .graph_builder import GraphBuilder, Port
 
 Exits = dict[Exit, list[Port]]
 # Lays out a vertex after these ports. Gives the ports of each route, and its exits.
@@ -25,8 +25,8 @@ _MOST_SIGNALS = 16
 class HeldExits:
     """Exits that are only marked, until the paths beside them have reached their join."""
 
-    def __init__(self, chart: Chart, name: str) -> None:
-        self._chart, self._name = chart, name
+    def __init__(self, builder: GraphBuilder, name: str) -> None:
+        self._builder, self._name = builder, name
         self._marks: dict[Exit, str] = {}
 
     def hold(self, exits: Exits) -> list[Port]:
@@ -34,9 +34,9 @@ class HeldExits:
         for kind, leaving in exits.items():
             if leaving:
                 wanted = f"{self._name} {_route_for(kind)}"
-                mark = self._marks.setdefault(kind, self._chart.names(wanted).agent)
+                mark = self._marks.setdefault(kind, self._builder.names(wanted).agent)
                 marks = {mark: _route_for(kind)}
-                ports += self._chart.then(
+                ports += self._builder.then(
                     "Mark", f"note {_route_for(kind)}", leaving, marks=marks
                 )
         return ports
@@ -46,7 +46,9 @@ class HeldExits:
             return joined
         kinds = sorted(self._marks, key=_urgency)
         marks = [self._marks[kind] for kind in kinds]
-        gate = self._chart.gate("Follow", f"after {self._name}", joined, marks=marks)
+        gate = self._builder.gate(
+            "FollowMark", f"after {self._name}", joined, marks=marks
+        )
         for kind in kinds:
             exits.setdefault(kind, []).append(Port(gate, _route_for(kind)))
         return [Port(gate, "on")]
@@ -67,8 +69,8 @@ def _route_for(kind: Exit) -> str:
 
 
 class GraphLayout:
-    def __init__(self, graph: Graph, meetings: Joins, chart: Chart) -> None:
-        self._graph, self._meetings, self._chart = graph, meetings.at, chart
+    def __init__(self, graph: Graph, meetings: Joins, builder: GraphBuilder) -> None:
+        self._graph, self._meetings, self._builder = graph, meetings.at, builder
         self._joins: set[Vertex | None] = set()
         self._exiting = set(self._meetings[None].inlets)
         self._counted = self._find_counted()
@@ -77,9 +79,9 @@ class GraphLayout:
         self._paths: dict[_Slot, str] = {}
 
     def lay_out(self, ports: list[Port], lay: Lay, exits: Exits) -> list[Port]:
-        held = HeldExits(self._chart, "paths")
+        held = HeldExits(self._builder, "paths")
         for vertex in self._graph.vertices:
-            with self._chart.standing_for(vertex.node):
+            with self._builder.standing_for(vertex.node):
                 self._lay_vertex(vertex, ports, lay, exits, held)
         return held.release(self._arrival(None), exits)
 
@@ -89,7 +91,7 @@ class GraphLayout:
         meeting = self._meetings[vertex]
         if not (arriving := self._arrival(vertex) if meeting.inlets else start):
             return
-        with self._chart.in_company(meeting.has_company):
+        with self._builder.in_company(meeting.has_company):
             routes, own_exits = lay(vertex, arriving)
         self._taken.update((Inlet(vertex, n), some) for n, some in enumerate(routes))
         if meeting.has_company or (vertex in self._counted and None in self._counted):
@@ -135,7 +137,7 @@ class GraphLayout:
             return self._ports_of(meeting.groups[0][0], name) if meeting.groups else []
         slots = [(inlet, vertex) for inlet in meeting.inlets]
         paths = [self._taken[slot[0]] + self._skipped[slot] for slot in slots]
-        joined = self._chart.join(name, [ports for ports in paths if ports])
+        joined = self._builder.join(name, [ports for ports in paths if ports])
         if not (vertex and joined) or meeting.guard == ALWAYS:
             return joined
         marks = [
@@ -143,7 +145,7 @@ class GraphLayout:
             for slot, ports in zip(slots, paths, strict=True)
             if ports
         ]
-        gate = self._chart.gate("Reached", f"{name} reached", joined, paths=marks)
+        gate = self._builder.gate("JoinCheck", f"{name} reached", joined, paths=marks)
         inlets = self._inlets_of(vertex)
         self._tell([Port(gate, "skipped")], inlets, "skipped")
         self._tell([Port(gate, "exited")], inlets, "exited")
@@ -154,7 +156,7 @@ class GraphLayout:
             return self._taken[paths]
         parts = [self._ports_of(part, name) for part in paths.parts]
         return (
-            self._chart.join(name, parts)
+            self._builder.join(name, parts)
             if paths.all_arrive
             else [p for s in parts for p in s]
         )
@@ -184,7 +186,7 @@ class GraphLayout:
     def _tell_through_gate(self, senders: list[Inlet], untaken: list[Inlet]) -> None:
         ports = [port for inlet in senders for port in self._taken[inlet]]
         if len(ports) > 2:
-            ports = self._chart.then("Gate", "skip others", ports)
+            ports = self._builder.then("Gate", "skip others", ports)
         self._tell(ports, untaken, "skipped")
 
     def _tell(self, ports: list[Port], untaken: list[Inlet], why: str) -> None:
@@ -199,7 +201,7 @@ class GraphLayout:
         gated = [s for s in slots if s[1] and self._meetings[s[1]].guard != ALWAYS]
         if gated:
             marks = {self._mark_of(slot): why for slot in gated}
-            ports = self._chart.then("Mark", f"note {why}", ports, marks=marks)
+            ports = self._builder.then("Mark", f"note {why}", ports, marks=marks)
         for slot in slots:
             self._skipped[slot] += ports
 
@@ -213,5 +215,5 @@ class GraphLayout:
             source, target = (
                 v.node.label if v and v.node else "" for v in (slot[0].source, slot[1])
             )
-            self._paths[slot] = self._chart.names(f"{source} to {target} path").agent
+            self._paths[slot] = self._builder.names(f"{source} to {target} path").agent
         return self._paths[slot]

@@ -18,7 +18,7 @@ from ..core.events import Events, latest_first, new_event, notes_on
 from .branching import run_branch
 
 
-class HandOverTool(TransferToAgentTool):
+class HandoffTool(TransferToAgentTool):
     """Takes each target's name, and what the model is told of it.
 
     `parent` is the one among them that it hands back to. With `max_handoffs`, its family
@@ -93,7 +93,7 @@ class Dispatcher(BaseAgent):
                 yield event
 
 
-class HandOver(Dispatcher):
+class Handoff(Dispatcher):
     """Follows the agent `model`, and goes where that has just handed off to."""
 
     model: str

@@ -18,7 +18,7 @@ class Port(NamedTuple):
     route: str | None = None
 
 
-class Chart:
+class GraphBuilder:
     def __init__(self, namer: Namer) -> None:
         self._namer = namer
         self.nodes: list[ir.Agent] = []
@@ -56,7 +56,7 @@ class Chart:
         with self.room(node.names):
             return self.after(node, ports)
 
-    def as_flowchart(self, names: ir.Names) -> ir.Graph:
+    def as_graph(self, names: ir.Names) -> ir.Graph:
         return ir.Graph(names, tuple(self.nodes), tuple(self.edges), self.places)
 
     def connect(self, ports: Sequence[Port], target: ir.Names) -> None:
@@ -78,7 +78,9 @@ class Chart:
     ) -> ir.Names:
         names = self.names(names) if isinstance(names, str) else names
         gate = ir.Gate(names, kind, settings, tests or {})
-        begins_round = kind in ("Rounds", "Retries") and not settings.get("ends_round")
+        begins_round = kind in ("LoopGate", "RetryGate") and not settings.get(
+            "ends_round"
+        )
         return self.add(gate, ports, begins_round=begins_round)
 
     def then(

@@ -1,6 +1,6 @@
 """`handoff: "stay"`: a conversation stays with the model that it was last handed to.
 
-Such a family runs as a loop. `WhoAnswers` picks a model, and `HandoffCheck` goes round
+Such a family runs as a loop. `ActiveAgent` picks a model, and `HandoffCheck` goes round
 again if that has handed off to another of them. Both read the session's events, so the
 state has no key for it.
 """
@@ -15,10 +15,10 @@ from ..core.errors import node_id
 from ..core.events import Events, Notes, latest_first, new_event, notes_on
 from ..workflow.graph_transcript import transcript_of
 from .exits import is_exit
-from .hand_over import Dispatcher
+from .handoffs import Dispatcher
 
 
-class WhoAnswers(Dispatcher):
+class ActiveAgent(Dispatcher):
     """Chooses among `names`, which are the parent's and then those that stay."""
 
     family: str
@@ -32,7 +32,7 @@ class WhoAnswers(Dispatcher):
 class HandoffCheck(BaseAgent):
     """Takes the route "again" after a handoff to one of `names`, and otherwise "on".
 
-    A `HandOver` may follow it, to run what was drawn after the model that has answered,
+    A `Handoff` may follow it, to run what was drawn after the model that has answered,
     or a sub-agent that does not stay.
     """
 
@@ -66,7 +66,7 @@ class HandoffCheck(BaseAgent):
 
 
 class HandoffLoop(BaseAgent):
-    """Runs its two sub-agents, a WhoAnswers and a HandoffCheck, until a model has answered."""
+    """Runs its two sub-agents, a ActiveAgent and a HandoffCheck, until a model has answered."""
 
     canvasc_role: ClassVar[str] = "handoff loop"
 

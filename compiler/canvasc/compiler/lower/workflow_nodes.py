@@ -10,21 +10,21 @@ from ..cfg.regions import Choice, IsolatedScope, Leaf, Region, catches, regions_
 from ..ir import module as ir
 from ..ir.expressions import Expression
 from ..providers import ModelChoice
-from .chart import Chart, Port
 from .decisions import lower_decision
-from .joining import Exits
+from .escalation import own_exit
+from .graph_builder import GraphBuilder, Port
+from .joins import Exits
 from .leaves import LeafLowering
 from .names import Scope
-from .own_code import own_exit
 from .roleplay import lower_roleplay
 
 # Lays a place out after these ports, and gives those that lead on.
 Lay = Callable[[Region, list[Port], ModelChoice, Exits], list[Port]]
 
 
-class WorkNodes:
-    def __init__(self, leaves: LeafLowering, chart: Chart) -> None:
-        self.leaves, self.chart = leaves, chart
+class NodeLowering:
+    def __init__(self, leaves: LeafLowering, builder: GraphBuilder) -> None:
+        self.leaves, self.builder = leaves, builder
         self._analysis, self._namer = leaves.analysis, leaves.namer
         # The containers around here that catch failures, each with its timeout.
         self.watchers: dict[ir.AgentName, float | None] = {}
@@ -46,7 +46,7 @@ class WorkNodes:
         **settings: Any,
     ) -> None:
         """One that can fail."""
-        self.chart.gate(
+        self.builder.gate(
             kind, names, ports, tests, is_watched=bool(self.watchers), **settings
         )
         exits.setdefault("failure", []).extend(
@@ -57,7 +57,7 @@ class WorkNodes:
         self, leaf: Leaf, ports: list[Port], model: ModelChoice, exits: Exits
     ) -> list[Port]:
         node, scope = leaf.node, own_exit(leaf)
-        if self.chart.has_company:
+        if self.builder.has_company:
             # The output is then a list, of which its reply is only a part.
             self.leaves.reply_nodes.discard(leaf)
         agent = (
@@ -67,11 +67,11 @@ class WorkNodes:
         )
         leaving = exits.setdefault(scope, []) if scope else []
         if isinstance(agent, ir.Exit) and agent.when:
-            self.gate("Leave", agent.names, ports, exits, {"when": agent.when})
+            self.gate("ExitIf", agent.names, ports, exits, {"when": agent.when})
             leaving.append(Port(agent.names, "exit"))
             return [Port(agent.names, "on")]
         if isinstance(agent, ir.Exit | ir.Noop):
-            end = [Port(self.chart.add(ir.Noop(agent.names), ports))]
+            end = [Port(self.builder.add(ir.Noop(agent.names), ports))]
             leaving += end
             return [] if scope else end
 
@@ -79,9 +79,9 @@ class WorkNodes:
         if not scope:
             return ends
         key = agent.output_key if isinstance(agent, ir.Llm) else None
-        check = self.chart.names(f"{agent.names.agent} exits")
+        check = self.builder.names(f"{agent.names.agent} exits")
         gate = ir.Gate(check, "ExitCheck", {"node": names.agent, "output_key": key}, {})
-        self.chart.add(gate, ends)
+        self.builder.add(gate, ends)
         leaving.append(Port(check, "exit"))
         return [Port(check, "on")]
 
@@ -108,7 +108,7 @@ class WorkNodes:
         leaves = (leaf for judge in judges for leaf in regions_in(judge))
         names = [name for leaf in leaves for name in self.agents_of.get(leaf, ())]
         return (
-            self.chart.then("Mark", f"{loop} done", ports, judges=names)
+            self.builder.then("Mark", f"{loop} done", ports, judges=names)
             if names
             else ports
         )
@@ -136,7 +136,7 @@ class WorkNodes:
         }
         routes: list[str | None] = [None]
         if isinstance(agent, ir.Human):
-            names = self.chart.add(agent, ports, **facts)
+            names = self.builder.add(agent, ports, **facts)
         else:
             names = self._add(agent, node, ports, exits, **facts)
             if self.watchers:
@@ -152,7 +152,7 @@ class WorkNodes:
         names = (
             self._namer.names_of(node)
             if is_own
-            else self.chart.names(f"after {node.label}")
+            else self.builder.names(f"after {node.label}")
         )
         scope = Scope(
             frozenset(["END", "caught", "failed", "__DEFAULT__"]), " case", " "
@@ -184,14 +184,14 @@ class WorkNodes:
         if catches(node) or self.watchers:
             config = node.config if node else None
             agent = ir.Attempts(
-                self.chart.names(f"{agent.names.agent} attempts"),
+                self.builder.names(f"{agent.names.agent} attempts"),
                 (agent,),
                 attempts=config.retry if config else 1,
                 seconds=config.timeout if config else None,
                 error_key=config.error_key if config else "",
                 watched_by=dict(self.watchers),
             )
-        names = self.chart.add(agent, ports, **facts)
+        names = self.builder.add(agent, ports, **facts)
         exits.setdefault("failure", []).extend(
             [Port(names, "failed")] * bool(self.watchers)
         )

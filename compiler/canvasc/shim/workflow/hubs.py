@@ -19,7 +19,7 @@ from ..core.transcript import whole_messages
 from .graph_transcript import GraphTranscript
 
 
-class Say(BaseAgent):
+class Broadcast(BaseAgent):
     """Adds a message that is no agent's reply. Models are shown it as a user's turn."""
 
     canvasc_role: ClassVar[str] = "helper"
@@ -31,7 +31,7 @@ class Say(BaseAgent):
         yield new_event(ctx, self.name, text=text, notes={"is_plain": True})
 
 
-class Members(BaseAgent):
+class Membership(BaseAgent):
     """Changes who is in its room, by the ids of their nodes."""
 
     canvasc_role: ClassVar[str] = "helper"
@@ -54,7 +54,7 @@ class IfPresent(BaseAgent):
         yield new_event(ctx, self.name, route=route)
 
 
-class Minutes(BaseAgent):
+class HubTranscript(BaseAgent):
     """Follows a room, and gives `output`, or else all that was said in there.
 
     With neither `output` nor `output_key`, no later model is shown any of it.
