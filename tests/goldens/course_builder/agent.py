@@ -59,7 +59,7 @@ write_lesson = rt.SubflowAgent(
     },
 )
 
-each_lesson_body_finish = rt.HandBack(
+each_lesson_body_finish = rt.Return(
     name="EachLesson_body_finish",
 )
 

@@ -24,7 +24,7 @@ draft_and_critique_begin = rt.Gate(
     before_agent_callback=workflow_turn.begin,
 )
 
-refine = rt.Rounds(
+refine = rt.LoopGate(
     name="Refine",
     until=lambda state: state["review"]["score"] >= state["good_enough"],
     max_iterations=4,
@@ -67,7 +67,7 @@ refine_done = rt.Mark(
     judges=["Critic"],
 )
 
-draft_and_critique_finish = rt.HandBack(
+draft_and_critique_finish = rt.Return(
     name="Draft_and_Critique_finish",
 )
 

@@ -20,19 +20,19 @@ begin = rt.Gate(
     before_agent_callback=workflow_turn.begin,
 )
 
-review_opens = rt.Members(
+review_opens = rt.Membership(
     name="Review_opens",
     remove=["expert"],
 )
 
-review_announcement = rt.Say(
+review_announcement = rt.Broadcast(
     name="Review_announcement",
     message=rt.Template(
         "We are reviewing the design above. Keep each turn under 100 words."
     ),
 )
 
-review_rounds = rt.Rounds(
+review_rounds = rt.LoopGate(
     name="Review_rounds",
     until=lambda state: state["ruling"]["is_settled"],
     max_iterations=3,
@@ -86,19 +86,19 @@ is_risky = IsRisky(
     name="IsRisky",
 )
 
-invite = rt.Members(
+invite = rt.Membership(
     name="invite",
     add=["expert"],
 )
 
-ask = rt.Say(
+ask = rt.Broadcast(
     name="ask",
     message=rt.Template(
         "A security expert has joined, to answer this: {ruling.security_question}"
     ),
 )
 
-dismiss = rt.Members(
+dismiss = rt.Membership(
     name="dismiss",
     remove=["expert"],
 )
@@ -114,7 +114,7 @@ security_expert = LlmAgent(
 )
 rt.as_node(security_expert)
 
-review = rt.Minutes(
+review = rt.HubTranscript(
     name="Review",
     room="Review_opens",
     speakers={"Review_announcement": "Review"},

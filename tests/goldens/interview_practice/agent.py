@@ -73,7 +73,7 @@ practice_opens = rt.SetAgent(
     values={"_work": ""},
 )
 
-practice_turns = rt.Rounds(
+practice_turns = rt.LoopGate(
     name="Practice_turns",
     max_iterations=4,
 )
@@ -101,7 +101,7 @@ complete result, reply with TASK_DONE and nothing else."""),
 )
 rt.as_node(practice_user, partner="Practice_assistant")
 
-practice_is_done = rt.Leave(
+practice_is_done = rt.ExitIf(
     name="Practice_is_done",
     when=lambda state: state["_work"] and rt.declares(state["_said"], "TASK_DONE"),
 )
@@ -110,8 +110,8 @@ practice_assistant = LlmAgent(
     name="Practice_assistant",
     model="gemini-3.5-flash",
     instruction=rt.Template("""\
-A partner directs you, and you do the work. Follow each instruction as well as \
-you can, and say so if you cannot. Never give instructions, and never change \
+A partner directs you, and you do the work. FollowMark each instruction as well \
+as you can, and say so if you cannot. Never give instructions, and never change \
 roles. Any answer of yours may be taken as the result, so always give all of the \
 work as it now stands, and not only what has changed.
 
@@ -127,14 +127,14 @@ The plan:
 )
 rt.as_node(practice_assistant, partner="Practice_user")
 
-practice_minutes = rt.Minutes(
+practice_minutes = rt.HubTranscript(
     name="Practice_minutes",
     room="Practice_opens",
     speakers={"Practice_user": "Hiring manager", "Practice_assistant": "Career coach"},
     output_key="_transcript",
 )
 
-practice_finish = rt.HandBack(
+practice_finish = rt.Return(
     name="Practice_finish",
     output=lambda state: state["_work"],
     keys=["_transcript"],

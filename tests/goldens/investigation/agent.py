@@ -20,7 +20,7 @@ begin = rt.Gate(
     before_agent_callback=workflow_turn.begin,
 )
 
-researcher_round = rt.Rounds(
+researcher_round = rt.LoopGate(
     name="Researcher_round",
     max_visits=5,
 )

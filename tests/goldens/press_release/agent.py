@@ -20,7 +20,7 @@ begin = rt.Gate(
     before_agent_callback=workflow_turn.begin,
 )
 
-until_approved = rt.Rounds(
+until_approved = rt.LoopGate(
     name="UntilApproved",
     until=lambda state: rt.same_text(state["verdict"], "publish"),
     max_visits=25,

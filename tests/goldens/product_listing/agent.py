@@ -21,7 +21,7 @@ begin = rt.Gate(
     before_agent_callback=workflow_turn.begin,
 )
 
-writing_round = rt.Rounds(
+writing_round = rt.LoopGate(
     name="Writing_round",
     max_visits=4,
 )

@@ -22,11 +22,11 @@ begin = rt.Gate(
     before_agent_callback=workflow_turn.begin,
 )
 
-front_desk_handoffs = rt.Rounds(
+front_desk_handoffs = rt.LoopGate(
     name="FrontDesk_handoffs",
 )
 
-front_desk_or_sub_agent = rt.WhoAnswers(
+front_desk_or_sub_agent = rt.ActiveAgent(
     name="FrontDesk_or_sub_agent",
     family="FrontDesk",
     names=["FrontDesk", "Returns"],
@@ -39,7 +39,7 @@ front_desk = LlmAgent(
     model="gemini-3.5-flash",
     instruction="Greet the customer, and answer small talk yourself.",
     tools=[
-        rt.HandOverTool(
+        rt.HandoffTool(
             {
                 "Tracking": "Finds out where an order is.",
                 "Returns": "Handles returns and refunds.",
@@ -71,7 +71,7 @@ returns = LlmAgent(
         "anything."
     ),
     tools=[
-        rt.HandOverTool(
+        rt.HandoffTool(
             {
                 "FrontDesk": "Takes whatever is no matter for a specialist.",
                 "Tracking": "Finds out where an order is.",
@@ -93,7 +93,7 @@ front_desk_handed_off = rt.HandoffCheck(
     others=["Tracking"],
 )
 
-front_desk_hands_over = rt.HandOver(
+front_desk_hands_over = rt.Handoff(
     name="FrontDesk_hands_over",
     model="FrontDesk_handed_off",
     names=["Tracking"],

@@ -12,7 +12,7 @@ from ..core.state import BOOKKEEPING, State
 from ..core.transcript import Output, Transcript, is_message, lineage, without_rewound
 from ..core.visibility import parts_said, text_said, with_parts
 from ..llm.model_run import as_data, reply_value
-from .places import Clock, Numbers, Past, places
+from .places import Ancestors, LogicalClock, Numbers, places
 
 START_STATE = BOOKKEEPING + "start"
 
@@ -31,7 +31,7 @@ class GraphTranscript:
     def __init__(self, ctx: InvocationContext) -> None:
         self._earlier: list[Event] = []
         self._turn: list[_Entry] = []
-        clock = Clock()
+        clock = LogicalClock()
         for event in without_rewound(ctx.session.events):
             node = event.node_info.name if event.node_info.path else event.author
             if event.custom_metadata and "earlier" in notes_on(event):
@@ -48,7 +48,7 @@ class GraphTranscript:
             (a.name for a in lineage(agent) if a.name in places()), None
         )
         if self._reader:
-            past = Past()
+            past = Ancestors()
             past.add(self._reader, clock.moment(self._reader))
             self._beside = [entry for entry in self._turn if not past.has(entry.moment)]
             self._turn = [entry for entry in self._turn if past.has(entry.moment)]
@@ -70,7 +70,7 @@ class GraphTranscript:
     def latest_output(self, for_model: bool = False) -> Output | list[Output] | None:
         """The replies and results that no other comes after."""
         found: list[tuple[str, Output]] = []
-        past, judges = Past(), set[str]()
+        past, judges = Ancestors(), set[str]()
         for moment, node, event in reversed(self._heard):
             notes = notes_on(event)
             if for_model and notes.get("is_private"):

@@ -37,7 +37,7 @@ def places() -> dict[str, Place]:
     }
 
 
-class Clock:
+class LogicalClock:
     """Is told of the nodes that run, each after those that it follows."""
 
     def __init__(self) -> None:
@@ -56,7 +56,7 @@ class Clock:
         )[:-1]
 
 
-class Past:
+class Ancestors:
     """All that comes before some runs of nodes."""
 
     def __init__(self) -> None:
@@ -92,6 +92,6 @@ class Past:
 
 def order_of(names: Iterable[str]) -> list[int]:
     """Takes the nodes of one turn as they ran, and gives their indices in canvas order."""
-    clock = Clock()
+    clock = LogicalClock()
     moments = [clock.tell(name) if name in places() else () for name in names]
     return sorted(range(len(moments)), key=moments.__getitem__)
