@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from canvasc.compiler import limits
 from canvasc.compiler.checking import check_canvas
-from canvasc.compiler.diagnostics import Spot
+from canvasc.compiler.diagnostics import Location
 from canvasc.compiler.diagnostics.source import Source
-from canvasc.compiler.measuring import json_overflow, python_excess
+from canvasc.compiler.limits import exceeded_python_limit, offset_of_excess_value
 from canvasc.compiler.rules import limit_exceeded
 
 from ..support.canvases import (
@@ -127,7 +127,9 @@ def test_a_step_file_that_is_refused_is_read_once():
     [("f'", "'", True), ("'", "'", False), ('"""\n', '"""', False), ("# '", "", False)],
 )
 def test_only_code_counts_as_tokens(start, end, is_code):
-    assert bool(python_excess((start + "{a}" * 200_000 + end).encode())) == is_code
+    assert (
+        bool(exceeded_python_limit((start + "{a}" * 200_000 + end).encode())) == is_code
+    )
 
 
 TEXT = st.text('a,[{"\\\n\U0001f600', max_size=4)
@@ -149,11 +151,11 @@ def paths_in(value, path=()):
 @given(data=DATA, indent=st.sampled_from([None, 1]))
 def test_values_are_counted_and_found_without_parsing_the_whole(data, indent):
     text, values = json.dumps(data, indent=indent), dict(paths_in(data))
-    assert json_overflow(text, len(values)) is None
-    assert json_overflow(text, len(values) - 1) is not None
+    assert offset_of_excess_value(text, len(values)) is None
+    assert offset_of_excess_value(text, len(values) - 1) is not None
     source = Source(text)
     for path, value in values.items():
-        start, end = source.span_of(Spot(path))
+        start, end = source.span_of(Location(path))
         assert source.line_at(start)[0] == text.count("\n", 0, start) + 1
         if not isinstance(value, dict | list):
             assert json.loads(text[start:end]) == value

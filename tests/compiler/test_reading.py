@@ -151,7 +151,7 @@ def test_the_caret_is_under_the_fault_past_escapes_and_in_any_spelling():
     drawn = canvas(seq(llm("a", key="notes"), llm("b", 'Say "é😀"\n\\ {ntoes} now')))
     snake = everywhere(lambda d: {to_snake(k): v for k, v in d.items()}, drawn)
     (found,) = diagnostics(snake)
-    assert (found.main.marked, found.others[0].marked) == ("{ntoes}", '"notes"')
+    assert (found.main.marked, found.related[0].marked) == ("{ntoes}", '"notes"')
     assert found.node_id == "b"
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import PurePath
 
-from ..compiler.diagnostics.located import Located
+from ..compiler.diagnostics.located import LocatedDiagnostic
 from ..compiler.diagnostics.render import printable
 
 _IN_MESSAGE = {"%": "%25", "\r": "%0D", "\n": "%0A"}
@@ -24,7 +24,7 @@ def annotation(severity: str, message: str, **properties: object) -> str:
     )
 
 
-def annotations_for(diagnostics: Iterable[Located]) -> list[str]:
+def annotations_for(diagnostics: Iterable[LocatedDiagnostic]) -> list[str]:
     return [
         annotation(
             one.severity,

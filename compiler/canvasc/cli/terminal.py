@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import click
 
-from ..compiler.diagnostics.located import Located
+from ..compiler.diagnostics.located import LocatedDiagnostic
 from ..compiler.diagnostics.render import printable, render
 from ..shim.core.state import as_text
 from .annotations import annotations_for
@@ -15,7 +15,7 @@ _COLOURS = {"error": "red", "warning": "yellow", "frame": "blue", "status": "gre
 
 
 def show_diagnostics(
-    diagnostics: Sequence[Located], file_name: str, annotates: bool = False
+    diagnostics: Sequence[LocatedDiagnostic], file_name: str, annotates: bool = False
 ) -> None:
     if not diagnostics:
         return

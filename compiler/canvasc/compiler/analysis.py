@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import NamedTuple
 
-from .canvas.model import Canvas, Edge, Mention, Node
+from .canvas.model import Canvas, Edge, LocatedName, Node
 from .canvas.sizes import Sizes
 from .cfg.branches import Branching, read_branching, read_loop_test
 from .cfg.edge_order import find_clashes
@@ -32,7 +32,15 @@ from .dataflow.graph import Point
 from .dataflow.points import Flow
 from .dataflow.read_status import Finding, ReadStatus, judge_reads, values_in_expression
 from .dataflow.types import Value
-from .diagnostics import Code, Diagnostic, Label, Report, Spot, Vocabulary, code_span
+from .diagnostics import (
+    Code,
+    Diagnostic,
+    Label,
+    Location,
+    Report,
+    SpellChecker,
+    code_span,
+)
 from .ir.schemas import NULL
 from .limits import MAX_WRITES
 from .syntax.conditions import Condition, parse_condition
@@ -69,7 +77,7 @@ class Analysis:
     flow: Flow | None
 
     @cached_property
-    def written(self) -> dict[str, Mention]:
+    def written(self) -> dict[str, LocatedName]:
         """The first write of each key in the file, whether or not it can ever run."""
         writes = [
             key for contents in self.contents.values() for key in contents.all_writes
@@ -131,21 +139,21 @@ class Analysis:
     def needs_workflow(self) -> list[Label]:
         """What the target `agents` cannot express, each with where it is."""
         edges = (p.free_by for p in self.places if isinstance(p, Graph) and p.free_by)
-        reasons = [Label(e.spot, f"{e.title} makes it a free graph") for e in edges]
+        reasons = [Label(e.location, f"{e.title} makes it a free graph") for e in edges]
         for node in filter(catches, self.contents):
             given = {"retry": node.config.retry > 1, "timeout": node.config.timeout}
             field = next((name for name, value in given.items() if value), "errorKey")
             reasons.append(
-                Label(Spot(node.field(field)), f"{node.title} has `{field}`")
+                Label(Location(node.field(field)), f"{node.title} has `{field}`")
             )
         for place in self.places:
             if isinstance(place, IsolatedScope) and not place.node:
                 text = f"{place.owner.title} is a tool, and more than one model"
-                reasons.append(Label(place.owner.spot, text))
+                reasons.append(Label(place.owner.location, text))
         reasons += self.waiting_tools(is_certain=True).values()
         kinds = (node for node in self.contents if node.spec.needs_workflow)
         return reasons + [
-            Label(n.spot, f"{n.title} is a `{n.type}` node") for n in kinds
+            Label(n.location, f"{n.title} is a `{n.type}` node") for n in kinds
         ]
 
     @cached_property
@@ -181,7 +189,7 @@ class Analysis:
     def waiting_tools(self, is_certain: bool) -> dict[Node, Label]:
         """The models with a tool that waits for a person, or with one that only may."""
         return {
-            node: Label(Spot(path), f"a tool of {node.title} {wait.cause}")
+            node: Label(Location(path), f"a tool of {node.title} {wait.cause}")
             for node, contents in self.contents.items()
             for path, wait in reversed(contents.waits)
             if wait.is_certain == is_certain
@@ -223,23 +231,25 @@ class Analysis:
         """Where a container gives this node its place, if one does."""
         node = self.wiring.nodes[id_]
         return tuple(
-            Label(Spot(child.mention.path), f"{container.title} gives it this place")
+            Label(
+                Location(child.mention.path), f"{container.title} gives it this place"
+            )
             for container in self.wiring.containers_of(node)[:1]
             for child in self.wiring.children(container)
             if child.node is node
         )[:1]
 
     @cached_property
-    def _keys(self) -> Vocabulary:
-        return Vocabulary([*self.written, *self.canvas.inputs, "user_input"])
+    def _keys(self) -> SpellChecker:
+        return SpellChecker([*self.written, *self.canvas.inputs, "user_input"])
 
     @cached_property
     def _meant(self) -> dict[str, str | None]:
         return {}
 
     @cached_property
-    def _ids(self) -> Vocabulary:
-        return Vocabulary(self.wiring.nodes)
+    def _ids(self) -> SpellChecker:
+        return SpellChecker(self.wiring.nodes)
 
     @cached_property
     def _by_label(self) -> dict[str, Node]:
@@ -318,7 +328,7 @@ def analyse(
                 f"the workflow has more than {MAX_WRITES:,} inputs and writes of keys"
             )
             hint = "keep related values in one object"
-            report.append(Diagnostic(Code.LIMIT_EXCEEDED, message, Spot(()), hint))
+            report.append(Diagnostic(Code.LIMIT_EXCEEDED, message, Location(()), hint))
     return Analysis(
         source,
         canvas,

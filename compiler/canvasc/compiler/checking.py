@@ -11,9 +11,15 @@ from .canvas import json_text
 from .canvas.model import Canvas, Node
 from .canvas.reader import read_canvas, too_many_nodes
 from .canvas.sizes import Sizes
-from .diagnostics import Code, Diagnostic, Report, Spot, code_span
-from .diagnostics.collecting import collecting
-from .diagnostics.located import Located, locate
+from .diagnostics import (
+    Code,
+    Diagnostic,
+    Location,
+    Report,
+    code_span,
+    collect_diagnostics,
+)
+from .diagnostics.located import LocatedDiagnostic, locate
 from .limits import MAX_BYTES, MAX_DEPTH, MAX_ERRORS, MAX_NODES
 from .nodes.subflow import SubflowConfig
 from .rules import RULES
@@ -23,7 +29,7 @@ from .user_code.modules import UserCode
 
 
 class Checked(NamedTuple):
-    diagnostics: list[Located]
+    diagnostics: list[LocatedDiagnostic]
     # None if there are errors.
     analysis: Analysis | None
 
@@ -53,7 +59,7 @@ def examine_canvas(
     target: str | None = None,
     list_folder: ListFolder = lambda path: (),
     tolerated: Collection[Code] = (),
-) -> tuple[list[Located], Analysis | None]:
+) -> tuple[list[LocatedDiagnostic], Analysis | None]:
     """For an editor: with as much of an analysis as the errors allow."""
     checker = _Checker(PurePath(file_name), read_file, list_folder, tolerated)
     analysis = checker.check(data, PurePath(file_name).name, target)
@@ -61,7 +67,7 @@ def examine_canvas(
     return found, analysis
 
 
-def _has_no_errors(found: list[Located]) -> bool:
+def _has_no_errors(found: list[LocatedDiagnostic]) -> bool:
     return all(one.severity != "error" for one in found)
 
 
@@ -77,7 +83,7 @@ class _Checker:
     ) -> None:
         self._file, self._read_file, self._tolerated = file, read_file, tolerated
         self._user_code = UserCode(read_file, list_folder)
-        self.found: dict[str, list[Located]] = {}
+        self.found: dict[str, list[LocatedDiagnostic]] = {}
         self._checked: dict[str, Analysis | None] = {}
         # The files that are being checked, each a subflow of the one before.
         self._open: list[str] = []
@@ -93,7 +99,7 @@ class _Checker:
         text = json_text.decode(data, unreadable)
         self.found[path] = []
         self._bytes += len(data)
-        with collecting() as report:
+        with collect_diagnostics() as report:
             report.extend(unreadable)
             raw = None if report else json_text.parse(text, report)
             if not report and (canvas := read_canvas(raw, report)):
@@ -132,24 +138,27 @@ class _Checker:
         for node in canvas.nodes:
             if not (isinstance(node.config, SubflowConfig) and node.config.canvas):
                 continue
-            spot, written = Spot(node.field("canvas")), node.config.canvas.strip()
+            location, written = (
+                Location(node.field("canvas")),
+                node.config.canvas.strip(),
+            )
             folder = posixpath.dirname(own_path)
             path = posixpath.normpath(
                 posixpath.join(folder, written.replace("\\", "/"))
             )
             if self._reads_on and path not in self._checked:
-                faults.append(self._load(written, path, spot))
+                faults.append(self._load(written, path, location))
             if analysis := self._checked.get(path):
                 subflows[node] = analysis
         self._open.pop()
         report.extend(filter(None, faults))
         return subflows
 
-    def _load(self, written: str, path: str, spot: Spot) -> Diagnostic | None:
+    def _load(self, written: str, path: str, location: Location) -> Diagnostic | None:
         if re.match(r"[/\\~]|\w:", written) or not written.isprintable():
             hint = "give the file's path from this one's folder, so it builds anywhere"
             message = f"{code_span(written)} is not a relative path"
-            return Diagnostic(Code.INVALID_REF, message, spot, hint)
+            return Diagnostic(Code.INVALID_REF, message, location, hint)
         if path in self._open:
             circle = " -> ".join(
                 map(code_span, [*self._open[self._open.index(path) :], path])
@@ -157,24 +166,24 @@ class _Checker:
             hint = "to repeat it, put its nodes in a `loop` or a `map`"
             message = f"a canvas includes itself: {circle}"
             return Diagnostic(
-                Code.CYCLE_DETECTED, message, spot, hint, "closes the cycle"
+                Code.CYCLE_DETECTED, message, location, hint, "closes the cycle"
             )
         if len(self._open) >= MAX_DEPTH:
             message = f"subflows are nested more than {MAX_DEPTH} levels deep"
-            return Diagnostic(Code.LIMIT_EXCEEDED, message, spot, "flatten them")
+            return Diagnostic(Code.LIMIT_EXCEEDED, message, location, "flatten them")
         if self._nodes > MAX_NODES:
-            return too_many_nodes(spot)
+            return too_many_nodes(location)
         if (data := self._read_file(path)) is None:
             message = f"there is no file {code_span(written)}"
             hint = "the path is from this canvas's folder"
-            return Diagnostic(Code.INVALID_REF, message, spot, hint)
+            return Diagnostic(Code.INVALID_REF, message, location, hint)
         if self._bytes + len(data) > MAX_BYTES:
             self._reads_on = False
             message = (
                 f"with this subflow the files are larger than {MAX_BYTES >> 20} MB"
             )
             hint = "move large data out of them, and pass it as an input"
-            return Diagnostic(Code.LIMIT_EXCEEDED, message, spot, hint)
+            return Diagnostic(Code.LIMIT_EXCEEDED, message, location, hint)
         analysis = self.check(data, path, "workflow")
         self._checked[path] = analysis if _has_no_errors(self.found[path]) else None
         return None

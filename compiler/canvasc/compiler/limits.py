@@ -3,6 +3,10 @@
 `rules/limit_exceeded.py` states each of these for the user.
 """
 
+import re
+from collections.abc import Iterator
+from itertools import islice
+
 # Of any one file, and of a canvas and its subflows together.
 MAX_BYTES = 20 * 1024 * 1024
 MAX_VALUES = 1_000_000
@@ -20,7 +24,7 @@ MAX_PLACEHOLDERS = 200_000
 MAX_EXPRESSION_TEXT = 1_000_000
 
 # Of one expression, placeholder or requirement.
-MAX_PHRASE_LENGTH = 10_000
+MAX_EXPRESSION_LENGTH = 10_000
 MAX_TOOLS = 1_000
 MAX_SCHEMA_PARTS = 5_000
 # These are for all data files together. Each may have MAX_BYTES.
@@ -39,3 +43,48 @@ MAX_MANIFEST_VALUES = 3_000_000
 # A canvas is one string in a request, in which each quote and line break is escaped.
 MAX_REQUEST_BYTES = 2 * MAX_BYTES + 1024 * 1024
 MAX_REQUEST_VALUES = 10_000
+
+# Each value but the outermost follows a comma, or a bracket that is not closed at once.
+_UP_TO_A_VALUE = r"""(?:[^",\[{]++|"(?:[^"\\]++|\\.)*+"|[\[{]\s*+[\]}])*+[,\[{]"""
+_PYTHON_TOKEN = re.compile(
+    rb"""
+    \#[^\r\n]*+
+    | (?P<prefix>[a-zA-Z]{0,2}) (?P<string>
+        \"{3} (?:[^"\\]++|\\.|"(?!""))*+ (?:\"{3})?
+        | '{3} (?:[^'\\]++|\\.|'(?!''))*+ (?:'{3})?
+        | " (?:[^"\\\r\n]++|\\.)*+ "?
+        | ' (?:[^'\\\r\n]++|\\.)*+ '?
+    )
+    | [\w\x80-\xff]++
+    | [^ \t\r]
+    """,
+    re.VERBOSE | re.DOTALL,
+)
+_WORD_OR_SIGN = re.compile(rb"\w++|\S")
+
+
+def offset_of_excess_value(text: str, most_values: int) -> int | None:
+    """The offset at which the JSON has more values than this, if it has."""
+    if sum(map(text.count, ",[{")) < most_values:
+        return None
+    found = re.match(f"(?:{_UP_TO_A_VALUE}){{{most_values}}}+", text, re.DOTALL)
+    return found.end() if found else None
+
+
+def exceeded_python_limit(source: bytes) -> str | None:
+    """What a Python file has too much of, if anything, to follow "it is over"."""
+    if len(source) > MAX_BYTES:
+        return f"{MAX_BYTES >> 20} MB"
+    if len(source) > MAX_PYTHON_TOKENS and any(
+        islice(_python_tokens(source), MAX_PYTHON_TOKENS, None)
+    ):
+        return f"{MAX_PYTHON_TOKENS:,} tokens"
+    return None
+
+
+def _python_tokens(source: bytes) -> Iterator[re.Match[bytes]]:
+    """A line break is a token too, and all of an f-string counts as code."""
+    for token in _PYTHON_TOKEN.finditer(source):
+        yield token
+        if token["prefix"] and b"f" in token["prefix"].lower():
+            yield from _WORD_OR_SIGN.finditer(source, *token.span("string"))

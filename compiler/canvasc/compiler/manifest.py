@@ -4,8 +4,12 @@ import json
 from typing import Any, NamedTuple
 
 from .fingerprints import Fingerprint
-from .limits import MAX_ENTRIES, MAX_MANIFEST_BYTES, MAX_MANIFEST_VALUES
-from .measuring import json_overflow
+from .limits import (
+    MAX_ENTRIES,
+    MAX_MANIFEST_BYTES,
+    MAX_MANIFEST_VALUES,
+    offset_of_excess_value,
+)
 
 FILE_NAME = "manifest.json"
 # A build keeps its new files in this folder of the package, until all are written.
@@ -63,7 +67,9 @@ class Manifest(NamedTuple):
 def is_too_large(data: bytes) -> bool:
     if len(data) > MAX_MANIFEST_BYTES:
         return True
-    return json_overflow(data.decode("latin-1"), MAX_MANIFEST_VALUES) is not None
+    return (
+        offset_of_excess_value(data.decode("latin-1"), MAX_MANIFEST_VALUES) is not None
+    )
 
 
 def loads(data: bytes) -> Manifest | None:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from .analysis import Analysis
 from .checking import check_canvas
-from .diagnostics.located import Located
+from .diagnostics.located import LocatedDiagnostic
 from .emit.package import Package, emit_package
 from .lower.module import lower
 from .user_code.data_files import ReadFile
@@ -12,7 +12,7 @@ from .user_code.file_patterns import ListFolder
 
 
 class Compiled(NamedTuple):
-    diagnostics: list[Located]
+    diagnostics: list[LocatedDiagnostic]
     # None if there are errors.
     package: Package | None
 

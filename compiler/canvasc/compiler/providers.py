@@ -18,7 +18,7 @@ _GEMINI_NAME = re.compile(r"gemini-|(models|tunedModels|projects)/")
 _LIKELY_PROVIDER = {"gpt-": "openai", "claude-": "anthropic"}
 
 
-class UnusableModel(Exception):
+class InvalidModelConfig(Exception):
     """The arguments are the field at fault, the message, and what to do."""
 
 
@@ -47,17 +47,23 @@ def endpoint_of(config: ModelConfig) -> Endpoint | None:
         for field in ("baseUrl", "apiKeyEnvVar"):
             if config.model_dump(by_alias=True)[field]:
                 hint = "provider, model, URL and key go together: give them all here"
-                raise UnusableModel(field, f"`{field}` is given without a model", hint)
+                raise InvalidModelConfig(
+                    field, f"`{field}` is given without a model", hint
+                )
         return None
     provider, model = _provider_and_model(config)
     if config.base_url and not re.fullmatch(
         r"(?i)https?://[^\s/]+\S*", config.base_url.strip()
     ):
         hint = "write it in full, such as `http://localhost:8000/v1`"
-        raise UnusableModel("baseUrl", "`baseUrl` is not an http or https URL", hint)
+        raise InvalidModelConfig(
+            "baseUrl", "`baseUrl` is not an http or https URL", hint
+        )
     if provider == "custom" and not config.base_url:
         hint = "give the address of the OpenAI-compatible server"
-        raise UnusableModel("provider", "the provider `custom` needs a `baseUrl`", hint)
+        raise InvalidModelConfig(
+            "provider", "the provider `custom` needs a `baseUrl`", hint
+        )
     access = config.base_url.strip(), config.api_key_env_var.strip()
     if provider == "gemini":
         return Endpoint("gemini", model, *access)
@@ -81,21 +87,21 @@ def _provider_and_model(config: ModelConfig) -> tuple[str, str]:
         message = (
             f"the provider is `{provider}`, but the model's prefix is `{written}/`"
         )
-        raise UnusableModel("model", message, "keep one of the two")
+        raise InvalidModelConfig("model", message, "keep one of the two")
 
     likely = likely_provider(model)
     if not provider or (provider == "gemini" and likely and not config.base_url):
         message = f"{code_span(model)} is not a Gemini model, so it needs its provider"
         hint = f'write `"provider": "{likely or "openai"}"`, or whichever serves it'
-        raise UnusableModel("model", message, hint)
+        raise InvalidModelConfig("model", message, hint)
     field = "provider" if config.provider else "model"
     meant = None if provider in _COMMON + _NEAR_COMMON else closest(provider, _COMMON)
     if meant or not re.fullmatch(r"[\w.-]+", provider):
         hint = f"did you mean `{meant}`?" if meant else "give one of LiteLLM's prefixes"
-        raise UnusableModel(field, f"unknown provider {code_span(provider)}", hint)
+        raise InvalidModelConfig(field, f"unknown provider {code_span(provider)}", hint)
     if not model and provider != "gemini":
         message = f"the provider {code_span(provider)} is given without a model"
-        raise UnusableModel(field, message, "name one in `model`")
+        raise InvalidModelConfig(field, message, "name one in `model`")
     return provider, model or DEFAULT_MODEL
 
 

@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable
 from functools import partial
 
-from ..compiler.diagnostics.secrets import masked
+from ..compiler.diagnostics.located import masked
 from ..shim.core.secret_detection import (
     AUTH_SCHEME,
     NAMED_FORMS,

@@ -10,7 +10,7 @@ import yaml
 from ..compiler.limits import (
     MAX_BYTES,
     MAX_DEPTH,
-    MAX_PHRASE_LENGTH,
+    MAX_EXPRESSION_LENGTH,
     MAX_PLACEHOLDERS,
     MAX_YAML_VALUES,
 )
@@ -22,7 +22,7 @@ else:
     # It is ten times as fast.
     from yaml import CSafeLoader as SafeLoader
 
-_LONG_NUMBER = re.compile(rf"[-+\d][\w:.]{{{MAX_PHRASE_LENGTH}}}")
+_LONG_NUMBER = re.compile(rf"[-+\d][\w:.]{{{MAX_EXPRESSION_LENGTH}}}")
 
 
 class Mapping(dict[Any, Any]):
@@ -112,7 +112,7 @@ def _check_size(text: bytes, path: Path) -> None:
             case yaml.ScalarEvent():
                 if not event.style and _LONG_NUMBER.match(event.value):
                     raise _too_much(
-                        f"{MAX_PHRASE_LENGTH:,} characters in a number", path
+                        f"{MAX_EXPRESSION_LENGTH:,} characters in a number", path
                     )
                 added = size = _Size(1, len(event.value), event.value.count("{"))
                 anchored[event.anchor] = size

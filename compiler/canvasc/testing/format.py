@@ -4,21 +4,21 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, StrictBool
 
-from ..compiler.nodes.field_types import AnyCase, Count, Key, Part, Refs
+from ..compiler.nodes.field_types import AnyCase, Count, JsonModel, Key, Refs
 
 Runtime = Literal["bsp", "adk"]
 EFFECTS = frozenset(["writes", "exits", "final"])
 RESULT_FIELDS = EFFECTS | {"returns", "raises"}
 
 
-class PromptCheck(Part):
+class PromptCheck(JsonModel):
     contains: Refs = ()
     not_contains: Refs = ()
     # Counted from 1. Without it, all of the node's calls are searched.
     call: Count | None = None
 
 
-class Expectation(Part):
+class Expectation(JsonModel):
     keeps_empty = frozenset(["output", "path"])
 
     path: tuple[str, ...] | None = None
@@ -33,7 +33,7 @@ class Expectation(Part):
     waits_at: Refs = ()
 
 
-class Scenario(Part):
+class Scenario(JsonModel):
     name: str = ""
     description: str = ""
     message: str = ""
@@ -49,7 +49,7 @@ class Scenario(Part):
     expect: Expectation | None = None
 
 
-class ScenarioFile(Part):
+class ScenarioFile(JsonModel):
     ignored = frozenset(["$schema"])
 
     # Its path from this file, if it is not the NAME.json beside it.

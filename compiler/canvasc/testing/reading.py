@@ -4,13 +4,13 @@ from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
 from ..compiler.canvas import json_text
-from ..compiler.canvas.fields import read_part
+from ..compiler.canvas.fields import read_object
 from ..compiler.diagnostics import (
     Code,
     Diagnostic,
     JsonPath,
+    Location,
     Report,
-    Spot,
     closest,
     code_span,
     did_you_mean,
@@ -37,14 +37,17 @@ def read_cases(text: str, report: Report) -> tuple[str, list[Case]]:
         hint = 'write {"scenarios": [...]}'
         report.append(
             Diagnostic(
-                Code.INVALID_FIELD, "a scenario file must be an object", Spot(()), hint
+                Code.INVALID_FIELD,
+                "a scenario file must be an object",
+                Location(()),
+                hint,
             )
         )
-    file = None if report else read_part(ScenarioFile, raw, (), report)
+    file = None if report else read_object(ScenarioFile, raw, (), report)
     cases: dict[str, Case] = {}
     for index, entry in enumerate(file.scenarios if file else ()):
         path = ("scenarios", index)
-        if not (scenario := read_part(Scenario, entry, path, report)):
+        if not (scenario := read_object(Scenario, entry, path, report)):
             continue
         name, expect = (
             scenario.name or f"scenario {index + 1}",
@@ -54,7 +57,7 @@ def read_cases(text: str, report: Report) -> tuple[str, list[Case]]:
             message = f"two scenarios are called {code_span(name)}"
             report.append(
                 Diagnostic(
-                    Code.INVALID_FIELD, message, Spot((*path, "name")), "rename one"
+                    Code.INVALID_FIELD, message, Location((*path, "name")), "rename one"
                 )
             )
         prompts = list(_prompt_checks(expect, (*path, "expect", "prompts"), report))
@@ -74,12 +77,12 @@ def _prompt_checks(
             if listed_
             else [((*path, node), given)]
         ):
-            check = read_part(PromptCheck, raw, at, report)
+            check = read_object(PromptCheck, raw, at, report)
             if check and not (check.contains or check.not_contains):
                 hint = "give it `contains` or `notContains`"
                 report.append(
                     Diagnostic(
-                        Code.MISSING_FIELD, "this checks nothing", Spot(at), hint
+                        Code.MISSING_FIELD, "this checks nothing", Location(at), hint
                     )
                 )
             elif check:
@@ -109,9 +112,9 @@ def faults_in(case: Case, subject: Target) -> Iterator[Diagnostic]:
         yield from _unknown(key, subject.keys, "key", (*expected, "state", key))
     for key in (key for key in case.expect.state if key.startswith("temp:")):
         message = f"{code_span(key)} is dropped when the run ends"
-        spot = Spot((*expected, "state", key), on_name=True)
+        location = Location((*expected, "state", key), on_name=True)
         yield Diagnostic(
-            Code.INVALID_FIELD, message, spot, "check a prompt that shows it"
+            Code.INVALID_FIELD, message, location, "check a prompt that shows it"
         )
     for field, ids, known in (
         ("path", case.expect.path or (), subject.leaves),
@@ -136,9 +139,9 @@ def faults_in(case: Case, subject: Target) -> Iterator[Diagnostic]:
         for index, result in enumerate(results):
             if not _is_result(result):
                 hint = 'write {"returns": VALUE, "writes": {...}, "exits": true} or {"raises": TEXT}'
-                spot = Spot((*at, "toolResults", tool, index))
+                location = Location((*at, "toolResults", tool, index))
                 yield Diagnostic(
-                    Code.INVALID_FIELD, "this is not a tool's result", spot, hint
+                    Code.INVALID_FIELD, "this is not a tool's result", location, hint
                 )
 
 
@@ -163,7 +166,7 @@ def _unknown(
 ) -> Iterator[Diagnostic]:
     if name not in known:
         hint = did_you_mean(closest(name, known), f"the canvas has {listed(known)}")
-        spot = Spot(path, on_name=path[-1] == name)
+        location = Location(path, on_name=path[-1] == name)
         yield Diagnostic(
-            Code.INVALID_FIELD, f"there is no {kind} {code_span(name)}", spot, hint
+            Code.INVALID_FIELD, f"there is no {kind} {code_span(name)}", location, hint
         )

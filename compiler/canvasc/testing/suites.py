@@ -9,9 +9,15 @@ from time import perf_counter
 from typing import NamedTuple
 
 from ..compiler.canvas import json_text
-from ..compiler.diagnostics import Code, Diagnostic, JsonPath, Report, Spot
-from ..compiler.diagnostics.collecting import collecting
-from ..compiler.diagnostics.located import Located, locate
+from ..compiler.diagnostics import (
+    Code,
+    Diagnostic,
+    JsonPath,
+    Location,
+    Report,
+    collect_diagnostics,
+)
+from ..compiler.diagnostics.located import LocatedDiagnostic, locate
 from ..compiler.diagnostics.render import printable
 from ..compiler.diagnostics.source import Source
 from ..errors import CannotRun
@@ -45,7 +51,7 @@ class Suite:
         text = json_text.decode(CanvasFile(path).read(), report)
         named, self.cases = "", list[Case]()
         if not report:
-            with collecting() as report:
+            with collect_diagnostics() as report:
                 named, self.cases = read_cases(text, report)
         self._source = Source(text)
         self.canvas = (
@@ -53,7 +59,7 @@ class Suite:
             if named
             else canvas_beside(self.path)
         )
-        self.diagnostics: list[Located] = []
+        self.diagnostics: list[LocatedDiagnostic] = []
         subject = None
         if not self.canvas.is_file():
             hint = (
@@ -61,13 +67,13 @@ class Suite:
             )
             message = f"there is no canvas `{self.canvas}`"
             report += [
-                Diagnostic(Code.INVALID_REF, message, Spot(("canvas",)), hint)
+                Diagnostic(Code.INVALID_REF, message, Location(("canvas",)), hint)
             ] * bool(self.cases)
         else:
             found, analysis = CanvasFile(self.canvas).check(target)
             self.diagnostics = [one for one in found if one.severity == "error"]
             subject = Target(analysis) if analysis else None
-        with collecting() as unknown_names:
+        with collect_diagnostics() as unknown_names:
             if subject:
                 for case in self.cases:
                     unknown_names.extend(faults_in(case, subject))
@@ -110,7 +116,7 @@ class Suite:
         )
 
     def line_of(self, path: JsonPath) -> int:
-        return self._source.line_at(self._source.span_of(Spot(path))[0])[0]
+        return self._source.line_at(self._source.span_of(Location(path))[0])[0]
 
     def close(self) -> None:
         if self._scratch:

@@ -13,9 +13,9 @@ from ..nodes.field_types import (
     Condition,
     Count,
     Expression,
+    JsonModel,
     Key,
-    Part,
-    Phrase,
+    LenientStr,
     Refs,
     Seconds,
 )
@@ -26,7 +26,7 @@ _DRAWN = frozenset(
 )
 
 
-class InputSpec(Part):
+class InputSpec(JsonModel):
     """State that the caller supplies. Without a default it is required."""
 
     keeps_empty = frozenset(["default"])
@@ -48,7 +48,7 @@ class InputSpec(Part):
         return "default" in self.model_fields_set
 
 
-class McpServer(Part):
+class McpServer(JsonModel):
     """A program to start, or an address for streamable HTTP."""
 
     # Other clients' files have it, though the rest says as much.
@@ -59,10 +59,10 @@ class McpServer(Part):
         | None
     ) = None
     command: str = ""
-    args: tuple[Phrase, ...] = ()
-    env: dict[Key, Phrase] | None = None
+    args: tuple[LenientStr, ...] = ()
+    env: dict[Key, LenientStr] | None = None
     url: str = ""
-    headers: dict[Key, Phrase] | None = None
+    headers: dict[Key, LenientStr] | None = None
     timeout: Seconds | None = None
 
     def texts(self) -> Iterator[tuple[tuple[str | int, ...], str]]:
@@ -73,21 +73,21 @@ class McpServer(Part):
             yield from (((field, name), text) for name, text in (pairs or {}).items())
 
 
-class Defaults(Part):
+class Defaults(JsonModel):
     """Settings for the nodes that have none of their own."""
 
     llm: ModelConfig | None = Field(None, alias="modelConfig")
 
 
-class NodeData(Part):
+class NodeData(JsonModel):
     """What a node does."""
 
-    label: Phrase = ""
+    label: LenientStr = ""
     config: dict[str, Any] | None = None
     children: tuple[str, ...] = ()
 
 
-class NodeEntry(Part):
+class NodeEntry(JsonModel):
     """A box on the canvas."""
 
     ignored = _DRAWN | frozenset(
@@ -104,10 +104,10 @@ class NodeEntry(Part):
     parent_node: str = ""
 
 
-class EdgeData(Part):
+class EdgeData(JsonModel):
     """When an edge is followed."""
 
-    label: Annotated[Phrase, UNUSUAL] = Field(
+    label: Annotated[LenientStr, UNUSUAL] = Field(
         "", description="In place of the edge's own label."
     )
     condition: Condition = Field("", description="It is followed only if this holds.")
@@ -117,7 +117,7 @@ class EdgeData(Part):
     max_iterations: Count | None = Field(None, description="A loop edge's most rounds.")
 
 
-class EdgeEntry(Part):
+class EdgeEntry(JsonModel):
     """An arrow on the canvas."""
 
     ignored = _DRAWN | frozenset(
@@ -134,14 +134,14 @@ class EdgeEntry(Part):
         description="A `loop` edge goes back.",
         examples=["default", "conditional", "loop"],
     )
-    source_handle: Phrase = Field(
+    source_handle: LenientStr = Field(
         "", description="Out of an if/else, `true` or `false`."
     )
-    label: Phrase = Field("", description="A switch's case, or a router's answer.")
+    label: LenientStr = Field("", description="A switch's case, or a router's answer.")
     data: EdgeData | None = None
 
 
-class Document(Part):
+class Document(JsonModel):
     """A drawn agent workflow."""
 
     ignored = frozenset(["$schema", "viewport", "createdAt", "updatedAt"])

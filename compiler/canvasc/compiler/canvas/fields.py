@@ -17,18 +17,18 @@ from ..diagnostics import (
     Diagnostic,
     JsonPath,
     Label,
+    Location,
     Report,
-    Spot,
     closest,
     code_span,
     did_you_mean,
+    too_many_errors,
 )
-from ..diagnostics.collecting import too_many_errors
 from ..limits import MAX_ENTRIES, MAX_ERRORS
-from ..nodes.field_types import Part
+from ..nodes.field_types import JsonModel
 from .stray_fields import judge_stray
 
-_P = TypeVar("_P", bound=Part)
+_P = TypeVar("_P", bound=JsonModel)
 
 _EXPECTED = {
     "string_type": "text",
@@ -49,17 +49,17 @@ _EXPECTED = {
 class _Layout(NamedTuple):
     # The field that each accepted spelling stands for; None if it is ignored.
     spellings: dict[str, str | None]
-    nested: dict[str, type[Part]]
+    nested: dict[str, type[JsonModel]]
 
 
-def read_part(model: type[_P], raw: Any, path: JsonPath, report: Report) -> _P | None:
+def read_object(model: type[_P], raw: Any, path: JsonPath, report: Report) -> _P | None:
     """None if `raw` is not an object, or lacks a required field."""
     fields = tidy(model, raw, path, report)
     return None if fields is None else validate(model, fields, path, report)
 
 
 def tidy(
-    model: type[Part], raw: Any, path: JsonPath, report: Report
+    model: type[JsonModel], raw: Any, path: JsonPath, report: Report
 ) -> dict[str, Any] | None:
     if not isinstance(raw, dict):
         report.append(_wrong_value(path, "an object", raw))
@@ -85,7 +85,7 @@ def tidy(
             report.append(_too_long((*path, written)))
         elif name not in nested:
             fields[name] = value
-        elif part := read_part(nested[name], value, (*path, written), report):
+        elif part := read_object(nested[name], value, (*path, written), report):
             fields[name] = part
     return fields
 
@@ -97,7 +97,7 @@ def validate(
         return model.model_validate(fields)
     except ValidationError as error:
         if error.error_count() > MAX_ERRORS:
-            report.append(too_many_errors(Spot(path)))
+            report.append(too_many_errors(Location(path)))
         faults = error.errors()
     report.extend(_diagnostic(fault, path) for fault in faults)
     refused = {fault["loc"][0] for fault in faults}
@@ -107,7 +107,7 @@ def validate(
 
 
 @cache
-def _layout(model: type[Part]) -> _Layout:
+def _layout(model: type[JsonModel]) -> _Layout:
     spellings: dict[str, str | None] = {}
     nested = {}
     for ignored in model.ignored:
@@ -116,7 +116,7 @@ def _layout(model: type[Part]) -> _Layout:
         assert field.alias
         spellings[field.alias] = spellings[to_snake(field.alias)] = field.alias
         for option in get_args(field.annotation):
-            if isinstance(option, type) and issubclass(option, Part):
+            if isinstance(option, type) and issubclass(option, JsonModel):
                 nested[field.alias] = option
     return _Layout(spellings, nested)
 
@@ -127,7 +127,7 @@ def _is_too_long(value: Any) -> bool:
 
 def _too_long(path: JsonPath) -> Diagnostic:
     message = f"a list or an object has more than {MAX_ENTRIES:,} entries"
-    return Diagnostic(Code.LIMIT_EXCEEDED, message, Spot(path), "split it")
+    return Diagnostic(Code.LIMIT_EXCEEDED, message, Location(path), "split it")
 
 
 def _is_unset(value: Any) -> bool:
@@ -141,9 +141,11 @@ def _given_twice(
     if first not in raw or raw[first] == raw[written]:
         return []
     message = f"{code_span(first)} and {code_span(written)} are one field, but differ"
-    others = (Label(Spot((*path, first)), "also given here"),)
-    spot = Spot((*path, written))
-    return [Diagnostic(Code.INVALID_FIELD, message, spot, "keep one", others=others)]
+    others = (Label(Location((*path, first)), "also given here"),)
+    location = Location((*path, written))
+    return [
+        Diagnostic(Code.INVALID_FIELD, message, location, "keep one", related=others)
+    ]
 
 
 def _diagnostic(fault: ErrorDetails, path: JsonPath) -> Diagnostic:
@@ -152,7 +154,7 @@ def _diagnostic(fault: ErrorDetails, path: JsonPath) -> Diagnostic:
         name = code_span(str(where[-1]))
         code = Code.MISSING_ROOT if where == ("rootAgentId",) else Code.MISSING_FIELD
         message = f"the required field {name} is missing or empty"
-        return Diagnostic(code, message, Spot(where), f"give {name} a value")
+        return Diagnostic(code, message, Location(where), f"give {name} a value")
     expected = _EXPECTED.get(fault["type"]) or fault["msg"].split("should be ")[-1]
     expected = expected.replace("greater than or equal to", "at least")
     expected = expected.replace("less than or equal to", "at most")
@@ -173,4 +175,6 @@ def _wrong_value(path: JsonPath, expected: str, value: Any) -> Diagnostic:
     else:
         found = code_span(json.dumps(value, ensure_ascii=False))
     message = f"{subject} must be {expected}, not {found}"
-    return Diagnostic(Code.INVALID_FIELD, message, Spot(path), f"make it {expected}")
+    return Diagnostic(
+        Code.INVALID_FIELD, message, Location(path), f"make it {expected}"
+    )

@@ -4,13 +4,13 @@ from typing import Any
 
 from pydantic.json_schema import models_json_schema
 
-from ..nodes.field_types import Part
+from ..nodes.field_types import JsonModel
 from ..nodes.registry import SPECS
 from .document import Document, EdgeEntry, InputSpec, McpServer, NodeEntry
 
 
 def json_schema() -> dict[str, Any]:
-    models: list[type[Part]] = [
+    models: list[type[JsonModel]] = [
         Document,
         NodeEntry,
         EdgeEntry,

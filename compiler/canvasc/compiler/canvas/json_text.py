@@ -7,9 +7,14 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from ..diagnostics import Code, Diagnostic, Label, Report, Spot, code_span
-from ..limits import MAX_BYTES, MAX_DEPTH, MAX_ERRORS, MAX_VALUES
-from ..measuring import json_overflow
+from ..diagnostics import Code, Diagnostic, Label, Location, Report, code_span
+from ..limits import (
+    MAX_BYTES,
+    MAX_DEPTH,
+    MAX_ERRORS,
+    MAX_VALUES,
+    offset_of_excess_value,
+)
 
 # Plain strings, numbers and words cannot be odd, so the pattern passes over them.
 _TOKEN = re.compile(
@@ -27,7 +32,7 @@ def decode(data: bytes, report: Report) -> str:
     if len(data) > MAX_BYTES:
         message = f"the file is larger than {MAX_BYTES >> 20} MB"
         hint = "move large data out of the canvas, and pass it as an input"
-        report.append(Diagnostic(Code.LIMIT_EXCEEDED, message, Spot(None), hint))
+        report.append(Diagnostic(Code.LIMIT_EXCEEDED, message, Location(None), hint))
         return data[:200].decode(encoding, "replace")
     try:
         return data.decode(encoding)
@@ -42,11 +47,11 @@ def decode(data: bytes, report: Report) -> str:
 
 def parse(text: str, report: Report) -> Any:
     """The JSON value. It means nothing if a fault is added to the report."""
-    if (at := json_overflow(text, MAX_VALUES)) is not None:
+    if (at := offset_of_excess_value(text, MAX_VALUES)) is not None:
         message = f"the JSON has more than {MAX_VALUES:,} values"
         hint = "keep large data in a file of its own, which a step reads"
         report.append(
-            Diagnostic(Code.LIMIT_EXCEEDED, message, Spot(None, (at, at + 1)), hint)
+            Diagnostic(Code.LIMIT_EXCEEDED, message, Location(None, (at, at + 1)), hint)
         )
         return None
     try:
@@ -134,8 +139,8 @@ def _oddities(text: str) -> Iterator[Diagnostic]:
             open_brackets.append({})
             if len(open_brackets) > MAX_DEPTH:
                 message = f"the JSON is nested more than {MAX_DEPTH} levels deep"
-                spot = Spot(None, token.span("bracket"))
-                yield Diagnostic(Code.LIMIT_EXCEEDED, message, spot, "flatten it")
+                location = Location(None, token.span("bracket"))
+                yield Diagnostic(Code.LIMIT_EXCEEDED, message, location, "flatten it")
                 return
         elif token["bracket"]:
             del open_brackets[-1:]
@@ -164,9 +169,10 @@ def _odd_value(
     elif token["colon"] and (first := names.setdefault(string, span)) != span:
         message = f"duplicate key {code_span(string)}: it is repeated in one object"
         yield _invalid(message, span, "keep one of the two")._replace(
-            label="given again", others=(Label(Spot(None, first), "first given here"),)
+            label="given again",
+            related=(Label(Location(None, first), "first given here"),),
         )
 
 
 def _invalid(message: str, span: tuple[int, int], hint: str) -> Diagnostic:
-    return Diagnostic(Code.INVALID_JSON, message, Spot(None, span), hint)
+    return Diagnostic(Code.INVALID_JSON, message, Location(None, span), hint)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from ..diagnostics import JsonPath, Spot, node_title
+from ..diagnostics import JsonPath, Location, node_title
 from ..nodes.config import Config
 from ..nodes.spec import NodeSpec
 from .document import Document, InputSpec, McpServer
@@ -16,7 +16,7 @@ UNORDERED, REPEATING = ("parallel", "workforce"), ("loop", "hub")
 TEAMS = ("roleplay", "workforce")
 
 
-class Mention(NamedTuple):
+class LocatedName(NamedTuple):
     """A key or a node's id, with the place where the canvas gives it."""
 
     name: str
@@ -31,13 +31,13 @@ class Node:
     spec: NodeSpec
     label: str
     config: Config
-    children: tuple[Mention, ...]
-    parent: Mention | None
+    children: tuple[LocatedName, ...]
+    parent: LocatedName | None
     path: JsonPath
 
     @property
-    def spot(self) -> Spot:
-        return Spot((*self.path, "id"))
+    def location(self) -> Location:
+        return Location((*self.path, "id"))
 
     @property
     def title(self) -> str:
@@ -55,7 +55,7 @@ class Edge:
     type: Literal["default", "conditional", "loop"]
     handle: str
     # `data.label`, or else the `label` that editors show, which is also `caption`.
-    label: Mention | None
+    label: LocatedName | None
     caption: str
     condition: str
     output_key: str
@@ -65,8 +65,8 @@ class Edge:
     labels: Mapping[str, str]
 
     @property
-    def spot(self) -> Spot:
-        return Spot((*self.path, "target"))
+    def location(self) -> Location:
+        return Location((*self.path, "target"))
 
     @property
     def title(self) -> str:

@@ -6,14 +6,14 @@ from ..diagnostics import (
     Code,
     Diagnostic,
     JsonPath,
+    Location,
     Report,
-    Spot,
     closest,
     code_span,
+    collect_diagnostics,
     did_you_mean,
     listed,
 )
-from ..diagnostics.collecting import collecting
 from ..limits import MAX_NODES
 from ..nodes.config import Config, ContainerConfig
 from ..nodes.control_flow import ConditionConfig
@@ -29,8 +29,8 @@ from .document import (
     NodeData,
     NodeEntry,
 )
-from .fields import read_part, tidy, validate
-from .model import Canvas, Edge, Mention, Node
+from .fields import read_object, tidy, validate
+from .model import Canvas, Edge, LocatedName, Node
 
 _DRAWING_STYLES = (
     "default",
@@ -54,16 +54,16 @@ def read_canvas(raw: Any, report: Report) -> Canvas | None:
     settings = settings or validate(Document, fields | _STAND_INS, (), [])
     assert settings
     if len(settings.nodes) > MAX_NODES:
-        report.append(too_many_nodes(Spot(("nodes", MAX_NODES))))
+        report.append(too_many_nodes(Location(("nodes", MAX_NODES))))
         return None
 
     inputs = {
-        key: read_part(InputSpec, spec or {}, ("inputs", key), report)
+        key: read_object(InputSpec, spec or {}, ("inputs", key), report)
         or InputSpec.model_validate({})
         for key, spec in (settings.inputs or {}).items()
     }
     servers = {
-        name: read_part(McpServer, entry, ("mcpServers", name), report)
+        name: read_object(McpServer, entry, ("mcpServers", name), report)
         or McpServer.model_validate({"command": "refused"})
         for name, entry in (settings.mcp_servers or {}).items()
     }
@@ -96,10 +96,10 @@ def _make_branches(canvas: Canvas) -> None:
             edge.type = "conditional"
 
 
-def too_many_nodes(spot: Spot) -> Diagnostic:
+def too_many_nodes(location: Location) -> Diagnostic:
     message = f"the workflow has more than {MAX_NODES:,} nodes"
     hint = "split it. A node that runs in several places counts once for each"
-    return Diagnostic(Code.LIMIT_EXCEEDED, message, spot, hint)
+    return Diagnostic(Code.LIMIT_EXCEEDED, message, location, hint)
 
 
 def _node(raw: Any, path: JsonPath, report: Report) -> Node | None:
@@ -120,13 +120,13 @@ def _node(raw: Any, path: JsonPath, report: Report) -> Node | None:
             children, at = config.sub_agents, sub_agents_at
         elif children != config.sub_agents:
             message = "`subAgents` and `children` name different nodes or orders"
-            spot = Spot(sub_agents_at)
-            report.append(Diagnostic(Code.INVALID_CHILD, message, spot, "keep one"))
+            location = Location(sub_agents_at)
+            report.append(Diagnostic(Code.INVALID_CHILD, message, location, "keep one"))
     parent = None
     if entry.parent_id or entry.parent_node:
         field = "parentId" if entry.parent_id else "parentNode"
-        parent = Mention(entry.parent_id or entry.parent_node, (*path, field))
-    mentions = tuple([Mention(id_, (*at, i)) for i, id_ in enumerate(children)])
+        parent = LocatedName(entry.parent_id or entry.parent_node, (*path, field))
+    mentions = tuple([LocatedName(id_, (*at, i)) for i, id_ in enumerate(children)])
     spec = SPECS.get(type_, _UNKNOWN_TYPE).form_of(config)
     label = data.label or entry.id
     return Node(entry.id, type_, spec, label, config, mentions, parent, path)
@@ -138,7 +138,7 @@ def _node_type(written: str, path: JsonPath, report: Report) -> str:
     meant = closest(written.removesuffix("agent"), SPECS)
     message = f"unknown node type {code_span(written)}"
     hint = did_you_mean(meant, f"the types are {listed(SPECS)}")
-    report.append(Diagnostic(Code.INVALID_FIELD, message, Spot(path), hint))
+    report.append(Diagnostic(Code.INVALID_FIELD, message, Location(path), hint))
     return meant or "unknown"
 
 
@@ -146,10 +146,10 @@ def _config(type_: str, raw: Any, path: JsonPath, report: Report) -> Config:
     if type_ == "unknown":
         # Its keys are kept, or every node that reads them would be blamed too.
         config: Config | None = CustomConfig.model_validate({})
-        with collecting() as ignored:
-            config = read_part(CustomConfig, raw, path, ignored)
+        with collect_diagnostics() as ignored:
+            config = read_object(CustomConfig, raw, path, ignored)
     else:
-        config = read_part(SPECS[type_].config, raw, path, report)
+        config = read_object(SPECS[type_].config, raw, path, report)
     assert config, "a config has no required field"
     return config
 
@@ -157,14 +157,14 @@ def _config(type_: str, raw: Any, path: JsonPath, report: Report) -> Config:
 def _edge(
     raw: Any, path: JsonPath, labels: dict[str, str], report: Report
 ) -> Edge | None:
-    if not (entry := read_part(EdgeEntry, raw, path, report)):
+    if not (entry := read_object(EdgeEntry, raw, path, report)):
         return None
     data = entry.data or EdgeData.model_validate({})
     label = None
     if data.label:
-        label = Mention(data.label, (*path, "data", "label"))
+        label = LocatedName(data.label, (*path, "data", "label"))
     elif entry.label:
-        label = Mention(entry.label, (*path, "label"))
+        label = LocatedName(entry.label, (*path, "label"))
     return Edge(
         source=entry.source,
         target=entry.target,
@@ -190,5 +190,5 @@ def _edge_type(
     if meant and meant != written:
         message = f"unknown edge type {code_span(written)}"
         hint = did_you_mean(meant, "")
-        report.append(Diagnostic(Code.INVALID_FIELD, message, Spot(path), hint))
+        report.append(Diagnostic(Code.INVALID_FIELD, message, Location(path), hint))
     return "loop" if meant == "loop" else "conditional" if meant else "default"

@@ -42,7 +42,9 @@ class Sizes:
                 if total > most:
                     message = f"the workflow has more than {most:,} {what}"
                     hint = "split it. A node that runs in several places counts once for each"
-                    return [Diagnostic(Code.LIMIT_EXCEEDED, message, part.spot, hint)]
+                    return [
+                        Diagnostic(Code.LIMIT_EXCEEDED, message, part.location, hint)
+                    ]
         return []
 
     def _measure(self, value: Any, is_expression: bool) -> None:

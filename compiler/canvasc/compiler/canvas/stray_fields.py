@@ -8,39 +8,39 @@ from ..diagnostics import (
     Code,
     Diagnostic,
     JsonPath,
+    Location,
     Report,
-    Spot,
-    Vocabulary,
+    SpellChecker,
     code_span,
     listed,
 )
 from ..limits import MAX_UNKNOWN_FIELDS
 from ..nodes.config import Config, ModelConfig
-from ..nodes.field_types import Part
+from ..nodes.field_types import JsonModel
 from ..nodes.registry import SPECS
 from .document import Defaults, Document, EdgeData, EdgeEntry, NodeData, NodeEntry
 
 
 def judge_stray(
-    model: type[Part], written: str, path: JsonPath, report: Report
+    model: type[JsonModel], written: str, path: JsonPath, report: Report
 ) -> str | None:
     """Reports the field, and returns the name that it is a misspelling of, if any."""
     # No field has a long name, and a message shows only the start of one.
     fault, meant = _verdict(model, written[:100])
-    report.append(fault._replace(spot=Spot((*path, written), on_name=True)))
+    report.append(fault._replace(location=Location((*path, written), on_name=True)))
     return meant
 
 
 @lru_cache(maxsize=MAX_UNKNOWN_FIELDS)
-def _verdict(model: type[Part], written: str) -> tuple[Diagnostic, str | None]:
+def _verdict(model: type[JsonModel], written: str) -> tuple[Diagnostic, str | None]:
     """An editor may save the same unknown field on each of thousands of nodes."""
-    name, quoted, spot = to_camel(written), code_span(written), Spot(None)
-    unknown = Diagnostic(Code.UNKNOWN_FIELD, f"unknown field {quoted}", spot, "")
+    name, quoted, location = to_camel(written), code_span(written), Location(None)
+    unknown = Diagnostic(Code.UNKNOWN_FIELD, f"unknown field {quoted}", location, "")
 
     if name.lower() == "apikey":
         message = "a canvas must not hold an API key"
         hint = "revoke it, and name an environment variable in `apiKeyEnvVar` instead"
-        return Diagnostic(Code.LITERAL_API_KEY, message, spot, hint), None
+        return Diagnostic(Code.LITERAL_API_KEY, message, location, hint), None
     if home := _home_of(name, model):
         message = f"{quoted} is in the wrong place"
         return unknown._replace(message=message, hint=f"move it into `{home}`"), None
@@ -54,7 +54,7 @@ def _verdict(model: type[Part], written: str) -> tuple[Diagnostic, str | None]:
     return unknown._replace(hint=hint, severity="warning"), None
 
 
-def _home_of(name: str, model: type[Part]) -> str | None:
+def _home_of(name: str, model: type[JsonModel]) -> str | None:
     """Where a real field belongs, if it was put a level too high or too low."""
     # A node has a `timeout` too, so a stray one need not be meant for the model.
     is_for_model = name in _names(ModelConfig) and name != "timeout"
@@ -78,10 +78,10 @@ def _types_with(name: str) -> list[str]:
 
 
 @cache
-def _names(model: type[Part]) -> list[str]:
+def _names(model: type[JsonModel]) -> list[str]:
     return [field.alias for field in model.model_fields.values() if field.alias]
 
 
 @cache
-def _vocabulary(model: type[Part]) -> Vocabulary:
-    return Vocabulary(_names(model))
+def _vocabulary(model: type[JsonModel]) -> SpellChecker:
+    return SpellChecker(_names(model))

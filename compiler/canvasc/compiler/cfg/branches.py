@@ -3,8 +3,8 @@
 from typing import Literal, NamedTuple
 
 from ...shim.core.loose import as_case
-from ..canvas.model import Edge, Mention, Node
-from ..diagnostics import Code, Diagnostic, Label, Report, Spot, code_span, listed
+from ..canvas.model import Edge, LocatedName, Node
+from ..diagnostics import Code, Diagnostic, Label, Location, Report, code_span, listed
 from ..ir.expressions import Operation
 from ..nodes.control_flow import ConditionConfig
 from ..syntax.conditions import Condition, Role, parse_condition
@@ -18,10 +18,10 @@ class Branch(NamedTuple):
     target: Node | None
     # None for a node that is listed in the condition's `children`.
     edge: Edge | None
-    spot: Spot
+    location: Location
     test: Condition | None = None
     # A switch's case, or what a router may answer besides the target's id.
-    label: Mention | None = None
+    label: LocatedName | None = None
     # Further edges of this branch, whose targets run in parallel with its own.
     also: tuple["Branch", ...] = ()
 
@@ -78,22 +78,24 @@ class _Reader:
 
     def read(self, edges: list[Edge]) -> Branching:
         node, config = self._node, self._node.config
-        branches = [Branch(self._wiring.nodes[e.target], e, e.spot) for e in edges]
+        branches = [Branch(self._wiring.nodes[e.target], e, e.location) for e in edges]
         if not isinstance(config, ConditionConfig):
             return self._guards(branches)
         drawn_to = {branch.target for branch in branches}
         branches += [
-            Branch(child.node, None, Spot(child.mention.path))
+            Branch(child.node, None, Location(child.mention.path))
             for child in self._wiring.children(node)
             if child.node not in drawn_to
         ]
         forms = [f for f in ("condition", "switch", "router") if getattr(config, f)]
         if forms[1:]:
             message = f"a condition has one form, but this has {listed(forms)}"
-            self._refuse(message, Spot(node.field(forms[1]), on_name=True), "keep one")
+            self._refuse(
+                message, Location(node.field(forms[1]), on_name=True), "keep one"
+            )
         if not (branches or node.children or self._wiring.outgoing(node)):
             hint = "draw an edge from it for each branch, or list them in `children`"
-            self._refuse(f"{node.title} has no branches", node.spot, hint)
+            self._refuse(f"{node.title} has no branches", node.location, hint)
         if not forms:
             return self._guards(branches)
         self._refuse_guards(edges, forms[0])
@@ -120,7 +122,7 @@ class _Reader:
             hint = "give the edges a `data.condition`"
             if self._node.type == "condition":
                 hint += ", or the node a `condition`, a `switch` or a `router`"
-            self._refuse(message, rest[0].spot, hint)
+            self._refuse(message, rest[0].location, hint)
             return Branching("router", rest)
         hint = "give each edge but one a `data.condition`"
         return Branching(
@@ -139,14 +141,14 @@ class _Reader:
         hint = "mark one edge `true` and one `false`, by `sourceHandle` or label"
         if marked[None] and not (marked[True] or marked[False]):
             message = f"no branch of {self._node.title} is marked `true` or `false`"
-            self._refuse(message, marked[None][0].spot, hint)
+            self._refuse(message, marked[None][0].location, hint)
             return Branching("router", branches, test)
         for same in (marked[True], marked[False]):
             for child in (one for one in self._others(same) if not one.edge):
                 message = f"an edge of {self._node.title} has taken this child's branch"
-                drawn = Label(same[0].spot, "this edge")
+                drawn = Label(same[0].location, "this edge")
                 self._refuse(
-                    message, child.spot, "keep one, or draw an edge to both", drawn
+                    message, child.location, "keep one, or draw an edge to both", drawn
                 )
             same[:1] = [
                 first._replace(also=(*self._others(same),)) for first in same[:1]
@@ -163,18 +165,20 @@ class _Reader:
             label = branch.edge.label if branch.edge else None
             if not branch.edge:
                 hint = "draw an edge to it from the switch, with the case as its label"
-                self._refuse("this child of a switch has no case", branch.spot, hint)
+                self._refuse(
+                    "this child of a switch has no case", branch.location, hint
+                )
             elif not label:
                 unlabelled.append(branch)
             elif (case := as_case(label.name)) == "default":
                 defaults.append(branch)
             else:
-                branch = branch._replace(label=label, spot=Spot(label.path))
+                branch = branch._replace(label=label, location=Location(label.path))
                 self._check_same(cases.setdefault(case, branch), branch, "case")
         if unlabelled and not (cases or defaults):
             message = f"no edge of the switch {self._node.title} has a case"
             self._refuse(
-                message, unlabelled[0].spot, "give each its case as its `label`"
+                message, unlabelled[0].location, "give each its case as its `label`"
             )
             return Branching("switch", unlabelled, subject)
         default = self._else(defaults + unlabelled, "label each edge but one", defaults)
@@ -184,7 +188,7 @@ class _Reader:
         answers = {branch.target.id: branch for branch in branches if branch.target}
         for index, branch in enumerate(branches):
             if label := branch.edge and branch.edge.label:
-                branch = branch._replace(label=label, spot=Spot(label.path))
+                branch = branch._replace(label=label, location=Location(label.path))
                 self._check_same(
                     answers.setdefault(label.name, branch), branch, "answer"
                 )
@@ -208,8 +212,8 @@ class _Reader:
             return real[0]._replace(also=(*self._others(real),))
         for extra in self._others(real):
             message = f"{self._node.title} has more than one branch for all other cases"
-            first = Label(real[0].spot, "the first is here")
-            self._refuse(message, extra.spot, hint, first)
+            first = Label(real[0].location, "the first is here")
+            self._refuse(message, extra.location, hint, first)
         return real[0] if real else None
 
     def mark(self, edge: Edge) -> bool | None:
@@ -222,7 +226,7 @@ class _Reader:
         marks = [_MARKS[case] for case in map(as_case, texts) if case in _MARKS]
         if len(set(marks)) > 1:
             message = f"{edge.title} is marked both `true` and `false`"
-            self._refuse(message, edge.spot, "make its handle and its label agree")
+            self._refuse(message, edge.location, "make its handle and its label agree")
         return marks[0] if marks else None
 
     def _refuse_guards(self, edges: list[Edge], form: str) -> None:
@@ -230,22 +234,24 @@ class _Reader:
             is_mark = form == "condition" and as_case(edge.condition) in _MARKS
             if edge.condition and not is_mark:
                 message = f"this edge has a condition, and its node has a `{form}`"
-                other = Label(Spot(self._node.field(form)), "this decides already")
-                spot = Spot((*edge.path, "data", "condition"))
-                self._refuse(message, spot, "keep one of the two", other)
+                other = Label(Location(self._node.field(form)), "this decides already")
+                location = Location((*edge.path, "data", "condition"))
+                self._refuse(message, location, "keep one of the two", other)
 
     def _check_same(self, first: Branch, branch: Branch, what: str) -> None:
         if first.target is not branch.target and branch.label:
             message = f"the {what} {code_span(branch.label.name)} leads to two nodes"
-            other = Label(first.spot, "also used here")
-            self._refuse(message, branch.spot, f"give each its own {what}", other)
+            other = Label(first.location, "also used here")
+            self._refuse(message, branch.location, f"give each its own {what}", other)
 
     def _others(self, branches: list[Branch]) -> list[Branch]:
         return [other for other in branches if other.target is not branches[0].target]
 
     def _going_on(self) -> Branch:
-        return Branch(None, None, self._node.spot)
+        return Branch(None, None, self._node.location)
 
-    def _refuse(self, message: str, spot: Spot, hint: str, *others: Label) -> None:
-        fault = Diagnostic(Code.INVALID_BRANCH, message, spot, hint, others=others)
+    def _refuse(
+        self, message: str, location: Location, hint: str, *others: Label
+    ) -> None:
+        fault = Diagnostic(Code.INVALID_BRANCH, message, location, hint, related=others)
         self._report.append(fault._replace(node_id=self._node.id))

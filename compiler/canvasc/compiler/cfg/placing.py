@@ -293,15 +293,17 @@ class _Placer:
     def _count_in(self, node: Node, setting: Setting) -> None:
         self._count += 1
         if self._count > MAX_NODES:
-            raise _TooLarge(too_many_nodes(node.spot))
+            raise _TooLarge(too_many_nodes(node.location))
         self._edges += len(self._wiring.outgoing(node))
         if self._edges > MAX_EDGES:
             message = f"the workflow has more than {MAX_EDGES:,} edges"
-            raise _TooLarge(too_many_nodes(node.spot)._replace(message=message))
+            raise _TooLarge(too_many_nodes(node.location)._replace(message=message))
         if setting.depth > MAX_DEPTH:
             message = f"{node.title} is nested more than {MAX_DEPTH} levels deep"
             hint = "flatten the containers and branches around it"
-            raise _TooLarge(Diagnostic(Code.LIMIT_EXCEEDED, message, node.spot, hint))
+            raise _TooLarge(
+                Diagnostic(Code.LIMIT_EXCEEDED, message, node.location, hint)
+            )
 
     def _explore(self, start: Node, setting: Setting) -> _Region:
         """Depth first and without recursion, as a chain may be thousands long."""
@@ -361,7 +363,7 @@ class _Placer:
 def too_tangled(start: Node) -> Diagnostic:
     message = f"the graph that starts at {start.title} is too tangled to check"
     hint = f"nest cycles at most {MAX_DEPTH} deep, and let branches meet again sooner"
-    return Diagnostic(Code.LIMIT_EXCEEDED, message, start.spot, hint)
+    return Diagnostic(Code.LIMIT_EXCEEDED, message, start.location, hint)
 
 
 def _named_by(target: Target, setting: Setting) -> tuple[Node, ...]:

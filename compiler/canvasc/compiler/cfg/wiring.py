@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from ..canvas.model import CONTAINERS, Canvas, Edge, Mention, Node
+from ..canvas.model import CONTAINERS, Canvas, Edge, LocatedName, Node
 from ..nodes.llm import LlmConfig
 from ..syntax.tools import tools_of
 from .drawn_children import drawings, drawn_order
@@ -18,14 +18,14 @@ CYCLE_NODES_SHOWN = 8
 
 class Child(NamedTuple):
     node: Node
-    mention: Mention
+    mention: LocatedName
 
 
 class Cycle(NamedTuple):
     # From the container that holds itself, down to the one that lists it. A long cycle may
     # have only its first node and its last few.
     nodes: list[Node]
-    closed_by: Mention
+    closed_by: LocatedName
 
 
 class Wiring:
@@ -73,15 +73,15 @@ class Wiring:
             return []
         listed = enumerate(node.config.sub_agents)
         return self._named(
-            Mention(id_, node.field("subAgents", i)) for i, id_ in listed
+            LocatedName(id_, node.field("subAgents", i)) for i, id_ in listed
         )
 
     def helpers(self, node: Node) -> list[Child]:
         """The nodes that a model has as tools."""
         tools = (tool for tool in tools_of(node) if tool.kind == "agent")
-        return self._named(Mention(tool.name, tool.path) for tool in tools)
+        return self._named(LocatedName(tool.name, tool.path) for tool in tools)
 
-    def _named(self, mentions: Iterable[Mention]) -> list[Child]:
+    def _named(self, mentions: Iterable[LocatedName]) -> list[Child]:
         found = {
             m.name: Child(self.nodes[m.name], m)
             for m in mentions
@@ -113,7 +113,7 @@ class Wiring:
         return False
 
     def _find_children(self) -> Iterator[tuple[Node, list[Child]]]:
-        drawn: dict[str, dict[Node, Mention]] = defaultdict(dict)
+        drawn: dict[str, dict[Node, LocatedName]] = defaultdict(dict)
         for node in self.nodes.values():
             if node.parent:
                 drawn[node.parent.name][node] = node.parent

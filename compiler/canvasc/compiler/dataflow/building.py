@@ -6,7 +6,7 @@ from functools import reduce
 from operator import or_
 
 from ...shim.core.placeholders import PREFIXES
-from ..canvas.model import Canvas, Mention, Node
+from ..canvas.model import Canvas, LocatedName, Node
 from ..cfg.branch_ids import one_must_hold
 from ..cfg.branches import Branch, Branching
 from ..cfg.handoffs import model_of, parent_of, targets_of
@@ -29,7 +29,7 @@ from ..cfg.regions import (
     regions_in,
     rounds_of,
 )
-from ..diagnostics import Spot, code_span
+from ..diagnostics import Location, code_span
 from ..ir.expressions import Constant, Expression, Items, Operation
 from ..nodes.config import RepeatingConfig
 from ..syntax.conditions import Condition
@@ -51,10 +51,14 @@ def build_flow(
     builder = _Builder(contents, WrittenValues(contents, canvas.inputs))
     graph = builder.flow.graph
     start = builder.point([])
-    start.defines = graph.define(Definition("user_input", USER_INPUT, Spot(()), None))
+    start.defines = graph.define(
+        Definition("user_input", USER_INPUT, Location(()), None)
+    )
     for key, spec in canvas.inputs.items():
-        spot = Spot(("inputs", key), on_name=True)
-        start.defines |= graph.define(Definition(key, input_value(spec), spot, None))
+        location = Location(("inputs", key), on_name=True)
+        start.defines |= graph.define(
+            Definition(key, input_value(spec), location, None)
+        )
     end = builder.run(root, start)
     last = builder.merge([end, *builder.exits["workflow"], *builder.exits["loop"]])
     if output and last:
@@ -192,7 +196,7 @@ class _Builder(Points):
             self.write(point, key, self.values.of(node, key.name), is_trusted)
         return None if scope and always_exits(node) else point
 
-    def _is_reply(self, key: Mention, node: Node) -> bool:
+    def _is_reply(self, key: LocatedName, node: Node) -> bool:
         reply = self.contents[node].output_key
         return bool(reply and reply.name == key.name)
 
@@ -210,7 +214,7 @@ class _Builder(Points):
         asked.predecessors += [*filter(None, ends), called]
         return called
 
-    def _writes_of_helpers(self, leaf: Leaf) -> Iterator[Mention]:
+    def _writes_of_helpers(self, leaf: Leaf) -> Iterator[LocatedName]:
         """A helper that runs on a copy of the state writes nothing to this one."""
         for helper in leaf.helpers:
             if isinstance(helper, Leaf):

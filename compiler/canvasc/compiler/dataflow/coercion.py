@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple, assert_never
 
-from ..diagnostics import Spot, code_span
+from ..diagnostics import Location, code_span
 from ..ir.expressions import (
     COMPARISONS,
     Call,
@@ -41,7 +41,7 @@ _NUMBER, _BOOLEAN = [Value(Scalar("number"))], [Value(Scalar("boolean"))]
 
 class Misuse(NamedTuple):
     message: str
-    spot: Spot
+    location: Location
     hint: str
 
 
@@ -305,7 +305,7 @@ class _Interpreter:
 
     def _refuse(self, message: str, expression: Expression, hint: str) -> None:
         self.misuses.append(
-            Misuse(message, Spot(self._condition.path, expression.span), hint)
+            Misuse(message, Location(self._condition.path, expression.span), hint)
         )
 
 

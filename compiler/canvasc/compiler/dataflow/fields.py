@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 
 from pydantic.alias_generators import to_camel
 
-from ..canvas.model import Canvas, Mention, Node
+from ..canvas.model import Canvas, LocatedName, Node
 from ..cfg.wiring import Wiring
-from ..diagnostics import Code, Diagnostic, JsonPath, Report, Spot
+from ..diagnostics import Code, Diagnostic, JsonPath, Location, Report
 from ..ir.schemas import Schema
 from ..nodes.containers import MapConfig
 from ..nodes.control_flow import ConditionConfig
@@ -28,7 +28,7 @@ from ..syntax.reads import Read
 from ..syntax.refs import Ref, parse_ref
 from ..syntax.templates import Template, parse_template
 from ..syntax.tools import Tool, tools_of
-from ..user_code.modules import Module, UnusableFile, UserCode
+from ..user_code.modules import Module, UserCode, UserCodeError
 from ..user_code.symbols import check_symbol, may_return_end
 from ..user_code.tool_effects import Wait, effects_of
 
@@ -38,13 +38,13 @@ class NodeFields:
     """These are a node's fields after parsing, with the keys that it reads and writes."""
 
     # It is the node's own `outputKey`, or else the one on its edges.
-    output_key: Mention | None
-    writes: list[Mention]
-    error_key: Mention | None = None
+    output_key: LocatedName | None
+    writes: list[LocatedName]
+    error_key: LocatedName | None = None
     # A map binds each element to this key.
-    item: Mention | None = None
+    item: LocatedName | None = None
     # A team leaves its transcript or its subtasks in this key.
-    record_key: Mention | None = None
+    record_key: LocatedName | None = None
     # These are the reads of its templates, and those that it declares.
     reads: list[Read] = field(default_factory=list)
     # This has each parsed field by its name in the file. A Template, a Condition or a Ref
@@ -69,7 +69,7 @@ class NodeFields:
     waits: list[tuple[JsonPath, Wait]] = field(default_factory=list)
 
     @property
-    def all_writes(self) -> list[Mention]:
+    def all_writes(self) -> list[LocatedName]:
         return [*self.writes, *filter(None, [self.error_key, self.item])]
 
     @property
@@ -183,8 +183,8 @@ class _Parser(NamedTuple):
         for index, written in enumerate(names):
             name = written.removesuffix("?")
             key, *inner = [name] if name in self.keys else name.split(".")
-            spot = Spot((*path, index))
-            reads.append(Read(key, spot, tuple(inner), name != written, f"{name}?"))
+            location = Location((*path, index))
+            reads.append(Read(key, location, tuple(inner), name != written, f"{name}?"))
         return reads
 
     def _load(
@@ -200,9 +200,11 @@ class _Parser(NamedTuple):
         try:
             module = self.user_code.load(ref.source, self.folder)
             check_symbol(module, ref, role)
-        except UnusableFile as fault:
+        except UserCodeError as fault:
             message, hint = fault.args
-            self.report.append(Diagnostic(Code.INVALID_REF, message, Spot(path), hint))
+            self.report.append(
+                Diagnostic(Code.INVALID_REF, message, Location(path), hint)
+            )
             return None, None
         return ref, module
 
@@ -234,23 +236,23 @@ def read_scripts(
             )
             try:
                 copies |= {text: user_code.add_script(path)} if is_local else {}
-            except UnusableFile as fault:
-                spot = Spot(("mcpServers", name, "args", index))
+            except UserCodeError as fault:
+                location = Location(("mcpServers", name, "args", index))
                 report.append(
-                    Diagnostic(Code.INVALID_REF, fault.args[0], spot, fault.args[1])
+                    Diagnostic(Code.INVALID_REF, fault.args[0], location, fault.args[1])
                 )
     return copies
 
 
-def output_keys(node: Node, wiring: Wiring) -> list[Mention]:
+def output_keys(node: Node, wiring: Wiring) -> list[LocatedName]:
     """Returns every `outputKey` that is given for the node: its own, then its edges'."""
     keys = [
-        Mention(edge.output_key, (*edge.path, "data", "outputKey"))
+        LocatedName(edge.output_key, (*edge.path, "data", "outputKey"))
         for edge in wiring.outgoing(node)
         if edge.output_key
     ]
     if own := getattr(node.config, "output_key", ""):
-        keys.insert(0, Mention(own, node.field("outputKey")))
+        keys.insert(0, LocatedName(own, node.field("outputKey")))
     return keys
 
 
@@ -265,29 +267,29 @@ def _with_writes(node: Node, wiring: Wiring) -> NodeFields:
     elif isinstance(config, WorkforceConfig):
         fields.record_key = _record_key(node, fields, config.subtasks_key, "subtasks")
     elif isinstance(config, MapConfig):
-        fields.item = Mention(config.item, node.field("as"))
+        fields.item = LocatedName(config.item, node.field("as"))
     if config.error_key:
-        fields.error_key = Mention(config.error_key, node.field("errorKey"))
-    unique: dict[str, Mention] = {}
+        fields.error_key = LocatedName(config.error_key, node.field("errorKey"))
+    unique: dict[str, LocatedName] = {}
     for key in filter(None, [*_listed_writes(node), fields.output_key]):
         unique.setdefault(key.name, key)
     fields.writes = [*unique.values(), *filter(None, [fields.record_key])]
     return fields
 
 
-def _listed_writes(node: Node) -> Iterator[Mention]:
+def _listed_writes(node: Node) -> Iterator[LocatedName]:
     for spec, value in given_fields(node.config):
         if Mark.WRITES not in spec.marks:
             continue
         if isinstance(value, str):
-            yield Mention(value, node.field(spec.name))
+            yield LocatedName(value, node.field(spec.name))
         elif isinstance(value, dict):
-            yield from (Mention(key, node.field(spec.name, key)) for key in value)
+            yield from (LocatedName(key, node.field(spec.name, key)) for key in value)
         else:
             for index, key in enumerate(value):
-                yield Mention(key, node.field(spec.name, index))
+                yield LocatedName(key, node.field(spec.name, index))
 
 
-def _record_key(node: Node, fields: NodeFields, given: str, kind: str) -> Mention:
+def _record_key(node: Node, fields: NodeFields, given: str, kind: str) -> LocatedName:
     stem = fields.output_key.name if fields.output_key else node.id
-    return Mention(given or f"{stem}_{kind}", node.field(f"{kind}Key"))
+    return LocatedName(given or f"{stem}_{kind}", node.field(f"{kind}Key"))

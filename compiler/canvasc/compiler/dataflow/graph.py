@@ -14,7 +14,7 @@ from operator import and_, or_
 from typing import NamedTuple, cast
 
 from ..canvas.model import Node
-from ..diagnostics import Spot
+from ..diagnostics import Location
 from ..ir.expressions import Expression
 from ..syntax.conditions import Condition
 from ..syntax.reads import Read
@@ -67,7 +67,7 @@ class Point:
 class Definition(NamedTuple):
     key: str
     value: Value
-    spot: Spot
+    location: Location
     # None for an input.
     point: Point | None
     # Whether the write is only declared in `outputs`, and nothing enforces it.

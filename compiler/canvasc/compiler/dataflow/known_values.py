@@ -15,7 +15,7 @@ from ..canvas.model import Node
 from ..ir.expressions import Call, Constant, Expression, Key, Operation
 from ..ir.schemas import NULL, Record, Scalar, options_of
 from ..limits import MAX_DEPTH
-from ..syntax.templates import Slot, Template
+from ..syntax.templates import Interpolation, Template
 from .assumptions import Unset, Variable, can_be, variable_in
 from .fields import NodeFields
 from .graph import Definition, FlowGraph, Point
@@ -166,7 +166,7 @@ class KnownValues:
         match template.parts:
             case (str() as text,):
                 yield text
-            case (str() as before, Slot(read=read), str() as after) if (
+            case (str() as before, Interpolation(read=read), str() as after) if (
                 read and self._depth < MAX_DEPTH
             ):
                 source = Variable(read.key, tuple(map(Constant, read.fields)))

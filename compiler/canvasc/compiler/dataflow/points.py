@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from ..canvas.model import Mention, Node
+from ..canvas.model import LocatedName, Node
 from ..cfg.regions import Exit, IsolatedScope, Region
-from ..diagnostics import JsonPath, Spot
+from ..diagnostics import JsonPath, Location
 from ..syntax.conditions import Condition
 from ..syntax.reads import keys_proved_empty, keys_proved_set
 from .fields import NodeFields
@@ -76,10 +76,10 @@ class Points:
         )
 
     def write(
-        self, point: Point, key: Mention, value: Value, is_trusted: bool = False
+        self, point: Point, key: LocatedName, value: Value, is_trusted: bool = False
     ) -> None:
         point.written.append(key.name)
-        definition = Definition(key.name, value, Spot(key.path), point, is_trusted)
+        definition = Definition(key.name, value, Location(key.path), point, is_trusted)
         bit = self.flow.graph.define(definition)
         point.defines |= bit
         self._defined |= bit

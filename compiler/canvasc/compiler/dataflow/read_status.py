@@ -6,7 +6,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from ...shim.core.placeholders import PREFIXES
-from ..canvas.model import Mention
+from ..canvas.model import LocatedName
 from ..syntax.reads import Read
 from .graph import Definition, FlowGraph, Point
 from .types import UNKNOWN, UNSET, Value, inside
@@ -32,7 +32,7 @@ class Finding(NamedTuple):
 
 
 def judge_reads(
-    graph: FlowGraph, written: Mapping[str, Mention], given: set[str]
+    graph: FlowGraph, written: Mapping[str, LocatedName], given: set[str]
 ) -> list[Finding]:
     """`given` has the keys that a turn starts with."""
     points: dict[Read, list[Point]] = defaultdict(list)

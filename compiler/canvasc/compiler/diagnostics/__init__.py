@@ -5,27 +5,31 @@ from .diagnostic import (
     Diagnostic,
     JsonPath,
     Label,
+    Location,
     Report,
-    Spot,
     code_span,
+    collect_diagnostics,
     listed,
     node_title,
     one_line,
+    too_many_errors,
 )
-from .suggest import Vocabulary, closest, did_you_mean
+from .suggest import SpellChecker, closest, did_you_mean
 
 __all__ = [
     "Code",
     "Diagnostic",
     "JsonPath",
     "Label",
+    "Location",
     "Report",
-    "Spot",
-    "Vocabulary",
+    "SpellChecker",
     "closest",
     "code_span",
+    "collect_diagnostics",
     "did_you_mean",
     "listed",
     "node_title",
     "one_line",
+    "too_many_errors",
 ]

@@ -4,16 +4,26 @@ from collections.abc import Mapping
 from itertools import pairwise
 from typing import Any, NamedTuple
 
+from ...shim.core.secret_detection import find_form, secrets_in_setting
 from ..limits import MAX_NODES
-from .diagnostic import Diagnostic, JsonPath, Label, Report, Spot, one_line
-from .secrets import masked
+from .diagnostic import Diagnostic, JsonPath, Label, Location, Report, one_line
 from .source import Source
 
-# A canvas may be saved as one long line, so an excerpt has only the part around a spot.
+# A canvas may be saved as one long line, so an excerpt has only the part around a location.
 _BEFORE, _MARKED, _AFTER = 56, 60, 28
 _LONGEST_SECRET = 300
 # The further places that are marked in one file: enough for one in every node.
 _MOST_REPEATS = MAX_NODES
+# These forms are a canvas's own. They are read as `secret_detection.SURE_FORMS` are.
+_IN_CANVAS = (
+    # A key is often pasted where the name of its variable belongs.
+    r'(?i)"api_?key_?env_?var"\s*:\s*"(?!(?-i:\$?\{?[A-Z_][A-Z0-9_]*\}?)")([^"]+)',
+    # An excerpt may end before the closing quote.
+    r'"(?P<name>[\w.-]{1,60})"\s*:\s*"((?:[^"\\\n]|\\.)+)',
+    r'"(?P<name>[\w.-]{1,60})"\s*:\s*(\d+)',
+    r'"(?P<name>--?[\w-]{1,60})"\s*,\s*"(?!--)((?:[^"\\\n]|\\.)+)',
+    r'"(?P<name>[\w.-]{1,60})(?:=|: +|:(?!//))((?:[^"\\\n]|\\.)+)',
+)
 
 
 class Excerpt(NamedTuple):
@@ -25,7 +35,7 @@ class Excerpt(NamedTuple):
     label: str
 
 
-class Located(NamedTuple):
+class LocatedDiagnostic(NamedTuple):
     code: str
     severity: str
     message: str
@@ -35,10 +45,10 @@ class Located(NamedTuple):
     node_label: str | None
     edge_id: str | None
     main: Excerpt
-    others: tuple[Excerpt, ...]
+    related: tuple[Excerpt, ...]
     path: JsonPath
     # The same fault at each of its further places.
-    repeats: tuple["Located", ...] = ()
+    repeats: tuple["LocatedDiagnostic", ...] = ()
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -63,7 +73,7 @@ class Located(NamedTuple):
 
 def locate(
     report: Report, text: str, file: str, labels: Mapping[str, str] | None = None
-) -> list[Located]:
+) -> list[LocatedDiagnostic]:
     """Gives the report in file order. `labels` has the nodes' labels, by their ids.
 
     A fault of a node that runs in several places is given once.
@@ -71,7 +81,7 @@ def locate(
     if not report:
         return []
     locator = _Locator(Source(text), file, labels or {})
-    unique = {(d.code, d.spot, d.message): d for d in reversed(report)}
+    unique = {(d.code, d.location, d.message): d for d in reversed(report)}
     located, marks_left = [], _MOST_REPEATS
     for diagnostic in reversed(unique.values()):
         shown, hidden = diagnostic.repeats[:marks_left], diagnostic.repeats[marks_left:]
@@ -88,27 +98,27 @@ class _Locator(NamedTuple):
     file: str
     labels: Mapping[str, str]
 
-    def located(self, diagnostic: Diagnostic) -> Located:
+    def located(self, diagnostic: Diagnostic) -> LocatedDiagnostic:
         source = self.source
-        first = Located(
+        first = LocatedDiagnostic(
             code=diagnostic.code.value,
             severity=diagnostic.severity,
             message=masked(diagnostic.message),
             hint=masked(diagnostic.hint),
             file=self.file,
-            others=tuple(_excerpt(label, source) for label in diagnostic.others),
-            **self._place(diagnostic.spot, diagnostic),
+            related=tuple(_excerpt(label, source) for label in diagnostic.related),
+            **self._place(diagnostic.location, diagnostic),
         )
         repeats = (
-            first._replace(others=(), **self._place(spot, diagnostic))
-            for spot in diagnostic.repeats
+            first._replace(related=(), **self._place(location, diagnostic))
+            for location in diagnostic.repeats
         )
         return first._replace(repeats=tuple(repeats))
 
-    def _place(self, spot: Spot, diagnostic: Diagnostic) -> dict[str, Any]:
-        """The fields of a `Located` that say where it is."""
+    def _place(self, location: Location, diagnostic: Diagnostic) -> dict[str, Any]:
+        """The fields of a `LocatedDiagnostic` that say where it is."""
         source, node_id, edge_id = self.source, diagnostic.node_id, None
-        match spot.path:
+        match location.path:
             case ("nodes", index, *_):
                 node_id = node_id or source.string_at(("nodes", index, "id"))
             case ("edges", index, *_):
@@ -121,13 +131,13 @@ class _Locator(NamedTuple):
             if label and label != node_id
             else None,
             "edge_id": edge_id,
-            "main": _excerpt(Label(spot, diagnostic.label), source),
-            "path": spot.path or (),
+            "main": _excerpt(Label(location, diagnostic.label), source),
+            "path": location.path or (),
         }
 
 
 def _excerpt(label: Label, source: Source) -> Excerpt:
-    start, end = source.span_of(label.spot)
+    start, end = source.span_of(label.location)
     line, (line_start, line_end) = source.line_at(start)
     end = max(start, min(end, line_end, start + _MARKED))
     first, last = line_start, line_end
@@ -147,3 +157,12 @@ def _excerpt(label: Label, source: Source) -> Excerpt:
         after=after + ("..." if last < line_end else ""),
         label=label.text,
     )
+
+
+def masked(text: str) -> str:
+    """Gives the text at the same length, with asterisks for each secret."""
+    spans = secrets_in_setting(text)
+    spans += (span for form in _IN_CANVAS for span in find_form(form, text))
+    for start, end in spans:
+        text = text[:start] + "*" * (end - start) + text[end:]
+    return text

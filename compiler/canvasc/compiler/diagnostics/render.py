@@ -4,17 +4,21 @@ import unicodedata
 from collections.abc import Callable, Iterator
 from itertools import groupby
 
-from .located import Excerpt, Located
+from .located import Excerpt, LocatedDiagnostic
 
 # Takes text and its role: "error", "warning", "frame" or "message".
 Paint = Callable[[str, str], str]
 
 
-def render(diagnostic: Located, paint: Paint = lambda text, role: text) -> str:
+def render(
+    diagnostic: LocatedDiagnostic, paint: Paint = lambda text, role: text
+) -> str:
     main, severity = diagnostic.main, diagnostic.severity
     faulty = {place.main for place in (diagnostic, *diagnostic.repeats)}
     excerpts = [main, *(repeat.main for repeat in diagnostic.repeats)]
-    excerpts = sorted([*excerpts, *diagnostic.others], key=lambda e: (e.line, e.column))
+    excerpts = sorted(
+        [*excerpts, *diagnostic.related], key=lambda e: (e.line, e.column)
+    )
     margin = " " * len(str(excerpts[-1].line))
     bar = paint(f"{margin} |", "frame")
     lines = [
@@ -56,7 +60,7 @@ def _numbered_text(excerpt: Excerpt) -> tuple[int, str]:
     return excerpt.line, printable(excerpt.before + excerpt.marked + excerpt.after)
 
 
-def _notes(diagnostic: Located) -> Iterator[tuple[str, str]]:
+def _notes(diagnostic: LocatedDiagnostic) -> Iterator[tuple[str, str]]:
     places = (diagnostic, *diagnostic.repeats)
     nodes = {p.node_id: p.node_label for p in places if p.node_id is not None}
     for id_, label in nodes.items():

@@ -11,7 +11,7 @@ from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
 
-from .diagnostic import JsonPath, Spot
+from .diagnostic import JsonPath, Location
 from .suggest import closest
 
 _FILLER = re.compile(r"[ \t\r\n,:]*")
@@ -47,15 +47,20 @@ class Source:
         self._strides: dict[int, list[int]] = {}
         self._last_line = (0, -1)
 
-    def span_of(self, spot: Spot) -> Span:
-        """Where the spot is, or else the nearest thing around it that was written."""
-        if spot.path is None:
-            return spot.span or (0, 0)
-        (name, start), is_exact = self._find(spot.path)
-        if is_exact and spot.span and not spot.on_name and self.text[start] == '"':
-            first, last = (self._offset_in_string(start, at) for at in spot.span)
+    def span_of(self, location: Location) -> Span:
+        """Where the location is, or else the nearest thing around it that was written."""
+        if location.path is None:
+            return location.span or (0, 0)
+        (name, start), is_exact = self._find(location.path)
+        if (
+            is_exact
+            and location.span
+            and not location.on_name
+            and self.text[start] == '"'
+        ):
+            first, last = (self._offset_in_string(start, at) for at in location.span)
             return first, last
-        if not (is_exact and spot.on_name) and (end := self._short_end(start)):
+        if not (is_exact and location.on_name) and (end := self._short_end(start)):
             return start, end
         return name, (name + 1 if name == start else _decode_at(self.text, name)[1])
 

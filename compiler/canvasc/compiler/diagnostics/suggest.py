@@ -11,7 +11,7 @@ _LIKENESS = 0.8
 _WINDOW = 12
 
 
-class Vocabulary:
+class SpellChecker:
     """Known names. A lookup costs the same however many there are."""
 
     def __init__(self, names: Iterable[str]) -> None:
@@ -51,9 +51,9 @@ def closest(word: str, names: Iterable[str]) -> str | None:
 
 
 @lru_cache(maxsize=16)
-def _vocabulary_of(names: tuple[str, ...]) -> Vocabulary:
+def _vocabulary_of(names: tuple[str, ...]) -> SpellChecker:
     """A faulty file asks about the same names again and again."""
-    return Vocabulary(names)
+    return SpellChecker(names)
 
 
 def did_you_mean(suggestion: str | None, otherwise: str) -> str:

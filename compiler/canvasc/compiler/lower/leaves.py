@@ -21,7 +21,7 @@ from ..providers import ModelChoice
 from ..syntax.conditions import Condition
 from ..syntax.refs import Ref
 from ..syntax.templates import Template, literal
-from ..syntax.tools import tool_meant_by
+from ..syntax.tools import find_tool
 from ..user_code.modules import module_name
 from .coverage_probes import CoverageProbes
 from .handoffs import Handoffs
@@ -183,7 +183,7 @@ class LeafLowering:
         self, node: Node, name: str, helpers: list[ir.Llm | ir.Subflow]
     ) -> ir.Symbol | McpTools | str:
         contents = self.analysis.contents[node]
-        if not (tool := tool_meant_by(name, contents.tools)):
+        if not (tool := find_tool(name, contents.tools)):
             # It is one of a server's tools, or of a toolset's.
             return name.rpartition("/")[2]
         match tool.kind:

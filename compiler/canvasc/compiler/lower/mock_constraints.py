@@ -21,7 +21,7 @@ from ..dataflow.mock_constraints import MockConstraint, needs_of, wish_about, wi
 from ..nodes.llm import LlmConfig
 from ..nodes.teams import RoleplayConfig
 from ..syntax.conditions import Condition
-from ..syntax.templates import Slot, Template
+from ..syntax.templates import Interpolation, Template
 from .loop_output import leaves_loop
 from .team import part_id
 
@@ -121,7 +121,7 @@ def _askable(
         elif node.type in _LAST_PARTS and not wish.fields:
             yield part_id(node, _LAST_PARTS[node.type]), wish
         match analysis.contents[node].assignments.get(wish.key):
-            case Template(parts=("", Slot(read=read), "")) if read and copies:
+            case Template(parts=("", Interpolation(read=read), "")) if read and copies:
                 copied = wish._replace(key=read.key, fields=read.fields)
                 yield from _askable(copied, write.point, analysis, copies - 1)
 

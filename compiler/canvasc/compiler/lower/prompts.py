@@ -6,7 +6,7 @@ from typing import Any
 from ..dataflow.types import UNSET, Value, inside, may_lack
 from ..ir.module import Prompt
 from ..ir.schemas import Scalar
-from ..syntax.templates import Slot, Template
+from ..syntax.templates import Interpolation, Template
 
 ValuesOf = Callable[[str], list[Value]]
 
@@ -36,7 +36,7 @@ def lower_data(data: Any, values_of: ValuesOf) -> Any:
     return data
 
 
-def _slot_text(slot: Slot, values: list[Value]) -> str:
+def _slot_text(slot: Interpolation, values: list[Value]) -> str:
     """A field that its schema lets the model leave out renders as nothing."""
     if UNSET in values:
         return f"{{{slot.placeholder.name}?}}"
@@ -47,7 +47,7 @@ def _slot_text(slot: Slot, values: list[Value]) -> str:
     return slot.text
 
 
-def _is_plain_text(slot: Slot, values: list[Value]) -> bool:
+def _is_plain_text(slot: Interpolation, values: list[Value]) -> bool:
     """ADK shows any other value as Python would, and cannot reach into one."""
     schemas = [value.schema for value in values]
     is_text = all(isinstance(s, Scalar) and s.type == "string" for s in schemas)

@@ -11,12 +11,12 @@ from .field_types import (
     Condition,
     Count,
     Fraction,
-    Part,
+    JsonModel,
     Seconds,
 )
 
 
-class ModelConfig(Part):
+class ModelConfig(JsonModel):
     """Which model answers, and how it samples."""
 
     provider: Annotated[str, AnyCase] = Field(
@@ -35,7 +35,7 @@ class ModelConfig(Part):
     )
 
 
-class Config(Part):
+class Config(JsonModel):
     """Every type of node has these fields."""
 
     ignored = frozenset(

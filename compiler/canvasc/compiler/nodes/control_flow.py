@@ -10,7 +10,7 @@ from .field_types import (
     Condition,
     KeysRead,
     Language,
-    Phrase,
+    LenientStr,
 )
 from .spec import NodeSpec
 
@@ -18,7 +18,7 @@ from .spec import NodeSpec
 class ConditionConfig(ContainerConfig):
     """A choice between branches."""
 
-    condition: Annotated[Phrase, Language.BRANCHING] = Field(
+    condition: Annotated[LenientStr, Language.BRANCHING] = Field(
         "", description="For an if/else: `score >= 4`."
     )
     switch: Annotated[str, Language.BRANCHING] = Field(

@@ -13,7 +13,7 @@ from pydantic.alias_generators import to_camel
 from pydantic_core import CoreSchema
 
 
-class Part(BaseModel):
+class JsonModel(BaseModel):
     """A part is one JSON object of the format."""
 
     model_config = ConfigDict(
@@ -98,7 +98,7 @@ Amount = Annotated[float, Field(ge=0), BeforeValidator(_not_boolean)]
 Seconds = Annotated[float, Field(gt=0), BeforeValidator(_not_boolean)]
 Fraction = Annotated[float, Field(ge=0, le=1), BeforeValidator(_not_boolean)]
 # People write some text, such as an edge's label, as a bare true or false.
-Phrase = Annotated[str, BeforeValidator(_boolean_as_text)]
+LenientStr = Annotated[str, BeforeValidator(_boolean_as_text)]
 # A single string stands for a list of one.
 Refs = Annotated[
     tuple[str, ...], BeforeValidator(_as_list, json_schema_input_type=str | list[str])
@@ -108,8 +108,8 @@ KeysRead = Annotated[tuple[Key, ...], Mark.READS]
 KeysWritten = Annotated[tuple[Key, ...], Mark.WRITES]
 
 Template = Annotated[str, Language.TEMPLATE]
-Condition = Annotated[Phrase, Language.CONDITION]
-Expression = Annotated[Phrase, Language.VALUE]
+Condition = Annotated[LenientStr, Language.CONDITION]
+Expression = Annotated[LenientStr, Language.VALUE]
 # This expression may also be written as a JSON value, which is then a literal.
 Formula = Annotated[
     str, BeforeValidator(_data_as_text, json_schema_input_type=Any), Language.VALUE

@@ -7,8 +7,8 @@ from pydantic import Field
 from ..ir.schemas import Scalar, Schema
 from .config import Config
 from .field_types import (
+    LenientStr,
     Mark,
-    Phrase,
     Template,
 )
 from .spec import NodeSpec
@@ -18,7 +18,7 @@ class HumanConfig(Config):
     """A question that the run waits for a person to answer."""
 
     prompt: Annotated[Template, Mark.REQUIRED] = Field("", description="The question.")
-    choices: tuple[Phrase, ...] = Field((), description="Without them, any text.")
+    choices: tuple[LenientStr, ...] = Field((), description="Without them, any text.")
     output_key: str = Field("", description="The key that gets the answer.")
 
 

@@ -9,15 +9,15 @@ from .config import Config, ModelConfig
 from .field_types import (
     NODE_ID,
     AnyCase,
+    JsonModel,
     KeysWritten,
-    Part,
     Refs,
     Template,
 )
 from .spec import NodeSpec
 
 
-class Callbacks(Part):
+class Callbacks(JsonModel):
     """Python functions that ADK calls around a model's work."""
 
     before_agent: Refs = ()

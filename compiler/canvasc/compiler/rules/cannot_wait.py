@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from ..analysis import Analysis
 from ..canvas.model import Node
 from ..cfg.regions import Leaf, Region, catches, isolated_leaves
-from ..diagnostics import Code, Diagnostic, Label, Spot
+from ..diagnostics import Code, Diagnostic, Label, Location
 from .rule import Rule, canvas, node
 
 _WHY = "it runs in a session of its own, which ADK cannot pause"
@@ -22,26 +22,26 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
     for human in filter(catches, humans):
         message = f"{human.title} waits for a person, and cannot time out or fail"
         hint = "remove its `retry`, `timeout` and `errorKey`"
-        yield Diagnostic(Code.CANNOT_WAIT, message, Spot(human.field()), hint)
-    waiting = {human: Label(human.spot, human.title) for human in humans}
-    for model, (spot, reason) in analysis.waiting_tools(is_certain=True).items():
-        waiting[model] = Label(spot, f"{reason}, and")
+        yield Diagnostic(Code.CANNOT_WAIT, message, Location(human.field()), hint)
+    waiting = {human: Label(human.location, human.title) for human in humans}
+    for model, (location, reason) in analysis.waiting_tools(is_certain=True).items():
+        waiting[model] = Label(location, f"{reason}, and")
     if analysis.source.is_subflow:
-        for spot, subject in waiting.values():
+        for location, subject in waiting.values():
             message = f"{subject} cannot wait inside a subflow: {_WHY}"
             hint = (
                 "ask in the canvas that uses this one, and pass the answer as an input"
             )
-            yield Diagnostic(Code.CANNOT_WAIT, message, spot, hint)
+            yield Diagnostic(Code.CANNOT_WAIT, message, location, hint)
     for inner, title, owner in _kept_apart(analysis.places if waiting else []):
         if inner in waiting:
-            spot, subject = waiting[inner]
+            location, subject = waiting[inner]
             yield Diagnostic(
                 Code.CANNOT_WAIT,
                 f"{subject} cannot wait inside {title}: {_WHY}",
-                spot,
+                location,
                 "ask before or after it, or ask in a `loop`",
-                others=(Label(owner.spot, "it runs in here"),),
+                related=(Label(owner.location, "it runs in here"),),
             )
 
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from ..analysis import Analysis
 from ..cfg.regions import Clash
 from ..dataflow.fields import output_keys
-from ..diagnostics import Code, Diagnostic, Label, Spot, code_span
+from ..diagnostics import Code, Diagnostic, Label, Location, code_span
 from .rule import Rule, canvas, edge, llm, node
 
 _CLASHES = {
@@ -44,7 +44,7 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
             others = analysis.listing_of(one.target)
             message = f"{one.title} {what}"
             yield Diagnostic(
-                Code.CONFLICTING_EDGE, message, one.spot, hint, others=others
+                Code.CONFLICTING_EDGE, message, one.location, hint, related=others
             )
     for source, contents in analysis.contents.items():
         if not ((first := contents.output_key) and analysis.wiring.outgoing(source)):
@@ -54,11 +54,12 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
                 yield Diagnostic(
                     Code.CONFLICTING_EDGE,
                     f"{source.title} is given a second output key, {code_span(key.name)}",
-                    Spot(key.path),
+                    Location(key.path),
                     "a node has one output key: make the two agree",
-                    others=(
+                    related=(
                         Label(
-                            Spot(first.path), f"the first is {code_span(first.name)}"
+                            Location(first.path),
+                            f"the first is {code_span(first.name)}",
                         ),
                     ),
                 )

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from ..analysis import Analysis
 from ..cfg.regions import Clash
 from ..cfg.wiring import CYCLE_NODES_SHOWN
-from ..diagnostics import Code, Diagnostic, Label, Spot
+from ..diagnostics import Code, Diagnostic, Label, Location
 from .rule import Rule, canvas, edge, llm, node
 
 
@@ -20,20 +20,20 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
         yield Diagnostic(
             Code.CYCLE_DETECTED,
             f"{nodes[0].title} contains itself: {' -> '.join(start + titles)}",
-            Spot(closed_by.path),
+            Location(closed_by.path),
             "remove this one. To repeat nodes, put them in a `loop` container",
             label="closes the cycle",
-            others=(Label(nodes[0].spot, "the cycle starts here"),),
+            related=(Label(nodes[0].location, "the cycle starts here"),),
         )
     for one, clash in analysis.clashes.items():
         if clash is Clash.GOES_BACK:
             yield Diagnostic(
                 Code.CYCLE_DETECTED,
                 f"{one.title} goes back, against the order in which they run",
-                one.spot,
+                one.location,
                 "remove it, or to repeat the nodes give it the type `loop`",
                 label="closes the cycle",
-                others=analysis.listing_of(one.target),
+                related=analysis.listing_of(one.target),
             )
 
 

@@ -17,10 +17,10 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
             yield Diagnostic(
                 Code.DUPLICATE_NODE_ID,
                 f"two nodes have the id {code_span(one.id)}",
-                one.spot,
+                one.location,
                 "give this one an id of its own",
                 label="used again",
-                others=(Label(first.spot, "first used here"),),
+                related=(Label(first.location, "first used here"),),
             )
 
 

@@ -26,7 +26,7 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
             message = f"{first.title} and {second.title} both write {code_span(key)}"
             hint = "give each its own key, or run them one after the other"
             others: tuple[Label, ...] = (
-                Label(rival.spot, f"written by {first.title}"),
+                Label(rival.location, f"written by {first.title}"),
             )
             if first is second:
                 message = f"{first.title} writes {code_span(key)} from two places"
@@ -34,10 +34,10 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
             yield Diagnostic(
                 Code.DUPLICATE_OUTPUT_KEY,
                 f"{message} at the same time",
-                own.spot,
+                own.location,
                 hint,
                 label=f"written by {second.title}",
-                others=others,
+                related=others,
             )
 
 

@@ -19,7 +19,7 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
             message = f"the {one.type} container {one.title} has no children"
             hint = "list them in `data.children`, or make it a `noop` until it has some"
             yield Diagnostic(
-                Code.EMPTY_CONTAINER, message, one.spot, hint, severity="warning"
+                Code.EMPTY_CONTAINER, message, one.location, hint, severity="warning"
             )
 
 

@@ -9,29 +9,31 @@ from collections.abc import Iterator
 
 from ..analysis import Analysis
 from ..dataflow.read_status import ReadStatus
-from ..diagnostics import Code, Diagnostic, Spot, code_span
+from ..diagnostics import Code, Diagnostic, Location, code_span
 from .rule import Rule, canvas, llm
 
 
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
-    readers: dict[str, list[Spot]] = defaultdict(list)
+    readers: dict[str, list[Location]] = defaultdict(list)
     for finding in analysis.findings(ReadStatus.NEVER_WRITTEN):
-        readers[finding.read.key].append(finding.read.spot)
+        readers[finding.read.key].append(finding.read.location)
     for key, read in analysis.implicit_inputs.items():
         kind = "an optional" if read.optional else "a required"
         hint = "declare it in the canvas's `inputs`"
-        if read.spot.path and read.spot.path[-1] in ("instruction", "input"):
+        if read.location.path and read.location.path[-1] in ("instruction", "input"):
             hint += f", or write `\\\\{{{key}}}` in the JSON to keep the braces as text"
         elif read.as_optional.startswith("state.get") and not read.optional:
             hint += f", or write `{key!r}` if you mean that text"
         if key == "state":
             hint = "a template names a key by itself: `{key}`, not `{state.key}`"
         message = f"nothing writes {code_span(key)}, so it is {kind} input"
-        others = tuple(spot for spot in readers[key] if spot != read.spot)
+        others = tuple(
+            location for location in readers[key] if location != read.location
+        )
         yield Diagnostic(
             Code.IMPLICIT_INPUT,
             message,
-            read.spot,
+            read.location,
             hint,
             severity="warning",
             repeats=others,

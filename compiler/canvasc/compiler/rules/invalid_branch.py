@@ -32,9 +32,9 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
             yield Diagnostic(
                 Code.INVALID_BRANCH,
                 f"{target.title} runs whatever {place.node.title} decides",
-                drawn[0].spot,
+                drawn[0].location,
                 "for it to run on this branch only, let nothing else lead to it",
-                others=analysis.listing_of(target.id),
+                related=analysis.listing_of(target.id),
                 node_id=place.node.id,
             )
 
@@ -55,7 +55,7 @@ def _stays_in_loop(loop: Group, analysis: Analysis) -> Iterator[Diagnostic]:
                 yield Diagnostic(
                     Code.INVALID_BRANCH,
                     f"{node.title} runs inside {loop.node.title}, and the loop then goes on",
-                    branch.spot,
+                    branch.location,
                     f"to leave the loop, draw an edge from {loop.node.title} to it too; "
                     f"to stay, draw one from it to {first.title}",
                     severity="warning",

@@ -7,9 +7,9 @@ have children. A model's `subAgents` must be nodes too.
 from collections.abc import Iterator
 
 from ..analysis import Analysis
-from ..canvas.model import Mention
+from ..canvas.model import LocatedName
 from ..cfg.wiring import CAN_HAVE_CHILDREN
-from ..diagnostics import Code, Diagnostic, Spot, code_span
+from ..diagnostics import Code, Diagnostic, Location, code_span
 from ..nodes.llm import LlmConfig
 from .rule import Rule, canvas, llm, node
 
@@ -35,7 +35,7 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
         for index, id_ in enumerate(listed):
             if id_ not in nodes:
                 message = f"the sub-agent {code_span(id_)} of {one.title} is not a node"
-                mention = Mention(id_, one.field("subAgents", index))
+                mention = LocatedName(id_, one.field("subAgents", index))
                 yield _fault(message, mention, analysis.hint_for_id(id_))
         if not one.parent:
             continue
@@ -49,8 +49,8 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
             yield _fault(message, one.parent, _USE_CONTAINER)
 
 
-def _fault(message: str, mention: Mention, hint: str) -> Diagnostic:
-    return Diagnostic(Code.INVALID_CHILD, message, Spot(mention.path), hint)
+def _fault(message: str, mention: LocatedName, hint: str) -> Diagnostic:
+    return Diagnostic(Code.INVALID_CHILD, message, Location(mention.path), hint)
 
 
 RULE = Rule(

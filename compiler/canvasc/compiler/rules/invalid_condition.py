@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from ..analysis import Analysis
 from ..dataflow.types import kinds_of
-from ..diagnostics import Code, Diagnostic, Spot, code_span
+from ..diagnostics import Code, Diagnostic, Location, code_span
 from .rule import Rule, canvas, llm, node
 
 
@@ -21,7 +21,7 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
             yield Diagnostic(
                 Code.INVALID_CONDITION,
                 f"{code_span(point.condition.text)} is no list, so the map will fail",
-                Spot(point.condition.path),
+                Location(point.condition.path),
                 "name a list, such as an array in a model's `outputSchema`",
                 severity="warning",
             )

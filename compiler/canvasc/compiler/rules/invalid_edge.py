@@ -6,7 +6,7 @@ Editors can leave such an edge behind when a node is deleted.
 from collections.abc import Iterator
 
 from ..analysis import Analysis
-from ..diagnostics import Code, Diagnostic, Spot, code_span
+from ..diagnostics import Code, Diagnostic, Location, code_span
 from .rule import Rule, canvas, edge, llm, node
 
 
@@ -15,8 +15,8 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
         for end, id_ in (("source", one.source), ("target", one.target)):
             if id_ not in analysis.wiring.nodes:
                 message = f"the {end} {code_span(id_)} of this edge is not a node"
-                spot, hint = Spot((*one.path, end)), analysis.hint_for_id(id_)
-                yield Diagnostic(Code.INVALID_EDGE, message, spot, hint)
+                location, hint = Location((*one.path, end)), analysis.hint_for_id(id_)
+                yield Diagnostic(Code.INVALID_EDGE, message, location, hint)
 
 
 RULE = Rule(

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from ..analysis import Analysis
 from ..cfg.regions import Leaf, exit_scope, isolated_leaves
-from ..diagnostics import Code, Diagnostic, Spot
+from ..diagnostics import Code, Diagnostic, Location
 from .rule import Rule, canvas, llm, node
 
 
@@ -19,17 +19,17 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
         if not isinstance(leaf, Leaf) or not (scope := exit_scope(leaf)):
             continue
         node, has_no_loop = leaf.node, scope == "loop" and not leaf.in_loop
-        spot = Spot(node.field("tools" if node.type == "llm" else "scope"))
+        location = Location(node.field("tools" if node.type == "llm" else "scope"))
         if leaf in around and (
             has_no_loop or (scope != "loop" and node.type == "exit")
         ):
             message = f"{node.title} cannot leave {around[leaf].title}"
             hint = "to end only what runs in there, branch to an `end` node"
-            yield Diagnostic(Code.INVALID_EXIT, message, spot, hint)
+            yield Diagnostic(Code.INVALID_EXIT, message, location, hint)
         elif has_no_loop:
             hint = "put it in a `loop`, or use an `exit` node with `scope: workflow`"
             yield Diagnostic(
-                Code.INVALID_EXIT, f"{node.title} has no loop to leave", spot, hint
+                Code.INVALID_EXIT, f"{node.title} has no loop to leave", location, hint
             )
 
 

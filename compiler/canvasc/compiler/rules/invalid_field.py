@@ -12,8 +12,8 @@ from ...shim.core.inputs import has_type
 from ...shim.core.loose import as_case
 from ..analysis import Analysis
 from ..canvas.model import Canvas, Node
-from ..diagnostics import Code, Diagnostic, JsonPath, Spot, code_span
-from ..limits import MAX_PHRASE_LENGTH
+from ..diagnostics import Code, Diagnostic, JsonPath, Location, code_span
+from ..limits import MAX_EXPRESSION_LENGTH
 from ..nodes.control_flow import ConditionConfig
 from ..nodes.custom import CustomConfig
 from ..nodes.hub import HubConfig
@@ -111,7 +111,7 @@ def _is_requirement(line: str) -> bool:
     # Imported here because it is slow to import, and few canvases need it.
     from packaging.requirements import InvalidRequirement, Requirement
 
-    if len(line) > MAX_PHRASE_LENGTH:
+    if len(line) > MAX_EXPRESSION_LENGTH:
         return False
     try:
         Requirement(line)
@@ -142,7 +142,7 @@ def _custom(one: Node, config: CustomConfig) -> Iterator[Diagnostic]:
 
 
 def _fault(message: str, path: JsonPath, hint: str) -> Diagnostic:
-    return Diagnostic(Code.INVALID_FIELD, message, Spot(path), hint)
+    return Diagnostic(Code.INVALID_FIELD, message, Location(path), hint)
 
 
 RULE = Rule(

@@ -11,7 +11,7 @@ from ..analysis import Analysis
 from ..canvas.model import Node
 from ..cfg.handoffs import parent_of, stays, targets_of
 from ..cfg.regions import HandOver
-from ..diagnostics import Code, Diagnostic, Spot
+from ..diagnostics import Code, Diagnostic, Location
 from ..nodes.llm import LlmConfig
 from .rule import Rule, canvas, llm
 
@@ -31,7 +31,7 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
                     Code.INVALID_HANDOFF,
                     f"the conversation cannot stay with {target.node.title}, "
                     "as it is in a cycle",
-                    target.node.spot,
+                    target.node.location,
                     "remove the edge that leads back to it",
                 )
     for node in analysis.contents:
@@ -42,7 +42,7 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
             yield Diagnostic(
                 Code.INVALID_HANDOFF,
                 f"{node.title} has no `llm` sub-agent for the conversation to stay with",
-                Spot(node.field("handoff")),
+                Location(node.field("handoff")),
                 "list one in `subAgents`, or remove `handoff`",
             )
 

@@ -14,7 +14,7 @@ from ...shim.core.state import BOOKKEEPING
 from ..analysis import Analysis
 from ..canvas.model import TEAMS
 from ..cfg.regions import isolated_leaves
-from ..diagnostics import Code, Diagnostic, JsonPath, Spot, code_span
+from ..diagnostics import Code, Diagnostic, JsonPath, Location, code_span
 from .rule import Rule, canvas, llm
 
 
@@ -32,7 +32,8 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
         named = {key: one.path for key, one in analysis.written.items()}
         named |= {key: ("inputs", key) for key in canvas.inputs}
         named |= {
-            key: one.spot.path or () for key, one in analysis.implicit_inputs.items()
+            key: one.location.path or ()
+            for key, one in analysis.implicit_inputs.items()
         }
         for key, path in named.items():
             if key.startswith("_"):
@@ -75,7 +76,7 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
 
 
 def _fault(message: str, path: JsonPath, hint: str) -> Diagnostic:
-    return Diagnostic(Code.INVALID_KEY, message, Spot(path), hint)
+    return Diagnostic(Code.INVALID_KEY, message, Location(path), hint)
 
 
 RULE = Rule(

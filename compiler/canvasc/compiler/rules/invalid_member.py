@@ -11,7 +11,7 @@ from ..analysis import Analysis
 from ..canvas.model import Node
 from ..cfg.regions import Leaf
 from ..cfg.rosters import STEERING, is_hub, is_seat, places_in_room
-from ..diagnostics import Code, Diagnostic, Spot, code_span
+from ..diagnostics import Code, Diagnostic, Location, code_span
 from ..nodes.hub import MembershipConfig
 from .rule import Rule, canvas, llm, node
 
@@ -33,7 +33,7 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
         if is_hubs and leaf.node and leaf not in housed:
             message = f"the {leaf.node.type} node {leaf.node.title} is not in a hub"
             hint = "make it a child of a `hub`"
-            yield Diagnostic(Code.INVALID_MEMBER, message, leaf.node.spot, hint)
+            yield Diagnostic(Code.INVALID_MEMBER, message, leaf.node.location, hint)
 
 
 def _names(
@@ -62,7 +62,7 @@ def _names(
             else:
                 continue
             yield Diagnostic(
-                Code.INVALID_MEMBER, message, Spot(one.field(field, index)), hint
+                Code.INVALID_MEMBER, message, Location(one.field(field, index)), hint
             )
 
 

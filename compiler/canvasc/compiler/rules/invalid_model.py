@@ -13,9 +13,9 @@ from ..analysis import Analysis
 from ..canvas.model import Node
 from ..cfg.regions import Choice, Leaf, Region, inner_regions
 from ..cfg.wiring import CAN_HAVE_CHILDREN
-from ..diagnostics import Code, Diagnostic, JsonPath, Spot, code_span
+from ..diagnostics import Code, Diagnostic, JsonPath, Location, code_span
 from ..nodes.config import ModelConfig
-from ..providers import ModelChoice, UnusableModel, endpoint_of
+from ..providers import InvalidModelConfig, ModelChoice, endpoint_of
 from .rule import Rule, canvas, llm
 
 VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
@@ -26,15 +26,17 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
     for config, path in model_configs(analysis):
         try:
             endpoint_of(config)
-        except UnusableModel as fault:
+        except InvalidModelConfig as fault:
             field, message, hint = fault.args
-            yield Diagnostic(Code.INVALID_MODEL, message, Spot((*path, field)), hint)
+            yield Diagnostic(
+                Code.INVALID_MODEL, message, Location((*path, field)), hint
+            )
         name = config.api_key_env_var.strip()
         if name.strip("${}") != name and VARIABLE.fullmatch(name.strip("${}")):
             message = "`apiKeyEnvVar` takes a variable's bare name"
-            spot = Spot((*path, "apiKeyEnvVar"))
+            location = Location((*path, "apiKeyEnvVar"))
             yield Diagnostic(
-                Code.INVALID_MODEL, message, spot, "leave out `$` and braces"
+                Code.INVALID_MODEL, message, location, "leave out `$` and braces"
             )
 
 
@@ -59,7 +61,7 @@ def check_each_model(
     if not analysis.outline:
         return
     defaults = analysis.canvas.settings.defaults
-    with suppress(UnusableModel):
+    with suppress(InvalidModelConfig):
         model = (inherited or ModelChoice()).under(defaults.llm if defaults else None)
         for node, own in _models(analysis.outline.root, model):
             if not (subflow := analysis.source.subflows.get(node)):
@@ -72,7 +74,7 @@ def check_each_model(
             for fault in check_each_model(subflow, check_node, own):
                 if fault not in known:
                     message = f"in {code_span(subflow.source.path)}, {fault.message}"
-                    yield fault._replace(message=message, spot=node.spot)
+                    yield fault._replace(message=message, location=node.location)
 
 
 def _models(place: Region, model: ModelChoice) -> Iterator[tuple[Node, ModelChoice]]:

@@ -11,7 +11,7 @@ from itertools import chain
 from posixpath import dirname, join
 
 from ..analysis import Analysis
-from ..diagnostics import Code, Diagnostic, Spot
+from ..diagnostics import Code, Diagnostic, Location
 from .rule import Rule, canvas, node
 
 
@@ -27,7 +27,7 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
             message = f"`{ref.source}` is taken as an installed module, not as `{file}`"
             hint = f"to have the file copied, write `{file}:{'.'.join(ref.names)}`"
             yield Diagnostic(
-                Code.INVALID_REF, message, Spot(ref.path), hint, severity="warning"
+                Code.INVALID_REF, message, Location(ref.path), hint, severity="warning"
             )
 
 

@@ -11,16 +11,16 @@ from collections.abc import Iterator
 from ...shim.core.placeholders import VARIABLE
 from ..analysis import Analysis
 from ..canvas.document import McpServer
-from ..diagnostics import Code, Diagnostic, Spot, code_span
+from ..diagnostics import Code, Diagnostic, Location, code_span
 from .rule import Rule, canvas, llm
 
 
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
     for name, server in analysis.canvas.servers.items():
         for path, message, hint in _faults(server):
-            spot = Spot(("mcpServers", name, *path), on_name=not path)
+            location = Location(("mcpServers", name, *path), on_name=not path)
             text = f"the MCP server {code_span(name)} {message}"
-            yield Diagnostic(Code.INVALID_SERVER, text, spot, hint)
+            yield Diagnostic(Code.INVALID_SERVER, text, location, hint)
 
 
 def _faults(server: McpServer) -> Iterator[tuple[tuple[str | int, ...], str, str]]:

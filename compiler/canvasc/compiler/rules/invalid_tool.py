@@ -17,7 +17,7 @@ from ..diagnostics import (
     Code,
     Diagnostic,
     Label,
-    Spot,
+    Location,
     closest,
     code_span,
     did_you_mean,
@@ -27,7 +27,7 @@ from ..ir.module import Endpoint
 from ..ir.tools import BUILTINS, RUN_BY_GOOGLE
 from ..nodes.llm import LlmConfig
 from ..providers import ModelChoice
-from ..syntax.tools import Tool, tool_meant_by
+from ..syntax.tools import Tool, find_tool
 from .invalid_model import check_each_model
 from .rule import Rule, canvas, llm
 
@@ -47,8 +47,10 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
             name = tool.short_name
             if name and (first := named.setdefault(name, tool)) is not tool:
                 message = f"{node.title} has two tools called {code_span(name)}"
-                fault = _fault(message, Spot(tool.path), "rename or remove one")
-                yield fault._replace(others=(Label(Spot(first.path), "the first"),))
+                fault = _fault(message, Location(tool.path), "rename or remove one")
+                yield fault._replace(
+                    related=(Label(Location(first.path), "the first"),)
+                )
         if isinstance(node.config, LlmConfig):
             yield from _check_confirm(node, node.config, contents.tools, analysis)
     if _has_builtins(analysis):
@@ -56,18 +58,24 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
 
 
 def _check_exists(tool: Tool, analysis: Analysis) -> Iterator[Diagnostic]:
-    name, spot, servers = code_span(tool.name), Spot(tool.path), analysis.canvas.servers
+    name, location, servers = (
+        code_span(tool.name),
+        Location(tool.path),
+        analysis.canvas.servers,
+    )
     if tool.kind == "builtin" and tool.name not in BUILTINS:
         hint = (
             f"a function is written `tools.py:name`; ADK's own are {listed(BUILTINS)}"
         )
         hint = did_you_mean(closest(tool.name, BUILTINS), hint)
-        yield _fault(f"unknown tool {name}", spot, _INSTEAD.get(tool.name, hint))
+        yield _fault(f"unknown tool {name}", location, _INSTEAD.get(tool.name, hint))
     elif tool.kind == "mcp" and tool.name not in servers:
         hint = did_you_mean(closest(tool.name, servers), "add it to `mcpServers`")
-        yield _fault(f"there is no MCP server {name}", spot, hint)
+        yield _fault(f"there is no MCP server {name}", location, hint)
     elif tool.kind == "agent" and tool.name not in analysis.wiring.nodes:
-        yield _fault(f"there is no node {name}", spot, analysis.hint_for_id(tool.name))
+        yield _fault(
+            f"there is no node {name}", location, analysis.hint_for_id(tool.name)
+        )
 
 
 def _check_confirm(
@@ -79,14 +87,14 @@ def _check_confirm(
         for ref in analysis.contents[node].functions.get("tool", ())
     )
     for index, name in enumerate(config.confirm):
-        tool, spot = tool_meant_by(name, tools), Spot(node.field("confirm", index))
+        tool, location = find_tool(name, tools), Location(node.field("confirm", index))
         if tool and tool.kind == "builtin" and tool.name in _NEVER_CALLED:
             message = f"`{tool.name}` is run with no call that could wait for approval"
-            yield _fault(message, spot, "remove it from `confirm`")
+            yield _fault(message, location, "remove it from `confirm`")
         elif not (tool or has_unknown_names):
             known = [tool.short_name for tool in tools]
             hint = did_you_mean(closest(name, known), "name one of its `tools`")
-            yield _fault(f"{node.title} has no tool {code_span(name)}", spot, hint)
+            yield _fault(f"{node.title} has no tool {code_span(name)}", location, hint)
 
 
 def _has_builtins(analysis: Analysis) -> bool:
@@ -114,18 +122,18 @@ def _check_builtin(
     tool: Tool, endpoint: Endpoint, has_functions: bool, has_schema: bool
 ) -> Iterator[Diagnostic]:
     name, model = endpoint.model.rpartition("/")[2], code_span(endpoint.model)
-    is_early, spot = re.match(r"gemini-[12]\b", name), Spot(tool.path)
+    is_early, location = re.match(r"gemini-[12]\b", name), Location(tool.path)
     apart = "use Gemini 3 or later, or move it to a node of its own: `agent:NODE_ID`"
     if endpoint.client != "gemini" or not name.startswith("gemini-"):
         message = f"`{tool.name}` needs a Gemini model, and this node's is {model}"
         hint = "give the node a Gemini model, or use a function or an MCP server"
-        yield _fault(message, spot, hint)
+        yield _fault(message, location, hint)
     elif is_early and has_functions:
         message = f"{model} cannot use `{tool.name}` beside other tools"
-        yield _fault(message, spot, apart)
+        yield _fault(message, location, apart)
     elif is_early and has_schema:
         message = f"{model} cannot use `{tool.name}` beside an `outputSchema`"
-        fault = _fault(message, spot, apart)
+        fault = _fault(message, location, apart)
         # Only of a search is it known that every one of Google's services refuses it.
         is_certain = tool.name == "google_search"
         yield fault if is_certain else fault._replace(severity="warning")
@@ -133,17 +141,19 @@ def _check_builtin(
         message = "`enterprise_web_search` works only on Vertex AI"
         if endpoint.base_url or endpoint.key_variable:
             hint = "remove `baseUrl` and `apiKeyEnvVar`, or use `google_search`"
-            yield _fault(f"{message}, and this node calls the Gemini API", spot, hint)
+            yield _fault(
+                f"{message}, and this node calls the Gemini API", location, hint
+            )
         elif not endpoint.model.startswith("projects/"):
             hint = (
                 "run it with GOOGLE_GENAI_USE_ENTERPRISE=1, or give the model's whole "
                 "name: `projects/PROJECT/locations/LOCATION/publishers/google/models/NAME`"
             )
-            yield _fault(message, spot, hint)._replace(severity="warning")
+            yield _fault(message, location, hint)._replace(severity="warning")
 
 
-def _fault(message: str, spot: Spot, hint: str) -> Diagnostic:
-    return Diagnostic(Code.INVALID_TOOL, message, spot, hint)
+def _fault(message: str, location: Location, hint: str) -> Diagnostic:
+    return Diagnostic(Code.INVALID_TOOL, message, location, hint)
 
 
 RULE = Rule(

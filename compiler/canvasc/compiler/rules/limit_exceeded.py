@@ -30,7 +30,7 @@ from collections.abc import Iterator
 
 from ..analysis import Analysis
 from ..canvas.reader import too_many_nodes
-from ..diagnostics import Code, Diagnostic, Spot
+from ..diagnostics import Code, Diagnostic, Location
 from ..limits import MAX_NODES, MAX_TOOLS
 from ..nodes.llm import LlmConfig
 from .rule import Rule, canvas, llm
@@ -38,7 +38,9 @@ from .rule import Rule, canvas, llm
 
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
     if (subflows := analysis.source.subflows) and analysis.size > MAX_NODES:
-        yield too_many_nodes(max(subflows, key=lambda node: subflows[node].size).spot)
+        yield too_many_nodes(
+            max(subflows, key=lambda node: subflows[node].size).location
+        )
     for node in analysis.contents:
         if not isinstance(config := node.config, LlmConfig):
             continue
@@ -49,7 +51,7 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
                 )
                 hint = "share them out among several models"
                 yield Diagnostic(
-                    Code.LIMIT_EXCEEDED, message, Spot(node.field(field)), hint
+                    Code.LIMIT_EXCEEDED, message, Location(node.field(field)), hint
                 )
 
 

@@ -16,7 +16,7 @@ from ...shim.core.secret_detection import (
 )
 from ..analysis import Analysis
 from ..canvas.document import McpServer
-from ..diagnostics import Code, Diagnostic, JsonPath, Spot
+from ..diagnostics import Code, Diagnostic, JsonPath, Location
 from ..nodes.spec import secret_fields
 from .invalid_model import VARIABLE, model_configs
 from .rule import Rule, canvas, llm
@@ -33,21 +33,23 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
         if name and (find_api_keys(name) or not VARIABLE.fullmatch(name.strip("${}"))):
             message = "`apiKeyEnvVar` takes the name of a variable, and this is not one"
             hint = "write a name such as `MY_API_KEY`. If this is a key, revoke it"
-            yield _fault(message, Spot((*path, "apiKeyEnvVar")), hint)
+            yield _fault(message, Location((*path, "apiKeyEnvVar")), hint)
         if secrets_in_prose(config.base_url):
             yield _fault(
-                "`baseUrl` has credentials in it", Spot((*path, "baseUrl")), _HINT
+                "`baseUrl` has credentials in it", Location((*path, "baseUrl")), _HINT
             )
     for path, name, text in _settings(analysis):
         is_named = "${" not in text and is_secret(name, text)
         if (is_named or secrets_in_setting(text)) and not find_api_keys(text):
             hint = "revoke it, and write `${NAME}` to read it from the environment"
-            yield _fault("a canvas must not hold a secret", Spot(path), hint)
+            yield _fault("a canvas must not hold a secret", Location(path), hint)
     # A key in a model's own fields is reported above, or when the field is read.
     for key in find_api_keys(analysis.source.text):
         before = analysis.source.text[max(key.start() - 300, 0) : key.start()]
         if not _IN_MODEL_FIELD.search(before):
-            yield _fault("this looks like an API key", Spot(None, key.span()), _HINT)
+            yield _fault(
+                "this looks like an API key", Location(None, key.span()), _HINT
+            )
 
 
 def _settings(analysis: Analysis) -> Iterator[tuple[JsonPath, str, str]]:
@@ -74,8 +76,8 @@ def _name_of(path: tuple[str | int, ...], server: McpServer) -> str:
     return ""
 
 
-def _fault(message: str, spot: Spot, hint: str) -> Diagnostic:
-    return Diagnostic(Code.LITERAL_API_KEY, message, spot, hint)
+def _fault(message: str, location: Location, hint: str) -> Diagnostic:
+    return Diagnostic(Code.LITERAL_API_KEY, message, location, hint)
 
 
 RULE = Rule(

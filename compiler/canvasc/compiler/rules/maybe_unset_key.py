@@ -24,10 +24,10 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
         yield Diagnostic(
             Code.MAYBE_UNSET_KEY,
             f"{code_span(read.key)} is not set on the path {path}",
-            read.spot,
+            read.location,
             f"write it on that path too, or read it as {code_span(read.as_optional)}",
             label="read here",
-            others=(Label(write.spot, "written here, but not on that path"),),
+            related=(Label(write.location, "written here, but not on that path"),),
         )
     for _, read, _, write in analysis.findings(ReadStatus.MAYBE_NO_FIELD):
         assert write
@@ -35,10 +35,10 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
         yield Diagnostic(
             Code.MAYBE_UNSET_KEY,
             f"{code_span(read.key)} has {field} on some paths only",
-            read.spot,
+            read.location,
             "give every node that writes the key this field in its `outputSchema`",
             label="read here",
-            others=(Label(write.spot, "written here without it"),),
+            related=(Label(write.location, "written here without it"),),
         )
 
 

@@ -17,7 +17,7 @@ from ..dataflow.assumptions import variable_in
 from ..dataflow.graph import Point
 from ..dataflow.known_values import Known, KnownValues
 from ..dataflow.types import kinds_of
-from ..diagnostics import Code, Diagnostic, Label, Spot, code_span, listed
+from ..diagnostics import Code, Diagnostic, Label, Location, code_span, listed
 from ..syntax.conditions import Condition
 from .rule import Rule, canvas, edge, llm, node
 
@@ -94,9 +94,9 @@ def _fault(
         Code.MISSING_CASE,
         f"{choice.node.title} has no branch for when {code_span(subject.text)} is "
         f"{listed(names, 'or')}",
-        Spot(subject.path),
+        Location(subject.path),
         hint,
-        others=(Label(write.spot, "written here"),) if write else (),
+        related=(Label(write.location, "written here"),) if write else (),
         severity="error" if is_sure else "warning",
     )
 

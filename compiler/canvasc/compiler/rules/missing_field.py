@@ -11,7 +11,7 @@ A `roleplay` needs both roles, a `workforce` a worker, a `broadcast` its `messag
 from collections.abc import Iterator
 
 from ..analysis import Analysis
-from ..diagnostics import Code, Diagnostic, Spot, code_span, listed
+from ..diagnostics import Code, Diagnostic, Location, code_span, listed
 from ..nodes.custom import CUSTOM
 from ..nodes.field_types import Mark
 from ..nodes.hub import MembershipConfig
@@ -27,19 +27,22 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
                 message = f"the {node.type} node {node.title} has no `{name}`"
                 hint = f"give `{name}` a value"
                 yield Diagnostic(
-                    Code.MISSING_FIELD, message, Spot(node.field(name)), hint
+                    Code.MISSING_FIELD, message, Location(node.field(name)), hint
                 )
         if isinstance(config, MembershipConfig) and not (config.add or config.remove):
             message = f"the membership node {node.title} names no one"
             yield Diagnostic(
-                Code.MISSING_FIELD, message, node.spot, "give it `add` or `remove`"
+                Code.MISSING_FIELD, message, node.location, "give it `add` or `remove`"
             )
         if node.type == "workforce" and not (
             node.children or analysis.wiring.children(node)
         ):
             message = f"the workforce {node.title} has no workers"
             yield Diagnostic(
-                Code.MISSING_FIELD, message, node.spot, "list them in `data.children`"
+                Code.MISSING_FIELD,
+                message,
+                node.location,
+                "list them in `data.children`",
             )
         if subflow := analysis.source.subflows.get(node):
             given = analysis.contents[node].parsed.get("inputs", {})
@@ -47,13 +50,13 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
                 message = f"{code_span(subflow.source.path)} needs {listed(missing)}"
                 hint = f'give each in `inputs`, as in `"{missing[0]}": "an_expression"`'
                 yield Diagnostic(
-                    Code.MISSING_FIELD, message, Spot(node.field("inputs")), hint
+                    Code.MISSING_FIELD, message, Location(node.field("inputs")), hint
                 )
         # A custom node that has something to run follows the spec of that form.
         if node.spec is CUSTOM:
             message = f"the custom node {node.title} has nothing to run"
             hint = "give it a `function`, an `agentClass` or `set`, or make it a `noop`"
-            yield Diagnostic(Code.MISSING_FIELD, message, node.spot, hint)
+            yield Diagnostic(Code.MISSING_FIELD, message, node.location, hint)
 
 
 RULE = Rule(

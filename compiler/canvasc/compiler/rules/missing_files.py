@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from itertools import chain
 
 from ..analysis import Analysis
-from ..diagnostics import Code, Diagnostic, JsonPath, Spot, code_span
+from ..diagnostics import Code, Diagnostic, JsonPath, Location, code_span
 from ..user_code.lookups import Lookup
 from .rule import Rule, canvas, llm
 
@@ -22,18 +22,20 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
     source = analysis.source
     if not source.user_code.data.are_listed_for(source.path):
         seen: set[str] = set()
-        for spot, lookups in _lookups(analysis):
+        for location, lookups in _lookups(analysis):
             for module in sorted(lookups.keys() - seen):
                 line, text, _ = lookups[module][0]
                 message = (
                     f"{code_span(module)} uses {code_span(text)} (line {line}), "
                     "but no data file is copied with it"
                 )
-                yield Diagnostic(Code.MISSING_FILES, message, Spot(spot), _HINT)
+                yield Diagnostic(Code.MISSING_FILES, message, Location(location), _HINT)
             seen |= lookups.keys()
     if not source.is_subflow and (clash := source.user_code.data_clash()):
         message = f"{' and '.join(map(code_span, clash))} would be copied to one place"
-        yield Diagnostic(Code.MISSING_FILES, message, Spot(("files",)), "rename one")
+        yield Diagnostic(
+            Code.MISSING_FILES, message, Location(("files",)), "rename one"
+        )
 
 
 def _lookups(analysis: Analysis) -> Iterator[tuple[JsonPath, dict[str, list[Lookup]]]]:

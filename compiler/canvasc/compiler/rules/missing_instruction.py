@@ -14,7 +14,7 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
             yield Diagnostic(
                 Code.MISSING_INSTRUCTION,
                 f"{one.title} has no instruction, so one is made from its {origin}",
-                one.spot,
+                one.location,
                 "say what the model should do in `config.instruction`",
                 severity="warning",
             )

@@ -6,7 +6,7 @@ The root is where each turn starts. It is given by id, not by label.
 from collections.abc import Iterator
 
 from ..analysis import Analysis
-from ..diagnostics import Code, Diagnostic, Spot, code_span
+from ..diagnostics import Code, Diagnostic, Location, code_span
 from .rule import Rule, canvas, llm
 
 
@@ -15,7 +15,7 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
     if root_id and root_id not in analysis.wiring.nodes:
         message = f"the root {code_span(root_id)} is not a node of this canvas"
         hint = analysis.hint_for_id(root_id)
-        yield Diagnostic(Code.MISSING_ROOT, message, Spot(("rootAgentId",)), hint)
+        yield Diagnostic(Code.MISSING_ROOT, message, Location(("rootAgentId",)), hint)
 
 
 RULE = Rule(

@@ -31,7 +31,7 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
             hint = (
                 "add it to a container's `children`, draw an edge to it, or remove it"
             )
-            yield Diagnostic(Code.ORPHAN_NODE, message, one.spot, hint)
+            yield Diagnostic(Code.ORPHAN_NODE, message, one.location, hint)
 
 
 def _first_ids(root: Node, wiring: Wiring) -> set[str]:

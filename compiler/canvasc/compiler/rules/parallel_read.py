@@ -19,10 +19,10 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
         yield Diagnostic(
             Code.PARALLEL_READ,
             f"{reader} reads {code_span(read.key)} while {writer} may be writing it",
-            read.spot,
+            read.location,
             f"run {reader} after the `parallel` container, or in one sequence with {writer}",
             label="read here",
-            others=(Label(rival.spot, "written here, in a parallel branch"),),
+            related=(Label(rival.location, "written here, in a parallel branch"),),
         )
 
 

@@ -37,7 +37,7 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
         message = f"a turn could make {count} model calls, and ADK stops at {_ADK_CAP}"
         hint = "lower `maxIterations`, or set `ADK_MAX_LLM_CALLS` where the agent runs"
         yield Diagnostic(
-            Code.TOO_MANY_CALLS, message, root.spot, hint, severity="warning"
+            Code.TOO_MANY_CALLS, message, root.location, hint, severity="warning"
         )
 
 

@@ -34,7 +34,11 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
             what, hint = _SHAPES[clash]
             others = analysis.listing_of(one.target)
             yield Diagnostic(
-                Code.UNCLEAR_FLOW, f"{one.title} {what}", one.spot, hint, others=others
+                Code.UNCLEAR_FLOW,
+                f"{one.title} {what}",
+                one.location,
+                hint,
+                related=others,
             )
 
 

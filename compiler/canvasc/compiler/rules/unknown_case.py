@@ -12,7 +12,7 @@ from ..dataflow.types import Value
 from ..diagnostics import (
     Code,
     Diagnostic,
-    Spot,
+    Location,
     closest,
     code_span,
     did_you_mean,
@@ -26,8 +26,8 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
     for point, meaning in analysis.meanings.items():
         for literal, values in meaning.matches:
             assert point.condition
-            spot = Spot(point.condition.path, literal.span)
-            yield from _check_case(str(literal.value), spot, values)
+            location = Location(point.condition.path, literal.span)
+            yield from _check_case(str(literal.value), location, values)
     for place in analysis.places if analysis.flow else ():
         if not (isinstance(place, Choice) and (subject := place.branching.subject)):
             continue
@@ -35,11 +35,13 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
             for branch, _ in place.arms:
                 if branch.label:
                     yield from _check_case(
-                        branch.label.name, branch.spot, switch.values
+                        branch.label.name, branch.location, switch.values
                     )
 
 
-def _check_case(case: str, spot: Spot, values: list[Value]) -> Iterator[Diagnostic]:
+def _check_case(
+    case: str, location: Location, values: list[Value]
+) -> Iterator[Diagnostic]:
     choices: list[str] = []
     for option in (option for value in values for option in options_of(value.schema)):
         if option == NULL:
@@ -53,7 +55,7 @@ def _check_case(case: str, spot: Spot, values: list[Value]) -> Iterator[Diagnost
     if set(choices) - {"null"} and as_case(case) not in choices:
         message = f"the value is never {code_span(case)}"
         hint = did_you_mean(closest(case, choices), f"it is {listed(choices, 'or')}")
-        yield Diagnostic(Code.UNKNOWN_CASE, message, spot, hint, severity="warning")
+        yield Diagnostic(Code.UNKNOWN_CASE, message, location, hint, severity="warning")
 
 
 _MOOD = {"properties": {"mood": {"enum": ["glad", "sad"]}}}

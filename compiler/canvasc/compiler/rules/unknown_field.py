@@ -8,7 +8,7 @@ for their own use is ignored without a word.
 from collections.abc import Iterator
 
 from ..analysis import Analysis
-from ..diagnostics import Code, Diagnostic, Spot
+from ..diagnostics import Code, Diagnostic, Location
 from .rule import Rule, canvas, llm
 
 
@@ -19,10 +19,10 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
             message = (
                 f"`outputKey` has no effect on an edge from a `{source.type}` node"
             )
-            spot = Spot((*edge.path, "data", "outputKey"), on_name=True)
+            location = Location((*edge.path, "data", "outputKey"), on_name=True)
             hint = "remove it: such a node has no output to store"
             yield Diagnostic(
-                Code.UNKNOWN_FIELD, message, spot, hint, severity="warning"
+                Code.UNKNOWN_FIELD, message, location, hint, severity="warning"
             )
 
 

@@ -16,7 +16,7 @@ from ..diagnostics import (
     Code,
     Diagnostic,
     Label,
-    Spot,
+    Location,
     closest,
     code_span,
     did_you_mean,
@@ -29,19 +29,19 @@ from .rule import Rule, canvas, llm, node
 
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
     """Each key or field is one fault, which marks all that read it."""
-    kept: dict[str, list[Spot]] = defaultdict(list)
+    kept: dict[str, list[Location]] = defaultdict(list)
     for index, key in enumerate(analysis.canvas.settings.persist):
-        kept[key].append(Spot(("persist", index)))
+        kept[key].append(Location(("persist", index)))
     for first, *others in _alike(analysis, ReadStatus.NEVER_WRITTEN):
         if fault := _misspelt(first.read, analysis):
             persisted = kept.pop(first.read.key, [])
-            yield fault._replace(repeats=(*_spots(others), *persisted))
+            yield fault._replace(repeats=(*_locations(others), *persisted))
     for first, *others in _alike(analysis, ReadStatus.NEVER_REACHED):
-        yield _never_reached(first.read, analysis)._replace(repeats=_spots(others))
+        yield _never_reached(first.read, analysis)._replace(repeats=_locations(others))
     for first, *others in _alike(analysis, ReadStatus.NO_SUCH_FIELD):
         assert first.definition
         fault = _missing_field(first.read, first.definition)
-        yield fault._replace(repeats=_spots(others))
+        yield fault._replace(repeats=_locations(others))
     yield from _subflow_inputs(analysis)
     yield from _persisted(kept, analysis)
 
@@ -54,8 +54,8 @@ def _alike(analysis: Analysis, verdict: ReadStatus) -> Iterable[list[Finding]]:
     return groups.values()
 
 
-def _spots(findings: list[Finding]) -> tuple[Spot, ...]:
-    return tuple(finding.read.spot for finding in findings)
+def _locations(findings: list[Finding]) -> tuple[Location, ...]:
+    return tuple(finding.read.location for finding in findings)
 
 
 def _misspelt(read: Read, analysis: Analysis) -> Diagnostic | None:
@@ -66,9 +66,9 @@ def _misspelt(read: Read, analysis: Analysis) -> Diagnostic | None:
     return Diagnostic(
         Code.UNKNOWN_KEY,
         f"nothing writes {code_span(read.key)}",
-        read.spot,
+        read.location,
         f"did you mean {code_span(meant)}? If not, declare it in `inputs`",
-        others=(Label(Spot(near.path), "a similar key"),) if near else (),
+        related=(Label(Location(near.path), "a similar key"),) if near else (),
     )
 
 
@@ -82,9 +82,11 @@ def _never_reached(read: Read, analysis: Analysis) -> Diagnostic:
     return Diagnostic(
         Code.UNKNOWN_KEY,
         f"{code_span(read.key)} is never set when it is read here",
-        read.spot,
+        read.location,
         hint,
-        others=(Label(Spot(analysis.written[read.key].path), "written only here"),),
+        related=(
+            Label(Location(analysis.written[read.key].path), "written only here"),
+        ),
     )
 
 
@@ -100,16 +102,20 @@ def _subflow_inputs(analysis: Analysis) -> Iterator[Diagnostic]:
                     closest(key, known), f"its inputs are {listed(known)}"
                 )
                 yield Diagnostic(
-                    Code.UNKNOWN_KEY, message, Spot(value.path, on_name=True), hint
+                    Code.UNKNOWN_KEY, message, Location(value.path, on_name=True), hint
                 )
 
 
-def _persisted(kept: dict[str, list[Spot]], analysis: Analysis) -> Iterator[Diagnostic]:
-    for key, (spot, *others) in kept.items():
+def _persisted(
+    kept: dict[str, list[Location]], analysis: Analysis
+) -> Iterator[Diagnostic]:
+    for key, (location, *others) in kept.items():
         if key not in analysis.written and key not in analysis.canvas.inputs:
             hint = did_you_mean(analysis.key_meant_by(key), "remove it from `persist`")
             message = f"nothing writes {code_span(key)}"
-            yield Diagnostic(Code.UNKNOWN_KEY, message, spot, hint, repeats=(*others,))
+            yield Diagnostic(
+                Code.UNKNOWN_KEY, message, location, hint, repeats=(*others,)
+            )
 
 
 def _first_missing(
@@ -140,8 +146,8 @@ def _missing_field(read: Read, write: Definition) -> Diagnostic:
     else:
         hint = "it is not an object"
     message = f"{code_span(owner)} has no {missing}"
-    others = (Label(write.spot, "written here"),) if write.spot.path else ()
-    return Diagnostic(Code.UNKNOWN_KEY, message, read.spot, hint, others=others)
+    others = (Label(write.location, "written here"),) if write.location.path else ()
+    return Diagnostic(Code.UNKNOWN_KEY, message, read.location, hint, related=others)
 
 
 RULE = Rule(

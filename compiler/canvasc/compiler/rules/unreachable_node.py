@@ -21,9 +21,9 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
             yield Diagnostic(
                 Code.UNREACHABLE_NODE,
                 f"{dead[0].title} never runs",
-                dead[0].spot,
+                dead[0].location,
                 "remove it, or give the exit before it a `when`",
-                others=(Label(blocker.spot, "no run goes on from here"),)
+                related=(Label(blocker.location, "no run goes on from here"),)
                 if blocker
                 else (),
                 severity="warning",

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 from ..analysis import Analysis
 from ..canvas.model import Node
-from ..diagnostics import Code, Diagnostic, Spot, code_span
+from ..diagnostics import Code, Diagnostic, Location, code_span
 from ..providers import ModelChoice
 from .invalid_model import check_each_model, model_configs
 from .rule import Rule, canvas, llm
@@ -41,7 +41,7 @@ def _check_node(_: Analysis, node: Node, model: ModelChoice) -> Iterator[Diagnos
         yield Diagnostic(
             Code.UNSUPPORTED_SETTING,
             f"{code_span(model.endpoint.model)} {fault}",
-            Spot(node.field("modelConfig", field)) if is_own else node.spot,
+            Location(node.field("modelConfig", field)) if is_own else node.location,
             "remove it" if is_own else f'give this node `"{field}": 1`, the default',
             severity="warning",
         )

@@ -13,11 +13,13 @@ from .rule import Rule, canvas, llm
 
 
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
-    for spot, reason in (
+    for location, reason in (
         analysis.needs_workflow if analysis.wanted_target == "agents" else ()
     ):
         message = f"the target `agents` cannot express this canvas: {reason}"
-        yield Diagnostic(Code.WRONG_TARGET, message, spot, "use the target `workflow`")
+        yield Diagnostic(
+            Code.WRONG_TARGET, message, location, "use the target `workflow`"
+        )
 
 
 RULE = Rule(

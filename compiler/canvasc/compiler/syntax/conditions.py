@@ -10,8 +10,8 @@ from ..diagnostics import (
     Code,
     Diagnostic,
     JsonPath,
+    Location,
     Report,
-    Spot,
     code_span,
     listed,
 )
@@ -26,7 +26,7 @@ from ..ir.expressions import (
     Key,
     Operation,
 )
-from ..limits import MAX_DEPTH, MAX_PHRASE_LENGTH
+from ..limits import MAX_DEPTH, MAX_EXPRESSION_LENGTH
 from .condition_hints import call_hint, syntax_hint
 from .reads import Read, reads_in
 
@@ -93,9 +93,9 @@ def parse_condition(
     try:
         expression = _Parser(text).parse()
     except _Refused as fault:
-        spot = Spot(path, fault.span)
+        location = Location(path, fault.span)
         code = Code.INVALID_CONDITION
-        report.append(Diagnostic(code, fault.message, spot, fault.hint))
+        report.append(Diagnostic(code, fault.message, location, fault.hint))
         return Condition(None, text, path, (), role)
     return Condition(expression, text, path, tuple(reads_in(expression, path)), role)
 
@@ -111,7 +111,7 @@ class _Parser:
     def parse(self) -> Expression:
         whole = (0, len(self._text))
         too_big = _Refused("this condition is too long or too deep", whole, _ALLOWED)
-        if len(self._text) > MAX_PHRASE_LENGTH:
+        if len(self._text) > MAX_EXPRESSION_LENGTH:
             raise too_big
         try:
             with warnings.catch_warnings(action="ignore"):

@@ -8,8 +8,8 @@ from ..diagnostics import (
     Code,
     Diagnostic,
     JsonPath,
+    Location,
     Report,
-    Spot,
     closest,
     code_span,
     did_you_mean,
@@ -59,7 +59,7 @@ def parse_schema(
     except _TooLarge:
         message = "this schema is too large or too deep once its `$ref`s are filled in"
         report.append(
-            Diagnostic(Code.LIMIT_EXCEEDED, message, Spot(path), "simplify it")
+            Diagnostic(Code.LIMIT_EXCEEDED, message, Location(path), "simplify it")
         )
         return ANYTHING
     if isinstance(schema, Collection) and schema.type == "object":
@@ -85,7 +85,9 @@ class _Reader:
         self._parts = 0
 
     def refuse(self, message: str, path: JsonPath, hint: str) -> Schema:
-        self._report.append(Diagnostic(Code.INVALID_SCHEMA, message, Spot(path), hint))
+        self._report.append(
+            Diagnostic(Code.INVALID_SCHEMA, message, Location(path), hint)
+        )
         return ANYTHING
 
     def read(self, raw: Any, path: JsonPath, title: str) -> Schema:

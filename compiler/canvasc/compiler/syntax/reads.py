@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..diagnostics import JsonPath, Spot
+from ..diagnostics import JsonPath, Location
 from ..ir.expressions import (
     Constant,
     Expression,
@@ -17,7 +17,7 @@ from ..ir.expressions import (
 
 class Read(NamedTuple):
     key: str
-    spot: Spot
+    location: Location
     # The fields that are read from the key's value. None is any index.
     fields: tuple[str | None, ...] = ()
     optional: bool = False
@@ -37,10 +37,10 @@ def reads_in(
         start = start.base
     if isinstance(start, Key | HasKey):
         optional = isinstance(start, HasKey) or bool(start.default)
-        spot = Spot(path, expression.span)
+        location = Location(path, expression.span)
         spelling = f"state.get({start.name!r})"
         optional = optional or start.name in known_set
-        yield Read(start.name, spot, tuple(fields), optional, spelling)
+        yield Read(start.name, location, tuple(fields), optional, spelling)
     for part in parts_of(start):
         yield from reads_in(part, path, known_set)
         if isinstance(start, Operation) and start.operator in ("and", "or"):

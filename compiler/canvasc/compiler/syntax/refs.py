@@ -5,7 +5,7 @@ import posixpath
 import re
 from typing import NamedTuple
 
-from ..diagnostics import Code, Diagnostic, JsonPath, Report, Spot, code_span
+from ..diagnostics import Code, Diagnostic, JsonPath, Location, Report, code_span
 
 
 class Ref(NamedTuple):
@@ -30,7 +30,7 @@ def parse_ref(text: str, path: JsonPath, report: Report) -> Ref | None:
     elif _are_names((*source.split("."), *names)):
         return Ref(source, names, path)
     message = f"{code_span(text)} is not a reference to Python code"
-    report.append(Diagnostic(Code.INVALID_REF, message, Spot(path), hint))
+    report.append(Diagnostic(Code.INVALID_REF, message, Location(path), hint))
     return None
 
 

@@ -44,7 +44,7 @@ def _tool(text: str, path: JsonPath) -> Tool:
     )
 
 
-def tool_meant_by(name: str, tools: Sequence[Tool]) -> Tool | None:
+def find_tool(name: str, tools: Sequence[Tool]) -> Tool | None:
     """The tool that an entry of `confirm` names, as in `tools` or by its last word."""
     wanted = _tool(name, ())
     exact = (

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from functools import cache
 
-from ..diagnostics import Code, Diagnostic, Report, Spot, code_span
+from ..diagnostics import Code, Diagnostic, Location, Report, code_span
 from ..limits import MAX_BYTES, MAX_DATA_BYTES, MAX_DATA_FILES
 from .file_patterns import ListFolder, matches
 
@@ -52,7 +52,9 @@ class DataFiles:
                 listed += self._read_all(pattern.strip(), folder)
             except _Refused as fault:
                 code, message, hint = fault.args
-                report.append(Diagnostic(code, message, Spot(("files", index)), hint))
+                report.append(
+                    Diagnostic(code, message, Location(("files", index)), hint)
+                )
 
     def are_listed_for(self, canvas: str) -> bool:
         """Says whether this canvas's data files have been given, even as none."""

@@ -15,7 +15,7 @@ from importlib.util import decode_source
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from ..measuring import python_excess
+from ..limits import exceeded_python_limit
 from ..reserved import MODULES
 from ..syntax.refs import Ref
 from .data_files import DataFiles, ReadFile
@@ -26,7 +26,7 @@ from .lookups import Lookup, find_lookups
 _CODING = re.compile(r"\A((?:[ \t]*(?:#.*)?\n)??[ \t]*#.*?coding[:=][ \t]*)[-\w.]+")
 
 
-class UnusableFile(Exception):
+class UserCodeError(Exception):
     """The message is about a file; `args[1]` says what to do."""
 
 
@@ -52,7 +52,7 @@ class UserCode:
         self._originals: dict[tuple[str, ...], str] = {}
 
     def load(self, path: str, home: str = "") -> Module:
-        """Raises UnusableFile if the file, or one that it imports, cannot be used.
+        """Raises UserCodeError if the file, or one that it imports, cannot be used.
 
         `home` is the folder of the canvas that names it.
         """
@@ -60,7 +60,7 @@ class UserCode:
             return module
         if not (module := self._module(path)):
             hint = "the path is from the canvas's folder"
-            raise UnusableFile(f"there is no file `{path}`", hint)
+            raise UserCodeError(f"there is no file `{path}`", hint)
         # Where Python would look: above the file's package, beside the canvas, and
         # beside the file, as it does for a script.
         folder = top = posixpath.dirname(path)
@@ -112,7 +112,7 @@ class UserCode:
             ):
                 if posixpath.basename(other) != "__init__.py":
                     message = f"`{other}` and the folder of `{path}` have the same name"
-                    raise UnusableFile(message, "rename one of them")
+                    raise UserCodeError(message, "rename one of them")
 
     def exists(self, path: str) -> bool:
         return self._read_file(path) is not None
@@ -189,12 +189,12 @@ class UserCode:
 
     def _module(self, path: str) -> Module | None:
         if path in self._faults:
-            raise UnusableFile(*self._faults[path])
+            raise UserCodeError(*self._faults[path])
         if path not in self._modules:
             data = self._read_file(path)
             try:
                 self._modules[path] = None if data is None else _parsed(path, data)
-            except UnusableFile as fault:
+            except UserCodeError as fault:
                 self._faults[path] = fault.args
                 raise
         return self._modules[path]
@@ -202,7 +202,7 @@ class UserCode:
     def _copy(self, path: str, roots: list[str], found: list[str]) -> str:
         if (other := self._originals.setdefault(module_name(path), path)) != path:
             message = f"`{path}` and `{other}` would be the same module"
-            raise UnusableFile(message, "rename one of them")
+            raise UserCodeError(message, "rename one of them")
         module = self._modules[path]
         assert module
         self._lookups[path] = find_lookups(*module)
@@ -261,7 +261,7 @@ class UserCode:
                 return _relative(_joined(root, *parts), importer)
         if node.level and parts:
             message = f"`{importer}` imports `{'.' * node.level}{node.module}`"
-            raise UnusableFile(f"{message}, which is not there", "mend the import")
+            raise UserCodeError(f"{message}, which is not there", "mend the import")
         return None
 
     def _for(self, parts: list[str], roots: list[str]) -> list[str]:
@@ -330,8 +330,8 @@ def _relative(target: str, importer: str) -> str:
 
 
 def _parsed(path: str, data: bytes) -> Module:
-    if excess := python_excess(data):
-        raise UnusableFile(f"`{path}` is over {excess}", "split it")
+    if excess := exceeded_python_limit(data):
+        raise UserCodeError(f"`{path}` is over {excess}", "split it")
     try:
         text = decode_source(data)
         with warnings.catch_warnings(action="ignore"):
@@ -343,7 +343,7 @@ def _parsed(path: str, data: bytes) -> Module:
     except (ValueError, RecursionError, MemoryError) as error:
         cause = str(error)
     message = f"`{path}` is not valid Python: {cause}"
-    raise UnusableFile(message, "mend the file, and save it as UTF-8")
+    raise UserCodeError(message, "mend the file, and save it as UTF-8")
 
 
 def _make_relative(

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from ..diagnostics import closest, code_span, did_you_mean, listed
 from ..syntax.refs import Ref
-from .modules import Module, UnusableFile
+from .modules import Module, UserCodeError
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 
@@ -25,7 +25,7 @@ _GIVEN = {
 
 
 def check_symbol(module: Module, ref: Ref, role: str) -> None:
-    """Raises UnusableFile only for what is sure to fail.
+    """Raises UserCodeError only for what is sure to fail.
 
     `role` is "function", "class", "node", "tool" or a kind of callback.
     """
@@ -38,27 +38,27 @@ def check_symbol(module: Module, ref: Ref, role: str) -> None:
             n for n, d in definitions.items() if isinstance(d, _Function | ast.ClassDef)
         ]
         hint = did_you_mean(closest(name, definitions), f"it defines {listed(own)}")
-        raise UnusableFile(f"`{ref.source}` does not define {code_span(name)}", hint)
+        raise UserCodeError(f"`{ref.source}` does not define {code_span(name)}", hint)
     definition = definitions[name]
     if ref.names[1:] or getattr(definition, "decorator_list", None):
         return
     if isinstance(definition, _Function):
         if role == "class":
             hint = "name a subclass of BaseAgent, or use `function`"
-            raise UnusableFile(f"`{name}` is a function, not a class", hint)
+            raise UserCodeError(f"`{name}` is a function, not a class", hint)
         if role in _GIVEN and not _takes(definition.args, len(_GIVEN[role].split())):
             hint = f"write `def {name}({_GIVEN[role]})`"
-            raise UnusableFile(f"`{name}` cannot be called as this callback", hint)
+            raise UserCodeError(f"`{name}` cannot be called as this callback", hint)
         if role == "function" and not _takes_state(definition.args):
             hint = f"write `def {name}(state)` or `def {name}(state, history)`"
-            raise UnusableFile(f"`{name}` cannot be called with the state", hint)
+            raise UserCodeError(f"`{name}` cannot be called with the state", hint)
     elif isinstance(definition, ast.ClassDef):
         if role not in ("class", "node"):
             hint = "name a function" + ", or use `agentClass`" * (role == "function")
-            raise UnusableFile(f"`{name}` is a class, not a function", hint)
+            raise UserCodeError(f"`{name}` is a class, not a function", hint)
         if not definition.bases:
             hint = f"write `class {name}(BaseAgent)`"
-            raise UnusableFile(f"`{name}` is not an agent", hint)
+            raise UserCodeError(f"`{name}` is not an agent", hint)
 
 
 def may_return_end(module: Module, ref: Ref) -> bool:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ...compiler.diagnostics import listed
-from ...compiler.user_code.modules import UnusableFile, UserCode
+from ...compiler.user_code.modules import UserCode, UserCodeError
 from ...shim.core.secret_detection import find_api_keys, is_secret
 from ..result import ImportNote
 from ..secrets import in_prose, unclaimed
@@ -22,7 +22,7 @@ def copied_code(folder: Path, named: Iterable[str]) -> UserCode:
     code = UserCode(lambda p: source_of(folder / p) if (folder / p).is_file() else None)
     for path in named:
         # `check` reports it.
-        with suppress(UnusableFile):
+        with suppress(UserCodeError):
             code.load(path)
     return code
 

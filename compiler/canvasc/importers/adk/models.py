@@ -5,7 +5,7 @@ from typing import Any
 from pydantic.alias_generators import to_snake
 
 from ...compiler.nodes.config import ModelConfig
-from ...compiler.providers import UnusableModel, endpoint_of, likely_provider
+from ...compiler.providers import InvalidModelConfig, endpoint_of, likely_provider
 from ..secrets import in_setting, variable_name
 from .conversion import Draft, Json
 from .objects import AdkObject, Fields
@@ -84,7 +84,7 @@ def _sampling(fields: Fields) -> Json:
 def _named(model: str, agent: Fields) -> Json:
     try:
         endpoint_of(ModelConfig.model_validate({"model": model}))
-    except UnusableModel:
+    except InvalidModelConfig:
         if provider := likely_provider(model):
             agent.differs(
                 "model",

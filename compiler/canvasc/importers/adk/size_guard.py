@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from importlib.machinery import PathFinder
 from pathlib import Path
 
-from ...compiler.measuring import python_excess
+from ...compiler.limits import exceeded_python_limit
 from ..result import CannotImport
 from .source_code import source_of
 
@@ -25,7 +25,7 @@ class _Guard:
         spec = PathFinder.find_spec(name, path)
         if not (spec and spec.origin and self._is_own(spec.origin)):
             return
-        if excess := python_excess(source_of(Path(spec.origin))):
+        if excess := exceeded_python_limit(source_of(Path(spec.origin))):
             message = f"{os.path.relpath(spec.origin)}: the file is over {excess}"
             self.refusal = CannotImport(message, "split it")
             raise self.refusal

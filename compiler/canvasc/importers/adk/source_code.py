@@ -8,8 +8,7 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
-from ...compiler.limits import MAX_BYTES
-from ...compiler.measuring import python_excess
+from ...compiler.limits import MAX_BYTES, exceeded_python_limit
 
 Definition = (
     ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef | ast.Assign | ast.AnnAssign
@@ -19,7 +18,7 @@ Definition = (
 @lru_cache(maxsize=256)
 def tree_of(path: Path) -> ast.Module:
     """Empty if it is too large or does not parse, which `check` then reports."""
-    if not python_excess(source := source_of(path)):
+    if not exceeded_python_limit(source := source_of(path)):
         with (
             suppress(SyntaxError, ValueError, RecursionError, MemoryError),
             warnings.catch_warnings(action="ignore"),

@@ -8,15 +8,15 @@ from ...compiler.diagnostics import (
     Code,
     Diagnostic,
     JsonPath,
+    Location,
     Report,
-    Spot,
     closest,
     code_span,
+    collect_diagnostics,
     did_you_mean,
     listed,
 )
-from ...compiler.diagnostics.collecting import collecting
-from ...compiler.diagnostics.located import Located, locate
+from ...compiler.diagnostics.located import LocatedDiagnostic, locate
 from .replies import FORMS, RESULT_FORMS, is_reply, is_result
 
 Script = dict[str, list[Any]]
@@ -31,10 +31,10 @@ class Scriptable(NamedTuple):
 
 def read_script(
     data: bytes, file_name: str, nodes: Scriptable
-) -> tuple[Script, list[Located]]:
+) -> tuple[Script, list[LocatedDiagnostic]]:
     unreadable: Report = []
     text = json_text.decode(data, unreadable)
-    with collecting() as report:
+    with collect_diagnostics() as report:
         report.extend(unreadable)
         script: Any = None if report else json_text.parse(text, report)
         if not report:
@@ -43,12 +43,12 @@ def read_script(
 
 
 def script_faults(script: Any, nodes: Scriptable, at: JsonPath) -> Iterator[Diagnostic]:
-    def fault(message: str, spot: Spot, hint: str) -> Diagnostic:
-        return Diagnostic(Code.INVALID_FIELD, message, spot, hint)
+    def fault(message: str, location: Location, hint: str) -> Diagnostic:
+        return Diagnostic(Code.INVALID_FIELD, message, location, hint)
 
     if not isinstance(script, dict):
         yield fault(
-            "replies must be an object", Spot(at), 'write {"NODE_ID": ["reply"]}'
+            "replies must be an object", Location(at), 'write {"NODE_ID": ["reply"]}'
         )
         return
     for node, replies in script.items():
@@ -59,7 +59,7 @@ def script_faults(script: Any, nodes: Scriptable, at: JsonPath) -> Iterator[Diag
             message = f"no node {code_span(node)} calls a model or runs your code"
             yield fault(
                 message,
-                Spot(
+                Location(
                     (
                         *at,
                         node,
@@ -72,7 +72,7 @@ def script_faults(script: Any, nodes: Scriptable, at: JsonPath) -> Iterator[Diag
             message = f"the replies of {code_span(node)} must be a list"
             yield fault(
                 message,
-                Spot(
+                Location(
                     (
                         *at,
                         node,
@@ -82,9 +82,9 @@ def script_faults(script: Any, nodes: Scriptable, at: JsonPath) -> Iterator[Diag
             )
             continue
         for index, reply in enumerate(replies):
-            spot = Spot((*at, node, index))
+            location = Location((*at, node, index))
             if node in nodes.others and (node not in nodes.models or is_result(reply)):
                 if not is_result(reply):
-                    yield fault("this is not a result", spot, RESULT_FORMS)
+                    yield fault("this is not a result", location, RESULT_FORMS)
             elif not is_reply(reply):
-                yield fault("this is not a reply", spot, FORMS)
+                yield fault("this is not a reply", location, FORMS)

@@ -18,7 +18,7 @@ from google.adk.tools.url_context_tool import UrlContextTool
 from ...compiler import manifest
 from ...compiler.diagnostics import closest
 from ...compiler.nodes.config import ModelConfig
-from ...compiler.providers import UnusableModel, endpoint_of
+from ...compiler.providers import InvalidModelConfig, endpoint_of
 from ...errors import CannotRun
 from ..calls.recording import record_replies
 from ..calls.throttle import Throttle
@@ -208,7 +208,7 @@ def _can_use(agent: LlmAgent, model: BaseLlm) -> bool:
 def _model_named(name: str) -> BaseLlm:
     try:
         endpoint = endpoint_of(ModelConfig.model_validate({"model": name}))
-    except UnusableModel as fault:
+    except InvalidModelConfig as fault:
         raise CannotRun(
             fault.args[1], "give it a prefix, as in `openai/gpt-5`"
         ) from None

@@ -4,8 +4,11 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from ...compiler.limits import MAX_REQUEST_BYTES, MAX_REQUEST_VALUES
-from ...compiler.measuring import json_overflow
+from ...compiler.limits import (
+    MAX_REQUEST_BYTES,
+    MAX_REQUEST_VALUES,
+    offset_of_excess_value,
+)
 
 _TOO_LARGE = (
     f"the request is over {MAX_REQUEST_BYTES >> 20} MB or {MAX_REQUEST_VALUES:,} values"
@@ -39,6 +42,6 @@ async def _body_of(request: Request) -> bytes | None:
         body += chunk
         if len(body) > MAX_REQUEST_BYTES:
             return None
-    if json_overflow(body.decode("latin-1"), MAX_REQUEST_VALUES) is not None:
+    if offset_of_excess_value(body.decode("latin-1"), MAX_REQUEST_VALUES) is not None:
         return None
     return bytes(body)

@@ -13,7 +13,7 @@ from ...compiler.analysis import Analysis
 from ...compiler.canvas import json_text
 from ...compiler.checking import examine_canvas
 from ...compiler.diagnostics import Report
-from ...compiler.diagnostics.located import Located, locate
+from ...compiler.diagnostics.located import LocatedDiagnostic, locate
 from ...compiler.diagnostics.render import render
 from ...service.files import TEST_SUFFIX, CanvasFile, replace_file
 
@@ -77,7 +77,7 @@ class Document:
         copy.write_bytes(data)
         return copy
 
-    def examine(self, text: str) -> tuple[list[Located], Analysis | None]:
+    def examine(self, text: str) -> tuple[list[LocatedDiagnostic], Analysis | None]:
         """Checks the page's text as if it were saved."""
         file = self.file
         return examine_canvas(

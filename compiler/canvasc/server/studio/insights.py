@@ -10,7 +10,7 @@ from ...compiler.dataflow.coercion import interpret
 from ...compiler.dataflow.graph import FlowGraph, Point
 from ...compiler.dataflow.types import Value, WrittenValues, input_type, inside
 from ...compiler.diagnostics import JsonPath
-from ...compiler.diagnostics.located import Located
+from ...compiler.diagnostics.located import LocatedDiagnostic
 from ...compiler.emit.package import Package
 from ...compiler.ir.schemas import Record, Scalar, options_of
 from ...shim.core.loose import as_case
@@ -18,7 +18,7 @@ from ...shim.core.loose import as_case
 _MOST_FIELD_LEVELS = 2
 
 
-def as_problem(found: Located, file: str) -> dict[str, Any]:
+def as_problem(found: LocatedDiagnostic, file: str) -> dict[str, Any]:
     """One in a subflow has no path in this file."""
     if found.file != file:
         return found.as_json() | {"path": None, "repeats": []}
@@ -62,7 +62,7 @@ def keys_at(analysis: Analysis, path: JsonPath) -> list[dict[str, Any]]:
     """What the field at `path`, which has to read some key, could read in its place."""
     given = ["user_input", *analysis.canvas.inputs]
     graph = analysis.flow.graph if analysis.flow else FlowGraph()
-    points = [p for p in graph.points if any(r.spot.path == path for r in p.reads)]
+    points = [p for p in graph.points if any(r.location.path == path for r in p.reads)]
     # A condition that has no branches yet tests nothing.
     points = (
         points or [p for p in graph.points if p.node and p.node.path == path[:2]][:1]
