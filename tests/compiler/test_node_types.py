@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from canvasc.compiler.cfg import placing
+from canvasc.compiler.cfg import builder
 from canvasc.compiler.checking import check_canvas
 from canvasc.compiler.ir import module as ir
 from canvasc.compiler.lower.module import lower
@@ -58,7 +58,7 @@ def test_each_type_is_lowered(type_):
     root, expected = LOWERED[type_]
     files = {"sub.json": json.dumps(canvas(llm("inner"))).encode()}
     _, analysis = check_canvas(json.dumps(canvas(root)).encode(), "c.json", files.get)
-    assert analysis.wiring.nodes["it"].type == type_
+    assert analysis.topology.nodes["it"].type == type_
     agents = ir.children_first(lower(analysis).root)
     assert {type(a) for a in agents if a.names.node_id == "it"} == {expected}
 
@@ -69,7 +69,7 @@ def test_a_type_with_no_lowering_is_an_internal_error(like, target, monkeypatch)
     monkeypatch.setitem(SPECS, "novel", NodeSpec("novel", SPECS[like].config, "New."))
     novel = node("it", "novel")
     if like == "sequential":
-        monkeypatch.setattr(placing, "CONTAINERS", ("novel",))
+        monkeypatch.setattr(builder, "CONTAINERS", ("novel",))
     with pytest.raises(
         AssertionError, match="internal error: the type `novel` of `it`"
     ):

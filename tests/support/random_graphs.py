@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from random import Random
 
-from canvasc.compiler.cfg import arrivals, joins, path_conditions
+from canvasc.compiler.cfg import joins, path_conditions, routes
 from canvasc.compiler.lower import joins as join_lowering
 
 from .canvases import canvas, edge, llm, node, par
@@ -165,7 +165,7 @@ class Interpreter:
 
 def treat_as_huge(monkeypatch, is_approximate):
     """Lowers the sizes from which wide and tangled graphs are handled in their own way."""
-    monkeypatch.setattr(arrivals, "_FEW", 1)
+    monkeypatch.setattr(routes, "_FEW", 1)
     monkeypatch.setattr(join_lowering, "_MOST_SIGNALS", 1)
     if is_approximate:
         monkeypatch.setattr(joins, "_FIRST_STEPS", 0)

@@ -9,28 +9,33 @@ from typing import NamedTuple
 from .canvas.model import Canvas, Edge, LocatedName, Node
 from .canvas.sizes import Sizes
 from .cfg.branches import Branching, read_branching, read_loop_test
-from .cfg.edge_order import find_clashes
+from .cfg.builder import build_region_tree, too_tangled
+from .cfg.edge_conflicts import find_edge_conflicts
 from .cfg.path_conditions import TooTangled
-from .cfg.placing import build_outline, too_tangled
 from .cfg.regions import (
-    Clash,
+    EdgeConflict,
     Graph,
     Group,
     IsolatedScope,
     Leaf,
     Region,
     RegionTree,
-    catches,
+    catches_failures,
     is_own_region,
     regions_in,
 )
-from .cfg.wiring import Wiring
-from .dataflow.building import build_flow
-from .dataflow.coercion import Meaning, interpret
-from .dataflow.fields import NodeFields, read_contents, read_scripts
-from .dataflow.graph import Point
+from .cfg.topology import Topology
+from .dataflow.builder import build_flow
+from .dataflow.coercion import TypedCondition, coerce
+from .dataflow.fields import NodeFields, parse_fields, read_scripts
 from .dataflow.points import Flow
-from .dataflow.read_status import Finding, ReadStatus, judge_reads, values_in_expression
+from .dataflow.reaching_definitions import Point
+from .dataflow.read_status import (
+    Finding,
+    ReadStatus,
+    classify_reads,
+    values_in_expression,
+)
 from .dataflow.types import Value
 from .diagnostics import (
     Code,
@@ -62,26 +67,24 @@ class Source(NamedTuple):
 class Analysis:
     source: Source
     canvas: Canvas
-    wiring: Wiring
+    topology: Topology
     # Each script that an MCP server's `args` name, with its path among the copies.
     scripts: dict[str, str]
-    contents: dict[Node, NodeFields]
+    fields: dict[Node, NodeFields]
     branchings: dict[Node, Branching]
     output: Condition | None
     # The target that the command line or the canvas asks for.
     wanted_target: str | None
     # These are None or empty if there is no root, or if a limit is exceeded.
-    outline: RegionTree | None
-    places: list[Region]
-    clashes: dict[Edge, Clash]
+    region_tree: RegionTree | None
+    regions: list[Region]
+    edge_conflicts: dict[Edge, EdgeConflict]
     flow: Flow | None
 
     @cached_property
     def written(self) -> dict[str, LocatedName]:
         """The first write of each key in the file, whether or not it can ever run."""
-        writes = [
-            key for contents in self.contents.values() for key in contents.all_writes
-        ]
+        writes = [key for fields in self.fields.values() for key in fields.all_writes]
         return {key.name: key for key in reversed(writes)}
 
     @cached_property
@@ -108,15 +111,15 @@ class Analysis:
         ]
 
     @cached_property
-    def placed(self) -> set[Node | None]:
-        return {place.node for place in self.places}
+    def nodes_in_tree(self) -> set[Node | None]:
+        return {region.node for region in self.regions}
 
     @cached_property
-    def meanings(self) -> dict[Point, Meaning]:
+    def typed_conditions(self) -> dict[Point, TypedCondition]:
         """The meaning of each condition, in each place where it is tested."""
         points = self.flow.graph.points if self.flow else []
         return {
-            point: interpret(point.condition, partial(self._values_tested_at, point))
+            point: coerce(point.condition, partial(self._values_tested_at, point))
             for point in points
             if point.condition
         }
@@ -138,20 +141,22 @@ class Analysis:
     @cached_property
     def needs_workflow(self) -> list[Label]:
         """What the target `agents` cannot express, each with where it is."""
-        edges = (p.free_by for p in self.places if isinstance(p, Graph) and p.free_by)
+        edges = (
+            p.free_edge for p in self.regions if isinstance(p, Graph) and p.free_edge
+        )
         reasons = [Label(e.location, f"{e.title} makes it a free graph") for e in edges]
-        for node in filter(catches, self.contents):
+        for node in filter(catches_failures, self.fields):
             given = {"retry": node.config.retry > 1, "timeout": node.config.timeout}
             field = next((name for name, value in given.items() if value), "errorKey")
             reasons.append(
                 Label(Location(node.field(field)), f"{node.title} has `{field}`")
             )
-        for place in self.places:
-            if isinstance(place, IsolatedScope) and not place.node:
-                text = f"{place.owner.title} is a tool, and more than one model"
-                reasons.append(Label(place.owner.location, text))
+        for region in self.regions:
+            if isinstance(region, IsolatedScope) and not region.node:
+                text = f"{region.owner.title} is a tool, and more than one model"
+                reasons.append(Label(region.owner.location, text))
         reasons += self.waiting_tools(is_certain=True).values()
-        kinds = (node for node in self.contents if node.spec.needs_workflow)
+        kinds = (node for node in self.fields if node.spec.needs_workflow)
         return reasons + [
             Label(n.location, f"{n.title} is a `{n.type}` node") for n in kinds
         ]
@@ -159,30 +164,28 @@ class Analysis:
     @cached_property
     def size(self) -> int:
         """Its nodes, each once for each place, with those of its subflows."""
-        subflows = (self.source.subflows.get(p.node) for p in self.places if p.node)
-        own = sum(isinstance(p, Leaf | Group) and bool(p.node) for p in self.places)
+        subflows = (self.source.subflows.get(p.node) for p in self.regions if p.node)
+        own = sum(isinstance(p, Leaf | Group) and bool(p.node) for p in self.regions)
         return own + sum(subflow.size for subflow in subflows if subflow)
 
     @cached_property
-    def sealed_keys(self) -> dict[str, IsolatedScope]:
+    def isolated_keys(self) -> dict[str, IsolatedScope]:
         """The keys that are written only inside a map or a tool, each with one such."""
-        maps = [place for place in self.places if isinstance(place, IsolatedScope)]
+        maps = [region for region in self.regions if isinstance(region, IsolatedScope)]
         keys = {
             key.name: sealed
             for sealed in maps
-            for place in regions_in(sealed)
-            if place.node
-            for key in self.contents[place.node].all_writes
+            for region in regions_in(sealed)
+            if region.node
+            for key in self.fields[region.node].all_writes
         }
         nested = {
             p for sealed in maps for child in sealed.children for p in regions_in(child)
         }
-        for place in self.places if keys else ():
-            if place.node and place not in nested:
-                contents = self.contents[place.node]
-                for key in (
-                    key for key in contents.all_writes if key is not contents.item
-                ):
+        for region in self.regions if keys else ():
+            if region.node and region not in nested:
+                fields = self.fields[region.node]
+                for key in (key for key in fields.all_writes if key is not fields.item):
                     keys.pop(key.name, None)
         return keys
 
@@ -190,8 +193,8 @@ class Analysis:
         """The models with a tool that waits for a person, or with one that only may."""
         return {
             node: Label(Location(path), f"a tool of {node.title} {wait.cause}")
-            for node, contents in self.contents.items()
-            for path, wait in reversed(contents.waits)
+            for node, fields in self.fields.items()
+            for path, wait in reversed(fields.waits)
             if wait.is_certain == is_certain
         }
 
@@ -205,12 +208,14 @@ class Analysis:
         return self.wanted_target or chosen
 
     def findings(self, *verdicts: ReadStatus) -> list[Finding]:
-        return [finding for finding in self._findings if finding.verdict in verdicts]
+        return [finding for finding in self._findings if finding.status in verdicts]
 
-    def meaning_of(self, place: Region | None, condition: Condition) -> Meaning | None:
+    def typed_condition(
+        self, region: Region | None, condition: Condition
+    ) -> TypedCondition | None:
         """None if no run comes to this place."""
-        point = self.flow.points.get((place, condition.path)) if self.flow else None
-        return self.meanings[point] if point else None
+        point = self.flow.points.get((region, condition.path)) if self.flow else None
+        return self.typed_conditions[point] if point else None
 
     def key_meant_by(self, key: str) -> str | None:
         """A prefixed key is shared with other workflows, so only its own kind is near."""
@@ -224,18 +229,18 @@ class Analysis:
         if node := self._by_label.get(id_):
             return f"that is a label: did you mean its node's id, {code_span(node.id)}?"
         if meant := self._ids.closest(id_):
-            return f"did you mean {self.wiring.nodes[meant].title}?"
+            return f"did you mean {self.topology.nodes[meant].title}?"
         return "give the `id` of one of `nodes`"
 
     def listing_of(self, id_: str) -> tuple[Label, ...]:
         """Where a container gives this node its place, if one does."""
-        node = self.wiring.nodes[id_]
+        node = self.topology.nodes[id_]
         return tuple(
             Label(
                 Location(child.mention.path), f"{container.title} gives it this place"
             )
-            for container in self.wiring.containers_of(node)[:1]
-            for child in self.wiring.children(container)
+            for container in self.topology.containers_of(node)[:1]
+            for child in self.topology.children(container)
             if child.node is node
         )[:1]
 
@@ -249,44 +254,48 @@ class Analysis:
 
     @cached_property
     def _ids(self) -> SpellChecker:
-        return SpellChecker(self.wiring.nodes)
+        return SpellChecker(self.topology.nodes)
 
     @cached_property
     def _by_label(self) -> dict[str, Node]:
-        return {node.label: node for node in self.contents}
+        return {node.label: node for node in self.fields}
 
     @cached_property
     def _findings(self) -> list[Finding]:
         if not self.flow:
             return []
         given = {"user_input", *self.canvas.inputs}
-        findings = judge_reads(self.flow.graph, self.written, given)
+        findings = classify_reads(self.flow.graph, self.written, given)
         # A writer that was left out is reported as that, and not at each of its readers.
         left_out = {
             key.name
-            for node, contents in self.contents.items()
-            if node not in self.placed
-            for key in contents.writes
+            for node, fields in self.fields.items()
+            if node not in self.nodes_in_tree
+            for key in fields.writes
         }
-        is_cut_short = self.clashes or any(b.refused for b in self.branchings.values())
+        is_cut_short = self.edge_conflicts or any(
+            b.refused for b in self.branchings.values()
+        )
         unsure = (ReadStatus.MAYBE_UNSET, ReadStatus.NEVER_REACHED)
-        if {Clash.ENTERS_CYCLE, Clash.LEAVES_ROUND} & set(self.clashes.values()):
+        if {EdgeConflict.ENTERS_CYCLE, EdgeConflict.LEAVES_ROUND} & set(
+            self.edge_conflicts.values()
+        ):
             # The paths of a shape with no clear meaning prove nothing.
             left_out = set(self.written)
         return [
             finding
             for finding in findings
-            if finding.verdict not in unsure
+            if finding.status not in unsure
             or not (finding.read.key in left_out and is_cut_short)
         ]
 
 
-def _excess_of_copies(places: list[Region], wiring: Wiring) -> Report:
+def _excess_of_copies(regions: list[Region], topology: Topology) -> Report:
     """The file's own text has been measured, but each place of a node gets a copy of it."""
-    nodes = [place.node for place in places if place.node and is_own_region(place)]
+    nodes = [region.node for region in regions if region.node and is_own_region(region)]
     if len(nodes) == len(set(nodes)):
         return []
-    edges = [edge for node in nodes for edge in wiring.outgoing(node)]
+    edges = [edge for node in nodes for edge in topology.outgoing(node)]
     return Sizes().excess_with([*nodes, *edges])
 
 
@@ -294,35 +303,33 @@ def analyse(
     canvas: Canvas, source: Source, target: str | None, report: Report
 ) -> Analysis:
     """Reports only what it cannot parse or place. All other faults are the rules'."""
-    wiring, folder = Wiring(canvas), posixpath.dirname(source.path)
-    contents = read_contents(canvas, wiring, source.user_code, folder, report)
+    topology, folder = Topology(canvas), posixpath.dirname(source.path)
+    fields = parse_fields(canvas, topology, source.user_code, folder, report)
     branchings = {
         node: branching
-        for node in contents
-        if (branching := read_branching(node, wiring, report))
+        for node in fields
+        if (branching := read_branching(node, topology, report))
     }
     output = None
     if canvas.settings.output:
         output = parse_condition(canvas.settings.output, ("output",), report, "value")
-    places, clashes, flow = [], {}, None
+    regions, edge_conflicts, flow = [], {}, None
     loop_tests = {
         edge: test
-        for edge in wiring.edges
-        if edge.type == "loop" and (test := read_loop_test(edge, wiring, report))
+        for edge in topology.edges
+        if edge.type == "loop" and (test := read_loop_test(edge, topology, report))
     }
-    if outline := build_outline(wiring, branchings, loop_tests, report):
-        places = list(regions_in(outline.root))
-        report.extend(_excess_of_copies(places, wiring))
-        clashes = find_clashes(outline, wiring, branchings)
-        writes = sum(
-            len(contents[p.node].writes) for p in places if isinstance(p, Leaf)
-        )
-        reads = {read.key for one in contents.values() for read in one.reads}
+    if region_tree := build_region_tree(topology, branchings, loop_tests, report):
+        regions = list(regions_in(region_tree.root))
+        report.extend(_excess_of_copies(regions, topology))
+        edge_conflicts = find_edge_conflicts(region_tree, topology, branchings)
+        writes = sum(len(fields[p.node].writes) for p in regions if isinstance(p, Leaf))
+        reads = {read.key for one in fields.values() for read in one.reads}
         if max(writes + len(canvas.inputs), len(reads) - 1) <= MAX_WRITES:
             try:
-                flow = build_flow(canvas, outline.root, contents, output)
+                flow = build_flow(canvas, region_tree.root, fields, output)
             except TooTangled:
-                report.extend(map(too_tangled, filter(None, [wiring.root])))
+                report.extend(map(too_tangled, filter(None, [topology.root])))
         else:
             message = (
                 f"the workflow has more than {MAX_WRITES:,} inputs and writes of keys"
@@ -332,14 +339,14 @@ def analyse(
     return Analysis(
         source,
         canvas,
-        wiring,
+        topology,
         read_scripts(canvas, source.user_code, folder, report),
-        contents,
+        fields,
         branchings,
         output,
         target or canvas.settings.target,
-        outline,
-        places,
-        clashes,
+        region_tree,
+        regions,
+        edge_conflicts,
         flow,
     )

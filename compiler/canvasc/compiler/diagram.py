@@ -16,7 +16,7 @@ from .cfg.regions import (
     Enter,
     Graph,
     Group,
-    HandOver,
+    Handoff,
     Jump,
     Leaf,
     Region,
@@ -39,13 +39,13 @@ class _Tail(NamedTuple):
     source: int
     label: str = ""
     goes_back: bool = False
-    way: branch_ids.Way | None = None
+    way: branch_ids.BranchId | None = None
 
 
 def picture_of(analysis: Analysis) -> Picture:
-    assert analysis.outline
-    painter = _Painter({node for node, one in analysis.contents.items() if one.may_end})
-    painter.draw(analysis.outline.root, [], None)
+    assert analysis.region_tree
+    painter = _Painter({node for node, one in analysis.fields.items() if one.may_end})
+    painter.draw(analysis.region_tree.root, [], None)
     return Picture(painter.boxes, list(dict.fromkeys(painter.arrows)))
 
 
@@ -59,44 +59,48 @@ class _Painter:
         self._openings = count(-1, -1)
         self._entries: dict[Cycle, dict[int, list[_Tail]]] = {}
 
-    def draw(self, place: Region, tails: list[_Tail], frame: int | None) -> list[_Tail]:
-        return [tail for route in self._routes(place, tails, frame) for tail in route]
+    def draw(
+        self, region: Region, tails: list[_Tail], frame: int | None
+    ) -> list[_Tail]:
+        return [tail for route in self._routes(region, tails, frame) for tail in route]
 
     def _routes(
-        self, place: Region, tails: list[_Tail], frame: int | None
+        self, region: Region, tails: list[_Tail], frame: int | None
     ) -> list[list[_Tail]]:
-        match place:
+        match region:
             case Leaf():
-                return [self._leaf(place, tails, frame)]
-            case HandOver(children=[first, *targets]):
+                return [self._leaf(region, tails, frame)]
+            case Handoff(children=[first, *targets]):
                 ends = own = self.draw(first, tails, frame)
                 assert first.node
-                for target, one in zip(place.targets, targets, strict=True):
-                    way = branch_ids.way_of_hand_over(first.node, target)
+                for target, one in zip(region.targets, targets, strict=True):
+                    way = branch_ids.handoff_id(first.node, target)
                     handing = [_Tail(end.source, "hands over", way=way) for end in own]
                     ends = ends + self.draw(one, handing, frame)
                 return [ends]
             case Group():
-                return [self._group(place, tails, frame)]
+                return [self._group(region, tails, frame)]
             case Choice():
-                return self._choice(place, tails, frame)
+                return self._choice(region, tails, frame)
             case Graph():
-                return [self._graph(place, tails, frame)]
+                return [self._graph(region, tails, frame)]
             case Cycle():
-                return self._cycle(place, tails, frame)
+                return self._cycle(region, tails, frame)
             case Repeat():
-                limit = f"at most {place.rounds} rounds" if place.rounds else ""
-                label = ", ".join(filter(None, [place.test and place.test.text, limit]))
-                way = branch_ids.way_of_repeat(place, True)
+                limit = f"at most {region.rounds} rounds" if region.rounds else ""
+                label = ", ".join(
+                    filter(None, [region.test and region.test.text, limit])
+                )
+                way = branch_ids.loop_edge_id(region, True)
                 return [[_Tail(tail.source, label, True, way) for tail in tails], tails]
             case Dispatch(cycle):
                 return [self._entries[cycle][entry] for entry in range(cycle.entries)]
             case Enter(cycle, entry):
                 self._entries.setdefault(cycle, {}).setdefault(entry, []).extend(tails)
                 return [[]]
-        self._exits.setdefault(None if isinstance(place, Break) else place, []).extend(
-            tails
-        )
+        self._exits.setdefault(
+            None if isinstance(region, Break) else region, []
+        ).extend(tails)
         return [[]]
 
     def _box(self, box: Box, tails: list[_Tail]) -> int:
@@ -115,13 +119,13 @@ class _Painter:
         elif node.type not in _PLAIN_TYPES:
             label += f" ({node.type})"
         index = self._box(Box(shape, label, frame, node.id), tails)
-        for helper in leaf.helpers:
+        for helper in leaf.agent_tools:
             self.draw(helper, [_Tail(index, "tool")], frame)
         when = node.config.when if isinstance(node.config, ExitConfig) else "exit_loop"
         way = (
-            branch_ids.way_of_test(node, "when", True)
+            branch_ids.outcome_id(node, "when", True)
             if node.type == "exit"
-            else branch_ids.way_of_exit_loop(node.id)
+            else branch_ids.exit_loop_id(node.id)
         )
         if exit_scope(leaf) == "loop":
             self._exits.setdefault(None, []).append(_Tail(index, when, way=way))
@@ -173,9 +177,7 @@ class _Painter:
         ends = self._narrowed(ends, frame, 2)
         rule = ", ".join(filter(None, rules))
         assert loop.node
-        way = (
-            branch_ids.way_of_test(loop.node, "until", False) if config.until else None
-        )
+        way = branch_ids.outcome_id(loop.node, "until", False) if config.until else None
         back = [
             _Tail(
                 end.source,
@@ -218,7 +220,7 @@ class _Painter:
             about = subject or (choice.arms[0][0].test if _is_if_else(choice) else None)
             label = f"{node.label}\n{about.text}" if about else node.label
             tails = [_Tail(self._box(Box("choice", label, frame), tails))]
-        arms = zip(choice.arms, branch_ids.ways_of_arms(choice), strict=True)
+        arms = zip(choice.arms, branch_ids.arm_ids(choice), strict=True)
         routes = [
             [_Tail(tails[0].source, _caption(b, choice), way=way)]
             for (b, _), way in arms
@@ -234,7 +236,7 @@ class _Painter:
         if node in self._may_end:
             self._box(
                 Box("stop", "END", frame),
-                [tails[0]._replace(way=branch_ids.way_to_end(node))],
+                [tails[0]._replace(way=branch_ids.router_end_id(node))],
             )
         if node.type == "condition" and node.config.error_key:
             routes.append([_Tail(tails[0].source, "fails")])
@@ -245,8 +247,8 @@ class _Painter:
     ) -> list[_Tail]:
         arriving, ends = {graph.vertices[0]: tails}, []
         for vertex in graph.vertices:
-            assert vertex.place
-            routes = self._routes(vertex.place, arriving.get(vertex, []), frame)
+            assert vertex.region
+            routes = self._routes(vertex.region, arriving.get(vertex, []), frame)
             for leaving, targets in zip(routes, vertex.routes, strict=False):
                 ends += [] if targets else leaving
                 for target in targets:
@@ -260,7 +262,7 @@ class _Painter:
         probes = {entry: self._opening() for entry in range(cycle.entries)}
         self._entries[cycle] = {entry: [probe] for entry, probe in probes.items()}
         first, outer = len(self.arrows), self._exits.pop(None, [])
-        routes: list[list[_Tail]] = [[] for _ in range(cycle.ways_out)]
+        routes: list[list[_Tail]] = [[] for _ in range(cycle.route_count)]
         routes[-1] = self.draw(cycle.body, [probes[0]], frame)
         for jump in [j for j in self._exits if j and j.cycle is cycle]:
             leaving = self._exits.pop(jump)

@@ -1,6 +1,6 @@
 """Which of a canvas's nodes and branches its passing scenarios have been through."""
 
-from ..compiler.cfg.branch_ids import Way
+from ..compiler.cfg.branch_ids import BranchId
 from ..compiler.diagram import picture_of
 from ..diagram import Picture
 from .target import Target
@@ -11,7 +11,7 @@ class Coverage:
     def __init__(self, subject: Target) -> None:
         self.subject = subject
         self.missed_nodes: list[str] = subject.leaves
-        self.missed_ways: list[Way] = subject.ways
+        self.missed_ways: list[BranchId] = subject.ways
 
     def add(self, trace: Trace) -> None:
         self.missed_nodes = [

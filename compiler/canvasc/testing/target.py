@@ -1,7 +1,7 @@
 """The canvas under test: its package, and what scenarios can name and cover in it."""
 
 from ..compiler.analysis import Analysis
-from ..compiler.cfg.branch_ids import Way, way_of_exit_loop
+from ..compiler.cfg.branch_ids import BranchId, exit_loop_id
 from ..compiler.cfg.regions import Choice, Leaf, regions_in
 from ..compiler.emit.package import emit_package
 from ..compiler.ir import module as ir
@@ -17,11 +17,11 @@ class Target:
             emit_package(workflow),
             workflow.forks,
         )
-        nodes = [place.node for place in analysis.places if isinstance(place, Leaf)]
+        nodes = [place.node for place in analysis.regions if isinstance(place, Leaf)]
         self.leaves = list(dict.fromkeys(node.id for node in nodes))
         self.askers = [
             node.id
-            for node, contents in analysis.contents.items()
+            for node, contents in analysis.fields.items()
             if node.type == "human" or contents.tools
         ]
         self.keys = {
@@ -31,7 +31,7 @@ class Target:
         }
         # For each node: the leaves that it is or holds. A condition has only its ways.
         self.leaves_of: dict[str, set[str]] = {}
-        for place in analysis.places:
+        for place in analysis.regions:
             if place.node:
                 inside = (
                     ()
@@ -48,8 +48,8 @@ class Target:
             if isinstance(n.config, LlmConfig) and "exit_loop" in n.config.tools
         )
         ways = [
-            *(Way(*fork.way) for fork in self.forks),
-            *(way_of_exit_loop(n.id) for n in exiting),
+            *(BranchId(*fork.way) for fork in self.forks),
+            *(exit_loop_id(n.id) for n in exiting),
         ]
         self.ways = list(dict.fromkeys(ways))
 

@@ -13,7 +13,7 @@ from google.adk.plugins import BasePlugin
 from google.genai.types import Part
 
 from ..bsp import NodeStarted, Progress
-from ..compiler.cfg.branch_ids import Way, way_of_exit_loop
+from ..compiler.cfg.branch_ids import BranchId, exit_loop_id
 from ..run.intercept import Replies, intercept
 from ..run.mock.replies import ScriptedError
 from .target import Target
@@ -24,7 +24,7 @@ class Trace(BasePlugin):
         super().__init__("canvasc_trace")
         self._subject = subject
         self.nodes: set[str] = set()
-        self.ways: set[Way] = set()
+        self.ways: set[BranchId] = set()
         # By node id, and for a team's part by the team's too.
         self.prompts: dict[str, list[str]] = defaultdict(list)
         # Agents that the user's Python made while it ran, which have no stand-in.
@@ -36,11 +36,11 @@ class Trace(BasePlugin):
     def watch(
         self, agents: Iterable[BaseAgent], callers: Iterable[tuple[LlmAgent, str]]
     ) -> None:
-        forks: dict[str, dict[str, dict[Any, list[Way]]]] = defaultdict(
+        forks: dict[str, dict[str, dict[Any, list[BranchId]]]] = defaultdict(
             lambda: defaultdict(lambda: defaultdict(list))
         )
         for fork in self._subject.forks:
-            forks[fork.agent][fork.attribute][fork.answer].append(Way(*fork.way))
+            forks[fork.agent][fork.attribute][fork.answer].append(BranchId(*fork.way))
         for agent in agents:
             for attribute, ways in forks[agent.name].items():
                 self._watch_fork(agent, attribute, ways)
@@ -70,7 +70,7 @@ class Trace(BasePlugin):
             raise ScriptedError("a scenario calls no real model")
 
     def _watch_fork(
-        self, agent: Any, attribute: str, ways: dict[Any, list[Way]]
+        self, agent: Any, attribute: str, ways: dict[Any, list[BranchId]]
     ) -> None:
         decide = getattr(agent, attribute)
 
@@ -116,7 +116,7 @@ class Trace(BasePlugin):
                     "exit_loop" in set(names) & set(known)
                     and agent in self._subject.node_of
                 ):
-                    self.ways.add(way_of_exit_loop(node))
+                    self.ways.add(exit_loop_id(node))
                 yield response
 
 

@@ -8,7 +8,7 @@ from ..diagnostics import Code, Diagnostic, Label, Location, Report, code_span, 
 from ..ir.expressions import Operation
 from ..nodes.control_flow import ConditionConfig
 from ..syntax.conditions import Condition, Role, parse_condition
-from .wiring import Wiring
+from .topology import Topology
 
 _MARKS = {"true": True, "yes": True, "false": False, "no": False}
 
@@ -36,34 +36,34 @@ class Branching(NamedTuple):
     refused: tuple[Edge, ...] = ()
 
 
-def read_branching(node: Node, wiring: Wiring, report: Report) -> Branching | None:
-    edges = [edge for edge in wiring.outgoing(node) if edge.type != "loop"]
+def read_branching(node: Node, topology: Topology, report: Report) -> Branching | None:
+    edges = [edge for edge in topology.outgoing(node) if edge.type != "loop"]
     if node.type != "condition":
         if not any(edge.condition or edge.type == "conditional" for edge in edges):
             return None
         edges = [
             edge
             for edge in edges
-            if edge.condition or not wiring.holds(node, wiring.nodes[edge.target])
+            if edge.condition or not topology.holds(node, topology.nodes[edge.target])
         ]
     faults_before = len(report)
-    branching = _Reader(node, wiring, report).read(edges)
+    branching = _Reader(node, topology, report).read(edges)
     if len(report) == faults_before:
         return branching
     kept = {one.edge for branch in branching.branches for one in (branch, *branch.also)}
     return branching._replace(refused=tuple(edge for edge in edges if edge not in kept))
 
 
-def read_loop_test(edge: Edge, wiring: Wiring, report: Report) -> Condition | None:
+def read_loop_test(edge: Edge, topology: Topology, report: Report) -> Condition | None:
     """The edge's own condition, or that of the if/else whose mark it carries."""
-    node = wiring.nodes[edge.source]
+    node = topology.nodes[edge.source]
     text = node.config.condition if isinstance(node.config, ConditionConfig) else ""
     is_own = edge.condition and not (text and as_case(edge.condition) in _MARKS)
     if is_own:
         return parse_condition(
             edge.condition, (*edge.path, "data", "condition"), report
         )
-    if not text or (mark := _Reader(node, wiring, report).mark(edge)) is None:
+    if not text or (mark := _Reader(node, topology, report).mark(edge)) is None:
         return None
     test = parse_condition(text, node.field("condition"), report)
     if mark or not test.expression:
@@ -73,18 +73,20 @@ def read_loop_test(edge: Edge, wiring: Wiring, report: Report) -> Condition | No
 
 
 class _Reader:
-    def __init__(self, node: Node, wiring: Wiring, report: Report) -> None:
-        self._node, self._wiring, self._report = node, wiring, report
+    def __init__(self, node: Node, topology: Topology, report: Report) -> None:
+        self._node, self._topology, self._report = node, topology, report
 
     def read(self, edges: list[Edge]) -> Branching:
         node, config = self._node, self._node.config
-        branches = [Branch(self._wiring.nodes[e.target], e, e.location) for e in edges]
+        branches = [
+            Branch(self._topology.nodes[e.target], e, e.location) for e in edges
+        ]
         if not isinstance(config, ConditionConfig):
             return self._guards(branches)
         drawn_to = {branch.target for branch in branches}
         branches += [
             Branch(child.node, None, Location(child.mention.path))
-            for child in self._wiring.children(node)
+            for child in self._topology.children(node)
             if child.node not in drawn_to
         ]
         forms = [f for f in ("condition", "switch", "router") if getattr(config, f)]
@@ -93,7 +95,7 @@ class _Reader:
             self._refuse(
                 message, Location(node.field(forms[1]), on_name=True), "keep one"
             )
-        if not (branches or node.children or self._wiring.outgoing(node)):
+        if not (branches or node.children or self._topology.outgoing(node)):
             hint = "draw an edge from it for each branch, or list them in `children`"
             self._refuse(f"{node.title} has no branches", node.location, hint)
         if not forms:
@@ -130,7 +132,7 @@ class _Reader:
         )
 
     def _if_else(self, test: Condition, branches: list[Branch]) -> Branching:
-        children = [child.node for child in self._wiring.children(self._node)]
+        children = [child.node for child in self._topology.children(self._node)]
         by_place = dict(zip(children, (True, False), strict=False))
         marked: dict[bool | None, list[Branch]] = {True: [], False: [], None: []}
         for branch in branches:
@@ -205,7 +207,7 @@ class _Reader:
             if branch in (marked or ())
             or not (branch.edge and branch.target)
             or branch.edge.type == "conditional"
-            or not self._wiring.containers_of(branch.target)
+            or not self._topology.containers_of(branch.target)
         ]
         real = real or candidates
         if real and self._node.type != "condition":

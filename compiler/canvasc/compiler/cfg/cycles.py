@@ -10,10 +10,10 @@ from itertools import combinations
 
 from ..canvas.model import Edge
 from ..limits import MAX_DEPTH
-from .arrivals import EXITED, Inlet
-from .joins import find_meetings
+from .joins import find_joins
 from .path_conditions import TooTangled
-from .regions import Clash, Cycle, Dispatch, Enter, Graph, Jump, Repeat, Vertex
+from .regions import Cycle, Dispatch, EdgeConflict, Enter, Graph, Jump, Repeat, Vertex
+from .routes import EXITED, Route
 
 # The edge by which one vertex leads to another, where it was drawn as one.
 Links = dict[tuple[Vertex, Vertex], Edge]
@@ -38,7 +38,7 @@ def in_order(
 
 
 class Folder:
-    def __init__(self, links: Links, clashes: dict[Edge, Clash]) -> None:
+    def __init__(self, links: Links, clashes: dict[Edge, EdgeConflict]) -> None:
         self._links, self._clashes = links, clashes
 
     def fold(self, entry: Vertex, depth: int) -> Graph:
@@ -80,7 +80,7 @@ class Folder:
         body = circle | self._side_paths(circle, sources)
         folded.update(body)
         for vertex in circle:
-            if isinstance(repeat := vertex.place, Repeat) and any(
+            if isinstance(repeat := vertex.region, Repeat) and any(
                 t in circle for t in vertex.routes[0]
             ):
                 repeat.cycle = cycle
@@ -131,12 +131,12 @@ class Folder:
                         self._relink(vertex, target, target, outer)
                 if (
                     index
-                    and isinstance(vertex.place, Repeat)
-                    and vertex.place.cycle is cycle
+                    and isinstance(vertex.region, Repeat)
+                    and vertex.region.cycle is cycle
                 ):
                     ends.append(number if is_out else None if route else -1)
         outer.routes.append([])
-        cycle.ways_out = len(outer.routes)
+        cycle.route_count = len(outer.routes)
         if len(ends) == 1 and ends[0] is not None:
             cycle.loop_exit = ends[0] % len(outer.routes)
         return jumps
@@ -168,35 +168,39 @@ class Folder:
                 # From the end of a side path, this says only that the cycle comes first.
                 route.remove(target)
                 if vertex in circle or target not in after:
-                    self._refuse(vertex, target, Clash.LEAVES_ROUND)
+                    self._refuse(vertex, target, EdgeConflict.LEAVES_ROUND)
         return side
 
-    def _check_jumps(self, cycle: Cycle, ways_out: list[Vertex]) -> None:
+    def _check_jumps(self, cycle: Cycle, route_count: list[Vertex]) -> None:
         """A round cannot both go round and leave, or do either in two ways."""
-        found = find_meetings(cycle.body, lambda vertex: isinstance(vertex.place, Jump))
+        found = find_joins(cycle.body, lambda vertex: isinstance(vertex.region, Jump))
         jumps = [v for v in cycle.body.vertices if _is_jump_of(v, cycle)]
-        jumps = [jump for jump in jumps if found.at[jump].has_company]
+        jumps = [jump for jump in jumps if found.at[jump].is_concurrent]
         for one, other in combinations(jumps, 2):
-            guards = (found.route_guards[Inlet(jump, EXITED)] for jump in (one, other))
-            if one.place != other.place and found.guards.both(*guards):
-                blamed = one if one in ways_out else other
+            guards = (found.route_guards[Route(jump, EXITED)] for jump in (one, other))
+            if one.region != other.region and found.guards.both(*guards):
+                blamed = one if one in route_count else other
                 self._refuse(
-                    found.at[blamed].inlets[0].source, blamed, Clash.LEAVES_ROUND
+                    found.at[blamed].incoming[0].source,
+                    blamed,
+                    EdgeConflict.LEAVES_ROUND,
                 )
 
     def _check_doors(self, graph: Graph, cycles: list[list[Vertex]]) -> None:
         """Parallel paths cannot enter one cycle at two of its nodes."""
-        found = find_meetings(graph, lambda vertex: isinstance(vertex.place, Jump))
+        found = find_joins(graph, lambda vertex: isinstance(vertex.region, Jump))
         for doors in cycles:
             busy = [
                 door
                 for door in doors
-                if door in found.at and found.at[door].has_company
+                if door in found.at and found.at[door].is_concurrent
             ]
             for one, other in combinations(busy, 2):
-                if one.place != other.place and found.can_race(one, other):
+                if one.region != other.region and found.can_race(one, other):
                     self._refuse(
-                        found.at[other].inlets[0].source, other, Clash.ENTERS_CYCLE
+                        found.at[other].incoming[0].source,
+                        other,
+                        EdgeConflict.ENTERS_CYCLE,
                     )
 
     def _relink(
@@ -205,7 +209,7 @@ class Folder:
         if edge := self._links.get((source, old)):
             self._links[new_source or source, new] = edge
 
-    def _refuse(self, source: Vertex, target: Vertex, clash: Clash) -> None:
+    def _refuse(self, source: Vertex, target: Vertex, clash: EdgeConflict) -> None:
         drawn = (edge for (_, end), edge in self._links.items() if end is target)
         edge = self._links.get((source, target)) or next(drawn, None)
         self._clashes.setdefault(edge or next(iter(self._links.values())), clash)
@@ -232,7 +236,7 @@ def _has_open_way(heads: list[Vertex], circle: Container[Vertex]) -> bool:
 
     def uncounted(vertex: Vertex) -> list[Vertex]:
         routes = (
-            vertex.routes[1:] if isinstance(vertex.place, Repeat) else vertex.routes
+            vertex.routes[1:] if isinstance(vertex.region, Repeat) else vertex.routes
         )
         return [target for route in routes for target in route if target in circle]
 
@@ -245,4 +249,4 @@ def _all_from(starts: Iterable[Vertex]) -> dict[Vertex, None]:
 
 
 def _is_jump_of(vertex: Vertex, cycle: Cycle) -> bool:
-    return isinstance(vertex.place, Jump) and vertex.place.cycle is cycle
+    return isinstance(vertex.region, Jump) and vertex.region.cycle is cycle

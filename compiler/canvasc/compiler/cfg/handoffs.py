@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 from ..canvas.model import Node
 from ..nodes.llm import LlmConfig
-from .regions import Graph, Group, HandOver, Leaf, Region, Vertex, as_one
+from .regions import Graph, Group, Handoff, Leaf, Region, Vertex, sequence_of
 
 
 class Target(NamedTuple):
     node: Node
     # For a model that keeps the conversation: its place, with its own sub-agents.
-    staying: Leaf | HandOver | None
+    staying: Leaf | Handoff | None
     # For such a model, what is drawn after it. For any other target, all of its place.
     rest: Region | None
 
@@ -22,7 +22,7 @@ class Member(NamedTuple):
     # The outermost parent.
     family: Node
     # If the conversation stays with it: its parent, and then its siblings.
-    way_back: tuple[Node, ...] = ()
+    return_targets: tuple[Node, ...] = ()
     # Whether handoffs can come round to it again.
     is_in_cycle: bool = False
 
@@ -35,53 +35,53 @@ def stays(parent: Node, child: Node) -> bool:
     return "stay" in (parent.config.handoff, child.config.handoff)
 
 
-def parent_of(place: HandOver) -> Leaf:
-    model = place.children[0]
+def parent_of(region: Handoff) -> Leaf:
+    model = region.children[0]
     assert isinstance(model, Leaf)
     return model
 
 
-def model_of(place: Leaf | HandOver) -> Leaf:
-    return parent_of(place) if isinstance(place, HandOver) else place
+def model_of(region: Leaf | Handoff) -> Leaf:
+    return parent_of(region) if isinstance(region, Handoff) else region
 
 
-def targets_of(place: HandOver) -> list[Target]:
+def targets_of(region: Handoff) -> list[Target]:
     targets = []
-    for node, inner in zip(place.targets, place.children[1:], strict=True):
+    for node, inner in zip(region.targets, region.children[1:], strict=True):
         head, rest = split(inner)
-        if head and stays(parent_of(place).node, node):
+        if head and stays(parent_of(region).node, node):
             targets.append(Target(node, head, rest))
         else:
             targets.append(Target(node, None, inner))
     return targets
 
 
-def split(place: Region) -> tuple[Leaf | HandOver | None, Region | None]:
+def split(region: Region) -> tuple[Leaf | Handoff | None, Region | None]:
     """The model that a target begins with, unless that is in a cycle, and the rest."""
-    first: Region | None = place
+    first: Region | None = region
     rest: Region | None = None
-    if isinstance(place, Graph):
-        start, *others = place.vertices
+    if isinstance(region, Graph):
+        start, *others = region.vertices
         passed = Vertex(start.node, Group(None, []), start.routes)
-        first, rest = start.place, Graph([passed, *others])
-    elif type(place) is Group and not place.node:
-        first, rest = place.children[0], as_one(place.children[1:])
-    if isinstance(first, Leaf | HandOver) and model_of(first).node.type == "llm":
+        first, rest = start.region, Graph([passed, *others])
+    elif type(region) is Group and not region.node:
+        first, rest = region.children[0], sequence_of(region.children[1:])
+    if isinstance(first, Leaf | Handoff) and model_of(first).node.type == "llm":
         return first, rest
-    return None, place
+    return None, region
 
 
 def members_in(places: Iterable[Region]) -> dict[Leaf, Member]:
     """It takes the places with parents first."""
     members: dict[Leaf, Member] = {}
-    for place in places:
-        if not isinstance(place, HandOver):
+    for region in places:
+        if not isinstance(region, Handoff):
             continue
-        parent = parent_of(place)
+        parent = parent_of(region)
         member = members.setdefault(parent, Member(parent.node))
-        for target, inner in zip(targets_of(place), place.children[1:], strict=True):
+        for target, inner in zip(targets_of(region), region.children[1:], strict=True):
             if target.staying:
-                siblings = [node for node in place.targets if node is not target.node]
+                siblings = [node for node in region.targets if node is not target.node]
                 members[model_of(target.staying)] = Member(
                     member.family, (parent.node, *siblings), is_in_cycle=True
                 )

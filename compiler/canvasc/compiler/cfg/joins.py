@@ -14,10 +14,10 @@ from functools import reduce
 from typing import NamedTuple
 
 from ..limits import MAX_GUARD_STEPS
-from .arrivals import EXITED, Arrival, Inlet, Paths, grouped, is_fork, targets_of
+from .hyperblocks import Strand, find_strands
 from .path_conditions import ALWAYS, NEVER, PathConditions, TooTangled
 from .regions import Graph, Vertex
-from .strands import Strand, find_strands
+from .routes import EXITED, Arrival, Route, RouteGroup, grouped, is_fork, targets_of
 
 # Exact guards may take so many steps to begin with, and so many more for each edge.
 _FIRST_STEPS, _STEPS_AN_EDGE = 20_000, 60
@@ -25,15 +25,15 @@ _FIRST_STEPS, _STEPS_AN_EDGE = 20_000, 60
 
 @dataclass
 class Join:
-    inlets: list[Inlet] = field(default_factory=list)
+    incoming: list[Route] = field(default_factory=list)
     # When the vertex runs.
-    guard: int = ALWAYS
+    condition: int = ALWAYS
     # More than one, and they need not arrive together.
     groups: list[Arrival] = field(default_factory=list)
     # Whether an exit on one path to it can keep it from running though another arrives.
     can_be_called_off: bool = False
     # Whether something else may be running at the same time.
-    has_company: bool = False
+    is_concurrent: bool = False
 
     @property
     def is_uncertain(self) -> bool:
@@ -44,7 +44,7 @@ class Joins(NamedTuple):
     # None stands for the graph's end, where every path ends.
     at: dict[Vertex | None, Join]
     guards: PathConditions
-    route_guards: dict[Inlet, int]
+    route_guards: dict[Route, int]
     # Empty if the guards are exact.
     strands: dict[Vertex, Strand]
 
@@ -52,41 +52,43 @@ class Joins(NamedTuple):
         """Whether both can run, for two vertices of which neither leads to the other."""
         if one in self.strands and self.strands[one] is self.strands[other]:
             return False
-        return bool(self.guards.both(self.at[one].guard, self.at[other].guard))
+        return bool(self.guards.both(self.at[one].condition, self.at[other].condition))
 
 
-def find_meetings(graph: Graph, may_exit: Callable[[Vertex], bool]) -> Joins:
-    routes: dict[Vertex, list[Inlet]] = {}
-    inlets: dict[Vertex | None, list[Inlet]] = {v: [] for v in [*graph.vertices, None]}
+def find_joins(graph: Graph, may_exit: Callable[[Vertex], bool]) -> Joins:
+    routes: dict[Vertex, list[Route]] = {}
+    incoming: dict[Vertex | None, list[Route]] = {
+        v: [] for v in [*graph.vertices, None]
+    }
     for vertex in graph.vertices:
-        routes[vertex] = [Inlet(vertex, number) for number in range(len(vertex.routes))]
+        routes[vertex] = [Route(vertex, number) for number in range(len(vertex.routes))]
         if may_exit(vertex):
-            routes[vertex].append(Inlet(vertex, EXITED))
+            routes[vertex].append(Route(vertex, EXITED))
         for inlet in routes[vertex]:
             for target in targets_of(inlet):
-                inlets[target].append(inlet)
+                incoming[target].append(inlet)
     if not any(is_fork(inlet) for some in routes.values() for inlet in some):
-        at = {vertex: _merge_of(some) for vertex, some in inlets.items()}
+        at = {vertex: _merge_of(some) for vertex, some in incoming.items()}
         return Joins(at, PathConditions(), {}, {})
     try:
-        return _Solver(routes, inlets, {}).solve()
+        return _Solver(routes, incoming, {}).solve()
     except TooTangled:
-        return _Solver(routes, inlets, find_strands(routes, inlets)).solve()
+        return _Solver(routes, incoming, find_strands(routes, incoming)).solve()
 
 
-def _merge_of(inlets: list[Inlet], guard: int = ALWAYS) -> Join:
+def _merge_of(incoming: list[Route], condition: int = ALWAYS) -> Join:
     """The meeting of paths that are known to exclude each other."""
-    return Join(inlets, guard, [(Paths(False, tuple(inlets)), guard)])
+    return Join(incoming, condition, [(RouteGroup(False, tuple(incoming)), condition)])
 
 
 class _Solver:
     def __init__(
         self,
-        routes: dict[Vertex, list[Inlet]],
-        inlets: dict[Vertex | None, list[Inlet]],
+        routes: dict[Vertex, list[Route]],
+        incoming: dict[Vertex | None, list[Route]],
         strands: dict[Vertex, Strand],
     ) -> None:
-        self._routes, self._inlets = routes, inlets
+        self._routes, self._inlets = routes, incoming
         self._guards = PathConditions(may_approximate=bool(strands))
         self._found = Joins({}, self._guards, {}, strands)
         self._known = {ALWAYS}
@@ -100,24 +102,24 @@ class _Solver:
         found, guards = self._found, self._guards
         allowance = _FIRST_STEPS
         for vertex, routes in self._routes.items():
-            inlets, strand = self._inlets[vertex], found.strands.get(vertex)
-            allowance += _STEPS_AN_EDGE * (len(inlets) + len(routes))
+            incoming, strand = self._inlets[vertex], found.strands.get(vertex)
+            allowance += _STEPS_AN_EDGE * (len(incoming) + len(routes))
             if not strand:
                 guards.most_steps = min(allowance, MAX_GUARD_STEPS)
-            exited = self._any_of(self._exited[inlet.source] for inlet in inlets)
+            exited = self._any_of(self._exited[inlet.source] for inlet in incoming)
             if strand and vertex is not strand.head:
-                meeting = _merge_of(inlets, self._inner_guards[vertex])
-                meeting.has_company = found.at[strand.head].has_company
-                self._known.add(meeting.guard)
+                meeting = _merge_of(incoming, self._inner_guards[vertex])
+                meeting.is_concurrent = found.at[strand.head].is_concurrent
+                self._known.add(meeting.condition)
             else:
-                meeting = self._meeting(inlets, exited)
-                self._split(meeting.guard, strand.ways_out if strand else routes)
+                meeting = self._meeting(incoming, exited)
+                self._split(meeting.condition, strand.route_count if strand else routes)
                 if strand:
                     self._inner_guards |= strand.guards_inside(
                         found.route_guards, guards
                     )
             found.at[vertex] = meeting
-            own_exit = found.route_guards.get(Inlet(vertex, EXITED), NEVER)
+            own_exit = found.route_guards.get(Route(vertex, EXITED), NEVER)
             self._exited[vertex] = guards.either(exited, own_exit)
         if not found.strands:
             guards.most_steps += _STEPS_AN_EDGE * len(self._inlets[None])
@@ -126,29 +128,33 @@ class _Solver:
         guards.most_steps = MAX_GUARD_STEPS
         return found
 
-    def _meeting(self, inlets: list[Inlet], exited: int) -> Join:
-        groups, reached = self._arrivals(inlets)
-        guard = self._guards.without(reached, exited) if inlets[1:] else reached
-        meeting = Join(inlets, guard, groups, can_be_called_off=guard != reached)
-        self._known.add(guard)
-        for inlet in inlets:
+    def _meeting(self, incoming: list[Route], exited: int) -> Join:
+        groups, reached = self._arrivals(incoming)
+        condition = self._guards.without(reached, exited) if incoming[1:] else reached
+        meeting = Join(
+            incoming, condition, groups, can_be_called_off=condition != reached
+        )
+        self._known.add(condition)
+        for inlet in incoming:
             self._under_way.remove(self._found.route_guards[inlet])
-        if any(self._found.at[i.source].has_company or is_fork(i) for i in inlets):
-            meeting.has_company = self._under_way.overlaps(guard)
+        if any(self._found.at[i.source].is_concurrent or is_fork(i) for i in incoming):
+            meeting.is_concurrent = self._under_way.overlaps(condition)
         return meeting
 
-    def _arrivals(self, inlets: list[Inlet]) -> tuple[list[Arrival], int]:
+    def _arrivals(self, incoming: list[Route]) -> tuple[list[Arrival], int]:
         """The paths in their groups, and the guard under which any of them arrives."""
-        arrivals: list[Arrival] = [(i, self._found.route_guards[i]) for i in inlets]
-        reached = self._any_of(guard for _, guard in arrivals) if inlets else ALWAYS
+        arrivals: list[Arrival] = [(i, self._found.route_guards[i]) for i in incoming]
+        reached = (
+            self._any_of(condition for _, condition in arrivals) if incoming else ALWAYS
+        )
 
-        def is_whole(guard: int) -> bool:
-            return guard == reached or guard in self._known
+        def is_whole(condition: int) -> bool:
+            return condition == reached or condition in self._known
 
         return grouped(arrivals, is_whole, self._guards), reached
 
-    def _split(self, guard: int, routes: list[Inlet]) -> None:
-        guards = self._guards.split(guard, len(routes))
+    def _split(self, condition: int, routes: list[Route]) -> None:
+        guards = self._guards.split(condition, len(routes))
         self._found.route_guards.update(zip(routes, guards, strict=True))
         self._under_way.note_choice(guards)
         for route, own in zip(routes, guards, strict=True):
@@ -178,21 +184,23 @@ class _UnderWay:
         if len(routes) > 2:
             self._first_route.update(dict.fromkeys(routes, routes[0]))
 
-    def add(self, guard: int, paths: int) -> None:
-        if not self._counts[guard]:
-            first = self._first_route.get(guard, guard)
+    def add(self, condition: int, paths: int) -> None:
+        if not self._counts[condition]:
+            first = self._first_route.get(condition, condition)
             union = self._unions.get(first, NEVER)
-            self._unions[first] = self._guards.either(union, guard)
-        self._counts[guard] += paths
+            self._unions[first] = self._guards.either(union, condition)
+        self._counts[condition] += paths
 
-    def remove(self, guard: int) -> None:
-        self._counts[guard] -= 1
-        if not self._counts[guard]:
-            first = self._first_route.get(guard, guard)
-            if union := self._guards.without(self._unions[first], guard):
+    def remove(self, condition: int) -> None:
+        self._counts[condition] -= 1
+        if not self._counts[condition]:
+            first = self._first_route.get(condition, condition)
+            if union := self._guards.without(self._unions[first], condition):
                 self._unions[first] = union
             else:
                 del self._unions[first]
 
-    def overlaps(self, guard: int) -> bool:
-        return any(self._guards.both(union, guard) for union in self._unions.values())
+    def overlaps(self, condition: int) -> bool:
+        return any(
+            self._guards.both(union, condition) for union in self._unions.values()
+        )

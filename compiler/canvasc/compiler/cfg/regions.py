@@ -26,7 +26,7 @@ class Leaf:
     # For an `end` in a graph that no container holds, which ends only its own path.
     ends_path: bool = False
     # The nodes that its model has as tools: plain models, and the others sealed.
-    helpers: tuple[Leaf | IsolatedScope, ...] = ()
+    agent_tools: tuple[Leaf | IsolatedScope, ...] = ()
 
 
 @dataclass(eq=False, slots=True)
@@ -53,7 +53,7 @@ class IsolatedScope(Group):
 
 
 @dataclass(eq=False, slots=True)
-class HandOver(Group):
+class Handoff(Group):
     """The first child is a model, which may hand over to one of the others."""
 
     targets: list[Node]
@@ -84,7 +84,7 @@ class Break:
 class Vertex:
     # The node that it was made for. One node may give several: its work, then its choice.
     node: Node | None
-    place: Region | None
+    region: Region | None
     # It takes one of these, and all that are on it run in parallel. An empty one ends.
     routes: list[list[Vertex]]
 
@@ -95,12 +95,12 @@ class Graph:
 
     vertices: list[Vertex]
     # The first edge that makes it more than containers and branches can say.
-    free_by: Edge | None = None
+    free_edge: Edge | None = None
     node: None = None
 
     @property
     def children(self) -> list[Region]:
-        return [vertex.place for vertex in self.vertices if vertex.place]
+        return [vertex.region for vertex in self.vertices if vertex.region]
 
 
 @dataclass(eq=False, slots=True)
@@ -110,7 +110,7 @@ class Cycle:
     first: Node | None
     body: Graph
     entries: int
-    ways_out: int = 1
+    route_count: int = 1
     # Whether a branch can take it round, which only `maxVisits` bounds.
     needs_bound: bool = False
     # The route that leaving its loop takes. None unless one loop edge closes it.
@@ -166,13 +166,13 @@ class Dispatch:
     node: None = None
 
 
-Holder = Group | Choice | Graph | Cycle
-Region = Leaf | Break | Holder | Repeat | Jump | Enter | Dispatch
+Composite = Group | Choice | Graph | Cycle
+Region = Leaf | Break | Composite | Repeat | Jump | Enter | Dispatch
 # What an exit leaves: "loop", "workflow", "failure" (a container that catches it), a round.
 Exit = str | Jump
 
 
-class Clash(Enum):
+class EdgeConflict(Enum):
     """What is wrong with an edge."""
 
     GOES_BACK = auto()
@@ -191,40 +191,40 @@ class RegionTree(NamedTuple):
     root: Region
     # The edges that no place was made from. Each has yet to agree with the tree.
     unused_edges: list[Edge]
-    clashes: dict[Edge, Clash]
+    clashes: dict[Edge, EdgeConflict]
 
 
-def regions_in(place: Region) -> Iterator[Region]:
+def regions_in(region: Region) -> Iterator[Region]:
     """Parents first, in canvas order."""
-    waiting = [place]
+    waiting = [region]
     while waiting:
-        yield (place := waiting.pop())
-        waiting += reversed(inner_regions(place))
+        yield (region := waiting.pop())
+        waiting += reversed(inner_regions(region))
 
 
-def drawn_node_of(place: Region) -> Node | None:
+def drawn_node_of(region: Region) -> Node | None:
     """The node that answers for the place. None leaves it to the place around it."""
-    return place.children[0].node if isinstance(place, HandOver) else place.node
+    return region.children[0].node if isinstance(region, Handoff) else region.node
 
 
-def is_own_region(place: Region) -> bool:
+def is_own_region(region: Region) -> bool:
     """Whether it is a node's own, and not that of the guards which follow the node."""
-    return not isinstance(place, Choice) or place.node.type == "condition"
+    return not isinstance(region, Choice) or region.node.type == "condition"
 
 
-def as_one(places: list[Region]) -> Region | None:
+def sequence_of(places: list[Region]) -> Region | None:
     return Group(None, places) if places[1:] else next(iter(places), None)
 
 
-def inner_regions(place: Region) -> Sequence[Region]:
-    if isinstance(place, Leaf):
-        return place.helpers
-    return place.children if isinstance(place, Holder) else ()
+def inner_regions(region: Region) -> Sequence[Region]:
+    if isinstance(region, Leaf):
+        return region.agent_tools
+    return region.children if isinstance(region, Composite) else ()
 
 
 def isolated_leaves(places: Iterable[Region]) -> Iterator[tuple[Leaf, IsolatedScope]]:
     """Takes places with parents first. Each leaf comes with the innermost around it."""
-    sealed = (place for place in places if isinstance(place, IsolatedScope))
+    sealed = (region for region in places if isinstance(region, IsolatedScope))
     around = {p: one for one in sealed for p in regions_in(one) if isinstance(p, Leaf)}
     return iter(around.items())
 
@@ -255,28 +255,28 @@ def rounds_of(loop: RepeatingConfig) -> int | None:
     return loop.max_iterations or DEFAULT_ROUNDS
 
 
-def catches(node: Node | None) -> bool:
+def catches_failures(node: Node | None) -> bool:
     """Whether a failure in it does not simply stop the run."""
     config = node.config if node else None
     return bool(config and (config.retry > 1 or config.timeout or config.error_key))
 
 
-def exits_of(place: Region, own: Callable[[Region], Exit | None]) -> set[Exit]:
+def exits_of(region: Region, own: Callable[[Region], Exit | None]) -> set[Exit]:
     """What leaves this place early. `own` answers for one leaf or choice."""
-    if isinstance(place, Break | Jump):
-        return {place if isinstance(place, Jump) else "loop"}
-    if isinstance(place, IsolatedScope):
+    if isinstance(region, Break | Jump):
+        return {region if isinstance(region, Jump) else "loop"}
+    if isinstance(region, IsolatedScope):
         return set()
-    found = set(filter(None, [own(place)]))
-    for child in place.children if isinstance(place, Holder) else ():
+    found = set(filter(None, [own(region)]))
+    for child in region.children if isinstance(region, Composite) else ():
         found |= exits_of(child, own)
-    if isinstance(place, Cycle):
+    if isinstance(region, Cycle):
         found = {
-            one for one in found if not (isinstance(one, Jump) and one.cycle is place)
+            one for one in found if not (isinstance(one, Jump) and one.cycle is region)
         }
-        return found if place.loop_exit is None else found - {"loop"}
+        return found if region.loop_exit is None else found - {"loop"}
     return (
         found - {"loop"}
-        if isinstance(place, Group) and place.kind in REPEATING
+        if isinstance(region, Group) and region.kind in REPEATING
         else found
     )

@@ -26,7 +26,7 @@ from .types import (
     UNKNOWN,
     UNSET,
     Value,
-    inside,
+    field_values,
     kinds_of,
     literal_value,
     may_lack,
@@ -45,7 +45,7 @@ class Misuse(NamedTuple):
     hint: str
 
 
-class Meaning(NamedTuple):
+class TypedCondition(NamedTuple):
     expression: Expression
     values: list[Value]
     misuses: list[Misuse]
@@ -68,13 +68,15 @@ class _Typed(NamedTuple):
         return "null" in kinds_of(self.values)
 
 
-def interpret(condition: Condition, values_of: Callable[[str], list[Value]]) -> Meaning:
+def coerce(
+    condition: Condition, values_of: Callable[[str], list[Value]]
+) -> TypedCondition:
     interpreter = _Interpreter(condition, values_of)
     expression = condition.expression or Constant(None)
     typed = interpreter.read(expression, condition.role == "test")
     if condition.role == "switch":
         interpreter.check_is_plain(typed)
-    return Meaning(
+    return TypedCondition(
         typed.expression, typed.values, interpreter.misuses, interpreter.matches
     )
 
@@ -161,7 +163,7 @@ class _Interpreter:
         if base.kinds == {"array"}:
             position = self._as_number(index)
         rebuilt = Item(base.expression, position, optional, span=item.span)
-        values = inside(base.values, name) or [UNKNOWN]
+        values = field_values(base.values, name) or [UNKNOWN]
         return _Typed(rebuilt, [*values, Value(NULL)] if optional else values)
 
     def _call(self, call: Call) -> _Typed:
@@ -253,7 +255,7 @@ class _Interpreter:
             )
         if right.kinds <= _TEXT:
             return _rebuilt(test, [self._not_none(left), right], []).expression
-        items = kinds_of(inside(right.values, None)) - {"null"}
+        items = kinds_of(field_values(right.values, None)) - {"null"}
         is_listed = not right.kinds <= _TEXT | {"object"}
         if is_listed and items == {"number"}:
             return replace(test, operands=(self._as_number(left), right.expression))

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from pydantic.alias_generators import to_camel
 
 from ..canvas.model import Canvas, LocatedName, Node
-from ..cfg.wiring import Wiring
+from ..cfg.topology import Topology
 from ..diagnostics import Code, Diagnostic, JsonPath, Location, Report
 from ..ir.schemas import Schema
 from ..nodes.containers import MapConfig
@@ -209,11 +209,11 @@ class _Parser(NamedTuple):
         return ref, module
 
 
-def read_contents(
-    canvas: Canvas, wiring: Wiring, user_code: UserCode, folder: str, report: Report
+def parse_fields(
+    canvas: Canvas, topology: Topology, user_code: UserCode, folder: str, report: Report
 ) -> dict[Node, NodeFields]:
     """Finds all writes first, because how a template is parsed depends on the keys."""
-    found = {node: _with_writes(node, wiring) for node in wiring.nodes.values()}
+    found = {node: _with_writes(node, topology) for node in topology.nodes.values()}
     keys = {key.name for fields in found.values() for key in fields.all_writes}
     keys.update(canvas.inputs, ["user_input"])
     parser = _Parser(keys, user_code, folder, RepeatedParts(), report)
@@ -244,11 +244,11 @@ def read_scripts(
     return copies
 
 
-def output_keys(node: Node, wiring: Wiring) -> list[LocatedName]:
+def output_keys(node: Node, topology: Topology) -> list[LocatedName]:
     """Returns every `outputKey` that is given for the node: its own, then its edges'."""
     keys = [
         LocatedName(edge.output_key, (*edge.path, "data", "outputKey"))
-        for edge in wiring.outgoing(node)
+        for edge in topology.outgoing(node)
         if edge.output_key
     ]
     if own := getattr(node.config, "output_key", ""):
@@ -256,10 +256,10 @@ def output_keys(node: Node, wiring: Wiring) -> list[LocatedName]:
     return keys
 
 
-def _with_writes(node: Node, wiring: Wiring) -> NodeFields:
+def _with_writes(node: Node, topology: Topology) -> NodeFields:
     config, fields = node.config, NodeFields(None, [])
     if node.spec.has_output_key:
-        fields.output_key = next(iter(output_keys(node, wiring)), None)
+        fields.output_key = next(iter(output_keys(node, topology)), None)
     if isinstance(config, RoleplayConfig):
         fields.record_key = _record_key(
             node, fields, config.transcript_key, "transcript"

@@ -4,22 +4,125 @@ They come from enums, booleans, a person's `choices` and what `set` writes or co
 text adds none, so the list says what can happen, and not all that can.
 """
 
+import operator
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from enum import Enum, auto
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
+from ...shim.core.loose import as_case
 from ...shim.core.state import as_text
 from ..canvas.document import InputSpec
 from ..canvas.model import Node
-from ..ir.expressions import Call, Constant, Expression, Key, Operation
+from ..ir.expressions import (
+    Call,
+    Constant,
+    Expression,
+    HasKey,
+    Item,
+    Items,
+    Key,
+    Operation,
+)
 from ..ir.schemas import NULL, Record, Scalar, options_of
 from ..limits import MAX_DEPTH
 from ..syntax.templates import Interpolation, Template
-from .assumptions import Unset, Variable, can_be, variable_in
 from .fields import NodeFields
-from .graph import Definition, FlowGraph, Point
-from .types import Value, inside
+from .reaching_definitions import Definition, FlowGraph, Point
+from .types import Value, field_values
+
+_COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
+    "==": lambda left, right: as_case(left) == as_case(right),
+    "!=": lambda left, right: as_case(left) != as_case(right),
+    "in": lambda left, right: _has(right, left),
+    "not in": lambda left, right: not _has(right, left),
+    "is": operator.is_,
+    "is not": operator.is_not,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+_BUILTINS: dict[str, Callable[[Any], Any]] = {
+    "len": len,
+    "int": int,
+    "float": float,
+    "str": str,
+}
+
+
+class Unset(Enum):
+    """Stands in for the value of a key that has none."""
+
+    KEY = auto()
+
+
+class Variable(NamedTuple):
+    """A key, or with `indexes` a field or an item of one."""
+
+    key: str
+    indexes: tuple[Expression, ...] = ()
+
+
+class _Unknown(Exception):
+    pass
+
+
+def variable_in(expression: Expression) -> Variable | None:
+    """The variable that the expression is, if it is no more than one."""
+    indexes: list[Expression] = []
+    while isinstance(expression, Item):
+        indexes.insert(0, expression.index)
+        expression = expression.base
+    if isinstance(expression, Key):
+        return Variable(expression.name, tuple(indexes))
+    return None
+
+
+def can_be(outcome: bool, test: Expression, variable: Variable, value: Any) -> bool:
+    """Whether the test can have this outcome while the variable has this value."""
+    match test:
+        case Operation("not", (operand,)):
+            return can_be(not outcome, operand, variable, value)
+        case Operation("and" | "or" as word, operands):
+            each = (can_be(outcome, one, variable, value) for one in operands)
+            return all(each) if outcome == (word == "and") else any(each)
+    try:
+        return bool(_evaluate(test, variable, value)) == outcome
+    except (_Unknown, TypeError, ValueError, AttributeError):
+        return True
+
+
+def _evaluate(expression: Expression, variable: Variable, value: Any) -> Any:
+    def each(parts: tuple[Expression, ...]) -> list[Any]:
+        return [_evaluate(part, variable, value) for part in parts]
+
+    match expression:
+        case Constant(literal):
+            return literal
+        case Items(items):
+            return each(items)
+        case HasKey(name) if name == variable.key:
+            return value is not Unset.KEY
+        case Key(name, default) if name == variable.key and value is Unset.KEY:
+            return _evaluate(default, variable, value) if default else None
+        case Key() | Item() if variable_in(expression) == variable:
+            return value
+        case Operation(symbol, operands) if symbol in _COMPARISONS:
+            return _COMPARISONS[symbol](*each(operands))
+        case Call(function, arguments, None):
+            return _BUILTINS[function](*each(arguments))
+        case Call(method, arguments, base) if base:
+            return getattr(_evaluate(base, variable, value), method)(*each(arguments))
+    raise _Unknown
+
+
+def _has(whole: Any, part: Any) -> bool:
+    if isinstance(whole, list):
+        return as_case(part) in map(as_case, whole)
+    return part in whole
+
 
 # Each value, with a write that gives it. An unset key and a literal have no write.
 Known = dict[Any, Definition | None]
@@ -29,17 +132,17 @@ _LONGEST_WALK = 1_000
 
 
 class KnownValues:
-    """With `heeds_tests` it leaves out what earlier branches rule out, which costs more."""
+    """With `path_sensitive` it leaves out what earlier branches rule out, which costs more."""
 
     def __init__(
         self,
         graph: FlowGraph,
         contents: Mapping[Node, NodeFields],
         inputs: Mapping[str, InputSpec],
-        heeds_tests: bool,
+        path_sensitive: bool,
     ) -> None:
         self._graph, self._contents, self._inputs = graph, contents, inputs
-        self._heeds_tests = heeds_tests
+        self._heeds_tests = path_sensitive
         self._written: dict[tuple[Variable, Point | None], list[Any]] = {}
         # How many copies by `set` are being followed, each to its source.
         self._depth = 0
@@ -185,7 +288,7 @@ def _in_schema(whole: Value, names: list[Any]) -> Iterator[Any]:
     for name in names:
         field = name if isinstance(name, str) else None
         may_be_left_out = any(_is_optional(value, field) for value in values)
-        values = inside(values, field)
+        values = field_values(values, field)
     for option in (option for value in values for option in options_of(value.schema)):
         if isinstance(option, Scalar) and option.choices:
             yield from option.choices

@@ -32,46 +32,50 @@ class MockConstraint(NamedTuple):
     other: Any = None
 
 
-def wishes_for(test: Expression, outcome: bool) -> Iterator[MockConstraint]:
+def constraints_for_outcome(
+    test: Expression, outcome: bool
+) -> Iterator[MockConstraint]:
     negation = "" if outcome else "not "
     match test:
         case Operation("not", (operand,)):
-            yield from wishes_for(operand, not outcome)
+            yield from constraints_for_outcome(operand, not outcome)
         case Operation("and" | "or", operands):
             for operand in operands:
-                yield from wishes_for(operand, outcome)
+                yield from constraints_for_outcome(operand, outcome)
         case Operation("not in", operands):
-            yield from wishes_for(Operation("in", operands), not outcome)
+            yield from constraints_for_outcome(Operation("in", operands), not outcome)
         case Operation("in", (left, Items(items))):
             values = [item.value for item in items if isinstance(item, Constant)]
-            yield from wish_about(left, f"{negation}in", values)
+            yield from constraints_on(left, f"{negation}in", values)
         case Operation("in", (Constant(value), whole)) | Call(
             "startswith" | "endswith", (Constant(value),), whole
         ) if whole:
-            yield from wish_about(whole, f"{negation}has", value)
+            yield from constraints_on(whole, f"{negation}has", value)
         case Operation(operator, (left, right)) if operator in _MIRRORED:
             operator = operator if outcome else OPPOSITES[operator]
             yield from _comparing(left, operator, right)
             yield from _comparing(right, _MIRRORED[operator], left)
         case _:
-            yield from wish_about(test, f"{negation}true")
+            yield from constraints_on(test, f"{negation}true")
 
 
-def needs_of(meaning: Expression) -> Iterator[MockConstraint]:
+def type_constraints(meaning: Expression) -> Iterator[MockConstraint]:
     """What a condition, once it has been given its meaning, would fail without."""
     match meaning:
         case Call("as_number", (operand, _)):
-            yield from wish_about(operand, "number")
+            yield from constraints_on(operand, "number")
         case Call("compare", (left, Constant(operator), right, *_)):
             for side in (left, right) if operator not in ("==", "!=") else ():
-                yield from wish_about(side, "number")
+                yield from constraints_on(side, "number")
         case Item(base, Constant(int() as index)):
-            yield from wish_about(base, "len>=", index + 1 if index >= 0 else -index)
+            yield from constraints_on(
+                base, "len>=", index + 1 if index >= 0 else -index
+            )
     for part in parts_of(meaning):
-        yield from needs_of(part)
+        yield from type_constraints(part)
 
 
-def wish_about(
+def constraints_on(
     subject: Expression, test: str, other: Any = None
 ) -> Iterator[MockConstraint]:
     """Nothing, unless the subject is a key or a part of one."""
@@ -111,7 +115,7 @@ def _solving(
 ) -> Iterator[MockConstraint]:
     """Undoes simple arithmetic. Of a sum, each term is asked to do it all."""
     if not isinstance(subject, Operation):
-        yield from wish_about(subject, operator, other)
+        yield from constraints_on(subject, operator, other)
         return
     is_number = isinstance(other, int | float)
     match subject.operator, subject.operands:

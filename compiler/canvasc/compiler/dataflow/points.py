@@ -12,7 +12,7 @@ from ..diagnostics import JsonPath, Location
 from ..syntax.conditions import Condition
 from ..syntax.reads import keys_proved_empty, keys_proved_set
 from .fields import NodeFields
-from .graph import Definition, FlowGraph, Lane, Point
+from .reaching_definitions import Definition, FlowGraph, Lane, Point
 from .types import Value
 
 
@@ -22,14 +22,14 @@ class Flow(NamedTuple):
     points: dict[tuple[Region | None, JsonPath], Point]
     # The places that nothing leads to, each with the place before it.
     unreachable: list[tuple[Region, Region]]
-    inside: dict[IsolatedScope, list[Point]]
+    scope_points: dict[IsolatedScope, list[Point]]
 
 
 @dataclass
 class Stretch:
     """Points that others may run beside."""
 
-    lane: Lane
+    thread: Lane
     points: list[Point] = field(default_factory=list)
     # The definitions that are made in it.
     defined: int = 0
@@ -56,10 +56,10 @@ class Points:
         return self.point(reached) if reached[1:] else next(iter(reached), None)
 
     def test(
-        self, place: Region | None, node: Node | None, condition: Condition, at: Point
+        self, region: Region | None, node: Node | None, condition: Condition, at: Point
     ) -> Point:
         point = self.point([at], node=node, condition=condition, reads=condition.reads)
-        self.flow.points[place, condition.path] = point
+        self.flow.points[region, condition.path] = point
         return point
 
     def outcome(self, test: Point, outcome: bool, note: str) -> Point:
@@ -91,30 +91,30 @@ class Points:
     @contextmanager
     def apart(self) -> Iterator[Stretch]:
         """What is added inside gets a lane of its own, and its exits are held back."""
-        lane, exits, defined = self._lane, self.exits, self._defined
-        stretch, first = Stretch(Lane(outer=lane)), len(self.flow.graph.points)
-        self.lanes.append(stretch.lane)
-        self._lane, self.exits, self._defined = stretch.lane, defaultdict(list), 0
+        thread, exits, defined = self._lane, self.exits, self._defined
+        stretch, first = Stretch(Lane(outer=thread)), len(self.flow.graph.points)
+        self.lanes.append(stretch.thread)
+        self._lane, self.exits, self._defined = stretch.thread, defaultdict(list), 0
         yield stretch
         merged = {kind: self.merge([*points]) for kind, points in self.exits.items()}
         stretch.exits = {kind: point for kind, point in merged.items() if point}
         stretch.defined, stretch.points = self._defined, self.flow.graph.points[first:]
-        self._lane, self.exits, self._defined = lane, exits, defined | stretch.defined
+        self._lane, self.exits, self._defined = thread, exits, defined | stretch.defined
 
     @contextmanager
     def sealed(self) -> Iterator[None]:
         """What is added inside has no effect on what is around it."""
         around = self._lane, self.exits, self._defined, self.watchers
-        lane, first = Lane(copied_from=self._lane), len(self.flow.graph.points)
+        thread, first = Lane(copied_from=self._lane), len(self.flow.graph.points)
         self._lane, self.exits, self._defined, self.watchers = (
-            lane,
+            thread,
             defaultdict(list),
             0,
             0,
         )
         yield
         for point in self.flow.graph.points[first:]:
-            lane.private |= point.defines
+            thread.private |= point.defines
         self._lane, self.exits, self._defined, self.watchers = around
 
     def exit_at_join(

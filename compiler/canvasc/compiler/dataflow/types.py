@@ -51,7 +51,7 @@ def kinds_of(values: Iterable[Value]) -> set[str]:
     return kinds
 
 
-def inside(values: Iterable[Value], name: str | None) -> list[Value]:
+def field_values(values: Iterable[Value], name: str | None) -> list[Value]:
     """What `value.name` may be; None stands for any index. Empty if nothing can."""
     found: list[Value] = []
     for schema, voice in values:

@@ -9,7 +9,7 @@ from ..cfg.regions import (
     Break,
     Choice,
     Group,
-    HandOver,
+    Handoff,
     Leaf,
     Region,
     drawn_node_of,
@@ -65,7 +65,7 @@ class AgentLowering:
                 )
             case Break():
                 return _Lowered(ir.Exit(names, "loop"), frozenset(["loop"]))
-            case HandOver():
+            case Handoff():
                 return self._hand_over(place, names, model)
             case Group():
                 inner = model.under(place.node.config.llm) if place.node else model
@@ -82,11 +82,9 @@ class AgentLowering:
         children = tuple(part.agent for part in parts)
         agent: ir.Agent
         if group.node and isinstance(config := group.node.config, LoopConfig):
-            conditions = self._analysis.contents[group.node].conditions
+            conditions = self._analysis.fields[group.node].conditions
             rounds = rounds_of(config)
-            self.leaves.forks.of_tests(
-                names, group, self._analysis.contents[group.node]
-            )
+            self.leaves.forks.of_tests(names, group, self._analysis.fields[group.node])
             agent = ir.Loop(
                 names,
                 children,
@@ -124,7 +122,7 @@ class AgentLowering:
         return ir.Sequence(self._namer.made_up(f"{agent.names.agent}_branch"), (agent,))
 
     def _hand_over(
-        self, place: HandOver, names: ir.Names, model: ModelChoice
+        self, place: Handoff, names: ir.Names, model: ModelChoice
     ) -> _Lowered:
         targets, forks = targets_of(place), self.leaves.forks
         parts = [self._lower(parent_of(place), model)]
@@ -150,7 +148,7 @@ class AgentLowering:
         exits, sees_all = _exits_in(parts), any(part.sees_all for part in parts)
         return _Lowered(ir.Sequence(names, children, bool(exits)), exits, sees_all)
 
-    def _handoff_loop(self, place: HandOver, models: list[ir.Agent]) -> ir.HandoffLoop:
+    def _handoff_loop(self, place: Handoff, models: list[ir.Agent]) -> ir.HandoffLoop:
         parent, made_up = models[0].names.agent, self._namer.made_up
         settings = self.leaves.handoffs.loop_settings(place)
         who = ir.ActiveAgent(made_up(f"{parent} or sub agent"), tuple(models), settings)
@@ -194,7 +192,7 @@ class AgentLowering:
     def _writes(self, place: Region) -> tuple[str, ...]:
         leaves = (inner for inner in regions_in(place) if isinstance(inner, Leaf))
         writes = (
-            key for leaf in leaves for key in self._analysis.contents[leaf.node].writes
+            key for leaf in leaves for key in self._analysis.fields[leaf.node].writes
         )
         return tuple(dict.fromkeys(key.name for key in writes))
 

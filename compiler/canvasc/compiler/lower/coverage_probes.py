@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from ..canvas.model import Node
 from ..cfg import branch_ids
 from ..cfg.handoffs import parent_of, targets_of
-from ..cfg.regions import Choice, HandOver, Region, Repeat
+from ..cfg.regions import Choice, Handoff, Region, Repeat
 from ..dataflow.fields import NodeFields
 from ..ir.module import CoverageProbe, Names
 
@@ -20,7 +20,7 @@ class CoverageProbes(list[CoverageProbe]):
         answers: Sequence[str | None],
         contents: NodeFields,
     ) -> None:
-        arms = zip(choice.arms, answers, branch_ids.ways_of_arms(choice), strict=True)
+        arms = zip(choice.arms, answers, branch_ids.arm_ids(choice), strict=True)
         for (branch, _), answer, way in arms:
             if way and choice.branching.form != "router":
                 self.append(CoverageProbe(names.agent, "choose", answer, way))
@@ -38,7 +38,7 @@ class CoverageProbes(list[CoverageProbe]):
         if choice.branching.form == "router" and contents.may_end and is_read:
             self.append(
                 CoverageProbe(
-                    names.agent, "router", "END", branch_ids.way_to_end(choice.node)
+                    names.agent, "router", "END", branch_ids.router_end_id(choice.node)
                 )
             )
 
@@ -49,7 +49,7 @@ class CoverageProbes(list[CoverageProbe]):
                 names.agent,
                 _KEYWORDS[field],
                 holds,
-                branch_ids.way_of_test(place.node, field, holds),
+                branch_ids.outcome_id(place.node, field, holds),
             )
             for field in contents.conditions
             for holds in (True, False)
@@ -61,14 +61,14 @@ class CoverageProbes(list[CoverageProbe]):
                 names.agent,
                 "repeat_while",
                 holds,
-                branch_ids.way_of_repeat(repeat, holds),
+                branch_ids.loop_edge_id(repeat, holds),
             )
             for holds in (True, False)
             if repeat.test
         )
 
     def of_hand_over(
-        self, names: Names, place: HandOver, answers: Sequence[str]
+        self, names: Names, place: Handoff, answers: Sequence[str]
     ) -> None:
         model = place.children[0].node
         assert model
@@ -77,7 +77,7 @@ class CoverageProbes(list[CoverageProbe]):
                 names.agent,
                 "chosen",
                 answer,
-                branch_ids.way_of_hand_over(model, target),
+                branch_ids.handoff_id(model, target),
             )
             for answer, target in zip(
                 [None, *answers], [None, *place.targets], strict=True
@@ -85,7 +85,7 @@ class CoverageProbes(list[CoverageProbe]):
         )
 
     def of_handoffs(
-        self, check: Names, place: HandOver, names: Mapping[Node, str]
+        self, check: Names, place: Handoff, names: Mapping[Node, str]
     ) -> None:
         """For a conversation that stays: the parent's ways, and each way back to it."""
         parent = parent_of(place).node
@@ -96,5 +96,5 @@ class CoverageProbes(list[CoverageProbe]):
                 handoffs.append((target.node, parent))
         for source, to in handoffs:
             answer = source.id, names[to] if to else None
-            way = branch_ids.way_of_hand_over(source, to)
+            way = branch_ids.handoff_id(source, to)
             self.append(CoverageProbe(check.agent, "chosen", answer, way))

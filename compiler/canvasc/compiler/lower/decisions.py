@@ -13,13 +13,13 @@ def lower_decision(
 ) -> ir.Tests | ir.Cases | ir.Routes:
     """`answers` has what each arm is known by: a sub-agent's name, or a route."""
     node, branching = choice.node, choice.branching
-    leaves.forks.of_choice(names, choice, answers, leaves.analysis.contents[node])
+    leaves.forks.of_choice(names, choice, answers, leaves.analysis.fields[node])
     arms = [(branch, to) for (branch, _), to in zip(choice.arms, answers, strict=True)]
     if branching.form == "router":
         routes = {branch.target.id: to for branch, to in arms if branch.target}
         routes |= {branch.label.name: to for branch, to in arms if branch.label}
         return ir.Routes(
-            leaves.symbol(leaves.analysis.contents[node].ref),
+            leaves.symbol(leaves.analysis.fields[node].ref),
             routes,
             leaves.keys_read(node),
         )

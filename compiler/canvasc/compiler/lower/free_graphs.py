@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from ..cfg.joins import find_meetings
+from ..cfg.joins import find_joins
 from ..cfg.regions import (
     Choice,
     Cycle,
@@ -36,7 +36,7 @@ class FreeGraphLowering:
     def lay(
         self, graph: Graph, ports: list[Port], model: ModelChoice, exits: Exits
     ) -> list[Port]:
-        layout = GraphLayout(graph, find_meetings(graph, self._may_exit), self._builder)
+        layout = GraphLayout(graph, find_joins(graph, self._may_exit), self._builder)
         return layout.lay_out(ports, partial(self._vertex, model), exits)
 
     def enter(self, place: Enter, ports: list[Port]) -> list[Port]:
@@ -47,7 +47,7 @@ class FreeGraphLowering:
         self, model: ModelChoice, vertex: Vertex, ports: list[Port]
     ) -> tuple[list[list[Port]], Exits]:
         exits = Exits()
-        match place := vertex.place:
+        match place := vertex.region:
             case Choice():
                 return self._work.choice(place, ports, exits), exits
             case Cycle():
@@ -90,7 +90,7 @@ class FreeGraphLowering:
             )
             most = most and most * (repeat.rounds or self._max_visits)
         ended = len(exits.get("workflow", []))
-        routes: list[list[Port]] = [[] for _ in range(cycle.ways_out)]
+        routes: list[list[Port]] = [[] for _ in range(cycle.route_count)]
         with self._builder.rounds(
             [head, *map(self._repeats.__getitem__, repeats)], ports
         ) as entry:
@@ -135,7 +135,7 @@ class FreeGraphLowering:
         name = f"past {self._head_of(inner).agent}"
         return [
             self._builder.then("Mark", name, ports, marks=marks)
-            if marks and not any(isinstance(one.place, Jump) for one in targets)
+            if marks and not any(isinstance(one.region, Jump) for one in targets)
             else ports
             for ports, targets in zip(routes, vertex.routes, strict=True)
         ]
@@ -152,8 +152,8 @@ class FreeGraphLowering:
         return f"{self._head_of(cycle).agent} entry"
 
     def _may_exit(self, vertex: Vertex) -> bool:
-        assert vertex.place
+        assert vertex.region
         can_fail = self._work.watchers and not isinstance(
-            vertex.place, Enter | Dispatch
+            vertex.region, Enter | Dispatch
         )
-        return bool(can_fail or exits_of(vertex.place, own_exit))
+        return bool(can_fail or exits_of(vertex.region, own_exit))

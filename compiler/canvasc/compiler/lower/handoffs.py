@@ -5,19 +5,19 @@ from typing import Any
 from ..analysis import Analysis
 from ..canvas.model import Node
 from ..cfg.handoffs import members_in, parent_of, targets_of
-from ..cfg.regions import HandOver, Leaf
+from ..cfg.regions import Handoff, Leaf
 from ..ir.tools import HandoffTool
 from .names import Scope, identifier
 
 
 class Handoffs:
     def __init__(self, analysis: Analysis) -> None:
-        self._analysis, self._members = analysis, members_in(analysis.places)
+        self._analysis, self._members = analysis, members_in(analysis.regions)
         # The names are in the prompt, so they cannot depend on which agents a target has.
         scope = Scope(frozenset(["on", "again"]), "_agent")
         self.names: dict[Node, str] = {}
-        for place in analysis.places:
-            if isinstance(place, HandOver):
+        for place in analysis.regions:
+            if isinstance(place, Handoff):
                 for node in (*place.targets, parent_of(place).node):
                     if node not in self.names:
                         wanted = identifier(
@@ -30,21 +30,23 @@ class Handoffs:
         return self.names[member.family] if member else None
 
     def may_hand_back(self, leaf: Leaf) -> bool:
-        return bool(self._members[leaf].way_back)
+        return bool(self._members[leaf].return_targets)
 
     def tool_of(self, leaf: Leaf) -> HandoffTool | None:
         if not (member := self._members.get(leaf)):
             return None
-        children = [child.node for child in self._analysis.wiring.sub_agents(leaf.node)]
-        if not (targets := [*children, *member.way_back]):
+        children = [
+            child.node for child in self._analysis.topology.sub_agents(leaf.node)
+        ]
+        if not (targets := [*children, *member.return_targets]):
             return None
         return HandoffTool(
             {self.names[n]: n.config.description or n.label for n in targets},
-            self.names[member.way_back[0]] if member.way_back else "",
+            self.names[member.return_targets[0]] if member.return_targets else "",
             self._analysis.canvas.settings.max_visits if member.is_in_cycle else None,
         )
 
-    def loop_settings(self, place: HandOver) -> dict[str, Any]:
+    def loop_settings(self, place: Handoff) -> dict[str, Any]:
         """The keywords of the two agents that steer a conversation which stays."""
         parent, targets = parent_of(place), targets_of(place)
         staying = [parent.node, *(one.node for one in targets if one.staying)]

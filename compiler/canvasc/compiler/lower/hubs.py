@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
+from ..cfg.hub_members import HubMembers, members_of
 from ..cfg.regions import Group, Region
-from ..cfg.rosters import Roster, roster_of
 from ..ir import module as ir
 from ..nodes.hub import MembershipConfig
 from .graph_builder import Port
@@ -18,18 +18,18 @@ _Inside = Callable[[list[Port]], list[Port]]
 class HubLowering:
     def __init__(self, work: NodeLowering) -> None:
         self._work, self._builder, self._leaves = work, work.builder, work.leaves
-        self._open: list[Roster] = []
+        self._open: list[HubMembers] = []
 
     def lay(
         self, hub: Group, ports: list[Port], exits: Exits, rounds: _Inside
     ) -> list[Port]:
         assert hub.node
-        node, builder, roster = hub.node, self._builder, roster_of(hub)
+        node, builder, roster = hub.node, self._builder, members_of(hub)
         contents, room = (
-            self._leaves.analysis.contents[node],
+            self._leaves.analysis.fields[node],
             builder.names(f"{node.label} opens"),
         )
-        late = [id_ for id_, is_in in roster.changing.items() if not is_in]
+        late = [id_ for id_, is_in in roster.starts_inside.items() if not is_in]
         outer, first, speakers = exits.pop("workflow", []), len(builder.nodes), {}
         with builder.room(room):
             ports = builder.then("Membership", room, ports, remove=late)
@@ -67,16 +67,16 @@ class HubLowering:
         return self._work.speaker(hub, minutes, ports, exits) if ports else []
 
     def seated(self, place: Region, ports: list[Port], inside: _Inside) -> list[Port]:
-        if not (member := self._open and self._open[-1].seats.get(place)):
+        if not (member := self._open and self._open[-1].ids.get(place)):
             return inside(ports)
-        label = self._leaves.analysis.wiring.nodes[member].label
+        label = self._leaves.analysis.topology.nodes[member].label
         with self._builder.seat(member):
             asking = self._builder.gate("IfPresent", f"{label} present", ports)
             return [*inside([Port(asking, "present")]), Port(asking, "absent")]
 
     def _labels(self, agents: list[ir.Agent]) -> dict[str, str]:
         """Of the agents that are not named as their nodes are."""
-        nodes = self._leaves.analysis.wiring.nodes
+        nodes = self._leaves.analysis.topology.nodes
         speakers = (
             agent.children[0] if isinstance(agent, ir.Attempts) else agent
             for agent in agents

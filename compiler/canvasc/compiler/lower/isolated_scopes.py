@@ -11,18 +11,18 @@ def keys_used_in(place: IsolatedScope, analysis: Analysis) -> tuple[str, ...] | 
     nodes = (inner.node for inner in regions_in(place) if inner.node)
     if not analysis.flow or any(_sees_all(node, analysis) for node in nodes):
         return None
-    points = analysis.flow.inside.get(place, ())
+    points = analysis.flow.scope_points.get(place, ())
     keys = {read.key for point in points for read in point.reads}
     # A step need not write a key of its `outputs` that is set already.
     keys.update(
-        k for p in points if p.node and analysis.contents[p.node].ref for k in p.written
+        k for p in points if p.node and analysis.fields[p.node].ref for k in p.written
     )
-    item = analysis.contents[place.node].item if place.node else None
+    item = analysis.fields[place.node].item if place.node else None
     return tuple(sorted(keys - {"user_input", item.name if item else ""}))
 
 
 def _sees_all(node: Node, analysis: Analysis) -> bool:
-    contents = analysis.contents[node]
+    contents = analysis.fields[node]
     is_agent = isinstance(node.config, CustomConfig) and (
         node.config.agent_class or node.config.adk_node
     )

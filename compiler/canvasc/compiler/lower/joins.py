@@ -7,17 +7,17 @@ arrive, a choice also tells the joins beyond its other routes that those were sk
 from collections import defaultdict
 from collections.abc import Callable
 
-from ..cfg.arrivals import EXITED, Inlet, Paths, targets_of
 from ..cfg.joins import Joins
 from ..cfg.path_conditions import ALWAYS
 from ..cfg.regions import Exit, Graph, Jump, Vertex
+from ..cfg.routes import EXITED, Route, RouteGroup, targets_of
 from .graph_builder import GraphBuilder, Port
 
 Exits = dict[Exit, list[Port]]
 # Lays out a vertex after these ports. Gives the ports of each route, and its exits.
 Lay = Callable[[Vertex, list[Port]], tuple[list[list[Port]], Exits]]
 # One path into a join.
-_Slot = tuple[Inlet, Vertex | None]
+_Slot = tuple[Route, Vertex | None]
 # Beyond so many routes of one choice, or choices in a row, signals go through shared gates.
 _MOST_SIGNALS = 16
 
@@ -72,9 +72,9 @@ class GraphLayout:
     def __init__(self, graph: Graph, meetings: Joins, builder: GraphBuilder) -> None:
         self._graph, self._meetings, self._builder = graph, meetings.at, builder
         self._joins: set[Vertex | None] = set()
-        self._exiting = set(self._meetings[None].inlets)
+        self._exiting = set(self._meetings[None].incoming)
         self._counted = self._find_counted()
-        self._taken: dict[Inlet, list[Port]] = defaultdict(list)
+        self._taken: dict[Route, list[Port]] = defaultdict(list)
         self._skipped: dict[_Slot, list[Port]] = defaultdict(list)
         self._paths: dict[_Slot, str] = {}
 
@@ -89,13 +89,13 @@ class GraphLayout:
         self, vertex: Vertex, start: list[Port], lay: Lay, exits: Exits, held: HeldExits
     ) -> None:
         meeting = self._meetings[vertex]
-        if not (arriving := self._arrival(vertex) if meeting.inlets else start):
+        if not (arriving := self._arrival(vertex) if meeting.incoming else start):
             return
-        with self._builder.in_company(meeting.has_company):
+        with self._builder.in_company(meeting.is_concurrent):
             routes, own_exits = lay(vertex, arriving)
-        self._taken.update((Inlet(vertex, n), some) for n, some in enumerate(routes))
-        if meeting.has_company or (vertex in self._counted and None in self._counted):
-            self._taken[Inlet(vertex, EXITED)] = held.hold(own_exits)
+        self._taken.update((Route(vertex, n), some) for n, some in enumerate(routes))
+        if meeting.is_concurrent or (vertex in self._counted and None in self._counted):
+            self._taken[Route(vertex, EXITED)] = held.hold(own_exits)
         else:
             for kind, leaving in own_exits.items():
                 exits.setdefault(kind, []).extend(leaving)
@@ -108,11 +108,13 @@ class GraphLayout:
         stretch: list[Vertex | None] = []
         for vertex, meeting in self._meetings.items():
             stretch.append(vertex)
-            if vertex is None or (meeting.guard == ALWAYS and not meeting.has_company):
+            if vertex is None or (
+                meeting.condition == ALWAYS and not meeting.is_concurrent
+            ):
                 if any(self._meetings[one].is_uncertain for one in stretch[1:]):
                     counted.update(stretch)
                     self._joins |= {
-                        one for one in stretch[1:] if self._meetings[one].inlets[1:]
+                        one for one in stretch[1:] if self._meetings[one].incoming[1:]
                     }
                     self._add_relays(stretch)
                 stretch = [vertex]
@@ -123,7 +125,7 @@ class GraphLayout:
         in_a_row: dict[Vertex | None, int] = {}
         for vertex in stretch[1:]:
             if vertex and vertex not in self._joins:
-                (inlet,) = self._meetings[vertex].inlets
+                (inlet,) = self._meetings[vertex].incoming
                 count = in_a_row.get(inlet.source, 0)
                 if count >= _MOST_SIGNALS and len(vertex.routes) > 1:
                     self._joins.add(vertex)
@@ -135,10 +137,10 @@ class GraphLayout:
         name = vertex.node.label if vertex and vertex.node else "last"
         if vertex not in self._joins:
             return self._ports_of(meeting.groups[0][0], name) if meeting.groups else []
-        slots = [(inlet, vertex) for inlet in meeting.inlets]
+        slots = [(inlet, vertex) for inlet in meeting.incoming]
         paths = [self._taken[slot[0]] + self._skipped[slot] for slot in slots]
         joined = self._builder.join(name, [ports for ports in paths if ports])
-        if not (vertex and joined) or meeting.guard == ALWAYS:
+        if not (vertex and joined) or meeting.condition == ALWAYS:
             return joined
         marks = [
             self._mark_of(slot)
@@ -151,8 +153,8 @@ class GraphLayout:
         self._tell([Port(gate, "exited")], inlets, "exited")
         return [Port(gate, "on")]
 
-    def _ports_of(self, paths: Inlet | Paths, name: str) -> list[Port]:
-        if isinstance(paths, Inlet):
+    def _ports_of(self, paths: Route | RouteGroup, name: str) -> list[Port]:
+        if isinstance(paths, Route):
             return self._taken[paths]
         parts = [self._ports_of(part, name) for part in paths.parts]
         return (
@@ -161,21 +163,21 @@ class GraphLayout:
             else [p for s in parts for p in s]
         )
 
-    def _tell_of_other_routes(self, inlets: list[Inlet]) -> None:
+    def _tell_of_other_routes(self, inlets: list[Route]) -> None:
         """Whichever of a vertex's routes is taken signals that the others are not."""
         if len(inlets) <= _MOST_SIGNALS:
             for inlet in inlets if inlets[1:] else ():
                 others = [other for other in inlets if other != inlet]
-                why = "exited" if inlet.route == EXITED else "skipped"
+                why = "exited" if inlet.number == EXITED else "skipped"
                 self._tell(self._taken[inlet], others, why)
             return
-        if inlets[-1].route == EXITED:
+        if inlets[-1].number == EXITED:
             self._tell(self._taken[inlets[-1]], inlets[:-1], "exited")
             self._tell_through_gate(inlets[:-1], inlets[-1:])
             inlets = inlets[:-1]
         self._tell_by_halves(inlets)
 
-    def _tell_by_halves(self, inlets: list[Inlet]) -> None:
+    def _tell_by_halves(self, inlets: list[Route]) -> None:
         """Each half shares its signals to the other, or there would be n * n edges."""
         if middle := len(inlets) // 2:
             first, second = inlets[:middle], inlets[middle:]
@@ -183,13 +185,13 @@ class GraphLayout:
                 self._tell_through_gate(own, others)
                 self._tell_by_halves(own)
 
-    def _tell_through_gate(self, senders: list[Inlet], untaken: list[Inlet]) -> None:
+    def _tell_through_gate(self, senders: list[Route], untaken: list[Route]) -> None:
         ports = [port for inlet in senders for port in self._taken[inlet]]
         if len(ports) > 2:
             ports = self._builder.then("Gate", "skip others", ports)
         self._tell(ports, untaken, "skipped")
 
-    def _tell(self, ports: list[Port], untaken: list[Inlet], why: str) -> None:
+    def _tell(self, ports: list[Port], untaken: list[Route], why: str) -> None:
         """Sends word from `ports` to the first joins beyond these routes."""
         slots, waiting = [], untaken[::-1]
         while waiting:
@@ -198,16 +200,16 @@ class GraphLayout:
                     slots.append((inlet, target))
                 elif target in self._counted and target:
                     waiting += self._inlets_of(target)[::-1]
-        gated = [s for s in slots if s[1] and self._meetings[s[1]].guard != ALWAYS]
+        gated = [s for s in slots if s[1] and self._meetings[s[1]].condition != ALWAYS]
         if gated:
             marks = {self._mark_of(slot): why for slot in gated}
             ports = self._builder.then("Mark", f"note {why}", ports, marks=marks)
         for slot in slots:
             self._skipped[slot] += ports
 
-    def _inlets_of(self, vertex: Vertex) -> list[Inlet]:
-        exited = Inlet(vertex, EXITED)
-        inlets = [Inlet(vertex, number) for number in range(len(vertex.routes))]
+    def _inlets_of(self, vertex: Vertex) -> list[Route]:
+        exited = Route(vertex, EXITED)
+        inlets = [Route(vertex, number) for number in range(len(vertex.routes))]
         return inlets + [exited] * (exited in self._exiting)
 
     def _mark_of(self, slot: _Slot) -> str:

@@ -6,7 +6,7 @@ from functools import partial
 from ..analysis import Analysis
 from ..canvas.model import Node
 from ..cfg.regions import IsolatedScope, Leaf, Region, exit_scope
-from ..dataflow.coercion import interpret
+from ..dataflow.coercion import coerce
 from ..dataflow.read_status import values_at
 from ..dataflow.types import UNKNOWN
 from ..ir import module as ir
@@ -58,7 +58,7 @@ class LeafLowering:
         self._classes: dict[Node, tuple[ir.SchemaClass, ...]] = {}
 
     def lower(self, leaf: Leaf, names: ir.Names, model: ModelChoice) -> ir.Agent:
-        node, contents = leaf.node, self.analysis.contents[leaf.node]
+        node, contents = leaf.node, self.analysis.fields[leaf.node]
         # By type and not by config alone, since several types share one kind of config.
         match node.type, node.config:
             case "llm", _:
@@ -87,7 +87,7 @@ class LeafLowering:
 
     def map(self, place: IsolatedScope, names: ir.Names, model: ModelChoice) -> ir.Map:
         node, config = place.owner, place.owner.config
-        over = self.analysis.contents[node].expressions["over"]
+        over = self.analysis.fields[node].expressions["over"]
         expression = self.expression(place, over)
         assert isinstance(config, MapConfig) and expression
         return ir.Map(
@@ -106,8 +106,8 @@ class LeafLowering:
     ) -> Expression | None:
         if not condition:
             return None
-        meaning = self.analysis.meaning_of(place, condition)
-        return (meaning or interpret(condition, lambda key: [UNKNOWN])).expression
+        meaning = self.analysis.typed_condition(place, condition)
+        return (meaning or coerce(condition, lambda key: [UNKNOWN])).expression
 
     def symbol(self, ref: Ref | None) -> ir.Symbol:
         assert ref
@@ -128,11 +128,11 @@ class LeafLowering:
 
     def keys_read(self, node: Node) -> tuple[str, ...] | None:
         """None for a function that is given the whole state."""
-        reads = self.analysis.contents[node].reads
+        reads = self.analysis.fields[node].reads
         return tuple(dict.fromkeys(read.key for read in reads)) or None
 
     def _output_key(self, node: Node) -> str | None:
-        key = self.analysis.contents[node].output_key
+        key = self.analysis.fields[node].output_key
         return key.name if key else None
 
     def _llm(
@@ -140,7 +140,7 @@ class LeafLowering:
     ) -> ir.Llm:
         node, config = leaf.node, leaf.node.config
         assert isinstance(config, LlmConfig)
-        contents, values_of = self.analysis.contents[node], self.values_of(leaf)
+        contents, values_of = self.analysis.fields[node], self.values_of(leaf)
         if contents.schema and node not in self._classes:
             self._classes[node] = schema_classes(
                 contents.schema, names.agent, self.namer
@@ -149,7 +149,7 @@ class LeafLowering:
             role: tuple(map(self.symbol, refs))
             for role, refs in contents.functions.items()
         }
-        helpers = [self._helper(helper, around) for helper in leaf.helpers]
+        helpers = [self._helper(helper, around) for helper in leaf.agent_tools]
         tools = (
             # ADK declares its own tool for transfers first.
             *filter(None, [self.handoffs.tool_of(leaf)]),
@@ -182,7 +182,7 @@ class LeafLowering:
     def _confirmed(
         self, node: Node, name: str, helpers: list[ir.Llm | ir.Subflow]
     ) -> ir.Symbol | McpTools | str:
-        contents = self.analysis.contents[node]
+        contents = self.analysis.fields[node]
         if not (tool := find_tool(name, contents.tools)):
             # It is one of a server's tools, or of a toolset's.
             return name.rpartition("/")[2]
@@ -212,15 +212,13 @@ class LeafLowering:
 
     def _subflow(self, leaf: Leaf, names: ir.Names, model: ModelChoice) -> ir.Subflow:
         module = self._subflows.name_of(self.analysis.source.subflows[leaf.node], model)
-        given = sorted(
-            self.analysis.contents[leaf.node].parsed.get("inputs", {}).items()
-        )
+        given = sorted(self.analysis.fields[leaf.node].parsed.get("inputs", {}).items())
         inputs = {k: value for k, one in given if (value := self.expression(leaf, one))}
         body = self.imported(".", module, ("root_agent",))
         return ir.Subflow(names, body, inputs, (), self._output_key(leaf.node))
 
     def _custom(self, leaf: Leaf, config: CustomConfig, names: ir.Names) -> ir.Agent:
-        node, contents = leaf.node, self.analysis.contents[leaf.node]
+        node, contents = leaf.node, self.analysis.fields[leaf.node]
         if config.function:
             key = self._output_key(node)
             outputs = tuple(dict.fromkeys(config.outputs))

@@ -11,7 +11,7 @@ from ..syntax.conditions import Condition
 def judges_of(loop: Group, analysis: Analysis) -> list[int]:
     """The positions of the children that write a key which decides when to stop."""
     assert loop.node
-    tests = list(analysis.contents[loop.node].conditions.values())
+    tests = list(analysis.fields[loop.node].conditions.values())
     for child in loop.children:
         for place in _in_this_loop(child):
             tests += _exit_tests(place, analysis)
@@ -30,7 +30,7 @@ def judges_among(
     judges = [
         index
         for index, nodes in speakers.items()
-        if any(key.name in tested for n in nodes for key in analysis.contents[n].writes)
+        if any(key.name in tested for n in nodes for key in analysis.fields[n].writes)
     ]
     # Something has to be the output: if all are tested, it is the first one's.
     return judges if len(judges) < len(speakers) else judges[1:]
@@ -39,7 +39,7 @@ def judges_among(
 def _exit_tests(place: Region, analysis: Analysis) -> Iterator[Condition]:
     """The conditions of each `exit` in here, and of each choice that leads to one."""
     if isinstance(place, Leaf):
-        yield from analysis.contents[place.node].conditions.values()
+        yield from analysis.fields[place.node].conditions.values()
     elif isinstance(place, Choice) and leaves_loop(place):
         yield from filter(
             None, [place.branching.subject, *(b.test for b, _ in place.arms)]
@@ -73,5 +73,5 @@ def _speakers(place: Region, analysis: Analysis) -> list[Node]:
     )
     speaking = ("llm", "human", "map", "subflow", "hub", *TEAMS)
     return [
-        node for node in nodes if node.type in speaking or analysis.contents[node].ref
+        node for node in nodes if node.type in speaking or analysis.fields[node].ref
     ]

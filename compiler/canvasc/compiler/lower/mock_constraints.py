@@ -16,8 +16,13 @@ from ..cfg.regions import (
     Vertex,
     regions_in,
 )
-from ..dataflow.graph import Point
-from ..dataflow.mock_constraints import MockConstraint, needs_of, wish_about, wishes_for
+from ..dataflow.mock_constraints import (
+    MockConstraint,
+    constraints_for_outcome,
+    constraints_on,
+    type_constraints,
+)
+from ..dataflow.reaching_definitions import Point
 from ..nodes.llm import LlmConfig
 from ..nodes.teams import RoleplayConfig
 from ..syntax.conditions import Condition
@@ -38,14 +43,14 @@ _Wanted = tuple[int, Condition, Iterator[MockConstraint]]
 
 def lower_wishes(analysis: Analysis) -> dict[str, list[Any]]:
     """For each node that calls a model: `[fields, test, other side]`."""
-    if not (analysis.flow and analysis.meanings):
+    if not (analysis.flow and analysis.typed_conditions):
         return dict(_of_teams(analysis))
     ranked = [
         (_NEEDED, wish, point)
-        for point, meaning in analysis.meanings.items()
-        for wish in needs_of(meaning.expression)
+        for point, meaning in analysis.typed_conditions.items()
+        for wish in type_constraints(meaning.expression)
     ]
-    for place in analysis.places:
+    for place in analysis.regions:
         for rank, condition, wishes in _wishes_of(place, analysis):
             if point := analysis.flow.points.get((place, condition.path)):
                 ranked += ((rank, wish, point) for wish in wishes)
@@ -60,7 +65,7 @@ def lower_wishes(analysis: Analysis) -> dict[str, list[Any]]:
 
 def _of_teams(analysis: Analysis) -> Iterator[tuple[str, list[Any]]]:
     """That a role-play ends soon, and that a plan can be carried out."""
-    for node in analysis.contents:
+    for node in analysis.fields:
         if isinstance(node.config, RoleplayConfig):
             yield part_id(node, "user"), [[[], "==", node.config.done_signal]]
         elif node.type == "workforce":
@@ -74,7 +79,7 @@ def lower_tool_outputs(analysis: Analysis) -> dict[str, dict[str, Any]]:
     """A mock calls no tool, so it is told what to write in their place, by node."""
     promised = {
         node.id: node.config.outputs
-        for node in analysis.contents
+        for node in analysis.fields
         if isinstance(node.config, LlmConfig) and node.config.outputs
     }
     samples: dict[str, Any] = {}
@@ -120,7 +125,7 @@ def _askable(
             yield node.id, wish
         elif node.type in _LAST_PARTS and not wish.fields:
             yield part_id(node, _LAST_PARTS[node.type]), wish
-        match analysis.contents[node].assignments.get(wish.key):
+        match analysis.fields[node].assignments.get(wish.key):
             case Template(parts=("", Interpolation(read=read), "")) if read and copies:
                 copied = wish._replace(key=read.key, fields=read.fields)
                 yield from _askable(copied, write.point, analysis, copies - 1)
@@ -130,17 +135,23 @@ def _wishes_of(place: Region, analysis: Analysis) -> Iterator[_Wanted]:
     if isinstance(place, Choice):
         yield from _wishes_of_choice(place, _exiting_arms(place))
     elif isinstance(place, Repeat) and place.test and place.test.expression:
-        yield _ENDS_LOOP, place.test, wishes_for(place.test.expression, False)
+        yield (
+            _ENDS_LOOP,
+            place.test,
+            constraints_for_outcome(place.test.expression, False),
+        )
     elif isinstance(place, Graph):
         for vertex in place.vertices:
-            if isinstance(vertex.place, Choice) and (routes := _ways_out(vertex)):
-                yield from _wishes_of_choice(vertex.place, routes)
+            if isinstance(vertex.region, Choice) and (routes := _ways_out(vertex)):
+                yield from _wishes_of_choice(vertex.region, routes)
     elif place.node:
         # An exit that leaves no loop would only cut the rehearsal short.
         goes_on = isinstance(place, Leaf) and not place.in_loop
-        for field, test in analysis.contents[place.node].conditions.items():
+        for field, test in analysis.fields[place.node].conditions.items():
             assert test.expression
-            wishes = wishes_for(test.expression, field != "while" and not goes_on)
+            wishes = constraints_for_outcome(
+                test.expression, field != "while" and not goes_on
+            )
             yield _WELCOME if goes_on else _ENDS_LOOP, test, wishes
 
 
@@ -149,7 +160,9 @@ def _ways_out(vertex: Vertex) -> list[int]:
     return [
         index
         for index, route in enumerate(vertex.routes)
-        if any(isinstance(t.place, Jump) and t.place.route != Jump.AGAIN for t in route)
+        if any(
+            isinstance(t.region, Jump) and t.region.route != Jump.AGAIN for t in route
+        )
     ] or [index for index, route in enumerate(vertex.routes) if not route]
 
 
@@ -167,9 +180,13 @@ def _wishes_of_choice(choice: Choice, exits: list[int]) -> Iterator[_Wanted]:
     if (subject := choice.branching.subject) and subject.expression:
         cases = [branch.label.name for branch, _ in choice.arms if branch.label]
         if len(cases) == len(choice.arms):
-            yield _NEEDED, subject, wish_about(subject.expression, "in", cases)
+            yield _NEEDED, subject, constraints_on(subject.expression, "in", cases)
         test, other = ("==", cases[taken]) if cases[taken:] else ("not in", cases)
-        yield rank, subject, wish_about(subject.expression, test, other)
+        yield rank, subject, constraints_on(subject.expression, test, other)
     for index, (branch, _) in enumerate(choice.arms[: taken + 1]):
         if branch.test and branch.test.expression:
-            yield rank, branch.test, wishes_for(branch.test.expression, index == taken)
+            yield (
+                rank,
+                branch.test,
+                constraints_for_outcome(branch.test.expression, index == taken),
+            )

@@ -14,7 +14,7 @@ from .workflow import WorkflowLowering, lower_body
 
 
 def lower(analysis: Analysis) -> ir.Module:
-    namer = Namer(analysis.canvas.settings.name, analysis.contents)
+    namer = Namer(analysis.canvas.settings.name, analysis.fields)
     subflows, modules = Subflows(), []
     model = default_model(analysis, ModelChoice())
     main = _module(LeafLowering(analysis, namer, subflows, lower_body), model)
@@ -22,7 +22,7 @@ def lower(analysis: Analysis) -> ir.Module:
         leaves = LeafLowering(
             used.analysis,
             namer.for_another_module(
-                used.analysis.canvas.settings.name, used.analysis.contents
+                used.analysis.canvas.settings.name, used.analysis.fields
             ),
             subflows,
             lower_body,
@@ -40,9 +40,9 @@ def lower(analysis: Analysis) -> ir.Module:
 
 def _module(leaves: LeafLowering, model: ModelChoice) -> ir.Module:
     analysis, settings = leaves.analysis, leaves.analysis.canvas.settings
-    assert analysis.outline
+    assert analysis.region_tree
     lowering = AgentLowering if analysis.target == "agents" else WorkflowLowering
-    root = lowering(leaves).root(analysis.outline.root, model)
+    root = lowering(leaves).root(analysis.region_tree.root, model)
     inputs = {
         key: ir.Input(
             input_type(spec), spec.has_default, spec.default, spec.description
@@ -53,7 +53,7 @@ def _module(leaves: LeafLowering, model: ModelChoice) -> ir.Module:
     inputs |= {
         key: ir.Input() for key in sorted(implicit) if not implicit[key].optional
     }
-    kept = {*inputs, *settings.persist, *analysis.sealed_keys}
+    kept = {*inputs, *settings.persist, *analysis.isolated_keys}
     resets = (
         k for k in analysis.written if k not in kept and not k.startswith(PREFIXES)
     )

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from ..dataflow.types import UNSET, Value, inside, may_lack
+from ..dataflow.types import UNSET, Value, field_values, may_lack
 from ..ir.module import Prompt
 from ..ir.schemas import Scalar
 from ..syntax.templates import Interpolation, Template
@@ -43,7 +43,7 @@ def _slot_text(slot: Interpolation, values: list[Value]) -> str:
     for name in slot.placeholder.fields:
         if may_lack(values, name):
             return f"{{{slot.placeholder.name}?}}"
-        values = inside(values, name)
+        values = field_values(values, name)
     return slot.text
 
 

@@ -9,7 +9,7 @@ from ..cfg.regions import (
     Choice,
     Graph,
     Group,
-    HandOver,
+    Handoff,
     Leaf,
     Region,
     Vertex,
@@ -34,12 +34,12 @@ _SILENT = (
 
 
 def reply_nodes(analysis: Analysis) -> set[Leaf]:
-    assert analysis.outline
+    assert analysis.region_tree
     output = analysis.output.expression if analysis.output else None
     if analysis.source.is_subflow or (output and not isinstance(output, Key)):
         return set()
     search = _Search(analysis, output.name if isinstance(output, Key) else None)
-    search.visit(analysis.outline.root, is_last=True)
+    search.visit(analysis.region_tree.root, is_last=True)
     return search.found
 
 
@@ -47,7 +47,7 @@ class _Search:
     """Goes backwards. `is_last` says that nothing after a place can change the output."""
 
     def __init__(self, analysis: Analysis, output_key: str | None) -> None:
-        self._contents, self._output_key = analysis.contents, output_key
+        self._contents, self._output_key = analysis.fields, output_key
         self.found: set[Leaf] = set()
 
     def visit(self, place: Region, is_last: bool) -> bool:
@@ -59,7 +59,7 @@ class _Search:
                 return True
             case Leaf() if is_last and self._can_give_reply(place):
                 self.found.add(place)
-            case HandOver(children=[parent, *targets]):
+            case Handoff(children=[parent, *targets]):
                 for target in targets:
                     self.visit(target, is_last)
                 # What the parent says in handing off is a part of the last reply only.
@@ -82,7 +82,7 @@ class _Search:
             if not (vertex.routes and all(vertex.routes)):
                 after.append(is_last)
             before[vertex] = (
-                self.visit(vertex.place, all(after)) if vertex.place else all(after)
+                self.visit(vertex.region, all(after)) if vertex.region else all(after)
             )
         return before[graph.vertices[0]]
 

@@ -66,7 +66,6 @@ def lower_roleplay(leaf: Leaf, leaves: LeafLowering, model: ModelChoice) -> ir.S
         output_key="_transcript",
     )
     reads = sorted(
-        {read.key for read in leaves.analysis.contents[leaf.node].reads}
-        - {"user_input"}
+        {read.key for read in leaves.analysis.fields[leaf.node].reads} - {"user_input"}
     )
     return team.finished(ports, "_transcript", tuple(reads))

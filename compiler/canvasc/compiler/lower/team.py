@@ -27,7 +27,7 @@ class Team:
     ) -> None:
         assert isinstance(node.config, TeamConfig)
         self._node, self._leaves = node, leaves
-        self._contents = leaves.analysis.contents[node]
+        self._contents = leaves.analysis.fields[node]
         self._values_of = leaves.values_of(place)
         self.names, self.model = (
             leaves.namer.names_of(node),

@@ -15,7 +15,7 @@ class ToolLowering:
 
     def of(self, node: Node, is_helper: bool) -> Iterator[Builtin | McpTools]:
         filters: dict[str, list[str]] = {}
-        for tool in self._analysis.contents[node].tools:
+        for tool in self._analysis.fields[node].tools:
             if tool.kind == "builtin":
                 yield Builtin(tool.name)
             elif tool.kind == "mcp":

@@ -13,12 +13,12 @@ from ..cfg.regions import (
     Enter,
     Graph,
     Group,
-    HandOver,
+    Handoff,
     IsolatedScope,
     Jump,
     Leaf,
     Region,
-    catches,
+    catches_failures,
     drawn_node_of,
     rounds_of,
 )
@@ -39,7 +39,7 @@ from .workforce import WorkforceLowering
 def lower_body(
     leaves: LeafLowering, place: IsolatedScope, owner: str, model: ModelChoice
 ) -> ir.Graph:
-    contents = leaves.analysis.contents[place.node] if place.node else None
+    contents = leaves.analysis.fields[place.node] if place.node else None
     output = (
         leaves.expression(place, contents.expressions.get("output"))
         if contents
@@ -128,11 +128,11 @@ class WorkflowLowering:
             case IsolatedScope():
                 agent = self.leaves.map(place, self._namer.names_of(place.owner), model)
                 return self._work.sealed(place, agent, ports, exits)
-            case HandOver():
+            case Handoff():
                 return self._hand_over(place, ports, model, exits)
             case Group(node=node):
                 inner = model.under(node.config.llm) if node else model
-                if node and catches(node):
+                if node and catches_failures(node):
                     return self._attempts(place, node, ports, inner, exits)
                 return self._group(place, ports, inner, exits)
             case Graph():
@@ -143,7 +143,7 @@ class WorkflowLowering:
         return []
 
     def _hand_over(
-        self, place: HandOver, ports: list[Port], model: ModelChoice, exits: Exits
+        self, place: Handoff, ports: list[Port], model: ModelChoice, exits: Exits
     ) -> list[Port]:
         parent, targets = parent_of(place), targets_of(place)
         handoffs, builder = self.leaves.handoffs, self._builder
@@ -168,7 +168,7 @@ class WorkflowLowering:
         return ends
 
     def _handoff_loop(
-        self, place: HandOver, ports: list[Port], model: ModelChoice, exits: Exits
+        self, place: Handoff, ports: list[Port], model: ModelChoice, exits: Exits
     ) -> ir.Names:
         """Gives the gate that ends it."""
         parent, handoffs, builder = (
@@ -229,8 +229,8 @@ class WorkflowLowering:
             if loop.kind == "hub"
             else self._namer.names_of(node)
         )
-        conditions = self._analysis.contents[node].conditions
-        self.leaves.forks.of_tests(names, loop, self._analysis.contents[node])
+        conditions = self._analysis.fields[node].conditions
+        self.leaves.forks.of_tests(names, loop, self._analysis.fields[node])
         tests = {
             keyword: self.leaves.expression(loop, conditions.get(field))
             for keyword, field in (("repeat_while", "while"), ("until", "until"))

@@ -6,7 +6,14 @@ from typing import Any
 
 from ..canvas.model import Node
 from ..cfg.branches import Branch
-from ..cfg.regions import Choice, IsolatedScope, Leaf, Region, catches, regions_in
+from ..cfg.regions import (
+    Choice,
+    IsolatedScope,
+    Leaf,
+    Region,
+    catches_failures,
+    regions_in,
+)
 from ..ir import module as ir
 from ..ir.expressions import Expression
 from ..providers import ModelChoice
@@ -128,7 +135,7 @@ class NodeLowering:
         ports: list[Port],
         exits: Exits,
     ) -> tuple[ir.Names, list[Port]]:
-        writes = self._analysis.contents[node].all_writes
+        writes = self._analysis.fields[node].all_writes
         is_typed = isinstance(agent, ir.Llm) and agent.schema
         facts = {
             "typed": getattr(agent, "output_key", None) or "" if is_typed else None,
@@ -181,7 +188,7 @@ class NodeLowering:
         exits: Exits,
         **facts: Any,
     ) -> ir.Names:
-        if catches(node) or self.watchers:
+        if catches_failures(node) or self.watchers:
             config = node.config if node else None
             agent = ir.Attempts(
                 self.builder.names(f"{agent.names.agent} attempts"),

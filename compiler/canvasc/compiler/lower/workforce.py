@@ -35,7 +35,7 @@ class WorkforceLowering:
         self._work, self._lay, self._leaves = work, lay, work.leaves
         self._team = Team(place, place.owner, work.leaves, model)
         nodes = [
-            child.node for child in work.leaves.analysis.wiring.children(place.owner)
+            child.node for child in work.leaves.analysis.topology.children(place.owner)
         ]
         self._workers = dict(zip(nodes, place.children, strict=True))
         self._ids = tuple(node.id for node in self._workers)

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 from ..analysis import Analysis
 from ..canvas.model import Node
-from ..cfg.regions import Leaf, Region, catches, isolated_leaves
+from ..cfg.regions import Leaf, Region, catches_failures, isolated_leaves
 from ..diagnostics import Code, Diagnostic, Label, Location
 from .rule import Rule, canvas, node
 
@@ -18,8 +18,8 @@ _WHY = "it runs in a session of its own, which ADK cannot pause"
 
 
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
-    humans = [one for one in analysis.contents if one.spec.effect == "person"]
-    for human in filter(catches, humans):
+    humans = [one for one in analysis.fields if one.spec.effect == "person"]
+    for human in filter(catches_failures, humans):
         message = f"{human.title} waits for a person, and cannot time out or fail"
         hint = "remove its `retry`, `timeout` and `errorKey`"
         yield Diagnostic(Code.CANNOT_WAIT, message, Location(human.field()), hint)
@@ -33,7 +33,7 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
                 "ask in the canvas that uses this one, and pass the answer as an input"
             )
             yield Diagnostic(Code.CANNOT_WAIT, message, location, hint)
-    for inner, title, owner in _kept_apart(analysis.places if waiting else []):
+    for inner, title, owner in _kept_apart(analysis.regions if waiting else []):
         if inner in waiting:
             location, subject = waiting[inner]
             yield Diagnostic(
@@ -51,7 +51,7 @@ def _kept_apart(places: list[Region]) -> Iterator[tuple[Node, str, Node]]:
     for leaf, around in sealed.items():
         yield leaf.node, around.title, around.owner
     for place in places:
-        for helper in place.helpers if isinstance(place, Leaf) else ():
+        for helper in place.agent_tools if isinstance(place, Leaf) else ():
             if isinstance(helper, Leaf) and helper not in sealed:
                 yield helper.node, f"the tool {helper.node.title}", helper.node
 

@@ -8,29 +8,29 @@ An edge may restate the order of a container, but it cannot order the children o
 from collections.abc import Iterator
 
 from ..analysis import Analysis
-from ..cfg.regions import Clash
+from ..cfg.regions import EdgeConflict
 from ..dataflow.fields import output_keys
 from ..diagnostics import Code, Diagnostic, Label, Location, code_span
 from .rule import Rule, canvas, edge, llm, node
 
 _CLASHES = {
-    Clash.JOINS_PARALLEL: (
+    EdgeConflict.JOINS_PARALLEL: (
         "orders two nodes that run in parallel",
         "remove the edge, or put the two in a `sequential` container",
     ),
-    Clash.JUMPS: (
+    EdgeConflict.JUMPS: (
         "jumps to a node whose place is already given",
         "if the target is part of a branch, take it out of its container's `children`",
     ),
-    Clash.CLOSES_NO_CYCLE: (
+    EdgeConflict.CLOSES_NO_CYCLE: (
         "is a loop edge, but does not go back",
         "point it at a node that leads to its source, or make it a plain edge",
     ),
-    Clash.COUNTS_BRANCH: (
+    EdgeConflict.COUNTS_BRANCH: (
         "has `maxIterations`, but is a branch, which does not count its rounds",
         'give it `"type": "loop"` and a `data.condition`, or use the canvas\'s `maxVisits`',
     ),
-    Clash.FOLLOWS_END: (
+    EdgeConflict.FOLLOWS_END: (
         "can never be followed, as its source always exits",
         "remove the edge, or start it at an earlier node",
     ),
@@ -38,7 +38,7 @@ _CLASHES = {
 
 
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
-    for one, clash in analysis.clashes.items():
+    for one, clash in analysis.edge_conflicts.items():
         if clash in _CLASHES:
             what, hint = _CLASHES[clash]
             others = analysis.listing_of(one.target)
@@ -46,10 +46,10 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
             yield Diagnostic(
                 Code.CONFLICTING_EDGE, message, one.location, hint, related=others
             )
-    for source, contents in analysis.contents.items():
-        if not ((first := contents.output_key) and analysis.wiring.outgoing(source)):
+    for source, contents in analysis.fields.items():
+        if not ((first := contents.output_key) and analysis.topology.outgoing(source)):
             continue
-        for key in output_keys(source, analysis.wiring):
+        for key in output_keys(source, analysis.topology):
             if key.name != first.name:
                 yield Diagnostic(
                     Code.CONFLICTING_EDGE,

@@ -7,14 +7,14 @@ container, model's `subAgents`, `agent:` tool or subflow can lead back to itself
 from collections.abc import Iterator
 
 from ..analysis import Analysis
-from ..cfg.regions import Clash
-from ..cfg.wiring import CYCLE_NODES_SHOWN
+from ..cfg.regions import EdgeConflict
+from ..cfg.topology import CYCLE_NODES_SHOWN
 from ..diagnostics import Code, Diagnostic, Label, Location
 from .rule import Rule, canvas, edge, llm, node
 
 
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
-    for nodes, closed_by in analysis.wiring.cycles:
+    for nodes, closed_by in analysis.topology.cycles:
         titles = [one.title for one in [*nodes[-CYCLE_NODES_SHOWN:], nodes[0]]]
         start = [nodes[0].title, "..."] if nodes[CYCLE_NODES_SHOWN:] else []
         yield Diagnostic(
@@ -25,8 +25,8 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
             label="closes the cycle",
             related=(Label(nodes[0].location, "the cycle starts here"),),
         )
-    for one, clash in analysis.clashes.items():
-        if clash is Clash.GOES_BACK:
+    for one, clash in analysis.edge_conflicts.items():
+        if clash is EdgeConflict.GOES_BACK:
             yield Diagnostic(
                 Code.CYCLE_DETECTED,
                 f"{one.title} goes back, against the order in which they run",

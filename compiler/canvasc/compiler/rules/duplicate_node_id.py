@@ -13,7 +13,7 @@ from .rule import Rule, canvas, llm, node
 
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
     for one in analysis.canvas.nodes:
-        if (first := analysis.wiring.nodes[one.id]) is not one:
+        if (first := analysis.topology.nodes[one.id]) is not one:
             yield Diagnostic(
                 Code.DUPLICATE_NODE_ID,
                 f"two nodes have the id {code_span(one.id)}",

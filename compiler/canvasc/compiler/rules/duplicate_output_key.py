@@ -16,8 +16,8 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
         return
     graph = analysis.flow.graph
     for point in graph.points:
-        for key in point.written if point.lane.rivals else ():
-            rival = graph.first_definition(key, point.lane.rivals)
+        for key in point.written if point.thread.concurrent_writes else ():
+            rival = graph.first_definition(key, point.thread.concurrent_writes)
             if not (rival and rival.point and rival.point.number < point.number):
                 continue
             own = graph.first_definition(key, point.defines)

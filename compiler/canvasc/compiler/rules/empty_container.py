@@ -9,12 +9,12 @@ from .rule import Rule, canvas, node
 
 
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
-    for one in analysis.contents:
+    for one in analysis.fields:
         # A workforce cannot run at all without them, which is MISSING_FIELD.
         if (
             one.type in CONTAINERS
             and one.type != "workforce"
-            and not (one.children or analysis.wiring.children(one))
+            and not (one.children or analysis.topology.children(one))
         ):
             message = f"the {one.type} container {one.title} has no children"
             hint = "list them in `data.children`, or make it a `noop` until it has some"

@@ -18,14 +18,16 @@ from .rule import Rule, canvas, edge, llm, node
 
 
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
-    in_graphs = {c for p in analysis.places if isinstance(p, Graph) for c in p.children}
-    for place in analysis.places:
+    in_graphs = {
+        c for p in analysis.regions if isinstance(p, Graph) for c in p.children
+    }
+    for place in analysis.regions:
         if isinstance(place, Group) and place.kind in REPEATING and place.children:
             yield from _stays_in_loop(place, analysis)
         if not isinstance(place, Choice) or place.children or place in in_graphs:
             continue
         drawn = [branch for branch, _ in place.arms if branch.target]
-        is_reported = any(branch.edge in analysis.clashes for branch in drawn)
+        is_reported = any(branch.edge in analysis.edge_conflicts for branch in drawn)
         if place.branching.form == "tests" and drawn and not is_reported:
             target = drawn[0].target
             assert target
@@ -44,11 +46,11 @@ def _stays_in_loop(loop: Group, analysis: Analysis) -> Iterator[Diagnostic]:
     choice = loop.children[-1]
     if not (loop.node and isinstance(choice, Choice)):
         return
-    first = analysis.wiring.children(loop.node)[0].node
-    if all(edge.target != first.id for edge in analysis.wiring.outgoing(choice.node)):
+    first = analysis.topology.children(loop.node)[0].node
+    if all(edge.target != first.id for edge in analysis.topology.outgoing(choice.node)):
         return
     for branch, body in choice.arms:
-        is_open = isinstance(body, Leaf) and not analysis.wiring.outgoing(body.node)
+        is_open = isinstance(body, Leaf) and not analysis.topology.outgoing(body.node)
         if isinstance(body, Leaf) and is_open and branch.edge and not exit_scope(body):
             node = body.node
             if not (node.parent and node.parent.name == loop.node.id):

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from ..analysis import Analysis
 from ..canvas.model import LocatedName
-from ..cfg.wiring import CAN_HAVE_CHILDREN
+from ..cfg.topology import CAN_HAVE_CHILDREN
 from ..diagnostics import Code, Diagnostic, Location, code_span
 from ..nodes.llm import LlmConfig
 from .rule import Rule, canvas, llm, node
@@ -17,7 +17,7 @@ _USE_CONTAINER = "put the nodes in a `sequential` or `parallel` container"
 
 
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
-    nodes = analysis.wiring.nodes
+    nodes = analysis.topology.nodes
     for one in analysis.canvas.nodes:
         if one.children and one.type not in CAN_HAVE_CHILDREN:
             message = f"{one.title} is of type `{one.type}`, which has no children"

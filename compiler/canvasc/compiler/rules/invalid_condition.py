@@ -14,7 +14,7 @@ from .rule import Rule, canvas, llm, node
 
 
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
-    for point, meaning in analysis.meanings.items():
+    for point, meaning in analysis.typed_conditions.items():
         assert point.condition
         is_list = point.node and point.condition.path == point.node.field("over")
         if is_list and not kinds_of(meaning.values) & {"array", "any"}:

@@ -13,7 +13,7 @@ from .rule import Rule, canvas, edge, llm, node
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
     for one in analysis.canvas.edges:
         for end, id_ in (("source", one.source), ("target", one.target)):
-            if id_ not in analysis.wiring.nodes:
+            if id_ not in analysis.topology.nodes:
                 message = f"the {end} {code_span(id_)} of this edge is not a node"
                 location, hint = Location((*one.path, end)), analysis.hint_for_id(id_)
                 yield Diagnostic(Code.INVALID_EDGE, message, location, hint)

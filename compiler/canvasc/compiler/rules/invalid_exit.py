@@ -14,8 +14,8 @@ from .rule import Rule, canvas, llm, node
 
 
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
-    around = dict(isolated_leaves(analysis.places))
-    for leaf in analysis.places:
+    around = dict(isolated_leaves(analysis.regions))
+    for leaf in analysis.regions:
         if not isinstance(leaf, Leaf) or not (scope := exit_scope(leaf)):
             continue
         node, has_no_loop = leaf.node, scope == "loop" and not leaf.in_loop

@@ -27,7 +27,7 @@ _AGENT_FIELDS = ("name", "parent_agent")
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
     yield from _defaults(analysis.canvas)
     yield from _requirements(analysis.canvas)
-    for one, contents in analysis.contents.items():
+    for one, contents in analysis.fields.items():
         config = one.config
         if not config.is_active:
             hint = "remove the node from the canvas, or switch it on"
@@ -68,8 +68,8 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
 
 
 def _workers(workforce: Node, analysis: Analysis) -> Iterator[Diagnostic]:
-    for worker, _ in analysis.wiring.children(workforce):
-        contents = analysis.contents[worker]
+    for worker, _ in analysis.topology.children(workforce):
+        contents = analysis.fields[worker]
         if key := contents.error_key:
             message = (
                 f"the failure of the worker {worker.title} would pass for a result"

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from ..analysis import Analysis
 from ..canvas.model import Node
 from ..cfg.handoffs import parent_of, stays, targets_of
-from ..cfg.regions import HandOver
+from ..cfg.regions import Handoff
 from ..diagnostics import Code, Diagnostic, Location
 from ..nodes.llm import LlmConfig
 from .rule import Rule, canvas, llm
@@ -18,8 +18,8 @@ from .rule import Rule, canvas, llm
 
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
     has_effect: set[Node] = set()
-    for place in analysis.places:
-        if not isinstance(place, HandOver):
+    for place in analysis.regions:
+        if not isinstance(place, Handoff):
             continue
         parent = parent_of(place).node
         for target in targets_of(place):
@@ -34,11 +34,11 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
                     target.node.location,
                     "remove the edge that leads back to it",
                 )
-    for node in analysis.contents:
+    for node in analysis.fields:
         is_staying = (
             isinstance(node.config, LlmConfig) and node.config.handoff == "stay"
         )
-        if is_staying and node in analysis.placed and node not in has_effect:
+        if is_staying and node in analysis.nodes_in_tree and node not in has_effect:
             yield Diagnostic(
                 Code.INVALID_HANDOFF,
                 f"{node.title} has no `llm` sub-agent for the conversation to stay with",

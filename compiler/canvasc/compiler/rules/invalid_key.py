@@ -21,14 +21,14 @@ from .rule import Rule, canvas, llm
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
     canvas = analysis.canvas
     writes = (
-        key for contents in analysis.contents.values() for key in contents.all_writes
+        key for contents in analysis.fields.values() for key in contents.all_writes
     )
     for key, path in writes:
         if key == "user_input" or key.startswith(BOOKKEEPING):
             yield _fault(
                 f"the key {code_span(key)} is reserved", path, "use another name"
             )
-    if team := next((one for one in analysis.contents if one.type in TEAMS), None):
+    if team := next((one for one in analysis.fields if one.type in TEAMS), None):
         named = {key: one.path for key, one in analysis.written.items()}
         named |= {key: ("inputs", key) for key in canvas.inputs}
         named |= {
@@ -39,7 +39,7 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
             if key.startswith("_"):
                 message = f"keys that start with `_` are kept for the {team.type} {team.title}"
                 yield _fault(message, path, f"give {code_span(key)} another name")
-    for one in analysis.contents.values():
+    for one in analysis.fields.values():
         if (
             one.record_key
             and one.output_key
@@ -47,10 +47,8 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
         ):
             message = f"{code_span(one.record_key.name)} is the node's `outputKey` too"
             yield _fault(message, one.record_key.path, "give each a name of its own")
-    values = {
-        one.output_key.name for one in analysis.contents.values() if one.output_key
-    }
-    for one in analysis.contents.values():
+    values = {one.output_key.name for one in analysis.fields.values() if one.output_key}
+    for one in analysis.fields.values():
         if (error := one.error_key) and (
             error.name in values
             or error.name in canvas.inputs
@@ -60,9 +58,9 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
                 f"{code_span(error.name)} holds a value, which a success would erase"
             )
             yield _fault(message, error.path, "give `errorKey` a name of its own")
-    private = [leaf.node for leaf, _ in isolated_leaves(analysis.places)]
-    for node in analysis.contents if analysis.source.is_subflow else private:
-        for key, path in analysis.contents[node].all_writes:
+    private = [leaf.node for leaf, _ in isolated_leaves(analysis.regions)]
+    for node in analysis.fields if analysis.source.is_subflow else private:
+        for key, path in analysis.fields[node].all_writes:
             if key.startswith(("user:", "app:")):
                 message = f"{code_span(key)} would be lost, as the state here is a private copy"
                 yield _fault(message, path, "return the value, and store it outside")

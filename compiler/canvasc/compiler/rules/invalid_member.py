@@ -9,8 +9,8 @@ from collections.abc import Iterator
 
 from ..analysis import Analysis
 from ..canvas.model import Node
+from ..cfg.hub_members import CONTROL_TYPES, can_be_member, is_hub, regions_in_hub
 from ..cfg.regions import Leaf
-from ..cfg.rosters import STEERING, is_hub, is_seat, places_in_room
 from ..diagnostics import Code, Diagnostic, Location, code_span
 from ..nodes.hub import MembershipConfig
 from .rule import Rule, canvas, llm, node
@@ -18,14 +18,16 @@ from .rule import Rule, canvas, llm, node
 
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
     housed = set()
-    for hub in filter(is_hub, analysis.places):
+    for hub in filter(is_hub, analysis.regions):
         assert hub.node
-        places = list(places_in_room(hub))
-        seats = {place.node.id for place in places if place.node and is_seat(place)}
+        places = list(regions_in_hub(hub))
+        seats = {
+            place.node.id for place in places if place.node and can_be_member(place)
+        }
         housed.update(places)
         for one in (place.node for place in places if isinstance(place, Leaf)):
             yield from _names(one, hub.node, seats, analysis)
-    for leaf in analysis.places:
+    for leaf in analysis.regions:
         is_hubs = isinstance(leaf, Leaf) and leaf.node.type in (
             "broadcast",
             "membership",
@@ -43,12 +45,12 @@ def _names(
         return
     for field, ids in (("add", config.add), ("remove", config.remove)):
         for index, id_ in enumerate(ids):
-            if not (named := analysis.wiring.nodes.get(id_)):
+            if not (named := analysis.topology.nodes.get(id_)):
                 message, hint = (
                     f"{code_span(id_)} is not a node",
                     analysis.hint_for_id(id_),
                 )
-            elif named.type in ("condition", *STEERING):
+            elif named.type in ("condition", *CONTROL_TYPES):
                 message = f"the {named.type} node {named.title} only steers the hub"
                 hint = "name the nodes that speak, or a `sequential` around it"
             elif id_ not in seats:

@@ -12,7 +12,7 @@ from contextlib import suppress
 from ..analysis import Analysis
 from ..canvas.model import Node
 from ..cfg.regions import Choice, Leaf, Region, inner_regions
-from ..cfg.wiring import CAN_HAVE_CHILDREN
+from ..cfg.topology import CAN_HAVE_CHILDREN
 from ..diagnostics import Code, Diagnostic, JsonPath, Location, code_span
 from ..nodes.config import ModelConfig
 from ..providers import InvalidModelConfig, ModelChoice, endpoint_of
@@ -44,7 +44,7 @@ def model_configs(analysis: Analysis) -> Iterator[tuple[ModelConfig, JsonPath]]:
     """Editors also save one on nodes that have no use for it; those are left out."""
     if (defaults := analysis.canvas.settings.defaults) and defaults.llm:
         yield defaults.llm, ("defaults", "modelConfig")
-    for node in analysis.contents:
+    for node in analysis.fields:
         if node.config.llm and node.type in (
             "llm",
             "subflow",
@@ -58,12 +58,12 @@ def check_each_model(
     analysis: Analysis, check_node: _ModelCheck, inherited: ModelChoice | None = None
 ) -> Iterator[Diagnostic]:
     """Checks each node with the model that it has, and so each node of its subflows."""
-    if not analysis.outline:
+    if not analysis.region_tree:
         return
     defaults = analysis.canvas.settings.defaults
     with suppress(InvalidModelConfig):
         model = (inherited or ModelChoice()).under(defaults.llm if defaults else None)
-        for node, own in _models(analysis.outline.root, model):
+        for node, own in _models(analysis.region_tree.root, model):
             if not (subflow := analysis.source.subflows.get(node)):
                 yield from check_node(analysis, node, own)
                 continue

@@ -18,7 +18,7 @@ from .rule import Rule, canvas, node
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
     refs = (
         ref
-        for contents in analysis.contents.values()
+        for contents in analysis.fields.values()
         for ref in (contents.ref, *chain(*contents.functions.values()))
     )
     for ref in (ref for ref in refs if ref and not ref.is_file):

@@ -40,7 +40,7 @@ _NEVER_CALLED = (*RUN_BY_GOOGLE, "preload_memory")
 
 
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
-    for node, contents in analysis.contents.items():
+    for node, contents in analysis.fields.items():
         named: dict[str, Tool] = {}
         for tool in contents.tools:
             yield from _check_exists(tool, analysis)
@@ -72,7 +72,7 @@ def _check_exists(tool: Tool, analysis: Analysis) -> Iterator[Diagnostic]:
     elif tool.kind == "mcp" and tool.name not in servers:
         hint = did_you_mean(closest(tool.name, servers), "add it to `mcpServers`")
         yield _fault(f"there is no MCP server {name}", location, hint)
-    elif tool.kind == "agent" and tool.name not in analysis.wiring.nodes:
+    elif tool.kind == "agent" and tool.name not in analysis.topology.nodes:
         yield _fault(
             f"there is no node {name}", location, analysis.hint_for_id(tool.name)
         )
@@ -84,7 +84,7 @@ def _check_confirm(
     # The names of a server's tools, or of a tool object, are known only when it runs.
     has_unknown_names = any(not tool.short_name for tool in tools) or any(
         not analysis.source.user_code.is_function(ref)
-        for ref in analysis.contents[node].functions.get("tool", ())
+        for ref in analysis.fields[node].functions.get("tool", ())
     )
     for index, name in enumerate(config.confirm):
         tool, location = find_tool(name, tools), Location(node.field("confirm", index))
@@ -98,7 +98,7 @@ def _check_confirm(
 
 
 def _has_builtins(analysis: Analysis) -> bool:
-    tools = (tool for one in analysis.contents.values() for tool in one.tools)
+    tools = (tool for one in analysis.fields.values() for tool in one.tools)
     return bool(analysis.source.subflows) or any(t.name in RUN_BY_GOOGLE for t in tools)
 
 
@@ -107,7 +107,7 @@ def _check_builtins(
 ) -> Iterator[Diagnostic]:
     if not isinstance(node.config, LlmConfig):
         return
-    contents = analysis.contents[node]
+    contents = analysis.fields[node]
     has_functions = bool(node.config.sub_agents) or any(
         tool.name not in _NEVER_CALLED for tool in contents.tools
     )

@@ -41,7 +41,7 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
         yield too_many_nodes(
             max(subflows, key=lambda node: subflows[node].size).location
         )
-    for node in analysis.contents:
+    for node in analysis.fields:
         if not isinstance(config := node.config, LlmConfig):
             continue
         for field, tools in (("tools", config.tools), ("confirm", config.confirm)):

@@ -57,7 +57,7 @@ def _settings(analysis: Analysis) -> Iterator[tuple[JsonPath, str, str]]:
     for name, server in analysis.canvas.servers.items():
         for path, text in server.texts():
             yield ("mcpServers", name, *path), _name_of(path, server), text
-    for node, fields in analysis.contents.items():
+    for node, fields in analysis.fields.items():
         for path, text in secret_fields(node.config):
             template = fields.templates.get(".".join(path))
             # A name such as `token` proves nothing of a value that comes from the state.

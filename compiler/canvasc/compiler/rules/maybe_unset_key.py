@@ -9,8 +9,7 @@ test `'key' in state` first.
 from collections.abc import Iterator
 
 from ..analysis import Analysis
-from ..dataflow.paths import path_without
-from ..dataflow.read_status import ReadStatus
+from ..dataflow.read_status import ReadStatus, path_without
 from ..diagnostics import Code, Diagnostic, Label, code_span
 from .rule import Rule, canvas, llm, node
 

@@ -13,9 +13,8 @@ from collections.abc import Iterable, Iterator
 from ...shim.core.loose import as_case
 from ..analysis import Analysis
 from ..cfg.regions import Choice, Group, Region
-from ..dataflow.assumptions import variable_in
-from ..dataflow.graph import Point
-from ..dataflow.known_values import Known, KnownValues
+from ..dataflow.known_values import Known, KnownValues, variable_in
+from ..dataflow.reaching_definitions import Point
 from ..dataflow.types import kinds_of
 from ..diagnostics import Code, Diagnostic, Label, Location, code_span, listed
 from ..syntax.conditions import Condition
@@ -26,12 +25,12 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
     if not (flow := analysis.flow):
         return
     quick, exact = (
-        KnownValues(flow.graph, analysis.contents, analysis.canvas.inputs, heeds_tests)
-        for heeds_tests in (False, True)
+        KnownValues(flow.graph, analysis.fields, analysis.canvas.inputs, path_sensitive)
+        for path_sensitive in (False, True)
     )
-    choices = [place for place in analysis.places if isinstance(place, Choice)]
+    choices = [place for place in analysis.regions if isinstance(place, Choice)]
     has_router = any(choice.branching.form == "router" for choice in choices)
-    caught = _inside_an_error_key(analysis.places)
+    caught = _inside_an_error_key(analysis.regions)
     for place in choices:
         if place in caught or not _fails_without_a_case(place):
             continue
@@ -73,7 +72,9 @@ def _missing(
     if not (subject := point.condition and point.condition.expression):
         return {}
     known = values.of(subject, point)
-    is_test = kinds_of(analysis.meanings[point].values) - {"null"} == {"boolean"}
+    is_test = kinds_of(analysis.typed_conditions[point].values) - {"null"} == {
+        "boolean"
+    }
     if is_test and not known and not variable_in(subject):
         known = {True: None, False: None}
     cases = {as_case(one.label.name) for one in choice.branching.branches if one.label}

@@ -20,7 +20,7 @@ from .rule import Rule, canvas, llm
 
 
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
-    for node in analysis.contents:
+    for node in analysis.fields:
         config = node.config
         for name, field in fields_of(type(config)).items():
             if Mark.REQUIRED in field.marks and not getattr(config, field.attribute):
@@ -35,7 +35,7 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
                 Code.MISSING_FIELD, message, node.location, "give it `add` or `remove`"
             )
         if node.type == "workforce" and not (
-            node.children or analysis.wiring.children(node)
+            node.children or analysis.topology.children(node)
         ):
             message = f"the workforce {node.title} has no workers"
             yield Diagnostic(
@@ -45,7 +45,7 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
                 "list them in `data.children`",
             )
         if subflow := analysis.source.subflows.get(node):
-            given = analysis.contents[node].parsed.get("inputs", {})
+            given = analysis.fields[node].parsed.get("inputs", {})
             if missing := [key for key in subflow.required_inputs if key not in given]:
                 message = f"{code_span(subflow.source.path)} needs {listed(missing)}"
                 hint = f'give each in `inputs`, as in `"{missing[0]}": "an_expression"`'

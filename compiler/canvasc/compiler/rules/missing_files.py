@@ -41,7 +41,7 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
 def _lookups(analysis: Analysis) -> Iterator[tuple[JsonPath, dict[str, list[Lookup]]]]:
     """Gives each place that names Python, with the lookups of the modules behind it."""
     user_code = analysis.source.user_code
-    for contents in analysis.contents.values():
+    for contents in analysis.fields.values():
         for ref in (contents.ref, *chain(*contents.functions.values())):
             if ref and ref.is_file:
                 yield ref.path, user_code.lookups_behind(ref.source)

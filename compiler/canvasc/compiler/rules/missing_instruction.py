@@ -8,7 +8,7 @@ from .rule import Rule, canvas, node
 
 
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
-    for one, contents in analysis.contents.items():
+    for one, contents in analysis.fields.items():
         if one.type == "llm" and "instruction" not in contents.templates:
             origin = "description" if one.config.description else "label"
             yield Diagnostic(

@@ -12,7 +12,7 @@ from .rule import Rule, canvas, llm
 
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
     root_id = analysis.canvas.settings.root_agent_id
-    if root_id and root_id not in analysis.wiring.nodes:
+    if root_id and root_id not in analysis.topology.nodes:
         message = f"the root {code_span(root_id)} is not a node of this canvas"
         hint = analysis.hint_for_id(root_id)
         yield Diagnostic(Code.MISSING_ROOT, message, Location(("rootAgentId",)), hint)

@@ -7,23 +7,23 @@ from collections.abc import Iterator
 
 from ..analysis import Analysis
 from ..canvas.model import UNORDERED, Node
-from ..cfg.wiring import Wiring
+from ..cfg.topology import Topology
 from ..diagnostics import Code, Diagnostic
 from .rule import Rule, canvas, llm, node
 
 
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
-    wiring, root = analysis.wiring, analysis.wiring.root
-    if not root or len(analysis.placed - {None}) == len(wiring.nodes):
+    topology, root = analysis.topology, analysis.topology.root
+    if not root or len(analysis.nodes_in_tree - {None}) == len(topology.nodes):
         return
-    reached, waiting = set(), [root, *filter(None, analysis.placed)]
+    reached, waiting = set(), [root, *filter(None, analysis.nodes_in_tree)]
     while waiting:
         if (one := waiting.pop()) not in reached:
             reached.add(one)
-            waiting += _next_to(one, wiring)
-    first = _first_ids(root, wiring)
-    for one in wiring.nodes.values():
-        targets = {edge.target for edge in wiring.outgoing(one)}
+            waiting += _next_to(one, topology)
+    first = _first_ids(root, topology)
+    for one in topology.nodes.values():
+        targets = {edge.target for edge in topology.outgoing(one)}
         if one not in reached and not (
             one.type == "start" and set() < targets <= first
         ):
@@ -34,22 +34,26 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
             yield Diagnostic(Code.ORPHAN_NODE, message, one.location, hint)
 
 
-def _first_ids(root: Node, wiring: Wiring) -> set[str]:
+def _first_ids(root: Node, topology: Topology) -> set[str]:
     """The root, and the nodes inside it that run first."""
     ids, waiting = set(), [root]
     while waiting:
         if (one := waiting.pop()).id not in ids:
             ids.add(one.id)
-            children = [child.node for child in wiring.children(one)]
+            children = [child.node for child in topology.children(one)]
             waiting += children if one.type in UNORDERED else children[:1]
     return ids
 
 
-def _next_to(one: Node, wiring: Wiring) -> list[Node]:
+def _next_to(one: Node, topology: Topology) -> list[Node]:
     ids = [child.name for child in one.children]
-    ids += [edge.target for edge in wiring.outgoing(one)]
-    nodes = [wiring.nodes[id_] for id_ in ids if id_ in wiring.nodes]
-    inner = (*wiring.children(one), *wiring.sub_agents(one), *wiring.helpers(one))
+    ids += [edge.target for edge in topology.outgoing(one)]
+    nodes = [topology.nodes[id_] for id_ in ids if id_ in topology.nodes]
+    inner = (
+        *topology.children(one),
+        *topology.sub_agents(one),
+        *topology.agent_tools(one),
+    )
     return nodes + [child.node for child in inner]
 
 

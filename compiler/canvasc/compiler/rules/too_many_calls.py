@@ -12,8 +12,8 @@ from math import prod
 from ..analysis import Analysis
 from ..cfg.regions import (
     Choice,
+    Composite,
     Cycle,
-    Holder,
     IsolatedScope,
     Leaf,
     Region,
@@ -29,9 +29,9 @@ _ADK_CAP = 500
 
 
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
-    if not (analysis.outline and (root := analysis.wiring.root)):
+    if not (analysis.region_tree and (root := analysis.topology.root)):
         return
-    calls = _most_calls(analysis.outline.root, analysis.canvas.settings.max_visits)
+    calls = _most_calls(analysis.region_tree.root, analysis.canvas.settings.max_visits)
     if calls > _ADK_CAP:
         count = f"{calls:,}" if calls < 10**9 else "over a billion"
         message = f"a turn could make {count} model calls, and ADK stops at {_ADK_CAP}"
@@ -45,7 +45,7 @@ def _most_calls(place: Region, max_visits: int) -> int:
     attempts = place.node.config.retry if place.node else 1
     if isinstance(place, IsolatedScope):
         return 0
-    if not isinstance(place, Holder):
+    if not isinstance(place, Composite):
         return attempts * (isinstance(place, Leaf) and place.node.type == "llm")
     calls = [_most_calls(child, max_visits) for child in place.children]
     if isinstance(place, Choice):

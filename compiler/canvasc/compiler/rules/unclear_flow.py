@@ -8,20 +8,20 @@ lead into the middle of one, nor out of the middle to a node that has its place 
 from collections.abc import Iterator
 
 from ..analysis import Analysis
-from ..cfg.regions import Clash
+from ..cfg.regions import EdgeConflict
 from ..diagnostics import Code, Diagnostic
 from .rule import Rule, canvas, edge, llm, node
 
 _SHAPES = {
-    Clash.ENTERS_CYCLE: (
+    EdgeConflict.ENTERS_CYCLE: (
         "jumps into a cycle that a parallel path enters at another node",
         "let the paths meet before the cycle, at its first node",
     ),
-    Clash.LEAVES_ROUND: (
+    EdgeConflict.LEAVES_ROUND: (
         "leaves a cycle while a parallel path in it may go round again",
         "let the paths meet inside the cycle, and decide there whether to leave",
     ),
-    Clash.CROSSES_CONTAINER: (
+    EdgeConflict.CROSSES_CONTAINER: (
         "crosses the border of a container or of a branch",
         "draw it from or to the container itself, or take its nodes out of the container",
     ),
@@ -29,7 +29,7 @@ _SHAPES = {
 
 
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
-    for one, clash in analysis.clashes.items():
+    for one, clash in analysis.edge_conflicts.items():
         if clash in _SHAPES:
             what, hint = _SHAPES[clash]
             others = analysis.listing_of(one.target)

@@ -23,15 +23,15 @@ from .rule import Rule, canvas, llm, node
 
 
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
-    for point, meaning in analysis.meanings.items():
+    for point, meaning in analysis.typed_conditions.items():
         for literal, values in meaning.matches:
             assert point.condition
             location = Location(point.condition.path, literal.span)
             yield from _check_case(str(literal.value), location, values)
-    for place in analysis.places if analysis.flow else ():
+    for place in analysis.regions if analysis.flow else ():
         if not (isinstance(place, Choice) and (subject := place.branching.subject)):
             continue
-        if switch := analysis.meaning_of(place, subject):
+        if switch := analysis.typed_condition(place, subject):
             for branch, _ in place.arms:
                 if branch.label:
                     yield from _check_case(

@@ -13,8 +13,8 @@ from .rule import Rule, canvas, llm
 
 
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
-    for edge in analysis.wiring.edges:
-        source = analysis.wiring.nodes[edge.source]
+    for edge in analysis.topology.edges:
+        source = analysis.topology.nodes[edge.source]
         if edge.output_key and not source.spec.has_output_key:
             message = (
                 f"`outputKey` has no effect on an edge from a `{source.type}` node"

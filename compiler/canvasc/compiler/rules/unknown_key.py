@@ -9,9 +9,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from ..analysis import Analysis
-from ..dataflow.graph import Definition
+from ..dataflow.reaching_definitions import Definition
 from ..dataflow.read_status import Finding, ReadStatus
-from ..dataflow.types import Value, inside, kinds_of
+from ..dataflow.types import Value, field_values, kinds_of
 from ..diagnostics import (
     Code,
     Diagnostic,
@@ -77,7 +77,7 @@ def _never_reached(read: Read, analysis: Analysis) -> Diagnostic:
         "move the write before the read. To start with a value, declare it in "
         "`inputs`; to read the last turn's, list it in `persist`"
     )
-    if sealed := analysis.sealed_keys.get(read.key):
+    if sealed := analysis.isolated_keys.get(read.key):
         hint = f"what is written in {sealed.title} stays there, but for its output"
     return Diagnostic(
         Code.UNKNOWN_KEY,
@@ -93,7 +93,7 @@ def _never_reached(read: Read, analysis: Analysis) -> Diagnostic:
 def _subflow_inputs(analysis: Analysis) -> Iterator[Diagnostic]:
     for one, subflow in analysis.source.subflows.items():
         known = [*subflow.canvas.inputs, *subflow.implicit_inputs, "user_input"]
-        for key, value in analysis.contents[one].parsed.get("inputs", {}).items():
+        for key, value in analysis.fields[one].parsed.get("inputs", {}).items():
             if key not in known:
                 message = (
                     f"{code_span(subflow.source.path)} has no input {code_span(key)}"
@@ -123,7 +123,7 @@ def _first_missing(
 ) -> tuple[str, tuple[Value, ...], str | None]:
     """The part of the read that is there, what that may hold, and the field it lacks."""
     owner, values, fields = read.key, [write.value], list(read.fields)
-    while deeper := inside(values, fields[0]):
+    while deeper := field_values(values, fields[0]):
         name = fields.pop(0)
         owner, values = owner + (f".{name}" if name else "[...]"), deeper
     return owner, tuple(values), fields[0]

@@ -6,9 +6,9 @@ from typing import Any
 
 from ...compiler.analysis import Analysis
 from ...compiler.cfg.branches import Branching
-from ...compiler.dataflow.coercion import interpret
-from ...compiler.dataflow.graph import FlowGraph, Point
-from ...compiler.dataflow.types import Value, WrittenValues, input_type, inside
+from ...compiler.dataflow.coercion import coerce
+from ...compiler.dataflow.reaching_definitions import FlowGraph, Point
+from ...compiler.dataflow.types import Value, WrittenValues, field_values, input_type
 from ...compiler.diagnostics import JsonPath
 from ...compiler.diagnostics.located import LocatedDiagnostic
 from ...compiler.emit.package import Package
@@ -29,16 +29,16 @@ def as_problem(found: LocatedDiagnostic, file: str) -> dict[str, Any]:
 def drawing_aids(analysis: Analysis | None) -> dict[str, Any]:
     if not analysis:
         return {"children": {}, "cases": {}, "inputs": {}}
-    wiring = analysis.wiring
+    topology = analysis.topology
     children = {
-        node.id: [child.node.id for child in wiring.children(node)]
-        for node in wiring.nodes.values()
-        if not node.children and wiring.children(node)
+        node.id: [child.node.id for child in topology.children(node)]
+        for node in topology.nodes.values()
+        if not node.children and topology.children(node)
     }
-    written = WrittenValues(analysis.contents, analysis.canvas.inputs)
+    written = WrittenValues(analysis.fields, analysis.canvas.inputs)
     cases = {
         node.id: _open_cases(
-            interpret(branching.subject, written.anywhere).values, branching
+            coerce(branching.subject, written.anywhere).values, branching
         )
         for node, branching in analysis.branchings.items()
         if branching.form == "switch" and branching.subject
@@ -76,7 +76,7 @@ def keys_at(analysis: Analysis, path: JsonPath) -> list[dict[str, Any]]:
         }
         for key in dict.fromkeys([*analysis.written, *given])
         if any(graph.has_definition(key, point.before) for point in points)
-        and not any(graph.rival_of_read(key, point) for point in points)
+        and not any(graph.racing_write(key, point) for point in points)
         for name in _with_fields(key, _values(key, points, graph), _MOST_FIELD_LEVELS)
     ]
 
@@ -90,9 +90,11 @@ def _with_fields(name: str, values: list[Value], levels: int) -> Iterator[str]:
     options = (option for value in values for option in options_of(value.schema))
     fields = (f for one in options if isinstance(one, Record) for f in one.properties)
     for field in dict.fromkeys(fields) if levels else ():
-        if field.isidentifier() and all(inside([value], field) for value in values):
+        if field.isidentifier() and all(
+            field_values([value], field) for value in values
+        ):
             yield from _with_fields(
-                f"{name}.{field}", inside(values, field), levels - 1
+                f"{name}.{field}", field_values(values, field), levels - 1
             )
 
 

@@ -30,7 +30,7 @@ class Lane:
     """A stretch of the workflow that others may run beside."""
 
     # The definitions made in those others.
-    rivals: int = 0
+    concurrent_writes: int = 0
     outer: Lane | None = None
     # For one that runs on a copy of the state: where that was taken, and its own writes.
     copied_from: Lane | None = None
@@ -40,7 +40,7 @@ class Lane:
 @dataclass(eq=False, slots=True)
 class Point:
     predecessors: list[Point]
-    lane: Lane
+    thread: Lane
     node: Node | None = None
     # What coming this way means, such as "else", for a message that shows a path.
     note: str = ""
@@ -145,17 +145,20 @@ class FlowGraph:
     def has_definition(self, key: str, among: int) -> bool:
         return bool(self._defining.get(key, 0) & among)
 
-    def rival_of_read(self, key: str, point: Point) -> Definition | None:
+    def racing_write(self, key: str, point: Point) -> Definition | None:
         """A write beside a map is a rival only of a read of what the map was given."""
-        rivals, lane = point.lane.rivals, cast(Lane | None, point.lane)
-        while lane:
-            if lane.copied_from and (
+        concurrent_writes, thread = (
+            point.thread.concurrent_writes,
+            cast(Lane | None, point.thread),
+        )
+        while thread:
+            if thread.copied_from and (
                 self.may_be_unset(key, point.before)
-                or self.has_definition(key, point.before & ~lane.private)
+                or self.has_definition(key, point.before & ~thread.private)
             ):
-                rivals |= lane.copied_from.rivals
-            lane = lane.copied_from or lane.outer
-        return self.first_definition(key, rivals)
+                concurrent_writes |= thread.copied_from.concurrent_writes
+            thread = thread.copied_from or thread.outer
+        return self.first_definition(key, concurrent_writes)
 
     def may_be_unset(self, key: str, bits: int) -> bool:
         if key not in self._unset_bit:

@@ -82,12 +82,12 @@ def _fans_out(order: list[Node], drawing: Drawing) -> bool:
     unlinked = {
         after for before, after in pairwise(order) if (before, after) not in linked
     }
-    place = {node: index for index, node in enumerate(order)}
+    region = {node: index for index, node in enumerate(order)}
     branching = {arrow.source for arrow in drawing.arrows if arrow.is_branch}
     return any(
         target in unlinked
-        and place.get(source, len(order)) < place[target]
-        and order[place[target] - 1] not in branching
+        and region.get(source, len(order)) < region[target]
+        and order[region[target] - 1] not in branching
         for source, target, _, _ in drawing.arrows
     )
 

@@ -20,13 +20,15 @@ from ..syntax.conditions import Condition
 from .branches import Branch, Branching
 from .cycles import Folder
 from .delegates import Delegates
+from .edge_targets import Around, Resolver, Setting
 from .path_conditions import TooTangled
 from .post_dominators import PostDominators, Target, Way
+from .raw_graph import Sketch
 from .regions import (
     Break,
     Choice,
-    Clash,
     Cycle,
+    EdgeConflict,
     Graph,
     Group,
     IsolatedScope,
@@ -36,12 +38,10 @@ from .regions import (
     Repeat,
     Vertex,
     always_exits,
-    as_one,
     exit_scope,
+    sequence_of,
 )
-from .resolving import Around, Resolver, Setting
-from .sketching import Sketch
-from .wiring import Wiring
+from .topology import Topology
 
 
 class _Region(NamedTuple):
@@ -69,19 +69,19 @@ class _TooLarge(Exception):
     pass
 
 
-def build_outline(
-    wiring: Wiring,
+def build_region_tree(
+    topology: Topology,
     branchings: Mapping[Node, Branching],
     loop_tests: Mapping[Edge, Condition],
     report: Report,
 ) -> RegionTree | None:
-    if not wiring.root:
+    if not topology.root:
         return None
     # Copies of shared nodes keep the target `agents` open, but can be far too many.
     for copies_nodes in (True, False):
-        placer = _Placer(wiring, branchings, loop_tests, copies_nodes)
+        placer = _Placer(topology, branchings, loop_tests, copies_nodes)
         try:
-            root = as_one(placer.run_from(wiring.root, Setting()))
+            root = sequence_of(placer.run_from(topology.root, Setting()))
         except _TooLarge as limit:
             fault = limit.args[0]
             continue
@@ -89,7 +89,7 @@ def build_outline(
         used = placer.used - placer.misused
         return RegionTree(
             root,
-            [edge for edge in wiring.edges if edge not in used],
+            [edge for edge in topology.edges if edge not in used],
             placer.shared_flows() | placer.clashes,
         )
     report.append(fault)
@@ -99,23 +99,23 @@ def build_outline(
 class _Placer:
     def __init__(
         self,
-        wiring: Wiring,
+        topology: Topology,
         branchings: Mapping[Node, Branching],
         loop_tests: Mapping[Edge, Condition],
         copies_nodes: bool,
     ) -> None:
         self._copies_nodes = copies_nodes
-        self._wiring, self._branchings, self._loop_tests = (
-            wiring,
+        self._topology, self._branchings, self._loop_tests = (
+            topology,
             branchings,
             loop_tests,
         )
-        self._resolver = Resolver(wiring, branchings)
-        self._delegates = Delegates(wiring, self._place, self.run_from)
+        self._resolver = Resolver(topology, branchings)
+        self._delegates = Delegates(topology, self._place, self.run_from)
         self.used: set[Edge] = set()
         # Branches that lead nowhere in one of their node's places.
         self.misused: set[Edge] = set()
-        self.clashes: dict[Edge, Clash] = {}
+        self.clashes: dict[Edge, EdgeConflict] = {}
         # For a node in no container: the nodes from which it has been placed, and if it
         # is in a graph, an edge to it.
         self._starts_of: dict[Node, set[Node]] = defaultdict(set)
@@ -125,34 +125,36 @@ class _Placer:
     def run_from(self, start: Node, setting: Setting) -> list[Region]:
         if not self._has_edges(start):
             return [self._place(start, setting)]
-        if (sketch := self._sketch([start], [setting])).free_by:
+        if (sketch := self._sketch([start], [setting])).free_edge:
             return [self._graph(sketch, setting)]
-        if self._wiring.containers_of(start) and start not in self._branchings:
+        if self._topology.containers_of(start) and start not in self._branchings:
             return [self._place(start, setting)]
         region = self._explore(start, setting)
         if not self._copies_nodes and (shared := region.first_shared(start)):
             into = (e for (_, to), e in sketch.links.items() if to.node is shared)
-            sketch.free_by = next(into, None)
-            if sketch.free_by:
+            sketch.free_edge = next(into, None)
+            if sketch.free_edge:
                 return [self._graph(sketch, setting)]
         for node in region.targets:
             self._starts_of[node].add(start)
         with self._claiming(region.targets):
             return self._walk(start, Way.AFTER_LOOP, region, setting)
 
-    def shared_flows(self) -> dict[Edge, Clash]:
+    def shared_flows(self) -> dict[Edge, EdgeConflict]:
         """Where two places' edges meet, the node would run in each, and not once."""
         shared = (
             e for node, e in self._flows_into.items() if len(self._starts_of[node]) > 1
         )
-        return dict.fromkeys(shared, Clash.CROSSES_CONTAINER)
+        return dict.fromkeys(shared, EdgeConflict.CROSSES_CONTAINER)
 
     def _has_edges(self, node: Node) -> bool:
-        return bool(self._wiring.outgoing(node) or self._wiring.children(node))
+        return bool(self._topology.outgoing(node) or self._topology.children(node))
 
     def _sketch(self, members: list[Node], settings: list[Setting]) -> Sketch:
-        around = Around(self._resolver, self._wiring, members, settings)
-        return Sketch(members, around, self._wiring, self._branchings, self._loop_tests)
+        around = Around(self._resolver, self._topology, members, settings)
+        return Sketch(
+            members, around, self._topology, self._branchings, self._loop_tests
+        )
 
     @contextmanager
     def _claiming(self, nodes: Iterable[Node]) -> Iterator[None]:
@@ -163,7 +165,7 @@ class _Placer:
 
     def _place(self, node: Node, setting: Setting) -> Region:
         self._count_in(node, setting)
-        children = [child.node for child in self._wiring.children(node)]
+        children = [child.node for child in self._topology.children(node)]
         if not (children or node.type in CONTAINERS):
             leaf = Leaf(node, setting.after_loop is not None)
             return self._delegates.around(leaf, setting)
@@ -187,7 +189,9 @@ class _Placer:
         else:
             for child, around in zip(children, settings, strict=True):
                 run = self.run_from(child, around)
-                places += filter(None, [as_one(run)]) if node.type in UNORDERED else run
+                places += (
+                    filter(None, [sequence_of(run)]) if node.type in UNORDERED else run
+                )
         self._resolver.open.pop()
         return IsolatedScope(node, places, node) if is_sealed else Group(node, places)
 
@@ -207,12 +211,12 @@ class _Placer:
         self.misused |= sketch.misused
         for edge in sketch.back_edges:
             if edge.max_iterations and edge.type != "loop":
-                self.clashes[edge] = Clash.COUNTS_BRANCH
+                self.clashes[edge] = EdgeConflict.COUNTS_BRANCH
         sketch.cut_endless_cycles(self.clashes)
         start = sketch.nodes[0]
         for (_, target), edge in sketch.links.items():
             node = target.node
-            if node and node.type != "end" and not self._wiring.containers_of(node):
+            if node and node.type != "end" and not self._topology.containers_of(node):
                 self._flows_into.setdefault(node, edge)
                 self._starts_of[node].add(start)
         followers = {
@@ -224,7 +228,7 @@ class _Placer:
             graph = Folder(sketch.links, self.clashes).fold(sketch.entry, setting.depth)
         except TooTangled:
             raise _TooLarge(too_tangled(start)) from None
-        graph.free_by = sketch.free_by
+        graph.free_edge = sketch.free_edge
         with self._claiming(sketch.nodes):
             self._fill(graph, followers, setting)
         return graph
@@ -236,28 +240,28 @@ class _Placer:
         setting: Setting,
     ) -> None:
         for vertex in graph.vertices:
-            place, node = vertex.place, vertex.node
+            region, node = vertex.region, vertex.node
             assert node
-            if isinstance(place, Cycle):
-                after_loop = setting.after_loop if place.loop_exit is None else ()
+            if isinstance(region, Cycle):
+                after_loop = setting.after_loop if region.loop_exit is None else ()
                 inside = setting._replace(
                     after_loop=after_loop, depth=setting.depth + 1
                 )
-                self._fill(place.body, followers, inside)
-            elif isinstance(place, Repeat) and not place.cycle:
-                self.clashes[place.edge] = Clash.CLOSES_NO_CYCLE
-            elif isinstance(place, Choice) and node.type == "condition":
+                self._fill(region.body, followers, inside)
+            elif isinstance(region, Repeat) and not region.cycle:
+                self.clashes[region.edge] = EdgeConflict.CLOSES_NO_CYCLE
+            elif isinstance(region, Choice) and node.type == "condition":
                 self._count_in(node, setting)
-            elif not place:
+            elif not region:
                 around = setting._replace(
                     followers=followers[vertex] or setting.followers
                 )
-                vertex.place = place = self._place(node, around)
-                if isinstance(place, Leaf):
-                    place.ends_path = node.type == "end" and not self._resolver.open
+                vertex.region = region = self._place(node, around)
+                if isinstance(region, Leaf):
+                    region.ends_path = node.type == "end" and not self._resolver.open
                     vertex.routes = (
                         []
-                        if always_exits(node) and not place.ends_path
+                        if always_exits(node) and not region.ends_path
                         else vertex.routes
                     )
 
@@ -283,7 +287,7 @@ class _Placer:
         inside = setting._replace(depth=setting.depth + 1)
         join, targets = region.joins.after[node], region.targets[node]
         bodies = {
-            target: as_one(self._walk(target, join, region, inside))
+            target: sequence_of(self._walk(target, join, region, inside))
             for target in dict.fromkeys(targets)
         }
         branching = self._branchings[node]
@@ -294,7 +298,7 @@ class _Placer:
         self._count += 1
         if self._count > MAX_NODES:
             raise _TooLarge(too_many_nodes(node.location))
-        self._edges += len(self._wiring.outgoing(node))
+        self._edges += len(self._topology.outgoing(node))
         if self._edges > MAX_EDGES:
             message = f"the workflow has more than {MAX_EDGES:,} edges"
             raise _TooLarge(too_many_nodes(node.location)._replace(message=message))
@@ -315,7 +319,7 @@ class _Placer:
                 region.targets[node] = self._targets(node, setting, trail)
                 trail[node] = region.targets[node][::-1]
             if not trail[node]:
-                listed = {child.node for child in self._wiring.children(node)}
+                listed = {child.node for child in self._topology.children(node)}
                 region.joins.add(trail.popitem()[0], region.targets[node], listed)
             elif isinstance(to := trail[node].pop(), Node) and to not in region.targets:
                 trail[to] = []
@@ -329,12 +333,12 @@ class _Placer:
             return targets or [Way.ON]
         if always_exits(node):
             return [Way.NOWHERE]
-        if self._wiring.containers_of(node):
+        if self._topology.containers_of(node):
             return [Way.ON]
         ends: dict[Edge, Target] = {}
         for edge in (e for e in self._resolver.leaving(node) if e.type != "loop"):
             end = self._resolver.resolve(
-                self._wiring.nodes[edge.target], setting, False
+                self._topology.nodes[edge.target], setting, False
             )
             if end is not None and end not in trail:
                 ends[edge] = end

@@ -18,29 +18,29 @@ EXITED = -1
 _FEW = 32
 
 
-class Inlet(NamedTuple):
+class Route(NamedTuple):
     source: Vertex
-    route: int
+    number: int
 
 
 @dataclass(frozen=True)
-class Paths:
+class RouteGroup:
     # Otherwise exactly one of them does.
     all_arrive: bool
-    parts: tuple[Inlet | Paths, ...]
+    parts: tuple[Route | RouteGroup, ...]
 
 
 # Some paths, with the guard under which they arrive.
-Arrival = tuple[Inlet | Paths, int]
+Arrival = tuple[Route | RouteGroup, int]
 
 
-def targets_of(inlet: Inlet) -> list[Vertex | None]:
-    route = [] if inlet.route == EXITED else inlet.source.routes[inlet.route]
+def targets_of(inlet: Route) -> list[Vertex | None]:
+    route = [] if inlet.number == EXITED else inlet.source.routes[inlet.number]
     return [*route] or [None]
 
 
-def is_fork(inlet: Inlet) -> bool:
-    return inlet.route != EXITED and len(inlet.source.routes[inlet.route]) > 1
+def is_fork(inlet: Route) -> bool:
+    return inlet.number != EXITED and len(inlet.source.routes[inlet.number]) > 1
 
 
 def grouped(
@@ -60,18 +60,20 @@ def grouped(
 
 
 def _with_equals_joined(arrivals: Iterable[Arrival]) -> list[Arrival]:
-    by_guard: dict[int, list[Inlet | Paths]] = defaultdict(list)
+    by_guard: dict[int, list[Route | RouteGroup]] = defaultdict(list)
     for paths, guard in arrivals:
         by_guard[guard].append(paths)
     return [(_group(True, some), guard) for guard, some in by_guard.items()]
 
 
-def _group(all_arrive: bool, members: list[Inlet | Paths]) -> Inlet | Paths:
+def _group(all_arrive: bool, members: list[Route | RouteGroup]) -> Route | RouteGroup:
     parts = (
-        one.parts if isinstance(one, Paths) and one.all_arrive == all_arrive else (one,)
+        one.parts
+        if isinstance(one, RouteGroup) and one.all_arrive == all_arrive
+        else (one,)
         for one in members
     )
-    return Paths(all_arrive, tuple(chain(*parts))) if members[1:] else members[0]
+    return RouteGroup(all_arrive, tuple(chain(*parts))) if members[1:] else members[0]
 
 
 def _one_merge(
@@ -127,7 +129,7 @@ def _merged_by_choice(arrivals: list[Arrival], guards: PathConditions) -> list[A
 
 def _exclusive_merged(arrivals: list[Arrival], guards: PathConditions) -> list[Arrival]:
     """Each joins the nearest of the last few groups that it excludes."""
-    members: list[list[Inlet | Paths]] = []
+    members: list[list[Route | RouteGroup]] = []
     unions: list[int] = []
     for paths, guard in _with_equals_joined(arrivals):
         for index in reversed(range(len(unions))[-4:]):
@@ -144,7 +146,7 @@ def _exclusive_merged(arrivals: list[Arrival], guards: PathConditions) -> list[A
     ]
 
 
-def _first_inlet(paths: Inlet | Paths) -> Inlet:
-    while isinstance(paths, Paths):
+def _first_inlet(paths: Route | RouteGroup) -> Route:
+    while isinstance(paths, RouteGroup):
         paths = paths.parts[0]
     return paths

@@ -17,14 +17,14 @@ from ..cfg.regions import (
     Enter,
     Graph,
     Group,
-    HandOver,
+    Handoff,
     IsolatedScope,
     Jump,
     Leaf,
     Region,
     Repeat,
     always_exits,
-    catches,
+    catches_failures,
     exit_scope,
     regions_in,
     rounds_of,
@@ -34,11 +34,11 @@ from ..ir.expressions import Constant, Expression, Items, Operation
 from ..nodes.config import RepeatingConfig
 from ..syntax.conditions import Condition
 from .fields import NodeFields
-from .graph import TOOL_NOT_CALLED, Definition, Point
-from .graphs import add_graph
+from .free_graphs import add_graph
 from .hubs import Hubs
 from .isolated_scopes import add_sealed
 from .points import Flow, Points
+from .reaching_definitions import TOOL_NOT_CALLED, Definition, Point
 from .types import ERROR, UNKNOWN, UNSET, USER_INPUT, WrittenValues, input_value
 
 
@@ -63,8 +63,10 @@ def build_flow(
     last = builder.merge([end, *builder.exits["workflow"], *builder.exits["loop"]])
     if output and last:
         builder.test(None, None, output, last)
-    for lane in builder.lanes:
-        lane.rivals |= lane.outer.rivals if lane.outer else 0
+    for thread in builder.lanes:
+        thread.concurrent_writes |= (
+            thread.outer.concurrent_writes if thread.outer else 0
+        )
     written = (key.name for one in contents.values() for key in one.all_writes)
     stored = {key for key in written if key.startswith(PREFIXES[:2])}
     graph.solve(
@@ -87,65 +89,69 @@ class _Builder(Points):
         # For a model: where it has used its tools, and has yet to reply.
         self._unanswered: dict[Leaf, Point] = {}
 
-    def run(self, place: Region, at: Point) -> Point | None:
+    def run(self, region: Region, at: Point) -> Point | None:
         """Adds the place after `at`. None if the run never goes on from it."""
-        if isinstance(place, Choice):
+        if isinstance(region, Choice):
             entries: dict[Region | None, list[Point | None]] = defaultdict(list)
-            bodies = [*(body for _, body in place.arms), None]
-            for body, entry in zip(bodies, self.routes(place, at), strict=False):
+            bodies = [*(body for _, body in region.arms), None]
+            for body, entry in zip(bodies, self.routes(region, at), strict=False):
                 entries[body].append(entry)
             entered = [(body, self.merge(points)) for body, points in entries.items()]
             return self.merge([self.run(b, p) if b and p else p for b, p in entered])
-        skipped = self._hubs.way_round(place, at)
-        if isinstance(place, Leaf | Group) and place.node and catches(place.node):
-            return self.merge([self._attempts(place, place.node, at), skipped])
-        return self.merge([self._plainly(place, at), skipped])
+        skipped = self._hubs.way_round(region, at)
+        if (
+            isinstance(region, Leaf | Group)
+            and region.node
+            and catches_failures(region.node)
+        ):
+            return self.merge([self._attempts(region, region.node, at), skipped])
+        return self.merge([self._plainly(region, at), skipped])
 
-    def routes(self, place: Region, at: Point) -> list[Point | None]:
+    def routes(self, region: Region, at: Point) -> list[Point | None]:
         """The same for a vertex: where each of its routes starts."""
-        match place:
+        match region:
             case Choice():
-                return self._choice(place, at)
+                return self._choice(region, at)
             case Repeat():
-                return self._repeat(place, at)
+                return self._repeat(region, at)
             case Cycle():
-                return self._cycle(place, at)
+                return self._cycle(region, at)
             case Dispatch():
-                return [*self._heads[place.cycle]]
-        return [self.run(place, at)]
+                return [*self._heads[region.cycle]]
+        return [self.run(region, at)]
 
-    def _plainly(self, place: Region, at: Point) -> Point | None:
-        match place:
+    def _plainly(self, region: Region, at: Point) -> Point | None:
+        match region:
             case Leaf():
-                return self._leaf(place, at)
+                return self._leaf(region, at)
             case IsolatedScope(kind="workforce"):
-                return add_sealed(place, at, self, self.values, self._one_of)
+                return add_sealed(region, at, self, self.values, self._one_of)
             case IsolatedScope():
-                return add_sealed(place, at, self, self.values, self._sequence)
+                return add_sealed(region, at, self, self.values, self._sequence)
             case Group(kind="hub"):
-                return self._hubs.add(place, at, self._loop)
-            case HandOver():
-                return self._hand_over(place, at)
+                return self._hubs.add(region, at, self._loop)
+            case Handoff():
+                return self._hand_over(region, at)
             case Group(kind="loop"):
-                return self._loop(place, at)
+                return self._loop(region, at)
             case Group(kind="parallel"):
-                return self._parallel(place, at)
+                return self._parallel(region, at)
             case Group():
-                return self._sequence(place.children, at)
+                return self._sequence(region.children, at)
             case Graph():
-                return add_graph(place, at, self, self.routes)
+                return add_graph(region, at, self, self.routes)
             case Enter():
-                self._entered[place.cycle][place.entry].append(at)
+                self._entered[region.cycle][region.entry].append(at)
                 return at
-        self.exits[place if isinstance(place, Jump) else "loop"].append(at)
+        self.exits[region if isinstance(region, Jump) else "loop"].append(at)
         return None
 
-    def _attempts(self, place: Leaf | Group, node: Node, at: Point) -> Point | None:
+    def _attempts(self, region: Leaf | Group, node: Node, at: Point) -> Point | None:
         """What has failed has written some of its keys, or none."""
         head = self.point([at])
         outer, self.exits["failure"] = self.exits["failure"], []
         self.watchers += 1
-        end = self._plainly(place, head)
+        end = self._plainly(region, head)
         self.watchers -= 1
         failed, self.exits["failure"] = self.merge([*self.exits["failure"]]), outer
         if failed and node.config.retry > 1:
@@ -153,7 +159,7 @@ class _Builder(Points):
         if not node.config.error_key:
             self.may_fail(failed, node)
             return end
-        inside = (p.node for p in regions_in(place) if isinstance(p, Leaf | Group))
+        inside = (p.node for p in regions_in(region) if isinstance(p, Leaf | Group))
         keys = [key.name for one in inside if one for key in self.contents[one].writes]
         return self.merge(
             [end and self._error(node, end), failed and self._error(node, failed, keys)]
@@ -204,9 +210,9 @@ class _Builder(Points):
         """`outputs` are a promise. A helper may be called any number of times, or never."""
         node = leaf.node
         outputs = [k for k in self.contents[node].writes if not self._is_reply(k, node)]
-        if not (outputs or leaf.helpers):
+        if not (outputs or leaf.agent_tools):
             return None
-        ends = [self.run(helper, asked) for helper in leaf.helpers]
+        ends = [self.run(helper, asked) for helper in leaf.agent_tools]
         left = [key.name for key in self._writes_of_helpers(leaf)]
         called = self.point([asked], node=node, excuses=(left, TOOL_NOT_CALLED))
         for key in outputs:
@@ -216,14 +222,14 @@ class _Builder(Points):
 
     def _writes_of_helpers(self, leaf: Leaf) -> Iterator[LocatedName]:
         """A helper that runs on a copy of the state writes nothing to this one."""
-        for helper in leaf.helpers:
+        for helper in leaf.agent_tools:
             if isinstance(helper, Leaf):
                 yield from self.contents[helper.node].writes
                 yield from self._writes_of_helpers(helper)
 
-    def _hand_over(self, place: HandOver, at: Point) -> Point | None:
+    def _hand_over(self, region: Handoff, at: Point) -> Point | None:
         """A model that keeps the conversation may run first, with no turn of its parent."""
-        parent, targets = parent_of(place), targets_of(place)
+        parent, targets = parent_of(region), targets_of(region)
         staying = [(t.staying, t.rest) for t in targets if t.staying]
         head = self.point([at]) if staying else at
         ends, handed = [], []
@@ -260,7 +266,7 @@ class _Builder(Points):
                 branches.append((self.run(child, fork), branch))
         everyone = reduce(or_, (branch.defined for _, branch in branches), 0)
         for _, branch in branches:
-            branch.lane.rivals = everyone & ~branch.defined
+            branch.thread.concurrent_writes = everyone & ~branch.defined
         if exits := [branch.exits for _, branch in branches if branch.exits]:
             somehow = [
                 self.merge([end, *branch.exits.values()]) for end, branch in branches
@@ -318,8 +324,8 @@ class _Builder(Points):
         if cycle.loop_exit is not None:
             ways[cycle.loop_exit] += self.exits.pop("loop", [])
             self.exits["loop"] = outer or []
-        ways[cycle.ways_out - 1].append(end)
-        return [self.merge(ways[route]) for route in range(cycle.ways_out)]
+        ways[cycle.route_count - 1].append(end)
+        return [self.merge(ways[route]) for route in range(cycle.route_count)]
 
     def _repeat(self, repeat: Repeat, at: Point) -> list[Point | None]:
         back: Point | None = at

@@ -11,7 +11,7 @@ from ..nodes.control_flow import ConditionConfig
 from .branches import Branching
 from .regions import (
     Choice,
-    Clash,
+    EdgeConflict,
     Group,
     Region,
     RegionTree,
@@ -20,7 +20,7 @@ from .regions import (
     is_own_region,
     rounds_of,
 )
-from .wiring import Wiring
+from .topology import Topology
 
 
 class _Step(NamedTuple):
@@ -30,19 +30,19 @@ class _Step(NamedTuple):
 
 class _Located(NamedTuple):
     number: int
-    place: Region
+    region: Region
     trail: tuple[_Step, ...]
 
 
-def find_clashes(
-    outline: RegionTree, wiring: Wiring, branchings: Mapping[Node, Branching]
-) -> dict[Edge, Clash]:
+def find_edge_conflicts(
+    outline: RegionTree, topology: Topology, branchings: Mapping[Node, Branching]
+) -> dict[Edge, EdgeConflict]:
     """An edge of a shared node need only agree with one of its places."""
     if not outline.unused_edges:
         return outline.clashes
     places: dict[str, list[_Located]] = defaultdict(list)
-    for number, (node, place, trail) in enumerate(_trails(outline.root, ())):
-        places[node.id].append(_Located(number, place, trail))
+    for number, (node, region, trail) in enumerate(_trails(outline.root, ())):
+        places[node.id].append(_Located(number, region, trail))
     branch_edges = {
         one.edge
         for each in branchings.values()
@@ -52,13 +52,17 @@ def find_clashes(
     refused = {edge for one in branchings.values() for edge in one.refused}
     clashes = dict(outline.clashes)
     for edge in (edge for edge in outline.unused_edges if edge not in refused):
-        source, targets = wiring.nodes[edge.source], places[edge.target]
+        source, targets = topology.nodes[edge.source], places[edge.target]
         if not places[edge.source] or (targets and always_exits(source)):
             continue
         if not targets:
             is_dead = always_exits(source)
-            clash = Clash.JUMPS if edge in branch_edges else Clash.CROSSES_CONTAINER
-            clashes[edge] = Clash.FOLLOWS_END if is_dead else clash
+            clash = (
+                EdgeConflict.JUMPS
+                if edge in branch_edges
+                else EdgeConflict.CROSSES_CONTAINER
+            )
+            clashes[edge] = EdgeConflict.FOLLOWS_END if is_dead else clash
             continue
         found = [
             _clash(edge, start, end, edge in branch_edges)
@@ -71,12 +75,12 @@ def find_clashes(
 
 
 def _trails(
-    place: Region, trail: tuple[_Step, ...]
+    region: Region, trail: tuple[_Step, ...]
 ) -> Iterator[tuple[Node, Region, tuple[_Step, ...]]]:
-    if place.node and is_own_region(place):
-        yield place.node, place, trail
-    for position, child in enumerate(inner_regions(place)):
-        yield from _trails(child, (*trail, _Step(place, position)))
+    if region.node and is_own_region(region):
+        yield region.node, region, trail
+    for position, child in enumerate(inner_regions(region)):
+        yield from _trails(child, (*trail, _Step(region, position)))
 
 
 def _nearest(start: _Located, targets: list[_Located]) -> list[_Located]:
@@ -84,7 +88,9 @@ def _nearest(start: _Located, targets: list[_Located]) -> list[_Located]:
     return targets[max(at - 1, 0) : at + 1][::-1]
 
 
-def _clash(edge: Edge, start: _Located, end: _Located, is_branch: bool) -> Clash | None:
+def _clash(
+    edge: Edge, start: _Located, end: _Located, is_branch: bool
+) -> EdgeConflict | None:
     shared = 0
     while (
         shared < len(start.trail) and end.trail[shared:][:1] == start.trail[shared:][:1]
@@ -98,15 +104,21 @@ def _clash(edge: Edge, start: _Located, end: _Located, is_branch: bool) -> Clash
         and down
         and not (isinstance(fork := up[0].parent, Group) and _is_ordered(fork))
     ):
-        return Clash.JOINS_PARALLEL if isinstance(fork, Group) else Clash.JUMPS
+        return (
+            EdgeConflict.JOINS_PARALLEL
+            if isinstance(fork, Group)
+            else EdgeConflict.JUMPS
+        )
     leaves_branch = is_branch or any(not isinstance(step.parent, Group) for step in up)
     if not down or (up and up[0].position > down[0].position):
         is_guarded = leaves_branch or edge.type == "loop"
-        return Clash.CROSSES_CONTAINER if is_guarded else Clash.GOES_BACK
+        return EdgeConflict.CROSSES_CONTAINER if is_guarded else EdgeConflict.GOES_BACK
     if leaves_branch or edge.type == "loop":
-        return Clash.CLOSES_NO_CYCLE if edge.type == "loop" else Clash.JUMPS
+        return (
+            EdgeConflict.CLOSES_NO_CYCLE if edge.type == "loop" else EdgeConflict.JUMPS
+        )
     if up and any(not isinstance(step.parent, Group) for step in down):
-        return Clash.CROSSES_CONTAINER
+        return EdgeConflict.CROSSES_CONTAINER
     return None
 
 
@@ -122,12 +134,12 @@ def _closes_round(
     down: tuple[_Step, ...],
 ) -> bool:
     """Whether the edge only draws what a loop does: from its last child to its first."""
-    if start.place is end.place:
+    if start.region is end.region:
         up = down = start.trail[-1:]
     loop = up[0].parent.node if up else None
     if not (loop and isinstance(loop.config, RepeatingConfig)) or edge.condition:
         return False
-    source = start.place.node.config if isinstance(start.place, Choice) else None
+    source = start.region.node.config if isinstance(start.region, Choice) else None
     if isinstance(source, ConditionConfig) and (source.switch or source.router):
         return False
     return (
@@ -143,7 +155,7 @@ def _is_last(step: _Step) -> bool:
     # The branches that leave a last child are a place of their own, after it.
     child, *rest = step.parent.children[step.position : step.position + 3]
     owner = child.node
-    return all(isinstance(place, Choice) and place.node is owner for place in rest)
+    return all(isinstance(region, Choice) and region.node is owner for region in rest)
 
 
 def _is_first(step: _Step) -> bool:

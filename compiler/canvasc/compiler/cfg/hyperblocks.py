@@ -9,28 +9,28 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from .arrivals import Inlet, is_fork
 from .path_conditions import NEVER, PathConditions
 from .regions import Vertex
+from .routes import Route, is_fork
 
 
 class Strand(NamedTuple):
     # Its vertices in the graph's order, each with its routes. The first is its head.
-    routes: dict[Vertex, list[Inlet]]
+    routes: dict[Vertex, list[Route]]
     # Where each route leads that stays inside it.
-    inner: dict[Inlet, Vertex]
+    inner: dict[Route, Vertex]
 
     @property
     def head(self) -> Vertex:
         return next(iter(self.routes))
 
     @property
-    def ways_out(self) -> list[Inlet]:
+    def route_count(self) -> list[Route]:
         routes = (route for some in self.routes.values() for route in some)
         return [route for route in routes if route not in self.inner]
 
     def guards_inside(
-        self, ways_out: Mapping[Inlet, int], guards: PathConditions
+        self, route_count: Mapping[Route, int], guards: PathConditions
     ) -> dict[Vertex, int]:
         """When each vertex runs, going by the guards of the ways out that it leads to."""
         reachable: dict[Vertex, int] = {}
@@ -39,7 +39,7 @@ class Strand(NamedTuple):
             for route in routes:
                 inner = self.inner.get(route)
                 union = guards.either(
-                    union, reachable[inner] if inner else ways_out[route]
+                    union, reachable[inner] if inner else route_count[route]
                 )
             reachable[vertex] = union
         unavoidable = self._unavoidable()
@@ -74,11 +74,11 @@ class Strand(NamedTuple):
 
 
 def find_strands(
-    routes: Mapping[Vertex, list[Inlet]], inlets: Mapping[Vertex | None, list[Inlet]]
+    routes: Mapping[Vertex, list[Route]], incoming: Mapping[Vertex | None, list[Route]]
 ) -> dict[Vertex, Strand]:
     strands: dict[Vertex, Strand] = {}
     for vertex, own in routes.items():
-        entries = inlets[vertex]
+        entries = incoming[vertex]
         strand = strands[entries[0].source] if entries else None
         if strand and all(
             strands[inlet.source] is strand and not is_fork(inlet) for inlet in entries

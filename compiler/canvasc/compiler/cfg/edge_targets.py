@@ -7,7 +7,7 @@ from ..canvas.model import REPEATING, UNORDERED, Edge, Node
 from ..limits import MAX_DEPTH
 from .branches import Branching
 from .post_dominators import Target, Way
-from .wiring import Wiring
+from .topology import Topology
 
 
 class Setting(NamedTuple):
@@ -23,8 +23,10 @@ class Setting(NamedTuple):
 
 
 class Resolver:
-    def __init__(self, wiring: Wiring, branchings: Mapping[Node, Branching]) -> None:
-        self._wiring, self._branchings = wiring, branchings
+    def __init__(
+        self, topology: Topology, branchings: Mapping[Node, Branching]
+    ) -> None:
+        self._topology, self._branchings = topology, branchings
         # The nodes of the regions around the one that is being placed.
         self.outer: set[Node] = set()
         # The containers around it.
@@ -48,7 +50,7 @@ class Resolver:
                 return Way.AFTER_LOOP
             entered += [
                 outer
-                for outer in self._wiring.containers_of(inner)
+                for outer in self._topology.containers_of(inner)
                 if self._starts(inner, outer, is_branch)
                 and outer not in self.open
                 and outer not in entered
@@ -56,7 +58,9 @@ class Resolver:
         if target.type == "end" and target not in self._branchings:
             return target
         free = (
-            n for n in entered if not (self._wiring.containers_of(n) or n in self.outer)
+            n
+            for n in entered
+            if not (self._topology.containers_of(n) or n in self.outer)
         )
         return next(free, None)
 
@@ -70,19 +74,19 @@ class Resolver:
                 branches = one in self._branchings
                 edges += (
                     e
-                    for e in self._wiring.outgoing(one)
+                    for e in self._topology.outgoing(one)
                     if e.type == "loop" or not branches
                 )
-                children = [] if branches else self._wiring.children(one)
+                children = [] if branches else self._topology.children(one)
                 tail = children if one.type in UNORDERED else children[-1:]
                 inner.update((child.node, None) for child in tail)
             if not (level := list(inner)):
                 break
-        nodes = self._wiring.nodes
+        nodes = self._topology.nodes
         return [
             edge
             for edge in edges
-            if not self._wiring.holds(node, nodes[edge.target])
+            if not self._topology.holds(node, nodes[edge.target])
             # From inside a loop, an edge to the loop only draws its next round.
             and not (node.type in REPEATING and edge.target == node.id != edge.source)
         ]
@@ -90,7 +94,7 @@ class Resolver:
     def _starts(self, node: Node, container: Node, is_branch: bool) -> bool:
         if container.type in UNORDERED:
             return not is_branch
-        return self._wiring.children(container)[0].node is node
+        return self._topology.children(container)[0].node is node
 
 
 class Around:
@@ -99,26 +103,28 @@ class Around:
     def __init__(
         self,
         resolver: Resolver,
-        wiring: Wiring,
+        topology: Topology,
         members: Sequence[Node],
         settings: Sequence[Setting],
     ) -> None:
-        self._resolver, self._wiring = resolver, wiring
+        self._resolver, self._topology = resolver, topology
         self._members, self._settings, self._among = members, settings, set(members)
 
     def edges_of(self, node: Node, owner: int) -> list[Edge]:
         if node is not self._members[owner]:
             # A container's child that a condition also lists has its edges elsewhere.
             return (
-                [] if self._wiring.containers_of(node) else self._resolver.leaving(node)
+                []
+                if self._topology.containers_of(node)
+                else self._resolver.leaving(node)
             )
-        edges, nodes = self._resolver.leaving(node), self._wiring.nodes
+        edges, nodes = self._resolver.leaving(node), self._topology.nodes
         if not self._settings[owner].is_tail:
             return edges
         return [
             e
             for e in edges
-            if self._wiring.holds(self._resolver.open[-1], nodes[e.target])
+            if self._topology.holds(self._resolver.open[-1], nodes[e.target])
         ]
 
     def resolve(self, target: Node, owner: int, is_branch: bool) -> Target | None:

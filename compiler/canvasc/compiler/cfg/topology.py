@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ..canvas.model import CONTAINERS, Canvas, Edge, LocatedName, Node
 from ..nodes.llm import LlmConfig
 from ..syntax.tools import tools_of
-from .drawn_children import drawings, drawn_order
+from .child_order import drawings, drawn_order
 
 CAN_HAVE_CHILDREN = (*CONTAINERS, "condition", "unknown")
 CYCLE_NODES_SHOWN = 8
@@ -28,7 +28,7 @@ class Cycle(NamedTuple):
     closed_by: LocatedName
 
 
-class Wiring:
+class Topology:
     def __init__(self, canvas: Canvas) -> None:
         self.nodes: dict[str, Node] = {}
         for node in canvas.nodes:
@@ -38,7 +38,7 @@ class Wiring:
         delegated = {
             (node.id, other.node.id)
             for node in self.nodes.values()
-            for other in (*self.sub_agents(node), *self.helpers(node))
+            for other in (*self.sub_agents(node), *self.agent_tools(node))
         }
         self.edges = [
             edge
@@ -76,7 +76,7 @@ class Wiring:
             LocatedName(id_, node.field("subAgents", i)) for i, id_ in listed
         )
 
-    def helpers(self, node: Node) -> list[Child]:
+    def agent_tools(self, node: Node) -> list[Child]:
         """The nodes that a model has as tools."""
         tools = (tool for tool in tools_of(node) if tool.kind == "agent")
         return self._named(LocatedName(tool.name, tool.path) for tool in tools)

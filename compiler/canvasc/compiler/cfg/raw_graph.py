@@ -8,8 +8,8 @@ from ..syntax.conditions import Condition
 from .branches import Branch, Branching
 from .cycles import Links, in_order
 from .post_dominators import Target, Way
-from .regions import Break, Choice, Clash, Repeat, Vertex, always_exits
-from .wiring import Wiring
+from .regions import Break, Choice, EdgeConflict, Repeat, Vertex, always_exits
+from .topology import Topology
 
 
 class Surroundings(Protocol):
@@ -26,18 +26,18 @@ class Sketch:
         self,
         members: Sequence[Node],
         around: Surroundings,
-        wiring: Wiring,
+        topology: Topology,
         branchings: Mapping[Node, Branching],
         loop_tests: Mapping[Edge, Condition],
     ) -> None:
-        self._members, self._around, self._wiring = members, around, wiring
+        self._members, self._around, self._topology = members, around, topology
         self._branchings, self._loop_tests = branchings, loop_tests
         self._index = {member: index for index, member in enumerate(members)}
         self.links: Links = {}
         self.used: set[Edge] = set()
         self.misused: set[Edge] = set()
         # The first edge that containers and branches cannot express.
-        self.free_by: Edge | None = None
+        self.free_edge: Edge | None = None
         self.goes_back_to_child = False
         self._vertices: dict[tuple[Node, int], Vertex] = {}
         self._waiting: list[tuple[Node, int]] = []
@@ -47,7 +47,7 @@ class Sketch:
         while self._waiting:
             self._follow(*self._waiting.pop())
         self.vertices = in_order(self.entry)
-        if not any(isinstance(vertex.place, Choice) for vertex in self.vertices):
+        if not any(isinstance(vertex.region, Choice) for vertex in self.vertices):
             # With no choice before it, an edge to what follows the loop only says so.
             for route, leave in self._breaks:
                 route.remove(leave)
@@ -57,17 +57,17 @@ class Sketch:
             for (a, b), e in self.links.items()
             if rank.get(b, len(rank)) <= rank.get(a, -1)
         ]
-        self.free_by = self.free_by or next(iter(self.back_edges), None)
+        self.free_edge = self.free_edge or next(iter(self.back_edges), None)
 
     @property
     def nodes(self) -> list[Node]:
         return [node for node, _ in self._vertices]
 
-    def cut_endless_cycles(self, clashes: dict[Edge, Clash]) -> None:
+    def cut_endless_cycles(self, clashes: dict[Edge, EdgeConflict]) -> None:
         """Those that pass neither a loop edge nor a branch."""
 
         def plain(vertex: Vertex) -> list[list[Vertex]]:
-            return [] if isinstance(vertex.place, Choice) else vertex.routes[-1:]
+            return [] if isinstance(vertex.region, Choice) else vertex.routes[-1:]
 
         everything = Vertex(None, None, [self.vertices[::-1]])
         order = in_order(everything, lambda v: [t for route in plain(v) for t in route])
@@ -79,7 +79,7 @@ class Sketch:
                     edge = self.links.get((vertex, target)) or next(
                         iter(self.links.values())
                     )
-                    clashes[edge] = Clash.GOES_BACK
+                    clashes[edge] = EdgeConflict.GOES_BACK
 
     def _vertex(self, node: Node, owner: int) -> Vertex:
         if (node, owner) not in self._vertices:
@@ -94,18 +94,18 @@ class Sketch:
             return
         edges, is_blank = self._around.edges_of(node, owner), node.type == "condition"
         for edge in (edge for edge in edges if edge.type == "loop"):
-            end = self._around.resolve(self._wiring.nodes[edge.target], owner, False)
+            end = self._around.resolve(self._topology.nodes[edge.target], owner, False)
             if isinstance(end, Node) and self._index.get(end, owner) <= owner:
                 vertex, is_blank = self._next(vertex, is_blank), False
-                vertex.place, vertex.routes = (
+                vertex.region, vertex.routes = (
                     Repeat(node, edge, self._loop_tests.get(edge)),
                     [[], []],
                 )
                 self._link(vertex, vertex.routes[0], end, edge, owner)
-                self.free_by = self.free_by or edge
+                self.free_edge = self.free_edge or edge
         if branching := self._branchings.get(node):
             vertex = self._next(vertex, is_blank)
-            vertex.place = Choice(
+            vertex.region = Choice(
                 node, branching, [(b, None) for b in branching.branches]
             )
             vertex.routes = [[] for _ in branching.branches] or [[]]
@@ -148,7 +148,7 @@ class Sketch:
             self._link(vertex, route, end, branch.edge, owner)
 
     def _go_on(self, vertex: Vertex, edge: Edge, owner: int) -> None:
-        end = self._around.resolve(self._wiring.nodes[edge.target], owner, False)
+        end = self._around.resolve(self._topology.nodes[edge.target], owner, False)
         is_child = vertex.node is self._members[owner]
         position = self._index.get(end, None) if isinstance(end, Node) else None
         if end is None or (is_child and position is not None and position <= owner):
@@ -158,7 +158,7 @@ class Sketch:
             return
         self._link(vertex, vertex.routes[-1], end, edge, owner)
         if is_child and isinstance(end, Node) and position is None:
-            self.free_by = self.free_by or edge
+            self.free_edge = self.free_edge or edge
 
     def _link(
         self,
@@ -183,4 +183,4 @@ class Sketch:
         if edge:
             self.links.setdefault((source, target), edge)
             if route[1:] and isinstance(end, Node):
-                self.free_by = self.free_by or edge
+                self.free_edge = self.free_edge or edge
