@@ -22,7 +22,7 @@ class Target:
         self.askers = [
             node.id
             for node, contents in analysis.fields.items()
-            if node.type == "human" or contents.tools
+            if node.spec.effect == "person" or contents.tools
         ]
         self.keys = {
             *analysis.written,
@@ -73,17 +73,18 @@ class Target:
             for a in agents
         )
         # The nodes that a scenario can give results.
-        self.steps = {
-            (
-                agent.children[0] if isinstance(agent, ir.Checked) else agent
-            ).names.node_id
-            or ""
-            for agents in (own, *others)
-            for agent in agents
-            if isinstance(
-                agent, ir.Step | ir.Checked | ir.AdkNode | ir.Map | ir.Subflow
-            )
-            or (isinstance(agent, ir.Choice) and isinstance(agent.decision, ir.Routes))
-        } - {""}
+        self.steps = _scriptable_in(analysis)
         self.teams = self.package.manifest.parts
         self.callers = sorted(callers | set(self.teams.values()))
+
+
+def _scriptable_in(analysis: Analysis) -> set[str]:
+    """Returns the ids of the nodes that are no models, and whose results can be scripted."""
+    effects = ("external", "python", "agent", "nested")
+    ids = {
+        node.id
+        for node, fields in analysis.fields.items()
+        if node in analysis.nodes_in_tree
+        and (node.spec.effect in effects or fields.ref)
+    }
+    return ids.union(*map(_scriptable_in, analysis.source.subflows.values()))

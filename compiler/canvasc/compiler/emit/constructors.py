@@ -1,12 +1,11 @@
 """The class and the arguments that each agent of the IR is constructed with."""
 
 from collections.abc import Iterator
-from functools import partial
 from typing import assert_never
 
 from ..ir import module as ir
 from ..reserved import KEYWORDS
-from .arguments import given, lambdas, template, text
+from .arguments import argument, given, lambdas, template, text
 from .edges import edge_items
 from .expressions import python_for
 from .imports import Imports
@@ -24,6 +23,8 @@ class Constructors:
                 return agent.class_name
             case ir.Gate(kind=kind):
                 return self._use("Gate" if kind in ("Begin", "Finish") else kind)
+            case ir.Call():
+                return self._use.from_shim(agent.module, agent.agent_class)
             case ir.OwnAgent():
                 return self._use.symbol(agent.agent_class)
             case ir.Sequence(has_exit=True):
@@ -78,20 +79,11 @@ class Constructors:
                 yield from given(model=agent.model, names=agent.targets)
             case ir.ActiveAgent():
                 yield from given(**agent.settings)
-            case ir.Human():
-                yield f"prompt={template(agent.prompt, self._use)}"
-                yield from given(choices=agent.choices, output_key=agent.output_key)
-            case ir.Say():
-                yield f"message={template(agent.message, self._use)}"
             case ir.Map() | ir.Subflow():
                 yield from self._nested(agent)
-            case ir.Step():
-                yield f"function={self._use.symbol(agent.function)}"
-                yield from given(
-                    reads=agent.reads,
-                    outputs=agent.outputs,
-                    output_key=agent.output_key,
-                )
+            case ir.Call():
+                for keyword, value in agent.arguments.items():
+                    yield argument(keyword, value, self._use)
             case ir.OwnAgent():
                 for key, value in agent.arguments.items():
                     is_name = (
@@ -118,12 +110,6 @@ class Constructors:
                 yield from given(
                     outputs=agent.outputs, gives_reply=agent.gives_reply or None
                 )
-            case ir.Assign():
-                pairs = (
-                    f"{string(key)}: {data(value, partial(template, use=self._use))}"
-                    for key, value in agent.values.items()
-                )
-                yield bracketed("values={", pairs, "}")
             case ir.Exit():
                 yield f"scope={string(agent.scope)}"
                 yield from lambdas(self._use, when=agent.when)
@@ -148,7 +134,6 @@ class Constructors:
                 yield from given(**{k: v for k, v in agent.settings.items() if v})
             case (
                 ir.Graph()
-                | ir.Noop()
                 | ir.Sequence()
                 | ir.Parallel()
                 | ir.Choice()
@@ -189,20 +174,15 @@ class Constructors:
 
 _CLASSES: dict[type[ir.Agent], str] = {
     ir.Llm: "LlmAgent",
-    ir.Step: "StepAgent",
     ir.Handoff: "Handoff",
     ir.ActiveAgent: "ActiveAgent",
     ir.HandoffLoop: "HandoffLoop",
-    ir.Human: "HumanAgent",
     ir.AdkNode: "AdkNode",
-    ir.Say: "Broadcast",
     ir.Map: "MapAgent",
     ir.Subflow: "SubflowAgent",
     ir.Checked: "CheckedAgent",
     ir.Attempts: "Attempts",
     ir.Graph: "Workflow",
-    ir.Assign: "SetAgent",
-    ir.Noop: "NoopAgent",
     ir.Exit: "ExitAgent",
     ir.Sequence: "SequentialAgent",
     ir.Parallel: "ParallelAgent",

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from .. import fingerprints
 from ..fingerprints import Fingerprint
-from ..ir.module import Graph, Module, children_first
+from ..ir.module import Call, Graph, Module, children_first
 from ..manifest import FILE_NAME, Manifest
 from .agent_module import agent_module
 from .bundle import shim_files
@@ -49,9 +49,12 @@ def emit_package(workflow: Module, timestamp: str | None = None) -> Package:
     if "LiteLlm" in used:
         # The shim imports this only when it meets such a model.
         shims.add("llm.litellm_model")
+    agents = [agent for flow in flows for agent in children_first(flow.root)]
+    calls = (agent for agent in agents if isinstance(agent, Call))
     requirements = [
         _ADK_WITH_MCP if "McpServer" in used else _ADK,
         *[_LITELLM] * ("LiteLlm" in used),
+        *(line for call in calls for line in call.requirements),
         *(line for flow in flows for line in flow.requirements),
     ]
     fixed = {
@@ -69,7 +72,6 @@ def emit_package(workflow: Module, timestamp: str | None = None) -> Package:
         ),
         **workflow.user_code,
     }
-    agents = [agent for flow in flows for agent in children_first(flow.root)]
     charts = (agent for agent in agents if isinstance(agent, Graph))
     manifest = Manifest(
         canvas_id=workflow.canvas_id,

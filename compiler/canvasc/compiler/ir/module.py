@@ -122,14 +122,6 @@ class HandoffLoop:
 
 
 @dataclass(frozen=True)
-class Human:
-    names: Names
-    prompt: Prompt
-    choices: tuple[str, ...]
-    output_key: str | None
-
-
-@dataclass(frozen=True)
 class Map:
     names: Names
     body: Graph
@@ -160,18 +152,17 @@ class Subflow:
 
 
 @dataclass(frozen=True)
-class Say:
-    names: Names
-    message: Prompt
+class Call:
+    """A call is a simple leaf: one class of the shim runs it, with these keyword arguments."""
 
-
-@dataclass(frozen=True)
-class Step:
     names: Names
-    function: Symbol
-    reads: tuple[str, ...] | None
-    outputs: tuple[str, ...]
-    output_key: str | None
+    # The class is in this module of the shim, such as `nodes.step`.
+    module: str
+    agent_class: str
+    # They are JSON data, in which a Prompt, an Expression or a Symbol may stand.
+    arguments: dict[str, Any]
+    # The package has to list these in its `requirements.txt`.
+    requirements: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -200,18 +191,6 @@ class Checked:
     children: tuple[OwnAgent]
     outputs: tuple[str, ...]
     gives_reply: bool
-
-
-@dataclass(frozen=True)
-class Assign:
-    names: Names
-    # JSON data, with a Prompt for each string that has to be filled in.
-    values: dict[str, Any]
-
-
-@dataclass(frozen=True)
-class Noop:
-    names: Names
 
 
 @dataclass(frozen=True)
@@ -351,21 +330,7 @@ Container = (
     | HandoffLoop
     | Graph
 )
-Agent = (
-    Llm
-    | Step
-    | OwnAgent
-    | AdkNode
-    | Assign
-    | Noop
-    | Exit
-    | Gate
-    | Human
-    | Say
-    | Map
-    | Subflow
-    | Container
-)
+Agent = Llm | Call | OwnAgent | AdkNode | Exit | Gate | Map | Subflow | Container
 
 
 class Input(NamedTuple):

@@ -59,7 +59,10 @@ class AgentLowering:
         match place:
             case Leaf():
                 agent = self.leaves.lower(place, names, model)
-                sees_all = isinstance(agent, ir.Step) and agent.reads is None
+                sees_all = (
+                    place.node.spec.effect == "python"
+                    and not self.leaves.keys_read(place.node)
+                )
                 return _Lowered(
                     agent, frozenset(filter(None, [own_exit(place)])), sees_all
                 )

@@ -2,7 +2,6 @@
 
 from ..canvas.model import Node
 from ..cfg.regions import Choice, Leaf, Region, exit_scope
-from ..nodes.custom import CustomConfig
 from ..nodes.llm import LlmConfig
 from ..syntax.tools import tools_of
 
@@ -28,6 +27,4 @@ def _is_given_actions(node: Node) -> bool:
         return bool(config.callbacks) or any(
             t.kind == "function" for t in tools_of(node)
         )
-    return isinstance(config, CustomConfig) and bool(
-        config.agent_class or config.adk_node
-    )
+    return node.spec.effect == "agent"

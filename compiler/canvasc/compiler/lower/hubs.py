@@ -5,7 +5,7 @@ from collections.abc import Callable
 from ..cfg.hub_members import HubMembers, members_of
 from ..cfg.regions import Group, Region
 from ..ir import module as ir
-from ..nodes.hub import MembershipConfig
+from . import calls
 from .graph_builder import Port
 from .joins import Exits
 from .prompts import lower_prompt
@@ -36,7 +36,7 @@ class HubLowering:
             if announcement := contents.templates.get("announcement"):
                 names = builder.names(f"{node.label} announcement")
                 message = lower_prompt(announcement, self._leaves.values_of(hub))
-                ports = self._work.part(ir.Say(names, message), ports, exits)
+                ports = self._work.part(calls.broadcast(names, message), ports, exits)
                 speakers[names.agent] = node.label
             self._open.append(roster)
             ports = rounds(ports)
@@ -86,7 +86,7 @@ class HubLowering:
             for agent in speakers
             if (node := nodes.get(agent.names.node_id or ""))
             and node.label != agent.names.agent
-            and not isinstance(node.config, MembershipConfig)
-            and not isinstance(agent, ir.Choice | ir.Assign | ir.Noop)
+            and (node.spec.output or node.type == "broadcast")
+            and not isinstance(agent, ir.Choice)
             and not (isinstance(agent, ir.Gate) and agent.kind != "HubTranscript")
         }

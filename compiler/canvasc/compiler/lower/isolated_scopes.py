@@ -3,7 +3,6 @@
 from ..analysis import Analysis
 from ..canvas.model import Node
 from ..cfg.regions import IsolatedScope, regions_in
-from ..nodes.custom import CustomConfig
 
 
 def keys_used_in(place: IsolatedScope, analysis: Analysis) -> tuple[str, ...] | None:
@@ -23,7 +22,5 @@ def keys_used_in(place: IsolatedScope, analysis: Analysis) -> tuple[str, ...] | 
 
 def _sees_all(node: Node, analysis: Analysis) -> bool:
     contents = analysis.fields[node]
-    is_agent = isinstance(node.config, CustomConfig) and (
-        node.config.agent_class or node.config.adk_node
-    )
+    is_agent = node.spec.effect == "agent"
     return bool(contents.functions or is_agent or (contents.ref and not contents.reads))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from ..analysis import Analysis
 from ..canvas.model import Node
@@ -14,8 +15,6 @@ from ..ir.expressions import Expression
 from ..ir.tools import McpTools
 from ..nodes.containers import MapConfig
 from ..nodes.custom import CustomConfig
-from ..nodes.hub import MembershipConfig
-from ..nodes.human import HumanConfig
 from ..nodes.llm import LlmConfig
 from ..providers import ModelChoice
 from ..syntax.conditions import Condition
@@ -23,11 +22,12 @@ from ..syntax.refs import Ref
 from ..syntax.templates import Template, literal
 from ..syntax.tools import find_tool
 from ..user_code.modules import module_name
+from .calls import lower_call
 from .coverage_probes import CoverageProbes
 from .handoffs import Handoffs
 from .isolated_scopes import keys_used_in
 from .names import Namer
-from .prompts import ValuesOf, lower_data, lower_prompt
+from .prompts import ValuesOf, lower_prompt
 from .reply_nodes import reply_nodes
 from .schema_classes import schema_classes
 from .subflows import Subflows
@@ -59,30 +59,18 @@ class LeafLowering:
 
     def lower(self, leaf: Leaf, names: ir.Names, model: ModelChoice) -> ir.Agent:
         node, contents = leaf.node, self.analysis.fields[leaf.node]
-        # By type and not by config alone, since several types share one kind of config.
-        match node.type, node.config:
-            case "llm", _:
-                return self._llm(leaf, names, model, is_helper=False)
-            case "custom", CustomConfig() as custom:
-                return self._custom(leaf, custom, names)
-            case "subflow", config:
-                return self._subflow(leaf, names, model.under(config.llm))
-            case "human", HumanConfig(choices=choices):
-                prompt = lower_prompt(
-                    contents.templates["prompt"], self.values_of(leaf)
-                )
-                return ir.Human(names, prompt, choices, self._output_key(node))
-            case "broadcast", _:
-                message = contents.templates["message"]
-                return ir.Say(names, lower_prompt(message, self.values_of(leaf)))
-            case "membership", MembershipConfig(add=add, remove=remove):
-                return ir.Gate(names, "Membership", {"add": add, "remove": remove}, {})
-            case "exit" | "end", _ if scope := exit_scope(leaf):
-                self.forks.of_tests(names, leaf, contents)
-                when = self.expression(leaf, contents.conditions.get("when"))
-                return ir.Exit(names, "loop" if scope == "loop" else "workflow", when)
-            case "noop" | "start" | "end", _:
-                return ir.Noop(names)
+        if node.type in ("exit", "end") and (scope := exit_scope(leaf)):
+            self.forks.of_tests(names, leaf, contents)
+            when = self.expression(leaf, contents.conditions.get("when"))
+            return ir.Exit(names, "loop" if scope == "loop" else "workflow", when)
+        if node.spec.runs:
+            return lower_call(node, contents, names, partial(self._argument, leaf))
+        if node.type == "llm":
+            return self._llm(leaf, names, model, is_helper=False)
+        if node.type == "subflow":
+            return self._subflow(leaf, names, model.under(node.config.llm))
+        if node.type == "custom":
+            return self._own_agent(leaf, names)
         raise no_lowering_for(node)
 
     def map(self, place: IsolatedScope, names: ir.Names, model: ModelChoice) -> ir.Map:
@@ -217,33 +205,48 @@ class LeafLowering:
         body = self.imported(".", module, ("root_agent",))
         return ir.Subflow(names, body, inputs, (), self._output_key(leaf.node))
 
-    def _custom(self, leaf: Leaf, config: CustomConfig, names: ir.Names) -> ir.Agent:
-        node, contents = leaf.node, self.analysis.fields[leaf.node]
-        if config.function:
-            key = self._output_key(node)
-            outputs = tuple(dict.fromkeys(config.outputs))
-            return ir.Step(
-                names, self.symbol(contents.ref), self.keys_read(node), outputs, key
-            )
+    def _argument(self, leaf: Leaf, parsed: Any, is_nested: bool = False) -> Any:
+        """Lowers a parsed field. Inside data, text with nothing to fill in stays a string."""
+        match parsed:
+            case Template():
+                prompt = lower_prompt(parsed, self.values_of(leaf))
+                is_constant = prompt.suits_adk and len(parsed.parts) == 1
+                return prompt.text if is_nested and is_constant else prompt
+            case Condition():
+                return self.expression(leaf, parsed)
+            case Ref():
+                return self.symbol(parsed)
+            case dict():
+                return {
+                    key: self._argument(leaf, item, is_nested=True)
+                    for key, item in parsed.items()
+                }
+            case list():
+                return [self._argument(leaf, item, is_nested=True) for item in parsed]
+        return parsed
+
+    def _own_agent(self, leaf: Leaf, names: ir.Names) -> ir.AdkNode | ir.Checked:
+        node, config = leaf.node, leaf.node.config
+        assert isinstance(config, CustomConfig)
+        contents = self.analysis.fields[node]
+        symbol, gives_reply = self.symbol(contents.ref), leaf in self.reply_nodes
         if config.adk_node:
             return ir.AdkNode(
                 names,
-                self.symbol(contents.ref),
+                symbol,
                 config.args or {},
                 config.node_name or None,
                 self._output_key(node),
                 config.route_key or None,
-                leaf in self.reply_nodes,
+                gives_reply,
             )
-        if config.agent_class:
-            name = self.namer.agent(f"{names.agent}_checked")
-            # The wrapper takes the node's place, and so its variable if that is the root.
-            wrapper = ir.Names(names.variable, name, None)
-            inner = names._replace(variable=self.namer.variable(f"{names.agent}_agent"))
-            agent = ir.OwnAgent(inner, self.symbol(contents.ref), config.args or {})
-            outputs = tuple(key.name for key in contents.writes)
-            return ir.Checked(wrapper, (agent,), outputs, leaf in self.reply_nodes)
-        return ir.Assign(names, lower_data(contents.assignments, self.values_of(leaf)))
+        # The wrapper takes the node's place, and so its variable if that is the root.
+        name = self.namer.agent(f"{names.agent}_checked")
+        wrapper = ir.Names(names.variable, name, None)
+        inner = names._replace(variable=self.namer.variable(f"{names.agent}_agent"))
+        agent = ir.OwnAgent(inner, symbol, config.args or {})
+        outputs = tuple(key.name for key in contents.writes)
+        return ir.Checked(wrapper, (agent,), outputs, gives_reply)
 
     def values_of(self, place: Region) -> ValuesOf:
         flow = self.analysis.flow

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ..analysis import Analysis
-from ..canvas.model import REPEATING, TEAMS, Node
+from ..canvas.model import REPEATING, Node
 from ..cfg.regions import Break, Choice, Group, IsolatedScope, Leaf, Region, regions_in
 from ..syntax.conditions import Condition
 
@@ -71,7 +71,4 @@ def _speakers(place: Region, analysis: Analysis) -> list[Node]:
     nodes = (
         p.node for p in regions_in(place) if isinstance(p, Leaf | Group) and p.node
     )
-    speaking = ("llm", "human", "map", "subflow", "hub", *TEAMS)
-    return [
-        node for node in nodes if node.type in speaking or analysis.fields[node].ref
-    ]
+    return [node for node in nodes if node.spec.output]

@@ -1,7 +1,6 @@
 """Deciding whether a template can be left to ADK, or needs the shim."""
 
 from collections.abc import Callable
-from typing import Any
 
 from ..dataflow.types import UNSET, Value, field_values, may_lack
 from ..ir.module import Prompt
@@ -22,18 +21,6 @@ def lower_prompt(template: Template, values_of: ValuesOf) -> Prompt:
             pieces.append(_slot_text(part, values))
             suits_adk = suits_adk and _is_plain_text(part, values)
     return Prompt("".join(pieces), suits_adk)
-
-
-def lower_data(data: Any, values_of: ValuesOf) -> Any:
-    """The value of a `set`. Text with nothing to fill in stays a string."""
-    if isinstance(data, Template):
-        prompt = lower_prompt(data, values_of)
-        return prompt.text if prompt.suits_adk and not data.parts[1:] else prompt
-    if isinstance(data, dict):
-        return {key: lower_data(value, values_of) for key, value in data.items()}
-    if isinstance(data, list):
-        return [lower_data(value, values_of) for value in data]
-    return data
 
 
 def _slot_text(slot: Interpolation, values: list[Value]) -> str:

@@ -18,19 +18,7 @@ from ..cfg.regions import (
     regions_in,
 )
 from ..ir.expressions import Key
-from ..nodes.custom import CustomConfig
 from ..nodes.llm import LlmConfig
-
-_SILENT = (
-    "noop",
-    "start",
-    "end",
-    "exit",
-    "condition",
-    "sequential",
-    "parallel",
-    "loop",
-)
 
 
 def reply_nodes(analysis: Analysis) -> set[Leaf]:
@@ -89,10 +77,7 @@ class _Search:
     def _can_give_reply(self, leaf: Leaf) -> bool:
         config, key = leaf.node.config, self._contents[leaf.node].output_key
         if not self._output_key:
-            is_agent = isinstance(config, CustomConfig) and bool(
-                config.agent_class or config.adk_node
-            )
-            return is_agent or isinstance(config, LlmConfig)
+            return leaf.node.spec.effect in ("agent", "model")
         # A callback could add to the reply, or change the key.
         is_plain_model = isinstance(config, LlmConfig) and not config.callbacks
         return is_plain_model and bool(key and key.name == self._output_key)
@@ -103,6 +88,6 @@ class _Search:
             if self._output_key:
                 if any(key.name == self._output_key for key in contents.all_writes):
                     return False
-            elif node.type not in _SILENT and not contents.assignments:
+            elif node.spec.output:
                 return False
         return True

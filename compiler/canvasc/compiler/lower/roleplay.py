@@ -6,6 +6,7 @@ from ..ir.expressions import Call, Constant, Key, Operation
 from ..nodes.teams import RoleplayConfig
 from ..providers import ModelChoice
 from ..syntax.templates import literal
+from . import calls
 from . import team_prompts as prompts
 from .graph_builder import Port
 from .leaves import LeafLowering
@@ -39,7 +40,7 @@ def lower_roleplay(leaf: Leaf, leaves: LeafLowering, model: ModelChoice) -> ir.S
     )
     with builder.room(room):
         # The signal does not count until there is some work.
-        ports = builder.after(ir.Assign(room, {"_work": ""}), ports)
+        ports = builder.after(calls.assign(room, {"_work": ""}), ports)
         with builder.loop():
             turns = builder.gate(
                 "LoopGate", team.helper("turns"), ports, max_iterations=config.max_turns

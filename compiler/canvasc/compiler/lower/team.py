@@ -10,6 +10,7 @@ from ..ir.expressions import Key
 from ..ir.schemas import Record
 from ..nodes.teams import TeamConfig
 from ..providers import ModelChoice
+from . import calls
 from .graph_builder import GraphBuilder, Port
 from .leaves import LeafLowering
 from .prompts import lower_prompt
@@ -72,7 +73,7 @@ class Team:
     def begin(self) -> list[Port]:
         task = ir.Prompt(self._text_of("task", "{user_input}"))
         return self.builder.after(
-            ir.Assign(self.helper("task"), {"_task": task}), [Port(None)]
+            calls.assign(self.helper("task"), {"_task": task}), [Port(None)]
         )
 
     def finished(

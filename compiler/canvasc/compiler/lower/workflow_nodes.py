@@ -16,7 +16,9 @@ from ..cfg.regions import (
 )
 from ..ir import module as ir
 from ..ir.expressions import Expression
+from ..nodes.control_flow import NOOP
 from ..providers import ModelChoice
+from . import calls
 from .decisions import lower_decision
 from .escalation import own_exit
 from .graph_builder import GraphBuilder, Port
@@ -77,8 +79,8 @@ class NodeLowering:
             self.gate("ExitIf", agent.names, ports, exits, {"when": agent.when})
             leaving.append(Port(agent.names, "exit"))
             return [Port(agent.names, "on")]
-        if isinstance(agent, ir.Exit | ir.Noop):
-            end = [Port(self.builder.add(ir.Noop(agent.names), ports))]
+        if isinstance(agent, ir.Exit) or node.spec.runs == NOOP.runs:
+            end = [Port(self.builder.add(calls.noop(agent.names), ports))]
             leaving += end
             return [] if scope else end
 
@@ -142,7 +144,7 @@ class NodeLowering:
             "temp_keys": [key.name for key in writes if key.name.startswith("temp:")],
         }
         routes: list[str | None] = [None]
-        if isinstance(agent, ir.Human):
+        if node.spec.effect == "person":
             names = self.builder.add(agent, ports, **facts)
         else:
             names = self._add(agent, node, ports, exits, **facts)

@@ -12,6 +12,7 @@ from ..ir.schemas import TEXT, Collection, Property, Record, Scalar, Schema
 from ..nodes.teams import WorkforceConfig
 from ..providers import ModelChoice
 from ..syntax.templates import literal
+from . import calls
 from . import team_prompts as prompts
 from .graph_builder import Port
 from .isolated_scopes import keys_used_in
@@ -76,7 +77,7 @@ class WorkforceLowering:
                 "take_reports", ["_subtasks", "_ready", "_reports"], _PROGRESS
             )
             builder.connect(builder.after(taking, ports), waves)
-        results = ir.Say(team.helper("results"), ir.Prompt(prompts.RESULTS))
+        results = calls.broadcast(team.helper("results"), ir.Prompt(prompts.RESULTS))
         ports = builder.after(results, [Port(waves, "done")])
         ports = builder.after(
             team.llm(team.part("composer"), prompts.COMPOSER, "_work"), ports
@@ -86,7 +87,7 @@ class WorkforceLowering:
     def _subtask_body(self) -> ir.Graph:
         team, builder, most = self._team, self._work.builder, self._config.max_attempts
         ports = builder.after(
-            ir.Assign(
+            calls.assign(
                 team.helper("takes subtask"),
                 {"_failures": [], "_workers": list(self._ids)},
             ),
@@ -210,13 +211,12 @@ class WorkforceLowering:
 
     def _step(
         self, function: str, reads: list[str], outputs: tuple[str, ...]
-    ) -> ir.Step:
-        return ir.Step(
+    ) -> ir.Call:
+        return calls.step(
             self._team.helper(function),
             self._shims(function),
             tuple(reads),
             outputs,
-            None,
         )
 
     def _shims(self, function: str) -> ir.Symbol:

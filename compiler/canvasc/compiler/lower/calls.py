@@ -1,0 +1,76 @@
+"""Lowers a simple leaf to an `ir.Call`, as its spec describes it.
+
+Teams and hubs are built from the same leaves, so this module also makes those.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from ..canvas.model import Node
+from ..dataflow.fields import NodeFields
+from ..ir import module as ir
+from ..nodes.config import Config
+from ..nodes.control_flow import NOOP
+from ..nodes.custom import SET, STEP
+from ..nodes.field_types import Mark
+from ..nodes.hub import BROADCAST
+from ..nodes.spec import FieldSpec, NodeSpec, fields_of
+
+
+def lower_call(
+    node: Node, fields: NodeFields, names: ir.Names, lower_value: Callable[[Any], Any]
+) -> ir.Call:
+    """`lower_value` lowers the templates, expressions and references in a parsed field."""
+    arguments: dict[str, Any] = {}
+    for keyword, field in _keywords_of(node.spec):
+        value = getattr(node.config, field.attribute)
+        if value == type(node.config).model_fields[field.attribute].default:
+            continue
+        if field.name in fields.parsed:
+            value = lower_value(fields.parsed[field.name])
+        elif Mark.READS in field.marks:
+            value = tuple(dict.fromkeys(read.key for read in fields.reads))
+        elif Mark.WRITES in field.marks and isinstance(value, tuple):
+            value = tuple(dict.fromkeys(value))
+        arguments[keyword] = value
+    if fields.output_key:
+        arguments["output_key"] = fields.output_key.name
+    return _call(node.spec, names, **arguments)
+
+
+def noop(names: ir.Names) -> ir.Call:
+    return _call(NOOP, names)
+
+
+def assign(names: ir.Names, values: dict[str, Any]) -> ir.Call:
+    return _call(SET, names, values=values)
+
+
+def broadcast(names: ir.Names, message: ir.Prompt) -> ir.Call:
+    return _call(BROADCAST, names, message=message)
+
+
+def step(
+    names: ir.Names,
+    function: ir.Symbol,
+    reads: tuple[str, ...],
+    outputs: tuple[str, ...],
+) -> ir.Call:
+    return _call(STEP, names, function=function, reads=reads, outputs=outputs)
+
+
+def _call(spec: NodeSpec, names: ir.Names, /, **arguments: Any) -> ir.Call:
+    assert spec.runs
+    module, _, agent_class = spec.runs.partition(":")
+    return ir.Call(names, module, agent_class, arguments, spec.requires)
+
+
+def _keywords_of(spec: NodeSpec) -> Iterator[tuple[str, FieldSpec]]:
+    """An `outputKey` may be given on an edge instead, so it is not among these."""
+    fields = fields_of(spec.config)
+    if spec.arguments is not None:
+        yield from ((keyword, fields[name]) for keyword, name in spec.arguments.items())
+        return
+    for name, field in fields.items():
+        if name not in fields_of(Config) and name != "outputKey":
+            yield field.attribute, field
