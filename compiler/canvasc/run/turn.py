@@ -27,16 +27,24 @@ from .scheduler.invocation import Invocation, as_events
 from .scheduler.tree_graph import graph_of
 from .scheduler.workflow_graph import graph_of_workflow
 
+DEFAULT_USER = "user"
+
 
 class Conversation(NamedTuple):
+    """An ADK session at one moment: at the start of a turn, or at its end."""
+
     session_id: str
     state: dict[str, Any]
     events: list[Event]
+    user: str = DEFAULT_USER
 
     @staticmethod
     def from_json(data: Mapping[str, Any]) -> "Conversation":
         return Conversation(
-            data["session_id"], data["state"], as_events(data["events"])
+            data["session_id"],
+            data["state"],
+            as_events(data["events"]),
+            data.get("user", DEFAULT_USER),
         )
 
 
@@ -77,7 +85,7 @@ def context_at(
     start: Conversation, root: BaseNode, services: Mapping[str, Any]
 ) -> InvocationContext:
     said = start.events[-1]
-    session = Session(id=start.session_id, app_name=root.name, user_id="user")
+    session = Session(id=start.session_id, app_name=root.name, user_id=start.user)
     session.events = start.events
     return InvocationContext(
         invocation_id=said.invocation_id,
@@ -107,7 +115,9 @@ def result_of(
         output=None if failure or questions else deep_copy(output_of(root, ctx)),
         tokens=tokens,
         questions=[] if failure else questions,
-        conversation=Conversation(ctx.session.id, state, ctx.session.events),
+        conversation=Conversation(
+            ctx.session.id, state, ctx.session.events, ctx.user_id
+        ),
         attachments=() if failure or questions else attachments_of(root, ctx),
     )
 

@@ -97,6 +97,7 @@ class Dispatch:
                 "progress": lane.progress and lane.progress.as_json(),
                 "answers": answers_to(lane),
                 "session": base.session.id,
+                "user": base.user_id,
                 "invocation": base.invocation_id,
                 "place": [*lane.scope.within, len(lane.history())],
                 "trace": self._start["trace"],
@@ -142,10 +143,13 @@ class Dispatch:
                 await self._until_open()
                 await self._send(NOTE, packed, label, str(label))
 
-    async def note_waiting(self, ending: dict[str, Any]) -> None:
-        await self._send(
-            NOTE, pack({"ending": ending}, "the run's state"), None, "waiting"
-        )
+    async def note_waiting(self, ending: dict[str, Any], **more: Any) -> None:
+        """Reports the run's questions. `more` is sent too, if a payload can hold it."""
+        try:
+            packed = pack({"ending": ending | more}, "")
+        except TooLarge:
+            packed = pack({"ending": ending}, "the run's state")
+        await self._send(NOTE, packed, None, "waiting")
 
     def close_if_long(self) -> bool:
         info = workflow.info()

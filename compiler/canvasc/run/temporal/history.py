@@ -58,7 +58,7 @@ class HistoryReader:
                 return None
             raise
         # Its id may have been used again, from another store.
-        if await found.memo_value("session", None) != journal.start()["session_id"]:
+        if await found.memo_value("session", None) != memo_of(journal):
             return None
         follower = HistoryReader(
             client, server, journal, found.raw_info.first_run_id, found.task_queue
@@ -195,6 +195,13 @@ class HistoryReader:
             self._journal.add(node, serial, outcome, seconds)
         if self.listener and label:
             self.listener(progress)
+
+
+def memo_of(journal: Journal) -> str:
+    """Returns what tells this run from another store's run with the same id."""
+    start = journal.start()
+    # A run that canvasc 0.1.0 stored has no id for its turn.
+    return str(start.get("turn") or start["session_id"])
 
 
 def summary_in(ending: dict[str, Any]) -> Summary:

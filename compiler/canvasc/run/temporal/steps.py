@@ -195,7 +195,9 @@ def _context_for(
         content=request.content if request else None,
     )
     ctx = context_at(
-        Conversation(order["session"], {}, [said]), workflow.root, services
+        Conversation(order["session"], {}, [said], order["user"]),
+        workflow.root,
+        services,
     )
     ctx.session.events = events
     return ctx

@@ -94,9 +94,14 @@ class Run:
                 self._continue_at(flight.written_down())
             ending, position = flying.result()
             report, conversation = self._report(ending, flight.scope)
+            for_next_turn = {
+                "conversation": conversation,
+                "keepsakes": dispatch.keepsakes,
+            }
             if ending.failure:
                 details = _with_if_it_fits(
                     report,
+                    **for_next_turn,
                     resumption=self._carried(position) | {"shape": self._build.shape},
                 )
                 raise ApplicationError(
@@ -106,15 +111,13 @@ class Run:
                     non_retryable=True,
                 )
             if not position:
-                return _with_if_it_fits(
-                    report, conversation=conversation, keepsakes=dispatch.keepsakes
-                )
+                return _with_if_it_fits(report, **for_next_turn)
             self._questions = ending.questions
             if dispatch.close_if_long():
                 self._continue_at(position)
             if not any(question.id in self._answers for question in self._questions):
                 self._is_signalled = False
-                await dispatch.note_waiting(report)
+                await dispatch.note_waiting(report, **for_next_turn)
                 await workflow.wait_condition(lambda: self._is_signalled)
 
     def _flight_at(self, position: dict[str, Any] | None) -> Driver:
