@@ -5,11 +5,11 @@ to be, so that the faults behind it are found in the same run.
 """
 
 import json
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple, TypeVar, get_args
 
 from pydantic import ValidationError
-from pydantic.alias_generators import to_snake
+from pydantic.alias_generators import to_camel, to_snake
 from pydantic_core import ErrorDetails
 
 from ..diagnostics import (
@@ -19,14 +19,18 @@ from ..diagnostics import (
     Label,
     Location,
     Report,
+    SpellChecker,
     closest,
     code_span,
     did_you_mean,
+    listed,
     too_many_errors,
 )
-from ..limits import MAX_ENTRIES, MAX_ERRORS
+from ..limits import MAX_ENTRIES, MAX_ERRORS, MAX_UNKNOWN_FIELDS
+from ..nodes.config import Config, ModelConfig
 from ..nodes.field_types import JsonModel
-from .stray_fields import judge_stray
+from ..nodes.registry import SPECS
+from .document import Defaults, Document, EdgeData, EdgeEntry, NodeData, NodeEntry
 
 _P = TypeVar("_P", bound=JsonModel)
 
@@ -75,7 +79,7 @@ def tidy(
         if written in spellings:
             name = spellings[written]
         else:
-            name = judge_stray(model, written, path, report)
+            name = _report_unknown_field(model, written, path, report)
             name = None if name in raw else name
         if name is None:
             continue
@@ -178,3 +182,69 @@ def _wrong_value(path: JsonPath, expected: str, value: Any) -> Diagnostic:
     return Diagnostic(
         Code.INVALID_FIELD, message, Location(path), f"make it {expected}"
     )
+
+
+def _report_unknown_field(
+    model: type[JsonModel], written: str, path: JsonPath, report: Report
+) -> str | None:
+    """Reports the field, and returns the name that it is a misspelling of, if any."""
+    # No field has a long name, and a message shows only the start of one.
+    fault, meant = _verdict(model, written[:100])
+    report.append(fault._replace(location=Location((*path, written), on_name=True)))
+    return meant
+
+
+@lru_cache(maxsize=MAX_UNKNOWN_FIELDS)
+def _verdict(model: type[JsonModel], written: str) -> tuple[Diagnostic, str | None]:
+    """An editor may save the same unknown field on each of thousands of nodes."""
+    name, quoted, location = to_camel(written), code_span(written), Location(None)
+    unknown = Diagnostic(Code.UNKNOWN_FIELD, f"unknown field {quoted}", location, "")
+
+    if name.lower() == "apikey":
+        message = "a canvas must not hold an API key"
+        hint = "revoke it, and name an environment variable in `apiKeyEnvVar` instead"
+        return Diagnostic(Code.LITERAL_API_KEY, message, location, hint), None
+    if home := _home_of(name, model):
+        message = f"{quoted} is in the wrong place"
+        return unknown._replace(message=message, hint=f"move it into `{home}`"), None
+    if issubclass(model, Config) and (types := _types_with(name)):
+        message = f"{quoted} has no effect on this type of node"
+        hint = f"remove it: it belongs to {listed(types)} nodes"
+        return unknown._replace(message=message, hint=hint, severity="warning"), None
+    if meant := _vocabulary(model).closest(written):
+        return unknown._replace(hint=f"did you mean `{meant}`?"), meant
+    hint = f"remove it: it has no effect. The fields here are {listed(_names(model))}"
+    return unknown._replace(hint=hint, severity="warning"), None
+
+
+def _home_of(name: str, model: type[JsonModel]) -> str | None:
+    """Where a real field belongs, if it was put a level too high or too low."""
+    # A node has a `timeout` too, so a stray one need not be meant for the model.
+    is_for_model = name in _names(ModelConfig) and name != "timeout"
+    if is_for_model and (issubclass(model, Config) or model is Defaults):
+        return "modelConfig"
+    if model is Document and name == "modelConfig":
+        return "defaults"
+    if model is EdgeEntry and name in _names(EdgeData):
+        return "data"
+    if model is NodeEntry and name in _names(NodeData):
+        return "data"
+    if issubclass(model, Config) and name == "children":
+        return "data"
+    if model in (NodeEntry, NodeData) and name not in ("description", "isActive"):
+        return "data.config" if _types_with(name) else None
+    return None
+
+
+def _types_with(name: str) -> list[str]:
+    return [spec.type for spec in SPECS.values() if name in _names(spec.config)]
+
+
+@cache
+def _names(model: type[JsonModel]) -> list[str]:
+    return [field.alias for field in model.model_fields.values() if field.alias]
+
+
+@cache
+def _vocabulary(model: type[JsonModel]) -> SpellChecker:
+    return SpellChecker(_names(model))

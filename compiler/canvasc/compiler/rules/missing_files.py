@@ -12,7 +12,7 @@ from itertools import chain
 
 from ..analysis import Analysis
 from ..diagnostics import Code, Diagnostic, JsonPath, Location, code_span
-from ..user_code.lookups import Lookup
+from ..user_code.data_files import Lookup
 from .rule import Rule, canvas, llm
 
 _HINT = 'list what it reads, as in `"files": ["data/*.csv"]`, or write `"files": []`'

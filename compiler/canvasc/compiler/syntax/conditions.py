@@ -27,7 +27,6 @@ from ..ir.expressions import (
     Operation,
 )
 from ..limits import MAX_DEPTH, MAX_EXPRESSION_LENGTH
-from .condition_hints import call_hint, syntax_hint
 from .reads import Read, reads_in
 
 # With the least and the most arguments that each takes.
@@ -68,6 +67,41 @@ _ALLOWED = (
     "arithmetic. For more, use a `router` or a `custom` function"
 )
 
+_STRING = re.compile(r"""("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')""")
+_HABITS = {
+    "===": "write `==` for `===`",
+    "!==": "write `!=` for `!==`",
+    "&&": "write `and` for `&&`",
+    r"\|\|": "write `or` for `||`",
+    "!(?!=)": "write `not` for `!`",
+    r"\.includes\(": "write `x in y` for `y.includes(x)`",
+    r"(?<![=!<>])=(?![=<>])": "write `==` to compare",
+    "<>": "write `!=` for `<>`",
+    "=>|=<": "write `>=` or `<=`",
+    r"\b(?:AND|OR|NOT)\b": "write `and`, `or` and `not` in lower case",
+    r"\bcontains\b": "write `x in y` for `y contains x`",
+    "[“”‘’]": "write straight quotes, ' or \"",
+    r"\b(?:user|app|temp):\w+": "write a prefixed key as `state['user:key']`",
+    r"\$?\{+[\w. ]+\??\}+": "name a key without braces: they are for templates",
+    r"\b(?:class|from|pass|continue|break|return|global|import|with|as)\b": (
+        "this word is Python's own: write a key or field in quotes, `state['class']`"
+    ),
+}
+_CALLS = {
+    "includes": "write `x in y` for `y.includes(x)`",
+    "contains": "write `x in y` for `y.contains(x)`",
+    "indexOf": "write `x in y` to test whether y has x",
+    "toLowerCase": "write `.lower()`",
+    "toUpperCase": "write `.upper()`",
+    "trim": "write `.strip()`",
+    "startsWith": "write `.startswith(...)`",
+    "endsWith": "write `.endswith(...)`",
+    "parseInt": "write `int(...)`",
+    "parseFloat": "write `float(...)`",
+    "Number": "write `float(...)`",
+    "String": "write `str(...)`",
+    "get": "write `state.get('key')` for a key, and `a.b` for a field",
+}
 
 Role = Literal["test", "switch", "value"]
 
@@ -118,7 +152,7 @@ class _Parser:
                 tree = ast.parse(self._line, mode="eval")
         except (SyntaxError, ValueError) as error:
             at = self._indent + (getattr(error, "offset", 0) or len(self._line) + 1) - 1
-            span, hint = syntax_hint(self._text) or ((at, at + 1), _ALLOWED)
+            span, hint = _syntax_hint(self._text) or ((at, at + 1), _ALLOWED)
             raise _Refused("this condition is not valid Python", span, hint) from None
         except (RecursionError, MemoryError):
             raise too_big from None
@@ -226,7 +260,7 @@ class _Parser:
             case ast.Name(id=name) | ast.Attribute(attr=name), _:
                 allowed = f"it may call {listed([*BUILTINS, *_METHODS, 'state.get'])}"
                 message = f"a condition cannot call {code_span(name)}"
-                raise self._refusal(node, message, call_hint(name) or allowed)
+                raise self._refusal(node, message, _CALLS.get(name, allowed))
             case _:
                 raise self._refusal(node)
         if not least <= len(given) <= most:
@@ -270,3 +304,14 @@ class _Parser:
 
 def _is_state(node: ast.expr) -> bool:
     return isinstance(node, ast.Name) and node.id == "state"
+
+
+def _syntax_hint(text: str) -> tuple[tuple[int, int], str] | None:
+    """The first habit in the text, and the hints for all of them."""
+    code = _STRING.sub(lambda string: "0" * len(string[0]), text)
+    found = sorted(
+        (match.span(), hint)
+        for pattern, hint in _HABITS.items()
+        if (match := re.search(pattern, code))
+    )
+    return (found[0][0], "; ".join(hint for _, hint in found)) if found else None

@@ -1,7 +1,12 @@
 """Reading an `outputSchema`. A keyword that pydantic would not enforce is refused."""
 
+import math
+import re
+import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, cast
+from fractions import Fraction
+from typing import Any, NamedTuple, cast
 from urllib.parse import unquote
 
 from ..diagnostics import (
@@ -18,6 +23,7 @@ from ..diagnostics import (
 from ..ir.schemas import (
     ANYTHING,
     NULL,
+    Bounds,
     Collection,
     Either,
     Property,
@@ -27,7 +33,6 @@ from ..ir.schemas import (
     options_of,
 )
 from ..limits import MAX_DEPTH, MAX_REPEATED_PARTS, MAX_SCHEMA_PARTS
-from .schema_keywords import BOUNDS, KEYWORDS, TYPES, bounds_of, implied_type
 
 _TYPE_NAMES: dict[Any, str] = {
     str: "string",
@@ -36,6 +41,102 @@ _TYPE_NAMES: dict[Any, str] = {
     float: "number",
     type(None): "null",
 }
+
+
+_TYPES = ("object", "array", "string", "integer", "number", "boolean", "null")
+
+_NUMBER_BOUNDS = {
+    "minimum": "ge",
+    "maximum": "le",
+    "exclusiveMinimum": "gt",
+    "exclusiveMaximum": "lt",
+    "multipleOf": "multiple_of",
+}
+# For each type, the keyword of pydantic's `Field` that enforces each limit.
+_BOUNDS = {
+    "string": {
+        "minLength": "min_length",
+        "maxLength": "max_length",
+        "pattern": "pattern",
+    },
+    "array": {"minItems": "min_length", "maxItems": "max_length"},
+    "number": _NUMBER_BOUNDS,
+    "integer": _NUMBER_BOUNDS,
+}
+
+
+class _Expected(NamedTuple):
+    description: str
+    accepts: Callable[[Any], object]
+
+
+def _is_number(value: Any) -> bool:
+    return type(value) in (int, float) and abs(value) < 10**300
+
+
+def _are_names(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(name, str) for name in value)
+
+
+def _is_pattern(value: Any) -> bool:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            re.compile(value)
+    except (re.error, TypeError, RecursionError, OverflowError):
+        return False
+    return True
+
+
+_VALUES = {
+    "title description format $ref": _Expected("text", lambda v: isinstance(v, str)),
+    "properties $defs definitions": _Expected(
+        "an object", lambda v: isinstance(v, dict)
+    ),
+    "items additionalProperties": _Expected(
+        "one schema", lambda v: isinstance(v, dict | bool)
+    ),
+    "enum anyOf oneOf allOf": _Expected(
+        "a list that is not empty", lambda v: isinstance(v, list) and v
+    ),
+    "required": _Expected("a list of field names, beside `properties`", _are_names),
+    "type": _Expected("a type's name", lambda v: isinstance(v, str) or _are_names(v)),
+    "pattern": _Expected("a regular expression that Python accepts", _is_pattern),
+    "minLength maxLength minItems maxItems": _Expected(
+        "a whole number, without quotes",
+        lambda v: _is_number(v) and 0 <= v < 2**31 and v == int(v),
+    ),
+    "minimum maximum exclusiveMinimum exclusiveMaximum": _Expected(
+        "a number, without quotes", _is_number
+    ),
+    "multipleOf": _Expected("a number above 0", lambda v: _is_number(v) and v > 0),
+    "nullable": _Expected("true or false", lambda v: isinstance(v, bool)),
+    "const default examples example deprecated readOnly writeOnly propertyOrdering"
+    " $schema $id $comment": _Expected("anything", lambda v: True),
+}
+_KEYWORDS = {name: value for names, value in _VALUES.items() for name in names.split()}
+
+
+def _implied_type(raw: dict[str, Any]) -> str:
+    """Empty if the keywords suit any type."""
+    if raw.keys() & {"properties", "required", "additionalProperties"}:
+        return "object"
+    if "items" in raw:
+        return "array"
+    return next((name for name, limits in _BOUNDS.items() if raw.keys() & limits), "")
+
+
+def _bounds_of(type_name: str, raw: dict[str, Any]) -> Bounds:
+    names = _BOUNDS.get(type_name, {})
+    bounds = {name: raw[keyword] for keyword, name in names.items() if keyword in raw}
+    # pydantic bounds a length or an int by whole numbers only.
+    for name in bounds.keys() - {"pattern"} if type_name != "number" else ():
+        if name == "multiple_of":
+            bounds[name] = Fraction(str(bounds[name])).numerator
+        else:
+            bounds[name] = (math.ceil if name in ("ge", "lt") else math.floor)(
+                bounds[name]
+            )
+    return tuple(bounds.items())
 
 
 class _TooLarge(Exception):
@@ -117,12 +218,12 @@ class _Reader:
     def _is_sound(self, keyword: str, value: Any, path: JsonPath) -> bool:
         if keyword == "uniqueItems" and value is False:
             return False
-        expected = KEYWORDS.get(keyword)
+        expected = _KEYWORDS.get(keyword)
         if expected is None and not keyword.startswith("x-"):
             message = f"canvasc cannot enforce the schema keyword {code_span(keyword)}"
             otherwise = "remove it, or if it is a field put it under `properties`"
             self.refuse(
-                message, path, did_you_mean(closest(keyword, KEYWORDS), otherwise)
+                message, path, did_you_mean(closest(keyword, _KEYWORDS), otherwise)
             )
         elif expected and not expected.accepts(value):
             message = f"`{keyword}` must be {expected.description}"
@@ -137,7 +238,7 @@ class _Reader:
             return self._combined(raw, combined[0], path, title)
         if "const" in raw or "enum" in raw:
             return self._choices(raw, path)
-        types = raw.get("type") or implied_type(raw)
+        types = raw.get("type") or _implied_type(raw)
         names = types if isinstance(types, list) else [types]
         return [self._typed(name, raw, path, title) for name in dict.fromkeys(names)]
 
@@ -146,7 +247,7 @@ class _Reader:
     ) -> list[Schema]:
         at = (*path, keyword)
         limits = {"properties", "required", "items", "enum", "const"}
-        limits.update(["$ref", "anyOf", "oneOf", "allOf"], *BOUNDS.values())
+        limits.update(["$ref", "anyOf", "oneOf", "allOf"], *_BOUNDS.values())
         if (limits - {keyword}) & raw.keys() or raw.get("allOf", ())[1:]:
             message = f"canvasc cannot merge `{keyword}` with other limits"
             return [self.refuse(message, at, "write each option out in full")]
@@ -190,13 +291,15 @@ class _Reader:
         name = written.lower()
         if not name:
             return ANYTHING
-        if name not in TYPES:
-            hint = did_you_mean(closest(name, TYPES), f"the types are {listed(TYPES)}")
+        if name not in _TYPES:
+            hint = did_you_mean(
+                closest(name, _TYPES), f"the types are {listed(_TYPES)}"
+            )
             message = f"unknown schema type {code_span(written)}"
             return self.refuse(message, (*path, "type"), hint)
         if name == "object":
             return self._object(raw, path, title)
-        bounds = bounds_of(name, raw)
+        bounds = _bounds_of(name, raw)
         if name == "array":
             item = self.read(raw.get("items", True), (*path, "items"), f"{title} item")
             return Collection("array", item, bounds)

@@ -1,9 +1,11 @@
 """Reads the data files that a canvas and its subflows list in `files`."""
 
+import ast
 import posixpath
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
+from typing import NamedTuple
 
 from ..diagnostics import Code, Diagnostic, Location, Report, code_span
 from ..limits import MAX_BYTES, MAX_DATA_BYTES, MAX_DATA_FILES
@@ -13,6 +15,14 @@ from .file_patterns import ListFolder, matches
 ReadFile = Callable[[str], bytes | None]
 
 _KEEP_OUTSIDE = "keep large data outside the package, and give its path in a variable"
+
+_HINTS = re.compile(
+    r"__file__|__path__|resources|pkgutil|__spec__|getfile|getsourcefile|co_filename"
+)
+_OWN_PLACE = ("__file__", "__path__")
+_OWN_PACKAGE = ("__package__", "__name__", "__spec__.parent")
+# These functions of `importlib.resources` and `pkgutil` take a package first.
+_READERS = ("files", "read_text", "read_binary", "open_text", "open_binary", "get_data")
 
 
 class _Refused(Exception):
@@ -105,3 +115,109 @@ class DataFiles:
         self.contents[path] = content
         self._size += len(content)
         return True
+
+
+class Lookup(NamedTuple):
+    line: int
+    # The code that does it, such as `__file__`.
+    text: str
+    # Whether it may start from another module's file, as `helper.__file__` does.
+    is_indirect: bool = False
+
+
+def find_lookups(tree: ast.Module, text: str) -> list[Lookup]:
+    """Gives them in the order of their lines. `text` is the tree's source."""
+    return sorted(_lookups(tree)) if _HINTS.search(text) else []
+
+
+def _lookups(tree: ast.Module) -> Iterator[Lookup]:
+    for node in ast.walk(tree):
+        match node:
+            case ast.Name(id=name, ctx=ast.Load()) if name in _OWN_PLACE:
+                yield Lookup(node.lineno, name)
+            case ast.Attribute(attr=name, ctx=ast.Load()) if name in _OWN_PLACE:
+                yield Lookup(node.lineno, ast.unparse(node), is_indirect=True)
+            case (
+                ast.Attribute(value=ast.Name(id="__spec__"), attr="origin")
+                | ast.Attribute(attr="co_filename")
+            ):
+                yield Lookup(node.lineno, ast.unparse(node), is_indirect=True)
+            case ast.Call(
+                func=ast.Attribute(
+                    value=ast.Name(id="inspect"), attr="getfile" | "getsourcefile"
+                )
+            ):
+                yield Lookup(node.lineno, ast.unparse(node.func), is_indirect=True)
+            case ast.Call() if _reads_own_package(node):
+                yield Lookup(node.lineno, ast.unparse(node.func))
+
+
+def _reads_own_package(call: ast.Call) -> bool:
+    function = ast.unparse(call.func)
+    if not call.args:
+        return function.endswith("resources.files") and not call.keywords
+    is_reader = function.rpartition(".")[2] in _READERS
+    return is_reader and ast.unparse(call.args[0]) in _OWN_PACKAGE
+
+
+class Reader(NamedTuple):
+    """A module that looks for files beside itself."""
+
+    folder: str
+    # The folder of its copy, from the top of all the copies.
+    copy_folder: str
+    text: str
+
+
+class Layout(NamedTuple):
+    # The top of the copies, from the package. It is nested as deep as the data needs:
+    # with `../data`, modules go into `user_code/user_code`, beside `user_code/data`.
+    top: str
+    # The data files, by their path in the package.
+    files: dict[str, bytes]
+    # Two different files that would have the same path, if there are such.
+    clash: tuple[str, str] | None
+
+
+def lay_out(name: str, readers: Sequence[Reader], data: DataFiles) -> Layout:
+    """Places the data for the modules that are copied into the folder `name`."""
+    places = {
+        (_place(path, reader, data), path)
+        for reader in readers
+        for path in data.contents
+    }
+    depth = max((_levels_up(place) for place, _ in places), default=0)
+    top = "/".join([name] * (depth + 1))
+    sources: dict[str, str] = {}
+    clash = None
+    for place, path in sorted(places):
+        other = sources.setdefault(posixpath.normpath(f"{top}/{place}"), path)
+        if data.contents[other] != data.contents[path]:
+            clash = other, path
+    return Layout(top, {place: data.contents[p] for place, p in sources.items()}, clash)
+
+
+def _place(path: str, reader: Reader, data: DataFiles) -> str:
+    """Gives a file's path from the top of the copies, which may lead above that."""
+    levels = max(_levels_up(path), _levels_up(reader.folder))
+    home = "/".join(_folder_name(n, reader, data) for n in reversed(range(levels)))
+    way = posixpath.relpath(f"/{home}/{path}", f"/{home}/{reader.folder}")
+    return posixpath.normpath(posixpath.join(reader.copy_folder, way))
+
+
+def _folder_name(levels_up: int, reader: Reader, data: DataFiles) -> str:
+    """Names the canvas's folder, or one above it, on a module's way to a file.
+
+    The real name may differ between checkouts, so it is used only for a module that lies
+    outside that folder and spells the name out.
+    """
+    name = (
+        data.folder_name(levels_up) if levels_up < _levels_up(reader.folder) else None
+    )
+    if name and re.search(rf"[\"'/]{re.escape(name)}[\"'/]", reader.text):
+        return name
+    return "_canvas"
+
+
+def _levels_up(path: str) -> int:
+    return path.split("/").count("..")

@@ -18,10 +18,16 @@ from typing import NamedTuple
 from ..limits import exceeded_python_limit
 from ..reserved import MODULES
 from ..syntax.refs import Ref
-from .data_files import DataFiles, ReadFile
-from .data_layout import Layout, Reader, lay_out
+from .data_files import (
+    DataFiles,
+    Layout,
+    Lookup,
+    Reader,
+    ReadFile,
+    find_lookups,
+    lay_out,
+)
 from .file_patterns import ListFolder
-from .lookups import Lookup, find_lookups
 
 _CODING = re.compile(r"\A((?:[ \t]*(?:#.*)?\n)??[ \t]*#.*?coding[:=][ \t]*)[-\w.]+")
 
