@@ -1,4 +1,4 @@
-"""A node that runs what was written for ADK itself, and not for a canvas."""
+"""An `adkNode` runs code that was written for ADK itself, and not for a canvas."""
 
 import asyncio
 import inspect
@@ -27,14 +27,14 @@ class AdkNode(BaseAgent):
 
     # `adk web` fails on a field that it cannot write as JSON, unless it is excluded.
     node: Any = Field(exclude=True)
-    # The keywords of `node`, if that is a class.
+    # If `node` is a class, it is constructed with these keywords.
     arguments: dict[str, Any] | None = None
-    # What to run of all that is inside `node`.
+    # If this is given, only the node of this name inside `node` is run.
     node_name: str | None = None
     output_key: str | None = None
-    # Gets the route that it names, or None.
+    # This key gets the route that the node names, or None.
     route_key: str | None = None
-    # Whether its words are the workflow's reply, and so are said to the user.
+    # It is true if its words are the workflow's reply, and so are said to the user.
     gives_reply: bool = False
 
     def model_post_init(self, context: Any, /) -> None:
@@ -51,7 +51,7 @@ class AdkNode(BaseAgent):
 
     @property
     def body(self) -> BaseNode | None:
-        """What a parallel worker runs, so that a rehearsal finds its model."""
+        """Returns what a parallel worker runs, so that a mock can find its model."""
         return node_of_parallel_worker(self.node)
 
     async def _run_async_impl(self, ctx: InvocationContext) -> Events:
@@ -94,7 +94,7 @@ class AdkNode(BaseAgent):
         check_no_clash(last, ctx)
 
     async def _run(self, ctx: InvocationContext, context: Context) -> Events:
-        """The node's events, and those of the nodes that it calls, which ADK queues."""
+        """Yields the node's events, and those of the nodes that it calls, which ADK queues."""
         queue: asyncio.Queue[Any] = asyncio.Queue()
         inner = redirect_events(context, queue)
 
@@ -136,7 +136,7 @@ class AdkNode(BaseAgent):
 
 
 def node_in(root: Any, name: str) -> BaseNode | None:
-    """The nearest of that name among its sub-agents, its graph and its agent tools."""
+    """Finds the nearest node of that name among sub-agents, graphs and agent tools."""
     nodes = [root]
     for node in nodes:
         if node.name == name:
@@ -154,7 +154,7 @@ def _is_agent(node: Any) -> bool:
 
 
 def _outward(event: Event, ctx: InvocationContext, is_own: bool) -> Event:
-    """A copy for the run, in which only the node itself gives an output or a route."""
+    """Returns a copy of the event, in which only the node itself gives an output or a route."""
     actions = event.actions.model_copy(update={} if is_own else {"route": None})
     return event.model_copy(
         update={
@@ -167,21 +167,19 @@ def _outward(event: Event, ctx: InvocationContext, is_own: bool) -> Event:
 
 
 def _node_input(ctx: InvocationContext) -> Any:
-    """As a Workflow gives it: after a join, each path's output by its agent's name."""
+    """Returns what a Workflow would pass in. After a join, that is each output by its author."""
     previous = transcript_of(ctx).previous()
     if not previous:
         return latest_request(ctx).content
     outputs = previous if isinstance(previous, list) else [previous]
-    return (
-        {one.event.author: one.value for one in outputs}
-        if outputs[1:]
-        else outputs[0].value
-    )
+    if len(outputs) == 1:
+        return outputs[0].value
+    return {output.event.author: output.value for output in outputs}
 
 
 def _one_route(route: Any) -> Any:
     routes = route if isinstance(route, list) else [route]
-    if routes[1:]:
+    if len(routes) > 1:
         raise Unusable(f"it named the routes {routes}, and a canvas follows one")
     return next(iter(routes), None)
 

@@ -1,4 +1,4 @@
-"""A node that waits for a person, by ADK's own input request."""
+"""A `human` node waits for a person's answer, through ADK's own input request."""
 
 import uuid
 from collections.abc import Sequence
@@ -53,10 +53,12 @@ class HumanAgent(BaseAgent):
         return event
 
     def _request(self, ctx: InvocationContext, question: str, id_: str) -> Event:
-        text = {"type": "string"} | (
-            {"enum": list(self.choices)} if self.choices else {}
-        )
-        # ADK checks a plain "type" by itself, and one answer of another ruins the session.
+        """Returns the event that makes ADK pause the run until this id is answered."""
+        text: dict[str, object] = {"type": "string"}
+        if self.choices:
+            text["enum"] = list(self.choices)
+        # Given a plain "type", ADK checks the answer itself, and one of the wrong type
+        # makes the session unusable. With "anyOf" it leaves the check to this node.
         arguments = {
             "interruptId": id_,
             "message": with_choices(question, self.choices),

@@ -1,4 +1,4 @@
-"""A node that does nothing."""
+"""A `noop` node does nothing."""
 
 from typing import ClassVar
 

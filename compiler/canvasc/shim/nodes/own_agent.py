@@ -1,4 +1,4 @@
-"""Holds a hand-written agent to what its node promises."""
+"""Runs the hand-written agent of an `agentClass` node, and checks the keys that it writes."""
 
 from collections.abc import Sequence
 from contextlib import aclosing
@@ -21,7 +21,7 @@ class CheckedAgent(BaseAgent):
     canvasc_role: ClassVar[str] = "checked"
 
     outputs: Sequence[str] = ()
-    # Whether its words are the workflow's reply, and so are said to the user.
+    # It is true if its words are the workflow's reply, and so are said to the user.
     gives_reply: bool = False
 
     async def _run_async_impl(self, ctx: InvocationContext) -> Events:

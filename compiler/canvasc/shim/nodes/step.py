@@ -1,4 +1,4 @@
-"""A node that runs a Python function."""
+"""A step is a `custom` node that calls a Python function of the user's."""
 
 import copy
 import json
@@ -17,7 +17,7 @@ from ..core.state import State, as_text, is_same
 class StepAgent(BaseAgent):
     """Calls `function(state)` and stores what it returns.
 
-    The function must write the keys in `outputs` and no others, since the canvas was
+    The function must write the keys in `outputs` and no others, because the canvas was
     checked on that promise. Its `result` joins the conversation and fills `output_key`.
     """
 
@@ -43,7 +43,10 @@ class StepAgent(BaseAgent):
         given: dict[str, Any],
         state: Mapping[str, Any],
     ) -> tuple[dict[str, Any], Any]:
-        """The writes and the result of a function that was called on `own`, a copy of `given`."""
+        """Returns the writes and the result of a call.
+
+        The function was called on `own`, a copy of `given`, and may have changed it.
+        """
         in_place = {
             key: _as_json(key, own[key])
             for key in self._declared
@@ -101,6 +104,7 @@ class StepAgent(BaseAgent):
 def check_outputs(
     declared: Sequence[str], writes: Mapping[str, Any], state: Mapping[str, Any]
 ) -> None:
+    """Fails unless a node has written only its declared keys, and left none of them unset."""
     if undeclared := sorted(map(str, writes.keys() - set(declared))):
         raise Unusable(f"it wrote {_listed(undeclared)}, which its outputs do not list")
     if unset := [key for key in declared if key not in writes and key not in state]:
@@ -112,7 +116,7 @@ def _listed(keys: list[str]) -> str:
 
 
 def _as_json(key: str, value: Any) -> Any:
-    """The value as a session store would give it back, so that all stores agree."""
+    """Returns the value as a session store would give it back, so that all stores agree."""
     try:
         return json.loads(json.dumps(value, allow_nan=False))
     except (TypeError, ValueError) as error:
