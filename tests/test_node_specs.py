@@ -1,81 +1,130 @@
-"""Each type of node is lowered to what it means, and no type to nothing by default."""
+"""Every type of node works in every stage."""
 
 import json
+import re
+from pkgutil import resolve_name
 
 import pytest
 
-from canvasc.compiler.cfg import builder
-from canvasc.compiler.checking import check_canvas
-from canvasc.compiler.ir import module as ir
-from canvasc.compiler.lower.module import lower
+from canvasc.compiler.canvas.json_schema import json_schema
+from canvasc.compiler.nodes.field_types import Mark
 from canvasc.compiler.nodes.registry import SPECS
-from canvasc.compiler.nodes.spec import NodeSpec
+from canvasc.compiler.nodes.spec import NodeSpec, fields_of
 
-from ..support.canvases import (
+from .cli.processes import call, document, save
+from .support.canvases import (
+    PROJECT,
     assign,
     canvas,
     codes,
     compiled,
     each,
     hub,
-    human,
     if_,
     llm,
     loop,
     node,
     par,
-    roleplay,
     seq,
     subflow,
     workforce,
 )
 
-# For each type: a root that has such a node with the id "it", and what that becomes.
-LOWERED = {
-    "llm": (llm("it"), ir.Llm),
-    "sequential": (seq(llm("a"), id_="it"), ir.Sequence),
-    "parallel": (par(llm("a"), id_="it"), ir.Parallel),
-    "loop": (loop(llm("a"), id_="it"), ir.Loop),
-    "condition": (if_("user_input == 'a'", llm("a"), id_="it"), ir.Choice),
-    "custom": (assign("it", key=1), ir.Call),
-    "noop": (node("it", "noop"), ir.Call),
-    "start": (node("it", "start"), ir.Call),
-    "end": (seq(node("it", "end")), ir.Exit),
-    "exit": (node("it", "exit"), ir.Exit),
-    "map": (each("[1]", llm("a"), id_="it"), ir.Map),
-    "subflow": (subflow("it", "sub.json"), ir.Subflow),
-    "human": (human("it", "Yes?"), ir.Call),
-    "roleplay": (roleplay("it"), ir.Subflow),
-    "hub": (hub(llm("a"), id_="it"), ir.Gate),
-    "broadcast": (hub(node("it", "broadcast", message="Hi")), ir.Call),
-    "membership": (hub(llm("a"), node("it", "membership", remove="a")), ir.Call),
-    "workforce": (workforce(llm("a"), id_="it"), ir.Subflow),
+FILES = {"sub.json": canvas(llm("inner"))}
+# These types need children or a container. Any other needs only its required fields.
+SAMPLES = {
+    "llm": llm("it"),
+    "sequential": seq(llm("a"), id_="it"),
+    "parallel": par(llm("a"), id_="it"),
+    "loop": loop(llm("a"), id_="it"),
+    "condition": if_("user_input == 'Hi'", llm("a"), id_="it"),
+    "custom": assign("it", key=1),
+    "map": each("[1]", llm("a"), id_="it"),
+    "subflow": subflow("it", "sub.json"),
+    "hub": hub(llm("a"), id_="it"),
+    "broadcast": hub(node("it", "broadcast", message="Hi")),
+    "membership": hub(llm("a"), node("it", "membership", remove="a")),
+    "workforce": workforce(llm("a"), id_="it"),
 }
+FORMS = [form for spec in SPECS.values() for form in (spec, *spec.forms.values())]
+every_spec = pytest.mark.parametrize("spec", SPECS.values(), ids=list(SPECS))
 
 
-@pytest.mark.parametrize("type_", SPECS)
-def test_each_type_is_lowered(type_):
-    root, expected = LOWERED[type_]
-    files = {"sub.json": json.dumps(canvas(llm("inner"))).encode()}
-    _, analysis = check_canvas(json.dumps(canvas(root)).encode(), "c.json", files.get)
-    assert analysis.topology.nodes["it"].type == type_
-    agents = ir.children_first(lower(analysis).root)
-    assert {type(a) for a in agents if a.names.node_id == "it"} == {expected}
+def required_fields(spec):
+    fields = fields_of(spec.config).values()
+    return [field.name for field in fields if Mark.REQUIRED in field.marks]
+
+
+def canvas_with(spec, **settings):
+    """Returns a canvas in which the node with the id "it" is of this type."""
+    required = dict.fromkeys(required_fields(spec), "user_input")
+    root = SAMPLES.get(spec.type) or node("it", spec.type, **required)
+    return canvas(seq(llm("first"), root), **settings)
+
+
+@every_spec
+def test_a_type_is_checked_built_drawn_and_run(spec, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    drawn = canvas_with(spec)
+    save("canvas.json", drawn), save("sub.json", FILES["sub.json"])
+    assert codes(drawn, FILES) == []
+    form = json_schema()["$defs"][spec.config.__name__]
+    assert form["properties"].keys() >= {"retry", *required_fields(spec)}
+    assert "it" in compiled(drawn, FILES).manifest.nodes.values()
+    assert re.search(r'"it\b', call("graph", "canvas.json").stdout)
+    status = document("run", "canvas.json", "Hi", "--mock")["status"]
+    assert status == ("waiting" if spec.effect == "person" else "finished")
+
+
+@every_spec
+def test_a_type_builds_for_the_targets_that_its_spec_names(spec):
+    assert compiled(canvas_with(spec, target="workflow"), FILES)
+    drawn = canvas_with(spec, target="agents")
+    needs_workflow = any(
+        SPECS[entry["type"]].needs_workflow for entry in drawn["nodes"]
+    )
+    assert set(codes(drawn, FILES)) == ({"WRONG_TARGET"} if needs_workflow else set())
+
+
+@every_spec
+def test_a_type_is_documented(spec):
+    manual = "".join(page.read_text("utf-8") for page in PROJECT.glob("docs/*.md"))
+    assert f"`{spec.type}`" in manual
+
+
+@pytest.mark.parametrize(
+    ("type_", "name"),
+    [(spec.type, name) for spec in SPECS.values() for name in required_fields(spec)],
+)
+def test_a_required_field_is_missed(type_, name):
+    drawn = json.loads(json.dumps(canvas_with(SPECS[type_])))
+    (entry,) = (entry for entry in drawn["nodes"] if entry["id"] == "it")
+    del entry["data"]["config"][name]
+    assert codes(drawn, FILES) == ["MISSING_FIELD"]
+
+
+@pytest.mark.parametrize(
+    "spec", [form for form in FORMS if form.runs], ids=lambda form: form.runs
+)
+def test_an_agent_takes_the_fields_of_its_spec_with_the_same_defaults(spec):
+    """Generated code leaves out a keyword that has its default."""
+    accepted = resolve_name(f"canvasc.shim.{spec.runs}").model_fields
+    for keyword, field in spec.keywords().items():
+        default = spec.config.model_fields[field.attribute].default
+        if not accepted[keyword].is_required():
+            assert (accepted[keyword].get_default() or None) == (default or None)
 
 
 @pytest.mark.parametrize("target", ["agents", "workflow"])
 @pytest.mark.parametrize("like", ["noop", "llm", "exit", "sequential"])
-def test_a_type_with_no_lowering_is_an_internal_error(like, target, monkeypatch):
+def test_a_type_that_nothing_runs_is_an_internal_error(like, target, monkeypatch):
     monkeypatch.setitem(SPECS, "novel", NodeSpec("novel", SPECS[like].config, "New."))
-    novel = node("it", "novel")
-    if like == "sequential":
-        monkeypatch.setattr(builder, "CONTAINERS", ("novel",))
     with pytest.raises(
         AssertionError, match="internal error: the type `novel` of `it`"
     ):
-        compiled(canvas(novel, target=target))
+        compiled(canvas(node("it", "novel"), target=target))
 
 
 @pytest.mark.parametrize("type_", [" ", "unknown", "teleport"])
-def test_a_type_that_is_none_of_them_is_refused(type_):
+def test_an_unknown_type_is_refused(type_):
     assert codes(canvas(node("it", type_))) == ["INVALID_FIELD"]

@@ -3,18 +3,17 @@
 Teams and hubs are built from the same leaves, so this module also makes those.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 from ..canvas.model import Node
 from ..dataflow.fields import NodeFields
 from ..ir import module as ir
-from ..nodes.config import Config
 from ..nodes.control_flow import NOOP
 from ..nodes.custom import SET, STEP
 from ..nodes.field_types import Mark
 from ..nodes.hub import BROADCAST
-from ..nodes.spec import FieldSpec, NodeSpec, fields_of
+from ..nodes.spec import NodeSpec
 
 
 def lower_call(
@@ -22,7 +21,7 @@ def lower_call(
 ) -> ir.Call:
     """`lower_value` lowers the templates, expressions and references in a parsed field."""
     arguments: dict[str, Any] = {}
-    for keyword, field in _keywords_of(node.spec):
+    for keyword, field in node.spec.keywords().items():
         value = getattr(node.config, field.attribute)
         if value == type(node.config).model_fields[field.attribute].default:
             continue
@@ -63,14 +62,3 @@ def _call(spec: NodeSpec, names: ir.Names, /, **arguments: Any) -> ir.Call:
     assert spec.runs
     module, _, agent_class = spec.runs.partition(":")
     return ir.Call(names, module, agent_class, arguments, spec.requires)
-
-
-def _keywords_of(spec: NodeSpec) -> Iterator[tuple[str, FieldSpec]]:
-    """An `outputKey` may be given on an edge instead, so it is not among these."""
-    fields = fields_of(spec.config)
-    if spec.arguments is not None:
-        yield from ((keyword, fields[name]) for keyword, name in spec.arguments.items())
-        return
-    for name, field in fields.items():
-        if name not in fields_of(Config) and name != "outputKey":
-            yield field.attribute, field

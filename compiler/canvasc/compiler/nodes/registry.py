@@ -1,33 +1,29 @@
 """This is the list of all types of node, in the order in which editors offer them."""
 
-from .containers import LOOP, MAP, PARALLEL, SEQUENTIAL
-from .control_flow import CONDITION, END, EXIT, NOOP, START
-from .custom import CUSTOM
-from .hub import BROADCAST, HUB, MEMBERSHIP
-from .human import HUMAN
-from .llm import LLM
-from .subflow import SUBFLOW
-from .teams import ROLEPLAY, WORKFORCE
+from pkgutil import resolve_name
 
-_ALL = (
-    LLM,
-    SEQUENTIAL,
-    PARALLEL,
-    LOOP,
-    CONDITION,
-    CUSTOM,
-    NOOP,
-    START,
-    END,
-    EXIT,
-    MAP,
-    SUBFLOW,
-    HUMAN,
-    ROLEPLAY,
-    HUB,
-    BROADCAST,
-    MEMBERSHIP,
-    WORKFORCE,
+from .spec import NodeSpec
+
+_NAMES = (
+    "llm:LLM",
+    "containers:SEQUENTIAL",
+    "containers:PARALLEL",
+    "containers:LOOP",
+    "control_flow:CONDITION",
+    "custom:CUSTOM",
+    "control_flow:NOOP",
+    "control_flow:START",
+    "control_flow:END",
+    "control_flow:EXIT",
+    "containers:MAP",
+    "subflow:SUBFLOW",
+    "human:HUMAN",
+    "teams:ROLEPLAY",
+    "hub:HUB",
+    "hub:BROADCAST",
+    "hub:MEMBERSHIP",
+    "teams:WORKFORCE",
 )
+_specs: list[NodeSpec] = [resolve_name(f"{__package__}.{name}") for name in _NAMES]
 
-SPECS = {spec.type: spec for spec in _ALL}
+SPECS = {spec.type: spec for spec in _specs}

@@ -76,6 +76,15 @@ class NodeSpec:
                 return form
         return self
 
+    def keywords(self) -> dict[str, "FieldSpec"]:
+        """Returns the field that fills each keyword of its agent, but for `output_key`."""
+        fields, common = fields_of(self.config), {*fields_of(Config), "outputKey"}
+        if self.arguments is not None:
+            return {keyword: fields[name] for keyword, name in self.arguments.items()}
+        return {
+            own.attribute: own for name, own in fields.items() if name not in common
+        }
+
     def output_of(self, config: Config) -> Schema | None:
         return self.output(config) if callable(self.output) else self.output
 
