@@ -1,4 +1,4 @@
-"""A rule's page: what `canvasc explain` prints, and what the reference is made of."""
+"""Renders the rules' documentation, for `canvasc explain` and for docs/diagnostics.md."""
 
 from difflib import ndiff
 
@@ -9,11 +9,12 @@ from .rules.rule import Rule
 
 
 def summary(rule: Rule) -> str:
+    """Returns the first line of the rule's explanation."""
     return (rule.explanation or "").partition("\n")[0]
 
 
 def reference() -> str:
-    """docs/diagnostics.md"""
+    """Returns the text of docs/diagnostics.md."""
     rows = (
         f"| [{rule.code}](#{rule.code.lower()}) | {rule.severity} | {summary(rule)} |\n"
         for rule in RULES
@@ -29,7 +30,7 @@ def reference() -> str:
 
 
 def explain(rule: Rule) -> str:
-    """Markdown, with the message that the rule's example really gets."""
+    """Returns a rule's page in Markdown, with the message that its example really gets."""
     checked = check_canvas(rule.example.encode(), "example.json", lambda path: None)
     message = "\n".join(map(render, checked.diagnostics))
     lines = ndiff(
@@ -41,5 +42,5 @@ def explain(rule: Rule) -> str:
         f"*{rule.severity.capitalize()}.* {(rule.explanation or '').strip()}\n\n"
         f"```json\n{rule.example}```\n\n"
         f"```text\n{message}```\n\n"
-        f"To mend it:\n\n```diff\n{diff}\n```\n"
+        f"To fix it:\n\n```diff\n{diff}\n```\n"
     )

@@ -1,4 +1,4 @@
-"""The fingerprints by which a build tells a generated file from an edited one.
+"""Computes the fingerprints by which a build tells a generated file from an edited one.
 
 A file that two git branches may both change is fingerprinted line by line, and the
 manifest has one line for each. So git merges the fingerprints as it merges the file: they
@@ -32,5 +32,6 @@ def of_lines(path: str, content: bytes) -> list[str]:
 
 
 def describes(fingerprint: Fingerprint, path: str, content: bytes) -> bool:
+    """Says whether the file is unchanged since the fingerprint was taken."""
     whole = of_file(content)
     return fingerprint in (whole, [whole]) or fingerprint == of_lines(path, content)

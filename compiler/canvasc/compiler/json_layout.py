@@ -1,4 +1,4 @@
-"""JSON as a person would lay it out: what fits on a line stays on one."""
+"""Formats JSON as a person would: a list or an object that fits on a line stays on one."""
 
 import json
 from typing import Any
@@ -10,19 +10,19 @@ def dumps(value: Any) -> str:
     return _laid_out(value, "", 0) + "\n"
 
 
-def _laid_out(value: Any, indent: str, used: int) -> str:
+def _laid_out(value: Any, indent: str, name_width: int) -> str:
+    """Formats a value that follows `indent` and a field's name on its first line."""
     line = json.dumps(value, ensure_ascii=False)
-    if len(indent) + used + len(line) < _WIDTH or not (
-        value and isinstance(value, dict | list)
-    ):
+    fits = len(indent) + name_width + len(line) < _WIDTH
+    if fits or not value or not isinstance(value, dict | list):
         return line
     inner = indent + "  "
     if isinstance(value, list):
         lines = [inner + _laid_out(item, inner, 0) for item in value]
     else:
-        names = [f"{json.dumps(name, ensure_ascii=False)}: " for name in value]
-        pairs = zip(names, value.values(), strict=True)
-        lines = [
-            inner + name + _laid_out(item, inner, len(name)) for name, item in pairs
-        ]
-    return line[0] + "\n" + ",\n".join(lines) + f"\n{indent}{line[-1]}"
+        lines = []
+        for key, item in value.items():
+            name = f"{json.dumps(key, ensure_ascii=False)}: "
+            lines.append(inner + name + _laid_out(item, inner, len(name)))
+    opening, closing = line[0], line[-1]
+    return f"{opening}\n" + ",\n".join(lines) + f"\n{indent}{closing}"

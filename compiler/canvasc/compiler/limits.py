@@ -1,38 +1,40 @@
-"""The most that canvasc reads. Anything larger is refused quickly.
+"""These are the limits on what canvasc reads, and quick ways to check a text against
+them.
 
-`rules/limit_exceeded.py` states each of these for the user.
+The checks count without parsing, which would take far more time and memory.
+`rules/limit_exceeded.py` states each limit for the user.
 """
 
 import re
 from collections.abc import Iterator
 from itertools import islice
 
-# Of any one file, and of a canvas and its subflows together.
+# These apply to any one file, and to a canvas and its subflows together.
 MAX_BYTES = 20 * 1024 * 1024
 MAX_VALUES = 1_000_000
 MAX_DEPTH = 64
-# In one list or object of our own formats. The user's data may have more.
+# This applies to one list or object of our own formats. The user's data may have more.
 MAX_ENTRIES = 50_000
 MAX_ERRORS = 1_000
 MAX_UNKNOWN_FIELDS = 1_000
 
-# A shared node counts towards these once for each place that it runs in.
+# A shared node counts towards these once for each use.
 MAX_NODES = 10_000
 MAX_EDGES = 50_000
 MAX_WRITES = 30_000
 MAX_PLACEHOLDERS = 200_000
 MAX_EXPRESSION_TEXT = 1_000_000
 
-# Of one expression, placeholder or requirement.
+# This applies to one expression, placeholder or requirement.
 MAX_EXPRESSION_LENGTH = 10_000
 MAX_TOOLS = 1_000
 MAX_SCHEMA_PARTS = 5_000
 # These are for all data files together. Each may have MAX_BYTES.
 MAX_DATA_BYTES = 100 * 1024 * 1024
 MAX_DATA_FILES = 10_000
-# What `$ref`s fill in a second time, in all the schemas of a canvas.
+# This bounds what `$ref`s fill in a second time, in all the schemas of a canvas.
 MAX_REPEATED_PARTS = 100_000
-# The steps of working out which paths of one graph exclude each other.
+# This bounds the steps of working out which paths of one graph exclude each other.
 MAX_GUARD_STEPS = 2_000_000
 
 MAX_PYTHON_TOKENS = 500_000
@@ -63,16 +65,18 @@ _PYTHON_TOKEN = re.compile(
 _WORD_OR_SIGN = re.compile(rb"\w++|\S")
 
 
-def offset_of_excess_value(text: str, most_values: int) -> int | None:
-    """The offset at which the JSON has more values than this, if it has."""
-    if sum(map(text.count, ",[{")) < most_values:
+def offset_of_excess_value(text: str, max_values: int) -> int | None:
+    """Returns the offset at which the JSON exceeds this many values, or None if it
+    doesn't.
+    """
+    if sum(map(text.count, ",[{")) < max_values:
         return None
-    found = re.match(f"(?:{_UP_TO_A_VALUE}){{{most_values}}}+", text, re.DOTALL)
+    found = re.match(f"(?:{_UP_TO_A_VALUE}){{{max_values}}}+", text, re.DOTALL)
     return found.end() if found else None
 
 
 def exceeded_python_limit(source: bytes) -> str | None:
-    """What a Python file has too much of, if anything, to follow "it is over"."""
+    """Returns the limit that a Python file exceeds, such as "20 MB", or None."""
     if len(source) > MAX_BYTES:
         return f"{MAX_BYTES >> 20} MB"
     if len(source) > MAX_PYTHON_TOKENS and any(
@@ -83,7 +87,7 @@ def exceeded_python_limit(source: bytes) -> str | None:
 
 
 def _python_tokens(source: bytes) -> Iterator[re.Match[bytes]]:
-    """A line break is a token too, and all of an f-string counts as code."""
+    """Yields rough tokens. A line break is one, and all of an f-string counts as code."""
     for token in _PYTHON_TOKEN.finditer(source):
         yield token
         if token["prefix"] and b"f" in token["prefix"].lower():

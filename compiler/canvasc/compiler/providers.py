@@ -1,4 +1,4 @@
-"""From a `modelConfig` to the client and the model name that ADK is given."""
+"""Resolves a `modelConfig` to the client and the model name that ADK is given."""
 
 import re
 from typing import NamedTuple
@@ -9,27 +9,31 @@ from .nodes.config import ModelConfig
 
 DEFAULT_MODEL = "gemini-3.5-flash"
 
-# LiteLLM has many more. These are known so that a slip in one of them is caught.
+# LiteLLM has many more. These are known so that a typo in one of them is caught.
 _COMMON = ("gemini", "openai", "anthropic", "ollama", "custom")
-_NEAR_COMMON = ("ollama_chat", "openai_like", "anthropic_text", "custom_openai")
-_SAME_AS = {"google": "gemini", "ollama_chat": "ollama"}
+# These are real providers, though they look like typos of the common ones.
+_SIMILAR_TO_COMMON = ("ollama_chat", "openai_like", "anthropic_text", "custom_openai")
+# These host their own models only, so another provider's prefix is a mistake.
+_FIRST_PARTY = ("gemini", "openai", "anthropic")
+_ALIASES = {"google": "gemini", "ollama_chat": "ollama"}
 _LITELLM_PREFIX = {"ollama": "ollama_chat", "custom": "openai"}
 _GEMINI_NAME = re.compile(r"gemini-|(models|tunedModels|projects)/")
 _LIKELY_PROVIDER = {"gpt-": "openai", "claude-": "anthropic"}
 
 
 class InvalidModelConfig(Exception):
-    """The arguments are the field at fault, the message, and what to do."""
+    """The arguments are the invalid field's name, the message and the hint."""
 
 
 class ModelChoice(NamedTuple):
-    """The model that a node calls: its own settings over those that it inherits."""
+    """This is the model that a node calls, with the settings that it has or inherits."""
 
     endpoint: Endpoint = Endpoint("gemini", DEFAULT_MODEL)
     sampling: Sampling = Sampling()
     timeout: float | None = None
 
     def under(self, config: ModelConfig | None) -> "ModelChoice":
+        """Returns these settings, overridden by those that `config` gives."""
         if not config:
             return self
         own = config.temperature, config.top_p, config.max_tokens
@@ -42,7 +46,11 @@ class ModelChoice(NamedTuple):
 
 
 def endpoint_of(config: ModelConfig) -> Endpoint | None:
-    """None if it names no model, so that all four of these settings are inherited."""
+    """Returns the config's endpoint, or raises `InvalidModelConfig`.
+
+    It returns None if the config names no model. The provider, model, URL and key are
+    then inherited together.
+    """
     if not (config.provider or config.model):
         for field in ("baseUrl", "apiKeyEnvVar"):
             if config.model_dump(by_alias=True)[field]:
@@ -73,17 +81,15 @@ def endpoint_of(config: ModelConfig) -> Endpoint | None:
 
 
 def _provider_and_model(config: ModelConfig) -> tuple[str, str]:
-    provider, model = (
-        _SAME_AS.get(config.provider, config.provider),
-        config.model.strip(),
-    )
+    provider = _ALIASES.get(config.provider, config.provider)
+    model = config.model.strip()
     written, slash, rest = model.partition("/")
-    prefix = _SAME_AS.get(written.lower(), written.lower()) if slash else ""
+    prefix = _ALIASES.get(written.lower(), written.lower()) if slash else ""
     if not provider and _GEMINI_NAME.match(model):
         provider = "gemini"
     elif prefix and provider in ("", prefix):
         provider, model = prefix, rest
-    elif prefix in _COMMON and provider in _COMMON[:3] and not config.base_url:
+    elif prefix in _COMMON and provider in _FIRST_PARTY and not config.base_url:
         message = (
             f"the provider is `{provider}`, but the model's prefix is `{written}/`"
         )
@@ -95,9 +101,15 @@ def _provider_and_model(config: ModelConfig) -> tuple[str, str]:
         hint = f'write `"provider": "{likely or "openai"}"`, or whichever serves it'
         raise InvalidModelConfig("model", message, hint)
     field = "provider" if config.provider else "model"
-    meant = None if provider in _COMMON + _NEAR_COMMON else closest(provider, _COMMON)
-    if meant or not re.fullmatch(r"[\w.-]+", provider):
-        hint = f"did you mean `{meant}`?" if meant else "give one of LiteLLM's prefixes"
+    suggestion = (
+        None if provider in _COMMON + _SIMILAR_TO_COMMON else closest(provider, _COMMON)
+    )
+    if suggestion or not re.fullmatch(r"[\w.-]+", provider):
+        hint = (
+            f"did you mean `{suggestion}`?"
+            if suggestion
+            else "give one of LiteLLM's prefixes"
+        )
         raise InvalidModelConfig(field, f"unknown provider {code_span(provider)}", hint)
     if not model and provider != "gemini":
         message = f"the provider {code_span(provider)} is given without a model"
@@ -106,6 +118,7 @@ def _provider_and_model(config: ModelConfig) -> tuple[str, str]:
 
 
 def likely_provider(model: str) -> str:
+    """Guesses the provider from a model's name, and returns "" if it cannot."""
     return next(
         (p for start, p in _LIKELY_PROVIDER.items() if model.startswith(start)), ""
     )

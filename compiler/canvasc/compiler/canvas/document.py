@@ -1,4 +1,7 @@
-"""The objects of a canvas file, apart from node configs."""
+"""These pydantic models mirror the objects of a canvas file. Node configs are in `nodes`.
+
+Their docstrings and descriptions go into the JSON Schema, and editors show them to users.
+"""
 
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal
@@ -20,14 +23,15 @@ from ..nodes.field_types import (
     Seconds,
 )
 
-_DRAWN = frozenset(
+# React Flow saves these on nodes and on edges. They do not affect the workflow.
+_DISPLAY_FIELDS = frozenset(
     ["selected", "selectable", "deletable", "focusable", "hidden", "style", "zIndex"]
     + ["className", "ariaLabel", "ariaRole", "domAttributes"]
 )
 
 
 class InputSpec(JsonModel):
-    """State that the caller supplies. Without a default it is required."""
+    """An input is state that the caller supplies. Without a default it is required."""
 
     keeps_empty = frozenset(["default"])
 
@@ -49,9 +53,9 @@ class InputSpec(JsonModel):
 
 
 class McpServer(JsonModel):
-    """A program to start, or an address for streamable HTTP."""
+    """An MCP server is a program to start, or a URL for streamable HTTP."""
 
-    # Other clients' files have it, though the rest says as much.
+    # It is accepted because other MCP clients write it. `command` or `url` decides.
     type: (
         Annotated[
             Literal["stdio", "http", "streamable-http", "streamable_http"], AnyCase
@@ -66,21 +70,25 @@ class McpServer(JsonModel):
     timeout: Seconds | None = None
 
     def texts(self) -> Iterator[tuple[tuple[str | int, ...], str]]:
-        """Each value that may hold a `${NAME}`, with its place."""
-        yield from ((("command",), self.command), (("url",), self.url))
-        yield from ((("args", index), text) for index, text in enumerate(self.args))
-        for field, pairs in (("env", self.env), ("headers", self.headers)):
-            yield from (((field, name), text) for name, text in (pairs or {}).items())
+        """Yields each value that may hold a `${NAME}`, with its path in this object."""
+        yield ("command",), self.command
+        yield ("url",), self.url
+        for index, text in enumerate(self.args):
+            yield ("args", index), text
+        for name, text in (self.env or {}).items():
+            yield ("env", name), text
+        for name, text in (self.headers or {}).items():
+            yield ("headers", name), text
 
 
 class Defaults(JsonModel):
-    """Settings for the nodes that have none of their own."""
+    """These settings apply to the nodes that have none of their own."""
 
     llm: ModelConfig | None = Field(None, alias="modelConfig")
 
 
 class NodeData(JsonModel):
-    """What a node does."""
+    """This says what a node does."""
 
     label: LenientStr = ""
     config: dict[str, Any] | None = None
@@ -88,9 +96,9 @@ class NodeData(JsonModel):
 
 
 class NodeEntry(JsonModel):
-    """A box on the canvas."""
+    """A node is a box on the canvas."""
 
-    ignored = _DRAWN | frozenset(
+    ignored = _DISPLAY_FIELDS | frozenset(
         ["position", "positionAbsolute", "measured", "width", "height", "origin"]
         + ["initialWidth", "initialHeight", "dragging", "draggable", "dragHandle"]
         + ["resizing", "connectable", "extent", "expandParent", "handles"]
@@ -105,7 +113,7 @@ class NodeEntry(JsonModel):
 
 
 class EdgeData(JsonModel):
-    """When an edge is followed."""
+    """This says when an edge is followed."""
 
     label: Annotated[LenientStr, UNUSUAL] = Field(
         "", description="In place of the edge's own label."
@@ -114,13 +122,15 @@ class EdgeData(JsonModel):
     output_key: Annotated[str, UNUSUAL] = Field(
         "", description="The source's `outputKey`."
     )
-    max_iterations: Count | None = Field(None, description="A loop edge's most rounds.")
+    max_iterations: Count | None = Field(
+        None, description="The maximum number of rounds of a loop edge."
+    )
 
 
 class EdgeEntry(JsonModel):
-    """An arrow on the canvas."""
+    """An edge is an arrow on the canvas."""
 
-    ignored = _DRAWN | frozenset(
+    ignored = _DISPLAY_FIELDS | frozenset(
         ["animated", "targetHandle", "markerStart", "markerEnd", "pathOptions"]
         + ["labelStyle", "labelShowBg", "labelBgStyle", "labelBgPadding"]
         + ["labelBgBorderRadius", "interactionWidth", "reconnectable", "updatable"]
@@ -142,18 +152,20 @@ class EdgeEntry(JsonModel):
 
 
 class Document(JsonModel):
-    """A drawn agent workflow."""
+    """A canvas is a drawn agent workflow."""
 
     ignored = frozenset(["$schema", "viewport", "createdAt", "updatedAt"])
     keeps_empty = frozenset(["files"])
 
-    id: str = Field("", description="Tells it from a canvas with the same name.")
+    id: str = Field(
+        "", description="Distinguishes it from another canvas with the same name."
+    )
     name: str = Field(description="In snake_case, it names the package.")
     description: str = ""
     root_agent_id: Annotated[str, NODE_ID] = Field(
         description="The node where each turn starts."
     )
-    # These four are read entry by entry, so that one bad entry hides no other fault.
+    # These four are read entry by entry, so that one bad entry hides no other error.
     nodes: tuple[Any, ...]
     edges: tuple[Any, ...] = ()
     inputs: dict[Key, Any] | None = Field(
@@ -164,13 +176,17 @@ class Document(JsonModel):
     )
     defaults: Defaults | None = None
     target: Annotated[Literal["agents", "workflow"], AnyCase] | None = Field(
-        None, description="By default `agents`, if it will do."
+        None, description="The default is `agents`, if that can express the canvas."
     )
     max_visits: Count = Field(
         25, description="The rounds after which an unbounded cycle fails."
     )
-    output: Expression = Field("", description="In place of the last reply.")
-    persist: tuple[Key, ...] = Field((), description="Keys that outlast a turn.")
+    output: Expression = Field(
+        "", description="The workflow's result, in place of the last reply."
+    )
+    persist: tuple[Key, ...] = Field(
+        (), description="Keys that are kept from one turn to the next."
+    )
     requirements: tuple[str, ...] = Field(
         (), description="Packages that your Python needs."
     )

@@ -1,7 +1,8 @@
-"""Reading one JSON object into its model, however its fields are spelt.
+"""Reads one JSON object into its pydantic model, and reports the fields that are wrong.
 
-A bad field is reported and left out, and a misspelt one is read as what it was meant
-to be, so that the faults behind it are found in the same run.
+An invalid field is reported and left out. A misspelt field is reported and read under its
+correct name, so that the errors inside it are found in the same run. No unknown field is
+dropped silently, unless the model lists it as `ignored`.
 """
 
 import json
@@ -32,8 +33,9 @@ from ..nodes.field_types import JsonModel
 from ..nodes.registry import SPECS
 from .document import Defaults, Document, EdgeData, EdgeEntry, NodeData, NodeEntry
 
-_P = TypeVar("_P", bound=JsonModel)
+_Model = TypeVar("_Model", bound=JsonModel)
 
+# This says in plain words what each type of pydantic error expects.
 _EXPECTED = {
     "string_type": "text",
     "tuple_type": "a list",
@@ -50,28 +52,36 @@ _EXPECTED = {
 }
 
 
-class _Layout(NamedTuple):
-    # The field that each accepted spelling stands for; None if it is ignored.
+class _FieldIndex(NamedTuple):
+    # This maps each accepted spelling to its field, or to None if it is ignored.
     spellings: dict[str, str | None]
+    # These are the models of the fields that hold objects.
     nested: dict[str, type[JsonModel]]
 
 
-def read_object(model: type[_P], raw: Any, path: JsonPath, report: Report) -> _P | None:
-    """None if `raw` is not an object, or lacks a required field."""
-    fields = tidy(model, raw, path, report)
+def read_object(
+    model: type[_Model], raw: Any, path: JsonPath, report: Report
+) -> _Model | None:
+    """Returns the model, or None if `raw` is not an object or lacks a required field."""
+    fields = normalise_fields(model, raw, path, report)
     return None if fields is None else validate(model, fields, path, report)
 
 
-def tidy(
+def normalise_fields(
     model: type[JsonModel], raw: Any, path: JsonPath, report: Report
 ) -> dict[str, Any] | None:
+    """Returns the object's fields under their canonical names, ready for `validate`.
+
+    Empty and unknown fields are left out, and nested objects are read into their models.
+    It returns None if `raw` is not an object, or is too large.
+    """
     if not isinstance(raw, dict):
         report.append(_wrong_value(path, "an object", raw))
         return None
     if len(raw) > MAX_ENTRIES:
         report.append(_too_long(path))
         return None
-    spellings, nested = _layout(model)
+    spellings, nested = _field_index(model)
     fields: dict[str, Any] = {}
     for written, value in raw.items():
         if not value and _is_unset(value) and written not in model.keeps_empty:
@@ -80,7 +90,8 @@ def tidy(
             name = spellings[written]
         else:
             name = _report_unknown_field(model, written, path, report)
-            name = None if name in raw else name
+            if name in raw:
+                continue
         if name is None:
             continue
         if name in fields:
@@ -89,29 +100,30 @@ def tidy(
             report.append(_too_long((*path, written)))
         elif name not in nested:
             fields[name] = value
-        elif part := read_object(nested[name], value, (*path, written), report):
-            fields[name] = part
+        elif nested_model := read_object(nested[name], value, (*path, written), report):
+            fields[name] = nested_model
     return fields
 
 
 def validate(
-    model: type[_P], fields: dict[str, Any], path: JsonPath, report: Report
-) -> _P | None:
+    model: type[_Model], fields: dict[str, Any], path: JsonPath, report: Report
+) -> _Model | None:
+    """Returns the model without its invalid fields, or None if a required one is invalid."""
     try:
         return model.model_validate(fields)
-    except ValidationError as error:
-        if error.error_count() > MAX_ERRORS:
+    except ValidationError as failure:
+        if failure.error_count() > MAX_ERRORS:
             report.append(too_many_errors(Location(path)))
-        faults = error.errors()
-    report.extend(_diagnostic(fault, path) for fault in faults)
-    refused = {fault["loc"][0] for fault in faults}
-    if any(f.is_required() and f.alias in refused for f in model.model_fields.values()):
+        errors = failure.errors()
+    report.extend(_from_pydantic(error, path) for error in errors)
+    invalid = {error["loc"][0] for error in errors}
+    if any(f.is_required() and f.alias in invalid for f in model.model_fields.values()):
         return None
-    return model.model_validate({n: v for n, v in fields.items() if n not in refused})
+    return model.model_validate({n: v for n, v in fields.items() if n not in invalid})
 
 
 @cache
-def _layout(model: type[JsonModel]) -> _Layout:
+def _field_index(model: type[JsonModel]) -> _FieldIndex:
     spellings: dict[str, str | None] = {}
     nested = {}
     for ignored in model.ignored:
@@ -122,7 +134,7 @@ def _layout(model: type[JsonModel]) -> _Layout:
         for option in get_args(field.annotation):
             if isinstance(option, type) and issubclass(option, JsonModel):
                 nested[field.alias] = option
-    return _Layout(spellings, nested)
+    return _FieldIndex(spellings, nested)
 
 
 def _is_too_long(value: Any) -> bool:
@@ -135,12 +147,14 @@ def _too_long(path: JsonPath) -> Diagnostic:
 
 
 def _is_unset(value: Any) -> bool:
+    """Says whether a false value means "not set", which 0 and false do not."""
     return value is None or isinstance(value, str | list | dict)
 
 
 def _given_twice(
     name: str, written: str, raw: dict[str, Any], path: JsonPath
 ) -> list[Diagnostic]:
+    """Reports a field that is given in camelCase and in snake_case with different values."""
     first = to_snake(name) if written == name else name
     if first not in raw or raw[first] == raw[written]:
         return []
@@ -152,20 +166,20 @@ def _given_twice(
     ]
 
 
-def _diagnostic(fault: ErrorDetails, path: JsonPath) -> Diagnostic:
-    where = (*path, *(step for step in fault["loc"] if step != "[key]"))
-    if fault["type"] == "missing":
+def _from_pydantic(error: ErrorDetails, path: JsonPath) -> Diagnostic:
+    where = (*path, *(step for step in error["loc"] if step != "[key]"))
+    if error["type"] == "missing":
         name = code_span(str(where[-1]))
         code = Code.MISSING_ROOT if where == ("rootAgentId",) else Code.MISSING_FIELD
         message = f"the required field {name} is missing or empty"
         return Diagnostic(code, message, Location(where), f"give {name} a value")
-    expected = _EXPECTED.get(fault["type"]) or fault["msg"].split("should be ")[-1]
+    expected = _EXPECTED.get(error["type"]) or error["msg"].split("should be ")[-1]
     expected = expected.replace("greater than or equal to", "at least")
     expected = expected.replace("less than or equal to", "at most")
-    diagnostic = _wrong_value(where, expected.replace("'", "`"), fault["input"])
-    if fault["type"] == "literal_error":
-        meant = closest(str(fault["input"]), expected.split("'")[1::2])
-        return diagnostic._replace(hint=did_you_mean(meant, diagnostic.hint))
+    diagnostic = _wrong_value(where, expected.replace("'", "`"), error["input"])
+    if error["type"] == "literal_error":
+        suggestion = closest(str(error["input"]), expected.split("'")[1::2])
+        return diagnostic._replace(hint=did_you_mean(suggestion, diagnostic.hint))
     return diagnostic
 
 
@@ -187,16 +201,22 @@ def _wrong_value(path: JsonPath, expected: str, value: Any) -> Diagnostic:
 def _report_unknown_field(
     model: type[JsonModel], written: str, path: JsonPath, report: Report
 ) -> str | None:
-    """Reports the field, and returns the name that it is a misspelling of, if any."""
+    """Reports the field, and returns its correct name if it is a misspelling."""
     # No field has a long name, and a message shows only the start of one.
-    fault, meant = _verdict(model, written[:100])
-    report.append(fault._replace(location=Location((*path, written), on_name=True)))
-    return meant
+    error, suggestion = _unknown_field(model, written[:100])
+    report.append(error._replace(location=Location((*path, written), on_name=True)))
+    return suggestion
 
 
 @lru_cache(maxsize=MAX_UNKNOWN_FIELDS)
-def _verdict(model: type[JsonModel], written: str) -> tuple[Diagnostic, str | None]:
-    """An editor may save the same unknown field on each of thousands of nodes."""
+def _unknown_field(
+    model: type[JsonModel], written: str
+) -> tuple[Diagnostic, str | None]:
+    """Returns a diagnostic without a location, and the field's correct name if it has
+    one.
+
+    It is cached because an editor may save the same unknown field on thousands of nodes.
+    """
     name, quoted, location = to_camel(written), code_span(written), Location(None)
     unknown = Diagnostic(Code.UNKNOWN_FIELD, f"unknown field {quoted}", location, "")
 
@@ -204,30 +224,30 @@ def _verdict(model: type[JsonModel], written: str) -> tuple[Diagnostic, str | No
         message = "a canvas must not hold an API key"
         hint = "revoke it, and name an environment variable in `apiKeyEnvVar` instead"
         return Diagnostic(Code.LITERAL_API_KEY, message, location, hint), None
-    if home := _home_of(name, model):
-        message = f"{quoted} is in the wrong place"
-        return unknown._replace(message=message, hint=f"move it into `{home}`"), None
+    if parent := _correct_parent(name, model):
+        message = f"{quoted} is at the wrong level"
+        return unknown._replace(message=message, hint=f"move it into `{parent}`"), None
     if issubclass(model, Config) and (types := _types_with(name)):
         message = f"{quoted} has no effect on this type of node"
         hint = f"remove it: it belongs to {listed(types)} nodes"
         return unknown._replace(message=message, hint=hint, severity="warning"), None
-    if meant := _vocabulary(model).closest(written):
-        return unknown._replace(hint=f"did you mean `{meant}`?"), meant
-    hint = f"remove it: it has no effect. The fields here are {listed(_names(model))}"
+    if suggestion := _spell_checker(model).closest(written):
+        return unknown._replace(hint=f"did you mean `{suggestion}`?"), suggestion
+    hint = f"remove it: it has no effect. The fields here are {listed(_field_names(model))}"
     return unknown._replace(hint=hint, severity="warning"), None
 
 
-def _home_of(name: str, model: type[JsonModel]) -> str | None:
-    """Where a real field belongs, if it was put a level too high or too low."""
-    # A node has a `timeout` too, so a stray one need not be meant for the model.
-    is_for_model = name in _names(ModelConfig) and name != "timeout"
+def _correct_parent(name: str, model: type[JsonModel]) -> str | None:
+    """Returns the object that a known field belongs in, if it is at the wrong level."""
+    # A node has a `timeout` too, so an unknown one may not belong to the model.
+    is_for_model = name in _field_names(ModelConfig) and name != "timeout"
     if is_for_model and (issubclass(model, Config) or model is Defaults):
         return "modelConfig"
     if model is Document and name == "modelConfig":
         return "defaults"
-    if model is EdgeEntry and name in _names(EdgeData):
+    if model is EdgeEntry and name in _field_names(EdgeData):
         return "data"
-    if model is NodeEntry and name in _names(NodeData):
+    if model is NodeEntry and name in _field_names(NodeData):
         return "data"
     if issubclass(model, Config) and name == "children":
         return "data"
@@ -237,14 +257,14 @@ def _home_of(name: str, model: type[JsonModel]) -> str | None:
 
 
 def _types_with(name: str) -> list[str]:
-    return [spec.type for spec in SPECS.values() if name in _names(spec.config)]
+    return [spec.type for spec in SPECS.values() if name in _field_names(spec.config)]
 
 
 @cache
-def _names(model: type[JsonModel]) -> list[str]:
+def _field_names(model: type[JsonModel]) -> list[str]:
     return [field.alias for field in model.model_fields.values() if field.alias]
 
 
 @cache
-def _vocabulary(model: type[JsonModel]) -> SpellChecker:
-    return SpellChecker(_names(model))
+def _spell_checker(model: type[JsonModel]) -> SpellChecker:
+    return SpellChecker(_field_names(model))

@@ -1,4 +1,4 @@
-"""The format as a JSON Schema, for editors to complete and check a canvas with."""
+"""Derives the JSON Schema of the canvas format, which editors use to complete and check."""
 
 from typing import Any
 

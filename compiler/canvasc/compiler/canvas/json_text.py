@@ -1,4 +1,8 @@
-"""Parsing a canvas's JSON, with the cause and the place of whatever is wrong in it."""
+"""Parses JSON strictly, and says where and why it is invalid.
+
+Python's parser does the work. The text is scanned a second time only if it has an error
+that the parser accepts or does not locate, such as a duplicate key.
+"""
 
 import json
 import math
@@ -16,7 +20,7 @@ from ..limits import (
     offset_of_excess_value,
 )
 
-# Plain strings, numbers and words cannot be odd, so the pattern passes over them.
+# This skips plain strings, short numbers and words, because they cannot be invalid.
 _TOKEN = re.compile(
     r"""(?:[\s,:a-z]++|"[^"\\]*+"(?!\s*+:)|-?\d{1,99}+(?:\.\d++)?+(?![\deE]))*+"""
     r'(?:(?P<string>"(?:[^"\\]++|\\.)*+")(?P<colon>\s*+:)?'
@@ -27,7 +31,7 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def decode(data: bytes, report: Report) -> str:
-    """The file's text: all of it, or enough to show the fault that is reported."""
+    """Returns the file's text. After an error, it returns enough text to show that error."""
     encoding = json.detect_encoding(data)
     if len(data) > MAX_BYTES:
         message = f"the file is larger than {MAX_BYTES >> 20} MB"
@@ -46,7 +50,7 @@ def decode(data: bytes, report: Report) -> str:
 
 
 def parse(text: str, report: Report) -> Any:
-    """The JSON value. It means nothing if a fault is added to the report."""
+    """Returns the JSON value, which must be ignored if an error was added to the report."""
     if (at := offset_of_excess_value(text, MAX_VALUES)) is not None:
         message = f"the JSON has more than {MAX_VALUES:,} values"
         hint = "keep large data in a file of its own, which a step reads"
@@ -57,22 +61,22 @@ def parse(text: str, report: Report) -> Any:
     try:
         value = json.loads(
             text,
-            object_pairs_hook=_without_repeats,
+            object_pairs_hook=_without_duplicates,
             parse_float=_finite,
             parse_constant=_finite,
         )
     except json.JSONDecodeError as error:
-        report.append(_syntax_fault(error))
+        report.append(_syntax_error(error))
         return None
     except (ValueError, RecursionError):
-        report.extend(islice(_oddities(text), MAX_ERRORS))
+        report.extend(islice(_unreported_errors(text), MAX_ERRORS))
         return None
     if _is_too_deep(value) or _ESCAPED_SURROGATE.search(text):
-        report.extend(islice(_oddities(text), MAX_ERRORS))
+        report.extend(islice(_unreported_errors(text), MAX_ERRORS))
     return value
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     members = dict(pairs)
     if len(members) < len(pairs):
         raise ValueError("a repeated key")
@@ -97,7 +101,8 @@ def _is_too_deep(value: Any) -> bool:
     return bool(level)
 
 
-def _syntax_fault(error: json.JSONDecodeError) -> Diagnostic:
+def _syntax_error(error: json.JSONDecodeError) -> Diagnostic:
+    """Explains the parser's error by its likely cause."""
     text, at = error.doc, error.pos
     before, after = text[:at].rstrip(), text[at:].lstrip()
     cause = error.msg[0].lower() + error.msg[1:].removesuffix(" at")
@@ -127,12 +132,13 @@ def _syntax_fault(error: json.JSONDecodeError) -> Diagnostic:
     elif after.startswith(("<<<<<<<", "=======", ">>>>>>>")):
         cause, hint = "a merge conflict is not resolved", "keep one of its two sides"
     elif cause == "extra data":
-        cause, hint = "there is more after the canvas ends", "keep one canvas a file"
+        cause, hint = "there is more after the canvas ends", "keep one canvas per file"
     return _invalid(f"broken JSON: {cause}", (at, at + 1), hint)
 
 
-def _oddities(text: str) -> Iterator[Diagnostic]:
-    """What Python's parser accepts, or refuses without saying where."""
+def _unreported_errors(text: str) -> Iterator[Diagnostic]:
+    """Yields the errors that Python's parser accepts, or rejects without a position."""
+    # Each open object or list has an entry, with the spans of its keys so far.
     open_brackets: list[dict[str, tuple[int, int]]] = []
     for token in _TOKEN.finditer(text):
         if token["bracket"] in ("[", "{"):
@@ -146,15 +152,18 @@ def _oddities(text: str) -> Iterator[Diagnostic]:
             del open_brackets[-1:]
         elif token.lastgroup:
             try:
-                yield from _odd_value(token, open_brackets[-1] if open_brackets else {})
+                yield from _errors_in_token(
+                    token, open_brackets[-1] if open_brackets else {}
+                )
             except ValueError:
-                # The parser stopped before this; it is reported once the rest is mended.
+                # The parser stopped before this token, which is reported on the next run.
                 return
 
 
-def _odd_value(
+def _errors_in_token(
     token: re.Match[str], names: dict[str, tuple[int, int]]
 ) -> Iterator[Diagnostic]:
+    """Checks a number or a string. `names` has the keys seen so far in its object."""
     if number := token["number"]:
         if not math.isfinite(float(number)):
             message = f"{code_span(number)} is not a number that JSON can hold"
@@ -168,7 +177,8 @@ def _odd_value(
         yield _invalid(message, span, "an emoji was probably cut in two: retype it")
     elif token["colon"] and (first := names.setdefault(string, span)) != span:
         message = f"duplicate key {code_span(string)}: it is repeated in one object"
-        yield _invalid(message, span, "keep one of the two")._replace(
+        duplicate = _invalid(message, span, "keep one of the two")
+        yield duplicate._replace(
             label="given again",
             related=(Label(Location(None, first), "first given here"),),
         )

@@ -1,4 +1,8 @@
-"""A canvas once it is read: one spelling for each thing, and where each thing is."""
+"""These classes hold a canvas after it has been read.
+
+The file format has several spellings for some things, and these classes have one. Each
+object keeps its JSON path, so that a diagnostic can point at it.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,14 +14,16 @@ from ..nodes.spec import NodeSpec
 from .document import Document, InputSpec, McpServer
 
 CONTAINERS = ("sequential", "parallel", "loop", "map", "hub", "workforce")
-# Those whose children do not follow one another, and those whose children go round.
-UNORDERED, REPEATING = ("parallel", "workforce"), ("loop", "hub")
-# Nodes that run models of their own.
+# The children of these containers do not run in the order in which they are listed.
+UNORDERED = ("parallel", "workforce")
+# These containers run their children for several rounds.
+REPEATING = ("loop", "hub")
+# These nodes call models that are not drawn as nodes.
 TEAMS = ("roleplay", "workforce")
 
 
 class LocatedName(NamedTuple):
-    """A key or a node's id, with the place where the canvas gives it."""
+    """This is a key, a label or a node's id, with the JSON path at which it is written."""
 
     name: str
     path: JsonPath
@@ -25,8 +31,10 @@ class LocatedName(NamedTuple):
 
 @dataclass(eq=False, slots=True)
 class Node:
+    """A node is one box on the canvas. Nodes are compared by identity."""
+
     id: str
-    # "unknown" where the type was refused, so that the rest can still be checked.
+    # It is "unknown" if the type is invalid, so that the rest can still be checked.
     type: str
     spec: NodeSpec
     label: str
@@ -41,27 +49,31 @@ class Node:
 
     @property
     def title(self) -> str:
-        """The node as a message names it."""
+        """This is how a message names the node."""
         return node_title(self.id, self.label)
 
     def field(self, *names: str | int) -> JsonPath:
+        """Returns the JSON path of a field in the node's config."""
         return (*self.path, "data", "config", *names)
 
 
 @dataclass(eq=False, slots=True)
 class Edge:
+    """An edge is one arrow on the canvas. Its source and target are node ids."""
+
     source: str
     target: str
     type: Literal["default", "conditional", "loop"]
     handle: str
-    # `data.label`, or else the `label` that editors show, which is also `caption`.
+    # `label` is the file's `data.label`, or else its `label`. `caption` is always the
+    # latter, which editors show.
     label: LocatedName | None
     caption: str
     condition: str
     output_key: str
     max_iterations: int | None
     path: JsonPath
-    # The labels of all the canvas's nodes, by id.
+    # These are the labels of all the canvas's nodes, by id.
     labels: Mapping[str, str]
 
     @property
@@ -78,6 +90,8 @@ class Edge:
 
 
 class Canvas(NamedTuple):
+    """A canvas holds all that could be read from one file."""
+
     settings: Document
     inputs: dict[str, InputSpec]
     servers: dict[str, McpServer]

@@ -1,4 +1,7 @@
-"""Reading parsed JSON as a canvas."""
+"""Builds a `Canvas` from parsed JSON.
+
+An invalid part is reported and then replaced or left out, so the rest is still checked.
+"""
 
 from typing import Any, Literal
 
@@ -29,9 +32,10 @@ from .document import (
     NodeData,
     NodeEntry,
 )
-from .fields import read_object, tidy, validate
+from .fields import normalise_fields, read_object, validate
 from .model import Canvas, Edge, LocatedName, Node
 
+# These edge types of React Flow only say how the line is drawn.
 _DRAWING_STYLES = (
     "default",
     "smoothstep",
@@ -41,18 +45,15 @@ _DRAWING_STYLES = (
     "simplebezier",
 )
 _UNKNOWN_TYPE = NodeSpec("unknown", CustomConfig, "")
-_STAND_INS = {"name": "", "rootAgentId": "", "nodes": ()}
+# These replace the required fields that are invalid.
+_FALLBACKS = {"name": "", "rootAgentId": "", "nodes": ()}
 
 
 def read_canvas(raw: Any, report: Report) -> Canvas | None:
-    """As much of the canvas as can be read. None if there is nothing more to check."""
-    if (fields := tidy(Document, raw, (), report)) is None:
+    """Returns as much of the canvas as can be read, or None if nothing can be checked."""
+    if (fields := normalise_fields(Document, raw, (), report)) is None:
         return None
-    settings = validate(Document, fields, (), report)
-    for name, stand_in in _STAND_INS.items():
-        settings = settings or validate(Document, fields | {name: stand_in}, (), [])
-    settings = settings or validate(Document, fields | _STAND_INS, (), [])
-    assert settings
+    settings = _read_settings(fields, report)
     if len(settings.nodes) > MAX_NODES:
         report.append(too_many_nodes(Location(("nodes", MAX_NODES))))
         return None
@@ -67,28 +68,42 @@ def read_canvas(raw: Any, report: Report) -> Canvas | None:
         or McpServer.model_validate({"command": "refused"})
         for name, entry in (settings.mcp_servers or {}).items()
     }
-    nodes = [_node(n, ("nodes", i), report) for i, n in enumerate(settings.nodes)]
+    nodes = [_read_node(n, ("nodes", i), report) for i, n in enumerate(settings.nodes)]
     labels = {node.id: node.label for node in reversed(nodes) if node}
     edges = [
-        _edge(raw, ("edges", index), labels, report)
+        _read_edge(raw, ("edges", index), labels, report)
         for index, raw in enumerate(settings.edges)
     ]
     canvas = Canvas(
         settings,
         inputs,
         servers,
-        [*filter(None, nodes)],
-        [*filter(None, edges)],
+        [node for node in nodes if node],
+        [edge for edge in edges if edge],
         labels,
     )
-    _make_branches(canvas)
+    _retype_decided_loop_edges(canvas)
     return canvas
 
 
-def _make_branches(canvas: Canvas) -> None:
-    """A loop edge that a router or a switch decides on is a branch that goes back."""
+def _read_settings(fields: dict[str, Any], report: Report) -> Document:
+    """Validates the top-level fields, with fallbacks for invalid required ones."""
+    if settings := validate(Document, fields, (), report):
+        return settings
+    for name, fallback in _FALLBACKS.items():
+        if settings := validate(Document, fields | {name: fallback}, (), []):
+            return settings
+    settings = validate(Document, fields | _FALLBACKS, (), [])
+    assert settings
+    return settings
+
+
+def _retype_decided_loop_edges(canvas: Canvas) -> None:
+    """Makes a branch of each loop edge that a router or a switch decides on."""
     configs = {node.id: node.config for node in canvas.nodes}
-    for edge in (e for e in canvas.edges if e.type == "loop" and not e.condition):
+    for edge in canvas.edges:
+        if edge.type != "loop" or edge.condition:
+            continue
         config = configs.get(edge.source)
         if isinstance(config, ConditionConfig) and (
             config.router or (config.switch and edge.label)
@@ -98,12 +113,12 @@ def _make_branches(canvas: Canvas) -> None:
 
 def too_many_nodes(location: Location) -> Diagnostic:
     message = f"the workflow has more than {MAX_NODES:,} nodes"
-    hint = "split it. A node that runs in several places counts once for each"
+    hint = "split it. A shared node counts once for each use"
     return Diagnostic(Code.LIMIT_EXCEEDED, message, location, hint)
 
 
-def _node(raw: Any, path: JsonPath, report: Report) -> Node | None:
-    if (fields := tidy(NodeEntry, raw, path, report)) is None:
+def _read_node(raw: Any, path: JsonPath, report: Report) -> Node | None:
+    if (fields := normalise_fields(NodeEntry, raw, path, report)) is None:
         return None
     entry = validate(NodeEntry, fields, path, report)
     type_ = _node_type(entry.type, (*path, "type"), report) if entry else "unknown"
@@ -111,7 +126,7 @@ def _node(raw: Any, path: JsonPath, report: Report) -> Node | None:
     if not entry:
         return None
     data = entry.data or NodeData.model_validate({})
-    config = _config(type_, data.config or {}, (*path, "data", "config"), report)
+    config = _read_config(type_, data.config or {}, (*path, "data", "config"), report)
 
     children, at = data.children, (*path, "data", "children")
     if isinstance(config, ContainerConfig) and config.sub_agents:
@@ -126,25 +141,26 @@ def _node(raw: Any, path: JsonPath, report: Report) -> Node | None:
     if entry.parent_id or entry.parent_node:
         field = "parentId" if entry.parent_id else "parentNode"
         parent = LocatedName(entry.parent_id or entry.parent_node, (*path, field))
-    mentions = tuple([LocatedName(id_, (*at, i)) for i, id_ in enumerate(children)])
+    child_ids = tuple([LocatedName(id_, (*at, i)) for i, id_ in enumerate(children)])
     spec = SPECS.get(type_, _UNKNOWN_TYPE).form_of(config)
     label = data.label or entry.id
-    return Node(entry.id, type_, spec, label, config, mentions, parent, path)
+    return Node(entry.id, type_, spec, label, config, child_ids, parent, path)
 
 
 def _node_type(written: str, path: JsonPath, report: Report) -> str:
+    """Returns the node's type. An unknown one is reported, and corrected if it is a typo."""
     if written in SPECS:
         return written
-    meant = closest(written.removesuffix("agent"), SPECS)
+    suggestion = closest(written.removesuffix("agent"), SPECS)
     message = f"unknown node type {code_span(written)}"
-    hint = did_you_mean(meant, f"the types are {listed(SPECS)}")
+    hint = did_you_mean(suggestion, f"the types are {listed(SPECS)}")
     report.append(Diagnostic(Code.INVALID_FIELD, message, Location(path), hint))
-    return meant or "unknown"
+    return suggestion or "unknown"
 
 
-def _config(type_: str, raw: Any, path: JsonPath, report: Report) -> Config:
+def _read_config(type_: str, raw: Any, path: JsonPath, report: Report) -> Config:
     if type_ == "unknown":
-        # Its keys are kept, or every node that reads them would be blamed too.
+        # Its keys are kept, or every node that reads them would be reported too.
         config: Config | None = CustomConfig.model_validate({})
         with collect_diagnostics() as ignored:
             config = read_object(CustomConfig, raw, path, ignored)
@@ -154,7 +170,7 @@ def _config(type_: str, raw: Any, path: JsonPath, report: Report) -> Config:
     return config
 
 
-def _edge(
+def _read_edge(
     raw: Any, path: JsonPath, labels: dict[str, str], report: Report
 ) -> Edge | None:
     if not (entry := read_object(EdgeEntry, raw, path, report)):
@@ -186,9 +202,11 @@ def _edge_type(
     if written in _DRAWING_STYLES:
         return "default"
     # Editors name their own drawing styles, so only a near miss is a mistake.
-    meant = closest(written, ("conditional", "loop"))
-    if meant and meant != written:
+    suggestion = closest(written, ("conditional", "loop"))
+    if suggestion and suggestion != written:
         message = f"unknown edge type {code_span(written)}"
-        hint = did_you_mean(meant, "")
+        hint = did_you_mean(suggestion, "")
         report.append(Diagnostic(Code.INVALID_FIELD, message, Location(path), hint))
-    return "loop" if meant == "loop" else "conditional" if meant else "default"
+    if not suggestion:
+        return "default"
+    return "loop" if suggestion == "loop" else "conditional"

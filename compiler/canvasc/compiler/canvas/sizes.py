@@ -1,4 +1,4 @@
-"""Measures a canvas's texts before they are parsed, against the limits on them."""
+"""Checks the text in a canvas's configs against the size limits, before it is parsed."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -23,13 +23,13 @@ _LIMITS = {
 
 
 class Sizes:
-    """The running totals for a canvas and its subflows."""
+    """This keeps the running totals for a canvas and its subflows."""
 
     def __init__(self) -> None:
         self._text = self._values = self._braces = self._expressions = 0
 
     def excess_with(self, parts: Iterable[Node | Edge]) -> list[Diagnostic]:
-        """Adds the parts, and blames the first that takes a total over its limit, if any."""
+        """Adds these to the totals, and reports the first that takes one over its limit."""
         for part in parts:
             if isinstance(part, Edge):
                 self._expressions += len(part.condition)
@@ -38,17 +38,19 @@ class Sizes:
                     is_expression = field.language not in (None, Language.TEMPLATE)
                     self._measure(value, is_expression)
             totals = self._text, self._values, self._braces, self._expressions
-            for total, (what, most) in zip(totals, _LIMITS.items(), strict=True):
-                if total > most:
-                    message = f"the workflow has more than {most:,} {what}"
-                    hint = "split it. A node that runs in several places counts once for each"
+            for total, (what, limit) in zip(totals, _LIMITS.items(), strict=True):
+                if total > limit:
+                    message = f"the workflow has more than {limit:,} {what}"
+                    hint = "split it. A shared node counts once for each use"
                     return [
                         Diagnostic(Code.LIMIT_EXCEEDED, message, part.location, hint)
                     ]
         return []
 
     def _measure(self, value: Any, is_expression: bool) -> None:
-        """Expressions and patterns have a limit of their own, as their parsers are slow."""
+        """Counts a value. Expressions and patterns count apart, as they are slow to
+        parse.
+        """
         self._values += 1
         if isinstance(value, str):
             self._text += len(value)

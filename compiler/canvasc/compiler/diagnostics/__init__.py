@@ -1,4 +1,9 @@
-"""Faults in a canvas: what they are, where they are, and how they are shown."""
+"""This package records what is wrong with a file, and shows it to the user.
+
+A check adds a `Diagnostic`, which points at a JSON path, to a `Report`. `located` takes
+the report and the file's text, and returns `LocatedDiagnostic`s with lines, columns and
+excerpts. `render` turns each of those into text for a terminal.
+"""
 
 from .codes import Code
 from .diagnostic import (

@@ -1,21 +1,23 @@
-"""The table of diagnostic codes. Each has a file of the same name in `rules`."""
+"""This is the table of diagnostic codes. Each has a file of the same name in `rules`."""
 
 from enum import StrEnum, auto
 
 
 class Code(StrEnum):
+    """A code names one kind of problem. Codes are public, and their value is their name."""
+
     @staticmethod
     def _generate_next_value_(name: str, *_: object) -> str:
         return name
 
-    # The file
+    # These are about the file's text and fields.
     INVALID_JSON = auto()
     LIMIT_EXCEEDED = auto()
     MISSING_FIELD = auto()
     INVALID_FIELD = auto()
     UNKNOWN_FIELD = auto()
     LITERAL_API_KEY = auto()
-    # The drawing
+    # These are about the nodes and the edges between them.
     MISSING_ROOT = auto()
     DUPLICATE_NODE_ID = auto()
     INVALID_CHILD = auto()
@@ -33,7 +35,7 @@ class Code(StrEnum):
     CANNOT_WAIT = auto()
     UNREACHABLE_NODE = auto()
     TOO_MANY_CALLS = auto()
-    # A node's settings
+    # These are about one node's settings.
     MISSING_INSTRUCTION = auto()
     INVALID_MODEL = auto()
     UNSUPPORTED_SETTING = auto()
@@ -45,7 +47,7 @@ class Code(StrEnum):
     INVALID_CONDITION = auto()
     UNKNOWN_CASE = auto()
     MISSING_CASE = auto()
-    # State
+    # These are about the keys of the state.
     INVALID_KEY = auto()
     DUPLICATE_OUTPUT_KEY = auto()
     PARALLEL_READ = auto()

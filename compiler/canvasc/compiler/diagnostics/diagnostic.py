@@ -1,7 +1,7 @@
-"""The one record for a mistake of the user's.
+"""A `Diagnostic` records one mistake in a user's file, and a `Report` collects them.
 
-It points at JSON paths. Lines and columns are looked up afterwards (see `located`), so
-a canvas without faults never pays for them.
+A diagnostic points at JSON paths. Lines and columns are looked up afterwards (see
+`located`), so a canvas without problems never pays for them.
 """
 
 from collections.abc import Iterable, Iterator
@@ -15,42 +15,54 @@ JsonPath = tuple[str | int, ...]
 
 
 class Location(NamedTuple):
+    """A location is a value in a JSON file, or a range of characters in it."""
+
     # None stands for the file's text as a whole.
     path: JsonPath | None
-    # A range of characters in the string at `path`, or in the file's text.
+    # This is a range of characters in the string at `path`, or in the file's text.
     span: tuple[int, int] | None = None
-    # Points at the field's name and not its value.
+    # If this is true, the field's name is marked in place of its value.
     on_name: bool = False
 
 
 class Label(NamedTuple):
+    """A label is a short note that is shown under the text at its location."""
+
     location: Location
     text: str
 
 
 class Diagnostic(NamedTuple):
+    """A diagnostic says what is wrong, where it is, and what to do about it."""
+
     code: Code
     message: str
     location: Location
     hint: str
-    # Shown beside the caret.
+    # This text is shown beside the carets.
     label: str = ""
+    # These mark other text that explains the problem, such as the first of two duplicates.
     related: tuple[Label, ...] = ()
     severity: Literal["error", "warning"] = "error"
-    # By default, the node that `location` is in.
+    # It defaults to the id of the node that `location` is in.
     node_id: str | None = None
-    # Further places that have this same fault, such as the other readers of a key.
+    # These locations have the same problem, as the other reads of a misspelt key do.
     repeats: tuple[Location, ...] = ()
 
 
 Report = list[Diagnostic]
 
 
-class _Stopped(Exception):
-    pass
+class _LimitExceeded(Exception):
+    """A report raises this to end the block of `collect_diagnostics`."""
 
 
 class _BoundedReport(Report):
+    """This report drops duplicates, and stops the check when a limit is exceeded.
+
+    A file of junk can hold millions of errors, and explaining each would take minutes.
+    """
+
     def __init__(self) -> None:
         self._errors = self._warnings = self.warnings_left_out = 0
         self._seen: set[tuple[Code, str, Location]] = set()
@@ -59,12 +71,14 @@ class _BoundedReport(Report):
     def append(self, diagnostic: Diagnostic) -> None:
         if diagnostic.code is Code.LIMIT_EXCEEDED:
             super().append(diagnostic)
-            raise _Stopped
+            raise _LimitExceeded
         if diagnostic.code is Code.UNKNOWN_FIELD:
             self._note_unknown_field(diagnostic)
         if diagnostic.severity == "warning" and self._warnings == MAX_ERRORS:
             self.warnings_left_out += 1
-        elif (identity := diagnostic[:3]) not in self._seen:
+            return
+        identity = diagnostic.code, diagnostic.message, diagnostic.location
+        if identity not in self._seen:
             self._count(diagnostic)
             self._seen.add(identity)
             super().append(diagnostic)
@@ -85,7 +99,7 @@ class _BoundedReport(Report):
         self._unknown_fields.add(diagnostic.message)
         if len(self._unknown_fields) > MAX_UNKNOWN_FIELDS:
             message = f"the file has more than {MAX_UNKNOWN_FIELDS:,} different unknown fields"
-            hint = "remove them, or see that this is the right file"
+            hint = "remove them, or check that this is the right file"
             self.append(
                 Diagnostic(Code.LIMIT_EXCEEDED, message, diagnostic.location, hint)
             )
@@ -93,46 +107,54 @@ class _BoundedReport(Report):
 
 @contextmanager
 def collect_diagnostics() -> Iterator[Report]:
-    """The block is left as soon as the report is given a LIMIT_EXCEEDED."""
+    """Yields an empty report, and leaves the block if a LIMIT_EXCEEDED is added to it."""
     report = _BoundedReport()
-    with suppress(_Stopped):
+    with suppress(_LimitExceeded):
         yield report
     if count := report.warnings_left_out:
         message = f"{count:,} more warnings are not shown"
-        hint = "mend the others first"
-        remark = Diagnostic(Code.LIMIT_EXCEEDED, message, Location(None), hint)
-        list.append(report, remark._replace(severity="warning"))
+        hint = "fix the others first"
+        notice = Diagnostic(Code.LIMIT_EXCEEDED, message, Location(None), hint)
+        # The report's own `append` would raise on this code.
+        list.append(report, notice._replace(severity="warning"))
 
 
 def too_many_errors(location: Location) -> Diagnostic:
     message = (
         f"the file has more than {MAX_ERRORS:,} errors, so the rest is not checked"
     )
-    hint = "mend those that are shown, or see that this is the right file"
+    hint = "fix those that are shown, or check that this is the right file"
     return Diagnostic(Code.LIMIT_EXCEEDED, message, location, hint)
 
 
 def code_span(text: str) -> str:
-    """The user's text, as a message quotes it."""
+    """Returns the user's text in backticks, shortened if it is long."""
     return f"`{text}`" if len(text) <= 80 else f"`{text[:77]}...`"
 
 
 def node_title(id_: str, label: str) -> str:
-    """A node as a message names it: by its id, and by the label that an editor shows."""
+    """Returns how a message names a node: by its id, and by its label if it has one."""
     if label == id_:
         return code_span(id_)
     return f'{code_span(id_)} ("{one_line(label)}")'
 
 
 def one_line(label: str) -> str:
+    """Returns the label on one line of at most 80 characters."""
     text = " ".join(label[:200].split())
     return text if len(text) <= 80 else f"{text[:77]}..."
 
 
 def listed(names: Iterable[str], conjunction: str = "and") -> str:
+    """Returns the names as a list in prose, such as "`a`, `b` and `c`". Long lists are
+    cut.
+    """
     names = list(names)
     spans = [code_span(name) for name in names[:16]]
     if len(names) > 16:
         spans[15:] = [f"{len(names) - 15} more"]
-    *first, last = spans or ["none"]
-    return f"{', '.join(first)} {conjunction} {last}" if first else last
+    if not spans:
+        return "none"
+    if len(spans) == 1:
+        return spans[0]
+    return f"{', '.join(spans[:-1])} {conjunction} {spans[-1]}"

@@ -1,4 +1,7 @@
-"""Diagnostics with their lines and columns: all that a terminal or an editor needs."""
+"""Adds lines, columns and excerpts to diagnostics, for a terminal or an editor to show.
+
+Secrets are masked on the way, because messages end up in build logs.
+"""
 
 from collections.abc import Mapping
 from itertools import pairwise
@@ -9,13 +12,15 @@ from ..limits import MAX_NODES
 from .diagnostic import Diagnostic, JsonPath, Label, Location, Report, one_line
 from .source import Source
 
-# A canvas may be saved as one long line, so an excerpt has only the part around a location.
+# A canvas may be saved as one long line, so an excerpt has at most this many characters
+# before, inside and after the marked text.
 _BEFORE, _MARKED, _AFTER = 56, 60, 28
 _LONGEST_SECRET = 300
-# The further places that are marked in one file: enough for one in every node.
-_MOST_REPEATS = MAX_NODES
-# These forms are a canvas's own. They are read as `secret_detection.SURE_FORMS` are.
-_IN_CANVAS = (
+# At most this many repeats are marked in one file, which allows one in every node.
+_MAX_REPEATS = MAX_NODES
+# These patterns find secrets in JSON text. They have the form of
+# `secret_detection.SURE_FORMS`.
+_SECRET_FORMS = (
     # A key is often pasted where the name of its variable belongs.
     r'(?i)"api_?key_?env_?var"\s*:\s*"(?!(?-i:\$?\{?[A-Z_][A-Z0-9_]*\}?)")([^"]+)',
     # An excerpt may end before the closing quote.
@@ -27,6 +32,8 @@ _IN_CANVAS = (
 
 
 class Excerpt(NamedTuple):
+    """An excerpt is the part of one source line around the text that is marked."""
+
     line: int
     column: int
     before: str
@@ -36,6 +43,8 @@ class Excerpt(NamedTuple):
 
 
 class LocatedDiagnostic(NamedTuple):
+    """This is a diagnostic with its position in a file, as tools and users receive it."""
+
     code: str
     severity: str
     message: str
@@ -47,21 +56,22 @@ class LocatedDiagnostic(NamedTuple):
     main: Excerpt
     related: tuple[Excerpt, ...]
     path: JsonPath
-    # The same fault at each of its further places.
+    # These are the same problem at each of its other locations.
     repeats: tuple["LocatedDiagnostic", ...] = ()
 
     def as_json(self) -> dict[str, Any]:
+        """Returns the diagnostic in the public format of the commands' JSON output."""
         return {
             "code": self.code,
             "severity": self.severity,
             "message": self.message,
             "hint": self.hint,
             "file": self.file,
-            **self._place_as_json(),
-            "alsoAt": [repeat._place_as_json() for repeat in self.repeats],
+            **self._position_as_json(),
+            "alsoAt": [repeat._position_as_json() for repeat in self.repeats],
         }
 
-    def _place_as_json(self) -> dict[str, Any]:
+    def _position_as_json(self) -> dict[str, Any]:
         return {
             "line": self.main.line,
             "column": self.main.column,
@@ -74,20 +84,22 @@ class LocatedDiagnostic(NamedTuple):
 def locate(
     report: Report, text: str, file: str, labels: Mapping[str, str] | None = None
 ) -> list[LocatedDiagnostic]:
-    """Gives the report in file order. `labels` has the nodes' labels, by their ids.
+    """Returns the report's diagnostics in file order. `labels` maps node ids to labels.
 
-    A fault of a node that runs in several places is given once.
+    A shared node is checked once for each use, but each of its problems is returned once.
     """
     if not report:
         return []
     locator = _Locator(Source(text), file, labels or {})
     unique = {(d.code, d.location, d.message): d for d in reversed(report)}
-    located, marks_left = [], _MOST_REPEATS
+    located, marks_left = [], _MAX_REPEATS
     for diagnostic in reversed(unique.values()):
         shown, hidden = diagnostic.repeats[:marks_left], diagnostic.repeats[marks_left:]
         marks_left -= len(shown)
         if hidden:
-            hint = f"{diagnostic.hint} ({len(hidden):,} more places are not marked)"
+            hint = (
+                f"{diagnostic.hint} ({len(hidden):,} more occurrences are not marked)"
+            )
             diagnostic = diagnostic._replace(repeats=shown, hint=hint)
         located.append(locator.located(diagnostic))
     return sorted(located, key=lambda d: (d.main.line, d.main.column, d.code))
@@ -107,16 +119,16 @@ class _Locator(NamedTuple):
             hint=masked(diagnostic.hint),
             file=self.file,
             related=tuple(_excerpt(label, source) for label in diagnostic.related),
-            **self._place(diagnostic.location, diagnostic),
+            **self._position(diagnostic.location, diagnostic),
         )
         repeats = (
-            first._replace(related=(), **self._place(location, diagnostic))
+            first._replace(related=(), **self._position(location, diagnostic))
             for location in diagnostic.repeats
         )
         return first._replace(repeats=tuple(repeats))
 
-    def _place(self, location: Location, diagnostic: Diagnostic) -> dict[str, Any]:
-        """The fields of a `LocatedDiagnostic` that say where it is."""
+    def _position(self, location: Location, diagnostic: Diagnostic) -> dict[str, Any]:
+        """Returns the fields of a `LocatedDiagnostic` that say where it is."""
         source, node_id, edge_id = self.source, diagnostic.node_id, None
         match location.path:
             case ("nodes", index, *_):
@@ -125,11 +137,12 @@ class _Locator(NamedTuple):
                 node_id = node_id or source.string_at(("edges", index, "source"))
                 edge_id = source.string_at(("edges", index, "id"))
         label = self.labels.get(node_id or "", node_id)
+        node_label = None
+        if label and label != node_id:
+            node_label = one_line(masked(label[:400]))
         return {
             "node_id": node_id,
-            "node_label": one_line(masked(label[:400]))
-            if label and label != node_id
-            else None,
+            "node_label": node_label,
             "edge_id": edge_id,
             "main": _excerpt(Label(location, diagnostic.label), source),
             "path": location.path or (),
@@ -143,7 +156,7 @@ def _excerpt(label: Label, source: Source) -> Excerpt:
     first, last = line_start, line_end
     if line_end - line_start > _BEFORE + _MARKED:
         first, last = max(first, start - _BEFORE), min(last, end + _AFTER)
-    # A key may begin or end outside the excerpt.
+    # A secret may begin or end outside the excerpt.
     origin = max(first - _LONGEST_SECRET, 0)
     shown = masked(source.text[origin : last + _LONGEST_SECRET])
     before, marked, after = (
@@ -160,9 +173,9 @@ def _excerpt(label: Label, source: Source) -> Excerpt:
 
 
 def masked(text: str) -> str:
-    """Gives the text at the same length, with asterisks for each secret."""
+    """Returns the text with asterisks in place of each secret. Its length is unchanged."""
     spans = secrets_in_setting(text)
-    spans += (span for form in _IN_CANVAS for span in find_form(form, text))
+    spans += (span for form in _SECRET_FORMS for span in find_form(form, text))
     for start, end in spans:
         text = text[:start] + "*" * (end - start) + text[end:]
     return text

@@ -1,4 +1,4 @@
-"""A diagnostic as text: the message, the source lines with carets, and what to do."""
+"""Renders a diagnostic as text: its message, the source lines with carets, and its hint."""
 
 import unicodedata
 from collections.abc import Callable, Iterator
@@ -6,19 +6,18 @@ from itertools import groupby
 
 from .located import Excerpt, LocatedDiagnostic
 
-# Takes text and its role: "error", "warning", "frame" or "message".
+# A painter takes text and its role, which is "error", "warning", "frame" or "message".
 Paint = Callable[[str, str], str]
 
 
 def render(
     diagnostic: LocatedDiagnostic, paint: Paint = lambda text, role: text
 ) -> str:
+    """Returns the diagnostic's lines. `paint` may add colours to them."""
     main, severity = diagnostic.main, diagnostic.severity
-    faulty = {place.main for place in (diagnostic, *diagnostic.repeats)}
-    excerpts = [main, *(repeat.main for repeat in diagnostic.repeats)]
-    excerpts = sorted(
-        [*excerpts, *diagnostic.related], key=lambda e: (e.line, e.column)
-    )
+    primary = [main, *(repeat.main for repeat in diagnostic.repeats)]
+    excerpts = sorted([*primary, *diagnostic.related], key=lambda e: (e.line, e.column))
+    faulty = set(primary)
     margin = " " * len(str(excerpts[-1].line))
     bar = paint(f"{margin} |", "frame")
     lines = [
@@ -48,12 +47,18 @@ def render(
 
 
 def printable(text: str) -> str:
-    """Text that cannot move the cursor, recolour or reorder a terminal's line."""
+    """Escapes whatever could move a terminal's cursor, or recolour or reorder its line."""
     if text.isprintable():
         return text
-    return "".join(
-        c if c.isprintable() else " " if c in "\t\xa0" else ascii(c)[1:-1] for c in text
-    )
+    return "".join(map(_printable_character, text))
+
+
+def _printable_character(character: str) -> str:
+    if character.isprintable():
+        return character
+    if character in "\t\xa0":
+        return " "
+    return ascii(character)[1:-1]
 
 
 def _numbered_text(excerpt: Excerpt) -> tuple[int, str]:
@@ -61,16 +66,20 @@ def _numbered_text(excerpt: Excerpt) -> tuple[int, str]:
 
 
 def _notes(diagnostic: LocatedDiagnostic) -> Iterator[tuple[str, str]]:
-    places = (diagnostic, *diagnostic.repeats)
-    nodes = {p.node_id: p.node_label for p in places if p.node_id is not None}
-    for id_, label in nodes.items():
-        yield "node", f'{id_[:80]} ("{label}")' if label else id_[:80]
-    for id_ in dict.fromkeys(p.edge_id for p in places if p.edge_id is not None):
-        yield "edge", id_[:80]
+    """Yields the name and the text of each note that follows the source lines."""
+    occurrences = (diagnostic, *diagnostic.repeats)
+    node_labels = {found.node_id: found.node_label for found in occurrences}
+    for id_, label in node_labels.items():
+        if id_ is not None:
+            yield "node", f'{id_[:80]} ("{label}")' if label else id_[:80]
+    for id_ in dict.fromkeys(found.edge_id for found in occurrences):
+        if id_ is not None:
+            yield "edge", id_[:80]
     yield "help", diagnostic.hint
 
 
 def _width(text: str) -> int:
+    """Returns the number of terminal columns that the text takes."""
     return sum(
         2 if unicodedata.east_asian_width(c) in "WF" else 1
         for c in printable(text)

@@ -1,6 +1,6 @@
-"""Finding a JSON path in the text that it was parsed from.
+"""Finds where a JSON path is in the text that it was parsed from.
 
-The text may be huge, so it is scanned only as far as the faults in it require.
+The text may be huge, so it is scanned only as far as its diagnostics require.
 """
 
 import json
@@ -15,40 +15,43 @@ from .diagnostic import JsonPath, Location
 from .suggest import closest
 
 _FILLER = re.compile(r"[ \t\r\n,:]*")
-# One character of a JSON string, however it is spelt.
+# This matches one character of a JSON string, whether it is escaped or not.
 _CHARACTER = r'[^"\\]|(?i:\\ud[89ab]..\\ud[c-f]..)|\\u....|\\.'
-# The offsets of characters and the numbers of lines are kept once for so many characters.
+# Offsets and line numbers are remembered at intervals of this many characters.
 _STRIDE = 256
 _CHARACTERS = re.compile(f"(?:{_CHARACTER}){{{_STRIDE}}}+", re.DOTALL)
 # A longer list or object is marked by its name.
 _LONGEST_MARKED = 60
 # An object with more fields than this is not searched for a misspelt one.
-_MOST_FIELDS = 1_000
+_MAX_FIELDS_SEARCHED = 1_000
 _decode_at = json.JSONDecoder().raw_decode
 
 Span = tuple[int, int]
 
 
 class _Member(NamedTuple):
-    # Where its name and its value start. They are the same for an item of a list.
+    """A member is a field of an object, or an item of a list."""
+
+    # These are the offsets of its name and its value, which are equal for a list's item.
     name: int
     value: int
 
 
 class Source:
-    """A JSON file's text."""
+    """A source is the text of a JSON file, with an index of it that is built on demand."""
 
     def __init__(self, text: str) -> None:
         self.text = text
-        # By where an object or a list starts: its members so far, and the rest of them.
+        # These hold the members found so far and the scan for the rest, by the offset at
+        # which their object or list starts.
         self._members: dict[int, dict[str | int, _Member]] = {}
         self._scans: dict[int, Iterator[tuple[str | int, _Member]]] = {}
-        # By where a string starts: the offset of every so many of its characters.
+        # This holds the offset of every `_STRIDE`th character, by its string's offset.
         self._strides: dict[int, list[int]] = {}
         self._last_line = (0, -1)
 
     def span_of(self, location: Location) -> Span:
-        """Where the location is, or else the nearest thing around it that was written."""
+        """Returns the characters to mark. For a missing field, they are its parent's."""
         if location.path is None:
             return location.span or (0, 0)
         (name, start), is_exact = self._find(location.path)
@@ -62,9 +65,13 @@ class Source:
             return first, last
         if not (is_exact and location.on_name) and (end := self._short_end(start)):
             return start, end
-        return name, (name + 1 if name == start else _decode_at(self.text, name)[1])
+        if name == start:
+            # The value has no name, so its first character is marked.
+            return start, start + 1
+        return name, _decode_at(self.text, name)[1]
 
     def string_at(self, path: JsonPath) -> str | None:
+        """Returns the string or the whole number at this path as text, if there is one."""
         (_, start), is_exact = self._find(path)
         if not is_exact or self.text[start] in "{[":
             return None
@@ -72,7 +79,7 @@ class Source:
         return str(value) if isinstance(value, str | int) and value != "" else None
 
     def line_at(self, offset: int) -> tuple[int, Span]:
-        """The number of the line that has this offset, and the line's span."""
+        """Returns the number and the span of the line that has this offset."""
         text, (start, end) = self._with_line_feeds, self._last_line
         if not start <= offset <= end:
             start, end = text.rfind("\n", 0, offset) + 1, text.find("\n", offset)
@@ -86,16 +93,18 @@ class Source:
 
     @cached_property
     def _with_line_feeds(self) -> str:
-        """The text at the same length, with one kind of line break."""
+        """This is the text with every line break as a line feed. Its length is unchanged."""
         return self.text.replace("\r\n", " \n").replace("\r", "\n")
 
     @cached_property
     def _breaks_before(self) -> list[int]:
+        """This has the number of line breaks before each multiple of `_STRIDE`."""
         text = self._with_line_feeds
         starts = range(0, len(text), _STRIDE)
         return [0, *accumulate(text.count("\n", at, at + _STRIDE) for at in starts)]
 
     def _find(self, path: JsonPath) -> tuple[_Member, bool]:
+        """Returns the deepest member on this path, and whether the whole path was found."""
         start = self._skip(0)
         member = _Member(start, start)
         for step in path:
@@ -112,12 +121,19 @@ class Source:
         members = self._members[start]
         while step not in members and (entry := next(self._scans[start], None)):
             members[entry[0]] = entry[1]
-        if step in members or isinstance(step, int) or len(members) > _MOST_FIELDS:
+        if (
+            step in members
+            or isinstance(step, int)
+            or len(members) > _MAX_FIELDS_SEARCHED
+        ):
             return members.get(step)
-        # A field that is misspelt, or in snake_case, is read as the one that was meant.
+        # The path has the field's correct name, but the file may have a typo or snake_case.
         return members.get(closest(step, map(str, members)) or "")
 
     def _scan(self, start: int) -> Iterator[tuple[str | int, _Member]]:
+        """Yields each member of the object or the list at `start`, with its name or
+        index.
+        """
         at, index = self._skip(start + 1), 0
         while self.text[at] not in "}]":
             name, name_at = index, at
@@ -128,7 +144,7 @@ class Source:
             at, index = self._skip(_decode_at(self.text, at)[1]), index + 1
 
     def _short_end(self, start: int) -> int | None:
-        """Where the value ends. None for a list or an object that is too long to mark."""
+        """Returns where a value ends, or None for a list or an object too long to mark."""
         if self.text[start] not in "{[":
             return _decode_at(self.text, start)[1]
         with suppress(ValueError):
@@ -136,11 +152,15 @@ class Source:
         return None
 
     def _offset_in_string(self, start: int, index: int) -> int:
-        """Of a character of the string at `start`, or else of its closing quote."""
+        """Returns the offset in the file of character `index` of the string at `start`.
+
+        Escapes make the two differ. An index past the end gives the closing quote.
+        """
         strides = self._strides.setdefault(start, [start + 1])
-        while len(strides) <= index // _STRIDE and (
-            stride := _CHARACTERS.match(self.text, strides[-1])
-        ):
+        while len(strides) <= index // _STRIDE:
+            stride = _CHARACTERS.match(self.text, strides[-1])
+            if not stride:
+                break
             strides.append(stride.end())
         passed = min(index // _STRIDE, len(strides) - 1)
         rest = f"(?:{_CHARACTER}){{,{min(index - passed * _STRIDE, _STRIDE)}}}+"

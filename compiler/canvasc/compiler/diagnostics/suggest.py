@@ -1,4 +1,4 @@
-"""Finding the name that a misspelt one was meant to be."""
+"""Suggests the correct spelling of a name, for hints of the form "did you mean ...?"."""
 
 from bisect import bisect
 from collections.abc import Iterable
@@ -7,17 +7,19 @@ from functools import cached_property, lru_cache
 
 from .diagnostic import code_span
 
-_LIKENESS = 0.8
+_MIN_SIMILARITY = 0.8
+# A word is compared with this many names on each side of it in sorted order.
 _WINDOW = 12
 
 
 class SpellChecker:
-    """Known names. A lookup costs the same however many there are."""
+    """A spell checker holds known names. A lookup costs the same however many there are."""
 
     def __init__(self, names: Iterable[str]) -> None:
         self._names = names
 
     def closest(self, word: str) -> str | None:
+        """Returns the known name that is most like the word, or None if none is close."""
         word = _folded(word)
         swaps = (
             word[:i] + word[i + 1] + word[i] + word[i + 2 :]
@@ -26,11 +28,13 @@ class SpellChecker:
         for spelling in (word, *swaps):
             if spelling in self._by_folded:
                 return self._by_folded[spelling]
-        # A slip leaves a word's start or its end intact, so the word that was meant
-        # is near it in one of the two orders.
-        candidates = set(_around(word, self._forwards))
-        candidates.update(name[::-1] for name in _around(word[::-1], self._backwards))
-        matches = get_close_matches(word, candidates, n=1, cutoff=_LIKENESS)
+        # A typo leaves a word's start or its end intact, so the correct name sorts near
+        # it either forwards or backwards.
+        candidates = set(_neighbours(word, self._forwards))
+        candidates.update(
+            name[::-1] for name in _neighbours(word[::-1], self._backwards)
+        )
+        matches = get_close_matches(word, candidates, n=1, cutoff=_MIN_SIMILARITY)
         return self._by_folded[matches[0]] if matches else None
 
     @cached_property
@@ -47,12 +51,13 @@ class SpellChecker:
 
 
 def closest(word: str, names: Iterable[str]) -> str | None:
-    return _vocabulary_of(tuple(names)).closest(word)
+    """Returns the one of `names` that is most like the word, or None if none is close."""
+    return _spell_checker_for(tuple(names)).closest(word)
 
 
 @lru_cache(maxsize=16)
-def _vocabulary_of(names: tuple[str, ...]) -> SpellChecker:
-    """A faulty file asks about the same names again and again."""
+def _spell_checker_for(names: tuple[str, ...]) -> SpellChecker:
+    """Caches spell checkers, because one file asks about the same names many times."""
     return SpellChecker(names)
 
 
@@ -61,9 +66,10 @@ def did_you_mean(suggestion: str | None, otherwise: str) -> str:
 
 
 def _folded(name: str) -> str:
+    """Returns the name without the differences of case and word separators."""
     return name[:100].casefold().replace("_", "").replace("-", "").replace(" ", "")
 
 
-def _around(word: str, ordered: list[str]) -> list[str]:
+def _neighbours(word: str, ordered: list[str]) -> list[str]:
     at = bisect(ordered, word)
     return ordered[max(at - _WINDOW, 0) : at + _WINDOW]

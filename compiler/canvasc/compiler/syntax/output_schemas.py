@@ -1,4 +1,8 @@
-"""Reading an `outputSchema`. A keyword that pydantic would not enforce is refused."""
+"""Parses an `outputSchema`, which is JSON Schema, into the IR's schema types.
+
+The schema becomes pydantic classes, so a keyword that pydantic would not enforce is an
+error and is never just dropped.
+"""
 
 import math
 import re
@@ -52,7 +56,7 @@ _NUMBER_BOUNDS = {
     "exclusiveMaximum": "lt",
     "multipleOf": "multiple_of",
 }
-# For each type, the keyword of pydantic's `Field` that enforces each limit.
+# For each type, this maps a constraint to the keyword of pydantic's `Field` for it.
 _BOUNDS = {
     "string": {
         "minLength": "min_length",
@@ -66,6 +70,8 @@ _BOUNDS = {
 
 
 class _Expected(NamedTuple):
+    """This describes and tests the values that a keyword may have."""
+
     description: str
     accepts: Callable[[Any], object]
 
@@ -87,7 +93,7 @@ def _is_pattern(value: Any) -> bool:
     return True
 
 
-_VALUES = {
+_KEYWORD_GROUPS = {
     "title description format $ref": _Expected("text", lambda v: isinstance(v, str)),
     "properties $defs definitions": _Expected(
         "an object", lambda v: isinstance(v, dict)
@@ -113,34 +119,41 @@ _VALUES = {
     "const default examples example deprecated readOnly writeOnly propertyOrdering"
     " $schema $id $comment": _Expected("anything", lambda v: True),
 }
-_KEYWORDS = {name: value for names, value in _VALUES.items() for name in names.split()}
+_KEYWORDS = {
+    name: value for names, value in _KEYWORD_GROUPS.items() for name in names.split()
+}
 
 
 def _implied_type(raw: dict[str, Any]) -> str:
-    """Empty if the keywords suit any type."""
+    """Returns the type that the keywords imply, or "" if they suit any type."""
     if raw.keys() & {"properties", "required", "additionalProperties"}:
         return "object"
     if "items" in raw:
         return "array"
-    return next((name for name, limits in _BOUNDS.items() if raw.keys() & limits), "")
+    return next(
+        (name for name, constraints in _BOUNDS.items() if raw.keys() & constraints), ""
+    )
 
 
 def _bounds_of(type_name: str, raw: dict[str, Any]) -> Bounds:
+    """Returns the schema's constraints as keywords of pydantic's `Field`."""
     names = _BOUNDS.get(type_name, {})
     bounds = {name: raw[keyword] for keyword, name in names.items() if keyword in raw}
+    if type_name == "number":
+        return tuple(bounds.items())
     # pydantic bounds a length or an int by whole numbers only.
-    for name in bounds.keys() - {"pattern"} if type_name != "number" else ():
+    for name, value in bounds.items():
         if name == "multiple_of":
-            bounds[name] = Fraction(str(bounds[name])).numerator
-        else:
-            bounds[name] = (math.ceil if name in ("ge", "lt") else math.floor)(
-                bounds[name]
-            )
+            bounds[name] = Fraction(str(value)).numerator
+        elif name in ("ge", "lt"):
+            bounds[name] = math.ceil(value)
+        elif name != "pattern":
+            bounds[name] = math.floor(value)
     return tuple(bounds.items())
 
 
 class _TooLarge(Exception):
-    pass
+    """The parser raises this when a schema exceeds a limit."""
 
 
 @dataclass
@@ -153,8 +166,8 @@ class RepeatedParts:
 def parse_schema(
     raw: dict[str, Any], path: JsonPath, repeated: RepeatedParts, report: Report
 ) -> Schema:
-    """A Record, or ANYTHING once a fault is reported."""
-    reader, faults_before = _Reader(raw, path, repeated, report), len(report)
+    """Returns the schema as a `Record`, or ANYTHING if it is too invalid for that."""
+    reader, errors_before = _SchemaParser(raw, path, repeated, report), len(report)
     try:
         schema = reader.read(raw, path, "")
     except _TooLarge:
@@ -165,13 +178,13 @@ def parse_schema(
         return ANYTHING
     if isinstance(schema, Collection) and schema.type == "object":
         return Record("", raw.get("description", ""), {}, "allow")
-    if not isinstance(schema, Record) and len(report) == faults_before:
+    if not isinstance(schema, Record) and len(report) == errors_before:
         hint = 'wrap it: {"type": "object", "properties": {"value": ...}}'
-        reader.refuse("an `outputSchema` must describe an object", path, hint)
+        reader.reject("an `outputSchema` must describe an object", path, hint)
     return schema if isinstance(schema, Record) else ANYTHING
 
 
-class _Reader:
+class _SchemaParser:
     def __init__(
         self,
         root: dict[str, Any],
@@ -182,23 +195,25 @@ class _Reader:
         self._repeated, self._seen = repeated, set[JsonPath]()
         self._root, self._root_path, self._report = root, path, report
         self._records: dict[JsonPath, Record] = {}
-        self._open: list[JsonPath] = []
+        self._ancestors: list[JsonPath] = []
         self._parts = 0
 
-    def refuse(self, message: str, path: JsonPath, hint: str) -> Schema:
+    def reject(self, message: str, path: JsonPath, hint: str) -> Schema:
+        """Reports an error, and returns the schema to go on with."""
         self._report.append(
             Diagnostic(Code.INVALID_SCHEMA, message, Location(path), hint)
         )
         return ANYTHING
 
     def read(self, raw: Any, path: JsonPath, title: str) -> Schema:
+        """Parses one schema. `title` names it if it has no title of its own."""
         if raw is True:
             return ANYTHING
         if not isinstance(raw, dict):
             hint = 'write it as {"type": "string"}'
-            return self.refuse("a schema must be an object", path, hint)
+            return self.reject("a schema must be an object", path, hint)
         self._parts += 1
-        if self._parts > MAX_SCHEMA_PARTS or len(self._open) > MAX_DEPTH // 2:
+        if self._parts > MAX_SCHEMA_PARTS or len(self._ancestors) > MAX_DEPTH // 2:
             raise _TooLarge
         if path in self._seen:
             lists = (value for value in raw.values() if isinstance(value, list))
@@ -206,33 +221,39 @@ class _Reader:
             if self._repeated.count > MAX_REPEATED_PARTS:
                 raise _TooLarge
         self._seen.add(path)
-        self._open.append(path)
-        keywords = {k: v for k, v in raw.items() if self._is_sound(k, v, (*path, k))}
+        self._ancestors.append(path)
+        keywords = {
+            k: v for k, v in raw.items() if self._check_keyword(k, v, (*path, k))
+        }
         options = self._options(keywords, path, keywords.get("title") or title)
-        self._open.pop()
+        self._ancestors.pop()
         if keywords.get("nullable"):
             options.append(NULL)
         flat = tuple(dict.fromkeys(o for option in options for o in options_of(option)))
-        return ANYTHING if ANYTHING in flat else Either(flat) if flat[1:] else flat[0]
+        if ANYTHING in flat:
+            return ANYTHING
+        return Either(flat) if len(flat) > 1 else flat[0]
 
-    def _is_sound(self, keyword: str, value: Any, path: JsonPath) -> bool:
+    def _check_keyword(self, keyword: str, value: Any, path: JsonPath) -> bool:
+        """Says whether to use a keyword, and reports it if it is unknown or invalid."""
         if keyword == "uniqueItems" and value is False:
             return False
         expected = _KEYWORDS.get(keyword)
         if expected is None and not keyword.startswith("x-"):
             message = f"canvasc cannot enforce the schema keyword {code_span(keyword)}"
             otherwise = "remove it, or if it is a field put it under `properties`"
-            self.refuse(
+            self.reject(
                 message, path, did_you_mean(closest(keyword, _KEYWORDS), otherwise)
             )
         elif expected and not expected.accepts(value):
             message = f"`{keyword}` must be {expected.description}"
-            self.refuse(message, path, "mend it, or remove it")
+            self.reject(message, path, "fix it, or remove it")
         else:
             return bool(expected)
         return False
 
     def _options(self, raw: dict[str, Any], path: JsonPath, title: str) -> list[Schema]:
+        """Returns the alternatives that the schema allows."""
         combined = [k for k in ("$ref", "anyOf", "oneOf", "allOf") if k in raw]
         if combined:
             return self._combined(raw, combined[0], path, title)
@@ -245,21 +266,24 @@ class _Reader:
     def _combined(
         self, raw: dict[str, Any], keyword: str, path: JsonPath, title: str
     ) -> list[Schema]:
+        """Parses a `$ref`, `anyOf`, `oneOf` or `allOf`."""
         at = (*path, keyword)
-        limits = {"properties", "required", "items", "enum", "const"}
-        limits.update(["$ref", "anyOf", "oneOf", "allOf"], *_BOUNDS.values())
-        if (limits - {keyword}) & raw.keys() or raw.get("allOf", ())[1:]:
-            message = f"canvasc cannot merge `{keyword}` with other limits"
-            return [self.refuse(message, at, "write each option out in full")]
+        constraints = {"properties", "required", "items", "enum", "const"}
+        constraints.update(["$ref", "anyOf", "oneOf", "allOf"], *_BOUNDS.values())
+        if (constraints - {keyword}) & raw.keys() or len(raw.get("allOf", ())) > 1:
+            message = f"canvasc cannot merge `{keyword}` with other constraints"
+            return [self.reject(message, at, "write each option out in full")]
         if keyword == "$ref":
-            return [self._referred(raw[keyword], at)]
+            return [self._resolve_ref(raw[keyword], at)]
         shared = {"type": raw["type"]} if "type" in raw else {}
-        return [
-            self.read(shared | one if isinstance(one, dict) else one, (*at, i), title)
-            for i, one in enumerate(raw[keyword])
-        ]
+        options = []
+        for index, option in enumerate(raw[keyword]):
+            if isinstance(option, dict):
+                option = shared | option
+            options.append(self.read(option, (*at, index), title))
+        return options
 
-    def _referred(self, reference: str, at: JsonPath) -> Schema:
+    def _resolve_ref(self, reference: str, at: JsonPath) -> Schema:
         start, *steps = unquote(reference).split("/")
         steps = [step.replace("~1", "/").replace("~0", "~") for step in steps]
         target: Any = self._root if start == "#" else None
@@ -267,23 +291,27 @@ class _Reader:
             target = target.get(step) if isinstance(target, dict) else None
         if target is None:
             message = f"{code_span(reference)} is not in this schema"
-            return self.refuse(message, at, "define it under `$defs`: `#/$defs/Name`")
-        if (path := (*self._root_path, *steps)) in self._open:
+            return self.reject(message, at, "define it under `$defs`: `#/$defs/Name`")
+        if (path := (*self._root_path, *steps)) in self._ancestors:
             hint = "write it out to the depth that you need"
-            return self.refuse("a schema cannot contain itself", at, hint)
+            return self.reject("a schema cannot contain itself", at, hint)
         return self.read(target, path, steps[-1])
 
     def _choices(self, raw: dict[str, Any], path: JsonPath) -> list[Schema]:
+        """Parses a `const` or an `enum` into one alternative for each type of value."""
         keyword = "const" if "const" in raw else "enum"
         values = [raw["const"]] if keyword == "const" else raw["enum"]
         if any(type(value) not in _TYPE_NAMES for value in values):
             message = f"`{keyword}` can hold only text, numbers, booleans and null"
-            return [self.refuse(message, (*path, keyword), "write the values as text")]
-        return [
-            NULL if name == "null" else Scalar(cast(Any, name), choices=choices)
-            for type_, name in _TYPE_NAMES.items()
-            if (choices := tuple(dict.fromkeys(v for v in values if type(v) is type_)))
-        ]
+            return [self.reject(message, (*path, keyword), "write the values as text")]
+        options: list[Schema] = []
+        for type_, name in _TYPE_NAMES.items():
+            choices = tuple(dict.fromkeys(v for v in values if type(v) is type_))
+            if choices and name == "null":
+                options.append(NULL)
+            elif choices:
+                options.append(Scalar(cast(Any, name), choices=choices))
+        return options
 
     def _typed(
         self, written: str, raw: dict[str, Any], path: JsonPath, title: str
@@ -296,7 +324,7 @@ class _Reader:
                 closest(name, _TYPES), f"the types are {listed(_TYPES)}"
             )
             message = f"unknown schema type {code_span(written)}"
-            return self.refuse(message, (*path, "type"), hint)
+            return self.reject(message, (*path, "type"), hint)
         if name == "object":
             return self._object(raw, path, title)
         bounds = _bounds_of(name, raw)
@@ -316,13 +344,13 @@ class _Reader:
         if not fields and not required and extra is not False:
             return Collection("object", self.read(extra or True, extra_at, title))
         if isinstance(extra, dict) and extra:
-            message = "canvasc cannot check the type of further properties"
-            self.refuse(message, extra_at, "write true or false")
+            message = "canvasc cannot check the type of additional properties"
+            self.reject(message, extra_at, "write true or false")
         for index, name in enumerate(required):
             if name not in fields:
                 message = f"the required field {code_span(name)} is not in `properties`"
                 hint = did_you_mean(closest(name, fields), "add it there")
-                self.refuse(message, (*path, "required", index), hint)
+                self.reject(message, (*path, "required", index), hint)
         properties = {}
         for name, field in fields.items():
             schema = self.read(field, (*path, "properties", name), name)
@@ -330,7 +358,9 @@ class _Reader:
             description = str(notes.get("description", ""))
             default = notes.get("default")
             properties[name] = Property(schema, name in required, description, default)
-        policy = "ignore" if extra is None else "forbid" if extra is False else "allow"
+        policy = "ignore"
+        if extra is not None:
+            policy = "forbid" if extra is False else "allow"
         record = Record(
             title, raw.get("description", ""), properties, cast(Any, policy)
         )

@@ -1,4 +1,6 @@
-"""The reads of state in templates and conditions."""
+"""Finds the keys of the state that an expression reads, and what a test proves about
+them.
+"""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -16,19 +18,23 @@ from ..ir.expressions import (
 
 
 class Read(NamedTuple):
+    """A read is one use of a key of the state in a template or an expression."""
+
     key: str
     location: Location
-    # The fields that are read from the key's value. None is any index.
+    # These fields are read from the key's value, outermost first. None is any index.
     fields: tuple[str | None, ...] = ()
     optional: bool = False
-    # How to write this read so that it is optional.
+    # Hints suggest this spelling, which would make the read optional.
     as_optional: str = ""
 
 
 def reads_in(
     expression: Expression, path: JsonPath, known_set: frozenset[str] = frozenset()
 ) -> Iterator[Read]:
-    """A key counts as optional where the expression itself has tested for it."""
+    """Yields the expression's reads. A read is optional if an earlier operand tests its
+    key.
+    """
     start, fields = expression, list[str | None]()
     while isinstance(start, Item):
         name = start.index.value if isinstance(start.index, Constant) else None
@@ -48,7 +54,7 @@ def reads_in(
 
 
 def keys_proved_set(test: Expression, outcome: bool) -> frozenset[str]:
-    """The keys that must be set for the test to have this outcome."""
+    """Returns the keys that must be set for the test to have this outcome."""
     match test:
         case HasKey(name) if outcome:
             return frozenset([name])
@@ -60,8 +66,7 @@ def keys_proved_set(test: Expression, outcome: bool) -> frozenset[str]:
             return keys_proved_set(operand, not outcome)
         case Operation("and" | "or" as operator, operands):
             proved = [keys_proved_set(operand, outcome) for operand in operands]
-            all_had_it = outcome == (operator == "and")
-            return (frozenset.union if all_had_it else frozenset.intersection)(*proved)
+            return _combine_proofs(proved, operator, outcome)
         case Operation(
             "==" | "!=" | "is" | "is not" as operator,
             (Key(name, Constant() | None as fallback), Constant(value)),
@@ -73,7 +78,7 @@ def keys_proved_set(test: Expression, outcome: bool) -> frozenset[str]:
 
 
 def keys_proved_empty(test: Expression, outcome: bool) -> frozenset[str]:
-    """The keys that cannot hold any text if the test has this outcome."""
+    """Returns the keys that cannot hold any text if the test has this outcome."""
     match test:
         case HasKey(name) | Key(name) if not outcome:
             return frozenset([name])
@@ -81,10 +86,19 @@ def keys_proved_empty(test: Expression, outcome: bool) -> frozenset[str]:
             return keys_proved_empty(operand, not outcome)
         case Operation("and" | "or" as operator, operands):
             proved = [keys_proved_empty(operand, outcome) for operand in operands]
-            all_had_it = outcome == (operator == "and")
-            return (frozenset.union if all_had_it else frozenset.intersection)(*proved)
+            return _combine_proofs(proved, operator, outcome)
         case Operation(
             "==" | "!=" | "is" | "is not" as operator, (Key(name), Constant(None | ""))
         ):
             return frozenset([name] if outcome == (operator in ("==", "is")) else [])
     return frozenset()
+
+
+def _combine_proofs(
+    proved: list[frozenset[str]], operator: str, outcome: bool
+) -> frozenset[str]:
+    """Returns what an `and` or an `or` proves, given what each operand would prove."""
+    if outcome == (operator == "and"):
+        # Every operand of a true `and`, or of a false `or`, had this outcome.
+        return frozenset.union(*proved)
+    return frozenset.intersection(*proved)

@@ -1,4 +1,7 @@
-"""REFs: `steps.py:clean` names a file beside the canvas, `pkg.mod:clean` a module."""
+"""Parses a reference to Python code, which the docs call a REF.
+
+`steps.py:clean` names a file beside the canvas, and `pkg.mod:clean` an installed module.
+"""
 
 import keyword
 import posixpath
@@ -9,8 +12,11 @@ from ..diagnostics import Code, Diagnostic, JsonPath, Location, Report, code_spa
 
 
 class Ref(NamedTuple):
-    # A normalised path from the canvas's folder, or the name of an installed module.
+    """A reference names a function, a class or an object in the user's Python."""
+
+    # This is a normalised path from the canvas's folder, or an installed module's name.
     source: str
+    # These are the parts of the dotted name after the colon.
     names: tuple[str, ...]
     path: JsonPath
 
@@ -20,6 +26,7 @@ class Ref(NamedTuple):
 
 
 def parse_ref(text: str, path: JsonPath, report: Report) -> Ref | None:
+    """Returns the reference, or None after reporting that it is invalid."""
     source, _, name = (part.strip() for part in text.rpartition(":"))
     names = tuple(name.split("."))
     hint = "write `steps.py:name` for a file, or `package.module:name` if installed"

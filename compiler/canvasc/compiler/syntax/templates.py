@@ -1,4 +1,8 @@
-"""Templates, as the compiler sees them: the shim's syntax, with places."""
+"""Parses a template, which is text with `{key}` placeholders.
+
+The shim defines the syntax, so that the compiler and the generated code agree on it. This
+module adds the locations that diagnostics need.
+"""
 
 import re
 from collections.abc import Container
@@ -12,14 +16,18 @@ from .reads import Read
 
 
 class Interpolation(NamedTuple):
+    """An interpolation is one placeholder in a parsed template."""
+
     placeholder: Placeholder
-    # As the shim's Template will be given it.
+    # The generated code spells it like this.
     text: str
-    # None for an artifact.
+    # It is None if the placeholder names an artifact.
     read: Read | None
 
 
 class Template(NamedTuple):
+    """A template is a sequence of literal texts and interpolations."""
+
     # Literal text keeps its escapes.
     parts: tuple[str | Interpolation, ...]
 
@@ -31,10 +39,14 @@ class Template(NamedTuple):
 def parse_template(
     text: str, path: JsonPath, keys: Container[str], report: Report
 ) -> Template:
-    """`{ key }` is a placeholder only for one of `keys`: code has such braces too."""
+    """Parses a template. `keys` are all the keys that the canvas is known to have.
+
+    With spaces, `{ key }` is a placeholder only for a known key, as code has such braces
+    too.
+    """
     parts: list[str | Interpolation] = []
     done = 0
-    for braced, inside, placeholder in _scanned(text):
+    for braced, inside, placeholder in _scan(text):
         is_spaced = inside != braced.inside
         location = Location(path, (braced.start, braced.end))
         if placeholder and len(inside) > MAX_EXPRESSION_LENGTH:
@@ -46,7 +58,7 @@ def parse_template(
             )
         elif not placeholder:
             if not braced.escaped:
-                _check_not_meant_as_read(inside, location, keys, report)
+                _report_unreadable_key(inside, location, keys, report)
         elif is_spaced and placeholder.key not in keys:
             continue
         elif not braced.escaped:
@@ -65,22 +77,23 @@ def parse_template(
 
 
 def literal(text: str) -> str:
-    """The template that renders as exactly this text."""
+    """Returns the template that renders as exactly this text."""
     starts = [b.start for b in find_braced(text) if as_placeholder(b.inside)]
     pieces = zip([0, *starts], [*starts, len(text)], strict=True)
     return "\\".join(text[start:end] for start, end in pieces)
 
 
 @lru_cache(maxsize=1 << 14)
-def _scanned(text: str) -> tuple[tuple[Braced, str, Placeholder | None], ...]:
-    insides = ((braced, braced.inside.strip()) for braced in find_braced(text))
-    # Its start is enough to tell that a long text is meant as a placeholder.
-    return tuple(
-        (braced, inside, as_placeholder(inside[:MAX_EXPRESSION_LENGTH].rstrip(".")))
-        if len(inside) > MAX_EXPRESSION_LENGTH
-        else (braced, inside, as_placeholder(inside))
-        for braced, inside in insides
-    )
+def _scan(text: str) -> tuple[tuple[Braced, str, Placeholder | None], ...]:
+    """Returns each pair of braces with its stripped text, and its placeholder if any."""
+    found = []
+    for braced in find_braced(text):
+        inside = start = braced.inside.strip()
+        if len(inside) > MAX_EXPRESSION_LENGTH:
+            # Its start is enough to tell whether a long text is a placeholder.
+            start = inside[:MAX_EXPRESSION_LENGTH].rstrip(".")
+        found.append((braced, inside, as_placeholder(start)))
+    return tuple(found)
 
 
 def _read(placeholder: Placeholder, location: Location) -> Read:
@@ -88,9 +101,10 @@ def _read(placeholder: Placeholder, location: Location) -> Read:
     return Read(key, location, fields, optional, f"{{{placeholder.name}?}}")
 
 
-def _check_not_meant_as_read(
+def _report_unreadable_key(
     inside: str, location: Location, keys: Container[str], report: Report
 ) -> None:
+    """Reports braces around a known key whose name no placeholder can have."""
     key = inside.removesuffix("?")
     if key in keys and not key.isdecimal():
         message = f"a template cannot read the key {code_span(key)}"

@@ -1,4 +1,10 @@
-"""Reads the data files that a canvas and its subflows list in `files`."""
+"""Reads the data files that a canvas lists in `files`, and decides where they are copied.
+
+A copied module must still find them from `__file__`, so each file lies at the same
+relative path from the copy as it did from the original. A copy's folders may have other
+names, such as `my_steps` for `my-steps`, so a file that two modules can reach may be
+copied twice.
+"""
 
 import ast
 import posixpath
@@ -11,25 +17,36 @@ from ..diagnostics import Code, Diagnostic, Location, Report, code_span
 from ..limits import MAX_BYTES, MAX_DATA_BYTES, MAX_DATA_FILES
 from .file_patterns import ListFolder, matches
 
-# Takes a POSIX path from the canvas's folder. None if there is no such file.
+# This takes a POSIX path from the canvas's folder, and returns None for a missing file.
 ReadFile = Callable[[str], bytes | None]
 
-_KEEP_OUTSIDE = "keep large data outside the package, and give its path in a variable"
+_KEEP_OUTSIDE = (
+    "keep large data outside the package, and give its path in an environment variable"
+)
 
-_HINTS = re.compile(
+_MAY_HAVE_LOOKUP = re.compile(
     r"__file__|__path__|resources|pkgutil|__spec__|getfile|getsourcefile|co_filename"
 )
-_OWN_PLACE = ("__file__", "__path__")
+_PATH_ATTRIBUTES = ("__file__", "__path__")
 _OWN_PACKAGE = ("__package__", "__name__", "__spec__.parent")
 # These functions of `importlib.resources` and `pkgutil` take a package first.
-_READERS = ("files", "read_text", "read_binary", "open_text", "open_binary", "get_data")
+_RESOURCE_FUNCTIONS = (
+    "files",
+    "read_text",
+    "read_binary",
+    "open_text",
+    "open_binary",
+    "get_data",
+)
 
 
-class _Refused(Exception):
+class _PatternError(Exception):
     """The arguments are a diagnostic's code, its message and its hint."""
 
 
 class DataFiles:
+    """This collects the data files of a canvas and its subflows."""
+
     def __init__(self, read_file: ReadFile, list_folder: ListFolder) -> None:
         self._read_file, self._list_folder = read_file, cache(list_folder)
         # All paths are from the folder of the canvas that is being built.
@@ -60,8 +77,8 @@ class DataFiles:
                 continue
             try:
                 listed += self._read_all(pattern.strip(), folder)
-            except _Refused as fault:
-                code, message, hint = fault.args
+            except _PatternError as error:
+                code, message, hint = error.args
                 report.append(
                     Diagnostic(code, message, Location(("files", index)), hint)
                 )
@@ -71,15 +88,18 @@ class DataFiles:
         return canvas in self._listed_by
 
     def folder_name(self, levels_up: int) -> str | None:
-        """Gives the name of the canvas's folder, or of one above it."""
+        """Returns the name of the canvas's folder, or of one above it."""
         entries = self._list_folder("/".join([".."] * (levels_up + 1)))
         return next((entry.name for entry in entries if entry.holds_canvas), None)
 
     def _read_all(self, pattern: str, folder: str) -> list[str]:
+        """Reads the files that one entry of `files` matches, and returns their paths."""
         shown = code_span(pattern)
         if re.match(r"[/\\~]|\w:", pattern):
             hint = "give the path from the canvas's folder, so it builds anywhere"
-            raise _Refused(Code.MISSING_FILES, f"{shown} is not a relative path", hint)
+            raise _PatternError(
+                Code.MISSING_FILES, f"{shown} is not a relative path", hint
+            )
         whole = posixpath.normpath(posixpath.join(folder, pattern.replace("\\", "/")))
         paths, has_env_file = [], False
         for match in matches(whole, self._list_folder):
@@ -89,53 +109,56 @@ class DataFiles:
                 paths.append(match.path)
         if not paths and has_env_file:
             message = f"{shown} is a `.env` file, and those are never copied"
-            hint = "remove it, and set the variables where the package runs"
-            raise _Refused(Code.MISSING_FILES, message, hint)
+            hint = "remove it, and set the environment variables where the package runs"
+            raise _PatternError(Code.MISSING_FILES, message, hint)
         if not paths:
-            hint = (
-                "the path is from the canvas's folder, and upper and lower case differ"
-            )
-            raise _Refused(Code.MISSING_FILES, f"no file matches {shown}", hint)
+            hint = "the path is from the canvas's folder, and is case-sensitive"
+            raise _PatternError(Code.MISSING_FILES, f"no file matches {shown}", hint)
         return paths
 
     def _read(self, path: str) -> bool:
+        """Adds a file to `contents`, and says whether it exists."""
         if path in self.contents:
             return True
         if (content := self._read_file(path)) is None:
             return False
         if len(content) > MAX_BYTES:
             message = f"{code_span(path)} is over {MAX_BYTES >> 20} MB"
-            raise _Refused(Code.LIMIT_EXCEEDED, message, _KEEP_OUTSIDE)
+            raise _PatternError(Code.LIMIT_EXCEEDED, message, _KEEP_OUTSIDE)
         if self._size + len(content) > MAX_DATA_BYTES:
             message = f"the data files come to over {MAX_DATA_BYTES >> 20} MB"
-            raise _Refused(Code.LIMIT_EXCEEDED, message, _KEEP_OUTSIDE)
+            raise _PatternError(Code.LIMIT_EXCEEDED, message, _KEEP_OUTSIDE)
         if len(self.contents) == MAX_DATA_FILES:
             message = f"there are more than {MAX_DATA_FILES:,} data files"
-            raise _Refused(Code.LIMIT_EXCEEDED, message, _KEEP_OUTSIDE)
+            raise _PatternError(Code.LIMIT_EXCEEDED, message, _KEEP_OUTSIDE)
         self.contents[path] = content
         self._size += len(content)
         return True
 
 
 class Lookup(NamedTuple):
+    """A lookup is an expression with which a module looks for files beside itself."""
+
     line: int
-    # The code that does it, such as `__file__`.
+    # This is the expression's source, such as `__file__`.
     text: str
-    # Whether it may start from another module's file, as `helper.__file__` does.
+    # It is true if it may start from another module's file, as `helper.__file__` does.
     is_indirect: bool = False
 
 
 def find_lookups(tree: ast.Module, text: str) -> list[Lookup]:
-    """Gives them in the order of their lines. `text` is the tree's source."""
-    return sorted(_lookups(tree)) if _HINTS.search(text) else []
+    """Returns a module's lookups in the order of their lines. `text` is the tree's
+    source.
+    """
+    return sorted(_lookups(tree)) if _MAY_HAVE_LOOKUP.search(text) else []
 
 
 def _lookups(tree: ast.Module) -> Iterator[Lookup]:
     for node in ast.walk(tree):
         match node:
-            case ast.Name(id=name, ctx=ast.Load()) if name in _OWN_PLACE:
+            case ast.Name(id=name, ctx=ast.Load()) if name in _PATH_ATTRIBUTES:
                 yield Lookup(node.lineno, name)
-            case ast.Attribute(attr=name, ctx=ast.Load()) if name in _OWN_PLACE:
+            case ast.Attribute(attr=name, ctx=ast.Load()) if name in _PATH_ATTRIBUTES:
                 yield Lookup(node.lineno, ast.unparse(node), is_indirect=True)
             case (
                 ast.Attribute(value=ast.Name(id="__spec__"), attr="origin")
@@ -156,57 +179,63 @@ def _reads_own_package(call: ast.Call) -> bool:
     function = ast.unparse(call.func)
     if not call.args:
         return function.endswith("resources.files") and not call.keywords
-    is_reader = function.rpartition(".")[2] in _READERS
+    is_reader = function.rpartition(".")[2] in _RESOURCE_FUNCTIONS
     return is_reader and ast.unparse(call.args[0]) in _OWN_PACKAGE
 
 
-class Reader(NamedTuple):
-    """A module that looks for files beside itself."""
+class DataReader(NamedTuple):
+    """A data reader is a module that looks for files beside itself."""
 
     folder: str
-    # The folder of its copy, from the top of all the copies.
+    # This is the folder of its copy, from the top of all the copies.
     copy_folder: str
     text: str
 
 
 class Layout(NamedTuple):
-    # The top of the copies, from the package. It is nested as deep as the data needs:
+    """A layout says where copied modules and their data files go in the package."""
+
+    # This folder of the package holds the copies. It is nested as deep as the data needs:
     # with `../data`, modules go into `user_code/user_code`, beside `user_code/data`.
     top: str
-    # The data files, by their path in the package.
+    # These are the data files, by their path in the package.
     files: dict[str, bytes]
-    # Two different files that would have the same path, if there are such.
+    # These are two different files that would have the same path, if there are any.
     clash: tuple[str, str] | None
 
 
-def lay_out(name: str, readers: Sequence[Reader], data: DataFiles) -> Layout:
-    """Places the data for the modules that are copied into the folder `name`."""
-    places = {
-        (_place(path, reader, data), path)
+def lay_out(name: str, readers: Sequence[DataReader], data: DataFiles) -> Layout:
+    """Returns the layout for the modules that are copied into the folder `name`."""
+    destinations = {
+        (_destination(path, reader, data), path)
         for reader in readers
         for path in data.contents
     }
-    depth = max((_levels_up(place) for place, _ in places), default=0)
+    depth = max((_levels_up(destination) for destination, _ in destinations), default=0)
     top = "/".join([name] * (depth + 1))
     sources: dict[str, str] = {}
     clash = None
-    for place, path in sorted(places):
-        other = sources.setdefault(posixpath.normpath(f"{top}/{place}"), path)
+    for destination, path in sorted(destinations):
+        other = sources.setdefault(posixpath.normpath(f"{top}/{destination}"), path)
         if data.contents[other] != data.contents[path]:
             clash = other, path
-    return Layout(top, {place: data.contents[p] for place, p in sources.items()}, clash)
+    return Layout(
+        top,
+        {destination: data.contents[p] for destination, p in sources.items()},
+        clash,
+    )
 
 
-def _place(path: str, reader: Reader, data: DataFiles) -> str:
-    """Gives a file's path from the top of the copies, which may lead above that."""
+def _destination(path: str, reader: DataReader, data: DataFiles) -> str:
+    """Returns a file's path from the top of the copies, which may start with `..`."""
     levels = max(_levels_up(path), _levels_up(reader.folder))
     home = "/".join(_folder_name(n, reader, data) for n in reversed(range(levels)))
-    way = posixpath.relpath(f"/{home}/{path}", f"/{home}/{reader.folder}")
-    return posixpath.normpath(posixpath.join(reader.copy_folder, way))
+    relative_path = posixpath.relpath(f"/{home}/{path}", f"/{home}/{reader.folder}")
+    return posixpath.normpath(posixpath.join(reader.copy_folder, relative_path))
 
 
-def _folder_name(levels_up: int, reader: Reader, data: DataFiles) -> str:
-    """Names the canvas's folder, or one above it, on a module's way to a file.
+def _folder_name(levels_up: int, reader: DataReader, data: DataFiles) -> str:
+    """Returns the name for the canvas's folder, or one above it, in a data file's path.
 
     The real name may differ between checkouts, so it is used only for a module that lies
     outside that folder and spells the name out.

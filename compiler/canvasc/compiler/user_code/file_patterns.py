@@ -13,22 +13,22 @@ from ..manifest import STAGING_FOLDER
 
 _ENV_FILE = re.compile(r"\.env([._-].*|rc|~)?|.*\.env", re.IGNORECASE)
 _TOOL_FOLDERS = (".git", ".adk", ".canvasc", "__pycache__", "node_modules")
-# These give away a virtual environment and a generated package.
+# A folder with one of these in it is a virtual environment or a generated package.
 _TOOL_FILES = {"pyvenv.cfg", "_shim", STAGING_FOLDER}
 
 
 class Entry(NamedTuple):
-    """A file or a folder in a listing."""
+    """An entry is a file or a folder in a listing."""
 
     name: str
     is_folder: bool = False
-    # Whether it is another name for a `.env` file.
+    # It is true for a link to a `.env` file.
     is_env_link: bool = False
-    # Whether it is the canvas's own folder, or one above that.
+    # It is true for the canvas's own folder, and for those above it.
     holds_canvas: bool = False
 
 
-# Takes a POSIX path from the canvas's folder. The list is empty if there is no such folder.
+# This takes a POSIX path from the canvas's folder, and returns [] for a missing folder.
 ListFolder = Callable[[str], Sequence[Entry]]
 
 
@@ -43,12 +43,12 @@ def is_env_file(name: str) -> bool:
 
 
 def is_tool_folder(name: str, contents: Collection[str]) -> bool:
-    """Says whether a tool has filled this folder, so that a search should pass it by."""
+    """Says whether a tool has filled this folder, so that a search should skip it."""
     return name in _TOOL_FOLDERS or not _TOOL_FILES.isdisjoint(contents)
 
 
 def matches(pattern: str, list_folder: ListFolder) -> Iterator[Match]:
-    """Gives the files that a normalised pattern names. A folder stands for all in it."""
+    """Yields the files that a normalised pattern names. A folder stands for all in it."""
     steps = [step for step in pattern.split("/") if step != "."]
     ups = steps.count("..")
     return _matches("/".join(steps[:ups]), steps[ups:] or ["*"], list_folder)
@@ -60,7 +60,7 @@ def _matches(folder: str, steps: list[str], list_folder: ListFolder) -> Iterator
         yield from _matches(folder, rest, list_folder)
     for entry in sorted(list_folder(folder)):
         path, is_named = posixpath.join(folder, entry.name), entry.name == step
-        if not (is_named or _fits(entry.name, step)):
+        if not (is_named or _matches_wildcard(entry.name, step)):
             continue
         if not entry.is_folder:
             if not rest:
@@ -68,10 +68,10 @@ def _matches(folder: str, steps: list[str], list_folder: ListFolder) -> Iterator
         elif is_named or not is_tool_folder(
             entry.name, [inner.name for inner in list_folder(path)]
         ):
-            inner_steps = steps if step == "**" else rest or ["*"]
+            inner_steps = steps if step == "**" else (rest or ["*"])
             yield from _matches(path, inner_steps, list_folder)
 
 
-def _fits(name: str, step: str) -> bool:
-    """As in a shell, a wildcard passes over hidden files, which differ between machines."""
+def _matches_wildcard(name: str, step: str) -> bool:
+    """Matches as a shell does: a wildcard skips hidden files, which differ by machine."""
     return fnmatchcase(name, step) and (step.startswith(".") or name[0] != ".")

@@ -1,4 +1,6 @@
-"""Whether a file defines what a REF names, and whether that can be called as needed."""
+"""Checks that a file defines the name in a reference, and that it can be called as
+needed.
+"""
 
 import ast
 from collections.abc import Iterator
@@ -11,8 +13,8 @@ from .modules import Module, UserCodeError
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
-# What ADK gives each kind of callback.
-_GIVEN = {
+# ADK passes these arguments to each kind of callback.
+_CALLBACK_PARAMETERS = {
     "before_agent": "callback_context",
     "after_agent": "callback_context",
     "before_model": "callback_context, llm_request",
@@ -25,7 +27,7 @@ _GIVEN = {
 
 
 def check_symbol(module: Module, ref: Ref, role: str) -> None:
-    """Raises UserCodeError only for what is sure to fail.
+    """Raises `UserCodeError` if using the reference in this role is sure to fail.
 
     `role` is "function", "class", "node", "tool" or a kind of callback.
     """
@@ -40,21 +42,25 @@ def check_symbol(module: Module, ref: Ref, role: str) -> None:
         hint = did_you_mean(closest(name, definitions), f"it defines {listed(own)}")
         raise UserCodeError(f"`{ref.source}` does not define {code_span(name)}", hint)
     definition = definitions[name]
-    if ref.names[1:] or getattr(definition, "decorator_list", None):
+    if len(ref.names) > 1 or getattr(definition, "decorator_list", None):
         return
     if isinstance(definition, _Function):
         if role == "class":
             hint = "name a subclass of BaseAgent, or use `function`"
             raise UserCodeError(f"`{name}` is a function, not a class", hint)
-        if role in _GIVEN and not _takes(definition.args, len(_GIVEN[role].split())):
-            hint = f"write `def {name}({_GIVEN[role]})`"
+        if role in _CALLBACK_PARAMETERS and not _accepts_arguments(
+            definition.args, len(_CALLBACK_PARAMETERS[role].split())
+        ):
+            hint = f"write `def {name}({_CALLBACK_PARAMETERS[role]})`"
             raise UserCodeError(f"`{name}` cannot be called as this callback", hint)
-        if role == "function" and not _takes_state(definition.args):
+        if role == "function" and not _accepts_state(definition.args):
             hint = f"write `def {name}(state)` or `def {name}(state, history)`"
             raise UserCodeError(f"`{name}` cannot be called with the state", hint)
     elif isinstance(definition, ast.ClassDef):
         if role not in ("class", "node"):
-            hint = "name a function" + ", or use `agentClass`" * (role == "function")
+            hint = "name a function"
+            if role == "function":
+                hint += ", or use `agentClass`"
             raise UserCodeError(f"`{name}` is a class, not a function", hint)
         if not definition.bases:
             hint = f"write `class {name}(BaseAgent)`"
@@ -62,18 +68,21 @@ def check_symbol(module: Module, ref: Ref, role: str) -> None:
 
 
 def may_return_end(module: Module, ref: Ref) -> bool:
-    """False if the file never mentions END, or the router returns other literals."""
+    """Says whether a router may return END.
+
+    It cannot if the file never mentions END, or if it returns only other constants.
+    """
     router = _last_definitions(module).get(ref.names[0])
     if not isinstance(router, _Function) or router.decorator_list:
         return True
     results = (n.value for n in ast.walk(router) if isinstance(n, ast.Return))
-    is_literal = all(map(_is_other_text, results))
+    is_literal = all(map(_is_constant_other_than_end, results))
     return not is_literal and "END" in module.text
 
 
 @lru_cache(maxsize=64)
 def definitions_in(module: Module) -> dict[str, list[ast.AST]]:
-    """The top-level statements that bind each name, or set an attribute of it."""
+    """Returns the top-level statements that bind each name, or set an attribute of it."""
     found: dict[str, list[ast.AST]] = {}
     for statement in module.tree.body:
         for name, definition in _definitions(ast.Module([statement], [])):
@@ -92,17 +101,20 @@ def definitions_in(module: Module) -> dict[str, list[ast.AST]]:
 
 @lru_cache(maxsize=64)
 def _last_definitions(module: Module) -> dict[str, ast.AST]:
-    """Thousands of nodes may each name a function of one file."""
+    """Returns what each name is last bound by. Thousands of nodes may ask about one file."""
     return dict(_definitions(module.tree))
 
 
-def _is_other_text(result: ast.expr | None) -> bool:
+def _is_constant_other_than_end(result: ast.expr | None) -> bool:
     if isinstance(result, ast.IfExp):
-        return _is_other_text(result.body) and _is_other_text(result.orelse)
+        return _is_constant_other_than_end(result.body) and _is_constant_other_than_end(
+            result.orelse
+        )
     return isinstance(result, ast.Constant) and result.value != "END"
 
 
 def _definitions(node: ast.AST) -> Iterator[tuple[str, ast.AST]]:
+    """Yields each name that is bound in this scope, with the syntax that binds it."""
     for child in ast.iter_child_nodes(node):
         match child:
             case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
@@ -115,21 +127,25 @@ def _definitions(node: ast.AST) -> Iterator[tuple[str, ast.AST]]:
                 yield from _definitions(child)
 
 
-def _takes(signature: ast.arguments, count: int) -> bool:
+def _accepts_arguments(signature: ast.arguments, count: int) -> bool:
+    """Says whether a function can be called with this many arguments."""
     positional = len(signature.posonlyargs + signature.args)
     needed = positional - len(signature.defaults) + signature.kw_defaults.count(None)
-    has_room = (
+    accepts_enough = (
         signature.vararg
         or signature.kwarg
         or positional + len(signature.kwonlyargs) >= count
     )
-    return bool(has_room) and needed <= count
+    return bool(accepts_enough) and needed <= count
 
 
-def _takes_state(signature: ast.arguments) -> bool:
+def _accepts_state(signature: ast.arguments) -> bool:
+    """Says whether a function can be called with the state, and perhaps `history`."""
     positional = [arg.arg for arg in signature.posonlyargs + signature.args]
     needed = positional[1 : len(positional) - len(signature.defaults)]
     keywords = zip(signature.kwonlyargs, signature.kw_defaults, strict=True)
     needed += [arg.arg for arg, default in keywords if default is None]
-    has_place = positional[0] != "history" if positional else bool(signature.vararg)
-    return has_place and set(needed) <= {"history"}
+    has_state_parameter = (
+        positional[0] != "history" if positional else bool(signature.vararg)
+    )
+    return has_state_parameter and set(needed) <= {"history"}

@@ -22,22 +22,26 @@ _CREDENTIALS = ("request_credential", "auth_scheme", "auth_config")
 
 
 class Wait(NamedTuple):
-    # What the tool does, as the end of a sentence.
+    """This says why a tool makes the run wait for a person."""
+
+    # This completes a sentence about the tool, as in "asks for confirmation".
     cause: str
     is_certain: bool = True
 
 
 class ToolEffects(NamedTuple):
     wait: Wait | None = None
-    # Whether its result may become the node's reply.
+    # It is true if its result may become the node's reply.
     may_give_reply: bool = False
 
 
 def effects_of(ref: Ref, own: Module | None, modules: Iterable[Module]) -> ToolEffects:
-    """`own` is the file that the REF names, and `modules` are all of the user's."""
+    """Returns a tool's effects. `own` is its file, and `modules` are all of the user's."""
     if not own:
-        is_adks = ref.source.startswith("google.adk") and ref.names[-1] in _ASKING_TOOLS
-        return ToolEffects(Wait("asks for input") if is_adks else None)
+        is_adk_input_tool = (
+            ref.source.startswith("google.adk") and ref.names[-1] in _ASKING_TOOLS
+        )
+        return ToolEffects(Wait("asks for input") if is_adk_input_tool else None)
     code = list(_used_by(ref, own, list(modules)))
     waits = filter(None, map(_wait_in, code))
     return ToolEffects(
@@ -54,7 +58,9 @@ def _skips_summarization(node: ast.AST) -> bool:
 
 
 def _used_by(ref: Ref, own: Module, modules: list[Module]) -> Iterator[ast.AST]:
-    """The code that defines the REF, and all of the user's that this names in its turn."""
+    """Yields the syntax of the tool's definition, and of all the user's code that it
+    uses.
+    """
     pending, seen = [(own, ref.names[0])], set()
     while pending:
         module, name = pending.pop()
@@ -69,7 +75,9 @@ def _used_by(ref: Ref, own: Module, modules: list[Module]) -> Iterator[ast.AST]:
                 elif isinstance(node, ast.alias | ast.Attribute):
                     # It may come from any other file.
                     wanted = node.name if isinstance(node, ast.alias) else node.attr
-                    pending += [(one, wanted) for one in modules if one is not module]
+                    pending += [
+                        (other, wanted) for other in modules if other is not module
+                    ]
 
 
 def _wait_in(node: ast.AST) -> Wait | None:
