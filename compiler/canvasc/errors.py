@@ -44,3 +44,31 @@ class WorkersLost(CannotRun):
     def __init__(self, message: str, run_id: str) -> None:
         super().__init__(message, "the run goes on when there is one")
         self.run_id = run_id
+
+
+class ResumesOnlyWithAnswer(CannotRun):
+    """A run on ADK's own Runner has failed or stopped, and has no checkpoint."""
+
+
+class NoCanvas(CanvascError):
+    """A folder, a glob or a file's name stands for no canvas."""
+
+
+class FileInTheWay(CanvascError):
+    """A file would be overwritten, and the caller has not allowed that."""
+
+
+class BuildRefused(FileInTheWay):
+    """A build would lose something of the user's, so nothing was written."""
+
+    def __init__(self, obstacles: list[str]) -> None:
+        super().__init__("; ".join(obstacles))
+        # Each is a sentence about one file or folder.
+        self.obstacles = obstacles
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), (self.obstacles,)
+
+
+class NoScenarios(CanvascError):
+    """A canvas or a folder that is to be tested has no scenario file."""

@@ -6,34 +6,31 @@ from pathlib import PurePath
 from ..compiler.diagnostics.located import LocatedDiagnostic
 from ..compiler.diagnostics.render import printable
 
-_IN_MESSAGE = {"%": "%25", "\r": "%0D", "\n": "%0A"}
-_IN_PROPERTY = _IN_MESSAGE | {":": "%3A", ",": "%2C"}
+_IN_MESSAGE = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
+_IN_PROPERTY = _IN_MESSAGE | str.maketrans({":": "%3A", ",": "%2C"})
 
 
 def annotation(severity: str, message: str, **properties: object) -> str:
-    texts = {
-        k: v.as_posix() if isinstance(v, PurePath) else printable(str(v))
-        for k, v in properties.items()
-    }
-    listed = ",".join(
-        f"{k}={v.translate(str.maketrans(_IN_PROPERTY))}" for k, v in texts.items()
-    )
-    return (
-        f"::{severity} {listed}".rstrip()
-        + f"::{message.translate(str.maketrans(_IN_MESSAGE))}"
-    )
+    pairs = ",".join(f"{name}={_escaped(value)}" for name, value in properties.items())
+    command = f"{severity} {pairs}".rstrip()
+    return f"::{command}::{message.translate(_IN_MESSAGE)}"
+
+
+def _escaped(value: object) -> str:
+    text = value.as_posix() if isinstance(value, PurePath) else printable(str(value))
+    return text.translate(_IN_PROPERTY)
 
 
 def annotations_for(diagnostics: Iterable[LocatedDiagnostic]) -> list[str]:
     return [
         annotation(
-            one.severity,
-            f"{printable(one.message)}\nhelp: {printable(one.hint)}",
-            file=PurePath(one.file),
-            line=one.main.line,
-            col=one.main.column,
-            title=one.code,
+            place.severity,
+            f"{printable(place.message)}\nhelp: {printable(place.hint)}",
+            file=PurePath(place.file),
+            line=place.main.line,
+            col=place.main.column,
+            title=place.code,
         )
         for diagnostic in diagnostics
-        for one in (diagnostic, *diagnostic.repeats)
+        for place in (diagnostic, *diagnostic.repeats)
     ]

@@ -1,168 +1,160 @@
-"""`canvasc build`: compiling canvases, and writing or comparing their packages."""
+"""`canvasc build`: writes each canvas's package, or compares it with the one on disk."""
 
 import difflib
+import sys
 from collections.abc import Sequence
-from datetime import UTC, datetime
+from contextlib import suppress
 from pathlib import Path
 
 import click
 
-from ..compiler.emit.package import Package
-from ..compiler.fingerprints import is_binary, normalised
-from ..service.building.ownership import orphans, other_owner
-from ..service.building.package_folder import (
-    Change,
-    Plan,
-    carry_out,
-    locked,
-    plan,
-    stored_manifests,
-)
-from ..service.files import CanvasFile, Stamps
+from ..compiler.fingerprints import is_binary
+from ..errors import BuildRefused, CanvascError
+from ..service.building.builder import Builder
+from ..service.building.package_folder import Change
+from ..service.building.watching import stale_canvases
+from ..service.canvas_search import canvases_named
+from ..service.files import describe_os_error
+from ..service.reporting import CompileError
+from . import options
 from .annotations import annotation
-from .terminal import show_diagnostics, show_error, show_remark, show_status
+from .hints import hint_for
+from .terminal import TERMINAL, TerminalReporter, show_error, show_failure, show_status
 
 _ORPHAN = "no canvas builds this package any more"
 _ORPHAN_HINT = "delete the folder. If its canvas is outside the project, name that too"
 
 
-class Builder:
-    def __init__(
-        self,
-        output: Path,
-        force: bool,
-        timestamp: bool,
-        target: str | None,
-        annotates: bool = False,
-    ) -> None:
-        self._target, self._annotates = target, annotates
-        self._output, self._force, self._timestamp = output, force, timestamp
-        # The files that each canvas's last build depended on.
-        self.inputs: dict[Path, Stamps] = {}
-        self._owners: dict[str, Path] = {}
-        # The folders that this builder has filled, which it need not ask the owner of.
-        self._written: set[tuple[Path, Path]] = set()
+@click.command()
+@options.canvases
+@options.output_folder
+@options.target
+@click.option("--check", is_flag=True, help="Write nothing; fail if output is stale.")
+@click.option(
+    "--force", is_flag=True, help="Overwrite edited files, and what is in the way."
+)
+@click.option("--watch", is_flag=True, help="Build again when a source file changes.")
+@click.option("--timestamp", is_flag=True, help="Put the time in the header.")
+@options.annotates
+def build(
+    canvases: tuple[Path, ...],
+    output: Path,
+    target: str | None,
+    check: bool,
+    force: bool,
+    watch: bool,
+    timestamp: bool,
+    annotates: bool,
+) -> None:
+    """Write a Python package for each canvas. A CANVAS may be a folder or a glob."""
+    if check and (watch or force):
+        raise click.UsageError("--check writes nothing: leave out --watch and --force.")
+    reporter = TerminalReporter(annotates)
+    builder = Builder(
+        output, target=target, force=force, timestamp=timestamp, reporter=reporter
+    )
+    with options.canvases_must_exist():
+        if watch:
+            _watch(builder, canvases)
+        elif check:
+            sys.exit(_compare_all(builder, canvases_named(canvases), annotates))
+        else:
+            sys.exit(_build_all(builder, canvases_named(canvases)))
 
-    def build(self, canvases: Sequence[Path]) -> bool:
-        """Whether all were built. One canvas's faults do not hold up the others."""
-        results = [self.build_one(path) for path in canvases]
-        # They are not removed, as they may hold a `.env` and conversations.
-        for folder in orphans(self._output, canvases, self._owners):
-            show_remark("warning", str(folder), f"{_ORPHAN}: {_ORPHAN_HINT}")
-        return all(results)
 
-    def verify(self, canvases: Sequence[Path]) -> bool:
-        """Whether a build would change nothing, and every package still has its canvas."""
-        results = [self._verify(path) for path in canvases]
-        left_over = orphans(self._output, canvases, self._owners)
-        for folder in left_over:
-            message = f"{folder} is left over: {_ORPHAN}"
-            self._show_stale(message, _ORPHAN_HINT, folder / "agent.py")
-        return all(results) and not left_over
+def _build_all(builder: Builder, canvases: Sequence[Path]) -> int:
+    """One canvas's faults do not hold up the others."""
+    succeeded = [_build(builder, canvas) for canvas in canvases]
+    # They are not removed, as they may hold a `.env` and conversations.
+    for folder in builder.orphans(canvases):
+        TERMINAL.warning(str(folder), f"{_ORPHAN}: {_ORPHAN_HINT}")
+    return 0 if all(succeeded) else 1
 
-    def build_one(self, path: Path) -> bool:
-        now = (
-            datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-            if self._timestamp
-            else None
-        )
-        if not (package := self._compile(path, now)):
-            return False
-        folder = self._output / package.name
-        with locked(self._output):
-            steps = self._plan(path, package, folder)
-            if steps.obstacles and not self._force:
-                *others, last = steps.obstacles
-                for obstacle in others:
-                    show_error(obstacle)
-                hint = (
-                    "nothing was written. Use another `-o`, or `--force` to overwrite"
-                )
-                show_error(last, hint)
-                return False
-            carry_out(steps, folder)
-        self._written.add((path, folder))
-        show_status(
-            "Built" if steps.changes else "Unchanged",
-            f"{folder} from {path} (target {package.target})",
-        )
-        return True
 
-    def forget(self, path: Path) -> None:
-        """Frees the name of a canvas's package, for a canvas that has gone or changed."""
-        self._owners = {n: p for n, p in self._owners.items() if p != path}
+def _watch(builder: Builder, arguments: Sequence[Path]) -> None:
+    with suppress(KeyboardInterrupt):
+        for stale in stale_canvases(arguments, builder):
+            for canvas in stale:
+                try:
+                    _build(builder, canvas)
+                except OSError as error:
+                    show_error(describe_os_error(error))
+            show_status("Watching", "for changes; press Ctrl-C to stop")
 
-    def _plan(self, path: Path, package: Package, folder: Path) -> Plan:
-        steps = plan(package, folder)
-        if self._force or not steps.changes or (path, folder) in self._written:
-            return steps
-        owner = other_owner(path, package, folder, self._target)
-        return steps._replace(obstacles=[owner]) if owner else steps
 
-    def _verify(self, path: Path) -> bool:
-        if not (package := self._compile(path, None)):
-            return False
-        folder = self._output / package.name
-        # The time of the last build is no reason to call its output stale.
-        if (stored := stored_manifests(folder)) and (then := stored[0].timestamp):
-            package = self._compile(path, then, quietly=True) or package
-        changes, obstacles, _ = self._plan(path, package, folder)
-        changes = [change for change in changes if not _is_of_line_endings(change)]
-        if not changes:
-            show_status("Up to date", str(folder))
-            return True
-        for change in changes:
-            click.echo(_diff(change).encode(errors="replace"), nl=False)
-        for name, old, new in changes:
-            state = (
-                "missing" if old is None else "left over" if new is None else "stale"
-            )
-            show_error(f"{name} is {state}")
-        hint = "run the same command without `--check`"
-        if obstacles:
-            hint = f"{obstacles[0]}; `canvasc build --force` overwrites it"
-        self._show_stale(f"{folder} is not what {path} builds", hint, path)
+def _build(builder: Builder, canvas: Path) -> bool:
+    try:
+        built = builder.build(canvas)
+    except CanvascError as failure:
+        _show_refusal(failure)
         return False
-
-    def _show_stale(self, message: str, hint: str, file: Path) -> None:
-        show_error(message, hint)
-        if self._annotates:
-            text = f"{message}\nhelp: {hint}"
-            click.echo(annotation("error", text, file=file, title="Stale output"))
-
-    def _compile(
-        self, path: Path, timestamp: str | None, quietly: bool = False
-    ) -> Package | None:
-        file = CanvasFile(path)
-        self.inputs[path] = file.inputs
-        found, package = file.compile(timestamp, self._target)
-        if not quietly:
-            show_diagnostics(found, file.name, self._annotates)
-        if not package:
-            return None
-        self.forget(path)
-        if (owner := self._owners.setdefault(package.name, path)) != path:
-            message = f"{owner} and {path} would both be built as `{package.name}`"
-            show_error(message, "give one of them another `name`")
-            return None
-        return package
+    verb = "Built" if built.changes else "Unchanged"
+    show_status(verb, f"{built.folder} from {canvas} (target {built.package.target})")
+    return True
 
 
-def _is_of_line_endings(change: Change) -> bool:
-    """A checkout may give a data file other line endings than its copy."""
-    _, old, new = change
-    return old is not None and new is not None and normalised(old) == normalised(new)
+def _compare_all(builder: Builder, canvases: Sequence[Path], annotates: bool) -> int:
+    is_fresh = [_compare(builder, canvas, annotates) for canvas in canvases]
+    orphans = builder.orphans(canvases)
+    for folder in orphans:
+        message = f"{folder} is left over: {_ORPHAN}"
+        _show_stale(message, _ORPHAN_HINT, folder / "agent.py", annotates)
+    return 0 if all(is_fresh) and not orphans else 1
+
+
+def _compare(builder: Builder, canvas: Path, annotates: bool) -> bool:
+    try:
+        compared = builder.compare(canvas)
+    except CanvascError as failure:
+        _show_refusal(failure)
+        return False
+    if not compared.changes:
+        show_status("Up to date", str(compared.folder))
+        return True
+    for change in compared.changes:
+        click.echo(_diff(change).encode(errors="replace"), nl=False)
+    for change in compared.changes:
+        show_error(f"{change.path} is {_state_of(change)}")
+    hint = "run the same command without `--check`"
+    if compared.obstacles:
+        hint = f"{compared.obstacles[0]}; `canvasc build --force` overwrites it"
+    message = f"{compared.folder} is not what {canvas} builds"
+    _show_stale(message, hint, canvas, annotates)
+    return False
+
+
+def _show_refusal(failure: CanvascError) -> None:
+    match failure:
+        case CompileError():
+            # The reporter has shown its diagnostics.
+            pass
+        case BuildRefused(obstacles=[*others, last]):
+            for obstacle in others:
+                show_error(obstacle)
+            show_error(last, hint_for(failure))
+        case _:
+            show_failure(failure)
+
+
+def _show_stale(message: str, hint: str, file: Path, annotates: bool) -> None:
+    show_error(message, hint)
+    if annotates:
+        text = f"{message}\nhelp: {hint}"
+        click.echo(annotation("error", text, file=file, title="Stale output"))
+
+
+def _state_of(change: Change) -> str:
+    if change.old is None:
+        return "missing"
+    return "left over" if change.new is None else "stale"
 
 
 def _diff(change: Change) -> str:
-    """Empty for a missing or a binary file, whose content would say no more than its name."""
+    """A missing or a binary file gets none, as its content says no more than its name."""
     if change.old is None or is_binary(change.old + (change.new or b"")):
         return ""
-    old, new = (
-        (content or b"").decode("utf-8", "replace").splitlines()
-        for content in (change.old, change.new)
-    )
+    old = change.old.decode("utf-8", "replace").splitlines()
+    new = (change.new or b"").decode("utf-8", "replace").splitlines()
     names = f"{change.path} (on disk)", f"{change.path} (from the canvas)"
-    return "".join(
-        f"{line}\n" for line in difflib.unified_diff(old, new, *names, lineterm="")
-    )
+    lines = difflib.unified_diff(old, new, *names, lineterm="")
+    return "".join(f"{line}\n" for line in lines)

@@ -13,6 +13,14 @@ def hint_for(failure: errors.CanvascError) -> str:
             return "leave out `--target`"
         case errors.NotWaiting():
             return "leave out `--answer`"
+        case errors.ResumesOnlyWithAnswer():
+            return "a run on `--runtime adk` can be resumed only while it waits for an answer"
+        case errors.BuildRefused():
+            return "nothing was written. Use another `-o`, or `--force` to overwrite"
+        case errors.FileInTheWay():
+            return "name another with `-o`, or use `--force` to overwrite it"
+        case errors.NoScenarios():
+            return "write its scenarios, or save one with `canvasc runs RUN_ID --save-test FILE`"
         case errors.RunIdTaken():
             return "give another `--run-id`"
         case errors.WorkersLost():

@@ -1,34 +1,41 @@
-"""Progress and diagnostics, on standard error."""
+"""Status lines, errors and diagnostics, on standard error."""
 
 import os
-from collections import Counter
-from collections.abc import Sequence
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
+from typing import TextIO
 
 import click
 
 from ..compiler.diagnostics.located import LocatedDiagnostic
 from ..compiler.diagnostics.render import printable, render
+from ..errors import CanvascError
+from ..service.reporting import Reporter, diagnostics_summary
 from ..shim.core.state import as_text
 from .annotations import annotations_for
+from .hints import hint_for
 
 _COLOURS = {"error": "red", "warning": "yellow", "frame": "blue", "status": "green"}
 
 
-def show_diagnostics(
-    diagnostics: Sequence[LocatedDiagnostic], file_name: str, annotates: bool = False
-) -> None:
-    if not diagnostics:
-        return
-    if annotates:
-        click.echo("\n".join(annotations_for(diagnostics)))
-    counts = Counter(diagnostic.severity for diagnostic in diagnostics)
-    tally = (f"{n} {kind}{'s' * (n > 1)}" for kind, n in sorted(counts.items()))
-    first = min(diagnostics, key=lambda diagnostic: diagnostic.severity)
-    summary = (
-        f"{printable(file_name)}: {' and '.join(tally)}. "
-        f"For more, run `canvasc explain {first.code}`."
-    )
-    _show("\n".join([*(render(one, _paint) for one in diagnostics), summary]))
+class TerminalReporter(Reporter):
+    def __init__(self, annotates: bool = False) -> None:
+        self._annotates = annotates
+
+    def diagnostics(self, found: Sequence[LocatedDiagnostic], file_name: str) -> None:
+        if not found:
+            return
+        if self._annotates:
+            click.echo("\n".join(annotations_for(found)))
+        texts = [render(diagnostic, _paint) for diagnostic in found]
+        _show("\n".join([*texts, diagnostics_summary(found, file_name)]))
+
+    def warning(self, place: str, text: str) -> None:
+        show_remark("warning", place, text)
+
+
+TERMINAL = TerminalReporter()
 
 
 def show_status(verb: str, detail: str) -> None:
@@ -41,19 +48,36 @@ def show_error(message: str, hint: str = "") -> None:
         _show(f"  {_paint('=', 'frame')} help: {printable(hint)}")
 
 
+def show_failure(failure: CanvascError) -> None:
+    show_error(failure.message, hint_for(failure))
+
+
 def show_remark(kind: str, place: str, text: str) -> None:
     _show(f"{printable(place)}: {_paint(kind, 'warning')}: {printable(text)}")
 
 
-def describe_os_error(error: OSError) -> str:
-    place = error.filename2 or error.filename
-    return f"{place}: {error.strerror}" if place else str(error)
-
-
 def preview(value: object, length: int = 100) -> str:
-    """The start of a value, on one line."""
+    """Returns the start of a value, on one line."""
     text = printable(" ".join(as_text(value)[: length * 3].split()))
     return text if len(text) <= length else text[: length - 3] + "..."
+
+
+def printable_lines(text: str) -> str:
+    return "\n".join(map(printable, text.splitlines()))
+
+
+@contextmanager
+def reserved_stdout() -> Iterator[TextIO]:
+    """Gives standard output to the caller alone, and sends all other prints to standard error.
+
+    The file descriptor is redirected, so this holds for programs that a step starts.
+    """
+    sys.stdout.flush()
+    with open(os.dup(1), "w", encoding="utf-8", errors="replace") as stream:
+        # This is never undone, as a step that was interrupted may yet print.
+        os.dup2(2, 1)
+        with redirect_stdout(sys.stderr):
+            yield stream
 
 
 def _paint(text: str, role: str) -> str:

@@ -7,11 +7,10 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-import click
-
 from ..compiler.canvas import json_text
 from ..compiler.diagnostics import Report
 from ..compiler.user_code.file_patterns import matches
+from ..errors import NoCanvas
 from .files import TEST_SUFFIX, CanvasFile, list_folder
 
 _WILDCARD = re.compile(r"[*?[]")
@@ -19,7 +18,7 @@ _CANVAS_FIELD = re.compile(r'"(?:root_?agent_?id|nodes)"', re.IGNORECASE)
 
 
 def canvases_named(arguments: Iterable[Path]) -> list[Path]:
-    """Expands the command line's files, folders and globs. Raises click.BadParameter."""
+    """Returns the canvases that these files, folders and globs stand for, each once."""
     files: list[Path] = []
     canvases: list[Path] = []
     for argument in arguments:
@@ -30,7 +29,7 @@ def canvases_named(arguments: Iterable[Path]) -> list[Path]:
     # A shell expands `*.json` to other JSON too. By itself, such a file is a mistake.
     canvases = [file for file in files if not _is_other_json(file)] + canvases or files
     if not canvases:
-        raise click.BadParameter(f"a NAME{TEST_SUFFIX} is for `canvasc test`")
+        raise NoCanvas(f"a NAME{TEST_SUFFIX} is for `canvasc test`")
     return list({path.resolve(): path for path in canvases}.values())
 
 
@@ -50,10 +49,10 @@ def canvas_fields(path: Path) -> dict[str, Any] | None:
 def _canvases_at(argument: Path) -> list[Path]:
     is_glob = not argument.exists()
     if is_glob and not _WILDCARD.search(str(argument)):
-        raise click.BadParameter(f"{argument} does not exist")
+        raise NoCanvas(f"{argument} does not exist")
     found = [path for path in _files_at(argument) if canvas_fields(path) is not None]
     if not found:
-        raise click.BadParameter(f"there is no canvas in {argument}")
+        raise NoCanvas(f"there is no canvas in {argument}")
     return found
 
 

@@ -4,7 +4,7 @@ import os
 import shutil
 from collections.abc import Collection
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from ..compiler.limits import MAX_BYTES
 from ..compiler.user_code.file_patterns import Entry, is_env_file
@@ -16,8 +16,18 @@ if TYPE_CHECKING:
 
 TEST_SUFFIX = ".test.json"
 
-# Each file's size, time and inode, or None if it is not there.
-Stamps = dict[Path, tuple[int, int, int] | None]
+
+class Stamp(NamedTuple):
+    """What changes when a file is edited or replaced."""
+
+    size: int
+    # In nanoseconds.
+    changed_at: int
+    inode: int
+
+
+# A file that is not there has None.
+Stamps = dict[Path, Stamp | None]
 
 
 class CanvasFile:
@@ -71,12 +81,12 @@ class CanvasFile:
         )
 
 
-def stamp_of(path: Path) -> tuple[int, int, int] | None:
+def stamp_of(path: Path) -> Stamp | None:
     try:
         status = os.stat(path)
     except (OSError, ValueError):
         return None
-    return status.st_size, status.st_mtime_ns, status.st_ino
+    return Stamp(status.st_size, status.st_mtime_ns, status.st_ino)
 
 
 def list_folder(home: Path, relative: str) -> list[Entry]:
@@ -124,7 +134,17 @@ def canvas_beside(scenarios: Path) -> Path:
     return scenarios.with_name(scenarios.name.removesuffix(TEST_SUFFIX) + ".json")
 
 
+def new_canvas_name(file: Path) -> str:
+    return "My Workflow" if file.stem == "canvas" else file.stem
+
+
+def describe_os_error(error: OSError) -> str:
+    place = error.filename2 or error.filename
+    return f"{place}: {error.strerror}" if place else str(error)
+
+
 def shortened(path: Path) -> Path:
+    """Returns the path from the current folder, if it is inside that."""
     return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
 
 

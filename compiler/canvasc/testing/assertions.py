@@ -21,13 +21,13 @@ class Mismatch(NamedTuple):
     actual: str = ""
 
 
-def mismatches(case: Case, played: ScenarioRun, subject: Target) -> list[Mismatch]:
+def mismatches(case: Case, played: ScenarioRun, target: Target) -> list[Mismatch]:
     """A run that went astray is reported as that, and not also for all that follows from it."""
     return (
         list(_missing(case, played))
         or list(_ending(case, played))
         or [
-            *_route(case, played, subject),
+            *_route(case, played, target),
             *_values(case, played),
             *_prompts(case, played),
             *_unused(case, played),
@@ -105,15 +105,15 @@ def _ending(case: Case, played: ScenarioRun) -> Iterator[Mismatch]:
         )
 
 
-def _route(case: Case, played: ScenarioRun, subject: Target) -> Iterator[Mismatch]:
+def _route(case: Case, played: ScenarioRun, target: Target) -> Iterator[Mismatch]:
     expect, path, trace = case.expect, played.result.path, played.trace
     if expect.path is not None and list(expect.path) != path:
         yield Mismatch(
             ("expect", "path"), "the path differs", as_path(expect.path), as_path(path)
         )
     for index, node in enumerate(expect.not_run):
-        if subject.leaves_of[node] & trace.nodes or any(
-            way.node == node for way in trace.ways
+        if target.leaves_of[node] & trace.nodes or any(
+            way.node == node for way in trace.branches
         ):
             yield Mismatch(
                 ("expect", "notRun", index),

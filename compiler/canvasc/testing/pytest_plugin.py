@@ -50,7 +50,7 @@ class _ScenarioFile(pytest.File):
         from .suites import Suite
 
         self.suite = suite = Suite(self.path)
-        if not suite.subject:
+        if not suite.target:
             raise self.CollectError("\n".join(map(render, suite.diagnostics)))
         for case in suite.cases:
             for runtime in case.scenario.runtimes:

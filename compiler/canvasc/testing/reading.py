@@ -89,27 +89,27 @@ def _prompt_checks(
                 yield node, at, check
 
 
-def faults_in(case: Case, subject: Target) -> Iterator[Diagnostic]:
+def faults_in(case: Case, target: Target) -> Iterator[Diagnostic]:
     scenario, at, expected = case.scenario, case.path, (*case.path, "expect")
     callers = [
-        *subject.callers,
-        *[*scenario.replies, *case.expect.prompts] * subject.has_own_agents,
+        *target.callers,
+        *[*scenario.replies, *case.expect.prompts] * target.has_own_agents,
     ]
     yield from script_faults(
-        scenario.replies, Scriptable(callers, subject.steps), (*at, "replies")
+        scenario.replies, Scriptable(callers, target.steps), (*at, "replies")
     )
     for node in scenario.answers:
         yield from _unknown(
             node,
-            subject.askers,
+            target.askers,
             "`human` node or model with tools",
             (*at, "answers", node),
         )
     for key in scenario.inputs:
         if not key.startswith(("user:", "app:")):
-            yield from _unknown(key, subject.keys, "key", (*at, "inputs", key))
+            yield from _unknown(key, target.keys, "key", (*at, "inputs", key))
     for key in (key for key, value in case.expect.state.items() if value is None):
-        yield from _unknown(key, subject.keys, "key", (*expected, "state", key))
+        yield from _unknown(key, target.keys, "key", (*expected, "state", key))
     for key in (key for key in case.expect.state if key.startswith("temp:")):
         message = f"{code_span(key)} is dropped when the run ends"
         location = Location((*expected, "state", key), on_name=True)
@@ -117,9 +117,9 @@ def faults_in(case: Case, subject: Target) -> Iterator[Diagnostic]:
             Code.INVALID_FIELD, message, location, "check a prompt that shows it"
         )
     for field, ids, known in (
-        ("path", case.expect.path or (), subject.leaves),
-        ("notRun", case.expect.not_run, subject.leaves_of),
-        ("waitsAt", case.expect.waits_at, subject.askers),
+        ("path", case.expect.path or (), target.leaves),
+        ("notRun", case.expect.not_run, target.leaves_of),
+        ("waitsAt", case.expect.waits_at, target.askers),
     ):
         kind = {
             "path": "node in a path",

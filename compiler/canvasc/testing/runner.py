@@ -4,7 +4,6 @@ import copy
 import sys
 from collections import Counter
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from ..bsp import RunFailed, Store
@@ -15,6 +14,7 @@ from ..run.package.importing import forget_package
 from ..run.package.loaded import LoadedPackage
 from ..run.package.protocol import agents_used_by, turn_of
 from ..run.runtime import Runtime
+from ..service.scratch import ScratchFolder
 from ..shim.core.threads import run_to_end
 from .format import Scenario
 from .target import Target
@@ -32,14 +32,12 @@ class ScenarioRun(NamedTuple):
     refusal: tuple[str, str] | None
 
 
-def play(
-    scenario: Scenario, subject: Target, folder: Path, runtime: str
-) -> ScenarioRun:
-    """`folder` has the subject's package."""
+def play(scenario: Scenario, target: Target, folder: Path, runtime: str) -> ScenarioRun:
+    """`folder` has the target's package."""
     try:
         workflow, trace, props = (
             LoadedPackage(folder),
-            Trace(subject),
+            Trace(target),
             ToolStubs(scenario.tool_results),
         )
         mocks = workflow.mocks(scenario.replies, scenario.mock, scenario.inputs)
@@ -53,7 +51,7 @@ def play(
         trace.watch(agents_used_by(workflow.root), workflow.callers)
         _without_waiting(workflow)
         answered: Counter[str] = Counter()
-        with TemporaryDirectory(prefix="canvasc-") as scratch:
+        with ScratchFolder() as scratch:
             kind = Runner if runtime == "bsp" else AdkRuntime
             runner = kind(workflow.root, store=Store(scratch), plugins=[trace])
             result, error, refusal = run_to_end(

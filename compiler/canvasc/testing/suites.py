@@ -1,10 +1,10 @@
-"""One scenario file with its canvas, for `canvasc test` and for pytest."""
+"""A suite is one scenario file with its canvas. `canvasc test` and pytest both run suites."""
 
 import os
 import warnings
+from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from time import perf_counter
 from typing import NamedTuple
 
@@ -16,133 +16,177 @@ from ..compiler.diagnostics import (
     Location,
     Report,
     collect_diagnostics,
+    listed,
 )
 from ..compiler.diagnostics.located import LocatedDiagnostic, locate
 from ..compiler.diagnostics.render import printable
 from ..compiler.diagnostics.source import Source
-from ..errors import CannotRun
+from ..compiler.user_code.file_patterns import is_tool_folder
+from ..errors import CannotRun, NoScenarios
 from ..run.mock.offline import offline_process
-from ..service.building.package_folder import carry_out, plan
-from ..service.files import CanvasFile, canvas_beside, shortened
+from ..service.building.package_folder import write_package
+from ..service.files import (
+    TEST_SUFFIX,
+    CanvasFile,
+    canvas_beside,
+    scenarios_beside,
+    shortened,
+)
+from ..service.scratch import ScratchFolder
 from .assertions import Mismatch, as_path, mismatches
 from .reading import Case, faults_in, read_cases
-from .runner import play
+from .runner import ScenarioRun, play
 from .target import Target
 from .tracing import Trace
 
-_MOST_LINES, _WIDEST = 40, 2000
+# A report cuts an expected or an actual value to this size.
+_MOST_LINES, _MOST_COLUMNS = 40, 2000
+_ADK_WARNINGS = r"\[EXPERIMENTAL\]|\w+Agent is deprecated|The `plugins`"
+
+
+class Fault(NamedTuple):
+    # The line in the scenario file that was not borne out.
+    line: int
+    mismatch: Mismatch
 
 
 class Verdict(NamedTuple):
+    """How one scenario fared on one runtime."""
+
     case: Case
     runtime: str
     seconds: float
-    # Each with its line in the scenario file.
-    faults: list[tuple[int, Mismatch]]
+    faults: list[Fault]
+    # The faults as text. It is empty if the scenario passed.
     report: str
+    # It is None if the workflow could not be loaded.
     trace: Trace | None
 
 
+def scenario_files(paths: Sequence[Path]) -> list[Path]:
+    """Returns the files that these scenario files, canvases and folders stand for."""
+    files = {file.resolve(): file for path in paths for file in _files_at(path)}
+    if not files:
+        raise NoScenarios(f"there is no NAME{TEST_SUFFIX} in {listed(map(str, paths))}")
+    for file in files.values():
+        if not file.is_file():
+            raise NoScenarios(f"there is no {file}")
+    return list(files.values())
+
+
+def _files_at(path: Path) -> Iterator[Path]:
+    if not path.is_dir():
+        yield path if path.name.endswith(TEST_SUFFIX) else scenarios_beside(path)
+        return
+    for folder, folders, names in os.walk(path):
+        # A package may have copies of scenario files among its data.
+        if Path(folder) != path and is_tool_folder(Path(folder).name, folders + names):
+            folders.clear()
+            continue
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        for name in sorted(names):
+            if name.endswith(TEST_SUFFIX):
+                yield Path(folder, name)
+
+
 class Suite:
-    def __init__(self, path: Path, target: str | None = None) -> None:
-        report: Report = []
+    """Both files are checked as it is made. Close it to remove the package that it builds."""
+
+    def __init__(self, path: Path, target_name: str | None = None) -> None:
         self.path = shortened(path)
-        self._scratch: TemporaryDirectory[str] | None = None
+        self.canvas = canvas_beside(self.path)
+        self.cases: list[Case] = []
+        # The errors of both files.
+        self.diagnostics: list[LocatedDiagnostic] = []
+        self._scratch: ScratchFolder | None = None
+        report: Report = []
         text = json_text.decode(CanvasFile(path).read(), report)
-        named, self.cases = "", list[Case]()
+        self._source = Source(text)
         if not report:
             with collect_diagnostics() as report:
-                named, self.cases = read_cases(text, report)
-        self._source = Source(text)
-        self.canvas = (
-            Path(os.path.normpath(self.path.parent / named))
-            if named
-            else canvas_beside(self.path)
-        )
-        self.diagnostics: list[LocatedDiagnostic] = []
-        subject = None
-        if not self.canvas.is_file():
-            hint = (
-                "put this file beside its canvas, or give that one's path in `canvas`"
-            )
-            message = f"there is no canvas `{self.canvas}`"
-            report += [
-                Diagnostic(Code.INVALID_REF, message, Location(("canvas",)), hint)
-            ] * bool(self.cases)
-        else:
-            found, analysis = CanvasFile(self.canvas).check(target)
-            self.diagnostics = [one for one in found if one.severity == "error"]
-            subject = Target(analysis) if analysis else None
+                named_canvas, self.cases = read_cases(text, report)
+                if named_canvas:
+                    self.canvas = Path(
+                        os.path.normpath(self.path.parent / named_canvas)
+                    )
+        target = self._compile_canvas(target_name, report)
         with collect_diagnostics() as unknown_names:
-            if subject:
+            if target:
                 for case in self.cases:
-                    unknown_names.extend(faults_in(case, subject))
+                    unknown_names.extend(faults_in(case, target))
         self.diagnostics += locate([*report, *unknown_names], text, str(self.path))
-        # None if either file has errors.
-        self.subject = None if self.diagnostics else subject
+        # It is None if either file has errors.
+        self.target = None if self.diagnostics else target
 
     def run(self, case: Case, runtime: str, allow_network: bool) -> Verdict:
-        assert self.subject
-        began, played = perf_counter(), None
+        assert self.target
+        began, run = perf_counter(), None
         try:
             network = nullcontext() if allow_network else offline_process()
             with network, warnings.catch_warnings():
-                warnings.filterwarnings(
-                    "ignore", r"\[EXPERIMENTAL\]|\w+Agent is deprecated|The `plugins`"
-                )
-                played = play(
-                    case.scenario, self.subject, self._package(self.subject), runtime
-                )
-            found = mismatches(case, played, self.subject)
-        except CannotRun as fault:
-            found = [Mismatch((), fault.message)]
-        faults = [(self.line_of((*case.path, *one.path)), one) for one in found]
-        lines = [
-            line
-            for number, one in faults
-            for line in _described(f"{self.path}:{number}", one)
+                warnings.filterwarnings("ignore", _ADK_WARNINGS)
+                folder = self._package_folder(self.target)
+                run = play(case.scenario, self.target, folder, runtime)
+            found = mismatches(case, run, self.target)
+        except CannotRun as failure:
+            found = [Mismatch((), failure.message)]
+        faults = [
+            Fault(self.line_of((*case.path, *mismatch.path)), mismatch)
+            for mismatch in found
         ]
-        if played and faults:
-            lines.append(
-                f"path taken: {printable(as_path(played.result.path))[:_WIDEST]}"
-            )
-        return Verdict(
-            case,
-            runtime,
-            perf_counter() - began,
-            faults,
-            "\n".join(lines),
-            played and played.trace,
-        )
+        seconds, report = perf_counter() - began, self._report(faults, run)
+        return Verdict(case, runtime, seconds, faults, report, run and run.trace)
 
     def line_of(self, path: JsonPath) -> int:
-        return self._source.line_at(self._source.span_of(Location(path))[0])[0]
+        start, _ = self._source.span_of(Location(path))
+        line, _ = self._source.line_at(start)
+        return line
 
     def close(self) -> None:
         if self._scratch:
-            self._scratch.cleanup()
+            self._scratch.close()
         self._scratch = None
 
-    def _package(self, subject: Target) -> Path:
-        self._scratch = self._scratch or TemporaryDirectory(prefix="canvasc-")
-        if not (folder := Path(self._scratch.name, subject.package.name)).exists():
-            carry_out(plan(subject.package, folder), folder)
-        return folder
+    def _compile_canvas(self, target_name: str | None, report: Report) -> Target | None:
+        if not self.canvas.is_file():
+            # A file without scenarios has another error, or may not be ours at all.
+            if self.cases:
+                message = f"there is no canvas `{self.canvas}`"
+                hint = "put this file beside its canvas, or give that one's path in `canvas`"
+                location = Location(("canvas",))
+                report.append(Diagnostic(Code.INVALID_REF, message, location, hint))
+            return None
+        found, analysis = CanvasFile(self.canvas).check(target_name)
+        self.diagnostics = [fault for fault in found if fault.severity == "error"]
+        return Target(analysis) if analysis else None
+
+    def _package_folder(self, target: Target) -> Path:
+        if not self._scratch:
+            self._scratch = ScratchFolder()
+            write_package(target.package, self._scratch.path)
+        return self._scratch.path / target.package.name
+
+    def _report(self, faults: list[Fault], run: ScenarioRun | None) -> str:
+        lines = []
+        for line, mismatch in faults:
+            lines.append(printable(f"{self.path}:{line}: {mismatch.what}"))
+            lines += _quoted("expected:", mismatch.expected)
+            lines += _quoted("actual:", mismatch.actual)
+        if run and faults:
+            path = printable(as_path(run.result.path))
+            lines.append(f"path taken: {path[:_MOST_COLUMNS]}")
+        return "\n".join(lines)
 
 
-def _described(place: str, mismatch: Mismatch) -> list[str]:
-    lines = [printable(f"{place}: {mismatch.what}")]
-    for heading, text in (
-        ("expected:", mismatch.expected),
-        ("actual:", mismatch.actual),
-    ):
-        rows = [
-            printable(row[:_WIDEST]) + "..." * (len(row) > _WIDEST)
-            for row in text.splitlines()
-        ]
-        rows[_MOST_LINES:] = ["..."] * bool(rows[_MOST_LINES:])
-        lines += (
-            f"  {'|' if index else heading:>9} {row}".rstrip()
-            for index, row in enumerate(rows)
-        )
+def _quoted(heading: str, text: str) -> list[str]:
+    """Returns the text's lines, with the heading before the first and a bar before the rest."""
+    rows = text.splitlines()
+    if len(rows) > _MOST_LINES:
+        rows = [*rows[:_MOST_LINES], "..."]
+    lines = []
+    for row in rows:
+        if len(row) > _MOST_COLUMNS:
+            row = f"{row[:_MOST_COLUMNS]}..."
+        lines.append(f"  {heading:>9} {printable(row)}".rstrip())
+        heading = "|"
     return lines

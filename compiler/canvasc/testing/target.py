@@ -51,7 +51,7 @@ class Target:
             *(BranchId(*fork.way) for fork in self.forks),
             *(exit_loop_id(n.id) for n in exiting),
         ]
-        self.ways = list(dict.fromkeys(ways))
+        self.branches = list(dict.fromkeys(ways))
 
         own, *others = (
             list(ir.children_first(flow.root))

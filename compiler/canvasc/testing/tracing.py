@@ -20,11 +20,11 @@ from .target import Target
 
 
 class Trace(BasePlugin):
-    def __init__(self, subject: Target) -> None:
+    def __init__(self, target: Target) -> None:
         super().__init__("canvasc_trace")
-        self._subject = subject
+        self._target = target
         self.nodes: set[str] = set()
-        self.ways: set[BranchId] = set()
+        self.branches: set[BranchId] = set()
         # By node id, and for a team's part by the team's too.
         self.prompts: dict[str, list[str]] = defaultdict(list)
         # Agents that the user's Python made while it ran, which have no stand-in.
@@ -39,7 +39,7 @@ class Trace(BasePlugin):
         forks: dict[str, dict[str, dict[Any, list[BranchId]]]] = defaultdict(
             lambda: defaultdict(lambda: defaultdict(list))
         )
-        for fork in self._subject.forks:
+        for fork in self._target.forks:
             forks[fork.agent][fork.attribute][fork.answer].append(BranchId(*fork.way))
         for agent in agents:
             for attribute, ways in forks[agent.name].items():
@@ -52,14 +52,14 @@ class Trace(BasePlugin):
         """The scheduler calls steps directly, so no plug-in hears of them."""
         if (
             isinstance(progress, NodeStarted)
-            and progress.node not in self._subject.foreign
+            and progress.node not in self._target.foreign
         ):
             self.nodes.add(progress.node)
 
     async def before_agent_callback(
         self, *, agent: BaseAgent, callback_context: Context
     ) -> None:
-        self.nodes.update(filter(None, [self._subject.node_of.get(agent.name)]))
+        self.nodes.update(filter(None, [self._target.node_of.get(agent.name)]))
 
     async def before_model_callback(
         self, *, callback_context: Context, llm_request: LlmRequest
@@ -76,7 +76,7 @@ class Trace(BasePlugin):
 
         def noting(given: Any) -> Any:
             answer = decide(given)
-            self.ways.update(
+            self.branches.update(
                 ways[answer if attribute in ("choose", "chosen") else bool(answer)]
             )
             return answer
@@ -90,7 +90,7 @@ class Trace(BasePlugin):
 
         def checking(answer: Any) -> Any:
             ends = ends_workflow(answer)
-            self.ways.update(ways[answer])
+            self.branches.update(ways[answer])
             return ends
 
         object.__setattr__(router, "ends_workflow", checking)
@@ -103,7 +103,7 @@ class Trace(BasePlugin):
         prompt = "\n".join(
             [str(request.config.system_instruction or ""), *map(_text_of, parts)]
         )
-        for id_ in filter(None, [node, self._subject.teams.get(node)]):
+        for id_ in filter(None, [node, self._target.teams.get(node)]):
             self.prompts[id_].append(prompt)
         async with aclosing(call()) as responses:
             async for response in responses:
@@ -114,9 +114,9 @@ class Trace(BasePlugin):
                 )
                 if (
                     "exit_loop" in set(names) & set(known)
-                    and agent in self._subject.node_of
+                    and agent in self._target.node_of
                 ):
-                    self.ways.add(exit_loop_id(node))
+                    self.branches.add(exit_loop_id(node))
                 yield response
 
 

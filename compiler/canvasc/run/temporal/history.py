@@ -209,12 +209,8 @@ def summary_in(ending: dict[str, Any]) -> Summary:
     return summary._replace(questions=[Question(*one) for one in summary.questions])
 
 
-def catch_up(store: Store, runs: list[StoredRun]) -> list[StoredRun]:
+async def catch_up(store: Store, runs: list[StoredRun]) -> list[StoredRun]:
     """Brings the store up to date, and gives the runs as Temporal has them."""
-    return asyncio.run(_catch_up(store, runs))
-
-
-async def _catch_up(store: Store, runs: list[StoredRun]) -> list[StoredRun]:
     clients: dict[Server, Client] = {}
     fresh = []
     for run in runs:

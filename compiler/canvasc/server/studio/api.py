@@ -14,13 +14,14 @@ from fastapi.responses import (
 
 from ...bsp import Store, StoreError
 from ...bsp.store import new_run_id
-from ...cli.terminal import describe_os_error
 from ...compiler.canvas.json_schema import json_schema
 from ...compiler.canvas.model import CONTAINERS, UNORDERED
 from ...compiler.emit.layout import filled
+from ...errors import BuildRefused
 from ...run.metadata import RunOptions
-from ...service.building.ownership import other_owner
-from ...service.building.package_folder import carry_out, locked, plan
+from ...service.building.builder import Builder
+from ...service.files import describe_os_error
+from ...service.reporting import CompileError
 from . import insights, runs
 from .body_limit import BodyLimit
 from .documents import Document, Refused, as_bytes
@@ -123,27 +124,27 @@ def _add_compiling(app: FastAPI, output: Path) -> None:
 
     @app.post("/api/build")
     def build(document: _Document) -> _Json:
-        if not (package := document.file.compile().package):
-            raise Refused("the canvas has errors, so nothing was built")
-        with locked(output):
-            steps = plan(package, folder := output / package.name)
-            owner = other_owner(document.path, package, folder)
-            if obstacles := [owner] if owner else steps.obstacles:
-                raise Refused(
-                    f"{obstacles[0]}, so nothing was written. "
-                    "`canvasc build --force` overwrites it"
-                )
-            carry_out(steps, folder)
+        try:
+            built = Builder(output).build(document.path)
+        except CompileError:
+            raise Refused("the canvas has errors, so nothing was built") from None
+        except BuildRefused as refused:
+            raise Refused(
+                f"{refused.obstacles[0]}, so nothing was written. "
+                "`canvasc build --force` overwrites it"
+            ) from None
         return {
-            "folder": folder,
-            "target": package.target,
-            "changes": len(steps.changes),
+            "folder": built.folder,
+            "target": built.package.target,
+            "changes": len(built.changes),
         }
 
 
 def _add_running(app: FastAPI, store: Store) -> None:
-    def follow(run_id: str, **order: Any) -> StreamingResponse:
-        events = runs.events_of({"runId": run_id, "store": str(store.folder), **order})
+    def follow(run_id: str, **request: Any) -> StreamingResponse:
+        events = runs.events_of(
+            {"runId": run_id, "store": str(store.folder), **request}
+        )
         headers = {"run-id": json.dumps(run_id)}
         return StreamingResponse(
             events, headers=headers, media_type="application/jsonl"
@@ -168,8 +169,8 @@ def _add_running(app: FastAPI, store: Store) -> None:
         model: _Optional = None,
     ) -> StreamingResponse:
         source = str(document.path.absolute())
-        job = RunOptions(source, "bsp", inputs, None if mock else model, mock, None)
-        return follow(new_run_id(), job=job._asdict(), message=message)
+        options = RunOptions(source, "bsp", inputs, None if mock else model, mock, None)
+        return follow(new_run_id(), options=options._asdict(), message=message)
 
     @app.post("/api/resume")
     def resume(

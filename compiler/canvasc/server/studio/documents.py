@@ -8,14 +8,13 @@ import threading
 from pathlib import Path
 from typing import NamedTuple
 
-from ...cli.starter import name_for
 from ...compiler.analysis import Analysis
 from ...compiler.canvas import json_text
 from ...compiler.checking import examine_canvas
 from ...compiler.diagnostics import Report
 from ...compiler.diagnostics.located import LocatedDiagnostic, locate
 from ...compiler.diagnostics.render import render
-from ...service.files import TEST_SUFFIX, CanvasFile, replace_file
+from ...service.files import TEST_SUFFIX, CanvasFile, new_canvas_name, replace_file
 
 MOST_NODES = 1000
 
@@ -112,7 +111,7 @@ class Document:
 
     def _as_on_disk(self, data: bytes | None) -> OnDisk:
         if not (data and data.strip()):
-            empty = {"name": name_for(self.path), "rootAgentId": "", "nodes": []}
+            empty = {"name": new_canvas_name(self.path), "rootAgentId": "", "nodes": []}
             text = json.dumps(empty, indent=2, ensure_ascii=False) + "\n"
             return OnDisk(_version_of(data), text)
         text, fault = self._decoded(data)

@@ -13,9 +13,8 @@ from ...bsp import Store
 from ...bsp.journal import Step
 from ...bsp.replay import ATTEMPT, PAUSED
 from ...bsp.store import StoredRun
-from ...cli.results import as_document
-from ...cli.stored_runs import heading_of, step_as_json
 from ...run.metadata import RunMetadata
+from ...service.stored_runs import heading_json, result_json, step_json
 from .documents import Refused
 
 _MOST_LISTED = 100
@@ -26,7 +25,7 @@ _lifelines: set[asyncio.StreamWriter] = set()
 
 def runs_of(canvas: Path, store: Store) -> list[dict[str, Any]]:
     own = (run for run in store.runs() if _is_of(canvas, run))
-    return [heading_of(run) for run in islice(own, _MOST_LISTED)]
+    return [heading_json(run) for run in islice(own, _MOST_LISTED)]
 
 
 def own_run(canvas: Path, store: Store, run_id: str) -> StoredRun:
@@ -45,8 +44,8 @@ def details_of(run: StoredRun, store: Store, after: int) -> dict[str, Any]:
     with store.read(run) as journal:
         summary, steps = journal.summary(), journal.steps(after)
     return {
-        **(as_document(run.id, summary) if summary else {}),
-        **heading_of(run),
+        **(result_json(run.id, summary) if summary else {}),
+        **heading_json(run),
         "steps": [one for step in steps if (one := _step(step, run))["node"]],
     }
 
@@ -58,7 +57,7 @@ def _step(step: Step, run: StoredRun) -> dict[str, Any]:
         for _, kind, name, value in step.outcome.calls
     ]
     has_failed, has_paused = step.node.startswith(ATTEMPT), step.node.startswith(PAUSED)
-    return step_as_json(step) | {
+    return step_json(step) | {
         "number": step.number,
         "node": calls[0]["name"]
         if calls and (has_failed or has_paused)
@@ -72,8 +71,8 @@ def _step(step: Step, run: StoredRun) -> dict[str, Any]:
     }
 
 
-async def events_of(order: dict[str, Any]) -> AsyncIterator[bytes]:
-    """Carries out the order. The run is interrupted when nobody listens any more."""
+async def events_of(request: dict[str, Any]) -> AsyncIterator[bytes]:
+    """Carries out the request. The run is interrupted when nobody listens any more."""
     process = await asyncio.create_subprocess_exec(
         *(sys.executable, "-P", "-m", f"{__package__}.run_process"),
         stdin=PIPE,
@@ -84,7 +83,7 @@ async def events_of(order: dict[str, Any]) -> AsyncIterator[bytes]:
     assert process.stdin and process.stdout
     _lifelines.add(process.stdin)
     try:
-        process.stdin.write(json.dumps(order).encode() + b"\n")
+        process.stdin.write(json.dumps(request).encode() + b"\n")
         async for line in process.stdout:
             yield line
             if json.loads(line)["event"] == "ended":

@@ -120,6 +120,13 @@ def carry_out(plan: Plan, folder: Path) -> None:
                 draft.unlink()
 
 
+def write_package(package: Package, output: Path) -> Path:
+    """Writes a package below a folder that holds nothing of the user's. Returns its folder."""
+    folder = output / package.name
+    carry_out(plan(package, folder), folder)
+    return folder
+
+
 @contextmanager
 def locked(output: Path) -> Iterator[None]:
     """Makes the builds into one output folder take turns. A killed one's lock goes with it."""

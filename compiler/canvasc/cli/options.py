@@ -1,0 +1,88 @@
+"""The options and arguments that several commands share."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ..errors import NoCanvas
+
+FILE = click.Path(dir_okay=False, path_type=Path)
+EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+EXISTING_PATH = click.Path(exists=True, path_type=Path)
+CONCURRENCY = click.IntRange(1, 1000)
+PICTURE_FORMAT = click.Choice(["mermaid", "dot", "svg"])
+_FOLDER = click.Path(file_okay=False, path_type=Path)
+
+canvases = click.argument(
+    "canvases",
+    metavar="CANVAS...",
+    nargs=-1,
+    required=True,
+    type=click.Path(path_type=Path),
+)
+output_folder = click.option(
+    "-o",
+    "--output",
+    metavar="DIR",
+    default="generated",
+    show_default=True,
+    type=_FOLDER,
+    help="Where the packages go.",
+)
+store = click.option(
+    "--store",
+    metavar="DIR",
+    default=".canvasc",
+    show_default=True,
+    type=_FOLDER,
+    help="Where runs are kept.",
+)
+target = click.option(
+    "--target",
+    type=click.Choice(["agents", "workflow"]),
+    help="ADK's containers, or its graph Workflow. By default the first, if it will do.",
+)
+as_json = click.option(
+    "--json", "as_json", is_flag=True, help="Print one JSON document."
+)
+annotates = click.option(
+    "--format",
+    "annotates",
+    type=click.Choice(["text", "github"]),
+    default="text",
+    callback=lambda context, parameter, value: value == "github",
+    help="With github, also print annotations for GitHub Actions.",
+)
+allow_network = click.option(
+    "--allow-network",
+    is_flag=True,
+    help="Lets your steps and tools open connections, though the models are not real.",
+)
+
+
+def temporal_server(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Adds the options that say where Temporal is."""
+    for option, metavar, default in (
+        ("--task-queue", "NAME", "TEMPORAL_TASK_QUEUE, or `canvasc`"),
+        ("--namespace", "NAME", "TEMPORAL_NAMESPACE, or `default`"),
+        ("--address", "HOST:PORT", "TEMPORAL_ADDRESS, or localhost:7233"),
+    ):
+        text = f"Temporal's. By default {default}."
+        command = click.option(option, metavar=metavar, help=text)(command)
+    return command
+
+
+def given(values: dict[str, str | None]) -> dict[str, str]:
+    return {name: value for name, value in values.items() if value}
+
+
+@contextmanager
+def canvases_must_exist() -> Iterator[None]:
+    """Makes it a usage error if a CANVAS argument stands for no canvas."""
+    try:
+        yield
+    except NoCanvas as fault:
+        raise click.BadParameter(fault.message) from None

@@ -1,0 +1,221 @@
+"""`canvasc run`: runs a workflow on a message, as a chat, or on a batch of messages."""
+
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from itertools import chain, takewhile
+from pathlib import Path
+
+import click
+
+from ..bsp import Store
+from ..bsp.store import new_run_id
+from ..errors import CannotRun
+from ..run.metadata import RunOptions
+from ..service.batch.engine import BatchOptions, prepared_batch
+from ..service.environment import process_network
+from ..service.runs import WorkflowSession, prepared
+from ..shim.core.threads import event_loop, run_to_end
+from . import options
+from .run_output import RunOutput, how_to_answer, run_output
+from .terminal import TERMINAL, show_status
+
+_BATCH_CONCURRENCY = 8
+
+
+def _as_pairs(
+    context: click.Context, parameter: click.Parameter, texts: tuple[str, ...]
+) -> dict[str, str]:
+    pairs = {}
+    for text in texts:
+        key, equals, value = text.partition("=")
+        if not (key and equals):
+            raise click.BadParameter(f"write KEY=VALUE, not {text!r}")
+        pairs[key] = value
+    return pairs
+
+
+def _as_name(
+    context: click.Context, parameter: click.Parameter, name: str | None
+) -> str | None:
+    if name is not None and not (name.strip() and name.isprintable()):
+        raise click.BadParameter("it must be a name")
+    return name
+
+
+@click.command()
+@click.argument("source", metavar="CANVAS|PACKAGE", type=options.EXISTING_PATH)
+@click.argument("message", required=False)
+@click.option(
+    "--runtime",
+    type=click.Choice(["bsp", "adk", "temporal"]),
+    default="bsp",
+    show_default=True,
+    help="Our scheduler, ADK's own Runner, or our scheduler on Temporal's workers.",
+)
+@options.target
+@click.option(
+    "--input",
+    "inputs",
+    metavar="KEY=VALUE",
+    multiple=True,
+    callback=_as_pairs,
+    help="An input.",
+)
+@click.option(
+    "--model", metavar="NAME", help="One model for all nodes, such as openai/gpt-5."
+)
+@click.option(
+    "--mock", is_flag=True, help="Placeholder replies: no key and no network."
+)
+@options.allow_network
+@click.option(
+    "--replies",
+    metavar="FILE",
+    type=options.EXISTING_FILE,
+    help="Scripted replies: {NODE_ID: [reply, ...]}.",
+)
+@click.option(
+    "--run-id",
+    metavar="ID",
+    callback=_as_name,
+    help="What to call the run, or the batch.",
+)
+@click.option(
+    "--batch",
+    metavar="FILE",
+    type=click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path),
+    help='A run for each line: {"message", "inputs"}.',
+)
+@click.option(
+    "-o",
+    "--output",
+    metavar="FILE",
+    type=options.FILE,
+    help="Where a batch's results go. By default standard output.",
+)
+@click.option(
+    "--concurrency",
+    metavar="N",
+    type=options.CONCURRENCY,
+    help=f"A batch's runs, and model calls, at once. By default {_BATCH_CONCURRENCY}.",
+)
+@options.temporal_server
+@options.store
+@options.as_json
+def run(
+    source: Path,
+    message: str | None,
+    runtime: str,
+    target: str | None,
+    inputs: dict[str, str],
+    model: str | None,
+    mock: bool,
+    allow_network: bool,
+    replies: Path | None,
+    run_id: str | None,
+    batch: Path | None,
+    output: Path | None,
+    concurrency: int | None,
+    store: Path,
+    as_json: bool,
+    **server: str | None,
+) -> None:
+    """Run a workflow on a message, or on a batch of them. With neither, chat with it."""
+    if batch and message is not None:
+        raise click.UsageError(
+            "--batch takes its messages from FILE: leave out MESSAGE."
+        )
+    if not batch and (output or concurrency):
+        raise click.UsageError("-o and --concurrency go with --batch.")
+    if runtime != "temporal" and any(server.values()):
+        raise click.UsageError(
+            "--address, --namespace and --task-queue go with --runtime temporal."
+        )
+    if mock and model:
+        raise click.UsageError("--mock calls no model: leave out --model.")
+    run_options = RunOptions(
+        source=str(source.absolute()),
+        runtime=runtime,
+        inputs=inputs,
+        model=model,
+        mock=mock,
+        replies=str(replies.absolute()) if replies else None,
+        target=target,
+        server=options.given(server),
+        allow_network=allow_network,
+    )
+    with run_output(as_json and not batch) as printer, process_network(run_options):
+        if batch:
+            concurrency = concurrency or _BATCH_CONCURRENCY
+            batch_options = BatchOptions(
+                run_options, batch, output, concurrency, run_id
+            )
+            _run_batch(batch_options, Store(store), printer)
+            return
+        with prepared(run_options, Store(store), TERMINAL) as workflow:
+            _run_turns(WorkflowSession(workflow), message, run_id, printer)
+
+
+def _run_turns(
+    session: WorkflowSession, message: str | None, name: str | None, output: RunOutput
+) -> None:
+    with event_loop() as loop:
+        for number, text in enumerate(_messages(message, output.as_json), 1):
+            run_id = name or new_run_id()
+            if name and number > 1:
+                run_id = f"{name}-{number}"
+            turn = partial(session.start, text, run_id)
+            if output.take_turn(loop, session, run_id, turn).result.questions:
+                break
+
+
+def _messages(message: str | None, as_json: bool) -> Iterator[str]:
+    """Without a message it is a chat, a line a turn. One JSON document is one turn."""
+    if message is not None:
+        yield message
+    elif as_json:
+        yield "" if sys.stdin.isatty() else sys.stdin.read().removesuffix("\n")
+    elif sys.stdin.isatty():
+        show_status("Chat", "until `exit` or Ctrl-D")
+        with suppress(click.Abort):
+            while (line := click.prompt("you", err=True)).strip() != "exit":
+                yield line
+    else:
+        lines = (line.rstrip("\r\n") for line in sys.stdin if line.strip())
+        if not (first := next(lines, None)):
+            raise click.UsageError("give a MESSAGE, or lines on standard input.")
+        yield from takewhile(lambda line: line.strip() != "exit", chain([first], lines))
+
+
+def _run_batch(batch_options: BatchOptions, store: Store, output: RunOutput) -> None:
+    from .progress import BatchProgress
+
+    is_piped = str(batch_options.file) == "-"
+    file = sys.stdin.fileno() if is_piped else batch_options.file
+    with (
+        open(file, "rb", closefd=not is_piped) as lines,
+        prepared_batch(batch_options, lines, store, TERMINAL) as batch,
+    ):
+        if batch.changed_file:
+            show_status("Changed", f"{batch.changed_file}, so every line runs afresh")
+        name = "standard input" if is_piped else str(file)
+        progress = BatchProgress(name, batch.size, output.stream)
+        signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+        try:
+            run_to_end(batch.run(progress))
+        except KeyboardInterrupt:
+            hint = "the same command goes on with it"
+            raise CannotRun("the batch was interrupted", hint) from None
+    if progress.kept:
+        kept = f"{progress.kept:,} from an earlier start"
+        show_status("Kept", f"{kept}; with a new --run-id all run afresh")
+    if progress.counts["waiting"]:
+        hint = how_to_answer("RUN_ID", store)
+        show_status("Waiting", f"{hint}, and start the batch again")
+        output.status = 3
+    if progress.counts["failed"]:
+        output.status = 1
+    progress.show_end()

@@ -1,0 +1,194 @@
+"""What `run` and `resume` print: a turn's progress, its questions and its result."""
+
+import asyncio
+import json
+import os
+import shlex
+import sys
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import contextmanager
+from functools import partial
+from time import perf_counter
+from typing import Any, TextIO
+
+import click
+
+from ..bsp import GraphError, Question, Store, StoreError
+from ..bsp.journal import Summary
+from ..bsp.progress import Listener, NodeFinished, Progress
+from ..compiler.diagnostics import listed
+from ..errors import CanvascError
+from ..service.environment import silence_adk
+from ..service.files import describe_os_error
+from ..service.reporting import counted
+from ..service.runs import TurnOutcome, WorkflowSession
+from ..service.stored_runs import Answer, result_json
+from ..shim.core.loose import chosen
+from ..shim.core.state import as_text
+from .hints import hint_for
+from .terminal import printable_lines, reserved_stdout, show_error, show_status
+
+_Turn = Callable[[Listener | None], Coroutine[Any, Any, TurnOutcome]]
+
+
+class RunOutput:
+    """Prints results on standard output, and keeps the exit status that they call for."""
+
+    def __init__(self, stream: TextIO, as_json: bool, run_id: str | None) -> None:
+        self.stream, self.as_json, self.status = stream, as_json, 0
+        # If the command is stopped now: the run that it was about, and how to go on.
+        self.run_id, self.hint_if_stopped = run_id, ""
+
+    def take_turn(
+        self, loop: asyncio.Runner, session: WorkflowSession, run_id: str, turn: _Turn
+    ) -> TurnOutcome:
+        """Runs the turn, puts its questions to the user if one is there, and shows its end."""
+        show_status("Running", run_id)
+        store, runtime = session.workflow.store, session.workflow.options.runtime
+        earlier_id, seconds = self.run_id, 0.0
+        self.run_id = run_id
+        self.hint_if_stopped = _how_to_go_on(run_id, store, runtime, is_stopped=True)
+        while True:
+            began = perf_counter()
+            with _progress(session.workflow.package.visible_nodes) as listener:
+                outcome = loop.run(turn(listener))
+            seconds += perf_counter() - began
+            questions = outcome.result.questions
+            answer = self.ask(questions[0]) if questions else None
+            if answer is None:
+                break
+            turn = partial(session.resume, run_id, answer)
+        self.run_id, self.hint_if_stopped = earlier_id, ""
+        if questions:
+            hint = how_to_answer(run_id, store, questions[0])
+        else:
+            hint = "" if outcome.is_aborted else _how_to_go_on(run_id, store, runtime)
+        self.show(run_id, outcome.summary, hint, outcome.located_error)
+        tokens = f"{outcome.result.tokens:,} tokens"
+        if outcome.summary.status == "finished":
+            nodes = counted(len(outcome.result.path), "node")
+            show_status("Finished", f"{nodes} in {seconds:.1f} s, {tokens}")
+        elif outcome.result.tokens:
+            show_status("Spent", f"{tokens} so far")
+        return outcome
+
+    def ask(self, question: Question) -> Answer | None:
+        """Returns None if nobody is there, or if they press Ctrl-C or Ctrl-D."""
+        if self.as_json or not sys.stdin.isatty():
+            return None
+        click.echo(printable_lines(_as_asked(question)), err=True)
+        try:
+            while True:
+                text = click.prompt("answer", err=True, hide_input=question.is_secret)
+                if (accepted := chosen(text, question.choices)) is not None:
+                    return Answer(accepted, question=question.id)
+                show_error(f"answer {listed(question.choices, 'or')}")
+        except click.Abort:
+            click.echo(err=True)
+            return None
+
+    def show(
+        self,
+        run_id: str | None,
+        summary: Summary,
+        hint: str = "",
+        located_error: str | None = None,
+    ) -> None:
+        if summary.error is not None:
+            show_error(located_error or summary.error, hint)
+        elif summary.questions:
+            show_status("Waiting", f"for an answer: {hint}")
+        for path in summary.files:
+            show_status("Saved", path)
+        if summary.status != "finished":
+            self.status = 3 if summary.questions else 1
+        if self.as_json:
+            print(json.dumps(result_json(run_id, summary), indent=2), file=self.stream)
+        elif summary.status != "failed":
+            asked = [_as_asked(question) for question in summary.questions]
+            text = "\n".join(asked) if asked else as_text(summary.output)
+            if self.stream.isatty():
+                text = printable_lines(text)
+            print(text, file=self.stream)
+        self.stream.flush()
+
+    def refuse(self, message: str, hint: str = "") -> None:
+        self.show(self.run_id, Summary(None, {}, [], message), hint)
+
+
+@contextmanager
+def run_output(as_json: bool = False, run_id: str | None = None) -> Iterator[RunOutput]:
+    """Shows whatever stops the block as a failed result, and then exits with the status."""
+    silence_adk()
+    with reserved_stdout() as stream:
+        output = RunOutput(stream, as_json, run_id)
+        try:
+            yield output
+        except CanvascError as failure:
+            output.refuse(failure.message, hint_for(failure))
+        except KeyboardInterrupt:
+            output.refuse("the run was interrupted", output.hint_if_stopped)
+        except BrokenPipeError:
+            # Whoever read the results has had enough, as `head` does.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+            output.status = 1
+        except (GraphError, StoreError, OSError) as error:
+            # A new run may never have been stored, or its id may be another run's.
+            output.run_id = run_id
+            output.refuse(
+                describe_os_error(error) if isinstance(error, OSError) else str(error)
+            )
+    sys.exit(output.status)
+
+
+def how_to_answer(run_id: str, store: Store, question: Question | None = None) -> str:
+    command = f"{_resume_command(run_id, store)} --answer TEXT"
+    if question:
+        command += f" --question {shlex.quote(question.id)}"
+    return f"go on with `{command}`"
+
+
+def _how_to_go_on(
+    run_id: str, store: Store, runtime: str, is_stopped: bool = False
+) -> str:
+    """Returns the hint for a run that has failed, or whose command was stopped."""
+    resume = _resume_command(run_id, store)
+    if runtime == "adk":
+        return ""
+    if runtime == "temporal" and is_stopped:
+        end = shlex.join(["temporal", "workflow", "terminate", "-w", run_id])
+        return f"the workers go on with it: follow it with `{resume}`, or end it with `{end}`"
+    return f"what has finished is kept: go on with `{resume}`"
+
+
+def _resume_command(run_id: str, store: Store) -> str:
+    words = ["canvasc", "resume", run_id]
+    if store.folder != Store().folder:
+        words += ["--store", str(store.folder)]
+    return shlex.join(words)
+
+
+def _as_asked(question: Question) -> str:
+    if not question.choices:
+        return question.prompt
+    return f"{question.prompt} [{'/'.join(question.choices)}]"
+
+
+@contextmanager
+def _progress(visible_nodes: set[str]) -> Iterator[Listener | None]:
+    """Shows the nodes as they run, on a terminal, and the replies of visible nodes anywhere."""
+    if not (visible_nodes or sys.stderr.isatty()):
+        yield None
+        return
+    from .progress import live_nodes
+
+    with live_nodes() as show_progress:
+
+        def hear(progress: Progress) -> None:
+            show_progress(progress)
+            is_visible = progress.node in visible_nodes
+            if is_visible and isinstance(progress, NodeFinished) and progress.result:
+                # Standard output is for the workflow's own output.
+                click.echo(printable_lines(as_text(progress.result)), err=True)
+
+        yield hear

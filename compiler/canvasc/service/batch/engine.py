@@ -1,0 +1,266 @@
+"""Runs a workflow once for each line of a file, several lines at a time.
+
+A line's run is named after everything that decides its result. So a batch that is
+started again finds in the store what it has done, and goes on from there.
+"""
+
+import asyncio
+import io
+import json
+from collections.abc import Callable, Iterator
+from contextlib import (
+    AbstractContextManager,
+    ExitStack,
+    closing,
+    contextmanager,
+    suppress,
+)
+from functools import partial
+from hashlib import blake2b
+from itertools import count
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+from ...bsp import Store
+from ...bsp.journal import NothingToResume, Summary
+from ...bsp.store import StoredRun
+from ...errors import CannotRun
+from ...run.metadata import RunOptions
+from ..reporting import SILENT, Reporter
+from ..runs import PreparedWorkflow, WorkflowSession, prepared
+from ..stored_runs import result_json, summary_of
+from .data_files import WHOLE_BATCH, DataFiles
+from .file_access import Access, reported_to
+from .lines import BadLine, Request, requests_in
+from .output_file import check_output, set_aside_other_results
+from .spool import Line, Spool
+
+# A run has open the store's database, its log and its lock, and a model's connection.
+_OPEN_FILES_PER_RUN = 8
+
+
+class BatchOptions(NamedTuple):
+    run: RunOptions
+    # The name of the file of lines. It is part of the batch's identity.
+    file: Path
+    # Without this file, the results go to the observer.
+    output: Path | None
+    concurrency: int
+    name: str | None
+
+
+class LineResult(NamedTuple):
+    line_number: int
+    # It is None if the line was refused, and so never ran.
+    run_id: str | None
+    summary: Summary
+    # Whether an earlier start of the batch had this result already.
+    is_kept: bool = False
+
+
+class BatchObserver(Protocol):
+    def running(self) -> AbstractContextManager[None]:
+        """Is entered once nothing can refuse the batch, and left when it stops."""
+
+    def line_ended(self, result: LineResult) -> None:
+        """Hears of each line as soon as it ends."""
+
+    def write(self, text: str) -> None:
+        """Takes the results as JSON lines in the input's order, if there is no output file."""
+
+
+@contextmanager
+def prepared_batch(
+    options: BatchOptions,
+    lines: io.BufferedReader,
+    store: Store,
+    reporter: Reporter = SILENT,
+) -> Iterator["Batch"]:
+    """Loads the workflow and reads the lines. No other process can run the batch meanwhile."""
+    if options.output:
+        check_output(options.output, options.file)
+    with ExitStack() as stack:
+        read_on_import: list[Access] = []
+        with reported_to(read_on_import.append):
+            workflow = stack.enter_context(
+                prepared(
+                    options.run,
+                    store,
+                    reporter,
+                    checks_inputs=False,
+                    records_prompts=False,
+                )
+            )
+        spool = stack.enter_context(closing(_spooled(lines, options.file, workflow)))
+        name = _name_of(options, workflow)
+        if not stack.enter_context(store.holding(name)):
+            hint = "wait for it, or stop it"
+            raise CannotRun("another process is running this batch", hint)
+        data = DataFiles(store.folder / "batches" / name, workflow.package.folder)
+        changed_file = data.start_afresh_if_changed(WHOLE_BATCH)
+        for access in read_on_import:
+            data.note(access)
+        stack.callback(data.note_own_changes)
+        identity = _digest([name, data.fresh_starts[WHOLE_BATCH]])
+        yield Batch(options, identity, workflow, spool, data, changed_file, reporter)
+
+
+class Batch:
+    """A batch that is ready to run."""
+
+    def __init__(
+        self,
+        options: BatchOptions,
+        identity: str,
+        workflow: PreparedWorkflow,
+        spool: Spool,
+        data: DataFiles,
+        changed_file: str | None,
+        reporter: Reporter,
+    ) -> None:
+        self._options, self._identity, self._workflow = options, identity, workflow
+        self._spool, self._data, self._reporter = spool, data, reporter
+        self._store = workflow.store
+        self.size = spool.size
+        # A data file that has changed since the last start, so that all lines run afresh.
+        self.changed_file = changed_file
+
+    async def run(self, observer: BatchObserver) -> None:
+        """Runs every line. A line that fails has that as its result, and stops no other."""
+        from ...run.package.protocol import agents_used_by
+        from ...run.package.toolsets import in_use, toolsets_of
+
+        concurrency = self._options.concurrency
+        at_once = min(concurrency, self.size)
+        _allow_open_files(concurrency * _OPEN_FILES_PER_RUN)
+        await self._workflow.share_model_calls(concurrency, at_once)
+        toolsets = toolsets_of(agents_used_by(self._workflow.package.root))
+        with self._writer(observer) as write, observer.running():
+            lines = iter(self._spool)
+            try:
+                async with in_use(toolsets), asyncio.TaskGroup() as tasks:
+                    for _ in range(at_once):
+                        tasks.create_task(self._work_through(lines, write, observer))
+            except ExceptionGroup as errors:
+                # A run's failure is its result, so this error is no single line's.
+                raise errors.exceptions[0] from None
+
+    @contextmanager
+    def _writer(self, observer: BatchObserver) -> Iterator[Callable[[str], object]]:
+        output = self._options.output
+        if not output:
+            yield observer.write
+            return
+        output.parent.mkdir(parents=True, exist_ok=True)
+        if moved := set_aside_other_results(output, self._identity, self._store):
+            self._reporter.warning(
+                str(output),
+                "it was for another workflow, data or options, so every line runs "
+                f"afresh. It is now {moved}",
+            )
+        # Each line is flushed as it is written.
+        with output.open("w", encoding="utf-8", buffering=1) as file:
+            yield file.write
+
+    async def _work_through(
+        self,
+        lines: Iterator[Line],
+        write: Callable[[str], object],
+        observer: BatchObserver,
+    ) -> None:
+        for line in lines:
+            result = await self._result_of(line)
+            text = json.dumps(result_json(result.run_id, result.summary)) + "\n"
+            for due in self._spool.in_order(line, text):
+                write(due)
+            observer.line_ended(result)
+            # Lines that are only looked up would keep the others, and Ctrl-C, waiting.
+            await asyncio.sleep(0)
+
+    async def _result_of(self, line: Line) -> LineResult:
+        if isinstance(line.request, BadLine):
+            return _refused(line, str(line.request))
+        inputs = self._workflow.inputs | line.request.inputs
+        if faults := self._workflow.package.faults_in(inputs):
+            return _refused(line, faults)
+        request = line.request._replace(inputs=inputs)
+        for run_id in self._run_ids(line):
+            run = self._store.get(run_id)
+            if run and (summary := self._kept_summary(run)):
+                return LineResult(line.number, run_id, summary, is_kept=True)
+            # A run that cannot be resumed is left, and the line takes its next id.
+            if run and self._options.run.runtime == "adk":
+                continue
+            note_access = partial(self._data.note, line=line)
+            with suppress(NothingToResume), reported_to(note_access):
+                summary = await self._run_line(run_id, request, has_begun=bool(run))
+                return LineResult(line.number, run_id, summary)
+        raise AssertionError("a line's run ids never end")
+
+    def _run_ids(self, line: Line) -> Iterator[str]:
+        self._data.start_afresh_if_changed(line.key)
+        digest = _digest([self._identity, line.key, self._data.fresh_starts[line.key]])
+        first = f"{self._options.name or 'batch'}-{digest}"
+        yield first
+        for number in count(2):
+            yield f"{first}-{number}"
+
+    def _kept_summary(self, run: StoredRun) -> Summary | None:
+        """Returns the run's result if running it again could not change that."""
+        # On Temporal, a waiting run may have been answered without this store.
+        is_local = self._options.run.runtime != "temporal"
+        if run.status == "finished" or (run.status == "waiting" and is_local):
+            return summary_of(self._store, run)
+        return None
+
+    async def _run_line(
+        self, run_id: str, request: Request, has_begun: bool
+    ) -> Summary:
+        session = WorkflowSession(self._workflow, request.inputs, batch=self._identity)
+        if has_begun:
+            return (await session.resume(run_id)).summary
+        return (await session.start(request.message, run_id)).summary
+
+
+def _refused(line: Line, reason: str) -> LineResult:
+    summary = Summary(None, {}, [], f"line {line.number}: {reason}")
+    return LineResult(line.number, None, summary)
+
+
+def _name_of(options: BatchOptions, workflow: PreparedWorkflow) -> str:
+    """Returns a digest of all that decides the results, apart from lines and data files."""
+    from ...run.package.build_id import build_of
+    from ...run.turn import graph_for
+
+    paths = (options.file, options.output, workflow.store.folder)
+    files = [str(path and path.resolve()) for path in paths]
+    build = build_of(workflow.package, graph_for(workflow.package.root))
+    return _digest(
+        [options.run, files, build, workflow.script_fingerprint, options.name]
+    )
+
+
+def _spooled(lines: io.BufferedReader, file: Path, workflow: PreparedWorkflow) -> Spool:
+    try:
+        spool = Spool(requests_in(lines, workflow.package.declared))
+    except UnicodeError as error:
+        raise CannotRun(f"{file} is not text: {error}", "save it as UTF-8") from None
+    if not spool.size:
+        raise CannotRun(f"{file} has no lines", 'write {"message": TEXT} on each')
+    return spool
+
+
+def _allow_open_files(count: int) -> None:
+    """Raises the process's limit on open files, as far as the system lets it."""
+    with suppress(ImportError, ValueError):
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = count + 256
+        if 0 <= soft < wanted:
+            allowed = wanted if hard < 0 else min(wanted, hard)
+            resource.setrlimit(resource.RLIMIT_NOFILE, (allowed, hard))
+
+
+def _digest(value: Any) -> str:
+    return blake2b(json.dumps(value).encode(), digest_size=8).hexdigest()

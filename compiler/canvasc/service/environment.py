@@ -1,0 +1,66 @@
+"""What a run takes from the process around it: `.env`, extras, logging and the network.
+
+All that the service changes for a whole process is here or in `telemetry`. The
+functions that only suit a process with a single job say so.
+"""
+
+import logging
+import os
+import warnings
+from contextlib import AbstractContextManager, nullcontext
+from importlib.util import find_spec
+from pathlib import Path
+
+from ..errors import CannotRun
+from ..run.metadata import RunOptions
+from ..run.mock.offline import offline_command
+from ..shim.core.env_file import UnusableEnvFile, load_env_file
+
+
+def read_environment(source: Path) -> None:
+    """Loads the nearest `.env` at or above the source, or else the current folder.
+
+    As in ADK, a variable that is already set keeps its value.
+    """
+    if is_switched_on("ADK_DISABLE_LOAD_DOTENV"):
+        return
+    home = Path(os.path.abspath(source if source.is_dir() else source.parent))
+    for folder in (home, *home.parents, Path.cwd(), *Path.cwd().parents):
+        if os.path.isfile(folder / ".env"):
+            try:
+                load_env_file(folder / ".env")
+            except UnusableEnvFile as fault:
+                raise CannotRun(*fault.args) from None
+            return
+
+
+def is_switched_on(variable: str) -> bool:
+    return os.environ.get(variable, "").lower() in ("1", "true")
+
+
+def require_temporal() -> None:
+    if not find_spec("temporalio"):
+        raise CannotRun(
+            "Temporal's SDK is not installed",
+            "install canvasc with its extra: `pip install '.[temporal]'` in its folder",
+        )
+
+
+def silence_adk() -> None:
+    """Stops ADK's tracebacks of failures, in a process that reports those itself."""
+    logging.getLogger("google_adk").setLevel(logging.CRITICAL)
+    warnings.filterwarnings("ignore", r"\[EXPERIMENTAL\]")
+
+
+def process_network(options: RunOptions) -> AbstractContextManager[None]:
+    """Takes a process that does nothing else offline, if its run is to be offline.
+
+    An offline run refuses its own connections anyway. This also covers the threads
+    and the programs that its steps start.
+    """
+    return offline_command() if is_offline_here(options) else nullcontext()
+
+
+def is_offline_here(options: RunOptions) -> bool:
+    """On Temporal the workers run the user's code, and it is they that go offline."""
+    return options.is_offline and options.runtime != "temporal"

@@ -1,0 +1,98 @@
+"""Imports the package that a path stands for, and builds it first if that is a canvas.
+
+ADK takes a second to import, so it is imported only once the canvas has compiled.
+"""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from ..compiler import manifest
+from ..compiler.diagnostics import Code
+from ..compiler.limits import MAX_MANIFEST_BYTES, MAX_MANIFEST_VALUES
+from ..diagram import Picture
+from ..errors import CannotRun, TargetAlreadyChosen
+from .environment import read_environment
+from .files import CanvasFile, read_at_most, shortened
+from .reporting import CompileError, Reporter
+from .scratch import ScratchFolder
+
+if TYPE_CHECKING:
+    from ..run.package.loaded import LoadedPackage
+
+# A run may have begun before these checks existed, and its code is sound without them.
+_TOLERATED_ON_RESUME = (Code.MISSING_CASE, Code.MISSING_FILES, Code.LITERAL_API_KEY)
+
+
+class LoadedSource(NamedTuple):
+    package: "LoadedPackage"
+    # The canvas's diagram. It is None if the source was a package.
+    picture: Picture | None
+
+
+@contextmanager
+def loaded(
+    source: Path,
+    target: str | None,
+    reporter: Reporter,
+    *,
+    is_resumed: bool = False,
+    is_embedded: bool = False,
+) -> Iterator[LoadedSource]:
+    """Loads a canvas, a package's folder or its `agent.py`, with the nearest `.env`.
+
+    A canvas's package is in a temporary folder until the block ends. With `is_embedded`
+    the process is somebody else's program: its tracing is left alone, and the package
+    shares no agent with one that it has imported.
+    """
+    if not source.exists():
+        hint = "put it back, or start a new run"
+        raise CannotRun(f"{source} is no longer there", hint)
+    with ExitStack() as stack:
+        if source.is_dir() or source.name == "agent.py":
+            if target:
+                raise TargetAlreadyChosen("a package has its target already")
+            folder, picture = source if source.is_dir() else source.parent, None
+            _check_manifest_size(folder / manifest.FILE_NAME)
+        else:
+            scratch = stack.enter_context(ScratchFolder())
+            folder, picture = _build(source, target, scratch, reporter, is_resumed)
+
+        from ..run.package.loaded import LoadedPackage
+        from .telemetry import export_traces_if_asked
+
+        read_environment(source)
+        if not is_embedded:
+            export_traces_if_asked(reporter)
+        package = LoadedPackage(Path(os.path.abspath(folder)), is_embedded)
+        yield LoadedSource(package, picture)
+
+
+def _check_manifest_size(file: Path) -> None:
+    """A package reads its manifest as it is imported, whatever the size."""
+    if file.is_file() and manifest.is_too_large(read_at_most(file, MAX_MANIFEST_BYTES)):
+        limits = f"{MAX_MANIFEST_BYTES >> 20} MB or {MAX_MANIFEST_VALUES:,} values"
+        hint = "write it again with `canvasc build --force`"
+        raise CannotRun(f"{file} is over {limits}", hint)
+
+
+def _build(
+    canvas: Path,
+    target: str | None,
+    output: Path,
+    reporter: Reporter,
+    is_resumed: bool,
+) -> tuple[Path, Picture]:
+    """Returns the folder of the canvas's package, and the canvas's diagram."""
+    from ..compiler.diagram import picture_of
+    from ..compiler.pipeline import package_of
+    from .building.package_folder import write_package
+
+    file = CanvasFile(shortened(canvas))
+    found, analysis = file.check(target, _TOLERATED_ON_RESUME if is_resumed else ())
+    reporter.diagnostics(found, file.name)
+    if not analysis:
+        raise CompileError.in_canvas(found, file.name)
+    return write_package(package_of(analysis), output), picture_of(analysis)

@@ -1,0 +1,316 @@
+"""Starts and resumes the runs of a workflow, on any of the three runtimes.
+
+A `PreparedWorkflow` is loaded once, and any number of `WorkflowSession`s can then take
+turns on it at the same time. A process may hold several of them.
+"""
+
+import traceback
+from collections.abc import Awaitable, Iterator, Mapping
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from ..bsp import RunFailed, Store
+from ..bsp.fingerprints import Fingerprints
+from ..bsp.journal import Summary
+from ..bsp.progress import Listener
+from ..bsp.store import StoredRun
+from ..errors import InvalidInputs
+from ..run.metadata import RunMetadata, RunOptions
+from ..run.mock.offline import offline_here
+from ..run.runtime import RunAborted, Runtime
+from .environment import is_offline_here, require_temporal
+from .files import CanvasFile, shortened
+from .loading import LoadedSource, loaded
+from .reporting import SILENT, CompileError, Reporter
+from .stored_runs import Answer
+
+if TYPE_CHECKING:
+    from google.genai.types import Content
+
+    from ..run import TurnResult
+    from ..run.mock.script import Script
+    from ..run.package.loaded import LoadedPackage
+
+
+class TurnOutcome(NamedTuple):
+    """How a turn ended: it finished, it waits for an answer, or it failed."""
+
+    result: "TurnResult"
+    failure: RunFailed | None
+
+    @property
+    def summary(self) -> Summary:
+        return self.result.summary(None if self.failure is None else str(self.failure))
+
+    @property
+    def is_aborted(self) -> bool:
+        """Says whether it failed in a way that cannot be resumed."""
+        return isinstance(self.failure, RunAborted)
+
+    @property
+    def located_error(self) -> str | None:
+        """Returns the failure's message, with the line of the user's code that raised it."""
+        if self.failure is None:
+            return None
+        place = _raised_at(self.failure)
+        return f"{self.failure} (at {place})" if place else str(self.failure)
+
+
+@contextmanager
+def prepared(
+    options: RunOptions,
+    store: Store,
+    reporter: Reporter = SILENT,
+    *,
+    checks_inputs: bool = True,
+    records_prompts: bool = True,
+    is_resumed: bool = False,
+) -> Iterator["PreparedWorkflow"]:
+    """Loads a workflow and chooses its models. It raises before any model is called.
+
+    Turn `checks_inputs` off if the inputs in `options` need not be complete.
+    """
+    with ExitStack() as stack:
+        with _network_of(options):
+            source = stack.enter_context(
+                loaded(
+                    Path(options.source),
+                    options.target,
+                    reporter,
+                    is_resumed=is_resumed,
+                )
+            )
+        package = source.package
+        inputs = package.inputs_from(options.inputs)
+        if checks_inputs and (faults := package.faults_in(inputs)):
+            raise InvalidInputs(faults)
+        script = None
+        if options.replies:
+            script = read_replies(Path(options.replies), package, reporter)
+        yield PreparedWorkflow(source, options, store, inputs, script, records_prompts)
+
+
+@contextmanager
+def prepared_to_resume(
+    run: StoredRun, options: RunOptions, store: Store, reporter: Reporter = SILENT
+) -> Iterator["WorkflowSession"]:
+    """Loads the workflow of a stored run, and gives a session that can resume it."""
+    metadata = RunMetadata.of(run)
+    with prepared(
+        options,
+        store,
+        reporter,
+        checks_inputs=False,
+        records_prompts=metadata.batch is None,
+        is_resumed=True,
+    ) as workflow:
+        yield WorkflowSession(workflow, metadata.inputs)
+
+
+def read_replies(path: Path, package: "LoadedPackage", reporter: Reporter) -> "Script":
+    from ..run.mock.script import read_script
+
+    file = CanvasFile(shortened(path))
+    script, faults = read_script(file.read(), file.name, package.scriptable)
+    reporter.diagnostics(faults, file.name)
+    if faults:
+        raise CompileError(f"{file.name}: {faults[0].message}", faults, file.name)
+    return script
+
+
+class PreparedWorkflow:
+    """A loaded workflow, with the models, the runtime and the store that its runs use."""
+
+    def __init__(
+        self,
+        source: LoadedSource,
+        options: RunOptions,
+        store: Store,
+        inputs: dict[str, Any],
+        script: "Script | None",
+        records_prompts: bool,
+    ) -> None:
+        self.package, self.picture = source
+        self.options, self.store = options, store
+        # These are the inputs in `options`, read by their declared types.
+        self.inputs = inputs
+        self.script = script or {}
+        self.script_fingerprint = Fingerprints().of(self.script)
+        package = self.package
+        if options.runtime == "temporal":
+            # The workers have the models and their keys.
+            self._mocks = package.mocks(self.script, options.mock, inputs)
+        else:
+            self._mocks = package.cast(
+                options.model, options.mock, script, inputs, options.is_offline
+            )
+            package.record(self._mocks)
+            if records_prompts:
+                package.record_prompts()
+
+    @cached_property
+    def runtime(self) -> Runtime:
+        options, package = self.options, self.package
+        if options.runtime == "temporal":
+            require_temporal()
+            from ..run.temporal.connection import Server
+            from ..run.temporal.runtime import TemporalRuntime
+
+            server = Server.named(options.server or {})
+            return TemporalRuntime(
+                package,
+                server,
+                self.store,
+                self._mocks,
+                options.model,
+                options.is_offline,
+            )
+        from ..run import Runner
+        from ..run.adk.runtime import AdkRuntime
+        from ..run.calls.recording import ToolRecorder
+        from ..run.mock.models import MockPlugin
+
+        plugins = [*package.plugins, ToolRecorder(), MockPlugin(self._mocks)]
+        runtime_class = Runner if options.runtime == "bsp" else AdkRuntime
+        return runtime_class(package.root, store=self.store, plugins=plugins)
+
+    @cached_property
+    def metadata(self) -> RunMetadata:
+        """Holds what is stored with every run of this workflow."""
+        nodes = (node for _, node in self.package.callers)
+        return RunMetadata(
+            options=self.options,
+            picture=self.picture,
+            subflow_steps=self.package.subflow_steps,
+            resets=self.package.resets,
+            needs_mock=any(map(self._mocks.writes_for, nodes)),
+            script_fingerprint=self.script_fingerprint,
+        )
+
+    async def share_model_calls(self, most_calls: int, runs_at_once: int) -> None:
+        """Bounds the model calls in flight, among that many runs that go on at once."""
+        if self.options.runtime != "temporal":
+            self.package.throttle(most_calls)
+            return
+        runtime = self.runtime
+        from ..run.temporal.runtime import TemporalRuntime
+
+        assert isinstance(runtime, TemporalRuntime)
+        # No one process sees all the calls, so each run gets its share of the bound.
+        runtime.most_models = most_calls // runs_at_once
+        await runtime.check_workers()
+
+
+class WorkflowSession:
+    """Takes one caller's turns, one after another.
+
+    It has its own memory and artifacts, and its own place in the scripted replies.
+    """
+
+    def __init__(
+        self,
+        workflow: PreparedWorkflow,
+        inputs: Mapping[str, Any] | None = None,
+        batch: str | None = None,
+    ) -> None:
+        """`inputs` are added to the workflow's. `batch` names the batch that it is in."""
+        self.workflow = workflow
+        self._inputs = {**workflow.inputs, **(inputs or {})}
+        self._runtime = workflow.runtime.isolated()
+        self._mocks = workflow.package.mocks(
+            workflow.script, workflow.options.mock, self._inputs
+        )
+        self._metadata = replace(workflow.metadata, inputs=inputs, batch=batch)
+        if batch:
+            # A batch may have a million lines, and each would store the same diagram.
+            self._metadata = replace(self._metadata, picture=None, subflow_steps=None)
+        self._last_result: TurnResult | None = None
+
+    async def start(
+        self,
+        message: "str | Content",
+        run_id: str | None = None,
+        listener: Listener | None = None,
+    ) -> TurnOutcome:
+        """Takes the next turn, as a run of its own. Only the first is given the inputs."""
+        from ..shim.core.events import text_of
+
+        metadata = replace(
+            self._metadata,
+            message=message if isinstance(message, str) else text_of(message),
+            mock_calls=self._mocks.calls,
+        )
+        return await self._take(
+            self._runtime.ainvoke(
+                message,
+                inputs={} if self._last_result else self._inputs,
+                after=self._last_result,
+                run_id=run_id,
+                listener=listener,
+                metadata=metadata,
+            )
+        )
+
+    async def resume(
+        self,
+        run_id: str,
+        answer: Answer | None = None,
+        listener: Listener | None = None,
+    ) -> TurnOutcome:
+        """Goes on with a stored run, which another process may have begun."""
+        if not self._last_result or self._last_result.run_id != run_id:
+            self._restore_script_position(run_id)
+        text, node, question = answer or (None, None, None)
+        return await self._take(
+            self._runtime.aresume(
+                run_id, listener, answer=text, node=node, question=question
+            )
+        )
+
+    async def _take(self, turn: Awaitable["TurnResult"]) -> TurnOutcome:
+        try:
+            with self._mocks.playing(), _network_of(self.workflow.options):
+                outcome = TurnOutcome(await turn, None)
+        except RunFailed as failure:
+            outcome = TurnOutcome(failure.result, failure)
+        self._last_result = result = outcome.result
+        if result.run_id and (outcome.failure or result.questions):
+            position = RunMetadata(
+                script_fingerprint=self.workflow.script_fingerprint,
+                mock_calls=self._mocks.calls,
+            )
+            self.workflow.store.amend(result.run_id, position.to_json())
+        return outcome
+
+    def _restore_script_position(self, run_id: str) -> None:
+        options, store = self.workflow.options, self.workflow.store
+        if not (options.mock or options.replies):
+            return
+        run = store.find(run_id)
+        metadata = RunMetadata.of(run)
+        # A scripted error has been used up, unless the script has changed since.
+        if metadata.script_fingerprint == self.workflow.script_fingerprint:
+            self._mocks.calls.update(metadata.mock_calls or {})
+        with store.read(run) as journal:
+            self._mocks.skip_calls_of(journal.steps())
+
+
+def _network_of(options: RunOptions) -> AbstractContextManager[None]:
+    """Takes the current task offline if the run is, and leaves all other runs alone."""
+    return offline_here(True) if is_offline_here(options) else nullcontext()
+
+
+def _raised_at(error: BaseException) -> str:
+    """Returns the innermost line of a step file. Its copy in a package has the same lines."""
+    place, chain = "", [error]
+    for link in chain:
+        for frame, line in traceback.walk_tb(link.__traceback__):
+            path = Path(frame.f_code.co_filename).as_posix()
+            if "/user_code/" in path:
+                place = f"{path.rpartition('/user_code/')[2]}:{line}"
+        if link.__cause__ and link.__cause__ not in chain:
+            chain.append(link.__cause__)
+    return place

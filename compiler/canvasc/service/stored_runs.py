@@ -1,0 +1,179 @@
+"""Reads the runs in a store, and describes them as the JSON that front ends give out.
+
+No workflow is loaded for that, so it is quick.
+"""
+
+from datetime import UTC, datetime
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ..bsp import Store
+from ..bsp.journal import Step, Summary
+from ..bsp.store import StoredRun
+from ..diagram import Arrow, Box, Picture
+from ..errors import CannotRun, NotWaiting, ResumesOnlyWithAnswer
+from ..run.metadata import RunMetadata, RunOptions
+from .environment import read_environment, require_temporal
+from .reporting import SILENT, Reporter
+
+
+class Answer(NamedTuple):
+    """It is for the question with the id `question`, for that of `node`, or else the first."""
+
+    text: str
+    node: str | None = None
+    question: str | None = None
+
+
+async def list_runs(store: Store, reporter: Reporter = SILENT) -> list[StoredRun]:
+    """Returns all runs, the latest first."""
+    return await _up_to_date(store, store.runs(), reporter)
+
+
+async def find_run(store: Store, run_id: str, reporter: Reporter = SILENT) -> StoredRun:
+    (run,) = await _up_to_date(store, [store.find(run_id)], reporter)
+    return run
+
+
+async def _up_to_date(
+    store: Store, runs: list[StoredRun], reporter: Reporter
+) -> list[StoredRun]:
+    """Asks Temporal about its runs, as those go on while no process follows them."""
+    unattended = [
+        run
+        for run in runs
+        if run.status in ("stopped", "waiting") and RunMetadata.of(run).temporal_server
+    ]
+    if not unattended:
+        return runs
+    try:
+        require_temporal()
+        from ..run.temporal.history import catch_up
+
+        if options := RunMetadata.of(unattended[0]).options:
+            read_environment(Path(options.source))
+        fresh = {run.id: run for run in await catch_up(store, unattended)}
+    except CannotRun as fault:
+        text = f"{fault.message}, so its runs are as they were last seen"
+        reporter.warning("canvasc", text)
+        return runs
+    return [fresh.get(run.id, run) for run in runs]
+
+
+def summary_of(store: Store, run: StoredRun) -> Summary | None:
+    """Returns how the run ended or what it waits for, or None if it has done neither."""
+    with store.read(run) as journal:
+        return journal.summary()
+
+
+def options_to_resume(run: StoredRun, has_answer: bool) -> RunOptions:
+    """Returns the options that the run began with. Raises if it cannot be resumed."""
+    metadata = RunMetadata.of(run)
+    if metadata.damage:
+        cause = f"its options cannot be read ({metadata.damage})"
+        raise CannotRun(f"the run {run.id} is damaged: {cause}", "start a new run")
+    if not metadata.options:
+        raise CannotRun(f"{run.id} was started from Python", "resume it there")
+    if run.status != "waiting":
+        if has_answer:
+            raise NotWaiting(f"{run.id} is {run.status}, and waits for no answer")
+        if metadata.options.runtime == "adk":
+            raise ResumesOnlyWithAnswer(f"{run.id} ran on ADK's own Runner")
+    return metadata.options._replace(server=metadata.temporal_server)
+
+
+def refusal_of(store: Store, run: StoredRun, answer: Answer) -> str | None:
+    """Says why the run would not take the answer, without loading its workflow."""
+    from ..run.answers import AnswerRefused, answers_for
+
+    with store.read(run) as journal:
+        try:
+            answers_for(journal, answer.text, answer.node, answer.question)
+        except AnswerRefused as refused:
+            return str(refused)
+    return None
+
+
+def result_json(run_id: str | None, summary: Summary) -> dict[str, Any]:
+    """Returns the document that `run --json` prints."""
+    document = {
+        "runId": run_id,
+        "status": summary.status,
+        "output": summary.output,
+        "state": summary.state,
+        "path": summary.path,
+        "error": summary.error,
+    }
+    if summary.files:
+        document["files"] = summary.files
+    if summary.questions:
+        document["questions"] = [
+            {"id": q.id, "node": q.node, "prompt": q.prompt, "choices": q.choices}
+            for q in summary.questions
+        ]
+    return document
+
+
+def heading_json(run: StoredRun) -> dict[str, Any]:
+    """Returns what a list of runs says about this one."""
+    metadata = RunMetadata.of(run)
+    options = metadata.options
+    return {
+        "runId": run.id,
+        "status": run.status,
+        "startedAt": time_json(run.started_at),
+        "source": options.source if options else None,
+        "runtime": options.runtime if options else "bsp",
+        "message": metadata.message,
+    }
+
+
+def time_json(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds")
+
+
+def step_json(step: Step) -> dict[str, Any]:
+    return {
+        "node": step.label,
+        "seconds": round(step.seconds, 3),
+        "tokens": step.outcome.tokens,
+        "writes": dict(step.outcome.writes),
+        "result": step.outcome.result,
+    }
+
+
+def run_json(store: Store, run: StoredRun) -> dict[str, Any]:
+    """Returns the run's result, its heading and its steps."""
+    summary, steps = _progress_of(store, run)
+    return {
+        **result_json(run.id, summary),
+        **heading_json(run),
+        "steps": [step_json(step) for step in steps],
+    }
+
+
+def picture_of_run(store: Store, run: StoredRun) -> Picture:
+    """Returns the canvas as it was, with the nodes that ran marked."""
+    path = _progress_of(store, run)[0].path
+    stored = RunMetadata.of(run).picture
+    picture = Picture.from_json(stored) if stored else _picture_of_path(path)
+    return picture.with_path(path)
+
+
+def _progress_of(store: Store, run: StoredRun) -> tuple[Summary, list[Step]]:
+    """Returns the run's summary so far, and the steps of the nodes that were drawn."""
+    with store.read(run) as journal:
+        steps = [step for step in journal.steps() if step.label]
+        summary = journal.summary()
+    return summary or Summary(
+        None, {}, [str(step.label) for step in steps], None
+    ), steps
+
+
+def _picture_of_path(path: list[str]) -> Picture:
+    """A package has no canvas, so all that can be drawn is what ran after what."""
+    numbers = {node: number for number, node in enumerate(dict.fromkeys(path))}
+    moves = dict.fromkeys(pairwise(numbers[node] for node in path))
+    arrows = [Arrow(start, end, goes_back=end <= start) for start, end in moves]
+    return Picture([Box("work", node, node=node) for node in numbers], arrows)

@@ -1,0 +1,178 @@
+"""Saves a stored run as a scenario, which replays its replies, tool results and answers."""
+
+import os
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from ..bsp import Store
+from ..bsp.journal import Journal, Step, Summary
+from ..bsp.replay import ATTEMPT, GIVEN_UP, PAUSED
+from ..compiler import json_layout
+from ..compiler.canvas import json_text
+from ..compiler.diagnostics import Report
+from ..errors import CanvascError
+from ..run.calls.recording import Entry
+from ..run.metadata import RunMetadata
+from ..service.files import TEST_SUFFIX, CanvasFile, canvas_beside, replace_file
+from .format import RESULT_FIELDS
+
+_Json = dict[str, Any]
+# What was recorded, by a scenario's field and then by the name of the node or the tool.
+_Script = dict[str, dict[str, list[Any]]]
+
+
+def save_scenario(store: Store, run_id: str, file: Path) -> str:
+    """Adds the run to the file, which keeps all that it has. Returns the scenario's name."""
+    run = store.find(run_id)
+    metadata = RunMetadata.of(run)
+    if metadata.resets is None or not metadata.options:
+        hint = "run the workflow with `canvasc run`"
+        raise CanvascError(f"the replies of {run_id} were not recorded", hint)
+    with store.read(run) as journal:
+        if not (summary := journal.summary()):
+            raise CanvascError(f"{run_id} is {run.status}", "let it end, or resume it")
+        with journal.reading("its record"):
+            scenario = _scenario_of(metadata, journal, summary)
+    name, source = scenario["name"], Path(metadata.options.source)
+    document = _read_file(file, source) if file.exists() else _new_file(file, source)
+    for other in document["scenarios"]:
+        if isinstance(other, dict) and other.get("name") == name:
+            hint = "rename or remove that one"
+            raise CanvascError(f"{file} has a scenario `{name}` already", hint)
+    document["scenarios"].append(scenario)
+    replace_file(file, json_layout.dumps(document))
+    return str(name)
+
+
+def _new_file(file: Path, source: Path) -> _Json:
+    canvas = canvas_beside(file)
+    if _is_another_canvas(source, canvas):
+        relative = Path(os.path.relpath(source, file.parent)).as_posix()
+        return {"canvas": relative, "scenarios": []}
+    if not canvas.is_file():
+        hint = f"save it as NAME{TEST_SUFFIX}, beside the canvas NAME.json"
+        raise CanvascError(f"there is no canvas {canvas}", hint)
+    return {"scenarios": []}
+
+
+def _read_file(file: Path, source: Path) -> _Json:
+    report: Report = []
+    text = json_text.decode(CanvasFile(file).read(), report)
+    document: Any = None if report else json_text.parse(text, report)
+    scenarios = document.get("scenarios") if isinstance(document, dict) else None
+    if report or not isinstance(scenarios, list):
+        hint = "mend it, or name another"
+        raise CanvascError(f"{file} is there, and is no scenario file", hint)
+    canvas = canvas_beside(file)
+    if document.get("canvas"):
+        canvas = file.parent / str(document["canvas"])
+    if _is_another_canvas(source, canvas):
+        message = f"{file} is for {canvas}, and the run is of {source}"
+        raise CanvascError(message, "name another file")
+    return dict(document)
+
+
+def _is_another_canvas(source: Path, canvas: Path) -> bool:
+    """A run of a package is taken to be a run of whichever canvas the file tests."""
+    is_package = source.suffix == ".py" or source.is_dir()
+    return not is_package and source.resolve() != canvas.resolve()
+
+
+def _scenario_of(metadata: RunMetadata, journal: Journal, summary: Summary) -> _Json:
+    script: _Script = defaultdict(lambda: defaultdict(list))
+    entries = sorted(_entries(journal.steps()), key=lambda entry: list(entry.place))
+    for _, field, name, value in entries:
+        script[field][name].append(
+            _shortest(value) if field == "toolResults" else value
+        )
+    cleared = {"user_input", *(metadata.resets or ())}
+    scenario = {
+        "name": f"run {journal.run_id}",
+        "message": metadata.message,
+        "inputs": _without(journal.start()["state"], cleared),
+        "replies": script["replies"],
+        "toolResults": script["toolResults"],
+        "answers": script["answers"],
+        "unknownTools": list(script["unknownTools"]),
+        "mock": metadata.needs_mock,
+    }
+    if summary.error is not None:
+        # What ran beside the failure, and how far it got, depends on the runtime.
+        scenario["allowUnused"] = True
+        if metadata.options and metadata.options.runtime == "adk":
+            scenario["runtimes"] = ["adk"]
+    scenario["expect"] = _expectation_of(summary, script)
+    return {field: value for field, value in scenario.items() if value}
+
+
+def _expectation_of(summary: Summary, script: _Script) -> _Json:
+    if summary.error is not None:
+        return {"failure": _repeatable_part(summary.error, script)}
+    if summary.questions:
+        nodes = [question.node for question in summary.questions]
+        return {"path": summary.path, "waitsAt": nodes}
+    state = _without(summary.state, {"user_input"})
+    return {"path": summary.path, "state": state, "output": summary.output}
+
+
+def _without(state: _Json, keys: set[str]) -> _Json:
+    return {key: value for key, value in state.items() if key not in keys}
+
+
+def _entries(steps: Sequence[Step]) -> list[Entry]:
+    """Returns the recorded calls, but not those of an attempt that a resume made again."""
+    latest_attempts = {
+        (step.node.removeprefix(ATTEMPT), step.after): step
+        for step in steps
+        if step.outcome.calls and not step.node.startswith(PAUSED)
+    }
+    pauses = [step for step in steps if step.node.startswith(PAUSED)]
+    kept = sorted([*latest_attempts.values(), *pauses], key=lambda step: step.number)
+    entries = [
+        (step.number, Entry(*call)) for step in kept for call in step.outcome.calls
+    ]
+    for step in steps:
+        if step.node == GIVEN_UP:
+            entries = _without_repeated(entries, step)
+    return [entry for _, entry in entries]
+
+
+def _without_repeated(
+    entries: list[tuple[int, Entry]], given_up: Step
+) -> list[tuple[int, Entry]]:
+    """Drops the calls in a place that was given up, if that place has run again since."""
+    place = given_up.outcome.result
+    numbers = {
+        number for number, entry in entries if entry.place[: len(place)] == place
+    }
+    if max(numbers, default=0) <= given_up.number:
+        return entries
+    return [
+        (number, entry)
+        for number, entry in entries
+        if number > given_up.number or number not in numbers
+    ]
+
+
+def _shortest(result: _Json) -> Any:
+    """Writes `{"returns": VALUE}` as VALUE, where that cannot be misread."""
+    value = result.get("returns")
+    is_ambiguous = isinstance(value, dict) and bool(value.keys() & RESULT_FIELDS)
+    return value if list(result) == ["returns"] and not is_ambiguous else result
+
+
+def _repeatable_part(error: str, script: _Script) -> str:
+    """Returns the start of the message, where a scripted error will end it in other words."""
+    if _has_field(script["toolResults"], {"raises"}) and " raised " in error:
+        return error.partition(" raised ")[0]
+    if _has_field(script["replies"], {"error", "finish"}):
+        node, failed, _ = error.partition(" failed")
+        return node + failed
+    return error
+
+
+def _has_field(values_by_name: dict[str, list[Any]], fields: set[str]) -> bool:
+    values = (value for own in values_by_name.values() for value in own)
+    return any(isinstance(value, dict) and value.keys() & fields for value in values)
