@@ -1,9 +1,10 @@
-"""A `human` node, or a tool that asks for a person, is where the run cannot wait.
+"""A `human` node, or a tool that asks for a person, is where the run cannot pause.
 
-On ADK, a `map`'s elements, a subflow, a workforce and a node that is used as a tool each run in a
-session of their own, which is gone when the run pauses. Ask before or after it: a `map`
-can prepare all items for one question, and a `loop` can ask one in each round. Nothing runs
-while a person thinks, so a `human` node has no `retry`, `timeout` or `errorKey` either.
+On ADK, a `map`'s elements, a subflow, a workforce and a node that is used as a tool
+each run in a session of their own, which is lost when the run pauses. Ask before or
+after it: a `map` can prepare all items for one question, and a `loop` can ask one in
+each round. Nothing runs while the run waits for a person, so a `human` node cannot have
+`retry`, `timeout` or `errorKey` either.
 """
 
 from collections.abc import Iterator
@@ -12,13 +13,13 @@ from ..analysis import Analysis
 from ..canvas.model import Node
 from ..cfg.regions import Leaf, Region, catches_failures, isolated_leaves
 from ..diagnostics import Code, Diagnostic, Label, Location
-from .rule import Rule, canvas, node
+from .rule import Rule, make_canvas, make_node
 
 _WHY = "it runs in a session of its own, which ADK cannot pause"
 
 
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
-    humans = [one for one in analysis.fields if one.spec.effect == "person"]
+    humans = [node for node in analysis.fields if node.spec.effect == "person"]
     for human in filter(catches_failures, humans):
         message = f"{human.title} waits for a person, and cannot time out or fail"
         hint = "remove its `retry`, `timeout` and `errorKey`"
@@ -33,7 +34,9 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
                 "ask in the canvas that uses this one, and pass the answer as an input"
             )
             yield Diagnostic(Code.CANNOT_WAIT, message, location, hint)
-    for inner, title, owner in _kept_apart(analysis.regions if waiting else []):
+    if not waiting:
+        return
+    for inner, title, owner in _nodes_in_own_session(analysis.regions):
         if inner in waiting:
             location, subject = waiting[inner]
             yield Diagnostic(
@@ -45,22 +48,25 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
             )
 
 
-def _kept_apart(places: list[Region]) -> Iterator[tuple[Node, str, Node]]:
-    """Each node that runs in a session of its own, with the title and the node of that."""
-    sealed = dict(isolated_leaves(places))
-    for leaf, around in sealed.items():
-        yield leaf.node, around.title, around.owner
-    for place in places:
-        for helper in place.agent_tools if isinstance(place, Leaf) else ():
-            if isinstance(helper, Leaf) and helper not in sealed:
-                yield helper.node, f"the tool {helper.node.title}", helper.node
+def _nodes_in_own_session(regions: list[Region]) -> Iterator[tuple[Node, str, Node]]:
+    """Yields each node in a separate session, with that session's title and owner."""
+    scopes = dict(isolated_leaves(regions))
+    for leaf, scope in scopes.items():
+        yield leaf.node, scope.title, scope.owner
+    for region in regions:
+        if not isinstance(region, Leaf):
+            continue
+        for tool in region.agent_tools:
+            if isinstance(tool, Leaf) and tool not in scopes:
+                yield tool.node, f"the tool {tool.node.title}", tool.node
 
 
 RULE = Rule(
     Code.CANNOT_WAIT,
     __doc__,
-    example=canvas(
-        node("each", "map", "ask", over="[1, 2]"), node("ask", "human", prompt="Go on?")
+    example=make_canvas(
+        make_node("each", "map", "ask", over="[1, 2]"),
+        make_node("ask", "human", prompt="Go on?"),
     ),
     fix=(
         '"map", "data": {"children": ["ask"], "config": {"over": "[1, 2]"}}',

@@ -1,7 +1,7 @@
-"""An edge says something else than the nodes do.
+"""An edge contradicts the nodes that it connects.
 
 An edge may restate the order of a container, but it cannot order the children of a
-`parallel`, jump over or into the middle of other nodes, or go on from an `end`. Its
+`parallel`, jump over or into the middle of other nodes, or start at an `end`. Its
 `outputKey` must agree with its source's.
 """
 
@@ -11,15 +11,15 @@ from ..analysis import Analysis
 from ..cfg.regions import EdgeConflict
 from ..dataflow.fields import output_keys
 from ..diagnostics import Code, Diagnostic, Label, Location, code_span
-from .rule import Rule, canvas, edge, llm, node
+from .rule import Rule, make_canvas, make_edge, make_llm, make_node
 
-_CLASHES = {
+_MESSAGES = {
     EdgeConflict.JOINS_PARALLEL: (
         "orders two nodes that run in parallel",
         "remove the edge, or put the two in a `sequential` container",
     ),
     EdgeConflict.JUMPS: (
-        "jumps to a node whose place is already given",
+        "jumps to a node whose position in the flow is already fixed",
         "if the target is part of a branch, take it out of its container's `children`",
     ),
     EdgeConflict.CLOSES_NO_CYCLE: (
@@ -38,41 +38,49 @@ _CLASHES = {
 
 
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
-    for one, clash in analysis.edge_conflicts.items():
-        if clash in _CLASHES:
-            what, hint = _CLASHES[clash]
-            others = analysis.listing_of(one.target)
-            message = f"{one.title} {what}"
+    yield from _check_order(analysis)
+    yield from _check_output_keys(analysis)
+
+
+def _check_order(analysis: Analysis) -> Iterator[Diagnostic]:
+    for edge, conflict in analysis.edge_conflicts.items():
+        if conflict in _MESSAGES:
+            problem, hint = _MESSAGES[conflict]
             yield Diagnostic(
-                Code.CONFLICTING_EDGE, message, one.location, hint, related=others
+                Code.CONFLICTING_EDGE,
+                f"{edge.title} {problem}",
+                edge.location,
+                hint,
+                related=analysis.listing_of(edge.target),
             )
-    for source, contents in analysis.fields.items():
-        if not ((first := contents.output_key) and analysis.topology.outgoing(source)):
+
+
+def _check_output_keys(analysis: Analysis) -> Iterator[Diagnostic]:
+    for source, fields in analysis.fields.items():
+        first = fields.output_key
+        if not (first and analysis.topology.outgoing(source)):
             continue
         for key in output_keys(source, analysis.topology):
-            if key.name != first.name:
-                yield Diagnostic(
-                    Code.CONFLICTING_EDGE,
-                    f"{source.title} is given a second output key, {code_span(key.name)}",
-                    Location(key.path),
-                    "a node has one output key: make the two agree",
-                    related=(
-                        Label(
-                            Location(first.path),
-                            f"the first is {code_span(first.name)}",
-                        ),
-                    ),
-                )
+            if key.name == first.name:
+                continue
+            label = Label(Location(first.path), f"the first is {code_span(first.name)}")
+            yield Diagnostic(
+                Code.CONFLICTING_EDGE,
+                f"{source.title} is given a second output key, {code_span(key.name)}",
+                Location(key.path),
+                "a node has one output key: make the two agree",
+                related=(label,),
+            )
 
 
 RULE = Rule(
     Code.CONFLICTING_EDGE,
     __doc__,
-    example=canvas(
-        node("main", "parallel", "draft", "polish"),
-        llm("draft", "Draft."),
-        llm("polish", "Polish."),
-        edges=[edge("draft", "polish")],
+    example=make_canvas(
+        make_node("main", "parallel", "draft", "polish"),
+        make_llm("draft", "Draft."),
+        make_llm("polish", "Polish."),
+        edges=[make_edge("draft", "polish")],
     ),
     fix=("parallel", "sequential"),
     check=check,

@@ -5,28 +5,26 @@ from collections.abc import Iterator
 from ..analysis import Analysis
 from ..canvas.model import CONTAINERS
 from ..diagnostics import Code, Diagnostic
-from .rule import Rule, canvas, node
+from .rule import Rule, make_canvas, make_node
 
 
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
-    for one in analysis.fields:
-        # A workforce cannot run at all without them, which is MISSING_FIELD.
-        if (
-            one.type in CONTAINERS
-            and one.type != "workforce"
-            and not (one.children or analysis.topology.children(one))
-        ):
-            message = f"the {one.type} container {one.title} has no children"
+    for node in analysis.fields:
+        # A workforce without children cannot run at all, which is MISSING_FIELD.
+        if node.type not in CONTAINERS or node.type == "workforce":
+            continue
+        if not (node.children or analysis.topology.children(node)):
+            message = f"the {node.type} container {node.title} has no children"
             hint = "list them in `data.children`, or make it a `noop` until it has some"
             yield Diagnostic(
-                Code.EMPTY_CONTAINER, message, one.location, hint, severity="warning"
+                Code.EMPTY_CONTAINER, message, node.location, hint, severity="warning"
             )
 
 
 RULE = Rule(
     Code.EMPTY_CONTAINER,
     __doc__,
-    example=canvas(node("later", "sequential")),
+    example=make_canvas(make_node("later", "sequential")),
     fix=("sequential", "noop"),
     check=check,
     severity="warning",

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from ..analysis import Analysis
 from ..dataflow.read_status import ReadStatus
 from ..diagnostics import Code, Diagnostic, Location, code_span
-from .rule import Rule, canvas, llm
+from .rule import Rule, make_canvas, make_llm
 
 
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
@@ -27,7 +27,7 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
         if key == "state":
             hint = "a template names a key by itself: `{key}`, not `{state.key}`"
         message = f"nothing writes {code_span(key)}, so it is {kind} input"
-        others = tuple(
+        repeats = tuple(
             location for location in readers[key] if location != read.location
         )
         yield Diagnostic(
@@ -36,14 +36,14 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
             read.location,
             hint,
             severity="warning",
-            repeats=others,
+            repeats=repeats,
         )
 
 
 RULE = Rule(
     Code.IMPLICIT_INPUT,
     __doc__,
-    example=canvas(llm("write", "Write about {topic}.")),
+    example=make_canvas(make_llm("write", "Write about {topic}.")),
     fix=('"Example",', '"Example", "inputs": {"topic": {"type": "string"}},'),
     check=check,
     severity="warning",

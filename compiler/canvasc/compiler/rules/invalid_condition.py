@@ -10,31 +10,31 @@ from collections.abc import Iterator
 from ..analysis import Analysis
 from ..dataflow.types import kinds_of
 from ..diagnostics import Code, Diagnostic, Location, code_span
-from .rule import Rule, canvas, llm, node
+from .rule import Rule, make_canvas, make_llm, make_node
 
 
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
-    for point, meaning in analysis.typed_conditions.items():
+    for point, typed in analysis.typed_conditions.items():
         assert point.condition
-        is_list = point.node and point.condition.path == point.node.field("over")
-        if is_list and not kinds_of(meaning.values) & {"array", "any"}:
+        needs_list = point.node and point.condition.path == point.node.field("over")
+        if needs_list and not kinds_of(typed.values) & {"array", "any"}:
             yield Diagnostic(
                 Code.INVALID_CONDITION,
-                f"{code_span(point.condition.text)} is no list, so the map will fail",
+                f"{code_span(point.condition.text)} is not a list, so the map will fail",
                 Location(point.condition.path),
                 "name a list, such as an array in a model's `outputSchema`",
                 severity="warning",
             )
-        for misuse in meaning.misuses:
+        for misuse in typed.misuses:
             yield Diagnostic(Code.INVALID_CONDITION, *misuse)
 
 
 RULE = Rule(
     Code.INVALID_CONDITION,
     __doc__,
-    example=canvas(
-        node("again", "loop", "judge", until="done"),
-        llm("judge", "Is it done? Say yes or no.", outputKey="done"),
+    example=make_canvas(
+        make_node("again", "loop", "judge", until="done"),
+        make_llm("judge", "Is it done? Say yes or no.", outputKey="done"),
     ),
     fix=('"until": "done"', '"until": "done == \'yes\'"'),
     check=check,

@@ -7,26 +7,26 @@ from collections.abc import Iterator
 
 from ..analysis import Analysis
 from ..diagnostics import Code, Diagnostic, Location, code_span
-from .rule import Rule, canvas, edge, llm, node
+from .rule import Rule, make_canvas, make_edge, make_llm, make_node
 
 
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
-    for one in analysis.canvas.edges:
-        for end, id_ in (("source", one.source), ("target", one.target)):
+    for edge in analysis.canvas.edges:
+        for end, id_ in (("source", edge.source), ("target", edge.target)):
             if id_ not in analysis.topology.nodes:
                 message = f"the {end} {code_span(id_)} of this edge is not a node"
-                location, hint = Location((*one.path, end)), analysis.hint_for_id(id_)
+                location, hint = Location((*edge.path, end)), analysis.hint_for_id(id_)
                 yield Diagnostic(Code.INVALID_EDGE, message, location, hint)
 
 
 RULE = Rule(
     Code.INVALID_EDGE,
     __doc__,
-    example=canvas(
-        node("main", "sequential", "draft", "polish"),
-        llm("draft", "Draft."),
-        llm("polish", "Polish."),
-        edges=[edge("draft", "polsh")],
+    example=make_canvas(
+        make_node("main", "sequential", "draft", "polish"),
+        make_llm("draft", "Draft."),
+        make_llm("polish", "Polish."),
+        edges=[make_edge("draft", "polsh")],
     ),
     fix=("polsh", "polish"),
     check=check,

@@ -1,8 +1,8 @@
-"""A node leaves a loop but is not in one, or would leave a map.
+"""A node exits a loop but is not in one, or would exit a map.
 
 This is about the `exit_loop` tool and an `exit` with `scope: loop`. A shared node must
-be in a loop in each of its places. An `exit` cannot leave a `map`, whose other
-elements are under way; an `end` there ends its own element.
+be inside a loop wherever it is used. An `exit` cannot leave a `map`, whose other
+elements are still running; an `end` there ends its own element.
 """
 
 from collections.abc import Iterator
@@ -10,20 +10,20 @@ from collections.abc import Iterator
 from ..analysis import Analysis
 from ..cfg.regions import Leaf, exit_scope, isolated_leaves
 from ..diagnostics import Code, Diagnostic, Location
-from .rule import Rule, canvas, llm, node
+from .rule import Rule, make_canvas, make_llm, make_node
 
 
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
-    around = dict(isolated_leaves(analysis.regions))
+    isolated_scopes = dict(isolated_leaves(analysis.regions))
     for leaf in analysis.regions:
         if not isinstance(leaf, Leaf) or not (scope := exit_scope(leaf)):
             continue
-        node, has_no_loop = leaf.node, scope == "loop" and not leaf.in_loop
+        node = leaf.node
+        has_no_loop = scope == "loop" and not leaf.in_loop
+        exits_workflow = scope != "loop" and node.type == "exit"
         location = Location(node.field("tools" if node.type == "llm" else "scope"))
-        if leaf in around and (
-            has_no_loop or (scope != "loop" and node.type == "exit")
-        ):
-            message = f"{node.title} cannot leave {around[leaf].title}"
+        if leaf in isolated_scopes and (has_no_loop or exits_workflow):
+            message = f"{node.title} cannot leave {isolated_scopes[leaf].title}"
             hint = "to end only what runs in there, branch to an `end` node"
             yield Diagnostic(Code.INVALID_EXIT, message, location, hint)
         elif has_no_loop:
@@ -36,9 +36,9 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
 RULE = Rule(
     Code.INVALID_EXIT,
     __doc__,
-    example=canvas(
-        node("main", "sequential", "polish"),
-        llm("polish", "Polish, or call exit_loop.", tools=["exit_loop"]),
+    example=make_canvas(
+        make_node("main", "sequential", "polish"),
+        make_llm("polish", "Polish, or call exit_loop.", tools=["exit_loop"]),
     ),
     fix=("sequential", "loop"),
     check=check,

@@ -1,8 +1,8 @@
-"""A conversation is to stay with a sub-agent that cannot keep it.
+"""A handoff with `"handoff": "stay"` has no sub-agent that can keep the conversation.
 
-With `"handoff": "stay"`, a sub-agent answers in its parent's place until it hands back.
-Only an `llm` node can hand back. What is drawn after it runs when it has answered, and
-cannot lead back to it.
+With `"handoff": "stay"`, a sub-agent answers instead of its parent, in later turns too,
+until it hands the conversation back. Only an `llm` node can do that. The nodes that are
+drawn after it run when it has answered, and cannot lead back to it.
 """
 
 from collections.abc import Iterator
@@ -13,16 +13,16 @@ from ..cfg.handoffs import parent_of, stays, targets_of
 from ..cfg.regions import Handoff
 from ..diagnostics import Code, Diagnostic, Location
 from ..nodes.llm import LlmConfig
-from .rule import Rule, canvas, llm
+from .rule import Rule, make_canvas, make_llm
 
 
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
     has_effect: set[Node] = set()
-    for place in analysis.regions:
-        if not isinstance(place, Handoff):
+    for region in analysis.regions:
+        if not isinstance(region, Handoff):
             continue
-        parent = parent_of(place).node
-        for target in targets_of(place):
+        parent = parent_of(region).node
+        for target in targets_of(region):
             if not stays(parent, target.node):
                 continue
             has_effect.update([parent, target.node])
@@ -50,7 +50,7 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
 RULE = Rule(
     Code.INVALID_HANDOFF,
     __doc__,
-    example=canvas(llm("desk", "Help the customer.", handoff="stay")),
+    example=make_canvas(make_llm("desk", "Help the customer.", handoff="stay")),
     fix=('"stay"', '"once"'),
     check=check,
 )

@@ -6,11 +6,11 @@ order mark and any kind of line ending are fine.
 """
 
 from ..diagnostics import Code
-from .rule import Rule, canvas, llm
+from .rule import Rule, make_canvas, make_llm
 
 RULE = Rule(
     Code.INVALID_JSON,
     __doc__,
-    example=canvas(llm("reply", "Be brief.")).replace("}}}", "}}},"),
+    example=make_canvas(make_llm("reply", "Be brief.")).replace("}}}", "}}},"),
     fix=("}}},", "}}}"),
 )

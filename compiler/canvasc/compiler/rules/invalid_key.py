@@ -1,11 +1,11 @@
 """A key has a name that cannot be used there.
 
-`user_input` is always the user's message, and keys under `temp:canvasc:` are the
-generated code's own. A template can read only a key whose name is letters, digits and
+`user_input` is always the user's message, and keys under `temp:canvasc:` are reserved
+for the generated code. A template can read only a key whose name is letters, digits and
 `_`. A `temp:` key is never stored, so it cannot persist. An `errorKey` is unset after a
 success, so it cannot be an input or an output too. A map or a subflow cannot write
 `user:` and `app:` keys. In a canvas with a `roleplay` or a `workforce`, keys that start
-with `_` are theirs.
+with `_` are reserved for those nodes.
 """
 
 from collections.abc import Iterator
@@ -15,72 +15,91 @@ from ..analysis import Analysis
 from ..canvas.model import TEAMS
 from ..cfg.regions import isolated_leaves
 from ..diagnostics import Code, Diagnostic, JsonPath, Location, code_span
-from .rule import Rule, canvas, llm
+from .rule import Rule, make_canvas, make_llm
 
 
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
-    canvas = analysis.canvas
-    writes = (
-        key for contents in analysis.fields.values() for key in contents.all_writes
-    )
-    for key, path in writes:
-        if key == "user_input" or key.startswith(BOOKKEEPING):
-            yield _fault(
-                f"the key {code_span(key)} is reserved", path, "use another name"
-            )
-    if team := next((one for one in analysis.fields if one.type in TEAMS), None):
-        named = {key: one.path for key, one in analysis.written.items()}
-        named |= {key: ("inputs", key) for key in canvas.inputs}
-        named |= {
-            key: one.location.path or ()
-            for key, one in analysis.implicit_inputs.items()
-        }
-        for key, path in named.items():
-            if key.startswith("_"):
-                message = f"keys that start with `_` are kept for the {team.type} {team.title}"
-                yield _fault(message, path, f"give {code_span(key)} another name")
-    for one in analysis.fields.values():
-        if (
-            one.record_key
-            and one.output_key
-            and one.record_key.name == one.output_key.name
-        ):
-            message = f"{code_span(one.record_key.name)} is the node's `outputKey` too"
-            yield _fault(message, one.record_key.path, "give each a name of its own")
-    values = {one.output_key.name for one in analysis.fields.values() if one.output_key}
-    for one in analysis.fields.values():
-        if (error := one.error_key) and (
-            error.name in values
-            or error.name in canvas.inputs
-            or error.name in (key.name for key in one.writes)
-        ):
-            message = (
-                f"{code_span(error.name)} holds a value, which a success would erase"
-            )
-            yield _fault(message, error.path, "give `errorKey` a name of its own")
-    private = [leaf.node for leaf, _ in isolated_leaves(analysis.regions)]
-    for node in analysis.fields if analysis.source.is_subflow else private:
+    yield from _check_reserved_keys(analysis)
+    yield from _check_team_keys(analysis)
+    yield from _check_record_keys(analysis)
+    yield from _check_error_keys(analysis)
+    yield from _check_isolated_writes(analysis)
+    if "user_input" in analysis.canvas.inputs:
+        hint = "remove it: it is always there, and holds the user's message"
+        yield _error("`user_input` cannot be an input", ("inputs", "user_input"), hint)
+    for index, key in enumerate(analysis.canvas.settings.persist):
+        if key.startswith("temp:"):
+            message = f"{code_span(key)} cannot persist, as ADK never stores it"
+            yield _error(message, ("persist", index), "drop the prefix `temp:`")
+
+
+def _check_reserved_keys(analysis: Analysis) -> Iterator[Diagnostic]:
+    for fields in analysis.fields.values():
+        for key, path in fields.all_writes:
+            if key == "user_input" or key.startswith(BOOKKEEPING):
+                message = f"the key {code_span(key)} is reserved"
+                yield _error(message, path, "use another name")
+
+
+def _check_team_keys(analysis: Analysis) -> Iterator[Diagnostic]:
+    team = next((node for node in analysis.fields if node.type in TEAMS), None)
+    if not team:
+        return
+    paths = {key: write.path for key, write in analysis.written.items()}
+    for key in analysis.canvas.inputs:
+        paths[key] = ("inputs", key)
+    for key, read in analysis.implicit_inputs.items():
+        paths[key] = read.location.path or ()
+    message = f"keys that start with `_` are reserved for the {team.type} {team.title}"
+    for key, path in paths.items():
+        if key.startswith("_"):
+            yield _error(message, path, f"give {code_span(key)} another name")
+
+
+def _check_record_keys(analysis: Analysis) -> Iterator[Diagnostic]:
+    for fields in analysis.fields.values():
+        record, output = fields.record_key, fields.output_key
+        if record and output and record.name == output.name:
+            message = f"{code_span(record.name)} is the node's `outputKey` too"
+            yield _error(message, record.path, "give each a name of its own")
+
+
+def _check_error_keys(analysis: Analysis) -> Iterator[Diagnostic]:
+    value_keys = set(analysis.canvas.inputs)
+    for fields in analysis.fields.values():
+        if fields.output_key:
+            value_keys.add(fields.output_key.name)
+    for fields in analysis.fields.values():
+        if not fields.error_key:
+            continue
+        key, path = fields.error_key
+        if key in value_keys or any(write.name == key for write in fields.writes):
+            message = f"{code_span(key)} holds a value, which a success would erase"
+            yield _error(message, path, "give `errorKey` a name of its own")
+
+
+def _check_isolated_writes(analysis: Analysis) -> Iterator[Diagnostic]:
+    if analysis.source.is_subflow:
+        nodes = list(analysis.fields)
+    else:
+        nodes = [leaf.node for leaf, _ in isolated_leaves(analysis.regions)]
+    for node in nodes:
         for key, path in analysis.fields[node].all_writes:
             if key.startswith(("user:", "app:")):
                 message = f"{code_span(key)} would be lost, as the state here is a private copy"
-                yield _fault(message, path, "return the value, and store it outside")
-    if "user_input" in canvas.inputs:
-        hint = "remove it: it is always there, and holds the user's message"
-        yield _fault("`user_input` cannot be an input", ("inputs", "user_input"), hint)
-    for index, key in enumerate(canvas.settings.persist):
-        if key.startswith("temp:"):
-            message = f"{code_span(key)} cannot persist, as ADK never stores it"
-            yield _fault(message, ("persist", index), "drop the prefix `temp:`")
+                yield _error(message, path, "return the value, and store it outside")
 
 
-def _fault(message: str, path: JsonPath, hint: str) -> Diagnostic:
+def _error(message: str, path: JsonPath, hint: str) -> Diagnostic:
     return Diagnostic(Code.INVALID_KEY, message, Location(path), hint)
 
 
 RULE = Rule(
     Code.INVALID_KEY,
     __doc__,
-    example=canvas(llm("tidy", "Rephrase the request.", outputKey="user_input")),
+    example=make_canvas(
+        make_llm("tidy", "Rephrase the request.", outputKey="user_input")
+    ),
     fix=("user_input", "request"),
     check=check,
 )

@@ -1,9 +1,8 @@
-"""A reference does not name usable Python code, or a subflow's file is not there.
+"""A reference does not name usable Python code, or a subflow's file is missing.
 
-`steps.py:clean` is a file, by its path from the canvas. It is read, never run, to see
-that it defines `clean` and that `clean` can be called as a step, a router,
-a tool or a callback is.
-`package.module:clean` is an installed module, and is not checked.
+`steps.py:clean` names a file, by its path from the canvas. The file is read, never run,
+to check that it defines `clean` with the signature that a step, a router, a tool or a
+callback needs. `package.module:clean` names an installed module, and is not checked.
 """
 
 from collections.abc import Iterator
@@ -12,16 +11,18 @@ from posixpath import dirname, join
 
 from ..analysis import Analysis
 from ..diagnostics import Code, Diagnostic, Location
-from .rule import Rule, canvas, node
+from .rule import Rule, make_canvas, make_node
 
 
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
     refs = (
         ref
-        for contents in analysis.fields.values()
-        for ref in (contents.ref, *chain(*contents.functions.values()))
+        for fields in analysis.fields.values()
+        for ref in (fields.ref, *chain(*fields.functions.values()))
     )
-    for ref in (ref for ref in refs if ref and not ref.is_file):
+    for ref in refs:
+        if not ref or ref.is_file:
+            continue
         file = ref.source.replace(".", "/") + ".py"
         if analysis.source.user_code.exists(join(dirname(analysis.source.path), file)):
             message = f"`{ref.source}` is taken as an installed module, not as `{file}`"
@@ -34,7 +35,7 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
 RULE = Rule(
     Code.INVALID_REF,
     __doc__,
-    example=canvas(node("clean", "custom", function="shop.steps.clean")),
+    example=make_canvas(make_node("clean", "custom", function="shop.steps.clean")),
     fix=("steps.clean", "steps:clean"),
     check=check,
     severity="error or warning",

@@ -1,11 +1,11 @@
 """A model is given a tool that does not exist, or that it cannot use.
 
-A tool is a REF to a function, one of ADK's built-ins, `mcp:SERVER`, `mcp:SERVER/TOOL` or
-`agent:NODE_ID`. The built-ins that Google runs, such as `google_search`, need a Gemini
-model, and before Gemini 3 they cannot be used beside other tools or an `outputSchema`.
-`enterprise_web_search` needs Vertex AI, which is a warning where the environment decides.
-A model knows its tools by name, so no two can have the same. `confirm` names tools of the
-same node.
+A tool is a function such as `tools.py:name`, one of ADK's built-ins, `mcp:SERVER`,
+`mcp:SERVER/TOOL` or `agent:NODE_ID`. The built-ins that Google runs, such as
+`google_search`, need a Gemini model, and before Gemini 3 they cannot be used together
+with other tools or an `outputSchema`. `enterprise_web_search` needs Vertex AI; this is
+only a warning if environment variables decide which service is called. A model calls
+its tools by name, so their names must differ. `confirm` names tools of the same node.
 """
 
 import re
@@ -29,30 +29,33 @@ from ..nodes.llm import LlmConfig
 from ..providers import ModelChoice
 from ..syntax.tools import Tool, find_tool
 from .invalid_model import check_each_model
-from .rule import Rule, canvas, llm
+from .rule import Rule, make_canvas, make_llm
 
-_INSTEAD = {
-    "transfer_to_agent": "list the nodes to hand over to in `subAgents`",
+_ALTERNATIVES = {
+    "transfer_to_agent": "for a handoff, list its targets in `subAgents`",
     "get_user_choice": "use a `human` node",
     "request_input": "use a `human` node",
 }
+# These run without a function call from the model.
 _NEVER_CALLED = (*RUN_BY_GOOGLE, "preload_memory")
 
 
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
-    for node, contents in analysis.fields.items():
+    for node, fields in analysis.fields.items():
         named: dict[str, Tool] = {}
-        for tool in contents.tools:
+        for tool in fields.tools:
             yield from _check_exists(tool, analysis)
             name = tool.short_name
             if name and (first := named.setdefault(name, tool)) is not tool:
                 message = f"{node.title} has two tools called {code_span(name)}"
-                fault = _fault(message, Location(tool.path), "rename or remove one")
-                yield fault._replace(
+                diagnostic = _error(
+                    message, Location(tool.path), "rename or remove one"
+                )
+                yield diagnostic._replace(
                     related=(Label(Location(first.path), "the first"),)
                 )
         if isinstance(node.config, LlmConfig):
-            yield from _check_confirm(node, node.config, contents.tools, analysis)
+            yield from _check_confirm(node, node.config, fields.tools, analysis)
     if _has_builtins(analysis):
         yield from check_each_model(analysis, _check_builtins)
 
@@ -68,12 +71,14 @@ def _check_exists(tool: Tool, analysis: Analysis) -> Iterator[Diagnostic]:
             f"a function is written `tools.py:name`; ADK's own are {listed(BUILTINS)}"
         )
         hint = did_you_mean(closest(tool.name, BUILTINS), hint)
-        yield _fault(f"unknown tool {name}", location, _INSTEAD.get(tool.name, hint))
+        yield _error(
+            f"unknown tool {name}", location, _ALTERNATIVES.get(tool.name, hint)
+        )
     elif tool.kind == "mcp" and tool.name not in servers:
         hint = did_you_mean(closest(tool.name, servers), "add it to `mcpServers`")
-        yield _fault(f"there is no MCP server {name}", location, hint)
+        yield _error(f"there is no MCP server {name}", location, hint)
     elif tool.kind == "agent" and tool.name not in analysis.topology.nodes:
-        yield _fault(
+        yield _error(
             f"there is no node {name}", location, analysis.hint_for_id(tool.name)
         )
 
@@ -89,16 +94,16 @@ def _check_confirm(
     for index, name in enumerate(config.confirm):
         tool, location = find_tool(name, tools), Location(node.field("confirm", index))
         if tool and tool.kind == "builtin" and tool.name in _NEVER_CALLED:
-            message = f"`{tool.name}` is run with no call that could wait for approval"
-            yield _fault(message, location, "remove it from `confirm`")
+            message = f"`{tool.name}` runs without a tool call, so it cannot wait for approval"
+            yield _error(message, location, "remove it from `confirm`")
         elif not (tool or has_unknown_names):
             known = [tool.short_name for tool in tools]
             hint = did_you_mean(closest(name, known), "name one of its `tools`")
-            yield _fault(f"{node.title} has no tool {code_span(name)}", location, hint)
+            yield _error(f"{node.title} has no tool {code_span(name)}", location, hint)
 
 
 def _has_builtins(analysis: Analysis) -> bool:
-    tools = (tool for one in analysis.fields.values() for tool in one.tools)
+    tools = (tool for fields in analysis.fields.values() for tool in fields.tools)
     return bool(analysis.source.subflows) or any(t.name in RUN_BY_GOOGLE for t in tools)
 
 
@@ -107,41 +112,44 @@ def _check_builtins(
 ) -> Iterator[Diagnostic]:
     if not isinstance(node.config, LlmConfig):
         return
-    contents = analysis.fields[node]
+    fields = analysis.fields[node]
     has_functions = bool(node.config.sub_agents) or any(
-        tool.name not in _NEVER_CALLED for tool in contents.tools
+        tool.name not in _NEVER_CALLED for tool in fields.tools
     )
-    for tool in contents.tools:
+    for tool in fields.tools:
         if tool.kind == "builtin" and tool.name in RUN_BY_GOOGLE:
             yield from _check_builtin(
-                tool, model.endpoint, has_functions, bool(contents.schema)
+                tool, model.endpoint, has_functions, bool(fields.schema)
             )
 
 
 def _check_builtin(
     tool: Tool, endpoint: Endpoint, has_functions: bool, has_schema: bool
 ) -> Iterator[Diagnostic]:
-    name, model = endpoint.model.rpartition("/")[2], code_span(endpoint.model)
-    is_early, location = re.match(r"gemini-[12]\b", name), Location(tool.path)
-    apart = "use Gemini 3 or later, or move it to a node of its own: `agent:NODE_ID`"
+    name = endpoint.model.rpartition("/")[2]
+    is_before_gemini_3 = re.match(r"gemini-[12]\b", name)
+    model, location = code_span(endpoint.model), Location(tool.path)
+    separate_hint = (
+        "use Gemini 3 or later, or move it to a node of its own: `agent:NODE_ID`"
+    )
     if endpoint.client != "gemini" or not name.startswith("gemini-"):
         message = f"`{tool.name}` needs a Gemini model, and this node's is {model}"
         hint = "give the node a Gemini model, or use a function or an MCP server"
-        yield _fault(message, location, hint)
-    elif is_early and has_functions:
+        yield _error(message, location, hint)
+    elif is_before_gemini_3 and has_functions:
         message = f"{model} cannot use `{tool.name}` beside other tools"
-        yield _fault(message, location, apart)
-    elif is_early and has_schema:
+        yield _error(message, location, separate_hint)
+    elif is_before_gemini_3 and has_schema:
         message = f"{model} cannot use `{tool.name}` beside an `outputSchema`"
-        fault = _fault(message, location, apart)
-        # Only of a search is it known that every one of Google's services refuses it.
+        diagnostic = _error(message, location, separate_hint)
+        # Only `google_search` is known to be refused by all of Google's services.
         is_certain = tool.name == "google_search"
-        yield fault if is_certain else fault._replace(severity="warning")
+        yield diagnostic if is_certain else diagnostic._replace(severity="warning")
     elif tool.name == "enterprise_web_search":
         message = "`enterprise_web_search` works only on Vertex AI"
         if endpoint.base_url or endpoint.key_variable:
             hint = "remove `baseUrl` and `apiKeyEnvVar`, or use `google_search`"
-            yield _fault(
+            yield _error(
                 f"{message}, and this node calls the Gemini API", location, hint
             )
         elif not endpoint.model.startswith("projects/"):
@@ -149,18 +157,18 @@ def _check_builtin(
                 "run it with GOOGLE_GENAI_USE_ENTERPRISE=1, or give the model's whole "
                 "name: `projects/PROJECT/locations/LOCATION/publishers/google/models/NAME`"
             )
-            yield _fault(message, location, hint)._replace(severity="warning")
+            yield _error(message, location, hint)._replace(severity="warning")
 
 
-def _fault(message: str, location: Location, hint: str) -> Diagnostic:
+def _error(message: str, location: Location, hint: str) -> Diagnostic:
     return Diagnostic(Code.INVALID_TOOL, message, location, hint)
 
 
 RULE = Rule(
     Code.INVALID_TOOL,
     __doc__,
-    example=canvas(
-        llm(
+    example=make_canvas(
+        make_llm(
             "find",
             "Search.",
             tools=["google_search"],

@@ -1,6 +1,6 @@
 """A file is larger than canvasc reads, or a canvas larger than it compiles.
 
-| Of | At most |
+| What | Limit |
 | --- | --- |
 | Any JSON file, or a line of a batch | 20 MB, 1,000,000 values and 64 levels |
 | A canvas, a scenario file or a replies file | 1,000 errors and 1,000 different unknown fields. A list or an object that a field holds has 50,000 entries, unless it is an input's `default` or an expected `output` |
@@ -18,12 +18,12 @@
 | A `.env` file | 5,000 lines, and 1 MB with its `${NAME}`s filled in |
 | A request to the studio | 41 MB and 10,000 values |
 
-A node that runs in several places counts once for each, with its text and its edges, and
-so do a subflow's nodes. A branch inside a branch is a level. Nothing after the first limit
-that is exceeded is checked.
+A shared node counts once for each use, with its text and its edges, and so do a subflow's
+nodes. A branch inside a branch is a level. Nothing is checked after the first limit that is
+exceeded.
 
-The warning says that a file has more than the 1,000 warnings that are shown. Besides its
-first place, a fault marks all others that have it, up to 10,000 in one file.
+The warning says that a file has more than the 1,000 warnings that are shown. A diagnostic
+also marks every other occurrence of its problem, up to 10,000 in one file.
 """
 
 from collections.abc import Iterator
@@ -33,14 +33,14 @@ from ..canvas.reader import too_many_nodes
 from ..diagnostics import Code, Diagnostic, Location
 from ..limits import MAX_NODES, MAX_TOOLS
 from ..nodes.llm import LlmConfig
-from .rule import Rule, canvas, llm
+from .rule import Rule, make_canvas, make_llm
 
 
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
-    if (subflows := analysis.source.subflows) and analysis.size > MAX_NODES:
-        yield too_many_nodes(
-            max(subflows, key=lambda node: subflows[node].size).location
-        )
+    subflows = analysis.source.subflows
+    if subflows and analysis.size > MAX_NODES:
+        largest = max(subflows, key=lambda node: subflows[node].size)
+        yield too_many_nodes(largest.location)
     for node in analysis.fields:
         if not isinstance(config := node.config, LlmConfig):
             continue
@@ -49,7 +49,7 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
                 message = (
                     f"{node.title} has more than {MAX_TOOLS:,} entries in `{field}`"
                 )
-                hint = "share them out among several models"
+                hint = "divide them among several models"
                 yield Diagnostic(
                     Code.LIMIT_EXCEEDED, message, Location(node.field(field)), hint
                 )
@@ -60,8 +60,8 @@ _DEEP = "[" * 64 + "]" * 64
 RULE = Rule(
     Code.LIMIT_EXCEEDED,
     __doc__,
-    example=canvas(
-        llm("sum", "Add up {rows}."), inputs={"rows": {"default": 0}}
+    example=make_canvas(
+        make_llm("sum", "Add up {rows}."), inputs={"rows": {"default": 0}}
     ).replace("0", _DEEP),
     fix=(_DEEP, "[]"),
     check=check,

@@ -19,7 +19,7 @@ from ..canvas.document import McpServer
 from ..diagnostics import Code, Diagnostic, JsonPath, Location
 from ..nodes.spec import secret_fields
 from .invalid_model import VARIABLE, model_configs
-from .rule import Rule, canvas, llm
+from .rule import Rule, make_canvas, make_llm
 
 _HINT = "revoke it, and name an environment variable in `apiKeyEnvVar` instead"
 _IN_MODEL_FIELD = re.compile(
@@ -31,28 +31,30 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
     for config, path in model_configs(analysis):
         name = config.api_key_env_var.strip()
         if name and (find_api_keys(name) or not VARIABLE.fullmatch(name.strip("${}"))):
-            message = "`apiKeyEnvVar` takes the name of a variable, and this is not one"
+            message = "`apiKeyEnvVar` takes the name of an environment variable, and this is not one"
             hint = "write a name such as `MY_API_KEY`. If this is a key, revoke it"
-            yield _fault(message, Location((*path, "apiKeyEnvVar")), hint)
+            yield _error(message, Location((*path, "apiKeyEnvVar")), hint)
         if secrets_in_prose(config.base_url):
-            yield _fault(
+            yield _error(
                 "`baseUrl` has credentials in it", Location((*path, "baseUrl")), _HINT
             )
-    for path, name, text in _settings(analysis):
-        is_named = "${" not in text and is_secret(name, text)
-        if (is_named or secrets_in_setting(text)) and not find_api_keys(text):
-            hint = "revoke it, and write `${NAME}` to read it from the environment"
-            yield _fault("a canvas must not hold a secret", Location(path), hint)
+    for path, name, text in _possible_secrets(analysis):
+        has_secret_name = "${" not in text and is_secret(name, text)
+        if (has_secret_name or secrets_in_setting(text)) and not find_api_keys(text):
+            hint = (
+                "revoke it, and write `${NAME}` to read it from an environment variable"
+            )
+            yield _error("a canvas must not hold a secret", Location(path), hint)
     # A key in a model's own fields is reported above, or when the field is read.
     for key in find_api_keys(analysis.source.text):
         before = analysis.source.text[max(key.start() - 300, 0) : key.start()]
         if not _IN_MODEL_FIELD.search(before):
-            yield _fault(
+            yield _error(
                 "this looks like an API key", Location(None, key.span()), _HINT
             )
 
 
-def _settings(analysis: Analysis) -> Iterator[tuple[JsonPath, str, str]]:
+def _possible_secrets(analysis: Analysis) -> Iterator[tuple[JsonPath, str, str]]:
     """Yields the path, the name and the text of each value that may hold a secret."""
     for name, server in analysis.canvas.servers.items():
         for path, text in server.texts():
@@ -60,13 +62,13 @@ def _settings(analysis: Analysis) -> Iterator[tuple[JsonPath, str, str]]:
     for node, fields in analysis.fields.items():
         for path, text in secret_fields(node.config):
             template = fields.templates.get(".".join(path))
-            # A name such as `token` proves nothing of a value that comes from the state.
+            # A value that comes from the state is no literal secret, whatever its name.
             name = "" if template and template.reads else path[-1]
             yield node.field(*path), name, text
 
 
 def _name_of(path: tuple[str | int, ...], server: McpServer) -> str:
-    """Gives the variable, the header or the option that a server's value is for."""
+    """Returns the variable, the header or the option that a server's value is for."""
     match path:
         case ("env" | "headers", str(name)):
             return name
@@ -76,15 +78,15 @@ def _name_of(path: tuple[str | int, ...], server: McpServer) -> str:
     return ""
 
 
-def _fault(message: str, location: Location, hint: str) -> Diagnostic:
+def _error(message: str, location: Location, hint: str) -> Diagnostic:
     return Diagnostic(Code.LITERAL_API_KEY, message, location, hint)
 
 
 RULE = Rule(
     Code.LITERAL_API_KEY,
     __doc__,
-    example=canvas(
-        llm(
+    example=make_canvas(
+        make_llm(
             "reply",
             "Be brief.",
             modelConfig={"model": "openai/gpt-5", "apiKey": "secret"},

@@ -1,4 +1,4 @@
-"""Some path reaches a read without passing a write.
+"""A key is read on a path on which nothing has written it.
 
 The path may take another branch, be a loop's first round, leave by an exit, or skip a
 `while` loop; the message shows it. A key that every branch writes is fine. To allow a
@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from ..analysis import Analysis
 from ..dataflow.read_status import ReadStatus, path_without
 from ..diagnostics import Code, Diagnostic, Label, code_span
-from .rule import Rule, canvas, llm, node
+from .rule import Rule, make_canvas, make_llm, make_node
 
 
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
@@ -44,10 +44,10 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
 RULE = Rule(
     Code.MAYBE_UNSET_KEY,
     __doc__,
-    example=canvas(
-        node("again", "loop", "draft", "review"),
-        llm("draft", "Draft. Feedback: {notes}"),
-        llm("review", "Review.", outputKey="notes"),
+    example=make_canvas(
+        make_node("again", "loop", "draft", "review"),
+        make_llm("draft", "Draft. Feedback: {notes}"),
+        make_llm("review", "Review.", outputKey="notes"),
     ),
     fix=("{notes}", "{notes?}"),
     check=check,

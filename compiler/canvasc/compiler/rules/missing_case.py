@@ -1,10 +1,11 @@
 """A switch has no branch for a value that it can be given, and no default.
 
-The run would fail there. The values are known for an `enum`, a boolean, a `human` node's
-`choices`, and whatever `set` writes or copies from those. Null is one of them if the field
-is nullable or not `required`, or if the key may be unset. A value that an earlier branch
-has ruled out needs no case, and a switch with an `errorKey`, or inside a container with one, needs none at all. If null
-alone has no branch, or if a router may have ruled the value out, this is a warning.
+The run would fail there. The values are known for an `enum`, a boolean, a `human`
+node's `choices`, and whatever `set` writes or copies from those. Null is one of them if
+the field is nullable or not `required`, or if the key may be unset. A value that an
+earlier branch has ruled out needs no case. A switch with an `errorKey`, or inside a
+container with one, needs no cases at all. If only null has no branch, or if a router
+may have ruled the value out, this is a warning.
 """
 
 import json
@@ -18,7 +19,7 @@ from ..dataflow.reaching_definitions import Point
 from ..dataflow.types import kinds_of
 from ..diagnostics import Code, Diagnostic, Label, Location, code_span, listed
 from ..syntax.conditions import Condition
-from .rule import Rule, canvas, edge, llm, node
+from .rule import Rule, make_canvas, make_edge, make_llm, make_node
 
 
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
@@ -28,34 +29,36 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
         KnownValues(flow.graph, analysis.fields, analysis.canvas.inputs, path_sensitive)
         for path_sensitive in (False, True)
     )
-    choices = [place for place in analysis.regions if isinstance(place, Choice)]
+    choices = [region for region in analysis.regions if isinstance(region, Choice)]
     has_router = any(choice.branching.form == "router" for choice in choices)
-    caught = _inside_an_error_key(analysis.regions)
-    for place in choices:
-        if place in caught or not _fails_without_a_case(place):
+    caught = _regions_with_caught_failures(analysis.regions)
+    for choice in choices:
+        if choice in caught or not _fails_without_a_case(choice):
             continue
-        subject = place.branching.subject
+        subject = choice.branching.subject
         assert subject
-        if not (point := flow.points.get((place, subject.path))):
+        point = flow.points.get((choice, subject.path))
+        # The exact analysis is slow, so it only confirms what the quick one finds.
+        if not point or not _unhandled_values(choice, point, quick, analysis):
             continue
-        if _missing(place, point, quick, analysis) and (
-            missing := _missing(place, point, exact, analysis)
-        ):
-            yield _fault(
-                place, subject, missing, list(missing) != [None] and not has_router
-            )
+        if missing := _unhandled_values(choice, point, exact, analysis):
+            is_certain = list(missing) != [None] and not has_router
+            yield _diagnostic(choice, subject, missing, is_certain)
 
 
-def _inside_an_error_key(places: Iterable[Region]) -> set[Region]:
+def _regions_with_caught_failures(regions: Iterable[Region]) -> set[Region]:
+    """Returns the regions that are inside a container with an `errorKey`."""
     inside: set[Region] = set()
-    waiting = [
-        p for p in places if isinstance(p, Group) and p.node and p.node.config.error_key
+    pending = [
+        region
+        for region in regions
+        if isinstance(region, Group) and region.node and region.node.config.error_key
     ]
-    while waiting:
-        for child in getattr(waiting.pop(), "children", ()):
+    while pending:
+        for child in getattr(pending.pop(), "children", ()):
             if child not in inside:
                 inside.add(child)
-                waiting.append(child)
+                pending.append(child)
     return inside
 
 
@@ -63,28 +66,34 @@ def _fails_without_a_case(choice: Choice) -> bool:
     branching = choice.branching
     if branching.form != "switch" or branching.refused or choice.node.config.error_key:
         return False
-    return bool(branching.branches) and all(one.label for one in branching.branches)
+    return bool(branching.branches) and all(
+        branch.label for branch in branching.branches
+    )
 
 
-def _missing(
+def _unhandled_values(
     choice: Choice, point: Point, values: KnownValues, analysis: Analysis
 ) -> Known:
+    """Returns the values that reach the switch and match no case, with their writes."""
     if not (subject := point.condition and point.condition.expression):
         return {}
     known = values.of(subject, point)
-    is_test = kinds_of(analysis.typed_conditions[point].values) - {"null"} == {
-        "boolean"
-    }
+    kinds = kinds_of(analysis.typed_conditions[point].values)
+    is_test = kinds - {"null"} == {"boolean"}
     if is_test and not known and not variable_in(subject):
         known = {True: None, False: None}
-    cases = {as_case(one.label.name) for one in choice.branching.branches if one.label}
+    cases = {
+        as_case(branch.label.name)
+        for branch in choice.branching.branches
+        if branch.label
+    }
     return {
         value: write for value, write in known.items() if as_case(value) not in cases
     }
 
 
-def _fault(
-    choice: Choice, subject: Condition, missing: Known, is_sure: bool
+def _diagnostic(
+    choice: Choice, subject: Condition, missing: Known, is_certain: bool
 ) -> Diagnostic:
     names = (v if v and isinstance(v, str) else json.dumps(v) for v in missing)
     hint = "add an edge for each such case, or one labelled `default`"
@@ -98,7 +107,7 @@ def _fault(
         Location(subject.path),
         hint,
         related=(Label(write.location, "written here"),) if write else (),
-        severity="error" if is_sure else "warning",
+        severity="error" if is_certain else "warning",
     )
 
 
@@ -108,11 +117,11 @@ _GLAD = '"label": "glad"}'
 RULE = Rule(
     Code.MISSING_CASE,
     __doc__,
-    example=canvas(
-        llm("rate", "Rate it.", outputKey="rating", outputSchema=_MOOD),
-        node("route", "condition", switch="rating.mood"),
-        llm("reply", "Be brief."),
-        edges=[edge("rate", "route"), edge("route", "reply", label="glad")],
+    example=make_canvas(
+        make_llm("rate", "Rate it.", outputKey="rating", outputSchema=_MOOD),
+        make_node("route", "condition", switch="rating.mood"),
+        make_llm("reply", "Be brief."),
+        edges=[make_edge("rate", "route"), make_edge("route", "reply", label="glad")],
     ),
     fix=(_GLAD, _GLAD + ',\n  {"source": "route", "target": "reply", "label": "sad"}'),
     check=check,

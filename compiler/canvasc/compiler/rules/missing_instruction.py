@@ -4,17 +4,17 @@ from collections.abc import Iterator
 
 from ..analysis import Analysis
 from ..diagnostics import Code, Diagnostic
-from .rule import Rule, canvas, node
+from .rule import Rule, make_canvas, make_node
 
 
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
-    for one, contents in analysis.fields.items():
-        if one.type == "llm" and "instruction" not in contents.templates:
-            origin = "description" if one.config.description else "label"
+    for node, fields in analysis.fields.items():
+        if node.type == "llm" and "instruction" not in fields.templates:
+            origin = "description" if node.config.description else "label"
             yield Diagnostic(
                 Code.MISSING_INSTRUCTION,
-                f"{one.title} has no instruction, so one is made from its {origin}",
-                one.location,
+                f"{node.title} has no instruction, so one is made from its {origin}",
+                node.location,
                 "say what the model should do in `config.instruction`",
                 severity="warning",
             )
@@ -23,7 +23,7 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
 RULE = Rule(
     Code.MISSING_INSTRUCTION,
     __doc__,
-    example=canvas(node("reply", "llm", description="Answers briefly.")),
+    example=make_canvas(make_node("reply", "llm", description="Answers briefly.")),
     fix=('"description": "Answers', '"instruction": "Answer'),
     check=check,
     severity="warning",

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from ..analysis import Analysis
 from ..diagnostics import Code, Diagnostic, Location, code_span
-from .rule import Rule, canvas, llm
+from .rule import Rule, make_canvas, make_llm
 
 
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
@@ -21,7 +21,7 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
 RULE = Rule(
     Code.MISSING_ROOT,
     __doc__,
-    example=canvas(llm("reply", "Be brief."), rootAgentId="replay"),
+    example=make_canvas(make_llm("reply", "Be brief."), rootAgentId="replay"),
     fix=("replay", "reply"),
     check=check,
 )

@@ -1,6 +1,6 @@
 """No child or edge leads from the root to a node, so it would never run.
 
-A `start` marker that only points at what runs first is not an orphan.
+A `start` node that only points at what runs first is not an orphan.
 """
 
 from collections.abc import Iterator
@@ -9,50 +9,55 @@ from ..analysis import Analysis
 from ..canvas.model import UNORDERED, Node
 from ..cfg.topology import Topology
 from ..diagnostics import Code, Diagnostic
-from .rule import Rule, canvas, llm, node
+from .rule import Rule, make_canvas, make_llm, make_node
 
 
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
     topology, root = analysis.topology, analysis.topology.root
     if not root or len(analysis.nodes_in_tree - {None}) == len(topology.nodes):
         return
-    reached, waiting = set(), [root, *filter(None, analysis.nodes_in_tree)]
-    while waiting:
-        if (one := waiting.pop()) not in reached:
-            reached.add(one)
-            waiting += _next_to(one, topology)
-    first = _first_ids(root, topology)
-    for one in topology.nodes.values():
-        targets = {edge.target for edge in topology.outgoing(one)}
-        if one not in reached and not (
-            one.type == "start" and set() < targets <= first
-        ):
-            message = f"{one.title} cannot be reached from the root, {root.title}"
-            hint = (
-                "add it to a container's `children`, draw an edge to it, or remove it"
-            )
-            yield Diagnostic(Code.ORPHAN_NODE, message, one.location, hint)
+    reached = set()
+    pending = [root, *filter(None, analysis.nodes_in_tree)]
+    while pending:
+        node = pending.pop()
+        if node not in reached:
+            reached.add(node)
+            pending += _successors(node, topology)
+    entry_ids = _entry_ids(root, topology)
+    for node in topology.nodes.values():
+        if node in reached:
+            continue
+        targets = {edge.target for edge in topology.outgoing(node)}
+        if node.type == "start" and targets and targets <= entry_ids:
+            continue
+        message = f"{node.title} cannot be reached from the root, {root.title}"
+        hint = "add it to a container's `children`, draw an edge to it, or remove it"
+        yield Diagnostic(Code.ORPHAN_NODE, message, node.location, hint)
 
 
-def _first_ids(root: Node, topology: Topology) -> set[str]:
-    """The root, and the nodes inside it that run first."""
-    ids, waiting = set(), [root]
-    while waiting:
-        if (one := waiting.pop()).id not in ids:
-            ids.add(one.id)
-            children = [child.node for child in topology.children(one)]
-            waiting += children if one.type in UNORDERED else children[:1]
+def _entry_ids(root: Node, topology: Topology) -> set[str]:
+    """Returns the ids of the root, and of the nodes inside it that run first."""
+    ids, pending = set(), [root]
+    while pending:
+        node = pending.pop()
+        if node.id not in ids:
+            ids.add(node.id)
+            children = [child.node for child in topology.children(node)]
+            pending += children if node.type in UNORDERED else children[:1]
     return ids
 
 
-def _next_to(one: Node, topology: Topology) -> list[Node]:
-    ids = [child.name for child in one.children]
-    ids += [edge.target for edge in topology.outgoing(one)]
+def _successors(node: Node, topology: Topology) -> list[Node]:
+    """Returns the node's children, the targets of its edges, its sub-agents and its
+    tools.
+    """
+    ids = [child.name for child in node.children]
+    ids += [edge.target for edge in topology.outgoing(node)]
     nodes = [topology.nodes[id_] for id_ in ids if id_ in topology.nodes]
     inner = (
-        *topology.children(one),
-        *topology.sub_agents(one),
-        *topology.agent_tools(one),
+        *topology.children(node),
+        *topology.sub_agents(node),
+        *topology.agent_tools(node),
     )
     return nodes + [child.node for child in inner]
 
@@ -60,10 +65,10 @@ def _next_to(one: Node, topology: Topology) -> list[Node]:
 RULE = Rule(
     Code.ORPHAN_NODE,
     __doc__,
-    example=canvas(
-        node("main", "sequential", "draft"),
-        llm("draft", "Draft."),
-        llm("polish", "Polish."),
+    example=make_canvas(
+        make_node("main", "sequential", "draft"),
+        make_llm("draft", "Draft."),
+        make_llm("polish", "Polish."),
     ),
     fix=('["draft"]', '["draft", "polish"]'),
     check=check,

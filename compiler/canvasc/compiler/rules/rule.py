@@ -1,4 +1,4 @@
-"""What a rule consists of, and shorthand for writing its example."""
+"""This defines `Rule`, and the functions with which a rule writes its example canvas."""
 
 import json
 from collections.abc import Callable, Iterable
@@ -9,20 +9,25 @@ from ..diagnostics import Code, Diagnostic
 
 
 class Rule(NamedTuple):
+    """A rule finds one kind of problem, and documents it with an example and its fix."""
+
     code: Code
-    # The rule's module docstring: a summary line, and then why and what to do.
+    # This is the rule's module docstring: a summary line, then why and what to do.
     explanation: str | None
-    # A canvas with this fault and no other.
+    # This canvas has the rule's problem and no other.
     example: str
-    # The text to replace in the example, and its replacement, to mend it.
+    # Replacing the first text with the second fixes the example.
     fix: tuple[str, str]
-    # Without one, the fault is found while the canvas is parsed or placed.
+    # A rule needs no check if the parser or the analysis already reports its problem.
     check: Callable[[Analysis], Iterable[Diagnostic]] = lambda analysis: ()
+    # The reference shows this: "error", "warning" or "error or warning".
     severity: str = "error"
 
 
-def canvas(*nodes: Any, edges: Iterable[Any] = (), **fields: Any) -> str:
-    """A canvas whose root is the first node, with one node or edge a line."""
+def make_canvas(*nodes: Any, edges: Iterable[Any] = (), **fields: Any) -> str:
+    """Returns the JSON of a canvas whose root is the first node, with a node or edge per
+    line.
+    """
     head = {"name": "Example", "rootAgentId": nodes[0]["id"], **fields}
     text = json.dumps(head).removesuffix("}")
     for name, entries in (("nodes", nodes), ("edges", edges)):
@@ -31,14 +36,14 @@ def canvas(*nodes: Any, edges: Iterable[Any] = (), **fields: Any) -> str:
     return text + "}\n"
 
 
-def node(id_: str, type_: str, *children: str, **config: Any) -> dict[str, Any]:
+def make_node(id_: str, type_: str, *children: str, **config: Any) -> dict[str, Any]:
     data = {"children": children, "config": config}
     return {"id": id_, "type": type_, "data": {k: v for k, v in data.items() if v}}
 
 
-def llm(id_: str, instruction: str, **config: Any) -> dict[str, Any]:
-    return node(id_, "llm", instruction=instruction, **config)
+def make_llm(id_: str, instruction: str, **config: Any) -> dict[str, Any]:
+    return make_node(id_, "llm", instruction=instruction, **config)
 
 
-def edge(source: str, target: str, **fields: Any) -> dict[str, Any]:
+def make_edge(source: str, target: str, **fields: Any) -> dict[str, Any]:
     return {"source": source, "target": target, **fields}

@@ -1,9 +1,10 @@
 """One turn could make more than the 500 model calls that ADK allows by default.
 
-`adk run`, `adk web` and a plain `Runner` stop at that cap. `python -m NAME` lifts it,
-as every loop of a canvas is bounded. The count takes each loop at its most rounds and
-each choice at its dearest branch, but all the branches of a graph. It leaves out tool
-rounds, and maps, subflows, role-plays and workforces, in which ADK counts afresh.
+`adk run`, `adk web` and a plain `Runner` stop at that limit. `python -m NAME` lifts it,
+as every loop of a canvas is bounded. The count assumes that each loop runs its maximum
+of rounds, that each condition takes its most expensive branch, and that all the
+branches of a graph run. It leaves out tool rounds, and also maps, subflows, role-plays
+and workforces, in which ADK restarts its count.
 """
 
 from collections.abc import Iterator
@@ -23,50 +24,60 @@ from ..cfg.regions import (
 )
 from ..diagnostics import Code, Diagnostic
 from ..nodes.config import RepeatingConfig
-from .rule import Rule, canvas, llm, node
+from .rule import Rule, make_canvas, make_llm, make_node
 
-_ADK_CAP = 500
+_ADK_LIMIT = 500
 
 
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
     if not (analysis.region_tree and (root := analysis.topology.root)):
         return
-    calls = _most_calls(analysis.region_tree.root, analysis.canvas.settings.max_visits)
-    if calls > _ADK_CAP:
+    calls = _max_calls(analysis.region_tree.root, analysis.canvas.settings.max_visits)
+    if calls > _ADK_LIMIT:
         count = f"{calls:,}" if calls < 10**9 else "over a billion"
-        message = f"a turn could make {count} model calls, and ADK stops at {_ADK_CAP}"
-        hint = "lower `maxIterations`, or set `ADK_MAX_LLM_CALLS` where the agent runs"
+        message = (
+            f"a turn could make {count} model calls, and ADK stops at {_ADK_LIMIT}"
+        )
+        hint = (
+            "lower `maxIterations`, or set the environment variable `ADK_MAX_LLM_CALLS`"
+        )
         yield Diagnostic(
             Code.TOO_MANY_CALLS, message, root.location, hint, severity="warning"
         )
 
 
-def _most_calls(place: Region, max_visits: int) -> int:
-    attempts = place.node.config.retry if place.node else 1
-    if isinstance(place, IsolatedScope):
+def _max_calls(region: Region, max_visits: int) -> int:
+    """Returns an upper bound on the model calls that ADK counts in one run of the region."""
+    attempts = region.node.config.retry if region.node else 1
+    if isinstance(region, IsolatedScope):
         return 0
-    if not isinstance(place, Composite):
-        return attempts * (isinstance(place, Leaf) and place.node.type == "llm")
-    calls = [_most_calls(child, max_visits) for child in place.children]
-    if isinstance(place, Choice):
+    if not isinstance(region, Composite):
+        is_model = isinstance(region, Leaf) and region.node.type == "llm"
+        return attempts if is_model else 0
+    calls = [_max_calls(child, max_visits) for child in region.children]
+    if isinstance(region, Choice):
         return max(calls, default=0)
     rounds = 1
-    if isinstance(place, Cycle):
+    if isinstance(region, Cycle):
         repeats = (
-            p for p in regions_in(place) if isinstance(p, Repeat) and p.cycle is place
+            inner
+            for inner in regions_in(region)
+            if isinstance(inner, Repeat) and inner.cycle is region
         )
         rounds = prod(repeat.rounds or max_visits for repeat in repeats)
-        rounds *= max_visits if place.needs_bound else 1
-    elif place.node and isinstance(place.node.config, RepeatingConfig):
-        rounds = rounds_of(place.node.config) or max_visits
+        if region.needs_bound:
+            rounds *= max_visits
+    elif region.node and isinstance(region.node.config, RepeatingConfig):
+        rounds = rounds_of(region.node.config) or max_visits
     return sum(calls) * rounds * attempts
 
 
 RULE = Rule(
     Code.TOO_MANY_CALLS,
     __doc__,
-    example=canvas(
-        node("again", "loop", "polish", maxIterations=600), llm("polish", "Polish.")
+    example=make_canvas(
+        make_node("again", "loop", "polish", maxIterations=600),
+        make_llm("polish", "Polish."),
     ),
     fix=("600", "6"),
     check=check,

@@ -1,8 +1,9 @@
-"""Edges draw a shape that has no one clear meaning.
+"""The edges form a shape whose meaning is ambiguous.
 
-Parallel paths cannot enter a cycle at different nodes, and one path cannot leave a cycle
-while another beside it goes round. To a graph a container is one node, so an edge cannot
-lead into the middle of one, nor out of the middle to a node that has its place elsewhere.
+Parallel paths cannot enter a cycle at different nodes, and one path cannot leave a
+cycle while a parallel one repeats it. In a graph a container counts as one node, so an
+edge cannot lead into the middle of it, or from the middle of it to a node that belongs
+elsewhere.
 """
 
 from collections.abc import Iterator
@@ -10,16 +11,16 @@ from collections.abc import Iterator
 from ..analysis import Analysis
 from ..cfg.regions import EdgeConflict
 from ..diagnostics import Code, Diagnostic
-from .rule import Rule, canvas, edge, llm, node
+from .rule import Rule, make_canvas, make_edge, make_llm, make_node
 
-_SHAPES = {
+_MESSAGES = {
     EdgeConflict.ENTERS_CYCLE: (
         "jumps into a cycle that a parallel path enters at another node",
-        "let the paths meet before the cycle, at its first node",
+        "join the paths before the cycle, at its first node",
     ),
     EdgeConflict.LEAVES_ROUND: (
-        "leaves a cycle while a parallel path in it may go round again",
-        "let the paths meet inside the cycle, and decide there whether to leave",
+        "leaves a cycle while a parallel path in it may repeat it",
+        "join the paths inside the cycle, and decide there whether to leave",
     ),
     EdgeConflict.CROSSES_CONTAINER: (
         "crosses the border of a container or of a branch",
@@ -29,33 +30,33 @@ _SHAPES = {
 
 
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
-    for one, clash in analysis.edge_conflicts.items():
-        if clash in _SHAPES:
-            what, hint = _SHAPES[clash]
-            others = analysis.listing_of(one.target)
+    for edge, conflict in analysis.edge_conflicts.items():
+        if conflict in _MESSAGES:
+            problem, hint = _MESSAGES[conflict]
+            related = analysis.listing_of(edge.target)
             yield Diagnostic(
                 Code.UNCLEAR_FLOW,
-                f"{one.title} {what}",
-                one.location,
+                f"{edge.title} {problem}",
+                edge.location,
                 hint,
-                related=others,
+                related=related,
             )
 
 
 RULE = Rule(
     Code.UNCLEAR_FLOW,
     __doc__,
-    example=canvas(
-        node("start", "start"),
-        llm("look", "Look it up."),
-        llm("draft", "Draft."),
-        llm("review", "Review."),
+    example=make_canvas(
+        make_node("start", "start"),
+        make_llm("look", "Look it up."),
+        make_llm("draft", "Draft."),
+        make_llm("review", "Review."),
         edges=[
-            edge("start", "draft"),
-            edge("start", "look"),
-            edge("look", "review"),
-            edge("draft", "review"),
-            edge("review", "draft", type="loop"),
+            make_edge("start", "draft"),
+            make_edge("start", "look"),
+            make_edge("look", "review"),
+            make_edge("draft", "review"),
+            make_edge("review", "draft", type="loop"),
         ],
     ),
     fix=('"look", "target": "review"', '"look", "target": "draft"'),

@@ -1,6 +1,6 @@
 """A case or a comparison names a value that the schema's `enum` does not have.
 
-That branch is never taken.
+The case or the comparison can never match.
 """
 
 from collections.abc import Iterator
@@ -19,20 +19,22 @@ from ..diagnostics import (
     listed,
 )
 from ..ir.schemas import NULL, Scalar, options_of
-from .rule import Rule, canvas, llm, node
+from .rule import Rule, make_canvas, make_llm, make_node
 
 
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
-    for point, meaning in analysis.typed_conditions.items():
-        for literal, values in meaning.matches:
+    for point, typed in analysis.typed_conditions.items():
+        for literal, values in typed.matches:
             assert point.condition
             location = Location(point.condition.path, literal.span)
             yield from _check_case(str(literal.value), location, values)
-    for place in analysis.regions if analysis.flow else ():
-        if not (isinstance(place, Choice) and (subject := place.branching.subject)):
+    if not analysis.flow:
+        return
+    for region in analysis.regions:
+        if not (isinstance(region, Choice) and (subject := region.branching.subject)):
             continue
-        if switch := analysis.typed_condition(place, subject):
-            for branch, _ in place.arms:
+        if switch := analysis.typed_condition(region, subject):
+            for branch, _ in region.arms:
                 if branch.label:
                     yield from _check_case(
                         branch.label.name, branch.location, switch.values
@@ -42,6 +44,7 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
 def _check_case(
     case: str, location: Location, values: list[Value]
 ) -> Iterator[Diagnostic]:
+    """Warns if all the possible values are known, and the case is none of them."""
     choices: list[str] = []
     for option in (option for value in values for option in options_of(value.schema)):
         if option == NULL:
@@ -63,9 +66,9 @@ _MOOD = {"properties": {"mood": {"enum": ["glad", "sad"]}}}
 RULE = Rule(
     Code.UNKNOWN_CASE,
     __doc__,
-    example=canvas(
-        node("again", "loop", "rate", until="rating.mood == 'happy'"),
-        llm("rate", "Rate it.", outputKey="rating", outputSchema=_MOOD),
+    example=make_canvas(
+        make_node("again", "loop", "rate", until="rating.mood == 'happy'"),
+        make_llm("rate", "Rate it.", outputKey="rating", outputSchema=_MOOD),
     ),
     fix=("happy", "glad"),
     check=check,

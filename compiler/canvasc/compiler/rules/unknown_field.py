@@ -1,15 +1,15 @@
-"""An object has a field that the format does not give it.
+"""An object has a field that is not part of the format.
 
-This is an error if the field is close to a real one or is in the wrong place, since the
-setting would be lost. Otherwise it is a warning. What React Flow and other editors save
-for their own use is ignored without a word.
+This is an error if the field looks like a typo of a real one, or is nested at the wrong
+level, since the setting would be lost. Otherwise it is a warning. The fields that React
+Flow and other editors save for their own use are ignored silently.
 """
 
 from collections.abc import Iterator
 
 from ..analysis import Analysis
 from ..diagnostics import Code, Diagnostic, Location
-from .rule import Rule, canvas, llm
+from .rule import Rule, make_canvas, make_llm
 
 
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
@@ -29,7 +29,7 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
 RULE = Rule(
     Code.UNKNOWN_FIELD,
     __doc__,
-    example=canvas(llm("reply", "Be brief.", outputKye="answer")),
+    example=make_canvas(make_llm("reply", "Be brief.", outputKye="answer")),
     fix=("outputKye", "outputKey"),
     check=check,
     severity="error or warning",

@@ -1,8 +1,8 @@
-"""A key or a field is read that cannot be there.
+"""A key or a field is read that can never be set there.
 
-Either nothing writes it and it is close to one that exists, or it is written only where
-it can never reach the read, or the value's schema has no such field. If the caller
-supplies the key, declare it in `inputs`. One fault marks all the reads of its key.
+Either nothing writes it and it looks like a typo of one that exists, or no write of it
+can reach the read, or the value's schema has no such field. If the caller supplies the
+key, declare it in `inputs`. One diagnostic marks all the reads of its key.
 """
 
 from collections import defaultdict
@@ -24,31 +24,34 @@ from ..diagnostics import (
 )
 from ..ir.schemas import Record, options_of
 from ..syntax.reads import Read
-from .rule import Rule, canvas, llm, node
+from .rule import Rule, make_canvas, make_llm, make_node
 
 
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
-    """Each key or field is one fault, which marks all that read it."""
-    kept: dict[str, list[Location]] = defaultdict(list)
+    """Reports each key or field once, and marks all its reads."""
+    persisted_at: dict[str, list[Location]] = defaultdict(list)
     for index, key in enumerate(analysis.canvas.settings.persist):
-        kept[key].append(Location(("persist", index)))
-    for first, *others in _alike(analysis, ReadStatus.NEVER_WRITTEN):
-        if fault := _misspelt(first.read, analysis):
-            persisted = kept.pop(first.read.key, [])
-            yield fault._replace(repeats=(*_locations(others), *persisted))
-    for first, *others in _alike(analysis, ReadStatus.NEVER_REACHED):
+        persisted_at[key].append(Location(("persist", index)))
+    for first, *others in _grouped_findings(analysis, ReadStatus.NEVER_WRITTEN):
+        if diagnostic := _misspelt(first.read, analysis):
+            persisted = persisted_at.pop(first.read.key, [])
+            yield diagnostic._replace(repeats=(*_locations(others), *persisted))
+    for first, *others in _grouped_findings(analysis, ReadStatus.NEVER_REACHED):
         yield _never_reached(first.read, analysis)._replace(repeats=_locations(others))
-    for first, *others in _alike(analysis, ReadStatus.NO_SUCH_FIELD):
+    for first, *others in _grouped_findings(analysis, ReadStatus.NO_SUCH_FIELD):
         assert first.definition
-        fault = _missing_field(first.read, first.definition)
-        yield fault._replace(repeats=_locations(others))
-    yield from _subflow_inputs(analysis)
-    yield from _persisted(kept, analysis)
+        diagnostic = _missing_field(first.read, first.definition)
+        yield diagnostic._replace(repeats=_locations(others))
+    yield from _check_subflow_inputs(analysis)
+    yield from _check_persisted_keys(persisted_at, analysis)
 
 
-def _alike(analysis: Analysis, verdict: ReadStatus) -> Iterable[list[Finding]]:
+def _grouped_findings(
+    analysis: Analysis, status: ReadStatus
+) -> Iterable[list[Finding]]:
+    """Groups the reads with this status by the key or the field that is missing."""
     groups: dict[object, list[Finding]] = defaultdict(list)
-    for finding in analysis.findings(verdict):
+    for finding in analysis.findings(status):
         read, write = finding.read, finding.definition
         groups[_first_missing(read, write) if write else read.key].append(finding)
     return groups.values()
@@ -59,16 +62,16 @@ def _locations(findings: list[Finding]) -> tuple[Location, ...]:
 
 
 def _misspelt(read: Read, analysis: Analysis) -> Diagnostic | None:
-    """A key that is close to no other is an implicit input, and no error."""
-    if not (meant := analysis.key_meant_by(read.key)):
+    """Returns an error if the key looks like a typo. Otherwise it is an implicit input."""
+    if not (suggestion := analysis.key_meant_by(read.key)):
         return None
-    near = analysis.written.get(meant)
+    similar = analysis.written.get(suggestion)
     return Diagnostic(
         Code.UNKNOWN_KEY,
         f"nothing writes {code_span(read.key)}",
         read.location,
-        f"did you mean {code_span(meant)}? If not, declare it in `inputs`",
-        related=(Label(Location(near.path), "a similar key"),) if near else (),
+        f"did you mean {code_span(suggestion)}? If not, declare it in `inputs`",
+        related=(Label(Location(similar.path), "a similar key"),) if similar else (),
     )
 
 
@@ -77,8 +80,8 @@ def _never_reached(read: Read, analysis: Analysis) -> Diagnostic:
         "move the write before the read. To start with a value, declare it in "
         "`inputs`; to read the last turn's, list it in `persist`"
     )
-    if sealed := analysis.isolated_keys.get(read.key):
-        hint = f"what is written in {sealed.title} stays there, but for its output"
+    if scope := analysis.isolated_keys.get(read.key):
+        hint = f"keys written in {scope.title} are local to it: read its output instead"
     return Diagnostic(
         Code.UNKNOWN_KEY,
         f"{code_span(read.key)} is never set when it is read here",
@@ -90,10 +93,10 @@ def _never_reached(read: Read, analysis: Analysis) -> Diagnostic:
     )
 
 
-def _subflow_inputs(analysis: Analysis) -> Iterator[Diagnostic]:
-    for one, subflow in analysis.source.subflows.items():
+def _check_subflow_inputs(analysis: Analysis) -> Iterator[Diagnostic]:
+    for node, subflow in analysis.source.subflows.items():
         known = [*subflow.canvas.inputs, *subflow.implicit_inputs, "user_input"]
-        for key, value in analysis.fields[one].parsed.get("inputs", {}).items():
+        for key, value in analysis.fields[node].parsed.get("inputs", {}).items():
             if key not in known:
                 message = (
                     f"{code_span(subflow.source.path)} has no input {code_span(key)}"
@@ -106,10 +109,10 @@ def _subflow_inputs(analysis: Analysis) -> Iterator[Diagnostic]:
                 )
 
 
-def _persisted(
-    kept: dict[str, list[Location]], analysis: Analysis
+def _check_persisted_keys(
+    persisted_at: dict[str, list[Location]], analysis: Analysis
 ) -> Iterator[Diagnostic]:
-    for key, (location, *others) in kept.items():
+    for key, (location, *others) in persisted_at.items():
         if key not in analysis.written and key not in analysis.canvas.inputs:
             hint = did_you_mean(analysis.key_meant_by(key), "remove it from `persist`")
             message = f"nothing writes {code_span(key)}"
@@ -121,7 +124,9 @@ def _persisted(
 def _first_missing(
     read: Read, write: Definition
 ) -> tuple[str, tuple[Value, ...], str | None]:
-    """The part of the read that is there, what that may hold, and the field it lacks."""
+    """Returns the part of the read that exists, its possible values, and the missing
+    field.
+    """
     owner, values, fields = read.key, [write.value], list(read.fields)
     while deeper := field_values(values, fields[0]):
         name = fields.pop(0)
@@ -137,8 +142,8 @@ def _missing_field(read: Read, write: Definition) -> Diagnostic:
         n for option in options if isinstance(option, Record) for n in option.properties
     ]
     if names:
-        meant = closest(field or "", names)
-        hint = did_you_mean(meant, f"its fields are {listed(names)}")
+        suggestion = closest(field or "", names)
+        hint = did_you_mean(suggestion, f"its fields are {listed(names)}")
     elif field == "length":
         hint = f"write `len({owner})`"
     elif "model" in kinds_of(values) and owner == read.key:
@@ -153,10 +158,10 @@ def _missing_field(read: Read, write: Definition) -> Diagnostic:
 RULE = Rule(
     Code.UNKNOWN_KEY,
     __doc__,
-    example=canvas(
-        node("main", "sequential", "find", "write"),
-        llm("find", "Research.", outputKey="research"),
-        llm("write", "Write up {reserch}."),
+    example=make_canvas(
+        make_node("main", "sequential", "find", "write"),
+        make_llm("find", "Research.", outputKey="research"),
+        make_llm("write", "Write up {reserch}."),
     ),
     fix=("reserch", "research"),
     check=check,
