@@ -75,9 +75,11 @@ def retried(count):
 
 @pytest.mark.parametrize("shape", [wide, direct, forking, ladder, retried])
 def test_four_times_the_branches_take_about_four_times_the_work(shape, monkeypatch):
-    calls, answer = [], PathConditions._answer
+    calls, answer = [], PathConditions._known_result
     monkeypatch.setattr(
-        PathConditions, "_answer", lambda *given: calls.append(1) or answer(*given)
+        PathConditions,
+        "_known_result",
+        lambda *given: calls.append(1) or answer(*given),
     )
     work = []
     for count in (40, 160):

@@ -165,9 +165,9 @@ class Interpreter:
 
 def treat_as_huge(monkeypatch, is_approximate):
     """Lowers the sizes from which wide and tangled graphs are handled in their own way."""
-    monkeypatch.setattr(routes, "_FEW", 1)
+    monkeypatch.setattr(routes, "_MAX_PAIRWISE", 1)
     monkeypatch.setattr(join_lowering, "_MOST_SIGNALS", 1)
     if is_approximate:
-        monkeypatch.setattr(joins, "_FIRST_STEPS", 0)
-        monkeypatch.setattr(joins, "_STEPS_AN_EDGE", 0)
-        monkeypatch.setattr(path_conditions, "_FEW_STEPS", 2)
+        monkeypatch.setattr(joins, "_BASE_STEPS", 0)
+        monkeypatch.setattr(joins, "_STEPS_PER_EDGE", 0)
+        monkeypatch.setattr(path_conditions, "_APPROXIMATE_AFTER", 2)

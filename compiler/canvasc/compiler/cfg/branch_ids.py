@@ -1,4 +1,8 @@
-"""The ways that a run can go at a place: what coverage counts as branches."""
+"""Names each branch that a run can take, for branch coverage.
+
+The lowering and the diagram both take their ids from here, so a branch that the tests
+have missed can be shown on its arrow. Coverage reports print the ids as they are.
+"""
 
 from typing import NamedTuple
 
@@ -10,21 +14,25 @@ from .regions import Choice, Repeat
 
 class BranchId(NamedTuple):
     node: str
-    # What the node does, as in "takes `billing`".
+    # This says what the node does on the branch, as in "goes to `billing`".
     name: str
 
 
 def arm_ids(choice: Choice) -> list[BranchId | None]:
-    """Arms that lead to one node are one way. None is for an arm that no run can take."""
+    """Returns the id of each arm, or None for an arm that no run can take.
+
+    Arms that lead to the same node have the same id.
+    """
     branches = [branch for branch, _ in choice.arms]
-    return [
-        BranchId(choice.node.id, f"goes to `{branch.target.id}`")
-        if branch.target
-        else None
-        if one_must_hold(branches)
-        else BranchId(choice.node.id, "takes no branch")
-        for branch in branches
-    ]
+    ids: list[BranchId | None] = []
+    for branch in branches:
+        if branch.target:
+            ids.append(BranchId(choice.node.id, f"goes to `{branch.target.id}`"))
+        elif tests_are_exhaustive(branches):
+            ids.append(None)
+        else:
+            ids.append(BranchId(choice.node.id, "takes no branch"))
+    return ids
 
 
 def router_end_id(router: Node) -> BranchId:
@@ -32,6 +40,7 @@ def router_end_id(router: Node) -> BranchId:
 
 
 def outcome_id(node: Node, field: str, holds: bool) -> BranchId:
+    """Returns the id for one outcome of a condition such as `until` or `when`."""
     return BranchId(node.id, f"finds `{field}` {str(holds).lower()}")
 
 
@@ -41,16 +50,19 @@ def loop_edge_id(repeat: Repeat, goes_back: bool) -> BranchId:
 
 
 def handoff_id(model: Node, target: Node | None) -> BranchId:
-    return BranchId(
-        model.id, f"hands over to `{target.id}`" if target else "answers itself"
-    )
+    name = f"hands over to `{target.id}`" if target else "answers itself"
+    return BranchId(model.id, name)
 
 
 def exit_loop_id(node_id: str) -> BranchId:
     return BranchId(node_id, "calls exit_loop")
 
 
-def one_must_hold(branches: list[Branch]) -> bool:
-    """Whether one guard is the opposite of another, as `n > 5` is of `n <= 5`."""
-    tests = {b.test.expression for b in branches if b.test and b.test.expression}
+def tests_are_exhaustive(branches: list[Branch]) -> bool:
+    """Returns whether one test is the opposite of another, as `n > 5` is of `n <= 5`."""
+    tests = {
+        branch.test.expression
+        for branch in branches
+        if branch.test and branch.test.expression
+    }
     return any(opposite_of(test) in tests for test in tests)

@@ -1,29 +1,31 @@
-"""Building the outline: containers give the tree, and edges fill in the branches.
+"""Builds the region tree from a canvas's containers and edges.
 
-From each child that branches, edges are followed for as long as they lead to nodes
-that are in no container. Those nodes run in that child's place. Branches that meet
-again do so at a join; if only some of them meet, the shared nodes are placed in each.
-Where edges draw more than that, such as a fan-out or a cycle, the place is a graph. So it
-is where those copies would exceed a limit.
+The builder descends from the root, and each container becomes a Group. From the root and
+from each child it follows edges for as long as they lead to nodes that are in no
+container. The nodes that it finds make a flow, which runs in that child's position.
+
+A flow whose only splits are choices is structured. It becomes a sequence of nested
+Choices, each of which ends where its branches meet again. If only some of the branches
+meet, each gets a copy of the nodes that they share. Both targets can run the result.
+
+Any other flow, such as one with parallel paths or a cycle, becomes a free Graph, which
+only the target `workflow` can run. So does a structured flow if its copies would exceed
+a limit.
 """
 
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator, Mapping
-from contextlib import contextmanager
-from typing import NamedTuple
+from collections.abc import Mapping
 
 from ..canvas.model import CONTAINERS, REPEATING, UNORDERED, Edge, Node
 from ..canvas.reader import too_many_nodes
 from ..diagnostics import Code, Diagnostic, Report
 from ..limits import MAX_DEPTH, MAX_EDGES, MAX_NODES
 from ..syntax.conditions import Condition
-from .branches import Branch, Branching
-from .cycles import Folder
-from .delegates import Delegates
-from .edge_targets import Around, Resolver, Setting
+from .branches import Branching
+from .cycles import CycleFolder
+from .edge_targets import Context, EdgeResolver, PathEnd, Target
 from .path_conditions import TooTangled
-from .post_dominators import PostDominators, Target, Way
-from .raw_graph import Sketch
+from .raw_graph import RawGraph
 from .regions import (
     Break,
     Choice,
@@ -31,6 +33,7 @@ from .regions import (
     EdgeConflict,
     Graph,
     Group,
+    Handoff,
     IsolatedScope,
     Leaf,
     Region,
@@ -38,35 +41,16 @@ from .regions import (
     Repeat,
     Vertex,
     always_exits,
-    exit_scope,
+    catches_failures,
     sequence_of,
 )
-from .topology import Topology
+from .structured import StructuredFlow
+from .topology import Child, ContainmentCycle, Topology
 
 
-class _Region(NamedTuple):
-    targets: dict[Node, list[Target]]
-    joins: PostDominators
-
-    def first_shared(self, start: Node) -> Node | None:
-        """A node that some branches lead to and others do not, so that each has a copy."""
-        seen: set[Node] = set()
-        waiting: list[tuple[Target, Target]] = [(start, Way.AFTER_LOOP)]
-        while waiting:
-            at, stop = waiting.pop()
-            if not isinstance(at, Node) or at is stop:
-                continue
-            if at in seen:
-                return at
-            seen.add(at)
-            join = self.joins.after[at]
-            waiting.append((join, stop))
-            waiting += ((target, join) for target in dict.fromkeys(self.targets[at]))
-        return None
-
-
-class _TooLarge(Exception):
-    pass
+class _LimitExceeded(Exception):
+    def __init__(self, diagnostic: Diagnostic) -> None:
+        self.diagnostic = diagnostic
 
 
 def build_region_tree(
@@ -75,293 +59,18 @@ def build_region_tree(
     loop_tests: Mapping[Edge, Condition],
     report: Report,
 ) -> RegionTree | None:
+    """Returns the tree, or None if the canvas has no root or exceeds a limit."""
     if not topology.root:
         return None
-    # Copies of shared nodes keep the target `agents` open, but can be far too many.
-    for copies_nodes in (True, False):
-        placer = _Placer(topology, branchings, loop_tests, copies_nodes)
+    # Copies keep the target `agents` possible, but their number can grow exponentially.
+    for may_copy_nodes in (True, False):
+        builder = _TreeBuilder(topology, branchings, loop_tests, may_copy_nodes)
         try:
-            root = sequence_of(placer.run_from(topology.root, Setting()))
-        except _TooLarge as limit:
-            fault = limit.args[0]
-            continue
-        assert root
-        used = placer.used - placer.misused
-        return RegionTree(
-            root,
-            [edge for edge in topology.edges if edge not in used],
-            placer.shared_flows() | placer.clashes,
-        )
-    report.append(fault)
+            return builder.build(topology.root)
+        except _LimitExceeded as limit:
+            diagnostic = limit.diagnostic
+    report.append(diagnostic)
     return None
-
-
-class _Placer:
-    def __init__(
-        self,
-        topology: Topology,
-        branchings: Mapping[Node, Branching],
-        loop_tests: Mapping[Edge, Condition],
-        copies_nodes: bool,
-    ) -> None:
-        self._copies_nodes = copies_nodes
-        self._topology, self._branchings, self._loop_tests = (
-            topology,
-            branchings,
-            loop_tests,
-        )
-        self._resolver = Resolver(topology, branchings)
-        self._delegates = Delegates(topology, self._place, self.run_from)
-        self.used: set[Edge] = set()
-        # Branches that lead nowhere in one of their node's places.
-        self.misused: set[Edge] = set()
-        self.clashes: dict[Edge, EdgeConflict] = {}
-        # For a node in no container: the nodes from which it has been placed, and if it
-        # is in a graph, an edge to it.
-        self._starts_of: dict[Node, set[Node]] = defaultdict(set)
-        self._flows_into: dict[Node, Edge] = {}
-        self._count = self._edges = 0
-
-    def run_from(self, start: Node, setting: Setting) -> list[Region]:
-        if not self._has_edges(start):
-            return [self._place(start, setting)]
-        if (sketch := self._sketch([start], [setting])).free_edge:
-            return [self._graph(sketch, setting)]
-        if self._topology.containers_of(start) and start not in self._branchings:
-            return [self._place(start, setting)]
-        region = self._explore(start, setting)
-        if not self._copies_nodes and (shared := region.first_shared(start)):
-            into = (e for (_, to), e in sketch.links.items() if to.node is shared)
-            sketch.free_edge = next(into, None)
-            if sketch.free_edge:
-                return [self._graph(sketch, setting)]
-        for node in region.targets:
-            self._starts_of[node].add(start)
-        with self._claiming(region.targets):
-            return self._walk(start, Way.AFTER_LOOP, region, setting)
-
-    def shared_flows(self) -> dict[Edge, EdgeConflict]:
-        """Where two places' edges meet, the node would run in each, and not once."""
-        shared = (
-            e for node, e in self._flows_into.items() if len(self._starts_of[node]) > 1
-        )
-        return dict.fromkeys(shared, EdgeConflict.CROSSES_CONTAINER)
-
-    def _has_edges(self, node: Node) -> bool:
-        return bool(self._topology.outgoing(node) or self._topology.children(node))
-
-    def _sketch(self, members: list[Node], settings: list[Setting]) -> Sketch:
-        around = Around(self._resolver, self._topology, members, settings)
-        return Sketch(
-            members, around, self._topology, self._branchings, self._loop_tests
-        )
-
-    @contextmanager
-    def _claiming(self, nodes: Iterable[Node]) -> Iterator[None]:
-        added = set(nodes) - self._resolver.outer
-        self._resolver.outer |= added
-        yield
-        self._resolver.outer -= added
-
-    def _place(self, node: Node, setting: Setting) -> Region:
-        self._count_in(node, setting)
-        children = [child.node for child in self._topology.children(node)]
-        if not (children or node.type in CONTAINERS):
-            leaf = Leaf(node, setting.after_loop is not None)
-            return self._delegates.around(leaf, setting)
-        last, after_loop = setting.followers, setting.after_loop
-        if is_sealed := node.type in ("map", "workforce"):
-            after_loop = None
-        elif node.type in REPEATING:
-            last, after_loop = (*children[:1], node), setting.followers
-        tail = Setting(last, after_loop, setting.depth + 1, is_tail=True)
-        settings = [tail] * len(children)
-        if node.type not in UNORDERED:
-            settings[:-1] = (
-                Setting((one,), after_loop, tail.depth) for one in children[1:]
-            )
-        self._resolver.open.append(node)
-        places: list[Region] = []
-        if node.type not in UNORDERED and (
-            sketch := self._cycle_among(children, settings)
-        ):
-            places.append(self._graph(sketch, tail))
-        else:
-            for child, around in zip(children, settings, strict=True):
-                run = self.run_from(child, around)
-                places += (
-                    filter(None, [sequence_of(run)]) if node.type in UNORDERED else run
-                )
-        self._resolver.open.pop()
-        return IsolatedScope(node, places, node) if is_sealed else Group(node, places)
-
-    def _cycle_among(
-        self, children: list[Node], settings: list[Setting]
-    ) -> Sketch | None:
-        """If an edge goes back to an earlier child, the children are one graph."""
-        if len(set(children)) < len(children) or not any(
-            map(self._has_edges, children[1:])
-        ):
-            return None
-        sketch = self._sketch(children, settings)
-        return sketch if sketch.goes_back_to_child else None
-
-    def _graph(self, sketch: Sketch, setting: Setting) -> Graph:
-        self.used |= sketch.used
-        self.misused |= sketch.misused
-        for edge in sketch.back_edges:
-            if edge.max_iterations and edge.type != "loop":
-                self.clashes[edge] = EdgeConflict.COUNTS_BRANCH
-        sketch.cut_endless_cycles(self.clashes)
-        start = sketch.nodes[0]
-        for (_, target), edge in sketch.links.items():
-            node = target.node
-            if node and node.type != "end" and not self._topology.containers_of(node):
-                self._flows_into.setdefault(node, edge)
-                self._starts_of[node].add(start)
-        followers = {
-            v: tuple(t.node for t in v.routes[-1] if t.node)
-            for v in sketch.vertices
-            if v.routes
-        }
-        try:
-            graph = Folder(sketch.links, self.clashes).fold(sketch.entry, setting.depth)
-        except TooTangled:
-            raise _TooLarge(too_tangled(start)) from None
-        graph.free_edge = sketch.free_edge
-        with self._claiming(sketch.nodes):
-            self._fill(graph, followers, setting)
-        return graph
-
-    def _fill(
-        self,
-        graph: Graph,
-        followers: Mapping[Vertex, tuple[Node, ...]],
-        setting: Setting,
-    ) -> None:
-        for vertex in graph.vertices:
-            region, node = vertex.region, vertex.node
-            assert node
-            if isinstance(region, Cycle):
-                after_loop = setting.after_loop if region.loop_exit is None else ()
-                inside = setting._replace(
-                    after_loop=after_loop, depth=setting.depth + 1
-                )
-                self._fill(region.body, followers, inside)
-            elif isinstance(region, Repeat) and not region.cycle:
-                self.clashes[region.edge] = EdgeConflict.CLOSES_NO_CYCLE
-            elif isinstance(region, Choice) and node.type == "condition":
-                self._count_in(node, setting)
-            elif not region:
-                around = setting._replace(
-                    followers=followers[vertex] or setting.followers
-                )
-                vertex.region = region = self._place(node, around)
-                if isinstance(region, Leaf):
-                    region.ends_path = node.type == "end" and not self._resolver.open
-                    vertex.routes = (
-                        []
-                        if always_exits(node) and not region.ends_path
-                        else vertex.routes
-                    )
-
-    def _walk(
-        self, at: Target, stop: Target, region: _Region, setting: Setting
-    ) -> list[Region]:
-        places: list[Region] = []
-        while isinstance(at, Node) and at is not stop:
-            join = region.joins.after[at]
-            if at.type != "condition":
-                followers = () if at in self._branchings else _named_by(join, setting)
-                places.append(self._place(at, setting._replace(followers=followers)))
-            if at in self._branchings:
-                places.append(self._choice(at, region, setting))
-            at = join
-        if at is not stop and at in (Way.AFTER_LOOP, Way.OUT_OF_LOOP):
-            places.append(Break())
-        return places
-
-    def _choice(self, node: Node, region: _Region, setting: Setting) -> Choice:
-        if node.type == "condition":
-            self._count_in(node, setting)
-        inside = setting._replace(depth=setting.depth + 1)
-        join, targets = region.joins.after[node], region.targets[node]
-        bodies = {
-            target: sequence_of(self._walk(target, join, region, inside))
-            for target in dict.fromkeys(targets)
-        }
-        branching = self._branchings[node]
-        arms = zip(branching.branches, targets, strict=False)
-        return Choice(node, branching, [(branch, bodies[to]) for branch, to in arms])
-
-    def _count_in(self, node: Node, setting: Setting) -> None:
-        self._count += 1
-        if self._count > MAX_NODES:
-            raise _TooLarge(too_many_nodes(node.location))
-        self._edges += len(self._topology.outgoing(node))
-        if self._edges > MAX_EDGES:
-            message = f"the workflow has more than {MAX_EDGES:,} edges"
-            raise _TooLarge(too_many_nodes(node.location)._replace(message=message))
-        if setting.depth > MAX_DEPTH:
-            message = f"{node.title} is nested more than {MAX_DEPTH} levels deep"
-            hint = "flatten the containers and branches around it"
-            raise _TooLarge(
-                Diagnostic(Code.LIMIT_EXCEEDED, message, node.location, hint)
-            )
-
-    def _explore(self, start: Node, setting: Setting) -> _Region:
-        """Depth first and without recursion, as a chain may be thousands long."""
-        region = _Region({}, PostDominators())
-        trail: dict[Node, list[Target]] = {start: []}
-        while trail:
-            node = next(reversed(trail))
-            if node not in region.targets:
-                region.targets[node] = self._targets(node, setting, trail)
-                trail[node] = region.targets[node][::-1]
-            if not trail[node]:
-                listed = {child.node for child in self._topology.children(node)}
-                region.joins.add(trail.popitem()[0], region.targets[node], listed)
-            elif isinstance(to := trail[node].pop(), Node) and to not in region.targets:
-                trail[to] = []
-        return region
-
-    def _targets(
-        self, node: Node, setting: Setting, trail: Container[object]
-    ) -> list[Target]:
-        if branching := self._branchings.get(node):
-            targets = [self._taken(b, setting, trail) for b in branching.branches]
-            return targets or [Way.ON]
-        if always_exits(node):
-            return [Way.NOWHERE]
-        if self._topology.containers_of(node):
-            return [Way.ON]
-        ends: dict[Edge, Target] = {}
-        for edge in (e for e in self._resolver.leaving(node) if e.type != "loop"):
-            end = self._resolver.resolve(
-                self._topology.nodes[edge.target], setting, False
-            )
-            if end is not None and end not in trail:
-                ends[edge] = end
-        nodes = [end for end in ends.values() if isinstance(end, Node)]
-        chosen = next(iter([*nodes, *ends.values()]), Way.ON)
-        self.used.update(edge for edge, end in ends.items() if end in (chosen, Way.ON))
-        # From a node that exits by itself, this edge only shows where the exit leads.
-        if chosen is Way.AFTER_LOOP and exit_scope(Leaf(node, True)):
-            return [Way.ON]
-        return [chosen]
-
-    def _taken(
-        self, branch: Branch, setting: Setting, trail: Container[object]
-    ) -> Target:
-        if not branch.target:
-            return Way.ON
-        if not branch.edge and branch.target not in trail:
-            return branch.target
-        end = self._resolver.resolve(branch.target, setting, True)
-        end = None if end in trail else end
-        if branch.edge:
-            (self.misused if end is None else self.used).add(branch.edge)
-        return Way.OUT_OF_LOOP if end is Way.AFTER_LOOP else end or Way.ON
 
 
 def too_tangled(start: Node) -> Diagnostic:
@@ -370,7 +79,280 @@ def too_tangled(start: Node) -> Diagnostic:
     return Diagnostic(Code.LIMIT_EXCEEDED, message, start.location, hint)
 
 
-def _named_by(target: Target, setting: Setting) -> tuple[Node, ...]:
+class _TreeBuilder:
+    def __init__(
+        self,
+        topology: Topology,
+        branchings: Mapping[Node, Branching],
+        loop_tests: Mapping[Edge, Condition],
+        may_copy_nodes: bool,
+    ) -> None:
+        self._topology = topology
+        self._branchings = branchings
+        self._loop_tests = loop_tests
+        self._may_copy_nodes = may_copy_nodes
+        self._resolver = EdgeResolver(topology, branchings)
+        self._used_edges: set[Edge] = set()
+        # These branches cannot lead to their target in at least one region of their node.
+        self._unresolved_edges: set[Edge] = set()
+        self._conflicts: dict[Edge, EdgeConflict] = {}
+        # This gives the first node of each flow that a node is in.
+        self._flow_starts: dict[Node, set[Node]] = defaultdict(set)
+        # This gives an edge to each node that is in a free graph and in no container.
+        self._graph_edge_to: dict[Node, Edge] = {}
+        # The sub-agents and tools of these models are being built, the outermost first.
+        self._callers: list[Node] = []
+        self._node_count = self._edge_count = 0
+
+    def build(self, root: Node) -> RegionTree:
+        region = sequence_of(self._flow_from(root, Context()))
+        assert region
+        used = self._used_edges - self._unresolved_edges
+        unused = [edge for edge in self._topology.edges if edge not in used]
+        # A node that two flows lead to looks like a join, but would run once in each.
+        crossing = {
+            edge: EdgeConflict.CROSSES_CONTAINER
+            for node, edge in self._graph_edge_to.items()
+            if len(self._flow_starts[node]) > 1
+        }
+        return RegionTree(region, unused, crossing | self._conflicts)
+
+    def _flow_from(self, start: Node, context: Context) -> list[Region]:
+        """Returns the regions of a node and of all that its edges lead to, in order."""
+        if not self._may_have_edges(start):
+            return [self._node(start, context)]
+        raw = RawGraph([start], [context], self._resolver, self._loop_tests)
+        if raw.free_edge:
+            return [self._free_graph(raw, context)]
+        if self._topology.containers_of(start) and start not in self._branchings:
+            return [self._node(start, context)]
+        flow = StructuredFlow(start, context, self._resolver)
+        self._used_edges |= flow.used_edges
+        self._unresolved_edges |= flow.unresolved_edges
+        if not self._may_copy_nodes and (shared := flow.first_shared_node()):
+            raw.free_edge = raw.first_edge_to(shared)
+            if raw.free_edge:
+                return [self._free_graph(raw, context)]
+        for node in flow.successors:
+            self._flow_starts[node].add(start)
+        with self._resolver.claiming(flow.successors):
+            return self._sequence(start, PathEnd.AFTER_LOOP, flow, context)
+
+    def _may_have_edges(self, node: Node) -> bool:
+        """Returns whether the node has edges, or has children whose edges may leave it."""
+        return bool(self._topology.outgoing(node) or self._topology.children(node))
+
+    def _node(self, node: Node, context: Context) -> Region:
+        """Returns the region of one node, without what its edges lead to."""
+        self._count_against_limits(node, context)
+        children = [child.node for child in self._topology.children(node)]
+        if children or node.type in CONTAINERS:
+            return self._container(node, children, context)
+        return self._leaf(node, context)
+
+    def _container(self, node: Node, children: list[Node], context: Context) -> Group:
+        is_isolated = node.type in ("map", "workforce")
+        next_nodes, after_loop = context.next_nodes, context.after_loop
+        if is_isolated:
+            after_loop = None
+        elif node.type in REPEATING:
+            next_nodes, after_loop = (*children[:1], node), context.next_nodes
+        last = Context(next_nodes, after_loop, context.depth + 1, is_last=True)
+        self._resolver.open_containers.append(node)
+        if node.type in UNORDERED:
+            flows = [sequence_of(self._flow_from(child, last)) for child in children]
+            regions = [flow for flow in flows if flow]
+        else:
+            regions = self._ordered_children(children, last)
+        self._resolver.open_containers.pop()
+        if is_isolated:
+            return IsolatedScope(node, regions, owner=node)
+        return Group(node, regions)
+
+    def _ordered_children(self, children: list[Node], last: Context) -> list[Region]:
+        """Returns the regions of children that run in turn. `last` is the last's context.
+
+        If an edge goes back to an earlier child, all the children make one free graph.
+        """
+        if not children:
+            return []
+        later = children[1:]
+        contexts = [Context((child,), last.after_loop, last.depth) for child in later]
+        contexts.append(last)
+        are_distinct = len(set(children)) == len(children)
+        if are_distinct and any(map(self._may_have_edges, later)):
+            raw = RawGraph(children, contexts, self._resolver, self._loop_tests)
+            if raw.goes_back_to_child:
+                return [self._free_graph(raw, last)]
+        regions = []
+        for child, context in zip(children, contexts, strict=True):
+            regions += self._flow_from(child, context)
+        return regions
+
+    def _leaf(self, node: Node, context: Context) -> Leaf | Handoff:
+        """Returns a leaf with its agent tools, inside a Handoff if it has sub-agents."""
+        leaf = Leaf(node, in_loop=context.after_loop is not None)
+        tools = self._topology.agent_tools(node)
+        sub_agents = self._topology.sub_agents(node)
+        if not (tools or sub_agents):
+            return leaf
+        self._callers.append(node)
+        # A tool returns to its caller, so it knows nothing of what surrounds the caller.
+        in_tool = Context(depth=context.depth + 1)
+        leaf.agent_tools = tuple(
+            self._agent_tool(tool, in_tool) for tool in self._without_recursion(tools)
+        )
+        targets = self._without_recursion(sub_agents)
+        in_target = context._replace(depth=context.depth + 1, is_last=False)
+        regions = [self._sub_agent(target, in_target) for target in targets]
+        self._callers.pop()
+        return Handoff(None, [leaf, *regions], targets) if targets else leaf
+
+    def _agent_tool(self, node: Node, context: Context) -> Leaf | IsolatedScope:
+        if node.type == "condition":
+            return IsolatedScope(None, self._flow_from(node, context), owner=node)
+        region = self._node(node, context)
+        is_plain_model = node.type == "llm" and not catches_failures(node)
+        if isinstance(region, Leaf) and is_plain_model:
+            return region
+        return IsolatedScope(None, [region], owner=node)
+
+    def _sub_agent(self, node: Node, context: Context) -> Region:
+        if self._topology.containers_of(node) and node.type != "condition":
+            # The edges of a container's child belong to its region in that container.
+            return self._node(node, context)
+        region = sequence_of(self._flow_from(node, context))
+        assert region
+        return region
+
+    def _without_recursion(self, callees: list[Child]) -> list[Node]:
+        """Returns the callees that lead back to no caller, and records the rest as cycles."""
+        nodes = []
+        for node, mention in callees:
+            for index, caller in enumerate(self._callers):
+                if caller is node or self._topology.holds(node, caller):
+                    cycle = list(dict.fromkeys([node, *self._callers[index:]]))
+                    self._topology.cycles.append(ContainmentCycle(cycle, mention))
+                    break
+            else:
+                nodes.append(node)
+        return nodes
+
+    def _sequence(
+        self, start: Target, stop: Target, flow: StructuredFlow, context: Context
+    ) -> list[Region]:
+        """Returns the regions along the post-dominators from `start`, up to `stop`."""
+        regions: list[Region] = []
+        current = start
+        while isinstance(current, Node) and current is not stop:
+            following = flow.post_dominator[current]
+            has_branches = current in self._branchings
+            if current.type != "condition":
+                next_nodes = () if has_branches else _nodes_for(following, context)
+                own_context = context._replace(next_nodes=next_nodes)
+                regions.append(self._node(current, own_context))
+            if has_branches:
+                regions.append(self._choice(current, flow, context))
+            current = following
+        if current is not stop and current in (PathEnd.AFTER_LOOP, PathEnd.BREAK):
+            regions.append(Break())
+        return regions
+
+    def _choice(self, node: Node, flow: StructuredFlow, context: Context) -> Choice:
+        if node.type == "condition":
+            self._count_against_limits(node, context)
+        in_arm = context._replace(depth=context.depth + 1)
+        join, targets = flow.post_dominator[node], flow.successors[node]
+        bodies = {
+            target: sequence_of(self._sequence(target, join, flow, in_arm))
+            for target in dict.fromkeys(targets)
+        }
+        branching = self._branchings[node]
+        pairs = zip(branching.branches, targets, strict=False)
+        arms = [(branch, bodies[target]) for branch, target in pairs]
+        return Choice(node, branching, arms)
+
+    def _free_graph(self, raw: RawGraph, context: Context) -> Graph:
+        """Folds the cycles of a raw graph, and builds the region of each vertex."""
+        self._used_edges |= raw.used_edges
+        self._unresolved_edges |= raw.unresolved_edges
+        for edge in raw.back_edges:
+            if edge.max_iterations and edge.type != "loop":
+                self._conflicts[edge] = EdgeConflict.COUNTS_BRANCH
+        for edge in raw.cut_endless_cycles():
+            self._conflicts[edge] = EdgeConflict.GOES_BACK
+        start = raw.nodes[0]
+        for (_, target), edge in raw.drawn_edges.items():
+            node = target.node
+            if node and node.type != "end" and not self._topology.containers_of(node):
+                self._graph_edge_to.setdefault(node, edge)
+                self._flow_starts[node].add(start)
+        # Folding replaces targets with jumps, so the nodes that follow are noted first.
+        next_nodes = {
+            vertex: tuple(target.node for target in vertex.routes[-1] if target.node)
+            for vertex in raw.vertices
+            if vertex.routes
+        }
+        folder = CycleFolder(raw.drawn_edges, self._conflicts)
+        try:
+            graph = folder.fold(raw.entry, context.depth)
+        except TooTangled:
+            raise _LimitExceeded(too_tangled(start)) from None
+        graph.free_edge = raw.free_edge
+        with self._resolver.claiming(raw.nodes):
+            self._fill_vertices(graph, next_nodes, context)
+        return graph
+
+    def _fill_vertices(
+        self,
+        graph: Graph,
+        next_nodes: Mapping[Vertex, tuple[Node, ...]],
+        context: Context,
+    ) -> None:
+        for vertex in graph.vertices:
+            region, node = vertex.region, vertex.node
+            assert node
+            if isinstance(region, Cycle):
+                in_cycle = context._replace(depth=context.depth + 1)
+                if region.loop_exit is not None:
+                    in_cycle = in_cycle._replace(after_loop=())
+                self._fill_vertices(region.body, next_nodes, in_cycle)
+            elif isinstance(region, Repeat) and not region.cycle:
+                self._conflicts[region.edge] = EdgeConflict.CLOSES_NO_CYCLE
+            elif isinstance(region, Choice) and node.type == "condition":
+                self._count_against_limits(node, context)
+            elif not region:
+                following = next_nodes[vertex] or context.next_nodes
+                vertex.region = self._node(node, context._replace(next_nodes=following))
+                if isinstance(vertex.region, Leaf):
+                    if node.type == "end" and not self._resolver.open_containers:
+                        vertex.region.ends_path = True
+                    elif always_exits(node):
+                        vertex.routes = []
+
+    def _count_against_limits(self, node: Node, context: Context) -> None:
+        """Counts one more region of the node, because the limits apply to copies too."""
+        self._node_count += 1
+        if self._node_count > MAX_NODES:
+            raise _LimitExceeded(too_many_nodes(node.location))
+        self._edge_count += len(self._topology.outgoing(node))
+        if self._edge_count > MAX_EDGES:
+            message = f"the workflow has more than {MAX_EDGES:,} edges"
+            raise _LimitExceeded(
+                too_many_nodes(node.location)._replace(message=message)
+            )
+        if context.depth > MAX_DEPTH:
+            message = f"{node.title} is nested more than {MAX_DEPTH} levels deep"
+            hint = "flatten the containers and branches around it"
+            raise _LimitExceeded(
+                Diagnostic(Code.LIMIT_EXCEEDED, message, node.location, hint)
+            )
+
+
+def _nodes_for(target: Target, context: Context) -> tuple[Node, ...]:
+    """Returns the nodes that an edge may name in order to lead to this target."""
     if isinstance(target, Node):
         return (target,)
-    return setting.after_loop or () if target is Way.AFTER_LOOP else setting.followers
+    if target is PathEnd.AFTER_LOOP:
+        return context.after_loop or ()
+    return context.next_nodes

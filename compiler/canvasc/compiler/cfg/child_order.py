@@ -1,7 +1,13 @@
-"""The children of a container that are given by `parentId`, in their edges' order."""
+"""Orders the children of a container that are given only by their `parentId`.
+
+An editor such as React Flow records which container a node is drawn in, but no order. The
+order comes from the edges. People draw those from leaf to leaf, across the borders of
+containers, so each edge is first lifted to the two siblings that contain its ends. With
+`a` and `inner[b]` drawn in `outer`, the edge `a -> b` puts `a` before `inner`.
+"""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from heapq import heapify, heappop, heappush
 from itertools import pairwise
@@ -11,117 +17,135 @@ from ..canvas.model import UNORDERED, Edge, Node
 from ..limits import MAX_DEPTH
 
 
-class Arrow(NamedTuple):
-    """An edge as a container sees it: between the two children that hold its ends."""
+class SiblingEdge(NamedTuple):
+    """This is an edge, lifted to the two children of one container that hold its ends."""
 
     source: Node
     target: Node
-    edge: Edge
     is_branch: bool
 
 
 @dataclass
-class Drawing:
-    arrows: list[Arrow] = field(default_factory=list)
-    # The children that an edge leads to from the container itself, or from outside it.
+class ContainerEdges:
+    """These are the edges that bear on the order of one container's children."""
+
+    between_children: list[SiblingEdge] = field(default_factory=list)
+    # An edge leads to these children from the container itself, or from outside it.
     entries: list[Node] = field(default_factory=list)
 
 
-def drawings(
+def edges_by_container(
     edges: list[Edge], nodes: Mapping[str, Node], parents: Mapping[Node, Node]
-) -> dict[Node, Drawing]:
-    """People draw edges from leaf to leaf, across the borders of containers."""
-    branching = {
-        edge.source for edge in edges if edge.condition and edge.type != "loop"
-    }
-    found: dict[Node, Drawing] = defaultdict(Drawing)
-    for edge in (edge for edge in edges if edge.type != "loop"):
+) -> dict[Node, ContainerEdges]:
+    """Lifts each edge to the innermost container that holds both of its ends."""
+    forward = [edge for edge in edges if edge.type != "loop"]
+    branching_ids = {edge.source for edge in forward if edge.condition}
+    found: dict[Node, ContainerEdges] = defaultdict(ContainerEdges)
+    for edge in forward:
         source = nodes[edge.source]
-        holders = dict(_way_up(source, parents))
-        for container, child in _way_up(nodes[edge.target], parents):
-            if sibling := holders.get(container):
-                branches = source.type == "condition" or source.id in branching
-                if sibling is not child:
-                    arrow = Arrow(sibling, child, edge, branches and sibling is source)
-                    found[container].arrows.append(arrow)
-                break
-            found[container].entries.append(child)
+        has_branches = source.type == "condition" or source.id in branching_ids
+        around_source = dict(_ancestors(source, parents))
+        for container, child in _ancestors(nodes[edge.target], parents):
+            sibling = around_source.get(container)
+            if not sibling:
+                found[container].entries.append(child)
+                continue
+            if sibling is not child:
+                lifted = SiblingEdge(sibling, child, has_branches and sibling is source)
+                found[container].between_children.append(lifted)
+            break
     return found
 
 
-def drawn_order(container: Node, inside: list[Node], drawing: Drawing) -> list[Node]:
-    """Nodes that only branches lead to are not children: they belong to the branch."""
-    every: dict[Node, list[Node]] = {node: [] for node in inside}
-    plain: dict[Node, list[Node]] = {node: [] for node in inside}
-    for source, target, _, is_branch in drawing.arrows:
-        if source in every and target in every:
-            every[source].append(target)
-            plain[source] += [] if is_branch else [target]
-    ties = list(dict.fromkeys([*(n for n in drawing.entries if n in every), *inside]))
+def order_children(
+    container: Node, drawn: list[Node], edges: ContainerEdges
+) -> list[Node]:
+    """Returns those of the drawn nodes that are the container's children, in order.
 
-    entered = {target for targets in every.values() for target in targets}
+    A node that only branches lead to is not a child, because it runs as part of a branch.
+    """
+    successors: dict[Node, list[Node]] = {node: [] for node in drawn}
+    plain_successors: dict[Node, list[Node]] = {node: [] for node in drawn}
+    for source, target, is_branch in edges.between_children:
+        if source in successors and target in successors:
+            successors[source].append(target)
+            if not is_branch:
+                plain_successors[source].append(target)
+    # Where edges leave the order open, entries come first and the file decides the rest.
+    entries = [node for node in edges.entries if node in successors]
+    by_priority = list(dict.fromkeys([*entries, *drawn]))
+
+    entered = {target for targets in successors.values() for target in targets}
+    sources = [node for node in by_priority if node not in entered]
     reached: set[Node] = set()
     children: set[Node] = set()
-    # A loop may be drawn as a full circle, in which case `ties` says where it starts.
-    for head in [*(node for node in ties if node not in entered), *ties]:
-        if head not in reached:
-            _spread(head, every, reached)
-            _spread(head, plain, children)
-    order = [node for node in _sorted(ties, every) if node in children]
-    if container.type in ("condition", *UNORDERED) or _fans_out(order, drawing):
-        # What edges lead to is then a flow, in the place of the child that it starts at.
-        return [
-            node for node in ties if node in children and node not in entered
-        ] or order[:1]
+    # A loop that is drawn as a full circle has no source, so priority says where it starts.
+    for start in [*sources, *by_priority]:
+        if start not in reached:
+            _mark_reachable(start, successors, reached)
+            _mark_reachable(start, plain_successors, children)
+    in_order = _topological_order(by_priority, successors)
+    order = [node for node in in_order if node in children]
+    if container.type in ("condition", *UNORDERED) or _fans_out(order, edges):
+        # Only the sources are children then. The builder follows the edges from each.
+        return [node for node in sources if node in children] or order[:1]
     return order
 
 
-def _fans_out(order: list[Node], drawing: Drawing) -> bool:
-    """Whether an edge has a child run beside the one before it, and not after it."""
-    linked = {(arrow.source, arrow.target) for arrow in drawing.arrows}
-    unlinked = {
+def _fans_out(order: list[Node], edges: ContainerEdges) -> bool:
+    """Returns whether an edge makes a child run beside the one before it, not after it."""
+    lifted = edges.between_children
+    linked = {(edge.source, edge.target) for edge in lifted}
+    not_chained = {
         after for before, after in pairwise(order) if (before, after) not in linked
     }
-    region = {node: index for index, node in enumerate(order)}
-    branching = {arrow.source for arrow in drawing.arrows if arrow.is_branch}
+    position = {node: index for index, node in enumerate(order)}
+    branching = {edge.source for edge in lifted if edge.is_branch}
     return any(
-        target in unlinked
-        and region.get(source, len(order)) < region[target]
-        and order[region[target] - 1] not in branching
-        for source, target, _, _ in drawing.arrows
+        target in not_chained
+        and position.get(source, len(order)) < position[target]
+        and order[position[target] - 1] not in branching
+        for source, target, _ in lifted
     )
 
 
-def _way_up(node: Node, parents: Mapping[Node, Node]) -> Iterable[tuple[Node, Node]]:
-    """Each container around a node, with its child that holds the node."""
+def _ancestors(node: Node, parents: Mapping[Node, Node]) -> Iterator[tuple[Node, Node]]:
+    """Yields each container around the node, with the child of it that holds the node."""
+    # Cycles of parents have not been cut yet, so the walk needs a bound.
     for _ in range(MAX_DEPTH + 1):
-        if not (parent := parents.get(node)):
+        parent = parents.get(node)
+        if not parent:
             return
         yield parent, node
         node = parent
 
 
-def _spread(start: Node, successors: dict[Node, list[Node]], seen: set[Node]) -> None:
-    waiting = [start]
-    while waiting:
-        if (node := waiting.pop()) not in seen:
-            seen.add(node)
-            waiting += successors[node]
+def _mark_reachable(
+    start: Node, successors: dict[Node, list[Node]], marked: set[Node]
+) -> None:
+    stack = [start]
+    while stack:
+        node = stack.pop()
+        if node not in marked:
+            marked.add(node)
+            stack += successors[node]
 
 
-def _sorted(ties: list[Node], successors: dict[Node, list[Node]]) -> Iterable[Node]:
-    """A topological order. A cycle is entered at the first of its nodes in `ties`."""
-    rank = {node: index for index, node in enumerate(ties)}
-    waits = Counter(target for targets in successors.values() for target in targets)
-    ready = [rank[node] for node in ties if not waits[node]]
+def _topological_order(
+    by_priority: list[Node], successors: dict[Node, list[Node]]
+) -> Iterable[Node]:
+    """Sorts by Kahn's algorithm. Priority breaks ties, and says where to enter a cycle."""
+    rank = {node: index for index, node in enumerate(by_priority)}
+    in_degree = Counter(target for targets in successors.values() for target in targets)
+    ready = [rank[node] for node in by_priority if not in_degree[node]]
     heapify(ready)
     order: dict[Node, None] = {}
-    left = (node for node in ties if node not in order)
-    while len(order) < len(ties):
-        node = ties[heappop(ready)] if ready else next(left)
+    remaining = (node for node in by_priority if node not in order)
+    while len(order) < len(by_priority):
+        node = by_priority[heappop(ready)] if ready else next(remaining)
         order[node] = None
         for target in successors[node]:
-            waits[target] -= 1
-            if not waits[target] and target not in order:
+            in_degree[target] -= 1
+            if not in_degree[target] and target not in order:
                 heappush(ready, rank[target])
     return order

@@ -1,252 +1,343 @@
-"""Folding each cycle of a graph into one vertex, so that what is left has an order.
+"""Folds each cycle of a free graph into one vertex, so that the graph becomes acyclic.
 
-A cycle's body is a graph of its own, in which each edge that goes round or out has become
-a jump. All paths of a round end before the jump is taken.
+A cycle here is a strongly connected component. Its vertices become the body of a Cycle
+region. In that body, each edge that goes back to an entry or out of the cycle is replaced
+by a Jump. The body is then folded in its turn, which finds the nested cycles. For example,
+`a -> b -> c` with a branch from `c` back to `b` and another on to `d` becomes
+
+    a -> Cycle(b -> c -> Jump(AGAIN) or Jump(route 0)) -> d
+
+All parallel paths of a round end before its jump is taken, so no two rounds overlap.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import combinations
 
 from ..canvas.model import Edge
 from ..limits import MAX_DEPTH
-from .joins import find_joins
+from .joins import Joins, find_joins
 from .path_conditions import TooTangled
-from .regions import Cycle, Dispatch, EdgeConflict, Enter, Graph, Jump, Repeat, Vertex
+from .regions import (
+    Cycle,
+    Dispatch,
+    EdgeConflict,
+    Enter,
+    Graph,
+    Jump,
+    Repeat,
+    Vertex,
+    is_jump_of,
+)
 from .routes import EXITED, Route
 
-# The edge by which one vertex leads to another, where it was drawn as one.
-Links = dict[tuple[Vertex, Vertex], Edge]
+# This gives the canvas edge, if there is one, by which a vertex leads to another.
+DrawnEdges = dict[tuple[Vertex, Vertex], Edge]
+# The keys of a dict serve as a set that keeps its order.
+_Vertices = dict[Vertex, None]
+# This gives the vertices that lead to a vertex, each with the route by which it does.
+_Predecessors = dict[Vertex, list[tuple[Vertex, list[Vertex]]]]
 
 
 def successors(vertex: Vertex) -> list[Vertex]:
     return [target for route in vertex.routes for target in route]
 
 
-def in_order(
-    entry: Vertex, next_to: Callable[[Vertex], list[Vertex]] = successors
+def reverse_postorder(
+    entry: Vertex, successors_of: Callable[[Vertex], list[Vertex]] = successors
 ) -> list[Vertex]:
-    """Topological as far as cycles allow, with ties in edge order."""
-    order, seen, trail = [], {entry}, [(entry, reversed(next_to(entry)))]
-    while trail:
-        if found := next((one for one in trail[-1][1] if one not in seen), None):
-            seen.add(found)
-            trail.append((found, reversed(next_to(found))))
+    """Returns what `entry` leads to, in topological order as far as cycles allow.
+
+    Vertices that could come in either order keep the order of their edges.
+    """
+    postorder, seen = [], {entry}
+    stack = [(entry, reversed(successors_of(entry)))]
+    while stack:
+        vertex, unvisited = stack[-1]
+        for successor in unvisited:
+            if successor not in seen:
+                seen.add(successor)
+                stack.append((successor, reversed(successors_of(successor))))
+                break
         else:
-            order.append(trail.pop()[0])
-    return order[::-1]
+            stack.pop()
+            postorder.append(vertex)
+    return postorder[::-1]
 
 
-class Folder:
-    def __init__(self, links: Links, clashes: dict[Edge, EdgeConflict]) -> None:
-        self._links, self._clashes = links, clashes
+class CycleFolder:
+    """This rewrites vertices in place, and adds the edges that it refuses to `conflicts`."""
+
+    def __init__(
+        self, drawn_edges: DrawnEdges, conflicts: dict[Edge, EdgeConflict]
+    ) -> None:
+        self._drawn_edges, self._conflicts = drawn_edges, conflicts
 
     def fold(self, entry: Vertex, depth: int) -> Graph:
+        """Returns the acyclic form of the graph that starts at `entry`."""
         if depth > MAX_DEPTH:
             raise TooTangled
-        order = in_order(entry)
-        sources: dict[Vertex, list[tuple[Vertex, list[Vertex]]]] = defaultdict(list)
+        order = reverse_postorder(entry)
+        predecessors: _Predecessors = defaultdict(list)
         for vertex in order:
             for route in vertex.routes:
                 for target in route:
-                    sources[target].append((vertex, route))
+                    predecessors[target].append((vertex, route))
         folded: set[Vertex] = set()
-        entered: list[list[Vertex]] = []
-        for circle in list(_circles(order, sources)):
-            if next(iter(circle)) not in folded:
-                outer, doors = self._fold_one(circle, entry, sources, folded, depth)
-                entry = outer if entry in circle else entry
-                entered += [doors] * bool(doors)
-        graph = Graph(in_order(entry))
-        if entered:
-            self._check_doors(graph, entered)
+        enters_by_cycle: list[list[Vertex]] = []
+        for component in list(_cyclic_components(order, predecessors)):
+            if next(iter(component)) in folded:
+                # It is on a side path of an earlier cycle, and was folded in that body.
+                continue
+            body = component | self._side_paths(component, predecessors)
+            folded.update(body)
+            vertex, enters = self._fold_cycle(
+                component, body, entry, predecessors, depth
+            )
+            if entry in component:
+                entry = vertex
+            if enters:
+                enters_by_cycle.append(enters)
+        graph = Graph(reverse_postorder(entry))
+        if enters_by_cycle:
+            self._check_entries(graph, enters_by_cycle)
         return graph
 
-    def _fold_one(
+    def _fold_cycle(
         self,
-        circle: dict[Vertex, None],
-        entry: Vertex,
-        sources: dict[Vertex, list[tuple[Vertex, list[Vertex]]]],
-        folded: set[Vertex],
+        component: _Vertices,
+        body: _Vertices,
+        graph_entry: Vertex,
+        predecessors: _Predecessors,
         depth: int,
     ) -> tuple[Vertex, list[Vertex]]:
-        heads = [
-            v
-            for v in circle
-            if v is entry or any(s not in circle for s, _ in sources[v])
+        """Returns the vertex of a new Cycle, and the Enter vertices that lead to it."""
+        headers = [
+            vertex
+            for vertex in component
+            if vertex is graph_entry
+            or any(source not in component for source, _ in predecessors[vertex])
         ]
-        cycle = Cycle(heads[0].node, Graph([]), len(heads))
-        outer, doors = Vertex(heads[0].node, cycle, []), []
-        body = circle | self._side_paths(circle, sources)
-        folded.update(body)
-        for vertex in circle:
-            if isinstance(repeat := vertex.region, Repeat) and any(
-                t in circle for t in vertex.routes[0]
-            ):
-                repeat.cycle = cycle
-        cycle.needs_bound = _has_open_way(heads, circle)
+        first = headers[0]
+        cycle = Cycle(first.node, Graph([]), entries=len(headers))
+        cycle_vertex = Vertex(first.node, cycle, [])
+        for vertex in component:
+            region = vertex.region
+            if isinstance(region, Repeat) and _leads_into(vertex.routes[0], component):
+                region.cycle = cycle
+        cycle.needs_bound = _has_uncounted_round(headers, component)
 
-        for number, head in enumerate(heads):
-            for source, route in sources[head]:
-                if head not in route:
+        enters = []
+        for number, header in enumerate(headers):
+            for source, route in predecessors[header]:
+                if header not in route:
                     continue
                 if source in body:
-                    stand_in = Vertex(head.node, Jump(cycle, Jump.AGAIN, number), [])
-                elif heads[1:]:
-                    doors.append(
-                        stand_in := Vertex(head.node, Enter(cycle, number), [[outer]])
-                    )
+                    new = Vertex(header.node, Jump(cycle, Jump.AGAIN, number), [])
+                elif len(headers) > 1:
+                    new = Vertex(header.node, Enter(cycle, number), [[cycle_vertex]])
+                    enters.append(new)
                 else:
-                    stand_in = outer
-                route[route.index(head)] = stand_in
-                self._relink(source, head, stand_in)
-        jumps = self._lead_out(body, cycle, outer)
-        first = (
-            Vertex(heads[0].node, Dispatch(cycle), [[h] for h in heads])
-            if heads[1:]
-            else heads[0]
-        )
+                    new = cycle_vertex
+                route[route.index(header)] = new
+                self._keep_edge((source, header), (source, new))
+        exits = self._redirect_exits(body, cycle, cycle_vertex)
+        if len(headers) > 1:
+            first = Vertex(
+                first.node, Dispatch(cycle), [[header] for header in headers]
+            )
         cycle.body = self.fold(first, depth + 1)
-        self._check_jumps(cycle, jumps)
-        return outer, doors
+        self._check_jumps(cycle, exits)
+        return cycle_vertex, enters
 
-    def _lead_out(
-        self, body: dict[Vertex, None], cycle: Cycle, outer: Vertex
+    def _redirect_exits(
+        self, body: _Vertices, cycle: Cycle, cycle_vertex: Vertex
     ) -> list[Vertex]:
-        """Gives the cycle a route for each way out, and last one for a path that just ends."""
+        """Moves each route that leaves the body to the cycle's own vertex.
+
+        A Jump takes the place of each such route, and these jumps are returned.
+        """
         numbers: dict[tuple[Vertex, ...], int] = {}
-        jumps, ends = [], []
+        jumps = []
+        # This has the route on from each loop edge that closes the cycle, by its number
+        # on the cycle's vertex. It is None if that route stays in the body.
+        loop_exits: list[int | None] = []
         for vertex in body:
             for index, route in enumerate(vertex.routes):
-                is_out = route and not any(
-                    t in body or _is_jump_of(t, cycle) for t in route
-                )
-                if is_out:
-                    number = numbers.setdefault(tuple(route), len(numbers))
-                    outer.routes += [route] * (number == len(outer.routes))
-                    jumps.append(jump := Vertex(vertex.node, Jump(cycle, number), []))
+                number = None
+                if _leaves_body(route, body, cycle):
+                    if tuple(route) not in numbers:
+                        numbers[tuple(route)] = len(numbers)
+                        cycle_vertex.routes.append(route)
+                    number = numbers[tuple(route)]
+                    jump = Vertex(vertex.node, Jump(cycle, number), [])
+                    jumps.append(jump)
                     vertex.routes[index] = [jump]
-                    self._relink(vertex, route[0], jump)
+                    self._keep_edge((vertex, route[0]), (vertex, jump))
                     for target in route:
-                        self._relink(vertex, target, target, outer)
-                if (
-                    index
-                    and isinstance(vertex.region, Repeat)
-                    and vertex.region.cycle is cycle
-                ):
-                    ends.append(number if is_out else None if route else -1)
-        outer.routes.append([])
-        cycle.route_count = len(outer.routes)
-        if len(ends) == 1 and ends[0] is not None:
-            cycle.loop_exit = ends[0] % len(outer.routes)
+                        self._keep_edge((vertex, target), (cycle_vertex, target))
+                region = vertex.region
+                if index > 0 and isinstance(region, Repeat) and region.cycle is cycle:
+                    # A path that simply ends takes the cycle's last route.
+                    loop_exits.append(number if route else -1)
+        cycle_vertex.routes.append([])
+        cycle.route_count = len(cycle_vertex.routes)
+        if len(loop_exits) == 1 and loop_exits[0] is not None:
+            cycle.loop_exit = loop_exits[0] % cycle.route_count
         return jumps
 
     def _side_paths(
-        self,
-        circle: dict[Vertex, None],
-        sources: dict[Vertex, list[tuple[Vertex, list[Vertex]]]],
-    ) -> dict[Vertex, None]:
-        """What forks off inside the cycle runs once a round, and so belongs to its body."""
-        routes = [(v, route) for v in circle for route in v.routes]
-        forks = [(v, r) for v, r in routes if any(t in circle for t in r)]
-        starts = [t for _, route in forks for t in route if t not in circle]
+        self, component: _Vertices, predecessors: _Predecessors
+    ) -> _Vertices:
+        """Returns the vertices on parallel paths that fork off the cycle and never return.
+
+        They run once in each round, so they belong to its body. That does not hold for a
+        vertex that also follows the cycle, or that a path from elsewhere leads to.
+        """
+        staying_routes = []
+        exit_targets = []
+        for vertex in component:
+            for route in vertex.routes:
+                if _leads_into(route, component):
+                    staying_routes.append((vertex, route))
+                else:
+                    exit_targets += route
+        starts = [
+            target
+            for _, route in staying_routes
+            for target in route
+            if target not in component
+        ]
         if not starts:
             return {}
-        after = _all_from(
-            t for _, r in routes if not any(t in circle for t in r) for t in r
-        )
-        reachable = _all_from(starts)
-        alien = [
-            v
-            for v in reachable
-            if any(s not in circle and s not in reachable for s, _ in sources[v])
+        after_cycle = _reachable_from(exit_targets)
+        forked_off = _reachable_from(starts)
+        entered_from_elsewhere = [
+            vertex
+            for vertex in forked_off
+            if any(
+                source not in component and source not in forked_off
+                for source, _ in predecessors[vertex]
+            )
         ]
-        outside = after | _all_from(alien)
-        side = {vertex: None for vertex in reachable if vertex not in outside}
-        for vertex, route in [*forks, *((v, r) for v in side for r in v.routes)]:
-            for target in [t for t in route if t not in circle and t not in side]:
-                # From the end of a side path, this says only that the cycle comes first.
+        outside = after_cycle | _reachable_from(entered_from_elsewhere)
+        side = {vertex: None for vertex in forked_off if vertex not in outside}
+        side_routes = [(vertex, route) for vertex in side for route in vertex.routes]
+        for vertex, route in staying_routes + side_routes:
+            for target in list(route):
+                if target in component or target in side:
+                    continue
                 route.remove(target)
-                if vertex in circle or target not in after:
+                # An edge from a side path to what follows the cycle only shows the order.
+                if vertex in component or target not in after_cycle:
                     self._refuse(vertex, target, EdgeConflict.LEAVES_ROUND)
         return side
 
-    def _check_jumps(self, cycle: Cycle, route_count: list[Vertex]) -> None:
-        """A round cannot both go round and leave, or do either in two ways."""
-        found = find_joins(cycle.body, lambda vertex: isinstance(vertex.region, Jump))
-        jumps = [v for v in cycle.body.vertices if _is_jump_of(v, cycle)]
-        jumps = [jump for jump in jumps if found.at[jump].is_concurrent]
-        for one, other in combinations(jumps, 2):
-            guards = (found.route_guards[Route(jump, EXITED)] for jump in (one, other))
-            if one.region != other.region and found.guards.both(*guards):
-                blamed = one if one in route_count else other
-                self._refuse(
-                    found.at[blamed].incoming[0].source,
-                    blamed,
-                    EdgeConflict.LEAVES_ROUND,
-                )
+    def _check_jumps(self, cycle: Cycle, exits: list[Vertex]) -> None:
+        """Refuses parallel paths that could end the same round with different jumps."""
+        joins = _joins_with_jumps_as_exits(cycle.body)
+        jumps = [
+            vertex
+            for vertex in cycle.body.vertices
+            if is_jump_of(vertex.region, cycle) and joins.at[vertex].is_concurrent
+        ]
+        for first, second in combinations(jumps, 2):
+            if first.region != second.region and joins.conditions.both(
+                joins.route_conditions[Route(first, EXITED)],
+                joins.route_conditions[Route(second, EXITED)],
+            ):
+                blamed = first if first in exits else second
+                source = joins.at[blamed].incoming[0].source
+                self._refuse(source, blamed, EdgeConflict.LEAVES_ROUND)
 
-    def _check_doors(self, graph: Graph, cycles: list[list[Vertex]]) -> None:
-        """Parallel paths cannot enter one cycle at two of its nodes."""
-        found = find_joins(graph, lambda vertex: isinstance(vertex.region, Jump))
-        for doors in cycles:
-            busy = [
-                door
-                for door in doors
-                if door in found.at and found.at[door].is_concurrent
+    def _check_entries(self, graph: Graph, enters_by_cycle: list[list[Vertex]]) -> None:
+        """Refuses parallel paths that could enter one cycle at two different nodes."""
+        joins = _joins_with_jumps_as_exits(graph)
+        for enters in enters_by_cycle:
+            concurrent = [
+                vertex
+                for vertex in enters
+                if vertex in joins.at and joins.at[vertex].is_concurrent
             ]
-            for one, other in combinations(busy, 2):
-                if one.region != other.region and found.can_race(one, other):
-                    self._refuse(
-                        found.at[other].incoming[0].source,
-                        other,
-                        EdgeConflict.ENTERS_CYCLE,
-                    )
+            for first, second in combinations(concurrent, 2):
+                if first.region != second.region and joins.can_race(first, second):
+                    source = joins.at[second].incoming[0].source
+                    self._refuse(source, second, EdgeConflict.ENTERS_CYCLE)
 
-    def _relink(
-        self, source: Vertex, old: Vertex, new: Vertex, new_source: Vertex | None = None
+    def _keep_edge(
+        self, old: tuple[Vertex, Vertex], new: tuple[Vertex, Vertex]
     ) -> None:
-        if edge := self._links.get((source, old)):
-            self._links[new_source or source, new] = edge
+        """Carries a canvas edge over to the new vertices, so that errors can point at it."""
+        if edge := self._drawn_edges.get(old):
+            self._drawn_edges[new] = edge
 
-    def _refuse(self, source: Vertex, target: Vertex, clash: EdgeConflict) -> None:
-        drawn = (edge for (_, end), edge in self._links.items() if end is target)
-        edge = self._links.get((source, target)) or next(drawn, None)
-        self._clashes.setdefault(edge or next(iter(self._links.values())), clash)
+    def _refuse(self, source: Vertex, target: Vertex, conflict: EdgeConflict) -> None:
+        self._conflicts.setdefault(self._edge_to_blame(source, target), conflict)
+
+    def _edge_to_blame(self, source: Vertex, target: Vertex) -> Edge:
+        """Returns the edge between two vertices, or a substitute if none is drawn."""
+        if edge := self._drawn_edges.get((source, target)):
+            return edge
+        for (_, end), edge in self._drawn_edges.items():
+            if end is target:
+                return edge
+        return next(iter(self._drawn_edges.values()))
 
 
-def _circles(
-    order: list[Vertex], sources: dict[Vertex, list[tuple[Vertex, list[Vertex]]]]
-) -> Iterator[dict[Vertex, None]]:
-    """The strongly connected components that have a cycle, by Kosaraju's algorithm."""
-    rank, seen = {vertex: index for index, vertex in enumerate(order)}, set()
+def _cyclic_components(
+    order: list[Vertex], predecessors: _Predecessors
+) -> Iterator[_Vertices]:
+    """Yields the strongly connected components that have a cycle, by Kosaraju's algorithm.
+
+    `order` is a reverse postorder, and each component keeps that order.
+    """
+    rank = {vertex: index for index, vertex in enumerate(order)}
+    seen: set[Vertex] = set()
     for first in order:
-        members, waiting = [], [first]
-        while waiting:
-            if (vertex := waiting.pop()) not in seen:
+        if first in seen:
+            continue
+        members, stack = [], [first]
+        while stack:
+            vertex = stack.pop()
+            if vertex not in seen:
                 seen.add(vertex)
                 members.append(vertex)
-                waiting += (source for source, _ in sources[vertex])
-        if members[1:] or (members and first in successors(first)):
+                stack += (source for source, _ in predecessors[vertex])
+        if len(members) > 1 or first in successors(first):
             yield dict.fromkeys(sorted(members, key=rank.__getitem__))
 
 
-def _has_open_way(heads: list[Vertex], circle: Container[Vertex]) -> bool:
-    """Whether it can be gone round by a branch, without a loop edge that counts."""
+def _has_uncounted_round(headers: list[Vertex], component: _Vertices) -> bool:
+    """Returns whether a run can come back to a header without taking a loop edge."""
 
-    def uncounted(vertex: Vertex) -> list[Vertex]:
-        routes = (
-            vertex.routes[1:] if isinstance(vertex.region, Repeat) else vertex.routes
-        )
-        return [target for route in routes for target in route if target in circle]
+    def uncounted_successors(vertex: Vertex) -> list[Vertex]:
+        routes = vertex.routes
+        if isinstance(vertex.region, Repeat):
+            routes = routes[1:]
+        return [target for route in routes for target in route if target in component]
 
-    reached = (v for head in heads for v in in_order(head, uncounted))
-    return any(target in heads for vertex in reached for target in uncounted(vertex))
+    return any(
+        target in headers
+        for header in headers
+        for vertex in reverse_postorder(header, uncounted_successors)
+        for target in uncounted_successors(vertex)
+    )
 
 
-def _all_from(starts: Iterable[Vertex]) -> dict[Vertex, None]:
-    return dict.fromkeys(in_order(Vertex(None, None, [list(starts)]))[1:])
+def _leads_into(route: list[Vertex], vertices: _Vertices) -> bool:
+    return any(target in vertices for target in route)
 
 
-def _is_jump_of(vertex: Vertex, cycle: Cycle) -> bool:
-    return isinstance(vertex.region, Jump) and vertex.region.cycle is cycle
+def _leaves_body(route: list[Vertex], body: _Vertices, cycle: Cycle) -> bool:
+    if not route or _leads_into(route, body):
+        return False
+    return not any(is_jump_of(target.region, cycle) for target in route)
+
+
+def _reachable_from(starts: Iterable[Vertex]) -> _Vertices:
+    above_all = Vertex(None, None, [list(starts)])
+    return dict.fromkeys(reverse_postorder(above_all)[1:])
+
+
+def _joins_with_jumps_as_exits(graph: Graph) -> Joins:
+    return find_joins(graph, may_exit=lambda vertex: isinstance(vertex.region, Jump))

@@ -1,134 +1,138 @@
-"""What an edge means where its source is placed."""
+"""Resolves where an edge leads, which depends on the region that its source runs in.
 
-from collections.abc import Container, Mapping, Sequence
+In `loop[a, b]` followed by `c`, an edge from `a` to `b` only says "go on", and a branch
+from `a` to `c` says "leave the loop". An edge to a node that is in no container makes
+that node run next. An edge that fits none of these is left for `edge_conflicts`.
+"""
+
+from collections.abc import Container, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from enum import IntEnum
 from typing import NamedTuple
 
 from ..canvas.model import REPEATING, UNORDERED, Edge, Node
 from ..limits import MAX_DEPTH
 from .branches import Branching
-from .post_dominators import Target, Way
 from .topology import Topology
 
 
-class Setting(NamedTuple):
-    """What is around a place."""
+class PathEnd(IntEnum):
+    """These are the ways in which a path of edges can end. A lower one skips less."""
 
-    # The nodes that an edge may name to say "go on".
-    followers: tuple[Node, ...] = ()
-    # The same for "leave the loop". None outside a loop.
+    # The path goes on with whatever comes next in its container.
+    FALL_THROUGH = 0
+    # A plain edge leads to the node after the loop. It exits only if a branch led to it.
+    AFTER_LOOP = 1
+    # A branch leads straight to the node after the loop.
+    BREAK = 2
+    # The path stops at an `end` or an `exit`.
+    EXIT = 3
+
+
+Target = Node | PathEnd
+
+
+class Context(NamedTuple):
+    """This describes what surrounds a region that is being built."""
+
+    # An edge to one of these nodes means "go on".
+    next_nodes: tuple[Node, ...] = ()
+    # An edge to one of these means "leave the loop". It is None outside a loop.
     after_loop: tuple[Node, ...] | None = None
     depth: int = 0
-    # Whether the place is the last of its container, whose edges its own then are.
-    is_tail: bool = False
+    # It is true if the container ends with this region. An edge that leads from the
+    # region out of the container then counts as the container's edge.
+    is_last: bool = False
 
 
-class Resolver:
+class EdgeResolver:
+    """This resolves edges for the builder, which keeps it told of the enclosing regions."""
+
     def __init__(
         self, topology: Topology, branchings: Mapping[Node, Branching]
     ) -> None:
-        self._topology, self._branchings = topology, branchings
-        # The nodes of the regions around the one that is being placed.
-        self.outer: set[Node] = set()
-        # The containers around it.
-        self.open: list[Node] = []
+        self.topology, self.branchings = topology, branchings
+        # These containers enclose the region that is being built, the outermost first.
+        self.open_containers: list[Node] = []
+        self._claimed: set[Node] = set()
+
+    @contextmanager
+    def claiming(self, nodes: Iterable[Node]) -> Iterator[None]:
+        """Reserves the nodes of a flow, so that no flow nested in it runs them again."""
+        added = set(nodes) - self._claimed
+        self._claimed |= added
+        yield
+        self._claimed -= added
 
     def resolve(
         self,
         target: Node,
-        setting: Setting,
+        context: Context,
+        *,
         is_branch: bool,
-        among: Container[Node] = (),
+        siblings: Container[Node] = (),
     ) -> Target | None:
-        """An edge to a container's first child is an edge to the container."""
-        entered = [target]
-        for inner in entered:
-            if inner in setting.followers:
-                return Way.ON
-            if inner in among:
-                return inner
-            if inner in (setting.after_loop or ()):
-                return Way.AFTER_LOOP
-            entered += [
-                outer
-                for outer in self._topology.containers_of(inner)
-                if self._starts(inner, outer, is_branch)
-                and outer not in self.open
-                and outer not in entered
-            ]
-        if target.type == "end" and target not in self._branchings:
-            return target
-        free = (
-            n
-            for n in entered
-            if not (self._topology.containers_of(n) or n in self.outer)
-        )
-        return next(free, None)
+        """Returns where an edge to `target` leads, or None if it cannot lead there.
 
-    def leaving(self, node: Node) -> list[Edge]:
-        """The edges out of a node and out of the children that it ends with, but branches."""
+        An edge to a container's first child is an edge to the container. An edge may also
+        lead to any of `siblings`, although they are a container's children.
+        """
+        # The list grows during the loop, by each container that the edge enters.
+        entered = [target]
+        for node in entered:
+            if node in context.next_nodes:
+                return PathEnd.FALL_THROUGH
+            if node in siblings:
+                return node
+            if node in (context.after_loop or ()):
+                return PathEnd.AFTER_LOOP
+            entered += [
+                container
+                for container in self.topology.containers_of(node)
+                if self._enters(container, node, is_branch)
+                and container not in self.open_containers
+                and container not in entered
+            ]
+        if target.type == "end" and target not in self.branchings:
+            return target
+        for node in entered:
+            if not self.topology.containers_of(node) and node not in self._claimed:
+                return node
+        return None
+
+    def edges_leaving(self, node: Node) -> list[Edge]:
+        """Returns the edges that lead on from a node, apart from its branches.
+
+        A container's edges include those that leave it from the children it ends with.
+        """
+        topology = self.topology
         edges: list[Edge] = []
         level = [node]
         for _ in range(MAX_DEPTH + 1):
-            inner: dict[Node, None] = {}
-            for one in level:
-                branches = one in self._branchings
-                edges += (
-                    e
-                    for e in self._topology.outgoing(one)
-                    if e.type == "loop" or not branches
-                )
-                children = [] if branches else self._topology.children(one)
-                tail = children if one.type in UNORDERED else children[-1:]
-                inner.update((child.node, None) for child in tail)
-            if not (level := list(inner)):
+            last_children: dict[Node, None] = {}
+            for source in level:
+                outgoing = topology.outgoing(source)
+                if source in self.branchings:
+                    edges += (edge for edge in outgoing if edge.type == "loop")
+                    continue
+                edges += outgoing
+                children = topology.children(source)
+                if source.type not in UNORDERED:
+                    children = children[-1:]
+                last_children.update((child.node, None) for child in children)
+            if not last_children:
                 break
-        nodes = self._topology.nodes
-        return [
-            edge
-            for edge in edges
-            if not self._topology.holds(node, nodes[edge.target])
-            # From inside a loop, an edge to the loop only draws its next round.
-            and not (node.type in REPEATING and edge.target == node.id != edge.source)
-        ]
+            level = list(last_children)
+        return [edge for edge in edges if self._leads_out_of(node, edge)]
 
-    def _starts(self, node: Node, container: Node, is_branch: bool) -> bool:
+    def _leads_out_of(self, node: Node, edge: Edge) -> bool:
+        if node.type in REPEATING and edge.target == node.id and edge.source != node.id:
+            # An edge from inside a loop to the loop itself only pictures the next round.
+            return False
+        return not self.topology.holds(node, self.topology.nodes[edge.target])
+
+    def _enters(self, container: Node, child: Node, is_branch: bool) -> bool:
+        """Returns whether an edge to the child counts as an edge to its container."""
         if container.type in UNORDERED:
             return not is_branch
-        return self._topology.children(container)[0].node is node
-
-
-class Around:
-    """The surroundings of a sketch that starts at `members`, each with its setting."""
-
-    def __init__(
-        self,
-        resolver: Resolver,
-        topology: Topology,
-        members: Sequence[Node],
-        settings: Sequence[Setting],
-    ) -> None:
-        self._resolver, self._topology = resolver, topology
-        self._members, self._settings, self._among = members, settings, set(members)
-
-    def edges_of(self, node: Node, owner: int) -> list[Edge]:
-        if node is not self._members[owner]:
-            # A container's child that a condition also lists has its edges elsewhere.
-            return (
-                []
-                if self._topology.containers_of(node)
-                else self._resolver.leaving(node)
-            )
-        edges, nodes = self._resolver.leaving(node), self._topology.nodes
-        if not self._settings[owner].is_tail:
-            return edges
-        return [
-            e
-            for e in edges
-            if self._topology.holds(self._resolver.open[-1], nodes[e.target])
-        ]
-
-    def resolve(self, target: Node, owner: int, is_branch: bool) -> Target | None:
-        setting = self._settings[owner]
-        if owner + 1 < len(self._members):
-            setting = setting._replace(followers=())
-        return self._resolver.resolve(target, setting, is_branch, self._among)
+        return self.topology.children(container)[0].node is child

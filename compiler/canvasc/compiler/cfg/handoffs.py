@@ -1,4 +1,9 @@
-"""Who may hand a conversation off to whom, and with whom it stays."""
+"""Works out which model may hand off to which, and which keep the conversation.
+
+A sub-agent normally answers once, and the workflow goes on. With `handoff: "stay"` it
+also answers in its parent's place in later turns, until it hands back or on to a sibling.
+The data-flow analysis, the rules and both targets take that structure from here.
+"""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -8,35 +13,38 @@ from ..nodes.llm import LlmConfig
 from .regions import Graph, Group, Handoff, Leaf, Region, Vertex, sequence_of
 
 
-class Target(NamedTuple):
+class HandoffTarget(NamedTuple):
+    """This is one sub-agent of a model, with its region in two parts."""
+
     node: Node
-    # For a model that keeps the conversation: its place, with its own sub-agents.
+    # If the target keeps the conversation, this is its model with its own sub-agents.
     staying: Leaf | Handoff | None
-    # For such a model, what is drawn after it. For any other target, all of its place.
+    # This is what edges lead to after `staying`. If that is None, it is the whole region.
     rest: Region | None
 
 
 class Member(NamedTuple):
-    """A model that has sub-agents, or is one."""
+    """A member is a model that has sub-agents or is one."""
 
-    # The outermost parent.
+    # A family is a tree of parents and sub-agents, and is named by the model at its root.
     family: Node
-    # If the conversation stays with it: its parent, and then its siblings.
+    # A model that keeps the conversation may pass it to these: its parent, then siblings.
     return_targets: tuple[Node, ...] = ()
-    # Whether handoffs can come round to it again.
+    # It is true if handoffs can lead back to it within one turn.
     is_in_cycle: bool = False
 
 
 def stays(parent: Node, child: Node) -> bool:
-    """Either of the two may say so. Only a model could ever hand back."""
+    """Returns whether the child keeps the conversation. Either node may ask for that."""
     if not isinstance(child.config, LlmConfig):
+        # Only a model could ever hand the conversation back.
         return False
     assert isinstance(parent.config, LlmConfig)
     return "stay" in (parent.config.handoff, child.config.handoff)
 
 
-def parent_of(region: Handoff) -> Leaf:
-    model = region.children[0]
+def parent_of(handoff: Handoff) -> Leaf:
+    model = handoff.children[0]
     assert isinstance(model, Leaf)
     return model
 
@@ -45,47 +53,53 @@ def model_of(region: Leaf | Handoff) -> Leaf:
     return parent_of(region) if isinstance(region, Handoff) else region
 
 
-def targets_of(region: Handoff) -> list[Target]:
+def targets_of(handoff: Handoff) -> list[HandoffTarget]:
     targets = []
-    for node, inner in zip(region.targets, region.children[1:], strict=True):
-        head, rest = split(inner)
-        if head and stays(parent_of(region).node, node):
-            targets.append(Target(node, head, rest))
+    for node, region in zip(handoff.targets, handoff.children[1:], strict=True):
+        model, rest = _split_off_model(region)
+        if model and stays(parent_of(handoff).node, node):
+            targets.append(HandoffTarget(node, model, rest))
         else:
-            targets.append(Target(node, None, inner))
+            targets.append(HandoffTarget(node, None, region))
     return targets
 
 
-def split(region: Region) -> tuple[Leaf | Handoff | None, Region | None]:
-    """The model that a target begins with, unless that is in a cycle, and the rest."""
+def members_in(regions: Iterable[Region]) -> dict[Leaf, Member]:
+    """Returns the models that take part in handoffs. The regions come parents first."""
+    members: dict[Leaf, Member] = {}
+    for handoff in regions:
+        if not isinstance(handoff, Handoff):
+            continue
+        parent = parent_of(handoff)
+        member = members.setdefault(parent, Member(parent.node))
+        pairs = zip(targets_of(handoff), handoff.children[1:], strict=True)
+        for target, region in pairs:
+            if target.staying:
+                siblings = [node for node in handoff.targets if node is not target.node]
+                members[model_of(target.staying)] = Member(
+                    member.family, (parent.node, *siblings), is_in_cycle=True
+                )
+                members[parent] = member._replace(is_in_cycle=True)
+                continue
+            model, _ = _split_off_model(region)
+            if model:
+                members[model_of(model)] = Member(member.family)
+    return members
+
+
+def _split_off_model(region: Region) -> tuple[Leaf | Handoff | None, Region | None]:
+    """Returns the model that a target's region starts with, and the rest of the region.
+
+    There is no such model if the region starts with another kind of node or with a cycle.
+    """
     first: Region | None = region
     rest: Region | None = None
     if isinstance(region, Graph):
-        start, *others = region.vertices
-        passed = Vertex(start.node, Group(None, []), start.routes)
-        first, rest = start.region, Graph([passed, *others])
+        entry, *others = region.vertices
+        empty_entry = Vertex(entry.node, Group(None, []), entry.routes)
+        first, rest = entry.region, Graph([empty_entry, *others])
     elif type(region) is Group and not region.node:
         first, rest = region.children[0], sequence_of(region.children[1:])
     if isinstance(first, Leaf | Handoff) and model_of(first).node.type == "llm":
         return first, rest
     return None, region
-
-
-def members_in(places: Iterable[Region]) -> dict[Leaf, Member]:
-    """It takes the places with parents first."""
-    members: dict[Leaf, Member] = {}
-    for region in places:
-        if not isinstance(region, Handoff):
-            continue
-        parent = parent_of(region)
-        member = members.setdefault(parent, Member(parent.node))
-        for target, inner in zip(targets_of(region), region.children[1:], strict=True):
-            if target.staying:
-                siblings = [node for node in region.targets if node is not target.node]
-                members[model_of(target.staying)] = Member(
-                    member.family, (parent.node, *siblings), is_in_cycle=True
-                )
-                members[parent] = member._replace(is_in_cycle=True)
-            elif head := split(inner)[0]:
-                members[model_of(head)] = Member(member.family)
-    return members

@@ -1,51 +1,67 @@
-"""Who is in a hub: which of its nodes come and go, and which of those are sure to speak."""
+"""Works out which nodes of a hub may be absent from a round.
 
-from collections.abc import Iterator
+A `membership` node adds nodes to its hub and removes them while the hub runs. The lowering
+gives each node that it names a presence test, and the data-flow analysis must not count
+on the writes of a node that may never have run.
+"""
+
+from collections.abc import Container, Iterator
 from typing import NamedTuple
 
 from ..nodes.hub import MembershipConfig
 from .regions import Composite, Group, Handoff, IsolatedScope, Leaf, Region
 
+# Nodes of these types only control the hub, so they cannot be added or removed.
 CONTROL_TYPES = ("membership", "exit", "end", "start")
 
 
 class HubMembers(NamedTuple):
-    # The ids that a `membership` node names, each with whether it is in from the start.
+    """These are the nodes of one hub that a `membership` node adds or removes."""
+
+    # This says for each of their ids whether the node is present when the hub starts.
     starts_inside: dict[str, bool]
-    # Their places, each with its id. A model's has those that it hands over to in it.
+    # This gives the id for each of their regions. A model's region includes its handoffs.
     ids: dict[Region, str]
-    # Those that every run of the hub goes through in its first round.
-    sure: set[Region]
+    # These regions are sure to run in the hub's first round.
+    in_first_round: set[Region]
 
 
 def members_of(hub: Group) -> HubMembers:
-    """A node that is first named by `add` starts outside."""
+    """Returns the hub's changing members. One that is first named by `add` starts outside."""
+    regions = list(regions_in_hub(hub))
     starts_inside: dict[str, bool] = {}
-    places = list(regions_in_hub(hub))
-    for region in places:
-        for id_, is_added in _changes(region):
+    for region in regions:
+        for id_, is_added in _membership_changes(region):
             starts_inside.setdefault(id_, not is_added)
-    whole: dict[Region, Region] = {
-        p.children[0]: p for p in places if isinstance(p, Handoff)
+
+    handoff_of: dict[Region, Region] = {
+        region.children[0]: region for region in regions if isinstance(region, Handoff)
     }
     ids = {
-        whole.get(p, p): p.node.id
-        for p in places
-        if p.node and can_be_member(p) and p.node.id in starts_inside
+        handoff_of.get(region, region): region.node.id
+        for region in regions
+        if region.node and can_be_member(region) and region.node.id in starts_inside
     }
-    certain, sure = set(_unconditional(hub, starts_inside)), set[Region]()
-    present = dict(starts_inside)
-    for region in places:
-        if region in ids and present[ids[region]] and region in certain:
-            sure.add(region)
-        for id_, is_added in _changes(region):
-            present[id_] = is_added and (present[id_] or region in certain)
-    return HubMembers(starts_inside, ids, sure)
+
+    unconditional = set(_unconditional_regions(hub, starts_inside))
+    surely_present = dict(starts_inside)
+    in_first_round = set()
+    for region in regions:
+        if region in ids and surely_present[ids[region]] and region in unconditional:
+            in_first_round.add(region)
+        for id_, is_added in _membership_changes(region):
+            if not is_added:
+                surely_present[id_] = False
+            elif region in unconditional:
+                surely_present[id_] = True
+    return HubMembers(starts_inside, ids, in_first_round)
 
 
 def regions_in_hub(region: Region) -> Iterator[Region]:
-    """What is beneath it in canvas order, but not in a hub or a body of its own."""
-    for child in region.children if isinstance(region, Composite) else ():
+    """Yields the regions below this one, but not those in a nested hub or isolated scope."""
+    if not isinstance(region, Composite):
+        return
+    for child in region.children:
         yield child
         if not (isinstance(child, IsolatedScope) or is_hub(child)):
             yield from regions_in_hub(child)
@@ -56,24 +72,24 @@ def is_hub(region: Region) -> bool:
 
 
 def can_be_member(region: Region) -> bool:
-    """Whether it can be added and removed. What only steers the hub cannot."""
-    return isinstance(region, Leaf | Group) and bool(
-        region.node and region.node.type not in CONTROL_TYPES
-    )
+    """Returns whether a `membership` node can add and remove the region's node."""
+    if not (isinstance(region, Leaf | Group) and region.node):
+        return False
+    return region.node.type not in CONTROL_TYPES
 
 
-def _changes(region: Region) -> Iterator[tuple[str, bool]]:
-    if isinstance(region, Leaf) and isinstance(
-        config := region.node.config, MembershipConfig
-    ):
-        yield from ((id_, True) for id_ in config.add)
-        yield from ((id_, False) for id_ in config.remove)
+def _membership_changes(region: Region) -> list[tuple[str, bool]]:
+    """Returns the ids that a `membership` node names, each with whether it is added."""
+    config = region.node.config if isinstance(region, Leaf) else None
+    if not isinstance(config, MembershipConfig):
+        return []
+    return [(id_, True) for id_ in config.add] + [(id_, False) for id_ in config.remove]
 
 
-def _unconditional(group: Group, starts_inside: dict[str, bool]) -> Iterator[Region]:
+def _unconditional_regions(group: Group, changing: Container[str]) -> Iterator[Region]:
+    """Yields the group's children, and those of the sequences that are always present."""
     for child in group.children:
         yield child
-        is_sequence = type(child) is Group and child.kind == "sequential"
-        if is_sequence and not (child.node and child.node.id in starts_inside):
-            assert isinstance(child, Group)
-            yield from _unconditional(child, starts_inside)
+        may_be_absent = child.node and child.node.id in changing
+        if type(child) is Group and child.kind == "sequential" and not may_be_absent:
+            yield from _unconditional_regions(child, changing)

@@ -1,8 +1,9 @@
-"""Finds the parts of a graph that a run goes through on a single path.
+"""Divides a free graph into hyperblocks, which keep its path conditions small.
 
-A strand has one way in, at its head, and nothing forks inside it. However its branches
-cross, at most one of its vertices runs at a time and a run leaves it by exactly one route.
-So to the rest of the graph it is one choice among those routes.
+A hyperblock is a part of the graph that is entered only at its head and has no parallel
+paths inside. However often its branches cross, one of its vertices runs at a time and a
+run leaves it by exactly one route. To the rest of the graph it is therefore a single
+choice among those routes. `joins` uses this only if exact conditions cost too much.
 """
 
 from collections import Counter
@@ -14,77 +15,92 @@ from .regions import Vertex
 from .routes import Route, is_fork
 
 
-class Strand(NamedTuple):
-    # Its vertices in the graph's order, each with its routes. The first is its head.
-    routes: dict[Vertex, list[Route]]
-    # Where each route leads that stays inside it.
-    inner: dict[Route, Vertex]
+class Hyperblock(NamedTuple):
+    # These are its vertices in topological order, each with its routes.
+    outgoing: dict[Vertex, list[Route]]
+    # This gives the target of each route that stays inside the block.
+    inner_targets: dict[Route, Vertex]
 
     @property
     def head(self) -> Vertex:
-        return next(iter(self.routes))
+        return next(iter(self.outgoing))
 
     @property
-    def route_count(self) -> list[Route]:
-        routes = (route for some in self.routes.values() for route in some)
-        return [route for route in routes if route not in self.inner]
-
-    def guards_inside(
-        self, route_count: Mapping[Route, int], guards: PathConditions
-    ) -> dict[Vertex, int]:
-        """When each vertex runs, going by the guards of the ways out that it leads to."""
-        reachable: dict[Vertex, int] = {}
-        for vertex, routes in reversed(self.routes.items()):
-            union = NEVER
-            for route in routes:
-                inner = self.inner.get(route)
-                union = guards.either(
-                    union, reachable[inner] if inner else route_count[route]
-                )
-            reachable[vertex] = union
-        unavoidable = self._unavoidable()
-        return {
-            vertex: union if vertex in unavoidable else guards.part_of(union)
-            for vertex, union in reachable.items()
-        }
-
-    def _unavoidable(self) -> set[Vertex]:
-        """Some of the vertices that a run has to pass to get to anything after them."""
-        position = {vertex: index for index, vertex in enumerate(self.routes)}
-        entries = Counter(self.inner.values())
-        found, furthest = set(), 0
-        for vertex in self.routes:
-            # No route jumps over it.
-            if furthest == position[vertex]:
-                found.add(vertex)
-            furthest = max(
-                [furthest, *(position[one] for one in self._next_to(vertex))]
-            )
-        trees = set()
-        for vertex in reversed(self.routes):
-            # No other branch meets its own.
-            if all(entries[one] == 1 and one in trees for one in self._next_to(vertex)):
-                trees.add(vertex)
-        return found | trees
-
-    def _next_to(self, vertex: Vertex) -> list[Vertex]:
+    def exits(self) -> list[Route]:
+        """Returns the routes that leave the block."""
         return [
-            self.inner[route] for route in self.routes[vertex] if route in self.inner
+            route
+            for routes in self.outgoing.values()
+            for route in routes
+            if route not in self.inner_targets
         ]
 
+    def vertex_conditions(
+        self, exit_conditions: Mapping[Route, int], conditions: PathConditions
+    ) -> dict[Vertex, int]:
+        """Derives the condition of each vertex from those of the exits that it leads to.
 
-def find_strands(
-    routes: Mapping[Vertex, list[Route]], incoming: Mapping[Vertex | None, list[Route]]
-) -> dict[Vertex, Strand]:
-    strands: dict[Vertex, Strand] = {}
-    for vertex, own in routes.items():
+        If a vertex runs, one of those exits is taken. The converse holds only if the
+        vertex dominates them, so any other vertex gets an unknown part of their union.
+        """
+        unions: dict[Vertex, int] = {}
+        for vertex, routes in reversed(self.outgoing.items()):
+            union = NEVER
+            for route in routes:
+                target = self.inner_targets.get(route)
+                onward = unions[target] if target else exit_conditions[route]
+                union = conditions.either(union, onward)
+            unions[vertex] = union
+        dominators = self._obvious_dominators()
+        return {
+            vertex: union if vertex in dominators else conditions.unknown_part_of(union)
+            for vertex, union in unions.items()
+        }
+
+    def _obvious_dominators(self) -> set[Vertex]:
+        """Returns vertices that dominate all that they lead to, by two cheap tests."""
+        # The first test is that no route jumps over the vertex in the block's order.
+        position = {vertex: index for index, vertex in enumerate(self.outgoing)}
+        never_skipped, furthest = set(), 0
+        for vertex in self.outgoing:
+            if furthest == position[vertex]:
+                never_skipped.add(vertex)
+            for successor in self._successors(vertex):
+                furthest = max(furthest, position[successor])
+        # The second is that what follows the vertex is a tree, which nothing else enters.
+        in_degree = Counter(self.inner_targets.values())
+        tree_roots: set[Vertex] = set()
+        for vertex in reversed(self.outgoing):
+            if all(
+                in_degree[successor] == 1 and successor in tree_roots
+                for successor in self._successors(vertex)
+            ):
+                tree_roots.add(vertex)
+        return never_skipped | tree_roots
+
+    def _successors(self, vertex: Vertex) -> list[Vertex]:
+        inner = self.inner_targets
+        return [inner[route] for route in self.outgoing[vertex] if route in inner]
+
+
+def find_hyperblocks(
+    outgoing: Mapping[Vertex, list[Route]],
+    incoming: Mapping[Vertex | None, list[Route]],
+) -> dict[Vertex, Hyperblock]:
+    """Returns the hyperblock of each vertex. `outgoing` must be in topological order.
+
+    A vertex extends a block if every route to it comes from that block and is no fork.
+    """
+    blocks: dict[Vertex, Hyperblock] = {}
+    for vertex, routes in outgoing.items():
         entries = incoming[vertex]
-        strand = strands[entries[0].source] if entries else None
-        if strand and all(
-            strands[inlet.source] is strand and not is_fork(inlet) for inlet in entries
+        block = blocks[entries[0].source] if entries else None
+        if block and all(
+            blocks[route.source] is block and not is_fork(route) for route in entries
         ):
-            strand.inner.update(dict.fromkeys(entries, vertex))
+            block.inner_targets.update(dict.fromkeys(entries, vertex))
         else:
-            strand = Strand({}, {})
-        strand.routes[vertex], strands[vertex] = own, strand
-    return strands
+            block = Hyperblock({}, {})
+        block.outgoing[vertex] = routes
+        blocks[vertex] = block
+    return blocks

@@ -1,10 +1,17 @@
-"""How the paths of a graph meet at each vertex. Nobody has to draw a join.
+"""Works out what each vertex of a free graph waits for, so that nobody has to draw a join.
 
-Mostly that is a nest of "all of these arrive" and "one of these arrives". Where it is not,
-some paths may or may not arrive, and the vertex has to be told when one is skipped.
+The vertices are visited in topological order. Each route gets a path condition, which
+says in which runs it is taken, and a vertex runs if any route to it is taken. Comparing
+conditions then tells parallel routes from alternatives (see `routes`), and shows which
+vertices can run at the same time.
 
-Where branches cross too often for exact guards, each strand is taken as one choice and the
-guards are approximate. More joins are then uncertain, which changes no run.
+Most joins come out as a nest of "all of these" and "one of these". Any other join is
+uncertain: some of its routes may or may not arrive, so the generated code has to signal
+to it when one is skipped.
+
+Exact conditions can grow exponentially where branches cross often. If they take too many
+steps, the graph is solved again with each hyperblock as one choice and with approximate
+conditions. More joins are then uncertain, but every run does the same as before.
 """
 
 from collections import Counter
@@ -14,193 +21,232 @@ from functools import reduce
 from typing import NamedTuple
 
 from ..limits import MAX_GUARD_STEPS
-from .hyperblocks import Strand, find_strands
+from .hyperblocks import Hyperblock, find_hyperblocks
 from .path_conditions import ALWAYS, NEVER, PathConditions, TooTangled
 from .regions import Graph, Vertex
-from .routes import EXITED, Arrival, Route, RouteGroup, grouped, is_fork, targets_of
+from .routes import (
+    EXITED,
+    Arrival,
+    Route,
+    RouteGroup,
+    group_arrivals,
+    is_fork,
+    targets_of,
+)
 
-# Exact guards may take so many steps to begin with, and so many more for each edge.
-_FIRST_STEPS, _STEPS_AN_EDGE = 20_000, 60
+# The budget for exact conditions grows with the graph, so that checking stays linear.
+_BASE_STEPS = 20_000
+_STEPS_PER_EDGE = 60
 
 
 @dataclass
 class Join:
+    """This says how the paths into one vertex meet. Every vertex has one."""
+
     incoming: list[Route] = field(default_factory=list)
-    # When the vertex runs.
+    # The vertex runs under this path condition.
     condition: int = ALWAYS
-    # More than one, and they need not arrive together.
+    # These are the incoming routes. Routes in different groups need not arrive together.
     groups: list[Arrival] = field(default_factory=list)
-    # Whether an exit on one path to it can keep it from running though another arrives.
-    can_be_called_off: bool = False
-    # Whether something else may be running at the same time.
+    # It is true if an exit on one path can stop the vertex although another path arrives.
+    may_be_cancelled: bool = False
+    # It is true if another vertex may be running at the same time.
     is_concurrent: bool = False
 
     @property
     def is_uncertain(self) -> bool:
-        return len(self.groups) > 1 or self.can_be_called_off
+        return len(self.groups) > 1 or self.may_be_cancelled
 
 
 class Joins(NamedTuple):
-    # None stands for the graph's end, where every path ends.
-    at: dict[Vertex | None, Join]
-    guards: PathConditions
-    route_guards: dict[Route, int]
-    # Empty if the guards are exact.
-    strands: dict[Vertex, Strand]
+    """These are the joins of one graph, with the path conditions behind them."""
 
-    def can_race(self, one: Vertex, other: Vertex) -> bool:
-        """Whether both can run, for two vertices of which neither leads to the other."""
-        if one in self.strands and self.strands[one] is self.strands[other]:
+    # The key None stands for the end of the graph, where all paths meet.
+    at: dict[Vertex | None, Join]
+    conditions: PathConditions
+    route_conditions: dict[Route, int]
+    # This gives each vertex's hyperblock. It is empty if the conditions are exact.
+    hyperblocks: dict[Vertex, Hyperblock]
+
+    def can_race(self, first: Vertex, second: Vertex) -> bool:
+        """Returns whether both can run, given that neither vertex leads to the other."""
+        block = self.hyperblocks.get(first)
+        if block and block is self.hyperblocks[second]:
             return False
-        return bool(self.guards.both(self.at[one].condition, self.at[other].condition))
+        both = self.conditions.both(self.at[first].condition, self.at[second].condition)
+        return both != NEVER
 
 
 def find_joins(graph: Graph, may_exit: Callable[[Vertex], bool]) -> Joins:
-    routes: dict[Vertex, list[Route]] = {}
+    """Returns the joins of a graph, or raises TooTangled if even approximating fails."""
+    outgoing: dict[Vertex, list[Route]] = {}
     incoming: dict[Vertex | None, list[Route]] = {
-        v: [] for v in [*graph.vertices, None]
+        vertex: [] for vertex in [*graph.vertices, None]
     }
     for vertex in graph.vertices:
-        routes[vertex] = [Route(vertex, number) for number in range(len(vertex.routes))]
+        routes = [Route(vertex, number) for number in range(len(vertex.routes))]
         if may_exit(vertex):
-            routes[vertex].append(Route(vertex, EXITED))
-        for inlet in routes[vertex]:
-            for target in targets_of(inlet):
-                incoming[target].append(inlet)
-    if not any(is_fork(inlet) for some in routes.values() for inlet in some):
-        at = {vertex: _merge_of(some) for vertex, some in incoming.items()}
+            routes.append(Route(vertex, EXITED))
+        outgoing[vertex] = routes
+        for route in routes:
+            for target in targets_of(route):
+                incoming[target].append(route)
+    if not any(is_fork(route) for routes in outgoing.values() for route in routes):
+        # Only one path is ever running, so no conditions are needed.
+        at = {vertex: _exclusive_join(routes) for vertex, routes in incoming.items()}
         return Joins(at, PathConditions(), {}, {})
     try:
-        return _Solver(routes, incoming, {}).solve()
+        return _JoinSolver(outgoing, incoming, {}).solve()
     except TooTangled:
-        return _Solver(routes, incoming, find_strands(routes, incoming)).solve()
+        hyperblocks = find_hyperblocks(outgoing, incoming)
+        return _JoinSolver(outgoing, incoming, hyperblocks).solve()
 
 
-def _merge_of(incoming: list[Route], condition: int = ALWAYS) -> Join:
-    """The meeting of paths that are known to exclude each other."""
-    return Join(incoming, condition, [(RouteGroup(False, tuple(incoming)), condition)])
+def _exclusive_join(incoming: list[Route], condition: int = ALWAYS) -> Join:
+    """Returns the join of routes that are known to exclude each other."""
+    alternatives = RouteGroup(all_arrive=False, parts=tuple(incoming))
+    return Join(incoming, condition, [Arrival(alternatives, condition)])
 
 
-class _Solver:
+class _JoinSolver:
+    """This makes one pass over a graph. It approximates if it is given hyperblocks."""
+
     def __init__(
         self,
-        routes: dict[Vertex, list[Route]],
+        outgoing: dict[Vertex, list[Route]],
         incoming: dict[Vertex | None, list[Route]],
-        strands: dict[Vertex, Strand],
+        hyperblocks: dict[Vertex, Hyperblock],
     ) -> None:
-        self._routes, self._inlets = routes, incoming
-        self._guards = PathConditions(may_approximate=bool(strands))
-        self._found = Joins({}, self._guards, {}, strands)
-        self._known = {ALWAYS}
-        self._under_way = _UnderWay(self._guards)
-        # For each vertex: when it, or one before it, has exited.
+        self._outgoing, self._incoming = outgoing, incoming
+        self._conditions = PathConditions(may_approximate=bool(hyperblocks))
+        self._joins = Joins({}, self._conditions, {}, hyperblocks)
+        self._vertex_conditions = {ALWAYS}
+        self._live_paths = _LivePaths(self._conditions)
+        # This gives the condition under which a vertex, or one before it, has exited.
         self._exited: dict[Vertex, int] = {}
-        # The guards of the vertices that follow the head of a strand.
-        self._inner_guards: dict[Vertex, int] = {}
+        # The head of a hyperblock sets the conditions of the block's other vertices here.
+        self._inner_conditions: dict[Vertex, int] = {}
 
     def solve(self) -> Joins:
-        found, guards = self._found, self._guards
-        allowance = _FIRST_STEPS
-        for vertex, routes in self._routes.items():
-            incoming, strand = self._inlets[vertex], found.strands.get(vertex)
-            allowance += _STEPS_AN_EDGE * (len(incoming) + len(routes))
-            if not strand:
-                guards.most_steps = min(allowance, MAX_GUARD_STEPS)
-            exited = self._any_of(self._exited[inlet.source] for inlet in incoming)
-            if strand and vertex is not strand.head:
-                meeting = _merge_of(incoming, self._inner_guards[vertex])
-                meeting.is_concurrent = found.at[strand.head].is_concurrent
-                self._known.add(meeting.condition)
-            else:
-                meeting = self._meeting(incoming, exited)
-                self._split(meeting.condition, strand.route_count if strand else routes)
-                if strand:
-                    self._inner_guards |= strand.guards_inside(
-                        found.route_guards, guards
-                    )
-            found.at[vertex] = meeting
-            own_exit = found.route_guards.get(Route(vertex, EXITED), NEVER)
-            self._exited[vertex] = guards.either(exited, own_exit)
-        if not found.strands:
-            guards.most_steps += _STEPS_AN_EDGE * len(self._inlets[None])
-        found.at[None] = Join(self._inlets[None])
-        found.at[None].groups = self._arrivals(self._inlets[None])[0]
-        guards.most_steps = MAX_GUARD_STEPS
-        return found
+        joins, conditions = self._joins, self._conditions
+        is_exact = not joins.hyperblocks
+        budget = _BASE_STEPS
+        for vertex, outgoing in self._outgoing.items():
+            incoming = self._incoming[vertex]
+            if is_exact:
+                budget += _STEPS_PER_EDGE * (len(incoming) + len(outgoing))
+                conditions.max_steps = min(budget, MAX_GUARD_STEPS)
+            exited = self._any_of(self._exited[route.source] for route in incoming)
+            joins.at[vertex] = self._visit(vertex, exited)
+            own_exit = joins.route_conditions.get(Route(vertex, EXITED), NEVER)
+            self._exited[vertex] = conditions.either(exited, own_exit)
+        ending = self._incoming[None]
+        if is_exact:
+            conditions.max_steps += _STEPS_PER_EDGE * len(ending)
+        groups, _ = self._group(ending)
+        joins.at[None] = Join(ending, groups=groups)
+        # Later stages go on asking questions about these conditions.
+        conditions.max_steps = MAX_GUARD_STEPS
+        return joins
 
-    def _meeting(self, incoming: list[Route], exited: int) -> Join:
-        groups, reached = self._arrivals(incoming)
-        condition = self._guards.without(reached, exited) if incoming[1:] else reached
-        meeting = Join(
-            incoming, condition, groups, can_be_called_off=condition != reached
-        )
-        self._known.add(condition)
-        for inlet in incoming:
-            self._under_way.remove(self._found.route_guards[inlet])
-        if any(self._found.at[i.source].is_concurrent or is_fork(i) for i in incoming):
-            meeting.is_concurrent = self._under_way.overlaps(condition)
-        return meeting
+    def _visit(self, vertex: Vertex, exited: int) -> Join:
+        """Returns the join of a vertex, and gives conditions to the routes after it."""
+        incoming, block = self._incoming[vertex], self._joins.hyperblocks.get(vertex)
+        if block and vertex is not block.head:
+            join = _exclusive_join(incoming, self._inner_conditions[vertex])
+            join.is_concurrent = self._joins.at[block.head].is_concurrent
+            self._vertex_conditions.add(join.condition)
+            return join
+        join = self._join(incoming, exited)
+        if block:
+            self._split(join.condition, block.exits)
+            self._inner_conditions |= block.vertex_conditions(
+                self._joins.route_conditions, self._conditions
+            )
+        else:
+            self._split(join.condition, self._outgoing[vertex])
+        return join
 
-    def _arrivals(self, incoming: list[Route]) -> tuple[list[Arrival], int]:
-        """The paths in their groups, and the guard under which any of them arrives."""
-        arrivals: list[Arrival] = [(i, self._found.route_guards[i]) for i in incoming]
-        reached = (
-            self._any_of(condition for _, condition in arrivals) if incoming else ALWAYS
-        )
+    def _join(self, incoming: list[Route], exited: int) -> Join:
+        groups, reached = self._group(incoming)
+        condition = reached
+        if len(incoming) > 1:
+            condition = self._conditions.without(reached, exited)
+        join = Join(incoming, condition, groups, may_be_cancelled=condition != reached)
+        self._vertex_conditions.add(condition)
+        for route in incoming:
+            self._live_paths.remove(self._joins.route_conditions[route])
+        if any(
+            self._joins.at[route.source].is_concurrent or is_fork(route)
+            for route in incoming
+        ):
+            join.is_concurrent = self._live_paths.overlaps(condition)
+        return join
 
-        def is_whole(condition: int) -> bool:
-            return condition == reached or condition in self._known
+    def _group(self, incoming: list[Route]) -> tuple[list[Arrival], int]:
+        """Returns the routes in groups, and the condition under which any arrives."""
+        route_conditions = self._joins.route_conditions
+        arrivals = [Arrival(route, route_conditions[route]) for route in incoming]
+        reached = ALWAYS
+        if arrivals:
+            reached = self._any_of(arrival.condition for arrival in arrivals)
 
-        return grouped(arrivals, is_whole, self._guards), reached
+        def is_complete(condition: int) -> bool:
+            return condition == reached or condition in self._vertex_conditions
+
+        return group_arrivals(arrivals, is_complete, self._conditions), reached
 
     def _split(self, condition: int, routes: list[Route]) -> None:
-        guards = self._guards.split(condition, len(routes))
-        self._found.route_guards.update(zip(routes, guards, strict=True))
-        self._under_way.note_choice(guards)
-        for route, own in zip(routes, guards, strict=True):
+        """Divides a vertex's condition among its routes, and starts their paths."""
+        parts = self._conditions.split(condition, len(routes))
+        self._joins.route_conditions.update(zip(routes, parts, strict=True))
+        self._live_paths.note_choice(parts)
+        for route, part in zip(routes, parts, strict=True):
             targets = targets_of(route)
-            # If it has a way on, that stands for it: a skipped path is no company.
+            # A path that has ended stays live until the end of the graph, because its
+            # last vertex may still be running. If that vertex has a route with targets,
+            # that route stands for it instead.
             if targets[0] or not any(route.source.routes):
-                self._under_way.add(own, len(targets))
+                self._live_paths.add(part, len(targets))
 
-    def _any_of(self, guards: Iterable[int]) -> int:
-        return reduce(self._guards.either, guards, NEVER)
+    def _any_of(self, conditions: Iterable[int]) -> int:
+        return reduce(self._conditions.either, conditions, NEVER)
 
 
-class _UnderWay:
-    """The guards of the paths that have begun and have not yet come to their vertex.
+class _LivePaths:
+    """This has the conditions of the paths that have started and not reached their target.
 
-    The routes of one choice are kept as one formula, so that they are all asked at once.
+    A vertex is concurrent if its condition overlaps one of them. The routes of a wide
+    choice are kept as one union, so that a single operation tests them all.
     """
 
-    def __init__(self, guards: PathConditions) -> None:
-        self._guards = guards
+    def __init__(self, conditions: PathConditions) -> None:
+        self._conditions = conditions
         self._counts: Counter[int] = Counter()
-        # For the guard of a route of a wide choice: that of the choice's first route.
-        self._first_route: dict[int, int] = {}
+        # The routes of a wide choice share a union, whose key is their first condition.
+        self._union_key: dict[int, int] = {}
         self._unions: dict[int, int] = {}
 
-    def note_choice(self, routes: list[int]) -> None:
-        if len(routes) > 2:
-            self._first_route.update(dict.fromkeys(routes, routes[0]))
+    def note_choice(self, route_conditions: list[int]) -> None:
+        if len(route_conditions) > 2:
+            self._union_key.update(dict.fromkeys(route_conditions, route_conditions[0]))
 
-    def add(self, condition: int, paths: int) -> None:
+    def add(self, condition: int, count: int) -> None:
         if not self._counts[condition]:
-            first = self._first_route.get(condition, condition)
-            union = self._unions.get(first, NEVER)
-            self._unions[first] = self._guards.either(union, condition)
-        self._counts[condition] += paths
+            key = self._union_key.get(condition, condition)
+            union = self._unions.get(key, NEVER)
+            self._unions[key] = self._conditions.either(union, condition)
+        self._counts[condition] += count
 
     def remove(self, condition: int) -> None:
         self._counts[condition] -= 1
-        if not self._counts[condition]:
-            first = self._first_route.get(condition, condition)
-            if union := self._guards.without(self._unions[first], condition):
-                self._unions[first] = union
-            else:
-                del self._unions[first]
+        if self._counts[condition]:
+            return
+        key = self._union_key.get(condition, condition)
+        self._unions[key] = self._conditions.without(self._unions[key], condition)
+        if self._unions[key] == NEVER:
+            del self._unions[key]
 
     def overlaps(self, condition: int) -> bool:
-        return any(
-            self._guards.both(union, condition) for union in self._unions.values()
-        )
+        unions = self._unions.values()
+        return any(self._conditions.both(union, condition) for union in unions)

@@ -1,4 +1,16 @@
-"""The canvas as a tree of places. A node that runs in two places is in it twice."""
+"""The region tree, which says in what order the nodes of a canvas run.
+
+A region is a part of the workflow that has one entry: a leaf, a container, a choice or a
+free graph. A region is not the same as a node. A node that two containers list has two
+regions, and a sequence that is drawn with edges is a region that has no node.
+
+For example, the edges `ask -> check`, `check -> yes`, `check -> no`, `yes -> done` and
+`no -> done`, where `check` is a condition, give this tree:
+
+    Group(None, [Leaf(ask), Choice(check, [Leaf(yes), Leaf(no)]), Leaf(done)])
+
+Every kind of region has a `node`, which may be None, so that a walk needs no type test.
+"""
 
 from __future__ import annotations
 
@@ -16,22 +28,25 @@ from ..nodes.llm import LlmConfig
 from ..syntax.conditions import Condition
 from .branches import Branch, Branching
 
+# A loop that has neither a condition nor `maxIterations` runs this many rounds.
 DEFAULT_ROUNDS = 3
 
 
 @dataclass(eq=False, slots=True)
 class Leaf:
+    """A leaf is a node that does work of its own and has no children."""
+
     node: Node
     in_loop: bool
-    # For an `end` in a graph that no container holds, which ends only its own path.
+    # An `end` in a graph that is in no container ends its own path, and not the workflow.
     ends_path: bool = False
-    # The nodes that its model has as tools: plain models, and the others sealed.
+    # These are the nodes that its model has as tools. Any but a plain model is isolated.
     agent_tools: tuple[Leaf | IsolatedScope, ...] = ()
 
 
 @dataclass(eq=False, slots=True)
 class Group:
-    """A container, or with no node a sequence that was drawn with edges."""
+    """A group is a container or, if it has no node, a sequence drawn with edges."""
 
     node: Node | None
     children: list[Region]
@@ -43,8 +58,12 @@ class Group:
 
 @dataclass(eq=False, slots=True)
 class IsolatedScope(Group):
-    """Runs on a copy of the state: a map, a workforce, or with no node a model's tool."""
+    """An isolated scope runs on a copy of the state, so its writes are not seen outside.
 
+    It is a map, a workforce or, if it has no node, a tool of a model.
+    """
+
+    # This is the map or the workforce, or the node that is used as the tool.
     owner: Node
 
     @property
@@ -54,18 +73,20 @@ class IsolatedScope(Group):
 
 @dataclass(eq=False, slots=True)
 class Handoff(Group):
-    """The first child is a model, which may hand over to one of the others."""
+    """The first child is a model, which may hand off to one of the other children."""
 
+    # These are the model's sub-agents. Each starts one of the other children.
     targets: list[Node]
 
 
 @dataclass(eq=False, slots=True)
 class Choice:
-    """A condition node, or the branches that leave any other node."""
+    """A choice is a condition node, or the conditional edges that leave another node."""
 
     node: Node
     branching: Branching
-    # Branches to one node share their place. None runs nothing.
+    # Each branch comes with the region that it runs, if any. Branches to the same node
+    # share a region. In a free graph they have none, as the vertex's routes lead on.
     arms: list[tuple[Branch, Region | None]]
 
     @property
@@ -75,26 +96,33 @@ class Choice:
 
 @dataclass(eq=False, slots=True)
 class Break:
-    """A branch that leads out of its loop."""
+    """A break ends a branch that leads out of its loop."""
 
     node: None = None
 
 
 @dataclass(eq=False, slots=True)
 class Vertex:
-    # The node that it was made for. One node may give several: its work, then its choice.
+    """A vertex is a region in a free graph, with the routes that lead on from it."""
+
+    # One node may give several vertices: its work, its loop edges and its choice.
     node: Node | None
+    # This is None only while the graph is being built.
     region: Region | None
-    # It takes one of these, and all that are on it run in parallel. An empty one ends.
+    # A run takes one route, and starts all of that route's targets in parallel. A route
+    # that has no targets ends its path.
     routes: list[list[Vertex]]
 
 
 @dataclass(eq=False, slots=True)
 class Graph:
-    """A flow that was drawn with edges. Its cycles are folded, so it has an order."""
+    """A free graph is a flow that is drawn with edges and does not nest as containers do.
+
+    Each of its cycles is folded into one vertex, so the vertices are in topological order.
+    """
 
     vertices: list[Vertex]
-    # The first edge that makes it more than containers and branches can say.
+    # Messages point at this edge, the first that containers and choices cannot express.
     free_edge: Edge | None = None
     node: None = None
 
@@ -105,15 +133,21 @@ class Graph:
 
 @dataclass(eq=False, slots=True)
 class Cycle:
-    """Its vertex has a route for each way out, and last one for a path that just ends."""
+    """A cycle is a strongly connected part of a free graph, folded into one vertex.
+
+    That vertex has a route for each set of targets outside the cycle. It has one more
+    route, the last, which is taken if a round ends with no jump.
+    """
 
     first: Node | None
+    # The body is one round.
     body: Graph
+    # This is the number of nodes at which the cycle can be entered.
     entries: int
     route_count: int = 1
-    # Whether a branch can take it round, which only `maxVisits` bounds.
+    # It is true if a branch can start another round, which only `maxVisits` bounds.
     needs_bound: bool = False
-    # The route that leaving its loop takes. None unless one loop edge closes it.
+    # If exactly one loop edge closes the cycle, an exit from the loop takes this route.
     loop_exit: int | None = None
     node: None = None
 
@@ -124,7 +158,7 @@ class Cycle:
 
 @dataclass(eq=False, slots=True)
 class Repeat:
-    """A loop edge. Its vertex has two routes: back, and on."""
+    """A repeat is a loop edge. The first route of its vertex goes back, the second on."""
 
     source: Node
     edge: Edge
@@ -134,12 +168,19 @@ class Repeat:
 
     @property
     def rounds(self) -> int | None:
-        return self.edge.max_iterations or (None if self.test else DEFAULT_ROUNDS)
+        """Returns the most rounds that it allows, or None if only its test ends it."""
+        if self.edge.max_iterations:
+            return self.edge.max_iterations
+        return None if self.test else DEFAULT_ROUNDS
 
 
 @dataclass(frozen=True, slots=True)
 class Jump:
-    """Ends a round: to go round again from one of its entries, or to leave by a route."""
+    """A jump ends a round of a cycle.
+
+    It leaves by one of the cycle's routes or, if `route` is AGAIN, starts the next round
+    at `entry`.
+    """
 
     AGAIN: ClassVar[int] = -1
 
@@ -151,7 +192,7 @@ class Jump:
 
 @dataclass(frozen=True, slots=True)
 class Enter:
-    """Says where a cycle that has several entries is to begin."""
+    """This comes before a cycle that has several entries, and records which to use."""
 
     cycle: Cycle
     entry: int
@@ -160,7 +201,7 @@ class Enter:
 
 @dataclass(frozen=True, slots=True)
 class Dispatch:
-    """The first vertex of such a cycle, with a route for each entry."""
+    """This starts the body of a cycle with several entries. It has a route to each."""
 
     cycle: Cycle
     node: None = None
@@ -168,69 +209,91 @@ class Dispatch:
 
 Composite = Group | Choice | Graph | Cycle
 Region = Leaf | Break | Composite | Repeat | Jump | Enter | Dispatch
-# What an exit leaves: "loop", "workflow", "failure" (a container that catches it), a round.
+# An exit is a way to leave a region early. "loop" leaves the innermost loop, "workflow"
+# ends the run, "failure" goes to the node that catches it, and a Jump ends a round.
 Exit = str | Jump
 
 
 class EdgeConflict(Enum):
-    """What is wrong with an edge."""
+    """These are the ways in which an edge can contradict the region tree."""
 
+    # It closes a cycle that nothing could end.
     GOES_BACK = auto()
+    # It orders two children of a parallel container.
     JOINS_PARALLEL = auto()
+    # It is a branch to a node that a container runs somewhere else.
     JUMPS = auto()
+    # It leaves a node that always exits.
     FOLLOWS_END = auto()
+    # It is a loop edge that does not go back.
     CLOSES_NO_CYCLE = auto()
+    # It has `maxIterations`, but is a branch and not a loop edge.
     COUNTS_BRANCH = auto()
-    # These have no one clear meaning.
+    # It leads into or out of the middle of a container or a branch.
     CROSSES_CONTAINER = auto()
+    # It enters a cycle that a parallel path enters at another node.
     ENTERS_CYCLE = auto()
+    # It leaves a cycle while a parallel path may start another round.
     LEAVES_ROUND = auto()
 
 
 class RegionTree(NamedTuple):
     root: Region
-    # The edges that no place was made from. Each has yet to agree with the tree.
+    # The builder did not need these edges. `edge_conflicts` checks them against the tree.
     unused_edges: list[Edge]
-    clashes: dict[Edge, EdgeConflict]
+    # The builder has found these conflicts already.
+    conflicts: dict[Edge, EdgeConflict]
 
 
 def regions_in(region: Region) -> Iterator[Region]:
-    """Parents first, in canvas order."""
-    waiting = [region]
-    while waiting:
-        yield (region := waiting.pop())
-        waiting += reversed(inner_regions(region))
-
-
-def drawn_node_of(region: Region) -> Node | None:
-    """The node that answers for the place. None leaves it to the place around it."""
-    return region.children[0].node if isinstance(region, Handoff) else region.node
-
-
-def is_own_region(region: Region) -> bool:
-    """Whether it is a node's own, and not that of the guards which follow the node."""
-    return not isinstance(region, Choice) or region.node.type == "condition"
-
-
-def sequence_of(places: list[Region]) -> Region | None:
-    return Group(None, places) if places[1:] else next(iter(places), None)
+    """Yields the region and all that it contains, parents first and in canvas order."""
+    stack = [region]
+    while stack:
+        current = stack.pop()
+        yield current
+        stack.extend(reversed(inner_regions(current)))
 
 
 def inner_regions(region: Region) -> Sequence[Region]:
+    """Returns a region's children, or the agent tools of a leaf."""
     if isinstance(region, Leaf):
         return region.agent_tools
     return region.children if isinstance(region, Composite) else ()
 
 
-def isolated_leaves(places: Iterable[Region]) -> Iterator[tuple[Leaf, IsolatedScope]]:
-    """Takes places with parents first. Each leaf comes with the innermost around it."""
-    sealed = (region for region in places if isinstance(region, IsolatedScope))
-    around = {p: one for one in sealed for p in regions_in(one) if isinstance(p, Leaf)}
-    return iter(around.items())
+def drawn_node_of(region: Region) -> Node | None:
+    """Returns the canvas node that the region stands for. For a handoff it is the model."""
+    return region.children[0].node if isinstance(region, Handoff) else region.node
+
+
+def is_own_region(region: Region) -> bool:
+    """Returns whether the region is its node's own, and not the choice after that node."""
+    return not isinstance(region, Choice) or region.node.type == "condition"
+
+
+def sequence_of(regions: list[Region]) -> Region | None:
+    """Returns one region that runs these in order, or None if there are none."""
+    if len(regions) > 1:
+        return Group(None, regions)
+    return regions[0] if regions else None
+
+
+def isolated_leaves(regions: Iterable[Region]) -> Iterator[tuple[Leaf, IsolatedScope]]:
+    """Yields each leaf that is in an isolated scope, with the innermost such scope.
+
+    The regions must be given parents first.
+    """
+    innermost: dict[Leaf, IsolatedScope] = {}
+    for scope in regions:
+        if isinstance(scope, IsolatedScope):
+            for region in regions_in(scope):
+                if isinstance(region, Leaf):
+                    innermost[region] = scope
+    return iter(innermost.items())
 
 
 def exit_scope(leaf: Leaf) -> str | None:
-    """What this leaf can leave: "loop", "workflow" or nothing."""
+    """Returns what the leaf can exit from: "loop", "workflow" or None."""
     config = leaf.node.config
     if isinstance(config, LlmConfig):
         return "loop" if "exit_loop" in config.tools else None
@@ -246,7 +309,7 @@ def always_exits(node: Node) -> bool:
 
 
 def rounds_of(loop: RepeatingConfig) -> int | None:
-    """After how many rounds the workflow goes on. None: only a condition ends it."""
+    """Returns the most rounds that a loop runs, or None if only a condition ends it."""
     if isinstance(loop, HubConfig):
         return loop.rounds or (None if loop.until else 1)
     assert isinstance(loop, LoopConfig)
@@ -256,27 +319,38 @@ def rounds_of(loop: RepeatingConfig) -> int | None:
 
 
 def catches_failures(node: Node | None) -> bool:
-    """Whether a failure in it does not simply stop the run."""
-    config = node.config if node else None
-    return bool(config and (config.retry > 1 or config.timeout or config.error_key))
+    """Returns whether the node has a `retry`, a `timeout` or an `errorKey`."""
+    if not node:
+        return False
+    config = node.config
+    return bool(config.retry > 1 or config.timeout or config.error_key)
 
 
-def exits_of(region: Region, own: Callable[[Region], Exit | None]) -> set[Exit]:
-    """What leaves this place early. `own` answers for one leaf or choice."""
-    if isinstance(region, Break | Jump):
-        return {region if isinstance(region, Jump) else "loop"}
+def exits_of(region: Region, own_exit: Callable[[Region], Exit | None]) -> set[Exit]:
+    """Returns the exits that can leave the region, without those that it handles itself.
+
+    `own_exit` gives the exit of a single leaf or choice, if it has one.
+    """
+    if isinstance(region, Jump):
+        return {region}
+    if isinstance(region, Break):
+        return {"loop"}
     if isinstance(region, IsolatedScope):
         return set()
-    found = set(filter(None, [own(region)]))
-    for child in region.children if isinstance(region, Composite) else ():
-        found |= exits_of(child, own)
+    exits: set[Exit] = set()
+    if own := own_exit(region):
+        exits.add(own)
+    if isinstance(region, Composite):
+        for child in region.children:
+            exits |= exits_of(child, own_exit)
     if isinstance(region, Cycle):
-        found = {
-            one for one in found if not (isinstance(one, Jump) and one.cycle is region)
-        }
-        return found if region.loop_exit is None else found - {"loop"}
-    return (
-        found - {"loop"}
-        if isinstance(region, Group) and region.kind in REPEATING
-        else found
-    )
+        exits = {kind for kind in exits if not is_jump_of(kind, region)}
+        if region.loop_exit is not None:
+            exits.discard("loop")
+    elif isinstance(region, Group) and region.kind in REPEATING:
+        exits.discard("loop")
+    return exits
+
+
+def is_jump_of(candidate: Region | Exit | None, cycle: Cycle) -> bool:
+    return isinstance(candidate, Jump) and candidate.cycle is cycle

@@ -1,4 +1,13 @@
-"""Groups the paths into a vertex: those that all arrive, and those of which one does."""
+"""The routes of a free graph, and how those that lead to one vertex are grouped.
+
+Routes with the same path condition all arrive together, so the vertex waits for all of
+them. Routes whose conditions exclude each other are alternatives, so it waits for one.
+Grouping applies these two rules again and again. If `a` runs beside a choice between `b`
+and `c`, and all three lead to `d`, the result is `all(a, one(b, c))`.
+
+One group at the end means that the vertex knows exactly what to wait for. Several groups
+mean that some routes may or may not arrive.
+"""
 
 from __future__ import annotations
 
@@ -6,147 +15,180 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from heapq import heappop, heappush
-from itertools import chain
 from typing import NamedTuple
 
 from .path_conditions import PathConditions
 from .regions import Vertex
 
-# The route of a vertex that exits, and so takes none of its edges.
+# A vertex that exits takes none of its edges. That counts as a route with this number.
 EXITED = -1
-# The search for whole choices tries all pairs, so it is kept to so many paths.
-_FEW = 32
+# The search for complete choices tries all pairs, so it is used for no more than this many.
+_MAX_PAIRWISE = 32
+# Where there are more, a route is compared with only this many of the groups before it.
+_LOOK_BACK = 4
 
 
 class Route(NamedTuple):
+    """This names one of a vertex's routes, by its index in `source.routes` or as EXITED."""
+
     source: Vertex
     number: int
 
 
 @dataclass(frozen=True)
 class RouteGroup:
-    # Otherwise exactly one of them does.
+    """This is a set of routes of which either all arrive or exactly one does."""
+
     all_arrive: bool
     parts: tuple[Route | RouteGroup, ...]
 
 
-# Some paths, with the guard under which they arrive.
-Arrival = tuple[Route | RouteGroup, int]
+class Arrival(NamedTuple):
+    """This is a route or a group, with the path condition under which it arrives."""
+
+    routes: Route | RouteGroup
+    condition: int
 
 
-def targets_of(inlet: Route) -> list[Vertex | None]:
-    route = [] if inlet.number == EXITED else inlet.source.routes[inlet.number]
-    return [*route] or [None]
+def targets_of(route: Route) -> list[Vertex | None]:
+    """Returns the vertices that a route starts. None stands for the end of the graph."""
+    if route.number == EXITED:
+        return [None]
+    return [*route.source.routes[route.number]] or [None]
 
 
-def is_fork(inlet: Route) -> bool:
-    return inlet.number != EXITED and len(inlet.source.routes[inlet.number]) > 1
+def is_fork(route: Route) -> bool:
+    """Returns whether the route starts parallel paths."""
+    return route.number != EXITED and len(route.source.routes[route.number]) > 1
 
 
-def grouped(
-    arrivals: list[Arrival], is_whole: Callable[[int], bool], guards: PathConditions
+def group_arrivals(
+    arrivals: list[Arrival],
+    is_complete: Callable[[int], bool],
+    conditions: PathConditions,
 ) -> list[Arrival]:
-    """`is_whole` says whether a guard is that of some vertex."""
-    if len(arrivals) > _FEW:
-        arrivals = _with_equals_joined(arrivals)
-    if len(arrivals) > _FEW:
-        arrivals = _merged_by_choice(arrivals, guards)
-    while 1 < len(arrivals) <= _FEW:
-        merged = _one_merge(_with_equals_joined(arrivals), is_whole, guards)
+    """Merges the arrivals at a vertex into as few groups as it can.
+
+    `is_complete` says whether a condition is that of some vertex. Alternatives whose
+    union is such a condition cover a whole choice, and so are worth merging.
+    """
+    if len(arrivals) > _MAX_PAIRWISE:
+        arrivals = _merge_simultaneous(arrivals)
+    if len(arrivals) > _MAX_PAIRWISE:
+        arrivals = _merge_choice_by_choice(arrivals, conditions)
+    while 1 < len(arrivals) <= _MAX_PAIRWISE:
+        merged = _merge_simultaneous(arrivals)
+        merged = _merge_one_choice(merged, is_complete, conditions)
         if len(merged) == len(arrivals):
             break
         arrivals = merged
     return arrivals
 
 
-def _with_equals_joined(arrivals: Iterable[Arrival]) -> list[Arrival]:
-    by_guard: dict[int, list[Route | RouteGroup]] = defaultdict(list)
-    for paths, guard in arrivals:
-        by_guard[guard].append(paths)
-    return [(_group(True, some), guard) for guard, some in by_guard.items()]
-
-
-def _group(all_arrive: bool, members: list[Route | RouteGroup]) -> Route | RouteGroup:
-    parts = (
-        one.parts
-        if isinstance(one, RouteGroup) and one.all_arrive == all_arrive
-        else (one,)
-        for one in members
-    )
-    return RouteGroup(all_arrive, tuple(chain(*parts))) if members[1:] else members[0]
-
-
-def _one_merge(
-    arrivals: list[Arrival], is_whole: Callable[[int], bool], guards: PathConditions
-) -> list[Arrival]:
-    """Merges the latest exclusive paths that together make up a whole choice."""
-    for last in reversed(range(1, len(arrivals))):
-        union, taken = arrivals[last][1], [last]
-        for index in reversed(range(last)):
-            if not guards.both(union, arrivals[index][1]):
-                union = guards.either(union, arrivals[index][1])
-                taken.insert(0, index)
-                if is_whole(union):
-                    merged = _group(False, [arrivals[i][0] for i in taken]), union
-                    return [
-                        merged if i == index else arrival
-                        for i, arrival in enumerate(arrivals)
-                        if i not in taken[1:]
-                    ]
-    return arrivals
-
-
-def _merged_by_choice(arrivals: list[Arrival], guards: PathConditions) -> list[Arrival]:
-    """Merges the routes of each choice, from the latest choice to the first.
-
-    Routes that make up a whole choice no longer depend on it, and so take part in the
-    merging of an earlier one.
-    """
-    rank = {_first_inlet(paths): n for n, (paths, _) in enumerate(arrivals)}
-    waiting: list[int] = []
-    by_choice: dict[int, list[Arrival]] = {}
-    left_over = []
-
-    def add(arrival: Arrival) -> None:
-        if (choice := guards.latest_choice(arrival[1])) not in by_choice:
-            heappush(waiting, -choice)
-        by_choice.setdefault(choice, []).append(arrival)
-
-    def in_order(some: list[Arrival]) -> list[Arrival]:
-        return sorted(some, key=lambda arrival: rank[_first_inlet(arrival[0])])
-
-    for arrival in arrivals:
-        add(arrival)
-    while waiting:
-        choice = -heappop(waiting)
-        for arrival in _exclusive_merged(in_order(by_choice.pop(choice)), guards):
-            if guards.latest_choice(arrival[1]) < choice:
-                add(arrival)
-            else:
-                left_over.append(arrival)
-    return _with_equals_joined(_exclusive_merged(in_order(left_over), guards))
-
-
-def _exclusive_merged(arrivals: list[Arrival], guards: PathConditions) -> list[Arrival]:
-    """Each joins the nearest of the last few groups that it excludes."""
-    members: list[list[Route | RouteGroup]] = []
-    unions: list[int] = []
-    for paths, guard in _with_equals_joined(arrivals):
-        for index in reversed(range(len(unions))[-4:]):
-            if not guards.both(unions[index], guard):
-                members[index].append(paths)
-                unions[index] = guards.either(unions[index], guard)
-                break
+def _group(members: list[Route | RouteGroup], all_arrive: bool) -> Route | RouteGroup:
+    """Returns one group of the members, in which groups of the same kind are flattened."""
+    if len(members) == 1:
+        return members[0]
+    parts: list[Route | RouteGroup] = []
+    for member in members:
+        if isinstance(member, RouteGroup) and member.all_arrive == all_arrive:
+            parts += member.parts
         else:
-            members.append([paths])
-            unions.append(guard)
+            parts.append(member)
+    return RouteGroup(all_arrive, tuple(parts))
+
+
+def _merge_simultaneous(arrivals: Iterable[Arrival]) -> list[Arrival]:
+    """Merges the arrivals that have the same condition."""
+    by_condition: dict[int, list[Route | RouteGroup]] = defaultdict(list)
+    for routes, condition in arrivals:
+        by_condition[condition].append(routes)
     return [
-        (_group(False, some), union)
-        for some, union in zip(members, unions, strict=True)
+        Arrival(_group(members, all_arrive=True), condition)
+        for condition, members in by_condition.items()
     ]
 
 
-def _first_inlet(paths: Route | RouteGroup) -> Route:
-    while isinstance(paths, RouteGroup):
-        paths = paths.parts[0]
-    return paths
+def _merge_one_choice(
+    arrivals: list[Arrival],
+    is_complete: Callable[[int], bool],
+    conditions: PathConditions,
+) -> list[Arrival]:
+    """Merges the last set of alternatives that covers a whole choice, if there is one."""
+    for last in reversed(range(1, len(arrivals))):
+        union, later = arrivals[last].condition, [last]
+        for first in reversed(range(last)):
+            if conditions.both(union, arrivals[first].condition):
+                continue
+            union = conditions.either(union, arrivals[first].condition)
+            if is_complete(union):
+                members = [arrivals[index].routes for index in (first, *later)]
+                kept = [a for index, a in enumerate(arrivals) if index not in later]
+                kept[first] = Arrival(_group(members, all_arrive=False), union)
+                return kept
+            later.insert(0, first)
+    return arrivals
+
+
+def _merge_choice_by_choice(
+    arrivals: list[Arrival], conditions: PathConditions
+) -> list[Arrival]:
+    """Merges the alternatives of each choice, from the latest choice to the first.
+
+    A group that covers a whole choice no longer depends on it, and so takes part in the
+    merging of an earlier one. This avoids comparing all pairs of a very wide join.
+    """
+    rank = {_first_route(arrival): index for index, arrival in enumerate(arrivals)}
+    # The numbers of the choices are negated, so that the heap gives the latest first.
+    heap: list[int] = []
+    by_choice: dict[int, list[Arrival]] = {}
+    left_over = []
+
+    def enqueue(arrival: Arrival) -> None:
+        choice = conditions.latest_choice(arrival.condition)
+        if choice not in by_choice:
+            heappush(heap, -choice)
+        by_choice.setdefault(choice, []).append(arrival)
+
+    def merge_in_edge_order(unsorted: list[Arrival]) -> list[Arrival]:
+        in_order = sorted(unsorted, key=lambda arrival: rank[_first_route(arrival)])
+        return _merge_alternatives(in_order, conditions)
+
+    for arrival in arrivals:
+        enqueue(arrival)
+    while heap:
+        choice = -heappop(heap)
+        for arrival in merge_in_edge_order(by_choice.pop(choice)):
+            if conditions.latest_choice(arrival.condition) < choice:
+                enqueue(arrival)
+            else:
+                left_over.append(arrival)
+    return _merge_simultaneous(merge_in_edge_order(left_over))
+
+
+def _merge_alternatives(
+    arrivals: list[Arrival], conditions: PathConditions
+) -> list[Arrival]:
+    """Adds each arrival to the nearest of the last few groups that it excludes."""
+    groups: list[list[Route | RouteGroup]] = []
+    unions: list[int] = []
+    for routes, condition in _merge_simultaneous(arrivals):
+        for index in reversed(range(len(unions))[-_LOOK_BACK:]):
+            if not conditions.both(unions[index], condition):
+                groups[index].append(routes)
+                unions[index] = conditions.either(unions[index], condition)
+                break
+        else:
+            groups.append([routes])
+            unions.append(condition)
+    return [
+        Arrival(_group(members, all_arrive=False), union)
+        for members, union in zip(groups, unions, strict=True)
+    ]
+
+
+def _first_route(arrival: Arrival) -> Route:
+    routes = arrival.routes
+    while isinstance(routes, RouteGroup):
+        routes = routes.parts[0]
+    return routes

@@ -1,6 +1,7 @@
-"""Which node holds which, and which edges leave each.
+"""An index of a canvas: which node contains which, and which edges leave each node.
 
-What names a missing node is left out here, and reported by a rule.
+Later stages can rely on it even if the canvas is faulty. It leaves out whatever names a
+missing node, and it cuts every cycle of containers. The rules report those faults.
 """
 
 from collections import defaultdict
@@ -10,53 +11,42 @@ from typing import NamedTuple
 from ..canvas.model import CONTAINERS, Canvas, Edge, LocatedName, Node
 from ..nodes.llm import LlmConfig
 from ..syntax.tools import tools_of
-from .child_order import drawings, drawn_order
+from .child_order import edges_by_container, order_children
 
 CAN_HAVE_CHILDREN = (*CONTAINERS, "condition", "unknown")
 CYCLE_NODES_SHOWN = 8
 
 
 class Child(NamedTuple):
+    """This is a node that another one names as its child, its sub-agent or its tool."""
+
     node: Node
+    # This is where the file names it.
     mention: LocatedName
 
 
-class Cycle(NamedTuple):
-    # From the container that holds itself, down to the one that lists it. A long cycle may
-    # have only its first node and its last few.
+class ContainmentCycle(NamedTuple):
+    """This is a node that contains or calls itself, directly or through others."""
+
+    # These lead from that node down to the one that lists it. Of a long cycle, only the
+    # first node and the last few are kept.
     nodes: list[Node]
     closed_by: LocatedName
 
 
 class Topology:
     def __init__(self, canvas: Canvas) -> None:
+        # If two nodes have the same id, the first one counts.
         self.nodes: dict[str, Node] = {}
         for node in canvas.nodes:
             self.nodes.setdefault(node.id, node)
-        self.root = self.nodes.get(canvas.settings.root_agent_id)
-        # An edge from a model to a node that it may call on only draws as much.
-        delegated = {
-            (node.id, other.node.id)
-            for node in self.nodes.values()
-            for other in (*self.sub_agents(node), *self.agent_tools(node))
-        }
-        self.edges = [
-            edge
-            for edge in canvas.edges
-            if edge.source in self.nodes
-            and edge.target in self.nodes
-            and (
-                (edge.source, edge.target) not in delegated
-                or edge.condition
-                or edge.type == "loop"
-            )
-        ]
+        self.edges = self._control_edges(canvas.edges)
         self._outgoing: dict[str, list[Edge]] = defaultdict(list)
         for edge in self.edges:
             self._outgoing[edge.source].append(edge)
         self._children = dict(self._find_children())
-        self.root = self.root or self._likely_root()
-        self.cycles: list[Cycle] = []
+        self.root = self.nodes.get(canvas.settings.root_agent_id) or self._guess_root()
+        self.cycles: list[ContainmentCycle] = []
         self._cut_cycles()
         self._containers: dict[Node, list[Node]] = defaultdict(list)
         for parent, children in self._children.items():
@@ -67,100 +57,140 @@ class Topology:
     def children(self, node: Node) -> list[Child]:
         return self._children.get(node, [])
 
-    def sub_agents(self, node: Node) -> list[Child]:
-        """The nodes that a model may hand over to."""
-        if not (isinstance(node.config, LlmConfig) and node.config.sub_agents):
-            return []
-        listed = enumerate(node.config.sub_agents)
-        return self._named(
-            LocatedName(id_, node.field("subAgents", i)) for i, id_ in listed
-        )
-
-    def agent_tools(self, node: Node) -> list[Child]:
-        """The nodes that a model has as tools."""
-        tools = (tool for tool in tools_of(node) if tool.kind == "agent")
-        return self._named(LocatedName(tool.name, tool.path) for tool in tools)
-
-    def _named(self, mentions: Iterable[LocatedName]) -> list[Child]:
-        found = {
-            m.name: Child(self.nodes[m.name], m)
-            for m in mentions
-            if m.name in self.nodes
-        }
-        return list(found.values())
-
     def outgoing(self, node: Node) -> list[Edge]:
         return self._outgoing.get(node.id, [])
 
+    def sub_agents(self, node: Node) -> list[Child]:
+        """Returns the nodes that a model may hand off to."""
+        if not (isinstance(node.config, LlmConfig) and node.config.sub_agents):
+            return []
+        return self._look_up(
+            LocatedName(id_, node.field("subAgents", index))
+            for index, id_ in enumerate(node.config.sub_agents)
+        )
+
+    def agent_tools(self, node: Node) -> list[Child]:
+        """Returns the nodes that a model has as tools."""
+        tools = (tool for tool in tools_of(node) if tool.kind == "agent")
+        return self._look_up(LocatedName(tool.name, tool.path) for tool in tools)
+
     def containers_of(self, node: Node) -> list[Node]:
-        """Empty for a node that runs where edges or a condition put it."""
+        """Returns the containers that have the node as a child.
+
+        A node that has none runs wherever edges or a condition lead to it.
+        """
         return [] if node is self.root else self._containers.get(node, [])
 
     def holds(self, container: Node, node: Node) -> bool:
-        """Whether the node is drawn inside the container, however deep."""
+        """Returns whether the node is drawn inside the container, at any depth."""
         if container not in self._children:
             return False
-        seen, waiting = {node}, [node]
-        while waiting:
-            inner = waiting.pop()
+        seen, stack = {node}, [node]
+        while stack:
+            inner = stack.pop()
             drawn_in = self.nodes.get(inner.parent.name) if inner.parent else None
-            for outer in filter(None, [*self.containers_of(inner), drawn_in]):
+            for outer in (*self.containers_of(inner), drawn_in):
                 if outer is container:
                     return True
-                if outer not in seen:
+                if outer and outer not in seen:
                     seen.add(outer)
-                    waiting.append(outer)
+                    stack.append(outer)
         return False
 
+    def _look_up(self, mentions: Iterable[LocatedName]) -> list[Child]:
+        """Returns each of the named nodes that exists, once."""
+        found = {
+            mention.name: Child(self.nodes[mention.name], mention)
+            for mention in mentions
+            if mention.name in self.nodes
+        }
+        return list(found.values())
+
+    def _control_edges(self, edges: Iterable[Edge]) -> list[Edge]:
+        """Returns the edges that say what runs next.
+
+        A plain edge from a model to its sub-agent or tool only pictures that relation.
+        """
+        calls = {
+            (node.id, callee.node.id)
+            for node in self.nodes.values()
+            for callee in (*self.sub_agents(node), *self.agent_tools(node))
+        }
+        kept = []
+        for edge in edges:
+            if edge.source not in self.nodes or edge.target not in self.nodes:
+                continue
+            is_plain = not edge.condition and edge.type != "loop"
+            if not (is_plain and (edge.source, edge.target) in calls):
+                kept.append(edge)
+        return kept
+
     def _find_children(self) -> Iterator[tuple[Node, list[Child]]]:
-        drawn: dict[str, dict[Node, LocatedName]] = defaultdict(dict)
+        """Yields each container with its `children`, or else the nodes drawn in it."""
+        drawn_in: dict[str, dict[Node, LocatedName]] = defaultdict(dict)
         for node in self.nodes.values():
             if node.parent:
-                drawn[node.parent.name][node] = node.parent
-        drawing = drawings(self.edges, self.nodes, self._parents()) if drawn else {}
+                drawn_in[node.parent.name][node] = node.parent
+        edges_in = {}
+        if drawn_in:
+            edges_in = edges_by_container(self.edges, self.nodes, self._parents())
         for node in self.nodes.values():
             if node.type not in CAN_HAVE_CHILDREN:
                 continue
             if node.children:
-                found = [(self.nodes.get(m.name), m) for m in node.children]
-                yield node, [Child(child, m) for child, m in found if child]
-            elif inside := drawn.get(node.id):
-                order = drawn_order(node, list(inside), drawing[node])
-                yield node, [Child(child, inside[child]) for child in order]
+                known = (name for name in node.children if name.name in self.nodes)
+                yield node, [Child(self.nodes[name.name], name) for name in known]
+            elif mentions := drawn_in.get(node.id):
+                order = order_children(node, list(mentions), edges_in[node])
+                yield node, [Child(child, mentions[child]) for child in order]
 
     def _parents(self) -> dict[Node, Node]:
-        nodes = self.nodes
-        pairs = [(child.name, id_) for id_ in nodes for child in nodes[id_].children]
-        pairs += [(id_, node.parent.name) for id_, node in nodes.items() if node.parent]
-        return {nodes[a]: nodes[b] for a, b in pairs if a in nodes and b in nodes}
+        """Returns the parent of each node. A `parentId` overrides a list of `children`."""
+        parents = {}
+        for parent in self.nodes.values():
+            for child in parent.children:
+                if child.name in self.nodes:
+                    parents[self.nodes[child.name]] = parent
+        for node in self.nodes.values():
+            if node.parent and node.parent.name in self.nodes:
+                parents[node] = self.nodes[node.parent.name]
+        return parents
 
-    def _likely_root(self) -> Node | None:
-        """With a stand-in for a missing root, the other faults are still found."""
+    def _guess_root(self) -> Node | None:
+        """Returns the only node that nothing leads to, if there is exactly one.
+
+        It stands in for a missing root, so that the canvas's other faults are still found.
+        """
         entered = {edge.target for edge in self.edges}
         entered.update(node.id for node in self._parents())
-        tops = [node for node in self.nodes.values() if node.id not in entered]
-        return tops[0] if len(tops) == 1 else None
+        candidates = [node for node in self.nodes.values() if node.id not in entered]
+        return candidates[0] if len(candidates) == 1 else None
 
     def _cut_cycles(self) -> None:
-        done: set[Node] = set()
+        """Records and removes each child that closes a cycle, by a depth-first search."""
+        finished: set[Node] = set()
         closing: set[Child] = set()
-        for top in filter(None, [self.root, *self._children]):
-            # The containers that lead here, and for each its depth and its other children.
-            trail = [] if top in done else [top]
-            open_ = {top: (0, iter(self.children(top)))}
-            while trail:
-                child = next(open_[trail[-1]][1], None)
+        for start in (self.root, *self._children):
+            if not start or start in finished:
+                continue
+            path = [start]
+            # Each container on the path has its depth and its unvisited children here.
+            on_path = {start: (0, iter(self.children(start)))}
+            while path:
+                _, unvisited = on_path[path[-1]]
+                child = next(unvisited, None)
                 if child is None:
-                    done.add(trail.pop())
-                    open_.popitem()
-                elif child.node in open_:
-                    depth = open_[child.node][0]
-                    last = trail[max(depth + 1, len(trail) - CYCLE_NODES_SHOWN) :]
-                    self.cycles.append(Cycle([child.node, *last], child.mention))
+                    finished.add(path.pop())
+                    on_path.popitem()
+                elif child.node in on_path:
+                    depth, _ = on_path[child.node]
+                    shown = path[max(depth + 1, len(path) - CYCLE_NODES_SHOWN) :]
+                    cycle = ContainmentCycle([child.node, *shown], child.mention)
+                    self.cycles.append(cycle)
                     closing.add(child)
-                elif child.node in self._children and child.node not in done:
-                    open_[child.node] = len(trail), iter(self._children[child.node])
-                    trail.append(child.node)
+                elif child.node in self._children and child.node not in finished:
+                    on_path[child.node] = len(path), iter(self._children[child.node])
+                    path.append(child.node)
         if closing:
             for children in self._children.values():
                 children[:] = [child for child in children if child not in closing]

@@ -7,7 +7,7 @@ from operator import or_
 
 from ...shim.core.placeholders import PREFIXES
 from ..canvas.model import Canvas, LocatedName, Node
-from ..cfg.branch_ids import one_must_hold
+from ..cfg.branch_ids import tests_are_exhaustive
 from ..cfg.branches import Branch, Branching
 from ..cfg.handoffs import model_of, parent_of, targets_of
 from ..cfg.regions import (
@@ -353,7 +353,7 @@ class _Builder(Points):
             elif branching.form == "tests":
                 entries.append(
                     None
-                    if not branch.target and one_must_hold(branching.branches)
+                    if not branch.target and tests_are_exhaustive(branching.branches)
                     else at
                 )
             else:

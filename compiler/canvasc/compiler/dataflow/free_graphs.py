@@ -111,7 +111,9 @@ class _GraphBuilder:
         found, seen = [], set[Vertex]()
         waiting = [inlet.source for inlet in meeting.incoming]
         # Approximate guards prove little, and the search would cover the whole graph.
-        most = _FEW_VERTICES if self._meetings.strands else len(self._graph.vertices)
+        most = (
+            _FEW_VERTICES if self._meetings.hyperblocks else len(self._graph.vertices)
+        )
         while waiting and len(seen) < most + len(meeting.incoming):
             if (vertex := waiting.pop()) in seen:
                 continue
@@ -134,7 +136,9 @@ class _GraphBuilder:
     def _is_sure(self, condition: int, meeting: Join) -> bool:
         # Among many paths that need not arrive together, each exact answer is a long search.
         is_wide = len(meeting.groups) > _FEW_PATHS
-        return not self._meetings.guards.without(meeting.condition, condition, is_wide)
+        return not self._meetings.conditions.without(
+            meeting.condition, condition, is_wide
+        )
 
     def _point_of(self, paths: Route | RouteGroup) -> tuple[Point | None, int]:
         """With the definitions that may have come before it."""
@@ -216,7 +220,7 @@ class _Writers:
             return 0
         if len(self._writes) == 1:
             return self._bits if meetings.can_race(vertex, self._writes[0][1]) else 0
-        if not meetings.guards.both(
+        if not meetings.conditions.both(
             meetings.at[vertex].condition, self._guard(meetings)
         ):
             return 0
@@ -236,5 +240,5 @@ class _Writers:
             return meetings.at[self._writes[0][1]].condition
         if self._union is None:
             early, late = (half._guard(meetings) for half in self._halves)
-            self._union = meetings.guards.either(early, late, may_approximate=True)
+            self._union = meetings.conditions.either(early, late, may_approximate=True)
         return self._union

@@ -37,7 +37,7 @@ class Hubs:
     def way_round(self, region: Region, at: Point) -> Point | None:
         """None for one that is sure to have spoken by the time it is first passed over."""
         roster = self._open[-1] if self._open else None
-        if not roster or region not in roster.ids or region in roster.sure:
+        if not roster or region not in roster.ids or region in roster.in_first_round:
             return None
         node = next(inner.node for inner in regions_in(region) if inner.node)
         return self._points.point([at], node=node, note="is not in the hub")
