@@ -71,11 +71,11 @@ def _without_waiting(workflow: LoadedPackage) -> None:
     shim = turn_of(workflow.root).canvasc_protocol.removesuffix(".protocol")
     agent: Any
     for agent in agents_used_by(workflow.root):
-        if type(agent).__module__ == f"{shim}.nested" and hasattr(
+        if type(agent).__module__ == f"{shim}.nodes.nested" and hasattr(
             agent, "max_concurrency"
         ):
             agent.max_concurrency = 1
-    if retry := sys.modules.get(f"{shim}.retry"):
+    if retry := sys.modules.get(f"{shim}.llm.retry"):
         retry.BACK_OFF[:] = [0] * len(retry.BACK_OFF)
 
 
