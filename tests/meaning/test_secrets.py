@@ -7,8 +7,12 @@ import pytest
 
 from canvasc.compiler.diagnostics.render import render
 from canvasc.importers.secrets import in_setting, unclaimed
-from canvasc.shim.core.redaction import known_secrets, redacted, without_secrets
-from canvasc.shim.core.tracebacks import redact_error
+from canvasc.shim.core.redaction import (
+    known_secrets,
+    redact_error,
+    redacted,
+    without_secrets,
+)
 
 from ..support.canvases import canvas, diagnostics, llm, node, seq
 from ..support.model_server import calling

@@ -213,7 +213,7 @@ def test_silence_ends_an_attempt_and_a_slow_stream_does_not(talk, models, model)
 def test_a_model_that_stays_silent_is_reported_and_then_given_up(talk, models, caplog):
     models.script(a=[Reply(delay=5)] * 5)
     chat = talk(one_node(GEMINI, {"timeout": 0.2}))
-    sys.modules[f"{chat.module.__package__}._shim.llm.silence"].FIRST_NOTICE = 0.1
+    sys.modules[f"{chat.module.__package__}._shim.llm.model_call"].FIRST_NOTICE = 0.1
     with pytest.raises(Exception, match=r"5 attempts, .* silent for 0.2 s \([^:]*$"):
         chat.say()
     assert f"a is waiting for {GEMINI}, which has been silent" in caplog.text

@@ -8,8 +8,9 @@ from google.adk.events import Event
 from ..bsp import GraphError, Question
 from ..bsp.journal import Journal
 from ..compiler.diagnostics import code_span, listed
+from ..shim.core.events import REQUEST_CREDENTIAL
 from ..shim.core.loose import chosen
-from ..shim.core.questions import REQUEST_CREDENTIAL, OpenQuestion
+from ..shim.core.questions import OpenQuestion
 
 
 class AnswerRefused(GraphError):

@@ -13,12 +13,11 @@ from ..bsp import Question, Result, RunFailed
 from ..bsp.database import FILES
 from ..bsp.journal import Journal, Summary
 from ..bsp.nodes import Node, Outcome
+from ..shim.core.command_line import save_files
 from ..shim.core.events import notes_on
-from ..shim.core.redaction import redacted
-from ..shim.core.reply_files import saved
-from ..shim.core.tracebacks import redact_error
+from ..shim.core.redaction import redact_error, redacted
+from ..shim.core.transcript import reply_value
 from ..shim.core.visibility import attachments_in, parts_said
-from ..shim.llm.model_run import reply_value
 from .package.protocol import NO_SHIM, Shim, turn_of
 
 
@@ -53,7 +52,7 @@ def reported(
     # A hand-written agent has no shim to do this, and an older package's does less.
     message = message and redacted(message)
     if journal:
-        if files := saved(result.attachments, journal.folder / FILES):
+        if files := save_files(result.attachments, journal.folder / FILES):
             result = replace(result, files=[str(path) for path in files])
         journal.end(result.summary(message))
     if message is not None:

@@ -14,7 +14,7 @@ from google.adk.tools.function_tool import FunctionTool
 from ..run.adk_compat import DeclaredTool
 from ..run.calls.recording import lacks_arguments
 from ..run.mock.replies import ScriptedError
-from ..shim.llm.tool_calls import unless_approved
+from ..shim.llm.tools import unless_approved
 
 
 class ToolStubs:

@@ -1,19 +1,59 @@
-"""Chooses the modules of the shim that are copied into a package."""
+"""Chooses the modules of the shim that are copied into a package.
+
+A package gets the modules that its code names, those of the features that its agents
+need, and all that these import. The shim's `core.features` says how a feature plugs in.
+"""
 
 import ast
+from collections.abc import Iterable, Sequence
 from functools import cache
 from importlib.util import resolve_name
 from pathlib import Path
 
 from ... import shim
+from ..ir import module as ir
+from ..ir.tools import HandoffTool
 
 _FOLDER = Path(shim.__file__).parent
+# `python -m` starts from the first, and canvasc's runtimes from the second.
+_ENTRY_POINTS = ("core.command_line", "protocol")
 
 
-def shim_files(wanted: set[str]) -> dict[str, str]:
-    """Gives the text of these modules, and of all that they import, by path."""
+def features_for(agents: Sequence[ir.Agent]) -> dict[str, str]:
+    """Returns the classes of the features that these agents need, with their modules."""
+    kinds = {type(agent) for agent in agents}
+    models = [agent for agent in agents if isinstance(agent, ir.Llm)]
+    tools = [tool for model in models for tool in model.tools]
+    is_graph = ir.Graph in kinds
+    # A hand-written agent may have a ParallelAgent inside it.
+    may_fan_out = ir.Parallel in kinds or ir.OwnAgent in kinds
+    has_unchecked_writes = (
+        tools or ir.AdkNode in kinds or any(model.callbacks for model in models)
+    )
+    is_needed = {
+        "agents.parallel_transcript:ParallelTranscript": may_fan_out and not is_graph,
+        "llm.context_modes:ContextModes": any(
+            model.message or model.context != "conversation" for model in models
+        ),
+        "llm.handoffs:Handoffs": any(isinstance(tool, HandoffTool) for tool in tools),
+        "llm.isolated_state:IsolatedState": models and has_unchecked_writes,
+        "llm.litellm_model:LiteLlmCall": any(
+            model.endpoint.client == "litellm" for model in models
+        ),
+        "llm.output_schemas:StructuredOutput": any(model.schema for model in models),
+        "llm.tools:ToolUse": tools,
+        "llm.waiting:Waiting": models and is_graph,
+        "workflow.graph_transcript:GraphTranscript": is_graph,
+        "workflow.terminal_questions:TerminalQuestions": is_graph,
+    }
+    needed = (feature.split(":") for feature in is_needed if is_needed[feature])
+    return {name: module for module, name in needed}
+
+
+def shim_files(modules: Iterable[str]) -> dict[str, str]:
+    """Returns the text of these modules, and of all that they import, by path."""
     texts: dict[str, str] = {}
-    waiting = list(wanted)
+    waiting = [*_ENTRY_POINTS, *modules]
     while waiting:
         path, text, imported = _module(waiting.pop())
         if path not in texts:
@@ -24,14 +64,16 @@ def shim_files(wanted: set[str]) -> dict[str, str]:
 
 @cache
 def _module(name: str) -> tuple[str, str, list[str]]:
+    """Returns a module's path, its text, and the modules that importing it imports."""
     file = _file_of(name)
     assert file, name
     text, parent = file.read_text("utf-8"), name.rpartition(".")[0]
+    package = name if file.name == "__init__.py" else parent
     imported = [parent]
     for statement in ast.parse(text).body:
         if isinstance(statement, ast.ImportFrom) and statement.level:
             relative = "." * statement.level + (statement.module or "")
-            source = resolve_name(relative, f"shim.{parent}".rstrip("."))
+            source = resolve_name(relative, f"shim.{package}".rstrip("."))
             for module in (source, *(f"{source}.{a.name}" for a in statement.names)):
                 imported.append(module.partition(".")[2])
     path = file.relative_to(_FOLDER).as_posix()

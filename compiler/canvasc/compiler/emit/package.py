@@ -7,7 +7,7 @@ from ..fingerprints import Fingerprint
 from ..ir.module import Call, Graph, Module, children_first
 from ..manifest import FILE_NAME, Manifest
 from .agent_module import agent_module
-from .bundle import shim_files
+from .bundle import features_for, shim_files
 from .imports import Imports, shim_exports
 from .layout import filled, formatted
 
@@ -45,11 +45,8 @@ def emit_package(workflow: Module, timestamp: str | None = None) -> Package:
         modules[f"{name}.py"] = agent_module(flow, imports, timestamp, flow is workflow)
         used |= {*imports.library_names, *imports.shim_names}
         shim_names |= imports.shim_names
-    shims = {"core.command_line", "protocol", *shim_names.values()}
-    if "LiteLlm" in used:
-        # The shim imports this only when it meets such a model.
-        shims.add("llm.litellm_model")
     agents = [agent for flow in flows for agent in children_first(flow.root)]
+    shim_names |= features_for(agents)
     calls = (agent for agent in agents if isinstance(agent, Call))
     requirements = [
         _ADK_WITH_MCP if "McpServer" in used else _ADK,
@@ -61,7 +58,7 @@ def emit_package(workflow: Module, timestamp: str | None = None) -> Package:
         **{name: filled(name.removeprefix(".")) for name in GIT_FILES},
         "__init__.py": filled("init.py"),
         "__main__.py": filled("main.py", package=workflow.package),
-        **shim_files(shims),
+        **shim_files(shim_names.values()),
     }
     fixed.pop(_SHIM_INIT, None)
     own = {

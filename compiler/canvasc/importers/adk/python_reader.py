@@ -20,7 +20,7 @@ from ...run.adk_compat import (
     may_ask_confirmation,
     mcp_settings_of,
 )
-from ...shim.adk_compat import node_of_parallel_worker
+from ...shim.adk_compat.workflow import node_of_parallel_worker
 from ...shim.nodes.adk_node import node_in
 from ..result import CannotImport
 from .objects import AdkObject, Code, Link, Unnamed

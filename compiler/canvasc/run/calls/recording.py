@@ -18,7 +18,7 @@ from google.adk.tools.function_tool import FunctionTool
 from pydantic_core import to_jsonable_python
 
 from ...shim.core.state import BOOKKEEPING
-from ...shim.llm.tool_calls import AWAITS_APPROVAL, REJECTED
+from ...shim.llm.tools import AWAITS_APPROVAL, REJECTED
 from ..adk_compat import declaration_of
 from ..intercept import Replies
 from ..mock.replies import as_reply, error_as_reply

@@ -11,8 +11,7 @@ from typing import Any
 from google.adk.apps import App
 
 from ...errors import CannotRun
-from ...shim.core.redaction import redacted
-from ...shim.core.tracebacks import redact_error
+from ...shim.core.redaction import redact_error, redacted
 
 
 def stay_offline() -> None:

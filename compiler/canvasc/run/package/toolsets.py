@@ -9,7 +9,7 @@ from typing import Any
 from google.adk.agents import BaseAgent
 from google.adk.tools.base_toolset import BaseToolset
 
-from ...shim.core.interrupts import undisturbed
+from ...shim.core.threads import uninterrupted
 
 _turns_using: Counter[int] = Counter()
 
@@ -30,4 +30,4 @@ async def in_use(toolsets: list[Any]) -> AsyncIterator[None]:
         _turns_using.subtract(map(id, toolsets))
         for unused in (one for one in toolsets if not _turns_using[id(one)]):
             _turns_using.pop(id(unused), None)
-            await undisturbed(asyncio.shield(unused.close()))
+            await uninterrupted(asyncio.shield(unused.close()))

@@ -1,4 +1,4 @@
-"""Calling the user's Python: the functions of steps and routers."""
+"""Calls the user's Python: the functions of steps and routers."""
 
 import inspect
 from collections.abc import Callable, Sequence
@@ -6,26 +6,21 @@ from typing import Any
 
 from google.adk.agents import BaseAgent, InvocationContext
 
-from ..agents.fork import without_concurrent_writes
-from ..workflow.graph_transcript import GraphTranscript, transcript_of
-from ..workflow.places import places
 from .isolation import isolated
 from .state import State
 from .threads import awaitable
-from .transcript import history_of
+from .transcript import Transcript, history_of, transcript_of
 
 
 def state_for(
     agent: BaseAgent, ctx: InvocationContext, reads: Sequence[str] | None
 ) -> dict[str, Any]:
-    """The keys in `reads`, or else all but those that concurrent nodes write."""
+    """Returns the keys in `reads`, or else all but those that concurrent nodes write."""
     ctx = isolated(ctx)
     if reads is not None:
         state = State(ctx.session.state)
         return {key: state[key] for key in reads if key in state}
-    if places():
-        return GraphTranscript(ctx).without_concurrent_writes(ctx.session.state)
-    return without_concurrent_writes(ctx.session.state, agent)
+    return Transcript.with_features().state_seen_by(agent, ctx)
 
 
 async def call(

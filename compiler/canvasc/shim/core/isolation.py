@@ -9,26 +9,20 @@ a parallel branch reads a state from which its neighbours' writes are taken back
 import copy
 from typing import Any, cast
 
-from google.adk.agents import BaseAgent, InvocationContext, ParallelAgent
+from google.adk.agents import BaseAgent, InvocationContext
 from google.adk.events import Event
 from pydantic_core import PydanticSerializationError, to_jsonable_python
 
-from ..workflow.graph_transcript import START_STATE, transcript_of
-from ..workflow.places import places
 from .errors import Unusable, WorkflowError, title_of
 from .events import add_notes, latest_first, notes_on
-from .state import BOOKKEEPING, clearing
-from .transcript import lineage
-
-# The agents whose writes are not checked.
-unchecked_writers: set[str] = set()
+from .state import BOOKKEEPING, START_STATE, clearing, unchecked_writers
+from .transcript import Transcript, lineage, transcript_of
 
 
 def isolated(ctx: InvocationContext) -> InvocationContext:
-    """The context with a state of its own if it needs one. The log is still shared."""
-    if not (
-        unchecked_writers and START_STATE in ctx.session.state and _has_company(ctx)
-    ):
+    """Returns the context with a state of its own if it needs one. The log is shared."""
+    may_see_writes = unchecked_writers and START_STATE in ctx.session.state
+    if not (may_see_writes and _runs_in_parallel(ctx)):
         return ctx
     state = dict(ctx.session.state) | _concurrent_writes_undone(ctx)
     if ctx.agent and ctx.agent.name in unchecked_writers:
@@ -41,7 +35,7 @@ def isolated(ctx: InvocationContext) -> InvocationContext:
 
 
 def note_writes(event: Event, ctx: InvocationContext) -> None:
-    """Takes an event of an unchecked writer, and the context that this runs in."""
+    """Notes the keys that an unchecked writer's event writes, and applies them to `ctx`."""
     delta = event.actions.state_delta
     if event.partial or not delta:
         return
@@ -54,19 +48,16 @@ def note_writes(event: Event, ctx: InvocationContext) -> None:
 
 
 def check_no_clash(event: Event, ctx: InvocationContext) -> None:
-    """Takes such an event once it is logged. Of two writes to a key, one would be lost."""
+    """Fails if a concurrent node has written a key of this event, as one write is lost."""
     keys = set(notes_on(event).get("writes", ()))
-    if not (keys and _has_company(ctx)):
+    if not (keys and _runs_in_parallel(ctx)):
         return
     before = {other.id for other in transcript_of(ctx).before_in_turn()}
     # A container's own events come before all that is in it.
     around = {agent.name for agent in lineage(cast(BaseAgent, ctx.agent))}
+    not_beside = {"user", event.author, *around}
     for other in latest_first(ctx):
-        is_beside = other.id not in before and other.author not in {
-            "user",
-            event.author,
-            *around,
-        }
+        is_beside = other.id not in before and other.author not in not_beside
         if is_beside and (both := keys.intersection(other.actions.state_delta)):
             first, second = sorted(map(title_of, (event.author, other.author)))
             raise WorkflowError(
@@ -75,21 +66,21 @@ def check_no_clash(event: Event, ctx: InvocationContext) -> None:
 
 
 def _as_json(key: str, value: Any) -> Any:
-    """A date, say, as any store would give it back, so that all runtimes agree."""
+    """Converts a value, such as a date, as any store would, so that all runtimes agree."""
     try:
         return to_jsonable_python(value)
     except PydanticSerializationError as error:
         raise Unusable(f"`{key}` must be JSON data: {error}") from None
 
 
-def _has_company(ctx: InvocationContext) -> bool:
-    around = list(lineage(ctx.agent if isinstance(ctx.agent, BaseAgent) else None))
-    if places():
-        return any(places()[a.name].has_company for a in around if a.name in places())
-    return any(isinstance(agent, ParallelAgent) for agent in around)
+def _runs_in_parallel(ctx: InvocationContext) -> bool:
+    if not isinstance(ctx.agent, BaseAgent):
+        return False
+    return Transcript.with_features().runs_in_parallel(ctx.agent)
 
 
 def _concurrent_writes_undone(ctx: InvocationContext) -> dict[str, Any]:
+    """Returns the delta that takes back what the nodes beside this one have written."""
     turn = [*latest_first(ctx)][::-1]
     if not any(notes_on(event).get("writes") for event in turn):
         return {}

@@ -13,23 +13,27 @@ from google.adk.events import Event
 from google.adk.tools.tool_confirmation import ToolConfirmation
 from google.genai.types import Content, FunctionCall, FunctionResponse, Part
 
-from .events import is_request, notes_on
+from .events import (
+    ADKS_OWN_CALLS,
+    REQUEST_CONFIRMATION,
+    REQUEST_CREDENTIAL,
+    answers_in,
+    is_request,
+    notes_on,
+)
 from .loose import chosen
 from .state import as_text
 from .visibility import text_said
 
 REQUEST_INPUT = "adk_request_input"
-REQUEST_CONFIRMATION = "adk_request_confirmation"
-REQUEST_CREDENTIAL = "adk_request_credential"
-# No model has made these calls, and none is shown them.
-ADKS_OWN_CALLS = (REQUEST_CONFIRMATION, REQUEST_CREDENTIAL)
-HAND_WRITTEN_CANNOT_WAIT = "it asks for a person, and only a `human` node or an `llm` node's tool can wait for one"
 _YES_OR_NO = ["yes", "no"]
 # ADK's usual hint is written for the author of a client, and not for who approves.
 _USUAL_HINT = "Please approve or reject the tool call"
 
 
 class OpenQuestion(NamedTuple):
+    """A call that waits for a person, with the event that has made it."""
+
     call: FunctionCall
     event: Event
     # The result of a long-running tool is asked for once that tool has been approved.
@@ -56,7 +60,7 @@ class OpenQuestion(NamedTuple):
 
     @property
     def choices(self) -> list[str]:
-        """The answers that are taken. It is empty if the answer is free text."""
+        """Lists the answers that are taken. There are none if the answer is free text."""
         arguments = self.call.args or {}
         if self.call.name == REQUEST_CONFIRMATION:
             return _YES_OR_NO if _payload_of(arguments) is None else []
@@ -69,7 +73,7 @@ class OpenQuestion(NamedTuple):
         return self.call.name == REQUEST_CREDENTIAL
 
     def answer(self, text: str) -> Content | None:
-        """The user's message that gives this answer. It is None if that is no answer."""
+        """Returns the user's message that gives this answer, or None if it is no answer."""
         if (response := self._response(text)) is None:
             return None
         answer = FunctionResponse(
@@ -97,7 +101,7 @@ def with_choices(question: str, choices: Sequence[str]) -> str:
 
 
 def open_questions(events: Iterable[Event]) -> dict[str, OpenQuestion]:
-    """The questions without an answer, by id. A new message withdraws those before it."""
+    """Returns the unanswered questions by id. A new message withdraws those before it."""
     asked: dict[str, OpenQuestion] = {}
     for event in events:
         follow(asked, event)
@@ -114,31 +118,21 @@ def follow(asked: dict[str, OpenQuestion], event: Event) -> None:
     elif is_request(event):
         asked.clear()
     else:
-        for answer in _answers_in(event):
+        for answer in answers_in(event):
             closed = asked.pop(answer.id or "", None)
             if closed and (job := closed.if_approved) and _is_approval(answer):
                 asked[job.call.id or ""] = job
 
 
-def ids_answered_by(event: Event) -> set[str]:
-    return {answer.id or "" for answer in _answers_in(event)}
-
-
 def is_progress_report(event: Event) -> bool:
-    """Whether it only says that a long-running tool is still at work."""
+    """Says whether it only reports that a long-running tool is still at work."""
     responses = event.get_function_responses() if event.author == "user" else []
-    return bool(responses) and not _answers_in(event)
+    return bool(responses) and not answers_in(event)
 
 
 def lets_a_tool_run(event: Event) -> bool:
-    """Whether it gives the approval or the credential that a call has waited for."""
-    return any(answer.name in ADKS_OWN_CALLS for answer in _answers_in(event))
-
-
-def _answers_in(event: Event) -> list[FunctionResponse]:
-    if event.author != "user":
-        return []
-    return [one for one in event.get_function_responses() if not one.will_continue]
+    """Says whether it gives the approval or the credential that a call has waited for."""
+    return any(answer.name in ADKS_OWN_CALLS for answer in answers_in(event))
 
 
 def _id_to_approve(call: FunctionCall) -> str:
@@ -152,6 +146,7 @@ def _is_approval(answer: FunctionResponse) -> bool:
 
 
 def answer_to(id_: str, events: Sequence[Event]) -> str | None:
+    """Returns the latest answer to this question as text, if it has one."""
     for event in reversed(events):
         for response in event.get_function_responses():
             if response.id == id_:
@@ -197,7 +192,7 @@ def _credential_response(arguments: dict[str, Any], secret: str) -> dict[str, An
 
 
 def _as_written(name: str | None, arguments: dict[str, Any]) -> str:
-    """Values are written as JSON, so that none can pass for a part of the question."""
+    """Writes a call with its values as JSON, so that none can pass for the question."""
     pairs = (
         f"{key if key.isidentifier() else json.dumps(key)}="
         + json.dumps(value, ensure_ascii=False, default=str)

@@ -9,14 +9,15 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from typing import Any
 
+from google.adk.models import BaseLlm
 from google.adk.models.lite_llm import LiteLlm, LiteLLMClient
 from google.adk.models.llm_request import LlmRequest
 from google.adk.models.llm_response import LlmResponse
 from google.genai.types import FinishReason
 
-from ..adk_compat import (
+from ..adk_compat import become
+from ..adk_compat.lite_llm import (
     LITELLM_RUNS_NO_TOOLS,
-    become,
     has_finish_reason,
     single_litellm_attempt,
     watch_litellm_chunks,
@@ -25,13 +26,28 @@ from .claude_thinking import drop_stale_thoughts, mark_thoughts
 from .json_schemas import Schema, json_schema_of
 from .litellm_schemas import adapt_reply_schema, complete_tool_schemas
 from .litellm_settings import adapt_sampling, refused_setting, size_ollama_context
+from .model_call import ModelCall, SilenceLimit
 from .retry import IncompleteReply
 
-# The settings that have been refused, by the model and all that may be the reason.
+# This has the settings that were refused, by the model and all that may be the reason.
 _refused: defaultdict[str, set[str]] = defaultdict(set)
 
 
+class LiteLlmCall(ModelCall):
+    """A call of a stock LiteLlm, which is adapted first."""
+
+    @classmethod
+    def applies_to(cls, model: BaseLlm) -> bool:
+        return type(model) is LiteLlm
+
+    def __init__(
+        self, model: LiteLlm, request: LlmRequest, stream: bool, silence: SilenceLimit
+    ) -> None:
+        super().__init__(adapted(model), request, stream, silence)
+
+
 def adapted(model: LiteLlm) -> LiteLlm:
+    """Returns a copy of the model whose calls go through `_Client`."""
     copy = model.model_copy()
     become(copy, _AdaptedLiteLlm)
     return copy
@@ -58,7 +74,7 @@ class _AdaptedLiteLlm(LiteLlm):
 
 
 class _Client(LiteLLMClient):
-    """It serves for one attempt at one call."""
+    """Adapts one attempt at one call, and watches how its reply ends."""
 
     def __init__(self, inner: LiteLLMClient, schema: Schema | None) -> None:
         self._inner, self._schema = inner, schema
@@ -99,7 +115,7 @@ class _Client(LiteLLMClient):
             response.error_code = response.finish_reason
 
     async def _send(self, given: dict[str, Any]) -> Any:
-        """No table knows every model, so one that refuses a setting is asked without it."""
+        """Sends the request, and again without a setting that the model refuses."""
         reasons = [given.get(name) for name in ("api_base", "temperature", "top_p")]
         refused = _refused[repr([given["model"], *reasons, self._schema])]
         while True:

@@ -11,15 +11,14 @@ from google.adk.workflow import BaseNode, FunctionNode
 from pydantic import Field
 from pydantic_core import to_jsonable_python
 
-from ..adk_compat import enqueue, node_of_parallel_worker, redirect_events
+from ..adk_compat.workflow import enqueue, node_of_parallel_worker, redirect_events
 from ..core.callbacks import first_answer
-from ..core.errors import Unusable, blamed_on, title_of
+from ..core.errors import HAND_WRITTEN_CANNOT_WAIT, Unusable, blamed_on, title_of
 from ..core.events import Events, Notes, latest_request, new_event, text_of
-from ..core.isolation import check_no_clash, isolated, note_writes, unchecked_writers
-from ..core.questions import HAND_WRITTEN_CANNOT_WAIT
-from ..core.state import drop_cleared
+from ..core.isolation import check_no_clash, isolated, note_writes
+from ..core.state import drop_cleared, unchecked_writers
+from ..core.transcript import transcript_of
 from ..core.visibility import addressed, revealed_context
-from ..workflow.graph_transcript import transcript_of
 
 
 class AdkNode(BaseAgent):

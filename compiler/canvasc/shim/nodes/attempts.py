@@ -12,15 +12,15 @@ from typing import Any, ClassVar
 from google.adk.agents import BaseAgent, InvocationContext
 from google.adk.events import Event
 
-from ..core.clocks import Clock, OutOfTime
 from ..core.errors import Unusable, WorkflowError, explained
 from ..core.events import Events, Notes, add_notes, latest_first, new_event, notes_on
-from ..core.isolation import unchecked_writers
-from ..core.state import State, clearing
+from ..core.questions import open_questions
+from ..core.state import State, clearing, unchecked_writers
+from ..core.timeouts import Clock, OutOfTime
 from ..core.transcript import family
 from ..core.undoing import note_replaced, undoing
-from ..llm.model_run import ModelRun
 from ..llm.retry import BACK_OFF
+from ..llm.run_log import RunLog
 from ..workflow.graph_transcript import GraphTranscript
 
 
@@ -138,9 +138,9 @@ class Attempts(BaseAgent):
         spent: dict[str, float],
         route: str,
     ) -> Event:
-        if waiting := ModelRun(ctx, self.sub_agents[0].name).open_questions:
+        if waiting := open_questions(RunLog(ctx, self.sub_agents[0].name).events):
             event = new_event(ctx, self.name, notes={"attempts": progress.as_json()})
-            event.long_running_tool_ids = waiting
+            event.long_running_tool_ids = set(waiting)
             return event
         event = new_event(ctx, self.name, notes=_spent(progress, spent), route=route)
         if self.error_key:

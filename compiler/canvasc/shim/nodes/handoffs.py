@@ -12,7 +12,7 @@ from google.adk.agents import BaseAgent, Context, InvocationContext
 from google.adk.models.llm_request import LlmRequest
 from google.adk.tools.transfer_to_agent_tool import TransferToAgentTool
 
-from ..adk_compat import transfer_instruction
+from ..adk_compat.tools import transfer_instruction
 from ..core.errors import Unusable, node_id
 from ..core.events import Events, latest_first, new_event, notes_on
 from .branching import run_branch

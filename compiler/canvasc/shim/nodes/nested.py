@@ -32,11 +32,10 @@ from ..core.events import (
 )
 from ..core.functions import state_for
 from ..core.isolation import isolated
-from ..core.state import State, as_text, without_temp
+from ..core.state import START_STATE, State, as_text, without_temp
 from ..core.template import Template
-from ..core.transcript import attachments_of, family, value_of
+from ..core.transcript import attachments_of, family, reply_value, value_of
 from ..core.visibility import hidden, parts_said, revealed, with_parts
-from ..llm.model_run import reply_value
 from ..workflow.bodies import (
     OUTPUT,
     Ending,
@@ -46,7 +45,7 @@ from ..workflow.bodies import (
     run_body,
     run_on_adk,
 )
-from ..workflow.graph_transcript import START_STATE, GraphTranscript
+from ..workflow.graph_transcript import GraphTranscript
 
 Formula = Callable[[State], Any]
 

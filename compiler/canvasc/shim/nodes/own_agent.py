@@ -6,10 +6,9 @@ from typing import Any, ClassVar
 
 from google.adk.agents import BaseAgent, InvocationContext
 
-from ..core.errors import Unusable, blamed_on
+from ..core.errors import HAND_WRITTEN_CANNOT_WAIT, Unusable, blamed_on
 from ..core.events import Events, new_event
 from ..core.isolation import isolated
-from ..core.questions import HAND_WRITTEN_CANNOT_WAIT
 from ..core.state import State, drop_cleared
 from ..core.visibility import addressed, revealed_context
 from .step import check_outputs

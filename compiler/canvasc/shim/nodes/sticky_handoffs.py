@@ -13,7 +13,7 @@ from google.adk.agents import BaseAgent, InvocationContext
 
 from ..core.errors import node_id
 from ..core.events import Events, Notes, latest_first, new_event, notes_on
-from ..workflow.graph_transcript import transcript_of
+from ..core.transcript import transcript_of
 from .exits import is_exit
 from .handoffs import Dispatcher
 

@@ -8,13 +8,18 @@ from google.adk.events import Event
 from google.genai.types import Content
 
 from ..core.events import Notes, add_notes, is_request, notes_on, parts_of
-from ..core.state import BOOKKEEPING, State
-from ..core.transcript import Output, Transcript, is_message, lineage, without_rewound
+from ..core.state import START_STATE, State
+from ..core.transcript import (
+    Output,
+    Transcript,
+    is_message,
+    lineage,
+    reply_value,
+    structured_reply,
+    without_rewound,
+)
 from ..core.visibility import parts_said, text_said, with_parts
-from ..llm.model_run import as_data, reply_value
-from .places import Ancestors, LogicalClock, Numbers, places
-
-START_STATE = BOOKKEEPING + "start"
+from .places import Ancestors, LogicalClock, Numbers, order_of, places
 
 
 class _Entry(NamedTuple):
@@ -23,11 +28,28 @@ class _Entry(NamedTuple):
     event: Event
 
 
-def transcript_of(ctx: InvocationContext) -> "Transcript | GraphTranscript":
-    return GraphTranscript(ctx) if places() else Transcript(ctx)
+class GraphTranscript(Transcript):
+    """The transcript in a package that is built as a Workflow."""
 
+    is_graph = True
 
-class GraphTranscript:
+    @classmethod
+    def applies_to(cls, subject: None) -> bool:
+        return bool(places())
+
+    @staticmethod
+    def canvas_order(names: Sequence[str]) -> list[int]:
+        return order_of(names)
+
+    @staticmethod
+    def runs_in_parallel(agent: BaseAgent) -> bool:
+        around = (places().get(outer.name) for outer in lineage(agent))
+        return any(place.has_company for place in around if place)
+
+    @staticmethod
+    def state_seen_by(agent: BaseAgent, ctx: InvocationContext) -> dict[str, Any]:
+        return GraphTranscript(ctx).without_concurrent_writes(ctx.session.state)
+
     def __init__(self, ctx: InvocationContext) -> None:
         self._earlier: list[Event] = []
         self._turn: list[_Entry] = []
@@ -181,8 +203,8 @@ def _heard(
 def _value_of(event: Event, node: str) -> Any:
     if notes_on(event).keys() & {"output", "ends_run"}:
         return reply_value(event)
-    text, key = text_said(event), places()[node].typed
-    return text if key is None else event.actions.state_delta.get(key) or as_data(text)
+    key = places()[node].typed
+    return text_said(event) if key is None else structured_reply(event, key)
 
 
 def _words_of(event: Event) -> Content:

@@ -8,20 +8,21 @@ from google.adk.agents import BaseAgent, Context
 from google.adk.events import Event
 from google.adk.workflow import Workflow
 
-from ..adk_compat import AdjustableWorkflow, become, is_called_as_tool
+from ..adk_compat import become, is_called_as_tool
+from ..adk_compat.workflow import AdjustableWorkflow
 from ..core.errors import WorkflowError, title_of
-from ..core.events import add_notes, latest_first, notes_on, text_of, user_message
-from ..core.questions import (
-    OpenQuestion,
-    follow,
+from ..core.events import (
+    add_notes,
     ids_answered_by,
-    is_progress_report,
-    open_questions,
+    latest_first,
+    notes_on,
+    text_of,
+    user_message,
 )
+from ..core.questions import OpenQuestion, follow, is_progress_report, open_questions
 from ..core.state import temporary_keys
-from ..core.transcript import family, without_rewound
+from ..core.transcript import family, joined, without_rewound
 from ..core.visibility import announcers
-from ..llm.model_run import joined
 from .bodies import Start, run_on_adk
 
 _NOT_OPEN = "the question is no longer open: it has been answered, or a later message has withdrawn it"

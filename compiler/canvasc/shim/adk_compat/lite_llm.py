@@ -1,0 +1,60 @@
+"""The private parts of LiteLLM that the shim needs."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+# Without this LiteLLM looks among a model's tools for ones that it could run itself, and
+# imports its proxy server's packages to do so. Those are not installed.
+LITELLM_RUNS_NO_TOOLS = {"_skip_mcp_handler": True}
+
+_is_our_litellm_call = ContextVar("is_our_litellm_call", default=False)
+
+
+@contextmanager
+def single_litellm_attempt() -> Iterator[None]:
+    """Makes LiteLLM send a request only once, even if the connection is reset."""
+    _patch_litellm()
+    token = _is_our_litellm_call.set(True)
+    try:
+        yield
+    finally:
+        _is_our_litellm_call.reset(token)
+
+
+def watch_litellm_chunks(stream: Any, watch: Callable[[Any], None]) -> None:
+    """Shows each chunk as the provider sent it, before LiteLLM drops parts of it."""
+    convert = stream.chunk_creator
+
+    def watched(chunk: Any) -> Any:
+        watch(chunk)
+        return convert(chunk)
+
+    stream.chunk_creator = watched
+
+
+def has_finish_reason(stream: Any) -> bool:
+    """Says whether the provider has sent one. If not, LiteLLM makes up a "stop"."""
+    return bool(stream.received_finish_reason or stream.intermittent_finish_reason)
+
+
+@cache
+def _patch_litellm() -> None:
+    # LiteLLM takes a reason that it does not know for "stop", and keeps no trace of it.
+    reasons = import_module("litellm.litellm_core_utils.core_helpers")
+    reasons._FINISH_REASON_MAP.setdefault("model_context_window_exceeded", "length")
+
+    handler = import_module("litellm.llms.custom_httpx.http_handler").AsyncHTTPHandler
+    send_again = handler.single_connection_post_request
+
+    async def send_again_unless_ours(*args: Any, **kwargs: Any) -> Any:
+        # LiteLLM calls this while it handles the error of the first request.
+        if _is_our_litellm_call.get() and (error := sys.exception()):
+            raise error
+        return await send_again(*args, **kwargs)
+
+    handler.single_connection_post_request = send_again_unless_ours
