@@ -14,13 +14,10 @@ from google.adk.events import Event
 
 from .core import clocks
 from .core.errors import WorkflowError, explained, node_ids, title_of
-from .core.events import notes_on
-from .core.questions import ids_answered_by
+from .core.events import ids_answered_by, notes_on
 from .core.state import BOOKKEEPING, State
-from .core.transcript import family, history_of, is_message
+from .core.transcript import Transcript, family, history_of, is_message, transcript_of
 from .core.visibility import is_announcement, text_said
-from .workflow.graph_transcript import transcript_of
-from .workflow.places import order_of, places
 
 VERSION = 2
 queueing, running_clocks = clocks.queueing, clocks.running_clocks
@@ -58,7 +55,7 @@ def is_leaf(agent: BaseAgent) -> bool:
 
 
 def is_flowchart() -> bool:
-    return bool(places())
+    return Transcript.with_features().is_graph
 
 
 def route_of(event: Event) -> str | None:
@@ -79,7 +76,7 @@ def error(message: str) -> Exception:
 
 
 def canvas_order(names: Sequence[str]) -> list[int]:
-    return order_of(names)
+    return Transcript.with_features().canvas_order(names)
 
 
 def _unwrapped(agent: BaseAgent) -> BaseAgent:

@@ -7,8 +7,12 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from .redaction import redacted
-from .tracebacks import redact_error
+from .redaction import redact_error, redacted
+
+HAND_WRITTEN_CANNOT_WAIT = (
+    "it asks for a person, and only a `human` node or an `llm` node's tool can wait "
+    "for one"
+)
 
 
 class WorkflowError(Exception):
@@ -30,12 +34,12 @@ def node_ids() -> dict[str, str]:
 
 
 def node_id(agent_name: str) -> str:
-    """The id on the canvas of the node that an agent was made from."""
+    """Returns the id on the canvas of the node that an agent was made from."""
     return node_ids().get(agent_name, agent_name)
 
 
 def title_of(agent_name: str) -> str:
-    """The drawn node that an agent stands for, by its label and its id."""
+    """Returns the label and the id of the drawn node that an agent stands for."""
     titles: dict[str, str] = manifest().get("titles", {})
     return titles.get(agent_name, agent_name)
 
@@ -51,6 +55,7 @@ def summarise(error: Exception, summary: str) -> None:
 
 
 def explained(agent_name: str, error: BaseException) -> WorkflowError:
+    """Turns any exception into the failure of an agent, with no secret in it."""
     # The caller may go on to raise it, or to name it as a cause.
     redact_error(error)
     # A task group wraps what failed in it, and its own message says nothing of that.
@@ -61,9 +66,8 @@ def explained(agent_name: str, error: BaseException) -> WorkflowError:
     kind = "" if isinstance(error, Unusable) else f"{type(error).__name__}: "
     cause = f"{kind}{error}"
     if summary := vars(error).get("canvasc_summary"):
-        cause = (
-            summary if str(error) and str(error) in summary else f"{summary}: {cause}"
-        )
+        is_quoted = str(error) and str(error) in summary
+        cause = summary if is_quoted else f"{summary}: {cause}"
     return failure(agent_name, cause)
 
 

@@ -1,4 +1,8 @@
-"""Making ADK events, and the notes that the shim leaves on them."""
+"""Makes and reads ADK's events, and the notes that the shim leaves on them.
+
+A run may go on in another process, so what the shim has to remember is in the session.
+Its notes are kept in an event's `custom_metadata`, which no model is shown.
+"""
 
 from collections.abc import AsyncGenerator, Callable, Iterator, Mapping
 from itertools import takewhile
@@ -6,12 +10,17 @@ from typing import Any, NotRequired, TypedDict, cast
 
 from google.adk.agents import InvocationContext
 from google.adk.events import Event, EventActions
-from google.genai.types import Content, Part
+from google.genai.types import Content, FunctionResponse, Part
 
 from .state import State, writing
 
 Events = AsyncGenerator[Event, None]
 Condition = Callable[[State], object]
+
+REQUEST_CONFIRMATION = "adk_request_confirmation"
+REQUEST_CREDENTIAL = "adk_request_credential"
+# No model has made these calls, and none is shown them.
+ADKS_OWN_CALLS = (REQUEST_CONFIRMATION, REQUEST_CREDENTIAL)
 
 _NOTES = "canvasc"
 
@@ -21,72 +30,56 @@ class Refusal(TypedDict):
 
     reply: str
     complaint: str
-    # Whether the run ends on what was said before, and the model is not asked again.
+    # With this, the run ends on what was said before, and the model is not asked again.
     is_last: NotRequired[bool]
 
 
 class Notes(TypedDict, total=False):
-    # The node's output, where that is not simply the event's text.
-    output: Any
-    # The agents whose replies are not the output of the loop that has just ended.
-    judges: list[str]
+    """The notes that an event may have. Their names are stored, and must not change."""
+
+    output: Any  # This is the node's output, where that is not the event's text.
+    speaker: str  # The output is this agent's, and not the author's.
+    judges: list[str]  # Their replies are not the output of the loop that ends here.
     ends_workflow: bool
-    # Whose output it is, where that is not the event's author.
-    speaker: str
-    # What a Workflow's gates have changed in their ledger.
-    ledger: dict[str, Any]
-    # What a person was asked, and may answer, and what has to outlast the pause.
-    question: str
-    choices: list[str]
-    bookkeeping: dict[str, Any]
-    # The nodes that ran inside a map.
-    path: list[str]
-    # In a map's body: that this was said before the map, and not in it.
-    earlier: bool
-    # That models are shown it as a user's turn, and that none is shown it as `previous`.
-    is_plain: bool
-    is_private: bool
-    # Who has joined a room (true) or left it.
-    members: dict[str, bool]
-    # The parts that are marked as thoughts only to keep them from the user.
-    hidden: list[int]
-    is_announcement: bool
-    # The agent whose failed attempt is to be forgotten.
-    discards: str
-    # That no attempt follows it, so what its tools have done stands.
-    is_final_attempt: bool
-    # That the failed attempt of the container that begins here is to be forgotten.
-    restarts: bool
-    # That a failure in this attempt of a container stops the run.
-    is_last_chance: bool
-    # What each key that it writes held before: see `undoing`.
-    replaced: dict[str, list[Any]]
-    # The seconds of each container around the node that have been used.
-    spent: dict[str, float]
-    # How far a node that pauses has got with its attempts.
-    attempts: list[Any]
-    # The keys that it writes with no check by the compiler: see `isolation`.
-    writes: list[str]
-    # The rest are on a model's events: see `model_run` and `model_reply`.
-    in_run: bool
+    hidden: list[int]  # These parts are marked as thoughts only to hide them.
+    is_announcement: bool  # It repeats the workflow's output for the user.
+    is_plain: bool  # Models are shown it as a user's turn.
+    is_private: bool  # No model is shown it as `previous`.
+    writes: list[str]  # The compiler has not checked these keys: see `isolation`.
+
+    # These are on the events of a Workflow's nodes.
+    ledger: dict[str, Any]  # The gates have changed these entries of their ledger.
+    question: str  # A person was asked this.
+    choices: list[str]  # The person may give these answers.
+    bookkeeping: dict[str, Any]  # These `temp:` keys have to outlast the pause.
+    path: list[str]  # These nodes ran inside the map.
+    earlier: bool  # In a map's body, this was said before the map.
+    members: dict[str, bool]  # These agents have joined a room (true) or left it.
+
+    # These are on the events of retries and timeouts.
+    discards: str  # This agent's failed attempt is to be forgotten.
+    is_final_attempt: bool  # No attempt follows, so what its tools have done stands.
+    restarts: bool  # The failed attempt of the container that begins here is forgotten.
+    is_last_chance: bool  # A failure in this attempt of a container stops the run.
+    replaced: dict[str, list[Any]]  # Its keys held these values before: see `undoing`.
+    spent: dict[str, float]  # The containers around it have used so many seconds.
+    attempts: list[Any]  # A node that pauses has got this far with its attempts.
+
+    # These are on a model's events: see `llm.model_run`.
+    in_run: bool  # It comes from the model or its tools, and not from a callback.
     ends_run: bool
-    # The run's reply has been said to the user.
-    is_spoken: bool
-    # The text repeats a tool's result, or is an `afterAgent` callback's.
-    is_result: bool
-    is_footer: bool
-    # The reply is this and then the event's text, or is JSON that may fill this key.
-    said_before: str
-    json_key: str
-    final_calls: list[str]
+    is_spoken: bool  # The run's reply has been said to the user.
+    is_result: bool  # The text repeats a tool's result.
+    is_footer: bool  # The text is an `afterAgent` callback's.
+    said_before: str  # The reply is this, and then the event's text.
+    json_key: str  # The reply is JSON, which may fill this key.
+    final_calls: list[str]  # The results of these calls end the run.
     refusal: Refusal
-    brief: str
-    family: str
-    # Whom a tool has named, and at the end of the run whom the model hands off to.
-    transfer: str
-    handoff: str
-    # What it has told the user in handing off, with which the output begins.
-    preface: str
+    brief: str  # The model is shown this in place of the conversation.
+    family: str  # Models that hand off to each other have the same one.
+    transfer: str  # A tool has named this agent for a handoff.
+    handoff: str  # The run has ended in a handoff to this agent.
+    preface: str  # It told the user this in handing off, and the output begins with it.
 
 
 def notes_on(event: Event) -> Notes:
@@ -107,7 +100,7 @@ def new_event(
     notes: Notes | None = None,
     route: str | None = None,
 ) -> Event:
-    """Its text is hidden from the user, as `visibility` describes."""
+    """Makes an event whose text is hidden from the user, as `visibility` describes."""
     content = None
     if text:
         content = Content(role="model", parts=[Part(text=text, thought=True)])
@@ -123,14 +116,14 @@ def new_event(
 
 
 def is_request(event: Event) -> bool:
-    """Whether it begins a turn: not a node's input, and not the answer to a question."""
+    """Says whether it begins a turn. A node's input, or the answer to a question, doesn't."""
     if event.author != "user" or event.node_info.path:
         return False
     return bool(event.content) and not event.get_function_responses()
 
 
 def latest_first(ctx: InvocationContext) -> Iterator[Event]:
-    """This turn's events. Among them ADK puts nodes' inputs, which have no invocation."""
+    """Yields this turn's events. They cannot be told by invocation, as inputs have none."""
     return takewhile(lambda event: not is_request(event), reversed(ctx.session.events))
 
 
@@ -138,8 +131,20 @@ def latest_request(ctx: InvocationContext) -> Event:
     return next(filter(is_request, reversed(ctx.session.events)))
 
 
+def answers_in(event: Event) -> list[FunctionResponse]:
+    """Returns the answers that a person gives in it to calls that have had to wait."""
+    if event.author != "user":
+        return []
+    responses = event.get_function_responses()
+    return [response for response in responses if not response.will_continue]
+
+
+def ids_answered_by(event: Event) -> set[str]:
+    return {answer.id or "" for answer in answers_in(event)}
+
+
 def parts_of(content: Content | None) -> list[Part]:
-    return content.parts or [] if content else []
+    return (content.parts or []) if content else []
 
 
 def is_attachment(part: Part) -> bool:
@@ -147,7 +152,7 @@ def is_attachment(part: Part) -> bool:
 
 
 def text_of(content: Content | None) -> str:
-    """What was said, without the model's thoughts."""
+    """Returns what was said, without the model's thoughts."""
     return "".join(part.text or "" for part in parts_of(content) if not part.thought)
 
 

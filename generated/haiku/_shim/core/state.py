@@ -12,6 +12,11 @@ from typing import Any
 BOOKKEEPING = "temp:canvasc:"
 _CLEARED = BOOKKEEPING + "cleared:"
 _DROPPED = BOOKKEEPING + "dropped:"
+# This key holds the state with which the turn began.
+START_STATE = BOOKKEEPING + "start"
+
+# The compiler cannot see all that these agents write: see `isolation`.
+unchecked_writers: set[str] = set()
 
 
 class State(Mapping[str, Any]):
@@ -40,7 +45,7 @@ class State(Mapping[str, Any]):
 
 
 def clearing(key: str) -> dict[str, Any]:
-    """The state delta that makes a key unset."""
+    """Returns the state delta that makes a key unset."""
     return {key: None, _CLEARED + key: True}
 
 
@@ -54,14 +59,14 @@ def drop_cleared(stored: dict[str, Any]) -> None:
 
 
 def temporary_keys(stored: Mapping[str, Any]) -> dict[str, Any]:
-    """The delta that gives a session back what ADK drops from it when a run pauses."""
+    """Returns the delta that gives a session back what ADK drops when a run pauses."""
     kept = {key: value for key, value in stored.items() if key.startswith("temp:")}
     dropped = (key.removeprefix(_DROPPED) for key in kept if key.startswith(_DROPPED))
     return kept | {_CLEARED + key: True for key in dropped if key not in stored}
 
 
 def writing(values: Mapping[str, Any]) -> dict[str, Any]:
-    """The state delta that sets these keys, also those that are set to None."""
+    """Returns the state delta that sets these keys, also those that are set to None."""
     nulls = {_CLEARED + key: False for key, value in values.items() if value is None}
     return {**values, **nulls}
 
@@ -71,7 +76,7 @@ def without_temp(state: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def is_same(left: Any, right: Any) -> bool:
-    """Python's `==` would take `1` for `true`, and overlook the order of an object's fields."""
+    """Compares as JSON. `==` would take `1` for `true`, and overlook the order of fields."""
     if left is right:
         return True
     try:
@@ -81,7 +86,7 @@ def is_same(left: Any, right: Any) -> bool:
 
 
 def as_text(value: Any) -> str:
-    """How a value reads in a prompt: text as it is, null as nothing, the rest JSON."""
+    """Writes a value for a prompt: text as it is, null as nothing, and the rest as JSON."""
     if value is None:
         return ""
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -1,8 +1,12 @@
-"""Calling the user's plain functions, so that one that blocks holds up no other."""
+"""The event loop of a run, and the threads in which the user's plain functions are called.
+
+A function that blocks holds up no other, and does not keep the process from exiting.
+"""
 
 import asyncio
 import contextvars
 import inspect
+import signal
 import threading
 from collections.abc import Awaitable, Callable, Coroutine
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -40,7 +44,7 @@ class OwnThreads(ThreadPoolExecutor):
 
 
 def event_loop() -> asyncio.Runner:
-    """In this loop `asyncio.to_thread` does not queue either."""
+    """Makes a loop in which `asyncio.to_thread` gives each call a thread too."""
     runner = asyncio.Runner()
     runner.get_loop().set_default_executor(OwnThreads())
     return runner
@@ -52,6 +56,7 @@ def run_to_end(work: Coroutine[Any, Any, _T]) -> _T:
 
 
 def awaitable(function: Callable[..., Any]) -> Callable[..., Awaitable[Any]]:
+    """Returns an async function as it is, and makes a plain one run in a thread."""
     if inspect.iscoroutinefunction(function):
         return function
     return partial(_in_thread, function)
@@ -60,3 +65,22 @@ def awaitable(function: Callable[..., Any]) -> Callable[..., Awaitable[Any]]:
 async def _in_thread(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     returned = await asyncio.wrap_future(OwnThreads().submit(function, *args, **kwargs))
     return await returned if inspect.isawaitable(returned) else returned
+
+
+async def uninterrupted(closing: Awaitable[object]) -> None:
+    """Awaits a clean-up. A second Ctrl-C would cut it short, and leave MCP servers running."""
+    task = asyncio.current_task()
+    is_main = threading.current_thread() is threading.main_thread()
+    usual = signal.getsignal(signal.SIGINT)
+    if not (task and task.cancelling() and is_main) or usual in (_ignore, None):
+        await closing
+        return
+    signal.signal(signal.SIGINT, _ignore)
+    try:
+        await closing
+    finally:
+        signal.signal(signal.SIGINT, usual)
+
+
+def _ignore(number: int, frame: object) -> None:
+    pass

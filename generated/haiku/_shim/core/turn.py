@@ -9,16 +9,28 @@ from google.adk.events import Event
 from google.genai.types import Content, Part
 
 from ..adk_compat import is_called_as_tool
-from ..llm.model_run import joined, reply_value
-from ..workflow.graph_transcript import START_STATE, transcript_of
-from ..workflow.places import places
 from .errors import WorkflowError, blamed_on
 from .events import latest_first, notes_on, text_of
 from .inputs import Input
-from .isolation import unchecked_writers
-from .state import State, as_text, clearing, without_temp, writing
-from .tracebacks import redact_logs
-from .transcript import Output, attachments_of, value_of
+from .redaction import redact_logs
+from .state import (
+    START_STATE,
+    State,
+    as_text,
+    clearing,
+    unchecked_writers,
+    without_temp,
+    writing,
+)
+from .transcript import (
+    Output,
+    Transcript,
+    attachments_of,
+    joined,
+    reply_value,
+    transcript_of,
+    value_of,
+)
 from .visibility import attachments_in
 
 
@@ -69,7 +81,7 @@ class Turn:
             callback_context.session.state.update(message)
         else:
             callback_context.state.update(message)
-        if places() or unchecked_writers:
+        if Transcript.with_features().is_graph or unchecked_writers:
             callback_context.state[START_STATE] = without_temp(state)
 
     def end(self, callback_context: Context) -> Content | None:

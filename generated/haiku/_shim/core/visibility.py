@@ -12,11 +12,12 @@ from google.genai.types import Content, Part
 from .events import add_notes, is_attachment, notes_on, parts_of
 from .redaction import redacted
 
-# The agents that announce a workflow's output, and never say anything else.
+# These agents announce a workflow's output, and never say anything else.
 announcers: set[str] = set()
 
 
 def hidden(event: Event) -> Event:
+    """Returns the event with its text and attachments marked as thoughts."""
     parts = list(parts_of(event.content))
     spoken = [index for index, part in enumerate(parts) if _is_spoken(part)]
     if not spoken:
@@ -29,7 +30,7 @@ def hidden(event: Event) -> Event:
 
 
 def addressed(event: Event, is_spoken: bool) -> Event:
-    """For the event of a hand-written agent, each of whose messages is a whole reply."""
+    """Hides a hand-written agent's event, or notes that it is a reply to the user."""
     if event.error_message:
         event.error_message = redacted(event.error_message)
     if not is_spoken:
@@ -40,24 +41,38 @@ def addressed(event: Event, is_spoken: bool) -> Event:
 
 
 def revealed(event: Event) -> Event:
-    """The event as it was before it was hidden."""
+    """Returns the event as it was before it was hidden."""
     return with_parts(event, _parts(event)) if "hidden" in notes_on(event) else event
 
 
 def revealed_context(ctx: InvocationContext) -> InvocationContext:
-    """For hand-written agents, which read the session as ADK does. It has its own log."""
+    """Returns a context with its own log, in which a hand-written agent sees every text."""
     events = [revealed(event) for event in ctx.session.events]
     session = ctx.session.model_copy(update={"events": events})
     return ctx.model_copy(update={"session": session})
 
 
 def parts_said(event: Event) -> list[Part]:
-    """Its text and attachments, hidden or not, without thoughts and tool calls."""
+    """Returns its text and attachments, hidden or not, without thoughts and tool calls."""
     return [part for part in _parts(event) if _is_spoken(part)]
 
 
 def text_said(event: Event) -> str:
     return "".join(part.text or "" for part in _spoken_as_logged(event))
+
+
+def text_or_summary(event: Event) -> str:
+    """Returns its text, or a line for each attachment if it has none."""
+    if text := text_said(event):
+        return text
+    lines = []
+    for part in attachments_in(event):
+        if part.inline_data:
+            size = len(part.inline_data.data or b"")
+            lines.append(f"[{part.inline_data.mime_type}, {size:,} bytes]")
+        elif part.file_data:
+            lines.append(f"[{part.file_data.file_uri}]")
+    return "\n".join(lines)
 
 
 def says_something(event: Event) -> bool:
@@ -71,7 +86,7 @@ def attachments_in(event: Event) -> list[Part]:
 
 
 def is_announcement(event: Event) -> bool:
-    """Whether it repeats the output for the user, and so is not in the conversation."""
+    """Says whether it repeats the output for the user, and so is not in the conversation."""
     notes = notes_on(event)
     return "is_announcement" in notes or (not notes and event.author in announcers)
 
@@ -90,7 +105,7 @@ def _parts(event: Event) -> list[Part]:
 
 
 def _spoken_as_logged(event: Event) -> list[Part]:
-    """Each call of a model looks at every earlier reply, so this copies no part."""
+    """Is like `parts_said`, but copies no part, as each call reads every earlier reply."""
     marked = notes_on(event).get("hidden", ())
     parts = enumerate(parts_of(event.content))
     return [part for index, part in parts if index in marked or _is_spoken(part)]

@@ -1,15 +1,16 @@
-"""One call of a model: sent again if it fails in passing, and given up if it stays silent.
+"""One call of a model, which is retried after a transient error and has a timeout.
 
 It sits beneath ADK's plugins and callbacks, which see one request and its one answer. The
 answer is held back until its attempt has ended, so no tool runs from a broken attempt.
 """
 
+import asyncio
+import logging
 import time
-from collections.abc import AsyncGenerator, Callable, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
 from contextlib import aclosing
+from dataclasses import dataclass
 from functools import partial
-from importlib import import_module
-from importlib.util import find_spec
 
 from google.adk.models import BaseLlm, Gemini
 from google.adk.models.llm_request import LlmRequest
@@ -17,15 +18,79 @@ from google.adk.models.llm_response import LlmResponse
 from google.genai.types import Content, HttpOptions, HttpRetryOptions, Part
 
 from ..core.events import parts_of, text_of
+from ..core.features import Extensible
 from .gemini_request import adapt_for_gemini, keep_new_cache
 from .retry import IncompleteReply, wait_before_retry
-from .silence import SilenceLimit
 from .tool_declarations import ToolDeclarations
 
 DEFAULT_TIMEOUT = 300.0
+# A model's silence is logged after so many seconds, and again at each doubling.
+FIRST_NOTICE = 15.0
+
+_log = logging.getLogger("canvasc")
+# This is when each model was last reported. A batch may wait for it a hundred times over.
+_last_notice: dict[str, float] = {}
+
 Responses = AsyncGenerator[LlmResponse, None]
-# It takes the request, and a function that makes one attempt.
+# An interceptor takes the request, and a function that makes one attempt.
 Interceptor = Callable[[LlmRequest, Callable[[], Responses]], Responses]
+
+
+@dataclass(frozen=True)
+class SilenceLimit:
+    """Gives up on a model that stays silent, and logs meanwhile what is waited for."""
+
+    node: str
+    model: str
+    seconds: float
+
+    async def next_of(
+        self, responses: AsyncIterator[LlmResponse]
+    ) -> LlmResponse | None:
+        """Waits for the next response, and gives None at their end.
+
+        The silence is counted in ticks of the event loop. While the loop is blocked, as
+        by importing LiteLLM or by a slow tool, nothing that the model says can be heard.
+        """
+        loop, step = asyncio.get_running_loop(), min(1.0, self.seconds / 8)
+        timer: asyncio.TimerHandle
+
+        def tick(silent: float, notice_at: float) -> None:
+            nonlocal timer
+            if silent >= self.seconds:
+                clock.reschedule(loop.time())
+                return
+            if silent >= notice_at:
+                self._report(silent)
+                notice_at *= 2
+            timer = loop.call_later(step, tick, silent + step, notice_at)
+
+        timer = loop.call_later(step, tick, step, FIRST_NOTICE)
+        try:
+            async with asyncio.timeout(None) as clock:
+                return await anext(responses, None)
+        except TimeoutError:
+            if not clock.expired():
+                raise
+            raise IncompleteReply(
+                f"the model timed out: it was silent for {self.seconds:g} s "
+                "(modelConfig.timeout)"
+            ) from None
+        finally:
+            timer.cancel()
+
+    def _report(self, silent: float) -> None:
+        now = time.monotonic()
+        last = _last_notice.get(self.model)
+        if last is None or now - last >= FIRST_NOTICE / 2:
+            _last_notice[self.model] = now
+            _log.warning(
+                "%s is waiting for %s, which has been silent for %.0f s (timeout: %g s)",
+                self.node,
+                self.model,
+                silent,
+                self.seconds,
+            )
 
 
 async def call_model(
@@ -37,9 +102,10 @@ async def call_model(
     node: str,
     interceptors: Sequence[Interceptor],
 ) -> Responses:
-    """Gives the pieces of a streamed reply, and then the whole of it."""
+    """Yields the pieces of a streamed reply, and then the whole of it."""
     silence = SilenceLimit(node, model.model, timeout)
-    attempt: Callable[[], Responses] = _Call(model, request, stream, silence).attempt
+    call = ModelCall.with_features(model)(model, request, stream, silence)
+    attempt: Callable[[], Responses] = call.attempt
     for interceptor in interceptors:
         attempt = partial(interceptor, request, attempt)
     streamed, failures = _Streamed(), 0
@@ -63,20 +129,20 @@ async def call_model(
             return
 
 
-class _Call:
+class ModelCall(Extensible):
     """A request in the form that its provider accepts, and the attempts at sending it."""
 
     def __init__(
         self, model: BaseLlm, request: LlmRequest, stream: bool, silence: SilenceLimit
     ) -> None:
-        self._model, self._stream, self._silence = _adapted(model), stream, silence
+        self._model, self._stream, self._silence = model, stream, silence
         self._request = _copy_of(request)
         self._tools = ToolDeclarations(self._request, isinstance(model, Gemini))
         if isinstance(model, Gemini):
             adapt_for_gemini(self._request)
 
     async def attempt(self) -> Responses:
-        """Gives the pieces as they come, and then one whole response."""
+        """Yields the pieces as they come, and then one whole response."""
         # ADK's clients change a request in place: caching takes out its instruction.
         sent = _copy_of(self._request)
         sent.config.http_options = self._http_options()
@@ -111,7 +177,7 @@ class _Call:
         return options
 
     def _is_cut(self, whole: LlmResponse) -> bool:
-        """A model of the user's own need not say why it has finished, as Gemini does."""
+        """Says whether a stream has ended early. Only Gemini always gives a finish reason."""
         has_ending = whole.finish_reason or whole.error_code
         return self._stream and isinstance(self._model, Gemini) and not has_ending
 
@@ -122,14 +188,14 @@ class _Streamed:
     def __init__(self) -> None:
         self._texts: list[str] = []
         self._is_retry = False
-        # What this attempt has yet to say again. None once it has said something else.
+        # This attempt has yet to say this again. It is None once it has said something else.
         self._to_repeat: str | None = ""
 
     def start_again(self) -> None:
         self._is_retry, self._to_repeat = bool(self._texts), "".join(self._texts)
 
     def new_part_of(self, piece: LlmResponse) -> LlmResponse | None:
-        """A retry goes on streaming only if it begins with the same words."""
+        """Returns what is new in the piece. A retry that says other words streams no more."""
         text, expected = text_of(piece.content), self._to_repeat
         if self._is_retry and not text:
             return None
@@ -149,23 +215,15 @@ class _Streamed:
         return piece.model_copy(update={"content": content})
 
 
-def _adapted(model: BaseLlm) -> BaseLlm:
-    """Only a package that was built with a LiteLlm has the module that adapts one."""
-    if type(model).__module__ != "google.adk.models.lite_llm":
-        return model
-    module = f"{__package__}.litellm_model"
-    return import_module(module).adapted(model) if find_spec(module) else model
-
-
 def _copy_of(request: LlmRequest) -> LlmRequest:
-    """The copy has its own settings and list of messages, but shares the messages."""
+    """Makes a copy with its own settings and list of messages, which shares the messages."""
     return request.model_copy(
         update={"config": request.config.model_copy(), "contents": [*request.contents]}
     )
 
 
 def _merged(wholes: list[LlmResponse]) -> LlmResponse:
-    """A client may give the text of a reply and its tool calls as two responses."""
+    """Makes one response of several. A client may give text and tool calls apart."""
     if len(wholes) == 1:
         return wholes[0]
     fields = {

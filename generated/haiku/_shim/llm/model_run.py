@@ -1,170 +1,353 @@
-"""One run of a model's node, read from the session's events.
+"""One run of a model's node: it asks the model, and puts the node's reply together.
 
-A run may pause for a person and go on in another process, so all that it has to remember
-is in its events. They have the note `in_run`, and the last of them `ends_run`.
+The reply is the text beside each tool call, and then the model's answer or the result of
+a tool that has ended the run. What an `afterAgent` callback says comes after it.
+
+Even a node with no tools has to cope with tool calls, because a plugin can add a tool
+and a model can make one up. All else that a node may have is a feature of `ModelRun`.
 """
 
-import json
-from collections.abc import Iterable
-from itertools import takewhile
-from typing import Any
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import aclosing
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
-from google.adk.agents import InvocationContext
+from google.adk.agents import InvocationContext, LlmAgent
+from google.adk.agents.readonly_context import ReadonlyContext
 from google.adk.events import Event
+from google.adk.flows.llm_flows.base_llm_flow import BaseLlmFlow
+from google.adk.tools.base_tool import BaseTool
 from google.genai.types import Part
+from pydantic_core import to_jsonable_python
 
-from ..core.events import latest_first, notes_on, parts_of
-from ..core.questions import (
-    ADKS_OWN_CALLS,
-    ids_answered_by,
-    lets_a_tool_run,
-    open_questions,
+from ..adk_compat import AdjustableLlmAgent
+from ..core.errors import Unusable
+from ..core.events import (
+    Events,
+    Notes,
+    add_notes,
+    latest_first,
+    new_event,
+    notes_on,
+    parts_of,
 )
-from ..core.visibility import revealed, text_said, with_parts
+from ..core.features import Extensible
+from ..core.state import as_text, writing
+from ..core.transcript import joined, reply_value
+from ..core.visibility import (
+    hidden,
+    says_something,
+    text_or_summary,
+    text_said,
+    with_parts,
+)
+from . import prompt
+from .model_call import DEFAULT_TIMEOUT, Interceptor
+from .review import Review
+from .run_log import RunLog
 
 MAX_TOOL_ROUNDS = 25
+_CANNOT_WAIT = (
+    "it has to wait for a person, which a run can do only on the target `workflow`, "
+    "and not inside a map, a subflow or a tool"
+)
 
 
-class ModelRun:
-    """The events of the run that the agent has not finished, and the answers to it."""
+@dataclass
+class NodeOptions:
+    """The settings of a model's node that an LlmAgent has no field for."""
 
-    def __init__(self, ctx: InvocationContext, name: str) -> None:
-        def is_since_last_run(event: Event) -> bool:
-            notes = notes_on(event)
-            if event.author != name:
-                return notes.get("discards") != name
-            return "ends_run" not in notes and ("in_run" in notes or not event.content)
-
-        self.events: list[Event] = []
-        self._asked: set[str] = set()
-        for event in reversed([*takewhile(is_since_last_run, latest_first(ctx))]):
-            if event.author == name:
-                self._asked.update(event.long_running_tool_ids or ())
-                self.events.append(revealed(event))
-            elif self._asked & ids_answered_by(event):
-                self.events.append(event)
-
-    @property
-    def has_asked(self) -> bool:
-        return bool(self._asked)
-
-    @property
-    def is_under_way(self) -> bool:
-        return self.has_asked or bool(self.tools_called)
-
-    @property
-    def open_questions(self) -> set[str]:
-        return set(open_questions(self.events)) if self._asked else set()
-
-    @property
-    def texts(self) -> list[str]:
-        """What the model has said so far, beside its tool calls."""
-        return [text for event in self.events if (text := text_said(event)).strip()]
+    # The model is shown `message`, or else `context`.
+    context: Literal["conversation", "previous", "request", "auto"] = "conversation"
+    message: Callable[[ReadonlyContext], Awaitable[str]] | None = None
+    # It is shown this agent's words as a user's, and not quoted.
+    partner: str | None = None
+    # Each takes a reply that fits its schema, and says what else is wrong with it.
+    checks: Sequence[Callable[[Any], str | None]] = ()
+    # Its reply is the workflow's, and so is said to the user as it comes.
+    gives_reply: bool = False
+    # Its reply is said to the user even if it is not the workflow's.
+    visible: bool = False
+    # These tools need a person's approval. They are given as objects or by name.
+    confirm: Sequence[Any] = ()
+    # Models that hand off to each other have the same one, and see each other's calls.
+    family: str | None = None
+    # The model may be silent for so many seconds.
+    timeout: float = DEFAULT_TIMEOUT
+    # The root Workflow sets this on its own nodes, which alone can wait for a person.
+    can_wait: bool = field(default=False, init=False)
+    # canvasc's runtimes add these, to record and to pace the calls.
+    interceptors: list[Interceptor] = field(default_factory=list, init=False)
 
     @property
-    def tools_called(self) -> list[list[str]]:
-        """The names of the tools in each of the model's replies that has any."""
-        rounds = (
-            [call.name or "" for call in event.get_function_calls()]
-            for event in self.events
+    def canvasc_identity(self) -> object:
+        """Lists what its result depends on. `gives_reply` changes with later nodes."""
+        return [self.context, self.message, self.partner, list(self.confirm)]
+
+
+class ModelRun(Extensible):
+    """A run of a model that is shown the conversation and answers in plain text."""
+
+    ctx: InvocationContext
+
+    def __init__(self, agent: AdjustableLlmAgent, options: NodeOptions) -> None:
+        self.agent, self.options = agent, options
+        self.has_ended = self.is_paused = False
+        # While this is set, events come from the model and its tools, and not callbacks.
+        self._is_conversing = False
+        self._opening: list[Event] | None = None
+
+    def log(self) -> RunLog:
+        return RunLog(self.ctx, self.agent.name)
+
+    async def run_agent(self, parent_context: InvocationContext) -> Events:
+        """Lets ADK run the agent, which calls `converse` between the agent's callbacks."""
+        self.ctx = parent_context
+        # To a canvas, a run that is resumed is one run, with one call of each callback.
+        if self.agent.before_agent_callback:
+            log = self.log()
+            if log.asked or log.tools_called:
+                self.agent.before_agent_callback = None
+        async with aclosing(LlmAgent.run_async(self.agent, parent_context)) as events:
+            async for event in events:
+                if self._is_conversing or not says_something(event):
+                    yield event
+                else:
+                    yield self.from_callback(event)
+
+    async def converse(self, ctx: InvocationContext) -> Events:
+        """Takes steps until the model has answered, a tool ends the run, or it pauses."""
+        self.ctx, self._is_conversing = ctx, True
+        while not (self.has_ended or self.is_paused):
+            async with aclosing(self.next_step(self.log())) as events:
+                async for event in events:
+                    yield event
+        self._is_conversing = False
+        if self.is_paused:
+            self.agent.after_agent_callback = None
+
+    def next_step(self, log: RunLog) -> Events:
+        return self._end_on_tool(log) if _is_ended_by_tool(log) else self.ask_model()
+
+    def may_call_model(self, log: RunLog) -> bool:
+        """Says whether the model is to be called again, now that its tools have run."""
+        return not _is_ended_by_tool(log)
+
+    # These methods make the request.
+
+    async def ask_model(self) -> Events:
+        if self._opening is None:
+            self._opening = await self.opening()
+        flow = self.run_flow(self.ctx, self._shown, self.review())
+        async with aclosing(flow) as events:
+            async for event in events:
+                yield self.from_flow(event)
+
+    async def opening(self) -> list[Event]:
+        """Returns what the model is shown before its own work in this run."""
+        options = self.options
+        return prompt.conversation(
+            self.ctx, self.agent, self.log(), options.family, options.partner
         )
-        return [names for names in rounds if names and not names[0].startswith("adk_")]
 
-    @property
-    def last_results(self) -> Event | None:
-        """The results of its tools, if nothing has been said since."""
-        last = next((event for event in reversed(self.events) if event.content), None)
-        return last if last and last.get_function_responses() else None
+    def prompt(self, opening: list[Event], log: RunLog) -> list[Event]:
+        """Returns all that the model is shown in its next call."""
+        shown = prompt.followed_by(opening, log, self.ctx)
+        return prompt.with_summaries(shown, self.ctx)
 
-    @property
-    def ending_results(self) -> Event | None:
-        """The results with which a tool has ended the run. Approvals may have come since."""
-        for event in reversed(self.events):
-            if any(c.name not in ADKS_OWN_CALLS for c in event.get_function_calls()):
-                return None
-            if notes_on(event).keys() & {"final_calls", "transfer"}:
-                return event
-        return None
+    def _shown(self) -> list[Event]:
+        log = self.log()
+        self.check_rounds(log.tools_called)
+        return self.prompt(self._opening or [], log)
 
-    @property
-    def has_tool_to_run(self) -> bool:
-        """Whether a person has just answered for a call that has had to wait."""
-        last = next((event for event in reversed(self.events) if event.content), None)
-        return bool(last and lets_a_tool_run(last))
+    def check_rounds(self, rounds: list[list[str]]) -> None:
+        """Fails a run whose model goes on calling tools without end."""
+        if len(rounds) >= MAX_TOOL_ROUNDS:
+            raise Unusable(
+                f"the model called tools {MAX_TOOL_ROUNDS} times in a row without "
+                f"answering (last: {rounds[-1][0]})"
+            )
 
-    @property
-    def has_interim_results(self) -> bool:
-        """Whether the tools that it waits on have all just said that they have begun."""
-        results = self.last_results
-        if not results or results.author == "user":
-            return False
-        said = [event for event in self.events if event.content]
-        settled = {one.id for event in said for one in event.get_function_responses()}
-        for question in open_questions(said).values():
-            if question.call.name not in ADKS_OWN_CALLS:
-                if question.call.id not in settled:
-                    return False
-            elif said[-2].author == "user":
-                # One call has been approved, and another has yet to be.
-                return False
+    def review(self) -> Review:
+        config = self.agent.generate_content_config
+        return Review(config.max_output_tokens if config else None)
+
+    async def run_flow(
+        self, ctx: InvocationContext, shown: Callable[[], list[Event]], review: Review
+    ) -> Events:
+        """Runs ADK's flow for `ctx.agent`. It stops early at a reply that is sent back."""
+        agent, last = ctx.agent, None
+        assert isinstance(agent, AdjustableLlmAgent)
+
+        def adjust(flow: BaseLlmFlow) -> None:
+            prompt.show_only(shown, "contents", flow)
+            self.adjust(flow, agent)
+
+        async with aclosing(agent.run_flow(ctx, adjust)) as events:
+            async for last in events:
+                if not review.applies_to(last):
+                    yield last
+                    continue
+                checked, fault = review.checked(last, self.log)
+                yield checked
+                if fault:
+                    raise fault
+                if not checked.content:
+                    return
+        # ADK makes no event of a reply that has nothing in it.
+        if not (ctx.end_invocation or (last and last.is_final_response())):
+            checked, fault = review.checked(new_event(ctx, agent.name), self.log)
+            if fault:
+                raise fault
+            yield checked
+
+    def adjust(self, flow: BaseLlmFlow, agent: LlmAgent) -> None:
+        """Changes the steps by which ADK builds the agent's request."""
+        self.adjust_answer_step("auth", flow)
+        self.adjust_answer_step("request_confirmation", flow)
+
+    def adjust_answer_step(self, name: str, flow: BaseLlmFlow) -> None:
+        """Removes a step that would act on a person's answers to other nodes."""
+        flow.remove_request_processor(name)
+
+    async def supervised(
+        self, tools: list[BaseTool], context: ReadonlyContext
+    ) -> list[BaseTool]:
+        """Returns the tools as they are to be called in this run."""
+        return tools
+
+    # These methods make the reply.
+
+    def from_flow(self, event: Event) -> Event:
+        """Returns an event of ADK's flow as it is to be logged."""
+        if event.partial:
+            return self._addressed(event)
+        if event.long_running_tool_ids and not self.options.can_wait:
+            raise Unusable(f"{_CANNOT_WAIT} (`{_tool_that_asks(event)}` asks)")
+        self._note(event, {"in_run": True})
+        if event.actions.transfer_to_agent:
+            self.hand_off(event, event.actions.transfer_to_agent)
+        if event.get_function_responses():
+            # ADK repeats an agent tool's final result as text. `_end_on_tool` does that.
+            parts = [part for part in parts_of(event.content) if part.text is None]
+            return with_parts(event, parts)
+        if says_something(event) and not event.get_function_calls():
+            self.end_on_answer(event, self.log())
+        return self._addressed(event)
+
+    def hand_off(self, event: Event, target: str) -> None:
+        raise Unusable(f"it transferred to `{target}`, which is not in its subAgents")
+
+    def end_on_answer(self, event: Event, log: RunLog) -> None:
+        self.end(event, log, self.reply_from_answer(event, log))
+
+    def reply_from_answer(self, event: Event, log: RunLog) -> Any:
+        """Returns the run's reply, and notes on the event what `reply_value` needs."""
+        earlier, text = joined(log.texts), text_said(event)
+        if earlier:
+            add_notes(event, {"said_before": earlier})
+        elif not text:
+            add_notes(event, {"output": text_or_summary(event)})
+        return joined([earlier, text]) or text_or_summary(event)
+
+    def reply_from_result(self, result: Any, log: RunLog) -> Any:
+        """Returns the reply of a run that a tool has ended with this result."""
+        return joined([*log.texts, as_text(result)]) if log.texts else result
+
+    async def _end_on_tool(self, log: RunLog) -> Events:
+        """Yields the last event of a run in which the model has given no answer."""
+        results = log.ending_results or log.last_results
+        assert results
+        is_final = log.ending_results or results.actions.skip_summarization
+        is_leaving = results.actions.escalate or log.noted("transfer")
+        event = new_event(self.ctx, self.agent.name)
+        reply = joined(log.texts) or None
+        if "exit_loop" in log.tools_called[-1]:
+            reply = None
+        elif is_final and not is_leaving:
+            result = _final_result(results)
+            event = with_parts(event, [Part(text=as_text(result))])
+            add_notes(event, {"is_result": True})
+            reply = self.reply_from_result(result, log)
+        if reply is not None and reply != text_said(event):
+            add_notes(event, {"output": reply})
+        self.end(event, log, reply)
+        yield self._addressed(event)
+
+    def end(self, event: Event, log: RunLog, reply: Any) -> None:
+        """Makes this the run's last event, which writes the reply to the output key."""
+        self.has_ended = True
+        self._note(event, {"ends_run": True})
+        if reply is not None and self.agent.output_key:
+            event.actions.state_delta.update(writing({self.agent.output_key: reply}))
+
+    def from_callback(self, event: Event) -> Event:
+        """A `beforeAgent` callback says the whole reply, and `afterAgent` adds to it."""
+        notes: Notes = {"ends_run": True}
+        if self.has_ended:
+            notes["is_footer"] = True
+            reply = self._logged_reply()
+            if isinstance(reply, str):
+                notes["said_before"] = reply
+            else:
+                notes["output"] = reply
+        if not text_said(event) and "output" not in notes:
+            summary = text_or_summary(event)
+            notes["output"] = joined([notes.get("said_before", ""), summary])
+        self._note(event, notes)
+        return self._addressed(event)
+
+    def announcement(self) -> Event:
+        """Returns the whole reply as one message, for a model that has called the node."""
+        event = new_event(self.ctx, self.agent.name, notes={"is_announcement": True})
+        text = as_text(self._logged_reply())
+        return with_parts(event, [Part(text=text)]) if text else event
+
+    def _logged_reply(self) -> Any:
+        for event in latest_first(self.ctx):
+            if event.author == self.agent.name and "ends_run" in notes_on(event):
+                return reply_value(event)
+        return ""
+
+    def _note(self, event: Event, notes: Notes) -> None:
+        if self.options.family:
+            notes["family"] = self.options.family
+        add_notes(event, notes)
+
+    def _addressed(self, event: Event) -> Event:
+        if not (self.options.gives_reply or self.options.visible):
+            return hidden(event)
+        if "ends_run" in notes_on(event):
+            add_notes(event, {"is_spoken": True})
+        return event
+
+
+def _is_ended_by_tool(log: RunLog) -> bool:
+    is_silent = any(refusal.get("is_last") for refusal in log.noted("refusal"))
+    if is_silent or log.ending_results:
         return True
-
-    def noted(self, name: str) -> list[Any]:
-        """The values of this note on its events, oldest first."""
-        notes: Iterable[Any] = map(notes_on, self.events)
-        return [one[name] for one in notes if name in one]
-
-    def with_answers_joined(self) -> list[Event]:
-        """ADK acts only on the latest message."""
-        events: list[Event] = []
-        for event in self.events:
-            if not event.content:
-                continue
-            if events and event.author == events[-1].author == "user":
-                parts = [*parts_of(events.pop().content), *parts_of(event.content)]
-                event = with_parts(event, parts)
-            events.append(event)
-        return events
+    # A callback or a plugin can end it too, and that is not among the final calls.
+    results = log.last_results
+    if not results or results.author == "user":
+        return False
+    actions = results.actions
+    return bool(actions.skip_summarization) and not actions.requested_tool_confirmations
 
 
-def reply_value(event: Event) -> Any:
-    """The whole reply of the run that this event has ended.
-
-    It is read from the event as logged, since a plugin may have redacted that.
-    """
-    notes, text = notes_on(event), text_said(event)
-    if "output" in notes:
-        return notes["output"]
-    if "json_key" in notes:
-        return event.actions.state_delta.get(notes["json_key"]) or as_data(text)
-    return joined([notes.get("said_before", ""), text])
-
-
-def as_data(reply: str) -> Any:
-    """A reply that has a schema. What a callback says in its place may be any text."""
-    try:
-        return json.loads(reply)
-    except ValueError:
-        return reply
+def _final_result(results: Event) -> Any:
+    """Returns what the tool returned, or a list if several calls have ended the run."""
+    responses = results.get_function_responses()
+    final_ids = notes_on(results).get("final_calls", ())
+    values = []
+    for response in [r for r in responses if r.id in final_ids] or responses:
+        fields = to_jsonable_python(response.response or {}, fallback=str)
+        # ADK wraps whatever is not a dict.
+        values.append(fields["result"] if fields.keys() == {"result"} else fields)
+    return values if len(values) > 1 else values[0]
 
 
-def joined(pieces: Iterable[str]) -> str:
-    """Makes one reply of its pieces, with a blank line where two would run together."""
-    whole = ""
-    for piece in filter(None, pieces):
-        if whole and not (whole[-1].isspace() or piece[0].isspace()):
-            whole += "\n\n"
-        whole += piece
-    return whole
-
-
-def described(attachments: Iterable[Part]) -> str:
-    """Stands for a reply that has no text, such as an image."""
-    names = []
-    for part in attachments:
-        if part.inline_data:
-            size = len(part.inline_data.data or b"")
-            names.append(f"[{part.inline_data.mime_type}, {size:,} bytes]")
-        elif part.file_data:
-            names.append(f"[{part.file_data.file_uri}]")
-    return "\n".join(names)
+def _tool_that_asks(event: Event) -> str:
+    waiting = event.long_running_tool_ids or ()
+    call = next(call for call in event.get_function_calls() if call.id in waiting)
+    original = (call.args or {}).get("originalFunctionCall", {})
+    return str(original.get("name", call.name))

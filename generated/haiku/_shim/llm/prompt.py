@@ -1,17 +1,28 @@
 """Chooses the events that a model may see. ADK then builds the request from them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import aclosing
 
-from google.adk.agents import InvocationContext
+from google.adk.agents import InvocationContext, LlmAgent
 from google.adk.events import Event
+from google.adk.flows.llm_flows.base_llm_flow import BaseLlmFlow
+from google.adk.models.llm_request import LlmRequest
 from google.genai.types import Content, FunctionResponse, Part
 
+from ..adk_compat import RequestProcessor
 from ..core.errors import node_id
-from ..core.events import is_request, latest_request, notes_on, parts_of
-from ..core.questions import ADKS_OWN_CALLS, ids_answered_by
-from ..core.state import as_text
-from ..core.transcript import is_message, without_rewound
+from ..core.events import (
+    ADKS_OWN_CALLS,
+    Events,
+    ids_answered_by,
+    is_request,
+    latest_request,
+    notes_on,
+    parts_of,
+    user_message,
+)
+from ..core.transcript import is_message, transcript_of, without_rewound
 from ..core.visibility import (
     attachments_in,
     revealed,
@@ -19,9 +30,7 @@ from ..core.visibility import (
     text_said,
     with_parts,
 )
-from ..workflow.graph_transcript import transcript_of
-from .model_run import ModelRun
-from .node_options import NodeOptions
+from .run_log import RunLog
 
 # ADK says this itself when there is no message, but only in the first call. Gemini
 # then refuses the second, in which a function call follows no user's turn.
@@ -31,17 +40,58 @@ _AGAIN = "Your last reply is above. Carry out your instructions again."
 _NO_RESULT = {"error": "This call got no result, and the conversation has gone on."}
 
 
+def show_only(chosen: Callable[[], list[Event]], step: str, flow: BaseLlmFlow) -> None:
+    """Makes one step of ADK's flow run on a session that has only the chosen events."""
+    narrowed = _OnChosenEvents(flow.get_request_processor(step), chosen)
+    flow.replace_request_processor(step, narrowed)
+
+
+class _OnChosenEvents(RequestProcessor):
+    def __init__(
+        self, step: RequestProcessor, chosen: Callable[[], list[Event]]
+    ) -> None:
+        self.name, self._step, self._chosen = step.name, step, chosen
+
+    async def run_async(
+        self, invocation_context: InvocationContext, llm_request: LlmRequest
+    ) -> Events:
+        ctx = invocation_context
+        # ADK would choose among the events again, by their branches and node paths.
+        events = [
+            event.model_copy(update={"branch": None}) if event.branch else event
+            for event in self._chosen()
+        ]
+        narrowed = ctx.model_copy(
+            update={
+                "session": ctx.session.model_copy(update={"events": events}),
+                "branch": None,
+                "node_path": None,
+                "user_content": latest_request(ctx).content,
+            }
+        )
+        async with aclosing(self._step.run_async(narrowed, llm_request)) as results:
+            async for event in results:
+                event.branch = ctx.branch
+                yield event
+
+
 def conversation(
-    ctx: InvocationContext, reader: str, options: NodeOptions
+    ctx: InvocationContext,
+    agent: LlmAgent,
+    log: RunLog,
+    family: str | None,
+    partner: str | None,
 ) -> list[Event]:
-    """All that was said before this run, with the reader's own tool calls."""
-    current = {event.id for event in ModelRun(ctx, reader).events}
-    log = without_rewound(ctx.session.events)
-    answers = {id_: event for event in log for id_ in ids_answered_by(event)}
-    # A node that several branches lead to is several agents, which share their tools' results.
-    node, has_tools = node_id(reader), bool(getattr(ctx.agent, "tools", ()))
+    """Returns all that was said before this run, with the agent's own tool calls."""
+    reader, current = agent.name, {event.id for event in log.events}
+    answers = {
+        id_: event
+        for event in without_rewound(ctx.session.events)
+        if event.author == "user"
+        for id_ in ids_answered_by(event)
+    }
     shown: list[Event] = []
-    # The tool traffic of the run that is being passed.
+    # These are the calls and results of the earlier run that is being read.
     calls: list[Event] = []
     for event in transcript_of(ctx).events():
         if event.id in current:
@@ -50,63 +100,47 @@ def conversation(
         if calls and (is_request(event) or notes.keys() & {"ends_run", "discards"}):
             shown += _later_results(calls, answers)
             calls = []
-        is_own = event.author == reader or (
-            has_tools and event.author != "user" and node_id(event.author) == node
-        )
-        if is_own or (options.family and notes.get("family") == options.family):
+        is_own = _is_by_node_of(agent, event)
+        if is_own or (family and notes.get("family") == family):
             if is_own and event.author != reader:
                 event = event.model_copy(update={"author": reader})
             if is_own and _ends_on_reply_of(reader, shown) and event.content:
                 shown.append(said_by_user(_AGAIN, event))
-            # The tool's result is there already, as a result.
+            # A tool's result is there already, and need not be repeated as text.
             if event.content and "is_result" not in notes:
                 shown += _without_thoughts(event)
             if event.get_function_calls() or event.get_function_responses():
                 calls.append(event)
         elif is_request(event) and says_something(event):
             shown.append(event)
-        elif is_message(event) and event.author == options.partner:
-            shown.append(said_by_user(text_said(event), event))
         elif is_message(event):
-            shown += _as_seen_by_others(event, text_said(event))
+            if event.author == partner:
+                shown.append(said_by_user(text_said(event), event))
+            else:
+                shown += as_seen_by_others(event, text_said(event))
     if _ends_on_reply_of(reader, shown):
         shown.append(said_by_user(_AGAIN, shown[-1]))
     return shown
 
 
-def previous(ctx: InvocationContext) -> list[Event]:
-    """The output of the nodes directly before, or else the user's message."""
-    latest = transcript_of(ctx).previous()
-    if latest is None:
-        return [latest_request(ctx)]
-    outputs = latest if isinstance(latest, list) else [latest]
-    shown = in_place_of_request(ctx, "")
-    for output in outputs:
-        event = output.event
-        if ctx.agent and event.author == ctx.agent.name:
-            # In a loop the reader's own reply may be among them. It is quoted too.
-            event = event.model_copy(update={"author": f"{event.author} (earlier)"})
-        shown += _as_seen_by_others(event, as_text(output.value))
-    return shown
-
-
-def in_place_of_request(ctx: InvocationContext, text: str) -> list[Event]:
-    """A user's message with this text, and with the attachments of the real one."""
-    request = latest_request(ctx)
-    parts = [Part(text=text)] if text else []
-    parts += attachments_in(request)
-    return [with_parts(request, parts)] if parts else []
+def _is_by_node_of(agent: LlmAgent, event: Event) -> bool:
+    """A node that several branches lead to is several agents, which share tool results."""
+    if event.author == agent.name:
+        return True
+    if not agent.tools or event.author == "user":
+        return False
+    return node_id(event.author) == node_id(agent.name)
 
 
 def followed_by(
-    opening: list[Event], run: ModelRun, ctx: InvocationContext
+    opening: list[Event], log: RunLog, ctx: InvocationContext
 ) -> list[Event]:
     """Adds the run's own events, and each reply that was sent back with the reason."""
     shown = list(opening)
     first = next(filter(says_something, shown), None)
     if not first or (ctx.agent and first.author == ctx.agent.name):
         shown.insert(0, said_by_user(_NO_MESSAGE, first or latest_request(ctx)))
-    for event in run.events:
+    for event in log.events:
         if refusal := notes_on(event).get("refusal"):
             if refusal["reply"]:
                 shown.append(with_parts(event, [Part(text=refusal["reply"])]))
@@ -119,8 +153,8 @@ def followed_by(
 
 def with_summaries(shown: list[Event], ctx: InvocationContext) -> list[Event]:
     """Adds ADK's compactions, each of which replaces the events in a span of time."""
-    log = without_rewound(ctx.session.events)
-    summaries = [event for event in log if event.actions.compaction]
+    events = without_rewound(ctx.session.events)
+    summaries = [event for event in events if event.actions.compaction]
     if not summaries:
         return shown
     compactions = filter(None, (event.actions.compaction for event in summaries))
@@ -139,19 +173,19 @@ def with_summaries(shown: list[Event], ctx: InvocationContext) -> list[Event]:
 
 
 def said_by_user(text: str, near: Event) -> Event:
-    content = Content(role="user", parts=[Part(text=text)])
-    return Event(author="user", content=content, timestamp=near.timestamp)
+    return Event(author="user", content=user_message(text), timestamp=near.timestamp)
 
 
 def quoted(
     author: str, text: str, near: Event, attachments: Sequence[Part] = ()
 ) -> Event:
-    """ADK marks the words of any agent but the reader as quoted data."""
+    """Makes another agent's message, which ADK marks as quoted data in the request."""
     content = Content(role="model", parts=[Part(text=text), *attachments])
     return Event(author=author, content=content, timestamp=near.timestamp)
 
 
-def _as_seen_by_others(event: Event, text: str) -> list[Event]:
+def as_seen_by_others(event: Event, text: str) -> list[Event]:
+    """Returns the messages in which a model is shown another node's output."""
     notes = notes_on(event)
     if "question" in notes:
         # A person's answer is not quoted: it is there to be acted on.
@@ -162,25 +196,19 @@ def _as_seen_by_others(event: Event, text: str) -> list[Event]:
     return [quoted(event.author, text, event, attachments_in(event))]
 
 
-def _later_results(run: list[Event], answers: dict[str, Event]) -> list[Event]:
-    """The answers to a run's calls. Providers refuse a call that has no result at all."""
-    settled = {one.id for event in run for one in event.get_function_responses()}
-    results = []
-    for event in run:
+def _later_results(calls: list[Event], answers: dict[str, Event]) -> list[Event]:
+    """Returns the answers to a run's calls. Providers refuse a call with no result."""
+    settled = {result.id for e in calls for result in e.get_function_responses()}
+    results, ended = [], calls[-1].timestamp
+    for event in calls:
         for call in event.get_function_calls():
             if call.id in answers and call.id in (event.long_running_tool_ids or ()):
                 results.append(answers[call.id])
             elif call.id not in settled and call.name not in ADKS_OWN_CALLS:
-                response = FunctionResponse(
-                    id=call.id, name=call.name, response=_NO_RESULT
-                )
-                content = Content(role="user", parts=[Part(function_response=response)])
+                none = FunctionResponse(id=call.id, name=call.name, response=_NO_RESULT)
+                content = Content(role="user", parts=[Part(function_response=none)])
                 results.append(
-                    Event(
-                        author=event.author,
-                        content=content,
-                        timestamp=run[-1].timestamp,
-                    )
+                    Event(author=event.author, content=content, timestamp=ended)
                 )
     return results
 

@@ -1,1 +1,0 @@
-"""The target `workflow` needs these beside ADK's Workflow."""
