@@ -1,1 +1,1 @@
-"""These are the HTTP servers."""
+"""The HTTP servers, which are thin layers over the service."""

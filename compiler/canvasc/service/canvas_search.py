@@ -26,15 +26,17 @@ def canvases_named(arguments: Iterable[Path]) -> list[Path]:
             canvases += _canvases_at(argument)
         elif not argument.name.endswith(TEST_SUFFIX):
             files.append(argument)
-    # A shell expands `*.json` to other JSON too. By itself, such a file is a mistake.
-    canvases = [file for file in files if not _is_other_json(file)] + canvases or files
+    # A shell expands `*.json` to other JSON too. Only if there is nothing else is such
+    # a file kept, so that the compiler says what is wrong with it.
+    canvases = [file for file in files if not _is_other_json(file)] + canvases
+    canvases = canvases or files
     if not canvases:
         raise NoCanvas(f"a NAME{TEST_SUFFIX} is for `canvasc test`")
     return list({path.resolve(): path for path in canvases}.values())
 
 
 def canvas_fields(path: Path) -> dict[str, Any] | None:
-    """Gives a canvas's fields, which are empty if it has broken JSON. None for any other file."""
+    """Returns a canvas's fields, none if its JSON is broken, or None for any other file."""
     if path.suffix != ".json" or path.name.endswith(TEST_SUFFIX):
         return None
     text, value = _parsed(path)
@@ -81,7 +83,7 @@ def _is_other_json(path: Path) -> bool:
 
 
 def _parsed(path: Path) -> tuple[str, Any]:
-    """Gives the file's text, and its value or None."""
+    """Returns the file's text, and its value if it is valid JSON."""
     report: Report = []
     data = CanvasFile(path).read()
     text = json_text.decode(data, report)

@@ -1,4 +1,4 @@
-"""Reading and writing a canvas, and the files beside it."""
+"""Reads and writes a canvas and the files beside it, for a compiler that does no I/O."""
 
 import os
 import shutil
@@ -35,7 +35,7 @@ class CanvasFile:
 
     def __init__(self, path: Path) -> None:
         self.path, self.name = path, str(path)
-        # All that the build looked for, as it was just before. What is missing counts too.
+        # Every file that the compiler has asked for, even a missing one, as it was then.
         self.inputs: Stamps = {path: stamp_of(path)}
 
     def read(self) -> bytes:
@@ -51,7 +51,7 @@ class CanvasFile:
         self.inputs.setdefault(folder, stamp_of(folder))
         return list_folder(self.path.parent, relative)
 
-    # The compiler is imported only when it is needed, as that is most of a short run.
+    # These import the compiler only when they are called, as that takes a while.
     def check(
         self, target: str | None = None, tolerated: "Collection[Code]" = ()
     ) -> "Checked":
@@ -94,30 +94,33 @@ def list_folder(home: Path, relative: str) -> list[Entry]:
     folder = home / relative
     if not os.path.isdir(folder):
         return []
-    passed = {folder.resolve(), *((home / p).resolve() for p in Path(relative).parents)}
-    env_files = [
-        file
-        for place in {home, folder}
-        for file in map(place.joinpath, filter(is_env_file, os.listdir(place)))
-        if file.is_file()
-    ]
+    ancestors = {
+        folder.resolve(),
+        *((home / p).resolve() for p in Path(relative).parents),
+    }
+    env_files = [*_env_files_in(home), *_env_files_in(folder)]
     entries, real_home = [], home.resolve()
     with os.scandir(folder) as listing:
         for item in listing:
-            real = Path(os.path.realpath(item)) if item.is_symlink() else None
+            link_target = Path(os.path.realpath(item)) if item.is_symlink() else None
             if os.path.isfile(item):
-                is_env_link = bool(real and is_env_file(real.name)) or any(
-                    file.samefile(item.path) for file in env_files
-                )
+                is_env_link = any(file.samefile(item.path) for file in env_files)
+                if link_target and is_env_file(link_target.name):
+                    is_env_link = True
                 entries.append(Entry(item.name, is_env_link=is_env_link))
             elif not os.path.isdir(item):
                 continue
-            elif not real:
+            elif not link_target:
                 holds_home = real_home.is_relative_to(os.path.realpath(item))
                 entries.append(Entry(item.name, True, holds_canvas=holds_home))
-            elif not any(step.is_relative_to(real) for step in passed):
+            elif not any(path.is_relative_to(link_target) for path in ancestors):
                 entries.append(Entry(item.name, True))
     return entries
+
+
+def _env_files_in(folder: Path) -> list[Path]:
+    paths = (folder / name for name in os.listdir(folder) if is_env_file(name))
+    return [path for path in paths if path.is_file()]
 
 
 def read_at_most(path: Path, limit: int = MAX_BYTES) -> bytes:
@@ -149,7 +152,7 @@ def shortened(path: Path) -> Path:
 
 
 def replace_file(path: Path, text: str, encoding: str = "utf-8") -> None:
-    """Whole or not at all. A link is followed, and the file keeps its permissions."""
+    """Writes the file whole or not at all. It follows a link, and keeps the permissions."""
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{os.getpid()}.new")

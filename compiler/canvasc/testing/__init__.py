@@ -1,1 +1,1 @@
-"""Offline tests of a workflow: reading scenarios, playing them, and their coverage."""
+"""Tests workflows offline: it reads scenarios, runs them, and measures their coverage."""

@@ -1,4 +1,4 @@
-"""Comparing what a scenario expects with what happened."""
+"""Compares what a scenario expects with what happened."""
 
 import json
 from collections.abc import Iterator
@@ -14,23 +14,23 @@ _UNSET = "(unset)"
 
 
 class Mismatch(NamedTuple):
-    # From the scenario.
+    # This leads from the scenario to the field that was not borne out.
     path: JsonPath
     what: str
     expected: str = ""
     actual: str = ""
 
 
-def mismatches(case: Case, played: ScenarioRun, target: Target) -> list[Mismatch]:
-    """A run that went astray is reported as that, and not also for all that follows from it."""
+def mismatches(case: Case, run: ScenarioRun, target: Target) -> list[Mismatch]:
+    """Reports the first cause only: a gap in the script, a wrong ending, or else the details."""
     return (
-        list(_missing(case, played))
-        or list(_ending(case, played))
+        list(_gaps_in_script(case, run))
+        or list(_ending(case, run))
         or [
-            *_route(case, played, target),
-            *_values(case, played),
-            *_prompts(case, played),
-            *_unused(case, played),
+            *_route(case, run, target),
+            *_values(case, run),
+            *_prompts(case, run),
+            *_unused(case, run),
         ]
     )
 
@@ -39,90 +39,82 @@ def as_path(path: list[str] | tuple[str, ...]) -> str:
     return " -> ".join(path) or "(none)"
 
 
-def _missing(case: Case, played: ScenarioRun) -> Iterator[Mismatch]:
+def _gaps_in_script(case: Case, run: ScenarioRun) -> Iterator[Mismatch]:
     scenario = case.scenario
-    for name in played.trace.strangers[:1]:
+    if run.trace.strangers:
+        agent = code_span(run.trace.strangers[0])
         yield Mismatch(
-            (),
-            f"{code_span(name)} is made while the workflow runs, and would call a real model",
+            (), f"{agent} is made while the workflow runs, and would call a real model"
         )
-    for node, tool, known in played.trace.unknown_tools:
+    for node, tool, known in run.trace.unknown_tools:
         if tool not in scenario.unknown_tools:
             message = f"{code_span(node)} has no tool {code_span(tool)}"
-            yield Mismatch(
-                ("replies", node),
-                message,
-                listed(known, "or") if known else "no call",
-                tool,
-            )
+            expected = listed(known, "or") if known else "no call"
+            yield Mismatch(("replies", node), message, expected, tool)
     for field, script, what in (
         ("replies", scenario.replies, "reply"),
         ("toolResults", scenario.tool_results, "result"),
     ):
-        for name, count in played.used[field].items():
-            if count > (given := len(script.get(name, ()))) and not (
-                scenario.mock and field == "replies"
-            ):
-                yield Mismatch(
-                    (field, name),
-                    f"call {given + 1} of {code_span(name)} has no scripted {what}",
+        if scenario.mock and field == "replies":
+            continue
+        for name, calls in run.used[field].items():
+            scripted = len(script.get(name, ()))
+            if calls > scripted:
+                message = (
+                    f"call {scripted + 1} of {code_span(name)} has no scripted {what}"
                 )
-    if played.refusal:
-        yield Mismatch(("answers", played.refusal[0]), played.refusal[1])
+                yield Mismatch((field, name), message)
+    if run.refusal:
+        node, reason = run.refusal
+        yield Mismatch(("answers", node), reason)
 
 
-def _ending(case: Case, played: ScenarioRun) -> Iterator[Mismatch]:
-    expect, error, at = case.expect, played.error, ("expect", "failure")
-    waiting = [question.node for question in played.result.questions]
-    if error is not None and not expect.failure:
-        yield Mismatch((), "the run failed", "no failure", error)
-    elif expect.failure:
-        part = expect.failure if isinstance(expect.failure, str) else ""
-        wanted = (
-            f"a failure with {_shown(part)} in its message" if part else "a failure"
-        )
-        if error is None:
-            yield Mismatch(
-                at,
-                "the run did not fail",
-                wanted,
-                f"the output {_shown(played.result.output)}",
-            )
-        elif part not in error:
-            yield Mismatch(at, "the run failed for another reason", wanted, error)
+def _ending(case: Case, run: ScenarioRun) -> Iterator[Mismatch]:
+    expect, questions = case.expect, run.result.questions
+    waiting = [question.node for question in questions]
+    if expect.failure:
+        yield from _failure(expect.failure, run)
+    elif run.error is not None:
+        yield Mismatch((), "the run failed", "no failure", run.error)
     elif waiting and not expect.waits_at:
-        question = played.result.questions[0]
-        yield Mismatch(
-            ("answers", question.node),
-            f"{code_span(question.node)} has no scripted answer to {_shown(question.prompt)}",
-        )
+        node, prompt = questions[0].node, _shown(questions[0].prompt)
+        message = f"{code_span(node)} has no scripted answer to {prompt}"
+        yield Mismatch(("answers", node), message)
     elif sorted(waiting) != sorted(expect.waits_at):
+        message = "the run does not wait there"
         yield Mismatch(
-            ("expect", "waitsAt"),
-            "the run does not wait there",
-            listed(expect.waits_at),
-            listed(waiting),
+            ("expect", "waitsAt"), message, listed(expect.waits_at), listed(waiting)
         )
 
 
-def _route(case: Case, played: ScenarioRun, target: Target) -> Iterator[Mismatch]:
-    expect, path, trace = case.expect, played.result.path, played.trace
+def _failure(expected: bool | str, run: ScenarioRun) -> Iterator[Mismatch]:
+    at, text, wanted = ("expect", "failure"), "", "a failure"
+    if isinstance(expected, str):
+        text, wanted = expected, f"a failure with {_shown(expected)} in its message"
+    if run.error is None:
+        actual = f"the output {_shown(run.result.output)}"
+        yield Mismatch(at, "the run did not fail", wanted, actual)
+    elif text not in run.error:
+        yield Mismatch(at, "the run failed for another reason", wanted, run.error)
+
+
+def _route(case: Case, run: ScenarioRun, target: Target) -> Iterator[Mismatch]:
+    expect, path, trace = case.expect, run.result.path, run.trace
     if expect.path is not None and list(expect.path) != path:
         yield Mismatch(
             ("expect", "path"), "the path differs", as_path(expect.path), as_path(path)
         )
     for index, node in enumerate(expect.not_run):
-        if target.leaves_of[node] & trace.nodes or any(
-            way.node == node for way in trace.branches
-        ):
+        has_branched = any(branch.node == node for branch in trace.branches)
+        if has_branched or target.leaves_of[node] & trace.nodes:
             yield Mismatch(
                 ("expect", "notRun", index),
                 f"{code_span(node)} ran, and should not have",
             )
 
 
-def _values(case: Case, played: ScenarioRun) -> Iterator[Mismatch]:
-    expect, state, output = case.expect, played.result.state, played.result.output
+def _values(case: Case, run: ScenarioRun) -> Iterator[Mismatch]:
+    expect, state, output = case.expect, run.result.state, run.result.output
     for key, value in expect.state.items():
         if not _is_same(value, state.get(key)):
             actual = _shown(state[key]) if key in state else _UNSET
@@ -149,13 +141,12 @@ def _values(case: Case, played: ScenarioRun) -> Iterator[Mismatch]:
             )
 
 
-def _prompts(case: Case, played: ScenarioRun) -> Iterator[Mismatch]:
+def _prompts(case: Case, run: ScenarioRun) -> Iterator[Mismatch]:
     for node, path, check in case.prompts:
         at, who = path[len(case.path) :], code_span(node)
-        prompts = played.trace.prompts[node]
-        if not (
-            chosen := prompts[check.call - 1 : check.call] if check.call else prompts
-        ):
+        prompts = run.trace.prompts[node]
+        chosen = prompts[check.call - 1 : check.call] if check.call else prompts
+        if not chosen:
             yield Mismatch(
                 at,
                 f"{who} was not shown such a prompt",
@@ -172,24 +163,27 @@ def _prompts(case: Case, played: ScenarioRun) -> Iterator[Mismatch]:
                     chosen[-1],
                 )
         for index, text in enumerate(check.not_contains):
-            if having := next((prompt for prompt in chosen if text in prompt), None):
+            containing = [prompt for prompt in chosen if text in prompt]
+            if containing:
                 yield Mismatch(
                     (*at, "notContains", index),
                     f"the prompt of {who} has this text",
                     f"no {_shown(text)}",
-                    having,
+                    containing[0],
                 )
 
 
-def _unused(case: Case, played: ScenarioRun) -> Iterator[Mismatch]:
+def _unused(case: Case, run: ScenarioRun) -> Iterator[Mismatch]:
     scenario = case.scenario
+    if scenario.allow_unused:
+        return
     for field, script, what in (
         ("replies", scenario.replies, "reply"),
         ("toolResults", scenario.tool_results, "result"),
         ("answers", scenario.answers, "answer"),
     ):
-        for name, given in () if scenario.allow_unused else script.items():
-            if (count := played.used[field][name]) < len(given):
+        for name, given in script.items():
+            if (count := run.used[field][name]) < len(given):
                 yield Mismatch(
                     (field, name, count),
                     f"{what} {count + 1} of {code_span(name)} was never used",
@@ -197,7 +191,7 @@ def _unused(case: Case, played: ScenarioRun) -> Iterator[Mismatch]:
 
 
 def _is_same(left: Any, right: Any) -> bool:
-    """As JSON, in which true is not 1."""
+    """Compares as JSON does, in which true is not 1."""
     if isinstance(left, dict) and isinstance(right, dict):
         return left.keys() == right.keys() and all(
             _is_same(left[key], right[key]) for key in left

@@ -1,4 +1,4 @@
-"""The objects of a `NAME.test.json`."""
+"""The format of a `NAME.test.json`, which holds the scenarios of one canvas."""
 
 from typing import Annotated, Any, Literal
 
@@ -6,7 +6,8 @@ from pydantic import Field, StrictBool
 
 from ..compiler.nodes.field_types import AnyCase, Count, JsonModel, Key, Refs
 
-Runtime = Literal["bsp", "adk"]
+RuntimeName = Literal["bsp", "adk"]
+# A scripted result of a tool may have these fields beside `returns`.
 EFFECTS = frozenset(["writes", "exits", "final"])
 RESULT_FIELDS = EFFECTS | {"returns", "raises"}
 
@@ -14,7 +15,7 @@ RESULT_FIELDS = EFFECTS | {"returns", "raises"}
 class PromptCheck(JsonModel):
     contains: Refs = ()
     not_contains: Refs = ()
-    # Counted from 1. Without it, all of the node's calls are searched.
+    # Calls count from 1. Without this, all of the node's calls are searched.
     call: Count | None = None
 
 
@@ -28,7 +29,7 @@ class Expectation(JsonModel):
     output_contains: Refs = ()
     # Each is a PromptCheck, or a list of them.
     prompts: dict[Key, Any] = Field(default_factory=dict)
-    # True, or text that the message has in it.
+    # This is true for any failure, or text that the failure's message must contain.
     failure: StrictBool | str = False
     waits_at: Refs = ()
 
@@ -40,10 +41,10 @@ class Scenario(JsonModel):
     inputs: dict[Key, Any] = Field(default_factory=dict)
     replies: dict[Key, Any] = Field(default_factory=dict)
     tool_results: dict[Key, tuple[Any, ...]] = Field(default_factory=dict)
-    # Tools that the replies are meant to call although their nodes lack them.
+    # The replies are meant to call these tools, although their nodes lack them.
     unknown_tools: Refs = ()
     answers: dict[Key, Refs] = Field(default_factory=dict)
-    runtimes: tuple[Annotated[Runtime, AnyCase], ...] = ("bsp", "adk")
+    runtimes: tuple[Annotated[RuntimeName, AnyCase], ...] = ("bsp", "adk")
     mock: bool = False
     allow_unused: bool = False
     expect: Expectation | None = None
@@ -52,7 +53,7 @@ class Scenario(JsonModel):
 class ScenarioFile(JsonModel):
     ignored = frozenset(["$schema"])
 
-    # Its path from this file, if it is not the NAME.json beside it.
+    # This is the canvas's path from this file, if it is not the NAME.json beside it.
     canvas: str = ""
     description: str = ""
     scenarios: tuple[Any, ...]

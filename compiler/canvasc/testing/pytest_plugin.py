@@ -1,5 +1,10 @@
-"""Has pytest collect `NAME.test.json` files. It imports nothing more until it finds one."""
+"""A pytest plug-in that collects `NAME.test.json` files.
 
+pytest loads it in every project that has canvasc installed, so it imports nothing more
+until it finds such a file.
+"""
+
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -28,20 +33,21 @@ def pytest_collect_file(
 
 
 def _is_ours(path: Path) -> bool:
-    """Other tools name their files alike. With the zero bytes gone, UTF-16 reads as ASCII."""
+    """Tells our scenario files from those of other tools, which are named alike."""
     canvas = path.with_name(path.name.removesuffix(".test.json") + ".json")
-    own, beside = (
-        p.read_bytes().replace(b"\0", b"") if p.is_file() else b""
-        for p in (path, canvas)
-    )
-    is_beside_canvas = b'"rootAgentId"' in beside or b'"root_agent_id"' in beside
-    return is_beside_canvas or (
-        b'"scenarios"' in own and (b'"replies"' in own or b'"canvas"' in own)
-    )
+    if re.search(rb'"rootAgentId"|"root_agent_id"', _as_ascii(canvas)):
+        return True
+    own = _as_ascii(path)
+    return b'"scenarios"' in own and (b'"replies"' in own or b'"canvas"' in own)
+
+
+def _as_ascii(path: Path) -> bytes:
+    """Drops the zero bytes, so that UTF-16 can be searched too."""
+    return path.read_bytes().replace(b"\0", b"") if path.is_file() else b""
 
 
 class _Failed(Exception):
-    pass
+    """Its message is the whole report, so pytest need show no traceback."""
 
 
 class _ScenarioFile(pytest.File):
@@ -72,9 +78,8 @@ class _Scenario(pytest.Item):
 
     def runtest(self) -> None:
         allow_network = self.config.getoption("canvasc_allow_network")
-        if (
-            verdict := self._suite.run(self._case, self._runtime, allow_network)
-        ).faults:
+        verdict = self._suite.run(self._case, self._runtime, allow_network)
+        if verdict.faults:
             raise _Failed(verdict.report)
 
     def repr_failure(

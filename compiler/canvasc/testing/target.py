@@ -11,71 +11,78 @@ from ..compiler.nodes.llm import LlmConfig
 
 class Target:
     def __init__(self, analysis: Analysis) -> None:
-        workflow = lower(analysis)
-        self.analysis, self.package, self.forks = (
-            analysis,
-            emit_package(workflow),
-            workflow.forks,
-        )
-        nodes = [place.node for place in analysis.regions if isinstance(place, Leaf)]
-        self.leaves = list(dict.fromkeys(node.id for node in nodes))
-        self.askers = [
-            node.id
-            for node, contents in analysis.fields.items()
-            if node.spec.effect == "person" or contents.tools
+        module = lower(analysis)
+        self.analysis, self.package = analysis, emit_package(module)
+        # A probe says which answer of which agent means that a branch was taken.
+        self.forks = module.forks
+        leaves = [
+            region.node for region in analysis.regions if isinstance(region, Leaf)
         ]
+
+        # Coverage counts these two.
+        self.leaves = list(dict.fromkeys(node.id for node in leaves))
+        branches = [BranchId(*fork.way) for fork in self.forks]
+        for node in leaves:
+            if isinstance(node.config, LlmConfig) and "exit_loop" in node.config.tools:
+                branches.append(exit_loop_id(node.id))
+        self.branches = list(dict.fromkeys(branches))
+        self.leaves_of = _leaves_by_node(analysis)
+
+        agents = list(ir.children_first(module.root))
+        subflow_agents = [
+            agent
+            for subflow in module.subflows
+            for agent in ir.children_first(subflow.root)
+        ]
+        # This has the id of each agent's node, by the agent's name.
+        self.node_of: dict[str, str] = {
+            agent.names.agent: agent.names.node_id
+            for agent in agents
+            if agent.names.node_id
+        }
+        # A subflow's nodes are not this canvas's, even if they have the same ids.
+        self.subflow_nodes = {agent.names.node_id for agent in subflow_agents}
+        # This has the team of each node that is a part of one.
+        self.teams = self.package.manifest.parts
+
+        # A scenario may name these keys, and script these nodes.
         self.keys = {
             *analysis.written,
             *analysis.canvas.inputs,
             *analysis.implicit_inputs,
         }
-        # For each node: the leaves that it is or holds. A condition has only its ways.
-        self.leaves_of: dict[str, set[str]] = {}
-        for place in analysis.regions:
-            if place.node:
-                inside = (
-                    ()
-                    if isinstance(place, Choice)
-                    else [place]
-                    if isinstance(place, Leaf)
-                    else regions_in(place)
-                )
-                ids = self.leaves_of.setdefault(place.node.id, set())
-                ids.update(leaf.node.id for leaf in inside if isinstance(leaf, Leaf))
-        exiting = (
-            n
-            for n in nodes
-            if isinstance(n.config, LlmConfig) and "exit_loop" in n.config.tools
-        )
-        ways = [
-            *(BranchId(*fork.way) for fork in self.forks),
-            *(exit_loop_id(n.id) for n in exiting),
+        self.steps = _scriptable_in(analysis)
+        self.waiting_nodes = [
+            node.id
+            for node, fields in analysis.fields.items()
+            if node.spec.effect == "person" or fields.tools
         ]
-        self.branches = list(dict.fromkeys(ways))
-
-        own, *others = (
-            list(ir.children_first(flow.root))
-            for flow in (workflow, *workflow.subflows)
-        )
-        # Node ids by agent name. A subflow's nodes are not this canvas's, even if named alike.
-        self.node_of: dict[str, str] = {
-            a.names.agent: a.names.node_id for a in own if a.names.node_id
+        agents += subflow_agents
+        models = {
+            agent.names.node_id
+            for agent in agents
+            if isinstance(agent, ir.Llm) and agent.names.node_id
         }
-        self.foreign = {a.names.node_id for agents in others for a in agents}
-        models = (
-            a for agents in (own, *others) for a in agents if isinstance(a, ir.Llm)
-        )
-        callers = {a.names.node_id for a in models if a.names.node_id}
+        self.model_nodes = sorted(models | set(self.teams.values()))
         # Hand-written agents may hold models of any name.
         self.has_own_agents = any(
-            isinstance(a, ir.OwnAgent | ir.AdkNode)
-            for agents in (own, *others)
-            for a in agents
+            isinstance(agent, ir.OwnAgent | ir.AdkNode) for agent in agents
         )
-        # The nodes that a scenario can give results.
-        self.steps = _scriptable_in(analysis)
-        self.teams = self.package.manifest.parts
-        self.callers = sorted(callers | set(self.teams.values()))
+
+
+def _leaves_by_node(analysis: Analysis) -> dict[str, set[str]]:
+    """Returns the leaves that each node is or contains. A condition has none."""
+    leaves: dict[str, set[str]] = {}
+    for region in analysis.regions:
+        if not region.node:
+            continue
+        own = leaves.setdefault(region.node.id, set())
+        if isinstance(region, Leaf):
+            own.add(region.node.id)
+        elif not isinstance(region, Choice):
+            inside = regions_in(region)
+            own.update(leaf.node.id for leaf in inside if isinstance(leaf, Leaf))
+    return leaves
 
 
 def _scriptable_in(analysis: Analysis) -> set[str]:

@@ -52,7 +52,7 @@ class Trace(BasePlugin):
         """The scheduler calls steps directly, so no plug-in hears of them."""
         if (
             isinstance(progress, NodeStarted)
-            and progress.node not in self._target.foreign
+            and progress.node not in self._target.subflow_nodes
         ):
             self.nodes.add(progress.node)
 

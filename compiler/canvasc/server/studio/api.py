@@ -1,4 +1,4 @@
-"""What the page may ask for. Only a run imports anything that a canvas names."""
+"""The studio's HTTP routes. Only a run, in its own process, imports code that a canvas names."""
 
 import json
 from pathlib import Path
@@ -84,7 +84,10 @@ def _add_editing(app: FastAPI) -> None:
         document: _Document, text: _Text, version: _Text, overrule: _Flag = False
     ) -> _Json:
         saved = document.save(text, version, overrule)
-        return {"version": saved[0], "copy": saved[1]} if saved else {"conflict": True}
+        if not saved:
+            return {"conflict": True}
+        new_version, copy = saved
+        return {"version": new_version, "copy": copy}
 
     @app.post("/api/set-aside")
     def set_aside(document: _Document, text: _Text) -> _Json:
@@ -95,7 +98,7 @@ def _add_compiling(app: FastAPI, output: Path) -> None:
     @app.post("/api/check")
     def check(document: _Document, text: _Text) -> _Json:
         found, analysis = document.examine(text)
-        problems = [insights.as_problem(one, document.file.name) for one in found]
+        problems = [insights.as_problem(fault, document.file.name) for fault in found]
         return {"problems": problems, **insights.drawing_aids(analysis)}
 
     @app.post("/api/keys")
@@ -113,9 +116,8 @@ def _add_compiling(app: FastAPI, output: Path) -> None:
     ) -> _Json:
         found, package = document.file.compile(target=target, unsaved=as_bytes(text))
         if not package:
-            return {
-                "fault": next(one.message for one in found if one.severity == "error")
-            }
+            errors = [fault for fault in found if fault.severity == "error"]
+            return {"fault": errors[0].message}
         return {
             "file": f"{package.name}/agent.py",
             "target": package.target.partition(":")[0],
@@ -169,7 +171,14 @@ def _add_running(app: FastAPI, store: Store) -> None:
         model: _Optional = None,
     ) -> StreamingResponse:
         source = str(document.path.absolute())
-        options = RunOptions(source, "bsp", inputs, None if mock else model, mock, None)
+        options = RunOptions(
+            source,
+            "bsp",
+            inputs,
+            model=None if mock else model,
+            mock=mock,
+            replies=None,
+        )
         return follow(new_run_id(), options=options._asdict(), message=message)
 
     @app.post("/api/resume")

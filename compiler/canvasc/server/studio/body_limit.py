@@ -36,7 +36,7 @@ class BodyLimit:
 
 
 async def _body_of(request: Request) -> bytes | None:
-    """None if it is too large."""
+    """Returns the body, or None if it is too large."""
     body = bytearray()
     async for chunk in request.stream():
         body += chunk

@@ -1,4 +1,4 @@
-"""The files that the studio may edit, and saving one without losing another's change."""
+"""Reads and saves the files that the studio may edit, and never loses a change made elsewhere."""
 
 import codecs
 import hashlib
@@ -24,14 +24,16 @@ class Refused(Exception):
 
 
 class OnDisk(NamedTuple):
-    # Empty if there is no file.
+    # This is a digest of the content, and is empty if there is no file.
     version: str
     text: str
-    # Why it cannot be edited. Its text is then withheld.
+    # This says why the file cannot be edited. Its text is then withheld.
     fault: str | None = None
 
 
 class Document:
+    """A canvas file that the page has open."""
+
     # Requests are answered in threads, and a save looks before it writes.
     _saving = threading.Lock()
 
@@ -47,11 +49,13 @@ class Document:
     def save(
         self, text: str, based_on: str, keeps_old: bool
     ) -> tuple[str, Path | None] | None:
-        """Gives the new version and the old one's copy, or None if the file is not `based_on`."""
-        if fault := self._decoded(as_bytes(text))[1]:
+        """Returns the new version and the old one's copy, or None if the file has changed."""
+        _, fault = self._decoded(as_bytes(text))
+        if fault:
             raise Refused(fault)
         with self._saving:
-            on_disk = self._as_on_disk(old := self._data())
+            old = self._data()
+            on_disk = self._as_on_disk(old)
             if on_disk.version != based_on:
                 return None
             if old is not None and on_disk.text == text:
@@ -69,7 +73,7 @@ class Document:
             return _version_of(text.encode(encoding)), copy
 
     def set_aside(self, data: bytes) -> Path:
-        """Under a name that `*.json` does not match, and that only this content has."""
+        """Saves a copy, under a name that depends on its content and that `*.json` misses."""
         copy = self.path.with_name(f"{self.path.name}.conflict-{_version_of(data)[:8]}")
         mode = self.path.stat().st_mode if self.path.exists() else 0o666
         copy.touch(mode)
@@ -84,7 +88,7 @@ class Document:
         )
 
     def subflow(self, name: str) -> "Document":
-        """One that the saved canvas uses, however deep, by its path from this one's folder."""
+        """Opens a subflow of the saved canvas, however deep, by its path from this folder."""
         looked_for: list[str] = []
 
         def read_beside(path: str) -> bytes | None:
@@ -118,6 +122,7 @@ class Document:
         return OnDisk(_version_of(data), "" if fault else text, fault)
 
     def _decoded(self, data: bytes) -> tuple[str, str | None]:
+        """Returns the text, and why the studio cannot edit it, if it cannot."""
         report: Report = []
         text = json_text.decode(data, report)
         raw = None if report else json_text.parse(text, report)
@@ -134,7 +139,7 @@ class Document:
 
 
 def as_bytes(text: str) -> bytes:
-    """Of the page's text. Half of a surrogate pair is kept, for the compiler to name."""
+    """Encodes the page's text. Half of a surrogate pair is kept, for the compiler to report."""
     return text.encode(errors="surrogatepass")
 
 

@@ -1,4 +1,4 @@
-"""Only the page that was opened with the printed address gets an answer."""
+"""Middleware that answers only the page that was opened with the printed address."""
 
 import secrets
 
@@ -22,7 +22,7 @@ class Guard:
     def __init__(self, app: ASGIApp, port: int, token: str) -> None:
         self._app, self._token = app, token
         self._hosts = {f"{name}:{port}" for name in ("127.0.0.1", "localhost")}
-        # Other users can read a browser's command line, so it is given this, good for once.
+        # Other users can read a browser's command line, so it gets this single-use ticket.
         self.ticket = secrets.token_urlsafe(24)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:

@@ -19,7 +19,7 @@ _MOST_FIELD_LEVELS = 2
 
 
 def as_problem(found: LocatedDiagnostic, file: str) -> dict[str, Any]:
-    """One in a subflow has no path in this file."""
+    """Describes a diagnostic for the page. If it is in a subflow, it has no path in this file."""
     if found.file != file:
         return found.as_json() | {"path": None, "repeats": []}
     repeats = [repeat.path for repeat in found.repeats]
@@ -27,6 +27,7 @@ def as_problem(found: LocatedDiagnostic, file: str) -> dict[str, Any]:
 
 
 def drawing_aids(analysis: Analysis | None) -> dict[str, Any]:
+    """Returns the children that edges give containers, the open cases, and the inputs."""
     if not analysis:
         return {"children": {}, "cases": {}, "inputs": {}}
     topology = analysis.topology
@@ -46,27 +47,29 @@ def drawing_aids(analysis: Analysis | None) -> dict[str, Any]:
     inputs: dict[str, Any] = {key: {} for key in analysis.implicit_inputs}
     for key, spec in analysis.canvas.inputs.items():
         inputs[key] = {"type": input_type(spec), "description": spec.description}
-        inputs[key] |= {"default": spec.default} if spec.has_default else {}
+        if spec.has_default:
+            inputs[key]["default"] = spec.default
     return {"children": children, "cases": cases, "inputs": inputs}
 
 
 def _open_cases(values: list[Value], switch: Branching) -> list[str]:
+    """Returns the texts that the switch may be given, and has no case for."""
     taken = {as_case(branch.label.name) for branch in switch.branches if branch.label}
     options = (option for value in values for option in options_of(value.schema))
-    choices = (c for one in options if isinstance(one, Scalar) for c in one.choices)
+    scalars = (option for option in options if isinstance(option, Scalar))
+    choices = (choice for scalar in scalars for choice in scalar.choices)
     texts = dict.fromkeys(choice for choice in choices if isinstance(choice, str))
     return [text for text in texts if as_case(text) not in taken]
 
 
 def keys_at(analysis: Analysis, path: JsonPath) -> list[dict[str, Any]]:
-    """What the field at `path`, which has to read some key, could read in its place."""
+    """Returns the keys that the field at `path` could read, in place of the one that it does."""
     given = ["user_input", *analysis.canvas.inputs]
     graph = analysis.flow.graph if analysis.flow else FlowGraph()
     points = [p for p in graph.points if any(r.location.path == path for r in p.reads)]
-    # A condition that has no branches yet tests nothing.
-    points = (
-        points or [p for p in graph.points if p.node and p.node.path == path[:2]][:1]
-    )
+    if not points:
+        # A condition that has no branches yet reads nothing, so its node stands in.
+        points = [p for p in graph.points if p.node and p.node.path == path[:2]][:1]
     if not points:
         return [{"name": key, "isSure": True} for key in given]
     return [
@@ -86,10 +89,14 @@ def _values(key: str, points: list[Point], graph: FlowGraph) -> list[Value]:
 
 
 def _with_fields(name: str, values: list[Value], levels: int) -> Iterator[str]:
+    """Yields the name, and the paths of the fields that all its values have."""
     yield name
+    if not levels:
+        return
     options = (option for value in values for option in options_of(value.schema))
-    fields = (f for one in options if isinstance(one, Record) for f in one.properties)
-    for field in dict.fromkeys(fields) if levels else ():
+    records = (option for option in options if isinstance(option, Record))
+    fields = (field for record in records for field in record.properties)
+    for field in dict.fromkeys(fields):
         if field.isidentifier() and all(
             field_values([value], field) for value in values
         ):
@@ -99,7 +106,7 @@ def _with_fields(name: str, values: list[Value], levels: int) -> Iterator[str]:
 
 
 def statements_of(package: Package) -> list[dict[str, Any]]:
-    """`agent.py` in pieces, each with the id of the node that it is for, if one."""
+    """Splits `agent.py` into statements, each with the id of the node that it is for."""
     text, manifest = package.files["agent.py"], package.manifest
     lines, pieces, start = text.split("\n"), list[dict[str, Any]](), 0
     classes: list[dict[str, Any]] = []

@@ -1,9 +1,9 @@
-"""A canvas's stored runs, and new ones, each in a process of its own."""
+"""Lists a canvas's stored runs for the page, and starts new ones in processes of their own."""
 
 import asyncio
 import json
 import sys
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from itertools import islice
 from pathlib import Path
 from subprocess import PIPE
@@ -20,7 +20,7 @@ from .documents import Refused
 _MOST_LISTED = 100
 _LONGEST_LINE = 1 << 24
 # A run goes on for as long as its process's standard input is open.
-_lifelines: set[asyncio.StreamWriter] = set()
+_open_inputs: set[asyncio.StreamWriter] = set()
 
 
 def runs_of(canvas: Path, store: Store) -> list[dict[str, Any]]:
@@ -40,33 +40,34 @@ def _is_of(canvas: Path, run: StoredRun) -> bool:
 
 
 def details_of(run: StoredRun, store: Store, after: int) -> dict[str, Any]:
-    """With the steps whose numbers are above `after`."""
+    """Describes the run, with those of its steps whose numbers are above `after`."""
     with store.read(run) as journal:
         summary, steps = journal.summary(), journal.steps(after)
+    subflow_steps = RunMetadata.of(run).subflow_steps or {}
+    described = [_step_json(step, subflow_steps) for step in steps]
     return {
         **(result_json(run.id, summary) if summary else {}),
         **heading_json(run),
-        "steps": [one for step in steps if (one := _step(step, run))["node"]],
+        "steps": [step for step in described if step["node"]],
     }
 
 
-def _step(step: Step, run: StoredRun) -> dict[str, Any]:
-    """A failed attempt or a pause is stored with no label, but its calls name their node."""
+def _step_json(step: Step, subflow_steps: Mapping[str, list[str]]) -> dict[str, Any]:
     calls = [
         {"kind": kind, "name": name, "value": value}
         for _, kind, name, value in step.outcome.calls
     ]
     has_failed, has_paused = step.node.startswith(ATTEMPT), step.node.startswith(PAUSED)
+    node = step.label
+    # A failed attempt or a pause is stored with no label, but its calls name their node.
+    if calls and (has_failed or has_paused):
+        node = calls[0]["name"]
     return step_json(step) | {
         "number": step.number,
-        "node": calls[0]["name"]
-        if calls and (has_failed or has_paused)
-        else step.label,
+        "node": node,
         "hasPaused": has_paused,
         "hasFailed": has_failed,
-        "within": (RunMetadata.of(run).subflow_steps or {}).get(
-            step.node.removeprefix(ATTEMPT), []
-        ),
+        "within": subflow_steps.get(step.node.removeprefix(ATTEMPT), []),
         "calls": calls,
     }
 
@@ -81,7 +82,7 @@ async def events_of(request: dict[str, Any]) -> AsyncIterator[bytes]:
         start_new_session=True,
     )
     assert process.stdin and process.stdout
-    _lifelines.add(process.stdin)
+    _open_inputs.add(process.stdin)
     try:
         process.stdin.write(json.dumps(request).encode() + b"\n")
         async for line in process.stdout:
@@ -91,10 +92,10 @@ async def events_of(request: dict[str, Any]) -> AsyncIterator[bytes]:
         error = f"the run's process ended with status {await process.wait()}"
         yield json.dumps({"event": "ended", "error": error}).encode() + b"\n"
     finally:
-        _lifelines.remove(process.stdin)
+        _open_inputs.remove(process.stdin)
         process.stdin.close()
 
 
 def interrupt_runs() -> None:
-    for lifeline in _lifelines:
-        lifeline.close()
+    for process_input in _open_inputs:
+        process_input.close()

@@ -1,1 +1,1 @@
-"""Many runs from one file, in as little memory as a few of them take."""
+"""Runs a workflow on every line of a file, in as little memory as a few runs take."""

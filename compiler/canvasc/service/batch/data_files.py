@@ -1,4 +1,4 @@
-"""The data files that a batch has read, since the results that it keeps depend on them."""
+"""Tracks the data files that a batch has read, as the results that it keeps depend on them."""
 
 import json
 import os
@@ -17,7 +17,7 @@ _ABSENT = "absent"
 
 
 class DataFiles:
-    """It is kept as a log of `[scope, file, digest]`.
+    """Remembers each file's digest between starts, in a log of `[scope, file, digest]`.
 
     An entry with no file says that the scope has begun afresh. One with no digest says
     that the batch writes the file. Such a file is an effect, as a ledger is, and its
@@ -38,7 +38,7 @@ class DataFiles:
                 self._apply(*json.loads(entry))
 
     def start_afresh_if_changed(self, scope: str) -> str | None:
-        """Gives a file that has changed since it was read for this scope, if one has."""
+        """Returns a file that has changed since it was read for this scope, if any has."""
         for name, digest in self._digests.get(scope, {}).items():
             if name in self._written:
                 continue
@@ -50,6 +50,7 @@ class DataFiles:
         return None
 
     def note(self, access: Access, line: Line | None = None) -> None:
+        """Records a read or a write, made for a line or while the package was imported."""
         path, name = access.path, self._name_of(access.path)
         if name in self._written:
             return
@@ -65,7 +66,10 @@ class DataFiles:
             self._record(scope, name, _digest_of(path))
 
     def note_own_changes(self) -> None:
-        """A program that a step starts writes unseen, so this is called as the batch ends."""
+        """Takes what has changed during the batch as written by it.
+
+        It is called as the batch ends, since a program that a step starts writes unseen.
+        """
         for digests in list(self._digests.values()):
             for name, digest in list(digests.items()):
                 if (
@@ -75,7 +79,7 @@ class DataFiles:
                     self._record(WHOLE_BATCH, name, None)
 
     def _name_of(self, path: Path) -> str:
-        """A canvas's package is built in another folder at each start."""
+        """Names a package's files from its folder, which is a new one at each start."""
         is_inside = path.is_relative_to(self._package)
         return str(path.relative_to(self._package) if is_inside else path)
 

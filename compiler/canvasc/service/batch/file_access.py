@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from ...bsp.sources import LIBRARIES
 
-# What a library reads there, in a step's call, is the machine's and not the workflow's.
+# What a library reads in these folders, even for a step, is the machine's and not the workflow's.
 _SYSTEM = (*LIBRARIES, "/dev/", "/etc/", "/proc/", "/sys/", "/usr/share/")
 _EVENTS = ("open", "os.listdir", "os.scandir", "os.rename", "os.remove")
 
@@ -29,7 +29,7 @@ _listener: ContextVar[Callable[[Access], None] | None] = ContextVar(
 
 @contextmanager
 def reported_to(listener: Callable[[Access], None]) -> Iterator[None]:
-    """It holds for this task, and for the tasks and the steps that it starts."""
+    """Reports the accesses of this task, and of the tasks and the steps that it starts."""
     _install_hook()
     token = _listener.set(listener)
     try:
@@ -46,7 +46,7 @@ def _install_hook() -> None:
 def _notice(event: str, arguments: tuple[Any, ...]) -> None:
     if event not in _EVENTS or not (listener := _listener.get()):
         return
-    files = arguments[: 2 if event == "os.rename" else 1]
+    files = arguments[:2] if event == "os.rename" else arguments[:1]
     is_write = event in ("os.rename", "os.remove")
     if event == "open":
         is_write = bool(arguments[2] & (os.O_WRONLY | os.O_RDWR))
@@ -66,7 +66,7 @@ def _may_be_data(path: Path) -> bool:
 
 
 def _is_users_call(frame: FrameType | None) -> bool:
-    """Whether the user's code is on the stack, and nearer than any of canvasc's."""
+    """Says whether the user's code is on the stack, and nearer than any of canvasc's."""
     if frame and frame.f_code.co_filename.startswith("<frozen importlib"):
         # An import lists each folder that may have the module.
         return False

@@ -1,4 +1,4 @@
-"""Reading a batch's file: a JSON object a line."""
+"""Reads a batch's file, which has a JSON object on each line."""
 
 import io
 import json
@@ -21,13 +21,13 @@ class Request(NamedTuple):
 
 
 class BadLine(Exception):
-    """The message says what is wrong with it."""
+    """A line cannot be run, and the message says why."""
 
 
 def requests_in(
     file: io.BufferedReader, inputs: Collection[str]
 ) -> Iterator[tuple[int, Request | BadLine]]:
-    """Each with its line's number. `inputs` has the names that the workflow declares."""
+    """Yields each line's number and request. `inputs` has the names that the workflow declares."""
     text = io.TextIOWrapper(
         file, json.detect_encoding(file.peek(4)[:4]), "surrogateescape"
     )
@@ -50,7 +50,7 @@ def requests_in(
 
 
 def _lines(text: IO[str]) -> Iterator[tuple[int, str | None]]:
-    """Those that are not blank, with their numbers. None is one that is too long."""
+    """Yields the lines that are not blank, with their numbers, and None for one that is too long."""
     lines = iter(partial(text.readline, MAX_BYTES + 1), "")
     for number, line in enumerate(lines, 1):
         if len(line) > MAX_BYTES:
@@ -77,8 +77,11 @@ def _request(line: str, declared: Collection[str]) -> Request:
     if max(len(fields), len(given) if isinstance(given, dict) else 0) > MAX_ENTRIES:
         raise BadLine(f"it has more than {MAX_ENTRIES:,} fields or inputs")
     # Other fields, such as an id, are the user's own.
-    for name in (name for name in fields if name not in _FIELDS):
-        if (meant := closest(name, _FIELDS)) and meant not in fields:
+    for name in fields:
+        if name in _FIELDS:
+            continue
+        meant = closest(name, _FIELDS)
+        if meant and meant not in fields:
             raise BadLine(
                 f"there is no field {code_span(name)}; did you mean `{meant}`?"
             )
@@ -91,9 +94,10 @@ def _request(line: str, declared: Collection[str]) -> Request:
         raise BadLine("`message` must be text")
     if not isinstance(inputs, dict | None):
         raise BadLine("`inputs` must be an object")
-    for key in (key for key in inputs or () if key not in declared):
-        if meant := closest(key, declared):
+    inputs = inputs or {}
+    for key in inputs:
+        if key not in declared and (meant := closest(key, declared)):
             raise BadLine(
                 f"there is no input {code_span(key)}; did you mean `{meant}`?"
             )
-    return Request(message or "", inputs or {})
+    return Request(message or "", inputs)

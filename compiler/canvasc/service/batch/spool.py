@@ -1,4 +1,4 @@
-"""A batch's lines and the results that wait for their turn, on disk."""
+"""Keeps a batch's lines on disk, and its results until they can be written in order."""
 
 import json
 import sqlite3
@@ -10,10 +10,10 @@ from .lines import BadLine, Request
 
 
 class Line(NamedTuple):
-    # Among the lines that are not blank, and in the file.
+    # `place` counts only the lines that are not blank, and `number` all of them.
     place: int
     number: int
-    # The same after other lines have been added or mended. Equal lines differ in it.
+    # This stays the same when other lines are added or mended. Equal lines differ in it.
     key: str
     request: Request | BadLine
 
@@ -53,7 +53,7 @@ class Spool:
             )
 
     def in_order(self, line: Line, result: str) -> Iterator[str]:
-        """Takes a line's result, and gives those whose turn has now come."""
+        """Takes a line's result, and yields those whose turn has now come."""
         self._database.execute(
             "INSERT INTO results VALUES (?, ?)", (line.place, result)
         )

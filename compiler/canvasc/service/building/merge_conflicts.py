@@ -7,7 +7,7 @@ _MARKER = re.compile(rb"(<{7,}|\|{7,}|>{7,})(?: .*)?\r?\n?|(={7,})\r?\n?")
 
 
 def versions_of(content: bytes) -> list[bytes]:
-    """Gives our side and their side, each with all that was merged cleanly.
+    """Returns our side and their side, each with all that was merged cleanly.
 
     A file without conflicts is its own only version.
     """

@@ -31,10 +31,10 @@ def other_owner(
         return None
     own = [stored for stored in manifests if stored.has_owner_of(package.manifest)]
     if not own:
-        stored = manifests[0]
-        owner = code_span(stored.canvas_name)
-        id_ = f" (id {code_span(stored.canvas_id)})" if stored.canvas_id else ""
-        return f"{folder} is the package of another canvas, {owner}{id_}"
+        owner = code_span(manifests[0].canvas_name)
+        if manifests[0].canvas_id:
+            owner += f" (id {code_span(manifests[0].canvas_id)})"
+        return f"{folder} is the package of another canvas, {owner}"
     stored = next((m for m in own if m.canvas_file == canvas.name), own[0])
     for other in _namesakes(canvas, folder, stored):
         has_this_name = stored.canvas_file in ("", canvas.name)
@@ -58,7 +58,10 @@ def _is_built_from(canvas: Path, stored: Manifest, target: str | None) -> bool:
 def _may_be_edited_owner(
     other: Path, canvas: Path, folder: Path, stored: Manifest
 ) -> bool:
-    """Neither canvas builds the package as it stands, so its owner has been edited."""
+    """Guesses the owner of a package that neither canvas builds as it stands.
+
+    The owner must have been edited, so it is likely to be the newer file.
+    """
     beside_other = other.parent / folder.parent.name / folder.name
     if stored.canvas_id or (
         beside_other.is_dir() and not beside_other.samefile(folder)
@@ -69,13 +72,14 @@ def _may_be_edited_owner(
 
 
 def _namesakes(canvas: Path, folder: Path, stored: Manifest) -> Iterator[Path]:
-    """The project's other canvases that would be built into this folder."""
+    """Yields the project's other canvases that would be built into this folder."""
     for parent, names in islice(_project([canvas], folder.parent), _MOST_FOLDERS):
         for name in names:
             # The first format of the manifest has no file name.
             if stored.canvas_file not in ("", name):
                 continue
-            fields = _fields_of(other := parent / name)
+            other = parent / name
+            fields = _fields_of(other)
             if (
                 fields is not None
                 and not other.samefile(canvas)
@@ -87,7 +91,7 @@ def _namesakes(canvas: Path, folder: Path, stored: Manifest) -> Iterator[Path]:
 def orphans(
     output: Path, canvases: Sequence[Path], built: Collection[str]
 ) -> list[Path]:
-    """Gives the packages that no canvas of the project builds, apart from those just `built`."""
+    """Returns the packages that no canvas of the project builds, apart from those just `built`."""
     folders = (path for path in sorted(output.glob("*/")) if path.name not in built)
     unclaimed = {
         folder: manifests[0]
@@ -112,7 +116,7 @@ def orphans(
 def _project(
     canvases: Sequence[Path], output: Path
 ) -> Iterator[tuple[Path, list[str]]]:
-    """Gives each folder with its JSON files, beginning beside the canvases.
+    """Yields each folder with its JSON files, beginning beside the canvases.
 
     The project is the output's parent, the current folder or the git checkout, if that
     has a canvas and the output.
@@ -148,14 +152,17 @@ def _fields_of(file: Path) -> dict[str, Any] | None:
 
 
 def _is_for(folder: Path, stored: Manifest, file: Path, fields: dict[str, Any]) -> bool:
-    """A canvas whose name cannot be read at the moment is known by its file's name."""
+    """Says whether the canvas in `file` would be built into the folder.
+
+    A canvas whose name cannot be read at the moment is known by its file's name.
+    """
     if name := fields.get("name"):
         return package_name(str(name)) == folder.name
     return file.name == stored.canvas_file
 
 
 def _is_same_code(package: Package | None, stored: Manifest) -> bool:
-    """The shim is left out, as it changes with canvasc and not with the canvas."""
+    """Compares all but the shim, which changes with canvasc and not with the canvas."""
     return package is not None and all(
         stored.files.get(name) == fingerprint
         for name, fingerprint in package.manifest.files.items()

@@ -1,4 +1,4 @@
-"""A package's folder on disk: what a build would change there, and changing it.
+"""Plans what a build would change in a package's folder, and carries that plan out.
 
 Only files that the folder's manifest lists are ever replaced or removed, and only
 while they are as they were written. Everything else is the user's.
@@ -30,21 +30,21 @@ _NOT_OURS = "is in the way, and canvasc did not write it"
 
 class Change(NamedTuple):
     path: Path
-    # None for a file that is not there, and for one that is to go.
+    # `old` is None if the file is not there, and `new` if it is to be removed.
     old: bytes | None
     new: bytes | None
 
 
 class Plan(NamedTuple):
     changes: list[Change]
-    # Why the changes would lose something. `--force` goes ahead regardless.
+    # Each says what the changes would lose. A forced build goes ahead regardless.
     obstacles: list[str]
-    # Files and links that have to go first, as a folder is needed in their place.
+    # These files and links have to go first, as a folder is needed in their place.
     blockers: list[Path]
 
 
 def stored_manifests(folder: Path) -> list[Manifest]:
-    """Gives every manifest that may describe the files in the folder.
+    """Returns every manifest that may describe the files in the folder.
 
     There is one for each side of a merge conflict, and one for each build that was killed.
     """
@@ -56,6 +56,7 @@ def stored_manifests(folder: Path) -> list[Manifest]:
 
 
 def plan(package: Package, folder: Path) -> Plan:
+    """Compares the package with the folder, and changes nothing."""
     recorded: dict[str, list[Fingerprint]] = defaultdict(list)
     for stored in stored_manifests(folder):
         for name, fingerprint in stored.files.items():
@@ -107,6 +108,7 @@ def carry_out(plan: Plan, folder: Path) -> None:
     for path, _, new in plan.changes:
         if new is None:
             _remove(path, folder)
+    # The manifest goes last.
     for path in sorted(drafts, key=lambda path: path == folder / manifest.FILE_NAME):
         if path.is_dir() and not path.is_symlink():
             shutil.rmtree(path)
@@ -147,7 +149,7 @@ def locked(output: Path) -> Iterator[None]:
 
 
 def _staged(changes: list[Change], staging: Path) -> dict[Path, Path]:
-    """Writes a draft of each file, and gives the drafts by the path that each is for."""
+    """Writes a draft of each file, and returns the drafts by the path that each is for."""
     scratch, drafts = staging / "drafts", {}
     shutil.rmtree(scratch, ignore_errors=True)
     try:
@@ -162,7 +164,8 @@ def _staged(changes: list[Change], staging: Path) -> dict[Path, Path]:
             staging.rmdir()
             staging.parent.rmdir()
         raise
-    if new_manifest := drafts.get(path := staging.with_name(manifest.FILE_NAME)):
+    path = staging.with_name(manifest.FILE_NAME)
+    if new_manifest := drafts.get(path):
         name = f"{fingerprints.of_file(new_manifest.read_bytes())}.json"
         drafts[path] = new_manifest.replace(staging / name)
     return drafts
@@ -203,7 +206,7 @@ def _manifests_in(content: bytes) -> list[Manifest]:
 
 
 def _salvaged(text: bytes) -> bytes:
-    """Gives a manifest's owner and files as JSON, after a merge has broken that.
+    """Returns a manifest's owner and files as JSON, after a merge has broken that.
 
     A merge takes whole lines, which may leave a comma or a bracket too few or too many.
     """
@@ -217,7 +220,7 @@ def _content(path: Path) -> bytes | None:
 
 
 def _is_inside(name: str, folder: Path) -> bool:
-    """A manifest is only a file, and may name anything."""
+    """Says whether a name from a manifest, which anyone can edit, is a file of the package."""
     path = folder / name
     if Path(name).anchor or is_env_file(path.name) or not os.path.isfile(path):
         return False
@@ -231,13 +234,14 @@ def _holds_only(path: Path, files: Collection[Path]) -> bool:
 
 
 def _folders(folder: Path, names: Collection[str]) -> Iterator[Path]:
+    """Returns the folders that writing these files needs, the outer ones first."""
     names = [*names, f"{STAGING_FOLDER}/drafts"]
     parents = {parent for name in names for parent in PurePosixPath(name).parents}
     return (folder / parent for parent in sorted(parents))
 
 
 def _is_blocked(path: Path, folder: Path) -> bool:
-    """Writing through a link would write outside the output folder."""
+    """Says whether a file or a link is where a folder is needed. A link would lead outside."""
     is_behind_link = any(
         p.is_symlink() for p in path.parents if p.is_relative_to(folder)
     )
@@ -245,6 +249,7 @@ def _is_blocked(path: Path, folder: Path) -> bool:
 
 
 def _remove(path: Path, folder: Path) -> None:
+    """Removes the file, and the folders inside `folder` that this leaves empty."""
     path.unlink(missing_ok=True)
     with suppress(OSError):
         for parent in path.relative_to(folder).parents[:-1]:
