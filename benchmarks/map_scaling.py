@@ -45,13 +45,14 @@ def one_run(package, size, measure):
     """Prints the seconds of a stored run, or the most megabytes that it had allocated."""
     from canvasc.bsp import Store
     from canvasc.run import Runner
+    from canvasc.run.overrides import Overrides
     from canvasc.run.package.loaded import LoadedPackage
 
     workflow = LoadedPackage(Path(package))
-    workflow.cast(None, True, None, {})
+    overrides = Overrides(workflow, mock=True)
     rows = [{"id": number, "text": f"{number:080}"} for number in range(int(size))]
     with tempfile.TemporaryDirectory() as folder:
-        runner = Runner(workflow.root, store=Store(folder))
+        runner = Runner(workflow.root, store=Store(folder), overrides=overrides)
         runner.invoke("Warm up", inputs={"rows": rows[:10]})
         if measure == "memory":
             tracemalloc.start()

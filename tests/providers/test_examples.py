@@ -8,6 +8,7 @@ import pytest
 from canvasc.bsp import Store
 from canvasc.compiler.pipeline import compile_canvas
 from canvasc.run import Runner
+from canvasc.run.overrides import Overrides
 from canvasc.run.package.loaded import LoadedPackage
 
 from ..support.canvases import EXAMPLES, plan
@@ -85,10 +86,10 @@ def test_as_the_default_model_under_adks_runner(models, tmp_path, path, model):
 @pytest.mark.parametrize("model", [OPENAI, CLAUDE])
 def test_in_place_of_every_model_on_the_scheduler(models, tmp_path, path, model):
     """This is what `canvasc run --model` does."""
-    workflow = LoadedPackage(package_of(path, tmp_path), is_afresh=True)
+    workflow = LoadedPackage(package_of(path, tmp_path))
     inputs = INPUTS.get(path.stem, {})
-    workflow.cast(model, False, None, inputs)
-    runner = Runner(workflow.root, store=Store(tmp_path / "runs"))
+    overrides = Overrides(workflow, model=model)
+    runner = Runner(workflow.root, store=Store(tmp_path / "runs"), overrides=overrides)
 
     async def converse():
         result = None

@@ -10,6 +10,7 @@ from temporalio.worker import Replayer, UnsandboxedWorkflowRunner
 
 from canvasc.bsp import RunFailed, Store
 from canvasc.run import Runner
+from canvasc.run.overrides import Overrides
 from canvasc.run.package.loaded import LoadedPackage
 from canvasc.run.package.protocol import agents_used_by
 from canvasc.run.temporal import dispatch
@@ -30,16 +31,14 @@ def compare(temporal, tmp_path_factory, monkeypatch):
     server, store = Server.named({}), Store(tmp_path_factory.mktemp("store"))
 
     def loaded(folder, prompts):
-        workflow = LoadedPackage(folder, is_afresh=True)
+        workflow = LoadedPackage(folder)
         for agent in agents_used_by(workflow.root):
             if isinstance(agent, LlmAgent):
                 agent.model = FakeModel(model=agent.name, world=(Random(0), prompts))
         return workflow
 
     async def on_temporal(workflow, messages):
-        runtime = TemporalRuntime(
-            workflow, server, store, workflow.mocks({}, False, {}), None
-        )
+        runtime = TemporalRuntime(Overrides(workflow), server, store)
         async with working(server, [Steps(workflow, 8)], 8):
             turns, run_id = await turns_of(runtime, messages)
         history = (

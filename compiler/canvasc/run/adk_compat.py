@@ -1,19 +1,44 @@
 """Every use that canvasc's runtimes and its importer make of a private part of ADK.
 
 Nothing here has a fallback, so a release that moves one of these parts fails loudly.
+
+ADK has no way to change a model, a tool or an agent's work for one run. So this module
+also wraps `run_async`, through which every agent starts, to let a run
+substitute a changed copy for it. Outside such a run the wrapper changes nothing.
 """
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, cast
+from collections.abc import AsyncGenerator, Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
+from functools import wraps
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
-from google.adk.agents import BaseAgent, LoopAgent, ParallelAgent, SequentialAgent
+from google.adk.agents import (
+    BaseAgent,
+    InvocationContext,
+    LoopAgent,
+    ParallelAgent,
+    SequentialAgent,
+)
+from google.adk.events import Event
 from google.adk.tools.base_tool import BaseTool
 from google.adk.tools.function_tool import FunctionTool
 from google.adk.workflow import BaseNode, FunctionNode
 from google.genai.types import FunctionDeclaration
+from pydantic import BaseModel
 
 if TYPE_CHECKING:
     from google.adk.models.lite_llm import LiteLlm
+
+_Model = TypeVar("_Model", bound=BaseModel)
+_Agent = TypeVar("_Agent", bound=BaseAgent)
+_Events = AsyncGenerator[Event, None]
+Substitute = Callable[[BaseAgent], BaseAgent]
+ContextFactory = Callable[[], AbstractContextManager[None]]
+
+_substitute: ContextVar[Substitute | None] = ContextVar("substitute", default=None)
+# These are keys in an agent's `__dict__`, which the clones that ADK makes inherit.
+_IS_SUBSTITUTE, _BOUND_CONTEXT = "canvasc_is_substitute", "canvasc_bound_context"
 
 _STOCK_CONTAINERS = {
     SequentialAgent._run_async_impl: "sequence",
@@ -23,16 +48,92 @@ _STOCK_CONTAINERS = {
 
 
 def stock_container(agent: BaseAgent) -> str | None:
-    """Which of ADK's containers it is. A subclass that runs in its own way is none."""
+    """Says which of ADK's containers the agent is, unless it runs in a way of its own."""
     kind = type(agent)
     if kind.run_async is not BaseAgent.run_async:
         return None
     return _STOCK_CONTAINERS.get(kind._run_async_impl)
 
 
-def replace_work(agent: BaseAgent, work: Callable[..., Any]) -> None:
-    """The agent keeps its callbacks and its place, and runs `work(ctx)`."""
-    object.__setattr__(agent, "_run_async_impl", work)
+def copy_with(original: _Model, **attributes: Any) -> _Model:
+    """Returns a shallow copy of an agent or a model, with other fields or methods."""
+    return original.model_copy(update=attributes)
+
+
+def with_work(agent: _Agent, work: Callable[[InvocationContext], _Events]) -> _Agent:
+    """Returns a copy that keeps the agent's callbacks and place, and runs `work(ctx)`."""
+    return copy_with(agent, _run_async_impl=work)
+
+
+@contextmanager
+def substituting(substitute: Substitute) -> Iterator[None]:
+    """Runs `substitute(agent)` in place of each agent that starts inside the block."""
+    token = _substitute.set(substitute)
+    try:
+        yield
+    finally:
+        _substitute.reset(token)
+
+
+def substitute_for(agent: _Agent) -> _Agent:
+    """Returns the agent as the current run has it.
+
+    The scheduler calls this where it uses an agent's function without starting the agent.
+    """
+    substitute = _substitute.get()
+    if substitute is None or _IS_SUBSTITUTE in agent.__dict__:
+        return agent
+    copy = substitute(agent)
+    if copy is not agent:
+        copy.__dict__[_IS_SUBSTITUTE] = True
+    return cast(_Agent, copy)
+
+
+def bind_context(agent: BaseNode, context: ContextFactory) -> None:
+    """Makes the agent run inside `context()` where no run substitutes for it."""
+    agent.__dict__[_BOUND_CONTEXT] = context
+
+
+def bound_context(agent: BaseNode) -> ContextFactory | None:
+    return agent.__dict__.get(_BOUND_CONTEXT)
+
+
+def allow_substitutes(agent_class: type[BaseAgent]) -> None:
+    """Wraps `run_async` in the class and its bases, wherever it is not wrapped yet.
+
+    A subclass that overrides the method has to see the substitute too, and not only ADK.
+    """
+    for base in agent_class.__mro__:
+        method = vars(base).get("run_async")
+        if method and not hasattr(method, "canvasc_substitutes"):
+            base.run_async = _substituting_method(method)  # type: ignore[attr-defined]
+
+
+def _substituting_method(original: Callable[..., _Events]) -> Callable[..., _Events]:
+    @wraps(original)
+    def run_async(self: BaseAgent, *args: Any, **kwargs: Any) -> _Events:
+        context = bound_context(self)
+        if context is None or _substitute.get():
+            return original(substitute_for(self), *args, **kwargs)
+        with context():
+            return _inside(context, original(substitute_for(self), *args, **kwargs))
+
+    run_async.canvasc_substitutes = True  # type: ignore[attr-defined]
+    return run_async
+
+
+async def _inside(context: ContextFactory, events: _Events) -> _Events:
+    """Leaves the context at each `yield`, where it would spread to the consumer."""
+    try:
+        while True:
+            with context():
+                event = await anext(events, None)
+            if event is None:
+                return
+            yield event
+    finally:
+        with context():
+            await events.aclose()
 
 
 def declaration_of(tool: BaseTool) -> FunctionDeclaration | None:
@@ -40,7 +141,7 @@ def declaration_of(tool: BaseTool) -> FunctionDeclaration | None:
 
 
 def keywords_given_to(model: object) -> dict[str, Any]:
-    """A LiteLlm keeps them to itself. Any other model has all of its settings in fields."""
+    """Returns a LiteLlm's extra keywords. Any other model has all its settings in fields."""
     if not any(kind.__name__ == "LiteLlm" for kind in type(model).__mro__):
         return {}
     return cast("LiteLlm", model)._additional_args
@@ -55,7 +156,7 @@ def may_ask_confirmation(tool: FunctionTool) -> bool:
 
 
 def mcp_settings_of(toolset: Any) -> dict[str, Any]:
-    """The keywords that an McpToolset was given, without those that are not set."""
+    """Returns the keywords that an McpToolset was given, without those that are unset."""
     settings = {
         "connection_params": toolset._connection_params,
         "tool_filter": toolset.tool_filter,

@@ -5,9 +5,9 @@ steps and the events of such a model have to go by its own name now.
 """
 
 from collections.abc import Callable, Collection
-from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from google.adk.agents import LlmAgent
 from google.adk.workflow import BaseNode
 
 from ..bsp.journal import Step
@@ -17,6 +17,9 @@ from ..shim.core.undoing import note_replaced
 from .package.protocol import agents_used_by
 from .scheduler.invocation import as_events
 
+if TYPE_CHECKING:
+    from .overrides import Overrides
+
 _WRAPPER = "_once"
 # A field of a run's start, which those of 0.1.0 lack.
 REVISION = "revision"
@@ -24,8 +27,30 @@ REVISION = "revision"
 PAUSED_SESSION = "the paused session"
 
 
-def upgrade_for(root: BaseNode) -> Callable[[Step], Step]:
-    return partial(_upgraded, agents={agent.name for agent in agents_used_by(root)})
+def upgrade_for(
+    root: BaseNode, overrides: "Overrides | None" = None
+) -> Callable[[Step], Step]:
+    """`overrides` are those of a run that 0.1.0 stored."""
+    agents = {agent.name: agent for agent in agents_used_by(root)}
+
+    def upgrade(step: Step) -> Step:
+        step = _upgraded(step, agents)
+        agent = agents.get(step.node.removeprefix("node "))
+        if overrides and agent and _was_overridden(agent, overrides):
+            # A fingerprint with another prefix is not compared.
+            return step._replace(fingerprint=f"overridden:{step.fingerprint}")
+        return step
+
+    return upgrade
+
+
+def _was_overridden(agent: BaseNode, overrides: "Overrides") -> bool:
+    """That release put a run's models and mocks into the agents, and so into fingerprints."""
+    return any(
+        overrides.model or not inner.model or overrides.mocks.writes_for(node)
+        for inner in agents_used_by(agent)
+        if isinstance(inner, LlmAgent) and (node := overrides.package.node_of(inner))
+    )
 
 
 def revised_attempt(attempts: Any, lane: Lane, outcome: Outcome) -> Outcome | None:

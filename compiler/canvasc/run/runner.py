@@ -23,6 +23,7 @@ from .answers import answers_for
 from .calls.tokens import Tokens, counting, tokens_spent_in
 from .metadata import NO_METADATA, RunMetadata
 from .migration import REVISION, upgrade_for
+from .overrides import Overrides, in_force
 from .package.protocol import agents_used_by
 from .package.toolsets import in_use, toolsets_of
 from .results import TurnResult, reported
@@ -52,8 +53,9 @@ class Runner:
         artifact_service: BaseArtifactService | None = None,
         memory_service: BaseMemoryService | None = None,
         plugins: Sequence[BasePlugin] = (),
+        overrides: Overrides | None = None,
     ) -> None:
-        self._root = root_agent
+        self._root, self._overrides = root_agent, overrides
         self._store = Store() if store is _USUAL_STORE else store
         self._graph = graph_for(root_agent)
         self._owners = {node.name for node in self._graph.working_nodes if node.inner}
@@ -67,9 +69,10 @@ class Runner:
         self._plugins = plugins
         self._services = new_services(root_agent, plugins) | self._given
 
-    def isolated(self) -> Self:
+    def isolated(self, overrides: Overrides | None = None) -> Self:
         """For another user: with memory and artifacts of its own, unless those were given."""
         other = copy.copy(self)
+        other._overrides = overrides or self._overrides
         other._services = new_services(self._root, self._plugins) | self._given
         return other
 
@@ -91,11 +94,12 @@ class Runner:
         start = next_turn(
             after, message, as_json(given, "the inputs") if self._store else given
         )
-        refusal = await self._show_plugins(start) if self._plugins else None
+        with in_force(self._overrides, self._root):
+            refusal = await self._show_plugins(start) if self._plugins else None
         storing = self._store and self._store.begin(
             run_id, start._asdict() | {REVISION: 2}, metadata.to_json()
         )
-        with storing or nullcontext() as journal:
+        with storing or nullcontext() as journal, in_force(self._overrides, self._root):
             if refusal:
                 result = answered_at_once(
                     start, refusal, journal.run_id if journal else None
@@ -129,11 +133,16 @@ class Runner:
         """`answer` is for the question with this id, for `node`'s, or else for the first."""
         if not self._store:
             raise GraphError("a Runner with no store has no runs to resume")
-        with self._store.reopen(run_id) as journal:
+        with (
+            self._store.reopen(run_id) as journal,
+            in_force(self._overrides, self._root),
+        ):
             answers = answers_for(journal, answer, node, question)
             journal.upgrade = upgrade_for(self._root)
             stored = journal.start()
             journal.is_from_earlier_release = REVISION not in stored
+            if journal.is_from_earlier_release and self._overrides:
+                journal.upgrade = upgrade_for(self._root, self._overrides)
             with journal.reading("its start"):
                 start = Conversation.from_json(stored)
             return await self._run(start, journal, listener, answers)

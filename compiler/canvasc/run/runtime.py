@@ -13,6 +13,7 @@ from .metadata import NO_METADATA, RunMetadata
 if TYPE_CHECKING:
     from google.genai.types import Content
 
+    from .overrides import Overrides
     from .results import TurnResult
 
 
@@ -50,8 +51,9 @@ class Runtime(Protocol):
         else for the first.
         """
 
-    def isolated(self) -> "Runtime":
+    def isolated(self, overrides: "Overrides | None" = None) -> "Runtime":
         """Returns a runtime that can take a turn while this one does.
 
         It has memory and artifacts of its own, unless those services were given.
+        `overrides`, which are for the same package, replace this runtime's.
         """

@@ -43,9 +43,8 @@ def loaded(
 ) -> Iterator[LoadedSource]:
     """Loads a canvas, a package's folder or its `agent.py`, with the nearest `.env`.
 
-    A canvas's package is in a temporary folder until the block ends. With `is_embedded`
-    the process is somebody else's program: its tracing is left alone, and the package
-    shares no agent with one that it has imported.
+    The package is unloaded when the block ends, and a canvas's is deleted. With `is_embedded`
+    the process is somebody else's program: its tracing is left alone.
     """
     if not source.exists():
         hint = "put it back, or start a new run"
@@ -66,7 +65,7 @@ def loaded(
         read_environment(source)
         if not is_embedded:
             export_traces_if_asked(reporter)
-        package = LoadedPackage(Path(os.path.abspath(folder)), is_embedded)
+        package = stack.enter_context(LoadedPackage(Path(os.path.abspath(folder))))
         yield LoadedSource(package, picture)
 
 

@@ -139,17 +139,22 @@ class PreparedWorkflow:
         self.inputs = inputs
         self.script = script or {}
         self.script_fingerprint = Fingerprints().of(self.script)
-        package = self.package
-        if options.runtime == "temporal":
-            # The workers have the models and their keys.
-            self._mocks = package.mocks(self.script, options.mock, inputs)
-        else:
-            self._mocks = package.cast(
-                options.model, options.mock, script, inputs, options.is_offline
-            )
-            package.record(self._mocks)
-            if records_prompts:
-                package.record_prompts()
+        from ..run.overrides import Overrides
+
+        # Each session starts from these, at the beginning of the script.
+        self.overrides = Overrides(
+            self.package,
+            mock=options.mock,
+            script=script,
+            model=options.model,
+            offline=options.is_offline,
+            inputs=inputs,
+            records_calls=True,
+            records_prompts=records_prompts,
+        )
+        # On Temporal the workers have the models and their keys.
+        if options.runtime != "temporal":
+            self.overrides.check()
 
     @cached_property
     def runtime(self) -> Runtime:
@@ -160,40 +165,37 @@ class PreparedWorkflow:
             from ..run.temporal.runtime import TemporalRuntime
 
             server = Server.named(options.server or {})
-            return TemporalRuntime(
-                package,
-                server,
-                self.store,
-                self._mocks,
-                options.model,
-                options.is_offline,
-            )
+            return TemporalRuntime(self.overrides, server, self.store)
         from ..run import Runner
         from ..run.adk.runtime import AdkRuntime
-        from ..run.calls.recording import ToolRecorder
-        from ..run.mock.models import MockPlugin
 
-        plugins = [*package.plugins, ToolRecorder(), MockPlugin(self._mocks)]
         runtime_class = Runner if options.runtime == "bsp" else AdkRuntime
-        return runtime_class(package.root, store=self.store, plugins=plugins)
+        return runtime_class(
+            package.root,
+            store=self.store,
+            plugins=self.overrides.plugins,
+            overrides=self.overrides,
+        )
 
     @cached_property
     def metadata(self) -> RunMetadata:
         """Holds what is stored with every run of this workflow."""
-        nodes = (node for _, node in self.package.callers)
+        nodes = (node for _, node in self.package.model_agents)
         return RunMetadata(
             options=self.options,
             picture=self.picture,
             subflow_steps=self.package.subflow_steps,
             resets=self.package.resets,
-            needs_mock=any(map(self._mocks.writes_for, nodes)),
+            needs_mock=any(map(self.overrides.mocks.writes_for, nodes)),
             script_fingerprint=self.script_fingerprint,
         )
 
     async def share_model_calls(self, most_calls: int, runs_at_once: int) -> None:
         """Bounds the model calls in flight, among that many runs that go on at once."""
         if self.options.runtime != "temporal":
-            self.package.throttle(most_calls)
+            from ..run.calls.throttle import Throttle
+
+            self.overrides = replace(self.overrides, throttle=Throttle(most_calls))
             return
         runtime = self.runtime
         from ..run.temporal.runtime import TemporalRuntime
@@ -219,10 +221,9 @@ class WorkflowSession:
         """`inputs` are added to the workflow's. `batch` names the batch that it is in."""
         self.workflow = workflow
         self._inputs = {**workflow.inputs, **(inputs or {})}
-        self._runtime = workflow.runtime.isolated()
-        self._mocks = workflow.package.mocks(
-            workflow.script, workflow.options.mock, self._inputs
-        )
+        overrides = workflow.overrides.for_another_run(self._inputs)
+        self._runtime = workflow.runtime.isolated(overrides)
+        self._mocks = overrides.mocks
         self._metadata = replace(workflow.metadata, inputs=inputs, batch=batch)
         if batch:
             # A batch may have a million lines, and each would store the same diagram.
@@ -272,8 +273,7 @@ class WorkflowSession:
 
     async def _take(self, turn: Awaitable["TurnResult"]) -> TurnOutcome:
         try:
-            with self._mocks.playing(), _network_of(self.workflow.options):
-                outcome = TurnOutcome(await turn, None)
+            outcome = TurnOutcome(await turn, None)
         except RunFailed as failure:
             outcome = TurnOutcome(failure.result, failure)
         self._last_result = result = outcome.result

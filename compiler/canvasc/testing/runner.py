@@ -1,18 +1,22 @@
-"""Running one scenario on the generated code, which is imported afresh for it."""
+"""Runs one scenario on the generated code.
+
+The package is imported for each scenario, because the user's modules may keep state.
+"""
 
 import copy
-import sys
 from collections import Counter
+from contextvars import copy_context
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+from google.adk.agents import BaseAgent
 
 from ..bsp import RunFailed, Store
 from ..run import AnswerRefused, Runner, TurnResult
 from ..run.adk.runtime import AdkRuntime
-from ..run.mock.replies import tool_calls_in
-from ..run.package.importing import forget_package
+from ..run.adk_compat import copy_with
+from ..run.overrides import Overrides
 from ..run.package.loaded import LoadedPackage
-from ..run.package.protocol import agents_used_by, turn_of
 from ..run.runtime import Runtime
 from ..service.scratch import ScratchFolder
 from ..shim.core.threads import run_to_end
@@ -32,51 +36,48 @@ class ScenarioRun(NamedTuple):
     refusal: tuple[str, str] | None
 
 
-def play(scenario: Scenario, target: Target, folder: Path, runtime: str) -> ScenarioRun:
+def play(
+    scenario: Scenario, target: Target, folder: Path, runtime: str, is_offline: bool
+) -> ScenarioRun:
     """`folder` has the target's package."""
-    try:
-        workflow, trace, props = (
-            LoadedPackage(folder),
-            Trace(target),
-            ToolStubs(scenario.tool_results),
+    with LoadedPackage(folder) as package, ScratchFolder() as scratch:
+        trace, stubs = Trace(target, package), ToolStubs(scenario)
+        overrides = Overrides(
+            package,
+            mock=scenario.mock,
+            script=scenario.replies,
+            offline=is_offline,
+            forbids_real_models=True,
+            inputs=scenario.inputs,
+            interceptors=[trace.intercept],
+            edits=[stubs.with_stubs, trace.with_probes, _one_element_at_a_time],
         )
-        mocks = workflow.mocks(scenario.replies, scenario.mock, scenario.inputs)
-        mocks.is_offline = True
-        replies = (reply for some in scenario.replies.values() for reply in some)
-        called = {call["tool"] for reply in replies for call in tool_calls_in(reply)}
-        for agent, node in workflow.callers:
-            mocks.cast(agent, node)
-            props.equip(agent, called)
-        workflow.cast_others(mocks)
-        trace.watch(agents_used_by(workflow.root), workflow.callers)
-        _without_waiting(workflow)
+        runtime_class = Runner if runtime == "bsp" else AdkRuntime
+        runner = runtime_class(
+            package.root, store=Store(scratch), plugins=[trace], overrides=overrides
+        )
         answered: Counter[str] = Counter()
-        with ScratchFolder() as scratch:
-            kind = Runner if runtime == "bsp" else AdkRuntime
-            runner = kind(workflow.root, store=Store(scratch), plugins=[trace])
-            result, error, refusal = run_to_end(
-                _turn(runner, scenario, trace, answered)
-            )
-    finally:
-        forget_package(folder)
+        # Retries do not wait. The setting ends with this copy of the context.
+        context = copy_context()
+        context.run(package.shim.back_off_factor.set, 0)
+        turn = _turn(runner, scenario, trace, answered)
+        result, error, refusal = context.run(run_to_end, turn)
     trace.nodes.update(result.path)
-    if workflow.faults_in(scenario.inputs):
+    if package.faults_in(scenario.inputs):
         trace.nodes.clear()
-    used = {"replies": mocks.calls, "toolResults": props.calls, "answers": answered}
+    used = {
+        "replies": overrides.mocks.calls,
+        "toolResults": stubs.calls,
+        "answers": answered,
+    }
     return ScenarioRun(result, error, trace, used, refusal)
 
 
-def _without_waiting(workflow: LoadedPackage) -> None:
-    """Retries come at once. A map's elements take turns, and so take the replies in order."""
-    shim = turn_of(workflow.root).canvasc_protocol.removesuffix(".protocol")
-    agent: Any
-    for agent in agents_used_by(workflow.root):
-        if type(agent).__module__ == f"{shim}.nodes.nested" and hasattr(
-            agent, "max_concurrency"
-        ):
-            agent.max_concurrency = 1
-    if retry := sys.modules.get(f"{shim}.llm.retry"):
-        retry.BACK_OFF[:] = [0] * len(retry.BACK_OFF)
+def _one_element_at_a_time(agent: BaseAgent) -> BaseAgent:
+    """A map's elements take turns, so that they take the replies in order."""
+    if "._shim." in type(agent).__module__ and hasattr(agent, "max_concurrency"):
+        return copy_with(agent, max_concurrency=1)
+    return agent
 
 
 async def _turn(

@@ -126,7 +126,9 @@ class Suite:
             with network, warnings.catch_warnings():
                 warnings.filterwarnings("ignore", _ADK_WARNINGS)
                 folder = self._package_folder(self.target)
-                run = play(case.scenario, self.target, folder, runtime)
+                run = play(
+                    case.scenario, self.target, folder, runtime, not allow_network
+                )
             found = mismatches(case, run, self.target)
         except CannotRun as failure:
             found = [Mismatch((), failure.message)]

@@ -2,41 +2,45 @@
 
 import copy
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
 from functools import partial
+from itertools import chain
 from typing import Any
 
-from google.adk.agents import Context, LlmAgent
+from google.adk.agents import BaseAgent, Context, LlmAgent
 from google.adk.tools.base_tool import BaseTool
 from google.adk.tools.base_toolset import BaseToolset
 from google.adk.tools.function_tool import FunctionTool
 
-from ..run.adk_compat import DeclaredTool
+from ..run.adk_compat import DeclaredTool, copy_with
 from ..run.calls.recording import lacks_arguments
-from ..run.mock.replies import ScriptedError
+from ..run.mock.replies import ScriptedError, tool_calls_in
 from ..shim.llm.tools import unless_approved
+from .format import Scenario
 
 
 class ToolStubs:
-    def __init__(self, results: Mapping[str, Sequence[Any]]) -> None:
-        self._results = results
+    def __init__(self, scenario: Scenario) -> None:
+        self._results = scenario.tool_results
+        replies = chain.from_iterable(scenario.replies.values())
+        # The names of the tools that the scenario's replies call.
+        self._called = {call["tool"] for r in replies for call in tool_calls_in(r)}
         self.calls: Counter[str] = Counter()
 
-    def equip(self, agent: LlmAgent, called: Collection[str]) -> None:
-        """`called` has the tools that the scenario's replies call."""
+    def with_stubs(self, agent: BaseAgent) -> BaseAgent:
+        """Returns a copy of a model's agent, with stubs for its scripted and MCP tools."""
+        if not (isinstance(agent, LlmAgent) and agent.tools):
+            return agent
         servers: list[Any] = [tool for tool in agent.tools if hasattr(tool, "server")]
         own = [
             self._scripted(tool) for tool in agent.tools if not hasattr(tool, "server")
         ]
         taken = {getattr(tool, "name", None) for tool in own} | {"set_model_response"}
-        offered = {name for toolset in servers for name in toolset.only or called}
-        agent.tools = [
-            *own,
-            *(
-                self._scripted(DeclaredTool(name=n, description=n), True)
-                for n in sorted(offered - taken)
-            ),
+        offered = {name for toolset in servers for name in toolset.only or self._called}
+        declared = [
+            self._scripted(DeclaredTool(name=name, description=name), is_remote=True)
+            for name in sorted(offered - taken)
         ]
+        return copy_with(agent, tools=[*own, *declared])
 
     def _scripted(self, given: Any, is_remote: bool = False) -> Any:
         if isinstance(given, BaseToolset):

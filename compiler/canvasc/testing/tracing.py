@@ -1,10 +1,10 @@
 """Noting which nodes a run starts, which ways it goes, and what its models are shown."""
 
+import copy
 import json
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import aclosing
-from functools import partial
 from typing import Any
 
 from google.adk.agents import BaseAgent, Context, LlmAgent
@@ -14,39 +14,38 @@ from google.genai.types import Part
 
 from ..bsp import NodeStarted, Progress
 from ..compiler.cfg.branch_ids import BranchId, exit_loop_id
-from ..run.intercept import Replies, intercept
+from ..run.adk_compat import copy_with
+from ..run.calls.interceptors import ModelCall, Responses, Send
 from ..run.mock.replies import ScriptedError
+from ..run.package.loaded import LoadedPackage
 from .target import Target
 
 
 class Trace(BasePlugin):
-    def __init__(self, target: Target) -> None:
+    def __init__(self, target: Target, package: LoadedPackage) -> None:
         super().__init__("canvasc_trace")
-        self._target = target
+        self._target, self._package = target, package
         self.nodes: set[str] = set()
         self.branches: set[BranchId] = set()
         # By node id, and for a team's part by the team's too.
         self.prompts: dict[str, list[str]] = defaultdict(list)
-        # Agents that the user's Python made while it ran, which have no stand-in.
+        # Agents that the user's Python made while it ran, which cannot be scripted.
         self.strangers: list[str] = []
         # Each call of a tool that its node lacks: the node, the tool, and those it has.
         self.unknown_tools: list[tuple[str, str, list[str]]] = []
-        self._models: set[int] = set()
+        # By agent name, attribute and answer: the branches that the answer takes.
+        self._probes: dict[str, dict[str, dict[Any, list[BranchId]]]] = {}
+        for probe in target.forks:
+            of_agent = self._probes.setdefault(probe.agent, {})
+            by_answer = of_agent.setdefault(probe.attribute, {})
+            by_answer.setdefault(probe.answer, []).append(BranchId(*probe.way))
 
-    def watch(
-        self, agents: Iterable[BaseAgent], callers: Iterable[tuple[LlmAgent, str]]
-    ) -> None:
-        forks: dict[str, dict[str, dict[Any, list[BranchId]]]] = defaultdict(
-            lambda: defaultdict(lambda: defaultdict(list))
-        )
-        for fork in self._target.forks:
-            forks[fork.agent][fork.attribute][fork.answer].append(BranchId(*fork.way))
-        for agent in agents:
-            for attribute, ways in forks[agent.name].items():
-                self._watch_fork(agent, attribute, ways)
-        for caller, node in callers:
-            intercept(caller, partial(self._hear_call, node, caller.name))
-            self._models.add(id(caller.model))
+    def with_probes(self, agent: BaseAgent) -> BaseAgent:
+        """Returns a copy of an agent that decides, which notes the branches it takes."""
+        for attribute, branches in self._probes.get(agent.name, {}).items():
+            probed = self._probed(attribute, getattr(agent, attribute), branches)
+            agent = copy_with(agent, **{attribute: probed})
+        return agent
 
     def hear(self, progress: Progress) -> None:
         """The scheduler calls steps directly, so no plug-in hears of them."""
@@ -65,47 +64,43 @@ class Trace(BasePlugin):
         self, *, callback_context: Context, llm_request: LlmRequest
     ) -> None:
         agent = callback_context.get_invocation_context().agent
-        if isinstance(agent, LlmAgent) and id(agent.model) not in self._models:
+        if isinstance(agent, LlmAgent) and self._package.node_of(agent) is None:
             self.strangers.append(agent.name)
             raise ScriptedError("a scenario calls no real model")
 
-    def _watch_fork(
-        self, agent: Any, attribute: str, ways: dict[Any, list[BranchId]]
-    ) -> None:
-        decide = getattr(agent, attribute)
-
-        def noting(given: Any) -> Any:
+    def _probed(
+        self, attribute: str, decide: Any, branches: dict[Any, list[BranchId]]
+    ) -> Callable[..., Any]:
+        def probed_decision(given: Any) -> Any:
             answer = decide(given)
-            self.branches.update(
-                ways[answer if attribute in ("choose", "chosen") else bool(answer)]
-            )
+            key = answer if attribute in ("choose", "chosen") else bool(answer)
+            self.branches.update(branches.get(key, ()))
             return answer
 
         if attribute != "router":
-            object.__setattr__(agent, attribute, noting)
-            return
-        # Each runtime asks this of a router's answer first.
-        router = decide()
+            return probed_decision
+        router = copy.copy(decide())
         ends_workflow = router.ends_workflow
 
-        def checking(answer: Any) -> Any:
+        # Each runtime asks this of a router's answer first.
+        def probed_answer(answer: Any) -> Any:
             ends = ends_workflow(answer)
-            self.branches.update(ways[answer])
+            self.branches.update(branches.get(answer, ()))
             return ends
 
-        object.__setattr__(router, "ends_workflow", checking)
-        object.__setattr__(agent, "router", lambda: router)
+        object.__setattr__(router, "ends_workflow", probed_answer)
+        return lambda: router
 
-    async def _hear_call(
-        self, node: str, agent: str, request: LlmRequest, call: Callable[[], Replies]
-    ) -> Replies:
+    async def intercept(self, call: ModelCall, send: Send) -> Responses:
+        """Notes each prompt, and the tools that each reply calls."""
+        node, agent, request = call
         parts = (part for content in request.contents for part in content.parts or ())
         prompt = "\n".join(
             [str(request.config.system_instruction or ""), *map(_text_of, parts)]
         )
         for id_ in filter(None, [node, self._target.teams.get(node)]):
             self.prompts[id_].append(prompt)
-        async with aclosing(call()) as responses:
+        async with aclosing(send()) as responses:
             async for response in responses:
                 names = [one.name for one in response.get_function_calls()]
                 known = list(request.tools_dict)

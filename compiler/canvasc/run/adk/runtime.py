@@ -32,6 +32,7 @@ from ..calls.recording import Entry, recording
 from ..calls.tokens import TokenCounter, Tokens, counting
 from ..metadata import NO_METADATA, RunMetadata
 from ..migration import PAUSED_SESSION, upgrade_for
+from ..overrides import Overrides, in_force
 from ..package.protocol import agents_used_by, shim_of
 from ..package.toolsets import in_use, toolsets_of
 from ..results import TurnResult, attachments_of, output_of, reported
@@ -52,9 +53,10 @@ class AdkRuntime:
         *,
         store: Store | None,
         plugins: Sequence[BasePlugin] = (),
+        overrides: Overrides | None = None,
     ) -> None:
         self._root, self._store = root_agent, store
-        self._plugins = plugins
+        self._plugins, self._overrides = plugins, overrides
         self._observer, self._shim = (
             AdkObserver(root_agent, shim_of(root_agent)),
             shim_of(root_agent),
@@ -68,9 +70,14 @@ class AdkRuntime:
         self._sessions = self._runner.session_service
         self._toolsets = toolsets_of(agents_used_by(root_agent))
 
-    def isolated(self) -> "AdkRuntime":
+    def isolated(self, overrides: Overrides | None = None) -> "AdkRuntime":
         """One that can take a turn while this one does."""
-        return AdkRuntime(self._root, store=self._store, plugins=self._plugins)
+        return AdkRuntime(
+            self._root,
+            store=self._store,
+            plugins=self._plugins,
+            overrides=overrides or self._overrides,
+        )
 
     async def ainvoke(
         self,
@@ -156,7 +163,11 @@ class AdkRuntime:
         # A plugin may answer before any agent has begun.
         early_reply = None
         try:
-            with recording(calls), counting(tokens):
+            with (
+                in_force(self._overrides, self._root),
+                recording(calls),
+                counting(tokens),
+            ):
                 async with in_use(self._toolsets), observer.watching_bodies():
                     async for event in self._runner.run_async(
                         user_id="user",

@@ -1,32 +1,38 @@
-"""What a run was told by models, tools and people, kept so that it can become a scenario.
+"""Records a run's prompts, and what models, tools and people answered.
 
-Each entry has a place. Sorted by it, the entries are in the order of a run that takes a
-map's elements one at a time, which is how a scenario is run.
+The records are stored with their steps, so that a person can read the prompts and
+`--save-test` can turn the run into a scenario. Sorted by `place`, they are in the order
+of a run that takes a map's elements one at a time, which is how a scenario runs.
 """
 
+import json
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import aclosing, contextmanager
 from contextvars import ContextVar
 from typing import Any, NamedTuple
 
 from google.adk.agents import Context
-from google.adk.models.llm_request import LlmRequest
 from google.adk.plugins import BasePlugin
 from google.adk.tools.base_tool import BaseTool
 from google.adk.tools.function_tool import FunctionTool
+from google.genai.types import Content, Part
 from pydantic_core import to_jsonable_python
 
 from ...shim.core.state import BOOKKEEPING
 from ...shim.llm.tools import AWAITS_APPROVAL, REJECTED
 from ..adk_compat import declaration_of
-from ..intercept import Replies
 from ..mock.replies import as_reply, error_as_reply
+from .interceptors import ModelCall, Responses, Send
+
+# Each call repeats the conversation, so without limits the store would grow quadratically.
+_MAX_MESSAGES = 20
+_MAX_CHARACTERS = 20_000
 
 
 class Entry(NamedTuple):
     place: Sequence[float]
-    # The field of a scenario that it goes in, and under which name.
+    # The field of a scenario that the value belongs in, and its key there.
     field: str
     name: str
     value: Any
@@ -34,8 +40,9 @@ class Entry(NamedTuple):
 
 class _Log(NamedTuple):
     entries: list[Entry]
+    # The place of the map element or subflow that the step is in.
     within: Sequence[float]
-    # How much came before the step. ADK's Runner has no steps, and goes by the clock.
+    # The number of steps before this one. ADK's Runner has no steps, and uses the clock.
     moment: int | None
 
 
@@ -46,6 +53,7 @@ _log: ContextVar[_Log | None] = ContextVar("log", default=None)
 def recording(
     entries: list[Entry], within: Sequence[float] = (), moment: int | None = None
 ) -> Iterator[None]:
+    """Appends to `entries` whatever is recorded inside the block."""
     token = _log.set(_Log(entries, within, moment))
     try:
         yield
@@ -55,7 +63,7 @@ def recording(
 
 @contextmanager
 def recording_inside(began: float, identity: Any) -> Iterator[None]:
-    """For one run of a body, on ADK's Runner."""
+    """Places the records of one map element or subflow that runs on ADK's Runner."""
     log = _log.get()
     assert log
     with recording(log.entries, [*log.within, began, element_of(identity)]):
@@ -63,39 +71,54 @@ def recording_inside(began: float, identity: Any) -> Iterator[None]:
 
 
 def element_of(identity: Any) -> int:
-    """A map's bodies are known by their index and element, and a subflow's by its inputs."""
+    """Returns the index of a map's element, or 0 for a subflow.
+
+    The identity of an element is `(index, element)`, and that of a subflow is its inputs.
+    """
     return int(identity[0]) if isinstance(identity, tuple) else 0
 
 
-def note(field: str, name: str, value: Any) -> None:
+def record(field: str, name: str, value: Any) -> None:
     if log := _log.get():
         place = [*log.within, time.time() if log.moment is None else log.moment]
-        log.entries.append(
-            Entry(place, field, name, to_jsonable_python(value, fallback=str))
-        )
+        data = to_jsonable_python(value, fallback=str)
+        log.entries.append(Entry(place, field, name, data))
 
 
-async def record_replies(
-    node: str, request: LlmRequest, call: Callable[[], Replies]
-) -> Replies:
+async def record_replies(call: ModelCall, send: Send) -> Responses:
     try:
-        async with aclosing(call()) as responses:
+        async with aclosing(send()) as responses:
             async for response in responses:
                 if not response.partial:
-                    note("replies", node, as_reply(response))
+                    record("replies", call.node, as_reply(response))
                 yield response
     except Exception as error:
-        note("replies", node, error_as_reply(error))
+        record("replies", call.node, error_as_reply(error))
         raise
 
 
+def record_prompt(call: ModelCall, send: Send) -> Responses:
+    request = call.request
+    kept = request.contents[-_MAX_MESSAGES:]
+    prompt = {
+        "instruction": _truncated(str(request.config.system_instruction or "")),
+        "leftOut": len(request.contents) - len(kept),
+        "messages": [_readable_message(message) for message in kept],
+    }
+    record("prompts", call.node, prompt)
+    return send()
+
+
 class ToolRecorder(BasePlugin):
-    """Of the user's functions and of MCP servers. ADK's own tools need no network."""
+    """Records the results of the user's functions and of MCP servers.
+
+    ADK's own tools need no network, so a scenario can simply run them.
+    """
 
     def __init__(self) -> None:
         super().__init__("canvasc_tools")
-        # Calls that raised. ADK reports them again if a callback answers in their place.
-        self._failed: set[str | None] = set()
+        # ADK reports a call that raised again if a callback answers in its place.
+        self._failed_calls: set[str | None] = set()
 
     async def after_tool_callback(
         self,
@@ -105,29 +128,15 @@ class ToolRecorder(BasePlugin):
         tool_context: Context,
         result: Any,
     ) -> None:
-        if tool_context.function_call_id in self._failed:
-            self._failed.remove(tool_context.function_call_id)
+        if tool_context.function_call_id in self._failed_calls:
+            self._failed_calls.remove(tool_context.function_call_id)
             return
-        if not _is_users(tool) or lacks_arguments(tool, tool_args):
+        if not _is_user_tool(tool) or lacks_arguments(tool, tool_args):
             return
         # The tool has not run, and a scenario asks for the approval in the same way.
         if result in ({"error": AWAITS_APPROVAL}, {"error": REJECTED}):
             return
-        actions = tool_context.actions
-        writes = {
-            k: v
-            for k, v in actions.state_delta.items()
-            if not k.startswith(BOOKKEEPING)
-        }
-        effects = {"writes": writes, "exits": actions.escalate}
-        entry = {"returns": result} | {k: v for k, v in effects.items() if v}
-        if asked := actions.requested_tool_confirmations.get(
-            tool_context.function_call_id or ""
-        ):
-            entry["asks"] = {"hint": asked.hint, "payload": asked.payload}
-        if bool(actions.skip_summarization) != bool(actions.escalate):
-            entry["final"] = bool(actions.skip_summarization)
-        note("toolResults", tool.name, entry)
+        record("toolResults", tool.name, {"returns": result} | _effects(tool_context))
 
     async def on_tool_error_callback(
         self,
@@ -137,22 +146,21 @@ class ToolRecorder(BasePlugin):
         tool_context: Context,
         error: BaseException,
     ) -> None:
-        if _is_users(tool):
-            self._failed.add(tool_context.function_call_id)
-            note("toolResults", tool.name, {"raises": str(error)})
-        elif type(tool) is BaseTool and _has_whole_server(tool_context):
+        # ADK passes a bare BaseTool for a name that is no tool's.
+        is_unknown = type(tool) is BaseTool
+        if _is_user_tool(tool):
+            self._failed_calls.add(tool_context.function_call_id)
+            record("toolResults", tool.name, {"raises": str(error)})
+        elif is_unknown and _has_whole_server(tool_context):
             # A scenario starts no server, and so cannot tell that this name is no tool's.
-            note(
-                "toolResults",
-                tool.name,
-                {"returns": {"error": "there is no such tool"}},
-            )
-        elif type(tool) is BaseTool:
-            note("unknownTools", tool.name, None)
+            result = {"error": "there is no such tool"}
+            record("toolResults", tool.name, {"returns": result})
+        elif is_unknown:
+            record("unknownTools", tool.name, None)
 
 
 def lacks_arguments(tool: BaseTool, arguments: dict[str, Any]) -> bool:
-    """ADK then tells the model so, and does not call the function."""
+    """Says whether ADK will answer the call with an error, and not call the function."""
     declaration = declaration_of(tool) if isinstance(tool, FunctionTool) else None
     if not declaration:
         return False
@@ -160,17 +168,63 @@ def lacks_arguments(tool: BaseTool, arguments: dict[str, Any]) -> bool:
     return bool(set(schema.get("required") or ()) - arguments.keys())
 
 
+def _effects(context: Context) -> dict[str, Any]:
+    """Returns what a tool has done besides returning, as a scenario writes it."""
+    actions = context.actions
+    effects: dict[str, Any] = {}
+    writes = {
+        key: value
+        for key, value in actions.state_delta.items()
+        if not key.startswith(BOOKKEEPING)
+    }
+    if writes:
+        effects["writes"] = writes
+    if actions.escalate:
+        effects["exits"] = actions.escalate
+    asked = actions.requested_tool_confirmations.get(context.function_call_id or "")
+    if asked:
+        effects["asks"] = {"hint": asked.hint, "payload": asked.payload}
+    if bool(actions.skip_summarization) != bool(actions.escalate):
+        effects["final"] = bool(actions.skip_summarization)
+    return effects
+
+
 def _has_whole_server(context: Context) -> bool:
+    """Says whether the agent has all the tools of some MCP server, and not a list."""
     tools = getattr(context.get_invocation_context().agent, "tools", ())
     return any(
         hasattr(tool, "server") and not getattr(tool, "only", True) for tool in tools
     )
 
 
-def _is_users(tool: BaseTool) -> bool:
+def _is_user_tool(tool: BaseTool) -> bool:
     if isinstance(tool, FunctionTool):
         return not getattr(tool.func, "__module__", "").startswith("google.adk.")
     module = type(tool).__module__
     if module.startswith("google.adk."):
         return ".mcp_tool." in module or ".openapi_tool." in module
     return not ("._shim." in module or hasattr(tool, "agent"))
+
+
+def _readable_message(message: Content) -> dict[str, Any]:
+    text = "\n".join(map(_readable_part, message.parts or ()))
+    return {"role": message.role, "text": _truncated(text)}
+
+
+def _readable_part(part: Part) -> str:
+    if call := part.function_call:
+        return f"{call.name}({_json_text(call.args or {})})"
+    if response := part.function_response:
+        return f"{response.name} returned {_json_text(response.response)}"
+    return "(an attachment)" if part.text is None else part.text
+
+
+def _json_text(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, default=str)
+
+
+def _truncated(text: str) -> str:
+    excess = len(text) - _MAX_CHARACTERS
+    if excess <= 0:
+        return text
+    return f"{text[:_MAX_CHARACTERS]}\n(and {excess:,} more characters)"

@@ -1,1 +1,1 @@
-"""Scripted and made-up replies take the place of models and steps here."""
+"""This package replaces models and steps with scripted or placeholder replies."""

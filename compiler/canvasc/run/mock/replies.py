@@ -1,4 +1,4 @@
-"""A model's reply in the form that `--replies` and scenarios have it, and back."""
+"""Converts between ADK's responses and the replies that scripts and scenarios hold."""
 
 import json
 from typing import Any
@@ -18,7 +18,7 @@ RESULT_FORMS = 'a node that is no model takes {"returns": VALUE} or {"raises": T
 
 
 class ScriptedError(Exception):
-    """An `{"error": ...}` reply. A number is an HTTP status, and is retried like one."""
+    """Is raised for an `{"error": ...}` reply. A number is an HTTP status, and is retried like one."""
 
     def __init__(self, error: Any) -> None:
         super().__init__(error if isinstance(error, str) else json.dumps(error))
@@ -43,6 +43,7 @@ def is_reply(reply: Any) -> bool:
 
 
 def is_result(entry: Any) -> bool:
+    """Says whether a script's entry is for a node that is no model."""
     match entry:
         case {"raises": str(), **rest} | {"returns": _, **rest}:
             return not rest
@@ -59,11 +60,9 @@ def as_response(reply: Any) -> LlmResponse:
     fields = {"text": reply} if isinstance(reply, str) else reply
     if "error" in fields:
         raise ScriptedError(fields["error"])
-    text = (
-        json.dumps(fields["json"], ensure_ascii=False)
-        if "json" in fields
-        else fields.get("text")
-    )
+    text = fields.get("text")
+    if "json" in fields:
+        text = json.dumps(fields["json"], ensure_ascii=False)
     parts = [
         Part.from_function_call(name=call["tool"], args=call.get("args") or {})
         for call in tool_calls_in(fields)
@@ -83,7 +82,7 @@ def as_reply(response: LlmResponse) -> Any:
     text = text_of(response.content)
     if calls:
         beside = {"text": text} if text else {}
-        return beside | ({"tools": calls} if calls[1:] else calls[0])
+        return beside | (calls[0] if len(calls) == 1 else {"tools": calls})
     reason = response.error_code or response.finish_reason
     if reason in (None, FinishReason.STOP):
         return text
@@ -95,15 +94,13 @@ def as_reply(response: LlmResponse) -> Any:
 
 
 def error_as_reply(error: Exception) -> dict[str, Any]:
-    """The status alone if it has one, as a provider's message may quote the key."""
+    """Keeps only the status or the class, because a provider's message may quote the key."""
     status = status_of(error)
     # A scenario goes by the status to retry a call, and must do as this run has done.
     if status and is_passing_status(status) == is_retried(error):
         return {"error": status}
     if is_retried(error):
         return {"error": 503}
-    return {
-        "error": str(error)
-        if isinstance(error, ScriptedError)
-        else type(error).__name__
-    }
+    if isinstance(error, ScriptedError):
+        return {"error": str(error)}
+    return {"error": type(error).__name__}

@@ -1,4 +1,7 @@
-"""A `--replies` file: `{NODE_ID: [reply, ...]}`, one reply for each call of that node."""
+"""Reads and checks a script, which is the content of a `--replies` file.
+
+A script has the form `{NODE_ID: [reply, ...]}`, with one reply for each call of the node.
+"""
 
 from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
@@ -23,15 +26,22 @@ Script = dict[str, list[Any]]
 
 
 class Scriptable(NamedTuple):
-    """The ids that a script may name."""
+    """The ids that a script may name: models take replies, and other nodes results."""
 
     models: Collection[str]
     others: Collection[str]
 
 
+def has_results(script: Script, node: str | None) -> bool:
+    """Says whether the script replaces the work of this node, which is no model."""
+    entries = script.get(node or "")
+    return bool(entries and is_result(entries[0]))
+
+
 def read_script(
     data: bytes, file_name: str, nodes: Scriptable
 ) -> tuple[Script, list[LocatedDiagnostic]]:
+    """Returns the script and its faults. The script is empty if there are any."""
     unreadable: Report = []
     text = json_text.decode(data, unreadable)
     with collect_diagnostics() as report:
@@ -43,46 +53,31 @@ def read_script(
 
 
 def script_faults(script: Any, nodes: Scriptable, at: JsonPath) -> Iterator[Diagnostic]:
+    """`at` is the path of the script in its file."""
+
     def fault(message: str, location: Location, hint: str) -> Diagnostic:
         return Diagnostic(Code.INVALID_FIELD, message, location, hint)
 
     if not isinstance(script, dict):
-        yield fault(
-            "replies must be an object", Location(at), 'write {"NODE_ID": ["reply"]}'
-        )
+        hint = 'write {"NODE_ID": ["reply"]}'
+        yield fault("replies must be an object", Location(at), hint)
         return
+    known = sorted({*nodes.models, *nodes.others})
     for node, replies in script.items():
-        if node not in (known := sorted({*nodes.models, *nodes.others})):
-            hint = did_you_mean(
-                closest(node, known), f"those that do are {listed(known)}"
-            )
+        path = (*at, node)
+        if node not in known:
             message = f"no node {code_span(node)} calls a model or runs your code"
-            yield fault(
-                message,
-                Location(
-                    (
-                        *at,
-                        node,
-                    ),
-                    on_name=True,
-                ),
-                hint,
-            )
+            otherwise = f"those that do are {listed(known)}"
+            hint = did_you_mean(closest(node, known), otherwise)
+            yield fault(message, Location(path, on_name=True), hint)
         if not isinstance(replies, list):
             message = f"the replies of {code_span(node)} must be a list"
             yield fault(
-                message,
-                Location(
-                    (
-                        *at,
-                        node,
-                    )
-                ),
-                "put them in [ and ], one for each call",
+                message, Location(path), "put them in [ and ], one for each call"
             )
             continue
         for index, reply in enumerate(replies):
-            location = Location((*at, node, index))
+            location = Location((*path, index))
             if node in nodes.others and (node not in nodes.models or is_result(reply)):
                 if not is_result(reply):
                     yield fault("this is not a result", location, RESULT_FORMS)

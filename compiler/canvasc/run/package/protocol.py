@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from contextvars import ContextVar
 from importlib import import_module
 from types import ModuleType
 from typing import Any, Protocol, cast
@@ -31,6 +32,8 @@ CONTAINERS = (
 class Shim(Protocol):
     """A generated package's `_shim.protocol`."""
 
+    back_off_factor: ContextVar[float]
+
     def role_of(self, agent: BaseAgent) -> str | None: ...
     def node_of(self, agent: BaseAgent) -> str | None: ...
     def message_for(self, agent_name: str, error: BaseException) -> str: ...
@@ -56,6 +59,8 @@ class Shim(Protocol):
 
 class _NoShim:
     """The same answers for a hand-written tree."""
+
+    back_off_factor = ContextVar("back_off_factor", default=1.0)
 
     def role_of(self, agent: BaseAgent) -> None:
         return None

@@ -19,7 +19,7 @@ from ...shim.core.questions import OpenQuestion, lets_a_tool_run, open_questions
 from ...shim.core.state import clearing, without_temp
 from ...shim.llm.model_run import MAX_TOOL_ROUNDS
 from ..answers import as_question, question_id, without_credentials
-from ..calls.recording import Entry, note, recording
+from ..calls.recording import Entry, record, recording
 from ..calls.tokens import Tokens, counting
 from ..package.protocol import Shim, options_of
 from ..results import path_in, result_in, tokens_in
@@ -123,7 +123,7 @@ class _Turn:
                 )
                 has_answer = True
                 if not question.wants_secret:
-                    note("answers", self._label, text)
+                    record("answers", self._label, text)
         if has_answer and lets_a_tool_run(self._events[-1]):
             # It is kept with the tool's result. If none comes, it is asked for again.
             return True

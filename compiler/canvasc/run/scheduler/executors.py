@@ -12,6 +12,7 @@ from ...bsp.nodes import NOTHING, Lane, Outcome, Question, Waiting
 from ...bsp.progress import Text
 from ...bsp.state_copy import StateCopy, as_it_stands, changes
 from ...shim.core.threads import awaitable
+from ..adk_compat import substitute_for
 from ..calls.recording import Entry
 from ..package.protocol import Shim
 from .agent_turn import id_of_question, take_turn
@@ -75,10 +76,14 @@ def callbacks(agent: BaseAgent, functions: Sequence[Any], shim: Shim) -> Work:
 
 
 def step(agent: Any, shim: Shim) -> Work:
-    call = _caller(agent, agent.function, shim)
+    usual_call = _caller(agent, agent.function, shim)
     promises_keys, label = agent.outputs or agent.output_key, shim.node_of(agent)
 
     async def run(lane: Lane) -> Outcome:
+        function = substitute_for(agent).function
+        call = usual_call
+        if function is not agent.function:
+            call = _caller(agent, function, shim)
         given = lane.state if agent.reads is None else _only(agent.reads, lane.state)
         returned = await call(lane, own := StateCopy(given))
         if returned is None and not promises_keys:
@@ -97,10 +102,13 @@ def step(agent: Any, shim: Shim) -> Work:
 
 
 def routing(agent: Any, shim: Shim) -> Work:
-    router = agent.router()
-    call = _caller(agent, router.function, shim)
+    usual_function = agent.router().function
+    usual_call = _caller(agent, usual_function, shim)
 
     async def run(lane: Lane) -> Outcome:
+        router, call = substitute_for(agent).router(), usual_call
+        if router.function is not usual_function:
+            call = _caller(agent, router.function, shim)
         given = lane.state if router.reads is None else _only(router.reads, lane.state)
         answer = await call(lane, StateCopy(given))
         ends = router.ends_workflow(answer)
@@ -111,7 +119,7 @@ def routing(agent: Any, shim: Shim) -> Work:
 
 def choosing(agent: Any) -> Work:
     async def run(lane: Lane) -> Outcome:
-        return Outcome(route=agent.choose(lane.state))
+        return Outcome(route=substitute_for(agent).choose(lane.state))
 
     return run
 
@@ -119,7 +127,9 @@ def choosing(agent: Any) -> Work:
 def handing_over(agent: Any) -> Work:
     async def run(lane: Lane) -> Outcome:
         return Outcome(
-            route=agent.chosen(lane.scope.context(agent, lane.history(), {}))
+            route=substitute_for(agent).chosen(
+                lane.scope.context(agent, lane.history(), {})
+            )
         )
 
     return run
@@ -153,7 +163,8 @@ def exiting(agent: Any) -> Work:
     leave = Outcome(route=EXIT_LOOP if agent.scope == "loop" else EXIT_WORKFLOW)
 
     async def run(lane: Lane) -> Outcome:
-        return leave if not agent.when or agent.when(lane.state) else NOTHING
+        when = substitute_for(agent).when
+        return leave if not when or when(lane.state) else NOTHING
 
     return run
 

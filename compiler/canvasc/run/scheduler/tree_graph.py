@@ -14,6 +14,7 @@ from google.adk.agents import BaseAgent
 
 from ...bsp import END, START, CompiledGraph, Graph
 from ...bsp.nodes import Lane, Node
+from ..adk_compat import substitute_for
 from ..package.protocol import NO_SHIM, Shim, drawn_name, role_of, shim_of
 from . import executors
 from .executors import Work
@@ -110,11 +111,14 @@ class _Wiring:
             partial(around.shim.message_for, loop.name),
             AgentIdentity(loop, False),
         )
+        wants_round: Callable[[int, Any], bool]
         if is_guarded:
             inside = _inside(name, around)._replace(
                 loop_exit=(name,), guarded_loop=loop
             )
-            wants_round = loop.wants_round
+            wants_round = lambda done, state: substitute_for(loop).wants_round(
+                done, state
+            )
         else:
             # As in ADK, an exit leaves all the stock loops around it.
             inside = around._replace(loop_exit=(*around.loop_exit, name))

@@ -13,6 +13,7 @@ from google.adk.workflow import BaseNode
 from ...bsp import END, START, CompiledGraph, Graph
 from ...bsp.nodes import Lane, Node, Outcome
 from ...shim.core.state import without_temp
+from ..adk_compat import substitute_for
 from ..migration import revised_attempt
 from ..package.protocol import Shim, drawn_name, family_of, nodes_of
 from . import executors
@@ -163,7 +164,7 @@ def _settling(gate: Any, shim: Shim) -> executors.Work:
 
 def _by_gate(gate: Any, ways: dict[Any, str], lane: Lane) -> str:
     """Gates are asked again when a run is resumed, which fills the ledger in again."""
-    return ways[gate.route(lane.scope.ledger, lane.state)]
+    return ways[substitute_for(gate).route(lane.scope.ledger, lane.state)]
 
 
 def _by_route(ways: dict[Any, str], lane: Lane) -> str:

@@ -13,8 +13,6 @@ from .activity_inputs import ActivityInputs, needs_of
 
 
 class Build:
-    """Make it before the models are cast, as those are no part of it."""
-
     def __init__(self, workflow: LoadedPackage) -> None:
         if workflow.plugins:
             raise CannotRun(

@@ -13,7 +13,7 @@ from temporalio.exceptions import ActivityError
 
 from ...bsp import GraphError
 from ...bsp.nodes import Lane, Node, Outcome, Question, Waiting
-from ..mock.replies import is_result
+from ..mock.script import has_results
 from ..scheduler.agent_turn import answers_to
 from . import service_log
 from .activity_inputs import ActivityInputs
@@ -58,9 +58,7 @@ class Dispatch:
         return Outcome(**reply["outcome"])._replace(calls=())
 
     def has_results_for(self, node: Node) -> bool:
-        return any(
-            map(is_result, self._start["cast"]["script"].get(node.label, [])[:1])
-        )
+        return has_results(self._start["cast"]["script"], node.label)
 
     async def _timed(self, lane: Lane, needs: ActivityInputs) -> dict[str, Any]:
         """The timeout of a map around the node counts a worker's time, and not the queue's."""

@@ -22,8 +22,7 @@ from ...bsp.tracing import run_span
 from ...errors import CannotRun, RunIdTaken, WorkersLost
 from ..answers import answers_for
 from ..metadata import NO_METADATA, RunMetadata
-from ..mock.models import MockSession
-from ..package.loaded import LoadedPackage
+from ..overrides import Overrides
 from ..results import TurnResult, reported
 from ..runtime import RunAborted
 from ..turn import Conversation, next_turn
@@ -46,26 +45,18 @@ class _Link:
 
 
 class TemporalRuntime:
-    def __init__(
-        self,
-        workflow: LoadedPackage,
-        server: Server,
-        store: Store,
-        mocks: MockSession,
-        model: str | None,
-        is_offline: bool = False,
-    ) -> None:
-        self._is_offline = is_offline
-        self._build, self._server, self._store = Build(workflow), server, store
-        self._rehearsal, self._model = mocks, model
+    def __init__(self, overrides: Overrides, server: Server, store: Store) -> None:
+        self._build, self._overrides = Build(overrides.package), overrides
+        self._server, self._store = server, store
         self._link, self._queue = _Link(), server.queue_for(self._build.id)
         # Of the conversation so far.
         self._keepsakes: list[Any] = []
         # The most steps of a run that may be calling models at once.
         self.most_models: int | None = None
 
-    def isolated(self) -> Self:
+    def isolated(self, overrides: Overrides | None = None) -> Self:
         other = copy.copy(self)
+        other._overrides = overrides or self._overrides
         other._keepsakes = []
         return other
 
@@ -130,7 +121,7 @@ class TemporalRuntime:
                 raise self._server.refusal(error) from None
             note_ending((summary := summary_in(ending)).error)
         self._keepsakes = ending.get("keepsakes", [])
-        dict.update(self._rehearsal.current().calls, ending.get("calls", {}))
+        dict.update(self._overrides.mocks.calls, ending.get("calls", {}))
         said = ending.get("conversation")
         result = TurnResult(
             run_id=journal.run_id,
@@ -167,20 +158,14 @@ class TemporalRuntime:
     async def _start(self, journal: Journal, earlier: dict[str, Any]) -> HistoryReader:
         """`earlier` is where a failed workflow of this run stood."""
         await self.check_workers()
-        mocks, trace = self._rehearsal.current(), dict[str, str]()
+        trace: dict[str, str] = {}
         propagate.inject(trace)
         conversation = journal.start()
         start = {"conversation": conversation, "keepsakes": self._keepsakes} | earlier
         start |= {
             "build": self._build.id,
-            "cast": {
-                "model": self._model,
-                "mock": mocks.is_mock,
-                "offline": self._is_offline,
-                "script": mocks.script,
-                "wishes": mocks.wishes if mocks.is_mock else {},
-            },
-            "calls": mocks.calls,
+            "cast": self._overrides.to_json(),
+            "calls": self._overrides.mocks.calls,
             "most_models": self.most_models,
             "trace": trace,
             "fingerprints": list(self._build.graph.fingerprints.values()),

@@ -5,10 +5,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from time import perf_counter, time
 from typing import Any
 
 from google.adk.events import Event
+from google.adk.workflow import BaseNode
 from opentelemetry import context, propagate
 
 from ...bsp import GraphError
@@ -17,16 +19,17 @@ from ...bsp.scheduler import Failure
 from ...bsp.tracing import node_span, traced
 from ...errors import CannotRun
 from ...shim.core.events import is_request
-from ..calls.recording import Entry, ToolRecorder
+from ..calls.recording import Entry
+from ..calls.throttle import Throttle
 from ..calls.tokens import Tokens, counting
-from ..mock.models import MockPlugin
-from ..mock.offline import offline_here
-from ..package.api_keys import check_api_keys, check_server_variables, key_variables
+from ..mock.script import Script
+from ..overrides import Overrides
 from ..package.loaded import LoadedPackage
+from ..package.models import check_api_keys, check_server_variables, key_variables
 from ..package.protocol import agents_used_by
 from ..package.toolsets import toolsets_of
 from ..scheduler.invocation import Invocation, as_events
-from ..turn import Conversation, context_at, graph_for, new_services
+from ..turn import Conversation, context_at, new_services
 from . import service_log
 from .build import Build
 from .secrets import Secrets
@@ -59,12 +62,13 @@ class _Attempt(Invocation):
 class Steps:
     def __init__(self, workflow: LoadedPackage, concurrency: int) -> None:
         self.build = Build(workflow)
-        self._workflow, self._concurrency = workflow, concurrency
+        self._nodes = self.build.graph.working_nodes
+        throttle = Throttle(concurrency)
+        self._overrides = Overrides(workflow, throttle=throttle, records_calls=True)
         self.toolsets = toolsets_of(agents_used_by(workflow.root))
-        self._models = [agent for agent, _ in workflow.callers]
+        self._models = [agent for agent, _ in workflow.model_agents]
         self._secrets = Secrets(key_variables(self._models))
-        # A copy of the package for each choice of `--model`, `--mock` and scripted nodes.
-        self._casts: dict[tuple[Any, ...], tuple[LoadedPackage, list[Node]]] = {}
+        self._check = lru_cache(maxsize=64)(self._check_choices)
 
     def lack(self) -> str | None:
         try:
@@ -102,20 +106,21 @@ class Steps:
             await toolset.close()
 
     async def _run(self, order: dict[str, Any]) -> dict[str, Any]:
-        cast = order["cast"]
-        workflow, nodes = self._cast(cast)
-        mocks = workflow.mocks(cast["script"], cast["mock"], {})
-        mocks.wishes, mocks.calls = cast["wishes"], Counter(order["calls"])
-        node = nodes[order["number"]]
-        services = new_services(workflow.root, [ToolRecorder(), MockPlugin(mocks)])
+        overrides = self._overrides.updated_from(order["cast"])
+        scripted = frozenset(overrides.script or ())
+        self._check(overrides.model, overrides.mock, overrides.offline, scripted)
+        mocks = overrides.mocks
+        mocks.calls.update(order["calls"])
+        node = self._nodes[order["number"]]
+        services = new_services(self.build.root, overrides.plugins)
         await service_log.repeat(order["keepsakes"], services)
         reply: dict[str, Any] = {"keepsakes": service_log.logged(services)}
-        base = _context_for(order, workflow, services)
+        base = _context_for(order, self.build.root, services)
         scope = _Attempt(base, None, None, order["answers"])
         lane = Lane(node, order["state"], scope, after=order["after"])
         lane.progress = earlier = order["progress"] and Outcome(**order["progress"])
         try:
-            with mocks.playing(), offline_here(cast["offline"]):
+            with overrides.applied():
                 async with asyncio.timeout(order["seconds"]):
                     outcome = await traced(lane)
             self._refuse_secrets(node, outcome)
@@ -151,41 +156,17 @@ class Steps:
                 "Temporal would keep in its history. Read it from the environment where it is needed"
             )
 
-    def _cast(self, cast: dict[str, Any]) -> tuple[LoadedPackage, list[Node]]:
-        model, is_mock, script = (
-            cast["model"],
-            cast["mock"],
-            cast["script"],
-        )
-        if (
-            key := (model, is_mock, cast["offline"], *sorted(script))
-        ) not in self._casts:
-            is_usual = not (model or is_mock or script)
-            workflow = (
-                self._workflow
-                if is_usual
-                else LoadedPackage(self._workflow.folder, is_afresh=True)
-            )
-            if not is_usual:
-                self._check_unchanged(workflow)
-                self.toolsets += toolsets_of(agents_used_by(workflow.root))
-            workflow.record(
-                workflow.cast(model, is_mock, script or None, {}, cast["offline"])
-            )
-            workflow.throttle(self._concurrency)
-            self._casts[key] = workflow, graph_for(workflow.root).working_nodes
-        return self._casts[key]
-
-    def _check_unchanged(self, workflow: LoadedPackage) -> None:
-        if Build(workflow).id != self.build.id:
-            raise CannotRun(
-                f"{workflow.folder.name} has been built again since it started: restart it",
-                "",
-            )
+    def _check_choices(
+        self, model: str | None, mock: bool, offline: bool, scripted: frozenset[str]
+    ) -> None:
+        """Checks the keys once for each way to run the package, and not for each step."""
+        script: Script = {node: [] for node in scripted}
+        choices = {"model": model, "mock": mock, "offline": offline}
+        self._overrides.updated_from(choices | {"script": script, "wishes": {}}).check()
 
 
 def _context_for(
-    order: dict[str, Any], workflow: LoadedPackage, services: dict[str, Any]
+    order: dict[str, Any], root: BaseNode, services: dict[str, Any]
 ) -> Any:
     events = as_events(order["events"])
     request = next(filter(is_request, reversed(events)), None)
@@ -195,9 +176,7 @@ def _context_for(
         content=request.content if request else None,
     )
     ctx = context_at(
-        Conversation(order["session"], {}, [said], order["user"]),
-        workflow.root,
-        services,
+        Conversation(order["session"], {}, [said], order["user"]), root, services
     )
     ctx.session.events = events
     return ctx

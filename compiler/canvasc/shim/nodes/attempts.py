@@ -12,6 +12,7 @@ from typing import Any, ClassVar
 from google.adk.agents import BaseAgent, InvocationContext
 from google.adk.events import Event
 
+from ..core.clocks import back_off_factor
 from ..core.errors import Unusable, WorkflowError, explained
 from ..core.events import Events, Notes, add_notes, latest_first, new_event, notes_on
 from ..core.questions import open_questions
@@ -87,6 +88,7 @@ class Attempts(BaseAgent):
                 yield self._failure(ctx, failure, is_late, _spent(progress, spent))
                 return
             delay = BACK_OFF[min(progress.attempt, len(BACK_OFF) - 1)]
+            delay *= back_off_factor.get()
             progress.attempt += 1
             progress.earlier, progress.used = (
                 progress.earlier + progress.used + delay,

@@ -3,6 +3,7 @@
 import pytest
 
 from canvasc.run import Runner
+from canvasc.run.overrides import Overrides
 from canvasc.run.package.loaded import LoadedPackage
 
 from ..meaning.test_replies import RICH_SCHEMA
@@ -21,12 +22,17 @@ from ..support.canvases import (
 )
 
 
+def run_with(overrides):
+    runner = Runner(overrides.package.root, store=None, overrides=overrides)
+    return runner.invoke("Hi", inputs=overrides.inputs)
+
+
 @pytest.fixture
-def rehearse(build):
+def mock_run(build):
     def run(drawn, **inputs):
-        workflow = LoadedPackage(build(drawn))
-        workflow.cast(None, True, None, inputs)
-        return Runner(workflow.root, store=None).invoke("Hi", inputs=inputs)
+        return run_with(
+            Overrides(LoadedPackage(build(drawn)), mock=True, inputs=inputs)
+        )
 
     return run
 
@@ -46,9 +52,9 @@ def rehearse(build):
         {"type": "array", "items": {"type": "array"}},
     ],
 )
-def test_it_fits_the_schema_and_no_list_is_empty(rehearse, field):
+def test_it_fits_the_schema_and_no_list_is_empty(mock_run, field):
     schema = field if field is RICH_SCHEMA else record(value=field)
-    value = rehearse(canvas(llm("a", key="x", outputSchema=schema))).state["x"]
+    value = mock_run(canvas(llm("a", key="x", outputSchema=schema))).state["x"]
     assert value
     assert "[]" not in repr(value)
 
@@ -91,39 +97,39 @@ TYPED = record(
         "r.faults[0].kind == 'minor'",
     ],
 )
-def test_a_loop_ends_in_its_first_round(rehearse, condition):
+def test_a_loop_ends_in_its_first_round(mock_run, condition):
     body = [
         llm("a", key="x"),
         llm("b", key="r", outputSchema=TYPED),
         assign("c", copy="{x}"),
     ]
     drawn = canvas(loop(*body, until=condition), inputs={"limit": {"default": 5}})
-    assert rehearse(drawn, limit=500).path == ["a", "b", "c"]
+    assert mock_run(drawn, limit=500).path == ["a", "b", "c"]
 
 
-def test_other_ways_out_of_a_loop(rehearse):
+def test_other_ways_out_of_a_loop(mock_run):
     ask, stop = llm("ask", key="x"), node("stop", "exit")
     for body in (
         [exiting("ask")],
         [ask, node("stop", "exit", when="x == 'enough'")],
         [ask, if_("x != 'enough'", llm("more"), stop)],
     ):
-        assert rehearse(canvas(loop(*body, while_="true"))).path.count("ask") <= 2
-    assert rehearse(canvas(loop(ask, while_="state.get('x', 0) < 7"))).path == ["ask"]
+        assert mock_run(canvas(loop(*body, while_="true"))).path.count("ask") <= 2
+    assert mock_run(canvas(loop(ask, while_="state.get('x', 0) < 7"))).path == ["ask"]
 
 
-def test_a_switch_matches_the_case_that_ends_its_loop(rehearse):
+def test_a_switch_matches_the_case_that_ends_its_loop(mock_run):
     route = node("route", "condition", switch="x")
     edges = [edge("route", "more", "retry"), edge("route", "stop", "Ship it")]
     root = loop(llm("ask", key="x"), route, while_="true")
-    assert rehearse(
+    assert mock_run(
         canvas(root, llm("more"), node("stop", "exit"), edges=edges)
     ).path == ["ask", "stop"]
 
 
-def test_two_loops_may_want_different_things_of_one_key(rehearse):
+def test_two_loops_may_want_different_things_of_one_key(mock_run):
     first = loop(llm("a", key="x"), until="x == 'yes'", id_="first")
-    assert rehearse(
+    assert mock_run(
         canvas(seq(first, loop(llm("b", key="x"), until="x == 'done'")))
     ).path == ["a", "b"]
 
@@ -137,11 +143,10 @@ def test_an_agent_that_is_a_tool_is_mocked_too_and_search_is_no_obstacle(
         "inner = LlmAgent(name='inner', tools=[google_search])\n"
         "root_agent = LlmAgent(name='outer', tools=[AgentTool(inner)])\n"
     )
-    workflow = LoadedPackage(tmp_path)
     script = {"outer": [{"tool": "inner", "args": {"request": "Look"}}]}
-    mocks = workflow.cast(None, True, script, {})
-    Runner(workflow.root, store=None).invoke("Hi")
-    assert (mocks.calls, models.calls) == ({"outer": 2, "inner": 1}, [])
+    overrides = Overrides(LoadedPackage(tmp_path), mock=True, script=script)
+    run_with(overrides)
+    assert (overrides.mocks.calls, models.calls) == ({"outer": 2, "inner": 1}, [])
 
 
 def test_what_tools_would_write_is_filled_in(build):
@@ -150,5 +155,4 @@ def test_what_tools_would_write_is_filled_in(build):
         seq(finder, if_("order.total > 0", each("rows", llm("b", "{item} {order.id}"))))
     )
     workflow = LoadedPackage(build(drawn, {"t.py": "def find(): raise SystemError"}))
-    workflow.cast(None, True, None, {})
-    assert Runner(workflow.root, store=None).invoke("Hi").path == ["a", "b"]
+    assert run_with(Overrides(workflow, mock=True)).path == ["a", "b"]

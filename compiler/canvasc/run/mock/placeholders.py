@@ -1,7 +1,8 @@
-"""Replies for `--mock`: they fit their schema, and what the workflow's conditions want.
+"""Makes the placeholder replies of `--mock`, which fit their schema and the conditions.
 
-The compiler leaves those wishes in the manifest, the most pressing first. Of the values
-that a field may have, the one that grants the earliest wishes is taken.
+The compiler derives constraints from a canvas's conditions, so that loops end and
+switches match, and lists them in the manifest by priority. Of the candidate values for a
+field, the one that satisfies the earliest constraints is taken.
 """
 
 import math
@@ -16,7 +17,7 @@ from rstr.xeger import Xeger
 
 from ...shim.core.loose import as_case
 
-# The fields that lead to a value (None is any index), a test, and its other side.
+# A constraint is the path to a value (None is any index), a test, and its operand.
 MockConstraint = tuple[Sequence[str | None], str, Any]
 
 _ORDER = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
@@ -43,10 +44,10 @@ _FORMATS = {
 
 
 def placeholder(
-    schema: Mapping[str, Any], wishes: Sequence[MockConstraint], text: str
+    schema: Mapping[str, Any], constraints: Sequence[MockConstraint], text: str
 ) -> Any:
-    """`text` is used where any text will do."""
-    return _Filler(schema.get("$defs", {})).fill(schema, wishes, text, 0)
+    """Returns a value that fits the JSON Schema. `text` is used where any text will do."""
+    return _Filler(schema.get("$defs", {})).fill(schema, constraints, text, 0)
 
 
 class _Filler:
@@ -56,7 +57,7 @@ class _Filler:
     def fill(
         self,
         schema: Mapping[str, Any],
-        wishes: Sequence[MockConstraint],
+        constraints: Sequence[MockConstraint],
         text: str,
         depth: int,
     ) -> Any:
@@ -65,16 +66,16 @@ class _Filler:
         tests = [
             (test, schema[name]) for name, test in _BOUNDS.items() if name in schema
         ]
-        tests += [(test, other) for fields, test, other in wishes if not fields]
-        candidates = self._candidates(schema, wishes, tests, text, depth)
+        tests += [(test, other) for fields, test, other in constraints if not fields]
+        candidates = self._candidates(schema, constraints, tests, text, depth)
         return max(
-            candidates, key=lambda value: [_merit(value, *test) for test in tests]
+            candidates, key=lambda value: [_score(value, *test) for test in tests]
         )
 
     def _candidates(
         self,
         schema: Mapping[str, Any],
-        wishes: Sequence[MockConstraint],
+        constraints: Sequence[MockConstraint],
         tests: list[tuple[str, Any]],
         text: str,
         depth: int,
@@ -87,17 +88,24 @@ class _Filler:
         elif options := schema.get("anyOf"):
             if is_deep and {"type": "null"} in options:
                 options = [{"type": "null"}]
-            yield from (self.fill(option, wishes, text, depth) for option in options)
+            yield from (
+                self.fill(option, constraints, text, depth) for option in options
+            )
         elif kind == "object" or (
-            kind is None and any(fields for fields, _, _ in wishes)
+            kind is None and any(fields for fields, _, _ in constraints)
         ):
             extra = schema.get("additionalProperties")
-            named = {
-                f[0]: extra for f, _, _ in wishes if f and f[0] and extra is not False
-            }
+            named = {}
+            if extra is not False:
+                named = {
+                    path[0]: extra for path, _, _ in constraints if path and path[0]
+                }
             yield {
                 name: self.fill(
-                    _as_schema(field), _under(name, wishes), f"mock {name}", depth + 1
+                    _as_schema(field),
+                    _under(name, constraints),
+                    f"mock {name}",
+                    depth + 1,
                 )
                 for name, field in (named | schema.get("properties", {})).items()
             }
@@ -107,18 +115,19 @@ class _Filler:
                 yield []
                 return
             wanted = [((), "==", other) for test, other in tests if test == "has"]
-            inner = [*_under(None, wishes), *wanted[:1]]
+            inner = [*_under(None, constraints), *wanted[:1]]
             item = self.fill(_as_schema(schema.get("items")), inner, text, depth + 1)
             yield from ([item] * length for length in (1, *_lengths(tests), 0))
         elif kind in ("integer", "number"):
-            numbers = _numbers(tests)
-            yield from (
-                int(n) if n == int(n) else n
-                for n in numbers
-                if kind == "number" or n == int(n)
-            )
-        elif kind in ("boolean", "null"):
-            yield from (True, False) if kind == "boolean" else [None]
+            for number in _numbers(tests):
+                if number == int(number):
+                    yield int(number)
+                elif kind == "number":
+                    yield number
+        elif kind == "boolean":
+            yield from (True, False)
+        elif kind == "null":
+            yield None
         else:
             yield from _texts(_FORMATS.get(schema.get("format", ""), text), tests)
 
@@ -127,8 +136,13 @@ def _as_schema(value: Any) -> Mapping[str, Any]:
     return value if isinstance(value, Mapping) else {}
 
 
-def _under(name: str | None, wishes: Sequence[MockConstraint]) -> list[MockConstraint]:
-    return [(at[1:], test, other) for at, test, other in wishes if at and at[0] == name]
+def _under(
+    name: str | None, constraints: Sequence[MockConstraint]
+) -> list[MockConstraint]:
+    """Returns the constraints on one field, or for None on an array's items."""
+    return [
+        (at[1:], test, other) for at, test, other in constraints if at and at[0] == name
+    ]
 
 
 def _texts(text: str, tests: list[tuple[str, Any]]) -> Iterator[str]:
@@ -147,16 +161,17 @@ def _texts(text: str, tests: list[tuple[str, Any]]) -> Iterator[str]:
 
 
 def _numbers(tests: list[tuple[str, Any]]) -> list[float]:
-    marks = [other for _, other in tests if type(other) in (int, float)][:12]
-    marks += [
+    """Returns candidates at, beside and between the numbers that the tests mention."""
+    bounds = [other for _, other in tests if type(other) in (int, float)][:12]
+    bounds += [
         n
         for test, some in tests
         if test == "in"
         for n in some
         if type(n) in (int, float)
     ]
-    near = [1, *(mark + step for mark in marks for step in (0, 1, -1)), 0, 100]
-    near += [(low + high) / 2 for low, high in combinations(marks[:12], 2)]
+    near = [1, *(bound + step for bound in bounds for step in (0, 1, -1)), 0, 100]
+    near += [(low + high) / 2 for low, high in combinations(bounds[:12], 2)]
     steps = [other for test, other in tests if test == "multiple"]
     return near + [
         (n // step + k) * step for step in steps for n in near for k in (0, 1)
@@ -164,16 +179,16 @@ def _numbers(tests: list[tuple[str, Any]]) -> list[float]:
 
 
 def _lengths(tests: list[tuple[str, Any]]) -> list[int]:
-    marks = (
+    bounds = (
         o for test, o in tests if test.startswith("len") and isinstance(o, int | float)
     )
     return [
-        int(m) + step for m in marks for step in (0, 1, -1) if 0 <= m + step <= 100_000
+        int(m) + step for m in bounds for step in (0, 1, -1) if 0 <= m + step <= 100_000
     ]
 
 
-def _merit(value: Any, test: str, other: Any) -> float:
-    """0 if the value passes. A number that does not is better the nearer it comes."""
+def _score(value: Any, test: str, other: Any) -> float:
+    """Scores a value: 0 if it passes, and for a number that fails, less the farther it is."""
     if _passes(value, test, other):
         return 0
     if test in _ORDER and type(value) in (int, float) and type(other) in (int, float):
@@ -192,12 +207,9 @@ def _passes(value: Any, test: str, other: Any) -> bool:
         case "in":
             return as_case(value) in map(as_case, other)
         case "has":
-            items = value if isinstance(value, list) else []
-            return (
-                str(other) in value
-                if isinstance(value, str)
-                else _passes(other, "in", items)
-            )
+            if isinstance(value, str):
+                return str(other) in value
+            return isinstance(value, list) and _passes(other, "in", value)
         case "true":
             return bool(value)
         case "matches":

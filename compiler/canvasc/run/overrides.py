@@ -1,0 +1,215 @@
+"""A run's overrides: mocks, another model, the offline guard, a throttle and recorders.
+
+They belong to the run and not to the package. When an agent starts under them, a shallow
+copy with the changes runs in its place, and the imported agent stays as it is. So one
+process can run one package with different overrides at once.
+"""
+
+import logging
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from typing import Any, Self
+
+from google.adk.agents import BaseAgent, LlmAgent
+from google.adk.plugins import BasePlugin
+from google.adk.workflow import BaseNode
+
+from .adk_compat import (
+    allow_substitutes,
+    bind_context,
+    bound_context,
+    copy_with,
+    substituting,
+)
+from .calls.interceptors import Interceptor, intercepted
+from .calls.recording import ToolRecorder, record_prompt, record_replies
+from .calls.throttle import Throttle
+from .mock.models import MockSession
+from .mock.offline import offline_here
+from .mock.replies import tool_calls_in
+from .mock.script import Script, has_results
+from .mock.scripted_nodes import is_remote, scripted, without_remote_servers
+from .package.loaded import LoadedPackage
+from .package.models import check_api_keys, check_server_variables, gemini_only_tool
+from .package.protocol import agents_used_by
+from .package.toolsets import toolsets_of
+
+_log = logging.getLogger("canvasc")
+
+# An edit returns the agent that it is given, or a changed copy (see `copy_with`).
+Edit = Callable[[BaseAgent], BaseAgent]
+
+
+@dataclass(frozen=True, eq=False)
+class Overrides:
+    """How one run, or one conversation, differs from the package as it was imported."""
+
+    package: LoadedPackage
+    # Whether placeholders answer for the models that have no scripted reply.
+    mock: bool = False
+    script: Script | None = None
+    # The model that takes the place of each node's own, as `--model` names it.
+    model: str | None = None
+    # Whether the user's code is kept from the network.
+    offline: bool = False
+    # Whether a model that has no mock fails, where it would otherwise be called.
+    forbids_real_models: bool = False
+    # Placeholders are chosen so that conditions on these inputs hold.
+    inputs: Mapping[str, Any] = field(default_factory=dict)
+    # Several runs may share one throttle.
+    throttle: Throttle | None = None
+    # Whether the replies of models and the results of tools are stored.
+    records_calls: bool = False
+    records_prompts: bool = False
+    # A call passes these after the recorders and before the throttle.
+    interceptors: Sequence[Interceptor] = ()
+    # These are applied to each agent of the package, after its mock or its model.
+    edits: Sequence[Edit] = ()
+
+    def __post_init__(self) -> None:
+        for agent_class in self.package.agent_classes:
+            allow_substitutes(agent_class)
+
+    @cached_property
+    def mocks(self) -> MockSession:
+        manifest = self.package.manifest
+        return MockSession(
+            script=self.script or {},
+            uses_placeholders=self.mock,
+            constraints=self.package.mock_constraints(self.inputs) if self.mock else {},
+            tool_outputs=manifest.tool_outputs if manifest else {},
+            teams=self.package.teams,
+        )
+
+    @property
+    def plugins(self) -> list[BasePlugin]:
+        """The plugins that the run's runtime needs: the package's, and a recorder."""
+        if self.records_calls:
+            return [*self.package.plugins, ToolRecorder()]
+        return list(self.package.plugins)
+
+    def for_another_run(self, inputs: Mapping[str, Any]) -> Self:
+        """Returns the same overrides, with the script at its beginning."""
+        return replace(self, inputs=inputs)
+
+    def to_json(self) -> dict[str, Any]:
+        """Returns what a Temporal worker is sent. Histories hold it under these names."""
+        return {
+            "model": self.model,
+            "mock": self.mock,
+            "offline": self.offline,
+            "script": self.mocks.script,
+            "wishes": self.mocks.constraints,
+        }
+
+    def updated_from(self, data: Mapping[str, Any]) -> Self:
+        """Returns these overrides with what `to_json` gave in another process."""
+        updated = replace(
+            self,
+            model=data["model"],
+            mock=data["mock"],
+            offline=data["offline"],
+            script=data["script"] or None,
+        )
+        updated.mocks.constraints = data["wishes"]
+        return updated
+
+    def check(self) -> None:
+        """Raises CannotRun for a missing key or variable, before any call is paid for."""
+        servers = toolsets_of(agents_used_by(self.package.root))
+        if self.offline:
+            servers = [server for server in servers if not is_remote(server)]
+        check_server_variables(servers)
+        real = [
+            self._with_chosen_model(agent, warns=True)
+            for agent, node in self.package.model_agents
+            if not self._is_mocked(node)
+        ]
+        # A script need only cover the path that the run takes.
+        if self.script is None:
+            check_api_keys(real, self.package.shim)
+
+    @contextmanager
+    def applied(self) -> Iterator[None]:
+        """Puts the overrides in force for this task, and for all that it starts."""
+        with substituting(self._substitute), offline_here(self.offline):
+            yield
+
+    def bound_root(self) -> BaseNode:
+        """Makes these the package's default overrides, and returns its root agent.
+
+        This is for a host that is given an agent and nothing else, such as ADK's Runner.
+        """
+        for agent in (self.package.root, *agents_used_by(self.package.root)):
+            bind_context(agent, self.applied)
+        return self.package.root
+
+    def _substitute(self, agent: BaseAgent) -> BaseAgent:
+        node = self.package.node_of(agent)
+        if node is None:
+            # The user's Python has made this agent, which only a mock has to reach.
+            if isinstance(agent, LlmAgent) and (self.mock or self.forbids_real_models):
+                return self.mocks.with_mock_model(agent, agent.name)
+            return agent
+        if isinstance(agent, LlmAgent):
+            agent = self._model_agent(agent, node)
+        elif self.script and has_results(self.script, node):
+            next_result = partial(self.mocks.next_result, node)
+            agent = scripted(agent, self.package.shim, next_result)
+        for edit in self.edits:
+            agent = edit(agent)
+        if self.offline and isinstance(agent, LlmAgent):
+            replies = self.mocks.script.get(node, ())
+            calls = (call for reply in replies for call in tool_calls_in(reply))
+            return without_remote_servers(agent, [call["tool"] for call in calls])
+        return agent
+
+    def _model_agent(self, agent: LlmAgent, node: str) -> LlmAgent:
+        if self._is_mocked(node):
+            agent = self.mocks.with_mock_model(agent, node)
+        else:
+            agent = self._with_chosen_model(agent, warns=False)
+        interceptors = self._interceptors_for(node)
+        return intercepted(agent, node, interceptors) if interceptors else agent
+
+    def _is_mocked(self, node: str) -> bool:
+        return self.forbids_real_models or self.mocks.answers_for(node)
+
+    def _with_chosen_model(self, agent: LlmAgent, warns: bool) -> LlmAgent:
+        if not self.model:
+            return agent
+        model = self.package.model_named(self.model)
+        # Without such a tool, the node would make up what it was meant to look up.
+        if tool := gemini_only_tool(agent, model):
+            if warns:
+                message = "warning: %s keeps its own model, as `%s` needs Gemini"
+                _log.warning(message, agent.name, tool)
+            return agent
+        return copy_with(agent, model=model)
+
+    def _interceptors_for(self, node: str) -> list[Interceptor]:
+        interceptors: list[Interceptor] = []
+        # Only the run of a generated package can be drawn, or saved as a scenario.
+        if self.package.manifest:
+            if self.records_prompts:
+                interceptors.append(record_prompt)
+            # A scenario that had this reply would not write the keys of the node's tools.
+            if self.records_calls and not self.mocks.writes_for(node):
+                interceptors.append(record_replies)
+        interceptors += self.interceptors
+        if self.throttle:
+            queueing = self.package.shim.queueing
+            interceptors.append(partial(self.throttle.intercept, queueing))
+        return interceptors
+
+
+def in_force(
+    overrides: Overrides | None, root: BaseNode
+) -> AbstractContextManager[None]:
+    """Applies a run's overrides, or else the defaults of its package, if it has any."""
+    if overrides:
+        return overrides.applied()
+    applied = bound_context(root)
+    return applied() if applied else nullcontext()

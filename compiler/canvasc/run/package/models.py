@@ -1,0 +1,162 @@
+"""Creates the model that `--model` names, and checks that models have their API keys.
+
+The checks run before any model is called, so that a run does not fail half way.
+"""
+
+import os
+from collections.abc import Iterable
+from typing import Any
+
+from google.adk.agents import LlmAgent
+from google.adk.models import BaseLlm, Gemini
+from google.adk.tools.enterprise_search_tool import EnterpriseWebSearchTool
+from google.adk.tools.google_maps_grounding_tool import GoogleMapsGroundingTool
+from google.adk.tools.google_search_tool import GoogleSearchTool
+from google.adk.tools.url_context_tool import UrlContextTool
+
+from ...compiler.nodes.config import ModelConfig
+from ...compiler.providers import InvalidModelConfig, endpoint_of
+from ...errors import CannotRun, MissingApiKey
+from ..adk_compat import keywords_given_to
+from .protocol import Shim, drawn_name
+
+_GEMINI_TOOLS = (
+    EnterpriseWebSearchTool,
+    GoogleMapsGroundingTool,
+    GoogleSearchTool,
+    UrlContextTool,
+)
+_HOW_TO_SET = "set it in the environment or in a `.env` file"
+_GOOGLE_CLOUD = ("GOOGLE_GENAI_USE_ENTERPRISE", "GOOGLE_GENAI_USE_VERTEXAI")
+# LiteLLM's own check knows one variable for each provider, and its clients take these too.
+_ALTERNATIVES = {
+    "AZURE_API_KEY": ("AZURE_OPENAI_API_KEY", "AZURE_AD_TOKEN", "AZURE_CLIENT_ID"),
+    "COHERE_API_KEY": ("CO_API_KEY",),
+    "HUGGINGFACE_API_KEY": ("HF_TOKEN",),
+    "OPENROUTER_API_KEY": ("OR_API_KEY",),
+    "PERPLEXITYAI_API_KEY": ("PERPLEXITY_API_KEY",),
+    "REPLICATE_API_KEY": ("REPLICATE_API_TOKEN",),
+    "TOGETHERAI_API_KEY": (
+        "TOGETHER_API_KEY",
+        "TOGETHER_AI_API_KEY",
+        "TOGETHER_AI_TOKEN",
+    ),
+    "VOLCENGINE_API_KEY": ("ARK_API_KEY",),
+}
+
+
+def model_named(name: str) -> BaseLlm:
+    """Returns a client for the model, at its provider's usual address."""
+    try:
+        endpoint = endpoint_of(ModelConfig.model_validate({"model": name}))
+    except InvalidModelConfig as fault:
+        hint = "give it a prefix, as in `openai/gpt-5`"
+        raise CannotRun(fault.args[1], hint) from None
+    assert endpoint
+    if endpoint.client == "gemini":
+        return Gemini(model=endpoint.model)
+    from google.adk.models.lite_llm import LiteLlm
+
+    from ...shim.llm.litellm_model import adapted
+
+    # A package that was built for Gemini alone could not adapt it by itself.
+    return adapted(LiteLlm(model=endpoint.model))
+
+
+def gemini_only_tool(agent: LlmAgent, model: BaseLlm) -> str | None:
+    """Returns the name of a tool of the agent's that this model cannot use, if any."""
+    if isinstance(model, Gemini):
+        return None
+    names = (tool.name for tool in agent.tools if isinstance(tool, _GEMINI_TOOLS))
+    return next(names, None)
+
+
+def check_api_keys(agents: Iterable[LlmAgent], shim: Shim) -> None:
+    first_user: dict[str, str] = {}
+    for agent in agents:
+        _check_google_cloud(agent)
+        if variable := _missing_key(agent.canonical_model):
+            first_user.setdefault(variable, drawn_name(agent, shim))
+    if first_user:
+        faults = (
+            f"{variable} is not set, and {name} needs it"
+            for variable, name in first_user.items()
+        )
+        raise MissingApiKey("; ".join(faults), _HOW_TO_SET)
+
+
+def check_server_variables(servers: Iterable[Any]) -> None:
+    for server in servers:
+        for name in getattr(server, "variables", ()):
+            if name not in os.environ:
+                user = f"the MCP server `{server.name}`"
+                raise CannotRun(f"{name} is not set, and {user} needs it", _HOW_TO_SET)
+
+
+def key_variables(agents: Iterable[LlmAgent]) -> set[str]:
+    """Returns the environment variables that the canvas names for its models' keys."""
+    clients = (_shim_client(agent.model) for agent in agents)
+    return {
+        client.api_key_env_var
+        for client in clients
+        if client and client.api_key_env_var
+    }
+
+
+def _shim_client(model: object) -> Any:
+    """Returns the shim's client, which uses the key that the canvas names and no other."""
+    for client in (model, getattr(model, "llm_client", None)):
+        if hasattr(client, "api_key_env_var"):
+            return client
+    return None
+
+
+def _missing_key(model: BaseLlm) -> str | None:
+    """Returns the environment variable that the model needs, if it is not set."""
+    if client := _shim_client(model):
+        variable: str | None = client.api_key_env_var
+        return variable if variable and not _is_set(variable) else None
+    if type(model) is Gemini and not model.client_kwargs:
+        has_key = _is_set("GOOGLE_API_KEY") or _is_set("GEMINI_API_KEY")
+        return None if has_key or _is_on_google_cloud(model) else "GOOGLE_API_KEY"
+    # The author of a hand-written one may have given it a key, or a server of their own.
+    is_configured = keywords_given_to(model).keys() & {"api_key", "api_base"}
+    if type(model).__name__ == "LiteLlm" and not is_configured:
+        return _missing_litellm_key(model.model)
+    return None
+
+
+def _missing_litellm_key(model: str) -> str | None:
+    # This import takes seconds.
+    from litellm.utils import validate_environment
+
+    missing: list[str] = validate_environment(model)["missing_keys"]
+    key = next((name for name in missing if name.endswith("_API_KEY")), None)
+    # For Azure it lists the key whenever any of three variables is missing.
+    if key and any(map(_is_set, (key, *_ALTERNATIVES.get(key, ())))):
+        return None
+    return key
+
+
+def _check_google_cloud(agent: LlmAgent) -> None:
+    if not any(isinstance(tool, EnterpriseWebSearchTool) for tool in agent.tools):
+        return
+    model = agent.canonical_model
+    if type(model) is Gemini and not (
+        model.client_kwargs or _is_on_google_cloud(model)
+    ):
+        raise CannotRun(
+            f"{agent.name} has `enterprise_web_search`, which needs Vertex AI",
+            "set GOOGLE_GENAI_USE_ENTERPRISE=1, or use `google_search`",
+        )
+
+
+def _is_on_google_cloud(model: Gemini) -> bool:
+    """Vertex AI takes the user's Google Cloud credentials, and needs no key."""
+    return model.model.startswith("projects/") or any(
+        os.environ.get(name, "").lower() in ("1", "true") for name in _GOOGLE_CLOUD
+    )
+
+
+def _is_set(variable: str) -> bool:
+    return bool(os.environ.get(variable, "").strip())
