@@ -21,6 +21,7 @@ from .core.visibility import is_announcement, text_said
 
 VERSION = 2
 queueing, running_clocks = clocks.queueing, clocks.running_clocks
+back_off_factor = clocks.back_off_factor
 
 _PACKAGE = __name__.removesuffix("._shim.protocol")
 _GENERATED = re.compile(rf"{re.escape(_PACKAGE)}\.(agent|subflow\w*)")

@@ -14,6 +14,8 @@ class Pausable(Protocol):
 
 
 clocks_in_context: ContextVar[tuple[Pausable, ...]] = ContextVar("clocks", default=())
+# Scenarios set this to 0, so that their retries do not wait.
+back_off_factor = ContextVar("back_off_factor", default=1.0)
 
 
 def running_clocks() -> tuple[Pausable, ...]:

@@ -5,7 +5,7 @@ The shim only chooses the events that ADK starts from, and looks at those that i
 This module is the subclass that ADK sees, which leaves the work to a `ModelRun`.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import aclosing
 from functools import partial
 from typing import Any, ClassVar
@@ -24,7 +24,7 @@ from ..core.errors import WorkflowError, blamed_on, failure
 from ..core.events import Events
 from ..core.redaction import redacting_errors
 from ..core.state import drop_cleared, unchecked_writers
-from .model_call import Responses, call_model
+from .model_call import Interceptor, Responses, call_model
 from .model_run import ModelRun, NodeOptions
 
 
@@ -41,6 +41,8 @@ def as_node(agent: LlmAgent, **options: Any) -> None:
 class ModelAgent(AdjustableLlmAgent):
     # Stored runs know a node by a fingerprint, and this is the way in which it is taken.
     canvasc_fingerprint_version: ClassVar[int] = 2
+    # canvasc's runtimes set these on a run's copy, to record and to pace its calls.
+    canvasc_interceptors: ClassVar[Sequence[Interceptor]] = ()
 
     _options: NodeOptions = PrivateAttr()
     # This is set on a copy of the agent, which serves for one run.
@@ -92,7 +94,7 @@ class ModelAgent(AdjustableLlmAgent):
             model,
             timeout=options.timeout,
             node=self.name,
-            interceptors=options.interceptors,
+            interceptors=self.canvasc_interceptors,
         )
         return _CalledThrough(model=model.model, call=call)
 

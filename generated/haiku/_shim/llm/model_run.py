@@ -42,7 +42,7 @@ from ..core.visibility import (
     with_parts,
 )
 from . import prompt
-from .model_call import DEFAULT_TIMEOUT, Interceptor
+from .model_call import DEFAULT_TIMEOUT
 from .review import Review
 from .run_log import RunLog
 
@@ -76,8 +76,6 @@ class NodeOptions:
     timeout: float = DEFAULT_TIMEOUT
     # The root Workflow sets this on its own nodes, which alone can wait for a person.
     can_wait: bool = field(default=False, init=False)
-    # canvasc's runtimes add these, to record and to pace the calls.
-    interceptors: list[Interceptor] = field(default_factory=list, init=False)
 
     @property
     def canvasc_identity(self) -> object:

@@ -12,6 +12,7 @@ import time
 from contextlib import suppress
 from email.utils import mktime_tz, parsedate_tz
 
+from ..core.clocks import back_off_factor
 from ..core.errors import Unusable, summarise
 
 # Seconds before the second attempt, the third, and so on.
@@ -76,7 +77,8 @@ async def wait_before_retry(
         summarise(error, f"after {attempts} attempts, {cause}")
         return False
     # The jitter keeps parallel branches from coming back at the same moment.
-    wait = max(delay, BACK_OFF[failures - 1] * random.uniform(1, 1.25))
+    back_off = BACK_OFF[failures - 1] * back_off_factor.get()
+    wait = max(delay, back_off * random.uniform(1, 1.25))
     if seconds_lost + wait >= NOTICEABLE_DELAY:
         _log.warning(
             "warning: %s: %s. Waiting %.0f s%s to retry (attempt %d of %d)",
