@@ -1,5 +1,4 @@
-"""These are the limits on what canvasc reads, and quick ways to check a text against
-them.
+"""These are the limits on what canvasc reads, with quick checks against them.
 
 The checks count without parsing, which would take far more time and memory.
 `rules/limit_exceeded.py` states each limit for the user.
@@ -66,9 +65,7 @@ _WORD_OR_SIGN = re.compile(rb"\w++|\S")
 
 
 def offset_of_excess_value(text: str, max_values: int) -> int | None:
-    """Returns the offset at which the JSON exceeds this many values, or None if it
-    doesn't.
-    """
+    """Returns the offset at which the JSON exceeds this many values, or None."""
     if sum(map(text.count, ",[{")) < max_values:
         return None
     found = re.match(f"(?:{_UP_TO_A_VALUE}){{{max_values}}}+", text, re.DOTALL)

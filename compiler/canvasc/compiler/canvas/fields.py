@@ -212,8 +212,7 @@ def _report_unknown_field(
 def _unknown_field(
     model: type[JsonModel], written: str
 ) -> tuple[Diagnostic, str | None]:
-    """Returns a diagnostic without a location, and the field's correct name if it has
-    one.
+    """Returns a diagnostic without a location, and the correct name if there is one.
 
     It is cached because an editor may save the same unknown field on thousands of nodes.
     """

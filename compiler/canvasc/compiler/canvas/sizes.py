@@ -48,9 +48,7 @@ class Sizes:
         return []
 
     def _measure(self, value: Any, is_expression: bool) -> None:
-        """Counts a value. Expressions and patterns count apart, as they are slow to
-        parse.
-        """
+        """Counts a value. Expressions have their own total, as they are slow to parse."""
         self._values += 1
         if isinstance(value, str):
             self._text += len(value)

@@ -146,9 +146,7 @@ def one_line(label: str) -> str:
 
 
 def listed(names: Iterable[str], conjunction: str = "and") -> str:
-    """Returns the names as a list in prose, such as "`a`, `b` and `c`". Long lists are
-    cut.
-    """
+    """Returns the names in prose, as in "`a`, `b` and `c`". A long list is cut short."""
     names = list(names)
     spans = [code_span(name) for name in names[:16]]
     if len(names) > 16:

@@ -131,9 +131,7 @@ class Source:
         return members.get(closest(step, map(str, members)) or "")
 
     def _scan(self, start: int) -> Iterator[tuple[str | int, _Member]]:
-        """Yields each member of the object or the list at `start`, with its name or
-        index.
-        """
+        """Yields each member of the object or list at `start`, with its name or index."""
         at, index = self._skip(start + 1), 0
         while self.text[at] not in "}]":
             name, name_at = index, at

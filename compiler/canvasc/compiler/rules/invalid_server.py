@@ -24,9 +24,7 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
 
 
 def _problems(server: McpServer) -> Iterator[tuple[tuple[str | int, ...], str, str]]:
-    """Yields the path in the entry, the end of the message, and the hint for each
-    problem.
-    """
+    """Yields each problem's path in the entry, the end of its message, and its hint."""
     if not (server.command or server.url):
         yield (), "has no `command` and no `url`", "give it one of the two"
         return

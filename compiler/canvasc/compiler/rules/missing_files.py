@@ -41,9 +41,7 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
 
 
 def _lookups(analysis: Analysis) -> Iterator[tuple[JsonPath, dict[str, list[Lookup]]]]:
-    """Yields the path of each reference to Python, with the lookups of the modules it
-    uses.
-    """
+    """Yields the path of each reference to Python, with the lookups of its modules."""
     user_code = analysis.source.user_code
     for fields in analysis.fields.values():
         for ref in (fields.ref, *chain(*fields.functions.values())):

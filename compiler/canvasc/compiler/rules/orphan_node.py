@@ -48,9 +48,7 @@ def _entry_ids(root: Node, topology: Topology) -> set[str]:
 
 
 def _successors(node: Node, topology: Topology) -> list[Node]:
-    """Returns the node's children, the targets of its edges, its sub-agents and its
-    tools.
-    """
+    """Returns the node's children, edge targets, sub-agents and tools."""
     ids = [child.name for child in node.children]
     ids += [edge.target for edge in topology.outgoing(node)]
     nodes = [topology.nodes[id_] for id_ in ids if id_ in topology.nodes]

@@ -25,9 +25,7 @@ class Rule(NamedTuple):
 
 
 def make_canvas(*nodes: Any, edges: Iterable[Any] = (), **fields: Any) -> str:
-    """Returns the JSON of a canvas whose root is the first node, with a node or edge per
-    line.
-    """
+    """Returns a canvas as JSON, with a node or edge per line. The first node is the root."""
     head = {"name": "Example", "rootAgentId": nodes[0]["id"], **fields}
     text = json.dumps(head).removesuffix("}")
     for name, entries in (("nodes", nodes), ("edges", edges)):

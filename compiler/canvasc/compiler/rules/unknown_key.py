@@ -124,9 +124,7 @@ def _check_persisted_keys(
 def _first_missing(
     read: Read, write: Definition
 ) -> tuple[str, tuple[Value, ...], str | None]:
-    """Returns the part of the read that exists, its possible values, and the missing
-    field.
-    """
+    """Returns the part of the read that exists, its values, and the missing field."""
     owner, values, fields = read.key, [write.value], list(read.fields)
     while deeper := field_values(values, fields[0]):
         name = fields.pop(0)

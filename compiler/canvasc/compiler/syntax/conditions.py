@@ -113,9 +113,7 @@ Role = Literal["test", "switch", "value"]
 
 
 class Condition(NamedTuple):
-    """A condition is any parsed expression of a canvas. `expression` is None if it is
-    invalid.
-    """
+    """A condition is any parsed expression. If it is invalid, `expression` is None."""
 
     expression: Expression | None
     text: str

@@ -1,6 +1,4 @@
-"""Finds the keys of the state that an expression reads, and what a test proves about
-them.
-"""
+"""Finds the keys that an expression reads, and what a test proves about them."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -32,9 +30,7 @@ class Read(NamedTuple):
 def reads_in(
     expression: Expression, path: JsonPath, known_set: frozenset[str] = frozenset()
 ) -> Iterator[Read]:
-    """Yields the expression's reads. A read is optional if an earlier operand tests its
-    key.
-    """
+    """Yields the expression's reads. One is optional if an earlier operand tests its key."""
     start, fields = expression, list[str | None]()
     while isinstance(start, Item):
         name = start.index.value if isinstance(start.index, Constant) else None

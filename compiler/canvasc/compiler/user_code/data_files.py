@@ -147,9 +147,7 @@ class Lookup(NamedTuple):
 
 
 def find_lookups(tree: ast.Module, text: str) -> list[Lookup]:
-    """Returns a module's lookups in the order of their lines. `text` is the tree's
-    source.
-    """
+    """Returns a module's lookups, sorted by line. `text` is the tree's source."""
     return sorted(_lookups(tree)) if _MAY_HAVE_LOOKUP.search(text) else []
 
 

@@ -161,16 +161,12 @@ class UserCode:
         return dict(sorted(files.items()))
 
     def data_files(self) -> dict[str, bytes]:
-        """Returns the data files by their path in the package, unless a module has that
-        path.
-        """
+        """Returns the data files by their path in the package. Modules take precedence."""
         files, modules = self.layout.files | self.scripts_layout.files, self.files()
         return {path: files[path] for path in sorted(files.keys() - modules.keys())}
 
     def data_clash(self) -> tuple[str, str] | None:
-        """Returns two different data files that would be copied to one path, if there are
-        any.
-        """
+        """Returns two different data files that would be copied to one path, or None."""
         return self.layout.clash or self.scripts_layout.clash
 
     @cached_property
@@ -215,9 +211,7 @@ class UserCode:
         return self._modules[path]
 
     def _copy(self, path: str, roots: list[str], found: list[str]) -> str:
-        """Returns a module's text with relative imports, and adds the local ones to
-        `found`.
-        """
+        """Returns a module's text with relative imports, and adds their files to `found`."""
         if (other := self._originals.setdefault(module_name(path), path)) != path:
             message = f"`{path}` and `{other}` would be the same module"
             raise UserCodeError(message, "rename one of them")

@@ -1,6 +1,4 @@
-"""Checks that a file defines the name in a reference, and that it can be called as
-needed.
-"""
+"""Checks that a file defines the name in a reference, with a suitable signature."""
 
 import ast
 from collections.abc import Iterator

@@ -58,9 +58,7 @@ def _skips_summarization(node: ast.AST) -> bool:
 
 
 def _used_by(ref: Ref, own: Module, modules: list[Module]) -> Iterator[ast.AST]:
-    """Yields the syntax of the tool's definition, and of all the user's code that it
-    uses.
-    """
+    """Yields the syntax of the tool, and of all the user's code that it uses."""
     pending, seen = [(own, ref.names[0])], set()
     while pending:
         module, name = pending.pop()
