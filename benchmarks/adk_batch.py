@@ -1,4 +1,4 @@
-"""A batch on ADK's own Runner, as one would write it. Takes the file, and the concurrency."""
+"""Runs a batch on ADK's own Runner. Its arguments are the file and the concurrency."""
 
 import asyncio
 import json

@@ -39,7 +39,8 @@ def canvas(steps, edit=""):
             "data": {
                 "label": f"Step{step}",
                 "config": {
-                    "instruction": instruction(step) + edit * (step == steps // 2),
+                    "instruction": instruction(step)
+                    + (edit if step == steps // 2 else ""),
                     "outputKey": f"result_{step}",
                 },
             },
@@ -52,7 +53,7 @@ def canvas(steps, edit=""):
 
 
 def graph(nodes):
-    """Edges alone: splits that meet again, every tenth of them inside a loop edge."""
+    """Returns a graph of forks and joins, with a loop edge around every tenth of them."""
     steps = json.loads(canvas(nodes))["nodes"][1:]
     edges = []
     for first in range(0, nodes - 4, 4):
@@ -74,7 +75,7 @@ def graph(nodes):
 
 
 def commands(nodes, folder):
-    """Writes each tool's input, and gives the command that reads it."""
+    """Writes each tool's input, and returns the command that reads it."""
     folder.mkdir()
     steps = nodes - 1
     (folder / "canvas.json").write_text(canvas(steps))
@@ -110,7 +111,7 @@ def commands(nodes, folder):
 
 
 def cold_run(command, folder):
-    """Seconds, and peak memory in MB, with no output from an earlier run."""
+    """Returns the seconds and the peak memory in MB, with no output from an earlier run."""
     shutil.rmtree(folder / "generated", ignore_errors=True)
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     start = time.perf_counter()
@@ -124,7 +125,7 @@ def cold_run(command, folder):
 
 
 def rebuilds(folder, steps, runs):
-    """Seconds from saving an edit of one node until `--watch` says that it is built."""
+    """Measures the seconds from saving one node's edit until `--watch` has built it."""
     command = [BIN / "canvasc", "build", "--watch", "canvas.json"]
     with subprocess.Popen(
         command, cwd=folder, env=ENVIRONMENT, stderr=subprocess.PIPE, text=True
@@ -156,7 +157,8 @@ def measure(scratch, runs):
     for is_counted in [False] + [True] * runs:
         for job, how in jobs.items():
             seconds, peak = cold_run(*how)
-            times[job] += [seconds] * is_counted
+            if is_counted:
+                times[job].append(seconds)
             if job == ("canvasc build", 1000) and is_counted:
                 edits += rebuilds(how[1], 999, 3)
             if job == ("canvasc build", 10_000):

@@ -1,4 +1,4 @@
-"""The same workflows on each engine. A builder gives an async function that runs one.
+"""Builds the same workflows on each engine, as async functions that run them.
 
 `shape` is "chain", "fan-out" or "loop", of `size` async steps that do nothing. Building
 and compiling are not timed.
@@ -196,7 +196,7 @@ class Idle(BaseAgent):
 
 
 def adk_shape(shape, size):
-    """Hand-written, so that ADK is not charged for the shim."""
+    """Builds the agents by hand, so that ADK is not charged for the shim."""
     if shape == "loop":
         return adk(
             LoopAgent(name="main", sub_agents=[Idle(name="n0")], max_iterations=size)

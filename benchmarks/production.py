@@ -79,7 +79,7 @@ def model(seconds):
 
 @contextmanager
 def workers(number):
-    """On a task queue of their own, which no dead worker is listed on."""
+    """Starts workers on a new task queue, so that no dead worker is listed on it."""
     os.environ["TEMPORAL_TASK_QUEUE"] = f"queue-{next(_names)}"
     command = [*CANVASC, "worker", *(f"generated/{name}" for name in CANVASES)]
     with ExitStack() as stack:
@@ -87,7 +87,7 @@ def workers(number):
 
 
 def measured(command):
-    """Its seconds, its peak megabytes, and the JSON lines that it printed."""
+    """Returns the seconds, the peak megabytes and the JSON lines of a command."""
     began = time.perf_counter()
     with open("out", "w") as out:
         process = subprocess.Popen(command, stdout=out, stderr=subprocess.DEVNULL)
@@ -172,7 +172,9 @@ def long_runs():
             while not (log.exists() and log.read_text()):
                 time.sleep(0.01)
             next(
-                one for one in both if one.pid == int(log.read_text().split()[0])
+                worker
+                for worker in both
+                if worker.pid == int(log.read_text().split()[0])
             ).kill()
             killed_at = time.time()
             assert run.wait() == 0

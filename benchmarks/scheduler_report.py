@@ -1,4 +1,4 @@
-"""The tables and the chart of the scheduler's benchmark."""
+"""Prints the tables and draws the chart of the scheduler's benchmark."""
 
 SHAPES = ("chain", "fan-out", "loop")
 PEERS = ("LangGraph", "pydantic-graph", "ADK")
@@ -6,7 +6,9 @@ COLUMNS = [(shape, state) for state in ("small", "1 MB") for shape in SHAPES]
 
 
 def report(costs, sizes, uneven_seconds):
-    heads = (shape + ", 1 MB" * (state != "small") for shape, state in COLUMNS)
+    heads = (
+        shape if state == "small" else f"{shape}, 1 MB" for shape, state in COLUMNS
+    )
     print(f"| CPU µs a step | {' | '.join(heads)} |\n|{' --- |' * 7}")
     for engine in dict.fromkeys(case[0] for case in costs):
         cells = (costs[engine, *column, 1000] for column in COLUMNS)
@@ -21,7 +23,7 @@ def report(costs, sizes, uneven_seconds):
     def worst(ours, theirs, shapes, figures=costs, states=("small", "1 MB")):
         cases = [(shape, state, 1000) for shape in shapes for state in states]
         return max(
-            figures[ours, *c] / figures[one, *c] for c in cases for one in theirs
+            figures[ours, *c] / figures[other, *c] for c in cases for other in theirs
         )
 
     durable, sqlite, straight = (

@@ -23,7 +23,7 @@ from scheduler_report import SHAPES, draw_chart, report
 
 STATES = {
     "small": {"data": "x"},
-    # 1 MB as JSON, in many small objects, which is the dearest kind to copy.
+    # This is 1 MB of JSON in many small objects, which is the slowest kind to copy.
     "1 MB": {"data": [{"id": 10_000 + i, "text": f"{i:075}"} for i in range(10_000)]},
 }
 
@@ -40,7 +40,7 @@ class Instant(BaseLlm):
 
 
 def contestants(scratch):
-    """By (engine, shape, state, steps): the function that runs it."""
+    """Returns the function that runs each case, by (engine, shape, state, steps)."""
     store, runs = scratch / "store", {}
     for shape in SHAPES:
         root = engines.generated_shape(shape, 1000, scratch)
@@ -74,7 +74,7 @@ def contestants(scratch):
 
 
 async def uneven_branches(scratch):
-    """Seconds for branches of 1.0 + 0.1 and 0.1 + 1.0: in containers, and as edges."""
+    """Times branches of 1.0 + 0.1 and 0.1 + 1.0 seconds, in containers and as edges."""
     lengths = {"a": "long", "b": "short", "c": "short", "d": "long"}
     steps = [
         node(id_, "custom", function=f"steps.py:{name}")
@@ -120,7 +120,8 @@ async def measure(scratch, rounds):
                 await run(dict(STATES[state]))
             cost = (time.process_time() - began) / steps / repeats * 1e6
             # The first round only warms up.
-            costs[case] += [cost] * bool(number)
+            if number > 0:
+                costs[case].append(cost)
             sizes[case] = sum(
                 file.stat().st_size for file in scratch.glob("store/runs.db*")
             )

@@ -1,4 +1,4 @@
-"""A loopback Gemini that answers after a delay. Takes its port, and the seconds."""
+"""This loopback Gemini answers after a delay. It takes its port and the seconds."""
 
 import asyncio
 import json

@@ -12,7 +12,7 @@ from tests.studio.driving import CHROMIUM, HOW_TO_GET, chromium, opened, served
 from tests.support.canvases import canvas, if_, llm, par, seq
 
 EDITS, MOVES = 20, 120
-# From the key's event to the frame in which the node shows, or no longer shows, an error.
+# This times from the key's event to the frame in which the node's error comes or goes.
 UNTIL_SHOWN = """(id) => {
   window.took = new Promise((resolve) => addEventListener("keydown", ({timeStamp}) => {
     const card = document.querySelector(`[data-id=${id}] > .card`);
@@ -28,7 +28,7 @@ COUNT_FRAMES = """() => {
 
 
 def drawn(size):
-    """Blocks of ten: models, a fan-out and an if/else, each reading the key before it."""
+    """Returns a canvas in blocks of ten nodes: models, a fan-out and an if/else."""
 
     def block(n):
         def model(name, reads):
@@ -45,7 +45,7 @@ def drawn(size):
             model("last", read),
         ]
 
-    return canvas(seq(*[one for n in range(size // 10) for one in block(n)][:-1]))
+    return canvas(seq(*[child for n in range(size // 10) for child in block(n)][:-1]))
 
 
 def diagnostics(studio):
@@ -55,7 +55,7 @@ def diagnostics(studio):
     studio.page.keyboard.press("ArrowLeft")
     times = []
     for key in ["x", "Backspace"] * (EDITS // 2):
-        # As a typist would: sometimes while the code of the last edit is still being made.
+        # Like a typist's, some keys come while the last edit is still being compiled.
         studio.page.wait_for_timeout(40 * len(times))
         studio.page.evaluate(UNTIL_SHOWN, "first0")
         studio.page.keyboard.press(key)
@@ -106,7 +106,9 @@ def main():
     print("| Measure | 10 nodes | 200 nodes | 1000 nodes | 200 / 10 |")
     print("| --- | --- | --- | --- | --- |")
     for name in small:
-        figures = " | ".join(f"{one[name]:.0f}" for one in (small, usual, largest))
+        figures = " | ".join(
+            f"{result[name]:.0f}" for result in (small, usual, largest)
+        )
         print(f"| {name} | {figures} | {usual[name] / small[name]:.2f} |")
 
 

@@ -1,1 +1,1 @@
-"""The compiler as a pure function: what it accepts, refuses and emits."""
+"""These tests check what the compiler accepts, rejects and emits, as a pure function."""

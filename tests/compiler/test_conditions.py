@@ -1,9 +1,11 @@
+"""Tests which conditions are accepted, and the hints for those that are not."""
+
 import pytest
 
 from ..support.canvases import canvas, diagnostics, if_, llm, record, seq
 
 
-def faults(condition):
+def diagnostics_for(condition):
     scored = llm("b", key="r", outputSchema=record(n="integer", note="string"))
     return diagnostics(canvas(seq(llm("a", key="x"), scored, if_(condition, llm("c")))))
 
@@ -48,8 +50,10 @@ def faults(condition):
     ],
     ids=lambda condition: ascii(condition[:30]),
 )
-def test_refused(condition):
-    assert {one.code for one in faults(condition)} == {"INVALID_CONDITION"}
+def test_a_condition_outside_the_subset_is_rejected(condition):
+    assert {diagnostic.code for diagnostic in diagnostics_for(condition)} == {
+        "INVALID_CONDITION"
+    }
 
 
 @pytest.mark.parametrize(
@@ -67,8 +71,10 @@ def test_refused(condition):
         ("user:tier == 'a'", "state['user:key']"),
     ],
 )
-def test_other_habits_get_the_python_spelling(condition, spelling):
-    (found,) = faults(condition)
+def test_syntax_from_other_languages_gets_a_hint_with_the_python_spelling(
+    condition, spelling
+):
+    (found,) = diagnostics_for(condition)
     assert spelling in found.hint
 
 
@@ -82,5 +88,5 @@ def test_other_habits_get_the_python_spelling(condition, spelling):
         "len(x)",
     ],
 )
-def test_accepted(condition):
-    assert faults(condition) == []
+def test_a_condition_in_the_subset_is_accepted(condition):
+    assert diagnostics_for(condition) == []

@@ -1,4 +1,4 @@
-"""Edges that restate a container, edges that make branches, and edges that clash."""
+"""Tests edges that restate a container, that make branches, and that conflict."""
 
 from itertools import permutations
 
@@ -52,7 +52,7 @@ def test_an_edge_that_restates_a_container_adds_nothing(root, drawn):
     assert code(canvas(root, edges=arrows(drawn))) == code(canvas(root))
 
 
-def test_an_edge_of_a_shared_node_need_only_fit_one_of_its_places():
+def test_an_edge_of_a_shared_node_need_only_fit_one_of_its_uses():
     root = seq(seq(A, B, id_="one"), seq("b", "a", id_="two"))
     assert code(canvas(root, edges=arrows("a>b b>a"))) == code(canvas(root))
 
@@ -88,7 +88,7 @@ def test_children_by_parent_id_are_ordered_by_their_edges(root, inside, edges):
 
 
 def test_branches_drawn_inside_a_container_are_not_its_children():
-    nodes = [one | {"parentNode": "main"} for one in (D, C, B, if_(ASKS), A)]
+    nodes = [child | {"parentNode": "main"} for child in (D, C, B, if_(ASKS), A)]
     edges = arrows("a>choice choice>b:true choice>c:false b>d c>d")
     assert code(canvas(seq(), *nodes, edges=edges)) == code(
         canvas(seq(A, if_(ASKS, B, C), D))
@@ -143,20 +143,22 @@ def test_an_edge_is_never_dropped_silently(nodes, edges, expected):
 
 
 def test_edges_from_leaf_to_leaf_order_the_containers_that_hold_them():
-    placed = {"main": [A, par(), loop()], "fan": [B, C], "again": [llm("e"), D]}
+    children_of = {"main": [A, par(), loop()], "fan": [B, C], "again": [llm("e"), D]}
     edges = arrows("a>b a>c b>d c>d d>e e>d")
     expected = code(canvas(seq(A, par(B, C), loop(D, llm("e")))))
-    for order in permutations(placed["main"]):
-        placed["main"] = order
+    for order in permutations(children_of["main"]):
+        children_of["main"] = order
         nodes = [
-            one | {"parentId": id_} for id_, inside in placed.items() for one in inside
+            child | {"parentId": id_}
+            for id_, inside in children_of.items()
+            for child in inside
         ]
         assert code(canvas(seq(), *nodes, edges=edges)) == expected
 
 
 @settings(max_examples=500)
 @given(st.randoms(use_true_random=False))
-def test_any_tangle_of_nodes_and_edges_is_answered(random):
+def test_any_graph_gets_diagnostics_or_code(random):
     ids = "abcdef"
     kinds = [
         ("llm", {"outputKey": "k", "instruction": "{k?}"}),
@@ -192,14 +194,14 @@ def test_any_tangle_of_nodes_and_edges_is_answered(random):
 
 
 def test_a_fan_out_among_children_given_by_parent_id_is_a_flow():
-    nodes = [one | {"parentId": "main"} for one in (A, B, C, D)]
+    nodes = [child | {"parentId": "main"} for child in (A, B, C, D)]
     edges = arrows("a>b a>c b>d c>d")
     assert code(canvas(seq(), *nodes, edges=edges)) == code(
         canvas(A, B, C, D, edges=edges)
     )
 
 
-def test_the_target_is_the_first_that_will_do_and_agents_names_what_it_cannot():
+def test_the_target_defaults_to_agents_which_reports_what_it_cannot_express():
     assert compiled(canvas(if_(ASKS, A), B, edges=arrows("a>b"))).target.startswith(
         "agents"
     )

@@ -1,4 +1,4 @@
-"""Any valid canvas gives code that imports, and any text survives the trip."""
+"""Any valid canvas gives code that imports, and any text reaches it unchanged."""
 
 import ast
 import itertools
@@ -81,7 +81,9 @@ def test_a_literal_is_its_text(text):
 @given(text=texts, other=texts)
 @example(text="user", other="user")
 @example(text="State", other="Template")
-def test_any_text_survives_the_trip(tmp_path_factory, server, text, other):
+def test_any_text_round_trips_through_the_generated_code(
+    tmp_path_factory, server, text, other
+):
     instruction = literal(text)
     id_, key = f"id{text}", f"key {other}"
     schema = {

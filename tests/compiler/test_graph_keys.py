@@ -1,4 +1,4 @@
-"""The key checks on random graphs, against trying every combination of branches."""
+"""Compares the data-flow checks on random graphs with trying every set of branches."""
 
 import itertools
 from random import Random
@@ -26,12 +26,12 @@ def every_run(flow):
         yield reached
 
 
-def faults_by_brute_force(flow, writers, reader):
+def code_by_brute_force(flow, writers, reader):
     before, runs = ancestors_in(flow), list(every_run(flow))
 
-    def race(one, other):
-        is_ordered = one in before[other] or other in before[one]
-        return not is_ordered and any({one, other} <= run for run in runs)
+    def race(first, second):
+        is_ordered = first in before[second] or second in before[first]
+        return not is_ordered and any({first, second} <= run for run in runs)
 
     if any(race(*pair) for pair in itertools.combinations(writers, 2)):
         return "DUPLICATE_OUTPUT_KEY"
@@ -54,21 +54,20 @@ def expected_and_found(seed):
         key=lambda vertex: "notes" if vertex in writers else None,
     )
     found = codes(drawn | {"target": "workflow"})
-    return faults_by_brute_force(flow, writers, reader), found
+    return code_by_brute_force(flow, writers, reader), found
 
 
 @settings(max_examples=600)
 @given(seed=st.integers(0, 10**6))
-def test_no_fault_is_missed_and_none_is_made_up(seed):
+def test_there_are_no_false_negatives_and_no_false_positives(seed):
     expected, found = expected_and_found(seed)
-    assert (
-        expected in found
-        if expected == "DUPLICATE_OUTPUT_KEY"
-        else found == [expected] * bool(expected)
-    )
+    if expected == "DUPLICATE_OUTPUT_KEY":
+        assert expected in found
+    else:
+        assert found == ([expected] if expected else [])
 
 
-def test_approximate_guards_miss_no_fault(monkeypatch):
+def test_approximate_path_conditions_miss_no_error(monkeypatch):
     treat_as_huge(monkeypatch, is_approximate=True)
     for seed in range(200):
         expected, found = expected_and_found(seed)

@@ -1,4 +1,4 @@
-"""Which reads are refused, and above all which are not."""
+"""Tests which reads of keys are errors, and above all which are not."""
 
 import pytest
 
@@ -124,7 +124,7 @@ FAULTY = {
         canvas(seq(LEAVE, W), output="notes"),
     ),
     "the first turn": ("MAYBE_UNSET_KEY", canvas(seq(R, W), persist=["notes"])),
-    "one place of a shared node": ("MAYBE_UNSET_KEY", canvas(seq(R, W, "r"))),
+    "one use of a shared node": ("MAYBE_UNSET_KEY", canvas(seq(R, W, "r"))),
     "a field of one writer only": (
         "MAYBE_UNSET_KEY",
         canvas(seq(if_(ASKS, SCORED, W2), llm("r", "{notes.score}"))),
@@ -176,12 +176,12 @@ def test_no_false_alarm(name):
 
 
 @pytest.mark.parametrize("name", FAULTY)
-def test_one_fault_gets_one_code(name):
+def test_one_mistake_gets_one_code(name):
     code, drawn = FAULTY[name]
     assert codes(drawn) == [code]
 
 
-def test_a_missing_root_hides_no_other_fault():
+def test_a_missing_root_hides_no_other_error():
     assert codes(canvas(par(W, W2), rootAgentId="x")) == [
         "MISSING_ROOT",
         "DUPLICATE_OUTPUT_KEY",

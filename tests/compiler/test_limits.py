@@ -1,4 +1,4 @@
-"""Junk of any kind is refused by a stated limit, before it is worked on."""
+"""Oversized input of any kind is rejected by a stated limit, before it is processed."""
 
 import json
 import re
@@ -75,7 +75,9 @@ JUNK = {
 @pytest.mark.parametrize("limit", JUNK)
 def test_junk_is_refused(limit):
     found = diagnostics(json.dumps(JUNK[limit]()).encode())
-    (refusal,) = (one for one in found if one.code == "LIMIT_EXCEEDED")
+    (refusal,) = (
+        diagnostic for diagnostic in found if diagnostic.code == "LIMIT_EXCEEDED"
+    )
     assert limit in refusal.message and refusal.severity == "error"
     assert len(found) <= limits.MAX_ERRORS + 1
 
@@ -100,16 +102,19 @@ def test_an_editors_own_field_on_every_node_is_no_junk():
 
 
 @pytest.mark.parametrize(
-    ("content", "most_read"),
+    ("content", "files_read"),
     [(b"[" * 70 + b"]" * 70, 1), (json.dumps(PLAIN).encode().ljust(8 << 20), 3)],
     ids=["over a limit", "too large together"],
 )
-def test_no_subflow_is_read_after_a_limit(content, most_read):
+def test_no_subflow_is_read_after_a_limit(content, files_read):
     drawn, read = row(9, lambda id_: subflow(id_, f"{id_}.json")), []
     found, _ = check_canvas(
         json.dumps(drawn).encode(), "c.json", lambda path: read.append(path) or content
     )
-    assert ([one.code for one in found], len(read)) == (["LIMIT_EXCEEDED"], most_read)
+    assert ([diagnostic.code for diagnostic in found], len(read)) == (
+        ["LIMIT_EXCEEDED"],
+        files_read,
+    )
 
 
 def test_a_step_file_that_is_refused_is_read_once():
@@ -118,7 +123,9 @@ def test_a_step_file_that_is_refused_is_read_once():
     found, _ = check_canvas(
         json.dumps(drawn).encode(), "c.json", lambda path: read.append(path) or source
     )
-    assert {one.message for one in found} == {"`s.py` is over 500,000 tokens"}
+    assert {diagnostic.message for diagnostic in found} == {
+        "`s.py` is over 500,000 tokens"
+    }
     assert read == ["s.py"]
 
 
@@ -162,7 +169,7 @@ def test_values_are_counted_and_found_without_parsing_the_whole(data, indent):
 
 
 @pytest.mark.parametrize("before", [0, 255, 256, 1_000])
-def test_a_place_far_into_a_string_with_escapes(before):
+def test_a_location_far_into_a_string_with_escapes_is_found(before):
     instruction = ('\n\U0001f600"a' * 250)[:before] + "{user_inptu}"
     (found,) = diagnostics(canvas(llm("a", instruction)))
     assert found.main.marked == "{user_inptu}"

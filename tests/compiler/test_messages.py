@@ -1,4 +1,4 @@
-"""What a diagnostic marks, and how it names nodes."""
+"""Tests what a diagnostic marks, and how it names nodes."""
 
 import pytest
 
@@ -30,25 +30,25 @@ READERS = [f"r{number}" for number in range(11)]
         ("topic", "IMPLICIT_INPUT"),
     ],
 )
-def test_one_fault_marks_all_the_readers_of_a_key(read, code):
+def test_one_diagnostic_marks_all_the_readers_of_a_key(read, code):
     readers = [llm(id_, f"See {{{read}}}.") for id_ in READERS]
     stop = node("stop", "exit", when=f"{read} == 'x'")
     drawn = canvas(seq(WRITER, *readers, stop, llm("last", key="later")))
     (found,) = diagnostics(drawn)
     assert found.code == code
     marked = [found.as_json(), *found.as_json()["alsoAt"]]
-    assert [place["nodeId"] for place in marked] == [*READERS, "stop"]
+    assert [position["nodeId"] for position in marked] == [*READERS, "stop"]
     assert render(found).count("^" * len(read)) == len(marked)
     assert len(set(annotations_for([found]))) == len(marked)
 
 
-def test_a_misspelt_key_that_persists_is_still_one_fault():
+def test_a_misspelt_key_that_persists_is_still_one_diagnostic():
     drawn = canvas(seq(WRITER, llm("r", "{reserch}")), persist=["reserch"])
     (found,) = diagnostics(drawn)
     assert [repeat.path for repeat in found.repeats] == [("persist", 0)]
 
 
-def test_two_keys_are_two_faults():
+def test_two_keys_get_two_diagnostics():
     drawn = canvas(seq(WRITER, llm("r", "{reserch} {researh} {reserch}")))
     assert [len(found.repeats) for found in diagnostics(drawn)] == [1, 0]
 
@@ -70,7 +70,7 @@ def test_a_message_gives_a_nodes_label_with_its_id(drawn):
     assert '`a` ("First step")' in found.message
 
 
-def test_so_does_the_note_under_a_message_that_names_no_node():
+def test_a_note_gives_the_label_if_the_message_names_no_node():
     drawn = canvas(FIRST, SECOND, edges=[edge("a", "b", when="x ===")])
     (found,) = diagnostics(drawn)
     assert '= node: a ("First step")' in render(found)

@@ -45,13 +45,13 @@ def stop(when):
 
 
 def missing_in(drawn):
-    """The values that the messages name."""
+    """Returns the values that the diagnostics name."""
     found = diagnostics(drawn)
-    errors = {one.code for one in found if one.severity == "error"}
+    errors = {diagnostic.code for diagnostic in found if diagnostic.severity == "error"}
     lists = (
-        one.message.rpartition("` is ")[2]
-        for one in found
-        if one.code == "MISSING_CASE"
+        diagnostic.message.rpartition("` is ")[2]
+        for diagnostic in found
+        if diagnostic.code == "MISSING_CASE"
     )
     missing = " ".join(name for text in lists for name in re.findall("`(.*?)`", text))
     assert errors == (set() if missing in ("", "null") else {"MISSING_CASE"}), found

@@ -1,4 +1,4 @@
-"""Files as people and editors save them."""
+"""Tests that files are read as people and editors save them."""
 
 import copy
 import json
@@ -56,8 +56,8 @@ def as_an_editor_saves_it():
         "viewport": {"zoom": 1},
         "id": None,
     }
-    for one in drawn["nodes"]:
-        one |= {
+    for entry in drawn["nodes"]:
+        entry |= {
             "position": {"x": 1, "y": 2},
             "measured": {},
             "selected": True,
@@ -76,10 +76,10 @@ def as_an_editor_saves_it():
             "stateSchema": {"a": 1},
             "apiKey": None,
         }
-        defaults["subAgents"] = one["data"].pop("children", [])
-        one["data"]["config"] = defaults | one["data"].get("config", {})
-    for one in drawn["edges"]:
-        one |= {
+        defaults["subAgents"] = entry["data"].pop("children", [])
+        entry["data"]["config"] = defaults | entry["data"].get("config", {})
+    for entry in drawn["edges"]:
+        entry |= {
             "type": "smoothstep",
             "animated": True,
             "targetHandle": "in",
@@ -107,7 +107,7 @@ SAVED = {
 
 
 @pytest.mark.parametrize("how", SAVED)
-def test_the_same_code_without_a_word(how):
+def test_each_spelling_gives_the_same_code_and_no_diagnostic(how):
     assert codes(SAVED[how]) == []
     assert compiled(SAVED[how]).files == compiled(CLEAN).files
 
@@ -147,7 +147,7 @@ def test_broken_json_gets_its_line_and_cause(data, line, cause):
     assert (found.main.line, cause in found.message) == (line, True), found.message
 
 
-def test_the_caret_is_under_the_fault_past_escapes_and_in_any_spelling():
+def test_the_caret_is_under_the_mistake_past_escapes_and_in_any_spelling():
     drawn = canvas(seq(llm("a", key="notes"), llm("b", 'Say "é😀"\n\\ {ntoes} now')))
     snake = everywhere(lambda d: {to_snake(k): v for k, v in d.items()}, drawn)
     (found,) = diagnostics(snake)
@@ -176,7 +176,10 @@ KEY = "sk-" + "aB3" * 14
 def test_a_literal_key_is_refused_and_never_shown(config):
     one_line = json.dumps(canvas(llm("a", "{unwritten}", **config))).encode()
     found = diagnostics(one_line)
-    assert [one.code for one in found] == ["IMPLICIT_INPUT", "LITERAL_API_KEY"]
+    assert [diagnostic.code for diagnostic in found] == [
+        "IMPLICIT_INPUT",
+        "LITERAL_API_KEY",
+    ]
     assert "aB3" not in "".join(map(render, found))
 
 
@@ -225,11 +228,11 @@ def test_the_json_schema_knows_each_types_config():
     )
 
 
-def slots(value):
+def members_of(value):
     for key, item in value.items() if isinstance(value, dict) else enumerate(value):
         yield value, key
         if isinstance(item, dict | list):
-            yield from slots(item)
+            yield from members_of(item)
 
 
 ODD_VALUES = [
@@ -259,12 +262,14 @@ STEPS = {
 def test_a_damaged_canvas_gets_diagnostics_or_code_and_never_a_traceback(path, random):
     drawn = json.loads(path.read_bytes())
     for _ in range(random.randint(1, 3)):
-        (owner, key), (donor, taken) = random.choices(list(slots(drawn)), k=2)
+        (owner, key), (donor, taken) = random.choices(list(members_of(drawn)), k=2)
         owner[key] = copy.deepcopy(
             random.choice([donor[taken], random.choice(ODD_VALUES)])
         )
     found, package = compile_canvas(json.dumps(drawn).encode(), "c.json", STEPS.get)
-    assert all(render(one) for one in found)
-    assert bool(package) == all(one.severity == "warning" for one in found)
+    assert all(render(diagnostic) for diagnostic in found)
+    assert bool(package) == all(
+        diagnostic.severity == "warning" for diagnostic in found
+    )
     if package:
         compile(package.files["agent.py"], "agent.py", "exec")

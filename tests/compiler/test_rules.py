@@ -1,3 +1,5 @@
+"""Runs each rule's example, and compares the documented messages with the real ones."""
+
 import pytest
 
 from canvasc.compiler.diagnostics import Code
@@ -16,7 +18,7 @@ def test_every_code_has_a_rule():
 
 
 @each_rule
-def test_a_rules_example_has_its_fault_alone(rule):
+def test_a_rules_example_gets_only_that_diagnostic(rule):
     (found,) = diagnostics(rule.example.encode())
     assert found.code == rule.code
     assert found.severity in rule.severity
@@ -24,10 +26,10 @@ def test_a_rules_example_has_its_fault_alone(rule):
 
 
 @each_rule
-def test_a_rules_fix_mends_its_example(rule):
-    mended = rule.example.replace(*rule.fix).encode()
-    assert codes(mended) == []
-    assert "root_agent" in compiled(mended).files["agent.py"]
+def test_a_rules_fix_makes_its_example_compile(rule):
+    fixed = rule.example.replace(*rule.fix).encode()
+    assert codes(fixed) == []
+    assert "root_agent" in compiled(fixed).files["agent.py"]
 
 
 def test_the_reference_is_what_the_rules_say(matches_file):

@@ -1,4 +1,4 @@
-"""What the checks make of role-plays, hubs and workforces."""
+"""Tests the diagnostics for role-plays, hubs and workforces."""
 
 import pytest
 
@@ -62,7 +62,7 @@ NEWS = node("news", "broadcast", message="Hi")
         (workforce(llm("a", input="Hi")), "INVALID_FIELD"),
     ],
 )
-def test_checks(drawn, expected):
+def test_diagnostics(drawn, expected):
     assert codes(canvas(drawn)) == expected.split()
 
 

@@ -1,4 +1,4 @@
-"""What the compiler says of tools, servers, delegation, maps, subflows and people."""
+"""Tests the diagnostics for tools, MCP servers, handoffs, maps, subflows and humans."""
 
 import pytest
 
@@ -213,13 +213,13 @@ def test_no_message_shows_a_servers_secret():
     assert "hunter2" not in repr(diagnostics(drawn))
 
 
-def test_a_fault_in_a_subflow_is_shown_once_and_in_its_file():
+def test_an_error_in_a_subflow_is_shown_once_and_in_its_file():
     files = {"parts/bad.json": canvas(seq(llm("a", key="draft"), llm("b", "{drat}")))}
     twice = seq(
         subflow("one", "parts/bad.json"), subflow("two", "parts/../parts/bad.json")
     )
-    (fault,) = diagnostics(canvas(twice), files)
-    assert (fault.file, fault.node_id, fault.main.marked) == (
+    (diagnostic,) = diagnostics(canvas(twice), files)
+    assert (diagnostic.file, diagnostic.node_id, diagnostic.main.marked) == (
         "parts/bad.json",
         "b",
         "{drat}",
@@ -228,8 +228,8 @@ def test_a_fault_in_a_subflow_is_shown_once_and_in_its_file():
 
 def test_a_canvas_that_includes_itself_through_another():
     files = {"a/b.json": canvas(subflow("back", "../canvas.json"))}
-    (fault,) = diagnostics(canvas(subflow("s", "a/b.json")), files)
-    assert fault.message.endswith("`canvas.json` -> `a/b.json` -> `canvas.json`")
+    (diagnostic,) = diagnostics(canvas(subflow("s", "a/b.json")), files)
+    assert diagnostic.message.endswith("`canvas.json` -> `a/b.json` -> `canvas.json`")
 
 
 @pytest.mark.parametrize(("levels", "uses"), [(40, 2), (70, 1)])

@@ -1,1 +1,1 @@
-"""A canvas and a hand-written ADK twin, run side by side against one model server."""
+"""These tests run a canvas and its hand-written ADK twin against one model server."""

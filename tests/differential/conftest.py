@@ -10,7 +10,7 @@ def twins(request, models, tmp_path):
 
 @pytest.fixture
 def same(twins):
-    """Asserts that a canvas and its twin do the same in every way, and gives the record."""
+    """Asserts that a canvas and its twin behave identically, and returns the record."""
 
     def compare(*arguments, **options):
         ours, theirs = twins(*arguments, **options)

@@ -1,4 +1,4 @@
-"""Each row of the table in docs/adk.md, shown beside hand-written ADK."""
+"""Each test shows one row of the table in docs/adk.md, beside hand-written ADK."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""The tools and callbacks that both twins use. A canvas gets its own copy of this file."""
+"""Both twins use these tools and callbacks. A canvas gets its own copy of this file."""
 
 import asyncio
 import time
@@ -8,7 +8,7 @@ from google.adk.auth import AuthConfig
 from google.adk.tools import FunctionTool, LongRunningFunctionTool
 from google.genai.types import Content, Part
 
-# Every side effect, in order.
+# This lists every side effect, in order.
 EFFECTS = []
 
 

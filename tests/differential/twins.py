@@ -1,4 +1,4 @@
-"""Holds one conversation with an agent under ADK's Runner, and notes all that it does."""
+"""Holds one conversation with an agent under ADK's Runner, and records all that it does."""
 
 import asyncio
 import json
@@ -17,14 +17,14 @@ from . import tools
 
 FILES = {"tools.py": Path(tools.__file__).read_text()}
 # The server and ADK number these afresh in each conversation.
-_MADE_UP = re.compile(
+_GENERATED_IDS = re.compile(
     r'("(?:id|tool_call_id|tool_use_id|thoughtSignature|signature|cachedContent)": )"[^"]*"'
 )
 
 
 @dataclass
 class Answer:
-    """A response to the oldest open question. A function makes it from the call."""
+    """This answers the oldest open question. `response` may be a function of the call."""
 
     response: object
 
@@ -34,10 +34,12 @@ YES, NO = Answer({"confirmed": True}), Answer({"confirmed": False})
 
 @dataclass
 class Record:
+    """A record holds all that one agent sent, stored and said in a conversation."""
+
     calls: list
     state: dict
     effects: list
-    # The texts that the user is told, and the calls that the user is to answer.
+    # These are the texts that the user is shown, and the calls that the user must answer.
     said: list = field(default_factory=list)
     pieces: list = field(default_factory=list)
     asked: list = field(default_factory=list)
@@ -46,7 +48,7 @@ class Record:
     @property
     def requests(self):
         texts = (json.dumps(call.body, sort_keys=True) for call in self.calls)
-        return [json.loads(_MADE_UP.sub(r'\1""', text)) for text in texts]
+        return [json.loads(_GENERATED_IDS.sub(r'\1""', text)) for text in texts]
 
     def comparable(self):
         return {
@@ -65,11 +67,13 @@ class Twins:
     models: object
     folder: Path
     target: str
-    # The canvas's, and then the twin's.
+    # The canvas's record comes first, and then the twin's.
     records: list = field(default_factory=list)
 
     def __call__(self, drawn, twin, script, turns, app=dict, run_config=None):
-        """Gives the records of the canvas and of its twin. `app` makes the App's keywords."""
+        """Returns the records of the canvas and its twin. `app` returns the App's
+        keywords.
+        """
         package = compiled(drawn | {"target": self.target}, FILES)
         module = import_package(write_package(package, self.folder))
         own = sys.modules.get(f"{module.__package__}.user_code.tools", tools)
@@ -89,14 +93,18 @@ class Twins:
 async def _converse(app, turns, run_config, record):
     waiting = []
     async with InMemoryRunner(app=app) as runner:
-        who = {"user_id": "user", "session_id": "s"}
-        await runner.session_service.create_session(app_name=app.name, **who)
+        session_ids = {"user_id": "user", "session_id": "s"}
+        await runner.session_service.create_session(app_name=app.name, **session_ids)
         for turn in turns:
             message = Content(role="user", parts=_parts_of(turn, waiting))
-            events = runner.run_async(**who, new_message=message, run_config=run_config)
+            events = runner.run_async(
+                **session_ids, new_message=message, run_config=run_config
+            )
             async for event in events:
-                _hear(event, record, waiting)
-        session = await runner.session_service.get_session(app_name=app.name, **who)
+                _record_event(event, record, waiting)
+        session = await runner.session_service.get_session(
+            app_name=app.name, **session_ids
+        )
     # A canvas always has `user_input`, and None for a key that a new turn has unset.
     state = session.state.items()
     record.state = {k: v for k, v in state if v is not None and k != "user_input"}
@@ -111,8 +119,8 @@ def _parts_of(turn, waiting):
     return [Part(function_response=response)]
 
 
-def _hear(event, record, waiting):
-    parts = event.content.parts or [] if event.content else []
+def _record_event(event, record, waiting):
+    parts = (event.content.parts or []) if event.content else []
     if text := "".join(part.text or "" for part in parts if not part.thought):
         (record.pieces if event.partial else record.said).append(text)
     if event.error_code:

@@ -1,1 +1,1 @@
-"""What a canvas means, shown by running its generated code on both runtimes."""
+"""These tests show what a canvas means, by running its code on both runtimes."""

@@ -1,4 +1,4 @@
-"""What a node's reply is made of, and what the user is told."""
+"""Tests what a node's reply is made of, and which text the user is shown."""
 
 import asyncio
 import json
@@ -212,7 +212,9 @@ def test_parallel_calls_lose_no_write(run, models, tool):
 )
 def test_an_attachment_reaches_a_model_whatever_it_is_shown(chat, models, config):
     chat(canvas(seq(llm("a"), llm("b", **config)))).say([Part(text="This?"), PICTURE])
-    assert [one.data for one in models.last("b").attachments] == [b"\x89PNG fake"]
+    assert [attachment.data for attachment in models.last("b").attachments] == [
+        b"\x89PNG fake"
+    ]
 
 
 @pytest.mark.parametrize(

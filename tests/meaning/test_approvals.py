@@ -1,4 +1,4 @@
-"""Tools that make a run wait for a person."""
+"""Tests tools that make a run wait for a person."""
 
 import sys
 

@@ -1,4 +1,4 @@
-"""`retry`, `timeout` and `errorKey`."""
+"""Tests `retry`, `timeout` and `errorKey`."""
 
 import pytest
 
@@ -56,7 +56,7 @@ def test_a_later_success_clears_the_error(run, models):
     assert (result.state, len(models.calls)) == ({"x": "Fine"}, 2)
 
 
-def test_a_container_is_tried_again_as_a_whole(run, models):
+def test_a_container_is_retried_as_a_whole(run, models):
     models.script(b=[BAD])
     run(
         canvas(

@@ -1,3 +1,5 @@
+"""Tests conditions, switches, routers and conditional edges."""
+
 import pytest
 
 from ..support.canvases import assign, canvas, edge, if_, llm, node, par, record, seq
@@ -6,7 +8,7 @@ ROUTER = {"r.py": "def pick(state):\n    return state['user_input']  # or END\n"
 
 
 def switch(*edges):
-    targets = dict.fromkeys(one["target"] for one in edges)
+    targets = dict.fromkeys(entry["target"] for entry in edges)
     route = node("route", "condition", switch="kind")
     root = seq(llm("ask", key="kind"), route, llm("after"))
     return canvas(root, *map(llm, targets), edges=edges)
@@ -51,7 +53,7 @@ def test_a_switch_that_matches_nothing_fails_with_the_value(run, models):
 
 
 @pytest.mark.parametrize(("score", "ran"), [("9", ["high"]), ("6", ["mid"]), ("1", [])])
-def test_guards_on_any_node_are_tried_in_order(run, models, score, ran):
+def test_conditional_edges_from_any_node_are_tried_in_order(run, models, score, ran):
     models.script(ask=score)
     guards = [edge("ask", "high", when="n > 8"), edge("ask", "mid", when="n > 5")]
     run(
@@ -68,7 +70,7 @@ def test_guards_on_any_node_are_tried_in_order(run, models, score, ran):
 @pytest.mark.parametrize(
     ("answer", "ran"), [("a", ["a", "a2", "j"]), ("b", ["b", "j"]), ("c", ["c"])]
 )
-def test_branches_that_are_chains_and_meet_again(run, models, answer, ran):
+def test_branches_that_are_chains_and_join_again(run, models, answer, ran):
     models.script(ask=answer)
     cases = [edge("route", name, name) for name in "abc"]
     chains = [edge("a", "a2"), edge("a2", "j"), edge("b", "j")]

@@ -51,7 +51,7 @@ def test_a_container_starts_again_from_its_first_state_and_conversation(
     assert models.last("z").shown == ["Hello", "first 1", "a 3", "b 3"]
 
 
-def test_only_the_failed_attempt_is_taken_back(flowchart, models):
+def test_only_the_failed_attempt_is_rolled_back(flowchart, models):
     models.script(b=["one", BAD, "two"], beside=Reply("kept", delay=0.1))
     rounds = loop(seq(DEBIT, llm("b"), id_="tried", retry=2), maxIterations=2)
     drawn = canvas(seq(par(rounds, llm("beside", key="x")), llm("z")), inputs=INPUTS)
@@ -60,7 +60,7 @@ def test_only_the_failed_attempt_is_taken_back(flowchart, models):
     assert models.last("z").shown == ["Hello", "one", "two", "kept"]
 
 
-def test_an_outer_container_takes_back_an_inner_ones_attempts(flowchart, models):
+def test_an_outer_container_rolls_back_an_inner_ones_attempts(flowchart, models):
     models.script(b=[BAD, BAD, BAD])
     inner = seq(DEBIT, llm("b"), id_="inner", retry=2)
     drawn = canvas(seq(inner, id_="outer", retry=2), inputs=INPUTS)
@@ -68,7 +68,7 @@ def test_an_outer_container_takes_back_an_inner_ones_attempts(flowchart, models)
 
 
 @pytest.mark.parametrize("where", ["node", "container"])
-def test_a_tools_writes_are_taken_back(flowchart, models, where):
+def test_a_tools_writes_are_rolled_back(flowchart, models, where):
     models.script(a=[calling("add", item="cup"), BAD, calling("add", item="pot")])
     shopper = llm(
         "a", "{temp:added?}", tools=["steps.py:add"], retry=2 if where == "node" else 1
@@ -78,7 +78,7 @@ def test_a_tools_writes_are_taken_back(flowchart, models, where):
     assert (models.calls[2].instruction, models.calls[2].results) == ("", [])
 
 
-def test_an_attempt_that_paused_is_taken_back_too(flowchart, models):
+def test_an_attempt_that_paused_is_rolled_back_too(flowchart, models):
     models.script(b=[BAD])
     tried = seq(DEBIT, human("ask", "Go on?", "ok"), llm("b"), retry=2)
     talk = flowchart(canvas(tried, inputs=INPUTS), FILES)
@@ -92,7 +92,7 @@ def test_an_attempt_that_paused_is_taken_back_too(flowchart, models):
 @pytest.mark.parametrize(
     "asker", [human("a", "Go on?"), llm("a", tools=["steps.py:add"], confirm=["add"])]
 )
-def test_a_containers_time_stands_still_while_a_person_thinks(flowchart, models, asker):
+def test_a_containers_timeout_leaves_out_waiting_for_a_person(flowchart, models, asker):
     models.script(a=calling("add", item="cup"))
     timed = seq(llm("first"), asker, llm("b", key="x"), timeout=1, errorKey="error")
     talk = flowchart(canvas(timed, inputs=INPUTS), FILES)

@@ -1,3 +1,5 @@
+"""Tests which messages each model sees, and what is kept from turn to turn."""
+
 import json
 
 import pytest
@@ -67,7 +69,7 @@ def test_context_and_input(run, models):
     assert models.last("own").shown == ["Only a 1"]
 
 
-def test_a_shared_node_runs_in_each_place(run, models):
+def test_a_shared_node_runs_once_for_each_use(run, models):
     result = run(canvas(seq(llm("a", key="x"), seq("a", id_="inner"), llm("b", "{x}"))))
     assert models.order == ["a", "a_2", "b"]
     assert models.last("a_2").shown == ["Hello", "a 1"]

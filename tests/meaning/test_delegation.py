@@ -1,4 +1,4 @@
-"""A model that has other nodes as tools, or hands over to them."""
+"""Tests a model that calls other nodes as tools, or makes a handoff to them."""
 
 import pytest
 
@@ -48,7 +48,7 @@ def test_a_failure_in_a_tool_agent_stops_the_run(run, models):
         run(canvas(llm("a", tools=["agent:expert"]), llm("expert")))
 
 
-def test_a_hand_over_lasts_for_one_turn(chat, models):
+def test_a_handoff_lasts_for_one_turn(chat, models):
     models.script(desk=[to("Billing"), "Myself"])
     desk = llm("desk", key="reply", subAgents=["bill", "tech"])
     bill = llm("bill", key="reply") | {
@@ -76,7 +76,7 @@ def test_a_hand_over_lasts_for_one_turn(chat, models):
     assert models.last("z").instruction == "Myself"
 
 
-def test_a_hand_over_to_a_container_and_on_from_there(run, models):
+def test_a_handoff_to_a_container_and_on_from_there(run, models):
     models.script(desk=[to("nobody"), to("team")], b=to("c"))
     team = seq(llm("a"), llm("b", subAgents=["c"]), id_="team")
     drawn = canvas(
@@ -86,14 +86,14 @@ def test_a_hand_over_to_a_container_and_on_from_there(run, models):
     assert models.order == ["desk", "desk", "a", "b", "c"]
 
 
-def test_a_hand_over_counts_for_its_own_round_and_may_leave_the_loop(run, models):
+def test_a_handoff_counts_for_its_own_round_and_may_leave_the_loop(run, models):
     models.script(desk=[to("b"), "Myself", to("b")], b=["Once", EXIT])
     root = loop(llm("desk", subAgents=["b"]), llm("c"), maxIterations=5)
     run(canvas(root, exiting("b")))
     assert models.order == ["desk", "b", "c", "desk", "c", "desk", "b"]
 
 
-def test_a_graph_goes_on_after_a_hand_over(run, models):
+def test_a_graph_goes_on_after_a_handoff(run, models):
     models.script(desk=to("b"))
     nodes = llm("desk", subAgents=["b"]), llm("b"), llm("c"), llm("d")
     run(canvas(*nodes, edges=arrows("desk>b desk>c desk>d b>c")))

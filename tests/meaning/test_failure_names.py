@@ -1,4 +1,4 @@
-"""A failure names a node that was drawn, by label and id, and never one that was made up."""
+"""A failure names a drawn node by its label and id, and never a generated one."""
 
 import json
 import re
@@ -22,7 +22,7 @@ FIRST = llm("a", key="n", label="First step")
 NAMED = re.escape("First step (node 'a') failed: ")
 
 
-def test_the_guards_of_a_node(run):
+def test_a_conditional_edge_is_named_by_its_source(run):
     drawn = canvas(FIRST, llm("b"), edges=[edge("a", "b", when="n > 3")])
     with pytest.raises(Exception, match=f"^{NAMED}`n` should be a number"):
         run(drawn)
@@ -36,13 +36,13 @@ def test_the_guards_of_a_node(run):
     ],
     ids=["its test fails", "it never ends"],
 )
-def test_a_loop_edge_stands_for_its_source(flowchart, back):
+def test_a_loop_edge_is_named_by_its_source(flowchart, back):
     drawn = canvas(llm("b"), FIRST, edges=[edge("b", "a"), back], maxVisits=2)
     with pytest.raises(Exception, match=f"^{NAMED}"):
         flowchart(drawn).say()
 
 
-def test_a_cycle_stands_for_its_first_node(flowchart):
+def test_a_cycle_is_named_by_its_first_node(flowchart):
     edges = [edge("a", "b"), edge("b", "a", when="n != 'never'")]
     with pytest.raises(Exception, match=f"^{NAMED}the loop had not ended"):
         flowchart(canvas(FIRST, llm("b"), edges=edges, maxVisits=2)).say()
@@ -56,19 +56,19 @@ def test_a_cycle_stands_for_its_first_node(flowchart):
     ],
     ids=["roleplay", "workforce"],
 )
-def test_a_part_stands_for_its_team(flowchart, models, team):
+def test_a_teams_generated_model_is_named_by_its_team(flowchart, models, team):
     models.script(First_step_user=[""], First_step_planner=[""])
     with pytest.raises(Exception, match=f"^{NAMED}the model's reply was empty"):
         flowchart(canvas(team)).say()
 
 
-def test_a_hubs_rounds_stand_for_the_hub(flowchart):
+def test_a_hubs_rounds_are_named_by_the_hub(flowchart):
     talk = hub(llm("b", key="n"), id_="a", label="First step", until="n > 3")
     with pytest.raises(Exception, match=f"^{NAMED}`n` should be"):
         flowchart(canvas(talk)).say()
 
 
-def test_a_second_place_and_a_subflow_get_no_number(flowchart, models):
+def test_a_shared_node_and_a_subflow_are_named_without_a_number(flowchart, models):
     models.script(First_step_2=[""])
     inner = canvas(seq(FIRST, "a"))
     with pytest.raises(Exception, match=f"^sub failed: in Test, {NAMED}"):
@@ -76,7 +76,7 @@ def test_a_second_place_and_a_subflow_get_no_number(flowchart, models):
 
 
 @pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.stem)
-def test_every_agent_of_an_example_stands_for_something_drawn(path):
+def test_every_agent_of_an_example_maps_to_a_drawn_node(path):
     files = {
         file.relative_to(path.parent).as_posix(): file.read_bytes()
         for file in path.parent.rglob("*.*")
@@ -84,9 +84,11 @@ def test_every_agent_of_an_example_stands_for_something_drawn(path):
     drawn = json.loads(path.read_bytes()) | {"target": "workflow"}
     manifest = compiled(drawn, files).manifest
     titles = set()
-    for one in (json.loads(files[name]) for name in files if name.endswith(".json")):
-        titles.add(one.get("name"))
-        for entry in one.get("nodes", ()):
+    for document in (
+        json.loads(files[name]) for name in files if name.endswith(".json")
+    ):
+        titles.add(document.get("name"))
+        for entry in document.get("nodes", ()):
             label = entry.get("data", {}).get("label", entry["id"])
             titles.update([entry["id"], f"{label} (node {entry['id']!r})"])
     agents = {*manifest.places, *manifest.nodes, *manifest.titles}

@@ -1,4 +1,4 @@
-"""Canvases that are drawn with edges."""
+"""Tests canvases that are drawn with edges: joins, cycles and loop edges."""
 
 import json
 import warnings
@@ -33,7 +33,7 @@ def back(source, target, **data):
     return {"source": source, "target": target, "type": "loop", "data": data}
 
 
-def test_paths_of_unequal_length_meet_once(run, models):
+def test_paths_of_unequal_length_join_once(run, models):
     models.script(d=Reply("d 1", delay=0.2))
     run(canvas(A, B, C, D, llm("j"), edges=arrows("a>d a>b b>c c>j d>j")))
     assert models.order.count("j") == 1
@@ -82,7 +82,7 @@ def test_loop_edges_that_overlap_do_not_reset_each_other(run, models, loops, ran
     assert "".join(models.order) == ran
 
 
-def test_a_loop_edge_with_a_condition_passes_over_its_judge(run, models):
+def test_a_loop_edges_output_skips_the_model_that_its_condition_reads(run, models):
     models.script(judge=["no", "Yes."])
     edges = [edge("a", "judge"), back("judge", "a", condition="ok != 'yes'")]
     assert run(canvas(A, llm("judge", key="ok"), edges=edges)).output == "a 2"
@@ -106,11 +106,13 @@ def test_a_loop_edge_out_of_a_condition_is_decided_by_it(run, models, config, ed
 
 @pytest.mark.parametrize("edges", ["a>b b~b b>j", "a>choice choice>b:true b>j"])
 def test_the_output_after_a_join_is_no_list(run, edges):
-    nodes = [A, B, C, llm("j"), *[if_(YES)] * ("choice" in edges)]
+    nodes = [A, B, C, llm("j")]
+    if "choice" in edges:
+        nodes.append(if_(YES))
     assert run(canvas(*nodes, edges=arrows(f"{edges} a>c c>j"))).output == "j 1"
 
 
-def test_a_loop_edge_may_lead_to_the_node_that_mends(run, models):
+def test_a_loop_edge_may_lead_to_a_node_that_only_revises(run, models):
     models.script(judge=["no", "no", "yes"])
     edges = [
         *arrows("a>judge b>judge judge>c"),
@@ -154,11 +156,11 @@ def test_what_forks_off_inside_a_cycle_runs_once_a_round(run, models):
 
 def test_a_cycle_that_a_switch_enters_at_either_node(chat, models):
     models.script(b="hand over", a=["hand over"])
-    hand_over = [edge(x, y, when="said == 'hand over'") for x, y in ("ab", "ba")]
+    handoff = [edge(x, y, when="said == 'hand over'") for x, y in ("ab", "ba")]
     nodes = [if_(YES), llm("a", key="said"), llm("b", key="said"), llm("c", "{said}")]
     chat(
         canvas(
-            *nodes, edges=[*arrows("choice>a:true choice>b:false a>c b>c"), *hand_over]
+            *nodes, edges=[*arrows("choice>a:true choice>b:false a>c b>c"), *handoff]
         )
     ).say("no")
     assert models.order == ["b", "a", "b", "c"]

@@ -1,4 +1,4 @@
-"""Who in a hub hears what."""
+"""Tests which messages each participant of a hub sees."""
 
 import json
 
@@ -24,7 +24,7 @@ def members(id_, **changes):
     return node(id_, "membership", **changes)
 
 
-def test_each_hears_the_announcement_and_all_that_was_said(flowchart, models):
+def test_each_participant_sees_the_announcement_and_all_messages(flowchart, models):
     talk = hub(
         llm("a"),
         node("news", "broadcast", message="Now {topic}"),
@@ -52,7 +52,7 @@ def test_each_hears_the_announcement_and_all_that_was_said(flowchart, models):
     ]
 
 
-def test_one_hears_only_what_was_said_while_a_member(flowchart, models):
+def test_a_participant_sees_only_what_was_said_while_it_was_a_member(flowchart, models):
     talk = hub(
         llm("host"),
         members("enter", add="guest"),
@@ -68,7 +68,7 @@ def test_one_hears_only_what_was_said_while_a_member(flowchart, models):
     assert "guest 1" in models.last("host").shown
 
 
-def test_a_sub_agent_hears_what_its_model_may(flowchart, models):
+def test_a_sub_agent_sees_what_its_parent_may(flowchart, models):
     models.script(late=calling("transfer_to_agent", agent_name="aide"))
     talk = hub(llm("a"), members("enter", add="late"), llm("late", subAgents=["aide"]))
     flowchart(canvas(talk, llm("aide"))).say()
@@ -76,7 +76,7 @@ def test_a_sub_agent_hears_what_its_model_may(flowchart, models):
     assert shown[0] == "Hello" and "a 1" not in shown
 
 
-def test_one_who_was_removed_speaks_no_more(flowchart, models):
+def test_a_removed_participant_no_longer_runs(flowchart, models):
     group = seq(llm("b1"), llm("b2"), id_="b")
     talk = hub(llm("a"), group, members("out", remove="b"), rounds=2, outputKey="said")
     flowchart(canvas(talk)).say()
@@ -131,7 +131,7 @@ def test_until_and_its_bound(flowchart, models):
         chat.say()
 
 
-def test_a_hub_starts_afresh_and_keeps_its_talk_from_the_one_around_it(
+def test_a_nested_hub_starts_afresh_and_hides_its_messages_from_the_outer_one(
     flowchart, models
 ):
     inner = hub(llm("x"), llm("y"), members("out", remove="x"), id_="inner")

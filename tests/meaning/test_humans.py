@@ -1,4 +1,4 @@
-"""Runs that wait for a person."""
+"""Tests runs that wait at a `human` node."""
 
 import pytest
 
@@ -36,7 +36,7 @@ def test_the_run_waits_and_goes_on_without_repeating(chat, models):
     assert models.last("b").messages[-1] == "Yes"
 
 
-def test_in_a_loop_it_asks_each_round_and_is_its_judge(chat, models):
+def test_a_human_node_in_a_loop_asks_each_round_and_decides_when_it_ends(chat, models):
     root = loop(llm("a", key="x"), human("ask", "{x}", "ok"), until="ok == 'yes'")
     talk = chat(canvas(root))
     asked = [talk.say(), talk.answer("ask", "no"), talk.answer("ask", '{"a": 1}')]

@@ -1,3 +1,5 @@
+"""Tests how loops end, and which reply is their output."""
+
 import pytest
 from google.adk.agents.run_config import RunConfig, StreamingMode
 
@@ -75,7 +77,7 @@ def test_text_beside_exit_loop_is_not_stored(chat, models, mode):
     assert (result.state, result.output) == ({"x": "The draft"}, "The draft")
 
 
-def test_a_critic_that_exits_gives_way_to_the_draft(run, models):
+def test_the_draft_is_the_output_when_a_critic_exits(run, models):
     models.script(critic=["Shorter", EXIT])
     result = run(canvas(loop(llm("writer"), exiting("critic"))))
     assert result.output == "writer 2"
@@ -149,12 +151,12 @@ DRAFT, JUDGE = llm("draft", key="text"), llm("judge", key="ok")
         ),
     ],
 )
-def test_the_judge_is_passed_over_however_it_is_consulted(run, models, root):
+def test_the_judge_is_not_the_output_however_it_is_consulted(run, models, root):
     models.script(judge="yes")
     assert run(canvas(root)).output == "draft 1"
 
 
-def test_the_judge_is_passed_over_when_the_workflow_ends_in_the_loop(run):
+def test_the_judge_is_not_the_output_when_the_workflow_ends_in_the_loop(run):
     stop = node("stop", "exit", scope="workflow", when="verdict == 'critic 1'")
     rounds = loop(
         llm("writer"), llm("critic", key="verdict"), stop, until="verdict == 'good'"

@@ -1,4 +1,4 @@
-"""Tools from a real MCP server. Each start takes a second, so these use one target each."""
+"""Tests tools from a real MCP server. It starts slowly, so each test has one target."""
 
 import os
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Maps and subflows."""
+"""Tests maps and subflows."""
 
 import json
 
@@ -143,11 +143,14 @@ def test_a_body_is_a_workflow_of_its_own(run, models):
 
 
 def test_maps_side_by_side_and_in_a_loop(run, models):
-    one, two = (
+    first_map, second_map = (
         each(f"[{n}]", assign(f"set{n}", v="{item}"), id_=f"m{n}", output="v")
         for n in (1, 2)
     )
-    assert run(canvas(loop(par(one, two), maxIterations=2))).output == '[["1"], ["2"]]'
+    assert (
+        run(canvas(loop(par(first_map, second_map), maxIterations=2))).output
+        == '[["1"], ["2"]]'
+    )
 
 
 SHOUT = canvas(

@@ -1,3 +1,5 @@
+"""Tests how a run handles a model's errors and invalid replies."""
+
 import sys
 
 import pytest

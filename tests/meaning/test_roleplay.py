@@ -1,4 +1,4 @@
-"""What the two roles are shown, and what comes of their talk."""
+"""Tests what the two roles of a role-play are shown, and what its output is."""
 
 import pytest
 
@@ -39,7 +39,7 @@ def test_the_task_is_specified_and_planned_and_the_roles_take_turns(flowchart, m
     assert models.last("after").shown == ["Hello", "before 1", "pair_assistant 2"]
     assert result.state.keys() == {"topic", "text", "text_transcript"}
     assert result.state["text"] == "pair_assistant 2"
-    assert [one["speaker"] for one in result.state["text_transcript"]] == [
+    assert [message["speaker"] for message in result.state["text_transcript"]] == [
         "Editor",
         "Writer",
     ] * 2 + ["Editor"]

@@ -1,4 +1,4 @@
-"""A conversation that stays with a sub-agent."""
+"""Tests `handoff: "stay"`, with which a sub-agent keeps the conversation."""
 
 import pytest
 
@@ -26,7 +26,7 @@ def desk(*staff, **config):
 
 
 def turns(talk, models, count):
-    """Who runs in each of so many turns."""
+    """Returns the nodes that run in each of this many turns."""
     orders = []
     for _ in range(count):
         before = len(models.order)
@@ -35,7 +35,7 @@ def turns(talk, models, count):
     return orders
 
 
-def test_a_sub_agent_answers_in_its_parents_place_until_it_hands_on(chat, models):
+def test_a_sub_agent_answers_instead_of_its_parent_until_its_next_handoff(chat, models):
     models.script(
         desk=to("billing"), billing=["b", "b", to("tech")], tech=["t", to("desk")]
     )
@@ -49,7 +49,7 @@ def test_a_sub_agent_answers_in_its_parents_place_until_it_hands_on(chat, models
     ]
 
 
-def test_one_sub_agent_can_say_so_for_itself(chat, models):
+def test_handoff_stay_can_be_set_on_a_single_sub_agent(chat, models):
     models.script(desk=[to("billing"), to("tech")], billing=["b", to("tech")])
     parent = llm("desk", subAgents=["billing", "tech"])
     talk = chat(canvas(parent, llm("billing", handoff="stay"), llm("tech")))
@@ -89,7 +89,7 @@ def test_what_is_drawn_after_a_sub_agent_runs_when_it_has_answered(chat, models)
     ]
 
 
-def test_what_is_said_in_handing_off_is_not_lost(chat, models):
+def test_text_beside_a_handoff_is_not_lost(chat, models):
     models.script(
         desk=[to("billing"), "Anything else?"], billing=to("desk", "It is paid.")
     )
@@ -124,7 +124,7 @@ def test_a_sub_agent_that_fails_into_its_error_key_is_not_run_again(flowchart, m
     assert "error" in talk.say().state and models.order == ["desk", "billing"]
 
 
-def test_a_tool_cannot_transfer_to_a_stranger(chat, models):
+def test_a_tool_cannot_transfer_to_an_unrelated_node(chat, models):
     models.script(a=calling("away"))
     source = "def away(tool_context):\n    tool_context.actions.transfer_to_agent = 'z'"
     with pytest.raises(

@@ -1,3 +1,5 @@
+"""Tests how templates are rendered."""
+
 import asyncio
 
 import pytest

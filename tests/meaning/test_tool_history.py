@@ -1,4 +1,4 @@
-"""What a model remembers of its tools, and what runs, when a turn takes an odd course."""
+"""Tests what a model remembers of its tools, and what runs, in unusual turns."""
 
 import asyncio
 import sys
@@ -49,7 +49,7 @@ def effects_of(module):
 
 
 def converse(module, *turns, plugins=()):
-    """A turn is text, or a response with the number of the question that it is for."""
+    """Runs the turns. Each is text, or a question's number with the response to it."""
 
     async def run():
         app = App(name="app", root_agent=module.root_agent, plugins=list(plugins))
@@ -134,11 +134,12 @@ def test_a_long_running_tool_is_approved_before_its_result_is_asked_for(
     drawn = canvas(seq(llm("a", tools=["w.py:slow"], confirm=["job"]), llm("b")))
     module = import_package(build(drawn, FILES))
     result = 0, {"response": {"result": "done"}}
-    verdict = 1, {"response": {"confirmed": is_approved}}
-    events = converse(module, "Hi", result, verdict, result)
+    approval = 1, {"response": {"confirmed": is_approved}}
+    events = converse(module, "Hi", result, approval, result)
     refusals = [event.error_code for event in events if event.error_code]
     assert refusals == ["QUESTION_NOT_OPEN"] * (1 if is_approved else 2)
-    assert (effects_of(module), models.order[-1]) == (["job"] * is_approved, "b")
+    assert effects_of(module) == (["job"] if is_approved else [])
+    assert models.order[-1] == "b"
     told = [r for turn in models.last("a").history for r in turn.results]
     assert (told == [{"result": "done"}]) == is_approved
 
@@ -188,7 +189,9 @@ def test_a_tool_may_return_bytes(run, models):
 
 class Redactor(BasePlugin):
     async def on_event_callback(self, *, invocation_context, event):
-        for part in event.content.parts if event.content else ():
+        if not event.content:
+            return event
+        for part in event.content.parts:
             part.text = part.text and part.text.replace("4111", "[card]")
         return event
 

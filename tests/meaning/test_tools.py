@@ -1,4 +1,4 @@
-"""A model's tools and callbacks."""
+"""Tests a model's tools and callbacks."""
 
 from dataclasses import replace
 

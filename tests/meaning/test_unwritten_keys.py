@@ -65,7 +65,7 @@ def test_it_is_none_in_each_kind_of_condition(run, models, writer):
     assert [call.agent for call in models.calls] == ["a", "once", "unset"]
 
 
-def test_and_in_the_expressions_of_the_target_workflow(flowchart, models):
+def test_it_is_none_in_the_expressions_of_the_target_workflow(flowchart, models):
     steps = seq(
         ASKER,
         subflow("sub", "sub.json", inputs={"given": "refund"}),
@@ -84,7 +84,7 @@ def test_where_none_cannot_be_used_the_failure_names_the_key(run):
 
 
 @pytest.mark.parametrize("inputs", [{}, {"given": {}}, {"given": {"default": None}}])
-def test_also_in_a_subflow_that_is_given_it(flowchart, inputs):
+def test_it_is_none_in_a_subflow_that_is_given_it(flowchart, inputs):
     files = FILES | {"sub.json": canvas(if_("given > 3", llm("b")), inputs=inputs)}
     drawn = canvas(seq(ASKER, subflow("sub", "sub.json", inputs={"given": "refund"})))
     with pytest.raises(Exception, match="choice failed: `given` is not set"):
@@ -92,19 +92,23 @@ def test_also_in_a_subflow_that_is_given_it(flowchart, inputs):
 
 
 def evaluated(text, writer="tool", **state):
-    """What the generated code makes of the expression, as the canvas's output."""
+    """Returns the expression's value when the generated code computes it as the output."""
     review = record(author=record(name="string") | {"nullable": True})
     review["properties"]["score"] = {"type": "integer"}
     first, *tools = WRITERS[writer]
     steps = seq(first, llm("r", key="review", outputSchema=review))
     code = compiled(canvas(steps, *tools, output=text), FILES).files["agent.py"]
-    calls = (one for one in ast.walk(ast.parse(code)) if isinstance(one, ast.keyword))
-    (output,) = (one.value for one in calls if one.arg == "output")
+    calls = (
+        syntax
+        for syntax in ast.walk(ast.parse(code))
+        if isinstance(syntax, ast.keyword)
+    )
+    (output,) = (syntax.value for syntax in calls if syntax.arg == "output")
     return eval(ast.unparse(output), dict(vars(loose)))({"review": {}, **state})
 
 
 @pytest.mark.parametrize("writer", WRITERS)
-def test_whatever_should_have_written_it(writer):
+def test_it_is_none_whatever_should_have_written_it(writer):
     assert evaluated("refund", writer) is None
 
 
@@ -162,7 +166,7 @@ def test_what_none_cannot_do(text, name):
     assert str(fault.value).startswith(f"`{name}` is not set")
 
 
-def test_a_path_that_passes_no_tool_is_still_a_fault():
+def test_a_path_that_passes_no_tool_is_still_an_error():
     first, helper = WRITERS["helper"]
     steps = seq(
         if_("user_input == 'a'", first), node("stop", "exit", when="refund == 1")

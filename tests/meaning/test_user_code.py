@@ -1,3 +1,5 @@
+"""Tests nodes that run the user's functions and hand-written agents."""
+
 import pytest
 
 from ..support.canvases import canvas, codes, llm, loop, node, par, seq

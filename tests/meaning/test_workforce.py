@@ -1,4 +1,4 @@
-"""What a workforce's models are shown, and what becomes of a failure."""
+"""Tests what a workforce's models are shown, and how it handles a failure."""
 
 import json
 
@@ -90,7 +90,10 @@ def test_independent_subtasks_run_at_the_same_time(flowchart, models):
     result = flowchart(
         canvas(workforce(node("meet", "custom", function="s.py:meet"))), STEPS
     ).say()
-    assert [one["result"] for one in result.state["team_subtasks"]] == ["Do x", "Do y"]
+    assert [subtask["result"] for subtask in result.state["team_subtasks"]] == [
+        "Do x",
+        "Do y",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -186,7 +189,7 @@ def test_workers_with_tools_role_plays_and_workforces(flowchart, models):
     )
     drawn = canvas(workforce(*workers), inputs={"tongue": {"default": "Urdu"}})
     subtasks = flowchart(drawn, STEPS).say().state["team_subtasks"]
-    assert [one["result"] for one in subtasks] == [
+    assert [subtask["result"] for subtask in subtasks] == [
         "finder 2",
         "pair_assistant 1",
         "inner_composer 1",
@@ -195,7 +198,7 @@ def test_workers_with_tools_role_plays_and_workforces(flowchart, models):
     assert "Do y" in models.last("pair_user").instruction
     assert "pair_assistant 1" in models.last("inner_planner").instruction
     assert models.last("deep").instruction == "In Urdu"
-    assert [one["failures"] for one in subtasks] == [[]] * 3
+    assert [subtask["failures"] for subtask in subtasks] == [[]] * 3
 
 
 def test_its_own_error_key_and_prompts_beside_another_branch(flowchart, models):

@@ -1,0 +1,1 @@
+"""These modules are shared by the tests: canvas builders, runners and loopback servers."""

@@ -1,4 +1,4 @@
-"""A real MCP server whose tools a provider would refuse as they are.
+"""This real MCP server has tools that a provider would refuse as they are.
 
 It speaks streamable HTTP on the port that is its argument.
 """

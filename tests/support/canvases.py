@@ -1,4 +1,4 @@
-"""Shorthand for writing canvases in tests, and for compiling them."""
+"""These functions write canvases briefly in tests, and compile them."""
 
 import json
 from pathlib import Path
@@ -15,7 +15,7 @@ EXAMPLES = sorted(
 
 
 def node(id_, type_, *children, label=None, **config):
-    """A child is an id, or a node that `canvas` will move into the list of nodes."""
+    """Returns a node. A child is an id, or a node that `canvas` moves into its list."""
     config = {name.removesuffix("_"): value for name, value in config.items()}
     data = {"label": label, "config": config, "children": list(children)}
     return {"id": id_, "type": type_, "data": {k: v for k, v in data.items() if v}}
@@ -76,7 +76,7 @@ def workforce(*workers, id_="team", **config):
 
 
 def plan(**subtasks):
-    """Each is "WORKER", or "WORKER ID..." with the ids that it depends on."""
+    """Returns a planner's reply. A subtask is its worker, then the ids that it needs."""
     words = {id_: text.split() for id_, text in subtasks.items()}
     return {
         "subtasks": [
@@ -141,6 +141,7 @@ def _bytes(drawn):
 
 
 def _folder(files):
+    """Returns the compiler's `read_file` and `list_folder` for files held in memory."""
     contents = {
         p: t.encode() if isinstance(t, str) else _bytes(t)
         for p, t in (files or {}).items()
@@ -156,7 +157,7 @@ def _folder(files):
 
 
 def arrows(text):
-    """ "a>b c>d:true" is two edges, the second with a label; "a~b" is a loop edge."""
+    """Parses edges: "a>b c>d:true" is two, the second with a label. "a~b" is a loop edge."""
     edges = []
     for arrow in text.split():
         ends, _, label = arrow.partition(":")

@@ -1,4 +1,4 @@
-"""A loopback server that takes OpenTelemetry's spans."""
+"""This loopback server receives OpenTelemetry's spans."""
 
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -22,7 +22,7 @@ class Collector(ThreadingHTTPServer):
         super().__exit__(*error)
 
     def trails(self):
-        """For each span, the names from its root down to it."""
+        """Returns, for each span, the names from its root down to it."""
         by_id = {span.span_id: span for span in self.spans}
 
         def trail(span):
@@ -41,8 +41,8 @@ class _Handler(BaseHTTPRequestHandler):
         )
         self.server.spans += (
             span
-            for one in request.resource_spans
-            for scope in one.scope_spans
+            for resource in request.resource_spans
+            for scope in resource.scope_spans
             for span in scope.spans
         )
         self.send_response(200)

@@ -1,4 +1,4 @@
-"""A real MCP server. With a port as its argument, it speaks streamable HTTP."""
+"""This is a real MCP server. With a port as its argument, it speaks streamable HTTP."""
 
 import os
 import sys
@@ -11,14 +11,16 @@ counted = []
 
 @server.tool()
 def count() -> str:
-    """Its process, and how often it has been called."""
+    """Returns the server's process id, and how often this tool has been called."""
     counted.append(1)
     return f"{os.getpid()} {len(counted)}"
 
 
 @server.tool()
 def credentials(ctx: Context) -> str:
-    """Backwards, so that the secrets themselves are in no reply."""
+    """Returns the server's secrets backwards, so that no reply has the secrets
+    themselves.
+    """
     request = ctx.request_context.request
     names = ("TOKEN", "GOOGLE_API_KEY")
     given = (
@@ -28,7 +30,7 @@ def credentials(ctx: Context) -> str:
 
 
 if __name__ == "__main__":
-    if sys.argv[1:]:
+    if len(sys.argv) > 1:
         server.run("streamable-http", host="127.0.0.1", port=int(sys.argv[1]))
     else:
         server.run()

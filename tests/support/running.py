@@ -1,4 +1,4 @@
-"""Importing a generated package and talking to it on either runtime."""
+"""Imports a generated package, and holds a conversation with it on either runtime."""
 
 import asyncio
 import importlib.util
@@ -30,7 +30,7 @@ def write_package(package, folder):
 
 
 def import_package(folder):
-    """Under a name of its own, as tests build many packages of one name."""
+    """Imports it under a unique name, because tests build many packages of one name."""
     name = f"generated_{next(_numbers)}"
     spec = importlib.util.spec_from_file_location(name, folder / "__init__.py")
     sys.modules[name] = module = importlib.util.module_from_spec(spec)
@@ -40,16 +40,18 @@ def import_package(folder):
 
 @dataclass
 class Result:
-    # Without `user_input`, and without keys that are unset.
+    """A result holds what one turn did."""
+
+    # This leaves out `user_input` and the keys that are unset.
     state: dict
-    # Each text that the user is told, in order.
+    # These are the texts that the user is shown, in order.
     said: list
     events: list
-    # What the run waits for, by node.
+    # These are the prompts of the open questions, by node.
     questions: dict
-    # Under ADK's Runner, the pieces of text that are streamed to the user.
+    # Under ADK's Runner, these are the pieces of text that are streamed to the user.
     pieces: list | None = None
-    # On the scheduler, the run's output.
+    # On the scheduler, this is the run's output.
     returned: object = None
 
     @property
@@ -58,7 +60,7 @@ class Result:
 
 
 class Chat:
-    """Under a plain ADK Runner."""
+    """This holds a conversation under a plain ADK Runner."""
 
     def __init__(self, folder):
         self.folder, self.module = folder, import_package(folder)
@@ -84,13 +86,13 @@ class Chat:
     def _result(self, turn):
         state, events = asyncio.run(turn)
         kept = {k: v for k, v in state.items() if v is not None and k != "user_input"}
-        said = _told([event for event in events if not event.partial])
+        said = _user_texts([event for event in events if not event.partial])
         return Result(
             kept, said, events, self._questions(events), **self._extras(events)
         )
 
     def _extras(self, events):
-        return {"pieces": _told([event for event in events if event.partial])}
+        return {"pieces": _user_texts([event for event in events if event.partial])}
 
     def _questions(self, events):
         ids = json.loads((self.folder / "manifest.json").read_text())["nodes"]
@@ -98,9 +100,12 @@ class Chat:
             for call in event.get_function_calls():
                 if call.id in (event.long_running_tool_ids or ()):
                     known = self._asked.setdefault(ids[event.author], [])
-                    known[:] = [*(one for one in known if one.id != call.id), call]
+                    known[:] = [
+                        *(other for other in known if other.id != call.id),
+                        call,
+                    ]
         return {
-            node: _asked_in(calls[0]) for node, calls in self._asked.items() if calls
+            node: _prompt_of(calls[0]) for node, calls in self._asked.items() if calls
         }
 
     async def _turn(self, parts, run_config, inputs):
@@ -126,18 +131,20 @@ class Chat:
         return (await self._last.get_session(**who, session_id="s")).state, events
 
 
-def _told(events):
+def _user_texts(events):
     parts = [part for event in events if event.content for part in event.content.parts]
     return [part.text for part in parts if part.text is not None and not part.thought]
 
 
-def _asked_in(call):
+def _prompt_of(call):
     if message := call.args.get("message"):
         return message.rpartition(" [")[0] or message
     return call.args.get("originalFunctionCall", {}).get("name", call.name)
 
 
 class BspChat(Chat):
+    """This holds a conversation on canvasc's scheduler."""
+
     def answer(self, node, text):
         return self._result(self._resumed(node, text))
 
@@ -148,7 +155,7 @@ class BspChat(Chat):
         return {"returned": self._last.output}
 
     def _runner(self, run_config=None):
-        """Only a run that may wait needs a store."""
+        """Returns a new runner, which has a store only if the run may wait."""
         may_wait = (self.folder / "_shim/workflow/root_workflow.py").exists()
         if may_wait and not hasattr(self, "_scratch"):
             self._scratch = TemporaryDirectory()

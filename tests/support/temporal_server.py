@@ -1,4 +1,4 @@
-"""Temporal's development server, on a loopback port."""
+"""Runs Temporal's development server on a loopback port."""
 
 import os
 import shutil
@@ -40,7 +40,7 @@ class TemporalServer:
                     "synchronous=OFF",
                 ),
                 *("--dynamic-config-value", "frontend.enableServerVersionCheck=false"),
-                *(f"--dynamic-config-value={one}" for one in self._settings),
+                *(f"--dynamic-config-value={setting}" for setting in self._settings),
             ],
             env=os.environ | {"TEMPORAL_VERSION_CHECK_DISABLED": "1"},
             stdout=subprocess.DEVNULL,

@@ -1,4 +1,4 @@
-"""A loopback server that speaks Gemini's, OpenAI's, Anthropic's and Ollama's APIs.
+"""This loopback server speaks Gemini's, OpenAI's, Anthropic's and Ollama's APIs.
 
 It refuses what the real services refuse, so that a request which would fail in
 production fails a test. Each rule names its source, and none was checked against a real

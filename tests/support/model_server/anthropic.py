@@ -1,4 +1,4 @@
-"""Anthropic's Messages API. The pages named below are under platform.claude.com/docs."""
+"""Imitates Anthropic's Messages API. The pages named below are under platform.claude.com/docs."""
 
 import base64
 import json
@@ -42,7 +42,7 @@ class _Prefix(NamedTuple):
 
     system: list
     tools: list
-    # Each block with its role, leaving out thinking.
+    # These are the blocks with their roles, leaving out thinking.
     blocks: list
     last_signature: str | None
 
@@ -58,7 +58,7 @@ def _of_type(kind, message):
 
 
 def _version(model):
-    """Gives the model's major and minor version, or zeros if its name does not tell."""
+    """Returns the model's major and minor version, or zeros if its name does not tell."""
     found = re.search(r"claude-(?:[a-z]+-)?(\d+)(?:-(\d)\b)?", model)
     return (int(found[1]), int(found[2] or 0)) if found else (0, 0)
 
@@ -269,14 +269,14 @@ def check(call, sent, server):
         _check_schema(schema, "output_format.schema")
 
 
-def _check_text(content, place):
+def _check_text(content, field_path):
     # LiteLLM's llms/anthropic/common_utils.py
     for block in _blocks(content):
         if block["type"] == "text" and not block["text"]:
-            raise Refusal(f"{place}: text content blocks must be non-empty")
+            raise Refusal(f"{field_path}: text content blocks must be non-empty")
         if block["type"] == "text" and block["text"].isspace():
             raise Refusal(
-                f"{place}: text content blocks must contain non-whitespace text"
+                f"{field_path}: text content blocks must contain non-whitespace text"
             )
 
 
@@ -312,14 +312,14 @@ def _check_tools(tools):
     for index, tool in enumerate(tools):
         if "input_schema" not in tool:
             continue
-        place = f"tools.{index}.custom"
+        field_path = f"tools.{index}.custom"
         # LiteLLM's llms/anthropic/chat/transformation.py
         pattern = "^[a-zA-Z0-9_-]{1,128}$"
         if not re.fullmatch(pattern, tool.get("name", "")):
-            raise Refusal(f"{place}.name: String should match pattern '{pattern}'")
+            raise Refusal(f"{field_path}.name: String should match pattern '{pattern}'")
         if tool["input_schema"].keys() & {"oneOf", "allOf", "anyOf"}:
             raise Refusal(
-                f"{place}.input_schema: input_schema does not support oneOf, allOf, or "
+                f"{field_path}.input_schema: input_schema does not support oneOf, allOf, or "
                 "anyOf at the top level"
             )
         # Many projects on GitHub quote this message.
@@ -327,11 +327,11 @@ def _check_tools(tools):
         for key in tool["input_schema"].get("properties", {}):
             if not re.fullmatch(pattern, key):
                 raise Refusal(
-                    f"{place}.input_schema.properties: Property keys should match "
+                    f"{field_path}.input_schema.properties: Property keys should match "
                     f"pattern '{pattern}'"
                 )
         if tool.get("strict"):
-            _check_schema(tool["input_schema"], place)
+            _check_schema(tool["input_schema"], field_path)
 
 
 def _check_settings(model, body):
@@ -399,20 +399,22 @@ def _change(signed, sent):
     return None
 
 
-def _check_schema(schema, place):
+def _check_schema(schema, field_path):
     # build-with-claude/structured-outputs/schema-rules, with the keywords from LiteLLM's
     # filter_anthropic_output_schema
     optional = unions = 0
     for _, inner in walk(schema):
         if fault := _schema_fault(inner):
-            raise Refusal(f"{place}: {fault}")
+            raise Refusal(f"{field_path}: {fault}")
         for name, field in inner.get("properties", {}).items():
             if name not in inner.get("required", []):
                 optional += 1
             if "anyOf" in field or len(types_of(field)) > 1:
                 unions += 1
     if is_recursive(schema, schema):
-        raise Refusal(f"{place}: Circular reference detected in schema definitions")
+        raise Refusal(
+            f"{field_path}: Circular reference detected in schema definitions"
+        )
     if optional > 24:
         raise Refusal(
             f"Schemas contains too many optional parameters ({optional}) (limit: 24)."

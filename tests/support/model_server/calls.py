@@ -1,4 +1,4 @@
-"""What the server received, in terms that hold for every provider."""
+"""These classes record what the server received, in terms that hold for every provider."""
 
 import json
 import re
@@ -42,12 +42,12 @@ class Call:
     body: dict
     model: str
     system: str
-    # All the text of each message, as the provider's protocol divides them.
+    # This is all the text of each message, as the provider's protocol divides them.
     messages: list[str]
     history: list[Turn]
-    # The JSON Schema of each offered function's parameters, by the function's name.
+    # This is the JSON Schema of each offered function's parameters, by the function's name.
     parameters: dict
-    # The JSON Schema that the reply must follow, if there is one.
+    # This is the JSON Schema that the reply must follow, if there is one.
     schema: dict | None
     streamed: bool
     came_at: float = field(default_factory=time.monotonic)
@@ -59,7 +59,7 @@ class Call:
 
     @property
     def instruction(self):
-        """Gives the system prompt, up to where ADK names the agent."""
+        """Returns the system prompt, up to where ADK names the agent."""
         named = _IDENTITY.fullmatch(self.system)
         return named[1] if named else self.system
 

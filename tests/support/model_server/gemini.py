@@ -1,4 +1,4 @@
-"""The Gemini API's generateContent and cachedContents.
+"""Imitates the Gemini API's generateContent and cachedContents.
 
 A rule that names only a repository has its message from error reports there.
 """
@@ -44,7 +44,7 @@ _NO_SIGNATURE = "skip_thought_signature_validator"
 
 
 def _fields(message):
-    """Gives a message's fields in camel case, as the API takes snake case too."""
+    """Returns a message's fields in camel case, as the API takes snake case too."""
     return {
         re.sub("_([a-z])", lambda found: found[1].upper(), name): value
         for name, value in (message or {}).items()
@@ -68,7 +68,7 @@ def _declarations(body):
 
 
 def _generation(model):
-    """Gives the model's major version, or 0 if its name does not tell."""
+    """Returns the model's major version, or 0 if its name does not tell."""
     found = re.match(r"gemini-(\d+)", model)
     return int(found[1]) if found else 0
 
@@ -282,13 +282,13 @@ def check(call, sent, server):
     _check_combinations(call, config)
 
 
-def _check_fields(message, known, place):
+def _check_fields(message, known, field_path):
     # Protocol Buffers' JSON parser does this. The fields are in google-genai's types.py.
     for name in _fields(message):
         if name not in known:
             raise Refusal(
                 f'Invalid JSON payload received. Unknown name "{name}" at '
-                f"'{place}': Cannot find field."
+                f"'{field_path}': Cannot find field."
             )
 
 
@@ -301,12 +301,12 @@ def _check_parts(contents):
                 "contents.parts must not be empty."
             )
         for position, part in enumerate(_parts(content)):
-            place = f"contents[{index}].parts[{position}]"
-            _check_fields(part, _PART_FIELDS, place)
+            field_path = f"contents[{index}].parts[{position}]"
+            _check_fields(part, _PART_FIELDS, field_path)
             # boldsoftware/sketch
             if part.keys() <= {"thought", "partMetadata"}:
                 raise Refusal(
-                    f"* GenerateContentRequest.{place}.data: required oneof field "
+                    f"* GenerateContentRequest.{field_path}.data: required oneof field "
                     "'data' must have one initialized field"
                 )
 
@@ -375,12 +375,12 @@ def _is_valid(signature, server):
 def _check_declarations(body):
     seen = set()
     for index, declaration in enumerate(_declarations(body)):
-        place = f"tools[0].function_declarations[{index}]"
+        field_path = f"tools[0].function_declarations[{index}]"
         name = declaration.get("name", "")
         # FunctionDeclaration.name, in google-genai's types.py
         if not re.fullmatch(r"[a-zA-Z_][a-zA-Z0-9_.:-]{0,127}", name):
             raise Refusal(
-                f"* GenerateContentRequest.{place}.name: Invalid function name. Must "
+                f"* GenerateContentRequest.{field_path}.name: Invalid function name. Must "
                 "start with a letter or an underscore. Must be a-z, A-Z, 0-9, or contain "
                 "underscores, dots, colons and dashes, with a maximum length of 128."
             )
@@ -388,18 +388,18 @@ def _check_declarations(body):
         if name in seen:
             raise Refusal(f"Duplicate function declaration found: {name}")
         seen.add(name)
-        _check_schema(declaration.get("parameters", {}), f"{place}.parameters")
+        _check_schema(declaration.get("parameters", {}), f"{field_path}.parameters")
 
 
-def _check_schema(schema, place):
-    _check_fields(schema, _SCHEMA_FIELDS, place)
+def _check_schema(schema, field_path):
+    _check_fields(schema, _SCHEMA_FIELDS, field_path)
     schema = _fields(schema)
     for index, inner in enumerate(schema.get("properties", {}).values()):
-        _check_schema(inner, f"{place}.properties[{index}].value")
+        _check_schema(inner, f"{field_path}.properties[{index}].value")
     for index, option in enumerate(schema.get("anyOf", [])):
-        _check_schema(option, f"{place}.any_of[{index}]")
+        _check_schema(option, f"{field_path}.any_of[{index}]")
     if "items" in schema:
-        _check_schema(schema["items"], f"{place}.items")
+        _check_schema(schema["items"], f"{field_path}.items")
 
 
 def _check_combinations(call, config):

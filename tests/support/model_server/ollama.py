@@ -1,4 +1,4 @@
-"""Ollama's /api/chat, whose requests are much like OpenAI's."""
+"""Imitates Ollama's /api/chat, whose requests are much like OpenAI's."""
 
 import json
 from dataclasses import replace

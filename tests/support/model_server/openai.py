@@ -1,4 +1,4 @@
-"""OpenAI's chat completions, which many other services speak too."""
+"""Imitates OpenAI's chat completions, which many other services speak too."""
 
 import base64
 import json
@@ -254,16 +254,16 @@ def _check_tool_messages(messages):
             unanswered = [call["id"] for call in message.get("tool_calls") or []]
 
 
-def _check_name(name, place):
+def _check_name(name, field_path):
     # openai-python's types/shared_params
     if not re.fullmatch("[a-zA-Z0-9_-]+", name):
         raise Refusal(
-            f"Invalid '{place}': string does not match pattern. Expected a string that "
+            f"Invalid '{field_path}': string does not match pattern. Expected a string that "
             "matches the pattern '^[a-zA-Z0-9_-]+$'."
         )
     if len(name) > 64:
         raise Refusal(
-            f"Invalid '{place}': string too long. Expected a string with maximum "
+            f"Invalid '{field_path}': string too long. Expected a string with maximum "
             f"length 64, but got a string with length {len(name)} instead."
         )
 

@@ -1,4 +1,4 @@
-"""The replies that a test scripts, in terms that hold for every provider."""
+"""A test scripts replies with these classes, in terms that hold for every provider."""
 
 import json
 import re
@@ -21,32 +21,32 @@ class Reply:
     # and model_context_window_exceeded. Any other reason is sent as it is.
     finish: str = "STOP"
     status: int = 200
-    # Seconds of silence before the reply.
+    # The server is silent for this many seconds before the reply.
     delay: float = 0
-    # The Retry-After header.
+    # This is sent as the Retry-After header.
     retry_after: str = ""
     message: str = "scripted"
     _: KW_ONLY
-    # Parallel tool calls, each a name and its arguments.
+    # These are parallel tool calls, each a name and its arguments.
     calls: list = field(default_factory=list)
     # OpenAI's chat completions never show a thought.
     thought: str = ""
-    # A PNG file, which only Gemini can send.
+    # This is a PNG file, which only Gemini can send.
     image: bytes = b""
     prompt_tokens: int = 1
     output_tokens: int = 1
     thought_tokens: int = 0
-    # The seconds of RetryInfo.retryDelay, in the body of Gemini's error.
+    # These seconds are sent as RetryInfo.retryDelay, in the body of Gemini's error.
     retry_delay: float | None = None
-    # The code in OpenAI's error, such as insufficient_quota.
+    # This is the code in OpenAI's error, such as insufficient_quota.
     code: str = ""
     # The connection closes with no reply.
     drop: bool = False
-    # The same, but the connection is reset.
+    # The connection is reset with no reply.
     reset: bool = False
-    # Seconds between each piece and the next.
+    # This many seconds pass between each piece and the next.
     pace: float = 0
-    # Seconds of silence after the first piece.
+    # The server is silent for this many seconds after the first piece.
     stall: float = 0
     # After this many pieces the stream ends cleanly, but with no finish reason.
     cut_after: int | None = None

@@ -1,4 +1,4 @@
-"""The HTTP server: it routes requests, hands out scripted replies and stages faults."""
+"""The HTTP server routes requests, sends scripted replies and injects faults."""
 
 import itertools
 import json
@@ -52,7 +52,7 @@ class ModelServer(ThreadingHTTPServer):
         self.calls, self.held, self.most_held = [], [], 0
         self.everything_received = []
         self.refusals = []
-        # Gemini's caches by name. They never expire, but a test can remove them.
+        # These are Gemini's caches, by name. They never expire, but a test can remove them.
         self.caches = {}
         self.fill_schemas = False
         self._replies = defaultdict(list)
