@@ -23,10 +23,10 @@ from ..adk_compat.lite_llm import (
     watch_litellm_chunks,
 )
 from .claude_thinking import drop_stale_thoughts, mark_thoughts
-from .json_schemas import Schema, json_schema_of
 from .litellm_schemas import adapt_reply_schema, complete_tool_schemas
 from .litellm_settings import adapt_sampling, refused_setting, size_ollama_context
 from .model_call import ModelCall, SilenceLimit
+from .provider_requests import Schema, json_schema_of
 from .retry import IncompleteReply
 
 # This has the settings that were refused, by the model and all that may be the reason.

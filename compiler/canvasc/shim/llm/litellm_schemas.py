@@ -8,11 +8,10 @@ then held to the real schema.
 import copy
 import json
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import Any
 
-from .json_schemas import Schema, schemas_in
-from .tool_declarations import USUAL_NAME, accepted_name
+from .provider_requests import USUAL_NAME, Schema, accepted_name
 
 # Constrained decoding has no lookaround, backreference or word boundary.
 _BEYOND_DECODING = re.compile(r"\(\?<?[=!]|\(\?P|\\[1-9bBAZ]")
@@ -51,13 +50,27 @@ def complete_tool_schemas(tools: list[dict[str, Any]]) -> None:
                 fields = _resolved(option, parameters).get("properties", {})
                 for name, field in fields.items():
                     properties.setdefault(name, field)
-        for inner in schemas_in(parameters):
+        for inner in _schemas_in(parameters):
             if "array" in (inner.get("type") or ()):
                 inner.setdefault("items", {})
 
 
+def _schemas_in(schema: Any) -> Iterator[Schema]:
+    """Yields a schema, and each schema within it."""
+    if not isinstance(schema, dict):
+        return
+    yield schema
+    inner = [schema.get("items"), schema.get("additionalProperties")]
+    for keyword in ("properties", "$defs", "definitions"):
+        inner += (schema.get(keyword) or {}).values()
+    for keyword in ("anyOf", "oneOf", "allOf"):
+        inner += schema.get(keyword) or []
+    for part in inner:
+        yield from _schemas_in(part)
+
+
 def _can_be_strict(schema: Schema) -> bool:
-    for inner in schemas_in(schema):
+    for inner in _schemas_in(schema):
         is_open = inner.get("type") == "object" and (
             "properties" not in inner or inner.get("additionalProperties")
         )
@@ -75,7 +88,7 @@ def _suits_claude(schema: Schema) -> bool:
 def _unions(schema: Schema, root: Schema, within: tuple[str, ...] = ()) -> float:
     """Counts them with each definition written out, as LiteLLM sends it to Claude."""
     count = 0.0
-    for inner in schemas_in(schema | {"$defs": {}}):
+    for inner in _schemas_in(schema | {"$defs": {}}):
         count += "anyOf" in inner
         if reference := inner.get("$ref"):
             if reference in within:

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from functools import cache
 from typing import Any
 
-from .json_schemas import Schema
+from .provider_requests import Schema
 from .retry import status_of
 
 _log = logging.getLogger("canvasc")

@@ -12,13 +12,12 @@ from pydantic import Field
 from pydantic_core import to_jsonable_python
 
 from ..adk_compat.workflow import enqueue, node_of_parallel_worker, redirect_events
-from ..core.callbacks import first_answer
 from ..core.errors import HAND_WRITTEN_CANNOT_WAIT, Unusable, blamed_on, title_of
 from ..core.events import Events, Notes, latest_request, new_event, text_of
+from ..core.hand_written import addressed, first_answer, revealed_context
 from ..core.isolation import check_no_clash, isolated, note_writes
 from ..core.state import drop_cleared, unchecked_writers
 from ..core.transcript import transcript_of
-from ..core.visibility import addressed, revealed_context
 
 
 class AdkNode(BaseAgent):

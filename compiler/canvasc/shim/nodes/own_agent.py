@@ -8,9 +8,9 @@ from google.adk.agents import BaseAgent, InvocationContext
 
 from ..core.errors import HAND_WRITTEN_CANNOT_WAIT, Unusable, blamed_on
 from ..core.events import Events, new_event
+from ..core.hand_written import addressed, revealed_context
 from ..core.isolation import isolated
 from ..core.state import State, drop_cleared
-from ..core.visibility import addressed, revealed_context
 from .step import check_outputs
 
 

@@ -1,26 +1,100 @@
-"""Declares a model's tools in a form that its provider accepts.
+"""Adapts a request to what its provider accepts: its tools' names, schemas and files.
 
-A name that the provider would refuse is replaced in the request, and put back in the
-reply. So callbacks, the session and everything else know a tool only by its real name.
+Every package has this module, because a plugin may add any of these to a request. What
+only the providers behind LiteLLM need is in the `litellm_*` modules.
 """
 
 import re
 import unicodedata
 import zlib
 from collections.abc import Collection
+from functools import lru_cache
 from typing import Any
 
 from google.adk.models.llm_request import LlmRequest
 from google.adk.models.llm_response import LlmResponse
 from google.adk.tools.set_model_response_tool import SetModelResponseTool
-from google.genai.types import Content, FunctionDeclaration, Part, Tool
+from google.genai.types import (
+    Content,
+    FunctionDeclaration,
+    GenerateContentConfig,
+    Part,
+    Tool,
+)
+from pydantic import BaseModel
 
 from ..core.events import parts_of
-from .json_schemas import json_schema_of
+
+Schema = dict[str, Any]
 
 USUAL_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 _GEMINI_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_.:-]{0,63}")
 _CLAUDE_PARAMETER = re.compile(r"[A-Za-z0-9_.-]{1,64}")
+_BEYOND_OPENAPI = {
+    "additionalProperties",
+    "exclusiveMaximum",
+    "exclusiveMinimum",
+    "multipleOf",
+}
+
+
+def json_schema_of(model: object) -> Schema | None:
+    """Gives the schema of a pydantic class. It is shared, and must not be changed."""
+    if isinstance(model, type) and issubclass(model, BaseModel):
+        return _json_schema(model)
+    return None
+
+
+@lru_cache(maxsize=1024)
+def _json_schema(model: type[BaseModel]) -> Schema:
+    return model.model_json_schema()
+
+
+def adapt_for_gemini(request: LlmRequest) -> None:
+    _send_as_json_schema_if_needed(request.config)
+    if re.search(r"gemini-[12]\b", request.model or ""):
+        request.contents = [
+            message
+            for content in request.contents
+            for message in _with_files_after_results(content)
+        ]
+
+
+def _with_files_after_results(content: Content) -> list[Content]:
+    """Before Gemini 3 a tool's result cannot hold a file, so a message follows it."""
+    parts, files = [], []
+    for part in parts_of(content):
+        if (result := part.function_response) and result.parts:
+            for file in result.parts:
+                files.append(Part.model_validate(file.model_dump(exclude_none=True)))
+            part = Part(function_response=result.model_copy(update={"parts": None}))
+        parts.append(part)
+    if not files:
+        return [content]
+    return [Content(role=content.role, parts=parts), Content(role="user", parts=files)]
+
+
+def _send_as_json_schema_if_needed(config: GenerateContentConfig) -> None:
+    """Gemini takes a schema in two ways, and ADK uses the one that expresses less."""
+    schema = json_schema_of(config.response_schema)
+    if schema and not _fits_openapi(schema):
+        config.response_schema, config.response_json_schema = None, schema
+
+
+def _fits_openapi(schema: dict[str, Any]) -> bool:
+    choices = [schema["const"]] if "const" in schema else schema.get("enum", [])
+    inner = [
+        *schema.get("properties", {}).values(),
+        *schema.get("$defs", {}).values(),
+        *schema.get("anyOf", []),
+        *([schema["items"]] if "items" in schema else []),
+    ]
+    return (
+        bool(schema.keys() & {"type", "anyOf", "$ref"})
+        and not schema.keys() & _BEYOND_OPENAPI
+        and all(isinstance(choice, str) for choice in choices)
+        and all(map(_fits_openapi, inner))
+    )
 
 
 def accepted_name(name: str, rule: re.Pattern[str], taken: Collection[str] = ()) -> str:
