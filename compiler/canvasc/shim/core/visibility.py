@@ -72,8 +72,9 @@ def is_announcement(event: Event) -> bool:
 
 
 def with_parts(event: Event, parts: list[Part]) -> Event:
-    role = event.content.role if event.content else "model"
-    return event.model_copy(update={"content": Content(role=role, parts=parts)})
+    content = event.content or Content(role="model")
+    content = content.model_copy(update={"parts": [*parts]})
+    return event.model_copy(update={"content": content})
 
 
 def _parts(event: Event) -> list[Part]:
