@@ -1,4 +1,4 @@
-"""Reading the loose text that models and people answer in.
+"""Reads the loose text that models and people answer in.
 
 `"**Yes.**\\n"` means yes and `"8."` means eight. Text that has to be a number and is
 not one stops the run, rather than sending it down the wrong branch.
@@ -26,13 +26,13 @@ _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
 
 
 def chosen(answer: str, choices: Sequence[str]) -> str | None:
-    """The choice that an answer means, if any. With no choices, any answer will do."""
+    """Returns the choice that an answer means, if any. With no choices, any will do."""
     meant = (choice for choice in choices if as_case(choice) == as_case(answer))
     return next(meant, None) if choices else answer
 
 
 def as_case(value: Any) -> str:
-    """A value without case, outer space, quotes, emphasis or a final full stop."""
+    """Returns a value as text without case, outer space, quotes, emphasis or a full stop."""
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     text = "null" if value is None else as_text(value)
@@ -51,7 +51,7 @@ def as_case(value: Any) -> str:
 
 
 def same_text(left: Any, right: Any) -> bool:
-    """Whether two answers are the same, as a switch would see them."""
+    """Says whether two answers are the same, as a switch would see them."""
     if left is None or right is None:
         return left is right
     return as_case(left) == as_case(right)
@@ -86,14 +86,14 @@ def compare(
 
 
 def among(value: Any, choices: Any) -> bool:
-    """`value in choices`, where the items of a list are matched loosely."""
+    """Tests `value in choices`, where the items of a list are matched loosely."""
     if isinstance(choices, str):
         return value in choices
     return any(same_text(value, choice) for choice in choices)
 
 
 def not_none(value: Any, name: str) -> Any:
-    """Gives the value, for a place in an expression where None cannot be used."""
+    """Returns the value, for a place in an expression where None cannot be used."""
     if value is None:
         raise Unusable(
             f"`{name}` is not set, or is null, and cannot be used like this. "
@@ -103,7 +103,7 @@ def not_none(value: Any, name: str) -> Any:
 
 
 def is_in(value: Any, whole: Any, name: str, loose: bool) -> bool:
-    """`value in whole`, for a value that may be None. Only a list or an object takes that."""
+    """Tests `value in whole`. The value may be None only if that is a list or an object."""
     if isinstance(whole, str):
         not_none(value, name)
     return among(value, whole) if loose else value in whole
@@ -124,6 +124,7 @@ def _number_in(text: str) -> int | float | None:
     return float(match[0]) if "." in match[0] or match["exponent"] else int(match[0])
 
 
+# Such a word before a signal, or such a continuation after it, makes it a mere mention.
 _PROMISE = re.compile(
     r"(?i)\b(say|reply|respond|write|send|not|until|when|before|if)\b"
 )
@@ -133,7 +134,7 @@ _GOES_ON = re.compile(
 
 
 def declares(text: str, signal: str) -> bool:
-    """Whether the text gives the signal, and does not only ask about it or promise it."""
+    """Says whether the text gives the signal, and does not only ask about it or promise it."""
     word = re.escape(signal).replace("_", r"\\?_")
     for clause in re.findall(r"[^\n.,;!]+" if signal.isidentifier() else r".+", text):
         before, *after = re.split(rf"(?<![^\W_]){word}(?![^\W_])", clause, maxsplit=1)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 PREFIXES = ("user:", "app:", "temp:")
 
-# In an MCP server's settings.
+# An MCP server's settings name an environment variable in this way.
 VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
 
 # `${NAME}` and `${{NAME}}` belong to shells and CI files, not to us.
@@ -17,6 +17,8 @@ _BRACED = re.compile(
 
 @dataclass(frozen=True)
 class Placeholder:
+    """A reference in a template, such as `{key.field}`, `{key?}` or `{artifact.name}`."""
+
     key: str
     fields: tuple[str, ...]
     optional: bool
@@ -45,6 +47,7 @@ def find_braced(text: str) -> Iterator[Braced]:
 
 
 def as_placeholder(inside: str) -> Placeholder | None:
+    """Reads the text between braces, and returns None if it is not a placeholder."""
     name = inside.removesuffix("?")
     optional = name != inside
     if artifact := re.fullmatch(r"artifact\.(.+)", name):

@@ -1,4 +1,4 @@
-"""Instructions that ADK's own templating would get wrong.
+"""Fills in the templates that ADK's own templating would get wrong.
 
 ADK cannot escape a brace or reach into an object, and shows lists as Python does.
 """
@@ -26,7 +26,7 @@ class Template:
             return "".join([await _filled(part, context) for part in self._parts])
 
     def filled_from(self, state: Mapping[str, Any]) -> str:
-        """For one that names no artifact."""
+        """Fills in a template that names no artifact."""
         return "".join(_text_of(part, state) for part in self._parts)
 
     def __repr__(self) -> str:

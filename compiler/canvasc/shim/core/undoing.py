@@ -1,4 +1,4 @@
-"""Taking back the writes of a failed attempt, so that the next one starts clean.
+"""Takes back the writes of a failed attempt, so that the next one starts clean.
 
 Each event that writes has a note of what it has replaced. So an attempt can be undone
 from its events alone, also in a process other than the one that began it.
@@ -14,6 +14,7 @@ from .state import BOOKKEEPING, State, clearing, writing
 
 
 def note_replaced(event: Event, before: Mapping[str, Any]) -> None:
+    """Notes on the event what each key that it writes has held until now."""
     state = State(before)
     keys = [key for key in event.actions.state_delta if not key.startswith(BOOKKEEPING)]
     if keys and not event.partial:
@@ -23,7 +24,7 @@ def note_replaced(event: Event, before: Mapping[str, Any]) -> None:
 
 
 def undoing(latest_first: Iterable[Event]) -> dict[str, Any]:
-    """The state delta that puts back what was there before these events."""
+    """Returns the state delta that puts back what was there before these events."""
     replaced: dict[str, list[Any]] = {}
     for event in latest_first:
         replaced |= notes_on(event).get("replaced", {})

@@ -17,7 +17,7 @@ _MARK = "canvasc_follows"
 
 
 def mark_thoughts(response: LlmResponse, request: LlmRequest) -> None:
-    """Only the thoughts that lead to a tool call are ever sent back."""
+    """Marks the thoughts that lead to a tool call, which alone are ever sent back."""
     thoughts = _thoughts_in(response.content)
     if thoughts and response.get_function_calls():
         prefix = _Prefix(request)
@@ -28,11 +28,13 @@ def mark_thoughts(response: LlmResponse, request: LlmRequest) -> None:
 
 
 def drop_stale_thoughts(request: LlmRequest) -> None:
+    """Removes each thought that no longer follows what it followed when it was made."""
     if not any(map(_thoughts_in, request.contents)):
         return
     prefix, contents = _Prefix(request), []
     for content in request.contents:
-        marks = [(one.part_metadata or {}).get(_MARK) for one in _thoughts_in(content)]
+        thoughts = _thoughts_in(content)
+        marks = [(thought.part_metadata or {}).get(_MARK) for thought in thoughts]
         if any(mark != prefix.digest for mark in marks):
             parts = [part for part in parts_of(content) if not part.thought]
             content = Content(role=content.role, parts=parts)
@@ -42,7 +44,7 @@ def drop_stale_thoughts(request: LlmRequest) -> None:
 
 
 class _Prefix:
-    """All of a request that comes before one of its messages."""
+    """A digest of all in a request that comes before one of its messages."""
 
     def __init__(self, request: LlmRequest) -> None:
         settings = request.config.model_dump_json(

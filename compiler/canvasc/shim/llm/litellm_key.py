@@ -24,7 +24,7 @@ class _KeyedClient(LiteLLMClient):
 
 
 def key_from(variable: str) -> dict[str, Any]:
-    """Keywords for a LiteLlm."""
+    """Returns the keywords for a LiteLlm whose key is in this variable."""
     key_variables.add(variable)
     # ADK uploads attachments past the client, with the key that it was built with.
     key_now = os.environ.get(variable) or NO_KEY
@@ -32,13 +32,13 @@ def key_from(variable: str) -> dict[str, Any]:
 
 
 def no_key() -> dict[str, Any]:
-    """Keywords for a LiteLlm whose server needs no key."""
+    """Returns the keywords for a LiteLlm whose server needs no key."""
     return {"llm_client": _KeyedClient(None), "api_key": NO_KEY}
 
 
 def _make_known(model: str) -> None:
-    """Or LiteLLM would ask Ollama's usual address about it, with the usual key."""
-    # Imported late, as ADK does, because that takes seconds.
+    """Registers the model, or LiteLLM would ask Ollama's usual address, with its key."""
+    # This is imported late, as in ADK, because that takes seconds.
     import litellm
 
     free = {"input_cost_per_token": 0.0, "output_cost_per_token": 0.0}

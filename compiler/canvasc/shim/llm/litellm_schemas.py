@@ -21,7 +21,8 @@ _MOST_CLAUDE_UNIONS = 16
 def adapt_reply_schema(
     arguments: dict[str, Any], schema: Schema, refused: Collection[str]
 ) -> None:
-    # Gemini has another form of it, which takes any schema.
+    """Loosens the call's `response_format`, or puts the schema in the instruction."""
+    # Gemini's `response_format` has another form, which takes any schema.
     strict = (arguments.get("response_format") or {}).get("json_schema")
     model = arguments["model"].lower()
     is_claude = "claude" in model or model.startswith("anthropic/")
@@ -86,10 +87,11 @@ def _suits_claude(schema: Schema) -> bool:
 
 
 def _unions(schema: Schema, root: Schema, within: tuple[str, ...] = ()) -> float:
-    """Counts them with each definition written out, as LiteLLM sends it to Claude."""
+    """Counts the unions with each definition written out, as LiteLLM sends it to Claude."""
     count = 0.0
     for inner in _schemas_in(schema | {"$defs": {}}):
-        count += "anyOf" in inner
+        if "anyOf" in inner:
+            count += 1
         if reference := inner.get("$ref"):
             if reference in within:
                 return float("inf")

@@ -25,11 +25,12 @@ _ABOUT_REPLY_SCHEMA = re.compile(
 
 _SMALLEST_OLLAMA_CONTEXT = 8192
 _TOKENS_OF_A_REPLY, _TOKENS_OF_A_FILE, _BYTES_OF_A_TOKEN = 4096, 2048, 3
-# The size that each of Ollama's models was last given. Another makes it load again.
+# Each of Ollama's models was last given this size. Another would make it load again.
 _ollama_contexts: dict[str, int] = {}
 
 
 def adapt_sampling(arguments: dict[str, Any], refused: Collection[str]) -> None:
+    """Changes or leaves out a `temperature` or a `top_p` that the model does not take."""
     model = arguments["model"]
     for name in ("temperature", "top_p"):
         if name in refused:
@@ -62,7 +63,7 @@ def refused_setting(
 
 
 def size_ollama_context(arguments: dict[str, Any]) -> None:
-    """Ollama's default is small, and it cuts a longer prompt without saying so."""
+    """Makes room for the prompt. Ollama's default is small, and it cuts the rest silently."""
     model = arguments["model"]
     if not model.startswith("ollama_chat/") or "num_ctx" in arguments:
         return
@@ -85,7 +86,7 @@ def _leave_out(name: str, arguments: dict[str, Any]) -> None:
 
 
 def _tokens_in(value: Any) -> int:
-    """Estimates them on the high side, as each model has its own tokenizer."""
+    """Estimates the tokens on the high side, as each model has its own tokenizer."""
     if isinstance(value, dict):
         return sum(1 + _tokens_in(item) for item in value.values())
     if isinstance(value, list):

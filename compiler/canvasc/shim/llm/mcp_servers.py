@@ -35,12 +35,13 @@ _IMAGE_TYPES = ("image/png", "image/jpeg", "image/webp")
 
 
 def in_package(path: str) -> str:
+    """Returns the absolute path of a file in the package, such as a server's script."""
     return str(_PACKAGE / path)
 
 
 @dataclass(eq=False)
 class McpServer:
-    """It is started when a model first needs it, and stopped when the Runner is closed."""
+    """A server that is started when a model first needs it, and closed with the Runner."""
 
     name: str
     command: str = ""
@@ -48,7 +49,7 @@ class McpServer:
     env: Mapping[str, str] = field(default_factory=dict)
     url: str = ""
     headers: Mapping[str, str] = field(default_factory=dict)
-    # Seconds to start, and for each call.
+    # It has so many seconds to start, and for each call.
     timeout: float = 60
     _toolset: McpToolset | None = field(default=None, init=False, repr=False)
     _tool_names: list[str] | None = field(default=None, init=False, repr=False)
@@ -88,7 +89,7 @@ class McpServer:
         return tools
 
     async def tool_names(self, context: ReadonlyContext) -> list[str]:
-        """Gives them as they were last listed, which spares the server a request."""
+        """Returns the names as they were last listed, which spares the server a request."""
         if self._tool_names is None:
             return [tool.name for tool in await self.tools(context)]
         return self._tool_names
@@ -99,7 +100,7 @@ class McpServer:
             await toolset.close()
 
     async def _call(self, run: Any, **arguments: Any) -> Any:
-        """ADK gives a broken connection's error to the model, and so to the session."""
+        """Calls a tool with a timeout, and redacts its result, which the session will keep."""
         try:
             async with asyncio.timeout(self.timeout):
                 result = await run(**arguments)
@@ -123,7 +124,7 @@ class McpServer:
                 sse_read_timeout=self.timeout + 300,
             )
             return McpToolset(connection_params=http)
-        # The Python that has this package's requirements, whatever is on the PATH.
+        # This Python has the package's requirements, and the one on the PATH may not.
         is_python = self.command in ("python", "python3")
         program = StdioServerParameters(
             command=sys.executable if is_python else _expanded(self.command),
@@ -137,7 +138,7 @@ class McpServer:
 class McpTools(BaseToolset):
     """A server's tools, or `only` some of them.
 
-    One whose name the node has from elsewhere too is called `SERVER/TOOL`.
+    A tool is called `SERVER/TOOL` if the node has another of the same name.
     """
 
     def __init__(
@@ -145,7 +146,7 @@ class McpTools(BaseToolset):
     ) -> None:
         super().__init__(disable_invocation_cache=True)
         self.server, self.only, self._leaves_open = server, only, leaves_open
-        # Not its address or its secrets: a run may well be resumed with new ones.
+        # This leaves out its address and secrets, as a run may be resumed with new ones.
         self.canvasc_identity = server.name, only
         self._faults: dict[str, str] = {}
 
@@ -162,9 +163,8 @@ class McpTools(BaseToolset):
             return tools
         except Unusable as fault:
             # From here, ADK would only log it, and let the model go on without its tools.
-            self._faults[readonly_context.invocation_id if readonly_context else ""] = (
-                str(fault)
-            )
+            invocation = readonly_context.invocation_id if readonly_context else ""
+            self._faults[invocation] = str(fault)
             return []
 
     async def process_llm_request(
@@ -202,7 +202,7 @@ class McpTools(BaseToolset):
 
 
 def _with_images(result: Any) -> Any:
-    """ADK shows a model a `Part` as an image, and would show it base64 as text."""
+    """Turns a result's images into parts. ADK would show a model their base64 as text."""
     if not (isinstance(result, dict) and result.get("content")):
         return result
     content = []
