@@ -7,7 +7,10 @@ import pytest
 from google.adk.apps import App
 from google.adk.plugins import BasePlugin
 from google.adk.runners import InMemoryRunner
+from google.adk.tools import FunctionTool
 from google.genai.types import Content, FunctionResponse, Part
+
+from canvasc.shim.llm.provider_requests import USUAL_NAME, accepted_name
 
 from ..support.canvases import canvas, each, edge, hub, llm, node, par, seq, subflow
 from ..support.model_server import Reply, calling
@@ -209,6 +212,25 @@ def test_no_copy_of_a_reply_escapes_a_plugin_that_redacts_events(
     )
     assert "[card]" in models.last("b").shown[-1]
     assert not any("4111" in repr((e.content, e.custom_metadata)) for e in events)
+
+
+class ToolGiver(BasePlugin):
+    async def before_model_callback(self, *, callback_context, llm_request):
+        def größe():
+            return 42
+
+        llm_request.append_tools([FunctionTool(größe)])
+
+
+@pytest.mark.parametrize("target", ["agents", "workflow"])
+def test_a_plugin_can_give_a_tool_to_a_package_that_has_none(build, models, target):
+    folder = build(canvas(seq(llm("a"), llm("b")), target=target))
+    assert not (folder / "_shim/llm/tools.py").exists()
+    accepted = accepted_name("größe", USUAL_NAME)
+    models.script(a=[Reply("Measuring.", tool=accepted), "It is 42."])
+    converse(import_package(folder), "One", "Two", plugins=[ToolGiver("giver")])
+    assert models.last("a").results == [{"result": 42}]
+    assert models.calls_of("b")[0].shown == ["One", "Measuring.", "It is 42."]
 
 
 def test_a_hub_takes_a_reply_in_pieces_for_one(flowchart, models):
