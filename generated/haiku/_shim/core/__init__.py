@@ -1,1 +1,1 @@
-"""Every kind of node builds on these: the state, events, errors and the turn."""
+"""Every kind of node builds on these modules: the state, events, errors and the turn."""

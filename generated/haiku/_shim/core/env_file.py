@@ -1,4 +1,4 @@
-"""Loading a `.env` file, unless that would take minutes or fill the memory."""
+"""Loads a `.env` file, unless that would take minutes or fill the memory."""
 
 import io
 import os
@@ -14,11 +14,11 @@ _MOST_CHARACTERS = 1024 * 1024
 
 
 class UnusableEnvFile(Exception):
-    """The arguments are the message and what to do."""
+    """A `.env` file is refused. The arguments are the message and what to do about it."""
 
 
 def load_env_file(path: Path) -> None:
-    """It does not override the environment."""
+    """Sets those of the file's variables that the environment does not have yet."""
     try:
         with path.open(encoding="utf-8-sig") as file:
             text = file.read(_MOST_CHARACTERS + 1)
@@ -37,12 +37,13 @@ def load_env_file(path: Path) -> None:
 
 
 def _filled_in_length(text: str) -> int:
-    """Each line may double the one before it, so the values are not built."""
+    """Measures the file without building its values, as each line may double the last."""
     total, lengths = len(text), {name: len(value) for name, value in os.environ.items()}
     for binding in parse_stream(io.StringIO(text)):
         if total > _MOST_CHARACTERS:
             break
-        names = _REFERENCE.findall(value := binding.value or "")
+        value = binding.value or ""
+        names = _REFERENCE.findall(value)
         filled_in = sum(lengths.get(name, 0) for name in names)
         if binding.key and binding.key not in os.environ:
             lengths[binding.key] = len(value) + filled_in

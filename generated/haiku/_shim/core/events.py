@@ -6,7 +6,7 @@ Its notes are kept in an event's `custom_metadata`, which no model is shown.
 
 from collections.abc import AsyncGenerator, Callable, Iterator, Mapping
 from itertools import takewhile
-from typing import Any, NotRequired, TypedDict, cast
+from typing import Any, NotRequired, TypedDict
 
 from google.adk.agents import InvocationContext
 from google.adk.events import Event, EventActions
@@ -83,7 +83,8 @@ class Notes(TypedDict, total=False):
 
 
 def notes_on(event: Event) -> Notes:
-    return cast(Notes, (event.custom_metadata or {}).get(_NOTES, {}))
+    notes: Notes = (event.custom_metadata or {}).get(_NOTES, {})
+    return notes
 
 
 def add_notes(event: Event, notes: Notes) -> None:

@@ -1,4 +1,4 @@
-"""The state that a caller supplies."""
+"""The inputs of a canvas: the keys of the state that its caller supplies."""
 
 import copy
 import json
@@ -20,7 +20,9 @@ _PYTHON_TYPES: dict[str, tuple[type, ...]] = {
 
 @dataclass(frozen=True)
 class Input:
-    # One of JSON Schema's type names; None accepts any value.
+    """An input's declaration. It is required unless it has a default."""
+
+    # This is one of JSON Schema's type names. None accepts any value.
     type: str | None = None
     default: Any = _REQUIRED
     description: str = ""
@@ -33,6 +35,7 @@ class Input:
         return copy.deepcopy(self.default)
 
     def fault_in(self, state: Mapping[str, Any], key: str) -> str | None:
+        """Says what is wrong with the input's value in the state, if anything."""
         value = state.get(key)
         if value is None:
             if not self.required or (key in state and self.type in (None, "null")):

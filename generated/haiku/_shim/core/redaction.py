@@ -41,7 +41,7 @@ key_variables: set[str] = set()
 
 
 def redacted(message: str) -> str:
-    """Gives an error's message with `${NAME}` for each secret of the environment.
+    """Returns an error's message with `${NAME}` for each secret of the environment.
 
     Any other secret that its form gives away, such as a URL's password, becomes `***`.
     """
@@ -56,7 +56,7 @@ def redacted(message: str) -> str:
 
 
 def known_secrets(named: Iterable[str] = ()) -> dict[str, str]:
-    """Gives the secrets to look for in data. `named` are more variables that hold one."""
+    """Returns the secrets to look for in data. `named` are more variables that hold one."""
     secrets = _secrets_in_environment(named)
     return spellings_of(pair for pair in secrets if _is_distinctive(pair[1]))
 
@@ -76,7 +76,7 @@ def spellings_of(variables: Iterable[tuple[str, str]]) -> dict[str, str]:
 
 
 def without_secrets(data: Any, secrets: dict[str, str]) -> Any:
-    """Gives text or JSON data with `${NAME}` in place of each of these spellings."""
+    """Returns text or JSON data with `${NAME}` in place of each of these spellings."""
     if isinstance(data, dict):
         return {
             without_secrets(key, secrets): without_secrets(item, secrets)
@@ -127,7 +127,7 @@ def _secrets_of(name: str, value: str, is_key: bool) -> list[str]:
 
 
 def _secrets_inside(value: str) -> Iterator[str]:
-    """Gives the secret parts of a URL, a connection string or a JSON object."""
+    """Yields the secret parts of a URL, a connection string or a JSON object."""
     for start, end in secrets_in_setting(value):
         secret = value[start:end]
         if value[:start].endswith("://"):

@@ -17,7 +17,7 @@ def _any_of(words: str) -> re.Pattern[str]:
     return re.compile("|".join(words.split()))
 
 
-# The words of a name. Each pattern is matched against one whole word, in lower case.
+# These find and judge the words of a name. Each is matched against one whole word, in lower case.
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _SECRET_WORD = _any_of(
     r"""\w*(?:secrets?|passwords?|passwd|passphrase|passcode|pwd|pass|token|apikeys?)
@@ -30,7 +30,7 @@ _LOOKALIKE = _any_of(
     r"""(?:by|com|encom|ask|over|under|sur|tres|multi|low|high|band)pass
     (?:hot|mon|don|tur|turn|hoc|joc|whis|val)keys? oauth xauth"""
 )
-# A word before `key` or `auth` that settles the doubt.
+# Before `key` or `auth`, one of these words settles the doubt.
 _CREDENTIAL_QUALIFIER = _any_of(
     """api access secret private priv auth app application client consumer master admin
     root service role account subscription license licence encryption decryption signing
@@ -38,7 +38,7 @@ _CREDENTIAL_QUALIFIER = _any_of(
     rediscli stripe openai anthropic claude gemini google azure aws groq mistral cohere
     openrouter sendgrid mailgun twilio supabase tavily serpapi pinecone maps"""
 )
-# A word before `key`, `token` or `pass` that gives it another meaning.
+# Before `key`, `token` or `pass`, one of these words gives it another meaning.
 _OTHER_QUALIFIER = {
     "key": _any_of(
         """sort primary foreign partition range hash row shard group order index unique
@@ -79,7 +79,7 @@ _LOCATION = re.compile(
     r"(?:~|\.\.?|/[A-Za-z][a-z]{2,12}|[A-Za-z]:)[\\/].*|[a-z+]+://\S*"
     r"|[\w ./\\~-]*\.(?:json|pem|key|p12|pfx|crt|txt|ya?ml|toml|ini|csv)|[\w./-]*/id_\w+"
 )
-# Such as `created_at`, `userId`, `ENG` or `30s`. Generated keys have no such words.
+# These are values such as `created_at`, `userId`, `ENG` or `30s`. Generated keys have no such words.
 _ORDINARY_WORD = r"(?:[A-Z]?[a-z]{1,12}(?:[A-Z][a-z]{1,12}){0,2}|[A-Z]{1,10})"
 _ORDINARY_VALUE = re.compile(
     rf"{_ORDINARY_WORD}(?:(?:[_.:/, ](?:{_ORDINARY_WORD}|[vq]?\d{{1,4}})){{1,4}}|-{_ORDINARY_WORD})?"
@@ -90,7 +90,7 @@ _GENERATED = re.compile(
     r"(?=[A-Za-z0-9]{16})(?:[A-Za-z]*\d+[A-Za-z]+){2}|[A-Za-z]+\d{8}[A-Za-z0-9]{7}"
 )
 _TELLING_VALUE = re.compile(r"(?i)^[spr]k[_-]|secret|passw|token|\bkey\b")
-# Such as `me:${PASSWORD}`, or `{key}` in an instruction.
+# These are values such as `me:${PASSWORD}`, or `{key}` in an instruction.
 _PLACEHOLDER = re.compile(r"(?:[^\s:]*:)?(?:\$?\{[\w:?]+\}[^\w${]*)+|\*+")
 
 # These are the formats of model providers, GitHub, GitLab, Slack, Stripe and AWS.
@@ -132,7 +132,7 @@ NAMED_FORMS = (
 
 class _Verdict(IntEnum):
     ORDINARY = auto()
-    # Such as `SEARCH_KEY` or `TOKEN_USER`, which hold a secret only if it looks like one.
+    # `SEARCH_KEY` or `TOKEN_USER` holds a secret only if the value looks like one.
     UNLIKELY = auto()
     DOUBTFUL = auto()
     SECRET = auto()
@@ -190,7 +190,7 @@ def secrets_in_prose(text: str) -> list[Span]:
 
 
 def secrets_in_setting(text: str) -> list[Span]:
-    """Finds those that prose can have, and the values that follow a secret's name."""
+    """Finds the secrets that prose can have, and the values that follow a secret's name."""
     spans = secrets_in_prose(text)
     for form in NAMED_FORMS:
         # In `Cookie: session=${ID}` the secret is the variable's.
@@ -216,14 +216,14 @@ def _judge_name(name: str) -> _Verdict:
     words = [word.lower() for word in _WORD.findall(name)]
     if not words or name in ("PWD", "OLDPWD"):
         return _Verdict.ORDINARY
-    is_about_one = _SWITCH.fullmatch(words[0]) or _PROPERTY.fullmatch(words[-1])
+    is_about_secret = _SWITCH.fullmatch(words[0]) or _PROPERTY.fullmatch(words[-1])
     verdict = _Verdict.ORDINARY
     for index, word in enumerate(words):
         meaning = _judge_word(word, words[index - 1] if index else "")
         is_last = all(map(_VARIANT.fullmatch, words[index + 1 :]))
         # `DB_PASSWORD_EU` is a password, but `TOKENS_PER_MINUTE` is no token.
         is_password = word in ("password", "passwd") or (word == "pass" and index)
-        if meaning > _Verdict.UNLIKELY and is_about_one:
+        if meaning > _Verdict.UNLIKELY and is_about_secret:
             meaning = _Verdict.UNLIKELY
         elif meaning > _Verdict.UNLIKELY and not (is_last or is_password):
             meaning = _Verdict(meaning - 1)

@@ -5,12 +5,10 @@ is marked as a thought, which `adk web` still displays, and a note on the event 
 the parts that were marked. That tells them from a model's real thoughts.
 """
 
-from google.adk.agents import InvocationContext
 from google.adk.events import Event
 from google.genai.types import Content, Part
 
 from .events import add_notes, is_attachment, notes_on, parts_of
-from .redaction import redacted
 
 # These agents announce a workflow's output, and never say anything else.
 announcers: set[str] = set()
@@ -29,27 +27,9 @@ def hidden(event: Event) -> Event:
     return event
 
 
-def addressed(event: Event, is_spoken: bool) -> Event:
-    """Hides a hand-written agent's event, or notes that it is a reply to the user."""
-    if event.error_message:
-        event.error_message = redacted(event.error_message)
-    if not is_spoken:
-        return hidden(event)
-    if says_something(event) and not event.partial:
-        add_notes(event, {"is_spoken": True})
-    return event
-
-
 def revealed(event: Event) -> Event:
     """Returns the event as it was before it was hidden."""
     return with_parts(event, _parts(event)) if "hidden" in notes_on(event) else event
-
-
-def revealed_context(ctx: InvocationContext) -> InvocationContext:
-    """Returns a context with its own log, in which a hand-written agent sees every text."""
-    events = [revealed(event) for event in ctx.session.events]
-    session = ctx.session.model_copy(update={"events": events})
-    return ctx.model_copy(update={"session": session})
 
 
 def parts_said(event: Event) -> list[Part]:
@@ -92,8 +72,9 @@ def is_announcement(event: Event) -> bool:
 
 
 def with_parts(event: Event, parts: list[Part]) -> Event:
-    role = event.content.role if event.content else "model"
-    return event.model_copy(update={"content": Content(role=role, parts=parts)})
+    content = event.content or Content(role="model")
+    content = content.model_copy(update={"parts": [*parts]})
+    return event.model_copy(update={"content": content})
 
 
 def _parts(event: Event) -> list[Part]:

@@ -13,15 +13,16 @@ from dataclasses import dataclass
 from functools import partial
 
 from google.adk.models import BaseLlm, Gemini
+from google.adk.models.cache_metadata import CacheMetadata
 from google.adk.models.llm_request import LlmRequest
 from google.adk.models.llm_response import LlmResponse
 from google.genai.types import Content, HttpOptions, HttpRetryOptions, Part
 
+from ..adk_compat import cache_fingerprint
 from ..core.events import parts_of, text_of
 from ..core.features import Extensible
-from .gemini_request import adapt_for_gemini, keep_new_cache
+from .provider_requests import ToolDeclarations, adapt_for_gemini
 from .retry import IncompleteReply, wait_before_retry
-from .tool_declarations import ToolDeclarations
 
 DEFAULT_TIMEOUT = 300.0
 # A model's silence is logged after so many seconds, and again at each doubling.
@@ -163,7 +164,7 @@ class ModelCall(Extensible):
                 raise IncompleteReply("the stream ended before the reply was complete")
         except Exception:
             if isinstance(self._model, Gemini):
-                keep_new_cache(self._model, self._request, sent)
+                _keep_new_cache(self._model, self._request, sent)
             raise
         yield whole
 
@@ -213,6 +214,27 @@ class _Streamed:
         self._texts.append(rest)
         content = Content(role="model", parts=[Part(text=rest)])
         return piece.model_copy(update={"content": content})
+
+
+def _keep_new_cache(model: Gemini, request: LlmRequest, sent: LlmRequest) -> None:
+    """Lets the next attempt use the cache that ADK has made for one that failed.
+
+    ADK reports a cache only with a reply. Each retry would make another, and pay for it.
+    """
+    name, known = sent.config.cached_content, request.cache_metadata
+    if not (name and known and request.cache_config):
+        return
+    if name in (known.cache_name, request.config.cached_content):
+        return
+    now, cached = time.time(), len(request.contents) - len(sent.contents)
+    request.cache_metadata = CacheMetadata(
+        cache_name=name,
+        created_at=now,
+        expire_time=now + request.cache_config.ttl_seconds,
+        invocations_used=1,
+        contents_count=cached,
+        fingerprint=cache_fingerprint(model, request, cached),
+    )
 
 
 def _copy_of(request: LlmRequest) -> LlmRequest:

@@ -38,6 +38,8 @@ _NO_MESSAGE = "Handle the requests as specified in the System Instruction."
 # Where the model's own reply is last, ADK would invite it to stop or to sum up.
 _AGAIN = "Your last reply is above. Carry out your instructions again."
 _NO_RESULT = {"error": "This call got no result, and the conversation has gone on."}
+# Each call quotes every earlier reply, and copying these is much quicker than validating.
+_BLANK_PART, _BLANK_CONTENT, _BLANK_EVENT = Part(), Content(role="model"), Event()
 
 
 def show_only(chosen: Callable[[], list[Event]], step: str, flow: BaseLlmFlow) -> None:
@@ -180,8 +182,11 @@ def quoted(
     author: str, text: str, near: Event, attachments: Sequence[Part] = ()
 ) -> Event:
     """Makes another agent's message, which ADK marks as quoted data in the request."""
-    content = Content(role="model", parts=[Part(text=text), *attachments])
-    return Event(author=author, content=content, timestamp=near.timestamp)
+    parts = [_BLANK_PART.model_copy(update={"text": text}), *attachments]
+    content = _BLANK_CONTENT.model_copy(update={"parts": parts})
+    return _BLANK_EVENT.model_copy(
+        update={"author": author, "content": content, "timestamp": near.timestamp}
+    )
 
 
 def as_seen_by_others(event: Event, text: str) -> list[Event]:

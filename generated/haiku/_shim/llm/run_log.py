@@ -9,7 +9,7 @@ from typing import Any
 from google.adk.agents import InvocationContext
 from google.adk.events import Event
 
-from ..core.events import ADKS_OWN_CALLS, ids_answered_by, latest_first, notes_on
+from ..core.events import ADKS_OWN_CALLS, ids_answered_by, is_request, notes_on
 from ..core.visibility import revealed, text_said
 
 
@@ -18,8 +18,8 @@ class RunLog:
 
     def __init__(self, ctx: InvocationContext, name: str) -> None:
         since_last_run = []
-        for event in latest_first(ctx):
-            if _ends_earlier_run(event, name):
+        for event in reversed(ctx.session.events):
+            if _comes_before_run(event, name):
                 break
             since_last_run.append(event)
         self.events: list[Event] = []
@@ -72,7 +72,9 @@ class RunLog:
         return [notes[name] for notes in all_notes if name in notes]
 
 
-def _ends_earlier_run(event: Event, name: str) -> bool:
+def _comes_before_run(event: Event, name: str) -> bool:
+    if event.author == "user":
+        return is_request(event)
     notes = notes_on(event)
     if event.author != name:
         return notes.get("discards") == name
