@@ -1,4 +1,8 @@
-"""The store's SQLite file: creating it privately, and knowing its version."""
+"""The store's SQLite file: its tables, how it is created, and how it is migrated.
+
+A new file and an old one take the same path. Each is brought to the present format in
+one transaction, by whichever process comes first.
+"""
 
 import sqlite3
 import time
@@ -6,18 +10,17 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from .journal import FILE_NAME, StoreError
+from .journal import FILE_NAME, StoreError, transaction
 
 LOCKS = "run-locks"
-# Holds the images and other files that runs have replied with.
+# This folder holds the images and other files that runs have replied with.
 FILES = "reply-files"
-VERSION = 1
 
-_TABLES = (
+_FORMAT_1 = (
     """CREATE TABLE runs (
         number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, status TEXT NOT NULL,
         started_at REAL NOT NULL, about TEXT NOT NULL)""",
-    # Apart from `runs`, since these can be large and a listing does not need them.
+    # These two are apart from `runs`, since they are large and a listing needs neither.
     "CREATE TABLE starts (run INTEGER PRIMARY KEY, start TEXT NOT NULL)",
     "CREATE TABLE summaries (run INTEGER PRIMARY KEY, summary TEXT)",
     """CREATE TABLE steps (
@@ -26,22 +29,70 @@ _TABLES = (
         seconds REAL NOT NULL, outcome TEXT NOT NULL, PRIMARY KEY (run, number)
     ) WITHOUT ROWID""",
 )
+# The records of format 1 stay as they are: they are records with no reference in them.
+_FORMAT_2 = (
+    # Runs can now be deleted, and AUTOINCREMENT keeps a number from being used again.
+    "ALTER TABLE runs RENAME TO old_runs",
+    """CREATE TABLE runs (
+        number INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE,
+        status TEXT NOT NULL, started_at REAL NOT NULL, about TEXT NOT NULL)""",
+    "INSERT INTO runs SELECT * FROM old_runs",
+    "DROP TABLE old_runs",
+    # See texts.py.
+    """CREATE TABLE texts (
+        id INTEGER PRIMARY KEY, run INTEGER NOT NULL, is_shared INTEGER NOT NULL,
+        name TEXT NOT NULL, base INTEGER, checksum INTEGER NOT NULL,
+        content TEXT NOT NULL)""",
+    "CREATE INDEX texts_by_run ON texts (run)",
+    """CREATE TABLE reply_files (
+        run INTEGER, name TEXT, PRIMARY KEY (run, name)) WITHOUT ROWID""",
+    # See turns.py for these three.
+    """CREATE TABLE turns (
+        run INTEGER PRIMARY KEY, id TEXT NOT NULL, parent INTEGER,
+        workflow TEXT NOT NULL, user TEXT NOT NULL, session TEXT NOT NULL,
+        conversation TEXT)""",
+    "CREATE INDEX turns_by_parent ON turns (parent)",
+    "CREATE INDEX turns_by_session ON turns (workflow, user, session)",
+    "CREATE INDEX turns_by_conversation ON turns (conversation)",
+    """CREATE TABLE checkpoints (
+        number INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE,
+        run INTEGER NOT NULL, events TEXT NOT NULL, rest TEXT NOT NULL)""",
+    "CREATE INDEX checkpoints_by_run ON checkpoints (run)",
+    """CREATE TABLE shared_keys (
+        workflow TEXT, user TEXT, key TEXT, value TEXT NOT NULL,
+        PRIMARY KEY (workflow, user, key))""",
+    # See run/stored_services.py for these three.
+    """CREATE TABLE artifacts (
+        workflow TEXT, user TEXT, session TEXT, name TEXT, version INTEGER,
+        turn TEXT NOT NULL, digest TEXT NOT NULL, part TEXT NOT NULL,
+        details TEXT NOT NULL, PRIMARY KEY (workflow, user, session, name, version))""",
+    "CREATE INDEX artifacts_by_digest ON artifacts (digest)",
+    "CREATE TABLE blobs (digest TEXT PRIMARY KEY, data BLOB NOT NULL)",
+    """CREATE TABLE memories (
+        number INTEGER PRIMARY KEY, workflow TEXT NOT NULL, user TEXT NOT NULL,
+        session TEXT NOT NULL, id TEXT NOT NULL, event TEXT,
+        UNIQUE (workflow, user, session, id))""",
+)
+_MIGRATIONS = (_FORMAT_1, _FORMAT_2)
+VERSION = len(_MIGRATIONS)
+
 _IGNORED = f"/{FILE_NAME}*\n/{LOCKS}/\n/{FILES}/\n"
-_PATIENCE = 30.0
+# A process waits so many seconds for another's write.
+_BUSY_TIMEOUT = 30.0
 
 
 @contextmanager
 def connected(folder: Path) -> Iterator[sqlite3.Connection]:
-    """Each statement commits by itself. SQLite's errors are raised as StoreError."""
+    """Opens the store. Each statement commits by itself, and errors are StoreError."""
     path = folder / FILE_NAME
     if not path.exists():
         _prepare(folder)
     try:
         with closing(
-            sqlite3.connect(path, _PATIENCE, isolation_level=None)
+            sqlite3.connect(path, _BUSY_TIMEOUT, isolation_level=None)
         ) as database:
-            if _version(database) == 0:
-                _create(database)
+            if _version(database) < VERSION:
+                _migrate(database)
             if (version := _version(database)) != VERSION:
                 raise StoreError(
                     f"{path} has the format {version}, and this canvasc reads {VERSION}: "
@@ -56,7 +107,7 @@ def connected(folder: Path) -> Iterator[sqlite3.Connection]:
 
 
 def _prepare(folder: Path) -> None:
-    """Runs hold prompts and replies, which are for their owner and not for git."""
+    """Makes a folder that only its owner can read and that git ignores."""
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     with (folder / ".gitignore").open("a") as ignored:
         ignored.write(f"\n{_IGNORED}" if ignored.tell() else f"/.gitignore\n{_IGNORED}")
@@ -68,20 +119,27 @@ def _version(database: sqlite3.Connection) -> int:
     return int(database.execute("PRAGMA user_version").fetchone()[0])
 
 
-def _create(database: sqlite3.Connection) -> None:
-    deadline = time.monotonic() + _PATIENCE
-    # This is the one statement that does not wait for another process by itself.
+def _migrate(database: sqlite3.Connection) -> None:
+    _switch_to_wal(database)
+    with transaction(database):
+        # Another process may have done it while this one waited for the lock.
+        version = _version(database)
+        if not 0 <= version < VERSION:
+            return
+        for statements in _MIGRATIONS[version:]:
+            for statement in statements:
+                database.execute(statement)
+        database.execute(f"PRAGMA user_version = {VERSION}")
+
+
+def _switch_to_wal(database: sqlite3.Connection) -> None:
+    """Retries the one statement that does not wait for another process by itself."""
+    deadline = time.monotonic() + _BUSY_TIMEOUT
     while True:
         try:
             database.execute("PRAGMA journal_mode = WAL")
-            break
+            return
         except sqlite3.OperationalError as error:
             if error.sqlite_errorname != "SQLITE_BUSY" or time.monotonic() > deadline:
                 raise
             time.sleep(0.01)
-    with database:
-        database.execute("BEGIN IMMEDIATE")
-        if _version(database) == 0:
-            for table in _TABLES:
-                database.execute(table)
-            database.execute(f"PRAGMA user_version = {VERSION}")

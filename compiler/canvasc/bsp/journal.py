@@ -1,7 +1,10 @@
-"""One run's rows in the store, for the process that drives it."""
+"""A journal is one run's rows in the store: its start, its steps and its summary.
 
-import json
+The process that drives a run writes its journal, and any process may read it.
+"""
+
 import os
+import re
 import sqlite3
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -11,8 +14,12 @@ from typing import Any, NamedTuple
 from zlib import crc32
 
 from .nodes import NOTHING, Node, Outcome, Question
+from .texts import Texts
 
 FILE_NAME = "runs.db"
+# This is the status of a run whose questions a later message has withdrawn.
+WITHDRAWN = "withdrawn"
+_CHECKSUM = re.compile(r',"crc":(\d+)}')
 
 
 class StoreError(Exception):
@@ -24,6 +31,8 @@ class NothingToResume(StoreError):
 
 
 class Step(NamedTuple):
+    """A node that has finished, as it is stored."""
+
     number: int
     node: str
     label: str | None
@@ -35,33 +44,37 @@ class Step(NamedTuple):
 
 
 class Summary(NamedTuple):
+    """How a run stood when it finished, failed or began to wait."""
+
     output: Any
     state: dict[str, Any]
     path: list[str]
     error: str | None
     questions: Sequence[Question] = ()
-    # Where the images and other files of its output have been saved.
+    # The paths at which the images and other files of its output have been saved.
     files: Sequence[str] = ()
 
     @property
     def status(self) -> str:
-        return (
-            "waiting"
-            if self.questions
-            else "finished"
-            if self.error is None
-            else "failed"
-        )
+        if self.questions:
+            return "waiting"
+        return "finished" if self.error is None else "failed"
 
 
 class Journal:
+    """Reads and writes the rows of one run."""
+
     def __init__(
         self, database: sqlite3.Connection, number: int, run_id: str, folder: Path
     ) -> None:
-        self.folder = folder
-        self._database, self._number, self.run_id = database, number, run_id
+        self.database, self.folder = database, folder
+        self.number, self.run_id = number, run_id
+        # Later turns may build on these texts, so they can outlive the run.
+        self.shared_texts = Texts(database, number)
+        self._texts = Texts(database, number, self.shared_texts)
         self._fingerprints: Mapping[Node, str] = {}
-        # While resuming: the steps that have not been met again, by node and `after`.
+        # While a run is resumed, these steps have not been met again. The key is a
+        # step's node and its `after`.
         self.unclaimed: dict[tuple[str, int], Step] = {}
         # Fits a step that an earlier release has stored to the graph as it is now.
         self.upgrade: Callable[[Step], Step] = lambda step: step
@@ -69,47 +82,68 @@ class Journal:
         self.is_from_earlier_release = False
         self.step_count: int = self._value("SELECT count(*) FROM steps WHERE run = ?")
 
+    def set_start(self, start: Mapping[str, Any]) -> None:
+        self.database.execute(
+            "INSERT INTO starts VALUES (?, ?)",
+            (self.number, self.shared_texts.pack(start)),
+        )
+
     def start(self) -> Any:
-        """What the run began with."""
+        """Returns what the run began with."""
         with self.reading("its start"):
-            return json.loads(self._value("SELECT start FROM starts WHERE run = ?"))
+            packed = self._value("SELECT start FROM starts WHERE run = ?")
+            return self.shared_texts.unpack(packed)
+
+    def status(self) -> str:
+        return str(self._value("SELECT status FROM runs WHERE number = ?"))
 
     def steps(self, after: int = 0) -> list[Step]:
-        """In the order in which they finished."""
-        rows = self._database.execute(
+        """Returns the steps after this number, in the order in which they finished."""
+        rows = self.database.execute(
             "SELECT number, node, label, after, fingerprint, finished_at, seconds, outcome"
             " FROM steps WHERE run = ? AND number > ? ORDER BY number",
-            (self._number, after),
+            (self.number, after),
         )
         steps = []
         for row in rows:
             with self.reading(f"its step {row[0]}"):
-                outcome = Outcome(**_checked(row[-1]))
+                outcome = Outcome(**self._texts.unpack(checked(row[-1])))
                 steps.append(self.upgrade(Step._make([*row[:-1], outcome])))
         return steps
 
     def summary(self) -> Summary | None:
-        """None unless the run has finished, failed or is waiting."""
+        """Returns None unless the run has finished, has failed or is waiting."""
         if not (text := self._value("SELECT summary FROM summaries WHERE run = ?")):
             return None
         with self.reading("its result"):
-            summary = Summary(**json.loads(text))
-            questions = [Question(*one) for one in summary.questions]
+            summary = Summary(**self._texts.unpack(text))
+            questions = [Question(*fields) for fields in summary.questions]
         return summary._replace(questions=questions)
 
     def go_on(self, fingerprints: Mapping[Node, str]) -> None:
+        """Marks the run as running. Its new steps are stored with these fingerprints."""
         self._fingerprints = fingerprints
         self._set_status("running", None)
 
     def add(self, node: Node, after: int, outcome: Outcome, seconds: float) -> int:
-        """Commits a finished node, and gives the number of its step."""
-        text = "{}" if outcome is NOTHING else _with_checksum(outcome.as_json())
+        """Commits a finished node, and returns the number of its step."""
+        text = "{}"
+        if outcome is not NOTHING:
+            packed = self._texts.pack(outcome.as_json(), itemized=("messages",))
+            text = with_checksum(packed)
         self.step_count += 1
-        self._database.execute(
+        self.database.execute(
             "INSERT INTO steps VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (
-                *(self._number, self.step_count, node.name, node.label, after),
-                *(self._fingerprints.get(node, ""), time.time(), seconds, text),
+                self.number,
+                self.step_count,
+                node.name,
+                node.label,
+                after,
+                self._fingerprints.get(node, ""),
+                time.time(),
+                seconds,
+                text,
             ),
         )
         return self.step_count
@@ -125,19 +159,23 @@ class Journal:
             os.fsync(log.fileno())
 
     def end(self, summary: Summary) -> None:
-        self._set_status(summary.status, to_json(summary._asdict()))
+        """Stores how the run has ended, or what it waits for."""
+        with transaction(self.database):
+            self._set_status(summary.status, summary)
+            self.database.executemany(
+                "INSERT OR IGNORE INTO reply_files VALUES (?, ?)",
+                [(self.number, Path(file).name) for file in summary.files],
+            )
 
-    def _set_status(self, status: str, summary: str | None) -> None:
-        with self._database as database:
-            database.execute("BEGIN IMMEDIATE")
-            for change, value in (
-                ("UPDATE runs SET status = ? WHERE number = ?", status),
-                ("UPDATE summaries SET summary = ? WHERE run = ?", summary),
-            ):
-                database.execute(change, (value, self._number))
+    def withdraw(self) -> None:
+        """Closes the questions of a waiting run for good."""
+        if (summary := self.summary()) and summary.questions:
+            error = "a later message has withdrawn its questions"
+            self._set_status(WITHDRAWN, summary._replace(questions=(), error=error))
 
     @contextmanager
     def reading(self, what: str) -> Iterator[None]:
+        """Reports an error in reading `what` as damage to the run."""
         try:
             yield
         except (ValueError, TypeError, KeyError, AttributeError) as error:
@@ -146,27 +184,49 @@ class Journal:
                 f"{what} cannot be read ({error}). Start a new run"
             ) from None
 
+    def _set_status(self, status: str, summary: Summary | None) -> None:
+        with transaction(self.database):
+            # A process that only follows the run must not open its questions again.
+            if self.status() == WITHDRAWN:
+                return
+            text = self._texts.pack(summary._asdict()) if summary else None
+            self.database.execute(
+                "UPDATE runs SET status = ? WHERE number = ?", (status, self.number)
+            )
+            self.database.execute(
+                "UPDATE summaries SET summary = ? WHERE run = ?", (text, self.number)
+            )
+
     def _value(self, query: str) -> Any:
-        return self._database.execute(query, (self._number,)).fetchone()[0]
+        if row := self.database.execute(query, (self.number,)).fetchone():
+            return row[0]
+        raise StoreError(f"the run {self.run_id} has been deleted")
 
 
-# A message may be any object that can give itself as JSON data, as pydantic's can.
-def _with_checksum(fields: dict[str, Any]) -> str:
-    """SQLite has none, and a damaged digit would be taken for another amount."""
-    text = to_json(fields)
-    return f'{text[:-1]},"crc":{crc32(text.encode())}}}' if fields else text
+@contextmanager
+def transaction(database: sqlite3.Connection) -> Iterator[None]:
+    """Commits all that is done inside or nothing. An inner one is part of the outer."""
+    if database.in_transaction:
+        yield
+        return
+    with database:
+        database.execute("BEGIN IMMEDIATE")
+        yield
 
 
-def _checked(text: str) -> dict[str, Any]:
-    fields: dict[str, Any] = json.loads(text)
-    if "crc" in fields:
-        rest = text.rpartition(',"crc":')[0] + "}"
-        if fields.pop("crc") != crc32(rest.encode()):
-            raise ValueError("its checksum is wrong")
-    return fields
+def with_checksum(record: str) -> str:
+    """Adds a field with a checksum, so that a damaged digit is not taken for an amount."""
+    if record == "{}":
+        return record
+    return f'{record[:-1]},"crc":{crc32(record.encode())}}}'
 
 
-to_json = json.JSONEncoder(
-    separators=(",", ":"),
-    default=lambda message: message.model_dump(mode="json", exclude_none=True),
-).encode
+def checked(text: str) -> str:
+    """Returns the record without its checksum. Those of canvasc 0.1.0 have none."""
+    field = _CHECKSUM.fullmatch(text, max(text.rfind(","), 0))
+    if not field:
+        return text
+    record = text[: field.start()] + "}"
+    if int(field[1]) != crc32(record.encode()):
+        raise ValueError("its checksum is wrong")
+    return record

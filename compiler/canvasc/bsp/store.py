@@ -1,29 +1,52 @@
-"""Stored runs. Any number of processes share a store, and one at a time drives a run."""
+"""The store is a folder that keeps runs and conversations, in one SQLite database.
+
+Any number of processes can share it, and one at a time drives a run.
+"""
 
 import json
 import os
 import secrets
 import sqlite3
 import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from .database import LOCKS, connected
-from .journal import FILE_NAME, Journal, StoreError, to_json
+from .database import connected
+from .deletion import delete_runs
+from .journal import FILE_NAME, Journal, StoreError, transaction
+from .locks import BRIEFLY, conversation_lock, try_lock
+from .texts import to_json
+from .turns import latest_turn, turn_of_run
 
-_COLUMNS = "SELECT number, id, status, started_at, about FROM runs"
+_RUNS = (
+    "SELECT number, runs.id, status, started_at, about, conversation, user"
+    " FROM runs LEFT JOIN turns ON run = number"
+)
 
 
 class StoredRun(NamedTuple):
+    """A run as a listing shows it."""
+
     number: int
     id: str
-    # "running", "stopped" (its process has gone), "waiting", "failed" or "finished".
+    # It is "running", "stopped" (its process has gone), "waiting", "withdrawn" (a later
+    # message has closed its questions), "failed" or "finished".
     status: str
     started_at: float
-    # What its starter wanted kept beside it.
+    # Whoever started the run has asked for this to be kept beside it.
     about: dict[str, Any]
+    conversation: str | None = None
+    user: str | None = None
+
+
+class StoredConversation(NamedTuple):
+    id: str
+    workflow: str
+    user: str
+    # The ids of its turns' runs, the earliest first.
+    runs: list[str]
 
 
 def new_run_id() -> str:
@@ -31,17 +54,14 @@ def new_run_id() -> str:
 
 
 class Store:
-    """A folder, which is made when the first run is stored."""
+    """Keeps runs and conversations in a folder, which is made for the first run."""
 
     def __init__(self, folder: str | os.PathLike[str] = ".canvasc") -> None:
         self.folder = Path(folder).absolute()
 
     def runs(self) -> list[StoredRun]:
-        """The latest first."""
-        if not (self.folder / FILE_NAME).exists():
-            return []
-        with connected(self.folder) as database:
-            rows = database.execute(f"{_COLUMNS} ORDER BY number DESC").fetchall()
+        """Returns all runs, the latest first."""
+        rows = self._select(f"{_RUNS} ORDER BY number DESC")
         return [self._as_run(row) for row in rows]
 
     def find(self, run_id: str) -> StoredRun:
@@ -50,49 +70,87 @@ class Store:
         raise StoreError(f"there is no run {run_id!r} in {self.folder}")
 
     def get(self, run_id: str) -> StoredRun | None:
-        if (self.folder / FILE_NAME).exists():
-            with connected(self.folder) as database:
-                if row := database.execute(
-                    f"{_COLUMNS} WHERE id = ?", (run_id,)
-                ).fetchone():
-                    return self._as_run(row)
-        return None
+        rows = self._select(f"{_RUNS} WHERE runs.id = ?", run_id)
+        return self._as_run(rows[0]) if rows else None
+
+    def conversations(self, user: str | None = None) -> list[StoredConversation]:
+        """Returns the conversations of a user or of all users, the latest begun first."""
+        if user is None:
+            return self._conversations("conversation IS NOT NULL")
+        return self._conversations("conversation IS NOT NULL AND user = ?", user)
+
+    def get_conversation(self, conversation: str) -> StoredConversation | None:
+        found = self._conversations("conversation = ?", conversation)
+        return found[0] if found else None
+
+    def delete_run(self, run_id: str) -> None:
+        """Deletes a run that is not running, with all that only it holds.
+
+        Later turns keep what they build on. If it is the last turn of a conversation,
+        the conversation goes back to the turn before.
+        """
+        run = self.find(run_id)
+        with connected(self.folder) as database, ExitStack() as locks:
+            locks.enter_context(self._idle(run.number, f"the run {run_id!r}"))
+            turn = turn_of_run(database, run.number)
+            if run.conversation and turn == latest_turn(database, run.conversation):
+                locks.enter_context(self._idle_conversation(run.conversation))
+            delete_runs(database, self.folder, [run.number])
+
+    def delete_conversation(self, conversation: str) -> list[str]:
+        """Deletes a conversation's runs and artifacts, and returns the ids of the runs.
+
+        The user's memory, `user:` keys and `user:` artifacts stay.
+        """
+        if not self.get_conversation(conversation):
+            raise StoreError(
+                f"there is no conversation {conversation!r} in {self.folder}"
+            )
+        with self._idle_conversation(conversation):
+            rows = self._select(f"{_RUNS} WHERE conversation = ?", conversation)
+            return self._delete(rows)
+
+    def delete_user(self, user: str) -> list[str]:
+        """Deletes all that a user has in any workflow, and returns the ids of the runs."""
+        if not (self.folder / FILE_NAME).exists():
+            return []
+        with ExitStack() as locks:
+            for conversation in self.conversations(user):
+                locks.enter_context(self._idle_conversation(conversation.id))
+            return self._delete(self._select(f"{_RUNS} WHERE user = ?", user), user)
 
     @contextmanager
     def read(self, run: StoredRun) -> Iterator[Journal]:
-        """For looking only, so also while another process drives the run."""
+        """Opens a run only to look at it, so also while another process drives it."""
         with connected(self.folder) as database:
             yield Journal(database, run.number, run.id, self.folder)
 
     @contextmanager
     def begin(
-        self, run_id: str | None, start: Any, about: dict[str, Any] | None = None
+        self,
+        run_id: str | None,
+        start: Mapping[str, Any],
+        about: dict[str, Any] | None = None,
+        prepare: Callable[[Journal], None] | None = None,
     ) -> Iterator[Journal]:
+        """Stores a new run, and drives it. What `prepare` writes is committed with it."""
         run_id = run_id or new_run_id()
-        with connected(self.folder) as database:
-            database.execute("BEGIN IMMEDIATE")
-            try:
-                (number,) = database.execute(
-                    "INSERT INTO runs VALUES (NULL, ?, 'running', ?, ?) RETURNING number",
-                    (run_id, time.time(), to_json(about or {})),
-                ).fetchone()
-            except sqlite3.IntegrityError:
-                raise StoreError(f"there is already a run {run_id!r}") from None
-            database.execute(
-                "INSERT INTO starts VALUES (?, ?)", (number, to_json(start))
-            )
-            database.execute("INSERT INTO summaries VALUES (?, NULL)", (number,))
-            with self._driving(database, number, run_id):
-                database.commit()
-                yield Journal(database, number, run_id, self.folder)
+        with connected(self.folder) as database, ExitStack() as driving:
+            with transaction(database):
+                number = _insert_run(database, run_id, about or {})
+                # It is locked before others can see it, so it is never listed as stopped.
+                driving.enter_context(self._driving(number, run_id))
+                journal = Journal(database, number, run_id, self.folder)
+                if prepare:
+                    prepare(journal)
+                journal.set_start(start)
+            yield journal
 
     @contextmanager
     def reopen(self, run_id: str) -> Iterator[Journal]:
+        """Drives a stored run, unless another process does."""
         number = self.find(run_id).number
-        with (
-            connected(self.folder) as database,
-            self._driving(database, number, run_id),
-        ):
+        with connected(self.folder) as database, self._driving(number, run_id):
             yield Journal(database, number, run_id, self.folder)
 
     def amend(self, run_id: str, about: dict[str, Any]) -> None:
@@ -103,51 +161,83 @@ class Store:
 
     @contextmanager
     def holding(self, name: str) -> Iterator[bool]:
-        """Whether this process alone has the name. While the database is kept open, the end
-        of a run does not wait for the disk."""
-        with connected(self.folder), self._lock(name, patience=0) as is_ours:
-            yield is_ours
+        """Yields whether this process alone has the name.
+
+        It also keeps the database open, so that the end of a run does not wait for the disk.
+        """
+        with connected(self.folder), try_lock(self.folder, name) as is_taken:
+            yield is_taken
+
+    def _select(self, query: str, *values: object) -> list[Any]:
+        """Returns the rows of a query. Looking at a store does not make one."""
+        if not (self.folder / FILE_NAME).exists():
+            return []
+        with connected(self.folder) as database:
+            return database.execute(query, values).fetchall()
+
+    def _conversations(self, condition: str, *values: str) -> list[StoredConversation]:
+        found: dict[str, StoredConversation] = {}
+        for id_, workflow, user, run_id in self._select(
+            "SELECT conversation, workflow, user, runs.id FROM turns"
+            f" JOIN runs ON number = run WHERE {condition} ORDER BY run",
+            *values,
+        ):
+            conversation = StoredConversation(id_, workflow, user, [])
+            found.setdefault(id_, conversation).runs.append(run_id)
+        return list(reversed(found.values()))
+
+    def _delete(self, rows: Sequence[Any], user: str | None = None) -> list[str]:
+        runs = sorted(map(self._as_run, rows), key=lambda run: run.number)
+        with connected(self.folder) as database, ExitStack() as locks:
+            # Finished runs need no lock, and there may be more than can be held at once.
+            for run in runs:
+                if run.status != "finished":
+                    locks.enter_context(self._idle(run.number, f"the run {run.id!r}"))
+            delete_runs(database, self.folder, [run.number for run in runs], user)
+        return [run.id for run in runs]
 
     @contextmanager
-    def _driving(
-        self, database: sqlite3.Connection, number: int, run_id: str
-    ) -> Iterator[None]:
-        # A listing holds a lock for an instant, so it is worth a short wait.
-        with self._lock(number, patience=0.5) as is_ours:
-            if not is_ours:
+    def _driving(self, number: int, run_id: str) -> Iterator[None]:
+        with try_lock(self.folder, number, BRIEFLY) as is_taken:
+            if not is_taken:
                 raise StoreError(
                     f"the run {run_id!r} is being driven by another process"
                 )
             yield
-        query = "SELECT 1 FROM runs WHERE number = ? AND status = 'finished'"
-        if database.execute(query, (number,)).fetchone():
-            with suppress(OSError):
-                (self.folder / LOCKS / str(number)).unlink()
 
     @contextmanager
-    def _lock(self, name: int | str, patience: float) -> Iterator[bool]:
-        """An empty database's lock: portable, and let go of however its process dies."""
-        path = self.folder / LOCKS / str(name)
-        path.parent.mkdir(mode=0o700, exist_ok=True)
-        with suppress(FileExistsError):
-            # Only if it is new: closing a file drops this process's lock on it.
-            path.touch(mode=0o600, exist_ok=False)
-        with closing(sqlite3.connect(path, patience, isolation_level=None)) as lock:
-            try:
-                lock.execute("PRAGMA journal_mode = OFF")
-                lock.execute("BEGIN EXCLUSIVE")
-            except sqlite3.OperationalError as error:
-                if error.sqlite_errorname != "SQLITE_BUSY":
-                    raise
-            yield lock.in_transaction
+    def _idle(self, lock: int | str, what: str) -> Iterator[None]:
+        with try_lock(self.folder, lock, BRIEFLY) as is_taken:
+            if not is_taken:
+                raise StoreError(f"{what} is running, so it cannot be deleted")
+            yield
+
+    @contextmanager
+    def _idle_conversation(self, conversation: str) -> Iterator[None]:
+        what = f"the conversation {conversation!r}"
+        with self._idle(conversation_lock(conversation), what):
+            yield
 
     def _as_run(self, row: tuple[Any, ...]) -> StoredRun:
+        number, id_, status, started_at, about_text, conversation, user = row
         try:
-            run = StoredRun._make([*row[:-1], json.loads(row[-1])])
+            about = json.loads(about_text)
         except ValueError:
             # One damaged run must not keep the others from being listed.
-            run = StoredRun._make([*row[:-1], {}])
-        if run.status != "running":
-            return run
-        with self._lock(run.number, patience=0) as is_free:
-            return run._replace(status="stopped") if is_free else run
+            about = {}
+        if status == "running":
+            with try_lock(self.folder, number) as is_free:
+                status = "stopped" if is_free else status
+        return StoredRun(number, id_, status, started_at, about, conversation, user)
+
+
+def _insert_run(database: sqlite3.Connection, id_: str, about: dict[str, Any]) -> int:
+    try:
+        (number,) = database.execute(
+            "INSERT INTO runs VALUES (NULL, ?, 'running', ?, ?) RETURNING number",
+            (id_, time.time(), to_json(about)),
+        ).fetchone()
+    except sqlite3.IntegrityError:
+        raise StoreError(f"there is already a run {id_!r}") from None
+    database.execute("INSERT INTO summaries VALUES (?, NULL)", (number,))
+    return int(number)

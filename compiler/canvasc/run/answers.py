@@ -1,4 +1,7 @@
-"""Giving a waiting run its answer."""
+"""Matches an answer to the open question that it is for, or refuses it.
+
+A refused answer runs nothing, and leaves the run as it was.
+"""
 
 from collections.abc import Sequence
 from hashlib import blake2b
@@ -6,7 +9,7 @@ from hashlib import blake2b
 from google.adk.events import Event
 
 from ..bsp import GraphError, Question
-from ..bsp.journal import Journal
+from ..bsp.journal import WITHDRAWN, Journal
 from ..compiler.diagnostics import code_span, listed
 from ..shim.core.events import REQUEST_CREDENTIAL
 from ..shim.core.loose import chosen
@@ -14,11 +17,11 @@ from ..shim.core.questions import OpenQuestion
 
 
 class AnswerRefused(GraphError):
-    """The run is as it was."""
+    """An answer fits no open question. The run is as it was."""
 
 
 def question_id(invocation_id: str, *place: object) -> str:
-    """It is the same each time that this question is asked, and no other question's."""
+    """Returns an id that is the same each time this question is asked, and no other's."""
     text = repr((invocation_id, *place))
     return f"q-{blake2b(text.encode(), digest_size=6).hexdigest()}"
 
@@ -26,22 +29,30 @@ def question_id(invocation_id: str, *place: object) -> str:
 def answers_for(
     journal: Journal, answer: str | None, node: str | None, question: str | None
 ) -> dict[str, str]:
-    """The answer by the id of its question: that with this id, `node`'s, or else the first."""
+    """Returns the accepted answer under the id of its question.
+
+    That is the question with the id `question`, that of `node`, or else the first.
+    """
     if answer is None:
         return {}
     summary = journal.summary()
     waiting = list(summary.questions) if summary else []
+    if journal.status() == WITHDRAWN:
+        raise AnswerRefused(
+            f"the run {journal.run_id} has no open question: a later message has "
+            "withdrawn it"
+        )
     if not waiting:
         raise AnswerRefused(f"the run {journal.run_id} is not waiting for an answer")
     if question is not None:
-        waiting = [one for one in waiting if one.id == question]
+        waiting = [asked for asked in waiting if asked.id == question]
         if not waiting:
             raise AnswerRefused(
                 f"the question {code_span(question)} is not open in the run "
                 f"{journal.run_id}: it has been answered, or is another run's"
             )
     if not (meant := next((q for q in waiting if node in (None, q.node)), None)):
-        asking = listed(one.node for one in waiting)
+        asking = listed(asked.node for asked in waiting)
         raise AnswerRefused(f"the run waits at {asking}, not at {code_span(str(node))}")
     if (accepted := chosen(answer, meant.choices)) is None:
         message = (
@@ -56,11 +67,11 @@ def as_question(id_: str, node: str, asked: OpenQuestion) -> Question:
 
 
 def without_credentials(events: Sequence[Event]) -> list[Event]:
-    """The events as they may be stored: a credential that a person has given is left out."""
+    """Returns the events as they may be stored, without any credential a person gave."""
     kept = []
     for event in events:
         if event.author == "user" and any(
-            one.name == REQUEST_CREDENTIAL for one in event.get_function_responses()
+            given.name == REQUEST_CREDENTIAL for given in event.get_function_responses()
         ):
             event = event.model_copy(deep=True)
             for response in event.get_function_responses():

@@ -1,7 +1,7 @@
-"""What a turn gives, on either runtime."""
+"""The result of a turn, and how its parts are read from ADK's events on any runtime."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from google.adk.agents import Context, InvocationContext
@@ -9,13 +9,11 @@ from google.adk.events import Event
 from google.adk.workflow import BaseNode
 from google.genai.types import Part
 
-from ..bsp import Question, Result, RunFailed
-from ..bsp.database import FILES
-from ..bsp.journal import Journal, Summary
+from ..bsp import Question, Result
+from ..bsp.journal import Summary
 from ..bsp.nodes import Node, Outcome
-from ..shim.core.command_line import save_files
+from ..bsp.turns import Scope
 from ..shim.core.events import notes_on
-from ..shim.core.redaction import redact_error, redacted
 from ..shim.core.transcript import reply_value
 from ..shim.core.visibility import attachments_in, parts_said
 from .package.protocol import NO_SHIM, Shim, turn_of
@@ -23,44 +21,32 @@ from .package.protocol import NO_SHIM, Shim, turn_of
 
 @dataclass(frozen=True)
 class TurnResult(Result):
-    """`results` and `path` name nodes by their ids, or hand-written agents by name."""
+    """The result of one turn.
+
+    `results` and `path` name nodes by their ids, and hand-written agents by their names.
+    """
 
     output: Any
     tokens: int
     # If there are any, the run has not ended: it waits for their answers.
     questions: list[Question]
-    # Pass the result as `after`, and the next turn goes on from this.
+    # A turn that is given this result as `after` goes on from this `Conversation`.
     conversation: Any = field(repr=False, compare=False)
     # The images and other files that the output has beside its text.
     attachments: Sequence[Part] = field(default=(), repr=False)
-    # Where the store has saved them.
+    # The paths at which the store has saved them.
     files: Sequence[str] = ()
+    # These say whose the turn is, and which checkpoint in the store holds its end.
+    scope: Scope | None = field(default=None, repr=False, compare=False)
+    checkpoint: str | None = field(default=None, repr=False, compare=False)
 
     def summary(self, error: str | None) -> Summary:
         state = dict(dict.items(self.state))
         return Summary(self.output, state, self.path, error, self.questions, self.files)
 
 
-def reported(
-    result: TurnResult,
-    journal: Journal | None,
-    message: str | None,
-    cause: BaseException | None,
-    failure: type[RunFailed] = RunFailed,
-) -> TurnResult:
-    """Stores how the turn ended. If that was with a message, raises it."""
-    # A hand-written agent has no shim to do this, and an older package's does less.
-    message = message and redacted(message)
-    if journal:
-        if files := save_files(result.attachments, journal.folder / FILES):
-            result = replace(result, files=[str(path) for path in files])
-        journal.end(result.summary(message))
-    if message is not None:
-        raise failure(message, result) from cause and redact_error(cause)
-    return result
-
-
 def output_of(root: BaseNode, ctx: InvocationContext) -> Any:
+    """Returns the workflow's output, or the last thing that a hand-written tree said."""
     if turn := turn_of(root):
         return turn.output_in(Context(ctx.model_copy(update={"agent": root})))
     own = [e for e in ctx.session.events if e.invocation_id == ctx.invocation_id]
@@ -92,7 +78,7 @@ def path_in(events: Sequence[Event], shim: Shim) -> list[str] | None:
 
 
 def result_in(events: Sequence[Event], agent: BaseNode, shim: Shim) -> Any:
-    """The last thing that was said: as it was stored, if it was."""
+    """Returns the last reply in the events, as the value stored for it if there is one."""
     for event in reversed(events):
         notes = notes_on(event)
         if "ends_run" in notes and notes.keys() & {"output", "said_before", "json_key"}:

@@ -29,12 +29,14 @@ class Runtime(Protocol):
         message: "str | Content",
         *,
         inputs: Mapping[str, Any] | None = None,
+        conversation: str | None = None,
+        user: str | None = None,
         after: "TurnResult | None" = None,
         run_id: str | None = None,
         listener: Listener | None = None,
         metadata: RunMetadata = NO_METADATA,
     ) -> "TurnResult":
-        """Takes the first turn of a conversation, or the one that follows `after`."""
+        """Takes a turn of the stored `conversation`, the turn after `after`, or a first."""
 
     async def aresume(
         self,

@@ -1,4 +1,7 @@
-"""The start and the end of a turn on the scheduler, whoever drives it."""
+"""Builds the start of a turn on the scheduler, and reads its result off the end.
+
+`Runner` and the Temporal workflow both drive the scheduler, and share this code.
+"""
 
 import uuid
 from collections.abc import Mapping, Sequence
@@ -49,6 +52,7 @@ class Conversation(NamedTuple):
 
 
 def graph_for(root: BaseNode) -> CompiledGraph:
+    """Returns the graph that the scheduler runs for a root agent."""
     if not is_runnable(root):
         kind = type(root).__name__
         raise GraphError(
@@ -60,6 +64,7 @@ def graph_for(root: BaseNode) -> CompiledGraph:
 
 
 def new_services(root: BaseNode, plugins: Sequence[BasePlugin] = ()) -> dict[str, Any]:
+    """Returns what an `InvocationContext` needs beside its session, all in memory."""
     return {
         "run_config": run_config_for(root),
         "plugin_manager": PluginManager([TokenCounter(), *plugins]),
@@ -70,20 +75,21 @@ def new_services(root: BaseNode, plugins: Sequence[BasePlugin] = ()) -> dict[str
 
 
 def next_turn(
-    after: TurnResult | None, message: str | Content, inputs: Mapping[str, Any]
+    before: Conversation, message: str | Content, inputs: Mapping[str, Any]
 ) -> Conversation:
-    before = after.conversation if after else Conversation(uuid.uuid4().hex, {}, [])
+    """Returns the conversation with a new message, and with its inputs in the state."""
     said = Event(
         author="user", invocation_id=f"e-{uuid.uuid4()}", content=as_content(message)
     )
-    return Conversation(
-        before.session_id, {**before.state, **inputs}, [*before.events, said]
+    return before._replace(
+        state={**before.state, **inputs}, events=[*before.events, said]
     )
 
 
 def context_at(
     start: Conversation, root: BaseNode, services: Mapping[str, Any]
 ) -> InvocationContext:
+    """Returns ADK's context for the turn whose message is the last event of `start`."""
     said = start.events[-1]
     session = Session(id=start.session_id, app_name=root.name, user_id=start.user)
     session.events = start.events
@@ -125,7 +131,7 @@ def result_of(
 def answered_at_once(
     start: Conversation, reply: Content, run_id: str | None
 ) -> TurnResult:
-    """The result of a turn in which no node runs."""
+    """Returns the result of a turn that a plugin has answered, so that no node runs."""
     said = Event(
         author="model", invocation_id=start.events[-1].invocation_id, content=reply
     )
@@ -146,8 +152,6 @@ def run_config_for(root: BaseNode) -> RunConfig:
 
 
 def as_content(message: str | Content) -> Content:
-    return (
-        Content(role="user", parts=[Part(text=message)])
-        if isinstance(message, str)
-        else message
-    )
+    if isinstance(message, str):
+        return Content(role="user", parts=[Part(text=message)])
+    return message

@@ -1,21 +1,24 @@
-"""Running a `root_agent` on ADK's own Runner, and reporting it as the scheduler would."""
+"""Runs a `root_agent` on ADK's own Runner, and reports it as the scheduler would.
+
+Each turn gets a new in-memory session, which is filled from the stored conversation.
+"""
 
 import copy
 import time
-from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
+from collections.abc import Container, Mapping, Sequence
 from typing import Any
 
 from google.adk.apps import App
 from google.adk.events import Event
 from google.adk.plugins import BasePlugin
 from google.adk.runners import InMemoryRunner
+from google.adk.sessions import InMemorySessionService
 from google.adk.workflow import BaseNode
 from google.genai.types import Content
 from pydantic_core import to_jsonable_python
 
 from ...bsp import Question, Store
-from ...bsp.journal import Journal, NothingToResume
+from ...bsp.journal import NothingToResume
 from ...bsp.nodes import Node, Outcome
 from ...bsp.progress import Listener
 from ...shim.core.events import text_of
@@ -30,22 +33,26 @@ from ..answers import (
 )
 from ..calls.recording import Entry, recording
 from ..calls.tokens import TokenCounter, Tokens, counting
+from ..conversations import Conversations, Turn
 from ..metadata import NO_METADATA, RunMetadata
 from ..migration import PAUSED_SESSION, upgrade_for
 from ..overrides import Overrides, in_force
 from ..package.protocol import agents_used_by, shim_of
 from ..package.toolsets import in_use, toolsets_of
-from ..results import TurnResult, attachments_of, output_of, reported
+from ..results import TurnResult, attachments_of, output_of
 from ..scheduler.invocation import as_events
-from ..turn import as_content, run_config_for
+from ..turn import Conversation, as_content, run_config_for
 from .observer import AdkObserver
 
-_WHO: dict[str, Any] = {"app_name": "canvasc", "user_id": "user"}
+_APP_NAME = "canvasc"
 _PAUSE, _CALLS = Node(PAUSED_SESSION), Node("the calls")
 
 
 class AdkRuntime:
-    """Its runs are listed in the store. Only one that waits for an answer can be resumed."""
+    """Takes one turn at a time on ADK's Runner.
+
+    Its runs are listed in the store, but only one that waits can be resumed.
+    """
 
     def __init__(
         self,
@@ -53,58 +60,48 @@ class AdkRuntime:
         *,
         store: Store | None,
         plugins: Sequence[BasePlugin] = (),
+        workflow: str | None = None,
         overrides: Overrides | None = None,
     ) -> None:
-        self._root, self._store = root_agent, store
-        self._plugins, self._overrides = plugins, overrides
-        self._observer, self._shim = (
-            AdkObserver(root_agent, shim_of(root_agent)),
-            shim_of(root_agent),
-        )
+        self._overrides = overrides
+        self._root, self._plugins, self._shim = root_agent, plugins, shim_of(root_agent)
+        self._conversations = Conversations(root_agent, store, workflow)
+        self._observer = AdkObserver(root_agent, self._shim)
         app = App(
-            name="canvasc",
+            name=_APP_NAME,
             root_agent=root_agent,
             plugins=[TokenCounter(), self._observer, *plugins],
         )
         self._runner = InMemoryRunner(app=app)
-        self._sessions = self._runner.session_service
         self._toolsets = toolsets_of(agents_used_by(root_agent))
 
     def isolated(self, overrides: Overrides | None = None) -> "AdkRuntime":
-        """One that can take a turn while this one does."""
-        return AdkRuntime(
-            self._root,
-            store=self._store,
-            plugins=self._plugins,
-            overrides=overrides or self._overrides,
-        )
+        """Returns a runtime that can take a turn while this one does."""
+        other = AdkRuntime(self._root, store=None, plugins=self._plugins)
+        other._overrides = overrides or self._overrides
+        other._conversations = self._conversations.isolated()
+        return other
 
     async def ainvoke(
         self,
         message: str | Content,
         *,
         inputs: Mapping[str, Any] | None = None,
+        conversation: str | None = None,
+        user: str | None = None,
         after: TurnResult | None = None,
         run_id: str | None = None,
         listener: Listener | None = None,
         metadata: RunMetadata = NO_METADATA,
     ) -> TurnResult:
-        if not (session_id := after and after.conversation):
-            session_id = (await self._sessions.create_session(**_WHO)).id
-        state = {**(after.state if after else {}), **(inputs or {})}
-        storing = self._store and self._store.begin(
-            run_id, {"message": message, "state": state}, metadata.to_json()
-        )
-        with storing or nullcontext() as journal:
-            self._observer.begin_turn(journal, listener)
-            return await self._run(
-                session_id,
-                as_content(message),
-                copy.deepcopy(dict(inputs or {})),
-                journal,
-                [],
-                Tokens(),
-            )
+        inputs = copy.deepcopy(dict(inputs or {}))
+        async with self._conversations.new_turn(
+            message, inputs, after, conversation, user
+        ) as turn:
+            with turn.stored(run_id, metadata):
+                await self._open_session(turn, [])
+                self._observer.begin_turn(turn.journal, listener)
+                return await self._run(turn, as_content(message), inputs, [], Tokens())
 
     async def aresume(
         self,
@@ -115,51 +112,65 @@ class AdkRuntime:
         node: str | None = None,
         question: str | None = None,
     ) -> TurnResult:
-        assert self._store
         if answer is None:
             raise NothingToResume(
                 f"{run_id} ran on ADK's own Runner, which resumes only with an answer"
             )
-        with self._store.reopen(run_id) as journal:
+        async with self._conversations.reopen(run_id, has_answer=True) as turn:
+            journal = turn.journal
+            assert journal
             ((id_, accepted),) = answers_for(journal, answer, node, question).items()
             summary = journal.summary()
             assert summary
             asked = next(q for q in summary.questions if q.id == id_)
             journal.upgrade = upgrade_for(self._root)
             pause = [s.outcome for s in journal.steps() if s.node == _PAUSE.name][-1]
-            session_id, visits = pause.result
+            _, visits = pause.result
             events = as_events(pause.messages)
             # canvasc 0.1.0 stored ADK's own id.
             (call,) = (
-                one
-                for own, one in open_questions(events).items()
-                if id_ in (_id_of(one), own)
+                call
+                for adk_id, call in open_questions(events).items()
+                if id_ in (_id_of(call), adk_id)
             )
             if not (said := call.answer(accepted)):
                 raise AnswerRefused(f"that is no answer to: {asked.prompt}")
-            await self._sessions.delete_session(**_WHO, session_id=session_id)
-            session = await self._sessions.create_session(**_WHO, session_id=session_id)
-            for event in events:
-                await self._sessions.append_event(session, event)
+            await self._open_session(turn, events)
             journal.go_on({})
             self._observer.begin_turn(journal, listener)
             self._observer.recall(visits)
             entry = Entry([time.time()], "answers", asked.node, accepted)
             calls = [] if asked.is_secret else [entry]
-            return await self._run(
-                session_id, said, {}, journal, calls, Tokens(pause.tokens)
-            )
+            return await self._run(turn, said, {}, calls, Tokens(pause.tokens))
+
+    async def _open_session(self, turn: Turn, own_events: Sequence[Event]) -> None:
+        """Gives ADK's Runner the turn's services, and a session with what has been said."""
+        start, sessions = turn.start, InMemorySessionService()
+        session = await sessions.create_session(
+            app_name=_APP_NAME,
+            user_id=start.user,
+            session_id=start.session_id,
+            state=start.state,
+        )
+        # Appending the earlier turns' events would make their writes again. The last
+        # event is the message, which the Runner adds itself.
+        kept = sessions.sessions[_APP_NAME][start.user][start.session_id]
+        kept.events = start.events[:-1]
+        for event in own_events:
+            await sessions.append_event(session, event)
+        self._runner.session_service = sessions
+        for name, service in turn.services().items():
+            setattr(self._runner, name, service)
 
     async def _run(
         self,
-        session_id: str,
+        turn: Turn,
         said: Content,
         inputs: dict[str, Any],
-        journal: Journal | None,
         calls: list[Entry],
         tokens: Tokens,
     ) -> TurnResult:
-        observer, failure = self._observer, None
+        observer, journal, failure = self._observer, turn.journal, None
         # A plugin may answer before any agent has begun.
         early_reply = None
         try:
@@ -170,8 +181,8 @@ class AdkRuntime:
             ):
                 async with in_use(self._toolsets), observer.watching_bodies():
                     async for event in self._runner.run_async(
-                        user_id="user",
-                        session_id=session_id,
+                        user_id=turn.start.user,
+                        session_id=turn.start.session_id,
                         new_message=said,
                         state_delta=inputs,
                         run_config=run_config_for(self._root),
@@ -187,8 +198,9 @@ class AdkRuntime:
         ctx = observer.root_context
         questions = self._questions(ctx.session.events) if ctx and not failure else []
         if ctx and journal and questions:
-            kept = [session_id, observer.visits_as_json()]
-            events = without_credentials(ctx.session.events)
+            kept = [turn.start.session_id, observer.visits_as_json()]
+            own_events = ctx.session.events[len(turn.start.events) - 1 :]
+            events = without_credentials(own_events)
             pause = Outcome(result=kept, messages=events, tokens=tokens.count)
             journal.add(_PAUSE, 0, pause, 0)
             journal.wait_for_disk()
@@ -197,32 +209,60 @@ class AdkRuntime:
         finished = None if failure or questions else ctx
         result = TurnResult(
             run_id=journal.run_id if journal else None,
-            # A hand-written agent may have left any object there.
-            state=to_jsonable_python(without_temp(state), fallback=repr),
+            state=_as_json(state),
             results=results,
             path=path,
             output=output_of(self._root, finished) if finished else early_reply,
             tokens=tokens.count,
             questions=questions,
-            conversation=session_id,
+            conversation=await self._conversation_now(turn, state if ctx else None),
             attachments=attachments_of(self._root, finished) if finished else (),
         )
-        cause = self._shim.message_for(observer.blamed, failure) if failure else None
-        return reported(result, journal, cause, failure)
+        if failure:
+            message = self._shim.message_for(observer.blamed, failure)
+            return turn.end(result, message, failure)
+        return turn.end(result)
+
+    async def _conversation_now(
+        self, turn: Turn, set_keys: Container[str] | None
+    ) -> Conversation:
+        """Returns what ADK has kept of the session, without the keys that are unset."""
+        start = turn.start
+        session = await self._runner.session_service.get_session(
+            app_name=_APP_NAME, user_id=start.user, session_id=start.session_id
+        )
+        assert session
+        # ADK cannot delete a key, so the shim sets one that it clears to None.
+        state = {
+            key: value
+            for key, value in session.state.items()
+            if value is not None or set_keys is None or key in set_keys
+        }
+        return start._replace(
+            state=_as_json(state) if turn.journal else state,
+            events=without_credentials(session.events),
+        )
 
     def _questions(self, events: list[Event]) -> list[Question]:
         asked = list(open_questions(events).values())
         if not asked:
             return []
         agents = {agent.name: agent for agent in agents_used_by(self._root)}
-        order = self._shim.canvas_order([one.event.node_info.name for one in asked])
+        order = self._shim.canvas_order(
+            [question.event.node_info.name for question in asked]
+        )
         questions = []
-        for one in (asked[index] for index in order):
-            author = one.event.author
+        for question in (asked[index] for index in order):
+            author = question.event.author
             node = self._shim.node_of(agents[author]) if author in agents else None
-            questions.append(as_question(_id_of(one), node or author, one))
+            questions.append(as_question(_id_of(question), node or author, question))
         return questions
 
 
 def _id_of(asked: OpenQuestion) -> str:
     return question_id(asked.event.invocation_id, asked.event.id, asked.call.id)
+
+
+def _as_json(state: Mapping[str, Any]) -> dict[str, Any]:
+    # A hand-written agent may have left any object there.
+    return dict(to_jsonable_python(without_temp(state), fallback=repr))

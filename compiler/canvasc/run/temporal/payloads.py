@@ -8,7 +8,7 @@ from temporalio.api.common.v1 import Payload
 from temporalio.common import RawValue
 
 from ...bsp import GraphError
-from ...bsp.journal import to_json
+from ...bsp.texts import to_json
 
 WORKFLOW, ANSWER, PING = "canvasc", "answer", "ping"
 # Activities: running a node, and telling whoever follows the run of what ran in the workflow.

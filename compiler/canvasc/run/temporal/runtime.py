@@ -1,4 +1,8 @@
-"""Starting, following and resuming runs on Temporal, with the interface of `Runner`."""
+"""Starts, follows and resumes runs on Temporal, with the interface of `Runner`.
+
+Workers cannot reach the store. So a turn is sent with its conversation, artifacts and
+memory, and what it has added to them is stored here when it stops.
+"""
 
 import copy
 import json
@@ -21,55 +25,64 @@ from ...bsp.replay import refusal
 from ...bsp.tracing import run_span
 from ...errors import CannotRun, RunIdTaken, WorkersLost
 from ..answers import answers_for
+from ..conversations import IS_REMOTE, Conversations, Turn, workflow_name
 from ..metadata import NO_METADATA, RunMetadata
 from ..overrides import Overrides
-from ..results import TurnResult, reported
+from ..results import TurnResult
 from ..runtime import RunAborted
-from ..turn import Conversation, next_turn
+from ..stored_services import StoredArtifacts, StoredMemory
+from ..turn import Conversation
+from . import service_log
 from .build import Build
 from .connection import PATIENCE, Server
 from .driver import retried
-from .history import HistoryReader, summary_in
+from .history import HistoryReader, memo_of, summary_in
 from .payloads import ANSWER, WORKFLOW, TooLarge, pack
 
-# How long a run waits for a worker that died while it was deciding.
+# A run waits so long for a worker that died while it was deciding.
 _DECIDING = timedelta(seconds=5)
+# This note of a turn counts the entries of its service log that the store has.
+_CHANGES_STORED = "changes_stored"
 
 
 @dataclass
-class _Link:
-    """Shared by a runtime and its copies."""
+class _Connection:
+    """The connection to Temporal, which a runtime shares with its copies."""
 
     client: Client | None = None
     has_seen_workers: bool = False
 
 
 class TemporalRuntime:
+    """Takes the turns of a package on Temporal's workers."""
+
     def __init__(self, overrides: Overrides, server: Server, store: Store) -> None:
-        self._build, self._overrides = Build(overrides.package), overrides
-        self._server, self._store = server, store
-        self._link, self._queue = _Link(), server.queue_for(self._build.id)
-        # Of the conversation so far.
-        self._keepsakes: list[Any] = []
+        package = overrides.package
+        self._build, self._overrides, self._server = Build(package), overrides, server
+        name = workflow_name(package.root, package.folder.name)
+        self._conversations = Conversations(package.root, store, name)
+        self._connection, self._queue = _Connection(), server.queue_for(self._build.id)
         # The most steps of a run that may be calling models at once.
         self.most_models: int | None = None
 
     def isolated(self, overrides: Overrides | None = None) -> Self:
         other = copy.copy(self)
         other._overrides = overrides or self._overrides
-        other._keepsakes = []
+        other._conversations = self._conversations.isolated()
         return other
 
     async def check_workers(self) -> None:
-        if not self._link.has_seen_workers:
+        if not self._connection.has_seen_workers:
             await self._server.check_workers(await self._client(), self._queue)
-            self._link.has_seen_workers = True
+            self._connection.has_seen_workers = True
 
     async def ainvoke(
         self,
         message: str | Content,
         *,
         inputs: Mapping[str, Any] | None = None,
+        conversation: str | None = None,
+        user: str | None = None,
         after: TurnResult | None = None,
         run_id: str | None = None,
         listener: Listener | None = None,
@@ -80,10 +93,12 @@ class TemporalRuntime:
                 "the conversation is too large for Temporal", "start a new one"
             )
         await self.check_workers()
-        start = next_turn(after, message, inputs or {})._asdict()
         metadata = replace(metadata, temporal_server=self._server._asdict())
-        with self._store.begin(run_id, start, metadata.to_json()) as journal:
-            return await self._follow(journal, self._start(journal, {}), listener)
+        async with self._conversations.new_turn(
+            message, inputs or {}, after, conversation, user, self._settle
+        ) as turn:
+            with turn.stored(run_id, metadata):
+                return await self._follow(turn, self._start(turn, {}), listener)
 
     async def aresume(
         self,
@@ -94,60 +109,86 @@ class TemporalRuntime:
         node: str | None = None,
         question: str | None = None,
     ) -> TurnResult:
-        with self._store.reopen(run_id) as journal:
-            answers = answers_for(journal, answer, node, question)
-            return await self._follow(
-                journal, self._take_up(journal, answers), listener
-            )
+        async with self._conversations.reopen(run_id, answer is not None) as turn:
+            answers = answers_for(_journal_of(turn), answer, node, question)
+            return await self._follow(turn, self._take_up(turn, answers), listener)
+
+    async def _settle(self, turn: Turn) -> None:
+        """Stores where a turn stops that nobody follows, and ends it if it then waits."""
+        journal, client = _journal_of(turn), await self._client()
+        try:
+            if reader := await HistoryReader.find(client, self._server, journal):
+                ending = reader.ending or await self._until_ended(reader, journal)
+                if summary_in(ending).questions:
+                    await client.get_workflow_handle(journal.run_id).terminate(
+                        reason="a later message has withdrawn its questions",
+                        rpc_timeout=PATIENCE,
+                    )
+                with suppress(RunFailed):
+                    await self._end(turn, ending)
+        except RPCError as error:
+            raise self._server.refusal(error) from None
+        turn.note(**{IS_REMOTE: False})
 
     async def _client(self) -> Client:
-        self._link.client = self._link.client or await self._server.connect()
-        return self._link.client
+        self._connection.client = (
+            self._connection.client or await self._server.connect()
+        )
+        return self._connection.client
 
     async def _follow(
         self,
-        journal: Journal,
+        turn: Turn,
         starting: Awaitable[HistoryReader],
         listener: Listener | None,
     ) -> TurnResult:
+        journal = _journal_of(turn)
         with run_span(self._build.root.name, journal.run_id) as note_ending:
             try:
-                follower = await starting
-                follower.listener = listener
-                ending = follower.ending or await self._until_ended(follower, journal)
+                reader = await starting
+                reader.listener = listener
+                ending = reader.ending or await self._until_ended(reader, journal)
             except TooLarge as fault:
                 ending = {"summary": Summary(None, {}, [], str(fault))._asdict()}
             except RPCError as error:
                 raise self._server.refusal(error) from None
-            note_ending((summary := summary_in(ending)).error)
-        self._keepsakes = ending.get("keepsakes", [])
+            note_ending(summary_in(ending).error)
         dict.update(self._overrides.mocks.calls, ending.get("calls", {}))
-        said = ending.get("conversation")
+        return await self._end(turn, ending)
+
+    async def _end(self, turn: Turn, ending: dict[str, Any]) -> TurnResult:
+        """Stores what the workflow has reported, and returns the result or raises."""
+        summary, conversation = summary_in(ending), ending.get("conversation")
+        if changes := ending.get("keepsakes"):
+            unstored = changes[turn.notes.get(_CHANGES_STORED, 0) :]
+            await service_log.repeat(unstored, turn.services())
+            turn.notes[_CHANGES_STORED] = len(changes)
+        turn.notes[IS_REMOTE] = bool(summary.questions)
         result = TurnResult(
-            run_id=journal.run_id,
+            run_id=_journal_of(turn).run_id,
             state=summary.state,
             results={},
             path=summary.path,
             output=summary.output,
             tokens=ending.get("tokens", 0),
             questions=list(summary.questions),
-            conversation=said and Conversation.from_json(said),
+            conversation=conversation and Conversation.from_json(conversation),
             attachments=[
-                Part.model_validate_json(json.dumps(one))
-                for one in ending.get("attachments", ())
+                Part.model_validate_json(json.dumps(part))
+                for part in ending.get("attachments", ())
             ],
         )
         failure = RunAborted if ending.get("is_aborted") else RunFailed
-        return reported(result, journal, summary.error, None, failure)
+        return turn.end(result, summary.error, None, failure)
 
     async def _until_ended(
-        self, follower: HistoryReader, journal: Journal
+        self, reader: HistoryReader, journal: Journal
     ) -> dict[str, Any]:
         journal.go_on({})
         try:
-            return await follower.until_ended()
+            return await reader.until_ended()
         except CannotRun as fault:
-            if follower.has_begun or journal.step_count:
+            if reader.has_begun or journal.step_count:
                 raise WorkersLost(fault.message, journal.run_id) from None
             # Having been reported as not run, it must not run when a worker turns up.
             with suppress(RPCError):
@@ -155,13 +196,17 @@ class TemporalRuntime:
                 await handle.terminate(reason="no worker took it", rpc_timeout=PATIENCE)
             raise
 
-    async def _start(self, journal: Journal, earlier: dict[str, Any]) -> HistoryReader:
-        """`earlier` is where a failed workflow of this run stood."""
+    async def _start(self, turn: Turn, earlier: dict[str, Any]) -> HistoryReader:
+        """Starts a workflow, at the turn's start or where an `earlier` one has failed."""
         await self.check_workers()
+        journal, start = _journal_of(turn), dict(earlier)
+        if not earlier:
+            changes = _stored_changes(turn, self._build.root.name)
+            start = {"conversation": turn.start._asdict(), "keepsakes": changes}
+            turn.notes[_CHANGES_STORED] = len(changes)
+        turn.note(**{IS_REMOTE: True})
         trace: dict[str, str] = {}
         propagate.inject(trace)
-        conversation = journal.start()
-        start = {"conversation": conversation, "keepsakes": self._keepsakes} | earlier
         start |= {
             "build": self._build.id,
             "cast": self._overrides.to_json(),
@@ -178,7 +223,7 @@ class TemporalRuntime:
                 id=journal.run_id,
                 task_queue=self._queue,
                 task_timeout=_DECIDING,
-                memo={"session": conversation["session_id"]},
+                memo={"session": memo_of(journal)},
                 rpc_timeout=PATIENCE,
             )
         except WorkflowAlreadyStartedError:
@@ -189,50 +234,61 @@ class TemporalRuntime:
             client, self._server, journal, str(handle.result_run_id), self._queue
         )
 
-    async def _take_up(
-        self, journal: Journal, answers: dict[str, str]
-    ) -> HistoryReader:
-        client = await self._client()
-        follower = await HistoryReader.find(client, self._server, journal)
-        if follower and not (follower.ending and summary_in(follower.ending).error):
-            if answers or not follower.ending:
-                await self._server.check_workers(client, follower.queue)
+    async def _take_up(self, turn: Turn, answers: dict[str, str]) -> HistoryReader:
+        """Follows the run's workflow and gives it the answers, or starts it again."""
+        journal, client = _journal_of(turn), await self._client()
+        reader = await HistoryReader.find(client, self._server, journal)
+        if reader and not (reader.ending and summary_in(reader.ending).error):
+            if answers or not reader.ending:
+                await self._server.check_workers(client, reader.queue)
             for id_, text in answers.items():
                 await client.get_workflow_handle(journal.run_id).signal(
                     ANSWER, {"id": id_, "answer": text}, rpc_timeout=PATIENCE
                 )
-                follower.ending = None
-            return follower
-        if (
-            follower
-            and follower.ending
-            and (earlier := follower.ending.get("resumption"))
-        ):
+                reader.ending = None
+            return reader
+        ending = reader.ending if reader else None
+        if ending and (earlier := ending.get("resumption")):
             self._check_unchanged(journal, earlier)
             return await self._start(
-                journal,
+                turn,
                 earlier | {"position": retried(earlier["position"]), "failed": []},
             )
         if journal.step_count or answers:
-            why = (
-                "it ended there with nothing to go on from"
-                if follower
-                else f"Temporal at {self._server.address} no longer has it"
-            )
+            why = f"Temporal at {self._server.address} no longer has it"
+            if reader:
+                why = "it ended there with nothing to go on from"
             raise NothingToResume(
                 f"cannot resume {journal.run_id}: {why}. Start a new run"
             )
-        return await self._start(journal, {})
+        return await self._start(turn, {})
 
     def _check_unchanged(self, journal: Journal, earlier: dict[str, Any]) -> None:
-        fingerprints, reason = list(self._build.graph.fingerprints.items()), None
         if earlier["shape"] != self._build.shape:
-            reason = "it has other nodes or edges"
-        for number in (
-            sorted({*earlier["finished"]} - {*earlier["failed"]}) if not reason else ()
-        ):
+            raise refusal(journal, "it has other nodes or edges")
+        fingerprints = list(self._build.graph.fingerprints.items())
+        for number in sorted({*earlier["finished"]} - {*earlier["failed"]}):
             node, fingerprint = fingerprints[number]
             if fingerprint != earlier["fingerprints"][number]:
                 reason = f"{node.shown_name} has finished, and has changed since"
-        if reason:
-            raise refusal(journal, reason)
+                raise refusal(journal, reason)
+
+
+def _journal_of(turn: Turn) -> Journal:
+    assert turn.journal, "a run on Temporal always has a store"
+    return turn.journal
+
+
+def _stored_changes(turn: Turn, app_name: str) -> list[service_log.Change]:
+    """Returns a service log that gives a worker the turn's stored artifacts and memory."""
+    folder, (workflow, user, session, _) = _journal_of(turn).folder, turn.scope
+    owner = {"app_name": app_name, "user_id": user}
+    changes: list[service_log.Change] = []
+    artifacts = StoredArtifacts(folder, workflow, turn.id)
+    for name, part, metadata in artifacts.in_reach(user, session):
+        saved = {"filename": name, "artifact": part, "custom_metadata": metadata}
+        changes.append(("save_artifact", owner | {"session_id": session} | saved))
+    for session_id, events in StoredMemory(folder, workflow).by_session(user).items():
+        added = {"session_id": session_id, "events": events}
+        changes.append(("add_events_to_memory", owner | added))
+    return changes

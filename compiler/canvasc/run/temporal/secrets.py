@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-from ...bsp.journal import to_json
+from ...bsp.texts import to_json
 from ...shim.core.redaction import known_secrets, variable_quoted_in, without_secrets
 
 

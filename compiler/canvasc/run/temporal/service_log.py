@@ -11,7 +11,7 @@ from google.adk.sessions import Session
 from google.genai.types import Part
 from pydantic import TypeAdapter
 
-from ...bsp.journal import to_json
+from ...bsp.texts import to_json
 
 # A method's name, and its arguments.
 Change = tuple[str, dict[str, Any]]

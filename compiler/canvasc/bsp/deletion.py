@@ -1,0 +1,98 @@
+"""Removes runs from the store, with all that only they hold.
+
+A turn that a later turn builds on keeps its checkpoints and their texts, which are that
+turn's history. They go when the last such turn does.
+"""
+
+import sqlite3
+from collections.abc import Sequence
+from pathlib import Path
+
+from .database import FILES
+from .journal import StoreError, transaction
+from .turns import Turn, parent_of, turn_of_run
+
+_OF_USERS = ("artifacts", "memories", "shared_keys")
+
+
+def delete_runs(
+    database: sqlite3.Connection,
+    folder: Path,
+    runs: Sequence[int],
+    user: str | None = None,
+) -> None:
+    """Deletes the runs, and all that `user` has beside runs. The caller holds their locks."""
+    # If the process dies before `_compact`, the deleted rows have still been zeroed.
+    database.execute("PRAGMA secure_delete = ON")
+    with transaction(database):
+        files_before = _reply_files(database)
+        for run in sorted(runs, reverse=True):
+            _delete_run(database, run)
+        if user:
+            for table in _OF_USERS:
+                database.execute(f"DELETE FROM {table} WHERE user = ?", (user,))
+        database.execute(
+            "DELETE FROM blobs WHERE digest NOT IN (SELECT digest FROM artifacts)"
+        )
+        for name in files_before - _reply_files(database):
+            (folder / FILES / name).unlink(missing_ok=True)
+    _compact(database)
+
+
+def _delete_run(database: sqlite3.Connection, run: int) -> None:
+    database.execute("DELETE FROM runs WHERE number = ?", (run,))
+    for table in ("starts", "summaries", "steps", "reply_files"):
+        database.execute(f"DELETE FROM {table} WHERE run = ?", (run,))
+    turn = turn_of_run(database, run)
+    which = "run = ? AND NOT is_shared" if turn else "run = ?"
+    database.execute(f"DELETE FROM texts WHERE {which}", (run,))
+    while turn and not _is_needed(database, turn):
+        parent = parent_of(database, turn.run)
+        _delete_turn(database, turn)
+        turn = turn_of_run(database, parent.run) if parent else None
+
+
+def _is_needed(database: sqlite3.Connection, turn: Turn) -> bool:
+    """Returns whether the turn's run is still there, or a later turn builds on it."""
+    query = (
+        "SELECT 1 FROM runs WHERE number = :run UNION ALL SELECT 1 FROM turns"
+        " WHERE parent IN (SELECT number FROM checkpoints WHERE run = :run)"
+    )
+    return bool(database.execute(query, {"run": turn.run}).fetchone())
+
+
+def _delete_turn(database: sqlite3.Connection, turn: Turn) -> None:
+    for table in ("turns", "checkpoints", "texts"):
+        database.execute(f"DELETE FROM {table} WHERE run = ?", (turn.run,))
+    names = turn.scope._asdict() | {"run": turn.run}
+    in_session = "workflow = :workflow AND user = :user AND session = :session"
+    # A later turn of the session may have read an artifact, even if it is no descendant.
+    database.execute(
+        f"DELETE FROM artifacts WHERE {in_session}"
+        f" AND turn NOT IN (SELECT id FROM turns WHERE {in_session})"
+        f" AND NOT EXISTS (SELECT 1 FROM turns WHERE {in_session} AND run > :run)",
+        names,
+    )
+    if turn.scope.is_private:
+        # No user keeps this memory or these artifacts, so they go with the last turn.
+        for table in _OF_USERS:
+            database.execute(
+                f"DELETE FROM {table} WHERE workflow = :workflow"
+                " AND NOT EXISTS (SELECT 1 FROM turns WHERE workflow = :workflow)",
+                names,
+            )
+
+
+def _reply_files(database: sqlite3.Connection) -> set[str]:
+    return {name for (name,) in database.execute("SELECT name FROM reply_files")}
+
+
+def _compact(database: sqlite3.Connection) -> None:
+    """Rewrites the file and empties its log, so that no stale copy of a row is left."""
+    database.execute("VACUUM")
+    is_blocked, _, _ = database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+    if is_blocked:
+        raise StoreError(
+            "it is deleted, but another process is reading the store, so its text "
+            "stays in the store's log until that process has ended"
+        )

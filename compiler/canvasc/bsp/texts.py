@@ -1,0 +1,255 @@
+"""Stores the large values in a run's records once, and a changed value as its changes.
+
+A record, such as a step's outcome, is stored as JSON text. Each large value in it moves
+to a row of the table `texts`, and leaves a reference behind. That row holds either the
+whole value, or the edits that make it from an earlier row. So a list that grows by an
+item a step takes the room of its items, and not of all its versions.
+
+Everything here compares and edits JSON text, never the values themselves. What is read
+back is therefore the same text, with its key order, and with `1` apart from `true`.
+"""
+
+import json
+import sqlite3
+from collections import deque
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any, NamedTuple
+from zlib import crc32
+
+# A value whose JSON is shorter than this stays in its record.
+_LARGE = 1000
+# An object is taken apart into its members, unless it is wider or lies deeper than this.
+_MOST_MEMBERS, _DEEPEST = 1000, 8
+# A reference is a row's id between two of these. JSON has no control characters.
+_MARK = "\x1f"
+# So many characters are enough to recognize a text, or a place in one.
+_SAMPLE = 64
+_MOST_SPLITS = 100
+_VERSIONS_KEPT, _LOOKUPS_KEPT, _READS_KEPT = 4, 4096, 32
+
+# A message may be any object that can give itself as JSON data, as pydantic's can.
+to_json = json.JSONEncoder(
+    separators=(",", ":"),
+    default=lambda message: message.model_dump(mode="json", exclude_none=True),
+).encode
+
+# Replaces the characters from a start to an end with a text.
+Edit = tuple[int, int, str]
+
+
+class _Text(NamedTuple):
+    id: int
+    text: str
+
+
+class Texts:
+    """Packs and unpacks the records of one run.
+
+    It builds only on the texts that it has itself written or read, and on those of
+    `shared`. Texts that later turns may need are written without a `shared`, so they
+    never build on the texts of steps, which are deleted with their run.
+    """
+
+    def __init__(
+        self, database: sqlite3.Connection, run: int, shared: "Texts | None" = None
+    ) -> None:
+        self._database, self._run, self._shared = database, run, shared
+        # The latest texts, both by the name of their value and by their beginning.
+        self._recent: dict[tuple[str, str], deque[_Text]] = {}
+        self._read: dict[int, tuple[str, str]] = {}
+
+    def pack(self, record: Mapping[str, Any], itemized: Collection[str] = ()) -> str:
+        """Returns the text to store. The lists in `itemized` are packed item by item."""
+        text = to_json(record)
+        if len(text) < _LARGE or not _can_take_apart(record):
+            return self._kept(text, "")
+        members = []
+        for key, value in record.items():
+            name = to_json(key)
+            if key in itemized:
+                items = ",".join(self._packed(item, name, 2) for item in value)
+                members.append(f"{name}:{self._kept(f'[{items}]', name)}")
+            else:
+                members.append(f"{name}:{self._packed(value, name, 1)}")
+        return "{" + ",".join(members) + "}"
+
+    def unpack(self, packed: str) -> Any:
+        """Returns the record. It raises ValueError if a text is damaged or missing."""
+        return json.loads(self._expanded(packed))
+
+    def _packed(self, value: Any, name: str, depth: int) -> str:
+        if hasattr(value, "model_dump"):
+            value = value.model_dump(mode="json", exclude_none=True)
+        if depth > _DEEPEST or not _can_take_apart(value):
+            return self._kept(to_json(value), name)
+        members = []
+        for key, member in value.items():
+            own_name = to_json(key)
+            members.append(f"{own_name}:{self._packed(member, own_name, depth + 1)}")
+        return self._kept("{" + ",".join(members) + "}", name)
+
+    def _kept(self, text: str, name: str) -> str:
+        """Returns a short text as it is, and a reference for a large one."""
+        if len(text) < _LARGE:
+            return text
+        base = self._closest(text, name)
+        if base and base.text == text:
+            kept = base
+        else:
+            kept = _Text(self._insert(text, name, base), text)
+        self._remember(kept, name)
+        return f"{_MARK}{kept.id}{_MARK}"
+
+    def _insert(self, text: str, name: str, base: _Text | None) -> int:
+        base_id, content = None, text
+        if base:
+            edits = to_json(edits_between(base.text, text))
+            if len(edits) < len(text) * 0.75:
+                base_id, content = base.id, edits
+        is_shared, checksum = self._shared is None, crc32(text.encode())
+        cursor = self._database.execute(
+            "INSERT INTO texts VALUES (NULL, ?, ?, ?, ?, ?, ?)",
+            (self._run, is_shared, name, base_id, checksum, content),
+        )
+        assert cursor.lastrowid
+        return cursor.lastrowid
+
+    def _closest(self, text: str, name: str) -> _Text | None:
+        """Returns the recent text that has the most in common with this one's ends."""
+        candidates = {known.id: known for known in self._candidates(text, name)}
+        for known in candidates.values():
+            if known.text == text:
+                return known
+        return max(
+            candidates.values(),
+            key=lambda known: sum(_common_ends(known.text, text)),
+            default=None,
+        )
+
+    def _candidates(self, text: str, name: str) -> Iterator[_Text]:
+        for lookup in _lookups(text, name):
+            yield from self._recent.get(lookup, ())
+        if self._shared:
+            yield from self._shared._candidates(text, name)
+
+    def _remember(self, known: _Text, name: str) -> None:
+        for lookup in _lookups(known.text, name):
+            versions = self._recent.pop(lookup, None) or deque(maxlen=_VERSIONS_KEPT)
+            if known not in versions:
+                versions.appendleft(known)
+            _keep(self._recent, lookup, versions, _LOOKUPS_KEPT)
+
+    def _expanded(self, packed: str) -> str:
+        pieces = packed.split(_MARK)
+        for index in range(1, len(pieces), 2):
+            id_ = int(pieces[index])
+            name, text = self._read.pop(id_) if id_ in self._read else self._load(id_)
+            _keep(self._read, id_, (name, text), _READS_KEPT)
+            self._remember(_Text(id_, text), name)
+            pieces[index] = self._expanded(text)
+        return "".join(pieces)
+
+    def _load(self, id_: int) -> tuple[str, str]:
+        """Returns a row's name and text, by making the edits since a known text."""
+        name, base, checksum, content = self._row(id_)
+        pending: list[str] = []
+        while base is not None:
+            if base >= id_:
+                raise ValueError(f"the text {id_} builds on a later one")
+            pending.append(content)
+            if base in self._read:
+                content = self._read[base][1]
+                break
+            id_ = base
+            _, base, _, content = self._row(id_)
+        # The text is ASCII, and editing its bytes in place makes an append cheap.
+        data = bytearray(content.encode())
+        for edits in reversed(pending):
+            for start, end, inserted in json.loads(edits):
+                data[start:end] = inserted.encode()
+        if crc32(data) != checksum:
+            raise ValueError("its checksum is wrong")
+        return name, data.decode()
+
+    def _row(self, id_: int) -> tuple[str, int | None, int, str]:
+        query = "SELECT name, base, checksum, content FROM texts WHERE id = ?"
+        if row := self._database.execute(query, (id_,)).fetchone():
+            return tuple(row)
+        raise ValueError(f"the text {id_} is missing")
+
+
+def edits_between(old: str, new: str) -> list[Edit]:
+    """Returns edits that turn `old` into `new`, the last in the text first.
+
+    It strips what the two have in common at their ends, splits what is left at a place
+    that both have, and does the same on each side. The result need not be the shortest.
+    """
+    edits: list[Edit] = []
+    pending, splits = [(0, old, new)], 0
+    while pending:
+        offset, old, new = pending.pop()
+        head, tail = _common_ends(old, new)
+        offset += head
+        old, new = old[head : len(old) - tail], new[head : len(new) - tail]
+        if splits < _MOST_SPLITS and (place := _common_place(old, new)):
+            in_old, in_new = place
+            pending.append((offset, old[:in_old], new[:in_new]))
+            pending.append((offset + in_old, old[in_old:], new[in_new:]))
+            splits += 1
+        elif old or new:
+            edits.append((offset, offset + len(old), new))
+    return edits
+
+
+def _common_place(old: str, new: str) -> tuple[int, int] | None:
+    """Returns where a sample from inside `old` is in each, if `new` has it."""
+    if min(len(old), len(new)) < 4 * _SAMPLE:
+        return None
+    for quarters in (2, 1, 3):
+        in_old = len(old) * quarters // 4
+        sample = old[in_old : in_old + _SAMPLE]
+        # In a text that repeats itself, the nearest match is the likeliest.
+        matches = (new.find(sample, in_old), new.rfind(sample, 0, in_old + _SAMPLE))
+        if found := [match for match in matches if match >= 0]:
+            return in_old, min(found, key=lambda match: abs(match - in_old))
+    return None
+
+
+def _common_ends(old: str, new: str) -> tuple[int, int]:
+    """Returns the lengths of the common beginning and end, which do not overlap."""
+    shorter = min(len(old), len(new))
+    # Both are binary searches, because comparing slices is far quicker than a loop.
+    head, most = 0, shorter
+    while head < most:
+        middle = (head + most + 1) // 2
+        if new.startswith(old[head:middle], head):
+            head = middle
+        else:
+            most = middle - 1
+    tail, most = 0, shorter - head
+    while tail < most:
+        middle = (tail + most + 1) // 2
+        if new.endswith(old[len(old) - middle : len(old) - tail], 0, len(new) - tail):
+            tail = middle
+        else:
+            most = middle - 1
+    return head, tail
+
+
+def _can_take_apart(value: Any) -> bool:
+    return (
+        isinstance(value, dict)
+        and len(value) <= _MOST_MEMBERS
+        and all(type(key) is str for key in value)
+    )
+
+
+def _lookups(text: str, name: str) -> tuple[tuple[str, str], ...]:
+    return ("name", name), ("beginning", text[:_SAMPLE])
+
+
+def _keep(cache: dict[Any, Any], key: Any, value: Any, most: int) -> None:
+    """Adds an entry, and drops the oldest if there are then too many."""
+    cache[key] = value
+    if len(cache) > most:
+        del cache[next(iter(cache))]

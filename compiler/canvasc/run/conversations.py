@@ -1,0 +1,424 @@
+"""Begins, reopens and ends the turns of conversations, for all three runtimes.
+
+A turn that names a conversation or a user is in that user's scope, as in ADK: it has
+the user's memory, `user:` artifacts and `user:` keys, and the workflow's `app:` keys. A
+turn that names neither is in a private scope, which only its own runtime shares.
+
+One turn of a conversation runs at a time, in any process. A new message goes on from
+wherever the last turn stopped, and that turn can then no longer be resumed.
+"""
+
+import copy
+import sqlite3
+import sys
+import uuid
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+from google.adk.events import Event
+from google.adk.workflow import BaseNode
+from google.genai.types import Content
+
+from ..bsp import GraphError, RunFailed, Store, StoreError, turns
+from ..bsp.database import FILES, connected
+from ..bsp.journal import WITHDRAWN, Journal, NothingToResume, transaction
+from ..bsp.locks import conversation_lock, wait_for_lock
+from ..bsp.texts import Texts
+from ..bsp.turns import Checkpoint, Scope
+from ..compiler import manifest
+from ..shim.core.command_line import save_files
+from ..shim.core.redaction import redact_error, redacted
+from .answers import AnswerRefused
+from .metadata import RunMetadata
+from .migration import REVISION
+from .package.protocol import turn_of
+from .results import TurnResult
+from .scheduler.invocation import as_events
+from .stored_services import StoredArtifacts, StoredMemory
+from .turn import DEFAULT_USER, Conversation, next_turn
+
+_LONGEST_NAME = 256
+# The events of so many conversations stay in memory, so that a turn need not read them.
+_HISTORIES_KEPT = 64
+# A checkpoint has this note while its run can go on without any process of ours.
+IS_REMOTE = "is_remote"
+# A checkpoint has this note if its runtime could not report the turn's events.
+_IS_INCOMPLETE = "is_incomplete"
+
+
+class ConversationRefused(StoreError):
+    """A message cannot go to this conversation or user. Nothing has been stored."""
+
+
+class Turn:
+    """A turn that is about to run, or to go on. It stores itself if there is a store."""
+
+    def __init__(
+        self,
+        owner: "Conversations",
+        scope: Scope,
+        start: Conversation,
+        parent: Checkpoint | None = None,
+        stored_events: int = 0,
+    ) -> None:
+        self._owner, self.scope, self.id = owner, scope, uuid.uuid4().hex
+        # Its last event is the turn's message.
+        self.start = start
+        # The parent holds the first `stored_events` events, and this turn the rest.
+        self._parent, self._stored_events = parent, stored_events
+        # The `user:` and `app:` keys as the store last had them from or for this turn.
+        self.shared_keys: dict[str, str] = {}
+        # A runtime keeps here what it needs to know later. Each checkpoint stores it.
+        self.notes: dict[str, Any] = {}
+        self.journal: Journal | None = None
+
+    def services(self) -> dict[str, Any]:
+        """Returns the store's artifact and memory services, by ADK's names for them."""
+        if not (store := self._owner.store):
+            return {}
+        workflow = self.scope.workflow
+        return {
+            "artifact_service": StoredArtifacts(store.folder, workflow, self.id),
+            "memory_service": StoredMemory(store.folder, workflow),
+        }
+
+    @contextmanager
+    def stored(self, run_id: str | None, metadata: RunMetadata) -> Iterator[None]:
+        """Stores the start of a new turn as a run, and drives that run."""
+        if not (store := self._owner.store):
+            yield
+            return
+        start = {
+            "turn": self.id,
+            "session_id": self.start.session_id,
+            "state": self.start.state,
+            REVISION: 2,
+        }
+        with store.begin(run_id, start, metadata.to_json(), self.attach):
+            yield
+
+    def attach(self, journal: Journal) -> None:
+        """Makes the journal's run this turn, and withdraws the last turn's questions."""
+        self.journal, database = journal, journal.database
+        with transaction(database):
+            conversation = self.scope.conversation
+            if conversation and (last := turns.latest_turn(database, conversation)):
+                Journal(database, last.run, "before it", journal.folder).withdraw()
+            if self._parent and not turns.find_checkpoint(database, self._parent.id):
+                # The turn that `after` named has just been deleted.
+                self._parent, self._stored_events = None, 0
+            turns.add_turn(journal, self.id, self.scope, self._parent)
+            self._checkpoint(journal, self.start)
+
+    def note(self, **notes: Any) -> None:
+        """Stores these notes at once, beside the events and state that were last stored."""
+        assert self.journal
+        database, texts = self.journal.database, self.journal.shared_texts
+        self.notes |= notes
+        last = turns.latest_checkpoint(database, self.journal.number)
+        events = turns.read_events(database, last, texts)
+        rest = turns.read_rest(database, last, texts) | {"notes": self.notes}
+        turns.add_checkpoint(self.journal, events, rest)
+
+    def end(
+        self,
+        result: TurnResult,
+        error: str | None = None,
+        cause: BaseException | None = None,
+        failure: type[RunFailed] = RunFailed,
+    ) -> TurnResult:
+        """Stores how the turn has stopped. It returns the result, or raises the error."""
+        # A hand-written agent has no shim to do this, and an older package's does less.
+        error = error and redacted(error)
+        result = replace(result, scope=self.scope)
+        if journal := self.journal:
+            if files := save_files(result.attachments, journal.folder / FILES):
+                result = replace(result, files=[str(path) for path in files])
+            with transaction(journal.database):
+                if result.conversation:
+                    checkpoint = self._checkpoint(journal, result.conversation)
+                    result = replace(result, checkpoint=checkpoint)
+                else:
+                    self.note(**{_IS_INCOMPLETE: bool(result.path)})
+                journal.end(result.summary(error))
+        if error is not None:
+            raise failure(error, result) from cause and redact_error(cause)
+        return result
+
+    def _checkpoint(self, journal: Journal, now: Conversation) -> str:
+        # On ADK's Runner, a hand-written agent may have put any object in an event.
+        added = [
+            event.model_dump(mode="json", exclude_none=True, fallback=repr)
+            for event in now.events[self._stored_events :]
+        ]
+        self.notes.pop(_IS_INCOMPLETE, None)
+        rest = {"state": now.state, "notes": self.notes}
+        id_ = turns.add_checkpoint(journal, added, rest)
+        if not self.scope.is_private:
+            keys = turns.shared_keys_in(now.state)
+            turns.write_shared_keys(
+                journal.database, self.scope, self.shared_keys, keys
+            )
+            self.shared_keys = keys
+        if self.scope.conversation:
+            self._owner.remember(self.scope.session, id_, now.events)
+        return id_
+
+
+# It brings a remote turn to a stop, and stores that.
+Settle = Callable[[Turn], Awaitable[None]]
+
+
+class Conversations:
+    """Opens the turns of one workflow."""
+
+    def __init__(
+        self, root: BaseNode, store: Store | None, workflow: str | None = None
+    ) -> None:
+        self._root, self.store, self._given_name = root, store, workflow
+        self._private = turns.private_workflow()
+        # By session: the id of a checkpoint, and all events up to it.
+        self._histories: dict[str, tuple[str, list[Event]]] = {}
+
+    def isolated(self) -> Self:
+        """Returns a copy that has another private scope."""
+        other = copy.copy(self)
+        other._private = turns.private_workflow()
+        return other
+
+    @asynccontextmanager
+    async def new_turn(
+        self,
+        message: str | Content,
+        inputs: Mapping[str, Any],
+        after: TurnResult | None,
+        conversation: str | None,
+        user: str | None,
+        settle: Settle | None = None,
+    ) -> AsyncIterator[Turn]:
+        """Waits until the conversation is free, and yields its next turn, not yet stored."""
+        scope = self._scope_for(after, conversation, user)
+        before = Conversation(scope.session, {}, [], scope.user)
+        if after and not scope.conversation:
+            before = after.conversation
+        if not self.store:
+            yield Turn(self, scope, next_turn(before, message, inputs))
+            return
+        async with AsyncExitStack() as stack:
+            # While this stays open, closing another connection does not wait for the disk.
+            database = stack.enter_context(connected(self.store.folder))
+            parent, keys = None, {}
+            if scope.conversation:
+                # Another user is refused at once, and so learns nothing by waiting.
+                _check_owner(database, scope)
+                lock = conversation_lock(scope.conversation)
+                await stack.enter_async_context(wait_for_lock(self.store.folder, lock))
+                if last := _check_owner(database, scope):
+                    parent, before = await self._after(database, last, settle)
+            elif after and after.checkpoint:
+                parent = turns.find_checkpoint(database, after.checkpoint)
+            if not scope.is_private:
+                keys = turns.read_shared_keys(database, scope)
+                before = before._replace(state=_with_shared_keys(before.state, keys))
+            start = next_turn(before, message, inputs)
+            turn = Turn(self, scope, start, parent, len(before.events) if parent else 0)
+            turn.shared_keys = turns.shared_keys_in(keys)
+            yield turn
+
+    @asynccontextmanager
+    async def reopen(self, run_id: str, has_answer: bool) -> AsyncIterator[Turn]:
+        """Yields a stored turn to go on with, unless its conversation has passed it."""
+        if not self.store:
+            raise GraphError("a Runner with no store has no runs to resume")
+        async with AsyncExitStack() as stack:
+            journal = stack.enter_context(self.store.reopen(run_id))
+            stored = turns.turn_of_run(journal.database, journal.number)
+            if stored and not stored.scope.is_private:
+                self._check_workflow(stored.scope, f"the run {run_id}")
+            if stored and (conversation := stored.scope.conversation):
+                _check_is_last(journal, conversation, has_answer)
+                lock = conversation_lock(conversation)
+                await stack.enter_async_context(wait_for_lock(journal.folder, lock))
+                _check_is_last(journal, conversation, has_answer)
+            yield self._read_turn(journal, stored) if stored else self._adopt(journal)
+
+    def remember(self, session: str, checkpoint: str, events: list[Event]) -> None:
+        self._histories.pop(session, None)
+        self._histories[session] = checkpoint, list(events)
+        for oldest in list(self._histories)[:-_HISTORIES_KEPT]:
+            self._histories.pop(oldest, None)
+
+    @cached_property
+    def _workflow(self) -> str:
+        if self._given_name is None:
+            return workflow_name(self._root)
+        return _checked_name(self._given_name, "a workflow")
+
+    def _scope_for(
+        self, after: TurnResult | None, conversation: str | None, user: str | None
+    ) -> Scope:
+        if conversation is not None:
+            _checked_name(conversation, "a conversation")
+        if user is not None:
+            _checked_name(user, "a user")
+        if after and after.scope:
+            scope = after.scope
+            if conversation not in (None, scope.conversation):
+                raise ConversationRefused("`after` is a turn of another conversation")
+            if user not in (None, scope.user):
+                raise ConversationRefused("`after` is a turn of another user")
+            if not scope.is_private:
+                self._check_workflow(scope, "the turn given as `after`")
+        else:
+            is_private = conversation is None and user is None
+            workflow = self._private if is_private else self._workflow
+            session = conversation or uuid.uuid4().hex
+            scope = Scope(workflow, user or DEFAULT_USER, session, conversation)
+        if scope.conversation and not self.store:
+            raise GraphError("a Runner with no store keeps no conversations")
+        return scope
+
+    def _check_workflow(self, scope: Scope, what: str) -> None:
+        if scope.workflow != self._workflow:
+            raise ConversationRefused(
+                f"{what} belongs to the workflow {scope.workflow!r}, "
+                f"not to {self._workflow!r}"
+            )
+
+    async def _after(
+        self, database: sqlite3.Connection, last: turns.Turn, settle: Settle | None
+    ) -> tuple[Checkpoint, Conversation]:
+        """Returns where a conversation stands, given its last turn."""
+        assert self.store
+        scope, texts = last.scope, Texts(database, last.run)
+        name = f"the conversation {scope.conversation!r}"
+        query = "SELECT id FROM runs WHERE number = ?"
+        (run_id,) = database.execute(query, (last.run,)).fetchone()
+        with Journal(database, last.run, run_id, self.store.folder).reading(name):
+            checkpoint = turns.latest_checkpoint(database, last.run)
+            rest = turns.read_rest(database, checkpoint, texts)
+            events = self._history(database, scope.session, checkpoint)
+        if rest["notes"].get(IS_REMOTE):
+            if not settle:
+                raise ConversationRefused(
+                    f"{name} has a turn open on Temporal: send this message there too"
+                )
+            with self.store.reopen(run_id) as journal:
+                await settle(self._read_turn(journal, last))
+            return await self._after(database, last, None)
+        if rest["notes"].get(_IS_INCOMPLETE):
+            raise ConversationRefused(
+                f"{name} is too large for Temporal: start a new one"
+            )
+        return checkpoint, Conversation(
+            scope.session, rest["state"], events, scope.user
+        )
+
+    def _history(
+        self, database: sqlite3.Connection, session: str, last: Checkpoint | None
+    ) -> list[Event]:
+        """Returns all events up to a checkpoint. It reads those that it has not kept."""
+        known_id, known_events = self._histories.get(session, ("", []))
+        unread = []
+        while last and last.id != known_id:
+            unread.append(last)
+            last = turns.parent_of(database, last.run)
+        events = list(known_events) if last else []
+        texts = Texts(database, 0)
+        for checkpoint in reversed(unread):
+            events += as_events(turns.read_events(database, checkpoint, texts))
+        return events
+
+    def _read_turn(self, journal: Journal, stored: turns.Turn) -> Turn:
+        database, texts, scope = journal.database, journal.shared_texts, stored.scope
+        parent = turns.parent_of(database, stored.run)
+        first = turns.first_checkpoint(database, stored.run)
+        last = turns.latest_checkpoint(database, stored.run)
+        with journal.reading("its conversation"):
+            earlier = self._history(database, scope.session, parent)
+            events = earlier + as_events(turns.read_events(database, first, texts))
+            state = turns.read_rest(database, first, texts)["state"]
+            rest = turns.read_rest(database, last, texts)
+        start = Conversation(scope.session, state, events, scope.user)
+        turn = Turn(self, scope, start, parent, len(earlier))
+        turn.id, turn.journal, turn.notes = stored.id, journal, rest["notes"]
+        turn.shared_keys = turns.shared_keys_in(rest["state"])
+        return turn
+
+    def _adopt(self, journal: Journal) -> Turn:
+        """Makes a turn of a run that canvasc 0.1.0 stored, with its whole conversation."""
+        stored = journal.start()
+        with journal.reading("its start"):
+            if "session_id" in stored:
+                start = Conversation.from_json(stored)
+            else:
+                # It ran on ADK's Runner, and its events are all in one of its steps.
+                empty = Conversation(uuid.uuid4().hex, {}, [])
+                start = next_turn(empty, stored["message"], {})
+        turn = Turn(
+            self, Scope(self._private, start.user, start.session_id, None), start
+        )
+        turn.attach(journal)
+        return turn
+
+
+def workflow_name(root: BaseNode, otherwise: str | None = None) -> str:
+    """Returns the name of a generated root's canvas, or else `otherwise` or the root's own.
+
+    The root's name would not do for a generated one, as most of them are called `main`.
+    """
+    if turn := turn_of(root):
+        package = sys.modules.get(turn.canvasc_protocol.rpartition("._shim.")[0])
+        for folder in getattr(package, "__path__", ()):
+            with suppress(OSError):
+                found = manifest.loads(Path(folder, manifest.FILE_NAME).read_bytes())
+                if found:
+                    return found.canvas_name
+    return otherwise or root.name
+
+
+def _checked_name(name: object, what: str) -> str:
+    if not (
+        isinstance(name, str)
+        and 0 < len(name) <= _LONGEST_NAME
+        and name.isprintable()
+        and name == name.strip()
+    ):
+        raise ConversationRefused(
+            f"the name of {what} is 1 to {_LONGEST_NAME} printable characters, "
+            "with no space at either end"
+        )
+    return name
+
+
+def _check_owner(database: sqlite3.Connection, scope: Scope) -> turns.Turn | None:
+    """Returns a conversation's last turn, unless it is another user's or workflow's."""
+    assert scope.conversation
+    last = turns.latest_turn(database, scope.conversation)
+    if last and last.scope != scope:
+        other = "user" if last.scope.user != scope.user else "workflow"
+        raise ConversationRefused(
+            f"the conversation {scope.conversation!r} belongs to another {other}"
+        )
+    return last
+
+
+def _check_is_last(journal: Journal, conversation: str, has_answer: bool) -> None:
+    last, status = turns.latest_turn(journal.database, conversation), journal.status()
+    is_last = last is not None and last.run == journal.number
+    if status == "finished" or (is_last and status != WITHDRAWN):
+        return
+    reason = f"a later message has gone on with the conversation {conversation!r}"
+    if has_answer:
+        raise AnswerRefused(f"the run {journal.run_id} has no open question: {reason}")
+    raise NothingToResume(f"cannot resume {journal.run_id}: {reason}")
+
+
+def _with_shared_keys(state: dict[str, Any], keys: dict[str, Any]) -> dict[str, Any]:
+    """Returns the state with its `user:` and `app:` keys as the store has them now."""
+    own = {k: v for k, v in state.items() if k in keys or not turns.is_shared_key(k)}
+    return own | keys
