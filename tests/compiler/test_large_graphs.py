@@ -24,7 +24,7 @@ def noop(id_):
 
 
 def beside_a_path(nodes, edges):
-    """The first node runs beside `side`, which leads to `join`."""
+    """Returns a graph whose first node runs beside `side`, which leads to `join`."""
     first = nodes[0]["id"]
     own = [noop("start"), noop("side"), assign("join", seen="{answer?}")]
     edges = [*arrows(f"start>{first} start>side side>join"), *edges]
@@ -32,7 +32,7 @@ def beside_a_path(nodes, edges):
 
 
 def wide(count):
-    """One node with guarded edges, whose targets all lead to the join."""
+    """Returns one node with conditional edges, whose targets all lead to the join."""
     targets = [assign(f"b{n}", answer=n) for n in range(count)]
     edges = [edge("a", f"b{n}", when=f"x == {n}") for n in range(count)]
     edges += [edge(target["id"], "join") for target in targets]
@@ -45,7 +45,7 @@ def direct(count):
 
 
 def forking(count):
-    """Each branch forks and joins by itself, and nothing runs beside them."""
+    """Returns branches that each fork and join by themselves, with nothing beside them."""
     nodes, edges = [noop("a"), noop("join")], []
     for n in range(count):
         nodes += [
@@ -60,7 +60,7 @@ def forking(count):
 
 
 def ladder(count):
-    """A row of nodes, each of which may go to the join instead of the next."""
+    """Returns a row of nodes, each of which may go to the join instead of the next."""
     edges = [edge(f"b{n}", "join", when=f"x == {n}") for n in range(count)]
     edges += [edge(f"b{n}", f"b{n + 1}") for n in range(count)]
     edges.append(edge(f"b{count}", "join"))
@@ -91,7 +91,7 @@ def test_four_times_the_branches_take_about_four_times_the_work(shape, monkeypat
 
 
 def paths_taken(folder, x):
-    """On each runtime. Each path comes with the state that it has left."""
+    """Runs the canvas on each runtime, and gives each path with its final state."""
     root = import_package(folder).root_agent
     runs = (kind(root, store=None).ainvoke("Hi", inputs={"x": x}) for kind in RUNTIMES)
     return [(result.path, result.state) for result in map(asyncio.run, runs)]
@@ -108,7 +108,7 @@ def test_the_join_runs_once_whichever_of_many_branches_is_taken(shape, build):
 
 
 def crossing(width, depth):
-    """Layers of if/else nodes, each with the two that it leads to. The last are `end*`."""
+    """Returns layers of if/else nodes with their two targets. The last are `end*`."""
     random, layers = Random(1), {}
     for layer in range(depth):
         onward = "end" if layer == depth - 1 else f"c{layer + 1}_"

@@ -98,13 +98,12 @@ def evaluated(text, writer="tool", **state):
     first, *tools = WRITERS[writer]
     steps = seq(first, llm("r", key="review", outputSchema=review))
     code = compiled(canvas(steps, *tools, output=text), FILES).files["agent.py"]
-    calls = (
-        syntax
+    (output,) = (
+        syntax.value
         for syntax in ast.walk(ast.parse(code))
-        if isinstance(syntax, ast.keyword)
+        if isinstance(syntax, ast.keyword) and syntax.arg == "output"
     )
-    (output,) = (syntax.value for syntax in calls if syntax.arg == "output")
-    return eval(ast.unparse(output), dict(vars(loose)))({"review": {}, **state})
+    return eval(ast.unparse(output), {"rt": loose})({"review": {}, **state})
 
 
 @pytest.mark.parametrize("writer", WRITERS)

@@ -1,4 +1,4 @@
-"""Random flows, their canvases, and a small interpreter that says what they mean.
+"""Generates random flows and their canvases, and interprets them as a reference.
 
 A flow is a list of vertices in order, each with routes: lists of later vertices. A vertex
 is a model, a switch, a parallel container, or a cycle round a flow of its own.
@@ -20,7 +20,7 @@ class Vertex:
     name: str
     kind: str
     routes: list = field(default_factory=lambda: [[]])
-    # A container's children, or a cycle's flow, which begins and ends with a model.
+    # These are a container's children, or a cycle's flow, which begins and ends with a model.
     inside: list = field(default_factory=list)
 
 
@@ -28,12 +28,9 @@ def random_flow(random, size, depth=0, names=None):
     names = names or (f"n{i}" for i in itertools.count())
     flow = []
     for index in range(size):
-        kinds = (
-            ["llm"] * 4
-            + ["switch"] * 2
-            + ["parallel"]
-            + ["loop edge", "branch back"] * (depth < 2)
-        )
+        kinds = ["llm"] * 4 + ["switch"] * 2 + ["parallel"]
+        if depth < 2:
+            kinds += ["loop edge", "branch back"]
         vertex = Vertex(
             next(names), random.choice(kinds) if 0 < index < size - 1 else "llm"
         )
@@ -124,15 +121,14 @@ class Interpreter:
         )
 
     def run(self, flow, before=frozenset()):
-        """Gives all the replies up to its end."""
+        """Runs a flow, and returns all the replies up to its end."""
         reached, past = {flow[0]}, defaultdict(lambda: before)
         for vertex in flow:
             after, taken = past[vertex], []
             if vertex in reached:
                 after = self.run_vertex(vertex, past[vertex])
-                taken = vertex.routes[
-                    vertex.kind == "switch" and not self.said_yes(vertex)
-                ]
+                is_no = vertex.kind == "switch" and not self.said_yes(vertex)
+                taken = vertex.routes[1 if is_no else 0]
             reached.update(taken)
             # What comes before a node on the canvas does so whichever routes are taken.
             for target in itertools.chain(*vertex.routes):
@@ -164,7 +160,7 @@ class Interpreter:
 
 
 def treat_as_huge(monkeypatch, is_approximate):
-    """Lowers the sizes from which wide and tangled graphs are handled in their own way."""
+    """Lowers the thresholds at which the algorithms for huge graphs take over."""
     monkeypatch.setattr(routes, "_MAX_PAIRWISE", 1)
     monkeypatch.setattr(join_lowering, "_MOST_SIGNALS", 1)
     if is_approximate:
