@@ -45,7 +45,16 @@ def test_the_page_on_running(tmp_path, monkeypatch):
     assert document("run", *words)["state"]["solution"] == "Reset the password."
 
 
-def test_the_page_on_the_python_api(tmp_path, models):
+def test_the_page_on_the_python_api(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    Path("canvases").symlink_to(PROJECT / "canvases")
+    examples, outputs = (blocks("docs/python-api.md", x) for x in ("python", "text"))
+    for code, output in zip(examples, outputs, strict=True):
+        exec(code, {})  # noqa: S102 - the page is ours
+        assert capsys.readouterr().out == output
+
+
+def test_the_page_on_the_scheduler(tmp_path, models):
     environment = os.environ | {"PYTHONPATH": str(PROJECT / "generated")}
     printed = [
         subprocess.check_output(

@@ -12,6 +12,9 @@ class CanvascError(Exception):
     def __init__(self, message: str, hint: str = "") -> None:
         super().__init__(message)
         self.message, self.hint = message, hint
+        if hint:
+            # A traceback shows this beneath the message.
+            self.add_note(f"help: {hint}")
 
 
 class CannotRun(CanvascError):

@@ -53,12 +53,16 @@ class CanvasFile:
 
     # These import the compiler only when they are called, as that takes a while.
     def check(
-        self, target: str | None = None, tolerated: "Collection[Code]" = ()
+        self,
+        target: str | None = None,
+        tolerated: "Collection[Code]" = (),
+        unsaved: bytes | None = None,
     ) -> "Checked":
+        """Checks the file, or the `unsaved` content in its place."""
         from ..compiler.checking import check_canvas
 
         return check_canvas(
-            self.read(),
+            self.read() if unsaved is None else unsaved,
             self.name,
             self.read_beside,
             target,
@@ -72,7 +76,7 @@ class CanvasFile:
         target: str | None = None,
         unsaved: bytes | None = None,
     ) -> "Compiled":
-        """Compiles the file, or an editor's `unsaved` text in its place."""
+        """Compiles the file, or the `unsaved` content in its place."""
         from ..compiler.pipeline import compile_canvas
 
         data = self.read() if unsaved is None else unsaved

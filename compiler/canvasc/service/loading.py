@@ -20,6 +20,7 @@ from .reporting import CompileError, Reporter
 from .scratch import ScratchFolder
 
 if TYPE_CHECKING:
+    from ..run.mock.script import Script
     from ..run.package.loaded import LoadedPackage
 
 # A run may have begun before these checks existed, and its code is sound without them.
@@ -43,8 +44,8 @@ def loaded(
 ) -> Iterator[LoadedSource]:
     """Loads a canvas, a package's folder or its `agent.py`, with the nearest `.env`.
 
-    The package is unloaded when the block ends, and a canvas's is deleted. With `is_embedded`
-    the process is somebody else's program: its tracing is left alone.
+    When the block ends the package is unloaded, and a canvas's is deleted. With
+    `is_embedded` the process is somebody else's program, whose tracing is left alone.
     """
     if not source.exists():
         hint = "put it back, or start a new run"
@@ -67,6 +68,24 @@ def loaded(
             export_traces_if_asked(reporter)
         package = stack.enter_context(LoadedPackage(Path(os.path.abspath(folder))))
         yield LoadedSource(package, picture)
+
+
+def read_replies(path: Path, package: "LoadedPackage", reporter: Reporter) -> "Script":
+    file = CanvasFile(shortened(path))
+    return parse_replies(file.read(), file.name, package, reporter)
+
+
+def parse_replies(
+    data: bytes, file_name: str, package: "LoadedPackage", reporter: Reporter
+) -> "Script":
+    """Returns scripted replies, once they have been checked against the package's nodes."""
+    from ..run.mock.script import read_script
+
+    script, faults = read_script(data, file_name, package.scriptable)
+    reporter.diagnostics(faults, file_name)
+    if faults:
+        raise CompileError(f"{file_name}: {faults[0].message}", faults, file_name)
+    return script
 
 
 def _check_manifest_size(file: Path) -> None:

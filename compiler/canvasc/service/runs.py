@@ -22,9 +22,8 @@ from ..run.metadata import RunMetadata, RunOptions
 from ..run.mock.offline import offline_here
 from ..run.runtime import RunAborted, Runtime
 from .environment import is_offline_here, require_temporal
-from .files import CanvasFile, shortened
-from .loading import LoadedSource, loaded
-from .reporting import SILENT, CompileError, Reporter
+from .loading import LoadedSource, loaded, read_replies
+from .reporting import SILENT, Reporter
 from .stored_runs import Answer
 
 if TYPE_CHECKING:
@@ -32,7 +31,6 @@ if TYPE_CHECKING:
 
     from ..run import TurnResult
     from ..run.mock.script import Script
-    from ..run.package.loaded import LoadedPackage
 
 
 class TurnOutcome(NamedTuple):
@@ -108,17 +106,6 @@ def prepared_to_resume(
         is_resumed=True,
     ) as workflow:
         yield WorkflowSession(workflow, metadata.inputs)
-
-
-def read_replies(path: Path, package: "LoadedPackage", reporter: Reporter) -> "Script":
-    from ..run.mock.script import read_script
-
-    file = CanvasFile(shortened(path))
-    script, faults = read_script(file.read(), file.name, package.scriptable)
-    reporter.diagnostics(faults, file.name)
-    if faults:
-        raise CompileError(f"{file.name}: {faults[0].message}", faults, file.name)
-    return script
 
 
 class PreparedWorkflow:

@@ -41,8 +41,8 @@ def as_path(path: list[str] | tuple[str, ...]) -> str:
 
 def _gaps_in_script(case: Case, run: ScenarioRun) -> Iterator[Mismatch]:
     scenario = case.scenario
-    if run.trace.strangers:
-        agent = code_span(run.trace.strangers[0])
+    if run.trace.unscriptable_agents:
+        agent = code_span(run.trace.unscriptable_agents[0])
         yield Mismatch(
             (), f"{agent} is made while the workflow runs, and would call a real model"
         )

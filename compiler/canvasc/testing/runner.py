@@ -27,16 +27,18 @@ from .tracing import Trace
 
 
 class ScenarioRun(NamedTuple):
+    """What happened when a scenario ran."""
+
     result: TurnResult
     error: str | None
     trace: Trace
-    # By a scenario's field, and the name in it: how many were asked for.
+    # This counts the replies, results and answers that were asked for, by field and name.
     used: dict[str, Counter[str]]
-    # The node that would not take its answer, and why.
+    # This has the node that would not take its answer, and the reason.
     refusal: tuple[str, str] | None
 
 
-def play(
+def run_scenario(
     scenario: Scenario, target: Target, folder: Path, runtime: str, is_offline: bool
 ) -> ScenarioRun:
     """`folder` has the target's package."""
@@ -86,19 +88,13 @@ async def _turn(
     trace: Trace,
     answered: Counter[str],
 ) -> tuple[TurnResult, str | None, tuple[str, str] | None]:
+    """Runs and answers the workflow. Returns the result, the error and the refusal."""
     try:
         inputs = copy.deepcopy(scenario.inputs)
         result = await runner.ainvoke(
             scenario.message, inputs=inputs, listener=trace.hear
         )
-        while node := next(
-            (
-                q.node
-                for q in result.questions
-                if scenario.answers.get(q.node, ())[answered[q.node] :]
-            ),
-            None,
-        ):
+        while node := _next_to_answer(result, scenario, answered):
             answer = scenario.answers[node][answered[node]]
             try:
                 result = await runner.aresume(
@@ -111,3 +107,13 @@ async def _turn(
     except RunFailed as failure:
         return failure.result, str(failure), None
     return result, None, None
+
+
+def _next_to_answer(
+    result: TurnResult, scenario: Scenario, answered: Counter[str]
+) -> str | None:
+    """Returns the first waiting node for which the scenario has an answer left."""
+    for question in result.questions:
+        if answered[question.node] < len(scenario.answers.get(question.node, ())):
+            return question.node
+    return None

@@ -35,7 +35,7 @@ from ..service.files import (
 from ..service.scratch import ScratchFolder
 from .assertions import Mismatch, as_path, mismatches
 from .reading import Case, faults_in, read_cases
-from .runner import ScenarioRun, play
+from .runner import ScenarioRun, run_scenario
 from .target import Target
 from .tracing import Trace
 
@@ -126,7 +126,7 @@ class Suite:
             with network, warnings.catch_warnings():
                 warnings.filterwarnings("ignore", _ADK_WARNINGS)
                 folder = self._package_folder(self.target)
-                run = play(
+                run = run_scenario(
                     case.scenario, self.target, folder, runtime, not allow_network
                 )
             found = mismatches(case, run, self.target)

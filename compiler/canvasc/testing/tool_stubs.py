@@ -1,4 +1,4 @@
-"""What stands in for tools while a scenario plays. No MCP server is started."""
+"""Replaces tools by stubs that give a scenario's results, so that no MCP server is started."""
 
 import copy
 from collections import Counter
@@ -22,7 +22,7 @@ class ToolStubs:
     def __init__(self, scenario: Scenario) -> None:
         self._results = scenario.tool_results
         replies = chain.from_iterable(scenario.replies.values())
-        # The names of the tools that the scenario's replies call.
+        # These are the names of the tools that the scenario's replies call.
         self._called = {call["tool"] for r in replies for call in tool_calls_in(r)}
         self.calls: Counter[str] = Counter()
 
@@ -58,18 +58,16 @@ class ToolStubs:
     async def _tools_of(
         self, toolset: BaseToolset, *args: Any, **kwargs: Any
     ) -> list[BaseTool]:
-        return [
-            *map(self._scripted, await toolset.get_tools_with_prefix(*args, **kwargs))
-        ]
+        tools = await toolset.get_tools_with_prefix(*args, **kwargs)
+        return [self._scripted(tool) for tool in tools]
 
     async def _result(
         self, tool: BaseTool, *, args: dict[str, Any], tool_context: Context
     ) -> Any:
         if lacks_arguments(tool, args):
             return await tool.run_async(args=args, tool_context=tool_context)
-        if await tool.check_require_confirmation(args, tool_context) and (
-            refusal := unless_approved(tool, tool_context)
-        ):
+        needs_approval = await tool.check_require_confirmation(args, tool_context)
+        if needs_approval and (refusal := unless_approved(tool, tool_context)):
             return refusal
         name, actions = tool.name, tool_context.actions
         self.calls[name] += 1

@@ -1,4 +1,4 @@
-"""Noting which nodes a run starts, which ways it goes, and what its models are shown."""
+"""Notes which nodes a run starts, which branches it takes, and what its models are shown."""
 
 import copy
 import json
@@ -27,13 +27,14 @@ class Trace(BasePlugin):
         self._target, self._package = target, package
         self.nodes: set[str] = set()
         self.branches: set[BranchId] = set()
-        # By node id, and for a team's part by the team's too.
+        # The prompts are kept by node id. Those of a team's part are the team's too.
         self.prompts: dict[str, list[str]] = defaultdict(list)
-        # Agents that the user's Python made while it ran, which cannot be scripted.
-        self.strangers: list[str] = []
-        # Each call of a tool that its node lacks: the node, the tool, and those it has.
+        # The user's Python made these agents while it ran, so they cannot be scripted.
+        self.unscriptable_agents: list[str] = []
+        # For each call of a tool that its node lacks, this has the node, the tool's name
+        # and the names of the tools that the node has.
         self.unknown_tools: list[tuple[str, str, list[str]]] = []
-        # By agent name, attribute and answer: the branches that the answer takes.
+        # This has the branches that an answer takes, by agent name, attribute and answer.
         self._probes: dict[str, dict[str, dict[Any, list[BranchId]]]] = {}
         for probe in target.forks:
             of_agent = self._probes.setdefault(probe.agent, {})
@@ -58,14 +59,15 @@ class Trace(BasePlugin):
     async def before_agent_callback(
         self, *, agent: BaseAgent, callback_context: Context
     ) -> None:
-        self.nodes.update(filter(None, [self._target.node_of.get(agent.name)]))
+        if node := self._target.node_of.get(agent.name):
+            self.nodes.add(node)
 
     async def before_model_callback(
         self, *, callback_context: Context, llm_request: LlmRequest
     ) -> None:
         agent = callback_context.get_invocation_context().agent
         if isinstance(agent, LlmAgent) and self._package.node_of(agent) is None:
-            self.strangers.append(agent.name)
+            self.unscriptable_agents.append(agent.name)
             raise ScriptedError("a scenario calls no real model")
 
     def _probed(
@@ -98,29 +100,28 @@ class Trace(BasePlugin):
         prompt = "\n".join(
             [str(request.config.system_instruction or ""), *map(_text_of, parts)]
         )
-        for id_ in filter(None, [node, self._target.teams.get(node)]):
-            self.prompts[id_].append(prompt)
+        self.prompts[node].append(prompt)
+        if team := self._target.teams.get(node):
+            self.prompts[team].append(prompt)
         async with aclosing(send()) as responses:
             async for response in responses:
-                names = [one.name for one in response.get_function_calls()]
                 known = list(request.tools_dict)
-                self.unknown_tools += (
-                    (node, str(n), known) for n in names if n not in known
-                )
-                if (
-                    "exit_loop" in set(names) & set(known)
-                    and agent in self._target.node_of
-                ):
-                    self.branches.add(exit_loop_id(node))
+                for tool_call in response.get_function_calls():
+                    if tool_call.name not in known:
+                        self.unknown_tools.append((node, str(tool_call.name), known))
+                    elif (
+                        tool_call.name == "exit_loop" and agent in self._target.node_of
+                    ):
+                        self.branches.add(exit_loop_id(node))
                 yield response
 
 
 def _text_of(part: Part) -> str:
-    data = (
-        part.function_response.response
-        if part.function_response
-        else part.function_call and part.function_call.args
-    )
+    data = None
+    if part.function_response:
+        data = part.function_response.response
+    elif part.function_call:
+        data = part.function_call.args
     if part.text or not data:
         return part.text or ""
     # JSON escapes quotes and line breaks, so a text that has any is given as it is too.

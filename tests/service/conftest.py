@@ -1,0 +1,1 @@
+from ..cli.conftest import canvasc as command  # noqa: F401 - a fixture
