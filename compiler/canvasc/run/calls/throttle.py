@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from contextlib import AbstractContextManager, AsyncExitStack, aclosing
 
-from ...shim.llm.retry import NOTICEABLE_DELAY, is_retried, named_delay
+from ...shim.llm.retry import NOTICEABLE_DELAY, is_retried, requested_delay
 from .interceptors import ModelCall, Responses, Send
 
 _log = logging.getLogger("canvasc")
@@ -41,7 +41,7 @@ class Throttle:
                     responses = [response async for response in stream]
             except Exception as error:
                 if is_retried(error):
-                    self._pause(model, named_delay(error))
+                    self._pause(model, requested_delay(error))
                 raise
         # ADK runs a reply's tools at this `yield`, and one of them may need a slot.
         for response in responses:

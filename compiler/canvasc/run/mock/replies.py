@@ -7,7 +7,7 @@ from google.adk.models.llm_response import LlmResponse
 from google.genai.types import Content, FinishReason, Part
 
 from ...shim.core.events import text_of
-from ...shim.llm.retry import is_passing_status, is_retried, status_of
+from ...shim.llm.retry import is_retried, is_transient_status, status_of
 
 FORMS = (
     'a reply is text, {"json": ...}, {"tool": NAME, "args": {...}}, {"tools": [...]}, '
@@ -97,7 +97,7 @@ def error_as_reply(error: Exception) -> dict[str, Any]:
     """Keeps only the status or the class, because a provider's message may quote the key."""
     status = status_of(error)
     # A scenario goes by the status to retry a call, and must do as this run has done.
-    if status and is_passing_status(status) == is_retried(error):
+    if status and is_transient_status(status) == is_retried(error):
         return {"error": status}
     if is_retried(error):
         return {"error": 503}
