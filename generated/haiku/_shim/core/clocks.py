@@ -1,6 +1,6 @@
-"""Lets a runtime pause the clocks of the timeouts around the node that is running.
+"""Lets a runtime pause the timeouts around the running node, and shorten its back-off.
 
-The clock itself is in `timeouts`, which a package has only if it needs one.
+A timeout's clock is in `timeouts`, which a package has only if it needs one.
 """
 
 from collections.abc import Iterator

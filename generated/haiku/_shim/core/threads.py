@@ -64,7 +64,9 @@ def awaitable(function: Callable[..., Any]) -> Callable[..., Awaitable[Any]]:
 
 async def _in_thread(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     returned = await asyncio.wrap_future(OwnThreads().submit(function, *args, **kwargs))
-    return await returned if inspect.isawaitable(returned) else returned
+    if inspect.isawaitable(returned):
+        return await returned
+    return returned
 
 
 async def uninterrupted(closing: Awaitable[object]) -> None:

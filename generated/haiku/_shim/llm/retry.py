@@ -15,7 +15,7 @@ from email.utils import mktime_tz, parsedate_tz
 from ..core.clocks import back_off_factor
 from ..core.errors import Unusable, summarise
 
-# Seconds before the second attempt, the third, and so on.
+# These are the seconds before the second attempt, the third, and so on.
 BACK_OFF = [0.5, 1.0, 2.0, 4.0]
 # If a provider asks for a longer wait than this, the call fails at once.
 LONGEST_DELAY = 3600.0
@@ -41,8 +41,8 @@ _CAUSES = {
     "UnknownApiResponseError": _UNREADABLE,
     "MidStreamFallbackError": _UNREADABLE,
 }
-# These can come with a status that otherwise means "try again", but they will not pass.
-_LASTING = {
+# These can come with a status that otherwise means "try again", but a retry is no use.
+_PERMANENT = {
     "insufficient_quota": "the account has no quota left",
     "Request too large for": "the request is larger than the account's rate limit",
     "ContextWindowExceededError|context_length_exceeded|exceeds the context length": (
@@ -60,10 +60,10 @@ class IncompleteReply(Unusable):
 async def wait_before_retry(
     error: Exception, failures: int, node: str, seconds_lost: float
 ) -> bool:
-    """Waits until the call may be made again. If it may not, the error is told why."""
-    cause, delay = _passing_cause(error), named_delay(error)
+    """Waits and returns True if the call is to be retried. If not, it notes why on the error."""
+    cause, delay = _transient_cause(error), requested_delay(error)
     if not cause:
-        summarise(error, _lasting_cause(error))
+        summarise(error, _permanent_cause(error))
         return False
     if delay > LONGEST_DELAY:
         summarise(
@@ -95,16 +95,16 @@ async def wait_before_retry(
 
 def is_retried(error: Exception) -> bool:
     """Says whether the call is made again, if it has an attempt left."""
-    return bool(_passing_cause(error)) and named_delay(error) <= LONGEST_DELAY
+    return bool(_transient_cause(error)) and requested_delay(error) <= LONGEST_DELAY
 
 
-def named_delay(error: Exception) -> float:
-    """Gives the seconds for which the provider has asked not to be called, or zero."""
+def requested_delay(error: Exception) -> float:
+    """Returns the seconds for which the provider has asked not to be called, or zero."""
     headers = getattr(error, "litellm_response_headers", None) or getattr(
         getattr(error, "response", None), "headers", None
     )
     delays = [float(seconds) for seconds in _RETRY_INFO.findall(str(error))]
-    for name, value in headers.items() if headers else ():
+    for name, value in (headers or {}).items():
         with suppress(ValueError):
             if name.lower() == "retry-after-ms":
                 delays.append(float(value) / 1000)
@@ -115,36 +115,36 @@ def named_delay(error: Exception) -> float:
 
 
 def status_of(error: Exception) -> int | None:
-    """LiteLLM calls the HTTP status `status_code`, and google-genai calls it `code`."""
+    """Returns the HTTP status, which is LiteLLM's `status_code` and google-genai's `code`."""
     status = getattr(error, "status_code", None) or getattr(error, "code", None)
     return status if isinstance(status, int) else None
 
 
-def is_passing_status(status: int) -> bool:
+def is_transient_status(status: int) -> bool:
     return status in (408, 429) or status >= 500
 
 
-def _passing_cause(error: Exception) -> str:
-    """Describes a fault that may well pass. It is empty for any other."""
+def _transient_cause(error: Exception) -> str:
+    """Describes an error that is worth a retry, and returns "" for any other."""
     # Under `canvasc run --model` the class may be that of another copy of this module.
     if type(error).__name__ == IncompleteReply.__name__:
         return str(error)
     status = status_of(error) or 0
-    if _lasting_cause(error) or (status >= 400 and not is_passing_status(status)):
+    if _permanent_cause(error) or (status >= 400 and not is_transient_status(status)):
         return ""
     if status == 429:
         return "the rate limit was reached (HTTP 429)"
-    classes = {kind.__name__ for one in _chain(error) for kind in type(one).__mro__}
+    classes = {kind.__name__ for link in _chain(error) for kind in type(link).__mro__}
     # LiteLLM gives a status even to a call that had no answer, so this comes first.
     for name, cause in _CAUSES.items():
         if name in classes:
             return cause
-    return f"the provider failed (HTTP {status})" if is_passing_status(status) else ""
+    return f"the provider failed (HTTP {status})" if is_transient_status(status) else ""
 
 
-def _lasting_cause(error: Exception) -> str:
-    text = "\n".join(f"{type(one).__name__}: {one}" for one in _chain(error))
-    for pattern, cause in _LASTING.items():
+def _permanent_cause(error: Exception) -> str:
+    text = "\n".join(f"{type(link).__name__}: {link}" for link in _chain(error))
+    for pattern, cause in _PERMANENT.items():
         if re.search(pattern, text):
             return cause
     return ""
@@ -152,9 +152,9 @@ def _lasting_cause(error: Exception) -> str:
 
 def _chain(error: BaseException) -> list[BaseException]:
     """Lists the error, and those that it was raised in place of."""
-    chain = [error]
-    while (cause := chain[-1].__cause__ or chain[-1].__context__) and (
-        cause not in chain
-    ):
-        chain.append(cause)
+    chain: list[BaseException] = []
+    link: BaseException | None = error
+    while link is not None and link not in chain:
+        chain.append(link)
+        link = link.__cause__ or link.__context__
     return chain
