@@ -34,6 +34,8 @@ class Manifest(NamedTuple):
     wishes: dict[str, list[Any]]
     # What a mock writes in place of each node's tools.
     tool_outputs: dict[str, dict[str, Any]]
+    # This describes each leaf that reaches outside the process, by its agent's name.
+    external: dict[str, dict[str, Any]]
     # For the target `workflow`: see `shim.places`.
     places: dict[str, Any]
     # The fingerprint of each file as it was generated.
@@ -53,6 +55,7 @@ class Manifest(NamedTuple):
             **({"titles": self.titles} if self.titles else {}),
             **({"mock": self.wishes} if self.wishes else {}),
             **({"mockOutputs": self.tool_outputs} if self.tool_outputs else {}),
+            **({"external": self.external} if self.external else {}),
             **({"places": self.places} if self.places else {}),
             "files": self.files,
         }
@@ -99,6 +102,7 @@ def loads(data: bytes) -> Manifest | None:
                 fields.get("titles", {}),
                 fields.get("mock", {}),
                 fields.get("mockOutputs", {}),
+                fields.get("external", {}),
                 fields.get("places", {}),
                 files,
             )

@@ -24,7 +24,12 @@ from .adk_compat import (
     substituting,
 )
 from .calls.interceptors import Interceptor, intercepted
-from .calls.recording import ToolRecorder, record_prompt, record_replies
+from .calls.recording import (
+    ToolRecorder,
+    record_prompt,
+    record_replies,
+    with_recorded_result,
+)
 from .calls.throttle import Throttle
 from .mock.models import MockSession
 from .mock.offline import offline_here
@@ -155,9 +160,8 @@ class Overrides:
             return agent
         if isinstance(agent, LlmAgent):
             agent = self._model_agent(agent, node)
-        elif self.script and has_results(self.script, node):
-            next_result = partial(self.mocks.next_result, node)
-            agent = scripted(agent, self.package.shim, next_result)
+        else:
+            agent = self._other_agent(agent, node)
         for edit in self.edits:
             agent = edit(agent)
         if self.offline and isinstance(agent, LlmAgent):
@@ -173,6 +177,18 @@ class Overrides:
             agent = self._with_chosen_model(agent, warns=False)
         interceptors = self._interceptors_for(node)
         return intercepted(agent, node, interceptors) if interceptors else agent
+
+    def _other_agent(self, agent: BaseAgent, node: str) -> BaseAgent:
+        shim = self.package.shim
+        external = shim.external_of(agent)
+        if self.script and has_results(self.script, node):
+            agent = scripted(agent, shim, partial(self.mocks.next_result, node))
+        elif external and self.mock:
+            made_up = partial(self.mocks.placeholder_result, node, external["result"])
+            agent = scripted(agent, shim, made_up)
+        if external and self.records_calls:
+            return with_recorded_result(agent, node)
+        return agent
 
     def _is_mocked(self, node: str) -> bool:
         return self.forbids_real_models or self.mocks.answers_for(node)

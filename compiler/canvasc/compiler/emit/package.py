@@ -47,7 +47,7 @@ def emit_package(workflow: Module, timestamp: str | None = None) -> Package:
         shim_names |= imports.shim_names
     agents = [agent for flow in flows for agent in children_first(flow.root)]
     shim_names |= features_for(agents)
-    calls = (agent for agent in agents if isinstance(agent, Call))
+    calls = [agent for agent in agents if isinstance(agent, Call)]
     requirements = [
         _ADK_WITH_MCP if "McpServer" in used else _ADK,
         *[_LITELLM] * ("LiteLlm" in used),
@@ -83,6 +83,9 @@ def emit_package(workflow: Module, timestamp: str | None = None) -> Package:
         },
         tool_outputs={
             n: keys for flow in flows[::-1] for n, keys in flow.tool_outputs.items()
+        },
+        external={
+            call.names.agent: call.external._asdict() for call in calls if call.external
         },
         parts={id_: node for flow in flows for id_, node in flow.parts.items()},
         titles={name: title for flow in flows for name, title in flow.titles.items()},

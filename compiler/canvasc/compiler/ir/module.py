@@ -151,6 +151,15 @@ class Subflow:
     exports: dict[str, str] = field(default_factory=dict)
 
 
+class External(NamedTuple):
+    """The runtimes have to know this about a leaf that reaches outside the process."""
+
+    # A mock makes up a result that fits this JSON Schema.
+    result: dict[str, Any]
+    # Temporal sends the leaf only these keys.
+    reads: tuple[str, ...]
+
+
 @dataclass(frozen=True)
 class Call:
     """A call is a simple leaf: one class of the shim runs it, with these keyword arguments."""
@@ -163,6 +172,7 @@ class Call:
     arguments: dict[str, Any]
     # The package has to list these in its `requirements.txt`.
     requirements: tuple[str, ...] = ()
+    external: External | None = None
 
 
 @dataclass(frozen=True)

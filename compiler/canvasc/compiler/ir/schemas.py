@@ -59,5 +59,20 @@ def options_of(schema: Schema) -> tuple[Scalar | Collection | Record, ...]:
     return schema.options if isinstance(schema, Either) else (schema,)
 
 
+def as_json_schema(schema: Schema) -> dict[str, Any]:
+    """Returns the types, fields and choices of a schema as JSON Schema, without its bounds."""
+    match schema:
+        case Either(options):
+            return {"anyOf": [as_json_schema(option) for option in options]}
+        case Record(properties=properties):
+            fields = {name: as_json_schema(p.schema) for name, p in properties.items()}
+            return {"type": "object", "properties": fields}
+        case Collection("array", item):
+            return {"type": "array", "items": as_json_schema(item)}
+        case Scalar(choices=choices) if choices:
+            return {"enum": list(choices)}
+    return {} if schema.type == "any" else {"type": schema.type}
+
+
 def is_nullable(schema: Schema) -> bool:
     return any(option in (NULL, ANYTHING) for option in options_of(schema))

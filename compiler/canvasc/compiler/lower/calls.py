@@ -4,11 +4,13 @@ Teams and hubs are built from the same leaves, so this module also makes those.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from ..canvas.model import Node
 from ..dataflow.fields import NodeFields
 from ..ir import module as ir
+from ..ir.schemas import NULL, as_json_schema
 from ..nodes.control_flow import NOOP
 from ..nodes.custom import SET, STEP
 from ..nodes.field_types import Mark
@@ -34,7 +36,18 @@ def lower_call(
         arguments[keyword] = value
     if fields.output_key:
         arguments["output_key"] = fields.output_key.name
-    return _call(node.spec, names, **arguments)
+    call = _call(node.spec, names, **arguments)
+    if node.spec.effect == "external":
+        return replace(call, external=_external(node, fields))
+    return call
+
+
+def _external(node: Node, fields: NodeFields) -> ir.External:
+    expressions = [*fields.conditions.values(), *fields.expressions.values()]
+    keys = {read.key for read in fields.reads}
+    keys.update(read.key for parsed in expressions for read in parsed.reads)
+    result = as_json_schema(node.spec.output_of(node.config) or NULL)
+    return ir.External(result, tuple(sorted(keys)))
 
 
 def noop(names: ir.Names) -> ir.Call:

@@ -121,7 +121,7 @@ def _askable(
         bits &= ~analysis.flow.graph.bit_of(wish.key, bits)
         if not (write.point and (node := write.point.node)):
             continue
-        if node.type == "llm":
+        if node.spec.effect in ("model", "external"):
             yield node.id, wish
         elif node.type in _LAST_PARTS and not wish.fields:
             yield part_id(node, _LAST_PARTS[node.type]), wish

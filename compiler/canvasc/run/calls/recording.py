@@ -10,18 +10,21 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import aclosing, contextmanager
 from contextvars import ContextVar
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
-from google.adk.agents import Context
+from google.adk.agents import BaseAgent, Context
+from google.adk.agents.readonly_context import ReadonlyContext
 from google.adk.plugins import BasePlugin
 from google.adk.tools.base_tool import BaseTool
 from google.adk.tools.function_tool import FunctionTool
 from google.genai.types import Content, Part
 from pydantic_core import to_jsonable_python
 
+from ...shim.core.redaction import redacted
 from ...shim.core.state import BOOKKEEPING
 from ...shim.llm.tools import AWAITS_APPROVAL, REJECTED
-from ..adk_compat import declaration_of
+from ...shim.nodes.leaf import LeafAgent
+from ..adk_compat import copy_with, declaration_of
 from ..mock.replies import as_reply, error_as_reply
 from .interceptors import ModelCall, Responses, Send
 
@@ -95,6 +98,22 @@ async def record_replies(call: ModelCall, send: Send) -> Responses:
     except Exception as error:
         record("replies", call.node, error_as_reply(error))
         raise
+
+
+def with_recorded_result(leaf: BaseAgent, node: str) -> BaseAgent:
+    """Returns a copy of a `LeafAgent` that records its result as a script would give it."""
+    work = cast(LeafAgent, leaf).work
+
+    async def recorded(context: ReadonlyContext) -> Any:
+        try:
+            result = await work(context)
+        except Exception as error:
+            record("replies", node, {"raises": redacted(str(error))})
+            raise
+        record("replies", node, {"returns": result})
+        return result
+
+    return copy_with(leaf, work=recorded)
 
 
 def record_prompt(call: ModelCall, send: Send) -> Responses:

@@ -73,6 +73,11 @@ class MockSession:
             f"the replies file has no result {self.calls[node]} for {node!r}. Add one"
         )
 
+    def placeholder_result(self, node: str, schema: Mapping[str, Any]) -> Any:
+        """Makes up the result of a leaf that would reach outside the process."""
+        text = f"Mock result from {node}."
+        return placeholder(schema, self.constraints.get(node, []), text)
+
     def skip_calls_of(self, steps: Sequence[Step]) -> None:
         """Moves past the replies that stored steps have used, for a resumed run."""
         for step in steps:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from google.adk.agents import BaseAgent, InvocationContext, LlmAgent
+from google.adk.agents.readonly_context import ReadonlyContext
 from google.adk.events import Event
 
 from ...shim.core.events import Notes, new_event
@@ -19,7 +20,9 @@ from .offline import NetworkRefused
 
 
 def is_scriptable(agent: BaseAgent, shim: Shim) -> bool:
-    """Says whether the agent runs the user's code, or holds nodes that may."""
+    """Says whether the agent runs the user's code or reaches outside, or holds one that may."""
+    if shim.external_of(agent):
+        return True
     is_adk_node = hasattr(agent, "route_key")
     return is_adk_node or shim.role_of(agent) in ("step", "router", "checked", "nested")
 
@@ -52,7 +55,12 @@ def scripted(
         text = as_text(result)
         yield new_event(ctx, agent.name, text=text, writes=writes, notes=notes)
 
+    async def result(context: ReadonlyContext) -> Any:
+        return next_result()
+
     match shim.role_of(agent):
+        case "leaf":
+            return copy_with(original, work=result)
         case "step":
             return copy_with(original, function=function)
         case "router":

@@ -30,7 +30,7 @@ from .storable import as_json, storable
 
 async def take_turn(agent: BaseAgent, shim: Shim, loop: Any, lane: Lane) -> Outcome:
     """`loop` is the guarded loop around the agent."""
-    history = [] if shim.role_of(agent) == "set" else lane.history()
+    history = [] if shim.role_of(agent) in ("set", "leaf") else lane.history()
     turn = _Turn(agent, shim, loop, lane, history)
     try:
         with (

@@ -48,7 +48,7 @@ class _Wiring:
         shim = shim_of(agent, around.shim)
         around = around if shim is around.shim else around._replace(shim=shim)
         name, role = self._claim(agent.name), role_of(agent, shim)
-        if role in (None, "checked", "set"):
+        if role in (None, "checked", "set", "leaf"):
             run = executors.whole_agent(agent, shim, around.guarded_loop)
             return self._leaf(name, agent, run, then, around, is_whole=True)
 

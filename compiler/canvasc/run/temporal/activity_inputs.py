@@ -23,7 +23,7 @@ from ..scheduler.identity import AgentIdentity, is_shims
 
 _STEERING = {
     *("gate", "settle", "choice", "hand-over", "exit", "guarded loop"),
-    *("noop", "set", "human", "nested", "minutes", "helper", "handoff check"),
+    *("noop", "set", "leaf", "human", "nested", "minutes", "helper", "handoff check"),
 }
 _PLACEHOLDER = re.compile(r"\{+\s*([\w:]+)")
 _LEFT_OUT = Content(role="model", parts=[Part(text="(not sent)")])
@@ -89,6 +89,8 @@ def needs_of(node: Node, shim: Shim) -> ActivityInputs | None:
     # One that is the root has the start and the end of the turn in it.
     has_callbacks = identity.is_whole and bool(agent.before_agent_callback)
     match shim.role_of(agent):
+        case "leaf" if external := shim.external_of(agent):
+            needs = ActivityInputs(frozenset(external["reads"]), hears="nothing")
         case role if role in _STEERING:
             return None
         case "step" if not has_callbacks:

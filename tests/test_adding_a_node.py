@@ -1,0 +1,110 @@
+"""The manual's example of a new type of node is added to a copy of canvasc, and tried."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+
+import pytest
+
+import canvasc
+
+from .cli.processes import save
+from .support.canvases import (
+    PROJECT,
+    canvas,
+    llm,
+    loop,
+    node,
+    seq,
+)
+
+
+@pytest.fixture
+def webhook():
+    """A loopback server, which keeps what is posted to it in `received`."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = self.rfile.read(int(self.headers["Content-Length"]))
+            server.received.append(json.loads(body))
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(b"delivered")
+
+        def log_message(self, *arguments):
+            pass
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.received = []
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture
+def extended(tmp_path, monkeypatch, webhook):
+    """Runs commands on a copy of canvasc to which the manual's `notify` node is added."""
+    manual = (PROJECT / "docs/architecture.md").read_text("utf-8")
+    section = manual.partition("## Adding a node")[2]
+    spec, agent = re.findall(r"```python\n(.*?)```", section, re.DOTALL)[:2]
+    copy = tmp_path / "source/canvasc"
+    shutil.copytree(Path(canvasc.__file__).parent, copy)
+    (copy / "compiler/nodes/notify.py").write_text(spec)
+    (copy / "shim/nodes/notify.py").write_text(agent)
+    registry = copy / "compiler/nodes/registry.py"
+    line = '_NAMES = (\n    "notify:NOTIFY",'
+    registry.write_text(registry.read_text().replace("_NAMES = (", line))
+    monkeypatch.chdir(tmp_path)
+    environment = os.environ | {
+        "PYTHONPATH": os.pathsep.join([str(copy.parent), *sys.path]),
+        "HOOK": f"http://127.0.0.1:{webhook.server_port}/",
+    }
+
+    def command(*words):
+        return subprocess.run(
+            [sys.executable, "-m", "canvasc", *words],
+            env=environment,
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+
+    return command
+
+
+def test_a_new_type_is_two_files_and_one_line(extended, webhook):
+    leaky = node(
+        "a", "notify", url="https://me:swordfish9@hooks.example/", text="{drfat}"
+    )
+    save("faulty.json", canvas(seq(llm("w", key="draft"), leaky, node("b", "notify"))))
+    found = re.findall(r"error\[(\w+)\]", extended("check", "faulty.json").stderr)
+    assert sorted(found) == ["LITERAL_API_KEY", *["MISSING_FIELD"] * 2, "UNKNOWN_KEY"]
+
+    tell = node(
+        "tell", "notify", url="${HOOK}", text="Re: {user_input}", outputKey="sent"
+    )
+    save("canvas.json", canvas(loop(tell, until="sent == 'delivered'")))
+    assert "tell (notify)" in extended("graph", "canvas.json").stdout
+    assert "Posts a message to a webhook." in extended("schema").stdout
+    assert extended("build", "canvas.json").returncode == 0
+    assert "httpx" in Path("generated/test/requirements.txt").read_text()
+
+    run = ["run", "canvas.json", "Hi"]
+    assert (extended(*run, "--mock").stdout, webhook.received) == ("delivered\n", [])
+    save("replies.json", {"tell": [{"returns": "lost"}, {"raises": "it is down"}]})
+    assert "it is down" in extended(*run, "--replies", "replies.json").stderr
+    assert webhook.received == []
+    for runtime in ("bsp", "adk"):
+        assert extended(*run, "--runtime", runtime).stdout == "delivered\n"
+    assert webhook.received == [{"text": "Re: Hi"}] * 2
+
+    stored = json.loads(extended(*run, "--json").stdout)["runId"]
+    assert extended("runs", stored, "--save-test", "canvas.test.json").returncode == 0
+    assert extended("test", "canvas.json").returncode == 0
+    assert len(webhook.received) == 3
