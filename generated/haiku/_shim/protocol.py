@@ -13,7 +13,7 @@ from google.adk.agents import BaseAgent, InvocationContext
 from google.adk.events import Event
 
 from .core import clocks
-from .core.errors import WorkflowError, explained, node_ids, title_of
+from .core.errors import WorkflowError, explained, manifest, node_ids, title_of
 from .core.events import ids_answered_by, notes_on
 from .core.state import BOOKKEEPING, State
 from .core.transcript import Transcript, family, history_of, is_message, transcript_of
@@ -38,6 +38,12 @@ def role_of(agent: BaseAgent) -> str | None:
 def node_of(agent: BaseAgent) -> str | None:
     """None for an agent that no node of the canvas stands for."""
     return node_ids().get(_unwrapped(agent).name)
+
+
+def external_of(agent: BaseAgent) -> dict[str, Any] | None:
+    """Returns the `result` and the `reads` of a leaf that reaches outside the process."""
+    leaves: dict[str, dict[str, Any]] = manifest().get("external", {})
+    return leaves.get(agent.name)
 
 
 def is_leaf(agent: BaseAgent) -> bool:
