@@ -1,8 +1,14 @@
-"""All that is known about a canvas: what the rules check and what is lowered."""
+"""Runs the analyses of one canvas, and holds their results.
+
+`analyse` indexes the canvas, parses its fields and branches, builds the region tree
+(`cfg`) and solves the data flow (`dataflow`). The result is all that the rules check and
+all that the lowering reads. It exists for a faulty canvas too, as far as the faults
+allow, so that one run reports as many of them as it can.
+"""
 
 import posixpath
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -27,8 +33,8 @@ from .cfg.regions import (
 from .cfg.topology import Topology
 from .dataflow.builder import build_flow
 from .dataflow.coercion import TypedCondition, coerce
-from .dataflow.fields import NodeFields, parse_fields, read_scripts
-from .dataflow.points import Flow
+from .dataflow.fields import SHARED_PREFIXES, NodeFields, parse_fields, read_scripts
+from .dataflow.point_builder import Flow
 from .dataflow.reaching_definitions import Point
 from .dataflow.read_status import (
     Finding,
@@ -54,211 +60,110 @@ from .user_code.modules import UserCode
 
 
 class Source(NamedTuple):
+    """This is the file that a canvas was read from, with the files that it refers to."""
+
     text: str
-    # From the folder of the canvas that is being built.
+    # This is relative to the folder of the canvas that is being built.
     path: str
     is_subflow: bool
     user_code: UserCode
-    # Those that have no errors.
+    # This has the analysis for each `subflow` node whose canvas has no errors.
     subflows: Mapping[Node, "Analysis"]
 
 
 @dataclass(frozen=True, eq=False)
 class Analysis:
+    """This is what is known about one canvas. Derived facts are computed on first use."""
+
     source: Source
     canvas: Canvas
     topology: Topology
-    # Each script that an MCP server's `args` name, with its path among the copies.
+    # This gives the path of the copy of each script that an MCP server's `args` name.
     scripts: dict[str, str]
     fields: dict[Node, NodeFields]
     branchings: dict[Node, Branching]
+    # This is the canvas's `output` expression.
     output: Condition | None
-    # The target that the command line or the canvas asks for.
+    # This is the target that the command line or the canvas asks for.
     wanted_target: str | None
-    # These are None or empty if there is no root, or if a limit is exceeded.
+    # The next four are None or empty if there is no root, or if a limit is exceeded.
     region_tree: RegionTree | None
+    # These are all the regions of the tree, parents first.
     regions: list[Region]
     edge_conflicts: dict[Edge, EdgeConflict]
     flow: Flow | None
-
-    @cached_property
-    def written(self) -> dict[str, LocatedName]:
-        """The first write of each key in the file, whether or not it can ever run."""
-        writes = [key for fields in self.fields.values() for key in fields.all_writes]
-        return {key.name: key for key in reversed(writes)}
-
-    @cached_property
-    def implicit_inputs(self) -> dict[str, Read]:
-        """The keys that nothing writes, each with a required read if it has one."""
-        reads: dict[str, Read] = {}
-        for _, read, _, _ in self.findings(ReadStatus.NEVER_WRITTEN):
-            if reads.setdefault(read.key, read).optional and not read.optional:
-                reads[read.key] = read
-        return {key: read for key, read in reads.items() if not self.key_meant_by(key)}
-
-    @property
-    def required_inputs(self) -> list[str]:
-        declared = (
-            key for key, spec in self.canvas.inputs.items() if not spec.has_default
-        )
-        implicit = (
-            key for key, read in self.implicit_inputs.items() if not read.optional
-        )
-        return [
-            key
-            for key in (*declared, *implicit)
-            if not key.startswith(("user:", "app:"))
-        ]
+    _closest_keys: dict[str, str | None] = field(default_factory=dict, init=False)
 
     @cached_property
     def nodes_in_tree(self) -> set[Node | None]:
         return {region.node for region in self.regions}
 
     @cached_property
-    def typed_conditions(self) -> dict[Point, TypedCondition]:
-        """The meaning of each condition, in each place where it is tested."""
-        points = self.flow.graph.points if self.flow else []
-        return {
-            point: coerce(point.condition, partial(self._values_tested_at, point))
-            for point in points
-            if point.condition
-        }
-
-    def _values_tested_at(self, point: Point, key: str) -> list[Value]:
-        assert self.flow
-        values = values_in_expression(point, key, self.flow.graph)
-        return [*values, Value(NULL)] if self._is_nullable_input(key) else values
-
-    def _is_nullable_input(self, key: str) -> bool:
-        """A subflow's input that has no type may be given a key that is not set."""
-        spec = self.canvas.inputs.get(key)
-        if not spec:
-            return self.source.is_subflow and key in self.implicit_inputs
-        if spec.has_default:
-            return spec.default is None
-        return self.source.is_subflow and not spec.type
-
-    @cached_property
-    def needs_workflow(self) -> list[Label]:
-        """What the target `agents` cannot express, each with where it is."""
-        edges = (
-            p.free_edge for p in self.regions if isinstance(p, Graph) and p.free_edge
-        )
-        reasons = [Label(e.location, f"{e.title} makes it a free graph") for e in edges]
-        for node in filter(catches_failures, self.fields):
-            given = {"retry": node.config.retry > 1, "timeout": node.config.timeout}
-            field = next((name for name, value in given.items() if value), "errorKey")
-            reasons.append(
-                Label(Location(node.field(field)), f"{node.title} has `{field}`")
-            )
-        for region in self.regions:
-            if isinstance(region, IsolatedScope) and not region.node:
-                text = f"{region.owner.title} is a tool, and more than one model"
-                reasons.append(Label(region.owner.location, text))
-        reasons += self.waiting_tools(is_certain=True).values()
-        kinds = (node for node in self.fields if node.spec.needs_workflow)
-        return reasons + [
-            Label(n.location, f"{n.title} is a `{n.type}` node") for n in kinds
-        ]
-
-    @cached_property
     def size(self) -> int:
-        """Its nodes, each once for each place, with those of its subflows."""
-        subflows = (self.source.subflows.get(p.node) for p in self.regions if p.node)
-        own = sum(isinstance(p, Leaf | Group) and bool(p.node) for p in self.regions)
-        return own + sum(subflow.size for subflow in subflows if subflow)
+        """Counts its nodes and those of its subflows, each once for each of its regions."""
+        size = 0
+        for region in self.regions:
+            if isinstance(region, Leaf | Group) and region.node:
+                size += 1
+            if region.node and (subflow := self.source.subflows.get(region.node)):
+                size += subflow.size
+        return size
+
+    # Keys
+
+    @cached_property
+    def written(self) -> dict[str, LocatedName]:
+        """Returns the first write of each key in the file, even if it can never run."""
+        writes = [key for fields in self.fields.values() for key in fields.all_writes]
+        return {key.name: key for key in reversed(writes)}
+
+    @cached_property
+    def implicit_inputs(self) -> dict[str, Read]:
+        """Returns the keys that are read but never written or declared, apart from typos.
+
+        Each comes with one of its reads, which is a required read if it has any.
+        """
+        reads: dict[str, Read] = {}
+        for finding in self.findings(ReadStatus.NEVER_WRITTEN):
+            read = finding.read
+            earlier = reads.get(read.key)
+            if not earlier or (earlier.optional and not read.optional):
+                reads[read.key] = read
+        return {key: read for key, read in reads.items() if not self.key_meant_by(key)}
+
+    @property
+    def required_inputs(self) -> list[str]:
+        """Returns the keys that the caller of the workflow has to give."""
+        keys = [key for key, spec in self.canvas.inputs.items() if not spec.has_default]
+        keys += (key for key, read in self.implicit_inputs.items() if not read.optional)
+        return [key for key in keys if not key.startswith(SHARED_PREFIXES)]
 
     @cached_property
     def isolated_keys(self) -> dict[str, IsolatedScope]:
-        """The keys that are written only inside a map or a tool, each with one such."""
-        maps = [region for region in self.regions if isinstance(region, IsolatedScope)]
-        keys = {
-            key.name: sealed
-            for sealed in maps
-            for region in regions_in(sealed)
-            if region.node
-            for key in self.fields[region.node].all_writes
-        }
-        nested = {
-            p for sealed in maps for child in sealed.children for p in regions_in(child)
-        }
-        for region in self.regions if keys else ():
-            if region.node and region not in nested:
+        """Returns the keys that are written only in isolated scopes, each with one of them."""
+        scope_of: dict[str, IsolatedScope] = {}
+        isolated: set[Region] = set()
+        for scope in self.regions:
+            if not isinstance(scope, IsolatedScope):
+                continue
+            for region in regions_in(scope):
+                if region is not scope:
+                    isolated.add(region)
+                if region.node:
+                    for key in self.fields[region.node].all_writes:
+                        scope_of[key.name] = scope
+        for region in self.regions:
+            if region.node and region not in isolated:
                 fields = self.fields[region.node]
-                for key in (key for key in fields.all_writes if key is not fields.item):
-                    keys.pop(key.name, None)
-        return keys
+                for key in fields.all_writes:
+                    # A map writes its other keys outside, but its item only inside.
+                    if key is not fields.item:
+                        scope_of.pop(key.name, None)
+        return scope_of
 
-    def waiting_tools(self, is_certain: bool) -> dict[Node, Label]:
-        """The models with a tool that waits for a person, or with one that only may."""
-        return {
-            node: Label(Location(path), f"a tool of {node.title} {wait.cause}")
-            for node, fields in self.fields.items()
-            for path, wait in reversed(fields.waits)
-            if wait.is_certain == is_certain
-        }
-
-    @cached_property
-    def reasons_for_workflow(self) -> list[Label]:
-        return [*self.needs_workflow, *self.waiting_tools(is_certain=False).values()]
-
-    @property
-    def target(self) -> str:
-        chosen = "workflow" if self.reasons_for_workflow else "agents"
-        return self.wanted_target or chosen
-
-    def findings(self, *verdicts: ReadStatus) -> list[Finding]:
-        return [finding for finding in self._findings if finding.status in verdicts]
-
-    def typed_condition(
-        self, region: Region | None, condition: Condition
-    ) -> TypedCondition | None:
-        """None if no run comes to this place."""
-        point = self.flow.points.get((region, condition.path)) if self.flow else None
-        return self.typed_conditions[point] if point else None
-
-    def key_meant_by(self, key: str) -> str | None:
-        """A prefixed key is shared with other workflows, so only its own kind is near."""
-        if key not in self._meant:
-            self._meant[key] = self._keys.closest(key)
-        meant = self._meant[key]
-        return meant if meant and (":" in meant) == (":" in key) else None
-
-    def hint_for_id(self, id_: str) -> str:
-        """What to say about an id that no node has."""
-        if node := self._by_label.get(id_):
-            return f"that is a label: did you mean its node's id, {code_span(node.id)}?"
-        if meant := self._ids.closest(id_):
-            return f"did you mean {self.topology.nodes[meant].title}?"
-        return "give the `id` of one of `nodes`"
-
-    def listing_of(self, id_: str) -> tuple[Label, ...]:
-        """Where a container gives this node its place, if one does."""
-        node = self.topology.nodes[id_]
-        return tuple(
-            Label(
-                Location(child.mention.path), f"{container.title} gives it this place"
-            )
-            for container in self.topology.containers_of(node)[:1]
-            for child in self.topology.children(container)
-            if child.node is node
-        )[:1]
-
-    @cached_property
-    def _keys(self) -> SpellChecker:
-        return SpellChecker([*self.written, *self.canvas.inputs, "user_input"])
-
-    @cached_property
-    def _meant(self) -> dict[str, str | None]:
-        return {}
-
-    @cached_property
-    def _ids(self) -> SpellChecker:
-        return SpellChecker(self.topology.nodes)
-
-    @cached_property
-    def _by_label(self) -> dict[str, Node]:
-        return {node.label: node for node in self.fields}
+    def findings(self, *statuses: ReadStatus) -> list[Finding]:
+        """Returns the unsafe reads that have one of these statuses."""
+        return [finding for finding in self._findings if finding.status in statuses]
 
     @cached_property
     def _findings(self) -> list[Finding]:
@@ -266,32 +171,207 @@ class Analysis:
             return []
         given = {"user_input", *self.canvas.inputs}
         findings = classify_reads(self.flow.graph, self.written, given)
-        # A writer that was left out is reported as that, and not at each of its readers.
-        left_out = {
+        unreliable = self._keys_with_unreliable_paths()
+        about_paths = (ReadStatus.MAYBE_UNSET, ReadStatus.NEVER_REACHED)
+        return [
+            finding
+            for finding in findings
+            if not (finding.status in about_paths and finding.read.key in unreliable)
+        ]
+
+    def _keys_with_unreliable_paths(self) -> set[str]:
+        """Returns the keys that may only look unset because of a faulty edge.
+
+        The edge is reported, and reporting each read of these keys would only add noise.
+        """
+        conflicts = set(self.edge_conflicts.values())
+        if conflicts & {EdgeConflict.ENTERS_CYCLE, EdgeConflict.LEAVES_ROUND}:
+            # A graph that has no clear meaning proves nothing about any key.
+            return set(self.written)
+        has_refused = any(branching.refused for branching in self.branchings.values())
+        if not (conflicts or has_refused):
+            return set()
+        return {
             key.name
             for node, fields in self.fields.items()
             if node not in self.nodes_in_tree
             for key in fields.writes
         }
-        is_cut_short = self.edge_conflicts or any(
-            b.refused for b in self.branchings.values()
-        )
-        unsure = (ReadStatus.MAYBE_UNSET, ReadStatus.NEVER_REACHED)
-        if {EdgeConflict.ENTERS_CYCLE, EdgeConflict.LEAVES_ROUND} & set(
-            self.edge_conflicts.values()
-        ):
-            # The paths of a shape with no clear meaning prove nothing.
-            left_out = set(self.written)
-        return [
-            finding
-            for finding in findings
-            if finding.status not in unsure
-            or not (finding.read.key in left_out and is_cut_short)
-        ]
+
+    # Conditions
+
+    @cached_property
+    def typed_conditions(self) -> dict[Point, TypedCondition]:
+        """Returns each condition after coercion, by the point at which it is evaluated."""
+        points = self.flow.graph.points if self.flow else []
+        return {
+            point: coerce(point.condition, partial(self._values_tested_at, point))
+            for point in points
+            if point.condition
+        }
+
+    def typed_condition(
+        self, region: Region | None, condition: Condition
+    ) -> TypedCondition | None:
+        """Returns a region's condition after coercion, or None if no run gets to it."""
+        point = self.flow.points.get((region, condition.path)) if self.flow else None
+        return self.typed_conditions[point] if point else None
+
+    def _values_tested_at(self, point: Point, key: str) -> list[Value]:
+        assert self.flow
+        values = values_in_expression(point, key, self.flow.graph)
+        return [*values, Value(NULL)] if self._is_nullable_input(key) else values
+
+    def _is_nullable_input(self, key: str) -> bool:
+        # A caller may pass an unset key to any input of a subflow that has no type.
+        spec = self.canvas.inputs.get(key)
+        if not spec:
+            return self.source.is_subflow and key in self.implicit_inputs
+        if spec.has_default:
+            return spec.default is None
+        return self.source.is_subflow and not spec.type
+
+    # The target
+
+    @property
+    def target(self) -> str:
+        """Returns the target that is asked for, or else `agents` wherever that will do."""
+        if self.wanted_target:
+            return self.wanted_target
+        return "workflow" if self.reasons_for_workflow else "agents"
+
+    @cached_property
+    def reasons_for_workflow(self) -> list[Label]:
+        """Returns all that makes `workflow` the default, including tools that may wait."""
+        return [*self.needs_workflow, *self.waiting_tools(is_certain=False).values()]
+
+    @cached_property
+    def needs_workflow(self) -> list[Label]:
+        """Returns a label for each thing that the target `agents` cannot express."""
+        return list(self._beyond_agents_target())
+
+    def _beyond_agents_target(self) -> Iterator[Label]:
+        for region in self.regions:
+            if isinstance(region, Graph) and (edge := region.free_edge):
+                yield Label(edge.location, f"{edge.title} makes it a free graph")
+        for node in filter(catches_failures, self.fields):
+            name = "errorKey"
+            if node.config.retry > 1:
+                name = "retry"
+            elif node.config.timeout:
+                name = "timeout"
+            yield Label(Location(node.field(name)), f"{node.title} has `{name}`")
+        for region in self.regions:
+            if isinstance(region, IsolatedScope) and not region.node:
+                text = f"{region.owner.title} is a tool, and more than one model"
+                yield Label(region.owner.location, text)
+        yield from self.waiting_tools(is_certain=True).values()
+        for node in self.fields:
+            if node.spec.needs_workflow:
+                yield Label(node.location, f"{node.title} is a `{node.type}` node")
+
+    def waiting_tools(self, is_certain: bool) -> dict[Node, Label]:
+        """Returns each model's first tool that is sure to wait for a person, or only may."""
+        labels = {}
+        for node, fields in self.fields.items():
+            for path, wait in fields.waits:
+                if wait.is_certain == is_certain:
+                    text = f"a tool of {node.title} {wait.cause}"
+                    labels[node] = Label(Location(path), text)
+                    break
+        return labels
+
+    # Hints for messages
+
+    def key_meant_by(self, key: str) -> str | None:
+        """Returns the known key of which this one is probably a misspelling."""
+        if key not in self._closest_keys:
+            self._closest_keys[key] = self._key_speller.closest(key)
+        closest = self._closest_keys[key]
+        # A prefix changes what a key means, so adding or dropping one is no typo.
+        return closest if closest and (":" in closest) == (":" in key) else None
+
+    def hint_for_id(self, id_: str) -> str:
+        """Returns the hint for a message about an id that no node has."""
+        if node := self._node_by_label.get(id_):
+            return f"that is a label: did you mean its node's id, {code_span(node.id)}?"
+        if closest := self._id_speller.closest(id_):
+            return f"did you mean {self.topology.nodes[closest].title}?"
+        return "give the `id` of one of `nodes`"
+
+    def listing_of(self, id_: str) -> tuple[Label, ...]:
+        """Returns a label for where a container first lists this node, if any does."""
+        node = self.topology.nodes[id_]
+        for container in self.topology.containers_of(node):
+            for child in self.topology.children(container):
+                if child.node is node:
+                    text = f"{container.title} gives it this place"
+                    return (Label(Location(child.mention.path), text),)
+        return ()
+
+    @cached_property
+    def _key_speller(self) -> SpellChecker:
+        return SpellChecker([*self.written, *self.canvas.inputs, "user_input"])
+
+    @cached_property
+    def _id_speller(self) -> SpellChecker:
+        return SpellChecker(self.topology.nodes)
+
+    @cached_property
+    def _node_by_label(self) -> dict[str, Node]:
+        return {node.label: node for node in self.fields}
 
 
-def _excess_of_copies(regions: list[Region], topology: Topology) -> Report:
-    """The file's own text has been measured, but each place of a node gets a copy of it."""
+def analyse(
+    canvas: Canvas, source: Source, target: str | None, report: Report
+) -> Analysis:
+    """Analyses a canvas. It reports only what it cannot parse, and exceeded limits."""
+    topology, folder = Topology(canvas), posixpath.dirname(source.path)
+    fields = parse_fields(canvas, topology, source.user_code, folder, report)
+    branchings = {}
+    for node in fields:
+        if branching := read_branching(node, topology, report):
+            branchings[node] = branching
+    output = None
+    if canvas.settings.output:
+        output = parse_condition(canvas.settings.output, ("output",), report, "value")
+    loop_tests = {}
+    for edge in topology.edges:
+        if edge.type == "loop" and (test := read_loop_test(edge, topology, report)):
+            loop_tests[edge] = test
+
+    tree = build_region_tree(topology, branchings, loop_tests, report)
+    regions, edge_conflicts, flow = [], {}, None
+    if tree:
+        regions = list(regions_in(tree.root))
+        report.extend(_check_size_of_copies(regions, topology))
+        edge_conflicts = find_edge_conflicts(tree, topology, branchings)
+        if too_many := _check_key_count(canvas, regions, fields):
+            report.append(too_many)
+        else:
+            try:
+                flow = build_flow(canvas, tree.root, fields, output)
+            except TooTangled:
+                assert topology.root
+                report.append(too_tangled(topology.root))
+    return Analysis(
+        source=source,
+        canvas=canvas,
+        topology=topology,
+        scripts=read_scripts(canvas, source.user_code, folder, report),
+        fields=fields,
+        branchings=branchings,
+        output=output,
+        wanted_target=target or canvas.settings.target,
+        region_tree=tree,
+        regions=regions,
+        edge_conflicts=edge_conflicts,
+        flow=flow,
+    )
+
+
+def _check_size_of_copies(regions: list[Region], topology: Topology) -> Report:
+    """Measures the text again if any node has several regions, as each gets a copy of it."""
     nodes = [region.node for region in regions if region.node and is_own_region(region)]
     if len(nodes) == len(set(nodes)):
         return []
@@ -299,54 +379,16 @@ def _excess_of_copies(regions: list[Region], topology: Topology) -> Report:
     return Sizes().excess_with([*nodes, *edges])
 
 
-def analyse(
-    canvas: Canvas, source: Source, target: str | None, report: Report
-) -> Analysis:
-    """Reports only what it cannot parse or place. All other faults are the rules'."""
-    topology, folder = Topology(canvas), posixpath.dirname(source.path)
-    fields = parse_fields(canvas, topology, source.user_code, folder, report)
-    branchings = {
-        node: branching
-        for node in fields
-        if (branching := read_branching(node, topology, report))
-    }
-    output = None
-    if canvas.settings.output:
-        output = parse_condition(canvas.settings.output, ("output",), report, "value")
-    regions, edge_conflicts, flow = [], {}, None
-    loop_tests = {
-        edge: test
-        for edge in topology.edges
-        if edge.type == "loop" and (test := read_loop_test(edge, topology, report))
-    }
-    if region_tree := build_region_tree(topology, branchings, loop_tests, report):
-        regions = list(regions_in(region_tree.root))
-        report.extend(_excess_of_copies(regions, topology))
-        edge_conflicts = find_edge_conflicts(region_tree, topology, branchings)
-        writes = sum(len(fields[p.node].writes) for p in regions if isinstance(p, Leaf))
-        reads = {read.key for one in fields.values() for read in one.reads}
-        if max(writes + len(canvas.inputs), len(reads) - 1) <= MAX_WRITES:
-            try:
-                flow = build_flow(canvas, region_tree.root, fields, output)
-            except TooTangled:
-                report.extend(map(too_tangled, filter(None, [topology.root])))
-        else:
-            message = (
-                f"the workflow has more than {MAX_WRITES:,} inputs and writes of keys"
-            )
-            hint = "keep related values in one object"
-            report.append(Diagnostic(Code.LIMIT_EXCEEDED, message, Location(()), hint))
-    return Analysis(
-        source,
-        canvas,
-        topology,
-        read_scripts(canvas, source.user_code, folder, report),
-        fields,
-        branchings,
-        output,
-        target or canvas.settings.target,
-        region_tree,
-        regions,
-        edge_conflicts,
-        flow,
-    )
+def _check_key_count(
+    canvas: Canvas, regions: list[Region], fields: Mapping[Node, NodeFields]
+) -> Diagnostic | None:
+    """Bounds the cost of the data-flow analysis, which needs a bit for every write."""
+    leaves = (region for region in regions if isinstance(region, Leaf))
+    writes = len(canvas.inputs) + sum(len(fields[leaf.node].writes) for leaf in leaves)
+    # Each key that is read may be an implicit input, apart from `user_input`.
+    keys_read = {read.key for parsed in fields.values() for read in parsed.reads}
+    if max(writes, len(keys_read) - 1) <= MAX_WRITES:
+        return None
+    message = f"the workflow has more than {MAX_WRITES:,} inputs and writes of keys"
+    hint = "keep related values in one object"
+    return Diagnostic(Code.LIMIT_EXCEEDED, message, Location(()), hint)

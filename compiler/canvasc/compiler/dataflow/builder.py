@@ -1,15 +1,19 @@
-"""Turning the outline into a control-flow graph."""
+"""Builds the graph of program points from the region tree, and solves it.
+
+Each kind of region has a method that adds its points after a given point, and returns
+the point at which it ends. The graph has a path for everything that a run can do,
+including failures, retries, tool calls and handoffs. It may also have paths that no run
+takes, because it does not know which way a test will go.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import reduce
 from operator import or_
 
-from ...shim.core.placeholders import PREFIXES
 from ..canvas.model import Canvas, LocatedName, Node
-from ..cfg.branch_ids import tests_are_exhaustive
-from ..cfg.branches import Branch, Branching
 from ..cfg.handoffs import model_of, parent_of, targets_of
+from ..cfg.hub_members import HubMembers, members_of
 from ..cfg.regions import (
     Choice,
     Cycle,
@@ -29,109 +33,109 @@ from ..cfg.regions import (
     regions_in,
     rounds_of,
 )
-from ..diagnostics import Location, code_span
-from ..ir.expressions import Constant, Expression, Items, Operation
+from ..diagnostics import Location
+from ..ir.expressions import Constant
+from ..ir.schemas import ANYTHING
 from ..nodes.config import RepeatingConfig
 from ..syntax.conditions import Condition
-from .fields import NodeFields
-from .free_graphs import add_graph
-from .hubs import Hubs
-from .isolated_scopes import add_sealed
-from .points import Flow, Points
+from .choices import add_choice, add_loop_edge
+from .coercion import coerce
+from .fields import SHARED_PREFIXES, NodeFields
+from .free_graphs import add_free_graph
+from .point_builder import Flow, PointBuilder
 from .reaching_definitions import TOOL_NOT_CALLED, Definition, Point
-from .types import ERROR, UNKNOWN, UNSET, USER_INPUT, WrittenValues, input_value
+from .types import UNKNOWN, USER_INPUT, Value, WrittenValues, field_values, input_value
 
 
 def build_flow(
     canvas: Canvas,
     root: Region,
-    contents: Mapping[Node, NodeFields],
+    fields: Mapping[Node, NodeFields],
     output: Condition | None,
 ) -> Flow:
-    builder = _Builder(contents, WrittenValues(contents, canvas.inputs))
+    """Returns the solved graph of a canvas, in which `output` is read at the end."""
+    builder = _FlowBuilder(fields, WrittenValues(fields, canvas.inputs))
     graph = builder.flow.graph
     start = builder.point([])
-    start.defines = graph.define(
-        Definition("user_input", USER_INPUT, Location(()), None)
-    )
+    message = Definition("user_input", USER_INPUT, Location(()), None)
+    start.defines = graph.define(message)
     for key, spec in canvas.inputs.items():
         location = Location(("inputs", key), on_name=True)
         start.defines |= graph.define(
             Definition(key, input_value(spec), location, None)
         )
-    end = builder.run(root, start)
-    last = builder.merge([end, *builder.exits["workflow"], *builder.exits["loop"]])
-    if output and last:
-        builder.test(None, None, output, last)
-    for thread in builder.lanes:
-        thread.concurrent_writes |= (
-            thread.outer.concurrent_writes if thread.outer else 0
-        )
-    written = (key.name for one in contents.values() for key in one.all_writes)
-    stored = {key for key in written if key.startswith(PREFIXES[:2])}
+    end = builder.merge_with_exits(builder.add(root, start))
+    if output and end:
+        builder.evaluate(None, None, output, end)
+    for thread in builder.threads:
+        if thread.parent:
+            thread.concurrent_writes |= thread.parent.concurrent_writes
+    shared = {
+        key.name
+        for node_fields in fields.values()
+        for key in node_fields.all_writes
+        if key.name.startswith(SHARED_PREFIXES)
+    }
     graph.solve(
-        {"user_input", *canvas.inputs, *stored}, {*canvas.settings.persist, *stored}
+        set_at_start={"user_input", *canvas.inputs, *shared},
+        persistent={*canvas.settings.persist, *shared},
     )
     return builder.flow
 
 
-class _Builder(Points):
+class _FlowBuilder(PointBuilder):
     def __init__(
-        self, contents: Mapping[Node, NodeFields], values: WrittenValues
+        self, fields: Mapping[Node, NodeFields], values: WrittenValues
     ) -> None:
-        super().__init__(contents)
-        self.values, self._hubs = values, Hubs(self, values)
-        # For a cycle, by entry: the points that lead into it, and where a round begins.
-        self._entered: dict[Cycle, dict[int, list[Point]]] = defaultdict(
-            lambda: defaultdict(list)
-        )
-        self._heads: dict[Cycle, list[Point]] = {}
-        # For a model: where it has used its tools, and has yet to reply.
-        self._unanswered: dict[Leaf, Point] = {}
+        super().__init__(fields)
+        self._values = values
+        self._open_hubs: list[HubMembers] = []
+        # These are the points that lead to each entry of a cycle that has several.
+        self._cycle_entries: dict[Cycle, dict[int, list[Point]]] = defaultdict(dict)
+        # A round of a cycle starts at one of these points, which are in order of entry.
+        self._cycle_headers: dict[Cycle, list[Point]] = {}
+        # At this point a model has used its tools, but has not written its reply.
+        self._before_reply: dict[Leaf, Point] = {}
 
-    def run(self, region: Region, at: Point) -> Point | None:
-        """Adds the place after `at`. None if the run never goes on from it."""
+    def add(self, region: Region, at: Point) -> Point | None:
+        """Adds a region after `at`. Returns its end, or None if no run goes on from it."""
         if isinstance(region, Choice):
-            entries: dict[Region | None, list[Point | None]] = defaultdict(list)
-            bodies = [*(body for _, body in region.arms), None]
-            for body, entry in zip(bodies, self.routes(region, at), strict=False):
-                entries[body].append(entry)
-            entered = [(body, self.merge(points)) for body, points in entries.items()]
-            return self.merge([self.run(b, p) if b and p else p for b, p in entered])
-        skipped = self._hubs.way_round(region, at)
-        if (
-            isinstance(region, Leaf | Group)
-            and region.node
-            and catches_failures(region.node)
-        ):
-            return self.merge([self._attempts(region, region.node, at), skipped])
-        return self.merge([self._plainly(region, at), skipped])
+            return self._choice_with_arms(region, at)
+        absent = self._absence_from_hub(region, at)
+        node = region.node
+        if isinstance(region, Leaf | Group) and node and catches_failures(node):
+            end = self._attempts(region, node, at)
+        else:
+            end = self._one_attempt(region, at)
+        return self.merge([end, absent])
 
-    def routes(self, region: Region, at: Point) -> list[Point | None]:
-        """The same for a vertex: where each of its routes starts."""
+    def add_vertex(self, region: Region, at: Point) -> list[Point | None]:
+        """Adds the region of a vertex, and returns the point at which each route starts."""
         match region:
             case Choice():
-                return self._choice(region, at)
+                return add_choice(self, region, at)
             case Repeat():
-                return self._repeat(region, at)
+                return add_loop_edge(self, region, at)
             case Cycle():
                 return self._cycle(region, at)
             case Dispatch():
-                return [*self._heads[region.cycle]]
-        return [self.run(region, at)]
+                return [*self._cycle_headers[region.cycle]]
+        return [self.add(region, at)]
 
-    def _plainly(self, region: Region, at: Point) -> Point | None:
+    def merge_with_exits(self, end: Point | None) -> Point | None:
+        """Returns the end of a workflow or an isolated scope, which exits also lead to."""
+        return self.merge([end, *self.exits["workflow"], *self.exits["loop"]])
+
+    def _one_attempt(self, region: Region, at: Point) -> Point | None:
         match region:
             case Leaf():
                 return self._leaf(region, at)
-            case IsolatedScope(kind="workforce"):
-                return add_sealed(region, at, self, self.values, self._one_of)
             case IsolatedScope():
-                return add_sealed(region, at, self, self.values, self._sequence)
-            case Group(kind="hub"):
-                return self._hubs.add(region, at, self._loop)
+                return self._isolated_scope(region, at)
             case Handoff():
-                return self._hand_over(region, at)
+                return self._handoff(region, at)
+            case Group(kind="hub"):
+                return self._hub(region, at)
             case Group(kind="loop"):
                 return self._loop(region, at)
             case Group(kind="parallel"):
@@ -139,247 +143,299 @@ class _Builder(Points):
             case Group():
                 return self._sequence(region.children, at)
             case Graph():
-                return add_graph(region, at, self, self.routes)
-            case Enter():
-                self._entered[region.cycle][region.entry].append(at)
+                return add_free_graph(self, region, at, self.add_vertex)
+            case Enter(cycle, entry):
+                self._cycle_entries[cycle].setdefault(entry, []).append(at)
                 return at
+        # Only a Jump or a Break is left.
         self.exits[region if isinstance(region, Jump) else "loop"].append(at)
         return None
 
     def _attempts(self, region: Leaf | Group, node: Node, at: Point) -> Point | None:
-        """What has failed has written some of its keys, or none."""
-        head = self.point([at])
-        outer, self.exits["failure"] = self.exits["failure"], []
-        self.watchers += 1
-        end = self._plainly(region, head)
-        self.watchers -= 1
-        failed, self.exits["failure"] = self.merge([*self.exits["failure"]]), outer
+        """Adds a node that catches failures, after which any of its keys may be unwritten."""
+        start = self.point([at])
+        outer_failures, self.exits["failure"] = self.exits["failure"], []
+        self.failure_handlers += 1
+        end = self._one_attempt(region, start)
+        self.failure_handlers -= 1
+        failed = self.merge(self.exits["failure"])
+        self.exits["failure"] = outer_failures
         if failed and node.config.retry > 1:
-            head.predecessors.append(failed)
+            start.predecessors.append(failed)
         if not node.config.error_key:
             self.may_fail(failed, node)
             return end
-        inside = (p.node for p in regions_in(region) if isinstance(p, Leaf | Group))
-        keys = [key.name for one in inside if one for key in self.contents[one].writes]
-        return self.merge(
-            [end and self._error(node, end), failed and self._error(node, failed, keys)]
-        )
+        if end:
+            end = self.clear_error_key(node, end)
+        if failed:
+            unwritten = [
+                key.name
+                for inner in regions_in(region)
+                if isinstance(inner, Leaf | Group) and inner.node
+                for key in self.fields[inner.node].writes
+            ]
+            failed = self.set_error_key(node, failed, unwritten)
+        return self.merge([end, failed])
 
-    def _error(
-        self, node: Node, at: Point, unwritten: list[str] | None = None
-    ) -> Point:
-        """Writes the node's `errorKey`. With `unwritten`, it has failed."""
-        key = self.contents[node].error_key
-        assert key
-        excuses = None if unwritten is None else (unwritten, key.name)
-        point = self.point([at], node=node, excuses=excuses)
-        self.write(point, key, ERROR if excuses else UNSET)
-        return point
+    def _choice_with_arms(self, choice: Choice, at: Point) -> Point | None:
+        entries: dict[Region | None, list[Point | None]] = defaultdict(list)
+        # There may be one more entry than arms, for an error, and it runs nothing.
+        bodies = [*(body for _, body in choice.arms), None]
+        for body, entry in zip(bodies, add_choice(self, choice, at), strict=False):
+            entries[body].append(entry)
+        starts = {body: self.merge(points) for body, points in entries.items()}
+        ends = [
+            self.add(body, start) if body and start else start
+            for body, start in starts.items()
+        ]
+        return self.merge(ends)
 
     def _leaf(self, leaf: Leaf, at: Point) -> Point | None:
-        node, contents = leaf.node, self.contents[leaf.node]
+        node, fields = leaf.node, self.fields[leaf.node]
         scope = exit_scope(leaf)
         self.may_fail(at, node)
-        if scope and (when := contents.conditions.get("when")):
-            test = self.test(leaf, node, when, at)
+        if scope and (when := fields.conditions.get("when")):
+            test = self.evaluate(leaf, node, when, at)
             self.exits[scope].append(self.outcome(test, True, "exits"))
-            return self.outcome(test, False, "")
-        for expression in contents.expressions.values():
-            at = self.test(leaf, node, expression, at)
-        point = self.point([at], node=node, reads=contents.reads)
+            return self.outcome(test, False)
+        for expression in fields.expressions.values():
+            at = self.evaluate(leaf, node, expression, at)
+        point = self.point([at], node=node, reads=fields.reads)
         self.flow.points[leaf, ()] = point
-        writes = contents.writes
+        writes = fields.writes
         if node.type == "llm":
-            writes = [key for key in writes if self._is_reply(key, node)]
-            if called := self._tool_calls(leaf, point):
-                at, point = called, self.point([called], node=node)
-            self._unanswered[leaf] = at
+            writes = [key for key in writes if fields.is_output_key(key.name)]
+            if after_tools := self._tool_calls(leaf, point):
+                at, point = after_tools, self.point([after_tools], node=node)
+            self._before_reply[leaf] = at
         if scope:
+            # A model that calls `exit_loop` writes no reply, so the exit starts from `at`.
             note = "exits" if always_exits(node) else "calls exit_loop"
             self.exits[scope].append(self.point([at], node=node, note=note))
-        is_trusted = node.spec.has_unchecked_writes
         for key in writes:
-            self.write(point, key, self.values.of(node, key.name), is_trusted)
+            value = self._values.of(node, key.name)
+            self.write(point, key, value, is_trusted=node.spec.has_unchecked_writes)
         return None if scope and always_exits(node) else point
 
-    def _is_reply(self, key: LocatedName, node: Node) -> bool:
-        reply = self.contents[node].output_key
-        return bool(reply and reply.name == key.name)
+    def _tool_calls(self, leaf: Leaf, request: Point) -> Point | None:
+        """Adds what a model's tools write, if they write anything, and returns the end.
 
-    def _tool_calls(self, leaf: Leaf, asked: Point) -> Point | None:
-        """`outputs` are a promise. A helper may be called any number of times, or never."""
-        node = leaf.node
-        outputs = [k for k in self.contents[node].writes if not self._is_reply(k, node)]
+        The keys in `outputs` are trusted to be written. An agent tool may be called any
+        number of times or never, so it loops back to the model's request.
+        """
+        node, fields = leaf.node, self.fields[leaf.node]
+        outputs = [key for key in fields.writes if not fields.is_output_key(key.name)]
         if not (outputs or leaf.agent_tools):
             return None
-        ends = [self.run(helper, asked) for helper in leaf.agent_tools]
-        left = [key.name for key in self._writes_of_helpers(leaf)]
-        called = self.point([asked], node=node, excuses=(left, TOOL_NOT_CALLED))
+        tool_ends = [self.add(tool, request) for tool in leaf.agent_tools]
+        unwritten = [key.name for key in self._writes_of_agent_tools(leaf)]
+        end = self.point(
+            [request], node=node, unwritten=unwritten, unset_reason=TOOL_NOT_CALLED
+        )
         for key in outputs:
-            self.write(called, key, UNKNOWN, is_trusted=True)
-        asked.predecessors += [*filter(None, ends), called]
-        return called
+            self.write(end, key, UNKNOWN, is_trusted=True)
+        request.predecessors += [*filter(None, tool_ends), end]
+        return end
 
-    def _writes_of_helpers(self, leaf: Leaf) -> Iterator[LocatedName]:
-        """A helper that runs on a copy of the state writes nothing to this one."""
-        for helper in leaf.agent_tools:
-            if isinstance(helper, Leaf):
-                yield from self.contents[helper.node].writes
-                yield from self._writes_of_helpers(helper)
+    def _writes_of_agent_tools(self, leaf: Leaf) -> Iterator[LocatedName]:
+        """Yields the writes of the tools that share the model's state and are not isolated."""
+        for tool in leaf.agent_tools:
+            if isinstance(tool, Leaf):
+                yield from self.fields[tool.node].writes
+                yield from self._writes_of_agent_tools(tool)
 
-    def _hand_over(self, region: Handoff, at: Point) -> Point | None:
-        """A model that keeps the conversation may run first, with no turn of its parent."""
-        parent, targets = parent_of(region), targets_of(region)
-        staying = [(t.staying, t.rest) for t in targets if t.staying]
-        head = self.point([at]) if staying else at
-        ends, handed = [], []
-        for inner, rest in [(parent, None), *staying]:
-            end, node = self.run(inner, head), model_of(inner).node
+    def _handoff(self, handoff: Handoff, at: Point) -> Point | None:
+        """Adds a model and its sub-agents. A model that hands off writes no reply.
+
+        A sub-agent that keeps the conversation may run first in a later turn, without its
+        parent. So all such models start at one point, to which each handoff leads back.
+        """
+        targets = targets_of(handoff)
+        staying = [
+            (target.staying, target.rest) for target in targets if target.staying
+        ]
+        start = self.point([at]) if staying else at
+        ends: list[Point | None] = []
+        handoffs = []
+        for region, rest in [(parent_of(handoff), None), *staying]:
+            model = model_of(region)
+            node = model.node
+            end = self.add(region, start)
             point = self.point(
-                [self._unanswered[model_of(inner)]], node=node, note="hands over"
+                [self._before_reply[model]], node=node, note="hands over"
             )
-            handed.append(self._error(node, point) if node.config.error_key else point)
-            end = end and self.point([end], node=node, note="answers itself")
-            ends.append(self.run(rest, end) if rest and end else end)
+            if node.config.error_key:
+                point = self.clear_error_key(node, point)
+            handoffs.append(point)
+            if end:
+                end = self.point([end], node=node, note="answers itself")
+                ends.append(self.add(rest, end) if rest else end)
         if staying:
-            head.predecessors += handed
-        onward = self.merge([*handed])
-        assert onward
-        ends += [self.run(t.rest, onward) for t in targets if t.rest and not t.staying]
+            start.predecessors += handoffs
+        handed_off = self.merge(handoffs)
+        assert handed_off
+        for target in targets:
+            if target.rest and not target.staying:
+                ends.append(self.add(target.rest, handed_off))
         return self.merge(ends)
 
     def _sequence(self, children: list[Region], at: Point) -> Point | None:
         for index, child in enumerate(children):
-            if not (end := self.run(child, at)):
-                self.flow.unreachable.extend((p, child) for p in children[index + 1 :])
+            end = self.add(child, at)
+            if not end:
+                for later in children[index + 1 :]:
+                    self.flow.unreachable.append((later, child))
                 return None
             at = end
         return at
 
-    def _one_of(self, children: list[Region], at: Point) -> Point | None:
-        return self.merge([self.run(child, at) for child in children])
-
     def _parallel(self, group: Group, fork: Point) -> Point | None:
-        branches = []
+        ends, branches = [], []
         for child in group.children:
-            with self.apart() as branch:
-                branches.append((self.run(child, fork), branch))
-        everyone = reduce(or_, (branch.defined for _, branch in branches), 0)
-        for _, branch in branches:
-            branch.thread.concurrent_writes = everyone & ~branch.defined
-        if exits := [branch.exits for _, branch in branches if branch.exits]:
-            somehow = [
-                self.merge([end, *branch.exits.values()]) for end, branch in branches
+            with self.forked_thread() as branch:
+                ends.append(self.add(child, fork))
+            branches.append(branch)
+        definitions = reduce(or_, (branch.definitions for branch in branches), 0)
+        for branch in branches:
+            branch.thread.concurrent_writes = definitions & ~branch.definitions
+        if held_exits := [branch.exits for branch in branches if branch.exits]:
+            ends_or_exits = [
+                self.merge([end, *branch.exits.values()])
+                for end, branch in zip(ends, branches, strict=True)
             ]
-            self.exit_at_join(exits, [*filter(None, somehow)], everyone)
-        ends = [end for end, _ in branches if end]
-        if len(ends) < len(branches):
+            self.exit_after_join(
+                held_exits, [*filter(None, ends_or_exits)], definitions
+            )
+        reached = [end for end in ends if end]
+        if len(reached) < len(branches):
             return None
-        return self.point(ends, joined=everyone) if ends else fork
+        return self.point(reached, joined=definitions) if reached else fork
 
     def _loop(self, loop: Group, at: Point) -> Point | None:
         node = loop.node
         assert node and isinstance(node.config, RepeatingConfig)
-        conditions, config = self.contents[node].conditions, node.config
+        conditions, rounds = self.fields[node].conditions, rounds_of(node.config)
         outer_exits, self.exits["loop"] = self.exits["loop"], []
-        leaving: list[Point | None] = []
-        end: Point | None
-        head = end = self.point([at], node=node)
-        self.may_fail(head, node)
-        if repeat := conditions.get("while"):
-            test = self.test(loop, node, repeat, head)
-            if not _is_constant(repeat, True):
+        leaving = []
+        header = body_start = self.point([at], node=node)
+        self.may_fail(header, node)
+        if repeat_while := conditions.get("while"):
+            test = self.evaluate(loop, node, repeat_while, header)
+            if not _is_always(repeat_while, True):
                 leaving.append(self.outcome(test, False, "`while` is false at once"))
-            end = self.outcome(test, True, "")
-        end = self._sequence(loop.children, end)
+            body_start = self.outcome(test, True)
+        end = self._sequence(loop.children, body_start)
         if end and (until := conditions.get("until")):
-            test = self.test(loop, node, until, end)
-            if not _is_constant(until, False):
-                leaving.append(self.outcome(test, True, ""))
-            end = self.outcome(test, False, "")
-        if end and rounds_of(config):
+            test = self.evaluate(loop, node, until, end)
+            if not _is_always(until, False):
+                leaving.append(self.outcome(test, True))
+            end = self.outcome(test, False)
+        if end and rounds:
             leaving.append(end)
-        if end and rounds_of(config) != 1:
-            head.predecessors.append(end)
-        exits, self.exits["loop"] = self.exits["loop"], outer_exits
-        return self.merge([*leaving, *exits])
+        if end and rounds != 1:
+            header.predecessors.append(end)
+        leaving += self.exits["loop"]
+        self.exits["loop"] = outer_exits
+        return self.merge(leaving)
 
     def _cycle(self, cycle: Cycle, at: Point) -> list[Point | None]:
-        entered = self._entered.pop(cycle, {0: [at]})
-        starts = (entered.get(entry) or [at] for entry in range(cycle.entries))
-        self._heads[cycle] = heads = [
-            self.point([*s], node=cycle.first) for s in starts
+        """Adds a folded cycle, and turns the jumps in its body back into edges."""
+        entries = self._cycle_entries.pop(cycle, {})
+        headers = [
+            self.point(list(entries.get(entry, [at])), node=cycle.first)
+            for entry in range(cycle.entries)
         ]
-        outer = self.exits.pop("loop", []) if cycle.loop_exit is not None else None
-        self.may_fail(heads[0], cycle.first)
-        end = self.run(cycle.body, heads[0])
-        ways: dict[int, list[Point | None]] = defaultdict(list)
-        for jump in [j for j in self.exits if isinstance(j, Jump) and j.cycle is cycle]:
-            points = self.exits.pop(jump)
-            (
-                heads[jump.entry].predecessors
-                if jump.route == Jump.AGAIN
-                else ways[jump.route]
-            ).extend(points)
-        if cycle.loop_exit is not None:
-            ways[cycle.loop_exit] += self.exits.pop("loop", [])
-            self.exits["loop"] = outer or []
-        ways[cycle.route_count - 1].append(end)
-        return [self.merge(ways[route]) for route in range(cycle.route_count)]
-
-    def _repeat(self, repeat: Repeat, at: Point) -> list[Point | None]:
-        back: Point | None = at
-        if repeat.test:
-            at = self.test(repeat, repeat.source, repeat.test, at)
-            back = self.outcome(at, True, "")
-            at = at if repeat.rounds else self.outcome(at, False, "")
-        return [None if repeat.rounds == 1 else back, at]
-
-    def _choice(self, choice: Choice, start: Point) -> list[Point | None]:
-        node, branching, at = choice.node, choice.branching, start
-        if branching.subject:
-            at = self.test(choice, node, branching.subject, at)
-        elif branching.form == "router" and node.type == "condition":
-            at = self.point([at], node=node, reads=self.contents[node].reads)
-            if self.contents[node].may_end:
-                self.exits["workflow"].append(self.point([at], node=node, note="END"))
-        entries: list[Point | None] = []
-        for branch, _ in choice.arms:
-            if branch.test:
-                test = self.test(choice, node, branch.test, at)
-                text = code_span(branch.test.text)
-                entries.append(self.outcome(test, True, f"{text} is true"))
-                at = self.outcome(test, False, f"{text} is false")
-            elif branching.form == "tests":
-                entries.append(
-                    None
-                    if not branch.target and tests_are_exhaustive(branching.branches)
-                    else at
-                )
+        self._cycle_headers[cycle] = headers
+        outer_exits = self.exits.pop("loop", []) if cycle.loop_exit is not None else []
+        self.may_fail(headers[0], cycle.first)
+        end = self.add(cycle.body, headers[0])
+        leaving: list[list[Point | None]] = [[] for _ in range(cycle.route_count)]
+        for jump in list(self.exits):
+            if not (isinstance(jump, Jump) and jump.cycle is cycle):
+                continue
+            if jump.route == Jump.AGAIN:
+                headers[jump.entry].predecessors += self.exits.pop(jump)
             else:
-                target = branch.target.title if branch.target else ""
-                rest = "default" if branching.form == "switch" else target
-                note = code_span(branch.label.name) if branch.label else rest
-                entry = self.point([at], node=node, note=f"takes {note}")
-                entry.assumes = _assumed_in(branch, branching)
-                entries.append(entry)
-        if node.type == "condition" and node.config.error_key:
-            failed = self._error(node, self.point([start], node=node, note="fails"), [])
-            return [*(one and self._error(node, one) for one in entries), failed]
-        self.may_fail(start, node)
-        return entries or [at]
+                leaving[jump.route] += self.exits.pop(jump)
+        if cycle.loop_exit is not None:
+            leaving[cycle.loop_exit] += self.exits.pop("loop", [])
+            self.exits["loop"] = outer_exits
+        leaving[-1].append(end)
+        return [self.merge(points) for points in leaving]
+
+    def _hub(self, hub: Group, at: Point) -> Point | None:
+        """Adds a hub, which is a loop that writes its transcript at the end."""
+        assert hub.node
+        node, fields = hub.node, self.fields[hub.node]
+        start = self.point([at], node=node, reads=fields.reads)
+        self.flow.points[hub, ()] = start
+        self._open_hubs.append(members_of(hub))
+        end = self._loop(hub, start)
+        self._open_hubs.pop()
+        if not end:
+            return None
+        self.may_fail(end, node)
+        end = self.point([end], node=node)
+        for key in fields.writes:
+            self.write(end, key, self._values.of(node, key.name))
+        output = fields.expressions.get("output")
+        return self.evaluate(hub, node, output, end) if output else end
+
+    def _absence_from_hub(self, region: Region, at: Point) -> Point | None:
+        """Adds a path past a member of a hub that may be absent before it has ever run."""
+        if not self._open_hubs:
+            return None
+        members = self._open_hubs[-1]
+        if region not in members.ids or region in members.in_first_round:
+            return None
+        node = next(inner.node for inner in regions_in(region) if inner.node)
+        return self.point([at], node=node, note="is not in the hub")
+
+    def _isolated_scope(self, scope: IsolatedScope, at: Point) -> Point:
+        """Adds the scope's body as a dead end, so that its writes reach nothing outside."""
+        node = scope.node
+        fields = self.fields[node] if node else NodeFields(output_key=None, writes=[])
+        if over := fields.expressions.get("over"):
+            at = self.evaluate(scope, node, over, at)
+        self.may_fail(at, node)
+        first, outer_items = len(self.flow.graph.points), self._values.map_items
+        with self.isolated_thread():
+            start = self.point([at], node=node, reads=fields.reads)
+            self.flow.points[scope, ()] = start
+            if fields.item:
+                element = self._element_of(over)
+                self._values.map_items = outer_items | {fields.item.name: element}
+                self.write(start, fields.item, element)
+            if scope.kind == "workforce":
+                # Each subtask goes to one of the workers.
+                end = self.merge([self.add(worker, start) for worker in scope.children])
+            else:
+                end = self._sequence(scope.children, start)
+            end = self.merge_with_exits(end)
+            if end and (output := fields.expressions.get("output")):
+                self.evaluate(scope, node, output, end)
+        self._values.map_items = outer_items
+        self.flow.scope_points[scope] = self.flow.graph.points[first:]
+        after = self.point([at], node=node)
+        for key in fields.writes:
+            self.write(after, key, self._values.of(scope.owner, key.name))
+        return after
+
+    def _element_of(self, over: Condition | None) -> Value:
+        """Returns the type of a map's item.
+
+        It goes by all writes of the list, as the graph is not solved yet.
+        """
+        lists = coerce(over, self._values.anywhere).values if over else []
+        elements = field_values(lists, None)
+        if len(elements) == 1:
+            return elements[0]
+        for element in elements:
+            if element.voice != "exact":
+                return Value(ANYTHING, element.voice)
+        return UNKNOWN
 
 
-def _assumed_in(branch: Branch, branching: Branching) -> tuple[Expression, bool] | None:
-    """A switch's subject is its branch's case, or in the default none of the cases."""
-    subject = branching.subject.expression if branching.subject else None
-    if not subject or branching.form != "switch":
-        return None
-    named = [branch] if branch.label else branching.branches
-    cases = Items(tuple(Constant(one.label.name) for one in named if one.label))
-    return Operation("in", (subject, cases)), bool(branch.label)
-
-
-def _is_constant(condition: Condition, truth: bool) -> bool:
+def _is_always(condition: Condition, truth: bool) -> bool:
     expression = condition.expression
     return isinstance(expression, Constant) and bool(expression.value) == truth

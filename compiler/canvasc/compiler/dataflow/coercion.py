@@ -1,7 +1,10 @@
-"""Giving a condition its meaning, now that it is known where each key comes from.
+"""Types a condition, and inserts the conversions that its operands need.
 
-`verdict == 'yes'` is plain equality for an input, and a loose match for a model's
-reply. The shim's readers are called only where such text can turn up.
+What a comparison means depends on where its keys come from. `verdict == 'yes'` is plain
+equality if `verdict` is an input. If it is a model's reply, which may be "Yes.", it
+becomes `same_text(verdict, 'yes')`. Likewise `score > 3` becomes `as_number(score) > 3`
+only if `score` may be text. The generated code therefore calls the shim's conversions
+only where they can matter. An operation that could never work is recorded as a misuse.
 """
 
 from collections.abc import Callable
@@ -20,7 +23,7 @@ from ..ir.expressions import (
     Key,
     Operation,
 )
-from ..ir.schemas import ANYTHING, NULL, TEXT, Collection, Scalar
+from ..ir.schemas import NULL, TEXT, Collection, Scalar
 from ..syntax.conditions import Condition
 from .types import (
     UNKNOWN,
@@ -33,6 +36,7 @@ from .types import (
     without_null,
 )
 
+# These are sets of the names that `kinds_of` gives.
 _LOOSE = {"model", "person"}
 _TEXT = {"exact", *_LOOSE}
 _STRUCTURED = {"object", "array"}
@@ -40,23 +44,29 @@ _NUMBER, _BOOLEAN = [Value(Scalar("number"))], [Value(Scalar("boolean"))]
 
 
 class Misuse(NamedTuple):
+    """This is a type error in a condition, which a rule reports."""
+
     message: str
     location: Location
     hint: str
 
 
 class TypedCondition(NamedTuple):
+    """This is a condition after coercion, with the types of its result."""
+
     expression: Expression
     values: list[Value]
     misuses: list[Misuse]
-    # Literal text, and what it is compared with.
+    # Each is a literal text, with the types of what it is compared with.
     matches: list[tuple[Constant, list[Value]]]
 
 
 class _Typed(NamedTuple):
+    """This is a part of a condition after coercion, with its types."""
+
     expression: Expression
     values: list[Value]
-    # The two sides of a `+` that may yet turn out to add numbers.
+    # These are the operands of a `+` that joins text unless a number is asked of it.
     terms: tuple[Any, ...] = ()
 
     @property
@@ -71,17 +81,18 @@ class _Typed(NamedTuple):
 def coerce(
     condition: Condition, values_of: Callable[[str], list[Value]]
 ) -> TypedCondition:
-    interpreter = _Interpreter(condition, values_of)
+    """Coerces a condition. `values_of` gives the types that a key has where it is read."""
+    coercer = _Coercer(condition, values_of)
     expression = condition.expression or Constant(None)
-    typed = interpreter.read(expression, condition.role == "test")
+    typed = coercer.visit(expression, condition.role == "test")
     if condition.role == "switch":
-        interpreter.check_is_plain(typed)
+        coercer.check_is_scalar(typed)
     return TypedCondition(
-        typed.expression, typed.values, interpreter.misuses, interpreter.matches
+        typed.expression, typed.values, coercer.misuses, coercer.matches
     )
 
 
-class _Interpreter:
+class _Coercer:
     def __init__(
         self, condition: Condition, values_of: Callable[[str], list[Value]]
     ) -> None:
@@ -89,70 +100,78 @@ class _Interpreter:
         self.misuses: list[Misuse] = []
         self.matches: list[tuple[Constant, list[Value]]] = []
 
-    def read(self, expression: Expression, is_test: bool = False) -> _Typed:
+    def visit(self, expression: Expression, is_test: bool = False) -> _Typed:
+        """Coerces an expression. It is a test if only its truth is used."""
         if isinstance(expression, Operation) and expression.operator in ("and", "or"):
-            parts = [self.read(operand, is_test) for operand in expression.operands]
+            parts = [self.visit(operand, is_test) for operand in expression.operands]
             values = [value for part in parts for value in part.values]
             if expression.operator == "or" and not parts[-1].may_be_null:
                 values = list(map(without_null, values))
-            return _rebuilt(expression, parts, values)
-        typed = self._read(expression)
+            return _with_operands(expression, parts, values)
+        typed = self._coerce(expression)
         if is_test and _is_literal_text(expression):
             message = f"{code_span(self._text(expression))} alone tests nothing"
-            self._refuse(
-                message, expression, "compare a key with it, or write `x in ['a', 'b']`"
-            )
-        if is_test and "model" in (kinds := typed.kinds) and "any" not in kinds:
+            hint = "compare a key with it, or write `x in ['a', 'b']`"
+            self._misuse(message, expression, hint)
+        if is_test and "model" in typed.kinds and "any" not in typed.kinds:
             text = self._text(expression)
             message = f'{code_span(text)} is text, and even "false" is true'
             hint = f"compare it, as in `{text} == 'yes'`, or use a boolean in `outputSchema`"
             if isinstance(expression, Key) and expression.default:
                 hint += f". To see whether it is set: `{expression.name!r} in state`"
-            self._refuse(message, expression, hint)
+            self._misuse(message, expression, hint)
         return typed
 
-    def check_is_plain(self, typed: _Typed) -> None:
+    def check_is_scalar(self, typed: _Typed) -> None:
         if typed.kinds and typed.kinds <= _STRUCTURED:
             text = code_span(self._text(typed.expression))
             message = f"{text} is an object or a list, so it equals no text or number"
-            self._refuse(message, typed.expression, "name one of its fields or items")
+            self._misuse(message, typed.expression, "name one of its fields or items")
 
-    def _read(self, expression: Expression) -> _Typed:
+    def _coerce(self, expression: Expression) -> _Typed:
         match expression:
             case Constant(value):
                 return _Typed(expression, [literal_value(value)])
-            case Key(name, default):
-                if not default and UNSET in self._values_of(name):
-                    default = Constant(None)
-                if not default:
-                    return _Typed(expression, self._values_of(name))
-                fallback = self.read(default)
-                stored = (value for value in self._values_of(name) if value != UNSET)
-                values = [*stored, *fallback.values]
-                return _Typed(replace(expression, default=fallback.expression), values)
+            case Key():
+                return self._key(expression)
             case HasKey():
                 return _Typed(expression, _BOOLEAN)
             case Item():
                 return self._item(expression)
-            case Items(items):
-                parts = [self.read(item) for item in items]
-                values = [
-                    Value(Collection("array", schema), voice)
-                    for part in parts or [_Typed(expression, [Value(ANYTHING)])]
-                    for schema, voice in part.values
-                ]
-                items = tuple(part.expression for part in parts)
-                return _Typed(replace(expression, items=items), values)
+            case Items():
+                return self._list(expression)
             case Call():
                 return self._call(expression)
             case Operation("not", (operand,)):
-                return _rebuilt(expression, [self.read(operand, True)], _BOOLEAN)
+                return _with_operands(
+                    expression, [self.visit(operand, is_test=True)], _BOOLEAN
+                )
             case Operation(operator) if operator in COMPARISONS:
                 return _Typed(self._comparison(expression), _BOOLEAN)
             case Operation():
                 return self._arithmetic(expression)
             case _:
                 assert_never(expression)
+
+    def _key(self, key: Key) -> _Typed:
+        stored = self._values_of(key.name)
+        if not key.default and UNSET not in stored:
+            return _Typed(key, stored)
+        # A key that may safely be unset is read with the default None.
+        default = self.visit(key.default or Constant(None))
+        values = [value for value in stored if value != UNSET] + default.values
+        return _Typed(replace(key, default=default.expression), values)
+
+    def _list(self, literal: Items) -> _Typed:
+        parts = [self.visit(item) for item in literal.items]
+        elements = [value for part in parts for value in part.values]
+        if not parts:
+            elements = [UNKNOWN]
+        values = [
+            Value(Collection("array", schema), voice) for schema, voice in elements
+        ]
+        items = tuple(part.expression for part in parts)
+        return _Typed(replace(literal, items=items), values)
 
     def _item(self, item: Item) -> _Typed:
         base, index = self._operand(item.base), self._operand(item.index)
@@ -167,31 +186,32 @@ class _Interpreter:
         return _Typed(rebuilt, [*values, Value(NULL)] if optional else values)
 
     def _call(self, call: Call) -> _Typed:
-        read = self.read if call.function == "str" else self._operand
-        parts = [read(argument) for argument in call.arguments]
+        # Only `str` accepts None.
+        visit = self.visit if call.function == "str" else self._operand
+        parts = [visit(argument) for argument in call.arguments]
         arguments = tuple(part.expression for part in parts)
-        subject = read(call.base) if call.base else parts[0]
-        takes = {"len": _TEXT | _STRUCTURED}.get(call.function, _TEXT)
-        if call.function in ("int", "float"):
-            arguments, takes = (
-                (self._as_number(subject),),
-                _TEXT | {"number", "boolean"},
-            )
-        if call.function != "str" and not subject.kinds & {"any", *takes}:
+        subject = visit(call.base) if call.base else parts[0]
+        accepted = _TEXT
+        if call.function == "len":
+            accepted = _TEXT | _STRUCTURED
+        elif call.function in ("int", "float"):
+            accepted = _TEXT | {"number", "boolean"}
+            arguments = (self._as_number(subject),)
+        if call.function != "str" and not subject.kinds & {"any", *accepted}:
             text = code_span(self._text(subject.expression))
             kind = " or ".join(sorted(subject.kinds)) or "null"
             message = (
                 f"`{call.function}` cannot be used on {text}, whose type is {kind}"
             )
-            self._refuse(message, call, "give it text")
-        for part in parts if call.base else ():
-            if not part.kinds & {"any", "array", *_TEXT}:
-                self._refuse(
-                    f"`{call.function}` takes text", part.expression, "put it in quotes"
-                )
+            self._misuse(message, call, "give it text")
+        if call.base:
+            for part in parts:
+                if not part.kinds & {"any", "array", *_TEXT}:
+                    message = f"`{call.function}` takes text"
+                    self._misuse(message, part.expression, "put it in quotes")
         if call.function in ("len", "int", "float"):
             values = _NUMBER
-        elif call.function.endswith("with"):
+        elif call.function in ("startswith", "endswith"):
             values = _BOOLEAN
         else:
             values = [Value(TEXT, value.voice) for value in subject.values]
@@ -202,35 +222,36 @@ class _Interpreter:
         parts = [self._operand(operand) for operand in operation.operands]
         is_sum = operation.operator == "+" and len(parts) == 2
         if is_sum and not any(map(_is_number, parts)):
-            # It joins text or lists, unless what is around it needs a number.
-            joined = _rebuilt(operation, parts, [v for p in parts for v in p.values])
+            # It joins text or lists, unless `_as_number` is later applied to the sum.
+            values = [value for part in parts for value in part.values]
+            joined = _with_operands(operation, parts, values)
             return joined._replace(terms=tuple(parts))
         for part in parts:
             if _is_literal_text(part.expression) or part.kinds <= _STRUCTURED:
                 message = f"{code_span(self._text(part.expression))} is not a number"
-                self._refuse(message, part.expression, "to join text, use `str(...)`")
+                self._misuse(message, part.expression, "to join text, use `str(...)`")
         operands = tuple(map(self._as_number, parts))
         return _Typed(replace(operation, operands=operands), _NUMBER)
 
     def _comparison(self, comparison: Operation) -> Expression:
         operator = comparison.operator
-        left, right = map(self.read, comparison.operands)
+        left, right = map(self.visit, comparison.operands)
         if operator in ("in", "not in"):
             return self._membership(comparison, left, self._not_none(right))
         if operator in ("<", "<=", ">", ">="):
             left, right = self._not_none(left), self._not_none(right)
-        plain = _rebuilt(comparison, [left, right], []).expression
+        plain = _with_operands(comparison, [left, right], []).expression
         if right.expression == Constant(None):
-            spelt = {"==": "is", "!=": "is not"}.get(operator, operator)
-            return Operation(spelt, (left.expression, right.expression))
-        for one, other in ((left, right), (right, left)):
-            if isinstance(one.expression, Constant) and one.kinds:
-                self.check_is_plain(other)
+            identity = {"==": "is", "!=": "is not"}.get(operator, operator)
+            return Operation(identity, (left.expression, right.expression))
+        for side, other in ((left, right), (right, left)):
+            if isinstance(side.expression, Constant) and side.kinds:
+                self.check_is_scalar(other)
         if _is_number(left) or _is_number(right):
             sides = self._as_number(left), self._as_number(right)
             return replace(comparison, operands=sides)
         kinds = left.kinds | right.kinds
-        # `flag == 'true'` would never hold otherwise.
+        # A boolean is compared with text loosely, or `flag == 'true'` would never hold.
         is_loose = bool(kinds & _LOOSE) or kinds == {"boolean", "exact"}
         if operator in ("==", "!="):
             self._note_match(left.expression, right.values)
@@ -242,27 +263,30 @@ class _Interpreter:
                 return same if operator == "==" else Operation("not", (same,))
         elif not kinds & {"any", *_TEXT}:
             return plain
-        names = Items(tuple(Constant(self._text(e)) for e in comparison.operands))
-        arguments = (left.expression, Constant(operator), right.expression, names)
-        return Call("compare", (*arguments, *[Constant(True)] * is_loose))
+        # Only the run can tell whether these are numbers or text. The names are for errors.
+        names = Items(tuple(Constant(self._text(side)) for side in comparison.operands))
+        arguments = [left.expression, Constant(operator), right.expression, names]
+        if is_loose:
+            arguments.append(Constant(True))
+        return Call("compare", tuple(arguments))
 
     def _membership(self, test: Operation, left: _Typed, right: _Typed) -> Expression:
-        plain = _rebuilt(test, [left, right], []).expression
+        plain = _with_operands(test, [left, right], []).expression
         if right.kinds <= {"number", "boolean"}:
             message = f"nothing can be in {code_span(self._text(right.expression))}"
-            self._refuse(
+            self._misuse(
                 message, right.expression, "`in` needs text, a list or an object"
             )
         if right.kinds <= _TEXT:
-            return _rebuilt(test, [self._not_none(left), right], []).expression
+            return _with_operands(test, [self._not_none(left), right], []).expression
         items = kinds_of(field_values(right.values, None)) - {"null"}
-        is_listed = not right.kinds <= _TEXT | {"object"}
-        if is_listed and items == {"number"}:
+        may_be_list = not right.kinds <= _TEXT | {"object"}
+        if may_be_list and items == {"number"}:
             return replace(test, operands=(self._as_number(left), right.expression))
         if isinstance(right.expression, Items):
             for item in right.expression.items:
                 self._note_match(item, left.values)
-        is_loose = is_listed and bool((left.kinds | items) & _LOOSE)
+        is_loose = may_be_list and bool((left.kinds | items) & _LOOSE)
         sides = left.expression, right.expression
         if left.may_be_null and right.kinds & {"any", *_TEXT}:
             name = Constant(self._text(left.expression))
@@ -274,10 +298,10 @@ class _Interpreter:
         return found if test.operator == "in" else Operation("not", (found,))
 
     def _operand(self, expression: Expression) -> _Typed:
-        return self._not_none(self.read(expression))
+        return self._not_none(self.visit(expression))
 
     def _not_none(self, typed: _Typed) -> _Typed:
-        """Where Python cannot use None, its own error would not say which key was None."""
+        """Adds a check for None where needed, as Python's own error would not name the key."""
         expression = typed.expression
         if not typed.may_be_null or isinstance(expression, Constant):
             return typed
@@ -286,6 +310,7 @@ class _Interpreter:
         return _Typed(checked, list(map(without_null, typed.values)))
 
     def _as_number(self, typed: _Typed) -> Expression:
+        """Returns the expression, inside a conversion to a number if it may be text."""
         expression = typed.expression
         if typed.terms and isinstance(expression, Operation):
             return replace(
@@ -301,17 +326,20 @@ class _Interpreter:
             self.matches.append((literal, values))
 
     def _text(self, expression: Expression) -> str:
+        """Returns the expression as the user wrote it, for a message."""
         if isinstance(expression, Key) and not expression.default:
             return expression.name
         return self._condition.text[slice(*expression.span)]
 
-    def _refuse(self, message: str, expression: Expression, hint: str) -> None:
+    def _misuse(self, message: str, expression: Expression, hint: str) -> None:
         self.misuses.append(
             Misuse(message, Location(self._condition.path, expression.span), hint)
         )
 
 
-def _rebuilt(operation: Operation, parts: list[_Typed], values: list[Value]) -> _Typed:
+def _with_operands(
+    operation: Operation, parts: list[_Typed], values: list[Value]
+) -> _Typed:
     operands = tuple(part.expression for part in parts)
     return _Typed(replace(operation, operands=operands), list(dict.fromkeys(values)))
 

@@ -32,6 +32,9 @@ from ..user_code.modules import Module, UserCode, UserCodeError
 from ..user_code.symbols import check_symbol, may_return_end
 from ..user_code.tool_effects import Wait, effects_of
 
+# A key with one of these prefixes outlives the session, and other workflows may write it.
+SHARED_PREFIXES = ("user:", "app:")
+
 
 @dataclass(slots=True)
 class NodeFields:
@@ -78,17 +81,22 @@ class NodeFields:
         assigned: dict[str, Any] = self.parsed.get("set", {})
         return assigned
 
+    def is_output_key(self, key: str) -> bool:
+        return self.output_key is not None and self.output_key.name == key
+
 
 def reads_in(parsed: Any) -> Iterator[Read]:
     """Yields the reads of every template in a parsed value."""
     if isinstance(parsed, Template):
         yield from parsed.reads
     elif isinstance(parsed, dict | list):
-        for item in parsed.values() if isinstance(parsed, dict) else parsed:
+        items = parsed.values() if isinstance(parsed, dict) else parsed
+        for item in items:
             yield from reads_in(item)
 
 
 class _Parser(NamedTuple):
+    # These are all the keys that the canvas writes or is given.
     keys: set[str]
     user_code: UserCode
     # This is the canvas's folder, relative to that of the canvas that is being built.
@@ -152,17 +160,18 @@ class _Parser(NamedTuple):
                 config.output_schema, path, self.repeated, self.report
             )
         fields.tools = tools_of(node)
-        wanted = [
+        refs = [
             ("tool", tool.name, tool.path)
             for tool in fields.tools
             if tool.kind == "function"
         ]
         for kind, texts in config.callbacks or ():
             path = node.field("callbacks", to_camel(kind))
-            wanted += ((kind, text, (*path, index)) for index, text in enumerate(texts))
+            for index, text in enumerate(texts):
+                refs.append((kind, text, (*path, index)))
         if config.confirm:
             fields.waits.append((node.field("confirm"), Wait("needs approval")))
-        for role, text, path in wanted:
+        for role, text, path in refs:
             ref, module = self._load(text, path, role)
             if ref:
                 fields.functions.setdefault(role, []).append(ref)
@@ -176,6 +185,7 @@ class _Parser(NamedTuple):
         if module and fields.ref:
             fields.may_end = may_return_end(module, fields.ref)
         else:
+            # The source of an installed module is not read, so it may return anything.
             fields.may_end = bool(fields.ref)
 
     def _declared_reads(self, names: tuple[str, ...], path: JsonPath) -> list[Read]:
@@ -184,7 +194,8 @@ class _Parser(NamedTuple):
             name = written.removesuffix("?")
             key, *inner = [name] if name in self.keys else name.split(".")
             location = Location((*path, index))
-            reads.append(Read(key, location, tuple(inner), name != written, f"{name}?"))
+            is_optional = name != written
+            reads.append(Read(key, location, tuple(inner), is_optional, f"{name}?"))
         return reads
 
     def _load(
@@ -212,7 +223,10 @@ class _Parser(NamedTuple):
 def parse_fields(
     canvas: Canvas, topology: Topology, user_code: UserCode, folder: str, report: Report
 ) -> dict[Node, NodeFields]:
-    """Finds all writes first, because how a template is parsed depends on the keys."""
+    """Returns the parsed fields of every node.
+
+    All writes are found first, because how a template is parsed depends on the keys.
+    """
     found = {node: _with_writes(node, topology) for node in topology.nodes.values()}
     keys = {key.name for fields in found.values() for key in fields.all_writes}
     keys.update(canvas.inputs, ["user_input"])
@@ -231,16 +245,15 @@ def read_scripts(
     for name, server in canvas.servers.items():
         for index, text in enumerate(server.args):
             path = posixpath.normpath(posixpath.join(folder, text))
-            is_local = re.fullmatch(r"[\w.][\w./ -]*\.py", text) and user_code.exists(
-                path
-            )
+            looks_like_script = re.fullmatch(r"[\w.][\w./ -]*\.py", text)
+            if not (looks_like_script and user_code.exists(path)):
+                continue
             try:
-                copies |= {text: user_code.add_script(path)} if is_local else {}
+                copies[text] = user_code.add_script(path)
             except UserCodeError as fault:
+                message, hint = fault.args
                 location = Location(("mcpServers", name, "args", index))
-                report.append(
-                    Diagnostic(Code.INVALID_REF, fault.args[0], location, fault.args[1])
-                )
+                report.append(Diagnostic(Code.INVALID_REF, message, location, hint))
     return copies
 
 

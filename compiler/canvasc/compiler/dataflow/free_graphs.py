@@ -1,11 +1,19 @@
-"""A free graph in the control-flow graph: its joins, and which vertices can race."""
+"""Adds the program points of a free graph, and finds which of its writes can race.
+
+Each vertex is added on a thread of its own. The groups of routes that `cfg.joins` finds
+become points: a parallel join for "all of these", and a plain merge for "one of these".
+
+Two vertices can race if neither leads to the other and their path conditions overlap.
+The vertices on different branches of one choice therefore never do.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable
-from functools import cache, cached_property, reduce
+from functools import cached_property, reduce
 from operator import and_, or_
 
 from ..cfg.joins import Join, Joins, find_joins
+from ..cfg.path_conditions import NEVER
 from ..cfg.regions import (
     Choice,
     Dispatch,
@@ -19,226 +27,246 @@ from ..cfg.regions import (
     exits_of,
 )
 from ..cfg.routes import EXITED, Route, RouteGroup
-from .points import Points, Stretch
+from .point_builder import PointBuilder, ThreadSummary
 from .reaching_definitions import Point
 
-_FEW_VERTICES, _FEW_PATHS = 16, 32
-_Routes = Callable[[Region, Point], list[Point | None]]
+# Where path conditions are approximate, a search goes back over only this many vertices.
+_SHORT_SEARCH = 16
+# A join that has more groups of routes than this makes do with approximate answers.
+_WIDE_JOIN = 32
+
+# It adds the region of a vertex after a point, and returns where each route starts.
+_AddVertex = Callable[[Region, Point], list[Point | None]]
 
 
-def add_graph(
-    graph: Graph, start: Point, points: Points, routes: _Routes
+def add_free_graph(
+    builder: PointBuilder, graph: Graph, at: Point, add_vertex: _AddVertex
 ) -> Point | None:
-    return _GraphBuilder(graph, points).build(start, routes)
+    """Adds the graph after `at`, and returns the point at which all its paths have ended."""
+    return _FreeGraphBuilder(builder, graph).build(at, add_vertex)
 
 
-class _GraphBuilder:
-    def __init__(self, graph: Graph, points: Points) -> None:
-        self._graph, self._points = graph, points
-        self._meetings = find_joins(graph, self._may_exit)
-        self._leaving: dict[Route, Point | None] = {}
-        self._ends: dict[Vertex, Point | None] = {}
-        self._stretches: dict[Vertex, Stretch] = {}
-        # The definitions of each vertex and of all that comes before it.
+class _FreeGraphBuilder:
+    def __init__(self, builder: PointBuilder, graph: Graph) -> None:
+        self._builder, self._graph = builder, graph
+        self._joins = find_joins(graph, self._may_exit)
+        self._route_starts: dict[Route, Point | None] = {}
+        self._vertex_ends: dict[Vertex, Point | None] = {}
+        self._summaries: dict[Vertex, ThreadSummary] = {}
+        # These are the definitions of each vertex and of all the vertices before it.
         self._upstream: dict[Vertex, int] = defaultdict(int)
 
-    def build(self, start: Point, routes: _Routes) -> Point | None:
-        points, meetings = self._points, self._meetings.at
+    def build(self, start: Point, add_vertex: _AddVertex) -> Point | None:
         for vertex in self._graph.vertices:
-            meeting = meetings[vertex]
+            join = self._joins.at[vertex]
             assert vertex.region
-            if not (at := self._arrival(meeting) if meeting.incoming else start):
-                points.flow.unreachable.append((vertex.region, self._graph))
+            at = self._add_join(join) if join.incoming else start
+            if not at:
+                self._builder.flow.unreachable.append((vertex.region, self._graph))
                 continue
-            with points.apart() as stretch:
-                ends = routes(vertex.region, at)
-            self._stretches[vertex] = stretch
-            self._leaving.update((Route(vertex, n), end) for n, end in enumerate(ends))
-            before = (self._upstream[inlet.source] for inlet in meeting.incoming)
-            self._upstream[vertex] = reduce(or_, before, stretch.defined)
-        self._find_rivals()
-        end = self._arrival(meetings[None])
-        exiting = {v: s.exits for v, s in self._stretches.items() if s.exits}
-        for vertex, exits in exiting.items():
-            self._leaving[Route(vertex, EXITED)] = points.merge([*exits.values()])
-            self._ends.pop(vertex, None)
-        waiting = [
-            exits for vertex, exits in exiting.items() if meetings[vertex].is_concurrent
-        ]
-        if waiting and (ended := self._arrival(meetings[None])):
-            points.exit_at_join(waiting, [ended], reduce(or_, self._upstream.values()))
-        for exits in (
-            exits for v, exits in exiting.items() if not meetings[v].is_concurrent
-        ):
-            for kind, point in exits.items():
-                points.exits[kind].append(point)
+            with self._builder.forked_thread() as summary:
+                route_starts = add_vertex(vertex.region, at)
+            self._summaries[vertex] = summary
+            for number, point in enumerate(route_starts):
+                self._route_starts[Route(vertex, number)] = point
+            self._upstream[vertex] = self._upstream_of(join) | summary.definitions
+        self._find_races()
+        # The normal end comes first, while the routes of the exits have no points yet.
+        end = self._add_join(self._joins.at[None])
+        self._add_exits()
         return end
 
     def _may_exit(self, vertex: Vertex) -> bool:
-        assert vertex.region
-        can_fail = self._points.watchers and not isinstance(
-            vertex.region, Enter | Dispatch
-        )
-        return bool(can_fail or exits_of(vertex.region, self._own_exit))
+        region = vertex.region
+        assert region
+        if self._builder.failure_handlers and not isinstance(region, Enter | Dispatch):
+            return True
+        return bool(exits_of(region, self._own_exit))
 
     def _own_exit(self, region: Region) -> Exit | None:
-        if isinstance(region, Choice) and self._points.contents[region.node].may_end:
+        if isinstance(region, Choice) and self._builder.fields[region.node].may_end:
             return "workflow"
         return exit_scope(region) if isinstance(region, Leaf) else None
 
-    def _arrival(self, meeting: Join) -> Point | None:
-        arrivals = [
-            (self._point_of(paths)[0], condition) for paths, condition in meeting.groups
-        ]
-        if len(arrivals) == 1:
-            return arrivals[0][0]
-        # At least one arrives. Besides, some are sure to, or to have got part of the way.
-        sure = [self._points.merge([point for point, _ in arrivals])]
-        sure += (
-            point for point, condition in arrivals if self._is_sure(condition, meeting)
-        )
-        if not all(sure):
-            return None
-        upstream = reduce(
-            or_, (self._upstream[inlet.source] for inlet in meeting.incoming)
-        )
-        return self._points.point(
-            [*filter(None, [*sure, *self._sure_before(meeting)])], joined=upstream
-        )
+    def _add_exits(self) -> None:
+        """Passes the exits on. That of a concurrent vertex waits for the other paths."""
+        builder = self._builder
+        held, immediate = [], []
+        for vertex, summary in self._summaries.items():
+            if not summary.exits:
+                continue
+            exited = builder.merge(summary.exits.values())
+            self._route_starts[Route(vertex, EXITED)] = exited
+            self._vertex_ends.pop(vertex, None)
+            if self._joins.at[vertex].is_concurrent:
+                held.append(summary.exits)
+            else:
+                immediate.append(summary.exits)
+        if held and (ended := self._add_join(self._joins.at[None])):
+            builder.exit_after_join(held, [ended], reduce(or_, self._upstream.values()))
+        for exits in immediate:
+            for kind, point in exits.items():
+                builder.exits[kind].append(point)
 
-    def _sure_before(self, meeting: Join) -> list[Point | None]:
-        """The ends of the nearest vertices that have run whenever this one does."""
-        found, seen = [], set[Vertex]()
-        waiting = [inlet.source for inlet in meeting.incoming]
-        # Approximate guards prove little, and the search would cover the whole graph.
-        most = (
-            _FEW_VERTICES if self._meetings.hyperblocks else len(self._graph.vertices)
-        )
-        while waiting and len(seen) < most + len(meeting.incoming):
-            if (vertex := waiting.pop()) in seen:
+    def _upstream_of(self, join: Join) -> int:
+        return reduce(or_, (self._upstream[route.source] for route in join.incoming), 0)
+
+    def _add_join(self, join: Join) -> Point | None:
+        """Returns the point at which the routes into a vertex have met."""
+        arrivals = [self._add_group(group.routes)[0] for group in join.groups]
+        if len(arrivals) == 1:
+            return arrivals[0]
+        # An uncertain join is a parallel join of all that is sure to have run: at least
+        # one of the groups, each group that always arrives, and some earlier vertices.
+        certain = [self._builder.merge(arrivals)]
+        for point, group in zip(arrivals, join.groups, strict=True):
+            if self._is_implied(group.condition, join):
+                certain.append(point)
+        if not all(certain):
+            return None
+        certain += self._ends_of_certain_vertices(join)
+        predecessors = [point for point in certain if point]
+        return self._builder.point(predecessors, joined=self._upstream_of(join))
+
+    def _add_group(self, routes: Route | RouteGroup) -> tuple[Point | None, int]:
+        """Returns the point after a group of routes, and the definitions upstream of it."""
+        if isinstance(routes, Route):
+            return self._route_starts.get(routes), self._upstream[routes.source]
+        parts = [self._add_group(part) for part in routes.parts]
+        ends = [end for end, _ in parts if end]
+        upstream = [definitions for _, definitions in parts]
+        before_any = reduce(or_, upstream, 0)
+        if not routes.all_arrive:
+            return self._builder.merge(ends), before_any
+        if len(ends) < len(parts):
+            return None, before_any
+        # What is upstream of every part was defined before the fork.
+        since_fork = before_any & ~reduce(and_, upstream)
+        return self._builder.point(ends, joined=since_fork), before_any
+
+    def _ends_of_certain_vertices(self, join: Join) -> list[Point | None]:
+        """Returns the ends of the nearest vertices that have run whenever the join does."""
+        # Approximate conditions prove little, so the search would cover the whole graph.
+        limit = _SHORT_SEARCH if self._joins.hyperblocks else len(self._graph.vertices)
+        ends = []
+        seen: set[Vertex] = set()
+        stack = [route.source for route in join.incoming]
+        while stack and len(seen) < limit + len(join.incoming):
+            vertex = stack.pop()
+            if vertex in seen:
                 continue
             seen.add(vertex)
-            if self._is_sure(self._meetings.at[vertex].condition, meeting):
-                found.append(self._end_of(vertex))
+            earlier = self._joins.at[vertex]
+            if self._is_implied(earlier.condition, join):
+                ends.append(self._end_of(vertex))
             else:
-                waiting += (
-                    inlet.source for inlet in self._meetings.at[vertex].incoming
-                )
-        return found
+                stack += (route.source for route in earlier.incoming)
+        return ends
 
     def _end_of(self, vertex: Vertex) -> Point | None:
-        """Where all its routes meet. Each branch of a wide choice may ask for that."""
-        if vertex not in self._ends:
-            incoming = (Route(vertex, n) for n in (*range(len(vertex.routes)), EXITED))
-            self._ends[vertex] = self._points.merge([*map(self._leaving.get, incoming)])
-        return self._ends[vertex]
-
-    def _is_sure(self, condition: int, meeting: Join) -> bool:
-        # Among many paths that need not arrive together, each exact answer is a long search.
-        is_wide = len(meeting.groups) > _FEW_PATHS
-        return not self._meetings.conditions.without(
-            meeting.condition, condition, is_wide
-        )
-
-    def _point_of(self, paths: Route | RouteGroup) -> tuple[Point | None, int]:
-        """With the definitions that may have come before it."""
-        if isinstance(paths, Route):
-            return self._leaving.get(paths), self._upstream[paths.source]
-        ends, upstream = (
-            zip(*map(self._point_of, paths.parts), strict=True)
-            if paths.parts
-            else ((), ())
-        )
-        anywhere = reduce(or_, upstream, 0)
-        if not paths.all_arrive:
-            return self._points.merge([*ends]), anywhere
-        inside = anywhere & ~reduce(and_, upstream)
-        return self._points.point([*ends], joined=inside) if all(
-            ends
-        ) else None, anywhere
-
-    def _find_rivals(self) -> None:
-        """A write is a rival if it is neither before nor after, and both can run."""
-        meetings = self._meetings.at
-        busy = {v: s for v, s in self._stretches.items() if meetings[v].is_concurrent}
-        everything = reduce(or_, (stretch.defined for stretch in busy.values()), 0)
-        writes = _writes_in(busy)
-        graph = self._points.flow.graph
-
-        @cache
-        def writers_of(key: str) -> _Writers:
-            bits = (
-                (graph.bit_of(key, p.defines & everything), v) for p, v in writes[key]
+        """Returns the merge of a vertex's routes, which many later joins may ask for."""
+        if vertex not in self._vertex_ends:
+            numbers = (*range(len(vertex.routes)), EXITED)
+            self._vertex_ends[vertex] = self._builder.merge(
+                self._route_starts.get(Route(vertex, number)) for number in numbers
             )
-            return _Writers([(bit, vertex) for bit, vertex in bits if bit])
+        return self._vertex_ends[vertex]
 
-        downstream: dict[Vertex, int] = defaultdict(int)
-        for vertex in reversed(self._graph.vertices if busy else []):
-            own = self._stretches[vertex].defined if vertex in self._stretches else 0
-            later = (downstream[target] for route in vertex.routes for target in route)
-            downstream[vertex] = reduce(or_, later, own)
-        for vertex, stretch in busy.items():
-            unordered = everything & ~self._upstream[vertex] & ~downstream[vertex]
-            used = {
-                k
-                for p in stretch.points
-                for k in (*p.written, *(r.key for r in p.reads))
-            }
-            for key in sorted(used):
+    def _is_implied(self, condition: int, join: Join) -> bool:
+        """Returns whether the condition is known to hold whenever the join is reached."""
+        is_wide = len(join.groups) > _WIDE_JOIN
+        exceptions = self._joins.conditions.without(
+            join.condition, condition, may_approximate=is_wide
+        )
+        return exceptions == NEVER
+
+    def _find_races(self) -> None:
+        """Gives each vertex's thread one racing write, if any, for each key that it uses."""
+        concurrent = {
+            vertex: summary
+            for vertex, summary in self._summaries.items()
+            if self._joins.at[vertex].is_concurrent
+        }
+        if not concurrent:
+            return
+        graph = self._builder.flow.graph
+        candidates = reduce(
+            or_, (summary.definitions for summary in concurrent.values())
+        )
+        writes = self._writes_by_key(concurrent, candidates)
+        downstream = self._downstream()
+        for vertex, summary in concurrent.items():
+            unordered = candidates & ~self._upstream[vertex] & ~downstream[vertex]
+            used_keys: set[str] = set()
+            for point in summary.points:
+                used_keys.update(point.written, (read.key for read in point.reads))
+            for key in sorted(used_keys):
                 if graph.has_definition(key, unordered):
-                    stretch.thread.concurrent_writes |= writers_of(key).first_rival(
-                        vertex, unordered, self._meetings
-                    )
+                    racing = writes[key].first_racing(vertex, unordered)
+                    summary.thread.concurrent_writes |= racing
+
+    def _downstream(self) -> dict[Vertex, int]:
+        """Returns the definitions of each vertex and of all the vertices after it."""
+        downstream: dict[Vertex, int] = defaultdict(int)
+        for vertex in reversed(self._graph.vertices):
+            summary = self._summaries.get(vertex)
+            later = (downstream[target] for route in vertex.routes for target in route)
+            downstream[vertex] = reduce(
+                or_, later, summary.definitions if summary else 0
+            )
+        return downstream
+
+    def _writes_by_key(
+        self, summaries: dict[Vertex, ThreadSummary], among: int
+    ) -> dict[str, "_WriteTree"]:
+        graph = self._builder.flow.graph
+        writes = defaultdict(list)
+        for vertex, summary in summaries.items():
+            for point in summary.points:
+                for key in point.written:
+                    if bit := graph.bit_of(key, point.defines & among):
+                        writes[key].append((bit, vertex))
+        return {key: _WriteTree(found, self._joins) for key, found in writes.items()}
 
 
-def _writes_in(
-    stretches: dict[Vertex, Stretch],
-) -> dict[str, list[tuple[Point, Vertex]]]:
-    writes = defaultdict(list)
-    for vertex, stretch in stretches.items():
-        for point in stretch.points:
-            for key in point.written:
-                writes[key].append((point, vertex))
-    return writes
+class _WriteTree:
+    """This is a binary tree over the writes of one key, which is built as it is searched.
 
-
-class _Writers:
-    """The writes of one key, halved again and again.
-
-    A search then passes over all the writes on a wide choice's other branches at once.
+    Each subtree has the union of its writes' path conditions. So a search rules out the
+    writes on all the other branches of a wide choice without looking at each.
     """
 
-    def __init__(self, writes: list[tuple[int, Vertex]]) -> None:
-        """Each write is a definition's bit, with its vertex."""
-        self._writes = writes
+    def __init__(self, writes: list[tuple[int, Vertex]], joins: Joins) -> None:
+        # Each write is the bit of a definition, with the vertex that makes it.
+        self._writes, self._joins = writes, joins
         self._bits = reduce(or_, (bit for bit, _ in writes), 0)
-        self._union: int | None = None
 
-    def first_rival(self, vertex: Vertex, among: int, meetings: Joins) -> int:
-        """The bit of the first of these writes that can race with the vertex, or 0."""
+    def first_racing(self, vertex: Vertex, among: int) -> int:
+        """Returns the bit of the first such write that can race with the vertex, or 0."""
+        joins = self._joins
         if not self._bits & among:
             return 0
         if len(self._writes) == 1:
-            return self._bits if meetings.can_race(vertex, self._writes[0][1]) else 0
-        if not meetings.conditions.both(
-            meetings.at[vertex].condition, self._guard(meetings)
-        ):
+            _, writer = self._writes[0]
+            return self._bits if joins.can_race(vertex, writer) else 0
+        if joins.conditions.both(joins.at[vertex].condition, self._condition) == NEVER:
             return 0
         early, late = self._halves
-        return early.first_rival(vertex, among, meetings) or late.first_rival(
-            vertex, among, meetings
-        )
+        return early.first_racing(vertex, among) or late.first_racing(vertex, among)
 
     @cached_property
-    def _halves(self) -> tuple["_Writers", "_Writers"]:
+    def _halves(self) -> tuple["_WriteTree", "_WriteTree"]:
         middle = len(self._writes) // 2
-        return _Writers(self._writes[:middle]), _Writers(self._writes[middle:])
+        early, late = self._writes[:middle], self._writes[middle:]
+        return _WriteTree(early, self._joins), _WriteTree(late, self._joins)
 
-    def _guard(self, meetings: Joins) -> int:
-        """A guard that holds whenever one of them runs."""
+    @cached_property
+    def _condition(self) -> int:
+        """Returns a path condition that holds whenever any of these writes runs."""
         if len(self._writes) == 1:
-            return meetings.at[self._writes[0][1]].condition
-        if self._union is None:
-            early, late = (half._guard(meetings) for half in self._halves)
-            self._union = meetings.conditions.either(early, late, may_approximate=True)
-        return self._union
+            _, writer = self._writes[0]
+            return self._joins.at[writer].condition
+        early, late = self._halves
+        return self._joins.conditions.either(
+            early._condition, late._condition, may_approximate=True
+        )

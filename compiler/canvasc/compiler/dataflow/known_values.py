@@ -1,7 +1,12 @@
-"""Lists the values that a switch is known to be given.
+"""Lists the values that can reach a switch, so that a missing case is found.
 
-They come from enums, booleans, a person's `choices` and what `set` writes or copies. Free
-text adds none, so the list says what can happen, and not all that can.
+Values come from enums, booleans, a person's `choices`, and what `set` writes or copies.
+Free text adds none. The list therefore says what can happen, but not all that can.
+
+The analysis can be path-sensitive. It then walks back from the switch to each write, and
+drops a value at any test that it contradicts. On the false branch of `kind == 'spam'`, a
+switch on `kind` needs no case for "spam". `can_be` decides that, by evaluating the test
+with one known value. If the test needs anything else, both outcomes are possible.
 """
 
 import operator
@@ -32,11 +37,17 @@ from .fields import NodeFields
 from .reaching_definitions import Definition, FlowGraph, Point
 from .types import Value, field_values
 
+# This gives each value with a write that produces it. A literal or a default has no write.
+Known = dict[Any, Definition | None]
+
+# The walk back to the writes stops after this many points, and drops the values not found.
+_MAX_WALK = 1_000
+
 _COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
     "==": lambda left, right: as_case(left) == as_case(right),
     "!=": lambda left, right: as_case(left) != as_case(right),
-    "in": lambda left, right: _has(right, left),
-    "not in": lambda left, right: not _has(right, left),
+    "in": lambda left, right: _contains(right, left),
+    "not in": lambda left, right: not _contains(right, left),
     "is": operator.is_,
     "is not": operator.is_not,
     "<": operator.lt,
@@ -53,24 +64,24 @@ _BUILTINS: dict[str, Callable[[Any], Any]] = {
 
 
 class Unset(Enum):
-    """Stands in for the value of a key that has none."""
+    """This stands in for the value of a key that is not set."""
 
     KEY = auto()
 
 
 class Variable(NamedTuple):
-    """A key, or with `indexes` a field or an item of one."""
+    """A variable is a key or, if it has `indexes`, a field or an item of a key."""
 
     key: str
     indexes: tuple[Expression, ...] = ()
 
 
 class _Unknown(Exception):
-    pass
+    """This is raised if an expression needs more than the one known variable."""
 
 
 def variable_in(expression: Expression) -> Variable | None:
-    """The variable that the expression is, if it is no more than one."""
+    """Returns the variable that the expression reads, if it does nothing else."""
     indexes: list[Expression] = []
     while isinstance(expression, Item):
         indexes.insert(0, expression.index)
@@ -81,13 +92,15 @@ def variable_in(expression: Expression) -> Variable | None:
 
 
 def can_be(outcome: bool, test: Expression, variable: Variable, value: Any) -> bool:
-    """Whether the test can have this outcome while the variable has this value."""
+    """Returns whether the test can have this outcome while the variable has this value."""
     match test:
         case Operation("not", (operand,)):
             return can_be(not outcome, operand, variable, value)
         case Operation("and" | "or" as word, operands):
-            each = (can_be(outcome, one, variable, value) for one in operands)
-            return all(each) if outcome == (word == "and") else any(each)
+            possible = (can_be(outcome, part, variable, value) for part in operands)
+            # A true `and` and a false `or` need that outcome of every operand.
+            needs_all = outcome if word == "and" else not outcome
+            return all(possible) if needs_all else any(possible)
     try:
         return bool(_evaluate(test, variable, value)) == outcome
     except (_Unknown, TypeError, ValueError, AttributeError):
@@ -118,36 +131,30 @@ def _evaluate(expression: Expression, variable: Variable, value: Any) -> Any:
     raise _Unknown
 
 
-def _has(whole: Any, part: Any) -> bool:
+def _contains(whole: Any, part: Any) -> bool:
     if isinstance(whole, list):
         return as_case(part) in map(as_case, whole)
     return part in whole
 
 
-# Each value, with a write that gives it. An unset key and a literal have no write.
-Known = dict[Any, Definition | None]
-
-# A tested key whose write is further back than so many points gets the benefit of the doubt.
-_LONGEST_WALK = 1_000
-
-
 class KnownValues:
-    """With `path_sensitive` it leaves out what earlier branches rule out, which costs more."""
+    """If it is `path_sensitive` it drops what earlier tests rule out, which costs more."""
 
     def __init__(
         self,
         graph: FlowGraph,
-        contents: Mapping[Node, NodeFields],
+        fields: Mapping[Node, NodeFields],
         inputs: Mapping[str, InputSpec],
         path_sensitive: bool,
     ) -> None:
-        self._graph, self._contents, self._inputs = graph, contents, inputs
+        self._graph, self._fields, self._inputs = graph, fields, inputs
         self._heeds_tests = path_sensitive
         self._written: dict[tuple[Variable, Point | None], list[Any]] = {}
-        # How many copies by `set` are being followed, each to its source.
+        # This counts the copies by `set` that are being followed to their sources.
         self._depth = 0
 
     def of(self, expression: Expression, point: Point) -> Known:
+        """Returns the known values that the expression can have at a point."""
         match expression:
             case Constant(value):
                 return {value: None}
@@ -158,12 +165,18 @@ class KnownValues:
                     return known
                 return truthy | self.of(Operation("or", tuple(rest)), point)
             case Call("str", (operand,)):
-                return {str(v): write for v, write in self.of(operand, point).items()}
+                known = self.of(operand, point)
+                return {str(value): write for value, write in known.items()}
             case Call("lower" | "upper" | "strip", (), base) if base:
-                # A switch ignores case and outer space anyway.
+                # A switch ignores case and surrounding whitespace anyway.
                 known = self.of(base, point)
-                return {v: write for v, write in known.items() if isinstance(v, str)}
-        if not (variable := variable_in(expression)):
+                return {
+                    value: write
+                    for value, write in known.items()
+                    if isinstance(value, str)
+                }
+        variable = variable_in(expression)
+        if not variable:
             return {}
         known = self._of_variable(variable, point)
         if Unset.KEY in known:
@@ -175,8 +188,8 @@ class KnownValues:
         return known
 
     @cached_property
-    def _tests_of(self) -> dict[str, set[Point]]:
-        """For each key, the points whose condition reads it."""
+    def _tests_reading(self) -> dict[str, set[Point]]:
+        """Returns, for each key, the points whose condition reads it."""
         tests = defaultdict(set)
         for point in self._graph.points:
             if point.condition:
@@ -192,11 +205,10 @@ class KnownValues:
         if known.keys() <= {None}:
             # Free text that may be null is still free text.
             return {}
-        if not variable.indexes and self._graph.may_be_unset(
-            variable.key, point.before
-        ):
+        may_be_unset = self._graph.may_be_unset(variable.key, point.before)
+        if may_be_unset and not variable.indexes:
             known[Unset.KEY] = None
-        if not self._heeds_tests or self._tests_of[variable.key] <= {point}:
+        if not self._heeds_tests or self._tests_reading[variable.key] <= {point}:
             return known
         possible = self._not_ruled_out(set(known), variable, point)
         return {value: write for value, write in known.items() if value in possible}
@@ -207,54 +219,65 @@ class KnownValues:
         """Walks back to the writes, and drops each value at a test that it contradicts."""
         found: set[Any] = set()
         tried: dict[Point, set[Any]] = defaultdict(set)
-        waiting = [(point, values) for point in end.predecessors]
-        tests = self._tests_of[variable.key]
-        while waiting and len(tried) < _LONGEST_WALK:
-            point, left = waiting.pop()
-            left = left - tried[point] - found
-            tried[point] |= left
+        stack = [(point, values) for point in end.predecessors]
+        tests = self._tests_reading[variable.key]
+        while stack and len(tried) < _MAX_WALK:
+            point, remaining = stack.pop()
+            remaining = remaining - tried[point] - found
+            tried[point] |= remaining
             if point.assumes and point.predecessors[0] in tests:
                 test, outcome = point.assumes
-                left = {
-                    value for value in left if can_be(outcome, test, variable, value)
+                remaining = {
+                    value
+                    for value in remaining
+                    if can_be(outcome, test, variable, value)
                 }
             if variable.key in point.written or not point.predecessors:
-                found |= left & self._held_after(point, variable, end)
-            elif left:
-                waiting += ((earlier, left) for earlier in point.predecessors)
+                found |= remaining & self._held_after(point, variable, end)
+            elif remaining:
+                stack += ((earlier, remaining) for earlier in point.predecessors)
         return found
 
     def _held_after(self, point: Point, variable: Variable, end: Point) -> set[Any]:
-        """A parallel branch may overwrite it, so only writes that reach `end` count."""
+        """Returns the values that the variable may have after a write or the start.
+
+        A parallel branch may overwrite the key, so only writes that reach `end` count.
+        """
         writes = self._graph.definitions(variable.key, point.after & end.before)
-        values = {value for one in writes for value in self._written_by(one, variable)}
+        values = {
+            value for write in writes for value in self._written_by(write, variable)
+        }
         if self._graph.may_be_unset(variable.key, point.after):
             values.add(Unset.KEY)
         return values
 
     def _written_by(self, write: Definition, variable: Variable) -> list[Any]:
-        if (entry := (variable, write.point)) not in self._written:
-            # In a loop, a key may be a copy of itself.
+        entry = variable, write.point
+        if entry not in self._written:
+            # In a loop a key may be a copy of itself, so the recursion needs an end.
             self._written[entry] = []
             self._written[entry] = list(self._find_written(write, variable))
         return self._written[entry]
 
     def _find_written(self, write: Definition, variable: Variable) -> Iterator[Any]:
-        names = [i.value if isinstance(i, Constant) else None for i in variable.indexes]
+        names = [
+            index.value if isinstance(index, Constant) else None
+            for index in variable.indexes
+        ]
         point = write.point
-        assigned = (
-            self._contents[point.node].assignments if point and point.node else {}
-        )
-        if point and write.key in assigned:
-            yield from self._in_data(assigned[write.key], names, point)
-            return
+        if point and point.node:
+            assignments = self._fields[point.node].assignments
+            if write.key in assignments:
+                yield from self._in_data(assignments[write.key], names, point)
+                return
         yield from _in_schema(write.value, names)
-        spec = None if point or names else self._inputs.get(write.key)
+        is_whole_input = not (point or names)
+        spec = self._inputs.get(write.key) if is_whole_input else None
         if spec and spec.has_default and spec.default is None:
             yield None
 
     def _in_data(self, data: Any, names: list[Any], point: Point) -> Iterator[Any]:
-        """The values at these fields and positions of what a `set` node writes."""
+        """Yields the values that a `set` node writes at this path of fields and indexes."""
         match data, names:
             case Template(), []:
                 yield from self._in_template(data, point)
@@ -266,6 +289,7 @@ class KnownValues:
                 yield from self._in_data(data[index], rest, point)
 
     def _in_template(self, template: Template, point: Point) -> Iterator[str]:
+        """Yields the texts that a template gives, if it has at most one placeholder."""
         match template.parts:
             case (str() as text,):
                 yield text
@@ -284,6 +308,7 @@ class KnownValues:
 
 
 def _in_schema(whole: Value, names: list[Any]) -> Iterator[Any]:
+    """Yields the values that a schema lists at this path of fields and indexes."""
     values, may_be_left_out = [whole], False
     for name in names:
         field = name if isinstance(name, str) else None
@@ -301,7 +326,7 @@ def _in_schema(whole: Value, names: list[Any]) -> Iterator[Any]:
 
 
 def _is_optional(value: Value, name: str | None) -> bool:
-    """A field that is left out has its `default`, if the schema gives one."""
+    """Returns whether the field may be left out and has no `default` to take its place."""
     return any(
         not field.required and field.default is None
         for option in options_of(value.schema)

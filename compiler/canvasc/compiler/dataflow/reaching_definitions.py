@@ -1,8 +1,19 @@
-"""The control-flow graph, and the reaching definitions that are solved on it.
+"""The graph of program points, and the reaching definitions that are solved on it.
 
-It knows nothing of containers: any shape of points and edges can be solved. A set of
-definitions is an integer with one bit for each, and one more for each key's being
-unset. "Some path comes here without a write" is then that bit reaching the read.
+A definition is one write of a key. It reaches a point if some path leads from it to the
+point with no other write of that key. A set of definitions is an integer with a bit for
+each. Each key also has an "unset" bit, which the start defines and any write kills, so
+"some path comes here without a write" simply means that this bit reaches the read.
+
+Two things go beyond the textbook analysis:
+
+- All branches of a parallel join have run. So a definition from before the fork is killed
+  if any one branch kills it, and not only if all do.
+- A key may be unset for a known reason, such as that its writer failed. Each reason has
+  its own unset bit. After `if not error`, the bit for that failure is gone, and the key
+  can be read safely.
+
+The graph knows nothing about containers, so any shape of points can be solved.
 """
 
 from __future__ import annotations
@@ -11,7 +22,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
 from operator import and_, or_
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 from ..canvas.model import Node
 from ..diagnostics import Location
@@ -20,46 +31,54 @@ from ..syntax.conditions import Condition
 from ..syntax.reads import Read
 from .types import Value
 
-# Why a key is unset: the `errorKey` of the node that has failed to write it, or this.
-Excuse = str | None
-TOOL_NOT_CALLED: Excuse = None
+# This is the `errorKey` of the node that failed to write a key, or TOOL_NOT_CALLED.
+UnsetReason = str | None
+TOOL_NOT_CALLED: UnsetReason = None
 
 
 @dataclass(eq=False, slots=True)
-class Lane:
-    """A stretch of the workflow that others may run beside."""
+class Thread:
+    """A thread is a part of the workflow that other parts may run beside."""
 
-    # The definitions made in those others.
+    # These are the definitions that those other parts make.
     concurrent_writes: int = 0
-    outer: Lane | None = None
-    # For one that runs on a copy of the state: where that was taken, and its own writes.
-    copied_from: Lane | None = None
-    private: int = 0
+    # This is the thread that this one was forked from.
+    parent: Thread | None = None
+    # An isolated scope has no parent. It runs on a copy of this thread's state instead.
+    copied_from: Thread | None = None
+    # These are the definitions that an isolated scope makes in its copy.
+    private_writes: int = 0
 
 
 @dataclass(eq=False, slots=True)
 class Point:
+    """A program point is a step at which state is read, written or tested, or paths meet."""
+
+    # The first leads in from earlier in the workflow. Back edges come last.
     predecessors: list[Point]
-    thread: Lane
+    thread: Thread
     node: Node | None = None
-    # What coming this way means, such as "else", for a message that shows a path.
+    # A message that shows a path through this point prints the note, such as "fails".
     note: str = ""
     reads: Sequence[Read] = ()
+    # This is the condition that is evaluated here.
     condition: Condition | None = None
-    # A test, and the outcome that it has had if a run comes this way.
+    # This is a test, with the outcome that it has had in any run that comes this way.
     assumes: tuple[Expression, bool] | None = None
-    # Bits: the definitions that are made here.
+    # These are the definitions that are made here, and then their keys.
     defines: int = 0
-    # The keys that are set after this point, by a write or as a test has shown.
     written: list[str] = field(default_factory=list)
-    proved: Sequence[str] = ()
-    # These keys may have been left as they were, for this reason.
-    excuses: tuple[Sequence[str], Excuse] | None = None
-    # The error keys that a test has shown to be empty.
-    no_errors: Sequence[str] = ()
-    # At a join, all predecessors have run, and these are the definitions made in them.
+    # A test has shown these keys to be set, and these error keys to be empty.
+    proved_set: Sequence[str] = ()
+    proved_empty: Sequence[str] = ()
+    # These keys might have been written by now. Where they are unset, it is for the reason.
+    unwritten: Sequence[str] = ()
+    unset_reason: UnsetReason = None
+    # Only a parallel join has this. It holds the definitions made in the joined branches.
     joined: int | None = None
+    # This is its index in the graph.
     number: int = 0
+    # Solving finds these: the bits that reach the point, and those that leave it.
     before: int = 0
     after: int = 0
 
@@ -68,160 +87,185 @@ class Definition(NamedTuple):
     key: str
     value: Value
     location: Location
-    # None for an input.
+    # This is None for an input.
     point: Point | None
-    # Whether the write is only declared in `outputs`, and nothing enforces it.
+    # It is true if the write is only declared in `outputs`, and nothing enforces it.
     is_trusted: bool = False
 
 
-@dataclass
 class FlowGraph:
-    # The start comes first, and only a loop's edges lead back to an earlier point.
-    points: list[Point] = field(default_factory=list)
-    _by_bit: dict[int, Definition] = field(default_factory=dict)
-    _defining: dict[str, int] = field(default_factory=dict)
-    # The same bits by value: many writes of a key give the same kind of value.
-    _by_value: dict[str, dict[Value, int]] = field(default_factory=dict)
-    _unset_bit: dict[str, int] = field(default_factory=dict)
+    """This holds the points of one canvas, and assigns the bits of their definitions.
 
-    # For each excuse: more bits for being unset, each meaning "for that reason".
-    _excused_bit: dict[Excuse, dict[str, int]] = field(default_factory=dict)
-    _excused: dict[str, int] = field(default_factory=dict)
-    _trusted: int = 0
-    _bits: int = 0
+    A parameter called `among` or `bits` is a set of those bits, such as `point.before`.
+    """
+
+    def __init__(self) -> None:
+        # The start comes first, and only back edges lead to an earlier point.
+        self.points: list[Point] = []
+        self._bit_count = 0
+        # These three hold the positions of single bits.
+        self._definition_at: dict[int, Definition] = {}
+        self._unset_bit: dict[str, int] = {}
+        self._reason_bit: dict[UnsetReason, dict[str, int]] = {}
+        # These hold sets of bits. Many writes of a key give the same kind of value.
+        self._definitions_of: dict[str, int] = {}
+        self._definitions_by_value: dict[str, dict[Value, int]] = {}
+        self._reasons_of: dict[str, int] = {}
+        self._trusted = 0
 
     def add(self, point: Point) -> Point:
         point.number = len(self.points)
         self.points.append(point)
-        for key in point.proved:
+        for key in point.proved_set:
             self._track(key)
-        keys, excuse = point.excuses or ((), "")
-        for key in keys:
+        for key in point.unwritten:
             self._track(key)
-            bit = self._excused_bit.setdefault(excuse, {}).setdefault(
-                key, self._new_bit()
-            )
-            self._excused[key] = self._excused.get(key, 0) | 1 << bit
+            bit_by_key = self._reason_bit.setdefault(point.unset_reason, {})
+            if key not in bit_by_key:
+                bit_by_key[key] = self._new_bit()
+                self._reasons_of[key] |= 1 << bit_by_key[key]
         return point
 
-    def _new_bit(self) -> int:
-        self._bits += 1
-        return self._bits - 1
-
     def define(self, definition: Definition) -> int:
-        self._track(definition.key)
-        bit = self._new_bit()
-        self._by_bit[bit] = definition
-        key, value, mask = definition.key, definition.value, 1 << bit
-        values = self._by_value.setdefault(key, {})
-        self._defining[key] |= mask
-        values[value] = values.get(value, 0) | mask
+        """Registers a definition, and returns the set that has only its bit."""
+        key, value = definition.key, definition.value
+        self._track(key)
+        position = self._new_bit()
+        self._definition_at[position] = definition
+        bit = 1 << position
+        self._definitions_of[key] |= bit
+        by_value = self._definitions_by_value.setdefault(key, {})
+        by_value[value] = by_value.get(value, 0) | bit
         if definition.is_trusted:
-            self._trusted |= mask
-        return mask
+            self._trusted |= bit
+        return bit
 
-    def first_definition(self, key: str, among: int) -> Definition | None:
-        """Of the key's definitions that are among these bits, in canvas order."""
-        bit = self.bit_of(key, among)
-        return self._by_bit[bit.bit_length() - 1] if bit else None
+    def solve(self, set_at_start: set[str], persistent: set[str]) -> None:
+        """Computes `before` and `after` for every point, by iterating to a fixed point.
+
+        A `persistent` key may start with whatever an earlier turn wrote to it.
+        """
+        start, *points = self.points
+        start.after = start.defines
+        for key, position in self._unset_bit.items():
+            if key not in set_at_start:
+                start.after |= 1 << position
+            if key in persistent:
+                start.after |= self._definitions_of[key]
+        has_back_edge = any(
+            point.predecessors[-1].number >= point.number for point in points
+        )
+        while True:
+            changed = False
+            for point in points:
+                changed |= self._update(point)
+            if not (changed and has_back_edge):
+                return
+
+    def has_definition(self, key: str, among: int) -> bool:
+        return bool(self._definitions_of.get(key, 0) & among)
 
     def definitions(self, key: str, among: int) -> Iterator[Definition]:
-        """All of the key's definitions that are among these bits, in canvas order."""
-        bits = self._defining.get(key, 0) & among
-        while bit := bits & -bits:
-            yield self._by_bit[bit.bit_length() - 1]
-            bits ^= bit
+        """Yields the key's definitions that are among these bits, in canvas order."""
+        while bit := self.bit_of(key, among):
+            yield self._definition_at[bit.bit_length() - 1]
+            among ^= bit
+
+    def first_definition(self, key: str, among: int) -> Definition | None:
+        bit = self.bit_of(key, among)
+        return self._definition_at[bit.bit_length() - 1] if bit else None
 
     def bit_of(self, key: str, among: int) -> int:
-        """The bit of that first definition."""
-        bits = self._defining.get(key, 0) & among
+        """Returns the bit of the key's first definition among these, or 0 if it has none."""
+        bits = self._definitions_of.get(key, 0) & among
+        # In two's complement, a number and its negative share only their lowest bit.
         return bits & -bits
 
     def values(self, key: str, among: int) -> dict[Value, int]:
-        """What those definitions write, each with its own bits."""
-        values = self._by_value.get(key, {}).items()
-        return {value: found for value, bits in values if (found := bits & among)}
-
-    def has_definition(self, key: str, among: int) -> bool:
-        return bool(self._defining.get(key, 0) & among)
+        """Returns the values that these definitions give the key, each with its bits."""
+        by_value = self._definitions_by_value.get(key, {})
+        return {value: bits & among for value, bits in by_value.items() if bits & among}
 
     def racing_write(self, key: str, point: Point) -> Definition | None:
-        """A write beside a map is a rival only of a read of what the map was given."""
-        concurrent_writes, thread = (
-            point.thread.concurrent_writes,
-            cast(Lane | None, point.thread),
-        )
+        """Returns a write of the key that may run at the same time as a read at `point`.
+
+        A write beside an isolated scope races with the copying of the state. So it counts
+        only if the read may see the copied value, and not one that the scope wrote.
+        """
+        concurrent = point.thread.concurrent_writes
+        thread: Thread | None = point.thread
         while thread:
             if thread.copied_from and (
                 self.may_be_unset(key, point.before)
-                or self.has_definition(key, point.before & ~thread.private)
+                or self.has_definition(key, point.before & ~thread.private_writes)
             ):
-                concurrent_writes |= thread.copied_from.concurrent_writes
-            thread = thread.copied_from or thread.outer
-        return self.first_definition(key, concurrent_writes)
+                concurrent |= thread.copied_from.concurrent_writes
+            thread = thread.copied_from or thread.parent
+        return self.first_definition(key, concurrent)
 
     def may_be_unset(self, key: str, bits: int) -> bool:
         if key not in self._unset_bit:
             return True
-        return bool(
-            bits >> self._unset_bit[key] & 1 or bits & self._excused.get(key, 0)
-        )
+        return bool((bits >> self._unset_bit[key]) & 1 or bits & self._reasons_of[key])
 
     def may_be_left_unwritten(self, key: str, bits: int) -> bool:
-        """Whether it may be unset because a tool, or trusted code, has not written it."""
-        trusted = self._defining.get(key, 0) & self._trusted
+        """Returns whether a tool, or code that is only trusted, may not have set the key."""
+        trusted = self._definitions_of.get(key, 0) & self._trusted
         return bool(bits & (trusted | self.uncalled_bit(key)))
 
     def uncalled_bit(self, key: str) -> int:
-        """The bit for the key's being unset because a model has not called a tool."""
-        bit = self._excused_bit.get(TOOL_NOT_CALLED, {}).get(key)
-        return 0 if bit is None else 1 << bit
-
-    def solve(self, set_at_start: set[str], kept: set[str]) -> None:
-        """A `kept` key may start with what an earlier turn wrote."""
-        start, *points = self.points
-        start.after = start.defines
-        for key, bit in self._unset_bit.items():
-            if key not in set_at_start:
-                start.after |= 1 << bit
-            if key in kept:
-                start.after |= self._defining[key]
-        has_loop = any(p.predecessors[-1].number >= p.number for p in points)
-        while sum([self._update(point) for point in points]) and has_loop:
-            pass
+        """Returns the bit that says that the key is unset because no tool was called."""
+        position = self._reason_bit.get(TOOL_NOT_CALLED, {}).get(key)
+        return 0 if position is None else 1 << position
 
     def _update(self, point: Point) -> bool:
-        # Most points change nothing, and then share their predecessor's long integer.
+        """Recomputes a point from its predecessors, and returns whether it changed."""
         incoming = [predecessor.after for predecessor in point.predecessors]
         bits = reduce(or_, incoming)
         if point.joined is not None:
-            # What came before is gone if any one branch has overwritten it.
+            # A bit from before the fork survives only if it survives in every branch.
             bits &= reduce(and_, incoming) | point.joined
         point.before = bits
-        for error in point.written:
-            # It no longer says whether the earlier node failed.
-            for key, bit in self._excused_bit.get(error, {}).items():
-                bits = _moved(bits, bit, self._unset_bit[key])
-        for key in (*point.written, *point.proved):
-            bits &= ~(1 << self._unset_bit[key] | self._excused.get(key, 0))
+        after = self._transfer(point, bits)
+        changed = after != point.after
+        point.after = after
+        return changed
+
+    def _transfer(self, point: Point, bits: int) -> int:
+        """Returns the bits that leave a point, given those that reach it.
+
+        Most points change nothing, and so share one long integer with their predecessor.
+        """
+        for error_key in point.written:
+            # Once an error key is overwritten, it no longer tells of the earlier failure.
+            for key, position in self._reason_bit.get(error_key, {}).items():
+                bits = _move_bit(bits, position, self._unset_bit[key])
+        for key in (*point.written, *point.proved_set):
+            bits &= ~((1 << self._unset_bit[key]) | self._reasons_of[key])
         for key in point.written:
-            bits &= ~self._defining[key]
-        keys, excuse = point.excuses or ((), "")
-        for key in keys:
-            bits = _moved(bits, self._unset_bit[key], self._excused_bit[excuse][key])
-        for error in point.no_errors:
-            for bit in self._excused_bit.get(error, {}).values():
-                bits &= ~(1 << bit)
+            bits &= ~self._definitions_of[key]
+        for key in point.unwritten:
+            position = self._reason_bit[point.unset_reason][key]
+            bits = _move_bit(bits, self._unset_bit[key], position)
+        for error_key in point.proved_empty:
+            for position in self._reason_bit.get(error_key, {}).values():
+                bits &= ~(1 << position)
         if point.defines:
             bits |= point.defines
-        changed, point.after = bits != point.after, bits
-        return changed
+        return bits
 
     def _track(self, key: str) -> None:
         if key not in self._unset_bit:
             self._unset_bit[key] = self._new_bit()
-            self._defining[key] = 0
+            self._definitions_of[key] = self._reasons_of[key] = 0
+
+    def _new_bit(self) -> int:
+        self._bit_count += 1
+        return self._bit_count - 1
 
 
-def _moved(bits: int, source: int, target: int) -> int:
-    return bits & ~(1 << source) | 1 << target if bits >> source & 1 else bits
+def _move_bit(bits: int, source: int, target: int) -> int:
+    """If the bit at `source` is set, clears it and sets the one at `target`."""
+    if (bits >> source) & 1:
+        return (bits & ~(1 << source)) | (1 << target)
+    return bits

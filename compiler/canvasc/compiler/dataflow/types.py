@@ -1,4 +1,9 @@
-"""What a key may hold, as far as that is known before the run."""
+"""The types of state: what a key may hold, as far as that is known before the run.
+
+A type is a `Value`, which has a schema and a voice. The voice says who produced its text.
+That matters because a model may write "Yes." where the canvas expects `yes`, so
+`coercion` compares such text loosely. A key that has several writes has a list of Values.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -25,21 +30,26 @@ from .fields import NodeFields, reads_in
 
 
 class Value(NamedTuple):
+    """This is the type of what one write gives a key."""
+
     schema: Schema
-    # Text from a model or a person is loose; all other text is taken as it is.
+    # Text from a model or a person is compared loosely, and all other text exactly.
     voice: Voice = "exact"
 
 
 UNKNOWN = Value(ANYTHING)
-# A key that is unset and may be read all the same, as null: an `errorKey` after its
-# node has succeeded, or in an expression a key that a tool has not written.
+# This is the type of a key that is unset, but may be read as null. It is that of an
+# `errorKey` after a success and, in an expression, of a key that a tool has not written.
 UNSET = Value(Scalar("null", choices=(None,)))
 ERROR = Value(TEXT)
 USER_INPUT = Value(TEXT, "person")
 
 
 def kinds_of(values: Iterable[Value]) -> set[str]:
-    """JSON's type names, but with text named by its voice, and no "integer"."""
+    """Returns the names of the JSON types that the values may have.
+
+    Text is named by its voice in place of "string", and "integer" counts as "number".
+    """
     kinds: set[str] = set()
     for schema, voice in values:
         for option in options_of(schema):
@@ -52,16 +62,16 @@ def kinds_of(values: Iterable[Value]) -> set[str]:
 
 
 def field_values(values: Iterable[Value], name: str | None) -> list[Value]:
-    """What `value.name` may be; None stands for any index. Empty if nothing can."""
+    """Returns the types that the field has in these values. None stands for any index."""
     found: list[Value] = []
     for schema, voice in values:
         for option in options_of(schema):
-            found += (Value(inner, voice) for inner in _inside(option, name))
+            found += (Value(inner, voice) for inner in _field_schemas(option, name))
     return list(dict.fromkeys(found))
 
 
 def may_lack(values: Iterable[Value], name: str) -> bool:
-    """Whether a schema lets this field be left out. ADK also leaves out a null one."""
+    """Returns whether the field may be left out, as ADK also does with a null one."""
     return any(
         not field.required or is_nullable(field.schema)
         for value in values
@@ -71,15 +81,15 @@ def may_lack(values: Iterable[Value], name: str) -> bool:
 
 
 def without_null(value: Value) -> Value:
-    """A value that can only be null becomes one that has no options at all."""
+    """Returns the type without null. If it could only be null, it has no options left."""
     options = options_of(value.schema)
-    kept = tuple(one for one in options if one not in (NULL, UNSET.schema))
+    kept = tuple(option for option in options if option not in (NULL, UNSET.schema))
     if kept == options:
         return value
     return value._replace(schema=kept[0] if len(kept) == 1 else Either(kept))
 
 
-def _inside(schema: Schema, name: str | None) -> list[Schema]:
+def _field_schemas(schema: Schema, name: str | None) -> list[Schema]:
     match schema:
         case Record(properties=properties) if name in properties:
             return [properties[name].schema]
@@ -95,11 +105,11 @@ def _inside(schema: Schema, name: str | None) -> list[Schema]:
 
 
 def input_type(spec: InputSpec) -> str | None:
-    """The declared type, or else the default's, so `--input on=false` is not text."""
+    """Returns the declared type or that of the default, so `--input on=false` is not text."""
     if spec.type:
         return spec.type
-    kind = _schema_of(spec.default)
-    return None if kind in (TEXT, NULL) else getattr(kind, "type", None)
+    schema = _schema_of(spec.default)
+    return None if schema in (TEXT, NULL) else getattr(schema, "type", None)
 
 
 def input_value(spec: InputSpec) -> Value:
@@ -127,64 +137,73 @@ def _schema_of(data: Any) -> Schema:
 
 
 class WrittenValues:
-    """What each node writes. Text that `set` copies from a loose key stays loose."""
+    """This gives the type of each write, without regard to the order of the writes.
+
+    Text that `set` copies keeps the voice of the key that it is copied from.
+    """
 
     def __init__(
-        self, contents: Mapping[Node, NodeFields], inputs: Mapping[str, InputSpec]
+        self, fields: Mapping[Node, NodeFields], inputs: Mapping[str, InputSpec]
     ) -> None:
-        self._contents, self._inputs = contents, inputs
-        # The element of each map around the place that is being looked at.
-        self.bound: dict[str, Value] = {}
+        self._fields, self._inputs = fields, inputs
+        # The builder keeps the item of each enclosing map here, with its type.
+        self.map_items: dict[str, Value] = {}
         self._writers: dict[str, list[Node]] = defaultdict(list)
         person_keys = ["user_input"]
         copied_to: dict[str, list[str]] = defaultdict(list)
-        # A boolean that is copied into text is as treacherous as a model's "false".
+        # A boolean that is copied into text gives "false", which is as truthy as a model's.
         model_keys = [key for key in inputs if input_type(inputs[key]) == "boolean"]
-        for node, fields in contents.items():
-            for written in fields.writes:
+        for node, node_fields in fields.items():
+            for written in node_fields.writes:
                 self._writers[written.name].append(node)
-            if fields.output_key and node.spec.output not in (None, LIST):
+            if node_fields.output_key and node.spec.output not in (None, LIST):
                 if node.spec.voice == "model":
-                    model_keys.append(fields.output_key.name)
+                    model_keys.append(node_fields.output_key.name)
                 elif node.spec.voice == "person":
-                    person_keys.append(fields.output_key.name)
-            for key, value in fields.assignments.items():
+                    person_keys.append(node_fields.output_key.name)
+            for key, value in node_fields.assignments.items():
                 if isinstance(value, bool):
                     model_keys.append(key)
                 for read in reads_in(value):
                     copied_to[read.key].append(key)
-        self._from_model = _spread(model_keys, copied_to)
-        self._from_person = _spread(person_keys, copied_to)
+        self._from_model = _with_copies(model_keys, copied_to)
+        self._from_person = _with_copies(person_keys, copied_to)
 
     def anywhere(self, key: str) -> list[Value]:
-        if key in self.bound:
-            return [self.bound[key]]
+        """Returns the types that all the writes in the canvas give the key."""
+        if key in self.map_items:
+            return [self.map_items[key]]
         values = [self.of(node, key) for node in self._writers.get(key, ())]
-        values += [input_value(self._inputs[key])] if key in self._inputs else []
+        if key in self._inputs:
+            values.append(input_value(self._inputs[key]))
         return list(dict.fromkeys(values)) or [UNKNOWN]
 
     def of(self, node: Node, key: str) -> Value:
-        contents, config = self._contents[node], node.config
-        if contents.output_key and key == contents.output_key.name:
-            if contents.may_reply_with_data:
-                return Value(contents.schema or ANYTHING, "model")
+        """Returns the type of what this node writes to the key."""
+        fields, config = self._fields[node], node.config
+        if fields.is_output_key(key):
+            if fields.may_reply_with_data:
+                return Value(fields.schema or ANYTHING, "model")
             if output := node.spec.output_of(config):
-                return Value(contents.schema or output, node.spec.voice)
-        if contents.record_key and key == contents.record_key.name:
+                return Value(fields.schema or output, node.spec.voice)
+        if fields.record_key and key == fields.record_key.name:
             return Value(LIST, "model")
-        if key not in contents.assignments:
+        if key not in fields.assignments:
             return UNKNOWN
-        schema = _schema_of(contents.assignments[key])
-        sources = {read.key for read in reads_in(contents.assignments[key])}
+        schema = _schema_of(fields.assignments[key])
+        sources = {read.key for read in reads_in(fields.assignments[key])}
         if sources & self._from_model:
             return Value(schema, "model")
         return Value(schema, "person" if sources & self._from_person else "exact")
 
 
-def _spread(keys: list[str], copied_to: Mapping[str, list[str]]) -> set[str]:
+def _with_copies(keys: list[str], copied_to: Mapping[str, list[str]]) -> set[str]:
+    """Returns these keys and all that they are copied to, directly or through others."""
     reached: set[str] = set()
-    while keys:
-        if (key := keys.pop()) not in reached:
+    stack = list(keys)
+    while stack:
+        key = stack.pop()
+        if key not in reached:
             reached.add(key)
-            keys += copied_to.get(key, ())
+            stack += copied_to.get(key, ())
     return reached
