@@ -1,8 +1,14 @@
-"""The front half of the compiler: from a file's bytes to its diagnostics."""
+"""The front half of the compiler, which takes a file's bytes to its diagnostics.
+
+A canvas is parsed, its subflows are checked in the same way, it is analysed, and then
+every rule is run on the analysis. Other files are reached only through the functions
+that the caller passes in, so checking does no I/O of its own.
+"""
 
 import posixpath
 import re
 from collections.abc import Collection, Mapping
+from itertools import chain
 from pathlib import PurePath
 from typing import NamedTuple
 
@@ -30,7 +36,7 @@ from .user_code.modules import UserCode
 
 class Checked(NamedTuple):
     diagnostics: list[LocatedDiagnostic]
-    # None if there are errors.
+    # This is None if there are errors.
     analysis: Analysis | None
 
 
@@ -42,14 +48,15 @@ def check_canvas(
     list_folder: ListFolder = lambda path: (),
     tolerated: Collection[Code] = (),
 ) -> Checked:
-    """`read_file` and `list_folder` give what the canvas names, by its path from there.
+    """Returns the diagnostics of a canvas and its subflows, and its analysis if it is valid.
 
-    An error with a `tolerated` code is only a warning.
+    `read_file` and `list_folder` take paths that are relative to the canvas's folder. An
+    error that has a `tolerated` code is only a warning.
     """
-    found, analysis = examine_canvas(
+    diagnostics, analysis = examine_canvas(
         data, file_name, read_file, target, list_folder, tolerated
     )
-    return Checked(found, analysis if _has_no_errors(found) else None)
+    return Checked(diagnostics, None if _has_errors(diagnostics) else analysis)
 
 
 def examine_canvas(
@@ -60,19 +67,23 @@ def examine_canvas(
     list_folder: ListFolder = lambda path: (),
     tolerated: Collection[Code] = (),
 ) -> tuple[list[LocatedDiagnostic], Analysis | None]:
-    """For an editor: with as much of an analysis as the errors allow."""
-    checker = _Checker(PurePath(file_name), read_file, list_folder, tolerated)
-    analysis = checker.check(data, PurePath(file_name).name, target)
-    found = [one for located in checker.found.values() for one in located]
-    return found, analysis
+    """Checks a canvas for an editor, which needs the analysis even if there are errors."""
+    file = PurePath(file_name)
+    checker = _Checker(file, read_file, list_folder, tolerated)
+    analysis = checker.check(data, file.name, target)
+    return list(chain.from_iterable(checker.diagnostics.values())), analysis
 
 
-def _has_no_errors(found: list[LocatedDiagnostic]) -> bool:
-    return all(one.severity != "error" for one in found)
+def _has_errors(diagnostics: list[LocatedDiagnostic]) -> bool:
+    return any(diagnostic.severity == "error" for diagnostic in diagnostics)
 
 
 class _Checker:
-    """A canvas and its subflows. Each file is checked once, however often it is used."""
+    """This checks a canvas and its subflows, and each file once however often it is used.
+
+    Every `path` is relative to the folder of the outermost canvas. The limits on size
+    apply to all the files together.
+    """
 
     def __init__(
         self,
@@ -83,107 +94,122 @@ class _Checker:
     ) -> None:
         self._file, self._read_file, self._tolerated = file, read_file, tolerated
         self._user_code = UserCode(read_file, list_folder)
-        self.found: dict[str, list[LocatedDiagnostic]] = {}
-        self._checked: dict[str, Analysis | None] = {}
-        # The files that are being checked, each a subflow of the one before.
-        self._open: list[str] = []
-        self._nodes = self._bytes = self._errors = 0
+        self.diagnostics: dict[str, list[LocatedDiagnostic]] = {}
+        # This has each subflow that has been checked, or None if it has errors.
+        self._subflows: dict[str, Analysis | None] = {}
+        # These files are being checked. Each is a subflow of the one before it.
+        self._include_stack: list[str] = []
+        self._node_count = self._byte_count = self._error_count = 0
         self._sizes = Sizes()
-        # Once a file is over a limit, no further subflow is read.
-        self._reads_on = True
+        # Once a limit has been exceeded, no further subflow is read.
+        self._is_over_limit = False
 
     def check(self, data: bytes, path: str, target: str | None) -> Analysis | None:
+        """Records the diagnostics of one file, and returns its analysis if it parses."""
+        is_subflow = bool(self._include_stack)
+        # The entry is made now, so that a file's diagnostics come before its subflows'.
+        self.diagnostics[path] = []
+        self._byte_count += len(data)
+        encoding_errors: Report = []
+        text = json_text.decode(data, encoding_errors)
         labels: Mapping[str, str] = {}
-        analysis, is_subflow = None, bool(self._open)
-        unreadable: Report = []
-        text = json_text.decode(data, unreadable)
-        self.found[path] = []
-        self._bytes += len(data)
+        analysis = None
+        # This block ends early if a limit is exceeded.
         with collect_diagnostics() as report:
-            report.extend(unreadable)
-            raw = None if report else json_text.parse(text, report)
-            if not report and (canvas := read_canvas(raw, report)):
+            report.extend(encoding_errors)
+            if canvas := _parse(text, report):
                 labels = canvas.labels
                 report.extend(self._sizes.excess_with([*canvas.nodes, *canvas.edges]))
                 self._user_code.data.add(
-                    path, canvas.settings.files, self._open, report
+                    path, canvas.settings.files, self._include_stack, report
                 )
-                subflows = self._subflows_of(canvas, path, report)
+                subflows = self._check_subflows(canvas, path, report)
                 source = Source(text, path, is_subflow, self._user_code, subflows)
                 analysis = analyse(canvas, source, target, report)
                 for rule in RULES:
                     report.extend(rule.check(analysis))
-        report = [
-            fault._replace(severity="warning")
-            if fault.code in self._tolerated
-            else fault
-            for fault in report
-        ]
-        name = self._file.parent / path if is_subflow else self._file
-        self.found[path] = locate(report, text, str(name), labels)
-        errors = [fault for fault in report if fault.severity == "error"]
-        self._errors += len(errors)
-        if self._errors > MAX_ERRORS or any(
-            e.code is Code.LIMIT_EXCEEDED for e in errors
-        ):
-            self._reads_on = False
+        report = [self._soften_if_tolerated(fault) for fault in report]
+        shown_path = self._file.parent / path if is_subflow else self._file
+        self.diagnostics[path] = locate(report, text, str(shown_path), labels)
+        self._count_errors(report)
         return analysis
 
-    def _subflows_of(
+    def _soften_if_tolerated(self, fault: Diagnostic) -> Diagnostic:
+        if fault.code in self._tolerated:
+            return fault._replace(severity="warning")
+        return fault
+
+    def _count_errors(self, report: Report) -> None:
+        codes = [fault.code for fault in report if fault.severity == "error"]
+        self._error_count += len(codes)
+        if self._error_count > MAX_ERRORS or Code.LIMIT_EXCEEDED in codes:
+            self._is_over_limit = True
+
+    def _check_subflows(
         self, canvas: Canvas, own_path: str, report: Report
     ) -> dict[Node, Analysis]:
-        self._nodes += len(canvas.nodes)
-        self._open.append(own_path)
+        """Returns the analysis for each `subflow` node whose canvas has no errors."""
+        self._node_count += len(canvas.nodes)
+        self._include_stack.append(own_path)
+        folder = posixpath.dirname(own_path)
         subflows, faults = {}, []
         for node in canvas.nodes:
             if not (isinstance(node.config, SubflowConfig) and node.config.canvas):
                 continue
-            location, written = (
-                Location(node.field("canvas")),
-                node.config.canvas.strip(),
-            )
-            folder = posixpath.dirname(own_path)
-            path = posixpath.normpath(
-                posixpath.join(folder, written.replace("\\", "/"))
-            )
-            if self._reads_on and path not in self._checked:
-                faults.append(self._load(written, path, location))
-            if analysis := self._checked.get(path):
+            written = node.config.canvas.strip()
+            path = posixpath.join(folder, written.replace("\\", "/"))
+            path = posixpath.normpath(path)
+            if not self._is_over_limit and path not in self._subflows:
+                location = Location(node.field("canvas"))
+                if fault := self._load_subflow(written, path, location):
+                    faults.append(fault)
+            if analysis := self._subflows.get(path):
                 subflows[node] = analysis
-        self._open.pop()
-        report.extend(filter(None, faults))
+        self._include_stack.pop()
+        # Reporting can end this file's check, so it waits until the stack is restored.
+        report.extend(faults)
         return subflows
 
-    def _load(self, written: str, path: str, location: Location) -> Diagnostic | None:
+    def _load_subflow(
+        self, written: str, path: str, location: Location
+    ) -> Diagnostic | None:
+        """Reads and checks a subflow, or returns the reason why it cannot be read."""
+        stack = self._include_stack
         if re.match(r"[/\\~]|\w:", written) or not written.isprintable():
             hint = "give the file's path from this one's folder, so it builds anywhere"
             message = f"{code_span(written)} is not a relative path"
             return Diagnostic(Code.INVALID_REF, message, location, hint)
-        if path in self._open:
-            circle = " -> ".join(
-                map(code_span, [*self._open[self._open.index(path) :], path])
-            )
+        if path in stack:
+            cycle = [*stack[stack.index(path) :], path]
+            message = f"a canvas includes itself: {' -> '.join(map(code_span, cycle))}"
             hint = "to repeat it, put its nodes in a `loop` or a `map`"
-            message = f"a canvas includes itself: {circle}"
             return Diagnostic(
                 Code.CYCLE_DETECTED, message, location, hint, "closes the cycle"
             )
-        if len(self._open) >= MAX_DEPTH:
+        if len(stack) >= MAX_DEPTH:
             message = f"subflows are nested more than {MAX_DEPTH} levels deep"
             return Diagnostic(Code.LIMIT_EXCEEDED, message, location, "flatten them")
-        if self._nodes > MAX_NODES:
+        if self._node_count > MAX_NODES:
             return too_many_nodes(location)
-        if (data := self._read_file(path)) is None:
+        data = self._read_file(path)
+        if data is None:
             message = f"there is no file {code_span(written)}"
             hint = "the path is from this canvas's folder"
             return Diagnostic(Code.INVALID_REF, message, location, hint)
-        if self._bytes + len(data) > MAX_BYTES:
-            self._reads_on = False
-            message = (
-                f"with this subflow the files are larger than {MAX_BYTES >> 20} MB"
-            )
+        if self._byte_count + len(data) > MAX_BYTES:
+            self._is_over_limit = True
+            megabytes = MAX_BYTES // 2**20
+            message = f"with this subflow the files are larger than {megabytes} MB"
             hint = "move large data out of them, and pass it as an input"
             return Diagnostic(Code.LIMIT_EXCEEDED, message, location, hint)
         analysis = self.check(data, path, "workflow")
-        self._checked[path] = analysis if _has_no_errors(self.found[path]) else None
+        self._subflows[path] = None if _has_errors(self.diagnostics[path]) else analysis
         return None
+
+
+def _parse(text: str, report: Report) -> Canvas | None:
+    """Returns the canvas in a text, unless the text's encoding or its JSON is faulty."""
+    if report:
+        return None
+    document = json_text.parse(text, report)
+    return None if report else read_canvas(document, report)
