@@ -100,7 +100,7 @@ class Analysis:
 
     @cached_property
     def size(self) -> int:
-        """Counts its nodes and those of its subflows, each once for each of its regions."""
+        """Counts its nodes and its subflows' nodes, once for each region of a node."""
         size = 0
         for region in self.regions:
             if isinstance(region, Leaf | Group) and region.node:
@@ -140,7 +140,7 @@ class Analysis:
 
     @cached_property
     def isolated_keys(self) -> dict[str, IsolatedScope]:
-        """Returns the keys that are written only in isolated scopes, each with one of them."""
+        """Returns each key that only isolated scopes write, with one such scope."""
         scope_of: dict[str, IsolatedScope] = {}
         isolated: set[Region] = set()
         for scope in self.regions:
@@ -271,7 +271,7 @@ class Analysis:
                 yield Label(node.location, f"{node.title} is a `{node.type}` node")
 
     def waiting_tools(self, is_certain: bool) -> dict[Node, Label]:
-        """Returns each model's first tool that is sure to wait for a person, or only may."""
+        """Returns each model's first tool that surely waits, or that only may."""
         labels = {}
         for node, fields in self.fields.items():
             for path, wait in fields.waits:
@@ -371,7 +371,7 @@ def analyse(
 
 
 def _check_size_of_copies(regions: list[Region], topology: Topology) -> Report:
-    """Measures the text again if any node has several regions, as each gets a copy of it."""
+    """Measures the text again if a node has several regions, as each copies it."""
     nodes = [region.node for region in regions if region.node and is_own_region(region)]
     if len(nodes) == len(set(nodes)):
         return []

@@ -48,7 +48,7 @@ def check_canvas(
     list_folder: ListFolder = lambda path: (),
     tolerated: Collection[Code] = (),
 ) -> Checked:
-    """Returns the diagnostics of a canvas and its subflows, and its analysis if it is valid.
+    """Returns the diagnostics of a canvas and its subflows, and a valid one's analysis.
 
     `read_file` and `list_folder` take paths that are relative to the canvas's folder. An
     error that has a `tolerated` code is only a warning.

@@ -34,7 +34,7 @@ MAX_DATA_FILES = 10_000
 # This bounds what `$ref`s fill in a second time, in all the schemas of a canvas.
 MAX_REPEATED_PARTS = 100_000
 # This bounds the steps of working out which paths of one graph exclude each other.
-MAX_GUARD_STEPS = 2_000_000
+MAX_PATH_CONDITION_STEPS = 2_000_000
 
 MAX_PYTHON_TOKENS = 500_000
 MAX_YAML_VALUES = 100_000

@@ -226,7 +226,7 @@ class _TreeBuilder:
         return region
 
     def _without_recursion(self, callees: list[Child]) -> list[Node]:
-        """Returns the callees that lead back to no caller, and records the rest as cycles."""
+        """Returns the callees that lead back to no caller. The rest are cycles."""
         nodes = []
         for node, mention in callees:
             for index, caller in enumerate(self._callers):

@@ -79,7 +79,7 @@ def order_children(
     sources = [node for node in by_priority if node not in entered]
     reached: set[Node] = set()
     children: set[Node] = set()
-    # A loop that is drawn as a full circle has no source, so priority says where it starts.
+    # A loop that is drawn as a full circle has no source, so priority picks its start.
     for start in [*sources, *by_priority]:
         if start not in reached:
             _mark_reachable(start, successors, reached)

@@ -66,7 +66,7 @@ def reverse_postorder(
 
 
 class CycleFolder:
-    """This rewrites vertices in place, and adds the edges that it refuses to `conflicts`."""
+    """This rewrites vertices in place, and adds refused edges to `conflicts`."""
 
     def __init__(
         self, drawn_edges: DrawnEdges, conflicts: dict[Edge, EdgeConflict]
@@ -267,7 +267,7 @@ class CycleFolder:
     def _keep_edge(
         self, old: tuple[Vertex, Vertex], new: tuple[Vertex, Vertex]
     ) -> None:
-        """Carries a canvas edge over to the new vertices, so that errors can point at it."""
+        """Carries a canvas edge over to new vertices, so that errors can show it."""
         if edge := self._drawn_edges.get(old):
             self._drawn_edges[new] = edge
 

@@ -40,7 +40,7 @@ _Path = tuple[_Step, ...]
 
 
 class _Occurrence(NamedTuple):
-    """This is one region of a node, with its rank in preorder and its path from the root."""
+    """This is one region of a node, with its preorder rank and its path."""
 
     rank: int
     region: Region

@@ -46,7 +46,7 @@ class Context(NamedTuple):
 
 
 class EdgeResolver:
-    """This resolves edges for the builder, which keeps it told of the enclosing regions."""
+    """This resolves edges, given the regions that the builder is inside."""
 
     def __init__(
         self, topology: Topology, branchings: Mapping[Node, Branching]

@@ -27,7 +27,7 @@ class HubMembers(NamedTuple):
 
 
 def members_of(hub: Group) -> HubMembers:
-    """Returns the hub's changing members. One that is first named by `add` starts outside."""
+    """Returns the changing members. One that `add` names first starts outside."""
     regions = list(regions_in_hub(hub))
     starts_inside: dict[str, bool] = {}
     for region in regions:
@@ -58,7 +58,7 @@ def members_of(hub: Group) -> HubMembers:
 
 
 def regions_in_hub(region: Region) -> Iterator[Region]:
-    """Yields the regions below this one, but not those in a nested hub or isolated scope."""
+    """Yields the regions below it, but none in a nested hub or isolated scope."""
     if not isinstance(region, Composite):
         return
     for child in region.children:

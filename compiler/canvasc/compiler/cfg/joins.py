@@ -20,7 +20,7 @@ from dataclasses import dataclass, field
 from functools import reduce
 from typing import NamedTuple
 
-from ..limits import MAX_GUARD_STEPS
+from ..limits import MAX_PATH_CONDITION_STEPS
 from .hyperblocks import Hyperblock, find_hyperblocks
 from .path_conditions import ALWAYS, NEVER, PathConditions, TooTangled
 from .regions import Graph, Vertex
@@ -135,7 +135,7 @@ class _JoinSolver:
             incoming = self._incoming[vertex]
             if is_exact:
                 budget += _STEPS_PER_EDGE * (len(incoming) + len(outgoing))
-                conditions.max_steps = min(budget, MAX_GUARD_STEPS)
+                conditions.max_steps = min(budget, MAX_PATH_CONDITION_STEPS)
             exited = self._any_of(self._exited[route.source] for route in incoming)
             joins.at[vertex] = self._visit(vertex, exited)
             own_exit = joins.route_conditions.get(Route(vertex, EXITED), NEVER)
@@ -146,7 +146,7 @@ class _JoinSolver:
         groups, _ = self._group(ending)
         joins.at[None] = Join(ending, groups=groups)
         # Later stages go on asking questions about these conditions.
-        conditions.max_steps = MAX_GUARD_STEPS
+        conditions.max_steps = MAX_PATH_CONDITION_STEPS
         return joins
 
     def _visit(self, vertex: Vertex, exited: int) -> Join:

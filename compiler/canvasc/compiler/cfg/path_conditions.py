@@ -16,7 +16,7 @@ two paths that exclude each other may no longer be known to.
 
 from heapq import heappop, heappush
 
-from ..limits import MAX_GUARD_STEPS
+from ..limits import MAX_PATH_CONDITION_STEPS
 
 NEVER, ALWAYS = 0, 1
 # An operation that is allowed to approximate does so after this many steps.
@@ -33,7 +33,7 @@ class PathConditions:
     def __init__(self, may_approximate: bool = False) -> None:
         self.may_approximate = may_approximate
         # TooTangled is raised once all operations together have taken more steps.
-        self.max_steps = MAX_GUARD_STEPS
+        self.max_steps = MAX_PATH_CONDITION_STEPS
         # A node is `(variable, low, high)`: the formula's latest variable, and what is
         # left of the formula if that is false and if it is true.
         self._nodes = [(-1, NEVER, NEVER), (-1, ALWAYS, ALWAYS)]
@@ -158,7 +158,7 @@ class PathConditions:
         return self._cache.get((operator, left, right))
 
     def _cofactors(self, condition: int, variable: int) -> tuple[int, int]:
-        """Returns what is left of a condition if the variable is false and if it is true."""
+        """Returns what is left of it if the variable is false, and if it is true."""
         top, low, high = self._nodes[condition]
         return (low, high) if top == variable else (condition, condition)
 

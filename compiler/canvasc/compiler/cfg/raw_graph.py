@@ -20,7 +20,7 @@ from .regions import Break, Choice, Repeat, Vertex, always_exits
 
 
 class RawGraph:
-    """This graph may have cycles, and a vertex that does a node's work has no region yet."""
+    """This graph may have cycles, and the regions of its nodes are not built yet."""
 
     def __init__(
         self,
@@ -69,7 +69,7 @@ class RawGraph:
         return None
 
     def cut_endless_cycles(self) -> list[Edge]:
-        """Cuts each cycle that passes no branch or loop edge, and returns the cut edges."""
+        """Cuts each cycle that has no branch or loop edge. Returns the cut edges."""
         above_all = Vertex(None, None, [self.vertices[::-1]])
         order = reverse_postorder(above_all, _unconditional_route)
         rank = {vertex: index for index, vertex in enumerate(order)}
@@ -99,7 +99,7 @@ class RawGraph:
         return self._first_vertices[node, flow]
 
     def _add_routes(self, node: Node, flow: int) -> None:
-        """Chains a node's vertices: its work, then its loop edges, then its other edges."""
+        """Chains a node's vertices: its work, its loop edges, and its other edges."""
         if always_exits(node):
             return
         vertex = self._first_vertices[node, flow]
@@ -255,7 +255,7 @@ class RawGraph:
 
 
 def _unconditional_route(vertex: Vertex) -> list[Vertex]:
-    """Returns the route that a run takes by no branch and no loop edge, or an empty one."""
+    """Returns the route that is neither a branch nor a loop edge, or an empty one."""
     if isinstance(vertex.region, Choice) or not vertex.routes:
         return []
     return vertex.routes[-1]

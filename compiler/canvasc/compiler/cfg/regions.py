@@ -262,7 +262,7 @@ def inner_regions(region: Region) -> Sequence[Region]:
 
 
 def drawn_node_of(region: Region) -> Node | None:
-    """Returns the canvas node that the region stands for. For a handoff it is the model."""
+    """Returns the node that a region stands for. For a handoff it is the model."""
     return region.children[0].node if isinstance(region, Handoff) else region.node
 
 

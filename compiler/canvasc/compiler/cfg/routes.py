@@ -22,14 +22,14 @@ from .regions import Vertex
 
 # A vertex that exits takes none of its edges. That counts as a route with this number.
 EXITED = -1
-# The search for complete choices tries all pairs, so it is used for no more than this many.
+# The search for complete choices tries all pairs, so it handles at most this many routes.
 _MAX_PAIRWISE = 32
 # Where there are more, a route is compared with only this many of the groups before it.
 _LOOK_BACK = 4
 
 
 class Route(NamedTuple):
-    """This names one of a vertex's routes, by its index in `source.routes` or as EXITED."""
+    """This names a vertex's route, by its index in `source.routes` or as EXITED."""
 
     source: Vertex
     number: int

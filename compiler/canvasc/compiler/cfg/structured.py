@@ -104,7 +104,7 @@ class StructuredFlow:
         return [self._plain_successor(node)]
 
     def _plain_successor(self, node: Node) -> Target:
-        """Returns where a node's plain edges lead. An edge to a node wins over the rest."""
+        """Returns where a node's plain edges lead. A node wins over a PathEnd."""
         targets: dict[Edge, Target] = {}
         for edge in self._resolver.edges_leaving(node):
             if edge.type == "loop":

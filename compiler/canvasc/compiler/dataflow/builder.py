@@ -110,7 +110,7 @@ class _FlowBuilder(PointBuilder):
         return self.merge([end, absent])
 
     def add_vertex(self, region: Region, at: Point) -> list[Point | None]:
-        """Adds the region of a vertex, and returns the point at which each route starts."""
+        """Adds the region of a vertex, and returns where each route starts."""
         match region:
             case Choice():
                 return add_choice(self, region, at)
@@ -152,7 +152,7 @@ class _FlowBuilder(PointBuilder):
         return None
 
     def _attempts(self, region: Leaf | Group, node: Node, at: Point) -> Point | None:
-        """Adds a node that catches failures, after which any of its keys may be unwritten."""
+        """Adds a node that catches failures, which may leave its keys unwritten."""
         start = self.point([at])
         outer_failures, self.exits["failure"] = self.exits["failure"], []
         self.failure_handlers += 1
@@ -238,7 +238,7 @@ class _FlowBuilder(PointBuilder):
         return end
 
     def _writes_of_agent_tools(self, leaf: Leaf) -> Iterator[LocatedName]:
-        """Yields the writes of the tools that share the model's state and are not isolated."""
+        """Yields the writes of the agent tools that share the model's state."""
         for tool in leaf.agent_tools:
             if isinstance(tool, Leaf):
                 yield from self.fields[tool.node].writes
@@ -392,7 +392,7 @@ class _FlowBuilder(PointBuilder):
         return self.point([at], node=node, note="is not in the hub")
 
     def _isolated_scope(self, scope: IsolatedScope, at: Point) -> Point:
-        """Adds the scope's body as a dead end, so that its writes reach nothing outside."""
+        """Adds the body as a dead end, so that its writes reach nothing outside."""
         node = scope.node
         fields = self.fields[node] if node else NodeFields(output_key=None, writes=[])
         if over := fields.expressions.get("over"):

@@ -263,7 +263,7 @@ class _Coercer:
                 return same if operator == "==" else Operation("not", (same,))
         elif not kinds & {"any", *_TEXT}:
             return plain
-        # Only the run can tell whether these are numbers or text. The names are for errors.
+        # Only a run can tell whether these are numbers or text. Errors show the names.
         names = Items(tuple(Constant(self._text(side)) for side in comparison.operands))
         arguments = [left.expression, Constant(operator), right.expression, names]
         if is_loose:
@@ -301,7 +301,7 @@ class _Coercer:
         return self._not_none(self.visit(expression))
 
     def _not_none(self, typed: _Typed) -> _Typed:
-        """Adds a check for None where needed, as Python's own error would not name the key."""
+        """Adds a check for None, as Python's own error would not name the key."""
         expression = typed.expression
         if not typed.may_be_null or isinstance(expression, Constant):
             return typed

@@ -53,7 +53,7 @@ class NodeFields:
     # This has each parsed field by its name in the file. A Template, a Condition or a Ref
     # stands in the place of each string.
     parsed: dict[str, Any] = field(default_factory=dict)
-    # These three list the same objects by kind. A nested one has a name like `inputs.topic`.
+    # These list the same objects by kind. A nested one has a name like `inputs.topic`.
     templates: dict[str, Template] = field(default_factory=dict)
     conditions: dict[str, Condition] = field(default_factory=dict)
     expressions: dict[str, Condition] = field(default_factory=dict)
@@ -128,7 +128,7 @@ class _Parser(NamedTuple):
         language: Language | None,
         fields: NodeFields,
     ) -> Any:
-        """Parses each string in the value, which `steps` lead to from the node's config."""
+        """Parses each string in the value that `steps` lead to from the config."""
         if isinstance(value, dict):
             return {
                 key: self._parse(item, node, (*steps, key), language, fields)
@@ -240,7 +240,7 @@ def parse_fields(
 def read_scripts(
     canvas: Canvas, user_code: UserCode, folder: str, report: Report
 ) -> dict[str, str]:
-    """Returns the path of the copy of each Python file that an MCP server's `args` name."""
+    """Returns where each Python file in an MCP server's `args` is copied to."""
     copies: dict[str, str] = {}
     for name, server in canvas.servers.items():
         for index, text in enumerate(server.args):

@@ -42,7 +42,7 @@ _AddVertex = Callable[[Region, Point], list[Point | None]]
 def add_free_graph(
     builder: PointBuilder, graph: Graph, at: Point, add_vertex: _AddVertex
 ) -> Point | None:
-    """Adds the graph after `at`, and returns the point at which all its paths have ended."""
+    """Adds the graph after `at`, and returns the point where all its paths end."""
     return _FreeGraphBuilder(builder, graph).build(at, add_vertex)
 
 
@@ -129,7 +129,7 @@ class _FreeGraphBuilder:
         return self._builder.point(predecessors, joined=self._upstream_of(join))
 
     def _add_group(self, routes: Route | RouteGroup) -> tuple[Point | None, int]:
-        """Returns the point after a group of routes, and the definitions upstream of it."""
+        """Returns the point after a group, and the definitions upstream of it."""
         if isinstance(routes, Route):
             return self._route_starts.get(routes), self._upstream[routes.source]
         parts = [self._add_group(part) for part in routes.parts]
@@ -145,7 +145,7 @@ class _FreeGraphBuilder:
         return self._builder.point(ends, joined=since_fork), before_any
 
     def _ends_of_certain_vertices(self, join: Join) -> list[Point | None]:
-        """Returns the ends of the nearest vertices that have run whenever the join does."""
+        """Returns the ends of the nearest vertices that always run before the join."""
         # Approximate conditions prove little, so the search would cover the whole graph.
         limit = _SHORT_SEARCH if self._joins.hyperblocks else len(self._graph.vertices)
         ends = []
@@ -181,7 +181,7 @@ class _FreeGraphBuilder:
         return exceptions == NEVER
 
     def _find_races(self) -> None:
-        """Gives each vertex's thread one racing write, if any, for each key that it uses."""
+        """Finds one racing write, if there is any, for each key that a vertex uses."""
         concurrent = {
             vertex: summary
             for vertex, summary in self._summaries.items()

@@ -277,7 +277,7 @@ class KnownValues:
             yield None
 
     def _in_data(self, data: Any, names: list[Any], point: Point) -> Iterator[Any]:
-        """Yields the values that a `set` node writes at this path of fields and indexes."""
+        """Yields what a `set` node writes at this path of fields and indexes."""
         match data, names:
             case Template(), []:
                 yield from self._in_template(data, point)

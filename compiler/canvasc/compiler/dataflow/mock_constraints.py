@@ -124,7 +124,7 @@ def _comparand(side: Expression) -> Any:
 
 
 def _solve(subject: Expression, operator: str, other: Any) -> Iterator[MockConstraint]:
-    """Solves `subject <operator> other` for the keys in it, by undoing simple arithmetic."""
+    """Solves `subject <operator> other` for its keys, by undoing arithmetic."""
     match subject:
         case Operation(sign, (term, Constant(int() | float() as number))) if (
             sign in _INVERSES and number

@@ -115,13 +115,13 @@ class PointBuilder:
         return point
 
     def may_fail(self, at: Point | None, node: Node | None) -> None:
-        """Adds an exit for a failure. One that nothing catches stops the run, and needs none."""
+        """Adds an exit for a failure, if an enclosing node would catch it."""
         if self.failure_handlers and at:
             self.exits["failure"].append(self.point([at], node=node, note="fails"))
 
     @contextmanager
     def forked_thread(self) -> Iterator[ThreadSummary]:
-        """Puts what is added inside on a new thread, and holds its exits back for the join."""
+        """Adds points on a new thread, whose exits are held back for the join."""
         parent, exits, definitions = self._thread, self.exits, self._definitions
         summary = ThreadSummary(Thread(parent=parent))
         first = len(self.flow.graph.points)
@@ -142,7 +142,7 @@ class PointBuilder:
 
     @contextmanager
     def isolated_thread(self) -> Iterator[None]:
-        """Keeps the writes, exits and failures of what is added inside from the outside."""
+        """Adds points whose writes, exits and failures have no effect outside."""
         saved = self._thread, self.exits, self._definitions, self.failure_handlers
         thread = Thread(copied_from=self._thread)
         first = len(self.flow.graph.points)

@@ -52,7 +52,7 @@ class Thread:
 
 @dataclass(eq=False, slots=True)
 class Point:
-    """A program point is a step at which state is read, written or tested, or paths meet."""
+    """A program point is a step that reads, writes or tests state, or joins paths."""
 
     # The first leads in from earlier in the workflow. Back edges come last.
     predecessors: list[Point]
@@ -71,7 +71,7 @@ class Point:
     # A test has shown these keys to be set, and these error keys to be empty.
     proved_set: Sequence[str] = ()
     proved_empty: Sequence[str] = ()
-    # These keys might have been written by now. Where they are unset, it is for the reason.
+    # Any of these keys that is still unset here is unset for this reason.
     unwritten: Sequence[str] = ()
     unset_reason: UnsetReason = None
     # Only a parallel join has this. It holds the definitions made in the joined branches.
@@ -176,7 +176,7 @@ class FlowGraph:
         return self._definition_at[bit.bit_length() - 1] if bit else None
 
     def bit_of(self, key: str, among: int) -> int:
-        """Returns the bit of the key's first definition among these, or 0 if it has none."""
+        """Returns the bit of the key's first definition among these, or 0."""
         bits = self._definitions_of.get(key, 0) & among
         # In two's complement, a number and its negative share only their lowest bit.
         return bits & -bits
@@ -209,7 +209,7 @@ class FlowGraph:
         return bool((bits >> self._unset_bit[key]) & 1 or bits & self._reasons_of[key])
 
     def may_be_left_unwritten(self, key: str, bits: int) -> bool:
-        """Returns whether a tool, or code that is only trusted, may not have set the key."""
+        """Returns whether a tool, or trusted code, may have left the key unset."""
         trusted = self._definitions_of.get(key, 0) & self._trusted
         return bool(bits & (trusted | self.uncalled_bit(key)))
 

@@ -70,7 +70,7 @@ def values_at(point: Point, key: str, graph: FlowGraph) -> list[Value]:
 
 
 def values_in_expression(point: Point, key: str, graph: FlowGraph) -> list[Value]:
-    """Returns the same for an expression, which reads null where a key may safely be unset."""
+    """Returns the same for an expression, which may read an unset key as null."""
     # The check accepts a prefixed key on trust, as code outside the workflow may write it.
     is_external = key.startswith(SHARED_PREFIXES) or (
         key.startswith(PREFIXES) and not graph.has_definition(key, point.before)

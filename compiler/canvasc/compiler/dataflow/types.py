@@ -105,7 +105,7 @@ def _field_schemas(schema: Schema, name: str | None) -> list[Schema]:
 
 
 def input_type(spec: InputSpec) -> str | None:
-    """Returns the declared type or that of the default, so `--input on=false` is not text."""
+    """Returns the declared type or the default's, so `--input on=false` is no text."""
     if spec.type:
         return spec.type
     schema = _schema_of(spec.default)
@@ -151,7 +151,7 @@ class WrittenValues:
         self._writers: dict[str, list[Node]] = defaultdict(list)
         person_keys = ["user_input"]
         copied_to: dict[str, list[str]] = defaultdict(list)
-        # A boolean that is copied into text gives "false", which is as truthy as a model's.
+        # A boolean that is copied into text may give "false", which is truthy.
         model_keys = [key for key in inputs if input_type(inputs[key]) == "boolean"]
         for node, node_fields in fields.items():
             for written in node_fields.writes:
