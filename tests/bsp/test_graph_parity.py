@@ -14,7 +14,7 @@ from google.genai.types import Content, Part
 
 from canvasc.run import Runner
 from canvasc.run.adk.runtime import AdkRuntime
-from canvasc.run.package.protocol import family_of
+from canvasc.shim.core.agent_tree import walk
 
 from ..support.canvases import compiled
 from ..support.random_graphs import (
@@ -43,7 +43,7 @@ class FakeModel(BaseLlm):
 
 def run(runtime, root, seed, timing):
     shown = defaultdict(list)
-    for agent in family_of(root):
+    for agent in walk(root):
         if isinstance(agent, LlmAgent):
             agent.model = FakeModel(
                 model=agent.name, world=(seed, Random(timing), shown)

@@ -14,7 +14,7 @@ from google.genai.types import Content, Part
 
 from canvasc.run import Runner
 from canvasc.run.adk.runtime import AdkRuntime
-from canvasc.run.package.protocol import family_of
+from canvasc.shim.core.agent_tree import walk
 
 from ..support.canvases import assign, canvas, compiled, edge, llm, node, record
 from ..support.running import import_package, write_package
@@ -117,7 +117,7 @@ class FakeModel(BaseLlm):
 
 async def two_turns(runtime, root, seed, timing):
     prompts = defaultdict(list)
-    for agent in family_of(root):
+    for agent in walk(root):
         if isinstance(agent, LlmAgent):
             agent.model = FakeModel(
                 model=agent.name, world=(seed, Random(timing), prompts)

@@ -14,7 +14,7 @@ from google.genai.types import Content, Part
 from canvasc.bsp import Store
 from canvasc.run import Runner
 from canvasc.run.adk.runtime import AdkRuntime
-from canvasc.run.package.protocol import agents_used_by
+from canvasc.run.package.agents import agents_used_by
 
 from ..support.canvases import (
     canvas,

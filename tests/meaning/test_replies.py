@@ -6,7 +6,7 @@ import pytest
 from google.adk.agents.run_config import RunConfig, StreamingMode
 from google.adk.models import BaseLlm
 
-from canvasc.run.package.protocol import family_of
+from canvasc.shim.core.agent_tree import walk
 
 from ..support.canvases import canvas, exiting, llm, loop, record, seq
 from ..support.model_server import Reply
@@ -180,7 +180,7 @@ def test_a_model_that_sends_nothing_stops_the_run(chat):
                 yield response
 
     talk = chat(two_steps(GEMINI))
-    for agent in family_of(talk.module.root_agent):
+    for agent in walk(talk.module.root_agent):
         if agent.name == "First_Step":
             agent.model = Mute(model="mute")
     with pytest.raises(

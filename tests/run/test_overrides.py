@@ -14,8 +14,8 @@ from canvasc.run import Runner
 from canvasc.run.adk.runtime import AdkRuntime
 from canvasc.run.calls.throttle import Throttle
 from canvasc.run.overrides import Overrides
+from canvasc.run.package.agents import agents_used_by
 from canvasc.run.package.loaded import LoadedPackage
-from canvasc.run.package.protocol import agents_used_by
 
 from ..support.canvases import canvas, each, llm, node, seq, subflow
 

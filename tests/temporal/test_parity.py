@@ -11,8 +11,8 @@ from temporalio.worker import Replayer, UnsandboxedWorkflowRunner
 from canvasc.bsp import RunFailed, Store
 from canvasc.run import Runner
 from canvasc.run.overrides import Overrides
+from canvasc.run.package.agents import agents_used_by
 from canvasc.run.package.loaded import LoadedPackage
-from canvasc.run.package.protocol import agents_used_by
 from canvasc.run.temporal import dispatch
 from canvasc.run.temporal.connection import Server
 from canvasc.run.temporal.runtime import TemporalRuntime

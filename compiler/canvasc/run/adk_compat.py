@@ -27,6 +27,8 @@ from google.adk.workflow import BaseNode, FunctionNode
 from google.genai.types import FunctionDeclaration
 from pydantic import BaseModel
 
+from ..shim.core.agent_tree import Role
+
 if TYPE_CHECKING:
     from google.adk.models.lite_llm import LiteLlm
 
@@ -41,13 +43,13 @@ _substitute: ContextVar[Substitute | None] = ContextVar("substitute", default=No
 _IS_SUBSTITUTE, _BOUND_CONTEXT = "canvasc_is_substitute", "canvasc_bound_context"
 
 _STOCK_CONTAINERS = {
-    SequentialAgent._run_async_impl: "sequence",
-    ParallelAgent._run_async_impl: "parallel",
-    LoopAgent._run_async_impl: "loop",
+    SequentialAgent._run_async_impl: Role.SEQUENCE,
+    ParallelAgent._run_async_impl: Role.PARALLEL,
+    LoopAgent._run_async_impl: Role.LOOP,
 }
 
 
-def stock_container(agent: BaseAgent) -> str | None:
+def stock_container(agent: BaseAgent) -> Role | None:
     """Says which of ADK's containers the agent is, unless it runs in a way of its own."""
     kind = type(agent)
     if kind.run_async is not BaseAgent.run_async:

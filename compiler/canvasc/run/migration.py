@@ -14,7 +14,7 @@ from ..bsp.journal import Step
 from ..bsp.nodes import Lane, Outcome
 from ..shim.core.events import notes_on
 from ..shim.core.undoing import note_replaced
-from .package.protocol import agents_used_by
+from .package.agents import agents_used_by
 from .scheduler.invocation import as_events
 
 if TYPE_CHECKING:

@@ -36,10 +36,9 @@ from .mock.offline import offline_here
 from .mock.replies import tool_calls_in
 from .mock.script import Script, has_results
 from .mock.scripted_nodes import is_remote, scripted, without_remote_servers
+from .package.agents import agents_used_by, toolsets_of
 from .package.loaded import LoadedPackage
 from .package.models import check_api_keys, check_server_variables, gemini_only_tool
-from .package.protocol import agents_used_by
-from .package.toolsets import toolsets_of
 
 _log = logging.getLogger("canvasc")
 

@@ -65,7 +65,7 @@ def attachments_of(root: BaseNode, ctx: InvocationContext) -> list[Part]:
 def in_canvas_order(
     history: list[tuple[Node, Outcome]], shim: Shim
 ) -> list[tuple[Node, Outcome]]:
-    if not shim.is_flowchart():
+    if not shim.is_graph():
         return history
     return [
         history[index] for index in shim.canvas_order([n.title for n, _ in history])

@@ -23,8 +23,7 @@ from .conversations import Conversations, Turn
 from .metadata import NO_METADATA, RunMetadata
 from .migration import REVISION, upgrade_for
 from .overrides import Overrides, in_force
-from .package.protocol import agents_used_by
-from .package.toolsets import in_use, toolsets_of
+from .package.agents import agents_used_by, in_use, toolsets_of
 from .results import TurnResult
 from .scheduler.invocation import Invocation
 from .turn import (

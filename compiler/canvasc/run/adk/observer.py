@@ -19,9 +19,11 @@ from ...bsp.compiled import results_and_path
 from ...bsp.journal import Journal
 from ...bsp.nodes import Node, Outcome
 from ...bsp.progress import Listener
+from ...shim.core.agent_tree import Role, walk
 from ...shim.core.questions import open_questions
 from ..calls.recording import recording_inside
-from ..package.protocol import Shim, agents_used_by, family_of, leaves_of
+from ..package.agents import agents_used_by, leaves_of
+from ..package.protocol import Shim
 from ..results import path_in, result_in, tokens_in
 
 
@@ -49,7 +51,7 @@ class AdkObserver(BasePlugin):
         self._leaf_of = {
             member.name: leaf.name
             for leaf in self._leaves.values()
-            for member in family_of(leaf)
+            for member in walk(leaf)
         }
         self._callers = {
             inner.name: leaf.name
@@ -99,7 +101,7 @@ class AdkObserver(BasePlugin):
             (
                 a
                 for a in agents_used_by(self._root)
-                if self._shim.role_of(a) == "nested"
+                if self._shim.role_of(a) == Role.NESTED
             ),
             None,
         )
@@ -157,7 +159,7 @@ class AdkObserver(BasePlugin):
             self._began[agent.name] = visit = _Visit(agent.name, label, perf_counter())
             self._lane_of(agent).append(visit)
             self._listener(NodeStarted(label))
-        elif self._shim.role_of(agent) == "gate":
+        elif self._shim.role_of(agent) == Role.GATE:
             # It is not in the path, but may begin a round.
             self._top.append(_Visit(agent.name, ""))
         elif isinstance(agent, ParallelAgent):

@@ -37,8 +37,8 @@ from ..conversations import Conversations, Turn
 from ..metadata import NO_METADATA, RunMetadata
 from ..migration import PAUSED_SESSION, upgrade_for
 from ..overrides import Overrides, in_force
-from ..package.protocol import agents_used_by, shim_of
-from ..package.toolsets import in_use, toolsets_of
+from ..package.agents import agents_used_by, in_use, toolsets_of
+from ..package.protocol import shim_of
 from ..results import TurnResult, attachments_of, output_of
 from ..scheduler.invocation import as_events
 from ..turn import Conversation, as_content, run_config_for

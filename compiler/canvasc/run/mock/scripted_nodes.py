@@ -11,20 +11,20 @@ from google.adk.agents import BaseAgent, InvocationContext, LlmAgent
 from google.adk.agents.readonly_context import ReadonlyContext
 from google.adk.events import Event
 
+from ...shim.core.agent_tree import Role
 from ...shim.core.events import Notes, new_event
 from ...shim.core.state import as_text
 from ...shim.nodes.step import check_outputs
 from ..adk_compat import DeclaredTool, copy_with, with_work
+from ..package.agents import Trait, traits_of
 from ..package.protocol import Shim
 from .offline import NetworkRefused
 
 
 def is_scriptable(agent: BaseAgent, shim: Shim) -> bool:
     """Says whether the agent runs the user's code or reaches outside, or holds one that may."""
-    if shim.external_of(agent):
-        return True
     is_adk_node = hasattr(agent, "route_key")
-    return is_adk_node or shim.role_of(agent) in ("step", "router", "checked", "nested")
+    return is_adk_node or Trait.SCRIPTABLE in traits_of(agent, shim)
 
 
 def scripted(
@@ -59,11 +59,11 @@ def scripted(
         return next_result()
 
     match shim.role_of(agent):
-        case "leaf":
+        case Role.LEAF:
             return copy_with(original, work=result)
-        case "step":
+        case Role.STEP:
             return copy_with(original, function=function)
-        case "router":
+        case Role.ROUTER:
             router = replace(agent.router(), function=route)
             return copy_with(original, router=lambda: router)
     return with_work(original, work)

@@ -9,8 +9,8 @@ from pathlib import Path
 from ... import __version__
 from ...bsp import CompiledGraph
 from ...compiler import fingerprints, manifest
+from .agents import agents_used_by
 from .loaded import LoadedPackage
-from .protocol import agents_used_by
 
 
 def build_of(workflow: LoadedPackage, graph: CompiledGraph) -> str:

@@ -15,13 +15,15 @@ from google.adk.workflow import BaseNode
 from ...compiler import manifest
 from ...compiler.diagnostics import closest
 from ...errors import CannotRun
+from ...shim.core.agent_tree import Role
 from ..mock.placeholders import MockConstraint
 from ..mock.script import Scriptable
 from ..mock.scripted_nodes import is_scriptable
 from ..scheduler.workflow_graph import step_name
+from .agents import agents_used_by
 from .importing import PackageImport
 from .models import model_named
-from .protocol import agents_used_by, is_runnable, options_of, shim_of, turn_of
+from .protocol import is_runnable, options_of, shim_of, turn_of
 
 
 class LoadedPackage:
@@ -118,7 +120,7 @@ class LoadedPackage:
         """
         steps: dict[str, list[str]] = {}
         for agent in self._agents:
-            is_nested = self.shim.role_of(agent) == "nested"
+            is_nested = self.shim.role_of(agent) == Role.NESTED
             is_subflow = is_nested and not getattr(agent, "joins_conversation", True)
             if is_subflow and step_name(agent) not in steps:
                 node = self.shim.node_of(agent) or ""

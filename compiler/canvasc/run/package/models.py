@@ -18,7 +18,7 @@ from ...compiler.nodes.config import ModelConfig
 from ...compiler.providers import InvalidModelConfig, endpoint_of
 from ...errors import CannotRun, MissingApiKey
 from ..adk_compat import keywords_given_to
-from .protocol import Shim, drawn_name
+from .protocol import Shim
 
 _GEMINI_TOOLS = (
     EnterpriseWebSearchTool,
@@ -76,7 +76,7 @@ def check_api_keys(agents: Iterable[LlmAgent], shim: Shim) -> None:
     for agent in agents:
         _check_google_cloud(agent)
         if variable := _missing_key(agent.canonical_model):
-            first_user.setdefault(variable, drawn_name(agent, shim))
+            first_user.setdefault(variable, shim.drawn_name(agent))
     if first_user:
         faults = (
             f"{variable} is not set, and {name} needs it"

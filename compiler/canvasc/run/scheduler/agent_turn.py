@@ -1,9 +1,10 @@
-"""An agent's turn on the scheduler: ADK runs it, and it may pause for a person.
+"""Lets ADK run one agent as a step of the scheduler. The agent may pause for a person.
 
-What it had done when it paused is kept as its lane's `progress`. It is run again when its
-questions have their answers, and goes on from those events.
+The events that it had made when it paused are kept as its lane's `progress`. When its
+questions have their answers it is run again, and goes on from those events.
 """
 
+from collections.abc import Awaitable, Callable
 from contextlib import aclosing
 from typing import Any
 
@@ -15,38 +16,46 @@ from ...bsp.nodes import NOTHING, Lane, Node, Outcome, Waiting
 from ...bsp.progress import Text
 from ...bsp.replay import note_failure
 from ...bsp.state_copy import StateCopy, as_it_stands, changes
+from ...shim.core.agent_tree import Role
 from ...shim.core.questions import OpenQuestion, lets_a_tool_run, open_questions
 from ...shim.core.state import clearing, without_temp
 from ...shim.llm.model_run import MAX_TOOL_ROUNDS
 from ..answers import as_question, question_id, without_credentials
 from ..calls.recording import Entry, record, recording
 from ..calls.tokens import Tokens, counting
+from ..package.agents import Trait, traits_of, without_attempts
 from ..package.protocol import Shim, options_of
 from ..results import path_in, result_in, tokens_in
 from .invocation import as_events
-from .routes import EXIT_LOOP, EXIT_WORKFLOW
-from .storable import as_json, storable
+from .outcomes import EXIT_LOOP, EXIT_WORKFLOW, as_json, route_name, storable
 
 
-async def take_turn(agent: BaseAgent, shim: Shim, loop: Any, lane: Lane) -> Outcome:
-    """`loop` is the guarded loop around the agent."""
-    history = [] if shim.role_of(agent) in ("set", "leaf") else lane.history()
-    turn = _Turn(agent, shim, loop, lane, history)
-    try:
-        with (
-            recording(turn.calls, lane.scope.within, len(history)),
-            counting(turn.tokens),
-        ):
-            outcome = await turn.run()
-    except Exception:
-        # What a map has spent is with the steps inside it.
-        tokens = 0 if lane.node.inner else turn.tokens.count
-        lane.scope.keep_attempt(lane, Outcome(calls=turn.calls, tokens=tokens))
-        raise
-    if lane.scope.journal and str(outcome.route).partition("\n")[0] == "failed":
-        # Its container tries again, and it may be mended though this step is stored.
-        note_failure(lane.scope.journal, lane.node)
-    return outcome
+def adk_executor(
+    agent: BaseAgent, shim: Shim, loop: Any
+) -> Callable[[Lane], Awaitable[Outcome]]:
+    """`loop` is the guarded loop around the agent, if there is one."""
+    needs_history = Trait.STATE_ONLY not in traits_of(agent, shim)
+
+    async def run(lane: Lane) -> Outcome:
+        history = lane.history() if needs_history else []
+        turn = _Turn(agent, shim, loop, lane, history)
+        try:
+            with (
+                recording(turn.calls, lane.scope.within, len(history)),
+                counting(turn.tokens),
+            ):
+                outcome = await turn.run()
+        except Exception:
+            # The tokens of a map are stored with the steps inside it.
+            tokens = 0 if lane.node.inner else turn.tokens.count
+            lane.scope.keep_attempt(lane, Outcome(calls=turn.calls, tokens=tokens))
+            raise
+        if lane.scope.journal and route_name(outcome) == "failed":
+            # Its container will retry it, so it may be edited although this step is stored.
+            note_failure(lane.scope.journal, lane.node)
+        return outcome
+
+    return run
 
 
 class _Turn:
@@ -64,20 +73,19 @@ class _Turn:
         self._state.update(lane.scope.credentials)
         self._ctx = lane.scope.context(agent, history, self._state)
         self._ctx.branch = shim.branch_of(agent)
-        inner = agent.sub_agents[0] if shim.role_of(agent) == "attempts" else agent
-        # Only such a model can go on from the results of its tools.
-        self._is_canvas_model = bool(options_of(inner))
+        # Only the shim's models can go on from the results of their tools.
+        self._is_canvas_model = bool(options_of(without_attempts(agent, shim)))
         self._events: list[Event] = []
         self._written: dict[str, Any] = {}
         self._route: str | None = None
-        # What it has been told, and has spent, since its progress was last kept.
+        # These count from when its progress was last kept.
         self.calls: list[Entry] = []
         self.tokens = Tokens()
 
     async def run(self) -> Outcome:
         running, has_approvals = self._agent, False
         if progress := self._lane.progress:
-            self._recall(progress)
+            self._restore(progress)
             running = self._asker()
             has_approvals = self._take_answer()
         is_streamed, listener = False, self._lane.scope.listener
@@ -86,14 +94,15 @@ class _Turn:
                 text = self._shim.text_in(event) if listener else ""
                 if text and (event.partial or not is_streamed):
                     listener(Text(self._label, text))
-                if is_streamed := bool(event.partial):
+                is_streamed = bool(event.partial)
+                if event.partial:
                     continue
                 self._log(event)
-                if has_approvals and _is_settled_result(event):
+                if has_approvals and _is_final_result(event):
                     # What a person has approved must not run again, whatever fails next.
                     self._keep_progress()
                     self._lane.scope.may_stop()
-                elif self._is_canvas_model and _is_settled_result(event):
+                elif self._is_canvas_model and _is_final_result(event):
                     self._keep_results()
                 has_approvals = has_approvals and not event.get_function_calls()
         if questions := open_questions(self._events):
@@ -102,7 +111,7 @@ class _Turn:
             raise self._waiting(questions)
         return self._outcome()
 
-    def _recall(self, progress: Outcome) -> None:
+    def _restore(self, progress: Outcome) -> None:
         for event in as_events(progress.messages):
             self._log(event)
         self._written = dict(progress.writes)
@@ -111,7 +120,7 @@ class _Turn:
         self._state.update(StateCopy(self._written))
 
     def _take_answer(self) -> bool:
-        """Waits on while a question is open. It says whether a tool is now to be run."""
+        """Returns whether an answer lets a tool run. Raises Waiting if questions remain."""
         asked, has_answer = open_questions(self._events), False
         given = answers_to(self._lane)
         for id_, question in asked.items():
@@ -125,7 +134,7 @@ class _Turn:
                 if not question.wants_secret:
                     record("answers", self._label, text)
         if has_answer and lets_a_tool_run(self._events[-1]):
-            # It is kept with the tool's result. If none comes, it is asked for again.
+            # The answer is stored with the tool's result, or else is asked for again.
             return True
         if has_answer:
             self._keep_progress()
@@ -135,9 +144,9 @@ class _Turn:
 
     def _log(self, event: Event) -> None:
         shim = self._shim
-        if shim.is_flowchart() and event.author != "user":
+        if shim.is_graph() and event.author != "user":
             event.node_info.path = self._agent.name
-        if shim.is_flowchart() or shim.role_of(self._agent) == "handoff check":
+        if shim.is_graph() or shim.role_of(self._agent) == Role.HANDOFF_CHECK:
             self._route = shim.route_of(event) or self._route
         elif shim.ends_workflow(event):
             self._route = EXIT_WORKFLOW
@@ -189,7 +198,7 @@ class _Turn:
         self.tokens.count = 0
 
     def _keep_results(self) -> None:
-        """A tool that has run is not run again on resuming, unless the model is stuck."""
+        """Keeps a resumed run from repeating a tool call, unless the model is stuck."""
         rounds = [event.get_function_calls() for event in self._events]
         names = [calls[0].name for calls in rounds if calls]
         if len(names) >= MAX_TOOL_ROUNDS:
@@ -198,7 +207,7 @@ class _Turn:
             self._keep_progress()
 
     def _asker(self) -> BaseAgent:
-        """A hand-written model may have transferred to the one that asked."""
+        """Returns the agent that asked, which a hand-written model may have handed off to."""
         asking = [event for event in self._events if event.long_running_tool_ids]
         if not (asking and isinstance(self._agent, LlmAgent)):
             return self._agent
@@ -213,27 +222,32 @@ class _Turn:
     def _waiting(self, questions: dict[str, OpenQuestion]) -> Waiting:
         return Waiting(
             [
-                as_question(id_of_question(self._lane, id_), self._label, one)
-                for id_, one in questions.items()
+                as_question(id_of_question(self._lane, id_), self._label, question)
+                for id_, question in questions.items()
             ]
         )
 
 
 def id_of_question(lane: Lane, call_id: str = "") -> str:
-    """A provider may give the same id to calls in different places."""
+    """Includes the lane's position, because a provider may give two calls the same id."""
     invocation_id = lane.scope.base.invocation_id
     return question_id(invocation_id, lane.node.name, lane.after, call_id)
 
 
 def answers_to(lane: Lane) -> dict[str, str]:
-    """The next answer for its paused node. Each tool's result is stored before the next runs."""
+    """Returns the next answer for the lane's paused node.
+
+    Answers are given one at a time, so that each tool's result is stored before the next
+    tool runs.
+    """
     asked = open_questions(as_events(lane.progress.messages)) if lane.progress else {}
     ids = [id_of_question(lane, call_id) for call_id in asked]
     answered = [id_ for id_ in ids if id_ in lane.scope.answers]
-    return {id_: lane.scope.answers[id_] for id_ in answered[:1]}
+    return {answered[0]: lane.scope.answers[answered[0]]} if answered else {}
 
 
-def _is_settled_result(event: Event) -> bool:
+def _is_final_result(event: Event) -> bool:
+    """Says whether the event has the results of tools, none of which asks for anything."""
     actions = event.actions
     asks_more = actions.requested_tool_confirmations or actions.requested_auth_configs
     return bool(event.get_function_responses()) and not asks_more

@@ -1,4 +1,8 @@
-"""A map's elements and a subflow on the scheduler: each a run of its own, in the one journal."""
+"""Runs a map's elements and a subflow on the scheduler.
+
+Each is a run of its own on the body's graph, and its steps go into the outer run's
+journal. So a resumed run repeats no element that has finished.
+"""
 
 import json
 from collections.abc import Awaitable, Callable, Sequence
@@ -14,10 +18,11 @@ from ...bsp.compiled import results_and_path
 from ...bsp.nodes import Lane, Outcome
 from ...bsp.replay import GIVEN_UP, give_up
 from ...bsp.scheduler import Ending
+from ...shim.core.agent_tree import Role
 from ..calls.recording import element_of
 from ..package.protocol import Shim
 from ..results import in_canvas_order
-from .executors import Work
+from .executors import Executor
 from .identity import AgentIdentity
 from .invocation import Invocation
 
@@ -28,17 +33,21 @@ class BodyResult(NamedTuple):
     path: Sequence[str]
 
 
-# Takes the body, its owner's lane, the shim's `Start`, and the scope to run it in.
+# It takes the body, its owner's lane, the shim's `Start`, and the scope to run it in.
 RunBody = Callable[["Body", Lane, Any, Invocation], Awaitable[BodyResult]]
 
 
 class Body(NamedTuple):
-    # The agent, which says what is to be run, and makes its result.
+    """A body is the graph that a map or a subflow runs."""
+
+    # This is the shim's agent, which says what to run and puts the results together.
     nested: Any
     graph: CompiledGraph
     shim: Shim
 
-    def around(self, run: Work) -> Work:
+    def around(self, run: Executor) -> Executor:
+        """Wraps the owner's executor, so that the scheduler and not ADK runs the body."""
+
         async def run_owner(lane: Lane) -> Outcome:
             token = self.nested.body_runner.set(
                 partial(self._run, lane, len(lane.history()))
@@ -62,11 +71,11 @@ class Body(NamedTuple):
         return BodyResult(output, tokens, results_and_path(history)[1])
 
     def has_no_attempt_left(self, ending: Ending) -> bool:
-        """Its failures are stored as outcomes, so going on from them would only fail again."""
+        """Says whether resuming would only fail again, as the failures are stored outcomes."""
         identity = ending.failure.node.identity if ending.failure else None
         return (
             isinstance(identity, AgentIdentity)
-            and self.shim.role_of(identity.agent) == "settle"
+            and self.shim.role_of(identity.agent) == Role.CATCH
         )
 
     async def _run(
@@ -74,11 +83,10 @@ class Body(NamedTuple):
     ) -> BodyResult:
         id_, events = start.events()
         session = ctx.session.model_copy(update={"state": {}, "events": events})
-        said = next(
-            (e.content for e in reversed(events) if e.invocation_id == id_), None
-        )
+        own_events = (event for event in reversed(events) if event.invocation_id == id_)
+        message = next((event.content for event in own_events), None)
         base = ctx.model_copy(
-            update={"invocation_id": id_, "session": session, "user_content": said}
+            update={"invocation_id": id_, "session": session, "user_content": message}
         )
         within = [*lane.scope.within, moment, element_of(start.identity)]
         scope = Invocation(base, lane.scope.listener, lane.scope.journal, within=within)
@@ -105,9 +113,11 @@ async def _run_here(
     return body.result_of(ending)
 
 
+# Temporal sets this to run bodies in its own way.
 body_driver: ContextVar[RunBody] = ContextVar("body_driver", default=_run_here)
 
 
 def _key(lane: Lane, identity: Any) -> int:
+    """Returns the number that tells this run of a body from the others in the journal."""
     text = json.dumps([lane.node.name, lane.after, identity])
     return int.from_bytes(blake2b(text.encode(), digest_size=7).digest())

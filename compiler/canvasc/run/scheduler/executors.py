@@ -1,4 +1,8 @@
-"""What each kind of leaf does when the scheduler runs it."""
+"""An executor is the function that the scheduler calls to run one node.
+
+ADK runs models and hand-written agents. For the shim's simple agents the executor calls
+their functions directly, which costs microseconds where ADK's machinery costs hundreds.
+"""
 
 import inspect
 from collections.abc import Awaitable, Callable, Mapping, Sequence
@@ -7,31 +11,112 @@ from typing import Any
 
 from google.adk.agents import BaseAgent, Context
 from google.adk.events import Event
+from google.adk.platform.time import get_time
 
-from ...bsp.nodes import NOTHING, Lane, Outcome, Question, Waiting
+from ...bsp.nodes import NOTHING, Lane, Node, Outcome, Question, Waiting
 from ...bsp.progress import Text
 from ...bsp.state_copy import StateCopy, as_it_stands, changes
+from ...shim.core.agent_tree import Role
+from ...shim.core.state import without_temp
 from ...shim.core.threads import awaitable
 from ..adk_compat import substitute_for
 from ..calls.recording import Entry
 from ..package.protocol import Shim
-from .agent_turn import id_of_question, take_turn
+from ..package.protocol_v1 import ProtocolV1
+from .agent_turn import adk_executor, id_of_question
 from .identity import is_shims
-from .routes import EXIT_LOOP, EXIT_WORKFLOW, SKIP
-from .storable import storable
+from .outcomes import EXIT_LOOP, EXIT_WORKFLOW, SKIP, storable
 
-Work = Callable[[Lane], Awaitable[Outcome]]
-
-
-def whole_agent(agent: BaseAgent, shim: Shim, loop: Any) -> Work:
-    """ADK runs the agent, and all that is in it. `loop` is the guarded loop around it."""
-    return partial(take_turn, agent, shim, loop)
+Executor = Callable[[Lane], Awaitable[Outcome]]
 
 
-def callbacks(agent: BaseAgent, functions: Sequence[Any], shim: Shim) -> Work:
-    """The `before_agent_callback` or `after_agent_callback` of an agent that we run."""
-    # The shim's look at every input and change none, so they are spared the copies.
-    are_ours = is_shims(functions)
+def executor_for(agent: Any, shim: Shim, loop: Any = None) -> Executor | None:
+    """Returns None for a gate that only routes. `loop` is the guarded loop around it."""
+    match shim.role_of(agent):
+        case Role.STEP:
+            return _step(agent, shim)
+        case Role.HUMAN:
+            return partial(_ask_person, agent, shim.node_of(agent) or agent.name)
+        case Role.NOOP:
+            return nothing
+        case Role.EXIT:
+            return partial(_exit, agent)
+        case Role.CONDITION:
+            return partial(_choose, agent)
+        case Role.ROUTER:
+            return _router(agent, shim)
+        # In a Workflow it has to leave an event, by which it knows its last visit.
+        case Role.HANDOFF if not shim.is_graph():
+            return partial(_hand_off, agent)
+        case Role.CATCH if isinstance(shim, ProtocolV1):
+            return partial(shim.run_catch, agent)
+        case Role.GATE | Role.CATCH:
+            return _gate(agent, shim)
+    return adk_executor(agent, shim, loop)
+
+
+async def nothing(lane: Lane) -> Outcome:
+    return NOTHING
+
+
+def loop_end(loop: Any) -> Executor:
+    """Returns the executor of the node that follows a loop's last round."""
+
+    async def run(lane: Lane) -> Outcome:
+        return Outcome(messages=[loop.closing_event(lane.scope.base)])
+
+    return run if getattr(loop, "judges", None) else nothing
+
+
+def callbacks_node(name: str, agent: BaseAgent, functions: Any, shim: Shim) -> Node:
+    """Returns a node for the before or after callbacks of an agent that ADK does not run."""
+    owners = (getattr(function, "__self__", None) for function in functions)
+    if any(hasattr(owner, "canvasc_protocol") for owner in owners):
+        title = "the reading of the canvas's inputs"
+    else:
+        title = f"a callback of {shim.drawn_name(agent)}"
+    return Node(
+        name,
+        _callbacks(agent, functions, shim),
+        identity=functions,
+        title=title,
+        blame=partial(shim.message_for, agent.name),
+    )
+
+
+def gate_outcome(gate: Any, shim: Shim, lane: Lane) -> Outcome:
+    """Runs a gate that writes. Its outcome follows from the lane, so it can be remade."""
+    ctx = lane.scope.context(gate, lane.history(), lane.state)
+    event = gate.event_for(ctx, lane.scope.ledger)
+    writes, removed = shim.canvas_keys(event.actions.state_delta)
+    event.actions.state_delta = without_temp(event.actions.state_delta)
+    return Outcome(writes, removed, messages=[event])
+
+
+def _gate(gate: Any, shim: Shim) -> Executor | None:
+    async def write(lane: Lane) -> Outcome:
+        return gate_outcome(gate, shim, lane)
+
+    async def leave_notes(lane: Lane) -> Outcome:
+        event = {
+            "author": gate.name,
+            "invocation_id": lane.scope.base.invocation_id,
+            "timestamp": get_time(),
+            "custom_metadata": {"canvasc": gate.notes() or {}},
+        }
+        return Outcome(messages=[event])
+
+    if getattr(gate, "canvasc_writes", False):
+        return write
+    if gate.notes() is not None:
+        return leave_notes
+    is_in_path = shim.is_leaf(gate) and shim.node_of(gate)
+    return nothing if is_in_path else None
+
+
+def _callbacks(agent: BaseAgent, functions: Sequence[Any], shim: Shim) -> Executor:
+    # The shim's callbacks read every input and change none, so they need no deep copies.
+    are_shims = is_shims(functions)
 
     async def mark_fork(lane: Lane) -> Outcome:
         """Lanes keep branches apart, so all that is left of a `Fork` is its event."""
@@ -39,25 +124,12 @@ def callbacks(agent: BaseAgent, functions: Sequence[Any], shim: Shim) -> Work:
         return Outcome(messages=[event])
 
     async def run(lane: Lane) -> Outcome:
-        state = dict(lane.state) if are_ours else StateCopy(lane.state)
-        context, content = (
-            Context(lane.scope.context(agent, lane.history(), state)),
-            None,
-        )
-        for function in functions:
-            takes_keyword = "callback_context" in inspect.signature(function).parameters
-            content = (
-                function(callback_context=context)
-                if takes_keyword
-                else function(context)
-            )
-            if content := await content if inspect.isawaitable(content) else content:
-                break
+        state = dict(lane.state) if are_shims else StateCopy(lane.state)
+        context = Context(lane.scope.context(agent, lane.history(), state))
+        content = await _first_content(functions, context)
         actions = context.actions
-        if (
-            not (written := actions.state_delta | changes(state, lane.state))
-            and not content
-        ):
+        written = actions.state_delta | changes(state, lane.state)
+        if not (written or content):
             return NOTHING
         writes, removed = storable(written, shim)
         actions.state_delta = {}
@@ -67,29 +139,42 @@ def callbacks(agent: BaseAgent, functions: Sequence[Any], shim: Shim) -> Work:
             content=content,
             actions=actions,
         )
-        return Outcome(
-            writes, removed, route=SKIP if content else None, messages=[event]
-        )
+        route = SKIP if content else None
+        return Outcome(writes, removed, route=route, messages=[event])
 
-    is_fork = are_ours and [type(f).__name__ for f in functions] == ["Fork"]
+    is_fork = are_shims and [type(f).__name__ for f in functions] == ["Fork"]
     return mark_fork if is_fork else run
 
 
-def step(agent: Any, shim: Shim) -> Work:
+async def _first_content(callbacks: Sequence[Any], context: Context) -> Any:
+    """Calls the callbacks in order until one returns content, as ADK does."""
+    for callback in callbacks:
+        if "callback_context" in inspect.signature(callback).parameters:
+            content = callback(callback_context=context)
+        else:
+            content = callback(context)
+        if inspect.isawaitable(content):
+            content = await content
+        if content:
+            return content
+    return None
+
+
+def _step(agent: Any, shim: Shim) -> Executor:
     usual_call = _caller(agent, agent.function, shim)
-    promises_keys, label = agent.outputs or agent.output_key, shim.node_of(agent)
+    declares_keys, label = agent.outputs or agent.output_key, shim.node_of(agent)
 
     async def run(lane: Lane) -> Outcome:
-        function = substitute_for(agent).function
-        call = usual_call
-        if function is not agent.function:
-            call = _caller(agent, function, shim)
+        substitute, call = substitute_for(agent), usual_call
+        if substitute is not agent:
+            call = _caller(agent, substitute.function, shim)
         given = lane.state if agent.reads is None else _only(agent.reads, lane.state)
-        returned = await call(lane, own := StateCopy(given))
-        if returned is None and not promises_keys:
+        copy = StateCopy(given)
+        returned = await call(lane, copy)
+        if returned is None and not declares_keys:
             return NOTHING
         writes, result = shim.settle(
-            agent, as_it_stands(returned), as_it_stands(own), given, lane.state
+            agent, as_it_stands(returned), as_it_stands(copy), given, lane.state
         )
         if result is None:
             return Outcome(writes)
@@ -101,13 +186,14 @@ def step(agent: Any, shim: Shim) -> Work:
     return run
 
 
-def routing(agent: Any, shim: Shim) -> Work:
-    usual_function = agent.router().function
-    usual_call = _caller(agent, usual_function, shim)
+def _router(agent: Any, shim: Shim) -> Executor:
+    usual_router = agent.router()
+    usual_call = _caller(agent, usual_router.function, shim)
 
     async def run(lane: Lane) -> Outcome:
-        router, call = substitute_for(agent).router(), usual_call
-        if router.function is not usual_function:
+        substitute, router, call = substitute_for(agent), usual_router, usual_call
+        if substitute is not agent:
+            router = substitute.router()
             call = _caller(agent, router.function, shim)
         given = lane.state if router.reads is None else _only(router.reads, lane.state)
         answer = await call(lane, StateCopy(given))
@@ -117,79 +203,50 @@ def routing(agent: Any, shim: Shim) -> Work:
     return run
 
 
-def choosing(agent: Any) -> Work:
-    async def run(lane: Lane) -> Outcome:
-        return Outcome(route=substitute_for(agent).choose(lane.state))
-
-    return run
+async def _choose(agent: Any, lane: Lane) -> Outcome:
+    return Outcome(route=substitute_for(agent).choose(lane.state))
 
 
-def handing_over(agent: Any) -> Work:
-    async def run(lane: Lane) -> Outcome:
-        return Outcome(
-            route=substitute_for(agent).chosen(
-                lane.scope.context(agent, lane.history(), {})
-            )
-        )
-
-    return run
+async def _hand_off(agent: Any, lane: Lane) -> Outcome:
+    ctx = lane.scope.context(agent, lane.history(), {})
+    return Outcome(route=substitute_for(agent).chosen(ctx))
 
 
-def asking(agent: Any, shim: Shim) -> Work:
-    label = shim.node_of(agent) or agent.name
-
-    async def run(lane: Lane) -> Outcome:
-        ctx = lane.scope.context(agent, [], lane.state)
-        id_, prompt = id_of_question(lane), await agent.question(ctx)
-        # The second is the id that canvasc 0.1.0 stored.
-        answers = lane.scope.answers
-        answer = answers.get(id_, answers.get(f"{agent.name} {lane.after}"))
-        # The choices may have been edited since the question was asked.
-        if answer is None or answer not in (agent.choices or [answer]):
-            raise Waiting([Question(id_, label, prompt, list(agent.choices))])
-        event = agent.event_for(ctx, prompt, answer)
-        calls = [Entry([len(lane.history())], "answers", label, answer)]
-        return Outcome(
-            dict(event.actions.state_delta),
-            result=answer,
-            messages=[event],
-            calls=calls,
-        )
-
-    return run
+async def _exit(agent: Any, lane: Lane) -> Outcome:
+    when = substitute_for(agent).when
+    if when and not when(lane.state):
+        return NOTHING
+    return Outcome(route=EXIT_LOOP if agent.scope == "loop" else EXIT_WORKFLOW)
 
 
-def exiting(agent: Any) -> Work:
-    leave = Outcome(route=EXIT_LOOP if agent.scope == "loop" else EXIT_WORKFLOW)
-
-    async def run(lane: Lane) -> Outcome:
-        when = substitute_for(agent).when
-        return leave if not when or when(lane.state) else NOTHING
-
-    return run
-
-
-def closing_loop(loop: Any) -> Work:
-    async def run(lane: Lane) -> Outcome:
-        return Outcome(messages=[loop.closing_event(lane.scope.base)])
-
-    return run if getattr(loop, "judges", None) else nothing
-
-
-async def nothing(lane: Lane) -> Outcome:
-    return NOTHING
+async def _ask_person(agent: Any, label: str, lane: Lane) -> Outcome:
+    ctx = lane.scope.context(agent, [], lane.state)
+    id_, prompt = id_of_question(lane), await agent.question(ctx)
+    answers = lane.scope.answers
+    # The second key is the id that canvasc 0.1.0 stored.
+    answer = answers.get(id_, answers.get(f"{agent.name} {lane.after}"))
+    # The choices may have been edited since the question was asked.
+    if answer is None or (agent.choices and answer not in agent.choices):
+        raise Waiting([Question(id_, label, prompt, list(agent.choices))])
+    event = agent.event_for(ctx, prompt, answer)
+    calls = [Entry([len(lane.history())], "answers", label, answer)]
+    writes = dict(event.actions.state_delta)
+    return Outcome(writes, result=answer, messages=[event], calls=calls)
 
 
 def _caller(
     agent: BaseAgent, function: Callable[..., Any], shim: Shim
 ) -> Callable[[Lane, dict[str, Any]], Awaitable[Any]]:
+    """Returns a function that calls the user's, with the history if that takes one."""
     call = awaitable(function)
-    if "history" not in inspect.signature(function).parameters:
-        return lambda lane, given: call(given)
-    return lambda lane, given: call(
-        given,
-        history=shim.history(lane.scope.context(agent, lane.history(), {})),
-    )
+
+    def call_with_history(lane: Lane, state: dict[str, Any]) -> Awaitable[Any]:
+        ctx = lane.scope.context(agent, lane.history(), {})
+        return call(state, history=shim.history(ctx))
+
+    if "history" in inspect.signature(function).parameters:
+        return call_with_history
+    return lambda lane, state: call(state)
 
 
 def _only(keys: Sequence[str], state: Mapping[str, Any]) -> dict[str, Any]:

@@ -9,7 +9,8 @@ from google.adk.tools.base_tool import BaseTool
 from google.adk.workflow import Workflow
 from pydantic import BaseModel
 
-from ..package.protocol import agents_used_by, options_of
+from ..package.agents import agents_used_by
+from ..package.protocol import options_of
 
 # These are nodes of their own, for an agent that the scheduler takes apart.
 _PARTS = {"sub_agents", "before_agent_callback", "after_agent_callback"}

@@ -1,4 +1,4 @@
-"""One turn on the scheduler, and ADK's view of it from each node."""
+"""Holds what the lanes of one turn share, and gives each node an ADK context."""
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
@@ -18,25 +18,25 @@ from ...bsp.replay import ATTEMPT, PAUSED
 
 @dataclass
 class Invocation:
-    """The `scope` of a run's lanes."""
+    """An invocation is the `scope` of a run's lanes."""
 
     # Its session has the earlier turns and the user's message.
     base: InvocationContext
     listener: Listener | None
     journal: Journal | None
-    # By the id of their question.
+    # The answers are keyed by the ids of their questions.
     answers: Mapping[str, str] = field(default_factory=dict)
-    # In a body: the place of its calls among the others' (see `recording`).
+    # In a body, this places its records among the others (see `calls.recording`).
     within: Sequence[int] = ()
     # A loop runs in one lane at a time, and only it looks at its entries in these.
     rounds_done: dict[str, int] = field(default_factory=dict)
     ledger: dict[str, Any] = field(default_factory=dict)
     exited: set[str] = field(default_factory=set)
-    # What a person has given a tool to sign in with. It is never stored.
+    # A person has given these for tools to sign in with. They are never stored.
     credentials: dict[str, Any] = field(default_factory=dict)
 
     def keep_progress(self, lane: Lane, progress: Outcome) -> None:
-        """What a node has done so far, for it to go on from."""
+        """Stores what a node has done so far, so that it can go on from there."""
         lane.progress = progress
         if self.journal:
             self.journal.add(Node(PAUSED + lane.node.name), lane.after, progress, 0)
@@ -46,7 +46,7 @@ class Invocation:
         """A node calls this where it could go on from its progress in another process."""
 
     def keep_attempt(self, lane: Lane, attempt: Outcome) -> None:
-        """What a node was told, and has spent, before it failed."""
+        """Stores the calls and the tokens of a node that has failed."""
         if self.journal and (attempt.calls or attempt.tokens):
             self.journal.add(Node(ATTEMPT + lane.node.name), lane.after, attempt, 0)
 
@@ -56,7 +56,7 @@ class Invocation:
         history: list[tuple[Node, Outcome]],
         state: dict[str, Any],
     ) -> InvocationContext:
-        """A session of its own, with what comes before a lane and nothing beside it."""
+        """Returns a context whose session has the lane's history, and no other branch's."""
         events = list(self.base.session.events)
         for _, outcome in history:
             if messages := outcome.messages:
@@ -70,7 +70,7 @@ class Invocation:
 
 
 def as_events(stored: Iterable[dict[str, Any]]) -> list[Event]:
-    # By way of JSON, which is how pydantic knows to decode attachments.
+    # Pydantic decodes attachments only when it reads JSON text.
     texts = (json.dumps(event, ensure_ascii=False) for event in stored)
     # It refuses half of a surrogate pair, which a step may have returned.
     try:

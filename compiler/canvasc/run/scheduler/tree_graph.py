@@ -1,220 +1,196 @@
-"""An agent tree as a graph for the scheduler.
+"""Turns a tree of agents into a graph for the scheduler.
 
-Containers become edges. An exit jumps nowhere: it marks the containers that it passes
-through, and each of them looks for its mark when a child is done. So the branches beside
+Containers become edges. An exit is not a jump: it marks the containers that it leaves,
+and each of them checks for its mark after every child. So the parallel branches beside
 an exit run on to their join.
 """
 
 from collections.abc import Callable
 from functools import partial
-from itertools import count
 from typing import Any, NamedTuple
 
 from google.adk.agents import BaseAgent
 
 from ...bsp import END, START, CompiledGraph, Graph
 from ...bsp.nodes import Lane, Node
+from ...shim.core.agent_tree import Role
+from ...shim.nodes.loop_rule import LoopRule
 from ..adk_compat import substitute_for
-from ..package.protocol import NO_SHIM, Shim, drawn_name, role_of, shim_of
-from . import executors
-from .executors import Work
+from ..package.agents import Trait, role_of, traits_of
+from ..package.protocol import NO_SHIM, Shim, shim_of
+from .executors import callbacks_node, executor_for, loop_end
 from .identity import AgentIdentity
-from .routes import EXIT_LOOP, EXIT_WORKFLOW, SKIP
+from .outcomes import EXIT_LOOP, EXIT_WORKFLOW, SKIP
+
+# These leaves are called directly, so their callbacks need nodes of their own.
+_DIRECT_LEAVES = (Role.STEP, Role.NOOP, Role.EXIT)
+
+_Decide = Callable[[Lane], str]
 
 
-class _Around(NamedTuple):
+class _Scope(NamedTuple):
+    """What encloses an agent."""
+
     shim: Shim = NO_SHIM
-    # The containers that each kind of exit from here passes through.
+    # The containers that each kind of exit from here leaves.
     loop_exit: tuple[str, ...] = ()
     workflow_exit: tuple[str, ...] = ()
     guarded_loop: BaseAgent | None = None
 
+    def inside(self, container: str) -> "_Scope":
+        """Returns the scope of the children of a container that either exit leaves."""
+        return self._replace(
+            loop_exit=(*self.loop_exit, container),
+            workflow_exit=(*self.workflow_exit, container),
+        )
+
 
 def graph_of(root: BaseAgent) -> CompiledGraph:
-    wiring = _Wiring()
-    entry = wiring.wire(root, END, _Around())
+    builder = _GraphBuilder()
+    entry = builder.add_agent(root, END, _Scope())
     # A canvas bounds its own loops, and ADK's cap on calls bounds hand-written ones.
-    return wiring.graph.add_edge(START, entry).compile(max_steps=None)
+    return builder.graph.add_edge(START, entry).compile(max_steps=None)
 
 
-class _Wiring:
-    """Each method is given the node that comes next, and gives the one to enter by."""
+class _GraphBuilder:
+    """Builds backwards. Each method takes the next node, `then`, and returns its entry."""
 
     def __init__(self) -> None:
         self.graph = Graph()
         self._names = {START, END}
 
-    def wire(self, agent: BaseAgent, then: str, around: _Around) -> str:
-        shim = shim_of(agent, around.shim)
-        around = around if shim is around.shim else around._replace(shim=shim)
-        name, role = self._claim(agent.name), role_of(agent, shim)
-        if role in (None, "checked", "set", "leaf"):
-            run = executors.whole_agent(agent, shim, around.guarded_loop)
-            return self._leaf(name, agent, run, then, around, is_whole=True)
+    def add_agent(self, agent: BaseAgent, then: str, scope: _Scope) -> str:
+        shim = shim_of(agent, scope.shim)
+        scope = scope._replace(shim=shim)
+        name, role = self._unique_name(agent.name), role_of(agent, shim)
+        if Trait.CONTAINER not in traits_of(agent, shim) and role not in _DIRECT_LEAVES:
+            # ADK runs this agent, with its callbacks and all that is in it.
+            return self._leaf(name, agent, then, scope, is_whole=True)
 
         after_agent = then
-        if functions := agent.canonical_after_agent_callbacks:
-            then = self._callbacks(f"{name}.after", agent, functions, then, then, shim)
-        entry = self._body(name, role, agent, then, around)
-        if functions := agent.canonical_before_agent_callbacks:
-            return self._callbacks(
-                f"{name}.before", agent, functions, entry, after_agent, shim
-            )
+        if callbacks := agent.canonical_after_agent_callbacks:
+            node = callbacks_node(f"{name}.after", agent, callbacks, shim)
+            then = self._skippable(node, then, then)
+        entry = self._body(name, role, agent, then, scope)
+        if callbacks := agent.canonical_before_agent_callbacks:
+            node = callbacks_node(f"{name}.before", agent, callbacks, shim)
+            return self._skippable(node, entry, after_agent)
         return entry
 
     def _body(
-        self, name: str, role: str | None, agent: Any, then: str, around: _Around
+        self, name: str, role: Role | None, agent: BaseAgent, then: str, scope: _Scope
     ) -> str:
         match role:
-            case "step":
-                run = executors.step(agent, around.shim)
-                return self._leaf(name, agent, run, then, _Around(around.shim))
-            case "noop":
-                return self._leaf(
-                    name, agent, executors.nothing, then, _Around(around.shim)
-                )
-            case "exit":
-                return self._leaf(name, agent, executors.exiting(agent), then, around)
-            case "choice":
-                return self._choice(
-                    name, agent, executors.choosing(agent), then, around
-                )
-            case "router":
-                run = executors.routing(agent, around.shim)
-                return self._choice(name, agent, run, then, around)
-            case "hand-over":
-                return self._choice(
-                    name, agent, executors.handing_over(agent), then, around
-                )
-            case "handoff loop":
-                return self._handoff_loop(name, agent, then, around)
-            case "parallel":
-                join = self._add(Node(f"{name}.join"), then)
-                children = _children(agent, around.shim)
-                branches = [self.wire(child, join, around) for child in children]
-                return self._add(Node(name), *branches or [join])
-            case "sequence":
-                for child in reversed(_children(agent, around.shim)):
-                    then = self.wire(child, then, around)
+            case Role.SEQUENCE:
+                for child in reversed(_children(agent, scope.shim)):
+                    then = self.add_agent(child, then, scope)
                 return then
-            case "exitable sequence":
-                end = self._add(
-                    Node(f"{name}.end", decide=_forgetting(name, then)), then
-                )
-                return self._watched(name, agent, end, end, _inside(name, around))
-        return self._loop(name, agent, role == "guarded loop", then, around)
+            case Role.PARALLEL:
+                join = self._add(Node(f"{name}.join"), then)
+                children = _children(agent, scope.shim)
+                branches = [self.add_agent(child, join, scope) for child in children]
+                return self._add(Node(name), *branches or [join])
+            case Role.EXITABLE_SEQUENCE:
+                end = self._end_of(name, then)
+                return self._until_exit(name, agent, end, end, scope.inside(name))
+            case Role.LOOP | Role.GUARDED_LOOP:
+                return self._loop(name, agent, role == Role.GUARDED_LOOP, then, scope)
+            case Role.HANDOFF_LOOP:
+                return self._handoff_loop(name, agent, then, scope)
+            case Role.CONDITION | Role.ROUTER | Role.HANDOFF:
+                return self._choice(name, agent, then, scope)
+            case Role.EXIT:
+                return self._leaf(name, agent, then, scope)
+        # A step cannot exit, so nothing around it matters.
+        return self._leaf(name, agent, then, _Scope(scope.shim))
 
     def _loop(
-        self, name: str, loop: Any, is_guarded: bool, then: str, around: _Around
+        self, name: str, loop: Any, is_guarded: bool, then: str, scope: _Scope
     ) -> str:
-        blame, identity = (
-            partial(around.shim.message_for, loop.name),
-            AgentIdentity(loop, False),
-        )
-        wants_round: Callable[[int, Any], bool]
         if is_guarded:
-            inside = _inside(name, around)._replace(
-                loop_exit=(name,), guarded_loop=loop
-            )
-            wants_round = lambda done, state: substitute_for(loop).wants_round(
-                done, state
-            )
+            inside = scope.inside(name)._replace(loop_exit=(name,), guarded_loop=loop)
+            rule = loop
         else:
             # As in ADK, an exit leaves all the stock loops around it.
-            inside = around._replace(loop_exit=(*around.loop_exit, name))
-            most = loop.max_iterations if loop.sub_agents else 0
-            wants_round = lambda done, state: most is None or done < most
-        # A step, so that a loop that has ended counts as finished when a run is resumed.
-        closing = executors.closing_loop(loop)
+            inside = scope._replace(loop_exit=(*scope.loop_exit, name))
+            rounds = loop.max_iterations if loop.sub_agents else 0
+            rule = LoopRule(name=loop.name, max_iterations=rounds)
+        # This is a step, so that a loop that has ended is finished when a run is resumed.
         end = Node(
             f"{name}.end",
-            closing,
-            _forgetting(name, then),
-            identity=identity,
+            loop_end(loop),
+            _reset(name, then),
+            identity=AgentIdentity(loop, False),
             title=f"the loop {name}",
-            drawn_name=f"the loop {drawn_name(loop, around.shim)}",
+            drawn_name=f"the loop {scope.shim.drawn_name(loop)}",
         )
-        first = self._watched(name, loop, name, self._add(end, then), inside)
+        first = self._until_exit(name, loop, name, self._add(end, then), inside)
 
         def begin_round(lane: Lane) -> str:
             done = lane.scope.rounds_done.get(name, 0)
-            if name in lane.scope.exited or not wants_round(done, lane.state):
+            has_exited = name in lane.scope.exited
+            if has_exited or not substitute_for(rule).wants_round(done, lane.state):
                 return end.name
             lane.scope.rounds_done[name] = done + 1
             return first
 
+        blame = partial(scope.shim.message_for, loop.name)
         return self._add(Node(name, decide=begin_round, blame=blame), first, end.name)
 
     def _handoff_loop(
-        self, name: str, loop: BaseAgent, then: str, around: _Around
+        self, name: str, loop: BaseAgent, then: str, scope: _Scope
     ) -> str:
-        who_answers, check = loop.sub_agents
-        end = self._add(Node(f"{name}.end", decide=_forgetting(name, then)), then)
-        run = executors.whole_agent(check, around.shim, None)
-        node = self._node(check.name, check, run, around.shim, is_whole=True)
+        responder, check = loop.sub_agents
+        end = self._end_of(name, then)
+        node = _node(check.name, check, _Scope(scope.shim), is_whole=True)
         node.decide = lambda lane: name if lane.route == "again" else end
         answered = Node(f"{name}.1", decide=_unless_exited(name, node.name, end))
         self._add(answered, self._add(node, name, end), end)
-        first = self.wire(who_answers, answered.name, _inside(name, around))
+        first = self.add_agent(responder, answered.name, scope.inside(name))
         return self._add(Node(name), first)
 
-    def _watched(
-        self, name: str, agent: BaseAgent, then: str, end: str, inside: _Around
+    def _until_exit(
+        self, name: str, agent: BaseAgent, then: str, end: str, inside: _Scope
     ) -> str:
-        """The children in order. After each but the last, an exit goes to `end`."""
+        """Adds the children in order. Between any two, an exit goes to `end`."""
         for index, child in reversed([*enumerate(_children(agent, inside.shim))]):
-            then = self.wire(child, then, inside)
-            if index:
+            then = self.add_agent(child, then, inside)
+            if index > 0:
                 check = Node(f"{name}.{index}", decide=_unless_exited(name, then, end))
                 then = self._add(check, then, end)
         return then
 
-    def _choice(
-        self, name: str, agent: BaseAgent, run: Work, then: str, around: _Around
-    ) -> str:
+    def _choice(self, name: str, agent: BaseAgent, then: str, scope: _Scope) -> str:
         entries: dict[str | None, str] = {
-            child.name: self.wire(child, then, around)
-            for child in _children(agent, around.shim)
+            child.name: self.add_agent(child, then, scope)
+            for child in _children(agent, scope.shim)
         }
-        go_on = _marking(around, then)
-        node = self._node(name, agent, run, around.shim, is_whole=False)
-        node.decide = lambda lane: entries.get(lane.route) or go_on(lane)
+        otherwise = _mark_exits(scope, then)
+        node = _node(name, agent, scope, is_whole=False)
+        node.decide = lambda lane: entries.get(lane.route) or otherwise(lane)
         return self._add(node, *entries.values(), then)
 
     def _leaf(
         self,
         name: str,
         agent: BaseAgent,
-        run: Work,
         then: str,
-        around: _Around,
+        scope: _Scope,
         is_whole: bool = False,
     ) -> str:
-        node = self._node(name, agent, run, around.shim, is_whole)
-        node.label = around.shim.node_of(agent)
-        if around.loop_exit or around.workflow_exit:
-            node.decide = _marking(around, then)
+        node = _node(name, agent, scope, is_whole)
+        node.label = scope.shim.node_of(agent)
+        if scope.loop_exit or scope.workflow_exit:
+            node.decide = _mark_exits(scope, then)
         return self._add(node, then)
 
-    def _callbacks(
-        self,
-        name: str,
-        agent: BaseAgent,
-        functions: Any,
-        then: str,
-        skip_to: str,
-        shim: Shim,
-    ) -> str:
-        node = callbacks_node(name, agent, functions, shim)
-        node.decide = lambda lane: skip_to if lane.route == SKIP else then
-        return self._add(node, then, skip_to)
+    def _skippable(self, callbacks: Node, then: str, skip_to: str) -> str:
+        """A callback that returns content skips its agent."""
+        callbacks.decide = lambda lane: skip_to if lane.route == SKIP else then
+        return self._add(callbacks, then, skip_to)
 
-    def _node(
-        self, name: str, agent: BaseAgent, run: Work, shim: Shim, is_whole: bool
-    ) -> Node:
-        blame = partial(shim.message_for, agent.name)
-        identity, drawn = AgentIdentity(agent, is_whole), drawn_name(agent, shim)
-        return Node(name, run, identity=identity, drawn_name=drawn, blame=blame)
+    def _end_of(self, container: str, then: str) -> str:
+        return self._add(Node(f"{container}.end", decide=_reset(container, then)), then)
 
     def _add(self, node: Node, *successors: str) -> str:
         self.graph.add(node)
@@ -222,58 +198,50 @@ class _Wiring:
             self.graph.add_edge(node.name, successor)
         return node.name
 
-    def _claim(self, name: str) -> str:
+    def _unique_name(self, agent_name: str) -> str:
         """ADK lets hand-written agents share a name."""
-        if name in self._names:
-            name = next(n for i in count(2) if (n := f"{name}#{i}") not in self._names)
+        name, number = agent_name, 1
+        while name in self._names:
+            number += 1
+            name = f"{agent_name}#{number}"
         self._names.add(name)
         return name
 
 
-def callbacks_node(name: str, agent: BaseAgent, functions: Any, shim: Shim) -> Node:
+def _node(name: str, agent: BaseAgent, scope: _Scope, is_whole: bool) -> Node:
+    shim = scope.shim
     return Node(
         name,
-        executors.callbacks(agent, functions, shim),
-        identity=functions,
-        title=_title_of(drawn_name(agent, shim), functions),
+        executor_for(agent, shim, scope.guarded_loop),
+        identity=AgentIdentity(agent, is_whole),
+        drawn_name=shim.drawn_name(agent),
         blame=partial(shim.message_for, agent.name),
     )
 
 
 def _children(agent: BaseAgent, shim: Shim) -> list[BaseAgent]:
-    """The root may end in a marker for ADK's AgentTool, which does nothing."""
-    return [child for child in agent.sub_agents if shim.role_of(child) != "marker"]
+    """Leaves out the marker for ADK's AgentTool, which may end a root and does nothing."""
+    return [child for child in agent.sub_agents if shim.role_of(child) != Role.MARKER]
 
 
-def _title_of(owner_name: str, functions: Any) -> str:
-    owners = (getattr(function, "__self__", None) for function in functions)
-    if any(hasattr(owner, "canvasc_protocol") for owner in owners):
-        return "the reading of the canvas's inputs"
-    return f"a callback of {owner_name}"
-
-
-def _inside(name: str, around: _Around) -> _Around:
-    return around._replace(
-        loop_exit=(*around.loop_exit, name), workflow_exit=(*around.workflow_exit, name)
-    )
-
-
-def _marking(around: _Around, then: str) -> Callable[[Lane], str]:
-    passed = {EXIT_LOOP: around.loop_exit, EXIT_WORKFLOW: around.workflow_exit}
+def _mark_exits(scope: _Scope, then: str) -> _Decide:
+    left_by = {EXIT_LOOP: scope.loop_exit, EXIT_WORKFLOW: scope.workflow_exit}
 
     def decide(lane: Lane) -> str:
         if lane.route:
-            lane.scope.exited.update(passed[lane.route])
+            lane.scope.exited.update(left_by[lane.route])
         return then
 
     return decide
 
 
-def _unless_exited(container: str, then: str, end: str) -> Callable[[Lane], str]:
+def _unless_exited(container: str, then: str, end: str) -> _Decide:
     return lambda lane: end if container in lane.scope.exited else then
 
 
-def _forgetting(container: str, then: str) -> Callable[[Lane], str]:
+def _reset(container: str, then: str) -> _Decide:
+    """Clears a container's mark and rounds, because an outer loop may enter it again."""
+
     def decide(lane: Lane) -> str:
         lane.scope.exited.discard(container)
         lane.scope.rounds_done.pop(container, None)

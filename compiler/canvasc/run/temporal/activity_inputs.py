@@ -14,17 +14,15 @@ from google.adk.tools.exit_loop_tool import exit_loop
 from google.genai.types import Content, Part
 
 from ...bsp.nodes import Lane, Node
+from ...shim.core.agent_tree import Role, walk
 from ...shim.core.events import add_notes, is_request, notes_on
 from ...shim.core.transcript import is_message
 from ...shim.core.visibility import attachments_in
-from ..package.protocol import Shim, family_of, options_of
+from ..package.agents import Trait, traits_of, without_attempts
+from ..package.protocol import Shim, options_of
 from ..scheduler import executors
 from ..scheduler.identity import AgentIdentity, is_shims
 
-_STEERING = {
-    *("gate", "settle", "choice", "hand-over", "exit", "guarded loop"),
-    *("noop", "set", "leaf", "human", "nested", "minutes", "helper", "handoff check"),
-}
 _PLACEHOLDER = re.compile(r"\{+\s*([\w:]+)")
 _LEFT_OUT = Content(role="model", parts=[Part(text="(not sent)")])
 
@@ -66,7 +64,7 @@ class ActivityInputs(NamedTuple):
         if self.hears in ("nothing", "request"):
             shown = request if self.hears == "request" else None
             return [e if e is shown else _outline_of(e) for e in events]
-        heard = {event.id for event in shim.heard_by(ctx, self.hears)}
+        heard = {event.id for event in shim.events_shown(ctx, self.hears)}
         if not heard or attachments_in(request):
             heard.add(request.id)
         return [event if event.id in heard else _outline_of(event) for event in events]
@@ -80,29 +78,26 @@ def needs_of(node: Node, shim: Shim) -> ActivityInputs | None:
         return ActivityInputs()
     agent: Any = identity.agent
     watched_by = list(getattr(agent, "watched_by", ()))
-    is_tried, error_key = (
-        shim.role_of(agent) == "attempts",
-        getattr(agent, "error_key", None),
-    )
-    while shim.role_of(agent) == "attempts":
-        (agent,) = agent.sub_agents
+    is_tried = shim.role_of(agent) == Role.ATTEMPTS
+    error_key = getattr(agent, "error_key", None)
+    agent = without_attempts(agent, shim)
+    if Trait.DETERMINISTIC in traits_of(agent, shim):
+        return None
     # One that is the root has the start and the end of the turn in it.
     has_callbacks = identity.is_whole and bool(agent.before_agent_callback)
     match shim.role_of(agent):
-        case "leaf" if external := shim.external_of(agent):
+        case Role.LEAF if external := shim.external_of(agent):
             needs = ActivityInputs(frozenset(external["reads"]), hears="nothing")
-        case role if role in _STEERING:
-            return None
-        case "step" if not has_callbacks:
+        case Role.STEP if not has_callbacks:
             declared = [*agent.outputs, *filter(None, [agent.output_key])]
             needs = _of_function(agent)._replace(declared=declared)
-        case "router" if not has_callbacks:
+        case Role.ROUTER if not has_callbacks:
             needs = _of_function(agent.router())
         case None if isinstance(agent, LlmAgent):
             needs = _of_model(agent)
         case _:
             needs = ActivityInputs()
-    models = (one for one in family_of(agent) if isinstance(one, LlmAgent))
+    models = (one for one in walk(agent) if isinstance(one, LlmAgent))
     callers = [shim.node_of(one) or one.name for one in models] * identity.is_whole
     if is_tried and needs.keys is not None:
         # An attempt notes what it replaces, for a later one to put back.

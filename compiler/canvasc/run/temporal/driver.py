@@ -17,6 +17,7 @@ from ...bsp.nodes import Lane, Outcome, Waiting
 from ...bsp.scheduler import Ending, Failure, Scheduler
 from ...bsp.snapshot import restore, snapshot
 from ..calls.recording import element_of
+from ..package.protocol_v1 import ProtocolV1
 from ..scheduler.bodies import Body, BodyResult, body_driver
 from ..scheduler.invocation import Invocation
 from .activity_inputs import ActivityInputs
@@ -136,8 +137,8 @@ class Driver:
         if hasattr(agent, "new_progress"):
             work.attempts = agent.new_progress(*work.attempts)
             agent.progress.set(work.attempts)
-        elif hasattr(agent, "beginnings"):
-            agent.beginnings.set(work.beginnings)
+        elif isinstance(shim := self._shared.build.shim, ProtocolV1):
+            shim.restore_attempts(agent, work.beginnings)
         body_driver.set(self._run_body)
         assert node.run
         outcome = await node.run(lane)

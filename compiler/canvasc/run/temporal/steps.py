@@ -24,10 +24,9 @@ from ..calls.throttle import Throttle
 from ..calls.tokens import Tokens, counting
 from ..mock.script import Script
 from ..overrides import Overrides
+from ..package.agents import agents_used_by, toolsets_of
 from ..package.loaded import LoadedPackage
 from ..package.models import check_api_keys, check_server_variables, key_variables
-from ..package.protocol import agents_used_by
-from ..package.toolsets import toolsets_of
 from ..scheduler.invocation import Invocation, as_events
 from ..turn import Conversation, context_at, new_services
 from . import service_log

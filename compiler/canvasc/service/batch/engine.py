@@ -127,8 +127,7 @@ class Batch:
 
     async def run(self, observer: BatchObserver) -> None:
         """Runs every line. A line that fails has that as its result, and stops no other."""
-        from ...run.package.protocol import agents_used_by
-        from ...run.package.toolsets import in_use, toolsets_of
+        from ...run.package.agents import agents_used_by, in_use, toolsets_of
 
         concurrency = self._options.concurrency
         at_once = min(concurrency, self.size)

@@ -8,28 +8,20 @@ from typing import ClassVar
 from google.adk.agents import InvocationContext, LlmAgent, LoopAgent
 from google.adk.events import Event
 
-from ..core.errors import Unusable, blamed_on
-from ..core.events import Condition, Events, add_notes, new_event
+from ..core.agent_tree import Role, walk
+from ..core.errors import blamed_on
+from ..core.events import Events, add_notes, new_event
 from ..core.isolation import isolated
 from ..core.state import State
-from ..core.transcript import family
 from ..nodes.exits import is_exit
+from ..nodes.loop_rule import LoopRule
 
 
-class GuardedLoopAgent(LoopAgent):
-    """Runs its children in rounds.
+class GuardedLoopAgent(LoopAgent, LoopRule):
+    """Runs its children in rounds, for as long as its `LoopRule` wants another."""
 
-    After `max_iterations` rounds the workflow goes on. Wanting a round more than
-    `max_visits` fails it.
-    """
+    canvasc_role: ClassVar[Role] = Role.GUARDED_LOOP
 
-    canvasc_role: ClassVar[str] = "guarded loop"
-
-    # Tested before each round.
-    repeat_while: Condition | None = None
-    # Tested after each round.
-    until: Condition | None = None
-    max_visits: int | None = None
     # The children that only decide whether to go on: their replies are not output.
     judges: Sequence[str] = ()
 
@@ -51,23 +43,9 @@ class GuardedLoopAgent(LoopAgent):
         if self.judges:
             yield self.closing_event(ctx)
 
-    def wants_round(self, rounds_done: int, state: State) -> bool:
-        if rounds_done and self.until and self.until(state):
-            return False
-        if rounds_done == self.max_iterations:
-            return False
-        if self.repeat_while and not self.repeat_while(state):
-            return False
-        if rounds_done == self.max_visits:
-            raise Unusable(
-                f"the loop had not ended after {rounds_done} rounds (maxVisits). "
-                "Give it maxIterations to go on regardless."
-            )
-        return True
-
     def closing_event(self, ctx: InvocationContext) -> Event:
         judges = [child for child in self.sub_agents if child.name in self.judges]
-        names = [agent.name for judge in judges for agent in family(judge)]
+        names = [agent.name for judge in judges for agent in walk(judge)]
         return new_event(ctx, self.name, notes={"judges": names})
 
     def confined(self, event: Event, state: State) -> Event:

@@ -12,8 +12,9 @@ from typing import Any
 from google.adk.agents import BaseAgent, InvocationContext, ParallelAgent
 from google.adk.events import Event
 
+from ..core.agent_tree import walk
 from ..core.events import is_request
-from ..core.transcript import Latest, Output, Transcript, family, lineage, outputs_in
+from ..core.transcript import Latest, Output, Transcript, lineage, outputs_in
 from .fork import without_concurrent_writes
 
 _agents_of_latest_root: dict[str, BaseAgent] = {}
@@ -104,7 +105,7 @@ def _agents_under(root: BaseAgent) -> dict[str, BaseAgent]:
     global _agents_of_latest_root
     agents = _agents_of_latest_root
     if agents.get(root.name) is not root:
-        agents = _agents_of_latest_root = {agent.name: agent for agent in family(root)}
+        agents = _agents_of_latest_root = {agent.name: agent for agent in walk(root)}
     return agents
 
 

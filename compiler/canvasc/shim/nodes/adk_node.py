@@ -12,6 +12,7 @@ from pydantic import Field
 from pydantic_core import to_jsonable_python
 
 from ..adk_compat.workflow import enqueue, node_of_parallel_worker, redirect_events
+from ..core.agent_tree import children_of
 from ..core.errors import HAND_WRITTEN_CANNOT_WAIT, Unusable, blamed_on, title_of
 from ..core.events import Events, Notes, latest_request, new_event, text_of
 from ..core.hand_written import addressed, first_answer, revealed_context
@@ -139,8 +140,7 @@ def node_in(root: Any, name: str) -> BaseNode | None:
     for node in nodes:
         if node.name == name:
             return node if isinstance(node, BaseNode) else None
-        nodes += getattr(node, "sub_agents", ())
-        nodes += getattr(getattr(node, "graph", None), "nodes", ())
+        nodes += children_of(node)
         nodes += [t.agent for t in getattr(node, "tools", ()) if hasattr(t, "agent")]
     return None
 

@@ -1,6 +1,6 @@
 """A `set` node sets keys from templates."""
 
-from typing import Any, ClassVar
+from typing import Any
 
 from google.adk.agents import InvocationContext
 from google.adk.agents.readonly_context import ReadonlyContext
@@ -13,8 +13,6 @@ from .leaf import LeafAgent, filled
 
 class SetAgent(LeafAgent):
     """Sets all of `values` at once, each filled in from the state before the node."""
-
-    canvasc_role: ClassVar[str] = "set"
 
     # `adk web` fails on a field that it cannot write as JSON, unless it is excluded.
     values: dict[str, Any] = Field(exclude=True)

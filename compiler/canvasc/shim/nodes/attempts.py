@@ -12,13 +12,13 @@ from typing import Any, ClassVar
 from google.adk.agents import BaseAgent, InvocationContext
 from google.adk.events import Event
 
+from ..core.agent_tree import Role, walk
 from ..core.clocks import back_off_factor
 from ..core.errors import Unusable, WorkflowError, explained
 from ..core.events import Events, Notes, add_notes, latest_first, new_event, notes_on
 from ..core.questions import open_questions
 from ..core.state import State, clearing, unchecked_writers
 from ..core.timeouts import Clock, OutOfTime
-from ..core.transcript import family
 from ..core.undoing import note_replaced, undoing
 from ..llm.retry import BACK_OFF
 from ..llm.run_log import RunLog
@@ -46,7 +46,7 @@ class Progress:
 class Attempts(BaseAgent):
     """Runs its one sub-agent until it succeeds, and takes its route, "on" or "failed"."""
 
-    canvasc_role: ClassVar[str] = "attempts"
+    canvasc_role: ClassVar[Role] = Role.ATTEMPTS
     # A runtime that takes a node up again mid-way sets this, and reads it to do so.
     progress: ClassVar = ContextVar[Progress | None]("progress", default=None)
     new_progress: ClassVar = Progress
@@ -128,7 +128,7 @@ class Attempts(BaseAgent):
         """It is None if no later attempt could have to undo this one."""
         if self.attempts == 1 and not self.watched_by:
             return None
-        if unchecked_writers.isdisjoint(one.name for one in family(self.sub_agents[0])):
+        if unchecked_writers.isdisjoint(one.name for one in walk(self.sub_agents[0])):
             return ctx.session.state
         # A tool writes to the session before it has an event, and may change a list in place.
         return {key: _copy_of(value) for key, value in State(ctx.session.state).items()}

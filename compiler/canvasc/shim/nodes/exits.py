@@ -12,6 +12,7 @@ from typing import ClassVar, Literal
 from google.adk.agents import BaseAgent, InvocationContext, SequentialAgent
 from google.adk.events import Event
 
+from ..core.agent_tree import Role
 from ..core.errors import blamed_on
 from ..core.events import Condition, Events, new_event, notes_on
 from ..core.isolation import isolated
@@ -21,7 +22,7 @@ from ..core.state import State
 class ExitAgent(BaseAgent):
     """Leaves the innermost loop or the workflow: always, or if `when` holds."""
 
-    canvasc_role: ClassVar[str] = "exit"
+    canvasc_role: ClassVar[Role] = Role.EXIT
 
     scope: Literal["loop", "workflow"]
     when: Condition | None = None
@@ -42,7 +43,7 @@ class ExitAgent(BaseAgent):
 class ExitableSequentialAgent(SequentialAgent):
     """A SequentialAgent that skips its remaining children after an exit."""
 
-    canvasc_role: ClassVar[str] = "exitable sequence"
+    canvasc_role: ClassVar[Role] = Role.EXITABLE_SEQUENCE
 
     async def _run_async_impl(self, ctx: InvocationContext) -> Events:
         exited = False

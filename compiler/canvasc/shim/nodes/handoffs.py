@@ -13,6 +13,7 @@ from google.adk.models.llm_request import LlmRequest
 from google.adk.tools.transfer_to_agent_tool import TransferToAgentTool
 
 from ..adk_compat.tools import transfer_instruction
+from ..core.agent_tree import Role
 from ..core.errors import Unusable, node_id
 from ..core.events import Events, latest_first, new_event, notes_on
 from .branching import run_branch
@@ -66,7 +67,7 @@ class HandoffTool(TransferToAgentTool):
 class Dispatcher(BaseAgent):
     """Runs the sub-agent whose name `target` gives, if any. In a Workflow, that is a route."""
 
-    canvasc_role: ClassVar[str] = "hand-over"
+    canvasc_role: ClassVar[Role] = Role.HANDOFF
 
     # What models call each of `sub_agents`, or the routes that there are.
     names: Sequence[str] = ()

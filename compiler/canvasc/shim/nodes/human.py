@@ -9,6 +9,7 @@ from google.adk.agents.readonly_context import ReadonlyContext
 from google.adk.events import Event
 from google.genai.types import Content, FunctionCall, Part
 
+from ..core.agent_tree import Role
 from ..core.events import Events, Notes, latest_first, new_event, notes_on
 from ..core.isolation import isolated
 from ..core.loose import chosen
@@ -20,7 +21,7 @@ from ..core.undoing import note_replaced
 class HumanAgent(BaseAgent):
     """Asks `prompt`, and asks again while the answer is none of `choices`."""
 
-    canvasc_role: ClassVar[str] = "human"
+    canvasc_role: ClassVar[Role] = Role.HUMAN
 
     prompt: Template
     choices: Sequence[str] = ()

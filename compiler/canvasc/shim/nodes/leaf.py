@@ -6,6 +6,7 @@ from google.adk.agents import BaseAgent, InvocationContext
 from google.adk.agents.readonly_context import ReadonlyContext
 from google.adk.events import Event
 
+from ..core.agent_tree import Role
 from ..core.errors import blamed_on
 from ..core.events import Events, Notes, new_event
 from ..core.isolation import isolated
@@ -20,7 +21,7 @@ class LeafAgent(BaseAgent):
     conversation and fills `output_key`. Any exception fails the node, and names it.
     """
 
-    canvasc_role: ClassVar[str] = "leaf"
+    canvasc_role: ClassVar[Role] = Role.LEAF
 
     output_key: str | None = None
 

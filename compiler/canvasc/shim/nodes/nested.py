@@ -12,6 +12,7 @@ from google.genai.types import GenerateContentResponseUsageMetadata, Part
 from pydantic import Field
 
 from ..adk_compat import is_called_as_tool
+from ..core.agent_tree import Role, walk
 from ..core.errors import (
     Unusable,
     WorkflowError,
@@ -34,7 +35,7 @@ from ..core.functions import state_for
 from ..core.isolation import isolated
 from ..core.state import START_STATE, State, as_text, without_temp
 from ..core.template import Template
-from ..core.transcript import attachments_of, family, reply_value, value_of
+from ..core.transcript import attachments_of, reply_value, value_of
 from ..core.visibility import hidden, parts_said, revealed, with_parts
 from ..workflow.bodies import (
     OUTPUT,
@@ -51,7 +52,7 @@ Formula = Callable[[State], Any]
 
 
 class _Nested(BaseAgent):
-    canvasc_role: ClassVar[str] = "nested"
+    canvasc_role: ClassVar[Role] = Role.NESTED
     # For canvasc's runtimes.
     body_runner: ClassVar = body_runner
     run_on_adk: ClassVar = staticmethod(run_on_adk)
@@ -241,7 +242,7 @@ class SubflowAgent(_Nested):
 class Return(BaseAgent):
     """The last node of a body: gives `output`, or else the last reply or result."""
 
-    canvasc_role: ClassVar[str] = "helper"
+    canvasc_role: ClassVar[Role] = Role.HELPER
 
     output: Formula | None = None
     # With these it gives an object, which has them and "output".
@@ -261,10 +262,7 @@ class Return(BaseAgent):
 
 
 def _toolsets_in(body: Workflow) -> Iterator[BaseToolset]:
-    nodes = body.graph.nodes if body.graph else ()
-    for agent in (
-        a for node in nodes if isinstance(node, BaseAgent) for a in family(node)
-    ):
-        yield from (
-            t for t in getattr(agent, "tools", ()) if isinstance(t, BaseToolset)
-        )
+    for agent in walk(body):
+        for tool in getattr(agent, "tools", ()):
+            if isinstance(tool, BaseToolset):
+                yield tool

@@ -4,13 +4,14 @@ from typing import ClassVar
 
 from google.adk.agents import BaseAgent, InvocationContext
 
+from ..core.agent_tree import Role
 from ..core.events import Events, new_event
 
 
 class NoopAgent(BaseAgent):
     """Logs an empty event, so that a trace shows that the run came this way."""
 
-    canvasc_role: ClassVar[str] = "noop"
+    canvasc_role: ClassVar[Role] = Role.NOOP
 
     async def _run_async_impl(self, ctx: InvocationContext) -> Events:
         yield new_event(ctx, self.name)

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 from google.adk.agents import BaseAgent, InvocationContext
 
+from ..core.agent_tree import Role
 from ..core.errors import HAND_WRITTEN_CANNOT_WAIT, Unusable, blamed_on
 from ..core.events import Events, new_event
 from ..core.hand_written import addressed, revealed_context
@@ -17,7 +18,7 @@ from .step import check_outputs
 class CheckedAgent(BaseAgent):
     """Runs its one sub-agent, which must write the keys in `outputs` and no others."""
 
-    canvasc_role: ClassVar[str] = "checked"
+    canvasc_role: ClassVar[Role] = Role.OWN_AGENT
 
     outputs: Sequence[str] = ()
     # It is true if its words are the workflow's reply, and so are said to the user.

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 from google.adk.agents import BaseAgent, InvocationContext
 from google.adk.events import Event
 
+from ..core.agent_tree import Role
 from ..core.errors import Unusable, blamed_on
 from ..core.events import Events, Notes, new_event
 from ..core.functions import call, state_for
@@ -21,7 +22,7 @@ class StepAgent(BaseAgent):
     checked on that promise. Its `result` joins the conversation and fills `output_key`.
     """
 
-    canvasc_role: ClassVar[str] = "step"
+    canvasc_role: ClassVar[Role] = Role.STEP
 
     function: Callable[..., Any]
     reads: Sequence[str] | None = None

@@ -11,6 +11,7 @@ from typing import ClassVar
 
 from google.adk.agents import BaseAgent, InvocationContext
 
+from ..core.agent_tree import Role
 from ..core.errors import node_id
 from ..core.events import Events, Notes, latest_first, new_event, notes_on
 from ..core.transcript import transcript_of
@@ -36,7 +37,7 @@ class HandoffCheck(BaseAgent):
     or a sub-agent that does not stay.
     """
 
-    canvasc_role: ClassVar[str] = "handoff check"
+    canvasc_role: ClassVar[Role] = Role.HANDOFF_CHECK
 
     family: str
     names: Sequence[str]
@@ -68,7 +69,7 @@ class HandoffCheck(BaseAgent):
 class HandoffLoop(BaseAgent):
     """Runs its two sub-agents, a ActiveAgent and a HandoffCheck, until a model has answered."""
 
-    canvasc_role: ClassVar[str] = "handoff loop"
+    canvasc_role: ClassVar[Role] = Role.HANDOFF_LOOP
 
     async def _run_async_impl(self, ctx: InvocationContext) -> Events:
         route: object = "again"

@@ -12,7 +12,8 @@ from typing import Any, ClassVar
 from google.adk.agents import BaseAgent, InvocationContext
 from google.adk.events import Event
 
-from ..core.errors import Unusable, WorkflowError, explained
+from ..core.agent_tree import Role
+from ..core.errors import WorkflowError, explained
 from ..core.events import (
     Condition,
     Events,
@@ -25,6 +26,7 @@ from ..core.events import (
 from ..core.isolation import isolated
 from ..core.state import State, clearing
 from ..core.undoing import note_replaced, undoing
+from ..nodes.loop_rule import LoopRule
 from .places import Numbers, places
 
 Ledger = MutableMapping[str, Any]
@@ -33,7 +35,7 @@ Ledger = MutableMapping[str, Any]
 class Gate(BaseAgent):
     """By itself it only goes on: a point for paths to start from, or to meet at."""
 
-    canvasc_role: ClassVar[str] = "gate"
+    canvasc_role: ClassVar[Role] = Role.GATE
 
     # Whether its event changes the state.
     canvasc_writes: ClassVar[bool] = False
@@ -69,14 +71,9 @@ class Gate(BaseAgent):
         yield event
 
 
-class LoopGate(Gate):
+class LoopGate(Gate, LoopRule):
     """Starts a loop's next round ("again"), or ends the loop ("done")."""
 
-    max_iterations: int | None = None
-    repeat_while: Condition | None = None
-    until: Condition | None = None
-    # Wanting a round more than this fails the run.
-    max_visits: int | None = None
     # For a loop edge, which is first reached when a round has been done.
     ends_round: bool = False
     # For one that an inner cycle can come back to after "done". A Mark resets it.
@@ -84,19 +81,10 @@ class LoopGate(Gate):
 
     def choose(self, ledger: Ledger, state: State) -> str:
         done = (ledger.get(self.name) or 0) + self.ends_round
-        if (
-            (done and self.until and self.until(state))
-            or done == self.max_iterations
-            or (self.repeat_while and not self.repeat_while(state))
-        ):
+        if not self.wants_round(done, state):
             if not self.keeps_count:
                 ledger[self.name] = 0
             return "done"
-        if done == self.max_visits:
-            raise Unusable(
-                f"the loop had not ended after {done} rounds (maxVisits). "
-                "With maxIterations, or for a hub with rounds, it would go on regardless."
-            )
         ledger[self.name] = done + (not self.ends_round)
         return "again"
 
@@ -170,7 +158,7 @@ class JoinCheck(Gate):
 class Catch(Gate):
     """Ends a container that catches failures. With no `error_key`, one stops the run."""
 
-    canvasc_role: ClassVar[str] = "settle"
+    canvasc_role: ClassVar[Role] = Role.CATCH
     canvasc_writes: ClassVar[bool] = True
 
     has_failed: bool = False
@@ -196,7 +184,7 @@ class Catch(Gate):
 class ExitCheck(BaseAgent):
     """Takes the route "exit" if the node before it has escalated, as `exit_loop` does."""
 
-    canvasc_role: ClassVar[str] = "helper"
+    canvasc_role: ClassVar[Role] = Role.HELPER
 
     node: str
     output_key: str | None = None

@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 from google.adk.agents import BaseAgent, InvocationContext
 from google.adk.agents.readonly_context import ReadonlyContext
 
+from ..core.agent_tree import Role
 from ..core.errors import blamed_on
 from ..core.events import Events, Notes, new_event
 from ..core.isolation import isolated
@@ -22,7 +23,7 @@ from .graph_transcript import GraphTranscript
 class Broadcast(BaseAgent):
     """Adds a message that is no agent's reply. Models are shown it as a user's turn."""
 
-    canvasc_role: ClassVar[str] = "helper"
+    canvasc_role: ClassVar[Role] = Role.HELPER
 
     message: Template
 
@@ -34,7 +35,7 @@ class Broadcast(BaseAgent):
 class Membership(BaseAgent):
     """Changes who is in its room, by the ids of their nodes."""
 
-    canvasc_role: ClassVar[str] = "helper"
+    canvasc_role: ClassVar[Role] = Role.HELPER
 
     add: Sequence[str] = ()
     remove: Sequence[str] = ()
@@ -47,7 +48,7 @@ class Membership(BaseAgent):
 class IfPresent(BaseAgent):
     """Takes the route "present" or "absent" for the member that it stands before."""
 
-    canvasc_role: ClassVar[str] = "helper"
+    canvasc_role: ClassVar[Role] = Role.HELPER
 
     async def _run_async_impl(self, ctx: InvocationContext) -> Events:
         route = "present" if GraphTranscript(ctx).is_present else "absent"
@@ -60,7 +61,7 @@ class HubTranscript(BaseAgent):
     With neither `output` nor `output_key`, no later model is shown any of it.
     """
 
-    canvasc_role: ClassVar[str] = "minutes"
+    canvasc_role: ClassVar[Role] = Role.HUB_TRANSCRIPT
 
     room: str
     # What to call the agents whose names will not do.

@@ -10,6 +10,7 @@ from google.adk.workflow import Workflow
 
 from ..adk_compat import become, is_called_as_tool
 from ..adk_compat.workflow import AdjustableWorkflow
+from ..core.agent_tree import walk
 from ..core.errors import WorkflowError, title_of
 from ..core.events import (
     add_notes,
@@ -21,7 +22,7 @@ from ..core.events import (
 )
 from ..core.questions import OpenQuestion, follow, is_progress_report, open_questions
 from ..core.state import temporary_keys
-from ..core.transcript import family, joined, without_rewound
+from ..core.transcript import joined, without_rewound
 from ..core.visibility import announcers
 from .bodies import Start, run_on_adk
 
@@ -36,10 +37,9 @@ def as_root_workflow(workflow: Workflow) -> None:
     assert workflow.graph
     nodes = [node for node in workflow.graph.nodes if isinstance(node, BaseAgent)]
     announcers.update(node.name for node in nodes if _ends_turn(node))
-    for node in nodes:
-        for agent in family(node):
-            if options := getattr(agent, "canvasc_options", None):
-                options.can_wait = True
+    for agent in walk(workflow):
+        if options := getattr(agent, "canvasc_options", None):
+            options.can_wait = True
 
 
 class RootWorkflow(AdjustableWorkflow):
