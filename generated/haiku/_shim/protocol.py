@@ -13,10 +13,11 @@ from google.adk.agents import BaseAgent, InvocationContext
 from google.adk.events import Event
 
 from .core import clocks
+from .core.agent_tree import Role, walk
 from .core.errors import WorkflowError, explained, manifest, node_ids, title_of
 from .core.events import ids_answered_by, notes_on
 from .core.state import BOOKKEEPING, State
-from .core.transcript import Transcript, family, history_of, is_message, transcript_of
+from .core.transcript import Transcript, history_of, is_message, transcript_of
 from .core.visibility import is_announcement, text_said
 
 VERSION = 2
@@ -27,10 +28,10 @@ _PACKAGE = __name__.removesuffix("._shim.protocol")
 _GENERATED = re.compile(rf"{re.escape(_PACKAGE)}\.(agent|subflow\w*)")
 
 
-def role_of(agent: BaseAgent) -> str | None:
+def role_of(agent: BaseAgent) -> Role | None:
     """None for a stock or a hand-written agent."""
     if _GENERATED.fullmatch(type(agent).__module__):
-        return "router" if hasattr(agent, "router") else "choice"
+        return Role.ROUTER if hasattr(agent, "router") else Role.CONDITION
     is_ours = type(agent).__module__.startswith(f"{__package__}.")
     return getattr(agent, "canvasc_role", None) if is_ours else None
 
@@ -51,17 +52,17 @@ def is_leaf(agent: BaseAgent) -> bool:
     inner = _unwrapped(agent)
     is_exit = hasattr(inner, "when")
     return is_exit or role_of(inner) not in (
-        "gate",
-        "settle",
-        "choice",
-        "router",
-        "hand-over",
-        "handoff check",
-        "minutes",
+        Role.GATE,
+        Role.CATCH,
+        Role.CONDITION,
+        Role.ROUTER,
+        Role.HANDOFF,
+        Role.HANDOFF_CHECK,
+        Role.HUB_TRANSCRIPT,
     )
 
 
-def is_flowchart() -> bool:
+def is_graph() -> bool:
     return Transcript.with_features().is_graph
 
 
@@ -87,7 +88,7 @@ def canvas_order(names: Sequence[str]) -> list[int]:
 
 
 def _unwrapped(agent: BaseAgent) -> BaseAgent:
-    while role_of(agent) in ("checked", "attempts"):
+    while role_of(agent) in (Role.OWN_AGENT, Role.ATTEMPTS):
         agent = agent.sub_agents[0]
     return agent
 
@@ -105,12 +106,12 @@ def history(ctx: InvocationContext) -> list[dict[str, Any]]:
     return history_of(transcript_of(ctx).events())
 
 
-def heard_by(ctx: InvocationContext, shown: str) -> list[Event]:
+def events_shown(ctx: InvocationContext, shown: str) -> list[Event]:
     """The events whose words a node is shown, for a `context` other than "request"."""
     transcript = transcript_of(ctx)
     if shown != "previous":
         assert isinstance(ctx.agent, BaseAgent)
-        own = {agent.name for agent in family(ctx.agent)}
+        own = {agent.name for agent in walk(ctx.agent)}
         heard = [
             event
             for event in transcript.events()

@@ -5,6 +5,7 @@ from typing import ClassVar
 from google.adk.agents import BaseAgent, InvocationContext
 
 from ..adk_compat import schema_assumed_by_agent_tool
+from ..core.agent_tree import Role
 from ..core.events import Events
 from ..core.visibility import announcers
 
@@ -21,7 +22,7 @@ def as_root(agent: BaseAgent) -> None:
 class _EndOfTree(BaseAgent):
     """Keeps AgentTool from holding the output to the schema of a node that only judges it."""
 
-    canvasc_role: ClassVar[str] = "marker"
+    canvasc_role: ClassVar[Role] = Role.MARKER
 
     async def _run_async_impl(self, ctx: InvocationContext) -> Events:
         return

@@ -186,13 +186,6 @@ def is_message(event: Event) -> bool:
     return is_answer or (says_something(event) and not is_announcement(event))
 
 
-def family(agent: BaseAgent) -> Iterator[BaseAgent]:
-    """Yields the agent and all that are beneath it."""
-    yield agent
-    for child in agent.sub_agents:
-        yield from family(child)
-
-
 def lineage(agent: BaseAgent | None) -> Iterator[BaseAgent]:
     """Yields the agent, its parent, and so on up to the root."""
     while agent:
