@@ -1,4 +1,8 @@
-"""The source of a function or a class, with all of the user's that it depends on."""
+"""Finds the source of a function or a class, and of all the user's code that it uses.
+
+Fingerprints are taken from this text. It is printed from the syntax tree, so comments and
+layout are not in it, and it leaves out libraries and a generated package's shim.
+"""
 
 import ast
 import sys
@@ -10,28 +14,40 @@ from pathlib import Path
 from typing import NamedTuple
 
 LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
-_Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
+_Function = ast.FunctionDef | ast.AsyncFunctionDef
+_Definition = _Function | ast.ClassDef
 
 
 class _Module(NamedTuple):
     package: str
-    # The top-level statements that bind or change each name.
+    # These top-level statements bind or change each name.
     statements: dict[str, list[ast.AST]]
-    # Every function, class and lambda, however deep, by its name.
+    # This has every function, class and lambda, however deep, by its name.
     definitions: dict[str, list[ast.AST]]
 
 
 class Sources:
+    """Reads each module once, so it does not see a change that is made later."""
+
     def __init__(self) -> None:
         self._modules: dict[str, _Module] = {}
 
     def of(self, module: str, qualified_name: str, line: int | None) -> list[str]:
-        """Empty if there is no such definition, or no file."""
+        """Returns the statements, or nothing if there is no such definition or no file."""
+        return self.used_by(module, self.defining(module, qualified_name, line))
+
+    def defining(
+        self, module: str, qualified_name: str, line: int | None
+    ) -> list[ast.AST]:
+        """Returns the definitions with this name, or only those on `line` if any is."""
+        name = qualified_name.rpartition(".")[2]
+        found = self._module(module).definitions.get(name, [])
+        return [node for node in found if _first_line(node) == line] or found
+
+    def used_by(self, module: str, definitions: list[ast.AST]) -> list[str]:
+        """Returns the text of the definitions, and of each statement that they depend on."""
         texts, seen = set(), set()
-        waiting: list[tuple[str, str, list[ast.AST], frozenset[str]]]
-        waiting = [
-            (module, "", self._defining(module, qualified_name, line), frozenset())
-        ]
+        waiting = [(module, "", definitions, frozenset[str]())]
         while waiting:
             home, name, statements, attributes = waiting.pop()
             for statement in statements:
@@ -39,12 +55,13 @@ class Sources:
                 if not isinstance(statement, ast.Import | ast.ImportFrom):
                     texts.add(ast.unparse(statement))
                     attributes = frozenset(
-                        n.attr for n in nodes if isinstance(n, ast.Attribute)
+                        node.attr for node in nodes if isinstance(node, ast.Attribute)
                     )
                     used += ((home, n.id) for n in nodes if isinstance(n, ast.Name))
                 for node in nodes:
-                    imported = self._imported(node, home, name, attributes)
-                    used += (one for one in imported if self._is_own(one[0], module))
+                    for other, wanted in self._imported(node, home, name, attributes):
+                        if self._is_own(other, module):
+                            used.append((other, wanted))
                 for other, wanted in used:
                     if (other, wanted, attributes) not in seen:
                         seen.add((other, wanted, attributes))
@@ -53,18 +70,13 @@ class Sources:
                         waiting.append((other, wanted, binding, attributes))
         return sorted(texts)
 
-    def _defining(
-        self, module: str, qualified_name: str, line: int | None
-    ) -> list[ast.AST]:
-        found = self._module(module).definitions.get(
-            qualified_name.rpartition(".")[2], []
-        )
-        return [node for node in found if _first_line(node) == line] or found
-
     def _imported(
         self, node: ast.AST, home: str, name: str, attributes: frozenset[str]
     ) -> Iterator[tuple[str, str]]:
-        """A name that is imported may be a module, of which `attributes` are used."""
+        """Yields each module and name that an import statement may stand for.
+
+        A name that is imported may be a module, of which `attributes` are used.
+        """
         if isinstance(node, ast.Import):
             yield from (
                 (alias.name, used) for alias in node.names for used in attributes
@@ -101,7 +113,7 @@ def _file_of(module: str) -> str:
         spec = find_spec(module)
     except (ImportError, AttributeError, ValueError):
         return ""
-    return spec and spec.origin or ""
+    return (spec.origin or "") if spec else ""
 
 
 def _read(name: str) -> _Module:
@@ -110,6 +122,7 @@ def _read(name: str) -> _Module:
         tree = ast.parse(Path(file).read_bytes())
     except (OSError, SyntaxError, ValueError):
         return _Module("", {}, {})
+    _remove_shim(tree)
     statements: dict[str, list[ast.AST]] = defaultdict(list)
     for statement in tree.body:
         for part in _one_name_each(statement):
@@ -119,12 +132,38 @@ def _read(name: str) -> _Module:
     for node in ast.walk(tree):
         if isinstance(node, _Definition | ast.Lambda):
             definitions[getattr(node, "name", "<lambda>")].append(node)
-        if isinstance(
-            node, ast.FunctionDef | ast.AsyncFunctionDef
-        ) and ast.get_docstring(node):
+        if isinstance(node, _Function) and ast.get_docstring(node):
             del node.body[0]
     package = name if file.endswith("__init__.py") else name.rpartition(".")[0]
     return _Module(package, statements, definitions)
+
+
+def _remove_shim(tree: ast.Module) -> None:
+    """Takes the calls of the shim, such as `rt.as_node(agent)`, out of a generated module.
+
+    They name other agents, on which a condition would otherwise seem to depend.
+    """
+    aliases = {
+        alias.asname
+        for statement in tree.body
+        if isinstance(statement, ast.ImportFrom)
+        for alias in statement.names
+        if alias.name == "_shim"
+    }
+
+    def calls_shim(node: ast.AST) -> bool:
+        match node:
+            case ast.Expr(value=call):
+                return calls_shim(call)
+            case ast.Call(func=ast.Attribute(value=ast.Name(id=name))):
+                return name in aliases
+        return False
+
+    tree.body = [statement for statement in tree.body if not calls_shim(statement)]
+    for statement in tree.body:
+        if isinstance(statement, ast.FunctionDef):
+            decorators = statement.decorator_list
+            statement.decorator_list = [d for d in decorators if not calls_shim(d)]
 
 
 def _first_line(node: ast.AST) -> int:
@@ -145,9 +184,9 @@ def _one_name_each(statement: ast.stmt) -> list[ast.stmt]:
 
 
 def _bound_by(statement: ast.stmt) -> Iterator[str]:
-    for node in (
-        [statement] if isinstance(statement, _Definition) else ast.walk(statement)
-    ):
+    """Yields the names that a top-level statement binds, or whose values it may change."""
+    nodes = [statement] if isinstance(statement, _Definition) else ast.walk(statement)
+    for node in nodes:
         match node:
             case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
                 yield node.name

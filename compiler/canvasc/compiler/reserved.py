@@ -18,9 +18,7 @@ KEYWORDS = _names("""
 # The names that generated code can import from libraries, by their module.
 _LIBRARY_NAMES = {
     "typing": "Annotated Any Literal",
-    "google.adk.agents": (
-        "BaseAgent InvocationContext LlmAgent LoopAgent ParallelAgent SequentialAgent"
-    ),
+    "google.adk.agents": "LlmAgent LoopAgent ParallelAgent SequentialAgent",
     "google.adk.models": "Gemini",
     "google.adk.models.lite_llm": "LiteLlm",
     "google.adk.tools.agent_tool": "AgentTool",
@@ -44,7 +42,7 @@ SHIM_ALIAS = "rt"
 
 # A generated module may import, define or use these, or ADK looks for them in it.
 VARIABLES = _names("""
-    root_agent app workflow_turn state self ctx value
+    root_agent app turn state value
     len int float str bool list dict
 """) | {SHIM_ALIAS, *LIBRARY_MODULE_OF}
 

@@ -1,1 +1,1 @@
-"""From the IR to the text of a package."""
+"""The emitter turns the IR into the text of a package. It decides layout only."""

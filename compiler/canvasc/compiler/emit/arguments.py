@@ -1,4 +1,4 @@
-"""The kinds of keyword argument that constructors are written with."""
+"""Writes the kinds of keyword argument that constructors take."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -7,11 +7,22 @@ from ..ir.expressions import Expression
 from ..ir.module import Prompt, Symbol
 from .expressions import python_for
 from .imports import Imports
-from .literals import WIDTH, bracketed, data, prose, string
+from .layout import bracketed
+from .literals import WIDTH, data, prose, string
 
 
 def given(**values: Any) -> list[str]:
-    return [f"{k}={data(v)}" for k, v in values.items() if v not in (None, "", ())]
+    """Returns an argument for each value that is not None, False or empty."""
+    return [
+        f"{keyword}={data(value)}"
+        for keyword, value in values.items()
+        if value is not False and value not in (None, "", (), [], {})
+    ]
+
+
+def seconds(value: float | None) -> float | None:
+    """Returns a whole number of seconds as an int, so that it is written without `.0`."""
+    return int(value) if value and value < 1e9 and value == int(value) else value
 
 
 def text(keyword: str, value: str) -> str:
@@ -19,12 +30,14 @@ def text(keyword: str, value: str) -> str:
 
 
 def template(prompt: Prompt, use: Imports) -> str:
-    literal = prose(prompt.text, WIDTH - len("    instruction=Template(),"))
+    """Returns the expression that makes a prompt into the shim's Template."""
+    room = WIDTH - len("    instruction=rt.Template(),")
+    literal = prompt.constant or prose(prompt.text, room)
     return use("Template") + (literal if literal[0] == "(" else f"({literal})")
 
 
 def argument(keyword: str, value: Any, use: Imports) -> str:
-    """Writes one argument of an `ir.Call`."""
+    """Returns one argument of an `ir.Call`."""
 
     def code_for(part: Prompt | Expression) -> str:
         if isinstance(part, Prompt):
@@ -42,8 +55,16 @@ def argument(keyword: str, value: Any, use: Imports) -> str:
 
 
 def lambdas(use: Imports, /, **expressions: Expression | None) -> Iterator[str]:
+    """Yields an argument for each expression that is given, as a function of the state."""
     for keyword, expression in expressions.items():
         if expression:
-            body = python_for(expression, use)
-            is_long = len(f"    {keyword}=lambda state: {body},") > WIDTH
-            yield f"{keyword}=lambda state: {f'({body})' if is_long else body}"
+            yield function_of_state(f"{keyword}=", expression, use, indent=4)
+
+
+def function_of_state(
+    prefix: str, expression: Expression, use: Imports, indent: int
+) -> str:
+    """A long body gets brackets, or black would break it at each of its operators."""
+    opening, body = f"{prefix}lambda state: ", python_for(expression, use)
+    is_long = indent + len(f"{opening}{body},") > WIDTH
+    return f"{opening}({body})" if is_long else opening + body

@@ -1,179 +1,33 @@
-"""The class and the arguments that each agent of the IR is constructed with."""
+"""Writes the statement that constructs each agent of the IR.
+
+Models and plain containers are ADK's own classes. The shim's classes stand in only where
+those would not mean what the canvas means.
+"""
 
 from collections.abc import Iterator
 from typing import assert_never
 
 from ..ir import module as ir
 from ..reserved import KEYWORDS
-from .arguments import argument, given, lambdas, template, text
+from .arguments import (
+    argument,
+    function_of_state,
+    given,
+    lambdas,
+    seconds,
+    template,
+    text,
+)
 from .edges import edge_items
-from .expressions import python_for
 from .imports import Imports
-from .literals import bracketed, data, string
+from .layout import assignment, bracketed, long_call, short_call
+from .literals import data, string
 from .llm_agents import llm_settings, node_call
-
-
-class Constructors:
-    def __init__(self, imports: Imports, in_flowchart: bool) -> None:
-        self._use, self._in_flowchart = imports, in_flowchart
-
-    def class_of(self, agent: ir.Agent) -> str:
-        match agent:
-            case ir.Choice():
-                return agent.class_name
-            case ir.Gate(kind=kind):
-                return self._use("Gate" if kind in ("Begin", "Finish") else kind)
-            case ir.Call():
-                return self._use.from_shim(agent.module, agent.agent_class)
-            case ir.OwnAgent():
-                return self._use.symbol(agent.agent_class)
-            case ir.Sequence(has_exit=True):
-                return self._use("ExitableSequentialAgent")
-            case ir.Loop() if agent.has_exit or agent.repeat_while or agent.until:
-                return self._use("GuardedLoopAgent")
-        return self._use(_CLASSES[type(agent)])
-
-    def arguments(self, agent: ir.Agent, is_root: bool) -> tuple[str, ...]:
-        arguments = [f"name={string(agent.names.agent)}"]
-        own = agent.arguments if isinstance(agent, ir.OwnAgent) else {}
-        if agent.names.description and "description" not in own:
-            arguments.append(text("description", agent.names.description))
-        arguments += self._settings(agent)
-        if isinstance(agent, ir.Graph):
-            self._use("START")
-            edges = "".join(f"        {item},\n" for item in edge_items(agent))
-            return *arguments, f"edges=[\n{edges}    ]"
-        if isinstance(agent, ir.Container) and (
-            agent.children or not self._in_flowchart
-        ):
-            variables = (child.names.variable for child in agent.children)
-            arguments.append(bracketed("sub_agents=[", variables, "]"))
-        before = ["workflow_turn.begin"] * is_root
-        if isinstance(agent, ir.Parallel):
-            writes = (
-                f"writes={data(agent.hidden_writes)}" if agent.hidden_writes else ""
-            )
-            before.append(f"{self._use('Fork')}({writes})")
-        if before:
-            callbacks = f"[{', '.join(before)}]" if before[1:] else before[0]
-            arguments.append(f"before_agent_callback={callbacks}")
-        # A model at the root has said the output itself.
-        if is_root and not isinstance(agent, ir.Llm):
-            arguments.append("after_agent_callback=workflow_turn.end")
-        return tuple(arguments)
-
-    def calls(self, agent: ir.Agent, is_entry: bool) -> tuple[str, ...]:
-        """What follows the constructor. The entry is the root of the main module."""
-        if isinstance(agent, ir.Llm):
-            return (node_call(agent, self._use),)
-        if not is_entry:
-            return ()
-        function = "as_root_workflow" if self._in_flowchart else "as_root"
-        return (f"{self._use(function)}({agent.names.variable})",)
-
-    def _settings(self, agent: ir.Agent) -> Iterator[str]:
-        match agent:
-            case ir.Llm():
-                yield from llm_settings(agent, self._use)
-            case ir.Handoff():
-                yield from given(model=agent.model, names=agent.targets)
-            case ir.ActiveAgent():
-                yield from given(**agent.settings)
-            case ir.Map() | ir.Subflow():
-                yield from self._nested(agent)
-            case ir.Call():
-                for keyword, value in agent.arguments.items():
-                    yield argument(keyword, value, self._use)
-            case ir.OwnAgent():
-                for key, value in agent.arguments.items():
-                    is_name = (
-                        key.isascii() and key.isidentifier() and key not in KEYWORDS
-                    )
-                    is_plain = is_name and not key.startswith("__")
-                    yield (
-                        f"{key}={data(value)}"
-                        if is_plain
-                        else f"**{data({key: value})}"
-                    )
-            case ir.AdkNode():
-                yield f"node={self._use.symbol(agent.node)}"
-                yield from [f"arguments={data(agent.arguments)}"] * bool(
-                    agent.arguments
-                )
-                yield from given(
-                    node_name=agent.node_name,
-                    output_key=agent.output_key,
-                    route_key=agent.route_key,
-                    gives_reply=agent.gives_reply or None,
-                )
-            case ir.Checked():
-                yield from given(
-                    outputs=agent.outputs, gives_reply=agent.gives_reply or None
-                )
-            case ir.Exit():
-                yield f"scope={string(agent.scope)}"
-                yield from lambdas(self._use, when=agent.when)
-            case ir.Loop():
-                yield from given(max_iterations=agent.max_iterations)
-                yield from lambdas(
-                    self._use, repeat_while=agent.repeat_while, until=agent.until
-                )
-                yield from given(max_visits=agent.max_visits, judges=agent.judges)
-            case ir.Attempts():
-                attempts = agent.attempts if agent.attempts > 1 else None
-                yield from given(
-                    attempts=attempts, seconds=agent.seconds, error_key=agent.error_key
-                )
-                yield from given(watched_by=agent.watched_by or None)
-            case ir.Gate(kind="Begin"):
-                yield "before_agent_callback=workflow_turn.begin"
-            case ir.Gate(kind="Finish"):
-                yield "after_agent_callback=workflow_turn.end"
-            case ir.Gate():
-                yield from lambdas(self._use, **agent.tests)
-                yield from given(**{k: v for k, v in agent.settings.items() if v})
-            case (
-                ir.Graph()
-                | ir.Sequence()
-                | ir.Parallel()
-                | ir.Choice()
-                | ir.HandoffLoop()
-            ):
-                pass
-            case _:
-                assert_never(agent)
-
-    def _nested(self, agent: ir.Map | ir.Subflow) -> Iterator[str]:
-        body = agent.body
-        yield f"body={body.names.variable if isinstance(body, ir.Graph) else self._use.symbol(body)}"
-        if isinstance(agent, ir.Map):
-            yield from lambdas(self._use, over=agent.over)
-            yield from given(
-                list_name=None if agent.where else agent.list_name,
-                item=agent.item,
-                max_concurrency=agent.max_concurrency,
-            )
-            for keyword, prompt in (("message", agent.message), ("where", agent.where)):
-                yield from (
-                    [f"{keyword}={template(prompt, self._use)}"] if prompt else ()
-                )
-        else:
-            pairs = [
-                f"{string(k)}: lambda state: {python_for(v, self._use)}"
-                for k, v in agent.inputs.items()
-            ]
-            yield from [bracketed("inputs={", pairs, "}")] if pairs else ()
-            yield from given(
-                joins_conversation=agent.joins_conversation or None,
-                exports=agent.exports or None,
-            )
-        if agent.reads != ():
-            yield f"reads={data(agent.reads)}"
-        yield from given(output_key=agent.output_key)
-
+from .routers import router_function
 
 _CLASSES: dict[type[ir.Agent], str] = {
     ir.Llm: "LlmAgent",
+    ir.Choice: "RouterAgent",
     ir.Handoff: "Handoff",
     ir.ActiveAgent: "ActiveAgent",
     ir.HandoffLoop: "HandoffLoop",
@@ -181,10 +35,204 @@ _CLASSES: dict[type[ir.Agent], str] = {
     ir.Map: "MapAgent",
     ir.Subflow: "SubflowAgent",
     ir.Checked: "CheckedAgent",
-    ir.Attempts: "Attempts",
+    ir.Attempts: "with_attempts",
     ir.Graph: "Workflow",
     ir.Exit: "ExitAgent",
     ir.Sequence: "SequentialAgent",
     ir.Parallel: "ParallelAgent",
     ir.Loop: "LoopAgent",
 }
+# MapAgent has these defaults, so a map that keeps them does not state them.
+MAP_DEFAULTS = {"item": "item", "max_concurrency": 8}
+
+
+def agent_statement(
+    agent: ir.Agent, use: Imports, is_root: bool = False, is_entry: bool = False
+) -> str:
+    """`is_root` marks the root of a canvas, and `is_entry` that of the whole package."""
+    names = agent.names
+    fields = [*_description(agent), *_settings(agent, use), *_children(agent, use)]
+    if not isinstance(agent, ir.Graph):
+        fields += _callbacks(agent, use, is_root)
+    calls = []
+    if isinstance(agent, ir.Llm):
+        calls.append(node_call(agent, use))
+    elif is_entry:
+        function = "as_root_workflow" if isinstance(agent, ir.Graph) else "as_root"
+        calls.append(f"{use(function)}({names.variable})")
+
+    if isinstance(agent, ir.Choice) and not isinstance(agent.decision, ir.Routes):
+        function = router_function(names, agent.decision, fields, use)
+        return "\n\n".join([function, *(f"{call}\n" for call in calls)])
+    # A model gets a line for each keyword, as in ADK's samples, so that it diffs well.
+    call = long_call if isinstance(agent, ir.Llm) else short_call
+    code = call(f"{names.variable} = {_class_of(agent, use)}", [*_name(agent), *fields])
+    return assignment(code, names.comment, tuple(calls))
+
+
+def _class_of(agent: ir.Agent, use: Imports) -> str:
+    match agent:
+        case ir.Gate(kind="Begin" | "Finish"):
+            return use("Gate")
+        case ir.Gate(kind=kind):
+            return use(kind)
+        case ir.Call():
+            return use.from_shim(agent.module, agent.agent_class)
+        case ir.OwnAgent():
+            return use.symbol(agent.agent_class)
+        case ir.Sequence(has_exit=True):
+            return use("ExitableSequentialAgent")
+        case ir.Loop() if agent.has_exit or agent.repeat_while or agent.until:
+            return use("GuardedLoopAgent")
+    return use(_CLASSES[type(agent)])
+
+
+def _name(agent: ir.Agent) -> Iterator[str]:
+    if isinstance(agent, ir.Attempts):
+        wrapped = agent.children[0].names
+        yield wrapped.variable
+        if agent.names.agent == f"{wrapped.agent}_attempts":
+            return
+    yield f"name={string(agent.names.agent)}"
+
+
+def _description(agent: ir.Agent) -> Iterator[str]:
+    is_given = isinstance(agent, ir.OwnAgent) and "description" in agent.arguments
+    if agent.names.description and not is_given:
+        yield text("description", agent.names.description)
+
+
+def _children(agent: ir.Agent, use: Imports) -> Iterator[str]:
+    if isinstance(agent, ir.Graph):
+        use("START")
+        items = list(edge_items(agent))
+        if len(items) == 1:
+            yield bracketed("edges=[", items, "]")
+        else:
+            lines = "".join(f"        {item},\n" for item in items)
+            yield f"edges=[\n{lines}    ]"
+    elif isinstance(agent, ir.Attempts):
+        # `with_attempts` is given its one child in place of a name.
+        return
+    elif isinstance(agent, ir.Container) and agent.children:
+        variables = (child.names.variable for child in agent.children)
+        yield bracketed("sub_agents=[", variables, "]")
+
+
+def _callbacks(agent: ir.Agent, use: Imports, is_root: bool) -> Iterator[str]:
+    kind = agent.kind if isinstance(agent, ir.Gate) else None
+    before = ["turn.begin"] if is_root or kind == "Begin" else []
+    if isinstance(agent, ir.Parallel):
+        before.append(f"{use('Fork')}({', '.join(given(writes=agent.hidden_writes))})")
+    if len(before) == 1:
+        yield f"before_agent_callback={before[0]}"
+    elif before:
+        yield f"before_agent_callback=[{', '.join(before)}]"
+    # A model at the root has said the output itself.
+    if kind == "Finish" or (is_root and not isinstance(agent, ir.Llm)):
+        yield "after_agent_callback=turn.end"
+
+
+def _settings(agent: ir.Agent, use: Imports) -> Iterator[str]:
+    """Yields the arguments that are particular to the agent's class."""
+    match agent:
+        case ir.Llm():
+            yield from llm_settings(agent, use)
+        case ir.Choice(decision=ir.Routes(function, routes, reads)):
+            yield f"function={use.symbol(function)}"
+            yield f"routes={data(routes)}"
+            yield from given(reads=reads)
+        case ir.Handoff():
+            yield from given(after=agent.after, names=agent.targets)
+        case ir.ActiveAgent():
+            yield from given(**agent.settings)
+        case ir.Map():
+            yield from _map_settings(agent, use)
+        case ir.Subflow():
+            yield from _subflow_settings(agent, use)
+        case ir.Call():
+            for keyword, value in agent.arguments.items():
+                yield argument(keyword, value, use)
+        case ir.OwnAgent():
+            for key, value in agent.arguments.items():
+                is_keyword = _can_be_keyword(key)
+                yield (
+                    f"{key}={data(value)}" if is_keyword else f"**{data({key: value})}"
+                )
+        case ir.AdkNode():
+            yield f"node={use.symbol(agent.node)}"
+            yield from given(
+                arguments=agent.arguments,
+                node_name=agent.node_name,
+                output_key=agent.output_key,
+                route_key=agent.route_key,
+                gives_reply=agent.gives_reply,
+            )
+        case ir.Checked():
+            yield from given(outputs=agent.outputs, gives_reply=agent.gives_reply)
+        case ir.Exit():
+            yield f"scope={string(agent.scope)}"
+            yield from lambdas(use, when=agent.when)
+        case ir.Loop():
+            yield from given(max_iterations=agent.max_iterations)
+            yield from lambdas(use, repeat_while=agent.repeat_while, until=agent.until)
+            yield from given(max_visits=agent.max_visits, evaluators=agent.evaluators)
+        case ir.Attempts():
+            yield from given(
+                attempts=agent.attempts if agent.attempts > 1 else None,
+                timeout=seconds(agent.seconds),
+                error_key=agent.error_key,
+                watched_by=agent.watched_by,
+            )
+        case ir.Gate():
+            yield from lambdas(use, **agent.tests)
+            yield from given(**agent.settings)
+        case (
+            ir.Choice() | ir.Graph() | ir.HandoffLoop() | ir.Parallel() | ir.Sequence()
+        ):
+            pass
+        case _:
+            assert_never(agent)
+
+
+def _map_settings(agent: ir.Map, use: Imports) -> Iterator[str]:
+    yield f"body={agent.body.names.variable}"
+    yield from lambdas(use, over=agent.over)
+    if not agent.where:
+        yield from given(list_name=agent.list_name)
+    for keyword, default in MAP_DEFAULTS.items():
+        if (value := getattr(agent, keyword)) != default:
+            yield f"{keyword}={data(value)}"
+    for keyword, prompt in (("message", agent.message), ("where", agent.where)):
+        if prompt:
+            yield f"{keyword}={template(prompt, use)}"
+    yield from _reads_and_output(agent)
+
+
+def _subflow_settings(agent: ir.Subflow, use: Imports) -> Iterator[str]:
+    if isinstance(agent.body, ir.Symbol):
+        yield f"body={use.symbol(agent.body)}"
+    elif agent.team:
+        module = use.from_package(".", agent.team.name)
+        yield f"body={module}.{agent.body.names.variable}"
+    else:
+        yield f"body={agent.body.names.variable}"
+    if agent.inputs:
+        pairs = (
+            function_of_state(f"{string(key)}: ", value, use, indent=8)
+            for key, value in agent.inputs.items()
+        )
+        yield bracketed("inputs={", pairs, "}")
+    yield from given(joins_conversation=agent.joins_conversation, exports=agent.exports)
+    yield from _reads_and_output(agent)
+
+
+def _reads_and_output(agent: ir.Map | ir.Subflow) -> Iterator[str]:
+    if agent.reads != ():
+        yield f"reads={data(agent.reads)}"
+    yield from given(output_key=agent.output_key)
+
+
+def _can_be_keyword(key: str) -> bool:
+    is_name = key.isascii() and key.isidentifier() and key not in KEYWORDS
+    return is_name and not key.startswith("__")

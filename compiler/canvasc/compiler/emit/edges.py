@@ -1,55 +1,66 @@
-"""A Workflow's `edges`, as chains and routes that read from top to bottom."""
+"""Writes a Workflow's `edges`, as chains and routes that read from top to bottom."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
 
-from ..ir.module import Gate, Graph, PythonName
-from .literals import string
+from ..ir.module import Gate, Graph
+from .literals import WIDTH, string
 
-# A chain that is longer than this is not added to.
-_ROOM = 40
+# A chain has so many columns, between its indentation and its brackets.
+_CHAIN_WIDTH = WIDTH - len("        (),")
+
+# This maps each route of a node to its targets. The route None is unconditional.
+_Routes = dict[str | None, list[str]]
 
 
-def edge_items(chart: Graph) -> Iterator[str]:
+def edge_items(graph: Graph) -> Iterator[str]:
+    """Yields tuples such as `(a, b, {"yes": c})`, which ADK reads as chains of edges."""
     joins = {
-        n.names for n in chart.children if isinstance(n, Gate) and n.kind == "JoinNode"
+        node.names.variable
+        for node in graph.children
+        if isinstance(node, Gate) and node.kind == "JoinNode"
     }
-    routes: dict[str, dict[str | None, list[str]]] = defaultdict(
-        lambda: defaultdict(list)
-    )
-    joined: dict[str, list[str]] = defaultdict(list)
-    for source, route, target in chart.edges:
-        if source and target in joins:
-            joined[target.variable].append(source.variable)
+    routes: dict[str, _Routes] = defaultdict(lambda: defaultdict(list))
+    sources_of_join: dict[str, list[str]] = defaultdict(list)
+    for source, route, target in graph.edges:
+        if source and target.variable in joins:
+            sources_of_join[target.variable].append(source.variable)
         else:
-            routes[source.variable if source else "START"][route].append(
-                target.variable
-            )
-    entered = Counter(wire.target.variable for wire in chart.edges)
-    order = ["START", *(node.names.variable for node in chart.children)]
-    following = dict(pairwise(order))
+            start = source.variable if source else "START"
+            routes[start][route].append(target.variable)
+    in_degree = Counter[str](edge.target.variable for edge in graph.edges)
+    order = ["START", *(node.names.variable for node in graph.children)]
+    next_in_order = dict(pairwise(order))
+
     for start in order:
-        chain = [_one_or_all(joined[start]), start] if start in joined else [start]
-        while leaving := routes.pop(chain[-1], None):
-            if None in leaving:
-                chain.append(_one_or_all(leaving[None]))
-            else:
-                pairs = (
-                    f"{string(str(r))}: {_one_or_all(to)}" for r, to in leaving.items()
-                )
-                chain.append(f"{{{', '.join(pairs)}}}")
-            if len(", ".join(chain)) > _ROOM:
+        chain = [start]
+        if start in sources_of_join:
+            chain.insert(0, _one_or_tuple(sources_of_join[start]))
+        while chain[-1] in routes:
+            source_name = chain[-1]
+            link = _link(routes[source_name])
+            is_full = len(", ".join([*chain, link])) > _CHAIN_WIDTH
+            if is_full and source_name != start:
                 break
+            del routes[source_name]
+            chain.append(link)
             # A chain goes on only through the very next node, and not where paths meet.
-            if (
-                chain[-1] != following.get(chain[-2])
-                or entered[PythonName(chain[-1])] > 1
-            ):
+            if link != next_in_order.get(source_name) or in_degree[link] > 1:
                 break
-        if chain[1:]:
+        if len(chain) > 1:
             yield f"({', '.join(chain)})"
 
 
-def _one_or_all(targets: list[str]) -> str:
-    return f"({', '.join(targets)})" if targets[1:] else targets[0]
+def _link(routes: _Routes) -> str:
+    if None in routes:
+        return _one_or_tuple(routes[None])
+    pairs = (
+        f"{string(str(route))}: {_one_or_tuple(targets)}"
+        for route, targets in routes.items()
+    )
+    return f"{{{', '.join(pairs)}}}"
+
+
+def _one_or_tuple(nodes: list[str]) -> str:
+    return nodes[0] if len(nodes) == 1 else f"({', '.join(nodes)})"

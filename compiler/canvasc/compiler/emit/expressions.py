@@ -1,4 +1,4 @@
-"""Writing an expression as Python over a variable `state`."""
+"""Writes an expression as Python, in which the variable `state` holds the state."""
 
 from typing import assert_never
 
@@ -17,6 +17,7 @@ from ..ir.expressions import (
 from .imports import Imports
 from .literals import data, string
 
+# These are Python's precedences. An operator with a higher number binds more tightly.
 _BINDING = {
     "or": 1,
     "and": 2,
@@ -30,12 +31,14 @@ _COMPARISON, _SIGN, _ATOM = 4, 7, 9
 
 
 def python_for(expression: Expression, imports: Imports, binding: int = 0) -> str:
-    """In brackets, if it binds less tightly than `binding`."""
+    """Returns the code, in brackets if it binds less tightly than `binding`."""
     text, own = _written(expression, imports)
     return f"({text})" if own < binding else text
 
 
 def _written(expression: Expression, imports: Imports) -> tuple[str, int]:
+    """Returns the code, and how tightly it binds."""
+
     def each(parts: tuple[Expression, ...]) -> str:
         return ", ".join(python_for(part, imports) for part in parts)
 
@@ -60,12 +63,13 @@ def _written(expression: Expression, imports: Imports) -> tuple[str, int]:
         case Call(method, arguments, base):
             assert base
             # Python takes several prefixes as a tuple, and not as a list.
-            if arguments and isinstance(arguments[0], Items) and arguments[0].items:
-                given_text = (
-                    f"({each(arguments[0].items)}{',' * (not arguments[0].items[1:])})"
-                )
-            else:
-                given_text = each(arguments)
+            match arguments:
+                case (Items((only,)), *_):
+                    given_text = f"({each((only,))},)"
+                case (Items(prefixes), *_) if prefixes:
+                    given_text = f"({each(prefixes)})"
+                case _:
+                    given_text = each(arguments)
             return f"{python_for(base, imports, _ATOM)}.{method}({given_text})", _ATOM
         case Operation():
             return _operation(expression, imports)
@@ -87,6 +91,6 @@ def _operation(operation: Operation, imports: Imports) -> tuple[str, int]:
             return f"{python_for(base, imports, _ATOM)} ** {power}", own
     first, *rest = operation.operands
     # Without brackets, a comparison of comparisons would be a chain.
-    texts = [python_for(first, imports, own + (own == _COMPARISON))]
+    texts = [python_for(first, imports, own + 1 if own == _COMPARISON else own)]
     texts += [python_for(operand, imports, own + 1) for operand in rest]
     return f" {operator} ".join(texts), own

@@ -16,7 +16,6 @@ _SHIM_NAMES = {
     "agents.loop": "GuardedLoopAgent",
     "agents.root": "as_root",
     "core.inputs": "Input",
-    "core.events": "Events",
     "core.loose": (
         "among as_case as_number compare declares is_in no_case_for not_none same_text"
     ),
@@ -28,18 +27,20 @@ _SHIM_NAMES = {
     "llm.mcp_servers": "McpServer McpTools in_package",
     "llm.model_agent": "as_node",
     "nodes.adk_node": "AdkNode",
-    "nodes.attempts": "Attempts",
-    "nodes.branching": "run_chosen take_route",
+    "nodes.attempts": "with_attempts",
+    "nodes.branching": "router",
     "nodes.exits": "ExitAgent ExitableSequentialAgent",
     "nodes.handoffs": "Handoff HandoffTool",
     "nodes.nested": "Return MapAgent SubflowAgent",
     "nodes.own_agent": "CheckedAgent",
-    "nodes.routing": "Router run_routed",
+    "nodes.routing": "RouterAgent",
     "nodes.sticky_handoffs": "HandoffCheck HandoffLoop ActiveAgent",
-    "workflow.gates": "ExitCheck FollowMark Gate ExitIf Mark JoinCheck RetryGate LoopGate Catch",
+    "workflow.gates": (
+        "Catch ExitCheck ExitIf FollowMark Gate JoinCheck LoopGate Mark RetryGate"
+    ),
     "workflow.large_graphs": "make_room_for",
     "workflow.hubs": "IfPresent Membership HubTranscript",
-    "workflow.root_workflow": "as_root_workflow",
+    "workflow.root_workflow": "as_root_workflow turn",
 }
 SHIM_MODULE_OF = {
     name: module for module, names in _SHIM_NAMES.items() for name in names.split()
@@ -79,6 +80,11 @@ class Imports:
             self._symbols.add((symbol.module, symbol.name, symbol.alias))
             start = symbol.alias
         return ".".join((start, *symbol.attributes))
+
+    def from_package(self, module: str, name: str) -> str:
+        """Returns a name that another generated module defines, such as `.agent`."""
+        self._symbols.add((module, name, name))
+        return name
 
     def sections(self) -> tuple[tuple[tuple[str, str], ...], ...]:
         """Returns `(module, names)` for each statement, grouped as isort groups them."""

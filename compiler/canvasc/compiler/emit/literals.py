@@ -1,13 +1,16 @@
-"""The only way in which the user's text and data enter generated code."""
+"""Writes text and JSON data as Python literals.
+
+The user's text enters generated code only through these functions, so it cannot become code.
+"""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, NoReturn
 
 WIDTH = 88
 
-# Control characters, and what is invisible or reorders a line in an editor. The set is
+# These are control characters, and others that are invisible or reorder a line. The set is
 # written out because `str.isprintable` changes with each version of Unicode.
 _HIDDEN = (
     "\x00-\x09\x0b-\x1f\x7f-\xa0\xad\u061c\u1680\u180e\u2000-\u200b\u200e\u200f"
@@ -22,6 +25,7 @@ _ESCAPED_CHARACTER = re.compile(r"\\(?:x..|u....|U........|.)|.")
 
 @lru_cache(maxsize=1 << 15)
 def string(text: str) -> str:
+    """Returns a literal on one line, with the quotes that black would choose."""
     body = _IN_ONE_LINE.sub(_escape, text)
     if '"' not in body:
         return f'"{body}"'
@@ -30,16 +34,35 @@ def string(text: str) -> str:
 
 @lru_cache(maxsize=1 << 14)
 def prose(text: str, room: int) -> str:
-    """Text for people to read: its lines stay lines, and long ones are wrapped."""
+    """Returns a literal for people to read: lines stay lines, and long ones are wrapped.
+
+    `room` is the number of columns that are free for a literal on one line.
+    """
     if "\n" in text.strip():
-        lines = _IN_BLOCK.sub(_escape, text).split("\n")
-        body = "\n".join("\\\n".join(_wrapped(line, WIDTH - 6)) for line in lines)
-        return f'"""\\\n{body}"""'
+        return block(text)
     if len(literal := string(text)) <= room:
         return literal
-    pieces = _wrapped(_IN_ONE_LINE.sub(_escape, text), WIDTH - 12)
+    pieces = _wrapped(_IN_ONE_LINE.sub(_escape, text), WIDTH - 10)
     quoted = ('"' + piece.replace('"', '\\"') + '"' for piece in pieces)
     return "(\n" + "".join(f"        {piece}\n" for piece in quoted) + "    )"
+
+
+def block(text: str) -> str:
+    """Returns a triple-quoted literal."""
+    return f'"""\\\n{_block_body(text)}"""'
+
+
+def block_quoting(text: str, variable: str, value: str) -> str:
+    """Returns a triple-quoted f-string that has `{variable}` wherever the text has `value`."""
+    pieces = (_block_body(piece) for piece in text.split(value))
+    escaped = (piece.replace("{", "{{").replace("}", "}}") for piece in pieces)
+    body = f"{{{variable}}}".join(escaped)
+    return f'f"""\\\n{body}"""'
+
+
+def _block_body(text: str) -> str:
+    lines = _IN_BLOCK.sub(_escape, text).split("\n")
+    return "\n".join("\\\n".join(_wrapped(line, WIDTH - 4)) for line in lines)
 
 
 def docstring(text: str) -> str:
@@ -51,7 +74,7 @@ def _not_json(value: Any) -> NoReturn:
 
 
 def data(value: Any, other: Callable[[Any], str] = _not_json) -> str:
-    """JSON data. `other` writes whatever else is in it."""
+    """Returns JSON data as a literal. `other` writes whatever else is in it."""
     if isinstance(value, str):
         return string(value)
     if isinstance(value, dict):
@@ -64,26 +87,13 @@ def data(value: Any, other: Callable[[Any], str] = _not_json) -> str:
     return other(value)
 
 
-def bracketed(opening: str, items: Iterable[str], closing: str) -> str:
-    """An argument with brackets, already broken where black would have to break it.
-
-    Black formats twice whatever it changes, so this halves its work.
-    """
-    items = list(items)
-    line = f"{opening}{', '.join(items)}{closing}"
-    if len(line) + len("    ,") <= WIDTH:
-        return line
-    return (
-        f"{opening}\n"
-        + "".join(f"        {item},\n" for item in items)
-        + f"    {closing}"
-    )
-
-
 def _escape(match: re.Match[str]) -> str:
+    if match[0] in _SHORT_ESCAPES:
+        return _SHORT_ESCAPES[match[0]]
     code = ord(match[0])
-    numeric = f"\\x{code:02x}" if code < 0x100 else f"\\u{code:04x}"
-    return _SHORT_ESCAPES.get(match[0], numeric if code < 0x10000 else f"\\U{code:08x}")
+    if code < 0x100:
+        return f"\\x{code:02x}"
+    return f"\\u{code:04x}" if code < 0x10000 else f"\\U{code:08x}"
 
 
 def _wrapped(escaped: str, width: int) -> list[str]:

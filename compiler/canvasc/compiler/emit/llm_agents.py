@@ -1,14 +1,17 @@
-"""The arguments of an LlmAgent, and the MCP servers that its tools come from."""
+"""Writes the arguments of an LlmAgent, and the MCP servers that its tools come from."""
 
 from collections.abc import Iterator
 from typing import assert_never
 
 from ..ir import module as ir
 from ..ir.tools import BUILTINS, Builtin, HandoffTool, McpServer, McpTools, Script
-from .arguments import given, template, text
+from .arguments import given, seconds, template, text
 from .imports import Imports
-from .layout import statement
-from .literals import bracketed, data, string
+from .layout import assignment, bracketed, short_call
+from .literals import data, string
+
+# This is the shim's default, so a model that keeps it does not state it.
+DEFAULT_TIMEOUT = 300
 
 
 def llm_settings(llm: ir.Llm, use: Imports) -> Iterator[str]:
@@ -31,18 +34,20 @@ def llm_settings(llm: ir.Llm, use: Imports) -> Iterator[str]:
 
 
 def node_call(llm: ir.Llm, use: Imports) -> str:
-    """The call that gives an LlmAgent what it has no field for."""
+    """Returns the call that gives an LlmAgent what it has no field for."""
     arguments: list[str] = [llm.names.variable]
     if llm.message:
         arguments.append(f"message={template(llm.message, use)}")
     elif llm.context != "conversation":
         arguments.append(f"context={string(llm.context)}")
-    arguments += given(partner=llm.partner, family=llm.family, timeout=llm.timeout)
+    timeout = None if llm.timeout == DEFAULT_TIMEOUT else seconds(llm.timeout)
+    arguments += given(partner=llm.partner, family=llm.family, timeout=timeout)
     if llm.checks:
         arguments.append(f"checks=[{', '.join(map(use.symbol, llm.checks))}]")
     if llm.confirm:
         tools = (
-            string(t) if isinstance(t, str) else _tool(t, use) for t in llm.confirm
+            string(tool) if isinstance(tool, str) else _tool(tool, use)
+            for tool in llm.confirm
         )
         arguments.append(f"confirm=[{', '.join(tools)}]")
     if llm.gives_reply:
@@ -56,14 +61,10 @@ def server_statement(server: McpServer, use: Imports) -> str:
     def script(value: Script) -> str:
         return f"{use('in_package')}({string(value.path)})"
 
-    arguments = tuple(f"{k}={data(v, script)}" for k, v in server.settings.items())
-    return statement(
-        "constructor.py",
-        variable=server.variable,
-        callee=use("McpServer"),
-        arguments=arguments,
-        calls=(),
-    )
+    arguments = [
+        f"{keyword}={data(value, script)}" for keyword, value in server.settings.items()
+    ]
+    return assignment(short_call(f"{server.variable} = {use('McpServer')}", arguments))
 
 
 def _tool(tool: ir.Tool, use: Imports) -> str:
@@ -74,11 +75,11 @@ def _tool(tool: ir.Tool, use: Imports) -> str:
             return use.symbol(tool)
         case ir.AgentTool(agent):
             return f"{use('AgentTool')}(agent={agent.names.variable})"
-        case HandoffTool(targets, parent, most):
-            settings = [data(targets), *given(parent=parent, max_handoffs=most)]
+        case HandoffTool(targets, parent, max_handoffs):
+            settings = [data(targets), *given(parent=parent, max_handoffs=max_handoffs)]
             return f"{use('HandoffTool')}({', '.join(settings)})"
         case McpTools(server, only, leaves_open):
-            settings = given(only=only, leaves_open=leaves_open or None)
+            settings = given(only=only, leaves_open=leaves_open)
             return f"{use('McpTools')}({', '.join([server.variable, *settings])})"
         case _:
             assert_never(tool)

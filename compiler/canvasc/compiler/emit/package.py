@@ -6,10 +6,10 @@ from .. import fingerprints
 from ..fingerprints import Fingerprint
 from ..ir.module import Call, Graph, Module, children_first
 from ..manifest import FILE_NAME, Manifest
-from .agent_module import agent_module
 from .bundle import features_for, shim_files
-from .imports import Imports, shim_exports
+from .imports import shim_exports
 from .layout import filled, formatted
+from .modules import canvas_modules
 
 # The shim uses private parts of ADK, so a package stays with the version that is tested.
 _ADK = "google-adk>=2.17.1,<2.18"
@@ -41,10 +41,10 @@ def emit_package(workflow: Module, timestamp: str | None = None) -> Package:
     flows, data = [workflow, *workflow.subflows], dict(workflow.data_files)
     modules, used, shim_names = {}, set[str](), dict[str, str]()
     for flow in flows:
-        imports, name = Imports(), "agent" if flow is workflow else flow.package
-        modules[f"{name}.py"] = agent_module(flow, imports, timestamp, flow is workflow)
-        used |= {*imports.library_names, *imports.shim_names}
-        shim_names |= imports.shim_names
+        for name, text, imports in canvas_modules(flow, flow is workflow, timestamp):
+            modules[f"{name}.py"] = text
+            used |= {*imports.library_names, *imports.shim_names}
+            shim_names |= imports.shim_names
     agents = [agent for flow in flows for agent in children_first(flow.root)]
     shim_names |= features_for(agents)
     calls = [agent for agent in agents if isinstance(agent, Call)]

@@ -1,4 +1,4 @@
-"""An `outputSchema` as pydantic classes."""
+"""Writes an `outputSchema` as pydantic classes."""
 
 from collections.abc import Iterator, Mapping
 from typing import assert_never
@@ -23,12 +23,14 @@ _TYPES = {"string": "str", "integer": "int", "number": "float", "boolean": "bool
 
 
 class SchemaWriter:
+    """Writes the classes of one module, each of them once."""
+
     def __init__(self, imports: Imports) -> None:
         self._imports = imports
         self._names: dict[Record, str] = {}
 
     def new_classes(self, classes: tuple[SchemaClass, ...]) -> Iterator[str]:
-        """A shared node's classes are written for its first place only."""
+        """Yields the classes that the module lacks. A node may run in several places."""
         for name, record, attributes in classes:
             if record in self._names:
                 continue
@@ -54,9 +56,9 @@ class SchemaWriter:
         # pydantic's own engine refuses patterns that JSON Schema allows.
         if any(_has_pattern(field.schema) for field in record.properties.values()):
             settings.append('regex_engine="python-re"')
-        return (
-            f"{self._imports('ConfigDict')}({', '.join(settings)})" if settings else ""
-        )
+        if not settings:
+            return ""
+        return f"{self._imports('ConfigDict')}({', '.join(settings)})"
 
     def _field(self, attribute: str, key: str, field: Property) -> str:
         schema, keywords = field.schema, []
@@ -66,17 +68,19 @@ class SchemaWriter:
             annotation, bounds = self._annotation(schema), ()
         if not field.required:
             keywords.append(f"default={data(field.default)}")
-            annotation += "" if is_nullable(schema) else " | None"
+            if not is_nullable(schema):
+                annotation += " | None"
         if key != attribute:
             keywords.append(f"alias={string(key)}")
         keywords += _keywords(bounds)
         if field.description:
             keywords.append(f"description={string(field.description)}")
-        if len(keywords) > (not field.required):
-            return f"{attribute}: {annotation} = {self._imports('Field')}({', '.join(keywords)})"
-        return f"{attribute}: {annotation}" + (
-            f" = {data(field.default)}" if keywords else ""
-        )
+        if not keywords:
+            return f"{attribute}: {annotation}"
+        if len(keywords) == 1 and not field.required:
+            return f"{attribute}: {annotation} = {data(field.default)}"
+        value = f"{self._imports('Field')}({', '.join(keywords)})"
+        return f"{attribute}: {annotation} = {value}"
 
     def _annotation(self, schema: Schema) -> str:
         match schema:
@@ -110,9 +114,9 @@ def _keywords(bounds: Bounds) -> list[str]:
 
 
 def _has_pattern(schema: Schema) -> bool:
-    return any(
-        _has_pattern(option.item)
-        if isinstance(option, Collection)
-        else isinstance(option, Scalar) and "pattern" in dict(option.bounds)
-        for option in options_of(schema)
-    )
+    for option in options_of(schema):
+        if isinstance(option, Collection) and _has_pattern(option.item):
+            return True
+        if isinstance(option, Scalar) and "pattern" in dict(option.bounds):
+            return True
+    return False

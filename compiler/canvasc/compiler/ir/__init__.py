@@ -1,4 +1,5 @@
-"""What a checked canvas is lowered to: plain data in closed unions, and nothing else.
+"""The intermediate representation (IR) is what a checked canvas is lowered to.
 
-An emitter needs no canvas: every name is settled, every default is filled in.
+It is plain data in closed unions. Every name is settled and every default is filled in, so
+the emitter never needs the canvas.
 """

@@ -1,4 +1,4 @@
-"""The IR as an indented outline, for tests and for finding out what lowering did."""
+"""Prints the IR as an indented outline, for tests and to show what lowering did."""
 
 from collections.abc import Iterator
 from dataclasses import fields, is_dataclass

@@ -1,4 +1,4 @@
-"""Expressions over the state: the subset of Python that conditions are written in."""
+"""Expressions over the state, in the subset of Python that conditions are written in."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 @dataclass(frozen=True)
 class _Expression:
-    # Where it is in the text that it was parsed from.
+    # These are its offsets in the text that it was parsed from.
     span: tuple[int, int] = field(default=(0, 0), compare=False, kw_only=True)
 
 
@@ -18,7 +18,7 @@ class Constant(_Expression):
 
 @dataclass(frozen=True)
 class Key(_Expression):
-    """`state[name]`, or with a default `state.get(name, default)`."""
+    """This is `state[name]`, or with a default `state.get(name, default)`."""
 
     name: str
     default: Expression | None = None
@@ -31,7 +31,7 @@ class HasKey(_Expression):
 
 @dataclass(frozen=True)
 class Item(_Expression):
-    """`base[index]`; if it is optional, `base.get(index)`."""
+    """This is `base[index]`, or if it is optional `base.get(index)`."""
 
     base: Expression
     index: Expression
@@ -45,7 +45,7 @@ class Items(_Expression):
 
 @dataclass(frozen=True)
 class Operation(_Expression):
-    """A Python operator with one operand, with two, or for `and` and `or` with more."""
+    """An operator has one operand or two. `and` and `or` may have more."""
 
     operator: str
     operands: tuple[Expression, ...]
@@ -53,7 +53,7 @@ class Operation(_Expression):
 
 @dataclass(frozen=True)
 class Call(_Expression):
-    """A builtin or one of the shim's readers of loose text; or a method of `base`."""
+    """This calls a builtin or a function of the shim, or with `base` a method of that."""
 
     function: str
     arguments: tuple[Expression, ...]
@@ -64,7 +64,7 @@ Expression = Constant | Key | HasKey | Item | Items | Operation | Call
 
 COMPARISONS = ("==", "!=", "<", "<=", ">", ">=", "in", "not in", "is", "is not")
 OPPOSITES = {
-    one: other
+    operator: opposite
     for pair in (
         ("==", "!="),
         ("<", ">="),
@@ -72,7 +72,7 @@ OPPOSITES = {
         ("in", "not in"),
         ("is", "is not"),
     )
-    for one, other in (pair, pair[::-1])
+    for operator, opposite in (pair, pair[::-1])
 }
 BUILTINS = ("len", "int", "float", "str")
 

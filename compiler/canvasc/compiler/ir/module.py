@@ -1,4 +1,8 @@
-"""A workflow as a tree of agents. Each is in the tree once, under names of its own."""
+"""The IR of one canvas: a tree of agents, in which each agent has names of its own.
+
+Each class here is one kind of statement in generated code. The union `Agent` is closed, so
+the type checker finds every `match` that a new kind has to be added to.
+"""
 
 from __future__ import annotations
 
@@ -16,18 +20,24 @@ AgentName = NewType("AgentName", str)
 
 
 class Names(NamedTuple):
+    """These are an agent's names in Python, in ADK and on the canvas."""
+
     variable: PythonName
     agent: AgentName
-    # None for an agent that no node stands for, such as the sequence of a branch.
+    # This is None for an agent that stands for no node, such as the sequence of a branch.
     node_id: str | None
     description: str = ""
+    # This says why an agent that the user did not draw is there. It has none of the user's text.
+    comment: str = ""
 
 
 @dataclass(frozen=True)
 class Prompt:
     text: str
-    # Whether ADK's own templating gives this text the meaning that it has on a canvas.
+    # It is true if ADK's own templating gives the text the meaning that it has on a canvas.
     suits_adk: bool = False
+    # A team's module holds the text in a constant of this name.
+    constant: PythonName | None = None
 
 
 class Endpoint(NamedTuple):
@@ -44,7 +54,7 @@ class Sampling(NamedTuple):
 
 
 class Symbol(NamedTuple):
-    """`from module import name as alias`, then `alias.attributes`."""
+    """A symbol is `alias.attributes`, after `from module import name as alias`."""
 
     module: str
     name: str
@@ -55,7 +65,7 @@ class Symbol(NamedTuple):
 class SchemaClass(NamedTuple):
     name: PythonName
     record: Record
-    # The attribute for each of the record's properties.
+    # This has the attribute for each of the record's properties.
     attributes: dict[str, PythonName]
 
 
@@ -74,33 +84,34 @@ class Llm:
     instruction: Prompt
     context: str = "conversation"
     message: Prompt | None = None
-    # The classes of its reply, each after those that it uses.
+    # These are the classes of its reply, each after those that it uses.
     schema: tuple[SchemaClass, ...] = ()
     output_key: str | None = None
     tools: tuple[Tool, ...] = ()
-    # By kind, such as "before_model".
+    # The callbacks are listed by kind, such as "before_model".
     callbacks: dict[str, tuple[Symbol, ...]] = field(default_factory=dict)
-    # The agent whose words it is shown as a user's, and not quoted.
+    # The model is shown this agent's words as a user's, and not as a quotation.
     partner: AgentName | None = None
     checks: tuple[Symbol, ...] = ()
     gives_reply: bool = False
     visible: bool = False
-    # The tools that need approval: as objects, or by the name that the model calls them.
+    # These tools need approval. A string is the name by which the model calls one.
     confirm: tuple[Symbol | McpTools | str, ...] = ()
-    # The models that hand off to each other have the same one.
+    # Models that hand off to each other have the same family.
     family: str | None = None
-    # The seconds for which the model may be silent, if the canvas gives them.
+    # The model may be silent for so many seconds, if the canvas says so.
     timeout: float | None = None
 
 
 @dataclass(frozen=True)
 class Handoff:
-    """Follows a model that has a HandoffTool. With no children it gives a route."""
+    """Runs the child that a model has handed off to. With no children it gives a route."""
 
     names: Names
     children: tuple[Agent, ...]
-    model: AgentName
-    # The model's name for each child.
+    # It looks at what this agent has just done.
+    after: AgentName
+    # These are the names by which the model knows the children.
     targets: tuple[str, ...]
 
 
@@ -115,7 +126,7 @@ class ActiveAgent:
 
 @dataclass(frozen=True)
 class HandoffLoop:
-    """Repeats a ActiveAgent and a HandoffCheck gate while models hand off."""
+    """Repeats an ActiveAgent and a HandoffCheck gate while models hand off."""
 
     names: Names
     children: tuple[ActiveAgent, Gate]
@@ -129,26 +140,41 @@ class Map:
     list_name: str
     item: str
     max_concurrency: int
-    # The keys that the body is given. None for all.
+    # The body is given these keys, or with None all of them.
     reads: tuple[str, ...] | None
     output_key: str | None
-    # For each element: what takes the place of the user's message, and what failures say.
+    # `message` replaces the user's message, and `where` names the element in a failure.
     message: Prompt | None = None
     where: Prompt | None = None
 
 
+class TeamModule(NamedTuple):
+    """The body of a workforce or a role-play is written to a module of its own."""
+
+    name: PythonName
+    kind: Literal["workforce", "role-play"]
+    label: str
+    # The module's header has this account of how the team works.
+    summary: str
+    # These are the module's constants. Several prompts may contain `shared_text`.
+    prompts: tuple[Prompt, ...]
+    shared_text: Prompt | None = None
+
+
 @dataclass(frozen=True)
 class Subflow:
+    """Runs another canvas, a team, or a container that is used as a tool."""
+
     names: Names
-    # Another module's, or the body of a node that is used as a tool.
     body: Symbol | Graph
     inputs: dict[str, Expression]
     reads: tuple[str, ...] | None
     output_key: str | None
-    # Otherwise it starts with the user's message alone.
+    # Without this, the body starts with the user's message alone.
     joins_conversation: bool = False
-    # Further keys that it writes, each with the body's key that fills it.
+    # It also writes these keys, each from the body's key that is given beside it.
     exports: dict[str, str] = field(default_factory=dict)
+    team: TeamModule | None = None
 
 
 class External(NamedTuple):
@@ -214,7 +240,7 @@ class Exit:
 class Sequence:
     names: Names
     children: tuple[Agent, ...]
-    # Whether an exit can pass through it.
+    # It is true if an exit can pass through the sequence.
     has_exit: bool = False
 
 
@@ -222,7 +248,7 @@ class Sequence:
 class Parallel:
     names: Names
     children: tuple[Agent, ...]
-    # The keys of each child, if a function beneath must be kept from seeing them.
+    # This has each child's keys, if a function beneath must be kept from seeing them.
     hidden_writes: dict[AgentName, tuple[str, ...]]
 
 
@@ -235,17 +261,21 @@ class Loop:
     max_visits: int | None
     repeat_while: Expression | None
     until: Expression | None
-    judges: tuple[AgentName, ...]
+    # These children only decide whether to go on, so their replies are not the output.
+    evaluators: tuple[AgentName, ...]
 
 
 class Tests(NamedTuple):
     """The first test that holds decides. None stands for no branch."""
 
     branches: tuple[tuple[Expression, str | None], ...]
-    otherwise: str | None
+    # An expression here computes the branch.
+    otherwise: str | Expression | None
 
 
 class Cases(NamedTuple):
+    """The branch whose case matches the subject is taken."""
+
     subject: Expression
     subject_text: str
     branches: tuple[tuple[tuple[str, ...], str | None], ...]
@@ -254,6 +284,8 @@ class Cases(NamedTuple):
 
 
 class Routes(NamedTuple):
+    """A function of the user's names the branch."""
+
     router: Symbol
     branches: dict[str, str | None]
     reads: tuple[str, ...] | None
@@ -261,21 +293,23 @@ class Routes(NamedTuple):
 
 @dataclass(frozen=True)
 class Choice:
+    """Runs one of its children, which `decision` names. With no children it gives a route."""
+
     names: Names
     children: tuple[Agent, ...]
-    class_name: PythonName
     decision: Tests | Cases | Routes
-    # Otherwise it decides on one of its children, by name.
-    gives_route: bool = False
 
 
 @dataclass(frozen=True)
 class Attempts:
+    """Gives its one child retries, a timeout and an error key."""
+
     names: Names
     children: tuple[Agent]
     attempts: int
     seconds: float | None
     error_key: str
+    # These containers around it catch its failure. Each is given with its timeout.
     watched_by: dict[AgentName, float | None]
 
 
@@ -302,7 +336,7 @@ GateKind = Literal[
 
 @dataclass(frozen=True)
 class Gate:
-    """A node of a flowchart that only steers it."""
+    """A gate is a node that only steers a Workflow. `kind` names its class."""
 
     names: Names
     kind: GateKind
@@ -311,7 +345,7 @@ class Gate:
 
 
 class Edge(NamedTuple):
-    # None is the start.
+    # A source of None is the start.
     source: Names | None
     route: str | None
     target: Names
@@ -319,12 +353,12 @@ class Edge(NamedTuple):
 
 @dataclass(frozen=True)
 class Graph:
-    """The root for the target `workflow`, or a body: all nodes side by side, and edges."""
+    """A graph is an ADK Workflow: the root for the target `workflow`, or a body."""
 
     names: Names
     children: tuple[Agent, ...]
     edges: tuple[Edge, ...]
-    # What the shim needs to put a run's events in canvas order: see `shim.places`.
+    # The shim puts a run's events in canvas order by these: see `shim.workflow.places`.
     places: dict[str, dict[str, Any]]
 
 
@@ -351,46 +385,50 @@ class Input(NamedTuple):
 
 
 class CoverageProbe(NamedTuple):
-    """When this attribute of the agent gives this answer, a run goes this way."""
+    """When this attribute of the agent gives this answer, a run takes this branch."""
 
     agent: AgentName
     attribute: str
     answer: str | bool | tuple[str, str | None] | None
-    # A node's id, and what that node then does.
+    # The branch is known by a node's id, and by what that node then does.
     way: tuple[str, str]
 
 
 class Module(NamedTuple):
+    """This is one canvas. The main one also has its subflows, and the files to copy."""
+
     canvas_id: str
     name: str
     description: str
-    # For a subflow, its module.
+    # For a subflow, this is the name of its module.
     package: PythonName
-    # The target, and why it was chosen.
+    # This names the target, and says why it was chosen.
     target: str
     root: Agent
     inputs: dict[str, Input]
-    # Keys that start each turn unset.
+    # These keys start each turn unset.
     resets: tuple[str, ...]
     output: Expression | None
     requirements: tuple[str, ...]
-    # Copies of the user's files, by their path in the package.
+    # These are copies of the user's files, by their paths in the package.
     user_code: dict[str, str]
-    # What its conditions want of each node that calls a model, for mock replies.
+    # A mock's reply for each node has to meet these, so that a mock run can finish.
     wishes: dict[str, list[Any]]
     tool_outputs: dict[str, dict[str, Any]]
-    # The ids of the models that a node runs of its own accord, each with that node's.
+    # This maps the id of each part of a team to the id of the team's node.
     parts: dict[str, str]
-    # What a failure calls an agent: the drawn node that it stands for.
+    # A failure calls each agent by the drawn node that it stands for.
     titles: dict[AgentName, str]
     forks: tuple[CoverageProbe, ...]
     subflows: tuple[Module, ...] = ()
-    # The name of the canvas's file, and its data files by their path in the package.
+    # This is the canvas's path from the main canvas's folder.
     canvas_file: str = ""
+    # These are its data files, by their paths in the package.
     data_files: tuple[tuple[str, bytes], ...] = ()
 
 
 def inner_agents(agent: Agent) -> tuple[Agent, ...]:
+    """Returns the agent's children, its body, or the agents that it has as tools."""
     if isinstance(agent, Llm):
         return tuple(tool.agent for tool in agent.tools if isinstance(tool, AgentTool))
     if isinstance(agent, Map | Subflow) and isinstance(agent.body, Graph):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-# Keywords of pydantic's `Field`, such as ("ge", 1).
+# Bounds are keywords of pydantic's `Field`, such as ("ge", 1).
 Bounds = tuple[tuple[str, str | int | float], ...]
 
 
@@ -13,13 +13,13 @@ Bounds = tuple[tuple[str, str | int | float], ...]
 class Scalar:
     type: Literal["string", "integer", "number", "boolean", "null", "any"]
     bounds: Bounds = ()
-    # The values of an `enum`.
+    # These are the values of an `enum`.
     choices: tuple[str | float | bool | None, ...] = ()
 
 
 @dataclass(frozen=True)
 class Collection:
-    """A list, or an object whose field names are not known."""
+    """A collection is a list, or an object whose field names are not known."""
 
     type: Literal["array", "object"]
     item: Schema
@@ -38,7 +38,7 @@ class Property(NamedTuple):
     default: Any
 
 
-# Compared by identity, so that a definition that is used twice gives one class.
+# Records are compared by identity, so that a definition that is used twice gives one class.
 @dataclass(frozen=True, eq=False)
 class Record:
     title: str

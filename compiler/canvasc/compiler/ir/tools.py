@@ -1,9 +1,9 @@
-"""What a model can be given as a tool, apart from the user's functions and other agents."""
+"""The tools that a model can have, apart from the user's functions and other agents."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-# ADK's own tools, each with its name in Python.
+# These are ADK's own tools, each with its name in Python.
 BUILTINS = {
     "exit_loop": "exit_loop",
     "load_memory": "load_memory_tool",
@@ -28,28 +28,28 @@ class Builtin(NamedTuple):
 
 @dataclass(frozen=True)
 class Script:
-    """An argument that names a file of the package."""
+    """A script is an argument of an MCP server that names a file of the package."""
 
     path: str
 
 
 class McpServer(NamedTuple):
     variable: str
-    # JSON data, with Scripts.
+    # The settings are JSON data, with Scripts in it.
     settings: dict[str, Any]
 
 
 class McpTools(NamedTuple):
     server: McpServer
-    # Empty for all of them.
+    # If this is empty, the model gets all of the server's tools.
     only: tuple[str, ...]
-    # ADK closes a helper's tools after each call, when others may be using the server.
+    # ADK closes an AgentTool's own tools after each call, when others may be using the server.
     leaves_open: bool
 
 
 class HandoffTool(NamedTuple):
-    # What the model is told of each, by the name that it calls it.
+    # This has each target's description, by the name that the model calls it.
     targets: dict[str, str]
-    # The one among them that it hands back to, if any.
+    # This is the target that the model hands back to, if there is one.
     parent: str
     max_handoffs: int | None

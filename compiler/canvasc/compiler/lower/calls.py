@@ -12,7 +12,7 @@ from ..dataflow.fields import NodeFields
 from ..ir import module as ir
 from ..ir.schemas import NULL, as_json_schema
 from ..nodes.control_flow import NOOP
-from ..nodes.custom import SET, STEP
+from ..nodes.custom import SET
 from ..nodes.field_types import Mark
 from ..nodes.hub import BROADCAST
 from ..nodes.spec import NodeSpec
@@ -60,15 +60,6 @@ def assign(names: ir.Names, values: dict[str, Any]) -> ir.Call:
 
 def broadcast(names: ir.Names, message: ir.Prompt) -> ir.Call:
     return _call(BROADCAST, names, message=message)
-
-
-def step(
-    names: ir.Names,
-    function: ir.Symbol,
-    reads: tuple[str, ...],
-    outputs: tuple[str, ...],
-) -> ir.Call:
-    return _call(STEP, names, function=function, reads=reads, outputs=outputs)
 
 
 def _call(spec: NodeSpec, names: ir.Names, /, **arguments: Any) -> ir.Call:

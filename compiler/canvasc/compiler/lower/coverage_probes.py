@@ -1,4 +1,7 @@
-"""Which way on the canvas each answer of a generated agent stands for."""
+"""Records which branch of the canvas each answer of a generated agent stands for.
+
+`canvasc test` listens to those answers, to report which branches its scenarios have taken.
+"""
 
 from collections.abc import Mapping, Sequence
 
@@ -9,92 +12,72 @@ from ..cfg.regions import Choice, Handoff, Region, Repeat
 from ..dataflow.fields import NodeFields
 from ..ir.module import CoverageProbe, Names
 
-_KEYWORDS = {"while": "repeat_while", "until": "until", "when": "when"}
+# This has the agent's attribute for each field of a config that holds a condition.
+_ATTRIBUTES = {"while": "repeat_while", "until": "until", "when": "when"}
 
 
 class CoverageProbes(list[CoverageProbe]):
-    def of_choice(
+    def add_choice(
         self,
         names: Names,
         choice: Choice,
         answers: Sequence[str | None],
-        contents: NodeFields,
+        fields: NodeFields,
     ) -> None:
+        is_router = choice.branching.form == "router"
         arms = zip(choice.arms, answers, branch_ids.arm_ids(choice), strict=True)
-        for (branch, _), answer, way in arms:
-            if way and choice.branching.form != "router":
-                self.append(CoverageProbe(names.agent, "choose", answer, way))
-            elif way:
-                said = [
-                    branch.target and branch.target.id,
-                    branch.label and branch.label.name,
-                ]
-                self.extend(
-                    CoverageProbe(names.agent, "router", text, way)
-                    for text in said
-                    if text
-                )
-        is_read = contents.ref and contents.ref.is_file
-        if choice.branching.form == "router" and contents.may_end and is_read:
-            self.append(
-                CoverageProbe(
-                    names.agent, "router", "END", branch_ids.router_end_id(choice.node)
-                )
-            )
+        for (branch, _), answer, branch_id in arms:
+            if not branch_id:
+                continue
+            if not is_router:
+                self.append(CoverageProbe(names.agent, "choose", answer, branch_id))
+                continue
+            # A router may name a branch by its target or by its label.
+            target_id = branch.target and branch.target.id
+            for text in (target_id, branch.label and branch.label.name):
+                if text:
+                    self.append(CoverageProbe(names.agent, "router", text, branch_id))
+        if is_router and fields.may_end and fields.ref and fields.ref.is_file:
+            branch_id = branch_ids.router_end_id(choice.node)
+            self.append(CoverageProbe(names.agent, "router", "END", branch_id))
 
-    def of_tests(self, names: Names, place: Region, contents: NodeFields) -> None:
-        assert place.node
-        self.extend(
-            CoverageProbe(
-                names.agent,
-                _KEYWORDS[field],
-                holds,
-                branch_ids.outcome_id(place.node, field, holds),
-            )
-            for field in contents.conditions
-            for holds in (True, False)
-        )
+    def add_conditions(self, names: Names, region: Region, fields: NodeFields) -> None:
+        """Adds both outcomes of each condition of a loop or an exit."""
+        assert region.node
+        for field in fields.conditions:
+            for holds in (True, False):
+                branch_id = branch_ids.outcome_id(region.node, field, holds)
+                attribute = _ATTRIBUTES[field]
+                self.append(CoverageProbe(names.agent, attribute, holds, branch_id))
 
-    def of_repeat(self, names: Names, repeat: Repeat) -> None:
-        self.extend(
-            CoverageProbe(
-                names.agent,
-                "repeat_while",
-                holds,
-                branch_ids.loop_edge_id(repeat, holds),
-            )
-            for holds in (True, False)
-            if repeat.test
-        )
+    def add_loop_edge(self, names: Names, edge: Repeat) -> None:
+        if not edge.test:
+            return
+        for holds in (True, False):
+            branch_id = branch_ids.loop_edge_id(edge, holds)
+            self.append(CoverageProbe(names.agent, "repeat_while", holds, branch_id))
 
-    def of_hand_over(
-        self, names: Names, place: Handoff, answers: Sequence[str]
+    def add_handoff(
+        self, names: Names, region: Handoff, answers: Sequence[str]
     ) -> None:
-        model = place.children[0].node
+        model = region.children[0].node
         assert model
-        self.extend(
-            CoverageProbe(
-                names.agent,
-                "chosen",
-                answer,
-                branch_ids.handoff_id(model, target),
-            )
-            for answer, target in zip(
-                [None, *answers], [None, *place.targets], strict=True
-            )
-        )
+        pairs = zip([None, *answers], [None, *region.targets], strict=True)
+        for answer, target in pairs:
+            branch_id = branch_ids.handoff_id(model, target)
+            self.append(CoverageProbe(names.agent, "chosen", answer, branch_id))
 
-    def of_handoffs(
-        self, check: Names, place: Handoff, names: Mapping[Node, str]
+    def add_handoff_loop(
+        self, check: Names, region: Handoff, names: Mapping[Node, str]
     ) -> None:
-        """For a conversation that stays: the parent's ways, and each way back to it."""
-        parent = parent_of(place).node
+        """Adds the parent's handoffs, and each handoff back to it from a model that stays."""
+        parent = parent_of(region).node
         handoffs: list[tuple[Node, Node | None]] = [(parent, None)]
-        for target in targets_of(place):
+        for target in targets_of(region):
             handoffs.append((parent, target.node))
             if target.staying:
                 handoffs.append((target.node, parent))
         for source, to in handoffs:
             answer = source.id, names[to] if to else None
-            way = branch_ids.handoff_id(source, to)
-            self.append(CoverageProbe(check.agent, "chosen", answer, way))
+            branch_id = branch_ids.handoff_id(source, to)
+            self.append(CoverageProbe(check.agent, "chosen", answer, branch_id))

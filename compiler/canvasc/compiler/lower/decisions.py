@@ -1,4 +1,4 @@
-"""How a choice decides, on either target."""
+"""Lowers how a choice picks its branch, which is the same on both targets."""
 
 from collections.abc import Sequence
 
@@ -7,13 +7,18 @@ from ..cfg.regions import Choice
 from ..ir import module as ir
 from .leaves import LeafLowering
 
+# This is the comment on a choice that no condition node was drawn for.
+AFTER_NODE = (
+    "The edges that leave the node before this have conditions, which are tested here."
+)
+
 
 def lower_decision(
     names: ir.Names, choice: Choice, answers: Sequence[str | None], leaves: LeafLowering
 ) -> ir.Tests | ir.Cases | ir.Routes:
     """`answers` has what each arm is known by: a sub-agent's name, or a route."""
     node, branching = choice.node, choice.branching
-    leaves.forks.of_choice(names, choice, answers, leaves.analysis.fields[node])
+    leaves.probes.add_choice(names, choice, answers, leaves.analysis.fields[node])
     arms = [(branch, to) for (branch, _), to in zip(choice.arms, answers, strict=True)]
     if branching.form == "router":
         routes = {branch.target.id: to for branch, to in arms if branch.target}

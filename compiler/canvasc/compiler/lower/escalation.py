@@ -1,4 +1,4 @@
-"""What the user's Python may do that the canvas does not say."""
+"""Finds where the user's Python may leave a loop or the workflow, unseen on the canvas."""
 
 from ..canvas.model import Node
 from ..cfg.regions import Choice, Leaf, Region, exit_scope
@@ -6,15 +6,18 @@ from ..nodes.llm import LlmConfig
 from ..syntax.tools import tools_of
 
 
-def own_exit(place: Region) -> str | None:
-    """Any router may answer END, and any agent, tool or callback may escalate."""
-    if isinstance(place, Choice):
-        return "workflow" if place.branching.form == "router" else None
-    if not isinstance(place, Leaf):
+def possible_exit(region: Region) -> str | None:
+    """Returns what the region's own node may leave: "loop", "workflow" or nothing.
+
+    Any router may answer END, and any agent, tool or callback may escalate.
+    """
+    if isinstance(region, Choice):
+        return "workflow" if region.branching.form == "router" else None
+    if not isinstance(region, Leaf):
         return None
-    return (
-        "loop" if place.in_loop and _is_given_actions(place.node) else exit_scope(place)
-    )
+    if region.in_loop and _can_escalate(region.node):
+        return "loop"
+    return exit_scope(region)
 
 
 def has_agent_callbacks(node: Node) -> bool:
@@ -22,9 +25,8 @@ def has_agent_callbacks(node: Node) -> bool:
     return bool(callbacks and (callbacks.before_agent or callbacks.after_agent))
 
 
-def _is_given_actions(node: Node) -> bool:
-    if isinstance(config := node.config, LlmConfig):
-        return bool(config.callbacks) or any(
-            t.kind == "function" for t in tools_of(node)
-        )
+def _can_escalate(node: Node) -> bool:
+    if isinstance(node.config, LlmConfig):
+        has_functions = any(tool.kind == "function" for tool in tools_of(node))
+        return has_functions or bool(node.config.callbacks)
     return node.spec.effect == "agent"

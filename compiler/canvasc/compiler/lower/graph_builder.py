@@ -1,145 +1,147 @@
-"""A Workflow's nodes and edges while they are being laid out, in canvas order."""
+"""Collects the nodes and edges of one ADK Workflow, in canvas order.
+
+Lowering passes lists of ports around. A node is added after the ports that lead to it, and
+its own ports lead on. The builder also records each node's position, from which the shim
+works out what the node may see.
+"""
 
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from ..canvas.model import Node
 from ..ir import module as ir
 from ..ir.expressions import Expression
 from .names import Namer
 
 
 class Port(NamedTuple):
-    """Where an edge can start. A list of ports are alternatives: one of them is taken."""
+    """A port is where an edge can start. Of a list of ports, one is taken."""
 
-    # None is the start.
+    # None is the start of the Workflow.
     node: ir.Names | None
     route: str | None = None
 
 
 class GraphBuilder:
     def __init__(self, namer: Namer) -> None:
-        self._namer = namer
+        self.namer = namer
         self.nodes: list[ir.Agent] = []
-        self.edges: list[ir.Edge] = []
-        self.places: dict[str, dict[str, Any]] = {}
-        self._at = [0]
-        self.has_company = False
-        # The rooms around here, each with the ids that have to be members to be here.
-        self._rooms: dict[str, list[str]] = {}
+        # It is true while the nodes that are added may run beside others.
+        self.is_concurrent = False
+        self._edges: list[ir.Edge] = []
+        self._positions: dict[str, dict[str, Any]] = {}
+        # The last node's number comes after those of the loops around it.
+        self._numbers = [0]
+        # Each conversation scope around here has the ids that have to be members of it.
+        self._scopes: dict[str, list[str]] = {}
 
     def add(self, node: ir.Agent, ports: Sequence[Port], **facts: Any) -> ir.Names:
-        self._at[-1] += 1
+        """`facts` are further fields of the node's position: see `shim.workflow.places`."""
+        self._numbers[-1] += 1
         self.nodes.append(node)
-        self.places[node.names.agent] = {
-            "at": ".".join(map(str, self._at)),
-            "after": list(
-                dict.fromkeys(port.node.agent for port in ports if port.node)
-            ),
-            **{
-                name: fact
-                for name, fact in (
-                    facts | {"has_company": self.has_company, "rooms": self._rooms}
-                ).items()
-                if fact not in (None, False, [], {})
-            },
-        }
+        before = dict.fromkeys(port.node.agent for port in ports if port.node)
+        position = {"at": ".".join(map(str, self._numbers)), "after": list(before)}
+        facts |= {"has_company": self.is_concurrent, "scopes": self._scopes}
+        for name, fact in facts.items():
+            if fact not in (None, False, [], {}):
+                position[name] = fact
+        self._positions[node.names.agent] = position
         self.connect(ports, node.names)
         return node.names
 
     def after(self, node: ir.Agent, ports: Sequence[Port]) -> list[Port]:
+        """Adds a node that has one way on, and returns that."""
         return [Port(self.add(node, ports))]
 
-    def aside(self, node: ir.Agent, ports: Sequence[Port]) -> list[Port]:
-        """In a room to itself, so that no other node hears it."""
-        with self.room(node.names):
+    def unheard(self, node: ir.Agent, ports: Sequence[Port]) -> list[Port]:
+        """Does the same in a scope of the node's own, so that no other sees its reply."""
+        with self.conversation_scope(node.names):
             return self.after(node, ports)
 
-    def as_graph(self, names: ir.Names) -> ir.Graph:
-        return ir.Graph(names, tuple(self.nodes), tuple(self.edges), self.places)
-
     def connect(self, ports: Sequence[Port], target: ir.Names) -> None:
-        self.edges += (ir.Edge(*port, target) for port in dict.fromkeys(ports))
-
-    def names(self, wanted: str, node: Node | None = None) -> ir.Names:
-        return self._namer.made_up(wanted, node)
-
-    def standing_for(self, node: Node | None) -> AbstractContextManager[None]:
-        return self._namer.standing_for(node)
+        self._edges += (ir.Edge(*port, target) for port in dict.fromkeys(ports))
 
     def gate(
         self,
         kind: ir.GateKind,
-        names: ir.Names | str,
+        names: ir.Names,
         ports: Sequence[Port],
         tests: dict[str, Expression | None] | None = None,
         **settings: Any,
     ) -> ir.Names:
-        names = self.names(names) if isinstance(names, str) else names
         gate = ir.Gate(names, kind, settings, tests or {})
-        begins_round = kind in ("LoopGate", "RetryGate") and not settings.get(
-            "ends_round"
-        )
+        is_loop = kind in ("LoopGate", "RetryGate")
+        begins_round = is_loop and not settings.get("ends_round")
         return self.add(gate, ports, begins_round=begins_round)
 
-    def then(
-        self,
-        kind: ir.GateKind,
-        name: ir.Names | str,
-        ports: list[Port],
-        **settings: Any,
+    def through(
+        self, kind: ir.GateKind, name: str, why: str, ports: list[Port], **settings: Any
     ) -> list[Port]:
-        """A gate with one way on, unless nothing leads to it."""
-        return [Port(self.gate(kind, name, ports, **settings))] if ports else []
+        """Leads the ports through a new gate that has one way on, unless there are none."""
+        if not ports:
+            return []
+        return [Port(self.gate(kind, self.namer.undrawn(name, why), ports, **settings))]
 
     def join(self, name: str, paths: list[list[Port]]) -> list[Port]:
-        """Waits for each of the paths. A JoinNode waits for nodes, so each needs its own."""
-        if len(paths) == 1 or not all(paths):
-            return paths[0] if all(paths) else []
+        """Waits for each of the paths. If one of them never arrives, nothing leads on."""
+        if not all(paths):
+            return []
+        if len(paths) == 1:
+            return paths[0]
         ends: dict[Port, None] = {}
         for ports in paths:
-            is_own = len(ports) == 1 and ports[0].route is None and ports[0] not in ends
-            ends[(ports if is_own else self.then("Gate", f"{name} path", ports))[0]] = (
-                None
-            )
-        return self.then("JoinNode", f"{name} join", list(ends))
+            if len(ports) > 1 or ports[0].route is not None or ports[0] in ends:
+                why = "A join waits for nodes and not for routes, so this path needs one to end in."
+                ports = self.through("Gate", f"{name} path", why, ports)
+            ends[ports[0]] = None
+        why = "The parallel paths meet here, so that what follows runs once, after them all."
+        return self.through("JoinNode", f"{name} join", why, list(ends))
+
+    def as_graph(self, names: ir.Names) -> ir.Graph:
+        return ir.Graph(names, tuple(self.nodes), tuple(self._edges), self._positions)
 
     @contextmanager
     def loop(self) -> Iterator[None]:
-        self._at[-1] += 1
-        self._at.append(0)
+        """The nodes that are added inside may run in several rounds."""
+        self._numbers[-1] += 1
+        self._numbers.append(0)
         yield
-        self._at.pop()
+        self._numbers.pop()
 
     @contextmanager
-    def rounds(
+    def counted_loop(
         self, counters: list[ir.Names], ports: list[Port]
     ) -> Iterator[list[Port]]:
-        """A loop that can be entered again has its counters reset on the way in."""
-        if len(self._at) > 1:
+        """Opens a loop whose rounds are counted by these gates, and yields its entry."""
+        is_nested = len(self._numbers) > 1
+        if is_nested:
+            why = "An inner loop can be entered again, so its count is reset on the way in."
             marks = {names.agent: None for names in counters}
-            ports = self.then("Mark", f"start {counters[0].agent}", ports, marks=marks)
+            name = f"start {counters[0].agent}"
+            ports = self.through("Mark", name, why, ports, marks=marks)
         with self.loop():
             yield ports
 
     @contextmanager
-    def room(self, opener: ir.Names) -> Iterator[None]:
-        """What is said inside is not heard outside, nor after `opener` has run again."""
-        outer, self._rooms = self._rooms, {**self._rooms, opener.agent: []}
+    def conversation_scope(self, opener: ir.Names) -> Iterator[None]:
+        """What is said inside is not seen outside, nor after `opener` has run again."""
+        outer = self._scopes
+        self._scopes = {**outer, opener.agent: []}
         yield
-        self._rooms = outer
+        self._scopes = outer
 
     @contextmanager
-    def seat(self, member: str) -> Iterator[None]:
-        """What is inside hears the innermost room only while `member` is in it."""
-        outer, room = self._rooms, next(reversed(self._rooms))
-        self._rooms = {**outer, room: [*outer[room], member]}
+    def as_member(self, member: str) -> Iterator[None]:
+        """The nodes inside see the innermost scope's messages only while `member` is in it."""
+        outer, innermost = self._scopes, next(reversed(self._scopes))
+        self._scopes = {**outer, innermost: [*outer[innermost], member]}
         yield
-        self._rooms = outer
+        self._scopes = outer
 
     @contextmanager
-    def in_company(self, has_company: bool = True) -> Iterator[None]:
-        before, self.has_company = self.has_company, self.has_company or has_company
+    def concurrent(self, is_concurrent: bool = True) -> Iterator[None]:
+        """The nodes that are added inside may run beside others."""
+        outer = self.is_concurrent
+        self.is_concurrent = outer or is_concurrent
         yield
-        self.has_company = before
+        self.is_concurrent = outer

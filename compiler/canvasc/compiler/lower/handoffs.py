@@ -1,4 +1,4 @@
-"""What both targets need to lower a model's sub-agents."""
+"""Gives both targets the names, tools and settings for a model's sub-agents."""
 
 from typing import Any
 
@@ -9,6 +9,14 @@ from ..cfg.regions import Handoff, Leaf
 from ..ir.tools import HandoffTool
 from .names import Scope, identifier
 
+# These are the comments on the agents that carry out handoffs.
+HANDOFF = (
+    "The model's tool only notes a handoff. This goes on to the node that it names."
+)
+LOOP = "Models may hand off to each other, so they run in a loop until target answers."
+ACTIVE_AGENT = "The conversation stays with the model that last had it, and this picks that target."
+CHECK = "If the model has handed off to another that stays, the loop goes round again."
+
 
 class Handoffs:
     def __init__(self, analysis: Analysis) -> None:
@@ -16,14 +24,13 @@ class Handoffs:
         # The names are in the prompt, so they cannot depend on which agents a target has.
         scope = Scope(frozenset(["on", "again"]), "_agent")
         self.names: dict[Node, str] = {}
-        for place in analysis.regions:
-            if isinstance(place, Handoff):
-                for node in (*place.targets, parent_of(place).node):
-                    if node not in self.names:
-                        wanted = identifier(
-                            node.label, node.id, node.type, start="node_"
-                        )
-                        self.names[node] = scope.claim(wanted)
+        for region in analysis.regions:
+            if not isinstance(region, Handoff):
+                continue
+            for node in (*region.targets, parent_of(region).node):
+                if node not in self.names:
+                    wanted = identifier(node.label, node.id, node.type, start="node_")
+                    self.names[node] = scope.claim(wanted)
 
     def family_of(self, leaf: Leaf) -> str | None:
         member = self._members.get(leaf)
@@ -41,17 +48,22 @@ class Handoffs:
         if not (targets := [*children, *member.return_targets]):
             return None
         return HandoffTool(
-            {self.names[n]: n.config.description or n.label for n in targets},
+            {
+                self.names[node]: node.config.description or node.label
+                for node in targets
+            },
             self.names[member.return_targets[0]] if member.return_targets else "",
             self._analysis.canvas.settings.max_visits if member.is_in_cycle else None,
         )
 
-    def loop_settings(self, place: Handoff) -> dict[str, Any]:
-        """The keywords of the two agents that steer a conversation which stays."""
-        parent, targets = parent_of(place), targets_of(place)
-        staying = [parent.node, *(one.node for one in targets if one.staying)]
+    def loop_settings(self, region: Handoff) -> dict[str, Any]:
+        """Returns the keywords of the two agents that steer a conversation which stays."""
+        parent, targets = parent_of(region), targets_of(region)
+        staying = [parent.node, *(target.node for target in targets if target.staying)]
         return {
             "family": self.family_of(parent),
             "names": tuple(self.names[node] for node in staying),
-            "others": tuple(self.names[one.node] for one in targets if not one.staying),
+            "others": tuple(
+                self.names[target.node] for target in targets if not target.staying
+            ),
         }

@@ -1,7 +1,7 @@
-"""Laying out a free graph: JoinNodes where its paths meet, and exits that wait for them.
+"""Lays out where a free graph's paths meet, and holds exits back until they have met.
 
-A JoinNode waits for ever for a path that was not taken. So where paths may or may not
-arrive, a choice also tells the joins beyond its other routes that those were skipped.
+ADK's JoinNode waits for ever for a path that was not taken. So where a path may or may not
+arrive, a branch signals its skipped routes, so that a later join doesn't wait for them.
 """
 
 from collections import defaultdict
@@ -13,209 +13,247 @@ from ..cfg.regions import Exit, Graph, Jump, Vertex
 from ..cfg.routes import EXITED, Route, RouteGroup, targets_of
 from .graph_builder import GraphBuilder, Port
 
+# This has the ports of the paths that leave early, by what they leave.
 Exits = dict[Exit, list[Port]]
-# Lays out a vertex after these ports. Gives the ports of each route, and its exits.
-Lay = Callable[[Vertex, list[Port]], tuple[list[list[Port]], Exits]]
-# One path into a join.
-_Slot = tuple[Route, Vertex | None]
+# Such a function lays out a vertex. It returns the ports of each route, and the exits.
+LayVertex = Callable[[Vertex, list[Port]], tuple[list[list[Port]], Exits]]
+# This is one path into a join. The vertex None is the end of the graph.
+_JoinInput = tuple[Route, Vertex | None]
 # Beyond so many routes of one choice, or choices in a row, signals go through shared gates.
 _MOST_SIGNALS = 16
+# Of several exits that are held, the first of these wins. A jump comes after them all.
+_EXIT_ROUTES = {"failure": "failed", "workflow": "end workflow", "loop": "leave loop"}
 
 
 class HeldExits:
-    """Exits that are only marked, until the paths beside them have reached their join."""
+    """An exit from a parallel path is only noted, until the other paths have finished."""
 
     def __init__(self, builder: GraphBuilder, name: str) -> None:
         self._builder, self._name = builder, name
         self._marks: dict[Exit, str] = {}
 
     def hold(self, exits: Exits) -> list[Port]:
+        """Notes each exit in a gate. Returns the ports, which have to go to the join."""
         ports = []
+        why = "A parallel path wants to leave, which is noted until the others have finished."
         for kind, leaving in exits.items():
-            if leaving:
-                wanted = f"{self._name} {_route_for(kind)}"
-                mark = self._marks.setdefault(kind, self._builder.names(wanted).agent)
-                marks = {mark: _route_for(kind)}
-                ports += self._builder.then(
-                    "Mark", f"note {_route_for(kind)}", leaving, marks=marks
-                )
+            if not leaving:
+                continue
+            route = _route_for(kind)
+            spare = self._builder.namer.spare(f"{self._name} {route}")
+            marks = {self._marks.setdefault(kind, spare): route}
+            ports += self._builder.through(
+                "Mark", f"note {route}", why, leaving, marks=marks
+            )
         return ports
 
     def release(self, joined: list[Port], exits: Exits) -> list[Port]:
+        """Takes the noted exit after the join. Returns the ports for when there is none."""
         if not (self._marks and joined):
             return joined
-        kinds = sorted(self._marks, key=_urgency)
+        kinds = sorted(self._marks, key=_priority)
         marks = [self._marks[kind] for kind in kinds]
-        gate = self._builder.gate(
-            "FollowMark", f"after {self._name}", joined, marks=marks
-        )
+        why = "The parallel paths have finished, so an exit that one of them noted is taken."
+        gate = self._builder.namer.undrawn(f"after {self._name}", why)
+        self._builder.gate("FollowMark", gate, joined, marks=marks)
         for kind in kinds:
             exits.setdefault(kind, []).append(Port(gate, _route_for(kind)))
         return [Port(gate, "on")]
 
 
-def _urgency(kind: Exit) -> int:
-    return ["failure", "workflow", "loop"].index(kind) if isinstance(kind, str) else 3
+def _priority(kind: Exit) -> int:
+    if isinstance(kind, Jump):
+        return len(_EXIT_ROUTES)
+    return list(_EXIT_ROUTES).index(kind)
 
 
 def _route_for(kind: Exit) -> str:
     if not isinstance(kind, Jump):
-        return {"loop": "leave loop", "workflow": "end workflow"}.get(kind, "failed")
-    return (
-        f"round {kind.entry + 1}"
-        if kind.route == Jump.AGAIN
-        else f"way out {kind.route + 1}"
-    )
+        return _EXIT_ROUTES[kind]
+    if kind.route == Jump.AGAIN:
+        return f"round {kind.entry + 1}"
+    return f"way out {kind.route + 1}"
 
 
 class GraphLayout:
-    def __init__(self, graph: Graph, meetings: Joins, builder: GraphBuilder) -> None:
-        self._graph, self._meetings, self._builder = graph, meetings.at, builder
-        self._joins: set[Vertex | None] = set()
-        self._exiting = set(self._meetings[None].incoming)
-        self._counted = self._find_counted()
-        self._taken: dict[Route, list[Port]] = defaultdict(list)
-        self._skipped: dict[_Slot, list[Port]] = defaultdict(list)
-        self._paths: dict[_Slot, str] = {}
+    """Lays out the vertices of one graph in order, each after the join that it needs."""
 
-    def lay_out(self, ports: list[Port], lay: Lay, exits: Exits) -> list[Port]:
+    def __init__(self, graph: Graph, joins: Joins, builder: GraphBuilder) -> None:
+        self._graph, self._join_at, self._builder = graph, joins.at, builder
+        self._routes_to_end = set(self._join_at[None].incoming)
+        # Each of these vertices waits for a signal on every route that comes into it.
+        self._waiting: set[Vertex | None] = set()
+        # Each of these signals the routes that it does not take.
+        self._signalling: set[Vertex | None] = set()
+        self._find_signalling()
+        self._taken: dict[Route, list[Port]] = defaultdict(list)
+        self._skipped: dict[_JoinInput, list[Port]] = defaultdict(list)
+        self._marks: dict[_JoinInput, str] = {}
+
+    def lay_out(self, ports: list[Port], lay: LayVertex, exits: Exits) -> list[Port]:
         held = HeldExits(self._builder, "paths")
         for vertex in self._graph.vertices:
-            with self._builder.standing_for(vertex.node):
+            with self._builder.namer.standing_for(vertex.node):
                 self._lay_vertex(vertex, ports, lay, exits, held)
         return held.release(self._arrival(None), exits)
 
     def _lay_vertex(
-        self, vertex: Vertex, start: list[Port], lay: Lay, exits: Exits, held: HeldExits
+        self,
+        vertex: Vertex,
+        start: list[Port],
+        lay: LayVertex,
+        exits: Exits,
+        held: HeldExits,
     ) -> None:
-        meeting = self._meetings[vertex]
-        if not (arriving := self._arrival(vertex) if meeting.incoming else start):
+        join = self._join_at[vertex]
+        arriving = self._arrival(vertex) if join.incoming else start
+        if not arriving:
             return
-        with self._builder.in_company(meeting.is_concurrent):
+        with self._builder.concurrent(join.is_concurrent):
             routes, own_exits = lay(vertex, arriving)
-        self._taken.update((Route(vertex, n), some) for n, some in enumerate(routes))
-        if meeting.is_concurrent or (vertex in self._counted and None in self._counted):
+        for number, ports in enumerate(routes):
+            self._taken[Route(vertex, number)] = ports
+        if join.is_concurrent or {vertex, None} <= self._signalling:
             self._taken[Route(vertex, EXITED)] = held.hold(own_exits)
         else:
             for kind, leaving in own_exits.items():
                 exits.setdefault(kind, []).extend(leaving)
-        if vertex in self._counted:
-            self._tell_of_other_routes(self._inlets_of(vertex))
+        if vertex in self._signalling:
+            self._signal_other_routes(self._routes_of(vertex))
 
-    def _find_counted(self) -> set[Vertex | None]:
-        """The stretches that have an uncertain join, between points that all paths pass."""
-        counted: set[Vertex | None] = set()
+    def _find_signalling(self) -> None:
+        """Cuts the graph at the vertices that every path passes, into stretches.
+
+        Signals are needed only in a stretch with a join that a path may or may not reach.
+        """
         stretch: list[Vertex | None] = []
-        for vertex, meeting in self._meetings.items():
+        for vertex, join in self._join_at.items():
             stretch.append(vertex)
-            if vertex is None or (
-                meeting.condition == ALWAYS and not meeting.is_concurrent
-            ):
-                if any(self._meetings[one].is_uncertain for one in stretch[1:]):
-                    counted.update(stretch)
-                    self._joins |= {
-                        one for one in stretch[1:] if self._meetings[one].incoming[1:]
-                    }
-                    self._add_relays(stretch)
-                stretch = [vertex]
-        return counted
+            if vertex and (join.condition != ALWAYS or join.is_concurrent):
+                continue
+            after_first = stretch[1:]
+            if any(self._join_at[inner].is_uncertain for inner in after_first):
+                self._signalling.update(stretch)
+                for inner in after_first:
+                    if len(self._join_at[inner].incoming) > 1:
+                        self._waiting.add(inner)
+                self._add_relays(after_first)
+            stretch = [vertex]
 
-    def _add_relays(self, stretch: list[Vertex | None]) -> None:
+    def _add_relays(self, vertices: list[Vertex | None]) -> None:
         """In a long row of choices, some become joins of one path, which pass signals on."""
-        in_a_row: dict[Vertex | None, int] = {}
-        for vertex in stretch[1:]:
-            if vertex and vertex not in self._joins:
-                (inlet,) = self._meetings[vertex].incoming
-                count = in_a_row.get(inlet.source, 0)
-                if count >= _MOST_SIGNALS and len(vertex.routes) > 1:
-                    self._joins.add(vertex)
-                else:
-                    in_a_row[vertex] = count + 1 if len(vertex.routes) > 1 else count
+        choices_in_a_row: dict[Vertex | None, int] = {}
+        for vertex in vertices:
+            if not vertex or vertex in self._waiting:
+                continue
+            (route,) = self._join_at[vertex].incoming
+            count = choices_in_a_row.get(route.source, 0)
+            is_choice = len(vertex.routes) > 1
+            if is_choice and count >= _MOST_SIGNALS:
+                self._waiting.add(vertex)
+            else:
+                choices_in_a_row[vertex] = count + 1 if is_choice else count
 
     def _arrival(self, vertex: Vertex | None) -> list[Port]:
-        meeting = self._meetings[vertex]
+        """Joins the paths that come into the vertex, and returns the ports that enter it."""
+        join = self._join_at[vertex]
         name = vertex.node.label if vertex and vertex.node else "last"
-        if vertex not in self._joins:
-            return self._ports_of(meeting.groups[0][0], name) if meeting.groups else []
-        slots = [(inlet, vertex) for inlet in meeting.incoming]
-        paths = [self._taken[slot[0]] + self._skipped[slot] for slot in slots]
-        joined = self._builder.join(name, [ports for ports in paths if ports])
-        if not (vertex and joined) or meeting.condition == ALWAYS:
+        if vertex not in self._waiting:
+            return self._ports_of(join.groups[0][0], name) if join.groups else []
+        paths: dict[_JoinInput, list[Port]] = {}
+        for route in join.incoming:
+            if ports := self._taken[route] + self._skipped[route, vertex]:
+                paths[route, vertex] = ports
+        joined = self._builder.join(name, list(paths.values()))
+        if not (vertex and joined) or join.condition == ALWAYS:
             return joined
-        marks = [
-            self._mark_of(slot)
-            for slot, ports in zip(slots, paths, strict=True)
-            if ports
-        ]
-        gate = self._builder.gate("JoinCheck", f"{name} reached", joined, paths=marks)
-        inlets = self._inlets_of(vertex)
-        self._tell([Port(gate, "skipped")], inlets, "skipped")
-        self._tell([Port(gate, "exited")], inlets, "exited")
+        marks = [self._mark_of(path) for path in paths]
+        why = "All the paths into the join may have been skipped, and then so is what follows."
+        gate = self._builder.namer.undrawn(f"{name} reached", why)
+        self._builder.gate("JoinCheck", gate, joined, paths=marks)
+        routes = self._routes_of(vertex)
+        self._signal([Port(gate, "skipped")], routes, "skipped")
+        self._signal([Port(gate, "exited")], routes, "exited")
         return [Port(gate, "on")]
 
     def _ports_of(self, paths: Route | RouteGroup, name: str) -> list[Port]:
         if isinstance(paths, Route):
             return self._taken[paths]
         parts = [self._ports_of(part, name) for part in paths.parts]
-        return (
-            self._builder.join(name, parts)
-            if paths.all_arrive
-            else [p for s in parts for p in s]
-        )
+        if paths.all_arrive:
+            return self._builder.join(name, parts)
+        return [port for ports in parts for port in ports]
 
-    def _tell_of_other_routes(self, inlets: list[Route]) -> None:
+    def _signal_other_routes(self, routes: list[Route]) -> None:
         """Whichever of a vertex's routes is taken signals that the others are not."""
-        if len(inlets) <= _MOST_SIGNALS:
-            for inlet in inlets if inlets[1:] else ():
-                others = [other for other in inlets if other != inlet]
-                why = "exited" if inlet.number == EXITED else "skipped"
-                self._tell(self._taken[inlet], others, why)
+        if len(routes) < 2:
             return
-        if inlets[-1].number == EXITED:
-            self._tell(self._taken[inlets[-1]], inlets[:-1], "exited")
-            self._tell_through_gate(inlets[:-1], inlets[-1:])
-            inlets = inlets[:-1]
-        self._tell_by_halves(inlets)
+        if len(routes) <= _MOST_SIGNALS:
+            for route in routes:
+                others = [other for other in routes if other != route]
+                signal = "exited" if route.number == EXITED else "skipped"
+                self._signal(self._taken[route], others, signal)
+            return
+        if routes[-1].number == EXITED:
+            *routes, exited = routes
+            self._signal(self._taken[exited], routes, "exited")
+            self._signal_through_gate(routes, [exited])
+        self._signal_by_halves(routes)
 
-    def _tell_by_halves(self, inlets: list[Route]) -> None:
+    def _signal_by_halves(self, routes: list[Route]) -> None:
         """Each half shares its signals to the other, or there would be n * n edges."""
-        if middle := len(inlets) // 2:
-            first, second = inlets[:middle], inlets[middle:]
+        if middle := len(routes) // 2:
+            first, second = routes[:middle], routes[middle:]
             for own, others in ((first, second), (second, first)):
-                self._tell_through_gate(own, others)
-                self._tell_by_halves(own)
+                self._signal_through_gate(own, others)
+                self._signal_by_halves(own)
 
-    def _tell_through_gate(self, senders: list[Route], untaken: list[Route]) -> None:
-        ports = [port for inlet in senders for port in self._taken[inlet]]
+    def _signal_through_gate(self, senders: list[Route], untaken: list[Route]) -> None:
+        ports = [port for route in senders for port in self._taken[route]]
         if len(ports) > 2:
-            ports = self._builder.then("Gate", "skip others", ports)
-        self._tell(ports, untaken, "skipped")
+            why = "Many routes send the same signals to later joins, so they share this node."
+            ports = self._builder.through("Gate", "skip others", why, ports)
+        self._signal(ports, untaken, "skipped")
 
-    def _tell(self, ports: list[Port], untaken: list[Route], why: str) -> None:
-        """Sends word from `ports` to the first joins beyond these routes."""
-        slots, waiting = [], untaken[::-1]
-        while waiting:
-            for target in targets_of(inlet := waiting.pop()):
-                if target in self._joins:
-                    slots.append((inlet, target))
-                elif target in self._counted and target:
-                    waiting += self._inlets_of(target)[::-1]
-        gated = [s for s in slots if s[1] and self._meetings[s[1]].condition != ALWAYS]
-        if gated:
-            marks = {self._mark_of(slot): why for slot in gated}
-            ports = self._builder.then("Mark", f"note {why}", ports, marks=marks)
-        for slot in slots:
-            self._skipped[slot] += ports
-
-    def _inlets_of(self, vertex: Vertex) -> list[Route]:
-        exited = Route(vertex, EXITED)
-        inlets = [Route(vertex, number) for number in range(len(vertex.routes))]
-        return inlets + [exited] * (exited in self._exiting)
-
-    def _mark_of(self, slot: _Slot) -> str:
-        if slot not in self._paths:
-            source, target = (
-                v.node.label if v and v.node else "" for v in (slot[0].source, slot[1])
+    def _signal(self, ports: list[Port], untaken: list[Route], signal: str) -> None:
+        """Leads `ports` to the first joins beyond the untaken routes, in place of those."""
+        inputs: list[_JoinInput] = []
+        stack = untaken[::-1]
+        while stack:
+            route = stack.pop()
+            for target in targets_of(route):
+                if target in self._waiting:
+                    inputs.append((route, target))
+                elif target and target in self._signalling:
+                    stack += self._routes_of(target)[::-1]
+        # A join that is always passed need not know whether a path has only signalled.
+        marks = {
+            self._mark_of((route, target)): signal
+            for route, target in inputs
+            if target and self._join_at[target].condition != ALWAYS
+        }
+        if marks:
+            why = "A later join would wait for a path that is not taken, so it is told here."
+            ports = self._builder.through(
+                "Mark", f"note {signal}", why, ports, marks=marks
             )
-            self._paths[slot] = self._builder.names(f"{source} to {target} path").agent
-        return self._paths[slot]
+        for join_input in inputs:
+            self._skipped[join_input] += ports
+
+    def _routes_of(self, vertex: Vertex) -> list[Route]:
+        routes = [Route(vertex, number) for number in range(len(vertex.routes))]
+        if (exited := Route(vertex, EXITED)) in self._routes_to_end:
+            routes.append(exited)
+        return routes
+
+    def _mark_of(self, join_input: _JoinInput) -> str:
+        """Returns the name under which the shim notes that this path was not taken."""
+        if join_input not in self._marks:
+            route, target = join_input
+            name = f"{_label_of(route.source)} to {_label_of(target)} path"
+            self._marks[join_input] = self._builder.namer.spare(name)
+        return self._marks[join_input]
+
+
+def _label_of(vertex: Vertex | None) -> str:
+    return vertex.node.label if vertex and vertex.node else ""

@@ -1,4 +1,4 @@
-"""Lowering the nodes that hold no others."""
+"""Lowers the nodes that hold no others, in the same way for both targets."""
 
 from collections.abc import Callable
 from functools import partial
@@ -33,12 +33,12 @@ from .schema_classes import schema_classes
 from .subflows import Subflows
 from .tools import ToolLowering
 
-# Takes the place, and the name of the agent that runs it.
+# Such a function lowers a scope to a Workflow. It is told the name of the agent that runs it.
 LowerBody = Callable[["LeafLowering", IsolatedScope, str, ModelChoice], ir.Graph]
 
 
 class LeafLowering:
-    """One for each module. To what is around them, maps are leaves too."""
+    """Holds what the leaves of one canvas share. To what is around it, a map is a leaf too."""
 
     def __init__(
         self,
@@ -51,51 +51,52 @@ class LeafLowering:
         self._subflows, self._lower_body = subflows, lower_body
         self._tools = ToolLowering(analysis, namer)
         self._aliases: dict[tuple[str, str], ir.PythonName] = {}
+        # This maps the id of each part of a team to the id of the team's node.
         self.parts: dict[str, str] = {}
-        self.forks = CoverageProbes()
+        self.probes = CoverageProbes()
         self.handoffs = Handoffs(analysis)
         self.reply_nodes = reply_nodes(analysis)
         self._classes: dict[Node, tuple[ir.SchemaClass, ...]] = {}
 
     def lower(self, leaf: Leaf, names: ir.Names, model: ModelChoice) -> ir.Agent:
-        node, contents = leaf.node, self.analysis.fields[leaf.node]
+        node, fields = leaf.node, self.analysis.fields[leaf.node]
         if node.type in ("exit", "end") and (scope := exit_scope(leaf)):
-            self.forks.of_tests(names, leaf, contents)
-            when = self.expression(leaf, contents.conditions.get("when"))
+            self.probes.add_conditions(names, leaf, fields)
+            when = self.expression(leaf, fields.conditions.get("when"))
             return ir.Exit(names, "loop" if scope == "loop" else "workflow", when)
         if node.spec.runs:
-            return lower_call(node, contents, names, partial(self._argument, leaf))
+            return lower_call(node, fields, names, partial(self._argument, leaf))
         if node.type == "llm":
-            return self._llm(leaf, names, model, is_helper=False)
+            return self._llm(leaf, names, model, is_agent_tool=False)
         if node.type == "subflow":
             return self._subflow(leaf, names, model.under(node.config.llm))
         if node.type == "custom":
             return self._own_agent(leaf, names)
         raise no_lowering_for(node)
 
-    def map(self, place: IsolatedScope, names: ir.Names, model: ModelChoice) -> ir.Map:
-        node, config = place.owner, place.owner.config
+    def map(self, region: IsolatedScope, names: ir.Names, model: ModelChoice) -> ir.Map:
+        node, config = region.owner, region.owner.config
         over = self.analysis.fields[node].expressions["over"]
-        expression = self.expression(place, over)
+        expression = self.expression(region, over)
         assert isinstance(config, MapConfig) and expression
         return ir.Map(
             names,
-            self._lower_body(self, place, names.agent, model.under(config.llm)),
+            self._lower_body(self, region, names.agent, model.under(config.llm)),
             expression,
             over.text.strip(),
             config.item,
             config.max_concurrency,
-            keys_used_in(place, self.analysis),
+            keys_used_in(region, self.analysis),
             self._output_key(node),
         )
 
     def expression(
-        self, place: Region | None, condition: Condition | None
+        self, region: Region | None, condition: Condition | None
     ) -> Expression | None:
         if not condition:
             return None
-        meaning = self.analysis.typed_condition(place, condition)
-        return (meaning or coerce(condition, lambda key: [UNKNOWN])).expression
+        typed = self.analysis.typed_condition(region, condition)
+        return (typed or coerce(condition, lambda key: [UNKNOWN])).expression
 
     def symbol(self, ref: Ref | None) -> ir.Symbol:
         assert ref
@@ -115,7 +116,7 @@ class LeafLowering:
         return ir.Symbol(module, name, self._aliases[module, name], attributes)
 
     def keys_read(self, node: Node) -> tuple[str, ...] | None:
-        """None for a function that is given the whole state."""
+        """Returns the keys that a function is given, or None if it gets the whole state."""
         reads = self.analysis.fields[node].reads
         return tuple(dict.fromkeys(read.key for read in reads)) or None
 
@@ -124,34 +125,32 @@ class LeafLowering:
         return key.name if key else None
 
     def _llm(
-        self, leaf: Leaf, names: ir.Names, around: ModelChoice, is_helper: bool
+        self, leaf: Leaf, names: ir.Names, around: ModelChoice, is_agent_tool: bool
     ) -> ir.Llm:
         node, config = leaf.node, leaf.node.config
         assert isinstance(config, LlmConfig)
-        contents, values_of = self.analysis.fields[node], self.values_of(leaf)
-        if contents.schema and node not in self._classes:
-            self._classes[node] = schema_classes(
-                contents.schema, names.agent, self.namer
-            )
+        fields, values_of = self.analysis.fields[node], self.values_of(leaf)
+        if fields.schema and node not in self._classes:
+            self._classes[node] = schema_classes(fields.schema, names.agent, self.namer)
         functions = {
             role: tuple(map(self.symbol, refs))
-            for role, refs in contents.functions.items()
+            for role, refs in fields.functions.items()
         }
-        helpers = [self._helper(helper, around) for helper in leaf.agent_tools]
+        agent_tools = [self._agent_tool(tool, around) for tool in leaf.agent_tools]
         tools = (
             # ADK declares its own tool for transfers first.
             *filter(None, [self.handoffs.tool_of(leaf)]),
             *functions.pop("tool", ()),
-            *map(ir.AgentTool, helpers),
-            *self._tools.of(node, is_helper),
+            *map(ir.AgentTool, agent_tools),
+            *self._tools.of(node, is_agent_tool),
         )
-        model, message = around.under(config.llm), contents.templates.get("input")
+        model, message = around.under(config.llm), fields.templates.get("input")
         return ir.Llm(
             names,
             model.endpoint,
             model.sampling,
             lower_prompt(
-                contents.templates.get("instruction") or _made_instruction(node),
+                fields.templates.get("instruction") or _default_instruction(node),
                 values_of,
             ),
             config.context,
@@ -160,48 +159,56 @@ class LeafLowering:
             self._output_key(node),
             tools,
             functions,
-            gives_reply=is_helper or leaf in self.reply_nodes,
+            gives_reply=is_agent_tool or leaf in self.reply_nodes,
             visible=config.visible,
-            confirm=tuple(self._confirmed(node, n, helpers) for n in config.confirm),
+            confirm=tuple(
+                self._confirmed(node, name, agent_tools) for name in config.confirm
+            ),
             family=self.handoffs.family_of(leaf),
             timeout=model.timeout,
         )
 
     def _confirmed(
-        self, node: Node, name: str, helpers: list[ir.Llm | ir.Subflow]
+        self, node: Node, name: str, agent_tools: list[ir.Llm | ir.Subflow]
     ) -> ir.Symbol | McpTools | str:
-        contents = self.analysis.fields[node]
-        if not (tool := find_tool(name, contents.tools)):
+        """Returns what the shim knows a tool by, for a name in the node's `confirm`."""
+        fields = self.analysis.fields[node]
+        if not (tool := find_tool(name, fields.tools)):
             # It is one of a server's tools, or of a toolset's.
             return name.rpartition("/")[2]
         match tool.kind:
             case "function":
-                refs = contents.functions["tool"]
+                refs = fields.functions["tool"]
                 return self.symbol(next(ref for ref in refs if ref.path == tool.path))
             case "agent":
                 return next(
-                    h.names.agent for h in helpers if h.names.node_id == tool.name
+                    agent.names.agent
+                    for agent in agent_tools
+                    if agent.names.node_id == tool.name
                 )
             case "mcp" if not tool.only:
                 return McpTools(self._tools.server(tool.name), (), leaves_open=False)
         return tool.short_name
 
-    def _helper(
-        self, place: Leaf | IsolatedScope, model: ModelChoice
+    def _agent_tool(
+        self, region: Leaf | IsolatedScope, model: ModelChoice
     ) -> ir.Llm | ir.Subflow:
-        if isinstance(place, Leaf):
+        if isinstance(region, Leaf):
             return self._llm(
-                place, self.namer.names_of(place.node), model, is_helper=True
+                region, self.namer.names_of(region.node), model, is_agent_tool=True
             )
-        names = self.namer.names_of(place.owner)
-        with self.namer.standing_for(place.owner):
-            body = self._lower_body(self, place, names.agent, model)
-        return ir.Subflow(names, body, {}, keys_used_in(place, self.analysis), None)
+        names = self.namer.names_of(region.owner)
+        with self.namer.standing_for(region.owner):
+            body = self._lower_body(self, region, names.agent, model)
+        return ir.Subflow(names, body, {}, keys_used_in(region, self.analysis), None)
 
     def _subflow(self, leaf: Leaf, names: ir.Names, model: ModelChoice) -> ir.Subflow:
         module = self._subflows.name_of(self.analysis.source.subflows[leaf.node], model)
         given = sorted(self.analysis.fields[leaf.node].parsed.get("inputs", {}).items())
-        inputs = {k: value for k, one in given if (value := self.expression(leaf, one))}
+        inputs = {}
+        for key, condition in given:
+            if expression := self.expression(leaf, condition):
+                inputs[key] = expression
         body = self.imported(".", module, ("root_agent",))
         return ir.Subflow(names, body, inputs, (), self._output_key(leaf.node))
 
@@ -228,8 +235,8 @@ class LeafLowering:
     def _own_agent(self, leaf: Leaf, names: ir.Names) -> ir.AdkNode | ir.Checked:
         node, config = leaf.node, leaf.node.config
         assert isinstance(config, CustomConfig)
-        contents = self.analysis.fields[node]
-        symbol, gives_reply = self.symbol(contents.ref), leaf in self.reply_nodes
+        fields = self.analysis.fields[node]
+        symbol, gives_reply = self.symbol(fields.ref), leaf in self.reply_nodes
         if config.adk_node:
             return ir.AdkNode(
                 names,
@@ -240,17 +247,19 @@ class LeafLowering:
                 config.route_key or None,
                 gives_reply,
             )
-        # The wrapper takes the node's place, and so its variable if that is the root.
+        # The wrapper takes the node's region, and so its variable if that is the root.
         name = self.namer.agent(f"{names.agent}_checked")
-        wrapper = ir.Names(names.variable, name, None)
+        why = "The canvas was checked on the keys that this agent lists, so it is held to them."
+        wrapper = ir.Names(names.variable, name, None, comment=why)
         inner = names._replace(variable=self.namer.variable(f"{names.agent}_agent"))
         agent = ir.OwnAgent(inner, symbol, config.args or {})
-        outputs = tuple(key.name for key in contents.writes)
+        outputs = tuple(key.name for key in fields.writes)
         return ir.Checked(wrapper, (agent,), outputs, gives_reply)
 
-    def values_of(self, place: Region) -> ValuesOf:
+    def values_of(self, region: Region) -> ValuesOf:
+        """Returns a function that gives the values which a key may have at the region."""
         flow = self.analysis.flow
-        if flow and (point := flow.points.get((place, ()))):
+        if flow and (point := flow.points.get((region, ()))):
             return partial(values_at, point, graph=flow.graph)
         return lambda key: [UNKNOWN]
 
@@ -263,6 +272,6 @@ def no_lowering_for(node: Node | None) -> AssertionError:
     )
 
 
-def _made_instruction(node: Node) -> Template:
-    made = f"Carry out this step of the workflow: {node.label}"
-    return Template((literal(node.config.description or made),))
+def _default_instruction(node: Node) -> Template:
+    text = f"Carry out this step of the workflow: {node.label}"
+    return Template((literal(node.config.description or text),))

@@ -1,4 +1,8 @@
-"""Which children of a loop only judge its work, so that their replies are not output."""
+"""Finds a loop's evaluators: the children whose replies only decide when it stops.
+
+A loop's output is its last reply, but a critic's score is not what the user asked for. So
+the shim is told to pass over the evaluators.
+"""
 
 from collections.abc import Iterator
 
@@ -8,67 +12,69 @@ from ..cfg.regions import Break, Choice, Group, IsolatedScope, Leaf, Region, reg
 from ..syntax.conditions import Condition
 
 
-def judges_of(loop: Group, analysis: Analysis) -> list[int]:
-    """The positions of the children that write a key which decides when to stop."""
+def evaluators_of(loop: Group, analysis: Analysis) -> list[int]:
+    """Returns the indices of the children that write a key which decides when to stop."""
     assert loop.node
     tests = list(analysis.fields[loop.node].conditions.values())
     for child in loop.children:
-        for place in _in_this_loop(child):
-            tests += _exit_tests(place, analysis)
-    return judges_among(loop.children, tests, analysis)
+        for region in _in_this_loop(child):
+            tests += _exit_tests(region, analysis)
+    return evaluators_among(loop.children, tests, analysis)
 
 
-def judges_among(
+def evaluators_among(
     children: list[Region], tests: list[Condition], analysis: Analysis
 ) -> list[int]:
+    """Returns the indices of the children that speak, and write a key that is tested."""
     tested = {read.key for test in tests for read in test.reads}
-    speakers = {
-        index: nodes
-        for index, child in enumerate(children if tested else ())
-        if (nodes := _speakers(child, analysis))
-    }
-    judges = [
-        index
-        for index, nodes in speakers.items()
-        if any(key.name in tested for n in nodes for key in analysis.fields[n].writes)
-    ]
-    # Something has to be the output: if all are tested, it is the first one's.
-    return judges if len(judges) < len(speakers) else judges[1:]
+    if not tested:
+        return []
+    speaker_count, evaluators = 0, []
+    for index, child in enumerate(children):
+        if not (nodes := _speakers(child)):
+            continue
+        speaker_count += 1
+        writes = (key for node in nodes for key in analysis.fields[node].writes)
+        if any(key.name in tested for key in writes):
+            evaluators.append(index)
+    # Something has to be the output. If all are tested, it is the first one's reply.
+    return evaluators if len(evaluators) < speaker_count else evaluators[1:]
 
 
-def _exit_tests(place: Region, analysis: Analysis) -> Iterator[Condition]:
-    """The conditions of each `exit` in here, and of each choice that leads to one."""
-    if isinstance(place, Leaf):
-        yield from analysis.fields[place.node].conditions.values()
-    elif isinstance(place, Choice) and leaves_loop(place):
-        yield from filter(
-            None, [place.branching.subject, *(b.test for b, _ in place.arms)]
-        )
+def _exit_tests(region: Region, analysis: Analysis) -> Iterator[Condition]:
+    """Yields the conditions of an `exit`, or of a choice that leads to one."""
+    if isinstance(region, Leaf):
+        yield from analysis.fields[region.node].conditions.values()
+    elif isinstance(region, Choice) and leaves_loop(region):
+        if region.branching.subject:
+            yield region.branching.subject
+        yield from (branch.test for branch, _ in region.arms if branch.test)
 
 
-def leaves_loop(place: Region) -> bool:
-    return any(map(_is_exit, _in_this_loop(place)))
+def leaves_loop(region: Region) -> bool:
+    return any(map(_is_exit, _in_this_loop(region)))
 
 
-def _in_this_loop(place: Region) -> Iterator[Region]:
-    yield place
-    if isinstance(place, Choice) or (
-        isinstance(place, Group)
-        and place.kind not in REPEATING
-        and not isinstance(place, IsolatedScope)
+def _in_this_loop(region: Region) -> Iterator[Region]:
+    yield region
+    if isinstance(region, Choice) or (
+        isinstance(region, Group)
+        and region.kind not in REPEATING
+        and not isinstance(region, IsolatedScope)
     ):
-        for child in place.children:
+        for child in region.children:
             yield from _in_this_loop(child)
 
 
-def _is_exit(place: Region) -> bool:
-    return isinstance(place, Break) or (
-        isinstance(place, Leaf) and place.node.type in ("exit", "end")
+def _is_exit(region: Region) -> bool:
+    return isinstance(region, Break) or (
+        isinstance(region, Leaf) and region.node.type in ("exit", "end")
     )
 
 
-def _speakers(place: Region, analysis: Analysis) -> list[Node]:
-    nodes = (
-        p.node for p in regions_in(place) if isinstance(p, Leaf | Group) and p.node
-    )
-    return [node for node in nodes if node.spec.output]
+def _speakers(region: Region) -> list[Node]:
+    return [
+        inner.node
+        for inner in regions_in(region)
+        if isinstance(inner, Leaf | Group) and inner.node and inner.node.spec.output
+    ]

@@ -1,4 +1,4 @@
-"""Lowering a whole canvas, and its subflows."""
+"""Lowers a whole canvas, and each of its subflows, to an `ir.Module`."""
 
 from ...shim.core.placeholders import PREFIXES
 from ..analysis import Analysis
@@ -7,33 +7,27 @@ from ..ir import module as ir
 from ..providers import ModelChoice
 from .agents import AgentLowering
 from .leaves import LeafLowering
-from .mock_constraints import lower_tool_outputs, lower_wishes
+from .mock_constraints import lower_mock_constraints, lower_tool_outputs
 from .names import Namer, package_name
 from .subflows import Subflows, default_model
 from .workflow import WorkflowLowering, lower_body
 
 
 def lower(analysis: Analysis) -> ir.Module:
-    namer = Namer(analysis.canvas.settings.name, analysis.fields)
-    subflows, modules = Subflows(), []
+    namer, subflows = Namer(analysis.canvas.settings.name, analysis.fields), Subflows()
     model = default_model(analysis, ModelChoice())
     main = _module(LeafLowering(analysis, namer, subflows, lower_body), model)
-    for used in subflows.waiting:
-        leaves = LeafLowering(
-            used.analysis,
-            namer.for_another_module(
-                used.analysis.canvas.settings.name, used.analysis.fields
-            ),
-            subflows,
-            lower_body,
-        )
-        modules.append(
-            _module(leaves, used.model)._replace(package=subflows.names[used])
-        )
+    modules = []
+    # Lowering a subflow may add further ones to the list.
+    for subflow in subflows.in_order:
+        inner = subflow.analysis
+        inner_namer = Namer(inner.canvas.settings.name, inner.fields, main=namer)
+        leaves = LeafLowering(inner, inner_namer, subflows, lower_body)
+        module = _module(leaves, subflow.model)
+        modules.append(module._replace(package=subflows.names[subflow]))
     return main._replace(
         subflows=tuple(modules),
         user_code=analysis.source.user_code.files(),
-        canvas_file=analysis.source.path,
         data_files=tuple(analysis.source.user_code.data_files().items()),
     )
 
@@ -55,7 +49,9 @@ def _module(leaves: LeafLowering, model: ModelChoice) -> ir.Module:
     }
     kept = {*inputs, *settings.persist, *analysis.isolated_keys}
     resets = (
-        k for k in analysis.written if k not in kept and not k.startswith(PREFIXES)
+        key
+        for key in analysis.written
+        if key not in kept and not key.startswith(PREFIXES)
     )
     is_main = not analysis.source.is_subflow
     return ir.Module(
@@ -70,10 +66,11 @@ def _module(leaves: LeafLowering, model: ModelChoice) -> ir.Module:
         output=leaves.expression(None, analysis.output) if is_main else None,
         requirements=tuple(line.strip() for line in settings.requirements),
         user_code={},
-        wishes=lower_wishes(analysis),
+        canvas_file=analysis.source.path,
+        wishes=lower_mock_constraints(analysis),
         parts=leaves.parts,
         titles=leaves.namer.titles,
-        forks=tuple(leaves.forks),
+        forks=tuple(leaves.probes),
         tool_outputs=lower_tool_outputs(analysis),
     )
 

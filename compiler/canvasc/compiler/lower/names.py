@@ -1,8 +1,12 @@
-"""Turning any text into names that Python and ADK accept, the same way everywhere."""
+"""Turns any text into names that Python and ADK accept.
+
+The same text gives the same name on every machine and in every version of Python, because
+stored runs know their steps by these names.
+"""
 
 import re
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 
@@ -15,22 +19,36 @@ from ..ir.module import AgentName, Names, PythonName
 from ..reserved import KEYWORDS, MODULES, VARIABLES
 
 _LONGEST = 60
+_RESERVED = VARIABLES | KEYWORDS
+# ADK keeps this name for the author of the user's messages.
+_USER = frozenset(["user"])
 _WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 _NOT_ASCII_WORD = re.compile(r"[^A-Za-z0-9_]+")
 
 
 class Scope:
-    """Hands out each name once, numbering the later ones."""
+    """A scope hands out each name once. A name that is asked for again gets a number."""
 
-    def __init__(self, reserved: frozenset[str], suffix: str, joint: str = "_") -> None:
+    def __init__(
+        self,
+        reserved: frozenset[str],
+        suffix: str,
+        joint: str = "_",
+        taken_elsewhere: Container[str] = (),
+    ) -> None:
+        """A reserved name gets `suffix`. `joint` goes between a name and its number."""
         self._reserved, self._suffix, self._joint = reserved, suffix, joint
+        self._taken_elsewhere = taken_elsewhere
         self._taken: dict[str, int] = {}
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._taken
 
     def claim(self, wanted: str) -> str:
         if wanted in self._reserved:
             wanted += self._suffix
         name = wanted
-        while name in self._taken or name in self._reserved:
+        while name in self or name in self._reserved or name in self._taken_elsewhere:
             self._taken[wanted] = self._taken.get(wanted, 1) + 1
             name = f"{wanted}{self._joint}{self._taken[wanted]}"
         self._taken[name] = 1
@@ -38,23 +56,28 @@ class Scope:
 
 
 class Namer:
-    """The names of one generated module."""
+    """A namer hands out the names of one canvas.
+
+    Agents' names are unique in the whole package. A variable belongs to one module, which
+    is the canvas's or a team's. Imports, classes and MCP servers may appear in several of
+    those, so their names are kept free in all of them.
+    """
 
     def __init__(
-        self, canvas_name: str, nodes: Iterable[Node], agents: Scope | None = None
+        self, canvas_name: str, nodes: Iterable[Node], main: "Namer | None" = None
     ) -> None:
-        # What a failure calls each agent, where that is not the agent's own name.
+        """A subflow's namer is given the `main` canvas's."""
+        # A failure calls each agent by its title, where that is not the agent's own name.
         self.titles: dict[AgentName, str] = {}
         self._title = one_line(canvas_name)
-        self._agents = agents or Scope(frozenset(["user"]), "_agent")
-        self._globals = Scope(VARIABLES | KEYWORDS, "_agent")
-        self._of_nodes = {
-            identifier(n.label, n.id, n.type, start="node_") for n in nodes
+        self._agents: Scope = main._agents if main else Scope(_USER, "_agent")
+        self._modules: Scope = main._modules if main else Scope(frozenset(), "")
+        self._all_variables: set[str] = set()
+        self._shared = Scope(_RESERVED, "_agent", taken_elsewhere=self._all_variables)
+        self._variables = Scope(_RESERVED, "_agent", taken_elsewhere=self._shared)
+        self._names_of_nodes = {
+            identifier(node.label, node.id, node.type, start="node_") for node in nodes
         }
-
-    def for_another_module(self, canvas_name: str, nodes: Iterable[Node]) -> "Namer":
-        """Agents' names are unique in the whole package."""
-        return Namer(canvas_name, nodes, self._agents)
 
     @contextmanager
     def standing_for(self, node: Node | None) -> Iterator[None]:
@@ -65,46 +88,75 @@ class Namer:
         yield
         self._title = outer
 
+    @contextmanager
+    def in_new_module(self, wanted: str) -> Iterator[PythonName]:
+        """The variables that are named inside belong to a new module. Yields its name."""
+        name = package_name(wanted)
+        module = self._modules.claim(name)
+        while module in self._shared or module in self._all_variables:
+            module = self._modules.claim(name)
+        self._shared.claim(module)
+        outer = self._variables
+        self._variables = Scope(_RESERVED, "_agent", taken_elsewhere=self._shared)
+        yield PythonName(module)
+        self._variables = outer
+
     def names_of(self, node: Node) -> Names:
         with self.standing_for(node):
             agent = self.agent(node.label, node.id, node.type)
         return Names(self.variable(agent), agent, node.id, node.config.description)
 
-    def made_up(self, wanted: str, node: Node | None = None) -> Names:
-        """With `node`, a run knows the agent by that node's id."""
+    def undrawn(
+        self, wanted: str, why: str, node: Node | None = None, variable: str = ""
+    ) -> Names:
+        """Names an agent that the user did not draw. `why` becomes the comment above it.
+
+        With `node`, a run knows the agent by that node's id.
+        """
         with self.standing_for(node):
             agent = self.spare(wanted)
-        return Names(self.variable(agent), agent, node.id if node else None)
+        node_id = node.id if node else None
+        return Names(self.variable(variable or agent), agent, node_id, comment=why)
 
     def spare(self, *texts: str) -> AgentName:
-        """Not one that a node will want, as a model's name is part of its prompt."""
+        """Returns a name that no node will want, since a model's name is in its prompt."""
         name = identifier(*texts, start="node_")
-        return self._claim(f"{name}_flow" if name in self._of_nodes else name)
+        return self._claim(f"{name}_flow" if name in self._names_of_nodes else name)
 
     def agent(self, *texts: str) -> AgentName:
-        """From the first of the texts that has letters or digits."""
+        """Returns a name made from the first of the texts that has letters or digits."""
         return self._claim(identifier(*texts, start="node_"))
+
+    def variable(self, text: str) -> PythonName:
+        return self.constant(snake_case(text))
+
+    def constant(self, name: str) -> PythonName:
+        """Returns a name in the present module, with its case as it is given."""
+        claimed = self._variables.claim(name)
+        self._all_variables.add(claimed)
+        return PythonName(claimed)
+
+    def shared_variable(self, text: str) -> PythonName:
+        return PythonName(self._shared.claim(snake_case(text)))
+
+    def alias(self, imported: str) -> PythonName:
+        """Returns the name under which a module or a symbol of the user's is imported."""
+        name = identifier(imported, "module", start="module_")
+        return PythonName(self._shared.claim(f"{name}_" if name in VARIABLES else name))
+
+    def class_name(self, *texts: str) -> PythonName:
+        words = identifier(*texts, start="Model_").split("_")
+        name = "".join(_upper(word[:1]) + word[1:] for word in words)
+        # A name without case could be hidden by a field of the same name.
+        if name in _RESERVED or not (name.isascii() or name[0].isupper()):
+            name += "Model"
+        return PythonName(self._shared.claim(name))
 
     def _claim(self, wanted: str) -> AgentName:
         name = AgentName(self._agents.claim(wanted))
         if name != self._title:
             self.titles[name] = self._title
         return name
-
-    def variable(self, text: str) -> PythonName:
-        return PythonName(self._globals.claim(snake_case(text)))
-
-    def alias(self, imported: str) -> PythonName:
-        name = identifier(imported, "module", start="module_")
-        return PythonName(self._globals.claim(name + "_" * (name in VARIABLES)))
-
-    def class_name(self, *texts: str) -> PythonName:
-        words = identifier(*texts, start="Model_").split("_")
-        name = "".join(_upper(word[:1]) + word[1:] for word in words)
-        # A name without case could be hidden by a field of the same name.
-        if name in VARIABLES | KEYWORDS or not (name.isascii() or name[0].isupper()):
-            name += "Model"
-        return PythonName(self._globals.claim(name))
 
 
 def _title_of(node: Node) -> str:
@@ -114,6 +166,7 @@ def _title_of(node: Node) -> str:
 
 
 def identifier(*texts: str, start: str) -> str:
+    """Joins the words of the first text that has any. `start` goes before a digit."""
     name = next(filter(None, map(_words_of, texts)))
     return name if unicode.category(name[0])[0] == "L" else start + name
 
@@ -125,7 +178,7 @@ def snake_case(name: str) -> str:
 
 
 def package_name(canvas_name: str) -> PythonName:
-    """ADK takes only ASCII here, and the name must not hide a module."""
+    """Returns a name that ADK accepts, which has to be ASCII, and that hides no module."""
     letters = unicode.normalize("NFKD", canvas_name[:200])
     kept = "".join(c for c in letters if unicode.category(c) != "Mn")
     name = snake_case(_words_of(_NOT_ASCII_WORD.sub(" ", kept)))

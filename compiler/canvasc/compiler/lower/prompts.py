@@ -1,4 +1,4 @@
-"""Deciding whether a template can be left to ADK, or needs the shim."""
+"""Lowers a template, and decides whether ADK can fill it in or the shim has to."""
 
 from collections.abc import Callable
 

@@ -32,41 +32,43 @@ def reply_nodes(analysis: Analysis) -> set[Leaf]:
 
 
 class _Search:
-    """Goes backwards. `is_last` says that nothing after a place can change the output."""
+    """The search goes backwards. `is_last` says that nothing after a region can change the output."""
 
     def __init__(self, analysis: Analysis, output_key: str | None) -> None:
-        self._contents, self._output_key = analysis.fields, output_key
+        self._fields, self._output_key = analysis.fields, output_key
         self.found: set[Leaf] = set()
 
-    def visit(self, place: Region, is_last: bool) -> bool:
-        """Gives `is_last` for what comes before the place."""
-        if place.node and place.node.config.error_key:
-            return is_last and self._is_silent(place)
-        match place:
-            case Leaf() if always_exits(place.node) and exit_scope(place) == "workflow":
+    def visit(self, region: Region, is_last: bool) -> bool:
+        """Returns `is_last` for what comes before the region."""
+        if region.node and region.node.config.error_key:
+            return is_last and self._is_silent(region)
+        match region:
+            case Leaf() if (
+                always_exits(region.node) and exit_scope(region) == "workflow"
+            ):
                 return True
-            case Leaf() if is_last and self._can_give_reply(place):
-                self.found.add(place)
+            case Leaf() if is_last and self._can_give_reply(region):
+                self.found.add(region)
             case Handoff(children=[parent, *targets]):
                 for target in targets:
                     self.visit(target, is_last)
                 # What the parent says in handing off is a part of the last reply only.
                 self.visit(parent, is_last and not self._output_key)
-            case Group(kind="sequential") if type(place) is Group:
-                for child in reversed(place.children):
+            case Group(kind="sequential") if type(region) is Group:
+                for child in reversed(region.children):
                     is_last = self.visit(child, is_last)
                 return is_last
             case Choice():
-                arms = [self.visit(child, is_last) for child in place.children]
+                arms = [self.visit(child, is_last) for child in region.children]
                 return is_last and all(arms)
             case Graph():
-                return self._visit_graph(place, is_last)
-        return is_last and self._is_silent(place)
+                return self._visit_graph(region, is_last)
+        return is_last and self._is_silent(region)
 
     def _visit_graph(self, graph: Graph, is_last: bool) -> bool:
         before: dict[Vertex, bool] = {}
         for vertex in reversed(graph.vertices):
-            after = [before[one] for route in vertex.routes for one in route]
+            after = [before[target] for route in vertex.routes for target in route]
             if not (vertex.routes and all(vertex.routes)):
                 after.append(is_last)
             before[vertex] = (
@@ -75,18 +77,18 @@ class _Search:
         return before[graph.vertices[0]]
 
     def _can_give_reply(self, leaf: Leaf) -> bool:
-        config, key = leaf.node.config, self._contents[leaf.node].output_key
+        config, key = leaf.node.config, self._fields[leaf.node].output_key
         if not self._output_key:
             return leaf.node.spec.effect in ("agent", "model")
         # A callback could add to the reply, or change the key.
         is_plain_model = isinstance(config, LlmConfig) and not config.callbacks
         return is_plain_model and bool(key and key.name == self._output_key)
 
-    def _is_silent(self, place: Region) -> bool:
-        for node in filter(None, (inner.node for inner in regions_in(place))):
-            contents = self._contents[node]
+    def _is_silent(self, region: Region) -> bool:
+        for node in filter(None, (inner.node for inner in regions_in(region))):
+            fields = self._fields[node]
             if self._output_key:
-                if any(key.name == self._output_key for key in contents.all_writes):
+                if any(key.name == self._output_key for key in fields.all_writes):
                     return False
             elif node.spec.output:
                 return False

@@ -1,4 +1,4 @@
-"""A `roleplay`: two models that take turns in a loop, in a body of their own."""
+"""Lowers a `roleplay` to two models that take turns in a loop."""
 
 from ..cfg.regions import Leaf
 from ..ir import module as ir
@@ -12,6 +12,10 @@ from .graph_builder import Port
 from .leaves import LeafLowering
 from .team import Team
 
+_SUMMARY = (
+    "One model directs and another does the work, in turns, until the first is content."
+)
+
 
 def lower_roleplay(leaf: Leaf, leaves: LeafLowering, model: ModelChoice) -> ir.Subflow:
     config, team = leaf.node.config, Team(leaf, leaf.node, leaves, model)
@@ -21,52 +25,71 @@ def lower_roleplay(leaf: Leaf, leaves: LeafLowering, model: ModelChoice) -> ir.S
         "assistant": literal(config.assistant_role),
         "turns": str(config.max_turns),
         "signal": literal(config.done_signal.strip()),
-        "plan": prompts.PLAN * config.plan_task,
+        "plan": prompts.PLAN if config.plan_task else "",
     }
-    builder, ports = team.builder, team.begin()
-    if config.specify_task:
-        ports = builder.aside(
-            team.llm(team.part("specifier"), prompts.SPECIFIER, "_task"), ports
-        )
-    if config.plan_task:
-        ports = builder.aside(
-            team.llm(team.part("planner"), prompts.STEP_PLANNER, "_plan"), ports
-        )
+    keys_read = {read.key for read in leaves.analysis.fields[leaf.node].reads}
+    reads = tuple(sorted(keys_read - {"user_input"}))
+    with team.in_own_module():
+        ports = _prepare(team, config, team.begin())
+        ports = _take_turns(team, config, ports)
+        return team.finish(ports, "_transcript", reads, "role-play", _SUMMARY)
 
-    room, user, assistant = (
-        team.helper("opens"),
-        team.part("user"),
-        team.part("assistant"),
+
+def _prepare(team: Team, config: RoleplayConfig, ports: list[Port]) -> list[Port]:
+    if config.specify_task:
+        why = "The task may be vague, so this model makes it specific before the two begin."
+        specifier = team.llm(team.part("specifier", why), prompts.SPECIFIER, "_task")
+        ports = team.builder.unheard(specifier, ports)
+    if config.plan_task:
+        why = "This model breaks the task into steps, so that the two have a plan to follow."
+        planner = team.llm(team.part("planner", why), prompts.STEP_PLANNER, "_plan")
+        ports = team.builder.unheard(planner, ports)
+    return ports
+
+
+def _take_turns(team: Team, config: RoleplayConfig, ports: list[Port]) -> list[Port]:
+    builder = team.builder
+    opener = team.undrawn(
+        "opens",
+        "The dialogue opens here, with no work done yet. Only its two models see it.",
     )
-    with builder.room(room):
-        # The signal does not count until there is some work.
-        ports = builder.after(calls.assign(room, {"_work": ""}), ports)
+    user = team.part(
+        "user", "This model directs the work, and says when it is complete."
+    )
+    assistant = team.part(
+        "assistant", "This model does the work. Its last reply is the output."
+    )
+    with builder.conversation_scope(opener):
+        ports = builder.after(calls.assign(opener, {"_work": ""}), ports)
         with builder.loop():
-            turns = builder.gate(
-                "LoopGate", team.helper("turns"), ports, max_iterations=config.max_turns
+            turns = team.undrawn(
+                "turns", "The two may never agree, so their turns are counted."
             )
-            directing = team.llm(
+            builder.gate("LoopGate", turns, ports, max_iterations=config.max_turns)
+            director = team.llm(
                 user, prompts.USER_ROLE, "_said", partner=assistant.agent
             )
-            ports = builder.after(directing, [Port(turns, "again")])
-            is_done = Call(
+            ports = builder.after(director, [Port(turns, "again")])
+
+            why = "The signal ends the dialogue, but only once there is some work to return."
+            is_done = team.undrawn("is done", why)
+            signal = Call(
                 "declares", (Key("_said"), Constant(config.done_signal.strip()))
             )
-            when = Operation("and", (Key("_work"), is_done))
-            done = builder.gate("ExitIf", team.helper("is done"), ports, {"when": when})
-            working = team.llm(
+            when = Operation("and", (Key("_work"), signal))
+            builder.gate("ExitIf", is_done, ports, {"when": when})
+
+            worker = team.llm(
                 assistant, prompts.ASSISTANT_ROLE, "_work", partner=user.agent
             )
-            builder.connect(builder.after(working, [Port(done, "on")]), turns)
-    ports = builder.then(
+            builder.connect(builder.after(worker, [Port(is_done, "on")]), turns)
+    why = "Later nodes cannot see the dialogue, so it is written down for them."
+    transcript = builder.gate(
         "HubTranscript",
-        team.helper("minutes"),
-        [Port(turns, "done"), Port(done, "exit")],
-        room=room.agent,
+        team.undrawn("transcript", why),
+        [Port(turns, "done"), Port(is_done, "exit")],
+        scope=opener.agent,
         speakers={user.agent: config.user_role, assistant.agent: config.assistant_role},
         output_key="_transcript",
     )
-    reads = sorted(
-        {read.key for read in leaves.analysis.fields[leaf.node].reads} - {"user_input"}
-    )
-    return team.finished(ports, "_transcript", tuple(reads))
+    return [Port(transcript)]

@@ -1,4 +1,4 @@
-"""Naming the pydantic classes of an `outputSchema`, and their attributes."""
+"""Names the pydantic classes of an `outputSchema`, and their attributes."""
 
 from collections.abc import Iterator
 
@@ -44,7 +44,7 @@ def _attributes(record: Record) -> dict[str, PythonName]:
 
 
 def _attribute(name: str) -> str:
-    """It never starts with a capital, as classes do, or with pydantic's `model_`."""
+    """Returns a name that never starts with a capital, as classes do, or with pydantic's `model_`."""
     attribute = identifier(name, "field", start="field_")
     if attribute[0].isupper():
         attribute = snake_case(attribute)

@@ -1,4 +1,4 @@
-"""The modules that a package has for its subflows."""
+"""Names the modules that a package has for its subflows."""
 
 from typing import NamedTuple
 
@@ -14,20 +14,20 @@ class SubflowModule(NamedTuple):
 
 
 class Subflows:
-    """One for each file, and another where it is used under a different model."""
+    """Each file gets a module, and another where it is used under a different model."""
 
     def __init__(self) -> None:
         self._scope = Scope(frozenset(), "")
         self.names: dict[SubflowModule, PythonName] = {}
-        # Those that have yet to be lowered.
-        self.waiting: list[SubflowModule] = []
+        # They are lowered in the order in which they were first used.
+        self.in_order: list[SubflowModule] = []
 
     def name_of(self, analysis: Analysis, inherited: ModelChoice) -> PythonName:
         module = SubflowModule(analysis, default_model(analysis, inherited))
         if module not in self.names:
             wanted = package_name(f"subflow {analysis.canvas.settings.name}")
             self.names[module] = PythonName(self._scope.claim(wanted))
-            self.waiting.append(module)
+            self.in_order.append(module)
         return self.names[module]
 
 

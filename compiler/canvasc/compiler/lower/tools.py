@@ -1,4 +1,4 @@
-"""Lowering a model's tools, but for the agents among them and its handoffs."""
+"""Lowers a model's built-in tools, and the tools that it gets from MCP servers."""
 
 from collections.abc import Iterator
 
@@ -9,11 +9,13 @@ from .names import Namer, identifier
 
 
 class ToolLowering:
+    """Lowers the tools of one canvas, whose models share each MCP server."""
+
     def __init__(self, analysis: Analysis, namer: Namer) -> None:
         self._analysis, self._namer = analysis, namer
         self._servers: dict[str, McpServer] = {}
 
-    def of(self, node: Node, is_helper: bool) -> Iterator[Builtin | McpTools]:
+    def of(self, node: Node, is_agent_tool: bool) -> Iterator[Builtin | McpTools]:
         filters: dict[str, list[str]] = {}
         for tool in self._analysis.fields[node].tools:
             if tool.kind == "builtin":
@@ -22,23 +24,23 @@ class ToolLowering:
                 filters.setdefault(tool.name, []).append(tool.only)
         for name, only in filters.items():
             yield McpTools(
-                self.server(name), tuple(only) if all(only) else (), is_helper
+                self.server(name), tuple(only) if all(only) else (), is_agent_tool
             )
 
     def server(self, name: str) -> McpServer:
         if name not in self._servers:
-            server, scripts = (
-                self._analysis.canvas.servers[name],
-                self._analysis.scripts,
-            )
+            server = self._analysis.canvas.servers[name]
+            scripts = self._analysis.scripts
             top = self._analysis.source.user_code.scripts_layout.top
             settings = server.model_dump(exclude={"type"}) | {
                 "args": [
-                    Script(f"{top}/{scripts[a]}") if a in scripts else a
-                    for a in server.args
+                    Script(f"{top}/{scripts[word]}") if word in scripts else word
+                    for word in server.args
                 ]
             }
-            variable = self._namer.variable(identifier(f"{name} server", start="mcp_"))
+            variable = self._namer.shared_variable(
+                identifier(f"{name} server", start="mcp_")
+            )
             given = {field: value for field, value in settings.items() if value}
             self._servers[name] = McpServer(variable, {"name": name, **given})
         return self._servers[name]

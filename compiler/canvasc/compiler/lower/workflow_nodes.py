@@ -1,4 +1,8 @@
-"""The nodes of a Workflow that a canvas's own nodes become."""
+"""Adds a canvas's own nodes to a Workflow, with what each of them needs around it.
+
+A node that can be retried, or whose failure is caught, is wrapped in an `Attempts`. One
+that may leave a loop is followed by a gate that looks whether it has.
+"""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -19,28 +23,33 @@ from ..ir.expressions import Expression
 from ..nodes.control_flow import NOOP
 from ..providers import ModelChoice
 from . import calls
-from .decisions import lower_decision
-from .escalation import own_exit
+from .decisions import AFTER_NODE, lower_decision
+from .escalation import possible_exit
 from .graph_builder import GraphBuilder, Port
 from .joins import Exits
 from .leaves import LeafLowering
 from .names import Scope
 from .roleplay import lower_roleplay
 
-# Lays a place out after these ports, and gives those that lead on.
+# Such a function lays a region out after some ports, and returns the ports that lead on.
 Lay = Callable[[Region, list[Port], ModelChoice, Exits], list[Port]]
+# These routes have a meaning of their own, to ADK or to the shim.
+_RESERVED_ROUTES = frozenset(["END", "caught", "failed", "__DEFAULT__"])
+_LONGEST_ROUTE = 40
 
 
 class NodeLowering:
     def __init__(self, leaves: LeafLowering, builder: GraphBuilder) -> None:
         self.leaves, self.builder = leaves, builder
         self._analysis, self._namer = leaves.analysis, leaves.namer
-        # The containers around here that catch failures, each with its timeout.
+        # These containers around here catch failures. Each is given with its timeout.
         self.watchers: dict[ir.AgentName, float | None] = {}
+        # This has the agents that speak for each region, with a wrapper before its child.
         self.agents_of: dict[Region, list[ir.AgentName]] = {}
 
     @contextmanager
     def watched_by(self, container: ir.Names, timeout: float | None) -> Iterator[None]:
+        """A node that is added inside takes the route "failed" instead of raising."""
         self.watchers[container.agent] = timeout
         yield
         del self.watchers[container.agent]
@@ -54,133 +63,131 @@ class NodeLowering:
         tests: dict[str, Expression | None],
         **settings: Any,
     ) -> None:
-        """One that can fail."""
-        self.builder.gate(
-            kind, names, ports, tests, is_watched=bool(self.watchers), **settings
-        )
-        exits.setdefault("failure", []).extend(
-            [Port(names, "failed")] * bool(self.watchers)
-        )
+        """Adds a gate that can fail, as one with a condition or a limit can."""
+        is_watched = bool(self.watchers)
+        self.builder.gate(kind, names, ports, tests, is_watched=is_watched, **settings)
+        self._add_failure_route(names, exits)
 
     def leaf(
         self, leaf: Leaf, ports: list[Port], model: ModelChoice, exits: Exits
     ) -> list[Port]:
-        node, scope = leaf.node, own_exit(leaf)
-        if self.builder.has_company:
-            # The output is then a list, of which its reply is only a part.
+        node, exit_scope = leaf.node, possible_exit(leaf)
+        if self.builder.is_concurrent:
+            # The output is then a list, of which this node's reply is only a part.
             self.leaves.reply_nodes.discard(leaf)
-        agent = (
-            lower_roleplay(leaf, self.leaves, model)
-            if node.type == "roleplay"
-            else self.leaves.lower(leaf, self._namer.names_of(node), model)
-        )
-        leaving = exits.setdefault(scope, []) if scope else []
+        agent: ir.Agent
+        if node.type == "roleplay":
+            agent = lower_roleplay(leaf, self.leaves, model)
+        else:
+            agent = self.leaves.lower(leaf, self._namer.names_of(node), model)
+        leaving = exits.setdefault(exit_scope, []) if exit_scope else []
         if isinstance(agent, ir.Exit) and agent.when:
             self.gate("ExitIf", agent.names, ports, exits, {"when": agent.when})
             leaving.append(Port(agent.names, "exit"))
             return [Port(agent.names, "on")]
         if isinstance(agent, ir.Exit) or node.spec.runs == NOOP.runs:
-            end = [Port(self.builder.add(calls.noop(agent.names), ports))]
-            leaving += end
-            return [] if scope else end
+            ends = self.builder.after(calls.noop(agent.names), ports)
+            leaving += ends
+            return [] if exit_scope else ends
 
-        names, ends = self._work(leaf, node, agent, ports, exits)
-        if not scope:
+        names, ends = self._add_drawn(leaf, node, agent, ports, exits)
+        if not exit_scope:
             return ends
+        why = "The node before this can ask to leave the loop, so this looks whether it has."
+        check = self._namer.undrawn(f"{agent.names.agent} exits", why)
         key = agent.output_key if isinstance(agent, ir.Llm) else None
-        check = self.builder.names(f"{agent.names.agent} exits")
         gate = ir.Gate(check, "ExitCheck", {"node": names.agent, "output_key": key}, {})
         self.builder.add(gate, ends)
         leaving.append(Port(check, "exit"))
         return [Port(check, "on")]
 
-    def sealed(
-        self, place: IsolatedScope, agent: ir.Agent, ports: list[Port], exits: Exits
+    def isolated(
+        self, scope: IsolatedScope, agent: ir.Agent, ports: list[Port], exits: Exits
     ) -> list[Port]:
-        return self._work(place, place.owner, agent, ports, exits)[1]
+        """Adds the agent that runs a map's body or a workforce's."""
+        _, ends = self._add_drawn(scope, scope.owner, agent, ports, exits)
+        return ends
 
     def part(self, agent: ir.Agent, ports: list[Port], exits: Exits) -> list[Port]:
-        """One that can fail, and has no `retry`, `timeout` or `errorKey` of its own."""
+        """Adds a part of a hub or a team, which can fail but has no `retry` of its own."""
         names = self._add(agent, None, ports, exits)
         return [Port(names, "on" if self.watchers else None)]
 
-    def speaker(
+    def output_part(
         self, container: Region, agent: ir.Agent, ports: list[Port], exits: Exits
     ) -> list[Port]:
-        """The part that gives a container's output."""
+        """Adds the part that gives a container's output."""
         self.agents_of[container] = [agent.names.agent]
         return self.part(agent, ports, exits)
 
-    def past_judges(
-        self, loop: str, judges: list[Region], ports: list[Port]
+    def choice(
+        self, choice: Choice, ports: list[Port], exits: Exits
+    ) -> list[list[Port]]:
+        """Returns the ports of each arm, and then of a failure that `errorKey` catches."""
+        node = choice.node if choice.node.type == "condition" else None
+        if node:
+            names = self._namer.names_of(node)
+        else:
+            names = self._namer.undrawn(f"after {choice.node.label}", AFTER_NODE)
+        scope = Scope(_RESERVED_ROUTES, " case", " ")
+        routes = [scope.claim(_route_of(branch, choice)) for branch, _ in choice.arms]
+        decision = lower_decision(names, choice, routes, self.leaves)
+        may_end = False
+        if isinstance(decision, ir.Routes) and "END" not in decision.branches:
+            decision.branches["END"], may_end = "END", True
+        names = self._add(ir.Choice(names, (), decision), node, ports, exits)
+        endings = exits.setdefault("workflow", [])
+        if may_end:
+            endings.append(Port(names, "END"))
+        if node and node.config.error_key:
+            routes.append("caught")
+        return [[Port(names, route)] for route in routes]
+
+    def mark_evaluators(
+        self, loop: str, evaluators: list[Region], ports: list[Port]
     ) -> list[Port]:
-        leaves = (leaf for judge in judges for leaf in regions_in(judge))
-        names = [name for leaf in leaves for name in self.agents_of.get(leaf, ())]
-        return (
-            self.builder.then("Mark", f"{loop} done", ports, judges=names)
-            if names
-            else ports
+        """Leads paths out of a loop through a gate that names its evaluators, if any."""
+        regions = (inner for region in evaluators for inner in regions_in(region))
+        names = [name for region in regions for name in self.agents_of.get(region, ())]
+        if not names:
+            return ports
+        why = "These nodes only decide when the loop ends, so their replies are not its output."
+        return self.builder.through(
+            "Mark", f"{loop} done", why, ports, evaluators=names
         )
 
-    def end_past_judges(
-        self, loop: str, judges: list[Region], exits: Exits, earlier: int
+    def mark_endings(
+        self, loop: str, evaluators: list[Region], exits: Exits, earlier: int
     ) -> None:
-        """For the exits that end the workflow, but the `earlier` ones from outside the loop."""
-        ending = exits.get("workflow", [])
-        ending[earlier:] = self.past_judges(loop, judges, ending[earlier:])
+        """Does the same for paths that end the workflow. `earlier` of them are not the loop's."""
+        endings = exits.get("workflow", [])
+        endings[earlier:] = self.mark_evaluators(loop, evaluators, endings[earlier:])
 
-    def _work(
+    def _add_drawn(
         self,
-        place: Region,
+        region: Region,
         node: Node,
         agent: ir.Agent,
         ports: list[Port],
         exits: Exits,
     ) -> tuple[ir.Names, list[Port]]:
+        """Returns the names of the Workflow's node, which may be a wrapper, and its ports."""
         writes = self._analysis.fields[node].all_writes
-        is_typed = isinstance(agent, ir.Llm) and agent.schema
-        facts = {
-            "typed": getattr(agent, "output_key", None) or "" if is_typed else None,
-            "temp_keys": [key.name for key in writes if key.name.startswith("temp:")],
-        }
+        facts: dict[str, Any] = {}
+        if isinstance(agent, ir.Llm) and agent.schema:
+            facts["typed"] = agent.output_key or ""
+        facts["temp_keys"] = [
+            key.name for key in writes if key.name.startswith("temp:")
+        ]
         routes: list[str | None] = [None]
         if node.spec.effect == "person":
             names = self.builder.add(agent, ports, **facts)
         else:
             names = self._add(agent, node, ports, exits, **facts)
             if self.watchers:
-                routes = ["on", *["caught"] * bool(node.config.error_key)]
-        self.agents_of[place] = list(dict.fromkeys([names.agent, agent.names.agent]))
+                routes = ["on", "caught"] if node.config.error_key else ["on"]
+        self.agents_of[region] = list(dict.fromkeys([names.agent, agent.names.agent]))
         return names, [Port(names, route) for route in routes]
-
-    def choice(
-        self, choice: Choice, ports: list[Port], exits: Exits
-    ) -> list[list[Port]]:
-        """The ports of each arm, and of a failure that its `errorKey` catches."""
-        node, is_own = choice.node, choice.node.type == "condition"
-        names = (
-            self._namer.names_of(node)
-            if is_own
-            else self.builder.names(f"after {node.label}")
-        )
-        scope = Scope(
-            frozenset(["END", "caught", "failed", "__DEFAULT__"]), " case", " "
-        )
-        routes = [scope.claim(_route_of(branch, choice)) for branch, _ in choice.arms]
-        decision = lower_decision(names, choice, routes, self.leaves)
-        if (
-            may_end := isinstance(decision, ir.Routes)
-            and "END" not in decision.branches
-        ):
-            assert isinstance(decision, ir.Routes)
-            decision.branches["END"] = "END"
-        agent = ir.Choice(
-            names, (), self._namer.class_name(names.agent), decision, gives_route=True
-        )
-        names = self._add(agent, node if is_own else None, ports, exits)
-        exits.setdefault("workflow", []).extend([Port(names, "END")] * may_end)
-        routes += ["caught"] * bool(is_own and node.config.error_key)
-        return [[Port(names, route)] for route in routes]
 
     def _add(
         self,
@@ -191,31 +198,45 @@ class NodeLowering:
         **facts: Any,
     ) -> ir.Names:
         if catches_failures(node) or self.watchers:
-            config = node.config if node else None
-            agent = ir.Attempts(
-                self.builder.names(f"{agent.names.agent} attempts"),
-                (agent,),
-                attempts=config.retry if config else 1,
-                seconds=config.timeout if config else None,
-                error_key=config.error_key if config else "",
-                watched_by=dict(self.watchers),
-            )
+            agent = self._with_attempts(agent, node)
         names = self.builder.add(agent, ports, **facts)
-        exits.setdefault("failure", []).extend(
-            [Port(names, "failed")] * bool(self.watchers)
-        )
+        self._add_failure_route(names, exits)
         return names
+
+    def _with_attempts(self, agent: ir.Agent, node: Node | None) -> ir.Attempts:
+        if catches_failures(node):
+            why = "ADK cannot go on after a node fails or times out, so this wrapper catches that."
+        else:
+            why = 'A failure takes the route "failed" here, so that it does not end the run.'
+        names = self._namer.undrawn(
+            f"{agent.names.agent} attempts",
+            why,
+            variable=f"{agent.names.variable}_attempts",
+        )
+        config = node.config if node else None
+        return ir.Attempts(
+            names,
+            (agent,),
+            attempts=config.retry if config else 1,
+            seconds=config.timeout if config else None,
+            error_key=config.error_key if config else "",
+            watched_by=dict(self.watchers),
+        )
+
+    def _add_failure_route(self, names: ir.Names, exits: Exits) -> None:
+        failures = exits.setdefault("failure", [])
+        if self.watchers:
+            failures.append(Port(names, "failed"))
 
 
 def _route_of(branch: Branch, choice: Choice) -> str:
-    """What `adk web` writes on the edge."""
+    """Returns the name of a branch's route, which `adk web` writes on its edge."""
+    is_if_else = choice.branching.form == "tests" and len(choice.arms) == 2
     if branch.test:
-        return (
-            "true" if len(choice.arms) == 2 else " ".join(branch.test.text.split())[:40]
-        )
+        text = " ".join(branch.test.text.split())
+        return "true" if len(choice.arms) == 2 else text[:_LONGEST_ROUTE]
     if branch.label:
-        return branch.label.name[:40]
+        return branch.label.name[:_LONGEST_ROUTE]
     if choice.branching.form == "router" and branch.target:
-        return branch.target.id[:40]
-    is_false = choice.branching.form == "tests" and len(choice.arms) == 2
-    return "false" if is_false else "otherwise"
+        return branch.target.id[:_LONGEST_ROUTE]
+    return "false" if is_if_else else "otherwise"

@@ -65,7 +65,9 @@ def loop_end(loop: Any) -> Executor:
     async def run(lane: Lane) -> Outcome:
         return Outcome(messages=[loop.closing_event(lane.scope.base)])
 
-    return run if getattr(loop, "judges", None) else nothing
+    # In a package that canvasc 0.1.0 has built, the field is called `judges`.
+    evaluators = getattr(loop, "evaluators", None) or getattr(loop, "judges", None)
+    return run if evaluators else nothing
 
 
 def callbacks_node(name: str, agent: BaseAgent, functions: Any, shim: Shim) -> Node:

@@ -47,7 +47,7 @@ def _fingerprint_version(agent: BaseAgent) -> int:
     """Version 1 of an expression is written another way where a key may be unset."""
     is_ours = "._shim." in type(agent).__module__
     has_expression = is_ours and any(getattr(agent, n, None) for n in _EXPRESSIONS)
-    is_choice = hasattr(agent, "choose") and not is_ours
+    is_choice = hasattr(agent, "choose") or hasattr(agent, "router")
     usual = 2 if has_expression or is_choice else 1
     return getattr(agent, "canvasc_fingerprint_version", usual)
 

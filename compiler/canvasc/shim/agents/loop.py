@@ -23,7 +23,7 @@ class GuardedLoopAgent(LoopAgent, LoopRule):
     canvasc_role: ClassVar[Role] = Role.GUARDED_LOOP
 
     # The children that only decide whether to go on: their replies are not output.
-    judges: Sequence[str] = ()
+    evaluators: Sequence[str] = ()
 
     async def _run_async_impl(self, ctx: InvocationContext) -> Events:
         exited = False
@@ -40,12 +40,12 @@ class GuardedLoopAgent(LoopAgent, LoopRule):
                         yield self.confined(event, State(ctx.session.state))
                 if exited:
                     break
-        if self.judges:
+        if self.evaluators:
             yield self.closing_event(ctx)
 
     def closing_event(self, ctx: InvocationContext) -> Event:
-        judges = [child for child in self.sub_agents if child.name in self.judges]
-        names = [agent.name for judge in judges for agent in walk(judge)]
+        children = (child for child in self.sub_agents if child.name in self.evaluators)
+        names = [agent.name for child in children for agent in walk(child)]
         return new_event(ctx, self.name, notes={"judges": names})
 
     def confined(self, event: Event, state: State) -> Event:

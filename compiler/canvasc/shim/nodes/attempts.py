@@ -220,6 +220,14 @@ class Attempts(BaseAgent):
         return round(left - progress.earlier - progress.used, 6)
 
 
+def with_attempts(
+    agent: BaseAgent, name: str = "", timeout: float | None = None, **fields: Any
+) -> Attempts:
+    """Wraps the agent in an Attempts, which is named after it unless `name` is given."""
+    name = name or f"{agent.name}_attempts"
+    return Attempts(name=name, sub_agents=[agent], seconds=timeout, **fields)
+
+
 def _spent(progress: Progress, before: dict[str, float]) -> Notes:
     own = progress.earlier + progress.used
     return (

@@ -15,8 +15,8 @@ from google.adk.tools.transfer_to_agent_tool import TransferToAgentTool
 from ..adk_compat.tools import transfer_instruction
 from ..core.agent_tree import Role
 from ..core.errors import Unusable, node_id
-from ..core.events import Events, latest_first, new_event, notes_on
-from .branching import run_branch
+from ..core.events import Events, latest_first, notes_on
+from .branching import take_branch
 
 
 class HandoffTool(TransferToAgentTool):
@@ -84,26 +84,24 @@ class Dispatcher(BaseAgent):
         return name
 
     async def _run_async_impl(self, ctx: InvocationContext) -> Events:
-        if not self.sub_agents:
-            yield new_event(ctx, self.name, route=self.chosen(ctx) or "on")
-            return
-        async with aclosing(
-            run_branch(self.name, self.sub_agents, self.chosen(ctx), ctx)
-        ) as events:
+        chosen = self.chosen(ctx)
+        if not (chosen or self.sub_agents):
+            chosen = "on"
+        async with aclosing(take_branch(self, chosen, ctx)) as events:
             async for event in events:
                 yield event
 
 
 class Handoff(Dispatcher):
-    """Follows the agent `model`, and goes where that has just handed off to."""
+    """Follows the agent `after`, and goes where that has just handed off to."""
 
-    model: str
+    after: str
 
     def target(self, ctx: InvocationContext) -> str | None:
         for event in latest_first(ctx):
             notes = notes_on(event)
-            if event.author == self.name or notes.get("discards") == self.model:
+            if event.author == self.name or notes.get("discards") == self.after:
                 break
-            if event.author == self.model and "ends_run" in notes:
+            if event.author == self.after and "ends_run" in notes:
                 return notes.get("handoff")
         return None

@@ -1,19 +1,27 @@
-"""The bookkeeping of a workforce: which subtasks are ready, and who is to try each."""
+"""The bookkeeping of a workforce: which subtasks are ready, and who is to try each.
+
+Each class here is a step that works on the workforce's own keys, which begin with `_`.
+"""
 
 import logging
+from collections.abc import Callable, Sequence
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 from ..core.quoting import quotation
 from ..core.state import as_text
+from .step import StepAgent
 
+# The reassigner answers this when none of the drawn workers will do.
 NEW_WORKER = "new worker"
 
 _Data = dict[str, Any]
+_PROGRESS_KEYS = ("_subtasks", "_ready", "_results")
 _log = logging.getLogger("canvasc")
 
 
 def fault_in_plan(plan: _Data) -> str | None:
+    """Returns why the plan cannot be carried out, or None if it can."""
     needs = {subtask["id"]: subtask["depends_on"] for subtask in plan["subtasks"]}
     if len(needs) < len(plan["subtasks"]):
         return "two subtasks have the same id"
@@ -28,12 +36,20 @@ def fault_in_plan(plan: _Data) -> str | None:
     return None
 
 
-def take_plan(state: _Data) -> _Data:
+def _take_plan(state: _Data) -> _Data:
     pending: _Data = {"status": "pending", "result": None, "failures": []}
     return _progress([subtask | pending for subtask in state["_plan"]["subtasks"]])
 
 
-def take_reports(state: _Data) -> _Data:
+class TakePlan(StepAgent):
+    """Lists the plan's subtasks in `_subtasks`, and those that can start in `_ready`."""
+
+    function: Callable[..., Any] = _take_plan
+    reads: Sequence[str] | None = ("_plan",)
+    outputs: Sequence[str] = _PROGRESS_KEYS
+
+
+def _take_reports(state: _Data) -> _Data:
     done = {
         subtask["id"]: {
             "worker": report["_worker"],
@@ -43,22 +59,39 @@ def take_reports(state: _Data) -> _Data:
         }
         for subtask, report in zip(state["_ready"], state["_reports"], strict=True)
     }
-    return _progress([one | done.get(one["id"], {}) for one in state["_subtasks"]])
+    subtasks = state["_subtasks"]
+    return _progress([subtask | done.get(subtask["id"], {}) for subtask in subtasks])
 
 
-def pick_worker(state: _Data) -> _Data:
-    """The first worker gets a second try. After that, none that has failed gets one."""
-    choice, failed = state["_choice"], [f["worker"] for f in state["_failures"]]
+class TakeReports(StepAgent):
+    """Marks the subtasks of a wave as done, and puts the next wave in `_ready`."""
+
+    function: Callable[..., Any] = _take_reports
+    reads: Sequence[str] | None = ("_subtasks", "_ready", "_reports")
+    outputs: Sequence[str] = _PROGRESS_KEYS
+
+
+def _pick_worker(state: _Data) -> _Data:
+    choice = state["_choice"]
+    failed = [failure["worker"] for failure in state["_failures"]]
     if len(failed) < 2 or choice["worker"] not in set(failed) - {NEW_WORKER}:
         return {"_worker": choice["worker"]}
+    if choice["instruction"]:
+        return {"_worker": NEW_WORKER}
     untried = (worker for worker in state["_workers"] if worker not in failed)
-    return {
-        "_worker": NEW_WORKER if choice["instruction"] else next(untried, NEW_WORKER)
-    }
+    return {"_worker": next(untried, NEW_WORKER)}
 
 
-def note_failure(state: _Data) -> _Data:
-    # Another worker may hide it, and it may be a fault that wants mending.
+class PickWorker(StepAgent):
+    """Sets `_worker`. The first worker gets a second try, and no later one does."""
+
+    function: Callable[..., Any] = _pick_worker
+    reads: Sequence[str] | None = ("_choice", "_failures", "_workers")
+    outputs: Sequence[str] = ("_worker",)
+
+
+def _note_failure(state: _Data) -> _Data:
+    # Another worker's success would hide this failure, which may be a bug.
     _log.warning(
         "warning: in an attempt at the subtask %r: %r",
         state["_subtask"]["id"],
@@ -68,26 +101,31 @@ def note_failure(state: _Data) -> _Data:
     return {"_failures": [*state["_failures"], failure]}
 
 
+class NoteFailure(StepAgent):
+    """Logs a worker's failure, and adds it to `_failures`."""
+
+    function: Callable[..., Any] = _note_failure
+    reads: Sequence[str] | None = ("_subtask", "_worker", "_error", "_failures")
+    outputs: Sequence[str] = ("_failures",)
+
+
 def _progress(subtasks: list[_Data]) -> _Data:
-    done = {one["id"]: one for one in subtasks if one["status"] == "done"}
-    ready = [
-        {
-            "id": one["id"],
-            "task": one["task"],
-            "worker": one["worker"],
-            "inputs": _results([done[id_] for id_ in dict.fromkeys(one["depends_on"])]),
-        }
-        for one in subtasks
-        if one["id"] not in done and all(id_ in done for id_ in one["depends_on"])
-    ]
+    """Returns the subtasks that are ready, or all the results once none is."""
+    done = {task["id"]: task for task in subtasks if task["status"] == "done"}
+    ready = []
+    for task in subtasks:
+        needed = dict.fromkeys(task["depends_on"])
+        if task["id"] not in done and needed.keys() <= done.keys():
+            fields = {name: task[name] for name in ("id", "task", "worker")}
+            ready.append(fields | {"inputs": _results([done[id_] for id_ in needed])})
     results = "" if ready else _results(subtasks)
     return {"_subtasks": subtasks, "_ready": ready, "_results": results}
 
 
 def _results(subtasks: list[_Data]) -> str:
-    """Quoted, as they are other agents' words."""
-    quoted = (
-        f"Subtask {one['id']}: {one['task']}\n{quotation(one['worker'], as_text(one['result']))}"
-        for one in subtasks
-    )
-    return "\n\n".join(quoted) or "None."
+    """Returns the results as quotations, since they are other agents' words."""
+    paragraphs = []
+    for subtask in subtasks:
+        result = quotation(subtask["worker"], as_text(subtask["result"]))
+        paragraphs.append(f"Subtask {subtask['id']}: {subtask['task']}\n{result}")
+    return "\n\n".join(paragraphs) or "None."

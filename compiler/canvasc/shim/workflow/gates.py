@@ -127,13 +127,13 @@ class Mark(Gate):
 
     marks: Mapping[str, str | None] = {}
     # After a loop: the nodes that only decided whether to go on, and are not its output.
-    judges: Sequence[str] = ()
+    evaluators: Sequence[str] = ()
 
     def choose(self, ledger: Ledger, state: State) -> None:
         ledger.update(self.marks)
 
     def notes(self) -> Notes | None:
-        return {"judges": list(self.judges)} if self.judges else None
+        return {"judges": list(self.evaluators)} if self.evaluators else None
 
 
 class FollowMark(Gate):

@@ -61,7 +61,7 @@ class GraphTranscript(Transcript):
             elif event.author != "user" and node in places():
                 self._add(_Entry(clock.tell(node), node, event))
             elif is_request(event):
-                public = (e for e in self._sorted() if not places()[e.node].rooms)
+                public = (e for e in self._sorted() if not places()[e.node].scopes)
                 self._earlier += [*(entry.event for entry in public), event]
                 self._turn = []
         self._turn, self._beside = self._sorted(), list[_Entry]()
@@ -74,20 +74,20 @@ class GraphTranscript(Transcript):
             past.add(self._reader, clock.moment(self._reader))
             self._beside = [entry for entry in self._turn if not past.has(entry.moment)]
             self._turn = [entry for entry in self._turn if past.has(entry.moment)]
-        self._rooms = places()[self._reader].rooms if self._reader else {}
-        self._heard, self.is_present = _heard(self._turn, self._rooms)
+        self._scopes = places()[self._reader].scopes if self._reader else {}
+        self._heard, self.is_present = _heard(self._turn, self._scopes)
 
     def events(self) -> list[Event]:
         return [*self._earlier, *(entry.event for entry in self._heard)]
 
     def before_in_turn(self) -> list[Event]:
-        """This turn's events that come before the reader, in whatever room."""
+        """This turn's events that come before the reader, in whatever scope."""
         return [entry.event for entry in self._turn]
 
-    def said_in(self, room: str) -> list[Event]:
+    def said_in(self, scope: str) -> list[Event]:
         """Since it was last opened, whoever was there."""
-        heard, _ = _heard(self._turn, dict.fromkeys([*self._rooms, room], ()))
-        return [entry.event for entry in heard if room in places()[entry.node].rooms]
+        heard, _ = _heard(self._turn, dict.fromkeys([*self._scopes, scope], ()))
+        return [entry.event for entry in heard if scope in places()[entry.node].scopes]
 
     def latest_output(self, for_model: bool = False) -> Output | list[Output] | None:
         """The replies and results that no other comes after."""
@@ -179,23 +179,25 @@ def _only_tool_calls(entry: _Entry) -> _Entry | None:
 
 
 def _heard(
-    turn: list[_Entry], rooms: Mapping[str, Sequence[str]]
+    turn: list[_Entry], scopes: Mapping[str, Sequence[str]]
 ) -> tuple[list[_Entry], bool]:
-    """What a node in these rooms has been there to hear, and whether it is there now."""
+    """What a node in these scopes has been there to hear, and whether it is there now."""
     heard: list[_Entry] = []
-    # For each room, the node's own members that are out of it.
-    absent: dict[str, set[str]] = {room: set() for room in rooms}
+    # For each scope, the node's own members that are out of it.
+    absent: dict[str, set[str]] = {scope: set() for scope in scopes}
     for entry in turn:
-        around = places()[entry.node].rooms
-        if not around.keys() <= rooms.keys():
+        around = places()[entry.node].scopes
+        if not around.keys() <= scopes.keys():
             continue
-        if entry.node in rooms:
-            heard = [one for one in heard if entry.node not in places()[one.node].rooms]
+        if entry.node in scopes:
+            heard = [
+                one for one in heard if entry.node not in places()[one.node].scopes
+            ]
             absent[entry.node].clear()
         for member, is_in in notes_on(entry.event).get("members", {}).items():
-            if member in rooms[room := list(around)[-1]]:
-                (absent[room].discard if is_in else absent[room].add)(member)
-        if not any(absent[room] for room in around):
+            if member in scopes[scope := list(around)[-1]]:
+                (absent[scope].discard if is_in else absent[scope].add)(member)
+        if not any(absent[scope] for scope in around):
             heard.append(entry)
     return heard, not any(absent.values())
 

@@ -1,7 +1,7 @@
-"""Rooms: stretches of a Workflow whose talk is heard only in there.
+"""Scopes: stretches of a Workflow whose talk is heard only in there.
 
-Each node's place names the rooms that it is in, and `GraphTranscript` leaves out what
-it was not there to hear. A room is named after the node that opens it.
+Each node's place names the scopes that it is in, and `GraphTranscript` leaves out what
+it was not there to hear. A scope is named after the node that opens it.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -33,7 +33,7 @@ class Broadcast(BaseAgent):
 
 
 class Membership(BaseAgent):
-    """Changes who is in its room, by the ids of their nodes."""
+    """Changes who is in its scope, by the ids of their nodes."""
 
     canvasc_role: ClassVar[Role] = Role.HELPER
 
@@ -56,14 +56,14 @@ class IfPresent(BaseAgent):
 
 
 class HubTranscript(BaseAgent):
-    """Follows a room, and gives `output`, or else all that was said in there.
+    """Follows a scope, and gives `output`, or else all that was said in there.
 
     With neither `output` nor `output_key`, no later model is shown any of it.
     """
 
     canvasc_role: ClassVar[Role] = Role.HUB_TRANSCRIPT
 
-    room: str
+    scope: str
     # What to call the agents whose names will not do.
     speakers: Mapping[str, str] = {}
     output: Callable[[State], Any] | None = None
@@ -75,7 +75,7 @@ class HubTranscript(BaseAgent):
                 "speaker": self.speakers.get(e.author, e.author),
                 "content": text,
             }
-            for e, text in whole_messages(GraphTranscript(ctx).said_in(self.room))
+            for e, text in whole_messages(GraphTranscript(ctx).said_in(self.scope))
         ]
         writes = {self.output_key: said} if self.output_key else {}
         with blamed_on(self.name):

@@ -23,8 +23,8 @@ class Place(NamedTuple):
     typed: str | None = None
     # These are not on its events, as ADK does not store them.
     temp_keys: Sequence[str] = ()
-    # The rooms around it, outermost first, each with the members that it is part of.
-    rooms: Mapping[str, Sequence[str]] = {}
+    # The scopes around it, outermost first, each with the members that it is part of.
+    scopes: Mapping[str, Sequence[str]] = {}
 
 
 @cache

@@ -23,11 +23,21 @@ from ..core.events import (
 from ..core.questions import OpenQuestion, follow, is_progress_report, open_questions
 from ..core.state import temporary_keys
 from ..core.transcript import joined, without_rewound
+from ..core.turn import Turn
 from ..core.visibility import announcers
 from .bodies import Start, run_on_adk
+from .gates import Gate
 
 _NOT_OPEN = "the question is no longer open: it has been answered, or a later message has withdrawn it"
 _CANNOT_WAIT = "has to wait for a person, which it cannot do as another agent's tool"
+
+
+def turn(**fields: Any) -> tuple[Gate, Gate]:
+    """Returns the first node of the root Workflow and its last. `fields` are a Turn's."""
+    callbacks = Turn(**fields)
+    begin = Gate(name="begin", before_agent_callback=callbacks.begin)
+    finish = Gate(name="finish", after_agent_callback=callbacks.end)
+    return begin, finish
 
 
 def as_root_workflow(workflow: Workflow) -> None:
