@@ -1,7 +1,7 @@
 """
 Generated workflow: Haiku
 
-Written by canvasc. To change it, edit the canvas and run `canvasc build`.
+Written by canvasc. To change it, edit haiku.json and run `canvasc build`.
 """
 
 from google.adk.agents import LlmAgent, SequentialAgent
@@ -23,14 +23,13 @@ poet = LlmAgent(
 )
 rt.as_node(poet, gives_reply=True)
 
-workflow_turn = rt.Turn(
-    resets=["image"],
-)
+# A turn begins by checking inputs and unsetting old keys, and ends with the reply.
+turn = rt.Turn(resets=["image"])
 
 root_agent = SequentialAgent(
     name="main",
     sub_agents=[muse, poet],
-    before_agent_callback=workflow_turn.begin,
-    after_agent_callback=workflow_turn.end,
+    before_agent_callback=turn.begin,
+    after_agent_callback=turn.end,
 )
 rt.as_root(root_agent)

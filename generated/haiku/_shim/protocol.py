@@ -5,7 +5,6 @@ finds this module through the root's `Turn`, and relies only on what VERSION sta
 these functions, and the public fields and methods of the agents that have a role.
 """
 
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -24,14 +23,9 @@ VERSION = 2
 queueing, running_clocks = clocks.queueing, clocks.running_clocks
 back_off_factor = clocks.back_off_factor
 
-_PACKAGE = __name__.removesuffix("._shim.protocol")
-_GENERATED = re.compile(rf"{re.escape(_PACKAGE)}\.(agent|subflow\w*)")
-
 
 def role_of(agent: BaseAgent) -> Role | None:
     """None for a stock or a hand-written agent."""
-    if _GENERATED.fullmatch(type(agent).__module__):
-        return Role.ROUTER if hasattr(agent, "router") else Role.CONDITION
     is_ours = type(agent).__module__.startswith(f"{__package__}.")
     return getattr(agent, "canvasc_role", None) if is_ours else None
 

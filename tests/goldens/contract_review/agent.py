@@ -1,27 +1,20 @@
 """
 Generated workflow: Contract Review
-Description: Splits a contract between three reviews of unequal length, and gathers them into one report.
+Description: Splits a contract between three reviews of unequal length, and gathers them
+into one report.
 
-Written by canvasc. To change it, edit the canvas and run `canvasc build`.
+Written by canvasc. To change it, edit contract_review.json and run `canvasc build`.
 """
 
-from google.adk.agents import BaseAgent, InvocationContext, LlmAgent
+from google.adk.agents import LlmAgent
 from google.adk.workflow import START, JoinNode, Workflow
 
 from . import _shim as rt
 
-workflow_turn = rt.Turn(
-    resets=["clauses", "risks", "summary", "tone", "tone_error"],
-)
+# A turn begins by checking inputs and unsetting old keys, and ends with the reply.
+begin, finish = rt.turn(resets=["clauses", "risks", "summary", "tone", "tone_error"])
 
-begin = rt.Gate(
-    name="begin",
-    before_agent_callback=workflow_turn.begin,
-)
-
-contract = rt.NoopAgent(
-    name="Contract",
-)
+contract = rt.NoopAgent(name="Contract")
 
 clause_finder = LlmAgent(
     name="ClauseFinder",
@@ -47,30 +40,16 @@ tone_checker = LlmAgent(
 )
 rt.as_node(tone_checker)
 
-tone_checker_attempts = rt.Attempts(
-    name="ToneChecker_attempts",
-    attempts=2,
-    seconds=60.0,
-    error_key="tone_error",
-    sub_agents=[tone_checker],
+# ADK cannot go on after a node fails or times out, so this wrapper catches that.
+tone_checker_attempts = rt.with_attempts(
+    tone_checker, attempts=2, timeout=60, error_key="tone_error"
 )
 
 
-class IsLong(BaseAgent):
-    """Runs the first branch whose condition holds."""
+@rt.router("IsLong")
+def is_long(state: rt.State) -> str:
+    return "true" if len(state["user_input"]) > 2000 else "false"
 
-    def choose(self, state: rt.State) -> str | None:
-        if len(state["user_input"]) > 2000:
-            return "true"
-        return "false"
-
-    def _run_async_impl(self, ctx: InvocationContext) -> rt.Events:
-        return rt.take_route(self, ctx)
-
-
-is_long = IsLong(
-    name="IsLong",
-)
 
 summariser = LlmAgent(
     name="Summariser",
@@ -80,13 +59,11 @@ summariser = LlmAgent(
 )
 rt.as_node(summariser)
 
-reporter_path = rt.Gate(
-    name="Reporter_path",
-)
+# A join waits for nodes and not for routes, so this path needs one to end in.
+reporter_path = rt.Gate(name="Reporter_path")
 
-reporter_join = JoinNode(
-    name="Reporter_join",
-)
+# The parallel paths meet here, so that what follows runs once, after them all.
+reporter_join = JoinNode(name="Reporter_join")
 
 reporter = LlmAgent(
     name="Reporter",
@@ -103,11 +80,6 @@ Wording:
 {tone?}""",
 )
 rt.as_node(reporter, gives_reply=True)
-
-finish = rt.Gate(
-    name="finish",
-    after_agent_callback=workflow_turn.end,
-)
 
 root_agent = Workflow(
     name="Contract_Review",

@@ -1,8 +1,9 @@
 """
 Generated workflow: Course Builder
-Description: Plans lessons, has each written by the draft-and-critique canvas, and introduces the whole.
+Description: Plans lessons, has each written by the draft-and-critique canvas, and
+introduces the whole.
 
-Written by canvasc. To change it, edit the canvas and run `canvasc build`.
+Written by canvasc. To change it, edit course_builder.json and run `canvasc build`.
 """
 
 from typing import Literal
@@ -14,14 +15,10 @@ from pydantic import BaseModel, Field
 from . import _shim as rt
 from . import subflow_draft_and_critique
 
-workflow_turn = rt.Turn(
+# A turn begins by checking inputs and unsetting old keys, and ends with the reply.
+begin, finish = rt.turn(
     resets=["introduction", "lessons", "plan"],
     output=lambda state: [state["introduction"], state["lessons"]],
-)
-
-begin = rt.Gate(
-    name="begin",
-    before_agent_callback=workflow_turn.begin,
 )
 
 
@@ -43,32 +40,27 @@ planner = LlmAgent(
 )
 rt.as_node(planner)
 
-each_lesson_body_begin = rt.Gate(
-    name="EachLesson_body_begin",
-)
+# Every path starts here, so that the Workflow has one first node.
+each_lesson_body_begin = rt.Gate(name="EachLesson_body_begin")
 
 write_lesson = rt.SubflowAgent(
     name="WriteLesson",
     body=subflow_draft_and_critique.root_agent,
     inputs={
         "good_enough": lambda state: 7,
-        "user_input": lambda state: "A "
-        + state["lesson"]["level"]
-        + " lesson: "
-        + state["lesson"]["title"],
+        "user_input": lambda state: (
+            "A " + state["lesson"]["level"] + " lesson: " + state["lesson"]["title"]
+        ),
     },
 )
 
-each_lesson_body_finish = rt.Return(
-    name="EachLesson_body_finish",
-)
+# Every path ends here, where the output is returned to the caller.
+each_lesson_body_finish = rt.Return(name="EachLesson_body_finish")
 
+# The map runs this for each element, on a copy of the state.
 each_lesson_body = Workflow(
     name="EachLesson_body",
-    edges=[
-        (START, each_lesson_body_begin, write_lesson),
-        (write_lesson, each_lesson_body_finish),
-    ],
+    edges=[(START, each_lesson_body_begin, write_lesson, each_lesson_body_finish)],
 )
 
 each_lesson = rt.MapAgent(
@@ -89,16 +81,8 @@ introducer = LlmAgent(
 )
 rt.as_node(introducer, context="auto")
 
-finish = rt.Gate(
-    name="finish",
-    after_agent_callback=workflow_turn.end,
-)
-
 root_agent = Workflow(
     name="Course_Builder",
-    edges=[
-        (START, begin, planner, each_lesson, introducer),
-        (introducer, finish),
-    ],
+    edges=[(START, begin, planner, each_lesson, introducer, finish)],
 )
 rt.as_root_workflow(root_agent)

@@ -1,8 +1,9 @@
 """
 Generated workflow: Draft and Critique
-Description: Rewrites a draft until a critic scores it well enough, for at most four rounds.
+Description: Rewrites a draft until a critic scores it well enough, for at most four
+rounds.
 
-Written by canvasc. To change it, edit the canvas and run `canvasc build`.
+Written by canvasc. To change it, edit draft_and_critique.json and run `canvasc build`.
 """
 
 from google.adk.agents import LlmAgent
@@ -11,7 +12,8 @@ from pydantic import BaseModel, Field
 
 from . import _shim as rt
 
-workflow_turn = rt.Turn(
+# A run of this subflow begins by checking its inputs.
+turn = rt.Turn(
     inputs={
         "good_enough": rt.Input(
             type="integer", default=8, description="The score to stop at"
@@ -19,9 +21,9 @@ workflow_turn = rt.Turn(
     },
 )
 
+# Every path starts here, so that the Workflow has one first node.
 draft_and_critique_begin = rt.Gate(
-    name="Draft_and_Critique_begin",
-    before_agent_callback=workflow_turn.begin,
+    name="Draft_and_Critique_begin", before_agent_callback=turn.begin
 )
 
 refine = rt.LoopGate(
@@ -62,14 +64,11 @@ critic = LlmAgent(
 )
 rt.as_node(critic, context="previous")
 
-refine_done = rt.Mark(
-    name="Refine_done",
-    judges=["Critic"],
-)
+# These nodes only decide when the loop ends, so their replies are not its output.
+refine_done = rt.Mark(name="Refine_done", evaluators=["Critic"])
 
-draft_and_critique_finish = rt.Return(
-    name="Draft_and_Critique_finish",
-)
+# Every path ends here, where the output is returned to the caller.
+draft_and_critique_finish = rt.Return(name="Draft_and_Critique_finish")
 
 root_agent = Workflow(
     name="Draft_and_Critique",

@@ -1,8 +1,9 @@
 """
 Generated workflow: Data Analyst
-Description: Answers questions from a SQLite database, which an MCP server opens for reading only.
+Description: Answers questions from a SQLite database, which an MCP server opens for
+reading only.
 
-Written by canvasc. To change it, edit the canvas and run `canvasc build`.
+Written by canvasc. To change it, edit data_analyst.json and run `canvasc build`.
 """
 
 from google.adk.agents import LlmAgent
@@ -16,7 +17,8 @@ database_server = rt.McpServer(
     env={"DATABASE": "${ANALYST_DATABASE}"},
 )
 
-workflow_turn = rt.Turn()
+# A turn begins by checking inputs and unsetting old keys, and ends with the reply.
+turn = rt.Turn()
 
 root_agent = LlmAgent(
     name="Analyst",
@@ -26,6 +28,6 @@ root_agent = LlmAgent(
         "you ran."
     ),
     tools=[rt.McpTools(database_server, only=["tables", "query"])],
-    before_agent_callback=workflow_turn.begin,
+    before_agent_callback=turn.begin,
 )
 rt.as_node(root_agent, gives_reply=True)

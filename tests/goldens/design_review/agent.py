@@ -1,30 +1,24 @@
 """
 Generated workflow: Design Review
-Description: Two engineers argue over a design. The chair calls in a security expert if need be.
+Description: Two engineers argue over a design. The chair calls in a security expert if
+need be.
 
-Written by canvasc. To change it, edit the canvas and run `canvasc build`.
+Written by canvasc. To change it, edit design_review.json and run `canvasc build`.
 """
 
-from google.adk.agents import BaseAgent, InvocationContext, LlmAgent
+from google.adk.agents import LlmAgent
 from google.adk.workflow import START, Workflow
 from pydantic import BaseModel, Field
 
 from . import _shim as rt
 
-workflow_turn = rt.Turn(
-    resets=["discussion", "ruling"],
-)
+# A turn begins by checking inputs and unsetting old keys, and ends with the reply.
+begin, finish = rt.turn(resets=["discussion", "ruling"])
 
-begin = rt.Gate(
-    name="begin",
-    before_agent_callback=workflow_turn.begin,
-)
+# The hub opens here. Only its members see what is said in it from now on.
+review_opens = rt.Membership(name="Review_opens", remove=["expert"])
 
-review_opens = rt.Membership(
-    name="Review_opens",
-    remove=["expert"],
-)
-
+# The hub's announcement is made once, before its first round.
 review_announcement = rt.Broadcast(
     name="Review_announcement",
     message=rt.Template(
@@ -32,6 +26,7 @@ review_announcement = rt.Broadcast(
     ),
 )
 
+# The hub's members speak in rounds, and this starts each or ends them.
 review_rounds = rt.LoopGate(
     name="Review_rounds",
     until=lambda state: state["ruling"]["is_settled"],
@@ -70,26 +65,12 @@ chair = LlmAgent(
 rt.as_node(chair)
 
 
-class IsRisky(BaseAgent):
-    """Runs the first branch whose condition holds."""
-
-    def choose(self, state: rt.State) -> str | None:
-        if len(state["ruling"]["security_question"]) > 0:
-            return "true"
-        return "false"
-
-    def _run_async_impl(self, ctx: InvocationContext) -> rt.Events:
-        return rt.take_route(self, ctx)
+@rt.router("IsRisky")
+def is_risky(state: rt.State) -> str:
+    return "true" if len(state["ruling"]["security_question"]) > 0 else "false"
 
 
-is_risky = IsRisky(
-    name="IsRisky",
-)
-
-invite = rt.Membership(
-    name="invite",
-    add=["expert"],
-)
+invite = rt.Membership(name="invite", add=["expert"])
 
 ask = rt.Broadcast(
     name="ask",
@@ -98,14 +79,10 @@ ask = rt.Broadcast(
     ),
 )
 
-dismiss = rt.Membership(
-    name="dismiss",
-    remove=["expert"],
-)
+dismiss = rt.Membership(name="dismiss", remove=["expert"])
 
-security_expert_present = rt.IfPresent(
-    name="SecurityExpert_present",
-)
+# The next member can leave the hub, and is skipped while it is absent.
+security_expert_present = rt.IfPresent(name="SecurityExpert_present")
 
 security_expert = LlmAgent(
     name="SecurityExpert",
@@ -116,7 +93,7 @@ rt.as_node(security_expert)
 
 review = rt.HubTranscript(
     name="Review",
-    room="Review_opens",
+    scope="Review_opens",
     speakers={"Review_announcement": "Review"},
     output_key="discussion",
 )
@@ -130,16 +107,10 @@ secretary = LlmAgent(
 )
 rt.as_node(secretary, context="request", gives_reply=True)
 
-finish = rt.Gate(
-    name="finish",
-    after_agent_callback=workflow_turn.end,
-)
-
 root_agent = Workflow(
     name="Design_Review",
     edges=[
-        (START, begin, review_opens, review_announcement),
-        (review_announcement, review_rounds),
+        (START, begin, review_opens, review_announcement, review_rounds),
         (review_rounds, {"again": advocate, "done": review}),
         (advocate, skeptic, chair, is_risky, {"true": invite, "false": dismiss}),
         (invite, ask, security_expert_present),

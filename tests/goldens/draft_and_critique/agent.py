@@ -1,8 +1,9 @@
 """
 Generated workflow: Draft and Critique
-Description: Rewrites a draft until a critic scores it well enough, for at most four rounds.
+Description: Rewrites a draft until a critic scores it well enough, for at most four
+rounds.
 
-Written by canvasc. To change it, edit the canvas and run `canvasc build`.
+Written by canvasc. To change it, edit draft_and_critique.json and run `canvasc build`.
 """
 
 from google.adk.agents import LlmAgent
@@ -42,7 +43,8 @@ critic = LlmAgent(
 )
 rt.as_node(critic, context="previous")
 
-workflow_turn = rt.Turn(
+# A turn begins by checking inputs and unsetting old keys, and ends with the reply.
+turn = rt.Turn(
     inputs={
         "good_enough": rt.Input(
             type="integer", default=8, description="The score to stop at"
@@ -55,9 +57,9 @@ root_agent = rt.GuardedLoopAgent(
     name="Refine",
     max_iterations=4,
     until=lambda state: state["review"]["score"] >= state["good_enough"],
-    judges=["Critic"],
+    evaluators=["Critic"],
     sub_agents=[writer, critic],
-    before_agent_callback=workflow_turn.begin,
-    after_agent_callback=workflow_turn.end,
+    before_agent_callback=turn.begin,
+    after_agent_callback=turn.end,
 )
 rt.as_root(root_agent)

@@ -2,12 +2,12 @@
 Generated workflow: Expense Approval
 Description: A model reads an expense claim, and plain Python applies the policy to it.
 
-Written by canvasc. To change it, edit the canvas and run `canvasc build`.
+Written by canvasc. To change it, edit expense_approval.json and run `canvasc build`.
 """
 
 from typing import Literal
 
-from google.adk.agents import BaseAgent, InvocationContext, LlmAgent, SequentialAgent
+from google.adk.agents import LlmAgent, SequentialAgent
 from pydantic import BaseModel, Field
 
 from . import _shim as rt
@@ -56,31 +56,21 @@ refer = rt.SetAgent(
 )
 
 approve = rt.SetAgent(
-    name="Approve",
-    values={"answer": rt.Template("Your claim of {total} is approved.")},
+    name="Approve", values={"answer": rt.Template("Your claim of {total} is approved.")}
 )
 
 
-class Decide(BaseAgent):
-    """Runs the first branch whose condition holds."""
-
-    def choose(self, state: rt.State) -> str | None:
-        if len(state["breaches"]) > 0:
-            return "Refuse"
-        if rt.as_number(state["total"], "total") > state["auto_limit"]:
-            return "Refer"
-        return "Approve"
-
-    def _run_async_impl(self, ctx: InvocationContext) -> rt.Events:
-        return rt.run_chosen(self, ctx)
+@rt.router("Decide", sub_agents=[refuse, refer, approve])
+def decide(state: rt.State) -> str:
+    if len(state["breaches"]) > 0:
+        return "Refuse"
+    if rt.as_number(state["total"], "total") > state["auto_limit"]:
+        return "Refer"
+    return "Approve"
 
 
-decide = Decide(
-    name="Decide",
-    sub_agents=[refuse, refer, approve],
-)
-
-workflow_turn = rt.Turn(
+# A turn begins by checking inputs and unsetting old keys, and ends with the reply.
+turn = rt.Turn(
     inputs={
         "auto_limit": rt.Input(
             type="number", default=200, description="The most that needs no manager"
@@ -93,7 +83,7 @@ workflow_turn = rt.Turn(
 root_agent = SequentialAgent(
     name="ExpenseApproval",
     sub_agents=[claim_reader, audit, decide],
-    before_agent_callback=workflow_turn.begin,
-    after_agent_callback=workflow_turn.end,
+    before_agent_callback=turn.begin,
+    after_agent_callback=turn.end,
 )
 rt.as_root(root_agent)

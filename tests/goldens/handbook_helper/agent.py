@@ -1,8 +1,9 @@
 """
 Generated workflow: Handbook Helper
-Description: Answers from a handbook that it searches, and remembers what the user has said before.
+Description: Answers from a handbook that it searches, and remembers what the user has
+said before.
 
-Written by canvasc. To change it, edit the canvas and run `canvasc build`.
+Written by canvasc. To change it, edit handbook_helper.json and run `canvasc build`.
 """
 
 from google.adk.agents import LlmAgent, SequentialAgent
@@ -16,20 +17,21 @@ helper = LlmAgent(
     name="Helper",
     model="gemini-3.5-flash",
     instruction=(
-        "Answer from the handbook, and name the section. Use what you remember of "
-        "the user."
+        "Answer from the handbook, and name the section. Use what you remember of the "
+        "user."
     ),
     tools=[handbook.search_handbook, preload_memory_tool, load_memory_tool],
     after_agent_callback=[handbook.remember],
 )
 rt.as_node(helper, context="request", gives_reply=True)
 
-workflow_turn = rt.Turn()
+# A turn begins by checking inputs and unsetting old keys, and ends with the reply.
+turn = rt.Turn()
 
 root_agent = SequentialAgent(
     name="Handbook_Helper",
     sub_agents=[helper],
-    before_agent_callback=workflow_turn.begin,
-    after_agent_callback=workflow_turn.end,
+    before_agent_callback=turn.begin,
+    after_agent_callback=turn.end,
 )
 rt.as_root(root_agent)

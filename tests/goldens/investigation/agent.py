@@ -1,29 +1,22 @@
 """
 Generated workflow: Investigation
-Description: Goes back to research for as long as the analysis asks for it, then writes a report.
+Description: Goes back to research for as long as the analysis asks for it, then writes
+a report.
 
-Written by canvasc. To change it, edit the canvas and run `canvasc build`.
+Written by canvasc. To change it, edit investigation.json and run `canvasc build`.
 """
 
-from google.adk.agents import BaseAgent, InvocationContext, LlmAgent
+from google.adk.agents import LlmAgent
 from google.adk.workflow import START, Workflow
 
 from . import _shim as rt
 from .user_code.steps import investigation
 
-workflow_turn = rt.Turn(
-    resets=["analysis", "findings"],
-)
+# A turn begins by checking inputs and unsetting old keys, and ends with the reply.
+begin, finish = rt.turn(resets=["analysis", "findings"])
 
-begin = rt.Gate(
-    name="begin",
-    before_agent_callback=workflow_turn.begin,
-)
-
-researcher_round = rt.LoopGate(
-    name="Researcher_round",
-    max_visits=5,
-)
+# The edges form a cycle, and each round of it is counted here.
+researcher_round = rt.LoopGate(name="Researcher_round", max_visits=5)
 
 researcher = LlmAgent(
     name="Researcher",
@@ -44,51 +37,24 @@ analyst = LlmAgent(
 )
 rt.as_node(analyst)
 
-
-class NextStep(BaseAgent):
-    """Runs the branch that the router function names."""
-
-    def router(self) -> rt.Router:
-        return rt.Router(
-            investigation.next_step,
-            {"research": "research", "report": "report", "END": "END"},
-            reads=["analysis"],
-        )
-
-    def _run_async_impl(self, ctx: InvocationContext) -> rt.Events:
-        return rt.run_routed(self, ctx, self.router())
-
-
-next_step = NextStep(
+next_step = rt.RouterAgent(
     name="NextStep",
-)
-
-report = rt.StepAgent(
-    name="Report",
-    function=investigation.report,
+    function=investigation.next_step,
+    routes={"research": "research", "report": "report", "END": "END"},
     reads=["analysis"],
 )
 
-done = rt.NoopAgent(
-    name="done",
-)
+report = rt.StepAgent(name="Report", function=investigation.report, reads=["analysis"])
 
-finish = rt.Gate(
-    name="finish",
-    after_agent_callback=workflow_turn.end,
-)
+done = rt.NoopAgent(name="done")
 
 root_agent = Workflow(
     name="Investigation",
     edges=[
         (START, begin, researcher_round),
         (researcher_round, {"again": researcher}),
-        (
-            researcher,
-            analyst,
-            next_step,
-            {"research": researcher_round, "report": report, "END": finish},
-        ),
+        (researcher, analyst, next_step),
+        (next_step, {"research": researcher_round, "report": report, "END": finish}),
         (report, done, finish),
     ],
 )

@@ -2,7 +2,7 @@
 Generated workflow: Model Panel
 Description: Puts one question to four providers' models, and reports where they agree.
 
-Written by canvasc. To change it, edit the canvas and run `canvasc build`.
+Written by canvasc. To change it, edit model_panel.json and run `canvasc build`.
 """
 
 from google.adk.agents import LlmAgent, ParallelAgent, SequentialAgent
@@ -60,22 +60,23 @@ chair = LlmAgent(
     name="Chair",
     model="gemini-3.5-flash",
     instruction=(
-        "Four models have answered the user. Say where they agree, where they "
-        "differ, and which answer you would trust."
+        "Four models have answered the user. Say where they agree, where they differ, "
+        "and which answer you would trust."
     ),
     generate_content_config=GenerateContentConfig(temperature=0.2),
     output_key="verdict",
 )
 rt.as_node(chair, gives_reply=True)
 
-workflow_turn = rt.Turn(
-    resets=["claude_answer", "gemini_answer", "gpt_answer", "llama_answer", "verdict"],
+# A turn begins by checking inputs and unsetting old keys, and ends with the reply.
+turn = rt.Turn(
+    resets=["claude_answer", "gemini_answer", "gpt_answer", "llama_answer", "verdict"]
 )
 
 root_agent = SequentialAgent(
     name="ModelPanel",
     sub_agents=[panel, chair],
-    before_agent_callback=workflow_turn.begin,
-    after_agent_callback=workflow_turn.end,
+    before_agent_callback=turn.begin,
+    after_agent_callback=turn.end,
 )
 rt.as_root(root_agent)

@@ -1,23 +1,19 @@
 """
 Generated workflow: Press Release
-Description: Redrafts an announcement until a person approves it, however long they take.
+Description: Redrafts an announcement until a person approves it, however long they
+take.
 
-Written by canvasc. To change it, edit the canvas and run `canvasc build`.
+Written by canvasc. To change it, edit press_release.json and run `canvasc build`.
 """
 
-from google.adk.agents import BaseAgent, InvocationContext, LlmAgent
+from google.adk.agents import LlmAgent
 from google.adk.workflow import START, Workflow
 
 from . import _shim as rt
 
-workflow_turn = rt.Turn(
-    resets=["draft", "verdict"],
-    output=lambda state: state["draft"],
-)
-
-begin = rt.Gate(
-    name="begin",
-    before_agent_callback=workflow_turn.begin,
+# A turn begins by checking inputs and unsetting old keys, and ends with the reply.
+begin, finish = rt.turn(
+    resets=["draft", "verdict"], output=lambda state: state["draft"]
 )
 
 until_approved = rt.LoopGate(
@@ -45,36 +41,15 @@ What now?"""),
 )
 
 
-class NeedsChanges(BaseAgent):
-    """Runs the first branch whose condition holds."""
-
-    def choose(self, state: rt.State) -> str | None:
-        if rt.same_text(state["verdict"], "revise"):
-            return "true"
-        return "false"
-
-    def _run_async_impl(self, ctx: InvocationContext) -> rt.Events:
-        return rt.take_route(self, ctx)
+@rt.router("NeedsChanges")
+def needs_changes(state: rt.State) -> str:
+    return "true" if rt.same_text(state["verdict"], "revise") else "false"
 
 
-needs_changes = NeedsChanges(
-    name="NeedsChanges",
-)
+changes = rt.HumanAgent(name="Changes", prompt=rt.Template("What should change?"))
 
-changes = rt.HumanAgent(
-    name="Changes",
-    prompt=rt.Template("What should change?"),
-)
-
-until_approved_done = rt.Mark(
-    name="UntilApproved_done",
-    judges=["Approval"],
-)
-
-finish = rt.Gate(
-    name="finish",
-    after_agent_callback=workflow_turn.end,
-)
+# These nodes only decide when the loop ends, so their replies are not its output.
+until_approved_done = rt.Mark(name="UntilApproved_done", evaluators=["Approval"])
 
 root_agent = Workflow(
     name="Press_Release",

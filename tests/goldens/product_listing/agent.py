@@ -1,30 +1,25 @@
 """
 Generated workflow: Product Listing
-Description: A state with two tasks writes a listing, and Python sends it back until it meets the shop's rules.
+Description: A state with two tasks writes a listing, and Python sends it back until it
+meets the shop's rules.
 
-Written by canvasc. To change it, edit the canvas and run `canvasc build`.
+Written by canvasc. To change it, edit product_listing.json and run `canvasc build`.
 """
 
-from google.adk.agents import BaseAgent, InvocationContext, LlmAgent
+from google.adk.agents import LlmAgent
 from google.adk.workflow import START, JoinNode, Workflow
 
 from . import _shim as rt
 from .user_code.steps import listing
 
-workflow_turn = rt.Turn(
+# A turn begins by checking inputs and unsetting old keys, and ends with the reply.
+begin, finish = rt.turn(
     resets=["blurb", "problems", "title"],
     output=lambda state: state["title"] + "\n\n" + state["blurb"],
 )
 
-begin = rt.Gate(
-    name="begin",
-    before_agent_callback=workflow_turn.begin,
-)
-
-writing_round = rt.LoopGate(
-    name="Writing_round",
-    max_visits=4,
-)
+# The edges form a cycle, and each round of it is counted here.
+writing_round = rt.LoopGate(name="Writing_round", max_visits=4)
 
 title_writer = LlmAgent(
     name="TitleWriter",
@@ -42,9 +37,8 @@ blurb_writer = LlmAgent(
 )
 rt.as_node(blurb_writer)
 
-writing_join = JoinNode(
-    name="Writing_join",
-)
+# The parallel paths meet here, so that what follows runs once, after them all.
+writing_join = JoinNode(name="Writing_join")
 
 check_rules = rt.StepAgent(
     name="CheckRules",
@@ -53,26 +47,11 @@ check_rules = rt.StepAgent(
     outputs=["problems"],
 )
 
-
-class NextState(BaseAgent):
-    """Runs the branch that the router function names."""
-
-    def router(self) -> rt.Router:
-        return rt.Router(
-            listing.next_state, {"writing": "writing", "END": "END"}, reads=["problems"]
-        )
-
-    def _run_async_impl(self, ctx: InvocationContext) -> rt.Events:
-        return rt.run_routed(self, ctx, self.router())
-
-
-next_state = NextState(
+next_state = rt.RouterAgent(
     name="NextState",
-)
-
-finish = rt.Gate(
-    name="finish",
-    after_agent_callback=workflow_turn.end,
+    function=listing.next_state,
+    routes={"writing": "writing", "END": "END"},
+    reads=["problems"],
 )
 
 root_agent = Workflow(
@@ -80,8 +59,8 @@ root_agent = Workflow(
     edges=[
         (START, begin, writing_round),
         (writing_round, {"again": (title_writer, blurb_writer)}),
-        ((title_writer, blurb_writer), writing_join, check_rules),
-        (check_rules, next_state, {"writing": writing_round, "END": finish}),
+        ((title_writer, blurb_writer), writing_join, check_rules, next_state),
+        (next_state, {"writing": writing_round, "END": finish}),
     ],
 )
 rt.as_root_workflow(root_agent)

@@ -1,8 +1,9 @@
 """
 Generated workflow: Research Brief
-Description: Looks at a question from three sides at once, has the findings challenged, and writes a brief.
+Description: Looks at a question from three sides at once, has the findings challenged,
+and writes a brief.
 
-Written by canvasc. To change it, edit the canvas and run `canvasc build`.
+Written by canvasc. To change it, edit research_brief.json and run `canvasc build`.
 """
 
 from google.adk.agents import LlmAgent, ParallelAgent, SequentialAgent
@@ -59,9 +60,7 @@ gap_finder = LlmAgent(
 rt.as_node(gap_finder)
 
 challenge = ParallelAgent(
-    name="Challenge",
-    sub_agents=[skeptic, gap_finder],
-    before_agent_callback=rt.Fork(),
+    name="Challenge", sub_agents=[skeptic, gap_finder], before_agent_callback=rt.Fork()
 )
 
 writer = LlmAgent(
@@ -87,7 +86,8 @@ recommendation.
 )
 rt.as_node(writer, context="request", gives_reply=True)
 
-workflow_turn = rt.Turn(
+# A turn begins by checking inputs and unsetting old keys, and ends with the reply.
+turn = rt.Turn(
     inputs={
         "audience": rt.Input(
             type="string",
@@ -102,7 +102,7 @@ workflow_turn = rt.Turn(
 root_agent = SequentialAgent(
     name="ResearchBrief",
     sub_agents=[gather, challenge, writer],
-    before_agent_callback=workflow_turn.begin,
-    after_agent_callback=workflow_turn.end,
+    before_agent_callback=turn.begin,
+    after_agent_callback=turn.end,
 )
 rt.as_root(root_agent)

@@ -1,8 +1,9 @@
 """
 Generated workflow: Shop Assistant
-Description: A front desk that answers or hands over to a specialist with tools. A refund needs approval, and no card number reaches a model.
+Description: A front desk that answers or hands over to a specialist with tools. A
+refund needs approval, and no card number reaches a model.
 
-Written by canvasc. To change it, edit the canvas and run `canvasc build`.
+Written by canvasc. To change it, edit shop_assistant.json and run `canvasc build`.
 """
 
 from google.adk.agents import LlmAgent
@@ -13,19 +14,13 @@ from pydantic import BaseModel
 from . import _shim as rt
 from .user_code.steps import shop
 
-workflow_turn = rt.Turn(
-    resets=["finding", "order"],
-)
+# A turn begins by checking inputs and unsetting old keys, and ends with the reply.
+begin, finish = rt.turn(resets=["finding", "order"])
 
-begin = rt.Gate(
-    name="begin",
-    before_agent_callback=workflow_turn.begin,
-)
+# Models may hand off to each other, so they run in a loop until target answers.
+front_desk_handoffs = rt.LoopGate(name="FrontDesk_handoffs")
 
-front_desk_handoffs = rt.LoopGate(
-    name="FrontDesk_handoffs",
-)
-
+# The conversation stays with the model that last had it, and this picks that target.
 front_desk_or_sub_agent = rt.ActiveAgent(
     name="FrontDesk_or_sub_agent",
     family="FrontDesk",
@@ -67,8 +62,7 @@ returns = LlmAgent(
     description="Handles returns and refunds.",
     model="gemini-3.5-flash",
     instruction=(
-        "Help with the return. Ask PolicyExpert before you promise or refund "
-        "anything."
+        "Help with the return. Ask PolicyExpert before you promise or refund anything."
     ),
     tools=[
         rt.HandoffTool(
@@ -86,6 +80,7 @@ returns = LlmAgent(
 )
 rt.as_node(returns, family="FrontDesk", confirm=[shop.refund], gives_reply=True)
 
+# If the model has handed off to another that stays, the loop goes round again.
 front_desk_handed_off = rt.HandoffCheck(
     name="FrontDesk_handed_off",
     family="FrontDesk",
@@ -93,10 +88,9 @@ front_desk_handed_off = rt.HandoffCheck(
     others=["Tracking"],
 )
 
-front_desk_hands_over = rt.Handoff(
-    name="FrontDesk_hands_over",
-    model="FrontDesk_handed_off",
-    names=["Tracking"],
+# The model's tool only notes a handoff. This goes on to the node that it names.
+front_desk_handoff = rt.Handoff(
+    name="FrontDesk_handoff", after="FrontDesk_handed_off", names=["Tracking"]
 )
 
 
@@ -130,11 +124,6 @@ Late: {finding.is_late}
     gives_reply=True,
 )
 
-finish = rt.Gate(
-    name="finish",
-    after_agent_callback=workflow_turn.end,
-)
-
 root_agent = Workflow(
     name="Shop_Assistant",
     edges=[
@@ -145,9 +134,9 @@ root_agent = Workflow(
         (returns, front_desk_handed_off),
         (
             front_desk_handed_off,
-            {"again": front_desk_handoffs, "on": front_desk_hands_over},
+            {"again": front_desk_handoffs, "on": front_desk_handoff},
         ),
-        (front_desk_hands_over, {"Tracking": order_finder, "on": finish}),
+        (front_desk_handoff, {"Tracking": order_finder, "on": finish}),
         (order_finder, order_reporter, finish),
     ],
 )

@@ -1,18 +1,16 @@
 """
 Generated workflow: Shortener
-Description: Shortens a text for as long as it is too long, and makes do with a headline if that fails.
+Description: Shortens a text for as long as it is too long, and makes do with a headline
+if that fails.
 
-Written by canvasc. To change it, edit the canvas and run `canvasc build`.
+Written by canvasc. To change it, edit shortener.json and run `canvasc build`.
 """
 
-from google.adk.agents import BaseAgent, InvocationContext, LlmAgent, SequentialAgent
+from google.adk.agents import LlmAgent, SequentialAgent
 
 from . import _shim as rt
 
-take = rt.SetAgent(
-    name="take",
-    values={"text": rt.Template("{user_input}")},
-)
+take = rt.SetAgent(name="take", values={"text": rt.Template("{user_input}")})
 
 shortener = LlmAgent(
     name="Shortener",
@@ -29,9 +27,7 @@ shrink = rt.GuardedLoopAgent(
     sub_agents=[shortener],
 )
 
-keep = rt.NoopAgent(
-    name="keep",
-)
+keep = rt.NoopAgent(name="keep")
 
 headliner = LlmAgent(
     name="Headliner",
@@ -42,24 +38,13 @@ headliner = LlmAgent(
 rt.as_node(headliner, message=rt.Template("{text}"), gives_reply=True)
 
 
-class Fits(BaseAgent):
-    """Runs the first branch whose condition holds."""
-
-    def choose(self, state: rt.State) -> str | None:
-        if len(state["text"]) <= state["limit"]:
-            return "keep"
-        return "Headliner"
-
-    def _run_async_impl(self, ctx: InvocationContext) -> rt.Events:
-        return rt.run_chosen(self, ctx)
+@rt.router("fits", sub_agents=[keep, headliner])
+def fits(state: rt.State) -> str:
+    return "keep" if len(state["text"]) <= state["limit"] else "Headliner"
 
 
-fits = Fits(
-    name="fits",
-    sub_agents=[keep, headliner],
-)
-
-workflow_turn = rt.Turn(
+# A turn begins by checking inputs and unsetting old keys, and ends with the reply.
+turn = rt.Turn(
     inputs={
         "limit": rt.Input(
             type="integer", default=280, description="The most characters"
@@ -72,7 +57,7 @@ workflow_turn = rt.Turn(
 root_agent = SequentialAgent(
     name="main",
     sub_agents=[take, shrink, fits],
-    before_agent_callback=workflow_turn.begin,
-    after_agent_callback=workflow_turn.end,
+    before_agent_callback=turn.begin,
+    after_agent_callback=turn.end,
 )
 rt.as_root(root_agent)

@@ -1,11 +1,12 @@
 """
 Generated workflow: SQL Assistant
-Description: Writes a query, has SQLite check it against the schema, and repairs it until it is valid.
+Description: Writes a query, has SQLite check it against the schema, and repairs it
+until it is valid.
 
-Written by canvasc. To change it, edit the canvas and run `canvasc build`.
+Written by canvasc. To change it, edit sql_assistant.json and run `canvasc build`.
 """
 
-from google.adk.agents import BaseAgent, InvocationContext, LlmAgent
+from google.adk.agents import LlmAgent
 
 from . import _shim as rt
 from .user_code.steps import sql
@@ -31,47 +32,34 @@ validate = rt.StepAgent(
 )
 
 stop_if_valid = rt.ExitAgent(
-    name="StopIfValid",
-    scope="loop",
-    when=lambda state: not state["problem"],
+    name="StopIfValid", scope="loop", when=lambda state: not state["problem"]
 )
 
 attempts = rt.GuardedLoopAgent(
     name="Attempts",
     max_iterations=3,
-    judges=["Validate"],
+    evaluators=["Validate"],
     sub_agents=[query_writer, validate, stop_if_valid],
 )
 
-
-class Outcome(BaseAgent):
-    """Runs the branch that the router function names."""
-
-    def router(self) -> rt.Router:
-        return rt.Router(
-            sql.outcome, {"apologise": None, "failed": None}, reads=["problem"]
-        )
-
-    def _run_async_impl(self, ctx: InvocationContext) -> rt.Events:
-        return rt.run_routed(self, ctx, self.router())
-
-
-outcome = Outcome(
+outcome = rt.RouterAgent(
     name="Outcome",
-    sub_agents=[],
+    function=sql.outcome,
+    routes={"apologise": None, "failed": None},
+    reads=["problem"],
 )
 
 ask_for_help = LlmAgent(
     name="AskForHelp",
     model="gemini-3.5-flash",
     instruction=rt.Template(
-        "No valid query was found. Ask the user one question that would help. "
-        "{problem}"
+        "No valid query was found. Ask the user one question that would help. {problem}"
     ),
 )
 rt.as_node(ask_for_help, gives_reply=True)
 
-workflow_turn = rt.Turn(
+# A turn begins by checking inputs and unsetting old keys, and ends with the reply.
+turn = rt.Turn(
     inputs={
         "tables": rt.Input(type="string", description="The CREATE TABLE statements"),
     },
@@ -81,7 +69,7 @@ workflow_turn = rt.Turn(
 root_agent = rt.ExitableSequentialAgent(
     name="SqlAssistant",
     sub_agents=[attempts, outcome, ask_for_help],
-    before_agent_callback=workflow_turn.begin,
-    after_agent_callback=workflow_turn.end,
+    before_agent_callback=turn.begin,
+    after_agent_callback=turn.end,
 )
 rt.as_root(root_agent)

@@ -1,13 +1,14 @@
 """
 Generated workflow: Support Triage
-Description: Sorts a customer's message, has the right specialist answer it, and flags urgent ones.
+Description: Sorts a customer's message, has the right specialist answer it, and flags
+urgent ones.
 
-Written by canvasc. To change it, edit the canvas and run `canvasc build`.
+Written by canvasc. To change it, edit support_triage.json and run `canvasc build`.
 """
 
 from typing import Literal
 
-from google.adk.agents import BaseAgent, InvocationContext, LlmAgent, SequentialAgent
+from google.adk.agents import LlmAgent, SequentialAgent
 from google.genai.types import GenerateContentConfig
 from pydantic import BaseModel, Field
 
@@ -57,27 +58,16 @@ generalist = LlmAgent(
 rt.as_node(generalist)
 
 
-class RouteByCategory(BaseAgent):
-    """Runs the branch whose case matches."""
+@rt.router("RouteByCategory", sub_agents=[billing_specialist, engineer, generalist])
+def route_by_category(state: rt.State) -> str:
+    match rt.as_case(state["ticket"]["category"]):
+        case "billing":
+            return "BillingSpecialist"
+        case "technical":
+            return "Engineer"
+        case _:
+            return "Generalist"
 
-    def choose(self, state: rt.State) -> str | None:
-        value = state["ticket"]["category"]
-        match rt.as_case(value):
-            case "billing":
-                return "BillingSpecialist"
-            case "technical":
-                return "Engineer"
-            case _:
-                return "Generalist"
-
-    def _run_async_impl(self, ctx: InvocationContext) -> rt.Events:
-        return rt.run_chosen(self, ctx)
-
-
-route_by_category = RouteByCategory(
-    name="RouteByCategory",
-    sub_agents=[billing_specialist, engineer, generalist],
-)
 
 flag_for_on_call = rt.SetAgent(
     name="FlagForOnCall",
@@ -89,22 +79,10 @@ flag_for_on_call = rt.SetAgent(
 )
 
 
-class IsUrgent(BaseAgent):
-    """Runs the first branch whose condition holds."""
+@rt.router("IsUrgent", sub_agents=[flag_for_on_call])
+def is_urgent(state: rt.State) -> str | None:
+    return "FlagForOnCall" if state["ticket"]["urgency"] >= 4 else None
 
-    def choose(self, state: rt.State) -> str | None:
-        if state["ticket"]["urgency"] >= 4:
-            return "FlagForOnCall"
-        return None
-
-    def _run_async_impl(self, ctx: InvocationContext) -> rt.Events:
-        return rt.run_chosen(self, ctx)
-
-
-is_urgent = IsUrgent(
-    name="IsUrgent",
-    sub_agents=[flag_for_on_call],
-)
 
 replier = LlmAgent(
     name="Replier",
@@ -119,7 +97,8 @@ Base it on:
 )
 rt.as_node(replier, context="request", gives_reply=True)
 
-workflow_turn = rt.Turn(
+# A turn begins by checking inputs and unsetting old keys, and ends with the reply.
+turn = rt.Turn(
     inputs={"company": rt.Input(type="string", default="Acme")},
     resets=["escalation", "reply", "solution", "ticket"],
 )
@@ -127,7 +106,7 @@ workflow_turn = rt.Turn(
 root_agent = SequentialAgent(
     name="SupportTriage",
     sub_agents=[classifier, route_by_category, is_urgent, replier],
-    before_agent_callback=workflow_turn.begin,
-    after_agent_callback=workflow_turn.end,
+    before_agent_callback=turn.begin,
+    after_agent_callback=turn.end,
 )
 rt.as_root(root_agent)

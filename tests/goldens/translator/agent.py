@@ -2,7 +2,7 @@
 Generated workflow: Translator
 Description: Translates message after message, with a glossary that grows as it goes.
 
-Written by canvasc. To change it, edit the canvas and run `canvasc build`.
+Written by canvasc. To change it, edit translator.json and run `canvasc build`.
 """
 
 from google.adk.agents import LlmAgent, SequentialAgent
@@ -14,8 +14,8 @@ first_draft = LlmAgent(
     name="FirstDraft",
     model="gemini-3.5-flash",
     instruction=rt.Template("""\
-Translate the message into {language}. Leave placeholders such as \\{name} as \
-they are.
+Translate the message into {language}. Leave placeholders such as \\{name} as they \
+are.
 
 Glossary:
 {glossary?}"""),
@@ -40,11 +40,7 @@ Original: {user_input}
 Translation: {translation}"""),
 )
 
-polish = rt.GuardedLoopAgent(
-    name="Polish",
-    max_iterations=2,
-    sub_agents=[editor],
-)
+polish = rt.GuardedLoopAgent(name="Polish", max_iterations=2, sub_agents=[editor])
 
 lexicographer = LlmAgent(
     name="Lexicographer",
@@ -63,7 +59,8 @@ Original: {user_input}
 Translation: {translation}"""),
 )
 
-workflow_turn = rt.Turn(
+# A turn begins by checking inputs and unsetting old keys, and ends with the reply.
+turn = rt.Turn(
     inputs={"language": rt.Input(type="string", default="French")},
     resets=["translation"],
     output=lambda state: state["translation"],
@@ -72,7 +69,7 @@ workflow_turn = rt.Turn(
 root_agent = SequentialAgent(
     name="Translator",
     sub_agents=[first_draft, polish, lexicographer],
-    before_agent_callback=workflow_turn.begin,
-    after_agent_callback=workflow_turn.end,
+    before_agent_callback=turn.begin,
+    after_agent_callback=turn.end,
 )
 rt.as_root(root_agent)

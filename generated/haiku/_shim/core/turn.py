@@ -4,8 +4,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple
 
-from google.adk.agents import Context, InvocationContext
+from google.adk.agents import BaseAgent, Context, InvocationContext
 from google.adk.events import Event
+from google.adk.workflow import BaseNode
 from google.genai.types import Content, Part
 
 from ..adk_compat import is_called_as_tool
@@ -128,6 +129,16 @@ class Turn:
         if attachments and not any(map(attachments_in, spoken)):
             has_been_said = False
         return _TurnOutput(whole, last, attachments, has_been_said)
+
+
+def turn_of(root: BaseNode) -> Turn:
+    """Returns the Turn whose `begin` is a callback of the root, or of its first node."""
+    graph = getattr(root, "graph", None)
+    first = graph.edges[0].to_node if graph else root
+    assert isinstance(first, BaseAgent)
+    callbacks = first.canonical_before_agent_callbacks
+    owners = (getattr(callback, "__self__", None) for callback in callbacks)
+    return next(owner for owner in owners if isinstance(owner, Turn))
 
 
 def _has_been_said(value: Any, spoken: list[Event]) -> bool:
