@@ -75,3 +75,7 @@ class BuildRefused(FileInTheWay):
 
 class NoScenarios(CanvascError):
     """A canvas or a folder that is to be tested has no scenario file."""
+
+
+class AmbiguousId(CanvascError):
+    """An id names both a run and a conversation."""

@@ -21,6 +21,8 @@ def hint_for(failure: errors.CanvascError) -> str:
             return "name another with `-o`, or use `--force` to overwrite it"
         case errors.NoScenarios():
             return "write its scenarios, or save one with `canvasc runs RUN_ID --save-test FILE`"
+        case errors.AmbiguousId():
+            return "say which, with `--kind run` or `--kind conversation`"
         case errors.RunIdTaken():
             return "give another `--run-id`"
         case errors.WorkersLost():

@@ -84,6 +84,14 @@ def _as_name(
     help="What to call the run, or the batch.",
 )
 @click.option(
+    "--conversation",
+    metavar="ID",
+    help="Go on with this stored conversation, or start it.",
+)
+@click.option(
+    "--user", metavar="NAME", help="Whose conversation, memory and `user:` keys it has."
+)
+@click.option(
     "--batch",
     metavar="FILE",
     type=click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path),
@@ -116,6 +124,8 @@ def run(
     allow_network: bool,
     replies: Path | None,
     run_id: str | None,
+    conversation: str | None,
+    user: str | None,
     batch: Path | None,
     output: Path | None,
     concurrency: int | None,
@@ -127,6 +137,10 @@ def run(
     if batch and message is not None:
         raise click.UsageError(
             "--batch takes its messages from FILE: leave out MESSAGE."
+        )
+    if batch and (conversation is not None or user is not None):
+        raise click.UsageError(
+            "the lines of a batch share nothing: leave out --conversation and --user."
         )
     if not batch and (output or concurrency):
         raise click.UsageError("-o and --concurrency go with --batch.")
@@ -147,16 +161,20 @@ def run(
         server=options.given(server),
         allow_network=allow_network,
     )
+    opened = Store(store)
     with run_output(as_json and not batch) as printer, process_network(run_options):
         if batch:
             concurrency = concurrency or _BATCH_CONCURRENCY
             batch_options = BatchOptions(
                 run_options, batch, output, concurrency, run_id
             )
-            _run_batch(batch_options, Store(store), printer)
+            _run_batch(batch_options, opened, printer)
             return
-        with prepared(run_options, Store(store), TERMINAL) as workflow:
-            _run_turns(WorkflowSession(workflow), message, run_id, printer)
+        # A conversation that has begun has its inputs in its state.
+        is_new = not (conversation and opened.get_conversation(conversation))
+        with prepared(run_options, opened, TERMINAL, checks_inputs=is_new) as workflow:
+            session = WorkflowSession(workflow, conversation=conversation, user=user)
+            _run_turns(session, message, run_id, printer)
 
 
 def _run_turns(

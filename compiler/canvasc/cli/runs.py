@@ -1,4 +1,4 @@
-"""`canvasc runs`: lists the stored runs, or shows, draws or saves one of them."""
+"""`canvasc runs`: lists the stored runs and conversations, or shows or deletes one."""
 
 import asyncio
 import json
@@ -12,17 +12,26 @@ import click
 from ..bsp import Store, StoreError
 from ..compiler.diagnostics.render import printable
 from ..errors import CanvascError
-from ..service import stored_runs
+from ..service import conversations, stored_runs
+from ..service.conversations import Kind
 from ..service.files import TEST_SUFFIX, shortened
+from ..service.reporting import counted
 from . import options
 from .graph import write_picture
-from .terminal import TERMINAL, preview, show_error, show_failure, show_status
+from .hints import hint_for
+from .terminal import TERMINAL, preview, show_error, show_status
 
 _Json = dict[str, Any]
 
 
 @click.command()
-@click.argument("run_id", required=False)
+@click.argument("id_", metavar="[ID]", required=False)
+@click.option("--delete", is_flag=True, help="Delete the run or the conversation.")
+@click.option(
+    "--kind",
+    type=click.Choice(["run", "conversation"]),
+    help="What ID names, if a run and a conversation both have it.",
+)
 @click.option(
     "--graph",
     "format_",
@@ -41,36 +50,47 @@ _Json = dict[str, Any]
 @options.store
 @options.as_json
 def runs(
-    run_id: str | None,
+    id_: str | None,
+    delete: bool,
+    kind: Kind | None,
     format_: str | None,
     test_file: Path | None,
     store: Path,
     as_json: bool,
 ) -> None:
-    """List the stored runs, or show one step by step."""
-    if test_file and (as_json or format_ or not run_id):
+    """List the stored runs and conversations, or show or delete the one with this ID."""
+    if (delete or kind) and (format_ or test_file or not id_):
+        raise click.UsageError(
+            "--delete and --kind take an ID, and no --graph or --save-test."
+        )
+    if test_file and (as_json or format_ or not id_):
         raise click.UsageError("--save-test takes a RUN_ID, and no --json or --graph.")
     if test_file and not test_file.name.endswith(TEST_SUFFIX):
         message = f"its name must end in {TEST_SUFFIX}"
         raise click.BadParameter(message, param_hint="--save-test")
-    if format_ and (as_json or not run_id):
+    if format_ and (as_json or not id_):
         raise click.UsageError("--graph takes a RUN_ID, and no --json.")
     opened = Store(store)
     try:
-        if not run_id:
+        if not id_:
             _show_all(opened, as_json)
         elif test_file:
-            _save_test(opened, run_id, test_file)
+            _save_test(opened, id_, test_file)
         elif format_:
-            picture = stored_runs.picture_of_run(opened, opened.find(run_id))
+            picture = stored_runs.picture_of_run(opened, opened.find(id_))
             sys.exit(write_picture(picture, format_, None))
         else:
-            _show_run(opened, run_id, as_json)
-    except CanvascError as failure:
-        show_failure(failure)
-        sys.exit(1)
-    except StoreError as error:
-        show_error(str(error))
+            kind = kind or conversations.kind_of(opened, id_, must_be_unique=delete)
+            if delete:
+                _delete(opened, id_, kind, as_json)
+            elif kind == "run":
+                _show_run(opened, id_, as_json)
+            else:
+                _show_conversation(opened, id_, as_json)
+    except (CanvascError, StoreError) as error:
+        show_error(
+            str(error), hint_for(error) if isinstance(error, CanvascError) else ""
+        )
         if as_json:
             _print_json({"error": str(error)})
         sys.exit(1)
@@ -78,18 +98,16 @@ def runs(
 
 def _show_all(store: Store, as_json: bool) -> None:
     found = asyncio.run(stored_runs.list_runs(store, TERMINAL))
-    headings = [stored_runs.heading_json(run) for run in found]
+    run_list = [stored_runs.heading_json(run) for run in found]
+    conversation_list = conversations.conversations_json(store, found)
     if as_json:
-        _print_json({"runs": headings})
-    elif headings:
-        _print_runs(headings)
-    else:
+        _print_json({"runs": run_list, "conversations": conversation_list})
+        return
+    if not run_list:
         show_status("No runs", f"in {shortened(store.folder)}")
-
-
-def _print_runs(headings: list[_Json]) -> None:
+        return
     rows = [["RUN", "STATUS", "STARTED", "WORKFLOW", "MESSAGE"]]
-    for run in headings:
+    for run in run_list:
         started, workflow = (
             _local_time(run["startedAt"]),
             Path(run["source"] or "").name,
@@ -97,6 +115,53 @@ def _print_runs(headings: list[_Json]) -> None:
         message = preview(run["message"], 40)
         rows.append([run["runId"], run["status"], started, workflow, message])
     _print_table(rows)
+    if conversation_list:
+        click.echo()
+        _print_conversations(conversation_list)
+
+
+def _print_conversations(headings: list[_Json]) -> None:
+    rows = [["CONVERSATION", "STATUS", "STARTED", "WORKFLOW", "USER", "TURNS"]]
+    for heading in headings:
+        row = [
+            heading["conversationId"],
+            heading["status"],
+            _local_time(heading["startedAt"]),
+        ]
+        rows.append(
+            [*row, heading["workflow"], heading["user"], str(len(heading["runIds"]))]
+        )
+    _print_table(rows)
+
+
+def _show_conversation(store: Store, id_: str, as_json: bool) -> None:
+    found = asyncio.run(conversations.conversation_json(store, id_, TERMINAL))
+    if as_json:
+        _print_json(found)
+        return
+    _print_title(id_, found)
+    _print_facts(workflow=found["workflow"], user=found["user"])
+    rows = [["TURN", "RUN", "STATUS", "MESSAGE", "REPLY"]]
+    for number, turn in enumerate(found["turns"], 1):
+        reply = turn["error"] or turn["output"]
+        if "questions" in turn:
+            reply = turn["questions"][0]["prompt"]
+        texts = preview(turn["message"], 40), preview(reply, 50)
+        rows.append([str(number), turn["runId"], turn["status"], *texts])
+    click.echo()
+    _print_table(rows)
+
+
+def _delete(store: Store, id_: str, kind: Kind, as_json: bool) -> None:
+    run_ids = asyncio.run(conversations.delete(store, id_, kind, TERMINAL))
+    if kind == "run":
+        show_status("Deleted", f"the run {id_}")
+    else:
+        show_status(
+            "Deleted", f"the conversation {id_}, with {counted(len(run_ids), 'run')}"
+        )
+    if as_json:
+        _print_json({"deleted": kind, "runIds": run_ids})
 
 
 def _show_run(store: Store, run_id: str, as_json: bool) -> None:
@@ -105,9 +170,10 @@ def _show_run(store: Store, run_id: str, as_json: bool) -> None:
     if as_json:
         _print_json(run)
         return
-    started = _local_time(run["startedAt"])
-    click.echo(f"{printable(run_id)}: {run['status']}, started {started}")
+    _print_title(run_id, run)
     _print_facts(workflow=run["source"], message=run["message"])
+    if run["conversationId"]:
+        _print_facts(conversation=run["conversationId"], user=run["user"])
     rows = [["STEP", "NODE", "SECONDS", "TOKENS", "WROTE", "RESULT"]]
     for number, step in enumerate(run["steps"], 1):
         seconds, tokens = f"{step['seconds']:.2f}", str(step["tokens"] or "")
@@ -134,6 +200,11 @@ def _save_test(store: Store, run_id: str, file: Path) -> None:
 
 def _print_json(document: _Json) -> None:
     click.echo(json.dumps(document, indent=2))
+
+
+def _print_title(id_: str, heading: _Json) -> None:
+    started = _local_time(heading["startedAt"])
+    click.echo(f"{printable(id_)}: {heading['status']}, started {started}")
 
 
 def _print_facts(**facts: Any) -> None:

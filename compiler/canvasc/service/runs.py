@@ -155,6 +155,7 @@ class PreparedWorkflow:
             return TemporalRuntime(self.overrides, server, self.store)
         from ..run import Runner
         from ..run.adk.runtime import AdkRuntime
+        from ..run.conversations import workflow_name
 
         runtime_class = Runner if options.runtime == "bsp" else AdkRuntime
         return runtime_class(
@@ -162,6 +163,8 @@ class PreparedWorkflow:
             store=self.store,
             plugins=self.overrides.plugins,
             overrides=self.overrides,
+            # The roots of hand-written agents often have one name, and their folders not.
+            workflow=workflow_name(package.root, package.folder.name),
         )
 
     @cached_property
@@ -196,17 +199,24 @@ class PreparedWorkflow:
 class WorkflowSession:
     """Takes one caller's turns, one after another.
 
-    It has its own memory and artifacts, and its own place in the scripted replies.
+    It has its own place in the scripted replies. Its memory and artifacts are its own
+    too, unless it names a user or a conversation: then they are that user's.
     """
 
     def __init__(
         self,
         workflow: PreparedWorkflow,
         inputs: Mapping[str, Any] | None = None,
+        *,
+        conversation: str | None = None,
+        user: str | None = None,
         batch: str | None = None,
     ) -> None:
-        """`inputs` are added to the workflow's. `batch` names the batch that it is in."""
-        self.workflow = workflow
+        """`inputs` are added to the workflow's, and `batch` names the batch that it is in.
+
+        Its turns go on with the stored `conversation`, or begin that if it is new.
+        """
+        self.workflow, self._conversation, self._user = workflow, conversation, user
         self._inputs = {**workflow.inputs, **(inputs or {})}
         overrides = workflow.overrides.for_another_run(self._inputs)
         self._runtime = workflow.runtime.isolated(overrides)
@@ -235,6 +245,8 @@ class WorkflowSession:
             self._runtime.ainvoke(
                 message,
                 inputs={} if self._last_result else self._inputs,
+                conversation=self._conversation,
+                user=self._user,
                 after=self._last_result,
                 run_id=run_id,
                 listener=listener,

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..bsp import Store
-from ..bsp.journal import Step, Summary
+from ..bsp.journal import WITHDRAWN, Step, Summary
 from ..bsp.store import StoredRun
 from ..diagram import Arrow, Box, Picture
 from ..errors import CannotRun, NotWaiting, ResumesOnlyWithAnswer
@@ -28,15 +28,15 @@ class Answer(NamedTuple):
 
 async def list_runs(store: Store, reporter: Reporter = SILENT) -> list[StoredRun]:
     """Returns all runs, the latest first."""
-    return await _up_to_date(store, store.runs(), reporter)
+    return await up_to_date(store, store.runs(), reporter)
 
 
 async def find_run(store: Store, run_id: str, reporter: Reporter = SILENT) -> StoredRun:
-    (run,) = await _up_to_date(store, [store.find(run_id)], reporter)
+    (run,) = await up_to_date(store, [store.find(run_id)], reporter)
     return run
 
 
-async def _up_to_date(
+async def up_to_date(
     store: Store, runs: list[StoredRun], reporter: Reporter
 ) -> list[StoredRun]:
     """Asks Temporal about its runs, as those go on while no process follows them."""
@@ -75,6 +75,11 @@ def options_to_resume(run: StoredRun, has_answer: bool) -> RunOptions:
         raise CannotRun(f"the run {run.id} is damaged: {cause}", "start a new run")
     if not metadata.options:
         raise CannotRun(f"{run.id} was started from Python", "resume it there")
+    if run.status == WITHDRAWN:
+        message = (
+            f"{run.id} no longer waits: a later message has withdrawn its questions"
+        )
+        raise CannotRun(message, "send another message to its conversation")
     if run.status != "waiting":
         if has_answer:
             raise NotWaiting(f"{run.id} is {run.status}, and waits for no answer")
@@ -126,6 +131,8 @@ def heading_json(run: StoredRun) -> dict[str, Any]:
         "source": options.source if options else None,
         "runtime": options.runtime if options else "bsp",
         "message": metadata.message,
+        "conversationId": run.conversation,
+        "user": run.user,
     }
 
 
