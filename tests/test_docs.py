@@ -38,7 +38,9 @@ def test_the_page_on_running(tmp_path, monkeypatch):
     Path("canvases").symlink_to(PROJECT / "canvases")
     assert "BillingSpecialist" in run_lines(blocks("docs/running.md", "sh")[0])
     save("tickets.jsonl", blocks("docs/running.md", "jsonl")[0])
-    run_lines(blocks("docs/running.md", "sh")[1])
+    _, conversation, batch = blocks("docs/running.md", "sh")
+    run_lines(conversation)
+    run_lines(batch)
     assert Path("results.jsonl").read_text().count('"finished"') == 2
     replies = save("replies.json", blocks("docs/running.md", "json")[0])
     words = ["canvases/support_triage.json", "Hi", "--replies", replies, "--mock"]

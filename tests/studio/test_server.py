@@ -225,6 +225,13 @@ def test_a_run_stops_when_nobody_listens_and_is_resumed(client, ask):
     assert "error" in ask("run", run="other")
 
 
+def test_a_hint_speaks_of_the_page_and_not_of_options(client):
+    save("canvas.json", canvas(llm("a", "{n}"), inputs={"n": {"type": "integer"}}))
+    request = {"message": "Hi", "inputs": {}, "mock": True}
+    ended = json.loads(client.post("/api/start", json=request).text)
+    assert (ended["event"], ended["hint"]) == ("ended", "fill in each input's field")
+
+
 def test_the_steps_of_a_subflow_are_told_from_nodes_with_their_ids(ask):
     save("inner.json", canvas(llm("a", retry=2)))
     save(

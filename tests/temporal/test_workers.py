@@ -276,6 +276,20 @@ def test_an_artifact_travels_with_its_run(served, models):
     assert "0.0" in models.last("reader").instruction
 
 
+def test_a_conversation_goes_on_in_a_later_command_on_any_runtime(served, models):
+    words = ["--conversation", "c", "--user", "ann"]
+    for message, runtime in (
+        ("One", "temporal"),
+        ("Two", "bsp"),
+        ("Three", "temporal"),
+    ):
+        document("run", served["shown"], message, *words, "--runtime", runtime)
+    shown = models.last("a").shown
+    assert (shown[0], "Two" in shown, shown[-1]) == ("One", True, "Three")
+    assert "Temporal keeps its own copy" in call("runs", "--delete", "c").stderr
+    assert document("runs") == {"runs": [], "conversations": []}
+
+
 def test_a_person_answers_by_resume_or_by_signal(served, temporal, models):
     save("r.json", {"draft": ["It"]})
     start = ["run", served["ask"], "Hi", "--replies", "r.json", *ON_TEMPORAL]
@@ -419,6 +433,7 @@ def test_a_run_outlives_its_worker_its_command_and_the_server(temporal, tmp_path
         )
         run.kill()
         assert document("runs", "long")["status"] == "running"
+        assert "still going on Temporal" in call("runs", "--delete", "long").stderr
         Path("log.hold4").unlink()
         assert document("resume", "long")["path"] == ["count"] * 5
     times = Counter(n for n, _ in logged())
