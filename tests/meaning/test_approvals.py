@@ -213,7 +213,7 @@ def test_a_tool_beside_one_that_waits_is_not_taken_for_one():
         (
             canvas(llm("a", tools=["google_search"], confirm=["google_search"])),
             "INVALID_TOOL",
-            "no call",
+            "without a tool call",
         ),
     ],
 )
