@@ -22,7 +22,7 @@ _SHIM_NAMES = {
     "core.state": "State",
     "core.template": "Template",
     "core.turn": "Turn",
-    "llm.gemini_key": "KeyedGemini",
+    "llm.api_keys": "KeyedGemini",
     "llm.litellm_key": "key_from no_key",
     "llm.mcp_servers": "McpServer McpTools in_package",
     "llm.model_agent": "as_node",

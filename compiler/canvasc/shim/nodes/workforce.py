@@ -8,7 +8,6 @@ from collections.abc import Callable, Sequence
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
-from ..core.quoting import quotation
 from ..core.state import as_text
 from .step import StepAgent
 
@@ -18,6 +17,15 @@ NEW_WORKER = "new worker"
 _Data = dict[str, Any]
 _PROGRESS_KEYS = ("_subtasks", "_ready", "_results")
 _log = logging.getLogger("canvasc")
+# These are ADK's markers, so that a model is shown quoted replies in one form only.
+_BEGIN = "<<<BEGIN_QUOTED_AGENT_CONTENT>>>"
+_END = "<<<END_QUOTED_AGENT_CONTENT>>>"
+_MARKERS = (
+    _BEGIN,
+    _END,
+    "<<<BEGIN_SYSTEM_INSTRUCTION>>>",
+    "<<<END_SYSTEM_INSTRUCTION>>>",
+)
 
 
 def fault_in_plan(plan: _Data) -> str | None:
@@ -126,6 +134,14 @@ def _results(subtasks: list[_Data]) -> str:
     """Returns the results as quotations, since they are other agents' words."""
     paragraphs = []
     for subtask in subtasks:
-        result = quotation(subtask["worker"], as_text(subtask["result"]))
+        result = _quotation(subtask["worker"], as_text(subtask["result"]))
         paragraphs.append(f"Subtask {subtask['id']}: {subtask['task']}\n{result}")
     return "\n\n".join(paragraphs) or "None."
+
+
+def _quotation(author: str, text: str) -> str:
+    """Marks another agent's words as data."""
+    # Without this, a reply could close its own quotation.
+    for marker in _MARKERS:
+        text = text.replace(marker, "<<<ELIDED_MARKER>>>")
+    return f"[{author}] said:\n{_BEGIN}\n{text}\n{_END}"
