@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 from google.adk.agents import BaseAgent, Context, InvocationContext
 from google.adk.events import Event
@@ -12,7 +12,6 @@ from google.genai.types import Content, Part
 from ..adk_compat import is_called_as_tool
 from .errors import WorkflowError, blamed_on
 from .events import latest_first, notes_on, text_of
-from .inputs import Input
 from .redaction import redact_logs
 from .state import (
     START_STATE,
@@ -35,6 +34,16 @@ from .transcript import (
 from .visibility import attachments_in
 
 
+class DeclaredInput(Protocol):
+    """What a turn needs of an `Input`. Only a canvas with inputs gets that class."""
+
+    @property
+    def required(self) -> bool: ...
+    def fresh_default(self) -> Any: ...
+    def fault_in(self, state: Mapping[str, Any], key: str) -> str | None: ...
+    def from_text(self, text: str) -> Any: ...
+
+
 class _TurnOutput(NamedTuple):
     whole: Any
     # The same without what models have already told the user in handing off.
@@ -51,7 +60,7 @@ class Turn:
         "_shim.core.turn", "_shim.protocol"
     )
 
-    inputs: Mapping[str, Input] = field(default_factory=dict)
+    inputs: Mapping[str, DeclaredInput] = field(default_factory=dict)
     # Keys that start each turn unset.
     resets: Sequence[str] = ()
     output: Callable[[State], Any] | None = None
@@ -107,7 +116,7 @@ class Turn:
     @property
     def canvasc_identity(self) -> object:
         """What a run that has begun depends on. The rest changes with later nodes."""
-        return {k: v.required or [v.default] for k, v in self.inputs.items()}
+        return {k: v.required or [v.fresh_default()] for k, v in self.inputs.items()}
 
     def _output(self, ctx: InvocationContext) -> _TurnOutput:
         spoken = [
