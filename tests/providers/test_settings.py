@@ -1,9 +1,9 @@
 """Settings that a model refuses, and the ways in which a reply can end."""
 
 import pytest
-from canvasc.run.package.api_keys import check_api_keys
 
 from canvasc.errors import CannotRun
+from canvasc.run.package.models import check_api_keys
 from canvasc.run.package.protocol import shim_of
 
 from ..support.canvases import canvas, diagnostics, llm, record, seq, subflow, workforce
