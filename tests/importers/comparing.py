@@ -1,4 +1,4 @@
-"""Importing a project, and running it beside what the canvas builds."""
+"""Helpers that import a project, and compare its run with that of the canvas's build."""
 
 import asyncio
 import json
@@ -13,17 +13,21 @@ from ..support.running import CHATS
 
 
 def imported(source, status=0, **options):
+    """Runs `canvasc import`, and returns the canvas and what the command printed."""
     done = call("import", source, "-o", "c.json", **options)
     assert done.returncode == status, done.stderr
     return json.loads(Path("c.json").read_text()), done.stderr
 
 
-def configs(drawn):
-    return {node["id"]: node["data"].get("config", {}) for node in drawn["nodes"]}
+def configs(canvas):
+    return {node["id"]: node["data"].get("config", {}) for node in canvas["nodes"]}
 
 
 def assert_same_calls(load, models, script, targets=("agents", "workflow")):
-    """`load` gives the original. Gives the agents that were called, with their instructions."""
+    """Asserts that the build of `c.json` calls models as the agent from `load()` does.
+
+    Returns the names of the agents that were called, with their instructions.
+    """
 
     def calls_of(run):
         models.reset()

@@ -1,4 +1,4 @@
-"""What is easily changed by an import: each is kept, or is remarked on with its line."""
+"""Behaviour that an import could easily change is either kept, or noted with its line."""
 
 from pathlib import Path
 
@@ -56,7 +56,7 @@ root_agent = Workflow(name="Flow", edges=[
     (early, other, {"default": model("Named"), DEFAULT_ROUTE: model("Rest")}),
 ])
 """
-REMARKED = """
+NOTED = """
 import datetime, uuid
 from pathlib import Path
 from google.adk.events import RequestInput
@@ -93,34 +93,34 @@ root_agent = Workflow(name="Flow", edges=[(START, wait, {"a": box})])
 """
 
 
-def test_what_is_kept(models):
+def test_subtle_behaviour_is_kept(models):
     save(
         "shop/notes.py",
         "def keep(context):\n    s = context.state\n    s.update(dict(hour=9))\n",
     )
-    drawn, _ = imported(project(KEPT))
+    canvas, _ = imported(project(KEPT))
     inner = [calling("add", a=1, b=2), "Yes"]
     script = {"": ["A", "B", *inner]}
     calls = assert_same_calls(original, models, script, ["workflow"])
     assert calls[-2:] == [("Early", "At 9"), ("Rest", "Rest A+B xx  3")]
-    assert configs(drawn)["Stamp"]["nodeName"] == "Stamp" and "inputs" not in drawn
-    assert configs(drawn)["Maybe"]["args"] == {"wanted": False, "flag_key": "flag"}
+    assert configs(canvas)["Stamp"]["nodeName"] == "Stamp" and "inputs" not in canvas
+    assert configs(canvas)["Maybe"]["args"] == {"wanted": False, "flag_key": "flag"}
     models.script(**script)
     events = Chat(next(Path("workflow").iterdir())).say().events
     assert "unsaid" not in str([event.content for event in events])
 
 
-def test_a_parallel_worker_gets_a_stand_in(models):
+def test_a_parallel_worker_is_mocked(models):
     each = "LlmAgent(name='Each', instruction='One.', parallel_worker=True)"
     imported(project(f"root_agent = Workflow(name='Flow', edges=[(START, {each})])"))
     done = call("run", "c.json", "Hello", "--mock")
     assert (done.stdout, models.calls) == ('["Mock reply 1 from Each."]\n', [])
 
 
-def test_what_is_remarked_on():
-    drawn, said = imported(project(REMARKED))
-    lines = (HEAD + REMARKED).splitlines()
-    for source, remark in [
+def test_each_difference_is_noted_at_its_line():
+    canvas, printed = imported(project(NOTED))
+    lines = (HEAD + NOTED).splitlines()
+    for source, note in [
         ("output_schema=", "the `default_factory` of `number`"),
         ("output_schema=", "the format `date` of `day`"),
         (".transfer_to_agent", "`Desk`: its code sets `transfer_to_agent`"),
@@ -139,11 +139,10 @@ def test_what_is_remarked_on():
         ("root_agent =", "its last output is said to the user"),
     ]:
         number = next(n for n, line in enumerate(lines, 1) if source in line)
-        there = (
-            s for s in said.splitlines() if s.startswith(f"shop/agent.py:{number}:")
-        )
-        assert any(remark in one for one in there), (remark, said)
-    assert "hunter2" not in str(drawn) + said
-    assert configs(drawn)["Desk"]["outputSchema"]["properties"]["items"]["default"] == [
-        "tea"
-    ]
+        place = f"shop/agent.py:{number}:"
+        notes_there = [line for line in printed.splitlines() if line.startswith(place)]
+        assert any(note in line for line in notes_there), (note, printed)
+    assert "hunter2" not in str(canvas) + printed
+    assert configs(canvas)["Desk"]["outputSchema"]["properties"]["items"][
+        "default"
+    ] == ["tea"]

@@ -1,4 +1,4 @@
-"""`canvasc import` of Python."""
+"""`canvasc import` reads ADK projects that are written in Python."""
 
 import json
 import os
@@ -97,7 +97,7 @@ def original():
 
 
 def test_a_tree_with_tools_schemas_and_classes_of_its_own(models):
-    drawn, said = imported(project(TREE))
+    canvas, printed = imported(project(TREE))
     script = {"Adder": calling("add", a=1, b=2), "Grader": [{"mark": "bad"}] * 2}
     calls = assert_same_calls(original, models, script)
     assert calls[-4:] == [
@@ -106,12 +106,12 @@ def test_a_tree_with_tools_schemas_and_classes_of_its_own(models):
         ("Echo", "Echo 2"),
         ("Computed", "Twice 4"),
     ]
-    assert configs(drawn)["Counter"] == {
+    assert configs(canvas)["Counter"] == {
         "adkNode": "shop/agent.py:Counter",
         "args": {"limit": 2},
         "outputs": ["count"],
     }
-    assert configs(drawn)["Adder"]["tools"] == ["shop/tools.py:add", "load_memory"]
+    assert configs(canvas)["Adder"]["tools"] == ["shop/tools.py:add", "load_memory"]
     line = next(
         n
         for n, text in enumerate((HEAD + TREE).splitlines(), 1)
@@ -119,13 +119,13 @@ def test_a_tree_with_tools_schemas_and_classes_of_its_own(models):
     )
     assert (
         f"shop/agent.py:{line}: not carried over: `Adder`: the tool `unnamed.<locals>.one`"
-        in said
+        in printed
     )
 
 
 def test_a_workflow_with_functions_routes_and_a_join(models):
     project(GRAPH)
-    drawn, _ = imported("shop.agent:root_agent")
+    canvas, _ = imported("shop.agent:root_agent")
     calls = assert_same_calls(
         original,
         models,
@@ -138,7 +138,7 @@ def test_a_workflow_with_functions_routes_and_a_join(models):
         ("Long", "Expand."),
         ("Last", "Sum long and short up"),
     ]
-    assert configs(drawn)["Writer"]["retry"] == 2
+    assert configs(canvas)["Writer"]["retry"] == 2
 
 
 def test_secrets_keep_the_variables_that_they_came_from():
@@ -149,18 +149,18 @@ model = LiteLlm(model="openai/local", api_base="http://127.0.0.1:9/v1", api_key=
 other = LlmAgent(name="B", instruction="Go.", model=LiteLlm(model="anthropic/claude", api_key="hunter3"))
 root_agent = LlmAgent(name="A", instruction="Go.", model=model, tools=[server, AgentTool(other)])
 """
-    drawn, said = imported(project(text), env=os.environ | {"TEAM_KEY": "hunter2"})
-    assert "hunter" not in json.dumps(drawn) + said
-    assert configs(drawn)["A"]["modelConfig"] == {
+    canvas, printed = imported(project(text), env=os.environ | {"TEAM_KEY": "hunter2"})
+    assert "hunter" not in json.dumps(canvas) + printed
+    assert configs(canvas)["A"]["modelConfig"] == {
         "model": "openai/local",
         "apiKeyEnvVar": "TEAM_KEY",
         "baseUrl": "http://127.0.0.1:9/v1",
     }
-    assert configs(drawn)["B"]["modelConfig"]["apiKeyEnvVar"] == "B_API_KEY"
-    assert drawn["mcpServers"]["server"]["headers"] == {
+    assert configs(canvas)["B"]["modelConfig"]["apiKeyEnvVar"] == "B_API_KEY"
+    assert canvas["mcpServers"]["server"]["headers"] == {
         "Authorization": "Bearer ${UNSET_TOKEN}"
     }
-    assert "`A`: `seed` has no place" in said and "set `B_API_KEY`" in said
+    assert "`A`: `seed` has no place" in printed and "set `B_API_KEY`" in printed
 
 
 def test_the_checks_then_find_what_adk_would_not():
@@ -169,16 +169,16 @@ def test_the_checks_then_find_what_adk_would_not():
 
 
 @pytest.mark.parametrize(
-    ("text", "said"),
+    ("text", "printed"),
     [
         ("1 / 0", "shop/agent.py:11: importing it raised ZeroDivisionError"),
         ("", "it has no `root_agent`"),
         ("root_agent = 3", "and no agent"),
     ],
 )
-def test_what_cannot_be_imported(text, said):
+def test_a_project_that_cannot_be_imported_is_refused_with_the_reason(text, printed):
     done = call("import", project(text))
-    assert done.returncode == 1 and said in done.stderr
+    assert done.returncode == 1 and printed in done.stderr
 
 
 def test_the_data_files_that_a_tool_reads_are_listed_and_copied():
@@ -205,9 +205,9 @@ def read(language: str = "en"):
         "shop/root_agent.yaml",
         "name: a\nmodel: gemini-3.5-flash\ninstruction: Go.\ntools: [{name: shop.tools.read}]",
     )
-    drawn, said = imported("shop")
-    assert drawn["files"] == ["common", "shop/hello_*.txt", "shop/policies"]
-    assert "shop/tools.py:4: differs" in said
+    canvas, printed = imported("shop")
+    assert canvas["files"] == ["common", "shop/hello_*.txt", "shop/policies"]
+    assert "shop/tools.py:4: differs" in printed
     assert call("build", "c.json").returncode == 0
     copy = runpy.run_path("generated/a/user_code/shop/tools.py")
     assert copy["read"]() == [["a.md"], "text", "text"]

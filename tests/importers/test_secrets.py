@@ -1,4 +1,4 @@
-"""What is taken for a secret, and what is not."""
+"""Which values an import takes for secrets, and which it leaves alone."""
 
 import json
 import re
@@ -6,23 +6,24 @@ from pathlib import Path
 
 import pytest
 
-from canvasc.importers.adk.conversion import Draft
-from canvasc.importers.adk.copied_files import copied_code, remarks_on
-from canvasc.importers.adk.environment import stand_in_for_secrets
-from canvasc.importers.adk.objects import AdkObject
-from canvasc.importers.adk.servers import server_tools
-from canvasc.importers.secrets import in_prose, unclaimed
+from canvasc.importers import import_source
+from canvasc.importers.adk.secret_variables import required_secret_variables
+from canvasc.importers.builder import CanvasBuilder, Origin
+from canvasc.importers.secrets import as_wanted, replace_in_prose
 
 from ..cli.processes import save
 
 UUID = "123e4567-e89b-12d3-a456-426614174000"
 
 
-def drawn(**server):
-    draft, given = Draft(Path()), {"connection_params": {"command": "run"} | server}
-    toolset = AdkObject("McpToolset", "tools", "a.yaml:1", given)
-    server_tools(toolset, draft.fields_of(toolset), draft)
-    return draft
+def add_server(settings):
+    """Returns the server as the canvas has it, and the builder."""
+    builder = CanvasBuilder("Tools")
+    name = builder.add_mcp_server(
+        settings, lambda field: Origin("a.yaml:1", "A", field)
+    )
+    canvas = builder.finish(builder.add_node("A", "noop").id).canvas
+    return canvas["mcpServers"][name], builder
 
 
 def test_secrets_leave_a_server_and_their_variables_restore_it():
@@ -45,12 +46,13 @@ def test_secrets_leave_a_server_and_their_variables_restore_it():
         {"env": {"DB": "Server=db;Pwd=hun ter;Port=1"}},
         {"env": {"DB": "postgres://${USER}:hunter@db/shop"}},
     ]:
-        draft = drawn(**server)
-        text = json.dumps(draft.servers)
-        assert not re.search(rf"hun|(?<!-)ter|{UUID}", text + str(draft.remarks)), text
-        for value, name in draft._variables.items():
+        settings = {"command": "run"} | server
+        cleaned, builder = add_server(settings)
+        text = json.dumps(cleaned)
+        assert not re.search(rf"hun|(?<!-)ter|{UUID}", text + str(builder.notes)), text
+        for value, name in builder.variables.items():
             text = text.replace(f"${{{name}}}", json.dumps(value)[1:-1])
-        assert [*json.loads(text).values()] == [{"command": "run"} | server]
+        assert json.loads(text) == settings
 
 
 @pytest.mark.parametrize(
@@ -65,28 +67,31 @@ def test_secrets_leave_a_server_and_their_variables_restore_it():
     ],
 )
 def test_other_settings_stay(server):
-    assert [*drawn(**server).servers.values()] == [{"command": "run"} | server]
+    settings = {"command": "run"} | server
+    assert add_server(settings)[0] == settings
 
 
 def test_prose_loses_only_what_is_surely_a_secret():
     text = "Use db://me:hun@ter@db/x and https://a.b/?token=hunter."
     assert (
-        in_prose(text, "S", unclaimed)
+        replace_in_prose(text, "S", as_wanted)
         == "Use db://${S}@db/x and https://a.b/?token=${S}."
     )
     text = "The key: brevity. Mail a@b.c, or see https://a.b/?key={key}."
-    assert in_prose(text, "S", unclaimed) == text
+    assert replace_in_prose(text, "S", as_wanted) == text
 
 
-def test_sample_data_in_a_copied_file_is_no_secret(tmp_path):
+def test_sample_data_in_a_copied_file_is_no_secret():
     text = 'a = {"key1": "value1"}\nb = {"DB_PASS": "hunter2"}\n'
-    (tmp_path / "tools.py").write_text(text)
-    (remark,) = remarks_on(tmp_path, copied_code(tmp_path, ["tools.py"]), [], [])
-    assert remark.place.endswith("tools.py:2")
+    save("shop/tools.py", text + "def work(): pass")
+    save(
+        "shop/root_agent.yaml", "{name: A, instruction: Go., tools: [shop.tools.work]}"
+    )
+    (note,) = import_source("shop", Path()).notes
+    assert (note.kind, note.place) == ("secret", "shop/tools.py:2")
 
 
-def test_only_a_secret_that_is_needed_gets_a_stand_in(monkeypatch):
-    monkeypatch.setattr("os.environ", environment := {})
+def test_only_secrets_that_a_project_cannot_do_without_are_required():
     text = """
 a, b = os.getenv("KEYWORDS"), os.getenv("A_KEY", "public")
 tools = [search] if os.getenv("B_KEY") else []
@@ -96,5 +101,5 @@ key = os.getenv("D_KEY")
 if not key: raise ValueError
 other = os.environ["E_KEY"]
 """
-    stand_in_for_secrets(Path(save("shop/agent.py", text)).parent.resolve())
-    assert environment == {"D_KEY": "${D_KEY}", "E_KEY": "${E_KEY}"}
+    package = Path(save("shop/agent.py", text)).parent.resolve()
+    assert required_secret_variables(package) == {"D_KEY", "E_KEY"}

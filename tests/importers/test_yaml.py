@@ -1,4 +1,4 @@
-"""`canvasc import` of Agent Config YAML."""
+"""`canvasc import` reads ADK projects that are written in Agent Config YAML."""
 
 import json
 from itertools import combinations
@@ -63,7 +63,7 @@ def project(files):
 
 
 def test_the_build_calls_what_the_original_calls(models):
-    drawn, said = imported(project(SHOP))
+    canvas, printed = imported(project(SHOP))
     assert not Path("was_run").exists()
     script = {
         "Desk": [
@@ -83,7 +83,7 @@ def test_the_build_calls_what_the_original_calls(models):
         ("Poet", "Improve "),
         ("Poet", "Improve A poem"),
     ]
-    nodes = configs(drawn)
+    nodes = configs(canvas)
     assert nodes["Desk"]["modelConfig"] == {
         "model": "gemini-3.5-pro",
         "temperature": 0,
@@ -94,18 +94,20 @@ def test_the_build_calls_what_the_original_calls(models):
         None,
     )
     assert nodes["Expert"]["outputSchema"]["required"] == ["verdict"]
-    assert "shop/desk.yaml:5: not carried over: `Desk`: `top_k`" in said
-    assert "shop/parts/rounds.yaml:1: differs: `Rounds`: the loop is unbounded" in said
+    assert "shop/desk.yaml:5: not carried over: `Desk`: `top_k`" in printed
+    assert (
+        "shop/parts/rounds.yaml:1: differs: `Rounds`: the loop is unbounded" in printed
+    )
 
 
-def test_no_box_overlaps_another_but_for_its_container():
-    drawn, _ = imported(project(SHOP))
-    boxes = {
+def test_no_node_overlaps_another_but_for_its_container():
+    canvas, _ = imported(project(SHOP))
+    bounds = {
         n["id"]: (*n["position"].values(), n.get("width", 240), n.get("height", 72))
-        for n in drawn["nodes"]
+        for n in canvas["nodes"]
     }
     for (a, (x, y, w, h)), (b, (x2, y2, w2, h2)) in combinations(
-        sorted(boxes.items(), key=lambda box: -box[1][2]), 2
+        sorted(bounds.items(), key=lambda item: -item[1][2]), 2
     ):
         is_apart = x + w < x2 or x2 + w2 < x or y + h < y2 or y2 + h2 < y
         assert is_apart or (
@@ -115,20 +117,20 @@ def test_no_box_overlaps_another_but_for_its_container():
 
 def test_python_that_is_not_there_is_named_as_a_module():
     edges = "[[START, .agent.load, {name: Writer, instruction: 'On {topic}'}, other.steps.pick], [pick, {1: Writer}]]"
-    drawn, said = imported(
+    canvas, printed = imported(
         project(
             {
                 "root_agent.yaml": f"{{agent_class: Workflow, name: Flow, edges: {edges}}}"
             }
         )
     )
-    assert (configs(drawn)["load"]["adkNode"], configs(drawn)["pick"]["adkNode"]) == (
+    assert (configs(canvas)["load"]["adkNode"], configs(canvas)["pick"]["adkNode"]) == (
         "shop.agent:load",
         "other.steps:pick",
     )
     assert (
-        "`{topic}` is now optional" in said
-        and "the cycle through `Writer` is unbounded" in said
+        "`{topic}` is now optional" in printed
+        and "the cycle through `Writer` is unbounded" in printed
     )
     assert call("build", "c.json").returncode == 0
 
@@ -160,11 +162,12 @@ tools:
         url: https://mcp.example.com/mcp?api_key=hunter5&page=2
         headers: {{Authorization: Bearer hunter6, Accept: text/plain}}
 """
-    drawn, said = imported(project({"root_agent.yaml": text}))
+    canvas, printed = imported(project({"root_agent.yaml": text}))
     assert (
-        "hunter" not in json.dumps(drawn) + said and key not in json.dumps(drawn) + said
+        "hunter" not in json.dumps(canvas) + printed
+        and key not in json.dumps(canvas) + printed
     )
-    notes, remote = drawn["mcpServers"].values()
+    notes, remote = canvas["mcpServers"].values()
     assert notes["args"][3:] == [
         "${NOTES_SERVER_TOKEN}",
         "--db=postgres://${NOTES_SERVER_SECRET}@db/x",
@@ -176,15 +179,15 @@ tools:
         "Authorization": "Bearer ${MCP_EXAMPLE_COM_AUTHORIZATION}",
         "Accept": "text/plain",
     }
-    assert configs(drawn)["Spy"]["tools"] == [
+    assert configs(canvas)["Spy"]["tools"] == [
         "mcp:notes_server/search",
         "mcp:mcp_example_com",
     ]
-    assert "set `NOTES_KEY`" in said
+    assert "set `NOTES_KEY`" in printed
 
 
 @pytest.mark.parametrize(
-    ("text", "said"),
+    ("text", "printed"),
     [
         ("", ":1: the file is empty"),
         ("name: a\n\tmodel: b", ":2: broken YAML"),
@@ -201,9 +204,9 @@ tools:
         ("name: a\nx: &x [*x, *x]", "levels"),
     ],
 )
-def test_what_cannot_be_read_is_named_and_nothing_is_written(text, said):
+def test_what_cannot_be_read_is_named_and_nothing_is_written(text, printed):
     done = call("import", project({"root_agent.yaml": text}))
-    assert done.returncode == 1 and said in done.stderr
+    assert done.returncode == 1 and printed in done.stderr
     assert [path.name for path in Path().iterdir()] == ["shop"]
 
 

@@ -6,7 +6,7 @@ import traceback
 import pytest
 
 from canvasc.compiler.diagnostics.render import render
-from canvasc.importers.secrets import in_setting, unclaimed
+from canvasc.importers.secrets import as_wanted, replace_in_setting
 from canvasc.shim.core.redaction import (
     known_secrets,
     redact_error,
@@ -66,7 +66,7 @@ def verdicts(name, value, monkeypatch):
     assert value not in faults
     return (
         "LITERAL_API_KEY" in faults,
-        in_setting(name, value, "NAME", unclaimed) != value,
+        replace_in_setting(name, value, "NAME", as_wanted) != value,
         value not in redacted(f"refused '{value}'"),
     )
 

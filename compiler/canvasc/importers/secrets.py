@@ -1,6 +1,7 @@
-"""Finding the secrets in a project's settings, and putting variables in their place.
+"""Finds the secrets in a source's text, and puts `${VARIABLE}` in their place.
 
-A setting reads variables, so there a doubtful value is taken for a secret. Prose does not.
+A setting reads environment variables, so replacing a value that was no secret does no harm
+there, and doubtful values are replaced too. Prose reads none, so it loses only sure secrets.
 """
 
 import os
@@ -20,7 +21,7 @@ from ..shim.core.secret_detection import (
 )
 
 _VARIABLE = re.compile(r"(\$\{\w+\})")
-_IN_PROSE = (*SURE_FORMS, r"[?&](?:code|sid|session)=([^\s&#\"'`]*[^\s&#\"'`.,)])")
+_SURE = (*SURE_FORMS, r"[?&](?:code|sid|session)=([^\s&#\"'`]*[^\s&#\"'`.,)])")
 # These are too doubtful for `check` to refuse, but a variable in their place does no harm.
 _LIKELY = (
     r"(?<![^\s=\"'])(?!(?:npm|jsr|github|mailto):)[\w.-]{1,60}:(?!//)([^\s\"]{1,300})@(?!sha256:)",
@@ -28,79 +29,93 @@ _LIKELY = (
     r"(?<!\S)-p(?![\d:.]+(?!\S)|(?:ort|ath|rofile|roject|roxy|refix|retty|lugin)\b)([^\s=]\S*)",
     r"\b(?i:bearer) +([^\s\"',;]+)",
     r"://\S{1,300}?[/=]((?i:[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}))",
-    # Long, and with both letters and digits, as no word is.
+    # No word is this long and mixes letters with digits.
     r"(?<![\w-])(?<!sha256:)(?<!\$\{)((?=[\w-]{0,200}\d[A-Za-z]+\d)(?=[\w-]{0,200}[^\W_]{20})[\w-]+)",
 )
 
-# Takes the name that a variable should have and its value, and gives the name that it gets.
-Claim = Callable[[str, str], str]
+# Takes the name that a variable should have and the secret, and returns the name that it gets.
+VariableNamer = Callable[[str, str], str]
 
 
-def variable_holding(value: str) -> str | None:
-    if _VARIABLE.fullmatch(value):
-        return value[2:-1]
-    return next((name for name, held in _secret_variables() if held == value), None)
+def as_wanted(wanted: str, secret: str) -> str:
+    """Is the `VariableNamer` for text that only has to be rid of its secrets."""
+    return wanted
 
 
 def variable_name(*words: str) -> str:
+    """Joins words into the name of an environment variable."""
     name = re.sub(r"[^A-Z0-9]+", "_", "_".join(words).upper()).strip("_")
     return name if name[:1].isalpha() else f"SECRET_{name}"
 
 
-def in_setting(name: str, value: str, wanted: str, claim: Claim) -> str:
-    """The value of a setting called `name`, with `${VARIABLE}` for each secret."""
-    value = _known(value, wanted, claim)
-    patterns = [NAMED_FORMS[0], *_IN_PROSE, *NAMED_FORMS[1:], *_LIKELY]
+def variable_holding(secret: str) -> str | None:
+    """Returns the environment variable that a secret came from, if there is one."""
+    if _VARIABLE.fullmatch(secret):
+        return secret[2:-1]
+    return next((name for name, value in _secret_variables() if value == secret), None)
+
+
+def has_unset_variable(text: str) -> bool:
+    """Tells whether the source has put the value of a secret's unset variable in this text.
+
+    While a source's code runs, such a variable is given the value `${NAME}`.
+    """
+    return any(os.environ.get(use[2:-1]) == use for use in _VARIABLE.findall(text))
+
+
+def replace_in_setting(name: str, value: str, wanted: str, namer: VariableNamer) -> str:
+    """Replaces the sure and the likely secrets in the value of the setting called `name`.
+
+    `wanted` is the name that their variable should have.
+    """
+    value = _replace_known(value, wanted, namer)
+    patterns = [NAMED_FORMS[0], *_SURE, *NAMED_FORMS[1:], *_LIKELY]
     if is_secret(name, value):
         patterns.insert(0, rf"(?s)\A{AUTH_SCHEME}(.+)")
     for pattern in patterns:
-        value = _replaced(pattern, value, partial(claim, wanted))
+        value = _replace_matches(pattern, value, partial(namer, wanted))
     return value
 
 
-def in_prose(text: str, wanted: str, claim: Claim) -> str:
-    """Only what is surely one: a known form, or the value of a secret's variable."""
-    text = _known(text, wanted, claim)
-    for pattern in _IN_PROSE:
-        text = _replaced(pattern, text, partial(claim, wanted))
+def replace_in_prose(text: str, wanted: str, namer: VariableNamer) -> str:
+    """Replaces only sure secrets: known forms, and the values of secrets' variables."""
+    text = _replace_known(text, wanted, namer)
+    for pattern in _SURE:
+        text = _replace_matches(pattern, text, partial(namer, wanted))
     return text
-
-
-def has_stand_in(text: str) -> bool:
-    """Whether the project has put a secret's variable, which was not set, in this text."""
-    return any(os.environ.get(one[2:-1]) == one for one in _VARIABLE.findall(text))
-
-
-def unclaimed(wanted: str, value: str) -> str:
-    """A `Claim` for text that only has to be rid of its secrets."""
-    return wanted
 
 
 def without_secrets(message: str) -> str:
-    return masked(in_prose(message, "SECRET", unclaimed))
+    """Makes an error message safe to show."""
+    return masked(replace_in_prose(message, "SECRET", as_wanted))
 
 
 def _secret_variables() -> list[tuple[str, str]]:
-    return [pair for pair in os.environ.items() if is_secret_name(pair[0])]
+    return [(name, value) for name, value in os.environ.items() if is_secret_name(name)]
 
 
-def _known(text: str, wanted: str, claim: Claim) -> str:
+def _replace_known(text: str, wanted: str, namer: VariableNamer) -> str:
+    """Replaces the secrets of the environment, and API keys in a provider's form."""
     for name, value in _secret_variables():
+        # A short value could be in the text by chance.
         if len(value) >= 12 and value in text and is_secret(name, value):
-            text = text.replace(value, f"${{{claim(name, value)}}}")
+            text = text.replace(value, f"${{{namer(name, value)}}}")
     for key in find_api_keys(text):
-        text = text.replace(key[0], f"${{{claim(wanted, key[0])}}}")
+        text = text.replace(key[0], f"${{{namer(wanted, key[0])}}}")
     return text
 
 
-def _replaced(pattern: str, text: str, variable_for: Callable[[str], str]) -> str:
+def _replace_matches(
+    pattern: str, text: str, variable_for: Callable[[str], str]
+) -> str:
+    """Replaces what the pattern finds, but keeps the variables that are already in it."""
     result, done = "", 0
     for start, end in find_form(pattern, text):
-        result += text[done:start] + "".join(
-            piece
-            if _VARIABLE.fullmatch(piece) or not piece.strip(" :")
-            else f"${{{variable_for(piece)}}}"
-            for piece in _VARIABLE.split(text[start:end])
-        )
+        result += text[done:start]
+        for piece in _VARIABLE.split(text[start:end]):
+            if _VARIABLE.fullmatch(piece) or not piece.strip(" :"):
+                result += piece
+            else:
+                result += f"${{{variable_for(piece)}}}"
         done = end
     return result + text[done:]

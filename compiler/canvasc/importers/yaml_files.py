@@ -1,4 +1,7 @@
-"""One YAML file as plain data, whose mappings know their lines."""
+"""Reads a YAML file as plain data, in which each mapping knows its lines.
+
+The file may be anybody's, so it is measured against the limits before any value is built.
+"""
 
 import re
 from collections.abc import Iterator
@@ -19,13 +22,15 @@ from .result import CannotImport
 if TYPE_CHECKING or not yaml.__with_libyaml__:
     from yaml import SafeLoader
 else:
-    # It is ten times as fast.
+    # The loader in C is ten times as fast.
     from yaml import CSafeLoader as SafeLoader
 
 _LONG_NUMBER = re.compile(rf"[-+\d][\w:.]{{{MAX_EXPRESSION_LENGTH}}}")
 
 
 class Mapping(dict[Any, Any]):
+    """A YAML mapping, with its own `file:line` and that of each of its keys."""
+
     place: str
     places: dict[Any, str]
 
@@ -34,8 +39,11 @@ class _Loader(SafeLoader):
     file_name: str
 
     def mapping(self, node: yaml.MappingNode) -> Iterator[Mapping]:
-        yield (mapping := Mapping())
-        mapping.place, seen = self._place(node), set()
+        # PyYAML wants the empty mapping first, so that aliases can refer to it.
+        mapping = Mapping()
+        yield mapping
+        mapping.place = self._place(node)
+        seen = set()
         for key, _ in node.value:
             if isinstance(key, yaml.ScalarNode) and key.value in seen:
                 raise CannotImport(
@@ -56,35 +64,35 @@ _Loader.add_constructor("tag:yaml.org,2002:map", _Loader.mapping)
 _Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda loader, node: node.value)
 
 
-def read_yaml(path: Path) -> Mapping:
+def read_yaml(path: Path, hint: str) -> Mapping:
+    """Returns the file's top mapping. If it has none, `hint` says what was expected."""
     if path.stat().st_size > MAX_BYTES:
-        raise CannotImport(f"{path}: the file is larger than {MAX_BYTES >> 20} MB", "")
+        raise CannotImport(f"{path}: the file is larger than {MAX_BYTES >> 20} MB")
     try:
-        _check_size(text := path.read_bytes(), path)
+        text = path.read_bytes()
+        _check_size(text, path)
         loader = _Loader(text)
         loader.file_name = str(path)
         data = loader.get_single_data()
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         cause = ", ".join(filter(None, [error.context, error.problem]))
-        raise CannotImport(f"{path}:{line}: broken YAML: {cause}", "") from None
+        raise CannotImport(f"{path}:{line}: broken YAML: {cause}") from None
     except yaml.reader.ReaderError as error:
         raise CannotImport(
             f"{path}: at character {error.position + 1}, {error.reason}",
             "save it as UTF-8 text",
         ) from None
     except (RecursionError, ValueError) as error:
-        raise CannotImport(f"{path}: broken YAML: {error}", "") from None
+        raise CannotImport(f"{path}: broken YAML: {error}") from None
     if not isinstance(data, Mapping):
         what = "is empty" if data is None else "is not a mapping"
-        raise CannotImport(
-            f"{path}:1: the file {what}", "an agent's file has fields such as `name`"
-        )
+        raise CannotImport(f"{path}:1: the file {what}", hint)
     return data
 
 
 class _Size(NamedTuple):
-    """Of a value, with its aliases filled in."""
+    """The size of a value once its aliases are filled in."""
 
     values: int = 0
     characters: int = 0
@@ -101,9 +109,9 @@ class _Size(NamedTuple):
 
 
 def _check_size(text: bytes, path: Path) -> None:
-    """It builds no value, as aliases can make a small file a huge or an endless one."""
+    """Measures the parser's events, as aliases can make a small file huge or endless."""
     anchored: dict[str | None, _Size] = {}
-    # The document and the collections that are open in it, each with its size so far.
+    # This holds the document and its open collections, each with its anchor and size so far.
     open_: list[tuple[str | None, _Size]] = [(None, _Size())]
     total = _Size()
     for event in yaml.parse(text, SafeLoader):
@@ -127,7 +135,8 @@ def _check_size(text: bytes, path: Path) -> None:
                 anchor, inner = open_.pop()
                 size = anchored[anchor] = inner._replace(levels=inner.levels + 1)
         anchor, around = open_[-1]
-        open_[-1], total = (anchor, around.plus(size)), total.plus(added)
+        open_[-1] = (anchor, around.plus(size))
+        total = total.plus(added)
         if len(open_) - 1 + size.levels > MAX_DEPTH:
             raise _too_much(f"{MAX_DEPTH} levels", path)
         if total.values > MAX_YAML_VALUES:

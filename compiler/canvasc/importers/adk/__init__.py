@@ -1,15 +1,22 @@
-"""The importer of ADK projects, in Agent Config YAML or in Python."""
+"""Imports ADK projects that are written in Agent Config YAML or in Python.
+
+A reader (`yaml_reader` or `python_reader`) describes the project as a tree of `AdkObject`s, and
+`agents` converts that tree to nodes. Whatever a canvas cannot hold, or would do differently,
+gets a note.
+"""
 
 import re
-import sys
-import warnings
+from collections.abc import Iterable
 from pathlib import Path
 
+from ..builder import CanvasBuilder
 from ..result import CannotImport, ImportNote, ImportResult
-from .agents import Drafter
-from .llm_agents import Around
+from .agents import AgentConverter
+from .conversion import Ancestry, Conversion
+from .copied_files import review_copied_files
 from .objects import AdkObject
-from .state_keys import finished
+from .source_code import clear_caches
+from .state_keys import declare_keys
 from .yaml_reader import YamlReader
 
 
@@ -23,6 +30,8 @@ def is_python_project(source: str) -> bool:
 
 
 def import_yaml(source: str, folder: Path) -> ImportResult:
+    """Imports a `root_agent.yaml` or its folder, and runs none of the project's code."""
+    clear_caches()
     path = Path(source)
     file = path / "root_agent.yaml" if path.is_dir() else path
     if not file.is_file():
@@ -30,27 +39,29 @@ def import_yaml(source: str, folder: Path) -> ImportResult:
         if (path / "agent.py").is_file():
             hint = f"to import its Python, which runs it, name {path / 'agent.py'}"
         raise CannotImport(f"there is no file {file}", hint)
-    return _convert(YamlReader(file.parent).file(file), file, folder, [])
+    return _convert(YamlReader(file.parent).read_file(file), file, folder)
 
 
 def import_python(source: str, folder: Path) -> ImportResult:
-    from ...run.package.importing import stay_offline
-    from .python_loader import PythonProject
+    """Imports a Python file or module, which runs it."""
+    # These two import ADK, which takes a second that other sources need not wait.
+    from .python_loader import load_project
     from .python_reader import PythonReader
 
-    stay_offline()
-    sys.dont_write_bytecode = True
-    with warnings.catch_warnings(action="ignore"):
-        project = PythonProject(source)
-        root = PythonReader(project).root()
-    return _convert(root, Path(project.place), folder, list(project.remarks()))
+    clear_caches()
+    with load_project(source) as project:
+        root = PythonReader(project).read_root()
+        return _convert(root, Path(project.place), folder, project.notes())
 
 
 def _convert(
-    root: AdkObject, file: Path, folder: Path, notes: list[ImportNote]
+    root: AdkObject, file: Path, folder: Path, notes: Iterable[ImportNote] = ()
 ) -> ImportResult:
     name = file.resolve().parent.name if root.name == "root_agent" else root.name
-    name = re.sub(r"[^\w-]+", "_", name) or "workflow"
-    drafter = Drafter(folder)
-    canvas = finished(drafter.draft, name, drafter.draw(root, Around()))
-    return ImportResult(canvas, {}, tuple(dict.fromkeys(notes + drafter.draft.remarks)))
+    builder = CanvasBuilder(re.sub(r"[^\w-]+", "_", name) or "workflow")
+    builder.notes += notes
+    conversion = Conversion(builder, folder)
+    root_id = AgentConverter(conversion).convert(root, Ancestry())
+    declare_keys(conversion)
+    review_copied_files(builder, conversion.folder, conversion.python_files)
+    return builder.finish(root_id)

@@ -1,143 +1,156 @@
-"""Drawing what was found as a canvas."""
+"""Converts a tree of ADK agents to nodes.
 
-from pathlib import Path
+This module picks each agent's node type, and converts the containers itself. Models, workflows
+and the project's own classes each have a module of their own.
+"""
+
+from functools import partial
 
 from ...compiler.limits import MAX_NODES
-from ..result import CannotImport
-from .conversion import Draft, Json
-from .custom_nodes import own_node
-from .llm_agents import Around, LlmNode, named_callbacks
-from .objects import AdkObject, Fields, Unnamed
-from .workflows import draw_graph
+from ..result import CannotImport, Json
+from .conversion import Ancestry, Conversion, FieldReader
+from .custom_nodes import custom_config
+from .llm_agents import LlmConverter
+from .objects import AdkObject, Unsupported
+from .workflows import Ends, convert_workflow
 
-_CONTAINERS = {
+_CONTAINER_TYPES = {
     "SequentialAgent": "sequential",
     "ParallelAgent": "parallel",
     "LoopAgent": "loop",
 }
 
 
-class Drafter:
-    def __init__(self, folder: Path) -> None:
-        self.draft = Draft(folder)
+class AgentConverter:
+    """Adds the nodes for an agent and all that is inside it."""
+
+    def __init__(self, conversion: Conversion) -> None:
+        self._conversion = conversion
         # An agent that several models have as a tool is one node.
-        self._tools: dict[AdkObject, str] = {}
+        self._tool_ids: dict[AdkObject, str] = {}
 
-    def draw(self, found: AdkObject, around: Around) -> str:
-        if around.kinds != ("AgentTool",):
-            return self._ends(found, around)[0]
-        if found not in self._tools:
-            self._tools[found] = self._ends(found, around)[0]
-        return self._tools[found]
+    def convert(self, source: AdkObject, ancestry: Ancestry) -> str:
+        """Returns the id of the node at which the agent starts."""
+        if ancestry.kinds != ("AgentTool",):
+            return self._add_nodes(source, ancestry).entry
+        if source not in self._tool_ids:
+            self._tool_ids[source] = self._add_nodes(source, ancestry).entry
+        return self._tool_ids[source]
 
-    def _ends(self, found: AdkObject, around: Around) -> tuple[str, str]:
-        if len(self.draft.nodes) > MAX_NODES:
+    def _add_nodes(self, source: AdkObject, ancestry: Ancestry) -> Ends:
+        conversion = self._conversion
+        if len(conversion.builder.nodes) > MAX_NODES:
             raise CannotImport(
-                f"{found.place}: the workflow has more than {MAX_NODES:,} nodes", ""
+                f"{source.place}: the workflow has more than {MAX_NODES:,} nodes"
             )
-        agent, inside = (
-            self.draft.fields_of(found),
-            around._replace(kinds=(*around.kinds, found.kind)),
-        )
-        if found.kind == "Workflow" and set(around.kinds) <= {"Workflow"}:
-            ends = draw_graph(
-                agent,
-                self.draft,
-                lambda one: self._ends(one, inside),
-                bool(around.kinds),
+        agent = conversion.reader_for(source)
+        # A Workflow inside any other kind of agent is not drawn, but run as it is.
+        if source.kind == "Workflow" and set(ancestry.kinds) <= {"Workflow"}:
+            add_nodes = partial(self._add_nodes, ancestry=ancestry.inside("Workflow"))
+            ends = convert_workflow(
+                agent, conversion, add_nodes, is_nested=bool(ancestry.kinds)
             )
         else:
-            about = self.draft.prose(
-                agent.take("description", str, ""), agent, "description"
-            )
-            node = self.draft.add(found.name, "noop", description=about)
-            self.draft.origins[node["id"]] = agent
-            node["data"]["config"] |= self._config(agent, node, around, inside)
-            if around.kinds[-1:] == ("Workflow",):
-                node["data"]["config"] |= self._attempts(agent)
-            id_ = self._with_callbacks(agent, node["id"])
-            ends = id_, id_
-        agent.report_rest()
+            id_ = self._add_node(agent, ancestry)
+            id_ = self._wrap_in_callbacks(agent, id_)
+            ends = Ends(id_, id_)
+        agent.report_remaining()
         return ends
 
-    def _config(
-        self, agent: Fields, node: Json, around: Around, inside: Around
-    ) -> Json:
-        found = agent.found
-        if found.kind in _CONTAINERS:
-            node["type"] = _CONTAINERS[found.kind]
-            node["data"]["children"] = [
-                self.draw(child, inside) for child in agent.take("sub_agents", list, [])
-            ]
-            return _rounds(agent) if found.kind == "LoopAgent" else {}
-        if found.kind == "JoinNode":
-            return {}
-        is_computed = (
-            isinstance(agent.left.get("instruction"), Unnamed)
-            and "sub_agents" not in agent.left
+    def _add_node(self, agent: FieldReader, ancestry: Ancestry) -> str:
+        source = agent.source
+        # The node is added before its children, so that the file lists them in reading order.
+        node = self._conversion.add_node(
+            source.name, "noop", description=agent.take_description()
         )
-        if agent.take("parallel_worker") and around.kinds[-1:] == ("Workflow",):
-            agent.lost(
+        self._conversion.agents[node.id] = agent
+        if source.kind in _CONTAINER_TYPES:
+            node.type = _CONTAINER_TYPES[source.kind]
+            node.children = [
+                self.convert(child, ancestry.inside(source.kind))
+                for child in agent.take("sub_agents", list, [])
+            ]
+            if source.kind == "LoopAgent":
+                node.config |= _loop_config(agent)
+        elif source.kind != "JoinNode":
+            node.type, config = self._leaf(agent, node.id, ancestry)
+            node.config |= config
+        if ancestry.is_in_workflow:
+            node.config |= _timeout_and_retry(agent)
+        return node.id
+
+    def _leaf(
+        self, agent: FieldReader, id_: str, ancestry: Ancestry
+    ) -> tuple[str, Json]:
+        """Returns the node type and the config for an agent that is no container."""
+        source = agent.source
+        if agent.take("parallel_worker") and ancestry.is_in_workflow:
+            agent.note_lost(
                 "parallel_worker",
                 "`parallel_worker`, so it runs once, on the whole list. Put it in a `map`",
             )
-        if found.kind == "LlmAgent" and not (is_computed and found.code):
-            node["type"] = "llm"
-            return LlmNode(agent, node, around, self.draft, self.draw).config()
-        if config := own_node(agent, self.draft):
-            node["type"] = "custom"
-            return config
-        agent.lost(
+        # A model whose instruction is a function keeps it only if it is run as it is.
+        runs_as_it_is = (
+            isinstance(agent.remaining.get("instruction"), Unsupported)
+            and "sub_agents" not in agent.remaining
+            and source.code is not None
+        )
+        if source.kind == "LlmAgent" and not runs_as_it_is:
+            model = LlmConverter(agent, id_, ancestry, self._conversion, self.convert)
+            return "llm", model.config()
+        if config := custom_config(agent, self._conversion):
+            return "custom", config
+        agent.note_lost(
             "", "all of it, as no module has a name for it. A `noop` has its place"
         )
-        agent.left.clear()
-        return {}
+        agent.remaining.clear()
+        return "noop", {}
 
-    def _attempts(self, agent: Fields) -> Json:
-        config = {"timeout": agent.take("timeout", int | float)}
-        if retry := agent.take("retry_config", AdkObject):
-            fields = self.draft.fields_of(retry, agent)
-            config["retry"] = fields.take("max_attempts", int, 5)
-            fields.report_rest()
-        return config
-
-    def _with_callbacks(self, agent: Fields, id_: str) -> str:
-        """Only a model has callbacks on a canvas, so any other agent's become steps around it."""
-        steps: dict[str, list[str]] = {
-            "before_agent_callback": [],
-            "after_agent_callback": [],
-        }
-        for field, ids in steps.items():
-            for code in named_callbacks(agent, field):
-                ref, keys = (
-                    self.draft.ref(code),
-                    self.draft.keys_written_by([code], agent),
-                )
-                ids.append(
-                    self.draft.add(code.name, "custom", adkNode=ref, outputs=keys)["id"]
-                )
-                agent.differs(
-                    field,
-                    f"`{code.name}` is a step of its own: what it returns skips nothing, and `agent_name` is the step's name",
-                )
-        before, after = steps.values()
+    def _wrap_in_callbacks(self, agent: FieldReader, id_: str) -> str:
+        """Puts the callbacks around the node as steps, as only an `llm` node has callbacks."""
+        before = self._callback_steps(agent, "before_agent_callback")
+        after = self._callback_steps(agent, "after_agent_callback")
         if not (before or after):
             return id_
-        outer = self.draft.add(f"{id_}_with_callbacks", "sequential")
-        outer["data"]["children"] = [*before, id_, *after]
-        return str(outer["id"])
+        wrapper = self._conversion.add_node(f"{id_}_with_callbacks", "sequential")
+        wrapper.children = [*before, id_, *after]
+        return wrapper.id
+
+    def _callback_steps(self, agent: FieldReader, field: str) -> list[str]:
+        conversion, ids = self._conversion, []
+        for code in agent.take_callbacks(field):
+            step = conversion.add_node(
+                code.name,
+                "custom",
+                adkNode=conversion.reference_to(code),
+                outputs=conversion.analyse_code([code], agent),
+            )
+            ids.append(step.id)
+            agent.note_differs(
+                field,
+                f"`{code.name}` is a step of its own: what it returns skips nothing, and `agent_name` is the step's name",
+            )
+        return ids
 
 
-def _rounds(loop: Fields) -> Json:
-    most = loop.take("max_iterations", int | float | str)
-    if most is None:
-        loop.differs(
+def _loop_config(loop: FieldReader) -> Json:
+    rounds = loop.take("max_iterations", int | float | str)
+    if rounds is None:
+        loop.note_differs(
             "",
             "the loop is unbounded in ADK, and here fails after `maxVisits` rounds (25)",
         )
         return {"while": "true"}
-    return (
-        {"while": "false"}
-        if not isinstance(most, str) and most < 1
-        else {"maxIterations": most}
-    )
+    if not isinstance(rounds, str) and rounds < 1:
+        return {"while": "false"}
+    return {"maxIterations": rounds}
+
+
+def _timeout_and_retry(agent: FieldReader) -> Json:
+    """A canvas refuses zero for either, so zero is left unset."""
+    config = {"timeout": agent.take("timeout", int | float) or None}
+    if retry_config := agent.take("retry_config", AdkObject):
+        retry = agent.part(retry_config)
+        config["retry"] = retry.take("max_attempts", int, 5) or None
+        retry.report_remaining()
+    return config

@@ -1,116 +1,141 @@
-"""The canvas while it is being drawn."""
+"""The state that is shared while one project's objects are converted to nodes."""
 
 import os
 from collections.abc import Iterable
-from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from ...compiler.lower.names import Scope
-from ..result import ImportNote
-from ..secrets import Claim, has_stand_in, in_prose, variable_holding, variable_name
+from ..builder import CanvasBuilder, Origin
+from ..graph import CanvasNode
 from .effects import Effects, effects_of
-from .objects import AdkObject, Code, Fields
+from .objects import AdkObject, CodeRef, Unsupported
 
-Json = dict[str, Any]
-
-_PAUSES = "which cannot pause a canvas. Use a `human` node"
-# What Python does differently on a canvas, by the name that gives it away.
+_CANNOT_PAUSE = "which cannot pause a canvas. Use a `human` node"
+# This says what Python does differently on a canvas, by the name that gives it away.
 _DIFFERENCES = {
     "transfer_to_agent=": "sets `transfer_to_agent`, which reaches no other node of the canvas, and may fail the run. Use `subAgents` or a branch",
     "run_node": "calls `run_node`. What that runs is not drawn, and its models cannot be scripted",
     "RequestInput": "asks with `RequestInput`, which fails the run. Use a `human` node",
-    "request_confirmation": f"calls `request_confirmation`, {_PAUSES}",
-    "request_credential": f"calls `request_credential`, {_PAUSES}",
+    "request_confirmation": f"calls `request_confirmation`, {_CANNOT_PAUSE}",
+    "request_credential": f"calls `request_credential`, {_CANNOT_PAUSE}",
 }
 
 
-class Draft:
-    def __init__(self, folder: Path) -> None:
-        """`folder` is where the canvas is to go."""
-        self.folder, self._ids = folder.resolve(), Scope(frozenset(), "")
-        self.nodes: dict[str, Json] = {}
-        self.edges: list[Json] = []
-        self.servers: dict[str, Json] = {}
-        self.remarks: list[ImportNote] = []
-        # Each node's origin, for remarks on it.
-        self.origins: dict[str, Fields] = {}
-        # The files that the canvas names, and what the Python that it runs is seen to do.
-        self.files: list[str] = []
-        self.effects: dict[Code, Effects] = {}
-        self.secrets: set[str] = set()
-        self._variables: dict[str, str] = {}
-        self._variable_names = Scope(frozenset(), "")
+class Ancestry(NamedTuple):
+    """What an agent inherits from the agents above it."""
 
-    def fields_of(self, found: AdkObject, owner: Fields | None = None) -> Fields:
-        """A tool or a setting is reported under the name of its `owner`."""
-        if owner:
-            found = AdkObject(
-                found.kind, owner.found.name, found.place, found.fields, found.places
-            )
-        return Fields(found, self.remarks)
+    # These are the items of the nearest model's `modelConfig`.
+    model: tuple[tuple[str, Any], ...] = ()
+    global_instruction: str = ""
+    # These are the kinds of its ancestors, from the outermost to its parent.
+    kinds: tuple[str, ...] = ()
 
-    def add(self, name: str, type_: str, **config: Any) -> Json:
-        id_ = self._ids.claim(name)
-        self.nodes[id_] = node = {
-            "id": id_,
-            "type": type_,
-            "data": {"label": name, "config": config},
-        }
-        return node
+    @property
+    def is_in_workflow(self) -> bool:
+        return self.kinds[-1:] == ("Workflow",)
 
-    def connect(self, source: str, target: str, condition: str = "") -> None:
-        edge = {"id": f"e{len(self.edges) + 1}", "source": source, "target": target}
-        guard = {"type": "conditional", "data": {"condition": condition}}
-        self.edges.append({**edge, **(guard if condition else {})})
+    def inside(self, kind: str) -> "Ancestry":
+        return self._replace(kinds=(*self.kinds, kind))
 
-    def ref(self, code: Code) -> str:
+
+class FieldReader:
+    """Hands out the fields of an `AdkObject`, and writes the notes on it.
+
+    Each field that is carried over is taken. Those that remain at the end are reported, so a
+    setting that we don't know is never dropped silently.
+    """
+
+    def __init__(self, source: AdkObject, builder: CanvasBuilder, owner: str) -> None:
+        self.source = source
+        self.remaining = dict(source.fields)
+        self._builder, self._owner = builder, owner
+
+    def part(self, source: AdkObject) -> "FieldReader":
+        """Returns a reader for a tool or a setting, whose notes bear this object's name."""
+        return FieldReader(source, self._builder, self._owner)
+
+    def take(self, field: str, type_: Any = object, default: Any = None) -> Any:
+        """Returns a field's value. One of another type remains, and so is reported."""
+        if field in self.remaining and isinstance(self.remaining[field], type_):
+            return self.remaining.pop(field)
+        return default
+
+    def take_description(self) -> str:
+        text = self.take("description", str, "")
+        return self._builder.clean_prose(text, self.origin("description"))
+
+    def take_callbacks(self, field: str) -> list[CodeRef]:
+        """Returns the callbacks that a canvas can refer to, and notes the others."""
+        callbacks = self.take(field, list, [])
+        for callback in callbacks:
+            if isinstance(callback, Unsupported):
+                self.note_lost(field, f"the callback {callback.description}")
+        return [callback for callback in callbacks if isinstance(callback, CodeRef)]
+
+    def origin(self, field: str) -> Origin:
+        """Returns where a field is. The field "" stands for the object as a whole."""
+        return Origin(self.source.place_of(field), self._owner, field)
+
+    def note_lost(self, field: str, text: str) -> None:
+        self._builder.note("not carried over", self.origin(field), text)
+
+    def note_differs(self, field: str, text: str) -> None:
+        self._builder.note("differs", self.origin(field), text)
+
+    def note_differs_at(self, place: str, text: str) -> None:
+        self._builder.note("differs", Origin(place, self._owner), text)
+
+    def report_remaining(self) -> None:
+        """Notes each field that was not taken. It quotes no value, which may be a secret."""
+        for field, value in self.remaining.items():
+            if isinstance(value, Unsupported):
+                self.note_lost(field, f"`{field}` is {value.description}")
+            else:
+                self.note_lost(field, f"`{field}` has no place on a canvas")
+
+
+class Conversion:
+    """The canvas under construction, and what is known of the Python that it refers to."""
+
+    def __init__(self, builder: CanvasBuilder, folder: Path) -> None:
+        self.builder = builder
+        # The canvas will be saved in this folder.
+        self.folder = folder.resolve()
+        # By node id, this gives the agent that the node was made from, for later notes.
+        self.agents: dict[str, FieldReader] = {}
+        # These are the project's files that the canvas refers to, by their paths from `folder`.
+        self.python_files: list[str] = []
+        self.effects: dict[CodeRef, Effects] = {}
+
+    def reader_for(self, source: AdkObject) -> FieldReader:
+        return FieldReader(source, self.builder, source.name)
+
+    def add_node(self, name: str, type_: str, **config: Any) -> CanvasNode:
+        """Adds a node that has its name in ADK as both its label and its id."""
+        return self.builder.add_node(name, type_, config, id_=name)
+
+    def reference_to(self, code: CodeRef) -> str:
+        """Returns `path.py:name` or `module:name`, as a canvas writes it."""
         if not isinstance(code.source, Path):
             return f"{code.source}:{code.name}"
-        self.files.append(Path(os.path.relpath(code.source, self.folder)).as_posix())
-        return f"{self.files[-1]}:{code.name}"
+        path = Path(os.path.relpath(code.source, self.folder)).as_posix()
+        self.python_files.append(path)
+        return f"{path}:{code.name}"
 
-    def keys_written_by(self, codes: Iterable[Code], owner: Fields) -> list[str]:
-        """Also remarks on what else they do that differs on a canvas."""
+    def analyse_code(self, codes: Iterable[CodeRef], agent: FieldReader) -> list[str]:
+        """Returns the keys that an agent's Python writes, and notes what would differ in it."""
         keys = []
         for code in codes:
-            effects = self.effects[code] = self.effects.get(code) or effects_of(code)
+            if code not in self.effects:
+                self.effects[code] = effects_of(code)
+            effects = self.effects[code]
             keys += effects.keys
-            for name in filter(effects.uses.get, _DIFFERENCES):
-                owner.differs_at(effects.uses[name], f"its code {_DIFFERENCES[name]}")
-            if effects.computed_key:
-                owner.differs_at(
-                    effects.computed_key,
+            for name, difference in _DIFFERENCES.items():
+                if name in effects.uses:
+                    agent.note_differs_at(effects.uses[name], f"its code {difference}")
+            if effects.computed_key_at:
+                agent.note_differs_at(
+                    effects.computed_key_at,
                     "its code may write keys that it does not spell out. List those in `outputs`",
                 )
         return list(dict.fromkeys(keys))
-
-    def prose(self, text: str, owner: Fields, field: str) -> str:
-        """Text for a model, without its secrets."""
-        wanted = variable_name(owner.found.name, "secret")
-        cleaned = in_prose(text, wanted, self._noted)
-        if cleaned != text or has_stand_in(text):
-            owner.secret(
-                field,
-                f"`{field}` held a secret, and reads no variable, so the model now sees `${{...}}` in its place. Have a tool read it from the environment",
-            )
-        return cleaned
-
-    def _noted(self, wanted: str, value: str) -> str:
-        self.secrets.add(value)
-        return wanted
-
-    def claim_for(self, fields: Fields, field: str) -> Claim:
-        return partial(self._variable, fields, field)
-
-    def _variable(self, fields: Fields, field: str, wanted: str, value: str) -> str:
-        if name := variable_holding(value):
-            return name
-        self.secrets.add(value)
-        if value not in self._variables:
-            self._variables[value] = name = self._variable_names.claim(wanted)
-            fields.secret(
-                field,
-                f"set `{name}` to the secret in `{field}`, and take it out of the source",
-            )
-        return self._variables[value]

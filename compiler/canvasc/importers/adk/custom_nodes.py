@@ -1,126 +1,170 @@
-"""The config of an `adkNode`: an object of the project's, or a class of its own with `args`."""
+"""Converts the project's own agents and functions to `custom` nodes with an `adkNode`.
+
+The node refers to a class and gives its `args` where that is sure to make the same agent, so
+that the settings can be edited on the canvas. Otherwise it refers to the object itself.
+"""
 
 import re
 from collections.abc import Iterator
 from typing import Any
 
 from ...shim.core.secret_detection import is_secret_name
+from ..result import Json
 from ..secrets import (
-    Claim,
-    has_stand_in,
-    in_prose,
-    in_setting,
-    unclaimed,
+    VariableNamer,
+    as_wanted,
+    has_unset_variable,
+    replace_in_prose,
+    replace_in_setting,
     variable_name,
 )
-from .conversion import Draft, Json
-from .objects import AdkObject, Code, Fields, Link
+from .conversion import Conversion, FieldReader
+from .objects import AdkEdge, AdkObject, CodeRef, as_list
 
-# The canvas has these for any node, or they are not the node's own.
-_OUTSIDE = ("retry_config", "timeout", "app.")
-# In an agent's settings, `count_key=count` names a key of the state.
+# These fields are no arguments of the class: any node can have the first two, and the
+# fields that start with `app.` belong to the App around the root.
+_NOT_ARGUMENTS = ("retry_config", "timeout", "app.")
+# In an agent's settings, `count_key=count` names a key of the state, and is no secret.
 _STATE_KEY = re.compile(r"(?!.*(api|secret|access|private|auth))\w*key=[a-z_:]{1,30}")
+# A value with more words than this is taken for prose, such as an instruction.
+_MOST_WORDS_IN_A_SETTING = 6
 
 
-def own_node(agent: Fields, draft: Draft) -> Json | None:
-    """None if the canvas can name neither the object nor what would make it again."""
-    found = agent.found
-    settings = {k: v for k, v in agent.left.items() if not k.startswith(_OUTSIDE)}
-    class_ = settings.pop("class", None)
-    is_plain = _is_data(settings) and settings == _cleaned(settings, "", "", unclaimed)
-    is_plain = is_plain and not has_stand_in(str(settings))
-    if isinstance(class_, Code) and (is_plain or not found.code):
+def custom_config(agent: FieldReader, conversion: Conversion) -> Json | None:
+    """Returns the node's config, or None if neither the object nor its class can be named."""
+    code = agent.source.code
+    has_class = isinstance(agent.remaining.get("class"), CodeRef)
+    if has_class and (not code or _has_only_plain_arguments(agent)):
         config = {
-            "adkNode": draft.ref(agent.take("class")),
-            "args": _args(agent, draft),
+            "adkNode": conversion.reference_to(agent.take("class")),
+            "args": _take_arguments(agent, conversion),
         }
-    elif found.code:
-        config = {"adkNode": draft.ref(found.code), "nodeName": found.inner_name}
-        if found.inner_name:
-            agent.differs(
-                "",
-                f"it has no name in a module, so it is looked up in `{found.code.name}`, which must stay",
-            )
-        if found.kind != "FunctionNode":
-            agent.differs(
-                "",
-                "it is run as it is, so what is inside it is neither drawn nor checked",
-            )
-            agent.left = {k: v for k, v in agent.left.items() if k.startswith(_OUTSIDE)}
+    elif code:
+        config = _config_for_object(agent, code, conversion)
     else:
         return None
-    parts = list(parts_of(found))
-    codes = [part for part in parts if isinstance(part, Code)]
-    keys = draft.keys_written_by(codes, agent)
-    for code in (code for code in codes if not draft.effects[code].is_read):
-        if not str(code.source).startswith("google.adk."):
-            agent.differs(
+    return config | {"outputs": _keys_written_by(agent, conversion)}
+
+
+def code_run_by(source: AdkObject) -> list[CodeRef]:
+    """Returns the functions and classes that an object, and all that is inside it, run."""
+    return [value for _, value in _values_in(source) if isinstance(value, CodeRef)]
+
+
+def _config_for_object(
+    agent: FieldReader, code: CodeRef, conversion: Conversion
+) -> Json:
+    source = agent.source
+    if source.inner_name:
+        agent.note_differs(
+            "",
+            f"it has no name in a module, so it is looked up in `{code.name}`, which must stay",
+        )
+    if source.kind != "FunctionNode":
+        agent.note_differs(
+            "", "it is run as it is, so what is inside it is neither drawn nor checked"
+        )
+        # The object keeps its own fields, so none of them is lost.
+        for field in _arguments_of(agent):
+            agent.take(field)
+    return {"adkNode": conversion.reference_to(code), "nodeName": source.inner_name}
+
+
+def _keys_written_by(agent: FieldReader, conversion: Conversion) -> list[str]:
+    """Returns the keys that the agent is seen to write, and notes where more may be hidden."""
+    codes = code_run_by(agent.source)
+    keys = conversion.analyse_code(codes, agent)
+    for code in codes:
+        is_adk = str(code.source).startswith("google.adk.")
+        if not (conversion.effects[code].has_source or is_adk):
+            agent.note_differs(
                 "",
                 f"the source of `{code.name}` is not there to read, so list the keys that it writes in `outputs`",
             )
-    if not codes and found.kind == "FunctionNode":
-        agent.differs(
+    if not codes and agent.source.kind == "FunctionNode":
+        agent.note_differs(
             "",
             "its function has no name in a module, so list the keys that it writes in `outputs`",
         )
-    keys += [part for part in parts if isinstance(part, str)]
-    return config | {"outputs": list(dict.fromkeys(keys))}
+    for field, value in _values_in(agent.source):
+        if field == "output_key" and isinstance(value, str):
+            keys.append(value)
+    return list(dict.fromkeys(keys))
 
 
-def parts_of(found: AdkObject) -> Iterator[Code | str]:
-    """The Python that it and all inside it run, and their output keys."""
-    inside = [found]
-    for one in inside:
-        yield from one.sources
-        for name, value in one.fields.items():
-            for part in value if isinstance(value, list) else [value]:
-                part = part.target if isinstance(part, Link) else part
-                if isinstance(part, AdkObject) and part not in inside:
-                    inside.append(part)
-                elif isinstance(part, Code) or (
-                    name == "output_key" and isinstance(part, str)
-                ):
-                    yield part
+def _values_in(root: AdkObject) -> Iterator[tuple[str, Any]]:
+    """Yields each field's name and values, for an object and for every object inside it."""
+    objects = [root]
+    for source in objects:
+        yield "", source.implementation
+        for field, values in source.fields.items():
+            for value in as_list(values):
+                if isinstance(value, AdkEdge):
+                    value = value.target
+                if isinstance(value, AdkObject) and value not in objects:
+                    objects.append(value)
+                yield field, value
 
 
-def _args(agent: Fields, draft: Draft) -> Json:
+def _arguments_of(agent: FieldReader) -> Json:
+    return {
+        field: value
+        for field, value in agent.remaining.items()
+        if not field.startswith(_NOT_ARGUMENTS)
+    }
+
+
+def _has_only_plain_arguments(agent: FieldReader) -> bool:
+    """Tells whether all the arguments are JSON data that holds no secret."""
+    arguments = _arguments_of(agent)
+    del arguments["class"]
+    return (
+        _is_json(arguments)
+        and arguments == _replace_secrets(arguments, "", "", as_wanted)
+        and not has_unset_variable(str(arguments))
+    )
+
+
+def _take_arguments(agent: FieldReader, conversion: Conversion) -> Json:
     arguments = {}
-    for name, value in list(agent.left.items()):
-        if _is_data(value) and not name.startswith(_OUTSIDE):
-            wanted = variable_name(agent.found.name, name)
-            arguments[name] = _cleaned(
-                agent.take(name), name, wanted, draft.claim_for(agent, name)
+    for field, value in _arguments_of(agent).items():
+        if not _is_json(value):
+            continue
+        wanted = variable_name(agent.source.name, field)
+        namer = conversion.builder.variable_namer(agent.origin(field))
+        arguments[field] = _replace_secrets(agent.take(field), field, wanted, namer)
+        if arguments[field] != value or has_unset_variable(str(value)):
+            agent.note_lost(
+                field,
+                f"the secret in `{field}`. `args` read no variable, so have the class read it from the environment",
             )
-            if arguments[name] != value or has_stand_in(str(value)):
-                agent.lost(
-                    name,
-                    f"the secret in `{name}`. `args` read no variable, so have the class read it from the environment",
-                )
     return arguments
 
 
-def _cleaned(value: Any, name: str, wanted: str, claim: Claim) -> Any:
+def _replace_secrets(value: Any, name: str, wanted: str, namer: VariableNamer) -> Any:
+    """Replaces the secrets in JSON data. All that is under a secret's name counts as one."""
     is_secret = is_secret_name(name)
     if isinstance(value, dict):
         return {
-            key: _cleaned(item, name if is_secret else str(key), wanted, claim)
+            key: _replace_secrets(item, name if is_secret else str(key), wanted, namer)
             for key, item in value.items()
         }
     if isinstance(value, list):
-        return [_cleaned(item, name, wanted, claim) for item in value]
+        return [_replace_secrets(item, name, wanted, namer) for item in value]
     if _STATE_KEY.fullmatch(f"{name}={value}"):
         return value
     text = str(value)
-    is_prose = not is_secret and len(text.split()) > 6
-    cleaned = (
-        in_prose(text, wanted, claim)
-        if is_prose
-        else in_setting(name, text, wanted, claim)
-    )
+    if not is_secret and len(text.split()) > _MOST_WORDS_IN_A_SETTING:
+        cleaned = replace_in_prose(text, wanted, namer)
+    else:
+        cleaned = replace_in_setting(name, text, wanted, namer)
+    # A number or a boolean keeps its type unless it was replaced.
     return value if cleaned == text else cleaned
 
 
-def _is_data(value: Any) -> bool:
-    if isinstance(value, dict | list):
-        return all(map(_is_data, value.values() if isinstance(value, dict) else value))
+def _is_json(value: Any) -> bool:
+    if isinstance(value, dict):
+        return all(map(_is_json, value.values()))
+    if isinstance(value, list):
+        return all(map(_is_json, value))
     return value is None or isinstance(value, str | int | float)

@@ -1,50 +1,76 @@
-"""What a function or a class does to a run, as far as reading it and its helpers can tell."""
+"""Works out what a function or a class does to a run, by reading it and its helpers.
+
+A canvas must list the keys that a node writes, and ADK code doesn't declare them. This is a
+guess from the source, which records where it could not see a key, so that the user is told.
+"""
 
 import ast
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from .objects import Code
+from .objects import CodeRef
 from .source_code import assignments_in, definition_of, last_name, place_of
 
-_ONLY_READ = {"dict", "len", "list", "print", "repr", "sorted", "str", "dumps"}
+# The state can be passed to these functions without being changed.
+_READ_ONLY_FUNCTIONS = {
+    "dict",
+    "len",
+    "list",
+    "print",
+    "repr",
+    "sorted",
+    "str",
+    "dumps",
+}
+_STATE_NAMES = frozenset(["state", "state_delta"])
 
 
 @dataclass
 class Effects:
-    is_read: bool
+    """What one function or class is seen to do."""
+
+    # If its source was not found, nothing else is known.
+    has_source: bool
+    # These are the keys of the state that it writes.
     keys: list[str] = field(default_factory=list)
-    # Each name that it uses, with the first place. `NAME=` is one that it sets.
+    # This gives the first place of each name that it uses. `NAME=` is one that it sets.
     uses: dict[str, str] = field(default_factory=dict)
-    # Where it writes a key that it does not spell out, and names what may be a list of routes.
-    computed_key: str = ""
-    computed_route: str = ""
+    # At this place it writes a key that it does not spell out.
+    computed_key_at: str = ""
+    # At this place it names a route that may be a list of routes.
+    computed_route_at: str = ""
 
 
-def effects_of(code: Code) -> Effects:
+def effects_of(code: CodeRef) -> Effects:
+    """Reads the code, and whatever it uses of the project's other definitions."""
     first = isinstance(code.source, Path) and definition_of(code.source, code.name)
-    effects, reached = Effects(bool(first)), [first] if first else []
+    if not first:
+        return Effects(has_source=False)
+    effects, reached = Effects(has_source=True), [first]
     for path, definition in reached:
-        for written in _keys_in(definition):
-            if (key := _text_of(written, path)) is not None:
-                effects.keys += [key] * (key not in effects.keys)
-            else:
-                effects.computed_key = effects.computed_key or place_of(path, written)
+        for written in _written_keys(definition):
+            key = _constant_text(written, path)
+            if key is None:
+                place = place_of(path, written)
+                effects.computed_key_at = effects.computed_key_at or place
+            elif key not in effects.keys:
+                effects.keys.append(key)
         for name, value in _settings_in(definition):
             effects.uses.setdefault(f"{name}=", place_of(path, value))
-            if name == "route" and not _is_one_route(value, path):
-                effects.computed_route = place_of(path, value)
+            if name == "route" and not _is_single_route(value, path):
+                effects.computed_route_at = place_of(path, value)
         for node in ast.walk(definition):
             if isinstance(node, ast.Name | ast.Attribute):
                 effects.uses.setdefault(last_name(node), place_of(path, node))
                 helper = definition_of(path, ast.unparse(node))
-                reached += [helper] if helper and helper not in reached else []
+                if helper and helper not in reached:
+                    reached.append(helper)
     return effects
 
 
 def _settings_in(tree: ast.AST) -> Iterator[tuple[str, ast.expr]]:
-    """Attributes that are assigned, and keywords."""
+    """Yields the name and value of each attribute that is assigned, and of each keyword."""
     for target, value in assignments_in(tree):
         if isinstance(target, ast.Attribute):
             yield target.attr, value
@@ -53,61 +79,82 @@ def _settings_in(tree: ast.AST) -> Iterator[tuple[str, ast.expr]]:
             yield node.arg, node.value
 
 
-def _keys_in(tree: ast.AST) -> Iterator[ast.expr]:
-    """An expression for each key that is written, or for the place that hides some."""
-    assigned, states = list(assignments_in(tree)), {"state", "state_delta"}
-    deltas = [value for name, value in _settings_in(tree) if name in states]
-    # `s = ctx.state`, and `delta` in `state_delta=delta`, are written to like the state.
-    own = {delta.id for delta in deltas if isinstance(delta, ast.Name)}
-    own &= {last_name(target) for target, _ in assigned}
-    deltas = [delta for delta in deltas if last_name(delta) not in own]
-    deltas += [value for target, value in assigned if last_name(target) in own]
-    states |= own | {
-        last_name(t) for t, value in assigned if last_name(value) in states
-    }
-    states.discard("")
+def _written_keys(tree: ast.AST) -> Iterator[ast.expr]:
+    """Yields the expression of each key that is written, or of a write that hides its keys."""
+    state_names, deltas = _state_names_and_deltas(tree)
     for node in ast.walk(tree):
         match node:
-            case ast.Subscript(ctx=ast.Store()) if last_name(node.value) in states:
+            case ast.Subscript(ctx=ast.Store()) if last_name(node.value) in state_names:
                 yield node.slice
-            case ast.AugAssign() if last_name(node.target) in states:
+            case ast.AugAssign() if last_name(node.target) in state_names:
                 deltas.append(node.value)
             case ast.keyword(arg="output_key"):
                 yield node.value
             case ast.Call(func=ast.Attribute(value=owner, attr=method)) if (
-                last_name(owner) in states
+                last_name(owner) in state_names
             ):
-                yield from node.args[: method in ("setdefault", "__setitem__")]
-                deltas += [node] * (method == "update")
-            case ast.Call() if last_name(node.func) not in _ONLY_READ:
-                yield from (node for one in node.args if last_name(one) in states)
-    for delta in deltas:
+                if method in ("setdefault", "__setitem__") and node.args:
+                    yield node.args[0]
+                elif method == "update":
+                    deltas.append(node)
+            case ast.Call() if last_name(node.func) not in _READ_ONLY_FUNCTIONS:
+                # A function that is handed the state may write anything to it.
+                if any(last_name(argument) in state_names for argument in node.args):
+                    yield node
+    yield from _keys_in_deltas(deltas)
+
+
+def _state_names_and_deltas(tree: ast.AST) -> tuple[set[str], list[ast.expr]]:
+    """Returns the names that stand for the state, and the dicts that are merged into it.
+
+    After `s = ctx.state`, or with `state_delta=delta`, a write to `s` or to `delta` is a write
+    to the state.
+    """
+    assigned = [(last_name(target), value) for target, value in assignments_in(tree)]
+    deltas = [value for name, value in _settings_in(tree) if name in _STATE_NAMES]
+    delta_variables = {delta.id for delta in deltas if isinstance(delta, ast.Name)}
+    delta_variables &= {name for name, _ in assigned}
+    deltas = [delta for delta in deltas if last_name(delta) not in delta_variables]
+    deltas += [value for name, value in assigned if name in delta_variables]
+    aliases = {name for name, value in assigned if last_name(value) in _STATE_NAMES}
+    return (aliases | delta_variables | _STATE_NAMES) - {""}, deltas
+
+
+def _keys_in_deltas(deltas: list[ast.expr]) -> Iterator[ast.expr]:
+    pending = list(deltas)
+    for delta in pending:
         match delta:
             case ast.Dict():
+                # A `**other` has no key, and hides the keys that it adds.
                 yield from (key or delta for key in delta.keys)
             case ast.Call() if last_name(delta.func) in ("dict", "update"):
-                deltas += [*delta.args, *(k.value for k in delta.keywords if not k.arg)]
-                yield from (ast.Constant(k.arg) for k in delta.keywords if k.arg)
+                pending += delta.args
+                for keyword in delta.keywords:
+                    if keyword.arg:
+                        yield ast.Constant(keyword.arg)
+                    else:
+                        pending.append(keyword.value)
             case ast.IfExp():
-                deltas += [delta.body, delta.orelse]
+                pending += [delta.body, delta.orelse]
             case ast.Constant():
                 pass
             case _:
                 yield delta
 
 
-def _text_of(node: ast.expr, path: Path) -> str | None:
-    """Of a literal, or of a module's constant."""
+def _constant_text(node: ast.expr, path: Path) -> str | None:
+    """Returns the text of a string literal, or of a module's constant that holds one."""
     value: object = node
     if isinstance(node, ast.Name | ast.Attribute):
         found = definition_of(path, ast.unparse(node))
-        value = found and getattr(found[1], "value", None)
-    text = value.value if isinstance(value, ast.Constant) else None
-    return text if isinstance(text, str) else None
+        value = getattr(found[1], "value", None) if found else None
+    if isinstance(value, ast.Constant) and isinstance(value.value, str):
+        return value.value
+    return None
 
 
-def _is_one_route(node: ast.expr, path: Path) -> bool:
+def _is_single_route(node: ast.expr, path: Path) -> bool:
     if isinstance(node, ast.IfExp):
-        return _is_one_route(node.body, path) and _is_one_route(node.orelse, path)
+        return _is_single_route(node.body, path) and _is_single_route(node.orelse, path)
     is_scalar = isinstance(node, ast.Constant | ast.JoinedStr | ast.Compare)
-    return is_scalar or _text_of(node, path) is not None
+    return is_scalar or _constant_text(node, path) is not None

@@ -1,15 +1,16 @@
-"""A model and its generation settings, as a `modelConfig`."""
-
-from typing import Any
+"""Converts an agent's model and its generation settings to a `modelConfig`."""
 
 from pydantic.alias_generators import to_snake
 
 from ...compiler.nodes.config import ModelConfig
 from ...compiler.providers import InvalidModelConfig, endpoint_of, likely_provider
-from ..secrets import in_setting, variable_name
-from .conversion import Draft, Json
-from .objects import AdkObject, Fields
+from ..builder import CanvasBuilder
+from ..result import Json
+from ..secrets import replace_in_setting, variable_name
+from .conversion import FieldReader
+from .objects import AdkObject
 
+# This maps the sampling settings of Gemini and LiteLLM to ours.
 _SAMPLING = {
     "temperature": "temperature",
     "top_p": "topP",
@@ -19,76 +20,93 @@ _SAMPLING = {
 }
 
 
-def endpoint(agent: Fields, draft: Draft) -> Json | None:
-    """None if it names no model, and so has that of the agent above it."""
-    model = agent.take("model", str | AdkObject)
-    if not isinstance(model, AdkObject):
-        return _named(model, agent) if model else None
-    fields = draft.fields_of(model, agent)
-    if model.kind not in ("LiteLlm", "Gemini"):
-        fields.lost(
-            "model", f"its model's class `{model.kind}`. Only the model's name is kept"
+def take_endpoint(agent: FieldReader, builder: CanvasBuilder) -> Json | None:
+    """Returns what the agent's `model` says, or None if it inherits that of its parent."""
+    value = agent.take("model", str | AdkObject)
+    if not value:
+        return None
+    if isinstance(value, str):
+        return {"model": _with_provider(value, agent)}
+    model = agent.part(value)
+    if value.kind not in ("LiteLlm", "Gemini"):
+        model.note_lost(
+            "model", f"its model's class `{value.kind}`. Only the model's name is kept"
         )
-    config = _named(fields.take("model"), agent) | _sampling(fields)
-    provider, claim = config["model"].partition("/")[0], draft.claim_for(agent, "model")
-    access: dict[str, Any] = fields.left
-    if list(access.get("client_kwargs", {})) == ["api_key"]:
-        access |= access.pop("client_kwargs")
-    if key := fields.take("api_key", str):
-        config["apiKeyEnvVar"] = claim(variable_name(agent.found.name, "api key"), key)
-    if url := fields.take("api_base", str) or fields.take("base_url", str):
-        config["baseUrl"] = in_setting(
-            "url", url, variable_name(agent.found.name, "url"), claim
-        )
-        if config["baseUrl"] != url:
-            agent.lost(
-                "model",
-                "the secret in its address. A `baseUrl` reads no variable: use `apiKeyEnvVar`",
-            )
-        if not key and not provider.startswith("ollama"):
-            agent.differs(
-                "model",
-                "with a `baseUrl` the provider's usual key is not sent. Name one in `apiKeyEnvVar`",
-            )
-    if fields.take("retry_options") or fields.take("num_retries"):
-        agent.differs(
+    name = _with_provider(model.take("model"), agent)
+    config = {"model": name, **_sampling_in(model)}
+    config |= _key_and_address(name, model, agent, builder)
+    if model.take("retry_options") or model.take("num_retries"):
+        agent.note_differs(
             "model",
             "its own retries give way to canvasc's, which are five attempts with back-off",
         )
-    fields.report_rest()
+    model.report_remaining()
     return config
 
 
-def sampling(agent: Fields, draft: Draft) -> Json:
-    if not (settings := agent.take("generate_content_config", AdkObject)):
+def take_sampling(agent: FieldReader) -> Json:
+    """Returns the sampling settings in the agent's `generate_content_config`."""
+    value = agent.take("generate_content_config", AdkObject)
+    if not value:
         return {}
-    fields = draft.fields_of(settings, agent)
-    fields.left = {
-        name if name.islower() else to_snake(name): value
-        for name, value in fields.left.items()
+    settings = agent.part(value)
+    # YAML may spell them in camelCase.
+    settings.remaining = {
+        name if name.islower() else to_snake(name): setting
+        for name, setting in settings.remaining.items()
     }
-    config = _sampling(fields)
-    fields.report_rest()
+    config = _sampling_in(settings)
+    settings.report_remaining()
     return config
 
 
-def _sampling(fields: Fields) -> Json:
-    taken = {
-        ours: fields.take(theirs, int | float | str)
-        for theirs, ours in _SAMPLING.items()
-        if theirs in fields.left
-    }
-    return {name: value for name, value in taken.items() if value is not None}
+def _sampling_in(settings: FieldReader) -> Json:
+    config = {}
+    for their_name, our_name in _SAMPLING.items():
+        value = settings.take(their_name, int | float | str)
+        if value is not None:
+            config[our_name] = value
+    return config
 
 
-def _named(model: str, agent: Fields) -> Json:
+def _key_and_address(
+    name: str, model: FieldReader, agent: FieldReader, builder: CanvasBuilder
+) -> Json:
+    """Returns `apiKeyEnvVar` and `baseUrl`, as far as the model has them."""
+    config, owner = {}, agent.source.name
+    namer = builder.variable_namer(agent.origin("model"))
+    if list(model.remaining.get("client_kwargs", {})) == ["api_key"]:
+        model.remaining |= model.take("client_kwargs")
+    key = model.take("api_key", str)
+    if key:
+        config["apiKeyEnvVar"] = namer(variable_name(owner, "api key"), key)
+    url = model.take("api_base", str) or model.take("base_url", str)
+    if not url:
+        return config
+    wanted = variable_name(owner, "url")
+    config["baseUrl"] = replace_in_setting("url", url, wanted, namer)
+    if config["baseUrl"] != url:
+        agent.note_lost(
+            "model",
+            "the secret in its address. A `baseUrl` reads no variable: use `apiKeyEnvVar`",
+        )
+    if not key and not name.startswith("ollama"):
+        agent.note_differs(
+            "model",
+            "with a `baseUrl` the provider's usual key is not sent. Name one in `apiKeyEnvVar`",
+        )
+    return config
+
+
+def _with_provider(name: str, agent: FieldReader) -> str:
+    """Puts the likely provider before a model's name, if a canvas would not know it without."""
     try:
-        endpoint_of(ModelConfig.model_validate({"model": model}))
+        endpoint_of(ModelConfig.model_validate({"model": name}))
     except InvalidModelConfig:
-        if provider := likely_provider(model):
-            agent.differs(
+        if provider := likely_provider(name):
+            agent.note_differs(
                 "model",
-                f"`{model}` is called through LiteLLM, with the key of `{provider}`",
+                f"`{name}` is called through LiteLLM, with the key of `{provider}`",
             )
-            return {"model": f"{provider}/{model}"}
-    return {"model": model}
+            return f"{provider}/{name}"
+    return name

@@ -1,31 +1,32 @@
-"""What the readers find, in ADK's own terms, and what the user is told about it."""
+"""A project's agents, models and tools in ADK's own terms, as both readers describe them."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..result import ImportNote
-
-# In a schema: the parts of its class that it leaves out.
-LOST = "x-lost"
+# Under this key, a JSON Schema lists the parts of its class that it leaves out.
+LOST_PARTS = "x-lost"
 
 
-class Code(NamedTuple):
-    """Python that a canvas can name."""
+class CodeRef(NamedTuple):
+    """A function, class or object in Python that a canvas can refer to."""
 
-    # Its file if that is the project's, and else its module.
+    # This is a path for the project's own files, and otherwise a module's name.
     source: Path | str
     name: str
 
 
-class Unnamed(NamedTuple):
-    """What no canvas can hold or name, such as a lambda."""
+class Unsupported(NamedTuple):
+    """A value that a canvas can neither hold nor refer to, such as a lambda."""
 
-    what: str
+    # This completes a note such as "`instruction` is ...".
+    description: str
 
 
-class Link(NamedTuple):
-    # None is the start.
+class AdkEdge(NamedTuple):
+    """An edge of a `Workflow`. With routes, it is followed only if its source names one."""
+
+    # None stands for ADK's START.
     source: "AdkObject | None"
     target: "AdkObject"
     routes: tuple[Any, ...] = ()
@@ -33,73 +34,34 @@ class Link(NamedTuple):
 
 @dataclass(eq=False)
 class AdkObject:
-    """An agent, a node, a model or a tool, with the keywords that it was made with.
+    """An agent, a node, a model or a tool, with the keywords that it was made with."""
 
-    Drafting takes each that it carries over, and reports those that are left.
-    """
-
-    # The name of ADK's class, or "custom".
+    # The kind is the name of ADK's class, or "custom" for a class of the project's own.
     kind: str
     name: str
+    # The place is the `file:line` at which it is defined.
     place: str
     fields: dict[str, Any] = field(default_factory=dict)
-    # Where each field is, if that is known.
+    # These are the places of the fields, as far as they are known.
     places: dict[str, str] = field(default_factory=dict)
-    # The object itself, if a canvas can name it.
-    code: Code | None = None
-    # Its name inside `code`, if it has none of its own in a module.
+    # This refers to the object itself, if a canvas can.
+    code: CodeRef | None = None
+    # If no module has a name for the object, `code` is the root, and this finds it in there.
     inner_name: str = ""
-    # Its function or its class, to be read for what it does.
-    sources: list[Code] = field(default_factory=list)
+    # This is its function or class, whose source is read to learn what it does.
+    implementation: CodeRef | None = None
 
-    def place_of(self, name: str) -> str:
-        return self.places.get(name, self.place)
+    def place_of(self, field_name: str) -> str:
+        return self.places.get(field_name, self.place)
 
 
-class Fields:
-    """One pass over what was found."""
+def as_routes(route: Any) -> tuple[Any, ...]:
+    """ADK takes one route, a list of them, or None."""
+    if route is None:
+        return ()
+    return tuple(route) if isinstance(route, list) else (route,)
 
-    def __init__(self, found: AdkObject, remarks: list[ImportNote]) -> None:
-        self.found, self._remarks, self.left = found, remarks, dict(found.fields)
 
-    def take(self, name: str, kind: Any = object, default: Any = None) -> Any:
-        """A value of another kind is left, and so is reported."""
-        return (
-            self.left.pop(name)
-            if name in self.left and isinstance(self.left[name], kind)
-            else default
-        )
-
-    def lost(self, name: str, text: str) -> None:
-        self._remarks.append(
-            ImportNote(
-                "not carried over",
-                self.found.place_of(name),
-                f"`{self.found.name}`: {text}",
-            )
-        )
-
-    def differs(self, name: str, text: str) -> None:
-        self.differs_at(self.found.place_of(name), text)
-
-    def differs_at(self, place: str, text: str) -> None:
-        self._remarks.append(
-            ImportNote("differs", place, f"`{self.found.name}`: {text}")
-        )
-
-    def secret(self, name: str, text: str) -> None:
-        self._remarks.append(
-            ImportNote(
-                "secret", self.found.place_of(name), f"`{self.found.name}`: {text}"
-            )
-        )
-
-    def report_rest(self) -> None:
-        """By name alone, as a value may be a secret."""
-        for name, value in self.left.items():
-            why = (
-                f"is {value.what}"
-                if isinstance(value, Unnamed)
-                else "has no place on a canvas"
-            )
-            self.lost(name, f"`{name}` {why}")
+def as_list(value: Any) -> list[Any]:
+    """ADK takes a single callback or node wherever it takes a list of them."""
+    return value if isinstance(value, list) else [value]

@@ -1,12 +1,9 @@
-"""Reading ADK's objects, once a project has been imported."""
+"""Describes the live ADK objects of an imported project as `AdkObject`s."""
 
-from collections.abc import Callable
 from typing import Any
 
 from google.adk import tools as adk_tools
-from google.adk.agents import (
-    LlmAgent,
-)
+from google.adk.agents import LlmAgent
 from google.adk.apps import App
 from google.adk.models import BaseLlm
 from google.adk.tools.agent_tool import AgentTool
@@ -23,183 +20,182 @@ from ...run.adk_compat import (
 from ...shim.adk_compat.workflow import node_of_parallel_worker
 from ...shim.nodes.adk_node import node_in
 from ..result import CannotImport
-from .objects import AdkObject, Code, Link, Unnamed
-from .python_fields import STOCK, as_data, as_plain, given, is_made_by_fields
+from .objects import AdkEdge, AdkObject, CodeRef, Unsupported, as_list, as_routes
+from .python_fields import (
+    ADK_CLASSES,
+    as_dict,
+    as_json,
+    as_json_schema,
+    can_be_rebuilt,
+    given_fields,
+)
 from .python_loader import PythonProject
-from .python_schemas import schema_of
 
-# The settings of a FunctionNode that its function can be named without.
-_NOT_BINDING = {"retry_config", "timeout"}
+# Any node of a canvas can have these settings, so a FunctionNode with no others can be
+# replaced by its bare function.
+_CANVAS_SETTINGS = {"retry_config", "timeout"}
+# A FunctionNode that is run as it is keeps its own settings, except for these.
+_SETTINGS_TO_CONVERT = {*_CANVAS_SETTINGS, "require_confirmation", "auth_config"}
 _AGENT_TOOL_DEFAULTS = {
     "skip_summarization": False,
     "include_plugins": True,
     "propagate_grounding_metadata": False,
 }
 
+_Tool = AdkObject | CodeRef | Unsupported
+
 
 class PythonReader:
+    """Reads one project. A node that is used in several places becomes one `AdkObject`."""
+
     def __init__(self, project: PythonProject) -> None:
         self._project = project
-        self._found: dict[int, AdkObject] = {}
-        self._top = project.root()
-        self._root = self._top.root_agent if isinstance(self._top, App) else self._top
+        self._objects_by_id: dict[int, AdkObject] = {}
+        top = project.app_or_agent()
+        self._app = top if isinstance(top, App) else None
+        self._root = self._app.root_agent if self._app else top
 
-    def root(self) -> AdkObject:
-        root = self._root
-        if not isinstance(root, BaseNode):
+    def read_root(self) -> AdkObject:
+        if not isinstance(self._root, BaseNode):
             raise CannotImport(
-                f"{self._project.place}: it is a {type(root).__name__}, and no agent",
-                "",
+                f"{self._project.place}: it is a {type(self._root).__name__}, and no agent"
             )
-        found = self._node(root)
-        if isinstance(self._top, App):
-            settings = (name for name in given(self._top) if name != "root_agent")
-            found.fields |= {f"app.{name}": True for name in settings}
-        return found
+        root = self._node(self._root)
+        if self._app:
+            # No setting of an App is carried over. As fields of the root, each gets a note.
+            for name in given_fields(self._app):
+                if name != "root_agent":
+                    root.fields[f"app.{name}"] = True
+        return root
 
     def _node(self, node: BaseNode) -> AdkObject:
-        if id(node) in self._found:
-            return self._found[id(node)]
-        kind = type(node).__name__ if type(node) in STOCK else "custom"
+        if id(node) in self._objects_by_id:
+            return self._objects_by_id[id(node)]
+        kind = type(node).__name__ if type(node) in ADK_CLASSES else "custom"
         place, places = self._project.places_of(node.name)
-        found = self._found[id(node)] = AdkObject(kind, node.name, place, {}, places)
-        fields, code_of = given(node), self._project.code_of
-        own = code_of(function_of(node) or type(node))
-        found.sources = (
-            [own]
-            if isinstance(own, Code) and kind in ("custom", "FunctionNode")
-            else []
-        )
+        result = AdkObject(kind, node.name, place, places=places)
+        self._objects_by_id[id(node)] = result
+
+        implementation = self._project.code_of(function_of(node) or type(node))
+        if kind in ("custom", "FunctionNode") and isinstance(implementation, CodeRef):
+            result.implementation = implementation
+        fields = given_fields(node)
         if isinstance(node, FunctionNode):
             # These come from the function's own signature and docstring.
             for name in ("input_schema", "output_schema", "description"):
                 fields.pop(name, None)
-        if isinstance(code := code_of(node), Code):
-            found.code = code
-        elif kind == "FunctionNode" and found.sources and fields.keys() <= _NOT_BINDING:
-            found.code = found.sources[0]
-        elif node_in(self._root, node.name) is node and isinstance(
-            top := code_of(self._top), Code
-        ):
-            name = top.name + ".root_agent" * isinstance(self._top, App)
-            found.code, found.inner_name = top._replace(name=name), node.name
-        if kind == "FunctionNode" and found.code:
-            fields = {
-                k: v
-                for k, v in fields.items()
-                if k in (*_NOT_BINDING, "require_confirmation", "auth_config")
-            }
+        is_bare_function = kind == "FunctionNode" and fields.keys() <= _CANVAS_SETTINGS
+        self._find_reference(node, result, is_bare_function)
+
+        if kind == "FunctionNode" and result.code:
+            fields = {k: v for k, v in fields.items() if k in _SETTINGS_TO_CONVERT}
+        elif kind == "custom" and can_be_rebuilt(node):
+            result.fields["class"] = implementation
         elif kind == "custom":
-            found.fields["class"] = (
-                own
-                if is_made_by_fields(node)
-                else Unnamed("a class that sets itself up")
-            )
+            result.fields["class"] = Unsupported("a class that sets itself up")
         if worker := node_of_parallel_worker(node):
             fields["worker"] = worker
-        found.fields |= {
-            name: self._value(name, value, node, found)
-            for name, value in fields.items()
-        }
-        return found
+        for name, value in fields.items():
+            result.fields[name] = self._value(name, value, node, result.place_of(name))
+        return result
 
-    def _value(self, name: str, value: Any, node: BaseNode, owner: AdkObject) -> Any:
-        place = owner.place_of(name)
+    def _find_reference(
+        self, node: BaseNode, result: AdkObject, is_bare_function: bool
+    ) -> None:
+        """Sets how a canvas can refer to the node: by its name, its function, or the root."""
+        code = self._project.code_of(node)
+        if isinstance(code, CodeRef):
+            result.code = code
+        elif is_bare_function and result.implementation:
+            result.code = result.implementation
+        elif node_in(self._root, node.name) is node:
+            top = self._project.code_of(self._app or self._root)
+            if isinstance(top, CodeRef):
+                name = f"{top.name}.root_agent" if self._app else top.name
+                result.code, result.inner_name = CodeRef(top.source, name), node.name
+
+    def _value(self, name: str, value: Any, node: BaseNode, place: str) -> Any:
+        """Describes the value of the node's field `name`."""
         if name == "sub_agents":
             return [self._node(child) for child in value]
         if isinstance(value, BaseNode):
             return self._node(value)
         if name == "edges" and isinstance(node, Workflow):
-            return self._links(node)
+            return self._edges(node)
         if name == "tools" and isinstance(node, LlmAgent):
             return [self._tool(tool, place) for tool in value]
         if name.endswith("_callback"):
-            return [
-                self._project.code_of(one)
-                for one in (value if isinstance(value, list) else [value])
-            ]
+            return [self._project.code_of(callback) for callback in as_list(value)]
         if name == "output_schema":
-            return schema_of(value)
-        if isinstance(value, BaseLlm) or name in (
-            "generate_content_config",
-            "retry_config",
-        ):
-            fields = given(value) | keywords_given_to(value)
-            fields |= {"model": value.model} if isinstance(value, BaseLlm) else {}
-            return AdkObject(type(value).__name__, owner.name, place, fields)
-        return as_data(value)
+            return as_json_schema(value)
+        is_model = isinstance(value, BaseLlm)
+        if is_model or name in ("generate_content_config", "retry_config"):
+            fields = given_fields(value) | keywords_given_to(value)
+            if is_model:
+                fields["model"] = value.model
+            return AdkObject(type(value).__name__, node.name, place, fields)
+        return as_json(value)
 
-    def _links(self, workflow: Workflow) -> list[Link]:
-        return [
-            Link(
-                None
-                if edge.from_node.name == START.name
-                else self._node(edge.from_node),
-                self._node(edge.to_node),
-                tuple(edge.route)
-                if isinstance(edge.route, list)
-                else (edge.route,) * (edge.route is not None),
-            )
-            for edge in (workflow.graph.edges if workflow.graph else ())
-        ]
+    def _edges(self, workflow: Workflow) -> list[AdkEdge]:
+        if not workflow.graph:
+            return []
+        edges = []
+        for edge in workflow.graph.edges:
+            is_start = edge.from_node.name == START.name
+            source = None if is_start else self._node(edge.from_node)
+            target = self._node(edge.to_node)
+            edges.append(AdkEdge(source, target, as_routes(edge.route)))
+        return edges
 
-    def _tool(self, tool: Any, place: str) -> Any:
-        if builtin := next(
-            (name for name in BUILTINS if _is_builtin(tool, name)), None
-        ):
-            return Code("google.adk.tools", builtin)
+    def _tool(self, tool: Any, place: str) -> _Tool:
+        for name in BUILTINS:
+            builtin = getattr(adk_tools, name)
+            if tool is builtin or getattr(tool, "func", None) is builtin:
+                return CodeRef("google.adk.tools", name)
         if type(tool) is AgentTool:
-            settings = {
-                name: value
-                for name, default in _AGENT_TOOL_DEFAULTS.items()
-                if (value := getattr(tool, name, default)) != default
-            }
-            return AdkObject(
-                "AgentTool",
-                tool.name,
-                place,
-                {"agent": self._node(tool.agent), **settings},
-            )
+            return self._agent_tool(tool, place)
+        # The class is matched by name, as importing it needs the optional package `mcp`.
         if type(tool).__name__ in ("McpToolset", "MCPToolset"):
-            settings = mcp_settings_of(tool)
-            connection = settings.pop("connection_params")
-            key = (
-                "sse_connection_params"
-                if type(connection).__name__.startswith("Sse")
-                else "connection_params"
-            )
-            return AdkObject(
-                "McpToolset",
-                "McpToolset",
-                place,
-                {key: as_plain(connection), **settings},
-            )
-        code = self._project.code_of(tool)
-        if not isinstance(tool, FunctionTool):
-            return code
-        func = self._project.code_of(tool.func)
-        if may_ask_confirmation(tool) and isinstance(code, Unnamed):
-            # Its bare function would act unasked.
-            return Unnamed(
+            return _mcp_toolset(tool, place)
+        if isinstance(tool, FunctionTool):
+            return self._function_tool(tool, place)
+        return self._project.code_of(tool)
+
+    def _agent_tool(self, tool: AgentTool, place: str) -> AdkObject:
+        fields: dict[str, Any] = {"agent": self._node(tool.agent)}
+        for name, default in _AGENT_TOOL_DEFAULTS.items():
+            if getattr(tool, name, default) != default:
+                fields[name] = getattr(tool, name)
+        return AdkObject("AgentTool", tool.name, place, fields)
+
+    def _function_tool(self, tool: FunctionTool, place: str) -> _Tool:
+        """Refers to the tool's function if the tool adds nothing to it, and else to the tool."""
+        tool_code = self._project.code_of(tool)
+        function_code = self._project.code_of(tool.func)
+        is_tool_named = isinstance(tool_code, CodeRef)
+        if may_ask_confirmation(tool) and not is_tool_named:
+            # Its bare function would act without asking.
+            return Unsupported(
                 f"`{tool.name}`, which asks to be confirmed. Use a `human` node"
             )
         if may_ask_confirmation(tool) or tool.is_long_running:
-            named = code if isinstance(code, Code) else func
-            return AdkObject(
-                "LongRunningFunctionTool", tool.name, place, {"func": named}
-            )
+            fields = {"func": tool_code if is_tool_named else function_code}
+            return AdkObject("LongRunningFunctionTool", tool.name, place, fields)
         bare = FunctionTool(tool.func)
-        is_bare = type(tool) is FunctionTool and (tool.name, tool.description) == (
-            bare.name,
-            bare.description,
+        adds_nothing = (
+            type(tool) is FunctionTool
+            and tool.name == bare.name
+            and tool.description == bare.description
         )
-        return (
-            func
-            if is_bare and not (isinstance(func, Unnamed) and isinstance(code, Code))
-            else code
-        )
+        if adds_nothing and (isinstance(function_code, CodeRef) or not is_tool_named):
+            return function_code
+        return tool_code
 
 
-def _is_builtin(tool: Any, name: str) -> bool:
-    own: Callable[..., Any] = getattr(adk_tools, name)
-    return getattr(tool, "func", tool) is own or tool is own
+def _mcp_toolset(toolset: Any, place: str) -> AdkObject:
+    settings = mcp_settings_of(toolset)
+    connection = settings.pop("connection_params")
+    is_sse = type(connection).__name__.startswith("Sse")
+    field = "sse_connection_params" if is_sse else "connection_params"
+    fields = {field: as_dict(connection), **settings}
+    return AdkObject("McpToolset", "McpToolset", place, fields)

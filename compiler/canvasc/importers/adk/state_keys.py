@@ -1,69 +1,88 @@
-"""From a draft to a canvas: its keys, its layout, and nothing that is empty."""
+"""Converts the `{key}` placeholders of instructions, and declares the keys that they read.
 
-from ...shim.core.placeholders import PREFIXES, Placeholder, parse
-from ..layout import lay_out
-from .conversion import Draft, Json
-from .copied_files import copied_code, remarks_on
-from .data_files import guessed_files
-from .instructions import with_optional
+ADK lets an instruction read any key, and keeps every key from turn to turn. A canvas must say
+which keys are inputs and which persist, so both are worked out once all nodes are there.
+"""
 
+import re
 
-def finished(draft: Draft, name: str, root: str) -> Json:
-    keys = _keys(draft)
-    nodes = [_tidied(node) for node in draft.nodes.values()]
-    code = copied_code(draft.folder, draft.files)
-    files = guessed_files(draft.folder, code)
-    draft.remarks += remarks_on(draft.folder, code, draft.secrets, files or ())
-    canvas = {"name": name, "rootAgentId": root, **keys, "mcpServers": draft.servers}
-    canvas |= {"nodes": lay_out(nodes, draft.edges, root), "edges": draft.edges}
-    canvas = {field: value for field, value in canvas.items() if value}
-    return canvas if files is None else canvas | {"files": files}
+from ...compiler.syntax.templates import literal
+from ...shim.core.placeholders import PREFIXES, Placeholder, as_placeholder, parse
+from .conversion import Conversion
+
+# This is ADK's own pattern. It takes all the braces around a name, however many there are.
+_BRACED = re.compile(r"(?<![\$\{\\]){+[^{}]*}+")
 
 
-def _tidied(node: Json) -> Json:
-    config = {k: v for k, v in node["data"]["config"].items() if v}
-    return node | {
-        "data": {k: v for k, v in (node["data"] | {"config": config}).items() if v}
-    }
+def as_template(instruction: str) -> str:
+    """Returns a canvas template that renders as ADK would render this instruction."""
+    template, done = "", 0
+    for match in _BRACED.finditer(instruction):
+        inside = match[0].lstrip("{").rstrip("}").strip()
+        placeholder = as_placeholder(inside)
+        # ADK cannot reach into an object, and leaves `{a.b}` as it is.
+        if placeholder and not placeholder.fields:
+            template += literal(instruction[done : match.start()]) + f"{{{inside}}}"
+            done = match.end()
+    return template + literal(instruction[done:])
 
 
-def _keys(draft: Draft) -> Json:
-    """ADK keeps every key from turn to turn, which matters where Python or `{key?}` reads one."""
-    configs = {id_: node["data"]["config"] for id_, node in draft.nodes.items()}
-    reads = [
-        (id_, part)
-        for id_, config in configs.items()
-        for part in parse(config.get("instruction", ""))
-        if isinstance(part, Placeholder) and not part.is_artifact
-    ]
-    written = dict.fromkeys(
-        key
-        for c in configs.values()
-        for key in (*c.get("outputs", ()), *filter(None, [c.get("outputKey")]))
-    )
-    objects = {c.get("outputKey") for c in configs.values() if c.get("outputSchema")}
-    is_all_known = all(e.is_read and not e.computed_key for e in draft.effects.values())
-    inputs: Json = {}
+def with_optional(template: str, key: str) -> str:
+    """Turns each `{key}` into `{key?}`. Escaped braces and `${key}` are text, and stay."""
+    return re.sub(rf"(?<![$\\{{])(\{{{re.escape(key)})\}}", r"\1?}", template)
+
+
+def declare_keys(conversion: Conversion) -> None:
+    """Sets the canvas's `inputs` and `persist`."""
+    reads: list[tuple[str, Placeholder]] = []
+    written: list[str] = []
+    structured: set[str | None] = set()
+    for node in conversion.builder.nodes.values():
+        for part in parse(node.config.get("instruction", "")):
+            if isinstance(part, Placeholder) and not part.is_artifact:
+                reads.append((node.id, part))
+        written += node.config.get("outputs", ())
+        if node.config.get("outputKey"):
+            written.append(node.config["outputKey"])
+        if node.config.get("outputSchema"):
+            structured.add(node.config.get("outputKey"))
+    all_written = dict.fromkeys(written)
+
     for id_, read in reads:
-        config, key, reader = configs[id_], read.key, draft.origins[id_]
-        if key in objects:
-            reader.differs(
+        if read.key in structured:
+            conversion.agents[id_].note_differs(
                 "instruction",
-                f"`{{{key}}}` shows its object as JSON, where ADK shows it as Python would",
+                f"`{{{read.key}}}` shows its object as JSON, where ADK shows it as Python would",
             )
-        if key in written or read.optional or key.startswith(PREFIXES):
-            continue
-        if is_all_known:
-            inputs[key] = {}
-            text = "is now a required input, as nothing is seen to write it. If a node does, list it in that node's `outputs` instead"
-        else:
-            config["instruction"] = with_optional(config["instruction"], key)
-            text = "is now optional, as it is not known what writes it. List it in that node's `outputs`, or in `inputs`"
-        reader.differs("instruction", f"`{{{key}}}` {text}")
+        if not (read.key in all_written or read.optional or _is_prefixed(read.key)):
+            _declare_unwritten(read.key, id_, conversion)
+
+    # Only Python or a `{key?}` could notice that a key is left from the turn before.
+    has_python = bool(conversion.effects)
     optional = {read.key for _, read in reads if read.optional}
-    kept = (
+    conversion.builder.settings["persist"] = [
         key
-        for key in written
-        if (draft.effects or key in optional) and not key.startswith(PREFIXES)
+        for key in all_written
+        if (has_python or key in optional) and not _is_prefixed(key)
+    ]
+
+
+def _declare_unwritten(key: str, reader_id: str, conversion: Conversion) -> None:
+    """Makes a key that no node is seen to write an input, or else an optional read."""
+    are_all_writes_known = all(
+        effects.has_source and not effects.computed_key_at
+        for effects in conversion.effects.values()
     )
-    return {"inputs": inputs, "persist": list(kept)}
+    if are_all_writes_known:
+        conversion.builder.add_input(key)
+        text = "is now a required input, as nothing is seen to write it. If a node does, list it in that node's `outputs` instead"
+    else:
+        config = conversion.builder.nodes[reader_id].config
+        config["instruction"] = with_optional(config["instruction"], key)
+        text = "is now optional, as it is not known what writes it. List it in that node's `outputs`, or in `inputs`"
+    conversion.agents[reader_id].note_differs("instruction", f"`{{{key}}}` {text}")
+
+
+def _is_prefixed(key: str) -> bool:
+    """ADK itself decides how long a `user:`, `app:` or `temp:` key lasts."""
+    return key.startswith(PREFIXES)

@@ -1,148 +1,179 @@
-"""A Workflow's edges. A nested one is drawn flat, between a node to enter by and one to leave by."""
+"""Converts the graph of an ADK `Workflow` to nodes and edges.
+
+A nested workflow is drawn flat, between a `noop` to enter it by and one to leave it by.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable
+from typing import NamedTuple
 
-from .conversion import Draft
-from .custom_nodes import parts_of
-from .objects import AdkObject, Code, Fields, Link
+from .conversion import Conversion, FieldReader
+from .custom_nodes import code_run_by
+from .objects import AdkEdge, AdkObject
 
 _DEFAULT_ROUTE = "__DEFAULT__"
 
+# This gives the edges out of each node, where None is ADK's START.
+_Outgoing = dict[AdkObject | None, list[AdkEdge]]
 
-def draw_graph(
-    workflow: Fields,
-    draft: Draft,
-    draw: Callable[[AdkObject], tuple[str, str]],
+
+class Ends(NamedTuple):
+    """The ids of the nodes by which a converted agent is entered and left."""
+
+    entry: str
+    exit: str
+
+
+def convert_workflow(
+    workflow: FieldReader,
+    conversion: Conversion,
+    add_nodes: Callable[[AdkObject], Ends],
     is_nested: bool,
-) -> tuple[str, str]:
-    """`draw` gives the ids that a node is entered and left by, as this does."""
-    name, links = workflow.found.name, workflow.take("edges", list, [])
-    entry = draft.add(
-        name,
-        "noop" if is_nested else "start",
-        description=draft.prose(
-            workflow.take("description", str, ""), workflow, "description"
-        ),
-    )["id"]
-    ends: dict[AdkObject | None, tuple[str, str]] = {None: (entry, entry)}
-    leaving: dict[AdkObject | None, list[Link]] = defaultdict(list)
-    for link in links:
-        leaving[link.source].append(link)
-        for found in (link.source, link.target):
-            if found and found not in ends:
-                ends[found] = draw(found)
-    last = []
-    for found, (_, out) in ends.items():
-        routed = [link for link in leaving[found] if link.routes]
-        for link in (link for link in leaving[found] if not link.routes):
-            draft.connect(out, ends[link.target][0])
-        if routed and found:
-            cases = [
-                (route, ends[link.target][0])
-                for link in routed
-                for route in link.routes
-            ]
-            last += _branch(found, out, cases, draft)
-        last += [out] * (not leaving[found])
-    _remark_on_shape(workflow, leaving)
-    if not is_nested:
-        if any(one and one.kind != "LlmAgent" and not leaving[one] for one in ends):
-            workflow.differs(
-                "edges",
-                "its last output is said to the user, also one that ADK would only return",
-            )
-        return entry, entry
-    exit_ = draft.add(f"{name}_done", "noop")["id"]
-    for id_ in last:
-        draft.connect(id_, exit_)
-    return entry, exit_
+) -> Ends:
+    """Adds the workflow's edges, and calls `add_nodes` once for each of its nodes."""
+    builder, name = conversion.builder, workflow.source.name
+    start = conversion.add_node(
+        name, "noop" if is_nested else "start", description=workflow.take_description()
+    )
+    ends: dict[AdkObject | None, Ends] = {None: Ends(start.id, start.id)}
+    outgoing: _Outgoing = defaultdict(list)
+    for edge in workflow.take("edges", list, []):
+        outgoing[edge.source].append(edge)
+        for node in (edge.source, edge.target):
+            if node and node not in ends:
+                ends[node] = add_nodes(node)
+
+    last_ids = []
+    for node, (_, exit_id) in ends.items():
+        targets_by_route: dict[object, list[str]] = defaultdict(list)
+        for edge in outgoing[node]:
+            if not edge.routes:
+                builder.add_edge(exit_id, ends[edge.target].entry)
+            for route in edge.routes:
+                targets_by_route[route].append(ends[edge.target].entry)
+        if node and targets_by_route:
+            last_ids += _add_branch(node, exit_id, targets_by_route, conversion)
+        if not outgoing[node]:
+            last_ids.append(exit_id)
+    _note_differences(workflow, outgoing)
+
+    if is_nested:
+        done = conversion.add_node(f"{name}_done", "noop")
+        for id_ in last_ids:
+            builder.add_edge(id_, done.id)
+        return Ends(start.id, done.id)
+    if any(node and node.kind != "LlmAgent" and not outgoing[node] for node in ends):
+        workflow.note_differs(
+            "edges",
+            "its last output is said to the user, also one that ADK would only return",
+        )
+    return Ends(start.id, start.id)
 
 
-def _branch(
-    found: AdkObject, id_: str, cases: list[tuple[object, str]], draft: Draft
+def _add_branch(
+    node: AdkObject,
+    id_: str,
+    targets_by_route: dict[object, list[str]],
+    conversion: Conversion,
 ) -> list[str]:
-    """Gives the node where the path ends if no route matches, as it may in ADK.
+    """Adds a condition that follows the node's route, and returns the ids of any new dead end.
 
-    These are guards, as a switch ignores case and has its own meaning for `default`.
+    Without a default route, ADK ends the path where no route matches. The routes become guards
+    and not a switch, since a switch ignores case and has its own meaning for `default`.
     """
-    key, fields = f"{id_}_route", draft.fields_of(found)
-    if "adkNode" in (config := draft.nodes[id_]["data"]["config"]):
-        config["routeKey"] = key
-        codes = (part for part in parts_of(found) if isinstance(part, Code))
-        for effects in filter(None, map(draft.effects.get, codes)):
-            if effects.computed_route or not effects.is_read:
-                fields.differs_at(
-                    effects.computed_route or found.place,
-                    "if it names several routes at once the run fails, where ADK follows them all",
-                )
-    else:
-        fields.lost("", f"how it names its route. Have it write the key `{key}`")
-    branch = draft.add(f"after_{id_}", "condition")["id"]
-    draft.connect(id_, branch)
-    targets: dict[object, list[str]] = defaultdict(list)
-    for route, target in cases:
-        targets[route].append(target)
-    unmatched = []
-    if _DEFAULT_ROUTE not in targets:
-        targets[_DEFAULT_ROUTE] = unmatched = [draft.add(f"{id_}_done", "noop")["id"]]
-    for route, ids in targets.items():
-        # Only the first guard that holds is followed, so a fan-out starts after it.
-        start = draft.add(f"{id_}_fan_out", "noop")["id"] if ids[1:] else ids[0]
+    builder = conversion.builder
+    key = _store_route(node, id_, conversion)
+    branch = conversion.add_node(f"after_{id_}", "condition")
+    builder.add_edge(id_, branch.id)
+    dead_ends = []
+    if _DEFAULT_ROUTE not in targets_by_route:
+        dead_ends.append(conversion.add_node(f"{id_}_done", "noop").id)
+        targets_by_route[_DEFAULT_ROUTE] = dead_ends
+    for route, targets in targets_by_route.items():
         guard = "" if route == _DEFAULT_ROUTE else f"state[{key!r}] in [{route!r}]"
-        draft.connect(branch, start, guard)
-        for target in ids if ids[1:] else ():
-            draft.connect(start, target)
-    return unmatched
+        if len(targets) == 1:
+            builder.add_edge(branch.id, targets[0], condition=guard)
+            continue
+        # Only the first guard that holds is followed, so a fan-out starts after it.
+        fan_out = conversion.add_node(f"{id_}_fan_out", "noop")
+        builder.add_edge(branch.id, fan_out.id, condition=guard)
+        for target in targets:
+            builder.add_edge(fan_out.id, target)
+    return dead_ends
 
 
-def _remark_on_shape(
-    workflow: Fields, leaving: dict[AdkObject | None, list[Link]]
-) -> None:
-    def reached(
-        start: AdkObject, stop: AdkObject | None, through_joins: bool
-    ) -> list[AdkObject]:
-        found = [start]
-        for one in found:
-            if one is not stop and (through_joins or one.kind != "JoinNode"):
-                found += [
-                    link.target
-                    for link in leaving.get(one, ())
-                    if link.target not in found
-                ]
-        return found
+def _store_route(node: AdkObject, id_: str, conversion: Conversion) -> str:
+    """Has the node write the route that it names to a key, and returns that key."""
+    key, agent = f"{id_}_route", conversion.reader_for(node)
+    config = conversion.builder.nodes[id_].config
+    if "adkNode" not in config:
+        agent.note_lost("", f"how it names its route. Have it write the key `{key}`")
+        return key
+    config["routeKey"] = key
+    for code in code_run_by(node):
+        effects = conversion.effects.get(code)
+        if effects and (effects.computed_route_at or not effects.has_source):
+            agent.note_differs_at(
+                effects.computed_route_at or node.place,
+                "if it names several routes at once the run fails, where ADK follows them all",
+            )
+    return key
 
-    if any(
-        link.target.kind == "LlmAgent" for links in leaving.values() for link in links
-    ):
-        workflow.differs(
+
+def _note_differences(workflow: FieldReader, outgoing: _Outgoing) -> None:
+    """Notes the shapes of graph that a canvas runs differently."""
+    targets = (edge.target for edges in outgoing.values() for edge in edges)
+    if any(target.kind == "LlmAgent" for target in targets):
+        workflow.note_differs(
             "edges",
             "a model is shown the output before it as quoted data, and after a node with no output it is shown the last one that there was",
         )
-    for source, links in leaving.items():
-        for link in (link for link in links if link.routes):
-            if source in reached(link.target, None, True):
-                workflow.differs(
+    for source, edges in outgoing.items():
+        for edge in edges:
+            if edge.routes and source in _reachable(edge.target, outgoing):
+                workflow.note_differs(
                     "edges",
-                    f"the cycle through `{link.target.name}` is unbounded in ADK, and here fails after `maxVisits` rounds (25)",
+                    f"the cycle through `{edge.target.name}` is unbounded in ADK, and here fails after `maxVisits` rounds (25)",
                 )
-        together = [
-            link
-            for link in links
-            if not link.routes
-            or [other.routes for other in links].count(link.routes) > 1
-        ]
-        paths = [reached(link.target, source, False) for link in together]
-        met = (
-            one
-            for path in paths
-            for one in path
-            if sum(one in other for other in paths) > 1
-        )
-        if again := next(
-            (one for one in met if one.kind != "JoinNode" and one is not source), None
-        ):
-            workflow.differs(
+        if merge := _merge_without_join(source, outgoing):
+            workflow.note_differs(
                 "edges",
-                f"`{again.name}` runs once, when its paths have met, where ADK without a JoinNode runs it once for each",
+                f"`{merge.name}` runs once, when its paths have met, where ADK without a JoinNode runs it once for each",
             )
+
+
+def _merge_without_join(
+    source: AdkObject | None, outgoing: _Outgoing
+) -> AdkObject | None:
+    """Returns the first node at which parallel paths out of `source` meet with no JoinNode."""
+
+    def ends_path(node: AdkObject) -> bool:
+        return node is source or node.kind == "JoinNode"
+
+    routes = [edge.routes for edge in outgoing[source]]
+    paths = [
+        _reachable(edge.target, outgoing, ends_path)
+        for edge in outgoing[source]
+        if not edge.routes or routes.count(edge.routes) > 1
+    ]
+    for path in paths:
+        for node in path:
+            if not ends_path(node) and sum(node in other for other in paths) > 1:
+                return node
+    return None
+
+
+def _reachable(
+    start: AdkObject,
+    outgoing: _Outgoing,
+    stops_at: Callable[[AdkObject], bool] = lambda node: False,
+) -> list[AdkObject]:
+    """Returns `start` and the nodes that it leads to, nearest first."""
+    reached = [start]
+    for node in reached:
+        if stops_at(node):
+            continue
+        for edge in outgoing.get(node, ()):
+            if edge.target not in reached:
+                reached.append(edge.target)
+    return reached

@@ -1,0 +1,263 @@
+"""Assembles a canvas node by node, for any importer.
+
+An importer decides what its source means. The builder keeps the canvas well formed: ids, keys
+and file names are unique, nodes have positions, secrets give way to environment variables,
+and empty fields are left out. It does not check the canvas, as `check` does that afterwards.
+"""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from pathlib import PureWindowsPath
+from typing import Any, NamedTuple
+
+from ..compiler.lower.names import Scope, identifier, snake_case
+from ..compiler.reserved import KEYWORDS
+from . import mcp_servers, secrets
+from .graph import CanvasEdge, CanvasNode, Point, Size
+from .layout import lay_out
+from .result import ImportNote, ImportResult, Json, NoteKind
+
+# Each of these has a meaning of its own in a template or a condition.
+_RESERVED_KEYS = KEYWORDS | {
+    *("user_input", "state", "artifact", "true", "false", "null"),
+    *("len", "int", "float", "str"),
+}
+
+
+class Origin(NamedTuple):
+    """Where in the source something comes from, so that a note can point at it."""
+
+    place: str
+    # This is the source's name for the node or agent that it belongs to.
+    owner: str
+    field: str = ""
+
+
+class CanvasBuilder:
+    """A canvas under construction, with its files and the notes on it."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.nodes: dict[str, CanvasNode] = {}
+        # These are further top-level fields of the canvas, such as `output` and `persist`.
+        self.settings: Json = {}
+        # This is the canvas's `files`. An empty list says that its Python reads no data.
+        self.data_files: list[str] | None = None
+        self.notes: list[ImportNote] = []
+        # These are all the secrets that were taken out, wherever they were found.
+        self.secrets: set[str] = set()
+        # By secret, this gives the new environment variable that the user has to set to it.
+        self.variables: dict[str, str] = {}
+        self._edges: list[CanvasEdge] = []
+        self._inputs: Json = {}
+        self._servers: dict[str, Json] = {}
+        self._files: dict[str, str] = {}
+        self._ids = Scope(frozenset(), "")
+        self._keys = Scope(frozenset(_RESERVED_KEYS), "_value")
+        self._variable_names = Scope(frozenset(), "")
+
+    def add_node(
+        self,
+        label: str,
+        type_: str,
+        config: Json | None = None,
+        *,
+        id_: str = "",
+        children: Iterable[str] = (),
+        parent: str = "",
+        position: Point | None = None,
+        size: Size | None = None,
+    ) -> CanvasNode:
+        """Adds a node, which can still be changed until `finish` is called.
+
+        Its id is `id_`, or else is made from the label, and is numbered if it is taken.
+        A container either lists its `children` in order, or is the `parent` of nodes whose
+        edges give their order. As in React Flow, a `position` is relative to the `parent`.
+        """
+        id_ = self._ids.claim(id_ or _snake_case_name(label, type_, "node"))
+        self.nodes[id_] = CanvasNode(
+            id_, type_, label, dict(config or {}), [*children], parent, position, size
+        )
+        return self.nodes[id_]
+
+    def add_edge(
+        self,
+        source: str,
+        target: str,
+        *,
+        handle: str = "",
+        label: str = "",
+        condition: str = "",
+    ) -> None:
+        """Adds an edge between the nodes with these ids.
+
+        Out of an if/else, `handle` is `true` or `false`. Out of a switch, `label` is the case.
+        Edges with a `condition` are tried in the order in which they are added.
+        """
+        type_ = "conditional" if condition else ""
+        self._edges.append(CanvasEdge(source, target, type_, handle, label, condition))
+
+    def add_loop_edge(
+        self,
+        source: str,
+        target: str,
+        *,
+        handle: str = "",
+        condition: str = "",
+        max_iterations: int | None = None,
+    ) -> None:
+        """Adds an edge that goes back, for at most `max_iterations` rounds in all.
+
+        It is followed while its `condition` holds, or while an if/else takes its `handle`.
+        """
+        self._edges.append(
+            CanvasEdge(source, target, "loop", handle, "", condition, max_iterations)
+        )
+
+    def new_key(self, title: str) -> str:
+        """Returns an unused state key that reads like the title, which may be in any script."""
+        wanted = _snake_case_name(title, "", "key")
+        key = self._keys.claim(wanted)
+        while key in self._inputs:
+            key = self._keys.claim(wanted)
+        return key
+
+    def add_input(self, key: str, **spec: Any) -> None:
+        """Declares state that the caller supplies, with its `type`, `default` and `description`.
+
+        The key stays as it is given, since callers use it, and `new_key` avoids it from now on.
+        """
+        self._inputs[key] = spec
+
+    def add_mcp_server(self, settings: Json, origin_of: Callable[[str], Origin]) -> str:
+        """Adds a server without its secrets, and returns the name that `mcp:NAME` knows it by.
+
+        `origin_of` gives the origin of each setting. A server that is added twice is listed once.
+        """
+        name = mcp_servers.name_for(settings)
+        server = mcp_servers.replace_secrets(
+            settings, name, lambda field: self.variable_namer(origin_of(field))
+        )
+        while self._servers.setdefault(name, server) != server:
+            name += "_"
+        return name
+
+    def add_file(self, path: str, text: str) -> str:
+        """Adds a file to write beside the canvas, and returns its path, numbered if it is taken.
+
+        Raises ValueError for a path that leads out of the canvas's folder on any system.
+        """
+        wanted = PureWindowsPath(path)
+        if wanted.anchor or ".." in wanted.parts or not wanted.name:
+            raise ValueError(f"{path!r} is not a path inside the canvas's folder")
+        # Some file systems ignore case.
+        taken = {PureWindowsPath(other) for other in self._files}
+        free, number = wanted, 1
+        while free in taken:
+            number += 1
+            free = wanted.with_stem(f"{wanted.stem}_{number}")
+        self._files[free.as_posix()] = text
+        return free.as_posix()
+
+    def note(self, kind: NoteKind, origin: Origin, text: str) -> None:
+        """Tells the user something about a node. The text must not quote a secret."""
+        self.notes.append(ImportNote(kind, origin.place, f"`{origin.owner}`: {text}"))
+
+    def variable_namer(self, origin: Origin) -> secrets.VariableNamer:
+        """Returns a function that gives each secret in this field an environment variable.
+
+        A secret that came from the environment keeps its variable. Any other gets a new one,
+        the same wherever it appears, and a note asks the user to set it.
+        """
+        return partial(self._variable_for, origin)
+
+    def _variable_for(self, origin: Origin, wanted: str, secret: str) -> str:
+        if name := secrets.variable_holding(secret):
+            return name
+        self.secrets.add(secret)
+        if secret not in self.variables:
+            name = self.variables[secret] = self._variable_names.claim(wanted)
+            self.note(
+                "secret",
+                origin,
+                f"set `{name}` to the secret in `{origin.field}`, and take it out of the source",
+            )
+        return self.variables[secret]
+
+    def clean_prose(self, text: str, origin: Origin) -> str:
+        """Returns text for a model without its secrets, and notes if it held any."""
+
+        def remember(wanted: str, secret: str) -> str:
+            self.secrets.add(secret)
+            return wanted
+
+        wanted = secrets.variable_name(origin.owner, "secret")
+        cleaned = secrets.replace_in_prose(text, wanted, remember)
+        if cleaned != text or secrets.has_unset_variable(text):
+            self.note(
+                "secret",
+                origin,
+                f"`{origin.field}` held a secret, and reads no variable, so the model now sees `${{...}}` in its place. Have a tool read it from the environment",
+            )
+        return cleaned
+
+    def finish(self, root: str) -> ImportResult:
+        """Returns the canvas that starts at the node `root`, with its files and notes.
+
+        It is laid out automatically unless a node was given a position. In that case the
+        positions stay as they are, and the studio finds room for the nodes without one.
+        """
+        nodes = list(self.nodes.values())
+        if not any(node.position for node in nodes):
+            nodes = lay_out(nodes, self._edges, root)
+        canvas = _without_empty(
+            name=self.name,
+            rootAgentId=root,
+            inputs=self._inputs,
+            **self.settings,
+            mcpServers=self._servers,
+            nodes=[_node_json(node) for node in nodes],
+            edges=[_edge_json(f"e{n}", edge) for n, edge in enumerate(self._edges, 1)],
+        )
+        if self.data_files is not None:
+            canvas["files"] = self.data_files
+        return ImportResult(canvas, dict(self._files), tuple(dict.fromkeys(self.notes)))
+
+
+def _snake_case_name(title: str, fallback: str, noun: str) -> str:
+    """Falls back if the title has no letter or digit, and puts `noun` before a leading digit."""
+    return snake_case(identifier(title, fallback, noun, start=f"{noun}_"))
+
+
+def _node_json(node: CanvasNode) -> Json:
+    return _without_empty(
+        id=node.id,
+        type=node.type,
+        parentId=node.parent,
+        position=node.position._asdict() if node.position else None,
+        **(node.size._asdict() if node.size else {}),
+        data=_without_empty(
+            label=node.label,
+            config=_without_empty(**node.config),
+            children=node.children,
+        ),
+    )
+
+
+def _edge_json(id_: str, edge: CanvasEdge) -> Json:
+    return _without_empty(
+        id=id_,
+        source=edge.source,
+        target=edge.target,
+        type=edge.type,
+        sourceHandle=edge.handle,
+        label=edge.label,
+        data=_without_empty(
+            condition=edge.condition, maxIterations=edge.max_iterations
+        ),
+    )
+
+
+def _without_empty(**fields: Any) -> Json:
+    """Leaves out the fields that a canvas reads as unset. Zero and false are values."""
+    return {k: v for k, v in fields.items() if v not in (None, "", [], {})}
