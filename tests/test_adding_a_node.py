@@ -96,7 +96,8 @@ def test_a_new_type_is_two_files_and_one_line(extended, webhook):
     assert "httpx" in Path("generated/test/requirements.txt").read_text()
 
     run = ["run", "canvas.json", "Hi"]
-    assert (extended(*run, "--mock").stdout, webhook.received) == ("delivered\n", [])
+    mocked = extended(*run, "--mock")
+    assert (mocked.stdout, webhook.received) == ("delivered\n", []), mocked.stderr
     save("replies.json", {"tell": [{"returns": "lost"}, {"raises": "it is down"}]})
     assert "it is down" in extended(*run, "--replies", "replies.json").stderr
     assert webhook.received == []

@@ -4,7 +4,7 @@ import asyncio
 import base64
 import os
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -25,9 +25,9 @@ from mcp import StdioServerParameters
 
 from ..adk_compat.tools import tools_of_agent
 from ..core.errors import Unusable, failure
-from ..core.placeholders import VARIABLE
-from ..core.redaction import known_secrets, redacted, spellings_of, without_secrets
+from ..core.redaction import known_secrets, without_secrets
 from ..core.secret_detection import is_secret_name
+from ..core.variables import expanded, variables_in, without_values
 
 _PACKAGE = Path(__file__).absolute().parents[2]
 # Every provider takes these.
@@ -63,7 +63,7 @@ class McpServer:
             self.url,
             *self.headers.values(),
         )
-        return _variables_in(texts)
+        return variables_in(texts)
 
     async def tools(self, context: ReadonlyContext | None) -> list[BaseTool]:
         if unset := [name for name in self.variables if name not in os.environ]:
@@ -74,7 +74,7 @@ class McpServer:
             self._toolset = self._toolset or self._connected()
             tools: list[BaseTool] = await self._toolset.get_tools(context)
         except Exception as error:  # noqa: BLE001 - its text may hold a secret
-            cause = _without_values(_root_cause(error), self.variables)
+            cause = without_values(_root_cause(error), self.variables)
             what = (
                 f"{self.url} cannot be reached"
                 if self.url
@@ -107,17 +107,17 @@ class McpServer:
         except TimeoutError:
             return {"error": f"the call timed out after {self.timeout:g} s"}
         if isinstance(result, dict) and isinstance(result.get("error"), str):
-            return {"error": _without_values(result["error"], self.variables)}
+            return {"error": without_values(result["error"], self.variables)}
         # A server may quote what it was given, as in "the token ... has expired".
         settings = (*self.env.items(), *self.headers.items())
-        named = _variables_in(text for name, text in settings if is_secret_name(name))
+        named = variables_in(text for name, text in settings if is_secret_name(name))
         return without_secrets(_with_images(result), known_secrets(named))
 
     def _connected(self) -> McpToolset:
         if self.url:
-            headers = {name: _expanded(text) for name, text in self.headers.items()}
+            headers = {name: expanded(text) for name, text in self.headers.items()}
             http = StreamableHTTPConnectionParams(
-                url=_expanded(self.url),
+                url=expanded(self.url),
                 headers=headers,
                 timeout=self.timeout,
                 # `_call` keeps the time. This limit would end the whole connection.
@@ -127,9 +127,9 @@ class McpServer:
         # This Python has the package's requirements, and the one on the PATH may not.
         is_python = self.command in ("python", "python3")
         program = StdioServerParameters(
-            command=sys.executable if is_python else _expanded(self.command),
-            args=[_expanded(text) for text in self.args],
-            env={name: _expanded(text) for name, text in self.env.items()},
+            command=sys.executable if is_python else expanded(self.command),
+            args=[expanded(text) for text in self.args],
+            env={name: expanded(text) for name, text in self.env.items()},
         )
         stdio = StdioConnectionParams(server_params=program, timeout=self.timeout)
         return McpToolset(connection_params=stdio, errlog=sys.__stderr__ or sys.stderr)
@@ -223,20 +223,3 @@ def _root_cause(error: BaseException) -> str:
     if inner and str(inner):
         return _root_cause(inner)
     return str(error).partition("\n")[0] or type(error).__name__
-
-
-def _variables_in(texts: Iterable[str]) -> list[str]:
-    """Lists the environment variables that the texts name as `${NAME}`."""
-    return list(
-        dict.fromkeys(name for text in texts for name in VARIABLE.findall(text))
-    )
-
-
-def _expanded(text: str) -> str:
-    return VARIABLE.sub(lambda match: os.environ[match[1]], text)
-
-
-def _without_values(text: str, names: Iterable[str]) -> str:
-    """Redacts an error's message, which may quote an address or a header."""
-    values = ((name, os.environ.get(name, "")) for name in names)
-    return redacted(without_secrets(text, spellings_of(values)))
