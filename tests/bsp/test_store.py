@@ -1,10 +1,12 @@
+"""Tests storing and resuming runs, and the store's file."""
+
 import asyncio
 import sqlite3
 import stat
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import pytest
 
@@ -168,11 +170,48 @@ def test_a_newer_or_a_broken_store_is_refused_and_left_alone(store):
     assert file.read_text() == "not a database" * 99
 
 
-def test_a_store_of_format_1_opens_whole_and_resumes(store, models):
+@pytest.fixture
+def old_store(store):
     """store_1.sql is what users have on disk. It is never written again."""
     store.folder.mkdir()
     with closing(sqlite3.connect(store.folder / "runs.db")) as database:
         database.executescript((PROJECT / "tests/bsp/store_1.sql").read_text("utf-8"))
+    return store
+
+
+def test_processes_that_open_an_old_store_at_once_migrate_it_once(old_store):
+    code = (
+        "import sys; from canvasc.bsp import *\n"
+        "graph = Graph().add_node('a', len).add_edge(START, 'a').compile()\n"
+        "print(flush=True); input(); graph.invoke(store=Store(sys.argv[1]))"
+    )
+    command = [sys.executable, "-c", code, old_store.folder]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
+    with ExitStack() as stack:
+        processes = [
+            stack.enter_context(subprocess.Popen(command, **pipes)) for _ in range(5)
+        ]
+        for process in processes:
+            process.stdout.readline()
+        for process in processes:
+            process.stdin.write(b"\n")
+    assert [process.returncode for process in processes] == [0] * 5
+    assert [run.number for run in old_store.runs()] == [7, 6, 5, 4, 3, 2, 1]
+
+
+def test_a_migration_that_fails_leaves_the_old_store_as_it_was(old_store):
+    with closing(sqlite3.connect(old_store.folder / "runs.db")) as database:
+        # The last statement of the migration makes a table of this name.
+        database.execute("CREATE TABLE memories (x)")
+        before = list(database.iterdump())
+        with pytest.raises(StoreError, match="cannot use the store"):
+            old_store.runs()
+        assert list(database.iterdump()) == before
+        assert database.execute("PRAGMA user_version").fetchone() == (1,)
+
+
+def test_a_store_of_format_1_opens_whole_and_resumes(old_store, models):
+    store = old_store
     assert [(run.id, run.status) for run in store.runs()] == [
         ("cut", "failed"),
         ("whole", "finished"),
@@ -180,5 +219,11 @@ def test_a_store_of_format_1_opens_whole_and_resumes(store, models):
     with store.read(store.find("whole")) as journal:
         assert journal.summary().output == "A haiku"
     root_agent = import_package(PROJECT / "generated" / "haiku").root_agent
-    assert Runner(root_agent, store=store).resume("cut").path == ["muse", "poet"]
+    resumed = Runner(root_agent, store=store).resume("cut")
+    assert resumed.path == ["muse", "poet"]
     assert [call.shown for call in models.calls] == [["Winter", "Frost"]]
+    Runner(root_agent, store=store).invoke("More", after=resumed, run_id="new")
+    store.delete_run("whole")
+    store.delete_run("cut")
+    assert len(Runner(root_agent, store=store).resume("new").conversation.events) > 6
+    assert models.last("muse").shown == ["Winter", "Frost", "poet 1", "More"]

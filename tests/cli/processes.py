@@ -13,8 +13,8 @@ from tempfile import TemporaryDirectory
 CANVASC = [sys.executable, "-m", "canvasc"]
 
 # Importing ADK takes a second, so each process is forked from one that has done it.
-_FORKS = multiprocessing.get_context("forkserver")
-_FORKS.set_forkserver_preload(
+FORKS = multiprocessing.get_context("forkserver")
+FORKS.set_forkserver_preload(
     [
         __name__,
         "pytest",
@@ -62,7 +62,7 @@ class Started:
             dict(env or os.environ),
             self._streams.name,
         )
-        self.process = _FORKS.Process(target=_main, args=arguments)
+        self.process = FORKS.Process(target=_main, args=arguments)
         self.process.start()
 
     def __enter__(self):

@@ -35,6 +35,8 @@ class Ending(NamedTuple):
     failure: Failure | None
     # What its nodes wait for, in canvas order.
     questions: list[Question]
+    # What the nodes that failed or wait had done by then, in canvas order.
+    progress: list[Outcome]
 
 
 class Position(NamedTuple):
@@ -104,13 +106,19 @@ class Scheduler:
         self._stopped.append(lane)
 
     def ending(self) -> Ending:
-        """Call it once no lane is ready or running."""
-        lanes = self._stopped + [one for some in self._arrived.values() for one in some]
-        lane = self._merged(lanes)
-        stops = sorted(self._failures, key=lambda failure: failure.node.rank)
-        first = next((one for one in stops if not isinstance(one.error, Waiting)), None)
-        waits = (error for _, error in stops if isinstance(error, Waiting))
-        return Ending(lane, first, [one for wait in waits for one in wait.questions])
+        """Returns how the run has ended. No lane may be ready or running."""
+        stopped = sorted(self._stopped, key=lambda lane: lane.node.rank)
+        progress = [lane.progress for lane in stopped if lane.progress]
+        arrived = [lane for lanes in self._arrived.values() for lane in lanes]
+        merged = self._merged(self._stopped + arrived)
+        first_failure = None
+        questions: list[Question] = []
+        for failure in sorted(self._failures, key=lambda failure: failure.node.rank):
+            if isinstance(failure.error, Waiting):
+                questions += failure.error.questions
+            elif first_failure is None:
+                first_failure = failure
+        return Ending(merged, first_failure, questions, progress)
 
     def _advance(self, lane: Lane) -> list[Lane]:
         """Moves a lane on from the node that it has done, as far as work to be done."""

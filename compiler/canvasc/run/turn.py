@@ -18,6 +18,7 @@ from google.genai.types import Content, Part
 
 from ..bsp import CompiledGraph, GraphError
 from ..bsp.compiled import results_and_path
+from ..bsp.nodes import Outcome
 from ..bsp.scheduler import Ending
 from ..bsp.state_copy import StateCopy, deep_copy
 from ..shim.core.command_line import run_config as generated_run_config
@@ -109,7 +110,8 @@ def result_of(
     run_id: str | None,
     tokens: int,
 ) -> TurnResult:
-    lane, failure, questions = ending
+    """Returns the result of a turn that has finished, has failed or waits."""
+    lane, failure, questions, progress = ending
     history, state = lane.history(), without_temp(lane.state)
     ctx = invocation.context(root, history, lane.state)
     results, path = results_and_path(in_canvas_order(history, shim_of(root)))
@@ -121,11 +123,24 @@ def result_of(
         output=None if failure or questions else deep_copy(output_of(root, ctx)),
         tokens=tokens,
         questions=[] if failure else questions,
-        conversation=Conversation(
-            ctx.session.id, state, ctx.session.events, ctx.user_id
-        ),
+        conversation=_conversation_at(ctx, progress),
         attachments=() if failure or questions else attachments_of(root, ctx),
     )
+
+
+def _conversation_at(ctx: InvocationContext, progress: list[Outcome]) -> Conversation:
+    """Returns what a later turn goes on from.
+
+    As under ADK's Runner, that has what unfinished nodes had done. So a model remembers
+    a tool that it has run, even if it then failed or its next question was withdrawn.
+    """
+    state, events = dict(ctx.session.state), ctx.session.events
+    for outcome in progress:
+        state.update(outcome.writes)
+        for key in outcome.removed:
+            state.pop(key, None)
+        events = events + as_events(outcome.messages)
+    return Conversation(ctx.session.id, without_temp(state), events, ctx.user_id)
 
 
 def answered_at_once(

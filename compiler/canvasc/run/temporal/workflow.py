@@ -10,7 +10,6 @@ from temporalio.common import RawValue
 from temporalio.exceptions import ApplicationError
 
 from ...bsp import Question
-from ...bsp.journal import Summary
 from ...bsp.scheduler import Ending
 from ...shim.core.loose import chosen
 from ..scheduler.invocation import Invocation
@@ -133,13 +132,7 @@ class Run:
     ) -> tuple[dict[str, Any], dict[str, Any]]:
         result = result_of(ending, self._build.root, scope, None, self._dispatch.tokens)
         error = ending.failure.message if ending.failure else None
-        summary = Summary(
-            result.output,
-            result.conversation.state,
-            result.path,
-            error,
-            result.questions,
-        )
+        summary = result.summary(error)
         report = {
             "summary": summary._asdict(),
             "tokens": result.tokens,
