@@ -1,4 +1,4 @@
-"""Running canvasc as a process of its own, as `run` takes over its standard output."""
+"""Runs canvasc as a process of its own, as `run` takes over its standard output."""
 
 import json
 import multiprocessing

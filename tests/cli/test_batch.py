@@ -52,8 +52,8 @@ def given(*lines):
     save(
         "in.jsonl",
         "\n".join(
-            json.dumps(one if isinstance(one, dict) else {"message": one})
-            for one in lines
+            json.dumps(line if isinstance(line, dict) else {"message": line})
+            for line in lines
         ),
     )
 
@@ -170,7 +170,8 @@ def test_retry_after_holds_for_every_line(models):
     assert call(*BATCH).returncode == 0
     _, limited, *later = models.calls
     assert (
-        len(later) == 3 and min(one.came_at for one in later) >= limited.came_at + 1.5
+        len(later) == 3
+        and min(request.came_at for request in later) >= limited.came_at + 1.5
     )
 
 

@@ -1,3 +1,5 @@
+"""`canvasc build`: what it writes, and what it refuses to overwrite."""
+
 import json
 import os
 import queue
@@ -249,7 +251,7 @@ def test_builds_at_the_same_time_take_turns(canvasc):
     targets = ["agents", "workflow"] * 2
     with ThreadPoolExecutor() as pool:
         done = pool.map(lambda t: call("build", "canvas.json", "--target", t), targets)
-    assert [one.returncode for one in done] == [0] * 4
+    assert [process.returncode for process in done] == [0] * 4
     assert canvasc("build", "canvas.json").exit_code == 0
 
 

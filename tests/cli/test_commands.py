@@ -1,3 +1,5 @@
+"""The small commands, wrong usage, and what each command imports."""
+
 import json
 import subprocess
 import sys
@@ -123,3 +125,12 @@ def test_commands_import_only_what_they_need(tmp_path, command, unwanted):
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "pydantic" in imported
     assert not imported & unwanted
+
+
+def test_each_command_in_the_help_has_a_help_of_its_own(canvasc):
+    listing = canvasc("--help").stdout.partition("Commands:\n")[2]
+    names = [line.split()[0] for line in listing.splitlines()]
+    assert {"build", "import", "runs"} <= set(names)
+    for name in names:
+        assert f" {name} [OPTIONS]" in canvasc(name, "--help").stdout
+    assert "Did you mean 'build'?" in canvasc("biuld").stderr

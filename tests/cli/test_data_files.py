@@ -21,7 +21,7 @@ BINARY = b"\x89PNG\r\n\x00\xff\n"
 
 
 def reading(path):
-    """Gives a step file that reads `path`, which is from its own folder."""
+    """Returns a step file that reads `path`, which is from its own folder."""
     return f"""from pathlib import Path
 def f(state):
     return {{"result": (Path(__file__).parent / "{path}").read_text()}}

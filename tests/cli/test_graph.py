@@ -91,7 +91,7 @@ def test_a_label_cannot_turn_a_mermaid_picture(canvasc):
     )
 
 
-def test_tools_hand_overs_and_maps_are_drawn(canvasc):
+def test_tools_handoffs_and_maps_are_drawn(canvasc):
     desk = llm("a", tools=["agent:h"], subAgents=["s"])
     drawn = canvasc(
         "graph",

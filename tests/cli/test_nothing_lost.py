@@ -141,7 +141,7 @@ def test_all_tokens_are_counted(models, runtime):
     assert f"{2 * 11} tokens" in call("resume", "r", "--answer", "no").stderr
     assert len(models.calls) == 11
     steps = document("runs", "r")["steps"]
-    assert next(one["tokens"] for one in steps if one["node"] == "a") == 2 * 6
+    assert next(step["tokens"] for step in steps if step["node"] == "a") == 2 * 6
 
 
 def test_the_tokens_of_a_failed_attempt_count_when_the_run_is_resumed(models):

@@ -1,3 +1,5 @@
+"""`canvasc run` on one message or as a chat, and `canvasc runs`."""
+
 import json
 import os
 import pty
@@ -146,7 +148,10 @@ def test_one_model_for_all_nodes_with_its_key_from_dot_env(models):
         call("run", drawn, "Hi", "--model", "openai/m", env=without_keys()).stdout
         == "b 1\n"
     )
-    sent = {(one.body["model"], one.headers["authorization"]) for one in models.calls}
+    sent = {
+        (request.body["model"], request.headers["authorization"])
+        for request in models.calls
+    }
     assert sent == {("m", "Bearer from-dot-env")}
 
 
@@ -300,7 +305,7 @@ def test_the_plugins_of_an_app_around_a_package_are_run(runtime, models):
     save("guarded/agent.py", GUARDED)
     done = call("run", "guarded", "Pay with 4111", "--runtime", runtime)
     assert (done.stdout, "The run is over" in done.stderr) == ("b 1\n", True)
-    sent = repr([one.body for one in models.calls])
+    sent = repr([request.body for request in models.calls])
     assert "4111" not in sent and sent.count("Be kind.") == 2
     assert document("run", "guarded", "A bomb", "--runtime", runtime)["output"] == "No."
     assert len(models.calls) == 2

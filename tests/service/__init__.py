@@ -1,0 +1,1 @@
+"""The service layer and the public API, called from Python."""

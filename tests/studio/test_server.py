@@ -183,11 +183,13 @@ def test_the_keys_at_a_field_are_those_that_it_can_read(ask):
     )
 
     def keys(id_, field):
-        index = [one["id"] for one in drawn["nodes"]].index(id_)
+        index = [entry["id"] for entry in drawn["nodes"]].index(id_)
         found = ask("keys", text=drawn, path=["nodes", index, "data", "config", field])[
             "keys"
         ]
-        return {key["name"] + "?" * (not key["isSure"]) for key in found} - {
+        return {
+            key["name"] if key["isSure"] else f"{key['name']}?" for key in found
+        } - {
             "rows",
             "user_input",
         }
@@ -217,7 +219,7 @@ def test_a_run_stops_when_nobody_listens_and_is_resumed(client, ask):
     wait_until(lambda: ask("run", run=run)["status"] == "stopped")
     Path("go").touch()
     events = client.post("/api/resume", json={"run": run}).text.splitlines()
-    assert [json.loads(one).get("node") for one in events] == ["wait", "wait", None]
+    assert [json.loads(event).get("node") for event in events] == ["wait", "wait", None]
 
     other = save("other.json", PLAIN)
     call("run", other, "Hi", "--mock", "--store", "store", "--run-id", "other")
@@ -239,7 +241,9 @@ def test_the_steps_of_a_subflow_are_told_from_nodes_with_their_ids(ask):
         canvas(seq(llm("a"), node("part", "subflow", canvas="inner.json"))),
     )
     call("run", "canvas.json", "Hi", "--mock", "--store", "store", "--run-id", "nested")
-    steps = [(one["node"], one["within"]) for one in ask("run", run="nested")["steps"]]
+    steps = [
+        (step["node"], step["within"]) for step in ask("run", run="nested")["steps"]
+    ]
     assert steps == [("a", []), ("a", ["part"]), ("part", [])]
 
 

@@ -12,27 +12,43 @@ import click
 
 from .. import __version__
 
-_COMMANDS = (
-    *("init", "check", "build", "graph", "explain", "schema", "studio"),
-    *("run", "resume", "runs", "worker", "test", "import"),
+_SUMMARIES = {
+    "build": "Write a Python package for each canvas.",
+    "check": "Report each canvas's faults.",
+    "explain": "Describe a diagnostic, with an example.",
+    "graph": "Draw a canvas.",
+    "import": "Draw an ADK project as a canvas.",
+    "init": "Write a starter canvas.",
+    "resume": "Go on with a run that waits, failed, was stopped or was killed.",
+    "run": "Run a workflow on a message, or on a batch of them.",
+    "runs": "List, show or delete stored runs and conversations.",
+    "schema": "Print the JSON Schema of a canvas.",
+    "studio": "Draw, build and run a canvas in the browser.",
+    "test": "Run the scenarios in NAME.test.json files.",
+    "worker": "Run the steps of workflows for Temporal.",
+}
+
+
+class _LazyGroup(click.Group):
+    """It holds stubs, which are enough for `--help`, and imports the command that is chosen."""
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, rest = super().resolve_command(ctx, args)
+        if command:
+            module = "import_" if name == "import" else str(name)
+            command = getattr(import_module(f".{module}", __name__), module)
+        return name, command, rest
+
+
+@click.group(
+    cls=_LazyGroup,
+    commands=[
+        click.Command(name, short_help=text) for name, text in _SUMMARIES.items()
+    ],
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
-
-
-class _Commands(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(_COMMANDS)
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _COMMANDS:
-            # click suggests the nearest of the commands that it has been given.
-            self.commands = {name: click.Command(name) for name in _COMMANDS}
-            return None
-        name = "import_" if cmd_name == "import" else cmd_name
-        command: click.Command = getattr(import_module(f".{name}", __name__), name)
-        return command
-
-
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, "--version", message="canvasc %(version)s")
 def canvasc() -> None:
     """Compiles a drawn agent workflow into plain Google ADK Python."""

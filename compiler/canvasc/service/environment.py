@@ -55,8 +55,8 @@ def silence_adk() -> None:
 def process_network(options: RunOptions) -> AbstractContextManager[None]:
     """Takes a process that does nothing else offline, if its run is to be offline.
 
-    An offline run refuses its own connections anyway. This also covers the threads
-    and the programs that its steps start.
+    An offline run refuses its own connections anyway. This also covers the user's code
+    that runs outside it, such as an `atexit` handler.
     """
     return offline_command() if is_offline_here(options) else nullcontext()
 
