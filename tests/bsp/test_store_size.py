@@ -273,3 +273,14 @@ def test_damage_to_a_large_value_is_noticed(store, damage):
         pytest.raises(StoreError, match="damaged"),
     ):
         journal.steps(1)
+
+
+def test_a_value_that_changes_without_growing_is_read_from_a_short_chain(store):
+    with store.begin("r", {}) as journal:
+        for number in range(500):
+            journal.add(Node("n"), 0, Outcome({"k": f"{kilobyte(0)}{number}"}), 0)
+    with store.read(store.find("r")) as journal:
+        statements = []
+        journal.database.set_trace_callback(statements.append)
+        assert journal.steps(499)[0].outcome.writes["k"].endswith("499")
+    assert len(statements) < 25

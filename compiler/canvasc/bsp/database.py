@@ -41,8 +41,8 @@ _FORMAT_2 = (
     # See texts.py.
     """CREATE TABLE texts (
         id INTEGER PRIMARY KEY, run INTEGER NOT NULL, is_shared INTEGER NOT NULL,
-        name TEXT NOT NULL, base INTEGER, checksum INTEGER NOT NULL,
-        content TEXT NOT NULL)""",
+        name TEXT NOT NULL, cost INTEGER NOT NULL, checksum INTEGER NOT NULL,
+        base INTEGER, content TEXT NOT NULL)""",
     "CREATE INDEX texts_by_run ON texts (run)",
     """CREATE TABLE reply_files (
         run INTEGER, name TEXT, PRIMARY KEY (run, name)) WITHOUT ROWID""",

@@ -169,7 +169,7 @@ class Journal:
 
     def withdraw(self) -> None:
         """Closes the questions of a waiting run for good."""
-        if (summary := self.summary()) and summary.questions:
+        if self.status() == "waiting" and (summary := self.summary()):
             error = "a later message has withdrawn its questions"
             self._set_status(WITHDRAWN, summary._replace(questions=(), error=error))
 

@@ -25,13 +25,18 @@ _MARK = "\x1f"
 # So many characters are enough to recognize a text, or a place in one.
 _SAMPLE = 64
 _MOST_SPLITS = 100
+# A text is stored whole again if its chain of edits would be slower to read than so many
+# times its length, as in Mercurial. Each row of the chain counts as some characters.
+_SLOWEST_READ, _COST_OF_ROW = 3, 100
 _VERSIONS_KEPT, _LOOKUPS_KEPT, _READS_KEPT = 4, 4096, 32
 
-# A message may be any object that can give itself as JSON data, as pydantic's can.
-to_json = json.JSONEncoder(
-    separators=(",", ":"),
-    default=lambda message: message.model_dump(mode="json", exclude_none=True),
-).encode
+
+def _as_data(message: Any) -> Any:
+    """A message may be any object that can give itself as JSON data, as pydantic's can."""
+    return message.model_dump(mode="json", exclude_none=True)
+
+
+to_json = json.JSONEncoder(separators=(",", ":"), default=_as_data).encode
 
 # Replaces the characters from a start to an end with a text.
 Edit = tuple[int, int, str]
@@ -39,7 +44,11 @@ Edit = tuple[int, int, str]
 
 class _Text(NamedTuple):
     id: int
+    # The JSON text of the key that its value was first stored under.
+    name: str
     text: str
+    # Reading it from the store takes about as long as reading so many characters.
+    cost: int
 
 
 class Texts:
@@ -56,7 +65,7 @@ class Texts:
         self._database, self._run, self._shared = database, run, shared
         # The latest texts, both by the name of their value and by their beginning.
         self._recent: dict[tuple[str, str], deque[_Text]] = {}
-        self._read: dict[int, tuple[str, str]] = {}
+        self._read: dict[int, _Text] = {}
 
     def pack(self, record: Mapping[str, Any], itemized: Collection[str] = ()) -> str:
         """Returns the text to store. The lists in `itemized` are packed item by item."""
@@ -67,7 +76,7 @@ class Texts:
         for key, value in record.items():
             name = to_json(key)
             if key in itemized:
-                items = ",".join(self._packed(item, name, 2) for item in value)
+                items = ",".join(self._packed_item(item, name) for item in value)
                 members.append(f"{name}:{self._kept(f'[{items}]', name)}")
             else:
                 members.append(f"{name}:{self._packed(value, name, 1)}")
@@ -77,9 +86,17 @@ class Texts:
         """Returns the record. It raises ValueError if a text is damaged or missing."""
         return json.loads(self._expanded(packed))
 
+    def reuse_reads_of(self, other: "Texts") -> None:
+        """Takes over the texts that another has read, so that they are not read again."""
+        self._read |= other._read
+
+    def _packed_item(self, item: Any, name: str) -> str:
+        if hasattr(item, "model_dump"):
+            item = _as_data(item)
+        text = to_json(item)
+        return text if len(text) < _LARGE else self._packed(item, name, 2)
+
     def _packed(self, value: Any, name: str, depth: int) -> str:
-        if hasattr(value, "model_dump"):
-            value = value.model_dump(mode="json", exclude_none=True)
         if depth > _DEEPEST or not _can_take_apart(value):
             return self._kept(to_json(value), name)
         members = []
@@ -96,23 +113,24 @@ class Texts:
         if base and base.text == text:
             kept = base
         else:
-            kept = _Text(self._insert(text, name, base), text)
+            kept = self._insert(text, name, base)
         self._remember(kept, name)
         return f"{_MARK}{kept.id}{_MARK}"
 
-    def _insert(self, text: str, name: str, base: _Text | None) -> int:
-        base_id, content = None, text
+    def _insert(self, text: str, name: str, base: _Text | None) -> _Text:
+        base_id, content, cost = None, text, len(text)
         if base:
             edits = to_json(edits_between(base.text, text))
-            if len(edits) < len(text) * 0.75:
-                base_id, content = base.id, edits
+            chain = base.cost + len(edits) + _COST_OF_ROW
+            if len(edits) < len(text) * 0.75 and chain < len(text) * _SLOWEST_READ:
+                base_id, content, cost = base.id, edits, chain
         is_shared, checksum = self._shared is None, crc32(text.encode())
         cursor = self._database.execute(
-            "INSERT INTO texts VALUES (NULL, ?, ?, ?, ?, ?, ?)",
-            (self._run, is_shared, name, base_id, checksum, content),
+            "INSERT INTO texts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
+            (self._run, is_shared, name, cost, checksum, base_id, content),
         )
         assert cursor.lastrowid
-        return cursor.lastrowid
+        return _Text(cursor.lastrowid, name, text, cost)
 
     def _closest(self, text: str, name: str) -> _Text | None:
         """Returns the recent text that has the most in common with this one's ends."""
@@ -143,36 +161,37 @@ class Texts:
         pieces = packed.split(_MARK)
         for index in range(1, len(pieces), 2):
             id_ = int(pieces[index])
-            name, text = self._read.pop(id_) if id_ in self._read else self._load(id_)
-            _keep(self._read, id_, (name, text), _READS_KEPT)
-            self._remember(_Text(id_, text), name)
-            pieces[index] = self._expanded(text)
+            known = self._read.pop(id_) if id_ in self._read else self._load(id_)
+            _keep(self._read, id_, known, _READS_KEPT)
+            self._remember(known, known.name)
+            pieces[index] = self._expanded(known.text)
         return "".join(pieces)
 
-    def _load(self, id_: int) -> tuple[str, str]:
-        """Returns a row's name and text, by making the edits since a known text."""
-        name, base, checksum, content = self._row(id_)
+    def _load(self, id_: int) -> _Text:
+        """Reads a text, by making the edits since a whole text or one that has been read."""
+        name, cost, checksum, base, content = self._row(id_)
         pending: list[str] = []
+        later = id_
         while base is not None:
-            if base >= id_:
-                raise ValueError(f"the text {id_} builds on a later one")
+            if base >= later:
+                raise ValueError(f"the text {later} builds on a later one")
             pending.append(content)
             if base in self._read:
-                content = self._read[base][1]
+                content = self._read[base].text
                 break
-            id_ = base
-            _, base, _, content = self._row(id_)
+            later = base
+            *_, base, content = self._row(later)
         # The text is ASCII, and editing its bytes in place makes an append cheap.
         data = bytearray(content.encode())
-        for edits in reversed(pending):
-            for start, end, inserted in json.loads(edits):
+        for edits in json.loads(f"[{','.join(reversed(pending))}]"):
+            for start, end, inserted in edits:
                 data[start:end] = inserted.encode()
         if crc32(data) != checksum:
             raise ValueError("its checksum is wrong")
-        return name, data.decode()
+        return _Text(id_, name, data.decode(), cost)
 
-    def _row(self, id_: int) -> tuple[str, int | None, int, str]:
-        query = "SELECT name, base, checksum, content FROM texts WHERE id = ?"
+    def _row(self, id_: int) -> tuple[str, int, int, int | None, str]:
+        query = "SELECT name, cost, checksum, base, content FROM texts WHERE id = ?"
         if row := self._database.execute(query, (id_,)).fetchone():
             return tuple(row)
         raise ValueError(f"the text {id_} is missing")

@@ -75,6 +75,8 @@ class Turn:
         # A runtime keeps here what it needs to know later. Each checkpoint stores it.
         self.notes: dict[str, Any] = {}
         self.journal: Journal | None = None
+        # The parent's state was read with this, and need not be read again.
+        self.parent_texts: Texts | None = None
 
     def services(self) -> dict[str, Any]:
         """Returns the store's artifact and memory services, by ADK's names for them."""
@@ -111,6 +113,8 @@ class Turn:
             if self._parent and not turns.find_checkpoint(database, self._parent.id):
                 # The turn that `after` named has just been deleted.
                 self._parent, self._stored_events = None, 0
+            if self.parent_texts:
+                journal.shared_texts.reuse_reads_of(self.parent_texts)
             turns.add_turn(journal, self.id, self.scope, self._parent)
             self._checkpoint(journal, self.start)
 
@@ -211,14 +215,14 @@ class Conversations:
         async with AsyncExitStack() as stack:
             # While this stays open, closing another connection does not wait for the disk.
             database = stack.enter_context(connected(self.store.folder))
-            parent, keys = None, {}
+            parent, keys, texts = None, {}, Texts(database, 0)
             if scope.conversation:
                 # Another user is refused at once, and so learns nothing by waiting.
                 _check_owner(database, scope)
                 lock = conversation_lock(scope.conversation)
                 await stack.enter_async_context(wait_for_lock(self.store.folder, lock))
                 if last := _check_owner(database, scope):
-                    parent, before = await self._after(database, last, settle)
+                    parent, before = await self._after(database, last, texts, settle)
             elif after and after.checkpoint:
                 parent = turns.find_checkpoint(database, after.checkpoint)
             if not scope.is_private:
@@ -226,7 +230,7 @@ class Conversations:
                 before = before._replace(state=_with_shared_keys(before.state, keys))
             start = next_turn(before, message, inputs)
             turn = Turn(self, scope, start, parent, len(before.events) if parent else 0)
-            turn.shared_keys = turns.shared_keys_in(keys)
+            turn.shared_keys, turn.parent_texts = turns.shared_keys_in(keys), texts
             yield turn
 
     @asynccontextmanager
@@ -290,11 +294,15 @@ class Conversations:
             )
 
     async def _after(
-        self, database: sqlite3.Connection, last: turns.Turn, settle: Settle | None
+        self,
+        database: sqlite3.Connection,
+        last: turns.Turn,
+        texts: Texts,
+        settle: Settle | None,
     ) -> tuple[Checkpoint, Conversation]:
         """Returns where a conversation stands, given its last turn."""
         assert self.store
-        scope, texts = last.scope, Texts(database, last.run)
+        scope = last.scope
         name = f"the conversation {scope.conversation!r}"
         query = "SELECT id FROM runs WHERE number = ?"
         (run_id,) = database.execute(query, (last.run,)).fetchone()
@@ -309,7 +317,7 @@ class Conversations:
                 )
             with self.store.reopen(run_id) as journal:
                 await settle(self._read_turn(journal, last))
-            return await self._after(database, last, None)
+            return await self._after(database, last, texts, None)
         if rest["notes"].get(_IS_INCOMPLETE):
             raise ConversationRefused(
                 f"{name} is too large for Temporal: start a new one"
