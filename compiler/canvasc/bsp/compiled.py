@@ -1,8 +1,10 @@
-"""A graph that is ready to run."""
+"""A compiled graph, which can be run, streamed, resumed and drawn.
+
+It holds nothing of any run, so many runs can use it at once.
+"""
 
 import asyncio
 from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
-from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -24,12 +26,14 @@ from .tracing import run_span
 
 @dataclass(frozen=True)
 class Result:
-    # None for a run that is not stored.
+    """What a run has left, whether it finished or failed."""
+
+    # It is None for a run that is not stored.
     run_id: str | None
     state: dict[str, Any]
-    # Each node's latest result.
+    # This has each node's latest result.
     results: dict[str, Any]
-    # Each node that finished, once for each time, in canvas order.
+    # This has each node that finished, once for each time, in canvas order.
     path: list[str]
 
 
@@ -42,6 +46,8 @@ class RunFailed(Exception):
 
 
 class CompiledGraph:
+    """A graph that `Graph.compile` has checked, and that is ready to run."""
+
     def __init__(
         self, nodes: dict[str, Node], start: Node, max_steps: int | None
     ) -> None:
@@ -58,9 +64,12 @@ class CompiledGraph:
         run_id: str | None = None,
         listener: Listener | None = None,
     ) -> Result:
-        """With a store, the run can be resumed."""
-        start = as_json(dict(state or {}), "the state") if store else dict(state or {})
-        with store.begin(run_id, start) if store else nullcontext() as journal:
+        """Runs the graph from its start. If it has a store, the run can be resumed."""
+        start = dict(state or {})
+        if not store:
+            return await self._run(start, None, listener)
+        start = as_json(start, "the state")
+        with store.begin(run_id, start) as journal:
             return await self._run(start, journal, listener)
 
     def stream(
@@ -71,8 +80,10 @@ class CompiledGraph:
     def astream(
         self, state: Mapping[str, Any] | None = None, **options: Any
     ) -> AsyncIterator[Progress | Result]:
-        """Progress as it happens, and last the result."""
-        return streamed(lambda heard: self.ainvoke(state, listener=heard, **options))
+        """Yields progress as it happens, and last the result."""
+        return streamed(
+            lambda listener: self.ainvoke(state, listener=listener, **options)
+        )
 
     def resume(self, run_id: str, store: Store) -> Result:
         return asyncio.run(self.aresume(run_id, store))
@@ -86,7 +97,7 @@ class CompiledGraph:
     def visualize(
         self, format: str = "mermaid", path: Iterable[str] | None = None
     ) -> str:
-        """Mermaid, DOT or SVG text. With a result's `path`, what ran is marked."""
+        """Returns Mermaid, DOT or SVG text. With a result's `path`, what ran is marked."""
         return render(picture_of(self.nodes.values(), path), format)
 
     async def execute(
@@ -115,7 +126,10 @@ class CompiledGraph:
         listener: Listener | None,
         key: int,
     ) -> Ending:
-        """The same as part of another graph's node. `key` tells this run from its others."""
+        """Does as `execute`, inside a node of another graph.
+
+        `key` tells this inner run from the others in the same journal.
+        """
         scheduler = Scheduler(self.nodes, self._max_steps)
         ready = scheduler.start(self.start, state, scope, key)
         ready = replay(scheduler, ready, journal) if journal else ready
@@ -130,13 +144,12 @@ class CompiledGraph:
 
     @cached_property
     def _inner(self) -> list[Node]:
-        return list(
-            dict.fromkeys(one for node in self.nodes.values() for one in node.inner)
-        )
+        nodes = (inner for node in self.nodes.values() for inner in node.inner)
+        return list(dict.fromkeys(nodes))
 
     @cached_property
     def fingerprints(self) -> dict[Node, str]:
-        """Taken before anything runs, which might change an object or its source file."""
+        """They are taken before anything runs, which might change an object or a file."""
         of = Fingerprints().of
         return {node: of(node.identity) for node in self.working_nodes}
 
@@ -160,6 +173,7 @@ class CompiledGraph:
 def results_and_path(
     history: list[tuple[Node, Outcome]],
 ) -> tuple[dict[str, Any], list[str]]:
+    """Returns each labelled node's latest result, and the path that a run has taken."""
     results = {node.label: outcome.result for node, outcome in history if node.label}
     path: list[str] = []
     for node, outcome in history:

@@ -1,4 +1,8 @@
-"""Running what the scheduler says is ready, on asyncio: one task for each lane."""
+"""The driver runs the nodes that the scheduler says are ready, with a task for each lane.
+
+It commits each outcome to the journal before the scheduler hears of it, so a node never
+starts unless all before it are stored.
+"""
 
 import asyncio
 from time import perf_counter
@@ -11,8 +15,10 @@ from .scheduler import Ending, Scheduler
 from .state_copy import deep_copy
 from .tracing import is_tracing, traced
 
-# Nodes that never wait would keep other lanes, and Ctrl-C, from their turn.
-_LONGEST_TURN = 0.005
+# A lane yields after so many seconds. Nodes that never wait would otherwise hold up the
+# other lanes, and Ctrl-C.
+_TIME_SLICE = 0.005
+# A fan-out yields each time that it has started so many lanes.
 _BATCH = 50
 # After a step of so many seconds, or a model's or a person's, the disk is waited for. A
 # quicker step is cheap to repeat, and is made safe by the next wait.
@@ -20,6 +26,8 @@ _SLOW = 0.01
 
 
 class Driver:
+    """Drives one run on asyncio, until no lane is ready or running."""
+
     def __init__(
         self, scheduler: Scheduler, journal: Journal | None, listener: Listener | None
     ) -> None:
@@ -45,7 +53,7 @@ class Driver:
 
     async def _follow(self, lane: Lane) -> None:
         scheduler, journal, listener = self._scheduler, self._journal, self._listener
-        turn_began = perf_counter()
+        slice_began = perf_counter()
         while True:
             node, began = lane.node, perf_counter()
             assert node.run
@@ -57,12 +65,10 @@ class Driver:
                 if (task := asyncio.current_task()) and task.cancelling():
                     raise asyncio.CancelledError from None
                 if listener and node.label:
-                    failed = NodeFailed(node.label, perf_counter() - began)
-                    listener(
-                        NodeWaiting(node.label)
-                        if isinstance(error, Waiting)
-                        else failed
-                    )
+                    if isinstance(error, Waiting):
+                        listener(NodeWaiting(node.label))
+                    else:
+                        listener(NodeFailed(node.label, perf_counter() - began))
                 scheduler.fail(lane, error)
                 return
             ended = perf_counter()
@@ -81,6 +87,6 @@ class Driver:
                 await self._start(ready[:-1])
                 await asyncio.sleep(0)
             lane = ready[-1]
-            if ended - turn_began > _LONGEST_TURN:
+            if ended - slice_began > _TIME_SLICE:
                 await asyncio.sleep(0)
-                turn_began = perf_counter()
+                slice_began = perf_counter()

@@ -1,4 +1,8 @@
-"""Building a graph."""
+"""The builder of graphs of plain functions.
+
+It turns each conditional or dynamic edge into a node, so that the scheduler knows only
+nodes and their successors.
+"""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
@@ -17,7 +21,7 @@ Function = Callable[[dict[str, Any]], Any]
 
 
 class Graph:
-    """Nodes and edges, in any order. Each method returns the graph."""
+    """Takes nodes and edges in any order. Each `add` method returns the graph."""
 
     def __init__(self) -> None:
         self._nodes = {START: Node(START), END: Node(END)}
@@ -57,7 +61,7 @@ class Graph:
     def add_parallel(
         self, source: str, branches: Iterable[str], join: str = END
     ) -> "Graph":
-        """Edges from `source` to each of `branches`, and from each of those to `join`."""
+        """Adds edges from `source` to each of `branches`, and from each of those to `join`."""
         for branch in branches:
             self.add_edge(source, branch).add_edge(branch, join)
         return self
@@ -82,7 +86,7 @@ class Graph:
     def _add_choice(
         self, source: str, nodes: dict[str, Node], edges: dict[str, list[str]]
     ) -> None:
-        """A choice is a step of its own, so that resuming does not ask it again."""
+        """Adds a choice as a step of its own, so that resuming does not make it again."""
         name, otherwise = f"after {source}", f"else after {source}"
         targets: list[str] | None
         if source in self._routers:
@@ -91,12 +95,9 @@ class Graph:
                     f"{source!r} has a dynamic edge, and so can have no other"
                 )
             router, targets = self._routers[source]
-            run, identity = (
-                _routed(router, targets or self._nodes.keys() - {START}),
-                router,
-            )
+            run = _routed(router, targets or self._nodes.keys() - {START})
             choice = Node(
-                name, run, _route_of, identity=identity, goes_anywhere=targets is None
+                name, run, _route_of, identity=router, goes_anywhere=targets is None
             )
         else:
             guards = self._guarded[source]

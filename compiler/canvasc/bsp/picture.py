@@ -1,4 +1,4 @@
-"""A compiled graph as a picture."""
+"""Turns the nodes of a compiled graph into a picture that `canvasc.diagram` can draw."""
 
 from collections.abc import Iterable
 
@@ -7,13 +7,9 @@ from .nodes import Node
 
 
 def picture_of(nodes: Iterable[Node], path: Iterable[str] | None) -> Picture:
-    """A node that has no label and only leads on to one other is left out."""
-    every = sorted(nodes, key=lambda node: node.rank)
-    shown = [
-        n
-        for n in every
-        if n.label or len(n.successors) != 1 or n is every[0] or n.goes_anywhere
-    ]
+    """Returns the picture. It leaves out unlabelled nodes that only lead to one other."""
+    first, *others = sorted(nodes, key=lambda node: node.rank)
+    shown = [first, *filter(_is_shown, others)]
     index = {node: number for number, node in enumerate(shown)}
     arrows = []
     for node in shown:
@@ -29,11 +25,15 @@ def picture_of(nodes: Iterable[Node], path: Iterable[str] | None) -> Picture:
     return picture if path is None else picture.with_path(path)
 
 
+def _is_shown(node: Node) -> bool:
+    return bool(node.label) or len(node.successors) != 1 or node.goes_anywhere
+
+
 def _box(node: Node) -> Box:
     if node.label:
         return Box("work", node.label, node=node.label)
-    if node.decide and (node.successors[1:] or node.goes_anywhere):
-        return Box(
-            "choice", (node.title or node.name) + " (to any node)" * node.goes_anywhere
-        )
+    if node.decide and node.goes_anywhere:
+        return Box("choice", f"{node.title or node.name} (to any node)")
+    if node.decide and len(node.successors) > 1:
+        return Box("choice", node.title or node.name)
     return Box("stop", node.name) if node.name in ("START", "END") else Box("point", "")

@@ -1,4 +1,4 @@
-"""What a run reports while it goes on."""
+"""The reports that a run gives to its listener while it goes on."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,6 +7,8 @@ from typing import Any
 
 @dataclass(frozen=True, slots=True)
 class NodeStarted:
+    """A node has begun its work."""
+
     node: str
 
 
@@ -20,6 +22,8 @@ class Text:
 
 @dataclass(frozen=True, slots=True)
 class NodeFinished:
+    """A node has finished, and its outcome has been stored if there is a store."""
+
     node: str
     result: Any
     seconds: float
@@ -28,13 +32,15 @@ class NodeFinished:
 
 @dataclass(frozen=True, slots=True)
 class NodeFailed:
+    """A node has raised an error."""
+
     node: str
     seconds: float
 
 
 @dataclass(frozen=True, slots=True)
 class NodeWaiting:
-    """It has a question for a person."""
+    """A node has a question for a person."""
 
     node: str
 

@@ -1,4 +1,4 @@
-"""Resuming: the scheduler is told the stored outcomes again, and no node is run.
+"""Replays a stored run: the scheduler is given its outcomes again, and no node is run.
 
 A step is found by its node and by all that ran before it. So if the workflow has changed
 in a way that matters to what has finished, a stored step is not met again.
@@ -12,11 +12,14 @@ from .journal import Journal, StoreError
 from .nodes import NOTHING, Lane, Node, Outcome
 from .scheduler import Scheduler
 
+# Some rows of a journal are not finished steps, and their names start with one of these.
+# This row notes that a node has failed, so that it may be changed before resuming.
 _FAILED = "failed: "
-# Starts the name of a row that keeps the `calls` of a node that did not finish.
+# This row keeps the `calls` of a node that did not finish.
 ATTEMPT = "attempt: "
-# Starts the name of a row that keeps a lane's `progress`. The latest one counts.
+# This row keeps a lane's `progress`. The latest one counts.
 PAUSED = "paused: "
+# This row notes that an inner run is to start afresh.
 GIVEN_UP = _FAILED + "a run inside a node"
 
 
@@ -26,7 +29,7 @@ def replay(
     journal: Journal,
     has_other_joins: bool = False,
 ) -> list[Lane]:
-    """Gives the lanes whose nodes have yet to run."""
+    """Finishes the stored steps again, and returns the lanes whose nodes have yet to run."""
     unfinished, waiting = [], ready[::-1]
     while waiting:
         lane = waiting.pop()
@@ -48,7 +51,10 @@ def replay(
 
 
 def _next_after_a_join(lane: Lane, journal: Journal) -> tuple[str, int] | None:
-    """After a join, `after` is a hash of how its paths met, and not a step's number."""
+    """Finds the stored step of a lane's node, where an earlier release joined differently.
+
+    After a join, `after` is a hash of how its paths met, and not a step's number.
+    """
     numbers = range(journal.step_count + 1)
     for name, after in journal.unclaimed:
         if name == lane.node.name and not (after in numbers and lane.after in numbers):
@@ -57,11 +63,12 @@ def _next_after_a_join(lane: Lane, journal: Journal) -> tuple[str, int] | None:
 
 
 def check_unchanged(journal: Journal, fingerprints: Mapping[Node, str]) -> None:
-    """A node inside another may be mended where it failed, whatever else it has done."""
-    nodes, steps = (
-        {node.name: node for node in fingerprints},
-        journal.unclaimed.values(),
-    )
+    """Refuses to resume if a finished node has changed.
+
+    A node that has also failed may change, as one in a map may for a later element.
+    """
+    nodes = {node.name: node for node in fingerprints}
+    steps = journal.unclaimed.values()
     failed = {step.node for step in steps if step.node.startswith(_FAILED)}
     for step in steps:
         node = nodes.get(step.node)
@@ -77,7 +84,10 @@ def check_unchanged(journal: Journal, fingerprints: Mapping[Node, str]) -> None:
 
 
 def check_all_met(journal: Journal, inner: set[str]) -> None:
-    """The steps of `inner` nodes are met later, or not at all if their owner is done."""
+    """Refuses to resume if the replay has not met a finished step.
+
+    The steps of `inner` nodes are met later, or not at all if their owner is done.
+    """
     for (name, _), step in journal.unclaimed.items():
         if journal.is_from_earlier_release and not step.label:
             # It is a gate that a failure went through, on the way to stopping the run.
@@ -90,17 +100,19 @@ def check_all_met(journal: Journal, inner: set[str]) -> None:
 
 
 def note_failure(journal: Journal, inner: Node) -> None:
+    """Notes that a node has failed, so that it may be changed before resuming."""
     journal.add(Node(_FAILED + inner.name), 0, NOTHING, 0)
 
 
 def give_up(journal: Journal, key: int, nodes: Iterable[Node], about: Any) -> None:
-    """The inner run with this key is to start afresh, so any of its nodes may be mended."""
+    """Notes that the inner run with this key is to start afresh, so its nodes may change."""
     for node in dict.fromkeys(nodes):
         note_failure(journal, node)
     journal.add(Node(GIVEN_UP), key, Outcome(result=about), 0)
 
 
 def refusal(journal: Journal, reason: str) -> StoreError:
+    """Returns the error for a run whose workflow has changed."""
     return StoreError(
         f"cannot resume {journal.run_id}, as the workflow has changed: {reason}. "
         "Undo that change, or start a new run"

@@ -1,4 +1,4 @@
-"""Deciding what runs next. Nothing here runs a node, waits, or reads a clock.
+"""The scheduler decides what runs next. Nothing here runs a node, waits, or reads a clock.
 
 Whoever drives it takes the lanes that are ready, runs each one's node, and reports the
 outcome. The order of those reports changes no result. There is no barrier but a join's,
@@ -14,6 +14,8 @@ from .nodes import GraphError, Lane, Node, Outcome, Question, Waiting
 
 
 class Failure(NamedTuple):
+    """The error at which a node has stopped."""
+
     node: Node
     error: BaseException
 
@@ -29,13 +31,15 @@ class Failure(NamedTuple):
 
 
 class Ending(NamedTuple):
-    # All that finished, merged.
+    """How a run stands once no lane can go on."""
+
+    # This lane is the merge of all that has finished.
     lane: Lane
-    # Of several, the first in canvas order.
+    # If several nodes have failed, this is the first in canvas order.
     failure: Failure | None
-    # What its nodes wait for, in canvas order.
+    # Its nodes wait for these answers, in canvas order.
     questions: list[Question]
-    # What the nodes that failed or wait had done by then, in canvas order.
+    # The nodes that have failed or wait had done this much, in canvas order.
     progress: list[Outcome]
 
 
@@ -51,11 +55,11 @@ class Position(NamedTuple):
 
 
 class Scheduler:
-    """One run of a graph."""
+    """Keeps track of the lanes and joins of one run."""
 
     def __init__(self, nodes: Mapping[str, Node], max_steps: int | None) -> None:
         self._nodes, self._max_steps, self._steps = nodes, max_steps, 0
-        # For each join: how many lanes and earlier joins can still reach it.
+        # This counts, for each join, the lanes and earlier joins that can still reach it.
         self._expected: Counter[Node] = Counter()
         self._arrived: dict[Node, list[Lane]] = defaultdict(list)
         self._lanes = 1
@@ -65,6 +69,7 @@ class Scheduler:
     def start(
         self, node: Node, state: dict[str, Any], scope: Any, after: int = 0
     ) -> list[Lane]:
+        """Starts the run at a node, and returns the lanes that are ready."""
         self._expect(node.joins_ahead)
         return self._advance(Lane(node, state, scope, after=after))
 
@@ -90,7 +95,7 @@ class Scheduler:
         self._arrived.update(arrived)
 
     def finish(self, lane: Lane, outcome: Outcome) -> list[Lane]:
-        """Takes the outcome of a lane's node, and gives the lanes that are now ready."""
+        """Takes the outcome of a lane's node, and returns the lanes that are now ready."""
         lane.apply(outcome)
         self._steps += 1
         if self._max_steps and self._steps > self._max_steps:
@@ -101,7 +106,7 @@ class Scheduler:
         return self._advance(lane)
 
     def fail(self, lane: Lane, error: BaseException) -> None:
-        """The joins ahead of the lane go on expecting it, so nothing after it runs."""
+        """Stops a lane. The joins ahead of it still expect it, so nothing after it runs."""
         self._failures.append(Failure(lane.node, error))
         self._stopped.append(lane)
 
@@ -130,7 +135,7 @@ class Scheduler:
         return ready
 
     def _leave(self, lane: Lane) -> list[Lane]:
-        """Gives the lanes that have entered a node because of it."""
+        """Moves a lane off its node, and returns the lanes that so enter other nodes."""
         node = lane.node
         targets = node.successors
         if node.decide:
@@ -149,11 +154,12 @@ class Scheduler:
             if target.joins_ahead is node.joins_ahead and not target.is_join:
                 lane.node = target
                 return [lane]
-        elif not targets:
+            return self._enter(node, [lane], targets)
+        if not targets:
             self._stopped.append(lane)
-        lanes = lane.split() if targets[1:] else [lane][: len(targets)]
-        self._lanes += max(len(targets) - 1, 0)
-        return self._enter(node, lanes, targets)
+            return self._enter(node, [], [])
+        self._lanes += len(targets) - 1
+        return self._enter(node, lane.split(), targets)
 
     def _enter(
         self, source: Node, lanes: list[Lane], targets: list[Node]
@@ -161,7 +167,7 @@ class Scheduler:
         entered = []
         for lane, target in zip(lanes, targets, strict=True):
             if target.is_join:
-                # The join expects it until it is let go below, with the source's others.
+                # The join expects it until it is released below, with the source's others.
                 self._expect((target,))
                 self._arrived[target].append(lane)
             else:
@@ -169,10 +175,10 @@ class Scheduler:
                 lane.node = target
                 entered.append(lane)
         reached = [target for target in targets if target.is_join]
-        return entered + self._let_go([*reached, *source.joins_ahead])
+        return entered + self._release([*reached, *source.joins_ahead])
 
     def _expect(self, joins: tuple[Node, ...]) -> None:
-        """A join that may yet run can reach the joins after it, in its turn."""
+        """Has these joins expect a lane. One that may yet run can reach later joins too."""
         waiting = list(joins)
         while waiting:
             join = waiting.pop()
@@ -180,8 +186,8 @@ class Scheduler:
             if self._expected[join] == 1:
                 waiting += join.joins_ahead
 
-    def _let_go(self, joins: list[Node]) -> list[Lane]:
-        """Gives a lane for each join that has been reached and expects no more."""
+    def _release(self, joins: list[Node]) -> list[Lane]:
+        """Has each join expect one lane fewer, and returns a lane for each that can run."""
         joined: list[Lane] = []
         while joins:
             join = joins.pop()
@@ -194,16 +200,21 @@ class Scheduler:
             failures = len(self._failures)
             lane = self._merged(lanes)
             lane.node = join
-            (joined if len(self._failures) == failures else self._stopped).append(lane)
+            if len(self._failures) == failures:
+                joined.append(lane)
+            else:
+                self._stopped.append(lane)
         return joined
 
     def _merged(self, lanes: list[Lane]) -> Lane:
+        """Merges lanes into one. A key that two of them wrote fails the run."""
         if len(lanes) == 1:
             return lanes[0]
         self._lanes -= len(lanes) - 1
-        lane, clashes = merge(sorted(lanes, key=lambda lane: lane.node.rank))
-        for key in sorted(clashes)[:1]:
-            *others, last = sorted(clashes[key], key=lambda node: node.rank)
+        lane, conflicts = merge(sorted(lanes, key=lambda lane: lane.node.rank))
+        if conflicts:
+            key = min(conflicts)
+            *others, last = sorted(conflicts[key], key=lambda node: node.rank)
             names = ", ".join(node.shown_name for node in others)
             name = last.shown_name
             who = f"{names} and {name}" if others else f"two rounds of {name}"

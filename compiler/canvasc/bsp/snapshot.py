@@ -1,4 +1,4 @@
-"""A run in mid-flight as JSON data, for a driver that cannot keep every step to replay.
+"""Writes an unfinished run as JSON data, for a driver that cannot replay every step.
 
 A finished step keeps only what later ones can see of it: what it said, and its place in
 the path. The values that it wrote, and that have been written over since, are gone.
@@ -15,9 +15,9 @@ from .scheduler import Failure, Position, Scheduler
 def snapshot(
     scheduler: Scheduler, unfinished: Sequence[Lane], kept: Callable[[Any], Any]
 ) -> dict[str, Any]:
-    """`kept` gives what is to be kept of a message."""
+    """Returns the run's position. `kept` returns what is to be kept of a message."""
     position = scheduler.position()
-    arrived = (lane for some in position.arrived.values() for lane in some)
+    arrived = (lane for at_join in position.arrived.values() for lane in at_join)
     lanes = _with_ancestors([*unfinished, *arrived, *position.stopped])
     index = {lane: number for number, lane in enumerate(lanes)}
     # Parallel lanes share most of their values.
@@ -47,18 +47,20 @@ def snapshot(
             join.name: count for join, count in position.expected.items() if count
         },
         "arrived": {
-            join.name: [index[lane] for lane in some]
-            for join, some in position.arrived.items()
+            join.name: [index[lane] for lane in at_join]
+            for join, at_join in position.arrived.items()
         },
         "stopped": [index[lane] for lane in position.stopped],
-        "failures": [[one.node.name, one.message] for one in position.failures],
+        "failures": [
+            [failure.node.name, failure.message] for failure in position.failures
+        ],
     }
 
 
 def restore(
     scheduler: Scheduler, data: Mapping[str, Any], nodes: Mapping[str, Node], scope: Any
 ) -> list[Lane]:
-    """Puts a new scheduler where the old one was, and gives the unfinished lanes."""
+    """Puts a new scheduler where the old one was, and returns the unfinished lanes."""
     lanes: list[Lane] = []
     for old in data["lanes"]:
         state = {key: data["values"][place] for key, place in old["state"].items()}
@@ -79,8 +81,8 @@ def restore(
             count,
             Counter({nodes[name]: n for name, n in data["expected"].items()}),
             {
-                nodes[name]: [lanes[n] for n in some]
-                for name, some in data["arrived"].items()
+                nodes[name]: [lanes[n] for n in at_join]
+                for name, at_join in data["arrived"].items()
             },
             [lanes[number] for number in data["stopped"]],
             [Failure(nodes[name], GraphError(text)) for name, text in data["failures"]],
@@ -90,10 +92,10 @@ def restore(
 
 
 def _with_ancestors(heads: list[Lane]) -> list[Lane]:
-    """In the order in which they were made, which merging goes by."""
+    """Returns the lanes and their ancestors, in the order of making that merging needs."""
     found = set(heads)
     while heads:
-        parents = [one for one in heads.pop().parents if one not in found]
+        parents = [lane for lane in heads.pop().parents if lane not in found]
         found.update(parents)
         heads += parents
     return sorted(found, key=lambda lane: lane.number)

@@ -1,4 +1,7 @@
-"""A node's own copy of the state, which costs only what the node looks at."""
+"""Copies of the state and of its values.
+
+Each node gets a copy of its own, which costs only what the node looks at.
+"""
 
 import json
 import pickle
@@ -7,7 +10,7 @@ from typing import Any
 
 from ..shim.core.state import is_same
 
-_UNCHANGING = frozenset([str, int, float, bool, type(None)])
+_IMMUTABLE = frozenset([str, int, float, bool, type(None)])
 _ABSENT: Any = object()
 
 
@@ -22,7 +25,7 @@ class StateCopy(dict[str, Any]):
 
     def __getitem__(self, key: str) -> Any:
         value = dict.__getitem__(self, key)
-        if type(value) not in _UNCHANGING and value is self._original.get(key):
+        if type(value) not in _IMMUTABLE and value is self._original.get(key):
             value = self[key] = deep_copy(value)
         return value
 
@@ -56,29 +59,32 @@ class StateCopy(dict[str, Any]):
 
 
 def as_it_stands(state: Mapping[str, Any]) -> Mapping[str, Any]:
-    """What a node hands back, without copying the values that it never looked at."""
+    """Returns what a node has handed back, without copying values that it never read."""
     return dict(dict.items(state)) if isinstance(state, StateCopy) else state
 
 
 def changes(state: Mapping[str, Any], before: Mapping[str, Any]) -> dict[str, Any]:
-    return {
-        key: value
-        for key, value in as_it_stands(state).items()
-        if value is not (old := before.get(key, _ABSENT))
-        and (old is _ABSENT or value != old or not is_same(value, old))
-    }
+    """Returns the keys that are new in `state` or have another value, with their values."""
+    changed = {}
+    for key, value in as_it_stands(state).items():
+        old = before.get(key, _ABSENT)
+        if value is old:
+            continue
+        if old is _ABSENT or value != old or not is_same(value, old):
+            changed[key] = value
+    return changed
 
 
 def deep_copy(value: Any) -> Any:
-    # Several times quicker than copy.deepcopy.
-    return (
-        value if type(value) in _UNCHANGING else pickle.loads(pickle.dumps(value, -1))
-    )
+    if type(value) in _IMMUTABLE:
+        return value
+    # This is several times quicker than copy.deepcopy.
+    return pickle.loads(pickle.dumps(value, pickle.HIGHEST_PROTOCOL))
 
 
 def as_json(value: Any, what: str) -> Any:
-    """A copy as the store would give it back, so that resuming changes nothing."""
-    if type(value) in _UNCHANGING and type(value) is not float:
+    """Returns a copy as the store would give it back, so that resuming changes nothing."""
+    if type(value) in _IMMUTABLE and type(value) is not float:
         return value
     try:
         return json.loads(json.dumps(value, allow_nan=False))

@@ -189,9 +189,10 @@ class Store:
     def _delete(self, rows: Sequence[Any], user: str | None = None) -> list[str]:
         runs = sorted(map(self._as_run, rows), key=lambda run: run.number)
         with connected(self.folder) as database, ExitStack() as locks:
-            # Finished runs need no lock, and there may be more than can be held at once.
+            # There may be more runs than locks can be held, so only those are locked that
+            # could go on without the lock of a conversation.
             for run in runs:
-                if run.status != "finished":
+                if run.status != "finished" and not run.conversation:
                     locks.enter_context(self._idle(run.number, f"the run {run.id!r}"))
             delete_runs(database, self.folder, [run.number for run in runs], user)
         return [run.id for run in runs]

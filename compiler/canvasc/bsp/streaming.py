@@ -1,4 +1,4 @@
-"""Turning a run that reports to a listener into one that is iterated over."""
+"""Turns a run that reports to a listener into one that is iterated over."""
 
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Coroutine, Iterator
@@ -12,12 +12,12 @@ _T = TypeVar("_T")
 async def streamed(
     run: Callable[[Listener], Coroutine[Any, Any, _T]],
 ) -> AsyncGenerator[Progress | _T, None]:
-    """Leaving the loop early stops the run."""
-    heard: asyncio.Queue[Progress | None] = asyncio.Queue()
-    task = asyncio.create_task(run(heard.put_nowait))
-    task.add_done_callback(lambda _: heard.put_nowait(None))
+    """Yields a run's progress and then its result. Leaving the loop early stops the run."""
+    reports: asyncio.Queue[Progress | None] = asyncio.Queue()
+    task = asyncio.create_task(run(reports.put_nowait))
+    task.add_done_callback(lambda _: reports.put_nowait(None))
     try:
-        while progress := await heard.get():
+        while progress := await reports.get():
             yield progress
         yield task.result()
     finally:
@@ -26,13 +26,13 @@ async def streamed(
 
 
 def blocking(items: AsyncIterator[_T]) -> Iterator[_T]:
-    """The run stands still while the caller has an item in hand."""
+    """Iterates without `async`. The run stands still while the caller has an item."""
 
-    async def following() -> list[_T]:
+    async def next_item() -> list[_T]:
         async for item in items:
             return [item]
         return []
 
     with asyncio.Runner() as runner:
-        while found := runner.run(following()):
+        while found := runner.run(next_item()):
             yield found[0]

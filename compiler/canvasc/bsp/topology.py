@@ -1,4 +1,4 @@
-"""Canvas order, and the joins that each node stands before.
+"""Works out the canvas order of a graph's nodes, and the joins that lie ahead of each.
 
 A node that several edges lead to is a join. It runs when it has been reached and nothing
 that is still under way can reach it, so it runs once however long each path is, and
@@ -14,8 +14,8 @@ from .nodes import GraphError, Node
 
 
 def arrange(nodes: Sequence[Node]) -> None:
-    """The first node is the start. Sets `rank`, `is_join` and `joins_ahead` on all."""
-    order = list(_last_first(nodes))[::-1]
+    """Sets `rank`, `is_join` and `joins_ahead` on all nodes. The first is the start."""
+    order = list(_postorder(nodes))[::-1]
     for rank, node in enumerate(order):
         node.rank = rank
     if all(node.decide or len(node.successors) < 2 for node in order):
@@ -31,7 +31,7 @@ def arrange(nodes: Sequence[Node]) -> None:
         if tails := [source for source in sources[node] if source.rank >= node.rank]:
             # Outer loops come first, so their exits are known to those inside them.
             body = _loop_body(node, tails, sources)
-            exits = [s for one in body for s in ahead[one] if s not in body]
+            exits = [s for member in body for s in ahead[member] if s not in body]
             for tail in tails:
                 ahead[tail] = list(dict.fromkeys(ahead[tail] + exits))
     try:
@@ -43,8 +43,11 @@ def arrange(nodes: Sequence[Node]) -> None:
         raise GraphError(f"{message}, so its parallel paths have no rounds") from None
 
 
-def _last_first(nodes: Sequence[Node]) -> Iterator[Node]:
-    """Depth first and last edge first: reversed, this is topological by edge order."""
+def _postorder(nodes: Sequence[Node]) -> Iterator[Node]:
+    """Yields the nodes in postorder, taking each node's last edge first.
+
+    Reversed, that is a topological order which keeps the order of the edges.
+    """
     seen: set[Node] = set()
     for root in nodes:
         trail = [] if root in seen else [(root, reversed(root.successors))]
@@ -61,6 +64,7 @@ def _last_first(nodes: Sequence[Node]) -> Iterator[Node]:
 def _loop_body(
     head: Node, tails: list[Node], sources: dict[Node, list[Node]]
 ) -> dict[Node, None]:
+    """Returns the nodes of a loop, which are those between its head and its back edges."""
     body, waiting = {head: None}, list(tails)
     while waiting:
         node = waiting.pop()
@@ -71,8 +75,9 @@ def _loop_body(
 
 
 def _first_joins(successors: list[Node]) -> tuple[Node, ...]:
+    """Returns the first join on each path that starts at one of these nodes."""
     if len(successors) == 1 and not successors[0].is_join:
-        # The same object, which tells the scheduler that this edge changes nothing.
+        # Returning the same object tells the scheduler that this edge changes nothing.
         return successors[0].joins_ahead
-    found = ((one,) if one.is_join else one.joins_ahead for one in successors)
+    found = ((node,) if node.is_join else node.joins_ahead for node in successors)
     return tuple(dict.fromkeys(join for joins in found for join in joins))

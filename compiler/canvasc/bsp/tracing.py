@@ -1,4 +1,4 @@
-"""OpenTelemetry spans for runs and nodes. They are made only if a program has set a provider."""
+"""Makes OpenTelemetry spans for runs and nodes, if the program has set a provider."""
 
 import sys
 from collections.abc import Callable, Iterator
@@ -21,7 +21,7 @@ def is_tracing() -> bool:
 def run_span(
     workflow: str, run_id: str | None
 ) -> Iterator[Callable[[str | None], None]]:
-    """Gives a function to call with the run's error, or with None."""
+    """Opens a run's span, and yields a function to call with the run's error or None."""
     if not is_tracing():
         yield lambda error: None
         return
@@ -36,6 +36,7 @@ def node_span(name: str, began: float | None = None) -> Iterator[Any]:
 
 
 async def traced(lane: Lane) -> Outcome:
+    """Runs a lane's node, in a span if the node has a label."""
     node = lane.node
     assert node.run
     if not node.label:
@@ -70,7 +71,7 @@ def _span(
 
 
 def _mark_failed(span: Any, kind: str) -> None:
-    """Without the message, which may quote the user's data."""
+    """Marks a span as failed, without the message, which may quote the user's data."""
     from opentelemetry.trace import StatusCode
 
     span.set_status(StatusCode.ERROR)

@@ -1,4 +1,7 @@
-"""Boxes and arrows as Mermaid, DOT or SVG. A label is text in each, whatever is in it."""
+"""Draws a picture of boxes and arrows as Mermaid, DOT or SVG.
+
+In each format a label is shown as plain text, whatever characters it has.
+"""
 
 from .dot import to_dot, to_svg
 from .mermaid import to_mermaid

@@ -1,10 +1,10 @@
-"""A picture in Graphviz's DOT, and through Graphviz as SVG."""
+"""Writes a picture in Graphviz's DOT, and has Graphviz turn that into SVG."""
 
 import shutil
 import subprocess
 from collections.abc import Iterator
 
-from .shapes import CannotDraw, Picture, lines_of
+from .shapes import Arrow, CannotDraw, Picture, lines_of
 
 _SHAPES = {
     "work": 'shape=box style="rounded,filled"',
@@ -22,16 +22,7 @@ _SKIPPED = ' fillcolor="#f3f4f6" color="#d1d5db" fontcolor="#9ca3af"'
 
 def to_dot(picture: Picture) -> str:
     lines = [_HEAD, *_boxes(picture, picture.by_frame(), None, "  ")]
-    for arrow in picture.arrows:
-        source, target, label = arrow.source, arrow.target, arrow.caption
-        settings = [
-            f"label={_quoted([f' {line} ' for line in lines_of(label)])}"
-        ] * bool(label.strip())
-        settings += ["style=dashed constraint=false"] * arrow.goes_back
-        settings += ['color="#dc2626" fontcolor="#dc2626"'] * arrow.is_missed
-        lines.append(
-            f"  n{source} -> n{target}" + f" [{' '.join(settings)}]" * bool(settings)
-        )
+    lines += map(_edge, picture.arrows)
     return "\n".join([*lines, "}\n"])
 
 
@@ -54,6 +45,19 @@ def to_svg(picture: Picture) -> str:
     return done.stdout.decode()
 
 
+def _edge(arrow: Arrow) -> str:
+    attributes = []
+    if arrow.caption.strip():
+        padded = [f" {line} " for line in lines_of(arrow.caption)]
+        attributes.append(f"label={_quoted(padded)}")
+    if arrow.goes_back:
+        attributes.append("style=dashed constraint=false")
+    if arrow.is_missed:
+        attributes.append('color="#dc2626" fontcolor="#dc2626"')
+    edge = f"  n{arrow.source} -> n{arrow.target}"
+    return f"{edge} [{' '.join(attributes)}]" if attributes else edge
+
+
 def _boxes(
     picture: Picture,
     inside: dict[int | None, list[int]],
@@ -69,13 +73,16 @@ def _boxes(
             yield from _boxes(picture, inside, index, indent + "  ")
             yield f"{indent}}}"
         else:
-            mark = "" if box.runs is None else _RAN if box.runs else _SKIPPED
+            mark = ""
+            if box.runs is not None:
+                mark = _RAN if box.runs else _SKIPPED
             yield f"{indent}n{index} [{label} {_SHAPES[box.shape]}{mark}]"
 
 
 def _quoted(lines: list[str]) -> str:
-    """Graphviz reads backslashes and HTML entities even inside quotes."""
+    """Quotes a label. Graphviz reads backslashes and HTML entities even inside quotes."""
     escaped = (
-        t.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;") for t in lines
+        line.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;")
+        for line in lines
     )
     return '"' + "\\n".join(escaped) + '"'

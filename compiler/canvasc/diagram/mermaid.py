@@ -1,11 +1,16 @@
-"""A picture as a Mermaid flowchart."""
+"""Writes a picture as a Mermaid flowchart."""
 
 import re
 from collections.abc import Iterator
 
 from .shapes import Picture, lines_of
 
-_BRACKETS = {"work": "[]", "choice": "{{}}", "stop": "([])", "point": "(())"}
+_BRACKETS = {
+    "work": ("[", "]"),
+    "choice": ("{{", "}}"),
+    "stop": ("([", "])"),
+    "point": ("((", "))"),
+}
 # Mermaid reads HTML, Markdown, maths, icons and directives even inside quotes.
 _SPECIAL = re.compile(r"""[#"'<>&`$%\\*_:;|{}\[\]~]|(?<=direction)\s""")
 
@@ -51,9 +56,8 @@ def _boxes(
             yield from _boxes(picture, inside, index, indent + "  ")
             yield f"{indent}end"
         else:
-            brackets = _BRACKETS[box.shape]
-            half = len(brackets) // 2
-            yield f"{indent}n{index}{brackets[:half]}{text}{brackets[half:]}"
+            opening, closing = _BRACKETS[box.shape]
+            yield f"{indent}n{index}{opening}{text}{closing}"
 
 
 def _quoted(lines: list[str]) -> str:

@@ -1,4 +1,4 @@
-"""What a picture is made of. It is JSON data, so that it can be stored with a run."""
+"""The parts of a picture. They are JSON data, so that it can be stored with a run."""
 
 import textwrap
 from collections import Counter, defaultdict
@@ -9,27 +9,31 @@ _WIDTH, _MOST_LINES = 28, 5
 
 
 class CannotDraw(Exception):
-    pass
+    """The format is unknown, or Graphviz is missing or has failed."""
 
 
 class Box(NamedTuple):
-    # "work", "choice", "stop", "point" or "frame", which holds others.
+    """A node of a picture, or a frame around others."""
+
+    # It is "work", "choice", "stop", "point" or "frame".
     shape: str
     label: str
-    # The frame that it is in, by its index in the picture.
+    # This is the index of the frame that it is in.
     frame: int | None = None
-    # What a run's path calls it.
+    # A run's path calls it by this name.
     node: str | None = None
-    # In a picture of a run: how often it ran.
+    # In a picture of a run, this is how often it ran.
     runs: int | None = None
 
 
 class Arrow(NamedTuple):
+    """An edge between two boxes, which it names by their indexes."""
+
     source: int
     target: int
     label: str = ""
     goes_back: bool = False
-    # What coverage calls it, and in a picture of coverage whether no run took it.
+    # Coverage knows it as this branch, and marks it as missed if no run took it.
     way: tuple[str, str] | None = None
     is_missed: bool = False
 
@@ -44,9 +48,11 @@ class Picture(NamedTuple):
 
     @classmethod
     def from_json(cls, stored: Any) -> "Picture":
-        return cls([Box(*box) for box in stored[0]], [Arrow(*one) for one in stored[1]])
+        boxes, arrows = stored
+        return cls([Box(*box) for box in boxes], [Arrow(*arrow) for arrow in arrows])
 
     def with_path(self, path: Iterable[str]) -> "Picture":
+        """Returns the picture with each node marked by how often the path has it."""
         runs = Counter(path)
         boxes = [
             box._replace(runs=runs[box.node]) if box.node else box for box in self.boxes
@@ -54,6 +60,7 @@ class Picture(NamedTuple):
         return self._replace(boxes=boxes)
 
     def by_frame(self) -> dict[int | None, list[int]]:
+        """Returns the indexes of the boxes in each frame, and under None the rest."""
         inside = defaultdict(list)
         for index, box in enumerate(self.boxes):
             inside[box.frame].append(index)
@@ -61,7 +68,7 @@ class Picture(NamedTuple):
 
 
 def lines_of(label: str, runs: int | None = None) -> list[str]:
-    """Wrapped, cut if it is very long, and with control characters spelt out."""
+    """Wraps a label, cuts it if it is very long, and spells out control characters."""
     spelt = (
         c if c.isprintable() or c.isspace() else ascii(c)[1:-1] for c in label[:400]
     )
@@ -69,5 +76,8 @@ def lines_of(label: str, runs: int | None = None) -> list[str]:
     lines = [
         line for paragraph in paragraphs for line in textwrap.wrap(paragraph, _WIDTH)
     ]
-    lines[_MOST_LINES:] = ["..."] * bool(lines[_MOST_LINES:])
-    return lines + [f"(ran {runs} times)"] * ((runs or 0) > 1)
+    if len(lines) > _MOST_LINES:
+        lines[_MOST_LINES:] = ["..."]
+    if runs and runs > 1:
+        lines.append(f"(ran {runs} times)")
+    return lines

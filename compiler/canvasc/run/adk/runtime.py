@@ -12,7 +12,8 @@ from google.adk.apps import App
 from google.adk.events import Event
 from google.adk.plugins import BasePlugin
 from google.adk.runners import InMemoryRunner
-from google.adk.sessions import InMemorySessionService
+from google.adk.sessions import InMemorySessionService, Session
+from google.adk.sessions.base_session_service import GetSessionConfig
 from google.adk.workflow import BaseNode
 from google.genai.types import Content
 from pydantic_core import to_jsonable_python
@@ -73,6 +74,7 @@ class AdkRuntime:
             plugins=[TokenCounter(), self._observer, *plugins],
         )
         self._runner = InMemoryRunner(app=app)
+        self._sessions = InMemorySessionService()
         self._toolsets = toolsets_of(agents_used_by(root_agent))
 
     def isolated(self, overrides: Overrides | None = None) -> "AdkRuntime":
@@ -146,6 +148,7 @@ class AdkRuntime:
     async def _open_session(self, turn: Turn, own_events: Sequence[Event]) -> None:
         """Gives ADK's Runner the turn's services, and a session with what has been said."""
         start, sessions = turn.start, InMemorySessionService()
+        self._runner.session_service = self._sessions = sessions
         session = await sessions.create_session(
             app_name=_APP_NAME,
             user_id=start.user,
@@ -154,11 +157,9 @@ class AdkRuntime:
         )
         # Appending the earlier turns' events would make their writes again. The last
         # event is the message, which the Runner adds itself.
-        kept = sessions.sessions[_APP_NAME][start.user][start.session_id]
-        kept.events = start.events[:-1]
+        self._kept_session(start).events = start.events[:-1]
         for event in own_events:
             await sessions.append_event(session, event)
-        self._runner.session_service = sessions
         for name, service in turn.services().items():
             setattr(self._runner, name, service)
 
@@ -227,9 +228,13 @@ class AdkRuntime:
         self, turn: Turn, set_keys: Container[str] | None
     ) -> Conversation:
         """Returns what ADK has kept of the session, without the keys that are unset."""
-        start = turn.start
-        session = await self._runner.session_service.get_session(
-            app_name=_APP_NAME, user_id=start.user, session_id=start.session_id
+        start, earlier = turn.start, turn.start.events[:-1]
+        kept = self._kept_session(start).events[len(earlier) :]
+        session = await self._sessions.get_session(
+            app_name=_APP_NAME,
+            user_id=start.user,
+            session_id=start.session_id,
+            config=GetSessionConfig(num_recent_events=0),
         )
         assert session
         # ADK cannot delete a key, so the shim sets one that it clears to None.
@@ -240,8 +245,12 @@ class AdkRuntime:
         }
         return start._replace(
             state=_as_json(state) if turn.journal else state,
-            events=without_credentials(session.events),
+            events=earlier + without_credentials(kept),
         )
+
+    def _kept_session(self, start: Conversation) -> Session:
+        """Returns the service's own session. `get_session` would copy all its events."""
+        return self._sessions.sessions[_APP_NAME][start.user][start.session_id]
 
     def _questions(self, events: list[Event]) -> list[Question]:
         asked = list(open_questions(events).values())
