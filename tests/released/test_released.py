@@ -77,5 +77,108 @@ def test_a_package_runs_and_is_built_again(runtime):
     ]
     waiting = document("run", *words)
     assert document("resume", waiting["runId"], "--answer", "yes")["path"] == PATH
+    waiting = document("run", *words)
     assert call("build", "canvas.json").returncode == 0
+    assert call("build", "canvas.json", "-o", "fresh").returncode == 0
+    assert files_in(Path("generated/orders")) == files_in(Path("fresh/orders"))
+    assert document("resume", waiting["runId"], "--answer", "yes")["path"] == PATH
     assert document("run", *words)["questions"][0]["prompt"] == "Ship for [3, 3, 3]?"
+
+
+def files_in(folder):
+    paths = (path.relative_to(folder) for path in folder.rglob("*"))
+    return {path for path in paths if "__pycache__" not in path.parts}
+
+
+def steps_of(run_id):
+    return [step["node"] for step in document("runs", run_id)["steps"]]
+
+
+def steps_that_ran(process):
+    return [line for line in process.stderr.splitlines() if line.startswith("ran ")]
+
+
+def fresh_run(*options):
+    words = ["canvas.json", "Hi", "--replies", "replies.json", "--run-id", "fresh"]
+    call("run", *words, *options)
+
+
+def edit(file, old, new):
+    text = Path(file).read_text()
+    assert text.count(old) == 1
+    Path(file).write_text(text.replace(old, new))
+
+
+@pytest.mark.parametrize("stored_runs", ["branches"], indirect=True)
+@pytest.mark.parametrize("target", ["agents", "workflow"])
+def test_a_run_goes_on_after_conditions_routers_loops_and_a_handoff(target):
+    # The node that has failed may be mended.
+    edit("steps.py", '"sent"', '"sent at last"')
+    resumed = call("resume", target)
+    assert (resumed.stdout, steps_that_ran(resumed)) == ("sent at last\n", ["ran send"])
+    fresh_run("--target", target)
+    assert steps_of(target) == steps_of("fresh")
+
+
+@pytest.mark.parametrize("stored_runs", ["teams"], indirect=True)
+@pytest.mark.parametrize(
+    ("run_id", "left_to_run"),
+    [
+        ("waiting", []),
+        ("waiting-on-adk", []),
+        ("in-roleplay", ["ran look_up"]),
+        ("in-workforce", []),
+    ],
+)
+def test_a_run_goes_on_inside_its_teams_and_after_them(run_id, left_to_run):
+    if run_id.startswith("in-"):
+        resumed = call("resume", run_id)
+        assert "Send The report?" in resumed.stdout, resumed.stderr
+        assert steps_that_ran(resumed) == left_to_run
+    resumed = call("resume", run_id, "--answer", "yes")
+    assert (resumed.stdout, steps_that_ran(resumed)) == ("sent\n", ["ran send"])
+    fresh_run()
+    fresh = document("resume", "fresh", "--answer", "yes")
+    stored = document("runs", run_id)
+    assert (stored["path"], stored["state"]) == (fresh["path"], fresh["state"])
+    if run_id != "waiting-on-adk":
+        assert steps_of(run_id) == steps_of("fresh")
+
+
+def assert_refused(node, *words):
+    refused = call("resume", *words)
+    assert refused.returncode == 1
+    assert f"{node} has finished, and has changed since" in refused.stderr
+
+
+@pytest.mark.parametrize("stored_runs", ["branches"], indirect=True)
+@pytest.mark.parametrize("target", ["agents", "workflow"])
+@pytest.mark.parametrize(
+    ("node", "file", "old", "new"),
+    [
+        ("start", "canvas.json", "About {", "On {"),
+        ("measure", "steps.py", 'len(state["user_input"])', "2"),
+        ("kind", "canvas.json", '"label": "bill"', '"label": "bug"'),
+        ("bill", "canvas.json", "Settle the bill.", "Refuse the bill."),
+        ("is_long", "canvas.json", "> 50", "> 60"),
+        ("route", "steps.py", "< 100", "< 200"),
+        ("enough", "canvas.json", "rounds >= 2", "rounds > 1"),
+    ],
+)
+def test_an_edit_to_a_finished_node_is_refused(target, node, file, old, new):
+    edit(file, old, new)
+    assert_refused(node, target)
+
+
+@pytest.mark.parametrize("stored_runs", ["teams"], indirect=True)
+@pytest.mark.parametrize(
+    ("node", "file", "old", "new"),
+    [
+        ("ann", "canvas.json", "Be Ann.", "Be Anne."),
+        ("pair", "canvas.json", '"maxTurns": 3', '"maxTurns": 4'),
+        ("clerk", "steps.py", '"42"', '"43"'),
+    ],
+)
+def test_an_edit_inside_a_finished_team_is_refused(node, file, old, new):
+    edit(file, old, new)
+    assert_refused(node, "waiting", "--answer", "yes")

@@ -1,4 +1,4 @@
-"""Telling whether a node is the same one that a stored run finished.
+"""Fingerprints tell whether a node is the same one that a stored run has finished.
 
 Code is known by its source: a function's own, and that of what it uses in its file and
 in the user's other files. So mending one step leaves the others in its file unchanged,
@@ -20,26 +20,30 @@ from .sources import Sources
 # Upgrading these is not a change to the workflow.
 _FRAMEWORKS = ("google", "pydantic", "litellm", "canvasc", *sys.stdlib_module_names)
 _DEEPEST = 12
+# A step that is given this in place of its fingerprint counts as unchanged.
+UNKNOWN = "unknown"
 
 
 def differ(stored: str, current: str) -> bool:
-    """Two that different releases have taken in different ways prove no change."""
-    is_comparable = stored.rpartition(":")[0] == current.rpartition(":")[0]
-    return is_comparable and stored != current
+    return stored not in (current, UNKNOWN)
 
 
 class Fingerprints:
+    """Takes fingerprints, and remembers those of functions and classes."""
+
     def __init__(self) -> None:
         self._sources = Sources()
         self._code: dict[object, str] = {}
 
     def of(self, identity: object) -> str:
+        """Returns a hash of the value. A `fingerprint_version` above 1 is put before it."""
         text = repr(self._described(identity, 0))
         digest = hashlib.blake2b(text.encode(), digest_size=8).hexdigest()
         version = getattr(identity, "fingerprint_version", 1)
         return digest if version == 1 else f"{version}:{digest}"
 
     def _described(self, value: Any, depth: int) -> Any:
+        """Returns plain data whose `repr` is the same in every process."""
         if value is None or isinstance(value, str | int | float | bytes | Enum):
             return value
         if depth > _DEEPEST:
@@ -85,16 +89,17 @@ class Fingerprints:
 
 
 def _captured_by(function: FunctionType) -> list[object]:
-    """The code and the constants in its closure. What can change while it runs is not."""
+    """Returns the code and the constants in its closure, but nothing that it reassigns."""
     code, captured = function.__code__, list(function.__defaults__ or ())
     assigned = {
-        i.argval for i in dis.get_instructions(code) if i.opname == "STORE_DEREF"
+        instruction.argval
+        for instruction in dis.get_instructions(code)
+        if instruction.opname == "STORE_DEREF"
     }
     for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
-        with suppress(ValueError):
-            captured += [cell.cell_contents] * (name not in assigned)
-    return [
-        one
-        for one in captured
-        if isinstance(one, str | int | float | tuple | FunctionType)
-    ]
+        if name not in assigned:
+            # A cell is empty until its variable has been given a value.
+            with suppress(ValueError):
+                captured.append(cell.cell_contents)
+    kinds = (str, int, float, tuple, FunctionType)
+    return [value for value in captured if isinstance(value, kinds)]

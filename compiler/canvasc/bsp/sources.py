@@ -24,6 +24,15 @@ class _Module(NamedTuple):
     statements: dict[str, list[ast.AST]]
     # This has every function, class and lambda, however deep, by its name.
     definitions: dict[str, list[ast.AST]]
+    is_generated: bool = False
+
+    def names_used_in(self, nodes: list[ast.AST]) -> Iterator[str]:
+        for node in nodes:
+            # A field of a generated schema may have the name of some agent's variable.
+            if isinstance(node, ast.Name) and not (
+                self.is_generated and isinstance(node.ctx, ast.Store)
+            ):
+                yield node.id
 
 
 class Sources:
@@ -57,7 +66,8 @@ class Sources:
                     attributes = frozenset(
                         node.attr for node in nodes if isinstance(node, ast.Attribute)
                     )
-                    used += ((home, n.id) for n in nodes if isinstance(n, ast.Name))
+                    names = self._module(home).names_used_in(nodes)
+                    used += ((home, used_name) for used_name in names)
                 for node in nodes:
                     for other, wanted in self._imported(node, home, name, attributes):
                         if self._is_own(other, module):
@@ -122,7 +132,7 @@ def _read(name: str) -> _Module:
         tree = ast.parse(Path(file).read_bytes())
     except (OSError, SyntaxError, ValueError):
         return _Module("", {}, {})
-    _remove_shim(tree)
+    is_generated = _remove_shim(tree)
     statements: dict[str, list[ast.AST]] = defaultdict(list)
     for statement in tree.body:
         for part in _one_name_each(statement):
@@ -135,13 +145,14 @@ def _read(name: str) -> _Module:
         if isinstance(node, _Function) and ast.get_docstring(node):
             del node.body[0]
     package = name if file.endswith("__init__.py") else name.rpartition(".")[0]
-    return _Module(package, statements, definitions)
+    return _Module(package, statements, definitions, is_generated)
 
 
-def _remove_shim(tree: ast.Module) -> None:
+def _remove_shim(tree: ast.Module) -> bool:
     """Takes the calls of the shim, such as `rt.as_node(agent)`, out of a generated module.
 
-    They name other agents, on which a condition would otherwise seem to depend.
+    They name other agents, on which a condition would otherwise seem to depend. Returns
+    whether the module imports the shim.
     """
     aliases = {
         alias.asname
@@ -164,6 +175,7 @@ def _remove_shim(tree: ast.Module) -> None:
         if isinstance(statement, ast.FunctionDef):
             decorators = statement.decorator_list
             statement.decorator_list = [d for d in decorators if not calls_shim(d)]
+    return bool(aliases)
 
 
 def _first_line(node: ast.AST) -> int:

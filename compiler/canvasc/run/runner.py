@@ -21,7 +21,7 @@ from .answers import answers_for
 from .calls.tokens import Tokens, counting, tokens_spent_in
 from .conversations import Conversations, Turn
 from .metadata import NO_METADATA, RunMetadata
-from .migration import REVISION, upgrade_for
+from .migration import migrate
 from .overrides import Overrides, in_force
 from .package.agents import agents_used_by, in_use, toolsets_of
 from .results import TurnResult
@@ -143,11 +143,8 @@ class Runner:
             journal = turn.journal
             assert journal
             answers = answers_for(journal, answer, node, question)
-            journal.upgrade = upgrade_for(self._root)
-            journal.is_from_earlier_release = REVISION not in journal.start()
+            migrate(journal, self._root, self._graph, self._overrides)
             with in_force(self._overrides, self._root):
-                if journal.is_from_earlier_release and self._overrides:
-                    journal.upgrade = upgrade_for(self._root, self._overrides)
                 return await self._run(turn, listener, answers)
 
     def visualize(

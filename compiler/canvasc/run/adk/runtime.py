@@ -36,7 +36,7 @@ from ..calls.recording import Entry, recording
 from ..calls.tokens import TokenCounter, Tokens, counting
 from ..conversations import Conversations, Turn
 from ..metadata import NO_METADATA, RunMetadata
-from ..migration import PAUSED_SESSION, upgrade_for
+from ..migration import PAUSED_SESSION, migrate
 from ..overrides import Overrides, in_force
 from ..package.agents import agents_used_by, in_use, toolsets_of
 from ..package.protocol import shim_of
@@ -125,7 +125,7 @@ class AdkRuntime:
             summary = journal.summary()
             assert summary
             asked = next(q for q in summary.questions if q.id == id_)
-            journal.upgrade = upgrade_for(self._root)
+            migrate(journal, self._root)
             pause = [s.outcome for s in journal.steps() if s.node == _PAUSE.name][-1]
             _, visits = pause.result
             events = as_events(pause.messages)

@@ -1,5 +1,10 @@
-"""What an agent is made of, to tell whether it has changed since a run was stored."""
+"""Says what an agent is made of, so that a resumed run can tell whether it has changed.
 
+`bsp.fingerprints` hashes this description. It has all that the agent's result depends on,
+and leaves out what changes with other nodes or with where the workflow runs.
+"""
+
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,72 +17,78 @@ from pydantic import BaseModel
 from ..package.agents import agents_used_by
 from ..package.protocol import options_of
 
-# These are nodes of their own, for an agent that the scheduler takes apart.
+# When the scheduler takes an agent apart, each of these becomes a node of its own.
 _PARTS = {"sub_agents", "before_agent_callback", "after_agent_callback"}
-_EXPRESSIONS = ("when", "until", "repeat_while", "over", "inputs", "output")
 
 
 @dataclass(frozen=True, slots=True)
 class AgentIdentity:
     agent: BaseAgent
+    # It is true if the agent runs as one step, with its children and its callbacks.
     is_whole: bool
 
     @property
     def fingerprint_version(self) -> int:
+        """It is 1 where canvasc 0.1.0 took the same fingerprint: see `run.migration`."""
         agents = agents_used_by(self.agent) if self.is_whole else [self.agent]
-        return max(map(_fingerprint_version, agents))
+        return 2 if any(map(is_from_current_shim, agents)) else 1
 
     @property
     def canvasc_identity(self) -> object:
-        # These depend on the nodes after it and around it, which have not finished.
-        given = self.agent.model_fields_set - {"parent_agent", "gives_reply"}
-        if hasattr(self.agent, "canvasc_fingerprint_version"):
-            given -= {"watched_by"}
-        # The shim's own only names the tool that failed.
-        if is_shims(getattr(self.agent, "on_tool_error_callback", None)):
-            given -= {"on_tool_error_callback"}
-        names = sorted(given if self.is_whole else given - _PARTS)
-        fields = [(name, _essence(getattr(self.agent, name))) for name in names]
+        fields = [(name, essence_of(value)) for name, value in self.fields().items()]
         if options := options_of(self.agent):
-            fields.append(("options", _essence(options.canvasc_identity)))
+            fields.append(("options", essence_of(options.canvasc_identity)))
         return type(self.agent), fields
 
+    def fields(self) -> dict[str, Any]:
+        """Returns the fields that the agent was given and that matter, sorted by name."""
+        names = self.agent.model_fields_set - {"parent_agent"}
+        if is_from_current_shim(self.agent):
+            # These depend on the nodes after it and around it, which have not finished.
+            names -= {"gives_reply", "watched_by"}
+        # The shim's own callback only names the tool that has failed.
+        if is_shims(getattr(self.agent, "on_tool_error_callback", None)):
+            names -= {"on_tool_error_callback"}
+        if not self.is_whole:
+            names -= _PARTS
+        return {name: getattr(self.agent, name) for name in sorted(names)}
 
-def _fingerprint_version(agent: BaseAgent) -> int:
-    """Version 1 of an expression is written another way where a key may be unset."""
-    is_ours = "._shim." in type(agent).__module__
-    has_expression = is_ours and any(getattr(agent, n, None) for n in _EXPRESSIONS)
-    is_choice = hasattr(agent, "choose") or hasattr(agent, "router")
-    usual = 2 if has_expression or is_choice else 1
-    return getattr(agent, "canvasc_fingerprint_version", usual)
+
+def is_from_current_shim(agent: BaseAgent) -> bool:
+    """The shim of canvasc 0.1.0 was one flat folder, and today's has subpackages."""
+    return "." in type(agent).__module__.partition("._shim.")[2]
 
 
 def is_shims(callbacks: object) -> bool:
-    modules = (
-        (getattr(f, "__module__", None) or "" for f in callbacks)
-        if isinstance(callbacks, list)
-        else [""]
-    )
+    """Returns whether this is a list of callbacks that are all the shim's own."""
+    if not isinstance(callbacks, list):
+        return False
+    modules = (getattr(callback, "__module__", None) or "" for callback in callbacks)
     return all("._shim." in module for module in modules)
 
 
-def _essence(value: Any) -> object:
+def _whole(agent: BaseAgent) -> object:
+    return AgentIdentity(agent, is_whole=True)
+
+
+def essence_of(value: Any, describe: Callable[[BaseAgent], object] = _whole) -> object:
+    """Returns what matters of a field's value. `describe` does that for an agent in it."""
     if isinstance(value, list):
-        return list(map(_essence, value))
+        return [essence_of(item, describe) for item in value]
     if isinstance(value, BaseAgent):
-        return AgentIdentity(value, is_whole=True)
+        return describe(value)
     if isinstance(value, Workflow) and value.graph:
-        edges = [(e.from_node.name, e.route, e.to_node.name) for e in value.graph.edges]
-        return edges, _essence(value.graph.nodes)
+        edges = [
+            (edge.from_node.name, edge.route, edge.to_node.name)
+            for edge in value.graph.edges
+        ]
+        return edges, essence_of(value.graph.nodes, describe)
     if isinstance(value, BaseLlm):
-        # Not its address or its key: a run may well be resumed with new ones.
+        # Its address and its key are left out, as a run may be resumed with new ones.
         return value.model
     if isinstance(value, BaseTool):
-        return (
-            value.name,
-            getattr(value, "canvasc_identity", getattr(value, "func", None)),
-            _essence(getattr(value, "agent", None)),
-        )
-    return (
-        value.model_dump(exclude_none=True) if isinstance(value, BaseModel) else value
-    )
+        own = getattr(value, "canvasc_identity", getattr(value, "func", None))
+        return value.name, own, essence_of(getattr(value, "agent", None), describe)
+    if isinstance(value, BaseModel):
+        return value.model_dump(exclude_none=True)
+    return value

@@ -60,10 +60,6 @@ class Attempts(BaseAgent):
     # Its sub-agent may have paused for a person.
     rerun_on_resume: bool = True
 
-    @property
-    def canvasc_fingerprint_version(self) -> int:
-        return 2 if self.watched_by else 1
-
     async def _run_async_impl(self, ctx: InvocationContext) -> Events:
         (agent,) = self.sub_agents
         progress = self.progress.get() or self._progress_at_pause(ctx)
