@@ -39,8 +39,6 @@ def as_node(agent: LlmAgent, **options: Any) -> None:
 
 
 class ModelAgent(AdjustableLlmAgent):
-    # Stored runs know a node by a fingerprint, and this is the way in which it is taken.
-    canvasc_fingerprint_version: ClassVar[int] = 2
     # canvasc's runtimes set these on a run's copy, to record and to pace its calls.
     canvasc_interceptors: ClassVar[Sequence[Interceptor]] = ()
 
