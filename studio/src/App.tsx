@@ -1,7 +1,7 @@
 import { ReactFlowProvider } from "@xyflow/react";
 import { X } from "lucide-react";
 import { Component, type ReactNode, useEffect } from "react";
-import { Board } from "./board/Board";
+import { Board } from "./flow/Flow";
 import { Side } from "./panels/Side";
 import { Toolbar } from "./panels/Toolbar";
 import { onKeyDown } from "./state/commands";

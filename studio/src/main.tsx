@@ -1,7 +1,7 @@
 import "@xyflow/react/dist/style.css";
 import "./styles/base.css";
 import "./styles/shell.css";
-import "./styles/board.css";
+import "./styles/flow.css";
 import "./styles/forms.css";
 import "./styles/panels.css";
 import { createRoot } from "react-dom/client";

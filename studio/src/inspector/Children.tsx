@@ -1,7 +1,7 @@
 /** A container's children, however the file gives them. */
 import { ArrowUp, X } from "lucide-react";
-import type { Box } from "../model/boxes";
-import { leaveParent } from "../model/mentions";
+import type { Box } from "../model/nodes";
+import { leaveParent } from "../model/references";
 import { edit, useEditor } from "../state/editor";
 import { IconButton } from "../widgets";
 

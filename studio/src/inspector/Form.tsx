@@ -24,8 +24,8 @@ import {
   NumberControl,
   TextControl,
 } from "./controls";
+import { type ControlProps, isUnder, shownAt, useValue, write } from "./fieldValues";
 import { PromptEditor } from "./PromptEditor";
-import { type ControlProps, isUnder, shownAt, useValue, write } from "./place";
 
 type Fields = [name: string, schema: Schema][];
 

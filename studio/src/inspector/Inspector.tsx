@@ -1,11 +1,11 @@
 import { Copy, ExternalLink, Flag, Trash2 } from "lucide-react";
 import type { ReactNode } from "react";
 import { addressOf } from "../api";
-import { KindIcon } from "../board/kinds";
-import type { Box } from "../model/boxes";
+import { KindIcon } from "../flow/nodeIcons";
 import type { CanvasEdge } from "../model/canvas";
-import { edgeKey } from "../model/links";
-import { renameNode } from "../model/mentions";
+import { edgeKey } from "../model/edges";
+import type { Box } from "../model/nodes";
+import { renameNode } from "../model/references";
 import { definition, nodeTypes, titleOf } from "../model/schema";
 import { deleteSelection, duplicateSelection } from "../state/commands";
 import { edit, useEditor, useSchema } from "../state/editor";
@@ -14,7 +14,7 @@ import { IconButton } from "../widgets";
 import { Children } from "./Children";
 import { NameControl } from "./controls";
 import { Field, Fold, Form, Remarks, Strays } from "./Form";
-import { isUnder } from "./place";
+import { isUnder } from "./fieldValues";
 
 export function Inspector() {
   const { boxes, canvas, links } = useEditor((editor) => editor.scene);

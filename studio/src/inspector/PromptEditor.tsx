@@ -5,7 +5,7 @@ import { useEditor } from "../state/editor";
 import { type Path, plain, put } from "../text/fields";
 import { type JsonObject, parse, print } from "../text/json";
 import { WithPlaceholders } from "../widgets";
-import { type ControlProps, useText, writeText } from "./place";
+import { type ControlProps, useText, writeText } from "./fieldValues";
 
 const MOST_OFFERED = 12;
 const BEGUN = {

@@ -4,7 +4,7 @@ import { useShallow } from "zustand/shallow";
 import { useEditor } from "../state/editor";
 import { asText } from "../text/fields";
 import { type Json, typed } from "../text/json";
-import { type ControlProps, shownAt, useText, useValue, write, writeText } from "./place";
+import { type ControlProps, shownAt, useText, useValue, write, writeText } from "./fieldValues";
 
 export function TextControl(props: ControlProps & { examples?: string[] }) {
   const text = useText(props.path);

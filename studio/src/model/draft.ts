@@ -1,11 +1,11 @@
 /** A canvas while one edit is made to it. `scene` is how it was drawn before that. */
 import { get, type Path, put, textsAt } from "../text/fields";
 import { type Json, type JsonObject, parse, print } from "../text/json";
-import { ancestorsOf, type Box } from "./boxes";
 import { type Canvas, type CanvasNode, config, type Knowledge, readCanvas } from "./canvas";
-import type { Link } from "./links";
-import { rewire } from "./rewiring";
-import { type Scene, structureOf } from "./scene";
+import type { Link } from "./edges";
+import { type Scene, structureOf } from "./graph";
+import { ancestorsOf, type Box } from "./nodes";
+import { rewire } from "./reordering";
 
 /** An edit that would lose something. The message is for the user. */
 export class Refusal extends Error {}

@@ -1,16 +1,16 @@
 import { expect, test } from "vitest";
 import { examples, seeded } from "../testing";
 import { type JsonObject, parse } from "../text/json";
-import type { Box } from "./boxes";
 import { readCanvas } from "./canvas";
-import { duplicate } from "./copies";
 import { Draft } from "./draft";
+import { slotAt } from "./dropTargets";
+import { duplicate } from "./duplication";
 import { addAfter, addNode, connect, insertAfter, remove } from "./edits";
 import { bottom, centre, contains, overlaps, right } from "./geometry";
-import { renameNode } from "./mentions";
+import { type Scene, sceneOf } from "./graph";
 import { drop, tidy } from "./moves";
-import { type Scene, sceneOf } from "./scene";
-import { slotAt } from "./slots";
+import type { Box } from "./nodes";
+import { renameNode } from "./references";
 
 const containers = { sequential: "ordered", loop: "ordered", parallel: "unordered" } as const;
 const known = {

@@ -1,17 +1,17 @@
 /** The edits that change what a canvas has in it. Each gives the keys to select afterwards. */
 import { freeName, put, textsAt } from "../text/fields";
 import type { JsonObject } from "../text/json";
-import { type Box, groupBy, isWithin, withAllInside } from "./boxes";
 import { config } from "./canvas";
 import { type Draft, Refusal, setTexts } from "./draft";
+import { type Slot, slotAfter } from "./dropTargets";
+import { CASE, edgeKey, type Link, LOOP, NEW_CASE, OUT, TOOL } from "./edges";
 import type { Point } from "./geometry";
-import { CASE, edgeKey, type Link, LOOP, NEW_CASE, OUT, TOOL } from "./links";
-import { repoint } from "./mentions";
+import { isPinned } from "./manualLayout";
 import { enlist, pin, unlist } from "./moves";
-import { isPinned } from "./pinned";
-import { leaveKeyAt } from "./rewiring";
+import { type Box, groupBy, isWithin, withAllInside } from "./nodes";
+import { repoint } from "./references";
+import { leaveKeyAt } from "./reordering";
 import { CARD_WIDTH, HEADER } from "./sizes";
-import { type Slot, slotAfter } from "./slots";
 
 /** Without a corner, it is placed by what leads to it. */
 export function addNode(draft: Draft, type: string, slot: Slot, corner?: Point): string {

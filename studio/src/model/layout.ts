@@ -1,10 +1,11 @@
 /** Where each box goes. A frame fits itself around its members, which are pinned or in rows. */
-import { type Box, groupBy } from "./boxes";
+
+import { automatically } from "./autoLayout";
 import type { Canvas } from "./canvas";
+import { type Arrow, type Link, lifted } from "./edges";
 import { around, minus, plus } from "./geometry";
-import { type Arrow, type Link, lifted } from "./links";
-import { asStored, isPinned, runsAcross } from "./pinned";
-import { automatically } from "./rows";
+import { asStored, isPinned, runsAcross } from "./manualLayout";
+import { type Box, groupBy } from "./nodes";
 import { CARD_WIDTH, HEADER, headerWidth, labelWidth, PADDING, sizeCard } from "./sizes";
 
 export function layOut(top: Box[], links: Link[], canvas: Canvas, afresh: boolean): void {

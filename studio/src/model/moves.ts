@@ -1,13 +1,13 @@
 /** Dropping boxes: into a frame, out of one, into another order, or just elsewhere. */
 import { put } from "../text/fields";
-import { ancestorsOf, type Box, withAllInside } from "./boxes";
 import type { CanvasNode } from "./canvas";
 import type { Draft } from "./draft";
+import type { Slot } from "./dropTargets";
 import { around, minus, ORIGIN, type Point, plus, type Rect } from "./geometry";
-import { leaveParent } from "./mentions";
-import { isPinned, storedPosition } from "./pinned";
-import { sceneOf } from "./scene";
-import type { Slot } from "./slots";
+import { sceneOf } from "./graph";
+import { isPinned, storedPosition } from "./manualLayout";
+import { ancestorsOf, type Box, withAllInside } from "./nodes";
+import { leaveParent } from "./references";
 
 export function unlist(draft: Draft, boxes: Box[]): void {
   const frames = new Set(boxes.flatMap((box) => box.parent ?? []));

@@ -1,8 +1,8 @@
 /** Sizes are worked out from the text, so that laying out needs no browser and no second pass. */
 import { textAt } from "../text/fields";
-import type { Box } from "./boxes";
+import { OUT } from "./edges";
 import type { Point } from "./geometry";
-import { OUT } from "./links";
+import type { Box } from "./nodes";
 import { summaryOf } from "./summary";
 
 export const CARD_WIDTH = 224;

@@ -1,8 +1,8 @@
 /** What a node's box says of it, below or beside its label. */
 import { get, textAt, textsAt } from "../text/fields";
 import { isObject, namesIn } from "../text/json";
-import type { Box } from "./boxes";
 import { own } from "./canvas";
+import type { Box } from "./nodes";
 
 /** A type that is not listed here shows its first text that does not name a key. */
 const MAIN_FIELDS: Record<string, string[]> = {

@@ -12,8 +12,8 @@ import {
   useState,
 } from "react";
 import { ask, type Code } from "../api";
-import { write } from "../inspector/place";
-import { withAllInside } from "../model/boxes";
+import { write } from "../inspector/fieldValues";
+import { withAllInside } from "../model/nodes";
 import { coalesced } from "../state/checking";
 import { seek, useEditor } from "../state/editor";
 import { textAt } from "../text/fields";

@@ -1,6 +1,6 @@
 import { type PointerEvent, useState } from "react";
+import { dropEmptied } from "../inspector/fieldValues";
 import { Inspector } from "../inspector/Inspector";
-import { dropEmptied } from "../inspector/place";
 import { useEditor } from "../state/editor";
 import { Python } from "./Python";
 import { RunPanel } from "./RunPanel";

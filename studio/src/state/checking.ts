@@ -1,7 +1,7 @@
 /** Keeping the diagnostics up to date with the text. */
 import { ask, type Diagnostic } from "../api";
 import type { Canvas } from "../model/canvas";
-import { edgeKey } from "../model/links";
+import { edgeKey } from "../model/edges";
 import { textAt } from "../text/fields";
 import { knownNow, type Problem, sceneFor, useEditor } from "./editor";
 

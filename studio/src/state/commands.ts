@@ -1,6 +1,7 @@
 /** What the toolbar and the keyboard do. */
-import { duplicate } from "../model/copies";
+
 import { Draft } from "../model/draft";
+import { duplicate } from "../model/duplication";
 import { remove } from "../model/edits";
 import { tidy } from "../model/moves";
 import { edit, redo, undo, useEditor } from "./editor";

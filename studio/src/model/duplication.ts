@@ -1,11 +1,11 @@
 /** Duplicating, and pasting what was copied from the canvas as it was then. */
 import { freeName, get, put } from "../text/fields";
 import { copy, type JsonObject } from "../text/json";
-import { type Box, outermost, withAllInside } from "./boxes";
 import type { Draft } from "./draft";
 import { around, plus } from "./geometry";
-import { leaveParent, repoint, repointFields } from "./mentions";
 import { pin } from "./moves";
+import { type Box, outermost, withAllInside } from "./nodes";
+import { leaveParent, repoint, repointFields } from "./references";
 import { GAP } from "./sizes";
 
 /** Gives the keys of the copies. */

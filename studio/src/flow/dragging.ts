@@ -1,12 +1,12 @@
 /** Moving boxes, and bringing new ones from the palette. The canvas changes only at the drop. */
 import { type OnNodeDrag, type OnNodesChange, useReactFlow } from "@xyflow/react";
 import { type DragEvent, useCallback, useMemo, useRef, useState } from "react";
-import { type Box, outermost } from "../model/boxes";
+import { type Slot, slotAt } from "../model/dropTargets";
 import { addNode } from "../model/edits";
 import { ORIGIN, type Point, plus } from "../model/geometry";
 import { drop } from "../model/moves";
+import { type Box, outermost } from "../model/nodes";
 import { CARD_WIDTH, HEADER } from "../model/sizes";
-import { type Slot, slotAt } from "../model/slots";
 import { edit, select, useEditor } from "../state/editor";
 import type { BoxNode } from "./elements";
 import { DRAGGED_TYPE } from "./Palette";

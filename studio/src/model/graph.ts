@@ -1,10 +1,11 @@
 /** A canvas as it is drawn. */
-import { type Box, type Boxes, boxesOf, drawBranchesInside, groupBy, withAllInside } from "./boxes";
+
 import type { Canvas } from "./canvas";
+import { type Route, routesOf } from "./edgeRouting";
+import { type Link, linksOf, nextLinks } from "./edges";
 import { centre } from "./geometry";
 import { layOut } from "./layout";
-import { type Link, linksOf, nextLinks } from "./links";
-import { type Route, routesOf } from "./routes";
+import { type Box, type Boxes, boxesOf, drawBranchesInside, groupBy, withAllInside } from "./nodes";
 import { spreadPorts } from "./sizes";
 
 export interface Structure {

@@ -11,19 +11,19 @@ import {
 } from "@xyflow/react";
 import { Maximize } from "lucide-react";
 import { useCallback, useMemo, useRef, useState } from "react";
-import { type Box, isWithin } from "../model/boxes";
+import type { Slot } from "../model/dropTargets";
 import { addAfter, addNode, connect, insertAfter } from "../model/edits";
 import { centre, contains, type Point, type Rect } from "../model/geometry";
+import { type Box, isWithin } from "../model/nodes";
 import { HEADER } from "../model/sizes";
-import type { Slot } from "../model/slots";
 import { Problems } from "../panels/Problems";
 import { edit, seek, select, useEditor } from "../state/editor";
-import { Card, Frame } from "./Boxes";
 import { applySelection, cornerAt, pointerOf, useDragging } from "./dragging";
+import { ArrowHeads, WireLine } from "./Edges";
 import { type BoxNode, edgesOf, nodesOf, steadier, type Wire } from "./elements";
+import { Card, Frame } from "./Nodes";
 import { Palette } from "./Palette";
 import { LEAST_ZOOM, MOST_ZOOM, useViewportKeeper } from "./viewport";
-import { ArrowHeads, WireLine } from "./WireLine";
 
 const NODE_TYPES = { card: Card, frame: Frame };
 const EDGE_TYPES = { wire: WireLine };

@@ -1,8 +1,8 @@
 /** Laying out boxes that have no positions, from top to bottom, with dagre. */
 import dagre from "@dagrejs/dagre";
-import { type Box, groupBy } from "./boxes";
+import type { Arrow } from "./edges";
 import { around, minus, ORIGIN, type Point, right } from "./geometry";
-import type { Arrow } from "./links";
+import { type Box, groupBy } from "./nodes";
 import { GAP, ROW_GAP } from "./sizes";
 
 const [FAN_ROW_GAP, LABELLED_ROW_GAP] = [56, 72];

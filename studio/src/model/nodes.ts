@@ -1,7 +1,7 @@
 /** A box for each node, and which frame each is drawn in. */
 import type { Canvas, CanvasNode } from "./canvas";
+import type { Link, Port } from "./edges";
 import type { Rect } from "./geometry";
-import type { Link, Port } from "./links";
 
 export interface Box extends Rect {
   key: string;

@@ -1,5 +1,5 @@
 /** What dropping at a point would mean: in which frame, and where in its order. */
-import { type Box, isWithin, listedIn } from "./boxes";
+
 import {
   around,
   bottom,
@@ -11,8 +11,9 @@ import {
   type Rect,
   right,
 } from "./geometry";
-import { isPinned } from "./pinned";
-import type { Scene } from "./scene";
+import type { Scene } from "./graph";
+import { isPinned } from "./manualLayout";
+import { type Box, isWithin, listedIn } from "./nodes";
 
 export interface Slot {
   frame: Box | null;

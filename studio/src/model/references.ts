@@ -1,10 +1,10 @@
 /** The places where a canvas names a node by its id. */
 import { type Path, put, textAt, textsAt } from "../text/fields";
 import type { JsonObject } from "../text/json";
-import type { Box } from "./boxes";
 import { config } from "./canvas";
 import { type Draft, Refusal, setTexts } from "./draft";
-import { TOOL } from "./links";
+import { TOOL } from "./edges";
+import type { Box } from "./nodes";
 
 /** Where a node names others, and with what before each id. */
 const MENTIONS: [Path, string][] = [

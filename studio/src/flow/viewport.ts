@@ -2,7 +2,7 @@
 import { getViewportForBounds, useReactFlow } from "@xyflow/react";
 import { type RefObject, useEffect, useMemo } from "react";
 import { around, bottom, centre, type Rect, right } from "../model/geometry";
-import type { Scene } from "../model/scene";
+import type { Scene } from "../model/graph";
 import { useEditor } from "../state/editor";
 
 export const [LEAST_ZOOM, MOST_ZOOM] = [0.05, 2];

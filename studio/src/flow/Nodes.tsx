@@ -6,7 +6,7 @@ import { severityAt, useEditor } from "../state/editor";
 import { type Light, useLight } from "../state/runs";
 import { WithPlaceholders } from "../widgets";
 import { type BoxNode, IN, sidesOf } from "./elements";
-import { KindIcon, kindOf } from "./kinds";
+import { KindIcon, kindOf } from "./nodeIcons";
 
 const LIGHT_ICONS = {
   running: LoaderCircle,

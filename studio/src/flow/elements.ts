@@ -1,10 +1,10 @@
 /** A scene as React Flow's nodes and edges. */
 import { type Edge, type Node, Position } from "@xyflow/react";
-import { ancestorsOf, type Box } from "../model/boxes";
+import { endOf, type Route, startOf } from "../model/edgeRouting";
+import type { Link, Port } from "../model/edges";
 import { minus, ORIGIN, type Point } from "../model/geometry";
-import type { Link, Port } from "../model/links";
-import { endOf, type Route, startOf } from "../model/routes";
-import type { Scene } from "../model/scene";
+import type { Scene } from "../model/graph";
+import { ancestorsOf, type Box } from "../model/nodes";
 import { entryOf } from "../model/sizes";
 import { summaryOf } from "../model/summary";
 import { textAt } from "../text/fields";

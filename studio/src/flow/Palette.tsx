@@ -1,7 +1,7 @@
 import { useMemo } from "react";
 import { nodeTypes, titleOf } from "../model/schema";
 import { useSchema } from "../state/editor";
-import { KindIcon } from "./kinds";
+import { KindIcon } from "./nodeIcons";
 
 export const DRAGGED_TYPE = "application/x-canvasc-node";
 

@@ -2,10 +2,11 @@
  * The line that each link takes: of a few likely ones, the one that crosses least. They are all
  * thought of as going down, and for a link that goes across, x and y are exchanged.
  */
-import { type Box, isWithin } from "./boxes";
+
 import { cornered, curved, type Line, onCurve } from "./curves";
+import type { Link } from "./edges";
 import { bottom, centre, contains, type Point, plus, type Rect, right } from "./geometry";
-import type { Link } from "./links";
+import { type Box, isWithin } from "./nodes";
 import { entryOf, HEADER, labelWidth } from "./sizes";
 
 export type Route = { path: string; labelAt: Point };

@@ -4,11 +4,11 @@
  */
 import { freeName, get, put } from "../text/fields";
 import type { JsonObject } from "../text/json";
-import { type Box, groupBy, isWithin, listedIn } from "./boxes";
 import { config } from "./canvas";
 import type { Draft } from "./draft";
-import { type Link, lifted } from "./links";
-import { type Structure, structureOf } from "./scene";
+import { type Link, lifted } from "./edges";
+import { type Structure, structureOf } from "./graph";
+import { type Box, groupBy, isWithin, listedIn } from "./nodes";
 
 /** For each node in a container, the child in whose place it runs. */
 type Places = Map<Box, Box>;

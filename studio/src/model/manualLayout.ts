@@ -1,8 +1,9 @@
 /** Boxes stay where the file has them, and are moved only as far as not to overlap. */
-import type { Box } from "./boxes";
+
 import type { Canvas, CanvasNode } from "./canvas";
+import type { Arrow } from "./edges";
 import { around, bottom, minus, ORIGIN, overlaps, type Point, plus, right } from "./geometry";
-import type { Arrow } from "./links";
+import type { Box } from "./nodes";
 import { CARD_WIDTH, GAP, HEADER, labelWidth, ROW_GAP } from "./sizes";
 
 const COLUMN_GAP = 64;

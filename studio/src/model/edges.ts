@@ -1,5 +1,7 @@
 /** The arrows: the file's edges, and those that its other fields imply. */
 import { textAt, textsAt } from "../text/fields";
+import { type Canvas, type CanvasEdge, type CanvasNode, own } from "./canvas";
+import { ORIGIN, type Point } from "./geometry";
 import {
   type Box,
   type Boxes,
@@ -9,9 +11,7 @@ import {
   isWithin,
   listedIn,
   memberHolding,
-} from "./boxes";
-import { type Canvas, type CanvasEdge, type CanvasNode, own } from "./canvas";
-import { ORIGIN, type Point } from "./geometry";
+} from "./nodes";
 
 export interface Link {
   key: string;
