@@ -8,7 +8,7 @@ from pathlib import Path
 from statistics import median
 
 from tests.cli.processes import save
-from tests.studio.driving import CHROMIUM, HOW_TO_GET, chromium, opened, served
+from tests.studio.browser import CHROMIUM, HOW_TO_GET, chromium, opened, served
 from tests.support.canvases import canvas, if_, llm, par, seq
 
 EDITS, MOVES = 20, 120

@@ -1,37 +1,38 @@
+/** Renders the whole page, or the reason why it cannot be shown. */
 import { ReactFlowProvider } from "@xyflow/react";
 import { X } from "lucide-react";
 import { Component, type ReactNode, useEffect } from "react";
-import { Board } from "./flow/Flow";
+import { Flow } from "./flow/Flow";
 import { Side } from "./panels/Side";
 import { Toolbar } from "./panels/Toolbar";
 import { onKeyDown } from "./state/commands";
 import { select, useEditor } from "./state/editor";
-import { giveWay, save, useFile } from "./state/file";
+import { openTheirs, save, useFile } from "./state/file";
 import { dismiss, useNotice } from "./state/notices";
 import { IconButton, WithCode } from "./widgets";
 
 export function App() {
   const fault = useFile((file) => file.fault);
   const isOpen = useFile((file) => file.isOpen);
-  if (!fault)
+  if (fault) {
     return (
-      isOpen && (
-        <Rescue>
-          <Studio />
-        </Rescue>
-      )
+      <div className="fault" role="alert">
+        <h1>This file cannot be drawn</h1>
+        <pre>{fault}</pre>
+        <p>It has been left as it is, and opens here once it is mended.</p>
+      </div>
     );
+  }
+  if (!isOpen) return null;
   return (
-    <div className="fault" role="alert">
-      <h1>This file cannot be drawn</h1>
-      <pre>{fault}</pre>
-      <p>It has been left as it is, and opens here once it is mended.</p>
-    </div>
+    <ErrorBoundary>
+      <Studio />
+    </ErrorBoundary>
   );
 }
 
-/** A fault of ours must not take unsaved edits with it. */
-class Rescue extends Component<{ children: ReactNode }, { error?: string }> {
+/** Catches a bug in the page, so that unsaved edits can still be downloaded. */
+class ErrorBoundary extends Component<{ children: ReactNode }, { error?: string }> {
   override state: { error?: string } = {};
 
   static getDerivedStateFromError(error: unknown) {
@@ -83,7 +84,7 @@ function Studio() {
       <Banner />
       <div className="workspace">
         <ReactFlowProvider zIndexMode="manual">
-          <Board />
+          <Flow />
         </ReactFlowProvider>
         <Side />
         <Notice />
@@ -93,18 +94,18 @@ function Studio() {
 }
 
 function Banner() {
-  const { file, rival, trouble } = useFile();
-  if (trouble) {
+  const { file, conflictingVersion, connectionError } = useFile();
+  if (connectionError) {
     return (
       <div className="banner" role="alert">
         <span className="wide">
-          <WithCode text={`Nothing is checked or saved: ${trouble}`} />
+          <WithCode text={`Nothing is checked or saved: ${connectionError}`} />
         </span>
         <Download />
       </div>
     );
   }
-  if (rival === undefined) return null;
+  if (conflictingVersion === undefined) return null;
   return (
     <div className="banner" role="alert">
       <span className="wide">
@@ -114,7 +115,7 @@ function Banner() {
       <button type="button" className="plain" onClick={() => save(true)}>
         Save mine
       </button>
-      <button type="button" className="plain" onClick={giveWay}>
+      <button type="button" className="plain" onClick={openTheirs}>
         Open theirs
       </button>
     </div>

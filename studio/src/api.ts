@@ -1,5 +1,5 @@
-/** The server's answers. Every request carries the page's own query, which has the token. */
-import type { Knowledge } from "./model/canvas";
+/** Calls the studio's server. Every request carries the page's own query, which has the token. */
+import type { CompilerFacts } from "./model/canvas";
 import type { Schema } from "./model/schema";
 import type { Json, JsonObject } from "./text/json";
 
@@ -10,9 +10,9 @@ export interface Diagnostic {
   hint: string;
   file: string;
   nodeId: string | null;
-  /** Null for one in a subflow. */
+  /** The path is null for a diagnostic in a subflow. */
   path: (string | number)[] | null;
-  /** The further places that have the same fault, such as a key's other readers. */
+  /** These further places have the same problem, such as a key's other readers. */
   repeats: (string | number)[][];
 }
 
@@ -24,7 +24,7 @@ export interface Input {
 
 export interface Key {
   name: string;
-  /** Whether every path sets it. */
+  /** This says whether every path to the field sets the key. */
   isSure: boolean;
 }
 
@@ -53,23 +53,23 @@ export interface Step {
   seconds: number;
   tokens: number;
   hasFailed: boolean;
-  /** It is what a model had done when one of its tools waited for a person. */
+  /** A paused step is what a model had done when one of its tools waited for a person. */
   hasPaused: boolean;
-  /** For a step of a subflow, the nodes that use that subflow. */
+  /** For a step of a subflow, these are the nodes that use that subflow. */
   within: string[];
   writes: JsonObject;
   result: Json;
   calls: { kind: string; name: string; value: Json }[];
 }
 
-export interface RunHeading {
+export interface RunSummary {
   runId: string;
   status: "running" | "stopped" | "waiting" | "failed" | "finished";
   startedAt: string;
   message: string | null;
 }
 
-export interface Run extends RunHeading {
+export interface Run extends RunSummary {
   steps: Step[];
   output?: Json;
   error?: string | null;
@@ -80,17 +80,20 @@ export type RunEvent =
   | { event: "started" | "finished" | "failed" | "waiting"; node: string }
   | { event: "ended"; error: string | null; hint?: string };
 
-interface Answers {
-  format: { schema: Schema; containers: Knowledge["containers"] };
+interface Responses {
+  format: { schema: Schema; containers: CompilerFacts["containers"] };
   open: Opened;
   version: { version: string };
   save: { version: string; copy: string | null } | { conflict: true };
   "set-aside": { copy: string };
-  check: Omit<Knowledge, "containers"> & { problems: Diagnostic[]; inputs: Record<string, Input> };
+  check: Omit<CompilerFacts, "containers"> & {
+    problems: Diagnostic[];
+    inputs: Record<string, Input>;
+  };
   keys: { keys: Key[] };
   code: Code | { fault: string };
   build: { folder: string; target: string; changes: number };
-  runs: { runs: RunHeading[] };
+  runs: { runs: RunSummary[] };
   run: Run;
 }
 
@@ -107,14 +110,14 @@ async function post(name: string, body: object, signal?: AbortSignal): Promise<R
   throw new Error(response.status === 400 ? (await response.json()).error : await response.text());
 }
 
-export async function ask<Name extends keyof Answers>(
+export async function request<Name extends keyof Responses>(
   name: Name,
   body = {},
-): Promise<Answers[Name]> {
+): Promise<Responses[Name]> {
   return (await post(name, body)).json();
 }
 
-/** Aborting interrupts the run. */
+/** Starts or resumes a run, and streams its events. Aborting the signal interrupts the run. */
 export async function follow(name: "start" | "resume", body: object, signal: AbortSignal) {
   const response = await post(name, body, signal);
   const runId: string = JSON.parse(response.headers.get("run-id") as string);
@@ -131,14 +134,12 @@ async function* linesOf(body: ReadableStream<BufferSource>): AsyncGenerator<RunE
   }
 }
 
-/** The page for a subflow, by its path from the canvas that this page has. */
+/** Returns the address of a subflow's page, given its path from this page's canvas. */
 export function addressOf(subflow: string): string {
   const query = new URLSearchParams(location.search);
   const steps = (query.get("subflow") ?? "").split("/").slice(0, -1);
-  for (const step of subflow
-    .trim()
-    .split(/[/\\]/)
-    .filter((one) => one && one !== ".")) {
+  for (const step of subflow.trim().split(/[/\\]/)) {
+    if (step === "" || step === ".") continue;
     if (step === ".." && steps.length && steps.at(-1) !== "..") steps.pop();
     else steps.push(step);
   }

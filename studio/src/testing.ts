@@ -1,4 +1,4 @@
-/** For the tests: the text of each example and scenario file, and numbers from a seed. */
+/** The tests share these: the text of each example and scenario file, and seeded numbers. */
 export const examples = Object.values(
   import.meta.glob<string>("../../canvases/*.json", {
     query: "?raw",

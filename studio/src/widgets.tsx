@@ -1,8 +1,8 @@
-/** Small pieces that several panels use. The user's text only ever becomes text. */
+/** Several panels share these small components. None treats the user's text as markup. */
 import type { LucideIcon } from "lucide-react";
 import { type ButtonHTMLAttributes, createElement, Fragment, type ReactNode } from "react";
 
-/** With every second piece in `tag`. */
+/** Wraps every second piece in `tag`. Beyond 2,000 pieces, the rest stays plain text. */
 function alternating(pieces: string[], tag: string): ReactNode {
   const marked = pieces.map((piece, index) =>
     index % 2 ? createElement(tag, null, piece) : piece,

@@ -4,10 +4,10 @@ from pathlib import Path
 import pytest
 
 from ..cli.processes import save
-from .driving import CHROMIUM, HOW_TO_GET, chromium, opened, served
+from .browser import CHROMIUM, HOW_TO_GET, chromium, opened, served
 
 
-# Not for the session: Playwright keeps an event loop running, beside which no other can.
+# The browser lasts only for a module, as no other event loop can run beside Playwright's.
 @pytest.fixture(scope="module")
 def browser():
     if not CHROMIUM:

@@ -1,4 +1,4 @@
-"""Drawing with the mouse, in a real browser."""
+"""These tests draw with the mouse, in a real browser."""
 
 import json
 import shutil
@@ -24,15 +24,15 @@ TRIAGE = json.loads((PROJECT / "canvases/support_triage.json").read_bytes())
 
 def children_of(drawn):
     return {
-        one["id"]: one["data"]["children"]
-        for one in drawn["nodes"]
-        if one.get("data", {}).get("children")
+        entry["id"]: entry["data"]["children"]
+        for entry in drawn["nodes"]
+        if entry.get("data", {}).get("children")
     }
 
 
 def test_support_triage_is_drawn_mended_built_and_run(studio):
     page = studio()
-    wanted = {one["id"]: one["data"] for one in TRIAGE["nodes"]}
+    wanted = {entry["id"]: entry["data"] for entry in TRIAGE["nodes"]}
 
     def add(title, id_, point, **fields):
         config = wanted[id_].get("config", {})
@@ -50,13 +50,13 @@ def test_support_triage_is_drawn_mended_built_and_run(studio):
     page.field("Type").select_option("string")
     page.fill(default="Acme")
 
-    add("Sequential", "main", page.board_at(0.5, 0.2))
+    add("Sequential", "main", page.pane_at(0.5, 0.2))
     schema = json.dumps(wanted["classify"]["config"]["outputSchema"])
     add("LLM", "classify", page.foot_of("main"), output_schema=schema)
     page.side.get_by_text("Model config").click()
     page.fill(temperature="0")
     add("Condition", "route", page.foot_of("main"))
-    expect(page.port("route", "case:billing")).to_be_visible()
+    expect(page.handle("route", "case:billing")).to_be_visible()
     add("LLM", "reply", page.foot_of("main"))
     page.field("Context").select_option("request")
     x, y = page.at("reply", y=0)
@@ -68,7 +68,7 @@ def test_support_triage_is_drawn_mended_built_and_run(studio):
     }.items():
         add("LLM", id_, page.foot_of("main"))
         page.connect("route", f"case:{case}", id_)
-    page.drag(page.at(page.port("urgent", "true")), page.at("urgent", 1.4, 1))
+    page.drag(page.at(page.handle("urgent", "true")), page.at("urgent", 1.4, 1))
     page.page.get_by_role("dialog").get_by_role("button", name="Custom").click()
     page.fill(id="flag", label="FlagForOnCall")
     add_entry("Set", "escalation")
@@ -103,11 +103,11 @@ def test_support_triage_is_drawn_mended_built_and_run(studio):
 
     page.run("I was charged twice")
     page.expect_run("finished")
-    assert {"classify", "billing", "reply"} <= page.lit("done")
-    assert {"technical", "general"} <= page.lit("unvisited")
+    assert {"classify", "billing", "reply"} <= page.nodes_with_status("done")
+    assert {"technical", "general"} <= page.nodes_with_status("unvisited")
     page.select("reply")
-    passages = page.side.get_by_role("article").get_by_role("figure")
-    expect(passages).to_contain_text(
+    blocks = page.side.get_by_role("article").get_by_role("figure")
+    expect(blocks).to_contain_text(
         [
             "Base it on: Mock reply 1 from BillingSpecialist.",
             "I was charged twice",
@@ -126,7 +126,7 @@ def test_nodes_are_ordered_moved_copied_and_deleted_and_all_is_undone(studio):
     assert children_of(page.saved()) == {"main": ["b", "both"], "both": ["c", "d", "a"]}
     assert "position" not in page.file.read_text()
 
-    page.move("b", page.board_at(0.5, 0.08))
+    page.move("b", page.pane_at(0.5, 0.08))
     expect(page.problems).to_contain_text("ORPHAN_NODE")
     page.select("b")
     page.button("Make it the root").click()
@@ -180,7 +180,7 @@ def test_an_edges_problem_is_on_the_edge_and_its_field_offers_keys(studio):
     page.connect("b", "out", "a")
     page.fill(condition="verdic == 'no'")
     expect(
-        page.page.locator(".wire[data-severity=error][data-kind=loop]")
+        page.page.locator(".edge[data-severity=error][data-kind=loop]")
     ).to_have_count(1)
     page.select("a")
     page.problems.get_by_role("button").click()
@@ -219,7 +219,7 @@ def test_a_field_or_a_type_that_is_new_in_the_schema_needs_no_code(studio):
 
     page.page.route("**/api/format?*", with_more)
     page.page.reload()
-    page.add("Dice", page.board_at(0.5, 0.2), side_count="6")
+    page.add("Dice", page.pane_at(0.5, 0.2), side_count="6")
     assert page.saved()["nodes"][1]["data"] == {"config": {"sideCount": 6}}
 
 
@@ -255,9 +255,9 @@ def test_what_is_typed_arrives_as_it_was_typed(studio):
     ]
 
 
-FLAWS = """() => {
+FIND_LAYOUT_FLAWS = """() => {
   const all = (selector) => [...document.querySelectorAll(selector)];
-  const solid = all(".card, .frame > header, .wire-label").map((e) => [e, e.getBoundingClientRect()]);
+  const solid = all(".card, .container > header, .edge-label").map((e) => [e, e.getBoundingClientRect()]);
   const meet = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
   const crosses = (path, box) => {
     for (let at = 0; at < path.getTotalLength(); at += 4) {
@@ -268,7 +268,7 @@ FLAWS = """() => {
   return [
     ...solid.flatMap(([a, r], i) => solid.slice(0, i).filter(([, s]) => meet(r, s))
       .map(([b]) => `${a.textContent} overlaps ${b.textContent}`)),
-    ...all(".board header b, .board header small, .port, .writes, .wire-label")
+    ...all(".flow header b, .flow header small, .handle-label, .output-key, .edge-label")
       .filter((e) => e.scrollWidth > e.clientWidth).map((e) => `${e.textContent} is clipped`),
     ...solid.filter(([e, r]) => e.matches(".card") && all(".react-flow__edge-path").some((p) => crosses(p, r)))
       .map(([e]) => `an edge crosses ${e.textContent}`),
@@ -290,7 +290,7 @@ def test_every_example_is_drawn_clearly_and_saved_unchanged(studio, tmp_path):
         expect(page.page.locator("[data-id^='edge #']")).to_have_count(
             len(drawn.get("edges", []))
         )
-        assert page.page.evaluate(FLAWS) == [], example.name
+        assert page.page.evaluate(FIND_LAYOUT_FLAWS) == [], example.name
         page.saved()
         assert page.file.read_bytes() == example.read_bytes()
 
@@ -299,15 +299,15 @@ def test_a_drawing_from_left_to_right_with_smaller_nodes_is_drawn_clearly(studio
     places = {"a": (0, 1), "choice": (1, 1), "b": (2, 0), "c": (2, 2), "d": (3, 1)}
     edges = arrows("a>choice choice>b:true choice>c:false b>d c>d d~a")
     drawn = canvas(llm("a"), if_("user_input == 'x'"), *map(llm, "bcd"), edges=edges)
-    for one in drawn["nodes"]:
-        column, row = places[one["id"]]
-        one["position"] = {"x": 200 * column, "y": 100 * row}
+    for entry in drawn["nodes"]:
+        column, row = places[entry["id"]]
+        entry["position"] = {"x": 200 * column, "y": 100 * row}
     page = studio(drawn)
-    expect(page.page.locator(".wire")).to_have_count(6)
-    assert page.page.evaluate(FLAWS) == []
-    (x, y), (next_x, _) = page.at(page.port("choice", "true")), page.at("b", x=0)
+    expect(page.page.locator(".edge")).to_have_count(6)
+    assert page.page.evaluate(FIND_LAYOUT_FLAWS) == []
+    (x, y), (next_x, _) = page.at(page.handle("choice", "true")), page.at("b", x=0)
     assert page.at("choice")[0] < x < next_x
-    assert y < page.at(page.port("choice", "false"))[1]
+    assert y < page.at(page.handle("choice", "false"))[1]
 
 
 def test_a_key_that_nothing_writes_is_one_problem_on_all_its_readers(studio):

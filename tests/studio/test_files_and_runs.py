@@ -1,4 +1,4 @@
-"""What the page does with the file on disk, and with runs."""
+"""These tests check what the page does with the file on disk, and with runs."""
 
 import json
 from pathlib import Path
@@ -89,9 +89,9 @@ def test_a_canvas_of_the_wrong_shapes_is_still_drawn(studio):
     page = studio(
         {"nodes": nodes, "edges": [None, {"source": "b"}], "inputs": {"x": 1}}
     )
-    boxes = page.page.locator(".react-flow__node header")
-    expect(boxes).to_have_count(6)
-    for place in (*boxes.all(), *page.problems.get_by_role("button").all()):
+    headers = page.page.locator(".react-flow__node header")
+    expect(headers).to_have_count(6)
+    for place in (*headers.all(), *page.problems.get_by_role("button").all()):
         place.dispatch_event("click")
     page.page.get_by_title("The canvas's own fields").click()
     page.fill(name="Named")
@@ -120,7 +120,7 @@ def wait(state):
 """
 
 
-def test_a_run_lights_its_nodes_asks_its_question_and_shows_text_as_text(
+def test_a_run_shows_its_progress_asks_its_question_and_shows_text_as_text(
     studio, models, tmp_path
 ):
     save(tmp_path / "steps.py", GATE)
@@ -140,10 +140,10 @@ def test_a_run_lights_its_nodes_asks_its_question_and_shows_text_as_text(
     page.side.get_by_label("who").fill("Ada")
     page.run("Hello")
     expect(page.node("gate").get_by_label("running")).to_be_visible()
-    assert page.lit("done") == {"write"}
+    assert page.nodes_with_status("done") == {"write"}
     Path("go").touch()
     expect(page.side.get_by_role("group")).to_contain_text(f"Send {MARKUP}?")
-    assert page.lit("waiting") == {"ask"}
+    assert page.nodes_with_status("waiting") == {"ask"}
     page.button("no").click()
     page.expect_run("finished")
     assert models.last("write").instruction == "Write for Ada."
@@ -165,10 +165,10 @@ def test_a_tool_is_approved_as_a_question_is_answered(studio, models, tmp_path):
     page.button("Real models").click()
     page.run("Hello")
     expect(page.side.get_by_role("group")).to_contain_text("Allow refund(amount=5)?")
-    assert page.lit("waiting") == {"a"}
+    assert page.nodes_with_status("waiting") == {"a"}
     page.button("yes").click()
     page.expect_run("finished")
-    assert page.lit("done") == {"a", "receipt"}
+    assert page.nodes_with_status("done") == {"a", "receipt"}
     assert models.last("a").results == [{"result": "paid"}]
 
 
@@ -181,10 +181,15 @@ def test_a_run_from_the_command_line_is_stepped_through(studio):
     page.button("Run").click()
     page.field("Stored runs").select_option(run["runId"])
     page.expect_run("failed")
-    assert (page.lit("done"), page.lit("failed")) == ({"a", "b"}, {"c"})
+    assert (page.nodes_with_status("done"), page.nodes_with_status("failed")) == (
+        {"a", "b"},
+        {"c"},
+    )
     page.button("Next step").click()
     page.button("Next step").click()
-    assert [page.lit(how) for how in ("done", "current", "unvisited")] == [
+    assert [
+        page.nodes_with_status(status) for status in ("done", "current", "unvisited")
+    ] == [
         {"a"},
         {"b"},
         {"c"},

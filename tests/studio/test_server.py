@@ -1,4 +1,4 @@
-"""The studio's server, without a browser."""
+"""These tests call the studio's server without a browser."""
 
 import asyncio
 import json
@@ -16,7 +16,7 @@ from canvasc.server.studio.guard import Guard
 
 from ..cli.processes import Started, call, save, wait_until
 from ..support.canvases import canvas, each, llm, loop, node, par, seq
-from .driving import served
+from .browser import served
 
 PLAIN = canvas(llm("a"))
 

@@ -1,57 +1,62 @@
+/** Renders an edge along the path that `model/edgeRouting` has chosen for it. */
 import { BaseEdge, EdgeLabelRenderer, type EdgeProps, getBezierPath } from "@xyflow/react";
 import { memo } from "react";
-import { minus, plus } from "../model/geometry";
+import { minus, type Point, plus } from "../model/geometry";
 import { select, severityAt, useEditor } from "../state/editor";
-import { HANDLE, type Wire } from "./elements";
+import { type FlowEdge, HANDLE_SIZE } from "./elements";
 
-/** React Flow gives the rim of a handle, and routes go by its middle. */
-const RIMS = {
-  top: { x: 0, y: -HANDLE / 2 },
-  bottom: { x: 0, y: HANDLE / 2 },
-  left: { x: -HANDLE / 2, y: 0 },
-  right: { x: HANDLE / 2, y: 0 },
+/** React Flow gives a point on the rim of a handle, which is this far from its middle. */
+const RIM_OFFSETS = {
+  top: { x: 0, y: -HANDLE_SIZE / 2 },
+  bottom: { x: 0, y: HANDLE_SIZE / 2 },
+  left: { x: -HANDLE_SIZE / 2, y: 0 },
+  right: { x: HANDLE_SIZE / 2, y: 0 },
 };
 
-export const WireLine = memo((props: EdgeProps<Wire>) => {
-  const { id, selected, sourceX, sourceY, targetX, targetY } = props;
-  const { kind, isLoop, label, start, end, ...route } = props.data as NonNullable<Wire["data"]>;
+type EdgeData = NonNullable<FlowEdge["data"]>;
+
+/**
+ * Paths are worked out only at the drop. During a drag, an edge whose ends move together is
+ * shifted, and any other is drawn as a plain curve.
+ */
+function currentPath(props: EdgeProps<FlowEdge>): { path: string; labelAt: Point; shift?: Point } {
+  const { path, labelAt, start, end } = props.data as EdgeData;
+  const source = minus({ x: props.sourceX, y: props.sourceY }, RIM_OFFSETS[props.sourcePosition]);
+  const target = minus({ x: props.targetX, y: props.targetY }, RIM_OFFSETS[props.targetPosition]);
+  const shift = minus(source, start);
+  const stretch = minus(target, plus(end, shift));
+  if (Math.hypot(stretch.x, stretch.y) <= 2) return { path, labelAt: plus(labelAt, shift), shift };
+  const [curve, x, y] = getBezierPath(props);
+  return { path: curve, labelAt: { x, y } };
+}
+
+export const RoutedEdge = memo((props: EdgeProps<FlowEdge>) => {
+  const { id, selected } = props;
+  const { kind, isLoop, label } = props.data as EdgeData;
   const severity = useEditor((editor) => severityAt(editor.problems, id));
-  // While an end is dragged, the route that was worked out does not hold.
-  const shift = minus(minus({ x: sourceX, y: sourceY }, RIMS[props.sourcePosition]), start);
-  const stretch = minus(
-    minus({ x: targetX, y: targetY }, RIMS[props.targetPosition]),
-    plus(end, shift),
-  );
-  const isStretched = Math.hypot(stretch.x, stretch.y) > 2;
-  const [live, x, y] = getBezierPath(props);
-  const at = isStretched
-    ? { x, y }
-    : { x: route.labelAt.x + shift.x, y: route.labelAt.y + shift.y };
-  const look = {
+  const { path, labelAt, shift } = currentPath(props);
+  const arrowHead = severity ?? (selected ? "selected" : "plain");
+  const attributes = {
     "data-kind": isLoop ? "loop" : kind,
     "data-severity": severity,
     "data-selected": selected,
   };
   return (
-    <g
-      className="wire"
-      {...look}
-      transform={isStretched ? undefined : `translate(${shift.x} ${shift.y})`}
-    >
+    <g className="edge" {...attributes} transform={shift && `translate(${shift.x} ${shift.y})`}>
       <BaseEdge
-        path={isStretched ? live : route.path}
-        markerEnd={`url(#arrow-${severity ?? (selected ? "selected" : "plain")})`}
+        path={path}
+        markerEnd={`url(#arrow-${arrowHead})`}
         interactionWidth={kind === "next" ? 0 : 18}
       />
       {(label || severity) && (
         <EdgeLabelRenderer>
           <button
             type="button"
-            className="wire-label nopan"
-            style={{ transform: `translate(-50%, -50%) translate(${at.x}px, ${at.y}px)` }}
+            className="edge-label nopan"
+            style={{ transform: `translate(-50%, -50%) translate(${labelAt.x}px, ${labelAt.y}px)` }}
             title={label}
             onClick={() => select([id])}
-            {...look}
+            {...attributes}
           >
             {label || "!"}
           </button>

@@ -1,3 +1,4 @@
+/** Renders the middle of the page: the viewport, the palette and the list of problems. */
 import {
   Background,
   ControlButton,
@@ -11,98 +12,117 @@ import {
 } from "@xyflow/react";
 import { Maximize } from "lucide-react";
 import { useCallback, useMemo, useRef, useState } from "react";
-import type { Slot } from "../model/dropTargets";
+import type { DropTarget } from "../model/dropTargets";
 import { addAfter, addNode, connect, insertAfter } from "../model/edits";
 import { centre, contains, type Point, type Rect } from "../model/geometry";
-import { type Box, isWithin } from "../model/nodes";
-import { HEADER } from "../model/sizes";
+import { type GraphNode, isWithin } from "../model/nodes";
+import { HEADER_HEIGHT } from "../model/sizes";
 import { Problems } from "../panels/Problems";
-import { edit, seek, select, useEditor } from "../state/editor";
-import { applySelection, cornerAt, pointerOf, useDragging } from "./dragging";
-import { ArrowHeads, WireLine } from "./Edges";
-import { type BoxNode, edgesOf, nodesOf, steadier, type Wire } from "./elements";
-import { Card, Frame } from "./Nodes";
+import { edit, reveal, select, useEditor } from "../state/editor";
+import { applySelection, newCardPosition, pointerOf, useDragging } from "./dragging";
+import { ArrowHeads, RoutedEdge } from "./Edges";
+import { type FlowEdge, type FlowNode, flowEdges, flowNodes, newElementCache } from "./elements";
+import { CardNode, ContainerNode } from "./Nodes";
 import { Palette } from "./Palette";
-import { LEAST_ZOOM, MOST_ZOOM, useViewportKeeper } from "./viewport";
+import { MAX_ZOOM, MIN_ZOOM, useViewportControl } from "./viewport";
 
-const NODE_TYPES = { card: Card, frame: Frame };
-const EDGE_TYPES = { wire: WireLine };
-const onEdgesChange: OnEdgesChange<Wire> = (changes) => applySelection(changes.getByType("select"));
-// React Flow keeps the others selected, in case the click is the start of a drag.
-const onNodeClick: NodeMouseHandler<BoxNode> = (event, { id }) =>
-  event.ctrlKey || event.metaKey || event.shiftKey || select([id]);
+const NODE_TYPES = { card: CardNode, container: ContainerNode };
+const EDGE_TYPES = { routed: RoutedEdge };
+
+const onEdgesChange: OnEdgesChange<FlowEdge> = (changes) =>
+  applySelection(changes.getByType("select"));
 const onPaneClick = () => select([]);
+// React Flow would keep the others selected, in case the click is the start of a drag.
+const onNodeClick: NodeMouseHandler<FlowNode> = (event, { id }) => {
+  if (!(event.ctrlKey || event.metaKey || event.shiftKey)) select([id]);
+};
 
-/** An edge that was let go over nothing, and waits for a type of node to lead to. */
-interface LooseEnd {
+/** A pending edge was dropped on nothing, and waits for the user to pick a node for it. */
+interface PendingEdge {
   source: string;
-  port: string;
+  handle: string;
   onScreen: Point;
 }
 
-export function Board() {
-  const scene = useEditor((editor) => editor.scene);
+export function Flow() {
+  const graph = useEditor((editor) => editor.graph);
   const selection = useEditor((editor) => editor.selection);
   const { screenToFlowPosition } = useReactFlow();
-  const board = useRef<HTMLDivElement>(null);
-  const { fit, inView } = useViewportKeeper(board);
-  const { moving, slot, handlers } = useDragging();
-  const [looseEnd, setLooseEnd] = useState<LooseEnd>();
+  const element = useRef<HTMLDivElement>(null);
+  const { fit, visibleArea } = useViewportControl(element);
+  const { dragPositions, dropTarget, handlers } = useDragging();
+  const [pendingEdge, setPendingEdge] = useState<PendingEdge>();
 
-  const [steady] = useState(() => ({ nodes: steadier<BoxNode>(), edges: steadier<Wire>() }));
-  const atRest = useMemo(() => steady.nodes(nodesOf(scene, selection)), [scene, selection, steady]);
-  const edges = useMemo(() => steady.edges(edgesOf(scene, selection)), [scene, selection, steady]);
+  const [reuseNodes] = useState(newElementCache<FlowNode>);
+  const [reuseEdges] = useState(newElementCache<FlowEdge>);
+  const nodesAtRest = useMemo(
+    () => reuseNodes(flowNodes(graph, selection)),
+    [graph, selection, reuseNodes],
+  );
+  const edges = useMemo(
+    () => reuseEdges(flowEdges(graph, selection)),
+    [graph, selection, reuseEdges],
+  );
   const nodes = useMemo(
     () =>
-      atRest.map((node) => {
-        const position = moving.get(node.id);
+      nodesAtRest.map((node) => {
+        const position = dragPositions.get(node.id);
         return position ? { ...node, position, dragging: true, zIndex: 400 } : node;
       }),
-    [atRest, moving],
+    [nodesAtRest, dragPositions],
   );
 
   const onConnectEnd = useCallback<OnConnectEnd>(
     (event, { fromHandle, toHandle }) => {
-      const { boxes, inOrder } = useEditor.getState().scene;
-      const [source, port] = [boxes.get(fromHandle?.nodeId ?? ""), fromHandle?.id];
-      if (!source || !port) return;
+      const { graph } = useEditor.getState();
+      const source = graph.nodes.get(fromHandle?.nodeId ?? "");
+      const handle = fromHandle?.id;
+      if (!source || !handle) return;
       const onScreen = pointerOf(event);
       const point = screenToFlowPosition(onScreen);
-      const isUnder = (box: Box) => contains(box.isFrame ? { ...box, height: HEADER } : box, point);
-      const aimedAt = toHandle?.type === "target" ? boxes.get(toHandle.nodeId) : undefined;
-      const target = aimedAt ?? inOrder.findLast((box) => isUnder(box) && !isWithin(source, box));
-      if (target) edit((draft) => connect(draft, source, port, target));
-      else if (source.isFrame || !contains(source, point))
-        setLooseEnd({ source: source.key, port, onScreen });
+      // An edge may be dropped anywhere on a card, but only on the header of a container.
+      const isHit = (node: GraphNode) =>
+        contains(node.isContainer ? { ...node, height: HEADER_HEIGHT } : node, point);
+      const snappedTo = toHandle?.type === "target" ? graph.nodes.get(toHandle.nodeId) : undefined;
+      const target =
+        snappedTo ?? graph.inOrder.findLast((node) => isHit(node) && !isWithin(source, node));
+      if (target) {
+        edit((draft) => connect(draft, source, handle, target));
+      } else if (source.isContainer || !contains(source, point)) {
+        setPendingEdge({ source: source.key, handle, onScreen });
+      }
     },
     [screenToFlowPosition],
   );
 
-  const add = useCallback(
+  const addFromPalette = useCallback(
     (type: string) => {
-      const { scene, selection } = useEditor.getState();
-      const [box, root] = [selection[0], scene.canvas.rootId].map((key) =>
-        scene.boxes.get(key ?? ""),
-      );
-      const frame = box ?? root;
+      const { graph, selection } = useEditor.getState();
+      const selected = graph.nodes.get(selection[0] ?? "");
+      const container = selected ?? graph.nodes.get(graph.canvas.rootId);
       edit((draft) => {
-        if (frame?.isFrame) return addNode(draft, type, { frame });
-        if (!box) return addNode(draft, type, { frame: null }, cornerAt(centre(inView())));
-        return insertAfter(draft, type, box);
+        if (container?.isContainer) return addNode(draft, type, { container });
+        if (selected) return insertAfter(draft, type, selected);
+        return addNode(draft, type, { container: null }, newCardPosition(centre(visibleArea())));
       });
-      seek(useEditor.getState().selection[0], null);
+      reveal(useEditor.getState().selection[0], null);
     },
-    [inView],
+    [visibleArea],
   );
 
-  const tieUp = ({ source, port, onScreen }: LooseEnd, type: string) => {
-    const [box, corner] = [scene.boxes.get(source), cornerAt(screenToFlowPosition(onScreen))];
-    if (box) edit((draft) => addAfter(draft, type, box, port, corner));
-    setLooseEnd(undefined);
-    seek(useEditor.getState().selection[0], null);
+  const finishPendingEdge = ({ source, handle, onScreen }: PendingEdge, type: string) => {
+    const node = graph.nodes.get(source);
+    const position = newCardPosition(screenToFlowPosition(onScreen));
+    if (node) edit((draft) => addAfter(draft, type, node, handle, position));
+    setPendingEdge(undefined);
+    reveal(useEditor.getState().selection[0], null);
   };
 
-  const palette = useMemo(() => <Palette label="Palette" onPick={add} />, [add]);
+  // These two are kept, so that they are not rendered again at each step of a drag.
+  const palette = useMemo(
+    () => <Palette label="Palette" onPick={addFromPalette} />,
+    [addFromPalette],
+  );
   const problems = useMemo(() => <Problems />, []);
   const onInit = useCallback(() => fit(), [fit]);
 
@@ -110,7 +130,7 @@ export function Board() {
     <>
       {palette}
       <main>
-        <div className="board" ref={board}>
+        <div className="flow" ref={element}>
           <ArrowHeads />
           <ReactFlow
             nodes={nodes}
@@ -123,8 +143,8 @@ export function Board() {
             {...handlers}
             nodeTypes={NODE_TYPES}
             edgeTypes={EDGE_TYPES}
-            minZoom={LEAST_ZOOM}
-            maxZoom={MOST_ZOOM}
+            minZoom={MIN_ZOOM}
+            maxZoom={MAX_ZOOM}
             zIndexMode="manual"
             deleteKeyCode={null}
             nodeDragThreshold={4}
@@ -138,7 +158,7 @@ export function Board() {
                 <Maximize />
               </ControlButton>
             </Controls>
-            {slot && <SlotMarks slot={slot} />}
+            {dropTarget && <DropHighlight {...dropTarget} />}
           </ReactFlow>
           {!nodes.length && (
             <p className="welcome">
@@ -149,30 +169,32 @@ export function Board() {
         </div>
         {problems}
       </main>
-      {looseEnd && (
+      {pendingEdge && (
         <dialog
           className="quick-add"
           ref={(dialog) => dialog?.showModal()}
           style={{
-            left: Math.min(looseEnd.onScreen.x, innerWidth - 340),
-            top: Math.max(Math.min(looseEnd.onScreen.y, innerHeight - 440), 0),
+            left: Math.min(pendingEdge.onScreen.x, innerWidth - 340),
+            top: Math.max(Math.min(pendingEdge.onScreen.y, innerHeight - 440), 0),
           }}
-          onClose={() => setLooseEnd(undefined)}
-          onPointerDown={(event) => event.target === event.currentTarget && setLooseEnd(undefined)}
+          onClose={() => setPendingEdge(undefined)}
+          onPointerDown={(event) => {
+            if (event.target === event.currentTarget) setPendingEdge(undefined);
+          }}
         >
-          <Palette label="Add a node" onPick={(type) => tieUp(looseEnd, type)} />
+          <Palette label="Add a node" onPick={(type) => finishPendingEdge(pendingEdge, type)} />
         </dialog>
       )}
     </>
   );
 }
 
-function SlotMarks({ slot: { frame, mark } }: { slot: Slot }) {
-  const at = ({ x, y, width, height }: Rect) => ({ left: x, top: y, width, height });
+function DropHighlight({ container, indicator }: DropTarget) {
+  const styleFor = ({ x, y, width, height }: Rect) => ({ left: x, top: y, width, height });
   return (
     <ViewportPortal>
-      {frame && <div className="slot-frame" style={at(frame)} />}
-      {mark && <div className="slot-mark" style={at(mark)} />}
+      {container && <div className="drop-container" style={styleFor(container)} />}
+      {indicator && <div className="drop-indicator" style={styleFor(indicator)} />}
     </ViewportPortal>
   );
 }

@@ -1,83 +1,79 @@
+/** Renders the two types of React Flow node: a card, and a container around other nodes. */
 import { Handle, type NodeProps } from "@xyflow/react";
 import { Check, CircleAlert, Hourglass, Link2, LoaderCircle, TriangleAlert, X } from "lucide-react";
 import { memo } from "react";
 import type { Point } from "../model/geometry";
 import { severityAt, useEditor } from "../state/editor";
-import { type Light, useLight } from "../state/runs";
+import { type NodeStatus, useNodeStatus } from "../state/runs";
 import { WithPlaceholders } from "../widgets";
-import { type BoxNode, IN, sidesOf } from "./elements";
-import { KindIcon, kindOf } from "./nodeIcons";
+import { type FlowNode, handleSides, TARGET_HANDLE } from "./elements";
+import { appearanceOf, TypeIcon } from "./nodeIcons";
 
-const LIGHT_ICONS = {
+const STATUS_ICONS = {
   running: LoaderCircle,
   done: Check,
   current: Check,
   failed: X,
   waiting: Hourglass,
 };
+/** A run records no step for these, so it cannot tell that one of them was not visited. */
+const TYPES_WITHOUT_STEPS = ["condition", "start", "end", "exit", "noop"];
 
-export const Card = memo(({ data }: NodeProps<BoxNode>) => {
-  const severity = useEditor((editor) => severityAt(editor.problems, data.nodeKey));
-  const light = useLight(
-    data.nodeKey,
-    !["condition", "start", "end", "exit", "noop"].includes(data.type),
-  );
+export const CardNode = memo(({ data }: NodeProps<FlowNode>) => {
+  const severity = useEditor((editor) => severityAt(editor.problems, data.entryKey));
+  const status = useNodeStatus(data.entryKey, !TYPES_WITHOUT_STEPS.includes(data.type));
   return (
-    <div className={data.isEcho ? "card echo" : "card"} data-severity={severity} data-light={light}>
-      <Header data={data} severity={severity} light={light} />
-      {!data.isEcho && data.summary && (
+    <div
+      className={data.isAlias ? "card alias" : "card"}
+      data-severity={severity}
+      data-node-status={status}
+    >
+      <Header data={data} severity={severity} status={status} />
+      {!data.isAlias && data.summary && (
         <p className="summary">
           {data.summary.trim() ? <WithPlaceholders text={data.summary} /> : <i>Nothing set yet</i>}
         </p>
       )}
-      {!data.isEcho && data.writes && (
-        <code className="writes" title="The key that it writes">
-          {data.writes}
-        </code>
-      )}
-      <Ports data={data} />
+      {!data.isAlias && data.outputKey && <OutputKey name={data.outputKey} />}
+      <Handles data={data} />
     </div>
   );
 });
 
-export const Frame = memo(({ data }: NodeProps<BoxNode>) => {
-  const severity = useEditor((editor) => severityAt(editor.problems, data.nodeKey));
-  const light = useLight(data.nodeKey, false);
+export const ContainerNode = memo(({ data }: NodeProps<FlowNode>) => {
+  const severity = useEditor((editor) => severityAt(editor.problems, data.entryKey));
+  const status = useNodeStatus(data.entryKey, false);
   return (
     <div
-      className="frame"
-      data-hue={kindOf(data.type).hue}
+      className="container"
+      data-hue={appearanceOf(data.type).hue}
       data-severity={severity}
-      data-light={light}
+      data-node-status={status}
     >
-      <Header data={data} severity={severity} light={light} note={data.summary} />
-      {data.isEmpty && <p className="vacant">Drag nodes in here</p>}
-      {data.writes && (
-        <code className="writes" title="The key that it writes">
-          {data.writes}
-        </code>
-      )}
-      <Ports data={data} />
+      <Header data={data} severity={severity} status={status} note={data.summary} />
+      {data.isEmpty && <p className="empty-hint">Drag nodes in here</p>}
+      {data.outputKey && <OutputKey name={data.outputKey} />}
+      <Handles data={data} />
     </div>
   );
 });
 
 interface HeaderProps {
-  data: BoxNode["data"];
+  data: FlowNode["data"];
   severity?: "error" | "warning";
-  light?: Light;
+  status?: NodeStatus;
   note?: string;
 }
 
-function Header({ data, severity, light, note }: HeaderProps) {
-  const Lamp = light && light !== "unvisited" && LIGHT_ICONS[light];
+function Header({ data, severity, status, note }: HeaderProps) {
+  const StatusIcon = status && status !== "unvisited" && STATUS_ICONS[status];
   return (
     <header>
-      <KindIcon type={data.type} />
+      <TypeIcon type={data.type} />
       <b title={data.label}>{data.label}</b>
       {note && <small title={note}>{note}</small>}
-      <span className="marks">
-        {data.isEcho && <Link2 size={14} aria-label="Also drawn in another place" />}
+      <span className="badges">
+        {data.isAlias && <Link2 size={14} aria-label="Also drawn in another place" />}
         {data.isRoot && <span className="root">root</span>}
         {severity === "error" && (
           <CircleAlert size={16} className="error" aria-label="Has an error" />
@@ -85,28 +81,43 @@ function Header({ data, severity, light, note }: HeaderProps) {
         {severity === "warning" && (
           <TriangleAlert size={16} className="warning" aria-label="Has a warning" />
         )}
-        {Lamp && <Lamp size={16} className="lamp" aria-label={light} />}
+        {StatusIcon && <StatusIcon size={16} className="status-icon" aria-label={status} />}
       </span>
     </header>
   );
 }
 
-function Ports({ data }: { data: BoxNode["data"] }) {
-  const { entry, exit } = sidesOf(data.isAcross);
-  const place = ({ x, y }: Point) => (data.isAcross ? { top: y } : { left: x });
+function OutputKey({ name }: { name: string }) {
+  return (
+    <code className="output-key" title="The key that it writes">
+      {name}
+    </code>
+  );
+}
+
+function Handles({ data }: { data: FlowNode["data"] }) {
+  const sides = handleSides(data.isHorizontal);
+  const styleFor = ({ x, y }: Point) => (data.isHorizontal ? { top: y } : { left: x });
   return (
     <>
       <Handle
-        id={IN}
+        id={TARGET_HANDLE}
         type="target"
-        position={entry}
-        style={place(data.entry)}
+        position={sides.target}
+        style={styleFor(data.targetOffset)}
         isConnectableStart={false}
       />
-      {data.ports.map(({ id, label, at, isUsed }) => (
-        <Handle key={id} id={id} type="source" position={exit} style={place(at)} data-used={isUsed}>
+      {data.sourceHandles.map(({ id, label, offset, isConnected }) => (
+        <Handle
+          key={id}
+          id={id}
+          type="source"
+          position={sides.source}
+          style={styleFor(offset)}
+          data-connected={isConnected}
+        >
           {label && (
-            <span className="port" title={label}>
+            <span className="handle-label" title={label}>
               {label}
             </span>
           )}

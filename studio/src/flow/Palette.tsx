@@ -1,7 +1,8 @@
+/** Lists the node types that the server offers, to be clicked or dragged onto the canvas. */
 import { useMemo } from "react";
 import { nodeTypes, titleOf } from "../model/schema";
 import { useSchema } from "../state/editor";
-import { KindIcon } from "./nodeIcons";
+import { TypeIcon } from "./nodeIcons";
 
 export const DRAGGED_TYPE = "application/x-canvasc-node";
 
@@ -26,7 +27,7 @@ export function Palette({ onPick, label }: { onPick: (type: string) => void; lab
                 onDragStart={(event) => event.dataTransfer.setData(DRAGGED_TYPE, type)}
                 onClick={() => onPick(type)}
               >
-                <KindIcon type={type} />
+                <TypeIcon type={type} />
                 <span>{titleOf(type)}</span>
               </button>
             ))}

@@ -1,18 +1,19 @@
-/** Moving boxes, and bringing new ones from the palette. The canvas changes only at the drop. */
+/** Handles dragging nodes, and new ones from the palette. The canvas changes only at the drop. */
 import { type OnNodeDrag, type OnNodesChange, useReactFlow } from "@xyflow/react";
 import { type DragEvent, useCallback, useMemo, useRef, useState } from "react";
-import { type Slot, slotAt } from "../model/dropTargets";
+import { type DropTarget, dropTargetAt } from "../model/dropTargets";
 import { addNode } from "../model/edits";
 import { ORIGIN, type Point, plus } from "../model/geometry";
-import { drop } from "../model/moves";
-import { type Box, outermost } from "../model/nodes";
-import { CARD_WIDTH, HEADER } from "../model/sizes";
+import { drop, type Positions } from "../model/moves";
+import { type GraphNode, outermost } from "../model/nodes";
+import { CARD_WIDTH, HEADER_HEIGHT } from "../model/sizes";
 import { edit, select, useEditor } from "../state/editor";
-import type { BoxNode } from "./elements";
+import type { FlowNode } from "./elements";
 import { DRAGGED_TYPE } from "./Palette";
 
-type Positions = Map<string, Point>;
-const NONE: Positions = new Map();
+/** React Flow gives positions by node id, each relative to the node's container. */
+type FlowPositions = Map<string, Point>;
+const NOT_DRAGGING: FlowPositions = new Map();
 
 export function pointerOf(event: MouseEvent | TouchEvent | DragEvent): Point {
   const { clientX, clientY } =
@@ -20,84 +21,91 @@ export function pointerOf(event: MouseEvent | TouchEvent | DragEvent): Point {
   return { x: clientX, y: clientY };
 }
 
-/** Of a new card that is held by the middle of its header. */
-export const cornerAt = (point: Point) => plus(point, { x: -CARD_WIDTH / 2, y: -HEADER / 2 });
+/** Returns the position of a new card that has the middle of its header at this point. */
+export function newCardPosition(point: Point): Point {
+  return plus(point, { x: -CARD_WIDTH / 2, y: -HEADER_HEIGHT / 2 });
+}
 
 export function applySelection(changes: { id: string; selected: boolean }[]): void {
   if (!changes.length) return;
   const keys = new Set(useEditor.getState().selection);
-  for (const { id, selected } of changes) keys[selected ? "add" : "delete"](id);
+  for (const { id, selected } of changes) {
+    if (selected) keys.add(id);
+    else keys.delete(id);
+  }
   select([...keys]);
 }
 
-/** From React Flow's positions, which count from the frame. */
-function cornersOf(positions: Iterable<readonly [string, Point]>): Map<Box, Point> {
-  const { boxes } = useEditor.getState().scene;
-  const moved = [...positions].flatMap(([key, position]) => {
-    const box = boxes.get(key);
-    return box ? [[box, plus(position, box.parent ?? ORIGIN)] as const] : [];
-  });
-  const held = outermost(moved.map(([box]) => box));
-  return new Map(moved.filter(([box]) => held.includes(box)));
+/** Leaves out the nodes that only move along with a container around them. */
+function absolutePositions(flowPositions: FlowPositions): Positions {
+  const { nodes } = useEditor.getState().graph;
+  const moved = [...flowPositions.keys()].flatMap((key) => nodes.get(key) ?? []);
+  return new Map(
+    outermost(moved).map((node) => [
+      node,
+      plus(flowPositions.get(node.key) as Point, node.parent ?? ORIGIN),
+    ]),
+  );
 }
 
 export function useDragging() {
   const { screenToFlowPosition } = useReactFlow();
-  const [moving, setMoving] = useState(NONE);
-  const [slot, setSlot] = useState<Slot>();
+  const [dragPositions, setDragPositions] = useState(NOT_DRAGGING);
+  const [dropTarget, setDropTarget] = useState<DropTarget>();
   const isDragging = useRef(false);
 
-  const slotFor = useCallback(
-    (event: MouseEvent | TouchEvent | DragEvent, dragged: Box[] = []) =>
-      slotAt(useEditor.getState().scene, screenToFlowPosition(pointerOf(event)), dragged),
+  const dropTargetFor = useCallback(
+    (event: MouseEvent | TouchEvent | DragEvent, dragged: GraphNode[] = []) =>
+      dropTargetAt(useEditor.getState().graph, screenToFlowPosition(pointerOf(event)), dragged),
     [screenToFlowPosition],
   );
 
   const handlers = useMemo(() => {
-    const dragged = (nodes: BoxNode[]) => cornersOf(nodes.map((node) => [node.id, node.position]));
-    const onNodesChange: OnNodesChange<BoxNode> = (changes) => {
+    const positionsOf = (nodes: FlowNode[]) =>
+      absolutePositions(new Map(nodes.map((node) => [node.id, node.position])));
+    const onNodesChange: OnNodesChange<FlowNode> = (changes) => {
       applySelection(changes.getByType("select"));
-      const moves = changes.getByType("position").filter((change) => change.position);
-      const positions = moves.map((change) => [change.id, change.position as Point] as const);
-      const corners = cornersOf(positions);
-      const [first] = corners.keys();
+      const flowPositions: FlowPositions = new Map();
+      for (const { id, position } of changes.getByType("position")) {
+        if (position) flowPositions.set(id, position);
+      }
+      const positions = absolutePositions(flowPositions);
+      const [first] = positions.keys();
       if (!first) return;
-      if (isDragging.current) setMoving(new Map(positions));
-      // By an arrow key.
-      else
-        edit(
-          (draft) => drop(draft, corners, { frame: first.parent, keepsOrder: true }),
-          "position",
-        );
+      if (isDragging.current) {
+        setDragPositions(flowPositions);
+      } else {
+        // The nodes were moved with an arrow key.
+        const target = { container: first.parent, keepsOrder: true };
+        edit((draft) => drop(draft, positions, target), "position");
+      }
     };
     const onNodeDragStart = () => {
       isDragging.current = true;
     };
-    const onNodeDrag: OnNodeDrag<BoxNode> = (event, held, nodes) =>
-      setSlot(slotFor(event, [...dragged([held, ...nodes]).keys()]));
-    const onNodeDragStop: OnNodeDrag<BoxNode> = (event, held, nodes) => {
-      const corners = dragged([held, ...nodes]);
-      edit((draft) => drop(draft, corners, slotFor(event, [...corners.keys()])));
+    const onNodeDrag: OnNodeDrag<FlowNode> = (event, held, nodes) =>
+      setDropTarget(dropTargetFor(event, [...positionsOf([held, ...nodes]).keys()]));
+    const onNodeDragStop: OnNodeDrag<FlowNode> = (event, held, nodes) => {
+      const positions = positionsOf([held, ...nodes]);
+      edit((draft) => drop(draft, positions, dropTargetFor(event, [...positions.keys()])));
       isDragging.current = false;
-      setMoving(NONE);
-      setSlot(undefined);
+      setDragPositions(NOT_DRAGGING);
+      setDropTarget(undefined);
     };
     const onDragOver = (event: DragEvent) => {
       if (!event.dataTransfer.types.includes(DRAGGED_TYPE)) return;
       event.preventDefault();
-      setSlot(slotFor(event));
+      setDropTarget(dropTargetFor(event));
     };
     const onDrop = (event: DragEvent) => {
       event.preventDefault();
-      const [type, point] = [
-        event.dataTransfer.getData(DRAGGED_TYPE),
-        screenToFlowPosition(pointerOf(event)),
-      ];
-      edit((draft) => addNode(draft, type, slotFor(event), cornerAt(point)));
+      const type = event.dataTransfer.getData(DRAGGED_TYPE);
+      const position = newCardPosition(screenToFlowPosition(pointerOf(event)));
+      edit((draft) => addNode(draft, type, dropTargetFor(event), position));
       useEditor.setState({ tab: "inspect" });
-      setSlot(undefined);
+      setDropTarget(undefined);
     };
-    const onDragLeave = () => setSlot(undefined);
+    const onDragLeave = () => setDropTarget(undefined);
     return {
       onNodesChange,
       onNodeDragStart,
@@ -109,7 +117,7 @@ export function useDragging() {
       onDrop,
       onDragLeave,
     };
-  }, [slotFor, screenToFlowPosition]);
+  }, [dropTargetFor, screenToFlowPosition]);
 
-  return { moving, slot, handlers };
+  return { dragPositions, dropTarget, handlers };
 }

@@ -1,125 +1,132 @@
-/** A scene as React Flow's nodes and edges. */
+/** Converts a graph to the nodes and edges that React Flow takes. */
 import { type Edge, type Node, Position } from "@xyflow/react";
-import { endOf, type Route, startOf } from "../model/edgeRouting";
-import type { Link, Port } from "../model/edges";
+import { type EdgePath, endOf, startOf } from "../model/edgeRouting";
+import type { GraphEdge } from "../model/edges";
 import { minus, ORIGIN, type Point } from "../model/geometry";
-import type { Scene } from "../model/graph";
-import { ancestorsOf, type Box } from "../model/nodes";
-import { entryOf } from "../model/sizes";
+import type { Graph } from "../model/graph";
+import { ancestorsOf, type GraphNode, type SourceHandle } from "../model/nodes";
+import { targetHandleOffset } from "../model/sizes";
 import { summaryOf } from "../model/summary";
 import { textAt } from "../text/fields";
 
-export type BoxNode = Node<{
-  nodeKey: string;
+export type FlowNode = Node<{
+  /** An alias shares this key with its original, and so shows the same problems and status. */
+  entryKey: string;
   type: string;
   label: string;
   summary: string;
-  writes: string;
+  outputKey: string;
   isRoot: boolean;
-  isEcho: boolean;
+  isAlias: boolean;
   isEmpty: boolean;
-  isAcross: boolean;
-  entry: Point;
-  ports: Port[];
+  isHorizontal: boolean;
+  targetOffset: Point;
+  sourceHandles: SourceHandle[];
 }>;
 
-export type Wire = Edge<
-  Route & Pick<Link, "kind" | "label" | "isLoop"> & { start: Point; end: Point }
+export type FlowEdge = Edge<
+  EdgePath & Pick<GraphEdge, "kind" | "label" | "isLoop"> & { start: Point; end: Point }
 >;
 
-export const IN = "in";
-/** The size of a handle, as in the style sheet. */
-export const HANDLE = 12;
+/** Every node has one handle with this id, by which all edges enter it. */
+export const TARGET_HANDLE = "in";
+/** This has to agree with the style sheet. */
+export const HANDLE_SIZE = 12;
+/** Edges are drawn above all containers, and cards above the edges. */
+const Z_INDEX = { edge: 100, card: 200 };
 
-export function nodesOf(scene: Scene, selection: string[]): BoxNode[] {
+export function flowNodes(graph: Graph, selection: string[]): FlowNode[] {
   const selected = new Set(selection);
-  return scene.inOrder.map((box) => {
-    const { node, width, height } = box;
+  return graph.inOrder.map((node) => {
+    const { entry, width, height } = node;
     return {
-      id: box.key,
-      type: box.isFrame ? "frame" : "card",
-      parentId: box.parent?.key,
-      position: minus(box, box.parent ?? ORIGIN),
+      id: node.key,
+      type: node.isContainer ? "container" : "card",
+      parentId: node.parent?.key,
+      position: minus(node, node.parent ?? ORIGIN),
       width,
       height,
+      // Given these two, React Flow draws the edges without first measuring the page.
       measured: { width, height },
-      handles: handlesOf(box),
-      zIndex: box.isFrame ? ancestorsOf(box).length : 200,
-      selected: selected.has(box.key),
-      ariaLabel: node.label,
+      handles: handlesOf(node),
+      zIndex: node.isContainer ? ancestorsOf(node).length : Z_INDEX.card,
+      selected: selected.has(node.key),
+      ariaLabel: entry.label,
       data: {
-        nodeKey: node.key,
-        type: node.type,
-        label: node.label,
-        summary: summaryOf(box),
-        writes: textAt(node.config, "outputKey"),
-        isRoot: box.key === scene.canvas.rootId,
-        isEcho: box.isEcho,
-        isEmpty: !box.members.length,
-        isAcross: box.isAcross,
-        entry: entryOf(box),
-        ports: box.ports,
+        entryKey: entry.key,
+        type: entry.type,
+        label: entry.label,
+        summary: summaryOf(node),
+        outputKey: textAt(entry.config, "outputKey"),
+        isRoot: node.key === graph.canvas.rootId,
+        isAlias: node.isAlias,
+        isEmpty: !node.members.length,
+        isHorizontal: node.isHorizontal,
+        targetOffset: targetHandleOffset(node),
+        sourceHandles: node.handles,
       },
     };
   });
 }
 
-function handlesOf(box: Box): BoxNode["handles"] {
-  const { entry, exit } = sidesOf(box.isAcross);
-  const around = ({ x, y }: Point) => ({
-    x: x - HANDLE / 2,
-    y: y - HANDLE / 2,
-    width: HANDLE,
-    height: HANDLE,
+function handlesOf(node: GraphNode): FlowNode["handles"] {
+  const sides = handleSides(node.isHorizontal);
+  const handle = (id: string, type: "source" | "target", { x, y }: Point) => ({
+    id,
+    type,
+    position: sides[type],
+    x: x - HANDLE_SIZE / 2,
+    y: y - HANDLE_SIZE / 2,
+    width: HANDLE_SIZE,
+    height: HANDLE_SIZE,
   });
   return [
-    { id: IN, type: "target", position: entry, ...around(entryOf(box)) },
-    ...box.ports.map(({ id, at }) => ({
-      id,
-      type: "source" as const,
-      position: exit,
-      ...around(at),
-    })),
+    handle(TARGET_HANDLE, "target", targetHandleOffset(node)),
+    ...node.handles.map(({ id, offset }) => handle(id, "source", offset)),
   ];
 }
 
-export function sidesOf(isAcross: boolean) {
-  return isAcross
-    ? { entry: Position.Left, exit: Position.Right }
-    : { entry: Position.Top, exit: Position.Bottom };
+export function handleSides(isHorizontal: boolean) {
+  return isHorizontal
+    ? { target: Position.Left, source: Position.Right }
+    : { target: Position.Top, source: Position.Bottom };
 }
 
-export function edgesOf(scene: Scene, selection: string[]): Wire[] {
-  return [...scene.routes].map(([link, route]) => {
-    const { key, kind, label, isLoop, source, target } = link;
+export function flowEdges(graph: Graph, selection: string[]): FlowEdge[] {
+  return [...graph.paths].map(([edge, path]) => {
+    const { key, kind, label, isLoop, source, target } = edge;
     return {
       id: key,
-      type: "wire",
-      zIndex: 100,
+      type: "routed",
+      zIndex: Z_INDEX.edge,
       source: source.key,
-      sourceHandle: link.port,
+      sourceHandle: edge.handle,
       target: target.key,
-      targetHandle: IN,
+      targetHandle: TARGET_HANDLE,
       selectable: kind !== "next",
       focusable: kind !== "next",
       selected: selection.includes(key),
-      ariaLabel: `From ${source.node.label} to ${target.node.label}`,
-      data: { ...route, kind, label, isLoop, start: startOf(link), end: endOf(link) },
+      ariaLabel: `From ${source.entry.label} to ${target.entry.label}`,
+      data: { ...path, kind, label, isLoop, start: startOf(edge), end: endOf(edge) },
     };
   });
 }
 
-/** Gives the same object for an element that has not changed, so that it is not drawn again. */
-export function steadier<T extends { id: string }>(): (elements: T[]) => T[] {
-  let known = new Map<string, [string, T]>();
+/**
+ * Returns a function that replaces each element by the one from its last call, if they are equal.
+ * React then renders only those that have changed.
+ */
+export function newElementCache<T extends { id: string }>(): (elements: T[]) => T[] {
+  let cache = new Map<string, { json: string; element: T }>();
   return (elements) => {
-    const before = known;
-    known = new Map();
-    return elements.map((element) => {
-      const [text, old] = [JSON.stringify(element), before.get(element.id)];
-      const kept = old?.[0] === text ? old[1] : element;
-      known.set(element.id, [text, kept]);
-      return kept;
+    const previous = cache;
+    cache = new Map();
+    return elements.map((fresh) => {
+      const json = JSON.stringify(fresh);
+      const cached = previous.get(fresh.id);
+      const element = cached?.json === json ? cached.element : fresh;
+      cache.set(fresh.id, { json, element });
+      return element;
     });
   };
 }

@@ -21,11 +21,11 @@ import {
   UserRound,
   Workflow,
 } from "lucide-react";
-import { own } from "../model/canvas";
+import { own } from "../model/collections";
 
-type Kind = [hue: string, icon: LucideIcon];
+type Appearance = [hue: string, icon: LucideIcon];
 
-const KINDS: Record<string, Kind> = {
+const APPEARANCES: Record<string, Appearance> = {
   llm: ["indigo", BrainCircuit],
   custom: ["blue", Code],
   human: ["pink", UserRound],
@@ -46,15 +46,15 @@ const KINDS: Record<string, Kind> = {
   workforce: ["violet", Network],
 };
 
-export function kindOf(type: string) {
-  const [hue, Icon] = own(KINDS, type) ?? ["slate", Box];
+export function appearanceOf(type: string) {
+  const [hue, Icon] = own(APPEARANCES, type) ?? ["slate", Box];
   return { hue, Icon };
 }
 
-export function KindIcon({ type }: { type: string }) {
-  const { hue, Icon } = kindOf(type);
+export function TypeIcon({ type }: { type: string }) {
+  const { hue, Icon } = appearanceOf(type);
   return (
-    <span className="kind" data-hue={hue}>
+    <span className="type-icon" data-hue={hue}>
       <Icon size={14} />
     </span>
   );

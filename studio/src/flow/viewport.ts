@@ -1,88 +1,102 @@
-/** Keeping in view what the user is working on. */
+/** Moves the viewport, so that what the user is working on stays in view. */
 import { getViewportForBounds, useReactFlow } from "@xyflow/react";
 import { type RefObject, useEffect, useMemo } from "react";
-import { around, bottom, centre, type Rect, right } from "../model/geometry";
-import type { Scene } from "../model/graph";
+import { bottom, boundsOf, centre, type Rect, right } from "../model/geometry";
+import type { Graph } from "../model/graph";
 import { useEditor } from "../state/editor";
 
-export const [LEAST_ZOOM, MOST_ZOOM] = [0.05, 2];
-const [LEAST_READABLE, READABLE] = [0.5, 0.75];
+export const MIN_ZOOM = 0.05;
+export const MAX_ZOOM = 2;
+const MIN_READABLE_ZOOM = 0.5;
+const COMFORTABLE_ZOOM = 0.75;
 const MARGIN = 20;
-/** The list of problems at its tallest. It comes and goes as one types, and the view stays. */
-const PROBLEMS = 145;
+/** The list of problems comes and goes as one types, so the view leaves this much room for it. */
+const MAX_PROBLEMS_HEIGHT = 145;
 
-export function useViewportKeeper(board: RefObject<HTMLElement | null>) {
+export function useViewportControl(element: RefObject<HTMLElement | null>) {
   const { getViewport, setViewport, setCenter } = useReactFlow();
 
-  const keeper = useMemo(() => {
-    const size = (leavesRoom: boolean) => {
-      const { clientWidth, clientHeight, parentElement } = board.current as HTMLElement;
-      const height = leavesRoom
-        ? (parentElement as HTMLElement).clientHeight - PROBLEMS
+  const control = useMemo(() => {
+    const sizeOnScreen = (leaveRoomForProblems: boolean) => {
+      const { clientWidth, clientHeight, parentElement } = element.current as HTMLElement;
+      const height = leaveRoomForProblems
+        ? (parentElement as HTMLElement).clientHeight - MAX_PROBLEMS_HEIGHT
         : clientHeight;
-      return [clientWidth, height] as const;
+      return { width: clientWidth, height };
     };
-    const inView = (leavesRoom = false): Rect => {
-      const [{ x, y, zoom }, [width, height]] = [getViewport(), size(leavesRoom)];
+
+    const visibleArea = (leaveRoomForProblems = false): Rect => {
+      const { x, y, zoom } = getViewport();
+      const { width, height } = sizeOnScreen(leaveRoomForProblems);
       return { x: -x / zoom, y: -y / zoom, width: width / zoom, height: height / zoom };
     };
-    const whole = ({ top }: Scene, leavesRoom = false) =>
-      getViewportForBounds(around(top), ...size(leavesRoom), LEAST_ZOOM, 1, `${MARGIN}px`);
 
-    /** What is too large to be read is shown from its start, unless `isWhole`. */
-    const fit = (isWhole = false) => {
-      const { scene } = useEditor.getState();
-      const first = scene.inOrder.find((box) => !box.isFrame) ?? scene.top[0];
+    const viewportForAll = ({ topLevel }: Graph, leaveRoomForProblems = false) => {
+      const { width, height } = sizeOnScreen(leaveRoomForProblems);
+      return getViewportForBounds(boundsOf(topLevel), width, height, MIN_ZOOM, 1, `${MARGIN}px`);
+    };
+
+    /** Shows the whole graph. If that would be too small to read, it shows the start instead. */
+    const fit = (evenIfUnreadable = false) => {
+      const { graph } = useEditor.getState();
+      const first = graph.inOrder.find((node) => !node.isContainer) ?? graph.topLevel[0];
       if (!first) return;
-      const x = size(false)[0] / 2 - centre(first).x * READABLE;
-      const start = { x, y: MARGIN - around(scene.top).y * READABLE, zoom: READABLE };
-      setViewport(isWhole || whole(scene).zoom >= LEAST_READABLE ? whole(scene) : start);
+      const whole = viewportForAll(graph);
+      const start = {
+        x: sizeOnScreen(false).width / 2 - centre(first).x * COMFORTABLE_ZOOM,
+        y: MARGIN - boundsOf(graph.topLevel).y * COMFORTABLE_ZOOM,
+        zoom: COMFORTABLE_ZOOM,
+      };
+      setViewport(evenIfUnreadable || whole.zoom >= MIN_READABLE_ZOOM ? whole : start);
     };
 
-    const reveal = ({ boxes, links }: Scene, key = "") => {
-      const box = boxes.get(key) ?? links.find((link) => link.key === key)?.source;
-      const rect = box && { ...box, height: Math.min(box.height, 160) };
+    /** Brings a node, or the source of an edge, into view. Of a container, its top is enough. */
+    const bringIntoView = ({ nodes, edges }: Graph, key = "") => {
+      const node = nodes.get(key) ?? edges.find((edge) => edge.key === key)?.source;
+      if (!node) return;
+      const top = { ...node, height: Math.min(node.height, 160) };
       const { zoom } = getViewport();
-      if (rect && !(isInside(rect, inView()) && zoom >= LEAST_READABLE)) {
-        setCenter(centre(rect).x, centre(rect).y, {
-          zoom: Math.max(zoom, READABLE),
-          duration: 200,
-        });
-      }
+      if (isInside(top, visibleArea()) && zoom >= MIN_READABLE_ZOOM) return;
+      const { x, y } = centre(top);
+      setCenter(x, y, { zoom: Math.max(zoom, COMFORTABLE_ZOOM), duration: 200 });
     };
 
-    const followGrowth = (scene: Scene, before: Scene) => {
-      const [now, was, view] = [around(scene.top), around(before.top), whole(scene, true)];
-      // Not by the few pixels of a name that is being typed.
-      const hasGrown = now.width > was.width + 2 * MARGIN || now.height > was.height + MARGIN;
-      const hasLeftView = isInside(was, inView()) && !isInside(now, inView(true));
-      if (hasGrown && hasLeftView && view.zoom >= LEAST_READABLE) setViewport(view);
+    /** Zooms out when an edit makes a graph that was all in view outgrow it. */
+    const followGrowth = (graph: Graph, previous: Graph) => {
+      const after = boundsOf(graph.topLevel);
+      const before = boundsOf(previous.topLevel);
+      // The few pixels that a name gains while it is being typed don't count.
+      const hasGrown =
+        after.width > before.width + 2 * MARGIN || after.height > before.height + MARGIN;
+      const hasLeftView = isInside(before, visibleArea()) && !isInside(after, visibleArea(true));
+      const whole = viewportForAll(graph, true);
+      if (hasGrown && hasLeftView && whole.zoom >= MIN_READABLE_ZOOM) setViewport(whole);
     };
 
-    return { fit, inView, reveal, followGrowth };
-  }, [getViewport, setViewport, setCenter, board]);
+    return { fit, visibleArea, bringIntoView, followGrowth };
+  }, [getViewport, setViewport, setCenter, element]);
 
   useEffect(
     () =>
-      useEditor.subscribe(({ scene, sought }, before) => {
-        if (sought && sought !== before.sought) {
-          if ("key" in sought) keeper.reveal(scene, sought.key);
-          else keeper.fit();
-        } else if (scene !== before.scene) {
-          keeper.followGrowth(scene, before.scene);
+      useEditor.subscribe(({ graph, revealRequest }, previous) => {
+        if (revealRequest && revealRequest !== previous.revealRequest) {
+          if ("key" in revealRequest) control.bringIntoView(graph, revealRequest.key);
+          else control.fit();
+        } else if (graph !== previous.graph) {
+          control.followGrowth(graph, previous.graph);
         }
       }),
-    [keeper],
+    [control],
   );
 
-  return keeper;
+  return control;
 }
 
-function isInside(rect: Rect, view: Rect): boolean {
+function isInside(rect: Rect, area: Rect): boolean {
   return (
-    rect.x >= view.x &&
-    rect.y >= view.y &&
-    right(rect) <= right(view) &&
-    bottom(rect) <= bottom(view)
+    rect.x >= area.x &&
+    rect.y >= area.y &&
+    right(rect) <= right(area) &&
+    bottom(rect) <= bottom(area)
   );
 }

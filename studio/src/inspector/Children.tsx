@@ -1,21 +1,21 @@
-/** A container's children, however the file gives them. */
+/** Edits the list of a container's children, however the file gives them. */
 import { ArrowUp, X } from "lucide-react";
-import type { Box } from "../model/nodes";
-import { leaveParent } from "../model/references";
+import type { GraphNode } from "../model/nodes";
+import { clearParentId } from "../model/references";
 import { edit, useEditor } from "../state/editor";
 import { IconButton } from "../widgets";
 
-export function Children({ frame }: { frame: Box }) {
-  const { nodes, byKey } = useEditor((editor) => editor.scene.canvas);
-  const { children } = frame.node;
+export function Children({ container }: { container: GraphNode }) {
+  const { nodes, byKey } = useEditor((editor) => editor.graph.canvas);
+  const { children } = container.entry;
   const change = (ids: string[]) =>
     edit((draft) => {
-      draft.setChildren(draft.nodeOf(frame), ids);
-      const gone = frame.members.filter(
-        ({ node, listedAt }) => listedAt !== undefined && !ids.includes(node.id),
+      draft.setChildren(draft.entryOf(container), ids);
+      const removed = container.members.filter(
+        ({ entry, childIndex }) => childIndex !== undefined && !ids.includes(entry.id),
       );
-      for (const box of gone.filter(({ node }) => node.parentId === frame.node.id)) {
-        leaveParent(draft.nodeOf(box).raw);
+      for (const node of removed.filter(({ entry }) => entry.parentId === container.entry.id)) {
+        clearParentId(draft.entryOf(node).raw);
       }
     });
   return (
@@ -23,19 +23,19 @@ export function Children({ frame }: { frame: Box }) {
       <div className="caption">
         <b>Children</b>
       </div>
-      {[...children.entries()].map(([place, id]) => (
-        <div className="row" key={place}>
+      {[...children.entries()].map(([index, id]) => (
+        <div className="row" key={index}>
           <span className="wide">{byKey.get(id)?.label ?? id}</span>
           <IconButton
             icon={ArrowUp}
             label={`Move ${id} up`}
-            disabled={!place}
-            onClick={() => change(children.toSpliced(place, 1).toSpliced(place - 1, 0, id))}
+            disabled={!index}
+            onClick={() => change(children.toSpliced(index, 1).toSpliced(index - 1, 0, id))}
           />
           <IconButton
             icon={X}
             label={`Remove ${id}`}
-            onClick={() => change(children.toSpliced(place, 1))}
+            onClick={() => change(children.toSpliced(index, 1))}
           />
         </div>
       ))}
@@ -46,7 +46,7 @@ export function Children({ frame }: { frame: Box }) {
       >
         <option value="">Add a node that is on the canvas</option>
         {nodes
-          .filter((node) => node.id === node.key && node !== frame.node)
+          .filter((entry) => entry.id === entry.key && entry !== container.entry)
           .map(({ id, label }) => (
             <option key={id} value={id}>
               {label}

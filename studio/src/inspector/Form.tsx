@@ -1,8 +1,8 @@
-/** Forms that are made from the JSON Schema, so that a new field needs no code here. */
+/** Builds forms from the JSON Schema, so that a new field needs no code here. */
 import { ArrowUp, Braces, Plus, Type, X } from "lucide-react";
 import { type MouseEvent, type ReactNode, useEffect, useRef, useState } from "react";
 import { flushSync } from "react-dom";
-import { Refusal } from "../model/draft";
+import { EditRefused } from "../model/draft";
 import { resolved, type Schema, titleOf } from "../model/schema";
 import { edit, type Problem, useEditor, useSchema } from "../state/editor";
 import { asText, freeName, get, isEmpty, type Path, put, spelling } from "../text/fields";
@@ -29,9 +29,13 @@ import { PromptEditor } from "./PromptEditor";
 
 type Fields = [name: string, schema: Schema][];
 
-export function Remarks({ problems }: { problems: Problem[] }) {
+export function ProblemMessages({ problems }: { problems: Problem[] }) {
   return problems.map(({ code, severity, message, hint, path, file }) => (
-    <p className="remark" data-severity={severity} key={`${code} ${path} ${file} ${message}`}>
+    <p
+      className="problem-message"
+      data-severity={severity}
+      key={`${code} ${path} ${file} ${message}`}
+    >
       <WithCode text={path ? message : `${file}: ${message}`} />
       <span>
         <WithCode text={hint} />
@@ -49,7 +53,8 @@ export function Form({
   path: Path;
   required?: string[];
 }) {
-  const [root, value] = [useSchema(), useValue(path)];
+  const root = useSchema();
+  const value = useValue(path);
   const shown = fields.filter(
     ([name, schema]) => !schema.doNotSuggest || !isEmpty(get(value, name)),
   );
@@ -71,25 +76,32 @@ type FieldProps = ControlProps & { schema: Schema; isMain?: boolean };
 export function Field(props: FieldProps) {
   const { path, label, schema } = props;
   const value = useValue(path);
-  const problems = useEditor((editor) => editor.problems).filter((one) => isUnder(one.path, path));
-  const sought = useEditor((editor) =>
-    isUnder(editor.sought?.path, path) ? editor.sought : undefined,
+  const problems = useEditor((editor) => editor.problems).filter((problem) =>
+    isUnder(problem.path, path),
+  );
+  const revealRequest = useEditor((editor) =>
+    isUnder(editor.revealRequest?.path, path) ? editor.revealRequest : undefined,
   );
   const element = useRef<HTMLDivElement>(null);
   useEffect(() => {
-    if (!sought || !element.current) return;
+    if (!revealRequest || !element.current) return;
     element.current.querySelector<HTMLElement>("textarea, input, select")?.focus();
-    useEditor.setState({ sought: undefined });
-  }, [sought]);
+    useEditor.setState({ revealRequest: undefined });
+  }, [revealRequest]);
 
   if (schema.properties && (isObject(value) || isEmpty(value))) {
-    const gist = isObject(value) ? Object.values(value).map(asText).filter(Boolean).join(", ") : "";
+    const summary = isObject(value)
+      ? Object.values(value).map(asText).filter(Boolean).join(", ")
+      : "";
     return (
-      <Fold title={label} gist={gist} mustOpen={problems.length > 0}>
-        <Part path={path} properties={schema.properties} />
-      </Fold>
+      <Collapsible title={label} summary={summary} mustOpen={problems.length > 0}>
+        <ObjectFields path={path} properties={schema.properties} />
+      </Collapsible>
     );
   }
+  // Entries that are objects show their own problems, each beside its field.
+  const hasObjectEntries =
+    typeof schema.additionalProperties === "object" && schema.additionalProperties.$ref;
   return (
     <div className="field" ref={element}>
       <div className="caption">
@@ -101,30 +113,28 @@ export function Field(props: FieldProps) {
         )}
       </div>
       <Control {...props} />
-      {!(typeof schema.additionalProperties === "object" && schema.additionalProperties.$ref) && (
-        <Remarks problems={problems} />
-      )}
+      {!hasObjectEntries && <ProblemMessages problems={problems} />}
     </div>
   );
 }
 
-/** An object's fields, below the problems that are of none of them. */
-function Part({ path, properties }: { path: Path; properties: Record<string, Schema> }) {
+/** Shows an object's fields, below the problems that belong to none of them. */
+function ObjectFields({ path, properties }: { path: Path; properties: Record<string, Schema> }) {
   const names = Object.keys(properties);
-  const isOwn = (one: Problem) =>
-    isUnder(one.path, path) && !names.some((name) => isUnder(one.path, [...path, name]));
+  const isOwn = (problem: Problem) =>
+    isUnder(problem.path, path) && !names.some((name) => isUnder(problem.path, [...path, name]));
   return (
     <>
-      <Remarks problems={useEditor((editor) => editor.problems).filter(isOwn)} />
+      <ProblemMessages problems={useEditor((editor) => editor.problems).filter(isOwn)} />
       <Form fields={Object.entries(properties)} path={path} />
-      <Strays path={path} known={names} />
+      <UnknownFields path={path} known={names} />
     </>
   );
 }
 
-export function Fold(props: {
+export function Collapsible(props: {
   title: string;
-  gist?: string;
+  summary?: string;
   mustOpen: boolean;
   children: ReactNode;
 }) {
@@ -133,21 +143,22 @@ export function Fold(props: {
   return (
     <details open={isOpen} onToggle={(event) => setOpen(event.currentTarget.open)}>
       <summary>
-        {props.title} <small>{props.gist}</small>
+        {props.title} <small>{props.summary}</small>
       </summary>
       {isOpen && props.children}
     </details>
   );
 }
 
-/** Fields that the schema does not have. They stay in the file until they are removed here. */
-export function Strays({ path, known }: { path: Path; known: string[] }) {
+/** Shows fields that the schema does not have. They stay in the file until they are removed. */
+export function UnknownFields({ path, known }: { path: Path; known: string[] }) {
   const value = useValue(path);
   const spelt = new Set(known.map((name) => spelling(value, name)));
   const names = isObject(value) ? namesIn(value).filter((name) => !spelt.has(name)) : [];
   return names.map((name) => <Entry key={name} holder={path} name={name} schema={{}} />);
 }
 
+/** Picks the control for a field. A value of the wrong shape is edited as JSON. */
 function Control({ schema, isMain, ...props }: FieldProps) {
   const value = useValue(props.path);
   const fallback = isEmpty(schema.default) ? "" : asText(schema.default);
@@ -168,7 +179,10 @@ function Control({ schema, isMain, ...props }: FieldProps) {
   }
   if (schema.format === "node-id") return <NodeControl {...props} />;
   if (schema.enum || schema.type === "boolean") {
-    const options = (schema.enum ?? [true, false]).map((one): [Json, string] => [one, String(one)]);
+    const options = (schema.enum ?? [true, false]).map((item): [Json, string] => [
+      item,
+      String(item),
+    ]);
     return (
       <ChoiceControl
         {...props}
@@ -181,7 +195,7 @@ function Control({ schema, isMain, ...props }: FieldProps) {
   return <NumberControl {...given} />;
 }
 
-/** Text as it is, or any other value as JSON. */
+/** Edits a value of any type: text as it is, and anything else as JSON. */
 function AnyValue({ schema, ...props }: FieldProps) {
   const value = useValue(props.path);
   const [wantsJson, setWantsJson] = useState(false);
@@ -192,7 +206,7 @@ function AnyValue({ schema, ...props }: FieldProps) {
     try {
       write(props.path, isText ? typed(value as string) : shownAt(props.path));
     } catch {
-      // It is no JSON, so it stays a string.
+      // The text is not valid JSON, so it stays a string.
     }
   };
   const text =
@@ -213,7 +227,7 @@ function AnyValue({ schema, ...props }: FieldProps) {
   );
 }
 
-/** Puts the caret in the row that it adds, which comes right before it. */
+/** After a click, this button focuses the new row, which comes right before it. */
 function AddButton({ to, onClick }: { to: string; onClick: () => void }) {
   const add = ({ currentTarget }: MouseEvent) => {
     flushSync(onClick);
@@ -231,7 +245,7 @@ function AddButton({ to, onClick }: { to: string; onClick: () => void }) {
 
 function List({ path, label, schema }: FieldProps) {
   const value = useValue(path);
-  const places = Array.isArray(value) ? [...value.keys()] : [];
+  const indexes = Array.isArray(value) ? [...value.keys()] : [];
   const change = (index: number, item: Json | undefined) =>
     edit((draft) => put(draft.raw, [...path, index], item));
   const moveUp = (index: number) =>
@@ -241,7 +255,7 @@ function List({ path, label, schema }: FieldProps) {
     });
   return (
     <>
-      {places.map((index) => (
+      {indexes.map((index) => (
         <div className="row" key={index}>
           <div className="wide">
             <Control
@@ -260,21 +274,22 @@ function List({ path, label, schema }: FieldProps) {
           <IconButton icon={X} label="Remove" onClick={() => change(index, undefined)} />
         </div>
       ))}
-      <AddButton to={label} onClick={() => change(places.length, "")} />
+      <AddButton to={label} onClick={() => change(indexes.length, "")} />
     </>
   );
 }
 
 function Entries({ path, label, schema }: FieldProps) {
-  const [value, inner] = [useValue(path), resolved(schema, useSchema())];
+  const value = useValue(path);
+  const inner = resolved(schema, useSchema());
   const names = isObject(value) ? namesIn(value) : [];
   const key = freeName("key", new Set(names));
   const add = () =>
     edit((draft) => put(draft.raw, [...path, { key }], inner.properties ? newObject() : ""));
   return (
     <>
-      {[...names.entries()].map(([place, name]) => (
-        <Entry key={`${place} of ${names.length}`} holder={path} name={name} schema={inner} />
+      {[...names.entries()].map(([index, name]) => (
+        <Entry key={`${index} of ${names.length}`} holder={path} name={name} schema={inner} />
       ))}
       <AddButton to={label} onClick={add} />
     </>
@@ -286,8 +301,8 @@ function Entry({ holder, name, schema }: { holder: Path; name: string; schema: S
   const onRename = (to: string) =>
     edit((draft) => {
       const object = get(draft.raw, ...holder) as JsonObject;
-      if (!to || to in object)
-        throw new Refusal(to ? `There is a \`${to}\` already.` : "It needs a name.");
+      if (!to) throw new EditRefused("It needs a name.");
+      if (to in object) throw new EditRefused(`There is a \`${to}\` already.`);
       rename(object, name, to);
     });
   return (
@@ -301,7 +316,7 @@ function Entry({ holder, name, schema }: { holder: Path; name: string; schema: S
         />
       </div>
       {schema.properties ? (
-        <Part path={path} properties={schema.properties} />
+        <ObjectFields path={path} properties={schema.properties} />
       ) : (
         <Control path={path} label={name} schema={schema} keepsEmpty />
       )}

@@ -1,10 +1,11 @@
+/** Renders the form for the selection: a node, an edge, or else the canvas itself. */
 import { Copy, ExternalLink, Flag, Trash2 } from "lucide-react";
 import type { ReactNode } from "react";
 import { addressOf } from "../api";
-import { KindIcon } from "../flow/nodeIcons";
-import type { CanvasEdge } from "../model/canvas";
+import { TypeIcon } from "../flow/nodeIcons";
+import type { EdgeEntry } from "../model/canvas";
 import { edgeKey } from "../model/edges";
-import type { Box } from "../model/nodes";
+import type { GraphNode } from "../model/nodes";
 import { renameNode } from "../model/references";
 import { definition, nodeTypes, titleOf } from "../model/schema";
 import { deleteSelection, duplicateSelection } from "../state/commands";
@@ -13,21 +14,22 @@ import { get, isEmpty, type Path, put, textAt } from "../text/fields";
 import { IconButton } from "../widgets";
 import { Children } from "./Children";
 import { NameControl } from "./controls";
-import { Field, Fold, Form, Remarks, Strays } from "./Form";
+import { Collapsible, Field, Form, ProblemMessages, UnknownFields } from "./Form";
 import { isUnder } from "./fieldValues";
 
 export function Inspector() {
-  const { boxes, canvas, links } = useEditor((editor) => editor.scene);
+  const { nodes, edges, canvas } = useEditor((editor) => editor.graph);
   const selection = useEditor((editor) => editor.selection);
   const [key] = selection;
   if (key === undefined) return <CanvasForm />;
-  const box = boxes.get(key);
-  const edge = canvas.edges.find(({ index }) => edgeKey(index) === key);
   if (selection.length > 1) return <Heading title={`${selection.length} selected`} canDuplicate />;
-  if (box) return <NodeForm key={box.node.index} box={box} />;
-  if (edge) return <EdgeForm key={key} edge={edge} />;
-  const source = links.find((link) => link.key === key)?.source.node;
-  return <Heading title="Arrow" note={`A field of ${source?.label} draws it.`} />;
+  const node = nodes.get(key);
+  if (node) return <NodeForm key={node.entry.index} node={node} />;
+  const edgeEntry = canvas.edges.find(({ index }) => edgeKey(index) === key);
+  if (edgeEntry) return <EdgeForm key={key} edge={edgeEntry} />;
+  // What is left is an edge that a field of its source implies.
+  const source = edges.find((edge) => edge.key === key)?.source.entry;
+  return <Heading title="Edge" note={`A field of ${source?.label} draws it.`} />;
 }
 
 interface HeadingProps {
@@ -41,7 +43,7 @@ interface HeadingProps {
 function Heading({ title, note, type, canDuplicate, children }: HeadingProps) {
   return (
     <header className="heading">
-      {type !== undefined && <KindIcon type={type} />}
+      {type !== undefined && <TypeIcon type={type} />}
       <div className="wide">
         <h2>{title}</h2>
         <small>{note}</small>
@@ -55,17 +57,19 @@ function Heading({ title, note, type, canDuplicate, children }: HeadingProps) {
   );
 }
 
-/** The problems of the selection that none of these fields shows. */
-function OtherRemarks({ of, fields }: { of: string | undefined; fields: Path[] }) {
-  const own = useEditor((editor) => editor.problems).filter((one) => one.key === of);
+/** Shows the problems of the selection that none of these fields shows. */
+function OtherProblems({ of, fields }: { of: string | undefined; fields: Path[] }) {
+  const problems = useEditor((editor) => editor.problems).filter((problem) => problem.key === of);
   return (
-    <Remarks problems={own.filter((one) => !fields.some((path) => isUnder(one.path, path)))} />
+    <ProblemMessages
+      problems={problems.filter((problem) => !fields.some((path) => isUnder(problem.path, path)))}
+    />
   );
 }
 
 function CanvasForm() {
   const schema = useSchema();
-  const isEmptyCanvas = useEditor((editor) => !editor.scene.inOrder.length);
+  const isEmptyCanvas = useEditor((editor) => !editor.graph.inOrder.length);
   const fields = Object.entries(schema.properties ?? {}).filter(
     ([name]) => !["nodes", "edges"].includes(name),
   );
@@ -78,7 +82,7 @@ function CanvasForm() {
           <small>Select a node or an edge to edit that.</small>
         </div>
       </header>
-      {!isEmptyCanvas && <OtherRemarks of={undefined} fields={fields.map(([name]) => [name])} />}
+      {!isEmptyCanvas && <OtherProblems of={undefined} fields={fields.map(([name]) => [name])} />}
       <Form
         fields={fields.toSorted(([a], [b]) => isRequired(b) - isRequired(a))}
         path={[]}
@@ -88,38 +92,38 @@ function CanvasForm() {
   );
 }
 
-function NodeForm({ box }: { box: Box }) {
-  const { node } = box;
+function NodeForm({ node }: { node: GraphNode }) {
+  const { entry } = node;
   const schema = useSchema();
-  const isRoot = useEditor((editor) => editor.scene.canvas.rootId === node.id);
+  const isRoot = useEditor((editor) => editor.graph.canvas.rootId === entry.id);
   const problems = useEditor((editor) => editor.problems);
   const types = nodeTypes(schema);
-  const kind = types.find(({ type }) => type === node.type);
+  const nodeType = types.find(({ type }) => type === entry.type);
+  // The fields that every type has are folded away under "More".
   const common = definition("Config", schema).properties ?? {};
-  const fields = Object.entries(kind?.config.properties ?? common);
+  const fields = Object.entries(nodeType?.config.properties ?? common);
   const isCommon = ([name, field]: (typeof fields)[number]) =>
     JSON.stringify(field) === JSON.stringify(common[name]);
-  const at = ["nodes", node.index];
-  const [config, childrenAt] = [
-    [...at, "data", "config"],
-    [...at, "data", "children"],
-  ];
-  const more = fields.filter(isCommon).map(([name]) => name);
-  const frame = useEditor((editor) => editor.scene.boxes.get(node.key));
-  const hasChildren = !node.order && !isEmpty(get(node.raw, "data", "children"));
-  const shown = [
+  const path = ["nodes", entry.index];
+  const config = [...path, "data", "config"];
+  const childrenPath = [...path, "data", "children"];
+  const commonNames = fields.filter(isCommon).map(([name]) => name);
+  const container = useEditor((editor) => editor.graph.nodes.get(entry.key));
+  // A condition may list children too, which are edited as a plain list of ids.
+  const hasChildren = !entry.order && !isEmpty(get(entry.raw, "data", "children"));
+  const shownPaths = [
     ...fields.map(([name]) => [...config, name]),
-    [...at, "type"],
-    ...(hasChildren ? [childrenAt] : []),
+    [...path, "type"],
+    ...(hasChildren ? [childrenPath] : []),
   ];
-  const subflow = node.type === "subflow" && textAt(node.config, "canvas");
-  const makeRoot = () => edit((draft) => put(draft.raw, ["rootAgentId"], node.id));
+  const subflow = entry.type === "subflow" && textAt(entry.config, "canvas");
+  const makeRoot = () => edit((draft) => put(draft.raw, ["rootAgentId"], entry.id));
   return (
     <>
       <Heading
-        title={titleOf(node.type) || "Node"}
-        note={kind?.description}
-        type={node.type}
+        title={titleOf(entry.type) || "Node"}
+        note={nodeType?.description}
+        type={entry.type}
         canDuplicate
       >
         {subflow && (
@@ -135,75 +139,78 @@ function NodeForm({ box }: { box: Box }) {
         )}
         <IconButton icon={Flag} label="Make it the root" aria-pressed={isRoot} onClick={makeRoot} />
       </Heading>
-      <OtherRemarks of={node.key} fields={shown} />
+      <OtherProblems of={entry.key} fields={shownPaths} />
       <div className="pair">
         <Field
-          path={[...at, "data", "label"]}
+          path={[...path, "data", "label"]}
           label="Label"
-          schema={{ type: "string", default: node.id }}
+          schema={{ type: "string", default: entry.id }}
         />
         <div className="field">
           <div className="caption">
             <b>Id</b>
           </div>
           <NameControl
-            name={node.id}
+            name={entry.id}
             label="Id"
-            onRename={(id) => edit((draft) => renameNode(draft, box, id))}
+            onRename={(id) => edit((draft) => renameNode(draft, node, id))}
           />
         </div>
       </div>
       <Form fields={fields.filter((field) => !isCommon(field))} path={config} />
-      {frame?.isFrame && <Children frame={frame} />}
+      {container?.isContainer && <Children container={container} />}
       {hasChildren && (
         <Field
-          path={childrenAt}
+          path={childrenPath}
           label="Children"
           schema={{ type: "array", format: "node-id", items: { type: "string" } }}
         />
       )}
-      <Strays path={config} known={fields.map(([name]) => name)} />
-      <Fold
+      <UnknownFields path={config} known={fields.map(([name]) => name)} />
+      <Collapsible
         title="More"
-        gist={more
-          .filter((name) => !isEmpty(get(node.config, name)))
+        summary={commonNames
+          .filter((name) => !isEmpty(get(entry.config, name)))
           .map(titleOf)
           .join(", ")}
         mustOpen={
-          !kind || more.some((name) => problems.some((one) => isUnder(one.path, [...config, name])))
+          !nodeType ||
+          commonNames.some((name) =>
+            problems.some((problem) => isUnder(problem.path, [...config, name])),
+          )
         }
       >
         <Field
-          path={[...at, "type"]}
+          path={[...path, "type"]}
           label="Type"
           schema={{ type: "string", enum: types.map(({ type }) => type) }}
           keepsEmpty
         />
         <Form fields={fields.filter(isCommon)} path={config} />
-      </Fold>
+      </Collapsible>
     </>
   );
 }
 
-function EdgeForm({ edge }: { edge: CanvasEdge }) {
+function EdgeForm({ edge }: { edge: EdgeEntry }) {
   const schema = useSchema();
-  const entry = definition("EdgeEntry", schema);
-  const outer = Object.entries(entry.properties ?? {}).filter(([name]) => name !== "data");
+  const edgeSchema = definition("EdgeEntry", schema);
+  const outer = Object.entries(edgeSchema.properties ?? {}).filter(([name]) => name !== "data");
   const inner = Object.entries(definition("EdgeData", schema).properties ?? {});
-  const at = ["edges", edge.index];
-  const isEnd = ([name]: (typeof outer)[number]) => entry.required?.includes(name);
+  const path = ["edges", edge.index];
+  const isEnd = ([name]: (typeof outer)[number]) => edgeSchema.required?.includes(name);
   const shown = [
-    ...outer.map(([name]) => [...at, name]),
-    ...inner.map(([name]) => [...at, "data", name]),
+    ...outer.map(([name]) => [...path, name]),
+    ...inner.map(([name]) => [...path, "data", name]),
   ];
   return (
     <>
       <Heading title="Edge" note="Its target runs after its source." />
-      <OtherRemarks of={edgeKey(edge.index)} fields={shown} />
-      <Form fields={outer.filter(isEnd)} path={at} required={entry.required} />
-      <Form fields={inner} path={[...at, "data"]} />
-      <Form fields={outer.filter((field) => !isEnd(field)).reverse()} path={at} />
-      <Strays path={[...at, "data"]} known={inner.map(([name]) => name)} />
+      <OtherProblems of={edgeKey(edge.index)} fields={shown} />
+      <Form fields={outer.filter(isEnd)} path={path} required={edgeSchema.required} />
+      <Form fields={inner} path={[...path, "data"]} />
+      <Form fields={outer.filter((field) => !isEnd(field)).reverse()} path={path} />
+      <UnknownFields path={[...path, "data"]} known={inner.map(([name]) => name)} />
     </>
   );
 }

@@ -1,36 +1,35 @@
-/** A template or an expression, with the keys that it can read. */
+/** Edits a template or an expression, and suggests the keys that it can read. */
 import { type KeyboardEvent, useEffect, useLayoutEffect, useRef, useState } from "react";
-import { ask, type Key } from "../api";
+import { type Key, request } from "../api";
 import { useEditor } from "../state/editor";
 import { type Path, plain, put } from "../text/fields";
 import { type JsonObject, parse, print } from "../text/json";
 import { WithPlaceholders } from "../widgets";
 import { type ControlProps, useText, writeText } from "./fieldValues";
 
-const MOST_OFFERED = 12;
-const BEGUN = {
+const MAX_SUGGESTIONS = 12;
+/** Each pattern matches the part of a key that has been typed before the caret. */
+const PARTIAL_KEY = {
   template: /\{([\p{L}\p{N}_.:]*)$/u,
   expression: /(?<![\w'"])([\p{L}_][\p{L}\p{N}_.]*)$/u,
 };
-type Language = keyof typeof BEGUN;
+type Language = keyof typeof PARTIAL_KEY;
 
-/** The compiler is shown the field with a read in it, and asked what is set at that read. */
+/** Puts a read in a copy of the field, and asks the compiler which keys are set at that read. */
 async function keysAt(path: Path, language: Language): Promise<Key[]> {
   const { text } = useEditor.getState();
   const probe = parse(text) as JsonObject;
   put(probe, path, language === "template" ? "{user_input}" : "user_input");
-  return (await ask("keys", { text: print(probe, text), path: plain(path) })).keys;
+  return (await request("keys", { text: print(probe, text), path: plain(path) })).keys;
 }
 
-function spelt({ name, isSure }: Key, language: Language): string {
-  if (language === "template") return `{${name}${isSure ? "" : "?"}}`;
+/** Returns the text that reads a key. One that may be unset is read as optional. */
+function readOf({ name, isSure }: Key, language: Language): string {
+  if (language === "template") return isSure ? `{${name}}` : `{${name}?}`;
   const [key, ...fields] = name.split(".") as [string];
-  const isPlain = /^[\p{L}_][\p{L}\p{N}_]*$/u.test(key);
-  const read = !isSure
-    ? `state.get(${JSON.stringify(key)})`
-    : isPlain
-      ? key
-      : `state[${JSON.stringify(key)}]`;
+  let read = key;
+  if (!isSure) read = `state.get(${JSON.stringify(key)})`;
+  else if (!/^[\p{L}_][\p{L}\p{N}_]*$/u.test(key)) read = `state[${JSON.stringify(key)}]`;
   return [read, ...fields].join(".");
 }
 
@@ -40,55 +39,67 @@ export function PromptEditor(props: ControlProps & { language: Language; isMain?
   const area = useRef<HTMLTextAreaElement>(null);
   const [keys, setKeys] = useState<Key[]>([]);
   const [caret, setCaret] = useState<number>();
-  const [stepped, setStepped] = useState<number>();
+  const [arrowChoice, setArrowChoice] = useState<number>();
   const wantedCaret = useRef<number>(undefined);
   const fetchKeys = () => void keysAt(path, language).then(setKeys, () => {});
 
-  // Which keys are set here changes with the drawing.
-  const drawing = useEditor(({ scene }) => isMain && scene.links.map((link) => link.key).join());
-  useEffect(() => void (isMain && fetchKeys()), [drawing]);
+  // The edges decide which keys are set here, so the keys are fetched again when those change.
+  const edgeKeys = useEditor(({ graph }) => isMain && graph.edges.map((edge) => edge.key).join());
+  useEffect(() => {
+    if (isMain) fetchKeys();
+  }, [edgeKeys]);
   useLayoutEffect(() => {
     if (wantedCaret.current !== undefined)
       area.current?.setSelectionRange(wantedCaret.current, wantedCaret.current);
     wantedCaret.current = undefined;
   });
 
-  const begun = caret === undefined ? null : BEGUN[language].exec(text.slice(0, caret));
-  const matching = begun ? keys.filter((key) => key.name.startsWith(begun[1] as string)) : [];
+  const partial = caret === undefined ? null : PARTIAL_KEY[language].exec(text.slice(0, caret));
+  const matching = partial ? keys.filter((key) => key.name.startsWith(partial[1] as string)) : [];
   const isCompleting =
-    matching.length > 0 && (language === "template" || matching[0]?.name !== begun?.[1]);
-  const offered = (matching.length ? matching : keys).slice(0, MOST_OFFERED);
+    matching.length > 0 && (language === "template" || matching[0]?.name !== partial?.[1]);
+  const suggestions = (matching.length ? matching : keys).slice(0, MAX_SUGGESTIONS);
 
-  // A brace alone may as well begin JSON, and then Enter is a new line.
-  const choice = isCompleting ? (stepped ?? (begun?.[1] ? 0 : undefined)) : undefined;
+  // Nothing is highlighted after a bare brace, which may as well begin JSON: Enter is a new line.
+  const defaultChoice = partial?.[1] ? 0 : undefined;
+  const choice = isCompleting ? (arrowChoice ?? defaultChoice) : undefined;
 
   const insert = (key: Key) => {
     const element = area.current as HTMLTextAreaElement;
-    const [from, to] =
-      caret === undefined
-        ? [text.length, text.length]
-        : [element.selectionStart, element.selectionEnd];
-    const start = begun && (matching.length || language === "template") ? begun.index : from;
-    const rest =
-      begun && language === "template" ? /^[\p{L}\p{N}_.:]*\??\}/u.exec(text.slice(to))?.[0] : "";
-    const isDoubled = begun && !rest && language === "template" && text[start - 1] === "{";
-    const before = text.slice(0, start) + spelt(key, language) + (isDoubled ? "}" : "");
-    wantedCaret.current = before.length;
+    let start = caret === undefined ? text.length : element.selectionStart;
+    let end = caret === undefined ? text.length : element.selectionEnd;
+    let read = readOf(key, language);
+    if (partial && language === "template") {
+      // The read replaces the whole placeholder, and closes a second brace if one was opened.
+      start = partial.index;
+      const rest = /^[\p{L}\p{N}_.:]*\??\}/u.exec(text.slice(end));
+      if (rest) end += rest[0].length;
+      else if (text[start - 1] === "{") read += "}";
+    } else if (partial && matching.length) {
+      start = partial.index;
+    }
+    wantedCaret.current = start + read.length;
     element.focus();
-    setCaret(before.length);
-    writeText(props, before + text.slice(to + (rest?.length ?? 0)));
+    setCaret(start + read.length);
+    writeText(props, text.slice(0, start) + read + text.slice(end));
   };
 
   const onKeyDown = (event: KeyboardEvent) => {
-    const step = { ArrowDown: 1, ArrowUp: offered.length - 1 }[event.key];
-    const isPlain = !(event.ctrlKey || event.metaKey || event.shiftKey);
-    if (isCompleting && step !== undefined)
-      setStepped(choice === undefined ? 0 : (choice + step) % offered.length);
-    else if (choice !== undefined && isPlain && ["Enter", "Tab"].includes(event.key))
-      insert(offered[choice] as Key);
-    else if (isCompleting && event.key === "Escape") setCaret(undefined);
-    else if (event.key !== "Enter" || language === "template") return;
-    event.preventDefault();
+    const step = { ArrowDown: 1, ArrowUp: suggestions.length - 1 }[event.key];
+    const hasModifier = event.ctrlKey || event.metaKey || event.shiftKey;
+    if (isCompleting && step !== undefined) {
+      event.preventDefault();
+      setArrowChoice(choice === undefined ? 0 : (choice + step) % suggestions.length);
+    } else if (choice !== undefined && !hasModifier && ["Enter", "Tab"].includes(event.key)) {
+      event.preventDefault();
+      insert(suggestions[choice] as Key);
+    } else if (isCompleting && event.key === "Escape") {
+      event.preventDefault();
+      setCaret(undefined);
+    } else if (event.key === "Enter" && language === "expression") {
+      // An expression has only one line.
+      event.preventDefault();
+    }
   };
 
   return (
@@ -108,18 +119,18 @@ export function PromptEditor(props: ControlProps & { language: Language; isMain?
           onBlur={() => setCaret(undefined)}
           onSelect={(event) => {
             setCaret(event.currentTarget.selectionStart);
-            setStepped(undefined);
+            setArrowChoice(undefined);
           }}
           onChange={(event) => {
             setCaret(event.target.selectionStart);
-            setStepped(undefined);
+            setArrowChoice(undefined);
             writeText(props, event.target.value);
           }}
         />
       </div>
-      {offered.length > 0 && (
+      {suggestions.length > 0 && (
         <fieldset className="chips" aria-label="Keys that are set here">
-          {offered.map((key, index) => (
+          {suggestions.map((key, index) => (
             <button
               type="button"
               tabIndex={-1}
@@ -132,8 +143,8 @@ export function PromptEditor(props: ControlProps & { language: Language; isMain?
               {key.name + (key.isSure ? "" : "?")}
             </button>
           ))}
-          {!matching.length && keys.length > MOST_OFFERED && (
-            <small>and {keys.length - MOST_OFFERED} more</small>
+          {!matching.length && keys.length > MAX_SUGGESTIONS && (
+            <small>and {keys.length - MAX_SUGGESTIONS} more</small>
           )}
         </fieldset>
       )}

@@ -1,4 +1,4 @@
-/** The controls for one value. */
+/** Each of these controls edits one value. */
 import { useState } from "react";
 import { useShallow } from "zustand/shallow";
 import { useEditor } from "../state/editor";
@@ -21,14 +21,14 @@ export function TextControl(props: ControlProps & { examples?: string[] }) {
       />
       {props.examples && (
         <div className="chips">
-          {props.examples.map((one) => (
+          {props.examples.map((example) => (
             <button
-              key={one}
+              key={example}
               type="button"
-              aria-pressed={one === text}
-              onClick={() => writeText(props, one)}
+              aria-pressed={example === text}
+              onClick={() => writeText(props, example)}
             >
-              {one}
+              {example}
             </button>
           ))}
         </div>
@@ -37,7 +37,7 @@ export function TextControl(props: ControlProps & { examples?: string[] }) {
   );
 }
 
-/** Text that is being typed, for as long as the file has the value that it last gave. */
+/** Keeps the text as it was typed, for as long as the file has the value that this text gave. */
 function useTyping(path: ControlProps["path"]) {
   const stored = useEditor(() => shownAt(path));
   const [typing, setTyping] = useState<{ text: string; stored: string }>();
@@ -45,7 +45,7 @@ function useTyping(path: ControlProps["path"]) {
   return [typing?.stored === stored ? typing.text : stored, type] as const;
 }
 
-/** What is no number is written as text, for the compiler to say so. */
+/** Text that is not a number is written as it is, so that the compiler reports it. */
 export function NumberControl(props: ControlProps) {
   const { path, label, placeholder } = props;
   const [typing, type] = useTyping(path);
@@ -66,7 +66,7 @@ export function NumberControl(props: ControlProps) {
   );
 }
 
-function faultIn(text: string): string | undefined {
+function jsonErrorIn(text: string): string | undefined {
   try {
     if (text.trim()) typed(text);
   } catch (error) {
@@ -74,12 +74,13 @@ function faultIn(text: string): string | undefined {
   }
 }
 
-/** What is left unfinished is written as a string, so that it is neither lost nor overlooked. */
+/** Unfinished JSON is written as a string, so that it is neither lost nor overlooked. */
 export function JsonControl({ path, label, keepsEmpty }: ControlProps) {
   const [text, type] = useTyping(path);
-  const fault = faultIn(text);
+  const fault = jsonErrorIn(text);
   const change = (next: string) => {
-    if (!faultIn(next)) write(path, next.trim() ? typed(next) : keepsEmpty ? null : undefined);
+    if (!next.trim()) write(path, keepsEmpty ? null : undefined);
+    else if (!jsonErrorIn(next)) write(path, typed(next));
     type(next);
   };
   return (
@@ -93,12 +94,12 @@ export function JsonControl({ path, label, keepsEmpty }: ControlProps) {
         aria-label={label}
         aria-invalid={Boolean(fault)}
         data-own-undo
-        data-on-leaving
+        data-commits-on-blur
         onBlur={() => fault && write(path, text)}
         onChange={(event) => change(event.target.value)}
       />
       {fault && (
-        <p className="remark" data-severity="error">
+        <p className="problem-message" data-severity="error">
           This is kept as plain text until it is JSON. {fault}
         </p>
       )}
@@ -108,12 +109,11 @@ export function JsonControl({ path, label, keepsEmpty }: ControlProps) {
 
 export function ChoiceControl(props: ControlProps & { options: [Json, string][] }) {
   const value = useValue(props.path) ?? "";
-  const known = props.options.find(([option]) => asText(option) === asText(value));
-  const options: [Json, string][] = [
-    ...(props.keepsEmpty && value !== "" ? [] : [["", props.placeholder ?? ""] as [Json, string]]),
-    ...props.options,
-    ...(known || value === "" ? [] : [[value, asText(value)] as [Json, string]]),
-  ];
+  const isListed = props.options.some(([option]) => asText(option) === asText(value));
+  const options = [...props.options];
+  if (!props.keepsEmpty || value === "") options.unshift(["", props.placeholder ?? ""]);
+  // A value that the schema doesn't allow is still shown, so that it is not changed unseen.
+  if (!isListed && value !== "") options.push([value, asText(value)]);
   const choose = (index: number) => {
     const option = options[index]?.[0];
     write(props.path, option === "" && !props.keepsEmpty ? undefined : option);
@@ -134,9 +134,10 @@ export function ChoiceControl(props: ControlProps & { options: [Json, string][] 
 }
 
 export function NodeControl(props: ControlProps) {
+  // Ids and labels alternate in one flat list, so that a shallow comparison sees no change.
   const names = useEditor(
-    useShallow(({ scene }) =>
-      scene.canvas.nodes.flatMap(({ id, key, label }) => (id === key ? [id, label] : [])),
+    useShallow(({ graph }) =>
+      graph.canvas.nodes.flatMap(({ id, key, label }) => (id === key ? [id, label] : [])),
     ),
   );
   const options = names.flatMap((id, index): [Json, string][] => {
@@ -152,7 +153,7 @@ interface NameProps {
   onRename: (name: string) => void;
 }
 
-/** Takes effect when it is left, since half a name may be another's. */
+/** A new name takes effect when the field loses the focus, as half of it may be another name. */
 export function NameControl({ name, label, onRename }: NameProps) {
   const [text, setText] = useState<string>();
   return (
@@ -161,7 +162,7 @@ export function NameControl({ name, label, onRename }: NameProps) {
       spellCheck={false}
       value={text ?? name}
       aria-label={label}
-      data-on-leaving
+      data-commits-on-blur
       onChange={(event) => setText(event.target.value)}
       onKeyDown={(event) => {
         if (event.key === "Enter") event.currentTarget.blur();

@@ -1,4 +1,4 @@
-/** A control's hold on one place in the canvas. */
+/** Lets a control read and write the value at one path of the canvas. */
 import { edit, type Problem, useEditor } from "../state/editor";
 import { asText, get, type Path, plain, put, sourceAt } from "../text/fields";
 import type { Json } from "../text/json";
@@ -12,14 +12,14 @@ export interface ControlProps {
 }
 
 export function useValue(path: Path): Json | undefined {
-  return useEditor((editor) => get(editor.scene.canvas.raw, ...path));
+  return useEditor((editor) => get(editor.graph.canvas.raw, ...path));
 }
 
 export function write(path: Path, value: Json | undefined): void {
   edit((draft) => put(draft.raw, path, value), JSON.stringify(path));
 }
 
-/** A text area has only `\n`. */
+/** Returns the value as text. A text area turns CRLF into LF, and `writeText` turns it back. */
 export function useText(path: Path): string {
   return asText(useValue(path)).replaceAll("\r\n", "\n");
 }
@@ -33,21 +33,23 @@ export function writeText({ path, keepsEmpty }: ControlProps, text: string): voi
   write(path, usesCrlf ? text.replaceAll("\n", "\r\n") : text);
 }
 
+/** Removes the field that was last emptied, once it has lost the focus. */
 export function dropEmptied(): void {
   if (emptied && valueAt(emptied) === "") write(emptied, undefined);
   emptied = undefined;
 }
 
 function valueAt(path: Path): Json | undefined {
-  return get(useEditor.getState().scene.canvas.raw, ...path);
+  return get(useEditor.getState().graph.canvas.raw, ...path);
 }
 
+/** Tells whether a problem's path is `path`, or leads to something inside it. */
 export function isUnder(found: Problem["path"] | undefined, path: Path): boolean {
   return plain(path).every((step, index) => found?.[index] === step);
 }
 
-/** A string as itself, and any other value as the file spells it. */
+/** Returns a string as itself, and any other value as the file spells it. */
 export function shownAt(path: Path): string {
   const value = valueAt(path);
-  return typeof value === "string" ? value : sourceAt(useEditor.getState().scene.canvas.raw, path);
+  return typeof value === "string" ? value : sourceAt(useEditor.getState().graph.canvas.raw, path);
 }

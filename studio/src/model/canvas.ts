@@ -1,79 +1,86 @@
-/** As much of a canvas as drawing it takes. What it means is the compiler's to say. */
+/**
+ * Reads as much of a canvas file as drawing it takes. It accepts fields of any shape, so that a
+ * canvas with errors can still be drawn. What the canvas means is for the compiler to say.
+ */
 import { freeName, get, type Path, textAt, textsAt } from "../text/fields";
 import { isObject, type Json, type JsonObject } from "../text/json";
+import { own } from "./collections";
 import type { Point } from "./geometry";
 
-/** The compiler's word on the types of node, and on this canvas when it last checked it. */
-export interface Knowledge {
+/** These facts come from the compiler. The last two are from its latest check of this canvas. */
+export interface CompilerFacts {
+  /** These are the node types that have children, and whether those run in order. */
   containers: Record<string, "ordered" | "unordered">;
-  /** For the containers whose children name them in `parentId`, and are ordered by edges. */
+  /** This is the order of each container whose children name it in `parentId`. */
   children: Record<string, string[]>;
-  /** The values that the subject of each switch may have, and that have no edge yet. */
+  /** These are the values that each switch may be given, and that have no edge yet. */
   cases: Record<string, string[]>;
 }
 
-export interface CanvasNode {
-  /** Its id, unless that is missing or an earlier node's. */
+/** A node entry is one item of the file's `nodes`. */
+export interface NodeEntry {
+  /** The key is the id, or a made-up name if the id is missing or belongs to an earlier node. */
   key: string;
   id: string;
   index: number;
   type: string;
   label: string;
   config: Json | undefined;
+  /** Only a container has an order. */
   order: "ordered" | "unordered" | undefined;
   children: string[];
-  /** Where the file lists its children, or would. */
-  childrenAt: Path;
+  /** The file lists the children at this path, or would if there were any. */
+  childrenPath: Path;
   parentId: string;
-  /** As in React Flow: from the node in `parentId`, if there is one. */
+  /** As in React Flow, the position is relative to the node in `parentId`, if there is one. */
   position: Point | undefined;
   raw: JsonObject;
 }
 
-export interface CanvasEdge {
+/** An edge entry is one item of the file's `edges`. */
+export interface EdgeEntry {
   index: number;
   source: string;
   target: string;
   type: string;
-  handle: string;
+  sourceHandle: string;
   label: string;
   condition: string;
-  rounds: string;
+  maxIterations: string;
   raw: JsonObject;
 }
 
 export interface Canvas {
   raw: JsonObject;
   rootId: string;
-  nodes: CanvasNode[];
-  byKey: Map<string, CanvasNode>;
-  edges: CanvasEdge[];
-  known: Knowledge;
+  nodes: NodeEntry[];
+  byKey: Map<string, NodeEntry>;
+  edges: EdgeEntry[];
+  facts: CompilerFacts;
 }
 
-/** The path of a config's field, from its node. */
-export const config = (name: string): Path => ["data", "config", name];
+/** Returns the path from a node's entry to a field of its config. */
+export const configPath = (name: string): Path => ["data", "config", name];
 
-export function own<T>(table: Record<string, T>, name: string): T | undefined {
-  return Object.hasOwn(table, name) ? table[name] : undefined;
-}
-
-export function readCanvas(raw: JsonObject, known: Knowledge): Canvas {
-  const byKey = new Map<string, CanvasNode>();
-  for (const [entry, index] of objectsIn(raw.nodes)) {
-    const id = textAt(entry, "id");
+export function readCanvas(raw: JsonObject, facts: CompilerFacts): Canvas {
+  const byKey = new Map<string, NodeEntry>();
+  for (const [object, index] of objectsIn(raw.nodes)) {
+    const id = textAt(object, "id");
     const key = id && !byKey.has(id) ? id : freeName(`${id} #${index}`, byKey);
-    byKey.set(key, readNode(entry, key, index, known));
+    byKey.set(key, readNode(object, key, index, facts));
   }
   const nodes = [...byKey.values()];
-  for (const node of nodes.filter((one) => one.order && !one.children.length)) {
-    const inside = nodes.filter((one) => one.parentId === node.id).map((one) => one.id);
-    node.children = own(known.children, node.id)?.filter((id) => inside.includes(id)) ?? inside;
+  for (const container of nodes) {
+    if (!container.order || container.children.length) continue;
+    const inside = nodes.filter((entry) => entry.parentId === container.id).map(({ id }) => id);
+    const inOrder = own(facts.children, container.id);
+    container.children = inOrder ? inOrder.filter((id) => inside.includes(id)) : inside;
   }
-  const edges = objectsIn(raw.edges).map(([entry, index]) => readEdge(entry, index));
-  return { raw, rootId: textAt(raw, "rootAgentId"), nodes, byKey, edges, known };
+  const edges = objectsIn(raw.edges).map(([object, index]) => readEdge(object, index));
+  return { raw, rootId: textAt(raw, "rootAgentId"), nodes, byKey, edges, facts };
 }
 
+/** Returns the items of a list that are objects, each with its index in that list. */
 function objectsIn(list: Json | undefined): [JsonObject, number][] {
   if (!Array.isArray(list)) return [];
   return list.flatMap((item, index): [JsonObject, number][] =>
@@ -81,14 +88,18 @@ function objectsIn(list: Json | undefined): [JsonObject, number][] {
   );
 }
 
-function readNode(raw: JsonObject, key: string, index: number, known: Knowledge): CanvasNode {
-  const [id, type] = [textAt(raw, "id"), textAt(raw, "type").trim().toLowerCase()];
-  const order = own(known.containers, type);
-  const subAgents = config("subAgents");
-  const usesSubAgents = (order || type === "condition") && textsAt(raw, ...subAgents).length;
-  const childrenAt =
-    usesSubAgents && !textsAt(raw, "data", "children").length ? subAgents : ["data", "children"];
-  const [x, y] = ["x", "y"].map((axis) => Number.parseFloat(textAt(raw, "position", axis)));
+function readNode(raw: JsonObject, key: string, index: number, facts: CompilerFacts): NodeEntry {
+  const id = textAt(raw, "id");
+  const type = textAt(raw, "type").trim().toLowerCase();
+  const order = own(facts.containers, type);
+  // Some editors list the children in `subAgents`.
+  const usesSubAgents =
+    (order || type === "condition") &&
+    textsAt(raw, ...configPath("subAgents")).length > 0 &&
+    textsAt(raw, "data", "children").length === 0;
+  const childrenPath = usesSubAgents ? configPath("subAgents") : ["data", "children"];
+  const x = Number.parseFloat(textAt(raw, "position", "x"));
+  const y = Number.parseFloat(textAt(raw, "position", "y"));
   return {
     key,
     id,
@@ -97,24 +108,24 @@ function readNode(raw: JsonObject, key: string, index: number, known: Knowledge)
     label: textAt(raw, "data", "label") || id,
     config: get(raw, "data", "config"),
     order,
-    children: textsAt(raw, ...childrenAt),
-    childrenAt,
+    children: textsAt(raw, ...childrenPath),
+    childrenPath,
     parentId: textAt(raw, "parentId") || textAt(raw, "parentNode"),
-    position: Number.isFinite(x) && Number.isFinite(y) ? ({ x, y } as Point) : undefined,
+    position: Number.isFinite(x) && Number.isFinite(y) ? { x, y } : undefined,
     raw,
   };
 }
 
-function readEdge(raw: JsonObject, index: number): CanvasEdge {
+function readEdge(raw: JsonObject, index: number): EdgeEntry {
   return {
     index,
     source: textAt(raw, "source"),
     target: textAt(raw, "target"),
     type: textAt(raw, "type").trim().toLowerCase(),
-    handle: textAt(raw, "sourceHandle"),
+    sourceHandle: textAt(raw, "sourceHandle"),
     label: textAt(raw, "data", "label") || textAt(raw, "label"),
     condition: textAt(raw, "data", "condition"),
-    rounds: textAt(raw, "data", "maxIterations"),
+    maxIterations: textAt(raw, "data", "maxIterations"),
     raw,
   };
 }

@@ -1,101 +1,74 @@
-/** A canvas while one edit is made to it. `scene` is how it was drawn before that. */
+/** Holds a canvas while one edit is made to it. `commit` turns the draft back into text. */
 import { get, type Path, put, textsAt } from "../text/fields";
-import { type Json, type JsonObject, parse, print } from "../text/json";
-import { type Canvas, type CanvasNode, config, type Knowledge, readCanvas } from "./canvas";
-import type { Link } from "./edges";
-import { type Scene, structureOf } from "./graph";
-import { ancestorsOf, type Box } from "./nodes";
-import { rewire } from "./reordering";
+import { type Json, type JsonObject, parse } from "../text/json";
+import { type Canvas, type CompilerFacts, configPath, type NodeEntry, readCanvas } from "./canvas";
+import type { GraphEdge } from "./edges";
+import type { Graph } from "./graph";
+import type { GraphNode } from "./nodes";
 
-/** An edit that would lose something. The message is for the user. */
-export class Refusal extends Error {}
+/** An edit throws this if it would lose something. The message is shown to the user. */
+export class EditRefused extends Error {}
 
 export class Draft {
+  /** This is the draft's own copy of the parsed file, which an edit changes in place. */
   readonly raw: JsonObject;
-  private readonly before: Canvas;
+  /** These are the compiler's latest facts, with any ids that this edit has changed. */
+  facts: CompilerFacts;
+  /** This tells the user of anything that the edit has done besides what was asked. */
+  notice = "";
+  /** This says whether the edit has changed the children of any node. */
+  hasReordered = false;
+  /** These are the raw nodes whose position this edit has settled. */
+  readonly positioned = new Set<JsonObject>();
+  private readonly nodesBefore: Map<string, NodeEntry>;
   private readonly edgesBefore: Map<number, JsonObject>;
-  private hasNewOrder = false;
-  /** What the compiler last said, with the ids that this edit has given. */
-  known: Knowledge;
-  /** Something that this edit has done besides, for the user. */
-  remark = "";
-  /** The nodes that this edit has given their place. */
-  readonly placed = new Set<JsonObject>();
 
+  /** `text` and `graph` are the file and its drawing from before the edit. Neither changes. */
   constructor(
-    private readonly text: string,
-    readonly scene: Scene,
+    readonly text: string,
+    readonly graph: Graph,
   ) {
     this.raw = parse(text) as JsonObject;
-    this.known = scene.canvas.known;
-    this.before = this.read();
-    this.edgesBefore = new Map(this.before.edges.map(({ index, raw }) => [index, raw]));
+    this.facts = graph.canvas.facts;
+    const before = this.read();
+    this.nodesBefore = before.byKey;
+    this.edgesBefore = new Map(before.edges.map(({ index, raw }) => [index, raw]));
   }
 
+  /** Reads the canvas as the edit has left it so far. */
   read(): Canvas {
-    return readCanvas(this.raw, this.known);
+    return readCanvas(this.raw, this.facts);
   }
 
-  /** The draft's own, to be changed. */
-  nodeOf(box: Box): CanvasNode {
-    return this.before.byKey.get(box.node.key) as CanvasNode;
+  /** Returns the draft's own entry for a node of `graph`, which may be changed. */
+  entryOf(node: GraphNode): NodeEntry {
+    return this.nodesBefore.get(node.entry.key) as NodeEntry;
   }
 
-  edgeOf({ edge }: Link): JsonObject | undefined {
-    return edge && this.edgesBefore.get(edge.index);
+  /** Returns the draft's own object for an explicit edge of `graph`, which may be changed. */
+  rawEdgeOf({ entry }: GraphEdge): JsonObject | undefined {
+    return entry && this.edgesBefore.get(entry.index);
   }
 
+  /** Returns the file's list of nodes or of edges, and adds it if it is missing. */
   list(name: "nodes" | "edges"): Json[] {
     this.raw[name] ||= [];
     const list = this.raw[name];
-    if (!Array.isArray(list)) throw new Refusal(`Make \`${name}\` a list in the file first.`);
+    if (!Array.isArray(list)) throw new EditRefused(`Make \`${name}\` a list in the file first.`);
     return list;
   }
 
-  setChildren(node: CanvasNode, ids: string[]): void {
-    node.children = ids;
-    this.hasNewOrder = true;
-    setTexts(node.raw, node.childrenAt, ids);
-    const subAgents = config("subAgents");
-    if (textsAt(node.raw, ...subAgents).length) setTexts(node.raw, subAgents, ids);
-  }
-
-  finish(): string {
-    if (this.hasNewOrder) rewire(this);
-    this.keepOrders();
-    this.forgetOldPlaces();
-    return print(this.raw, this.text);
-  }
-
-  /** Children that name their parent are ordered by edges, so losing one could reorder them. */
-  private keepOrders(): void {
-    const { edges, byKey } = this.read();
-    const left = new Set<JsonObject | undefined>(edges.map((edge) => edge.raw));
-    const lost = this.scene.links.filter((link) => link.edge && !left.has(this.edgeOf(link)));
-    const ends = lost.flatMap(({ source, target }) => [source, target]);
-    for (const frame of new Set(ends.flatMap(ancestorsOf))) {
-      const node = this.nodeOf(frame);
-      if (textsAt(node.raw, ...node.childrenAt).length) continue;
-      this.setChildren(
-        node,
-        node.children.filter((id) => byKey.has(id)),
-      );
-    }
-  }
-
-  /** A node that an edge has taken into another frame, or out of one, is placed anew there. */
-  private forgetOldPlaces(): void {
-    const was = new Map(this.scene.inOrder.map((box) => [this.nodeOf(box).raw, box]));
-    const frameOf = (box?: Box) => box?.parent && this.nodeOf(box.parent).raw;
-    for (const { node, parent, isEcho } of structureOf(this.read()).boxes.values()) {
-      const old = was.get(node.raw);
-      const hasMoved = !old?.isEcho && (frameOf(old) ?? null) !== (parent?.node.raw ?? null);
-      if (hasMoved && !isEcho && !this.placed.has(node.raw)) delete node.raw.position;
-    }
+  setChildren(entry: NodeEntry, ids: string[]): void {
+    entry.children = ids;
+    this.hasReordered = true;
+    setTexts(entry.raw, entry.childrenPath, ids);
+    // Some editors list the children a second time, and the two lists must agree.
+    const subAgents = configPath("subAgents");
+    if (textsAt(entry.raw, ...subAgents).length) setTexts(entry.raw, subAgents, ids);
   }
 }
 
-/** In the list that is there, which keeps its layout. */
+/** Sets a list of strings. A list that is there is changed in place, so it keeps its layout. */
 export function setTexts(holder: JsonObject, path: Path, texts: string[]): void {
   const list = get(holder, ...path);
   if (!texts.length) put(holder, path, undefined);

@@ -1,166 +1,204 @@
 /**
- * The line that each link takes: of a few likely ones, the one that crosses least. They are all
- * thought of as going down, and for a link that goes across, x and y are exchanged.
+ * Chooses the path of each edge: of a few likely ones, the one that crosses least. Every path is
+ * worked out as if it went down. For a horizontal edge, x and y are swapped before and after.
  */
-
 import { cornered, curved, type Line, onCurve } from "./curves";
-import type { Link } from "./edges";
+import type { GraphEdge } from "./edges";
 import { bottom, centre, contains, type Point, plus, type Rect, right } from "./geometry";
-import { type Box, isWithin } from "./nodes";
-import { entryOf, HEADER, labelWidth } from "./sizes";
+import { type GraphNode, isWithin } from "./nodes";
+import { HEADER_HEIGHT, labelWidth, targetHandleOffset } from "./sizes";
 
-export type Route = { path: string; labelAt: Point };
+/** `path` is the `d` of an SVG path. */
+export type EdgePath = { path: string; labelAt: Point };
 type Candidate = Line & { labelAt: Point; isDirect?: boolean };
 
-const [CLEARANCE, BEND, STUB, ARROW, CELL] = [18, 44, 18, 3, 12];
-
-export function startOf({ source, port }: Link): Point {
-  return plus(source, source.ports.find((one) => one.id === port)?.at ?? entryOf(source));
-}
-
-export function endOf({ target }: Link): Point {
-  return plus(target, entryOf(target));
-}
-
-function turned(rect: Rect): Rect {
-  return { x: rect.y, y: rect.x, width: rect.height, height: rect.width };
-}
-
-const cellOf = ({ x, y }: Point) => `${Math.round(x / CELL)} ${Math.round(y / CELL)}`;
-
-export function routesOf(links: Link[], boxes: Box[]): Map<Link, Route> {
-  const taken = new Set<string>();
-  const labelled = links.filter((link) => link.label);
-  // Short links have the first choice, so that long ones go round them.
-  const length = ({ source, target }: Link) =>
-    Math.hypot(target.x - source.x, target.y - source.y) + 1e6 * Number(target.y <= source.y);
-  const routes = new Map<Link, Route>();
-  for (const link of links.toSorted((a, b) => length(a) - length(b))) {
-    const isAlone = !labelled.some((other) => other !== link && other.target === link.target);
-    routes.set(link, routeOf(link, boxes, taken, isAlone));
-  }
-  return new Map(links.map((link) => [link, routes.get(link) as Route]));
-}
-
-/** `taken` has the cells that other lines pass through, and gets this one's. */
-function routeOf(link: Link, boxes: Box[], taken: Set<string>, isAlone: boolean): Route {
-  const { source, target } = link;
-  if (isWithin(target.parent, source)) {
-    const { x } = centre(target);
-    const [start, end] = [
-      { x, y: source.y + HEADER },
-      { x, y: target.y - ARROW },
-    ];
-    return { path: `M${x},${start.y}V${end.y}`, labelAt: onCurve(start, end, 0.5) };
-  }
-  const isBeside =
-    target.y < bottom(source) && source.y < bottom(target) && target.x > right(source) + BEND;
-  const isAcross = source.isAcross || (isBeside && !link.isLoop && !source.ports[1]);
-  const see = (rect: Rect) => (isAcross ? turned(rect) : rect);
-  const turn = ({ x, y }: Point) => (isAcross ? { x: y, y: x } : { x, y });
-  const [from, to] = [see(source), see(target)];
-  const start =
-    isAcross === source.isAcross ? turn(startOf(link)) : { x: centre(from).x, y: bottom(from) };
-  const end = {
-    x: isAcross === target.isAcross ? turn(endOf(link)).x : centre(to).x,
-    y: to.y - ARROW,
-  };
-
-  const [top, low] = [Math.min(from.y, to.y) - STUB, Math.max(bottom(from), bottom(to)) + STUB];
-  const obstacles = boxes
-    .filter((box) =>
-      isAcross ? box.x < low && right(box) > top : box.y < low && bottom(box) > top,
-    )
-    .filter((box) => !(isWithin(source.parent, box) || isWithin(target.parent, box)))
-    .map(see);
-  const isAtAnEnd = (at: Point) =>
-    [start, end].some(({ x, y }) => Math.hypot(at.x - x, at.y - y) < 30);
-  const costOf = ({ samples, labelAt, isDirect }: Candidate) => {
-    const crossed = obstacles.filter((box) => samples.some((at) => contains(box, at, -1))).length;
-    if (isDirect && !crossed) return 0;
-    const met = [
-      ...samples.filter((at) => !isAtAnEnd(at)).map(turn),
-      ...spanOf(link.label, turn(labelAt)),
-    ];
-    return crossed * 100 + Math.min(met.filter((at) => taken.has(cellOf(at))).length, 99);
-  };
-
-  let [best, least] = [undefined as Candidate | undefined, Number.POSITIVE_INFINITY];
-  const way = { start, end, from, to, obstacles };
-  for (const candidate of end.y > start.y ? waysDown(way, isAlone && !isAcross) : waysBack(way)) {
-    const cost = costOf(candidate);
-    if (cost < least) [best, least] = [candidate, cost];
-    if (!cost) break;
-  }
-  const { commands, samples, labelAt } = best as Candidate;
-  for (const at of [...samples.map(turn), ...spanOf(link.label, turn(labelAt))])
-    taken.add(cellOf(at));
-  const spelt = commands.map(
-    ([letter, ...points]) =>
-      letter +
-      points
-        .map(turn)
-        .map(({ x, y }) => `${x},${y}`)
-        .join(" "),
-  );
-  return { path: spelt.join(""), labelAt: turn(labelAt) };
-}
-
-function spanOf(label: string, { x, y }: Point): Point[] {
-  const width = labelWidth(label);
-  return Array.from({ length: Math.ceil(width / CELL) }, (_, n) => ({
-    x: x - width / 2 + n * CELL,
-    y,
-  }));
-}
-
-interface Way {
+/** A routing problem describes one edge, with x and y swapped if it is horizontal. */
+interface RoutingProblem {
   start: Point;
   end: Point;
-  from: Rect;
-  to: Rect;
+  source: Rect;
+  target: Rect;
   obstacles: Rect[];
 }
 
-/** Where a line may pass beside the boxes, the nearest first. */
-function lanesOf({ start, end, obstacles }: Way): number[] {
-  const sides = obstacles.flatMap((box) =>
-    [CLEARANCE, 2 * CLEARANCE].flatMap((gap) => [right(box) + gap, box.x - gap]),
-  );
-  const detour = (x: number) => Math.abs(x - start.x) + Math.abs(x - end.x);
-  return [...new Set(sides)].sort((a, b) => detour(a) - detour(b)).slice(0, 16);
+/** A path keeps this far from the nodes that it passes. */
+const CLEARANCE = 18;
+/** A curve takes this much height to move sideways. */
+const BEND_LENGTH = 44;
+/** A path that goes back runs straight for this long at each end. */
+const STUB_LENGTH = 18;
+/** A path ends this far from its target, which the tip of the arrow fills. */
+const ARROW_TIP = 3;
+/** The paths that are already there are recorded on a grid with cells of this size. */
+const CELL_SIZE = 12;
+/** Crossing a node is worse than crossing any number of other paths. */
+const NODE_CROSSING_COST = 100;
+const MAX_LANES = 16;
+
+export function startOf({ source, handle }: GraphEdge): Point {
+  const offset = source.handles.find(({ id }) => id === handle)?.offset;
+  return plus(source, offset ?? targetHandleOffset(source));
 }
 
-function* waysDown(way: Way, labelsEnd: boolean): Generator<Candidate> {
-  const { start, end } = way;
-  yield {
-    ...curved(start, end),
-    labelAt: onCurve(start, end, labelsEnd ? 0.68 : 0.5),
-    isDirect: true,
+export function endOf({ target }: GraphEdge): Point {
+  return plus(target, targetHandleOffset(target));
+}
+
+export function routeEdges(edges: GraphEdge[], nodes: GraphNode[]): Map<GraphEdge, EdgePath> {
+  const usedCells = new Set<string>();
+  const labelled = edges.filter((edge) => edge.label);
+  // Short edges choose first, and those that go back last, so that long ones go round the others.
+  const rank = ({ source, target }: GraphEdge) =>
+    Math.hypot(target.x - source.x, target.y - source.y) + (target.y <= source.y ? 1e6 : 0);
+  const paths = new Map<GraphEdge, EdgePath>();
+  for (const edge of edges.toSorted((a, b) => rank(a) - rank(b))) {
+    const isOnlyLabel = !labelled.some((other) => other !== edge && other.target === edge.target);
+    const leadsInside = isWithin(edge.target.parent, edge.source);
+    paths.set(
+      edge,
+      leadsInside ? pathFromHeader(edge) : route(edge, nodes, usedCells, isOnlyLabel),
+    );
+  }
+  return new Map(edges.map((edge) => [edge, paths.get(edge) as EdgePath]));
+}
+
+/** An edge from a container to a node inside it goes straight down from the header. */
+function pathFromHeader({ source, target }: GraphEdge): EdgePath {
+  const { x } = centre(target);
+  const start = { x, y: source.y + HEADER_HEIGHT };
+  const end = { x, y: target.y - ARROW_TIP };
+  return { path: `M${x},${start.y}V${end.y}`, labelAt: onCurve(start, end, 0.5) };
+}
+
+/** Picks the cheapest path, and adds the cells that it passes through to `usedCells`. */
+function route(
+  edge: GraphEdge,
+  nodes: GraphNode[],
+  usedCells: Set<string>,
+  isOnlyLabel: boolean,
+): EdgePath {
+  const isHorizontal = runsHorizontally(edge);
+  const orient = (point: Point) => oriented(point, isHorizontal);
+  const problem = routingProblem(edge, nodes, isHorizontal);
+  const { start, end, obstacles } = problem;
+  const cellsOf = (samples: Point[], labelAt: Point) =>
+    [...samples.map(orient), ...pointsUnderLabel(edge.label, orient(labelAt))].map(cellOf);
+  // Edges that share a handle have to meet there.
+  const isClearOfEnds = (point: Point) =>
+    [start, end].every(({ x, y }) => Math.hypot(point.x - x, point.y - y) >= 30);
+  const costOf = ({ samples, labelAt, isDirect }: Candidate) => {
+    const crossed = obstacles.filter((rect) => samples.some((point) => contains(rect, point, -1)));
+    if (isDirect && !crossed.length) return 0;
+    const cells = cellsOf(samples.filter(isClearOfEnds), labelAt);
+    const shared = cells.filter((cell) => usedCells.has(cell));
+    return crossed.length * NODE_CROSSING_COST + Math.min(shared.length, NODE_CROSSING_COST - 1);
   };
-  if (end.y - start.y < 2 * BEND) return;
-  for (const x of [start.x, end.x, ...lanesOf(way)]) {
-    const [top, low] = [
-      { x, y: start.y + BEND },
-      { x, y: end.y - BEND },
-    ];
+
+  const candidates =
+    end.y > start.y ? pathsDown(problem, isOnlyLabel && !isHorizontal) : pathsBack(problem);
+  const { commands, samples, labelAt } = cheapest(candidates, costOf);
+  for (const cell of cellsOf(samples, labelAt)) usedCells.add(cell);
+  const asText = (point: Point) => `${orient(point).x},${orient(point).y}`;
+  const path = commands.map(([letter, ...points]) => letter + points.map(asText).join(" "));
+  return { path: path.join(""), labelAt: orient(labelAt) };
+}
+
+function cheapest(candidates: Iterable<Candidate>, costOf: (path: Candidate) => number): Candidate {
+  let best: Candidate | undefined;
+  let lowestCost = Number.POSITIVE_INFINITY;
+  for (const candidate of candidates) {
+    const cost = costOf(candidate);
+    if (cost === 0) return candidate;
+    if (cost < lowestCost) {
+      best = candidate;
+      lowestCost = cost;
+    }
+  }
+  return best as Candidate;
+}
+
+/** In a vertical layout too, a node's only edge goes sideways if its target stands beside it. */
+function runsHorizontally({ source, target, isLoop }: GraphEdge): boolean {
+  const isLevel = target.y < bottom(source) && source.y < bottom(target);
+  const isBeside = isLevel && target.x > right(source) + BEND_LENGTH;
+  return source.isHorizontal || (isBeside && !isLoop && source.handles.length < 2);
+}
+
+function oriented({ x, y }: Point, isSwapped: boolean): Point {
+  return isSwapped ? { x: y, y: x } : { x, y };
+}
+
+function routingProblem(
+  edge: GraphEdge,
+  nodes: GraphNode[],
+  isHorizontal: boolean,
+): RoutingProblem {
+  const orient = (rect: Rect): Rect =>
+    isHorizontal ? { x: rect.y, y: rect.x, width: rect.height, height: rect.width } : rect;
+  const source = orient(edge.source);
+  const target = orient(edge.target);
+  // An edge uses a node's handle only if both face the same way, and else the middle of its side.
+  let start = { x: centre(source).x, y: bottom(source) };
+  if (edge.source.isHorizontal === isHorizontal) start = oriented(startOf(edge), isHorizontal);
+  const end = { x: centre(target).x, y: target.y - ARROW_TIP };
+  if (edge.target.isHorizontal === isHorizontal) end.x = oriented(endOf(edge), isHorizontal).x;
+
+  const top = Math.min(source.y, target.y) - STUB_LENGTH;
+  const low = Math.max(bottom(source), bottom(target)) + STUB_LENGTH;
+  const isInReach = (node: Rect) =>
+    isHorizontal ? node.x < low && right(node) > top : node.y < low && bottom(node) > top;
+  const holdsAnEnd = (node: GraphNode) =>
+    isWithin(edge.source.parent, node) || isWithin(edge.target.parent, node);
+  const obstacles = nodes.filter((node) => isInReach(node) && !holdsAnEnd(node)).map(orient);
+  return { start, end, source, target, obstacles };
+}
+
+function cellOf({ x, y }: Point): string {
+  return `${Math.round(x / CELL_SIZE)} ${Math.round(y / CELL_SIZE)}`;
+}
+
+function pointsUnderLabel(label: string, { x, y }: Point): Point[] {
+  const width = labelWidth(label);
+  const length = Math.ceil(width / CELL_SIZE);
+  return Array.from({ length }, (_, index) => ({ x: x - width / 2 + index * CELL_SIZE, y }));
+}
+
+/** Returns the values of x at which a path may pass beside the nodes, the nearest first. */
+function lanesOf({ start, end, obstacles }: RoutingProblem): number[] {
+  const lanes = obstacles.flatMap((rect) =>
+    [CLEARANCE, 2 * CLEARANCE].flatMap((gap) => [right(rect) + gap, rect.x - gap]),
+  );
+  const detour = (x: number) => Math.abs(x - start.x) + Math.abs(x - end.x);
+  return [...new Set(lanes)].sort((a, b) => detour(a) - detour(b)).slice(0, MAX_LANES);
+}
+
+/** Yields the direct curve, and then one that passes along each lane. */
+function* pathsDown(problem: RoutingProblem, putLabelNearEnd: boolean): Generator<Candidate> {
+  const { start, end } = problem;
+  const labelAt = onCurve(start, end, putLabelNearEnd ? 0.68 : 0.5);
+  yield { ...curved(start, end), labelAt, isDirect: true };
+  if (end.y - start.y < 2 * BEND_LENGTH) return;
+  for (const x of [start.x, end.x, ...lanesOf(problem)]) {
+    const top = { x, y: start.y + BEND_LENGTH };
+    const low = { x, y: end.y - BEND_LENGTH };
     yield { ...curved(start, top, low, end), labelAt: onCurve(start, top, 0.8) };
   }
 }
 
-function* waysBack(way: Way): Generator<Candidate> {
-  const { start, end, from, to } = way;
-  const low = (contains(to, centre(from)) ? bottom(to) : start.y) + STUB;
-  for (const x of lanesOf(way)) {
-    const out = [start, { x: start.x, y: low }, { x, y: low }];
-    const labelAt = { x, y: from.y - 24 > bottom(to) ? from.y - 24 : low + 6 };
-    const [y, above] = [to.y + HEADER / 2, end.y - STUB];
-    if (x < to.x || x > right(to)) {
-      yield {
-        ...cornered(...out, { x, y }, { x: x < to.x ? to.x - ARROW : right(to) + ARROW, y }),
-        labelAt,
-      };
+/** Yields paths that go up along each lane, and enter the target by its side or from above. */
+function* pathsBack(problem: RoutingProblem): Generator<Candidate> {
+  const { start, end, source, target } = problem;
+  const low = (contains(target, centre(source)) ? bottom(target) : start.y) + STUB_LENGTH;
+  const labelY = source.y - 24 > bottom(target) ? source.y - 24 : low + 6;
+  const headerY = target.y + HEADER_HEIGHT / 2;
+  const aboveY = end.y - STUB_LENGTH;
+  for (const x of lanesOf(problem)) {
+    const toLane = [start, { x: start.x, y: low }, { x, y: low }];
+    const labelAt = { x, y: labelY };
+    if (x < target.x || x > right(target)) {
+      const sideX = x < target.x ? target.x - ARROW_TIP : right(target) + ARROW_TIP;
+      yield { ...cornered(...toLane, { x, y: headerY }, { x: sideX, y: headerY }), labelAt };
     }
-    yield { ...cornered(...out, { x, y: above }, { x: end.x, y: above }, end), labelAt };
+    yield { ...cornered(...toLane, { x, y: aboveY }, { x: end.x, y: aboveY }, end), labelAt };
   }
 }

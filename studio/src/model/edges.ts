@@ -1,208 +1,290 @@
-/** The arrows: the file's edges, and those that its other fields imply. */
+/** Makes the edges that are drawn: those in the file, and those that its other fields imply. */
 import { textAt, textsAt } from "../text/fields";
-import { type Canvas, type CanvasEdge, type CanvasNode, own } from "./canvas";
-import { ORIGIN, type Point } from "./geometry";
+import type { Canvas, EdgeEntry, NodeEntry } from "./canvas";
+import { groupBy, own } from "./collections";
+import { ORIGIN } from "./geometry";
 import {
-  type Box,
-  type Boxes,
-  commonFrame,
-  echoKey,
-  groupBy,
+  aliasKey,
+  childrenOf,
+  commonContainer,
+  type GraphNode,
   isWithin,
-  listedIn,
   memberHolding,
+  type NodesByKey,
 } from "./nodes";
 
-export interface Link {
+export type EdgeKind =
+  // The edge is one of the file's `edges`.
+  | "explicit"
+  // It leads to one of a condition's `children`.
+  | "child"
+  // It leads to one of a model's `subAgents`.
+  | "handoff"
+  // It leads to an agent that is one of a model's `tools`.
+  | "tool"
+  // It shows the order of a container's children.
+  | "next"
+  // It is not drawn, and only keeps a container's children in order in the layout.
+  | "layoutOnly";
+
+/** A graph edge is an edge as it is drawn. */
+export interface GraphEdge {
   key: string;
-  /** "child" is a condition's. "next" is a container's own order, and "above" the same undrawn. */
-  kind: "edge" | "child" | "handOver" | "tool" | "next" | "above";
-  source: Box;
-  port: string;
-  target: Box;
+  kind: EdgeKind;
+  source: GraphNode;
+  /** This is the id of the source's handle that it leaves by. */
+  handle: string;
+  target: GraphNode;
   label: string;
   isBranch: boolean;
   isLoop: boolean;
-  edge?: CanvasEdge;
+  /** Only an explicit edge has an entry. */
+  entry?: EdgeEntry;
 }
 
-export interface Port {
-  id: string;
-  label: string;
-  isUsed: boolean;
-  /** From the box's corner. */
-  at: Point;
+/** A sibling edge joins the two members of one container that hold the ends of an edge. */
+export interface SiblingEdge {
+  from: GraphNode;
+  to: GraphNode;
+  edge: GraphEdge;
 }
 
-/** A link as a frame sees it: between the two members that hold its ends. */
-export interface Arrow {
-  from: Box;
-  to: Box;
-  link: Link;
-}
+/** This is the only handle of a node that is neither an if/else nor a switch. */
+export const OUT_HANDLE = "out";
+/** A condition's loop edge leaves by this handle if it does not depend on the condition. */
+export const LOOP_HANDLE = "loop";
+/** An edge that is drawn from this handle adds a case to a switch. */
+export const NEW_CASE_HANDLE = "new";
+export const CASE_PREFIX = "case:";
+const DEFAULT_HANDLE = `${CASE_PREFIX}default`;
+/** An entry of `tools` that starts with this names a node. */
+export const AGENT_TOOL_PREFIX = "agent:";
+const TRUTH_VALUES = { true: "true", yes: "true", false: "false", no: "false" };
 
-export const OUT = "out";
-/** Of a condition's loop edge that pays no heed to the condition. */
-export const LOOP = "loop";
-export const NEW_CASE = "new";
-export const CASE = "case:";
-export const TOOL = "agent:";
-const MARKS: Record<string, string> = { true: "true", yes: "true", false: "false", no: "false" };
+/** The branch form is how a condition decides. Other nodes have none. */
+type BranchForm = "condition" | "switch" | "router" | "guards" | undefined;
 
 export const edgeKey = (index: number) => `edge #${index}`;
 
-export function lifted(link: Link): Arrow | undefined {
-  const frame = commonFrame(link.source.parent, link.target.parent);
-  const [from, to] = [memberHolding(link.source, frame), memberHolding(link.target, frame)];
-  return from && to && (from !== to || link.source === link.target)
-    ? { from, to, link }
-    : undefined;
+/** Returns nothing for an edge between a container and a node inside it. */
+export function betweenSiblings(edge: GraphEdge): SiblingEdge | undefined {
+  const container = commonContainer(edge.source.parent, edge.target.parent);
+  const from = memberHolding(edge.source, container);
+  const to = memberHolding(edge.target, container);
+  if (!from || !to || (from === to && edge.source !== edge.target)) return undefined;
+  return { from, to, edge };
 }
 
-/** What a condition decides by. One that says nothing yet is offered as an if/else. */
-function formOf(node: CanvasNode, edges: CanvasEdge[]) {
-  if (node.type !== "condition") return undefined;
-  const form = (["condition", "switch", "router"] as const).find((f) => textAt(node.config, f));
-  return form ?? (edges.every((edge) => markOf(edge)) ? "condition" : "guards");
-}
-
-function markOf(edge: CanvasEdge): string | undefined {
-  const marks = [edge.handle, edge.label, edge.condition];
-  return marks.map((text) => own(MARKS, text.trim().toLowerCase())).find(Boolean);
-}
-
-/** Also gives each box its ports. */
-export function linksOf(canvas: Canvas, boxes: Boxes): Link[] {
-  const leaving = groupBy(canvas.edges, (edge) => edge.source);
-  return [...boxes.values()].flatMap((box) => {
-    if (box.isEcho) return portsFor(box, [OUT], []);
-    const edges = leaving.get(box.key) ?? [];
-    const form = formOf(box.node, edges);
-    const drawn = edges.flatMap((edge) => fromEdge(edge, edges, box, form, boxes));
-    const implied = impliedBy(box, form, boxes);
-    // An edge to a node that a field names only draws as much.
-    for (const link of implied) {
-      const same = drawn.find(
-        (one) => one.target.node === link.target.node && !one.edge?.condition,
-      );
-      if (same && !markOf(same.edge as CanvasEdge) && form !== "switch") {
-        Object.assign(same, { port: link.port, label: link.label, isBranch: true });
-      } else if (!same) drawn.push(link);
+/** Returns all edges except those for a container's order, and gives each node its handles. */
+export function edgesOf(canvas: Canvas, nodes: NodesByKey): GraphEdge[] {
+  const entriesBySource = groupBy(canvas.edges, (entry) => entry.source);
+  return [...nodes.values()].flatMap((node) => {
+    if (node.isAlias) {
+      setHandles(node, [OUT_HANDLE], []);
+      return [];
     }
-    const cases = (own(canvas.known.cases, box.key) ?? []).map((name) => CASE + name);
-    const offered = {
-      condition: ["true", "false"],
-      switch: [...cases, `${CASE}default`, NEW_CASE],
-    };
-    return portsFor(box, own(offered, form ?? "") ?? [OUT], drawn);
+    const entries = entriesBySource.get(node.key) ?? [];
+    const form = branchFormOf(node.entry, entries);
+    const edges = entries.flatMap((entry) => explicitEdge(entry, entries, node, form, nodes) ?? []);
+    for (const implied of impliedEdges(node, form, nodes)) {
+      // An explicit edge to a node that a field names too only restates that field.
+      const same = edges.find(
+        (edge) => edge.target.entry === implied.target.entry && !edge.entry?.condition,
+      );
+      if (!same) edges.push(implied);
+      else if (same.entry && !truthValueOf(same.entry) && form !== "switch") {
+        Object.assign(same, { handle: implied.handle, label: implied.label, isBranch: true });
+      }
+    }
+    setHandles(node, offeredHandles(node, form, canvas), edges);
+    return edges;
   });
 }
 
-function portsFor(box: Box, offered: string[], links: Link[]): Link[] {
-  const used = new Set(links.map((link) => link.port));
-  box.ports = [...new Set([...used, ...offered])].map((id) => ({
+/** A condition that says nothing yet is offered as an if/else. */
+function branchFormOf({ type, config }: NodeEntry, outgoing: EdgeEntry[]): BranchForm {
+  if (type !== "condition") return undefined;
+  for (const form of ["condition", "switch", "router"] as const) {
+    if (textAt(config, form)) return form;
+  }
+  return outgoing.every((entry) => truthValueOf(entry)) ? "condition" : "guards";
+}
+
+/** Returns "true" or "false" if the edge is marked as a branch of an if/else. */
+function truthValueOf({ sourceHandle, label, condition }: EdgeEntry): string | undefined {
+  return [sourceHandle, label, condition].map(asTruthValue).find(Boolean);
+}
+
+function asTruthValue(text: string): string | undefined {
+  return own(TRUTH_VALUES, text.trim().toLowerCase());
+}
+
+/** Returns the handles that a node has even while no edge leaves by them. */
+function offeredHandles(node: GraphNode, form: BranchForm, canvas: Canvas): string[] {
+  if (form === "condition") return ["true", "false"];
+  if (form !== "switch") return [OUT_HANDLE];
+  const cases = own(canvas.facts.cases, node.key) ?? [];
+  return [...cases.map((name) => CASE_PREFIX + name), DEFAULT_HANDLE, NEW_CASE_HANDLE];
+}
+
+function setHandles(node: GraphNode, offered: string[], outgoing: GraphEdge[]): void {
+  const connected = new Set(outgoing.map((edge) => edge.handle));
+  node.handles = [...new Set([...connected, ...offered])].map((id) => ({
     id,
-    label: id === OUT ? "" : id === NEW_CASE ? "+" : id.replace(CASE, ""),
-    isUsed: used.has(id),
-    at: ORIGIN,
+    label: handleLabel(id),
+    isConnected: connected.has(id),
+    offset: ORIGIN,
   }));
-  return links;
 }
 
-function fromEdge(
-  edge: CanvasEdge,
-  beside: CanvasEdge[],
-  source: Box,
-  form: ReturnType<typeof formOf>,
-  boxes: Boxes,
-): Link[] {
-  const target = boxes.get(edge.target);
-  if (!target) return [];
-  const isLoop = edge.type === "loop";
-  const guards = beside.filter((one) => one.condition && one.type !== "loop");
-  let [port, label] = [OUT, edge.label];
-  const isGuarded = Boolean(edge.condition) && !own(MARKS, edge.condition.trim().toLowerCase());
-  const follows = !isLoop || (!isGuarded && (form === "switch" ? edge.label : markOf(edge)));
-  if (form === "condition") [port, label] = [follows ? (markOf(edge) ?? "false") : LOOP, ""];
-  else if (form === "switch")
-    [port, label] = [follows ? CASE + (edge.label || "default") : LOOP, ""];
-  else if (guards.length && !isLoop) {
-    const number = guards.length > 1 ? `${guards.indexOf(edge) + 1}. ` : "";
-    label = edge.condition ? number + edge.condition : "else";
-  }
-  if (isLoop) {
-    const rules = [
-      (isGuarded || form !== "condition") && edge.condition && `while ${edge.condition}`,
-      edge.rounds && `at most ${edge.rounds} rounds`,
-    ];
-    label = rules.filter(Boolean).join("\n") || label || "loop";
-  }
-  const isBranch = !isLoop && Boolean(form || guards.length);
-  const key = edgeKey(edge.index);
-  return [{ key, kind: "edge", source, port, target, label, isBranch, isLoop, edge }];
+function handleLabel(id: string): string {
+  if (id === OUT_HANDLE) return "";
+  if (id === NEW_CASE_HANDLE) return "+";
+  return id.replace(CASE_PREFIX, "");
 }
 
-function impliedBy(source: Box, form: ReturnType<typeof formOf>, boxes: Boxes): Link[] {
-  const { node } = source;
-  const link = (kind: Link["kind"], id: string, index: number, label: string): Link[] => {
-    const target = (form && boxes.get(echoKey(source, index))) || boxes.get(id);
-    const byForm = { condition: index ? "false" : "true", switch: `${CASE}default` };
-    const [key, port] = [`${kind} #${index} of ${source.key}`, own(byForm, form ?? "") ?? OUT];
-    return target
-      ? [{ key, kind, source, port, target, label, isBranch: true, isLoop: false }]
-      : [];
+/** `outgoing` holds all the entries out of the same source, this one included. */
+function explicitEdge(
+  entry: EdgeEntry,
+  outgoing: EdgeEntry[],
+  source: GraphNode,
+  form: BranchForm,
+  nodes: NodesByKey,
+): GraphEdge | undefined {
+  const target = nodes.get(entry.target);
+  if (!target) return undefined;
+  const isLoop = entry.type === "loop";
+  const guards = outgoing.filter((other) => other.condition && other.type !== "loop");
+  return {
+    key: edgeKey(entry.index),
+    kind: "explicit",
+    source,
+    handle: handleOf(entry, form),
+    target,
+    label: isLoop ? loopLabel(entry, form) : forwardLabel(entry, form, guards),
+    isBranch: !isLoop && Boolean(form || guards.length),
+    isLoop,
+    entry,
   };
-  if (form) return node.children.flatMap((id, index) => link("child", id, index, ""));
-  if (node.type !== "llm") return [];
-  return [
-    ...textsAt(node.config, "subAgents").flatMap((id, i) => link("handOver", id, i, "hands over")),
-    ...textsAt(node.config, "tools").flatMap((tool, index) =>
-      tool.startsWith(TOOL) ? link("tool", tool.slice(TOOL.length).trim(), index, "tool") : [],
-    ),
-  ];
 }
 
-/** From where each child of a container may end, to the child after it. */
-export function nextLinks(frame: Box, leaving: Map<Box, Link[]>): Link[] {
-  const children = frame.node.order === "ordered" ? listedIn(frame) : [];
-  return children.slice(1).flatMap((target, index) => {
-    const flow = new Set([children[index] as Box]);
-    const found: Link[] = [];
-    for (const source of flow) {
-      const links = (leaving.get(source) ?? []).filter(
-        (link) => link.kind !== "tool" && !link.isLoop && !isWithin(link.target, source),
-      );
-      for (const { target: on } of links) {
-        if (on.parent === frame && on.listedAt === undefined) flow.add(on);
-      }
-      const isDrawn = links.some((link) => isWithin(link.target, target) && !link.isBranch);
-      const ports = isDrawn ? [] : waysOn(source, links);
-      const plain = { source, target, label: "", isBranch: false, isLoop: false };
-      for (const port of ports) {
-        found.push({
-          ...plain,
-          kind: "next",
-          port,
-          key: `${port} of ${source.key} to ${target.key}`,
-        });
-      }
-      if (!ports.length && !links.length)
-        found.push({ ...plain, kind: "above", port: OUT, key: "" });
+const hasNamedHandles = (form: BranchForm) => form === "condition" || form === "switch";
+
+/** A `condition` of `true` or `false` only marks the edge as a branch of an if/else. */
+const hasOwnCondition = ({ condition }: EdgeEntry) => condition !== "" && !asTruthValue(condition);
+
+function handleOf(entry: EdgeEntry, form: BranchForm): string {
+  if (!hasNamedHandles(form)) return OUT_HANDLE;
+  const branch = form === "switch" ? entry.label : truthValueOf(entry);
+  if (entry.type === "loop" && (hasOwnCondition(entry) || !branch)) return LOOP_HANDLE;
+  return form === "switch" ? CASE_PREFIX + (branch || "default") : (branch ?? "false");
+}
+
+function forwardLabel(entry: EdgeEntry, form: BranchForm, guards: EdgeEntry[]): string {
+  // The handle already says which branch it is.
+  if (hasNamedHandles(form)) return "";
+  if (!guards.length) return entry.label;
+  if (!entry.condition) return "else";
+  // Guards are tried in the file's order, which the drawing would not show otherwise.
+  return guards.length > 1 ? `${guards.indexOf(entry) + 1}. ${entry.condition}` : entry.condition;
+}
+
+function loopLabel(entry: EdgeEntry, form: BranchForm): string {
+  const lines = [];
+  const showsCondition = form === "condition" ? hasOwnCondition(entry) : entry.condition;
+  if (showsCondition) lines.push(`while ${entry.condition}`);
+  if (entry.maxIterations) lines.push(`at most ${entry.maxIterations} rounds`);
+  if (lines.length) return lines.join("\n");
+  return entry.label && !hasNamedHandles(form) ? entry.label : "loop";
+}
+
+/** Returns the edges to a condition's children, or to a model's sub-agents and agent tools. */
+function impliedEdges(source: GraphNode, form: BranchForm, nodes: NodesByKey): GraphEdge[] {
+  const { type, children, config } = source.entry;
+  const edges: GraphEdge[] = [];
+  const add = (
+    kind: EdgeKind,
+    index: number,
+    handle: string,
+    label: string,
+    target?: GraphNode,
+  ) => {
+    const key = `${kind} #${index} of ${source.key}`;
+    if (!target) return;
+    edges.push({ key, kind, source, handle, target, label, isBranch: true, isLoop: false });
+  };
+  if (form) {
+    for (const [index, id] of children.entries()) {
+      const target = nodes.get(aliasKey(source, index)) ?? nodes.get(id);
+      add("child", index, handleForChild(index, form), "", target);
     }
-    return found;
-  });
+  } else if (type === "llm") {
+    for (const [index, id] of textsAt(config, "subAgents").entries()) {
+      add("handoff", index, OUT_HANDLE, "hands over", nodes.get(id));
+    }
+    for (const [index, tool] of textsAt(config, "tools").entries()) {
+      if (!tool.startsWith(AGENT_TOOL_PREFIX)) continue;
+      add(
+        "tool",
+        index,
+        OUT_HANDLE,
+        "tool",
+        nodes.get(tool.slice(AGENT_TOOL_PREFIX.length).trim()),
+      );
+    }
+  }
+  return edges;
 }
 
-/** The ports by which a run goes on though no link leaves them. */
-function waysOn(box: Box, links: Link[]): string[] {
-  const { type, config } = box.node;
-  if (type === "end" || (type === "exit" && !textAt(config, "when"))) return [];
-  if (!box.ports.some((port) => port.id === OUT)) {
-    if (!links.length && textAt(config, "switch")) return [`${CASE}default`];
-    const isOpen = (id: string) => !links.some((link) => link.port === id);
-    return ["true", "false"].filter((id) => box.ports.some((p) => p.id === id) && isOpen(id));
+function handleForChild(index: number, form: BranchForm): string {
+  if (form === "condition") return index === 0 ? "true" : "false";
+  return form === "switch" ? DEFAULT_HANDLE : OUT_HANDLE;
+}
+
+/** Returns the edges from wherever each child of a container may end to the child after it. */
+export function orderEdges(
+  container: GraphNode,
+  outgoing: Map<GraphNode, GraphEdge[]>,
+): GraphEdge[] {
+  if (container.entry.order !== "ordered") return [];
+  const children = childrenOf(container);
+  const result: GraphEdge[] = [];
+  for (const [index, target] of children.slice(1).entries()) {
+    // This set grows to hold the child before `target`, and the branches that run in its place.
+    const sources = new Set([children[index] as GraphNode]);
+    for (const source of sources) {
+      const edges = (outgoing.get(source) ?? []).filter(
+        (edge) => edge.kind !== "tool" && !edge.isLoop && !isWithin(edge.target, source),
+      );
+      for (const { target: next } of edges) {
+        if (next.parent === container && next.childIndex === undefined) sources.add(next);
+      }
+      const isDrawnAlready = edges.some((edge) => isWithin(edge.target, target) && !edge.isBranch);
+      const handles = isDrawnAlready ? [] : fallThroughHandles(source, edges);
+      const common = { source, target, label: "", isBranch: false, isLoop: false };
+      for (const handle of handles) {
+        const key = `${handle} of ${source.key} to ${target.key}`;
+        result.push({ ...common, kind: "next", handle, key });
+      }
+      if (!handles.length && !edges.length) {
+        result.push({ ...common, kind: "layoutOnly", handle: OUT_HANDLE, key: "" });
+      }
+    }
   }
-  const isTaken = (link: Link) => link.kind !== "handOver" && !link.edge?.condition;
-  const isOwnOrder = (link: Link) => !link.isBranch && link.target.listedAt !== undefined;
-  return links.some((link) => isTaken(link) && !isOwnOrder(link)) ? [] : [OUT];
+  return result;
+}
+
+/** Returns the handles by which a run goes on to the next child, though no edge says so. */
+function fallThroughHandles(node: GraphNode, outgoing: GraphEdge[]): string[] {
+  const { type, config } = node.entry;
+  if (type === "end" || (type === "exit" && !textAt(config, "when"))) return [];
+  const hasHandle = (id: string) => node.handles.some((handle) => handle.id === id);
+  if (!hasHandle(OUT_HANDLE)) {
+    if (!outgoing.length && textAt(config, "switch")) return [DEFAULT_HANDLE];
+    const isUnused = (id: string) => !outgoing.some((edge) => edge.handle === id);
+    return ["true", "false"].filter((id) => hasHandle(id) && isUnused(id));
+  }
+  const isAlwaysTaken = (edge: GraphEdge) => edge.kind !== "handoff" && !edge.entry?.condition;
+  const restatesOrder = (edge: GraphEdge) => !edge.isBranch && edge.target.childIndex !== undefined;
+  return outgoing.some((edge) => isAlwaysTaken(edge) && !restatesOrder(edge)) ? [] : [OUT_HANDLE];
 }

@@ -2,31 +2,32 @@ import { expect, test } from "vitest";
 import { examples, seeded } from "../testing";
 import { type JsonObject, parse } from "../text/json";
 import { readCanvas } from "./canvas";
+import { commit } from "./commit";
 import { Draft } from "./draft";
-import { slotAt } from "./dropTargets";
+import { dropTargetAt } from "./dropTargets";
 import { duplicate } from "./duplication";
 import { addAfter, addNode, connect, insertAfter, remove } from "./edits";
 import { bottom, centre, contains, overlaps, right } from "./geometry";
-import { type Scene, sceneOf } from "./graph";
-import { drop, tidy } from "./moves";
-import type { Box } from "./nodes";
+import { type Graph, graphOf } from "./graph";
+import { drop, storeAutoLayout } from "./moves";
+import type { GraphNode } from "./nodes";
 import { renameNode } from "./references";
 
 const containers = { sequential: "ordered", loop: "ordered", parallel: "unordered" } as const;
-const known = {
+const facts = {
   containers: { ...containers, map: "ordered", hub: "ordered" } as const,
   children: {},
   cases: {},
 };
-const sceneFor = (text: string) => sceneOf(readCanvas(parse(text) as JsonObject, known));
+const graphFor = (text: string) => graphOf(readCanvas(parse(text) as JsonObject, facts));
 
 function edited(
   text: string,
-  change: (draft: Draft, box: (key: string) => Box) => unknown,
+  change: (draft: Draft, node: (key: string) => GraphNode) => unknown,
 ): string {
-  const draft = new Draft(text, sceneFor(text));
-  change(draft, (key) => draft.scene.boxes.get(key) as Box);
-  return draft.finish();
+  const draft = new Draft(text, graphFor(text));
+  change(draft, (key) => draft.graph.nodes.get(key) as GraphNode);
+  return commit(draft);
 }
 
 function canvas(nodes: Record<string, string>, edges: object[] = []): string {
@@ -37,17 +38,17 @@ function canvas(nodes: Record<string, string>, edges: object[] = []): string {
   return JSON.stringify({ rootAgentId: entries[0]?.id, nodes: entries, edges });
 }
 
-function checkDrawing({ inOrder, top, canvas }: Scene): void {
-  expect(inOrder.filter((box) => !box.isEcho).length).toBe(canvas.nodes.length);
-  const flawed = inOrder.filter((box) => {
-    const corners = [box, { x: right(box), y: bottom(box) }];
-    const sticksOut = corners.some((corner) => box.parent && !contains(box.parent, corner));
+function checkDrawing({ inOrder, topLevel, canvas }: Graph): void {
+  expect(inOrder.filter((node) => !node.isAlias).length).toBe(canvas.nodes.length);
+  const flawed = inOrder.filter((node) => {
+    const corners = [node, { x: right(node), y: bottom(node) }];
+    const sticksOut = corners.some((corner) => node.parent && !contains(node.parent, corner));
     return (
       sticksOut ||
-      (box.parent?.members ?? top).some((other) => other !== box && overlaps(other, box))
+      (node.parent?.members ?? topLevel).some((other) => other !== node && overlaps(other, node))
     );
   });
-  expect(flawed.map((box) => box.key)).toEqual([]);
+  expect(flawed.map((node) => node.key)).toEqual([]);
 }
 
 test("after any edits, each node is drawn once, nothing overlaps, and no id dangles", () => {
@@ -55,26 +56,26 @@ test("after any edits, each node is drawn once, nothing overlaps, and no id dang
   const pick = <T>(items: T[]) => items[random(items.length)] as T;
   const point = () => ({ x: random(900) - 100, y: random(900) - 100 });
   const types = ["llm", "condition", "end", ...Object.keys(containers)];
-  for (let text of examples.filter((one) => one.includes("rootAgentId"))) {
+  for (let text of examples.filter((text) => text.includes("rootAgentId"))) {
     for (let round = 0; round < 25; round++) {
       text = edited(text, (draft) => {
-        const { scene } = draft;
-        const [box, other, at] = [pick(scene.inOrder), pick(scene.inOrder), point()];
-        if (!box) return addNode(draft, "sequential", { frame: null }, at);
+        const { graph } = draft;
+        const [node, other, at] = [pick(graph.inOrder), pick(graph.inOrder), point()];
+        if (!node) return addNode(draft, "sequential", { container: null }, at);
         pick([
-          () => addNode(draft, pick(types), slotAt(scene, at), at),
-          () => addAfter(draft, pick(types), box, pick(box.ports).id, at),
-          () => connect(draft, box, pick(box.ports).id, other),
-          () => drop(draft, new Map([[box, at]]), slotAt(scene, at, [box])),
-          () => remove(draft, [pick([box, ...scene.links.slice(0, 3)]).key]),
-          () => scene.inOrder.length < 30 && duplicate(draft, [box.key, other.key]),
-          () => renameNode(draft, box, `named ${round}`),
-          () => tidy(draft),
+          () => addNode(draft, pick(types), dropTargetAt(graph, at), at),
+          () => addAfter(draft, pick(types), node, pick(node.handles).id, at),
+          () => connect(draft, node, pick(node.handles).id, other),
+          () => drop(draft, new Map([[node, at]]), dropTargetAt(graph, at, [node])),
+          () => remove(draft, [pick([node, ...graph.edges.slice(0, 3)]).key]),
+          () => graph.inOrder.length < 30 && duplicate(draft, [node.key, other.key]),
+          () => renameNode(draft, node, `named ${round}`),
+          () => storeAutoLayout(draft),
         ])();
       });
-      const scene = sceneFor(text);
-      checkDrawing(scene);
-      const { nodes, edges, byKey } = scene.canvas;
+      const graph = graphFor(text);
+      checkDrawing(graph);
+      const { nodes, edges, byKey } = graph.canvas;
       const named = [
         ...nodes.flatMap((n) => n.children),
         ...edges.flatMap((e) => [e.source, e.target]),
@@ -109,32 +110,32 @@ test("deleting a condition's first child leaves the second as its else", () => {
 });
 
 test("a root that is dropped into a container makes that the root", () => {
-  const text = edited(canvas({ a: "llm", main: "sequential" }), (draft, box) =>
-    drop(draft, new Map([[box("a"), box("main")]]), { frame: box("main") }),
+  const text = edited(canvas({ a: "llm", main: "sequential" }), (draft, node) =>
+    drop(draft, new Map([[node("a"), node("main")]]), { container: node("main") }),
   );
   expect(JSON.parse(text).rootAgentId).toBe("main");
 });
 
 test("laying out moves nothing that was laid out already", () => {
-  for (const text of examples.filter((one) => one.includes("rootAgentId"))) {
-    const [before, after] = [sceneFor(text), sceneFor(edited(text, tidy))];
-    const shifts = before.inOrder.map((box) => {
-      const { x, y } = after.boxes.get(box.key) as Box;
-      return Math.hypot(x - box.x, y - box.y);
+  for (const text of examples.filter((text) => text.includes("rootAgentId"))) {
+    const [before, after] = [graphFor(text), graphFor(edited(text, storeAutoLayout))];
+    const shifts = before.inOrder.map((node) => {
+      const { x, y } = after.nodes.get(node.key) as GraphNode;
+      return Math.hypot(x - node.x, y - node.y);
     });
     expect(Math.max(...shifts)).toBeLessThan(2);
   }
 });
 
 function dragged(text: string, keys: string[], x: number, y: number): string {
-  return edited(text, (draft, box) => {
-    const [boxes, held] = [keys.map(box), centre(box(keys[0] as string))];
-    const corners = new Map(boxes.map((one) => [one, { x: one.x + x, y: one.y + y }]));
-    drop(draft, corners, slotAt(draft.scene, { x: held.x + x, y: held.y + y }, boxes));
+  return edited(text, (draft, node) => {
+    const [nodes, held] = [keys.map(node), centre(node(keys[0] as string))];
+    const corners = new Map(nodes.map((node) => [node, { x: node.x + x, y: node.y + y }]));
+    drop(draft, corners, dropTargetAt(draft.graph, { x: held.x + x, y: held.y + y }, nodes));
   });
 }
 
-const orderOf = (text: string) => sceneFor(text).canvas.byKey.get("main")?.children.join("");
+const orderOf = (text: string) => graphFor(text).canvas.byKey.get("main")?.children.join("");
 const FOUR = { main: "sequential a b c d", a: "llm", b: "llm", c: "llm", d: "llm" };
 
 test("a nudge never changes the order, however the children stand", () => {
@@ -164,43 +165,53 @@ test("children that are ordered by their edges keep their order, and lose edges 
   });
   const edit = (change: (draft: Draft) => void) => {
     const canvas = readCanvas(parse(text) as JsonObject, {
-      ...known,
+      ...facts,
       children: { main: [..."abcd"] },
     });
-    const draft = new Draft(text, sceneOf(canvas));
+    const draft = new Draft(text, graphOf(canvas));
     change(draft);
-    return draft.finish();
+    return commit(draft);
   };
   expect(orderOf(edit((draft) => remove(draft, ["b"])))).toBe("acd");
   const moved = edit((draft) => {
-    const [a, main] = ["a", "main"].map((key) => draft.scene.boxes.get(key)) as [Box, Box];
-    drop(draft, new Map([[a, a]]), { frame: main });
+    const [a, main] = ["a", "main"].map((key) => draft.graph.nodes.get(key)) as [
+      GraphNode,
+      GraphNode,
+    ];
+    drop(draft, new Map([[a, a]]), { container: main });
   });
   expect([orderOf(moved), JSON.parse(moved).edges]).toEqual(["bcda", edges.slice(1)]);
   expect(JSON.parse(moved).nodes[2].data.config.outputKey).toBe("a");
 });
 
-test("a loop edge leaves a condition by a mark only if it has one", () => {
+test("a loop edge leaves by a condition's true or false handle only if it is marked so", () => {
   const back = { source: "ask", target: "a", type: "loop" };
   const drawn = JSON.parse(
     canvas({ a: "llm", ask: "condition" }, [back, { ...back, label: "no" }]),
   );
   drawn.nodes[1].data = { config: { condition: "x" } };
-  expect(sceneFor(JSON.stringify(drawn)).links.map((link) => link.port)).toEqual(["loop", "false"]);
+  expect(graphFor(JSON.stringify(drawn)).edges.map((edge) => edge.handle)).toEqual([
+    "loop",
+    "false",
+  ]);
 });
 
-const arrows = (text: string) => text.split(" ").map(([source, , target]) => ({ source, target }));
-const arrowsIn = (text: string) =>
-  sceneFor(text)
+const edgesFrom = (text: string) =>
+  text.split(" ").map(([source, , target]) => ({ source, target }));
+const edgesIn = (text: string) =>
+  graphFor(text)
     .canvas.edges.map((edge) => `${edge.source}>${edge.target}`)
     .join(" ");
 
 test("edges into a first child and out of a last one stay the container's", () => {
-  const text = canvas({ s: "llm", l: "loop a b", a: "llm", b: "llm", z: "llm" }, arrows("s>a b>z"));
-  expect(arrowsIn(edited(text, (draft, box) => addNode(draft, "llm", { frame: box("l") })))).toBe(
-    "s>a l>z",
+  const text = canvas(
+    { s: "llm", l: "loop a b", a: "llm", b: "llm", z: "llm" },
+    edgesFrom("s>a b>z"),
   );
-  expect(arrowsIn(dragged(text, ["b"], 0, -150))).toBe("s>l l>z");
+  expect(
+    edgesIn(edited(text, (draft, node) => addNode(draft, "llm", { container: node("l") }))),
+  ).toBe("s>a l>z");
+  expect(edgesIn(dragged(text, ["b"], 0, -150))).toBe("s>l l>z");
 });
 
 test("branches that went on still do when the next child is another", () => {
@@ -208,34 +219,34 @@ test("branches that went on still do when the next child is another", () => {
     canvas({ main: "sequential a q z", a: "llm", q: "condition", t: "llm", z: "llm" }, [
       { source: "q", target: "t", label: "x" },
       { source: "q", target: "z", label: "y" },
-      ...arrows("t>z"),
+      ...edgesFrom("t>z"),
     ]),
   );
   drawn.nodes[2].data = { config: { switch: "x" } };
   const moved = (key: string, before?: string) =>
-    edited(JSON.stringify(drawn), (draft, box) =>
-      drop(draft, new Map([[box(key), box(key)]]), {
-        frame: box("main"),
-        before: before ? box(before) : undefined,
+    edited(JSON.stringify(drawn), (draft, node) =>
+      drop(draft, new Map([[node(key), node(key)]]), {
+        container: node("main"),
+        before: before ? node(before) : undefined,
       }),
     );
-  expect(arrowsIn(moved("a", "z"))).toBe("q>t q>a");
-  expect(arrowsIn(moved("z", "a"))).toBe("q>t q>noop");
+  expect(edgesIn(moved("a", "z"))).toBe("q>t q>a");
+  expect(edgesIn(moved("z", "a"))).toBe("q>t q>noop");
 });
 
 test("a node that is added after another comes before what followed that", () => {
-  const text = canvas({ a: "llm", b: "llm" }, arrows("a>b"));
-  expect(arrowsIn(edited(text, (draft, box) => insertAfter(draft, "noop", box("a"))))).toBe(
+  const text = canvas({ a: "llm", b: "llm" }, edgesFrom("a>b"));
+  expect(edgesIn(edited(text, (draft, node) => insertAfter(draft, "noop", node("a"))))).toBe(
     "noop>b a>noop",
   );
 });
 
 test("what was copied is pasted as it was, a condition with its children", () => {
   const text = canvas({ main: "sequential q b", q: "condition t", b: "llm", t: "human" });
-  const from = new Draft(text, sceneFor(text));
+  const from = new Draft(text, graphFor(text));
   const cut = edited(text, (draft) => remove(draft, ["q", "t"]));
-  const pasted = sceneFor(edited(cut, (draft) => duplicate(draft, ["q"], from)));
-  expect(pasted.inOrder.map(({ node }) => `${node.id} ${node.type}`)).toEqual([
+  const pasted = graphFor(edited(cut, (draft) => duplicate(draft, ["q"], from)));
+  expect(pasted.inOrder.map(({ entry }) => `${entry.id} ${entry.type}`)).toEqual([
     "main sequential",
     "q condition",
     "b llm",
@@ -244,8 +255,14 @@ test("what was copied is pasted as it was, a condition with its children", () =>
 });
 
 test("a child that two conditions share is drawn for each", () => {
-  const { links } = sceneFor(
+  const { edges } = graphFor(
     canvas({ main: "sequential p q", p: "condition t", q: "condition t", t: "llm" }),
   );
-  expect(links.filter(({ source, target }) => target.y <= source.y)).toEqual([]);
+  expect(edges.filter(({ source, target }) => target.y <= source.y)).toEqual([]);
+});
+
+test("a node that is both a sub-agent and a tool of one model gets one edge", () => {
+  const drawn = JSON.parse(canvas({ a: "llm", b: "llm" }));
+  drawn.nodes[0].data = { config: { subAgents: ["b"], tools: ["agent:b"] } };
+  expect(graphFor(JSON.stringify(drawn)).edges.map((edge) => edge.kind)).toEqual(["handoff"]);
 });

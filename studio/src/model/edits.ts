@@ -1,165 +1,208 @@
-/** The edits that change what a canvas has in it. Each gives the keys to select afterwards. */
+/** These edits add, connect and delete nodes. Those that add something return its key. */
 import { freeName, put, textsAt } from "../text/fields";
 import type { JsonObject } from "../text/json";
-import { config } from "./canvas";
-import { type Draft, Refusal, setTexts } from "./draft";
-import { type Slot, slotAfter } from "./dropTargets";
-import { CASE, edgeKey, type Link, LOOP, NEW_CASE, OUT, TOOL } from "./edges";
+import { configPath } from "./canvas";
+import { groupBy } from "./collections";
+import { type Draft, EditRefused, setTexts } from "./draft";
+import { type DropTarget, dropTargetAfter } from "./dropTargets";
+import {
+  AGENT_TOOL_PREFIX,
+  CASE_PREFIX,
+  edgeKey,
+  type GraphEdge,
+  LOOP_HANDLE,
+  NEW_CASE_HANDLE,
+  OUT_HANDLE,
+} from "./edges";
 import type { Point } from "./geometry";
-import { isPinned } from "./manualLayout";
-import { enlist, pin, unlist } from "./moves";
-import { type Box, groupBy, isWithin, withAllInside } from "./nodes";
-import { repoint } from "./references";
-import { leaveKeyAt } from "./reordering";
-import { CARD_WIDTH, HEADER } from "./sizes";
+import { hasManualLayout } from "./manualLayout";
+import { insertChildren, removeFromParents, storeLayout } from "./moves";
+import { type GraphNode, isWithin, withDescendants } from "./nodes";
+import { replaceReferences } from "./references";
+import { moveOutputKeyToNode } from "./reordering";
+import { CARD_WIDTH, HEADER_HEIGHT } from "./sizes";
 
-/** Without a corner, it is placed by what leads to it. */
-export function addNode(draft: Draft, type: string, slot: Slot, corner?: Point): string {
-  const { canvas } = draft.scene;
-  const node: JsonObject = { id: freeName(type, canvas.byKey), type };
-  const id = node.id as string;
-  if (corner && (!slot.frame || isPinned(slot.frame.members))) {
-    pin(draft, slot.frame, new Map(), [{ ...corner, width: CARD_WIDTH, height: HEADER }]);
-    node.position = { x: Math.round(corner.x), y: Math.round(corner.y) };
-    draft.placed.add(node);
+/** Without a position, the new node is laid out after whatever leads to it. */
+export function addNode(draft: Draft, type: string, target: DropTarget, position?: Point): string {
+  const { canvas } = draft.graph;
+  const { container } = target;
+  const id = freeName(type, canvas.byKey);
+  const raw: JsonObject = { id, type };
+  if (position && (!container || hasManualLayout(container.members))) {
+    const bounds = { ...position, width: CARD_WIDTH, height: HEADER_HEIGHT };
+    storeLayout(draft, container, new Map(), [bounds]);
+    raw.position = { x: Math.round(position.x), y: Math.round(position.y) };
+    draft.positioned.add(raw);
   }
-  draft.list("nodes").push(node);
-  enlist(draft, [id], slot);
+  draft.list("nodes").push(raw);
+  insertChildren(draft, [id], target);
   if (!canvas.nodes.length) put(draft.raw, ["rootAgentId"], id);
   return id;
 }
 
-/** A new node that runs after `source`: its next sibling, or else the target of an edge. */
-export function addAfter(draft: Draft, type: string, source: Box, port: string, corner?: Point) {
-  if (port === OUT && source.node.type !== "condition" && source.listedAt !== undefined) {
-    if (source.parent?.node.order === "ordered")
-      return addNode(draft, type, slotAfter(source), corner);
+/** Adds a node that runs after `source`: as its next sibling, or else as the target of an edge. */
+export function addAfter(
+  draft: Draft,
+  type: string,
+  source: GraphNode,
+  handle: string,
+  position?: Point,
+): string {
+  const isOrderedChild =
+    source.childIndex !== undefined && source.parent?.entry.order === "ordered";
+  if (isOrderedChild && handle === OUT_HANDLE && source.entry.type !== "condition") {
+    return addNode(draft, type, dropTargetAfter(source), position);
   }
-  const id = addNode(draft, type, { frame: null }, source.parent ? undefined : corner);
+  const id = addNode(draft, type, { container: null }, source.parent ? undefined : position);
   childrenToEdges(draft, source);
-  draft.list("edges").push(newEdge(source, port, id));
+  draft.list("edges").push(newEdge(source, handle, id));
   return id;
 }
 
-/** Between `source` and what has come after it so far, or else on a branch that has nothing yet. */
-export function insertAfter(draft: Draft, type: string, source: Box): string {
-  const isCondition = source.node.type === "condition";
-  const free = isCondition && source.ports.find((port) => !port.isUsed && port.id !== NEW_CASE);
-  if (free) return addAfter(draft, type, source, free.id);
-  if (source.listedAt !== undefined) return addNode(draft, type, slotAfter(source));
-  if (isCondition) throw new Refusal("Drag from one of its handles to add a branch.");
-  const id = addAfter(draft, type, source, OUT);
-  for (const link of draft.scene.links.filter((one) => one.source === source && one.edge)) {
-    const edge = draft.edgeOf(link) as JsonObject;
-    leaveKeyAt(draft.nodeOf(source).raw, edge);
-    edge.source = id;
+/** Adds a node between `source` and what followed it, or on a branch that has nothing yet. */
+export function insertAfter(draft: Draft, type: string, source: GraphNode): string {
+  const isCondition = source.entry.type === "condition";
+  const free = source.handles.find(({ id, isConnected }) => !isConnected && id !== NEW_CASE_HANDLE);
+  if (isCondition && free) return addAfter(draft, type, source, free.id);
+  if (source.childIndex !== undefined) return addNode(draft, type, dropTargetAfter(source));
+  if (isCondition) throw new EditRefused("Drag from one of its handles to add a branch.");
+  const id = addAfter(draft, type, source, OUT_HANDLE);
+  for (const edge of draft.graph.edges) {
+    const raw = draft.rawEdgeOf(edge);
+    if (!raw || edge.source !== source) continue;
+    moveOutputKeyToNode(raw, draft.entryOf(source).raw);
+    raw.source = id;
   }
   return id;
 }
 
-export function connect(draft: Draft, source: Box, port: string, target: Box): string {
-  const { links } = draft.scene;
-  const same = links.find(
-    (l) => l.kind !== "next" && l.source === source && l.target === target && l.port === port,
-  );
-  if (same) return same.key;
+/** Adds an edge, unless it is there already. One that closes a cycle becomes a loop edge. */
+export function connect(
+  draft: Draft,
+  source: GraphNode,
+  handle: string,
+  target: GraphNode,
+): string {
+  const { edges } = draft.graph;
+  const existing = edges
+    .filter((edge) => edge.kind !== "next")
+    .find((edge) => edge.source === source && edge.target === target && edge.handle === handle);
+  if (existing) return existing.key;
   childrenToEdges(draft, source);
-  const edge = newEdge(source, port, target.node.id);
-  if (source.node.type !== "condition") {
-    if (leadsTo(target, source, links)) edge.type = "loop";
-  } else if (
-    target.parent === source.parent &&
-    (target.listedAt ?? -1) > (source.listedAt ?? Infinity)
-  ) {
-    // A later step that a branch is drawn to becomes that branch.
-    unlist(draft, [target]);
+  const raw = newEdge(source, handle, target.entry.id);
+  if (source.entry.type === "condition") {
+    // A later child that a branch is drawn to stops being a child, and becomes that branch.
+    if (isLaterSibling(target, source)) removeFromParents(draft, [target]);
+  } else if (leadsTo(target, source, edges)) {
+    raw.type = "loop";
   }
-  return edgeKey(draft.list("edges").push(edge) - 1);
+  draft.list("edges").push(raw);
+  return edgeKey(draft.list("edges").length - 1);
 }
 
-function newEdge(source: Box, port: string, target: string): JsonObject {
-  const edge = { source: source.node.id, target };
-  if (source.node.type !== "condition") return edge;
+function isLaterSibling(node: GraphNode, other: GraphNode): boolean {
+  if (node.childIndex === undefined || other.childIndex === undefined) return false;
+  return node.parent === other.parent && node.childIndex > other.childIndex;
+}
+
+function newEdge(source: GraphNode, handle: string, target: string): JsonObject {
+  const edge = { source: source.entry.id, target };
+  if (source.entry.type !== "condition") return edge;
+  if (handle === LOOP_HANDLE) return { ...edge, type: "loop" };
   const branch = { ...edge, type: "conditional" };
-  if (port === OUT) return branch;
-  if (port === LOOP) return { ...edge, type: "loop" };
-  if (port.startsWith(CASE)) return { ...branch, label: port.slice(CASE.length) };
-  if (port !== NEW_CASE) return { ...branch, sourceHandle: port };
-  return { ...branch, label: freeName("case", new Set(source.ports.map((one) => one.label))) };
+  if (handle === OUT_HANDLE) return branch;
+  if (handle.startsWith(CASE_PREFIX)) return { ...branch, label: handle.slice(CASE_PREFIX.length) };
+  if (handle === NEW_CASE_HANDLE) {
+    const taken = new Set(source.handles.map(({ label }) => label));
+    return { ...branch, label: freeName("case", taken) };
+  }
+  return { ...branch, sourceHandle: handle };
 }
 
-function leadsTo(from: Box, to: Box, links: Link[]): boolean {
-  const leaving = groupBy(links, (link) => link.source);
+function leadsTo(from: GraphNode, to: GraphNode, edges: GraphEdge[]): boolean {
+  const outgoing = groupBy(edges, (edge) => edge.source);
   const reached = new Set([from]);
-  for (const box of reached) {
-    for (const link of leaving.get(box) ?? []) if (!link.isLoop) reached.add(link.target);
-    for (const member of box.members) reached.add(member);
+  for (const node of reached) {
+    for (const edge of outgoing.get(node) ?? []) {
+      if (!edge.isLoop) reached.add(edge.target);
+    }
+    for (const member of node.members) reached.add(member);
   }
   return reached.has(to);
 }
 
-/** A container goes with what is in it, but for nodes that another container has too. */
+/** Deletes the nodes and edges with these keys, and every reference to those nodes. */
 export function remove(draft: Draft, keys: string[]): void {
-  const { boxes, links, canvas, inOrder } = draft.scene;
-  const chosen = keys.flatMap((key) => boxes.get(key) ?? []);
-  const inside = new Set(chosen.flatMap(withAllInside));
-  const shared = inOrder
-    .filter((box) => box.isEcho && !inside.has(box))
-    .map((echo) => boxes.get(echo.node.key) as Box)
-    .filter((box) => !chosen.includes(box) && chosen.some((outer) => isWithin(box, outer)));
-  const gone = [...inside].filter(
-    (box) => !box.isEcho && !shared.some((one) => isWithin(box, one)),
-  );
-  const ids = new Set(gone.filter((box) => box.key === box.node.id).map((box) => box.key));
+  const { nodes, edges, canvas } = draft.graph;
+  const selected = keys.flatMap((key) => nodes.get(key) ?? []);
+  const selectedAliases = selected.filter((node) => node.isAlias);
+  const deleted = nodesDeletedWith(selected, draft);
+  // References never mean a second node with the same id.
+  const ids = new Set(deleted.filter((node) => node.key === node.entry.id).map(({ key }) => key));
+  const deletedEntries = draft
+    .read()
+    .edges.filter(
+      ({ index, source, target }) =>
+        keys.includes(edgeKey(index)) || ids.has(source) || ids.has(target),
+    );
 
-  const cut = links.filter(
-    (link) =>
-      keys.includes(link.key) ||
-      ids.has(link.target.node.key) ||
-      (link.target.isEcho && chosen.includes(link.target)),
+  removeFromParents(draft, selectedAliases);
+  const lostEdges = edges.filter(
+    ({ key, target }) =>
+      keys.includes(key) || ids.has(target.entry.key) || selectedAliases.includes(target),
   );
-  const edges = draft.read().edges;
-  unlist(
-    draft,
-    chosen.filter((box) => box.isEcho),
-  );
-  for (const [source, some] of groupBy(cut, (link) => link.source)) cutImplied(draft, source, some);
-  const entries = new Set<unknown>([
-    ...gone.map((box) => draft.nodeOf(box).raw),
-    ...edges
-      .filter(
-        (edge) =>
-          keys.includes(edgeKey(edge.index)) || ids.has(edge.source) || ids.has(edge.target),
-      )
-      .map((edge) => edge.raw),
+  for (const [source, lost] of groupBy(lostEdges, (edge) => edge.source)) {
+    removeImpliedEdges(draft, source, lost);
+  }
+  const deletedRaw = new Set<unknown>([
+    ...deleted.map((node) => draft.entryOf(node).raw),
+    ...deletedEntries.map((entry) => entry.raw),
   ]);
   for (const list of [draft.raw.nodes, draft.raw.edges]) {
-    if (Array.isArray(list))
-      list.splice(0, list.length, ...list.filter((one) => !entries.has(one)));
+    if (!Array.isArray(list)) continue;
+    list.splice(0, list.length, ...list.filter((item) => !deletedRaw.has(item)));
   }
-  for (const node of draft.read().nodes) repoint(node.raw, (id) => (ids.has(id) ? undefined : id));
+  for (const { raw } of draft.read().nodes) {
+    replaceReferences(raw, (id) => (ids.has(id) ? undefined : id));
+  }
   if (ids.has(canvas.rootId)) put(draft.raw, ["rootAgentId"], "");
 }
 
-function cutImplied(draft: Draft, source: Box, cut: Link[]): void {
-  const node = draft.nodeOf(source);
-  for (const { kind, target } of cut.filter((link) => ["tool", "handOver"].includes(link.kind))) {
-    const [path, name] =
-      kind === "tool" ? [config("tools"), TOOL + target.key] : [config("subAgents"), target.key];
-    setTexts(
-      node.raw,
-      path,
-      textsAt(node.raw, ...path).filter((text) => text !== name),
-    );
-  }
-  if (cut.some((link) => link.kind === "child")) childrenToEdges(draft, source, cut);
+/** A container is deleted with what is in it, except for nodes that another container has too. */
+function nodesDeletedWith(selected: GraphNode[], { graph }: Draft): GraphNode[] {
+  const inside = new Set(selected.flatMap(withDescendants));
+  const shared = graph.inOrder
+    .filter((node) => node.isAlias && !inside.has(node))
+    .map((alias) => graph.nodes.get(alias.entry.key) as GraphNode)
+    .filter((node) => !selected.includes(node) && inside.has(node));
+  return [...inside].filter(
+    (node) => !node.isAlias && !shared.some((outer) => isWithin(node, outer)),
+  );
 }
 
-/** A condition's `children` are its "then" and its "else", which cannot be fewer or more. */
-function childrenToEdges(draft: Draft, source: Box, but: Link[] = []): void {
-  const links = draft.scene.links.filter((link) => link.source === source && link.kind === "child");
-  if (links.length) draft.setChildren(draft.nodeOf(source), []);
-  for (const link of links.filter((one) => !but.includes(one))) {
-    draft.list("edges").push(newEdge(source, link.port, link.target.node.id));
+/** Takes the targets of these edges out of the source's `tools`, `subAgents` or `children`. */
+function removeImpliedEdges(draft: Draft, source: GraphNode, edges: GraphEdge[]): void {
+  const { raw } = draft.entryOf(source);
+  const removeFrom = (field: string, text: string) => {
+    const others = textsAt(raw, ...configPath(field)).filter((other) => other !== text);
+    setTexts(raw, configPath(field), others);
+  };
+  for (const { kind, target } of edges) {
+    if (kind === "tool") removeFrom("tools", AGENT_TOOL_PREFIX + target.key);
+    if (kind === "handoff") removeFrom("subAgents", target.key);
+  }
+  if (edges.some((edge) => edge.kind === "child")) childrenToEdges(draft, source, edges);
+}
+
+/**
+ * Replaces a condition's `children` by explicit edges. The first child is its "then" and the
+ * second its "else", so that list has no way to gain a branch or to lose the first.
+ */
+function childrenToEdges(draft: Draft, source: GraphNode, except: GraphEdge[] = []): void {
+  const edges = draft.graph.edges.filter((edge) => edge.source === source && edge.kind === "child");
+  if (edges.length) draft.setChildren(draft.entryOf(source), []);
+  for (const edge of edges) {
+    if (except.includes(edge)) continue;
+    draft.list("edges").push(newEdge(source, edge.handle, edge.target.entry.id));
   }
 }

@@ -1,3 +1,4 @@
+/** Does arithmetic on points and rectangles. As on the screen, y grows downwards. */
 export interface Point {
   x: number;
   y: number;
@@ -36,9 +37,11 @@ export function overlaps(a: Rect, b: Rect, margin = 0): boolean {
   );
 }
 
-export function around(rects: Rect[]): Rect {
+/** Returns the smallest rectangle that holds them all. */
+export function boundsOf(rects: Rect[]): Rect {
   if (!rects.length) return { x: 0, y: 0, width: 0, height: 0 };
-  const [x, y] = [Math.min(...rects.map((r) => r.x)), Math.min(...rects.map((r) => r.y))];
+  const x = Math.min(...rects.map((rect) => rect.x));
+  const y = Math.min(...rects.map((rect) => rect.y));
   return {
     x,
     y,
@@ -47,6 +50,7 @@ export function around(rects: Rect[]): Rect {
   };
 }
 
+/** Returns the distance to the nearest point of the rectangle, which is 0 inside it. */
 export function distance(rect: Rect, { x, y }: Point): number {
   return Math.hypot(
     Math.max(rect.x - x, 0, x - right(rect)),

@@ -1,66 +1,122 @@
-/** A canvas as it is drawn. */
-
+/** Turns a canvas into the graph that is drawn: its nodes, its edges, and where they all go. */
 import type { Canvas } from "./canvas";
-import { type Route, routesOf } from "./edgeRouting";
-import { type Link, linksOf, nextLinks } from "./edges";
+import { groupBy } from "./collections";
+import { type EdgePath, routeEdges } from "./edgeRouting";
+import { edgesOf, type GraphEdge, orderEdges } from "./edges";
 import { centre } from "./geometry";
 import { layOut } from "./layout";
-import { type Box, type Boxes, boxesOf, drawBranchesInside, groupBy, withAllInside } from "./nodes";
-import { spreadPorts } from "./sizes";
+import {
+  childrenOf,
+  commonContainer,
+  type GraphNode,
+  isWithin,
+  type NodesByKey,
+  nodesOf,
+  withDescendants,
+} from "./nodes";
+import { placeHandles } from "./sizes";
 
+/** The structure is a graph before it is laid out. */
 export interface Structure {
   canvas: Canvas;
-  boxes: Boxes;
-  /** The boxes that are in no frame, the root first. */
-  top: Box[];
-  links: Link[];
+  nodes: NodesByKey;
+  /** These are the nodes that are in no container. The root comes first. */
+  topLevel: GraphNode[];
+  edges: GraphEdge[];
 }
 
-export interface Scene extends Structure {
-  /** Each frame before what is in it. */
-  inOrder: Box[];
-  routes: Map<Link, Route>;
+export interface Graph extends Structure {
+  /** This lists each container before what is in it, as React Flow requires. */
+  inOrder: GraphNode[];
+  paths: Map<GraphEdge, EdgePath>;
 }
 
 export function structureOf(canvas: Canvas): Structure {
-  const boxes = boxesOf(canvas);
-  const links = linksOf(canvas, boxes);
-  // Where an edge leads to a condition's child, that stands for it.
-  const entered = new Set(links.map((link) => link.target));
-  for (const box of boxes.values())
-    if (box.isEcho && !box.parent && !entered.has(box)) boxes.delete(box.key);
-  drawBranchesInside(boxes, links, canvas.rootId);
-  const leaving = groupBy(links, (link) => link.source);
-  const all = [...boxes.values()];
-  const isRoot = (box: Box) => Number(box.key === canvas.rootId);
+  const nodes = nodesOf(canvas);
+  const edges = edgesOf(canvas, nodes);
+  // The alias of a condition's child is not needed if an explicit edge leads to that child.
+  const targets = new Set(edges.map((edge) => edge.target));
+  for (const node of nodes.values()) {
+    if (node.isAlias && !node.parent && !targets.has(node)) nodes.delete(node.key);
+  }
+  const all = [...nodes.values()];
+  nestBranches(all, edges, canvas.rootId);
+  const outgoing = groupBy(edges, (edge) => edge.source);
+  const topLevel = all.filter((node) => !node.parent);
+  const isRoot = (node: GraphNode) => node.key === canvas.rootId;
   return {
     canvas,
-    boxes,
-    top: all.filter((box) => !box.parent).sort((a, b) => isRoot(b) - isRoot(a)),
-    links: [...links, ...all.flatMap((frame) => nextLinks(frame, leaving))],
+    nodes,
+    topLevel: [...topLevel.filter(isRoot), ...topLevel.filter((node) => !isRoot(node))],
+    edges: [...edges, ...all.flatMap((node) => orderEdges(node, outgoing))],
   };
 }
 
-/** `afresh` pays no heed to the positions in the file. */
-export function sceneOf(canvas: Canvas, afresh = false): Scene {
+/** With `ignorePositions`, everything is laid out automatically. */
+export function graphOf(canvas: Canvas, ignorePositions = false): Graph {
   const structure = structureOf(canvas);
-  layOut(structure.top, structure.links, canvas, afresh);
-  const links = structure.links.filter((link) => link.kind !== "above");
-  const inOrder = structure.top.flatMap(withAllInside);
-  const leaving = groupBy(links, (link) => link.source);
-  for (const box of inOrder) orderPorts(box, leaving.get(box) ?? []);
-  return { ...structure, links, inOrder, routes: routesOf(links, inOrder) };
+  layOut(structure.topLevel, structure.edges, canvas, ignorePositions);
+  const edges = structure.edges.filter((edge) => edge.kind !== "layoutOnly");
+  const inOrder = structure.topLevel.flatMap(withDescendants);
+  const outgoing = groupBy(edges, (edge) => edge.source);
+  for (const node of inOrder) {
+    sortHandles(node, outgoing.get(node) ?? []);
+    placeHandles(node);
+  }
+  return { ...structure, edges, inOrder, paths: routeEdges(edges, inOrder) };
 }
 
-/** As their targets stand from left to right, so that branches do not cross. */
-function orderPorts(box: Box, links: Link[]): void {
-  const aim = (id: string) => {
-    const link = links.find((one) => one.port === id);
-    if (!link) return Number.MAX_VALUE;
-    // One that goes back, or round the others, does so on the right if it is a tie.
-    const [side, way] = box.isAcross ? (["y", "x"] as const) : (["x", "y"] as const);
-    return centre(link.target)[side] + Number(link.kind === "next" || link.target[way] <= box[way]);
+/**
+ * A node that no container lists runs in the place of the child that leads to it, so it is drawn
+ * in that child's container. If several lead to it, it goes in the container that has them all.
+ */
+function nestBranches(nodes: GraphNode[], edges: GraphEdge[], rootId: string): void {
+  const unlisted = new Set(nodes.filter((node) => !node.parent && node.key !== rootId));
+  const outgoing = groupBy(edges, (edge) => edge.source);
+  const targets = new Set(edges.map((edge) => edge.target));
+  const placed = new Set<GraphNode>();
+  const queue = nodes.filter((node) => !node.parent && !(unlisted.has(node) && targets.has(node)));
+  for (const start of queue) {
+    placed.add(start);
+    for (const edge of withDescendants(start).flatMap((node) => outgoing.get(node) ?? [])) {
+      const { source, target } = edge;
+      if (!unlisted.has(target) || isWithin(source, target)) continue;
+      let container = containerAfter(edge);
+      if (placed.has(target)) {
+        container = commonContainer(target.parent, container);
+        if (container === target.parent) continue;
+      }
+      target.parent = container;
+      placed.add(target);
+      queue.push(target);
+    }
+  }
+  for (const node of unlisted) node.parent?.members.push(node);
+}
+
+/**
+ * Returns the container in which an edge's target runs. A plain edge from a container's last or
+ * parallel child means "after the container".
+ */
+function containerAfter(edge: GraphEdge): GraphNode | null {
+  let node = edge.source;
+  while (!edge.isBranch && node.parent && node.childIndex !== undefined) {
+    if (node.parent.entry.order === "ordered" && childrenOf(node.parent).at(-1) !== node) break;
+    node = node.parent;
+  }
+  return node.parent;
+}
+
+/** Puts a node's handles in the order in which their targets stand, so that no branches cross. */
+function sortHandles(node: GraphNode, outgoing: GraphEdge[]): void {
+  const sideways = node.isHorizontal ? "y" : "x";
+  const forwards = node.isHorizontal ? "x" : "y";
+  const rank = (id: string) => {
+    const edge = outgoing.find(({ handle }) => handle === id);
+    if (!edge) return Number.MAX_VALUE;
+    // In a tie, an edge that goes back or round the others comes last.
+    const makesDetour = edge.kind === "next" || edge.target[forwards] <= node[forwards];
+    return centre(edge.target)[sideways] + (makesDetour ? 1 : 0);
   };
-  box.ports.sort((a, b) => aim(a.id) - aim(b.id));
-  spreadPorts(box);
+  node.handles.sort((a, b) => rank(a.id) - rank(b.id));
 }

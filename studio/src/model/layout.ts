@@ -1,50 +1,64 @@
-/** Where each box goes. A frame fits itself around its members, which are pinned or in rows. */
-
-import { automatically } from "./autoLayout";
+/**
+ * Gives each node its size and position. The members of a container are laid out either
+ * automatically or as the file says, and the container then fits itself around them.
+ */
+import { layOutInRows } from "./autoLayout";
 import type { Canvas } from "./canvas";
-import { type Arrow, type Link, lifted } from "./edges";
-import { around, minus, plus } from "./geometry";
-import { asStored, isPinned, runsAcross } from "./manualLayout";
-import { type Box, groupBy } from "./nodes";
-import { CARD_WIDTH, HEADER, headerWidth, labelWidth, PADDING, sizeCard } from "./sizes";
+import { groupBy } from "./collections";
+import { betweenSiblings, type GraphEdge, type SiblingEdge } from "./edges";
+import { boundsOf, minus, plus } from "./geometry";
+import { flowsHorizontally, hasManualLayout, layOutAsStored } from "./manualLayout";
+import { type GraphNode, withDescendants } from "./nodes";
+import { CARD_WIDTH, HEADER_HEIGHT, headerWidth, labelWidth, PADDING, sizeCard } from "./sizes";
 
-export function layOut(top: Box[], links: Link[], canvas: Canvas, afresh: boolean): void {
-  const arrowsIn = groupBy(
-    links.flatMap((link) => lifted(link) ?? []),
-    (arrow) => arrow.from.parent,
+const EMPTY_CONTENTS = { x: 0, y: 0, width: CARD_WIDTH, height: 64 };
+/** The header has a margin of its own, so less padding is needed below it. */
+const TOP_PADDING = PADDING - 8;
+
+export function layOut(
+  topLevel: GraphNode[],
+  edges: GraphEdge[],
+  canvas: Canvas,
+  ignorePositions: boolean,
+): void {
+  const edgesByContainer = groupBy(
+    edges.flatMap((edge) => betweenSiblings(edge) ?? []),
+    ({ from }) => from.parent,
   );
-
-  const arrange = (frame: Box | null, members: Box[]) => {
-    const [arrows, isByHand] = [arrowsIn.get(frame) ?? [], !afresh && isPinned(members)];
-    const isAcross = isByHand && runsAcross(arrows, canvas);
-    for (const box of members) {
-      box.isAcross = isAcross;
-      if (box.isFrame) arrange(box, box.members);
-      else sizeCard(box);
+  const arrange = (container: GraphNode | null, members: GraphNode[]) => {
+    const innerEdges = edgesByContainer.get(container) ?? [];
+    const isManual = !ignorePositions && hasManualLayout(members);
+    const isHorizontal = isManual && flowsHorizontally(innerEdges, canvas);
+    for (const node of members) {
+      node.isHorizontal = isHorizontal;
+      if (node.isContainer) arrange(node, node.members);
+      else sizeCard(node);
     }
-    if (isByHand) asStored(members, arrows, canvas);
-    else automatically(members, arrows);
-    if (frame) fitAround(frame, arrows);
+    if (isManual) layOutAsStored(members, innerEdges, canvas);
+    else layOutInRows(members, innerEdges);
+    if (container) fitAroundMembers(container, innerEdges);
   };
-  arrange(null, top);
-  const waiting = [...top];
-  for (const frame of waiting) {
-    for (const box of frame.members) waiting.push(Object.assign(box, plus(box, frame)));
+  arrange(null, topLevel);
+
+  // So far, each position is relative to the node's container.
+  for (const node of topLevel.flatMap(withDescendants)) {
+    if (node.parent) Object.assign(node, plus(node, node.parent));
   }
 }
 
-/** Leaves the members' positions counted from the frame's corner. */
-function fitAround(frame: Box, arrows: Arrow[]): void {
-  const inside = frame.members.length
-    ? around(frame.members)
-    : { x: 0, y: 0, width: CARD_WIDTH, height: 64 };
-  const back = arrows.filter(({ from, to }) => (from.isAcross ? to.x <= from.x : to.y <= from.y));
-  const room = Math.max(0, ...back.map(({ link }) => 16 + labelWidth(link.label) / 2));
-  frame.width = Math.max(inside.width + 2 * (PADDING + room), headerWidth(frame));
-  frame.height = HEADER + inside.height + 2 * PADDING - 8 + (back.length ? 40 : 0);
-  const corner = {
-    x: (frame.width - inside.width) / 2,
-    y: HEADER + PADDING - 8 + (back.length ? 16 : 0),
-  };
-  for (const box of frame.members) Object.assign(box, plus(minus(box, inside), corner));
+/** Sizes a container, and makes its members' positions relative to its corner. */
+function fitAroundMembers(container: GraphNode, edges: SiblingEdge[]): void {
+  const contents = container.members.length ? boundsOf(container.members) : EMPTY_CONTENTS;
+  // An edge that goes back runs round the members, and needs room for its line and its label.
+  const backEdges = edges.filter(({ from, to }) =>
+    from.isHorizontal ? to.x <= from.x : to.y <= from.y,
+  );
+  const roomBeside = Math.max(0, ...backEdges.map(({ edge }) => 16 + labelWidth(edge.label) / 2));
+  const roomAbove = backEdges.length ? 16 : 0;
+  const roomBelow = backEdges.length ? 24 : 0;
+  const top = HEADER_HEIGHT + TOP_PADDING + roomAbove;
+  container.width = Math.max(contents.width + 2 * (PADDING + roomBeside), headerWidth(container));
+  container.height = top + contents.height + roomBelow + PADDING;
+  const corner = { x: (container.width - contents.width) / 2, y: top };
+  for (const node of container.members) Object.assign(node, plus(minus(node, contents), corner));
 }

@@ -1,105 +1,130 @@
-/** Dropping boxes: into a frame, out of one, into another order, or just elsewhere. */
+/** These edits move nodes: into a container, out of one, into another order, or just elsewhere. */
 import { put } from "../text/fields";
-import type { CanvasNode } from "./canvas";
+import type { NodeEntry } from "./canvas";
 import type { Draft } from "./draft";
-import type { Slot } from "./dropTargets";
-import { around, minus, ORIGIN, type Point, plus, type Rect } from "./geometry";
-import { sceneOf } from "./graph";
-import { isPinned, storedPosition } from "./manualLayout";
-import { ancestorsOf, type Box, withAllInside } from "./nodes";
-import { leaveParent } from "./references";
+import type { DropTarget } from "./dropTargets";
+import { boundsOf, minus, ORIGIN, type Point, plus, type Rect } from "./geometry";
+import { graphOf } from "./graph";
+import { hasManualLayout, storedPosition } from "./manualLayout";
+import { ancestorsOf, type GraphNode, withDescendants } from "./nodes";
+import { clearParentId } from "./references";
 
-export function unlist(draft: Draft, boxes: Box[]): void {
-  const frames = new Set(boxes.flatMap((box) => box.parent ?? []));
-  for (const frame of frames) {
-    const gone = boxes.filter((box) => box.parent === frame).map((box) => box.listedAt);
-    const node = draft.nodeOf(frame);
-    draft.setChildren(
-      node,
-      frame.node.children.filter((_, index) => !gone.includes(index)),
-    );
+/** This gives the absolute position of each node's top left corner. */
+export type Positions = Map<GraphNode, Point>;
+
+/** Takes these nodes out of their containers' lists of children. */
+export function removeFromParents(draft: Draft, nodes: GraphNode[]): void {
+  for (const container of new Set(nodes.flatMap((node) => node.parent ?? []))) {
+    const indexes = nodes
+      .filter((node) => node.parent === container)
+      .map((node) => node.childIndex);
+    const remaining = container.entry.children.filter((_, index) => !indexes.includes(index));
+    draft.setChildren(draft.entryOf(container), remaining);
   }
 }
 
-/** `leaving` are the boxes that this edit has taken out of their lists. */
-export function enlist(draft: Draft, ids: string[], { frame, before }: Slot, leaving: Box[] = []) {
-  if (!frame) return;
-  const node = draft.nodeOf(frame);
-  const at = before?.listedAt ?? frame.node.children.length;
-  const gone = leaving.filter((box) => box.parent === frame && (box.listedAt ?? at) < at);
-  draft.setChildren(node, node.children.toSpliced(at - gone.length, 0, ...ids));
-  if (ids.includes(draft.scene.canvas.rootId)) {
-    put(draft.raw, ["rootAgentId"], (ancestorsOf(frame).at(-1) ?? frame).node.id);
-  }
-}
-
-export function drop(draft: Draft, corners: Map<Box, Point>, slot: Slot): void {
-  const boxes = draft.scene.inOrder.filter((box) => corners.has(box));
-  const staysPut = (box: Box) => box.parent === slot.frame && (!slot.frame || slot.keepsOrder);
-  const changing = boxes.filter((box) => !staysPut(box));
-  unlist(draft, changing);
-  enlist(
-    draft,
-    changing.map((box) => box.node.id),
-    slot,
-    changing,
-  );
-  for (const box of changing.filter((one) => !one.isEcho && one.parent !== slot.frame)) {
-    leaveParent(draft.nodeOf(box).raw);
-  }
-  if (changing.length && slot.frame && !isPinned(slot.frame.members)) {
-    for (const box of changing.filter((one) => !one.isEcho)) delete draft.nodeOf(box).raw.position;
-  } else pin(draft, slot.frame, corners);
-}
-
-/** Writes where the frame's members are, after which it no longer lays them out. */
-export function pin(
+/** `removed` holds the nodes that this edit has already taken out of their lists. */
+export function insertChildren(
   draft: Draft,
-  frame: Box | null,
-  moved = new Map<Box, Point>(),
+  ids: string[],
+  { container, before }: DropTarget,
+  removed: GraphNode[] = [],
+): void {
+  if (!container) return;
+  const entry = draft.entryOf(container);
+  const index = before?.childIndex ?? container.entry.children.length;
+  const removedEarlier = removed.filter(
+    ({ parent, childIndex }) =>
+      parent === container && childIndex !== undefined && childIndex < index,
+  );
+  draft.setChildren(entry, entry.children.toSpliced(index - removedEarlier.length, 0, ...ids));
+  // The root cannot be a child, so the outermost container around it takes over.
+  if (ids.includes(draft.graph.canvas.rootId)) {
+    put(draft.raw, ["rootAgentId"], (ancestorsOf(container).at(-1) ?? container).entry.id);
+  }
+}
+
+/** Drops the dragged nodes at these positions. */
+export function drop(draft: Draft, positions: Positions, target: DropTarget): void {
+  const { container } = target;
+  const keepsItsPlace = (node: GraphNode) =>
+    node.parent === container && (!container || target.keepsOrder);
+  const relisted = draft.graph.inOrder.filter(
+    (node) => positions.has(node) && !keepsItsPlace(node),
+  );
+  const ids = relisted.map((node) => node.entry.id);
+  removeFromParents(draft, relisted);
+  insertChildren(draft, ids, target, relisted);
+
+  const originals = relisted.filter((node) => !node.isAlias);
+  for (const node of originals) {
+    if (node.parent !== container) clearParentId(draft.entryOf(node).raw);
+  }
+  if (relisted.length && container && !hasManualLayout(container.members)) {
+    // The container goes on laying out its members, the new ones included.
+    for (const node of originals) delete draft.entryOf(node).raw.position;
+  } else {
+    storeLayout(draft, container, positions);
+  }
+}
+
+/**
+ * Writes the positions of a container's members to the file, after which it no longer lays them
+ * out. `moved` gives new positions, and `added` the bounds of nodes that are about to be added.
+ */
+export function storeLayout(
+  draft: Draft,
+  container: GraphNode | null,
+  moved: Positions = new Map(),
   added: Rect[] = [],
-) {
-  const corners = new Map<Box, Point>();
-  for (const [box, corner] of moved) {
-    for (const inner of withAllInside(box).filter((one) => one === box || one.node.position)) {
-      corners.set(inner, plus(inner, minus(corner, box)));
+): void {
+  const positions: Positions = new Map();
+  for (const [node, position] of moved) {
+    for (const inner of withDescendants(node)) {
+      if (inner !== node && !inner.entry.position) continue;
+      positions.set(inner, plus(inner, minus(position, node)));
     }
   }
-  // What is inside a frame is drawn from its corner, so that has to follow.
-  let [scope, arrivals] = [frame, [...moved.keys()]];
-  for (let extra = added; ; extra = []) {
-    const members = scope ? scope.members : draft.scene.top;
-    const now = [...new Set([...members, ...arrivals])].map((box) => {
-      corners.set(box, corners.get(box) ?? box);
-      return { ...box, ...corners.get(box) };
+  // Keeps each member where it is, and returns how far the corner of their bounds has moved.
+  const storeMembers = (members: GraphNode[], arriving: GraphNode[] = [], extra: Rect[] = []) => {
+    const bounds = [...new Set([...members, ...arriving])].map((node) => {
+      if (!positions.has(node)) positions.set(node, node);
+      return { ...node, ...positions.get(node) };
     });
-    const shift = minus(around([...now, ...extra]), around(members));
-    if (!scope || !members.length || !(shift.x || shift.y)) break;
-    if (scope.parent && !isPinned(scope.parent.members)) break;
-    corners.set(scope, plus(scope, shift));
-    [scope, arrivals] = [scope.parent, []];
+    return minus(boundsOf([...bounds, ...extra]), boundsOf(members));
+  };
+  const membersOf = (node: GraphNode | null) => node?.members ?? draft.graph.topLevel;
+
+  // A container's contents are drawn from its corner, so the corner has to move with them.
+  let shift = storeMembers(membersOf(container), [...moved.keys()], added);
+  for (let outer = container; outer?.members.length && (shift.x || shift.y); outer = outer.parent) {
+    if (outer.parent && !hasManualLayout(outer.parent.members)) break;
+    positions.set(outer, plus(outer, shift));
+    shift = storeMembers(membersOf(outer.parent));
   }
-  writePositions(draft, corners);
+  writePositions(draft, positions);
 }
 
-/** Lays everything out, and writes that. */
-export function tidy(draft: Draft): void {
-  const { inOrder } = sceneOf(draft.scene.canvas, true);
-  writePositions(draft, new Map(inOrder.map((box) => [box, box])));
+/** Lays everything out automatically, and writes those positions to the file. */
+export function storeAutoLayout(draft: Draft): void {
+  const { inOrder } = graphOf(draft.graph.canvas, true);
+  writePositions(draft, new Map(inOrder.map((node) => [node, node])));
 }
 
-function writePositions(draft: Draft, corners: Map<Box, Point>): void {
+function writePositions(draft: Draft, positions: Positions): void {
   const canvas = draft.read();
-  const outermostFirst = [...corners].sort(
+  // A position is stored relative to the node in `parentId`, so that node must have its own first.
+  const outermostFirst = [...positions].sort(
     ([a], [b]) => ancestorsOf(a).length - ancestorsOf(b).length,
   );
-  for (const [box, corner] of outermostFirst.filter(([one]) => !one.isEcho)) {
-    const node = canvas.byKey.get(box.node.key) as CanvasNode;
-    const parent = canvas.byKey.get(node.parentId);
-    const { x, y } = minus(corner, (parent && storedPosition(parent, canvas)) ?? ORIGIN);
-    node.position = { x: Math.round(x), y: Math.round(y) };
-    put(node.raw, ["position", "x"], node.position.x);
-    put(node.raw, ["position", "y"], node.position.y);
-    draft.placed.add(node.raw);
+  for (const [node, position] of outermostFirst) {
+    if (node.isAlias) continue;
+    const entry = canvas.byKey.get(node.entry.key) as NodeEntry;
+    const parent = canvas.byKey.get(entry.parentId);
+    const { x, y } = minus(position, (parent && storedPosition(parent, canvas)) ?? ORIGIN);
+    entry.position = { x: Math.round(x), y: Math.round(y) };
+    put(entry.raw, ["position", "x"], entry.position.x);
+    put(entry.raw, ["position", "y"], entry.position.y);
+    draft.positioned.add(entry.raw);
   }
 }

@@ -1,161 +1,137 @@
-/** A box for each node, and which frame each is drawn in. */
-import type { Canvas, CanvasNode } from "./canvas";
-import type { Link, Port } from "./edges";
-import type { Rect } from "./geometry";
+/** Makes the nodes that are drawn for a canvas, and nests them in their containers. */
+import type { Canvas, NodeEntry } from "./canvas";
+import type { Point, Rect } from "./geometry";
 
-export interface Box extends Rect {
+/** A graph node is a node as it is drawn. Once it is laid out, its position is absolute. */
+export interface GraphNode extends Rect {
   key: string;
-  node: CanvasNode;
-  /** A frame is a container, drawn around its members. */
-  isFrame: boolean;
-  /** It stands for a child that is drawn in full in another place. */
-  isEcho: boolean;
-  /** Whether its links come in on the left and leave on the right, and not from top to bottom. */
-  isAcross: boolean;
-  parent: Box | null;
-  /** Its place in the parent's `children`. A branch is drawn inside without having one. */
-  listedAt: number | undefined;
-  /** The listed ones come first, in their order. */
-  members: Box[];
-  ports: Port[];
+  entry: NodeEntry;
+  /** A container is drawn around its members. Any other node is drawn as a card. */
+  isContainer: boolean;
+  /** An alias stands for a child that is drawn in full in another place. */
+  isAlias: boolean;
+  /** The edges of a horizontal node run from left to right, and not from top to bottom. */
+  isHorizontal: boolean;
+  parent: GraphNode | null;
+  /** This is its index in the parent's `children`. A node on a branch is inside without one. */
+  childIndex: number | undefined;
+  /** The members are all that is drawn directly inside it. The children come first, in order. */
+  members: GraphNode[];
+  handles: SourceHandle[];
 }
 
-export type Boxes = Map<string, Box>;
-
-export function ancestorsOf(box: Box | null): Box[] {
-  const found = [];
-  for (let outer = box?.parent; outer; outer = outer.parent) found.push(outer);
-  return found;
+/** A source handle is a point at which edges leave a node, such as a condition's `true`. */
+export interface SourceHandle {
+  id: string;
+  label: string;
+  isConnected: boolean;
+  /** The offset is measured from the node's top left corner. */
+  offset: Point;
 }
 
-export function isWithin(box: Box | null, outer: Box): boolean {
-  for (let inner = box; inner; inner = inner.parent) if (inner === outer) return true;
+export type NodesByKey = Map<string, GraphNode>;
+
+/** Returns the containers around a node, innermost first. */
+export function ancestorsOf(node: GraphNode | null): GraphNode[] {
+  const ancestors = [];
+  for (let outer = node?.parent; outer; outer = outer.parent) ancestors.push(outer);
+  return ancestors;
+}
+
+/** Tells whether a node is `outer`, or is inside it at any depth. */
+export function isWithin(node: GraphNode | null, outer: GraphNode): boolean {
+  for (let inner = node; inner; inner = inner.parent) {
+    if (inner === outer) return true;
+  }
   return false;
 }
 
-/** Without those that are inside another of them. */
-export function outermost(boxes: Box[]): Box[] {
-  return boxes.filter((box) => !boxes.some((outer) => isWithin(box.parent, outer)));
+/** Leaves out the nodes that are inside another of the given nodes. */
+export function outermost(nodes: GraphNode[]): GraphNode[] {
+  return nodes.filter((node) => !nodes.some((outer) => isWithin(node.parent, outer)));
 }
 
-export function withAllInside(box: Box): Box[] {
-  return [box, ...box.members.flatMap(withAllInside)];
+export function withDescendants(node: GraphNode): GraphNode[] {
+  return [node, ...node.members.flatMap(withDescendants)];
 }
 
-export function listedIn(frame: Box): Box[] {
-  return frame.members.filter((member) => member.listedAt !== undefined);
+/** Returns the members that a container lists as its children, in their order. */
+export function childrenOf(container: GraphNode): GraphNode[] {
+  return container.members.filter((member) => member.childIndex !== undefined);
 }
 
-/** The box, or the frame around it, that is a member of `frame`. */
-export function memberHolding(box: Box, frame: Box | null): Box | undefined {
-  return [box, ...ancestorsOf(box)].find((one) => one.parent === frame);
+/** Returns the member of `container` that is the node, or that has it inside. */
+export function memberHolding(node: GraphNode, container: GraphNode | null): GraphNode | undefined {
+  return [node, ...ancestorsOf(node)].find((holder) => holder.parent === container);
 }
 
-export function commonFrame(a: Box | null, b: Box | null): Box | null {
-  return (a && [a, ...ancestorsOf(a)].find((outer) => isWithin(b, outer))) ?? null;
+/** Returns the innermost container that is, or is around, both `a` and `b`. */
+export function commonContainer(a: GraphNode | null, b: GraphNode | null): GraphNode | null {
+  if (!a) return null;
+  return [a, ...ancestorsOf(a)].find((outer) => isWithin(b, outer)) ?? null;
 }
 
-export const echoKey = (holder: Box, index: number) => `child #${index} in ${holder.key}`;
+export const aliasKey = (holder: GraphNode, index: number) => `child #${index} in ${holder.key}`;
 
-/** With the nodes that a container names, or that name it, inside. */
-export function boxesOf(canvas: Canvas): Boxes {
-  const boxes: Boxes = new Map(canvas.nodes.map((node) => [node.key, newBox(node)]));
-  const root = boxes.get(canvas.rootId);
-  const echo = ({ node }: Box, holder: Box, index: number): Box => {
-    const box = { ...newBox(node), key: echoKey(holder, index), isFrame: false, isEcho: true };
-    boxes.set(box.key, box);
-    return box;
+/** Each container gets the nodes that it lists, and those that name it in `parentId`. */
+export function nodesOf(canvas: Canvas): NodesByKey {
+  const originals = canvas.nodes.map(newNode);
+  const nodes: NodesByKey = new Map(originals.map((node) => [node.key, node]));
+  const root = nodes.get(canvas.rootId);
+  const addAlias = ({ entry }: GraphNode, holder: GraphNode, index: number): GraphNode => {
+    const key = aliasKey(holder, index);
+    const alias = { ...newNode(entry), key, isContainer: false, isAlias: true };
+    nodes.set(key, alias);
+    return alias;
   };
-  const adopt = (frame: Box, id: string, index: number) => {
-    let child = boxes.get(id);
-    if (!child) return;
-    if (child.parent || child === root || isWithin(frame, child)) {
-      child = echo(child, frame, index);
-    }
-    frame.members.push(Object.assign(child, { parent: frame, listedAt: index }));
-  };
-  for (const frame of [...boxes.values()].filter((box) => box.isFrame)) {
-    for (const [index, id] of frame.node.children.entries()) adopt(frame, id, index);
-  }
-  const branches = new Set<Box>();
-  for (const condition of [...boxes.values()].filter(
-    (box) => box.node.type === "condition" && !box.isEcho,
-  )) {
-    for (const [index, id] of condition.node.children.entries()) {
-      const child = boxes.get(id);
-      if (child && (child.parent || branches.has(child))) echo(child, condition, index);
-      else if (child) branches.add(child);
+
+  for (const container of originals.filter((node) => node.isContainer)) {
+    for (const [index, id] of container.entry.children.entries()) {
+      let child = nodes.get(id);
+      if (!child) continue;
+      const isDrawnElsewhere = child.parent || child === root || isWithin(container, child);
+      if (isDrawnElsewhere) child = addAlias(child, container, index);
+      child.parent = container;
+      child.childIndex = index;
+      container.members.push(child);
     }
   }
-  for (const box of [...boxes.values()].filter((one) => !one.isEcho)) {
-    const frame = boxes.get(box.node.parentId);
-    if (!box.parent && box !== root && frame?.isFrame && !isWithin(frame, box)) {
-      box.parent = frame;
-      frame.members.push(box);
+
+  // A condition's children are drawn as its branches, so each condition needs its own.
+  const branches = new Set<GraphNode>();
+  for (const condition of originals.filter((node) => node.entry.type === "condition")) {
+    for (const [index, id] of condition.entry.children.entries()) {
+      const child = nodes.get(id);
+      if (!child) continue;
+      if (child.parent || branches.has(child)) addAlias(child, condition, index);
+      else branches.add(child);
     }
   }
-  return boxes;
+
+  for (const node of originals) {
+    const container = nodes.get(node.entry.parentId);
+    if (!node.parent && node !== root && container?.isContainer && !isWithin(container, node)) {
+      node.parent = container;
+      container.members.push(node);
+    }
+  }
+  return nodes;
 }
 
-function newBox(node: CanvasNode): Box {
+function newNode(entry: NodeEntry): GraphNode {
   return {
-    key: node.key,
-    node,
-    isFrame: Boolean(node.order),
-    isEcho: false,
-    isAcross: false,
+    key: entry.key,
+    entry,
+    isContainer: Boolean(entry.order),
+    isAlias: false,
+    isHorizontal: false,
     parent: null,
-    listedAt: undefined,
+    childIndex: undefined,
     members: [],
-    ports: [],
+    handles: [],
     x: 0,
     y: 0,
     width: 0,
     height: 0,
   };
-}
-
-/** A node that no container lists runs in the place of the child that leads to it. */
-export function drawBranchesInside(boxes: Boxes, links: Link[], rootId: string): void {
-  const loose = new Set([...boxes.values()].filter((box) => !box.parent && box.key !== rootId));
-  const leaving = groupBy(links, (link) => link.source);
-  const entered = new Set(links.map((link) => link.target));
-  const placed = new Set<Box>();
-  const waiting = [...boxes.values()].filter(
-    (box) => !box.parent && !(loose.has(box) && entered.has(box)),
-  );
-  for (const top of waiting) {
-    placed.add(top);
-    for (const link of withAllInside(top).flatMap((box) => leaving.get(box) ?? [])) {
-      const { target } = link;
-      if (!loose.has(target) || isWithin(link.source, target)) continue;
-      const frame = frameAfter(link);
-      const home = placed.has(target) ? commonFrame(target.parent, frame) : frame;
-      if (placed.has(target) && home === target.parent) continue;
-      target.parent = home;
-      placed.add(target);
-      waiting.push(target);
-    }
-  }
-  for (const box of loose) box.parent?.members.push(box);
-}
-
-/** A plain edge from a container's last or parallel child means "after the container". */
-function frameAfter(link: Link): Box | null {
-  let box = link.source;
-  while (!link.isBranch && box.parent && box.listedAt !== undefined) {
-    if (box.parent.node.order === "ordered" && listedIn(box.parent).at(-1) !== box) break;
-    box = box.parent;
-  }
-  return box.parent;
-}
-
-export function groupBy<T, K>(items: T[], keyOf: (item: T) => K): Map<K, T[]> {
-  const groups = new Map<K, T[]>();
-  for (const item of items) {
-    const group = groups.get(keyOf(item));
-    if (group) group.push(item);
-    else groups.set(keyOf(item), [item]);
-  }
-  return groups;
 }

@@ -1,62 +1,65 @@
-/** The places where a canvas names a node by its id. */
+/** Updates the places where a canvas refers to a node by its id. */
 import { type Path, put, textAt, textsAt } from "../text/fields";
 import type { JsonObject } from "../text/json";
-import { config } from "./canvas";
-import { type Draft, Refusal, setTexts } from "./draft";
-import { TOOL } from "./edges";
-import type { Box } from "./nodes";
+import { configPath } from "./canvas";
+import { type Draft, EditRefused, setTexts } from "./draft";
+import { AGENT_TOOL_PREFIX } from "./edges";
+import type { GraphNode } from "./nodes";
 
-/** Where a node names others, and with what before each id. */
-const MENTIONS: [Path, string][] = [
+/** This gives the new id for an old one, or `undefined` to drop the reference. */
+type NewId = (id: string) => string | undefined;
+
+/** A node refers to others in these lists, each id with this prefix before it. */
+const ID_LISTS: [path: Path, prefix: string][] = [
   [["data", "children"], ""],
-  ...["subAgents", "add", "remove"].map((name): [Path, string] => [config(name), ""]),
-  [config("tools"), TOOL],
+  [configPath("subAgents"), ""],
+  [configPath("add"), ""],
+  [configPath("remove"), ""],
+  [configPath("tools"), AGENT_TOOL_PREFIX],
 ];
 
-/** Changes the ids by which a node names others. `undefined` drops the mention. */
-export function repoint(node: JsonObject, newId: (id: string) => string | undefined): void {
-  for (const [path, prefix] of MENTIONS) {
-    const before = textsAt(node, ...path);
+/** Changes all the ids by which one node refers to others. */
+export function replaceReferences(rawNode: JsonObject, newId: NewId): void {
+  for (const [path, prefix] of ID_LISTS) {
+    const before = textsAt(rawNode, ...path);
     const after = before.flatMap((text) => {
-      const id = text.startsWith(prefix) ? newId(text.slice(prefix.length)) : null;
-      return id === null ? [text] : id === undefined ? [] : [prefix + id];
+      if (!text.startsWith(prefix)) return [text];
+      const id = newId(text.slice(prefix.length));
+      return id === undefined ? [] : [prefix + id];
     });
-    if (after.join("\n") !== before.join("\n")) setTexts(node, path, after);
+    if (after.join("\n") !== before.join("\n")) setTexts(rawNode, path, after);
   }
-  repointFields(node, ["parentId", "parentNode"], newId);
+  replaceIds(rawNode, ["parentId", "parentNode"], newId);
 }
 
-/** Takes away what ties a node to the container in its `parentId`. */
-export function leaveParent(node: JsonObject): void {
-  for (const field of ["parentId", "parentNode", "extent"]) put(node, [field], undefined);
-}
-
-export function repointFields(
-  holder: JsonObject,
-  fields: string[],
-  newId: (id: string) => string | undefined,
-) {
+/** Changes fields that each hold one id. */
+export function replaceIds(holder: JsonObject, fields: string[], newId: NewId): void {
   for (const field of fields) {
     const id = textAt(holder, field);
     if (id && newId(id) !== id) put(holder, [field], newId(id));
   }
 }
 
-export function renameNode(draft: Draft, box: Box, id: string): string {
-  if (!id || draft.scene.canvas.byKey.has(id)) {
-    throw new Refusal(id ? `Another node has the id \`${id}\`.` : "A node needs an id.");
-  }
+/** Removes the fields by which React Flow ties a node to its container. */
+export function clearParentId(rawNode: JsonObject): void {
+  for (const field of ["parentId", "parentNode", "extent"]) put(rawNode, [field], undefined);
+}
+
+/** Gives a node another id, and returns it. */
+export function renameNode(draft: Draft, node: GraphNode, id: string): string {
+  if (!id) throw new EditRefused("A node needs an id.");
+  if (draft.graph.canvas.byKey.has(id)) throw new EditRefused(`Another node has the id \`${id}\`.`);
   const { nodes, edges } = draft.read();
-  put(draft.nodeOf(box).raw, ["id"], id);
-  // A second node with the same id is not the one that others mean.
-  const newId = (old: string) => (old === box.node.key ? id : old);
-  for (const node of nodes) repoint(node.raw, newId);
-  for (const edge of edges) repointFields(edge.raw, ["source", "target"], newId);
-  repointFields(draft.raw, ["rootAgentId"], newId);
-  const orders = Object.entries(draft.known.children).map(([old, ids]) => [
-    newId(old),
+  put(draft.entryOf(node).raw, ["id"], id);
+  // This compares keys, since references never mean a second node with the same id.
+  const newId = (old: string) => (old === node.entry.key ? id : old);
+  for (const { raw } of nodes) replaceReferences(raw, newId);
+  for (const { raw } of edges) replaceIds(raw, ["source", "target"], newId);
+  replaceIds(draft.raw, ["rootAgentId"], newId);
+  const children = Object.entries(draft.facts.children).map(([container, ids]) => [
+    newId(container),
     ids.map(newId),
   ]);
-  draft.known = { ...draft.known, children: Object.fromEntries(orders) };
+  draft.facts = { ...draft.facts, children: Object.fromEntries(children) };
   return id;
 }

@@ -1,121 +1,133 @@
 /**
  * Some edges take their meaning from a container's order: they restate it, or stand for an edge of
- * the container itself. When that order changes, they are changed so as to mean nothing new.
+ * the container itself. When that order changes, they are repaired so that they mean nothing new.
  */
 import { freeName, get, put } from "../text/fields";
 import type { JsonObject } from "../text/json";
-import { config } from "./canvas";
+import { configPath } from "./canvas";
+import { groupBy } from "./collections";
 import type { Draft } from "./draft";
-import { type Link, lifted } from "./edges";
+import { betweenSiblings, type GraphEdge } from "./edges";
 import { type Structure, structureOf } from "./graph";
-import { type Box, groupBy, isWithin, listedIn } from "./nodes";
+import { childrenOf, type GraphNode, isWithin } from "./nodes";
 
-/** For each node in a container, the child in whose place it runs. */
-type Places = Map<Box, Box>;
+/** This maps each member of a container to the child in whose place it runs. */
+type OwningChildren = Map<GraphNode, GraphNode>;
 
-function placesIn({ boxes, links }: Structure): Places {
-  const leaving = groupBy(links, (link) => link.source);
-  const listed = [...boxes.values()].filter((box) => box.listedAt !== undefined);
-  const places: Places = new Map(listed.map((box) => [box, box]));
-  for (const [box, child] of places) {
-    for (const { target } of leaving.get(box) ?? []) {
-      if (target.parent === box.parent && !places.has(target)) places.set(target, child);
-    }
-  }
-  return places;
-}
+/** An edge may only repeat one of these facts, which its container states already. */
+type Restatement = "containsTarget" | "nextChild" | "laterChild" | "nextRound";
 
-/** What an edge says that a container says already, if that is all that it does. */
-function restated(link: Link, places: Places): "holds" | "next" | "later" | "again" | undefined {
-  const { source, target, edge, isBranch, isLoop } = link;
-  if (!edge || (edge.condition && !isBranch)) return undefined;
-  if (isWithin(target.parent, source))
-    return target.listedAt === undefined || isBranch ? undefined : "holds";
-  const { from, to } = lifted(link) ?? {};
-  const [frame, start, end] = [
-    from?.parent?.node,
-    from && places.get(from)?.listedAt,
-    to?.listedAt,
-  ];
-  if (frame?.order !== "ordered" || start === undefined || end === undefined) return undefined;
-  if (end === start + 1 && !isLoop && (!isBranch || from === source)) return "next";
-  if (isBranch) return undefined;
-  if (end > start && !isLoop) return "later";
-  const closesRound = !end && start === frame.children.length - 1;
-  return closesRound && ["loop", "hub"].includes(frame.type) ? "again" : undefined;
-}
-
-/** The outermost container that this end of an edge stands for, as its last child or its first. */
-function standsFor(link: Link, end: "source" | "target"): Box {
-  const other = end === "source" ? link.target : link.source;
-  let box = link[end];
-  while (box.parent && box.listedAt !== undefined && !isWithin(other, box.parent)) {
-    const isAtEdge =
-      box.parent.node.order === "unordered"
-        ? !link.isBranch
-        : listedIn(box.parent).at(end === "source" ? -1 : 0) === box;
-    if (!isAtEdge || (end === "source" && link.isBranch)) break;
-    box = box.parent;
-  }
-  return box;
-}
-
-/** An edge's `outputKey` is its source's, so it stays there when the edge does not. */
-export function leaveKeyAt(source: JsonObject, edge: JsonObject): void {
-  const key = get(edge, "data", "outputKey");
-  if (!key) return;
-  put(source, config("outputKey"), key);
-  put(edge, ["data", "outputKey"], undefined);
-}
-
-export function rewire(draft: Draft): void {
-  const old = draft.scene.links.filter(
-    (link) => link.edge && (link.source.parent || link.target.parent),
+export function repairEdges(draft: Draft): void {
+  const affected = draft.graph.edges.filter(
+    (edge) => edge.entry && (edge.source.parent || edge.target.parent),
   );
-  if (!old.length) return;
-  const placesBefore = placesIn(draft.scene);
-  const withTheirNew = (): [Structure, [Link, Link][]] => {
-    const now = structureOf(draft.read());
-    const byRaw = new Map(now.links.map((link) => [link.edge?.raw, link]));
-    const pairs = old.map((was) => [was, byRaw.get(draft.edgeOf(was))]);
-    return [now, pairs.filter((pair): pair is [Link, Link] => Boolean(pair[1]))];
+  if (!affected.length) return;
+  const withCounterparts = ({ edges }: Structure) => {
+    const byRaw = new Map(edges.map((edge) => [edge.entry?.raw, edge]));
+    return affected.flatMap((before) => {
+      const after = byRaw.get(draft.rawEdgeOf(before));
+      return after ? [{ before, after, raw: draft.rawEdgeOf(before) as JsonObject }] : [];
+    });
   };
 
-  for (const [was, link] of withTheirNew()[1]) keepEnds(draft, was, link);
-  const [now, pairs] = withTheirNew();
-  const places = placesIn(now);
-  for (const [was, link] of pairs) {
-    const said = restated(was, placesBefore);
-    if (!said || restated(link, places) === said) continue;
-    const edge = draft.edgeOf(was) as JsonObject;
-    if (link.isBranch && !["true", "false"].includes(link.port))
-      goOn(draft, edge, places.get(link.source));
-    else {
-      leaveKeyAt(link.source.node.raw, edge);
-      draft.list("edges").splice(draft.list("edges").indexOf(edge), 1);
-      draft.remark = "Edges that only drew the old order have been removed.";
+  for (const { before, after, raw } of withCounterparts(structureOf(draft.read()))) {
+    keepEndsOnContainers(draft, raw, before, after);
+  }
+
+  const structure = structureOf(draft.read());
+  const ownersBefore = owningChildren(draft.graph);
+  const ownersAfter = owningChildren(structure);
+  for (const { before, after, raw } of withCounterparts(structure)) {
+    const restatement = restatementOf(before, ownersBefore);
+    if (!restatement || restatement === restatementOf(after, ownersAfter)) continue;
+    if (after.isBranch && !["true", "false"].includes(after.handle)) {
+      pointAtNextChild(draft, raw, ownersAfter.get(after.source));
+    } else {
+      moveOutputKeyToNode(raw, after.source.entry.raw);
+      draft.list("edges").splice(draft.list("edges").indexOf(raw), 1);
+      draft.notice = "Edges that only drew the old order have been removed.";
     }
   }
 }
 
-function keepEnds(draft: Draft, was: Link, link: Link): void {
-  const edge = draft.edgeOf(was) as JsonObject;
+/** An edge's `outputKey` is its source's, so the node must keep it when it loses the edge. */
+export function moveOutputKeyToNode(rawEdge: JsonObject, rawNode: JsonObject): void {
+  const key = get(rawEdge, "data", "outputKey");
+  if (!key) return;
+  put(rawNode, configPath("outputKey"), key);
+  put(rawEdge, ["data", "outputKey"], undefined);
+}
+
+function owningChildren({ nodes, edges }: Structure): OwningChildren {
+  const outgoing = groupBy(edges, (edge) => edge.source);
+  const children = [...nodes.values()].filter((node) => node.childIndex !== undefined);
+  const owners: OwningChildren = new Map(children.map((child) => [child, child]));
+  for (const [node, child] of owners) {
+    for (const { target } of outgoing.get(node) ?? []) {
+      if (target.parent === node.parent && !owners.has(target)) owners.set(target, child);
+    }
+  }
+  return owners;
+}
+
+/** Returns nothing for an edge that says more than its container does. */
+function restatementOf(edge: GraphEdge, owners: OwningChildren): Restatement | undefined {
+  const { source, target, entry, isBranch, isLoop } = edge;
+  if (!entry || (entry.condition && !isBranch)) return undefined;
+  if (isWithin(target.parent, source)) {
+    return target.childIndex === undefined || isBranch ? undefined : "containsTarget";
+  }
+  const { from, to } = betweenSiblings(edge) ?? {};
+  const container = from?.parent?.entry;
+  const start = from && owners.get(from)?.childIndex;
+  const end = to?.childIndex;
+  if (container?.order !== "ordered" || start === undefined || end === undefined) return undefined;
+  if (end === start + 1 && !isLoop && (!isBranch || from === source)) return "nextChild";
+  if (isBranch) return undefined;
+  if (end > start && !isLoop) return "laterChild";
+  const closesRound = end === 0 && start === container.children.length - 1;
+  return closesRound && ["loop", "hub"].includes(container.type) ? "nextRound" : undefined;
+}
+
+/**
+ * An edge out of a container's last child, or into its first, is an edge of that container.
+ * Returns the outermost container that one end of the edge stands for, or else the end itself.
+ */
+function effectiveEnd(edge: GraphEdge, end: "source" | "target"): GraphNode {
+  let node = edge[end];
+  if (end === "source" && edge.isBranch) return node;
+  const otherEnd = end === "source" ? edge.target : edge.source;
+  while (node.parent && node.childIndex !== undefined && !isWithin(otherEnd, node.parent)) {
+    const boundaryChild = childrenOf(node.parent).at(end === "source" ? -1 : 0);
+    const isParallel = node.parent.entry.order === "unordered";
+    const standsForParent = isParallel ? !edge.isBranch : node === boundaryChild;
+    if (!standsForParent) break;
+    node = node.parent;
+  }
+  return node;
+}
+
+/** Moves an end of the edge onto the container that it stood for, if it no longer would. */
+function keepEndsOnContainers(draft: Draft, raw: JsonObject, before: GraphEdge, after: GraphEdge) {
   for (const end of ["source", "target"] as const) {
-    const [before, after] = [standsFor(was, end), standsFor(link, end)];
-    // A child that is taken out of a fan-out takes its edges along.
-    const hasLeft =
-      was[end].parent?.node.order === "unordered" && link[end].parent?.key !== was[end].parent.key;
-    const isThere = draft.list("nodes").includes(draft.nodeOf(before).raw);
-    if (before === was[end] || before.key === after.key || hasLeft || !isThere) continue;
-    if (end === "source") leaveKeyAt(link.source.node.raw, edge);
-    edge[end] = before.node.id;
+    const container = effectiveEnd(before, end);
+    if (container === before[end] || container.key === effectiveEnd(after, end).key) continue;
+    // A child that is taken out of a parallel container takes its edges along.
+    const { parent } = before[end];
+    if (parent?.entry.order === "unordered" && after[end].parent?.key !== parent.key) continue;
+    if (!draft.list("nodes").includes(draft.entryOf(container).raw)) continue;
+    if (end === "source") moveOutputKeyToNode(raw, after.source.entry.raw);
+    raw[end] = container.entry.id;
   }
 }
 
-/** A case or a guard that only went on cannot be left out, as another branch would take it. */
-function goOn(draft: Draft, edge: JsonObject, child: Box | undefined): void {
-  const siblings = child?.parent ? listedIn(child.parent) : [];
+/**
+ * A case or a guard that only led on to the next child cannot be removed, as another branch would
+ * then be taken. It leads to the new next child, or to a `noop` if there is none.
+ */
+function pointAtNextChild(draft: Draft, raw: JsonObject, child: GraphNode | undefined): void {
+  const siblings = child?.parent ? childrenOf(child.parent) : [];
   const next = child && siblings[siblings.indexOf(child) + 1];
-  edge.target = next?.node.id ?? freeName("noop", draft.read().byKey);
-  if (!next) draft.list("nodes").push({ id: edge.target, type: "noop" });
+  raw.target = next?.entry.id ?? freeName("noop", draft.read().byKey);
+  if (!next) draft.list("nodes").push({ id: raw.target, type: "noop" });
 }

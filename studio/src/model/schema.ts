@@ -1,4 +1,4 @@
-/** Reading the format's JSON Schema, which the palette and the forms are made from. */
+/** Reads the format's JSON Schema, from which the palette and the forms are made. */
 import { get } from "../text/fields";
 import type { Json } from "../text/json";
 
@@ -28,13 +28,14 @@ interface NodeType {
   config: Schema;
 }
 
-/** Without references. Of several types, a list is taken, or else the first that is not null. */
+/** Follows references. Of several types it takes a list, or else the first that is not null. */
 export function resolved(schema: Schema, root: Schema): Schema {
-  const { $ref, anyOf, ...own } = schema;
+  const { $ref, anyOf, ...rest } = schema;
   const inner = $ref
     ? root.$defs?.[$ref.replace("#/$defs/", "")]
-    : (anyOf?.find((one) => one.type === "array") ?? anyOf?.find((one) => one.type !== "null"));
-  return inner ? { ...resolved(inner, root), ...own } : own;
+    : (anyOf?.find((option) => option.type === "array") ??
+      anyOf?.find((option) => option.type !== "null"));
+  return inner ? { ...resolved(inner, root), ...rest } : rest;
 }
 
 export function definition(name: string, root: Schema): Schema {
@@ -50,7 +51,7 @@ export function nodeTypes(root: Schema): NodeType[] {
   }));
 }
 
-/** `outputKey` gives "Output key". */
+/** Turns a field's name into a title, such as "Output key" for `outputKey`. */
 export function titleOf(name: string): string {
   const words = name
     .replace(/[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`)

@@ -1,75 +1,92 @@
-/** Sizes are worked out from the text, so that laying out needs no browser and no second pass. */
+/** Estimates sizes from the text, so that laying out needs no browser and no second pass. */
 import { textAt } from "../text/fields";
-import { OUT } from "./edges";
+import { OUT_HANDLE } from "./edges";
 import type { Point } from "./geometry";
-import type { Box } from "./nodes";
+import type { GraphNode, SourceHandle } from "./nodes";
 import { summaryOf } from "./summary";
 
 export const CARD_WIDTH = 224;
-export const HEADER = 44;
+export const HEADER_HEIGHT = 44;
 export const PADDING = 24;
-export const [GAP, ROW_GAP] = [32, 44];
-const WIDEST = 360;
-const [SUMMARY, PORTS, PORT_GAP] = [40, 28, 4];
+export const GAP = 32;
+export const ROW_GAP = 44;
+const MAX_CARD_WIDTH = 360;
+const MAX_CONTAINER_HEADER_WIDTH = 560;
+const SUMMARY_HEIGHT = 40;
+const HANDLE_ROW_HEIGHT = 28;
+const HANDLE_GAP = 4;
+/** Beside its label, a header has an icon, the root's flag and a badge or two. */
+const HEADER_EXTRAS_WIDTH = 104;
 
-/** On the wide side for the interface's font. A letter of a wide script counts twice. */
-function widthOf(text: string, fontSize: number): number {
+/** The estimate errs on the wide side. Capitals and the letters of wide scripts count for more. */
+function textWidth(text: string, fontSize: number): number {
   const start = text.slice(0, 80);
   const capitals = start.replace(/[^A-Zmw]/g, "").length;
   const wide = start.replace(/[ -\u2dff]/g, "").length;
   return Math.ceil((start.length * 0.58 + capitals * 0.2 + wide * 0.5) * fontSize);
 }
 
-function portWidth(label: string): number {
-  return Math.min(widthOf(label, 11) + 16, 160);
+function handleWidth({ label }: SourceHandle): number {
+  return Math.min(textWidth(label, 11) + 16, 160);
 }
 
+/** Returns the width of an edge's label, of which at most two lines are shown. */
 export function labelWidth(label: string): number {
-  return label
-    ? Math.min(Math.max(...label.split("\n", 2).map((line) => widthOf(line, 11))) + 16, 220)
-    : 0;
+  if (!label) return 0;
+  const lineWidths = label.split("\n", 2).map((line) => textWidth(line, 11));
+  return Math.min(Math.max(...lineWidths) + 16, 220);
 }
 
-function hasNamedPorts(box: Box): boolean {
-  return box.ports.some((port) => port.id !== OUT);
+function hasNamedHandles(node: GraphNode): boolean {
+  return node.handles.some((handle) => handle.id !== OUT_HANDLE);
 }
 
-/** The icon, the label, and room for a number, the root's flag and a badge. */
-export function headerWidth(box: Box): number {
-  const summary = box.isFrame ? widthOf(summaryOf(box), 11.5) + 8 : 0;
-  return Math.min(widthOf(box.node.label, 13) + summary + 104, box.isFrame ? 560 : WIDEST);
+export function headerWidth(node: GraphNode): number {
+  const width = textWidth(node.entry.label, 13) + HEADER_EXTRAS_WIDTH;
+  if (!node.isContainer) return Math.min(width, MAX_CARD_WIDTH);
+  // A container has its summary in the header.
+  return Math.min(width + textWidth(summaryOf(node), 11.5) + 8, MAX_CONTAINER_HEADER_WIDTH);
 }
 
-export function sizeCard(box: Box): void {
-  const ports = box.isAcross
+export function sizeCard(node: GraphNode): void {
+  const handlesWidth = node.isHorizontal
     ? 0
-    : box.ports.reduce((sum, port) => sum + portWidth(port.label) + PORT_GAP, 16);
-  // The key that it writes stands to the right of the handle.
-  const writes = Math.min(2 * (textAt(box.node.config, "outputKey").length * 6.1 + 32), WIDEST);
-  const hasSummary = !box.isEcho && Boolean(summaryOf(box));
-  box.width = Math.ceil(Math.max(CARD_WIDTH, headerWidth(box), ports, writes) / 8) * 8;
-  box.height =
-    HEADER +
-    (hasSummary ? SUMMARY : 0) +
-    (hasNamedPorts(box) ? PORTS * (box.isAcross ? box.ports.length : 1) : 0);
+    : node.handles.reduce((sum, handle) => sum + handleWidth(handle) + HANDLE_GAP, 16);
+  // The output key stands to the right of the handle, so it has only half of the card.
+  const outputKeyWidth = textAt(node.entry.config, "outputKey").length * 6.1 + 32;
+  const footWidth = Math.max(handlesWidth, Math.min(2 * outputKeyWidth, MAX_CARD_WIDTH));
+  node.width = Math.ceil(Math.max(CARD_WIDTH, headerWidth(node), footWidth) / 8) * 8;
+
+  node.height = HEADER_HEIGHT;
+  if (!node.isAlias && summaryOf(node)) node.height += SUMMARY_HEIGHT;
+  if (hasNamedHandles(node)) {
+    node.height += HANDLE_ROW_HEIGHT * (node.isHorizontal ? node.handles.length : 1);
+  }
 }
 
-/** Named ports share out the card's width in their order, or have a line each at its foot. */
-export function spreadPorts(box: Box): void {
-  const widths = box.ports.map((port) => portWidth(port.label));
-  const spare = (box.width - 16 - widths.reduce((a, b) => a + b, 0)) / widths.length;
+/** Spreads the handles along the bottom of a node, or gives each a row if it is horizontal. */
+export function placeHandles(node: GraphNode): void {
+  const { handles } = node;
+  if (node.isHorizontal) {
+    for (const [index, handle] of handles.entries()) {
+      const row = node.height - (handles.length - index - 0.5) * HANDLE_ROW_HEIGHT - HANDLE_GAP;
+      const y = hasNamedHandles(node) ? row : targetHandleOffset(node).y;
+      handle.offset = { x: node.width, y };
+    }
+    return;
+  }
+  const total = handles.reduce((sum, handle) => sum + handleWidth(handle), 0);
+  const spare = (node.width - 16 - total) / handles.length;
   let left = 8;
-  for (const [index, port] of box.ports.entries()) {
-    const width = (widths[index] as number) + spare;
-    const line = box.height - (box.ports.length - index - 0.5) * PORTS - PORT_GAP;
-    port.at = box.isAcross
-      ? { x: box.width, y: hasNamedPorts(box) ? line : entryOf(box).y }
-      : { x: left + width / 2, y: box.height };
+  for (const handle of handles) {
+    const width = handleWidth(handle) + spare;
+    handle.offset = { x: left + width / 2, y: node.height };
     left += width;
   }
 }
 
-/** Where links come in, from the box's corner. */
-export function entryOf({ isAcross, isFrame, width, height }: Box): Point {
-  return isAcross ? { x: 0, y: isFrame ? height / 2 : HEADER / 2 } : { x: width / 2, y: 0 };
+/** Returns the point at which edges enter a node, measured from its top left corner. */
+export function targetHandleOffset({ isHorizontal, isContainer, width, height }: GraphNode): Point {
+  if (!isHorizontal) return { x: width / 2, y: 0 };
+  return { x: 0, y: isContainer ? height / 2 : HEADER_HEIGHT / 2 };
 }

@@ -1,8 +1,9 @@
-/** What a node's box says of it, below or beside its label. */
+/** Writes the short text that a node shows below or beside its label. */
 import { get, textAt, textsAt } from "../text/fields";
-import { isObject, namesIn } from "../text/json";
-import { own } from "./canvas";
-import type { Box } from "./nodes";
+import { isObject, type Json, namesIn } from "../text/json";
+import type { NodeEntry } from "./canvas";
+import { own } from "./collections";
+import type { GraphNode } from "./nodes";
 
 /** A type that is not listed here shows its first text that does not name a key. */
 const MAIN_FIELDS: Record<string, string[]> = {
@@ -10,33 +11,52 @@ const MAIN_FIELDS: Record<string, string[]> = {
   custom: ["function", "agentClass", "adkNode"],
 };
 const NOT_MAIN = /key$|^(id|name|type|description|retry|timeout|isActive|\w+At|agentId)$/i;
-const SILENT = ["start", "end", "noop"];
+const TYPES_WITHOUT_SUMMARY = ["start", "end", "noop"];
 
-export function summaryOf({ node: { type, config, order }, ports }: Box): string {
-  const text = (name: string) => textAt(config, name).slice(0, 200);
-  const said = (words: string, value: string) => value && `${words} ${value}`;
-  const sets = get(config, "set");
-  const rounds = text(type === "hub" ? "rounds" : "maxIterations");
-  const byType: Record<string, string[]> = {
-    loop: [
-      said("while", text("while")),
-      said("until", text("until")),
-      rounds && `at most ${rounds} rounds`,
-    ],
-    hub: [said("until", text("until")), rounds && `at most ${rounds} rounds`],
-    map: [said(`over each ${text("as") || "item"} in`, text("over"))],
-    exit: [said("leaves the", text("scope")) || "leaves", said("when", text("when"))],
-    roleplay: [text("userRole") && said(`${text("userRole")} directs`, text("assistantRole"))],
-    custom: [said("sets", isObject(sets) ? namesIn(sets).join(", ") : "")],
-    membership: ["add", "remove"].map((verb) => said(`${verb}s`, textsAt(config, verb).join(", "))),
-  };
-  const particular = (own(byType, type) ?? []).filter(Boolean).join(order ? ", " : " ");
-  if (order) return `${type} ${particular}`.trim();
-  const given = isObject(config) ? namesIn(config) : [];
-  const fields = own(MAIN_FIELDS, type) ?? given.filter((name) => !NOT_MAIN.test(name));
-  const summary = particular || fields.map(text).find(Boolean) || text("description");
-  if (!summary && type === "condition" && ports.length === 1)
-    return "takes the first branch that holds";
-  // A card that is about to get a summary keeps its height, so typing moves nothing.
-  return summary || (SILENT.includes(type) ? "" : " ");
+const shortText = (config: Json | undefined, name: string) => textAt(config, name).slice(0, 200);
+const fieldsIn = (value: Json | undefined) => (isObject(value) ? namesIn(value) : []);
+
+export function summaryOf({ entry, handles }: GraphNode): string {
+  const { type, config } = entry;
+  const phrases = phrasesFor(entry).filter(Boolean);
+  if (entry.order) return `${type} ${phrases.join(", ")}`.trim();
+  if (phrases.length) return phrases.join(" ");
+  const fields = own(MAIN_FIELDS, type) ?? fieldsIn(config).filter((name) => !NOT_MAIN.test(name));
+  const text = [...fields, "description"].map((name) => shortText(config, name)).find(Boolean);
+  if (text) return text;
+  if (type === "condition" && handles.length === 1) return "takes the first branch that holds";
+  // With a blank summary a card already has its full height, so typing the first text moves nothing.
+  return TYPES_WITHOUT_SUMMARY.includes(type) ? "" : " ";
+}
+
+/** Describes the settings of the types that have no single main text. An unset one gives "". */
+function phrasesFor({ type, config }: NodeEntry): string[] {
+  const text = (name: string) => shortText(config, name);
+  const phrase = (words: string, value: string) => value && `${words} ${value}`;
+  const atMost = (rounds: string) => rounds && `at most ${rounds} rounds`;
+  switch (type) {
+    case "loop":
+      return [
+        phrase("while", text("while")),
+        phrase("until", text("until")),
+        atMost(text("maxIterations")),
+      ];
+    case "hub":
+      return [phrase("until", text("until")), atMost(text("rounds"))];
+    case "map":
+      return [phrase(`over each ${text("as") || "item"} in`, text("over"))];
+    case "exit":
+      return [phrase("leaves the", text("scope")) || "leaves", phrase("when", text("when"))];
+    case "roleplay":
+      return text("userRole") ? [phrase(`${text("userRole")} directs`, text("assistantRole"))] : [];
+    case "custom":
+      return [phrase("sets", fieldsIn(get(config, "set")).join(", "))];
+    case "membership":
+      return [
+        phrase("adds", textsAt(config, "add").join(", ")),
+        phrase("removes", textsAt(config, "remove").join(", ")),
+      ];
+    default:
+      return [];
+  }
 }

@@ -1,27 +1,31 @@
+/** Lists the canvas's problems. A click on one leads to its field. */
 import { CircleAlert, CircleCheck, TriangleAlert } from "lucide-react";
-import { type Problem, seek, useEditor } from "../state/editor";
+import { type Problem, reveal, useEditor } from "../state/editor";
 import { WithCode } from "../widgets";
 
-const MOST_SHOWN = 100;
+const MAX_SHOWN = 100;
 
 export function Problems() {
-  const problems = useEditor((editor) => editor.problems).filter((one) => !one.isRepeat);
-  const isBlank = useEditor((editor) => !editor.scene.inOrder.length);
-  const tally = (["error", "warning"] as const).flatMap((severity) => {
-    const count = problems.filter((one) => one.severity === severity).length;
+  const problems = useEditor((editor) => editor.problems).filter((problem) => !problem.isRepeat);
+  const isBlank = useEditor((editor) => !editor.graph.inOrder.length);
+  const counts = (["error", "warning"] as const).flatMap((severity) => {
+    const count = problems.filter((problem) => problem.severity === severity).length;
     return count ? `${count} ${severity}${count > 1 ? "s" : ""}` : [];
   });
   const errorsFirst = problems.toSorted((a, b) => a.severity.localeCompare(b.severity));
   return (
     <section className="problems" aria-label="Problems">
       <h2 aria-live="polite">
-        {!tally.length && <CircleCheck size={15} className="good" />}
-        {isBlank ? "No nodes yet" : tally.join(" and ") || "No problems"}
+        {!counts.length && <CircleCheck size={15} className="good" />}
+        {isBlank ? "No nodes yet" : counts.join(" and ") || "No problems"}
       </h2>
       {problems.length > 0 && !isBlank && (
         <ul>
-          {errorsFirst.slice(0, MOST_SHOWN).map((one) => (
-            <Row key={`${one.code} ${one.path} ${one.file} ${one.message}`} problem={one} />
+          {errorsFirst.slice(0, MAX_SHOWN).map((problem) => (
+            <Row
+              key={`${problem.code} ${problem.path} ${problem.file} ${problem.message}`}
+              problem={problem}
+            />
           ))}
         </ul>
       )}
@@ -36,11 +40,11 @@ function Row({
 }) {
   const Icon = severity === "error" ? CircleAlert : TriangleAlert;
   const place = useEditor((editor) =>
-    path ? (editor.scene.boxes.get(key ?? "")?.node.label ?? (key && "Edge")) : file,
+    path ? (editor.graph.nodes.get(key ?? "")?.entry.label ?? (key && "Edge")) : file,
   );
   return (
     <li>
-      <button type="button" onClick={() => seek(key, path)}>
+      <button type="button" onClick={() => reveal(key, path)}>
         <Icon size={15} className={severity} aria-label={severity} />
         <span className="wide">
           {place && <b>{place}: </b>}

@@ -1,3 +1,4 @@
+/** Shows the generated code, and marks the statements of the selected node. */
 import { ChevronDown, ChevronUp } from "lucide-react";
 import Prism from "prismjs/components/prism-core";
 import "prismjs/components/prism-python";
@@ -11,29 +12,29 @@ import {
   useRef,
   useState,
 } from "react";
-import { ask, type Code } from "../api";
+import { type Code, request } from "../api";
 import { write } from "../inspector/fieldValues";
-import { withAllInside } from "../model/nodes";
+import { withDescendants } from "../model/nodes";
 import { coalesced } from "../state/checking";
-import { seek, useEditor } from "../state/editor";
+import { reveal, useEditor } from "../state/editor";
 import { textAt } from "../text/fields";
 import { IconButton, Segments, WithCode } from "../widgets";
 
 const TARGETS = ["agents", "workflow"];
 
-/** The last code that the canvas gave, and why it gives none now. */
+/** Returns the last code that the canvas gave, and the reason if it gives none now. */
 function useCode(target: string | undefined, isWanted: boolean) {
   const [shown, setShown] = useState<{ code?: Code; fault?: string }>({});
   useEffect(() => {
     if (!isWanted) return;
     let isCurrent = true;
     const fetchSoon = coalesced(async () => {
-      const answer = await ask("code", { text: useEditor.getState().text, target });
+      const answer = await request("code", { text: useEditor.getState().text, target });
       if (isCurrent)
         setShown(({ code }) => ("fault" in answer ? { code, ...answer } : { code: answer }));
     }, 100);
     fetchSoon();
-    // After each check, so that formatting never holds up the diagnostics.
+    // The code is fetched after each check, so that formatting never holds up the diagnostics.
     const stop = useEditor.subscribe(
       (now, before) => now.problems !== before.problems && fetchSoon(),
     );
@@ -49,21 +50,22 @@ export function Python() {
   const [isOpen, setOpen] = useState(true);
   const [target, setTarget] = useState<string>();
   const { code, fault } = useCode(target, isOpen);
-  const ownTarget = useEditor((editor) => textAt(editor.scene.canvas.raw, "target"));
-  const isBlank = useEditor((editor) => !editor.scene.inOrder.length);
-  const box = useEditor(({ scene, selection }) => {
-    const link = scene.links.find((one) => one.key === selection[0]);
-    return link?.source ?? scene.boxes.get(selection[0] ?? "");
+  const ownTarget = useEditor((editor) => textAt(editor.graph.canvas.raw, "target"));
+  const isBlank = useEditor((editor) => !editor.graph.inOrder.length);
+  const selected = useEditor(({ graph, selection }) => {
+    const edge = graph.edges.find(({ key }) => key === selection[0]);
+    return edge?.source ?? graph.nodes.get(selection[0] ?? "");
   });
-  // On the target `workflow`, a container has no statement of its own.
   const marked = useMemo(() => {
-    const hasOwn = code?.statements.some((one) => one.node === box?.node.id);
-    return new Set(box ? (hasOwn ? [box] : withAllInside(box)).map(({ node }) => node.id) : []);
-  }, [code, box]);
+    if (!selected) return new Set<string>();
+    // On the target `workflow`, a container has no statement of its own.
+    const hasStatement = code?.statements.some(({ node }) => node === selected.entry.id);
+    const nodes = hasStatement ? [selected] : withDescendants(selected);
+    return new Set(nodes.map(({ entry }) => entry.id));
+  }, [code, selected]);
 
   const listing = useRef<HTMLPreElement>(null);
-  const first =
-    code?.statements.findIndex((one) => one.node !== null && marked.has(one.node)) ?? -1;
+  const first = code?.statements.findIndex(({ node }) => node !== null && marked.has(node)) ?? -1;
   useEffect(() => {
     const element = isOpen && (listing.current?.children[first] as HTMLElement | undefined);
     if (element) listing.current?.scrollTo({ top: element.offsetTop - 4 });
@@ -87,7 +89,7 @@ export function Python() {
         )}
         {isOpen && (
           <Segments
-            options={TARGETS.map((one) => [one, one])}
+            options={TARGETS.map((name) => [name, name])}
             chosen={target ?? code?.target}
             onChoose={setTarget}
           />
@@ -109,9 +111,9 @@ export function Python() {
       )}
       {isOpen && (
         <pre ref={listing} data-stale={Boolean(fault)}>
-          {[...(code?.statements.entries() ?? [])].map(([place, { text, node }]) => (
+          {[...(code?.statements.entries() ?? [])].map(([index, { text, node }]) => (
             <Statement
-              key={place}
+              key={index}
               text={text}
               node={node}
               isMarked={node !== null && marked.has(node)}
@@ -129,7 +131,9 @@ const Statement = memo(
       () => highlighted(Prism.tokenize(text.trimStart(), Prism.languages.python as Prism.Grammar)),
       [text],
     );
-    const show = () => node !== null && useEditor.getState().scene.boxes.has(node) && seek(node);
+    const show = () => {
+      if (node !== null && useEditor.getState().graph.nodes.has(node)) reveal(node);
+    };
     return (
       <code aria-current={isMarked} data-spaced={text.startsWith("\n")} onDoubleClick={show}>
         {code}

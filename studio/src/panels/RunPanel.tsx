@@ -1,45 +1,47 @@
+/** Starts a run, and shows its status, its questions and its steps. */
 import { Play, Square } from "lucide-react";
 import { type KeyboardEvent, useEffect } from "react";
 import type { Run } from "../api";
-import { own } from "../model/canvas";
+import { own } from "../model/collections";
 import { useEditor } from "../state/editor";
 import { fetchRunSoon, listRuns, resumeRun, showRun, startRun, useRuns } from "../state/runs";
 import { Segments, WithCode } from "../widgets";
-import { asShown, Passage, Steps } from "./Steps";
+import { asShown, Steps, TextBlock } from "./Steps";
 
 export function RunPanel() {
-  const { run, runId, stored, driver, fault } = useRuns();
+  const { run, runId, stored, controller, fault } = useRuns();
   useEffect(() => void listRuns(), []);
-  // Another process drives it, or it is still stopping.
-  const isElsewhere = !driver && run?.status === "running";
+  // A run that another process drives, or that is still stopping, sends no events, and is polled.
+  const isElsewhere = !controller && run?.status === "running";
   useEffect(() => {
     const timer = isElsewhere ? setInterval(fetchRunSoon, 500) : undefined;
     return () => clearInterval(timer);
   }, [isElsewhere]);
 
-  const status = driver ? (run ? "running" : "starting") : run?.status;
+  let status: string | undefined = run?.status;
+  if (controller) status = run ? "running" : "starting";
   const error = fault ?? run?.error;
-  const runs = run && !stored.some((one) => one.runId === runId) ? [run, ...stored] : stored;
+  const runs = run && !stored.some((other) => other.runId === runId) ? [run, ...stored] : stored;
   return (
     <>
-      {!run && <Order />}
+      {!run && <RunForm />}
       {runs.length > 0 && (
         <div className="row run-picker">
           <select
             aria-label="Stored runs"
             value={run?.runId ?? ""}
-            disabled={Boolean(driver)}
+            disabled={Boolean(controller)}
             onChange={(e) => showRun(e.target.value || undefined)}
           >
             <option value="">{run ? "A new run" : `Look at a stored run (${runs.length})`}</option>
-            {runs.map((one) => (
-              <option key={one.runId} value={one.runId}>
-                {`${new Date(one.startedAt).toLocaleString([], { dateStyle: "short", timeStyle: "short" })} · ${one.message?.slice(0, 40) || one.runId}`}
-                {one.runId === runId ? "" : ` · ${one.status}`}
+            {runs.map((other) => (
+              <option key={other.runId} value={other.runId}>
+                {`${new Date(other.startedAt).toLocaleString([], { dateStyle: "short", timeStyle: "short" })} · ${other.message?.slice(0, 40) || other.runId}`}
+                {other.runId === runId ? "" : ` · ${other.status}`}
               </option>
             ))}
           </select>
-          {run && !driver && (
+          {run && !controller && (
             <button type="button" className="plain" onClick={() => showRun(undefined)}>
               New run
             </button>
@@ -50,8 +52,8 @@ export function RunPanel() {
         <div className="row run-status">
           <output data-status={status}>{status}</output>
           <small className="wide">{runId}</small>
-          {driver && (
-            <button type="button" className="plain" onClick={() => driver.abort()}>
+          {controller && (
+            <button type="button" className="plain" onClick={() => controller.abort()}>
               <Square size={12} /> Stop
             </button>
           )}
@@ -63,22 +65,23 @@ export function RunPanel() {
         </div>
       )}
       {error && (
-        <p className="remark" data-severity="error" role="alert">
+        <p className="problem-message" data-severity="error" role="alert">
           <WithCode text={error} />
         </p>
       )}
-      {!driver && run?.questions?.map((question) => <Question key={question.id} {...question} />)}
-      {status === "finished" && <Passage title="Output" text={asShown(run?.output ?? null)} />}
+      {!controller &&
+        run?.questions?.map((question) => <Question key={question.id} {...question} />)}
+      {status === "finished" && <TextBlock title="Output" text={asShown(run?.output ?? null)} />}
       {run && <Steps steps={run.steps} />}
     </>
   );
 }
 
-function Order() {
-  const { order, driver } = useRuns();
+function RunForm() {
+  const { form, controller } = useRuns();
   const inputs = useEditor((editor) => editor.inputs);
-  const change = (fields: Partial<typeof order>) =>
-    useRuns.setState({ order: { ...order, ...fields } });
+  const change = (fields: Partial<typeof form>) =>
+    useRuns.setState({ form: { ...form, ...fields } });
   return (
     <>
       <label className="field">
@@ -88,7 +91,7 @@ function Order() {
         <textarea
           rows={2}
           data-own-undo
-          value={order.message}
+          value={form.message}
           onChange={(e) => change({ message: e.target.value })}
         />
       </label>
@@ -99,14 +102,14 @@ function Order() {
           </span>
           <textarea
             rows={1}
-            value={own(order.inputs, key) ?? ""}
+            value={own(form.inputs, key) ?? ""}
             data-own-undo
             placeholder={input.default === undefined ? "" : asShown(input.default, 0)}
-            onChange={(event) => change({ inputs: { ...order.inputs, [key]: event.target.value } })}
+            onChange={(event) => change({ inputs: { ...form.inputs, [key]: event.target.value } })}
           />
         </label>
       ))}
-      {!order.mock && (
+      {!form.mock && (
         <label className="field">
           <span className="caption">
             <b>Model</b> <small>One for all nodes. Otherwise each calls its own.</small>
@@ -114,7 +117,7 @@ function Order() {
           <input
             data-own-undo
             placeholder="openai/gpt-5"
-            value={order.model}
+            value={form.model}
             onChange={(e) => change({ model: e.target.value })}
           />
         </label>
@@ -125,14 +128,14 @@ function Order() {
             [true, "Mock replies"],
             [false, "Real models"],
           ]}
-          chosen={order.mock}
+          chosen={form.mock}
           onChoose={(mock) => change({ mock })}
         />
         <button
           type="button"
           className="primary"
           title="Saves, and runs (Ctrl+Enter)"
-          disabled={Boolean(driver)}
+          disabled={Boolean(controller)}
           onClick={startRun}
         >
           <Play size={14} /> Start a run

@@ -1,3 +1,4 @@
+/** Renders the panel on the right: the inspector or the runs, above the generated code. */
 import { type PointerEvent, useState } from "react";
 import { dropEmptied } from "../inspector/fieldValues";
 import { Inspector } from "../inspector/Inspector";
@@ -12,8 +13,8 @@ const TABS = [
 
 export function Side() {
   const tab = useEditor((editor) => editor.tab);
-  const shown = useEditor(
-    (editor) => editor.scene.boxes.get(editor.selection[0] ?? "")?.node.index,
+  const selectedIndex = useEditor(
+    (editor) => editor.graph.nodes.get(editor.selection[0] ?? "")?.entry.index,
   );
   const [size, setSize] = useState<{ width?: number; codeHeight?: number }>({});
   return (
@@ -44,7 +45,7 @@ export function Side() {
         className="sheet"
         role="tabpanel"
         onBlur={dropEmptied}
-        key={tab === "inspect" ? shown : tab}
+        key={tab === "inspect" ? selectedIndex : tab}
       >
         {tab === "inspect" ? <Inspector /> : <RunPanel />}
       </div>

@@ -1,4 +1,4 @@
-/** A run's steps: the way through them, and what each was shown, said and wrote. */
+/** Steps through a run, and shows what each step was given, said and wrote. */
 import { ChevronLeft, ChevronRight, List } from "lucide-react";
 import { createElement, Fragment, useEffect } from "react";
 import type { Prompt, Step } from "../api";
@@ -8,15 +8,16 @@ import { get } from "../text/fields";
 import type { Json } from "../text/json";
 import { IconButton } from "../widgets";
 
-const [MOST_LISTED, MOST_OPEN] = [200, 20];
+const MAX_LISTED = 200;
+const MAX_OPEN = 20;
 
 export function asShown(value: Json, indent = 2): string {
   return typeof value === "string" ? value : JSON.stringify(value, null, indent);
 }
 
-export function Passage({ title, text, kind }: { title: string; text: string; kind?: string }) {
+export function TextBlock({ title, text, kind }: { title: string; text: string; kind?: string }) {
   return (
-    <figure className="passage" data-kind={kind}>
+    <figure className="text-block" data-kind={kind}>
       <figcaption>{title}</figcaption>
       <pre>{text}</pre>
     </figure>
@@ -25,19 +26,22 @@ export function Passage({ title, text, kind }: { title: string; text: string; ki
 
 export function Steps({ steps }: { steps: Step[] }) {
   const cursor = useRuns((runs) => runs.cursor);
-  const { canvas, boxes } = useEditor((editor) => editor.scene);
-  const selected = useEditor((editor) => boxes.get(editor.selection[0] ?? "")?.node);
+  const { canvas, nodes } = useEditor((editor) => editor.graph);
+  const selected = useEditor((editor) => nodes.get(editor.selection[0] ?? "")?.entry);
   const isSelected = (step: Step) => selected !== undefined && nodeOf(step, canvas) === selected;
   const current = cursor === undefined ? undefined : steps[cursor];
+  // Selecting another node ends the stepping.
   const hasLeft = Boolean(current && selected && !isSelected(current));
-  useEffect(() => void (hasLeft && stepTo(undefined)), [hasLeft]);
+  useEffect(() => {
+    if (hasLeft) stepTo(undefined);
+  }, [hasLeft]);
 
   const nameOf = (step: Step) => {
     const node = nodeOf(step, canvas);
     if (step.within.length) return `${node?.label ?? "A subflow"} › ${step.node}`;
     return node ? node.label + step.node.slice(node.key.length) : step.node;
   };
-  const open = current ? [current] : steps.filter(isSelected).slice(-MOST_OPEN);
+  const open = current ? [current] : steps.filter(isSelected).slice(-MAX_OPEN);
   const at = cursor ?? (open[0] ? steps.indexOf(open.at(-1) as Step) : -1);
   const showAll = () => {
     stepTo(undefined);
@@ -79,7 +83,7 @@ export function Steps({ steps }: { steps: Step[] }) {
       ))}
       {!open.length && (
         <ol>
-          {[...steps.entries()].slice(-MOST_LISTED).map(([index, step]) => (
+          {[...steps.entries()].slice(-MAX_LISTED).map(([index, step]) => (
             <li key={step.number}>
               <button type="button" data-failed={step.hasFailed} onClick={() => stepTo(index)}>
                 <small>{index + 1}</small>
@@ -111,12 +115,12 @@ function Details({ step, name }: { step: Step; name: string }) {
       <h3>
         {name} <small>{endingOf(step) ?? cost.filter(Boolean).join(", ")}</small>
       </h3>
-      {createElement(Fragment, null, ...calls.map(passagesOf))}
+      {createElement(Fragment, null, ...calls.map(blocksOf))}
       {!hasReply && step.result !== null && (
-        <Passage title="Result" kind="reply" text={asShown(step.result)} />
+        <TextBlock title="Result" kind="reply" text={asShown(step.result)} />
       )}
       {Object.entries(step.writes).map(([key, value]) => (
-        <Passage key={key} title={`Wrote ${key}`} kind="write" text={asShown(value)} />
+        <TextBlock key={key} title={`Wrote ${key}`} kind="write" text={asShown(value)} />
       ))}
     </article>
   );
@@ -128,17 +132,17 @@ function endingOf(step: Step): string | undefined {
   return step.calls.some((call) => call.kind === "answers") ? "answered" : "asked";
 }
 
-function passagesOf({ kind, name, value }: Step["calls"][number]) {
+function blocksOf({ kind, name, value }: Step["calls"][number]) {
   if (kind !== "prompts") {
     const title = { replies: "Reply", answers: "Answer" }[kind] ?? `Tool ${name}`;
-    return <Passage title={title} kind="reply" text={asShown(get(value, "returns") ?? value)} />;
+    return <TextBlock title={title} kind="reply" text={asShown(get(value, "returns") ?? value)} />;
   }
   const { instruction, leftOut, messages } = value as unknown as Prompt;
   return createElement(
     Fragment,
     null,
-    <Passage title="Instruction" text={instruction} />,
+    <TextBlock title="Instruction" text={instruction} />,
     leftOut > 0 && <small>{leftOut} earlier messages are not kept.</small>,
-    ...messages.map(({ role, text }) => <Passage title={`Shown as ${role}`} text={text} />),
+    ...messages.map(({ role, text }) => <TextBlock title={`Shown as ${role}`} text={text} />),
   );
 }

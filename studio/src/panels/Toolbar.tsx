@@ -1,6 +1,7 @@
+/** Renders the bar at the top of the page. */
 import { Hammer, LayoutGrid, Moon, Play, Redo2, Save, Sun, Undo2 } from "lucide-react";
 import { useEffect, useState } from "react";
-import { layOutAll, saveAndTell } from "../state/commands";
+import { layOutAll, saveAndNotify } from "../state/commands";
 import { redo, select, undo, useEditor } from "../state/editor";
 import { build, useFile, useHasEdits } from "../state/file";
 import { showRun, startRun, useRuns } from "../state/runs";
@@ -24,19 +25,20 @@ function useTheme(): [boolean, () => void] {
 
 /** The first press shows the form, since a run needs a message. */
 function onRun(): void {
-  const { order, run, driver } = useRuns.getState();
-  if (order.message && useEditor.getState().tab === "run" && !run) startRun();
-  else if (!driver && useEditor.getState().tab === "run") showRun(undefined);
+  const { form, run, controller } = useRuns.getState();
+  if (form.message && useEditor.getState().tab === "run" && !run) startRun();
+  else if (!controller && useEditor.getState().tab === "run") showRun(undefined);
   useEditor.setState({ tab: "run" });
 }
 
 export function Toolbar() {
-  const name = useEditor((editor) => textAt(editor.scene.canvas.raw, "name"));
+  const name = useEditor((editor) => textAt(editor.graph.canvas.raw, "name"));
   const canUndo = useEditor((editor) => editor.past.length > 0);
   const canRedo = useEditor((editor) => editor.future.length > 0);
   const { file, version } = useFile();
   const hasEdits = useHasEdits();
   const [isDark, toggleTheme] = useTheme();
+  const statusOnDisk = version ? "Saved" : "Not on disk yet";
   const showSettings = () => {
     select([]);
     useEditor.setState({ tab: "inspect" });
@@ -55,7 +57,7 @@ export function Toolbar() {
         <small>{file}</small>
       </button>
       <small className="wide" role="status" data-edited={hasEdits}>
-        {hasEdits ? "Unsaved changes" : version ? "Saved" : "Not on disk yet"}
+        {hasEdits ? "Unsaved changes" : statusOnDisk}
       </small>
       <IconButton icon={Undo2} label="Undo" keys="Ctrl+Z" disabled={!canUndo} onClick={undo} />
       <IconButton
@@ -68,10 +70,10 @@ export function Toolbar() {
       <IconButton icon={LayoutGrid} label="Lay out" onClick={layOutAll} />
       <IconButton
         icon={isDark ? Sun : Moon}
-        label={isDark ? "Light theme" : "Dark theme"}
+        label={isDark ? "NodeStatus theme" : "Dark theme"}
         onClick={toggleTheme}
       />
-      <button type="button" className="plain" title="Ctrl+S" onClick={saveAndTell}>
+      <button type="button" className="plain" title="Ctrl+S" onClick={saveAndNotify}>
         <Save size={14} /> Save
       </button>
       <button

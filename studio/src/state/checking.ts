@@ -1,22 +1,27 @@
-/** Keeping the diagnostics up to date with the text. */
-import { ask, type Diagnostic } from "../api";
+/** Keeps the diagnostics up to date with the text. */
+import { type Diagnostic, request } from "../api";
 import type { Canvas } from "../model/canvas";
 import { edgeKey } from "../model/edges";
 import { textAt } from "../text/fields";
-import { knownNow, type Problem, sceneFor, useEditor } from "./editor";
+import { currentFacts, graphFor, type Problem, useEditor } from "./editor";
 
-const PAUSE_MS = 60;
+const CHECK_DELAY_MS = 60;
 
-/** A function that has `work` done soon: once at a time, and again if it was asked meanwhile. */
-export function coalesced(work: () => Promise<unknown>, pause: number): () => void {
-  let [isBusy, isWanted] = [false, false];
+/**
+ * Returns a function that has `work` done after a delay. The work never runs twice at once, and
+ * runs once more if the function was called meanwhile.
+ */
+export function coalesced(work: () => Promise<unknown>, delayMs: number): () => void {
+  let isBusy = false;
+  let isWanted = false;
   return async () => {
     isWanted = true;
     if (isBusy) return;
-    for (isBusy = true; isWanted; ) {
-      await new Promise((resolve) => setTimeout(resolve, pause));
+    isBusy = true;
+    while (isWanted) {
+      await new Promise((resolve) => setTimeout(resolve, delayMs));
       isWanted = false;
-      // The page says by itself when the server is gone.
+      // The banner already says so when the server is gone.
       await work().catch(() => {});
     }
     isBusy = false;
@@ -24,40 +29,45 @@ export function coalesced(work: () => Promise<unknown>, pause: number): () => vo
 }
 
 export async function check(): Promise<void> {
-  const { text, scene: checked } = useEditor.getState();
-  const { problems, inputs, ...learnt } = await ask("check", { text });
-  // Its paths may no longer hold, and the next check is on its way.
+  const { text, graph: checked } = useEditor.getState();
+  const { problems, inputs, ...newFacts } = await request("check", { text });
+  // After an edit the paths in the answer may be wrong, and the next check is on its way.
   if (useEditor.getState().text !== text) return;
-  const known = { ...knownNow(), ...learnt };
-  const isNews = JSON.stringify(known) !== JSON.stringify(knownNow());
+  const facts = { ...currentFacts(), ...newFacts };
+  const haveFactsChanged = JSON.stringify(facts) !== JSON.stringify(currentFacts());
   useEditor.setState({
-    ...(isNews && { scene: sceneFor(text, known) }),
-    problems: problems.flatMap((one) => atEachPlace(one, checked.canvas)),
+    ...(haveFactsChanged && { graph: graphFor(text, facts) }),
+    problems: problems.flatMap((diagnostic) => problemsFor(diagnostic, checked.canvas)),
     inputs,
   });
 }
 
-export const checkSoon = coalesced(check, PAUSE_MS);
+export const checkSoon = coalesced(check, CHECK_DELAY_MS);
 
-function atEachPlace(found: Diagnostic, canvas: Canvas): Problem[] {
-  // A field that reads the key twice is marked once.
-  const paths = new Map([found.path, ...found.repeats].map((path) => [JSON.stringify(path), path]));
-  return [...paths.values()].map((path, index) => {
-    const here = index ? { ...found, path, nodeId: null } : found;
-    return { ...here, key: keyOf(here, canvas), isRepeat: index > 0 };
+/** Returns one problem for each place that the diagnostic is about. */
+function problemsFor(diagnostic: Diagnostic, canvas: Canvas): Problem[] {
+  // A field that reads the same key twice is marked once.
+  const paths = [diagnostic.path, ...diagnostic.repeats];
+  const distinct = new Map(paths.map((path) => [JSON.stringify(path), path]));
+  return [...distinct.values()].map((path, index) => {
+    const isRepeat = index > 0;
+    const here = isRepeat ? { ...diagnostic, path, nodeId: null } : diagnostic;
+    return { ...here, key: keyOf(here, canvas), isRepeat };
   });
 }
 
+/** Returns the key of the node or edge to mark. A problem in a subflow marks the subflow's node. */
 function keyOf({ path, file, nodeId }: Diagnostic, { nodes, byKey }: Canvas): string | undefined {
   if (!path) {
-    const name = (text: string) => text.trim().split(/[/\\]/).at(-1);
-    const subflows = nodes.filter((node) => node.type === "subflow");
-    return (
-      subflows.find((node) => name(textAt(node.config, "canvas")) === name(file)) ?? subflows[0]
-    )?.key;
+    const fileName = (text: string) => text.trim().split(/[/\\]/).at(-1);
+    const subflows = nodes.filter((entry) => entry.type === "subflow");
+    const match = subflows.find(
+      ({ config }) => fileName(textAt(config, "canvas")) === fileName(file),
+    );
+    return (match ?? subflows[0])?.key;
   }
   const [list, index] = path;
   if (list === "edges" && typeof index === "number") return edgeKey(index);
-  return (list === "nodes" ? nodes.find((node) => node.index === index) : byKey.get(nodeId ?? ""))
-    ?.key;
+  if (list === "nodes") return nodes.find((entry) => entry.index === index)?.key;
+  return byKey.get(nodeId ?? "")?.key;
 }

@@ -1,12 +1,12 @@
-/** What the toolbar and the keyboard do. */
+/** These are the commands of the toolbar and the keyboard. */
 
 import { Draft } from "../model/draft";
 import { duplicate } from "../model/duplication";
 import { remove } from "../model/edits";
-import { tidy } from "../model/moves";
+import { storeAutoLayout } from "../model/moves";
 import { edit, redo, undo, useEditor } from "./editor";
 import { build, save, useFile } from "./file";
-import { tell } from "./notices";
+import { notify } from "./notices";
 import { startRun } from "./runs";
 
 export function deleteSelection(): void {
@@ -21,50 +21,66 @@ export function duplicateSelection(): void {
   edit((draft) => duplicate(draft, useEditor.getState().selection));
 }
 
-let copied: { keys: string[]; from: Draft } | undefined;
+let clipboard: { keys: string[]; from: Draft } | undefined;
 
 function copySelection(): void {
-  const { selection, text, scene } = useEditor.getState();
-  copied = { keys: selection, from: new Draft(text, scene) };
+  const { selection, text, graph } = useEditor.getState();
+  clipboard = { keys: selection, from: new Draft(text, graph) };
 }
 
 function paste(): void {
-  edit((draft) => copied && duplicate(draft, copied.keys, copied.from));
+  edit((draft) => clipboard && duplicate(draft, clipboard.keys, clipboard.from));
 }
 
 export function layOutAll(): void {
-  edit(tidy);
-  useEditor.setState({ sought: {} });
+  edit(storeAutoLayout);
+  useEditor.setState({ revealRequest: {} });
 }
 
-export async function saveAndTell(): Promise<void> {
-  if (await save()) tell(`Saved ${useFile.getState().file}`);
+export async function saveAndNotify(): Promise<void> {
+  if (await save()) notify(`Saved ${useFile.getState().file}`);
+}
+
+/** Returns the command for a key, unless the key is left to the browser. */
+function commandFor(event: KeyboardEvent): (() => unknown) | undefined {
+  const target = event.target as HTMLElement;
+  const isTyping = Boolean(target.closest("aside, dialog"));
+  // A field that is not part of the canvas keeps the browser's own undo.
+  const hasOwnUndo = target.matches("[data-own-undo]");
+  const key = event.key.toLowerCase();
+  if (!event.ctrlKey && !event.metaKey) {
+    return !isTyping && (key === "delete" || key === "backspace") ? deleteSelection : undefined;
+  }
+  switch (key) {
+    case "s":
+      return saveAndNotify;
+    case "b":
+      return build;
+    case "enter":
+      return startRun;
+    case "d":
+      return duplicateSelection;
+    case "c":
+      return isTyping || getSelection()?.toString() ? undefined : copySelection;
+    case "v":
+      return isTyping ? undefined : paste;
+    case "z":
+      if (hasOwnUndo) return undefined;
+      return event.shiftKey ? redo : undo;
+    case "y":
+      return hasOwnUndo ? undefined : redo;
+    default:
+      return undefined;
+  }
 }
 
 export function onKeyDown(event: KeyboardEvent): void {
-  const target = event.target as HTMLElement;
-  const isTyping = Boolean(target.closest("aside, dialog"));
-  // What is not in the canvas has the browser's own undo.
-  const canUndo = !target.matches("[data-own-undo]");
-  const key = event.key.toLowerCase();
-  const commands: Record<string, (() => unknown) | false> =
-    event.ctrlKey || event.metaKey
-      ? {
-          s: saveAndTell,
-          b: build,
-          enter: startRun,
-          d: duplicateSelection,
-          c: !isTyping && !getSelection()?.toString() && copySelection,
-          v: !isTyping && paste,
-          z: canUndo && (event.shiftKey ? redo : undo),
-          y: canUndo && redo,
-        }
-      : { delete: !isTyping && deleteSelection, backspace: !isTyping && deleteSelection };
-  const command = Object.hasOwn(commands, key) && commands[key];
+  const command = commandFor(event);
   if (!command || event.altKey || event.defaultPrevented) return;
   event.preventDefault();
-  // Some of what is typed takes effect only when its field is left.
-  if (target.matches("[data-on-leaving]")) {
+  // Some fields take effect only when they lose the focus, and the command must see their text.
+  const target = event.target as HTMLElement;
+  if (target.matches("[data-commits-on-blur]")) {
     target.blur();
     target.focus();
   }

@@ -1,41 +1,42 @@
-/** The canvas that is being edited. Its text is the truth, and all else is worked out from that. */
+/** Holds the canvas that is being edited. All else is derived from its text. */
 import { create } from "zustand";
 import type { Diagnostic, Input } from "../api";
-import { type Knowledge, readCanvas } from "../model/canvas";
-import { Draft, Refusal } from "../model/draft";
+import { type CompilerFacts, readCanvas } from "../model/canvas";
+import { commit } from "../model/commit";
+import { Draft, EditRefused } from "../model/draft";
 import { edgeKey } from "../model/edges";
-import { type Scene, sceneOf } from "../model/graph";
+import { type Graph, graphOf } from "../model/graph";
 import type { Schema } from "../model/schema";
 import { type JsonObject, parse } from "../text/json";
-import { tell } from "./notices";
+import { notify } from "./notices";
 
 export interface Problem extends Diagnostic {
-  /** Of the box or the edge that it is about. */
+  /** This is the key of the node or the edge that it is about. */
   key: string | undefined;
-  /** It marks a further place of a problem, and is not listed as one of its own. */
+  /** A repeat marks a further place of a problem, and is not listed as one of its own. */
   isRepeat: boolean;
 }
 
-interface Moment {
+interface Snapshot {
   text: string;
   selection: string[];
 }
 
-interface Editor extends Moment {
+interface Editor extends Snapshot {
   schema: Schema;
-  scene: Scene;
-  past: Moment[];
-  future: Moment[];
+  graph: Graph;
+  past: Snapshot[];
+  future: Snapshot[];
   problems: Problem[];
   inputs: Record<string, Input>;
   tab: "inspect" | "run";
-  /** The last request to bring something into view. Each is a new object. */
-  sought?: { key?: string; path?: (string | number)[] | null };
+  /** This is the last request to bring something into view. Without `key`, it asks for all. */
+  revealRequest?: { key?: string; path?: (string | number)[] | null };
 }
 
-const MOST_UNDONE = 200;
-const PAUSE_MS = 1000;
-const NOTHING_KNOWN = { containers: {}, children: {}, cases: {} };
+const MAX_UNDO_STEPS = 200;
+const TYPING_PAUSE_MS = 1000;
+const NO_FACTS = { containers: {}, children: {}, cases: {} };
 
 export const useEditor = create<Editor>(() => ({
   text: "{}",
@@ -43,69 +44,71 @@ export const useEditor = create<Editor>(() => ({
   past: [],
   future: [],
   schema: {},
-  scene: sceneFor("{}", NOTHING_KNOWN),
+  graph: graphFor("{}", NO_FACTS),
   problems: [],
   inputs: {},
   tab: "inspect",
 }));
 
-export function sceneFor(text: string, known: Knowledge): Scene {
-  return sceneOf(readCanvas(parse(text) as JsonObject, known));
+export function graphFor(text: string, facts: CompilerFacts): Graph {
+  return graphOf(readCanvas(parse(text) as JsonObject, facts));
 }
 
-export const knownNow = () => useEditor.getState().scene.canvas.known;
+export const currentFacts = () => useEditor.getState().graph.canvas.facts;
 
 let lastEdit = { field: "", at: 0 };
 
+/** Makes a snapshot the current state, and deselects what it no longer has. */
 function show(
-  { text, selection }: Moment,
-  past: Moment[],
-  future: Moment[],
-  known = knownNow(),
+  { text, selection }: Snapshot,
+  past: Snapshot[],
+  future: Snapshot[],
+  facts = currentFacts(),
 ): void {
-  const scene = sceneFor(text, known);
+  const graph = graphFor(text, facts);
   const keys = new Set([
-    ...scene.links.map((l) => l.key),
-    ...scene.canvas.edges.map((e) => edgeKey(e.index)),
+    ...graph.edges.map((edge) => edge.key),
+    ...graph.canvas.edges.map((entry) => edgeKey(entry.index)),
   ]);
-  const kept = selection.filter((key) => scene.boxes.has(key) || keys.has(key));
-  useEditor.setState({ text, scene, selection: kept, past: past.slice(-MOST_UNDONE), future });
+  const kept = selection.filter((key) => graph.nodes.has(key) || keys.has(key));
+  useEditor.setState({ text, graph, selection: kept, past: past.slice(-MAX_UNDO_STEPS), future });
 }
 
-/** As one step that can be undone. Keystrokes in one `field` are one step until a pause. */
+/** Replaces the text in one undo step. Keystrokes in one `field` share a step until a pause. */
 export function replaceText(
   next: string,
   selected?: string[],
   field = "",
-  known = knownNow(),
+  facts = currentFacts(),
 ): void {
   const { text, selection, past } = useEditor.getState();
   if (next === text) {
     if (selected) select(selected);
     return;
   }
-  const goesOn = field && field === lastEdit.field && Date.now() - lastEdit.at < PAUSE_MS;
+  const continuesLastEdit =
+    field && field === lastEdit.field && Date.now() - lastEdit.at < TYPING_PAUSE_MS;
   lastEdit = { field, at: Date.now() };
   show(
     { text: next, selection: selected ?? selection },
-    goesOn ? past : [...past, { text, selection }],
+    continuesLastEdit ? past : [...past, { text, selection }],
     [],
-    known,
+    facts,
   );
 }
 
-/** The change may give the keys to select. */
+/** Makes one edit to the canvas. `change` may return the key, or the keys, to select. */
 export function edit(change: (draft: Draft) => unknown, field = ""): void {
-  const { text, scene } = useEditor.getState();
-  const draft = new Draft(text, scene);
+  const { text, graph } = useEditor.getState();
+  const draft = new Draft(text, graph);
   try {
     const keys = change(draft) as string | string[] | undefined;
-    const next = draft.finish();
-    if (draft.remark) tell(draft.remark);
-    replaceText(next, keys === undefined ? keys : [keys].flat(), field, draft.known);
+    const next = commit(draft);
+    if (draft.notice) notify(draft.notice);
+    replaceText(next, keys === undefined ? keys : [keys].flat(), field, draft.facts);
   } catch (error) {
-    if (!(error instanceof Refusal)) throw error;
-    tell(error.message, "error");
+    if (!(error instanceof EditRefused)) throw error;
+    notify(error.message, "error");
   }
 }
 
@@ -126,15 +129,15 @@ export function select(selection: string[]): void {
   useEditor.setState({ selection });
 }
 
-/** Selects it, brings it into view, and with a path puts the caret in that field. */
-export function seek(key: string | undefined, path?: (string | number)[] | null): void {
+/** Selects a node or an edge and brings it into view. With a path, that field gets the focus. */
+export function reveal(key: string | undefined, path?: (string | number)[] | null): void {
   const tab = path === undefined ? useEditor.getState().tab : "inspect";
-  useEditor.setState({ selection: key ? [key] : [], sought: { key, path }, tab });
+  useEditor.setState({ selection: key ? [key] : [], revealRequest: { key, path }, tab });
 }
 
 export const useSchema = () => useEditor((state) => state.schema);
 
 export function severityAt(problems: Problem[], key: string) {
-  const own = problems.filter((problem) => problem.key === key);
-  return own.find((problem) => problem.severity === "error")?.severity ?? own[0]?.severity;
+  const here = problems.filter((problem) => problem.key === key);
+  return here.find((problem) => problem.severity === "error")?.severity ?? here[0]?.severity;
 }

@@ -1,85 +1,92 @@
-/** The run that is being shown: one that is going on, or a stored one. */
+/** Holds the run that is being shown, which may be going on or be a stored item. */
 import { create } from "zustand";
-import { ask, follow, type Run, type RunEvent, type RunHeading, type Step } from "../api";
-import type { Canvas, CanvasNode } from "../model/canvas";
+import { follow, type Run, type RunEvent, type RunSummary, request, type Step } from "../api";
+import type { Canvas, NodeEntry } from "../model/canvas";
 import { coalesced } from "./checking";
-import { seek, useEditor } from "./editor";
+import { reveal, useEditor } from "./editor";
 import { save } from "./file";
-import { tellError } from "./notices";
+import { notifyError } from "./notices";
 
-export type Light = "running" | "done" | "failed" | "waiting" | "current" | "unvisited";
+export type NodeStatus = "running" | "done" | "failed" | "waiting" | "current" | "unvisited";
 
 interface Runs {
-  order: { message: string; inputs: Record<string, string>; mock: boolean; model: string };
-  /** What has been typed for each question, by its id. */
+  /** This is what the user has entered for the next run. */
+  form: { message: string; inputs: Record<string, string>; mock: boolean; model: string };
+  /** This is what has been typed for each question, by its id. */
   answers: Record<string, string>;
-  stored: RunHeading[];
+  stored: RunSummary[];
   runId?: string;
   run?: Run;
-  /** While this page drives the run. */
-  driver?: AbortController;
-  /** How many of each node are under way, and whether the last of them failed. */
-  heard: Map<string, { running: number; hasFailed: boolean }>;
+  /** This is set while this page drives the run, and aborting it stops the run. */
+  controller?: AbortController;
+  /** By node, the live events say how many instances are running, and whether the last failed. */
+  activity: Map<string, { running: number; hasFailed: boolean }>;
   fault?: string;
-  /** The place in `run.steps` that has been stepped to. */
+  /** The cursor is the index in `run.steps` that the user has stepped to. */
   cursor?: number;
-  lights: Map<string, Light>;
+  statuses: Map<string, NodeStatus>;
 }
 
 export const useRuns = create<Runs>(() => ({
-  order: { message: "", inputs: {}, mock: true, model: "" },
+  form: { message: "", inputs: {}, mock: true, model: "" },
   answers: {},
   stored: [],
-  heard: new Map(),
-  lights: new Map(),
+  activity: new Map(),
+  statuses: new Map(),
 }));
 
 function update(change: Partial<Runs>): void {
-  useRuns.setState((runs) => ({ ...change, lights: lightsOf({ ...runs, ...change }) }));
+  useRuns.setState((runs) => ({ ...change, statuses: statusesOf({ ...runs, ...change }) }));
 }
 
-/** A team's part is named `NODE_ID/PART`. */
+/** Returns the node for a step's label. A part of a team is labelled `NODE_ID/PART`. */
 function nodeKeyOf(label: string, canvas: Canvas): string {
   return canvas.byKey.has(label) ? label : label.replace(/\/[^/]*$/, "");
 }
 
-/** The node of this canvas that a step belongs to, unless that could be any of several. */
-export function nodeOf({ node, within }: Step, canvas: Canvas): CanvasNode | undefined {
-  return within[1] === undefined
-    ? canvas.byKey.get(within[0] ?? nodeKeyOf(node, canvas))
-    : undefined;
+/** Returns the node of this canvas that a step belongs to, unless that could be any of several. */
+export function nodeOf({ node, within }: Step, canvas: Canvas): NodeEntry | undefined {
+  if (within.length > 1) return undefined;
+  return canvas.byKey.get(within[0] ?? nodeKeyOf(node, canvas));
 }
 
-function lightsOf({ run, heard, cursor }: Runs): Map<string, Light> {
-  const { canvas } = useEditor.getState().scene;
-  const lights = new Map<string, Light>();
-  const light = (step: Step, how: Light) => lights.set(nodeOf(step, canvas)?.key ?? "", how);
-  const steps = run?.steps.slice(0, cursor === undefined ? cursor : cursor + 1) ?? [];
-  for (const step of steps) light(step, step.hasFailed ? "failed" : "done");
-  const last = steps.at(-1);
-  if (cursor !== undefined) return last ? light(last, "current") : lights;
-  // What is heard comes before its step is fetched, but may name a subflow's node by one of our ids.
-  const hasSubflows = canvas.nodes.some((node) => node.type === "subflow");
-  for (const [label, { running, hasFailed }] of heard) {
-    const key = nodeKeyOf(label, canvas);
-    const how = running ? "running" : hasFailed ? "failed" : !hasSubflows && "done";
-    if (how && lights.get(key) !== "running") lights.set(key, how);
+function statusesOf({ run, activity, cursor }: Runs): Map<string, NodeStatus> {
+  const { canvas } = useEditor.getState().graph;
+  const statuses = new Map<string, NodeStatus>();
+  const setStatus = (step: Step, status: NodeStatus) =>
+    statuses.set(nodeOf(step, canvas)?.key ?? "", status);
+  const allSteps = run?.steps ?? [];
+  const steps = cursor === undefined ? allSteps : allSteps.slice(0, cursor + 1);
+  for (const step of steps) setStatus(step, step.hasFailed ? "failed" : "done");
+  if (cursor !== undefined) {
+    const current = steps.at(-1);
+    if (current) setStatus(current, "current");
+    return statuses;
   }
-  for (const question of run?.questions ?? []) lights.set(question.node, "waiting");
-  return lights;
+  // An event arrives before its step is fetched, but a subflow's node may share an id with ours.
+  const hasSubflows = canvas.nodes.some((entry) => entry.type === "subflow");
+  for (const [label, { running, hasFailed }] of activity) {
+    const key = nodeKeyOf(label, canvas);
+    if (statuses.get(key) === "running") continue;
+    if (running) statuses.set(key, "running");
+    else if (hasFailed) statuses.set(key, "failed");
+    else if (!hasSubflows) statuses.set(key, "done");
+  }
+  for (const question of run?.questions ?? []) statuses.set(question.node, "waiting");
+  return statuses;
 }
 
 export async function listRuns(): Promise<void> {
-  await ask("runs").then(({ runs }) => useRuns.setState({ stored: runs }), tellError);
+  await request("runs").then(({ runs }) => useRuns.setState({ stored: runs }), notifyError);
 }
 
 async function fetchRun(): Promise<void> {
   const { runId, run: before } = useRuns.getState();
   if (!runId) return;
-  const fresh = await ask("run", { run: runId, after: before?.steps.at(-1)?.number ?? 0 });
+  const fresh = await request("run", { run: runId, after: before?.steps.at(-1)?.number ?? 0 });
   const now = useRuns.getState();
   if (now.runId !== runId) return;
-  // Another answer has come meanwhile, which may be the older of the two.
+  // Another response has come meanwhile, which may be the older of the two.
   if (now.run !== before) return fetchRun();
   update({ run: { ...fresh, steps: [...(before?.steps ?? []), ...fresh.steps] } });
 }
@@ -87,23 +94,23 @@ async function fetchRun(): Promise<void> {
 export const fetchRunSoon = coalesced(fetchRun, 100);
 
 export async function showRun(runId: string | undefined): Promise<void> {
-  update({ runId, run: undefined, heard: new Map(), fault: undefined, cursor: undefined });
-  await fetchRun().catch(tellError);
+  update({ runId, run: undefined, activity: new Map(), fault: undefined, cursor: undefined });
+  await fetchRun().catch(notifyError);
 }
 
 export function stepTo(cursor: number | undefined): void {
   update({ cursor });
   const step = cursor === undefined ? undefined : useRuns.getState().run?.steps[cursor];
-  if (step) seek(nodeOf(step, useEditor.getState().scene.canvas)?.key);
+  if (step) reveal(nodeOf(step, useEditor.getState().graph.canvas)?.key);
 }
 
 export function startRun(): Promise<void> {
-  const { inputs, model, ...order } = useRuns.getState().order;
+  const { inputs, model, ...form } = useRuns.getState().form;
   const wanted = useEditor.getState().inputs;
   const given = Object.entries(inputs).filter(([key, text]) => text && Object.hasOwn(wanted, key));
   useEditor.setState({ tab: "run" });
   return drive("start", {
-    ...order,
+    ...form,
     inputs: Object.fromEntries(given),
     model: model.trim() || null,
   });
@@ -113,54 +120,56 @@ export function resumeRun(question?: string, answer?: string): Promise<void> {
   return drive("resume", { run: useRuns.getState().runId, question, answer });
 }
 
-async function drive(how: "start" | "resume", order: object): Promise<void> {
-  if (useRuns.getState().driver) return;
-  const driver = new AbortController();
-  useRuns.setState({ driver });
+/** Saves the canvas, has the server run it, and follows the run until it stops. */
+async function drive(how: "start" | "resume", body: object): Promise<void> {
+  if (useRuns.getState().controller) return;
+  const controller = new AbortController();
+  useRuns.setState({ controller });
   try {
     if (!(await save())) return;
-    const { runId, events } = await follow(how, order, driver.signal);
+    const { runId, events } = await follow(how, body, controller.signal);
     const { run } = useRuns.getState();
-    const goingOn = how === "resume" && run ? { ...run, questions: [], error: null } : undefined;
-    update({ runId, run: goingOn, heard: new Map(), fault: undefined, cursor: undefined });
-    for await (const some of events) hear(some);
+    const resumed = how === "resume" && run ? { ...run, questions: [], error: null } : undefined;
+    update({ runId, run: resumed, activity: new Map(), fault: undefined, cursor: undefined });
+    for await (const batch of events) applyEvents(batch);
   } catch (error) {
-    if (!driver.signal.aborted) tellError(error);
+    if (!controller.signal.aborted) notifyError(error);
   } finally {
-    // One that could not start was never stored.
+    // This fails for a run that could not start, as that was never stored.
     await fetchRun().catch(() => {
       const { run } = useRuns.getState();
       if (run) update({ run: { ...run, status: "stopped" } });
     });
-    const heard = [...useRuns.getState().heard].filter(([, one]) => one.hasFailed);
-    update({
-      driver: undefined,
-      heard: new Map(heard.map(([k, one]) => [k, { ...one, running: 0 }])),
-    });
+    // Nothing is running any more, so only the failures are still worth showing.
+    const activity: Runs["activity"] = new Map();
+    for (const [label, { hasFailed }] of useRuns.getState().activity) {
+      if (hasFailed) activity.set(label, { running: 0, hasFailed });
+    }
+    update({ controller: undefined, activity });
     await listRuns();
   }
 }
 
-function hear(events: RunEvent[]): void {
-  const heard = new Map(useRuns.getState().heard);
-  for (const one of events) {
-    if (one.event === "ended") {
-      update({ fault: [one.error, one.hint].filter(Boolean).join("\n") || undefined });
+function applyEvents(events: RunEvent[]): void {
+  const activity = new Map(useRuns.getState().activity);
+  for (const item of events) {
+    if (item.event === "ended") {
+      update({ fault: [item.error, item.hint].filter(Boolean).join("\n") || undefined });
       continue;
     }
-    const running = (heard.get(one.node)?.running ?? 0) + (one.event === "started" ? 1 : -1);
-    if (one.event === "waiting") heard.delete(one.node);
-    else heard.set(one.node, { running, hasFailed: one.event === "failed" });
+    const running = (activity.get(item.node)?.running ?? 0) + (item.event === "started" ? 1 : -1);
+    if (item.event === "waiting") activity.delete(item.node);
+    else activity.set(item.node, { running, hasFailed: item.event === "failed" });
   }
-  update({ heard });
-  if (events.some((one) => one.event !== "ended")) fetchRunSoon();
+  update({ activity });
+  if (events.some((item) => item.event !== "ended")) fetchRunSoon();
 }
 
-/** Containers and conditions are no steps, so nothing is said of those that have no light. */
-export function useLight(key: string, isStep: boolean): Light | undefined {
+/** Returns the status to show. A node that is no step, such as a container, is never unvisited. */
+export function useNodeStatus(key: string, isStep: boolean): NodeStatus | undefined {
   const isShown = useEditor((editor) => editor.tab === "run");
-  const light = useRuns(
-    (runs) => runs.lights.get(key) ?? (runs.run && isStep ? "unvisited" : undefined),
+  const status = useRuns(
+    (runs) => runs.statuses.get(key) ?? (runs.run && isStep ? "unvisited" : undefined),
   );
-  return isShown || light === "running" || light === "waiting" ? light : undefined;
+  return isShown || status === "running" || status === "waiting" ? status : undefined;
 }

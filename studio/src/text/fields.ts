@@ -1,23 +1,21 @@
-/** The format's fields, whichever way a file spells them. */
+/** Reads and writes the format's fields, whichever way a file spells them. */
 import { excerpt, isObject, type Json, type JsonObject, newObject } from "./json";
 
-/** A field, a place in a list, or one of the user's own keys, which has only one spelling. */
+/** A step is a field, an index, or one of the user's own keys, which has only one spelling. */
 type Step = string | number | { key: string };
 export type Path = Step[];
 
+/** Returns the path as the compiler writes it. */
 export function plain(path: Path): (string | number)[] {
   return path.map((step) => (typeof step === "object" ? step.key : step));
 }
 
-function slotOf(holder: Json, step: Step): string | number {
-  return typeof step === "object"
-    ? step.key
-    : typeof step === "number"
-      ? step
-      : spelling(holder, step);
+function memberName(holder: Json, step: Step): string | number {
+  if (typeof step === "string") return spelling(holder, step);
+  return typeof step === "number" ? step : step.key;
 }
 
-/** The name under which the object has this field: as given, or in snake_case. */
+/** Returns the name under which the object has this field: as given, or in snake_case. */
 export function spelling(object: Json | undefined, name: string): string {
   const snake = name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
   return isObject(object) && isEmpty(object[name]) && snake in object ? snake : name;
@@ -31,7 +29,7 @@ export function isEmpty(value: Json | undefined): boolean {
 export function get(value: Json | undefined, ...path: Path): Json | undefined {
   return path.reduce<Json | undefined>((outer, step) => {
     if (typeof step === "number") return Array.isArray(outer) ? outer[step] : undefined;
-    return isObject(outer) ? outer[slotOf(outer, step)] : undefined;
+    return isObject(outer) ? outer[memberName(outer, step)] : undefined;
   }, value);
 }
 
@@ -43,43 +41,46 @@ export function textAt(value: Json | undefined, ...path: Path): string {
   return asText(get(value, ...path));
 }
 
-/** One name may stand for a list of one. */
+/** Returns a list of strings. A single string stands for a list of one. */
 export function textsAt(value: Json | undefined, ...path: Path): string[] {
   const found = get(value, ...path);
   return Array.isArray(found) ? found.map(asText) : [asText(found)].filter(Boolean);
 }
 
-/** Makes the objects on the way. `undefined` removes the field, and any field that this empties. */
+/**
+ * Sets a value, and makes the objects on the way to it. `undefined` removes the field, and any
+ * field around it that is then empty.
+ */
 export function put(holder: JsonObject | Json[], path: Path, value: Json | undefined): void {
   const [step, ...rest] = path as [Step, ...Path];
-  const slots = holder as Record<string | number, Json>;
-  const name = slotOf(holder, step);
+  const members = holder as Record<string | number, Json>;
+  const name = memberName(holder, step);
   if (!rest.length) {
-    if (value !== undefined) slots[name] = value;
+    if (value !== undefined) members[name] = value;
     else if (Array.isArray(holder)) holder.splice(name as number, 1);
-    else delete slots[name];
+    else delete members[name];
     return;
   }
-  let inner = slots[name];
+  let inner = members[name];
   if (typeof inner !== "object" || !inner || Array.isArray(inner) !== Number.isInteger(rest[0])) {
     if (value === undefined) return;
-    inner = slots[name] = Number.isInteger(rest[0]) ? [] : newObject();
+    inner = members[name] = Number.isInteger(rest[0]) ? [] : newObject();
   }
   put(inner, rest, value);
-  if (isEmpty(inner) && typeof step === "string") delete slots[name];
+  if (isEmpty(inner) && typeof step === "string") delete members[name];
 }
 
-/** The first of `stem`, `stem_2`, `stem_3` and so on that is free. */
+/** Returns the first of `stem`, `stem_2`, `stem_3` and so on that is free. */
 export function freeName(stem: string, taken: { has(name: string): boolean }): string {
   let name = stem;
   for (let number = 2; taken.has(name); number++) name = `${stem}_${number}`;
   return name;
 }
 
-/** The JSON that the file has there. Empty if it has none. */
+/** Returns the JSON text that the file has at this path, or nothing if it has none. */
 export function sourceAt(root: Json, path: Path): string {
   const holder = get(root, ...path.slice(0, -1));
   return typeof holder === "object" && holder
-    ? excerpt(holder, slotOf(holder, path.at(-1) as Step))
+    ? excerpt(holder, memberName(holder, path.at(-1) as Step))
     : "";
 }

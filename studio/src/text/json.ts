@@ -1,6 +1,6 @@
 /**
- * JSON that remembers how it was written. `parse` gives plain objects to change in place, and
- * `print` writes anew only what has changed, so that a diff shows the edit and nothing else.
+ * Parses and prints JSON, and remembers how it was written. `parse` gives plain objects to change
+ * in place, and `print` rewrites only what has changed, so that a diff shows nothing but the edit.
  */
 import { parseTree, type Node as Syntax } from "jsonc-parser";
 
@@ -8,15 +8,18 @@ export type Json = null | boolean | number | string | Json[] | JsonObject;
 export type JsonObject = { [name: string]: Json };
 type Holder = Json[] | JsonObject;
 
+/** A member is a field of an object or an item of a list, as it was written. */
 interface Member {
   name: string;
-  /** From the end of the member before it, and then the name with its colon. */
+  /** The gap is the comma and the white space after the member before it. */
   gap: string;
+  /** The head is the name with its colon, which an item of a list doesn't have. */
   head: string;
   value: Json;
   text: string;
 }
 
+/** An origin is an object or a list as it was written. */
 interface Origin {
   text: string;
   members: Member[];
@@ -24,19 +27,20 @@ interface Origin {
 }
 
 interface Style {
-  step: string;
+  indentStep: string;
   newline: string;
 }
 
 const WIDTH = 100;
 const origins = new WeakMap<Holder, Origin>();
-const newcomers = new WeakSet<Holder>();
+/** The user has typed these values, so they are printed as they were typed. */
+const typedValues = new WeakSet<Holder>();
 
 export function isObject(value: unknown): value is JsonObject {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
-/** With no prototype, so that `__proto__` is a name like any other. */
+/** Makes an object with no prototype, so that `__proto__` is a name like any other. */
 export function newObject(): JsonObject {
   return Object.create(null);
 }
@@ -50,31 +54,33 @@ function read(syntax: Syntax, source: string): Json {
   if (!syntax.children) return syntax.value;
   let end = syntax.offset + 1;
   const members = syntax.children.map((child): Member => {
-    const [name, inner] = child.type === "property" ? (child.children as Syntax[]) : [null, child];
-    const at = inner as Syntax;
+    const [name, value] =
+      child.type === "property" ? (child.children as [Syntax, Syntax]) : [null, child];
     const gap = source.slice(end, child.offset);
-    end = at.offset + at.length;
-    const [head, text] = [source.slice(child.offset, at.offset), source.slice(at.offset, end)];
-    return { name: name?.value ?? "", gap, head, value: read(at, source), text };
+    end = value.offset + value.length;
+    const head = source.slice(child.offset, value.offset);
+    const text = source.slice(value.offset, end);
+    return { name: name?.value ?? "", gap, head, value: read(value, source), text };
   });
   const holder: Holder =
     syntax.type === "array"
       ? members.map((member) => member.value)
       : Object.assign(newObject(), Object.fromEntries(members.map((m) => [m.name, m.value])));
   const last = syntax.offset + syntax.length;
-  const [text, closingGap] = [source.slice(syntax.offset, last), source.slice(end, last - 1)];
-  origins.set(holder, { text, members, closingGap });
+  const text = source.slice(syntax.offset, last);
+  origins.set(holder, { text, members, closingGap: source.slice(end, last - 1) });
   return holder;
 }
 
-/** In the file's order, which JavaScript does not keep for names that are numbers. */
+/** Returns the names in the file's order, which JavaScript doesn't keep for numeric names. */
 export function namesIn(object: JsonObject): string[] {
   const written = origins.get(object)?.members.map((member) => member.name) ?? [];
   return [...new Set([...written.filter((name) => name in object), ...Object.keys(object)])];
 }
 
+/** Renames a field, which keeps its place in the object. */
 export function rename(object: JsonObject, from: string, to: string): void {
-  const member = origins.get(object)?.members.find((one) => one.name === from);
+  const member = origins.get(object)?.members.find((other) => other.name === from);
   if (member) {
     member.name = to;
     member.head = JSON.stringify(to) + member.head.slice(member.head.lastIndexOf('"') + 1);
@@ -83,35 +89,37 @@ export function rename(object: JsonObject, from: string, to: string): void {
   delete object[from];
 }
 
-/** The whole file again, after `value`, which was parsed from `text`, has been changed. */
+/** Returns the file's new text, after `value`, which was parsed from `text`, has been changed. */
 export function print(value: Json, text: string): string {
   const style = {
-    step: /\n([ \t]+)\S/.exec(text)?.[1] ?? "  ",
+    indentStep: /\n([ \t]+)\S/.exec(text)?.[1] ?? "  ",
     newline: text.includes("\r\n") ? "\r\n" : "\n",
   };
-  const [start, end] = [text.length - text.trimStart().length, text.trimEnd().length];
-  return text.slice(0, start) + written(value, "", style) + text.slice(end);
+  const start = text.length - text.trimStart().length;
+  const end = text.trimEnd().length;
+  return text.slice(0, start) + printValue(value, "", style) + text.slice(end);
 }
 
-/** One member of what was parsed, spelt as in the file. */
+/** Returns the text of one member as the file spells it, without the indent of its place. */
 export function excerpt(holder: Holder, name: string | number): string {
   const members = origins.get(holder)?.members ?? [];
   const member =
-    typeof name === "number" ? members[name] : members.find((one) => one.name === name);
+    typeof name === "number" ? members[name] : members.find((other) => other.name === name);
   const text = (member?.text ?? "").replaceAll("\r\n", "\n");
   const indents = [...text.matchAll(/\n([ \t]*)\S/g)].map((match) => match[1]?.length ?? 0);
   const least = indents.reduce((a, b) => Math.min(a, b), indents[0] ?? 0);
   return text.replace(new RegExp(`\\n[ \\t]{${least}}`, "g"), "\n");
 }
 
-/** Of an object as it was parsed, for a place at the same depth. */
+/** Copies an object as it was parsed. The copy keeps its indent, and so suits the same depth. */
 export function copy(object: JsonObject): JsonObject {
   return parse(origins.get(object)?.text ?? JSON.stringify(object)) as JsonObject;
 }
 
 /**
- * What a person has typed, to be written as it is but for its indent. Throws if it is not JSON
- * that a canvas can hold. A number comes as a stand-in, since JavaScript would round a long one.
+ * Parses what the user has typed, so that it is printed as it is but for its indent. It throws if
+ * that is not JSON that a canvas can hold. JavaScript would round a long number, so a number is
+ * returned as an empty list that prints as its digits.
  */
 export function typed(text: string): Json {
   JSON.parse(text, (_, value) => {
@@ -124,7 +132,7 @@ export function typed(text: string): Json {
     value = [];
     origins.set(value, { text: text.trim(), members: [], closingGap: "" });
   }
-  if (typeof value === "object" && value) newcomers.add(value);
+  if (typeof value === "object" && value) typedValues.add(value);
   return value;
 }
 
@@ -136,24 +144,28 @@ function refuseRepeats(value: Json): void {
   for (const member of members) refuseRepeats(member.value);
 }
 
-function written(value: Json, indent: string, style: Style): string {
+function printValue(value: Json, indent: string, style: Style): string {
   if (typeof value !== "object" || !value) return JSON.stringify(value);
   const origin = origins.get(value);
-  if (origin && newcomers.has(value)) return origin.text.replace(/\r?\n/g, style.newline + indent);
+  if (origin && typedValues.has(value))
+    return origin.text.replace(/\r?\n/g, style.newline + indent);
   const members = membersOf(value, origin);
   const [open, close] = Array.isArray(value) ? "[]" : "{}";
   if (!members.length) return origin && !origin.members.length ? origin.text : `${open}${close}`;
 
   const text = (member: Partial<Member>, now: Json, at: string) => {
     const isSame = member.text && member.value === now && (typeof now !== "object" || !now);
-    return member.head + (isSame ? (member.text as string) : written(now, at, style));
+    return member.head + (isSame ? (member.text as string) : printValue(now, at, style));
   };
+  // The old layout is kept, unless that makes a line too long that used to fit.
   const [first, ...others] = origin?.members ?? [];
   if (origin && first) {
-    const usual = others.at(-1)?.gap ?? (first.gap.includes("\n") ? `,${first.gap}` : ", ");
+    const usualGap = others.at(-1)?.gap ?? (first.gap.includes("\n") ? `,${first.gap}` : ", ");
     let at = indent;
     const parts = members.map(([member, now], index) => {
-      const gap = !index ? first.gap : member === first ? usual : (member.gap ?? usual);
+      // The first gap has no comma, so it stays in front when its member moves.
+      let gap = first.gap;
+      if (index > 0) gap = member === first ? usualGap : (member.gap ?? usualGap);
       at = /\n([ \t]*)$/.exec(gap)?.[1] ?? at;
       return gap + text(member, now, at);
     });
@@ -161,7 +173,8 @@ function written(value: Json, indent: string, style: Style): string {
     const fits = (line: string) => !line.includes("\n") && indent.length + line.length < WIDTH;
     if (whole === origin.text || fits(whole) || !fits(origin.text)) return whole;
   }
-  const inner = indent + style.step;
+  // Otherwise it goes on one line if it fits, and else each member gets a line.
+  const inner = indent + style.indentStep;
   const parts = members.map(([member, now]) => text(member, now, inner));
   const line = `${open}${parts.join(", ")}${close}`;
   const isList = Array.isArray(value) && value.some(isObject);
@@ -170,7 +183,7 @@ function written(value: Json, indent: string, style: Style): string {
   return `${open}${gap}${parts.join(`,${gap}`)}${style.newline}${indent}${close}`;
 }
 
-/** Each value that it holds now, with how that was written, if it was. */
+/** Pairs each value that the holder has now with how it was written, unless it is new. */
 function membersOf(holder: Holder, origin?: Origin): [Partial<Member>, Json][] {
   const before = origin?.members ?? [];
   if (Array.isArray(holder)) {

@@ -1,4 +1,4 @@
-"""A studio in a process of its own, and its page as a person uses it."""
+"""Starts a studio in a process of its own, and uses its page as a person would."""
 
 import json
 import shutil
@@ -27,7 +27,7 @@ def chromium():
 
 @contextmanager
 def served(canvas, *options):
-    """Gives the address that the command prints."""
+    """Runs `canvasc studio`, and yields the address that it prints."""
     with Started("studio", canvas, *options) as started:
         wait_until(lambda: "\n" in started.read("stdout") or started.process.exitcode)
         yield started.read("stdout").strip()
@@ -36,6 +36,7 @@ def served(canvas, *options):
 
 @contextmanager
 def opened(browser, address, canvas, **options):
+    """Yields the page, and fails if it throws an error or calls any other server."""
     size = {"width": 1500, "height": 940}
     with browser.new_context(**{"viewport": size} | options) as context:
         page, faults = context.new_page(), []
@@ -48,6 +49,8 @@ def opened(browser, address, canvas, **options):
 
 
 class Studio:
+    """A page object for the studio, which has `file` open."""
+
     def __init__(self, page, file):
         self.page, self.file = page, file
         self.side = page.get_by_role("tabpanel")
@@ -57,7 +60,7 @@ class Studio:
     def node(self, id_):
         return self.page.locator(f".react-flow__node[data-id={json.dumps(id_)}]")
 
-    def port(self, id_, name="out"):
+    def handle(self, id_, name="out"):
         return self.node(id_).locator(f".source[data-handleid={json.dumps(name)}]")
 
     def button(self, name):
@@ -67,18 +70,18 @@ class Studio:
         return self.side.get_by_label(label, exact=True)
 
     def at(self, element, x=0.5, y=0.5):
-        """A point of an element, or of a node by its id."""
-        box = (
-            self.node(element) if isinstance(element, str) else element
-        ).bounding_box()
+        """Returns a point of an element, or of a node that is given by its id."""
+        if isinstance(element, str):
+            element = self.node(element)
+        box = element.bounding_box()
         return box["x"] + box["width"] * x, box["y"] + box["height"] * y
 
     def foot_of(self, container):
         x, y = self.at(container, y=1)
         return x, y - 8
 
-    def board_at(self, x, y):
-        return self.at(self.page.locator(".board"), x, y)
+    def pane_at(self, x, y):
+        return self.at(self.page.locator(".flow"), x, y)
 
     def drag(self, start, end):
         mouse = self.page.mouse
@@ -96,8 +99,8 @@ class Studio:
         self.drag(self.at(palette.get_by_role("button", name=title, exact=True)), point)
         self.fill(**fields)
 
-    def connect(self, source, port, target):
-        self.drag(self.at(self.port(source, port)), self.at(target))
+    def connect(self, source, handle, target):
+        self.drag(self.at(self.handle(source, handle)), self.at(target))
 
     def select(self, id_):
         self.node(id_).locator("header b").click()
@@ -122,6 +125,8 @@ class Studio:
     def expect_run(self, status):
         expect(self.side.locator("output")).to_have_text(status)
 
-    def lit(self, how):
-        nodes = self.page.locator(f".react-flow__node:has(> [data-light={how}])")
+    def nodes_with_status(self, status):
+        nodes = self.page.locator(
+            f".react-flow__node:has(> [data-node-status={status}])"
+        )
         return {node.get_attribute("data-id") for node in nodes.all()}
