@@ -96,10 +96,9 @@ def test_support_triage_is_drawn_mended_built_and_run(studio):
         "Built generated/support_triage"
     )
     built = Path("generated/support_triage/agent.py")
-    assert (
-        built.read_text()
-        == (PROJECT / "tests/goldens/support_triage/agent.py").read_text()
-    )
+    golden = (PROJECT / "tests/goldens/support_triage/agent.py").read_text()
+    # The header names the canvas's file.
+    assert built.read_text() == golden.replace("support_triage.json", "canvas.json")
 
     page.run("I was charged twice")
     page.expect_run("finished")
