@@ -90,6 +90,11 @@ def attributes_of(package):
     ]
 
 
+def make_runs_meet(package, count):
+    meet = next(a for a in agents_used_by(package.root) if a.name == "meet")
+    meet.function.__globals__["barrier"] = asyncio.Barrier(count)
+
+
 def four_ways(package, script):
     shared = {"records_calls": True, "records_prompts": True, "throttle": Throttle(2)}
     return [
@@ -121,8 +126,7 @@ def test_four_runs_of_one_package_at_once_each_get_their_own(
 ):
     with LoadedPackage(build(NESTED, FILES)) as package:
         before = attributes_of(package)
-        meet = next(a for a in agents_used_by(package.root) if a.name == "meet")
-        meet.function.__globals__["barrier"] = asyncio.Barrier(4)
+        make_runs_meet(package, 4)
         results = run_at_once(map(runtime_for, four_ways(package, SCRIPT)))
         check_four_ways(results, models)
         assert attributes_of(package) == before

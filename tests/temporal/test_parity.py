@@ -1,4 +1,4 @@
-"""A run means the same on Temporal, however often it is written down and taken up again."""
+"""A run means the same on Temporal, however often it is checkpointed and restored."""
 
 import asyncio
 from collections import Counter
@@ -16,7 +16,7 @@ from canvasc.run.package.loaded import LoadedPackage
 from canvasc.run.temporal import dispatch
 from canvasc.run.temporal.connection import Server
 from canvasc.run.temporal.runtime import TemporalRuntime
-from canvasc.run.temporal.steps import Steps
+from canvasc.run.temporal.steps import StepRunner
 from canvasc.run.temporal.worker import working
 from canvasc.run.temporal.workflow import Run
 
@@ -27,7 +27,7 @@ from ..support.running import write_package
 
 @pytest.fixture
 def compare(temporal, tmp_path_factory, monkeypatch):
-    """Two turns of a canvas on each. Gives what both did, and checks that it replays."""
+    """Runs two turns on the scheduler and on Temporal, and checks that the history replays."""
     server, store = Server.named({}), Store(tmp_path_factory.mktemp("store"))
 
     def loaded(folder, prompts):
@@ -39,7 +39,7 @@ def compare(temporal, tmp_path_factory, monkeypatch):
 
     async def on_temporal(workflow, messages):
         runtime = TemporalRuntime(Overrides(workflow), server, store)
-        async with working(server, [Steps(workflow, 8)], 8):
+        async with working(server, [StepRunner(workflow, 8)], 8):
             turns, run_id = await turns_of(runtime, messages)
         history = (
             await (await server.connect()).get_workflow_handle(run_id).fetch_history()
@@ -49,8 +49,8 @@ def compare(temporal, tmp_path_factory, monkeypatch):
         ).replay_workflow(history)
         return turns
 
-    def both(drawn, files, most_events, messages=("yes", "Again")):
-        monkeypatch.setattr(dispatch, "_MOST_EVENTS", most_events)
+    def both(drawn, files, max_events, messages=("yes", "Again")):
+        monkeypatch.setattr(dispatch, "_MAX_EVENTS", max_events)
         folder = write_package(
             compiled(drawn, files), tmp_path_factory.mktemp("parity")
         )
@@ -90,7 +90,7 @@ async def turns_of(runner, messages):
 def test_random_canvases(seed, compare, mcp_port, monkeypatch):
     monkeypatch.setenv("TEST_TOKEN", "hunter2")
     drawer = WorkingDrawer(Random(seed), mcp_port, for_agents=seed % 3 == 0)
-    compare(drawer.canvas(2), drawer.files, most_events=[4, 2000, 15, 4][seed % 4])
+    compare(drawer.canvas(2), drawer.files, max_events=[4, 2000, 15, 4][seed % 4])
 
 
 STEPS = """

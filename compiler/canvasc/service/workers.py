@@ -13,13 +13,13 @@ from .reporting import SILENT, Reporter
 
 if TYPE_CHECKING:
     from ..run.temporal.connection import Server
-    from ..run.temporal.steps import Steps
+    from ..run.temporal.steps import StepRunner
 
 
 class Worker(NamedTuple):
     server: "Server"
     # Each workflow's steps, with the canvas or the package that they are from.
-    workflows: list[tuple[Path, "Steps"]]
+    workflows: list[tuple[Path, "StepRunner"]]
     concurrency: int
 
     def working(self) -> AbstractAsyncContextManager[object]:
@@ -53,13 +53,13 @@ def prepared_worker(
             for source in sources
         ]
         from ..run.temporal.connection import Server
-        from ..run.temporal.steps import Steps
+        from ..run.temporal.steps import StepRunner
 
         # A `.env` that has just been read may name the server.
         server, workflows = Server.named(server_options), []
         for source, package in zip(sources, packages, strict=True):
-            steps = Steps(package, concurrency)
-            if lack := steps.lack():
+            steps = StepRunner(package, concurrency)
+            if lack := steps.missing_settings():
                 text = f"{lack}; runs that need it will fail here"
                 reporter.warning(str(source), text)
             workflows.append((source, steps))

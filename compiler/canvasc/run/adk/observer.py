@@ -1,4 +1,8 @@
-"""Following a run on ADK's Runner: which nodes ran, and in what order on the canvas."""
+"""Observes a run on ADK's Runner, to report it as the scheduler would.
+
+ADK yields events in the order in which they finish. This plugin works out from its
+callbacks which nodes ran, with what results, and in what order on the canvas.
+"""
 
 import asyncio
 from collections import Counter, defaultdict
@@ -29,14 +33,16 @@ from ..results import path_in, result_in, tokens_in
 
 @dataclass
 class _Visit:
+    """A visit is one run of a node."""
+
     name: str
     label: str
     began: float = 0
-    # None until it has finished.
+    # It is None until the node has finished.
     outcome: Outcome | None = None
 
 
-# Visits, and the lanes of each fan-out.
+# A lane is a sequence of visits. A fan-out in it is a list of lanes, one for each branch.
 _Lane = list["_Visit | list[_Lane]"]
 
 
@@ -44,16 +50,17 @@ class AdkObserver(BasePlugin):
     def __init__(self, root: BaseNode, shim: Shim) -> None:
         super().__init__("canvasc")
         self._root, self._shim = root, shim
-        self._leaves = {leaf.name: leaf for leaf, _ in leaves_of(root, shim)}
-        self._labels = {
-            leaf.name: own.node_of(leaf) for leaf, own in leaves_of(root, shim)
-        }
+        leaves = list(leaves_of(root, shim))
+        self._leaves = {leaf.name: leaf for leaf, _ in leaves}
+        self._labels = {leaf.name: own.node_of(leaf) for leaf, own in leaves}
+        # This maps the name of each agent in a leaf to that leaf's.
         self._leaf_of = {
             member.name: leaf.name
             for leaf in self._leaves.values()
             for member in walk(leaf)
         }
-        self._callers = {
+        # This does the same for the agents that a leaf has as tools, or runs as its body.
+        self._calling_leaf = {
             inner.name: leaf.name
             for leaf in self._leaves.values()
             for inner in agents_used_by(leaf)
@@ -64,17 +71,18 @@ class AdkObserver(BasePlugin):
     def begin_turn(self, journal: Journal | None, listener: Listener | None) -> None:
         self._journal, self._listener = journal, listener or (lambda progress: None)
         self.root_context: InvocationContext | None = None
+        # This is the name of the innermost agent that has raised.
         self.blamed = ""
-        # By leaf: those of the nodes that are its tools, which have no events here.
-        self._tools_tokens: Counter[str] = Counter()
+        # A leaf's agent tools make no events here, so their tokens are counted apart.
+        self._tool_tokens: Counter[str] = Counter()
         self._top: _Lane = []
-        # By the name of the child of a ParallelAgent that each is for.
+        # Each child of a ParallelAgent has a lane, under its name.
         self._lanes: dict[str, _Lane] = {}
-        self._began: dict[str, _Visit] = {}
+        self._running: dict[str, _Visit] = {}
         self._events: dict[str, list[Event]] = defaultdict(list)
 
     def results_and_path(self) -> tuple[dict[str, Any], list[str]]:
-        """In canvas order, whatever order they finished in."""
+        """Returns both in canvas order, whatever order the nodes finished in."""
         visits = list(self._visits(self._top))
         ordered = (visits[i] for i in self._shim.canvas_order([v.name for v in visits]))
         return results_and_path(
@@ -82,31 +90,26 @@ class AdkObserver(BasePlugin):
         )
 
     def visits_as_json(self) -> list[Any]:
-        return [
-            [v.name, v.label, v.outcome and [v.outcome.result, v.outcome.path]]
-            for v in self._visits(self._top)
-        ]
+        stored = []
+        for visit in self._visits(self._top):
+            outcome = visit.outcome and [visit.outcome.result, visit.outcome.path]
+            stored.append([visit.name, visit.label, outcome])
+        return stored
 
-    def recall(self, visits: list[Any]) -> None:
+    def restore(self, visits: list[Any]) -> None:
         """Goes on from a turn that paused."""
-        for name, label, done in visits:
-            self._top.append(
-                _Visit(name, label, 0, done and Outcome(result=done[0], path=done[1]))
-            )
+        for name, label, stored in visits:
+            outcome = Outcome(result=stored[0], path=stored[1]) if stored else None
+            self._top.append(_Visit(name, label, outcome=outcome))
 
     @asynccontextmanager
-    async def watching_bodies(self) -> AsyncIterator[None]:
-        """Each run of a map's body or a subflow gets a watcher of its own."""
-        nested: Any = next(
-            (
-                a
-                for a in agents_used_by(self._root)
-                if self._shim.role_of(a) == Role.NESTED
-            ),
-            None,
-        )
-
-        # When each map began. Its context is kept, so that no other gets its id.
+    async def observing_bodies(self) -> AsyncIterator[None]:
+        """Gives each map element and each subflow an observer of its own."""
+        agents = agents_used_by(self._root)
+        all_nested = (a for a in agents if self._shim.role_of(a) == Role.NESTED)
+        # Any of them will do, as they share the hook that is set below.
+        nested: Any = next(all_nested, None)
+        # This has when each map began. Its context is kept, so that no other gets its id.
         began: dict[int, tuple[float, InvocationContext]] = {}
 
         async def run_body(ctx: InvocationContext, start: Any) -> Any:
@@ -115,17 +118,16 @@ class AdkObserver(BasePlugin):
             others = [
                 p for p in ctx.plugin_manager.plugins if not isinstance(p, AdkObserver)
             ]
+            start_time, _ = began.setdefault(id(ctx), (time(), ctx))
+            plugins = [inner, *others]
             try:
-                with recording_inside(
-                    began.setdefault(id(ctx), (time(), ctx))[0], start.identity
-                ):
+                with recording_inside(start_time, start.identity):
                     ending = await nested.run_on_adk(
-                        ctx, start, [inner, *others], inner.hear
+                        ctx, start, plugins, inner.on_event
                     )
             except Exception as error:
-                raise self._shim.error(
-                    self._shim.message_for(inner.blamed, error)
-                ) from error
+                message = self._shim.message_for(inner.blamed, error)
+                raise self._shim.error(message) from error
             return ending._replace(path=inner.results_and_path()[1])
 
         token = nested and nested.body_runner.set(run_body)
@@ -143,7 +145,7 @@ class AdkObserver(BasePlugin):
             else:
                 yield entry
 
-    def hear(self, event: Event) -> None:
+    def on_event(self, event: Event) -> None:
         if (leaf := self._leaf_of.get(event.author)) and (label := self._labels[leaf]):
             self._events[leaf].append(event)
             if text := self._shim.text_in(event):
@@ -156,7 +158,9 @@ class AdkObserver(BasePlugin):
             self.root_context or callback_context.get_invocation_context()
         )
         if label := self._labels.get(agent.name):
-            self._began[agent.name] = visit = _Visit(agent.name, label, perf_counter())
+            self._running[agent.name] = visit = _Visit(
+                agent.name, label, perf_counter()
+            )
             self._lane_of(agent).append(visit)
             self._listener(NodeStarted(label))
         elif self._shim.role_of(agent) == Role.GATE:
@@ -170,36 +174,32 @@ class AdkObserver(BasePlugin):
     async def after_model_callback(
         self, *, callback_context: Context, llm_response: LlmResponse
     ) -> None:
-        caller = self._callers.get(callback_context.agent_name)
+        caller = self._calling_leaf.get(callback_context.agent_name)
         if caller and (usage := llm_response.usage_metadata):
-            self._tools_tokens[caller] += usage.total_token_count or 0
+            self._tool_tokens[caller] += usage.total_token_count or 0
 
     async def after_agent_callback(
         self, *, agent: BaseAgent, callback_context: Context
     ) -> None:
         task = asyncio.current_task()
-        if agent.name in self._began and not (task and task.cancelling()):
+        if agent.name in self._running and not (task and task.cancelling()):
             self._finish(agent.name)
 
     def end_turn(self) -> None:
-        """ADK does not call back for an agent that hands over, or ends its invocation."""
-        for name in list(self._began):
+        """Finishes the agents that handed off or ended the invocation, which get no callback."""
+        for name in list(self._running):
             self._finish(name)
 
     def _finish(self, name: str) -> None:
-        visit, events = self._began.pop(name), self._events.pop(name, [])
+        visit, events = self._running.pop(name), self._events.pop(name, [])
         label, seconds = visit.label, perf_counter() - visit.began
         if open_questions(events) or (events and events[-1].long_running_tool_ids):
             self._listener(NodeWaiting(label))
             return
-        result, path = (
-            result_in(events, self._leaves[name], self._shim),
-            path_in(events, self._shim),
-        )
         visit.outcome = outcome = Outcome(
-            result=result,
-            tokens=tokens_in(events) + self._tools_tokens.pop(name, 0),
-            path=path,
+            result=result_in(events, self._leaves[name], self._shim),
+            tokens=tokens_in(events) + self._tool_tokens.pop(name, 0),
+            path=path_in(events, self._shim),
         )
         if self._journal:
             self._journal.add(Node(name, label=label), 0, outcome, seconds)
@@ -209,7 +209,7 @@ class AdkObserver(BasePlugin):
         self, *, agent: BaseAgent, callback_context: Context, error: Exception
     ) -> None:
         self.blamed = self.blamed or agent.name
-        if visit := self._began.pop(agent.name, None):
+        if visit := self._running.pop(agent.name, None):
             self._listener(NodeFailed(visit.label, perf_counter() - visit.began))
 
     def _lane_of(self, agent: BaseAgent | None) -> _Lane:

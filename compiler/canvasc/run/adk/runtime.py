@@ -140,7 +140,7 @@ class AdkRuntime:
             await self._open_session(turn, events)
             journal.go_on({})
             self._observer.begin_turn(journal, listener)
-            self._observer.recall(visits)
+            self._observer.restore(visits)
             entry = Entry([time.time()], "answers", asked.node, accepted)
             calls = [] if asked.is_secret else [entry]
             return await self._run(turn, said, {}, calls, Tokens(pause.tokens))
@@ -180,7 +180,7 @@ class AdkRuntime:
                 recording(calls),
                 counting(tokens),
             ):
-                async with in_use(self._toolsets), observer.watching_bodies():
+                async with in_use(self._toolsets), observer.observing_bodies():
                     async for event in self._runner.run_async(
                         user_id=turn.start.user,
                         session_id=turn.start.session_id,
@@ -188,7 +188,7 @@ class AdkRuntime:
                         state_delta=inputs,
                         run_config=run_config_for(self._root),
                     ):
-                        observer.hear(event)
+                        observer.on_event(event)
                         if not observer.root_context:
                             early_reply = text_of(event.content) or None
             observer.end_turn()

@@ -1,7 +1,7 @@
-"""Counting tokens where they are spent: at each reply of a model.
+"""Counts the tokens of each reply of a model.
 
-Events would miss the calls of a node that is another's tool, which runs in a session of
-its own. A plugin is handed on to such sessions.
+Counting from events would miss a node that is another's tool, because that runs in a
+session of its own. So a plugin counts them, since ADK hands plugins on to such sessions.
 """
 
 from collections.abc import Iterable, Iterator
@@ -36,7 +36,7 @@ def counting(tokens: Tokens) -> Iterator[Tokens]:
 
 
 class TokenCounter(BasePlugin):
-    """It has to be the first plugin, as one that changes a reply hides it from the rest."""
+    """This has to be the first plugin, as one that changes a reply hides it from the rest."""
 
     def __init__(self) -> None:
         super().__init__("canvasc_tokens")
@@ -50,7 +50,10 @@ class TokenCounter(BasePlugin):
 
 
 def tokens_spent_in(steps: Iterable[Step], owners: set[str]) -> int:
-    """`owners` names the steps whose tokens are those of the steps inside them."""
+    """Adds up the tokens of a stored run.
+
+    `owners` names the maps and subflows, whose tokens the steps inside them have too.
+    """
     total, paused = 0, {}
     for step in steps:
         node = step.node.removeprefix(PAUSED)

@@ -1,4 +1,7 @@
-"""Telling one build of a workflow from another, on any machine."""
+"""Computes the id of a build, which is the same on any machine that has the same code.
+
+Temporal's task queues and the names of a batch's runs are made from it.
+"""
 
 import ast
 import json
@@ -13,28 +16,31 @@ from .agents import agents_used_by
 from .loaded import LoadedPackage
 
 
-def build_of(workflow: LoadedPackage, graph: CompiledGraph) -> str:
-    """It covers the package's code and data, the user's other code in use, and canvasc."""
-    folder, agents = workflow.folder, agents_used_by(workflow.root)
+def build_of(package: LoadedPackage, graph: CompiledGraph) -> str:
+    """Hashes the package's code and data, the user's other code in use, and our version."""
+    folder, agents = package.folder, agents_used_by(package.root)
     functions = (getattr(agent, "function", None) for agent in agents)
     steps = {getattr(function, "__name__", "") for function in functions}
     names = {file.relative_to(folder).as_posix() for file in folder.rglob("*.py")}
-    described = {}
+    manifest_data = {}
     with suppress(OSError, ValueError):
-        described = json.loads((folder / manifest.FILE_NAME).read_bytes())
-    names.update(described.pop("files", ()))
-    described.pop("generatedAt", None)
+        manifest_data = json.loads((folder / manifest.FILE_NAME).read_bytes())
+    names.update(manifest_data.pop("files", ()))
+    manifest_data.pop("generatedAt", None)
     own = [
-        (name, _meaning_of(folder / name, steps))
+        (name, _fingerprint_of(folder / name, steps))
         for name in sorted(names)
         if not name.startswith(".") and "site-packages" not in name
     ]
-    text = repr((__version__, described, own, list(graph.fingerprints.values())))
+    text = repr((__version__, manifest_data, own, list(graph.fingerprints.values())))
     return blake2b(text.encode(), digest_size=6).hexdigest()
 
 
-def _meaning_of(file: Path, steps: set[str]) -> str:
-    """Comments and layout have none. A docstring has, unless it is a step's: a model may read it."""
+def _fingerprint_of(file: Path, steps: set[str]) -> str:
+    """Returns a hash that ignores comments, layout, and the docstrings of module and steps.
+
+    Any other docstring counts, because it may describe a tool to a model.
+    """
     content = file.read_bytes() if file.is_file() else b""
     if file.suffix == ".py" and "_shim" not in file.parts:
         with suppress(SyntaxError):

@@ -1,6 +1,7 @@
-"""Where a node runs, and what it can read there, which is all that it is sent.
+"""Decides which nodes run as activities, and what each is sent.
 
-Nodes that only steer, and run none of the user's code, stay in the workflow.
+An activity gets only the state and the events that it can read, which keeps the history
+small. Nodes that are deterministic, and run none of the user's code, stay in the workflow.
 """
 
 import inspect
@@ -25,19 +26,32 @@ from ..scheduler.identity import AgentIdentity, is_shims
 
 _PLACEHOLDER = re.compile(r"\{+\s*([\w:]+)")
 _LEFT_OUT = Content(role="model", parts=[Part(text="(not sent)")])
+_BULKY_NOTES = (
+    "path",
+    "hidden",
+    "refusal",
+    "brief",
+    "preface",
+    "replaced",
+    "said_before",
+)
 
 
 class ActivityInputs(NamedTuple):
-    # None for all.
+    # The state keys that it reads. With None, it gets the whole state.
     keys: frozenset[str] | None = None
-    # Those of which it only asks whether they are set.
+    # It only asks of these keys whether they are set.
     declared: Sequence[str] = ()
-    # "nothing", a model's `context`, or the whole "session" with memory and artifacts.
-    hears: str = "session"
-    # The containers whose clocks it looks at.
+    # It is "nothing", a model's `context`, or the whole "session" with memory and artifacts.
+    context: str = "session"
+    # The containers whose timeouts apply to it, and whose clocks are in the events.
     watched_by: Sequence[str] = ()
-    # The nodes in it that call a model.
-    callers: Sequence[str] = ()
+    # The ids of the nodes in it that call a model.
+    models: Sequence[str] = ()
+
+    @property
+    def sees_session(self) -> bool:
+        return self.context == "session"
 
     def state_in(self, state: Mapping[str, Any]) -> Mapping[str, Any]:
         if self.keys is None:
@@ -46,31 +60,27 @@ class ActivityInputs(NamedTuple):
         return flags | {key: value for key, value in state.items() if key in self.keys}
 
     def events_in(self, lane: Lane, shim: Shim) -> list[Event]:
-        if self.hears == "nothing" and not self.watched_by:
+        if self.context == "nothing" and not self.watched_by:
             return []
-        identity = lane.node.identity
-        agent = (
-            identity.agent
-            if isinstance(identity, AgentIdentity)
-            else lane.scope.base.agent
-        )
+        agent = getattr(lane.node.identity, "agent", lane.scope.base.agent)
         ctx: InvocationContext = lane.scope.context(agent, lane.history(), {})
         events = ctx.session.events
-        if self.hears == "session":
+        if self.sees_session:
             return events
         request = next(filter(is_request, reversed(events)))
-        if self.hears == "request" and not self.watched_by:
+        if self.context == "request" and not self.watched_by:
             return [request]
-        if self.hears in ("nothing", "request"):
-            shown = request if self.hears == "request" else None
-            return [e if e is shown else _outline_of(e) for e in events]
-        heard = {event.id for event in shim.events_shown(ctx, self.hears)}
-        if not heard or attachments_in(request):
-            heard.add(request.id)
-        return [event if event.id in heard else _outline_of(event) for event in events]
+        if self.context in ("nothing", "request"):
+            shown = request if self.context == "request" else None
+            return [e if e is shown else _stub_of(e) for e in events]
+        shown_ids = {event.id for event in shim.events_shown(ctx, self.context)}
+        if not shown_ids or attachments_in(request):
+            shown_ids.add(request.id)
+        return [event if event.id in shown_ids else _stub_of(event) for event in events]
 
 
-def needs_of(node: Node, shim: Shim) -> ActivityInputs | None:
+def activity_inputs_of(node: Node, shim: Shim) -> ActivityInputs | None:
+    """Returns None for a node that runs in the workflow."""
     identity = node.identity
     if node.run is executors.nothing or identity is None or is_shims(identity):
         return None
@@ -78,55 +88,58 @@ def needs_of(node: Node, shim: Shim) -> ActivityInputs | None:
         return ActivityInputs()
     agent: Any = identity.agent
     watched_by = list(getattr(agent, "watched_by", ()))
-    is_tried = shim.role_of(agent) == Role.ATTEMPTS
+    has_attempts = shim.role_of(agent) == Role.ATTEMPTS
     error_key = getattr(agent, "error_key", None)
     agent = without_attempts(agent, shim)
     if Trait.DETERMINISTIC in traits_of(agent, shim):
         return None
-    # One that is the root has the start and the end of the turn in it.
+    # A node that is the root has the callbacks that begin and end the turn.
     has_callbacks = identity.is_whole and bool(agent.before_agent_callback)
     match shim.role_of(agent):
         case Role.LEAF if external := shim.external_of(agent):
-            needs = ActivityInputs(frozenset(external["reads"]), hears="nothing")
+            inputs = ActivityInputs(frozenset(external["reads"]), context="nothing")
         case Role.STEP if not has_callbacks:
             declared = [*agent.outputs, *filter(None, [agent.output_key])]
-            needs = _of_function(agent)._replace(declared=declared)
+            inputs = _of_function(agent)._replace(declared=declared)
         case Role.ROUTER if not has_callbacks:
-            needs = _of_function(agent.router())
+            inputs = _of_function(agent.router())
         case None if isinstance(agent, LlmAgent):
-            needs = _of_model(agent)
+            inputs = _of_model(agent)
         case _:
-            needs = ActivityInputs()
-    models = (one for one in walk(agent) if isinstance(one, LlmAgent))
-    callers = [shim.node_of(one) or one.name for one in models] * identity.is_whole
-    if is_tried and needs.keys is not None:
+            inputs = ActivityInputs()
+    if identity.is_whole:
+        llm_agents = (inner for inner in walk(agent) if isinstance(inner, LlmAgent))
+        ids = [shim.node_of(inner) or inner.name for inner in llm_agents]
+        inputs = inputs._replace(models=ids)
+    if has_attempts and inputs.keys is not None:
         # An attempt notes what it replaces, for a later one to put back.
         written = (
             *getattr(agent, "outputs", ()),
             getattr(agent, "output_key", None),
             error_key,
         )
-        needs = needs._replace(keys=needs.keys.union(filter(None, written)))
-    return needs._replace(watched_by=watched_by, callers=callers)
+        inputs = inputs._replace(keys=inputs.keys.union(filter(None, written)))
+    return inputs._replace(watched_by=watched_by)
 
 
 def _of_function(owner: Any) -> ActivityInputs:
     takes_history = "history" in inspect.signature(owner.function).parameters
     keys = None if owner.reads is None else frozenset(owner.reads)
-    return ActivityInputs(keys, hears="conversation" if takes_history else "nothing")
+    return ActivityInputs(keys, context="conversation" if takes_history else "nothing")
 
 
 def _of_model(agent: LlmAgent) -> ActivityInputs:
+    """A model gets everything if any of the user's code in it could look at the session."""
     options = options_of(agent)
     callbacks = (
         getattr(agent, name)
         for name in LlmAgent.model_fields
         if name.endswith("_callback")
     )
-    if not options or any(callbacks) or not all(map(_is_blind, agent.tools)):
+    if not options or any(callbacks) or not all(map(_cannot_see_session, agent.tools)):
         return ActivityInputs()
     templates = (agent.instruction, agent.global_instruction, options.message or "")
-    texts: list[Any] = [getattr(one, "text", one) for one in templates]
+    texts: list[Any] = [getattr(item, "text", item) for item in templates]
     if not all(isinstance(text, str) for text in texts):
         return ActivityInputs()
     keys = {key for text in texts for key in _PLACEHOLDER.findall(text)}
@@ -135,12 +148,12 @@ def _of_model(agent: LlmAgent) -> ActivityInputs:
     if exit_loop in agent.tools and agent.output_key:
         keys.add(agent.output_key)
     if options.message or options.context == "request":
-        return ActivityInputs(frozenset(keys), hears="request")
-    return ActivityInputs(frozenset(keys), hears=options.context)
+        return ActivityInputs(frozenset(keys), context="request")
+    return ActivityInputs(frozenset(keys), context=options.context)
 
 
-def _is_blind(tool: Any) -> bool:
-    """Whether it is given its arguments, and no way to the session."""
+def _cannot_see_session(tool: Any) -> bool:
+    """Says whether the tool is given only its arguments."""
     if tool is exit_loop or hasattr(tool, "server"):
         return True
     return (
@@ -149,34 +162,26 @@ def _is_blind(tool: Any) -> bool:
     )
 
 
-def _outline_of(event: Event) -> Event:
-    """Enough to find its place in the conversation, and nothing of what it said."""
-    outline = Event(
+def _stub_of(event: Event) -> Event:
+    """Returns an event that keeps this one's place in the conversation, without its text."""
+    stub = Event(
         author=event.author,
         invocation_id=event.invocation_id,
         branch=event.branch,
         timestamp=event.timestamp,
         id="-",
     )
-    outline.node_info.path = event.node_info.path
+    stub.node_info.path = event.node_info.path
     if is_message(event) or is_request(event):
-        outline.content = _LEFT_OUT
+        stub.content = _LEFT_OUT
     elif event.content:
-        outline.content = Content(role="model", parts=[])
+        stub.content = Content(role="model", parts=[])
     if notes := notes_on(event).copy():
-        for name in (
-            "path",
-            "hidden",
-            "refusal",
-            "brief",
-            "preface",
-            "replaced",
-            "said_before",
-        ):
+        for name in _BULKY_NOTES:
             notes.pop(name, None)  # type: ignore[misc]
         if "output" in notes:
             notes["output"] = None
         if "question" in notes:
             notes["question"] = ""
-        add_notes(outline, notes)
-    return outline
+        add_notes(stub, notes)
+    return stub

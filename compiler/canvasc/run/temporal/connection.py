@@ -1,4 +1,4 @@
-"""Reaching a Temporal server, and finding out whether anything is there to do the work."""
+"""Connects to a Temporal server, and finds out whether a worker is there for a build."""
 
 import asyncio
 import os
@@ -16,11 +16,11 @@ from temporalio.service import RPCError
 
 from ...errors import CannotRun
 
-PATIENCE = timedelta(seconds=10)
+RPC_TIMEOUT = timedelta(seconds=10)
 
 
 class Server(NamedTuple):
-    """It is stored with a run, so keys and certificates are not part of it."""
+    """Says where a run is sent. It is stored with the run, so it holds no keys."""
 
     address: str
     namespace: str
@@ -28,6 +28,7 @@ class Server(NamedTuple):
 
     @staticmethod
     def named(given: dict[str, str]) -> "Server":
+        """Fills in what the user has not given from Temporal's settings, or the defaults."""
         settings = _settings()
         return Server(
             given.get("address") or settings.get("target_host") or "localhost:7233",
@@ -49,7 +50,7 @@ class Server(NamedTuple):
         # The SDK would log each retry of a failure that we report in one line.
         quiet = TelemetryConfig(logging=LoggingConfig(TelemetryFilter("OFF", "OFF")))
         try:
-            async with asyncio.timeout(PATIENCE.seconds):
+            async with asyncio.timeout(RPC_TIMEOUT.seconds):
                 client = await Client.connect(
                     **settings, runtime=Runtime(telemetry=quiet)
                 )
@@ -58,12 +59,13 @@ class Server(NamedTuple):
                 f"cannot reach a Temporal server at {self.address}: {_cause_of(error)}",
                 "start one with `temporal server start-dev`, or give `--address`",
             ) from None
+        # This fails at once for a wrong namespace or key.
         await self._has_pollers(client, self.task_queue)
         return client
 
     async def check_workers(self, client: Client, queue: str) -> None:
-        """One that is just starting is given a moment."""
-        deadline = monotonic() + PATIENCE.seconds
+        """Raises CannotRun if the queue has no worker. It waits for one that is starting."""
+        deadline = monotonic() + RPC_TIMEOUT.seconds
         while not await self._has_pollers(client, queue):
             if monotonic() > deadline:
                 raise self.no_worker(queue)
@@ -78,7 +80,7 @@ class Server(NamedTuple):
     def refusal(self, error: RPCError) -> CannotRun:
         return CannotRun(
             f"the Temporal server at {self.address} did not take a request: {error.message}",
-            "see to the server, `--namespace`, and the TEMPORAL_* variables",
+            "check the server, `--namespace`, and the TEMPORAL_* variables",
         )
 
     async def _has_pollers(self, client: Client, queue: str) -> bool:
@@ -89,7 +91,7 @@ class Server(NamedTuple):
         )
         try:
             described = await client.workflow_service.describe_task_queue(
-                request, retry=True, timeout=PATIENCE
+                request, retry=True, timeout=RPC_TIMEOUT
             )
         except RPCError as error:
             raise self.refusal(error) from None
@@ -97,17 +99,19 @@ class Server(NamedTuple):
 
 
 def _settings() -> dict[str, Any]:
-    """From Temporal's own variables and profile file."""
+    """Reads Temporal's own environment variables and profile file."""
     try:
         return dict(ClientConfig.load_client_connect_config())
     except (RuntimeError, OSError) as error:
         raise CannotRun(
             f"cannot read Temporal's settings: {error}",
-            "see to the TEMPORAL_* variables",
+            "check the TEMPORAL_* variables",
         ) from None
 
 
 def _cause_of(error: Exception) -> str:
     """The SDK's text is a dump of nested errors, of which the last says the most."""
     quoted = str(error).split('"')[1::2]
-    return quoted[-1] if quoted else str(error) or "it does not answer"
+    if quoted:
+        return quoted[-1]
+    return str(error) or "it does not answer"

@@ -1,4 +1,4 @@
-"""In the workflow: sending steps to the workers, within Temporal's limits."""
+"""Sends a run's steps from the workflow to the workers, within Temporal's limits."""
 
 import asyncio
 from collections import Counter
@@ -18,55 +18,102 @@ from ..scheduler.agent_turn import answers_to
 from . import service_log
 from .activity_inputs import ActivityInputs
 from .build import Build
-from .payloads import NOTE, STEP, TooLarge, pack, unpack
+from .payloads import OVERRIDES, REPORT, SERVICE_LOG, STEP, TooLarge, pack, unpack
 
 # Temporal allows 2,000 pending activities, and 4 MB for all that are sent together.
-_MOST_AT_ONCE, _MOST_BYTES_TOGETHER = 100, 3_000_000
-# It warns at 10,240 events or 10 MB. A shorter history is also quicker to take over.
-_MOST_EVENTS, _MOST_BYTES = 2_000, 6_000_000
-# How long a worker may be silent, and in how many attempts. The first is short, so that a
-# run soon goes on. But a step that holds Python's GIL silences a live worker too.
-_PATIENCES = ((timedelta(seconds=4), 2), (timedelta(seconds=60), 3))
-_NOTE_PATIENCES = ((timedelta(seconds=4), 30),)
+_MAX_PENDING = 100
+_MAX_BYTES_TOGETHER = 3_000_000
+# It warns at 10,240 events or 10 MB. A shorter history is also quicker to replay.
+_MAX_EVENTS = 2_000
+_MAX_HISTORY_BYTES = 6_000_000
+# Each pair is a heartbeat timeout and a number of attempts. The first timeout is short, so
+# that a run soon recovers. But a step that holds Python's GIL silences a live worker too.
+_STEP_ATTEMPTS = ((timedelta(seconds=4), 2), (timedelta(seconds=60), 3))
+# A report counts as a step each time that it is scheduled, so it is scheduled only once.
+_REPORT_ATTEMPTS = ((timedelta(seconds=4), 30),)
 
 
-class Dispatch:
+class Dispatcher:
+    """Schedules a run's activities, and adds up what their replies report."""
+
     def __init__(
         self, build: Build, start: dict[str, Any], services: dict[str, Any]
     ) -> None:
-        self._build, self._start, self._services = build, start, services
+        self._build, self._services = build, services
+        self._overrides, self._trace = start[OVERRIDES], start["trace"]
         self.serial: int = start.get("serial", 0)
         self.tokens: int = start.get("tokens", 0)
-        self.calls: Counter[str] = Counter(start["calls"])
-        self.keepsakes: list[service_log.Change] = start["keepsakes"]
-        self.in_flight = 0
-        # Once it is set, nothing more is sent: the run is to continue as a new workflow.
+        self.mock_calls: Counter[str] = Counter(start["calls"])
+        self.service_log: list[service_log.Change] = start[SERVICE_LOG]
+        self.pending_count = 0
+        # Once this is set, nothing more is sent: the run is to continue as a new workflow.
         self.is_closed = False
-        self._slots = asyncio.Semaphore(_MOST_AT_ONCE)
+        self._slots = asyncio.Semaphore(_MAX_PENDING)
         # A script's replies are taken in order, so its calls go one at a time.
-        most_models = 1 if start["cast"]["script"] else start["most_models"]
-        self._model_slots = asyncio.Semaphore(most_models or _MOST_AT_ONCE)
-        self._task, self._bytes_in_task = 0, 0
+        max_models = 1 if self._overrides["script"] else start["most_models"]
+        self._model_slots = asyncio.Semaphore(max_models or _MAX_PENDING)
+        self._history_length, self._bytes_in_task = 0, 0
 
-    async def step(self, lane: Lane, needs: ActivityInputs) -> Outcome:
-        """A node that has run an approved tool comes back, so that its progress is kept."""
-        while "waiting" in (reply := await self._timed(lane, needs)):
+    async def run_step(self, lane: Lane, inputs: ActivityInputs) -> Outcome:
+        """Runs the lane's node on a worker.
+
+        A node returns after each approved tool, so that its progress is in the history,
+        and is then sent out again.
+        """
+        while "waiting" in (reply := await self._run_timed(lane, inputs)):
             if reply["waiting"] and not answers_to(lane):
-                raise Waiting([Question(*one) for one in reply["waiting"]])
+                raise Waiting([Question(*fields) for fields in reply["waiting"]])
         if "error" in reply:
             raise GraphError(reply["error"])
         return Outcome(**reply["outcome"])._replace(calls=())
 
-    def has_results_for(self, node: Node) -> bool:
-        return has_results(self._start["cast"]["script"], node.label)
+    def is_scripted(self, node: Node) -> bool:
+        return has_results(self._overrides["script"], node.label)
 
-    async def _timed(self, lane: Lane, needs: ActivityInputs) -> dict[str, Any]:
-        """The timeout of a map around the node counts a worker's time, and not the queue's."""
+    async def report_step(self, lane: Lane, outcome: Outcome, seconds: float) -> None:
+        """Tells whoever follows the run of a node that has run in the workflow."""
+        label = lane.node.label
+        report = {
+            "node": lane.node.name,
+            "label": label,
+            "seconds": seconds,
+            "trace": self._trace,
+        }
+        try:
+            stored = outcome._replace(messages=()).as_json()
+            packed = pack(report | {"outcome": stored}, "")
+        except TooLarge:
+            packed = pack(report | {"outcome": {}}, "")
+        with self._build.shim.queueing():
+            async with self._slots:
+                await self._wait_forever_if_closed()
+                await self._send(REPORT, packed, label, str(label))
+
+    async def report_waiting(self, ending: dict[str, Any], **more: Any) -> None:
+        """Reports the run's questions. `more` is sent too, if a payload can hold it."""
+        try:
+            packed = pack({"ending": ending | more}, "")
+        except TooLarge:
+            packed = pack({"ending": ending}, "the run's state")
+        await self._send(REPORT, packed, None, "waiting")
+
+    def close_if_long(self) -> bool:
+        """Closes the dispatcher if the history is long, and says whether it is closed."""
+        info = workflow.info()
+        self.is_closed |= (
+            info.get_current_history_length() > _MAX_EVENTS
+            or info.get_current_history_size() > _MAX_HISTORY_BYTES
+            or info.is_continue_as_new_suggested()
+        )
+        return self.is_closed
+
+    async def _run_timed(self, lane: Lane, inputs: ActivityInputs) -> dict[str, Any]:
+        """Charges the timeouts around the node with the worker's time, and not the queue's."""
         shim = self._build.shim
         with shim.queueing():
             clocks = [(clock, clock.used) for clock in shim.running_clocks()]
             left = min((clock.limit - used for clock, used in clocks), default=None)
-            reply = await self._run_once(lane, needs, left)
+            reply = await self._run_once(lane, inputs, left)
             for clock, used in clocks:
                 clock.advance_to(used + reply["seconds"])
         if left is not None and reply["seconds"] >= left:
@@ -75,112 +122,80 @@ class Dispatch:
         return reply
 
     async def _run_once(
-        self, lane: Lane, needs: ActivityInputs, seconds: float | None
+        self, lane: Lane, inputs: ActivityInputs, seconds: float | None
     ) -> dict[str, Any]:
-        node, base, cast = lane.node, lane.scope.base, self._start["cast"]
-        title = node.shown_name
-        may_call = (
-            needs.callers or needs.hears == "session" or self.has_results_for(node)
-        )
+        node, title = lane.node, lane.node.shown_name
+        may_call = inputs.models or inputs.sees_session or self.is_scripted(node)
         async with self._model_slots if may_call else nullcontext(), self._slots:
-            await self._until_open()
-            order: dict[str, Any] = {
-                "node": node.name,
-                "title": title,
-                "number": self._build.numbers[node],
-                "state": needs.state_in(lane.state),
-                "events": [*map(briefly, needs.events_in(lane, self._build.shim))],
-                "seconds": seconds,
-                "after": lane.after,
-                "progress": lane.progress and lane.progress.as_json(),
-                "answers": answers_to(lane),
-                "session": base.session.id,
-                "user": base.user_id,
-                "invocation": base.invocation_id,
-                "place": [*lane.scope.within, len(lane.history())],
-                "trace": self._start["trace"],
-                "cast": cast,
-                "calls": self.calls,
-                "keepsakes": self.keepsakes * (needs.hears == "session"),
-            }
-            packed = pack(order, f"what {title} can read")
-            # Mock replies are numbered as they are asked for, also where they overlap.
-            expected = Counter(
-                needs.callers if cast["mock"] and not cast["script"] else ()
-            )
-            self.calls += expected
+            await self._wait_forever_if_closed()
+            request = self._request_for(lane, inputs, seconds)
+            packed = pack(request, f"what {title} can read")
+            # Steps that overlap must not give their mock replies the same number.
+            reserved: Counter[str] = Counter()
+            if self._overrides["mock"] and not self._overrides["script"]:
+                reserved.update(inputs.models)
+            self.mock_calls += reserved
             reply = unpack((await self._send(STEP, packed, node.label, title)).payload)
         self.tokens += reply.get("tokens", 0)
-        self.calls.subtract(expected)
-        self.calls += Counter(reply.get("calls"))
-        self.keepsakes += reply.get("keepsakes", ())
-        await service_log.repeat(reply.get("keepsakes", ()), self._services)
-        for id_ in order["answers"]:
+        self.mock_calls.subtract(reserved)
+        self.mock_calls += Counter(reply.get("calls"))
+        changes = reply.get(SERVICE_LOG, ())
+        self.service_log += changes
+        await service_log.repeat(changes, self._services)
+        for id_ in request["answers"]:
             del lane.scope.answers[id_]
         if "progress" in reply:
             lane.progress = Outcome(**reply["progress"])._replace(calls=())
         return dict(reply)
 
-    async def note_step(self, lane: Lane, outcome: Outcome, seconds: float) -> None:
-        """Of a node that has run in the workflow."""
-        label, trace = lane.node.label, self._start["trace"]
-        note = {
-            "node": lane.node.name,
-            "label": label,
+    def _request_for(
+        self, lane: Lane, inputs: ActivityInputs, seconds: float | None
+    ) -> dict[str, Any]:
+        node, base = lane.node, lane.scope.base
+        return {
+            "node": node.name,
+            "title": node.shown_name,
+            "number": self._build.numbers[node],
+            "state": inputs.state_in(lane.state),
+            "events": [*map(compact_event, inputs.events_in(lane, self._build.shim))],
             "seconds": seconds,
-            "trace": trace,
+            "after": lane.after,
+            "progress": lane.progress and lane.progress.as_json(),
+            "answers": answers_to(lane),
+            "session": base.session.id,
+            "user": base.user_id,
+            "invocation": base.invocation_id,
+            "place": [*lane.scope.within, len(lane.history())],
+            "trace": self._trace,
+            "calls": self.mock_calls,
+            OVERRIDES: self._overrides,
+            SERVICE_LOG: self.service_log if inputs.sees_session else [],
         }
-        try:
-            packed = pack(
-                note | {"outcome": outcome._replace(messages=()).as_json()}, ""
-            )
-        except TooLarge:
-            packed = pack(note | {"outcome": {}}, "")
-        with self._build.shim.queueing():
-            async with self._slots:
-                await self._until_open()
-                await self._send(NOTE, packed, label, str(label))
 
-    async def note_waiting(self, ending: dict[str, Any], **more: Any) -> None:
-        """Reports the run's questions. `more` is sent too, if a payload can hold it."""
-        try:
-            packed = pack({"ending": ending | more}, "")
-        except TooLarge:
-            packed = pack({"ending": ending}, "the run's state")
-        await self._send(NOTE, packed, None, "waiting")
-
-    def close_if_long(self) -> bool:
-        info = workflow.info()
-        self.is_closed |= (
-            info.get_current_history_length() > _MOST_EVENTS
-            or info.get_current_history_size() > _MOST_BYTES
-            or info.is_continue_as_new_suggested()
-        )
-        return self.is_closed
-
-    async def _until_open(self) -> None:
+    async def _wait_forever_if_closed(self) -> None:
+        """The workflow that this one continues as will run the node."""
         if self.close_if_long():
             await asyncio.get_running_loop().create_future()
 
     async def _send(
-        self, kind: str, packed: RawValue, label: str | None, title: str
+        self, activity: str, packed: RawValue, label: str | None, title: str
     ) -> Any:
-        self.in_flight += 1
+        is_step = activity == STEP
+        self.pending_count += 1
         try:
-            # A note counts as a step each time that it is scheduled.
-            for patience, attempts in _PATIENCES if kind == STEP else _NOTE_PATIENCES:
+            for timeout, attempts in _STEP_ATTEMPTS if is_step else _REPORT_ATTEMPTS:
                 await self._make_room(len(packed.payload.data))
                 self.serial += 1
                 try:
                     return await workflow.execute_activity(
-                        kind,
+                        activity,
                         packed,
                         result_type=RawValue,
                         activity_id=f"{self.serial} {label or ''}"[:200].strip(),
                         start_to_close_timeout=timedelta(days=7)
-                        if kind == STEP
-                        else patience,
-                        heartbeat_timeout=patience,
+                        if is_step
+                        else timeout,
+                        heartbeat_timeout=timeout,
                         retry_policy=RetryPolicy(
                             timedelta(seconds=0.1), 1, maximum_attempts=attempts
                         ),
@@ -194,20 +209,22 @@ class Dispatch:
                 "crash its worker, or hold Python's GIL for over a minute"
             )
         finally:
-            self.in_flight -= 1
+            self.pending_count -= 1
 
     async def _make_room(self, size: int) -> None:
-        """What is sent before the workflow next waits goes in one message."""
+        """Waits for the next workflow task if need be, as each one's sends are one message."""
         while True:
-            if (task := workflow.info().get_current_history_length()) != self._task:
-                self._task, self._bytes_in_task = task, 0
-            if self._bytes_in_task + size <= _MOST_BYTES_TOGETHER:
+            length = workflow.info().get_current_history_length()
+            if length != self._history_length:
+                self._history_length, self._bytes_in_task = length, 0
+            if self._bytes_in_task + size <= _MAX_BYTES_TOGETHER:
                 self._bytes_in_task += size
                 return
             await asyncio.sleep(0.01)
 
 
-def briefly(event: Event) -> dict[str, Any]:
+def compact_event(event: Event) -> dict[str, Any]:
+    """Returns the event as JSON, without the fields that have their defaults."""
     fields = event.model_dump(mode="json", exclude_none=True, exclude_defaults=True)
-    # In a workflow the clock stands still, so a new event's time passes for the default.
+    # In a workflow the clock stands still, so a new event's time looks like the default.
     return fields | {"timestamp": event.timestamp}

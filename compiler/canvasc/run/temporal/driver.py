@@ -1,13 +1,14 @@
-"""In the workflow: driving the scheduler over a graph, the canvas's own or a body's.
+"""Drives the scheduler over one graph inside the Temporal workflow.
 
-It can be written down whenever no step is out. A map or a subflow that is taken up again
-runs from its start, and finds the bodies that it has run in its lane's `Work`.
+A run has a driver for its canvas, and one for each map element or subflow under way.
+A driver can be checkpointed whenever no activity is pending. A map or a subflow that is
+restored runs from its start, and finds its earlier bodies in its `_Pending`.
 """
 
 import asyncio
 from collections import deque
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 from google.adk.events import Event
 from temporalio import workflow
@@ -22,195 +23,199 @@ from ..scheduler.bodies import Body, BodyResult, body_driver
 from ..scheduler.invocation import Invocation
 from .activity_inputs import ActivityInputs
 from .build import Build
-from .dispatch import Dispatch, briefly
+from .dispatch import Dispatcher, compact_event
+from .payloads import BODY_CHECKPOINT
+
+Checkpoint = dict[str, Any]
 
 
 @dataclass
-class Work:
+class _Pending:
     """What is known of a node that has not finished."""
 
-    # When it began. A package of canvasc 0.1.0 adds when each further attempt did.
-    beginnings: list[float] = field(default_factory=list)
-    # By attempt and element: a Flight, a {"flight"} that is written down, or a {"result"}.
+    # The first is when the node began. A shim of protocol 1 adds its further attempts.
+    start_times: list[float] = field(default_factory=list)
+    # "attempt" has the attempt's number. Each element's index has its `Driver`, or a
+    # dict with its checkpoint or its "result".
     bodies: dict[str, Any] = field(default_factory=dict)
     error: Exception | None = None
-    # For a node with attempts: the shim's `Progress`, or that as it was written down.
+    # A node with attempts has the shim's `Progress` here, or that as JSON.
     attempts: Any = ()
 
     @property
     def attempt(self) -> int:
-        """It counts from 1."""
-        return len(self.beginnings) + getattr(self.attempts, "attempt", 0)
+        """The number of the current attempt, which counts from 1."""
+        return len(self.start_times) + getattr(self.attempts, "attempt", 0)
 
 
 @dataclass
-class Shared:
-    """By all the flights of a run."""
+class RunState:
+    """State shared by every driver in one run."""
 
     build: Build
-    dispatch: Dispatch
-    # The numbers of the nodes that have finished, and have not failed.
+    dispatcher: Dispatcher
+    # These have the numbers of the nodes that have finished or failed at least once.
     finished: set[int]
-    failed: set[int] = field(default_factory=set)
-    # Counts finished steps. A question is known by its node and the step before it.
-    steps: int = 0
+    failed: set[int]
+    # This counts finished steps. A question is known by its node and the step before it.
+    steps: int
 
 
 class Driver:
-    def __init__(self, shared: Shared, graph: CompiledGraph, scope: Invocation) -> None:
-        self._shared, self._graph, self.scope = shared, graph, scope
+    def __init__(self, run: RunState, graph: CompiledGraph, scope: Invocation) -> None:
+        self._run_state, self._graph, self.scope = run, graph, scope
         self._scheduler = Scheduler(graph.nodes, None)
-        self._unfinished: dict[Lane, Work] = {}
+        self._pending: dict[Lane, _Pending] = {}
         self._tasks: deque[asyncio.Task[None]] = deque()
 
-    def start(self, state: dict[str, Any]) -> "Driver":
+    def start(self, state: dict[str, Any]) -> Self:
         ready = self._scheduler.start(self._graph.start, state, self.scope)
-        self._unfinished = {lane: Work() for lane in ready}
+        self._pending = {lane: _Pending() for lane in ready}
         return self
 
-    def start_at(self, data: dict[str, Any]) -> "Driver":
+    def restore(self, data: Checkpoint) -> Self:
         lanes = restore(self._scheduler, data, self._graph.nodes, self.scope)
-        for lane, (beginnings, bodies, error, *attempts) in zip(
-            lanes, data["work"], strict=True
-        ):
-            self._unfinished[lane] = Work(
-                beginnings, bodies, GraphError(error) if error else None, attempts
-            )
-        self.scope.rounds_done, self.scope.ledger = (
-            dict(data["rounds"]),
-            dict(data["ledger"]),
-        )
+        for lane, stored in zip(lanes, data["work"], strict=True):
+            start_times, bodies, message, *attempts = stored
+            error = GraphError(message) if message else None
+            self._pending[lane] = _Pending(start_times, bodies, error, attempts)
+        self.scope.rounds_done = dict(data["rounds"])
+        self.scope.ledger = dict(data["ledger"])
         self.scope.exited = set(data["exited"])
         return self
 
-    def written_down(self) -> dict[str, Any]:
-        return snapshot(self._scheduler, list(self._unfinished), _worth_keeping) | {
+    def checkpoint(self) -> Checkpoint:
+        return snapshot(self._scheduler, list(self._pending), _event_to_keep) | {
             "rounds": self.scope.rounds_done,
             "ledger": self.scope.ledger,
             "exited": sorted(self.scope.exited),
-            "work": [_work_written_down(*pair) for pair in self._unfinished.items()],
+            "work": [_pending_as_json(*item) for item in self._pending.items()],
         }
 
-    async def fly(self) -> tuple[Ending, dict[str, Any] | None]:
-        """Gives its ending and, if that is a failure or a question, where it stood before."""
-        for lane in [lane for lane, work in self._unfinished.items() if not work.error]:
-            self._tasks.append(asyncio.create_task(self._follow(lane)))
+    async def run(self) -> tuple[Ending, Checkpoint | None]:
+        """Returns the ending. A failure or a question comes with the checkpoint before it."""
+        for lane, pending in list(self._pending.items()):
+            if not pending.error:
+                self._tasks.append(asyncio.create_task(self._advance(lane)))
         try:
             while self._tasks:
                 await self._tasks.popleft()
         finally:
             for task in self._tasks:
                 task.cancel()
-        has_stopped = self._unfinished or self._scheduler.position().failures
-        position = self.written_down() if has_stopped else None
-        for lane, work in self._unfinished.items():
-            assert work.error
-            self._scheduler.fail(lane, work.error)
-        return self._scheduler.ending(), position
+        has_stopped = self._pending or self._scheduler.position().failures
+        checkpoint = self.checkpoint() if has_stopped else None
+        for lane, pending in self._pending.items():
+            assert pending.error
+            self._scheduler.fail(lane, pending.error)
+        return self._scheduler.ending(), checkpoint
 
-    async def _follow(self, lane: Lane) -> None:
-        shared, work = self._shared, self._unfinished[lane]
-        number = shared.build.numbers[lane.node]
+    async def _advance(self, lane: Lane) -> None:
+        """Runs the lane's node, and starts a task for each node that is ready then."""
+        run, pending = self._run_state, self._pending[lane]
+        number = run.build.numbers[lane.node]
         try:
-            outcome = await self._run(lane, work)
+            outcome = await self._run_node(lane, pending)
         except Exception as error:  # noqa: BLE001 - it is the node's failure
-            work.error = error
-            shared.failed.update([number] * (not isinstance(error, Waiting)))
+            pending.error = error
+            if not isinstance(error, Waiting):
+                run.failed.add(number)
             return
-        del self._unfinished[lane]
-        shared.finished.add(number)
-        lane.after = shared.steps = shared.steps + 1
+        del self._pending[lane]
+        run.finished.add(number)
+        run.steps += 1
+        lane.after = run.steps
         for ready in self._scheduler.finish(lane, outcome):
-            self._unfinished[ready] = Work()
-            self._tasks.append(asyncio.create_task(self._follow(ready)))
+            self._pending[ready] = _Pending()
+            self._tasks.append(asyncio.create_task(self._advance(ready)))
 
-    async def _run(self, lane: Lane, work: Work) -> Outcome:
-        node, dispatch = lane.node, self._shared.dispatch
-        needs = self._shared.build.needs[node]
-        if not needs and dispatch.has_results_for(node):
-            # Only a worker's own copy of the package has the script in place of the node.
-            needs = ActivityInputs()
-        if needs:
-            return await dispatch.step(lane, needs)
-        work.beginnings = work.beginnings or [workflow.time()]
+    async def _run_node(self, lane: Lane, pending: _Pending) -> Outcome:
+        node, build = lane.node, self._run_state.build
+        dispatcher, inputs = self._run_state.dispatcher, build.activity_inputs[node]
+        if not inputs and dispatcher.is_scripted(node):
+            # A run's overrides are in force only in its activities.
+            inputs = ActivityInputs()
+        if inputs:
+            return await dispatcher.run_step(lane, inputs)
+        pending.start_times = pending.start_times or [workflow.time()]
         agent: Any = getattr(node.identity, "agent", None)
-        if hasattr(agent, "new_progress"):
-            work.attempts = agent.new_progress(*work.attempts)
-            agent.progress.set(work.attempts)
-        elif isinstance(shim := self._shared.build.shim, ProtocolV1):
-            shim.restore_attempts(agent, work.beginnings)
+        if isinstance(build.shim, ProtocolV1):
+            build.shim.restore_attempts(agent, pending.start_times)
+        elif hasattr(agent, "new_progress"):
+            pending.attempts = agent.new_progress(*pending.attempts)
+            agent.progress.set(pending.attempts)
         body_driver.set(self._run_body)
         assert node.run
         outcome = await node.run(lane)
         if node.label:
-            await dispatch.note_step(
-                lane, outcome, workflow.time() - work.beginnings[0]
-            )
+            seconds = workflow.time() - pending.start_times[0]
+            await dispatcher.report_step(lane, outcome, seconds)
         return outcome
 
     async def _run_body(
         self, body: Body, lane: Lane, start: Any, scope: Invocation
     ) -> BodyResult:
-        work = self._unfinished[lane]
-        attempt, element = work.attempt, str(element_of(start.identity))
-        if work.bodies.get("attempt") != attempt:
-            work.bodies = {"attempt": attempt}
-        bodies, flight = work.bodies, Driver(self._shared, body.graph, scope)
-        match bodies.get(element):
-            case {"result": result}:
-                return BodyResult(*result)
-            case {"flight": data}:
-                bodies[element] = flight.start_at(data)
-            case _:
-                bodies[element] = flight.start(body.state_at(start))
-        ending, position = await flight.fly()
+        pending, element = self._pending[lane], str(element_of(start.identity))
+        if pending.bodies.get("attempt") != pending.attempt:
+            pending.bodies = {"attempt": pending.attempt}
+        bodies, driver = pending.bodies, Driver(self._run_state, body.graph, scope)
+        earlier = bodies.get(element, {})
+        if "result" in earlier:
+            return BodyResult(*earlier["result"])
+        if BODY_CHECKPOINT in earlier:
+            bodies[element] = driver.restore(earlier[BODY_CHECKPOINT])
+        else:
+            bodies[element] = driver.start(body.state_at(start))
+        ending, checkpoint = await driver.run()
+        # This stays if the body has failed, since `result_of` then raises.
         bodies[element] = {
-            "flight": position,
+            BODY_CHECKPOINT: checkpoint,
             "is_spent": body.has_no_attempt_left(ending),
         }
-        bodies[element] = {"result": (result := body.result_of(ending))}
+        result = body.result_of(ending)
+        bodies[element] = {"result": result}
         return result
 
 
-def retried(data: dict[str, Any]) -> dict[str, Any]:
-    """A failed flight, with what failed in it to be run again."""
-    return data | {
-        "work": [[[], _bodies_retried(bodies), None] for _, bodies, *_ in data["work"]]
-    }
+def retried(checkpoint: Checkpoint) -> Checkpoint:
+    """Returns a failed run's checkpoint with its failures cleared, so that they run again."""
+    work: list[Any] = [
+        [[], _bodies_retried(bodies), None] for _, bodies, *_ in checkpoint["work"]
+    ]
+    return checkpoint | {"work": work}
 
 
 def _bodies_retried(bodies: dict[str, Any]) -> dict[str, Any]:
-    kept = {
-        key: one
-        for key, one in bodies.items()
-        if key != "attempt" and not one.get("is_spent")
-    }
-    return {"attempt": 1} | {
-        key: {"flight": retried(one["flight"])} if "flight" in one else one
-        for key, one in kept.items()
-    }
+    kept: dict[str, Any] = {"attempt": 1}
+    for element, body in bodies.items():
+        # A body that has used up its attempts starts afresh.
+        if element == "attempt" or body.get("is_spent"):
+            continue
+        if BODY_CHECKPOINT in body:
+            body = {BODY_CHECKPOINT: retried(body[BODY_CHECKPOINT])}
+        kept[element] = body
+    return kept
 
 
-def _work_written_down(lane: Lane, work: Work) -> list[Any]:
+def _pending_as_json(lane: Lane, pending: _Pending) -> list[Any]:
     bodies = {
-        key: {"flight": one.written_down()} if isinstance(one, Driver) else one
-        for key, one in work.bodies.items()
+        key: {BODY_CHECKPOINT: body.checkpoint()} if isinstance(body, Driver) else body
+        for key, body in pending.bodies.items()
     }
-    # A question is asked again, which is how it comes by its answer.
-    has_failed = work.error and not isinstance(work.error, Waiting)
-    error = (
-        Failure(lane.node, work.error).message if work.error and has_failed else None
-    )
-    attempts = work.attempts
+    message = None
+    # A node that waits is run again, which is how it gets its answer.
+    if pending.error and not isinstance(pending.error, Waiting):
+        message = Failure(lane.node, pending.error).message
+    attempts = pending.attempts
     if hasattr(attempts, "as_json"):
         attempts = attempts.as_json()
-    return [work.beginnings, bodies, error, *attempts]
+    return [pending.start_times, bodies, message, *attempts]
 
 
-def _worth_keeping(message: Event | dict[str, Any]) -> dict[str, Any]:
-    """Ids do not compress, and what a silent event wrote is in the state or out of date."""
+def _event_to_keep(message: Event | dict[str, Any]) -> dict[str, Any]:
+    """Drops the id, which does not compress, and a silent event's writes, which the state has."""
     if isinstance(message, Event):
-        message = briefly(message)
+        message = compact_event(message)
     kept = {name: value for name, value in message.items() if name != "id"}
     if "actions" in kept and "content" not in kept:
         kept["actions"] = kept["actions"] | {"state_delta": {}}

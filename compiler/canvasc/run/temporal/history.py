@@ -1,4 +1,7 @@
-"""Reading a run's history into the store, as it grows or afterwards. It needs no worker."""
+"""Reads a run's history from Temporal into the store, as it grows or afterwards.
+
+The history has each step's result, so following a run needs no worker and no query.
+"""
 
 import asyncio
 from datetime import timedelta
@@ -16,15 +19,19 @@ from ...bsp.progress import Listener, NodeWaiting, Progress
 from ...bsp.replay import ATTEMPT, PAUSED
 from ...bsp.store import StoredRun
 from ..metadata import RunMetadata
-from .connection import PATIENCE, Server
-from .payloads import NOTE, PING, unpack
+from .connection import RPC_TIMEOUT, Server
+from .payloads import PING, REPORT, unpack
 
-# Seconds of silence before a worker is looked for, and without one before giving up:
-# for a run that no worker has taken, and for one under way, whose worker may be restarting.
-_QUIET, _FIRST_PATIENCE, _LATER_PATIENCE = 3, 8, 40
+# After this many seconds without an event, the reader checks that a worker is alive.
+_QUIET_SECONDS = 3
+# It gives up after these. The worker of a run that has begun may only be restarting.
+_SECONDS_TO_BEGIN = 8
+_SECONDS_TO_RECOVER = 40
 
 
 class HistoryReader:
+    """Follows one run through all the workflows that it continues as."""
+
     def __init__(
         self,
         client: Client,
@@ -35,23 +42,23 @@ class HistoryReader:
     ) -> None:
         self._client, self._server, self._journal = client, server, journal
         self._execution, self.queue = execution, queue
-        self._last_event, self._heard_at = 0, monotonic()
+        self._last_event, self._last_activity = 0, monotonic()
         self._stored = {step.after for step in journal.steps()}
-        # By the event that scheduled each: its serial number and label.
-        self._out: dict[int, tuple[int, str]] = {}
+        # This maps the event that scheduled an activity to its serial number and label.
+        self._pending: dict[int, tuple[int, str]] = {}
         self.listener: Listener | None = None
         self.has_begun = False
-        # As the workflow reports it, while the run waits and once it has ended.
+        # This has the workflow's report while the run waits, and once it has ended.
         self.ending: dict[str, Any] | None = None
 
     @staticmethod
     async def find(
         client: Client, server: Server, journal: Journal
     ) -> "HistoryReader | None":
-        """One that has caught up. None if Temporal does not have the run."""
+        """Returns a reader that has caught up, or None if Temporal does not have the run."""
         try:
             found = await client.get_workflow_handle(journal.run_id).describe(
-                rpc_timeout=PATIENCE
+                rpc_timeout=RPC_TIMEOUT
             )
         except RPCError as error:
             if error.status == RPCStatusCode.NOT_FOUND:
@@ -60,24 +67,24 @@ class HistoryReader:
         # Its id may have been used again, from another store.
         if await found.memo_value("session", None) != memo_of(journal):
             return None
-        follower = HistoryReader(
+        reader = HistoryReader(
             client, server, journal, found.raw_info.first_run_id, found.task_queue
         )
         try:
-            await follower._read(waits=False)
+            await reader._read(waits=False)
         except RPCError as error:
             if error.status != RPCStatusCode.NOT_FOUND:
                 raise
             # The first part of a long run is past the namespace's retention.
-            follower._execution, follower._last_event = found.run_id, 0
-            await follower._read(waits=False)
-        return follower
+            reader._execution, reader._last_event = found.run_id, 0
+            await reader._read(waits=False)
+        return reader
 
     async def until_ended(self) -> dict[str, Any]:
-        self._heard_at = monotonic()
+        self._last_activity = monotonic()
         tasks = [
             asyncio.create_task(self._keep_reading()),
-            asyncio.create_task(self._watch()),
+            asyncio.create_task(self._watch_workers()),
         ]
         try:
             done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
@@ -95,7 +102,7 @@ class HistoryReader:
             except RPCError as error:
                 if error.status == RPCStatusCode.NOT_FOUND:
                     raise
-                # The server may be restarting. The watch says when to give up.
+                # The server may be restarting. `_watch_workers` decides when to give up.
                 await asyncio.sleep(0.5)
 
     async def _read(self, waits: bool) -> None:
@@ -106,53 +113,48 @@ class HistoryReader:
                 self._journal.run_id, run_id=execution
             )
             async for event in handle.fetch_history_events(
-                wait_new_event=waits, rpc_timeout=None if waits else PATIENCE
+                wait_new_event=waits, rpc_timeout=None if waits else RPC_TIMEOUT
             ):
                 if event.event_id > self._last_event:
-                    self._last_event, self._heard_at = event.event_id, monotonic()
-                    self._hear(event)
+                    self._last_event, self._last_activity = event.event_id, monotonic()
+                    self._handle(event)
                     if waits and self.ending:
                         return
 
-    async def _watch(self) -> None:
+    async def _watch_workers(self) -> None:
         """A step may be silent for long, but a query is answered only by a live worker."""
-        handle, moment = (
-            self._client.get_workflow_handle(self._journal.run_id),
-            timedelta(seconds=_QUIET),
-        )
+        handle = self._client.get_workflow_handle(self._journal.run_id)
         while True:
-            await asyncio.sleep(_QUIET)
-            if monotonic() - self._heard_at < _QUIET:
+            await asyncio.sleep(_QUIET_SECONDS)
+            if monotonic() - self._last_activity < _QUIET_SECONDS:
                 continue
             try:
-                async with asyncio.timeout(_QUIET * 2):
+                async with asyncio.timeout(_QUIET_SECONDS * 2):
                     await handle.query(PING)
-                self._heard_at = monotonic()
+                self._last_activity = monotonic()
             except (RPCError, TimeoutError):
-                if monotonic() - self._heard_at > (
-                    _LATER_PATIENCE if self.has_begun else _FIRST_PATIENCE
-                ):
-                    await self._client.service_client.check_health(timeout=moment)
+                limit = _SECONDS_TO_RECOVER if self.has_begun else _SECONDS_TO_BEGIN
+                if monotonic() - self._last_activity > limit:
+                    timeout = timedelta(seconds=_QUIET_SECONDS)
+                    await self._client.service_client.check_health(timeout=timeout)
                     raise self._server.no_worker(self.queue) from None
 
-    def _hear(self, event: HistoryEvent) -> None:
+    def _handle(self, event: HistoryEvent) -> None:
         kind = str(event.WhichOneof("attributes"))
         details = getattr(event, kind)
-        match (
-            kind.removesuffix("_event_attributes")
-            .replace("_task_", " ")
-            .replace("workflow_execution_", "run ")
-        ):
+        # For example, "activity_task_failed_event_attributes" becomes "activity failed".
+        kind = kind.removesuffix("_event_attributes").replace("_task_", " ")
+        match kind.replace("workflow_execution_", "run "):
             case "workflow started":
                 self.has_begun = True
             case "activity scheduled":
                 serial, _, label = details.activity_id.partition(" ")
-                self.ending, self._out[event.event_id] = None, (int(serial), label)
+                self.ending, self._pending[event.event_id] = None, (int(serial), label)
                 if self.listener and label:
                     self.listener(NodeStarted(label))
-                if details.activity_type.name == NOTE:
+                if details.activity_type.name == REPORT:
                     self._end_step(event.event_id, unpack(details.input.payloads[0]))
-            case "activity completed" if details.scheduled_event_id in self._out:
+            case "activity completed" if details.scheduled_event_id in self._pending:
                 self._end_step(
                     details.scheduled_event_id, unpack(details.result.payloads[0])
                 )
@@ -170,14 +172,14 @@ class HistoryReader:
                     unpack(sent[0]) if sent else _failed(details.failure.message)
                 )
             case "run terminated" | "run canceled" | "run timed_out" as how:
-                self.ending = _failed(
-                    f"the run was {how.removeprefix('run ').replace('_', ' ')} in Temporal, and cannot be resumed"
-                ) | {"is_aborted": True}
+                verb = how.removeprefix("run ").replace("_", " ")
+                message = f"the run was {verb} in Temporal, and cannot be resumed"
+                self.ending = _failed(message) | {"is_aborted": True}
 
     def _end_step(self, scheduled: int, reply: dict[str, Any]) -> None:
-        if scheduled not in self._out:
+        if scheduled not in self._pending:
             return
-        serial, label = self._out.pop(scheduled)
+        serial, label = self._pending.pop(scheduled)
         if "ending" in reply:
             self.ending = reply["ending"]
             return
@@ -206,11 +208,13 @@ def memo_of(journal: Journal) -> str:
 
 def summary_in(ending: dict[str, Any]) -> Summary:
     summary = Summary(**ending["summary"])
-    return summary._replace(questions=[Question(*one) for one in summary.questions])
+    return summary._replace(
+        questions=[Question(*fields) for fields in summary.questions]
+    )
 
 
 async def catch_up(store: Store, runs: list[StoredRun]) -> list[StoredRun]:
-    """Brings the store up to date, and gives the runs as Temporal has them."""
+    """Brings the store up to date, and returns the runs as Temporal has them."""
     clients: dict[Server, Client] = {}
     fresh = []
     for run in runs:
@@ -219,21 +223,14 @@ async def catch_up(store: Store, runs: list[StoredRun]) -> list[StoredRun]:
             clients[server] = await server.connect()
         try:
             with store.reopen(run.id) as journal:
-                if not (
-                    follower := await HistoryReader.find(
-                        clients[server], server, journal
-                    )
-                ):
-                    continue
-                if follower.ending:
-                    journal.end(summary := summary_in(follower.ending))
-                else:
+                reader = await HistoryReader.find(clients[server], server, journal)
+                if reader and reader.ending:
+                    summary = summary_in(reader.ending)
+                    journal.end(summary)
+                    fresh.append(run._replace(status=summary.status))
+                elif reader:
                     journal.go_on({})
-                fresh.append(
-                    run._replace(
-                        status=summary.status if follower.ending else "running"
-                    )
-                )
+                    fresh.append(run._replace(status="running"))
         except RPCError as error:
             raise server.refusal(error) from None
         except StoreError:

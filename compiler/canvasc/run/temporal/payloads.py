@@ -1,4 +1,4 @@
-"""What passes through Temporal's history, and the names that it goes by."""
+"""Packs the values that pass through Temporal's history, and names its messages."""
 
 import json
 import lzma
@@ -11,35 +11,41 @@ from ...bsp import GraphError
 from ...bsp.texts import to_json
 
 WORKFLOW, ANSWER, PING = "canvasc", "answer", "ping"
-# Activities: running a node, and telling whoever follows the run of what ran in the workflow.
-STEP, NOTE = "step", "note"
+# One activity runs a node. The other reports on the workflow to whoever follows the run.
+STEP, REPORT = "step", "note"
+# These are keys inside payloads. Their values are in the histories of released versions.
+OVERRIDES, SERVICE_LOG, BODY_CHECKPOINT = "cast", "keepsakes", "flight"
 
 # Temporal takes 2 MiB, with what it adds itself.
-_LARGEST = 2_000_000
-_LARGEST_PLAIN = 32_000
+_MAX_BYTES = 2_000_000
+_MAX_UNCOMPRESSED_BYTES = 32_000
 _JSON, _COMPRESSED = b"json/plain", b"binary/plain"
-# A result is in an outcome several times, so the window has to be wide.
-_WIDEST_WINDOW = 1 << 24
+# A result is in an outcome several times, so the compressor needs a wide window.
+_MAX_WINDOW = 1 << 24
 
 
 class TooLarge(GraphError):
-    """The message names what cannot be sent."""
+    """A value does not fit in a payload. The message says which."""
 
 
 def pack(value: Any, what: str) -> RawValue:
-    """Small ones stay readable in Temporal's UI. Its own JSON would sort the keys."""
+    """Returns the value as a payload. `what` names it in the error if it is too large.
+
+    Temporal's own converter would sort the keys. Small values are not compressed, so that
+    they stay readable in its UI.
+    """
     data, encoding = to_json(value).encode(), _JSON
-    if len(data) > _LARGEST_PLAIN:
+    if len(data) > _MAX_UNCOMPRESSED_BYTES:
         method = {
             "id": lzma.FILTER_LZMA2,
             "preset": 1,
-            "dict_size": min(len(data), _WIDEST_WINDOW),
+            "dict_size": min(len(data), _MAX_WINDOW),
         }
         data, encoding = lzma.compress(data, filters=[method]), _COMPRESSED
-    if len(data) > _LARGEST:
+    if len(data) > _MAX_BYTES:
         raise TooLarge(
             f"{what} is too large for Temporal: {len(data) / 1e6:.1f} MB compressed, and a "
-            f"payload holds {_LARGEST / 1e6:g} MB. Keep large data in a file or a database, "
+            f"payload holds {_MAX_BYTES / 1e6:g} MB. Keep large data in a file or a database, "
             "and pass on its name"
         )
     return RawValue(Payload(metadata={"encoding": encoding}, data=data))

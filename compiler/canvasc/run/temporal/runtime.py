@@ -34,10 +34,10 @@ from ..stored_services import StoredArtifacts, StoredMemory
 from ..turn import Conversation
 from . import service_log
 from .build import Build
-from .connection import PATIENCE, Server
+from .connection import RPC_TIMEOUT, Server
 from .driver import retried
 from .history import HistoryReader, memo_of, summary_in
-from .payloads import ANSWER, WORKFLOW, TooLarge, pack
+from .payloads import ANSWER, OVERRIDES, SERVICE_LOG, WORKFLOW, TooLarge, pack
 
 # A run waits so long for a worker that died while it was deciding.
 _DECIDING = timedelta(seconds=5)
@@ -122,7 +122,7 @@ class TemporalRuntime:
                 if summary_in(ending).questions:
                     await client.get_workflow_handle(journal.run_id).terminate(
                         reason="a later message has withdrawn its questions",
-                        rpc_timeout=PATIENCE,
+                        rpc_timeout=RPC_TIMEOUT,
                     )
                 with suppress(RunFailed):
                     await self._end(turn, ending)
@@ -159,7 +159,7 @@ class TemporalRuntime:
     async def _end(self, turn: Turn, ending: dict[str, Any]) -> TurnResult:
         """Stores what the workflow has reported, and returns the result or raises."""
         summary, conversation = summary_in(ending), ending.get("conversation")
-        if changes := ending.get("keepsakes"):
+        if changes := ending.get(SERVICE_LOG):
             unstored = changes[turn.notes.get(_CHANGES_STORED, 0) :]
             await service_log.repeat(unstored, turn.services())
             turn.notes[_CHANGES_STORED] = len(changes)
@@ -193,7 +193,9 @@ class TemporalRuntime:
             # Having been reported as not run, it must not run when a worker turns up.
             with suppress(RPCError):
                 handle = (await self._client()).get_workflow_handle(journal.run_id)
-                await handle.terminate(reason="no worker took it", rpc_timeout=PATIENCE)
+                await handle.terminate(
+                    reason="no worker took it", rpc_timeout=RPC_TIMEOUT
+                )
             raise
 
     async def _start(self, turn: Turn, earlier: dict[str, Any]) -> HistoryReader:
@@ -202,14 +204,14 @@ class TemporalRuntime:
         journal, start = _journal_of(turn), dict(earlier)
         if not earlier:
             changes = _stored_changes(turn, self._build.root.name)
-            start = {"conversation": turn.start._asdict(), "keepsakes": changes}
+            start = {"conversation": turn.start._asdict(), SERVICE_LOG: changes}
             turn.notes[_CHANGES_STORED] = len(changes)
         turn.note(**{IS_REMOTE: True})
         trace: dict[str, str] = {}
         propagate.inject(trace)
         start |= {
             "build": self._build.id,
-            "cast": self._overrides.to_json(),
+            OVERRIDES: self._overrides.to_json(),
             "calls": self._overrides.mocks.calls,
             "most_models": self.most_models,
             "trace": trace,
@@ -224,7 +226,7 @@ class TemporalRuntime:
                 task_queue=self._queue,
                 task_timeout=_DECIDING,
                 memo={"session": memo_of(journal)},
-                rpc_timeout=PATIENCE,
+                rpc_timeout=RPC_TIMEOUT,
             )
         except WorkflowAlreadyStartedError:
             raise RunIdTaken(
@@ -243,7 +245,7 @@ class TemporalRuntime:
                 await self._server.check_workers(client, reader.queue)
             for id_, text in answers.items():
                 await client.get_workflow_handle(journal.run_id).signal(
-                    ANSWER, {"id": id_, "answer": text}, rpc_timeout=PATIENCE
+                    ANSWER, {"id": id_, "answer": text}, rpc_timeout=RPC_TIMEOUT
                 )
                 reader.ending = None
             return reader

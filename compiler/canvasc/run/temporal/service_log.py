@@ -1,4 +1,7 @@
-"""ADK's memory and artifacts, which travel with a run as a log of the calls that changed them."""
+"""Carries ADK's memory and artifacts along with a run, as a log of the calls that changed them.
+
+Each process has services of its own in memory, and brings them up to date from the log.
+"""
 
 import inspect
 import json
@@ -13,7 +16,7 @@ from pydantic import TypeAdapter
 
 from ...bsp.texts import to_json
 
-# A method's name, and its arguments.
+# A change is the name of a service's method, and its arguments.
 Change = tuple[str, dict[str, Any]]
 
 _SERVICES = {
@@ -27,6 +30,7 @@ _TYPES: dict[str, Any] = {"session": Session, "events": list[Event], "artifact":
 
 
 async def repeat(changes: Sequence[Change], services: Mapping[str, Any]) -> None:
+    """Makes the logged calls again, on these services."""
     for method, arguments in changes:
         typed = {
             name: TypeAdapter(kind).validate_json(json.dumps(arguments[name]))
@@ -37,10 +41,10 @@ async def repeat(changes: Sequence[Change], services: Mapping[str, Any]) -> None
 
 
 def logged(services: Mapping[str, Any]) -> list[Change]:
-    """Gives the list that their changes from now on are added to."""
+    """Returns a list, to which each change of the services is appended from now on."""
     changes: list[Change] = []
 
-    async def noting(
+    async def log_call(
         name: str, method: Callable[..., Any], /, *args: Any, **kwargs: Any
     ) -> Any:
         returned = await method(*args, **kwargs)
@@ -52,5 +56,5 @@ def logged(services: Mapping[str, Any]) -> list[Change]:
 
     for name, service in _SERVICES.items():
         if method := getattr(services[service], name, None):
-            object.__setattr__(services[service], name, partial(noting, name, method))
+            object.__setattr__(services[service], name, partial(log_call, name, method))
     return changes

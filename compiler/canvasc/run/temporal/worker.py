@@ -1,4 +1,4 @@
-"""Temporal's workers for some builds."""
+"""Starts Temporal's workers, one for each build, and defines their activities."""
 
 import asyncio
 import logging
@@ -14,20 +14,21 @@ from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
 from .build import SERVED
 from .connection import Server
-from .payloads import NOTE, STEP, TooLarge, pack, unpack
-from .steps import Steps
+from .payloads import REPORT, STEP, TooLarge, pack, unpack
+from .steps import StepRunner
 from .workflow import Run
 
 GRACE = timedelta(seconds=30)
-_BEAT = timedelta(seconds=1)
+_HEARTBEAT = timedelta(seconds=1)
 
 
 @asynccontextmanager
 async def working(
-    server: Server, served: Sequence[Steps], concurrency: int
+    server: Server, served: Sequence[StepRunner], concurrency: int
 ) -> AsyncIterator[None]:
+    """Serves the packages until the block ends, and then lets their steps finish."""
     client = await server.connect()
-    # It warns, with a traceback, of each step that is cancelled.
+    # The SDK warns, with a traceback, of each step that is cancelled.
     logging.getLogger("temporalio.activity").setLevel(logging.ERROR)
     # Nodes have a loop of their own, so that one that blocks it misses no heartbeat.
     loop = asyncio.new_event_loop()
@@ -36,22 +37,19 @@ async def working(
         stack.callback(loop.call_soon_threadsafe, loop.stop)
         workers: list[Worker] = []
         for steps in {steps.build.id: steps for steps in served}.values():
-            queue, activities = (
-                server.queue_for(steps.build.id),
-                _Activities(steps, loop),
-            )
+            activities = _Activities(steps, loop)
             SERVED[steps.build.id] = steps.build
             stack.push_async_callback(activities.close)
             worker = Worker(
                 client,
-                task_queue=queue,
+                task_queue=server.queue_for(steps.build.id),
                 workflows=[Run],
-                activities=[activities.step, activities.note],
+                activities=[activities.step, activities.report],
                 # The sandbox would import ADK and the package again for every run.
                 workflow_runner=UnsandboxedWorkflowRunner(),
                 max_concurrent_activities=concurrency,
-                max_heartbeat_throttle_interval=_BEAT,
-                # How long a run waits for the worker that has it in memory.
+                max_heartbeat_throttle_interval=_HEARTBEAT,
+                # A run waits this long for the worker that has it in memory.
                 sticky_queue_schedule_to_start_timeout=timedelta(seconds=1),
                 graceful_shutdown_timeout=GRACE,
                 # Otherwise it takes two seconds of deciding, on a busy machine, for a deadlock.
@@ -59,45 +57,41 @@ async def working(
             )
             workers.append(await stack.enter_async_context(worker))
         yield
-        # All at once, or some would go on taking steps while another finishes its own.
+        # They stop together, or some would go on taking steps while another finishes its own.
         await asyncio.gather(*(worker.shutdown() for worker in workers))
 
 
 class _Activities:
-    def __init__(self, steps: Steps, loop: asyncio.AbstractEventLoop) -> None:
+    def __init__(self, steps: StepRunner, loop: asyncio.AbstractEventLoop) -> None:
         self._steps, self._loop = steps, loop
 
     @activity.defn(name=STEP)
-    async def step(self, order: RawValue) -> RawValue:
-        running = self._start(self._reply(order))
+    async def step(self, request: RawValue) -> RawValue:
+        running = self._start(self._reply(request))
         try:
-            while not (await asyncio.wait([running], timeout=_BEAT.seconds / 2))[0]:
+            while True:
+                done, _ = await asyncio.wait([running], timeout=_HEARTBEAT.seconds / 2)
+                if done:
+                    return running.result()
                 activity.heartbeat()
-            return await running
         finally:
             running.cancel()
 
-    @activity.defn(name=NOTE)
-    async def note(self, note: RawValue) -> None:
-        self._steps.note(unpack(note.payload))
+    @activity.defn(name=REPORT)
+    async def report(self, report: RawValue) -> None:
+        self._steps.trace_report(unpack(report.payload))
 
     async def close(self) -> None:
         await self._start(self._steps.close())
 
     async def _reply(self, packed: RawValue) -> RawValue:
-        order = unpack(packed.payload)
-        reply = await self._steps.run(order)
+        request = unpack(packed.payload)
+        reply = await self._steps.run(request)
         try:
-            return pack(reply, f"the result of {order['title']}")
+            return pack(reply, f"the result of {request['title']}")
         except TooLarge as fault:
-            return pack(
-                {
-                    "node": order["node"],
-                    "error": str(fault),
-                    "seconds": reply["seconds"],
-                },
-                "",
-            )
+            failure = {"node": request["node"], "error": str(fault)}
+            return pack(failure | {"seconds": reply["seconds"]}, "")
 
     def _start(self, work: Coroutine[Any, Any, Any]) -> asyncio.Future[RawValue]:
         return asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, self._loop))

@@ -1,4 +1,8 @@
-"""One run as a Temporal workflow."""
+"""The Temporal workflow of one run.
+
+It runs the scheduler, waits for answers, and continues as a new workflow from a
+checkpoint when its history grows long. Temporal replays it, so it must be deterministic.
+"""
 
 import asyncio
 from typing import Any, NoReturn
@@ -16,15 +20,15 @@ from ..scheduler.invocation import Invocation
 from ..turn import Conversation, context_at, new_services, result_of
 from . import service_log
 from .build import SERVED
-from .dispatch import Dispatch
-from .driver import Driver, Shared
-from .payloads import ANSWER, PING, WORKFLOW, TooLarge, pack, unpack
+from .dispatch import Dispatcher
+from .driver import Checkpoint, Driver, RunState
+from .payloads import ANSWER, PING, SERVICE_LOG, WORKFLOW, TooLarge, pack, unpack
 
 # ADK makes a span for each agent, and would make it again at each replay.
 _UNSAMPLED = trace.NonRecordingSpan(trace.SpanContext(1, 1, is_remote=True))
 
 
-# A fault of ours fails the run, where Temporal would try it again for ever.
+# A bug of ours fails the run, where Temporal would otherwise retry it for ever.
 @workflow.defn(name=WORKFLOW, failure_exception_types=[Exception])
 class Run:
     @workflow.init
@@ -33,15 +37,15 @@ class Run:
         self._start = data
         self._build = build = SERVED[data["build"]]
         self._services = new_services(build.root)
-        self._dispatch = Dispatch(build, data, self._services)
-        self._shared = Shared(
+        self._dispatcher = Dispatcher(build, data, self._services)
+        self._run_state = RunState(
             build,
-            self._dispatch,
-            set(data.get("finished", ())),
-            set(data.get("failed", ())),
-            data.get("steps", 0),
+            self._dispatcher,
+            finished=set(data.get("finished", ())),
+            failed=set(data.get("failed", ())),
+            steps=data.get("steps", 0),
         )
-        self._questions = [Question(*one) for one in data.get("questions", ())]
+        self._questions = [Question(*fields) for fields in data.get("questions", ())]
         self._answers: dict[str, str] = data.get("answers", {})
         self._is_signalled = False
 
@@ -49,7 +53,7 @@ class Run:
     async def run(self, start: RawValue) -> RawValue:
         set_time_provider(workflow.time)
         context.attach(trace.set_span_in_context(_UNSAMPLED))
-        await service_log.repeat(self._dispatch.keepsakes, self._services)
+        await service_log.repeat(self._dispatcher.service_log, self._services)
         try:
             return await self._run(self._start.get("position"))
         except TooLarge as fault:
@@ -59,18 +63,15 @@ class Run:
 
     @workflow.signal(name=ANSWER)
     def answer(self, given: Any) -> None:
-        """Text, or `{"answer", "node"}`. What answers no waiting question is passed over."""
+        """Takes text, or `{"answer", "node", "id"}`. It ignores what answers no question."""
         self._is_signalled = True
         fields = given if isinstance(given, dict) else {"answer": given}
+        if not isinstance(fields.get("answer"), str):
+            return
         for question in self._questions:
-            is_meant = fields.get("node") in (None, question.node) and fields.get(
-                "id"
-            ) in (None, question.id)
-            if (
-                is_meant
-                and question.id not in self._answers
-                and isinstance(fields.get("answer"), str)
-            ):
+            has_node = fields.get("node") in (None, question.node)
+            has_id = fields.get("id") in (None, question.id)
+            if has_node and has_id and question.id not in self._answers:
                 if (accepted := chosen(fields["answer"], question.choices)) is not None:
                     self._answers[question.id] = accepted
                 return
@@ -79,92 +80,93 @@ class Run:
     def ping(self) -> bool:
         return True
 
-    async def _run(self, position: dict[str, Any] | None) -> RawValue:
-        dispatch = self._dispatch
+    async def _run(self, checkpoint: Checkpoint | None) -> RawValue:
+        dispatcher = self._dispatcher
         while True:
-            flight = self._flight_at(position)
-            flying = asyncio.create_task(flight.fly())
-            await workflow.wait_condition(
-                lambda flying=flying: (
-                    flying.done() or (dispatch.is_closed and not dispatch.in_flight)
-                )  # type: ignore[misc]
-            )
-            if not flying.done():
-                self._continue_at(flight.written_down())
-            ending, position = flying.result()
-            report, conversation = self._report(ending, flight.scope)
-            for_next_turn = {
-                "conversation": conversation,
-                "keepsakes": dispatch.keepsakes,
-            }
+            driver = self._driver_at(checkpoint)
+            ending, checkpoint = await self._drive(driver)
+            report, for_next_turn = self._report(ending, driver.scope)
             if ending.failure:
-                details = _with_if_it_fits(
-                    report,
-                    **for_next_turn,
-                    resumption=self._carried(position) | {"shape": self._build.shape},
-                )
+                resumption = self._start_at(checkpoint) | {"shape": self._build.shape}
                 raise ApplicationError(
                     ending.failure.message[:1000],
-                    details,
+                    _with_if_it_fits(report, **for_next_turn, resumption=resumption),
                     type="RunFailed",
                     non_retryable=True,
                 )
-            if not position:
+            if not checkpoint:
                 return _with_if_it_fits(report, **for_next_turn)
             self._questions = ending.questions
-            if dispatch.close_if_long():
-                self._continue_at(position)
+            if dispatcher.close_if_long():
+                self._continue_at(checkpoint)
             if not any(question.id in self._answers for question in self._questions):
                 self._is_signalled = False
-                await dispatch.note_waiting(report, **for_next_turn)
+                await dispatcher.report_waiting(report, **for_next_turn)
                 await workflow.wait_condition(lambda: self._is_signalled)
 
-    def _flight_at(self, position: dict[str, Any] | None) -> Driver:
+    async def _drive(self, driver: Driver) -> tuple[Ending, Checkpoint | None]:
+        """Runs the driver until it stops, or continues as a new workflow on the way."""
+        dispatcher, task = self._dispatcher, asyncio.create_task(driver.run())
+        await workflow.wait_condition(
+            lambda: (
+                task.done() or (dispatcher.is_closed and not dispatcher.pending_count)
+            )
+        )
+        if not task.done():
+            self._continue_at(driver.checkpoint())
+        return task.result()
+
+    def _driver_at(self, checkpoint: Checkpoint | None) -> Driver:
         start = Conversation.from_json(self._start["conversation"])
         base = context_at(start, self._build.root, self._services)
-        flight = Driver(
-            self._shared, self._build.graph, Invocation(base, None, None, self._answers)
-        )
-        return flight.start_at(position) if position else flight.start(start.state)
+        scope = Invocation(base, None, None, self._answers)
+        driver = Driver(self._run_state, self._build.graph, scope)
+        return driver.restore(checkpoint) if checkpoint else driver.start(start.state)
 
     def _report(
         self, ending: Ending, scope: Invocation
     ) -> tuple[dict[str, Any], dict[str, Any]]:
-        result = result_of(ending, self._build.root, scope, None, self._dispatch.tokens)
+        """Returns what the client needs, and what only a further turn would need."""
+        dispatcher = self._dispatcher
+        result = result_of(ending, self._build.root, scope, None, dispatcher.tokens)
         error = ending.failure.message if ending.failure else None
         summary = result.summary(error)
         report = {
             "summary": summary._asdict(),
             "tokens": result.tokens,
             "attachments": result.attachments,
-            "calls": self._dispatch.calls,
+            "calls": dispatcher.mock_calls,
         }
-        return report, result.conversation._asdict()
+        for_next_turn = {
+            "conversation": result.conversation._asdict(),
+            SERVICE_LOG: dispatcher.service_log,
+        }
+        return report, for_next_turn
 
-    def _carried(self, position: dict[str, Any] | None) -> dict[str, Any]:
-        shared, dispatch = self._shared, self._dispatch
+    def _start_at(self, checkpoint: Checkpoint | None) -> dict[str, Any]:
+        """Returns the argument of a workflow that goes on from the checkpoint."""
+        run, dispatcher = self._run_state, self._dispatcher
         return self._start | {
             "conversation": self._start["conversation"] | {"state": {}},
-            "position": position,
-            "serial": dispatch.serial,
-            "tokens": dispatch.tokens,
-            "calls": dispatch.calls,
-            "keepsakes": dispatch.keepsakes,
-            "steps": shared.steps,
-            "finished": sorted(shared.finished),
-            "failed": sorted(shared.failed),
+            "position": checkpoint,
+            "serial": dispatcher.serial,
+            "tokens": dispatcher.tokens,
+            "calls": dispatcher.mock_calls,
+            SERVICE_LOG: dispatcher.service_log,
+            "steps": run.steps,
+            "finished": sorted(run.finished),
+            "failed": sorted(run.failed),
             "questions": self._questions,
             "answers": self._answers,
         }
 
-    def _continue_at(self, position: dict[str, Any]) -> NoReturn:
-        workflow.continue_as_new(
-            pack(self._carried(position), "the run's state and conversation")
-        )
+    def _continue_at(self, checkpoint: Checkpoint) -> NoReturn:
+        start = self._start_at(checkpoint)
+        workflow.continue_as_new(pack(start, "the run's state and conversation"))
 
 
 def _with_if_it_fits(report: dict[str, Any], **more: Any) -> RawValue:
-    """Only resuming, or another turn, needs more than the report."""
+    """Packs the report with `more`, or alone if both would not fit in a payload."""
     try:
         return pack(report | more, "")
     except TooLarge:
