@@ -143,6 +143,20 @@ def test_ids_are_readable_and_unique_in_any_script(builder):
     assert [nodes[id_]["data"]["label"] for id_ in ids] == labels
 
 
+def test_only_nodes_that_were_added_can_be_referred_to(builder):
+    known = add_model(builder, "Known")
+    for refer in (
+        lambda: builder.add_edge(known, "gone"),
+        lambda: builder.add_loop_edge("gone", known),
+        lambda: builder.add_node("Loop", "loop", children=[known, "gone"]),
+        lambda: add_model(builder, "Inside", parent="gone"),
+    ):
+        with pytest.raises(ValueError, match="no node with the id 'gone'"):
+            refer()
+    assert list(builder.finish(known).canvas) == ["name", "rootAgentId", "nodes"]
+    assert list(builder.nodes) == [known]
+
+
 def test_every_new_key_can_be_written_and_read(builder):
     builder.add_input("topic", default="tea")
     titles = [

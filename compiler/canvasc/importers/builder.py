@@ -74,9 +74,13 @@ class CanvasBuilder:
         A container either lists its `children` in order, or is the `parent` of nodes whose
         edges give their order. As in React Flow, a `position` is relative to the `parent`.
         """
+        children = list(children)
+        self._require_nodes(*children)
+        if parent:
+            self._require_nodes(parent)
         id_ = self._ids.claim(id_ or _snake_case_name(label, type_, "node"))
         self.nodes[id_] = CanvasNode(
-            id_, type_, label, dict(config or {}), [*children], parent, position, size
+            id_, type_, label, dict(config or {}), children, parent, position, size
         )
         return self.nodes[id_]
 
@@ -94,6 +98,7 @@ class CanvasBuilder:
         Out of an if/else, `handle` is `true` or `false`. Out of a switch, `label` is the case.
         Edges with a `condition` are tried in the order in which they are added.
         """
+        self._require_nodes(source, target)
         type_ = "conditional" if condition else ""
         self._edges.append(CanvasEdge(source, target, type_, handle, label, condition))
 
@@ -110,9 +115,16 @@ class CanvasBuilder:
 
         It is followed while its `condition` holds, or while an if/else takes its `handle`.
         """
+        self._require_nodes(source, target)
         self._edges.append(
             CanvasEdge(source, target, "loop", handle, "", condition, max_iterations)
         )
+
+    def _require_nodes(self, *ids: str) -> None:
+        """Catches an importer that passes the source's own id, and not the one from `add_node`."""
+        for id_ in ids:
+            if id_ not in self.nodes:
+                raise ValueError(f"no node with the id {id_!r} has been added")
 
     def new_key(self, title: str) -> str:
         """Returns an unused state key that reads like the title, which may be in any script."""
