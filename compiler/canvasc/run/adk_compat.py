@@ -39,6 +39,8 @@ Substitute = Callable[[BaseAgent], BaseAgent]
 ContextFactory = Callable[[], AbstractContextManager[None]]
 
 _substitute: ContextVar[Substitute | None] = ContextVar("substitute", default=None)
+# While this is false the scheduler skips the look-up, which would slow a step by a third.
+functions_are_substituted = ContextVar("functions are substituted", default=False)
 # These are keys in an agent's `__dict__`, which the clones that ADK makes inherit.
 _IS_SUBSTITUTE, _BOUND_CONTEXT = "canvasc_is_substitute", "canvasc_bound_context"
 
@@ -68,20 +70,26 @@ def with_work(agent: _Agent, work: Callable[[InvocationContext], _Events]) -> _A
 
 
 @contextmanager
-def substituting(substitute: Substitute) -> Iterator[None]:
-    """Runs `substitute(agent)` in place of each agent that starts inside the block."""
+def substituting(substitute: Substitute, changes_functions: bool) -> Iterator[None]:
+    """Runs `substitute(agent)` in place of each agent that starts inside the block.
+
+    `changes_functions` says whether it may change a step, a router or a condition.
+    """
     token = _substitute.set(substitute)
+    functions_token = functions_are_substituted.set(changes_functions)
     try:
         yield
     finally:
+        functions_are_substituted.reset(functions_token)
         _substitute.reset(token)
 
 
 def substitute_for(agent: _Agent) -> _Agent:
-    """Returns the agent as the current run has it.
+    """Returns the agent whose function the scheduler is to call, without starting it."""
+    return _substituted(agent) if functions_are_substituted.get() else agent
 
-    The scheduler calls this where it uses an agent's function without starting the agent.
-    """
+
+def _substituted(agent: _Agent) -> _Agent:
     substitute = _substitute.get()
     if substitute is None or _IS_SUBSTITUTE in agent.__dict__:
         return agent
@@ -116,9 +124,9 @@ def _substituting_method(original: Callable[..., _Events]) -> Callable[..., _Eve
     def run_async(self: BaseAgent, *args: Any, **kwargs: Any) -> _Events:
         context = bound_context(self)
         if context is None or _substitute.get():
-            return original(substitute_for(self), *args, **kwargs)
+            return original(_substituted(self), *args, **kwargs)
         with context():
-            return _inside(context, original(substitute_for(self), *args, **kwargs))
+            return _inside(context, original(_substituted(self), *args, **kwargs))
 
     run_async.canvasc_substitutes = True  # type: ignore[attr-defined]
     return run_async

@@ -138,7 +138,11 @@ class Overrides:
     @contextmanager
     def applied(self) -> Iterator[None]:
         """Puts the overrides in force for this task, and for all that it starts."""
-        with substituting(self._substitute), offline_here(self.offline):
+        changes_functions = bool(self.script or self.edits)
+        with (
+            substituting(self._substitute, changes_functions),
+            offline_here(self.offline),
+        ):
             yield
 
     def bound_root(self) -> BaseNode:

@@ -19,7 +19,7 @@ from ...bsp.state_copy import StateCopy, as_it_stands, changes
 from ...shim.core.agent_tree import Role
 from ...shim.core.state import without_temp
 from ...shim.core.threads import awaitable
-from ..adk_compat import substitute_for
+from ..adk_compat import functions_are_substituted, substitute_for
 from ..calls.recording import Entry
 from ..package.protocol import Shim
 from ..package.protocol_v1 import ProtocolV1
@@ -164,13 +164,16 @@ async def _first_content(callbacks: Sequence[Any], context: Context) -> Any:
 
 def _step(agent: Any, shim: Shim) -> Executor:
     usual_call = _caller(agent, agent.function, shim)
+    reads = agent.reads
     declares_keys, label = agent.outputs or agent.output_key, shim.node_of(agent)
 
     async def run(lane: Lane) -> Outcome:
-        substitute, call = substitute_for(agent), usual_call
-        if substitute is not agent:
-            call = _caller(agent, substitute.function, shim)
-        given = lane.state if agent.reads is None else _only(agent.reads, lane.state)
+        call = usual_call
+        if functions_are_substituted.get():
+            substitute = substitute_for(agent)
+            if substitute is not agent:
+                call = _caller(agent, substitute.function, shim)
+        given = lane.state if reads is None else _only(reads, lane.state)
         copy = StateCopy(given)
         returned = await call(lane, copy)
         if returned is None and not declares_keys:
