@@ -41,7 +41,7 @@ class Drawer:
         return f"state.get('{key}', 'no') == 'yes'"
 
     def draw(self, depth, known, in_loop=False):
-        """Gives a node, and the keys that it may write."""
+        """Returns a node, and the keys that it may write."""
         random, id_ = self.random, f"n{next(self.ids)}"
         kinds = ["sequential", "parallel", "loop", "if", "router"]
         if depth == 0 or (depth < 3 and random.random() < 0.3):
@@ -67,13 +67,13 @@ class Drawer:
 
     def leaf(self, id_, known, in_loop):
         random, key = self.random, f"key_{id_}"
-        text = " ".join(f"{{{one}?}}" for one in known[-3:]) or "Go."
+        text = " ".join(f"{{{name}?}}" for name in known[-3:]) or "Go."
         match random.choice(["llm"] * 5 + ["typed", "step", "set", "exit", "noop"]):
             case "llm":
                 context = random.choice(
                     ["conversation", "conversation", "previous", "request"]
                 )
-                tools = ["exit_loop"] * (in_loop and random.random() < 0.3)
+                tools = ["exit_loop"] if in_loop and random.random() < 0.3 else []
                 return llm(id_, text, key, context=context, tools=tools), [key]
             case "typed":
                 return llm(id_, text, outputSchema=record(n="integer")), []
@@ -92,7 +92,7 @@ class Drawer:
 
 
 class FakeModel(BaseLlm):
-    """Its reply depends on who asks for the how-manyth time, and its delay on chance."""
+    """Its reply depends on the agent and the number of the call. Its delay is random."""
 
     world: Any
 

@@ -91,12 +91,12 @@ class WorkingDrawer(Drawer):
 
     def leaf(self, id_, known, in_loop):
         random, key = self.random, f"key_{id_}"
-        text = " ".join(f"{{{one}?}}" for one in known[-3:]) or "Go."
+        text = " ".join(f"{{{name}?}}" for name in known[-3:]) or "Go."
         kinds = ["plain"] * 3 + [
             "tools",
             "mcp",
             "helper",
-            "hand-over",
+            "handoff",
             "stay",
             "stay",
             "auto",
@@ -143,7 +143,7 @@ class WorkingDrawer(Drawer):
             case "team":
                 self.others.append(team := seq(self.sealed(known), id_=f"{id_}_team"))
                 return llm(id_, text, key, tools=[f"agent:{team['id']}"]), [key]
-            case "hand-over":
+            case "handoff":
                 target, written = self.draw(random.choice([0, 1]), known, in_loop)
                 self.others.append(target)
                 return llm(id_, text, key, subAgents=[target["id"]]), [key, *written]
@@ -151,7 +151,7 @@ class WorkingDrawer(Drawer):
                 staff = [self.clerk(f"{id_}_{n}", text) for n in "ab"]
                 staff.append(seq(llm(f"{id_}_c", text), id_=f"{id_}_steps"))
                 self.others += staff
-                names = [one["id"] for one in staff]
+                names = [member["id"] for member in staff]
                 return llm(id_, text, key, subAgents=names, handoff="stay"), [key]
             case "approval":
                 return self.clerk(id_, text), []

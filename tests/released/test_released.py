@@ -182,3 +182,10 @@ def test_an_edit_to_a_finished_node_is_refused(target, node, file, old, new):
 def test_an_edit_inside_a_finished_team_is_refused(node, file, old, new):
     edit(file, old, new)
     assert_refused(node, "waiting", "--answer", "yes")
+
+
+@pytest.mark.parametrize("stored_runs", ["overrides"], indirect=True)
+def test_runs_go_on_whose_fingerprints_cover_a_mock_or_another_model(models):
+    assert document("resume", "mock")["output"] == "Mock reply 1 from second."
+    assert document("resume", "model")["path"] == ["first", "second"]
+    assert [(c.agent, c.model) for c in models.calls] == [("second", "gemini-other")]

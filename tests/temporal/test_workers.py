@@ -1,4 +1,4 @@
-"""The commands, with a real server and worker processes."""
+"""The commands work with a real Temporal server and worker processes."""
 
 import asyncio
 import base64
@@ -146,18 +146,18 @@ def workers(count, *words, cwd=None):
         ]
         wait_until(
             lambda: all(
-                "Working" in one.read("stderr") or one.process.exitcode
-                for one in started
+                "Working" in worker.read("stderr") or worker.process.exitcode
+                for worker in started
             )
         )
         yield started
-        for one in started:
-            assert "Traceback" not in (said := one.read("stderr")), said
+        for worker in started:
+            assert "Traceback" not in (said := worker.read("stderr")), said
 
 
 @pytest.fixture(scope="module")
 def served(temporal, tmp_path_factory):
-    """The canvases' paths by name. Two workers hold them, and the examples."""
+    """Yields the canvases' paths by name, while two workers serve them and the examples."""
     paths = saved(folder := tmp_path_factory.mktemp("served"))
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("ANALYST_DATABASE", str(save(folder / "shop.db", "")))
@@ -186,9 +186,9 @@ def sent_to_steps(run_id):
         event.activity_task_scheduled_event_attributes for event in events_of(run_id)
     )
     return {
-        one.activity_id.partition(" ")[2]: unpack(one.input.payloads[0])
-        for one in scheduled
-        if one.activity_id
+        activity.activity_id.partition(" ")[2]: unpack(activity.input.payloads[0])
+        for activity in scheduled
+        if activity.activity_id
     }
 
 
@@ -356,7 +356,12 @@ def test_a_batch_keeps_within_its_bound(served, models):
         *ON_TEMPORAL,
     ]
     results = [json.loads(line) for line in call(*words).stdout.splitlines()]
-    assert [one["state"].get("user_input") for one in results] == ["1", None, "2", "3"]
+    assert [line["state"].get("user_input") for line in results] == [
+        "1",
+        None,
+        "2",
+        "3",
+    ]
     assert "Kept 3" in call(*words).stderr
     assert (len(models.calls), models.most_held) == (9, 2)
 
@@ -379,7 +384,7 @@ def test_a_line_whose_run_was_terminated_starts_afresh(served, temporal, tmp_pat
     assert json.loads(call(*batch).stdout)["state"]["n"] == 5
 
 
-def test_a_failed_run_goes_on_with_a_mended_build(served, tmp_path):
+def test_a_failed_run_goes_on_with_a_corrected_build(served, tmp_path):
     path = saved(tmp_path)["picky"]
     failed = document("run", path, tmp_path / "log", *ON_TEMPORAL)
     assert failed["error"].endswith(
@@ -421,7 +426,9 @@ def test_a_run_outlives_its_worker_its_command_and_the_server(temporal, tmp_path
         ) as run,
     ):
         wait_until(lambda: len(logged()) == 3)
-        (busy,) = (one for one in both if one.process.pid == int(logged()[-1][1]))
+        (busy,) = (
+            worker for worker in both if worker.process.pid == int(logged()[-1][1])
+        )
         busy.kill()
         wait_until(lambda: len(logged()) == 4)
         temporal.restart()

@@ -1,5 +1,10 @@
 """The runtimes run an ADK `root_agent`, whether it is generated or hand-written.
 
+- `runner`, `adk/` and `temporal/` are the three runtimes, and `runtime` is their interface.
+- `scheduler/` turns agents into a graph for the scheduler, which `runner` and Temporal share.
+- `package/` imports a package and describes its agents.
+- `overrides` holds what one run changes about them, with the help of `mock/` and `calls/`.
+
 The public names are imported on first use, because importing ADK takes a second, and
 commands that only read the store do not need it.
 """

@@ -1,4 +1,4 @@
-"""How the runtimes ask a package about its agents.
+"""Defines how the runtimes ask a package about its agents.
 
 Each generated package has its own copy of the shim, whose classes canvasc cannot know.
 So it asks that shim's `protocol` module, which `Shim` describes. A hand-written tree has
@@ -24,7 +24,7 @@ _VERSION = 2
 
 
 class Shim(Protocol):
-    """`shim/protocol.py` says what each of these does."""
+    """This is the interface of `shim/protocol.py`, where each function is documented."""
 
     back_off_factor: ContextVar[float]
 
