@@ -112,7 +112,9 @@ class WorkingDrawer(Drawer):
                 "hub",
                 "roleplay",
                 "workforce",
-            ] + ["human", "approval", "ticket"] * 3 * (not self.is_sealed)
+            ]
+            if not self.is_sealed:
+                kinds += ["human", "approval", "ticket"] * 3
         match random.choice(
             kinds if len(self.others) + len(self.files) < 7 else kinds[:5]
         ):

@@ -31,7 +31,7 @@ class Manifest(NamedTuple):
     # By agent name: the drawn node that it stands for, as a failure names it.
     titles: dict[str, str]
     # What the conditions want of each node that calls a model: see `run.placeholders`.
-    wishes: dict[str, list[Any]]
+    mock_constraints: dict[str, list[Any]]
     # What a mock writes in place of each node's tools.
     tool_outputs: dict[str, dict[str, Any]]
     # This describes each leaf that reaches outside the process, by its agent's name.
@@ -53,7 +53,7 @@ class Manifest(NamedTuple):
             "nodes": self.nodes,
             **({"parts": self.parts} if self.parts else {}),
             **({"titles": self.titles} if self.titles else {}),
-            **({"mock": self.wishes} if self.wishes else {}),
+            **({"mock": self.mock_constraints} if self.mock_constraints else {}),
             **({"mockOutputs": self.tool_outputs} if self.tool_outputs else {}),
             **({"external": self.external} if self.external else {}),
             **({"places": self.places} if self.places else {}),

@@ -78,8 +78,10 @@ def emit_package(workflow: Module, timestamp: str | None = None) -> Package:
         places={
             name: place for chart in charts for name, place in chart.places.items()
         },
-        wishes={
-            node: wish for flow in flows[::-1] for node, wish in flow.wishes.items()
+        mock_constraints={
+            node: constraints
+            for flow in flows[::-1]
+            for node, constraints in flow.mock_constraints.items()
         },
         tool_outputs={
             n: keys for flow in flows[::-1] for n, keys in flow.tool_outputs.items()

@@ -413,7 +413,7 @@ class Module(NamedTuple):
     # These are copies of the user's files, by their paths in the package.
     user_code: dict[str, str]
     # A mock's reply for each node has to meet these, so that a mock run can finish.
-    wishes: dict[str, list[Any]]
+    mock_constraints: dict[str, list[Any]]
     tool_outputs: dict[str, dict[str, Any]]
     # This maps the id of each part of a team to the id of the team's node.
     parts: dict[str, str]

@@ -67,7 +67,7 @@ def _module(leaves: LeafLowering, model: ModelChoice) -> ir.Module:
         requirements=tuple(line.strip() for line in settings.requirements),
         user_code={},
         canvas_file=analysis.source.path,
-        wishes=lower_mock_constraints(analysis),
+        mock_constraints=lower_mock_constraints(analysis),
         parts=leaves.parts,
         titles=leaves.namer.titles,
         forks=tuple(leaves.probes),

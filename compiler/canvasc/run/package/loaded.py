@@ -166,7 +166,7 @@ class LoadedPackage:
 
         return {
             node: [(at, test, operand(test, other)) for at, test, other in constraints]
-            for node, constraints in self.manifest.wishes.items()
+            for node, constraints in self.manifest.mock_constraints.items()
         }
 
 
