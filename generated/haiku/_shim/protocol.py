@@ -1,4 +1,4 @@
-"""What canvasc's own scheduler needs to know about this package.
+"""Answers the questions that canvasc's own runtimes have about this package.
 
 Each package has its own copy of the shim, so the scheduler cannot know its classes. It
 finds this module through the root's `Turn`, and relies only on what VERSION stands for:
@@ -25,13 +25,13 @@ back_off_factor = clocks.back_off_factor
 
 
 def role_of(agent: BaseAgent) -> Role | None:
-    """None for a stock or a hand-written agent."""
+    """Returns None for a stock or a hand-written agent."""
     is_ours = type(agent).__module__.startswith(f"{__package__}.")
     return getattr(agent, "canvasc_role", None) if is_ours else None
 
 
 def node_of(agent: BaseAgent) -> str | None:
-    """None for an agent that no node of the canvas stands for."""
+    """Returns the id of the agent's node, or None if the compiler has added the agent."""
     return node_ids().get(_unwrapped(agent).name)
 
 
@@ -42,7 +42,7 @@ def external_of(agent: BaseAgent) -> dict[str, Any] | None:
 
 
 def is_leaf(agent: BaseAgent) -> bool:
-    """Of the nodes of a Workflow: whether it is in a run's path."""
+    """Says whether this node of a Workflow appears in a run's path."""
     inner = _unwrapped(agent)
     is_exit = hasattr(inner, "when")
     return is_exit or role_of(inner) not in (
@@ -61,7 +61,7 @@ def is_graph() -> bool:
 
 
 def route_of(event: Event) -> str | None:
-    """With the cause on a second line, if it is the route of a failure."""
+    """Returns the event's route. That of a failure has the cause on a second line."""
     cause = notes_on(event).get("ledger", {}).get("failure")
     if event.actions.route is None:
         return None
@@ -69,7 +69,7 @@ def route_of(event: Event) -> str | None:
 
 
 def path_in(event: Event) -> list[str] | None:
-    """For a map's result: the nodes that ran inside it."""
+    """Returns the nodes that ran inside a map, if the event is that map's result."""
     return notes_on(event).get("path")
 
 
@@ -88,7 +88,7 @@ def _unwrapped(agent: BaseAgent) -> BaseAgent:
 
 
 def drawn_name(agent: BaseAgent) -> str:
-    """What a message calls the agent: the node of the canvas that it stands for."""
+    """Returns what a message calls the agent, which is its node as it was drawn."""
     return title_of(agent.name)
 
 
@@ -101,23 +101,24 @@ def history(ctx: InvocationContext) -> list[dict[str, Any]]:
 
 
 def events_shown(ctx: InvocationContext, shown: str) -> list[Event]:
-    """The events whose words a node is shown, for a `context` other than "request"."""
+    """Returns the events whose words a node is shown, for a `context` other than "request"."""
     transcript = transcript_of(ctx)
     if shown != "previous":
         assert isinstance(ctx.agent, BaseAgent)
         own = {agent.name for agent in walk(ctx.agent)}
-        heard = [
+        events = [
             event
             for event in transcript.events()
             if is_message(event) or event.author in own or "family" in notes_on(event)
         ]
-        return [*heard, *filter(ids_answered_by, ctx.session.events)]
+        return [*events, *filter(ids_answered_by, ctx.session.events)]
     latest = transcript.previous() or []
-    return [one.event for one in (latest if isinstance(latest, list) else [latest])]
+    outputs = latest if isinstance(latest, list) else [latest]
+    return [output.event for output in outputs]
 
 
 def text_in(event: Event) -> str:
-    """What a node has said in the event, whether or not the user is told."""
+    """Returns what a node has said in the event, whether or not the user is told."""
     return "" if is_announcement(event) else text_said(event)
 
 
@@ -126,7 +127,7 @@ def settle(step: Any, *call: Any) -> Any:
 
 
 def branch_of(agent: BaseAgent) -> None:
-    """The branch to run a leaf on, in a session that has only what comes before it."""
+    """A leaf needs no branch, as the scheduler's session has only what precedes it."""
 
 
 def why_cannot_wait(agent: BaseAgent) -> None:
@@ -138,7 +139,7 @@ def ends_workflow(event: Event) -> bool:
 
 
 def canvas_keys(stored: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
-    """Of a state or a change to it: the keys that are set, and those made unset."""
+    """Splits a state, or a change to it, into the keys that are set and those unset."""
     state = State(stored)
     hidden = (key for key in stored if key not in state)
     return dict(state), [key for key in hidden if not key.startswith(BOOKKEEPING)]
