@@ -64,7 +64,7 @@ def test_the_page_on_the_scheduler(tmp_path, models):
         )
         for code in blocks("docs/scheduler.md", "python")
     ]
-    assert printed == [b"muse muse 2\npoet poet 2\n", b""]
+    assert printed == [b"muse muse 2\npoet poet 2\n", b"poems Haiku 2\n", b""]
 
 
 def test_the_readme_shows_real_files():

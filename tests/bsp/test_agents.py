@@ -1,4 +1,4 @@
-"""The Python API for a `root_agent`, and trees that were written by hand."""
+"""Tests the Python API for a `root_agent`, and trees that were written by hand."""
 
 import asyncio
 
@@ -202,7 +202,7 @@ def test_stream(models, mode, texts):
     *progress, result = haiku(
         store=None, run_config=RunConfig(streaming_mode=mode)
     ).stream("Hi")
-    started, *said, finished = (one for one in progress if one.node == "muse")
+    started, *said, finished = (report for report in progress if report.node == "muse")
     assert (started, said) == (
         NodeStarted("muse"),
         [Text("muse", text) for text in texts],

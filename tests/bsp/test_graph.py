@@ -1,3 +1,5 @@
+"""Tests building and running graphs of plain functions."""
+
 import asyncio
 import copy
 import json
@@ -203,7 +205,7 @@ def test_a_graph_that_is_drawn_wrongly(build, fault):
 
 def test_stream_gives_progress_and_then_the_result():
     *progress, result = graph("START>a a>b").compile().stream()
-    assert [(type(one).__name__, one.node) for one in progress] == [
+    assert [(type(report).__name__, report.node) for report in progress] == [
         (kind, node) for node in "ab" for kind in ("NodeStarted", "NodeFinished")
     ]
     assert result.path == ["a", "b"]
@@ -213,7 +215,7 @@ def test_leaving_a_stream_stops_the_run():
     ran = []
     built = graph("START>a a>b b>c", b=writing("b", 0.05), c=ran.append).compile()
     stream = built.stream()
-    next(one for one in stream if isinstance(one, NodeFinished))
+    next(report for report in stream if isinstance(report, NodeFinished))
     stream.close()
     assert not ran
 
@@ -253,7 +255,7 @@ def test_in_any_acyclic_graph_a_node_runs_once_and_sees_exactly_its_ancestors(ra
         for source, target in (edge for edge in edges if edge[0] not in choices):
             built.add_edge(source, target)
         for source, chosen in choices.items():
-            targets = [target for one, target in edges if one == source]
+            targets = [target for start, target in edges if start == source]
             built.add_dynamic_edge(source, lambda state, chosen=chosen: chosen, targets)
         return built.compile().invoke()
 
