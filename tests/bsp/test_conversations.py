@@ -14,7 +14,7 @@ from google.adk.events import Event, EventActions
 from google.adk.memory import InMemoryMemoryService
 from google.genai.types import Content, Part
 
-from canvasc.bsp import GraphError, RunFailed, Store, StoreError
+from canvasc.bsp import GraphError, NodeStarted, RunFailed, Store, StoreError
 from canvasc.run import AnswerRefused, Runner
 from canvasc.run.adk.runtime import AdkRuntime
 
@@ -216,6 +216,38 @@ def test_a_failed_run_resumes_with_its_artifacts_and_its_conversation_goes_on(
     assert store.get_conversation("c").runs == ["r", result.run_id]
 
 
+@pytest.mark.parametrize("is_changed", [False, True])
+def test_a_new_message_goes_on_from_what_a_stopped_turn_finished(
+    root, build, store, models, is_changed
+):
+    models.script(last=Reply("late", delay=0.2))
+    for report in Runner(root, store=store).stream("One", conversation="c", run_id="r"):
+        if report == NodeStarted("last"):
+            break
+    if is_changed:
+        root = import_package(build(canvas(seq(llm("first", "Other."))))).root_agent
+    Runner(root, store=store).invoke("Two", conversation="c")
+    finished = [] if is_changed else ["first 1"]
+    assert models.last("first").shown == ["One", *finished, "Two"]
+    with pytest.raises(StoreError, match="a later message has gone on"):
+        Runner(root, store=store).resume("r")
+
+
+def test_two_answers_at_once_count_once(root, store, models):
+    waiting = Runner(root, store=store).invoke("ask a=b", conversation="c")
+
+    async def answer_twice():
+        answers = (
+            Runner(root, store=store).aresume(waiting.run_id, answer=answer)
+            for answer in ("yes", "no")
+        )
+        return await asyncio.gather(*answers, return_exceptions=True)
+
+    first, second = asyncio.run(answer_twice())
+    assert (first.output, models.order) == ("last 1", ["first", "last"])
+    assert isinstance(second, AnswerRefused | StoreError)
+
+
 def test_resuming_a_finished_turn_does_not_take_its_conversation_back(
     root, store, models
 ):
@@ -368,7 +400,7 @@ def send_and_die(folder, statements):
 
 
 def test_a_kill_before_any_write_leaves_the_conversation_whole(store):
-    turns = counter(store).invoke("Hi", conversation="c").state["turns"]
+    counter(store).invoke("Hi", conversation="c")
     statuses = set()
     for statements in count(1):
         process = FORKS.Process(target=send_and_die, args=(store.folder, statements))
@@ -377,10 +409,12 @@ def test_a_kill_before_any_write_leaves_the_conversation_whole(store):
         last = store.runs()[0]
         statuses.add(last.status)
         if last.status == "stopped" and statements % 2:
-            turns = counter(store).resume(last.id).state["turns"]
-        turns += process.exitcode == 0
+            counter(store).resume(last.id)
         result = counter(store).invoke("Hi", conversation="c")
-        turns += 1
+        turns = 0
+        for run in store.runs():
+            with store.read(run) as journal:
+                turns += journal.step_count
         assert result.state == {"turns": turns, "user:turns": turns}
         assert int(result.output) == len(store.runs())
         if process.exitcode == 0:

@@ -137,6 +137,26 @@ def test_processes_share_a_store_from_its_first_moment(store):
     assert [run.status for run in store.runs()] == ["finished"] * 60
 
 
+def test_a_lock_has_one_holder_though_its_file_comes_and_goes(tmp_path):
+    code = """
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from canvasc.bsp.locks import try_lock
+
+def hold(number):
+    with try_lock(Path(sys.argv[1]), "name", number % 2 / 100) as is_taken:
+        if is_taken:
+            Path(sys.argv[1], "held").mkdir()
+            Path(sys.argv[1], "held").rmdir()
+
+list(ThreadPoolExecutor(3).map(hold, range(1500)))
+"""
+    command = [sys.executable, "-c", code, tmp_path]
+    with ThreadPoolExecutor(3) as pool:
+        assert list(pool.map(subprocess.call, [command] * 3)) == [0, 0, 0]
+
+
 def test_the_store_is_private_and_ignored_by_git(store, tmp_path):
     modes = []
 

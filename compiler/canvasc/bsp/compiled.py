@@ -13,7 +13,7 @@ from ..diagram import render
 from .driver import Driver
 from .fingerprints import Fingerprints
 from .journal import Journal, Summary
-from .nodes import Node, Outcome
+from .nodes import GraphError, Lane, Node, Outcome
 from .picture import picture_of
 from .progress import Listener, Progress
 from .replay import check_all_met, check_unchanged, note_failure, replay
@@ -111,12 +111,17 @@ class CompiledGraph:
         scheduler = Scheduler(self.nodes, self._max_steps)
         ready = scheduler.start(self.start, state, scope)
         if journal:
-            journal.unclaimed = {(s.node, s.after): s for s in journal.steps()}
-            check_unchanged(journal, self.fingerprints)
-            ready = replay(scheduler, ready, journal, journal.is_from_earlier_release)
-            check_all_met(journal, {node.name for node in self._inner})
+            ready = self._replay(scheduler, ready, journal)
             journal.go_on(self.fingerprints)
         return await Driver(scheduler, journal, listener).run(ready)
+
+    def recover(self, state: dict[str, Any], scope: Any, journal: Journal) -> Ending:
+        """Returns where a stopped run stands, from its journal alone. It runs no node."""
+        scheduler = Scheduler(self.nodes, self._max_steps)
+        ready = scheduler.start(self.start, state, scope)
+        for lane in self._replay(scheduler, ready, journal):
+            scheduler.fail(lane, GraphError("the run was stopped"))
+        return scheduler.ending()
 
     async def execute_inside(
         self,
@@ -152,6 +157,16 @@ class CompiledGraph:
         """They are taken before anything runs, which might change an object or a file."""
         of = Fingerprints().of
         return {node: of(node.identity) for node in self.working_nodes}
+
+    def _replay(
+        self, scheduler: Scheduler, ready: list[Lane], journal: Journal
+    ) -> list[Lane]:
+        """Returns the lanes that have yet to run, unless what has finished has changed."""
+        journal.unclaimed = {(s.node, s.after): s for s in journal.steps()}
+        check_unchanged(journal, self.fingerprints)
+        ready = replay(scheduler, ready, journal, journal.is_from_earlier_release)
+        check_all_met(journal, {node.name for node in self._inner})
+        return ready
 
     async def _run(
         self, state: dict[str, Any], journal: Journal | None, listener: Listener | None

@@ -16,6 +16,7 @@ from .database import LOCKS
 # A listing holds a run's lock for an instant, so it is worth so many seconds' wait.
 BRIEFLY = 0.5
 _POLL_SECONDS = 0.01
+_REMOVED = 1
 
 
 @contextmanager
@@ -24,22 +25,17 @@ def try_lock(folder: Path, name: int | str, timeout: float = 0) -> Iterator[bool
     path = folder / LOCKS / str(name)
     path.parent.mkdir(mode=0o700, exist_ok=True)
     while True:
-        with suppress(FileExistsError):
-            # It is opened only if it is new: closing a file drops this process's lock.
-            path.touch(mode=0o600, exist_ok=False)
-        file = _file_at(path)
+        # Only SQLite may open the file: closing it would drop this process's lock on it.
         with closing(sqlite3.connect(path, timeout, isolation_level=None)) as lock:
             if not _take(lock):
                 yield False
                 return
-            # The last holder may have removed the file that this has locked.
-            if file is None or file != _file_at(path):
+            if lock.execute("PRAGMA user_version").fetchone()[0] == _REMOVED:
                 continue
             try:
                 yield True
             finally:
-                with suppress(OSError):
-                    path.unlink()
+                _remove(path, lock)
             return
 
 
@@ -63,6 +59,7 @@ def conversation_lock(conversation: str) -> str:
 def _take(lock: sqlite3.Connection) -> bool:
     try:
         lock.execute("PRAGMA journal_mode = OFF")
+        lock.execute("PRAGMA synchronous = OFF")
         lock.execute("BEGIN EXCLUSIVE")
     except sqlite3.OperationalError as error:
         if error.sqlite_errorname != "SQLITE_BUSY":
@@ -70,10 +67,10 @@ def _take(lock: sqlite3.Connection) -> bool:
     return lock.in_transaction
 
 
-def _file_at(path: Path) -> tuple[int, int] | None:
-    """Returns what tells a file from a later one at the same path."""
-    try:
-        status = path.stat()
-    except FileNotFoundError:
-        return None
-    return status.st_ino, status.st_ctime_ns
+def _remove(path: Path, lock: sqlite3.Connection) -> None:
+    """Removes a lock's file, and marks it for those who have opened it and still wait."""
+    # Windows removes no open file, which then stays in use.
+    with suppress(OSError):
+        path.unlink()
+        lock.execute(f"PRAGMA user_version = {_REMOVED}")
+        lock.commit()

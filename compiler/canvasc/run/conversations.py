@@ -17,7 +17,7 @@ from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, supp
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from google.adk.events import Event
 from google.adk.workflow import BaseNode
@@ -44,6 +44,8 @@ from .turn import DEFAULT_USER, Conversation, next_turn
 _LONGEST_NAME = 256
 # The events of so many conversations stay in memory, so that a turn need not read them.
 _HISTORIES_KEPT = 64
+# This note of a checkpoint names the runtime that can recover its turn.
+_RUNTIME = "runtime"
 # A checkpoint has this note while its run can go on without any process of ours.
 IS_REMOTE = "is_remote"
 # A checkpoint has this note if its runtime could not report the turn's events.
@@ -116,7 +118,7 @@ class Turn:
             if self.parent_texts:
                 journal.shared_texts.reuse_reads_of(self.parent_texts)
             turns.add_turn(journal, self.id, self.scope, self._parent)
-            self._checkpoint(journal, self.start)
+            self.checkpoint(self.start)
 
     def note(self, **notes: Any) -> None:
         """Stores these notes at once, beside the events and state that were last stored."""
@@ -144,7 +146,7 @@ class Turn:
                 result = replace(result, files=[str(path) for path in files])
             with transaction(journal.database):
                 if result.conversation:
-                    checkpoint = self._checkpoint(journal, result.conversation)
+                    checkpoint = self.checkpoint(result.conversation)
                     result = replace(result, checkpoint=checkpoint)
                 else:
                     self.note(**{_IS_INCOMPLETE: bool(result.path)})
@@ -153,7 +155,10 @@ class Turn:
             raise failure(error, result) from cause and redact_error(cause)
         return result
 
-    def _checkpoint(self, journal: Journal, now: Conversation) -> str:
+    def checkpoint(self, now: Conversation) -> str:
+        """Stores what the turn has added so far, and returns the checkpoint's id."""
+        journal = self.journal
+        assert journal
         # On ADK's Runner, a hand-written agent may have put any object in an event.
         added = [
             event.model_dump(mode="json", exclude_none=True, fallback=repr)
@@ -161,20 +166,24 @@ class Turn:
         ]
         self.notes.pop(_IS_INCOMPLETE, None)
         rest = {"state": now.state, "notes": self.notes}
-        id_ = turns.add_checkpoint(journal, added, rest)
-        if not self.scope.is_private:
-            keys = turns.shared_keys_in(now.state)
-            turns.write_shared_keys(
-                journal.database, self.scope, self.shared_keys, keys
-            )
-            self.shared_keys = keys
+        with transaction(journal.database):
+            id_ = turns.add_checkpoint(journal, added, rest)
+            if not self.scope.is_private:
+                keys = turns.shared_keys_in(now.state)
+                turns.write_shared_keys(
+                    journal.database, self.scope, self.shared_keys, keys
+                )
+                self.shared_keys = keys
         if self.scope.conversation:
             self._owner.remember(self.scope.session, id_, now.events)
         return id_
 
 
-# It brings a remote turn to a stop, and stores that.
-Settle = Callable[[Turn], Awaitable[None]]
+class Recovery(NamedTuple):
+    """A runtime's way to finish storing a turn of its own whose process has gone."""
+
+    runtime: str
+    recover: Callable[[Turn], Awaitable[None]]
 
 
 class Conversations:
@@ -202,7 +211,7 @@ class Conversations:
         after: TurnResult | None,
         conversation: str | None,
         user: str | None,
-        settle: Settle | None = None,
+        recovery: Recovery | None = None,
     ) -> AsyncIterator[Turn]:
         """Waits until the conversation is free, and yields its next turn, not yet stored."""
         scope = self._scope_for(after, conversation, user)
@@ -222,7 +231,7 @@ class Conversations:
                 lock = conversation_lock(scope.conversation)
                 await stack.enter_async_context(wait_for_lock(self.store.folder, lock))
                 if last := _check_owner(database, scope):
-                    parent, before = await self._after(database, last, texts, settle)
+                    parent, before = await self._after(database, last, texts, recovery)
             elif after and after.checkpoint:
                 parent = turns.find_checkpoint(database, after.checkpoint)
             if not scope.is_private:
@@ -230,6 +239,8 @@ class Conversations:
                 before = before._replace(state=_with_shared_keys(before.state, keys))
             start = next_turn(before, message, inputs)
             turn = Turn(self, scope, start, parent, len(before.events) if parent else 0)
+            if recovery:
+                turn.notes[_RUNTIME] = recovery.runtime
             turn.shared_keys, turn.parent_texts = turns.shared_keys_in(keys), texts
             yield turn
 
@@ -238,16 +249,21 @@ class Conversations:
         """Yields a stored turn to go on with, unless its conversation has passed it."""
         if not self.store:
             raise GraphError("a Runner with no store has no runs to resume")
+        run = self.store.find(run_id)
         async with AsyncExitStack() as stack:
+            if run.conversation:
+                # What will be refused is refused before the wait too.
+                with self.store.reopen(run_id) as journal:
+                    _check_is_last(journal, run.conversation, has_answer)
+                # The conversation is locked before the run, as a new message does it.
+                lock = conversation_lock(run.conversation)
+                await stack.enter_async_context(wait_for_lock(self.store.folder, lock))
             journal = stack.enter_context(self.store.reopen(run_id))
             stored = turns.turn_of_run(journal.database, journal.number)
             if stored and not stored.scope.is_private:
                 self._check_workflow(stored.scope, f"the run {run_id}")
-            if stored and (conversation := stored.scope.conversation):
-                _check_is_last(journal, conversation, has_answer)
-                lock = conversation_lock(conversation)
-                await stack.enter_async_context(wait_for_lock(journal.folder, lock))
-                _check_is_last(journal, conversation, has_answer)
+            if run.conversation:
+                _check_is_last(journal, run.conversation, has_answer)
             yield self._read_turn(journal, stored) if stored else self._adopt(journal)
 
     def remember(self, session: str, checkpoint: str, events: list[Event]) -> None:
@@ -298,33 +314,34 @@ class Conversations:
         database: sqlite3.Connection,
         last: turns.Turn,
         texts: Texts,
-        settle: Settle | None,
+        recovery: Recovery | None,
     ) -> tuple[Checkpoint, Conversation]:
         """Returns where a conversation stands, given its last turn."""
         assert self.store
-        scope = last.scope
-        name = f"the conversation {scope.conversation!r}"
-        query = "SELECT id FROM runs WHERE number = ?"
-        (run_id,) = database.execute(query, (last.run,)).fetchone()
+        scope, name = last.scope, f"the conversation {last.scope.conversation!r}"
+        query = "SELECT id, status FROM runs WHERE number = ?"
+        run_id, status = database.execute(query, (last.run,)).fetchone()
         with Journal(database, last.run, run_id, self.store.folder).reading(name):
             checkpoint = turns.latest_checkpoint(database, last.run)
             rest = turns.read_rest(database, checkpoint, texts)
             events = self._history(database, scope.session, checkpoint)
-        if rest["notes"].get(IS_REMOTE):
-            if not settle:
-                raise ConversationRefused(
-                    f"{name} has a turn open on Temporal: send this message there too"
-                )
+        notes = rest["notes"]
+        # The caller holds the conversation's lock, so no process drives this run.
+        is_cut_off = status == "running" or notes.get(IS_REMOTE)
+        if is_cut_off and recovery and notes.get(_RUNTIME) == recovery.runtime:
             with self.store.reopen(run_id) as journal:
-                await settle(self._read_turn(journal, last))
+                await recovery.recover(self._read_turn(journal, last))
             return await self._after(database, last, texts, None)
-        if rest["notes"].get(_IS_INCOMPLETE):
+        if notes.get(IS_REMOTE):
+            raise ConversationRefused(
+                f"{name} has a turn open on Temporal: send this message there too"
+            )
+        if notes.get(_IS_INCOMPLETE):
             raise ConversationRefused(
                 f"{name} is too large for Temporal: start a new one"
             )
-        return checkpoint, Conversation(
-            scope.session, rest["state"], events, scope.user
-        )
+        before = Conversation(scope.session, rest["state"], events, scope.user)
+        return checkpoint, before
 
     def _history(
         self, database: sqlite3.Connection, session: str, last: Checkpoint | None

@@ -11,7 +11,7 @@ from google.adk.plugins import BasePlugin
 from google.adk.workflow import BaseNode
 from google.genai.types import Content
 
-from ..bsp import Progress, Store
+from ..bsp import Progress, Store, StoreError
 from ..bsp.progress import Listener
 from ..bsp.state_copy import as_json
 from ..bsp.streaming import blocking, streamed
@@ -19,7 +19,7 @@ from ..bsp.tracing import run_span
 from ..shim.core.threads import run_to_end
 from .answers import answers_for
 from .calls.tokens import Tokens, counting, tokens_spent_in
-from .conversations import Conversations, Turn
+from .conversations import Conversations, Recovery, Turn
 from .metadata import NO_METADATA, RunMetadata
 from .migration import migrate
 from .overrides import Overrides, in_force
@@ -29,6 +29,7 @@ from .scheduler.invocation import Invocation
 from .turn import (
     answered_at_once,
     context_at,
+    conversation_at,
     graph_for,
     new_services,
     result_of,
@@ -99,7 +100,7 @@ class Runner:
         if self._conversations.store:
             inputs = as_json(inputs, "the inputs")
         async with self._conversations.new_turn(
-            message, inputs, after, conversation, user
+            message, inputs, after, conversation, user, Recovery("bsp", self._recover)
         ) as turn:
             with in_force(self._overrides, self._root):
                 reply = await self._show_plugins(turn) if self._plugins else None
@@ -152,6 +153,18 @@ class Runner:
     ) -> str:
         """Draws the graph that is run. With a result's `path`, what ran is marked."""
         return self._graph.visualize(format, path)
+
+    async def _recover(self, turn: Turn) -> None:
+        """Keeps what a killed turn had done, for the turn that follows it."""
+        assert turn.journal
+        invocation = Invocation(self._context_at(turn), None, turn.journal)
+        try:
+            with in_force(self._overrides, self._root):
+                ending = self._graph.recover(turn.start.state, invocation, turn.journal)
+        except StoreError:
+            # Its steps no longer fit the workflow, so only its last checkpoint is kept.
+            return
+        turn.checkpoint(conversation_at(ending, self._root, invocation))
 
     def _context_at(self, turn: Turn) -> InvocationContext:
         services = self._services | turn.services() | self._given

@@ -18,7 +18,6 @@ from google.genai.types import Content, Part
 
 from ..bsp import CompiledGraph, GraphError
 from ..bsp.compiled import results_and_path
-from ..bsp.nodes import Outcome
 from ..bsp.scheduler import Ending
 from ..bsp.state_copy import StateCopy, deep_copy
 from ..shim.core.command_line import run_config as generated_run_config
@@ -111,7 +110,7 @@ def result_of(
     tokens: int,
 ) -> TurnResult:
     """Returns the result of a turn that has finished, has failed or waits."""
-    lane, failure, questions, progress = ending
+    lane, failure, questions, _ = ending
     history, state = lane.history(), without_temp(lane.state)
     ctx = invocation.context(root, history, lane.state)
     results, path = results_and_path(in_canvas_order(history, shim_of(root)))
@@ -123,19 +122,22 @@ def result_of(
         output=None if failure or questions else deep_copy(output_of(root, ctx)),
         tokens=tokens,
         questions=[] if failure else questions,
-        conversation=_conversation_at(ctx, progress),
+        conversation=conversation_at(ending, root, invocation),
         attachments=() if failure or questions else attachments_of(root, ctx),
     )
 
 
-def _conversation_at(ctx: InvocationContext, progress: list[Outcome]) -> Conversation:
+def conversation_at(
+    ending: Ending, root: BaseNode, invocation: Invocation
+) -> Conversation:
     """Returns what a later turn goes on from.
 
     As under ADK's Runner, that has what unfinished nodes had done. So a model remembers
     a tool that it has run, even if it then failed or its next question was withdrawn.
     """
+    ctx = invocation.context(root, ending.lane.history(), ending.lane.state)
     state, events = dict(ctx.session.state), ctx.session.events
-    for outcome in progress:
+    for outcome in ending.progress:
         state.update(outcome.writes)
         for key in outcome.removed:
             state.pop(key, None)

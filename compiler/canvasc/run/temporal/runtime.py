@@ -25,7 +25,7 @@ from ...bsp.replay import refusal
 from ...bsp.tracing import run_span
 from ...errors import CannotRun, RunIdTaken, WorkersLost
 from ..answers import answers_for
-from ..conversations import IS_REMOTE, Conversations, Turn, workflow_name
+from ..conversations import IS_REMOTE, Conversations, Recovery, Turn, workflow_name
 from ..metadata import NO_METADATA, RunMetadata
 from ..overrides import Overrides
 from ..results import TurnResult
@@ -95,7 +95,12 @@ class TemporalRuntime:
         await self.check_workers()
         metadata = replace(metadata, temporal_server=self._server._asdict())
         async with self._conversations.new_turn(
-            message, inputs or {}, after, conversation, user, self._settle
+            message,
+            inputs or {},
+            after,
+            conversation,
+            user,
+            Recovery("temporal", self._recover),
         ) as turn:
             with turn.stored(run_id, metadata):
                 return await self._follow(turn, self._start(turn, {}), listener)
@@ -113,7 +118,7 @@ class TemporalRuntime:
             answers = answers_for(_journal_of(turn), answer, node, question)
             return await self._follow(turn, self._take_up(turn, answers), listener)
 
-    async def _settle(self, turn: Turn) -> None:
+    async def _recover(self, turn: Turn) -> None:
         """Stores where a turn stops that nobody follows, and ends it if it then waits."""
         journal, client = _journal_of(turn), await self._client()
         try:
