@@ -12,7 +12,7 @@ from canvasc.run.overrides import Overrides
 from canvasc.run.package.loaded import LoadedPackage
 from canvasc.run.temporal.connection import Server
 from canvasc.run.temporal.runtime import TemporalRuntime
-from canvasc.run.temporal.steps import Steps
+from canvasc.run.temporal.steps import StepRunner
 from canvasc.run.temporal.worker import working
 
 from ..bsp.test_conversations import FILES, NOTE_TAKER, OnEveryRuntime
@@ -26,7 +26,7 @@ def worker_in_thread(package):
     is_up, is_done = threading.Event(), threading.Event()
 
     async def work():
-        async with working(Server.named({}), [Steps(package, 8)], 8):
+        async with working(Server.named({}), [StepRunner(package, 8)], 8):
             is_up.set()
             await asyncio.to_thread(is_done.wait)
 
