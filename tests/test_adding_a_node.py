@@ -94,6 +94,8 @@ def test_a_new_type_is_two_files_and_one_line(extended, webhook):
     assert "Posts a message to a webhook." in extended("schema").stdout
     assert extended("build", "canvas.json").returncode == 0
     assert "httpx" in Path("generated/test/requirements.txt").read_text()
+    manifest = json.loads(Path("generated/test/manifest.json").read_text())
+    assert manifest["environment"]["HOOK"]["required"]
 
     run = ["run", "canvas.json", "Hi"]
     mocked = extended(*run, "--mock")

@@ -6,6 +6,10 @@ import itertools
 import pytest
 
 from canvasc.bsp.fingerprints import Fingerprints
+from canvasc.run.turn import graph_for
+
+from ..support.canvases import canvas, compiled, if_, llm, seq
+from ..support.running import import_package, write_package
 
 FILES = {
     "__init__.py": "",
@@ -71,3 +75,19 @@ def test_what_it_uses_counts(fingerprint, old):
 @pytest.mark.parametrize("old", ["20", "55", "60", "80", "90", "RATES = {}\n"])
 def test_the_rest_does_not(fingerprint, old):
     assert fingerprint(old, old + "\n\n" if "{" in old else old + "1") == fingerprint()
+
+
+@pytest.mark.parametrize("target", ["agents", "workflow"])
+def test_a_generated_node_does_not_depend_on_the_others(tmp_path_factory, target):
+    def fingerprints(instruction, test):
+        # The schema's field has the name of the later model's variable.
+        schema = {"properties": {"later": {"type": "string"}}}
+        first = llm("first", key="text", outputSchema=schema)
+        root = seq(first, llm("b", key="b"), if_(test, llm("later", instruction)))
+        package = compiled(canvas(root, target=target))
+        module = import_package(write_package(package, tmp_path_factory.mktemp("p")))
+        return list(graph_for(module.root_agent).fingerprints.values())
+
+    before = set(fingerprints("Go.", "b == 'yes'"))
+    assert len(before - set(fingerprints("Stop.", "b == 'yes'"))) == 1
+    assert len(before - set(fingerprints("Go.", "b == 'no'"))) == 1

@@ -143,15 +143,15 @@ def test_crossing_layers_that_run_in_parallel(build):
         assert sorted(path[1:]) == sorted({end_of(id_, layers, 360) for id_ in firsts})
 
 
-@pytest.mark.parametrize("has_company", [False, True])
-def test_crossing_layers_on_one_path_may_all_write_one_key(has_company, build):
+@pytest.mark.parametrize("is_concurrent", [False, True])
+def test_crossing_layers_on_one_path_may_all_write_one_key(is_concurrent, build):
     layers, nodes, edges = crossing(8, 16)
     edges += [edge("route", first, str(n)) for n, first in enumerate(list(layers)[:8])]
     edges += [edge(f"end{n}", "join") for n in range(8)]
     nodes = [node("route", "condition", switch="x % 8"), *nodes]
     nodes += [assign(f"end{n}", answer=f"end{n}") for n in range(8)]
     drawn = canvas(*nodes, assign("join", seen="{answer}"), edges=edges, inputs=INPUTS)
-    folder = build(beside_a_path(nodes, edges) if has_company else drawn)
+    folder = build(beside_a_path(nodes, edges) if is_concurrent else drawn)
     for _, state in paths_taken(folder, 363):
         assert state["seen"] == end_of("c0_3", layers, 363)
 

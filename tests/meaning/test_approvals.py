@@ -181,7 +181,7 @@ def test_the_compiler_reads_that_a_tool_waits(source):
     package = compiled(
         canvas(llm("a", tools=["own.py:tool"])), FILES | {"own.py": source}
     )
-    assert package.target.startswith("workflow: a tool of `a`")
+    assert package.target_reason.startswith("a tool of `a`")
 
 
 def test_a_tool_beside_one_that_waits_is_not_taken_for_one():

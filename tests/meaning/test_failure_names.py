@@ -91,5 +91,5 @@ def test_every_agent_of_an_example_maps_to_a_drawn_node(path):
         for entry in document.get("nodes", ()):
             label = entry.get("data", {}).get("label", entry["id"])
             titles.update([entry["id"], f"{label} (node {entry['id']!r})"])
-    agents = {*manifest.places, *manifest.nodes, *manifest.titles}
+    agents = {*manifest.positions, *manifest.nodes, *manifest.titles}
     assert {manifest.titles.get(agent, agent) for agent in agents} <= titles

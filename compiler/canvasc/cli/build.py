@@ -89,7 +89,8 @@ def _build(builder: Builder, canvas: Path) -> bool:
         _show_refusal(failure)
         return False
     verb = "Built" if built.changes else "Unchanged"
-    show_status(verb, f"{built.folder} from {canvas} (target {built.package.target})")
+    target = f"{built.package.manifest.target}: {built.package.target_reason}"
+    show_status(verb, f"{built.folder} from {canvas} (target {target})")
     return True
 
 

@@ -1,4 +1,8 @@
-"""The whole compiler as one pure function. It touches no file and imports no ADK."""
+"""The whole compiler as one pure function: check, lower, emit.
+
+It touches no file and imports no ADK, so `build`, `build --check`, the studio and the tests
+all get the same bytes from the same canvas.
+"""
 
 from typing import NamedTuple
 
@@ -13,7 +17,7 @@ from .user_code.file_patterns import ListFolder
 
 class Compiled(NamedTuple):
     diagnostics: list[LocatedDiagnostic]
-    # None if there are errors.
+    # There is no package if there are errors.
     package: Package | None
 
 
@@ -25,6 +29,7 @@ def compile_canvas(
     target: str | None = None,
     list_folder: ListFolder = lambda path: (),
 ) -> Compiled:
+    """`read_file` and `list_folder` give what the canvas names, by its path from there."""
     diagnostics, analysis = check_canvas(
         data, file_name, read_file, target, list_folder
     )

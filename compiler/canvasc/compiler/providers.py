@@ -9,7 +9,41 @@ from .nodes.config import ModelConfig
 
 DEFAULT_MODEL = "gemini-3.5-flash"
 
-# LiteLLM has many more. These are known so that a typo in one of them is caught.
+# Setting one of these to 1 sends Gemini's calls to Vertex AI, which needs no API key.
+VERTEX_AI_SWITCHES = ("GOOGLE_GENAI_USE_ENTERPRISE", "GOOGLE_GENAI_USE_VERTEXAI")
+# Each provider's key is in the first variable. Any of the others will do in its place.
+API_KEYS = {
+    "anthropic": ("ANTHROPIC_API_KEY",),
+    "azure": (
+        "AZURE_API_KEY",
+        "AZURE_OPENAI_API_KEY",
+        "AZURE_AD_TOKEN",
+        "AZURE_CLIENT_ID",
+    ),
+    "cerebras": ("CEREBRAS_API_KEY",),
+    "cohere": ("COHERE_API_KEY", "CO_API_KEY"),
+    "deepinfra": ("DEEPINFRA_API_KEY",),
+    "deepseek": ("DEEPSEEK_API_KEY",),
+    "fireworks_ai": ("FIREWORKS_AI_API_KEY",),
+    "gemini": ("GOOGLE_API_KEY", "GEMINI_API_KEY", *VERTEX_AI_SWITCHES),
+    "groq": ("GROQ_API_KEY",),
+    "huggingface": ("HUGGINGFACE_API_KEY", "HF_TOKEN"),
+    "mistral": ("MISTRAL_API_KEY",),
+    "openai": ("OPENAI_API_KEY",),
+    "openrouter": ("OPENROUTER_API_KEY", "OR_API_KEY"),
+    "perplexity": ("PERPLEXITYAI_API_KEY", "PERPLEXITY_API_KEY"),
+    "replicate": ("REPLICATE_API_KEY", "REPLICATE_API_TOKEN"),
+    "together_ai": (
+        "TOGETHERAI_API_KEY",
+        "TOGETHER_API_KEY",
+        "TOGETHER_AI_API_KEY",
+        "TOGETHER_AI_TOKEN",
+    ),
+    "volcengine": ("VOLCENGINE_API_KEY", "ARK_API_KEY"),
+    "xai": ("XAI_API_KEY",),
+}
+
+# LiteLLM has many more providers. These are known so that a typo in one of them is caught.
 _COMMON = ("gemini", "openai", "anthropic", "ollama", "custom")
 # These are real providers, though they look like typos of the common ones.
 _SIMILAR_TO_COMMON = ("ollama_chat", "openai_like", "anthropic_text", "custom_openai")

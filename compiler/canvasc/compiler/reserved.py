@@ -1,6 +1,6 @@
 """Names that generated code must leave alone.
 
-They are listed, not asked of the running Python, so that every version of it gives a
+They are listed here, and not asked of the running Python, so that every version of it gives a
 canvas the same names.
 """
 
@@ -46,13 +46,14 @@ VARIABLES = _names("""
     len int float str bool list dict
 """) | {SHIM_ALIAS, *LIBRARY_MODULE_OF}
 
-# What pydantic's BaseModel has, and the types that a field would hide from the next.
+# pydantic's BaseModel has these, or they are types that a field would hide from the next.
 ATTRIBUTES = _names("""
     construct copy dict from_orm json parse_file parse_obj parse_raw schema schema_json
     update_forward_refs validate bool float int list str
 """)
 
-# The standard library, what ADK and LiteLLM import, and Windows' device names.
+# A package must not hide the standard library or what ADK and LiteLLM import. The last
+# names are those of devices on Windows.
 MODULES = _names("""
     abc aifc annotationlib antigravity argparse array ast asynchat asyncio asyncore
     atexit audioop base64 bdb binascii bisect builtins bz2 calendar cgi cgitb chunk

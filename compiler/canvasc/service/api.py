@@ -204,7 +204,7 @@ def _checked_target(target: str | None) -> str | None:
 
 def _target_of(package: "Package") -> str:
     """The compiler gives the reason for its choice too, after a colon."""
-    return package.target.partition(":")[0]
+    return package.manifest.target
 
 
 def _public(found: Iterable[LocatedDiagnostic]) -> list[Diagnostic]:

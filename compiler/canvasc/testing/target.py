@@ -14,14 +14,14 @@ class Target:
         module = lower(analysis)
         self.analysis, self.package = analysis, emit_package(module)
         # A probe says which answer of which agent means that a branch was taken.
-        self.forks = module.forks
+        self.coverage_probes = module.coverage_probes
         leaves = [
             region.node for region in analysis.regions if isinstance(region, Leaf)
         ]
 
         # Coverage counts these two.
         self.leaves = list(dict.fromkeys(node.id for node in leaves))
-        branches = [BranchId(*fork.way) for fork in self.forks]
+        branches = [BranchId(*probe.branch_id) for probe in self.coverage_probes]
         for node in leaves:
             if isinstance(node.config, LlmConfig) and "exit_loop" in node.config.tools:
                 branches.append(exit_loop_id(node.id))

@@ -36,10 +36,10 @@ class Trace(BasePlugin):
         self.unknown_tools: list[tuple[str, str, list[str]]] = []
         # This has the branches that an answer takes, by agent name, attribute and answer.
         self._probes: dict[str, dict[str, dict[Any, list[BranchId]]]] = {}
-        for probe in target.forks:
+        for probe in target.coverage_probes:
             of_agent = self._probes.setdefault(probe.agent, {})
             by_answer = of_agent.setdefault(probe.attribute, {})
-            by_answer.setdefault(probe.answer, []).append(BranchId(*probe.way))
+            by_answer.setdefault(probe.answer, []).append(BranchId(*probe.branch_id))
 
     def with_probes(self, agent: BaseAgent) -> BaseAgent:
         """Returns a copy of an agent that decides, which notes the branches it takes."""

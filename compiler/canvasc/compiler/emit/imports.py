@@ -6,6 +6,7 @@ The whole shim is one import, `from . import _shim as rt`. A package's
 
 from collections import defaultdict
 from itertools import groupby
+from typing import NamedTuple
 
 from ..ir.module import Symbol
 from ..reserved import LIBRARY_MODULE_OF, SHIM_ALIAS
@@ -38,7 +39,7 @@ _SHIM_NAMES = {
     "workflow.gates": (
         "Catch ExitCheck ExitIf FollowMark Gate JoinCheck LoopGate Mark RetryGate"
     ),
-    "workflow.large_graphs": "make_room_for",
+    "workflow.large_graphs": "raise_recursion_limit",
     "workflow.hubs": "IfPresent Membership HubTranscript",
     "workflow.root_workflow": "as_root_workflow turn",
 }
@@ -46,6 +47,15 @@ SHIM_MODULE_OF = {
     name: module for module, names in _SHIM_NAMES.items() for name in names.split()
 }
 _SHIM_PREFIX = "._shim."
+_SHIM_COMMENT = (
+    "This support code makes ADK's agents mean what their nodes mean on the canvas."
+)
+
+
+class _Import(NamedTuple):
+    module: str
+    names: str
+    comment: str = ""
 
 
 class Imports:
@@ -86,19 +96,19 @@ class Imports:
         self._symbols.add((module, name, name))
         return name
 
-    def sections(self) -> tuple[tuple[tuple[str, str], ...], ...]:
-        """Returns `(module, names)` for each statement, grouped as isort groups them."""
+    def sections(self) -> tuple[tuple[_Import, ...], ...]:
+        """Returns the import statements, grouped as isort groups them."""
         names: dict[str, list[str]] = defaultdict(list)
         for name in self.library_names:
             names[LIBRARY_MODULE_OF[name]].append(name)
         for module, name, alias in self._symbols:
             names[module].append(name if name == alias else f"{name} as {alias}")
         statements = [
-            (module, ", ".join(sorted(imported, key=_by_kind)))
+            _Import(module, ", ".join(sorted(imported, key=_by_kind)))
             for module, imported in names.items()
         ]
         if self.shim_names:
-            statements.append((".", f"_shim as {SHIM_ALIAS}"))
+            statements.append(_Import(".", f"_shim as {SHIM_ALIAS}", _SHIM_COMMENT))
         statements.sort(key=lambda statement: (_section(statement), statement))
         return tuple(tuple(section) for _, section in groupby(statements, _section))
 
@@ -109,12 +119,11 @@ def shim_exports(shim_names: dict[str, str]) -> tuple[tuple[str, str], ...]:
     return tuple((shim_names[name], name) for name in ordered)
 
 
-def _section(statement: tuple[str, str]) -> int:
+def _section(statement: _Import) -> int:
     """The standard library comes first, then other packages, and then this one."""
-    module, _ = statement
-    if module == "typing":
+    if statement.module == "typing":
         return 0
-    return 2 if module.startswith(".") else 1
+    return 2 if statement.module.startswith(".") else 1
 
 
 def _by_kind(name: str) -> tuple[bool, bool, str, str]:

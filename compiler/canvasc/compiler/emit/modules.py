@@ -114,7 +114,7 @@ class _ModuleWriter:
     def _add_definitions_for(self, agent: ir.Agent) -> None:
         """Adds what has to be in place before the agent is constructed."""
         if isinstance(agent, ir.Graph) and len(agent.children) > _MANY_NODES:
-            call = f"{self._use('make_room_for')}(nodes={len(agent.children)})"
+            call = f"{self._use('raise_recursion_limit')}(nodes={len(agent.children)})"
             comment = "ADK checks a Workflow by recursion, so a large one needs a deeper stack."
             self._statements.append(assignment(call, comment))
         if not isinstance(agent, ir.Llm):
@@ -161,7 +161,9 @@ def _turn_fields(module: ir.Module, use: Imports) -> list[str]:
         fields.append(bracketed("inputs={", pairs, "}"))
     if module.resets:
         fields.append(bracketed("resets=[", map(string, module.resets), "]"))
-    return [*fields, *lambdas(use, output=module.output)]
+    if module.output:
+        fields += lambdas(use, output=module.output.expression)
+    return fields
 
 
 def _input(declared: ir.Input, use: Imports) -> str:

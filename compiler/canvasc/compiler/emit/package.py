@@ -1,10 +1,11 @@
-"""All the files of a generated package."""
+"""Puts together all the files of a generated package, and the manifest that describes it."""
 
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 from .. import fingerprints
 from ..fingerprints import Fingerprint
-from ..ir.module import Call, Graph, Module, children_first
+from ..ir import module as ir
 from ..manifest import FILE_NAME, Manifest
 from .bundle import features_for, shim_files
 from .imports import shim_exports
@@ -22,105 +23,151 @@ GIT_FILES = (".gitattributes", ".gitignore")
 
 
 class Package(NamedTuple):
-    # Its folder.
+    # This is the name of its folder.
     name: str
-    # Each file's text, by its POSIX path in that folder.
+    # These have each file's text and each data file's bytes, by its POSIX path in that folder.
     files: dict[str, str]
-    # The data files, by their paths too.
     data: dict[str, bytes]
     manifest: Manifest
-    # Which target it is for, and why.
-    target: str
+    # This says why its target was chosen.
+    target_reason: str
 
     def contents(self) -> dict[str, bytes]:
-        """Gives every file as it is to be written."""
+        """Returns every file as it is to be written."""
         return self.data | {path: text.encode() for path, text in self.files.items()}
 
 
-def emit_package(workflow: Module, timestamp: str | None = None) -> Package:
-    flows, data = [workflow, *workflow.subflows], dict(workflow.data_files)
-    modules, used, shim_names = {}, set[str](), dict[str, str]()
-    for flow in flows:
-        for name, text, imports in canvas_modules(flow, flow is workflow, timestamp):
-            modules[f"{name}.py"] = text
-            used |= {*imports.library_names, *imports.shim_names}
+def emit_package(main: ir.Module, timestamp: str | None = None) -> Package:
+    canvases = [main, *main.subflows]
+    agents = [agent for module in canvases for agent in ir.children_first(module.root)]
+    # Only a new canvasc changes the `fixed` files, and an edit of the canvas changes its `own`.
+    own: dict[str, str] = {}
+    library_names: set[str] = set()
+    shim_names = features_for(agents)
+    for module in canvases:
+        for name, text, imports in canvas_modules(module, module is main, timestamp):
+            own[f"{name}.py"] = text
+            library_names |= imports.library_names
             shim_names |= imports.shim_names
-    agents = [agent for flow in flows for agent in children_first(flow.root)]
-    shim_names |= features_for(agents)
-    calls = [agent for agent in agents if isinstance(agent, Call)]
-    requirements = [
-        _ADK_WITH_MCP if "McpServer" in used else _ADK,
-        *[_LITELLM] * ("LiteLlm" in used),
-        *(line for call in calls for line in call.requirements),
-        *(line for flow in flows for line in flow.requirements),
-    ]
+    own[_SHIM_INIT] = formatted(
+        filled("shim_init.py", exports=shim_exports(shim_names))
+    )
+    requirements = _requirements(canvases, agents, {*library_names, *shim_names})
+    own["requirements.txt"] = filled(
+        "requirements.txt", requirements=dict.fromkeys(requirements)
+    )
+    own |= main.user_code
     fixed = {
         **{name: filled(name.removeprefix(".")) for name in GIT_FILES},
         "__init__.py": filled("init.py"),
-        "__main__.py": filled("main.py", package=workflow.package),
+        "__main__.py": filled("main.py", package=main.package),
         **shim_files(shim_names.values()),
     }
-    fixed.pop(_SHIM_INIT, None)
-    own = {
-        **modules,
-        _SHIM_INIT: formatted(filled("shim_init.py", exports=shim_exports(shim_names))),
-        "requirements.txt": filled(
-            "requirements.txt", requirements=dict.fromkeys(requirements)
-        ),
-        **workflow.user_code,
-    }
-    charts = (agent for agent in agents if isinstance(agent, Graph))
+    del fixed[_SHIM_INIT]
+    data = dict(main.data_files)
+    manifest = _manifest(canvases, agents, timestamp, _fingerprints(fixed, own, data))
+    files = {**fixed, **own, FILE_NAME: manifest.dumps()}
+    return Package(main.package, files, data, manifest, main.target_reason)
+
+
+def _requirements(
+    canvases: list[ir.Module], agents: list[ir.Agent], names_used: set[str]
+) -> Iterator[str]:
+    yield _ADK_WITH_MCP if "McpServer" in names_used else _ADK
+    if "LiteLlm" in names_used:
+        yield _LITELLM
+    for agent in agents:
+        if isinstance(agent, ir.Call):
+            yield from agent.requirements
+    for module in canvases:
+        yield from module.requirements
+
+
+def _manifest(
+    canvases: list[ir.Module],
+    agents: list[ir.Agent],
+    timestamp: str | None,
+    files: dict[str, Fingerprint],
+) -> Manifest:
+    main = canvases[0]
     manifest = Manifest(
-        canvas_id=workflow.canvas_id,
-        canvas_name=workflow.name,
-        canvas_file=workflow.canvas_file,
+        canvas_id=main.canvas_id,
+        canvas_name=main.name,
+        canvas_file=main.canvas_file,
+        subflow_files=sorted({module.canvas_file for module in main.subflows}),
         timestamp=timestamp,
-        places={
-            name: place for chart in charts for name, place in chart.places.items()
+        target=main.target,
+        inputs={key: _input(declared) for key, declared in main.inputs.items()},
+        output=_output(main),
+        environment={
+            variable.name: _variable(variable) for variable in main.environment
         },
-        mock_constraints={
-            node: constraints
-            for flow in flows[::-1]
-            for node, constraints in flow.mock_constraints.items()
-        },
-        tool_outputs={
-            n: keys for flow in flows[::-1] for n, keys in flow.tool_outputs.items()
-        },
-        external={
-            call.names.agent: call.external._asdict() for call in calls if call.external
-        },
-        parts={id_: node for flow in flows for id_, node in flow.parts.items()},
-        titles={name: title for flow in flows for name, title in flow.titles.items()},
-        nodes={
-            a.names.agent: a.names.node_id
-            for a in agents
-            if a.names.node_id is not None
-        },
-        files=_fingerprints(fixed, own, data),
+        nodes={},
+        parts={},
+        titles={},
+        mock_constraints={},
+        tool_outputs={},
+        external={},
+        positions={},
+        files=files,
     )
-    return Package(
-        workflow.package,
-        {**fixed, **own, FILE_NAME: manifest.dumps()},
-        data,
-        manifest,
-        workflow.target,
-    )
+    for module in canvases:
+        manifest.parts.update(module.parts)
+        manifest.titles.update(module.titles.items())
+    # A subflow may use an id that the main canvas has too, and then the main canvas wins.
+    for module in reversed(canvases):
+        manifest.mock_constraints.update(module.mock_constraints)
+        manifest.tool_outputs.update(module.tool_outputs)
+    for agent in agents:
+        if agent.names.node_id is not None:
+            manifest.nodes[agent.names.agent] = agent.names.node_id
+        if isinstance(agent, ir.Call) and agent.external:
+            manifest.external[agent.names.agent] = agent.external._asdict()
+        elif isinstance(agent, ir.Graph):
+            manifest.positions.update(agent.positions)
+    return manifest
+
+
+def _input(declared: ir.Input) -> dict[str, Any]:
+    fields: dict[str, Any] = {"type": declared.type} if declared.type else {}
+    fields["required"] = not declared.has_default
+    if declared.has_default:
+        fields["default"] = declared.default
+    if declared.description:
+        fields["description"] = declared.description
+    return fields
+
+
+def _output(module: ir.Module) -> dict[str, Any]:
+    if not module.output:
+        return {"from": "lastReply"}
+    fields: dict[str, Any] = {"from": "expression", "expression": module.output.text}
+    if module.output.types:
+        fields["types"] = list(module.output.types)
+    return fields
+
+
+def _variable(variable: ir.EnvironmentVariable) -> dict[str, Any]:
+    fields = {"required": variable.is_required, "description": variable.description}
+    if variable.alternatives:
+        fields["alternatives"] = list(variable.alternatives)
+    return fields
 
 
 def _fingerprints(
     fixed: dict[str, str], own: dict[str, str], data: dict[str, bytes]
 ) -> dict[str, Fingerprint]:
-    """Takes the files that only canvasc changes, those that the canvas does, and its data."""
-    marks: dict[str, Fingerprint] = {}
+    """A file that two git branches may both change gets a fingerprint for each line."""
+    by_path: dict[str, Fingerprint] = {}
     for path, text in fixed.items():
-        marks[path] = fingerprints.of_file(text.encode())
+        by_path[path] = fingerprints.of_file(text.encode())
     for path, text in own.items():
-        marks[path] = fingerprints.of_lines(path, text.encode())
+        by_path[path] = fingerprints.of_lines(path, text.encode())
     for path, content in data.items():
         size = len(fingerprints.normalised(content))
         if size * len(data) <= _DATA_BY_LINE and not fingerprints.is_binary(content):
-            marks[path] = fingerprints.of_lines(path, content)
+            by_path[path] = fingerprints.of_lines(path, content)
         else:
             # A list takes three lines, so changes to neighbouring files do not conflict.
-            marks[path] = [fingerprints.of_file(content)]
-    return dict(sorted(marks.items()))
+            by_path[path] = [fingerprints.of_file(content)]
+    return dict(sorted(by_path.items()))

@@ -358,8 +358,8 @@ class Graph:
     names: Names
     children: tuple[Agent, ...]
     edges: tuple[Edge, ...]
-    # The shim puts a run's events in canvas order by these: see `shim.workflow.places`.
-    places: dict[str, dict[str, Any]]
+    # The shim puts a run's events in canvas order by these: see `shim.workflow.positions`.
+    positions: dict[str, dict[str, Any]]
 
 
 Container = (
@@ -384,6 +384,23 @@ class Input(NamedTuple):
     description: str = ""
 
 
+class Output(NamedTuple):
+    """This is the canvas's `output`, as an expression and as the user wrote it."""
+
+    expression: Expression
+    text: str
+    # Its value has one of these JSON types. If there are none, they are not known.
+    types: tuple[str, ...]
+
+
+class EnvironmentVariable(NamedTuple):
+    name: str
+    description: str
+    is_required: bool = True
+    # It need not be set if one of these is.
+    alternatives: tuple[str, ...] = ()
+
+
 class CoverageProbe(NamedTuple):
     """When this attribute of the agent gives this answer, a run takes this branch."""
 
@@ -391,7 +408,7 @@ class CoverageProbe(NamedTuple):
     attribute: str
     answer: str | bool | tuple[str, str | None] | None
     # The branch is known by a node's id, and by what that node then does.
-    way: tuple[str, str]
+    branch_id: tuple[str, str]
 
 
 class Module(NamedTuple):
@@ -402,13 +419,14 @@ class Module(NamedTuple):
     description: str
     # For a subflow, this is the name of its module.
     package: PythonName
-    # This names the target, and says why it was chosen.
     target: str
+    target_reason: str
     root: Agent
     inputs: dict[str, Input]
     # These keys start each turn unset.
     resets: tuple[str, ...]
-    output: Expression | None
+    # Without this, the output is the last reply.
+    output: Output | None
     requirements: tuple[str, ...]
     # These are copies of the user's files, by their paths in the package.
     user_code: dict[str, str]
@@ -419,8 +437,10 @@ class Module(NamedTuple):
     parts: dict[str, str]
     # A failure calls each agent by the drawn node that it stands for.
     titles: dict[AgentName, str]
-    forks: tuple[CoverageProbe, ...]
+    coverage_probes: tuple[CoverageProbe, ...]
     subflows: tuple[Module, ...] = ()
+    # These are the environment variables of the whole package.
+    environment: tuple[EnvironmentVariable, ...] = ()
     # This is the canvas's path from the main canvas's folder.
     canvas_file: str = ""
     # These are its data files, by their paths in the package.

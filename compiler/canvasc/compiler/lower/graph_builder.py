@@ -36,12 +36,12 @@ class GraphBuilder:
         self._scopes: dict[str, list[str]] = {}
 
     def add(self, node: ir.Agent, ports: Sequence[Port], **facts: Any) -> ir.Names:
-        """`facts` are further fields of the node's position: see `shim.workflow.places`."""
+        """`facts` are further fields of the node's position: see `shim.workflow.positions`."""
         self._numbers[-1] += 1
         self.nodes.append(node)
         before = dict.fromkeys(port.node.agent for port in ports if port.node)
         position = {"at": ".".join(map(str, self._numbers)), "after": list(before)}
-        facts |= {"has_company": self.is_concurrent, "scopes": self._scopes}
+        facts |= {"is_concurrent": self.is_concurrent, "scopes": self._scopes}
         for name, fact in facts.items():
             if fact not in (None, False, [], {}):
                 position[name] = fact

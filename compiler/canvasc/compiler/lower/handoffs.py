@@ -13,8 +13,10 @@ from .names import Scope, identifier
 HANDOFF = (
     "The model's tool only notes a handoff. This goes on to the node that it names."
 )
-LOOP = "Models may hand off to each other, so they run in a loop until target answers."
-ACTIVE_AGENT = "The conversation stays with the model that last had it, and this picks that target."
+LOOP = "Models may hand off to each other, so they run in a loop until one answers."
+ACTIVE_AGENT = (
+    "The conversation stays with the model that last had it, and this picks that one."
+)
 CHECK = "If the model has handed off to another that stays, the loop goes round again."
 
 

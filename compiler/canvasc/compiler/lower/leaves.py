@@ -247,7 +247,7 @@ class LeafLowering:
                 config.route_key or None,
                 gives_reply,
             )
-        # The wrapper takes the node's region, and so its variable if that is the root.
+        # The wrapper takes the node's place, and so its variable if that is the root.
         name = self.namer.agent(f"{names.agent}_checked")
         why = "The canvas was checked on the keys that this agent lists, so it is held to them."
         wrapper = ir.Names(names.variable, name, None, comment=why)

@@ -4,8 +4,10 @@ from ...shim.core.placeholders import PREFIXES
 from ..analysis import Analysis
 from ..dataflow.types import input_type
 from ..ir import module as ir
+from ..ir.schemas import Record, options_of
 from ..providers import ModelChoice
 from .agents import AgentLowering
+from .environment import environment_of
 from .leaves import LeafLowering
 from .mock_constraints import lower_mock_constraints, lower_tool_outputs
 from .names import Namer, package_name
@@ -25,8 +27,10 @@ def lower(analysis: Analysis) -> ir.Module:
         leaves = LeafLowering(inner, inner_namer, subflows, lower_body)
         module = _module(leaves, subflow.model)
         modules.append(module._replace(package=subflows.names[subflow]))
+    analyses = [analysis, *(subflow.analysis for subflow in subflows.in_order)]
     return main._replace(
         subflows=tuple(modules),
+        environment=environment_of([main, *modules], analyses),
         user_code=analysis.source.user_code.files(),
         data_files=tuple(analysis.source.user_code.data_files().items()),
     )
@@ -59,26 +63,41 @@ def _module(leaves: LeafLowering, model: ModelChoice) -> ir.Module:
         name=settings.name,
         description=settings.description,
         package=package_name(settings.name),
-        target=f"{analysis.target}: {_reason_for_target(analysis)}",
+        target=analysis.target,
+        target_reason=_reason_for_target(analysis),
         root=root,
         inputs=inputs,
         resets=tuple(sorted(resets)) if is_main else (),
-        output=leaves.expression(None, analysis.output) if is_main else None,
+        output=_output(leaves) if is_main else None,
         requirements=tuple(line.strip() for line in settings.requirements),
         user_code={},
         canvas_file=analysis.source.path,
         mock_constraints=lower_mock_constraints(analysis),
         parts=leaves.parts,
         titles=leaves.namer.titles,
-        forks=tuple(leaves.probes),
+        coverage_probes=tuple(leaves.probes),
         tool_outputs=lower_tool_outputs(analysis),
     )
+
+
+def _output(leaves: LeafLowering) -> ir.Output | None:
+    condition = leaves.analysis.output
+    expression = leaves.expression(None, condition)
+    if not (condition and expression):
+        return None
+    types = set()
+    if typed := leaves.analysis.typed_condition(None, condition):
+        for value in typed.values:
+            for option in options_of(value.schema):
+                types.add("object" if isinstance(option, Record) else option.type)
+    known = () if "any" in types else tuple(sorted(types))
+    return ir.Output(expression, condition.text.strip(), known)
 
 
 def _reason_for_target(analysis: Analysis) -> str:
     if analysis.wanted_target:
         return "as asked"
     reasons = analysis.reasons_for_workflow
-    return (
-        reasons[0].text if reasons else "containers and branches are all that it needs"
-    )
+    if reasons:
+        return reasons[0].text
+    return "containers and branches are all that it needs"

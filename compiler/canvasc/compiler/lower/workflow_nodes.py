@@ -175,7 +175,7 @@ class NodeLowering:
         writes = self._analysis.fields[node].all_writes
         facts: dict[str, Any] = {}
         if isinstance(agent, ir.Llm) and agent.schema:
-            facts["typed"] = agent.output_key or ""
+            facts["schema_key"] = agent.output_key or ""
         facts["temp_keys"] = [
             key.name for key in writes if key.name.startswith("temp:")
         ]

@@ -15,7 +15,12 @@ from google.adk.tools.google_search_tool import GoogleSearchTool
 from google.adk.tools.url_context_tool import UrlContextTool
 
 from ...compiler.nodes.config import ModelConfig
-from ...compiler.providers import InvalidModelConfig, endpoint_of
+from ...compiler.providers import (
+    API_KEYS,
+    VERTEX_AI_SWITCHES,
+    InvalidModelConfig,
+    endpoint_of,
+)
 from ...errors import CannotRun, MissingApiKey
 from ..adk_compat import keywords_given_to
 from .protocol import Shim
@@ -27,22 +32,8 @@ _GEMINI_TOOLS = (
     UrlContextTool,
 )
 _HOW_TO_SET = "set it in the environment or in a `.env` file"
-_GOOGLE_CLOUD = ("GOOGLE_GENAI_USE_ENTERPRISE", "GOOGLE_GENAI_USE_VERTEXAI")
 # LiteLLM's own check knows one variable for each provider, and its clients take these too.
-_ALTERNATIVES = {
-    "AZURE_API_KEY": ("AZURE_OPENAI_API_KEY", "AZURE_AD_TOKEN", "AZURE_CLIENT_ID"),
-    "COHERE_API_KEY": ("CO_API_KEY",),
-    "HUGGINGFACE_API_KEY": ("HF_TOKEN",),
-    "OPENROUTER_API_KEY": ("OR_API_KEY",),
-    "PERPLEXITYAI_API_KEY": ("PERPLEXITY_API_KEY",),
-    "REPLICATE_API_KEY": ("REPLICATE_API_TOKEN",),
-    "TOGETHERAI_API_KEY": (
-        "TOGETHER_API_KEY",
-        "TOGETHER_AI_API_KEY",
-        "TOGETHER_AI_TOKEN",
-    ),
-    "VOLCENGINE_API_KEY": ("ARK_API_KEY",),
-}
+_ALTERNATIVES = {key: others for key, *others in API_KEYS.values()}
 
 
 def model_named(name: str) -> BaseLlm:
@@ -154,7 +145,7 @@ def _check_google_cloud(agent: LlmAgent) -> None:
 def _is_on_google_cloud(model: Gemini) -> bool:
     """Vertex AI takes the user's Google Cloud credentials, and needs no key."""
     return model.model.startswith("projects/") or any(
-        os.environ.get(name, "").lower() in ("1", "true") for name in _GOOGLE_CLOUD
+        os.environ.get(name, "").lower() in ("1", "true") for name in VERTEX_AI_SWITCHES
     )
 
 

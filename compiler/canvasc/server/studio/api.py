@@ -120,7 +120,7 @@ def _add_compiling(app: FastAPI, output: Path) -> None:
             return {"fault": errors[0].message}
         return {
             "file": f"{package.name}/agent.py",
-            "target": package.target.partition(":")[0],
+            "target": package.manifest.target,
             "statements": insights.statements_of(package),
         }
 
@@ -137,7 +137,7 @@ def _add_compiling(app: FastAPI, output: Path) -> None:
             ) from None
         return {
             "folder": built.folder,
-            "target": built.package.target,
+            "target": f"{built.package.manifest.target}: {built.package.target_reason}",
             "changes": len(built.changes),
         }
 

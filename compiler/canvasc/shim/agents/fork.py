@@ -14,7 +14,7 @@ _FORK = BOOKKEEPING + "fork:"
 
 @dataclass(frozen=True)
 class Fork:
-    """A ParallelAgent's `before_agent_callback`.
+    """A fork is a ParallelAgent's `before_agent_callback`.
 
     Its write makes ADK log an event, which tells `Transcript` where the branches
     begin. `writes` has each branch's keys, and is needed only where a function inside
@@ -35,7 +35,7 @@ class Fork:
 def without_concurrent_writes(
     stored: Mapping[str, Any], agent: BaseAgent
 ) -> dict[str, Any]:
-    """The state, with what other branches write put back as it was at their fork."""
+    """Returns the state, with what other branches write put back as it was at their fork."""
     visible = dict(State(stored))
     for branch in lineage(agent):
         parent = branch.parent_agent

@@ -1,4 +1,7 @@
-"""A loop with conditions, whose exits leave this loop and no other."""
+"""A loop with conditions, for the target `agents`.
+
+ADK's LoopAgent has none, and an exit from it leaves every loop around it too.
+"""
 
 from collections.abc import Sequence
 from contextlib import aclosing
@@ -22,7 +25,7 @@ class GuardedLoopAgent(LoopAgent, LoopRule):
 
     canvasc_role: ClassVar[Role] = Role.GUARDED_LOOP
 
-    # The children that only decide whether to go on: their replies are not output.
+    # These children only decide whether to go on, so their replies are not the output.
     evaluators: Sequence[str] = ()
 
     async def _run_async_impl(self, ctx: InvocationContext) -> Events:
@@ -44,6 +47,7 @@ class GuardedLoopAgent(LoopAgent, LoopRule):
             yield self.closing_event(ctx)
 
     def closing_event(self, ctx: InvocationContext) -> Event:
+        """Returns the event that tells the transcript which agents are evaluators."""
         children = (child for child in self.sub_agents if child.name in self.evaluators)
         names = [agent.name for child in children for agent in walk(child)]
         return new_event(ctx, self.name, notes={"judges": names})

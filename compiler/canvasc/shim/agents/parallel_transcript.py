@@ -85,17 +85,17 @@ class ParallelTranscript(Transcript):
             before = [entry for entry in self._entries if entry is not fan_out]
             self._entries = before + fan_out.branches[name]
 
-    def _latest_in(self, entries: _Entries, judges: set[str]) -> Latest:
+    def _latest_in(self, entries: _Entries, evaluators: set[str]) -> Latest:
         for entry in reversed(entries):
             if isinstance(entry, _FanOut):
                 outputs: list[Output] = []
                 for branch in entry.branches.values():
-                    outputs += outputs_in(self._latest_in(branch, set(judges)))
+                    outputs += outputs_in(self._latest_in(branch, set(evaluators)))
                 if outputs:
                     return outputs
             elif is_request(entry):
                 break
-            elif output := self._output_in(entry, judges):
+            elif output := self._output_in(entry, evaluators):
                 return output
         return None
 

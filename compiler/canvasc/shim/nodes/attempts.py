@@ -1,4 +1,8 @@
-"""A node's `retry`, `timeout` and `errorKey`, and its part in those of its containers."""
+"""Carries out a node's `retry`, `timeout` and `errorKey`, and its part in its containers'.
+
+ADK cannot go on after a node has raised. So the node is wrapped in an `Attempts`, which
+catches the error, undoes the attempt, and tries again or takes a route for the failure.
+"""
 
 import asyncio
 import copy
@@ -27,10 +31,10 @@ from ..workflow.graph_transcript import GraphTranscript
 
 @dataclass
 class Progress:
-    """How far a node has got with its attempts."""
+    """This is how far a node has got with its attempts."""
 
     attempt: int = 0
-    # The seconds that it has worked before this attempt, and in this attempt.
+    # It has worked for so many seconds before this attempt, and in this attempt.
     earlier: float = 0
     used: float = 0
     clock: Clock | None = field(default=None, repr=False)
@@ -52,10 +56,10 @@ class Attempts(BaseAgent):
     new_progress: ClassVar = Progress
 
     attempts: int = 1
-    # Seconds for each attempt.
+    # Each attempt may take so many seconds.
     seconds: float | None = None
     error_key: str | None = None
-    # The containers around it that catch failures, each with its seconds for an attempt.
+    # These containers around it catch failures. Each is given with its timeout.
     watched_by: Mapping[str, float | None] = {}
     # Its sub-agent may have paused for a person.
     rerun_on_resume: bool = True
@@ -86,10 +90,8 @@ class Attempts(BaseAgent):
             delay = BACK_OFF[min(progress.attempt, len(BACK_OFF) - 1)]
             delay *= back_off_factor.get()
             progress.attempt += 1
-            progress.earlier, progress.used = (
-                progress.earlier + progress.used + delay,
-                0,
-            )
+            progress.earlier += progress.used + delay
+            progress.used = 0
             await asyncio.sleep(delay)
 
     async def _attempt(
@@ -103,7 +105,7 @@ class Attempts(BaseAgent):
         try:
             async with aclosing(agent.run_async(ctx)) as events:
                 while True:
-                    # Not across the `yield`, where it would cancel whoever has the event.
+                    # The clock stops at the `yield`, where it would cancel whoever has the event.
                     async with (
                         clock.running() if self.seconds or spent else nullcontext()
                     ):
@@ -121,10 +123,12 @@ class Attempts(BaseAgent):
             progress.used, progress.clock = clock.used, None
 
     def _state_before(self, ctx: InvocationContext) -> Mapping[str, Any] | None:
-        """It is None if no later attempt could have to undo this one."""
+        """Returns the state to go back to, or None if no later attempt could undo this one."""
         if self.attempts == 1 and not self.watched_by:
             return None
-        if unchecked_writers.isdisjoint(one.name for one in walk(self.sub_agents[0])):
+        if unchecked_writers.isdisjoint(
+            inner.name for inner in walk(self.sub_agents[0])
+        ):
             return ctx.session.state
         # A tool writes to the session before it has an event, and may change a list in place.
         return {key: _copy_of(value) for key, value in State(ctx.session.state).items()}
@@ -146,10 +150,13 @@ class Attempts(BaseAgent):
         return self._undoable(event, ctx)
 
     def _discarding(self, ctx: InvocationContext, is_undone: bool) -> Event:
+        """Returns the event that takes a failed attempt out of the conversation."""
         (agent,) = self.sub_agents
         event = new_event(ctx, self.name, notes={"discards": agent.name})
         if is_undone:
-            own = (one for one in latest_first(ctx) if one.node_info.name == self.name)
+            own = (
+                past for past in latest_first(ctx) if past.node_info.name == self.name
+            )
             event.actions.state_delta = undoing(takewhile(_is_in_attempt, own))
         else:
             add_notes(event, {"is_final_attempt": True})
@@ -175,8 +182,12 @@ class Attempts(BaseAgent):
         return new_event(ctx, self.name, notes=notes, route="failed")
 
     def is_last_chance(self, ctx: InvocationContext) -> bool:
-        """Whether no container around it would catch a failure, or try again."""
-        gates = {e.author: e for e in ctx.session.events if e.author in self.watched_by}
+        """Returns whether no container around it would catch a failure, or try again."""
+        gates = {
+            event.author: event
+            for event in ctx.session.events
+            if event.author in self.watched_by
+        }
         return all("is_last_chance" in notes_on(gate) for gate in gates.values())
 
     def _undoable(self, event: Event, ctx: InvocationContext) -> Event:
@@ -191,13 +202,15 @@ class Attempts(BaseAgent):
         return Progress()
 
     def _spent_before(self, ctx: InvocationContext) -> dict[str, float]:
-        """Each container's seconds so far: the longest path to here, through its nodes' work.
+        """Returns the seconds that each container has used, on the longest path to here.
 
         What lies between two nodes is not counted, and that is where a run queues, waits
         for a person or is stopped.
         """
         spent = {name: 0.0 for name, seconds in self.watched_by.items() if seconds}
-        for event in GraphTranscript(ctx).before_in_turn() if spent else ():
+        if not spent:
+            return spent
+        for event in GraphTranscript(ctx).before_in_turn():
             if event.author in spent:
                 spent[event.author] = 0
             for name, seconds in notes_on(event).get("spent", {}).items():
@@ -225,10 +238,11 @@ def with_attempts(
 
 
 def _spent(progress: Progress, before: dict[str, float]) -> Notes:
+    """Returns the note of how much of each container's time has now been used."""
+    if not before:
+        return {}
     own = progress.earlier + progress.used
-    return (
-        {"spent": {name: used + own for name, used in before.items()}} if before else {}
-    )
+    return {"spent": {name: used + own for name, used in before.items()}}
 
 
 def _is_in_attempt(event: Event) -> bool:

@@ -1,4 +1,4 @@
-"""Leaving a loop or the workflow early.
+"""Lets a node leave a loop or the workflow early.
 
 An exit is a flag on an event: ADK's `escalate` for a loop, a note for the workflow.
 Each container between the exit and what it leaves sees the event go by, lets the child
@@ -41,7 +41,7 @@ class ExitAgent(BaseAgent):
 
 
 class ExitableSequentialAgent(SequentialAgent):
-    """A SequentialAgent that skips its remaining children after an exit."""
+    """This SequentialAgent skips its remaining children after an exit."""
 
     canvasc_role: ClassVar[Role] = Role.EXITABLE_SEQUENCE
 

@@ -1,4 +1,4 @@
-"""A model that hands off to another node.
+"""Carries out a model's handoff to another node.
 
 The model is given ADK's own tool, but the transfer is made by the node after it. So a
 sub-agent may be any node, on either target.
@@ -20,7 +20,7 @@ from .branching import take_branch
 
 
 class HandoffTool(TransferToAgentTool):
-    """Takes each target's name, and what the model is told of it.
+    """This is the model's tool for a handoff. `targets` has each target's description.
 
     `parent` is the one among them that it hands back to. With `max_handoffs`, its family
     may hand off only so often in a turn.
@@ -35,14 +35,19 @@ class HandoffTool(TransferToAgentTool):
         self._instruction = transfer_instruction(self.name, targets, parent)
 
     def target_named(self, name: str) -> str | None:
-        """The id of a target's node will do as well as its name."""
+        """Returns the target's name. The id of its node will do as well as that."""
         if name in self._targets:
             return name
-        return next((one for one in self._targets if node_id(one) == name), None)
+        return next(
+            (target for target in self._targets if node_id(target) == name), None
+        )
 
     def check_count(self, ctx: InvocationContext, family: str | None) -> None:
-        notes = map(notes_on, latest_first(ctx))
-        done = sum("transfer" in one and one.get("family") == family for one in notes)
+        """Fails if the family has used up its handoffs for this turn."""
+        done = sum(
+            "transfer" in notes and notes.get("family") == family
+            for notes in map(notes_on, latest_first(ctx))
+        )
         if 0 < self._max_handoffs <= done:
             raise Unusable(
                 f"the conversation has been handed off {done} times in this turn "
@@ -69,7 +74,7 @@ class Dispatcher(BaseAgent):
 
     canvasc_role: ClassVar[Role] = Role.HANDOFF
 
-    # What models call each of `sub_agents`, or the routes that there are.
+    # Models know `sub_agents` by these names. In a Workflow, they are the routes.
     names: Sequence[str] = ()
 
     def target(self, ctx: InvocationContext) -> str | None:

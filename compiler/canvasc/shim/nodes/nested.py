@@ -1,4 +1,8 @@
-"""Maps and subflows: nodes that run a Workflow on a state and a conversation of its own."""
+"""A map, a subflow and a team each run a body on a state and a conversation of its own.
+
+These agents say what is to be run, and make one result of it. How a body is run is up to
+the runtime: see `workflow.bodies`.
+"""
 
 import asyncio
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -53,14 +57,14 @@ Formula = Callable[[State], Any]
 
 class _Nested(BaseAgent):
     canvasc_role: ClassVar[Role] = Role.NESTED
-    # For canvasc's runtimes.
+    # canvasc's runtimes reach this package's copy of `workflow.bodies` through these.
     body_runner: ClassVar = body_runner
     run_on_adk: ClassVar = staticmethod(run_on_adk)
     output_slot: ClassVar[str] = OUTPUT
 
     # `adk web` fails on a field that it cannot write as JSON, unless it is excluded.
     body: Workflow = Field(exclude=True)
-    # The keys that the body is given a copy of. None for all.
+    # The body is given a copy of these keys, or with None of all the keys.
     reads: Sequence[str] | None = ()
     output_key: str | None = None
 
@@ -70,7 +74,7 @@ class _Nested(BaseAgent):
         return list(_toolsets_in(self.body))
 
     def _state(self, ctx: InvocationContext) -> dict[str, Any]:
-        shared = [k for k in ctx.session.state if k.startswith(("user:", "app:"))]
+        shared = [key for key in ctx.session.state if key.startswith(("user:", "app:"))]
         keys = None if self.reads is None else ["user_input", *shared, *self.reads]
         return state_for(self, ctx, keys)
 
@@ -89,9 +93,10 @@ class _Nested(BaseAgent):
     def _relayed(
         self, ctx: InvocationContext, returned: list[Returned]
     ) -> Iterator[Event]:
-        """The visible replies from inside, which no client has been sent."""
-        replies = [reply for one in returned for reply in one.visible]
-        for reply in replies if not is_called_as_tool(ctx) else ():
+        """Yields the visible replies from inside, which no client has been sent."""
+        if is_called_as_tool(ctx):
+            return
+        for reply in (reply for result in returned for reply in result.visible):
             notes: Notes = {"is_announcement": True, "is_spoken": True}
             if not isinstance(reply, str):
                 notes["json_key"] = ""
@@ -126,11 +131,11 @@ class MapAgent(_Nested):
     """Runs `body` for each element of `over`, and gives the outputs in that order."""
 
     over: Formula
-    # How the canvas writes `over`, for messages.
+    # Messages quote `over` as the canvas writes it.
     list_name: str = ""
     item: str = "item"
     max_concurrency: int = 8
-    # For each element: what takes the place of the user's message, and what failures say.
+    # `message` replaces the user's message, and `where` names the element in a failure.
     message: Template | None = None
     where: Template | None = None
 
@@ -141,7 +146,7 @@ class MapAgent(_Nested):
                 raise Unusable(
                     f"`{self.list_name}` should be a list, but it is {elements!r:.200}"
                 )
-        state, conversation = self._state(ctx), GraphTranscript(ctx).handed_on()
+        state, conversation = self._state(ctx), GraphTranscript(ctx).for_body()
         endings: dict[int, Ending] = {}
         failures: dict[int, WorkflowError] = {}
         waiting = enumerate(elements)
@@ -163,10 +168,9 @@ class MapAgent(_Nested):
 
         # A TaskGroup cancels in no set order, which a runtime that replays cannot have.
         workers = (work() for _ in elements[: self.max_concurrency])
-        if error := next(
-            filter(None, await asyncio.gather(*workers, return_exceptions=True)), None
-        ):
-            raise error
+        for error in await asyncio.gather(*workers, return_exceptions=True):
+            if error:
+                raise error
         if failures:
             raise failures[min(failures)]
         ordered = [endings[index] for index in range(len(elements))]
@@ -175,8 +179,8 @@ class MapAgent(_Nested):
         returned = [Returned.unpacked(ending.output) for ending in ordered]
         for event in self._relayed(ctx, returned):
             yield event
-        attachments = [part for one in returned for part in one.attachments]
-        outputs = [one.value for one in returned]
+        attachments = [part for result in returned for part in result.attachments]
+        outputs = [result.value for result in returned]
         yield self._result(ctx, outputs, attachments, tokens, notes, {})
 
     def _start(
@@ -186,7 +190,7 @@ class MapAgent(_Nested):
             return Start(self.body, state, conversation, identity)
         text = self.message.filled_from(state)
         said = [
-            *(e for e in conversation if e.content),
+            *(event for event in conversation if event.content),
             Event(author="user", content=user_message(text)),
         ]
         return Start(self.body, state | {"user_input": text}, said, identity)
@@ -196,9 +200,9 @@ class SubflowAgent(_Nested):
     """Runs `body` on `inputs` and the user's message, which `user_input` may replace."""
 
     inputs: Mapping[str, Formula] = Field(default={}, exclude=True)
-    # Whether it starts with the conversation so far, as a part of this canvas.
+    # It is true if the body starts with the conversation so far, as a team does.
     joins_conversation: bool = False
-    # Further keys to write, each with the one of its Return's `keys` that fills it.
+    # It also writes these keys, each from the one of its Return's `keys` that is beside it.
     exports: Mapping[str, str] = {}
 
     async def _run_async_impl(self, ctx: InvocationContext) -> Events:
@@ -219,7 +223,8 @@ class SubflowAgent(_Nested):
             yield event
         given = returned.value
         parts = manifest().get("parts", {})
-        path = [node for node in inner if node not in parts] * self.joins_conversation
+        # A team's workers are nodes of this canvas, and a subflow's nodes are not.
+        path = [node for node in inner if self.joins_conversation and node not in parts]
         writes = {key: given[own] for key, own in self.exports.items()}
         output = given["output"] if self.exports else given
         notes: Notes = {"path": path} if path else {}
@@ -229,7 +234,7 @@ class SubflowAgent(_Nested):
         self, ctx: InvocationContext, inputs: dict[str, Any]
     ) -> list[Event]:
         if self.joins_conversation:
-            return GraphTranscript(ctx).handed_on()
+            return GraphTranscript(ctx).for_body()
         if "user_input" in inputs:
             return [
                 Event(
@@ -240,12 +245,12 @@ class SubflowAgent(_Nested):
 
 
 class Return(BaseAgent):
-    """The last node of a body: gives `output`, or else the last reply or result."""
+    """Ends a body, and returns `output`, or else the last reply or result."""
 
     canvasc_role: ClassVar[Role] = Role.HELPER
 
     output: Formula | None = None
-    # With these it gives an object, which has them and "output".
+    # With these, it returns an object that has them and "output".
     keys: Sequence[str] = ()
 
     async def _run_async_impl(self, ctx: InvocationContext) -> Events:
@@ -255,7 +260,9 @@ class Return(BaseAgent):
             value = self.output(state) if self.output else value_of(latest)
         if self.keys:
             value = {"output": value} | {key: state[key] for key in self.keys}
-        spoken = [e for e in latest_first(ctx) if "is_spoken" in notes_on(e)]
+        spoken = [
+            event for event in latest_first(ctx) if "is_spoken" in notes_on(event)
+        ]
         visible = [reply_value(event) for event in reversed(spoken)]
         returned = Returned(value, attachments_of(latest), visible)
         yield new_event(ctx, self.name, writes={OUTPUT: returned.packed()})

@@ -1,4 +1,4 @@
-"""`handoff: "stay"`: a conversation stays with the model that it was last handed to.
+"""With `handoff: "stay"`, a conversation stays with the model that it was last handed to.
 
 Such a family runs as a loop. `ActiveAgent` picks a model, and `HandoffCheck` goes round
 again if that has handed off to another of them. Both read the session's events, so the
@@ -23,11 +23,11 @@ class ActiveAgent(Dispatcher):
     """Chooses among `names`, which are the parent's and then those that stay."""
 
     family: str
-    # The sub-agents that answer once, after which the parent has the conversation again.
+    # These sub-agents answer once, and then the parent has the conversation again.
     others: Sequence[str] = ()
 
     def target(self, ctx: InvocationContext) -> str:
-        return _holder(ctx, self.family, self.names, self.others)
+        return _active_model(ctx, self.family, self.names, self.others)
 
 
 class HandoffCheck(BaseAgent):
@@ -44,7 +44,7 @@ class HandoffCheck(BaseAgent):
     others: Sequence[str] = ()
 
     def chosen(self, ctx: InvocationContext) -> tuple[str, str | None] | None:
-        """The id of the node that has just run, and the name that it has handed off to."""
+        """Returns the id of the node that has just run, and the name that it has handed off to."""
         for event in latest_first(ctx):
             notes = notes_on(event)
             if event.author == self.name:
@@ -62,12 +62,12 @@ class HandoffCheck(BaseAgent):
         if target and target in self.others:
             notes["handoff"] = target
         else:
-            notes["handoff"] = _holder(ctx, self.family, self.names, self.others)
+            notes["handoff"] = _active_model(ctx, self.family, self.names, self.others)
         yield new_event(ctx, self.name, notes=notes, route="on")
 
 
 class HandoffLoop(BaseAgent):
-    """Runs its two sub-agents, a ActiveAgent and a HandoffCheck, until a model has answered."""
+    """Runs its two sub-agents, an ActiveAgent and a HandoffCheck, until a model has answered."""
 
     canvasc_role: ClassVar[Role] = Role.HANDOFF_LOOP
 
@@ -79,17 +79,17 @@ class HandoffLoop(BaseAgent):
                 async with aclosing(child.run_async(ctx)) as events:
                     async for event in events:
                         has_exited = has_exited or is_exit(event)
-                        route = (
-                            event.actions.route if event.author == child.name else route
-                        )
+                        if event.author == child.name:
+                            route = event.actions.route
                         yield event
                 if has_exited:
                     return
 
 
-def _holder(
+def _active_model(
     ctx: InvocationContext, family: str, names: Sequence[str], others: Sequence[str]
 ) -> str:
+    """Returns the name of the model that has the conversation."""
     for event in reversed(transcript_of(ctx).events()):
         notes = notes_on(event)
         if notes.get("family") == family:

@@ -1,4 +1,7 @@
-"""Running a Workflow apart: in a session of its own, of which only its output comes back."""
+"""Runs a body, which is the Workflow of a map, a subflow or a team.
+
+Each run of a body has a session of its own, so only its output comes back.
+"""
 
 import uuid
 from collections.abc import Awaitable, Callable, Sequence
@@ -17,20 +20,22 @@ from google.genai.types import Part
 
 from ..core.events import is_request
 
-# Where a body leaves its output.
+# A body leaves its output under this key.
 OUTPUT = "canvasc:output"
 
 
 class Start(NamedTuple):
+    """This is all that one run of a body starts from."""
+
     body: Workflow
     # Its values are shared with other runs, and are not to be changed.
     state: dict[str, Any]
     conversation: list[Event]
-    # JSON data that tells this run from the others that its node makes.
+    # This JSON data tells this run from the others that its node makes.
     identity: Any
 
     def events(self) -> tuple[str, list[Event]]:
-        """A new invocation's id, and the conversation with the user's message in it."""
+        """Returns a new invocation's id, and the conversation with the user's message in it."""
         id_, events = f"e-{uuid.uuid4()}", list(self.conversation)
         for index in reversed(range(len(events))):
             if is_request(events[index]):
@@ -42,16 +47,16 @@ class Start(NamedTuple):
 class Ending(NamedTuple):
     output: Any
     tokens: int
-    # The nodes that ran, if whoever ran it keeps track.
+    # These nodes have run. It is empty unless the runtime keeps track.
     path: Sequence[str] = ()
 
 
 class Returned(NamedTuple):
-    """What a body leaves as its output. It is stored, so it is packed as JSON data."""
+    """A body leaves this as its output. It is stored, so it is packed as JSON data."""
 
     value: Any
     attachments: list[Part]
-    # The replies of its nodes that have `visible`.
+    # These are the replies of its nodes that have `visible`.
     visible: list[Any]
 
     def packed(self) -> Any:
@@ -69,7 +74,7 @@ class Returned(NamedTuple):
 
 
 RunBody = Callable[[InvocationContext, Start], Awaitable[Ending]]
-# Set by canvasc's runtimes, which show and store each step of a body too.
+# canvasc's runtimes set this, so that they can show and store each step of a body too.
 body_runner: ContextVar[RunBody | None] = ContextVar("body_runner", default=None)
 
 
@@ -83,10 +88,12 @@ async def run_on_adk(
     ctx: InvocationContext,
     start: Start,
     plugins: list[BasePlugin],
-    hear: Callable[[Event], None] = lambda event: None,
+    on_event: Callable[[Event], None] = lambda event: None,
 ) -> Ending:
-    sessions, (id_, events) = InMemorySessionService(), start.events()
-    # The same id, by which artifacts are found.
+    """Runs the body on a Runner of its own."""
+    sessions = InMemorySessionService()
+    id_, events = start.events()
+    # The session keeps the outer one's id, since artifacts are found by that.
     session = await sessions.create_session(
         app_name=ctx.app_name,
         user_id=ctx.user_id,
@@ -114,7 +121,7 @@ async def run_on_adk(
     output, tokens = None, 0
     async with aclosing(running):
         async for event in running:
-            hear(event)
+            on_event(event)
             output = event.actions.state_delta.get(OUTPUT, output)
             if event.usage_metadata and not event.partial:
                 tokens += event.usage_metadata.total_token_count or 0

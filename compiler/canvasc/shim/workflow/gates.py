@@ -1,4 +1,4 @@
-"""The nodes of a Workflow that only steer it.
+"""Gates are the nodes of a Workflow that only steer it.
 
 What they have to remember, such as a loop's round, is in a ledger. It is kept on their
 events and not in the state, so it lasts for one turn and no node can see it.
@@ -27,20 +27,20 @@ from ..core.isolation import isolated
 from ..core.state import State, clearing
 from ..core.undoing import note_replaced, undoing
 from ..nodes.loop_rule import LoopRule
-from .places import Numbers, places
+from .positions import Numbers, positions
 
 Ledger = MutableMapping[str, Any]
 
 
 class Gate(BaseAgent):
-    """By itself it only goes on: a point for paths to start from, or to meet at."""
+    """A plain gate only goes on. It is a point for paths to start from, or to meet at."""
 
     canvasc_role: ClassVar[Role] = Role.GATE
 
-    # Whether its event changes the state.
+    # It is true if the gate's event changes the state.
     canvasc_writes: ClassVar[bool] = False
 
-    # Whether a container around it catches failures, by the route "failed".
+    # It is true if a container around the gate catches failures, by the route "failed".
     is_watched: bool = False
 
     def choose(self, ledger: Ledger, state: State) -> str | None:
@@ -56,11 +56,11 @@ class Gate(BaseAgent):
             return "failed"
 
     def notes(self) -> Notes | None:
-        """What the conversation has to know of its having been passed, if anything."""
+        """Returns what the transcript has to know when the gate is passed, if anything."""
         return None
 
     def event_for(self, ctx: InvocationContext, ledger: Ledger) -> Event:
-        """What passing it leaves in the log and the state. It comes before `route`."""
+        """Returns the event that passing the gate leaves. It is called before `route`."""
         return new_event(ctx, self.name, notes=self.notes())
 
     async def _run_async_impl(self, ctx: InvocationContext) -> Events:
@@ -74,18 +74,20 @@ class Gate(BaseAgent):
 class LoopGate(Gate, LoopRule):
     """Starts a loop's next round ("again"), or ends the loop ("done")."""
 
-    # For a loop edge, which is first reached when a round has been done.
+    # It is true of a loop edge, which is first reached when a round has been done.
     ends_round: bool = False
-    # For one that an inner cycle can come back to after "done". A Mark resets it.
+    # It is true if an inner cycle can come back here after "done". A Mark resets the count.
     keeps_count: bool = False
 
     def choose(self, ledger: Ledger, state: State) -> str:
-        done = (ledger.get(self.name) or 0) + self.ends_round
+        done = ledger.get(self.name) or 0
+        if self.ends_round:
+            done += 1
         if not self.wants_round(done, state):
             if not self.keeps_count:
                 ledger[self.name] = 0
             return "done"
-        ledger[self.name] = done + (not self.ends_round)
+        ledger[self.name] = done if self.ends_round else done + 1
         return "again"
 
     def notes(self) -> Notes | None:
@@ -105,10 +107,12 @@ class RetryGate(LoopGate):
             add_notes(event, {"is_last_chance": True})
         if done and done != self.max_iterations:
             add_notes(event, {"restarts": True})
-            container = places()[self.name].at[:-1]
-            since = takewhile(lambda one: one.author != self.name, latest_first(ctx))
+            container = positions()[self.name].at[:-1]
+            since = takewhile(
+                lambda later: later.author != self.name, latest_first(ctx)
+            )
             event.actions.state_delta = undoing(
-                one for one in since if _is_inside(one, container)
+                later for later in since if _is_inside(later, container)
             )
         return event
 
@@ -126,7 +130,7 @@ class Mark(Gate):
     """Notes something for a later gate."""
 
     marks: Mapping[str, str | None] = {}
-    # After a loop: the nodes that only decided whether to go on, and are not its output.
+    # These nodes of the loop before it only decided whether to go on, and are not its output.
     evaluators: Sequence[str] = ()
 
     def choose(self, ledger: Ledger, state: State) -> None:
@@ -146,13 +150,15 @@ class FollowMark(Gate):
 
 
 class JoinCheck(Gate):
-    """After a join whose paths may have been marked "skipped" or "exited"."""
+    """Follows a join, and takes the route "on" unless a path has exited or all were skipped."""
 
     paths: Sequence[str]
 
     def choose(self, ledger: Ledger, state: State) -> str:
         marks = _taken(ledger, self.paths)
-        return "exited" if "exited" in marks else "skipped" if all(marks) else "on"
+        if "exited" in marks:
+            return "exited"
+        return "skipped" if all(marks) else "on"
 
 
 class Catch(Gate):
@@ -163,15 +169,15 @@ class Catch(Gate):
 
     has_failed: bool = False
     error_key: str | None = None
-    # How many were made, if the message is to say so.
+    # The message says how many attempts were made, if it was more than one.
     attempts: int = 1
 
     def event_for(self, ctx: InvocationContext, ledger: Ledger) -> Event:
         if not self.error_key:
-            last = (
-                f"in the last of {self.attempts} attempts " if self.attempts > 1 else ""
-            )
-            raise WorkflowError(last + ledger["failure"])
+            message = ledger["failure"]
+            if self.attempts > 1:
+                message = f"in the last of {self.attempts} attempts {message}"
+            raise WorkflowError(message)
         event = new_event(ctx, self.name)
         if self.has_failed:
             event.actions.state_delta = {self.error_key: ledger["failure"]}
@@ -205,6 +211,7 @@ class ExitCheck(BaseAgent):
 
 
 def ledger_of(ctx: InvocationContext) -> dict[str, Any]:
+    """Returns the ledger, as the events of this turn have left it."""
     ledger: dict[str, Any] = {}
     for event in ctx.session.events:
         if event.custom_metadata and event.invocation_id == ctx.invocation_id:
@@ -213,11 +220,12 @@ def ledger_of(ctx: InvocationContext) -> dict[str, Any]:
 
 
 def _is_inside(event: Event, container: Numbers) -> bool:
-    place = places().get(event.node_info.name or event.author)
-    return bool(place and place.at[: len(container)] == container)
+    position = positions().get(event.node_info.name or event.author)
+    return bool(position and position.at[: len(container)] == container)
 
 
 def _taken(ledger: Ledger, names: Sequence[str]) -> list[Any]:
+    """Returns these marks, and clears them for the next round."""
     marks = [ledger.get(name) for name in names]
     ledger.update({name: None for name, mark in zip(names, marks, strict=True) if mark})
     return marks

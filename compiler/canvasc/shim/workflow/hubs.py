@@ -1,7 +1,7 @@
-"""Scopes: stretches of a Workflow whose talk is heard only in there.
+"""The nodes of a hub or a role-play, whose messages only their members can see.
 
-Each node's place names the scopes that it is in, and `GraphTranscript` leaves out what
-it was not there to hear. A scope is named after the node that opens it.
+Such a part of a Workflow is a conversation scope, and is named after the node that opens
+it. Each node's position names its scopes, and `GraphTranscript` leaves out the rest.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -64,28 +64,23 @@ class HubTranscript(BaseAgent):
     canvasc_role: ClassVar[Role] = Role.HUB_TRANSCRIPT
 
     scope: str
-    # What to call the agents whose names will not do.
+    # The transcript calls these agents by their labels, and the others by their names.
     speakers: Mapping[str, str] = {}
     output: Callable[[State], Any] | None = None
     output_key: str | None = None
 
     async def _run_async_impl(self, ctx: InvocationContext) -> Events:
+        messages = whole_messages(GraphTranscript(ctx).said_in(self.scope))
         said = [
-            {
-                "speaker": self.speakers.get(e.author, e.author),
-                "content": text,
-            }
-            for e, text in whole_messages(GraphTranscript(ctx).said_in(self.scope))
+            {"speaker": self.speakers.get(event.author, event.author), "content": text}
+            for event, text in messages
         ]
         writes = {self.output_key: said} if self.output_key else {}
-        with blamed_on(self.name):
-            value = (
-                self.output(State(isolated(ctx).session.state | writes))
-                if self.output
-                else said
-            )
+        value: Any = said
+        if self.output:
+            with blamed_on(self.name):
+                value = self.output(State(isolated(ctx).session.state | writes))
         is_shared = bool(self.output or self.output_key)
         notes: Notes = {"output": value, "is_private": not is_shared}
-        yield new_event(
-            ctx, self.name, text=as_text(value) * is_shared, writes=writes, notes=notes
-        )
+        shown = as_text(value) if is_shared else ""
+        yield new_event(ctx, self.name, text=shown, writes=writes, notes=notes)

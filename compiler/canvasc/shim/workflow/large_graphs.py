@@ -1,7 +1,10 @@
-"""ADK checks a Workflow's edges by recursion, one level for each node of a path."""
+"""Lets a Workflow have hundreds of nodes.
+
+ADK checks a Workflow's edges by recursion, with one level for each node of a path.
+"""
 
 import sys
 
 
-def make_room_for(nodes: int) -> None:
+def raise_recursion_limit(nodes: int) -> None:
     sys.setrecursionlimit(max(sys.getrecursionlimit(), nodes + 1000))

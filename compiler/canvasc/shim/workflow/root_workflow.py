@@ -1,4 +1,8 @@
-"""The root of a package that is built as a Workflow, which is what can wait for a person."""
+"""Prepares the root of a package that is built for the target `workflow`.
+
+Only the root can wait for a person. It refuses an answer to a question that is no longer
+open, which ADK would take.
+"""
 
 import json
 from collections.abc import AsyncGenerator
@@ -53,7 +57,7 @@ def as_root_workflow(workflow: Workflow) -> None:
 
 
 class RootWorkflow(AdjustableWorkflow):
-    # AgentTool looks at these.
+    # AgentTool expects an agent, and looks at its sub-agents.
     sub_agents: ClassVar[tuple[()]] = ()
 
     async def run_turn(
@@ -89,27 +93,28 @@ class RootWorkflow(AdjustableWorkflow):
 
     async def _run_as_tool(self, ctx: Context, request: str) -> str:
         """Runs in a session of its own, as it would under an AgentTool."""
-        invocation, heard = ctx.get_invocation_context(), list[Event]()
+        invocation, events = ctx.get_invocation_context(), list[Event]()
         state = {
             k: v for k, v in ctx.session.state.items() if not k.startswith("temp:")
         }
         said = Event(author="user", content=user_message(request))
         plugins = invocation.plugin_manager.plugins
         await run_on_adk(
-            invocation, Start(self, state, [said], None), plugins, heard.append
+            invocation, Start(self, state, [said], None), plugins, events.append
         )
-        if open_questions(heard):
+        if open_questions(events):
             raise WorkflowError(f"{title_of(self.name)} {_CANNOT_WAIT}")
-        return joined(text_of(event.content) for event in heard if not event.partial)
+        return joined(text_of(event.content) for event in events if not event.partial)
 
 
 def _ends_turn(node: BaseAgent) -> bool:
     callbacks = node.canonical_after_agent_callbacks
-    return any(hasattr(getattr(one, "__self__", None), "resets") for one in callbacks)
+    owners = (getattr(callback, "__self__", None) for callback in callbacks)
+    return any(isinstance(owner, Turn) for owner in owners)
 
 
 def _stale_answers(events: list[Event]) -> set[int]:
-    """The messages that answer no open question, by their `id`."""
+    """Returns the `id()` of each message that answers a question which is not open."""
     asked: dict[str, OpenQuestion] = {}
     ever_asked: set[str] = set()
     stale = set()
