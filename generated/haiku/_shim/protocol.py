@@ -1,4 +1,4 @@
-"""Answers the questions that canvasc's own runtimes have about this package.
+"""Tells canvasc's own runtimes what they need to know about this package.
 
 Each package has its own copy of the shim, so the scheduler cannot know its classes. It
 finds this module through the root's `Turn`, and relies only on what VERSION stands for:
@@ -16,7 +16,13 @@ from .core.agent_tree import Role, walk
 from .core.errors import WorkflowError, explained, manifest, node_ids, title_of
 from .core.events import ids_answered_by, notes_on
 from .core.state import BOOKKEEPING, State
-from .core.transcript import Transcript, history_of, is_message, transcript_of
+from .core.transcript import (
+    Transcript,
+    history_of,
+    is_message,
+    outputs_in,
+    transcript_of,
+)
 from .core.visibility import is_announcement, text_said
 
 VERSION = 2
@@ -25,13 +31,13 @@ back_off_factor = clocks.back_off_factor
 
 
 def role_of(agent: BaseAgent) -> Role | None:
-    """Returns None for a stock or a hand-written agent."""
+    """Returns the role of one of the shim's agents, or None for any other agent."""
     is_ours = type(agent).__module__.startswith(f"{__package__}.")
     return getattr(agent, "canvasc_role", None) if is_ours else None
 
 
 def node_of(agent: BaseAgent) -> str | None:
-    """Returns the id of the agent's node, or None if the compiler has added the agent."""
+    """Returns the id of the node that the agent was made from, if there is one."""
     return node_ids().get(_unwrapped(agent).name)
 
 
@@ -42,7 +48,7 @@ def external_of(agent: BaseAgent) -> dict[str, Any] | None:
 
 
 def is_leaf(agent: BaseAgent) -> bool:
-    """Says whether this node of a Workflow appears in a run's path."""
+    """Returns whether this node of a Workflow is listed in a run's path."""
     inner = _unwrapped(agent)
     is_exit = hasattr(inner, "when")
     return is_exit or role_of(inner) not in (
@@ -69,7 +75,7 @@ def route_of(event: Event) -> str | None:
 
 
 def path_in(event: Event) -> list[str] | None:
-    """Returns the nodes that ran inside a map, if the event is that map's result."""
+    """Returns the nodes that ran inside a map or a team, if the event is its result."""
     return notes_on(event).get("path")
 
 
@@ -88,7 +94,7 @@ def _unwrapped(agent: BaseAgent) -> BaseAgent:
 
 
 def drawn_name(agent: BaseAgent) -> str:
-    """Returns what a message calls the agent, which is its node as it was drawn."""
+    """Returns the title of the drawn node that the agent stands for."""
     return title_of(agent.name)
 
 
@@ -101,20 +107,19 @@ def history(ctx: InvocationContext) -> list[dict[str, Any]]:
 
 
 def events_shown(ctx: InvocationContext, shown: str) -> list[Event]:
-    """Returns the events whose words a node is shown, for a `context` other than "request"."""
+    """Returns the events that a node is shown, for a `context` other than "request"."""
     transcript = transcript_of(ctx)
     if shown != "previous":
         assert isinstance(ctx.agent, BaseAgent)
         own = {agent.name for agent in walk(ctx.agent)}
-        events = [
+        visible = [
             event
             for event in transcript.events()
             if is_message(event) or event.author in own or "family" in notes_on(event)
         ]
-        return [*events, *filter(ids_answered_by, ctx.session.events)]
-    latest = transcript.previous() or []
-    outputs = latest if isinstance(latest, list) else [latest]
-    return [output.event for output in outputs]
+        return [*visible, *filter(ids_answered_by, ctx.session.events)]
+    latest = transcript.previous()
+    return [output.event for output in outputs_in(latest)]
 
 
 def text_in(event: Event) -> str:
@@ -127,11 +132,11 @@ def settle(step: Any, *call: Any) -> Any:
 
 
 def branch_of(agent: BaseAgent) -> None:
-    """A leaf needs no branch, as the scheduler's session has only what precedes it."""
+    """Returns no branch, as a leaf's session has only what comes before it anyway."""
 
 
 def why_cannot_wait(agent: BaseAgent) -> None:
-    """The shim's own agents fail by themselves where they cannot wait."""
+    """Returns no reason, as the shim's agents fail by themselves where they cannot wait."""
 
 
 def ends_workflow(event: Event) -> bool:
@@ -139,7 +144,7 @@ def ends_workflow(event: Event) -> bool:
 
 
 def canvas_keys(stored: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
-    """Splits a state, or a change to it, into the keys that are set and those unset."""
+    """Splits a state, or a change to it, into the keys that are set and those made unset."""
     state = State(stored)
     hidden = (key for key in stored if key not in state)
     return dict(state), [key for key in hidden if not key.startswith(BOOKKEEPING)]

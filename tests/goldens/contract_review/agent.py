@@ -9,6 +9,7 @@ Written by canvasc. To change it, edit contract_review.json and run `canvasc bui
 from google.adk.agents import LlmAgent
 from google.adk.workflow import START, JoinNode, Workflow
 
+# This support code makes ADK's agents mean what their nodes mean on the canvas.
 from . import _shim as rt
 
 # A turn begins by checking inputs and unsetting old keys, and ends with the reply.

@@ -9,6 +9,7 @@ Written by canvasc. To change it, edit draft_and_critique.json and run `canvasc 
 from google.adk.agents import LlmAgent
 from pydantic import BaseModel, Field
 
+# This support code makes ADK's agents mean what their nodes mean on the canvas.
 from . import _shim as rt
 
 writer = LlmAgent(

@@ -10,6 +10,7 @@ from typing import Literal
 from google.adk.agents import LlmAgent, SequentialAgent
 from pydantic import BaseModel, Field
 
+# This support code makes ADK's agents mean what their nodes mean on the canvas.
 from . import _shim as rt
 from .user_code.steps import expenses
 

@@ -6,6 +6,7 @@ Written by canvasc. To change it, edit haiku.json and run `canvasc build`.
 
 from google.adk.agents import LlmAgent, SequentialAgent
 
+# This support code makes ADK's agents mean what their nodes mean on the canvas.
 from . import _shim as rt
 
 muse = LlmAgent(

@@ -10,6 +10,7 @@ from google.adk.agents import LlmAgent, SequentialAgent
 from google.adk.tools.load_memory_tool import load_memory_tool
 from google.adk.tools.preload_memory_tool import preload_memory_tool
 
+# This support code makes ADK's agents mean what their nodes mean on the canvas.
 from . import _shim as rt
 from .user_code.steps import handbook
 

@@ -7,6 +7,7 @@ Written by canvasc. To change it, edit interview_practice.json and run `canvasc 
 
 from google.adk.workflow import START, Workflow
 
+# This support code makes ADK's agents mean what their nodes mean on the canvas.
 from . import _shim as rt
 from . import roleplay_practice
 

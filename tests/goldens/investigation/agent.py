@@ -9,6 +9,7 @@ Written by canvasc. To change it, edit investigation.json and run `canvasc build
 from google.adk.agents import LlmAgent
 from google.adk.workflow import START, Workflow
 
+# This support code makes ADK's agents mean what their nodes mean on the canvas.
 from . import _shim as rt
 from .user_code.steps import investigation
 

@@ -12,6 +12,7 @@ from google.adk.agents import LlmAgent
 from google.adk.workflow import START, Workflow
 from pydantic import BaseModel, Field
 
+# This support code makes ADK's agents mean what their nodes mean on the canvas.
 from . import _shim as rt
 from . import roleplay_writers
 

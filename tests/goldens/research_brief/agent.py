@@ -8,6 +8,7 @@ Written by canvasc. To change it, edit research_brief.json and run `canvasc buil
 
 from google.adk.agents import LlmAgent, ParallelAgent, SequentialAgent
 
+# This support code makes ADK's agents mean what their nodes mean on the canvas.
 from . import _shim as rt
 
 historian = LlmAgent(

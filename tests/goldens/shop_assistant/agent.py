@@ -11,16 +11,17 @@ from google.adk.tools.agent_tool import AgentTool
 from google.adk.workflow import START, Workflow
 from pydantic import BaseModel
 
+# This support code makes ADK's agents mean what their nodes mean on the canvas.
 from . import _shim as rt
 from .user_code.steps import shop
 
 # A turn begins by checking inputs and unsetting old keys, and ends with the reply.
 begin, finish = rt.turn(resets=["finding", "order"])
 
-# Models may hand off to each other, so they run in a loop until target answers.
+# Models may hand off to each other, so they run in a loop until one answers.
 front_desk_handoffs = rt.LoopGate(name="FrontDesk_handoffs")
 
-# The conversation stays with the model that last had it, and this picks that target.
+# The conversation stays with the model that last had it, and this picks that one.
 front_desk_or_sub_agent = rt.ActiveAgent(
     name="FrontDesk_or_sub_agent",
     family="FrontDesk",

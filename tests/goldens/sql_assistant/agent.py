@@ -8,6 +8,7 @@ Written by canvasc. To change it, edit sql_assistant.json and run `canvasc build
 
 from google.adk.agents import LlmAgent
 
+# This support code makes ADK's agents mean what their nodes mean on the canvas.
 from . import _shim as rt
 from .user_code.steps import sql
 

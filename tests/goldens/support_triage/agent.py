@@ -12,6 +12,7 @@ from google.adk.agents import LlmAgent, SequentialAgent
 from google.genai.types import GenerateContentConfig
 from pydantic import BaseModel, Field
 
+# This support code makes ADK's agents mean what their nodes mean on the canvas.
 from . import _shim as rt
 
 

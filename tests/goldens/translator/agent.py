@@ -8,6 +8,7 @@ Written by canvasc. To change it, edit translator.json and run `canvasc build`.
 from google.adk.agents import LlmAgent, SequentialAgent
 from google.adk.tools.exit_loop_tool import exit_loop
 
+# This support code makes ADK's agents mean what their nodes mean on the canvas.
 from . import _shim as rt
 
 first_draft = LlmAgent(

@@ -1,4 +1,4 @@
-"""The root agent of a package that is built of containers."""
+"""Prepares the root agent of a package that is built for the target `agents`."""
 
 from typing import ClassVar
 
@@ -20,7 +20,7 @@ def as_root(agent: BaseAgent) -> None:
 
 
 class _EndOfTree(BaseAgent):
-    """Keeps AgentTool from holding the output to the schema of a node that only judges it."""
+    """Keeps AgentTool from holding the output to an evaluator's schema."""
 
     canvasc_role: ClassVar[Role] = Role.MARKER
 
@@ -33,4 +33,4 @@ def _always_ends_on_its_reply(agent: BaseAgent) -> bool:
     if type(agent).__name__ == "SequentialAgent":
         return _always_ends_on_its_reply(agent.sub_agents[-1])
     options = getattr(agent, "canvasc_options", None)
-    return bool(options and options.gives_reply) or not agent.sub_agents and not options
+    return bool(options.gives_reply) if options else not agent.sub_agents

@@ -1,4 +1,4 @@
-"""The start and the end of a turn: one run of the workflow for one user message."""
+"""Begins and ends a turn, which is one run of the workflow for one user message."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -35,7 +35,7 @@ from .visibility import attachments_in
 
 
 class DeclaredInput(Protocol):
-    """What a turn needs of an `Input`. Only a canvas with inputs gets that class."""
+    """A turn needs this much of an `Input`. Only a canvas with inputs gets that class."""
 
     @property
     def required(self) -> bool: ...
@@ -46,7 +46,7 @@ class DeclaredInput(Protocol):
 
 class _TurnOutput(NamedTuple):
     whole: Any
-    # The same without what models have already told the user in handing off.
+    # This is the same without what models have already told the user in handing off.
     last: Any
     attachments: list[Part]
     has_been_said: bool
@@ -61,7 +61,7 @@ class Turn:
     )
 
     inputs: Mapping[str, DeclaredInput] = field(default_factory=dict)
-    # Keys that start each turn unset.
+    # These keys start each turn unset.
     resets: Sequence[str] = ()
     output: Callable[[State], Any] | None = None
 
@@ -110,12 +110,12 @@ class Turn:
         return self._output(context.get_invocation_context()).whole
 
     def attachments_in(self, context: Context) -> list[Part]:
-        """The images and other files that the output has beside its text."""
+        """Returns the images and other files that the output has beside its text."""
         return self._output(context.get_invocation_context()).attachments
 
     @property
     def canvasc_identity(self) -> object:
-        """What a run that has begun depends on. The rest changes with later nodes."""
+        """A run that has begun depends on its inputs. The rest changes with later nodes."""
         return {k: v.required or [v.fresh_default()] for k, v in self.inputs.items()}
 
     def _output(self, ctx: InvocationContext) -> _TurnOutput:
@@ -129,8 +129,8 @@ class Turn:
         latest = transcript_of(ctx).latest_output()
         whole = last = value_of(latest)
         if isinstance(latest, Output) and isinstance(last, str):
-            notes = (notes_on(event) for event in reversed(spoken))
-            pieces = [one["preface"] for one in notes if "preface" in one]
+            all_notes = (notes_on(event) for event in reversed(spoken))
+            pieces = [notes["preface"] for notes in all_notes if "preface" in notes]
             is_preface = "preface" in notes_on(latest.event)
             whole = joined(pieces if is_preface else [*pieces, last])
         attachments = attachments_of(latest)
@@ -151,7 +151,7 @@ def turn_of(root: BaseNode) -> Turn:
 
 
 def _has_been_said(value: Any, spoken: list[Event]) -> bool:
-    """`spoken` has the events that end a reply to the user."""
+    """Returns whether the value is among the replies that have gone to the user."""
     replies = [reply_value(event) for event in spoken]
     is_fan_out = isinstance(value, list) and bool(value)
-    return value in replies or (is_fan_out and all(one in replies for one in value))
+    return value in replies or (is_fan_out and all(item in replies for item in value))
