@@ -12,7 +12,7 @@ from google.adk.memory import InMemoryMemoryService
 from google.adk.sessions import Session
 from google.genai.types import Content, Part
 
-from canvasc.run.stored_services import StoredArtifacts, StoredMemory
+from canvasc.run.conversations.services import StoredArtifacts, StoredMemory
 
 PARTS = [
     Part(text="é"),

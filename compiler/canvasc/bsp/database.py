@@ -61,7 +61,7 @@ _FORMAT_2 = (
     """CREATE TABLE shared_keys (
         workflow TEXT, user TEXT, key TEXT, value TEXT NOT NULL,
         PRIMARY KEY (workflow, user, key))""",
-    # See run/stored_services.py for these three.
+    # See run/conversations/services.py for these three.
     """CREATE TABLE artifacts (
         workflow TEXT, user TEXT, session TEXT, name TEXT, version INTEGER,
         turn TEXT NOT NULL, digest TEXT NOT NULL, part TEXT NOT NULL,

@@ -4,6 +4,7 @@
 - `scheduler/` turns agents into a graph for the scheduler, which `runner` and Temporal share.
 - `package/` imports a package and describes its agents.
 - `overrides` holds what one run changes about them, with the help of `mock/` and `calls/`.
+- `conversations/` stores turns, and `migration/` reads the runs of an earlier release.
 
 The public names are imported on first use, because importing ADK takes a second, and
 commands that only read the store do not need it.

@@ -19,9 +19,9 @@ from ..bsp.tracing import run_span
 from ..shim.core.threads import run_to_end
 from .answers import answers_for
 from .calls.tokens import Tokens, counting, tokens_spent_in
-from .conversations import Conversations, Recovery, Turn
+from .conversations.turns import Conversations, Recovery, Turn
 from .metadata import NO_METADATA, RunMetadata
-from .migration import migrate
+from .migration.steps import migrate
 from .overrides import Overrides, in_force
 from .package.agents import agents_used_by, in_use, toolsets_of
 from .results import TurnResult

@@ -34,9 +34,9 @@ from ..answers import (
 )
 from ..calls.recording import Entry, recording
 from ..calls.tokens import TokenCounter, Tokens, counting
-from ..conversations import Conversations, Turn
+from ..conversations.turns import Conversations, Turn
 from ..metadata import NO_METADATA, RunMetadata
-from ..migration import PAUSED_SESSION, migrate
+from ..migration.steps import PAUSED_SESSION, migrate
 from ..overrides import Overrides, in_force
 from ..package.agents import agents_used_by, in_use, toolsets_of
 from ..package.protocol import shim_of

@@ -15,7 +15,7 @@ from ...bsp import END, START, CompiledGraph, Graph
 from ...bsp.nodes import Lane, Node
 from ...shim.core.agent_tree import Role, children_of, walk
 from ..adk_compat import substitute_for
-from ..migration import revised_attempt
+from ..migration.steps import revised_attempt
 from ..package.protocol import Shim
 from .bodies import Body
 from .executors import callbacks_node, executor_for, gate_outcome

@@ -25,12 +25,18 @@ from ...bsp.replay import refusal
 from ...bsp.tracing import run_span
 from ...errors import CannotRun, RunIdTaken, WorkersLost
 from ..answers import answers_for
-from ..conversations import IS_REMOTE, Conversations, Recovery, Turn, workflow_name
+from ..conversations.services import StoredArtifacts, StoredMemory
+from ..conversations.turns import (
+    IS_REMOTE,
+    Conversations,
+    Recovery,
+    Turn,
+    workflow_name,
+)
 from ..metadata import NO_METADATA, RunMetadata
 from ..overrides import Overrides
 from ..results import TurnResult
 from ..runtime import RunAborted
-from ..stored_services import StoredArtifacts, StoredMemory
 from ..turn import Conversation
 from . import service_log
 from .build import Build

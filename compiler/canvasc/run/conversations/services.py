@@ -22,10 +22,10 @@ from google.adk.memory.base_memory_service import SearchMemoryResponse
 from google.adk.sessions import Session
 from google.genai.types import Part
 
-from ..bsp.database import connected
-from ..bsp.journal import transaction
-from ..bsp.texts import to_json
-from .scheduler.invocation import as_events
+from ...bsp.database import connected
+from ...bsp.journal import transaction
+from ...bsp.texts import to_json
+from ..scheduler.invocation import as_events
 
 _USERS_OWN = "user:"
 _NO_SESSION = ""

@@ -20,10 +20,10 @@ from typing import Any
 
 from google.adk.agents import BaseAgent
 
-from ..bsp.fingerprints import Fingerprints
-from ..compiler.lower.names import snake_case
-from .package.protocol import options_of
-from .scheduler.identity import AgentIdentity, essence_of, is_from_current_shim
+from ...bsp.fingerprints import Fingerprints
+from ...compiler.lower.names import snake_case
+from ..package.protocol import options_of
+from ..scheduler.identity import AgentIdentity, essence_of, is_from_current_shim
 
 # These classes of the shim can be described. Each is given with its name in 0.1.0.
 _CLASS_NAMES = {

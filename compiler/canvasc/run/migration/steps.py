@@ -16,20 +16,20 @@ from typing import TYPE_CHECKING, Any
 from google.adk.agents import BaseAgent, LlmAgent
 from google.adk.workflow import BaseNode, Workflow
 
-from ..bsp import CompiledGraph
-from ..bsp.fingerprints import UNKNOWN
-from ..bsp.journal import Journal, Step
-from ..bsp.nodes import Lane, Outcome
-from ..compiler.lower.names import identifier
-from ..shim.core.events import notes_on
-from ..shim.core.undoing import note_replaced
-from .package.agents import agents_used_by
-from .released_fingerprints import ReleasedFingerprints
-from .scheduler.identity import AgentIdentity
-from .scheduler.invocation import as_events
+from ...bsp import CompiledGraph
+from ...bsp.fingerprints import UNKNOWN
+from ...bsp.journal import Journal, Step
+from ...bsp.nodes import Lane, Outcome
+from ...compiler.lower.names import identifier
+from ...shim.core.events import notes_on
+from ...shim.core.undoing import note_replaced
+from ..package.agents import agents_used_by
+from ..scheduler.identity import AgentIdentity
+from ..scheduler.invocation import as_events
+from .fingerprints import ReleasedFingerprints
 
 if TYPE_CHECKING:
-    from .overrides import Overrides
+    from ..overrides import Overrides
 
 # A run's start has this field, unless 0.1.0 stored it.
 REVISION = "revision"

@@ -23,23 +23,23 @@ from google.adk.events import Event
 from google.adk.workflow import BaseNode
 from google.genai.types import Content
 
-from ..bsp import GraphError, RunFailed, Store, StoreError, turns
-from ..bsp.database import FILES, connected
-from ..bsp.journal import WITHDRAWN, Journal, NothingToResume, transaction
-from ..bsp.locks import conversation_lock, wait_for_lock
-from ..bsp.texts import Texts
-from ..bsp.turns import Checkpoint, Scope
-from ..compiler import manifest
-from ..shim.core.command_line import save_files
-from ..shim.core.redaction import redact_error, redacted
-from .answers import AnswerRefused
-from .metadata import RunMetadata
-from .migration import REVISION
-from .package.protocol import turn_of
-from .results import TurnResult
-from .scheduler.invocation import as_events
-from .stored_services import StoredArtifacts, StoredMemory
-from .turn import DEFAULT_USER, Conversation, next_turn
+from ...bsp import GraphError, RunFailed, Store, StoreError, turns
+from ...bsp.database import FILES, connected
+from ...bsp.journal import WITHDRAWN, Journal, NothingToResume, transaction
+from ...bsp.locks import conversation_lock, wait_for_lock
+from ...bsp.texts import Texts
+from ...bsp.turns import Checkpoint, Scope
+from ...compiler import manifest
+from ...shim.core.command_line import save_files
+from ...shim.core.redaction import redact_error, redacted
+from ..answers import AnswerRefused
+from ..metadata import RunMetadata
+from ..migration.steps import REVISION
+from ..package.protocol import turn_of
+from ..results import TurnResult
+from ..scheduler.invocation import as_events
+from ..turn import DEFAULT_USER, Conversation, next_turn
+from .services import StoredArtifacts, StoredMemory
 
 _LONGEST_NAME = 256
 # The events of so many conversations stay in memory, so that a turn need not read them.

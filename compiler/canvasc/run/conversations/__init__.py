@@ -1,0 +1,1 @@
+"""This package stores conversations: their turns, their artifacts and their memory."""
