@@ -11,8 +11,13 @@ from pathlib import Path
 
 import pytest
 
+from canvasc.compiler.checking import check_canvas
+from canvasc.compiler.diagnostics.render import render
+from canvasc.compiler.ir.dump import dump
+from canvasc.compiler.lower.module import lower
+
 from .cli.processes import call, document, save
-from .support.canvases import PROJECT, codes
+from .support.canvases import PROJECT, codes, compiled, diagnostics
 from .support.model_server import calling
 from .support.running import Chat
 
@@ -111,6 +116,18 @@ def test_the_page_on_maps_and_people(build, chat_with):
     talk = chat_with(build(blocks("docs/nesting.md", "json")[0].encode()))
     assert talk.say().questions["pick"].startswith("Use these?")
     assert talk.answer("pick", "Yes").state["verdict"] == "yes"
+
+
+def test_the_canvas_that_the_architecture_follows(run):
+    page = "docs/architecture.md"
+    drawn, code = blocks(page, "json")[0], blocks(page, "python")[0]
+    _, error, outline = blocks(page, "text")
+    (fault,) = diagnostics(drawn.replace("summary?", "summary").encode())
+    assert render(fault).startswith(error)
+    lines = dump(lower(check_canvas(drawn.encode(), "", {}.get).analysis)).splitlines()
+    assert [line for line in lines if "(node " in line] == outline.splitlines()
+    assert code in compiled(drawn.encode()).files["agent.py"]
+    assert run(drawn.encode()).output == "answer 1"
 
 
 def test_the_page_on_teams(flowchart, models):
