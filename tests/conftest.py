@@ -111,7 +111,7 @@ def chat(request, build, chat_with):
 
 
 @pytest.fixture
-def flowchart(build, chat_with):
+def graph_chat(build, chat_with):
     """As `chat`, for a canvas that has only the target `workflow`."""
     return lambda drawn, files=None: chat_with(build(drawn, files))
 

@@ -130,8 +130,8 @@ def test_the_canvas_that_the_architecture_follows(run):
     assert run(drawn.encode()).output == "answer 1"
 
 
-def test_the_page_on_teams(flowchart, models):
-    flowchart(blocks("docs/teams.md", "json")[0].encode()).say("Pie")
+def test_the_page_on_teams(graph_chat, models):
+    graph_chat(blocks("docs/teams.md", "json")[0].encode()).say("Pie")
     assert models.last("critic").shown == ["Pie", "Say what you think of the menu."]
 
 

@@ -64,7 +64,7 @@ export interface Step {
 
 export interface RunSummary {
   runId: string;
-  status: "running" | "stopped" | "waiting" | "failed" | "finished";
+  status: "running" | "stopped" | "waiting" | "withdrawn" | "failed" | "finished";
   startedAt: string;
   message: string | null;
 }

@@ -115,7 +115,7 @@ TREES = {
         ),
         max_iterations=2,
     ),
-    "a tool and a hand-over": lambda: llm(
+    "a tool and a handoff": lambda: llm(
         "tooled", tools=[lookup], sub_agents=[llm("a")]
     ),
 }

@@ -76,7 +76,7 @@ class WorkingDrawer(Drawer):
             root, *self.others, edges=self.edges, mcpServers={"s": self.server}
         )
 
-    def sealed(self, known):
+    def isolated(self, known):
         was_sealed, self.is_sealed = self.is_sealed, True
         inner = self.draw(self.random.choice([0, 0, 1]), known)[0]
         self.is_sealed = was_sealed
@@ -143,7 +143,7 @@ class WorkingDrawer(Drawer):
                 self.others.append(llm(f"{id_}_helper", text, key))
                 return llm(id_, text, tools=[f"agent:{id_}_helper"]), [key]
             case "team":
-                self.others.append(team := seq(self.sealed(known), id_=f"{id_}_team"))
+                self.others.append(team := seq(self.isolated(known), id_=f"{id_}_team"))
                 return llm(id_, text, key, tools=[f"agent:{team['id']}"]), [key]
             case "handoff":
                 target, written = self.draw(random.choice([0, 1]), known, in_loop)
@@ -163,7 +163,7 @@ class WorkingDrawer(Drawer):
                 over = json.dumps(["yes", "no", "yes"][: random.randint(0, 3)])
                 return each(
                     over,
-                    self.sealed([*known, "item"]),
+                    self.isolated([*known, "item"]),
                     id_=id_,
                     maxConcurrency=2,
                     outputKey=key,
@@ -178,7 +178,7 @@ class WorkingDrawer(Drawer):
                     id_, task=text, maxTurns=2, planTask=True, outputKey=key
                 ), [key]
             case "workforce":
-                worker = seq(self.sealed(known), id_=f"{id_}_worker")
+                worker = seq(self.isolated(known), id_=f"{id_}_worker")
                 return workforce(worker, id_=id_, task=text, outputKey=key), [key]
             case "hub":
                 guest, keys = self.draw(random.choice([0, 1]), known)

@@ -97,7 +97,7 @@ def test_tools_handoffs_and_maps_are_drawn(canvasc):
         "graph",
         canvas(seq(desk, node("m", "map", llm("b"), over="[1]")), llm("h"), llm("s")),
     ).stdout
-    assert links(drawn) == {"a --> h tool", "a --> s hands over", "a --> b", "s --> b"}
+    assert links(drawn) == {"a --> h tool", "a --> s hands off", "a --> b", "s --> b"}
     assert "m (for each item in " in drawn
 
 

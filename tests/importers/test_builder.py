@@ -68,25 +68,25 @@ def test_the_first_edge_whose_condition_holds_is_taken(builder, chat, models):
     ("verdicts", "rounds"), [(["bad", "good"], 2), (["bad"] * 4, 4)]
 )
 def test_a_loop_edge_goes_back_within_its_bound(
-    builder, flowchart, models, verdicts, rounds
+    builder, graph_chat, models, verdicts, rounds
 ):
     write, judge = add_model(builder, "Write"), add_model(builder, "Judge", "verdict")
     builder.add_edge(write, judge)
     builder.add_loop_edge(judge, write, condition="verdict == 'bad'", max_iterations=4)
     builder.add_edge(judge, add_model(builder, "Publish"))
     models.script(Judge=verdicts)
-    flowchart(builder.finish(write).canvas).say()
+    graph_chat(builder.finish(write).canvas).say()
     assert called(models) == ["Write", "Judge"] * rounds + ["Publish"]
 
 
-def test_a_loop_edge_can_leave_by_a_handle(builder, flowchart, models):
+def test_a_loop_edge_can_leave_by_a_handle(builder, graph_chat, models):
     judge = add_model(builder, "Judge", "verdict")
     test = builder.add_node("Good?", "condition", {"condition": "verdict == 'good'"}).id
     builder.add_edge(judge, test)
     builder.add_loop_edge(test, judge, handle="false")
     builder.add_edge(test, add_model(builder, "Publish"), handle="true")
     models.script(Judge=["bad", "good"])
-    flowchart(builder.finish(judge).canvas).say()
+    graph_chat(builder.finish(judge).canvas).say()
     assert called(models) == ["Judge", "Judge", "Publish"]
 
 

@@ -36,11 +36,11 @@ def effects_of(talk):
 @pytest.mark.parametrize(("answer", "effects"), [("yes", ["refund 5"]), ("no", [])])
 @pytest.mark.parametrize("settings", [{}, {"retry": 2, "timeout": 30}], ids=str)
 def test_the_run_waits_and_then_goes_on_once(
-    flowchart, models, settings, answer, effects
+    graph_chat, models, settings, answer, effects
 ):
     models.script(a=[Reply("I will pay.", "refund", {"amount": 5}), "Done."])
     drawn = canvas(seq(llm("first"), payer(key="x", **settings), llm("receipt", "{x}")))
-    talk = flowchart(drawn, FILES)
+    talk = graph_chat(drawn, FILES)
     waiting = talk.say()
     assert (list(waiting.questions), waiting.said, waiting.state) == (["a"], [], {})
     assert (models.order, effects_of(talk)) == (["first", "a"], [])
@@ -50,26 +50,26 @@ def test_the_run_waits_and_then_goes_on_once(
     assert models.last("receipt").instruction == "I will pay.\n\nDone."
 
 
-def test_each_round_of_a_loop_asks_for_itself(flowchart, models):
+def test_each_round_of_a_loop_asks_for_itself(graph_chat, models):
     models.script(a=[REFUND, "One.", calling("refund", amount=6), "Two."])
-    talk = flowchart(canvas(loop(payer(), maxIterations=2)), FILES)
+    talk = graph_chat(canvas(loop(payer(), maxIterations=2)), FILES)
     talk.say()
     assert list(talk.answer("a", "no").questions) == ["a"]
     assert (talk.answer("a", "yes").said, effects_of(talk)) == (["Two."], ["refund 6"])
 
 
-def test_two_calls_of_one_reply_are_answered_one_by_one(flowchart, models):
+def test_two_calls_of_one_reply_are_answered_one_by_one(graph_chat, models):
     models.script(a=Reply(calls=[("refund", {"amount": n}) for n in (1, 2)]))
-    talk = flowchart(canvas(payer()), FILES)
+    talk = graph_chat(canvas(payer()), FILES)
     talk.say()
     assert list(talk.answer("a", "no").questions) == ["a"] and len(models.calls) == 1
     assert (talk.answer("a", "yes").said, effects_of(talk)) == (["a 2"], ["refund 2"])
 
 
-def test_parallel_branches_wait_apart(flowchart, models):
+def test_parallel_branches_wait_apart(graph_chat, models):
     models.script(a=REFUND, b=calling("refund", amount=6))
     fan = par(payer("a"), payer("b"), human("ask", "Sure?"), llm("c"))
-    talk = flowchart(canvas(seq(fan, llm("z"))), FILES)
+    talk = graph_chat(canvas(seq(fan, llm("z"))), FILES)
     assert sorted(talk.say().questions) == ["a", "ask", "b"]
     talk.answer("b", "yes")
     talk.answer("ask", "Sure")
@@ -78,9 +78,9 @@ def test_parallel_branches_wait_apart(flowchart, models):
     assert models.last("z").shown == ["Hello", "a 2", "b 2", "Sure?", "Sure", "c 1"]
 
 
-def test_a_long_running_tool_waits_for_its_result(flowchart, models):
+def test_a_long_running_tool_waits_for_its_result(graph_chat, models):
     models.script(a=[calling("open_ticket", topic="fan"), "Asked.", "Mended."])
-    talk = flowchart(canvas(seq(llm("a", tools=["tools.py:ticket"]), llm("z"))), FILES)
+    talk = graph_chat(canvas(seq(llm("a", tools=["tools.py:ticket"]), llm("z"))), FILES)
     assert list(talk.say().questions) == ["a"]
     assert talk.answer("a", "done").said == ["z 1"]
     assert models.last("a").results == [{"result": "done"}]
@@ -99,31 +99,31 @@ def test_a_long_running_tool_waits_for_its_result(flowchart, models):
         ("get_user_choice", calling("get_user_choice", options=["Oslo", "Lima"])),
     ],
 )
-def test_a_request_for_input(flowchart, models, tool, call):
+def test_a_request_for_input(graph_chat, models, tool, call):
     models.script(a=call)
-    talk = flowchart(canvas(llm("a", tools=[f"google.adk.tools:{tool}"])))
+    talk = graph_chat(canvas(llm("a", tools=[f"google.adk.tools:{tool}"])))
     assert list(talk.say().questions) == ["a"]
     assert talk.answer("a", "Oslo").said == ["a 2"]
     assert models.last("a").results == [{"result": "Oslo"}]
 
 
-def test_a_node_that_is_a_tool_can_need_approval(flowchart, models):
+def test_a_node_that_is_a_tool_can_need_approval(graph_chat, models):
     models.script(a=calling("b", request="it"))
-    talk = flowchart(canvas(llm("a", tools=["agent:b"], confirm=["b"]), llm("b")))
+    talk = graph_chat(canvas(llm("a", tools=["agent:b"], confirm=["b"]), llm("b")))
     talk.say()
     assert models.order == ["a"]
     talk.answer("a", "yes")
     assert models.order == ["a", "b", "a"]
 
 
-def test_the_state_of_the_question_is_there_for_the_answer(flowchart, models):
+def test_the_state_of_the_question_is_there_for_the_answer(graph_chat, models):
     models.script(a=REFUND)
     steps = (
         assign("note", **{"temp:n": "{user_input}"}),
         payer(),
         llm("z", "{temp:n}"),
     )
-    talk = flowchart(canvas(seq(*steps)), FILES)
+    talk = graph_chat(canvas(seq(*steps)), FILES)
     talk.say("250")
     talk.answer("a", "yes")
     assert models.last("z").instruction == "250"
@@ -139,30 +139,30 @@ pay = getattr(adk, "LongRunning" + "FunctionTool")(tools.refund)
 
 @pytest.mark.parametrize("inside", [False, True])
 def test_where_it_cannot_wait_the_run_fails_before_the_tool_runs(
-    flowchart, models, inside
+    graph_chat, models, inside
 ):
     models.script(a=REFUND)
     asking = llm("a", tools=["odd.py:pay"])
     drawn = canvas(seq(each("[1]", asking) if inside else asking, llm("receipt")))
-    talk = flowchart(drawn, FILES | {"odd.py": UNREADABLE})
+    talk = graph_chat(drawn, FILES | {"odd.py": UNREADABLE})
     with pytest.raises(Exception, match="has to wait for a person.*`refund` asks"):
         talk.say()
     assert (models.order, effects_of(talk)) == (["a"], [])
 
 
-def test_a_hand_written_agent_that_asks_fails_the_run(flowchart, models):
+def test_a_hand_written_agent_that_asks_fails_the_run(graph_chat, models):
     own = "import tools\nfrom google.adk.agents import LlmAgent\n"
     own += "inner = LlmAgent(name='a', tools=[tools.guarded_refund])"
     models.script(a=REFUND)
     drawn = canvas(seq(node("own", "custom", adkNode="own.py:inner"), llm("receipt")))
     with pytest.raises(Exception, match="asks for a person"):
-        flowchart(drawn, FILES | {"own.py": own}).say()
+        graph_chat(drawn, FILES | {"own.py": own}).say()
 
 
-def test_a_name_in_confirm_that_no_tool_has_fails_the_run(flowchart, models):
+def test_a_name_in_confirm_that_no_tool_has_fails_the_run(graph_chat, models):
     drawn = canvas(llm("a", tools=["tools.py:ticket"], confirm=["open_tiket"]))
     with pytest.raises(Exception, match="`confirm` names `open_tiket`"):
-        flowchart(drawn, FILES).say()
+        graph_chat(drawn, FILES).say()
     assert not models.calls
 
 

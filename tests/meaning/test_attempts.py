@@ -9,8 +9,8 @@ BAD, SLOW = Reply(status=400), Reply("late", delay=1.5)
 
 
 @pytest.fixture
-def chat(flowchart):
-    return flowchart
+def chat(graph_chat):
+    return graph_chat
 
 
 def test_retry_counts_attempts(run, models):

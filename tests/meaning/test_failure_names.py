@@ -36,16 +36,16 @@ def test_a_conditional_edge_is_named_by_its_source(run):
     ],
     ids=["its test fails", "it never ends"],
 )
-def test_a_loop_edge_is_named_by_its_source(flowchart, back):
+def test_a_loop_edge_is_named_by_its_source(graph_chat, back):
     drawn = canvas(llm("b"), FIRST, edges=[edge("b", "a"), back], maxVisits=2)
     with pytest.raises(Exception, match=f"^{NAMED}"):
-        flowchart(drawn).say()
+        graph_chat(drawn).say()
 
 
-def test_a_cycle_is_named_by_its_first_node(flowchart):
+def test_a_cycle_is_named_by_its_first_node(graph_chat):
     edges = [edge("a", "b"), edge("b", "a", when="n != 'never'")]
     with pytest.raises(Exception, match=f"^{NAMED}the loop had not ended"):
-        flowchart(canvas(FIRST, llm("b"), edges=edges, maxVisits=2)).say()
+        graph_chat(canvas(FIRST, llm("b"), edges=edges, maxVisits=2)).say()
 
 
 @pytest.mark.parametrize(
@@ -56,23 +56,23 @@ def test_a_cycle_is_named_by_its_first_node(flowchart):
     ],
     ids=["roleplay", "workforce"],
 )
-def test_a_teams_generated_model_is_named_by_its_team(flowchart, models, team):
+def test_a_teams_generated_model_is_named_by_its_team(graph_chat, models, team):
     models.script(First_step_user=[""], First_step_planner=[""])
     with pytest.raises(Exception, match=f"^{NAMED}the model's reply was empty"):
-        flowchart(canvas(team)).say()
+        graph_chat(canvas(team)).say()
 
 
-def test_a_hubs_rounds_are_named_by_the_hub(flowchart):
+def test_a_hubs_rounds_are_named_by_the_hub(graph_chat):
     talk = hub(llm("b", key="n"), id_="a", label="First step", until="n > 3")
     with pytest.raises(Exception, match=f"^{NAMED}`n` should be"):
-        flowchart(canvas(talk)).say()
+        graph_chat(canvas(talk)).say()
 
 
-def test_a_shared_node_and_a_subflow_are_named_without_a_number(flowchart, models):
+def test_a_shared_node_and_a_subflow_are_named_without_a_number(graph_chat, models):
     models.script(First_step_2=[""])
     inner = canvas(seq(FIRST, "a"))
     with pytest.raises(Exception, match=f"^sub failed: in Test, {NAMED}"):
-        flowchart(canvas(subflow("sub", "s.json")), {"s.json": inner}).say()
+        graph_chat(canvas(subflow("sub", "s.json")), {"s.json": inner}).say()
 
 
 @pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.stem)

@@ -25,8 +25,8 @@ YES = "user_input == 'yes'"
 
 
 @pytest.fixture
-def chat(flowchart):
-    return flowchart
+def chat(graph_chat):
+    return graph_chat
 
 
 def back(source, target, **data):

@@ -20,8 +20,8 @@ from ..support.running import Chat
 
 
 @pytest.fixture
-def chat(flowchart):
-    return flowchart
+def chat(graph_chat):
+    return graph_chat
 
 
 def test_the_run_waits_and_goes_on_without_repeating(chat, models):

@@ -41,8 +41,8 @@ def spoil(state):
 
 
 @pytest.fixture
-def chat(flowchart):
-    return flowchart
+def chat(graph_chat):
+    return graph_chat
 
 
 def step(name, **config):

@@ -8,13 +8,13 @@ from ..support.canvases import canvas, each, llm, roleplay, seq
 from ..support.model_server import calling
 
 
-def test_the_task_is_specified_and_planned_and_the_roles_take_turns(flowchart, models):
+def test_the_task_is_specified_and_planned_and_the_roles_take_turns(graph_chat, models):
     models.script(pair_user=["Draft it", "Cut it", "**TASK_DONE**"])
     pair = roleplay(
         task="Write on {topic}", specifyTask=True, planTask=True, outputKey="text"
     )
     drawn = canvas(seq(llm("before", key="topic"), pair, llm("after")))
-    result = flowchart(drawn).say()
+    result = graph_chat(drawn).say()
     assert models.last("pair_specifier").instruction.endswith("Write on before 1")
     assert models.last("pair_planner").instruction.endswith(
         "The task:\npair_specifier 1"
@@ -45,32 +45,32 @@ def test_the_task_is_specified_and_planned_and_the_roles_take_turns(flowchart, m
     ] * 2 + ["Editor"]
 
 
-def test_max_turns_ends_it_and_the_assistant_cannot(flowchart, models):
+def test_max_turns_ends_it_and_the_assistant_cannot(graph_chat, models):
     models.script(pair_assistant="TASK_DONE")
-    result = flowchart(canvas(roleplay(maxTurns=2))).say()
+    result = graph_chat(canvas(roleplay(maxTurns=2))).say()
     assert models.order == ["pair_user", "pair_assistant"] * 2
     assert result.output == "pair_assistant 2"
 
 
-def test_there_is_a_result_even_if_the_signal_comes_first(flowchart, models):
+def test_there_is_a_result_even_if_the_signal_comes_first(graph_chat, models):
     models.script(pair_user=["FERTIG"] * 2)
     assert (
-        flowchart(canvas(roleplay(doneSignal="FERTIG"))).say().output
+        graph_chat(canvas(roleplay(doneSignal="FERTIG"))).say().output
         == "pair_assistant 1"
     )
 
 
-def test_a_canvas_words_the_prompts_and_its_text_stays_text(flowchart, models):
+def test_a_canvas_words_the_prompts_and_its_text_stays_text(graph_chat, models):
     pair = roleplay(
         userRole='A {b} $c "d" \\', userInstruction="Be {tone}. $user", maxTurns=1
     )
-    flowchart(canvas(pair, inputs={"tone": {"default": "curt"}})).say("Use {tone}")
+    graph_chat(canvas(pair, inputs={"tone": {"default": "curt"}})).say("Use {tone}")
     assert models.last("pair_user").instruction.startswith(
         'Be curt. $user\n\nYour role: A {b} $c "d" \\\nYour partner\'s role: Writer\n\nThe task:\nUse {tone}'
     )
 
 
-def test_in_a_map_and_as_a_tool(flowchart, models):
+def test_in_a_map_and_as_a_tool(graph_chat, models):
     models.script(boss=calling("helper", request="A poem"))
     inner = each(
         "['x', 'y']",
@@ -81,7 +81,7 @@ def test_in_a_map_and_as_a_tool(flowchart, models):
     drawn = canvas(
         seq(inner, llm("boss", tools=["agent:helper"])), roleplay("helper", maxTurns=1)
     )
-    assert flowchart(drawn).say().state == {
+    assert graph_chat(drawn).say().state == {
         "all": ["pair_assistant 1", "pair_assistant 2"]
     }
     assert models.last("pair_assistant").instruction.endswith("On y")

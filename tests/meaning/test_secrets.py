@@ -59,7 +59,7 @@ def faults_of(**server):
     return "".join(map(render, diagnostics(drawn)))
 
 
-def verdicts(name, value, monkeypatch):
+def classifications(name, value, monkeypatch):
     """Says whether `check`, `import` and an error each take the value for a secret."""
     monkeypatch.setattr("os.environ", {name: value})
     faults = faults_of(command="run", env={name: value})
@@ -87,12 +87,14 @@ def test_all_three_take_these_for_secrets(monkeypatch):
         ("ODBC", "UID=me;PWD=swordfish"),
         ("HOOK", "https://hooks.slack.com/services/T000/B000/madeUpMadeUp"),
     ]
-    assert [pair for pair in pairs if not all(verdicts(*pair, monkeypatch))] == []
+    assert [
+        pair for pair in pairs if not all(classifications(*pair, monkeypatch))
+    ] == []
 
 
 def test_none_of_the_three_takes_these(monkeypatch):
     pairs = (setting.split("=") for setting in ORDINARY)
-    assert [pair for pair in pairs if any(verdicts(*pair, monkeypatch))] == []
+    assert [pair for pair in pairs if any(classifications(*pair, monkeypatch))] == []
 
 
 @pytest.mark.parametrize(
@@ -210,22 +212,22 @@ def test_a_redacted_exception_can_still_be_told_by_its_class(monkeypatch):
     assert isinstance(refused, module["Refused"])
 
 
-def test_an_error_key_gives_a_model_no_secret(flowchart, models, monkeypatch):
+def test_an_error_key_gives_a_model_no_secret(graph_chat, models, monkeypatch):
     monkeypatch.setenv("PGPASSWORD", "tiger")
     failing = node("a", "custom", function="s.py:step", errorKey="why")
     drawn = canvas(seq(failing, llm("b", "Explain {why?}")))
-    result = flowchart(drawn, {"s.py": RAISING}).say()
+    result = graph_chat(drawn, {"s.py": RAISING}).say()
     assert models.last("b").instruction.endswith("no login with ${PGPASSWORD}")
     assert "tiger" not in str(result)
 
 
 def test_the_error_event_of_a_hand_written_workflow_has_no_secret(
-    flowchart, monkeypatch, caplog
+    graph_chat, monkeypatch, caplog
 ):
     monkeypatch.setenv("PGPASSWORD", SECRET)
     caplog.set_level(logging.CRITICAL, "google_adk")
     failing = node("a", "custom", adkNode="s.py:flow", errorKey="why")
-    events = str(flowchart(canvas(failing), {"s.py": RAISING}).say().events)
+    events = str(graph_chat(canvas(failing), {"s.py": RAISING}).say().events)
     assert "${PGPASSWORD}" in events and SECRET not in events
 
 

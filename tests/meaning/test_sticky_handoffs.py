@@ -118,9 +118,9 @@ def test_a_sub_agent_leaves_the_loop_around_its_parent(chat, models):
     assert turns(talk, models, 1) == ["desk billing x billing z"]
 
 
-def test_a_sub_agent_that_fails_into_its_error_key_is_not_run_again(flowchart, models):
+def test_a_sub_agent_that_fails_into_its_error_key_is_not_run_again(graph_chat, models):
     models.script(desk=to("billing"), billing=Reply(status=400))
-    talk = flowchart(canvas(desk("billing"), llm("billing", errorKey="error")))
+    talk = graph_chat(canvas(desk("billing"), llm("billing", errorKey="error")))
     assert "error" in talk.say().state and models.order == ["desk", "billing"]
 
 

@@ -93,10 +93,10 @@ def test_a_node_that_two_branches_lead_to_remembers_its_tools(chat, models):
     ]
 
 
-def test_a_node_that_has_failed_remembers_what_it_has_paid(flowchart, models):
+def test_a_node_that_has_failed_remembers_what_it_has_paid(graph_chat, models):
     models.script(a=[Reply("Paying.", calls=[PAY]), Reply(status=400)])
     drawn = canvas(seq(llm("a", tools=["t.py:pay"], errorKey="why"), llm("b")))
-    talk = flowchart(drawn, FILES)
+    talk = graph_chat(drawn, FILES)
     talk.say(), talk.say("Did you pay?")
     assert [r for turn in models.last("a").history for r in turn.results] == [
         {"paid": 5}
@@ -104,9 +104,9 @@ def test_a_node_that_has_failed_remembers_what_it_has_paid(flowchart, models):
     assert "Paying" not in repr(models.last("b").body)
 
 
-def test_each_approved_call_runs_as_soon_as_it_is_approved(flowchart, models):
+def test_each_approved_call_runs_as_soon_as_it_is_approved(graph_chat, models):
     models.script(a=Reply(calls=[PAY, ("pay", {"amount": 9})]))
-    talk = flowchart(canvas(llm("a", tools=["t.py:pay"], confirm=["pay"])), FILES)
+    talk = graph_chat(canvas(llm("a", tools=["t.py:pay"], confirm=["pay"])), FILES)
     talk.say(), talk.answer("a", "yes")
     assert (effects_of(talk.module), models.order) == ([5], ["a"])
     assert talk.answer("a", "yes").said == ["a 2"]
@@ -120,10 +120,12 @@ def test_each_approved_call_runs_as_soon_as_it_is_approved(flowchart, models):
         (("transfer_to_agent", {"agent_name": "b"}), "b 1"),
     ],
 )
-def test_a_call_beside_an_approval_still_ends_the_node(flowchart, models, ending, said):
+def test_a_call_beside_an_approval_still_ends_the_node(
+    graph_chat, models, ending, said
+):
     models.script(a=Reply(calls=[PAY, ending]))
     asking = llm("a", tools=["t.py:pay", "t.py:rows"], confirm=["pay"], subAgents=["b"])
-    talk = flowchart(canvas(asking, llm("b", description="Helps.")), FILES)
+    talk = graph_chat(canvas(asking, llm("b", description="Helps.")), FILES)
     talk.say()
     assert (talk.answer("a", "yes").said, effects_of(talk.module)) == ([said], [5])
     assert len(models.calls_of("a")) == 1
@@ -155,9 +157,9 @@ def test_a_report_of_progress_leaves_the_question_open(build, models):
     assert (models.order, models.last("a").results) == (["a", "a"], [{"done": 1}])
 
 
-def test_a_question_beside_a_plain_call_waits(flowchart, models):
+def test_a_question_beside_a_plain_call_waits(graph_chat, models):
     models.script(a=Reply(calls=[CHOOSE, PAY]))
-    talk = flowchart(canvas(llm("a", tools=CHOOSING)), FILES)
+    talk = graph_chat(canvas(llm("a", tools=CHOOSING)), FILES)
     assert (list(talk.say().questions), models.order) == (["a"], ["a"])
     assert (talk.answer("a", "x").said, models.refusals) == (["a 2"], [])
 
@@ -233,10 +235,10 @@ def test_a_plugin_can_give_a_tool_to_a_package_that_has_none(build, models, targ
     assert models.calls_of("b")[0].shown == ["One", "Measuring.", "It is 42."]
 
 
-def test_a_hub_takes_a_reply_in_pieces_for_one(flowchart, models):
+def test_a_hub_takes_a_reply_in_pieces_for_one(graph_chat, models):
     models.script(a=[Reply("Paying.", calls=[PAY]), "Paid."])
     drawn = canvas(hub(llm("a", tools=["t.py:pay"]), llm("b"), rounds=1, outputKey="k"))
-    said = flowchart(drawn, FILES).say().state["k"]
+    said = graph_chat(drawn, FILES).say().state["k"]
     assert [entry["content"] for entry in said] == ["Paying.\n\nPaid.", "b 1"]
 
 
@@ -248,10 +250,10 @@ def test_visible_replies_are_not_said_again_as_the_output(run):
 @pytest.mark.parametrize(
     "around", [lambda inner: each("[1]", inner), lambda _: subflow("s", "s.json")]
 )
-def test_visible_replies_and_images_come_out_of_a_body(flowchart, models, around):
+def test_visible_replies_and_images_come_out_of_a_body(graph_chat, models, around):
     inner = seq(llm("a", visible=True), llm("b"), id_="inner")
     models.script(b=Reply(image=b"PNG"))
-    result = flowchart(canvas(around(inner)), {"s.json": canvas(inner)}).say()
+    result = graph_chat(canvas(around(inner)), {"s.json": canvas(inner)}).say()
     last = next(event for event in reversed(result.events) if event.content)
     assert (result.said[0], len(result.said)) == ("a 1", 2)
     assert last.content.parts[-1].inline_data.data == b"PNG"

@@ -65,7 +65,7 @@ def test_it_is_none_in_each_kind_of_condition(run, models, writer):
     assert [call.agent for call in models.calls] == ["a", "once", "unset"]
 
 
-def test_it_is_none_in_the_expressions_of_the_target_workflow(flowchart, models):
+def test_it_is_none_in_the_expressions_of_the_target_workflow(graph_chat, models):
     steps = seq(
         ASKER,
         subflow("sub", "sub.json", inputs={"given": "refund"}),
@@ -73,7 +73,7 @@ def test_it_is_none_in_the_expressions_of_the_target_workflow(flowchart, models)
         hub(llm("c"), until="refund is None", output="[all, refund]"),
     )
     drawn = canvas(steps, edges=[edge("sub", "sub", when="refund == 1", type="loop")])
-    assert flowchart(drawn, FILES).say().output == "[[null], null]"
+    assert graph_chat(drawn, FILES).say().output == "[[null], null]"
     assert models.last("inner").instruction.startswith("Given: .")
 
 
@@ -84,11 +84,11 @@ def test_where_none_cannot_be_used_the_failure_names_the_key(run):
 
 
 @pytest.mark.parametrize("inputs", [{}, {"given": {}}, {"given": {"default": None}}])
-def test_it_is_none_in_a_subflow_that_is_given_it(flowchart, inputs):
+def test_it_is_none_in_a_subflow_that_is_given_it(graph_chat, inputs):
     files = FILES | {"sub.json": canvas(if_("given > 3", llm("b")), inputs=inputs)}
     drawn = canvas(seq(ASKER, subflow("sub", "sub.json", inputs={"given": "refund"})))
     with pytest.raises(Exception, match="choice failed: `given` is not set"):
-        flowchart(drawn, files).say()
+        graph_chat(drawn, files).say()
 
 
 def evaluated(text, writer="tool", **state):

@@ -42,7 +42,7 @@ def team(**config):
     )
 
 
-def test_subtasks_get_their_inputs_and_the_composer_all_results(flowchart, models):
+def test_subtasks_get_their_inputs_and_the_composer_all_results(graph_chat, models):
     models.script(
         team_planner=plan(last="a first", first="a", other="b"),
         team_coordinator=to("a", "b", "b"),
@@ -54,7 +54,7 @@ def test_subtasks_get_their_inputs_and_the_composer_all_results(flowchart, model
             llm("after"),
         )
     )
-    result = flowchart(drawn).say()
+    result = graph_chat(drawn).say()
     assert models.last("team_planner").instruction.endswith(
         "- a: Adds\n- b: Bakes\n\nThe task:\nMake before 1"
     )
@@ -83,11 +83,11 @@ def test_subtasks_get_their_inputs_and_the_composer_all_results(flowchart, model
     ]
 
 
-def test_independent_subtasks_run_at_the_same_time(flowchart, models):
+def test_independent_subtasks_run_at_the_same_time(graph_chat, models):
     models.script(
         team_planner=plan(x="meet", y="meet"), team_coordinator=to("meet", "meet")
     )
-    result = flowchart(
+    result = graph_chat(
         canvas(workforce(node("meet", "custom", function="s.py:meet"))), STEPS
     ).say()
     assert [subtask["result"] for subtask in result.state["team_subtasks"]] == [
@@ -105,11 +105,11 @@ def test_independent_subtasks_run_at_the_same_time(flowchart, models):
         ({"subtasks": plan(x="a")["subtasks"] * 2}, "the same id"),
     ],
 )
-def test_a_bad_plan_goes_back_with_the_reason(flowchart, models, bad, reason):
+def test_a_bad_plan_goes_back_with_the_reason(graph_chat, models, bad, reason):
     models.script(
         team_planner=[bad, bad, plan(x="a"), bad, bad, bad], team_coordinator=to("a")
     )
-    chat = flowchart(canvas(team()))
+    chat = graph_chat(canvas(team()))
     assert chat.say().output == "team_composer 1"
     *_, rejected, complaint = models.last("team_planner").messages
     assert json.loads(rejected) == bad and reason in complaint
@@ -122,7 +122,7 @@ def test_a_bad_plan_goes_back_with_the_reason(flowchart, models, bad, reason):
     [("b", "b"), ("new worker", "team_new_worker"), ("a", "team_new_worker")],
 )
 def test_a_failed_subtask_is_retried_and_then_given_to_another(
-    flowchart, models, choice, third
+    graph_chat, models, choice, third
 ):
     models.script(
         team_planner=plan(x="a"),
@@ -130,7 +130,7 @@ def test_a_failed_subtask_is_retried_and_then_given_to_another(
         a=[FAILS] * 2,
         team_reassigner=to(choice),
     )
-    (subtask,) = flowchart(canvas(team())).say().state["done_subtasks"]
+    (subtask,) = graph_chat(canvas(team())).say().state["done_subtasks"]
     assert models.order[2:] == ["a", "a", "team_reassigner", third, "team_composer"]
     assert models.last("team_reassigner").instruction.count('"error": "a failed') == 2
     assert models.last(third).messages == models.last("a").messages
@@ -143,7 +143,7 @@ def test_a_failed_subtask_is_retried_and_then_given_to_another(
 
 @pytest.mark.parametrize("attempts", [1, 2, 3])
 def test_after_the_last_attempt_the_run_says_which_subtask_and_why(
-    flowchart, models, attempts
+    graph_chat, models, attempts
 ):
     models.script(
         team_planner=plan(x="a", y="b x"),
@@ -156,24 +156,24 @@ def test_after_the_last_attempt_the_run_says_which_subtask_and_why(
         Exception,
         match=r"^team failed: on subtask `x` \(Do x\), (in the last of . attempts )?. failed: .*400",
     ):
-        flowchart(canvas(team(maxAttempts=attempts))).say()
+        graph_chat(canvas(team(maxAttempts=attempts))).say()
     assert [name for name in models.order if len(name) == 1] == ["a", "a", "b"][
         :attempts
     ]
 
 
-def test_a_worker_hears_nothing_of_a_failed_attempt(flowchart, models):
+def test_a_worker_hears_nothing_of_a_failed_attempt(graph_chat, models):
     models.script(
         team_planner=plan(x="both"), team_coordinator=to("both"), second=FAILS
     )
     worker = seq(llm("first", context="previous"), llm("second"), id_="both")
-    result = flowchart(canvas(workforce(worker))).say()
+    result = graph_chat(canvas(workforce(worker))).say()
     _, brief, heard = models.last("second").shown
     assert (models.last("first").shown, heard) == ([brief], "first 2")
     assert result.state["team_subtasks"][0]["result"] == "second 2"
 
 
-def test_workers_with_tools_role_plays_and_workforces(flowchart, models):
+def test_workers_with_tools_role_plays_and_workforces(graph_chat, models):
     models.script(
         team_planner=plan(x="finder", y="pair x", z="inner y"),
         team_coordinator=to("finder", "pair", "inner"),
@@ -188,7 +188,7 @@ def test_workers_with_tools_role_plays_and_workforces(flowchart, models):
         workforce(llm("deep", "In {tongue}"), id_="inner"),
     )
     drawn = canvas(workforce(*workers), inputs={"tongue": {"default": "Urdu"}})
-    subtasks = flowchart(drawn, STEPS).say().state["team_subtasks"]
+    subtasks = graph_chat(drawn, STEPS).say().state["team_subtasks"]
     assert [subtask["result"] for subtask in subtasks] == [
         "finder 2",
         "pair_assistant 1",
@@ -201,7 +201,7 @@ def test_workers_with_tools_role_plays_and_workforces(flowchart, models):
     assert [subtask["failures"] for subtask in subtasks] == [[]] * 3
 
 
-def test_its_own_error_key_and_prompts_beside_another_branch(flowchart, models):
+def test_its_own_error_key_and_prompts_beside_another_branch(graph_chat, models):
     models.script(team_planner=plan(x="a"), team_coordinator=to("a"), a=FAILS)
     own = team(
         maxAttempts=1,
@@ -211,7 +211,7 @@ def test_its_own_error_key_and_prompts_beside_another_branch(flowchart, models):
     )
     assert (
         "on subtask `x`"
-        in flowchart(canvas(par(own, llm("beside")))).say().state["why"]
+        in graph_chat(canvas(par(own, llm("beside")))).say().state["why"]
     )
     assert models.last("team_planner").instruction.startswith(
         "Split it.\n\nThe workers:"

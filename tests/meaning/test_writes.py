@@ -91,7 +91,7 @@ def test_what_a_tool_stores_becomes_json(run, models):
         run(drawn, FILES)
 
 
-def test_a_failure_inside_a_hand_written_workflow_fails_the_run(flowchart, models):
+def test_a_failure_inside_a_hand_written_workflow_fails_the_run(graph_chat, models):
     own = """
 from google.adk.workflow import START, Workflow
 
@@ -102,7 +102,7 @@ inner = Workflow(name="inner", edges=[(START, debit)])
 """
     drawn = canvas(seq(node("own", "custom", adkNode="own.py:inner"), llm("receipt")))
     with pytest.raises(Exception, match="own failed: ValueError: no funds"):
-        flowchart(drawn, {"own.py": own}).say()
+        graph_chat(drawn, {"own.py": own}).say()
     assert not models.calls
 
 
@@ -119,9 +119,9 @@ def test_two_branches_whose_tools_write_one_key_fail_the_run(run, models):
         run(drawn, {"t.py": COUNTING})
 
 
-def test_a_key_that_a_retry_has_undone_stays_unset_over_a_pause(flowchart, models):
+def test_a_key_that_a_retry_has_undone_stays_unset_over_a_pause(graph_chat, models):
     models.script(a=[calling("add"), Reply(status=400), calling("add")])
     drawn = canvas(llm("a", tools=["t.py:add"], confirm=["add"], retry=2))
-    talk = flowchart(drawn, {"t.py": COUNTING})
+    talk = graph_chat(drawn, {"t.py": COUNTING})
     talk.say(), talk.answer("a", "yes")
     assert talk.answer("a", "yes").state == {"total": 1}

@@ -10,7 +10,7 @@ from ..errors import CanvascError
 from ..service.files import CanvasFile
 from ..service.reporting import counted
 from . import options
-from .terminal import TERMINAL, show_failure, show_remark, show_status
+from .terminal import TERMINAL, show_failure, show_note, show_status
 
 
 @click.command("import")
@@ -42,11 +42,11 @@ def import_(source: str, output: Path | None, force: bool) -> None:
         show_failure(failure)
         sys.exit(1)
     for note in result.notes:
-        show_remark(note.kind, note.place, note.text)
+        show_note(note.kind, note.place, note.text)
     found, analysis = CanvasFile(output).check()
     TERMINAL.diagnostics(found, str(output))
     nodes = counted(len(result.canvas["nodes"]), "node")
-    summary = f"{output}: {nodes}, {counted(len(result.notes), 'remark')}"
+    summary = f"{output}: {nodes}, {counted(len(result.notes), 'note')}"
     if not analysis:
         summary += ". Mend its errors before you build it"
     show_status("Wrote", summary)

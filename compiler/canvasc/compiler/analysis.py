@@ -104,9 +104,8 @@ class Analysis:
         size = 0
         for region in self.regions:
             if isinstance(region, Leaf | Group) and region.node:
-                size += 1
-            if region.node and (subflow := self.source.subflows.get(region.node)):
-                size += subflow.size
+                subflow = self.source.subflows.get(region.node)
+                size += 1 + (subflow.size if subflow else 0)
         return size
 
     # Keys
@@ -305,7 +304,7 @@ class Analysis:
         for container in self.topology.containers_of(node):
             for child in self.topology.children(container):
                 if child.node is node:
-                    text = f"{container.title} gives it this place"
+                    text = f"{container.title} lists it here"
                     return (Label(Location(child.mention.path), text),)
         return ()
 

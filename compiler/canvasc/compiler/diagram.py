@@ -148,7 +148,7 @@ class _PictureBuilder:
         for target, region in zip(handoff.targets, regions, strict=True):
             id_ = branch_ids.handoff_id(model.node, target)
             to_target = [
-                _OpenArrow(arrow.source, "hands over", branch_id=id_)
+                _OpenArrow(arrow.source, "hands off", branch_id=id_)
                 for arrow in from_model
             ]
             outgoing += self.draw(region, to_target, frame)

@@ -220,7 +220,7 @@ function impliedEdges(source: GraphNode, form: BranchForm, nodes: NodesByKey): G
     }
   } else if (type === "llm") {
     for (const [index, id] of textsAt(config, "subAgents").entries()) {
-      add("handoff", index, OUT_HANDLE, "hands over", nodes.get(id));
+      add("handoff", index, OUT_HANDLE, "hands off", nodes.get(id));
     }
     for (const [index, tool] of textsAt(config, "tools").entries()) {
       if (!tool.startsWith(AGENT_TOOL_PREFIX)) continue;

@@ -50,7 +50,7 @@ def loop_edge_id(repeat: Repeat, goes_back: bool) -> BranchId:
 
 
 def handoff_id(model: Node, target: Node | None) -> BranchId:
-    name = f"hands over to `{target.id}`" if target else "answers itself"
+    name = f"hands off to `{target.id}`" if target else "answers itself"
     return BranchId(model.id, name)
 
 

@@ -74,7 +74,7 @@ def build_region_tree(
 
 
 def too_tangled(start: Node) -> Diagnostic:
-    message = f"the graph that starts at {start.title} is too tangled to check"
+    message = f"the graph that starts at {start.title} is too complex to check"
     hint = f"nest cycles at most {MAX_DEPTH} deep, and let branches meet again sooner"
     return Diagnostic(Code.LIMIT_EXCEEDED, message, start.location, hint)
 

@@ -261,9 +261,7 @@ class _FlowBuilder(PointBuilder):
             model = model_of(region)
             node = model.node
             end = self.add(region, start)
-            point = self.point(
-                [self._before_reply[model]], node=node, note="hands over"
-            )
+            point = self.point([self._before_reply[model]], node=node, note="hands off")
             if node.config.error_key:
                 point = self.clear_error_key(node, point)
             handoffs.append(point)
