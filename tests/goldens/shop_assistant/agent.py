@@ -1,7 +1,7 @@
 """
 Generated workflow: Shop Assistant
-Description: A front desk that answers or hands over to a specialist with tools. A
-refund needs approval, and no card number reaches a model.
+Description: A front desk that answers or hands off to a specialist with tools. A refund
+needs approval, and no card number reaches a model.
 
 Written by canvasc. To change it, edit shop_assistant.json and run `canvasc build`.
 """
