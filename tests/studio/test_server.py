@@ -160,6 +160,15 @@ def test_the_page_is_checked_with_its_data_files(ask):
     assert "statements" in ask("code", text=drawn)
 
 
+def test_the_code_of_a_condition_and_of_a_worker_is_found(ask):
+    team = node("team", "workforce", llm("worker", "Do it.", description="Works."))
+    drawn = canvas(node("long", "condition", team, condition="len(user_input) > 9"))
+    pieces = ask("code", text=drawn)["statements"]
+    code = {piece["node"]: piece["text"] for piece in pieces}
+    assert "> 9" in code["long"]
+    assert "Do it." in code["worker"]
+
+
 def test_a_build_leaves_what_was_edited_by_hand(ask):
     save("canvas.json", PLAIN)
     file = Path(ask("build")["folder"], "agent.py")

@@ -13,6 +13,7 @@ from ...compiler.diagnostics import JsonPath
 from ...compiler.diagnostics.located import LocatedDiagnostic
 from ...compiler.emit.package import Package
 from ...compiler.ir.schemas import Record, Scalar, options_of
+from ...compiler.manifest import Manifest
 from ...shim.core.loose import as_case
 
 _MOST_FIELD_LEVELS = 2
@@ -106,8 +107,19 @@ def _with_fields(name: str, values: list[Value], levels: int) -> Iterator[str]:
 
 
 def statements_of(package: Package) -> list[dict[str, Any]]:
-    """Splits `agent.py` into statements, each with the id of the node that it is for."""
-    text, manifest = package.files["agent.py"], package.manifest
+    """Splits `agent.py` into statements, each with the id of the node that it is for.
+
+    Each team's module follows under its file's name, since it has the team's workers.
+    """
+    pieces = _statements_in(package.files["agent.py"], package.manifest)
+    for path, text in package.files.items():
+        if path.startswith(("workforce_", "roleplay_")):
+            pieces.append({"text": f"\n\n# ----- {path} -----\n", "node": None})
+            pieces += _statements_in(text, package.manifest)
+    return pieces
+
+
+def _statements_in(text: str, manifest: Manifest) -> list[dict[str, Any]]:
     lines, pieces, start = text.split("\n"), list[dict[str, Any]](), 0
     classes: list[dict[str, Any]] = []
     for statement in ast.parse(text).body:
@@ -127,6 +139,8 @@ def statements_of(package: Package) -> list[dict[str, Any]]:
 
 def _agent_made_by(statement: ast.stmt) -> str:
     match statement:
+        case ast.FunctionDef(decorator_list=[ast.Call(args=[ast.Constant(str(name))])]):
+            return name
         case ast.Assign(value=ast.Call(keywords=[first, *_])):
             match first:
                 case ast.keyword("name", ast.Constant(str(name))):
