@@ -119,6 +119,7 @@ def test_the_manual_shows_an_example_as_it_is(examples):
 def test_it_is_read_as_it_was_written(examples):
     text = (examples / "course_builder/manifest.json").read_text()
     assert manifest.loads(text.encode()).dumps() == text
+    assert json.loads(text).keys() <= manifest.FIELDS
 
 
 def test_format_1_is_still_read():

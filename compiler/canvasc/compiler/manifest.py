@@ -31,6 +31,13 @@ _OPTIONAL_SECTIONS = {
     "external": "external",
     "positions": "positions",
 }
+# canvasc writes no other fields than these. The last two are those of format 1.
+FIELDS = frozenset(
+    [
+        *("format", "canvas", "generatedAt", "target", "inputs", "output"),
+        *("environment", "nodes", "files", *_OPTIONAL_SECTIONS, "mock", "places"),
+    ]
+)
 
 
 class Manifest(NamedTuple):

@@ -32,7 +32,10 @@ def reply_nodes(analysis: Analysis) -> set[Leaf]:
 
 
 class _Search:
-    """The search goes backwards. `is_last` says that nothing after a region can change the output."""
+    """Searches the regions from the last to the first.
+
+    `is_last` says that nothing after a region can change the output.
+    """
 
     def __init__(self, analysis: Analysis, output_key: str | None) -> None:
         self._fields, self._output_key = analysis.fields, output_key
@@ -85,6 +88,7 @@ class _Search:
         return is_plain_model and bool(key and key.name == self._output_key)
 
     def _is_silent(self, region: Region) -> bool:
+        """Returns whether nothing in the region can change the output."""
         for node in filter(None, (inner.node for inner in regions_in(region))):
             fields = self._fields[node]
             if self._output_key:

@@ -187,10 +187,10 @@ def _loss_in(
 
 
 def _loss_in_manifest(old: bytes) -> str | None:
-    if not (stored := _manifests_in(old)):
+    if not _manifests_in(old):
         return _NOT_OURS
     with suppress(ValueError):
-        if json.loads(old).keys() - json.loads(stored[0].dumps()).keys():
+        if json.loads(old).keys() - manifest.FIELDS:
             return _EDITED
     return None
 
