@@ -32,7 +32,7 @@ class TerminalReporter(Reporter):
         _show("\n".join([*texts, diagnostics_summary(found, file_name)]))
 
     def warning(self, place: str, text: str) -> None:
-        show_remark("warning", place, text)
+        show_note("warning", place, text)
 
 
 TERMINAL = TerminalReporter()
@@ -52,7 +52,7 @@ def show_failure(failure: CanvascError) -> None:
     show_error(failure.message, hint_for(failure))
 
 
-def show_remark(kind: str, place: str, text: str) -> None:
+def show_note(kind: str, place: str, text: str) -> None:
     _show(f"{printable(place)}: {_paint(kind, 'warning')}: {printable(text)}")
 
 
