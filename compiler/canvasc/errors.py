@@ -7,7 +7,7 @@ the failure has a class of its own, and each front end words the hint for that c
 
 
 class CanvascError(Exception):
-    """Something that the user asked for cannot be done."""
+    """canvasc cannot do what the user has asked for."""
 
     def __init__(self, message: str, hint: str = "") -> None:
         super().__init__(message)

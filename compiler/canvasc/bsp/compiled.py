@@ -26,7 +26,7 @@ from .tracing import run_span
 
 @dataclass(frozen=True)
 class Result:
-    """What a run has left, whether it finished or failed."""
+    """A result is what a run has left, whether it finished or failed."""
 
     # It is None for a run that is not stored.
     run_id: str | None

@@ -44,7 +44,7 @@ class Step(NamedTuple):
 
 
 class Summary(NamedTuple):
-    """How a run stood when it finished, failed or began to wait."""
+    """A summary says how a run stood when it finished, failed or began to wait."""
 
     output: Any
     state: dict[str, Any]

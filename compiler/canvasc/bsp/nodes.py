@@ -21,7 +21,7 @@ class GraphError(Exception):
 
 
 class Question(NamedTuple):
-    """Something that a person must answer before a run can go on."""
+    """A person must answer a question before its run can go on."""
 
     id: str
     node: str

@@ -31,7 +31,7 @@ class Failure(NamedTuple):
 
 
 class Ending(NamedTuple):
-    """How a run stands once no lane can go on."""
+    """An ending says how a run stands once no lane can go on."""
 
     # This lane is the merge of all that has finished.
     lane: Lane

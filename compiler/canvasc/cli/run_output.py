@@ -1,4 +1,4 @@
-"""What `run` and `resume` print: a turn's progress, its questions and its result."""
+"""Prints a turn's progress, its questions and its result, for `run` and `resume`."""
 
 import asyncio
 import json

@@ -1,4 +1,4 @@
-"""What an import gives back: a canvas with its files and notes, or the reason for none."""
+"""An import returns a canvas with its files and notes, or raises the reason for none."""
 
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
@@ -9,7 +9,7 @@ NoteKind = Literal["not carried over", "differs", "secret"]
 
 
 class ImportNote(NamedTuple):
-    """Something in the source that the user should know about, or act on."""
+    """A note is something in the source that the user should know about, or act on."""
 
     kind: NoteKind
     # This is where it is in the source, such as `shop/agent.py:12`.

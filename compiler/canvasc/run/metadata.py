@@ -1,4 +1,4 @@
-"""What is stored beside a run, so that it can be listed, drawn and resumed later.
+"""Metadata is stored beside a run, so that it can be listed, drawn and resumed later.
 
 The store keeps it as JSON, under the names that release 0.1.0 used. This module does
 not import ADK, because listing runs must be quick.
@@ -12,7 +12,7 @@ from ..bsp.store import StoredRun
 
 
 class RunOptions(NamedTuple):
-    """What to run, and how. Its paths are absolute, so that any folder can resume it."""
+    """These options say what to run, and how. Their paths are absolute, so that any folder can resume it."""
 
     # A canvas, a package's folder, or its `agent.py`.
     source: str

@@ -48,7 +48,7 @@ Edit = Callable[[BaseAgent], BaseAgent]
 
 @dataclass(frozen=True, eq=False)
 class Overrides:
-    """How one run, or one conversation, differs from the package as it was imported."""
+    """These say how one run or conversation differs from the package as it was imported."""
 
     package: LoadedPackage
     # Whether placeholders answer for the models that have no scripted reply.

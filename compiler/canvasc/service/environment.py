@@ -1,4 +1,4 @@
-"""What a run takes from the process around it: `.env`, extras, logging and the network.
+"""Sets up what a run takes from its process: `.env`, extras, logging and the network.
 
 All that the service changes for a whole process is here or in `telemetry`. The
 functions that only suit a process with a single job say so.

@@ -18,7 +18,7 @@ TEST_SUFFIX = ".test.json"
 
 
 class Stamp(NamedTuple):
-    """What changes when a file is edited or replaced."""
+    """A file's stamp changes when the file is edited or replaced."""
 
     size: int
     # In nanoseconds.

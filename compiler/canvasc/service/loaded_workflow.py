@@ -1,4 +1,4 @@
-"""What `canvasc.load` returns: a workflow inside somebody else's program."""
+"""`canvasc.load` returns a workflow that runs inside somebody else's program."""
 
 import atexit
 import json

@@ -1,4 +1,4 @@
-"""How the service tells its caller about faults in files, and about warnings.
+"""The service tells its caller about diagnostics and warnings through a `Reporter`.
 
 The service prints nothing. It raises what stops the work, and gives the rest to a
 `Reporter`, which each front end implements in its own way.

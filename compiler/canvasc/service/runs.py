@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 
 
 class TurnOutcome(NamedTuple):
-    """How a turn ended: it finished, it waits for an answer, or it failed."""
+    """An outcome says that a turn has finished, waits for an answer, or has failed."""
 
     result: "TurnResult"
     failure: RunFailed | None

@@ -1,4 +1,4 @@
-"""Which of a canvas's nodes and branches its passing scenarios have been through."""
+"""Counts the nodes and branches of a canvas that its passing scenarios have been through."""
 
 from ..compiler.diagram import picture_of
 from ..diagram import Picture

@@ -27,7 +27,7 @@ from .tracing import Trace
 
 
 class ScenarioRun(NamedTuple):
-    """What happened when a scenario ran."""
+    """This records what happened when a scenario ran."""
 
     result: TurnResult
     error: str | None

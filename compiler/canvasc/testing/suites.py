@@ -51,7 +51,7 @@ class Fault(NamedTuple):
 
 
 class Verdict(NamedTuple):
-    """How one scenario fared on one runtime."""
+    """A verdict is the result of one scenario on one runtime."""
 
     case: Case
     runtime: str

@@ -1,4 +1,4 @@
-"""What a role-play and a workforce have in common.
+"""A role-play and a workforce share this part of their lowering.
 
 A team is one node on the canvas. It is lowered to a Workflow in a module of its own, whose
 models are not drawn. They are its parts, and have ids such as `team/planner`.

@@ -17,7 +17,7 @@ from .field_types import (
 
 
 class ModelConfig(JsonModel):
-    """Which model answers, and how it samples."""
+    """These settings choose the model, and how it samples."""
 
     provider: Annotated[str, AnyCase] = Field(
         "",

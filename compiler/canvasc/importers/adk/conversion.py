@@ -22,7 +22,7 @@ _DIFFERENCES = {
 
 
 class Ancestry(NamedTuple):
-    """What an agent inherits from the agents above it."""
+    """An agent inherits these settings from the agents above it."""
 
     # These are the items of the nearest model's `modelConfig`.
     model: tuple[tuple[str, Any], ...] = ()

@@ -28,7 +28,7 @@ _STATE_NAMES = frozenset(["state", "state_delta"])
 
 @dataclass
 class Effects:
-    """What one function or class is seen to do."""
+    """These are the effects that the source of one function or class shows."""
 
     # If its source was not found, nothing else is known.
     has_source: bool

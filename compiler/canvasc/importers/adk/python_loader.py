@@ -300,7 +300,7 @@ def _refusing_huge_files(is_own: _IsOwn) -> Iterator[None]:
 
 
 class _Trace(NamedTuple):
-    """What the project did while it was imported."""
+    """A trace records what the project did while it was imported."""
 
     # By a node's name, this gives the call that made it, even if the name was computed.
     calls: dict[str, _Definition]

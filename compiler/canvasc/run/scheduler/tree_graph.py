@@ -29,7 +29,7 @@ _Decide = Callable[[Lane], str]
 
 
 class _Scope(NamedTuple):
-    """What encloses an agent."""
+    """A scope holds what encloses an agent."""
 
     shim: Shim = NO_SHIM
     # The containers that each kind of exit from here leaves.

@@ -31,7 +31,7 @@ Checkpoint = dict[str, Any]
 
 @dataclass
 class _Pending:
-    """What is known of a node that has not finished."""
+    """This holds what is known of a node that has not finished."""
 
     # The first is when the node began. A shim of protocol 1 adds its further attempts.
     start_times: list[float] = field(default_factory=list)

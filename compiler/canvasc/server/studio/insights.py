@@ -1,4 +1,4 @@
-"""What the compiler can tell an editor about a canvas that is still being drawn."""
+"""Collects what the compiler can tell an editor about a canvas that is still being drawn."""
 
 import ast
 from collections.abc import Iterator

@@ -1,1 +1,1 @@
-"""Writing compiled packages to disk, without losing anything of the user's."""
+"""This package writes compiled packages to disk, and loses nothing of the user's."""

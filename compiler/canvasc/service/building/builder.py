@@ -20,7 +20,7 @@ from .package_folder import Change, Plan, carry_out, locked, plan, stored_manife
 
 
 class Build(NamedTuple):
-    """What a build has changed, or what it would change."""
+    """This says what a build has changed, or what it would change."""
 
     package: Package
     warnings: list[LocatedDiagnostic]

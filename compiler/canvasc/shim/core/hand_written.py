@@ -1,4 +1,4 @@
-"""What the nodes that run a hand-written agent have in common.
+"""The nodes that run a hand-written agent share these functions.
 
 Such an agent knows nothing of the shim, so it is given the session and its callbacks as
 ADK would give them, and its events are treated afterwards.
