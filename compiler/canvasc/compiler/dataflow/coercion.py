@@ -14,9 +14,9 @@ from typing import Any, NamedTuple, assert_never
 from ..diagnostics import Location, code_span
 from ..ir.expressions import (
     COMPARISONS,
-    Call,
     Constant,
     Expression,
+    FunctionCall,
     HasKey,
     Item,
     Items,
@@ -140,7 +140,7 @@ class _Coercer:
                 return self._item(expression)
             case Items():
                 return self._list(expression)
-            case Call():
+            case FunctionCall():
                 return self._call(expression)
             case Operation("not", (operand,)):
                 return _with_operands(
@@ -185,7 +185,7 @@ class _Coercer:
         values = field_values(base.values, name) or [UNKNOWN]
         return _Typed(rebuilt, [*values, Value(NULL)] if optional else values)
 
-    def _call(self, call: Call) -> _Typed:
+    def _call(self, call: FunctionCall) -> _Typed:
         # Only `str` accepts None.
         visit = self.visit if call.function == "str" else self._operand
         parts = [visit(argument) for argument in call.arguments]
@@ -259,7 +259,7 @@ class _Coercer:
             if not is_loose:
                 return plain
             if not kinds & {"number", "any"} or _is_literal_text(right.expression):
-                same = Call("same_text", (left.expression, right.expression))
+                same = FunctionCall("same_text", (left.expression, right.expression))
                 return same if operator == "==" else Operation("not", (same,))
         elif not kinds & {"any", *_TEXT}:
             return plain
@@ -268,7 +268,7 @@ class _Coercer:
         arguments = [left.expression, Constant(operator), right.expression, names]
         if is_loose:
             arguments.append(Constant(True))
-        return Call("compare", tuple(arguments))
+        return FunctionCall("compare", tuple(arguments))
 
     def _membership(self, test: Operation, left: _Typed, right: _Typed) -> Expression:
         plain = _with_operands(test, [left, right], []).expression
@@ -290,9 +290,9 @@ class _Coercer:
         sides = left.expression, right.expression
         if left.may_be_null and right.kinds & {"any", *_TEXT}:
             name = Constant(self._text(left.expression))
-            found = Call("is_in", (*sides, name, Constant(is_loose)))
+            found = FunctionCall("is_in", (*sides, name, Constant(is_loose)))
         elif is_loose:
-            found = Call("among", sides)
+            found = FunctionCall("among", sides)
         else:
             return plain
         return found if test.operator == "in" else Operation("not", (found,))
@@ -306,7 +306,7 @@ class _Coercer:
         if not typed.may_be_null or isinstance(expression, Constant):
             return typed
         name = Constant(self._text(expression))
-        checked = Call("not_none", (expression, name), span=expression.span)
+        checked = FunctionCall("not_none", (expression, name), span=expression.span)
         return _Typed(checked, list(map(without_null, typed.values)))
 
     def _as_number(self, typed: _Typed) -> Expression:
@@ -319,7 +319,7 @@ class _Coercer:
         if not typed.kinds & {"any", *_TEXT}:
             return expression
         name = Constant(self._text(expression))
-        return Call("as_number", (expression, name), span=expression.span)
+        return FunctionCall("as_number", (expression, name), span=expression.span)
 
     def _note_match(self, literal: Expression, values: list[Value]) -> None:
         if isinstance(literal, Constant) and isinstance(literal.value, str):

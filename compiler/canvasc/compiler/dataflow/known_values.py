@@ -21,9 +21,9 @@ from ...shim.core.state import as_text
 from ..canvas.document import InputSpec
 from ..canvas.model import Node
 from ..ir.expressions import (
-    Call,
     Constant,
     Expression,
+    FunctionCall,
     HasKey,
     Item,
     Items,
@@ -124,9 +124,9 @@ def _evaluate(expression: Expression, variable: Variable, value: Any) -> Any:
             return value
         case Operation(symbol, operands) if symbol in _COMPARISONS:
             return _COMPARISONS[symbol](*each(operands))
-        case Call(function, arguments, None):
+        case FunctionCall(function, arguments, None):
             return _BUILTINS[function](*each(arguments))
-        case Call(method, arguments, base) if base:
+        case FunctionCall(method, arguments, base) if base:
             return getattr(_evaluate(base, variable, value), method)(*each(arguments))
     raise _Unknown
 
@@ -164,10 +164,10 @@ class KnownValues:
                 if not rest or len(truthy) == len(known):
                     return known
                 return truthy | self.of(Operation("or", tuple(rest)), point)
-            case Call("str", (operand,)):
+            case FunctionCall("str", (operand,)):
                 known = self.of(operand, point)
                 return {str(value): write for value, write in known.items()}
-            case Call("lower" | "upper" | "strip", (), base) if base:
+            case FunctionCall("lower" | "upper" | "strip", (), base) if base:
                 # A switch ignores case and surrounding whitespace anyway.
                 known = self.of(base, point)
                 return {

@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 
 from ..ir.expressions import (
     OPPOSITES,
-    Call,
     Constant,
     Expression,
+    FunctionCall,
     Item,
     Items,
     Key,
@@ -60,7 +60,7 @@ def constraints_for_outcome(
             yield from constraints_on(left, f"{negation}in", values)
         case Operation("in", (Constant(value), whole)):
             yield from constraints_on(whole, f"{negation}has", value)
-        case Call("startswith" | "endswith", (Constant(value),), text) if text:
+        case FunctionCall("startswith" | "endswith", (Constant(value),), text) if text:
             yield from constraints_on(text, f"{negation}has", value)
         case Operation(operator, (left, right)) if operator in _MIRRORED:
             if not outcome:
@@ -74,9 +74,9 @@ def constraints_for_outcome(
 def type_constraints(coerced: Expression) -> Iterator[MockConstraint]:
     """Yields the constraints without which a coerced expression would raise an error."""
     match coerced:
-        case Call("as_number", (operand, _)):
+        case FunctionCall("as_number", (operand, _)):
             yield from constraints_on(operand, "number")
-        case Call("compare", (left, Constant(operator), right, *_)):
+        case FunctionCall("compare", (left, Constant(operator), right, *_)):
             if operator not in ("==", "!="):
                 yield from constraints_on(left, "number")
                 yield from constraints_on(right, "number")
@@ -96,7 +96,7 @@ def constraints_on(
     It looks through calls, so a constraint on `name.lower()` is put on `name`.
     """
     fields: list[str | None] = []
-    while isinstance(subject, Item | Call):
+    while isinstance(subject, Item | FunctionCall):
         if isinstance(subject, Item):
             name = subject.index.value if isinstance(subject.index, Constant) else None
             fields.insert(0, name if isinstance(name, str) else None)

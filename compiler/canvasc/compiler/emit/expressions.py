@@ -5,9 +5,9 @@ from typing import assert_never
 from ..ir.expressions import (
     BUILTINS,
     COMPARISONS,
-    Call,
     Constant,
     Expression,
+    FunctionCall,
     HasKey,
     Item,
     Items,
@@ -57,10 +57,10 @@ def _written(expression: Expression, imports: Imports) -> tuple[str, int]:
             return f"{owner}.get({key})" if optional else f"{owner}[{key}]", _ATOM
         case Items(items):
             return f"[{each(items)}]", _ATOM
-        case Call(function, arguments, None):
+        case FunctionCall(function, arguments, None):
             name = function if function in BUILTINS else imports(function)
             return f"{name}({each(arguments)})", _ATOM
-        case Call(method, arguments, base):
+        case FunctionCall(method, arguments, base):
             assert base
             # Python takes several prefixes as a tuple, and not as a list.
             match arguments:

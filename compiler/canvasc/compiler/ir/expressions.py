@@ -52,7 +52,7 @@ class Operation(_Expression):
 
 
 @dataclass(frozen=True)
-class Call(_Expression):
+class FunctionCall(_Expression):
     """This calls a builtin or a function of the shim, or with `base` a method of that."""
 
     function: str
@@ -60,7 +60,7 @@ class Call(_Expression):
     base: Expression | None = None
 
 
-Expression = Constant | Key | HasKey | Item | Items | Operation | Call
+Expression = Constant | Key | HasKey | Item | Items | Operation | FunctionCall
 
 COMPARISONS = ("==", "!=", "<", "<=", ">", ">=", "in", "not in", "is", "is not")
 OPPOSITES = {
@@ -85,7 +85,7 @@ def parts_of(expression: Expression) -> tuple[Expression, ...]:
             return base, index
         case Items(parts) | Operation(_, parts):
             return parts
-        case Call(_, arguments, base):
+        case FunctionCall(_, arguments, base):
             return (base, *arguments) if base else arguments
     return ()
 

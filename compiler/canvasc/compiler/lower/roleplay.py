@@ -2,7 +2,7 @@
 
 from ..cfg.regions import Leaf
 from ..ir import module as ir
-from ..ir.expressions import Call, Constant, Key, Operation
+from ..ir.expressions import Constant, FunctionCall, Key, Operation
 from ..nodes.teams import RoleplayConfig
 from ..providers import ModelChoice
 from ..syntax.templates import literal
@@ -73,7 +73,7 @@ def _take_turns(team: Team, config: RoleplayConfig, ports: list[Port]) -> list[P
 
             why = "The signal ends the dialogue, but only once there is some work to return."
             is_done = team.undrawn("is done", why)
-            signal = Call(
+            signal = FunctionCall(
                 "declares", (Key("_said"), Constant(config.done_signal.strip()))
             )
             when = Operation("and", (Key("_work"), signal))

@@ -7,7 +7,7 @@ around a switch on the worker. `shim/nodes/workforce.py` has the steps that keep
 from ..canvas.model import Node
 from ..cfg.regions import IsolatedScope
 from ..ir import module as ir
-from ..ir.expressions import Call, Constant, Key, Operation
+from ..ir.expressions import Constant, FunctionCall, Key, Operation
 from ..ir.schemas import TEXT, Collection, Property, Record, Scalar, Schema
 from ..nodes.teams import WorkforceConfig
 from ..providers import ModelChoice
@@ -173,7 +173,7 @@ class _Workforce:
         team, builder = self._team, self._nodes.builder
         why = "The first worker gets a second try, and after that the subtask is reassigned."
         check = team.undrawn("failed twice", why)
-        test = Operation(">=", (Call("len", (Key("_failures"),)), Constant(2)))
+        test = Operation(">=", (FunctionCall("len", (Key("_failures"),)), Constant(2)))
         builder.add(ir.Choice(check, (), ir.Tests(((test, "true"),), "false")), ports)
         schema = _record(
             worker=(Scalar("string", choices=(*self._ids, _NEW_WORKER)), ""),
@@ -201,7 +201,7 @@ class _Workforce:
             for id_, route in zip(ids, routes, strict=True)
             if route != id_
         )
-        decision = ir.Tests(renamed, Call("str", (Key("_worker"),)))
+        decision = ir.Tests(renamed, FunctionCall("str", (Key("_worker"),)))
         names = self._team.undrawn(
             "which worker", "Each worker has a route, named by its id."
         )
@@ -230,8 +230,10 @@ class _Workforce:
         bounds = (("min_length", 1), ("max_length", self._config.max_subtasks))
         return _record(subtasks=(Collection("array", subtask, bounds), ""))
 
-    def _step(self, role: str, agent_class: str, why: str) -> ir.Call:
-        return ir.Call(self._team.undrawn(role, why), _SHIM_MODULE, agent_class, {})
+    def _step(self, role: str, agent_class: str, why: str) -> ir.FunctionCall:
+        return ir.FunctionCall(
+            self._team.undrawn(role, why), _SHIM_MODULE, agent_class, {}
+        )
 
 
 def _described(worker: Node) -> str:

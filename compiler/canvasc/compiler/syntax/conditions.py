@@ -21,9 +21,9 @@ from ..diagnostics import (
 )
 from ..ir.expressions import (
     BUILTINS,
-    Call,
     Constant,
     Expression,
+    FunctionCall,
     HasKey,
     Item,
     Items,
@@ -211,7 +211,7 @@ class _Parser:
                 return (
                     Operation("and", tests, span=span) if len(tests) > 1 else tests[0]
                 )
-            case ast.Call(func=function, args=arguments, keywords=[]):
+            case ast.FunctionCall(func=function, args=arguments, keywords=[]):
                 return self._call(function, arguments, node)
             case ast.Set(elts=[ast.Name() | ast.Attribute() | ast.Set()]):
                 hint = "name a key without braces: they are for templates"
@@ -290,7 +290,7 @@ class _Parser:
             raise self._error(
                 node, message, f"give it {'one' if max_arguments else 'none'}"
             )
-        return Call(name, tuple(map(self._expression, given)), base, span=span)
+        return FunctionCall(name, tuple(map(self._expression, given)), base, span=span)
 
     def _checked_constant(
         self, value: str | float | None, node: ast.expr
