@@ -230,10 +230,8 @@ class _Workforce:
         bounds = (("min_length", 1), ("max_length", self._config.max_subtasks))
         return _record(subtasks=(Collection("array", subtask, bounds), ""))
 
-    def _step(self, role: str, agent_class: str, why: str) -> ir.FunctionCall:
-        return ir.FunctionCall(
-            self._team.undrawn(role, why), _SHIM_MODULE, agent_class, {}
-        )
+    def _step(self, role: str, agent_class: str, why: str) -> ir.Call:
+        return ir.Call(self._team.undrawn(role, why), _SHIM_MODULE, agent_class, {})
 
 
 def _described(worker: Node) -> str:

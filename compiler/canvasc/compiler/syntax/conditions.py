@@ -211,7 +211,7 @@ class _Parser:
                 return (
                     Operation("and", tests, span=span) if len(tests) > 1 else tests[0]
                 )
-            case ast.FunctionCall(func=function, args=arguments, keywords=[]):
+            case ast.Call(func=function, args=arguments, keywords=[]):
                 return self._call(function, arguments, node)
             case ast.Set(elts=[ast.Name() | ast.Attribute() | ast.Set()]):
                 hint = "name a key without braces: they are for templates"
