@@ -49,6 +49,7 @@ _EXPECTED = {
     "bool_type": "true or false",
     "bool_parsing": "true or false",
     "string_too_short": "a name",
+    "template_type": 'text, `{"file": "PATH"}` or `{"jinja": "TEXT"}`',
 }
 
 

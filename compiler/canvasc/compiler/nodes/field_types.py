@@ -5,12 +5,24 @@ field needs.
 """
 
 import json
+from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, GetJsonSchemaHandler
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    GetJsonSchemaHandler,
+    GetPydanticSchema,
+    ValidatorFunctionWrapHandler,
+    WithJsonSchema,
+    WrapValidator,
+)
 from pydantic.alias_generators import to_camel
-from pydantic_core import CoreSchema
+from pydantic_core import CoreSchema, PydanticCustomError
 
 
 class JsonModel(BaseModel):
@@ -51,6 +63,61 @@ def _as_list(value: Any) -> Any:
 
 def any_case(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
+
+
+@dataclass(frozen=True)
+class TemplateObject:
+    """This is a template that is written as `{"file": PATH}` or as `{"jinja": TEXT}`."""
+
+    form: Literal["file", "jinja"]
+    text: str
+    # It is true inside JSON data, where the same object may also be meant as data.
+    is_in_data: bool = False
+
+
+def _template_object(value: Any, is_in_data: bool) -> TemplateObject | None:
+    if isinstance(value, dict) and len(value) == 1:
+        [(form, text)] = value.items()
+        if form in ("file", "jinja") and isinstance(text, str):
+            return TemplateObject(form, text, is_in_data)
+    return None
+
+
+def _as_template(value: Any, as_text: ValidatorFunctionWrapHandler) -> Any:
+    if not isinstance(value, dict):
+        return as_text(value)
+    if found := _template_object(value, is_in_data=False):
+        return found
+    raise PydanticCustomError("template_type", "it should be a template")
+
+
+def _with_template_objects(data: Any) -> Any:
+    """Returns JSON data with a `TemplateObject` for each object that looks like one."""
+    if found := _template_object(data, is_in_data=True):
+        return found
+    if isinstance(data, dict):
+        return {key: _with_template_objects(item) for key, item in data.items()}
+    if isinstance(data, list):
+        return [_with_template_objects(item) for item in data]
+    return data
+
+
+def _object_with(name: str, description: str) -> dict[str, Any]:
+    return {
+        "type": "object",
+        "properties": {name: {"type": "string", "description": description}},
+        "required": [name],
+        "additionalProperties": False,
+    }
+
+
+_TEMPLATE_FORMS = [
+    {"type": "string"},
+    _object_with(
+        "file", "A file with the template. A `.j2` or `.jinja` file is Jinja."
+    ),
+    _object_with("jinja", "A Jinja template."),
+]
 
 
 class Language(Enum):
@@ -107,7 +174,15 @@ Key = Annotated[str, Field(min_length=1)]
 KeysRead = Annotated[tuple[Key, ...], Mark.READS]
 KeysWritten = Annotated[tuple[Key, ...], Mark.WRITES]
 
-Template = Annotated[str, Language.TEMPLATE]
+Template = Annotated[
+    str | TemplateObject,
+    GetPydanticSchema(lambda _, schema_of: schema_of(str)),
+    WrapValidator(_as_template),
+    WithJsonSchema({"anyOf": _TEMPLATE_FORMS}),
+    Language.TEMPLATE,
+]
+# This is any JSON value, with a template in the place of each string.
+TemplateData = Annotated[Any, AfterValidator(_with_template_objects), Language.TEMPLATE]
 Condition = Annotated[LenientStr, Language.CONDITION]
 Expression = Annotated[LenientStr, Language.VALUE]
 # This expression may also be written as a JSON value, which is then a literal.

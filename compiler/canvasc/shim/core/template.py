@@ -4,7 +4,7 @@ ADK cannot escape a brace or reach into an object, and shows lists as Python doe
 """
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from google.adk.agents.readonly_context import ReadonlyContext
 from google.adk.utils.instructions_utils import inject_session_state
@@ -12,6 +12,13 @@ from google.adk.utils.instructions_utils import inject_session_state
 from .errors import Unusable, blamed_on
 from .placeholders import Placeholder, parse
 from .state import State, as_text
+
+
+class Piece(NamedTuple):
+    """A piece of a rendered template is either the author's own text or one value."""
+
+    text: str
+    is_literal: bool
 
 
 class Template:
@@ -22,8 +29,24 @@ class Template:
         self._parts = parse(text)
 
     async def __call__(self, context: ReadonlyContext) -> str:
+        return "".join(piece.text for piece in await self.pieces(context))
+
+    async def pieces(self, context: ReadonlyContext) -> list[Piece]:
+        """Renders it in pieces, so that the caller can encode the values and only those."""
         with blamed_on(context.agent_name):
-            return "".join([await _filled(part, context) for part in self._parts])
+            return [
+                Piece(await _filled(part, context), isinstance(part, str))
+                for part in self._parts
+                if part != ""
+            ]
+
+    async def value(self, context: ReadonlyContext) -> Any:
+        """Returns the value itself if the template is one placeholder, or else the text."""
+        match self._parts:
+            case ["", Placeholder(is_artifact=False) as only, ""]:
+                with blamed_on(context.agent_name):
+                    return _value_of(only, context.state)
+        return await self(context)
 
     def filled_from(self, state: Mapping[str, Any]) -> str:
         """Fills in a template that names no artifact."""
@@ -41,16 +64,18 @@ async def _filled(part: str | Placeholder, context: ReadonlyContext) -> str:
 
 
 def _text_of(part: str | Placeholder, state: Mapping[str, Any]) -> str:
-    if isinstance(part, str):
-        return part
+    return part if isinstance(part, str) else as_text(_value_of(part, state))
+
+
+def _value_of(part: Placeholder, state: Mapping[str, Any]) -> Any:
     value: object = State(state)
     for name in (part.key, *part.fields):
         if not isinstance(value, State | dict) or name not in value:
             if part.optional:
-                return ""
+                return None
             raise Unusable(
                 f"`{part.name}` is not set. "
                 f"Write {{{part.name}?}} if it may be left empty."
             )
         value = value[name]
-    return as_text(value)
+    return value
