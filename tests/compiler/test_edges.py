@@ -202,12 +202,13 @@ def test_a_fan_out_among_children_given_by_parent_id_is_a_flow():
 
 
 def test_the_target_defaults_to_agents_which_reports_what_it_cannot_express():
-    assert compiled(canvas(if_(ASKS, A), B, edges=arrows("a>b"))).target.startswith(
+    assert compiled(canvas(if_(ASKS, A), B, edges=arrows("a>b"))).manifest.target == (
         "agents"
     )
     graph = canvas(A, B, edges=arrows("a>b"))
     reason = "the edge from `a` to `b` makes it a free graph"
-    assert compiled(graph).target == f"workflow: {reason}"
+    package = compiled(graph)
+    assert (package.manifest.target, package.target_reason) == ("workflow", reason)
     (found,) = diagnostics(graph | {"target": "agents"})
     assert (found.code, reason in found.message) == ("WRONG_TARGET", True)
 

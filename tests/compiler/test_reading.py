@@ -118,7 +118,7 @@ def test_the_users_own_data_keeps_its_spelling_order_and_empty_values():
     text = compiled(
         canvas(agent, inputs={"k": {"default": data}, "e": {"default": ""}})
     )
-    assert 'z_last="",\n    outputKey=None,\n    a_first=[]' in text.files["agent.py"]
+    assert 'z_last="", outputKey=None, a_first=[]' in text.files["agent.py"]
     assert '{"z_last": "", "outputKey": None, "a_first": []}' in text.files["agent.py"]
     assert '"e": rt.Input(default="")' in text.files["agent.py"]
 

@@ -189,9 +189,10 @@ def test_a_tool_beside_one_that_waits_is_not_taken_for_one():
         each("[1]", llm("a", tools=["tools.py:refund", "tools.py:find_order"]))
     )
     assert not codes(drawn, FILES)
-    assert compiled(
-        canvas(llm("a", tools=["tools.py:refund"])), FILES
-    ).target.startswith("agents")
+    assert (
+        compiled(canvas(llm("a", tools=["tools.py:refund"])), FILES).manifest.target
+        == "agents"
+    )
 
 
 @pytest.mark.parametrize(

@@ -241,7 +241,8 @@ def test_a_timeout_is_inherited_by_itself_and_emitted_only_if_given():
         id_="inner",
         modelConfig={"timeout": 20},
     )
-    code = compiled(canvas(seq(inner, llm("c")))).files["agent.py"]
+    files = compiled(canvas(seq(inner, llm("c")))).files
+    code = files["agent.py"] + files["roleplay_pair.py"]
     assert (code.count("timeout=20"), code.count("timeout=7")) == (3, 1)
     assert code.count("timeout") == 4
 
