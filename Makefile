@@ -9,7 +9,9 @@ example: $(UV)
 	$(RUN) canvasc build canvases
 	$(RUN) canvasc run generated/haiku "Winter" --mock
 
+# Hundreds of tests start canvasc, and where Python writes no bytecode each would compile it.
 test: $(UV)
+	$(RUN) python -m compileall -q compiler
 	$(RUN) pytest -n auto --maxprocesses 4
 
 lint: $(UV)
