@@ -53,6 +53,19 @@ ANYTHING = Scalar("any")
 TEXT = Scalar("string")
 NULL = Scalar("null")
 LIST = Collection("array", ANYTHING)
+# A file in the state describes bytes that are kept outside it.
+FILE = Record(
+    "File",
+    "",
+    {
+        "name": Property(TEXT, True, "", None),
+        "mimeType": Property(TEXT, True, "", None),
+        "size": Property(Scalar("integer"), True, "", None),
+        "sha256": Property(TEXT, True, "", None),
+    },
+    "ignore",
+)
+FILES = Collection("array", FILE)
 
 
 def options_of(schema: Schema) -> tuple[Scalar | Collection | Record, ...]:

@@ -76,12 +76,18 @@ class Returned(NamedTuple):
 RunBody = Callable[[InvocationContext, Start], Awaitable[Ending]]
 # canvasc's runtimes set this, so that they can show and store each step of a body too.
 body_runner: ContextVar[RunBody | None] = ContextVar("body_runner", default=None)
+# While a body runs, this is the context whose session has the user's uploads.
+outer_context: ContextVar[InvocationContext | None] = ContextVar("outer", default=None)
 
 
 async def run_body(ctx: InvocationContext, start: Start) -> Ending:
-    if run := body_runner.get():
-        return await run(ctx, start)
-    return await run_on_adk(ctx, start, ctx.plugin_manager.plugins)
+    token = outer_context.set(outer_context.get() or ctx)
+    try:
+        if run := body_runner.get():
+            return await run(ctx, start)
+        return await run_on_adk(ctx, start, ctx.plugin_manager.plugins)
+    finally:
+        outer_context.reset(token)
 
 
 async def run_on_adk(

@@ -1,0 +1,1 @@
+"""Files in the state, their bytes, and the text of documents."""
