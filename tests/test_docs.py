@@ -142,6 +142,8 @@ def test_the_page_on_testing(tmp_path, monkeypatch):
     running, saving = blocks("docs/testing.md", "sh")
     assert run_lines(running) == blocks("docs/testing.md", "text")[0]
     assert "4 passed" in run_lines(saving)
+    save("support_triage.test.json", blocks("docs/testing.md", "json")[1])
+    assert "2 passed" in run_lines(running)
 
 
 def test_the_page_on_importing(tmp_path, monkeypatch):

@@ -45,7 +45,7 @@ _Json = dict[str, Any]
     "test_file",
     metavar="FILE",
     type=options.FILE,
-    help="Add the run to FILE, a NAME.test.json, as a scenario.",
+    help="Add the run or the conversation to FILE, a NAME.test.json, as a scenario.",
 )
 @options.store
 @options.as_json
@@ -59,12 +59,12 @@ def runs(
     as_json: bool,
 ) -> None:
     """List the stored runs and conversations, or show or delete the one with this ID."""
-    if (delete or kind) and (format_ or test_file or not id_):
-        raise click.UsageError(
-            "--delete and --kind take an ID, and no --graph or --save-test."
-        )
+    if delete and (format_ or test_file or not id_):
+        raise click.UsageError("--delete takes an ID, and no --graph or --save-test.")
+    if kind and (format_ or not id_):
+        raise click.UsageError("--kind takes an ID, and no --graph.")
     if test_file and (as_json or format_ or not id_):
-        raise click.UsageError("--save-test takes a RUN_ID, and no --json or --graph.")
+        raise click.UsageError("--save-test takes an ID, and no --json or --graph.")
     if test_file and not test_file.name.endswith(TEST_SUFFIX):
         message = f"its name must end in {TEST_SUFFIX}"
         raise click.BadParameter(message, param_hint="--save-test")
@@ -74,8 +74,6 @@ def runs(
     try:
         if not id_:
             _show_all(opened, as_json)
-        elif test_file:
-            _save_test(opened, id_, test_file)
         elif format_:
             picture = stored_runs.picture_of_run(opened, opened.find(id_))
             sys.exit(write_picture(picture, format_, None))
@@ -83,6 +81,8 @@ def runs(
             kind = kind or conversations.kind_of(opened, id_, must_be_unique=delete)
             if delete:
                 _delete(opened, id_, kind, as_json)
+            elif test_file:
+                _save_test(opened, id_, kind, test_file)
             elif kind == "run":
                 _show_run(opened, id_, as_json)
             else:
@@ -190,11 +190,11 @@ def _show_run(store: Store, run_id: str, as_json: bool) -> None:
         _print_facts(question=question["prompt"])
 
 
-def _save_test(store: Store, run_id: str, file: Path) -> None:
+def _save_test(store: Store, id_: str, kind: Kind, file: Path) -> None:
     from ..testing.saving import save_scenario
 
-    name = save_scenario(store, run_id, file)
-    advice = "It has the run's own texts: read it before you commit it"
+    name = save_scenario(store, id_, kind, file)
+    advice = f"It has the {kind}'s own texts: read it before you commit it"
     show_status("Saved", f"`{name}` in {file}. {advice}")
 
 

@@ -1,8 +1,10 @@
 """The format of a `NAME.test.json`, which holds the scenarios of one canvas."""
 
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, StrictBool
+from pydantic.json_schema import models_json_schema
 
 from ..compiler.nodes.field_types import AnyCase, Count, JsonModel, Key, Refs
 
@@ -31,11 +33,13 @@ class Expectation(JsonModel):
     prompts: dict[Key, Any] = Field(default_factory=dict)
     # This is true for any failure, or text that the failure's message must contain.
     failure: StrictBool | str = False
-    waits_at: Refs = ()
+    # This is true for any question, or the nodes that ask.
+    waits_at: StrictBool | Refs = False
 
 
-class Scenario(JsonModel):
-    name: str = ""
+class Turn(JsonModel):
+    """One message, with what answers its calls and what it is expected to do."""
+
     description: str = ""
     message: str = ""
     inputs: dict[Key, Any] = Field(default_factory=dict)
@@ -44,10 +48,26 @@ class Scenario(JsonModel):
     # The replies are meant to call these tools, although their nodes lack them.
     unknown_tools: Refs = ()
     answers: dict[Key, Refs] = Field(default_factory=dict)
+    expect: Expectation | None = None
+
+    @property
+    def scripts(self) -> dict[str, Mapping[str, Sequence[Any]]]:
+        """Returns the fields whose entries a run uses up, by their names in the file."""
+        return {
+            "replies": self.replies,
+            "toolResults": self.tool_results,
+            "answers": self.answers,
+        }
+
+
+class Scenario(Turn):
+    """One turn, or with `turns` a conversation. Its own replies then serve all turns."""
+
+    name: str = ""
+    turns: tuple[Any, ...] = ()
     runtimes: tuple[Annotated[RuntimeName, AnyCase], ...] = ("bsp", "adk")
     mock: bool = False
     allow_unused: bool = False
-    expect: Expectation | None = None
 
 
 class ScenarioFile(JsonModel):
@@ -57,3 +77,20 @@ class ScenarioFile(JsonModel):
     canvas: str = ""
     description: str = ""
     scenarios: tuple[Any, ...]
+
+
+def json_schema() -> dict[str, Any]:
+    """Returns the JSON Schema of a scenario file, which editors use to complete it."""
+    models = (ScenarioFile, Scenario, Turn, PromptCheck)
+    _, schema = models_json_schema([(model, "validation") for model in models])
+    definitions = schema["$defs"]
+    # These are read one by one, so that a fault in one does not hide the others.
+    file = definitions.pop("ScenarioFile")
+    file["properties"]["scenarios"]["items"] = {"$ref": "#/$defs/Scenario"}
+    definitions["Scenario"]["properties"]["turns"]["items"] = {"$ref": "#/$defs/Turn"}
+    check = {"$ref": "#/$defs/PromptCheck"}
+    definitions["Expectation"]["properties"]["prompts"]["additionalProperties"] = {
+        "anyOf": [check, {"type": "array", "items": check}]
+    }
+    draft = "https://json-schema.org/draft/2020-12/schema"
+    return {"$schema": draft, **file, "$defs": definitions}

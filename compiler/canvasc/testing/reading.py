@@ -17,10 +17,21 @@ from ..compiler.diagnostics import (
     listed,
 )
 from ..run.mock.script import Scriptable, script_faults
-from .format import EFFECTS, Expectation, PromptCheck, Scenario, ScenarioFile
+from .format import EFFECTS, Expectation, PromptCheck, Scenario, ScenarioFile, Turn
 from .target import Target
 
 _WAITING_NODE = "`human` node or model with tools"
+
+
+class CaseTurn(NamedTuple):
+    """A turn that has been read, with its place in the file."""
+
+    path: JsonPath
+    turn: Turn
+    expect: Expectation
+    expect_path: JsonPath
+    # Each check comes with the id of its node and its own place in the file.
+    prompts: list[tuple[str, JsonPath, PromptCheck]]
 
 
 class Case(NamedTuple):
@@ -29,9 +40,13 @@ class Case(NamedTuple):
     name: str
     path: JsonPath
     scenario: Scenario
-    expect: Expectation
-    # Each check comes with the id of its node and its own place in the file.
-    prompts: list[tuple[str, JsonPath, PromptCheck]]
+    # A scenario without `turns` is its own only turn.
+    turns: list[CaseTurn]
+
+    @property
+    def shared(self) -> Turn:
+        """Holds the inputs, replies, results and answers that serve all turns."""
+        return self.scenario if self.scenario.turns else Turn.model_validate({})
 
 
 def read_cases(text: str, report: Report) -> tuple[str, list[Case]]:
@@ -57,10 +72,44 @@ def _cases_in(file: ScenarioFile, report: Report) -> list[Case]:
         if name in cases:
             message = f"two scenarios are called {code_span(name)}"
             report.append(_invalid(message, Location((*path, "name")), "rename one"))
-        expect = scenario.expect or Expectation.model_validate({})
-        prompts = list(_prompt_checks(expect, (*path, "expect", "prompts"), report))
-        cases[name] = Case(name, path, scenario, expect, prompts)
+        turns = list(_turns_in(scenario, path, report))
+        cases[name] = Case(name, path, scenario, turns)
     return list(cases.values())
+
+
+def _turns_in(scenario: Scenario, at: JsonPath, report: Report) -> Iterator[CaseTurn]:
+    if not scenario.turns:
+        yield _case_turn(scenario, at, scenario.expect, at, report)
+        return
+    if scenario.message:
+        message = "a scenario with `turns` has no message of its own"
+        location = Location((*at, "message"), on_name=True)
+        report.append(_invalid(message, location, "move it into the first turn"))
+    for index, entry in enumerate(scenario.turns):
+        path = (*at, "turns", index)
+        if not (turn := read_object(Turn, entry, path, report)):
+            continue
+        if scenario.expect is None or index < len(scenario.turns) - 1:
+            yield _case_turn(turn, path, turn.expect, path, report)
+            continue
+        if turn.expect is not None:
+            message = "the scenario's `expect` is for its last turn, which has its own"
+            location = Location((*at, "expect"), on_name=True)
+            report.append(_invalid(message, location, "merge the two"))
+        yield _case_turn(turn, path, scenario.expect, at, report)
+
+
+def _case_turn(
+    turn: Turn,
+    path: JsonPath,
+    given: Expectation | None,
+    holder: JsonPath,
+    report: Report,
+) -> CaseTurn:
+    """`holder` is the place of the turn or the scenario that has the expectation."""
+    expect, at = given or Expectation.model_validate({}), (*holder, "expect")
+    prompts = list(_prompt_checks(expect, (*at, "prompts"), report))
+    return CaseTurn(path, turn, expect, at, prompts)
 
 
 def _prompt_checks(
@@ -88,25 +137,28 @@ def faults_in(case: Case, target: Target) -> Iterator[Diagnostic]:
     """Reports what the scenario names and the canvas lacks, and results that are malformed."""
     models = list(target.model_nodes)
     if target.has_own_agents:
-        models += [*case.scenario.replies, *case.expect.prompts]
-    yield from _faults_in_script(case, target, models)
-    yield from _faults_in_expectation(case, target, models)
+        models += case.shared.replies
+        for turn in case.turns:
+            models += [*turn.turn.replies, *turn.expect.prompts]
+    yield from _faults_in_script(case.shared, case.path, target, models)
+    for turn in case.turns:
+        yield from _faults_in_script(turn.turn, turn.path, target, models)
+        yield from _faults_in_expectation(turn.expect, turn.expect_path, target, models)
 
 
 def _faults_in_script(
-    case: Case, target: Target, models: list[str]
+    turn: Turn, at: JsonPath, target: Target, models: list[str]
 ) -> Iterator[Diagnostic]:
-    scenario, at = case.scenario, case.path
     scriptable = Scriptable(models, target.steps)
-    yield from script_faults(scenario.replies, scriptable, (*at, "replies"))
-    for node in scenario.answers:
+    yield from script_faults(turn.replies, scriptable, (*at, "replies"))
+    for node in turn.answers:
         yield from _unknown(
             node, target.waiting_nodes, _WAITING_NODE, (*at, "answers", node)
         )
-    for key in scenario.inputs:
+    for key in turn.inputs:
         if not key.startswith(("user:", "app:")):
             yield from _unknown(key, target.keys, "key", (*at, "inputs", key))
-    for tool, results in scenario.tool_results.items():
+    for tool, results in turn.tool_results.items():
         for index, result in enumerate(results):
             if not _is_result(result):
                 hint = 'write {"returns": VALUE, "writes": {...}, "exits": true} or {"raises": TEXT}'
@@ -115,9 +167,8 @@ def _faults_in_script(
 
 
 def _faults_in_expectation(
-    case: Case, target: Target, models: list[str]
+    expect: Expectation, at: JsonPath, target: Target, models: list[str]
 ) -> Iterator[Diagnostic]:
-    expect, at = case.expect, (*case.path, "expect")
     for key, value in expect.state.items():
         # A misspelt key is always unset, so expecting that could never fail.
         if value is None:
@@ -126,10 +177,11 @@ def _faults_in_expectation(
             message = f"{code_span(key)} is dropped when the run ends"
             location = Location((*at, "state", key), on_name=True)
             yield _invalid(message, location, "check a prompt that shows it")
+    waiting = () if isinstance(expect.waits_at, bool) else expect.waits_at
     for field, nodes, known, kind in (
         ("path", expect.path or (), target.leaves, "node in a path"),
         ("notRun", expect.not_run, target.leaves_of, "node"),
-        ("waitsAt", expect.waits_at, target.waiting_nodes, _WAITING_NODE),
+        ("waitsAt", waiting, target.waiting_nodes, _WAITING_NODE),
     ):
         for index, node in enumerate(nodes):
             yield from _unknown(node, known, kind, (*at, field, index))

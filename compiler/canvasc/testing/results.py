@@ -39,9 +39,10 @@ class Results:
             self.failed += failures
             self.passed += len(verdicts) - failures
             # A scenario that fails on any runtime vouches for nothing that it ran.
-            for verdict in verdicts:
-                if verdict.trace and not failures:
-                    coverage.add(verdict.trace)
+            if not failures:
+                for verdict in verdicts:
+                    for trace in verdict.traces:
+                        coverage.add(trace)
             yield verdicts
 
     @property

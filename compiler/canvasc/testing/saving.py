@@ -1,20 +1,21 @@
-"""Saves a stored run as a scenario, which replays its replies, tool results and answers."""
+"""Saves a stored run or conversation as a scenario, which replays what answered it."""
 
 import os
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..bsp import Store
-from ..bsp.journal import Journal, Step, Summary
+from ..bsp.journal import WITHDRAWN, Step, Summary
 from ..bsp.replay import ATTEMPT, GIVEN_UP, PAUSED
 from ..compiler import json_layout
 from ..compiler.canvas import json_text
 from ..compiler.diagnostics import Report
 from ..errors import CanvascError
 from ..run.calls.recording import Entry
-from ..run.metadata import RunMetadata
+from ..run.metadata import RunMetadata, RunOptions
+from ..service.conversations import Kind
 from ..service.files import TEST_SUFFIX, CanvasFile, canvas_beside, replace_file
 from .format import RESULT_FIELDS
 
@@ -23,19 +24,27 @@ _Json = dict[str, Any]
 _Script = dict[str, dict[str, list[Any]]]
 
 
-def save_scenario(store: Store, run_id: str, file: Path) -> str:
-    """Adds the run to the file, which keeps all that it has. Returns the scenario's name."""
-    run = store.find(run_id)
-    metadata = RunMetadata.of(run)
-    if metadata.resets is None or not metadata.options:
-        hint = "run the workflow with `canvasc run`"
-        raise CanvascError(f"the replies of {run_id} were not recorded", hint)
-    with store.read(run) as journal:
-        if not (summary := journal.summary()):
-            raise CanvascError(f"{run_id} is {run.status}", "let it end, or resume it")
-        with journal.reading("its record"):
-            scenario = _scenario_of(metadata, journal, summary)
-    name, source = scenario["name"], Path(metadata.options.source)
+class _Recorded(NamedTuple):
+    """What the store has of one run."""
+
+    metadata: RunMetadata
+    options: RunOptions
+    start_state: _Json
+    script: _Script
+    summary: Summary
+    is_withdrawn: bool
+
+
+def save_scenario(store: Store, id_: str, kind: Kind, file: Path) -> str:
+    """Adds a scenario to the file, which keeps all that it has. Returns its name."""
+    conversation = store.get_conversation(id_) if kind == "conversation" else None
+    runs = [
+        _recorded(store, run) for run in (conversation.runs if conversation else [id_])
+    ]
+    name, source = f"{kind} {id_}", Path(runs[-1].options.source)
+    turns = [_turn_of(run, before) for run, before in zip(runs, [None, *runs])]
+    body = {"turns": turns} if conversation else turns[0]
+    scenario = {"name": name, **_settings_for(runs), **body}
     document = _read_file(file, source) if file.exists() else _new_file(file, source)
     for other in document["scenarios"]:
         if isinstance(other, dict) and other.get("name") == name:
@@ -43,7 +52,7 @@ def save_scenario(store: Store, run_id: str, file: Path) -> str:
             raise CanvascError(f"{file} has a scenario `{name}` already", hint)
     document["scenarios"].append(scenario)
     replace_file(file, json_layout.dumps(document))
-    return str(name)
+    return name
 
 
 def _new_file(file: Path, source: Path) -> _Json:
@@ -80,34 +89,66 @@ def _is_another_canvas(source: Path, canvas: Path) -> bool:
     return not is_package and source.resolve() != canvas.resolve()
 
 
-def _scenario_of(metadata: RunMetadata, journal: Journal, summary: Summary) -> _Json:
+def _recorded(store: Store, run_id: str) -> _Recorded:
+    run = store.find(run_id)
+    metadata = RunMetadata.of(run)
+    if metadata.resets is None or not metadata.options:
+        hint = "run the workflow with `canvasc run`"
+        raise CanvascError(f"the replies of {run_id} were not recorded", hint)
+    with store.read(run) as journal:
+        if not (summary := journal.summary()):
+            raise CanvascError(f"{run_id} is {run.status}", "let it end, or resume it")
+        with journal.reading("its record"):
+            state, script = journal.start()["state"], _script_in(journal.steps())
+    is_withdrawn = run.status == WITHDRAWN
+    return _Recorded(metadata, metadata.options, state, script, summary, is_withdrawn)
+
+
+def _script_in(steps: Sequence[Step]) -> _Script:
     script: _Script = defaultdict(lambda: defaultdict(list))
-    entries = sorted(_entries(journal.steps()), key=lambda entry: list(entry.place))
+    entries = sorted(_entries(steps), key=lambda entry: list(entry.place))
     for _, field, name, value in entries:
         script[field][name].append(
             _shortest(value) if field == "toolResults" else value
         )
-    cleared = {"user_input", *(metadata.resets or ())}
-    scenario = {
-        "name": f"run {journal.run_id}",
-        "message": metadata.message,
-        "inputs": _without(journal.start()["state"], cleared),
-        "replies": script["replies"],
-        "toolResults": script["toolResults"],
-        "answers": script["answers"],
-        "unknownTools": list(script["unknownTools"]),
-        "mock": metadata.needs_mock,
+    return script
+
+
+def _settings_for(runs: list[_Recorded]) -> _Json:
+    """Returns the fields that hold for a whole scenario."""
+    settings: _Json = {}
+    for run in runs:
+        if run.metadata.needs_mock:
+            settings["mock"] = True
+        if run.summary.error is not None and not run.is_withdrawn:
+            # What ran beside the failure, and how far it got, depends on the runtime.
+            settings["allowUnused"] = True
+            if run.options.runtime == "adk":
+                settings["runtimes"] = ["adk"]
+    return settings
+
+
+def _turn_of(run: _Recorded, before: _Recorded | None) -> _Json:
+    """Its inputs are the keys that it began with, and the turn `before` had not left so."""
+    left = before.summary.state if before else {}
+    unchanged = {key for key in left if left[key] == run.start_state.get(key)}
+    cleared = {"user_input", *(run.metadata.resets or ())}
+    turn = {
+        "message": run.metadata.message,
+        "inputs": _without(run.start_state, cleared | unchanged),
+        "replies": run.script["replies"],
+        "toolResults": run.script["toolResults"],
+        "answers": run.script["answers"],
+        "unknownTools": list(run.script["unknownTools"]),
+        "expect": _expectation_of(run),
     }
-    if summary.error is not None:
-        # What ran beside the failure, and how far it got, depends on the runtime.
-        scenario["allowUnused"] = True
-        if metadata.options and metadata.options.runtime == "adk":
-            scenario["runtimes"] = ["adk"]
-    scenario["expect"] = _expectation_of(summary, script)
-    return {field: value for field, value in scenario.items() if value}
+    return {field: value for field, value in turn.items() if value}
 
 
-def _expectation_of(summary: Summary, script: _Script) -> _Json:
+def _expectation_of(run: _Recorded) -> _Json:
+    summary, script = run.summary, run.script
+    if run.is_withdrawn:
+        return {"path": summary.path, "waitsAt": True}
     if summary.error is not None:
         return {"failure": _repeatable_part(summary.error, script)}
     if summary.questions:

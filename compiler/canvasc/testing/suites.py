@@ -35,7 +35,7 @@ from ..service.files import (
 from ..service.scratch import ScratchFolder
 from .assertions import Mismatch, as_path, mismatches
 from .reading import Case, faults_in, read_cases
-from .runner import ScenarioRun, run_scenario
+from .runner import run_scenario
 from .target import Target
 from .tracing import Trace
 
@@ -59,8 +59,8 @@ class Verdict(NamedTuple):
     faults: list[Fault]
     # The faults as text. It is empty if the scenario passed.
     report: str
-    # It is None if the workflow could not be loaded.
-    trace: Trace | None
+    # Each turn has one, unless the workflow could not be loaded.
+    traces: list[Trace]
 
 
 def scenario_files(paths: Sequence[Path]) -> list[Path]:
@@ -120,24 +120,22 @@ class Suite:
 
     def run(self, case: Case, runtime: str, allow_network: bool) -> Verdict:
         assert self.target
-        began, run = perf_counter(), None
+        began = perf_counter()
         try:
             network = nullcontext() if allow_network else offline_process()
             with network, warnings.catch_warnings():
                 warnings.filterwarnings("ignore", _ADK_WARNINGS)
                 folder = self._package_folder(self.target)
                 run = run_scenario(
-                    case.scenario, self.target, folder, runtime, not allow_network
+                    case, self.target, folder, runtime, not allow_network
                 )
-            found = mismatches(case, run, self.target)
+            found, taken = mismatches(case, run, self.target)
+            traces = [turn.trace for turn in run.turns]
         except CannotRun as failure:
-            found = [Mismatch((), failure.message)]
-        faults = [
-            Fault(self.line_of((*case.path, *mismatch.path)), mismatch)
-            for mismatch in found
-        ]
-        seconds, report = perf_counter() - began, self._report(faults, run)
-        return Verdict(case, runtime, seconds, faults, report, run and run.trace)
+            found, taken, traces = [Mismatch(case.path, failure.message)], None, []
+        faults = [Fault(self.line_of(mismatch.path), mismatch) for mismatch in found]
+        seconds, report = perf_counter() - began, self._report(faults, taken)
+        return Verdict(case, runtime, seconds, faults, report, traces)
 
     def line_of(self, path: JsonPath) -> int:
         start, _ = self._source.span_of(Location(path))
@@ -168,14 +166,14 @@ class Suite:
             write_package(target.package, self._scratch.path)
         return self._scratch.path / target.package.name
 
-    def _report(self, faults: list[Fault], run: ScenarioRun | None) -> str:
+    def _report(self, faults: list[Fault], taken: list[str] | None) -> str:
         lines = []
         for line, mismatch in faults:
             lines.append(printable(f"{self.path}:{line}: {mismatch.what}"))
             lines += _quoted("expected:", mismatch.expected)
             lines += _quoted("actual:", mismatch.actual)
-        if run and faults:
-            path = printable(as_path(run.result.path))
+        if taken is not None and faults:
+            path = printable(as_path(taken))
             lines.append(f"path taken: {path[:_MOST_COLUMNS]}")
         return "\n".join(lines)
 

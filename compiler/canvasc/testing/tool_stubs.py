@@ -15,13 +15,13 @@ from ..run.adk_compat import DeclaredTool, copy_with
 from ..run.calls.recording import lacks_arguments
 from ..run.mock.replies import ScriptedError, tool_calls_in
 from ..shim.llm.tools import unless_approved
-from .format import Scenario
+from .format import Turn
 
 
 class ToolStubs:
-    def __init__(self, scenario: Scenario) -> None:
-        self._results = scenario.tool_results
-        replies = chain.from_iterable(scenario.replies.values())
+    def __init__(self, turn: Turn) -> None:
+        self._results = turn.tool_results
+        replies = chain.from_iterable(turn.replies.values())
         # These are the names of the tools that the scenario's replies call.
         self._called = {call["tool"] for r in replies for call in tool_calls_in(r)}
         self.calls: Counter[str] = Counter()
