@@ -1,21 +1,24 @@
 """Here a canvas sends, stores, does and says exactly what hand-written ADK does."""
 
+import asyncio
 import re
 
 import pytest
-from google.adk.agents import LlmAgent, RunConfig
+from google.adk.agents import LlmAgent, ParallelAgent, RunConfig
 from google.adk.agents.context_cache_config import ContextCacheConfig
 from google.adk.agents.run_config import StreamingMode
 from google.adk.apps.app import EventsCompactionConfig
 from google.adk.models.lite_llm import LiteLlm
 from google.adk.models.llm_response import LlmResponse
 from google.adk.plugins import BasePlugin
+from google.adk.runners import InMemoryRunner
 from google.adk.tools import FunctionTool, load_artifacts, load_memory, preload_memory
 from google.adk.tools.agent_tool import AgentTool
 from google.genai.types import Content, Part
 
-from ..support.canvases import canvas, llm
+from ..support.canvases import canvas, llm, seq
 from ..support.model_server import Reply, calling
+from ..support.running import import_package
 from . import tools
 from .twins import NO, YES, Answer
 
@@ -364,3 +367,16 @@ def test_streaming(same, model):
         desk_canvas(model), desk_twin(model), script, turns, run_config=STREAMING
     )
     assert record.pieces[-3:] == ["It ", "is ", "paid."]
+
+
+def test_workflows_in_a_hand_written_parallel_agent_do_not_see_each_other(
+    build, models
+):
+    quick, slow = (
+        import_package(build(canvas(seq(llm(f"{x}1"), llm(f"{x}2"), id_=x)))).root_agent
+        for x in "ab"
+    )
+    models.script(b1=Reply("b1 1", delay=0.2))
+    runner = InMemoryRunner(ParallelAgent(name="both", sub_agents=[quick, slow]))
+    asyncio.run(runner.run_debug("Hi", quiet=True))
+    assert models.last("b2").shown == ["Hi", "b1 1"]

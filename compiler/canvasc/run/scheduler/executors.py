@@ -74,7 +74,9 @@ def callbacks_node(name: str, agent: BaseAgent, functions: Any, shim: Shim) -> N
     """Returns a node for the before or after callbacks of an agent that ADK does not run."""
     owners = (getattr(function, "__self__", None) for function in functions)
     if any(hasattr(owner, "canvasc_protocol") for owner in owners):
-        title = "the reading of the canvas's inputs"
+        # Several workflows may be parts of one hand-written tree.
+        whose = agent.name if agent.parent_agent else "the canvas"
+        title = f"the reading of {whose}'s inputs"
     else:
         title = f"a callback of {shim.drawn_name(agent)}"
     return Node(
