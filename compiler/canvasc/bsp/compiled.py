@@ -44,6 +44,10 @@ class RunFailed(Exception):
         super().__init__(message)
         self.result = result
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Lets the error cross to another process, as it does in a process pool."""
+        return type(self), (str(self), self.result)
+
 
 class CompiledGraph:
     """A graph that `Graph.compile` has checked, and that is ready to run."""

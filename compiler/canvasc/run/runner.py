@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
+from os import PathLike
 from typing import Any, Self
 
 from google.adk.agents import InvocationContext, RunConfig
@@ -49,7 +50,7 @@ class Runner:
         self,
         root_agent: BaseNode,
         *,
-        store: Store | None = _USUAL_STORE,
+        store: Store | str | PathLike[str] | None = _USUAL_STORE,
         run_config: RunConfig | None = None,
         artifact_service: BaseArtifactService | None = None,
         memory_service: BaseMemoryService | None = None,
@@ -58,7 +59,10 @@ class Runner:
         overrides: Overrides | None = None,
     ) -> None:
         self._root, self._overrides = root_agent, overrides
-        store = Store() if store is _USUAL_STORE else store
+        if store is _USUAL_STORE:
+            store = Store()
+        elif isinstance(store, str | PathLike):
+            store = Store(store)
         self._conversations = Conversations(root_agent, store, workflow)
         self._graph = graph_for(root_agent)
         self._owners = {node.name for node in self._graph.working_nodes if node.inner}

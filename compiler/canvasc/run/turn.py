@@ -171,4 +171,6 @@ def run_config_for(root: BaseNode) -> RunConfig:
 def as_content(message: str | Content) -> Content:
     if isinstance(message, str):
         return Content(role="user", parts=[Part(text=message)])
+    if not isinstance(message, Content):
+        raise TypeError(f"a message is a str or a Content, not {message!r}")
     return message

@@ -15,7 +15,6 @@ from .files import CanvasFile
 from .reporting import CompileError, Diagnostic
 
 if TYPE_CHECKING:
-    from ..compiler.emit.package import Package
     from ..importers import ImportNote
     from .loaded_workflow import LoadedWorkflow
 
@@ -93,7 +92,11 @@ def compile(
     if not package:
         raise CompileError.in_canvas(found, file.name)
     return CompiledPackage(
-        package.name, _target_of(package), package.files, package.data, _public(found)
+        package.name,
+        package.manifest.target,
+        package.files,
+        package.data,
+        _public(found),
     )
 
 
@@ -118,7 +121,7 @@ def build(
     built = builder.build(_path_of(canvas))
     return BuiltPackage(
         built.package.name,
-        _target_of(built.package),
+        built.package.manifest.target,
         built.folder,
         [change.path for change in built.changes],
         _public(built.warnings),
@@ -141,6 +144,8 @@ def load(
     """
     if mock and model:
         raise ValueError("a mock calls no model: give `mock` or `model`, not both")
+    if not isinstance(replies, str | os.PathLike | Mapping | None):
+        raise TypeError("`replies` is a path, or a dict of replies by node id")
     path = _path_of(source)
     # A missing file raises here, before ADK is imported, as it does in the other functions.
     path.stat()
@@ -190,6 +195,9 @@ def _file_of(canvas: Canvas, folder: StrPath | None) -> tuple[CanvasFile, bytes 
 
 
 def _path_of(path: StrPath) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        kind = type(path).__name__
+        raise TypeError(f"this takes a path and not a {kind}: save the canvas first")
     looks_like_json = isinstance(path, str) and path.lstrip().startswith("{")
     if looks_like_json and not os.path.exists(path):
         raise ValueError("a str is taken as a path, and this one looks like JSON text")
@@ -200,11 +208,6 @@ def _checked_target(target: str | None) -> str | None:
     if target not in (None, *get_args(Target)):
         raise ValueError(f"the target is 'agents' or 'workflow', not {target!r}")
     return target
-
-
-def _target_of(package: "Package") -> str:
-    """The compiler gives the reason for its choice too, after a colon."""
-    return package.manifest.target
 
 
 def _public(found: Iterable[LocatedDiagnostic]) -> list[Diagnostic]:
