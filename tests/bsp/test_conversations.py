@@ -19,7 +19,7 @@ from canvasc.run import AnswerRefused, Runner
 from canvasc.run.adk.runtime import AdkRuntime
 
 from ..cli.processes import FORKS
-from ..support.canvases import canvas, human, if_, llm, seq
+from ..support.canvases import canvas, hub, human, if_, llm, seq
 from ..support.model_server import Reply, calling
 from ..support.running import import_package
 
@@ -70,7 +70,7 @@ NOTE_TAKER = canvas(
             confirm=["pay"],
         ),
     ),
-    inputs={"topic": {"default": "none"}},
+    inputs={"topic": {"type": "string", "default": "none"}},
 )
 
 
@@ -92,6 +92,13 @@ class OnEveryRuntime:
         say("Elsewhere", conversation="d")
         assert say("Two", conversation="c").state["topic"] == "tea"
         assert models.last("first").shown == ["One", "first 1", "last 1", "Two"]
+
+    def test_a_wrong_input_is_refused_and_spoils_no_later_turn(self, say, models):
+        say("One", conversation="c", inputs={"topic": "tea"})
+        with pytest.raises(StoreError, match="`topic`.*give it with this message"):
+            say("Wrong", conversation="c", inputs={"topic": 7})
+        assert say("Two", conversation="c").state["topic"] == "tea"
+        assert "Wrong" not in models.last("first").shown
 
     def test_each_thing_has_its_scope(self, say):
         for message in (
@@ -431,3 +438,33 @@ def test_a_damaged_checkpoint_is_reported(store):
     with pytest.raises(StoreError, match="damaged.*checksum"):
         counter(store).invoke("Hi", conversation="c")
     assert store.delete_conversation("c") and store.runs() == []
+
+
+def test_a_new_conversation_keeps_the_memory_of_a_deleted_one_of_its_name(
+    build, models, tmp_path
+):
+    store = Store(tmp_path)
+    runner = Runner(import_package(build(NOTE_TAKER, FILES)).root_agent, store=store)
+    runner.invoke("remember the oak", conversation="c")
+    store.delete_conversation("c")
+    seen = runner.invoke("remember the elm", conversation="c").state["seen"]
+    assert sorted(seen["memory"]) == ["remember the elm", "remember the oak"]
+
+
+@pytest.mark.parametrize("target", ["agents", "workflow"])
+def test_what_a_renamed_node_has_said_stays_in_the_conversation(
+    build, models, tmp_path, target
+):
+    for message, label in (("One", "Helper"), ("Two", "Assistant")):
+        drawn = canvas(seq(llm("a"), llm("b", label=label), llm("c")), target=target)
+        root = import_package(build(drawn)).root_agent
+        Runner(root, store=tmp_path).invoke(message, conversation="c")
+    assert models.last("a").shown == ["One", "a 1", "Helper 1", "c 1", "Two"]
+
+
+def test_what_a_renamed_member_has_said_stays_in_its_hub(build, models, tmp_path):
+    for message, label in (("One", "Helper"), ("Two", "Assistant")):
+        drawn = canvas(seq(llm("a"), hub(llm("b", label=label))))
+        root = import_package(build(drawn)).root_agent
+        Runner(root, store=tmp_path).invoke(message, conversation="c")
+    assert models.last("a").shown == ["One", "a 1", "Two"]

@@ -73,6 +73,13 @@ def _delete_turn(database: sqlite3.Connection, turn: Turn) -> None:
         f" AND NOT EXISTS (SELECT 1 FROM turns WHERE {in_session} AND run > :run)",
         names,
     )
+    # The user keeps the memory of an ended session, under another id. A new conversation
+    # of the same name would otherwise replace it with its own.
+    database.execute(
+        f"UPDATE memories SET session = :ended WHERE {in_session}"
+        f" AND NOT EXISTS (SELECT 1 FROM turns WHERE {in_session})",
+        names | {"ended": turn.id},
+    )
     if turn.scope.is_private:
         # No user keeps this memory or these artifacts, so they go with the last turn.
         for table in _OF_USERS:

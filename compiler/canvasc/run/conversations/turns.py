@@ -31,6 +31,7 @@ from ...bsp.texts import Texts
 from ...bsp.turns import Checkpoint, Scope
 from ...compiler import manifest
 from ...shim.core.command_line import save_files
+from ...shim.core.events import text_of
 from ...shim.core.redaction import redact_error, redacted
 from ..answers import AnswerRefused
 from ..metadata import RunMetadata
@@ -96,6 +97,8 @@ class Turn:
         if not (store := self._owner.store):
             yield
             return
+        if metadata.message is None:
+            metadata = replace(metadata, message=text_of(self.start.events[-1].content))
         start = {
             "turn": self.id,
             "session_id": self.start.session_id,
@@ -238,6 +241,8 @@ class Conversations:
                 keys = turns.read_shared_keys(database, scope)
                 before = before._replace(state=_with_shared_keys(before.state, keys))
             start = next_turn(before, message, inputs)
+            if scope.conversation:
+                self._check_inputs(start.state)
             turn = Turn(self, scope, start, parent, len(before.events) if parent else 0)
             if recovery:
                 turn.notes[_RUNTIME] = recovery.runtime
@@ -301,6 +306,14 @@ class Conversations:
         if scope.conversation and not self.store:
             raise GraphError("a Runner with no store keeps no conversations")
         return scope
+
+    def _check_inputs(self, state: Mapping[str, Any]) -> None:
+        """An input stays set in later turns, so a wrong one would fail all of them."""
+        turn = turn_of(self._root)
+        declared = turn.inputs.items() if turn else ()
+        faults = filter(None, (spec.fault_in(state, key) for key, spec in declared))
+        if listed := "; ".join(faults):
+            raise ConversationRefused(f"{listed}: give it with this message")
 
     def _check_workflow(self, scope: Scope, what: str) -> None:
         if scope.workflow != self._workflow:

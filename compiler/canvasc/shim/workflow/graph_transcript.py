@@ -58,7 +58,7 @@ class GraphTranscript(Transcript):
     def __init__(self, ctx: InvocationContext) -> None:
         self._earlier: list[Event] = []
         self._turn: list[_Entry] = []
-        clock = LogicalClock()
+        clock, of_removed_nodes = LogicalClock(), list[_Entry]()
         for event in without_rewound(ctx.session.events):
             node = event.node_info.name if event.node_info.path else event.author
             if event.custom_metadata and "earlier" in notes_on(event):
@@ -66,6 +66,8 @@ class GraphTranscript(Transcript):
             elif event.author != "user" and node in positions():
                 self._add(_Entry(clock.tick(node), node, event))
             elif is_request(event):
+                self._turn += of_removed_nodes
+                of_removed_nodes = []
                 public = (
                     entry
                     for entry in self._sorted()
@@ -73,6 +75,13 @@ class GraphTranscript(Transcript):
                 )
                 self._earlier += [*(entry.event for entry in public), event]
                 self._turn = []
+            elif notes_on(event).keys() & {"in_run", "ends_run", "output"}:
+                # The canvas has been edited since this turn, and the node renamed or
+                # deleted. What it said takes the position of the event before it.
+                if self._turn:
+                    of_removed_nodes.append(self._turn[-1]._replace(event=event))
+                else:
+                    self._earlier.append(event)
         self._turn, self._concurrent = self._sorted(), list[_Entry]()
         agent = ctx.agent if isinstance(ctx.agent, BaseAgent) else None
         names = (outer.name for outer in lineage(agent))
