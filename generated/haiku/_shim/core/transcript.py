@@ -15,7 +15,7 @@ from google.adk.agents import BaseAgent, InvocationContext, LlmAgent, ParallelAg
 from google.adk.events import Event
 from google.genai.types import Part
 
-from .errors import node_id
+from .errors import node_id, node_ids
 from .events import is_request, notes_on
 from .features import Extensible
 from .state import State
@@ -59,7 +59,19 @@ class Transcript(Extensible):
 
     def events(self) -> list[Event]:
         """Returns all events in canvas order, those of earlier turns included."""
-        return without_rewound(self._ctx.session.events)
+        events = without_rewound(self._ctx.session.events)
+        for branch in self._branches_beside_root():
+            events = [e for e in events if f".{branch}." not in f".{e.branch}."]
+        return events
+
+    def _branches_beside_root(self) -> Iterator[str]:
+        """Yields the other branches of each hand-written ParallelAgent around this workflow."""
+        reader = self._ctx.agent
+        for inner in lineage(reader if isinstance(reader, BaseAgent) else None):
+            outer = inner.parent_agent
+            if isinstance(outer, ParallelAgent) and outer.name not in node_ids():
+                others = (agent for agent in outer.sub_agents if agent is not inner)
+                yield from (f"{outer.name}.{other.name}" for other in others)
 
     def before_in_turn(self) -> list[Event]:
         """Returns the events since the user's latest message."""
