@@ -24,6 +24,7 @@ _SHIM_NAMES = {
     "core.template": "Template",
     "core.turn": "Turn",
     "llm.api_keys": "KeyedGemini",
+    "llm.list_replies": "ListReply",
     "llm.litellm_key": "key_from no_key",
     "llm.mcp_servers": "McpServer McpTools in_package",
     "llm.model_agent": "as_node",

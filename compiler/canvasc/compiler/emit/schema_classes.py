@@ -31,7 +31,7 @@ class SchemaWriter:
 
     def new_classes(self, classes: tuple[SchemaClass, ...]) -> Iterator[str]:
         """Yields the classes that the module lacks. A node may run in several places."""
-        for name, record, attributes in classes:
+        for name, record, attributes, is_list in classes:
             if record in self._names:
                 continue
             self._names[record] = name
@@ -43,7 +43,7 @@ class SchemaWriter:
             yield statement(
                 "schema.py",
                 name=name,
-                base=self._imports("BaseModel"),
+                base=self._imports("ListReply" if is_list else "BaseModel"),
                 docstring=docstring(description) if description else "",
                 config=self._config(record, attributes),
                 fields=fields,

@@ -67,6 +67,8 @@ class SchemaClass(NamedTuple):
     record: Record
     # This has the attribute for each of the record's properties.
     attributes: dict[str, PythonName]
+    # It is true if the reply is a list, which is the record's one property.
+    is_list: bool = False
 
 
 class AgentTool(NamedTuple):

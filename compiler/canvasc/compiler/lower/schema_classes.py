@@ -3,18 +3,24 @@
 from collections.abc import Iterator
 
 from ..ir.module import PythonName, SchemaClass
-from ..ir.schemas import Collection, Either, Record, Schema
+from ..ir.schemas import Collection, Either, Property, Record, Schema
 from ..reserved import ATTRIBUTES, KEYWORDS
 from .names import Namer, Scope, identifier, snake_case
 
 
 def schema_classes(schema: Schema, owner: str, namer: Namer) -> tuple[SchemaClass, ...]:
+    """Returns the classes, each after those that it uses. A list is wrapped in one."""
+    list_wrapper = None
+    if isinstance(schema, Collection):
+        items = Property(schema, required=True, description="", default=None)
+        schema = list_wrapper = Record("", "", {"items": items}, "ignore")
     records = dict.fromkeys(_records(schema, set()))
     return tuple(
         SchemaClass(
             namer.class_name(record.title, f"{owner} output"),
             record,
             _attributes(record),
+            is_list=record is list_wrapper,
         )
         for record in records
     )

@@ -37,7 +37,7 @@ class LlmConfig(Config):
     instruction: Template = Field("", description="What the model is to do.")
     output_key: str = Field("", description="The key that gets the reply.")
     output_schema: dict[str, Any] | None = Field(
-        None, description="A JSON Schema, for a reply that is an object."
+        None, description="A JSON Schema, for a reply that is an object or a list."
     )
     tools: tuple[str, ...] = Field(
         (),

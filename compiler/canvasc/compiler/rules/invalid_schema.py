@@ -1,7 +1,7 @@
 """An `outputSchema` is not JSON Schema, or has a constraint that would not be enforced.
 
-A schema describes an object, and becomes pydantic classes. A keyword that those cannot
-enforce, such as `not` or `uniqueItems`, is an error and is never just dropped.
+A schema describes an object or a list, and becomes pydantic classes. A keyword that those
+cannot enforce, such as `not` or `uniqueItems`, is an error and is never just dropped.
 """
 
 from ..diagnostics import Code

@@ -166,7 +166,7 @@ class RepeatedParts:
 def parse_schema(
     raw: dict[str, Any], path: JsonPath, repeated: RepeatedParts, report: Report
 ) -> Schema:
-    """Returns the schema as a `Record`, or ANYTHING if it is too invalid for that."""
+    """Returns the schema as a `Record` or a list, or ANYTHING if it is too invalid."""
     reader, errors_before = _SchemaParser(raw, path, repeated, report), len(report)
     try:
         schema = reader.read(raw, path, "")
@@ -178,10 +178,12 @@ def parse_schema(
         return ANYTHING
     if isinstance(schema, Collection) and schema.type == "object":
         return Record("", raw.get("description", ""), {}, "allow")
-    if not isinstance(schema, Record) and len(report) == errors_before:
+    if isinstance(schema, Record | Collection):
+        return schema
+    if len(report) == errors_before:
         hint = 'wrap it: {"type": "object", "properties": {"value": ...}}'
-        reader.reject("an `outputSchema` must describe an object", path, hint)
-    return schema if isinstance(schema, Record) else ANYTHING
+        reader.reject("an `outputSchema` must describe an object or a list", path, hint)
+    return ANYTHING
 
 
 class _SchemaParser:

@@ -296,10 +296,10 @@ def _take_output_schema(agent: FieldReader, builder: CanvasBuilder) -> Json | No
     schema = dict(agent.take("output_schema", dict, {}))
     if not schema:
         return None
-    if str(schema.get("type", "object")).lower() != "object":
+    if str(schema.get("type", "object")).lower() not in ("object", "array"):
         agent.note_lost(
             "output_schema",
-            "its `output_schema`, as a canvas takes only an object's. Wrap it in one",
+            "its `output_schema`, as a canvas takes only an object's or a list's. Wrap it in one",
         )
         return None
     for part in schema.pop(LOST_PARTS, ()):

@@ -134,7 +134,10 @@ def _placeholder_reply(
     schema: Any = agent.output_schema
     if not schema:
         return placeholder({"type": "string"}, constraints, text)
-    if not isinstance(schema, dict):
+    if getattr(schema, "canvasc_is_list", False):
+        wrapper = schema.model_json_schema()
+        schema = wrapper["properties"]["items"] | {"$defs": wrapper.get("$defs", {})}
+    elif not isinstance(schema, dict):
         schema = TypeAdapter(schema).json_schema()
     return {"json": placeholder(schema, constraints, text)}
 

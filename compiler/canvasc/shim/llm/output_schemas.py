@@ -97,6 +97,9 @@ class _SchemaReview(Review):
         for check in self.checks:
             if fault := check(json.loads(text)):
                 raise _InvalidReply(fault, f"That reply cannot be used: {fault}.")
+        if getattr(self.schema, "canvasc_is_list", False):
+            # The object that the model was asked to put around the list goes no further.
+            text = json.dumps(structured_value(self.schema, text), ensure_ascii=False)
         if text == text_said(event):
             return parts
         return [*without_text(event), Part(text=text)]
