@@ -15,7 +15,7 @@ from google.adk.events import Event, EventActions
 from google.adk.tools import exit_loop
 from google.genai.types import Content, Part
 
-from canvasc.bsp import NodeFinished, NodeStarted, RunFailed, Store, Text
+from canvasc.bsp import GraphError, NodeFinished, NodeStarted, RunFailed, Store, Text
 from canvasc.run import Runner
 from canvasc.run.adk.runtime import AdkRuntime
 
@@ -212,3 +212,11 @@ def test_stream(models, mode, texts):
         "muse 1",
         "poet 1",
     )
+
+
+@pytest.mark.parametrize("mode", ["task", "single_turn"])
+def test_a_sub_agent_that_only_adks_runner_starts_is_refused(mode):
+    helper = LlmAgent(name="helper", model="gemini-3.5-flash", mode=mode)
+    desk = LlmAgent(name="desk", model="gemini-3.5-flash", sub_agents=[helper])
+    with pytest.raises(GraphError, match=f"helper, a sub-agent with the mode '{mode}'"):
+        Runner(SequentialAgent(name="main", sub_agents=[desk]), store=None)

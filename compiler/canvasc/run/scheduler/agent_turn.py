@@ -12,11 +12,11 @@ from google.adk.agents import BaseAgent, LlmAgent
 from google.adk.auth import AuthCredential
 from google.adk.events import Event
 
-from ...bsp.nodes import NOTHING, Lane, Node, Outcome, Waiting
+from ...bsp.nodes import NOTHING, GraphError, Lane, Node, Outcome, Waiting
 from ...bsp.progress import Text
 from ...bsp.replay import note_failure
 from ...bsp.state_copy import StateCopy, as_it_stands, changes
-from ...shim.core.agent_tree import Role
+from ...shim.core.agent_tree import Role, walk
 from ...shim.core.questions import OpenQuestion, lets_a_tool_run, open_questions
 from ...shim.core.state import clearing, without_temp
 from ...shim.llm.model_run import MAX_TOOL_ROUNDS
@@ -34,6 +34,7 @@ def adk_executor(
     agent: BaseAgent, shim: Shim, loop: Any
 ) -> Callable[[Lane], Awaitable[Outcome]]:
     """`loop` is the guarded loop around the agent, if there is one."""
+    _check_needs_no_adk_runner(agent)
     needs_history = Trait.STATE_ONLY not in traits_of(agent, shim)
 
     async def run(lane: Lane) -> Outcome:
@@ -56,6 +57,18 @@ def adk_executor(
         return outcome
 
     return run
+
+
+def _check_needs_no_adk_runner(agent: BaseAgent) -> None:
+    """Only ADK's Runner starts these sub-agents. Here their parent would go on without them."""
+    wrapped = getattr(agent, "node", None)
+    for inner in walk(wrapped if isinstance(wrapped, BaseAgent) else agent):
+        mode = getattr(inner, "mode", None)
+        if mode in ("task", "single_turn") and isinstance(inner.parent_agent, LlmAgent):
+            raise GraphError(
+                f"the scheduler cannot run {inner.name}, a sub-agent with the mode "
+                f"{mode!r}: use ADK's Runner (`--runtime adk`), or make it an AgentTool"
+            )
 
 
 class _Turn:
