@@ -21,6 +21,7 @@ from google.adk.agents import (
     SequentialAgent,
 )
 from google.adk.events import Event
+from google.adk.flows.llm_flows.agent_transfer import _get_transfer_targets
 from google.adk.tools.base_tool import BaseTool
 from google.adk.tools.function_tool import FunctionTool
 from google.adk.workflow import BaseNode, FunctionNode
@@ -148,6 +149,11 @@ async def _inside(context: ContextFactory, events: _Events) -> _Events:
 
 def declaration_of(tool: BaseTool) -> FunctionDeclaration | None:
     return tool._get_declaration()
+
+
+def transfer_targets_of(agent: BaseAgent) -> list[BaseAgent]:
+    """Returns the agents that ADK lets a hand-written agent hand off to."""
+    return _get_transfer_targets(agent)
 
 
 def keywords_given_to(model: object) -> dict[str, Any]:

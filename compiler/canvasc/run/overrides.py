@@ -53,6 +53,8 @@ class Overrides:
     package: LoadedPackage
     # Whether placeholders answer for the models that have no scripted reply.
     mock: bool = False
+    # Whether those placeholders call the nodes that are tools, and take handoffs.
+    delegates: bool = True
     script: Script | None = None
     # The model that takes the place of each node's own, as `--model` names it.
     model: str | None = None
@@ -82,6 +84,7 @@ class Overrides:
         return MockSession(
             script=self.script or {},
             uses_placeholders=self.mock,
+            delegates=self.delegates,
             constraints=self.package.mock_constraints(self.inputs) if self.mock else {},
             tool_outputs=manifest.tool_outputs if manifest else {},
             teams=self.package.teams,

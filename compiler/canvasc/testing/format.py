@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, StrictBool
+from pydantic import BeforeValidator, Field, StrictBool, TypeAdapter, ValidationError
 from pydantic.json_schema import models_json_schema
 
 from ..compiler.nodes.field_types import AnyCase, Count, JsonModel, Key, Refs
@@ -12,6 +12,14 @@ RuntimeName = Literal["bsp", "adk"]
 # A scripted result of a tool may have these fields beside `returns`.
 EFFECTS = frozenset(["writes", "exits", "final"])
 RESULT_FIELDS = EFFECTS | {"returns", "raises"}
+
+
+def _as_flag(value: Any) -> Any:
+    """Reads what pydantic takes for a boolean, such as "true", and leaves all else."""
+    try:
+        return TypeAdapter(bool).validate_python(value)
+    except ValidationError:
+        return value
 
 
 class PromptCheck(JsonModel):
@@ -66,7 +74,8 @@ class Scenario(Turn):
     name: str = ""
     turns: tuple[Any, ...] = ()
     runtimes: tuple[Annotated[RuntimeName, AnyCase], ...] = ("bsp", "adk")
-    mock: bool = False
+    # With "delegate", placeholders also call nodes and take handoffs, as under `--mock`.
+    mock: Annotated[Literal[False, True, "delegate"], BeforeValidator(_as_flag)] = False
     allow_unused: bool = False
 
 

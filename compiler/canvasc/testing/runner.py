@@ -68,7 +68,8 @@ def run_scenario(
             trace, stubs = Trace(target, package), ToolStubs(turn)
             overrides = Overrides(
                 package,
-                mock=case.scenario.mock,
+                mock=bool(case.scenario.mock),
+                delegates=case.scenario.mock == "delegate",
                 script=_script_of(turn, case.shared),
                 offline=is_offline,
                 forbids_real_models=True,

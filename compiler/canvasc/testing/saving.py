@@ -119,7 +119,7 @@ def _settings_for(runs: list[_Recorded]) -> _Json:
     settings: _Json = {}
     for run in runs:
         if run.metadata.needs_mock:
-            settings["mock"] = True
+            settings["mock"] = "delegate"
         if run.summary.error is not None and not run.is_withdrawn:
             # What ran beside the failure, and how far it got, depends on the runtime.
             settings["allowUnused"] = True

@@ -81,7 +81,7 @@ def _of_teams(analysis: Analysis) -> Iterator[tuple[str, list[Any]]]:
 
 
 def lower_tool_outputs(analysis: Analysis) -> dict[str, dict[str, Any]]:
-    """A mock calls no tool, so it is told what to write in their place, by node."""
+    """A mock calls no function, so it is told what to write in their place, by node."""
     promised = {
         node.id: node.config.outputs
         for node in analysis.fields

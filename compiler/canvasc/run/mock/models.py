@@ -20,6 +20,14 @@ from pydantic import TypeAdapter
 from ...bsp.journal import Step
 from ...compiler.providers import DEFAULT_MODEL
 from ..adk_compat import copy_with
+from .delegation import (
+    FINISH_TOOL,
+    HANDOFF_TOOL,
+    call_of,
+    handoff_targets,
+    just_called,
+    tools_to_call,
+)
 from .placeholders import MockConstraint, placeholder
 from .replies import ScriptedError, as_response
 from .script import Script, has_results
@@ -33,13 +41,15 @@ class MockSession:
     script: Script
     # Whether placeholders answer where the script does not.
     uses_placeholders: bool
+    # Whether placeholders also call the nodes that are tools, and take handoffs.
+    delegates: bool
     # What the canvas's conditions ask of each node's placeholders.
     constraints: Mapping[str, list[MockConstraint]]
     # The values of the state keys that each node's tools would write.
     tool_outputs: Mapping[str, Mapping[str, Any]]
     # The node that each part of a team belongs to.
     teams: Mapping[str, str]
-    # How many calls each node has made.
+    # How many replies each node has given, and how many chances it has had to hand off.
     calls: Counter[str] = field(default_factory=Counter)
 
     def answers_for(self, node: str) -> bool:
@@ -54,7 +64,10 @@ class MockSession:
         """Returns a copy of the agent that this session answers for."""
         # The mock keeps the model's name, because ADK's built-in tools check it.
         name = getattr(agent.model, "model", agent.model) or DEFAULT_MODEL
-        model = _MockModel(model=str(name), answer=partial(self._answer, agent, node))
+        # An agent is copied each time that it starts, so each visit calls its tools anew.
+        called_tools: set[str] = set()
+        answer = partial(self._answer, agent, node, called_tools)
+        model = _MockModel(model=str(name), answer=answer)
         if not self.writes_for(node):
             return copy_with(agent, model=model)
         write = partial(_write_state, self.tool_outputs[node])
@@ -93,26 +106,56 @@ class MockSession:
             return self.teams[node]
         return node
 
-    def _answer(self, agent: LlmAgent, node: str, request: LlmRequest) -> LlmResponse:
+    def _answer(
+        self, agent: LlmAgent, node: str, called_tools: set[str], request: LlmRequest
+    ) -> LlmResponse:
         key = self._script_key(node)
-        self.calls[key] += 1
-        number, replies = self.calls[key], self.script.get(key, [])
-        if number <= len(replies):
-            reply = replies[number - 1]
-        elif self.uses_placeholders:
-            constraints = self.constraints.get(node, [])
-            reply = _placeholder_reply(agent, number, constraints, request)
-        else:
-            raise ScriptedError(
-                f"the replies file has no reply {number} for {key!r}. "
-                "Add one, or add --mock"
-            )
+        # A node that is in the script delegates only where its replies say so.
+        may_delegate = (
+            self.uses_placeholders and self.delegates and key not in self.script
+        )
+        reply = None
+        if may_delegate and not _exits(request, self.calls[key] + 1):
+            reply = _tool_call(agent, called_tools, request)
+            reply = reply or self._handoff(agent, node, request)
+        if reply is None:
+            reply = self._next_reply(agent, node, request)
         response = as_response(reply)
         response.usage_metadata = GenerateContentResponseUsageMetadata(
             prompt_token_count=0, candidates_token_count=0, total_token_count=0
         )
-        response.custom_metadata = {_CALL_NUMBER: {key: number}}
+        counted = (name for name in (key, _chances_of(node)) if self.calls[name])
+        response.custom_metadata = {
+            _CALL_NUMBER: {name: self.calls[name] for name in counted}
+        }
         return response
+
+    def _handoff(self, agent: LlmAgent, node: str, request: LlmRequest) -> Any:
+        """Hands off at every other chance, to each sub-agent in turn.
+
+        In between the model answers itself, as a loop may be waiting for its own key.
+        """
+        if not (targets := handoff_targets(agent, request)):
+            return None
+        handoffs, answers_itself = divmod(self.calls[_chances_of(node)], 2)
+        self.calls[_chances_of(node)] += 1
+        if answers_itself:
+            return None
+        target = targets[handoffs % len(targets)]
+        return {"tool": HANDOFF_TOOL, "args": {"agent_name": target}}
+
+    def _next_reply(self, agent: LlmAgent, node: str, request: LlmRequest) -> Any:
+        key = self._script_key(node)
+        self.calls[key] += 1
+        number, replies = self.calls[key], self.script.get(key, [])
+        if number <= len(replies):
+            return replies[number - 1]
+        if self.uses_placeholders:
+            constraints = self.constraints.get(node, [])
+            return _placeholder_reply(agent, number, constraints, request)
+        raise ScriptedError(
+            f"the replies file has no reply {number} for {key!r}. Add one, or add --mock"
+        )
 
 
 class _MockModel(BaseLlm):
@@ -124,13 +167,30 @@ class _MockModel(BaseLlm):
         yield self.answer(llm_request)
 
 
+def _chances_of(node: str) -> str:
+    """Returns the name under which a session counts the node's chances to hand off."""
+    return f"handoffs\tof {node}"
+
+
+def _tool_call(agent: LlmAgent, called_tools: set[str], request: LlmRequest) -> Any:
+    """Returns a call of the first tool that this visit has not called, or None."""
+    # ADK starts an agent again after each of its tasks, and so does a resumed run.
+    called_tools |= just_called(request)
+    for tool in tools_to_call(agent, request):
+        if tool.name not in called_tools:
+            called_tools.add(tool.name)
+            return call_of(tool, f"Mock request from {agent.name}.")
+    return None
+
+
 def _placeholder_reply(
     agent: LlmAgent, number: int, constraints: list[MockConstraint], request: LlmRequest
 ) -> Any:
-    # It exits on every second call, so that the node has written its key by then.
-    if "exit_loop" in request.tools_dict and number % 2 == 0:
+    if _exits(request, number):
         return {"tool": "exit_loop"}
     text = f"Mock reply {number} from {agent.name}."
+    if getattr(agent, "mode", None) == "task" and FINISH_TOOL in request.tools_dict:
+        return call_of(request.tools_dict[FINISH_TOOL], text)
     schema: Any = agent.output_schema
     if not schema:
         return placeholder({"type": "string"}, constraints, text)
@@ -140,6 +200,11 @@ def _placeholder_reply(
     elif not isinstance(schema, dict):
         schema = TypeAdapter(schema).json_schema()
     return {"json": placeholder(schema, constraints, text)}
+
+
+def _exits(request: LlmRequest, number: int) -> bool:
+    """A node exits in place of every second reply, so that it has written its key by then."""
+    return "exit_loop" in request.tools_dict and number % 2 == 0
 
 
 def _write_state(

@@ -6,6 +6,7 @@ sub-agent may be any node, on either target.
 
 from collections.abc import Mapping, Sequence
 from contextlib import aclosing
+from itertools import takewhile
 from typing import Any, ClassVar
 
 from google.adk.agents import BaseAgent, Context, InvocationContext
@@ -22,8 +23,8 @@ from .branching import take_branch
 class HandoffTool(TransferToAgentTool):
     """This is the model's tool for a handoff. `targets` has each target's description.
 
-    `parent` is the one among them that it hands back to. With `max_handoffs`, its family
-    may hand off only so often in a turn.
+    They are its `children`, then any `parent` that it hands back to, then its siblings.
+    With `max_handoffs`, its family may hand off only so often in a turn.
     """
 
     def __init__(
@@ -31,6 +32,7 @@ class HandoffTool(TransferToAgentTool):
     ) -> None:
         super().__init__(agent_names=list(targets))
         self._targets = self.canvasc_identity = targets
+        self.children = list(takewhile(lambda name: name != parent, targets))
         self._max_handoffs = max_handoffs
         self._instruction = transfer_instruction(self.name, targets, parent)
 
