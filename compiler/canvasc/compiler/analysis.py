@@ -13,7 +13,7 @@ from functools import cached_property, partial
 from typing import NamedTuple
 
 from .canvas.model import Canvas, Edge, LocatedName, Node
-from .canvas.sizes import Sizes
+from .canvas.sizes import Sizes, TextOf
 from .cfg.branches import Branching, read_branching, read_loop_test
 from .cfg.builder import build_region_tree, too_tangled
 from .cfg.edge_conflicts import find_edge_conflicts
@@ -343,7 +343,8 @@ def analyse(
     regions, edge_conflicts, flow = [], {}, None
     if tree:
         regions = list(regions_in(tree.root))
-        report.extend(_check_size_of_copies(regions, topology))
+        text_of = partial(source.user_code.templates.text_of, folder=folder)
+        report.extend(_check_size_of_copies(regions, topology, text_of))
         edge_conflicts = find_edge_conflicts(tree, topology, branchings)
         if too_many := _check_key_count(canvas, regions, fields):
             report.append(too_many)
@@ -369,13 +370,15 @@ def analyse(
     )
 
 
-def _check_size_of_copies(regions: list[Region], topology: Topology) -> Report:
+def _check_size_of_copies(
+    regions: list[Region], topology: Topology, text_of: TextOf
+) -> Report:
     """Measures the text again if a node has several regions, as each copies it."""
     nodes = [region.node for region in regions if region.node and is_own_region(region)]
     if len(nodes) == len(set(nodes)):
         return []
     edges = [edge for node in nodes for edge in topology.outgoing(node)]
-    return Sizes().excess_with([*nodes, *edges])
+    return Sizes().excess_with([*nodes, *edges], text_of)
 
 
 def _check_key_count(

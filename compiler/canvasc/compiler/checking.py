@@ -8,6 +8,7 @@ that the caller passes in, so checking does no I/O of its own.
 import posixpath
 import re
 from collections.abc import Collection, Mapping
+from functools import partial
 from itertools import chain
 from pathlib import PurePath
 from typing import NamedTuple
@@ -119,7 +120,9 @@ class _Checker:
             report.extend(encoding_errors)
             if canvas := _parse(text, report):
                 labels = canvas.labels
-                report.extend(self._sizes.excess_with([*canvas.nodes, *canvas.edges]))
+                folder, parts = posixpath.dirname(path), canvas.nodes + canvas.edges
+                text_of = partial(self._user_code.templates.text_of, folder=folder)
+                report.extend(self._sizes.excess_with(parts, text_of))
                 self._user_code.data.add(
                     path, canvas.settings.files, self._include_stack, report
                 )
@@ -130,7 +133,9 @@ class _Checker:
                     report.extend(rule.check(analysis))
         report = [self._soften_if_tolerated(fault) for fault in report]
         shown_path = self._file.parent / path if is_subflow else self._file
-        self.diagnostics[path] = locate(report, text, str(shown_path), labels)
+        self.diagnostics[path] = locate(
+            report, text, str(shown_path), labels, self._file.parent
+        )
         self._count_errors(report)
         return analysis
 

@@ -26,6 +26,7 @@ MAX_EXPRESSION_TEXT = 1_000_000
 
 # This applies to one expression, placeholder or requirement.
 MAX_EXPRESSION_LENGTH = 10_000
+MAX_JINJA_TOKENS = 50_000
 MAX_TOOLS = 1_000
 MAX_SCHEMA_PARTS = 5_000
 # These are for all data files together. Each may have MAX_BYTES.

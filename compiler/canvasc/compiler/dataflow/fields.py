@@ -18,7 +18,7 @@ from ..diagnostics import Code, Diagnostic, JsonPath, Location, Report
 from ..ir.schemas import Schema
 from ..nodes.containers import MapConfig
 from ..nodes.control_flow import ConditionConfig
-from ..nodes.field_types import Language, Mark
+from ..nodes.field_types import Language, Mark, TemplateObject
 from ..nodes.llm import LlmConfig
 from ..nodes.spec import given_fields
 from ..nodes.teams import RoleplayConfig, WorkforceConfig
@@ -26,11 +26,12 @@ from ..syntax.conditions import Condition, parse_condition
 from ..syntax.output_schemas import RepeatedParts, parse_schema
 from ..syntax.reads import Read
 from ..syntax.refs import Ref, parse_ref
-from ..syntax.templates import Template, parse_template
+from ..syntax.templates import Template
 from ..syntax.tools import Tool, tools_of
 from ..user_code.modules import Module, UserCode, UserCodeError
 from ..user_code.symbols import check_symbol, may_return_end
 from ..user_code.tool_effects import Wait, effects_of
+from .template_fields import TemplateParser
 
 # A key with one of these prefixes outlives the session, and other workflows may write it.
 SHARED_PREFIXES = ("user:", "app:")
@@ -102,6 +103,7 @@ class _Parser(NamedTuple):
     # This is the canvas's folder, relative to that of the canvas that is being built.
     folder: str
     repeated: RepeatedParts
+    templates: TemplateParser
     report: Report
 
     def fill(self, node: Node, fields: NodeFields) -> None:
@@ -139,11 +141,13 @@ class _Parser(NamedTuple):
                 self._parse(item, node, (*steps, index), language, fields)
                 for index, item in enumerate(value)
             ]
-        if not isinstance(value, str):
+        if not isinstance(value, str | TemplateObject):
             return value
         path, name = node.field(*steps), ".".join(map(str, steps))
-        if language is Language.TEMPLATE:
-            template = parse_template(value, path, self.keys, self.report)
+        if isinstance(value, TemplateObject) and self.templates.is_data(value, path):
+            return self._parse({value.form: value.text}, node, steps, language, fields)
+        if language is Language.TEMPLATE or isinstance(value, TemplateObject):
+            template = self.templates.parse(value, path)
             fields.templates[name] = template
             fields.reads += template.reads
             return template
@@ -230,7 +234,8 @@ def parse_fields(
     found = {node: _with_writes(node, topology) for node in topology.nodes.values()}
     keys = {key.name for fields in found.values() for key in fields.all_writes}
     keys.update(canvas.inputs, ["user_input"])
-    parser = _Parser(keys, user_code, folder, RepeatedParts(), report)
+    templates = TemplateParser(keys, user_code.templates, folder, report)
+    parser = _Parser(keys, user_code, folder, RepeatedParts(), templates, report)
     for node, fields in found.items():
         if node.type != "unknown":
             parser.fill(node, fields)

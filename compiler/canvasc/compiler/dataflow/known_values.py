@@ -293,10 +293,10 @@ class KnownValues:
         match template.parts:
             case (str() as text,):
                 yield text
-            case (str() as before, Interpolation(read=read), str() as after) if (
+            case (str() as before, Interpolation(slot, _, read), str() as after) if (
                 read and self._depth < MAX_DEPTH
             ):
-                source = Variable(read.key, tuple(map(Constant, read.fields)))
+                source = Variable(read.key, tuple(map(Constant, slot.fields)))
                 self._depth += 1
                 known = self._of_variable(source, point)
                 self._depth -= 1

@@ -44,6 +44,7 @@ class Code(StrEnum):
     INVALID_SCHEMA = auto()
     INVALID_REF = auto()
     MISSING_FILES = auto()
+    INVALID_TEMPLATE = auto()
     INVALID_CONDITION = auto()
     UNKNOWN_CASE = auto()
     MISSING_CASE = auto()

@@ -14,6 +14,14 @@ from .codes import Code
 JsonPath = tuple[str | int, ...]
 
 
+class TextFile(NamedTuple):
+    """This is a file of text that a canvas names, such as a template's."""
+
+    # This is relative to the folder of the canvas that is being built.
+    path: str
+    text: str
+
+
 class Location(NamedTuple):
     """A location is a value in a JSON file, or a range of characters in it."""
 
@@ -23,6 +31,8 @@ class Location(NamedTuple):
     span: tuple[int, int] | None = None
     # If this is true, the field's name is marked in place of its value.
     on_name: bool = False
+    # The value at `path` names this file, and `span` is a range of the file's text.
+    file: TextFile | None = None
 
 
 class Label(NamedTuple):

@@ -5,6 +5,7 @@ Secrets are masked on the way, because messages end up in build logs.
 
 from collections.abc import Mapping
 from itertools import pairwise
+from pathlib import PurePath
 from typing import Any, NamedTuple
 
 from ...shim.core.secret_detection import find_form, secrets_in_setting
@@ -40,6 +41,7 @@ class Excerpt(NamedTuple):
     marked: str
     after: str
     label: str
+    file: str
 
 
 class LocatedDiagnostic(NamedTuple):
@@ -66,13 +68,13 @@ class LocatedDiagnostic(NamedTuple):
             "severity": self.severity,
             "message": self.message,
             "hint": self.hint,
-            "file": self.file,
             **self._position_as_json(),
             "alsoAt": [repeat._position_as_json() for repeat in self.repeats],
         }
 
     def _position_as_json(self) -> dict[str, Any]:
         return {
+            "file": self.file,
             "line": self.main.line,
             "column": self.main.column,
             "nodeId": self.node_id,
@@ -82,15 +84,21 @@ class LocatedDiagnostic(NamedTuple):
 
 
 def locate(
-    report: Report, text: str, file: str, labels: Mapping[str, str] | None = None
+    report: Report,
+    text: str,
+    file: str,
+    labels: Mapping[str, str] | None = None,
+    folder: PurePath | None = None,
 ) -> list[LocatedDiagnostic]:
     """Returns the report's diagnostics in file order. `labels` maps node ids to labels.
 
     A shared node is checked once for each use, but each of its problems is returned once.
+    The paths of other files are shown from `folder`, which by default is this file's.
     """
     if not report:
         return []
-    locator = _Locator(Source(text), file, labels or {})
+    folder = folder or PurePath(file).parent
+    locator = _Locator(Source(text), file, labels or {}, folder, {})
     unique = {(d.code, d.location, d.message): d for d in reversed(report)}
     located, marks_left = [], _MAX_REPEATS
     for diagnostic in reversed(unique.values()):
@@ -102,23 +110,27 @@ def locate(
             )
             diagnostic = diagnostic._replace(repeats=shown, hint=hint)
         located.append(locator.located(diagnostic))
-    return sorted(located, key=lambda d: (d.main.line, d.main.column, d.code))
+    return sorted(
+        located,
+        key=lambda d: (d.file != file, d.file, d.main.line, d.main.column, d.code),
+    )
 
 
 class _Locator(NamedTuple):
     source: Source
     file: str
     labels: Mapping[str, str]
+    folder: PurePath
+    # This has the text files that diagnostics have pointed into, by their paths.
+    others: dict[str, Source]
 
     def located(self, diagnostic: Diagnostic) -> LocatedDiagnostic:
-        source = self.source
         first = LocatedDiagnostic(
             code=diagnostic.code.value,
             severity=diagnostic.severity,
             message=masked(diagnostic.message),
             hint=masked(diagnostic.hint),
-            file=self.file,
-            related=tuple(_excerpt(label, source) for label in diagnostic.related),
+            related=tuple(map(self._excerpt, diagnostic.related)),
             **self._position(diagnostic.location, diagnostic),
         )
         repeats = (
@@ -140,16 +152,26 @@ class _Locator(NamedTuple):
         node_label = None
         if label and label != node_id:
             node_label = one_line(masked(label[:400]))
+        main = self._excerpt(Label(location, diagnostic.label))
         return {
+            "file": main.file,
             "node_id": node_id,
             "node_label": node_label,
             "edge_id": edge_id,
-            "main": _excerpt(Label(location, diagnostic.label), source),
+            "main": main,
             "path": location.path or (),
         }
 
+    def _excerpt(self, label: Label) -> Excerpt:
+        other, span = label.location.file, label.location.span
+        if not other:
+            return _excerpt(label, self.source, self.file)
+        source = self.others.setdefault(other.path, Source(other.text))
+        in_text = Label(Location(None, span), label.text)
+        return _excerpt(in_text, source, str(self.folder / other.path))
 
-def _excerpt(label: Label, source: Source) -> Excerpt:
+
+def _excerpt(label: Label, source: Source, file: str) -> Excerpt:
     start, end = source.span_of(label.location)
     line, (line_start, line_end) = source.line_at(start)
     end = max(start, min(end, line_end, start + _MARKED))
@@ -169,6 +191,7 @@ def _excerpt(label: Label, source: Source) -> Excerpt:
         marked=marked,
         after=after + ("..." if last < line_end else ""),
         label=label.text,
+        file=file,
     )
 
 

@@ -16,9 +16,12 @@ def render(
     """Returns the diagnostic's lines. `paint` may add colours to them."""
     main, severity = diagnostic.main, diagnostic.severity
     primary = [main, *(repeat.main for repeat in diagnostic.repeats)]
-    excerpts = sorted([*primary, *diagnostic.related], key=lambda e: (e.line, e.column))
+    excerpts = sorted(
+        [*primary, *diagnostic.related],
+        key=lambda e: (e.file != main.file, e.file, e.line, e.column),
+    )
     faulty = set(primary)
-    margin = " " * len(str(excerpts[-1].line))
+    margin = " " * len(str(max(excerpt.line for excerpt in excerpts)))
     bar = paint(f"{margin} |", "frame")
     lines = [
         paint(f"{severity}[{diagnostic.code}]", severity)
@@ -27,11 +30,16 @@ def render(
         + f"{printable(diagnostic.file)}:{main.line}:{main.column}",
         bar,
     ]
-    previous = excerpts[0].line
-    for (number, text), on_line in groupby(excerpts, _numbered_text):
-        if number > previous + 1:
+    previous = excerpts[0]
+    for (_, number, text), group in groupby(excerpts, _source_line):
+        on_line = list(group)
+        first = on_line[0]
+        if first.file != previous.file:
+            place = f"{printable(first.file)}:{number}:{first.column}"
+            lines += [bar, paint(f"{margin}::: ", "frame") + place, bar]
+        elif number > previous.line + 1:
             lines.append(paint("...", "frame"))
-        previous = number
+        previous = first
         lines.append(paint(f"{number:>{len(margin)}} |", "frame") + f" {text}".rstrip())
         for excerpt in on_line:
             mark, role = ("^", severity) if excerpt in faulty else ("-", "frame")
@@ -61,8 +69,9 @@ def _printable_character(character: str) -> str:
     return ascii(character)[1:-1]
 
 
-def _numbered_text(excerpt: Excerpt) -> tuple[int, str]:
-    return excerpt.line, printable(excerpt.before + excerpt.marked + excerpt.after)
+def _source_line(excerpt: Excerpt) -> tuple[str, int, str]:
+    text = printable(excerpt.before + excerpt.marked + excerpt.after)
+    return excerpt.file, excerpt.line, text
 
 
 def _notes(diagnostic: LocatedDiagnostic) -> Iterator[tuple[str, str]]:

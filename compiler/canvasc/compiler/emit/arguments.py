@@ -31,9 +31,15 @@ def text(keyword: str, value: str) -> str:
 
 def template(prompt: Prompt, use: Imports) -> str:
     """Returns the expression that makes a prompt into the shim's Template."""
-    room = WIDTH - len("    instruction=rt.Template(),")
+    name = use("JinjaTemplate" if prompt.is_jinja else "Template")
+    room = WIDTH - len(f"    instruction={name}(),")
     literal = prompt.constant or prose(prompt.text, room)
-    return use("Template") + (literal if literal[0] == "(" else f"({literal})")
+    settings = given(indexed=prompt.indexed, optional=prompt.optional)
+    if prompt.then:
+        settings.append(f"then={template(prompt.then, use)}")
+    if settings:
+        return f"{name}({', '.join([literal, *settings])})"
+    return name + (literal if literal[0] == "(" else f"({literal})")
 
 
 def argument(keyword: str, value: Any, use: Imports) -> str:

@@ -17,6 +17,7 @@ _SHIM_NAMES = {
     "agents.loop": "GuardedLoopAgent",
     "agents.root": "as_root",
     "core.inputs": "Input",
+    "core.jinja_template": "JinjaTemplate",
     "core.loose": (
         "among as_case as_number compare declares is_in no_case_for not_none same_text"
     ),

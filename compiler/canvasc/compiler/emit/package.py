@@ -15,6 +15,7 @@ from .modules import canvas_modules
 # The shim uses private parts of ADK, so a package stays with the version that is tested.
 _ADK = "google-adk>=2.17.1,<2.18"
 _ADK_WITH_MCP = "google-adk[mcp]>=2.17.1,<2.18"
+_JINJA = "jinja2>=3.1.6,<4"
 _LITELLM = "litellm>=1.84,<1.106.3"
 # The manifest has a line for each line of so many bytes of data, shared among the files.
 _DATA_BY_LINE = 256 * 1024
@@ -76,6 +77,8 @@ def _requirements(
     yield _ADK_WITH_MCP if "McpServer" in names_used else _ADK
     if "LiteLlm" in names_used:
         yield _LITELLM
+    if "JinjaTemplate" in names_used:
+        yield _JINJA
     for agent in agents:
         if isinstance(agent, ir.Call):
             yield from agent.requirements

@@ -38,6 +38,13 @@ class Prompt:
     suits_adk: bool = False
     # A team's module holds the text in a constant of this name.
     constant: PythonName | None = None
+    # A plain template has an index after these keys, as in `{rows[0]}`.
+    indexed: tuple[str, ...] = ()
+    is_jinja: bool = False
+    # In Jinja, the keys and fields of these names are empty where they are not set.
+    optional: tuple[str, ...] = ()
+    # This is rendered after the text.
+    then: Prompt | None = None
 
 
 class Endpoint(NamedTuple):

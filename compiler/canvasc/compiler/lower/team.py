@@ -6,6 +6,7 @@ models are not drawn. They are its parts, and have ids such as `team/planner`.
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from string import Template as Fields
 from typing import Any, Literal
 
@@ -74,14 +75,14 @@ class Team:
         schema: Record | None = None,
         **settings: Any,
     ) -> ir.Llm:
-        wording = self._text_of(prompt.field, prompt.wording)
+        wording = self._prompt_in(prompt.field, prompt.wording)
         facts = Fields(prompt.facts).substitute(self.facts)
         classes = schema_classes(schema, names.agent, self._namer) if schema else ()
         return ir.Llm(
             names,
             self.model.endpoint,
             self.model.sampling,
-            self.prompt(f"{names.variable.upper()}_PROMPT", f"{wording}\n\n{facts}"),
+            self._instruction(names.variable.upper(), wording, f"\n\n{facts}"),
             schema=classes,
             output_key=output_key,
             timeout=self.model.timeout,
@@ -89,7 +90,7 @@ class Team:
         )
 
     def begin(self) -> list[Port]:
-        task = ir.Prompt(self._text_of("task", "{user_input}"))
+        task = self._prompt_in("task", "{user_input}")
         names = self.undrawn(
             "task", "The prompts quote the task, so it is put in a key first."
         )
@@ -137,9 +138,17 @@ class Team:
             team=module,
         )
 
-    def _text_of(self, field: str, default: str) -> str:
+    def _prompt_in(self, field: str, default: str) -> ir.Prompt:
         own = self._fields.templates.get(field)
-        return lower_prompt(own, self._values_of).text if own else default
+        return lower_prompt(own, self._values_of) if own else ir.Prompt(default)
+
+    def _instruction(self, role: str, wording: ir.Prompt, facts: str) -> ir.Prompt:
+        """Puts the facts after the wording, and in the same text if they have one syntax."""
+        if not (wording.is_jinja or wording.indexed):
+            return self.prompt(f"{role}_PROMPT", wording.text + facts)
+        constant = self.prompt(f"{role}_PROMPT", wording.text).constant
+        then = self.prompt(f"{role}_FACTS", facts)
+        return replace(wording, constant=constant, then=then)
 
 
 def part_id(team: Node, role: str) -> str:

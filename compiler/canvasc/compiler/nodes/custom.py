@@ -14,9 +14,9 @@ from .field_types import (
     Key,
     KeysRead,
     KeysWritten,
-    Language,
     Mark,
     PythonRef,
+    TemplateData,
 )
 from .spec import NodeSpec
 
@@ -27,9 +27,7 @@ class CustomConfig(Config):
     function: Annotated[str, PythonRef("function")] = Field(
         "", description="A `file.py:function` of the state."
     )
-    assignments: (
-        Annotated[dict[Key, Annotated[Any, Language.TEMPLATE]], Mark.WRITES] | None
-    ) = Field(
+    assignments: Annotated[dict[Key, TemplateData], Mark.WRITES] | None = Field(
         None, alias="set", description="Or keys and their values, with no Python."
     )
     agent_class: Annotated[str, PythonRef("class")] = Field(

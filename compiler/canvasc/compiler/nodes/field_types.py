@@ -24,6 +24,8 @@ from pydantic import (
 from pydantic.alias_generators import to_camel
 from pydantic_core import CoreSchema, PydanticCustomError
 
+JINJA_SUFFIXES = (".j2", ".jinja")
+
 
 class JsonModel(BaseModel):
     """A part is one JSON object of the format."""
@@ -73,6 +75,12 @@ class TemplateObject:
     text: str
     # It is true inside JSON data, where the same object may also be meant as data.
     is_in_data: bool = False
+
+    @property
+    def is_jinja(self) -> bool:
+        return self.form == "jinja" or self.text.strip().lower().endswith(
+            JINJA_SUFFIXES
+        )
 
 
 def _template_object(value: Any, is_in_data: bool) -> TemplateObject | None:

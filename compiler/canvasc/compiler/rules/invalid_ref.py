@@ -1,4 +1,4 @@
-"""A reference does not name usable Python code, or a subflow's file is missing.
+"""A reference does not name usable Python code, or the file of a subflow or a template cannot be read.
 
 `steps.py:clean` names a file, by its path from the canvas. The file is read, never run,
 to check that it defines `clean` with the signature that a step, a router, a tool or a

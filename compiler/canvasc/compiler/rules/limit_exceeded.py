@@ -4,9 +4,10 @@
 | --- | --- |
 | Any JSON file, or a line of a batch | 20 MB, 1,000,000 values and 64 levels |
 | A canvas, a scenario file or a replies file | 1,000 errors and 1,000 different unknown fields. A list or an object that a field holds has 50,000 entries, unless it is an input's `default` or an expected `output` |
-| A canvas with its subflows | 20 MB, 10,000 nodes, and in all configs 1,000,000 values, 200,000 placeholders and other braces, and 1,000,000 characters of expressions and `pattern`s |
+| A canvas with its subflows | 20 MB, 10,000 nodes, and in all configs 1,000,000 values, 200,000 placeholders and other braces, and 1,000,000 characters of expressions, Jinja and `pattern`s. A template's file counts once for each use |
 | One canvas | 50,000 edges, 30,000 inputs and writes of keys, and 64 levels of containers, branches, cycles or subflows |
 | One expression, placeholder or requirement | 10,000 characters. An expression has 32 levels |
+| One Jinja template | 50,000 tokens, of which `{{ name }}` has five |
 | A canvas's data `files` | 20 MB each, and 100 MB and 10,000 files in all |
 | One model | 1,000 `tools`, and as many in `confirm` |
 | One schema | 5,000 parts and 32 levels once its `$ref`s are filled in. In all of a canvas's schemas, `$ref`s repeat 100,000 keywords and `enum` values |

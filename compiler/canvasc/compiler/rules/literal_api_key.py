@@ -52,6 +52,21 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
             yield _error(
                 "this looks like an API key", Location(None, key.span()), _HINT
             )
+    yield from _keys_in_template_files(analysis)
+
+
+def _keys_in_template_files(analysis: Analysis) -> Iterator[Diagnostic]:
+    """A file's text is compiled into the package, so it must not hold a key either."""
+    locations = {
+        template.location.file: template.location
+        for fields in analysis.fields.values()
+        for template in fields.templates.values()
+        if template.location.file
+    }
+    for file, location in locations.items():
+        for key in find_api_keys(file.text):
+            where = location._replace(span=key.span())
+            yield _error("this looks like an API key", where, _HINT)
 
 
 def _possible_secrets(analysis: Analysis) -> Iterator[tuple[JsonPath, str, str]]:

@@ -10,7 +10,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from ...shim.core.placeholders import Braced, Placeholder, as_placeholder, find_braced
-from ..diagnostics import Code, Diagnostic, JsonPath, Location, Report, code_span
+from ..diagnostics import Code, Diagnostic, Location, Report, code_span
 from ..limits import MAX_EXPRESSION_LENGTH
 from .reads import Read
 
@@ -26,29 +26,42 @@ class Interpolation(NamedTuple):
 
 
 class Template(NamedTuple):
-    """A template is a sequence of literal texts and interpolations."""
+    """A plain template is a sequence of literal texts and interpolations."""
 
-    # Literal text keeps its escapes.
+    # Literal text keeps its escapes. A Jinja template has no parts.
     parts: tuple[str | Interpolation, ...]
+    # This is the template as it is written, in the canvas or in a file.
+    text: str = ""
+    location: Location = Location(None)
+    # The text has an index after these keys, as in `{rows[0]}`.
+    indexed: tuple[str, ...] = ()
+    is_jinja: bool = False
+    jinja_reads: tuple[Read, ...] = ()
 
     @property
     def reads(self) -> list[Read]:
+        if self.is_jinja:
+            return list(self.jinja_reads)
         return [p.read for p in self.parts if isinstance(p, Interpolation) and p.read]
 
 
 def parse_template(
-    text: str, path: JsonPath, keys: Container[str], report: Report
+    text: str, whole: Location, keys: Container[str], report: Report
 ) -> Template:
     """Parses a template. `keys` are all the keys that the canvas is known to have.
 
-    With spaces, `{ key }` is a placeholder only for a known key, as code has such braces
-    too.
+    `{ key }` with spaces and `{key[0]}` are placeholders only for a known key, as code has
+    such braces too.
     """
     parts: list[str | Interpolation] = []
-    done = 0
+    done, indexed = 0, set()
     for braced, inside, placeholder in _scan(text):
+        if not placeholder and "[" in inside:
+            placeholder = as_placeholder(inside[: MAX_EXPRESSION_LENGTH + 1], keys)
+        if placeholder and placeholder.has_index:
+            indexed.add(placeholder.key)
         is_spaced = inside != braced.inside
-        location = Location(path, (braced.start, braced.end))
+        location = whole._replace(span=(braced.start, braced.end))
         if placeholder and len(inside) > MAX_EXPRESSION_LENGTH:
             message = (
                 f"a placeholder is longer than {MAX_EXPRESSION_LENGTH:,} characters"
@@ -73,7 +86,7 @@ def parse_template(
             # The shim leaves spaced braces alone, so it would keep the backslash.
             parts.append(text[done : braced.start - 1])
             done = braced.start
-    return Template((*parts, text[done:]))
+    return Template((*parts, text[done:]), text, whole, tuple(sorted(indexed)))
 
 
 def literal(text: str) -> str:
@@ -97,7 +110,8 @@ def _scan(text: str) -> tuple[tuple[Braced, str, Placeholder | None], ...]:
 
 
 def _read(placeholder: Placeholder, location: Location) -> Read:
-    key, fields, optional = placeholder.key, placeholder.fields, placeholder.optional
+    key, optional = placeholder.key, placeholder.optional
+    fields = tuple(f if isinstance(f, str) else None for f in placeholder.fields)
     return Read(key, location, fields, optional, f"{{{placeholder.name}?}}")
 
 

@@ -28,6 +28,7 @@ from .data_files import (
     lay_out,
 )
 from .file_patterns import ListFolder
+from .template_files import TemplateFiles
 
 _CODING = re.compile(r"\A((?:[ \t]*(?:#.*)?\n)??[ \t]*#.*?coding[:=][ \t]*)[-\w.]+")
 
@@ -48,6 +49,7 @@ class UserCode:
         self, read_file: ReadFile, list_folder: ListFolder = lambda path: ()
     ) -> None:
         self._read_file, self.data = read_file, DataFiles(read_file, list_folder)
+        self.templates = TemplateFiles(read_file, list_folder)
         self._modules: dict[str, Module | None] = {}
         # Errors are remembered, so that a bad file is not parsed again for each node.
         self._errors: dict[str, tuple[str, ...]] = {}

@@ -139,10 +139,11 @@ def _of_model(agent: LlmAgent) -> ActivityInputs:
     if not options or any(callbacks) or not all(map(_cannot_see_session, agent.tools)):
         return ActivityInputs()
     templates = (agent.instruction, agent.global_instruction, options.message or "")
-    texts: list[Any] = [getattr(item, "text", item) for item in templates]
-    if not all(isinstance(text, str) for text in texts):
-        return ActivityInputs()
-    keys = {key for text in texts for key in _PLACEHOLDER.findall(text)}
+    keys: set[str] = set()
+    for template in templates:
+        if (keys_read := _keys_read_by(template)) is None:
+            return ActivityInputs()
+        keys |= keys_read
     if "artifact" in keys:
         return ActivityInputs()
     if exit_loop in agent.tools and agent.output_key:
@@ -150,6 +151,15 @@ def _of_model(agent: LlmAgent) -> ActivityInputs:
     if options.message or options.context == "request":
         return ActivityInputs(frozenset(keys), context="request")
     return ActivityInputs(frozenset(keys), context=options.context)
+
+
+def _keys_read_by(template: Any) -> set[str] | None:
+    """Returns None for an instruction that is a function, which may read anything."""
+    if hasattr(template, "keys"):
+        return set(template.keys)
+    # ADK fills in a plain string. A Template of an older package has only its text.
+    text = getattr(template, "text", template)
+    return set(_PLACEHOLDER.findall(text)) if isinstance(text, str) else None
 
 
 def _cannot_see_session(tool: Any) -> bool:

@@ -1,7 +1,7 @@
 """The syntax of templates. The compiler checks templates with this same parser."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 
 PREFIXES = ("user:", "app:", "temp:")
@@ -13,20 +13,26 @@ VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
 _BRACED = re.compile(
     r"\$\{+|(?P<escape>\\)?(?P<braced>\{\{(?P<double>[^{}]*)\}\}|\{(?P<single>[^{}]*)\})"
 )
+_INDEX = re.compile(r"\[(-?[0-9]{1,9})\]")
 
 
 @dataclass(frozen=True)
 class Placeholder:
-    """A reference in a template, such as `{key.field}`, `{key?}` or `{artifact.name}`."""
+    """A reference in a template, such as `{key[0].field}`, `{key?}` or `{artifact.name}`."""
 
     key: str
-    fields: tuple[str, ...]
+    fields: tuple[str | int, ...]
     optional: bool
     is_artifact: bool = False
 
     @property
     def name(self) -> str:
-        return ".".join((self.key, *self.fields))
+        steps = (f"[{f}]" if isinstance(f, int) else f".{f}" for f in self.fields)
+        return self.key + "".join(steps)
+
+    @property
+    def has_index(self) -> bool:
+        return any(isinstance(field, int) for field in self.fields)
 
 
 @dataclass(frozen=True)
@@ -46,25 +52,34 @@ def find_braced(text: str) -> Iterator[Braced]:
             yield Braced(*match.span("braced"), inside, bool(match["escape"]))
 
 
-def as_placeholder(inside: str) -> Placeholder | None:
-    """Reads the text between braces, and returns None if it is not a placeholder."""
+def as_placeholder(inside: str, indexed: Container[str] = ()) -> Placeholder | None:
+    """Reads the text between braces, and returns None if it is not a placeholder.
+
+    Only a key in `indexed` may be followed by an index.
+    """
     name = inside.removesuffix("?")
     optional = name != inside
     if artifact := re.fullmatch(r"artifact\.(.+)", name):
         return Placeholder(artifact[1], (), optional, is_artifact=True)
-    key, *fields = name.split(".")
+    key, *steps = re.split(r"(?=[.\[])", name)
     bare = key.partition(":")[2] if key.startswith(PREFIXES) else key
-    if all(part.isidentifier() for part in (bare, *fields)):
-        return Placeholder(key, tuple(fields), optional)
-    return None
+    fields: list[str | int] = []
+    for step in steps:
+        if step.startswith(".") and step[1:].isidentifier():
+            fields.append(step[1:])
+        elif key in indexed and (index := _INDEX.fullmatch(step)):
+            fields.append(int(index[1]))
+        else:
+            return None
+    return Placeholder(key, tuple(fields), optional) if bare.isidentifier() else None
 
 
-def parse(text: str) -> list[str | Placeholder]:
+def parse(text: str, indexed: Container[str] = ()) -> list[str | Placeholder]:
     """Splits a template into its literal text and its placeholders."""
     parts: list[str | Placeholder] = []
     done = 0
     for braced in find_braced(text):
-        if not (placeholder := as_placeholder(braced.inside)):
+        if not (placeholder := as_placeholder(braced.inside, indexed)):
             continue
         if braced.escaped:
             parts.append(text[done : braced.start - 1])

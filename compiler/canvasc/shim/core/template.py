@@ -3,7 +3,7 @@
 ADK cannot escape a brace or reach into an object, and shows lists as Python does.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
 from google.adk.agents.readonly_context import ReadonlyContext
@@ -22,11 +22,29 @@ class Piece(NamedTuple):
 
 
 class Template:
-    """Text with `{key}`, `{key?}` and `{key.field}` in it. Values are not rescanned."""
+    """Text with `{key}`, `{key?}` and `{key.field}` in it. Values are not rescanned.
 
-    def __init__(self, text: str) -> None:
-        self.text = self.canvasc_identity = text
-        self._parts = parse(text)
+    Code has such braces too, so `{key[0]}` is a placeholder only for a key in `indexed`.
+    The template `then` is rendered after this one.
+    """
+
+    def __init__(
+        self, text: str, indexed: Collection[str] = (), then: "Template | None" = None
+    ) -> None:
+        self.text, self._then = text, then
+        self.canvasc_identity: object = text
+        if indexed or then:
+            self.canvasc_identity = [text, list(indexed), then]
+        self._parts = parse(text, indexed)
+
+    @property
+    def keys(self) -> set[str]:
+        """Returns the keys that it may read, with "artifact" for any artifact."""
+        keys = self._then.keys if self._then else set()
+        for part in self._parts:
+            if isinstance(part, Placeholder):
+                keys.add("artifact" if part.is_artifact else part.key)
+        return keys
 
     async def __call__(self, context: ReadonlyContext) -> str:
         return "".join(piece.text for piece in await self.pieces(context))
@@ -34,11 +52,8 @@ class Template:
     async def pieces(self, context: ReadonlyContext) -> list[Piece]:
         """Renders it in pieces, so that the caller can encode the values and only those."""
         with blamed_on(context.agent_name):
-            return [
-                Piece(await _filled(part, context), isinstance(part, str))
-                for part in self._parts
-                if part != ""
-            ]
+            pieces = await self._own_pieces(context)
+        return pieces + await self._then.pieces(context) if self._then else pieces
 
     async def value(self, context: ReadonlyContext) -> Any:
         """Returns the value itself if the template is one placeholder, or else the text."""
@@ -49,11 +64,18 @@ class Template:
         return await self(context)
 
     def filled_from(self, state: Mapping[str, Any]) -> str:
-        """Fills in a template that names no artifact."""
+        """Fills in a plain template that names no artifact."""
         return "".join(_text_of(part, state) for part in self._parts)
 
+    async def _own_pieces(self, context: ReadonlyContext) -> list[Piece]:
+        return [
+            Piece(await _filled(part, context), isinstance(part, str))
+            for part in self._parts
+            if part != ""
+        ]
+
     def __repr__(self) -> str:
-        return f"Template({self.text!r})"
+        return f"{type(self).__name__}({self.text!r})"
 
 
 async def _filled(part: str | Placeholder, context: ReadonlyContext) -> str:
@@ -68,14 +90,20 @@ def _text_of(part: str | Placeholder, state: Mapping[str, Any]) -> str:
 
 
 def _value_of(part: Placeholder, state: Mapping[str, Any]) -> Any:
-    value: object = State(state)
-    for name in (part.key, *part.fields):
-        if not isinstance(value, State | dict) or name not in value:
+    value: Any = State(state)
+    for step in (part.key, *part.fields):
+        if not _has(value, step):
             if part.optional:
                 return None
             raise Unusable(
                 f"`{part.name}` is not set. "
                 f"Write {{{part.name}?}} if it may be left empty."
             )
-        value = value[name]
+        value = value[step]
     return value
+
+
+def _has(value: object, step: str | int) -> bool:
+    if isinstance(step, int):
+        return isinstance(value, list | tuple) and -len(value) <= step < len(value)
+    return isinstance(value, State | dict) and step in value

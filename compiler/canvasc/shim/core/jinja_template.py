@@ -1,0 +1,69 @@
+"""Renders a Jinja template from the state. Values are data, and are never rendered again."""
+
+import json
+from collections.abc import Collection, Mapping
+from copy import deepcopy
+from typing import Any
+
+from google.adk.agents.readonly_context import ReadonlyContext
+from jinja2 import TemplateError, nodes
+
+from .errors import Unusable, blamed_on
+from .jinja_sandbox import LiteralText, Sandbox, has_only_a_value, prefixed_key
+from .state import State
+from .template import Piece, Template
+
+
+class JinjaTemplate(Template):
+    """The keys and fields that `optional` names are empty where they are not set."""
+
+    def __init__(
+        self, text: str, optional: Collection[str] = (), then: Template | None = None
+    ) -> None:
+        super().__init__("", then=then)
+        self.text, self._optional = text, optional
+        self.canvasc_identity = ["jinja", text, then]
+        sandbox = Sandbox({})
+        tree = sandbox.parse(text)
+        self._names = {name.name for name in tree.find_all(nodes.Name)}
+        self._names.update(
+            filter(None, map(prefixed_key, tree.find_all(nodes.Getitem)))
+        )
+        self._is_one_value = has_only_a_value(tree)
+        self._calls_methods = tree.find(nodes.Call) is not None
+        self._code = sandbox.code_for(tree)
+
+    @property
+    def keys(self) -> set[str]:
+        return super().keys | self._names
+
+    async def value(self, context: ReadonlyContext) -> Any:
+        if not self._is_one_value:
+            return await self(context)
+        with blamed_on(context.agent_name):
+            sandbox = self._sandbox(context.state)
+            text = "".join(self._run_in(sandbox))
+        try:
+            return json.loads(json.dumps(sandbox.only_value))
+        except (TypeError, ValueError):
+            return text
+
+    async def _own_pieces(self, context: ReadonlyContext) -> list[Piece]:
+        texts = self._run_in(self._sandbox(context.state))
+        return [Piece(text, isinstance(text, LiteralText)) for text in texts]
+
+    def _sandbox(self, stored: Mapping[str, Any]) -> Sandbox:
+        state = State(stored)
+        values = {name: state[name] for name in self._names if name in state}
+        # A method such as `append` must not change the state.
+        if self._calls_methods:
+            values = deepcopy(values)
+        return Sandbox(values, self._optional)
+
+    def _run_in(self, sandbox: Sandbox) -> list[str]:
+        try:
+            return sandbox.run(self._code)
+        except TemplateError as error:
+            raise Unusable(error.message) from None
+        except RecursionError:
+            raise Unusable("a macro of the template calls itself without end") from None
