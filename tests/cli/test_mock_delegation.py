@@ -77,7 +77,7 @@ def agent(name, **fields):
     return LlmAgent(name=name, model="gemini-2.5-flash", output_key=name, **fields)
 
 look = agent("look", input_schema=Query)
-children = [agent("job", mode="task"), agent("once", mode="single_turn"), agent("a"), agent("b")]
+children = [agent("a"), agent("b")]
 again = agent("again")
 root_agent = agent("desk", tools=[AgentTool(look), AgentTool(again)], sub_agents=children)
 again.tools.append(AgentTool(root_agent))
@@ -90,6 +90,24 @@ def test_hand_written_agents_delegate_too(runtime):
     run = mock_run("own", runtime)
     assert run["output"] == "Mock reply 1 from a."
     assert run["state"]["look"] == "Mock reply 1 from look."
+
+
+def test_a_mock_finishes_its_task():
+    children = (
+        'agent("job", mode="task"), agent("once", mode="single_turn"), agent("a")'
+    )
+    save("own/__init__.py", "")
+    save("own/agent.py", HAND_WRITTEN.replace('agent("a")', children))
+    assert list(mock_run("own", "adk")["state"]) == ["look", "job", "once", "a"]
+
+
+@on_both_runtimes
+def test_a_placeholder_does_not_replace_what_a_callback_has_written(runtime):
+    save("steps.py", "def greet(callback_context): callback_context.state['a'] = 7")
+    callbacks = {"beforeAgent": ["steps.py:greet"]}
+    drawn = canvas(llm("desk", callbacks=callbacks, outputs=["a", "b"]))
+    state = mock_run(save("c.json", drawn), runtime)["state"]
+    assert (state["a"], state["b"]) == (7, "1")
 
 
 def test_a_scenario_delegates_only_if_it_asks_to():

@@ -70,9 +70,19 @@ class MockSession:
         model = _MockModel(model=str(name), answer=answer)
         if not self.writes_for(node):
             return copy_with(agent, model=model)
-        write = partial(_write_state, self.tool_outputs[node])
-        callbacks = [write, *agent.canonical_before_model_callbacks]
-        return copy_with(agent, model=model, before_model_callback=callbacks)
+        writer = _OutputWriter(self.tool_outputs[node])
+        return copy_with(
+            agent,
+            model=model,
+            before_agent_callback=[
+                writer.note_values,
+                *agent.canonical_before_agent_callbacks,
+            ],
+            before_model_callback=[
+                writer.write,
+                *agent.canonical_before_model_callbacks,
+            ],
+        )
 
     def next_result(self, node: str) -> Any:
         """Returns the next scripted result of a node that is no model, or raises it."""
@@ -207,8 +217,22 @@ def _exits(request: LlmRequest, number: int) -> bool:
     return "exit_loop" in request.tools_dict and number % 2 == 0
 
 
-def _write_state(
-    values: Mapping[str, Any], callback_context: Context, llm_request: LlmRequest
-) -> None:
-    # The values are the manifest's, which every run of the package shares.
-    callback_context.state.update(copy.deepcopy(dict(values)))
+class _OutputWriter:
+    """Writes placeholders to a node's `outputs`, except those that its callbacks write."""
+
+    def __init__(self, placeholders: Mapping[str, Any]) -> None:
+        self._placeholders = placeholders
+        self._at_start: dict[str, Any] = {}
+
+    def note_values(self, callback_context: Context) -> None:
+        state = callback_context.state
+        self._at_start = {
+            key: copy.deepcopy(state.get(key)) for key in self._placeholders
+        }
+
+    def write(self, callback_context: Context, llm_request: LlmRequest) -> None:
+        state = callback_context.state
+        for key, value in self._placeholders.items():
+            if state.get(key) == self._at_start.get(key):
+                # The value is the manifest's, which every run of the package shares.
+                state[key] = copy.deepcopy(value)
