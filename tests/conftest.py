@@ -13,6 +13,7 @@ from .support.canvases import PROJECT, compiled
 from .support.mcp_process import serving
 from .support.model_server import ModelServer
 from .support.running import CHATS, write_package
+from .support.web_server import WebServer
 
 settings.register_profile(
     "seeded",
@@ -83,6 +84,13 @@ def examples(tmp_path_factory):
 def models(server):
     server.reset()
     return server
+
+
+@pytest.fixture
+def web():
+    """A loopback server for `http` nodes."""
+    with WebServer() as running:
+        yield running
 
 
 @pytest.fixture(params=CHATS)

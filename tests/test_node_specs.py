@@ -39,6 +39,7 @@ SAMPLES = {
     "loop": loop(llm("a"), id_="it"),
     "condition": if_("user_input == 'Hi'", llm("a"), id_="it"),
     "custom": assign("it", key=1),
+    "http": node("it", "http", url="http://127.0.0.1:1/"),
     "map": each("[1]", llm("a"), id_="it"),
     "subflow": subflow("it", "sub.json"),
     "hub": hub(llm("a"), id_="it"),

@@ -7,7 +7,7 @@ process can run one package with different overrides at once.
 
 import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, Self
@@ -35,10 +35,20 @@ from .mock.models import MockSession
 from .mock.offline import offline_here
 from .mock.replies import tool_calls_in
 from .mock.script import Script, has_results
-from .mock.scripted_nodes import is_remote, scripted, without_remote_servers
+from .mock.scripted_nodes import (
+    is_remote,
+    refuse_request,
+    scripted,
+    without_remote_servers,
+)
 from .package.agents import agents_used_by, toolsets_of
 from .package.loaded import LoadedPackage
-from .package.models import check_api_keys, check_server_variables, gemini_only_tool
+from .package.models import (
+    check_api_keys,
+    check_leaf_variables,
+    check_server_variables,
+    gemini_only_tool,
+)
 
 _log = logging.getLogger("canvasc")
 
@@ -129,6 +139,9 @@ class Overrides:
         if self.offline:
             servers = [server for server in servers if not is_remote(server)]
         check_server_variables(servers)
+        for agent in agents_used_by(self.package.root):
+            if self._reaches_outside(agent):
+                check_leaf_variables(agent, self.package.shim)
         real = [
             self._with_chosen_model(agent, warns=True)
             for agent, node in self.package.model_agents
@@ -145,6 +158,7 @@ class Overrides:
         with (
             substituting(self._substitute, changes_functions),
             offline_here(self.offline),
+            self._variables_checked(),
         ):
             yield
 
@@ -156,6 +170,22 @@ class Overrides:
         for agent in (self.package.root, *agents_used_by(self.package.root)):
             bind_context(agent, self.applied)
         return self.package.root
+
+    def _reaches_outside(self, agent: BaseAgent) -> bool:
+        """Says whether this is an external leaf that will do its real work."""
+        node = self.package.node_of(agent)
+        if self.offline or not (node and self.package.shim.external_of(agent)):
+            return False
+        return not (self.script and has_results(self.script, node))
+
+    @contextmanager
+    def _variables_checked(self) -> Iterator[None]:
+        """Turns off the package's own check, which would ask for those of mocked nodes too."""
+        with ExitStack() as stack:
+            for agent_class in self.package.agent_classes:
+                if setting := getattr(agent_class, "is_checked_by_host", None):
+                    stack.callback(setting.reset, setting.set(True))
+            yield
 
     def _substitute(self, agent: BaseAgent) -> BaseAgent:
         node = self.package.node_of(agent)
@@ -189,9 +219,11 @@ class Overrides:
         external = shim.external_of(agent)
         if self.script and has_results(self.script, node):
             agent = scripted(agent, shim, partial(self.mocks.next_result, node))
-        elif external and self.mock:
+        elif external and self.offline and self.mock:
             made_up = partial(self.mocks.placeholder_result, node, external["result"])
             agent = scripted(agent, shim, made_up)
+        elif external and self.offline:
+            agent = scripted(agent, shim, refuse_request)
         if external and self.records_calls:
             return with_recorded_result(agent, node)
         return agent

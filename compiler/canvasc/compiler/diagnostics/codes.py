@@ -41,6 +41,7 @@ class Code(StrEnum):
     UNSUPPORTED_SETTING = auto()
     INVALID_TOOL = auto()
     INVALID_SERVER = auto()
+    INVALID_REQUEST = auto()
     INVALID_SCHEMA = auto()
     INVALID_REF = auto()
     MISSING_FILES = auto()

@@ -30,6 +30,9 @@ def features_for(agents: Sequence[ir.Agent]) -> dict[str, str]:
     has_unchecked_writes = (
         tools or ir.AdkNode in kinds or any(model.callbacks for model in models)
     )
+    has_requests = any(
+        isinstance(agent, ir.Call) and agent.module == "nodes.http" for agent in agents
+    )
     is_needed = {
         "agents.parallel_transcript:ParallelTranscript": may_fan_out and not is_graph,
         "llm.context_modes:ContextModes": any(
@@ -41,6 +44,7 @@ def features_for(agents: Sequence[ir.Agent]) -> dict[str, str]:
             model.endpoint.client == "litellm" for model in models
         ),
         "llm.output_schemas:StructuredOutput": any(model.schema for model in models),
+        "llm.request_variables:RequestVariables": models and has_requests,
         "llm.tools:ToolUse": tools,
         "llm.waiting:Waiting": models and is_graph,
         "workflow.graph_transcript:GraphTranscript": is_graph,

@@ -11,6 +11,7 @@ _NAMES = (
     "containers:LOOP",
     "control_flow:CONDITION",
     "custom:CUSTOM",
+    "http:HTTP",
     "control_flow:NOOP",
     "control_flow:START",
     "control_flow:END",

@@ -130,15 +130,23 @@ def given_fields(config: Config) -> Iterator[tuple[FieldSpec, Any]]:
             yield spec, getattr(config, spec.attribute)
 
 
-def secret_fields(config: Config) -> Iterator[tuple[tuple[str, ...], str]]:
+def secret_fields(config: Config) -> Iterator[tuple[tuple[str | int, ...], str]]:
     """Yields each text that may hold a secret or a `${NAME}`, with its path in the config."""
     for spec, value in given_fields(config):
-        if Mark.MAY_HOLD_SECRET not in spec.marks:
-            continue
-        if isinstance(value, dict):
-            yield from (((spec.name, name), text) for name, text in value.items())
-        else:
-            yield (spec.name,), value
+        if Mark.MAY_HOLD_SECRET in spec.marks:
+            yield from _texts_in(value, (spec.name,))
+
+
+def _texts_in(
+    value: Any, path: tuple[str | int, ...]
+) -> Iterator[tuple[tuple[str | int, ...], str]]:
+    if isinstance(value, str):
+        yield path, value
+    elif isinstance(value, dict | list):
+        for step, item in (
+            value.items() if isinstance(value, dict) else enumerate(value)
+        ):
+            yield from _texts_in(item, (*path, step))
 
 
 def _annotations_in(annotation: Any) -> Iterator[Any]:

@@ -2,7 +2,7 @@
 
 Canvases and their code are committed, so a key in one is a key that has leaked. Put it
 in an environment variable, and give that variable's name in `apiKeyEnvVar`, or for an MCP
-server as `${NAME}`. Messages show such keys as asterisks.
+server or an `http` node as `${NAME}`. Messages show such keys as asterisks.
 """
 
 import re
@@ -22,6 +22,7 @@ from .invalid_model import VARIABLE, model_configs
 from .rule import Rule, make_canvas, make_llm
 
 _HINT = "revoke it, and name an environment variable in `apiKeyEnvVar` instead"
+_PLACEHOLDER = re.compile(r"(?<!\$)\{[\w:.?\[\]-]+\}|\{\{[^{}]*\}\}")
 _IN_MODEL_FIELD = re.compile(
     r'(?i)"model_?config"[^}]*"(api_?key(_?env_?var)?|base_?url)"\s*:\s*"[^"]*$'
 )
@@ -76,10 +77,12 @@ def _possible_secrets(analysis: Analysis) -> Iterator[tuple[JsonPath, str, str]]
             yield ("mcpServers", name, *path), _name_of(path, server), text
     for node, fields in analysis.fields.items():
         for path, text in secret_fields(node.config):
-            template = fields.templates.get(".".join(path))
-            # A value that comes from the state is no literal secret, whatever its name.
-            name = "" if template and template.reads else path[-1]
-            yield node.field(*path), name, text
+            template = fields.templates.get(".".join(map(str, path)))
+            if template and template.reads:
+                # A value that comes from the state is no literal secret, whatever its name.
+                yield node.field(*path), "", _PLACEHOLDER.sub("{key}", text)
+            else:
+                yield node.field(*path), str(path[-1]), text
 
 
 def _name_of(path: tuple[str | int, ...], server: McpServer) -> str:

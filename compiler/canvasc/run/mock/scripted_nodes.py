@@ -5,7 +5,7 @@ A script gives such a node `{"returns": VALUE}` or `{"raises": TEXT}` for each c
 
 from collections.abc import AsyncGenerator, Callable, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, NoReturn
 
 from google.adk.agents import BaseAgent, InvocationContext, LlmAgent
 from google.adk.agents.readonly_context import ReadonlyContext
@@ -56,7 +56,9 @@ def scripted(
         yield new_event(ctx, agent.name, text=text, writes=writes, notes=notes)
 
     async def result(context: ReadonlyContext) -> Any:
-        return next_result()
+        # A leaf may complete the result, and fail on it as it would on a real one.
+        complete = getattr(agent, "scripted_result", None)
+        return complete(next_result()) if complete else next_result()
 
     match shim.role_of(agent):
         case Role.LEAF:
@@ -67,6 +69,11 @@ def scripted(
             router = replace(agent.router(), function=route)
             return copy_with(original, router=lambda: router)
     return with_work(original, work)
+
+
+def refuse_request() -> NoReturn:
+    """Stands for the work of an external leaf that an offline run has no result for."""
+    raise NetworkRefused("this node reaches outside")
 
 
 def is_remote(server: object) -> bool:

@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterable
 from typing import Any
 
-from google.adk.agents import LlmAgent
+from google.adk.agents import BaseAgent, LlmAgent
 from google.adk.models import BaseLlm, Gemini
 from google.adk.tools.enterprise_search_tool import EnterpriseWebSearchTool
 from google.adk.tools.google_maps_grounding_tool import GoogleMapsGroundingTool
@@ -82,6 +82,13 @@ def check_server_variables(servers: Iterable[Any]) -> None:
             if name not in os.environ:
                 user = f"the MCP server `{server.name}`"
                 raise CannotRun(f"{name} is not set, and {user} needs it", _HOW_TO_SET)
+
+
+def check_leaf_variables(leaf: BaseAgent, shim: Shim) -> None:
+    for name in getattr(leaf, "variables", ()):
+        if not os.environ.get(name, "").strip():
+            user = shim.drawn_name(leaf)
+            raise CannotRun(f"{name} is not set, and {user} needs it", _HOW_TO_SET)
 
 
 def key_variables(agents: Iterable[LlmAgent]) -> set[str]:

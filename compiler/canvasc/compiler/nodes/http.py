@@ -1,0 +1,103 @@
+"""An `http` node sends one request, and its result is the response."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from ..ir.schemas import ANYTHING, TEXT, Collection, Property, Record, Scalar, Schema
+from .config import Config
+from .field_types import Count, Mark, Template, TemplateData
+from .spec import NodeSpec
+
+
+def _upper_case(value: Any) -> Any:
+    return value.strip().upper() if isinstance(value, str) else value
+
+
+Method = Literal["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"]
+Fields = Annotated[dict[str, TemplateData], Mark.MAY_HOLD_SECRET]
+
+
+class HttpConfig(Config):
+    """A request. `${NAME}` in any of its texts is read from the environment."""
+
+    keeps_empty = frozenset(["json"])
+
+    method: Annotated[Method, BeforeValidator(_upper_case)] = "GET"
+    url: Annotated[Template, Mark.REQUIRED, Mark.MAY_HOLD_SECRET] = Field(
+        "", description="Values in it are percent-encoded."
+    )
+    query: Fields = Field({}, description="Parameters that are added to the URL.")
+    headers: Fields = Field({}, description="Write a secret as ${NAME}.")
+    # pydantic has taken the name `json`.
+    json_body: Annotated[TemplateData, Mark.MAY_HOLD_SECRET] = Field(
+        None,
+        alias="json",
+        description="A JSON body. A string that is one placeholder keeps its value's type.",
+    )
+    form: Fields = Field({}, description="A form's fields, which may be files.")
+    body: Annotated[Template, Mark.MAY_HOLD_SECRET] = Field(
+        "", description="A body that is text, or one file."
+    )
+    accept_any_status: bool = Field(
+        False, description="Without it, a status outside 2xx fails the node."
+    )
+    allow_private: bool = Field(
+        False, description="Lets a host from the state or a redirect be a private one."
+    )
+    max_bytes: Count = Field(10_000_000, description="The largest response to take.")
+    output_key: str = Field(
+        "", description='Gets {"status", "headers", "text", "json"}.'
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_unset_json(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        """`{}` and `[]` are bodies, but editors also save them for a field that is not set."""
+        method = _upper_case(fields.get("method", "GET"))
+        has_no_use = method in ("GET", "HEAD") or "form" in fields or "body" in fields
+        data = fields.get("json")
+        if data in (None, "") or (data in ({}, []) and has_no_use):
+            return {name: value for name, value in fields.items() if name != "json"}
+        return fields
+
+
+def _always(schema: Schema) -> Property:
+    return Property(schema, required=True, description="", default=None)
+
+
+RESPONSE = Record(
+    "Response",
+    "",
+    {
+        "status": _always(Scalar("integer", bounds=(("ge", 200),))),
+        "headers": _always(Collection("object", TEXT)),
+        "text": _always(TEXT),
+        "json": _always(ANYTHING),
+    },
+    extra="forbid",
+)
+
+HTTP = NodeSpec(
+    "http",
+    HttpConfig,
+    "Sends an HTTP request.",
+    output=RESPONSE,
+    voice="exact",
+    effect="external",
+    runs="nodes.http:HttpAgent",
+    arguments={
+        "method": "method",
+        "url": "url",
+        "query": "query",
+        "headers": "headers",
+        "json_body": "json",
+        "form": "form",
+        "body": "body",
+        "accept_any_status": "acceptAnyStatus",
+        "allow_private": "allowPrivate",
+        "max_seconds": "timeout",
+        "max_bytes": "maxBytes",
+    },
+    requires=("httpcore", "httpx"),
+)

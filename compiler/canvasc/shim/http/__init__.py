@@ -1,0 +1,1 @@
+"""These modules build, send and read the request of an `http` node."""
