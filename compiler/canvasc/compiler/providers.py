@@ -1,11 +1,19 @@
 """Resolves a `modelConfig` to the client and the model name that ADK is given."""
 
+import json
 import re
 from typing import NamedTuple
 
+from ..shim.llm.model_names import (
+    BASE_URL,
+    VARIABLE_WITH_DEFAULT,
+    litellm_name,
+    prefix_of,
+    split_provider,
+)
 from .diagnostics import closest, code_span
-from .ir.module import Endpoint, Sampling
-from .nodes.config import ModelConfig
+from .ir.module import Endpoint, Fallback, Sampling, WrittenModel
+from .nodes.config import ModelConfig, SingleModelConfig
 
 DEFAULT_MODEL = "gemini-3.5-flash"
 
@@ -49,9 +57,6 @@ _COMMON = ("gemini", "openai", "anthropic", "ollama", "custom")
 _SIMILAR_TO_COMMON = ("ollama_chat", "openai_like", "anthropic_text", "custom_openai")
 # These host their own models only, so another provider's prefix is a mistake.
 _FIRST_PARTY = ("gemini", "openai", "anthropic")
-_ALIASES = {"google": "gemini", "ollama_chat": "ollama"}
-_LITELLM_PREFIX = {"ollama": "ollama_chat", "custom": "openai"}
-_GEMINI_NAME = re.compile(r"gemini-|(models|tunedModels|projects)/")
 _LIKELY_PROVIDER = {"gpt-": "openai", "claude-": "anthropic"}
 
 
@@ -65,21 +70,88 @@ class ModelChoice(NamedTuple):
     endpoint: Endpoint = Endpoint("gemini", DEFAULT_MODEL)
     sampling: Sampling = Sampling()
     timeout: float | None = None
+    fallback_configs: tuple[SingleModelConfig, ...] = ()
+    # These are the models that the config which gave each had named, if it named one.
+    params_for: Endpoint | None = None
+    fallbacks_for: Endpoint | None = None
 
-    def under(self, config: ModelConfig | None) -> "ModelChoice":
+    def under(self, config: SingleModelConfig | None) -> "ModelChoice":
         """Returns these settings, overridden by those that `config` gives."""
         if not config:
             return self
-        own = config.temperature, config.top_p, config.max_tokens
-        merged = (old if new is None else new for old, new in zip(self.sampling, own))
-        return ModelChoice(
-            endpoint_of(config) or self.endpoint,
-            Sampling._make(merged),
-            config.timeout or self.timeout,
+        named = endpoint_of(config)
+        choice = self._with_endpoint(named) if named else self
+        choice = choice._replace(
+            sampling=_merged(choice.sampling, config),
+            timeout=config.timeout or self.timeout,
+        )
+        if config.params:
+            choice = choice._replace(params_for=named or choice.params_for)
+        if isinstance(config, ModelConfig) and config.fallbacks is not None:
+            return choice._replace(
+                fallback_configs=config.fallbacks, fallbacks_for=named
+            )
+        return choice
+
+    @property
+    def fallbacks(self) -> tuple[Fallback, ...]:
+        """Each has this model's settings but for `params`, unless it gives its own."""
+        shared = self._replace(sampling=self.sampling._replace(params=None))
+        choices = (shared.under(config) for config in self.fallback_configs)
+        return tuple(
+            Fallback(choice.endpoint, choice.sampling, choice.timeout)
+            for choice in choices
+            if choice.endpoint != self.endpoint
         )
 
+    def _with_endpoint(self, endpoint: Endpoint) -> "ModelChoice":
+        """Leaves behind what was written for another model.
 
-def endpoint_of(config: ModelConfig) -> Endpoint | None:
+        So a node on a server of the user's does not fall back on a cloud unasked.
+        """
+        choice = self._replace(endpoint=endpoint)
+        if self.fallbacks_for not in (None, endpoint):
+            choice = choice._replace(fallback_configs=(), fallbacks_for=None)
+        if self.params_for and _server_of(self.params_for) != _server_of(endpoint):
+            sampling = self.sampling._replace(params=None)
+            choice = choice._replace(sampling=sampling, params_for=None)
+        return choice
+
+
+def _merged(inherited: Sampling, config: SingleModelConfig) -> Sampling:
+    # These are two ways to say one thing, so a config that gives either replaces both.
+    if config.reasoning_effort or config.thinking_budget is not None:
+        inherited = inherited._replace(reasoning_effort=None, thinking_budget=None)
+    safety = tuple((s.category, s.threshold) for s in config.safety_settings or ())
+    params = dict(inherited.params or ())
+    params |= {name: json.dumps(value) for name, value in (config.params or {}).items()}
+    own = Sampling(
+        config.temperature,
+        config.top_p,
+        config.max_tokens,
+        config.top_k,
+        config.stop,
+        config.seed,
+        config.reasoning_effort,
+        config.thinking_budget,
+        safety or None,
+        tuple(params.items()) or None,
+    )
+    return Sampling._make(
+        old if new is None else new for old, new in zip(inherited, own)
+    )
+
+
+def provider_of(endpoint: Endpoint) -> str:
+    """Returns `gemini`, or the prefix by which LiteLLM knows the provider."""
+    return "gemini" if endpoint.client == "gemini" else endpoint.model.partition("/")[0]
+
+
+def _server_of(endpoint: Endpoint) -> tuple[str, str]:
+    return provider_of(endpoint), endpoint.base_url
+
+
+def endpoint_of(config: SingleModelConfig) -> Endpoint | None:
     """Returns the config's endpoint, or raises `InvalidModelConfig`.
 
     It returns None if the config names no model. The provider, model, URL and key are
@@ -93,40 +165,54 @@ def endpoint_of(config: ModelConfig) -> Endpoint | None:
                     field, f"`{field}` is given without a model", hint
                 )
         return None
-    provider, model = _provider_and_model(config)
-    if config.base_url and not re.fullmatch(
-        r"(?i)https?://[^\s/]+\S*", config.base_url.strip()
-    ):
+    name, url = config.model.strip(), config.base_url.strip()
+    usual_name, usual_url = (
+        _with_defaults(name, "model"),
+        _with_defaults(url, "baseUrl"),
+    )
+    access = url, config.api_key_env_var.strip()
+    if "${" in usual_name and not split_provider(config.provider, usual_name)[0]:
+        # Only the variable's value will say which provider it is.
+        provider, model = "", usual_name
+    else:
+        provider, model = _provider_and_model(config, usual_name)
+    if usual_url and not (usual_url.startswith("${") or BASE_URL.fullmatch(usual_url)):
         hint = "write it in full, such as `http://localhost:8000/v1`"
         raise InvalidModelConfig(
             "baseUrl", "`baseUrl` is not an http or https URL", hint
         )
-    if provider == "custom" and not config.base_url:
+    if provider == "custom" and not url:
         hint = "give the address of the OpenAI-compatible server"
         raise InvalidModelConfig(
             "provider", "the provider `custom` needs a `baseUrl`", hint
         )
-    access = config.base_url.strip(), config.api_key_env_var.strip()
+    written = (
+        WrittenModel(config.provider, name or model) if "${" in name + url else None
+    )
     if provider == "gemini":
-        return Endpoint("gemini", model, *access)
-    return Endpoint(
-        "litellm", f"{_LITELLM_PREFIX.get(provider, provider)}/{model}", *access
+        return Endpoint("gemini", model, *access, written)
+    full_name = litellm_name(provider, model) if provider else model
+    return Endpoint("litellm", full_name, *access, written)
+
+
+def _with_defaults(text: str, field: str) -> str:
+    """Replaces each variable that has a default with that, and leaves the others."""
+    if "${" in VARIABLE_WITH_DEFAULT.sub("", text):
+        message = f"`{field}` has a `${{` that does not name an environment variable"
+        raise InvalidModelConfig(
+            field, message, "write `${NAME}` or `${NAME:-default}`"
+        )
+    return VARIABLE_WITH_DEFAULT.sub(
+        lambda match: match[0] if match[2] is None else match[2], text
     )
 
 
-def _provider_and_model(config: ModelConfig) -> tuple[str, str]:
-    provider = _ALIASES.get(config.provider, config.provider)
-    model = config.model.strip()
-    written, slash, rest = model.partition("/")
-    prefix = _ALIASES.get(written.lower(), written.lower()) if slash else ""
-    if not provider and _GEMINI_NAME.match(model):
-        provider = "gemini"
-    elif prefix and provider in ("", prefix):
-        provider, model = prefix, rest
-    elif prefix in _COMMON and provider in _FIRST_PARTY and not config.base_url:
-        message = (
-            f"the provider is `{provider}`, but the model's prefix is `{written}/`"
-        )
+def _provider_and_model(config: SingleModelConfig, name: str) -> tuple[str, str]:
+    provider, model = split_provider(config.provider, name)
+    has_other_prefix = model == name and prefix_of(name) in _COMMON
+    if has_other_prefix and provider in _FIRST_PARTY and not config.base_url:
+        prefix = name.partition("/")[0]
+        message = f"the provider is `{provider}`, but the model's prefix is `{prefix}/`"
         raise InvalidModelConfig("model", message, "keep one of the two")
 
     likely = likely_provider(model)

@@ -31,7 +31,10 @@ _LIBRARY_NAMES = {
     "google.adk.tools.preload_memory_tool": "preload_memory_tool",
     "google.adk.tools.url_context_tool": "url_context",
     "google.adk.workflow": "START JoinNode Workflow",
-    "google.genai.types": "GenerateContentConfig",
+    "google.genai.types": (
+        "GenerateContentConfig HarmBlockThreshold HarmCategory HttpOptions "
+        "SafetySetting ThinkingConfig ThinkingLevel"
+    ),
     "pydantic": "BaseModel ConfigDict Field",
 }
 LIBRARY_MODULE_OF = {

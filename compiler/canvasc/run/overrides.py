@@ -20,7 +20,6 @@ from .adk_compat import (
     allow_substitutes,
     bind_context,
     bound_context,
-    copy_with,
     substituting,
 )
 from .calls.interceptors import Interceptor, intercepted
@@ -48,6 +47,7 @@ from .package.models import (
     check_leaf_variables,
     check_server_variables,
     gemini_only_tool,
+    with_other_model,
 )
 
 _log = logging.getLogger("canvasc")
@@ -241,7 +241,7 @@ class Overrides:
                 message = "warning: %s keeps its own model, as `%s` needs Gemini"
                 _log.warning(message, agent.name, tool)
             return agent
-        return copy_with(agent, model=model)
+        return with_other_model(agent, model)
 
     def _interceptors_for(self, node: str) -> list[Interceptor]:
         interceptors: list[Interceptor] = []

@@ -95,7 +95,7 @@ class Trace(BasePlugin):
 
     async def intercept(self, call: ModelCall, send: Send) -> Responses:
         """Notes each prompt, and the tools that each reply calls."""
-        node, agent, request = call
+        node, agent, request = call.node, call.agent_name, call.request
         parts = (part for content in request.contents for part in content.parts or ())
         prompt = "\n".join(
             [str(request.config.system_instruction or ""), *map(_text_of, parts)]

@@ -7,7 +7,7 @@ dropped silently, unless the model lists it as `ignored`.
 
 import json
 from functools import cache, lru_cache
-from typing import Any, NamedTuple, TypeVar, get_args
+from typing import Any, NamedTuple, TypeGuard, TypeVar, get_args, get_origin
 
 from pydantic import ValidationError
 from pydantic.alias_generators import to_camel, to_snake
@@ -30,6 +30,7 @@ from ..diagnostics import (
 from ..limits import MAX_ENTRIES, MAX_ERRORS, MAX_UNKNOWN_FIELDS
 from ..nodes.config import Config, ModelConfig
 from ..nodes.field_types import JsonModel
+from ..nodes.llm import LlmConfig
 from ..nodes.registry import SPECS
 from .document import Defaults, Document, EdgeData, EdgeEntry, NodeData, NodeEntry
 
@@ -53,11 +54,20 @@ _EXPECTED = {
 }
 
 
+# A `modelConfig` has more fields, such as `timeout`, that may mean something else outside it.
+_SURELY_FOR_MODEL = (
+    *("provider", "model", "baseUrl", "apiKeyEnvVar"),
+    *("temperature", "topP", "maxTokens"),
+)
+
+
 class _FieldIndex(NamedTuple):
     # This maps each accepted spelling to its field, or to None if it is ignored.
     spellings: dict[str, str | None]
     # These are the models of the fields that hold objects.
     nested: dict[str, type[JsonModel]]
+    # These are the models of the fields that hold lists of objects.
+    in_lists: dict[str, type[JsonModel]]
 
 
 def read_object(
@@ -82,7 +92,7 @@ def normalise_fields(
     if len(raw) > MAX_ENTRIES:
         report.append(_too_long(path))
         return None
-    spellings, nested = _field_index(model)
+    spellings, nested, in_lists = _field_index(model)
     fields: dict[str, Any] = {}
     for written, value in raw.items():
         if not value and _is_unset(value) and written not in model.keeps_empty:
@@ -99,11 +109,30 @@ def normalise_fields(
             report.extend(_given_twice(name, written, raw, path))
         elif _is_too_long(value) and name not in model.keeps_empty:
             report.append(_too_long((*path, written)))
+        elif name in in_lists and isinstance(value, list):
+            items = _read_list(in_lists[name], value, (*path, written), report)
+            if items is not None:
+                fields[name] = items
         elif name not in nested:
             fields[name] = value
         elif nested_model := read_object(nested[name], value, (*path, written), report):
             fields[name] = nested_model
     return fields
+
+
+def _read_list(
+    model: type[_Model], raw: list[Any], path: JsonPath, report: Report
+) -> list[_Model] | None:
+    """Returns None if any item is invalid, as the others would lose their indices."""
+    if _is_too_long(raw):
+        report.append(_too_long(path))
+        return None
+    items = [
+        read_object(model, item, (*path, index), report)
+        for index, item in enumerate(raw)
+    ]
+    valid = [item for item in items if item is not None]
+    return valid if len(valid) == len(items) else None
 
 
 def validate(
@@ -126,16 +155,23 @@ def validate(
 @cache
 def _field_index(model: type[JsonModel]) -> _FieldIndex:
     spellings: dict[str, str | None] = {}
-    nested = {}
+    nested, in_lists = {}, {}
     for ignored in model.ignored:
         spellings[ignored] = spellings[to_snake(ignored)] = None
     for field in model.model_fields.values():
         assert field.alias
         spellings[field.alias] = spellings[to_snake(field.alias)] = field.alias
-        for option in get_args(field.annotation):
-            if isinstance(option, type) and issubclass(option, JsonModel):
+        is_list = get_origin(field.annotation) is tuple
+        for option in [field.annotation] if is_list else get_args(field.annotation):
+            if _is_model(option):
                 nested[field.alias] = option
-    return _FieldIndex(spellings, nested)
+            elif get_origin(option) is tuple and _is_model(get_args(option)[0]):
+                in_lists[field.alias] = get_args(option)[0]
+    return _FieldIndex(spellings, nested, in_lists)
+
+
+def _is_model(annotation: Any) -> TypeGuard[type[JsonModel]]:
+    return isinstance(annotation, type) and issubclass(annotation, JsonModel)
 
 
 def _is_too_long(value: Any) -> bool:
@@ -227,6 +263,9 @@ def _unknown_field(
     if parent := _correct_parent(name, model):
         message = f"{quoted} is at the wrong level"
         return unknown._replace(message=message, hint=f"move it into `{parent}`"), None
+    if model in (LlmConfig, Defaults) and name in _field_names(ModelConfig):
+        message, hint = f"{quoted} has no effect here", "move it into `modelConfig`"
+        return unknown._replace(message=message, hint=hint, severity="warning"), None
     if issubclass(model, Config) and (types := _types_with(name)):
         message = f"{quoted} has no effect on this type of node"
         hint = f"remove it: it belongs to {listed(types)} nodes"
@@ -239,9 +278,7 @@ def _unknown_field(
 
 def _correct_parent(name: str, model: type[JsonModel]) -> str | None:
     """Returns the object that a known field belongs in, if it is at the wrong level."""
-    # A node has a `timeout` too, so an unknown one may not belong to the model.
-    is_for_model = name in _field_names(ModelConfig) and name != "timeout"
-    if is_for_model and (issubclass(model, Config) or model is Defaults):
+    if name in _SURELY_FOR_MODEL and (issubclass(model, Config) or model is Defaults):
         return "modelConfig"
     if model is Document and name == "modelConfig":
         return "defaults"

@@ -23,6 +23,8 @@ def features_for(agents: Sequence[ir.Agent]) -> dict[str, str]:
     """Returns the classes of the features that these agents need, with their modules."""
     kinds = {type(agent) for agent in agents}
     models = [agent for agent in agents if isinstance(agent, ir.Llm)]
+    called = [model for agent in models for model in agent.models]
+    endpoints = {model.endpoint for model in called}
     tools = [tool for model in models for tool in model.tools]
     is_graph = ir.Graph in kinds
     # A hand-written agent may have a ParallelAgent inside it.
@@ -40,8 +42,13 @@ def features_for(agents: Sequence[ir.Agent]) -> dict[str, str]:
         ),
         "llm.handoffs:Handoffs": any(isinstance(tool, HandoffTool) for tool in tools),
         "llm.isolated_state:IsolatedState": models and has_unchecked_writes,
-        "llm.litellm_model:LiteLlmCall": any(
-            model.endpoint.client == "litellm" for model in models
+        # `model_from_env` imports this only once it knows the provider.
+        "llm.litellm_key:key_from": any(
+            e.written and e.may_use_litellm for e in endpoints
+        ),
+        "llm.litellm_model:LiteLlmCall": any(e.may_use_litellm for e in endpoints),
+        "llm.model_settings:ModelSettings": any(
+            model.sampling.depends_on_provider for model in called
         ),
         "llm.output_schemas:StructuredOutput": any(model.schema for model in models),
         "llm.request_variables:RequestVariables": models and has_requests,

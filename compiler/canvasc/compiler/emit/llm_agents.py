@@ -5,24 +5,20 @@ from typing import assert_never
 
 from ..ir import module as ir
 from ..ir.tools import BUILTINS, Builtin, HandoffTool, McpServer, McpTools, Script
-from .arguments import given, seconds, template, text
+from .arguments import given, template, text
 from .imports import Imports
 from .layout import assignment, bracketed, short_call
 from .literals import data, string
-
-# This is the shim's default, so a model that keeps it does not state it.
-DEFAULT_TIMEOUT = 300
+from .models import config_argument, fallback, model_argument, timeout_argument
 
 
 def llm_settings(llm: ir.Llm, use: Imports) -> Iterator[str]:
-    yield _model(llm.endpoint, use)
+    yield model_argument(llm.endpoint, use)
     if llm.instruction.suits_adk:
         yield text("instruction", llm.instruction.text)
     else:
         yield f"instruction={template(llm.instruction, use)}"
-    if any(value is not None for value in llm.sampling):
-        opening = f"generate_content_config={use('GenerateContentConfig')}("
-        yield bracketed(opening, given(**llm.sampling._asdict()), ")")
+    yield from config_argument("generate_content_config", llm.sampling, use)
     if llm.tools:
         yield bracketed("tools=[", (_tool(tool, use) for tool in llm.tools), "]")
     if llm.schema:
@@ -40,8 +36,11 @@ def node_call(llm: ir.Llm, use: Imports) -> str:
         arguments.append(f"message={template(llm.message, use)}")
     elif llm.context != "conversation":
         arguments.append(f"context={string(llm.context)}")
-    timeout = None if llm.timeout == DEFAULT_TIMEOUT else seconds(llm.timeout)
-    arguments += given(partner=llm.partner, family=llm.family, timeout=timeout)
+    arguments += given(partner=llm.partner, family=llm.family)
+    arguments += timeout_argument(llm.timeout)
+    if llm.fallbacks:
+        fallbacks = (fallback(model, use) for model in llm.fallbacks)
+        arguments.append(f"fallbacks=[{', '.join(fallbacks)}]")
     if llm.checks:
         arguments.append(f"checks=[{', '.join(map(use.symbol, llm.checks))}]")
     if llm.confirm:
@@ -83,22 +82,3 @@ def _tool(tool: ir.Tool, use: Imports) -> str:
             return f"{use('McpTools')}({', '.join([server.variable, *settings])})"
         case _:
             assert_never(tool)
-
-
-def _model(endpoint: ir.Endpoint, use: Imports) -> str:
-    client, model, base_url, variable = endpoint
-    if client == "litellm":
-        class_name, arguments = "LiteLlm", given(model=model, api_base=base_url)
-        if variable:
-            arguments.append(f"**{use('key_from')}({string(variable)})")
-        elif base_url:
-            arguments.append(f"**{use('no_key')}()")
-    elif base_url or variable:
-        class_name = "KeyedGemini"
-        arguments = given(model=model, base_url=base_url, api_key_env_var=variable)
-    elif model.startswith("gemini-") and model.isprintable():
-        return f"model={string(model)}"
-    else:
-        # ADK knows a plain string as Gemini's only by how it starts.
-        class_name, arguments = "Gemini", given(model=model)
-    return bracketed(f"model={use(class_name)}(", arguments, ")")

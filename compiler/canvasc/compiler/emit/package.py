@@ -75,7 +75,7 @@ def _requirements(
     canvases: list[ir.Module], agents: list[ir.Agent], names_used: set[str]
 ) -> Iterator[str]:
     yield _ADK_WITH_MCP if "McpServer" in names_used else _ADK
-    if "LiteLlm" in names_used:
+    if names_used & {"LiteLlm", "LiteLlmCall"}:
         yield _LITELLM
     if "JinjaTemplate" in names_used:
         yield _JINJA

@@ -1,19 +1,21 @@
 """Lists the environment variables that a package reads, for its manifest.
 
-They are the models' API keys, and each `${NAME}` in the settings of an MCP server or of a
-node. What the user's own Python reads cannot be known.
+They are the models' API keys, and each `${NAME}` in the settings of a model, an MCP server
+or a node. What the user's own Python reads cannot be known.
 """
 
+import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ...shim.core.placeholders import VARIABLE
+from ...shim.llm.model_names import VARIABLE_WITH_DEFAULT
 from ..analysis import Analysis
 from ..ir import module as ir
 from ..ir.module import EnvironmentVariable
 from ..ir.tools import Builtin, McpTools
 from ..nodes.spec import secret_fields
-from ..providers import API_KEYS, VERTEX_AI_SWITCHES
+from ..providers import API_KEYS, VERTEX_AI_SWITCHES, provider_of
 
 _OLLAMA = (
     EnvironmentVariable(
@@ -52,25 +54,52 @@ def _strictest_first(variable: EnvironmentVariable) -> tuple[bool, int, str]:
     return not variable.is_required, len(variable.alternatives), variable.description
 
 
-def _of_model(model: ir.Llm) -> Iterator[EnvironmentVariable]:
-    client, name, base_url, key_variable = model.endpoint
-    provider = "gemini" if client == "gemini" else name.partition("/")[0]
+def _of_model(agent: ir.Llm) -> Iterator[EnvironmentVariable]:
+    for endpoint, sampling, _ in agent.models:
+        yield from _named_by(endpoint)
+        yield from _of_provider(
+            endpoint, Builtin("enterprise_web_search") in agent.tools
+        )
+        for name in _names_in(sampling.params):
+            yield EnvironmentVariable(name, "A value in a model's params.")
+
+
+def _named_by(endpoint: ir.Endpoint) -> Iterator[EnvironmentVariable]:
+    """Yields the variables in a model's name and in its address."""
+    if not endpoint.written:
+        return
+    for what, text in (("name", endpoint.written.model), ("URL", endpoint.base_url)):
+        for match in VARIABLE_WITH_DEFAULT.finditer(text):
+            name, default = match.groups()
+            description = f"The {what} of a model, or a part of it."
+            if default:
+                description += f" The default is {default}."
+            yield EnvironmentVariable(name, description, is_required=default is None)
+
+
+def _of_provider(
+    endpoint: ir.Endpoint, needs_vertex: bool
+) -> Iterator[EnvironmentVariable]:
+    name, provider = endpoint.model, provider_of(endpoint)
+    # A URL that is only a variable with an empty default may turn out to be none.
+    has_own_server = bool(re.sub(r"\$\{\w+:-\}", "", endpoint.base_url))
     if provider == "ollama_chat":
         address, context_length = _OLLAMA
-        yield from [context_length] if base_url else [address, context_length]
-    if key_variable:
-        yield EnvironmentVariable(key_variable, f"The API key for {name}.")
-    elif base_url or name.startswith("projects/"):
+        yield from [context_length] if has_own_server else [address, context_length]
+    if endpoint.key_variable:
+        yield EnvironmentVariable(endpoint.key_variable, f"The API key for {name}.")
+    elif has_own_server or name.startswith("projects/"):
         # A server of the user's gets no key, and Vertex AI takes Google Cloud's credentials.
         return
-    elif Builtin("enterprise_web_search") in model.tools:
+    elif needs_vertex:
         switch, *others = VERTEX_AI_SWITCHES
         description = "Set it to 1, as enterprise_web_search needs Vertex AI."
         yield EnvironmentVariable(switch, description, alternatives=tuple(others))
     elif provider in API_KEYS:
         key, *others = API_KEYS[provider]
         description = f"The API key for the provider {provider}."
-        yield EnvironmentVariable(key, description, alternatives=tuple(others))
+        is_certain = not (endpoint.base_url or endpoint.has_variable_provider)
+        yield EnvironmentVariable(key, description, is_certain, tuple(others))
 
 
 def _of_servers(model: ir.Llm) -> Iterator[EnvironmentVariable]:

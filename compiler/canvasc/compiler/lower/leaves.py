@@ -166,6 +166,7 @@ class LeafLowering:
             ),
             family=self.handoffs.family_of(leaf),
             timeout=model.timeout,
+            fallbacks=model.fallbacks,
         )
 
     def _confirmed(

@@ -86,6 +86,7 @@ class Team:
             schema=classes,
             output_key=output_key,
             timeout=self.model.timeout,
+            fallbacks=self.model.fallbacks,
             **settings,
         )
 

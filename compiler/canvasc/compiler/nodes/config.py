@@ -1,8 +1,8 @@
 """These are the fields that several types of node share."""
 
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from .field_types import (
     UNUSUAL,
@@ -11,27 +11,91 @@ from .field_types import (
     Condition,
     Count,
     Fraction,
+    Integer,
     JsonModel,
     Seconds,
+    as_list,
 )
 
 
-class ModelConfig(JsonModel):
-    """These settings choose the model, and how it samples."""
+def _upper_case(value: Any) -> Any:
+    return value.strip().upper() if isinstance(value, str) else value
+
+
+_Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh"]
+_StopTexts = Annotated[
+    tuple[Annotated[str, Field(min_length=1)], ...],
+    BeforeValidator(as_list, json_schema_input_type=str | list[str]),
+]
+
+
+class SafetySetting(JsonModel):
+    """How readily Gemini blocks one kind of harm."""
+
+    category: Annotated[
+        Literal[
+            "HARM_CATEGORY_HARASSMENT",
+            "HARM_CATEGORY_HATE_SPEECH",
+            "HARM_CATEGORY_SEXUALLY_EXPLICIT",
+            "HARM_CATEGORY_DANGEROUS_CONTENT",
+            "HARM_CATEGORY_CIVIC_INTEGRITY",
+            "HARM_CATEGORY_JAILBREAK",
+        ],
+        BeforeValidator(_upper_case),
+    ]
+    threshold: Annotated[
+        Literal[
+            "BLOCK_LOW_AND_ABOVE",
+            "BLOCK_MEDIUM_AND_ABOVE",
+            "BLOCK_ONLY_HIGH",
+            "BLOCK_NONE",
+            "OFF",
+        ],
+        BeforeValidator(_upper_case),
+    ]
+
+
+class SingleModelConfig(JsonModel):
+    """One model, and how it samples."""
 
     provider: Annotated[str, AnyCase] = Field(
         "",
         description="Or any other prefix that LiteLLM knows.",
         examples=["gemini", "openai", "anthropic", "ollama", "custom"],
     )
-    model: str = ""
-    base_url: str = Field("", description="A server's address.")
+    model: str = Field("", description="It may hold `${VAR}` or `${VAR:-default}`.")
+    base_url: str = Field("", description="A server's address. It may hold `${VAR}`.")
     api_key_env_var: str = Field("", description="The variable that holds the key.")
     temperature: Amount | None = None
     top_p: Fraction | None = None
+    top_k: Annotated[Count, Field(lt=2**31)] | None = None
     max_tokens: Count | None = None
+    stop: _StopTexts | None = Field(None, description="Texts that end the reply.")
+    seed: Annotated[Integer, Field(ge=-(2**31), lt=2**31)] | None = None
+    reasoning_effort: Annotated[_Effort, AnyCase] | None = None
+    thinking_budget: Annotated[Integer, Field(ge=-1, lt=2**31)] | None = Field(
+        None, description="Tokens for thinking: 0 for none, -1 as the model sees fit."
+    )
+    safety_settings: tuple[SafetySetting, ...] | None = Field(
+        None, description="Only Gemini has these."
+    )
+    params: dict[str, Any] | None = Field(
+        None, description="More fields of the request, sent as they are."
+    )
     timeout: Seconds | None = Field(
         None, description="The seconds of silence after which a call is made again."
+    )
+
+
+class ModelConfig(SingleModelConfig):
+    """Which model answers, and how it samples."""
+
+    # An empty list turns off what would be inherited.
+    keeps_empty = frozenset(["fallbacks"])
+
+    fallbacks: tuple[SingleModelConfig, ...] | None = Field(
+        None,
+        description="These are tried at once if the model is down or rate-limited.",
     )
 
 

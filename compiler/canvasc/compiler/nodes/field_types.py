@@ -59,7 +59,7 @@ def _data_as_text(value: Any) -> Any:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-def _as_list(value: Any) -> Any:
+def as_list(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
 
@@ -169,6 +169,7 @@ class PythonRef(NamedTuple):
 
 AnyCase = BeforeValidator(any_case)
 Count = Annotated[int, Field(ge=1), BeforeValidator(_not_boolean)]
+Integer = Annotated[int, BeforeValidator(_not_boolean)]
 Amount = Annotated[float, Field(ge=0), BeforeValidator(_not_boolean)]
 Seconds = Annotated[float, Field(gt=0), BeforeValidator(_not_boolean)]
 Fraction = Annotated[float, Field(ge=0, le=1), BeforeValidator(_not_boolean)]
@@ -176,7 +177,7 @@ Fraction = Annotated[float, Field(ge=0, le=1), BeforeValidator(_not_boolean)]
 LenientStr = Annotated[str, BeforeValidator(_boolean_as_text)]
 # A single string stands for a list of one.
 Refs = Annotated[
-    tuple[str, ...], BeforeValidator(_as_list, json_schema_input_type=str | list[str])
+    tuple[str, ...], BeforeValidator(as_list, json_schema_input_type=str | list[str])
 ]
 Key = Annotated[str, Field(min_length=1)]
 KeysRead = Annotated[tuple[Key, ...], Mark.READS]

@@ -3,6 +3,7 @@
 A model that is not Gemini needs a provider, in `provider` or as a prefix of `model`.
 Provider, model, URL and key are inherited only together, so that a key never goes to a
 server that it was not meant for: a config that gives one of them must name its model.
+So must each of its `fallbacks`. Its `params` cannot say where the call goes, or what is asked.
 """
 
 import re
@@ -14,12 +15,23 @@ from ..canvas.model import Node
 from ..cfg.regions import Choice, Leaf, Region, inner_regions
 from ..cfg.topology import CAN_HAVE_CHILDREN
 from ..diagnostics import Code, Diagnostic, JsonPath, Location, code_span
-from ..nodes.config import ModelConfig
+from ..limits import MAX_FALLBACKS
+from ..nodes.config import ModelConfig, SingleModelConfig
 from ..providers import InvalidModelConfig, ModelChoice, endpoint_of
 from .rule import Rule, make_canvas, make_llm
 
 VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _TYPES_THAT_USE_A_MODEL = ("llm", "subflow", "roleplay", *CAN_HAVE_CHILDREN)
+# These fields of a request, or arguments of LiteLLM, are not for `params` to set.
+_NOT_PARAMS = {
+    "model": "`model`",
+    "customllmprovider": "`provider`",
+    "fallbacks": "`fallbacks`",
+    **dict.fromkeys(["apibase", "baseurl"], "`baseUrl`"),
+    "apikey": "`apiKeyEnvVar`",
+    **dict.fromkeys(["messages", "contents"], "the node's `messages`"),
+    "stream": "the runner's streaming mode",
+}
 _ModelCheck = Callable[[Analysis, Node, ModelChoice], Iterable[Diagnostic]]
 
 
@@ -32,6 +44,8 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
             yield Diagnostic(
                 Code.INVALID_MODEL, message, Location((*path, field)), hint
             )
+        yield from _check_fallbacks(config, path)
+        yield from _check_params(config, path)
         name = config.api_key_env_var.strip()
         if name.strip("${}") != name and VARIABLE.fullmatch(name.strip("${}")):
             message = "`apiKeyEnvVar` takes only the name of an environment variable"
@@ -41,13 +55,50 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
             )
 
 
-def model_configs(analysis: Analysis) -> Iterator[tuple[ModelConfig, JsonPath]]:
-    """Yields each `modelConfig` with its path, except on nodes that have no use for one."""
+def _check_fallbacks(config: SingleModelConfig, path: JsonPath) -> Iterator[Diagnostic]:
+    fallbacks = _fallbacks_of(config)
+    if len(fallbacks) > MAX_FALLBACKS:
+        message = f"a model has more than {MAX_FALLBACKS} fallbacks"
+        location = Location((*path, "fallbacks"))
+        yield Diagnostic(Code.LIMIT_EXCEEDED, message, location, "keep the best ones")
+    for index, fallback in enumerate(fallbacks):
+        access = fallback.base_url or fallback.api_key_env_var
+        if not (fallback.provider or fallback.model or access):
+            yield Diagnostic(
+                Code.INVALID_MODEL,
+                "this fallback names no model",
+                Location((*path, "fallbacks", index)),
+                'name one, as in `"model": "openai/gpt-5"`',
+            )
+
+
+def _check_params(config: SingleModelConfig, path: JsonPath) -> Iterator[Diagnostic]:
+    for name in config.params or ():
+        if instead := _NOT_PARAMS.get(name.lower().replace("_", "")):
+            yield Diagnostic(
+                Code.INVALID_MODEL,
+                f"`params` cannot set {code_span(name)}",
+                Location((*path, "params", name), on_name=True),
+                f"use {instead}",
+            )
+
+
+def _fallbacks_of(config: SingleModelConfig) -> tuple[SingleModelConfig, ...]:
+    return (config.fallbacks or ()) if isinstance(config, ModelConfig) else ()
+
+
+def model_configs(analysis: Analysis) -> Iterator[tuple[SingleModelConfig, JsonPath]]:
+    """Yields each `modelConfig` and fallback with its path, but for those that have no use."""
+    found: list[tuple[SingleModelConfig, JsonPath]] = []
     if (defaults := analysis.canvas.settings.defaults) and defaults.llm:
-        yield defaults.llm, ("defaults", "modelConfig")
+        found.append((defaults.llm, ("defaults", "modelConfig")))
     for node in analysis.fields:
         if node.config.llm and node.type in _TYPES_THAT_USE_A_MODEL:
-            yield node.config.llm, node.field("modelConfig")
+            found.append((node.config.llm, node.field("modelConfig")))
+    for config, path in found:
+        yield config, path
+        for index, fallback in enumerate(_fallbacks_of(config)):
+            yield fallback, (*path, "fallbacks", index)
 
 
 def check_each_model(

@@ -121,12 +121,25 @@ def _check_builtins(
             yield from _check_builtin(
                 tool, model.endpoint, has_functions, bool(fields.schema)
             )
+            for fallback in model.fallbacks:
+                for fault in _check_builtin(
+                    tool, fallback.endpoint, has_functions, bool(fields.schema)
+                ):
+                    yield fault._replace(
+                        message=f"with its fallback, {fault.message}",
+                        hint='give the node other `fallbacks`, or none: `"fallbacks": []`',
+                    )
 
 
 def _check_builtin(
     tool: Tool, endpoint: Endpoint, has_functions: bool, has_schema: bool
 ) -> Iterator[Diagnostic]:
     name = endpoint.model.rpartition("/")[2]
+    if name.startswith("${") and (
+        endpoint.client == "gemini" or name == endpoint.model
+    ):
+        # Only the environment will say which model it is.
+        return
     is_before_gemini_3 = re.match(r"gemini-[12]\b", name)
     model, location = code_span(endpoint.model), Location(tool.path)
     separate_hint = (

@@ -75,6 +75,8 @@ def _possible_secrets(analysis: Analysis) -> Iterator[tuple[JsonPath, str, str]]
     for name, server in analysis.canvas.servers.items():
         for path, text in server.texts():
             yield ("mcpServers", name, *path), _name_of(path, server), text
+    for config, path in model_configs(analysis):
+        yield from _texts_in(config.params, (*path, "params"))
     for node, fields in analysis.fields.items():
         for path, text in secret_fields(node.config):
             template = fields.templates.get(".".join(map(str, path)))
@@ -83,6 +85,15 @@ def _possible_secrets(analysis: Analysis) -> Iterator[tuple[JsonPath, str, str]]
                 yield node.field(*path), "", _PLACEHOLDER.sub("{key}", text)
             else:
                 yield node.field(*path), str(path[-1]), text
+
+
+def _texts_in(data: object, path: JsonPath) -> Iterator[tuple[JsonPath, str, str]]:
+    """Yields each text in some JSON data, with the name of the field that it is in."""
+    if isinstance(data, str):
+        yield path, next(step for step in reversed(path) if isinstance(step, str)), data
+    elif isinstance(data, dict | list):
+        for step, item in data.items() if isinstance(data, dict) else enumerate(data):
+            yield from _texts_in(item, (*path, step))
 
 
 def _name_of(path: tuple[str | int, ...], server: McpServer) -> str:

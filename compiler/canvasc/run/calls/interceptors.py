@@ -13,6 +13,7 @@ from google.adk.models.llm_request import LlmRequest
 from google.adk.models.llm_response import LlmResponse
 
 from ..adk_compat import copy_with
+from ..package.models import fallbacks_of
 
 
 class ModelCall(NamedTuple):
@@ -20,6 +21,8 @@ class ModelCall(NamedTuple):
     node: str
     agent_name: str
     request: LlmRequest
+    # Such a call goes to another model rather than wait for this one.
+    has_fallbacks: bool = False
 
 
 Responses = AsyncGenerator[LlmResponse, None]
@@ -34,7 +37,7 @@ def intercepted(
     """Returns a copy of the agent whose calls pass the interceptors, in their order."""
 
     def intercept(request: LlmRequest, send: Send) -> Responses:
-        call = ModelCall(node, agent.name, request)
+        call = ModelCall(node, agent.name, request, bool(fallbacks_of(agent)))
         for interceptor in reversed(interceptors):
             send = partial(interceptor, call, send)
         return send()

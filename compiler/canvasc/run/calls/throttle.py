@@ -35,12 +35,13 @@ class Throttle:
         async with AsyncExitStack() as slot:
             with queueing():
                 await slot.enter_async_context(self._slots)
-                await self._wait_out_pause(model)
+                if not call.has_fallbacks:
+                    await self._wait_out_pause(model)
             try:
                 async with aclosing(send()) as stream:
                     responses = [response async for response in stream]
             except Exception as error:
-                if is_retried(error):
+                if is_retried(error) and not call.has_fallbacks:
                     self._pause(model, requested_delay(error))
                 raise
         # ADK runs a reply's tools at this `yield`, and one of them may need a slot.

@@ -68,6 +68,8 @@ class MockSession:
         called_tools: set[str] = set()
         answer = partial(self._answer, agent, node, called_tools)
         model = _MockModel(model=str(name), answer=answer)
+        # The mock also stands for the node's fallbacks, which must never be called.
+        agent = copy_with(agent, canvasc_model_is_replaced=True)
         if not self.writes_for(node):
             return copy_with(agent, model=model)
         writer = _OutputWriter(self.tool_outputs[node])

@@ -3,8 +3,9 @@
 The checks run before any model is called, so that a run does not fail half way.
 """
 
+import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from google.adk.agents import BaseAgent, LlmAgent
@@ -13,6 +14,7 @@ from google.adk.tools.enterprise_search_tool import EnterpriseWebSearchTool
 from google.adk.tools.google_maps_grounding_tool import GoogleMapsGroundingTool
 from google.adk.tools.google_search_tool import GoogleSearchTool
 from google.adk.tools.url_context_tool import UrlContextTool
+from google.genai.types import GenerateContentConfig
 
 from ...compiler.nodes.config import ModelConfig
 from ...compiler.providers import (
@@ -22,8 +24,9 @@ from ...compiler.providers import (
     endpoint_of,
 )
 from ...errors import CannotRun, MissingApiKey
-from ..adk_compat import keywords_given_to
-from .protocol import Shim
+from ...shim.core.placeholders import VARIABLE
+from ..adk_compat import copy_with, keywords_given_to
+from .protocol import Shim, options_of
 
 _GEMINI_TOOLS = (
     EnterpriseWebSearchTool,
@@ -62,12 +65,41 @@ def gemini_only_tool(agent: LlmAgent, model: BaseLlm) -> str | None:
     return next(names, None)
 
 
+def fallbacks_of(agent: LlmAgent) -> Sequence[Any]:
+    """Returns the `Fallback`s that the agent may call. An older package has none."""
+    if getattr(agent, "canvasc_model_is_replaced", False):
+        return ()
+    return getattr(options_of(agent), "fallbacks", ())
+
+
+def with_other_model(agent: LlmAgent, model: BaseLlm) -> LlmAgent:
+    """Returns a copy that calls this model alone, without its own provider's `params`."""
+    config = agent.generate_content_config
+    if config and config.http_options:
+        options = copy_with(config.http_options, extra_body=None)
+        config = copy_with(config, http_options=options)
+    return copy_with(
+        agent,
+        model=model,
+        generate_content_config=config,
+        canvasc_model_is_replaced=True,
+    )
+
+
 def check_api_keys(agents: Iterable[LlmAgent], shim: Shim) -> None:
     first_user: dict[str, str] = {}
     for agent in agents:
         _check_google_cloud(agent)
-        if variable := _missing_key(agent.canonical_model):
-            first_user.setdefault(variable, shim.drawn_name(agent))
+        name, fallbacks = shim.drawn_name(agent), fallbacks_of(agent)
+        models = [(agent.canonical_model, agent.generate_content_config, name)]
+        models += ((f.model, f.config, f"the fallback of {name}") for f in fallbacks)
+        for model, config, user in models:
+            if fault := getattr(model, "canvasc_fault", None):
+                raise CannotRun(f"{user} cannot be called: {fault}", _HOW_TO_SET)
+            for variable in filter(
+                None, [_missing_key(model), *_unset_in_params(config)]
+            ):
+                first_user.setdefault(variable, user)
     if first_user:
         faults = (
             f"{variable} is not set, and {name} needs it"
@@ -93,12 +125,21 @@ def check_leaf_variables(leaf: BaseAgent, shim: Shim) -> None:
 
 def key_variables(agents: Iterable[LlmAgent]) -> set[str]:
     """Returns the environment variables that the canvas names for its models' keys."""
-    clients = (_shim_client(agent.model) for agent in agents)
+    models: list[object] = []
+    for agent in agents:
+        models += [agent.model, *(fallback.model for fallback in fallbacks_of(agent))]
+    clients = map(_shim_client, models)
     return {
         client.api_key_env_var
         for client in clients
         if client and client.api_key_env_var
     }
+
+
+def _unset_in_params(config: GenerateContentConfig | None) -> list[str]:
+    params = config.http_options.extra_body if config and config.http_options else None
+    names = VARIABLE.findall(json.dumps(params, default=str))
+    return [name for name in names if name not in os.environ]
 
 
 def _shim_client(model: object) -> Any:

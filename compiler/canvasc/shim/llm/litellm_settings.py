@@ -14,8 +14,11 @@ _log = logging.getLogger("canvasc")
 
 # Claude took `temperature` and `top_p` together until 4.1.
 _EARLY_CLAUDE = re.compile(r"claude-(v?[23]|instant|\w+-4(-0|[-@]\d{8}|$))")
+_SAMPLING = ("top_p", "temperature", "top_k", "seed", "stop")
 _NOT_TAKEN = re.compile(
-    "unsupported|not support|deprecated|cannot both|not allowed", re.IGNORECASE
+    "unsupported|not support|deprecated|cannot both|not allowed|not permitted|"
+    "unrecognized|unknown parameter",
+    re.IGNORECASE,
 )
 _ABOUT_REPLY_SCHEMA = re.compile(
     "response_format|output_format|output_config.format|json_schema|"
@@ -30,9 +33,9 @@ _ollama_contexts: dict[str, int] = {}
 
 
 def adapt_sampling(arguments: dict[str, Any], refused: Collection[str]) -> None:
-    """Changes or leaves out a `temperature` or a `top_p` that the model does not take."""
+    """Changes or leaves out the sampling settings that the model does not take."""
     model = arguments["model"]
-    for name in ("temperature", "top_p"):
+    for name in _SAMPLING:
         if name in refused:
             _leave_out(name, arguments)
     if "claude" not in model.lower():
@@ -53,7 +56,7 @@ def refused_setting(
     if status_of(error) not in (400, 422):
         return None
     message = str(error)
-    for name in ("top_p", "temperature"):
+    for name in _SAMPLING:
         if name in arguments and name in message and _NOT_TAKEN.search(message):
             return name
     has_format = schema and arguments.get("response_format")
