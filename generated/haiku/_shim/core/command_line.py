@@ -21,7 +21,7 @@ from google.adk.runners import InMemoryRunner
 from google.adk.workflow import BaseNode
 from google.genai.types import Content, Part
 
-from .env_file import UnusableEnvFile, load_env_file
+from .env_file import UnusableEnvFile, load_nearest_env_file
 from .errors import explained
 from .events import notes_on, text_of, user_message
 from .features import Extensible
@@ -151,14 +151,10 @@ def run_config() -> RunConfig:
 
 
 def _prepare_environment() -> None:
-    # As under `adk run`, the nearest .env is loaded, and overrides nothing.
-    for folder in (_PACKAGE, *_PACKAGE.parents):
-        if (folder / ".env").is_file():
-            try:
-                load_env_file(folder / ".env")
-            except UnusableEnvFile as fault:
-                sys.exit(f"error: {fault.args[0]}")
-            break
+    try:
+        load_nearest_env_file(_PACKAGE)
+    except UnusableEnvFile as fault:
+        sys.exit(f"error: {fault.args[0]}")
     # LiteLLM would otherwise download two tables.
     os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
     os.environ.setdefault("LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS", "True")

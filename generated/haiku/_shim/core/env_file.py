@@ -17,6 +17,14 @@ class UnusableEnvFile(Exception):
     """A `.env` file is refused. The arguments are the message and what to do about it."""
 
 
+def load_nearest_env_file(package: Path) -> None:
+    """As under `adk run`, the nearest `.env` is loaded, and overrides nothing."""
+    for folder in (package, *package.parents):
+        if (folder / ".env").is_file():
+            load_env_file(folder / ".env")
+            return
+
+
 def load_env_file(path: Path) -> None:
     """Sets those of the file's variables that the environment does not have yet."""
     try:

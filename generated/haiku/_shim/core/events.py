@@ -10,6 +10,7 @@ from typing import Any, NotRequired, TypedDict
 
 from google.adk.agents import InvocationContext
 from google.adk.events import Event, EventActions
+from google.adk.models.llm_response import LlmResponse
 from google.genai.types import Content, FunctionResponse, Part
 
 from .state import State, writing
@@ -75,6 +76,8 @@ class Notes(TypedDict, total=False):
     json_key: str  # The reply is JSON, which may fill this key.
     final_calls: list[str]  # The results of these calls end the run.
     refusal: Refusal
+    model: str  # Of a node's several models, this one has answered.
+    max_tokens: int | None  # That model had this limit.
     brief: str  # The model is shown this in place of the conversation.
     family: str  # Models that hand off to each other have the same one.
     transfer: str  # A tool has named this agent for a handoff.
@@ -82,12 +85,12 @@ class Notes(TypedDict, total=False):
     preface: str  # It told the user this in handing off, and the output begins with it.
 
 
-def notes_on(event: Event) -> Notes:
+def notes_on(event: LlmResponse) -> Notes:
     notes: Notes = (event.custom_metadata or {}).get(_NOTES, {})
     return notes
 
 
-def add_notes(event: Event, notes: Notes) -> None:
+def add_notes(event: LlmResponse, notes: Notes) -> None:
     merged = {**notes_on(event), **notes}
     event.custom_metadata = {**(event.custom_metadata or {}), _NOTES: merged}
 

@@ -5,9 +5,8 @@ The shim only chooses the events that ADK starts from, and looks at those that i
 This module is the subclass that ADK sees, which leaves the work to a `ModelRun`.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import aclosing
-from functools import partial
 from typing import Any, ClassVar
 
 from google.adk.agents import Context, InvocationContext, LlmAgent
@@ -24,7 +23,7 @@ from ..core.errors import WorkflowError, blamed_on, failure
 from ..core.events import Events
 from ..core.redaction import redacting_errors
 from ..core.state import drop_cleared, unchecked_writers
-from .model_call import Interceptor, Responses, call_model
+from .model_call import Interceptor, Responses, RetriedCall
 from .model_run import ModelRun, NodeOptions
 
 
@@ -86,26 +85,19 @@ class ModelAgent(AdjustableLlmAgent):
         return tools
 
     async def canonical_model_async(self, ctx: ReadonlyContext) -> BaseLlm:
-        model, options = self.canonical_model, self._options
-        call = partial(
-            call_model,
-            model,
-            timeout=options.timeout,
-            node=self.name,
-            interceptors=self.canvasc_interceptors,
-        )
-        return _CalledThrough(model=model.model, call=call)
+        return _CalledThrough(model=self.canonical_model.model, agent=self)
 
 
 class _CalledThrough(BaseLlm):
-    """The model that ADK's flow is handed, which leaves the call to a function."""
+    """The model that ADK's flow is handed, which leaves the call to a `RetriedCall`."""
 
-    call: Callable[..., Responses]
+    agent: Any
 
     def generate_content_async(
         self, llm_request: LlmRequest, stream: bool = False
     ) -> Responses:
-        return self.call(llm_request, stream=stream)
+        kind = RetriedCall.with_features(self.agent)
+        return kind(self.agent, llm_request, stream).responses()
 
 
 def _blame_tool(

@@ -7,10 +7,11 @@ answer is held back until its attempt has ended, so no tool runs from a broken a
 import asyncio
 import logging
 import time
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from contextlib import aclosing
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 from google.adk.models import BaseLlm, Gemini
 from google.adk.models.cache_metadata import CacheMetadata
@@ -94,40 +95,55 @@ class SilenceLimit:
             )
 
 
-async def call_model(
-    model: BaseLlm,
-    request: LlmRequest,
-    *,
-    stream: bool,
-    timeout: float,
-    node: str,
-    interceptors: Sequence[Interceptor],
-) -> Responses:
-    """Yields the pieces of a streamed reply, and then the whole of it."""
-    silence = SilenceLimit(node, model.model, timeout)
-    call = ModelCall.with_features(model)(model, request, stream, silence)
-    attempt: Callable[[], Responses] = call.attempt
-    for interceptor in interceptors:
-        attempt = partial(interceptor, request, attempt)
-    streamed, failures = _Streamed(), 0
-    while True:
-        began, whole = time.monotonic(), LlmResponse()
-        try:
-            async with aclosing(attempt()) as responses:
-                async for response in responses:
-                    if not response.partial:
-                        whole = response
-                    elif piece := streamed.new_part_of(response):
-                        yield piece
-        except Exception as error:
-            failures += 1
-            seconds_lost = time.monotonic() - began
-            if not await wait_before_retry(error, failures, node, seconds_lost):
-                raise
-            streamed.start_again()
-        else:
-            yield whole
-            return
+class RetriedCall(Extensible):
+    """An agent's call of its model, with as many attempts as that takes."""
+
+    def __init__(self, agent: Any, request: LlmRequest, stream: bool) -> None:
+        self.agent, self.request, self._stream = agent, request, stream
+        self.failures = 0
+        self._calls: dict[int, ModelCall] = {}
+
+    async def responses(self) -> Responses:
+        """Yields the pieces of a streamed reply, and then the whole of it."""
+        streamed = _Streamed()
+        while True:
+            began, whole = time.monotonic(), LlmResponse()
+            try:
+                async with aclosing(self.attempt()) as responses:
+                    async for response in responses:
+                        if not response.partial:
+                            whole = response
+                        elif piece := streamed.new_part_of(response):
+                            yield piece
+            except Exception as error:  # noqa: BLE001 - `recover` raises it
+                await self.recover(error, time.monotonic() - began)
+                streamed.start_again()
+            else:
+                yield whole
+                return
+
+    def attempt(self) -> Responses:
+        timeout = self.agent.canvasc_options.timeout
+        return self.attempt_with(self.agent.canonical_model, self.request, timeout)
+
+    def attempt_with(
+        self, model: BaseLlm, request: LlmRequest, timeout: float
+    ) -> Responses:
+        if id(model) not in self._calls:
+            silence = SilenceLimit(self.agent.name, model.model, timeout)
+            kind = ModelCall.with_features(model)
+            self._calls[id(model)] = kind(model, request, self._stream, silence)
+        attempt: Callable[[], Responses] = self._calls[id(model)].attempt
+        for interceptor in self.agent.canvasc_interceptors:
+            attempt = partial(interceptor, request, attempt)
+        return attempt()
+
+    async def recover(self, error: Exception, seconds_lost: float) -> None:
+        """Waits until the next attempt is due, or raises the error if none is."""
+        self.failures += 1
+        node = self.agent.name
+        if not await wait_before_retry(error, self.failures, node, seconds_lost):
+            raise error
 
 
 class ModelCall(Extensible):

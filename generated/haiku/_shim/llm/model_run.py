@@ -74,6 +74,8 @@ class NodeOptions:
     family: str | None = None
     # The model may be silent for so many seconds.
     timeout: float = DEFAULT_TIMEOUT
+    # These `Fallback`s answer while its model is down.
+    fallbacks: Sequence[Any] = ()
     # The root Workflow sets this on its own nodes, which alone can wait for a person.
     can_wait: bool = field(default=False, init=False)
 

@@ -61,9 +61,9 @@ async def wait_before_retry(
     error: Exception, failures: int, node: str, seconds_lost: float
 ) -> bool:
     """Waits and returns True if the call is to be retried. If not, it notes why on the error."""
-    cause, delay = _transient_cause(error), requested_delay(error)
+    cause, delay = transient_cause(error), requested_delay(error)
     if not cause:
-        summarise(error, _permanent_cause(error))
+        summarise(error, permanent_cause(error))
         return False
     if delay > LONGEST_DELAY:
         summarise(
@@ -95,7 +95,7 @@ async def wait_before_retry(
 
 def is_retried(error: Exception) -> bool:
     """Says whether the call is made again, if it has an attempt left."""
-    return bool(_transient_cause(error)) and requested_delay(error) <= LONGEST_DELAY
+    return bool(transient_cause(error)) and requested_delay(error) <= LONGEST_DELAY
 
 
 def requested_delay(error: Exception) -> float:
@@ -124,13 +124,13 @@ def is_transient_status(status: int) -> bool:
     return status in (408, 429) or status >= 500
 
 
-def _transient_cause(error: Exception) -> str:
+def transient_cause(error: Exception) -> str:
     """Describes an error that is worth a retry, and returns "" for any other."""
     # Under `canvasc run --model` the class may be that of another copy of this module.
     if type(error).__name__ == IncompleteReply.__name__:
         return str(error)
     status = status_of(error) or 0
-    if _permanent_cause(error) or (status >= 400 and not is_transient_status(status)):
+    if permanent_cause(error) or (status >= 400 and not is_transient_status(status)):
         return ""
     if status == 429:
         return "the rate limit was reached (HTTP 429)"
@@ -142,7 +142,7 @@ def _transient_cause(error: Exception) -> str:
     return f"the provider failed (HTTP {status})" if is_transient_status(status) else ""
 
 
-def _permanent_cause(error: Exception) -> str:
+def permanent_cause(error: Exception) -> str:
     text = "\n".join(f"{type(link).__name__}: {link}" for link in _chain(error))
     for pattern, cause in _PERMANENT.items():
         if re.search(pattern, text):

@@ -119,26 +119,27 @@ class Review:
         raise Unusable(f"the reply was blocked or broken off ({code}){detail}")
 
     def _check_cut_reply(self, event: Event) -> None:
-        if not self.max_tokens:
+        limit = notes_on(event).get("max_tokens", self.max_tokens)
+        if not limit:
             raise Unusable(
                 "the reply was cut short at the model's token limit or at the end of its "
                 "context window (MAX_TOKENS). Set maxTokens to accept replies that are "
                 "cut short."
             )
-        if _is_mostly_thinking(event, self.max_tokens):
+        if _is_mostly_thinking(event, limit):
             raise Unusable(
-                f"the model's thinking used up maxTokens ({self.max_tokens}), and the reply "
+                f"the model's thinking used up maxTokens ({limit}), and the reply "
                 "was cut short (MAX_TOKENS). Thinking counts towards maxTokens: raise it."
             )
         if event.get_function_calls():
             # Some clients mend the JSON of arguments that have been cut short.
             raise Unusable(
-                f"the model used up maxTokens ({self.max_tokens}) in a tool call, which "
+                f"the model used up maxTokens ({limit}) in a tool call, which "
                 "was not made (MAX_TOKENS). Raise maxTokens."
             )
         if not text_said(event).strip():
             raise Unusable(
-                f"the model used up maxTokens ({self.max_tokens}) on thinking or on a tool "
+                f"the model used up maxTokens ({limit}) on thinking or on a tool "
                 "call, and the reply was empty (MAX_TOKENS). Raise maxTokens."
             )
 
