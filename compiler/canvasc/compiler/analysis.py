@@ -33,7 +33,13 @@ from .cfg.regions import (
 from .cfg.topology import Topology
 from .dataflow.builder import build_flow
 from .dataflow.coercion import TypedCondition, coerce
-from .dataflow.fields import SHARED_PREFIXES, NodeFields, parse_fields, read_scripts
+from .dataflow.fields import (
+    MESSAGE_KEYS,
+    SHARED_PREFIXES,
+    NodeFields,
+    parse_fields,
+    read_scripts,
+)
 from .dataflow.point_builder import Flow
 from .dataflow.reaching_definitions import Point
 from .dataflow.read_status import (
@@ -133,9 +139,17 @@ class Analysis:
     @property
     def required_inputs(self) -> list[str]:
         """Returns the keys that the caller of the workflow has to give."""
-        keys = [key for key, spec in self.canvas.inputs.items() if not spec.has_default]
+        keys = [key for key, spec in self.canvas.inputs.items() if not spec.is_optional]
         keys += (key for key, read in self.implicit_inputs.items() if not read.optional)
         return [key for key in keys if not key.startswith(SHARED_PREFIXES)]
+
+    @cached_property
+    def reads_user_files(self) -> bool:
+        """Says whether the canvas or one of its subflows reads that key."""
+        points = self.flow.graph.points if self.flow else []
+        if any(read.key == "user_files" for point in points for read in point.reads):
+            return True
+        return any(inner.reads_user_files for inner in self.source.subflows.values())
 
     @cached_property
     def isolated_keys(self) -> dict[str, IsolatedScope]:
@@ -168,7 +182,7 @@ class Analysis:
     def _findings(self) -> list[Finding]:
         if not self.flow:
             return []
-        given = {"user_input", *self.canvas.inputs}
+        given = {*MESSAGE_KEYS, *self.canvas.inputs}
         findings = classify_reads(self.flow.graph, self.written, given)
         unreliable = self._keys_with_unreliable_paths()
         about_paths = (ReadStatus.MAYBE_UNSET, ReadStatus.NEVER_REACHED)
@@ -226,8 +240,8 @@ class Analysis:
         spec = self.canvas.inputs.get(key)
         if not spec:
             return self.source.is_subflow and key in self.implicit_inputs
-        if spec.has_default:
-            return spec.default is None
+        if spec.is_optional:
+            return spec.value_if_left_out is None
         return self.source.is_subflow and not spec.type
 
     # The target

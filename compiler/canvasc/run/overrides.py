@@ -217,12 +217,14 @@ class Overrides:
     def _other_agent(self, agent: BaseAgent, node: str) -> BaseAgent:
         shim = self.package.shim
         external = shim.external_of(agent)
+        # A leaf for which no result is made up only works on this machine.
+        reaches_outside = external and external["result"] is not None
         if self.script and has_results(self.script, node):
             agent = scripted(agent, shim, partial(self.mocks.next_result, node))
-        elif external and self.offline and self.mock:
+        elif external and reaches_outside and self.offline and self.mock:
             made_up = partial(self.mocks.placeholder_result, node, external["result"])
             agent = scripted(agent, shim, made_up)
-        elif external and self.offline:
+        elif reaches_outside and self.offline:
             agent = scripted(agent, shim, refuse_request)
         if external and self.records_calls:
             return with_recorded_result(agent, node)

@@ -87,7 +87,7 @@ def _leaves_by_node(analysis: Analysis) -> dict[str, set[str]]:
 
 def _scriptable_in(analysis: Analysis) -> set[str]:
     """Returns the ids of the nodes that are no models, and whose results can be scripted."""
-    effects = ("external", "python", "agent", "nested")
+    effects = ("external", "local", "python", "agent", "nested")
     ids = {
         node.id
         for node, fields in analysis.fields.items()

@@ -28,28 +28,37 @@ _DISPLAY_FIELDS = frozenset(
     ["selected", "selectable", "deletable", "focusable", "hidden", "style", "zIndex"]
     + ["className", "ariaLabel", "ariaRole", "domAttributes"]
 )
+_InputType = Literal[
+    "string", "integer", "number", "boolean", "array", "object", "null", "file", "files"
+]
 
 
 class InputSpec(JsonModel):
-    """An input is state that the caller supplies. Without a default it is required."""
+    """An input is state that the caller supplies."""
 
     keeps_empty = frozenset(["default"])
 
-    type: (
-        Annotated[
-            Literal[
-                "string", "integer", "number", "boolean", "array", "object", "null"
-            ],
-            AnyCase,
-        ]
-        | None
-    ) = None
+    type: Annotated[_InputType, AnyCase] | None = None
     default: Any = None
     description: str = ""
+    enum: tuple[Any, ...] = Field((), description="The only values that it may have.")
+    required: bool | None = Field(
+        None,
+        description="With false it may be left out, and is then null. "
+        "By default it is required unless it has a default.",
+    )
 
     @property
-    def has_default(self) -> bool:
-        return "default" in self.model_fields_set
+    def is_file(self) -> bool:
+        return self.type in ("file", "files")
+
+    @property
+    def is_optional(self) -> bool:
+        return "default" in self.model_fields_set or self.required is False
+
+    @property
+    def value_if_left_out(self) -> Any:
+        return [] if self.type == "files" else self.default
 
 
 class McpServer(JsonModel):

@@ -35,12 +35,13 @@ from ..cfg.regions import (
 )
 from ..diagnostics import Location
 from ..ir.expressions import Constant
-from ..ir.schemas import ANYTHING
+from ..ir.schemas import ANYTHING, FILES
 from ..nodes.config import RepeatingConfig
 from ..syntax.conditions import Condition
 from .choices import add_choice, add_loop_edge
 from .coercion import coerce
-from .fields import SHARED_PREFIXES, NodeFields
+from .fields import MESSAGE_KEYS, SHARED_PREFIXES, NodeFields
+from .file_types import text_of_files
 from .free_graphs import add_free_graph
 from .point_builder import Flow, PointBuilder
 from .reaching_definitions import TOOL_NOT_CALLED, Definition, Point
@@ -59,6 +60,8 @@ def build_flow(
     start = builder.point([])
     message = Definition("user_input", USER_INPUT, Location(()), None)
     start.defines = graph.define(message)
+    attachments = Definition("user_files", Value(FILES), Location(()), None)
+    start.defines |= graph.define(attachments)
     for key, spec in canvas.inputs.items():
         location = Location(("inputs", key), on_name=True)
         start.defines |= graph.define(
@@ -77,7 +80,7 @@ def build_flow(
         if key.name.startswith(SHARED_PREFIXES)
     }
     graph.solve(
-        set_at_start={"user_input", *canvas.inputs, *shared},
+        set_at_start={*MESSAGE_KEYS, *canvas.inputs, *shared},
         persistent={*canvas.settings.persist, *shared},
     )
     return builder.flow
@@ -214,6 +217,8 @@ class _FlowBuilder(PointBuilder):
             self.exits[scope].append(self.point([at], node=node, note=note))
         for key in writes:
             value = self._values.of(node, key.name)
+            if node.type == "document" and (file := fields.expressions.get("file")):
+                value = text_of_files(coerce(file, self._values.anywhere).values)
             self.write(point, key, value, is_trusted=node.spec.has_unchecked_writes)
         return None if scope and always_exits(node) else point
 

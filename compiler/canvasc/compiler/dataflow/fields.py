@@ -35,6 +35,8 @@ from .template_fields import TemplateParser
 
 # A key with one of these prefixes outlives the session, and other workflows may write it.
 SHARED_PREFIXES = ("user:", "app:")
+# Every canvas has these keys, which hold the text and the attachments of the message.
+MESSAGE_KEYS = ("user_input", "user_files")
 
 
 @dataclass(slots=True)
@@ -233,7 +235,7 @@ def parse_fields(
     """
     found = {node: _with_writes(node, topology) for node in topology.nodes.values()}
     keys = {key.name for fields in found.values() for key in fields.all_writes}
-    keys.update(canvas.inputs, ["user_input"])
+    keys.update(canvas.inputs, MESSAGE_KEYS)
     templates = TemplateParser(keys, user_code.templates, folder, report)
     parser = _Parser(keys, user_code, folder, RepeatedParts(), templates, report)
     for node, fields in found.items():

@@ -273,7 +273,7 @@ class KnownValues:
         yield from _in_schema(write.value, names)
         is_whole_input = not (point or names)
         spec = self._inputs.get(write.key) if is_whole_input else None
-        if spec and spec.has_default and spec.default is None:
+        if spec and spec.is_optional and spec.value_if_left_out is None:
             yield None
 
     def _in_data(self, data: Any, names: list[Any], point: Point) -> Iterator[Any]:

@@ -13,6 +13,8 @@ from ..canvas.document import InputSpec
 from ..canvas.model import Node
 from ..ir.schemas import (
     ANYTHING,
+    FILE,
+    FILES,
     LIST,
     NULL,
     TEXT,
@@ -108,6 +110,9 @@ def input_type(spec: InputSpec) -> str | None:
     """Returns the declared type or the default's, so `--input on=false` is no text."""
     if spec.type:
         return spec.type
+    if spec.enum:
+        types = {getattr(_schema_of(choice), "type", None) for choice in spec.enum}
+        return types.pop() if len(types) == 1 else None
     schema = _schema_of(spec.default)
     return None if schema in (TEXT, NULL) else getattr(schema, "type", None)
 
@@ -116,7 +121,11 @@ def input_value(spec: InputSpec) -> Value:
     type_: Any = input_type(spec)
     if type_ in ("array", "object"):
         return Value(Collection(type_, ANYTHING))
-    return Value(Scalar(type_ or "any"))
+    if spec.is_file:
+        return Value(FILE if type_ == "file" else FILES)
+    # An `enum` that has anything else is reported.
+    choices = (c for c in spec.enum if isinstance(c, str | int | float))
+    return Value(Scalar(type_ or "any", choices=tuple(choices)))
 
 
 def literal_value(data: Any) -> Value:
@@ -174,6 +183,8 @@ class WrittenValues:
         if key in self.map_items:
             return [self.map_items[key]]
         values = [self.of(node, key) for node in self._writers.get(key, ())]
+        if key == "user_files":
+            values.append(Value(FILES))
         if key in self._inputs:
             values.append(input_value(self._inputs[key]))
         return list(dict.fromkeys(values)) or [UNKNOWN]

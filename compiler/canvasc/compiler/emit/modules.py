@@ -22,6 +22,7 @@ _MANY_NODES = 500
 _TURN_COMMENT = (
     "A turn begins by checking inputs and unsetting old keys, and ends with the reply."
 )
+_FILE_TURN_COMMENT = "A turn begins by checking inputs and setting `user_files`, and ends with the reply."
 _SUBFLOW_TURN_COMMENT = "A run of this subflow begins by checking its inputs."
 
 
@@ -68,8 +69,15 @@ class _ModuleWriter:
         comment = _TURN_COMMENT if is_main else _SUBFLOW_TURN_COMMENT
         fields = _turn_fields(module, self._use)
         turn_gates = _usual_turn_gates(root)
+        if module.takes_files:
+            turn_class = self._use.from_shim("files.turn", "FileTurn")
+            comment = _FILE_TURN_COMMENT
+            if turn_gates:
+                fields.insert(0, turn_class)
         if turn_gates:
             code = short_call(f"begin, finish = {self._use('turn')}", fields)
+        elif module.takes_files:
+            code = short_call(f"turn = {turn_class}", fields)
         else:
             code = short_call(f"turn = {self._use('Turn')}", fields)
         turn = assignment(code, comment)
@@ -170,7 +178,9 @@ def _input(declared: ir.Input, use: Imports) -> str:
     arguments = given(type=declared.type)
     if declared.has_default:
         arguments.append(f"default={data(declared.default)}")
-    arguments += given(description=declared.description)
+    arguments += given(description=declared.description, enum=list(declared.enum))
+    if declared.type in ("file", "files"):
+        return f"{use.from_shim('files.inputs', 'FileInput')}({', '.join(arguments)})"
     return f"{use('Input')}({', '.join(arguments)})"
 
 

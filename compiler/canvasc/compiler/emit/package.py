@@ -136,6 +136,8 @@ def _input(declared: ir.Input) -> dict[str, Any]:
     fields["required"] = not declared.has_default
     if declared.has_default:
         fields["default"] = declared.default
+    if declared.enum:
+        fields["enum"] = list(declared.enum)
     if declared.description:
         fields["description"] = declared.description
     return fields

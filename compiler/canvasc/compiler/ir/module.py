@@ -237,8 +237,8 @@ class Subflow:
 class External(NamedTuple):
     """The runtimes have to know this about a leaf that reaches outside the process."""
 
-    # A mock makes up a result that fits this JSON Schema.
-    result: dict[str, Any]
+    # A mock makes up a result that fits this JSON Schema. With None, the leaf itself runs.
+    result: dict[str, Any] | None
     # Temporal sends the leaf only these keys.
     reads: tuple[str, ...]
 
@@ -439,6 +439,7 @@ class Input(NamedTuple):
     has_default: bool = False
     default: Any = None
     description: str = ""
+    enum: tuple[Any, ...] = ()
 
 
 class Output(NamedTuple):
@@ -502,6 +503,8 @@ class Module(NamedTuple):
     canvas_file: str = ""
     # These are its data files, by their paths in the package.
     data_files: tuple[tuple[str, bytes], ...] = ()
+    # It is true if the package reads `user_files`, or has a file input.
+    takes_files: bool = False
 
 
 def inner_agents(agent: Agent) -> tuple[Agent, ...]:

@@ -37,7 +37,7 @@ def lower_call(
     if fields.output_key:
         arguments["output_key"] = fields.output_key.name
     call = _call(node.spec, names, **arguments)
-    if node.spec.effect == "external":
+    if node.spec.effect in ("external", "local"):
         return replace(call, external=_external(node, fields))
     return call
 
@@ -46,6 +46,8 @@ def _external(node: Node, fields: NodeFields) -> ir.External:
     expressions = [*fields.conditions.values(), *fields.expressions.values()]
     keys = {read.key for read in fields.reads}
     keys.update(read.key for parsed in expressions for read in parsed.reads)
+    if node.spec.effect == "local":
+        return ir.External(None, tuple(sorted(keys)))
     result = as_json_schema(node.spec.output_of(node.config) or NULL)
     return ir.External(result, tuple(sorted(keys)))
 

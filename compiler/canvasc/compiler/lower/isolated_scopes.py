@@ -3,6 +3,7 @@
 from ..analysis import Analysis
 from ..canvas.model import Node
 from ..cfg.regions import IsolatedScope, regions_in
+from ..dataflow.fields import MESSAGE_KEYS
 
 
 def keys_used_in(scope: IsolatedScope, analysis: Analysis) -> tuple[str, ...] | None:
@@ -17,7 +18,7 @@ def keys_used_in(scope: IsolatedScope, analysis: Analysis) -> tuple[str, ...] | 
         if point.node and analysis.fields[point.node].ref:
             keys.update(point.written)
     item = analysis.fields[scope.node].item if scope.node else None
-    return tuple(sorted(keys - {"user_input", item.name if item else ""}))
+    return tuple(sorted(keys - {*MESSAGE_KEYS, item.name if item else ""}))
 
 
 def _sees_all(node: Node, analysis: Analysis) -> bool:

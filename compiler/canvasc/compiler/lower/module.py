@@ -1,5 +1,7 @@
 """Lowers a whole canvas, and each of its subflows, to an `ir.Module`."""
 
+import re
+
 from ...shim.core.placeholders import PREFIXES
 from ..analysis import Analysis
 from ..dataflow.types import input_type
@@ -43,7 +45,11 @@ def _module(leaves: LeafLowering, model: ModelChoice) -> ir.Module:
     root = lowering(leaves).root(analysis.region_tree.root, model)
     inputs = {
         key: ir.Input(
-            input_type(spec), spec.has_default, spec.default, spec.description
+            input_type(spec),
+            spec.is_optional,
+            spec.value_if_left_out,
+            spec.description,
+            spec.enum,
         )
         for key, spec in sorted(analysis.canvas.inputs.items())
     }
@@ -77,6 +83,19 @@ def _module(leaves: LeafLowering, model: ModelChoice) -> ir.Module:
         titles=leaves.namer.titles,
         coverage_probes=tuple(leaves.probes),
         tool_outputs=lower_tool_outputs(analysis),
+        takes_files=is_main and _takes_files(analysis),
+    )
+
+
+def _takes_files(analysis: Analysis) -> bool:
+    """The user's Python may read `user_files` too, without declaring that it does."""
+    return (
+        analysis.reads_user_files
+        or any(spec.is_file for spec in analysis.canvas.inputs.values())
+        or any(
+            re.search(r"""["']user_files["']""", text)
+            for text in analysis.source.user_code.files().values()
+        )
     )
 
 

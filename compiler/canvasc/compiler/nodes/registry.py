@@ -12,6 +12,7 @@ _NAMES = (
     "control_flow:CONDITION",
     "custom:CUSTOM",
     "http:HTTP",
+    "document:DOCUMENT",
     "control_flow:NOOP",
     "control_flow:START",
     "control_flow:END",

@@ -23,6 +23,8 @@ Effect = Literal[
     "none",
     # It reaches outside the process. `--mock` makes up its result, and tests can script it.
     "external",
+    # It is the same, but stays on this machine, so it runs under `--mock` too.
+    "local",
     # It calls a model.
     "model",
     # It makes the run wait for a person.

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from ..analysis import Analysis
 from ..dataflow.read_status import ReadStatus
-from ..diagnostics import Code, Diagnostic, Location, code_span
+from ..diagnostics import Code, Diagnostic, Location, closest, code_span
 from .rule import Rule, make_canvas, make_llm
 
 
@@ -26,6 +26,8 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
             hint += f", or write `{key!r}` if you mean that text"
         if key == "state":
             hint = "a template names a key by itself: `{key}`, not `{state.key}`"
+        elif closest(key, ["user_files"]):
+            hint = f"did you mean `user_files`? If not, {hint}"
         message = f"nothing writes {code_span(key)}, so it is {kind} input"
         repeats = tuple(
             location for location in readers[key] if location != read.location

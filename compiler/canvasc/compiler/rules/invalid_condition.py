@@ -2,12 +2,15 @@
 
 Conditions are a subset of Python. A model's text cannot be a truth value, since the
 reply "false" would count as true: compare it, or give the node an `outputSchema` with a
-boolean. A map's `over` that cannot be a list gets a warning.
+boolean. A map's `over` that cannot be a list gets a warning. A `document` node's `file`
+and a model's `attach` have to give files, and a path or other text is no file.
 """
 
 from collections.abc import Iterator
 
 from ..analysis import Analysis
+from ..dataflow.file_types import may_hold_files
+from ..dataflow.reaching_definitions import Point
 from ..dataflow.types import kinds_of
 from ..diagnostics import Code, Diagnostic, Location, code_span
 from .rule import Rule, make_canvas, make_llm, make_node
@@ -25,8 +28,23 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
                 "name a list, such as an array in a model's `outputSchema`",
                 severity="warning",
             )
+        if _needs_files(point) and not may_hold_files(typed.values):
+            yield Diagnostic(
+                Code.INVALID_CONDITION,
+                f"{code_span(point.condition.text)} is not a file or a list of files",
+                Location(point.condition.path),
+                "name `user_files`, or an input of type `file` or `files`",
+            )
         for misuse in typed.misuses:
             yield Diagnostic(Code.INVALID_CONDITION, *misuse)
+
+
+def _needs_files(point: Point) -> bool:
+    if not (point.node and point.condition and point.condition.expression):
+        return False
+    name = {"document": "file", "llm": "attach"}.get(point.node.type)
+    field = point.node.field(name) if name else ()
+    return bool(field) and point.condition.path[: len(field)] == field
 
 
 RULE = Rule(

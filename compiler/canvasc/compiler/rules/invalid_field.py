@@ -8,9 +8,10 @@ what the nodes after it read.
 import json
 from collections.abc import Iterator
 
-from ...shim.core.inputs import has_type
+from ...shim.core.inputs import has_type, is_among
 from ...shim.core.loose import as_case
 from ..analysis import Analysis
+from ..canvas.document import InputSpec
 from ..canvas.model import Canvas, Node
 from ..diagnostics import Code, Diagnostic, JsonPath, Location, code_span
 from ..limits import MAX_EXPRESSION_LENGTH
@@ -26,7 +27,8 @@ _RESERVED_ARGS = ("name", "parent_agent")
 
 
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
-    yield from _check_input_defaults(analysis.canvas)
+    for key, spec in analysis.canvas.inputs.items():
+        yield from _check_input(key, spec)
     yield from _check_requirements(analysis.canvas)
     for node in analysis.fields:
         config = node.config
@@ -90,14 +92,38 @@ def _check_workers(workforce: Node, analysis: Analysis) -> Iterator[Diagnostic]:
             yield _error(message, worker.field("input"), hint)
 
 
-def _check_input_defaults(canvas: Canvas) -> Iterator[Diagnostic]:
-    for key, spec in canvas.inputs.items():
-        if not spec.type or spec.default is None:
-            continue
-        if not has_type(spec.default, spec.type):
-            shown = code_span(json.dumps(spec.default, ensure_ascii=False))
-            message = f"the default {shown} is not of type {spec.type}"
-            yield _error(message, ("inputs", key, "default"), "change it, or the type")
+def _check_input(key: str, spec: InputSpec) -> Iterator[Diagnostic]:
+    path = ("inputs", key)
+    if spec.required and spec.is_optional:
+        message = "an input that has a default is not required"
+        yield _error(message, (*path, "required"), "remove this, or the default")
+    if spec.is_file:
+        if spec.default not in (None, []):
+            hint = 'write `"required": false` to let it be left out'
+            yield _error("a file cannot have a default", (*path, "default"), hint)
+        if spec.enum:
+            yield _error("a file cannot have an `enum`", (*path, "enum"), "remove it")
+        return
+    for index, choice in enumerate(spec.enum):
+        if not isinstance(choice, str | int | float):
+            message = f"{_shown(choice)} is not text, a number or a boolean"
+            hint = 'remove it; with `"required": false` the input may be left out'
+            yield _error(message, (*path, "enum", index), hint)
+        elif spec.type and not has_type(choice, spec.type):
+            message = f"{_shown(choice)} is not of type {spec.type}"
+            yield _error(message, (*path, "enum", index), "change it, or the type")
+    if spec.default is None:
+        return
+    if spec.type and not has_type(spec.default, spec.type):
+        message = f"the default {_shown(spec.default)} is not of type {spec.type}"
+        yield _error(message, (*path, "default"), "change it, or the type")
+    elif spec.enum and not is_among(spec.default, spec.enum):
+        message = f"the default {_shown(spec.default)} is not in the `enum`"
+        yield _error(message, (*path, "default"), "change it, or add it there")
+
+
+def _shown(value: object) -> str:
+    return code_span(json.dumps(value, ensure_ascii=False))
 
 
 def _check_requirements(canvas: Canvas) -> Iterator[Diagnostic]:

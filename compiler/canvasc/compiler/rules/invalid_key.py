@@ -1,11 +1,11 @@
 """A key has a name that cannot be used there.
 
-`user_input` is always the user's message, and keys under `temp:canvasc:` are reserved
-for the generated code. A template can read only a key whose name is letters, digits and
-`_`. A `temp:` key is never stored, so it cannot persist. An `errorKey` is unset after a
-success, so it cannot be an input or an output too. A map or a subflow cannot write
-`user:` and `app:` keys. In a canvas with a `roleplay` or a `workforce`, keys that start
-with `_` are reserved for those nodes.
+`user_input` is always the user's message, and `user_files` its attachments. Keys under
+`temp:canvasc:` are reserved for the generated code. A template can read only a key whose
+name is letters, digits and `_`. A `temp:` key is never stored, so it cannot persist. An
+`errorKey` is unset after a success, so it cannot be an input or an output too. A map or a
+subflow cannot write `user:` and `app:` keys. In a canvas with a `roleplay` or a
+`workforce`, keys that start with `_` are reserved for those nodes.
 """
 
 from collections.abc import Iterator
@@ -14,6 +14,7 @@ from ...shim.core.state import BOOKKEEPING
 from ..analysis import Analysis
 from ..canvas.model import TEAMS
 from ..cfg.regions import isolated_leaves
+from ..dataflow.fields import MESSAGE_KEYS
 from ..diagnostics import Code, Diagnostic, JsonPath, Location, code_span
 from .rule import Rule, make_canvas, make_llm
 
@@ -24,9 +25,10 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
     yield from _check_record_keys(analysis)
     yield from _check_error_keys(analysis)
     yield from _check_isolated_writes(analysis)
-    if "user_input" in analysis.canvas.inputs:
-        hint = "remove it: it is always there, and holds the user's message"
-        yield _error("`user_input` cannot be an input", ("inputs", "user_input"), hint)
+    for key, held in zip(MESSAGE_KEYS, ("message", "attachments"), strict=True):
+        if key in analysis.canvas.inputs:
+            hint = f"remove it: it is always there, and holds the user's {held}"
+            yield _error(f"`{key}` cannot be an input", ("inputs", key), hint)
     for index, key in enumerate(analysis.canvas.settings.persist):
         if key.startswith("temp:"):
             message = f"{code_span(key)} cannot persist, as ADK never stores it"
@@ -36,7 +38,7 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
 def _check_reserved_keys(analysis: Analysis) -> Iterator[Diagnostic]:
     for fields in analysis.fields.values():
         for key, path in fields.all_writes:
-            if key == "user_input" or key.startswith(BOOKKEEPING):
+            if key in MESSAGE_KEYS or key.startswith(BOOKKEEPING):
                 message = f"the key {code_span(key)} is reserved"
                 yield _error(message, path, "use another name")
 

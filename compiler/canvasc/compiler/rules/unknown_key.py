@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from ..analysis import Analysis
+from ..dataflow.fields import MESSAGE_KEYS
 from ..dataflow.reaching_definitions import Definition
 from ..dataflow.read_status import Finding, ReadStatus
 from ..dataflow.types import Value, field_values, kinds_of
@@ -95,7 +96,7 @@ def _never_reached(read: Read, analysis: Analysis) -> Diagnostic:
 
 def _check_subflow_inputs(analysis: Analysis) -> Iterator[Diagnostic]:
     for node, subflow in analysis.source.subflows.items():
-        known = [*subflow.canvas.inputs, *subflow.implicit_inputs, "user_input"]
+        known = [*subflow.canvas.inputs, *subflow.implicit_inputs, *MESSAGE_KEYS]
         for key, value in analysis.fields[node].parsed.get("inputs", {}).items():
             if key not in known:
                 message = (

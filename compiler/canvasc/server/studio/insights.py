@@ -48,7 +48,7 @@ def drawing_aids(analysis: Analysis | None) -> dict[str, Any]:
     inputs: dict[str, Any] = {key: {} for key in analysis.implicit_inputs}
     for key, spec in analysis.canvas.inputs.items():
         inputs[key] = {"type": input_type(spec), "description": spec.description}
-        if spec.has_default:
+        if spec.is_optional:
             inputs[key]["default"] = spec.default
     return {"children": children, "cases": cases, "inputs": inputs}
 
@@ -65,7 +65,7 @@ def _open_cases(values: list[Value], switch: Branching) -> list[str]:
 
 def keys_at(analysis: Analysis, path: JsonPath) -> list[dict[str, Any]]:
     """Returns the keys that the field at `path` could read, in place of the one that it does."""
-    given = ["user_input", *analysis.canvas.inputs]
+    given = ["user_input", "user_files", *analysis.canvas.inputs]
     graph = analysis.flow.graph if analysis.flow else FlowGraph()
     points = [p for p in graph.points if any(r.location.path == path for r in p.reads)]
     if not points:

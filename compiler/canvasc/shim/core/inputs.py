@@ -2,7 +2,7 @@
 
 import copy
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -26,6 +26,8 @@ class Input:
     type: str | None = None
     default: Any = _REQUIRED
     description: str = ""
+    # If there are any of these, the value has to be one of them.
+    enum: Sequence[Any] = ()
 
     @property
     def required(self) -> bool:
@@ -42,18 +44,30 @@ class Input:
                 return None
             about = f" ({self.description})" if self.description else ""
             return f"the input `{key}` is missing{about}"
+        return self.fault_in_value(key, value)
+
+    def fault_in_value(self, key: str, value: Any) -> str | None:
         if self.type and not has_type(value, self.type):
             return f"the input `{key}` must be of type {self.type}, not {value!r}"
+        if self.enum and not is_among(value, self.enum):
+            choices = ", ".join(map(repr, self.enum))
+            return f"the input `{key}` must be one of {choices}, not {value!r}"
         return None
 
     def from_text(self, text: str) -> Any:
         """Reads a value as typed on a command line. `fault_in` judges the result."""
-        if self.type in (None, "string"):
+        if self.type == "string" or text in self.enum or not (self.type or self.enum):
             return text
         try:
             return json.loads(text)
         except ValueError:
             return text
+
+
+def is_among(value: Any, choices: Sequence[Any]) -> bool:
+    """Compares as JSON does, in which `1` is not `true`."""
+    is_boolean = isinstance(value, bool)
+    return any(value == c and is_boolean == isinstance(c, bool) for c in choices)
 
 
 def has_type(value: Any, type_name: str) -> bool:

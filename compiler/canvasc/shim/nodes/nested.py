@@ -54,6 +54,8 @@ from ..workflow.graph_transcript import GraphTranscript
 
 Formula = Callable[[State], Any]
 
+_MESSAGE_KEYS = ("user_input", "user_files")
+
 
 class _Nested(BaseAgent):
     canvasc_role: ClassVar[Role] = Role.NESTED
@@ -75,7 +77,7 @@ class _Nested(BaseAgent):
 
     def _state(self, ctx: InvocationContext) -> dict[str, Any]:
         shared = [key for key in ctx.session.state if key.startswith(("user:", "app:"))]
-        keys = None if self.reads is None else ["user_input", *shared, *self.reads]
+        keys = None if self.reads is None else [*_MESSAGE_KEYS, *shared, *self.reads]
         return state_for(self, ctx, keys)
 
     async def _run(self, ctx: InvocationContext, start: Start, where: str) -> Ending:

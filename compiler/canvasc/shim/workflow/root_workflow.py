@@ -36,9 +36,9 @@ _NOT_OPEN = "the question is no longer open: it has been answered, or a later me
 _CANNOT_WAIT = "has to wait for a person, which it cannot do as another agent's tool"
 
 
-def turn(**fields: Any) -> tuple[Gate, Gate]:
+def turn(kind: type[Turn] = Turn, /, **fields: Any) -> tuple[Gate, Gate]:
     """Returns the first node of the root Workflow and its last. `fields` are a Turn's."""
-    callbacks = Turn(**fields)
+    callbacks = kind(**fields)
     begin = Gate(name="begin", before_agent_callback=callbacks.begin)
     finish = Gate(name="finish", after_agent_callback=callbacks.end)
     return begin, finish

@@ -1,0 +1,99 @@
+"""Reads the files that whoever starts a run has named by their paths.
+
+Only a `Path` is ever opened. Text is not, so no request over HTTP and no reply of a model
+can name a file on this machine.
+"""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from google.adk.artifacts import BaseArtifactService
+from google.genai.types import Blob, Content, Part
+
+from ..core.errors import Unusable
+from .objects import MAX_FILE_BYTES, UNKNOWN_TYPE, check_size, type_of
+from .storage import ARTIFACT_PREFIX, bytes_in
+from .uploads import file_in
+
+
+def check_path(path: Path) -> None:
+    """Refuses a file that is missing or too large, without reading it."""
+    try:
+        size = path.stat().st_size
+    except (OSError, ValueError) as error:
+        raise _unreadable(path, error) from None
+    if path.is_dir():
+        raise Unusable(f"{str(path)!r} is a folder: name the files in it")
+    check_size(path.name, size)
+
+
+def part_from(path: Path) -> Part:
+    check_path(path)
+    try:
+        with path.open("rb") as file:
+            # A pipe does not tell its size beforehand.
+            data = file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise _unreadable(path, error) from None
+    check_size(path.name, len(data))
+    name = path.name.encode(errors="replace").decode()
+    return Part(inline_data=Blob(data=data, mime_type=type_of(name), display_name=name))
+
+
+def message_with(message: str | Content, paths: Iterable[Path | str]) -> Content:
+    """Returns the user's message with these files attached."""
+    files = [part_from(Path(path)) for path in paths]
+    if isinstance(message, Content):
+        return message.model_copy(update={"parts": [*(message.parts or ()), *files]})
+    text = [Part(text=message)] if message or not files else []
+    return Content(role="user", parts=[*text, *files])
+
+
+def with_file_objects(
+    inputs: Mapping[str, Any],
+) -> tuple[dict[str, Any], dict[str, bytes]]:
+    """Makes a file of each input that is a Path or a Part, or a list of them.
+
+    It returns the inputs, and the bytes that have to be saved, by their SHA-256.
+    """
+    contents: dict[str, bytes] = {}
+
+    def converted(value: Any) -> Any:
+        part = part_from(value) if isinstance(value, Path) else value
+        file = file_in(part)
+        if part.inline_data:
+            contents[file["sha256"]] = bytes_in(part)
+        return file
+
+    result = dict(inputs)
+    for key, value in inputs.items():
+        if is_given_file(value):
+            result[key] = converted(value)
+        elif isinstance(value, list | tuple) and any(map(is_given_file, value)):
+            result[key] = [converted(v) if is_given_file(v) else v for v in value]
+    return result, contents
+
+
+def is_given_file(value: Any) -> bool:
+    return isinstance(value, Path | Part)
+
+
+async def save_contents(
+    service: BaseArtifactService, contents: Mapping[str, bytes], **session: str
+) -> None:
+    """Saves what is new. `session` has `app_name`, `user_id` and `session_id`."""
+    for digest, data in contents.items():
+        place: dict[str, Any] = {"filename": ARTIFACT_PREFIX + digest, **session}
+        if not await service.list_versions(**place):
+            await service.save_artifact(artifact=as_artifact(data), **place)
+
+
+def as_artifact(data: bytes) -> Part:
+    # Files with equal bytes share the artifact, so it has no name or type of its own.
+    return Part(inline_data=Blob(data=data, mime_type=UNKNOWN_TYPE))
+
+
+def _unreadable(path: Path, error: Exception) -> Unusable:
+    cause = getattr(error, "strerror", None) or error
+    return Unusable(f"cannot read the file {str(path)!r}: {cause}")

@@ -1,0 +1,34 @@
+"""The agent of a `document` node."""
+
+from collections.abc import Callable
+from typing import Any
+
+from google.adk.agents.readonly_context import ReadonlyContext
+from pydantic import Field
+
+from ..core.errors import Unusable
+from ..core.state import State
+from ..files.documents import document_text_in_thread
+from ..files.objects import files_in
+from ..files.storage import read_bytes
+from .leaf import LeafAgent
+
+
+class DocumentAgent(LeafAgent):
+    """Gives the text of a file, or a list of texts for a list of files."""
+
+    file: Callable[[State], Any] = Field(exclude=True)
+
+    async def work(self, context: ReadonlyContext) -> str | list[str]:
+        try:
+            value = self.file(State(context.state))
+        except IndexError:
+            raise Unusable("there is no such file: too few were given") from None
+        if value is None:
+            raise Unusable("`file` is null: no file was given")
+        texts = []
+        for file in files_in(value, "`file`"):
+            data = await read_bytes(context, file)
+            text = await document_text_in_thread(data, file["name"], file["mimeType"])
+            texts.append(text)
+        return texts if isinstance(value, list | tuple) else texts[0]
