@@ -29,6 +29,10 @@ class InvalidInputs(CannotRun):
     """A required input is missing, or one has the wrong type."""
 
 
+class UnusableFile(CannotRun):
+    """A file that was given to a run cannot be read, or is too large."""
+
+
 class TargetAlreadyChosen(CannotRun):
     """A target was named for a package, which was built for one already."""
 

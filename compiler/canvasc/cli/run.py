@@ -2,7 +2,8 @@
 
 import signal
 import sys
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import chain, takewhile
@@ -27,14 +28,15 @@ _BATCH_CONCURRENCY = 8
 
 def _as_pairs(
     context: click.Context, parameter: click.Parameter, texts: tuple[str, ...]
-) -> dict[str, str]:
-    pairs = {}
+) -> dict[str, str | list[str]]:
+    """A key that is repeated gets a list, which an input of type `files` takes whole."""
+    values = defaultdict(list)
     for text in texts:
         key, equals, value = text.partition("=")
         if not (key and equals):
             raise click.BadParameter(f"write KEY=VALUE, not {text!r}")
-        pairs[key] = value
-    return pairs
+        values[key].append(value)
+    return {key: given if given[1:] else given[0] for key, given in values.items()}
 
 
 def _as_name(
@@ -62,7 +64,15 @@ def _as_name(
     metavar="KEY=VALUE",
     multiple=True,
     callback=_as_pairs,
-    help="An input.",
+    help="An input. That of a file input is a path; repeat it for several files.",
+)
+@click.option(
+    "--file",
+    "files",
+    metavar="PATH",
+    multiple=True,
+    type=options.EXISTING_FILE,
+    help="Attach a file to the message. It may be repeated.",
 )
 @click.option(
     "--model", metavar="NAME", help="One model for all nodes, such as openai/gpt-5."
@@ -118,7 +128,8 @@ def run(
     message: str | None,
     runtime: str,
     target: str | None,
-    inputs: dict[str, str],
+    inputs: dict[str, str | list[str]],
+    files: tuple[Path, ...],
     model: str | None,
     mock: bool,
     allow_network: bool,
@@ -141,6 +152,10 @@ def run(
     if batch and (conversation is not None or user is not None):
         raise click.UsageError(
             "the lines of a batch share nothing: leave out --conversation and --user."
+        )
+    if batch and files:
+        raise click.UsageError(
+            "each line of a batch names its own `files`: leave out --file."
         )
     if not batch and (output or concurrency):
         raise click.UsageError("-o and --concurrency go with --batch.")
@@ -174,23 +189,31 @@ def run(
         is_new = not (conversation and opened.get_conversation(conversation))
         with prepared(run_options, opened, TERMINAL, checks_inputs=is_new) as workflow:
             session = WorkflowSession(workflow, conversation=conversation, user=user)
-            _run_turns(session, message, run_id, printer)
+            _run_turns(session, message, files, run_id, printer)
 
 
 def _run_turns(
-    session: WorkflowSession, message: str | None, name: str | None, output: RunOutput
+    session: WorkflowSession,
+    message: str | None,
+    files: Sequence[Path],
+    name: str | None,
+    output: RunOutput,
 ) -> None:
+    """The files are attached to the first message."""
+    messages = _messages(message, output.as_json, has_files=bool(files))
     with event_loop() as loop:
-        for number, text in enumerate(_messages(message, output.as_json), 1):
+        for number, text in enumerate(messages, 1):
             run_id = name or new_run_id()
             if name and number > 1:
                 run_id = f"{name}-{number}"
-            turn = partial(session.start, text, run_id)
+            turn = partial(
+                session.start, text, run_id, files=files if number == 1 else ()
+            )
             if output.take_turn(loop, session, run_id, turn).result.questions:
                 break
 
 
-def _messages(message: str | None, as_json: bool) -> Iterator[str]:
+def _messages(message: str | None, as_json: bool, has_files: bool) -> Iterator[str]:
     """Without a message it is a chat, a line a turn. One JSON document is one turn."""
     if message is not None:
         yield message
@@ -203,7 +226,7 @@ def _messages(message: str | None, as_json: bool) -> Iterator[str]:
                 yield line
     else:
         lines = (line.rstrip("\r\n") for line in sys.stdin if line.strip())
-        if not (first := next(lines, None)):
+        if not (first := next(lines, "")) and not has_files:
             raise click.UsageError("give a MESSAGE, or lines on standard input.")
         yield from takewhile(lambda line: line.strip() != "exit", chain([first], lines))
 

@@ -18,8 +18,8 @@ class RunOptions(NamedTuple):
     source: str
     # "bsp", "adk" or "temporal".
     runtime: str
-    # The inputs as text, which is read by their declared types.
-    inputs: dict[str, str]
+    # The inputs as text, which is read by their declared types. A repeated key has a list.
+    inputs: Mapping[str, str | list[str]]
     model: str | None
     mock: bool
     # The path of a file of scripted replies.

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
 from os import PathLike
+from pathlib import Path
 from typing import Any, Self
 
 from google.adk.agents import InvocationContext, RunConfig
@@ -21,6 +22,7 @@ from ..shim.core.threads import run_to_end
 from .answers import answers_for
 from .calls.tokens import Tokens, counting, tokens_spent_in
 from .conversations.turns import Conversations, Recovery, Turn
+from .files import message_with, read_inputs
 from .metadata import NO_METADATA, RunMetadata
 from .migration.steps import migrate
 from .overrides import Overrides, in_force
@@ -92,6 +94,7 @@ class Runner:
         message: str | Content,
         *,
         inputs: Mapping[str, Any] | None = None,
+        files: Iterable[Path | str] = (),
         conversation: str | None = None,
         user: str | None = None,
         after: TurnResult | None = None,
@@ -99,13 +102,21 @@ class Runner:
         listener: Listener | None = None,
         metadata: RunMetadata = NO_METADATA,
     ) -> TurnResult:
-        """Takes a turn of the stored `conversation`, the turn after `after`, or a first."""
-        inputs = dict(inputs or {})
+        """Takes a turn of the stored `conversation`, the turn after `after`, or a first.
+
+        `files` are attached to the message. The value of a file input is a `Path`.
+        """
+        message = message_with(message, files)
+        inputs, input_files = read_inputs(inputs or {}, self._root)
         if self._conversations.store:
             inputs = as_json(inputs, "the inputs")
+        recovery = Recovery("bsp", self._recover)
         async with self._conversations.new_turn(
-            message, inputs, after, conversation, user, Recovery("bsp", self._recover)
+            message, inputs, after, conversation, user, recovery, input_files
         ) as turn:
+            if input_files:
+                service = self._context_at(turn).artifact_service
+                await turn.give_files_to(service, self._root.name)
             with in_force(self._overrides, self._root):
                 reply = await self._show_plugins(turn) if self._plugins else None
             with turn.stored(run_id, metadata), in_force(self._overrides, self._root):

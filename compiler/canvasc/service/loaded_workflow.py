@@ -2,7 +2,7 @@
 
 import atexit
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack, nullcontext
 from pathlib import Path
 from typing import Any, Self
@@ -63,21 +63,31 @@ class LoadedWorkflow:
         _open_workflows.add(self)
 
     def run(
-        self, message: str | Content = "", *, inputs: Mapping[str, Any] | None = None
+        self,
+        message: str | Content = "",
+        *,
+        inputs: Mapping[str, Any] | None = None,
+        files: Iterable[Path | str] = (),
     ) -> TurnResult:
         """Runs one turn of a new conversation, and stores nothing. See `arun`."""
-        return self._single_turn_runner(inputs or {}).invoke(message, inputs=inputs)
+        runner = self._single_turn_runner(inputs or {})
+        return runner.invoke(message, inputs=inputs, files=files)
 
     async def arun(
-        self, message: str | Content = "", *, inputs: Mapping[str, Any] | None = None
+        self,
+        message: str | Content = "",
+        *,
+        inputs: Mapping[str, Any] | None = None,
+        files: Iterable[Path | str] = (),
     ) -> TurnResult:
         """Runs one turn. Calls share nothing, so any number can go on at once.
 
+        `files` are attached to the message, and the value of a file input is a `Path`.
         It raises CannotRun for a missing input or API key, before any model is called,
         and RunFailed if a node fails.
         """
         runner = self._single_turn_runner(inputs or {})
-        return await runner.ainvoke(message, inputs=inputs)
+        return await runner.ainvoke(message, inputs=inputs, files=files)
 
     def runner(self, **options: Any) -> Runner:
         """Returns a `Runner` with these options, for conversations, streaming and resuming."""

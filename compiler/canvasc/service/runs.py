@@ -5,7 +5,7 @@ turns on it at the same time. A process may hold several of them.
 """
 
 import traceback
-from collections.abc import Awaitable, Iterator, Mapping
+from collections.abc import Awaitable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 from functools import cached_property
@@ -221,7 +221,10 @@ class WorkflowSession:
         overrides = workflow.overrides.for_another_run(self._inputs)
         self._runtime = workflow.runtime.isolated(overrides)
         self._mocks = overrides.mocks
-        self._metadata = replace(workflow.metadata, inputs=inputs, batch=batch)
+        # A resumed run needs these for its mocks, and has its files in the store.
+        files = workflow.package.file_inputs
+        stored = inputs and {key: inputs[key] for key in inputs if key not in files}
+        self._metadata = replace(workflow.metadata, inputs=stored, batch=batch)
         if batch:
             # A batch may have a million lines, and each would store the same diagram.
             self._metadata = replace(self._metadata, picture=None, subflow_steps=None)
@@ -232,10 +235,14 @@ class WorkflowSession:
         message: "str | Content",
         run_id: str | None = None,
         listener: Listener | None = None,
+        *,
+        files: Iterable[Path] = (),
     ) -> TurnOutcome:
         """Takes the next turn, as a run of its own. Only the first is given the inputs."""
+        from ..run.files import message_with
         from ..shim.core.events import text_of
 
+        message = message_with(message, files)
         metadata = replace(
             self._metadata,
             message=message if isinstance(message, str) else text_of(message),

@@ -50,6 +50,8 @@ class Turn(JsonModel):
 
     description: str = ""
     message: str = ""
+    # These paths are from the scenario file's folder, as are those of file inputs.
+    files: Refs = ()
     inputs: dict[Key, Any] = Field(default_factory=dict)
     replies: dict[Key, Any] = Field(default_factory=dict)
     tool_results: dict[Key, tuple[Any, ...]] = Field(default_factory=dict)

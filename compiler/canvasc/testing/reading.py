@@ -85,6 +85,10 @@ def _turns_in(scenario: Scenario, at: JsonPath, report: Report) -> Iterator[Case
         message = "a scenario with `turns` has no message of its own"
         location = Location((*at, "message"), on_name=True)
         report.append(_invalid(message, location, "move it into the first turn"))
+    if scenario.files:
+        message = "a scenario with `turns` has no files of its own"
+        location = Location((*at, "files"), on_name=True)
+        report.append(_invalid(message, location, "move them into the first turn"))
     for index, entry in enumerate(scenario.turns):
         path = (*at, "turns", index)
         if not (turn := read_object(Turn, entry, path, report)):

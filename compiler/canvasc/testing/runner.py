@@ -16,6 +16,7 @@ from ..bsp import RunFailed, Store
 from ..run import AnswerRefused, Runner, TurnResult
 from ..run.adk.runtime import AdkRuntime
 from ..run.adk_compat import copy_with
+from ..run.files import message_with, with_paths
 from ..run.mock.script import Script, has_results
 from ..run.overrides import Overrides
 from ..run.package.loaded import LoadedPackage
@@ -55,15 +56,23 @@ class ScenarioRun(NamedTuple):
 
 
 def run_scenario(
-    case: Case, target: Target, folder: Path, runtime: str, is_offline: bool
+    case: Case,
+    target: Target,
+    folder: Path,
+    runtime: str,
+    is_offline: bool,
+    own_folder: Path,
 ) -> ScenarioRun:
-    """`folder` has the target's package."""
+    """`folder` has the target's package, and `own_folder` the scenario's file."""
     run = ScenarioRun([], defaultdict(Counter))
     inputs: dict[str, Any] = {}
     with LoadedPackage(folder) as package, ScratchFolder() as scratch:
         store = Store(scratch)
         for own in (case_turn.turn for case_turn in case.turns):
             turn = _with_shared_entries(own, case.shared, run)
+            with_files = with_paths(turn.inputs, package.file_inputs, own_folder)
+            paths = [str(own_folder / name) for name in turn.files]
+            turn = turn.model_copy(update={"inputs": with_files, "files": paths})
             inputs = inputs | turn.inputs
             trace, stubs = Trace(target, package), ToolStubs(turn)
             overrides = Overrides(
@@ -148,7 +157,10 @@ async def _take_turn(
     try:
         inputs = copy.deepcopy(turn.inputs)
         result = await runner.ainvoke(
-            turn.message, inputs=inputs, conversation=_CONVERSATION, listener=trace.hear
+            message_with(turn.message, turn.files),
+            inputs=inputs,
+            conversation=_CONVERSATION,
+            listener=trace.hear,
         )
         while node := _next_to_answer(result, turn, answered):
             answer = turn.answers[node][answered[node]]

@@ -11,6 +11,7 @@ from ..bsp.journal import WITHDRAWN, Step, Summary
 from ..bsp.replay import ATTEMPT, GIVEN_UP, PAUSED
 from ..compiler import json_layout
 from ..compiler.canvas import json_text
+from ..compiler.dataflow.fields import MESSAGE_KEYS
 from ..compiler.diagnostics import Report
 from ..errors import CanvascError
 from ..run.calls.recording import Entry
@@ -18,6 +19,7 @@ from ..run.metadata import RunMetadata, RunOptions
 from ..service.conversations import Kind
 from ..service.files import TEST_SUFFIX, CanvasFile, canvas_beside, replace_file
 from .format import RESULT_FIELDS
+from .saved_files import SavedFiles
 
 _Json = dict[str, Any]
 # What was recorded, by a scenario's field and then by the name of the node or the tool.
@@ -42,7 +44,8 @@ def save_scenario(store: Store, id_: str, kind: Kind, file: Path) -> str:
         _recorded(store, run) for run in (conversation.runs if conversation else [id_])
     ]
     name, source = f"{kind} {id_}", Path(runs[-1].options.source)
-    turns = [_turn_of(run, before) for run, before in zip(runs, [None, *runs])]
+    files = SavedFiles(store, file)
+    turns = [_turn_of(run, before, files) for run, before in zip(runs, [None, *runs])]
     body = {"turns": turns} if conversation else turns[0]
     scenario = {"name": name, **_settings_for(runs), **body}
     document = _read_file(file, source) if file.exists() else _new_file(file, source)
@@ -51,6 +54,7 @@ def save_scenario(store: Store, id_: str, kind: Kind, file: Path) -> str:
             hint = "rename or remove that one"
             raise CanvascError(f"{file} has a scenario `{name}` already", hint)
     document["scenarios"].append(scenario)
+    files.write()
     replace_file(file, json_layout.dumps(document))
     return name
 
@@ -128,14 +132,16 @@ def _settings_for(runs: list[_Recorded]) -> _Json:
     return settings
 
 
-def _turn_of(run: _Recorded, before: _Recorded | None) -> _Json:
+def _turn_of(run: _Recorded, before: _Recorded | None, files: SavedFiles) -> _Json:
     """Its inputs are the keys that it began with, and the turn `before` had not left so."""
     left = before.summary.state if before else {}
     unchanged = {key for key in left if left[key] == run.start_state.get(key)}
-    cleared = {"user_input", *(run.metadata.resets or ())}
+    cleared = {*MESSAGE_KEYS, *(run.metadata.resets or ())}
+    inputs = _without(run.start_state, cleared | unchanged)
     turn = {
         "message": run.metadata.message,
-        "inputs": _without(run.start_state, cleared | unchanged),
+        "files": files.paths_for(run.summary.state.get("user_files")),
+        "inputs": {key: files.paths_for(value) for key, value in inputs.items()},
         "replies": run.script["replies"],
         "toolResults": run.script["toolResults"],
         "answers": run.script["answers"],
@@ -154,7 +160,7 @@ def _expectation_of(run: _Recorded) -> _Json:
     if summary.questions:
         nodes = [question.node for question in summary.questions]
         return {"path": summary.path, "waitsAt": nodes}
-    state = _without(summary.state, {"user_input"})
+    state = _without(summary.state, set(MESSAGE_KEYS))
     return {"path": summary.path, "state": state, "output": summary.output}
 
 

@@ -127,7 +127,12 @@ class Suite:
                 warnings.filterwarnings("ignore", _ADK_WARNINGS)
                 folder = self._package_folder(self.target)
                 run = run_scenario(
-                    case, self.target, folder, runtime, not allow_network
+                    case,
+                    self.target,
+                    folder,
+                    runtime,
+                    not allow_network,
+                    self.path.parent,
                 )
             found, taken = mismatches(case, run, self.target)
             traces = [turn.trace for turn in run.turns]

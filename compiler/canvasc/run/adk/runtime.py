@@ -34,7 +34,9 @@ from ..answers import (
 )
 from ..calls.recording import Entry, recording
 from ..calls.tokens import TokenCounter, Tokens, counting
+from ..conversations.attachments import with_stored_bytes
 from ..conversations.turns import Conversations, Turn
+from ..files import read_inputs
 from ..metadata import NO_METADATA, RunMetadata
 from ..migration.steps import PAUSED_SESSION, migrate
 from ..overrides import Overrides, in_force
@@ -96,12 +98,14 @@ class AdkRuntime:
         listener: Listener | None = None,
         metadata: RunMetadata = NO_METADATA,
     ) -> TurnResult:
-        inputs = copy.deepcopy(dict(inputs or {}))
+        inputs, input_files = read_inputs(inputs or {}, self._root)
+        inputs = copy.deepcopy(inputs)
         async with self._conversations.new_turn(
-            message, inputs, after, conversation, user
+            message, inputs, after, conversation, user, input_files=input_files
         ) as turn:
             with turn.stored(run_id, metadata):
                 await self._open_session(turn, [])
+                await turn.give_files_to(self._runner.artifact_service, _APP_NAME)
                 self._observer.begin_turn(turn.journal, listener)
                 return await self._run(turn, as_content(message), inputs, [], Tokens())
 
@@ -137,6 +141,7 @@ class AdkRuntime:
             )
             if not (said := call.answer(accepted)):
                 raise AnswerRefused(f"that is no answer to: {asked.prompt}")
+            events = with_stored_bytes(events, journal.database, turn.scope)
             await self._open_session(turn, events)
             journal.go_on({})
             self._observer.begin_turn(journal, listener)
@@ -201,7 +206,7 @@ class AdkRuntime:
         if ctx and journal and questions:
             kept = [turn.start.session_id, observer.visits_as_json()]
             own_events = ctx.session.events[len(turn.start.events) - 1 :]
-            events = without_credentials(own_events)
+            events = turn.by_reference(without_credentials(own_events))
             pause = Outcome(result=kept, messages=events, tokens=tokens.count)
             journal.add(_PAUSE, 0, pause, 0)
             journal.wait_for_disk()

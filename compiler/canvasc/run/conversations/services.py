@@ -25,13 +25,18 @@ from google.genai.types import Part
 from ...bsp.database import connected
 from ...bsp.journal import transaction
 from ...bsp.texts import to_json
+from ...shim.files.storage import ARTIFACT_PREFIX
 from ..scheduler.invocation import as_events
 
 _USERS_OWN = "user:"
 _NO_SESSION = ""
 _MOST_REFERENCES = 10
 _ONE_ARTIFACT = "(workflow, user, session, name) = (?, ?, ?, ?)"
-_IN_REACH = "workflow = ? AND user = ? AND session IN (?, ?)"
+# The bytes of a conversation's files are artifacts too, which only their readers ask for.
+_IN_REACH = (
+    "workflow = ? AND user = ? AND session IN (?, ?)"
+    f" AND name != '{ARTIFACT_PREFIX}' || digest"
+)
 _WITH_BYTES = "artifacts JOIN blobs USING (digest)"
 _REMEMBERED_FIELDS = {"id", "invocation_id", "author", "timestamp", "content"}
 

@@ -12,13 +12,21 @@ import copy
 import sqlite3
 import sys
 import uuid
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
+from collections.abc import (
+    AsyncIterator,
+    Awaitable,
+    Callable,
+    Iterator,
+    Mapping,
+    Sequence,
+)
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
+from google.adk.artifacts import BaseArtifactService
 from google.adk.events import Event
 from google.adk.workflow import BaseNode
 from google.genai.types import Content
@@ -33,6 +41,7 @@ from ...compiler import manifest
 from ...shim.core.command_line import save_files
 from ...shim.core.events import text_of
 from ...shim.core.redaction import redact_error, redacted
+from ...shim.files.local import save_contents
 from ..answers import AnswerRefused
 from ..metadata import RunMetadata
 from ..migration.steps import REVISION
@@ -40,6 +49,7 @@ from ..package.protocol import turn_of
 from ..results import TurnResult
 from ..scheduler.invocation import as_events
 from ..turn import DEFAULT_USER, Conversation, next_turn
+from . import attachments
 from .services import StoredArtifacts, StoredMemory
 
 _LONGEST_NAME = 256
@@ -80,6 +90,8 @@ class Turn:
         self.journal: Journal | None = None
         # The parent's state was read with this, and need not be read again.
         self.parent_texts: Texts | None = None
+        # These are the bytes of its file inputs, by their SHA-256.
+        self.input_files: Mapping[str, bytes] = {}
 
     def services(self) -> dict[str, Any]:
         """Returns the store's artifact and memory services, by ADK's names for them."""
@@ -90,6 +102,28 @@ class Turn:
             "artifact_service": StoredArtifacts(store.folder, workflow, self.id),
             "memory_service": StoredMemory(store.folder, workflow),
         }
+
+    async def give_files_to(
+        self, service: BaseArtifactService | None, app_name: str
+    ) -> None:
+        """Saves its file inputs in a service that is not the store's, which has them."""
+        if service and not isinstance(service, StoredArtifacts):
+            await save_contents(
+                service,
+                self.input_files,
+                app_name=app_name,
+                user_id=self.scope.user,
+                session_id=self.scope.session,
+            )
+
+    def by_reference(self, events: Sequence[Event]) -> list[Event]:
+        """Stores the bytes of the events' attachments, and returns the events without."""
+        assert self.journal
+        referring, contents = attachments.by_reference(events)
+        if contents:
+            with transaction(self.journal.database):
+                attachments.save(self.journal.database, self.scope, self.id, contents)
+        return referring
 
     @contextmanager
     def stored(self, run_id: str | None, metadata: RunMetadata) -> Iterator[None]:
@@ -121,6 +155,7 @@ class Turn:
             if self.parent_texts:
                 journal.shared_texts.reuse_reads_of(self.parent_texts)
             turns.add_turn(journal, self.id, self.scope, self._parent)
+            attachments.save(database, self.scope, self.id, self.input_files)
             self.checkpoint(self.start)
 
     def note(self, **notes: Any) -> None:
@@ -165,7 +200,7 @@ class Turn:
         # On ADK's Runner, a hand-written agent may have put any object in an event.
         added = [
             event.model_dump(mode="json", exclude_none=True, fallback=repr)
-            for event in now.events[self._stored_events :]
+            for event in self.by_reference(now.events[self._stored_events :])
         ]
         self.notes.pop(_IS_INCOMPLETE, None)
         rest = {"state": now.state, "notes": self.notes}
@@ -215,6 +250,7 @@ class Conversations:
         conversation: str | None,
         user: str | None,
         recovery: Recovery | None = None,
+        input_files: Mapping[str, bytes] | None = None,
     ) -> AsyncIterator[Turn]:
         """Waits until the conversation is free, and yields its next turn, not yet stored."""
         scope = self._scope_for(after, conversation, user)
@@ -222,7 +258,9 @@ class Conversations:
         if after and not scope.conversation:
             before = after.conversation
         if not self.store:
-            yield Turn(self, scope, next_turn(before, message, inputs))
+            turn = Turn(self, scope, next_turn(before, message, inputs))
+            turn.input_files = input_files or {}
+            yield turn
             return
         async with AsyncExitStack() as stack:
             # While this stays open, closing another connection does not wait for the disk.
@@ -240,10 +278,12 @@ class Conversations:
             if not scope.is_private:
                 keys = turns.read_shared_keys(database, scope)
                 before = before._replace(state=_with_shared_keys(before.state, keys))
-            start = next_turn(before, message, inputs)
+            events = attachments.with_stored_bytes(before.events, database, scope)
+            start = next_turn(before._replace(events=events), message, inputs)
             if scope.conversation:
                 self._check_inputs(start.state)
             turn = Turn(self, scope, start, parent, len(before.events) if parent else 0)
+            turn.input_files = input_files or {}
             if recovery:
                 turn.notes[_RUNTIME] = recovery.runtime
             turn.shared_keys, turn.parent_texts = turns.shared_keys_in(keys), texts
@@ -381,6 +421,7 @@ class Conversations:
             events = earlier + as_events(turns.read_events(database, first, texts))
             state = turns.read_rest(database, first, texts)["state"]
             rest = turns.read_rest(database, last, texts)
+        events = attachments.with_stored_bytes(events, database, scope)
         start = Conversation(scope.session, state, events, scope.user)
         turn = Turn(self, scope, start, parent, len(earlier))
         turn.id, turn.journal, turn.notes = stored.id, journal, rest["notes"]

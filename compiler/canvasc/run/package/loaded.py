@@ -14,8 +14,10 @@ from google.adk.workflow import BaseNode
 
 from ...compiler import manifest
 from ...compiler.diagnostics import closest
-from ...errors import CannotRun
+from ...errors import CannotRun, UnusableFile
 from ...shim.core.agent_tree import Role
+from ...shim.files.inputs import paths_from
+from ..files import file_inputs_of, without_reading
 from ..mock.placeholders import MockConstraint
 from ..mock.script import Scriptable
 from ..mock.scripted_nodes import is_scriptable
@@ -50,6 +52,9 @@ class LoadedPackage:
         turn, self.shim = turn_of(self.root), shim_of(self.root)
         # The inputs that the canvas declares, and the keys that each turn clears.
         self.declared = turn.inputs if turn else {}
+        self.file_inputs = file_inputs_of(self.root)
+        # It is true if the canvas reads `user_files`, or has a file input.
+        self.takes_files: bool = getattr(turn, "takes_files", False)
         self.resets = list(turn.resets if turn else ())
         # A hand-written package has no manifest.
         self.manifest = _manifest_of(turn) if turn else None
@@ -129,19 +134,29 @@ class LoadedPackage:
                     steps.setdefault(step_name(inner), []).append(node)
         return steps
 
-    def inputs_from(self, texts: Mapping[str, str]) -> dict[str, Any]:
-        """Reads `--input` values by their declared types."""
+    def inputs_from(self, texts: Mapping[str, str | list[str]]) -> dict[str, Any]:
+        """Reads `--input` values by their declared types. A list has a repeated key's."""
         for key in texts.keys() - self.declared.keys():
             if meant := closest(key, self.declared):
                 hint = f"did you mean `{meant}`?"
                 raise CannotRun(f"there is no input `{key}`", hint)
-        return {
-            key: self.declared[key].from_text(text) if key in self.declared else text
-            for key, text in texts.items()
-        }
+        inputs = {}
+        for key, given in texts.items():
+            repeats = [given] if isinstance(given, str) else given
+            if key in self.file_inputs:
+                inputs[key] = paths_from(repeats, self.file_inputs[key])
+            elif key in self.declared:
+                inputs[key] = self.declared[key].from_text(repeats[-1])
+            else:
+                inputs[key] = repeats[-1]
+        return inputs
 
     def faults_in(self, inputs: Mapping[str, Any]) -> str:
         """Says why a run with these inputs would not start, or is empty if it would."""
+        try:
+            inputs = without_reading(inputs, self.root)
+        except UnusableFile as error:
+            return error.message
         faults = (spec.fault_in(inputs, key) for key, spec in self.declared.items())
         return "; ".join(filter(None, faults))
 

@@ -41,6 +41,7 @@ class Dispatcher:
     ) -> None:
         self._build, self._services = build, services
         self._overrides, self._trace = start[OVERRIDES], start["trace"]
+        self._files = start.get("files")
         self.serial: int = start.get("serial", 0)
         self.tokens: int = start.get("tokens", 0)
         self.mock_calls: Counter[str] = Counter(start["calls"])
@@ -167,6 +168,7 @@ class Dispatcher:
             "invocation": base.invocation_id,
             "place": [*lane.scope.within, len(lane.history())],
             "trace": self._trace,
+            "files": self._files,
             "calls": self.mock_calls,
             OVERRIDES: self._overrides,
             SERVICE_LOG: self.service_log if inputs.sees_session else [],

@@ -1,7 +1,8 @@
 """Starts, follows and resumes runs on Temporal, with the interface of `Runner`.
 
 Workers cannot reach the store. So a turn is sent with its conversation, artifacts and
-memory, and what it has added to them is stored here when it stops.
+memory, and what it has added to them is stored here when it stops. Only the bytes of its
+files go another way: see `files`.
 """
 
 import copy
@@ -33,6 +34,7 @@ from ..conversations.turns import (
     Turn,
     workflow_name,
 )
+from ..files import read_inputs
 from ..metadata import NO_METADATA, RunMetadata
 from ..overrides import Overrides
 from ..results import TurnResult
@@ -42,6 +44,7 @@ from . import service_log
 from .build import Build
 from .connection import RPC_TIMEOUT, Server
 from .driver import retried
+from .files import offer_files
 from .history import HistoryReader, memo_of, summary_in
 from .payloads import ANSWER, OVERRIDES, SERVICE_LOG, WORKFLOW, TooLarge, pack
 
@@ -98,15 +101,17 @@ class TemporalRuntime:
             raise CannotRun(
                 "the conversation is too large for Temporal", "start a new one"
             )
+        inputs, input_files = read_inputs(inputs or {}, self._build.root)
         await self.check_workers()
         metadata = replace(metadata, temporal_server=self._server._asdict())
         async with self._conversations.new_turn(
             message,
-            inputs or {},
+            inputs,
             after,
             conversation,
             user,
             Recovery("temporal", self._recover),
+            input_files,
         ) as turn:
             with turn.stored(run_id, metadata):
                 return await self._follow(turn, self._start(turn, {}), listener)
@@ -215,8 +220,10 @@ class TemporalRuntime:
         journal, start = _journal_of(turn), dict(earlier)
         if not earlier:
             changes = _stored_changes(turn, self._build.root.name)
-            start = {"conversation": turn.start._asdict(), SERVICE_LOG: changes}
+            sent = turn.start._replace(events=turn.by_reference(turn.start.events))
+            start = {"conversation": sent._asdict(), SERVICE_LOG: changes}
             turn.notes[_CHANGES_STORED] = len(changes)
+        start["files"] = await offer_files(journal, turn.scope)
         turn.note(**{IS_REMOTE: True})
         trace: dict[str, str] = {}
         propagate.inject(trace)

@@ -38,6 +38,7 @@ from ..scheduler.outcomes import route_name
 from ..turn import Conversation, context_at, new_services
 from . import service_log
 from .build import Build
+from .files import WorkerArtifacts
 from .payloads import OVERRIDES, SERVICE_LOG
 
 _MAX_ERROR_LENGTH = 10_000
@@ -105,9 +106,12 @@ class StepRunner:
         self._check_once(overrides.model, overrides.mock, overrides.offline, scripted)
         overrides.mocks.calls.update(request["calls"])
         services = new_services(self.build.root, overrides.plugins)
+        artifacts = WorkerArtifacts(offer=request.get("files"))
+        services["artifact_service"] = artifacts
         await service_log.repeat(request[SERVICE_LOG], services)
         reply: dict[str, Any] = {SERVICE_LOG: service_log.logged(services)}
-        base = self._context_for(request, services)
+        events = await artifacts.with_bytes(as_events(request["events"]))
+        base = self._context_for(request, events, services)
         scope = _StepScope(base, None, None, request["answers"])
         node = self._nodes[request["number"]]
         lane = Lane(node, request["state"], scope, after=request["after"])
@@ -150,9 +154,8 @@ class StepRunner:
         ).check()
 
     def _context_for(
-        self, request: dict[str, Any], services: dict[str, Any]
+        self, request: dict[str, Any], events: list[Event], services: dict[str, Any]
     ) -> InvocationContext:
-        events = as_events(request["events"])
         user_event = next(filter(is_request, reversed(events)), None)
         message = Event(
             author="user",

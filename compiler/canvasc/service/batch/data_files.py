@@ -100,7 +100,11 @@ class DataFiles:
 
 def _is_named_by(line: Line, path: Path) -> bool:
     assert isinstance(line.request, Request)
-    texts = [line.request.message, *map(str, line.request.inputs.values())]
+    texts = [
+        line.request.message,
+        *line.request.files,
+        *map(str, line.request.inputs.values()),
+    ]
     return any(path.name in text or path.stem == text for text in texts)
 
 

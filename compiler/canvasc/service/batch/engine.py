@@ -24,7 +24,7 @@ from typing import Any, NamedTuple, Protocol
 from ...bsp import Store
 from ...bsp.journal import NothingToResume, Summary
 from ...bsp.store import StoredRun
-from ...errors import CannotRun
+from ...errors import CannotRun, InvalidInputs, UnusableFile
 from ...run.metadata import RunOptions
 from ..reporting import SILENT, Reporter
 from ..runs import PreparedWorkflow, WorkflowSession, prepared
@@ -179,10 +179,7 @@ class Batch:
     async def _result_of(self, line: Line) -> LineResult:
         if isinstance(line.request, BadLine):
             return _refused(line, str(line.request))
-        inputs = self._workflow.inputs | line.request.inputs
-        if faults := self._workflow.package.faults_in(inputs):
-            return _refused(line, faults)
-        request = line.request._replace(inputs=inputs)
+        request = self._with_paths(line.request)
         for run_id in self._run_ids(line):
             run = self._store.get(run_id)
             if run and (summary := self._kept_summary(run)):
@@ -191,10 +188,36 @@ class Batch:
             if run and self._options.run.runtime == "adk":
                 continue
             note_access = partial(self._data.note, line=line)
-            with suppress(NothingToResume), reported_to(note_access):
-                summary = await self._run_line(run_id, request, has_begun=bool(run))
-                return LineResult(line.number, run_id, summary)
+            try:
+                # A run that has begun has its files in the store, and needs no others.
+                if not run:
+                    self._check(request, note_access)
+                with suppress(NothingToResume), reported_to(note_access):
+                    summary = await self._run_line(run_id, request, has_begun=bool(run))
+                    return LineResult(line.number, run_id, summary)
+            except (InvalidInputs, UnusableFile) as error:
+                return _refused(line, error.message)
         raise AssertionError("a line's run ids never end")
+
+    def _with_paths(self, request: Request) -> Request:
+        """Adds the batch's own inputs, and finds the line's files from the batch's folder."""
+        from ...run.files import with_paths
+
+        folder = self._options.file.parent
+        own = with_paths(request.inputs, self._workflow.package.file_inputs, folder)
+        files = [str(folder / name) for name in request.files]
+        return Request(request.message, self._workflow.inputs | own, files)
+
+    def _check(self, request: Request, note_access: Callable[[Access], None]) -> None:
+        """Refuses a line that cannot run, and notes the files that decide its result."""
+        from ...run.files import check_paths, paths_in
+
+        if faults := self._workflow.package.faults_in(request.inputs):
+            raise InvalidInputs(faults)
+        paths = [*map(Path, request.files), *paths_in(request.inputs)]
+        check_paths(paths)
+        for path in paths:
+            note_access(Access(path.absolute(), is_write=False))
 
     def _run_ids(self, line: Line) -> Iterator[str]:
         self._data.start_afresh_if_changed(line.key)
@@ -218,7 +241,8 @@ class Batch:
         session = WorkflowSession(self._workflow, request.inputs, batch=self._identity)
         if has_begun:
             return (await session.resume(run_id)).summary
-        return (await session.start(request.message, run_id)).summary
+        files = map(Path, request.files)
+        return (await session.start(request.message, run_id, files=files)).summary
 
 
 def _refused(line: Line, reason: str) -> LineResult:
@@ -241,7 +265,8 @@ def _name_of(options: BatchOptions, workflow: PreparedWorkflow) -> str:
 
 def _spooled(lines: io.BufferedReader, file: Path, workflow: PreparedWorkflow) -> Spool:
     try:
-        spool = Spool(requests_in(lines, workflow.package.declared))
+        package = workflow.package
+        spool = Spool(requests_in(lines, package.declared, package.takes_files))
     except UnicodeError as error:
         raise CannotRun(f"{file} is not text: {error}", "save it as UTF-8") from None
     if not spool.size:

@@ -2,7 +2,7 @@
 
 import io
 import json
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 from typing import IO, Any, NamedTuple
 
@@ -18,6 +18,8 @@ _FORM = 'write {"message": TEXT, "inputs": {...}} on one line'
 class Request(NamedTuple):
     message: str
     inputs: dict[str, Any]
+    # These paths are attached to the message.
+    files: Sequence[str] = ()
 
 
 class BadLine(Exception):
@@ -25,7 +27,7 @@ class BadLine(Exception):
 
 
 def requests_in(
-    file: io.BufferedReader, inputs: Collection[str]
+    file: io.BufferedReader, inputs: Collection[str], takes_files: bool = False
 ) -> Iterator[tuple[int, Request | BadLine]]:
     """Yields each line's number and request. `inputs` has the names that the workflow declares."""
     text = io.TextIOWrapper(
@@ -36,7 +38,7 @@ def requests_in(
         try:
             if line is None:
                 raise BadLine(f"it is longer than {MAX_BYTES >> 20} million characters")
-            yield number, _request(line, inputs)
+            yield number, _request(line, inputs, takes_files)
             bad_in_a_row = 0
         except BadLine as fault:
             bad_in_a_row += 1
@@ -62,7 +64,7 @@ def _lines(text: IO[str]) -> Iterator[tuple[int, str | None]]:
             yield number, line
 
 
-def _request(line: str, declared: Collection[str]) -> Request:
+def _request(line: str, declared: Collection[str], takes_files: bool) -> Request:
     try:
         line.encode()
     except UnicodeEncodeError:
@@ -88,7 +90,13 @@ def _request(line: str, declared: Collection[str]) -> Request:
         if name in declared:
             raise BadLine(f"the input {code_span(name)} belongs inside `inputs`")
     message, inputs = fields.get("message"), fields.get("inputs")
-    if message is None and inputs is None:
+    # To a workflow that reads no file, a field of this name is the user's own.
+    files = fields.get("files") if takes_files else None
+    if isinstance(files, str):
+        files = [files]
+    if files is not None and not _is_list_of_text(files):
+        raise BadLine("`files` must be a list of paths")
+    if message is None and inputs is None and files is None:
         raise BadLine(f"it has no `message` and no `inputs`; {_FORM}")
     if not isinstance(message, str | None):
         raise BadLine("`message` must be text")
@@ -100,4 +108,8 @@ def _request(line: str, declared: Collection[str]) -> Request:
             raise BadLine(
                 f"there is no input {code_span(key)}; did you mean `{meant}`?"
             )
-    return Request(message or "", inputs)
+    return Request(message or "", inputs, files or ())
+
+
+def _is_list_of_text(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(item, str) for item in value)

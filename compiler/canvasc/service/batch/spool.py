@@ -18,6 +18,13 @@ class Line(NamedTuple):
     request: Request | BadLine
 
 
+def _as_data(request: Request | BadLine) -> object:
+    """A line with no files keeps the key under which earlier releases stored its run."""
+    if isinstance(request, BadLine):
+        return str(request)
+    return request if request.files else [request.message, request.inputs]
+
+
 class Spool:
     def __init__(self, requests: Iterable[tuple[int, Request | BadLine]]) -> None:
         # With no name, it is a private file that goes when it is closed.
@@ -31,7 +38,7 @@ class Spool:
         self.size, self._due = 0, 1
         for number, request in requests:
             self.size += 1
-            text = json.dumps(str(request) if isinstance(request, BadLine) else request)
+            text = json.dumps(_as_data(request))
             digest = blake2b(text.encode(), digest_size=12).hexdigest()
             (times,) = database.execute(
                 "INSERT INTO seen VALUES (?, 1) ON CONFLICT DO UPDATE SET times = times + 1 RETURNING times",

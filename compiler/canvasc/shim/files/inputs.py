@@ -1,6 +1,5 @@
 """The inputs of the types `file` and `files`."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,22 +17,19 @@ class FileInput(Input):
         items = value if self.type == "files" else [value]
         if isinstance(items, list | tuple) and all(map(is_file, items)):
             return None
-        kind = "a list of files" if self.type == "files" else "one file"
+        if self.type == "file" and isinstance(value, list | tuple):
+            return f"the input `{key}` takes one file, and not a list of {len(value)}"
+        kind = "a list of files" if self.type == "files" else "a file"
         return (
             f"the input `{key}` must be {kind}, not {repr(value)[:80]}: give the name "
             "of a file that is attached to the message, or in Python a `pathlib.Path`"
         )
 
-    def from_text(self, text: str) -> Any:
-        """Reads a path from a command line. For `files` it may be a JSON list of them."""
-        if self.type == "file":
-            return Path(text)
-        if text.startswith('["') or text == "[]":
-            try:
-                return [Path(str(name)) for name in json.loads(text)]
-            except ValueError:
-                pass
-        return [Path(text)]
+
+def paths_from(texts: list[str], type_name: str) -> Any:
+    """Reads each `--input KEY=PATH` of one file input."""
+    paths = [Path(text) for text in texts]
+    return paths[0] if type_name == "file" and len(paths) == 1 else paths
 
 
 def with_attachments(value: Any, files: list[File]) -> Any:

@@ -4,7 +4,7 @@ Only a `Path` is ever opened. Text is not, so no request over HTTP and no reply 
 can name a file on this machine.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -41,38 +41,48 @@ def part_from(path: Path) -> Part:
     return Part(inline_data=Blob(data=data, mime_type=type_of(name), display_name=name))
 
 
-def message_with(message: str | Content, paths: Iterable[Path | str]) -> Content:
+def message_with(message: str | Content, paths: Iterable[Path]) -> Content:
     """Returns the user's message with these files attached."""
-    files = [part_from(Path(path)) for path in paths]
+    files = [part_from(path) for path in paths]
     if isinstance(message, Content):
         return message.model_copy(update={"parts": [*(message.parts or ()), *files]})
     text = [Part(text=message)] if message or not files else []
     return Content(role="user", parts=[*text, *files])
 
 
+def file_inputs_in(declared: Mapping[str, Any]) -> dict[str, str]:
+    """Returns the type of each declared input that takes files, by its key."""
+    types = {key: spec.type for key, spec in declared.items()}
+    return {key: type_ for key, type_ in types.items() if type_ in ("file", "files")}
+
+
 def with_file_objects(
-    inputs: Mapping[str, Any],
+    inputs: Mapping[str, Any], keys: Iterable[str]
 ) -> tuple[dict[str, Any], dict[str, bytes]]:
-    """Makes a file of each input that is a Path or a Part, or a list of them.
+    """Makes a file of each Path or Part in the inputs that have these keys.
 
     It returns the inputs, and the bytes that have to be saved, by their SHA-256.
     """
     contents: dict[str, bytes] = {}
 
-    def converted(value: Any) -> Any:
+    def as_file(value: Any) -> Any:
+        if not is_given_file(value):
+            return value
         part = part_from(value) if isinstance(value, Path) else value
         file = file_in(part)
         if part.inline_data:
             contents[file["sha256"]] = bytes_in(part)
         return file
 
-    result = dict(inputs)
-    for key, value in inputs.items():
-        if is_given_file(value):
-            result[key] = converted(value)
-        elif isinstance(value, list | tuple) and any(map(is_given_file, value)):
-            result[key] = [converted(v) if is_given_file(v) else v for v in value]
-    return result, contents
+    files = {key: for_each(inputs[key], as_file) for key in keys if key in inputs}
+    return {**inputs, **files}, contents
+
+
+def for_each(value: Any, change: Callable[[Any], Any]) -> Any:
+    """Changes the value of a file input, or each item if it is a list."""
+    if isinstance(value, list | tuple):
+        return [change(item) for item in value]
+    return change(value)
 
 
 def is_given_file(value: Any) -> bool:

@@ -1,6 +1,7 @@
 """The turn of a canvas that reads files, which begins by finding the message's."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 from google.adk.agents import Context
 
@@ -15,6 +16,8 @@ from .uploads import read_message
 @dataclass(frozen=True)
 class FileTurn(Turn):
     """Also sets `user_files`, and each file input that names an attachment."""
+
+    takes_files: ClassVar[bool] = True
 
     async def begin(self, callback_context: Context) -> None:  # type: ignore[override]
         ctx, state = callback_context.get_invocation_context(), callback_context.state
