@@ -40,6 +40,7 @@ SAMPLES = {
     "condition": if_("user_input == 'Hi'", llm("a"), id_="it"),
     "custom": assign("it", key=1),
     "http": node("it", "http", url="http://127.0.0.1:1/"),
+    "document": node("it", "document", file="user_files"),
     "map": each("[1]", llm("a"), id_="it"),
     "subflow": subflow("it", "sub.json"),
     "hub": hub(llm("a"), id_="it"),

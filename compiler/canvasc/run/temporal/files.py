@@ -15,8 +15,8 @@ from google.adk.artifacts.file_artifact_service import FileArtifactService
 from google.adk.events import Event
 from google.genai.types import Part
 
-from ...bsp.database import FILE_NAME, connected
-from ...bsp.journal import Journal
+from ...bsp.database import connected
+from ...bsp.journal import FILE_NAME, Journal
 from ...bsp.texts import to_json
 from ...bsp.turns import Scope
 from ...errors import CannotRun
@@ -52,7 +52,7 @@ class WorkerArtifacts(InMemoryArtifactService):
     # This is what `offer_files` has returned.
     offer: dict[str, Any] | None = None
 
-    async def load_artifact(self, *, filename: str, **place: Any) -> Part | None:  # type: ignore[override]
+    async def load_artifact(self, *, filename: str, **place: Any) -> Part | None:
         if found := await super().load_artifact(filename=filename, **place):
             return found
         if not filename.startswith(ARTIFACT_PREFIX):
