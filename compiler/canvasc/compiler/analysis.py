@@ -28,6 +28,7 @@ from .cfg.regions import (
     RegionTree,
     catches_failures,
     is_own_region,
+    only_step_of,
     regions_in,
 )
 from .cfg.topology import Topology
@@ -169,8 +170,7 @@ class Analysis:
             if region.node and region not in isolated:
                 fields = self.fields[region.node]
                 for key in fields.all_writes:
-                    # A map writes its other keys outside, but its item only inside.
-                    if key is not fields.item:
+                    if key not in fields.local_keys:
                         scope_of.pop(key.name, None)
         return scope_of
 
@@ -275,7 +275,9 @@ class Analysis:
                 name = "timeout"
             yield Label(Location(node.field(name)), f"{node.title} has `{name}`")
         for region in self.regions:
-            if isinstance(region, IsolatedScope) and not region.node:
+            if isinstance(region, IsolatedScope) and not (
+                region.node or only_step_of(region)
+            ):
                 text = f"{region.owner.title} is a tool, and more than one model"
                 yield Label(region.owner.location, text)
         yield from self.waiting_tools(is_certain=True).values()

@@ -292,6 +292,16 @@ def isolated_leaves(regions: Iterable[Region]) -> Iterator[tuple[Leaf, IsolatedS
     return iter(innermost.items())
 
 
+def only_step_of(tool: IsolatedScope) -> Leaf | None:
+    """Returns the simple leaf that a tool with `parameters` is, which needs no Workflow."""
+    node, spec = tool.owner, tool.owner.spec
+    is_simple = spec.runs and spec.has_output_key and spec.output
+    if not (is_simple and node.config.parameters) or catches_failures(node):
+        return None
+    [leaf] = tool.children
+    return leaf if isinstance(leaf, Leaf) and not spec.needs_workflow else None
+
+
 def exit_scope(leaf: Leaf) -> str | None:
     """Returns what the leaf can exit from: "loop", "workflow" or None."""
     config = leaf.node.config

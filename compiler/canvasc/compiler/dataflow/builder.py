@@ -232,8 +232,8 @@ class _FlowBuilder(PointBuilder):
         outputs = [key for key in fields.writes if not fields.is_output_key(key.name)]
         if not (outputs or leaf.agent_tools):
             return None
-        tool_ends = [self.add(tool, request) for tool in leaf.agent_tools]
-        unwritten = [key.name for key in self._writes_of_agent_tools(leaf)]
+        tool_ends = [self._tool_call(tool, request) for tool in leaf.agent_tools]
+        unwritten = [key.name for _, key in self._writes_of_agent_tools(leaf)]
         end = self.point(
             [request], node=node, unwritten=unwritten, unset_reason=TOOL_NOT_CALLED
         )
@@ -242,11 +242,35 @@ class _FlowBuilder(PointBuilder):
         request.predecessors += [*filter(None, tool_ends), end]
         return end
 
-    def _writes_of_agent_tools(self, leaf: Leaf) -> Iterator[LocatedName]:
+    def _tool_call(self, tool: Leaf | IsolatedScope, request: Point) -> Point | None:
+        """Adds one call. A model's parameters stay inside it, and its writes come out."""
+        if not (isinstance(tool, Leaf) and self.fields[tool.node].parameters):
+            return self.add(tool, request)
+        node, outer_items = tool.node, self._values.map_items
+        with self.isolated_thread():
+            start = self.point([request], node=node)
+            self._bind_parameters(node, start)
+            self.add(tool, start)
+        self._values.map_items = outer_items
+        end = self.point([request], node=node)
+        own = [(node, key) for key in self.fields[node].writes]
+        for writer, key in [*own, *self._writes_of_agent_tools(tool)]:
+            self.write(end, key, self._values.of(writer, key.name))
+        return end
+
+    def _bind_parameters(self, node: Node, start: Point) -> None:
+        """Sets the keys of a tool's `parameters`, whose values a model has written."""
+        parameters = self.fields[node].parameters
+        for key, schema in parameters.keys if parameters else ():
+            value = Value(schema, "model")
+            self._values.map_items = self._values.map_items | {key.name: value}
+            self.write(start, key, value)
+
+    def _writes_of_agent_tools(self, leaf: Leaf) -> Iterator[tuple[Node, LocatedName]]:
         """Yields the writes of the agent tools that share the model's state."""
         for tool in leaf.agent_tools:
             if isinstance(tool, Leaf):
-                yield from self.fields[tool.node].writes
+                yield from ((tool.node, key) for key in self.fields[tool.node].writes)
                 yield from self._writes_of_agent_tools(tool)
 
     def _handoff(self, handoff: Handoff, at: Point) -> Point | None:
@@ -405,6 +429,8 @@ class _FlowBuilder(PointBuilder):
         with self.isolated_thread():
             start = self.point([at], node=node, reads=fields.reads)
             self.flow.points[scope, ()] = start
+            if not node:
+                self._bind_parameters(scope.owner, start)
             if fields.item:
                 element = self._element_of(over)
                 self._values.map_items = outer_items | {fields.item.name: element}

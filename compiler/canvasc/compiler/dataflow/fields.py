@@ -31,6 +31,7 @@ from ..syntax.tools import Tool, tools_of
 from ..user_code.modules import Module, UserCode, UserCodeError
 from ..user_code.symbols import check_symbol, may_return_end
 from ..user_code.tool_effects import Wait, effects_of
+from .parameters import Parameters, parse_parameters
 from .template_fields import TemplateParser
 
 # A key with one of these prefixes outlives the session, and other workflows may write it.
@@ -49,6 +50,8 @@ class NodeFields:
     error_key: LocatedName | None = None
     # A map binds each element to this key.
     item: LocatedName | None = None
+    # A node that is a tool is given these.
+    parameters: Parameters | None = None
     # A team leaves its transcript or its subtasks in this key.
     record_key: LocatedName | None = None
     # These are the reads of its templates, and those that it declares.
@@ -76,7 +79,13 @@ class NodeFields:
 
     @property
     def all_writes(self) -> list[LocatedName]:
-        return [*self.writes, *filter(None, [self.error_key, self.item])]
+        return [*self.writes, *filter(None, [self.error_key]), *self.local_keys]
+
+    @property
+    def local_keys(self) -> list[LocatedName]:
+        """Returns the keys that are set only inside the node."""
+        keys = [key for key, _ in self.parameters.keys] if self.parameters else []
+        return [self.item, *keys] if self.item else keys
 
     @property
     def assignments(self) -> dict[str, Any]:
@@ -234,10 +243,13 @@ def parse_fields(
     All writes are found first, because how a template is parsed depends on the keys.
     """
     found = {node: _with_writes(node, topology) for node in topology.nodes.values()}
+    repeated = RepeatedParts()
+    for node, fields in found.items():
+        fields.parameters = parse_parameters(node, repeated, report)
     keys = {key.name for fields in found.values() for key in fields.all_writes}
     keys.update(canvas.inputs, MESSAGE_KEYS)
     templates = TemplateParser(keys, user_code.templates, folder, report)
-    parser = _Parser(keys, user_code, folder, RepeatedParts(), templates, report)
+    parser = _Parser(keys, user_code, folder, repeated, templates, report)
     for node, fields in found.items():
         if node.type != "unknown":
             parser.fill(node, fields)

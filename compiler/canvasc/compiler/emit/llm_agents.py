@@ -72,6 +72,9 @@ def _tool(tool: ir.Tool, use: Imports) -> str:
             return use(BUILTINS[name])
         case ir.Symbol():
             return use.symbol(tool)
+        case ir.AgentTool(agent, [*_, parameters]):
+            node_tool = use.from_shim("llm.node_tool", "NodeTool")
+            return f"{node_tool}({agent.names.variable}, parameters={parameters.name})"
         case ir.AgentTool(agent):
             return f"{use('AgentTool')}(agent={agent.names.variable})"
         case HandoffTool(targets, parent, max_handoffs):

@@ -129,6 +129,8 @@ class _ModuleWriter:
             return
         self._statements += self._schemas.new_classes(agent.schema)
         for tool in agent.tools:
+            if isinstance(tool, ir.AgentTool):
+                self._statements += self._schemas.new_classes(tool.parameters)
             if not isinstance(tool, McpTools):
                 continue
             variable = tool.server.variable

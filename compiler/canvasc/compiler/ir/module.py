@@ -121,7 +121,9 @@ class SchemaClass(NamedTuple):
 
 
 class AgentTool(NamedTuple):
-    agent: Llm | Subflow
+    agent: Llm | Subflow | Call
+    # These are the classes of its `parameters`, each after those that it uses.
+    parameters: tuple[SchemaClass, ...] = ()
 
 
 Tool = Builtin | Symbol | McpTools | AgentTool | HandoffTool

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..analysis import Analysis
 from ..canvas.model import Node
-from ..cfg.regions import IsolatedScope, Leaf, Region, exit_scope
+from ..cfg.regions import IsolatedScope, Leaf, Region, exit_scope, only_step_of
 from ..dataflow.coercion import coerce
 from ..dataflow.read_status import values_at
 from ..dataflow.types import UNKNOWN
@@ -56,6 +56,7 @@ class LeafLowering:
         self.probes = CoverageProbes()
         self.handoffs = Handoffs(analysis)
         self.reply_nodes = reply_nodes(analysis)
+        self._parameter_classes: dict[Node, tuple[ir.SchemaClass, ...]] = {}
         self._classes: dict[Node, tuple[ir.SchemaClass, ...]] = {}
 
     def lower(self, leaf: Leaf, names: ir.Names, model: ModelChoice) -> ir.Agent:
@@ -141,7 +142,7 @@ class LeafLowering:
             # ADK declares its own tool for transfers first.
             *filter(None, [self.handoffs.tool_of(leaf)]),
             *functions.pop("tool", ()),
-            *map(ir.AgentTool, agent_tools),
+            *agent_tools,
             *self._tools.of(node, is_agent_tool),
         )
         model, message = around.under(config.llm), fields.templates.get("input")
@@ -170,7 +171,7 @@ class LeafLowering:
         )
 
     def _confirmed(
-        self, node: Node, name: str, agent_tools: list[ir.Llm | ir.Subflow]
+        self, node: Node, name: str, agent_tools: list[ir.AgentTool]
     ) -> ir.Symbol | McpTools | str:
         """Returns what the shim knows a tool by, for a name in the node's `confirm`."""
         fields = self.analysis.fields[node]
@@ -184,7 +185,7 @@ class LeafLowering:
             case "agent":
                 return next(
                     agent.names.agent
-                    for agent in agent_tools
+                    for agent, _ in agent_tools
                     if agent.names.node_id == tool.name
                 )
             case "mcp" if not tool.only:
@@ -193,12 +194,28 @@ class LeafLowering:
 
     def _agent_tool(
         self, region: Leaf | IsolatedScope, model: ModelChoice
-    ) -> ir.Llm | ir.Subflow:
+    ) -> ir.AgentTool:
+        node = region.node if isinstance(region, Leaf) else region.owner
+        agent = self._agent_of_tool(region, model)
+        if not (parameters := self.analysis.fields[node].parameters):
+            return ir.AgentTool(agent)
+        if node not in self._parameter_classes:
+            self._parameter_classes[node] = schema_classes(
+                parameters.record, agent.names.agent, self.namer, "arguments"
+            )
+        return ir.AgentTool(agent, self._parameter_classes[node])
+
+    def _agent_of_tool(
+        self, region: Leaf | IsolatedScope, model: ModelChoice
+    ) -> ir.Llm | ir.Subflow | ir.Call:
         if isinstance(region, Leaf):
             return self._llm(
                 region, self.namer.names_of(region.node), model, is_agent_tool=True
             )
         names = self.namer.names_of(region.owner)
+        if step := only_step_of(region):
+            fields = self.analysis.fields[step.node]
+            return lower_call(step.node, fields, names, partial(self._argument, step))
         with self.namer.standing_for(region.owner):
             body = self._lower_body(self, region, names.agent, model)
         return ir.Subflow(names, body, {}, keys_used_in(region, self.analysis), None)

@@ -8,7 +8,9 @@ from ..reserved import ATTRIBUTES, KEYWORDS
 from .names import Namer, Scope, identifier, snake_case
 
 
-def schema_classes(schema: Schema, owner: str, namer: Namer) -> tuple[SchemaClass, ...]:
+def schema_classes(
+    schema: Schema, owner: str, namer: Namer, kind: str = "output"
+) -> tuple[SchemaClass, ...]:
     """Returns the classes, each after those that it uses. A list is wrapped in one."""
     list_wrapper = None
     if isinstance(schema, Collection):
@@ -17,7 +19,7 @@ def schema_classes(schema: Schema, owner: str, namer: Namer) -> tuple[SchemaClas
     records = dict.fromkeys(_records(schema, set()))
     return tuple(
         SchemaClass(
-            namer.class_name(record.title, f"{owner} output"),
+            namer.class_name(record.title, f"{owner} {kind}"),
             record,
             _attributes(record),
             is_list=record is list_wrapper,

@@ -52,7 +52,10 @@ def lower_body(
         why = "Each call of the tool runs this, on a copy of the state."
     names = leaves.namer.undrawn(f"{owner} body", why)
     lowering = WorkflowLowering(leaves)
-    return lowering.body(names, "Gate", Group(None, scope.children), output, model)
+    config = scope.owner.config
+    error_key = config.error_key if config.parameters and not scope.node else ""
+    region = Group(None, scope.children)
+    return lowering.body(names, "Gate", region, output, model, error_key)
 
 
 class WorkflowLowering:
@@ -84,12 +87,15 @@ class WorkflowLowering:
         region: Region,
         output: Expression | None,
         model: ModelChoice,
+        error_key: str = "",
     ) -> ir.Graph:
         """Lays out a Workflow that returns its output to the node that runs it."""
         if ends := self._from_start(start, f"{names.agent} begin", region, model):
             why = "Every path ends here, where the output is returned to the caller."
             finish = self._namer.undrawn(f"{names.agent} finish", why)
-            self._builder.gate("Return", finish, ends, {"output": output})
+            self._builder.gate(
+                "Return", finish, ends, {"output": output}, error_key=error_key
+            )
         return self._builder.as_graph(names)
 
     def _from_start(

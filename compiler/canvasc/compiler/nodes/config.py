@@ -112,6 +112,9 @@ class Config(JsonModel):
     retry: Count = Field(1, description="The attempts in all.")
     timeout: Seconds | None = Field(None, description="The seconds for each attempt.")
     error_key: str = Field("", description="Gets a failure, and the run goes on.")
+    parameters: dict[str, Any] | None = Field(
+        None, description="For a tool: a JSON Schema, whose fields it reads as keys."
+    )
     # pydantic has taken the name `model_config`.
     llm: ModelConfig | None = Field(
         None, alias="modelConfig", description="The default for the models inside it."

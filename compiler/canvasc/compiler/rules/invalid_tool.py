@@ -6,6 +6,7 @@ A tool is a function such as `tools.py:name`, one of ADK's built-ins, `mcp:SERVE
 with other tools or an `outputSchema`. `enterprise_web_search` needs Vertex AI; this is
 only a warning if environment variables decide which service is called. A model calls
 its tools by name, so their names must differ. `confirm` names tools of the same node.
+Only a node that is a tool can have `parameters`.
 """
 
 import re
@@ -56,6 +57,7 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
                 )
         if isinstance(node.config, LlmConfig):
             yield from _check_confirm(node, node.config, fields.tools, analysis)
+    yield from _check_parameters(analysis)
     if _has_builtins(analysis):
         yield from check_each_model(analysis, _check_builtins)
 
@@ -100,6 +102,17 @@ def _check_confirm(
             known = [tool.short_name for tool in tools]
             hint = did_you_mean(closest(name, known), "name one of its `tools`")
             yield _error(f"{node.title} has no tool {code_span(name)}", location, hint)
+
+
+def _check_parameters(analysis: Analysis) -> Iterator[Diagnostic]:
+    tools = (tool for fields in analysis.fields.values() for tool in fields.tools)
+    used = {tool.name for tool in tools if tool.kind == "agent"}
+    for node, fields in analysis.fields.items():
+        if fields.parameters and node.id not in used:
+            message = f"{node.title} has `parameters`, and no model has it as a tool"
+            hint = f"add {code_span(f'agent:{node.id}')} to a model's `tools`, or remove them"
+            location = Location(node.field("parameters"), on_name=True)
+            yield _error(message, location, hint)
 
 
 def _has_builtins(analysis: Analysis) -> bool:

@@ -164,7 +164,11 @@ class RepeatedParts:
 
 
 def parse_schema(
-    raw: dict[str, Any], path: JsonPath, repeated: RepeatedParts, report: Report
+    raw: dict[str, Any],
+    path: JsonPath,
+    repeated: RepeatedParts,
+    report: Report,
+    may_be_list: bool = True,
 ) -> Schema:
     """Returns the schema as a `Record` or a list, or ANYTHING if it is too invalid."""
     reader, errors_before = _SchemaParser(raw, path, repeated, report), len(report)
@@ -178,11 +182,13 @@ def parse_schema(
         return ANYTHING
     if isinstance(schema, Collection) and schema.type == "object":
         return Record("", raw.get("description", ""), {}, "allow")
-    if isinstance(schema, Record | Collection):
+    if isinstance(schema, Record) or (may_be_list and isinstance(schema, Collection)):
         return schema
     if len(report) == errors_before:
         hint = 'wrap it: {"type": "object", "properties": {"value": ...}}'
-        reader.reject("an `outputSchema` must describe an object or a list", path, hint)
+        shapes = "an object or a list" if may_be_list else "an object"
+        name = "an `outputSchema`" if may_be_list else "`parameters`"
+        reader.reject(f"{name} must describe {shapes}", path, hint)
     return ANYTHING
 
 

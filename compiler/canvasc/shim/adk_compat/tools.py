@@ -8,9 +8,21 @@ from typing import Any
 from google.adk.agents import BaseAgent, LlmAgent
 from google.adk.agents.readonly_context import ReadonlyContext
 from google.adk.flows.llm_flows.extensions import _agent_transfer
+from google.adk.tools.base_tool import BaseTool
 from google.adk.utils._schema_utils import validate_schema
 from google.adk.utils._sync_runner import use_executor_for_sync_callables
+from google.genai.types import FunctionDeclaration
 from pydantic import BaseModel
+
+
+class SelfDeclaredTool(BaseTool):
+    """A tool that tells the model of itself by `declaration`."""
+
+    def declaration(self) -> FunctionDeclaration:
+        raise NotImplementedError
+
+    def _get_declaration(self) -> FunctionDeclaration:
+        return self.declaration()
 
 
 def is_abandoned_pause(result: object) -> bool:

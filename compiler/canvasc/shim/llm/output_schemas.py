@@ -4,7 +4,6 @@ A reply that does not fit the schema goes back to the model, with what is wrong 
 """
 
 import json
-import math
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -23,6 +22,7 @@ from ..core.visibility import hidden, text_said
 from .model_run import ModelRun
 from .review import Review, without_text
 from .run_log import RunLog
+from .validation import faults_in, with_plain_numbers
 
 _FENCE = re.compile(r"```\w*(.*?)```", re.DOTALL)
 # JSON may have a fence inside one of its strings.
@@ -73,7 +73,7 @@ class StructuredOutput(ModelRun):
             return structured_value(self._schema, as_text(result))
         except ValidationError as error:
             cause = "the result of its last tool breaks the outputSchema"
-            raise Unusable(f"{cause}: {_faults_in(error)}") from None
+            raise Unusable(f"{cause}: {faults_in(error, 'reply')}") from None
 
 
 class _InvalidReply(Unusable):
@@ -125,9 +125,9 @@ class _SchemaReview(Review):
         fitting, faults = [], []
         for text in dict.fromkeys(candidates or [reply]):
             try:
-                self.schema.model_validate_json(_with_plain_numbers(text), strict=True)
+                self.schema.model_validate_json(with_plain_numbers(text), strict=True)
             except ValidationError as error:
-                faults.append(_faults_in(error))
+                faults.append(faults_in(error, "reply"))
             else:
                 fitting.append(text)
         if len(fitting) == 1:
@@ -136,33 +136,9 @@ class _SchemaReview(Review):
         raise _InvalidReply(fault, f"That reply does not fit the schema: {fault}.")
 
 
-def _faults_in(error: ValidationError) -> str:
-    faults = []
-    for fault in error.errors():
-        text = f"{'.'.join(map(str, fault['loc'])) or 'reply'}: {fault['msg']}"
-        if fault["type"] == "literal_error":
-            text += f", not {fault['input']!r:.60}"
-        faults.append(text)
-    return "; ".join(faults)
-
-
 def _is_json(text: str) -> bool:
     try:
         json.loads(text)
     except ValueError:
         return False
     return True
-
-
-def _with_plain_numbers(text: str) -> str:
-    """In JSON Schema, unlike pydantic, 8.0 is an integer and NaN is no number."""
-
-    def number(written: str) -> float | str:
-        if not math.isfinite(value := float(written)):
-            return written
-        return int(value) if value.is_integer() else value
-
-    try:
-        return json.dumps(json.loads(text, parse_float=number, parse_constant=number))
-    except ValueError:
-        return text

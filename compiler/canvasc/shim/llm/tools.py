@@ -102,6 +102,10 @@ class ToolUse(ModelRun):
         async def run_async(*, args: dict[str, Any], tool_context: Context) -> Any:
             if not tool.is_long_running:
                 self._call_contexts.append(tool_context)
+            # A person is not asked to approve a call that could not be made.
+            check = getattr(tool, "refusal_of", None)
+            if needs_approval and check and (refusal := check(args)):
+                return refusal
             if needs_approval and (refusal := unless_approved(tool, tool_context)):
                 return refusal
             async with self._one_at_a_time if _runs_alone(tool) else nullcontext():

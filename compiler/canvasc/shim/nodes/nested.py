@@ -254,12 +254,16 @@ class Return(BaseAgent):
     output: Formula | None = None
     # With these, it returns an object that has them and "output".
     keys: Sequence[str] = ()
+    # If a tool has failed into this key, its model is told the failure.
+    error_key: str = ""
 
     async def _run_async_impl(self, ctx: InvocationContext) -> Events:
         state = State(ctx.session.state)
         latest = None if self.output else GraphTranscript(ctx).latest_output()
         with blamed_on("its output"):
             value = self.output(state) if self.output else value_of(latest)
+        if cause := state.get(self.error_key):
+            value = {"error": cause}
         if self.keys:
             value = {"output": value} | {key: state[key] for key in self.keys}
         spoken = [
