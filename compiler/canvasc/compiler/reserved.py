@@ -46,7 +46,7 @@ SHIM_ALIAS = "rt"
 # A generated module may import, define or use these, or ADK looks for them in it.
 VARIABLES = _names("""
     root_agent app turn state value
-    len int float str bool list dict
+    len int float str bool list dict round min max sum sorted any all
 """) | {SHIM_ALIAS, *LIBRARY_MODULE_OF}
 
 # pydantic's BaseModel has these, or they are types that a field would hide from the next.

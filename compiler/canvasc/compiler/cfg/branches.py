@@ -8,10 +8,11 @@ faulty choice is reported here and still gives a Branching, so that checking can
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+from ...shim.core.expressions import as_exact_case
 from ...shim.core.loose import as_case
 from ..canvas.model import Edge, LocatedName, Node
 from ..diagnostics import Code, Diagnostic, Label, Location, Report, code_span, listed
-from ..ir.expressions import Operation
+from ..ir.expressions import Operation, is_exact
 from ..nodes.control_flow import ConditionConfig
 from ..syntax.conditions import Condition, parse_condition
 from .topology import Topology
@@ -46,6 +47,16 @@ class Branching(NamedTuple):
     subject: Condition | None = None
     # These edges have been reported, so no rule is to blame them again.
     refused: tuple[Edge, ...] = ()
+
+    @property
+    def is_exact(self) -> bool:
+        """Says whether it is a switch that matches its cases character for character."""
+        subject = self.subject.expression if self.subject else None
+        return bool(subject and is_exact(subject))
+
+    def as_case(self, value: object) -> str:
+        """Returns the form in which a switch compares a value with its cases."""
+        return as_exact_case(value) if self.is_exact else as_case(value)
 
     @property
     def edges(self) -> set[Edge]:
@@ -210,6 +221,7 @@ class _BranchReader:
         return first._replace(also=others)
 
     def _switch(self, subject: Condition, branches: list[Branch]) -> Branching:
+        switch = Branching("switch", [], subject)
         cases: dict[str, Branch] = {}
         defaults: list[Branch] = []
         unlabelled: list[Branch] = []
@@ -225,18 +237,18 @@ class _BranchReader:
                 defaults.append(branch)
             else:
                 branch = branch._replace(label=label, location=Location(label.path))
-                first = cases.setdefault(as_case(label.name), branch)
+                first = cases.setdefault(switch.as_case(label.name), branch)
                 self._check_same_target(first, branch, "case")
         if unlabelled and not (cases or defaults):
             message = f"no edge of the switch {self._node.title} has a case"
             hint = "give each its case as its `label`"
             self._error(message, unlabelled[0].location, hint)
-            return Branching("switch", unlabelled, subject)
+            return switch._replace(branches=unlabelled)
         in_order = list(cases.values())
         hint = "label each edge but one"
         if default := self._default(defaults + unlabelled, hint, defaults):
             in_order.append(default)
-        return Branching("switch", in_order, subject)
+        return switch._replace(branches=in_order)
 
     def _router(self, branches: list[Branch]) -> Branching:
         answers = {branch.target.id: branch for branch in branches if branch.target}

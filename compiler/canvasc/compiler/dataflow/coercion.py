@@ -9,22 +9,46 @@ only where they can matter. An operation that could never work is recorded as a 
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, NamedTuple, assert_never
+from typing import NamedTuple, assert_never
 
-from ..diagnostics import Location, code_span
+from ..diagnostics import Code, closest, code_span, did_you_mean, listed
 from ..ir.expressions import (
     COMPARISONS,
+    Comprehension,
+    Conditional,
     Constant,
+    Deferred,
     Expression,
+    ForClause,
     FunctionCall,
     HasKey,
     Item,
     Items,
     Key,
+    LoopVariable,
+    Object,
     Operation,
+    Slice,
+    field_name,
+    is_exact,
+    split_items,
 )
-from ..ir.schemas import NULL, TEXT, Collection, Scalar
+from ..ir.schemas import NULL, Record, options_of
 from ..syntax.conditions import Condition
+from .derived_types import elements_of, list_of, object_of, part_of
+from .function_calls import coerce_call
+from .operands import (
+    BOOLEAN,
+    LOOSE_KINDS,
+    NUMBER,
+    STRUCTURED_KINDS,
+    TEXT_KINDS,
+    Coercer,
+    Misuse,
+    Typed,
+    described,
+    is_literal_text,
+)
 from .types import (
     UNKNOWN,
     UNSET,
@@ -36,20 +60,6 @@ from .types import (
     without_null,
 )
 
-# These are sets of the names that `kinds_of` gives.
-_LOOSE = {"model", "person"}
-_TEXT = {"exact", *_LOOSE}
-_STRUCTURED = {"object", "array"}
-_NUMBER, _BOOLEAN = [Value(Scalar("number"))], [Value(Scalar("boolean"))]
-
-
-class Misuse(NamedTuple):
-    """This is a type error in a condition, which a rule reports."""
-
-    message: str
-    location: Location
-    hint: str
-
 
 class TypedCondition(NamedTuple):
     """This is a condition after coercion, with the types of its result."""
@@ -59,23 +69,6 @@ class TypedCondition(NamedTuple):
     misuses: list[Misuse]
     # Each is a literal text, with the types of what it is compared with.
     matches: list[tuple[Constant, list[Value]]]
-
-
-class _Typed(NamedTuple):
-    """This is a part of a condition after coercion, with its types."""
-
-    expression: Expression
-    values: list[Value]
-    # These are the operands of a `+` that joins text unless a number is asked of it.
-    terms: tuple[Any, ...] = ()
-
-    @property
-    def kinds(self) -> set[str]:
-        return kinds_of(self.values) - {"null"}
-
-    @property
-    def may_be_null(self) -> bool:
-        return "null" in kinds_of(self.values)
 
 
 def coerce(
@@ -92,16 +85,19 @@ def coerce(
     )
 
 
-class _Coercer:
+class _Coercer(Coercer):
     def __init__(
         self, condition: Condition, values_of: Callable[[str], list[Value]]
     ) -> None:
-        self._condition, self._values_of = condition, values_of
-        self.misuses: list[Misuse] = []
+        super().__init__(condition)
+        self._values_of = values_of
+        # These are the types of the variables of the comprehensions around a part.
+        self._variables: dict[str, list[Value]] = {}
         self.matches: list[tuple[Constant, list[Value]]] = []
 
-    def visit(self, expression: Expression, is_test: bool = False) -> _Typed:
-        """Coerces an expression. It is a test if only its truth is used."""
+    def visit(self, expression: Expression, is_test: bool = False) -> Typed:
+        if isinstance(expression, Conditional):
+            return self._conditional(expression, is_test)
         if isinstance(expression, Operation) and expression.operator in ("and", "or"):
             parts = [self.visit(operand, is_test) for operand in expression.operands]
             values = [value for part in parts for value in part.values]
@@ -109,137 +105,196 @@ class _Coercer:
                 values = list(map(without_null, values))
             return _with_operands(expression, parts, values)
         typed = self._coerce(expression)
-        if is_test and _is_literal_text(expression):
-            message = f"{code_span(self._text(expression))} alone tests nothing"
+        if is_test and is_literal_text(expression):
+            message = f"{code_span(self.text(expression))} alone tests nothing"
             hint = "compare a key with it, or write `x in ['a', 'b']`"
-            self._misuse(message, expression, hint)
+            self.misuse(message, expression, hint)
         if is_test and "model" in typed.kinds and "any" not in typed.kinds:
-            text = self._text(expression)
+            text = self.text(expression)
             message = f'{code_span(text)} is text, and even "false" is true'
             hint = f"compare it, as in `{text} == 'yes'`, or use a boolean in `outputSchema`"
             if isinstance(expression, Key) and expression.default:
                 hint += f". To see whether it is set: `{expression.name!r} in state`"
-            self._misuse(message, expression, hint)
+            self.misuse(message, expression, hint)
         return typed
 
-    def check_is_scalar(self, typed: _Typed) -> None:
-        if typed.kinds and typed.kinds <= _STRUCTURED:
-            text = code_span(self._text(typed.expression))
-            message = f"{text} is an object or a list, so it equals no text or number"
-            self._misuse(message, typed.expression, "name one of its fields or items")
+    def comprehension(
+        self, whole: Comprehension, is_test: bool = False
+    ) -> tuple[Comprehension, Typed]:
+        outer, clauses = self._variables, []
+        for names, written, tests in whole.clauses:
+            items = self.iterable(written)
+            values = elements_of(items.values)
+            if len(names) > 1:
+                values = elements_of(values)
+            self._variables = self._variables | dict.fromkeys(names, values)
+            coerced = tuple(map(self._filter, tests))
+            clauses.append(ForClause(names, items.expression, coerced))
+        element = self.visit(whole.element, is_test)
+        self._variables = outer
+        rebuilt = replace(whole, element=element.expression, clauses=tuple(clauses))
+        return rebuilt, element
 
-    def _coerce(self, expression: Expression) -> _Typed:
+    def _filter(self, test: Expression) -> Expression:
+        match test:
+            case LoopVariable() | FunctionCall("strip", (), LoopVariable()):
+                # `if line.strip()` drops the empty items, and asks nothing of a model.
+                return self.visit(test).expression
+            case Operation("is not" | "!=", (LoopVariable(name), Constant(None))):
+                coerced = self.visit(test).expression
+                self._variables[name] = list(map(without_null, self._variables[name]))
+                return coerced
+        return self.visit(test, is_test=True).expression
+
+    def _conditional(self, whole: Conditional, is_test: bool) -> Typed:
+        test = self.visit(whole.test, is_test=True)
+        then, otherwise = (
+            self.visit(whole.then, is_test),
+            self.visit(whole.otherwise, is_test),
+        )
+        parts = test.expression, then.expression, otherwise.expression
+        values = list(dict.fromkeys(then.values + otherwise.values))
+        return Typed(Conditional(*parts, span=whole.span), values)
+
+    def check_is_scalar(self, typed: Typed) -> None:
+        if typed.kinds and typed.kinds <= STRUCTURED_KINDS:
+            text = code_span(self.text(typed.expression))
+            message = f"{text} is an object or a list, so it equals no text or number"
+            self.misuse(message, typed.expression, "name one of its fields or items")
+
+    def _coerce(self, expression: Expression) -> Typed:
         match expression:
             case Constant(value):
-                return _Typed(expression, [literal_value(value)])
+                return Typed(expression, [literal_value(value)])
             case Key():
                 return self._key(expression)
             case HasKey():
-                return _Typed(expression, _BOOLEAN)
+                return Typed(expression, BOOLEAN)
             case Item():
                 return self._item(expression)
             case Items():
                 return self._list(expression)
             case FunctionCall():
-                return self._call(expression)
+                return coerce_call(self, expression)
+            case Object():
+                return self._object(expression)
+            case Slice():
+                return self._slice(expression)
+            case LoopVariable(name):
+                return Typed(expression, self._variables[name])
+            case Comprehension():
+                whole, element = self.comprehension(expression)
+                return Typed(whole, list_of(element.values))
+            case Conditional() | Deferred():
+                raise AssertionError(f"internal error: {expression} is not an operand")
             case Operation("not", (operand,)):
                 return _with_operands(
-                    expression, [self.visit(operand, is_test=True)], _BOOLEAN
+                    expression, [self.visit(operand, is_test=True)], BOOLEAN
                 )
             case Operation(operator) if operator in COMPARISONS:
-                return _Typed(self._comparison(expression), _BOOLEAN)
+                return Typed(self._comparison(expression), BOOLEAN)
             case Operation():
                 return self._arithmetic(expression)
             case _:
                 assert_never(expression)
 
-    def _key(self, key: Key) -> _Typed:
+    def _key(self, key: Key) -> Typed:
         stored = self._values_of(key.name)
         if not key.default and UNSET not in stored:
-            return _Typed(key, stored)
+            return Typed(key, stored)
         # A key that may safely be unset is read with the default None.
         default = self.visit(key.default or Constant(None))
         values = [value for value in stored if value != UNSET] + default.values
-        return _Typed(replace(key, default=default.expression), values)
+        return Typed(replace(key, default=default.expression), values)
 
-    def _list(self, literal: Items) -> _Typed:
+    def _list(self, literal: Items) -> Typed:
         parts = [self.visit(item) for item in literal.items]
         elements = [value for part in parts for value in part.values]
         if not parts:
             elements = [UNKNOWN]
-        values = [
-            Value(Collection("array", schema), voice) for schema, voice in elements
-        ]
         items = tuple(part.expression for part in parts)
-        return _Typed(replace(literal, items=items), values)
+        return Typed(replace(literal, items=items), list_of(elements))
 
-    def _item(self, item: Item) -> _Typed:
-        base, index = self._operand(item.base), self._operand(item.index)
-        name = item.index.value if isinstance(item.index, Constant) else None
-        name = name if isinstance(name, str) else None
+    def _object(self, literal: Object) -> Typed:
+        entries = []
+        fields: dict[str | None, list[Value]] = {}
+        for written, value in literal.entries:
+            name, item = self.operand(written), self.visit(value)
+            if not name.kinds & {"any", *TEXT_KINDS}:
+                message = f"a field's name is text, and not {described(name.kinds)}"
+                self.misuse(message, written, "put it in quotes, or use `str(...)`")
+            entries.append((name.expression, item.expression))
+            fields.setdefault(field_name(written), []).extend(item.values)
+        return Typed(replace(literal, entries=tuple(entries)), [object_of(fields)])
+
+    def _slice(self, part: Slice) -> Typed:
+        base = self.operand(part.base)
+        if not base.kinds & {"any", "array", *TEXT_KINDS}:
+            text = code_span(self.text(part.base))
+            message = f"{text} is {described(base.kinds)}, so it has no slices"
+            self.misuse(message, part, "slice text or a list")
+        bounds = tuple(self._bound(bound) for bound in part.bounds)
+        rebuilt = replace(part, base=base.expression, bounds=bounds)
+        return Typed(rebuilt, part_of(base.values))
+
+    def _bound(self, bound: Expression | None) -> Expression | None:
+        """As in Python, a slice's bound that is None counts as left out."""
+        if bound is None or bound == Constant(None):
+            return None
+        return self.checked_number(self.visit(bound))
+
+    def _item(self, item: Item) -> Typed:
+        base, index = self.operand(item.base), self.operand(item.index)
+        name = field_name(item.index)
+        self._check_field(item, base)
         optional = name is not None and may_lack(base.values, name)
         position = index.expression
         if base.kinds == {"array"}:
-            position = self._as_number(index)
+            position = self.as_number(index)
         rebuilt = Item(base.expression, position, optional, span=item.span)
         values = field_values(base.values, name) or [UNKNOWN]
-        return _Typed(rebuilt, [*values, Value(NULL)] if optional else values)
+        return Typed(rebuilt, [*values, Value(NULL)] if optional else values)
 
-    def _call(self, call: FunctionCall) -> _Typed:
-        # Only `str` accepts None.
-        visit = self.visit if call.function == "str" else self._operand
-        parts = [visit(argument) for argument in call.arguments]
-        arguments = tuple(part.expression for part in parts)
-        subject = visit(call.base) if call.base else parts[0]
-        accepted = _TEXT
-        if call.function == "len":
-            accepted = _TEXT | _STRUCTURED
-        elif call.function in ("int", "float"):
-            accepted = _TEXT | {"number", "boolean"}
-            arguments = (self._as_number(subject),)
-        if call.function != "str" and not subject.kinds & {"any", *accepted}:
-            text = code_span(self._text(subject.expression))
-            kind = " or ".join(sorted(subject.kinds)) or "null"
-            message = (
-                f"`{call.function}` cannot be used on {text}, whose type is {kind}"
-            )
-            self._misuse(message, call, "give it text")
-        if call.base:
-            for part in parts:
-                if not part.kinds & {"any", "array", *_TEXT}:
-                    message = f"`{call.function}` takes text"
-                    self._misuse(message, part.expression, "put it in quotes")
-        if call.function in ("len", "int", "float"):
-            values = _NUMBER
-        elif call.function in ("startswith", "endswith"):
-            values = _BOOLEAN
-        else:
-            values = [Value(TEXT, value.voice) for value in subject.values]
-        base = subject.expression if call.base else None
-        return _Typed(replace(call, arguments=arguments, base=base), values)
+    def _check_field(self, item: Item, base: Typed) -> None:
+        """Reports a field that a computed value lacks. The key check covers a key's own."""
+        name = field_name(item.index)
+        if not name or not base.kinds or field_values(base.values, name):
+            return
+        if isinstance(split_items(item)[0], Key):
+            return
+        options = [
+            option for value in base.values for option in options_of(value.schema)
+        ]
+        records = [option for option in options if isinstance(option, Record)]
+        names = list(dict.fromkeys(n for record in records for n in record.properties))
+        hint = f"it is {described(base.kinds)}"
+        if names:
+            hint = did_you_mean(closest(name, names), f"its fields are {listed(names)}")
+        message = f"{code_span(self.text(item.base))} has no field {code_span(name)}"
+        self.misuse(message, item, hint, Code.UNKNOWN_KEY)
 
-    def _arithmetic(self, operation: Operation) -> _Typed:
-        parts = [self._operand(operand) for operand in operation.operands]
+    def _arithmetic(self, operation: Operation) -> Typed:
+        parts = [self.operand(operand) for operand in operation.operands]
         is_sum = operation.operator == "+" and len(parts) == 2
-        if is_sum and not any(map(_is_number, parts)):
-            # It joins text or lists, unless `_as_number` is later applied to the sum.
+        if is_sum and not any(part.is_number for part in parts):
+            # It joins text or lists, unless `as_number` is later applied to the sum.
             values = [value for part in parts for value in part.values]
             joined = _with_operands(operation, parts, values)
             return joined._replace(terms=tuple(parts))
         for part in parts:
-            if _is_literal_text(part.expression) or part.kinds <= _STRUCTURED:
-                message = f"{code_span(self._text(part.expression))} is not a number"
-                self._misuse(message, part.expression, "to join text, use `str(...)`")
-        operands = tuple(map(self._as_number, parts))
-        return _Typed(replace(operation, operands=operands), _NUMBER)
+            if is_literal_text(part.expression) or part.kinds <= STRUCTURED_KINDS:
+                message = f"{code_span(self.text(part.expression))} is not a number"
+                self.misuse(message, part.expression, "to join text, use `str(...)`")
+        operands = tuple(map(self.as_number, parts))
+        return Typed(replace(operation, operands=operands), NUMBER)
 
     def _comparison(self, comparison: Operation) -> Expression:
         operator = comparison.operator
         left, right = map(self.visit, comparison.operands)
         if operator in ("in", "not in"):
-            return self._membership(comparison, left, self._not_none(right))
+            return self._membership(comparison, left, self.not_none(right))
         if operator in ("<", "<=", ">", ">="):
-            left, right = self._not_none(left), self._not_none(right)
+            left, right = self.not_none(left), self.not_none(right)
         plain = _with_operands(comparison, [left, right], []).expression
         if right.expression == Constant(None):
             identity = {"==": "is", "!=": "is not"}.get(operator, operator)
@@ -247,49 +302,53 @@ class _Coercer:
         for side, other in ((left, right), (right, left)):
             if isinstance(side.expression, Constant) and side.kinds:
                 self.check_is_scalar(other)
-        if _is_number(left) or _is_number(right):
-            sides = self._as_number(left), self._as_number(right)
+        if left.is_number or right.is_number:
+            sides = self.as_number(left), self.as_number(right)
             return replace(comparison, operands=sides)
+        if any(map(is_exact, comparison.operands)):
+            return plain
         kinds = left.kinds | right.kinds
         # A boolean is compared with text loosely, or `flag == 'true'` would never hold.
-        is_loose = bool(kinds & _LOOSE) or kinds == {"boolean", "exact"}
+        is_loose = bool(kinds & LOOSE_KINDS) or kinds == {"boolean", "exact"}
         if operator in ("==", "!="):
             self._note_match(left.expression, right.values)
             self._note_match(right.expression, left.values)
             if not is_loose:
                 return plain
-            if not kinds & {"number", "any"} or _is_literal_text(right.expression):
+            if not kinds & {"number", "any"} or is_literal_text(right.expression):
                 same = FunctionCall("same_text", (left.expression, right.expression))
                 return same if operator == "==" else Operation("not", (same,))
-        elif not kinds & {"any", *_TEXT}:
+        elif not kinds & {"any", *TEXT_KINDS}:
             return plain
         # Only a run can tell whether these are numbers or text. Errors show the names.
-        names = Items(tuple(Constant(self._text(side)) for side in comparison.operands))
+        names = Items(tuple(Constant(self.text(side)) for side in comparison.operands))
         arguments = [left.expression, Constant(operator), right.expression, names]
         if is_loose:
             arguments.append(Constant(True))
         return FunctionCall("compare", tuple(arguments))
 
-    def _membership(self, test: Operation, left: _Typed, right: _Typed) -> Expression:
+    def _membership(self, test: Operation, left: Typed, right: Typed) -> Expression:
         plain = _with_operands(test, [left, right], []).expression
         if right.kinds <= {"number", "boolean"}:
-            message = f"nothing can be in {code_span(self._text(right.expression))}"
-            self._misuse(
+            message = f"nothing can be in {code_span(self.text(right.expression))}"
+            self.misuse(
                 message, right.expression, "`in` needs text, a list or an object"
             )
-        if right.kinds <= _TEXT:
-            return _with_operands(test, [self._not_none(left), right], []).expression
+        if right.kinds <= TEXT_KINDS:
+            return _with_operands(test, [self.not_none(left), right], []).expression
         items = kinds_of(field_values(right.values, None)) - {"null"}
-        may_be_list = not right.kinds <= _TEXT | {"object"}
+        may_be_list = not right.kinds <= TEXT_KINDS | {"object"}
         if may_be_list and items == {"number"}:
-            return replace(test, operands=(self._as_number(left), right.expression))
-        if isinstance(right.expression, Items):
+            return replace(test, operands=(self.as_number(left), right.expression))
+        is_literal = any(map(is_exact, test.operands))
+        if isinstance(right.expression, Items) and not is_literal:
             for item in right.expression.items:
                 self._note_match(item, left.values)
-        is_loose = may_be_list and bool((left.kinds | items) & _LOOSE)
+        is_loose = may_be_list and bool((left.kinds | items) & LOOSE_KINDS)
+        is_loose = is_loose and not is_literal
         sides = left.expression, right.expression
-        if left.may_be_null and right.kinds & {"any", *_TEXT}:
-            name = Constant(self._text(left.expression))
+        if left.may_be_null and right.kinds & {"any", *TEXT_KINDS}:
+            name = Constant(self.text(left.expression))
             found = FunctionCall("is_in", (*sides, name, Constant(is_loose)))
         elif is_loose:
             found = FunctionCall("among", sides)
@@ -297,56 +356,13 @@ class _Coercer:
             return plain
         return found if test.operator == "in" else Operation("not", (found,))
 
-    def _operand(self, expression: Expression) -> _Typed:
-        return self._not_none(self.visit(expression))
-
-    def _not_none(self, typed: _Typed) -> _Typed:
-        """Adds a check for None, as Python's own error would not name the key."""
-        expression = typed.expression
-        if not typed.may_be_null or isinstance(expression, Constant):
-            return typed
-        name = Constant(self._text(expression))
-        checked = FunctionCall("not_none", (expression, name), span=expression.span)
-        return _Typed(checked, list(map(without_null, typed.values)))
-
-    def _as_number(self, typed: _Typed) -> Expression:
-        """Returns the expression, inside a conversion to a number if it may be text."""
-        expression = typed.expression
-        if typed.terms and isinstance(expression, Operation):
-            return replace(
-                expression, operands=tuple(map(self._as_number, typed.terms))
-            )
-        if not typed.kinds & {"any", *_TEXT}:
-            return expression
-        name = Constant(self._text(expression))
-        return FunctionCall("as_number", (expression, name), span=expression.span)
-
     def _note_match(self, literal: Expression, values: list[Value]) -> None:
         if isinstance(literal, Constant) and isinstance(literal.value, str):
             self.matches.append((literal, values))
 
-    def _text(self, expression: Expression) -> str:
-        """Returns the expression as the user wrote it, for a message."""
-        if isinstance(expression, Key) and not expression.default:
-            return expression.name
-        return self._condition.text[slice(*expression.span)]
-
-    def _misuse(self, message: str, expression: Expression, hint: str) -> None:
-        self.misuses.append(
-            Misuse(message, Location(self._condition.path, expression.span), hint)
-        )
-
 
 def _with_operands(
-    operation: Operation, parts: list[_Typed], values: list[Value]
-) -> _Typed:
+    operation: Operation, parts: list[Typed], values: list[Value]
+) -> Typed:
     operands = tuple(part.expression for part in parts)
-    return _Typed(replace(operation, operands=operands), list(dict.fromkeys(values)))
-
-
-def _is_number(typed: _Typed) -> bool:
-    return typed.kinds == {"number"}
-
-
-def _is_literal_text(expression: Expression) -> bool:
-    return isinstance(expression, Constant) and isinstance(expression.value, str)
+    return Typed(replace(operation, operands=operands), list(dict.fromkeys(values)))

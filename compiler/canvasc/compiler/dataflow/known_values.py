@@ -21,6 +21,7 @@ from ...shim.core.state import as_text
 from ..canvas.document import InputSpec
 from ..canvas.model import Node
 from ..ir.expressions import (
+    Conditional,
     Constant,
     Expression,
     FunctionCall,
@@ -29,6 +30,7 @@ from ..ir.expressions import (
     Items,
     Key,
     Operation,
+    split_items,
 )
 from ..ir.schemas import NULL, Record, Scalar, options_of
 from ..limits import MAX_DEPTH
@@ -61,6 +63,7 @@ _BUILTINS: dict[str, Callable[[Any], Any]] = {
     "float": float,
     "str": str,
 }
+_METHODS = ("lower", "upper", "strip", "startswith", "endswith")
 
 
 class Unset(Enum):
@@ -82,13 +85,8 @@ class _Unknown(Exception):
 
 def variable_in(expression: Expression) -> Variable | None:
     """Returns the variable that the expression reads, if it does nothing else."""
-    indexes: list[Expression] = []
-    while isinstance(expression, Item):
-        indexes.insert(0, expression.index)
-        expression = expression.base
-    if isinstance(expression, Key):
-        return Variable(expression.name, tuple(indexes))
-    return None
+    start, indexes = split_items(expression)
+    return Variable(start.name, indexes) if isinstance(start, Key) else None
 
 
 def can_be(outcome: bool, test: Expression, variable: Variable, value: Any) -> bool:
@@ -124,9 +122,9 @@ def _evaluate(expression: Expression, variable: Variable, value: Any) -> Any:
             return value
         case Operation(symbol, operands) if symbol in _COMPARISONS:
             return _COMPARISONS[symbol](*each(operands))
-        case FunctionCall(function, arguments, None):
+        case FunctionCall(function, arguments, None) if function in _BUILTINS:
             return _BUILTINS[function](*each(arguments))
-        case FunctionCall(method, arguments, base) if base:
+        case FunctionCall(method, arguments, base) if base and method in _METHODS:
             return getattr(_evaluate(base, variable, value), method)(*each(arguments))
     raise _Unknown
 
@@ -164,6 +162,10 @@ class KnownValues:
                 if not rest or len(truthy) == len(known):
                     return known
                 return truthy | self.of(Operation("or", tuple(rest)), point)
+            case FunctionCall("exact", (operand,)):
+                return self.of(operand, point)
+            case Conditional(_, Constant(then), Constant(otherwise)):
+                return {then: None, otherwise: None}
             case FunctionCall("str", (operand,)):
                 known = self.of(operand, point)
                 return {str(value): write for value, write in known.items()}

@@ -7,20 +7,36 @@ They are heuristics: an expression that is too complex gives none.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from operator import add, mul, sub, truediv
 from typing import Any, NamedTuple
 
 from ..ir.expressions import (
     OPPOSITES,
+    Comprehension,
+    Conditional,
     Constant,
+    Deferred,
     Expression,
+    ForClause,
     FunctionCall,
     Item,
     Items,
     Key,
+    LoopVariable,
+    Object,
     Operation,
+    Slice,
+    field_name,
+    list_argument,
     parts_of,
 )
+
+# In a constraint's fields, this stands for the data that a text holds as JSON.
+FROM_JSON = "\0json"
+# An index that is no literal text stands for any item.
+_ANY_INDEX = Constant(None)
+_MAX_COPIED_PARTS = 16
 
 _INVERSES = {"*": truediv, "/": mul, "//": mul, "+": sub, "-": add}
 # This gives the operator that means the same once the two sides are swapped.
@@ -53,6 +69,12 @@ def constraints_for_outcome(
             # If every operand has the outcome, then so has the whole.
             for operand in operands:
                 yield from constraints_for_outcome(operand, outcome)
+        case Conditional(condition, then, _):
+            yield from constraints_for_outcome(condition, True)
+            yield from constraints_for_outcome(then, outcome)
+        case FunctionCall("any" | "all", (items,)):
+            # A mock's items are all alike, so they all get the outcome.
+            yield from constraints_for_outcome(_element_of(items), outcome)
         case Operation("not in", operands):
             yield from constraints_for_outcome(Operation("in", operands), not outcome)
         case Operation("in", (left, Items(items))):
@@ -80,6 +102,16 @@ def type_constraints(coerced: Expression) -> Iterator[MockConstraint]:
             if operator not in ("==", "!="):
                 yield from constraints_on(left, "number")
                 yield from constraints_on(right, "number")
+        case FunctionCall("as_numbers", (items, _)):
+            yield from constraints_on(items, "number", fields=(None,))
+        case FunctionCall("from_json", (text, _)):
+            yield from constraints_on(text, "present", fields=(FROM_JSON,))
+        case Comprehension():
+            coerced = _without_variables(coerced)
+        case Item(FunctionCall("split", given, text), Constant(int() as index)) if text:
+            separator = (field_name(given[0]) if given else None) or " "
+            pieces = ["1"] * min(abs(index) + 1, 100)
+            yield from constraints_on(text, "==", separator.join(pieces))
         case Item(base, Constant(int() as index)):
             yield from constraints_on(
                 base, "len>=", index + 1 if index >= 0 else -index
@@ -89,26 +121,108 @@ def type_constraints(coerced: Expression) -> Iterator[MockConstraint]:
 
 
 def constraints_on(
-    subject: Expression, test: str, other: Any = None
+    subject: Expression,
+    test: str,
+    other: Any = None,
+    fields: tuple[str | None, ...] = (),
 ) -> Iterator[MockConstraint]:
-    """Yields one constraint if the subject is a key or a part of one, and otherwise none.
+    """Yields a constraint for each key that the subject, or its `fields`, may come from.
 
     It looks through calls, so a constraint on `name.lower()` is put on `name`.
     """
-    fields: list[str | None] = []
-    while isinstance(subject, Item | FunctionCall):
-        if isinstance(subject, Item):
-            name = subject.index.value if isinstance(subject.index, Constant) else None
-            fields.insert(0, name if isinstance(name, str) else None)
-            subject = subject.base
-        elif subject.function == "len":
-            if test not in _MIRRORED:
-                return
-            subject, test = subject.arguments[0], f"len{test}"
+    for source, inner in _sources_of(subject, fields):
+        if isinstance(source, Key):
+            yield MockConstraint(source.name, inner, test, other)
+        elif isinstance(source, FunctionCall) and source.function == "len":
+            if test in _MIRRORED:
+                yield from constraints_on(source.arguments[0], f"len{test}", other)
         else:
-            subject = subject.base or subject.arguments[0]
-    if isinstance(subject, Key):
-        yield MockConstraint(subject.name, tuple(fields), test, other)
+            yield from constraints_on(source, test, other, inner)
+
+
+def _sources_of(
+    subject: Expression, fields: tuple[str | None, ...]
+) -> list[tuple[Expression, tuple[str | None, ...]]]:
+    """Goes one step from a value towards the keys. Each source has its own fields."""
+    match subject:
+        case Key() | FunctionCall("len"):
+            return [(subject, fields)]
+        case Item(base, index):
+            return [(base, (field_name(index), *fields))]
+        case Slice(base) | Deferred(base):
+            return [(base, fields)]
+        case Conditional(_, then, otherwise):
+            return [(then, fields), (otherwise, fields)]
+        case Object(entries) if fields:
+            return [
+                (value, fields[1:])
+                for name, value in entries
+                if field_name(name) == fields[0]
+            ]
+        case Comprehension() if fields:
+            return [(_element_of(subject), fields[1:])]
+        case Comprehension(_, clauses):
+            return [(clauses[0].items, ())]
+        case FunctionCall("from_json", (text, *_)):
+            return [(text, (FROM_JSON, *fields))]
+        case FunctionCall("lookup", (base, *indexes)):
+            return [(base, (*map(field_name, indexes), *fields))]
+        case FunctionCall("split", _, text) if text:
+            return [(text, ())] if fields else []
+        case FunctionCall("min" | "max" | "sum" | "join") if items := list_argument(
+            subject
+        ):
+            return [(items, (None, *fields))]
+        case FunctionCall("first" | "min" | "max", arguments):
+            return [(argument, fields) for argument in arguments]
+        case FunctionCall(_, arguments, base):
+            return [(base or arguments[0], fields)]
+    return []
+
+
+def _element_of(items: Expression) -> Expression:
+    """Returns an expression for any one item of a list."""
+    if isinstance(items, Comprehension):
+        return _without_variables(items).element
+    return Item(items, _ANY_INDEX)
+
+
+def _without_variables(whole: Comprehension) -> Comprehension:
+    """Replaces each variable by any item of its list, as `row.id` by `rows[...].id`."""
+    bound: dict[str, Expression] = {}
+
+    def substituted(part: Any) -> Any:
+        if isinstance(part, LoopVariable):
+            return bound.get(part.name, part)
+        if isinstance(part, ForClause):
+            return part._replace(
+                items=substituted(part.items), tests=substituted(part.tests)
+            )
+        if isinstance(part, tuple):
+            return tuple(map(substituted, part))
+        if isinstance(part, Expression):
+            return replace(part, **{n: substituted(v) for n, v in vars(part).items()})
+        return part
+
+    clauses = []
+    for names, written, tests in whole.clauses:
+        items = substituted(written)
+        # Copies of a large expression inside each other would grow exponentially.
+        is_small = _has_at_most(_MAX_COPIED_PARTS, items) and len(names) == 1
+        bound |= dict.fromkeys(
+            names, Item(items, _ANY_INDEX) if is_small else _ANY_INDEX
+        )
+        clauses.append(ForClause(names, items, substituted(tests)))
+    return Comprehension(substituted(whole.element), tuple(clauses))
+
+
+def _has_at_most(count: int, expression: Expression) -> bool:
+    waiting = [expression]
+    for _ in range(count):
+        waiting += parts_of(waiting.pop())
+        if not waiting:
+            return True
+    return False
 
 
 def _comparand(side: Expression) -> Any:

@@ -18,7 +18,8 @@ The graph knows nothing about containers, so any shape of points can be solved.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
 from operator import and_, or_
@@ -29,7 +30,7 @@ from ..diagnostics import Location
 from ..ir.expressions import Expression
 from ..syntax.conditions import Condition
 from ..syntax.reads import Read
-from .types import Value
+from .types import UNSET, Value
 
 # This is the `errorKey` of the node that failed to write a key, or TOOL_NOT_CALLED.
 UnsetReason = str | None
@@ -116,6 +117,10 @@ class FlowGraph:
     def add(self, point: Point) -> Point:
         point.number = len(self.points)
         self.points.append(point)
+        self._track_keys_of(point)
+        return point
+
+    def _track_keys_of(self, point: Point) -> None:
         for key in point.proved_set:
             self._track(key)
         for key in point.unwritten:
@@ -124,7 +129,6 @@ class FlowGraph:
             if key not in bit_by_key:
                 bit_by_key[key] = self._new_bit()
                 self._reasons_of[key] |= 1 << bit_by_key[key]
-        return point
 
     def define(self, definition: Definition) -> int:
         """Registers a definition, and returns the set that has only its bit."""
@@ -145,6 +149,7 @@ class FlowGraph:
 
         A `persistent` key may start with whatever an earlier turn wrote to it.
         """
+        set_at_start = set_at_start | self._track_alternatives(set_at_start)
         start, *points = self.points
         start.after = start.defines
         for key, position in self._unset_bit.items():
@@ -161,6 +166,49 @@ class FlowGraph:
                 changed |= self._update(point)
             if not (changed and has_back_edge):
                 return
+
+    def _track_alternatives(self, set_at_start: set[str]) -> set[str]:
+        """Tracks "`a` or `b`" like a key that is set whenever one of the two is.
+
+        That proves `first(a, b)` safe after branches that each write one. It returns the
+        groups that are set at the start.
+        """
+        groups_of: dict[str, dict[str, None]] = defaultdict(dict)
+        for point in self.points:
+            for read in point.reads:
+                if read.alternatives:
+                    self._track(read.needed)
+                    for key in (read.key, *read.alternatives):
+                        groups_of[key][read.needed] = None
+        if not groups_of:
+            return set()
+
+        def groups(keys: Iterable[str]) -> list[str]:
+            return [group for key in keys for group in groups_of.get(key, ())]
+
+        for point in self.points:
+            # An error key that is cleared counts as written, though it is left unset.
+            written = (
+                k for k in point.written if UNSET not in self.values(k, point.defines)
+            )
+            point.proved_set = [
+                *point.proved_set,
+                *groups([*written, *point.proved_set]),
+            ]
+            point.unwritten = [*point.unwritten, *groups(point.unwritten)]
+            self._track_keys_of(point)
+        return set(groups(set_at_start))
+
+    def retype(self, bit: int, value: Value) -> None:
+        """Gives a definition another type. Types play no part in solving."""
+        position = bit.bit_length() - 1
+        old = self._definition_at[position]
+        self._definition_at[position] = old._replace(value=value)
+        by_value = self._definitions_by_value[old.key]
+        by_value[old.value] &= ~bit
+        if not by_value[old.value]:
+            del by_value[old.value]
+        by_value[value] = by_value.get(value, 0) | bit
 
     def has_definition(self, key: str, among: int) -> bool:
         return bool(self._definitions_of.get(key, 0) & among)
@@ -215,7 +263,11 @@ class FlowGraph:
 
     def uncalled_bit(self, key: str) -> int:
         """Returns the bit that says that the key is unset because no tool was called."""
-        position = self._reason_bit.get(TOOL_NOT_CALLED, {}).get(key)
+        return self.reason_bit(key, TOOL_NOT_CALLED)
+
+    def reason_bit(self, key: str, reason: UnsetReason) -> int:
+        """Returns the bit that says that the key is unset for this reason, or 0."""
+        position = self._reason_bit.get(reason, {}).get(key)
         return 0 if position is None else 1 << position
 
     def _update(self, point: Point) -> bool:

@@ -55,7 +55,9 @@ def classify_reads(
     points_of: dict[Read, list[Point]] = defaultdict(list)
     for point in graph.points:
         for read in point.reads:
-            points_of[read].append(point)
+            # The coercion checks the fields of an indirect read.
+            if not read.is_indirect:
+                points_of[read].append(point)
     findings = []
     for read, points in points_of.items():
         exists = read.key in written or read.key in given
@@ -85,7 +87,7 @@ def _findings(
 ) -> Iterator[Finding]:
     """Yields what is wrong with a read, in the order of ReadStatus."""
     key = read.key
-    unset_at = [point for point in points if _fails_if_unset(key, point, graph)]
+    unset_at = [point for point in points if _fails_if_unset(read, point, graph)]
     if not exists:
         optional = read.optional or not unset_at or key.startswith(PREFIXES)
         as_input = read._replace(optional=optional)
@@ -104,9 +106,17 @@ def _findings(
         yield from _field_findings(read, points, graph)
 
 
-def _fails_if_unset(key: str, point: Point, graph: FlowGraph) -> bool:
+def _fails_if_unset(read: Read, point: Point, graph: FlowGraph) -> bool:
     """Returns whether the key may be unset here in a way that would fail the read."""
+    return all(
+        _may_be_unset(key, read, point, graph) for key in (read.key, read.needed)
+    )
+
+
+def _may_be_unset(key: str, read: Read, point: Point, graph: FlowGraph) -> bool:
     bits = point.before
+    for error_key in read.empty_keys:
+        bits &= ~graph.reason_bit(key, error_key)
     if point.condition:
         # An expression reads null for a key whose tool was not called.
         bits &= ~graph.uncalled_bit(key)

@@ -7,6 +7,7 @@ That matters because a model may write "Yes." where the canvas expects `yes`, so
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from ..canvas.document import InputSpec
@@ -39,6 +40,13 @@ class Value(NamedTuple):
     voice: Voice = "exact"
 
 
+@dataclass(frozen=True, eq=False)
+class LiteralRecord(Record):
+    """This is the type of an object literal, whose fields each keep their own voice."""
+
+    voices: dict[str, Voice]
+
+
 UNKNOWN = Value(ANYTHING)
 # This is the type of a key that is unset, but may be read as null. It is that of an
 # `errorKey` after a success and, in an expression, of a key that a tool has not written.
@@ -68,7 +76,10 @@ def field_values(values: Iterable[Value], name: str | None) -> list[Value]:
     found: list[Value] = []
     for schema, voice in values:
         for option in options_of(schema):
-            found += (Value(inner, voice) for inner in _field_schemas(option, name))
+            own = voice
+            if isinstance(option, LiteralRecord) and name and voice != "exact":
+                own = option.voices.get(name, voice)
+            found += (Value(inner, own) for inner in _field_schemas(option, name))
     return list(dict.fromkeys(found))
 
 

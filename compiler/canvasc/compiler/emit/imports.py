@@ -16,6 +16,9 @@ _SHIM_NAMES = {
     "agents.fork": "Fork",
     "agents.loop": "GuardedLoopAgent",
     "agents.root": "as_root",
+    "core.expressions": (
+        "as_exact_case as_numbers comparable first from_json in_order lookup"
+    ),
     "core.inputs": "Input",
     "core.jinja_template": "JinjaTemplate",
     "core.loose": (

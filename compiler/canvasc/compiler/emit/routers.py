@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Sequence
 
 from ..ir import module as ir
-from .expressions import python_for
+from ..ir.expressions import FunctionCall
+from .expressions import TEST, python_for
 from .imports import Imports
 from .layout import short_call, statement
 from .literals import WIDTH, data, string
@@ -26,7 +27,8 @@ def router_function(
 
 def _tests(heading: dict[str, str], decision: ir.Tests, use: Imports) -> str:
     tests = tuple(
-        (python_for(test, use), data(branch)) for test, branch in decision.branches
+        (python_for(test, use, TEST), data(branch))
+        for test, branch in decision.branches
     )
     answers = [branch for _, branch in decision.branches]
     if decision.otherwise is None or isinstance(decision.otherwise, str):
@@ -46,7 +48,12 @@ def _tests(heading: dict[str, str], decision: ir.Tests, use: Imports) -> str:
 
 
 def _switch(heading: dict[str, str], switch: ir.Cases, use: Imports) -> str:
-    subject, value = python_for(switch.subject, use), ""
+    match switch.subject:
+        case FunctionCall("exact", (expression,)):
+            as_case = use("as_exact_case")
+        case expression:
+            as_case = use("as_case")
+    subject, value = python_for(expression, use), ""
     answers = [branch for _, branch in switch.branches]
     if switch.has_default:
         answers.append(switch.default)
@@ -62,7 +69,7 @@ def _switch(heading: dict[str, str], switch: ir.Cases, use: Imports) -> str:
         **heading,
         returns=_return_type(answers),
         value=value,
-        subject=f"{use('as_case')}({subject})",
+        subject=f"{as_case}({subject})",
         cases=tuple(
             (" | ".join(map(string, cases)), data(branch))
             for cases, branch in switch.branches

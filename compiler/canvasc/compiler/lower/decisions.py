@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from ...shim.core.loose import as_case
 from ..cfg.regions import Choice
 from ..ir import module as ir
+from ..ir.expressions import FunctionCall
 from .leaves import LeafLowering
 
 # This is the comment on a choice that no condition node was drawn for.
@@ -33,8 +33,10 @@ def lower_decision(
         cases: dict[str | None, list[str]] = {}
         for branch, to in arms:
             if branch.label:
-                cases.setdefault(to, []).append(as_case(branch.label.name))
+                cases.setdefault(to, []).append(branching.as_case(branch.label.name))
         rest = [to for branch, to in arms if not branch.label]
+        if branching.is_exact:
+            subject = FunctionCall("exact", (subject,))
         return ir.Cases(
             subject,
             branching.subject.text.strip(),

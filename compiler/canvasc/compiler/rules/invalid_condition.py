@@ -35,8 +35,8 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
                 Location(point.condition.path),
                 "name `user_files`, or an input of type `file` or `files`",
             )
-        for misuse in typed.misuses:
-            yield Diagnostic(Code.INVALID_CONDITION, *misuse)
+        for message, location, hint, code in typed.misuses:
+            yield Diagnostic(code, message, location, hint)
 
 
 def _needs_files(point: Point) -> bool:

@@ -17,7 +17,7 @@ from .rule import Rule, make_canvas, make_llm, make_node
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
     for _, read, point, write in analysis.findings(ReadStatus.MAYBE_UNSET):
         assert analysis.flow and write
-        path = path_without(read.key, point, analysis.flow.graph)
+        path = path_without(read.needed, point, analysis.flow.graph)
         if read.key in analysis.canvas.settings.persist:
             path += ", in the first turn"
         yield Diagnostic(

@@ -11,7 +11,6 @@ may have ruled the value out, this is a warning.
 import json
 from collections.abc import Iterable, Iterator
 
-from ...shim.core.loose import as_case
 from ..analysis import Analysis
 from ..cfg.regions import Choice, Group, Region
 from ..dataflow.known_values import Known, KnownValues, variable_in
@@ -82,6 +81,7 @@ def _unhandled_values(
     is_test = kinds - {"null"} == {"boolean"}
     if is_test and not known and not variable_in(subject):
         known = {True: None, False: None}
+    as_case = choice.branching.as_case
     cases = {
         as_case(branch.label.name)
         for branch in choice.branching.branches

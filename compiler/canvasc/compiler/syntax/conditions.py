@@ -8,6 +8,7 @@ import ast
 import math
 import re
 import warnings
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from ..diagnostics import (
@@ -17,30 +18,30 @@ from ..diagnostics import (
     Location,
     Report,
     code_span,
-    listed,
 )
 from ..ir.expressions import (
-    BUILTINS,
+    Comprehension,
+    Conditional,
     Constant,
     Expression,
+    ForClause,
     FunctionCall,
     HasKey,
     Item,
     Items,
     Key,
+    LoopVariable,
+    Object,
     Operation,
+    Slice,
+    list_argument,
 )
 from ..limits import MAX_DEPTH, MAX_EXPRESSION_LENGTH
+from .functions import CALL_HINTS, FUNCTIONS, METHODS, Signature
 from .reads import Read, reads_in
 
-# A condition may call these methods, with a number of arguments in this range.
-_METHODS = {
-    "lower": (0, 0),
-    "upper": (0, 0),
-    "strip": (0, 1),
-    "startswith": (1, 1),
-    "endswith": (1, 1),
-}
+# Python cannot compile many more than this number of nested loops.
+_MAX_CLAUSES = 8
 _JSON_CONSTANTS = {"true": True, "false": False, "null": None}
 _OPERATORS: dict[type[ast.AST], str] = {
     ast.And: "and",
@@ -67,8 +68,8 @@ _OPERATORS: dict[type[ast.AST], str] = {
     ast.IsNot: "is not",
 }
 _ALLOWED = (
-    "a condition has keys, fields, literals, comparisons, `and`, `or`, `not` and "
-    "arithmetic. For more, use a `router` or a `custom` function"
+    "an expression has keys, fields, literals, operators, slices, `a if c else b` and "
+    "list comprehensions. For more, use a `router` or a `custom` function"
 )
 
 _STRING = re.compile(r"""("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')""")
@@ -81,6 +82,8 @@ _SYNTAX_HINTS = {
     "!(?!=)": "write `not` for `!`",
     r"\.includes\(": "write `x in y` for `y.includes(x)`",
     r"(?<![=!<>])=(?![=<>])": "write `==` to compare",
+    r"\s\?\s.*:": "write `a if c else b` for `c ? a : b`",
+    r"\?\?": "write `first(a, b)` for `a ?? b`",
     "<>": "write `!=` for `<>`",
     "=>|=<": "write `>=` or `<=`",
     r"\b(?:AND|OR|NOT)\b": "write `and`, `or` and `not` in lower case",
@@ -91,21 +94,6 @@ _SYNTAX_HINTS = {
     r"\b(?:class|from|pass|continue|break|return|global|import|with|as)\b": (
         "this is a Python keyword: write a key or field in quotes, `state['class']`"
     ),
-}
-_CALL_HINTS = {
-    "includes": "write `x in y` for `y.includes(x)`",
-    "contains": "write `x in y` for `y.contains(x)`",
-    "indexOf": "write `x in y` to test whether y has x",
-    "toLowerCase": "write `.lower()`",
-    "toUpperCase": "write `.upper()`",
-    "trim": "write `.strip()`",
-    "startsWith": "write `.startswith(...)`",
-    "endsWith": "write `.endswith(...)`",
-    "parseInt": "write `int(...)`",
-    "parseFloat": "write `float(...)`",
-    "Number": "write `float(...)`",
-    "String": "write `str(...)`",
-    "get": "write `state.get('key')` for a key, and `a.b` for a field",
 }
 
 # An expression is a test that is true or false, the subject of a switch, or any value.
@@ -132,7 +120,7 @@ def parse_condition(
 ) -> Condition:
     """Returns the condition with its reads, and reports it if it is invalid."""
     try:
-        expression = _Parser(text).parse()
+        expression = _Parser(text, role).parse()
     except _ParseError as error:
         location = Location(path, error.span)
         code = Code.INVALID_CONDITION
@@ -144,8 +132,12 @@ def parse_condition(
 class _Parser:
     """The parser converts Python's syntax tree, and raises at the first error."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, role: Role) -> None:
         self._text = text
+        self._noun = "expression" if role == "value" else "condition"
+        self._a_noun = "an expression" if role == "value" else "a condition"
+        # These are the variables of the comprehensions around the current node.
+        self._variables: frozenset[str] = frozenset()
         self._indent = len(text) - len(text.lstrip())
         # On one line, a column is an offset.
         self._line = re.sub("[\r\n\xa0]", " ", text.strip())
@@ -154,7 +146,7 @@ class _Parser:
     def parse(self) -> Expression:
         whole = (0, len(self._text))
         too_large = _ParseError(
-            "this condition is too long or too deep", whole, _ALLOWED
+            f"this {self._noun} is too long or too deep", whole, _ALLOWED
         )
         if len(self._text) > MAX_EXPRESSION_LENGTH:
             raise too_large
@@ -165,7 +157,7 @@ class _Parser:
             at = self._indent + (getattr(error, "offset", 0) or len(self._line) + 1) - 1
             span, hint = _syntax_hint(self._text) or ((at, at + 1), _ALLOWED)
             raise _ParseError(
-                "this condition is not valid Python", span, hint
+                f"this {self._noun} is not valid Python", span, hint
             ) from None
         except (RecursionError, MemoryError):
             raise too_large from None
@@ -174,7 +166,7 @@ class _Parser:
     def _expression(self, node: ast.expr) -> Expression:
         self._depth += 1
         if self._depth > MAX_DEPTH // 2:
-            raise self._error(node, "this condition is nested too deeply")
+            raise self._error(node, f"this {self._noun} is nested too deeply")
         expression = self._convert(node, self._span(node))
         self._depth -= 1
         return expression
@@ -183,6 +175,8 @@ class _Parser:
         match node:
             case ast.Constant(value=str() | int() | float() | None as value):
                 return Constant(self._checked_constant(value, node), span=span)
+            case ast.Name(id=name) if name in self._variables:
+                return LoopVariable(name, span=span)
             case ast.Name(id=word) if word in _JSON_CONSTANTS:
                 return Constant(_JSON_CONSTANTS[word], span=span)
             case ast.Name():
@@ -195,6 +189,8 @@ class _Parser:
                 return self._item(
                     base, Constant(self._checked_name(written, node)), node
                 )
+            case ast.Subscript(value=base, slice=ast.Slice() as part):
+                return self._slice(base, part, node)
             case ast.Subscript(value=base, slice=index):
                 return self._item(base, self._expression(index), node)
             case ast.List(elts=items) | ast.Tuple(elts=items):
@@ -211,11 +207,18 @@ class _Parser:
                 return (
                     Operation("and", tests, span=span) if len(tests) > 1 else tests[0]
                 )
-            case ast.Call(func=function, args=arguments, keywords=[]):
-                return self._call(function, arguments, node)
+            case ast.Call():
+                return self._call(node)
+            case ast.Dict():
+                return self._object(node)
+            case ast.IfExp(test=test, body=then, orelse=otherwise):
+                parts = map(self._expression, (test, then, otherwise))
+                return Conditional(*parts, span=span)
+            case ast.ListComp() | ast.GeneratorExp():
+                return self._comprehension(node)
             case ast.Set(elts=[ast.Name() | ast.Attribute() | ast.Set()]):
                 hint = "name a key without braces: they are for templates"
-                raise self._error(node, "a condition has no placeholders", hint)
+                raise self._error(node, f"{self._a_noun} has no placeholders", hint)
             case ast.Set():
                 raise self._error(node, hint="write a list, with [ and ]")
         raise self._error(node)
@@ -243,7 +246,9 @@ class _Parser:
         operator = _OPERATORS[type(op)]
         span = self._span(left)[0], self._span(right)[1]
         match operator, left:
-            case "in" | "not in", ast.Constant(value=str() as key) if _is_state(right):
+            case "in" | "not in", ast.Constant(value=str() as key) if self._is_state(
+                right
+            ):
                 test = HasKey(key, span=span)
                 if operator == "in":
                     return test
@@ -254,43 +259,108 @@ class _Parser:
         return Operation(operator, operands, span=span)
 
     def _item(self, base: ast.expr, index: Expression, node: ast.expr) -> Expression:
-        if not _is_state(base):
+        if not self._is_state(base):
             return Item(self._expression(base), index, span=self._span(node))
         if not (isinstance(index, Constant) and isinstance(index.value, str)):
             hint = "write the key's name in quotes, so that it can be checked"
             raise self._error(node, "a key must be a string literal", hint)
         return Key(index.value, span=self._span(node))
 
-    def _call(
-        self, function: ast.expr, given: list[ast.expr], node: ast.expr
-    ) -> Expression:
+    def _slice(self, base: ast.expr, part: ast.Slice, node: ast.expr) -> Slice:
+        bounds = tuple(
+            self._expression(bound) if bound else None
+            for bound in (part.lower, part.upper, part.step)
+        )
+        return Slice(self._expression(base), bounds, span=self._span(node))
+
+    def _object(self, node: ast.Dict) -> Object:
+        entries: dict[Expression, Expression] = {}
+        for written, value in zip(node.keys, node.values, strict=True):
+            if written is None:
+                raise self._error(node, hint="write each field, in place of `**`")
+            name = self._expression(written)
+            if name in entries:
+                raise self._error(written, "this field is given twice", "keep one")
+            entries[name] = self._expression(value)
+        return Object(tuple(entries.items()), span=self._span(node))
+
+    def _comprehension(self, node: ast.ListComp | ast.GeneratorExp) -> Comprehension:
+        outer, clauses = self._variables, []
+        for index, clause in enumerate(node.generators):
+            if clause.is_async:
+                raise self._error(node)
+            items = self._expression(clause.iter)
+            names = self._loop_variables(clause.target)
+            self._variables = self._variables.union(names)
+            tests = tuple(map(self._expression, clause.ifs))
+            clauses.append(ForClause(names, items, tests))
+            if index == _MAX_CLAUSES:
+                raise self._error(node, "this comprehension has too many `for`s")
+        element = self._expression(node.elt)
+        self._variables = outer
+        return Comprehension(element, tuple(clauses), span=self._span(node))
+
+    def _loop_variables(self, target: ast.expr) -> tuple[str, ...]:
+        parts = [target]
+        if isinstance(target, ast.Tuple | ast.List) and len(target.elts) > 1:
+            parts = target.elts
+        names = []
+        for part in parts:
+            if not isinstance(part, ast.Name):
+                hint = "write `for x in ...` or `for x, y in ...`"
+                raise self._error(part, hint=hint)
+            names.append(self._checked_name(part.id, part))
+        return tuple(names)
+
+    def _call(self, node: ast.Call) -> Expression:
         span, base = self._span(node), None
-        match function, given:
+        match node.func, node.args:
             case ast.Attribute(value=state, attr="get"), [
                 ast.Constant(value=str() as key),
                 *rest,
-            ] if _is_state(state) and len(rest) < 2:
+            ] if self._is_state(state) and len(rest) < 2 and not node.keywords:
                 default = self._expression(rest[0]) if rest else Constant(None)
                 return Key(key, default, span=span)
-            case ast.Name(id=name), _ if name in BUILTINS:
-                min_arguments = max_arguments = 1
-            case ast.Attribute(value=value, attr=name), _ if name in _METHODS:
-                base, (min_arguments, max_arguments) = (
-                    self._expression(value),
-                    _METHODS[name],
-                )
+            case ast.Name(id=name), _ if name in FUNCTIONS:
+                signature = FUNCTIONS[name]
+            case ast.Attribute(value=value, attr=name), _ if name in METHODS:
+                base, signature = self._expression(value), METHODS[name]
             case ast.Name(id=name) | ast.Attribute(attr=name), _:
-                allowed = f"it may call {listed([*BUILTINS, *_METHODS, 'state.get'])}"
-                message = f"a condition cannot call {code_span(name)}"
-                raise self._error(node, message, _CALL_HINTS.get(name, allowed))
+                known = [*FUNCTIONS, *(f".{method}" for method in METHODS), "state.get"]
+                allowed = f"it may call {', '.join(map(code_span, known))}"
+                message = f"{self._a_noun} cannot call {code_span(name)}"
+                raise self._error(node, message, CALL_HINTS.get(name, allowed))
             case _:
                 raise self._error(node)
-        if not min_arguments <= len(given) <= max_arguments:
+        keywords = self._keywords(node, name, signature)
+        if not signature.fewest <= len(node.args) <= signature.most:
             message = f"`{name}` is given the wrong number of arguments"
-            raise self._error(
-                node, message, f"give it {'one' if max_arguments else 'none'}"
-            )
-        return FunctionCall(name, tuple(map(self._expression, given)), base, span=span)
+            raise self._error(node, message, f"write {signature.usage}")
+        arguments = tuple(map(self._expression, node.args))
+        call = FunctionCall(name, arguments, base, keywords, span=span)
+        if isinstance(node.args[0] if node.args else None, ast.GeneratorExp):
+            return _with_generator(call)
+        return call
+
+    def _keywords(
+        self, node: ast.Call, function: str, signature: Signature
+    ) -> tuple[tuple[str, Expression], ...]:
+        keywords = {}
+        for keyword in node.keywords:
+            name = keyword.arg or "**"
+            is_known = name == signature.keyword and len(node.args) == 1
+            if not is_known or name in keywords:
+                hint = f"write {signature.usage}"
+                if name == "key":
+                    hint = "put what to go by first in a pair: `[[r.n, r.id] for r in rows]`"
+                message = f"`{function}` cannot be given {code_span(name)} here"
+                raise self._error(node, message, hint)
+            keywords[name] = self._expression(keyword.value)
+        return tuple(keywords.items())
+
+    def _is_state(self, node: ast.expr) -> bool:
+        is_named_so = isinstance(node, ast.Name) and node.id == "state"
+        return is_named_so and "state" not in self._variables
 
     def _checked_constant(
         self, value: str | float | None, node: ast.expr
@@ -322,12 +392,17 @@ class _Parser:
         span = self._span(node)
         written = code_span(self._text[slice(*span)])
         return _ParseError(
-            message or f"{written} is not allowed in a condition", span, hint
+            message or f"{written} is not allowed in {self._a_noun}", span, hint
         )
 
 
-def _is_state(node: ast.expr) -> bool:
-    return isinstance(node, ast.Name) and node.id == "state"
+def _with_generator(call: FunctionCall) -> FunctionCall:
+    """Keeps a generator lazy where it is used up at once. Anywhere else it is a list."""
+    items = list_argument(call)
+    if not isinstance(items, Comprehension):
+        return call
+    generator = replace(items, is_generator=True)
+    return replace(call, arguments=(generator, *call.arguments[1:]))
 
 
 def _syntax_hint(text: str) -> tuple[tuple[int, int], str] | None:

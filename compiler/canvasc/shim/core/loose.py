@@ -61,7 +61,7 @@ def as_number(value: Any, name: str) -> Any:
     """Reads text as a number, and leaves other values as they are."""
     if not isinstance(value, str):
         return value
-    if (number := _number_in(value)) is None:
+    if (number := number_in(value)) is None:
         raise Unusable(f"`{name}` should be a number, but it is {value!r}")
     return number
 
@@ -70,14 +70,14 @@ def compare(
     left: Any, symbol: str, right: Any, names: tuple[str, str], loose: bool = False
 ) -> bool:
     """Compares two values whose types are not known until the workflow runs."""
-    if _is_number(left) or _is_number(right):
+    if is_number(left) or is_number(right):
         left, right = as_number(left, names[0]), as_number(right, names[1])
     elif symbol in ("==", "!="):
         if loose:
             return same_text(left, right) == (symbol == "==")
     elif isinstance(left, str) and isinstance(right, str):
         # As text, "9" would be greater than "10".
-        numbers = _number_in(left), _number_in(right)
+        numbers = number_in(left), number_in(right)
         if None not in numbers:
             left, right = numbers
     if symbol not in ("==", "!="):
@@ -114,11 +114,11 @@ def no_case_for(value: Any, name: str, cases: list[str]) -> Unusable:
     return Unusable(f"`{name}` is {value!r}, which is none of the cases {listed}")
 
 
-def _is_number(value: Any) -> bool:
+def is_number(value: Any) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool)
 
 
-def _number_in(text: str) -> int | float | None:
+def number_in(text: str) -> int | float | None:
     if not (match := _NUMBER.fullmatch(as_case(text))):
         return None
     return float(match[0]) if "." in match[0] or match["exponent"] else int(match[0])
