@@ -1,5 +1,6 @@
 """Runs that wait for a person, and go on in another process."""
 
+import json
 import os
 import pty
 import subprocess
@@ -39,7 +40,13 @@ def test_a_run_is_stored_and_answered_from_other_processes(models, runtime):
     assert document("runs")["runs"][0]["status"] == "waiting"
     waiting = document("resume", "r", "--answer", "No.")
     assert waiting["questions"] == [
-        {"id": ANY, "node": "ask", "prompt": "Keep a 2?", "choices": ["yes", "no"]}
+        {
+            "id": ANY,
+            "node": "ask",
+            "prompt": "Keep a 2?",
+            "choices": ["yes", "no"],
+            "ask": "user",
+        }
     ]
     assert document("resume", "r") == waiting
     done = document("resume", "r", "--answer", "yes")
@@ -231,3 +238,16 @@ def test_a_check_that_leaves_the_code_sound_does_not_stop_a_resumed_run():
     call("run", save("c.json", drawn | {"files": []}), "Hi", "--run-id", "r")
     assert "MISSING_FILES" in call("run", save("c.json", drawn), "Hi").stderr
     assert document("resume", "r", "--answer", "yes")["output"] == "s.py"
+
+
+@pytest.mark.parametrize("runtime", ["bsp", "adk"])
+def test_each_question_says_whom_it_asks(canvasc, models, runtime):
+    save("tools.py", FILES["tools.py"])
+    models.script(pay=calling("refund", amount=5))
+    pay = llm("pay", tools=["tools.py:refund"], confirm=["refund"])
+    drawn = canvas(par(human("boss", "Ok?", ask="Reviewer"), human("me", "Name?"), pay))
+    started = canvasc("run", drawn, "Hi", "--run-id", "r", "--runtime", runtime)
+    assert "for the reviewer's answer" in started.stderr
+    stored = json.loads(canvasc("runs", "r", "--json").stdout)["questions"]
+    asks = {question["node"]: question["ask"] for question in stored}
+    assert asks == {"boss": "reviewer", "me": "user", "pay": "reviewer"}

@@ -21,6 +21,7 @@ from ..support.canvases import (
     subflow,
 )
 from ..support.model_server import Reply, calling
+from ..support.running import Chat
 
 REFUND = calling("refund", amount=5)
 
@@ -221,3 +222,17 @@ def test_a_tool_beside_one_that_waits_is_not_taken_for_one():
 def test_check_says_where_approval_cannot_be_had(drawn, code, words):
     first, *_ = diagnostics(drawn, FILES | {"inner.json": canvas(payer())})
     assert first.code == code and words in first.message
+
+
+def test_adk_s_events_say_whom_each_question_asks(build, models):
+    models.script(a=REFUND)
+    drawn = canvas(
+        par(payer(), human("boss", "Ok?", ask="reviewer"), human("me", "Name?"))
+    )
+    asks = {
+        event.author: event.custom_metadata["ask"][call.id]
+        for event in Chat(build(drawn, FILES)).say().events
+        for call in event.get_function_calls()
+        if call.id in (event.long_running_tool_ids or ())
+    }
+    assert asks == {"a": "reviewer", "boss": "reviewer", "me": "user"}

@@ -30,6 +30,8 @@ class Question(NamedTuple):
     choices: Sequence[str]
     # Whether the answer is a credential, which is neither shown nor stored.
     is_secret: bool = False
+    # Who has to answer: "user", who sent the message, or "reviewer".
+    ask: str = "user"
 
 
 class Waiting(Exception):

@@ -76,6 +76,8 @@ class RunOutput:
         """Returns None if nobody is there, or if they press Ctrl-C or Ctrl-D."""
         if self.as_json or not sys.stdin.isatty():
             return None
+        if question.ask == "reviewer":
+            click.echo("For the reviewer:", err=True)
         click.echo(printable_lines(_as_asked(question)), err=True)
         try:
             while True:
@@ -97,7 +99,9 @@ class RunOutput:
         if summary.error is not None:
             show_error(located_error or summary.error, hint)
         elif summary.questions:
-            show_status("Waiting", f"for an answer: {hint}")
+            is_review = summary.questions[0].ask == "reviewer"
+            answer = "the reviewer's answer" if is_review else "an answer"
+            show_status("Waiting", f"for {answer}: {hint}")
         for path in summary.files:
             show_status("Saved", path)
         if summary.status != "finished":

@@ -187,7 +187,7 @@ def _show_run(store: Store, run_id: str, as_json: bool) -> None:
     click.echo()
     _print_facts(output=run["output"], error=run["error"])
     for question in run.get("questions", ()):
-        _print_facts(question=question["prompt"])
+        _print_facts(question=question["prompt"], asks=f"the {question['ask']}")
 
 
 def _save_test(store: Store, id_: str, kind: Kind, file: Path) -> None:

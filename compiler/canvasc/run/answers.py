@@ -63,7 +63,9 @@ def answers_for(
 
 
 def as_question(id_: str, node: str, asked: OpenQuestion) -> Question:
-    return Question(id_, node, asked.prompt, asked.choices, asked.wants_secret)
+    return Question(
+        id_, node, asked.prompt, asked.choices, asked.wants_secret, asked.ask
+    )
 
 
 def without_credentials(events: Sequence[Event]) -> list[Event]:

@@ -114,7 +114,13 @@ def result_json(run_id: str | None, summary: Summary) -> dict[str, Any]:
         document["files"] = summary.files
     if summary.questions:
         document["questions"] = [
-            {"id": q.id, "node": q.node, "prompt": q.prompt, "choices": q.choices}
+            {
+                "id": q.id,
+                "node": q.node,
+                "prompt": q.prompt,
+                "choices": q.choices,
+                "ask": q.ask,
+            }
             for q in summary.questions
         ]
     return document

@@ -1,12 +1,13 @@
 """A `human` node makes the run wait for a person's answer."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
 from ..ir.schemas import Scalar, Schema
 from .config import Config
 from .field_types import (
+    AnyCase,
     LenientStr,
     Mark,
     Template,
@@ -19,6 +20,9 @@ class HumanConfig(Config):
 
     prompt: Annotated[Template, Mark.REQUIRED] = Field("", description="The question.")
     choices: tuple[LenientStr, ...] = Field((), description="Without them, any text.")
+    ask: Annotated[Literal["user", "reviewer"], AnyCase] = Field(
+        "user", description="Who has to answer."
+    )
     output_key: str = Field("", description="The key that gets the answer.")
 
 

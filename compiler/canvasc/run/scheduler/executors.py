@@ -234,7 +234,9 @@ async def _ask_person(agent: Any, label: str, lane: Lane) -> Outcome:
     answer = answers.get(id_, answers.get(f"{agent.name} {lane.after}"))
     # The choices may have been edited since the question was asked.
     if answer is None or (agent.choices and answer not in agent.choices):
-        raise Waiting([Question(id_, label, prompt, list(agent.choices))])
+        # A package that an earlier release has built always asks the user.
+        ask = getattr(agent, "ask", "user")
+        raise Waiting([Question(id_, label, prompt, list(agent.choices), ask=ask)])
     event = agent.event_for(ctx, prompt, answer)
     calls = [Entry([len(lane.history())], "answers", label, answer)]
     writes = dict(event.actions.state_delta)

@@ -26,6 +26,9 @@ from .state import as_text
 from .visibility import text_said
 
 REQUEST_INPUT = "adk_request_input"
+# Under this name, an event's `custom_metadata` says whom each of its calls asks, by id.
+_ASK = "ask"
+_CALLS_FOR_THE_USER = (REQUEST_INPUT, REQUEST_CREDENTIAL, "get_user_choice")
 _YES_OR_NO = ["yes", "no"]
 # ADK's usual hint is written for the author of a client, and not for who approves.
 _USUAL_HINT = "Please approve or reject the tool call"
@@ -69,6 +72,16 @@ class OpenQuestion(NamedTuple):
         return notes_on(self.event).get("choices", [])
 
     @property
+    def ask(self) -> str:
+        """Says who has to answer: "user" or "reviewer".
+
+        An approval or a tool's result is for the reviewer, as the user could gain by it.
+        """
+        usual = "user" if self.call.name in _CALLS_FOR_THE_USER else "reviewer"
+        noted = (self.event.custom_metadata or {}).get(_ASK, {})
+        return str(noted.get(self.call.id, usual))
+
+    @property
     def wants_secret(self) -> bool:
         return self.call.name == REQUEST_CREDENTIAL
 
@@ -94,6 +107,13 @@ class OpenQuestion(NamedTuple):
             return {"confirmed": verdict == "yes", "payload": _payload_of(arguments)}
         payload = _as_object(text)
         return None if payload is None else {"confirmed": True, "payload": payload}
+
+
+def note_who_is_asked(event: Event, ask: str | None = None) -> None:
+    """Tells ADK's clients whom the event's questions ask, which may be given as `ask`."""
+    if questions := open_questions([event]):
+        asked = {id_: ask or question.ask for id_, question in questions.items()}
+        event.custom_metadata = {**(event.custom_metadata or {}), _ASK: asked}
 
 
 def with_choices(question: str, choices: Sequence[str]) -> str:

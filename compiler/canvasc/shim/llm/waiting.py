@@ -12,7 +12,7 @@ from google.adk.flows.llm_flows.base_llm_flow import BaseLlmFlow
 
 from ..core.errors import Unusable
 from ..core.events import ADKS_OWN_CALLS, Events, new_event, parts_of
-from ..core.questions import lets_a_tool_run, open_questions
+from ..core.questions import lets_a_tool_run, note_who_is_asked, open_questions
 from ..core.visibility import with_parts
 from . import prompt
 from .model_run import ModelRun
@@ -26,7 +26,14 @@ class Waiting(ModelRun):
     def applies_to(cls, agent: Any) -> bool:
         return bool(agent.canvasc_options.can_wait)
 
-    def next_step(self, log: RunLog) -> Events:
+    async def next_step(self, log: RunLog) -> Events:
+        async with aclosing(self._next_step(log)) as events:
+            async for event in events:
+                if event.long_running_tool_ids:
+                    note_who_is_asked(event)
+                yield event
+
+    def _next_step(self, log: RunLog) -> Events:
         if _has_tool_to_run(log):
             return self._run_answered_tool(log)
         if waiting := open_questions(log.events):

@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Sequence
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from google.adk.agents import BaseAgent, InvocationContext
 from google.adk.agents.readonly_context import ReadonlyContext
@@ -13,7 +13,7 @@ from ..core.agent_tree import Role
 from ..core.events import Events, Notes, latest_first, new_event, notes_on
 from ..core.isolation import isolated
 from ..core.loose import chosen
-from ..core.questions import REQUEST_INPUT, answer_to, with_choices
+from ..core.questions import REQUEST_INPUT, answer_to, note_who_is_asked, with_choices
 from ..core.template import Template
 from ..core.undoing import note_replaced
 
@@ -25,6 +25,7 @@ class HumanAgent(BaseAgent):
 
     prompt: Template
     choices: Sequence[str] = ()
+    ask: Literal["user", "reviewer"] = "user"
     output_key: str | None = None
     rerun_on_resume: bool = True
 
@@ -74,6 +75,7 @@ class HumanAgent(BaseAgent):
         call = FunctionCall(id=id_, name=REQUEST_INPUT, args=arguments)
         event.content = Content(role="model", parts=[Part(function_call=call)])
         event.long_running_tool_ids = {id_}
+        note_who_is_asked(event, self.ask)
         return event
 
 

@@ -18,6 +18,7 @@ class TerminalQuestions(Terminal):
         question = self._first_question()
         if not (question and sys.stdin.isatty()):
             return None
+        _say_who_is_asked(question)
         while True:
             print(with_choices(question.prompt, question.choices), end=" ", flush=True)
             typed = getpass("") if question.wants_secret else input()
@@ -32,6 +33,7 @@ class TerminalQuestions(Terminal):
         for reply in self.replies():
             if reply.strip() != question.prompt:
                 print(reply)
+        _say_who_is_asked(question)
         print(with_choices(question.prompt, question.choices))
         hint = "Answer on a terminal, or keep the run with --runtime bsp."
         print(hint, file=sys.stderr)
@@ -39,3 +41,8 @@ class TerminalQuestions(Terminal):
 
     def _first_question(self) -> OpenQuestion | None:
         return next(iter(open_questions(self.events).values()), None)
+
+
+def _say_who_is_asked(question: OpenQuestion) -> None:
+    if question.ask == "reviewer":
+        print("For the reviewer:", file=sys.stderr)
