@@ -56,6 +56,7 @@ def server(tmp_path_factory):
             patch.delenv(name)
         for name, value in running.environment().items():
             patch.setenv(name, value)
+        patch.setenv("CANVASC_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
         # Each model client loads the trusted certificates, at 20 ms for the usual bundle.
         first, end, _ = certifi.contents().partition("-----END CERTIFICATE-----\n")
         (trusted := tmp_path_factory.mktemp("tls") / "one.pem").write_text(first + end)

@@ -43,6 +43,7 @@ SAMPLES = {
     "document": node("it", "document", file="user_files"),
     "map": each("[1]", llm("a"), id_="it"),
     "subflow": subflow("it", "sub.json"),
+    "retrieve": node("it", "retrieve", from_="docs"),
     "hub": hub(llm("a"), id_="it"),
     "broadcast": hub(node("it", "broadcast", message="Hi")),
     "membership": hub(llm("a"), node("it", "membership", remove="a")),
@@ -61,6 +62,8 @@ def canvas_with(spec, **settings):
     """Returns a canvas in which the node with the id "it" is of this type."""
     required = dict.fromkeys(required_fields(spec), "user_input")
     root = SAMPLES.get(spec.type) or node("it", spec.type, **required)
+    if spec.type == "retrieve":
+        settings["knowledge"] = {"docs": {"files": "sub.json"}}
     return canvas(seq(llm("first"), root), **settings)
 
 
@@ -102,6 +105,7 @@ def test_a_required_field_is_missed(type_, name):
     drawn = json.loads(json.dumps(canvas_with(SPECS[type_])))
     (entry,) = (entry for entry in drawn["nodes"] if entry["id"] == "it")
     del entry["data"]["config"][name]
+    drawn.pop("knowledge", None)
     assert codes(drawn, FILES) == ["MISSING_FIELD"]
 
 

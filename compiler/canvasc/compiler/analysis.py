@@ -10,6 +10,7 @@ import posixpath
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, partial
+from itertools import chain
 from typing import NamedTuple
 
 from .canvas.model import Canvas, Edge, LocatedName, Node
@@ -41,6 +42,7 @@ from .dataflow.fields import (
     parse_fields,
     read_scripts,
 )
+from .dataflow.knowledge import Knowledge, read_knowledge
 from .dataflow.point_builder import Flow
 from .dataflow.reaching_definitions import Point
 from .dataflow.read_status import (
@@ -63,6 +65,7 @@ from .ir.schemas import NULL
 from .limits import MAX_WRITES
 from .syntax.conditions import Condition, parse_condition
 from .syntax.reads import Read
+from .syntax.refs import Ref
 from .user_code.modules import UserCode
 
 
@@ -87,6 +90,7 @@ class Analysis:
     topology: Topology
     # This gives the path of the copy of each script that an MCP server's `args` name.
     scripts: dict[str, str]
+    knowledge: dict[str, Knowledge]
     fields: dict[Node, NodeFields]
     branchings: dict[Node, Branching]
     # This is the canvas's `output` expression.
@@ -114,6 +118,14 @@ class Analysis:
                 subflow = self.source.subflows.get(region.node)
                 size += 1 + (subflow.size if subflow else 0)
         return size
+
+    @property
+    def refs(self) -> list[Ref]:
+        """Returns every usable reference to the user's Python."""
+        refs = [base.retriever for base in self.knowledge.values()]
+        for fields in self.fields.values():
+            refs += [fields.ref, *chain(*fields.functions.values())]
+        return [ref for ref in refs if ref]
 
     # Keys
 
@@ -375,6 +387,7 @@ def analyse(
         canvas=canvas,
         topology=topology,
         scripts=read_scripts(canvas, source.user_code, folder, report),
+        knowledge=read_knowledge(canvas, source.user_code, folder, report),
         fields=fields,
         branchings=branchings,
         output=output,

@@ -32,7 +32,7 @@ MAX_FALLBACKS = 10
 MAX_SCHEMA_PARTS = 5_000
 # These are for all data files together. Each may have MAX_BYTES.
 MAX_DATA_BYTES = 100 * 1024 * 1024
-MAX_DATA_FILES = 10_000
+MAX_DATA_FILES = 25_000
 # This bounds what `$ref`s fill in a second time, in all the schemas of a canvas.
 MAX_REPEATED_PARTS = 100_000
 # This bounds the steps of working out which paths of one graph exclude each other.

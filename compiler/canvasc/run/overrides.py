@@ -30,6 +30,7 @@ from .calls.recording import (
     with_recorded_result,
 )
 from .calls.throttle import Throttle
+from .mock.knowledge import without_embeddings
 from .mock.models import MockSession
 from .mock.offline import offline_here
 from .mock.replies import tool_calls_in
@@ -44,6 +45,7 @@ from .package.agents import agents_used_by, toolsets_of
 from .package.loaded import LoadedPackage
 from .package.models import (
     check_api_keys,
+    check_embedding_keys,
     check_leaf_variables,
     check_server_variables,
     gemini_only_tool,
@@ -150,6 +152,8 @@ class Overrides:
         # A script need only cover the path that the run takes.
         if self.script is None:
             check_api_keys(real, self.package.shim)
+            if self._uses_embeddings:
+                check_embedding_keys(agents_used_by(self.package.root))
 
     @contextmanager
     def applied(self) -> Iterator[None]:
@@ -170,6 +174,10 @@ class Overrides:
         for agent in (self.package.root, *agents_used_by(self.package.root)):
             bind_context(agent, self.applied)
         return self.package.root
+
+    @property
+    def _uses_embeddings(self) -> bool:
+        return not (self.mock or self.offline or self.forbids_real_models)
 
     def _reaches_outside(self, agent: BaseAgent) -> bool:
         """Says whether this is an external leaf that will do its real work."""
@@ -194,6 +202,8 @@ class Overrides:
             if isinstance(agent, LlmAgent) and (self.mock or self.forbids_real_models):
                 return self.mocks.with_mock_model(agent, agent.name)
             return agent
+        if not self._uses_embeddings:
+            agent = without_embeddings(agent)
         if isinstance(agent, LlmAgent):
             agent = self._model_agent(agent, node)
         else:

@@ -14,7 +14,7 @@ from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
 
-from . import anthropic, gemini, ollama, openai
+from . import anthropic, embeddings, gemini, ollama, openai
 from .calls import Refusal
 from .replies import Reply, Stream, halves
 from .schemas import minimal_value
@@ -55,6 +55,8 @@ class ModelServer(ThreadingHTTPServer):
         # These are Gemini's caches, by name. They never expire, but a test can remove them.
         self.caches = {}
         self.fill_schemas = False
+        # These are the requests for vectors. `script(embedding=...)` makes one fail.
+        self.embedding_calls, self.synonyms, self.max_embedding_batch = [], [], None
         self._replies = defaultdict(list)
 
     def script(self, **replies):
@@ -87,6 +89,19 @@ class ModelServer(ThreadingHTTPServer):
             schema = {"type": "object"} | call.parameters["set_model_response"]
             return Reply(tool="set_model_response", arguments=minimal_value(schema))
         return Reply(f"{call.agent} {number}")
+
+    def answer_embedding(self, call):
+        with self._lock:
+            waiting = self._replies["embedding"]
+            reply = waiting.pop(0) if waiting else Reply()
+            if reply.status == 200:
+                self.embedding_calls.append(call)
+        return reply
+
+    @property
+    def embedded(self):
+        """Lists every text that a vector was given for."""
+        return [text for call in self.embedding_calls for text in call.texts]
 
     def new_id(self, prefix):
         return f"{prefix}{next(self._numbers)}"
@@ -123,6 +138,9 @@ class _Handler(BaseHTTPRequestHandler):
         for ending, provider in _PROVIDERS.items():
             if route.endswith(ending):
                 return self._generate(provider, body)
+        for ending, provider in embeddings.ROUTES.items():
+            if route.endswith(ending):
+                return self._embed(provider, body)
         if route.endswith("/cachedContents"):
             return self._manage_cache(gemini.create_cache, body)
         if route.endswith("/api/show"):
@@ -178,6 +196,19 @@ class _Handler(BaseHTTPRequestHandler):
         if reply.status != 200:
             return self._send_error(provider, reply)
         return self._send_whole(provider, reply, call)
+
+    def _embed(self, provider, body):
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        call = embeddings.read(provider, self.path, headers, body)
+        try:
+            embeddings.check(provider, call, self.server)
+        except Refusal as refusal:
+            return self._refuse(provider, refusal)
+        reply = self.server.answer_embedding(call)
+        self._hold(reply.delay)
+        if reply.status != 200:
+            return self._send_error(provider, reply)
+        return self._send_json(200, embeddings.whole(provider, call, self.server))
 
     def _hold(self, seconds):
         self.server.held.append(self)

@@ -90,6 +90,19 @@ class McpServer(JsonModel):
             yield ("headers", name), text
 
 
+class KnowledgeSpec(JsonModel):
+    """A knowledge base has documents, or a function that searches a store of your own."""
+
+    files: Refs = Field((), description="Paths or globs of its documents.")
+    embedding: ModelConfig | None = Field(
+        None, description="With this model, it is also searched by meaning."
+    )
+    retriever: str = Field("", description="A function, as in `store.py:search`.")
+    description: str = Field(
+        "", description="A model that has it as a tool reads this."
+    )
+
+
 class Defaults(JsonModel):
     """These settings apply to the nodes that have none of their own."""
 
@@ -174,7 +187,7 @@ class Document(JsonModel):
     root_agent_id: Annotated[str, NODE_ID] = Field(
         description="The node where each turn starts."
     )
-    # These four are read entry by entry, so that one bad entry hides no other error.
+    # These five are read entry by entry, so that one bad entry hides no other error.
     nodes: tuple[Any, ...]
     edges: tuple[Any, ...] = ()
     inputs: dict[Key, Any] | None = Field(
@@ -182,6 +195,9 @@ class Document(JsonModel):
     )
     mcp_servers: dict[Key, Any] | None = Field(
         None, description="Servers that models get tools from."
+    )
+    knowledge: dict[Key, Any] | None = Field(
+        None, description="Knowledge bases that nodes and models search."
     )
     defaults: Defaults | None = None
     target: Annotated[Literal["agents", "workflow"], AnyCase] | None = Field(

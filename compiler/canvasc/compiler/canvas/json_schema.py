@@ -6,7 +6,14 @@ from pydantic.json_schema import models_json_schema
 
 from ..nodes.field_types import JsonModel
 from ..nodes.registry import SPECS
-from .document import Document, EdgeEntry, InputSpec, McpServer, NodeEntry
+from .document import (
+    Document,
+    EdgeEntry,
+    InputSpec,
+    KnowledgeSpec,
+    McpServer,
+    NodeEntry,
+)
 
 
 def json_schema() -> dict[str, Any]:
@@ -16,6 +23,7 @@ def json_schema() -> dict[str, Any]:
         EdgeEntry,
         InputSpec,
         McpServer,
+        KnowledgeSpec,
         *(spec.config for spec in SPECS.values()),
     ]
     _, schema = models_json_schema([(m, "validation") for m in dict.fromkeys(models)])
@@ -24,7 +32,12 @@ def json_schema() -> dict[str, Any]:
     fields = document["properties"]
     fields["nodes"]["items"] = _ref("NodeEntry")
     fields["edges"]["items"] = _ref("EdgeEntry")
-    for name, entry in (("inputs", "InputSpec"), ("mcpServers", "McpServer")):
+    entries = {
+        "inputs": "InputSpec",
+        "mcpServers": "McpServer",
+        "knowledge": "KnowledgeSpec",
+    }
+    for name, entry in entries.items():
         fields[name] = {
             "type": "object",
             "additionalProperties": _ref(entry),

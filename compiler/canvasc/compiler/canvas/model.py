@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 from ..diagnostics import JsonPath, Location, node_title
 from ..nodes.config import Config
 from ..nodes.spec import NodeSpec
-from .document import Document, InputSpec, McpServer
+from .document import Document, InputSpec, KnowledgeSpec, McpServer
 
 CONTAINERS = ("sequential", "parallel", "loop", "map", "hub", "workforce")
 # The children of these containers do not run in the order in which they are listed.
@@ -95,6 +95,7 @@ class Canvas(NamedTuple):
     settings: Document
     inputs: dict[str, InputSpec]
     servers: dict[str, McpServer]
+    knowledge: dict[str, KnowledgeSpec]
     nodes: list[Node]
     edges: list[Edge]
     labels: Mapping[str, str]

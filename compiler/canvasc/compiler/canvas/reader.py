@@ -28,6 +28,7 @@ from .document import (
     EdgeData,
     EdgeEntry,
     InputSpec,
+    KnowledgeSpec,
     McpServer,
     NodeData,
     NodeEntry,
@@ -68,6 +69,11 @@ def read_canvas(raw: Any, report: Report) -> Canvas | None:
         or McpServer.model_validate({"command": "refused"})
         for name, entry in (settings.mcp_servers or {}).items()
     }
+    knowledge = {
+        name: read_object(KnowledgeSpec, entry, ("knowledge", name), report)
+        or KnowledgeSpec.model_validate({"retriever": "refused:refused"})
+        for name, entry in (settings.knowledge or {}).items()
+    }
     nodes = [_read_node(n, ("nodes", i), report) for i, n in enumerate(settings.nodes)]
     labels = {node.id: node.label for node in reversed(nodes) if node}
     edges = [
@@ -78,6 +84,7 @@ def read_canvas(raw: Any, report: Report) -> Canvas | None:
         settings,
         inputs,
         servers,
+        knowledge,
         [node for node in nodes if node],
         [edge for edge in edges if edge],
         labels,

@@ -216,23 +216,30 @@ class _Parser(NamedTuple):
     def _load(
         self, text: str, path: JsonPath, role: str
     ) -> tuple[Ref | None, Module | None]:
-        """Returns the REF if it can be used, and its module if it names a file."""
-        ref = parse_ref(text, path, self.report)
-        if not (ref and ref.is_file):
-            return ref, None
-        ref = ref._replace(
-            source=posixpath.normpath(posixpath.join(self.folder, ref.source))
-        )
-        try:
-            module = self.user_code.load(ref.source, self.folder)
-            check_symbol(module, ref, role)
-        except UserCodeError as fault:
-            message, hint = fault.args
-            self.report.append(
-                Diagnostic(Code.INVALID_REF, message, Location(path), hint)
-            )
-            return None, None
-        return ref, module
+        return load_ref(text, path, role, self.user_code, self.folder, self.report)
+
+
+def load_ref(
+    text: str,
+    path: JsonPath,
+    role: str,
+    user_code: UserCode,
+    folder: str,
+    report: Report,
+) -> tuple[Ref | None, Module | None]:
+    """Returns the REF if it can be used, and its module if it names a file."""
+    ref = parse_ref(text, path, report)
+    if not (ref and ref.is_file):
+        return ref, None
+    ref = ref._replace(source=posixpath.normpath(posixpath.join(folder, ref.source)))
+    try:
+        module = user_code.load(ref.source, folder)
+        check_symbol(module, ref, role)
+    except UserCodeError as fault:
+        message, hint = fault.args
+        report.append(Diagnostic(Code.INVALID_REF, message, Location(path), hint))
+        return None, None
+    return ref, module
 
 
 def parse_fields(

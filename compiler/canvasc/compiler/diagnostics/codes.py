@@ -43,6 +43,7 @@ class Code(StrEnum):
     INVALID_SERVER = auto()
     INVALID_REQUEST = auto()
     INVALID_SCHEMA = auto()
+    INVALID_KNOWLEDGE = auto()
     INVALID_REF = auto()
     MISSING_FILES = auto()
     INVALID_TEMPLATE = auto()

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..ir.expressions import Expression
+from ..ir.knowledge import KnowledgeBase
 from ..ir.module import Prompt, Symbol
 from .expressions import python_for
 from .imports import Imports
@@ -45,7 +46,9 @@ def template(prompt: Prompt, use: Imports) -> str:
 def argument(keyword: str, value: Any, use: Imports) -> str:
     """Returns one argument of an `ir.Call`."""
 
-    def code_for(part: Prompt | Expression) -> str:
+    def code_for(part: Prompt | Expression | KnowledgeBase) -> str:
+        if isinstance(part, KnowledgeBase):
+            return part.variable
         if isinstance(part, Prompt):
             return template(part, use)
         return f"lambda state: {python_for(part, use)}"

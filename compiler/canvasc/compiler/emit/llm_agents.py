@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from typing import assert_never
 
 from ..ir import module as ir
+from ..ir.knowledge import KnowledgeTool
 from ..ir.tools import BUILTINS, Builtin, HandoffTool, McpServer, McpTools, Script
 from .arguments import given, template, text
 from .imports import Imports
+from .knowledge import knowledge_tool
 from .layout import assignment, bracketed, short_call
 from .literals import data, string
 from .models import config_argument, fallback, model_argument, timeout_argument
@@ -77,6 +79,8 @@ def _tool(tool: ir.Tool, use: Imports) -> str:
             return f"{node_tool}({agent.names.variable}, parameters={parameters.name})"
         case ir.AgentTool(agent):
             return f"{use('AgentTool')}(agent={agent.names.variable})"
+        case KnowledgeTool():
+            return knowledge_tool(tool, use)
         case HandoffTool(targets, parent, max_handoffs):
             settings = [data(targets), *given(parent=parent, max_handoffs=max_handoffs)]
             return f"{use('HandoffTool')}({', '.join(settings)})"

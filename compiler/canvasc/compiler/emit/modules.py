@@ -4,7 +4,8 @@ A module has a header, its imports, and then its agents, with children before pa
 """
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 from ..ir import module as ir
@@ -12,6 +13,7 @@ from ..ir.tools import McpTools
 from .arguments import given, lambdas
 from .constructors import agent_statement
 from .imports import Imports
+from .knowledge import base_statement
 from .layout import assignment, bracketed, short_call, statement
 from .literals import WIDTH, block, block_quoting, data, docstring, string
 from .llm_agents import server_statement
@@ -36,18 +38,18 @@ def canvas_modules(
     module: ir.Module, is_main: bool, timestamp: str | None
 ) -> Iterator[ModuleText]:
     """Yields each module after those that it imports."""
-    # An MCP server is one process, so the first module that needs it defines it for all.
-    server_modules: dict[str, str] = {}
+    # An MCP server or a knowledge base is defined by the first module that needs it.
+    defining_modules: dict[str, str] = {}
     for agent in ir.children_first(module.root):
         if isinstance(agent, ir.Subflow) and agent.team:
             assert isinstance(agent.body, ir.Graph)
-            writer = _ModuleWriter(agent.team.name, server_modules)
+            writer = _ModuleWriter(agent.team.name, defining_modules)
             writer.add_prompts(agent.team)
             writer.add_agents(agent.body)
             title = f"Generated {agent.team.kind}: {agent.team.label}"
             header = _header(title, agent.team.summary, module.canvas_file, timestamp)
             yield writer.finished(header)
-    writer = _ModuleWriter("agent" if is_main else module.package, server_modules)
+    writer = _ModuleWriter("agent" if is_main else module.package, defining_modules)
     writer.add_canvas(module, is_main)
     title = f"Generated workflow: {module.name}"
     yield writer.finished(
@@ -58,8 +60,8 @@ def canvas_modules(
 class _ModuleWriter:
     """Collects the statements of one module, and the imports that they need."""
 
-    def __init__(self, name: str, server_modules: dict[str, str]) -> None:
-        self._name, self._server_modules = name, server_modules
+    def __init__(self, name: str, defining_modules: dict[str, str]) -> None:
+        self._name, self._defining_modules = name, defining_modules
         self._use = Imports()
         self._schemas = SchemaWriter(self._use)
         self._statements: list[str] = []
@@ -125,20 +127,26 @@ class _ModuleWriter:
             call = f"{self._use('raise_recursion_limit')}(nodes={len(agent.children)})"
             comment = "ADK checks a Workflow by recursion, so a large one needs a deeper stack."
             self._statements.append(assignment(call, comment))
+        for base in ir.bases_of(agent):
+            self._define_once(base.variable, partial(base_statement, base))
         if not isinstance(agent, ir.Llm):
             return
         self._statements += self._schemas.new_classes(agent.schema)
         for tool in agent.tools:
             if isinstance(tool, ir.AgentTool):
                 self._statements += self._schemas.new_classes(tool.parameters)
-            if not isinstance(tool, McpTools):
-                continue
-            variable = tool.server.variable
-            if variable not in self._server_modules:
-                self._server_modules[variable] = self._name
-                self._statements.append(server_statement(tool.server, self._use))
-            elif self._server_modules[variable] != self._name:
-                self._use.from_package(f".{self._server_modules[variable]}", variable)
+            if isinstance(tool, McpTools):
+                self._define_once(
+                    tool.server.variable, partial(server_statement, tool.server)
+                )
+
+    def _define_once(self, variable: str, write: Callable[[Imports], str]) -> None:
+        """Adds a variable's definition, or imports it from the module that has one."""
+        if variable not in self._defining_modules:
+            self._defining_modules[variable] = self._name
+            self._statements.append(write(self._use))
+        elif self._defining_modules[variable] != self._name:
+            self._use.from_package(f".{self._defining_modules[variable]}", variable)
 
 
 def _children_in_module(agent: ir.Agent) -> tuple[ir.Agent, ...]:

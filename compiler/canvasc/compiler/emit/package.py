@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from .. import fingerprints
 from ..fingerprints import Fingerprint
 from ..ir import module as ir
+from ..ir.knowledge import Documents
 from ..manifest import FILE_NAME, Manifest
 from .bundle import features_for, shim_files
 from .imports import shim_exports
@@ -75,13 +76,16 @@ def _requirements(
     canvases: list[ir.Module], agents: list[ir.Agent], names_used: set[str]
 ) -> Iterator[str]:
     yield _ADK_WITH_MCP if "McpServer" in names_used else _ADK
-    if names_used & {"LiteLlm", "LiteLlmCall"}:
+    if names_used & {"LiteLlm", "LiteLlmCall", "Embedding"}:
         yield _LITELLM
     if "JinjaTemplate" in names_used:
         yield _JINJA
     for agent in agents:
         if isinstance(agent, ir.Call):
             yield from agent.requirements
+        for base in ir.bases_of(agent):
+            if isinstance(base, Documents):
+                yield from base.requirements
     for module in canvases:
         yield from module.requirements
 

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, NewType
 
 from .expressions import Expression
+from .knowledge import KnowledgeBase, KnowledgeTool
 from .schemas import Record
 from .tools import Builtin, HandoffTool, McpTools
 
@@ -126,7 +127,7 @@ class AgentTool(NamedTuple):
     parameters: tuple[SchemaClass, ...] = ()
 
 
-Tool = Builtin | Symbol | McpTools | AgentTool | HandoffTool
+Tool = Builtin | Symbol | McpTools | AgentTool | HandoffTool | KnowledgeTool
 
 
 @dataclass(frozen=True)
@@ -516,6 +517,13 @@ def inner_agents(agent: Agent) -> tuple[Agent, ...]:
     if isinstance(agent, Map | Subflow) and isinstance(agent.body, Graph):
         return (agent.body,)
     return agent.children if isinstance(agent, Container) else ()
+
+
+def bases_of(agent: Agent) -> list[KnowledgeBase]:
+    """Returns the knowledge bases that the agent searches, itself or with its tools."""
+    if isinstance(agent, Llm):
+        return [tool.base for tool in agent.tools if isinstance(tool, KnowledgeTool)]
+    return agent.arguments.get("bases", []) if isinstance(agent, Call) else []
 
 
 def children_first(agent: Agent) -> Iterator[Agent]:

@@ -12,6 +12,7 @@ from ...shim.core.placeholders import VARIABLE
 from ...shim.llm.model_names import VARIABLE_WITH_DEFAULT
 from ..analysis import Analysis
 from ..ir import module as ir
+from ..ir.knowledge import Documents, Embedding
 from ..ir.module import EnvironmentVariable
 from ..ir.tools import Builtin, McpTools
 from ..nodes.spec import secret_fields
@@ -36,6 +37,9 @@ def environment_of(
         for agent in ir.children_first(module.root):
             if isinstance(agent, ir.Llm):
                 found += [*_of_model(agent), *_of_servers(agent)]
+            for base in ir.bases_of(agent):
+                if isinstance(base, Documents) and base.embedding:
+                    found += _of_embedding(base.embedding)
     for analysis in analyses:
         for node in analysis.fields:
             texts = [text for _, text in secret_fields(node.config)]
@@ -62,6 +66,13 @@ def _of_model(agent: ir.Llm) -> Iterator[EnvironmentVariable]:
         )
         for name in _names_in(sampling.params):
             yield EnvironmentVariable(name, "A value in a model's params.")
+
+
+def _of_embedding(model: Embedding) -> Iterator[EnvironmentVariable]:
+    yield from _named_by(model.endpoint)
+    yield from _of_provider(model.endpoint, needs_vertex=False)
+    for name in _names_in(model.settings["params"]):
+        yield EnvironmentVariable(name, "A value in a model's params.")
 
 
 def _named_by(endpoint: ir.Endpoint) -> Iterator[EnvironmentVariable]:

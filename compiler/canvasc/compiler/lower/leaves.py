@@ -26,6 +26,7 @@ from .calls import lower_call
 from .coverage_probes import CoverageProbes
 from .handoffs import Handoffs
 from .isolated_scopes import keys_used_in
+from .knowledge import KnowledgeLowering
 from .names import Namer
 from .prompts import ValuesOf, lower_prompt
 from .reply_nodes import reply_nodes
@@ -50,6 +51,7 @@ class LeafLowering:
         self.analysis, self.namer = analysis, namer
         self._subflows, self._lower_body = subflows, lower_body
         self._tools = ToolLowering(analysis, namer)
+        self.knowledge = KnowledgeLowering(analysis, namer, self.symbol)
         self._aliases: dict[tuple[str, str], ir.PythonName] = {}
         # This maps the id of each part of a team to the id of the team's node.
         self.parts: dict[str, str] = {}
@@ -66,7 +68,8 @@ class LeafLowering:
             when = self.expression(leaf, fields.conditions.get("when"))
             return ir.Exit(names, "loop" if scope == "loop" else "workflow", when)
         if node.spec.runs:
-            return lower_call(node, fields, names, partial(self._argument, leaf))
+            call = lower_call(node, fields, names, partial(self._argument, leaf))
+            return self.knowledge.with_bases(call, node)
         if node.type == "llm":
             return self._llm(leaf, names, model, is_agent_tool=False)
         if node.type == "subflow":
@@ -144,6 +147,7 @@ class LeafLowering:
             *functions.pop("tool", ()),
             *agent_tools,
             *self._tools.of(node, is_agent_tool),
+            *self.knowledge.tools_of(node),
         )
         model, message = around.under(config.llm), fields.templates.get("input")
         return ir.Llm(

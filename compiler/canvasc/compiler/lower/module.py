@@ -30,11 +30,14 @@ def lower(analysis: Analysis) -> ir.Module:
         module = _module(leaves, subflow.model)
         modules.append(module._replace(package=subflows.names[subflow]))
     analyses = [analysis, *(subflow.analysis for subflow in subflows.in_order)]
+    data_files = analysis.source.user_code.data_files()
+    for module in (main, *modules):
+        data_files.update(module.data_files)
     return main._replace(
         subflows=tuple(modules),
         environment=environment_of([main, *modules], analyses),
         user_code=analysis.source.user_code.files(),
-        data_files=tuple(analysis.source.user_code.data_files().items()),
+        data_files=tuple(sorted(data_files.items())),
     )
 
 
@@ -83,6 +86,7 @@ def _module(leaves: LeafLowering, model: ModelChoice) -> ir.Module:
         titles=leaves.namer.titles,
         coverage_probes=tuple(leaves.probes),
         tool_outputs=lower_tool_outputs(analysis),
+        data_files=tuple(leaves.knowledge.files.items()),
         takes_files=is_main and _takes_files(analysis),
     )
 

@@ -72,6 +72,10 @@ class Namer:
         self._title = one_line(canvas_name)
         self._agents: Scope = main._agents if main else Scope(_USER, "_agent")
         self._modules: Scope = main._modules if main else Scope(frozenset(), "")
+        self._folder_scope: Scope = (
+            main._folder_scope if main else Scope(frozenset(), "")
+        )
+        self._folders: dict[tuple[str, str], str] = main._folders if main else {}
         self._all_variables: set[str] = set()
         self._shared = Scope(_RESERVED, "_agent", taken_elsewhere=self._all_variables)
         self._variables = Scope(_RESERVED, "_agent", taken_elsewhere=self._shared)
@@ -138,6 +142,13 @@ class Namer:
 
     def shared_variable(self, text: str) -> PythonName:
         return PythonName(self._shared.claim(snake_case(text)))
+
+    def folder(self, canvas_file: str, base: str) -> str:
+        """Names a knowledge base's folder, which is one however often a subflow is used."""
+        if (canvas_file, base) not in self._folders:
+            name = snake_case(identifier(base, "base", start="base_"))
+            self._folders[canvas_file, base] = self._folder_scope.claim(name)
+        return self._folders[canvas_file, base]
 
     def alias(self, imported: str) -> PythonName:
         """Returns the name under which a module or a symbol of the user's is imported."""

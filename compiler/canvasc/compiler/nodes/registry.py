@@ -13,6 +13,7 @@ _NAMES = (
     "custom:CUSTOM",
     "http:HTTP",
     "document:DOCUMENT",
+    "retrieve:RETRIEVE",
     "control_flow:NOOP",
     "control_flow:START",
     "control_flow:END",

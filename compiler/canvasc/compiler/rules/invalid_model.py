@@ -92,6 +92,9 @@ def model_configs(analysis: Analysis) -> Iterator[tuple[SingleModelConfig, JsonP
     found: list[tuple[SingleModelConfig, JsonPath]] = []
     if (defaults := analysis.canvas.settings.defaults) and defaults.llm:
         found.append((defaults.llm, ("defaults", "modelConfig")))
+    for name, base in analysis.canvas.knowledge.items():
+        if base.embedding:
+            found.append((base.embedding, ("knowledge", name, "embedding")))
     for node in analysis.fields:
         if node.config.llm and node.type in _TYPES_THAT_USE_A_MODEL:
             found.append((node.config.llm, node.field("modelConfig")))

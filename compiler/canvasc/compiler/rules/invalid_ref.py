@@ -1,12 +1,12 @@
 """A reference does not name usable Python code, or the file of a subflow or a template cannot be read.
 
 `steps.py:clean` names a file, by its path from the canvas. The file is read, never run,
-to check that it defines `clean` with the signature that a step, a router, a tool or a
-callback needs. `package.module:clean` names an installed module, and is not checked.
+to check that it defines `clean` with the signature that a step, a router, a tool, a
+callback or a retriever needs. `package.module:clean` names an installed module, and is
+not checked.
 """
 
 from collections.abc import Iterator
-from itertools import chain
 from posixpath import dirname, join
 
 from ..analysis import Analysis
@@ -15,13 +15,8 @@ from .rule import Rule, make_canvas, make_node
 
 
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
-    refs = (
-        ref
-        for fields in analysis.fields.values()
-        for ref in (fields.ref, *chain(*fields.functions.values()))
-    )
-    for ref in refs:
-        if not ref or ref.is_file:
+    for ref in analysis.refs:
+        if ref.is_file:
             continue
         file = ref.source.replace(".", "/") + ".py"
         if analysis.source.user_code.exists(join(dirname(analysis.source.path), file)):

@@ -1,7 +1,7 @@
 """A model is given a tool that does not exist, or that it cannot use.
 
 A tool is a function such as `tools.py:name`, one of ADK's built-ins, `mcp:SERVER`,
-`mcp:SERVER/TOOL` or `agent:NODE_ID`. The built-ins that Google runs, such as
+`mcp:SERVER/TOOL`, `agent:NODE_ID` or `knowledge:NAME`. The built-ins that Google runs, such as
 `google_search`, need a Gemini model, and before Gemini 3 they cannot be used together
 with other tools or an `outputSchema`. `enterprise_web_search` needs Vertex AI; this is
 only a warning if environment variables decide which service is called. A model calls

@@ -8,7 +8,6 @@ file, and `.env` files are never copied.
 """
 
 from collections.abc import Iterator
-from itertools import chain
 
 from ..analysis import Analysis
 from ..diagnostics import Code, Diagnostic, JsonPath, Location, code_span
@@ -43,10 +42,9 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
 def _lookups(analysis: Analysis) -> Iterator[tuple[JsonPath, dict[str, list[Lookup]]]]:
     """Yields the path of each reference to Python, with the lookups of its modules."""
     user_code = analysis.source.user_code
-    for fields in analysis.fields.values():
-        for ref in (fields.ref, *chain(*fields.functions.values())):
-            if ref and ref.is_file:
-                yield ref.path, user_code.lookups_behind(ref.source)
+    for ref in analysis.refs:
+        if ref.is_file:
+            yield ref.path, user_code.lookups_behind(ref.source)
     for name, server in analysis.canvas.servers.items():
         for index, text in enumerate(server.args):
             if script := analysis.scripts.get(text):

@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from ..diagnostics import Code, Diagnostic, Location, Report, code_span
+from ..diagnostics import Code, Diagnostic, JsonPath, Location, Report, code_span
 from ..limits import MAX_BYTES, MAX_DATA_BYTES, MAX_DATA_FILES
 from .file_patterns import ListFolder, matches
 
@@ -21,7 +21,8 @@ from .file_patterns import ListFolder, matches
 ReadFile = Callable[[str], bytes | None]
 
 _KEEP_OUTSIDE = (
-    "keep large data outside the package, and give its path in an environment variable"
+    "keep large data outside the package: give its path in an environment variable, "
+    "or search it with a `retriever`"
 )
 
 _MAY_HAVE_LOOKUP = re.compile(
@@ -51,6 +52,8 @@ class DataFiles:
         self._read_file, self._list_folder = read_file, cache(list_folder)
         # All paths are from the folder of the canvas that is being built.
         self.contents: dict[str, bytes] = {}
+        # This also has the documents of knowledge bases, as the limits are for them all.
+        self._all_read: dict[str, bytes] = {}
         self._listed_by: dict[str, list[str]] = {}
         self._size = 0
 
@@ -72,16 +75,24 @@ class DataFiles:
             return
         listed = self._listed_by[canvas] = []
         for index, pattern in enumerate(patterns):
-            # An empty row is how a form says that there are none.
-            if not pattern.strip():
-                continue
-            try:
-                listed += self._read_all(pattern.strip(), folder)
-            except _PatternError as error:
-                code, message, hint = error.args
-                report.append(
-                    Diagnostic(code, message, Location(("files", index)), hint)
-                )
+            files = self.read(pattern, folder, ("files", index), report)
+            listed += files
+            self.contents |= files
+
+    def read(
+        self, pattern: str, folder: str, at: JsonPath, report: Report
+    ) -> dict[str, bytes]:
+        """Returns the files that a path or a glob matches, or reports why there are none."""
+        # An empty row is how a form says that there are none.
+        if not pattern.strip():
+            return {}
+        try:
+            paths = self._read_all(pattern.strip(), folder)
+        except _PatternError as error:
+            code, message, hint = error.args
+            report.append(Diagnostic(code, message, Location(at), hint))
+            return {}
+        return {path: self._all_read[path] for path in paths}
 
     def are_listed_for(self, canvas: str) -> bool:
         """Says whether this canvas's data files have been given, even as none."""
@@ -117,8 +128,8 @@ class DataFiles:
         return paths
 
     def _read(self, path: str) -> bool:
-        """Adds a file to `contents`, and says whether it exists."""
-        if path in self.contents:
+        """Reads a file within the limits, and says whether it exists."""
+        if path in self._all_read:
             return True
         if (content := self._read_file(path)) is None:
             return False
@@ -128,10 +139,10 @@ class DataFiles:
         if self._size + len(content) > MAX_DATA_BYTES:
             message = f"the data files come to over {MAX_DATA_BYTES >> 20} MB"
             raise _PatternError(Code.LIMIT_EXCEEDED, message, _KEEP_OUTSIDE)
-        if len(self.contents) == MAX_DATA_FILES:
+        if len(self._all_read) == MAX_DATA_FILES:
             message = f"there are more than {MAX_DATA_FILES:,} data files"
             raise _PatternError(Code.LIMIT_EXCEEDED, message, _KEEP_OUTSIDE)
-        self.contents[path] = content
+        self._all_read[path] = content
         self._size += len(content)
         return True
 

@@ -27,7 +27,7 @@ _CALLBACK_PARAMETERS = {
 def check_symbol(module: Module, ref: Ref, role: str) -> None:
     """Raises `UserCodeError` if using the reference in this role is sure to fail.
 
-    `role` is "function", "class", "node", "tool" or a kind of callback.
+    `role` is "function", "class", "node", "tool", "retriever" or a kind of callback.
     """
     definitions = _last_definitions(module)
     name = ref.names[0]
@@ -51,6 +51,9 @@ def check_symbol(module: Module, ref: Ref, role: str) -> None:
         ):
             hint = f"write `def {name}({_CALLBACK_PARAMETERS[role]})`"
             raise UserCodeError(f"`{name}` cannot be called as this callback", hint)
+        if role == "retriever" and not _accepts_query(definition.args):
+            hint = f"write `def {name}(query)` or `def {name}(query, top_k)`"
+            raise UserCodeError(f"`{name}` cannot be called with a query", hint)
         if role == "function" and not _accepts_state(definition.args):
             hint = f"write `def {name}(state)` or `def {name}(state, history)`"
             raise UserCodeError(f"`{name}` cannot be called with the state", hint)
@@ -135,6 +138,17 @@ def _accepts_arguments(signature: ast.arguments, count: int) -> bool:
         or positional + len(signature.kwonlyargs) >= count
     )
     return bool(accepts_enough) and needed <= count
+
+
+def _accepts_query(signature: ast.arguments) -> bool:
+    """Says whether a function can be called with a query, and perhaps with a count."""
+    positional = [arg.arg for arg in signature.posonlyargs + signature.args]
+    needed = positional[1 : len(positional) - len(signature.defaults)]
+    keywords = zip(signature.kwonlyargs, signature.kw_defaults, strict=True)
+    needed += [arg.arg for arg, default in keywords if default is None]
+    names = [*positional[1:], *(arg.arg for arg in signature.kwonlyargs)]
+    count = ["top_k"] if "top_k" in names else positional[1:2]
+    return bool(positional or signature.vararg) and set(needed) <= set(count)
 
 
 def _accepts_state(signature: ast.arguments) -> bool:

@@ -108,6 +108,31 @@ def check_api_keys(agents: Iterable[LlmAgent], shim: Shim) -> None:
         raise MissingApiKey("; ".join(faults), _HOW_TO_SET)
 
 
+def check_embedding_keys(agents: Iterable[BaseAgent]) -> None:
+    """Checks the embedding model of each knowledge base that an agent or its tools search."""
+    searchers: list[Any] = []
+    for agent in agents:
+        searchers += [agent, *getattr(agent, "tools", ())]
+    for searcher in searchers:
+        for base in searcher.bases if hasattr(searcher, "uses_embeddings") else ():
+            if embedding := getattr(base, "embedding", None):
+                _check_embedding_key(embedding, f"the knowledge base `{base.name}`")
+
+
+def _check_embedding_key(embedding: Any, user: str) -> None:
+    try:
+        provider, _, url = embedding.endpoint()
+    except Exception as fault:  # noqa: BLE001 - each package has its own `Unusable`
+        raise CannotRun(f"{user} cannot be searched: {fault}", _HOW_TO_SET) from None
+    variables: Sequence[str] = () if url else API_KEYS.get(provider, ())
+    if embedding.api_key_env_var:
+        variables = [embedding.api_key_env_var]
+    if variables and not any(map(_is_set, variables)):
+        raise MissingApiKey(
+            f"{variables[0]} is not set, and {user} needs it", _HOW_TO_SET
+        )
+
+
 def check_server_variables(servers: Iterable[Any]) -> None:
     for server in servers:
         for name in getattr(server, "variables", ()):

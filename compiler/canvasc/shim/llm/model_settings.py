@@ -98,14 +98,14 @@ def _take_params(config: GenerateContentConfig) -> dict[str, Any]:
     if not (config.http_options and (params := config.http_options.extra_body)):
         return {}
     config.http_options = config.http_options.model_copy(update={"extra_body": None})
-    return {name: _expanded(value) for name, value in params.items()}
+    return {name: with_variables_read(value) for name, value in params.items()}
 
 
-def _expanded(value: Any) -> Any:
+def with_variables_read(value: Any) -> Any:
     if isinstance(value, dict):
-        return {name: _expanded(item) for name, item in value.items()}
+        return {name: with_variables_read(item) for name, item in value.items()}
     if isinstance(value, list):
-        return [_expanded(item) for item in value]
+        return [with_variables_read(item) for item in value]
     if not isinstance(value, str):
         return value
     for name in VARIABLE.findall(value):

@@ -38,15 +38,7 @@ def model_from_env(
         # `python -m` imports the package before any other code could load the file.
         if os.environ.get("ADK_DISABLE_LOAD_DOTENV", "").lower() not in ("1", "true"):
             load_nearest_env_file(Path(__file__).parents[2])
-        chosen, name = split_provider(provider, _expanded(model, "model"))
-        if not (chosen and name):
-            raise Unusable(
-                f"its model, `{model}`, gives {name!r}, which does not name a provider "
-                "and a model as `openai/gpt-5` does"
-            )
-        url = _expanded(base_url, "baseUrl")
-        if (url or chosen == "custom") and not BASE_URL.fullmatch(url):
-            raise Unusable(f"its baseUrl, `{base_url}`, gives no http or https URL")
+        chosen, name, url = resolved(model, provider, base_url)
     except (Unusable, UnusableEnvFile) as fault:
         return _UnusableModel(model=model, canvasc_fault=fault.args[0])
     if chosen != "gemini":
@@ -56,6 +48,20 @@ def model_from_env(
             model=name, base_url=url or None, api_key_env_var=api_key_env_var or None
         )
     return Gemini(model=name)
+
+
+def resolved(model: str, provider: str, base_url: str) -> tuple[str, str, str]:
+    """Returns the provider, the model's name and the URL, with their variables read."""
+    chosen, name = split_provider(provider, _expanded(model, "model"))
+    if not (chosen and name):
+        raise Unusable(
+            f"its model, `{model}`, gives {name!r}, which does not name a provider "
+            "and a model as `openai/gpt-5` does"
+        )
+    url = _expanded(base_url, "baseUrl")
+    if (url or chosen == "custom") and not BASE_URL.fullmatch(url):
+        raise Unusable(f"its baseUrl, `{base_url}`, gives no http or https URL")
+    return chosen, name, url
 
 
 def _expanded(text: str, field: str) -> str:

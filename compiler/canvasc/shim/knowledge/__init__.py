@@ -1,0 +1,1 @@
+"""Searches knowledge bases, for the `retrieve` node and the tool `knowledge:NAME`."""
