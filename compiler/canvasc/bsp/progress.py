@@ -1,7 +1,7 @@
 """The reports that a run gives to its listener while it goes on."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 
@@ -18,6 +18,8 @@ class Text:
 
     node: str
     text: str
+    # It is true if the text is addressed to the user, as an `answer` node's is.
+    is_for_user: bool = field(default=False, compare=False)
 
 
 @dataclass(frozen=True, slots=True)

@@ -38,6 +38,8 @@ class RunOutput:
         self.stream, self.as_json, self.status = stream, as_json, 0
         # If the command is stopped now: the run that it was about, and how to go on.
         self.run_id, self.hint_if_stopped = run_id, ""
+        # These replies of the current turn have been shown on standard error.
+        self._shown: list[str] = []
 
     def take_turn(
         self, loop: asyncio.Runner, session: WorkflowSession, run_id: str, turn: _Turn
@@ -45,12 +47,14 @@ class RunOutput:
         """Runs the turn, puts its questions to the user if one is there, and shows its end."""
         show_status("Running", run_id)
         store, runtime = session.workflow.store, session.workflow.options.runtime
-        earlier_id, seconds = self.run_id, 0.0
+        earlier_id, seconds, self._shown = self.run_id, 0.0, []
         self.run_id = run_id
         self.hint_if_stopped = _how_to_go_on(run_id, store, runtime, is_stopped=True)
         while True:
             began = perf_counter()
-            with _progress(session.workflow.package.visible_nodes) as listener:
+            with _progress(
+                session.workflow.package.visible_nodes, self._shown
+            ) as listener:
                 outcome = loop.run(turn(listener))
             seconds += perf_counter() - began
             questions = outcome.result.questions
@@ -111,9 +115,11 @@ class RunOutput:
         elif summary.status != "failed":
             asked = [_as_asked(question) for question in summary.questions]
             text = "\n".join(asked) if asked else as_text(summary.output)
-            if self.stream.isatty():
-                text = printable_lines(text)
-            print(text, file=self.stream)
+            is_on_screen = sys.stderr.isatty() and text == "".join(self._shown)
+            if not self.stream.isatty():
+                print(text, file=self.stream)
+            elif not is_on_screen:
+                print(printable_lines(text), file=self.stream)
         self.stream.flush()
 
     def refuse(self, message: str, hint: str = "") -> None:
@@ -179,7 +185,7 @@ def _as_asked(question: Question) -> str:
 
 
 @contextmanager
-def _progress(visible_nodes: set[str]) -> Iterator[Listener | None]:
+def _progress(visible_nodes: set[str], shown: list[str]) -> Iterator[Listener | None]:
     """Shows the nodes as they run, on a terminal, and the replies of visible nodes anywhere."""
     if not (visible_nodes or sys.stderr.isatty()):
         yield None
@@ -193,6 +199,7 @@ def _progress(visible_nodes: set[str]) -> Iterator[Listener | None]:
             is_visible = progress.node in visible_nodes
             if is_visible and isinstance(progress, NodeFinished) and progress.result:
                 # Standard output is for the workflow's own output.
-                click.echo(printable_lines(as_text(progress.result)), err=True)
+                shown.append(as_text(progress.result))
+                click.echo(printable_lines(shown[-1]), err=True)
 
         yield hear

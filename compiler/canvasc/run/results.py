@@ -81,6 +81,8 @@ def result_in(events: Sequence[Event], agent: BaseNode, shim: Shim) -> Any:
     """Returns the last reply in the events, as the value stored for it if there is one."""
     for event in reversed(events):
         notes = notes_on(event)
+        if "by_answer_node" in notes and "is_announcement" not in notes:
+            return notes["output"]
         if "ends_run" in notes and notes.keys() & {"output", "said_before", "json_key"}:
             return reply_value(event)
         if event.author != "user" and (text := shim.text_in(event)):

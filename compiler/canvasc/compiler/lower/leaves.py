@@ -1,6 +1,7 @@
 """Lowers the nodes that hold no others, in the same way for both targets."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -22,6 +23,7 @@ from ..syntax.refs import Ref
 from ..syntax.templates import Template, literal
 from ..syntax.tools import find_tool
 from ..user_code.modules import module_name
+from .answers import Answers
 from .calls import lower_call
 from .coverage_probes import CoverageProbes
 from .handoffs import Handoffs
@@ -57,7 +59,8 @@ class LeafLowering:
         self.parts: dict[str, str] = {}
         self.probes = CoverageProbes()
         self.handoffs = Handoffs(analysis)
-        self.reply_nodes = reply_nodes(analysis)
+        self.answers = Answers(analysis)
+        self.reply_nodes = reply_nodes(analysis, self.answers)
         self._parameter_classes: dict[Node, tuple[ir.SchemaClass, ...]] = {}
         self._classes: dict[Node, tuple[ir.SchemaClass, ...]] = {}
 
@@ -67,6 +70,9 @@ class LeafLowering:
             self.probes.add_conditions(names, leaf, fields)
             when = self.expression(leaf, fields.conditions.get("when"))
             return ir.Exit(names, "loop" if scope == "loop" else "workflow", when)
+        if leaf in self.answers.streamed:
+            call = lower_call(node, fields, names, partial(self._argument, leaf))
+            return replace(call, agent_class="StreamedAnswerAgent")
         if node.spec.runs:
             call = lower_call(node, fields, names, partial(self._argument, leaf))
             return self.knowledge.with_bases(call, node)

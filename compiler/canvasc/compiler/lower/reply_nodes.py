@@ -19,9 +19,18 @@ from ..cfg.regions import (
 )
 from ..ir.expressions import Key
 from ..nodes.llm import LlmConfig
+from .answers import Answers
 
 
-def reply_nodes(analysis: Analysis) -> set[Leaf]:
+def reply_nodes(analysis: Analysis, answers: Answers) -> set[Leaf]:
+    found = _last_speakers(analysis)
+    if not analysis.output:
+        # Where an `answer` runs, the last reply is not the output.
+        found -= answers.beside_answers
+    return found | answers.models
+
+
+def _last_speakers(analysis: Analysis) -> set[Leaf]:
     assert analysis.region_tree
     output = analysis.output.expression if analysis.output else None
     if analysis.source.is_subflow or (output and not isinstance(output, Key)):

@@ -54,8 +54,8 @@ def lower_body(
     lowering = WorkflowLowering(leaves)
     config = scope.owner.config
     error_key = config.error_key if config.parameters and not scope.node else ""
-    region = Group(None, scope.children)
-    return lowering.body(names, "Gate", region, output, model, error_key)
+    region, is_map = Group(None, scope.children), bool(scope.node)
+    return lowering.body(names, "Gate", region, output, model, error_key, is_map)
 
 
 class WorkflowLowering:
@@ -88,13 +88,21 @@ class WorkflowLowering:
         output: Expression | None,
         model: ModelChoice,
         error_key: str = "",
+        is_map: bool = False,
     ) -> ir.Graph:
         """Lays out a Workflow that returns its output to the node that runs it."""
         if ends := self._from_start(start, f"{names.agent} begin", region, model):
             why = "Every path ends here, where the output is returned to the caller."
             finish = self._namer.undrawn(f"{names.agent} finish", why)
+            # A map collects each element's result, whatever the user is told on the way.
+            joins = not (output or is_map) and self._leaves.answers.count_in(region) > 0
             self._builder.gate(
-                "Return", finish, ends, {"output": output}, error_key=error_key
+                "Return",
+                finish,
+                ends,
+                {"output": output},
+                error_key=error_key,
+                joins_answers=joins,
             )
         return self._builder.as_graph(names)
 

@@ -11,6 +11,8 @@ _NAMES = (
     "containers:LOOP",
     "control_flow:CONDITION",
     "custom:CUSTOM",
+    "texts:TEMPLATE",
+    "texts:ANSWER",
     "http:HTTP",
     "document:DOCUMENT",
     "retrieve:RETRIEVE",

@@ -50,7 +50,9 @@ def parse_jinja(
     try:
         tree = _tree_of(text, sandbox)
         reads = reads_of(tree, text, location, keys, sandbox.globals)
-        template = template._replace(jinja_reads=tuple(reads))
+        template = template._replace(
+            jinja_reads=tuple(reads), leading_key=_leading_key(tree)
+        )
         faults = list(_faults_in(tree, sandbox))
         for fault in faults:
             add_error(*fault)
@@ -90,6 +92,13 @@ def _tokens_with_offsets(text: str, sandbox: Sandbox) -> Iterator[tuple[int, str
             offset += len(token)
     except TemplateSyntaxError as error:
         raise TemplateSyntaxError(error.message or "", offset) from None
+
+
+def _leading_key(tree: nodes.Template) -> str | None:
+    match tree.body:
+        case [nodes.Output(nodes=[nodes.Name(name=key), *_]), *_]:
+            return key
+    return None
 
 
 def _faults_in(

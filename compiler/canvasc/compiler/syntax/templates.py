@@ -37,6 +37,8 @@ class Template(NamedTuple):
     indexed: tuple[str, ...] = ()
     is_jinja: bool = False
     jinja_reads: tuple[Read, ...] = ()
+    # The rendered text begins with the whole value of this key.
+    leading_key: str | None = None
 
     @property
     def reads(self) -> list[Read]:
@@ -86,7 +88,11 @@ def parse_template(
             # The shim leaves spaced braces alone, so it would keep the backslash.
             parts.append(text[done : braced.start - 1])
             done = braced.start
-    return Template((*parts, text[done:]), text, whole, tuple(sorted(indexed)))
+    template = Template((*parts, text[done:]), text, whole, tuple(sorted(indexed)))
+    match parts:
+        case ["", Interpolation(read=Read(key=key, fields=())), *_]:
+            return template._replace(leading_key=key)
+    return template
 
 
 def literal(text: str) -> str:

@@ -24,6 +24,7 @@ from ...bsp.journal import Journal
 from ...bsp.nodes import Node, Outcome
 from ...bsp.progress import Listener
 from ...shim.core.agent_tree import Role, walk
+from ...shim.core.events import text_of
 from ...shim.core.questions import open_questions
 from ..calls.recording import recording_inside
 from ..package.agents import agents_used_by, leaves_of
@@ -149,7 +150,7 @@ class AdkObserver(BasePlugin):
         if (leaf := self._leaf_of.get(event.author)) and (label := self._labels[leaf]):
             self._events[leaf].append(event)
             if text := self._shim.text_in(event):
-                self._listener(Text(label, text))
+                self._listener(Text(label, text, bool(text_of(event.content))))
 
     async def before_agent_callback(
         self, *, agent: BaseAgent, callback_context: Context

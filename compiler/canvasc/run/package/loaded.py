@@ -111,11 +111,14 @@ class LoadedPackage:
 
     @property
     def visible_nodes(self) -> set[str]:
-        return {
+        """Returns the nodes whose results the user is shown while the run goes on."""
+        models = {
             node
             for agent, node in self.model_agents
             if (options := options_of(agent)) and options.visible
         }
+        answers = (a for a in self._agents if getattr(a, "canvasc_is_visible", False))
+        return models | {self.shim.node_of(agent) or agent.name for agent in answers}
 
     @property
     def subflow_steps(self) -> dict[str, list[str]]:

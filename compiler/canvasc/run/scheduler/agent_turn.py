@@ -17,6 +17,7 @@ from ...bsp.progress import Text
 from ...bsp.replay import note_failure
 from ...bsp.state_copy import StateCopy, as_it_stands, changes
 from ...shim.core.agent_tree import Role, walk
+from ...shim.core.events import text_of
 from ...shim.core.questions import OpenQuestion, lets_a_tool_run, open_questions
 from ...shim.core.state import clearing, without_temp
 from ...shim.llm.model_run import MAX_TOOL_ROUNDS
@@ -106,7 +107,7 @@ class _Turn:
             async for event in events:
                 text = self._shim.text_in(event) if listener else ""
                 if text and (event.partial or not is_streamed):
-                    listener(Text(self._label, text))
+                    listener(Text(self._label, text, bool(text_of(event.content))))
                 is_streamed = bool(event.partial)
                 if event.partial:
                     continue

@@ -53,6 +53,8 @@ from ..workflow.bodies import (
 from ..workflow.graph_transcript import GraphTranscript
 
 Formula = Callable[[State], Any]
+# Among a body's visible replies, the text of an `answer` node is wrapped in this field.
+_ANSWER = "canvasc:answer"
 
 _MESSAGE_KEYS = ("user_input", "user_files")
 
@@ -100,11 +102,13 @@ class _Nested(BaseAgent):
             return
         for reply in (reply for result in returned for reply in result.visible):
             notes: Notes = {"is_announcement": True, "is_spoken": True}
-            if not isinstance(reply, str):
+            if isinstance(reply, dict) and _ANSWER in reply:
+                reply = reply[_ANSWER]
+                notes |= {"by_answer_node": True, "output": reply}
+            elif not isinstance(reply, str):
                 notes["json_key"] = ""
-            yield with_parts(
-                new_event(ctx, self.name, notes=notes), [Part(text=as_text(reply))]
-            )
+            event, text = new_event(ctx, self.name, notes=notes), as_text(reply)
+            yield with_parts(event, [Part(text=text)]) if text else event
 
     def _result(
         self,
@@ -256,22 +260,35 @@ class Return(BaseAgent):
     keys: Sequence[str] = ()
     # If a tool has failed into this key, its model is told the failure.
     error_key: str = ""
+    # With this, the texts of its `answer` nodes are its output, if any have run.
+    joins_answers: bool = False
 
     async def _run_async_impl(self, ctx: InvocationContext) -> Events:
         state = State(ctx.session.state)
         latest = None if self.output else GraphTranscript(ctx).latest_output()
         with blamed_on("its output"):
             value = self.output(state) if self.output else value_of(latest)
+        if self.joins_answers and (answers := GraphTranscript(ctx).answers()):
+            value = "".join(answers)
         if cause := state.get(self.error_key):
             value = {"error": cause}
         if self.keys:
             value = {"output": value} | {key: state[key] for key in self.keys}
-        spoken = [
-            event for event in latest_first(ctx) if "is_spoken" in notes_on(event)
-        ]
-        visible = [reply_value(event) for event in reversed(spoken)]
-        returned = Returned(value, attachments_of(latest), visible)
+        returned = Returned(value, attachments_of(latest), _visible_replies(ctx))
         yield new_event(ctx, self.name, writes={OUTPUT: returned.packed()})
+
+
+def _visible_replies(ctx: InvocationContext) -> list[Any]:
+    """Returns what a body has said to the user, in canvas order."""
+    if not any("is_spoken" in notes_on(event) for event in latest_first(ctx)):
+        return []
+    replies = []
+    for event in GraphTranscript(ctx).before_in_turn():
+        if "by_answer_node" in notes_on(event):
+            replies.append({_ANSWER: reply_value(event)})
+        elif "is_spoken" in notes_on(event):
+            replies.append(reply_value(event))
+    return replies
 
 
 def _toolsets_in(body: Workflow) -> Iterator[BaseToolset]:

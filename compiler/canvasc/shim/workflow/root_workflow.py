@@ -26,8 +26,8 @@ from ..core.events import (
 )
 from ..core.questions import OpenQuestion, follow, is_progress_report, open_questions
 from ..core.state import temporary_keys
-from ..core.transcript import joined, without_rewound
-from ..core.turn import Turn
+from ..core.transcript import joined, transcript_of, without_rewound
+from ..core.turn import Turn, turn_of
 from ..core.visibility import announcers
 from .bodies import Start, run_on_adk
 from .gates import Gate
@@ -104,7 +104,12 @@ class RootWorkflow(AdjustableWorkflow):
         )
         if open_questions(events):
             raise WorkflowError(f"{title_of(self.name)} {_CANNOT_WAIT}")
-        return joined(text_of(event.content) for event in events if not event.partial)
+        logged = [event for event in events if not event.partial]
+        session = ctx.session.model_copy(update={"events": [said, *logged]})
+        ended = invocation.model_copy(update={"agent": self, "session": session})
+        if not turn_of(self).output and (answers := transcript_of(ended).answers()):
+            return "".join(answers)
+        return joined(text_of(event.content) for event in logged)
 
 
 def _ends_turn(node: BaseAgent) -> bool:

@@ -1,0 +1,13 @@
+"""A `template` node renders a text from the state."""
+
+from google.adk.agents.readonly_context import ReadonlyContext
+
+from ..core.template import Template
+from .leaf import LeafAgent
+
+
+class TemplateAgent(LeafAgent):
+    template: Template
+
+    async def work(self, context: ReadonlyContext) -> str:
+        return await self.template(context)
