@@ -94,9 +94,16 @@ def test_the_readmes_commands_make_an_agent(tmp_path, monkeypatch, models):
 def test_the_formats_examples_are_clean_and_run(run):
     (steps,) = blocks("docs/canvas-format.md", "python")
     examples = [text.encode() for text in blocks("docs/canvas-format.md", "json")]
-    assert [codes(example, {"steps.py": steps}) for example in examples] == [[]] * 4
+    assert [codes(example, {"steps.py": steps}) for example in examples] == [[]] * 6
     outputs = [run(example, {"steps.py": steps}).output for example in examples]
-    assert outputs == ["write 3", "reply 1", "title 1", "That is 1 words."]
+    assert outputs == [
+        "write 3",
+        "Tea, Cake, total 7",
+        "\n\nAnything else?",
+        "reply 1",
+        "title 1",
+        "That is 1 words.",
+    ]
 
 
 def test_the_page_on_tools(run, models):
