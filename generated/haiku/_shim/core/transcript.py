@@ -86,6 +86,11 @@ class Transcript(Extensible):
                 return output
         return None
 
+    def answers(self) -> list[str]:
+        """Returns what this turn's `answer` nodes have said."""
+        all_notes = map(notes_on, self.before_in_turn())
+        return [notes["output"] for notes in all_notes if "by_answer_node" in notes]
+
     def previous(self) -> Latest:
         """Returns what a node with `context: "previous"` is shown."""
         return self.latest_output()

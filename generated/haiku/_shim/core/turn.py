@@ -122,11 +122,17 @@ class Turn:
         spoken = [
             event for event in latest_first(ctx) if "is_spoken" in notes_on(event)
         ]
+        transcript = transcript_of(ctx)
+        answers = transcript.answers()
+        told = "".join(answers)
         if self.output:
             with blamed_on("the canvas's output"):
                 value = self.output(State(ctx.session.state))
-            return _TurnOutput(value, value, [], _has_been_said(value, spoken))
-        latest = transcript_of(ctx).latest_output()
+            is_said = bool(answers) and value == told or _has_been_said(value, spoken)
+            return _TurnOutput(value, value, [], is_said)
+        if answers:
+            return _TurnOutput(told, told, [], has_been_said=True)
+        latest = transcript.latest_output()
         whole = last = value_of(latest)
         if isinstance(latest, Output) and isinstance(last, str):
             all_notes = (notes_on(event) for event in reversed(spoken))
