@@ -169,6 +169,9 @@ class _Parser(NamedTuple):
         return fields.expressions[name]
 
     def _model_call(self, node: Node, config: LlmConfig, fields: NodeFields) -> None:
+        for index, message in enumerate(config.messages):
+            steps = "messages", index, "content"
+            self._parse(message.content, node, steps, Language.TEMPLATE, fields)
         if config.output_schema:
             path = node.field("outputSchema")
             fields.schema = parse_schema(

@@ -23,6 +23,7 @@ class Code(StrEnum):
     INVALID_CHILD = auto()
     INVALID_EDGE = auto()
     CONFLICTING_EDGE = auto()
+    CONFLICTING_PROMPT = auto()
     INVALID_BRANCH = auto()
     CYCLE_DETECTED = auto()
     UNCLEAR_FLOW = auto()

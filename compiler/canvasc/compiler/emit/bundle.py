@@ -40,6 +40,10 @@ def features_for(agents: Sequence[ir.Agent]) -> dict[str, str]:
         "llm.context_modes:ContextModes": any(
             model.message or model.context != "conversation" for model in models
         ),
+        "llm.exact_messages:ExactMessages": any(model.messages for model in models),
+        "llm.history_cap:HistoryCap": any(
+            model.history is not None and not model.messages for model in models
+        ),
         "llm.handoffs:Handoffs": any(isinstance(tool, HandoffTool) for tool in tools),
         "llm.isolated_state:IsolatedState": models and has_unchecked_writes,
         # `model_from_env` imports this only once it knows the provider.

@@ -10,7 +10,7 @@ from .arguments import given, template, text
 from .imports import Imports
 from .knowledge import knowledge_tool
 from .layout import assignment, bracketed, short_call
-from .literals import data, string
+from .literals import WIDTH, data, prose, string
 from .models import config_argument, fallback, model_argument, timeout_argument
 
 
@@ -18,7 +18,7 @@ def llm_settings(llm: ir.Llm, use: Imports) -> Iterator[str]:
     yield model_argument(llm.endpoint, use)
     if llm.instruction.suits_adk:
         yield text("instruction", llm.instruction.text)
-    else:
+    elif not llm.messages:
         yield f"instruction={template(llm.instruction, use)}"
     yield from config_argument("generate_content_config", llm.sampling, use)
     if llm.tools:
@@ -38,7 +38,10 @@ def node_call(llm: ir.Llm, use: Imports) -> str:
         arguments.append(f"message={template(llm.message, use)}")
     elif llm.context != "conversation":
         arguments.append(f"context={string(llm.context)}")
-    arguments += given(partner=llm.partner, family=llm.family)
+    if llm.messages:
+        messages = (_message(role, content, use) for role, content in llm.messages)
+        arguments.append(f"messages=[{', '.join(messages)}]")
+    arguments += given(history=llm.history, partner=llm.partner, family=llm.family)
     arguments += timeout_argument(llm.timeout)
     if llm.fallbacks:
         fallbacks = (fallback(model, use) for model in llm.fallbacks)
@@ -66,6 +69,14 @@ def server_statement(server: McpServer, use: Imports) -> str:
         f"{keyword}={data(value, script)}" for keyword, value in server.settings.items()
     ]
     return assignment(short_call(f"{server.variable} = {use('McpServer')}", arguments))
+
+
+def _message(role: str, content: ir.Prompt, use: Imports) -> str:
+    if content.suits_adk and "{" not in content.text:
+        # It has nothing to fill in.
+        room = WIDTH - len(f'        ("{role}", ),')
+        return f"({string(role)}, {prose(content.text, room)})"
+    return f"({string(role)}, {template(content, use)})"
 
 
 def _tool(tool: ir.Tool, use: Imports) -> str:

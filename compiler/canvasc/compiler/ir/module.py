@@ -156,6 +156,9 @@ class Llm:
     # The model may be silent for so many seconds, if the canvas says so.
     timeout: float | None = None
     fallbacks: tuple[Fallback, ...] = ()
+    # With these roles and texts, it has no instruction and is shown no conversation.
+    messages: tuple[tuple[str, Prompt], ...] = ()
+    history: int | None = None
 
     @property
     def models(self) -> tuple[Fallback, ...]:

@@ -156,14 +156,19 @@ class LeafLowering:
             *self.knowledge.tools_of(node),
         )
         model, message = around.under(config.llm), fields.templates.get("input")
+        instruction = fields.templates.get("instruction") or _default_instruction(node)
+        messages = (
+            (
+                entry.role,
+                lower_prompt(fields.templates[f"messages.{index}.content"], values_of),
+            )
+            for index, entry in enumerate(config.messages)
+        )
         return ir.Llm(
             names,
             model.endpoint,
             model.sampling,
-            lower_prompt(
-                fields.templates.get("instruction") or _default_instruction(node),
-                values_of,
-            ),
+            ir.Prompt("") if config.messages else lower_prompt(instruction, values_of),
             config.context,
             lower_prompt(message, values_of) if message else None,
             self._classes.get(node, ()),
@@ -178,6 +183,8 @@ class LeafLowering:
             family=self.handoffs.family_of(leaf),
             timeout=model.timeout,
             fallbacks=model.fallbacks,
+            messages=tuple(messages),
+            history=config.history,
         )
 
     def _confirmed(

@@ -9,6 +9,7 @@ from .config import Config, ModelConfig
 from .field_types import (
     NODE_ID,
     AnyCase,
+    Integer,
     JsonModel,
     KeysWritten,
     Refs,
@@ -28,6 +29,13 @@ class Callbacks(JsonModel):
     before_tool: Refs = ()
     after_tool: Refs = ()
     on_tool_error: Refs = ()
+
+
+class Message(JsonModel):
+    """One message of a prompt."""
+
+    role: Annotated[Literal["system", "user", "assistant"], AnyCase]
+    content: Template = ""
 
 
 class LlmConfig(Config):
@@ -59,6 +67,12 @@ class LlmConfig(Config):
         Literal["conversation", "previous", "request", "auto"], AnyCase
     ] = Field("conversation", description="What it is shown beside its instruction.")
     input: Template = Field("", description="Shown in place of the context.")
+    messages: tuple[Message, ...] = Field(
+        (), description="Exactly these are sent, with no instruction and no context."
+    )
+    history: Annotated[Integer, Field(ge=0)] | None = Field(
+        None, description="How many earlier turns it is sent, at most."
+    )
 
 
 LLM = NodeSpec("llm", LlmConfig, "Calls a model.", output=TEXT, effect="model")

@@ -10,6 +10,7 @@ it to `RULES` at the same position, and run `make update`. The tests then run it
 from . import (
     cannot_wait,
     conflicting_edge,
+    conflicting_prompt,
     cycle_detected,
     duplicate_node_id,
     duplicate_output_key,
@@ -65,6 +66,7 @@ RULES = (
     invalid_child.RULE,
     invalid_edge.RULE,
     conflicting_edge.RULE,
+    conflicting_prompt.RULE,
     invalid_branch.RULE,
     cycle_detected.RULE,
     unclear_flow.RULE,

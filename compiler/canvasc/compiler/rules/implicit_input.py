@@ -12,6 +12,8 @@ from ..dataflow.read_status import ReadStatus
 from ..diagnostics import Code, Diagnostic, Location, closest, code_span
 from .rule import Rule, make_canvas, make_llm
 
+_TEMPLATES = ("instruction", "input", "content")
+
 
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
     readers: dict[str, list[Location]] = defaultdict(list)
@@ -20,7 +22,7 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
     for key, read in analysis.implicit_inputs.items():
         kind = "an optional" if read.optional else "a required"
         hint = "declare it in the canvas's `inputs`"
-        if read.location.path and read.location.path[-1] in ("instruction", "input"):
+        if read.location.path and read.location.path[-1] in _TEMPLATES:
             hint += f", or write `\\\\{{{key}}}` in the JSON to keep the braces as text"
         elif read.as_optional.startswith("state.get") and not read.optional:
             hint += f", or write `{key!r}` if you mean that text"

@@ -9,7 +9,8 @@ from .rule import Rule, make_canvas, make_node
 
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
     for node, fields in analysis.fields.items():
-        if node.type == "llm" and "instruction" not in fields.templates:
+        is_prompted = fields.templates.keys() & {"instruction", "messages.0.content"}
+        if node.type == "llm" and not is_prompted:
             origin = "description" if node.config.description else "label"
             yield Diagnostic(
                 Code.MISSING_INSTRUCTION,

@@ -138,7 +138,10 @@ def _of_model(agent: LlmAgent) -> ActivityInputs:
     )
     if not options or any(callbacks) or not all(map(_cannot_see_session, agent.tools)):
         return ActivityInputs()
-    templates = (agent.instruction, agent.global_instruction, options.message or "")
+    templates = [agent.instruction, agent.global_instruction, options.message or ""]
+    # The options of an older package have no `messages`.
+    messages = getattr(options, "messages", ())
+    templates += (content for _, content in messages)
     keys: set[str] = set()
     for template in templates:
         if (keys_read := _keys_read_by(template)) is None:
@@ -148,7 +151,10 @@ def _of_model(agent: LlmAgent) -> ActivityInputs:
         return ActivityInputs()
     if exit_loop in agent.tools and agent.output_key:
         keys.add(agent.output_key)
-    if options.message or options.context == "request":
+    if messages and options.history:
+        # What the user was told in earlier turns is not among the events that models see.
+        return ActivityInputs(frozenset(keys))
+    if messages or options.message or options.context == "request":
         return ActivityInputs(frozenset(keys), context="request")
     return ActivityInputs(frozenset(keys), context=options.context)
 

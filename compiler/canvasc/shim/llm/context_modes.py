@@ -65,7 +65,7 @@ class ContextModes(ModelRun):
         """Has the node's own model write the brief, which is logged as a note."""
         ctx, options = self.ctx, self.options
         said = prompt.conversation(
-            ctx, self.agent, log, options.family, options.partner
+            ctx, self.agent, self.said_before(), log, options.family, options.partner
         )
         task = await _briefing_task(self.agent, ctx)
         said.append(prompt.said_by_user(task, new_event(ctx, "user")))

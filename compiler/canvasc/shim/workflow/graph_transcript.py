@@ -11,6 +11,7 @@ from google.adk.agents import BaseAgent, InvocationContext
 from google.adk.events import Event
 from google.genai.types import Content
 
+from ..core.earlier_turns import earlier_turns
 from ..core.events import Notes, add_notes, is_request, notes_on, parts_of
 from ..core.state import START_STATE, State
 from ..core.transcript import (
@@ -146,8 +147,12 @@ class GraphTranscript(Transcript):
         said = (
             event for event in self.events() if is_message(event) or is_request(event)
         )
+        notes: dict[int, Notes] = {
+            id(turn.request): {"turn_output": turn.output}
+            for turn in earlier_turns(self.events())
+        }
         return [
-            *(_as_earlier(event, _words_of(event), {}) for event in said),
+            *(_as_earlier(e, _words_of(e), notes.get(id(e), {})) for e in said),
             *(
                 _as_earlier(last.event, None, {"output": last.value})
                 for last in outputs

@@ -1,0 +1,127 @@
+"""The feature for a model with `messages`, which is sent exactly those and no conversation.
+
+They are given to ADK as events, so it still builds the request, and tools, schemas, plugins
+and streaming work as for any other model.
+"""
+
+from typing import Any
+
+from google.adk.agents import InvocationContext, LlmAgent
+from google.adk.agents.readonly_context import ReadonlyContext
+from google.adk.events import Event
+from google.adk.flows.llm_flows.base_llm_flow import BaseLlmFlow
+from google.adk.models import BaseLlm
+from google.adk.models.llm_request import LlmRequest
+from google.genai.types import Content, Part
+
+from ..adk_compat import RequestProcessor
+from ..core.earlier_turns import earlier_turns
+from ..core.errors import Unusable
+from ..core.events import Events, parts_of, text_of
+from ..core.transcript import transcript_of
+from . import prompt
+from .litellm_arguments import Arguments, is_litellm, with_edited_arguments
+from .model_call import ModelCall, SilenceLimit
+from .model_run import ModelRun
+from .run_log import RunLog
+
+# Gemini and Claude demand a user's turn at the end, and ADK would add a sentence of its own.
+_FILLER = {"canvasc_filler": True}
+_NEEDS_NO_FILLER = ("openai/", "azure/", "ollama_chat/")
+_LEFT_OUT = "\0canvasc leaves this message out\0"
+
+
+class ExactMessages(ModelRun):
+    """A run that opens with the node's `messages`."""
+
+    _system: list[str]
+
+    @classmethod
+    def applies_to(cls, agent: Any) -> bool:
+        return bool(agent.canvasc_options.messages)
+
+    async def opening(self) -> list[Event]:
+        context = ReadonlyContext(self.ctx)
+        messages = [
+            (role, content if isinstance(content, str) else await content(context))
+            for role, content in self.options.messages
+        ]
+        messages[-1:-1] = self._history()
+        # Providers refuse an empty message.
+        messages = [(role, text) for role, text in messages if text.strip()]
+        self._system = [text for role, text in messages if role == "system"]
+        said = [(role, text) for role, text in messages if role != "system"]
+        return [self._event(role, Part(text=text)) for role, text in said]
+
+    def prompt(self, opening: list[Event], log: RunLog) -> list[Event]:
+        if not (opening or self._system):
+            raise Unusable("each of its `messages` is empty")
+        if not opening or opening[-1].author != "user":
+            text = "Continue." if opening else "Begin."
+            filler = self._event("user", Part(text=text, part_metadata=_FILLER))
+            opening = [*opening, filler]
+        return [*opening, *prompt.own_work(log)]
+
+    def adjust(self, flow: BaseLlmFlow, agent: LlmAgent) -> None:
+        super().adjust(flow, agent)
+        flow.replace_request_processor("identity", _SystemMessages(self._system))
+
+    def _history(self) -> list[tuple[str, str]]:
+        if not self.options.history:
+            return []
+        turns = earlier_turns(transcript_of(self.ctx).events())
+        answered = [turn for turn in turns if turn.output]
+        messages = []
+        for request, output in answered[-self.options.history :]:
+            messages += [("user", text_of(request.content)), ("assistant", output)]
+        return messages
+
+    def _event(self, role: str, part: Part) -> Event:
+        if role == "user":
+            return Event(author="user", content=Content(role="user", parts=[part]))
+        return Event(
+            author=self.agent.name, content=Content(role="model", parts=[part])
+        )
+
+
+class _SystemMessages(RequestProcessor):
+    """Takes the place of the step in which ADK tells a model its name."""
+
+    name = "identity"
+
+    def __init__(self, texts: list[str]) -> None:
+        self._texts = texts
+
+    async def run_async(
+        self, invocation_context: InvocationContext, llm_request: LlmRequest
+    ) -> Events:
+        llm_request.append_instructions(self._texts)
+        return
+        yield
+
+
+class WithoutFiller(ModelCall):
+    """A call that has the filler only if its provider demands one."""
+
+    def __init__(
+        self, model: BaseLlm, request: LlmRequest, stream: bool, silence: SilenceLimit
+    ) -> None:
+        super().__init__(model, request, stream, silence)
+        contents, name = self._request.contents, model.model.lower()
+        is_relayed = "claude" in name or "gemini" in name
+        can_go_without = name.startswith(_NEEDS_NO_FILLER) and not is_relayed
+        for index, content in enumerate(contents):
+            parts = parts_of(content)
+            if len(parts) != 1 or parts[0].part_metadata != _FILLER:
+                continue
+            text = parts[0].text
+            if can_go_without and is_litellm(model):
+                # It is taken out only once ADK has seen a user's turn in its place.
+                text = _LEFT_OUT
+                self._model = with_edited_arguments(self._model, _leave_out_filler)
+            contents[index] = Content(role="user", parts=[Part(text=text)])
+
+
+def _leave_out_filler(arguments: Arguments) -> None:
+    messages = arguments["messages"]
+    arguments["messages"] = [m for m in messages if m.get("content") != _LEFT_OUT]

@@ -1,0 +1,134 @@
+"""A model's `messages`, and its `history`."""
+
+import pytest
+
+from ..support.canvases import assign, canvas, codes, each, llm, node, record, seq
+from ..support.model_server import Reply, calling
+from .models import (
+    CLAUDE,
+    COUNTS,
+    GEMINI,
+    OLLAMA,
+    OPENAI,
+    STREAMING,
+    TOOLS,
+    four_providers,
+)
+
+# The server knows an agent by ADK's sentence about its name, which such a node lacks.
+UNNAMED = ""
+
+
+def prompted(*messages, id_="a", model=GEMINI, **config):
+    listed = [{"role": role, "content": content} for role, content in messages]
+    return node(id_, "llm", messages=listed, modelConfig={"model": model}, **config)
+
+
+ASKS = ("system", "Be brief."), ("user", "Q: {user_input}")
+
+
+@four_providers
+def test_exactly_the_messages_are_sent(talk, models, model):
+    shots = ("user", "1"), ("assistant", "one"), ("user", "{nothing?}")
+    messages = ("system", "Spell {word}."), *shots, ("user", {"jinja": "{{ 1 + 1 }}"})
+    drawn = canvas(
+        seq(
+            llm("b", key="word"),
+            prompted(*messages, model=model, description="Spells."),
+        )
+    )
+    chat = talk(drawn)
+    chat.say()
+    chat.say()
+    call = models.last(UNNAMED)
+    assert call.system == "Spell b 2."
+    assert call.turns == [("user", "1"), ("model", "one"), ("user", "2")]
+
+
+@pytest.mark.parametrize(
+    ("model", "has_filler"),
+    [(GEMINI, True), (CLAUDE, True), (OPENAI, False), (OLLAMA, False)],
+)
+def test_a_users_turn_is_added_only_where_the_provider_demands_one(
+    talk, models, model, has_filler
+):
+    models.script(**{UNNAMED: [calling("count"), "One."]})
+    alone = prompted(("system", "Count."), model=model, **COUNTS)
+    last = prompted(("user", "Hi"), ("assistant", "Well"), id_="b", model=model)
+    talk(canvas(seq(alone, last)), TOOLS).say()
+    first, second, third = models.calls
+    assert (first.system, first.messages) == ("Count.", ["Begin."] * has_filler)
+    assert len(second.results) == 1
+    assert third.messages == ["Hi", "Well", *["Continue."] * has_filler]
+    assert "canvasc" not in str([call.body for call in models.calls])
+
+
+def test_a_reply_is_repaired(talk, models):
+    models.script(**{UNNAMED: ["Two.", {"n": 2}]})
+    drawn = canvas(prompted(*ASKS, outputKey="x", outputSchema=record(n="integer")))
+    assert talk(drawn).say().state == {"x": {"n": 2}}
+    assert models.calls[1].messages[:2] == ["Q: Hello", "Two."]
+
+
+def test_a_fallback_streams_its_reply_to_the_same_messages(talk, models):
+    models.script(**{UNNAMED: [Reply(status=503), "One two"]})
+    defaults = {"modelConfig": {"fallbacks": [{"model": OPENAI}]}}
+    drawn = canvas(prompted(("system", "Count.")), defaults=defaults)
+    assert talk(drawn).say(run_config=STREAMING).pieces == ["One ", "two"]
+    assert [call.messages for call in models.calls] == [["Begin."], []]
+
+
+@pytest.mark.parametrize("output", [None, "said"])
+def test_history_has_the_users_messages_and_the_workflows_outputs(chat, models, output):
+    aside = llm("aside", visible=True)
+    steps = (
+        aside,
+        prompted(*ASKS, history=2),
+        llm("last"),
+        assign("s", said="{user_input}!"),
+    )
+    talking = chat(canvas(seq(*steps[: 4 if output else 3]), output=output))
+    outputs = [talking.say(text).output for text in "ABCD"]
+    assert outputs[1:3] == (["B!", "C!"] if output else ["last 2", "last 3"])
+    assert models.last(UNNAMED).turns == [
+        *(("user", "B"), ("model", outputs[1]), ("user", "C"), ("model", outputs[2])),
+        ("user", "Q: D"),
+    ]
+
+
+def test_history_reaches_into_a_map(graph_chat, models):
+    talking = graph_chat(canvas(each("[1]", prompted(*ASKS, history=5))))
+    first = talking.say("A").output
+    talking.say("B")
+    assert models.last(UNNAMED).messages == ["A", first, "Q: B"]
+
+
+@pytest.mark.parametrize(("history", "asked"), [(0, "C"), (1, "BC"), (9, "ABC")])
+def test_a_cap_on_history_forgets_whole_turns(chat, models, history, asked):
+    models.script(a=[calling("count"), "Counted."] * 3)
+    talking = chat(canvas(llm("a", history=history, **COUNTS)), TOOLS)
+    for text in "ABC":
+        talking.say(text)
+    call = models.last("a")
+    assert [text for role, text in call.turns if role == "user" and text] == [*asked]
+    assert len(call.calls) == len(call.results) == len(asked)
+
+
+def test_a_prompt_with_nothing_in_it_fails(talk):
+    with pytest.raises(Exception, match="each of its `messages` is empty"):
+        talk(canvas(prompted(("user", "{user_input}")))).say(" ")
+
+
+@pytest.mark.parametrize(
+    ("entry", "found"),
+    [
+        (prompted(*ASKS), []),
+        (prompted(*ASKS, input="Hi"), ["CONFLICTING_PROMPT"]),
+        (llm("a", context="request", history=1), ["CONFLICTING_PROMPT"]),
+        (prompted(("user", "{topic}")), ["IMPLICIT_INPUT"]),
+        (prompted(("tool", "Hi")), ["MISSING_INSTRUCTION", "INVALID_FIELD"]),
+        (prompted(*ASKS, history=-1), ["INVALID_FIELD"]),
+    ],
+)
+def test_messages_are_checked(entry, found):
+    assert codes(canvas(entry)) == found
