@@ -45,6 +45,7 @@ bench: $(UV)
 	$(RUN) python benchmarks/store_size.py
 	$(RUN) python benchmarks/knowledge.py
 	$(RUN) python -m benchmarks.production
+	$(RUN) python -m benchmarks.fallbacks
 	$(RUN) python -m benchmarks.studio
 
 test-local-model: $(UV)

@@ -6,11 +6,15 @@ import sys
 import pytest
 
 from canvasc.errors import CannotRun
+from canvasc.run import Runner
+from canvasc.run.overrides import Overrides
+from canvasc.run.package.loaded import LoadedPackage
 from canvasc.run.package.models import check_api_keys
 from canvasc.run.package.protocol import shim_of
 
 from ..support.canvases import canvas, codes, compiled, each, llm, record, seq
 from ..support.model_server import Reply, calling
+from ..test_docs import blocks
 from .models import CLAUDE, COUNTS, GEMINI, OPENAI, STREAMING, TOOLS, one_node
 
 DOWN = Reply(status=503)
@@ -186,6 +190,31 @@ def test_fallbacks_stay_with_the_model_that_they_are_for(default, own, falls_bac
 )
 def test_a_fallback_is_checked_like_any_model(fallback, code):
     assert codes(one_node(GEMINI, {"fallbacks": [fallback]})) == [code]
+
+
+def test_the_example_in_the_docs(talk, models, monkeypatch):
+    monkeypatch.setenv("LOCAL_URL", models.url)
+    config = json.loads(blocks("docs/providers.md", "json")[0])
+    models.script(a=[DOWN, DOWN, "Here."])
+    assert talk(canvas(llm("a", modelConfig=config))).say().output == "Here."
+    assert asked(models) == [GEMINI, "claude-haiku-4-5", "qwen3"]
+
+
+@pytest.mark.parametrize(
+    ("options", "called"),
+    [
+        ({"model": OLD_GEMINI}, [OLD_GEMINI] * 2),
+        ({"script": {"a": [{"error": 503}, "Here."]}}, []),
+    ],
+)
+def test_another_model_or_a_mock_takes_the_place_of_all(build, models, options, called):
+    models.script(a=[DOWN, "Here."])
+    settings = {"params": {"odd": 1}, "fallbacks": [{"model": "${NO_SUCH_MODEL}"}]}
+    overrides = Overrides(LoadedPackage(build(one_node(OPENAI, settings))), **options)
+    overrides.check()
+    assert Runner(overrides.bound_root(), store=None).invoke("Hi").output == "Here."
+    assert asked(models) == called
+    assert "odd" not in str([call.body for call in models.calls])
 
 
 def test_googles_tools_need_a_fallback_that_has_them():

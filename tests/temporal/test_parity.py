@@ -21,7 +21,7 @@ from canvasc.run.temporal.worker import working
 from canvasc.run.temporal.workflow import Run
 
 from ..bsp.test_working_parity import FakeModel, WorkingDrawer
-from ..support.canvases import canvas, compiled, each, node, seq
+from ..support.canvases import canvas, compiled, each, llm, node, seq
 from ..support.running import write_package
 
 
@@ -91,6 +91,17 @@ def test_random_canvases(seed, compare, mcp_port, monkeypatch):
     monkeypatch.setenv("TEST_TOKEN", "hunter2")
     drawer = WorkingDrawer(Random(seed), mcp_port, for_agents=seed % 3 == 0)
     compare(drawer.canvas(2), drawer.files, max_events=[4, 2000, 15, 4][seed % 4])
+
+
+def test_messages_and_history(compare):
+    said = [{"role": "user", "content": "{draft} for {user_input}"}]
+    steps = (
+        llm("capped", key="draft", history=1),
+        node("exact", "llm", messages=said),
+        each("[1]", node("inner", "llm", messages=said, history=2)),
+        node("chat", "llm", messages=said, history=2),
+    )
+    compare(canvas(seq(*steps), output="draft"), {}, 15, messages=("A", "B", "C"))
 
 
 STEPS = """
