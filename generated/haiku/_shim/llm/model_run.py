@@ -33,7 +33,7 @@ from ..core.events import (
 )
 from ..core.features import Extensible
 from ..core.state import as_text, writing
-from ..core.transcript import joined, reply_value
+from ..core.transcript import joined, reply_value, transcript_of
 from ..core.visibility import (
     hidden,
     says_something,
@@ -60,6 +60,9 @@ class NodeOptions:
     # The model is shown `message`, or else `context`.
     context: Literal["conversation", "previous", "request", "auto"] = "conversation"
     message: Callable[[ReadonlyContext], Awaitable[str]] | None = None
+    # Or it is sent exactly these roles and texts. It sees at most `history` earlier turns.
+    messages: Sequence[tuple[str, Any]] = ()
+    history: int | None = None
     # It is shown this agent's words as a user's, and not quoted.
     partner: str | None = None
     # Each takes a reply that fits its schema, and says what else is wrong with it.
@@ -82,7 +85,9 @@ class NodeOptions:
     @property
     def canvasc_identity(self) -> object:
         """Lists what its result depends on. `gives_reply` changes with later nodes."""
-        return [self.context, self.message, self.partner, list(self.confirm)]
+        usual = [self.context, self.message, self.partner, list(self.confirm)]
+        has_more = self.messages or self.history is not None
+        return [*usual, list(self.messages), self.history] if has_more else usual
 
 
 class ModelRun(Extensible):
@@ -145,10 +150,13 @@ class ModelRun(Extensible):
 
     async def opening(self) -> list[Event]:
         """Returns what the model is shown before its own work in this run."""
-        options = self.options
+        options, said = self.options, self.said_before()
         return prompt.conversation(
-            self.ctx, self.agent, self.log(), options.family, options.partner
+            self.ctx, self.agent, said, self.log(), options.family, options.partner
         )
+
+    def said_before(self) -> list[Event]:
+        return transcript_of(self.ctx).events()
 
     def prompt(self, opening: list[Event], log: RunLog) -> list[Event]:
         """Returns all that the model is shown in its next call."""

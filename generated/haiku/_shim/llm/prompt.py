@@ -22,7 +22,7 @@ from ..core.events import (
     parts_of,
     user_message,
 )
-from ..core.transcript import is_message, transcript_of, without_rewound
+from ..core.transcript import is_message, without_rewound
 from ..core.visibility import (
     attachments_in,
     revealed,
@@ -80,6 +80,7 @@ class _OnChosenEvents(RequestProcessor):
 def conversation(
     ctx: InvocationContext,
     agent: LlmAgent,
+    said: list[Event],
     log: RunLog,
     family: str | None,
     partner: str | None,
@@ -95,7 +96,7 @@ def conversation(
     shown: list[Event] = []
     # These are the calls and results of the earlier run that is being read.
     calls: list[Event] = []
-    for event in transcript_of(ctx).events():
+    for event in said:
         if event.id in current:
             continue
         notes = notes_on(event)
@@ -137,11 +138,17 @@ def _is_by_node_of(agent: LlmAgent, event: Event) -> bool:
 def followed_by(
     opening: list[Event], log: RunLog, ctx: InvocationContext
 ) -> list[Event]:
-    """Adds the run's own events, and each reply that was sent back with the reason."""
+    """Adds the run's own work, and a user's turn at the start if there is none."""
     shown = list(opening)
     first = next(filter(says_something, shown), None)
     if not first or (ctx.agent and first.author == ctx.agent.name):
         shown.insert(0, said_by_user(_NO_MESSAGE, first or latest_request(ctx)))
+    return [*shown, *own_work(log)]
+
+
+def own_work(log: RunLog) -> list[Event]:
+    """Returns the run's own events, and each reply that was sent back with the reason."""
+    shown = []
     for event in log.events:
         if refusal := notes_on(event).get("refusal"):
             if refusal["reply"]:
