@@ -68,13 +68,23 @@ class Drawer:
     def leaf(self, id_, known, in_loop):
         random, key = self.random, f"key_{id_}"
         text = " ".join(f"{{{name}?}}" for name in known[-3:]) or "Go."
-        match random.choice(["llm"] * 5 + ["typed", "step", "set", "exit", "noop"]):
+        others = ["typed", "step", "set", "exit", "noop", "jinja", "answer"]
+        match random.choice(["llm"] * 5 + others):
             case "llm":
                 context = random.choice(
                     ["conversation", "conversation", "previous", "request"]
                 )
                 tools = ["exit_loop"] if in_loop and random.random() < 0.3 else []
                 return llm(id_, text, key, context=context, tools=tools), [key]
+            case "jinja":
+                shown = "".join(
+                    f"{{{{ {name} | default('-') }}}}" for name in known[-3:]
+                )
+                template = {"jinja": f"{{{{ user_input | upper }}}}{shown}"}
+                return node(id_, "template", template=template, outputKey=key), [key]
+            case "answer":
+                start = f"{{{known[-1]}?}}" if known else ""
+                return node(id_, "answer", text=f"{start}{id_}."), []
             case "typed":
                 return llm(id_, text, outputSchema=record(n="integer")), []
             case "step":

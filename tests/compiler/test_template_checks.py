@@ -12,6 +12,7 @@ from ..support.canvases import (
     diagnostics,
     if_,
     llm,
+    node,
     record,
     seq,
     subflow,
@@ -117,6 +118,17 @@ def test_other_faults(template, code, cause):
     }
     found = next(d for d in diagnostics(reading(template), files) if d.code == code)
     assert cause in found.message
+
+
+def test_a_request_is_checked_in_every_form():
+    url = {"jinja": "https://example.com/{{ user_input }}?k=${KEY}"}
+    request = node("h", "http", url=url, method="POST", body={"file": "b.txt"})
+    package = compiled(canvas(request), {"b.txt": "${OTHER}"})
+    assert list(package.manifest.environment) == ["KEY", "OTHER"]
+    secret = {"Authorization": {"jinja": "Bearer abcdef0123456789abcdef"}}
+    assert codes(canvas(node("h", "http", url=url, headers=secret))) == [
+        "LITERAL_API_KEY"
+    ]
 
 
 def test_what_only_looks_like_a_template_still_builds():

@@ -150,6 +150,19 @@ def test_the_terminal_has_the_output_once(runtime, tmp_path, monkeypatch, models
     assert "Wait. \na 1!\n" in ended.stderr
 
 
+def test_a_script_can_replace_them(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    text = node("t", "template", template="T", outputKey="t")
+    steps = text, answer("w", "{t}"), llm("a", key="r"), answer("say", "{r}")
+    save("canvas.json", canvas(seq(*steps)))
+    save(
+        "replies.json",
+        {"t": [{"returns": "1"}], "a": ["2"], "say": [{"returns": "2+"}]},
+    )
+    ended = call("run", "canvas.json", "Hi", "--mock", "--replies", "replies.json")
+    assert ended.stdout == "12+\n"
+
+
 def test_a_package_prints_the_answers_as_one_text(build, models):
     models.script(a=Reply("late", delay=0.1))
     left = seq(llm("a", key="r"), answer("x", "{r}!"), id_="left")
@@ -161,3 +174,4 @@ def test_a_package_prints_the_answers_as_one_text(build, models):
         command, cwd=folder.parent, capture_output=True, text=True, check=True
     )
     assert ended.stdout == "late!Yb 1.\n"
+    assert "Y\nlate!\nb 1.\n" in ended.stderr

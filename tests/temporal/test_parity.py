@@ -104,6 +104,19 @@ def test_messages_and_history(compare):
     compare(canvas(seq(*steps), output="draft"), {}, 15, messages=("A", "B", "C"))
 
 
+def test_a_model_is_sent_what_its_jinja_reads_and_answers_are_joined(compare):
+    rows = node("rows", "custom", set={"rows": [{"n": 1}], "user:name": "Ann"})
+    instruction = "{% for r in rows %}{{ r.n }}{% endfor %}{{ state['user:name'] }}"
+    steps = [
+        each("rows", node("item", "answer", text="{item.n} ")),
+        llm("a", {"file": "a.j2"}, "reply", input="{rows[0].n}"),
+        node("say", "answer", text="{reply}!"),
+    ]
+    drawn = canvas(seq(rows, *steps))
+    ((state, _, output),) = compare(drawn, {"a.j2": instruction}, 4, ["Go"])
+    assert output == f"1 {state['reply']}!"
+
+
 STEPS = """
 import asyncio
 tries = []

@@ -14,7 +14,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from .canvas.model import Canvas, Edge, LocatedName, Node
-from .canvas.sizes import Sizes, TextOf
+from .canvas.sizes import Sizes
 from .cfg.branches import Branching, read_branching, read_loop_test
 from .cfg.builder import build_region_tree, too_tangled
 from .cfg.edge_conflicts import find_edge_conflicts
@@ -63,6 +63,7 @@ from .diagnostics import (
 )
 from .ir.schemas import NULL
 from .limits import MAX_WRITES
+from .nodes.field_types import TemplateObject, TextOf
 from .syntax.conditions import Condition, parse_condition
 from .syntax.reads import Read
 from .syntax.refs import Ref
@@ -79,6 +80,9 @@ class Source(NamedTuple):
     user_code: UserCode
     # This has the analysis for each `subflow` node whose canvas has no errors.
     subflows: Mapping[Node, "Analysis"]
+
+    def text_of(self, template: TemplateObject) -> str:
+        return self.user_code.templates.text_of(template, posixpath.dirname(self.path))
 
 
 @dataclass(frozen=True, eq=False)
@@ -371,8 +375,7 @@ def analyse(
     regions, edge_conflicts, flow = [], {}, None
     if tree:
         regions = list(regions_in(tree.root))
-        text_of = partial(source.user_code.templates.text_of, folder=folder)
-        report.extend(_check_size_of_copies(regions, topology, text_of))
+        report.extend(_check_size_of_copies(regions, topology, source.text_of))
         edge_conflicts = find_edge_conflicts(tree, topology, branchings)
         if too_many := _check_key_count(canvas, regions, fields):
             report.append(too_many)

@@ -1,6 +1,6 @@
 """Checks the text in a canvas's configs against the size limits, before it is parsed."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 from ..diagnostics import Code, Diagnostic
@@ -10,7 +10,7 @@ from ..limits import (
     MAX_PLACEHOLDERS,
     MAX_VALUES,
 )
-from ..nodes.field_types import Language, TemplateObject
+from ..nodes.field_types import Language, TemplateObject, TextOf
 from ..nodes.spec import given_fields
 from .model import Edge, Node
 
@@ -20,9 +20,6 @@ _LIMITS = {
     "placeholders and other braces": MAX_PLACEHOLDERS,
     "characters of expressions, Jinja and patterns": MAX_EXPRESSION_TEXT,
 }
-
-# This returns the text of a template, which may be in a file.
-TextOf = Callable[[TemplateObject], str]
 
 
 class Sizes:

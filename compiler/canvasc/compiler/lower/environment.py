@@ -42,7 +42,9 @@ def environment_of(
                     found += _of_embedding(base.embedding)
     for analysis in analyses:
         for node in analysis.fields:
-            texts = [text for _, text in secret_fields(node.config)]
+            texts = [
+                text for _, text in secret_fields(node.config, analysis.source.text_of)
+            ]
             description = f"A setting of a node of the type {node.type}."
             found += (
                 EnvironmentVariable(name, description) for name in _names_in(texts)

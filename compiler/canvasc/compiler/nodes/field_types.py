@@ -5,6 +5,7 @@ field needs.
 """
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple
@@ -81,6 +82,10 @@ class TemplateObject:
         return self.form == "jinja" or self.text.strip().lower().endswith(
             JINJA_SUFFIXES
         )
+
+
+# This returns the text of a template, which may be in a file.
+TextOf = Callable[[TemplateObject], str]
 
 
 def _template_object(value: Any, is_in_data: bool) -> TemplateObject | None:

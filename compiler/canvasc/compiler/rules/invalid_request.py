@@ -20,6 +20,7 @@ from ..analysis import Analysis
 from ..canvas.model import Node
 from ..dataflow.fields import NodeFields
 from ..diagnostics import Code, Diagnostic, Label, Location, code_span
+from ..nodes.field_types import TextOf
 from ..nodes.http import HttpConfig
 from ..nodes.spec import secret_fields
 from ..syntax.templates import Template
@@ -37,12 +38,15 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
     keys = {"user_input", *analysis.canvas.inputs, *(key.name for key in written)}
     for node, fields in analysis.fields.items():
         if isinstance(node.config, HttpConfig):
-            if isinstance(url := fields.parsed.get("url"), Template):
-                yield from _check_url(node, url)
-                yield from _check_recipient(node, url)
+            text_of = analysis.source.text_of
+            if isinstance(url := fields.parsed.get("url"), Template) and url.text:
+                # What Jinja makes of a URL is known only when it runs.
+                if not url.is_jinja:
+                    yield from _check_url(node, url)
+                yield from _check_recipient(node, url, text_of)
             yield from _check_body(node, node.config, fields)
             yield from _check_headers(node, node.config)
-            yield from _check_variables(node, keys)
+            yield from _check_variables(node, keys, text_of)
 
 
 def _check_url(node: Node, url: Template) -> Iterator[Diagnostic]:
@@ -74,11 +78,13 @@ def _check_url(node: Node, url: Template) -> Iterator[Diagnostic]:
         yield _error(f"in {node.title}, {fault}", location, hint)
 
 
-def _check_recipient(node: Node, url: Template) -> Iterator[Diagnostic]:
+def _check_recipient(
+    node: Node, url: Template, text_of: TextOf
+) -> Iterator[Diagnostic]:
     """Whoever can choose the whole URL, as a model can, is sent the request's secrets."""
-    if len(url.parts) == 1 or url.parts[0] != "":
+    if not (url.reads and url.text.startswith("{")):
         return
-    for path, text in secret_fields(node.config):
+    for path, text in secret_fields(node.config, text_of):
         for name in VARIABLE.findall(text):
             if is_secret_name(name) or is_secret_name(str(path[-1])):
                 message = f"`${{{name}}}` is sent to whichever host the state names"
@@ -132,8 +138,10 @@ def _check_headers(node: Node, config: HttpConfig) -> Iterator[Diagnostic]:
         seen.add(name.lower())
 
 
-def _check_variables(node: Node, keys: set[str]) -> Iterator[Diagnostic]:
-    for path, text in secret_fields(node.config):
+def _check_variables(
+    node: Node, keys: set[str], text_of: TextOf
+) -> Iterator[Diagnostic]:
+    for path, text in secret_fields(node.config, text_of):
         location = Location(node.field(*path))
         for name in VARIABLE.findall(text):
             if name in keys:

@@ -78,7 +78,7 @@ def _possible_secrets(analysis: Analysis) -> Iterator[tuple[JsonPath, str, str]]
     for config, path in model_configs(analysis):
         yield from _texts_in(config.params, (*path, "params"))
     for node, fields in analysis.fields.items():
-        for path, text in secret_fields(node.config):
+        for path, text in secret_fields(node.config, analysis.source.text_of):
             template = fields.templates.get(".".join(map(str, path)))
             if template and template.reads:
                 # A value that comes from the state is no literal secret, whatever its name.

@@ -7,7 +7,13 @@ which keys are inputs and which persist, so both are worked out once all nodes a
 import re
 
 from ...compiler.syntax.templates import literal
-from ...shim.core.placeholders import PREFIXES, Placeholder, as_placeholder, parse
+from ...shim.core.placeholders import (
+    PREFIXES,
+    Placeholder,
+    as_placeholder,
+    find_braced,
+    parse,
+)
 from .conversion import Conversion
 
 # This is ADK's own pattern. It takes all the braces around a name, however many there are.
@@ -57,6 +63,13 @@ def declare_keys(conversion: Conversion) -> None:
         if not (read.key in all_written or read.optional or _is_prefixed(read.key)):
             _declare_unwritten(read.key, id_, conversion)
 
+    keys = {"user_input", *all_written, *(read.key for _, read in reads)}
+    for node in conversion.builder.nodes.values():
+        if "instruction" in node.config:
+            node.config["instruction"] = _without_indexes(
+                node.config["instruction"], keys
+            )
+
     # Only Python or a `{key?}` could notice that a key is left from the turn before.
     has_python = bool(conversion.effects)
     optional = {read.key for _, read in reads if read.optional}
@@ -65,6 +78,15 @@ def declare_keys(conversion: Conversion) -> None:
         for key in all_written
         if (has_python or key in optional) and not _is_prefixed(key)
     ]
+
+
+def _without_indexes(template: str, keys: set[str]) -> str:
+    """Escapes each `{key[0]}`, which a canvas would fill in and ADK leaves as it is."""
+    for braced in reversed([*find_braced(template)]):
+        placeholder = as_placeholder(braced.inside.strip(), keys)
+        if placeholder and placeholder.has_index:
+            template = f"{template[: braced.start]}\\{template[braced.start :]}"
+    return template
 
 
 def _declare_unwritten(key: str, reader_id: str, conversion: Conversion) -> None:

@@ -24,7 +24,8 @@ from .offline import NetworkRefused
 def is_scriptable(agent: BaseAgent, shim: Shim) -> bool:
     """Says whether the agent runs the user's code or reaches outside, or holds one that may."""
     is_adk_node = hasattr(agent, "route_key")
-    return is_adk_node or Trait.SCRIPTABLE in traits_of(agent, shim)
+    is_text = getattr(agent, "canvasc_is_scriptable", False)
+    return is_adk_node or is_text or Trait.SCRIPTABLE in traits_of(agent, shim)
 
 
 def scripted(
@@ -61,7 +62,7 @@ def scripted(
         return complete(next_result()) if complete else next_result()
 
     match shim.role_of(agent):
-        case Role.LEAF:
+        case Role.LEAF | Role.HELPER:
             return copy_with(original, work=result)
         case Role.STEP:
             return copy_with(original, function=function)

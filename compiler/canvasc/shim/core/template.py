@@ -95,6 +95,10 @@ def _value_of(part: Placeholder, state: Mapping[str, Any]) -> Any:
         if not _has(value, step):
             if part.optional:
                 return None
+            if isinstance(step, int) and not isinstance(value, list | tuple):
+                raise Unusable(
+                    f"`{part.name}` has an index after something that is no list"
+                )
             raise Unusable(
                 f"`{part.name}` is not set. "
                 f"Write {{{part.name}?}} if it may be left empty."

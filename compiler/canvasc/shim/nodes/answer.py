@@ -4,6 +4,7 @@ Its event has the whole text as a note, from which the turn's output is joined. 
 own text is only what the user has not been told yet.
 """
 
+import sys
 from typing import Any, ClassVar
 
 from google.adk.agents import InvocationContext
@@ -16,6 +17,7 @@ from google.genai.types import Part
 from ..core.agent_tree import Role
 from ..core.command_line import Terminal
 from ..core.events import add_notes, new_event, notes_on, text_of
+from ..core.state import as_text
 from ..core.template import Template
 from ..core.transcript import reply_value, transcript_of
 from ..core.visibility import with_parts
@@ -25,6 +27,7 @@ from .leaf import LeafAgent
 class AnswerAgent(LeafAgent):
     # canvasc's terminal shows the results of such a node while the run goes on.
     canvasc_is_visible: ClassVar[bool] = True
+    canvasc_is_scriptable: ClassVar[bool] = True
 
     text: Template
 
@@ -33,6 +36,9 @@ class AnswerAgent(LeafAgent):
 
     def event_for(self, ctx: InvocationContext, result: Any) -> Event:
         return self._saying(ctx, result, result)
+
+    def scripted_result(self, result: Any) -> str:
+        return as_text(result)
 
     def _saying(self, ctx: InvocationContext, unsaid: str, whole: str) -> Event:
         event = new_event(ctx, self.name)
@@ -63,11 +69,21 @@ class StreamedAnswerAgent(AnswerAgent):
 
 
 class AnswerTerminal(Terminal):
-    """Makes `python -m` print the answers as one text, in canvas order."""
+    """Shows each answer on standard error at once, and prints them all as the output."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._shown: list[str] = []
 
     async def run(self, root: BaseNode, *args: Any, **kwargs: Any) -> None:
         self._root = root
         await super().run(root, *args, **kwargs)
+
+    def hear(self, event: Event) -> None:
+        super().hear(event)
+        if "by_answer_node" in notes_on(event):
+            self._shown.append(reply_value(event))
+            print(self._shown[-1], file=sys.stderr)
 
     def replies(self) -> list[str]:
         session = Session(id="", app_name="", user_id="", events=self.events)
@@ -78,6 +94,12 @@ class AnswerTerminal(Terminal):
             session=session,
         )
         answers = "".join(transcript_of(ctx).answers())
+        if (
+            sys.stdout.isatty()
+            and sys.stderr.isatty()
+            and answers == "".join(self._shown)
+        ):
+            answers = ""
         left_out = {"user", *(notes_on(event).get("begun_by") for event in self.events)}
         texts = []
         for event in self.events:

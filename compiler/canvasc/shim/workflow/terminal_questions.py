@@ -6,7 +6,6 @@ from getpass import getpass
 from google.genai.types import Content
 
 from ..core.command_line import Terminal
-from ..core.events import notes_on
 from ..core.questions import OpenQuestion, open_questions, with_choices
 
 _EXIT_WAITING = 3
@@ -15,17 +14,10 @@ _EXIT_WAITING = 3
 class TerminalQuestions(Terminal):
     """Asks on the terminal. Without one, it prints the question and exits."""
 
-    # The answers in so many events have been shown before a question.
-    _shown = 0
-
     def next_message(self) -> Content | None:
         question = self._first_question()
         if not (question and sys.stdin.isatty()):
             return None
-        for notes in map(notes_on, self.events[self._shown :]):
-            if "by_answer_node" in notes:
-                print(notes["output"])
-        self._shown = len(self.events)
         _say_who_is_asked(question)
         while True:
             print(with_choices(question.prompt, question.choices), end=" ", flush=True)
