@@ -100,10 +100,13 @@ class Terminal(Extensible):
                     run_config=run_config(),
                     yield_user_message=True,
                 ):
-                    self.events.append(event)
+                    self.hear(event)
                 message = self.next_message()
         finally:
             await uninterrupted(runner.close())
+
+    def hear(self, event: Event) -> None:
+        self.events.append(event)
 
     def next_message(self) -> Content | None:
         """Returns the message with which the turn goes on, if it has paused."""
