@@ -19,7 +19,7 @@ _FOLDER = Path(shim.__file__).parent
 _ENTRY_POINTS = ("core.command_line", "protocol")
 
 
-def features_for(agents: Sequence[ir.Agent]) -> dict[str, str]:
+def features_for(main: ir.Module, agents: Sequence[ir.Agent]) -> dict[str, str]:
     """Returns the classes of the features that these agents need, with their modules."""
     kinds = {type(agent) for agent in agents}
     models = [agent for agent in agents if isinstance(agent, ir.Llm)]
@@ -35,8 +35,15 @@ def features_for(agents: Sequence[ir.Agent]) -> dict[str, str]:
     has_requests = any(
         isinstance(agent, ir.Call) and agent.module == "nodes.http" for agent in agents
     )
+    sends_files = models and (main.takes_files or any(m.attach for m in models))
+    has_documents = any(
+        isinstance(agent, ir.Call) and agent.module == "nodes.document"
+        for agent in agents
+    )
     is_needed = {
         "agents.parallel_transcript:ParallelTranscript": may_fan_out and not is_graph,
+        "files.terminal:TerminalFiles": main.takes_files,
+        "llm.attachments:Attachments": sends_files,
         "llm.context_modes:ContextModes": any(
             model.message or model.context != "conversation" for model in models
         ),
@@ -44,8 +51,14 @@ def features_for(agents: Sequence[ir.Agent]) -> dict[str, str]:
         "llm.history_cap:HistoryCap": any(
             model.history is not None and not model.messages for model in models
         ),
+        "llm.documents_as_text:DocumentsAsText": (
+            models and has_documents and main.reads_user_files
+        ),
         "llm.handoffs:Handoffs": any(isinstance(tool, HandoffTool) for tool in tools),
         "llm.isolated_state:IsolatedState": models and has_unchecked_writes,
+        "llm.litellm_files:LiteLlmFiles": (
+            sends_files and any(e.may_use_litellm for e in endpoints)
+        ),
         # `model_from_env` imports this only once it knows the provider.
         "llm.litellm_key:key_from": any(
             e.written and e.may_use_litellm for e in endpoints

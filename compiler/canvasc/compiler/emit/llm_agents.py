@@ -6,7 +6,7 @@ from typing import assert_never
 from ..ir import module as ir
 from ..ir.knowledge import KnowledgeTool
 from ..ir.tools import BUILTINS, Builtin, HandoffTool, McpServer, McpTools, Script
-from .arguments import given, template, text
+from .arguments import argument, given, template, text
 from .imports import Imports
 from .knowledge import knowledge_tool
 from .layout import assignment, bracketed, short_call
@@ -46,6 +46,8 @@ def node_call(llm: ir.Llm, use: Imports) -> str:
     if llm.fallbacks:
         fallbacks = (fallback(model, use) for model in llm.fallbacks)
         arguments.append(f"fallbacks=[{', '.join(fallbacks)}]")
+    if llm.attach:
+        arguments.append(argument("attach", list(llm.attach), use))
     if llm.checks:
         arguments.append(f"checks=[{', '.join(map(use.symbol, llm.checks))}]")
     if llm.confirm:

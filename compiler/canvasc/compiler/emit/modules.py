@@ -71,14 +71,15 @@ class _ModuleWriter:
         comment = _TURN_COMMENT if is_main else _SUBFLOW_TURN_COMMENT
         fields = _turn_fields(module, self._use)
         turn_gates = _usual_turn_gates(root)
-        if module.takes_files:
+        takes_files = is_main and module.takes_files
+        if takes_files:
             turn_class = self._use.from_shim("files.turn", "FileTurn")
             comment = _FILE_TURN_COMMENT
             if turn_gates:
                 fields.insert(0, turn_class)
         if turn_gates:
             code = short_call(f"begin, finish = {self._use('turn')}", fields)
-        elif module.takes_files:
+        elif takes_files:
             code = short_call(f"turn = {turn_class}", fields)
         else:
             code = short_call(f"turn = {self._use('Turn')}", fields)

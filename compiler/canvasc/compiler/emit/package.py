@@ -45,7 +45,7 @@ def emit_package(main: ir.Module, timestamp: str | None = None) -> Package:
     # Only a new canvasc changes the `fixed` files, and an edit of the canvas changes its `own`.
     own: dict[str, str] = {}
     library_names: set[str] = set()
-    shim_names = features_for(agents)
+    shim_names = features_for(main, agents)
     for module in canvases:
         for name, text, imports in canvas_modules(module, module is main, timestamp):
             own[f"{name}.py"] = text

@@ -151,6 +151,8 @@ class Llm:
     visible: bool = False
     # These tools need approval. A string is the name by which the model calls one.
     confirm: tuple[Symbol | McpTools | str, ...] = ()
+    # It is sent the files that these give.
+    attach: tuple[Expression, ...] = ()
     # Models that hand off to each other have the same family.
     family: str | None = None
     # The model may be silent for so many seconds, if the canvas says so.
@@ -509,8 +511,13 @@ class Module(NamedTuple):
     canvas_file: str = ""
     # These are its data files, by their paths in the package.
     data_files: tuple[tuple[str, bytes], ...] = ()
-    # It is true if the package reads `user_files`, or has a file input.
-    takes_files: bool = False
+    # It is true if the package reads that key. Only the main module says so.
+    reads_user_files: bool = False
+
+    @property
+    def takes_files(self) -> bool:
+        types = {declared.type for declared in self.inputs.values()}
+        return self.reads_user_files or bool(types & {"file", "files"})
 
 
 def inner_agents(agent: Agent) -> tuple[Agent, ...]:

@@ -180,6 +180,7 @@ class LeafLowering:
             confirm=tuple(
                 self._confirmed(node, name, agent_tools) for name in config.confirm
             ),
+            attach=tuple(self._argument(leaf, fields.parsed.get("attach", []))),
             family=self.handoffs.family_of(leaf),
             timeout=model.timeout,
             fallbacks=model.fallbacks,

@@ -87,19 +87,15 @@ def _module(leaves: LeafLowering, model: ModelChoice) -> ir.Module:
         coverage_probes=tuple(leaves.probes),
         tool_outputs=lower_tool_outputs(analysis),
         data_files=tuple(leaves.knowledge.files.items()),
-        takes_files=is_main and _takes_files(analysis),
+        reads_user_files=is_main and _reads_user_files(analysis),
     )
 
 
-def _takes_files(analysis: Analysis) -> bool:
+def _reads_user_files(analysis: Analysis) -> bool:
     """The user's Python may read `user_files` too, without declaring that it does."""
-    return (
-        analysis.reads_user_files
-        or any(spec.is_file for spec in analysis.canvas.inputs.values())
-        or any(
-            re.search(r"""["']user_files["']""", text)
-            for text in analysis.source.user_code.files().values()
-        )
+    return analysis.reads_user_files or any(
+        re.search(r"""["']user_files["']""", text)
+        for text in analysis.source.user_code.files().values()
     )
 
 

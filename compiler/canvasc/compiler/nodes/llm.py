@@ -12,6 +12,7 @@ from .field_types import (
     Integer,
     JsonModel,
     KeysWritten,
+    Language,
     Refs,
     Template,
 )
@@ -66,6 +67,10 @@ class LlmConfig(Config):
     context: Annotated[
         Literal["conversation", "previous", "request", "auto"], AnyCase
     ] = Field("conversation", description="What it is shown beside its instruction.")
+    attach: Annotated[Refs, Language.VALUE] = Field(
+        (),
+        description="Expressions for the files that it is sent, such as `user_files`.",
+    )
     input: Template = Field("", description="Shown in place of the context.")
     messages: tuple[Message, ...] = Field(
         (), description="Exactly these are sent, with no instruction and no context."

@@ -138,8 +138,11 @@ def _of_model(agent: LlmAgent) -> ActivityInputs:
     )
     if not options or any(callbacks) or not all(map(_cannot_see_session, agent.tools)):
         return ActivityInputs()
+    # The options of an older package have no `attach` and no `messages`.
+    if getattr(options, "attach", ()):
+        # Nothing says which keys its expressions read.
+        return ActivityInputs()
     templates = [agent.instruction, agent.global_instruction, options.message or ""]
-    # The options of an older package have no `messages`.
     messages = getattr(options, "messages", ())
     templates += (content for _, content in messages)
     keys: set[str] = set()

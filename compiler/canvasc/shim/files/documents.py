@@ -6,14 +6,14 @@ document needs it. Nothing is fetched from the network or read from the disk.
 
 import asyncio
 import io
-import json
-import re
 import zipfile
 from collections.abc import Callable
 from pathlib import PurePosixPath
 
 from ..core.errors import Unusable
 from . import formats
+from .objects import PDF
+from .plain_text import decoded
 
 MAX_UNPACKED_BYTES = 100_000_000
 
@@ -30,7 +30,6 @@ _OFFICE_EXTENSIONS = (".docx", ".xlsx", ".xlsm", ".pptx")
 # Office's formats before 2007 begin with this, and so do its encrypted files.
 _COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
 _ENCRYPTED_PART = "EncryptedPackage".encode("utf-16-le")
-_BINARY_CHARACTER = re.compile(r"[\x00-\x06\x0e-\x19]")
 _UNKNOWN_FORMAT = (
     "its format is not plain text, Markdown, HTML, CSV, PDF, Word (.docx), "
     "Excel (.xlsx) or PowerPoint (.pptx)"
@@ -74,7 +73,7 @@ def _convert(data: bytes, extension: str, mime_type: str) -> str:
         )
     if data.startswith(b"PK\x03\x04"):
         return _office_text(data)
-    is_named_pdf = extension == ".pdf" or mime_type == "application/pdf"
+    is_named_pdf = extension == ".pdf" or mime_type == PDF
     if data.startswith(b"%PDF-") or (is_named_pdf and b"%PDF-" in data[:1024]):
         return formats.pdf_text(data)
     if is_named_pdf or extension in _OFFICE_EXTENSIONS:
@@ -105,19 +104,6 @@ def _office_text(data: bytes) -> str:
 
 
 def _decoded(data: bytes, declared: str | None = None) -> str:
-    """Reads Unicode, or a declared encoding. A guess at any other could garble the text."""
-    # This tells UTF-8, UTF-16 and UTF-32 apart, and is not particular to JSON.
-    unicode = json.detect_encoding(data)
-    try:
-        text = data.decode(declared if declared and unicode == "utf-8" else unicode)
-    except UnicodeDecodeError as error:
-        if _BINARY_CHARACTER.search(data[:4096].decode("latin-1")):
-            raise Unusable(_UNKNOWN_FORMAT) from None
-        line = data.count(b"\n", 0, error.start) + 1
-        raise Unusable(
-            f"line {line} is not in the encoding {error.encoding.upper()}: "
-            "save the file as UTF-8"
-        ) from None
-    if _BINARY_CHARACTER.search(text):
+    if (text := decoded(data, declared)) is None:
         raise Unusable(_UNKNOWN_FORMAT)
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return text

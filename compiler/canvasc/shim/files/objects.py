@@ -15,6 +15,7 @@ from ..core.errors import Unusable
 from ..core.state import as_text
 
 MAX_FILE_BYTES = 50_000_000
+PDF = "application/pdf"
 UNKNOWN_TYPE = "application/octet-stream"
 
 _OFFICE = "application/vnd.openxmlformats-officedocument."
