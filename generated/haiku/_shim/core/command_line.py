@@ -49,9 +49,10 @@ def main(root_agent: BaseNode, turn: Turn) -> None:
         default="adk",
         help="ADK's Runner (the default), or canvasc's scheduler, which can resume a run",
     )
-    arguments = parser.parse_args()
+    terminal = Terminal.with_features()()
+    arguments = terminal.parse(parser)
     if arguments.runtime == "bsp":
-        _hand_over_to_canvasc(arguments.message, arguments.input)
+        _hand_over_to_canvasc(**vars(arguments))
     state = {}
     for pair in arguments.input:
         key, equals, text = pair.partition("=")
@@ -65,11 +66,10 @@ def main(root_agent: BaseNode, turn: Turn) -> None:
             state[key] = text
 
     _prepare_environment()
-    terminal = Terminal.with_features()()
     try:
         # LiteLLM prints its own notices, and standard output is for the result.
         with redirect_stdout(sys.stderr):
-            run_to_end(terminal.run(root_agent, arguments.message, state))
+            run_to_end(terminal.run(root_agent, state))
     except* Exception as failures:  # noqa: BLE001 - each is the run's failure
         causes = (explained(_PACKAGE.name, error) for error in failures.exceptions)
         sys.exit("\n".join(f"error: {cause}" for cause in causes))
@@ -84,13 +84,20 @@ class Terminal(Extensible):
     def __init__(self) -> None:
         self.events: list[Event] = []
 
-    async def run(self, root: BaseNode, text: str, state: dict[str, Any]) -> None:
+    def parse(self, parser: argparse.ArgumentParser) -> argparse.Namespace:
+        self.arguments = parser.parse_args()
+        return self.arguments
+
+    async def first_message(self, runner: Any, session: Any, state: Any) -> Content:
+        return user_message(self.arguments.message)
+
+    async def run(self, root: BaseNode, state: dict[str, Any]) -> None:
         runner = InMemoryRunner(app=App(name="workflow", root_agent=root))
-        message: Content | None = user_message(text)
         try:
             session = await runner.session_service.create_session(
                 app_name=runner.app_name, user_id="user"
             )
+            message: Content | None = await self.first_message(runner, session, state)
             while message:
                 async for event in runner.run_async(
                     user_id=session.user_id,
@@ -137,11 +144,11 @@ def save_files(attachments: Iterable[Part], folder: Path) -> list[Path]:
     return paths
 
 
-def _hand_over_to_canvasc(message: str, inputs: list[str]) -> None:
+def _hand_over_to_canvasc(message: str, runtime: str, **given: list[str]) -> None:
     """Runs canvasc's command line, which later versions keep, and exits with it."""
     if not find_spec("canvasc"):
         sys.exit("error: --runtime bsp needs canvasc: install it, or use --runtime adk")
-    options = [f"--input={pair}" for pair in inputs]
+    options = [f"--{name}={value}" for name in given for value in given[name]]
     sys.argv[1:] = ["run", *options, "--", str(_PACKAGE), message]
     runpy.run_module("canvasc", run_name="__main__")
 

@@ -79,6 +79,8 @@ class NodeOptions:
     timeout: float = DEFAULT_TIMEOUT
     # These `Fallback`s answer while its model is down.
     fallbacks: Sequence[Any] = ()
+    # Each gives a file, or a list of them, to send.
+    attach: Sequence[Callable[[Any], Any]] = ()
     # The root Workflow sets this on its own nodes, which alone can wait for a person.
     can_wait: bool = field(default=False, init=False)
 
@@ -86,8 +88,8 @@ class NodeOptions:
     def canvasc_identity(self) -> object:
         """Lists what its result depends on. `gives_reply` changes with later nodes."""
         usual = [self.context, self.message, self.partner, list(self.confirm)]
-        has_more = self.messages or self.history is not None
-        return [*usual, list(self.messages), self.history] if has_more else usual
+        more = [list(self.messages), self.history, *self.attach]
+        return usual if more == [[], None] else [*usual, *more]
 
 
 class ModelRun(Extensible):
