@@ -68,6 +68,7 @@ def test_sound_jinja_gets_no_diagnostic(text):
         ("{% for item in [] %}{% endfor %}{{ item }}", "IMPLICIT_INPUT", "item"),
         ("{% if order %}{{ order | uper }}{% endif %}", "INVALID_TEMPLATE", "uper"),
         ("{{ order.rows | select('od') }}", "INVALID_TEMPLATE", "'"),
+        ("{{ len(order) }}", "INVALID_TEMPLATE", "len"),
         ("{% include 'a.j2' %}", "INVALID_TEMPLATE", "include"),
         ("{% if order %}{% endfor %}", "INVALID_TEMPLATE", "endfor"),
         ("{{ order ? }}", "INVALID_TEMPLATE", "?"),

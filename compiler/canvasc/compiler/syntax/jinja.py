@@ -23,6 +23,7 @@ from ..diagnostics import (
 )
 from ..limits import MAX_JINJA_TOKENS
 from .jinja_reads import reads_of, word_at
+from .reads import Read
 from .templates import Template
 
 _LOADS = (nodes.Include, nodes.Import, nodes.FromImport, nodes.Extends)
@@ -49,11 +50,15 @@ def parse_jinja(
 
     try:
         tree = _tree_of(text, sandbox)
-        reads = reads_of(tree, text, location, keys, sandbox.globals)
+        reads = reads_of(tree, text, location, keys, {*sandbox.globals, "self"})
+        unknown = list(_unknown_functions(tree, reads))
+        if unknown:
+            # They would be reported once more, as keys that nothing writes.
+            reads = []
         template = template._replace(
             jinja_reads=tuple(reads), leading_key=_leading_key(tree)
         )
-        faults = list(_faults_in(tree, sandbox))
+        faults = [*_faults_in(tree, sandbox), *unknown]
         for fault in faults:
             add_error(*fault)
         if not faults:
@@ -61,7 +66,10 @@ def parse_jinja(
     except TemplateSyntaxError as error:
         message = f"this is not valid Jinja: {_in_our_style(error.message or '')}"
         add_error(error.lineno or 0, message, _SYNTAX_HINT)
-    except (RecursionError, SyntaxError):
+    except SyntaxError as error:
+        # Python refuses what Jinja has made of it, such as an argument that is given twice.
+        add_error(0, f"Jinja cannot compile this template: {error.msg}", "simplify it")
+    except RecursionError:
         add_error(0, "the template is nested too deeply", "split it, or use `set`")
     except ValueError:
         add_error(0, "a number in the template has too many digits", "shorten it")
@@ -123,6 +131,18 @@ def _faults_in(
             yield offset, f"Jinja has no {kind} {code_span(name)}", hint
 
 
+def _unknown_functions(
+    tree: nodes.Template, reads: list[Read]
+) -> Iterator[tuple[int, str, str]]:
+    """A key holds data, so a name that would be a key and is called is a mistake."""
+    offsets = {read.location.span[0] for read in reads if read.location.span}
+    for call in tree.find_all(nodes.Call):
+        if isinstance(call.node, nodes.Name) and call.node.lineno in offsets:
+            message = f"Jinja has no function {code_span(call.node.name)}"
+            hint = "use a filter, as in `rows | length`, or compute the value in a step"
+            yield call.node.lineno, message, hint
+
+
 def _filters_and_tests(tree: nodes.Template) -> Iterator[tuple[str, str, int]]:
     """Yields the kind, the name and the offset of each. Jinja finds some only as it runs."""
     for test in tree.find_all(nodes.Test):
@@ -138,5 +158,6 @@ def _filters_and_tests(tree: nodes.Template) -> Iterator[tuple[str, str, int]]:
 
 
 def _in_our_style(message: str) -> str:
-    message = re.sub(r" at \d+$", "", message).rstrip(".").replace("'", "`")
+    message = re.sub(r" at \d+$", "", message).rstrip(".")
+    message = re.sub(r"(?<!\w)'([^']*)'", r"`\1`", message)
     return message[:1].lower() + message[1:300]

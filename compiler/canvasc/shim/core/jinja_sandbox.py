@@ -37,6 +37,8 @@ _PADDING = [
 class LiteralText(str):
     """This is text that the template's author wrote outside `{{ }}`."""
 
+    __slots__ = ()
+
     def __str__(self) -> str:
         # Jinja calls `str` on all that it writes, which would lose the class.
         return self
