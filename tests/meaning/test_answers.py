@@ -7,9 +7,11 @@ import sys
 import pytest
 from google.adk.agents import RunConfig
 from google.adk.agents.run_config import StreamingMode
+from google.adk.runners import InMemoryRunner
 
 from canvasc.bsp import Text
 from canvasc.run import Runner
+from canvasc.shim.core.events import text_of, user_message
 
 from ..cli.processes import call, save
 from ..support.canvases import (
@@ -106,9 +108,27 @@ def test_answers_come_out_of_maps_and_subflows(graph_chat, models):
     assert_output(result, "1,2,i 1!")
 
 
+def test_a_body_speaks_before_it_ends(build, models):
+    models.script(a=Reply(status=400))
+    inner = canvas(each("[1]", answer("n", "Working."), llm("a")))
+    folder = build(canvas(subflow("s", "sub.json")), {"sub.json": inner})
+    runner, said = InMemoryRunner(agent=import_package(folder).root_agent), []
+
+    async def converse():
+        who = {"user_id": "u", "session_id": "s"}
+        await runner.session_service.create_session(app_name=runner.app_name, **who)
+        async for event in runner.run_async(**who, new_message=user_message("Hi")):
+            said.append(text_of(event.content))
+
+    with pytest.raises(Exception, match="a failed"):
+        asyncio.run(converse())
+    assert "".join(said) == "Working."
+
+
 def test_a_tools_answers_are_for_its_model(graph_chat, models):
     models.script(a=[Reply(tool="t", arguments={"request": "Go"}), "Done"])
-    tool = seq(answer("p", "P"), answer("q", "Q"), id_="t", description="Helps.")
+    inner = each("[1]", answer("p", "P"))
+    tool = seq(inner, answer("q", "Q"), id_="t", description="Helps.")
     result = graph_chat(canvas(llm("a", tools=["agent:t"]), tool)).say()
     assert result.said == ["Done"]
     assert "PQ" in str(models.last("a").body)

@@ -254,6 +254,16 @@ def test_two_answers_in_fences_are_sent_back(run, models):
 ROOTS = {
     "model": (canvas(llm("a", "In {tone}.")), "a 1"),
     "fan-out": (canvas(par(llm("a", "In {tone}."), llm("b"))), '["a 1", "b 1"]'),
+    "answers": (
+        canvas(
+            seq(
+                llm("a", "In {tone}.", key="k"),
+                node("say", "answer", text="{k}!"),
+                node("bye", "answer", text=" Bye."),
+            )
+        ),
+        "a 1! Bye.",
+    ),
     "judged loop": (
         canvas(
             loop(

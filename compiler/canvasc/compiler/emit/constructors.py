@@ -84,6 +84,10 @@ def _class_of(agent: ir.Agent, use: Imports) -> str:
             return use("ExitableSequentialAgent")
         case ir.Loop() if agent.has_exit or agent.repeat_while or agent.until:
             return use("GuardedLoopAgent")
+    if isinstance(agent, ir.Map) and agent.has_answers:
+        return use("AnsweringMapAgent")
+    if isinstance(agent, ir.Subflow) and agent.has_answers:
+        return use("AnsweringSubflowAgent")
     return use(_CLASSES[type(agent)])
 
 

@@ -40,6 +40,7 @@ _SHIM_NAMES = {
     "nodes.exits": "ExitAgent ExitableSequentialAgent",
     "nodes.handoffs": "Handoff HandoffTool",
     "nodes.nested": "Return MapAgent SubflowAgent",
+    "nodes.nested_answers": "AnsweringMapAgent AnsweringSubflowAgent",
     "nodes.own_agent": "CheckedAgent",
     "nodes.routing": "RouterAgent",
     "nodes.sticky_handoffs": "HandoffCheck HandoffLoop ActiveAgent",

@@ -211,6 +211,7 @@ class Map:
     # `message` replaces the user's message, and `where` names the element in a failure.
     message: Prompt | None = None
     where: Prompt | None = None
+    has_answers: bool = False
 
 
 class TeamModule(NamedTuple):
@@ -240,6 +241,7 @@ class Subflow:
     # It also writes these keys, each from the body's key that is given beside it.
     exports: dict[str, str] = field(default_factory=dict)
     team: TeamModule | None = None
+    has_answers: bool = False
 
 
 class External(NamedTuple):

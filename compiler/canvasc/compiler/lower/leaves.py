@@ -98,6 +98,7 @@ class LeafLowering:
             config.max_concurrency,
             keys_used_in(region, self.analysis),
             self._output_key(node),
+            has_answers=self.answers.count_in(region) > 0,
         )
 
     def expression(
@@ -246,7 +247,14 @@ class LeafLowering:
             if expression := self.expression(leaf, condition):
                 inputs[key] = expression
         body = self.imported(".", module, ("root_agent",))
-        return ir.Subflow(names, body, inputs, (), self._output_key(leaf.node))
+        return ir.Subflow(
+            names,
+            body,
+            inputs,
+            (),
+            self._output_key(leaf.node),
+            has_answers=self.answers.count_in(leaf) > 0,
+        )
 
     def _argument(self, leaf: Leaf, parsed: Any, is_nested: bool = False) -> Any:
         """Lowers a parsed field. Inside data, text with nothing to fill in stays a string."""

@@ -81,7 +81,10 @@ class AnswerTerminal(Terminal):
 
     def hear(self, event: Event) -> None:
         super().hear(event)
-        if "by_answer_node" in notes_on(event):
+        notes = notes_on(event)
+        # A map or a subflow logs without text the answers that it has said early.
+        is_said = "by_answer_node" in notes and (event.content or "begun_by" in notes)
+        if is_said or "is_early_answer" in notes:
             self._shown.append(reply_value(event))
             print(self._shown[-1], file=sys.stderr)
 
@@ -106,6 +109,8 @@ class AnswerTerminal(Terminal):
             if "by_answer_node" in notes_on(event):
                 texts.append(answers)
                 answers = ""
-            elif event.author not in left_out:
+            elif event.author not in left_out and "is_early_answer" not in notes_on(
+                event
+            ):
                 texts.append(text_of(event.content))
         return [text for text in texts if text]

@@ -98,8 +98,6 @@ class _Nested(BaseAgent):
         self, ctx: InvocationContext, returned: list[Returned]
     ) -> Iterator[Event]:
         """Yields the visible replies from inside, which no client has been sent."""
-        if is_called_as_tool(ctx):
-            return
         for reply in (reply for result in returned for reply in result.visible):
             notes: Notes = {"is_announcement": True, "is_spoken": True}
             if isinstance(reply, dict) and _ANSWER in reply:
@@ -108,7 +106,11 @@ class _Nested(BaseAgent):
             elif not isinstance(reply, str):
                 notes["json_key"] = ""
             event, text = new_event(ctx, self.name, notes=notes), as_text(reply)
-            yield with_parts(event, [Part(text=text)]) if text else event
+            if text and not is_called_as_tool(ctx):
+                yield with_parts(event, [Part(text=text)])
+            elif "by_answer_node" in notes:
+                # In a tool it is not said, but is still a part of the result.
+                yield event
 
     def _result(
         self,
@@ -286,7 +288,9 @@ def _visible_replies(ctx: InvocationContext) -> list[Any]:
     for event in GraphTranscript(ctx).before_in_turn():
         if "by_answer_node" in notes_on(event):
             replies.append({_ANSWER: reply_value(event)})
-        elif "is_spoken" in notes_on(event):
+        elif "is_spoken" in notes_on(event) and "is_early_answer" not in notes_on(
+            event
+        ):
             replies.append(reply_value(event))
     return replies
 

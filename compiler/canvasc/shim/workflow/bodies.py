@@ -128,6 +128,8 @@ async def run_on_adk(
     async with aclosing(running):
         async for event in running:
             on_event(event)
+            if hear := getattr(ctx.agent, "hear_from_body", None):
+                hear(event)
             output = event.actions.state_delta.get(OUTPUT, output)
             if event.usage_metadata and not event.partial:
                 tokens += event.usage_metadata.total_token_count or 0
