@@ -45,6 +45,7 @@ class Notes(TypedDict, total=False):
     hidden: list[int]  # These parts are marked as thoughts only to hide them.
     is_announcement: bool  # It repeats the workflow's output for the user.
     by_answer_node: bool  # Its `output` is a part of the workflow's.
+    is_early_answer: bool  # It says an answer from a body that is still running.
     begun_by: str  # This model has said the start of that answer.
     is_plain: bool  # Models are shown it as a user's turn.
     is_private: bool  # No model is shown it as `previous`.
