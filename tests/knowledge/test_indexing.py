@@ -12,6 +12,7 @@ import pytest
 from canvasc.shim.knowledge import cache as cache_module
 from canvasc.shim.knowledge import index, progress
 
+from ..cli.processes import wait_until
 from ..support.canvases import node, par
 from ..support.running import Chat
 from .samples import POLICIES, retrieve, searching, sources
@@ -120,9 +121,18 @@ def test_nothing_has_to_be_writable(build, models, monkeypatch, caplog):
 
 
 def test_a_long_job_shows_progress(files, monkeypatch, caplog):
-    monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
+    line = "Indexing `docs`: document 2 of 3"
+    read = index._text_of
+
+    def slowly(source, *others):
+        if source == "docs/shipping.md":
+            wait_until(lambda: line in caplog.messages)
+        return read(source, *others)
+
+    monkeypatch.setattr(index, "_text_of", slowly)
+    monkeypatch.setattr(progress, "INTERVAL_SECONDS", 0.01)
     index.index_of("`docs`", files)
-    assert caplog.messages == [f"Indexing `docs`: {n} of 3 documents" for n in (1, 3)]
+    assert caplog.messages[-1] == "Indexing `docs`: done"
 
 
 def test_indexing_is_outside_the_timeout_and_off_the_event_loop(

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from canvasc.shim.knowledge import passages
 from canvasc.shim.knowledge.index import best_places, index_of
 
 from ..support.canvases import canvas, compiled, each, llm, par, seq, subflow
@@ -138,6 +139,34 @@ def test_a_long_document_gives_short_passages_up_to_top_k(finder):
     scores = [passage["score"] for passage in found]
     assert scores == sorted(scores, reverse=True)
     assert find("  ") == []
+
+
+def test_a_heading_counts_for_all_the_passages_under_it(finder):
+    rules = "\n\n".join(
+        f"Rule {n} is that " + "we pay soon and " * 61 for n in range(3)
+    )
+    text = f"# Terms\n\n## Refunds\n\n{rules}\n\n## Shipping\n\nBy post."
+    found = finder(searching(retrieve(topK=9)), {"docs/a.md": text})("refunds")
+    contents = sorted(passage["content"] for passage in found)
+    assert contents[0].startswith("# Terms\n\n## Refunds\n\nRule 0")
+    assert [content[:6] for content in contents[1:]] == ["Rule 1", "Rule 2"]
+
+
+@given(
+    st.lists(
+        st.sampled_from(["word", "退", "# ", "```", ". ", "\n", "\n\n", " " * 70]),
+        max_size=60,
+    )
+)
+def test_splitting_loses_no_text(parts):
+    text = "".join(
+        f"{part}{n}" if part.isalpha() else part for n, part in enumerate(parts)
+    )
+    with pytest.MonkeyPatch.context() as patch:
+        for name, size in (("_PASSAGE_SIZE", 12), ("_OVERLAP", 0), ("_WINDOW", 40)):
+            patch.setattr(passages, name, size)
+        joined = "".join(passage.content for passage in passages.passages_in(text))
+    assert "".join(joined.split()) == "".join(text.split())
 
 
 def test_bases_are_ranked_as_one(finder):

@@ -173,7 +173,7 @@ def _keys_read_by(template: Any) -> set[str] | None:
 
 def _cannot_see_session(tool: Any) -> bool:
     """Says whether the tool is given only its arguments."""
-    if tool is exit_loop or hasattr(tool, "server"):
+    if tool is exit_loop or hasattr(tool, "server") or hasattr(tool, "bases"):
         return True
     return (
         inspect.isfunction(tool)

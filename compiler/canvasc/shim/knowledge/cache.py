@@ -20,6 +20,8 @@ from typing import Literal
 from filelock import FileLock
 from platformdirs import user_cache_path
 
+from .progress import Progress
+
 Kind = Literal["index", "text", "vector"]
 
 # Each change to a document gives a new index, so the oldest are dropped above this size.
@@ -82,11 +84,12 @@ def write(kind: Kind, values: Mapping[bytes, bytes]) -> None:
 
 
 @contextmanager
-def locked(key: bytes) -> Iterator[None]:
+def locked(key: bytes, progress: Progress) -> Iterator[None]:
     """Lets one process make something, while the others wait and then find it cached.
 
     The system releases the lock of a process that is killed.
     """
+    progress.status = "waiting for another process"
     with ExitStack() as held:
         with _failures_survived():
             # Keys share 256 files, so that those do not pile up.

@@ -71,10 +71,13 @@ class Embedding:
         )
         keys = [cache.key_for(settings, index.contents[place]) for place in places]
         texts = {key: index.contents[place] for key, place in zip(keys, places)}
-        with cache.locked(cache.key_for(settings)):
-            vectors = cache.read("vector", texts)
-            if missing := {key: texts[key] for key in texts if key not in vectors}:
-                vectors |= run_to_end(self._embed_all(title, missing))
+        vectors = cache.read("vector", texts)
+        if len(vectors) < len(texts):
+            progress = Progress(f"Embedding {title}")
+            with progress, cache.locked(cache.key_for(settings), progress):
+                vectors |= cache.read("vector", texts.keys() - vectors.keys())
+                missing = {key: texts[key] for key in texts if key not in vectors}
+                vectors |= run_to_end(self._embed_all(missing, progress))
         rows = [np.frombuffer(vectors[key], np.float32) for key in keys]
         if len({len(row) for row in rows}) > 1:
             raise self.changed_size()
@@ -87,15 +90,15 @@ class Embedding:
         )
 
     async def _embed_all(
-        self, title: str, texts: dict[bytes, str]
+        self, texts: dict[bytes, str], progress: Progress
     ) -> dict[bytes, bytes]:
-        progress = Progress(f"Embedding {title}", len(texts), "passages")
         vectors: dict[bytes, bytes] = {}
         keys = list(texts)
         waiting = [keys[n : n + _BATCH_SIZE] for n in range(0, len(keys), _BATCH_SIZE)]
 
         async def work() -> None:
             while waiting:
+                progress.status = f"{len(vectors):,} of {len(texts):,} passages"
                 batch = waiting.pop(0)
                 try:
                     rows = await self.embed([texts[key] for key in batch])
@@ -109,7 +112,6 @@ class Embedding:
                 new = {key: row.tobytes() for key, row in zip(batch, rows, strict=True)}
                 cache.write("vector", new)
                 vectors.update(new)
-                progress.advance(len(batch))
 
         # After a failure the calls under way are awaited, as they are paid for.
         workers = (work() for _ in range(_CALLS_AT_ONCE))

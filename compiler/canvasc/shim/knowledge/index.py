@@ -1,11 +1,13 @@
-"""Splits documents into passages, and indexes those for keyword search with BM25.
+"""Indexes the passages of documents for keyword search with BM25.
 
 Bases that are searched together share one index. How rare a word is then counts over all
 of them, so a weak match in a small base does not pass for a strong one.
 """
 
+import inspect
 import io
 import json
+from array import array
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -15,16 +17,12 @@ from typing import Any, Self
 import numpy as np
 from bm25s import BM25
 from numpy.typing import NDArray
-from semantic_text_splitter import MarkdownSplitter
 
 from ..core.errors import Unusable
 from ..files import documents, formats
-from . import cache, terms
+from . import cache, passages, terms
 from .progress import Progress
 
-# These are in characters. A passage ends at a heading, a paragraph or a sentence if it can.
-_PASSAGE_SIZES = (300, 1000)
-_OVERLAP = 100
 _MOST_FAULTS_SHOWN = 10
 
 
@@ -35,11 +33,11 @@ class Index:
     # These two have an item for each passage.
     contents: list[str]
     sources: list[str]
-    # The terms are numbered. Term n is in `passages[starts[n] : starts[n + 1]]`, and the
-    # same part of `weights` has its BM25 score in each of those.
+    # The terms are numbered. Term n is in the passages `places[starts[n] : starts[n + 1]]`,
+    # and the same part of `weights` has its BM25 score in each of those.
     numbers: dict[str, int]
     starts: NDArray[Any]
-    passages: NDArray[Any]
+    places: NDArray[Any]
     weights: NDArray[Any]
 
     def scores(self, query: str) -> NDArray[Any]:
@@ -48,7 +46,7 @@ class Index:
         for term, weight in terms.query_terms(query).items():
             if (number := self.numbers.get(term)) is not None:
                 part = slice(self.starts[number], self.starts[number + 1])
-                scores[self.passages[part]] += weight * self.weights[part]
+                scores[self.places[part]] += weight * self.weights[part]
         return scores
 
     def to_bytes(self) -> bytes:
@@ -56,18 +54,18 @@ class Index:
             [self.contents, self.sources, list(self.numbers)], ensure_ascii=False
         )
         saved = io.BytesIO()
-        for array in (self.starts, self.passages, self.weights):
-            np.save(saved, array)
+        for numbers in (self.starts, self.places, self.weights):
+            np.save(saved, numbers)
         saved.write(texts.encode())
         return saved.getvalue()
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
         saved = io.BytesIO(data)
-        starts, passages, weights = (np.load(saved) for _ in range(3))
+        starts, places, weights = (np.load(saved) for _ in range(3))
         contents, sources, all_terms = json.load(saved)
         numbers = {term: number for number, term in enumerate(all_terms)}
-        return cls(contents, sources, numbers, starts, passages, weights)
+        return cls(contents, sources, numbers, starts, places, weights)
 
 
 def best_places(scores: NDArray[Any], count: int) -> list[int]:
@@ -86,10 +84,10 @@ def index_of(title: str, files: Mapping[str, Path]) -> Index:
     key = cache.key_for(recipe, *contents, *contents.values())
     if saved := cache.read("index", [key]):
         return Index.from_bytes(saved[key])
-    with cache.locked(key):
+    with Progress(f"Indexing {title}") as progress, cache.locked(key, progress):
         if saved := cache.read("index", [key]):
             return Index.from_bytes(saved[key])
-        index = _build(_texts(title, contents, recipe))
+        index = _build(_texts(title, contents, recipe, progress))
         cache.write("index", {key: index.to_bytes()})
     return index
 
@@ -106,24 +104,24 @@ def _read(file: Path, source: str, title: str) -> bytes:
 
 def _recipe() -> bytes:
     """Returns a hash of the code that makes an index, as packages share the cache."""
-    modules = (__file__, terms.__file__, documents.__file__, formats.__file__)
+    modules = (documents, formats, passages, terms)
+    files = [__file__, *map(inspect.getfile, modules)]
     libraries = ("bm25s", "pystemmer", "semantic-text-splitter")
-    code = (Path(module).read_bytes() for module in modules)
+    code = (Path(file).read_bytes() for file in files)
     return cache.key_for(*code, *map(version, libraries))
 
 
 def _texts(
-    title: str, contents: Mapping[str, bytes], recipe: bytes
+    title: str, contents: Mapping[str, bytes], recipe: bytes, progress: Progress
 ) -> Iterator[tuple[str, str]]:
     """Yields each document's source and text, and then reports all that are unreadable."""
-    progress = Progress(f"Indexing {title}", len(contents), "documents")
     faults = []
-    for source, content in contents.items():
+    for number, (source, content) in enumerate(contents.items(), 1):
+        progress.status = f"document {number:,} of {len(contents):,}"
         try:
             yield source, _text_of(source, content, recipe)
         except Unusable as fault:
             faults.append(str(fault))
-        progress.advance()
     if len(faults) > _MOST_FAULTS_SHOWN:
         faults[_MOST_FAULTS_SHOWN:] = [f"and {len(faults) - _MOST_FAULTS_SHOWN:,} more"]
     if faults:
@@ -143,17 +141,17 @@ def _text_of(source: str, content: bytes, recipe: bytes) -> str:
 
 
 def _build(texts: Iterator[tuple[str, str]]) -> Index:
-    splitter = MarkdownSplitter(_PASSAGE_SIZES, overlap=_OVERLAP)
     contents, sources, term_numbers = [], [], []
     numbers: dict[str, int] = {}
     for source, text in texts:
-        # A file's name often says what each of its passages is about.
-        name_terms = terms.terms_in(PurePosixPath(source).stem)
-        for content in dict.fromkeys(splitter.chunks(text)):
+        name = PurePosixPath(source).stem
+        for content, heading in dict(passages.passages_in(text)).items():
             contents.append(content)
             sources.append(source)
-            found = terms.terms_in(content) + name_terms
-            term_numbers.append([numbers.setdefault(t, len(numbers)) for t in found])
+            # A file's name and a heading often say what a passage is about.
+            found = terms.terms_in(f"{name} {heading} {content}")
+            numbered = [numbers.setdefault(term, len(numbers)) for term in found]
+            term_numbers.append(array("i", numbered))
     if not numbers:
         return Index(contents, sources, {}, np.zeros(0), np.zeros(0), np.zeros(0))
     matrix = BM25(k1=1.2).build_index_from_ids(

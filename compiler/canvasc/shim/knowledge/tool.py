@@ -26,9 +26,6 @@ _PARAMETERS = {
 class KnowledgeTool(BaseTool):
     """It gives the model what a `retrieve` node would, under `result`."""
 
-    # It changes nothing, so a mock model may call it.
-    canvasc_is_lookup = True
-
     def __init__(self, base: KnowledgeBase, name: str = "", about: str = "") -> None:
         """`name` is for a base whose own name is not one that providers accept."""
         description = (
@@ -38,6 +35,8 @@ class KnowledgeTool(BaseTool):
         super().__init__(name=name or base.name, description=description.strip())
         self.bases = [base]
         self.uses_embeddings = True
+        # A mock model calls it, unless that would run the user's code unasked.
+        self.canvasc_is_lookup = not hasattr(base, "function")
 
     @property
     def canvasc_identity(self) -> object:
