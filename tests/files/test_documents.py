@@ -3,6 +3,7 @@
 import asyncio
 import datetime
 import io
+import re
 import sys
 import threading
 import tomllib
@@ -49,6 +50,18 @@ def test_each_format_keeps_its_structure():
     assert slides == "## Slide 1\n\nPlan\n\nNotes: Smile"
 
 
+def test_nothing_is_left_out_without_a_word():
+    assert document_text(excel(S=[[2, "=A1*2"]]), "a.xlsx").count("| 2 | =A1*2 |") == 1
+    with_images = pdf("One", b"").replace(b"/MediaBox[0 0 612 792]", b" " * 22)
+    with_images = re.sub(
+        rb" {22}(.*?)/Font", rb"\1/XObject<</I 3 0 R>>  /Font", with_images
+    )
+    note = "[Page 2 has no text, and may be a scan.]"
+    assert document_text(with_images, "a.pdf") == f"One\n\n{note}"
+    items = document_text(b"<ol start=3>" + b"<li>a" * 1500, "a.html")
+    assert items.startswith("3. a\n4. a") and items.endswith("\n1502. a")
+
+
 def test_the_content_counts_for_more_than_the_name():
     assert document_text(pdf("One"), "upload") == "One"
     assert document_text(word("One"), "a.pdf") == "One"
@@ -58,15 +71,28 @@ def test_a_pdf_that_opens_with_no_password_is_read():
     assert document_text(encrypted(""), "a.pdf") == "Hidden"
 
 
+def damaged_pdf():
+    data = pdf("One", "Two words here, and more and more of them")
+    inside_page_two = data.rindex(b"FlateDecode") + 50
+    return data[:inside_page_two] + b"\xff" * 8 + data[inside_page_two + 8 :]
+
+
 UNREADABLE = {
     "empty.txt": (b"", "it is empty"),
     "blank.txt": (b" \n", "it has no text"),
     "latin.csv": ("a\nCafé".encode("cp1252"), "line 2 is not in the encoding UTF-8"),
+    "nul.txt": (
+        b"Text\nwith\0",
+        "its format is not plain text: line 2 has the control",
+    ),
     "photo.png": (PNG, "its format is not"),
     "archive.zip": (zipped({"a.txt": "a"}), "its format is not"),
     "letter.rtf": (b"{\\rtf1 Hi}", "its format is not"),
     "text.pdf": (b"Not found", "it is corrupt"),
     "cut.pdf": (pdf("One")[:200], "it is corrupt"),
+    "damaged.pdf": (damaged_pdf(), r"it is corrupt \(page 2 is damaged"),
+    "wide.html": (b"<td colspan=1000>a" * 1001, "it unpacks to more than the limit"),
+    "tags.docx": (word("<a/>" * 1_000_000), "it unpacks to more than the limit"),
     "cut.docx": (word("One")[:-30], "it is corrupt"),
     "scan.pdf": (pdf(b"0 0 9 9 re f"), "it has no text, and may be a scan"),
     "locked.pdf": (encrypted("secret"), "it is encrypted"),

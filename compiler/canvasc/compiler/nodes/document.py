@@ -9,15 +9,15 @@ from .config import Config
 from .field_types import Expression, Mark
 from .spec import NodeSpec
 
-_HTML = "markdownify>=1.2"
+_HTML = ("lxml>=5", "markdownify>=1.2")
 # These libraries read each format. Any other file is read as plain text, and needs none.
 LIBRARIES_BY_EXTENSION = {
-    ".docx": ("mammoth>=1.11", _HTML),
-    ".htm": (_HTML,),
-    ".html": (_HTML,),
+    ".docx": ("mammoth>=1.11", *_HTML),
+    ".htm": _HTML,
+    ".html": _HTML,
     ".pdf": ("pypdf[crypto]>=7.4",),
     ".pptx": ("python-pptx>=1.0",),
-    ".xhtml": (_HTML,),
+    ".xhtml": _HTML,
     ".xlsm": ("defusedxml>=0.7", "openpyxl>=3.1"),
     ".xlsx": ("defusedxml>=0.7", "openpyxl>=3.1"),
 }

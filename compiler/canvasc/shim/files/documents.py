@@ -94,13 +94,23 @@ def _office_text(data: bytes) -> str:
         if any(member.flag_bits & 1 for member in members):
             raise Unusable(formats.ENCRYPTED)
         folders = {member.filename.partition("/")[0] for member in members}
-        readers = [read for name, read in _OFFICE_READERS.items() if name in folders]
-        if not readers:
+        kind = next((name for name in _OFFICE_READERS if name in folders), None)
+        if not kind:
             raise Unusable(_UNKNOWN_FORMAT)
-        # This reads a little at a time, so a part that lies about its size costs nothing.
-        if damaged := archive.testzip():
-            raise Unusable(f"it is corrupt (its part {damaged!r} is damaged)")
-    return readers[0](data)
+        # A sheet is read row by row, and the other formats all at once.
+        limit = formats.MAX_TAGS * (10 if kind == "xl" else 1)
+        formats.check_tags(_tags_in(archive), limit)
+    return _OFFICE_READERS[kind](data)
+
+
+def _tags_in(archive: zipfile.ZipFile) -> int:
+    """Reads a little at a time, so a part that lies about its size fails at no cost."""
+    count = 0
+    for member in archive.infolist():
+        with archive.open(member) as part:
+            while piece := part.read(1 << 20):
+                count += piece.count(b"<")
+    return count
 
 
 def _decoded(data: bytes, declared: str | None = None) -> str:

@@ -3,15 +3,18 @@
 import datetime
 import io
 import re
+import zlib
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ..core.errors import Unusable
+from .markdown import as_markdown
 
 ENCRYPTED = "it is encrypted: save a copy that has no password"
 # A small file can hold far more than its size, so these bound the work on it.
 MAX_PDF_CONTENT_BYTES = 100_000_000
 MAX_CHARACTERS = 50_000_000
+MAX_TAGS = 1_000_000
 
 # A font that does not say which letters its shapes are gives these characters.
 _NOT_A_LETTER = re.compile(r"[\x00-\x08\x0e-\x1f\ue000-\uf8ff\ufffd]")
@@ -21,19 +24,24 @@ def too_large(limit: int) -> Unusable:
     return Unusable(f"it unpacks to more than the limit of {limit // 1_000_000} MB")
 
 
+def check_tags(count: int, limit: int) -> None:
+    if count > limit:
+        raise Unusable(f"it unpacks to more than the limit of {limit:,} tags")
+
+
 def pdf_text(data: bytes) -> str:
     from pypdf import PdfReader
     from pypdf.errors import FileNotDecryptedError, LimitReachedError
 
     try:
         pages = list(PdfReader(io.BytesIO(data)).pages)
-        _check_unpacked_size(pages)
+        _check_contents(pages)
         texts = [page.extract_text().strip() for page in pages]
     except FileNotDecryptedError:
         raise Unusable(ENCRYPTED) from None
     except LimitReachedError as error:
         raise Unusable(f"it unpacks to more than the limit ({error})") from None
-    text = "\n\n".join(filter(None, texts))
+    text = "".join(texts)
     if not text:
         raise Unusable(
             "it has no text, and may be a scan: "
@@ -44,16 +52,41 @@ def pdf_text(data: bytes) -> str:
             "its fonts do not say which letters they draw, so it has no text to copy: "
             "run OCR on it, or give it to a model with `attach`"
         )
-    return text
+    for index, page in enumerate(pages):
+        if not texts[index] and "/XObject" in (_entry(page, "/Resources") or ()):
+            texts[index] = f"[Page {index + 1} has no text, and may be a scan.]"
+    return "\n\n".join(filter(None, texts))
 
 
-def _check_unpacked_size(pages: list[Any]) -> None:
+def _check_contents(pages: list[Any]) -> None:
+    """Refuses too much content, and damage, of which pypdf would make garbled text."""
+    from pypdf.generic import StreamObject
+
     size = 0
-    for page in pages:
-        contents = page.get_contents()
-        size += 0 if contents is None else len(contents.get_data())
-        if size > MAX_PDF_CONTENT_BYTES:
-            raise too_large(MAX_PDF_CONTENT_BYTES)
+    for number, page in enumerate(pages, 1):
+        contents = _entry(page, "/Contents")
+        for item in contents if isinstance(contents, list) else [contents]:
+            stream = item and item.get_object()
+            if not isinstance(stream, StreamObject):
+                continue
+            size += len(stream.get_data())
+            if size > MAX_PDF_CONTENT_BYTES:
+                raise too_large(MAX_PDF_CONTENT_BYTES)
+            if _entry(stream, "/Filter") in ("/FlateDecode", ["/FlateDecode"]):
+                # The base class gives the bytes as they are in the file.
+                packed = StreamObject.get_data(stream)
+                try:
+                    zlib.decompressobj().decompress(packed, MAX_PDF_CONTENT_BYTES)
+                except zlib.error:
+                    raise Unusable(
+                        f"it is corrupt (page {number} is damaged)"
+                    ) from None
+
+
+def _entry(dictionary: Any, key: str) -> Any:
+    """Returns an entry of a PDF's dictionary, which may be a reference to its value."""
+    value = dictionary.get(key)
+    return None if value is None else value.get_object()
 
 
 def encoding_declared_in(html: bytes) -> str | None:
@@ -63,18 +96,18 @@ def encoding_declared_in(html: bytes) -> str | None:
 
 
 def html_text(html: str) -> str:
-    from markdownify import markdownify
+    from bs4 import BeautifulSoup
 
-    text = markdownify(
-        html,
-        heading_style="ATX",
-        bullets="-",
-        strip=["img"],
-        table_infer_header=True,
-        escape_asterisks=False,
-        escape_underscores=False,
-    )
-    return text.strip()
+    check_tags(html.count("<"), MAX_TAGS)
+    # Python's own parser would nest the items of a list whose end tags are left out.
+    page = BeautifulSoup(html, "lxml")
+    spans = (str(cell["colspan"]) for cell in page.find_all(colspan=True))
+    # Markdown has a cell for each column that a cell spans.
+    check_tags(sum(int(span[:4]) for span in spans if span.isdecimal()), MAX_TAGS)
+    try:
+        return as_markdown(page)
+    except RecursionError:
+        raise Unusable("its tags are nested too deeply") from None
 
 
 def word_text(data: bytes) -> str:
@@ -89,13 +122,12 @@ def word_text(data: bytes) -> str:
 def excel_text(data: bytes) -> str:
     from openpyxl import load_workbook
 
-    workbook = load_workbook(io.BytesIO(data), read_only=True, data_only=True)
+    results = load_workbook(io.BytesIO(data), read_only=True, data_only=True)
+    formulas = load_workbook(io.BytesIO(data), read_only=True)
     sections, size = [], 0
-    for sheet in workbook.worksheets:
-        # The size that a sheet claims to have is often wrong.
-        sheet.reset_dimensions()
+    for sheet in results.worksheets:
         rows = []
-        for values in sheet.iter_rows(values_only=True):
+        for values in _rows_of(sheet, formulas[sheet.title]):
             cells = [_cell_text(value) for value in values]
             # One long text may be in every cell, and is in the file only once.
             size += len(cells) + sum(map(len, cells))
@@ -107,9 +139,23 @@ def excel_text(data: bytes) -> str:
     return "\n\n".join(sections)
 
 
+def _rows_of(results: Any, formulas: Any) -> Iterator[list[Any]]:
+    """Yields each row's values. A formula that was saved with no result stands for itself."""
+    # The size that a sheet claims to have is often wrong.
+    results.reset_dimensions()
+    formulas.reset_dimensions()
+    for cells, written in zip(results.rows, formulas.values, strict=True):
+        yield [
+            formula if cell.value is None and cell.data_type == "n" else cell.value
+            for cell, formula in zip(cells, written, strict=True)
+        ]
+
+
 def _cell_text(value: Any) -> str:
     if isinstance(value, datetime.datetime) and value.time() == datetime.time():
         return value.date().isoformat()
+    if isinstance(value, bool):
+        return str(value).upper()
     if isinstance(value, float):
         # Excel shows 15 digits, and keeps rounding errors beyond them.
         return f"{value:.15g}"

@@ -68,8 +68,9 @@ def base_name(name: str | None, mime_type: str | None) -> str:
 
 def type_of(name: str, given: str | None = None) -> str:
     """Returns the MIME type that was given, or else that of the name's extension."""
-    if given and given != UNKNOWN_TYPE:
-        return given
+    plain = (given or "").partition(";")[0].strip().lower()
+    if plain and plain != UNKNOWN_TYPE:
+        return plain
     return _TYPES.types_map[True].get(PurePosixPath(name).suffix.lower(), UNKNOWN_TYPE)
 
 
