@@ -24,7 +24,7 @@ sub_agents: [{config_path: desk.yaml}, {config_path: parts/rounds.yaml}]
 name: Desk
 model: gemini-3.5-pro
 instruction: 'It is {{ hour }}. Keep {a.b}, \{hour}, ${hour} and {"n": 1}. {unset?}'
-generate_content_config: {temperature: 0, maxOutputTokens: 99, top_k: 3}
+generate_content_config: {temperature: 0, maxOutputTokens: 99, candidate_count: 3}
 tools:
   - name: shop.code.price
   - {name: AgentTool, args: {agent: {config_path: parts/expert.yaml}}}
@@ -94,10 +94,29 @@ def test_the_build_calls_what_the_original_calls(models):
         None,
     )
     assert nodes["Expert"]["outputSchema"]["required"] == ["verdict"]
-    assert "shop/desk.yaml:5: not carried over: `Desk`: `top_k`" in printed
+    assert "shop/desk.yaml:5: not carried over: `Desk`: `candidate_count`" in printed
     assert (
         "shop/parts/rounds.yaml:1: differs: `Rounds`: the loop is unbounded" in printed
     )
+
+
+def test_settings_for_sampling_thinking_and_safety_are_carried_over():
+    safety = [{"category": "HARM_CATEGORY_HARASSMENT", "threshold": "OFF"}]
+    settings = {
+        "top_k": 3,
+        "stopSequences": ["END"],
+        "thinking_config": {"thinkingLevel": "LOW"},
+        "safety_settings": safety,
+    }
+    agent = {"name": "A", "instruction": "Go.", "generate_content_config": settings}
+    canvas, printed = imported(project({"root_agent.yaml": json.dumps(agent)}))
+    assert configs(canvas)["A"]["modelConfig"] == {
+        "topK": 3,
+        "stop": ["END"],
+        "reasoningEffort": "low",
+        "safetySettings": safety,
+    }
+    assert "not carried over" not in printed
 
 
 def test_no_node_overlaps_another_but_for_its_container():

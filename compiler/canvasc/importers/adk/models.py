@@ -1,6 +1,11 @@
 """Converts an agent's model and its generation settings to a `modelConfig`."""
 
+from contextlib import suppress
+from typing import Any
+
+from pydantic import ValidationError
 from pydantic.alias_generators import to_snake
+from pydantic_core import to_jsonable_python
 
 from ...compiler.nodes.config import ModelConfig
 from ...compiler.providers import InvalidModelConfig, endpoint_of, likely_provider
@@ -14,6 +19,9 @@ from .objects import AdkObject
 _SAMPLING = {
     "temperature": "temperature",
     "top_p": "topP",
+    "top_k": "topK",
+    "seed": "seed",
+    "reasoning_effort": "reasoningEffort",
     "max_output_tokens": "maxTokens",
     "max_tokens": "maxTokens",
     "max_completion_tokens": "maxTokens",
@@ -56,8 +64,37 @@ def take_sampling(agent: FieldReader) -> Json:
         for name, setting in settings.remaining.items()
     }
     config = _sampling_in(settings)
+    # A setting that says more than a canvas can remains, and so is reported.
+    with suppress(ValidationError, KeyError):
+        config |= _thinking(settings.remaining["thinking_config"])
+        del settings.remaining["thinking_config"]
+    with suppress(ValidationError, KeyError):
+        config |= _checked(
+            {"safetySettings": _data(settings.remaining["safety_settings"])}
+        )
+        del settings.remaining["safety_settings"]
     settings.report_remaining()
     return config
+
+
+def _thinking(value: object) -> Json:
+    names = {"thinking_level": "reasoningEffort", "thinking_budget": "thinkingBudget"}
+    given = _data(value)
+    if not isinstance(given, dict):
+        raise KeyError("thinking_config")
+    return _checked({names[to_snake(name)]: given[name] for name in given})
+
+
+def _data(value: object) -> Any:
+    """Python gives objects of google-genai where YAML gives plain data."""
+    return to_jsonable_python(value, exclude_none=True, fallback=str)
+
+
+def _checked(config: Json) -> Json:
+    """Returns the settings as a canvas spells them, or raises a `ValidationError`."""
+    return ModelConfig.model_validate(config).model_dump(
+        mode="json", by_alias=True, exclude_unset=True
+    )
 
 
 def _sampling_in(settings: FieldReader) -> Json:
@@ -66,6 +103,9 @@ def _sampling_in(settings: FieldReader) -> Json:
         value = settings.take(their_name, int | float | str)
         if value is not None:
             config[our_name] = value
+    stop = settings.take("stop_sequences", list) or settings.take("stop", list | str)
+    if stop:
+        config["stop"] = stop
     return config
 
 
@@ -85,11 +125,6 @@ def _key_and_address(
         return config
     wanted = variable_name(owner, "url")
     config["baseUrl"] = replace_in_setting("url", url, wanted, namer)
-    if config["baseUrl"] != url:
-        agent.note_lost(
-            "model",
-            "the secret in its address. A `baseUrl` reads no variable: use `apiKeyEnvVar`",
-        )
     if not key and not name.startswith("ollama"):
         agent.note_differs(
             "model",
