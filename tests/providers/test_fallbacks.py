@@ -7,6 +7,7 @@ import pytest
 
 from canvasc.errors import CannotRun
 from canvasc.run import Runner
+from canvasc.run.calls.throttle import Throttle
 from canvasc.run.overrides import Overrides
 from canvasc.run.package.loaded import LoadedPackage
 from canvasc.run.package.models import check_api_keys
@@ -215,6 +216,15 @@ def test_another_model_or_a_mock_takes_the_place_of_all(build, models, options, 
     assert Runner(overrides.bound_root(), store=None).invoke("Hi").output == "Here."
     assert asked(models) == called
     assert "odd" not in str([call.body for call in models.calls])
+
+
+def test_calls_that_queue_in_a_batch_do_not_wait_for_a_pause(build, models):
+    models.script(a=Reply(status=429, retry_delay=3000))
+    defaults = {"modelConfig": {"fallbacks": [{"model": OLD_GEMINI}]}}
+    package = LoadedPackage(build(canvas(each("[1, 2]", llm("a")), defaults=defaults)))
+    root = Overrides(package, throttle=Throttle(1)).bound_root()
+    assert len(Runner(root, store=None).invoke("Hi").output) == 2
+    assert OLD_GEMINI in asked(models)
 
 
 def test_googles_tools_need_a_fallback_that_has_them():

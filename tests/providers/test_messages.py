@@ -1,6 +1,7 @@
 """A model's `messages`, and its `history`."""
 
 import pytest
+from google.genai.types import Part
 
 from ..support.canvases import assign, canvas, codes, each, llm, node, record, seq
 from ..support.model_server import Reply, calling
@@ -63,6 +64,16 @@ def test_a_users_turn_is_added_only_where_the_provider_demands_one(
     assert "canvasc" not in str([call.body for call in models.calls])
 
 
+@pytest.mark.parametrize("messages", [ASKS, ASKS[:1]])
+def test_only_attach_adds_files(talk, models, messages):
+    image = Part.from_bytes(data=b"\x89PNG\r\n\x1a\n", mime_type="image/png")
+    plain = prompted(*messages, id_="b", model=OPENAI)
+    drawn = canvas(seq(plain, prompted(*messages, model=OPENAI, attach=["user_files"])))
+    talk(drawn).say([Part(text="Hello"), image])
+    assert [len(call.attachments) for call in models.calls] == [0, 1]
+    assert "Begin" not in str([call.body for call in models.calls])
+
+
 def test_a_reply_is_repaired(talk, models):
     models.script(**{UNNAMED: ["Two.", {"n": 2}]})
     drawn = canvas(prompted(*ASKS, outputKey="x", outputSchema=record(n="integer")))
@@ -94,6 +105,19 @@ def test_history_has_the_users_messages_and_the_workflows_outputs(chat, models, 
         *(("user", "B"), ("model", outputs[1]), ("user", "C"), ("model", outputs[2])),
         ("user", "Q: D"),
     ]
+
+
+def test_history_has_the_answers_of_a_turn_joined(chat, models):
+    models.script(**{UNNAMED: "Yes"})
+    before, after = (
+        node(id_, "answer", text=t) for id_, t in (("b", "So: "), ("c", "{x}!"))
+    )
+    talking = chat(
+        canvas(seq(before, prompted(*ASKS, history=1, outputKey="x"), after))
+    )
+    talking.say("A")
+    talking.say("B")
+    assert models.last(UNNAMED).messages == ["A", "So: Yes!", "Q: B"]
 
 
 def test_history_reaches_into_a_map(graph_chat, models):

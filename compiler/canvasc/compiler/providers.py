@@ -11,6 +11,7 @@ from ..shim.llm.model_names import (
     prefix_of,
     split_provider,
 )
+from ..shim.llm.setting_support import SETTING_FIELDS, settings_left_out
 from .diagnostics import closest, code_span
 from .ir.module import Endpoint, Fallback, Sampling, WrittenModel
 from .nodes.config import ModelConfig, SingleModelConfig
@@ -99,9 +100,18 @@ class ModelChoice(NamedTuple):
         shared = self._replace(sampling=self.sampling._replace(params=None))
         choices = (shared.under(config) for config in self.fallback_configs)
         return tuple(
-            Fallback(choice.endpoint, choice.sampling, choice.timeout)
+            Fallback(choice.endpoint, choice._accepted_sampling(), choice.timeout)
             for choice in choices
             if choice.endpoint != self.endpoint
+        )
+
+    def _accepted_sampling(self) -> Sampling:
+        """Leaves out the settings that only the first model's provider has."""
+        if self.endpoint.has_variable_provider:
+            return self.sampling
+        refused = settings_left_out(full_name_of(self.endpoint), SETTING_FIELDS)
+        return self.sampling._replace(
+            **{SETTING_FIELDS[name]: None for name in refused}
         )
 
     def _with_endpoint(self, endpoint: Endpoint) -> "ModelChoice":
@@ -145,6 +155,11 @@ def _merged(inherited: Sampling, config: SingleModelConfig) -> Sampling:
 def provider_of(endpoint: Endpoint) -> str:
     """Returns `gemini`, or the prefix by which LiteLLM knows the provider."""
     return "gemini" if endpoint.client == "gemini" else endpoint.model.partition("/")[0]
+
+
+def full_name_of(endpoint: Endpoint) -> str:
+    """Returns the model's name with its provider as a prefix."""
+    return f"gemini/{endpoint.model}" if endpoint.client == "gemini" else endpoint.model
 
 
 def _server_of(endpoint: Endpoint) -> tuple[str, str]:

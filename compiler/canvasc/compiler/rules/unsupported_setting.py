@@ -19,7 +19,7 @@ from ..analysis import Analysis
 from ..canvas.model import Node
 from ..diagnostics import Code, Diagnostic, Location, code_span
 from ..nodes.config import SingleModelConfig
-from ..providers import InvalidModelConfig, ModelChoice
+from ..providers import InvalidModelConfig, ModelChoice, full_name_of
 from .invalid_model import check_each_model, model_configs
 from .rule import Rule, make_canvas, make_llm
 
@@ -106,9 +106,7 @@ def _rejected_sampling(model: ModelChoice) -> Iterator[tuple[str, str]]:
 
 
 def _rejected_others(model: ModelChoice) -> Iterator[tuple[str, str]]:
-    name, sampling = model.endpoint.model, model.sampling
-    if model.endpoint.client == "gemini":
-        name = f"gemini/{name}"
+    name, sampling = full_name_of(model.endpoint), model.sampling
     # Any model can be asked not to think.
     is_given = {
         "topK": sampling.top_k,

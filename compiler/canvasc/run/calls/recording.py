@@ -22,6 +22,8 @@ from pydantic_core import to_jsonable_python
 
 from ...shim.core.redaction import redacted
 from ...shim.core.state import BOOKKEEPING
+from ...shim.llm.outages import unavailability
+from ...shim.llm.retry import is_retried
 from ...shim.llm.tools import AWAITS_APPROVAL, REJECTED
 from ...shim.nodes.leaf import LeafAgent
 from ..adk_compat import copy_with, declaration_of
@@ -96,7 +98,11 @@ async def record_replies(call: ModelCall, send: Send) -> Responses:
                     record("replies", call.node, as_reply(response))
                 yield response
     except Exception as error:
-        record("replies", call.node, error_as_reply(error))
+        reply = error_as_reply(error)
+        # A scenario has no fallbacks, and goes on to its next reply only by a retry.
+        if call.has_fallbacks and unavailability(error) and not is_retried(error):
+            reply = {"error": 429}
+        record("replies", call.node, reply)
         raise
 
 

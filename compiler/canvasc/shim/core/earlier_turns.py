@@ -27,13 +27,15 @@ def earlier_turns(events: list[Event]) -> list[EarlierTurn]:
 
 
 def _output_of(turn: list[Event]) -> str:
-    """The output is the last thing that the user was told."""
+    """Reads the output from what the user was told, as `Turn.end` has arranged that."""
     # A body is given only a summary of each earlier turn.
     if "turn_output" in notes_on(turn[0]):
         return notes_on(turn[0])["turn_output"]
+    spoken = [event for event in turn if "is_spoken" in notes_on(event)]
     for event in reversed(turn):
-        if "is_spoken" in notes_on(event):
-            return as_text(reply_value(event))
-        if is_announcement(event) and text_said(event):
+        is_from_root = is_announcement(event) and "is_spoken" not in notes_on(event)
+        if is_from_root and text_said(event):
             return text_said(event)
-    return ""
+    if answers := [event for event in spoken if "by_answer_node" in notes_on(event)]:
+        return "".join(map(reply_value, answers))
+    return as_text(reply_value(spoken[-1])) if spoken else ""

@@ -112,14 +112,17 @@ class WithoutFiller(ModelCall):
         can_go_without = name.startswith(_NEEDS_NO_FILLER) and not is_relayed
         for index, content in enumerate(contents):
             parts = parts_of(content)
-            if len(parts) != 1 or parts[0].part_metadata != _FILLER:
+            if not parts or parts[0].part_metadata != _FILLER:
                 continue
-            text = parts[0].text
-            if can_go_without and is_litellm(model):
+            # Files that `attach` has added to the filler make a user's turn by themselves.
+            filler, *files = parts
+            if not files and can_go_without and is_litellm(model):
                 # It is taken out only once ADK has seen a user's turn in its place.
-                text = _LEFT_OUT
+                filler = Part(text=_LEFT_OUT)
                 self._model = with_edited_arguments(self._model, _leave_out_filler)
-            contents[index] = Content(role="user", parts=[Part(text=text)])
+            contents[index] = Content(
+                role="user", parts=files or [Part(text=filler.text)]
+            )
 
 
 def _leave_out_filler(arguments: Arguments) -> None:

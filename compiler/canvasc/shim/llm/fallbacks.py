@@ -14,7 +14,7 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
-from google.adk.models import BaseLlm, Gemini
+from google.adk.models import BaseLlm
 from google.adk.models.llm_request import LlmRequest
 from google.adk.tools.set_model_response_tool import SetModelResponseTool
 from google.genai.types import GenerateContentConfig, HttpOptions
@@ -84,8 +84,7 @@ class FallingBack(RetriedCall):
         self._unasked: list[Fallback] = []
         self._errors: list[Exception] = []
         self._causes: dict[Hashable, str] = {}
-        for model in self._models:
-            _prepare(model.model)
+        _prepare([model.model for model in self._models])
 
     async def attempt(self) -> Responses:
         if not self._unasked:
@@ -192,19 +191,20 @@ def _answer_through_tool(request: LlmRequest) -> None:
     request.append_instructions([f"Give your final answer by calling {tool.name}."])
 
 
-def _prepare(model: BaseLlm) -> None:
+def _prepare(models: list[BaseLlm]) -> None:
     """Does before the first call what would otherwise delay a switch, or prevent it."""
-    if fault := getattr(model, "canvasc_fault", None):
-        raise Unusable(fault)
-    with queueing():
-        if is_litellm(model):
-            _import_litellm()
-        elif isinstance(model, Gemini):
-            import_module("google.genai.models")
+    for model in models:
+        if fault := getattr(model, "canvasc_fault", None):
+            raise Unusable(fault)
+    if any(map(is_litellm, models)):
+        with queueing():
+            _load_litellm()
 
 
 @cache
-def _import_litellm() -> None:
-    """This takes seconds. LiteLLM imports the second module in its first call."""
-    import_module("litellm")
+def _load_litellm() -> None:
+    """This takes seconds. LiteLLM would load its client and tokenizer in its first call."""
+    import litellm
+
     import_module("openai.resources")
+    litellm.token_counter(text=".")

@@ -24,16 +24,15 @@ from ..core.errors import Unusable
 from ..core.placeholders import VARIABLE
 from .litellm_arguments import Arguments, is_litellm, with_edited_arguments
 from .model_call import ModelCall, SilenceLimit
-from .setting_support import is_from_openai, most_stop_sequences, settings_left_out
+from .setting_support import (
+    SETTING_FIELDS,
+    is_from_openai,
+    most_stop_sequences,
+    settings_left_out,
+)
 
 _log = logging.getLogger("canvasc")
 
-_CONFIG_FIELDS = {
-    "topK": "top_k",
-    "stop": "stop_sequences",
-    "seed": "seed",
-    "safetySettings": "safety_settings",
-}
 _THINKING_FIELDS = {
     "reasoningEffort": "thinking_level",
     "thinkingBudget": "thinking_budget",
@@ -64,7 +63,7 @@ class ModelSettings(ModelCall):
         params = _take_params(config)
         if is_gemini:
             _adapt_thinking_for_gemini(config, name)
-            if config.http_options:
+            if params and config.http_options:
                 config.http_options.extra_body = _as_gemini_body(params)
         else:
             edit = partial(_complete_litellm_arguments, config.thinking_config, params)
@@ -73,13 +72,13 @@ class ModelSettings(ModelCall):
 
 def _leave_out_refused(config: GenerateContentConfig, model: str) -> None:
     thinking = (config.thinking_config or ThinkingConfig()).model_copy()
-    given = [n for n, f in _CONFIG_FIELDS.items() if getattr(config, f) is not None]
+    given = [n for n, f in SETTING_FIELDS.items() if getattr(config, f) is not None]
     # A budget of 0 is how ADK turns thinking off, with any provider.
     given += [n for n, f in _THINKING_FIELDS.items() if getattr(thinking, f)]
     for name in settings_left_out(model, given):
         _warn_once(f"{model} is not sent `{name}`, as it does not take it")
-        if name in _CONFIG_FIELDS:
-            setattr(config, _CONFIG_FIELDS[name], None)
+        if name in SETTING_FIELDS:
+            setattr(config, SETTING_FIELDS[name], None)
         else:
             setattr(thinking, _THINKING_FIELDS[name], None)
     if thinking.thinking_budget == 0:

@@ -7,6 +7,14 @@ their names on the canvas. A model is named as LiteLLM names it, or as `gemini/N
 import re
 from collections.abc import Collection
 
+# These are the fields of a `GenerateContentConfig` that hold the settings.
+SETTING_FIELDS = {
+    "topK": "top_k",
+    "stop": "stop_sequences",
+    "seed": "seed",
+    "safetySettings": "safety_settings",
+}
+
 # These are OpenAI's own models. Other servers that speak its API take more settings.
 _OPENAI = re.compile(r"(openai|azure)/(gpt-\d|o\d|chatgpt-)")
 _OPENAI_REASONING = re.compile(r"(openai|azure)/(o\d|gpt-[5-9](?![\d.]*-chat))")
