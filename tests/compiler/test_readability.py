@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 
 from canvasc.compiler.emit.constructors import MAP_DEFAULTS
-from canvasc.compiler.emit.llm_agents import DEFAULT_TIMEOUT
+from canvasc.compiler.emit.models import DEFAULT_TIMEOUT
 from canvasc.compiler.pipeline import compile_canvas
 from canvasc.compiler.syntax.templates import literal
 from canvasc.shim.llm import model_call

@@ -227,5 +227,19 @@ def test_calls_that_queue_in_a_batch_do_not_wait_for_a_pause(build, models):
     assert OLD_GEMINI in asked(models)
 
 
+def test_a_model_that_is_silent_is_down(talk, models):
+    models.script(a=[Reply(delay=3), "Here."])
+    settings = {"timeout": 0.3, "fallbacks": [{"model": OLD_GEMINI, "timeout": 60}]}
+    assert talk(one_node(GEMINI, settings)).say().output == "Here."
+    assert asked(models)[-1] == OLD_GEMINI
+
+
+def test_a_fallback_writes_a_brief_without_the_limit_of_the_reply(talk, models):
+    models.script(**{"": DOWN})
+    talk(falling(GEMINI, OLD_GEMINI, {"maxTokens": 9}, context="auto")).say()
+    _, brief, reply = (call.body.get("generationConfig") for call in models.calls)
+    assert (brief, reply) == ({}, {"maxOutputTokens": 9})
+
+
 def test_googles_tools_need_a_fallback_that_has_them():
     assert codes(falling(GEMINI, OPENAI, tools=["google_search"])) == ["INVALID_TOOL"]

@@ -74,6 +74,21 @@ def test_only_attach_adds_files(talk, models, messages):
     assert "Begin" not in str([call.body for call in models.calls])
 
 
+def test_a_run_goes_on_after_an_approval_and_an_outage(graph_chat, models):
+    models.script(**{UNNAMED: [calling("count"), Reply(status=503), "One."]})
+    entry = prompted(*ASKS, model=CLAUDE, confirm="count", **COUNTS)
+    defaults = {"modelConfig": {"fallbacks": [{"model": GEMINI}]}}
+    talking = graph_chat(canvas(entry, defaults=defaults), TOOLS)
+    talking.say()
+    assert talking.answer("a", "yes").output == "One."
+    call = models.last(UNNAMED)
+    assert (call.model, call.system, call.results) == (
+        GEMINI,
+        "Be brief.",
+        [{"result": 1}],
+    )
+
+
 def test_a_reply_is_repaired(talk, models):
     models.script(**{UNNAMED: ["Two.", {"n": 2}]})
     drawn = canvas(prompted(*ASKS, outputKey="x", outputSchema=record(n="integer")))

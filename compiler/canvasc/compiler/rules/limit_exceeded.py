@@ -9,7 +9,7 @@
 | One expression, placeholder or requirement | 10,000 characters. An expression has 32 levels |
 | One Jinja template | 50,000 tokens, of which `{{ name }}` has five |
 | Data `files` and the documents in `knowledge` | 20 MB each, and 100 MB and 25,000 files in all |
-| One model | 1,000 `tools`, and as many in `confirm` |
+| One model | 1,000 `tools`, as many in `confirm`, and 10 `fallbacks` |
 | One schema | 5,000 parts and 32 levels once its `$ref`s are filled in. In all of a canvas's schemas, `$ref`s repeat 100,000 keywords and `enum` values |
 | One graph | 2,000,000 steps of working out which of its paths exclude each other |
 | A Python file, as a step or for `import` | 20 MB and 500,000 tokens. A line break is one, and so is each word of an f-string |

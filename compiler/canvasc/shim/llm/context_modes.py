@@ -5,6 +5,7 @@ nodes directly before it, or (with "auto") a brief that the model first writes f
 """
 
 from contextlib import aclosing
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -19,6 +20,7 @@ from ..core.state import as_text
 from ..core.transcript import outputs_in, transcript_of
 from ..core.visibility import attachments_in, text_said, with_parts
 from . import prompt
+from .model_agent import ModelAgent
 from .model_run import ModelRun
 from .review import Review
 from .run_log import RunLog
@@ -74,11 +76,16 @@ class ContextModes(ModelRun):
                 "instruction": _BRIEF_WRITER,
                 "tools": [],
                 "output_schema": None,
-                "generate_content_config": GenerateContentConfig(),
+                "generate_content_config": _for_brief(
+                    self.agent.generate_content_config
+                ),
                 # In this mode ADK does not tell the model that it is the agent.
                 "mode": "single_turn",
             }
         )
+        fallbacks = [replace(f, config=_for_brief(f.config)) for f in options.fallbacks]
+        assert isinstance(writer, ModelAgent)
+        writer._options = replace(options, fallbacks=fallbacks)
         shown = partial(prompt.with_summaries, said, ctx)
         flow = self.run_flow(ctx.model_copy(update={"agent": writer}), shown, Review())
         async with aclosing(flow) as events:
@@ -89,6 +96,15 @@ class ContextModes(ModelRun):
                     add_notes(event, {"brief": text_said(event)})
                     event.content = None
                 yield event
+
+
+def _for_brief(config: GenerateContentConfig | None) -> GenerateContentConfig:
+    """Keeps what a provider may need, but no setting that is meant for the node's reply."""
+    if not config:
+        return GenerateContentConfig()
+    return GenerateContentConfig(
+        http_options=config.http_options, safety_settings=config.safety_settings
+    )
 
 
 async def _briefing_task(agent: LlmAgent, ctx: InvocationContext) -> str:
