@@ -6,6 +6,7 @@ from google.genai.types import Part
 from ..providers.models import CLAUDE, GEMINI, OLLAMA, OPENAI, one_node
 from ..support.canvases import canvas, each, llm, node, seq
 from ..support.documents import PNG, pdf, upload, word
+from ..support.model_server import calling
 from ..support.running import Chat
 
 PDF = pdf("Beta")
@@ -70,3 +71,20 @@ def test_with_messages_the_files_go_with_the_users_turn(role, build, models):
     (call,) = models.calls
     assert sent(call) == [PDF] and call.system + said(call) == "Own"
     assert call.body["messages"][-1]["content"][-1]["file"]["filename"] == "b.pdf"
+
+
+def test_nodes_that_are_tools_reach_the_uploads(graph_chat, models):
+    read = node("read", "document", file="user_files[0]")
+    drawn = canvas(
+        llm("a", tools=["agent:read", "agent:look"]),
+        read,
+        llm("look", attach="user_files[1]"),
+    )
+    models.script(
+        a=[calling("read", request="Go"), calling("look", request="Go"), "Done"]
+    )
+    talk = graph_chat(drawn)
+    talk.artifacts = None
+    talk.say([ASK, SCAN, PHOTO])
+    assert "Beta" in str(models.last("a").results[0])
+    assert sent(models.last("look")) == [PNG]

@@ -1,6 +1,7 @@
 """Files are given by their paths, and a run keeps its own copy of their bytes, once."""
 
 import json
+import shlex
 import sqlite3
 import subprocess
 import sys
@@ -17,7 +18,8 @@ from canvasc.shim.files.objects import MAX_FILE_BYTES
 
 from ..cli.processes import call, document, save
 from ..support.canvases import canvas, each, human, llm, node, seq
-from ..support.documents import pdf
+from ..support.documents import PNG, pdf
+from ..test_docs import blocks
 
 INPUTS = {"doc": {"type": "file"}, "more": {"type": "files", "required": False}}
 READ = node("read", "document", file="[doc] + more + user_files", outputKey="texts")
@@ -116,3 +118,14 @@ def test_a_scenario_names_files_or_scripts_the_node_and_a_run_is_saved_with_them
     Path("data/d.txt").unlink()
     done = call("test", "data/own.test.json", "reader.test.json")
     assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_the_page_on_files():
+    page = "docs/files.md"
+    save("review.json", blocks(page, "json")[0])
+    Path("lease.pdf").write_bytes(pdf("Pets are welcome"))
+    Path("damage.png").write_bytes(PNG)
+    _, *words = shlex.split(blocks(page, "sh")[0])
+    assert document(*words)["state"]["text"] == "Pets are welcome"
+    Path("lease.pdf").write_bytes(pdf(b"0 0 9 9 re f"))
+    assert blocks(page, "text")[0] in call(*words).stderr
