@@ -43,7 +43,7 @@ bench: $(UV)
 	$(RUN) --group bench python benchmarks/scheduler_speed.py --chart docs/scheduler-speed.svg
 	$(RUN) python benchmarks/map_scaling.py
 	$(RUN) python benchmarks/store_size.py
-	$(RUN) python benchmarks/knowledge.py
+	OPENBLAS_NUM_THREADS=1 $(RUN) python benchmarks/knowledge.py
 	$(RUN) python -m benchmarks.production
 	$(RUN) python -m benchmarks.fallbacks
 	$(RUN) python -m benchmarks.studio

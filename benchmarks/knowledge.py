@@ -64,14 +64,14 @@ class Language:
         return "\n\n".join(paragraphs)
 
 
-def build(folder, documents):
+def build(folder, documents, **base):
     """Builds a package that has these documents, and returns its folder."""
     for name, text in documents.items():
         (folder / "docs").mkdir(exist_ok=True, parents=True)
         (folder / "docs" / name).write_text(text, "utf-8")
     node = {"id": "find", "type": "retrieve", "data": {"config": {"from": ["docs"]}}}
     canvas = {"name": "Search", "rootAgentId": "find", "nodes": [node]}
-    canvas["knowledge"] = {"docs": {"files": ["docs"]}}
+    canvas["knowledge"] = {"docs": {"files": ["docs"], **base}}
     (folder / "search.json").write_text(json.dumps(canvas))
     canvasc.build(folder / "search.json", folder / "out")
     return folder / "out" / "search"
@@ -84,17 +84,17 @@ class Ours:
         name = f"search_{next(_numbers)}"
         (package.parent / name).symlink_to(package)
         sys.path.insert(0, str(package.parent))
-        self._base = import_module(f"{name}.agent").docs_knowledge
+        self.base = import_module(f"{name}.agent").docs_knowledge
         self._search = import_module(f"{name}._shim.knowledge.search")
         self._index = import_module(f"{name}._shim.knowledge.index")
         self._loop = asyncio.Runner()
 
     def search(self, text):
-        search = self._search.search([self._base], self._search.Query(text, TOP_K))
+        search = self._search.search([self.base], self._search.Query(text, TOP_K))
         return [passage["content"] for passage in self._loop.run(search)]
 
     def passages(self):
-        return self._index.index_of("docs", self._base.files).contents
+        return self._index.index_of("docs", self.base.files).contents
 
 
 class Peer:
@@ -148,6 +148,22 @@ def measure_speed(scratch):
             print(f"| {' | '.join(cells)} |", flush=True)
 
 
+def measure_embeddings(scratch):
+    """Random vectors stand in for the service, so that only our own time is counted."""
+    print("| Pages, with vectors of 768 numbers | Query, median / 99% |")
+    language, random = Language("English"), np.random.default_rng(0)
+    for pages in PAGE_COUNTS:
+        documents = {f"{n}.md": language.page() for n in range(pages)}
+        embedding = {"model": "openai/none"}
+        ours = Ours(build(scratch / f"vectors{pages}", documents, embedding=embedding))
+        type(ours.base.embedding)._call = lambda _, texts: random.random(
+            (len(texts), 768), np.float32
+        )
+        ours.search("the")
+        queries = [language.sentence(10) for _ in range(QUERIES)]
+        print(f"| {pages:,} | {query_times(ours, queries)} |", flush=True)
+
+
 def measure_quality(scratch):
     sets = json.loads((PROJECT / "benchmarks/knowledge_questions.json").read_bytes())
     del sets["about"]
@@ -181,5 +197,7 @@ if __name__ == "__main__":
     logging.getLogger("canvasc").setLevel(logging.ERROR)
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["CANVASC_CACHE_DIR"] = scratch
+        os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"
         measure_quality(Path(scratch))
         measure_speed(Path(scratch))
+        measure_embeddings(Path(scratch))

@@ -1,5 +1,7 @@
 """With `embedding`, a base is also searched by meaning, and pays once for each vector."""
 
+import traceback
+
 import pytest
 
 from ..support.canvases import canvas, compiled
@@ -106,6 +108,25 @@ def test_a_base_with_embeddings_does_not_outvote_one_without(finder):
     knowledge = {"a": {"files": "a", "embedding": OPENAI}, "b": {"files": "b"}}
     find = finder(canvas(retrieve("a", "b"), knowledge=knowledge), files)
     assert sources(find("How many days do refunds take?"))[0] == "b/1.md"
+
+
+def test_settings_come_from_the_environment_and_a_key_stays_secret(
+    finder, models, monkeypatch
+):
+    monkeypatch.setenv("OWN_URL", models.url)
+    monkeypatch.setenv("OWN_KEY", "hunter2hunter2")
+    embedding = {
+        "model": "${OWN_MODEL:-openai/text-embedding-3-small}",
+        "baseUrl": "${OWN_URL}",
+        "apiKeyEnvVar": "OWN_KEY",
+        "params": {"dimensions": 64},
+    }
+    find = finder(searching(embedding=embedding), POLICIES)
+    assert find("refund") and models.embedding_calls[-1].body["dimensions"] == 64
+    models.script(embedding=Reply(status=401, message="Bad key hunter2hunter2"))
+    with pytest.raises(Exception, match="Bad key") as failure:
+        find("refund")
+    assert "hunter2" not in "".join(traceback.format_exception(failure.value))
 
 
 def test_the_manifest_lists_the_key():

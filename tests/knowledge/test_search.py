@@ -7,7 +7,18 @@ from hypothesis import strategies as st
 from canvasc.shim.knowledge import passages
 from canvasc.shim.knowledge.index import best_places, index_of
 
-from ..support.canvases import canvas, compiled, each, llm, par, seq, subflow
+from ..support.canvases import (
+    canvas,
+    compiled,
+    each,
+    llm,
+    par,
+    plan,
+    record,
+    seq,
+    subflow,
+    workforce,
+)
 from ..support.model_server import calling
 from .samples import POLICIES, retrieve, searching, sources
 
@@ -200,6 +211,23 @@ def test_subflows_have_their_own_knowledge(graph_chat):
         ["docs/leave.md"],
         ["../all.md"],
     ]
+
+
+def test_a_team_and_a_node_that_is_a_tool_share_a_base(graph_chat, models):
+    lookup = retrieve(
+        id_="look", key=None, query="{topic}", parameters=record(topic="string")
+    )
+    team = workforce(llm("clerk", tools=["knowledge:docs"]))
+    models.script(
+        ask=calling("look", topic="bicycles"),
+        team_planner=plan(a="clerk"),
+        clerk=calling("docs", query="refunds"),
+    )
+    graph_chat(
+        searching(seq(llm("ask", tools=["agent:look"]), team), lookup), POLICIES
+    ).say()
+    assert "two years" in str(models.last("ask").results)
+    assert "five working days" in str(models.last("clerk").results)
 
 
 def test_a_package_has_only_what_its_knowledge_needs():

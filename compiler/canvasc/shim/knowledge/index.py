@@ -8,8 +8,9 @@ import inspect
 import io
 import json
 from array import array
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from hashlib import blake2b
 from importlib.metadata import version
 from pathlib import Path, PurePosixPath
 from typing import Any, Self
@@ -33,9 +34,12 @@ class Index:
     # These two have an item for each passage.
     contents: list[str]
     sources: list[str]
-    # The terms are numbered. Term n is in the passages `places[starts[n] : starts[n + 1]]`,
-    # and the same part of `weights` has its BM25 score in each of those.
-    numbers: dict[str, int]
+    # Terms are known by sorted hashes, because a dict of Chinese text's million terms is
+    # slow to load. The term with `hashes[n]` has the number `numbers[n]`.
+    hashes: NDArray[Any]
+    numbers: NDArray[Any]
+    # Term n is in the passages `places[starts[n] : starts[n + 1]]`, and the same part of
+    # `weights` has its BM25 score in each of those.
     starts: NDArray[Any]
     places: NDArray[Any]
     weights: NDArray[Any]
@@ -43,29 +47,34 @@ class Index:
     def scores(self, query: str) -> NDArray[Any]:
         """Returns each passage's score, which is 0 if it has none of the query's terms."""
         scores = np.zeros(len(self.contents), np.float32)
-        for term, weight in terms.query_terms(query).items():
-            if (number := self.numbers.get(term)) is not None:
+        wanted = terms.query_terms(query)
+        for hashed, weight in zip(_hashes_of(wanted), wanted.values(), strict=True):
+            found = self.hashes.searchsorted(hashed)
+            if found < len(self.hashes) and self.hashes[found] == hashed:
+                number = self.numbers[found]
                 part = slice(self.starts[number], self.starts[number + 1])
                 scores[self.places[part]] += weight * self.weights[part]
         return scores
 
     def to_bytes(self) -> bytes:
-        texts = json.dumps(
-            [self.contents, self.sources, list(self.numbers)], ensure_ascii=False
-        )
         saved = io.BytesIO()
-        for numbers in (self.starts, self.places, self.weights):
-            np.save(saved, numbers)
-        saved.write(texts.encode())
+        for part in (self.hashes, self.numbers, self.starts, self.places, self.weights):
+            np.save(saved, part)
+        for passage in zip(self.contents, self.sources, strict=True):
+            saved.write(json.dumps(passage, ensure_ascii=False).encode() + b"\n")
         return saved.getvalue()
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
         saved = io.BytesIO(data)
-        starts, places, weights = (np.load(saved) for _ in range(3))
-        contents, sources, all_terms = json.load(saved)
-        numbers = {term: number for number, term in enumerate(all_terms)}
-        return cls(contents, sources, numbers, starts, places, weights)
+        arrays = [np.load(saved) for _ in range(5)]
+        rows = [json.loads(line) for line in saved]
+        return cls([row[0] for row in rows], [row[1] for row in rows], *arrays)
+
+
+def _hashes_of(words: Iterable[str]) -> NDArray[Any]:
+    digests = (blake2b(word.encode(), digest_size=8).digest() for word in words)
+    return np.fromiter(map(int.from_bytes, digests), np.uint64)
 
 
 def best_places(scores: NDArray[Any], count: int) -> list[int]:
@@ -122,6 +131,7 @@ def _texts(
             yield source, _text_of(source, content, recipe)
         except Unusable as fault:
             faults.append(str(fault))
+    progress.status = "weighing the words"
     if len(faults) > _MOST_FAULTS_SHOWN:
         faults[_MOST_FAULTS_SHOWN:] = [f"and {len(faults) - _MOST_FAULTS_SHOWN:,} more"]
     if faults:
@@ -153,10 +163,11 @@ def _build(texts: Iterator[tuple[str, str]]) -> Index:
             numbered = [numbers.setdefault(term, len(numbers)) for term in found]
             term_numbers.append(array("i", numbered))
     if not numbers:
-        return Index(contents, sources, {}, np.zeros(0), np.zeros(0), np.zeros(0))
+        return Index(contents, sources, *(np.zeros(0) for _ in range(5)))
     matrix = BM25(k1=1.2).build_index_from_ids(
         list(numbers.values()), term_numbers, show_progress=False
     )
-    return Index(
-        contents, sources, numbers, matrix["indptr"], matrix["indices"], matrix["data"]
-    )
+    hashes = _hashes_of(numbers)
+    order = hashes.argsort()
+    postings = matrix["indptr"], matrix["indices"], matrix["data"]
+    return Index(contents, sources, hashes[order], order, *postings)
