@@ -71,11 +71,9 @@ class LeafLowering:
             when = self.expression(leaf, fields.conditions.get("when"))
             return ir.Exit(names, "loop" if scope == "loop" else "workflow", when)
         if leaf in self.answers.streamed:
-            call = lower_call(node, fields, names, partial(self._argument, leaf))
-            return replace(call, agent_class="StreamedAnswerAgent")
+            return replace(self._call(leaf, names), agent_class="StreamedAnswerAgent")
         if node.spec.runs:
-            call = lower_call(node, fields, names, partial(self._argument, leaf))
-            return self.knowledge.with_bases(call, node)
+            return self._call(leaf, names)
         if node.type == "llm":
             return self._llm(leaf, names, model, is_agent_tool=False)
         if node.type == "subflow":
@@ -134,6 +132,11 @@ class LeafLowering:
     def _output_key(self, node: Node) -> str | None:
         key = self.analysis.fields[node].output_key
         return key.name if key else None
+
+    def _call(self, leaf: Leaf, names: ir.Names) -> ir.Call:
+        fields = self.analysis.fields[leaf.node]
+        call = lower_call(leaf.node, fields, names, partial(self._argument, leaf))
+        return self.knowledge.with_bases(call, leaf.node)
 
     def _llm(
         self, leaf: Leaf, names: ir.Names, around: ModelChoice, is_agent_tool: bool
@@ -233,8 +236,7 @@ class LeafLowering:
             )
         names = self.namer.names_of(region.owner)
         if step := only_step_of(region):
-            fields = self.analysis.fields[step.node]
-            return lower_call(step.node, fields, names, partial(self._argument, step))
+            return self._call(step, names)
         with self.namer.standing_for(region.owner):
             body = self._lower_body(self, region, names.agent, model)
         return ir.Subflow(names, body, {}, keys_used_in(region, self.analysis), None)

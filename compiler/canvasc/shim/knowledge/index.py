@@ -145,9 +145,10 @@ def _text_of(source: str, content: bytes, recipe: bytes) -> str:
     key = cache.key_for(recipe, source, content)
     if saved := cache.read("text", [key]):
         return saved[key].decode()
-    text = documents.document_text(content, source)
-    cache.write("text", {key: text.encode()})
-    return text
+    # A PDF's fonts may give half of a surrogate pair, which is no Unicode text.
+    text = documents.document_text(content, source).encode(errors="replace")
+    cache.write("text", {key: text})
+    return text.decode()
 
 
 def _build(texts: Iterator[tuple[str, str]]) -> Index:
