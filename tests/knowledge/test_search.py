@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from canvasc.shim.knowledge import passages
 from canvasc.shim.knowledge.index import best_places, index_of
 
+from ..support import documents
 from ..support.canvases import (
     canvas,
     compiled,
@@ -152,6 +153,19 @@ def test_a_long_document_gives_short_passages_up_to_top_k(finder):
     assert find("  ") == []
 
 
+def test_documents_of_every_format_are_searched(finder):
+    files = {
+        "docs/a.pdf": documents.pdf("Contents", "Kettles boil water."),
+        "docs/b.docx": documents.word("Toasters brown bread."),
+        "docs/c.xlsx": documents.excel(prices=[["item", "price"], ["blender", 20]]),
+        "docs/d.pptx": documents.powerpoint("Ovens", "They bake."),
+        "docs/e.TXT": "Fridges keep\r\nmilk.".encode("utf-16"),
+    }
+    find = finder(searching(), files)
+    queries = ("kettle", "toaster", "blender", "oven", "fridge")
+    assert [sources(find(query)) for query in queries] == [[name] for name in files]
+
+
 def test_a_heading_counts_for_all_the_passages_under_it(finder):
     rules = "\n\n".join(
         f"Rule {n} is that " + "we pay soon and " * 61 for n in range(3)
@@ -221,6 +235,7 @@ def test_a_team_and_a_node_that_is_a_tool_share_a_base(graph_chat, models):
     models.script(
         ask=calling("look", topic="bicycles"),
         team_planner=plan(a="clerk"),
+        team_coordinator={"worker": "clerk"},
         clerk=calling("docs", query="refunds"),
     )
     graph_chat(
