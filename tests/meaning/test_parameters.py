@@ -12,6 +12,7 @@ from ..support.canvases import (
     if_,
     llm,
     node,
+    par,
     record,
     seq,
     subflow,
@@ -87,6 +88,17 @@ def test_a_model_as_a_tool_reads_them_and_still_writes_its_key(run, models):
     )
     assert models.last("a").results == [{"days": 2}]
     assert result.state == {"eta": {"days": 2}}
+
+
+def test_several_models_know_the_tool_by_one_name(run, models):
+    models.script(**{id_: [calling("find", text="refund"), "Found"] for id_ in "ab"})
+    parameters = record(text="string")
+    tool = node("find", "retrieve", from_=["k"], query="{text}", parameters=parameters)
+    callers = par(caller(), llm("b", tools=["agent:find"]))
+    drawn = canvas(callers, tool, knowledge={"k": {"files": ["a.md"]}})
+    run(drawn, {"a.md": "A refund takes days."})
+    for id_ in "ab":
+        assert models.last(id_).results[0]["result"][0]["source"] == "a.md"
 
 
 STEPS = "def double(state):\n    return {'result': [2 * state['id']]}"

@@ -87,9 +87,12 @@ def _tool(tool: ir.Tool, use: Imports) -> str:
             return use(BUILTINS[name])
         case ir.Symbol():
             return use.symbol(tool)
-        case ir.AgentTool(agent, [*_, parameters]):
+        case ir.AgentTool(agent, name, [*_, parameters]):
+            settings = [agent.names.variable, f"parameters={parameters.name}"]
+            if name != agent.names.agent:
+                settings.append(f"name={string(name)}")
             node_tool = use.from_shim("llm.node_tool", "NodeTool")
-            return f"{node_tool}({agent.names.variable}, parameters={parameters.name})"
+            return f"{node_tool}({', '.join(settings)})"
         case ir.AgentTool(agent):
             return f"{use('AgentTool')}(agent={agent.names.variable})"
         case KnowledgeTool():

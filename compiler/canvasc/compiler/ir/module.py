@@ -123,6 +123,8 @@ class SchemaClass(NamedTuple):
 
 class AgentTool(NamedTuple):
     agent: Llm | Subflow | Call
+    # The model calls it by this name.
+    name: AgentName
     # These are the classes of its `parameters`, each after those that it uses.
     parameters: tuple[SchemaClass, ...] = ()
 

@@ -61,7 +61,7 @@ class LeafLowering:
         self.handoffs = Handoffs(analysis)
         self.answers = Answers(analysis)
         self.reply_nodes = reply_nodes(analysis, self.answers)
-        self._parameter_classes: dict[Node, tuple[ir.SchemaClass, ...]] = {}
+        self._first_uses: dict[Node, ir.AgentTool] = {}
         self._classes: dict[Node, tuple[ir.SchemaClass, ...]] = {}
 
     def lower(self, leaf: Leaf, names: ir.Names, model: ModelChoice) -> ir.Agent:
@@ -206,9 +206,9 @@ class LeafLowering:
                 return self.symbol(next(ref for ref in refs if ref.path == tool.path))
             case "agent":
                 return next(
-                    agent.names.agent
-                    for agent, _ in agent_tools
-                    if agent.names.node_id == tool.name
+                    used.name
+                    for used in agent_tools
+                    if used.agent.names.node_id == tool.name
                 )
             case "mcp" if not tool.only:
                 return McpTools(self._tools.server(tool.name), (), leaves_open=False)
@@ -220,12 +220,13 @@ class LeafLowering:
         node = region.node if isinstance(region, Leaf) else region.owner
         agent = self._agent_of_tool(region, model)
         if not (parameters := self.analysis.fields[node].parameters):
-            return ir.AgentTool(agent)
-        if node not in self._parameter_classes:
-            self._parameter_classes[node] = schema_classes(
-                parameters.record, agent.names.agent, self.namer, "arguments"
-            )
-        return ir.AgentTool(agent, self._parameter_classes[node])
+            return ir.AgentTool(agent, agent.names.agent)
+        if node not in self._first_uses:
+            name = agent.names.agent
+            classes = schema_classes(parameters.record, name, self.namer, "arguments")
+            self._first_uses[node] = ir.AgentTool(agent, name, classes)
+        # Each model has a copy of the agent, but all of them know the tool by one name.
+        return self._first_uses[node]._replace(agent=agent)
 
     def _agent_of_tool(
         self, region: Leaf | IsolatedScope, model: ModelChoice

@@ -25,9 +25,11 @@ from .validation import faults_in, with_plain_numbers
 class NodeTool(SelfDeclaredTool, AgentTool):
     """The model calls the agent with the fields of `parameters`, and gets its result."""
 
-    def __init__(self, agent: BaseAgent, parameters: type[BaseModel]) -> None:
+    def __init__(
+        self, agent: BaseAgent, parameters: type[BaseModel], name: str = ""
+    ) -> None:
         AgentTool.__init__(self, agent)
-        self.parameters = parameters
+        self.name, self.parameters = name or agent.name, parameters
         self._schema = self.canvasc_identity = _plain_schema(parameters)
 
     def declaration(self) -> FunctionDeclaration:
