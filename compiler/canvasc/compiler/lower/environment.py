@@ -11,11 +11,11 @@ from typing import Any
 from ...shim.core.placeholders import VARIABLE
 from ...shim.llm.model_names import VARIABLE_WITH_DEFAULT
 from ..analysis import Analysis
+from ..dataflow.secret_texts import secret_texts
 from ..ir import module as ir
 from ..ir.knowledge import Documents, Embedding
 from ..ir.module import EnvironmentVariable
 from ..ir.tools import Builtin, McpTools
-from ..nodes.spec import secret_fields
 from ..providers import API_KEYS, VERTEX_AI_SWITCHES, provider_of
 
 _OLLAMA = (
@@ -41,10 +41,8 @@ def environment_of(
                 if isinstance(base, Documents) and base.embedding:
                     found += _of_embedding(base.embedding)
     for analysis in analyses:
-        for node in analysis.fields:
-            texts = [
-                text for _, text in secret_fields(node.config, analysis.source.text_of)
-            ]
+        for node, fields in analysis.fields.items():
+            texts = [found.text for found in secret_texts(node, fields)]
             description = f"A setting of a node of the type {node.type}."
             found += (
                 EnvironmentVariable(name, description) for name in _names_in(texts)

@@ -12,7 +12,7 @@ from typing import Any, Literal, NamedTuple, get_args
 
 from ..ir.schemas import Schema
 from .config import Config
-from .field_types import Language, Mark, PythonRef, TemplateObject, TextOf
+from .field_types import Language, Mark, PythonRef
 
 # Conditions compare text from a model or a person loosely, and all other text exactly.
 Voice = Literal["model", "person", "exact"]
@@ -130,29 +130,6 @@ def given_fields(config: Config) -> Iterator[tuple[FieldSpec, Any]]:
     for spec in fields_of(type(config)).values():
         if spec.attribute in given:
             yield spec, getattr(config, spec.attribute)
-
-
-def secret_fields(
-    config: Config, text_of: TextOf
-) -> Iterator[tuple[tuple[str | int, ...], str]]:
-    """Yields each text that may hold a secret or a `${NAME}`, with its path in the config."""
-    for spec, value in given_fields(config):
-        if Mark.MAY_HOLD_SECRET in spec.marks:
-            yield from _texts_in(value, (spec.name,), text_of)
-
-
-def _texts_in(
-    value: Any, path: tuple[str | int, ...], text_of: TextOf
-) -> Iterator[tuple[tuple[str | int, ...], str]]:
-    if isinstance(value, str):
-        yield path, value
-    elif isinstance(value, TemplateObject):
-        yield path, text_of(value)
-    elif isinstance(value, dict | list):
-        for step, item in (
-            value.items() if isinstance(value, dict) else enumerate(value)
-        ):
-            yield from _texts_in(item, (*path, step), text_of)
 
 
 def _annotations_in(annotation: Any) -> Iterator[Any]:

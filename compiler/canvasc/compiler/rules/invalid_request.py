@@ -5,8 +5,8 @@ a whole URL. A request has one body at most: `json`, `form` or `body`. Header na
 no spaces or colons, and the headers that frame the body are set for you.
 
 These are warnings: a body on a GET, JSON that is written as text in `body` with values
-in it, a `${NAME}` that has a key's name, and a variable that is sent to whichever host
-the state names.
+in it, a `${NAME}` that has a key's name, a variable that is sent to whichever host the
+state names, and a response's header that is not read in lower case.
 """
 
 import re
@@ -19,10 +19,9 @@ from ...shim.http.urls import fill_url
 from ..analysis import Analysis
 from ..canvas.model import Node
 from ..dataflow.fields import NodeFields
+from ..dataflow.secret_texts import secret_texts
 from ..diagnostics import Code, Diagnostic, Label, Location, code_span
-from ..nodes.field_types import TextOf
 from ..nodes.http import HttpConfig
-from ..nodes.spec import secret_fields
 from ..syntax.templates import Template
 from .rule import Rule, make_canvas, make_node
 
@@ -30,6 +29,7 @@ _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _FRAMING_HEADERS = ("content-length", "transfer-encoding")
 # This stands for a whole URL whose text is known only when the workflow runs.
 _SOME_URL = "https://example.com/a/"
+_WHOLE_HOST = re.compile(r"(?i)\s*(?:https?://)?\{+[^{}]*\}+(?:[:/?#{]|\s*$)")
 _SCHEME = re.compile(r"(?i)\s*https?://")
 
 
@@ -38,32 +38,31 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
     keys = {"user_input", *analysis.canvas.inputs, *(key.name for key in written)}
     for node, fields in analysis.fields.items():
         if isinstance(node.config, HttpConfig):
-            text_of = analysis.source.text_of
-            if isinstance(url := fields.parsed.get("url"), Template) and url.text:
-                # What Jinja makes of a URL is known only when it runs.
-                if not url.is_jinja:
-                    yield from _check_url(node, url)
-                yield from _check_recipient(node, url, text_of)
+            if isinstance(url := fields.parsed.get("url"), Template):
+                yield from _check_url(node, url)
+                yield from _check_recipient(node, url, fields)
             yield from _check_body(node, node.config, fields)
             yield from _check_headers(node, node.config)
-            yield from _check_variables(node, keys, text_of)
+            yield from _check_variables(node, fields, keys)
+    yield from _check_header_reads(analysis)
 
 
 def _check_url(node: Node, url: Template) -> Iterator[Diagnostic]:
     """Fills the URL in as a run would, with harmless values."""
-    location = Location(node.field("url"))
-    first, *others = [part for part in url.parts if part != ""] or [""]
-    start, after = "", others[0] if others else ""
-    if isinstance(first, str):
-        start = first.lstrip()
-        has_scheme = bool(_SCHEME.match(start) or VARIABLE.match(start))
-    else:
-        has_scheme = not (isinstance(after, str) and re.match(r"[\w.-]|://", after))
-    if not has_scheme:
+    location = url.location
+    parts = [part for part in url.parts if part != ""]
+    if not (parts or url.is_jinja):
+        # Its file could not be read, which has been reported.
+        return
+    if not _may_have_scheme(url):
         message = f"the URL of {node.title} does not begin with `http://` or `https://`"
         hint = "write it in full, such as `https://api.example.com/orders/{id}`"
         yield _error(message, location, hint)
         return
+    if url.is_jinja:
+        return
+    first, *others = parts
+    start = first.lstrip() if isinstance(first, str) else ""
     text = "".join(part for part in url.parts if isinstance(part, str))
     variables = dict.fromkeys(VARIABLE.findall(text), "1")
     if base := VARIABLE.match(start):
@@ -78,18 +77,28 @@ def _check_url(node: Node, url: Template) -> Iterator[Diagnostic]:
         yield _error(f"in {node.title}, {fault}", location, hint)
 
 
+def _may_have_scheme(url: Template) -> bool:
+    text = url.text.lstrip()
+    if url.is_jinja:
+        return bool(_SCHEME.match(text)) or text.startswith(("{", "${"))
+    if url.parts[0] != "":
+        return bool(_SCHEME.match(text) or VARIABLE.match(text))
+    # A value that a name goes on from, as in `{shop}.example.com`, is no whole URL.
+    return not re.match(r"[\w.-]|://", str(url.parts[2]))
+
+
 def _check_recipient(
-    node: Node, url: Template, text_of: TextOf
+    node: Node, url: Template, fields: NodeFields
 ) -> Iterator[Diagnostic]:
-    """Whoever can choose the whole URL, as a model can, is sent the request's secrets."""
-    if not (url.reads and url.text.startswith("{")):
+    """Whoever can choose the whole host, as a model can, is sent the request's secrets."""
+    if not (url.reads and _WHOLE_HOST.match(url.text)):
         return
-    for path, text in secret_fields(node.config, text_of):
-        for name in VARIABLE.findall(text):
-            if is_secret_name(name) or is_secret_name(str(path[-1])):
+    for found in secret_texts(node, fields):
+        for name in VARIABLE.findall(found.text):
+            if is_secret_name(name) or is_secret_name(found.name):
                 message = f"`${{{name}}}` is sent to whichever host the state names"
                 hint = "write the host in `url`, and take only the path from the state"
-                yield _warning(message, Location(node.field(*path)), hint)
+                yield _warning(message, found.location, hint)
 
 
 def _check_body(
@@ -112,8 +121,9 @@ def _check_body(
         message = f"{node.title} sends a body with {config.method}, and most servers ignore that"
         yield _warning(message, first, 'add `"method": "POST"`, or use `query`')
     template = fields.templates.get("body")
-    is_json = isinstance(config.body, str) and re.match(r'[\s\[]*\{\s*"', config.body)
-    if is_json and template and template.reads:
+    # Jinja has `tojson`, with which the author may have escaped them.
+    has_values = template and template.reads and "tojson" not in template.text
+    if template and has_values and re.match(r'[\s\[]*\{\s*"', template.text):
         message = "values in `body` are not escaped, so a quote in one breaks this JSON"
         hint = "write the same object in `json`, where values stay data"
         yield _warning(message, Location(node.field("body")), hint)
@@ -138,11 +148,27 @@ def _check_headers(node: Node, config: HttpConfig) -> Iterator[Diagnostic]:
         seen.add(name.lower())
 
 
+def _check_header_reads(analysis: Analysis) -> Iterator[Diagnostic]:
+    responses = {
+        fields.output_key.name
+        for node, fields in analysis.fields.items()
+        if node.type == "http" and fields.output_key
+    }
+    points = analysis.flow.graph.points if analysis.flow and responses else []
+    for read in (read for point in points for read in point.reads):
+        match read.fields:
+            case ["headers", str(name), *_] if read.key in responses:
+                if name != name.lower():
+                    message = "the names of a response's headers are in lower case"
+                    yield _warning(
+                        message, read.location, f"write {code_span(name.lower())}"
+                    )
+
+
 def _check_variables(
-    node: Node, keys: set[str], text_of: TextOf
+    node: Node, fields: NodeFields, keys: set[str]
 ) -> Iterator[Diagnostic]:
-    for path, text in secret_fields(node.config, text_of):
-        location = Location(node.field(*path))
+    for field, _, text, location, _ in secret_texts(node, fields):
         for name in VARIABLE.findall(text):
             if name in keys:
                 message = (
@@ -151,8 +177,8 @@ def _check_variables(
                 hint = f"for the key, write `{{{name}}}` with no `$` just before it"
                 yield _warning(message, location, hint)
         # A body may be a script or a query in which `${` means something else.
-        if path[0] in ("url", "query", "headers") and "${" in VARIABLE.sub("", text):
-            hint = "write `${NAME}`, with only letters, digits and `_` in the name"
+        if field in ("url", "query", "headers") and "${" in VARIABLE.sub("", text):
+            hint = "write `${NAME}`, with only letters, digits and `_`, and no default"
             yield _error("this `${` names no environment variable", location, hint)
 
 

@@ -16,8 +16,8 @@ from ...shim.core.secret_detection import (
 )
 from ..analysis import Analysis
 from ..canvas.document import McpServer
+from ..dataflow.secret_texts import secret_texts
 from ..diagnostics import Code, Diagnostic, JsonPath, Location
-from ..nodes.spec import secret_fields
 from .invalid_model import VARIABLE, model_configs
 from .rule import Rule, make_canvas, make_llm
 
@@ -39,13 +39,13 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
             yield _error(
                 "`baseUrl` has credentials in it", Location((*path, "baseUrl")), _HINT
             )
-    for path, name, text in _possible_secrets(analysis):
+    for location, name, text in _possible_secrets(analysis):
         has_secret_name = "${" not in text and is_secret(name, text)
         if (has_secret_name or secrets_in_setting(text)) and not find_api_keys(text):
             hint = (
                 "revoke it, and write `${NAME}` to read it from an environment variable"
             )
-            yield _error("a canvas must not hold a secret", Location(path), hint)
+            yield _error("a canvas must not hold a secret", location, hint)
     # A key in a model's own fields is reported above, or when the field is read.
     for key in find_api_keys(analysis.source.text):
         before = analysis.source.text[max(key.start() - 300, 0) : key.start()]
@@ -70,27 +70,30 @@ def _keys_in_template_files(analysis: Analysis) -> Iterator[Diagnostic]:
             yield _error("this looks like an API key", where, _HINT)
 
 
-def _possible_secrets(analysis: Analysis) -> Iterator[tuple[JsonPath, str, str]]:
-    """Yields the path, the name and the text of each value that may hold a secret."""
+def _possible_secrets(analysis: Analysis) -> Iterator[tuple[Location, str, str]]:
+    """Yields the place, the name and the text of each value that may hold a secret."""
     for name, server in analysis.canvas.servers.items():
         for path, text in server.texts():
-            yield ("mcpServers", name, *path), _name_of(path, server), text
+            yield Location(("mcpServers", name, *path)), _name_of(path, server), text
     for config, path in model_configs(analysis):
         yield from _texts_in(config.params, (*path, "params"))
     for node, fields in analysis.fields.items():
-        for path, text in secret_fields(node.config, analysis.source.text_of):
-            template = fields.templates.get(".".join(map(str, path)))
-            if template and template.reads:
+        for _, name, text, location, reads_state in secret_texts(node, fields):
+            if reads_state:
                 # A value that comes from the state is no literal secret, whatever its name.
-                yield node.field(*path), "", _PLACEHOLDER.sub("{key}", text)
+                yield location, "", _PLACEHOLDER.sub("{key}", text)
             else:
-                yield node.field(*path), str(path[-1]), text
+                yield location, name, text
 
 
-def _texts_in(data: object, path: JsonPath) -> Iterator[tuple[JsonPath, str, str]]:
+def _texts_in(data: object, path: JsonPath) -> Iterator[tuple[Location, str, str]]:
     """Yields each text in some JSON data, with the name of the field that it is in."""
     if isinstance(data, str):
-        yield path, next(step for step in reversed(path) if isinstance(step, str)), data
+        yield (
+            Location(path),
+            next(step for step in reversed(path) if isinstance(step, str)),
+            data,
+        )
     elif isinstance(data, dict | list):
         for step, item in data.items() if isinstance(data, dict) else enumerate(data):
             yield from _texts_in(item, (*path, step))
