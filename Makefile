@@ -44,6 +44,7 @@ bench: $(UV)
 	$(RUN) python benchmarks/map_scaling.py
 	$(RUN) python benchmarks/store_size.py
 	OPENBLAS_NUM_THREADS=1 $(RUN) python benchmarks/knowledge.py
+	$(RUN) python benchmarks/http_requests.py
 	$(RUN) python -m benchmarks.production
 	$(RUN) python -m benchmarks.fallbacks
 	$(RUN) python -m benchmarks.studio
