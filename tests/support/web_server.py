@@ -89,7 +89,8 @@ class _Handler(BaseHTTPRequestHandler):
             body, headers["Content-Length"] = [body], str(len(body))
         else:
             headers["Connection"] = "close"
-        self.send_response(reply.status)
+        # This leaves out the date, so that equal requests get equal responses.
+        self.send_response_only(reply.status)
         for name, value in (headers | (reply.headers or {})).items():
             self.send_header(name, value)
         self.end_headers()

@@ -86,7 +86,7 @@ def field_values(values: Iterable[Value], name: str | None) -> list[Value]:
 def may_lack(values: Iterable[Value], name: str) -> bool:
     """Returns whether the field may be left out, as ADK also does with a null one."""
     return any(
-        not field.required or is_nullable(field.schema)
+        not field.required or (is_nullable(field.schema) and not option.keeps_nulls)
         for value in values
         for option in options_of(value.schema)
         if isinstance(option, Record) and (field := option.properties.get(name))

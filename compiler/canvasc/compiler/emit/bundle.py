@@ -32,9 +32,8 @@ def features_for(main: ir.Module, agents: Sequence[ir.Agent]) -> dict[str, str]:
     has_unchecked_writes = (
         tools or ir.AdkNode in kinds or any(model.callbacks for model in models)
     )
-    has_requests = any(
-        isinstance(agent, ir.Call) and agent.module == "nodes.http" for agent in agents
-    )
+    calls = (agent for agent in agents if isinstance(agent, ir.Call))
+    requests = [call.arguments for call in calls if call.module == "nodes.http"]
     sends_files = models and (main.takes_files or any(m.attach for m in models))
     has_documents = any(
         isinstance(agent, ir.Call) and agent.module == "nodes.document"
@@ -44,6 +43,9 @@ def features_for(main: ir.Module, agents: Sequence[ir.Agent]) -> dict[str, str]:
         "agents.parallel_transcript:ParallelTranscript": may_fan_out and not is_graph,
         "files.terminal:TerminalFiles": main.takes_files,
         "llm.attachments:Attachments": sends_files,
+        "http.uploads:FileUploads": any(
+            "form" in request or "body" in request for request in requests
+        ),
         "llm.context_modes:ContextModes": any(
             model.message or model.context != "conversation" for model in models
         ),
@@ -68,7 +70,7 @@ def features_for(main: ir.Module, agents: Sequence[ir.Agent]) -> dict[str, str]:
             model.sampling.depends_on_provider for model in called
         ),
         "llm.output_schemas:StructuredOutput": any(model.schema for model in models),
-        "llm.request_variables:RequestVariables": models and has_requests,
+        "llm.request_variables:RequestVariables": models and requests,
         "llm.tools:ToolUse": tools,
         "llm.waiting:Waiting": models and is_graph,
         "workflow.graph_transcript:GraphTranscript": is_graph,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 # Bounds are keywords of pydantic's `Field`, such as ("ge", 1).
@@ -45,6 +45,8 @@ class Record:
     description: str
     properties: dict[str, Property]
     extra: Literal["ignore", "allow", "forbid"]
+    # ADK leaves the null fields out of a model's reply. Other objects keep them.
+    keeps_nulls: bool = field(default=False, kw_only=True)
 
 
 Schema = Scalar | Collection | Either | Record

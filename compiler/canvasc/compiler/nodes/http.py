@@ -76,6 +76,7 @@ RESPONSE = Record(
         "json": _always(ANYTHING),
     },
     extra="forbid",
+    keeps_nulls=True,
 )
 
 HTTP = NodeSpec(

@@ -17,9 +17,10 @@ from opentelemetry import context as telemetry
 from .addresses import PublicTransport
 
 # Requests never queue for a connection, as that would count against their time. An idle
-# connection is dropped before the five seconds after which many servers drop it.
+# connection is dropped before the five seconds after which many servers drop it. Few
+# are kept, because the pool's work for each request grows with the square of their number.
 _LIMITS = httpx.Limits(
-    max_connections=None, max_keepalive_connections=None, keepalive_expiry=4
+    max_connections=None, max_keepalive_connections=32, keepalive_expiry=4
 )
 # These log each request's URL and each response's headers.
 _LOGGERS = ("httpx", "httpcore.connection", "httpcore.http11", "httpcore.proxy")

@@ -4,18 +4,17 @@ import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import quote, urlencode
 
 import httpx
 from google.adk.agents.readonly_context import ReadonlyContext
 
 from ..core.errors import Unusable
+from ..core.features import Extensible
 from ..core.placeholders import VARIABLE
 from ..core.state import as_text
 from ..core.template import Template
-from ..files.objects import is_file
-from ..files.storage import read_bytes
 from .urls import fill_url
 
 _NOT_IN_HEADER = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
@@ -25,8 +24,14 @@ _USUAL_HEADERS = {"Accept": "*/*", "User-Agent": f"python-httpx/{httpx.__version
 Content = dict[str, Any]
 
 
+class Upload(NamedTuple):
+    name: str
+    data: bytes
+    media_type: str
+
+
 @dataclass(frozen=True)
-class RequestBuilder:
+class RequestBuilder(Extensible):
     """Fills in the parts of one request, from the state and the environment."""
 
     context: ReadonlyContext
@@ -74,28 +79,31 @@ class RequestBuilder:
     async def form(self, given: Mapping[str, Any], headers: httpx.Headers) -> Content:
         """A form is multipart if it has a file, or if its `Content-Type` says so."""
         fields = await self._fields(given)
+        uploads = [await self.upload_of(item) for _, item in fields]
         is_multipart = headers.get("Content-Type", "").lower().startswith("multipart/")
-        if not (is_multipart or any(is_file(item) for _, item in fields)):
+        if not (is_multipart or any(uploads)):
             headers.setdefault("Content-Type", "application/x-www-form-urlencoded")
             return {"content": urlencode([(n, as_text(item)) for n, item in fields])}
         # httpx writes this header, with a boundary that no value can know.
         headers.pop("Content-Type", None)
-        return {"files": [(name, await self._part(item)) for name, item in fields]}
+        parts = [
+            (name, upload or (None, as_text(item).encode(), None))
+            for (name, item), upload in zip(fields, uploads, strict=True)
+        ]
+        return {"files": parts}
 
     async def body(self, template: Template, headers: httpx.Headers) -> Content:
         value = await self._value(template)
-        if is_file(value):
-            headers.setdefault("Content-Type", _media_type(value["mimeType"]))
-            return {"content": await read_bytes(self.context, value)}
+        if upload := await self.upload_of(value):
+            headers.setdefault("Content-Type", upload.media_type)
+            return {"content": upload.data}
         headers.setdefault("Content-Type", "text/plain; charset=utf-8")
         charset = httpx.Response(200, headers=headers).encoding or "utf-8"
         return {"content": as_text(value).encode(charset)}
 
-    async def _part(self, value: Any) -> tuple[str | None, bytes, str | None]:
-        if not is_file(value):
-            return None, as_text(value).encode(), None
-        data = await read_bytes(self.context, value)
-        return value["name"], data, _media_type(value["mimeType"])
+    async def upload_of(self, value: Any) -> Upload | None:
+        """Returns the file that the value stands for, if any. `uploads` implements it."""
+        return None
 
     async def _fields(self, given: Mapping[str, Any]) -> list[tuple[str, Any]]:
         """A list gives one field for each item, and null gives none."""
@@ -124,9 +132,3 @@ class RequestBuilder:
 
     def _expanded(self, text: str) -> str:
         return VARIABLE.sub(lambda match: self.variables[match[1]], text)
-
-
-def _media_type(declared: str) -> str:
-    """Whoever uploads a file chooses its type, and httpx would write that as it is."""
-    is_plain = re.fullmatch(r"[\w.+-]+/[ -~]+", declared, re.ASCII)
-    return declared if is_plain else "application/octet-stream"

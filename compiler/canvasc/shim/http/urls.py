@@ -51,7 +51,9 @@ def fill_url(
                 )
     parts = _PARTS.fullmatch(_with_variables(outline, variables).strip())
     if not parts:
-        raise Unusable("the URL does not begin with `http://` or `https://`")
+        first = VARIABLE.match(outline.strip())
+        subject = f"the value of {first[1]}" if first else "the URL"
+        raise Unusable(f"{subject} does not begin with `http://` or `https://`")
     waiting = iter(values)
     user = _encoded(parts["user"] or "", waiting)
     host = _host(parts["host"], waiting)

@@ -65,9 +65,11 @@ class HttpAgent(LeafAgent):
         check_all_variables()
         variables = read_variables(self.name, self.variables)
         try:
-            return await self._send(RequestBuilder(context, variables))
-        except Unusable as error:
+            builder = RequestBuilder.with_features()(context, variables)
+            return await self._send(builder)
+        except (Unusable, UnicodeEncodeError) as error:
             message = without_values(str(error), variables)
+        # The first exception may hold the request, so it is not kept as the cause.
         raise Unusable(message)
 
     def scripted_result(self, given: Any) -> Result:
