@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -93,3 +94,34 @@ def test_a_servers_secret_is_needed_first_and_is_kept_nowhere(canvasc, models):
     assert not [
         p for p in Path().rglob("*") if p.is_file() and b"hunter2" in p.read_bytes()
     ]
+
+
+def test_a_tolerated_failure_is_stored_and_is_not_tried_again(canvasc):
+    steps = STEPS.replace("BAD", "2").replace(
+        "def second(state):", "def second(state):\n    first(state)"
+    )
+    save("steps.py", steps)
+    drawn = canvas(each([1, 2, 3], SECOND, as_="n", onError="null", maxConcurrency=1))
+    words = "run", save("c.json", drawn), "Hi", "--run-id", "r"
+    killed = call(*words, env=os.environ | {"DIE_AT": "3"})
+    assert "warning: each goes on: on `[1, 2, 3][1]`, second failed" in killed.stderr
+    assert document("resume", "r")["output"] == [-12, None, 12]
+    assert Path("log").read_text().split() == ["1", "2", "3", "3"]
+    assert "tolerated: in each, on `[1, 2, 3][1]`" in canvasc("runs", "r").stdout
+
+
+@pytest.mark.parametrize("runtime", ["bsp", "adk"])
+def test_a_map_does_not_tolerate_a_run_that_is_set_up_wrongly(canvasc, server, runtime):
+    port = urlsplit(server.environment()["OPENAI_BASE_URL"]).port
+    save(
+        "steps.py",
+        f"import socket\ndef first(state): socket.create_connection(('127.0.0.1', {port}))",
+    )
+    replies = "--replies", save("replies.json", {"a": ["Only one"]})
+    for body, options, cause in [
+        (FIRST, ["--mock"], "this run is offline"),
+        (llm("a"), replies, "has no reply 2"),
+    ]:
+        drawn = canvas(each([1, 2], body, onError="skip"))
+        result = canvasc("run", drawn, "Hi", "--runtime", runtime, *options)
+        assert result.exit_code == 1 and cause in result.stderr

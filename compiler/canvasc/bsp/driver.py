@@ -12,6 +12,7 @@ from .journal import Journal
 from .nodes import Lane, Waiting
 from .progress import Listener, NodeFailed, NodeFinished, NodeStarted, NodeWaiting
 from .scheduler import Ending, Scheduler
+from .slots import Slots
 from .state_copy import deep_copy
 from .tracing import is_tracing, traced
 
@@ -32,13 +33,13 @@ class Driver:
         self, scheduler: Scheduler, journal: Journal | None, listener: Listener | None
     ) -> None:
         self._scheduler, self._journal, self._listener = scheduler, journal, listener
-        self._tasks = asyncio.TaskGroup()
+        self._tasks, self._slots = asyncio.TaskGroup(), Slots()
         self._is_traced = is_tracing()
 
     async def run(self, ready: list[Lane]) -> Ending:
         try:
             async with self._tasks:
-                await self._start(ready)
+                await self._start(self._slots.admit(ready))
         except ExceptionGroup as errors:
             # A node's error is its outcome, so this is the store's or the listener's.
             raise errors.exceptions[0] from None
@@ -70,6 +71,7 @@ class Driver:
                     else:
                         listener(NodeFailed(node.label, perf_counter() - began))
                 scheduler.fail(lane, error)
+                await self._start(self._slots.after(node, []))
                 return
             ended = perf_counter()
             if journal:
@@ -79,9 +81,15 @@ class Driver:
             if listener and node.label:
                 result = deep_copy(outcome.result)
                 listener(
-                    NodeFinished(node.label, result, ended - began, outcome.tokens)
+                    NodeFinished(
+                        node.label,
+                        result,
+                        ended - began,
+                        outcome.tokens,
+                        outcome.tolerated,
+                    )
                 )
-            if not (ready := scheduler.finish(lane, outcome)):
+            if not (ready := self._slots.after(node, scheduler.finish(lane, outcome))):
                 return
             if len(ready) > 1:
                 await self._start(ready[:-1])

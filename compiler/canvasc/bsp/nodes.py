@@ -57,6 +57,8 @@ class Outcome(NamedTuple):
     path: Sequence[str] | None = None
     # The replies that it had from models, tools and people. They are only stored.
     calls: Sequence[Any] = ()
+    # The messages of the failures inside it after which it went on.
+    tolerated: Sequence[str] = ()
 
     def as_json(self) -> dict[str, Any]:
         """Returns the fields that differ from their defaults."""
@@ -65,6 +67,14 @@ class Outcome(NamedTuple):
 
 
 NOTHING = Outcome()
+
+
+class Branch(NamedTuple):
+    """This is the branch `number` of a fan-out that runs only `limit` of them at once."""
+
+    fan_out: int | str
+    number: int
+    limit: int
 
 
 @dataclass(eq=False, slots=True)
@@ -96,6 +106,8 @@ class Node:
     goes_anywhere: bool = False
     # The nodes of the graphs that its work runs, at any depth.
     inner: Sequence[Node] = ()
+    # The branches of limited fan-outs that it is in, innermost first: see `slots`.
+    branches: Sequence[Branch] = ()
     # `topology.arrange` sets these three.
     rank: int = 0
     is_join: bool = False

@@ -1,6 +1,6 @@
 """The reports that a run gives to its listener while it goes on."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -30,6 +30,8 @@ class NodeFinished:
     result: Any
     seconds: float
     tokens: int
+    # These are the messages of the failures inside it after which it went on.
+    tolerated: Sequence[str] = ()
 
 
 @dataclass(frozen=True, slots=True)

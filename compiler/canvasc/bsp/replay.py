@@ -21,6 +21,8 @@ ATTEMPT = "attempt: "
 PAUSED = "paused: "
 # This row notes that an inner run is to start afresh.
 GIVEN_UP = _FAILED + "a run inside a node"
+# This row has the failure of an inner run that is not to be tried again.
+TOLERATED = _FAILED + "a run that its node does without"
 
 
 def replay(

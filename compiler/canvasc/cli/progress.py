@@ -82,6 +82,9 @@ def _line_for(end: NodeFinished | NodeFailed) -> Styled:
         mark = "✓", "green"
         if end.tokens:
             details += f", {end.tokens:,} tokens"
+        if end.tolerated:
+            mark = "!", "yellow"
+            details += f", {counted(len(end.tolerated), 'element')} failed"
         details = f"{details}  {preview(end.result)}".rstrip()
     return Styled.assemble("  ", mark, f" {printable(end.node)} ", (details, "dim"))
 

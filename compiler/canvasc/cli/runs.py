@@ -185,6 +185,9 @@ def _show_run(store: Store, run_id: str, as_json: bool) -> None:
     click.echo()
     _print_table(rows)
     click.echo()
+    for step in run["steps"]:
+        for failure in step.get("tolerated", ()):
+            _print_facts(tolerated=f"in {step['node']}, {failure}")
     _print_facts(output=run["output"], error=run["error"])
     for question in run.get("questions", ()):
         _print_facts(question=question["prompt"], asks=f"the {question['ask']}")

@@ -32,6 +32,7 @@ from .cfg.regions import (
     Region,
     Repeat,
     always_exits,
+    concurrency_limit,
     exit_scope,
     rounds_of,
 )
@@ -163,6 +164,8 @@ class _PictureBuilder:
             kind = node.type
             if isinstance(node.config, MapConfig):
                 kind = f"for each {node.config.item} in {node.config.over}"
+            elif limit := concurrency_limit(group):
+                kind = f"parallel, {limit} at a time"
             frame = self._add_box(Box("frame", f"{node.label} ({kind})", frame), [])
         if not group.children:
             return [_OpenArrow(self._add_box(Box("point", "", frame), incoming))]

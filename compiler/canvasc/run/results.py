@@ -77,6 +77,14 @@ def path_in(events: Sequence[Event], shim: Shim) -> list[str] | None:
     return next((path for path in paths if path is not None), None)
 
 
+def tolerated_in(events: Sequence[Event]) -> Sequence[str]:
+    """Returns the failures of the elements that a map has done without."""
+    messages = [
+        text for event in events for text in notes_on(event).get("tolerated", ())
+    ]
+    return messages or ()
+
+
 def result_in(events: Sequence[Event], agent: BaseNode, shim: Shim) -> Any:
     """Returns the last reply in the events, as the value stored for it if there is one."""
     for event in reversed(events):

@@ -147,13 +147,16 @@ def time_json(seconds: float) -> str:
 
 
 def step_json(step: Step) -> dict[str, Any]:
-    return {
+    document = {
         "node": step.label,
         "seconds": round(step.seconds, 3),
         "tokens": step.outcome.tokens,
         "writes": dict(step.outcome.writes),
         "result": step.outcome.result,
     }
+    if step.outcome.tolerated:
+        document["tolerated"] = step.outcome.tolerated
+    return document
 
 
 def run_json(store: Store, run: StoredRun) -> dict[str, Any]:

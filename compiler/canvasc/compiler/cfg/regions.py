@@ -21,7 +21,7 @@ from typing import ClassVar, NamedTuple
 
 from ..canvas.model import REPEATING, Edge, Node
 from ..nodes.config import RepeatingConfig
-from ..nodes.containers import LoopConfig
+from ..nodes.containers import LoopConfig, ParallelConfig
 from ..nodes.control_flow import ExitConfig
 from ..nodes.hub import HubConfig
 from ..nodes.llm import LlmConfig
@@ -316,6 +316,13 @@ def always_exits(node: Node) -> bool:
     if isinstance(node.config, ExitConfig):
         return not node.config.when
     return node.type == "end"
+
+
+def concurrency_limit(parallel: Group) -> int | None:
+    """Returns the most branches that may run at once, if that is not all of them."""
+    config = parallel.node.config if parallel.node else None
+    limit = config.max_concurrency if isinstance(config, ParallelConfig) else None
+    return limit if limit and limit < len(parallel.children) else None
 
 
 def rounds_of(loop: RepeatingConfig) -> int | None:

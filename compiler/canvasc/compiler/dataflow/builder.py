@@ -35,17 +35,20 @@ from ..cfg.regions import (
 )
 from ..diagnostics import Location
 from ..ir.expressions import Constant
-from ..ir.schemas import ANYTHING, FILES
+from ..ir.schemas import ANYTHING, FILES, Scalar
 from ..nodes.config import RepeatingConfig
 from ..syntax.conditions import Condition
+from .assigned_types import NOT_YET_TYPED, AssignedTypes
 from .choices import add_choice, add_loop_edge
 from .coercion import coerce
-from .fields import MESSAGE_KEYS, SHARED_PREFIXES, NodeFields
+from .fields import MESSAGE_KEYS, SHARED_PREFIXES, NodeFields, reads_in
 from .file_types import text_of_files
 from .free_graphs import add_free_graph
 from .point_builder import Flow, PointBuilder
 from .reaching_definitions import TOOL_NOT_CALLED, Definition, Point
 from .types import UNKNOWN, USER_INPUT, Value, WrittenValues, field_values, input_value
+
+_POSITION = Value(Scalar("integer"))
 
 
 def build_flow(
@@ -83,6 +86,7 @@ def build_flow(
         set_at_start={*MESSAGE_KEYS, *canvas.inputs, *shared},
         persistent={*canvas.settings.persist, *shared},
     )
+    builder.assigned_types.solve(graph)
     return builder.flow
 
 
@@ -92,6 +96,7 @@ class _FlowBuilder(PointBuilder):
     ) -> None:
         super().__init__(fields)
         self._values = values
+        self.assigned_types = AssignedTypes(fields)
         self._open_hubs: list[HubMembers] = []
         # These are the points that lead to each entry of a cycle that has several.
         self._cycle_entries: dict[Cycle, dict[int, list[Point]]] = defaultdict(dict)
@@ -216,11 +221,23 @@ class _FlowBuilder(PointBuilder):
             note = "exits" if always_exits(node) else "calls exit_loop"
             self.exits[scope].append(self.point([at], node=node, note=note))
         for key in writes:
+            self._write_of_leaf(leaf, point, key)
+        return None if scope and always_exits(node) else point
+
+    def _write_of_leaf(self, leaf: Leaf, point: Point, key: LocatedName) -> None:
+        node, fields = leaf.node, self.fields[leaf.node]
+        data = fields.assignments.get(key.name)
+        if assigned := fields.assigned_expressions.get(key.name):
+            bit = self.write(point, key, NOT_YET_TYPED)
+            self.assigned_types.add_assigned(bit, self.flow.points[leaf, assigned.path])
+        elif self.assigned_types.affects(reads_in(data)):
+            bit = self.write(point, key, NOT_YET_TYPED)
+            self.assigned_types.add_copy(bit, data, point)
+        else:
             value = self._values.of(node, key.name)
             if node.type == "document" and (file := fields.expressions.get("file")):
                 value = text_of_files(coerce(file, self._values.anywhere).values)
             self.write(point, key, value, is_trusted=node.spec.has_unchecked_writes)
-        return None if scope and always_exits(node) else point
 
     def _tool_calls(self, leaf: Leaf, request: Point) -> Point | None:
         """Adds what a model's tools write, if they write anything, and returns the end.
@@ -434,7 +451,14 @@ class _FlowBuilder(PointBuilder):
             if fields.item:
                 element = self._element_of(over)
                 self._values.map_items = outer_items | {fields.item.name: element}
-                self.write(start, fields.item, element)
+                if over and self.assigned_types.affects(over.reads):
+                    bit = self.write(start, fields.item, NOT_YET_TYPED)
+                    self.assigned_types.add_item(bit, at)
+                else:
+                    self.write(start, fields.item, element)
+            if fields.index:
+                self._values.map_items[fields.index.name] = _POSITION
+                self.write(start, fields.index, _POSITION)
             if scope.kind == "workforce":
                 # Each subtask goes to one of the workers.
                 end = self.merge([self.add(worker, start) for worker in scope.children])

@@ -18,6 +18,7 @@ from ..diagnostics import Code, Diagnostic, JsonPath, Location, Report
 from ..ir.schemas import Schema
 from ..nodes.containers import MapConfig
 from ..nodes.control_flow import ConditionConfig
+from ..nodes.custom import FUNCTION
 from ..nodes.field_types import Language, Mark, TemplateObject
 from ..nodes.llm import LlmConfig
 from ..nodes.spec import given_fields
@@ -50,6 +51,8 @@ class NodeFields:
     error_key: LocatedName | None = None
     # A map binds each element to this key.
     item: LocatedName | None = None
+    # It binds the element's position to this one.
+    index: LocatedName | None = None
     # A node that is a tool is given these.
     parameters: Parameters | None = None
     # A team leaves its transcript or its subtasks in this key.
@@ -85,13 +88,28 @@ class NodeFields:
     def local_keys(self) -> list[LocatedName]:
         """Returns the keys that are set only inside the node."""
         keys = [key for key, _ in self.parameters.keys] if self.parameters else []
-        return [self.item, *keys] if self.item else keys
+        return [*filter(None, [self.item, self.index]), *keys]
 
     @property
     def assignments(self) -> dict[str, Any]:
         """Returns the values of its `set`, if it has one."""
         assigned: dict[str, Any] = self.parsed.get("set", {})
         return assigned
+
+    @property
+    def assigned_expressions(self) -> dict[str, Condition]:
+        """Returns the values of its `assign`, if it has one."""
+        assigned: dict[str, Condition] = self.parsed.get("assign", {})
+        return assigned
+
+    @property
+    def keys_given(self) -> tuple[str, ...] | None:
+        """Returns the keys that its function needs, or None if it gets the whole state."""
+        arguments = self.parsed.get("arguments")
+        if arguments is None:
+            return tuple(dict.fromkeys(read.key for read in self.reads)) or None
+        reads = (read for argument in arguments.values() for read in argument.reads)
+        return tuple(dict.fromkeys(read.key for read in reads))
 
     def is_output_key(self, key: str) -> bool:
         return self.output_key is not None and self.output_key.name == key
@@ -119,11 +137,13 @@ class _Parser(NamedTuple):
 
     def fill(self, node: Node, fields: NodeFields) -> None:
         for spec, value in given_fields(node.config):
+            if value is None:
+                continue
             if spec.language not in (None, Language.BRANCHING):
                 parsed = self._parse(value, node, (spec.name,), spec.language, fields)
                 fields.parsed[spec.name] = parsed
             elif spec.python_ref and not fields.ref:
-                role = spec.python_ref.role
+                role = "plain" if node.spec is FUNCTION else spec.python_ref.role
                 fields.ref, _ = self._load(value, node.field(spec.name), role)
                 fields.parsed[spec.name] = fields.ref
             elif Mark.READS in spec.marks:
@@ -310,6 +330,8 @@ def _with_writes(node: Node, topology: Topology) -> NodeFields:
         fields.record_key = _record_key(node, fields, config.subtasks_key, "subtasks")
     elif isinstance(config, MapConfig):
         fields.item = LocatedName(config.item, node.field("as"))
+        if config.index:
+            fields.index = LocatedName(config.index, node.field("index"))
     if config.error_key:
         fields.error_key = LocatedName(config.error_key, node.field("errorKey"))
     unique: dict[str, LocatedName] = {}

@@ -29,6 +29,7 @@ from ..ir.expressions import (
     Item,
     Items,
     Key,
+    Object,
     Operation,
     split_items,
 )
@@ -272,11 +273,28 @@ class KnownValues:
             if write.key in assignments:
                 yield from self._in_data(assignments[write.key], names, point)
                 return
+            if assigned := self._fields[point.node].assigned_expressions.get(write.key):
+                yield from self._in_expression(assigned.expression, variable, point)
+                return
         yield from _in_schema(write.value, names)
         is_whole_input = not (point or names)
         spec = self._inputs.get(write.key) if is_whole_input else None
         if spec and spec.is_optional and spec.value_if_left_out is None:
             yield None
+
+    def _in_expression(
+        self, expression: Expression | None, variable: Variable, point: Point
+    ) -> Known:
+        """Returns the known values that an `assign` gives the variable."""
+        if not expression or self._depth >= MAX_DEPTH:
+            return {}
+        for index in variable.indexes:
+            fields = dict(expression.entries) if isinstance(expression, Object) else {}
+            expression = fields.get(index) or Item(expression, index)
+        self._depth += 1
+        known = self.of(expression, point)
+        self._depth -= 1
+        return known
 
     def _in_data(self, data: Any, names: list[Any], point: Point) -> Iterator[Any]:
         """Yields what a `set` node writes at this path of fields and indexes."""

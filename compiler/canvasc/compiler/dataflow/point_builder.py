@@ -91,12 +91,14 @@ class PointBuilder:
 
     def write(
         self, point: Point, key: LocatedName, value: Value, is_trusted: bool = False
-    ) -> None:
+    ) -> int:
+        """Adds a write to the point, and returns the bit of its definition."""
         point.written.append(key.name)
         definition = Definition(key.name, value, Location(key.path), point, is_trusted)
         bit = self.flow.graph.define(definition)
         point.defines |= bit
         self._definitions |= bit
+        return bit
 
     def clear_error_key(self, node: Node, at: Point) -> Point:
         """Adds the point after a node that has an `errorKey` has succeeded."""

@@ -53,12 +53,15 @@ def argument(keyword: str, value: Any, use: Imports) -> str:
             return template(part, use)
         return f"lambda state: {python_for(part, use)}"
 
+    def pair(key: str, item: Any) -> str:
+        if isinstance(item, Expression):
+            return function_of_state(f"{string(key)}: ", item, use, indent=8)
+        return f"{string(key)}: {data(item, code_for)}"
+
     if isinstance(value, Symbol):
         return f"{keyword}={use.symbol(value)}"
     if isinstance(value, dict):
-        pairs = (
-            f"{string(key)}: {data(item, code_for)}" for key, item in value.items()
-        )
+        pairs = (pair(key, item) for key, item in value.items())
         return bracketed(f"{keyword}={{", pairs, "}")
     return f"{keyword}={data(value, code_for)}"
 

@@ -43,7 +43,13 @@ _CLASSES: dict[type[ir.Agent], str] = {
     ir.Loop: "LoopAgent",
 }
 # MapAgent has these defaults, so a map that keeps them does not state them.
-MAP_DEFAULTS = {"item": "item", "max_concurrency": 8}
+MAP_DEFAULTS = {
+    "item": "item",
+    "index": "",
+    "max_concurrency": 8,
+    "flatten": False,
+    "on_error": "fail",
+}
 
 
 def agent_statement(
@@ -60,6 +66,8 @@ def agent_statement(
     elif is_entry:
         function = "as_root_workflow" if isinstance(agent, ir.Graph) else "as_root"
         calls.append(f"{use(function)}({names.variable})")
+    if isinstance(agent, ir.Graph):
+        calls += (_limit_call(agent, limit, use) for limit in agent.limits)
 
     if isinstance(agent, ir.Choice) and not isinstance(agent.decision, ir.Routes):
         function = router_function(names, agent.decision, fields, use)
@@ -68,6 +76,16 @@ def agent_statement(
     call = long_call if isinstance(agent, ir.Llm) else short_call
     code = call(f"{names.variable} = {_class_of(agent, use)}", [*_name(agent), *fields])
     return assignment(code, names.comment, tuple(calls))
+
+
+def _limit_call(graph: ir.Graph, limit: ir.BranchLimit, use: Imports) -> str:
+    branches = ", ".join(f"[{', '.join(branch)}]" for branch in limit.branches)
+    arguments = [
+        graph.names.variable,
+        f"max_concurrency={limit.max_concurrency}",
+        f"branches=[{branches}]",
+    ]
+    return short_call(use.from_shim("workflow.limits", "limit_branches"), arguments)
 
 
 def _class_of(agent: ir.Agent, use: Imports) -> str:
@@ -80,6 +98,8 @@ def _class_of(agent: ir.Agent, use: Imports) -> str:
             return use.from_shim(agent.module, agent.agent_class)
         case ir.OwnAgent():
             return use.symbol(agent.agent_class)
+        case ir.Parallel(max_concurrency=int()):
+            return use.from_shim("agents.limited_parallel", "LimitedParallelAgent")
         case ir.Sequence(has_exit=True):
             return use("ExitableSequentialAgent")
         case ir.Loop() if agent.has_exit or agent.repeat_while or agent.until:
@@ -191,9 +211,9 @@ def _settings(agent: ir.Agent, use: Imports) -> Iterator[str]:
         case ir.Gate():
             yield from lambdas(use, **agent.tests)
             yield from given(**agent.settings)
-        case (
-            ir.Choice() | ir.Graph() | ir.HandoffLoop() | ir.Parallel() | ir.Sequence()
-        ):
+        case ir.Parallel():
+            yield from given(max_concurrency=agent.max_concurrency)
+        case ir.Choice() | ir.Graph() | ir.HandoffLoop() | ir.Sequence():
             pass
         case _:
             assert_never(agent)

@@ -214,6 +214,9 @@ class Map:
     message: Prompt | None = None
     where: Prompt | None = None
     has_answers: bool = False
+    index: str = ""
+    flatten: bool = False
+    on_error: str = "fail"
 
 
 class TeamModule(NamedTuple):
@@ -319,6 +322,7 @@ class Parallel:
     children: tuple[Agent, ...]
     # This has each child's keys, if a function beneath must be kept from seeing them.
     hidden_writes: dict[AgentName, tuple[str, ...]]
+    max_concurrency: int | None = None
 
 
 @dataclass(frozen=True)
@@ -420,6 +424,13 @@ class Edge(NamedTuple):
     target: Names
 
 
+class BranchLimit(NamedTuple):
+    """Only so many of these branches run at once. Each is given with all its nodes."""
+
+    max_concurrency: int
+    branches: tuple[tuple[PythonName, ...], ...]
+
+
 @dataclass(frozen=True)
 class Graph:
     """A graph is an ADK Workflow: the root for the target `workflow`, or a body."""
@@ -429,6 +440,8 @@ class Graph:
     edges: tuple[Edge, ...]
     # The shim puts a run's events in canvas order by these: see `shim.workflow.positions`.
     positions: dict[str, dict[str, Any]]
+    # An inner limit comes before those around it.
+    limits: tuple[BranchLimit, ...] = ()
 
 
 Container = (

@@ -16,6 +16,7 @@ from ..cfg.regions import (
     Handoff,
     Leaf,
     Region,
+    concurrency_limit,
     drawn_node_of,
     regions_in,
     rounds_of,
@@ -78,7 +79,7 @@ class AgentLowering:
     def _leaf(self, leaf: Leaf, names: ir.Names, model: ModelChoice) -> _Lowered:
         agent, scope = self._leaves.lower(leaf, names, model), possible_exit(leaf)
         is_function = leaf.node.spec.effect == "python"
-        sees_all = is_function and not self._leaves.keys_read(leaf.node)
+        sees_all = is_function and self._leaves.keys_read(leaf.node) is None
         return _Lowered(agent, frozenset([scope]) if scope else _NO_EXITS, sees_all)
 
     def _group(self, group: Group, names: ir.Names, model: ModelChoice) -> _Lowered:
@@ -95,7 +96,7 @@ class AgentLowering:
             case "parallel":
                 children = tuple(map(self._as_branch, parts))
                 writes = self._writes_by_branch(group, children) if sees_all else {}
-                agent = ir.Parallel(names, children, writes)
+                agent = ir.Parallel(names, children, writes, concurrency_limit(group))
             case _:
                 raise no_lowering_for(group.node)
         return _Lowered(agent, exits, sees_all)

@@ -28,6 +28,7 @@ class GraphBuilder:
         self.nodes: list[ir.Agent] = []
         # It is true while the nodes that are added may run beside others.
         self.is_concurrent = False
+        self.limits: list[ir.BranchLimit] = []
         self._edges: list[ir.Edge] = []
         self._positions: dict[str, dict[str, Any]] = {}
         # The last node's number comes after those of the loops around it.
@@ -98,7 +99,13 @@ class GraphBuilder:
         return self.through("JoinNode", f"{name} join", why, list(ends))
 
     def as_graph(self, names: ir.Names) -> ir.Graph:
-        return ir.Graph(names, tuple(self.nodes), tuple(self._edges), self._positions)
+        return ir.Graph(
+            names,
+            tuple(self.nodes),
+            tuple(self._edges),
+            self._positions,
+            tuple(self.limits),
+        )
 
     @contextmanager
     def loop(self) -> Iterator[None]:

@@ -17,11 +17,14 @@ def keys_used_in(scope: IsolatedScope, analysis: Analysis) -> tuple[str, ...] | 
     for point in points:
         if point.node and analysis.fields[point.node].ref:
             keys.update(point.written)
-    item = analysis.fields[scope.node].item if scope.node else None
-    return tuple(sorted(keys - {*MESSAGE_KEYS, item.name if item else ""}))
+    fields = analysis.fields[scope.node] if scope.node else None
+    own = filter(None, [fields.item, fields.index] if fields else [])
+    return tuple(sorted(keys - {*MESSAGE_KEYS, *(key.name for key in own)}))
 
 
 def _sees_all(node: Node, analysis: Analysis) -> bool:
     fields = analysis.fields[node]
     is_agent = node.spec.effect == "agent"
-    return bool(fields.functions or is_agent or (fields.ref and not fields.reads))
+    return bool(
+        fields.functions or is_agent or (fields.ref and fields.keys_given is None)
+    )

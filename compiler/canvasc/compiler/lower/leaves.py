@@ -96,6 +96,9 @@ class LeafLowering:
             config.max_concurrency,
             keys_used_in(region, self.analysis),
             self._output_key(node),
+            index=config.index,
+            flatten=config.flatten,
+            on_error=config.on_error,
             has_answers=self.answers.count_in(region) > 0,
         )
 
@@ -126,8 +129,7 @@ class LeafLowering:
 
     def keys_read(self, node: Node) -> tuple[str, ...] | None:
         """Returns the keys that a function is given, or None if it gets the whole state."""
-        reads = self.analysis.fields[node].reads
-        return tuple(dict.fromkeys(read.key for read in reads)) or None
+        return self.analysis.fields[node].keys_given
 
     def _output_key(self, node: Node) -> str | None:
         key = self.analysis.fields[node].output_key

@@ -21,6 +21,7 @@ from ..cfg.regions import (
     Leaf,
     Region,
     catches_failures,
+    concurrency_limit,
     drawn_node_of,
     rounds_of,
 )
@@ -253,11 +254,16 @@ class WorkflowLowering:
     ) -> list[Port]:
         assert group.node
         held, branches = HeldExits(self._builder, group.node.label), []
+        members = []
         with self._builder.concurrent():
             for child in group.children:
-                own_exits = Exits()
+                own_exits, first = Exits(), len(self._builder.nodes)
                 ends = self._lay(child, ports, model, own_exits)
                 branches.append(ends + held.hold(own_exits))
+                added = self._builder.nodes[first:]
+                members.append(tuple(node.names.variable for node in added))
+        if limit := concurrency_limit(group):
+            self._builder.limits.append(ir.BranchLimit(limit, tuple(members)))
         return held.release(self._builder.join(group.node.label, branches), exits)
 
     def _loop(

@@ -1,12 +1,13 @@
 """Containers run their children in sequence, in parallel, in rounds or for each element."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
 from ..ir.schemas import LIST
 from .config import ContainerConfig, RepeatingConfig
 from .field_types import (
+    AnyCase,
     Condition,
     Count,
     Expression,
@@ -28,12 +29,26 @@ class LoopConfig(RepeatingConfig):
     )
 
 
+class ParallelConfig(ContainerConfig):
+    """Children that run at the same time."""
+
+    max_concurrency: Count | None = Field(
+        None, description="The branches at once, if not all."
+    )
+
+
 class MapConfig(ContainerConfig):
     """Children that run once for each element of a list."""
 
     over: Annotated[Formula, Mark.REQUIRED] = Field("", description="The list.")
     item: Key = Field("item", alias="as", description="The key of the element.")
+    index: str = Field("", description="The key of its position, from 0.")
     max_concurrency: Count = Field(8, description="The elements at once.")
+    on_error: Annotated[Literal["fail", "null", "skip"], AnyCase] = Field(
+        "fail",
+        description="An element that fails stops the map, gives null or is left out.",
+    )
+    flatten: bool = Field(False, description="Joins the outputs that are lists.")
     output: Expression = Field("", description="Each element's output.")
     output_key: str = Field("", description="The key that gets the list of outputs.")
 
@@ -46,7 +61,7 @@ SEQUENTIAL = NodeSpec(
 )
 PARALLEL = NodeSpec(
     "parallel",
-    ContainerConfig,
+    ParallelConfig,
     "Runs its children at the same time.",
     group="Containers",
 )

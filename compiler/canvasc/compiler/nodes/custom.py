@@ -1,16 +1,17 @@
 """A `custom` node runs the user's Python, or sets keys.
 
-The field that is given chooses one of four forms, and each form has a spec of its own.
+The field that is given chooses one of its forms, and each form has a spec of its own.
 """
 
 from dataclasses import replace
 from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from ..ir.schemas import ANYTHING
 from .config import Config
 from .field_types import (
+    Formula,
     Key,
     KeysRead,
     KeysWritten,
@@ -21,14 +22,27 @@ from .field_types import (
 from .spec import NodeSpec
 
 
+def _none_if_unset(value: Any) -> Any:
+    return None if value in ("", []) else value
+
+
 class CustomConfig(Config):
-    """A Python function, a hand-written agent or ADK node, or keys set from templates."""
+    """A Python function, a hand-written agent or ADK node, or keys set with no Python."""
+
+    # With `"arguments": {}` a function is called with nothing, and not with the state.
+    keeps_empty = frozenset(["arguments"])
 
     function: Annotated[str, PythonRef("function")] = Field(
         "", description="A `file.py:function` of the state."
     )
+    arguments: Annotated[dict[Key, Formula] | None, BeforeValidator(_none_if_unset)] = (
+        Field(None, description="Its keywords, as expressions, in place of the state.")
+    )
+    assign: Annotated[dict[Key, Formula], Mark.WRITES] | None = Field(
+        None, description="Or keys and their values, as expressions."
+    )
     assignments: Annotated[dict[Key, TemplateData], Mark.WRITES] | None = Field(
-        None, alias="set", description="Or keys and their values, with no Python."
+        None, alias="set", description="Or keys and their values, as templates."
     )
     agent_class: Annotated[str, PythonRef("class")] = Field(
         "", description="Or a subclass of `BaseAgent`."
@@ -56,16 +70,26 @@ STEP = replace(
     runs="nodes.step:StepAgent",
     arguments={"function": "function", "reads": "reads", "outputs": "outputs"},
 )
+FUNCTION = replace(
+    STEP,
+    runs="nodes.function:FunctionAgent",
+    arguments={"function": "function", "arguments": "arguments"},
+)
 AGENT_CLASS = replace(_CUSTOM, output=ANYTHING, voice="exact", effect="agent")
 ADK_NODE = replace(AGENT_CLASS, has_unchecked_writes=True)
 SET = replace(_CUSTOM, runs="nodes.assign:SetAgent", arguments={"values": "set"})
+ASSIGN = replace(
+    _CUSTOM, runs="nodes.assign:AssignAgent", arguments={"values": "assign"}
+)
 
 CUSTOM = replace(
     _CUSTOM,
     forms={
+        "arguments": FUNCTION,
         "function": STEP,
         "agentClass": AGENT_CLASS,
         "adkNode": ADK_NODE,
         "set": SET,
+        "assign": ASSIGN,
     },
 )

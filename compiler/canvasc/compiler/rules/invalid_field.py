@@ -22,7 +22,15 @@ from ..nodes.human import HumanConfig
 from .rule import Rule, make_canvas, make_llm, make_node
 
 # A custom node has one field that says what it runs. These may accompany that field.
-_ALLOWED_WITH = {"agentClass": ["args"], "adkNode": ["args", "nodeName", "routeKey"]}
+_ALLOWED_WITH = {
+    "function": ["arguments"],
+    "agentClass": ["args"],
+    "adkNode": ["args", "nodeName", "routeKey"],
+}
+_NOT_WITH_ARGUMENTS = {
+    "reads": "the arguments say what is read",
+    "outputs": "what the function returns fills `outputKey`",
+}
 _RESERVED_ARGS = ("name", "parent_agent")
 
 
@@ -45,7 +53,7 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
             yield from _check_workers(node, analysis)
         if node.type == "custom" and isinstance(config, CustomConfig):
             yield from _check_custom(node, config)
-            if config.assignments:
+            if config.assignments or config.assign:
                 yield from _check_assigned_keys(node, analysis)
 
 
@@ -71,9 +79,11 @@ def _check_rounds(hub: Node, config: HubConfig) -> Iterator[Diagnostic]:
 def _check_assigned_keys(node: Node, analysis: Analysis) -> Iterator[Diagnostic]:
     fields = analysis.fields[node]
     for key in fields.writes:
-        if key.name not in fields.assignments:
+        if key.name not in fields.assignments | fields.assigned_expressions:
             message = f"{node.title} does not set {code_span(key.name)}"
-            yield _error(message, key.path, "a `set` node writes only its keys")
+            yield _error(
+                message, key.path, "the node writes only the keys that it sets"
+            )
 
 
 def _check_workers(workforce: Node, analysis: Analysis) -> Iterator[Diagnostic]:
@@ -153,6 +163,8 @@ def _check_custom(node: Node, config: CustomConfig) -> Iterator[Diagnostic]:
         "agentClass": config.agent_class,
         "adkNode": config.adk_node,
         "set": config.assignments,
+        "assign": config.assign,
+        "arguments": config.arguments is not None,
         "args": config.args,
         "nodeName": config.node_name,
         "routeKey": config.route_key,
@@ -162,6 +174,13 @@ def _check_custom(node: Node, config: CustomConfig) -> Iterator[Diagnostic]:
         if name not in _ALLOWED_WITH.get(kind, ()):
             message = f"a custom node with `{kind}` cannot have `{name}` too"
             yield _error(message, node.field(name), "keep one, or use two nodes")
+    if kind == "arguments":
+        yield _error("`arguments` needs a `function`", node.field(kind), "name one")
+    if config.arguments is not None:
+        for name, hint in _NOT_WITH_ARGUMENTS.items():
+            if getattr(config, name):
+                message = f"a custom node with `arguments` cannot have `{name}` too"
+                yield _error(message, node.field(name), f"remove it: {hint}")
     for name in _RESERVED_ARGS:
         if name in (config.args or ()):
             hint = "remove it: the canvas gives the agent its name and its parent"

@@ -23,6 +23,7 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
     yield from _check_reserved_keys(analysis)
     yield from _check_team_keys(analysis)
     yield from _check_record_keys(analysis)
+    yield from _check_index_keys(analysis)
     yield from _check_error_keys(analysis)
     yield from _check_isolated_writes(analysis)
     for key, held in zip(MESSAGE_KEYS, ("message", "attachments"), strict=True):
@@ -64,6 +65,13 @@ def _check_record_keys(analysis: Analysis) -> Iterator[Diagnostic]:
         if record and output and record.name == output.name:
             message = f"{code_span(record.name)} is the node's `outputKey` too"
             yield _error(message, record.path, "give each a name of its own")
+
+
+def _check_index_keys(analysis: Analysis) -> Iterator[Diagnostic]:
+    for fields in analysis.fields.values():
+        if fields.index and fields.item and fields.index.name == fields.item.name:
+            message = f"{code_span(fields.index.name)} holds the element too"
+            yield _error(message, fields.index.path, "give `index` a name of its own")
 
 
 def _check_error_keys(analysis: Analysis) -> Iterator[Diagnostic]:

@@ -3,7 +3,8 @@
 `steps.py:clean` names a file, by its path from the canvas. The file is read, never run,
 to check that it defines `clean` with the signature that a step, a router, a tool, a
 callback or a retriever needs. `package.module:clean` names an installed module, and is
-not checked.
+not checked. A node's `arguments` have to name its function's parameters, and all of them
+that have no default.
 """
 
 from collections.abc import Iterator
@@ -11,10 +12,12 @@ from posixpath import dirname, join
 
 from ..analysis import Analysis
 from ..diagnostics import Code, Diagnostic, Location
+from .invalid_arguments import check_arguments
 from .rule import Rule, make_canvas, make_node
 
 
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
+    yield from check_arguments(analysis)
     for ref in analysis.refs:
         if ref.is_file:
             continue

@@ -1,8 +1,8 @@
 """A required field is missing.
 
 A canvas needs `name`, `rootAgentId` and `nodes`; a node needs `id` and `type`; an edge
-needs `source` and `target`. A `custom` node needs `function`, `agentClass`, `adkNode`
-or `set`; a `map` needs `over`, a `human` its `prompt`, and a `subflow` its `canvas` and
+needs `source` and `target`. A `custom` node needs `function`, `agentClass`, `adkNode`,
+`set` or `assign`; a `map` needs `over`, a `human` its `prompt`, and a `subflow` its `canvas` and
 that canvas's inputs. A `roleplay` needs both roles, a `workforce` a worker, a
 `broadcast` its `message`, and a `membership` node `add` or `remove`. `null`, `""` and
 `[]` count as missing.
@@ -49,7 +49,7 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
         # A custom node that has something to run follows the spec of that form.
         if node.spec is CUSTOM:
             message = f"the custom node {node.title} has nothing to run"
-            hint = "give it a `function`, an `agentClass` or `set`, or make it a `noop`"
+            hint = "give it a `function`, an `agentClass`, `set` or `assign`, or make it a `noop`"
             yield _error(message, node.location, hint)
 
 

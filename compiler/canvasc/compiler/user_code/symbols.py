@@ -27,7 +27,8 @@ _CALLBACK_PARAMETERS = {
 def check_symbol(module: Module, ref: Ref, role: str) -> None:
     """Raises `UserCodeError` if using the reference in this role is sure to fail.
 
-    `role` is "function", "class", "node", "tool", "retriever" or a kind of callback.
+    `role` is "function", "class", "node", "tool", "retriever", a kind of callback, or
+    "plain" for a function that is given `arguments`.
     """
     definitions = _last_definitions(module)
     name = ref.names[0]
@@ -55,7 +56,7 @@ def check_symbol(module: Module, ref: Ref, role: str) -> None:
             hint = f"write `def {name}(query)` or `def {name}(query, top_k)`"
             raise UserCodeError(f"`{name}` cannot be called with a query", hint)
         if role == "function" and not _accepts_state(definition.args):
-            hint = f"write `def {name}(state)` or `def {name}(state, history)`"
+            hint = f"write `def {name}(state)`, or give the node `arguments`"
             raise UserCodeError(f"`{name}` cannot be called with the state", hint)
     elif isinstance(definition, ast.ClassDef):
         if role not in ("class", "node"):
@@ -66,6 +67,14 @@ def check_symbol(module: Module, ref: Ref, role: str) -> None:
         if not definition.bases:
             hint = f"write `class {name}(BaseAgent)`"
             raise UserCodeError(f"`{name}` is not an agent", hint)
+
+
+def signature_of(module: Module, ref: Ref) -> ast.arguments | None:
+    """Returns a function's parameters, or None if reading the file cannot tell them."""
+    function = _last_definitions(module).get(ref.names[0])
+    if not isinstance(function, _Function) or function.decorator_list:
+        return None
+    return function.args if len(ref.names) == 1 else None
 
 
 def may_return_end(module: Module, ref: Ref) -> bool:

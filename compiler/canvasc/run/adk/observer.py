@@ -29,7 +29,7 @@ from ...shim.core.questions import open_questions
 from ..calls.recording import recording_inside
 from ..package.agents import agents_used_by, leaves_of
 from ..package.protocol import Shim
-from ..results import path_in, result_in, tokens_in
+from ..results import path_in, result_in, tokens_in, tolerated_in
 
 
 @dataclass
@@ -201,10 +201,15 @@ class AdkObserver(BasePlugin):
             result=result_in(events, self._leaves[name], self._shim),
             tokens=tokens_in(events) + self._tool_tokens.pop(name, 0),
             path=path_in(events, self._shim),
+            tolerated=tolerated_in(events),
         )
         if self._journal:
             self._journal.add(Node(name, label=label), 0, outcome, seconds)
-        self._listener(NodeFinished(label, outcome.result, seconds, outcome.tokens))
+        self._listener(
+            NodeFinished(
+                label, outcome.result, seconds, outcome.tokens, outcome.tolerated
+            )
+        )
 
     async def on_agent_error_callback(
         self, *, agent: BaseAgent, callback_context: Context, error: Exception

@@ -23,6 +23,8 @@ from functools import cache, wraps
 from ipaddress import ip_address
 from typing import Any
 
+from ...shim.core.setup_faults import RUN_IS_OFFLINE
+
 _HOW_TO_SCRIPT = (
     'Script the node in the replies, as in {"NODE_ID": [{"returns": VALUE}]}, '
     "or a tool in a scenario's `toolResults`, or give --allow-network"
@@ -46,7 +48,7 @@ class NetworkRefused(Exception):
     """The run is offline. This is no OSError, which clients would catch and retry."""
 
     def __init__(self, what: str) -> None:
-        super().__init__(f"this run is offline, and {what}. {_HOW_TO_SCRIPT}")
+        super().__init__(f"{RUN_IS_OFFLINE}, and {what}. {_HOW_TO_SCRIPT}")
 
 
 @contextmanager

@@ -40,6 +40,9 @@ def scripted(
     async def function(state: Any) -> Any:
         return _as_updates(next_result(), declared)
 
+    async def plain_function(**arguments: Any) -> Any:
+        return next_result()
+
     async def route(state: Any) -> Any:
         return next_result()
 
@@ -64,6 +67,8 @@ def scripted(
     match shim.role_of(agent):
         case Role.LEAF | Role.HELPER:
             return copy_with(original, work=result)
+        case Role.STEP if hasattr(agent, "keywords"):
+            return copy_with(original, function=plain_function)
         case Role.STEP:
             return copy_with(original, function=function)
         case Role.ROUTER:

@@ -26,7 +26,7 @@ from ..calls.recording import Entry, record, recording
 from ..calls.tokens import Tokens, counting
 from ..package.agents import Trait, traits_of, without_attempts
 from ..package.protocol import Shim, options_of
-from ..results import path_in, result_in, tokens_in
+from ..results import path_in, result_in, tokens_in, tolerated_in
 from .invocation import as_events
 from .outcomes import EXIT_LOOP, EXIT_WORKFLOW, as_json, route_name, storable
 
@@ -194,6 +194,7 @@ class _Turn:
             self._tokens(),
             path_in(events, self._shim),
             list(self.calls) or (),
+            tolerated_in(events),
         )
 
     def _tokens(self) -> int:

@@ -15,8 +15,8 @@ from google.adk.agents import InvocationContext
 
 from ...bsp import CompiledGraph
 from ...bsp.compiled import results_and_path
-from ...bsp.nodes import Lane, Outcome
-from ...bsp.replay import GIVEN_UP, give_up
+from ...bsp.nodes import Lane, Node, Outcome
+from ...bsp.replay import GIVEN_UP, TOLERATED, give_up
 from ...bsp.scheduler import Ending
 from ...shim.core.agent_tree import Role
 from ..calls.recording import element_of
@@ -70,6 +70,14 @@ class Body(NamedTuple):
         output = ending.lane.state.get(self.nested.output_slot)
         return BodyResult(output, tokens, results_and_path(history)[1])
 
+    def tolerated_failure(self, start: Any, ending: Ending) -> str | None:
+        """Returns the message of a failure after which the owner goes on. It is final."""
+        # A package that an earlier release has built tolerates none.
+        if not (ending.failure and hasattr(start, "tolerates")):
+            return None
+        message = ending.failure.message
+        return message if start.tolerates(message) else None
+
     def has_no_attempt_left(self, ending: Ending) -> bool:
         """Says whether resuming would only fail again, as the failures are stored outcomes."""
         identity = ending.failure.node.identity if ending.failure else None
@@ -105,10 +113,14 @@ async def _run_here(
     key = _key(lane, start.identity) if journal else 0
     while journal and (GIVEN_UP, key) in journal.unclaimed:
         key += 1
+    if journal and (earlier := journal.unclaimed.pop((TOLERATED, key), None)):
+        raise body.shim.error(earlier.outcome.result)
     ending = await body.graph.execute_inside(
         body.state_at(start), scope, journal, scope.listener, key
     )
-    if journal and body.has_no_attempt_left(ending):
+    if journal and (failure := body.tolerated_failure(start, ending)):
+        journal.add(Node(TOLERATED), key, Outcome(result=failure), 0)
+    elif journal and body.has_no_attempt_left(ending):
         give_up(journal, key, [node for node, _ in ending.lane.history()], scope.within)
     return body.result_of(ending)
 

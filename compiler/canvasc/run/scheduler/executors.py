@@ -248,6 +248,8 @@ def _caller(
 ) -> Callable[[Lane, dict[str, Any]], Awaitable[Any]]:
     """Returns a function that calls the user's, with the history if that takes one."""
     call = awaitable(function)
+    if keywords := getattr(agent, "keywords", None):
+        return lambda lane, state: call(**keywords(state))
 
     def call_with_history(lane: Lane, state: dict[str, Any]) -> Awaitable[Any]:
         ctx = lane.scope.context(agent, lane.history(), {})

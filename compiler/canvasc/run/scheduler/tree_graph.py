@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from google.adk.agents import BaseAgent
 
 from ...bsp import END, START, CompiledGraph, Graph
-from ...bsp.nodes import Lane, Node
+from ...bsp.nodes import Branch, Lane, Node
 from ...shim.core.agent_tree import Role
 from ...shim.nodes.loop_rule import LoopRule
 from ..adk_compat import substitute_for
@@ -58,6 +58,7 @@ class _GraphBuilder:
     def __init__(self) -> None:
         self.graph = Graph()
         self._names = {START, END}
+        self._branches_around: tuple[Branch, ...] = ()
 
     def add_agent(self, agent: BaseAgent, then: str, scope: _Scope) -> str:
         shim = shim_of(agent, scope.shim)
@@ -87,8 +88,7 @@ class _GraphBuilder:
                 return then
             case Role.PARALLEL:
                 join = self._add(Node(f"{name}.join"), then)
-                children = _children(agent, scope.shim)
-                branches = [self.add_agent(child, join, scope) for child in children]
+                branches = self._branches(name, agent, join, scope)
                 return self._add(Node(name), *branches or [join])
             case Role.EXITABLE_SEQUENCE:
                 end = self._end_of(name, then)
@@ -103,6 +103,19 @@ class _GraphBuilder:
                 return self._leaf(name, agent, then, scope)
         # A step cannot exit, so nothing around it matters.
         return self._leaf(name, agent, then, _Scope(scope.shim))
+
+    def _branches(
+        self, name: str, parallel: BaseAgent, join: str, scope: _Scope
+    ) -> list[str]:
+        is_ours = scope.shim.role_of(parallel) == Role.PARALLEL
+        limit = getattr(parallel, "max_concurrency", None) if is_ours else None
+        entries, outer = [], self._branches_around
+        for number, child in enumerate(_children(parallel, scope.shim)):
+            if limit:
+                self._branches_around = (Branch(name, number, limit), *outer)
+            entries.append(self.add_agent(child, join, scope))
+        self._branches_around = outer
+        return entries
 
     def _loop(
         self, name: str, loop: Any, is_guarded: bool, then: str, scope: _Scope
@@ -193,6 +206,7 @@ class _GraphBuilder:
         return self._add(Node(f"{container}.end", decide=_reset(container, then)), then)
 
     def _add(self, node: Node, *successors: str) -> str:
+        node.branches = self._branches_around
         self.graph.add(node)
         for successor in successors:
             self.graph.add_edge(node.name, successor)

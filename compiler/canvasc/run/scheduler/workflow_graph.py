@@ -12,7 +12,7 @@ from google.adk.agents import BaseAgent
 from google.adk.workflow import BaseNode
 
 from ...bsp import END, START, CompiledGraph, Graph
-from ...bsp.nodes import Lane, Node
+from ...bsp.nodes import Branch, Lane, Node
 from ...shim.core.agent_tree import Role, children_of, walk
 from ..adk_compat import substitute_for
 from ..migration.steps import revised_attempt
@@ -41,9 +41,11 @@ def graph_of_workflow(
         targets[edge.from_node.name][edge.route].append(step_name(edge.to_node))
     for target in targets[workflow.graph.edges[0].from_node.name][None]:
         graph.add_edge(START, target)
+    limited = getattr(workflow, "branches_around", {})
     for agent in children_of(workflow):
         node = _node_for(agent, shim)
         node.name, node.title = step_name(agent), node.title or agent.name
+        node.branches = [Branch(*fields) for fields in limited.get(agent.name, ())]
         graph.add(node)
         for inner in walk(agent):
             if shim.role_of(inner) == Role.NESTED:

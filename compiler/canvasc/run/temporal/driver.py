@@ -16,6 +16,7 @@ from temporalio import workflow
 from ...bsp import CompiledGraph, GraphError
 from ...bsp.nodes import Lane, Outcome, Waiting
 from ...bsp.scheduler import Ending, Failure, Scheduler
+from ...bsp.slots import Slots
 from ...bsp.snapshot import restore, snapshot
 from ..calls.recording import element_of
 from ..package.protocol_v1 import ProtocolV1
@@ -36,7 +37,7 @@ class _Pending:
     # The first is when the node began. A shim of protocol 1 adds its further attempts.
     start_times: list[float] = field(default_factory=list)
     # "attempt" has the attempt's number. Each element's index has its `Driver`, or a
-    # dict with its checkpoint or its "result".
+    # dict with its checkpoint, its "result" or the failure that was "tolerated".
     bodies: dict[str, Any] = field(default_factory=dict)
     error: Exception | None = None
     # A node with attempts has the shim's `Progress` here, or that as JSON.
@@ -67,6 +68,7 @@ class Driver:
         self._scheduler = Scheduler(graph.nodes, None)
         self._pending: dict[Lane, _Pending] = {}
         self._tasks: deque[asyncio.Task[None]] = deque()
+        self._slots = Slots()
 
     def start(self, state: dict[str, Any]) -> Self:
         ready = self._scheduler.start(self._graph.start, state, self.scope)
@@ -94,9 +96,8 @@ class Driver:
 
     async def run(self) -> tuple[Ending, Checkpoint | None]:
         """Returns the ending. A failure or a question comes with the checkpoint before it."""
-        for lane, pending in list(self._pending.items()):
-            if not pending.error:
-                self._tasks.append(asyncio.create_task(self._advance(lane)))
+        ready = [lane for lane, pending in self._pending.items() if not pending.error]
+        self._start(self._slots.admit(ready))
         try:
             while self._tasks:
                 await self._tasks.popleft()
@@ -110,24 +111,28 @@ class Driver:
             self._scheduler.fail(lane, pending.error)
         return self._scheduler.ending(), checkpoint
 
+    def _start(self, lanes: list[Lane]) -> None:
+        self._tasks.extend(asyncio.create_task(self._advance(lane)) for lane in lanes)
+
     async def _advance(self, lane: Lane) -> None:
         """Runs the lane's node, and starts a task for each node that is ready then."""
         run, pending = self._run_state, self._pending[lane]
-        number = run.build.numbers[lane.node]
+        node, number = lane.node, run.build.numbers[lane.node]
         try:
             outcome = await self._run_node(lane, pending)
         except Exception as error:  # noqa: BLE001 - it is the node's failure
             pending.error = error
             if not isinstance(error, Waiting):
                 run.failed.add(number)
+            self._start(self._slots.after(node, []))
             return
         del self._pending[lane]
         run.finished.add(number)
         run.steps += 1
         lane.after = run.steps
-        for ready in self._scheduler.finish(lane, outcome):
-            self._pending[ready] = _Pending()
-            self._tasks.append(asyncio.create_task(self._advance(ready)))
+        ready = self._scheduler.finish(lane, outcome)
+        self._pending.update((following, _Pending()) for following in ready)
+        self._start(self._slots.after(node, ready))
 
     async def _run_node(self, lane: Lane, pending: _Pending) -> Outcome:
         node, build = lane.node, self._run_state.build
@@ -162,6 +167,8 @@ class Driver:
         earlier = bodies.get(element, {})
         if "result" in earlier:
             return BodyResult(*earlier["result"])
+        if "tolerated" in earlier:
+            raise body.shim.error(earlier["tolerated"])
         if BODY_CHECKPOINT in earlier:
             bodies[element] = driver.restore(earlier[BODY_CHECKPOINT])
         else:
@@ -172,6 +179,8 @@ class Driver:
             BODY_CHECKPOINT: checkpoint,
             "is_spent": body.has_no_attempt_left(ending),
         }
+        if failure := body.tolerated_failure(start, ending):
+            bodies[element] = {"tolerated": failure}
         result = body.result_of(ending)
         bodies[element] = {"result": result}
         return result

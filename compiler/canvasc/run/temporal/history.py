@@ -4,6 +4,7 @@ The history has each step's result, so following a run needs no worker and no qu
 """
 
 import asyncio
+import logging
 from datetime import timedelta
 from time import monotonic
 from typing import Any
@@ -21,6 +22,8 @@ from ...bsp.store import StoredRun
 from ..metadata import RunMetadata
 from .connection import RPC_TIMEOUT, Server
 from .payloads import PING, REPORT, unpack
+
+_log = logging.getLogger("canvasc")
 
 # After this many seconds without an event, the reader checks that a worker is alive.
 _QUIET_SECONDS = 3
@@ -191,10 +194,15 @@ class HistoryReader:
             node, progress = Node(PAUSED + reply["node"]), NodeWaiting(label)
         else:
             node = Node(reply["node"], label=label or None)
-            progress = NodeFinished(label, outcome.result, seconds, outcome.tokens)
+            progress = NodeFinished(
+                label, outcome.result, seconds, outcome.tokens, outcome.tolerated
+            )
         is_worth_keeping = outcome.calls or isinstance(progress, NodeFinished)
         if serial not in self._stored and is_worth_keeping:
             self._journal.add(node, serial, outcome, seconds)
+            # The map's own warnings are in the worker's log.
+            for failure in outcome.tolerated:
+                _log.warning("warning: %s goes on: %s", label, failure)
         if self.listener and label:
             self.listener(progress)
 

@@ -25,6 +25,7 @@ from ...bsp.tracing import node_span, traced
 from ...errors import CannotRun
 from ...shim.core.events import is_request
 from ...shim.core.redaction import known_secrets, variable_quoted_in, without_secrets
+from ...shim.core.setup_faults import ON_THE_WORKER
 from ..calls.recording import Entry
 from ..calls.throttle import Throttle
 from ..calls.tokens import Tokens, counting
@@ -83,7 +84,7 @@ class StepRunner:
                 reply |= await self._run(request)
                 reply["tokens"] = tokens.count
         except CannotRun as fault:
-            reply["error"] = f"on the worker, {fault.message}"
+            reply["error"] = f"{ON_THE_WORKER} {fault.message}"
         if "error" in reply:
             reply["error"] = self._secrets.redacted(reply["error"])[:_MAX_ERROR_LENGTH]
         reply["seconds"] = perf_counter() - began

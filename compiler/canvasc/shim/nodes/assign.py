@@ -1,4 +1,4 @@
-"""A `set` node sets keys from templates."""
+"""A `custom` node sets keys: with `set` from templates, or with `assign` from expressions."""
 
 from typing import Any
 
@@ -8,6 +8,8 @@ from google.adk.events import Event
 from pydantic import Field
 
 from ..core.events import new_event
+from ..core.formulas import evaluated
+from ..core.state import State
 from .leaf import LeafAgent, filled
 
 
@@ -22,3 +24,10 @@ class SetAgent(LeafAgent):
 
     def event_for(self, ctx: InvocationContext, result: Any) -> Event:
         return new_event(ctx, self.name, writes=result)
+
+
+class AssignAgent(SetAgent):
+    """Does the same, where each of `values` is an expression."""
+
+    async def work(self, context: ReadonlyContext) -> Any:
+        return evaluated(self.values, State(context.state))

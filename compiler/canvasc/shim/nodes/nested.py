@@ -5,8 +5,9 @@ the runtime: see `workflow.bodies`.
 """
 
 import asyncio
+import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 from google.adk.agents import BaseAgent, InvocationContext
 from google.adk.events import Event
@@ -53,10 +54,16 @@ from ..workflow.bodies import (
 from ..workflow.graph_transcript import GraphTranscript
 
 Formula = Callable[[State], Any]
+
+_log = logging.getLogger("canvasc")
 # Among a body's visible replies, the text of an `answer` node is wrapped in this field.
 _ANSWER = "canvasc:answer"
 
 _MESSAGE_KEYS = ("user_input", "user_files")
+
+
+class _Tolerated(Exception):
+    """An element has failed, and its map goes on. The message says which and why."""
 
 
 class _Nested(BaseAgent):
@@ -83,10 +90,13 @@ class _Nested(BaseAgent):
         return state_for(self, ctx, keys)
 
     async def _run(self, ctx: InvocationContext, start: Start, where: str) -> Ending:
+        """Raises `_Tolerated` for a failure after which the node is to go on."""
         try:
             state = start.state | {START_STATE: without_temp(start.state)}
             return await run_body(ctx, start._replace(state=state))
         except Exception as error:
+            if isinstance(error, WorkflowError) and start.tolerates(str(error)):
+                raise _Tolerated(f"{where}{error}") from error
             kind = (
                 "" if isinstance(error, WorkflowError) else f"{type(error).__name__}: "
             )
@@ -142,7 +152,12 @@ class MapAgent(_Nested):
     # Messages quote `over` as the canvas writes it.
     list_name: str = ""
     item: str = "item"
+    # This key gets the element's position.
+    index: str = ""
     max_concurrency: int = 8
+    # It puts the items of each output that is a list in that output's place.
+    flatten: bool = False
+    on_error: Literal["fail", "null", "skip"] = "fail"
     # `message` replaces the user's message, and `where` names the element in a failure.
     message: Template | None = None
     where: Template | None = None
@@ -157,13 +172,15 @@ class MapAgent(_Nested):
         state, conversation = self._state(ctx), GraphTranscript(ctx).for_body()
         endings: dict[int, Ending] = {}
         failures: dict[int, WorkflowError] = {}
+        tolerated: dict[int, str] = {}
         waiting = enumerate(elements)
 
         async def work() -> None:
             """After a failure no element is begun, but those that are under way finish."""
             while not failures and (entry := next(waiting, None)):
                 index, element = entry
-                start = self._start(state | {self.item: element}, conversation, entry)
+                own = {self.item: element} | ({self.index: index} if self.index else {})
+                start = self._start(state | own, conversation, entry)
                 where = (
                     self.where.filled_from(start.state)
                     if self.where
@@ -171,6 +188,11 @@ class MapAgent(_Nested):
                 )
                 try:
                     endings[index] = await self._run(ctx, start, f"{where}, ")
+                except _Tolerated as error:
+                    tolerated[index] = str(error)
+                    _log.warning("warning: %s goes on: %s", title_of(self.name), error)
+                    if self.on_error == "null":
+                        endings[index] = Ending(None, 0)
                 except WorkflowError as error:
                     failures[index] = error
 
@@ -181,21 +203,32 @@ class MapAgent(_Nested):
                 raise error
         if failures:
             raise failures[min(failures)]
-        ordered = [endings[index] for index in range(len(elements))]
+        ordered = [endings[index] for index in sorted(endings)]
         notes: Notes = {"path": [node for ending in ordered for node in ending.path]}
+        if tolerated:
+            notes["tolerated"] = [tolerated[index] for index in sorted(tolerated)]
         tokens = sum(ending.tokens for ending in ordered)
         returned = [Returned.unpacked(ending.output) for ending in ordered]
         for event in self._relayed(ctx, returned):
             yield event
         attachments = [part for result in returned for part in result.attachments]
-        outputs = [result.value for result in returned]
+        outputs: list[Any] = []
+        for result in returned:
+            is_spliced = self.flatten and isinstance(result.value, list)
+            outputs += result.value if is_spliced else [result.value]
         yield self._result(ctx, outputs, attachments, tokens, notes, {})
 
     def _start(
         self, state: dict[str, Any], conversation: list[Event], identity: Any
     ) -> Start:
         if not self.message:
-            return Start(self.body, state, conversation, identity)
+            return Start(
+                self.body,
+                state,
+                conversation,
+                identity,
+                may_fail=self.on_error != "fail",
+            )
         text = self.message.filled_from(state)
         said = [
             *(event for event in conversation if event.content),

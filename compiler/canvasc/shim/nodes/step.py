@@ -1,7 +1,6 @@
 """A step is a `custom` node that calls a Python function of the user's."""
 
 import copy
-import json
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar
 
@@ -12,6 +11,7 @@ from ..core.agent_tree import Role
 from ..core.errors import Unusable, blamed_on
 from ..core.events import Events, Notes, new_event
 from ..core.functions import call, state_for
+from ..core.json_data import as_json
 from ..core.state import State, as_text, is_same
 
 
@@ -33,9 +33,12 @@ class StepAgent(BaseAgent):
         given = state_for(self, ctx, self.reads)
         with blamed_on(self.name):
             own = copy.deepcopy(given)
-            returned = await call(self.function, own, ctx)
+            returned = await self._call(own, ctx)
             writes, result = self.settle(returned, own, given, State(ctx.session.state))
         yield self.event_for(ctx, result, writes)
+
+    async def _call(self, state: dict[str, Any], ctx: InvocationContext) -> Any:
+        return await call(self.function, state, ctx)
 
     def settle(
         self,
@@ -49,7 +52,7 @@ class StepAgent(BaseAgent):
         The function was called on `own`, a copy of `given`, and may have changed it.
         """
         in_place = {
-            key: _as_json(key, own[key])
+            key: as_json(key, own[key])
             for key in self._declared
             if key in own
             and not (key in given and is_same(own[key], given[key]))
@@ -78,7 +81,7 @@ class StepAgent(BaseAgent):
         # still counts, unless it came back as part of the whole state.
         is_whole_state = given.keys() <= returned.keys()
         return {
-            key: _as_json(key, value)
+            key: as_json(key, value)
             for key, value in returned.items()
             if key not in given
             or not is_same(value, given[key])
@@ -114,11 +117,3 @@ def check_outputs(
 
 def _listed(keys: list[str]) -> str:
     return ", ".join(f"`{key}`" for key in keys)
-
-
-def _as_json(key: str, value: Any) -> Any:
-    """Returns the value as a session store would give it back, so that all stores agree."""
-    try:
-        return json.loads(json.dumps(value, allow_nan=False))
-    except (TypeError, ValueError) as error:
-        raise Unusable(f"`{key}` must be JSON data: {error}") from None

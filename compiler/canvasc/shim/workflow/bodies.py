@@ -19,6 +19,7 @@ from google.adk.workflow import Workflow
 from google.genai.types import Part
 
 from ..core.events import is_request
+from ..core.setup_faults import is_setup_fault
 
 # A body leaves its output under this key.
 OUTPUT = "canvasc:output"
@@ -33,6 +34,12 @@ class Start(NamedTuple):
     conversation: list[Event]
     # This JSON data tells this run from the others that its node makes.
     identity: Any
+    # It is true if its node goes on without it should it fail.
+    may_fail: bool = False
+
+    def tolerates(self, failure: str) -> bool:
+        """Says whether its node goes on after this failure, which is then final."""
+        return self.may_fail and not is_setup_fault(failure)
 
     def events(self) -> tuple[str, list[Event]]:
         """Returns a new invocation's id, and the conversation with the user's message in it."""
