@@ -92,9 +92,9 @@ def test_the_readmes_commands_make_an_agent(tmp_path, monkeypatch, models):
 
 
 def test_the_formats_examples_are_clean_and_run(run):
-    (steps,) = blocks("docs/canvas-format.md", "python")
+    steps = "".join(blocks("docs/canvas-format.md", "python"))
     examples = [text.encode() for text in blocks("docs/canvas-format.md", "json")]
-    assert [codes(example, {"steps.py": steps}) for example in examples] == [[]] * 6
+    assert [codes(example, {"steps.py": steps}) for example in examples] == [[]] * 7
     outputs = [run(example, {"steps.py": steps}).output for example in examples]
     assert outputs == [
         "write 3",
@@ -103,6 +103,7 @@ def test_the_formats_examples_are_clean_and_run(run):
         "reply 1",
         "title 1",
         "That is 1 words.",
+        '{"names": "tea, pot", "gross": 30.0}',
     ]
 
 
