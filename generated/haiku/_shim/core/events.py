@@ -57,6 +57,7 @@ class Notes(TypedDict, total=False):
     choices: list[str]  # The person may give these answers.
     bookkeeping: dict[str, Any]  # These `temp:` keys have to outlast the pause.
     path: list[str]  # These nodes ran inside the map.
+    tolerated: list[str]  # The map went on after these failures.
     earlier: bool  # In a map's body, this was said before the map.
     turn_output: str  # In a body, the workflow's output for this message was this.
     members: dict[str, bool]  # These agents have joined a room (true) or left it.
