@@ -20,6 +20,7 @@ export interface Input {
   type?: string | null;
   description?: string;
   default?: Json;
+  enum?: Json[];
 }
 
 export interface Key {

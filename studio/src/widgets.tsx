@@ -15,7 +15,10 @@ export function WithCode({ text }: { text: string }) {
 }
 
 export function WithPlaceholders({ text }: { text: string }) {
-  return alternating(text.split(/(?<![\\$])(\{[\p{L}_][\p{L}\p{N}_.:]*\??\})/u), "mark");
+  return alternating(
+    text.split(/(?<![\\$])(\{[\p{L}_](?:[\p{L}\p{N}_.:]|\[-?\d+\])*\??\})/u),
+    "mark",
+  );
 }
 
 type IconButtonProps = ButtonHTMLAttributes<HTMLButtonElement> & {

@@ -26,6 +26,7 @@ import {
 } from "./controls";
 import { type ControlProps, isUnder, shownAt, useValue, write } from "./fieldValues";
 import { PromptEditor } from "./PromptEditor";
+import { TemplateControl, templateFormOf } from "./TemplateControl";
 
 type Fields = [name: string, schema: Schema][];
 
@@ -102,6 +103,10 @@ export function Field(props: FieldProps) {
   // Entries that are objects show their own problems, each beside its field.
   const hasObjectEntries =
     typeof schema.additionalProperties === "object" && schema.additionalProperties.$ref;
+  const isInItem = (problem: Problem) =>
+    schema.items?.$ref &&
+    Array.isArray(value) &&
+    value.some((item, index) => isObject(item) && isUnder(problem.path, [...path, index]));
   return (
     <div className="field" ref={element}>
       <div className="caption">
@@ -113,7 +118,7 @@ export function Field(props: FieldProps) {
         )}
       </div>
       <Control {...props} />
-      {!hasObjectEntries && <ProblemMessages problems={problems} />}
+      {!hasObjectEntries && <ProblemMessages problems={problems.filter((p) => !isInItem(p))} />}
     </div>
   );
 }
@@ -163,7 +168,9 @@ function Control({ schema, isMain, ...props }: FieldProps) {
   const value = useValue(props.path);
   const fallback = isEmpty(schema.default) ? "" : asText(schema.default);
   const given = { ...props, placeholder: fallback };
-  if (schema.type === "array" && (Array.isArray(value) || isEmpty(value))) {
+  // Where the schema allows it, a single string stands for a list of one.
+  const isOneText = schema.allowsText && typeof value === "string";
+  if (schema.type === "array" && (Array.isArray(value) || isEmpty(value) || isOneText)) {
     return <List {...props} schema={{ format: schema.format, ...schema.items }} />;
   }
   if (typeof schema.additionalProperties === "object" && (isObject(value) || isEmpty(value))) {
@@ -171,12 +178,13 @@ function Control({ schema, isMain, ...props }: FieldProps) {
   }
   if (!schema.type && schema.format !== "expression")
     return <AnyValue {...props} schema={schema} />;
+  if (schema.format === "template" && schema.type === "string" && templateFormOf(value)) {
+    return <TemplateControl {...given} isMain={isMain} />;
+  }
   if (["array", "object"].includes(schema.type ?? "") || (value && typeof value === "object")) {
     return <JsonControl {...props} />;
   }
-  if (schema.format === "template" || schema.format === "expression") {
-    return <PromptEditor {...given} language={schema.format} isMain={isMain} />;
-  }
+  if (schema.format === "expression") return <PromptEditor {...given} language="expression" />;
   if (schema.format === "node-id") return <NodeControl {...props} />;
   if (schema.enum || schema.type === "boolean") {
     const options = (schema.enum ?? [true, false]).map((item): [Json, string] => [
@@ -245,7 +253,8 @@ function AddButton({ to, onClick }: { to: string; onClick: () => void }) {
 
 function List({ path, label, schema }: FieldProps) {
   const value = useValue(path);
-  const indexes = Array.isArray(value) ? [...value.keys()] : [];
+  const inner = resolved(schema, useSchema());
+  const blank = () => (inner.properties ? newObject() : "");
   const change = (index: number, item: Json | undefined) =>
     edit((draft) => put(draft.raw, [...path, index], item));
   const moveUp = (index: number) =>
@@ -253,18 +262,33 @@ function List({ path, label, schema }: FieldProps) {
       const list = get(draft.raw, ...path) as Json[];
       list.splice(index - 1, 0, ...list.splice(index, 1));
     });
+  if (typeof value === "string") {
+    return (
+      <>
+        <Control path={path} label={`${label} 1`} schema={inner} />
+        <AddButton to={label} onClick={() => write(path, value ? [value, blank()] : [blank()])} />
+      </>
+    );
+  }
+  const items = Array.isArray(value) ? value : [];
   return (
     <>
-      {indexes.map((index) => (
+      {[...items.keys()].map((index) => (
         <div className="row" key={index}>
-          <div className="wide">
-            <Control
-              path={[...path, index]}
-              label={`${label} ${index + 1}`}
-              schema={schema}
-              keepsEmpty
-            />
-          </div>
+          {inner.properties && isObject(items[index]) ? (
+            <fieldset className="wide entry" aria-label={`${label} ${index + 1}`}>
+              <ObjectFields path={[...path, index]} properties={inner.properties} />
+            </fieldset>
+          ) : (
+            <div className="wide">
+              <Control
+                path={[...path, index]}
+                label={`${label} ${index + 1}`}
+                schema={inner}
+                keepsEmpty
+              />
+            </div>
+          )}
           <IconButton
             icon={ArrowUp}
             label="Move up"
@@ -274,7 +298,7 @@ function List({ path, label, schema }: FieldProps) {
           <IconButton icon={X} label="Remove" onClick={() => change(index, undefined)} />
         </div>
       ))}
-      <AddButton to={label} onClick={() => change(indexes.length, "")} />
+      <AddButton to={label} onClick={() => change(items.length, blank())} />
     </>
   );
 }

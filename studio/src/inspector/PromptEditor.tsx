@@ -11,21 +11,25 @@ const MAX_SUGGESTIONS = 12;
 /** Each pattern matches the part of a key that has been typed before the caret. */
 const PARTIAL_KEY = {
   template: /\{([\p{L}\p{N}_.:]*)$/u,
+  jinja: /\{\{\s*([\p{L}\p{N}_.]*)$/u,
   expression: /(?<![\w'"])([\p{L}_][\p{L}\p{N}_.]*)$/u,
 };
 type Language = keyof typeof PARTIAL_KEY;
 
 /** Puts a read in a copy of the field, and asks the compiler which keys are set at that read. */
-async function keysAt(path: Path, language: Language): Promise<Key[]> {
+async function keysAt(textPath: Path, language: Language): Promise<Key[]> {
+  // Jinja's text is inside an object, which the probe replaces with a plain template.
+  const path = language === "jinja" ? textPath.slice(0, -1) : textPath;
   const { text } = useEditor.getState();
   const probe = parse(text) as JsonObject;
-  put(probe, path, language === "template" ? "{user_input}" : "user_input");
+  put(probe, path, language === "expression" ? "user_input" : "{user_input}");
   return (await request("keys", { text: print(probe, text), path: plain(path) })).keys;
 }
 
 /** Returns the text that reads a key. One that may be unset is read as optional. */
 function readOf({ name, isSure }: Key, language: Language): string {
   if (language === "template") return isSure ? `{${name}}` : `{${name}?}`;
+  if (language === "jinja") return isSure ? `{{ ${name} }}` : `{{ ${name} | default('') }}`;
   const [key, ...fields] = name.split(".") as [string];
   let read = key;
   if (!isSure) read = `state.get(${JSON.stringify(key)})`;
@@ -57,7 +61,7 @@ export function PromptEditor(props: ControlProps & { language: Language; isMain?
   const partial = caret === undefined ? null : PARTIAL_KEY[language].exec(text.slice(0, caret));
   const matching = partial ? keys.filter((key) => key.name.startsWith(partial[1] as string)) : [];
   const isCompleting =
-    matching.length > 0 && (language === "template" || matching[0]?.name !== partial?.[1]);
+    matching.length > 0 && (language !== "expression" || matching[0]?.name !== partial?.[1]);
   const suggestions = (matching.length ? matching : keys).slice(0, MAX_SUGGESTIONS);
 
   // Nothing is highlighted after a bare brace, which may as well begin JSON: Enter is a new line.
@@ -75,6 +79,9 @@ export function PromptEditor(props: ControlProps & { language: Language; isMain?
       const rest = /^[\p{L}\p{N}_.:]*\??\}/u.exec(text.slice(end));
       if (rest) end += rest[0].length;
       else if (text[start - 1] === "{") read += "}";
+    } else if (partial && language === "jinja") {
+      start = partial.index;
+      end += /^[\p{L}\p{N}_.]*\s*\}\}/u.exec(text.slice(end))?.[0].length ?? 0;
     } else if (partial && matching.length) {
       start = partial.index;
     }

@@ -16,6 +16,7 @@ const ID_LISTS: [path: Path, prefix: string][] = [
   [configPath("add"), ""],
   [configPath("remove"), ""],
   [configPath("tools"), AGENT_TOOL_PREFIX],
+  [configPath("confirm"), AGENT_TOOL_PREFIX],
 ];
 
 /** Changes all the ids by which one node refers to others. */

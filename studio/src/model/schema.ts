@@ -19,6 +19,8 @@ export interface Schema {
   format?: string;
   doNotSuggest?: boolean;
   "x-group"?: string;
+  /** `resolved` sets this if one of the alternatives is a string. */
+  allowsText?: boolean;
 }
 
 interface NodeType {
@@ -35,7 +37,9 @@ export function resolved(schema: Schema, root: Schema): Schema {
     ? root.$defs?.[$ref.replace("#/$defs/", "")]
     : (anyOf?.find((option) => option.type === "array") ??
       anyOf?.find((option) => option.type !== "null"));
-  return inner ? { ...resolved(inner, root), ...rest } : rest;
+  if (!inner) return rest;
+  const allowsText = anyOf?.some((option) => option.type === "string");
+  return { ...(allowsText && { allowsText }), ...resolved(inner, root), ...rest };
 }
 
 export function definition(name: string, root: Schema): Schema {
@@ -55,6 +59,6 @@ export function nodeTypes(root: Schema): NodeType[] {
 export function titleOf(name: string): string {
   const words = name
     .replace(/[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`)
-    .replace(/\b(api|url|mcp|adk|llm)\b/g, (word) => word.toUpperCase());
+    .replace(/\b(api|url|mcp|adk|llm|http|json)\b/g, (word) => word.toUpperCase());
   return words.charAt(0).toUpperCase() + words.slice(1);
 }

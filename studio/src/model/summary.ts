@@ -1,5 +1,5 @@
 /** Writes the short text that a node shows below or beside its label. */
-import { get, textAt, textsAt } from "../text/fields";
+import { asText, get, textAt, textsAt } from "../text/fields";
 import { isObject, type Json, namesIn } from "../text/json";
 import type { NodeEntry } from "./canvas";
 import { own } from "./collections";
@@ -8,13 +8,19 @@ import type { GraphNode } from "./nodes";
 /** A type that is not listed here shows its first text that does not name a key. */
 const MAIN_FIELDS: Record<string, string[]> = {
   llm: ["instruction"],
+  document: ["file"],
   custom: ["function", "agentClass", "adkNode"],
 };
 const NOT_MAIN = /key$|^(id|name|type|description|retry|timeout|isActive|\w+At|agentId)$/i;
 const TYPES_WITHOUT_SUMMARY = ["start", "end", "noop"];
 
-const shortText = (config: Json | undefined, name: string) => textAt(config, name).slice(0, 200);
 const fieldsIn = (value: Json | undefined) => (isObject(value) ? namesIn(value) : []);
+
+/** A template that is an object shows its Jinja, or its file's path. */
+function shortText(holder: Json | undefined, name: string): string {
+  const value = get(holder, name);
+  return (asText(value) || textAt(value, "jinja") || textAt(value, "file")).slice(0, 200);
+}
 
 export function summaryOf({ entry, handles }: GraphNode): string {
   const { type, config } = entry;
@@ -50,7 +56,19 @@ function phrasesFor({ type, config }: NodeEntry): string[] {
     case "roleplay":
       return text("userRole") ? [phrase(`${text("userRole")} directs`, text("assistantRole"))] : [];
     case "custom":
-      return [phrase("sets", fieldsIn(get(config, "set")).join(", "))];
+      return [
+        phrase("sets", ["set", "assign"].flatMap((name) => fieldsIn(get(config, name))).join(", ")),
+      ];
+    case "llm": {
+      const messages = get(config, "messages");
+      return Array.isArray(messages) && !text("instruction")
+        ? [shortText(messages[0], "content")]
+        : [];
+    }
+    case "http":
+      return [phrase(text("method").toUpperCase() || "GET", text("url"))];
+    case "retrieve":
+      return [phrase("searches", textsAt(config, "from").join(", "))];
     case "membership":
       return [
         phrase("adds", textsAt(config, "add").join(", ")),

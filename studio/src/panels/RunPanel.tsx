@@ -1,7 +1,7 @@
 /** Starts a run, and shows its status, its questions and its steps. */
 import { Play, Square } from "lucide-react";
 import { type KeyboardEvent, useEffect } from "react";
-import type { Run } from "../api";
+import type { Input, Run } from "../api";
 import { own } from "../model/collections";
 import { useEditor } from "../state/editor";
 import { fetchRunSoon, listRuns, resumeRun, showRun, startRun, useRuns } from "../state/runs";
@@ -96,18 +96,17 @@ function RunForm() {
         />
       </label>
       {Object.entries(inputs).map(([key, input]) => (
-        <label className="field" key={key}>
+        <div className="field" key={key}>
           <span className="caption">
             <b>{key}</b> <small>{input.description || input.type}</small>
           </span>
-          <textarea
-            rows={1}
-            value={own(form.inputs, key) ?? ""}
-            data-own-undo
-            placeholder={input.default === undefined ? "" : asShown(input.default, 0)}
-            onChange={(event) => change({ inputs: { ...form.inputs, [key]: event.target.value } })}
+          <InputControl
+            name={key}
+            input={input}
+            text={own(form.inputs, key) ?? ""}
+            onChange={(text) => change({ inputs: { ...form.inputs, [key]: text } })}
           />
-        </label>
+        </div>
       ))}
       {!form.mock && (
         <label className="field">
@@ -142,6 +141,39 @@ function RunForm() {
         </button>
       </div>
     </>
+  );
+}
+
+/** An input's text is read as `canvasc run --input` reads it, so a file is given by its path. */
+function InputControl(props: {
+  name: string;
+  input: Input;
+  text: string;
+  onChange: (text: string) => void;
+}) {
+  const { name, input, text, onChange } = props;
+  const isFile = input.type === "file" || input.type === "files";
+  const fallback =
+    input.default === undefined || input.default === null ? "" : asShown(input.default, 0);
+  if (!input.enum) {
+    return (
+      <textarea
+        rows={1}
+        value={text}
+        aria-label={name}
+        data-own-undo
+        placeholder={isFile ? "The file's path" : fallback}
+        onChange={(event) => onChange(event.target.value)}
+      />
+    );
+  }
+  return (
+    <select value={text} aria-label={name} onChange={(event) => onChange(event.target.value)}>
+      <option value="">{fallback && `${fallback} (default)`}</option>
+      {input.enum.map((value) => (
+        <option key={asShown(value, 0)}>{asShown(value, 0)}</option>
+      ))}
+    </select>
   );
 }
 

@@ -48,6 +48,8 @@ def drawing_aids(analysis: Analysis | None) -> dict[str, Any]:
     inputs: dict[str, Any] = {key: {} for key in analysis.implicit_inputs}
     for key, spec in analysis.canvas.inputs.items():
         inputs[key] = {"type": input_type(spec), "description": spec.description}
+        if spec.enum:
+            inputs[key]["enum"] = spec.enum
         if spec.is_optional:
             inputs[key]["default"] = spec.default
     return {"children": children, "cases": cases, "inputs": inputs}
