@@ -50,7 +50,7 @@ class MockConstraint(NamedTuple):
     # These lead from the key to the field. None stands for any index.
     fields: tuple[str | None, ...]
     # This is a comparison such as ">" or "len>", or "number". It may also be "in", "has"
-    # or "true", with or without "not " before it.
+    # or "true", with or without "not " before it. For "type", see `mock_shapes`.
     test: str
     # This is what the test compares with: JSON data, or `{"key": name}` for the value of
     # another key. There, an empty name stands for a value that is not known.
@@ -77,6 +77,9 @@ def constraints_for_outcome(
             yield from constraints_for_outcome(_element_of(items), outcome)
         case Operation("not in", operands):
             yield from constraints_for_outcome(Operation("in", operands), not outcome)
+        case Operation("is" | "is not" as operator, (subject, Constant(None))):
+            is_none = outcome == (operator == "is")
+            yield from constraints_on(subject, "==" if is_none else "!=", None)
         case Operation("in", (left, Items(items))):
             values = [item.value for item in items if isinstance(item, Constant)]
             yield from constraints_on(left, f"{negation}in", values)
@@ -105,9 +108,9 @@ def type_constraints(coerced: Expression) -> Iterator[MockConstraint]:
         case FunctionCall("as_numbers", (items, _)):
             yield from constraints_on(items, "number", fields=(None,))
         case FunctionCall("from_json", (text, _)):
-            yield from constraints_on(text, "present", fields=(FROM_JSON,))
+            yield from constraints_on(text, "type", fields=(FROM_JSON,))
         case Comprehension():
-            coerced = _without_variables(coerced)
+            coerced = without_variables(coerced)
         case Item(FunctionCall("split", given, text), Constant(int() as index)) if text:
             separator = (field_name(given[0]) if given else None) or " "
             pieces = ["1"] * min(abs(index) + 1, 100)
@@ -153,6 +156,10 @@ def _sources_of(
             return [(base, fields)]
         case Conditional(_, then, otherwise):
             return [(then, fields), (otherwise, fields)]
+        case Operation("or" | "+", options):
+            return [(option, fields) for option in options]
+        case Items(literals) if fields:
+            return [(item, fields[1:]) for item in literals]
         case Object(entries) if fields:
             return [
                 (value, fields[1:])
@@ -183,11 +190,11 @@ def _sources_of(
 def _element_of(items: Expression) -> Expression:
     """Returns an expression for any one item of a list."""
     if isinstance(items, Comprehension):
-        return _without_variables(items).element
+        return without_variables(items).element
     return Item(items, _ANY_INDEX)
 
 
-def _without_variables(whole: Comprehension) -> Comprehension:
+def without_variables(whole: Comprehension) -> Comprehension:
     """Replaces each variable by any item of its list, as `row.id` by `rows[...].id`."""
     bound: dict[str, Expression] = {}
 

@@ -75,7 +75,7 @@ def options_of(schema: Schema) -> tuple[Scalar | Collection | Record, ...]:
 
 
 def as_json_schema(schema: Schema) -> dict[str, Any]:
-    """Returns the types, fields, choices and lone minimums of a schema as JSON Schema."""
+    """Returns the types, fields and choices of a schema as JSON Schema, without its bounds."""
     match schema:
         case Either(options):
             return {"anyOf": [as_json_schema(option) for option in options]}
@@ -86,8 +86,6 @@ def as_json_schema(schema: Schema) -> dict[str, Any]:
             return {"type": "array", "items": as_json_schema(item)}
         case Scalar(choices=choices) if choices:
             return {"enum": list(choices)}
-        case Scalar(type_, (("ge", minimum),)):
-            return {"type": type_, "minimum": minimum}
     return {} if schema.type == "any" else {"type": schema.type}
 
 

@@ -4,11 +4,13 @@ A mock's made-up reply would seldom end a loop or match a case. So each model is
 list of constraints, with the most important first, and its mock meets as many as it can.
 """
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Any
 
 from ..analysis import Analysis
+from ..canvas.model import Node
 from ..cfg.regions import (
     Break,
     Choice,
@@ -20,23 +22,30 @@ from ..cfg.regions import (
     Vertex,
     regions_in,
 )
+from ..dataflow.fields import NodeFields
 from ..dataflow.mock_constraints import (
     MockConstraint,
     constraints_for_outcome,
     constraints_on,
     type_constraints,
 )
+from ..dataflow.mock_shapes import constraints_through, shape_constraints
 from ..dataflow.reaching_definitions import Point
+from ..dataflow.types import kinds_of
+from ..ir.expressions import Constant, Item
 from ..nodes.llm import LlmConfig
 from ..nodes.teams import RoleplayConfig
 from ..syntax.conditions import Condition
-from ..syntax.templates import Interpolation, Template
 from .loop_output import leaves_loop
 from .team import part_id
 
-# A constraint keeps the run from failing, or makes a loop end, or only picks a branch.
-_NEEDED, _ENDS_LOOP, _PREFERRED = range(3)
-_MOST = 20
+# A constraint keeps the run from failing, makes a loop end, picks a branch, or gives a
+# value of no declared type its shape.
+_NEEDED, _ENDS_LOOP, _PREFERRED, _SHAPE = range(4)
+# A model has at most so many constraints, and an external node so many.
+_MOST, _MOST_FOR_RESULT = 20, 500
+# A value is followed back through at most so many copies.
+_MOST_COPIES = 30
 # This value passes for text and for a number.
 _SAMPLE = "1"
 
@@ -47,25 +56,59 @@ _Wanted = tuple[int, Condition, Iterator[MockConstraint]]
 
 
 def lower_mock_constraints(analysis: Analysis) -> dict[str, list[Any]]:
-    """Returns a list of `[fields, test, other side]` for each node that calls a model."""
-    if not (analysis.flow and analysis.typed_conditions):
+    """Returns a list of `[fields, test, other side]` for each model and each external node."""
+    if not analysis.flow:
         return dict(_of_teams(analysis))
     ranked = [
         (_NEEDED, constraint, point)
         for point, typed in analysis.typed_conditions.items()
         for constraint in type_constraints(typed.expression)
     ]
-    for region in analysis.regions:
+    for region in analysis.regions if analysis.typed_conditions else ():
         for rank, condition, constraints in _constraints_of(region, analysis):
             if point := analysis.flow.points.get((region, condition.path)):
                 ranked += ((rank, constraint, point) for constraint in constraints)
+    externals = {node.id for node in analysis.fields if node.spec.effect == "external"}
+    for point in analysis.flow.graph.points if externals else ():
+        ranked += ((_SHAPE, shape, point) for shape in _shapes_at(point, analysis))
     by_node: dict[str, dict[str, Any]] = defaultdict(dict)
-    for _, constraint, point in sorted(ranked, key=lambda entry: entry[0]):
-        for node, (_, *entry_fields) in _models_behind(constraint, point, analysis):
-            if len(by_node[node]) < _MOST:
-                by_node[node][repr(entry_fields)] = entry_fields
+    for rank, constraint, point in sorted(ranked, key=lambda entry: entry[0]):
+        for node, (_, fields, test, other) in _mocks_behind(
+            constraint, point, analysis
+        ):
+            if node in externals:
+                # A request succeeds, even if the first branch is the one for a failure.
+                is_wanted = not (rank == _PREFERRED and fields == ("status",))
+                most = _MOST_FOR_RESULT
+            else:
+                # A model's reply has the shape of its schema.
+                is_wanted, most = rank != _SHAPE, _MOST
+            if is_wanted and len(by_node[node]) < most:
+                by_node[node][repr((fields, test, other))] = [fields, test, other]
     by_id = {node: list(by_node[node].values()) for node in sorted(by_node)}
     return by_id | dict(_of_teams(analysis))
+
+
+def _shapes_at(point: Point, analysis: Analysis) -> Iterator[MockConstraint]:
+    """Yields what the templates and the expression of a point take their values for."""
+    assert analysis.flow
+    graph = analysis.flow.graph
+
+    def type_of_key(key: str) -> str | None:
+        kinds = kinds_of(graph.values(key, point.before))
+        if known := kinds & {"array", "number"}:
+            return min(known)
+        return "string" if kinds and "any" not in kinds else None
+
+    for read in point.reads:
+        yield MockConstraint(read.key, read.fields, "type")
+    if point.condition and (expression := point.condition.expression):
+        if point.node and point.condition.path == point.node.field("over"):
+            expression = Item(expression, Constant(0))
+        yield from shape_constraints(expression, type_of_key)
+    elif point.node and point.reads:
+        for template in analysis.fields[point.node].templates.values():
+            yield from (MockConstraint(*use) for use in template.jinja_uses)
 
 
 def _of_teams(analysis: Analysis) -> Iterator[tuple[str, list[Any]]]:
@@ -115,26 +158,60 @@ def _with_fields(sample: Any, fields: Sequence[str | None]) -> Any:
     return known | {fields[0]: _with_fields(known.get(fields[0]), fields[1:])}
 
 
-def _models_behind(
-    constraint: MockConstraint, at: Point, analysis: Analysis, copies: int = 2
+def _mocks_behind(
+    constraint: MockConstraint, at: Point, analysis: Analysis
 ) -> Iterator[tuple[str, MockConstraint]]:
-    """Yields the models whose reply can be the key's value here, through a `set` or two."""
+    """Yields the nodes whose made-up result can be the key's value here, or a part of it.
+
+    It follows the value back through `set`, `assign` and maps.
+    """
     assert analysis.flow
-    bits = at.before
-    for _ in range(_MOST):
-        if not (write := analysis.flow.graph.first_definition(constraint.key, bits)):
-            return
-        bits &= ~analysis.flow.graph.bit_of(constraint.key, bits)
-        if not (write.point and (node := write.point.node)):
+    graph = analysis.flow.graph
+    pending = deque([(constraint, at)])
+    seen: set[object] = set()
+    while pending and len(seen) < _MOST_COPIES:
+        wanted, point = pending.popleft()
+        if (visit := (wanted.key, wanted.fields, point)) in seen:
             continue
-        if node.spec.effect in ("model", "external"):
-            yield node.id, constraint
-        elif node.type in _LAST_PARTS and not constraint.fields:
-            yield part_id(node, _LAST_PARTS[node.type]), constraint
-        match analysis.fields[node].assignments.get(constraint.key):
-            case Template(parts=("", Interpolation(read=read), "")) if read and copies:
-                copied = constraint._replace(key=read.key, fields=read.fields)
-                yield from _models_behind(copied, write.point, analysis, copies - 1)
+        seen.add(visit)
+        for write in islice(graph.definitions(wanted.key, point.before), _MOST):
+            if write.point and (node := write.point.node):
+                yield from _mocks_in(node, wanted, analysis)
+                sources = _copied_from(analysis.fields[node], wanted)
+                pending += ((source, write.point) for source in sources)
+
+
+def _mocks_in(
+    node: Node, constraint: MockConstraint, analysis: Analysis
+) -> Iterator[tuple[str, MockConstraint]]:
+    """Yields the node that writes a key, or the part of it that gives its result."""
+    fields = analysis.fields[node]
+    if fields.error_key and fields.error_key.name == constraint.key:
+        return
+    if node.spec.effect in ("model", "external"):
+        yield node.id, constraint
+    elif node.type in _LAST_PARTS and not constraint.fields:
+        yield part_id(node, _LAST_PARTS[node.type]), constraint
+    elif fields.item and fields.is_output_key(constraint.key) and constraint.fields:
+        last = (
+            analysis.topology.nodes.get(node.children[-1].name)
+            if node.children
+            else None
+        )
+        if last and last.spec.effect in ("model", "external"):
+            yield last.id, constraint._replace(fields=constraint.fields[1:])
+
+
+def _copied_from(
+    fields: NodeFields, constraint: MockConstraint
+) -> Iterator[MockConstraint]:
+    """Yields the constraint as one on the keys that a node copies the value from."""
+    if fields.item and fields.item.name == constraint.key:
+        on_list = constraint._replace(fields=(None, *constraint.fields))
+        yield from constraints_through(fields.expressions.get("over"), on_list)
+    for field in ("set", "assign"):
+        value = fields.parsed.get(field, {}).get(constraint.key)
+        yield from constraints_through(value, constraint)
 
 
 def _constraints_of(region: Region, analysis: Analysis) -> Iterator[_Wanted]:

@@ -70,7 +70,7 @@ RESPONSE = Record(
     "Response",
     "",
     {
-        "status": _always(Scalar("integer", bounds=(("ge", 200),))),
+        "status": _always(Scalar("integer")),
         "headers": _always(Collection("object", TEXT)),
         "text": _always(TEXT),
         "json": _always(ANYTHING),

@@ -50,13 +50,15 @@ def parse_jinja(
 
     try:
         tree = _tree_of(text, sandbox)
-        reads = reads_of(tree, text, location, keys, {*sandbox.globals, "self"})
+        reads, uses = reads_of(tree, text, location, keys, {*sandbox.globals, "self"})
         unknown = list(_unknown_functions(tree, reads))
         if unknown:
             # They would be reported once more, as keys that nothing writes.
             reads = []
         template = template._replace(
-            jinja_reads=tuple(reads), leading_key=_leading_key(tree)
+            jinja_reads=tuple(reads),
+            jinja_uses=tuple(uses),
+            leading_key=_leading_key(tree),
         )
         faults = [*_faults_in(tree, sandbox), *unknown]
         for fault in faults:

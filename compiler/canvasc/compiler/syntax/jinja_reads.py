@@ -13,7 +13,9 @@ from jinja2 import nodes
 
 from ...shim.core.jinja_sandbox import prefixed_key
 from ..diagnostics import Location
+from .jinja_uses import operands_of
 from .reads import Read
+from .templates import Use
 
 # These filters give some of a list's items, and these give one.
 _KEEP_ITEMS = "default d list reject rejectattr reverse select selectattr sort unique"
@@ -53,11 +55,11 @@ def reads_of(
     location: Location,
     keys: Container[str],
     functions: Container[str],
-) -> list[Read]:
+) -> tuple[list[Read], list[Use]]:
     """Each node's `lineno` is its offset in `text`. `functions` are Jinja's own names."""
     finder = _Finder(tree, text, location, keys, functions)
     finder.statements(tree.body, _Scope({}))
-    return finder.reads
+    return finder.reads, finder.uses
 
 
 def word_at(text: str, offset: int) -> tuple[int, int]:
@@ -82,6 +84,7 @@ class _Finder:
         self._defined = {name.name for name in _names_bound_by(tree)}
         self._defined.update(macro.name for macro in tree.find_all(nodes.Macro))
         self.reads: list[Read] = []
+        self.uses: list[Use] = []
 
     def statements(self, body: Iterable[nodes.Node], scope: _Scope) -> None:
         for statement in body:
@@ -130,6 +133,7 @@ class _Finder:
                 scope.variables[name] = paths.pop() if len(paths) == 1 else None
 
     def _for(self, node: nodes.For, scope: _Scope) -> None:
+        self._add_uses(node, scope)
         items, inner = self._value(node.iter, scope), scope.inner()
         self._bind(node.target, items and items.to(None), inner)
         if node.test:
@@ -168,6 +172,8 @@ class _Finder:
         self, node: nodes.Node | None, scope: _Scope, may_be_unset: bool = False
     ) -> None:
         """Records an expression's reads. `may_be_unset` says that its use accepts that."""
+        if node:
+            self._add_uses(node, scope)
         match node:
             case None:
                 pass
@@ -236,6 +242,11 @@ class _Finder:
         guarded = f"{self._text[start:end]} | default('')"
         is_optional = is_optional or path.is_bound
         self.reads.append(Read(path.key, location, path.fields, is_optional, guarded))
+
+    def _add_uses(self, node: nodes.Node, scope: _Scope) -> None:
+        for operand, fields, test, other in operands_of(node):
+            if path := self._path_of(operand, scope):
+                self.uses.append(Use(path.key, (*path.fields, *fields), test, other))
 
     def _path_of(self, node: nodes.Node | None, scope: _Scope) -> _Path | None:
         if node and (key := prefixed_key(node)):

@@ -7,12 +7,15 @@ module adds the locations that diagnostics need.
 import re
 from collections.abc import Container
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ...shim.core.placeholders import Braced, Placeholder, as_placeholder, find_braced
 from ..diagnostics import Code, Diagnostic, Location, Report, code_span
 from ..limits import MAX_EXPRESSION_LENGTH
 from .reads import Read
+
+# These lead from a key to a part of its value. None is any index.
+Fields = tuple[str | None, ...]
 
 
 class Interpolation(NamedTuple):
@@ -23,6 +26,15 @@ class Interpolation(NamedTuple):
     text: str
     # It is None if the placeholder names an artifact.
     read: Read | None
+
+
+class Use(NamedTuple):
+    """A mock's value for a key should pass a test of `dataflow.mock_constraints`."""
+
+    key: str
+    fields: Fields
+    test: str
+    other: Any
 
 
 class Template(NamedTuple):
@@ -39,6 +51,7 @@ class Template(NamedTuple):
     jinja_reads: tuple[Read, ...] = ()
     # The rendered text begins with the whole value of this key.
     leading_key: str | None = None
+    jinja_uses: tuple[Use, ...] = ()
 
     @property
     def reads(self) -> list[Read]:

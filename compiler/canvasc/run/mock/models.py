@@ -30,6 +30,7 @@ from .delegation import (
 )
 from .placeholders import MockConstraint, placeholder
 from .replies import ScriptedError, as_response
+from .responses import is_response, placeholder_response
 from .script import Script, has_results
 
 # A mock reply has its number under this key of its metadata, which is stored.
@@ -101,7 +102,10 @@ class MockSession:
     def placeholder_result(self, node: str, schema: Mapping[str, Any]) -> Any:
         """Makes up the result of a leaf that would reach outside the process."""
         text = f"Mock result from {node}."
-        return placeholder(schema, self.constraints.get(node, []), text)
+        constraints = self.constraints.get(node, [])
+        if is_response(schema):
+            return placeholder_response(constraints, text)
+        return placeholder(schema, constraints, text)
 
     def skip_calls_of(self, steps: Sequence[Step]) -> None:
         """Moves past the replies that stored steps have used, for a resumed run."""

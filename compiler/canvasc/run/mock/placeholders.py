@@ -5,6 +5,7 @@ switches match, and lists them in the manifest by priority. Of the candidate val
 field, the one that satisfies the earliest constraints is taken.
 """
 
+import json
 import math
 import operator
 import random
@@ -15,6 +16,7 @@ from typing import Any
 
 from rstr.xeger import Xeger
 
+from ...compiler.dataflow.mock_constraints import FROM_JSON
 from ...shim.core.loose import as_case
 
 # A constraint is the path to a value (None is any index), a test, and its operand.
@@ -33,6 +35,9 @@ _BOUNDS = {
     "multipleOf": "multiple",
     "pattern": "matches",
 }
+_TYPES_OF_VALUES = {str: "string", int: "number", float: "number", bool: "boolean"}
+# Of several types that are asked for, the first is taken. "sized" is a text or a list.
+_TYPES_BY_PRIORITY = ("object", "array", "string", "number", "sized", "null", "boolean")
 _FORMATS = {
     "date": "2000-01-01",
     "date-time": "2000-01-01T00:00:00Z",
@@ -66,7 +71,11 @@ class _Filler:
         tests = [
             (test, schema[name]) for name, test in _BOUNDS.items() if name in schema
         ]
-        tests += [(test, other) for fields, test, other in constraints if not fields]
+        tests += [
+            (test, other)
+            for fields, test, other in constraints
+            if not fields and test != "type"
+        ]
         candidates = self._candidates(schema, constraints, tests, text, depth)
         return max(
             candidates, key=lambda value: [_score(value, *test) for test in tests]
@@ -80,7 +89,7 @@ class _Filler:
         text: str,
         depth: int,
     ) -> Iterator[Any]:
-        kind = schema.get("type")
+        kind = schema.get("type") or _implied_type(constraints)
         # A hand-written schema may contain itself, and has to end somewhere.
         is_deep = depth > 8
         if "const" in schema or "enum" in schema:
@@ -91,19 +100,22 @@ class _Filler:
             yield from (
                 self.fill(option, constraints, text, depth) for option in options
             )
-        elif kind == "object" or (
-            kind is None and any(fields for fields, _, _ in constraints)
-        ):
+        elif kind == "object":
             extra = schema.get("additionalProperties")
             named = {}
             if extra is not False:
                 named = {
-                    path[0]: extra for path, _, _ in constraints if path and path[0]
+                    path[0]: extra
+                    for path, _, _ in constraints
+                    if path and path[0] and path[0] != FROM_JSON
                 }
+            # Without a field, `for name, value in x.items()` would have nothing to show.
+            if not (named or schema):
+                named = {"key": None}
             yield {
                 name: self.fill(
                     _as_schema(field),
-                    _under(name, constraints),
+                    constraints_under(name, constraints),
                     f"mock {name}",
                     depth + 1,
                 )
@@ -115,7 +127,7 @@ class _Filler:
                 yield []
                 return
             wanted = [((), "==", other) for test, other in tests if test == "has"]
-            inner = [*_under(None, constraints), *wanted[:1]]
+            inner = [*constraints_under(None, constraints), *wanted[:1]]
             item = self.fill(_as_schema(schema.get("items")), inner, text, depth + 1)
             yield from ([item] * length for length in (1, *_lengths(tests), 0))
         elif kind in ("integer", "number"):
@@ -128,15 +140,42 @@ class _Filler:
             yield from (True, False)
         elif kind == "null":
             yield None
+        elif on_data := constraints_under(FROM_JSON, constraints):
+            yield json.dumps(self.fill({}, on_data, text, depth + 1))
         else:
             yield from _texts(_FORMATS.get(schema.get("format", ""), text), tests)
+
+
+def _implied_type(constraints: Sequence[MockConstraint]) -> str:
+    """Returns the type for a value that has no schema, by what is asked of it."""
+    types: set[str | None] = set()
+    for fields, test, other in constraints:
+        if fields and fields[0] == FROM_JSON:
+            types.add("string")
+        elif fields:
+            types.add("object" if fields[0] else "array")
+        elif test == "type":
+            types.add(other)
+        elif test.startswith("len"):
+            types.add("sized")
+        elif test in ("true", "not true"):
+            types.add("boolean")
+        elif (test, other) == ("==", None):
+            types.add("null")
+        elif test in _ORDER or test == "number":
+            types.add("string" if isinstance(other, str) else "number")
+        elif test in ("==", "!=", "in", "not in"):
+            values = other if isinstance(other, list) else [other]
+            types.update(_TYPES_OF_VALUES.get(type(value)) for value in values)
+    found = next((type_ for type_ in _TYPES_BY_PRIORITY if type_ in types), "string")
+    return "array" if found == "sized" else found
 
 
 def _as_schema(value: Any) -> Mapping[str, Any]:
     return value if isinstance(value, Mapping) else {}
 
 
-def _under(
+def constraints_under(
     name: str | None, constraints: Sequence[MockConstraint]
 ) -> list[MockConstraint]:
     """Returns the constraints on one field, or for None on an array's items."""
