@@ -20,6 +20,7 @@ from .cli.processes import call, document, save
 from .support.canvases import PROJECT, codes, compiled, diagnostics
 from .support.model_server import calling
 from .support.running import Chat
+from .support.web_server import Reply
 
 PAGES = [PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md"))]
 
@@ -107,8 +108,19 @@ def test_the_formats_examples_are_clean_and_run(run):
     ]
 
 
+def test_the_examples_of_requests(build, models, web, monkeypatch):
+    monkeypatch.setenv("SHOP_TOKEN", "t0ken-for-the-shop")
+    web.replies["/orders/A-17"] = Reply({"state": "sent"})
+    models.script(help=[calling("find_order", number=5), "It is on its way."])
+    for text in (blocks("docs/http.md", "json")[0], blocks("docs/tools.md", "json")[1]):
+        Chat(build(text.replace("https://shop.example.com", web.url).encode())).say()
+    assert models.last("reply").instruction.endswith("the order is sent.")
+    targets = [request.target for request in web.requests]
+    assert targets == ["/orders/A-17?expand=shipping", "/orders/5?detail=brief"]
+
+
 def test_the_page_on_tools(run, models):
-    (steps,), (drawn,) = (blocks("docs/tools.md", x) for x in ("python", "json"))
+    (steps,), (drawn, _) = (blocks("docs/tools.md", x) for x in ("python", "json"))
     models.script(
         clerk=[
             calling("stock_of", item="nails"),
