@@ -35,6 +35,8 @@ def after_branches(output):
     [
         "first(a, always)",
         "first(a, b)",
+        "first(exact(a), exact(b))",
+        "first(first(maybe, a), always)",
         "first(maybe.rows[0].name, b, a)",
         "first(a, state.get('maybe'))",
         "a if 'a' in state else always",

@@ -152,6 +152,7 @@ def test_a_model_s_text_stays_loose_unless_it_is_made_exact(text, expected):
             r"`\[nine, yes\]\[1\]` should be a number, but it is '\*\*Yes",
         ),
         ("from_json(yes)", r"`yes` is not JSON \(Expecting value"),
+        (r"""from_json('"\\ud800"')""", "surrogates not allowed"),
         ("from_json('[NaN]')", "NaN is not a finite number"),
         ("max(from_json('[1, null]'))", "is not set, or is null"),
         ("sum(from_json('\"12\"'))", "should be a list, but it is '12'"),

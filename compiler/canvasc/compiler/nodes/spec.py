@@ -74,7 +74,10 @@ class NodeSpec:
     def form_of(self, config: Config) -> "NodeSpec":
         """Returns the spec that holds for a node with this config."""
         for name, form in self.forms.items():
-            if getattr(config, fields_of(self.config)[name].attribute) not in (None, ""):
+            if getattr(config, fields_of(self.config)[name].attribute) not in (
+                None,
+                "",
+            ):
                 return form
         return self
 

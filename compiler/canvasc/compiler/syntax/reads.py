@@ -164,17 +164,24 @@ class _ReadFinder:
         self, arguments: tuple[Expression, ...], facts: _Facts
     ) -> Iterator[Read]:
         """A key before the last argument may be unset, and the last is read only then."""
-        passed_over = set()
+        passed_over: set[str] = set()
         for argument in arguments[:-1]:
-            start, _ = split_items(argument)
-            if isinstance(start, Key):
-                passed_over.add(start.name)
-                allowed = facts.set_keys | {start.name}
-                yield from self.visit(argument, facts._replace(set_keys=allowed))
-            else:
-                yield from self.visit(argument, facts)
+            keys = _keys_looked_up(argument)
+            passed_over |= keys
+            allowed = facts._replace(set_keys=facts.set_keys | keys)
+            yield from self.visit(argument, allowed)
         unset_keys = facts.unset_keys | passed_over
         yield from self.visit(arguments[-1], facts._replace(unset_keys=unset_keys))
+
+
+def _keys_looked_up(argument: Expression) -> set[str]:
+    """Returns the keys whose absence only makes `first` pass over this argument."""
+    match split_items(argument)[0]:
+        case Key(name):
+            return {name}
+        case FunctionCall("exact" | "first", inner):
+            return {key for part in inner for key in _keys_looked_up(part)}
+    return set()
 
 
 def _keys_proved_unset(test: Expression, outcome: bool) -> frozenset[str]:

@@ -19,6 +19,7 @@ from pydantic import TypeAdapter
 
 from ...bsp.journal import Step
 from ...compiler.providers import DEFAULT_MODEL
+from ...shim.core.setup_faults import NOT_SCRIPTED
 from ..adk_compat import copy_with
 from .delegation import (
     FINISH_TOOL,
@@ -96,7 +97,7 @@ class MockSession:
             case [{"raises": cause}, *_]:
                 raise ScriptedError(cause)
         raise ScriptedError(
-            f"the replies file has no result {self.calls[node]} for {node!r}. Add one"
+            f"{NOT_SCRIPTED} result {self.calls[node]} for {node!r}. Add one"
         )
 
     def placeholder_result(self, node: str, schema: Mapping[str, Any]) -> Any:
@@ -170,7 +171,7 @@ class MockSession:
             constraints = self.constraints.get(node, [])
             return _placeholder_reply(agent, number, constraints, request)
         raise ScriptedError(
-            f"the replies file has no reply {number} for {key!r}. Add one, or add --mock"
+            f"{NOT_SCRIPTED} reply {number} for {key!r}. Add one, or add --mock"
         )
 
 

@@ -40,7 +40,10 @@ def from_json(text: Any, name: str) -> Any:
     causes = []
     for candidate in [text.removeprefix("\ufeff"), *fenced_blocks(text)]:
         try:
-            return json.loads(candidate, parse_float=_finite, parse_constant=_finite)
+            data = json.loads(candidate, parse_float=_finite, parse_constant=_finite)
+            # JSON can spell half of a character, which could not be stored or sent on.
+            json.dumps(data, ensure_ascii=False).encode()
+            return data
         except (ValueError, RecursionError) as error:
             causes.append(error)
     raise Unusable(f"`{name}` is not JSON ({causes[-1]}): it is {text!r:.200}")
