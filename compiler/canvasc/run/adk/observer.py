@@ -16,6 +16,7 @@ from google.adk.agents import BaseAgent, Context, InvocationContext, ParallelAge
 from google.adk.events import Event
 from google.adk.models.llm_response import LlmResponse
 from google.adk.plugins import BasePlugin
+from google.adk.sessions import Session
 from google.adk.workflow import BaseNode
 
 from ...bsp import NodeFailed, NodeFinished, NodeStarted, NodeWaiting, Text
@@ -72,6 +73,7 @@ class AdkObserver(BasePlugin):
     def begin_turn(self, journal: Journal | None, listener: Listener | None) -> None:
         self._journal, self._listener = journal, listener or (lambda progress: None)
         self.root_context: InvocationContext | None = None
+        self._session: Session | None = None
         # This is the name of the innermost agent that has raised.
         self.blamed = ""
         # A leaf's agent tools make no events here, so their tokens are counted apart.
@@ -152,12 +154,19 @@ class AdkObserver(BasePlugin):
             if text := self._shim.text_in(event):
                 self._listener(Text(label, text, bool(text_of(event.content))))
 
+    async def before_run_callback(
+        self, *, invocation_context: InvocationContext
+    ) -> None:
+        self._session = self._session or invocation_context.session
+
     async def before_agent_callback(
         self, *, agent: BaseAgent, callback_context: Context
     ) -> None:
-        self.root_context = (
-            self.root_context or callback_context.get_invocation_context()
-        )
+        if not self.root_context:
+            ctx = callback_context.get_invocation_context()
+            # A resumed run may begin at a model that has its own copy of the state.
+            session = self._session or ctx.session
+            self.root_context = ctx.model_copy(update={"session": session})
         if label := self._labels.get(agent.name):
             self._running[agent.name] = visit = _Visit(
                 agent.name, label, perf_counter()
