@@ -73,7 +73,11 @@ class WorkingDrawer(Drawer):
     def canvas(self, depth):
         root = seq(self.draw(depth, [])[0], id_=f"n{next(self.ids)}")
         return canvas(
-            root, *self.others, edges=self.edges, mcpServers={"s": self.server}
+            root,
+            *self.others,
+            edges=self.edges,
+            mcpServers={"s": self.server},
+            knowledge={"code": {"files": "tools.py"}},
         )
 
     def isolated(self, known):
@@ -101,6 +105,7 @@ class WorkingDrawer(Drawer):
             "stay",
             "auto",
             "schema",
+            "retrieve",
         ]
         if not self.for_agents:
             kinds += [
@@ -137,6 +142,9 @@ class WorkingDrawer(Drawer):
                 return llm(
                     id_, text, tools=["load_memory"], outputSchema=record(n="integer")
                 ), []
+            case "retrieve":
+                query = f"{text} return text"
+                return node(id_, "retrieve", from_="code", query=query, topK=1), []
             case "auto":
                 return llm(id_, text, key, context="auto"), [key]
             case "helper":
