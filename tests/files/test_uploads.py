@@ -149,6 +149,13 @@ def test_a_model_cannot_make_up_a_file(run, models, tmp_path):
         run(canvas(seq(pick, read("file"))))
 
 
+def test_a_missing_attachment_is_explained(run):
+    with pytest.raises(
+        Exception, match="read failed: a file that it needs was not given"
+    ):
+        run(canvas(read("user_files[0]")))
+
+
 def test_a_link_is_listed_and_not_followed(run, tmp_path):
     link = Part(file_data=FileData(file_uri=(tmp_path / "own.txt").as_uri()))
     with pytest.raises(Exception, match="'own.txt' is only a link"):

@@ -6,13 +6,13 @@ only in the running conversation, so an object that somebody has made up reaches
 
 import mimetypes
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from hashlib import sha256
 from pathlib import PurePosixPath
 from typing import Any, NotRequired, TypedDict, TypeGuard, cast
 
 from ..core.errors import Unusable
-from ..core.state import as_text
+from ..core.state import State, as_text
 
 MAX_FILE_BYTES = 50_000_000
 PDF = "application/pdf"
@@ -90,6 +90,16 @@ def is_file(value: Any) -> TypeGuard[File]:
     if not all(isinstance(text, str) for text in texts):
         return False
     return bool(re.fullmatch("[0-9a-f]{64}", value["sha256"])) and "size" in value
+
+
+def evaluated(expression: Callable[[State], Any], state: State) -> Any:
+    """Evaluates an expression for files. `user_files[0]` fails if nothing is attached."""
+    try:
+        return expression(state)
+    except IndexError:
+        raise Unusable(
+            "a file that it needs was not given: the list of files is too short"
+        ) from None
 
 
 def files_in(value: Any, what: str) -> list[File]:

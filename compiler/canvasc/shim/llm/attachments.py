@@ -16,7 +16,7 @@ from ..core.events import Events, is_attachment, is_request, latest_request, par
 from ..core.isolation import isolated
 from ..core.state import State
 from ..core.visibility import with_parts
-from ..files.objects import PDF, File, base_name, files_in, type_of
+from ..files.objects import PDF, File, base_name, evaluated, files_in, type_of
 from ..files.plain_text import decoded
 from ..files.storage import read_bytes
 from . import prompt
@@ -44,7 +44,7 @@ class Attachments(ModelRun):
         state = State(isolated(self.ctx).session.state)
         parts = []
         for expression in self.options.attach:
-            for file in files_in(expression(state), "each of `attach`"):
+            for file in files_in(evaluated(expression, state), "each of `attach`"):
                 parts.append(_part_for(file, await read_bytes(self.ctx, file)))
         return parts
 

@@ -9,7 +9,7 @@ from pydantic import Field
 from ..core.errors import Unusable
 from ..core.state import State
 from ..files.documents import document_text_in_thread
-from ..files.objects import files_in
+from ..files.objects import evaluated, files_in
 from ..files.storage import read_bytes
 from .leaf import LeafAgent
 
@@ -20,10 +20,7 @@ class DocumentAgent(LeafAgent):
     file: Callable[[State], Any] = Field(exclude=True)
 
     async def work(self, context: ReadonlyContext) -> str | list[str]:
-        try:
-            value = self.file(State(context.state))
-        except IndexError:
-            raise Unusable("there is no such file: too few were given") from None
+        value = evaluated(self.file, State(context.state))
         if value is None:
             raise Unusable("`file` is null: no file was given")
         texts = []
