@@ -35,6 +35,12 @@ A, B = upload("a.txt", b"Alpha"), upload("b.pdf", pdf("Beta"))
 MESSAGE = [Part(text="Read"), A, B]
 
 
+@pytest.fixture
+def run_once(build, models):
+    """Runs one turn on one target and runtime, for what does not depend on either."""
+    return lambda drawn, files=None, **inputs: Chat(build(drawn, files)).say(**inputs)
+
+
 def read(file, id_="read", key="text"):
     return node(id_, "document", file=file, outputKey=key)
 
@@ -52,18 +58,18 @@ def test_user_files_are_those_of_the_current_message(chat):
     assert talk.say("Again").state == {"user_files": [], "text": []}
 
 
-def test_a_canvas_that_reads_no_file_has_no_code_and_no_key_for_them(run):
+def test_a_canvas_that_reads_no_file_has_no_code_and_no_key_for_them(run_once):
     drawn = canvas(llm("a"))
     assert not [path for path in compiled(drawn).files if "files" in path]
-    assert run(drawn, text=[Part(text="Hi"), A]).state == {}
+    assert run_once(drawn, text=[Part(text="Hi"), A]).state == {}
 
 
-def test_a_step_can_read_the_key_without_declaring_it(run):
+def test_a_step_can_read_the_key_without_declaring_it(run_once):
     files = {
         "steps.py": "def count(state):\n    return {'n': len(state['user_files'])}"
     }
     step = node("count", "custom", function="steps.py:count", outputs=["n"])
-    assert run(canvas(step), files, text=MESSAGE).state["n"] == 2
+    assert run_once(canvas(step), files, text=MESSAGE).state["n"] == 2
 
 
 @pytest.mark.parametrize("has_artifacts", [True, False])
@@ -138,7 +144,7 @@ def test_a_made_up_file_reaches_no_path_and_nothing_of_another_user(build, tmp_p
             state_after(folder, [Part(text="Hi")], artifacts, user="bob", doc=made_up)
 
 
-def test_a_model_cannot_make_up_a_file(run, models, tmp_path):
+def test_a_model_cannot_make_up_a_file(run_once, models, tmp_path):
     (path := tmp_path / "own.txt").write_bytes(b"Own")
     models.script(pick=json.dumps(described(str(path), b"Own")))
     fields = dict.fromkeys(["name", "mimeType", "sha256"], "string") | {
@@ -146,20 +152,20 @@ def test_a_model_cannot_make_up_a_file(run, models, tmp_path):
     }
     pick = llm("pick", key="file", outputSchema=record(**fields))
     with pytest.raises(Exception, match="was not given to this conversation"):
-        run(canvas(seq(pick, read("file"))))
+        run_once(canvas(seq(pick, read("file"))))
 
 
-def test_a_missing_attachment_is_explained(run):
+def test_a_missing_attachment_is_explained(run_once):
     with pytest.raises(
         Exception, match="read failed: a file that it needs was not given"
     ):
-        run(canvas(read("user_files[0]")))
+        run_once(canvas(read("user_files[0]")))
 
 
-def test_a_link_is_listed_and_not_followed(run, tmp_path):
+def test_a_link_is_listed_and_not_followed(run_once, tmp_path):
     link = Part(file_data=FileData(file_uri=(tmp_path / "own.txt").as_uri()))
     with pytest.raises(Exception, match="'own.txt' is only a link"):
-        run(canvas(read("user_files")), text=[link])
+        run_once(canvas(read("user_files")), text=[link])
 
 
 def test_adks_server_takes_an_upload(build, tmp_path):
