@@ -30,11 +30,11 @@ def text(keyword: str, value: str) -> str:
     return f"{keyword}={prose(value, WIDTH - len(f'    {keyword}=,'))}"
 
 
-def template(prompt: Prompt, use: Imports) -> str:
+def template(prompt: Prompt, use: Imports, indent: int = 8) -> str:
     """Returns the expression that makes a prompt into the shim's Template."""
     name = use("JinjaTemplate" if prompt.is_jinja else "Template")
-    room = WIDTH - len(f"    instruction={name}(),")
-    literal = prompt.constant or prose(prompt.text, room)
+    room = WIDTH - len(f"    instruction={name}(),") - (indent - 8)
+    literal = prompt.constant or prose(prompt.text, room, indent)
     settings = given(indexed=prompt.indexed, optional=prompt.optional)
     if prompt.then:
         settings.append(f"then={template(prompt.then, use)}")

@@ -33,16 +33,17 @@ def string(text: str) -> str:
 
 
 @lru_cache(maxsize=1 << 14)
-def prose(text: str, room: int) -> str:
+def prose(text: str, room: int, indent: int = 8) -> str:
     """Returns a literal for people to read: lines stay lines, and long ones are wrapped.
 
-    `room` is the number of columns that are free for a literal on one line.
+    `room` is the number of columns that are free for a literal on one line, and `indent`
+    the column at which the pieces of a wrapped one will stand.
     """
     if "\n" in text.strip():
         return block(text)
     if len(literal := string(text)) <= room:
         return literal
-    pieces = _wrapped(_IN_ONE_LINE.sub(_escape, text), WIDTH - 10)
+    pieces = _wrapped(_IN_ONE_LINE.sub(_escape, text), WIDTH - indent - 2)
     quoted = ('"' + piece.replace('"', '\\"') + '"' for piece in pieces)
     return "(\n" + "".join(f"        {piece}\n" for piece in quoted) + "    )"
 

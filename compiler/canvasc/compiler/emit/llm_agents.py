@@ -77,8 +77,8 @@ def _message(role: str, content: ir.Prompt, use: Imports) -> str:
     if content.suits_adk and "{" not in content.text:
         # It has nothing to fill in.
         room = WIDTH - len(f'        ("{role}", ),')
-        return f"({string(role)}, {prose(content.text, room)})"
-    return f"({string(role)}, {template(content, use)})"
+        return f"({string(role)}, {prose(content.text, room, indent=16)})"
+    return f"({string(role)}, {template(content, use, indent=16)})"
 
 
 def _tool(tool: ir.Tool, use: Imports) -> str:
