@@ -209,9 +209,8 @@ def _copied_from(
     if fields.item and fields.item.name == constraint.key:
         on_list = constraint._replace(fields=(None, *constraint.fields))
         yield from constraints_through(fields.expressions.get("over"), on_list)
-    for field in ("set", "assign"):
-        value = fields.parsed.get(field, {}).get(constraint.key)
-        yield from constraints_through(value, constraint)
+    for values in (fields.assignments, fields.assigned_expressions):
+        yield from constraints_through(values.get(constraint.key), constraint)
 
 
 def _constraints_of(region: Region, analysis: Analysis) -> Iterator[_Wanted]:
