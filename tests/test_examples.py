@@ -10,10 +10,12 @@ import pytest
 from fastapi.encoders import jsonable_encoder
 from google.adk.apps import App
 from google.adk.cli.utils.graph_serialization import serialize_app_info
+from google.genai.types import Part
 
 from .support.canvases import EXAMPLES, PROJECT, plan
 from .support.model_server import EXIT, Reply, calling
 from .support.running import import_package
+from .support.web_server import Reply as WebReply
 
 GOLDENS = PROJECT / "tests" / "goldens"
 
@@ -125,22 +127,61 @@ def test_model_panel(example, models, monkeypatch):
     assert sorted(result.state.values()) == sorted([*answers, "Chair 1"])
 
 
-@pytest.mark.parametrize(
-    ("kind", "amount", "answer"),
-    [
-        ("meal", 20.5, "Your claim of 20.5 is approved."),
-        ("hotel", 240.5, "Your claim of 240.5 needs a manager's approval."),
-        ("meal", 99.5, "Refuse 1"),
-    ],
-)
-def test_expense_approval(example, models, kind, amount, answer):
-    models.script(ClaimReader={"expenses": [{"kind": kind, "amount": amount}]})
-    result = example("expense_approval").say("My claim")
-    assert (result.state["total"], result.output) == (amount, answer)
-    refusals = [
-        call.instruction.partition(": ")[2] for call in models.calls_of("Refuse")
+@pytest.fixture
+def service(web, monkeypatch):
+    """The loopback server stands for the web services that the examples call."""
+    for name in ("SHOP", "ERP"):
+        monkeypatch.setenv(f"{name}_API_URL", web.url)
+        monkeypatch.setenv(f"{name}_API_TOKEN", "test-token")
+    return web
+
+
+def test_support_chat(example, models, service):
+    service.replies["/customers/C-7/orders/A-1"] = WebReply({"paid": 39.5})
+    refund = {"number": "A-1", "amount": 39.5, "reason": "Broken"}
+    replies = [
+        calling("find_order", number="A-1"),
+        calling("refund", **refund),
+        "Done.",
     ]
-    assert refusals == ['["meal of 99.50 is over its cap of 60"]'] * (amount == 99.5)
+    models.script(Assistant=[*replies, Reply(status=429), "Bye."])
+    talk = example("support_chat")
+    assert (
+        "refund" in talk.say("A-1 is broken", customer_id="C-7").questions["assistant"]
+    )
+    assert "refunded for 2 years" in models.last("Assistant").instruction
+    assert [request.method for request in service.requests] == ["GET"]
+    assert "".join(talk.answer("assistant", "yes").said).startswith(
+        "Done.\n\nOur policies"
+    )
+    sent = service.requests[-1]
+    assert sent.target == "/customers/C-7/orders/A-1/refunds"
+    assert sent.json == {"amount": 39.5, "reason": "Broken"}
+    assert sent.headers["Authorization"] == "Bearer test-token"
+    assert "".join(talk.say("Thanks").said).startswith("Bye.")
+    assert models.last("Assistant").model == "gpt-5-mini"
+
+
+def test_invoice_job(example, models, service):
+    service.replies["/prices/TONER-K"] = WebReply({"price": 55})
+    service.replies["/prices/MISC"] = WebReply(status=404)
+    lines = [
+        {"sku": "TONER-K", "description": "Toner", "quantity": 2, "unit_price": 61},
+        {"sku": "MISC", "description": "Handling", "quantity": 1, "unit_price": 8},
+    ]
+    # A node with `messages` does not tell the model its name.
+    models.script(**{"": {"items": lines}})
+    pdf = (PROJECT / "canvases/invoice_job/sample.pdf").read_bytes()
+    result = example("invoice_job").say(
+        [Part.from_bytes(data=pdf, mime_type="application/pdf")]
+    )
+    assert "Black toner" in models.last("").messages[0]
+    assert result.output.splitlines()[4:] == [
+        "| TONER-K | Toner | 2 | 61.00 | Too high: 55.00 was agreed |",
+        "| MISC | Handling | 1 | 8.00 | Check by hand: the price could not be looked up |",
+        "",
+        "Total before tax: 130.00",
+    ]
 
 
 def test_sql_assistant(example, models):
@@ -263,7 +304,7 @@ def test_press_release(example, models):
 
 def test_handbook_helper(example, models):
     looking = (
-        calling("search_handbook", query="holiday days"),
+        calling("handbook", query="holiday days"),
         calling("load_memory", query="work"),
     )
     models.script(Helper=["Noted", *looking])
@@ -271,7 +312,7 @@ def test_handbook_helper(example, models):
     talk.say("I work part-time")
     talk.say("What holiday do I get?")
     found, recalled = models.last("Helper").results
-    assert "28 days" in found["Holidays"] and "I work part-time" in repr(recalled)
+    assert "28 days" in repr(found) and "I work part-time" in repr(recalled)
     assert "user: I work part-time" in "".join(models.last("Helper").messages)
 
 

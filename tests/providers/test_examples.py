@@ -10,10 +10,12 @@ from canvasc.compiler.pipeline import compile_canvas
 from canvasc.run import Runner
 from canvasc.run.overrides import Overrides
 from canvasc.run.package.loaded import LoadedPackage
+from canvasc.service.files import CanvasFile
 
 from ..support.canvases import EXAMPLES, plan
 from ..support.model_server import Reply
 from ..support.running import Chat, write_package
+from ..support.web_server import Reply as WebReply
 from .models import CLAUDE, GEMINI, OPENAI
 
 INPUTS = {
@@ -37,9 +39,14 @@ REPLIES = {
     "OrderFinder": using("find_order", number="a-1002"),
     "Returns": using("PolicyExpert", request="A used lamp?"),
     "Helper": [
-        using("search_handbook", query="holiday"),
+        using("handbook", query="holiday"),
         "Yes",
         using("load_memory", query="Hello"),
+    ],
+    "Assistant": [
+        using("find_order", number="A-1"),
+        "Sent",
+        using("policies", query="refund"),
     ],
     "Editor": ["Better", using("exit_loop"), using("exit_loop")],
     "Team_planner": [plan(rivals="researcher", advert="writers rivals")] * 2,
@@ -49,7 +56,11 @@ each_example = pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.s
 
 
 @pytest.fixture(autouse=True)
-def surroundings(models, monkeypatch, tmp_path):
+def surroundings(models, web, monkeypatch, tmp_path):
+    web.reply_to = lambda request: WebReply({"price": 2})
+    for service in ("SHOP", "ERP"):
+        monkeypatch.setenv(f"{service}_API_URL", web.url)
+        monkeypatch.setenv(f"{service}_API_TOKEN", "test-token")
     models.fill_schemas = True
     models.script(**REPLIES)
     monkeypatch.setenv("PANEL_ANTHROPIC_KEY", "panel-key")
@@ -61,11 +72,13 @@ def package_of(path, folder, model=None):
     if model:
         drawn.setdefault("defaults", {})["modelConfig"] = {"model": model}
 
-    def read(name):
-        file = path.parent / name
-        return file.read_bytes() if file.is_file() else None
-
-    found, package = compile_canvas(json.dumps(drawn).encode(), path.name, read)
+    file = CanvasFile(path)
+    found, package = compile_canvas(
+        json.dumps(drawn).encode(),
+        path.name,
+        file.read_beside,
+        list_folder=file.list_beside,
+    )
     assert package, found
     return write_package(package, folder / package.name)
 
