@@ -111,7 +111,7 @@ def html_text(html: str) -> str:
 
 
 def word_text(data: bytes) -> str:
-    import mammoth
+    import mammoth  # type: ignore[import-untyped]
 
     converted = mammoth.convert_to_html(
         io.BytesIO(data), convert_image=lambda image: []
@@ -120,7 +120,7 @@ def word_text(data: bytes) -> str:
 
 
 def excel_text(data: bytes) -> str:
-    from openpyxl import load_workbook
+    from openpyxl import load_workbook  # type: ignore[import-untyped]
 
     results = load_workbook(io.BytesIO(data), read_only=True, data_only=True)
     formulas = load_workbook(io.BytesIO(data), read_only=True)

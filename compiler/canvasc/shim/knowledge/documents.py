@@ -22,7 +22,8 @@ from .index import Index, best_places, index_of
 from .search import Hit, KnowledgeBase, Query, rounded
 
 if TYPE_CHECKING:
-    from .embeddings import Embedding
+    # A package has this module only if one of its knowledge bases has an `embedding`.
+    from .embeddings import Embedding  # type: ignore[import-not-found, unused-ignore]
 
 _T = TypeVar("_T")
 

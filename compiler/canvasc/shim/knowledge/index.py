@@ -16,7 +16,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any, Self
 
 import numpy as np
-from bm25s import BM25
+from bm25s import BM25  # type: ignore[import-untyped]
 from numpy.typing import NDArray
 
 from ..core.errors import Unusable

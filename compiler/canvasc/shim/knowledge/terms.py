@@ -12,8 +12,8 @@ import unicodedata
 from functools import lru_cache
 from itertools import pairwise
 
-from bm25s.stopwords import STOPWORDS_EN_PLUS
-from Stemmer import Stemmer
+from bm25s.stopwords import STOPWORDS_EN_PLUS  # type: ignore[import-untyped]
+from Stemmer import Stemmer  # type: ignore[import-not-found]
 
 # One of these characters can be a word, so each is a term beside the pairs.
 _HAN_AND_HANGUL = (
