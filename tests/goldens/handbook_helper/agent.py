@@ -14,6 +14,8 @@ from google.adk.tools.preload_memory_tool import preload_memory_tool
 from . import _shim as rt
 from .user_code.steps import handbook
 
+handbook_knowledge = rt.Documents("handbook", folder="knowledge/handbook")
+
 helper = LlmAgent(
     name="Helper",
     model="gemini-3.5-flash",
@@ -21,7 +23,7 @@ helper = LlmAgent(
         "Answer from the handbook, and name the section. Use what you remember of the "
         "user."
     ),
-    tools=[handbook.search_handbook, preload_memory_tool, load_memory_tool],
+    tools=[preload_memory_tool, load_memory_tool, rt.KnowledgeTool(handbook_knowledge)],
     after_agent_callback=[handbook.remember],
 )
 rt.as_node(helper, context="request", gives_reply=True)
