@@ -30,6 +30,11 @@ def pick(state, history):
 """
 
 
+def _is_odd(id_):
+    """Picks a variant without drawing a number, so that each seed keeps its shape."""
+    return id_[-1] in "13579"
+
+
 class Drawer:
     """Draws a valid canvas: a node reads only what has been written before it."""
 
@@ -63,6 +68,8 @@ class Drawer:
         config = {"maxIterations": random.randint(1, 3)} if kind == "loop" else {}
         if config and random.random() < 0.5:
             config["until"] = self.test(known + written)
+        if kind == "parallel" and _is_odd(id_):
+            config["maxConcurrency"] = max(1, len(children) - 1)
         return node(id_, kind, *children, **config), written
 
     def leaf(self, id_, known, in_loop):
@@ -89,6 +96,10 @@ class Drawer:
                 return llm(id_, text, outputSchema=record(n="integer")), []
             case "step":
                 return node(id_, "custom", function="steps.py:look"), []
+            case "set" if _is_odd(id_):
+                values = "".join(f"{name}, " for name in known[-2:])
+                value = f"first({values}None, user_input.split()[0])"
+                return node(id_, "custom", assign={key: f"exact({value})"}), [key]
             case "set":
                 return assign(id_, **{key: text}), [key]
             case "exit":
