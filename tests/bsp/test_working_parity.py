@@ -174,6 +174,9 @@ class WorkingDrawer(Drawer):
                     self.isolated([*known, "item"]),
                     id_=id_,
                     maxConcurrency=2,
+                    index="at",
+                    flatten=True,
+                    onError="null",
                     outputKey=key,
                 ), []
             case "subflow":
