@@ -1,7 +1,7 @@
 """Times a switch to a fallback, in a new process for each run.
 
-The tests' loopback server refuses the first model. The time is from that request's arrival
-until the node after the fallback's asks its model, and so includes the fallback's answer.
+The tests' loopback server refuses the first model. Times are from that request's arrival:
+until the fallback is asked, and until its answer is in and the next node asks its model.
 """
 
 import json
@@ -24,7 +24,7 @@ PAIRS = [
 ]
 
 
-def seconds_to_answer(server: ModelServer, folder: Path) -> float:
+def seconds_after_refusal(server: ModelServer, folder: Path) -> tuple[float, float]:
     server.reset()
     server.script(a=Reply(status=503))
     command = [sys.executable, "-m", "chain", "Hello"]
@@ -32,12 +32,13 @@ def seconds_to_answer(server: ModelServer, folder: Path) -> float:
     subprocess.run(
         command, cwd=folder, env=environment, check=True, capture_output=True
     )
-    refused, _, next_node = server.calls
-    return float(next_node.came_at - refused.came_at)
+    refused, fallback, next_node = server.calls
+    return fallback.came_at - refused.came_at, next_node.came_at - refused.came_at
 
 
 def main() -> None:
-    print("| First model | Fallback | Until the next node asks |\n| --- | --- | --- |")
+    print("| First model | Fallback | It is asked | The next node asks |")
+    print("| --- | --- | --- | --- |")
     with ModelServer() as server, tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         for first, second in PAIRS:
@@ -46,8 +47,9 @@ def main() -> None:
             (folder / "chain.json").write_text(json.dumps(drawn))
             build = [sys.executable, "-m", "canvasc", "build", "chain.json", "-o", "."]
             subprocess.run(build, cwd=folder, check=True, capture_output=True)
-            times = [seconds_to_answer(server, folder) for _ in range(RUNS)]
-            print(f"| {first} | {second} | {statistics.median(times):.2f} s |")
+            times = [seconds_after_refusal(server, folder) for _ in range(RUNS)]
+            asked, went_on = map(statistics.median, zip(*times))
+            print(f"| {first} | {second} | {asked:.2f} s | {went_on:.2f} s |")
         server.shutdown()
 
 
