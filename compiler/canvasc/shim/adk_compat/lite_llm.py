@@ -37,6 +37,12 @@ def watch_litellm_chunks(stream: Any, watch: Callable[[Any], None]) -> None:
     stream.chunk_creator = watched
 
 
+def import_litellms_late_modules() -> None:
+    """Imports the large modules that LiteLLM would import during its first call."""
+    import_module("litellm.proxy._types")
+    import_module("litellm._service_logger")
+
+
 def has_finish_reason(stream: Any) -> bool:
     """Says whether the provider has sent one. If not, LiteLLM makes up a "stop"."""
     return bool(stream.received_finish_reason or stream.intermittent_finish_reason)

@@ -14,15 +14,18 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
-from google.adk.models import BaseLlm
+from google.adk.models import BaseLlm, Gemini
 from google.adk.models.llm_request import LlmRequest
 from google.adk.tools.set_model_response_tool import SetModelResponseTool
+from google.genai import Client
 from google.genai.types import GenerateContentConfig, HttpOptions
 
 from ..adk_compat.addresses import address_of
+from ..adk_compat.lite_llm import import_litellms_late_modules
 from ..core.clocks import queueing
 from ..core.errors import Unusable, summarise
 from ..core.events import add_notes
+from .api_keys import NO_KEY
 from .foreign_history import history_for
 from .litellm_arguments import is_litellm
 from .model_call import DEFAULT_TIMEOUT, Responses, RetriedCall
@@ -196,9 +199,17 @@ def _prepare(models: list[BaseLlm]) -> None:
     for model in models:
         if fault := getattr(model, "canvasc_fault", None):
             raise Unusable(fault)
-    if any(map(is_litellm, models)):
-        with queueing():
+    with queueing():
+        if any(map(is_litellm, models)):
             _load_litellm()
+        if any(isinstance(model, Gemini) for model in models[1:]):
+            _load_gemini()
+
+
+@cache
+def _load_gemini() -> None:
+    """The first client that is made imports the HTTP libraries. This one calls nothing."""
+    Client(api_key=NO_KEY, enterprise=False).close()
 
 
 @cache
@@ -208,3 +219,4 @@ def _load_litellm() -> None:
 
     import_module("openai.resources")
     litellm.token_counter(text=".")
+    import_litellms_late_modules()
