@@ -20,6 +20,8 @@ from zlib import crc32
 _LARGE = 1000
 # An object is taken apart into its members, unless it is wider or lies deeper than this.
 _MOST_MEMBERS, _DEEPEST = 1000, 8
+# So is a list this short, such as a message's parts, whose text the state often has too.
+_MOST_ITEMS = 4
 # A reference is a row's id between two of these. JSON has no control characters.
 _MARK = "\x1f"
 # So many characters are enough to recognize a text, or a place in one.
@@ -97,6 +99,9 @@ class Texts:
         return text if len(text) < _LARGE else self._packed(item, name, 2)
 
     def _packed(self, value: Any, name: str, depth: int) -> str:
+        if depth <= _DEEPEST and type(value) is list and len(value) <= _MOST_ITEMS:
+            items = ",".join(self._packed(item, name, depth + 1) for item in value)
+            return self._kept(f"[{items}]", name)
         if depth > _DEEPEST or not _can_take_apart(value):
             return self._kept(to_json(value), name)
         members = []
