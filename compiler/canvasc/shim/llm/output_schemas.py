@@ -4,7 +4,6 @@ A reply that does not fit the schema goes back to the model, with what is wrong 
 """
 
 import json
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
@@ -17,16 +16,13 @@ from pydantic import BaseModel, ValidationError
 from ..adk_compat.tools import structured_value
 from ..core.errors import Unusable
 from ..core.events import Refusal, add_notes
+from ..core.fenced import fenced_blocks
 from ..core.state import as_text
 from ..core.visibility import hidden, text_said
 from .model_run import ModelRun
 from .review import Review, without_text
 from .run_log import RunLog
 from .validation import faults_in, with_plain_numbers
-
-_FENCE = re.compile(r"```\w*(.*?)```", re.DOTALL)
-# JSON may have a fence inside one of its strings.
-_WIDEST_FENCE = re.compile(r"```\w*(.*)```", re.DOTALL)
 
 
 class StructuredOutput(ModelRun):
@@ -120,8 +116,7 @@ class _SchemaReview(Review):
 
     def _fitting_json(self, reply: str) -> str:
         """Returns the reply itself, or else the one fenced block in it that fits the schema."""
-        fenced = [*_FENCE.findall(reply), *_WIDEST_FENCE.findall(reply)]
-        candidates = [reply] if _is_json(reply) else [text.strip() for text in fenced]
+        candidates = [reply] if _is_json(reply) else fenced_blocks(reply)
         fitting, faults = [], []
         for text in dict.fromkeys(candidates or [reply]):
             try:
