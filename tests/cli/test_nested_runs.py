@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from ..meaning.test_mcp import FILES, STDIO, assert_gone, texts
-from ..support.canvases import canvas, each, llm, node, seq, subflow
+from ..support.canvases import canvas, each, llm, loop, node, seq, subflow
 from ..support.model_server import calling
 from .processes import call, document, save
 
@@ -125,3 +125,21 @@ def test_a_map_does_not_tolerate_a_run_that_is_set_up_wrongly(canvasc, server, r
         drawn = canvas(each([1, 2], body, onError="skip"))
         result = canvasc("run", drawn, "Hi", "--runtime", runtime, *options)
         assert result.exit_code == 1 and cause in result.stderr
+
+
+def test_a_mock_s_text_fits_what_expressions_make_of_it(canvasc):
+    values = {"data": "from_json(reply)", "second": "int(pair.split(',')[1])"}
+    drawn = canvas(
+        seq(
+            llm("find", key="reply"),
+            llm("count", key="pair"),
+            node("parse", "custom", assign=values),
+            each("data.rows", llm("write", "{item.name}")),
+            loop(
+                llm("judge", key="n"),
+                until="max(n, 1) > 5 and any(r.ok == 'yes' for r in data.rows)",
+            ),
+        )
+    )
+    done = document("run", save("c.json", drawn), "Hi", "--mock")
+    assert done["path"] == ["find", "count", "parse", "write", "judge"]

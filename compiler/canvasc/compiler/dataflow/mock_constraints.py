@@ -150,6 +150,9 @@ def _sources_of(
     match subject:
         case Key() | FunctionCall("len"):
             return [(subject, fields)]
+        case Item(FunctionCall("split"), Constant(int() as position)) if position > 0:
+            # The text needs its separators, so it cannot be made to equal this piece.
+            return []
         case Item(base, index):
             return [(base, (field_name(index), *fields))]
         case Slice(base) | Deferred(base):

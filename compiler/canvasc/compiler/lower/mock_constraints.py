@@ -24,6 +24,7 @@ from ..cfg.regions import (
 )
 from ..dataflow.fields import NodeFields
 from ..dataflow.mock_constraints import (
+    FROM_JSON,
     MockConstraint,
     constraints_for_outcome,
     constraints_on,
@@ -69,7 +70,8 @@ def lower_mock_constraints(analysis: Analysis) -> dict[str, list[Any]]:
             if point := analysis.flow.points.get((region, condition.path)):
                 ranked += ((rank, constraint, point) for constraint in constraints)
     externals = {node.id for node in analysis.fields if node.spec.effect == "external"}
-    for point in analysis.flow.graph.points if externals else ():
+    reads_json = any(FROM_JSON in constraint.fields for _, constraint, _ in ranked)
+    for point in analysis.flow.graph.points if externals or reads_json else ():
         ranked += ((_SHAPE, shape, point) for shape in _shapes_at(point, analysis))
     by_node: dict[str, dict[str, Any]] = defaultdict(dict)
     for rank, constraint, point in sorted(ranked, key=lambda entry: entry[0]):
@@ -81,8 +83,8 @@ def lower_mock_constraints(analysis: Analysis) -> dict[str, list[Any]]:
                 is_wanted = not (rank == _PREFERRED and fields == ("status",))
                 most = _MOST_FOR_RESULT
             else:
-                # A model's reply has the shape of its schema.
-                is_wanted, most = rank != _SHAPE, _MOST
+                # A model's reply has the shape of its schema, but JSON in its text has none.
+                is_wanted, most = rank != _SHAPE or FROM_JSON in fields, _MOST
             if is_wanted and len(by_node[node]) < most:
                 by_node[node][repr((fields, test, other))] = [fields, test, other]
     by_id = {node: list(by_node[node].values()) for node in sorted(by_node)}
