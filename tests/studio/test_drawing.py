@@ -185,7 +185,7 @@ def test_an_edges_problem_is_on_the_edge_and_its_field_offers_keys(studio):
     page.problems.get_by_role("button").click()
     expect(page.field("Condition")).to_be_focused()
     expect(page.side.get_by_role("group").get_by_role("button")).to_have_text(
-        ["later", "verdict", "user_input"]
+        ["later", "verdict", "user_input", "user_files"]
     )
 
 
