@@ -27,8 +27,8 @@ def jinja(text):
 def mock_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
-    def run(*nodes):
-        (tmp_path / "c.json").write_text(json.dumps(canvas(seq(*nodes))))
+    def run(*nodes, **fields):
+        (tmp_path / "c.json").write_text(json.dumps(canvas(seq(*nodes), **fields)))
         with canvasc.load("c.json", mock=True) as workflow:
             return workflow.run("Hi")
 
@@ -105,6 +105,23 @@ def test_text_that_a_condition_looks_for_is_there(mock_run):
 def test_a_models_text_is_json_where_it_is_read_as_that(mock_run):
     branch = if_("from_json(said).score > 3", llm("b"))
     assert mock_run(llm("a", key="said"), branch).state["said"] == '{"score": 4}'
+
+
+def test_a_models_json_has_the_fields_that_a_map_reads(mock_run):
+    rows = each("from_json(said).rows", llm("b", "{item.name}"))
+    said = mock_run(llm("a", key="said"), rows).state["said"]
+    assert json.loads(said) == {"rows": [{"name": "mock name"}]}
+
+
+def test_lists_are_long_enough_and_an_input_may_name_a_field(mock_run):
+    data = mock_run(
+        request(),
+        llm("a", "{r.json.a[2]}"),
+        jinja("{{ r.json.b[1].id }}"),
+        computed(rate="r.json.rates[currency] * 2"),
+        inputs={"currency": {"default": "USD"}},
+    ).state["r"]["json"]
+    assert (len(data["a"]), len(data["b"]), data["rates"]) == (3, 2, {"USD": 1})
 
 
 def test_paging_ends(mock_run):

@@ -34,6 +34,8 @@ from ..ir.expressions import (
 
 # In a constraint's fields, this stands for the data that a text holds as JSON.
 FROM_JSON = "\0json"
+# This begins a field whose name is in a key, as for `rates[currency]`. The key follows it.
+NAMED_BY = "\0key "
 # An index that is no literal text stands for any item.
 _ANY_INDEX = Constant(None)
 _MAX_COPIED_PARTS = 16
@@ -153,6 +155,8 @@ def _sources_of(
         case Item(FunctionCall("split"), Constant(int() as position)) if position > 0:
             # The text needs its separators, so it cannot be made to equal this piece.
             return []
+        case Item(base, Key(name)):
+            return [(base, (NAMED_BY + name, *fields))]
         case Item(base, index):
             return [(base, (field_name(index), *fields))]
         case Slice(base) | Deferred(base):

@@ -55,6 +55,18 @@ def shape_constraints(
         yield from shape_constraints(part, type_of_key)
 
 
+def template_constraints(template: Template) -> Iterator[MockConstraint]:
+    """Yields what a template asks of its values, beyond having the fields that it reads."""
+    yield from (MockConstraint(*use) for use in template.jinja_uses)
+    for part in template.parts:
+        if isinstance(part, Interpolation) and part.read:
+            for depth, index in enumerate(part.placeholder.fields):
+                if isinstance(index, int):
+                    length = index + 1 if index >= 0 else -index
+                    fields = part.read.fields[:depth]
+                    yield MockConstraint(part.read.key, fields, "len>=", length)
+
+
 def constraints_through(
     value: Any, constraint: MockConstraint
 ) -> Iterator[MockConstraint]:

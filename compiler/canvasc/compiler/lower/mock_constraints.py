@@ -30,7 +30,11 @@ from ..dataflow.mock_constraints import (
     constraints_on,
     type_constraints,
 )
-from ..dataflow.mock_shapes import constraints_through, shape_constraints
+from ..dataflow.mock_shapes import (
+    constraints_through,
+    shape_constraints,
+    template_constraints,
+)
 from ..dataflow.reaching_definitions import Point
 from ..dataflow.types import kinds_of
 from ..ir.expressions import Constant, Item
@@ -70,8 +74,8 @@ def lower_mock_constraints(analysis: Analysis) -> dict[str, list[Any]]:
             if point := analysis.flow.points.get((region, condition.path)):
                 ranked += ((rank, constraint, point) for constraint in constraints)
     externals = {node.id for node in analysis.fields if node.spec.effect == "external"}
-    reads_json = any(FROM_JSON in constraint.fields for _, constraint, _ in ranked)
-    for point in analysis.flow.graph.points if externals or reads_json else ():
+    parses_json = any(FROM_JSON in constraint.fields for _, constraint, _ in ranked)
+    for point in analysis.flow.graph.points if externals or parses_json else ():
         ranked += ((_SHAPE, shape, point) for shape in _shapes_at(point, analysis))
     by_node: dict[str, dict[str, Any]] = defaultdict(dict)
     for rank, constraint, point in sorted(ranked, key=lambda entry: entry[0]):
@@ -83,8 +87,9 @@ def lower_mock_constraints(analysis: Analysis) -> dict[str, list[Any]]:
                 is_wanted = not (rank == _PREFERRED and fields == ("status",))
                 most = _MOST_FOR_RESULT
             else:
-                # A model's reply has the shape of its schema, but JSON in its text has none.
-                is_wanted, most = rank != _SHAPE or FROM_JSON in fields, _MOST
+                # A model's reply has the shape of its schema, unless `from_json` reads it.
+                is_wanted = rank != _SHAPE or FROM_JSON in fields
+                most = _MOST_FOR_RESULT if FROM_JSON in fields else _MOST
             if is_wanted and len(by_node[node]) < most:
                 by_node[node][repr((fields, test, other))] = [fields, test, other]
     by_id = {node: list(by_node[node].values()) for node in sorted(by_node)}
@@ -110,7 +115,7 @@ def _shapes_at(point: Point, analysis: Analysis) -> Iterator[MockConstraint]:
         yield from shape_constraints(expression, type_of_key)
     elif point.node and point.reads:
         for template in analysis.fields[point.node].templates.values():
-            yield from (MockConstraint(*use) for use in template.jinja_uses)
+            yield from template_constraints(template)
 
 
 def _of_teams(analysis: Analysis) -> Iterator[tuple[str, list[Any]]]:

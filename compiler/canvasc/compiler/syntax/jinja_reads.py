@@ -212,6 +212,7 @@ class _Finder:
                 start = start.node
                 break
             if isinstance(start, nodes.Getitem):
+                self._add_uses(start, scope)
                 self._expression(start.arg, scope)
                 # Jinja takes a slice without asking the sandbox.
                 may_be_unset = may_be_unset and not isinstance(start.arg, nodes.Slice)

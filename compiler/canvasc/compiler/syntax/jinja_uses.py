@@ -29,6 +29,8 @@ def operands_of(node: nodes.Node) -> Iterator[_Operand]:
     match node:
         case nodes.For():
             yield _typed(node.iter, "array")
+        case nodes.Getitem(node=indexed, arg=nodes.Const(value=int(index))):
+            yield indexed, (), "len>=", index + 1
         case nodes.Filter(node=nodes.Node() as value):
             yield from _of_filter(node, value)
         case nodes.Call(node=nodes.Getattr(node=owner, attr=method)):

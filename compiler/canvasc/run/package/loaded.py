@@ -13,6 +13,7 @@ from google.adk.agents import BaseAgent, LlmAgent
 from google.adk.workflow import BaseNode
 
 from ...compiler import manifest
+from ...compiler.dataflow.mock_constraints import NAMED_BY
 from ...compiler.diagnostics import closest
 from ...errors import CannotRun, UnusableFile
 from ...shim.core.agent_tree import Role
@@ -182,8 +183,17 @@ class LoadedPackage:
             # Another mock will fill an unknown key, so this aims well past its value.
             return known.get(other["key"], 99 if ">" in test else 1)
 
+        def field(step: str | None) -> str | None:
+            if not (step and step.startswith(NAMED_BY)):
+                return step
+            name = known.get(step.removeprefix(NAMED_BY))
+            return name if isinstance(name, str) else None
+
         return {
-            node: [(at, test, operand(test, other)) for at, test, other in constraints]
+            node: [
+                ([*map(field, at)], test, operand(test, other))
+                for at, test, other in constraints
+            ]
             for node, constraints in self.manifest.mock_constraints.items()
         }
 
