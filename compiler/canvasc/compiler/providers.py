@@ -13,7 +13,7 @@ from ..shim.llm.model_names import (
 )
 from ..shim.llm.setting_support import SETTING_FIELDS, settings_left_out
 from .diagnostics import closest, code_span
-from .ir.module import Endpoint, Fallback, Sampling, WrittenModel
+from .ir.models import Endpoint, Fallback, Sampling, WrittenModel
 from .nodes.config import ModelConfig, SingleModelConfig
 
 DEFAULT_MODEL = "gemini-3.5-flash"

@@ -155,7 +155,7 @@ class PreparedWorkflow:
             return TemporalRuntime(self.overrides, server, self.store)
         from ..run import Runner
         from ..run.adk.runtime import AdkRuntime
-        from ..run.conversations.turns import workflow_name
+        from ..run.conversations.owners import workflow_name
 
         runtime_class = Runner if options.runtime == "bsp" else AdkRuntime
         return runtime_class(

@@ -5,7 +5,8 @@ from typing import Any
 
 from ..ir.expressions import Expression
 from ..ir.knowledge import KnowledgeBase
-from ..ir.module import Prompt, Symbol
+from ..ir.module import Prompt
+from ..ir.names import Symbol
 from .expressions import python_for
 from .imports import Imports
 from .layout import bracketed

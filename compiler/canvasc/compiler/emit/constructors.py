@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import assert_never
 
 from ..ir import module as ir
+from ..ir.names import Symbol
 from ..reserved import KEYWORDS
 from .arguments import (
     argument,
@@ -234,7 +235,7 @@ def _map_settings(agent: ir.Map, use: Imports) -> Iterator[str]:
 
 
 def _subflow_settings(agent: ir.Subflow, use: Imports) -> Iterator[str]:
-    if isinstance(agent.body, ir.Symbol):
+    if isinstance(agent.body, Symbol):
         yield f"body={use.symbol(agent.body)}"
     elif agent.team:
         module = use.from_package(".", agent.team.name)

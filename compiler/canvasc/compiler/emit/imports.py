@@ -8,7 +8,7 @@ from collections import defaultdict
 from itertools import groupby
 from typing import NamedTuple
 
-from ..ir.module import Symbol
+from ..ir.names import Symbol
 from ..reserved import LIBRARY_MODULE_OF, SHIM_ALIAS
 
 # The names that generated code can use, by the module of the shim that defines them.

@@ -5,6 +5,7 @@ from typing import assert_never
 
 from ..ir import module as ir
 from ..ir.knowledge import KnowledgeTool
+from ..ir.names import Symbol
 from ..ir.tools import BUILTINS, Builtin, HandoffTool, McpServer, McpTools, Script
 from .arguments import argument, given, template, text
 from .imports import Imports
@@ -85,7 +86,7 @@ def _tool(tool: ir.Tool, use: Imports) -> str:
     match tool:
         case Builtin(name):
             return use(BUILTINS[name])
-        case ir.Symbol():
+        case Symbol():
             return use.symbol(tool)
         case ir.AgentTool(agent, name, [*_, parameters]):
             settings = [agent.names.variable, f"parameters={parameters.name}"]

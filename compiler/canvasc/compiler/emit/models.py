@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 
-from ..ir import module as ir
+from ..ir.models import Endpoint, Fallback, Sampling
 from .arguments import given, seconds
 from .imports import Imports
 from .layout import bracketed
@@ -13,19 +13,19 @@ from .literals import data, string
 DEFAULT_TIMEOUT = 300
 
 
-def model_argument(endpoint: ir.Endpoint, use: Imports) -> str:
+def model_argument(endpoint: Endpoint, use: Imports) -> str:
     name = endpoint.model
     # ADK knows a plain string as Gemini's only by how it starts.
     is_usual = name.startswith("gemini-") and name.isprintable()
-    if is_usual and endpoint == ir.Endpoint("gemini", name):
+    if is_usual and endpoint == Endpoint("gemini", name):
         return f"model={string(name)}"
     callee, arguments = _client(endpoint, use)
     return bracketed(f"model={callee}(", arguments, ")")
 
 
-def config_argument(keyword: str, sampling: ir.Sampling, use: Imports) -> list[str]:
+def config_argument(keyword: str, sampling: Sampling, use: Imports) -> list[str]:
     """Returns the argument that has the model's settings, if it has any."""
-    if sampling == ir.Sampling():
+    if sampling == Sampling():
         return []
     opening = f"{keyword}={use('GenerateContentConfig')}("
     return [bracketed(opening, _settings(sampling, use), ")")]
@@ -35,7 +35,7 @@ def timeout_argument(timeout: float | None) -> list[str]:
     return given(timeout=None if timeout == DEFAULT_TIMEOUT else seconds(timeout))
 
 
-def fallback(model: ir.Fallback, use: Imports) -> str:
+def fallback(model: Fallback, use: Imports) -> str:
     callee, keywords = _client(model.endpoint, use)
     arguments = [
         f"{callee}({', '.join(keywords)})",
@@ -45,7 +45,7 @@ def fallback(model: ir.Fallback, use: Imports) -> str:
     return f"{use('Fallback')}({', '.join(arguments)})"
 
 
-def _client(endpoint: ir.Endpoint, use: Imports) -> tuple[str, list[str]]:
+def _client(endpoint: Endpoint, use: Imports) -> tuple[str, list[str]]:
     """Returns the class or the function that makes the client, and its arguments."""
     client, model, base_url, variable, written = endpoint
     access = given(base_url=base_url, api_key_env_var=variable)
@@ -64,7 +64,7 @@ def _client(endpoint: ir.Endpoint, use: Imports) -> tuple[str, list[str]]:
     return use("LiteLlm"), arguments
 
 
-def _settings(sampling: ir.Sampling, use: Imports) -> Iterator[str]:
+def _settings(sampling: Sampling, use: Imports) -> Iterator[str]:
     yield from given(
         temperature=sampling.temperature,
         top_p=sampling.top_p,
@@ -87,7 +87,7 @@ def _settings(sampling: ir.Sampling, use: Imports) -> Iterator[str]:
         yield f"http_options={use('HttpOptions')}(extra_body={data(params)})"
 
 
-def _thinking(sampling: ir.Sampling, use: Imports) -> list[str]:
+def _thinking(sampling: Sampling, use: Imports) -> list[str]:
     effort, budget = (
         sampling.reasoning_effort,
         given(thinking_budget=sampling.thinking_budget),

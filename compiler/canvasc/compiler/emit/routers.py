@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from ..ir import module as ir
 from ..ir.expressions import FunctionCall
+from ..ir.names import Names
 from .expressions import TEST, python_for
 from .imports import Imports
 from .layout import short_call, statement
@@ -11,7 +12,7 @@ from .literals import WIDTH, data, string
 
 
 def router_function(
-    names: ir.Names, decision: ir.Tests | ir.Cases, fields: Sequence[str], use: Imports
+    names: Names, decision: ir.Tests | ir.Cases, fields: Sequence[str], use: Imports
 ) -> str:
     """`fields` has the agent's keyword arguments, apart from its name."""
     use("State")

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-if TYPE_CHECKING:
-    from .module import Endpoint, Symbol
+from .models import Endpoint
+from .names import Symbol
 
 
 class Embedding(NamedTuple):

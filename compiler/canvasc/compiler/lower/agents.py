@@ -22,6 +22,7 @@ from ..cfg.regions import (
     rounds_of,
 )
 from ..ir import module as ir
+from ..ir.names import AgentName, Names, PythonName
 from ..nodes.containers import LoopConfig
 from ..providers import ModelChoice
 from . import handoffs as handoff_comments
@@ -31,7 +32,7 @@ from .leaves import LeafLowering, no_lowering_for
 from .loop_output import evaluators_of
 
 _NO_EXITS: frozenset[str] = frozenset()
-_ROOT = ir.PythonName("root_agent")
+_ROOT = PythonName("root_agent")
 
 
 class _Lowered(NamedTuple):
@@ -76,13 +77,13 @@ class AgentLowering:
                     return self._choice(region, names, inner)
         raise AssertionError(f"internal error: {region} needs the target `workflow`")
 
-    def _leaf(self, leaf: Leaf, names: ir.Names, model: ModelChoice) -> _Lowered:
+    def _leaf(self, leaf: Leaf, names: Names, model: ModelChoice) -> _Lowered:
         agent, scope = self._leaves.lower(leaf, names, model), possible_exit(leaf)
         is_function = leaf.node.spec.effect == "python"
         sees_all = is_function and self._leaves.keys_read(leaf.node) is None
         return _Lowered(agent, frozenset([scope]) if scope else _NO_EXITS, sees_all)
 
-    def _group(self, group: Group, names: ir.Names, model: ModelChoice) -> _Lowered:
+    def _group(self, group: Group, names: Names, model: ModelChoice) -> _Lowered:
         parts = [self._lower(child, model) for child in group.children]
         exits, sees_all = _exits_in(parts), any(part.sees_all for part in parts)
         children = tuple(part.agent for part in parts)
@@ -104,7 +105,7 @@ class AgentLowering:
     def _loop(
         self,
         loop: Group,
-        names: ir.Names,
+        names: Names,
         children: tuple[ir.Agent, ...],
         has_exit: bool,
     ) -> ir.Loop:
@@ -134,7 +135,7 @@ class AgentLowering:
 
     def _writes_by_branch(
         self, parallel: Group, branches: tuple[ir.Agent, ...]
-    ) -> dict[ir.AgentName, tuple[str, ...]]:
+    ) -> dict[AgentName, tuple[str, ...]]:
         writes = {}
         for branch, region in zip(branches, parallel.children, strict=True):
             nodes = (leaf.node for leaf in regions_in(region) if isinstance(leaf, Leaf))
@@ -145,9 +146,7 @@ class AgentLowering:
                 writes[branch.names.agent] = tuple(dict.fromkeys(keys))
         return writes
 
-    def _handoff(
-        self, region: Handoff, names: ir.Names, model: ModelChoice
-    ) -> _Lowered:
+    def _handoff(self, region: Handoff, names: Names, model: ModelChoice) -> _Lowered:
         targets = targets_of(region)
         parts = [self._lower(parent_of(region), model)]
         parent = parts[0].agent
@@ -193,7 +192,7 @@ class AgentLowering:
         names = undrawn(f"{parent} handoffs", handoff_comments.LOOP)
         return ir.HandoffLoop(names, (active, check))
 
-    def _choice(self, choice: Choice, names: ir.Names, model: ModelChoice) -> _Lowered:
+    def _choice(self, choice: Choice, names: Names, model: ModelChoice) -> _Lowered:
         parts = {body: self._lower(body, model) for body in choice.children}
         answers = [
             parts[body].agent.names.agent if body else None for _, body in choice.arms
@@ -207,7 +206,7 @@ class AgentLowering:
         children = tuple(part.agent for part in parts.values())
         return _Lowered(ir.Choice(names, children, decision), exits, sees_all)
 
-    def _names(self, region: Region) -> ir.Names:
+    def _names(self, region: Region) -> Names:
         node, why = region.node, ""
         if isinstance(region, Choice) and region.node.type != "condition":
             name = self._namer.spare(f"after {region.node.label}")
@@ -224,8 +223,8 @@ class AgentLowering:
             why = "A branch leads out of the loop, and this is how it leaves."
         variable = _ROOT if region is self._root else self._namer.variable(name)
         if not node:
-            return ir.Names(variable, name, None, comment=why)
-        return ir.Names(variable, name, node.id, node.config.description)
+            return Names(variable, name, None, comment=why)
+        return Names(variable, name, node.id, node.config.description)
 
 
 def _exits_in(parts: Iterable[_Lowered]) -> frozenset[str]:

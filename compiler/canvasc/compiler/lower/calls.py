@@ -10,6 +10,7 @@ from typing import Any
 from ..canvas.model import Node
 from ..dataflow.fields import NodeFields
 from ..ir import module as ir
+from ..ir.names import Names
 from ..ir.schemas import NULL, as_json_schema
 from ..nodes.control_flow import NOOP
 from ..nodes.custom import FUNCTION, SET
@@ -19,7 +20,7 @@ from ..nodes.spec import NodeSpec
 
 
 def lower_call(
-    node: Node, fields: NodeFields, names: ir.Names, lower_value: Callable[[Any], Any]
+    node: Node, fields: NodeFields, names: Names, lower_value: Callable[[Any], Any]
 ) -> ir.Call:
     """`lower_value` lowers the templates, expressions and references in a parsed field."""
     arguments: dict[str, Any] = {}
@@ -54,19 +55,19 @@ def _external(node: Node, fields: NodeFields) -> ir.External:
     return ir.External(result, tuple(sorted(keys)))
 
 
-def noop(names: ir.Names) -> ir.Call:
+def noop(names: Names) -> ir.Call:
     return _call(NOOP, names)
 
 
-def assign(names: ir.Names, values: dict[str, Any]) -> ir.Call:
+def assign(names: Names, values: dict[str, Any]) -> ir.Call:
     return _call(SET, names, values=values)
 
 
-def broadcast(names: ir.Names, message: ir.Prompt) -> ir.Call:
+def broadcast(names: Names, message: ir.Prompt) -> ir.Call:
     return _call(BROADCAST, names, message=message)
 
 
-def _call(spec: NodeSpec, names: ir.Names, /, **arguments: Any) -> ir.Call:
+def _call(spec: NodeSpec, names: Names, /, **arguments: Any) -> ir.Call:
     assert spec.runs
     module, _, agent_class = spec.runs.partition(":")
     return ir.Call(names, module, agent_class, arguments, spec.requires)

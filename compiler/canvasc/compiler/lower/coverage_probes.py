@@ -10,7 +10,8 @@ from ..cfg import branch_ids
 from ..cfg.handoffs import parent_of, targets_of
 from ..cfg.regions import Choice, Handoff, Region, Repeat
 from ..dataflow.fields import NodeFields
-from ..ir.module import CoverageProbe, Names
+from ..ir.module import CoverageProbe
+from ..ir.names import Names
 
 # This has the agent's attribute for each field of a config that holds a condition.
 _ATTRIBUTES = {"while": "repeat_while", "until": "until", "when": "when"}

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from ..cfg.regions import Choice
 from ..ir import module as ir
 from ..ir.expressions import FunctionCall
+from ..ir.names import Names
 from .leaves import LeafLowering
 
 # This is the comment on a choice that no condition node was drawn for.
@@ -14,7 +15,7 @@ AFTER_NODE = (
 
 
 def lower_decision(
-    names: ir.Names, choice: Choice, answers: Sequence[str | None], leaves: LeafLowering
+    names: Names, choice: Choice, answers: Sequence[str | None], leaves: LeafLowering
 ) -> ir.Tests | ir.Cases | ir.Routes:
     """`answers` has what each arm is known by: a sub-agent's name, or a route."""
     node, branching = choice.node, choice.branching

@@ -14,6 +14,7 @@ from ..analysis import Analysis
 from ..dataflow.secret_texts import secret_texts
 from ..ir import module as ir
 from ..ir.knowledge import Documents, Embedding
+from ..ir.models import Endpoint
 from ..ir.module import EnvironmentVariable
 from ..ir.tools import Builtin, McpTools
 from ..providers import API_KEYS, VERTEX_AI_SWITCHES, provider_of
@@ -75,7 +76,7 @@ def _of_embedding(model: Embedding) -> Iterator[EnvironmentVariable]:
         yield EnvironmentVariable(name, "A value in a model's params.")
 
 
-def _named_by(endpoint: ir.Endpoint) -> Iterator[EnvironmentVariable]:
+def _named_by(endpoint: Endpoint) -> Iterator[EnvironmentVariable]:
     """Yields the variables in a model's name and in its address."""
     if not endpoint.written:
         return
@@ -89,7 +90,7 @@ def _named_by(endpoint: ir.Endpoint) -> Iterator[EnvironmentVariable]:
 
 
 def _of_provider(
-    endpoint: ir.Endpoint, needs_vertex: bool
+    endpoint: Endpoint, needs_vertex: bool
 ) -> Iterator[EnvironmentVariable]:
     name, provider = endpoint.model, provider_of(endpoint)
     # A URL that is only a variable with an empty default may turn out to be none.

@@ -19,7 +19,7 @@ from ..cfg.regions import (
     exits_of,
     regions_in,
 )
-from ..ir import module as ir
+from ..ir.names import Names
 from ..providers import ModelChoice
 from .escalation import possible_exit
 from .graph_builder import Port
@@ -36,8 +36,8 @@ class FreeGraphLowering:
         self._nodes, self._builder, self._lay = nodes, nodes.builder, lay
         self._leaves, self._namer = nodes.leaves, nodes.leaves.namer
         self._max_visits = nodes.leaves.analysis.canvas.settings.max_visits
-        self._heads: dict[Cycle, ir.Names] = {}
-        self._loop_edges: dict[Repeat, ir.Names] = {}
+        self._heads: dict[Cycle, Names] = {}
+        self._loop_edges: dict[Repeat, Names] = {}
         self._open_cycles: list[Cycle] = []
 
     def lay(
@@ -161,7 +161,7 @@ class FreeGraphLowering:
             reset.append(ports)
         return reset
 
-    def _head_of(self, cycle: Cycle) -> ir.Names:
+    def _head_of(self, cycle: Cycle) -> Names:
         if cycle not in self._heads:
             assert cycle.first
             why = "The edges form a cycle, and each round of it is counted here."

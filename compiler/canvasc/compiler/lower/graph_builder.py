@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from ..ir import module as ir
 from ..ir.expressions import Expression
+from ..ir.names import Names
 from .names import Namer
 
 
@@ -18,7 +19,7 @@ class Port(NamedTuple):
     """A port is where an edge can start. Of a list of ports, one is taken."""
 
     # None is the start of the Workflow.
-    node: ir.Names | None
+    node: Names | None
     route: str | None = None
 
 
@@ -36,7 +37,7 @@ class GraphBuilder:
         # Each conversation scope around here has the ids that have to be members of it.
         self._scopes: dict[str, list[str]] = {}
 
-    def add(self, node: ir.Agent, ports: Sequence[Port], **facts: Any) -> ir.Names:
+    def add(self, node: ir.Agent, ports: Sequence[Port], **facts: Any) -> Names:
         """`facts` are further fields of the node's position: see `shim.workflow.positions`."""
         self._numbers[-1] += 1
         self.nodes.append(node)
@@ -59,17 +60,17 @@ class GraphBuilder:
         with self.conversation_scope(node.names):
             return self.after(node, ports)
 
-    def connect(self, ports: Sequence[Port], target: ir.Names) -> None:
+    def connect(self, ports: Sequence[Port], target: Names) -> None:
         self._edges += (ir.Edge(*port, target) for port in dict.fromkeys(ports))
 
     def gate(
         self,
         kind: ir.GateKind,
-        names: ir.Names,
+        names: Names,
         ports: Sequence[Port],
         tests: dict[str, Expression | None] | None = None,
         **settings: Any,
-    ) -> ir.Names:
+    ) -> Names:
         gate = ir.Gate(names, kind, settings, tests or {})
         is_loop = kind in ("LoopGate", "RetryGate")
         begins_round = is_loop and not settings.get("ends_round")
@@ -98,7 +99,7 @@ class GraphBuilder:
         why = "The parallel paths meet here, so that what follows runs once, after them all."
         return self.through("JoinNode", f"{name} join", why, list(ends))
 
-    def as_graph(self, names: ir.Names) -> ir.Graph:
+    def as_graph(self, names: Names) -> ir.Graph:
         return ir.Graph(
             names,
             tuple(self.nodes),
@@ -117,7 +118,7 @@ class GraphBuilder:
 
     @contextmanager
     def counted_loop(
-        self, counters: list[ir.Names], ports: list[Port]
+        self, counters: list[Names], ports: list[Port]
     ) -> Iterator[list[Port]]:
         """Opens a loop whose rounds are counted by these gates, and yields its entry."""
         is_nested = len(self._numbers) > 1
@@ -130,7 +131,7 @@ class GraphBuilder:
             yield ports
 
     @contextmanager
-    def conversation_scope(self, opener: ir.Names) -> Iterator[None]:
+    def conversation_scope(self, opener: Names) -> Iterator[None]:
         """What is said inside is not seen outside, nor after `opener` has run again."""
         outer = self._scopes
         self._scopes = {**outer, opener.agent: []}

@@ -8,6 +8,7 @@ from ..canvas.model import Node
 from ..dataflow.knowledge import Knowledge, bases_named_by
 from ..ir import module as ir
 from ..ir.knowledge import Documents, Embedding, KnowledgeBase, KnowledgeTool, Retriever
+from ..ir.names import Symbol
 from ..nodes.config import ModelConfig
 from ..providers import endpoint_of
 from ..syntax.refs import Ref
@@ -27,7 +28,7 @@ class KnowledgeLowering:
     """Lowers each base of one canvas once, when a node first uses it."""
 
     def __init__(
-        self, analysis: Analysis, namer: Namer, symbol: Callable[[Ref], ir.Symbol]
+        self, analysis: Analysis, namer: Namer, symbol: Callable[[Ref], Symbol]
     ) -> None:
         self._analysis, self._namer, self._symbol = analysis, namer, symbol
         self._bases: dict[str, KnowledgeBase] = {}

@@ -13,6 +13,7 @@ from ..dataflow.read_status import values_at
 from ..dataflow.types import UNKNOWN
 from ..ir import module as ir
 from ..ir.expressions import Expression
+from ..ir.names import Names, PythonName, Symbol
 from ..ir.tools import McpTools
 from ..nodes.containers import MapConfig
 from ..nodes.custom import CustomConfig
@@ -54,7 +55,7 @@ class LeafLowering:
         self._subflows, self._lower_body = subflows, lower_body
         self._tools = ToolLowering(analysis, namer)
         self.knowledge = KnowledgeLowering(analysis, namer, self.symbol)
-        self._aliases: dict[tuple[str, str], ir.PythonName] = {}
+        self._aliases: dict[tuple[str, str], PythonName] = {}
         # This maps the id of each part of a team to the id of the team's node.
         self.parts: dict[str, str] = {}
         self.probes = CoverageProbes()
@@ -64,7 +65,7 @@ class LeafLowering:
         self._first_uses: dict[Node, ir.AgentTool] = {}
         self._classes: dict[Node, tuple[ir.SchemaClass, ...]] = {}
 
-    def lower(self, leaf: Leaf, names: ir.Names, model: ModelChoice) -> ir.Agent:
+    def lower(self, leaf: Leaf, names: Names, model: ModelChoice) -> ir.Agent:
         node, fields = leaf.node, self.analysis.fields[leaf.node]
         if node.type in ("exit", "end") and (scope := exit_scope(leaf)):
             self.probes.add_conditions(names, leaf, fields)
@@ -82,7 +83,7 @@ class LeafLowering:
             return self._own_agent(leaf, names)
         raise no_lowering_for(node)
 
-    def map(self, region: IsolatedScope, names: ir.Names, model: ModelChoice) -> ir.Map:
+    def map(self, region: IsolatedScope, names: Names, model: ModelChoice) -> ir.Map:
         node, config = region.owner, region.owner.config
         over = self.analysis.fields[node].expressions["over"]
         expression = self.expression(region, over)
@@ -110,7 +111,7 @@ class LeafLowering:
         typed = self.analysis.typed_condition(region, condition)
         return (typed or coerce(condition, lambda key: [UNKNOWN])).expression
 
-    def symbol(self, ref: Ref | None) -> ir.Symbol:
+    def symbol(self, ref: Ref | None) -> Symbol:
         assert ref
         if ref.is_file:
             top = self.analysis.source.user_code.layout.top
@@ -122,10 +123,10 @@ class LeafLowering:
 
     def imported(
         self, module: str, name: str, attributes: tuple[str, ...] = ()
-    ) -> ir.Symbol:
+    ) -> Symbol:
         if (module, name) not in self._aliases:
             self._aliases[module, name] = self.namer.alias(name)
-        return ir.Symbol(module, name, self._aliases[module, name], attributes)
+        return Symbol(module, name, self._aliases[module, name], attributes)
 
     def keys_read(self, node: Node) -> tuple[str, ...] | None:
         """Returns the keys that a function is given, or None if it gets the whole state."""
@@ -135,13 +136,13 @@ class LeafLowering:
         key = self.analysis.fields[node].output_key
         return key.name if key else None
 
-    def _call(self, leaf: Leaf, names: ir.Names) -> ir.Call:
+    def _call(self, leaf: Leaf, names: Names) -> ir.Call:
         fields = self.analysis.fields[leaf.node]
         call = lower_call(leaf.node, fields, names, partial(self._argument, leaf))
         return self.knowledge.with_bases(call, leaf.node)
 
     def _llm(
-        self, leaf: Leaf, names: ir.Names, around: ModelChoice, is_agent_tool: bool
+        self, leaf: Leaf, names: Names, around: ModelChoice, is_agent_tool: bool
     ) -> ir.Llm:
         node, config = leaf.node, leaf.node.config
         assert isinstance(config, LlmConfig)
@@ -196,7 +197,7 @@ class LeafLowering:
 
     def _confirmed(
         self, node: Node, name: str, agent_tools: list[ir.AgentTool]
-    ) -> ir.Symbol | McpTools | str:
+    ) -> Symbol | McpTools | str:
         """Returns what the shim knows a tool by, for a name in the node's `confirm`."""
         fields = self.analysis.fields[node]
         if not (tool := find_tool(name, fields.tools)):
@@ -244,7 +245,7 @@ class LeafLowering:
             body = self._lower_body(self, region, names.agent, model)
         return ir.Subflow(names, body, {}, keys_used_in(region, self.analysis), None)
 
-    def _subflow(self, leaf: Leaf, names: ir.Names, model: ModelChoice) -> ir.Subflow:
+    def _subflow(self, leaf: Leaf, names: Names, model: ModelChoice) -> ir.Subflow:
         module = self._subflows.name_of(self.analysis.source.subflows[leaf.node], model)
         given = sorted(self.analysis.fields[leaf.node].parsed.get("inputs", {}).items())
         inputs = {}
@@ -281,7 +282,7 @@ class LeafLowering:
                 return [self._argument(leaf, item, is_nested=True) for item in parsed]
         return parsed
 
-    def _own_agent(self, leaf: Leaf, names: ir.Names) -> ir.AdkNode | ir.Checked:
+    def _own_agent(self, leaf: Leaf, names: Names) -> ir.AdkNode | ir.Checked:
         node, config = leaf.node, leaf.node.config
         assert isinstance(config, CustomConfig)
         fields = self.analysis.fields[node]
@@ -299,7 +300,7 @@ class LeafLowering:
         # The wrapper takes the node's place, and so its variable if that is the root.
         name = self.namer.agent(f"{names.agent}_checked")
         why = "The canvas was checked on the keys that this agent lists, so it is held to them."
-        wrapper = ir.Names(names.variable, name, None, comment=why)
+        wrapper = Names(names.variable, name, None, comment=why)
         inner = names._replace(variable=self.namer.variable(f"{names.agent}_agent"))
         agent = ir.OwnAgent(inner, symbol, config.args or {})
         outputs = tuple(key.name for key in fields.writes)

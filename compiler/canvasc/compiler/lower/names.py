@@ -15,7 +15,7 @@ from unicodedata import ucd_3_2_0 as unicode
 
 from ..canvas.model import Node
 from ..diagnostics import one_line
-from ..ir.module import AgentName, Names, PythonName
+from ..ir.names import AgentName, Names, PythonName
 from ..reserved import KEYWORDS, MODULES, VARIABLES
 
 _LONGEST = 60

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from ..ir.module import PythonName, SchemaClass
+from ..ir.module import SchemaClass
+from ..ir.names import PythonName
 from ..ir.schemas import Collection, Either, Property, Record, Schema
 from ..reserved import ATTRIBUTES, KEYWORDS
 from .names import Namer, Scope, identifier, snake_case

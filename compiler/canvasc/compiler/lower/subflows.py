@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from ..analysis import Analysis
-from ..ir.module import PythonName
+from ..ir.names import PythonName
 from ..providers import ModelChoice
 from .names import Scope, package_name
 

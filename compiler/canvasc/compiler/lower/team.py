@@ -14,6 +14,7 @@ from ..canvas.model import Node
 from ..cfg.regions import IsolatedScope, Leaf
 from ..ir import module as ir
 from ..ir.expressions import Key
+from ..ir.names import Names
 from ..ir.schemas import Record
 from ..providers import ModelChoice
 from . import calls
@@ -50,12 +51,12 @@ class Team:
         with self._namer.in_new_module(wanted) as self._module_name:
             yield
 
-    def undrawn(self, role: str, why: str) -> ir.Names:
+    def undrawn(self, role: str, why: str) -> Names:
         """Names one of the team's agents. In its own module, the role alone is clear."""
         name, variable = f"{self.names.agent} {role}", role.replace(" ", "_")
         return self._namer.undrawn(name, why, variable=variable)
 
-    def part(self, role: str, why: str) -> ir.Names:
+    def part(self, role: str, why: str) -> Names:
         """Names an agent that has an id, by which a run reports it and `--replies` names it."""
         id_ = part_id(self._node, role)
         self._leaves.parts[id_] = self._node.id
@@ -69,7 +70,7 @@ class Team:
 
     def llm(
         self,
-        names: ir.Names,
+        names: Names,
         prompt: TeamPrompt,
         output_key: str | None,
         schema: Record | None = None,

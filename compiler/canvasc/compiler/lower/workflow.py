@@ -27,6 +27,7 @@ from ..cfg.regions import (
 )
 from ..ir import module as ir
 from ..ir.expressions import Expression
+from ..ir.names import Names, PythonName
 from ..nodes.config import RepeatingConfig
 from ..providers import ModelChoice
 from . import handoffs as handoff_comments
@@ -72,7 +73,7 @@ class WorkflowLowering:
 
     def root(self, region: Region, model: ModelChoice) -> ir.Agent:
         name = self._namer.spare(self._analysis.canvas.settings.name, "workflow")
-        names = ir.Names(ir.PythonName("root_agent"), name, None)
+        names = Names(PythonName("root_agent"), name, None)
         if self._analysis.source.is_subflow:
             output = self._leaves.expression(None, self._analysis.output)
             return self.body(names, "Begin", region, output, model)
@@ -83,7 +84,7 @@ class WorkflowLowering:
 
     def body(
         self,
-        names: ir.Names,
+        names: Names,
         start: ir.GateKind,
         region: Region,
         output: Expression | None,
@@ -212,7 +213,7 @@ class WorkflowLowering:
 
     def _handoff_loop(
         self, region: Handoff, ports: list[Port], model: ModelChoice, exits: Exits
-    ) -> ir.Names:
+    ) -> Names:
         """Lays out the models that a conversation can stay with. Returns the last gate."""
         parent, handoffs = parent_of(region), self._leaves.handoffs
         builder, undrawn = self._builder, self._namer.undrawn

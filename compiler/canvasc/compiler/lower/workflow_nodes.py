@@ -20,6 +20,7 @@ from ..cfg.regions import (
 )
 from ..ir import module as ir
 from ..ir.expressions import Expression
+from ..ir.names import AgentName, Names
 from ..nodes.control_flow import NOOP
 from ..providers import ModelChoice
 from . import calls
@@ -43,12 +44,12 @@ class NodeLowering:
         self.leaves, self.builder = leaves, builder
         self._analysis, self._namer = leaves.analysis, leaves.namer
         # These containers around here catch failures. Each is given with its timeout.
-        self.watchers: dict[ir.AgentName, float | None] = {}
+        self.watchers: dict[AgentName, float | None] = {}
         # This has the agents that speak for each region, with a wrapper before its child.
-        self.agents_of: dict[Region, list[ir.AgentName]] = {}
+        self.agents_of: dict[Region, list[AgentName]] = {}
 
     @contextmanager
-    def watched_by(self, container: ir.Names, timeout: float | None) -> Iterator[None]:
+    def watched_by(self, container: Names, timeout: float | None) -> Iterator[None]:
         """A node that is added inside takes the route "failed" instead of raising."""
         self.watchers[container.agent] = timeout
         yield
@@ -57,7 +58,7 @@ class NodeLowering:
     def gate(
         self,
         kind: ir.GateKind,
-        names: ir.Names,
+        names: Names,
         ports: list[Port],
         exits: Exits,
         tests: dict[str, Expression | None],
@@ -170,7 +171,7 @@ class NodeLowering:
         agent: ir.Agent,
         ports: list[Port],
         exits: Exits,
-    ) -> tuple[ir.Names, list[Port]]:
+    ) -> tuple[Names, list[Port]]:
         """Returns the names of the Workflow's node, which may be a wrapper, and its ports."""
         writes = self._analysis.fields[node].all_writes
         facts: dict[str, Any] = {}
@@ -196,7 +197,7 @@ class NodeLowering:
         ports: list[Port],
         exits: Exits,
         **facts: Any,
-    ) -> ir.Names:
+    ) -> Names:
         if catches_failures(node) or self.watchers:
             agent = self._with_attempts(agent, node)
         names = self.builder.add(agent, ports, **facts)
@@ -223,7 +224,7 @@ class NodeLowering:
             watched_by=dict(self.watchers),
         )
 
-    def _add_failure_route(self, names: ir.Names, exits: Exits) -> None:
+    def _add_failure_route(self, names: Names, exits: Exits) -> None:
         failures = exits.setdefault("failure", [])
         if self.watchers:
             failures.append(Port(names, "failed"))

@@ -8,6 +8,7 @@ from ..canvas.model import Node
 from ..cfg.regions import IsolatedScope
 from ..ir import module as ir
 from ..ir.expressions import Constant, FunctionCall, Key, Operation
+from ..ir.names import Names, PythonName, Symbol
 from ..ir.schemas import TEXT, Collection, Property, Record, Scalar, Schema
 from ..nodes.teams import WorkforceConfig
 from ..providers import ModelChoice
@@ -73,7 +74,7 @@ class _Workforce:
         return team.finish(ports, "_subtasks", reads, "workforce", _SUMMARY, workers)
 
     def _plan(self, ports: list[Port]) -> list[Port]:
-        team, name = self._team, ir.PythonName("fault_in_plan")
+        team, name = self._team, PythonName("fault_in_plan")
         why = (
             "This model splits the task into subtasks, and says which depend on which."
         )
@@ -82,7 +83,7 @@ class _Workforce:
             prompts.PLANNER,
             "_plan",
             self._plan_schema(),
-            checks=(ir.Symbol(f"._shim.{_SHIM_MODULE}", name, name, ()),),
+            checks=(Symbol(f"._shim.{_SHIM_MODULE}", name, name, ()),),
         )
         ports = team.builder.unheard(planner, ports)
         why = "The subtasks that depend on no other become the first wave, in `_ready`."
@@ -152,7 +153,7 @@ class _Workforce:
         why = "This carries out one subtask, on a copy of the state."
         return builder.as_graph(team.undrawn("subtask", why))
 
-    def _attempt(self, attempts: ir.Names, exits: Exits) -> list[Port]:
+    def _attempt(self, attempts: Names, exits: Exits) -> list[Port]:
         team, ports = self._team, [Port(attempts, "again")]
         if self._may_reassign:
             ports = self._reassign(ports)
@@ -190,7 +191,7 @@ class _Workforce:
             Port(check, "false"),
         ]
 
-    def _switch(self, ports: list[Port]) -> tuple[ir.Names, list[str]]:
+    def _switch(self, ports: list[Port]) -> tuple[Names, list[str]]:
         """Adds the switch on `_worker`. Returns its names, and the route of each worker."""
         ids = [*self._ids, _NEW_WORKER] if self._may_reassign else list(self._ids)
         scope = Scope(frozenset(["__DEFAULT__"]), " worker", " ")
@@ -207,7 +208,7 @@ class _Workforce:
         )
         return self._nodes.builder.add(ir.Choice(names, (), decision), ports), routes
 
-    def _retry(self, failures: list[Port], attempts: ir.Names) -> None:
+    def _retry(self, failures: list[Port], attempts: Names) -> None:
         builder = self._nodes.builder
         why = "A worker's failure does not end the run, but is put in `_error`."
         catch = self._team.undrawn("attempt failed", why)

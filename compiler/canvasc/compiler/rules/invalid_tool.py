@@ -24,7 +24,7 @@ from ..diagnostics import (
     did_you_mean,
     listed,
 )
-from ..ir.module import Endpoint
+from ..ir.models import Endpoint
 from ..ir.tools import BUILTINS, RUN_BY_GOOGLE
 from ..nodes.llm import LlmConfig
 from ..providers import ModelChoice

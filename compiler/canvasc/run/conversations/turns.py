@@ -10,7 +10,6 @@ wherever the last turn stopped, and that turn can then no longer be resumed.
 
 import copy
 import sqlite3
-import sys
 import uuid
 from collections.abc import (
     AsyncIterator,
@@ -20,10 +19,9 @@ from collections.abc import (
     Mapping,
     Sequence,
 )
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from google.adk.artifacts import BaseArtifactService
@@ -31,13 +29,12 @@ from google.adk.events import Event
 from google.adk.workflow import BaseNode
 from google.genai.types import Content
 
-from ...bsp import GraphError, RunFailed, Store, StoreError, turns
+from ...bsp import GraphError, RunFailed, Store, turns
 from ...bsp.database import FILES, connected
 from ...bsp.journal import WITHDRAWN, Journal, NothingToResume, transaction
 from ...bsp.locks import conversation_lock, wait_for_lock
 from ...bsp.texts import Texts
 from ...bsp.turns import Checkpoint, Scope
-from ...compiler import manifest
 from ...shim.core.command_line import save_files
 from ...shim.core.events import text_of
 from ...shim.core.redaction import redact_error, redacted
@@ -50,9 +47,9 @@ from ..results import TurnResult
 from ..scheduler.invocation import as_events
 from ..turn import DEFAULT_USER, Conversation, next_turn
 from . import attachments
+from .owners import ConversationRefused, check_owner, checked_name, workflow_name
 from .services import StoredArtifacts, StoredMemory
 
-_LONGEST_NAME = 256
 # The events of so many conversations stay in memory, so that a turn need not read them.
 _HISTORIES_KEPT = 64
 # This note of a checkpoint names the runtime that can recover its turn.
@@ -61,10 +58,6 @@ _RUNTIME = "runtime"
 IS_REMOTE = "is_remote"
 # A checkpoint has this note if its runtime could not report the turn's events.
 _IS_INCOMPLETE = "is_incomplete"
-
-
-class ConversationRefused(StoreError):
-    """A message cannot go to this conversation or user. Nothing has been stored."""
 
 
 class Turn:
@@ -268,10 +261,10 @@ class Conversations:
             parent, keys, texts = None, {}, Texts(database, 0)
             if scope.conversation:
                 # Another user is refused at once, and so learns nothing by waiting.
-                _check_owner(database, scope)
+                check_owner(database, scope)
                 lock = conversation_lock(scope.conversation)
                 await stack.enter_async_context(wait_for_lock(self.store.folder, lock))
-                if last := _check_owner(database, scope):
+                if last := check_owner(database, scope):
                     parent, before = await self._after(database, last, texts, recovery)
             elif after and after.checkpoint:
                 parent = turns.find_checkpoint(database, after.checkpoint)
@@ -321,15 +314,15 @@ class Conversations:
     def _workflow(self) -> str:
         if self._given_name is None:
             return workflow_name(self._root)
-        return _checked_name(self._given_name, "a workflow")
+        return checked_name(self._given_name, "a workflow")
 
     def _scope_for(
         self, after: TurnResult | None, conversation: str | None, user: str | None
     ) -> Scope:
         if conversation is not None:
-            _checked_name(conversation, "a conversation")
+            checked_name(conversation, "a conversation")
         if user is not None:
-            _checked_name(user, "a user")
+            checked_name(user, "a user")
         if after and after.scope:
             scope = after.scope
             if conversation not in (None, scope.conversation):
@@ -443,47 +436,6 @@ class Conversations:
         )
         turn.attach(journal)
         return turn
-
-
-def workflow_name(root: BaseNode, otherwise: str | None = None) -> str:
-    """Returns the name of a generated root's canvas, or else `otherwise` or the root's own.
-
-    The root's name would not do for a generated one, as most of them are called `main`.
-    """
-    if turn := turn_of(root):
-        package = sys.modules.get(turn.canvasc_protocol.rpartition("._shim.")[0])
-        for folder in getattr(package, "__path__", ()):
-            with suppress(OSError):
-                found = manifest.loads(Path(folder, manifest.FILE_NAME).read_bytes())
-                if found:
-                    return found.canvas_name
-    return otherwise or root.name
-
-
-def _checked_name(name: object, what: str) -> str:
-    if not (
-        isinstance(name, str)
-        and 0 < len(name) <= _LONGEST_NAME
-        and name.isprintable()
-        and name == name.strip()
-    ):
-        raise ConversationRefused(
-            f"the name of {what} is 1 to {_LONGEST_NAME} printable characters, "
-            "with no space at either end"
-        )
-    return name
-
-
-def _check_owner(database: sqlite3.Connection, scope: Scope) -> turns.Turn | None:
-    """Returns a conversation's last turn, unless it is another user's or workflow's."""
-    assert scope.conversation
-    last = turns.latest_turn(database, scope.conversation)
-    if last and last.scope != scope:
-        other = "user" if last.scope.user != scope.user else "workflow"
-        raise ConversationRefused(
-            f"the conversation {scope.conversation!r} belongs to another {other}"
-        )
-    return last
 
 
 def _check_is_last(journal: Journal, conversation: str, has_answer: bool) -> None:

@@ -26,13 +26,13 @@ from ...bsp.replay import refusal
 from ...bsp.tracing import run_span
 from ...errors import CannotRun, RunIdTaken, WorkersLost
 from ..answers import answers_for
+from ..conversations.owners import workflow_name
 from ..conversations.services import StoredArtifacts, StoredMemory
 from ..conversations.turns import (
     IS_REMOTE,
     Conversations,
     Recovery,
     Turn,
-    workflow_name,
 )
 from ..files import read_inputs
 from ..metadata import NO_METADATA, RunMetadata
