@@ -59,6 +59,8 @@ def test_it_describes_the_output(expression, types):
     step = node("find", "custom", function="copy:copy", outputs=["found"])
     drawn = canvas(seq(llm("a", key="text"), assign("set", count=1), step))
     assert described(drawn)["output"] == {"from": "lastReply"}
+    answering = canvas(node("say", "answer", text="Hi"))
+    assert described(answering)["output"] == {"from": "answers"}
     output = described(drawn | {"output": expression})["output"]
     assert (output["expression"], output.get("types")) == (expression, types)
 

@@ -149,7 +149,7 @@ def _input(declared: ir.Input) -> dict[str, Any]:
 
 def _output(module: ir.Module) -> dict[str, Any]:
     if not module.output:
-        return {"from": "lastReply"}
+        return {"from": "answers" if module.has_answers else "lastReply"}
     fields: dict[str, Any] = {"from": "expression", "expression": module.output.text}
     if module.output.types:
         fields["types"] = list(module.output.types)

@@ -452,6 +452,7 @@ class Module(NamedTuple):
     data_files: tuple[tuple[str, bytes], ...] = ()
     # It is true if the package reads that key. Only the main module says so.
     reads_user_files: bool = False
+    has_answers: bool = False
 
     @property
     def takes_files(self) -> bool:

@@ -73,6 +73,7 @@ def _module(leaves: LeafLowering, model: ModelChoice) -> ir.Module:
         description=settings.description,
         package=package_name(settings.name),
         target=analysis.target,
+        has_answers=leaves.answers.count > 0,
         target_reason=_reason_for_target(analysis),
         root=root,
         inputs=inputs,
