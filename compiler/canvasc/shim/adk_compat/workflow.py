@@ -7,10 +7,14 @@ from typing import Any
 from google.adk.agents import Context, InvocationContext
 from google.adk.events import Event
 from google.adk.workflow import BaseNode, Workflow
+from pydantic import ConfigDict
 
 
 class AdjustableWorkflow(Workflow):
     """A Workflow whose subclass can act before and after its graph runs."""
+
+    # Pydantic then makes validators only for the subclasses that a canvas uses.
+    model_config = ConfigDict(defer_build=True)
 
     def run_turn(self, ctx: Context, node_input: Any) -> AsyncGenerator[Any, None]:
         raise NotImplementedError

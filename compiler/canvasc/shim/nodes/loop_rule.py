@@ -1,6 +1,7 @@
 """The rule by which a loop goes round again, ends or fails, on both targets."""
 
 from google.adk.agents import BaseAgent
+from pydantic import ConfigDict
 
 from ..core.errors import Unusable
 from ..core.events import Condition
@@ -9,6 +10,9 @@ from ..core.state import State
 
 class LoopRule(BaseAgent):
     """An agent that decides on a loop's rounds inherits these fields."""
+
+    # Pydantic then makes validators only for the subclasses that a canvas uses.
+    model_config = ConfigDict(defer_build=True)
 
     # After this many rounds the loop ends, and the workflow goes on.
     max_iterations: int | None = None

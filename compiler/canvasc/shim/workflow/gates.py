@@ -11,6 +11,7 @@ from typing import Any, ClassVar
 
 from google.adk.agents import BaseAgent, InvocationContext
 from google.adk.events import Event
+from pydantic import ConfigDict
 
 from ..core.agent_tree import Role
 from ..core.errors import WorkflowError, explained
@@ -34,6 +35,9 @@ Ledger = MutableMapping[str, Any]
 
 class Gate(BaseAgent):
     """A plain gate only goes on. It is a point for paths to start from, or to meet at."""
+
+    # Pydantic then makes validators only for the subclasses that a canvas uses.
+    model_config = ConfigDict(defer_build=True)
 
     canvasc_role: ClassVar[Role] = Role.GATE
 
