@@ -15,13 +15,16 @@ from google.adk.models import Gemini
 from google.adk.models.llm_request import LlmRequest
 from google.adk.tools._forwarding_artifact_service import ForwardingArtifactService
 from google.adk.tools.agent_tool import _get_output_schema
-from pydantic import BaseModel, PrivateAttr
+from pydantic import BaseModel, ConfigDict, PrivateAttr
 
 RequestProcessor = BaseLlmRequestProcessor
 
 
 class AdjustableLlmAgent(LlmAgent):
     """An LlmAgent that lets its caller change the steps by which ADK builds a request."""
+
+    # Pydantic would spend 7 ms on a validator for each subclass, which is seldom used.
+    model_config = ConfigDict(defer_build=True)
 
     _adjust: Callable[[BaseLlmFlow], None] = PrivateAttr()
 
