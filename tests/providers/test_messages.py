@@ -135,6 +135,31 @@ def test_history_has_the_answers_of_a_turn_joined(chat, models):
     assert models.last(UNNAMED).messages == ["A", "So: Yes!", "Q: B"]
 
 
+@pytest.mark.parametrize(
+    ("last", "after"),
+    [
+        (("user", "{extra?}"), []),
+        (("system", "Be kind."), []),
+        (("assistant", "Sure:"), ["Sure:", "Continue."]),
+    ],
+)
+def test_history_comes_before_the_question(talk, models, last, after):
+    talking = talk(canvas(prompted(*ASKS, last, history=1)))
+    first = talking.say("A").output
+    talking.say("B")
+    assert models.last(UNNAMED).messages == ["A", first, "Q: B", *after]
+
+
+def test_a_message_with_only_a_file_is_still_a_turn(talk, models):
+    image = Part.from_bytes(data=b"\x89PNG\r\n\x1a\n", mime_type="image/png")
+    shots = ("user", "1"), ("assistant", "one"), ("user", "{user_input}")
+    talking = talk(canvas(prompted(*shots, history=1, attach=["user_files"])))
+    first = talking.say([image]).output
+    talking.say([image])
+    sent = models.last(UNNAMED).messages
+    assert sent[:4] == ["1", "one", "[Files, with no text.]", first]
+
+
 def test_history_reaches_into_a_map(graph_chat, models):
     talking = graph_chat(canvas(each("[1]", prompted(*ASKS, history=5))))
     first = talking.say("A").output

@@ -17,7 +17,7 @@ from google.genai.types import Content, Part
 from ..adk_compat import RequestProcessor
 from ..core.earlier_turns import earlier_turns
 from ..core.errors import Unusable
-from ..core.events import Events, parts_of, text_of
+from ..core.events import Events, is_attachment, parts_of, text_of
 from ..core.transcript import transcript_of
 from . import prompt
 from .litellm_arguments import Arguments, is_litellm, with_edited_arguments
@@ -46,11 +46,15 @@ class ExactMessages(ModelRun):
             (role, content if isinstance(content, str) else await content(context))
             for role, content in self.options.messages
         ]
-        messages[-1:-1] = self._history()
+        ends_on_user = [role for role, _ in messages if role != "system"][-1:] == [
+            "user"
+        ]
         # Providers refuse an empty message.
         messages = [(role, text) for role, text in messages if text.strip()]
         self._system = [text for role, text in messages if role == "system"]
         said = [(role, text) for role, text in messages if role != "system"]
+        place = _place_of_question(said, ends_on_user and bool(self.options.attach))
+        said[place:place] = self._history()
         return [self._event(role, Part(text=text)) for role, text in said]
 
     def prompt(self, opening: list[Event], log: RunLog) -> list[Event]:
@@ -70,10 +74,10 @@ class ExactMessages(ModelRun):
         if not self.options.history:
             return []
         turns = earlier_turns(transcript_of(self.ctx).events())
-        answered = [turn for turn in turns if turn.output]
+        answered = [turn for turn in turns if turn.output.strip()]
         messages = []
         for request, output in answered[-self.options.history :]:
-            messages += [("user", text_of(request.content)), ("assistant", output)]
+            messages += [("user", _text_for(request)), ("assistant", output)]
         return messages
 
     def _event(self, role: str, part: Part) -> Event:
@@ -82,6 +86,23 @@ class ExactMessages(ModelRun):
         return Event(
             author=self.agent.name, content=Content(role="model", parts=[part])
         )
+
+
+def _place_of_question(said: list[tuple[str, str]], ends_on_files: bool) -> int:
+    """Returns the index of the last user's message that is sent, which may be the filler."""
+    asked = [index for index, (role, _) in enumerate(said) if role == "user"]
+    # If the last message is empty, the files of `attach` are sent in its place.
+    if not asked or (ends_on_files and said[-1][0] != "user"):
+        return len(said)
+    return asked[-1]
+
+
+def _text_for(request: Event) -> str:
+    """Returns an earlier message's text. It is never empty, so the roles still alternate."""
+    if (text := text_of(request.content)).strip():
+        return text
+    has_files = any(map(is_attachment, parts_of(request.content)))
+    return "[Files, with no text.]" if has_files else "[No text.]"
 
 
 class _SystemMessages(RequestProcessor):
