@@ -67,6 +67,9 @@ class Answers:
     def _find_streams(self, region: Region) -> None:
         if isinstance(region, Leaf | IsolatedScope):
             return
+        if isinstance(region, Group) and catches_failures(region.node):
+            # The attempt in which a model has spoken may be dropped.
+            return
         forks = _forks(region)
         if isinstance(region, Graph) and not (forks and self.count_in(region) > 1):
             for vertex in region.vertices:
@@ -96,7 +99,8 @@ class Answers:
             return False
         # With any of these, what the model says may not be what the key then holds.
         may_exit = any(tool.name == "exit_loop" for tool in fields.tools)
-        return not (may_exit or fields.schema or config.callbacks or config.error_key)
+        may_be_dropped = config.retry > 1 or config.error_key
+        return not (may_exit or may_be_dropped or fields.schema or config.callbacks)
 
 
 def _is_plain_sequence(region: Group) -> bool:
