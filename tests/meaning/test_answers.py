@@ -125,6 +125,41 @@ def test_a_body_speaks_before_it_ends(build, models):
     assert "".join(said) == "Working."
 
 
+def test_answers_outlast_the_failure_of_their_body(graph_chat, models):
+    models.script(a=Reply(status=400), i=Reply(status=400))
+    inner = each("[1, 2]", answer("n", "{item},"), llm("i"), maxConcurrency=1)
+    files = {"sub.json": canvas(seq(answer("p", "P,"), inner))}
+    skipping = each(
+        "[3, 4]", answer("m", "{item},"), llm("a"), onError="skip", maxConcurrency=1
+    )
+    asks = [{"role": "user", "content": "{user_input}"}]
+    last = node("z", "llm", messages=asks, history=1)
+    caught = subflow("s", "sub.json", errorKey="e")
+    talk = graph_chat(canvas(seq(caught, skipping, answer("q", "Q"), last)), files)
+    result = talk.say("A")
+    assert result.said == ["P,", "1,", "3,", "4,", "Q"]
+    assert_output(result, "P,1,3,4,Q")
+    talk.say("B")
+    assert models.last("").messages == ["A", "P,1,3,4,Q", "B"]
+
+
+def test_a_failed_tools_answers_are_not_for_the_user(graph_chat, models):
+    models.script(a=Reply(tool="t", arguments={"request": "Go"}), i=Reply(status=400))
+    tool = seq(answer("p", "P"), llm("i"), id_="t", description="Helps.")
+    caller = llm("a", tools=["agent:t"], errorKey="e")
+    result = graph_chat(canvas(seq(caller, answer("q", "Q")), tool)).say()
+    assert result.said == ["Q"]
+    assert_output(result, "Q")
+
+
+def test_a_reply_that_may_be_tried_again_is_not_streamed(graph_chat, models):
+    models.script(a=[Reply("Rejected", finish="SAFETY"), "Good"])
+    steps = llm("a", key="reply", retry=2), answer("say", "{reply}!")
+    result = graph_chat(canvas(seq(*steps))).say("Hi", STREAMING)
+    assert result.said == ["Good!"]
+    assert not result.pieces
+
+
 def test_a_tools_answers_are_for_its_model(graph_chat, models):
     models.script(a=[Reply(tool="t", arguments={"request": "Go"}), "Done"])
     inner = each("[1]", answer("p", "P"))

@@ -47,6 +47,13 @@ def test_a_tolerated_failure_stands_across_workflows(compare):  # noqa: F811
     assert state["all"] == [1, 1, None, 3, 3]
 
 
+def test_a_failed_elements_answers_stand_across_workflows(compare):  # noqa: F811
+    steps = node("say", "answer", text="{item},"), calling("twice", "once", n="item")
+    drawn = canvas(each("[1, 2, 3]", *steps, onError="skip", maxConcurrency=1))
+    ((_, _, output),) = compare(drawn, {"steps.py": STEPS}, 4, ["Go"])
+    assert output == "1,2,3,"
+
+
 def test_limited_branches_run_alone_and_get_past_a_question(compare):  # noqa: F811
     asking = seq(human("boss", "Ok?", ask="reviewer"), calling("a", "crowd"), id_="ask")
     fan = par(

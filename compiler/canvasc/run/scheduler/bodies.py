@@ -19,6 +19,7 @@ from ...bsp.nodes import Lane, Node, Outcome
 from ...bsp.replay import GIVEN_UP, TOLERATED, give_up
 from ...bsp.scheduler import Ending
 from ...shim.core.agent_tree import Role
+from ...shim.core.failed_answers import with_answers
 from ..calls.recording import element_of
 from ..package.protocol import Shim
 from ..results import in_canvas_order
@@ -64,11 +65,25 @@ class Body(NamedTuple):
 
     def result_of(self, ending: Ending) -> BodyResult:
         if ending.failure:
-            raise self.shim.error(ending.failure.message) from ending.failure.error
+            error = self.error(ending.failure.message, self.answers_in(ending))
+            raise error from ending.failure.error
         history = in_canvas_order(ending.lane.history(), self.shim)
         tokens = sum(outcome.tokens for _, outcome in history)
         output = ending.lane.state.get(self.nested.output_slot)
         return BodyResult(output, tokens, results_and_path(history)[1])
+
+    def error(self, message: str, answers: Sequence[str]) -> Exception:
+        """Returns the error of a body that has said these answers, and then failed."""
+        return with_answers(self.shim.error(message), answers)
+
+    def answers_in(self, ending: Ending) -> Sequence[str]:
+        """Returns the answers that a body has said before its failure."""
+        # A package that an earlier release has built has no answers.
+        if not (ending.failure and hasattr(self.nested, "answers_of_failed_body")):
+            return ()
+        lane = ending.lane
+        ctx = lane.scope.context(self.nested.body, lane.history(), {})
+        return list(self.nested.answers_of_failed_body(ctx, ending.failure.error))
 
     def tolerated_failure(self, start: Any, ending: Ending) -> str | None:
         """Returns the message of a failure after which the owner goes on. It is final."""
@@ -114,12 +129,15 @@ async def _run_here(
     while journal and (GIVEN_UP, key) in journal.unclaimed:
         key += 1
     if journal and (earlier := journal.unclaimed.pop((TOLERATED, key), None)):
-        raise body.shim.error(earlier.outcome.result)
+        answers = earlier.outcome.writes.get("answers", ())
+        raise body.error(earlier.outcome.result, answers)
     ending = await body.graph.execute_inside(
         body.state_at(start), scope, journal, scope.listener, key
     )
     if journal and (failure := body.tolerated_failure(start, ending)):
-        journal.add(Node(TOLERATED), key, Outcome(result=failure), 0)
+        answers = body.answers_in(ending)
+        outcome = Outcome({"answers": answers} if answers else {}, result=failure)
+        journal.add(Node(TOLERATED), key, outcome, 0)
     elif journal and body.has_no_attempt_left(ending):
         give_up(journal, key, [node for node, _ in ending.lane.history()], scope.within)
     return body.result_of(ending)

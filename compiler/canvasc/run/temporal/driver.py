@@ -168,7 +168,7 @@ class Driver:
         if "result" in earlier:
             return BodyResult(*earlier["result"])
         if "tolerated" in earlier:
-            raise body.shim.error(earlier["tolerated"])
+            raise body.error(earlier["tolerated"], earlier.get("answers", ()))
         if BODY_CHECKPOINT in earlier:
             bodies[element] = driver.restore(earlier[BODY_CHECKPOINT])
         else:
@@ -180,7 +180,7 @@ class Driver:
             "is_spent": body.has_no_attempt_left(ending),
         }
         if failure := body.tolerated_failure(start, ending):
-            bodies[element] = {"tolerated": failure}
+            bodies[element] = {"tolerated": failure, "answers": body.answers_in(ending)}
         result = body.result_of(ending)
         bodies[element] = {"result": result}
         return result

@@ -20,6 +20,7 @@ from ..core.agent_tree import Role, walk
 from ..core.clocks import back_off_factor
 from ..core.errors import Unusable, WorkflowError, explained
 from ..core.events import Events, Notes, add_notes, latest_first, new_event, notes_on
+from ..core.failed_answers import answers_before, relayed_answer
 from ..core.questions import open_questions
 from ..core.state import State, clearing, unchecked_writers
 from ..core.timeouts import Clock, OutOfTime
@@ -71,10 +72,12 @@ class Attempts(BaseAgent):
         self.progress.set(None)
         spent, route = self._spent_before(ctx), "on"
         while True:
+            has_spoken = False
             try:
                 async with aclosing(self._attempt(ctx, progress, spent)) as events:
                     async for event in events:
                         route = str(event.actions.route or route)
+                        has_spoken |= "is_early_answer" in notes_on(event)
                         yield event
             except Exception as error:  # noqa: BLE001 - raised or stored below
                 failure = explained(agent.name, error)
@@ -85,7 +88,10 @@ class Attempts(BaseAgent):
             is_last = is_late or progress.attempt + 1 == self.attempts
             yield self._discarding(ctx, is_undone=not is_last)
             if is_last:
-                yield self._failure(ctx, failure, is_late, _spent(progress, spent))
+                last = self._failure(ctx, failure, is_late, _spent(progress, spent))
+                for text in answers_before(failure):
+                    yield relayed_answer(ctx, agent.name, text, is_silent=has_spoken)
+                yield last
                 return
             delay = BACK_OFF[min(progress.attempt, len(BACK_OFF) - 1)]
             delay *= back_off_factor.get()

@@ -36,6 +36,7 @@ from ..core.events import (
     text_of,
     user_message,
 )
+from ..core.failed_answers import answers_before, relayed_answer, with_answers
 from ..core.functions import state_for
 from ..core.isolation import isolated
 from ..core.state import START_STATE, State, as_text, without_temp
@@ -47,6 +48,7 @@ from ..workflow.bodies import (
     Ending,
     Returned,
     Start,
+    answers_of_failed_body,
     body_runner,
     run_body,
     run_on_adk,
@@ -71,6 +73,7 @@ class _Nested(BaseAgent):
     # canvasc's runtimes reach this package's copy of `workflow.bodies` through these.
     body_runner: ClassVar = body_runner
     run_on_adk: ClassVar = staticmethod(run_on_adk)
+    answers_of_failed_body: ClassVar = staticmethod(answers_of_failed_body)
     output_slot: ClassVar[str] = OUTPUT
 
     # `adk web` fails on a field that it cannot write as JSON, unless it is excluded.
@@ -97,6 +100,9 @@ class _Nested(BaseAgent):
         except Exception as error:
             if isinstance(error, WorkflowError) and start.tolerates(str(error)):
                 raise _Tolerated(f"{where}{error}") from error
+            if is_called_as_tool(ctx):
+                # A tool's answers are not for the user, whoever catches the failure.
+                with_answers(error, [])
             kind = (
                 "" if isinstance(error, WorkflowError) else f"{type(error).__name__}: "
             )
@@ -104,23 +110,19 @@ class _Nested(BaseAgent):
                 raise
             raise failure(self.name, f"{where}{kind}{error}") from error
 
-    def _relayed(
-        self, ctx: InvocationContext, returned: list[Returned]
-    ) -> Iterator[Event]:
+    def _relayed(self, ctx: InvocationContext, replies: list[Any]) -> Iterator[Event]:
         """Yields the visible replies from inside, which no client has been sent."""
-        for reply in (reply for result in returned for reply in result.visible):
-            notes: Notes = {"is_announcement": True, "is_spoken": True}
-            if isinstance(reply, dict) and _ANSWER in reply:
-                reply = reply[_ANSWER]
-                notes |= {"by_answer_node": True, "output": reply}
-            elif not isinstance(reply, str):
-                notes["json_key"] = ""
-            event, text = new_event(ctx, self.name, notes=notes), as_text(reply)
-            if text and not is_called_as_tool(ctx):
-                yield with_parts(event, [Part(text=text)])
-            elif "by_answer_node" in notes:
+        is_tool = is_called_as_tool(ctx)
+        for reply in replies:
+            if _is_answer(reply):
                 # In a tool it is not said, but is still a part of the result.
-                yield event
+                yield relayed_answer(ctx, self.name, reply[_ANSWER], is_silent=is_tool)
+            elif (text := as_text(reply)) and not is_tool:
+                notes: Notes = {"is_announcement": True, "is_spoken": True}
+                if not isinstance(reply, str):
+                    notes["json_key"] = ""
+                event = new_event(ctx, self.name, notes=notes)
+                yield with_parts(event, [Part(text=text)])
 
     def _result(
         self,
@@ -173,6 +175,8 @@ class MapAgent(_Nested):
         endings: dict[int, Ending] = {}
         failures: dict[int, WorkflowError] = {}
         tolerated: dict[int, str] = {}
+        # These are the visible replies of each element, also of one that has failed.
+        visible: dict[int, list[Any]] = {}
         waiting = enumerate(elements)
 
         async def work() -> None:
@@ -188,28 +192,34 @@ class MapAgent(_Nested):
                 )
                 try:
                     endings[index] = await self._run(ctx, start, f"{where}, ")
+                    visible[index] = Returned.unpacked(endings[index].output).visible
                 except _Tolerated as error:
                     tolerated[index] = str(error)
+                    visible[index] = _replies_before(error)
                     _log.warning("warning: %s goes on: %s", title_of(self.name), error)
                     if self.on_error == "null":
                         endings[index] = Ending(None, 0)
                 except WorkflowError as error:
                     failures[index] = error
+                    visible[index] = _replies_before(error)
 
         # A TaskGroup cancels in no set order, which a runtime that replays cannot have.
         workers = (work() for _ in elements[: self.max_concurrency])
         for error in await asyncio.gather(*workers, return_exceptions=True):
             if error:
                 raise error
+        replies = [reply for index in sorted(visible) for reply in visible[index]]
         if failures:
-            raise failures[min(failures)]
+            answers = [reply[_ANSWER] for reply in replies if _is_answer(reply)]
+            is_tool = is_called_as_tool(ctx)
+            raise with_answers(failures[min(failures)], [] if is_tool else answers)
         ordered = [endings[index] for index in sorted(endings)]
         notes: Notes = {"path": [node for ending in ordered for node in ending.path]}
         if tolerated:
             notes["tolerated"] = [tolerated[index] for index in sorted(tolerated)]
         tokens = sum(ending.tokens for ending in ordered)
         returned = [Returned.unpacked(ending.output) for ending in ordered]
-        for event in self._relayed(ctx, returned):
+        for event in self._relayed(ctx, replies):
             yield event
         attachments = [part for result in returned for part in result.attachments]
         outputs: list[Any] = []
@@ -260,7 +270,7 @@ class SubflowAgent(_Nested):
         where = "" if self.joins_conversation else f"in {title_of(self.body.name)}, "
         packed, tokens, inner = await self._run(ctx, start, where)
         returned = Returned.unpacked(packed)
-        for event in self._relayed(ctx, [returned]):
+        for event in self._relayed(ctx, returned.visible):
             yield event
         given = returned.value
         parts = manifest().get("parts", {})
@@ -326,6 +336,15 @@ def _visible_replies(ctx: InvocationContext) -> list[Any]:
         ):
             replies.append(reply_value(event))
     return replies
+
+
+def _replies_before(error: Exception) -> list[Any]:
+    """Returns the answers of a body that has failed, as its visible replies."""
+    return [{_ANSWER: text} for text in answers_before(error)]
+
+
+def _is_answer(reply: Any) -> bool:
+    return isinstance(reply, dict) and _ANSWER in reply
 
 
 def _toolsets_in(body: Workflow) -> Iterator[BaseToolset]:

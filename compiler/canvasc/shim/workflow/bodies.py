@@ -18,8 +18,10 @@ from google.adk.sessions import InMemorySessionService
 from google.adk.workflow import Workflow
 from google.genai.types import Part
 
-from ..core.events import is_request
+from ..core.events import is_request, notes_on
+from ..core.failed_answers import answers_before, with_answers
 from ..core.setup_faults import is_setup_fault
+from .graph_transcript import GraphTranscript
 
 # A body leaves its output under this key.
 OUTPUT = "canvasc:output"
@@ -97,6 +99,13 @@ async def run_body(ctx: InvocationContext, start: Start) -> Ending:
         outer_context.reset(token)
 
 
+def answers_of_failed_body(ctx: InvocationContext, error: BaseException) -> list[str]:
+    """Returns what a body has said. `ctx` has its events, and the body as its agent."""
+    has_any = any("by_answer_node" in notes_on(event) for event in ctx.session.events)
+    logged = GraphTranscript(ctx).answers() if has_any else []
+    return [*logged, *answers_before(error)]
+
+
 async def run_on_adk(
     ctx: InvocationContext,
     start: Start,
@@ -132,12 +141,20 @@ async def run_on_adk(
         run_config=ctx.run_config,
     )
     output, tokens = None, 0
-    async with aclosing(running):
-        async for event in running:
-            on_event(event)
-            if hear := getattr(ctx.agent, "hear_from_body", None):
-                hear(event)
-            output = event.actions.state_delta.get(OUTPUT, output)
-            if event.usage_metadata and not event.partial:
-                tokens += event.usage_metadata.total_token_count or 0
+    try:
+        async with aclosing(running):
+            async for event in running:
+                on_event(event)
+                if hear := getattr(ctx.agent, "hear_from_body", None):
+                    hear(event)
+                if not event.partial:
+                    events.append(event)
+                output = event.actions.state_delta.get(OUTPUT, output)
+                if event.usage_metadata and not event.partial:
+                    tokens += event.usage_metadata.total_token_count or 0
+    except Exception as error:
+        session = session.model_copy(update={"events": events})
+        inner = ctx.model_copy(update={"agent": start.body, "session": session})
+        with_answers(error, answers_of_failed_body(inner, error))
+        raise
     return Ending(output, tokens)
