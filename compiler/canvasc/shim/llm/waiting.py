@@ -11,7 +11,7 @@ from google.adk.events import Event
 from google.adk.flows.llm_flows.base_llm_flow import BaseLlmFlow
 
 from ..core.errors import Unusable
-from ..core.events import ADKS_OWN_CALLS, Events, new_event, parts_of
+from ..core.events import ADKS_OWN_CALLS, Events, is_request, new_event, parts_of
 from ..core.questions import lets_a_tool_run, note_who_is_asked, open_questions
 from ..core.visibility import with_parts
 from . import prompt
@@ -48,13 +48,18 @@ class Waiting(ModelRun):
 
     def adjust_answer_step(self, name: str, flow: BaseLlmFlow) -> None:
         if self.agent.tools and self.log().asked:
-            prompt.show_only(lambda: _with_answers_joined(self.log()), name, flow)
+            prompt.show_only(self._events_for_answered_tool, name, flow)
         else:
             super().adjust_answer_step(name, flow)
 
     def end_on_answer(self, event: Event, log: RunLog) -> None:
         if not open_questions(log.events):
             super().end_on_answer(event, log)
+
+    def _events_for_answered_tool(self) -> list[Event]:
+        """The tool runs in a session of these. The user's messages hold the uploads."""
+        requests = filter(is_request, self.ctx.session.events)
+        return [*requests, *_with_answers_joined(self.log())]
 
     async def _run_answered_tool(self, before: RunLog) -> Events:
         """ADK's flow runs the tool that has waited, before it calls the model."""
