@@ -26,6 +26,7 @@ from ..core.clocks import queueing
 from ..core.errors import Unusable, summarise
 from ..core.events import add_notes
 from .api_keys import NO_KEY
+from .file_refusal import FileNotTaken
 from .foreign_history import history_for
 from .litellm_arguments import is_litellm
 from .model_call import DEFAULT_TIMEOUT, Responses, RetriedCall
@@ -83,6 +84,8 @@ class FallingBack(RetriedCall):
         first = Fallback(agent.canonical_model, timeout=options.timeout)
         self._models: list[Fallback] = [first, *options.fallbacks]
         self._current = first
+        # A fallback that cannot be sent the request's files is taken off this list.
+        self._usable = list(self._models)
         # These models have yet to be asked in this round, and these errors have come in it.
         self._unasked: list[Fallback] = []
         self._errors: list[Exception] = []
@@ -107,6 +110,8 @@ class FallingBack(RetriedCall):
 
     async def recover(self, error: Exception, seconds_lost: float) -> None:
         failed = self._current
+        if isinstance(error, FileNotTaken) and failed is not self._models[0]:
+            return await self._pass_over(failed, error, seconds_lost)
         if not (cause := unavailability(error)):
             outages.pop(failed.identity, None)
             if failed is not self._models[0]:
@@ -123,11 +128,21 @@ class FallingBack(RetriedCall):
             next_name = self._unasked[0].name
             _log.warning(message, self.agent.name, failed.name, cause, next_name)
 
+    async def _pass_over(
+        self, fallback: Fallback, error: FileNotTaken, seconds_lost: float
+    ) -> None:
+        """Goes on without the fallback in this call. It is not down for other calls."""
+        self._usable = [model for model in self._usable if model is not fallback]
+        self._causes[fallback.identity] = str(error)
+        _log.warning("warning: %s: a fallback is left out: %s", self.agent.name, error)
+        if self._errors and not self._unasked:
+            await self._wait_for_next_round(seconds_lost)
+
     async def _next_round(self) -> list[Fallback]:
         """Puts the models that are known to be down last, and leaves out those on a pause."""
-        if ready := [model for model in self._models if not _pause_left(model)]:
+        if ready := [model for model in self._usable if not _pause_left(model)]:
             return sorted(ready, key=lambda model: is_avoided(model.identity))
-        soonest = min(self._models, key=_pause_left)
+        soonest = min(self._usable, key=_pause_left)
         if (seconds := _pause_left(soonest)) > LONGEST_DELAY:
             raise Unusable(self._all_causes())
         message = "warning: %s: %s. Waiting %.0f s, as the provider asks"

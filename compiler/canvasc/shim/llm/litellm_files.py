@@ -10,9 +10,9 @@ from google.adk.models import BaseLlm
 from google.adk.models.llm_request import LlmRequest
 from google.genai.types import Blob, Content, Part
 
-from ..core.errors import Unusable
 from ..core.events import parts_of
 from ..files.objects import PDF, base_name
+from .file_refusal import FileNotTaken
 from .litellm_arguments import Arguments, is_litellm, with_edited_arguments
 from .model_call import ModelCall, SilenceLimit
 from .model_names import prefix_of
@@ -59,7 +59,7 @@ def _check_accepted(blob: Blob, model: str) -> None:
     remedy = (
         "read it with a `document` node" if blob.mime_type == PDF else "leave it out"
     )
-    raise Unusable(
+    raise FileNotTaken(
         f"{model} cannot be sent the file {_name_of(blob)!r} ({blob.mime_type}), as it "
         f"takes only {', '.join(['text', *accepted])}: {remedy}, or choose another model"
     )
