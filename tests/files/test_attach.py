@@ -6,7 +6,7 @@ from google.genai.types import Part
 from ..providers.models import CLAUDE, GEMINI, OLLAMA, OPENAI, one_node
 from ..support.canvases import canvas, each, llm, node, seq
 from ..support.documents import PNG, pdf, upload, word
-from ..support.model_server import calling
+from ..support.model_server import Reply, calling
 from ..support.running import Chat
 
 PDF = pdf("Beta")
@@ -88,3 +88,43 @@ def test_nodes_that_are_tools_reach_the_uploads(graph_chat, models):
     talk.say([ASK, SCAN, PHOTO])
     assert "Beta" in str(models.last("a").results[0])
     assert sent(models.last("look")) == [PNG]
+
+
+def test_an_approved_tool_reaches_the_uploads(graph_chat, models):
+    read = node("read", "document", file="user_files[0]")
+    talk = graph_chat(canvas(llm("a", tools=["agent:read"], confirm=["read"]), read))
+    models.script(a=[calling("read", request="Go"), "Done"])
+    talk.say([ASK, NOTES])
+    talk.answer("a", "yes")
+    assert "Café" in str(models.last("a").results[0])
+
+
+def test_a_later_turn_is_sent_only_the_files_that_were_attached(graph_chat, models):
+    talk = graph_chat(canvas(llm("a", attach="user_files[0]")))
+    talk.say([ASK, PHOTO, SCAN])
+    talk.say([ASK, NOTES])
+    talk.say([ASK, PHOTO])
+    assert list(map(sent, models.calls)) == [[PNG]] * 3
+
+
+def test_in_a_map_no_file_of_an_earlier_turn_is_sent(graph_chat, models):
+    talk = graph_chat(canvas(each("user_files", llm("a", attach="item"))))
+    talk.say([ASK, PHOTO])
+    talk.say([ASK, SCAN])
+    assert list(map(sent, models.calls)) == [[PNG], [PDF]]
+
+
+@pytest.mark.parametrize(("attach", "files"), [([], []), (None, [PNG]), ("", [PNG])])
+def test_only_an_empty_list_sends_no_file(attach, files, build, models):
+    Chat(build(canvas(llm("a", attach=attach)))).say([ASK, PHOTO])
+    assert list(map(sent, models.calls)) == [files]
+
+
+@pytest.mark.parametrize("later", [[], ["gemini-2.5-flash"]])
+def test_a_fallback_that_does_not_take_a_file_is_left_out(later, build, models):
+    fallbacks = [{"model": model} for model in [OLLAMA, *later]]
+    models.script(a=[Reply(status=503), "Read."])
+    drawn = one_node(GEMINI, {"fallbacks": fallbacks}, attach="user_files")
+    assert Chat(build(drawn)).say([ASK, SCAN]).output == "Read."
+    assert [call.model for call in models.calls] == [GEMINI, *(later or [GEMINI])]
+    assert sent(models.calls[-1]) == [PDF]

@@ -71,7 +71,7 @@ def test_files_mean_the_same_and_stay_out_of_the_history(temporal, build, models
     assert (there.state, there.path) == (here.state, here.path)
     assert there.state["texts"] == ["Big", "Small"]
     assert [call.attachments for call in models.calls] == sent
-    assert [file.data for file in sent[-1]] == [PNG, BIG]
+    assert [file.data for file in sent[-1]] == [BIG]
     assert history_size < 100_000
 
 

@@ -34,7 +34,8 @@ def features_for(main: ir.Module, agents: Sequence[ir.Agent]) -> dict[str, str]:
     )
     calls = (agent for agent in agents if isinstance(agent, ir.Call))
     requests = [call.arguments for call in calls if call.module == "nodes.http"]
-    sends_files = models and (main.takes_files or any(m.attach for m in models))
+    has_attach = any(model.attach is not None for model in models)
+    sends_files = models and (main.takes_files or has_attach)
     has_documents = any(
         isinstance(agent, ir.Call) and agent.module == "nodes.document"
         for agent in agents

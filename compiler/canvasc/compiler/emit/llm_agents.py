@@ -47,7 +47,7 @@ def node_call(llm: ir.Llm, use: Imports) -> str:
     if llm.fallbacks:
         fallbacks = (fallback(model, use) for model in llm.fallbacks)
         arguments.append(f"fallbacks=[{', '.join(fallbacks)}]")
-    if llm.attach:
+    if llm.attach is not None:
         arguments.append(argument("attach", list(llm.attach), use))
     if llm.checks:
         arguments.append(f"checks=[{', '.join(map(use.symbol, llm.checks))}]")

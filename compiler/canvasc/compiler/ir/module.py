@@ -75,8 +75,8 @@ class Llm:
     visible: bool = False
     # These tools need approval. A string is the name by which the model calls one.
     confirm: tuple[Symbol | McpTools | str, ...] = ()
-    # It is sent the files that these give.
-    attach: tuple[Expression, ...] = ()
+    # It is sent the files that these give, or with None the user's uploads.
+    attach: tuple[Expression, ...] | None = None
     # Models that hand off to each other have the same family.
     family: str | None = None
     # The model may be silent for so many seconds, if the canvas says so.

@@ -171,6 +171,7 @@ class LeafLowering:
             )
             for index, entry in enumerate(config.messages)
         )
+        attach = self._argument(leaf, fields.parsed.get("attach"))
         return ir.Llm(
             names,
             model.endpoint,
@@ -187,7 +188,7 @@ class LeafLowering:
             confirm=tuple(
                 self._confirmed(node, name, agent_tools) for name in config.confirm
             ),
-            attach=tuple(self._argument(leaf, fields.parsed.get("attach", []))),
+            attach=None if attach is None else tuple(attach),
             family=self.handoffs.family_of(leaf),
             timeout=model.timeout,
             fallbacks=model.fallbacks,

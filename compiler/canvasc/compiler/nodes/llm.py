@@ -2,9 +2,10 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from ..ir.schemas import TEXT
+from ..limits import MAX_ENTRIES
 from .config import Config, ModelConfig
 from .field_types import (
     NODE_ID,
@@ -17,6 +18,10 @@ from .field_types import (
     Template,
 )
 from .spec import NodeSpec
+
+
+def _none_if_blank(value: Any) -> Any:
+    return None if value == "" else value
 
 
 class Callbacks(JsonModel):
@@ -41,6 +46,9 @@ class Message(JsonModel):
 
 class LlmConfig(Config):
     """A model is called, and may use tools."""
+
+    # An empty list sends no file, not even the user's uploads.
+    keeps_empty = frozenset(["attach"])
 
     llm: ModelConfig | None = Field(None, alias="modelConfig")
     instruction: Template = Field("", description="What the model is to do.")
@@ -67,9 +75,12 @@ class LlmConfig(Config):
     context: Annotated[
         Literal["conversation", "previous", "request", "auto"], AnyCase
     ] = Field("conversation", description="What it is shown beside its instruction.")
-    attach: Annotated[Refs, Language.VALUE] = Field(
-        (),
-        description="Expressions for the files that it is sent, such as `user_files`.",
+    attach: Annotated[Refs | None, BeforeValidator(_none_if_blank), Language.VALUE] = (
+        Field(
+            None,
+            max_length=MAX_ENTRIES,
+            description="Expressions for the files that it is sent, such as `user_files`.",
+        )
     )
     input: Template = Field("", description="Shown in place of the context.")
     messages: tuple[Message, ...] = Field(
