@@ -79,8 +79,8 @@ class NodeOptions:
     timeout: float = DEFAULT_TIMEOUT
     # These `Fallback`s answer while its model is down.
     fallbacks: Sequence[Any] = ()
-    # Each gives a file, or a list of them, to send.
-    attach: Sequence[Callable[[Any], Any]] = ()
+    # Each gives a file, or a list of them, to send in place of the user's uploads.
+    attach: Sequence[Callable[[Any], Any]] | None = None
     # The root Workflow sets this on its own nodes, which alone can wait for a person.
     can_wait: bool = field(default=False, init=False)
 
@@ -88,7 +88,10 @@ class NodeOptions:
     def canvasc_identity(self) -> object:
         """Lists what its result depends on. `gives_reply` changes with later nodes."""
         usual = [self.context, self.message, self.partner, list(self.confirm)]
-        more = [list(self.messages), self.history, *self.attach]
+        more: list[object] = [list(self.messages), self.history]
+        more += self.attach or ()
+        if self.attach == []:
+            more.append("no files")
         return usual if more == [[], None] else [*usual, *more]
 
 
