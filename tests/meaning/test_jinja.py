@@ -77,7 +77,9 @@ def test_rendering(render, template, rendered):
 @pytest.mark.parametrize(
     ("template", "cause"),
     [
-        ("{{ rows[0].nmae }}", "`nmae` is not set"),
+        ("{{ rows[0].nmae }}", r"`rows\[0\].nmae` is not set, .* no field `nmae`"),
+        ("{{ rows[2].name }}", r"`rows\[2\].name` is not set, .* length is 2"),
+        ("{{ rows[2:][0].name.strip() }}", r"\[0\].name` is not set, .* list is empty"),
         ("{% for r in no %}{% endfor %}", "`no` is not set"),
         ("{{ rows.__class__ }}", "unsafe"),
         ("{{ '-' * n }}", "more than 10,000,000"),
@@ -122,6 +124,7 @@ def test_only_the_authors_own_text_is_literal():
         (Template("{no?}"), None),
         (Template(" {n}"), f" {10**9}"),
         (JinjaTemplate("{{ rows[0].price + 1 }}"), 3),
+        (JinjaTemplate("{{ [no] }}", optional_inputs=["no"]), [None]),
         (JinjaTemplate("{{ rows[0].price }}!"), "2!"),
     ],
 )

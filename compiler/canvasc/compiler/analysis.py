@@ -43,6 +43,7 @@ from .dataflow.fields import (
     read_scripts,
 )
 from .dataflow.knowledge import Knowledge, read_knowledge
+from .dataflow.left_out import OptionalKeys, optional_fields_of
 from .dataflow.point_builder import Flow
 from .dataflow.reaching_definitions import Point
 from .dataflow.read_status import (
@@ -189,6 +190,24 @@ class Analysis:
                     if key not in fields.local_keys:
                         scope_of.pop(key.name, None)
         return scope_of
+
+    def may_be_left_out(self, key: str, point: Point | None) -> bool:
+        """Says whether the key may be an input or a parameter that was not given."""
+        if not (self.flow and point):
+            return False
+        return self._optional_keys.may_be_left_out(key, point, self.flow.graph)
+
+    @cached_property
+    def _optional_keys(self) -> OptionalKeys:
+        return OptionalKeys(self.canvas.inputs, self.fields)
+
+    @cached_property
+    def optional_fields(self) -> dict[Node, set[str]]:
+        """Returns the fields that each node's schemas, or its subflow's, may leave out."""
+        names = {node: optional_fields_of(own) for node, own in self.fields.items()}
+        for node, subflow in self.source.subflows.items():
+            names[node].update(*subflow.optional_fields.values())
+        return names
 
     def findings(self, *statuses: ReadStatus) -> list[Finding]:
         """Returns the unsafe reads that have one of these statuses."""

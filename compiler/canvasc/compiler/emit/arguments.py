@@ -36,7 +36,11 @@ def template(prompt: Prompt, use: Imports, indent: int = 8) -> str:
     name = use("JinjaTemplate" if prompt.is_jinja else "Template")
     room = WIDTH - len(f"    instruction={name}(),") - (indent - 8)
     literal = prompt.constant or prose(prompt.text, room, indent)
-    settings = given(indexed=prompt.indexed, optional=prompt.optional)
+    settings = given(
+        indexed=prompt.indexed,
+        optional=prompt.optional,
+        optional_inputs=prompt.optional_inputs,
+    )
     if prompt.then:
         settings.append(f"then={template(prompt.then, use)}")
     if settings:

@@ -30,6 +30,8 @@ class Prompt:
     is_jinja: bool = False
     # In Jinja, the keys and fields of these names are empty where they are not set.
     optional: tuple[str, ...] = ()
+    # These inputs and parameters are also empty there if they are null, as when left out.
+    optional_inputs: tuple[str, ...] = ()
     # This is rendered after the text.
     then: Prompt | None = None
 

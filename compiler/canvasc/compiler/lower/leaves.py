@@ -9,10 +9,9 @@ from ..analysis import Analysis
 from ..canvas.model import Node
 from ..cfg.regions import IsolatedScope, Leaf, Region, exit_scope, only_step_of
 from ..dataflow.coercion import coerce
-from ..dataflow.read_status import values_at
 from ..dataflow.types import UNKNOWN
 from ..ir import module as ir
-from ..ir.expressions import Expression
+from ..ir.expressions import Conditional, Constant, Expression, Items, Key, Operation
 from ..ir.names import Names, PythonName, Symbol
 from ..ir.tools import McpTools
 from ..nodes.containers import MapConfig
@@ -29,9 +28,10 @@ from .calls import lower_call
 from .coverage_probes import CoverageProbes
 from .handoffs import Handoffs
 from .isolated_scopes import keys_used_in
+from .key_types import FieldOrigins, KeyTypes
 from .knowledge import KnowledgeLowering
 from .names import Namer
-from .prompts import ValuesOf, lower_prompt
+from .prompts import lower_prompt
 from .reply_nodes import reply_nodes
 from .schema_classes import schema_classes
 from .subflows import Subflows
@@ -61,6 +61,7 @@ class LeafLowering:
         self.probes = CoverageProbes()
         self.handoffs = Handoffs(analysis)
         self.answers = Answers(analysis)
+        self._origins = FieldOrigins(analysis)
         self.reply_nodes = reply_nodes(analysis, self.answers)
         self._first_uses: dict[Node, ir.AgentTool] = {}
         self._classes: dict[Node, tuple[ir.SchemaClass, ...]] = {}
@@ -88,6 +89,14 @@ class LeafLowering:
         over = self.analysis.fields[node].expressions["over"]
         expression = self.expression(region, over)
         assert isinstance(config, MapConfig) and expression
+        flow = self.analysis.flow
+        point = flow.points.get((region, over.path)) if flow else None
+        if isinstance(expression, Key) and self.analysis.may_be_left_out(
+            expression.name, point
+        ):
+            # An optional list that was left out has no elements.
+            is_left_out = Operation("is", (expression, Constant(None)))
+            expression = Conditional(is_left_out, Items(()), expression)
         return ir.Map(
             names,
             self._lower_body(self, region, names.agent, model.under(config.llm)),
@@ -307,12 +316,10 @@ class LeafLowering:
         outputs = tuple(key.name for key in fields.writes)
         return ir.Checked(wrapper, (agent,), outputs, gives_reply)
 
-    def values_of(self, region: Region) -> ValuesOf:
+    def values_of(self, region: Region) -> KeyTypes:
         """Returns a function that gives the values which a key may have at the region."""
         flow = self.analysis.flow
-        if flow and (point := flow.points.get((region, ()))):
-            return partial(values_at, point, graph=flow.graph)
-        return lambda key: [UNKNOWN]
+        return KeyTypes(self._origins, flow.points.get((region, ())) if flow else None)
 
 
 def no_lowering_for(node: Node | None) -> AssertionError:

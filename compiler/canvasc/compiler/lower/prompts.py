@@ -1,22 +1,19 @@
 """Lowers a template, and decides whether ADK can fill it in or the shim has to."""
 
-from collections.abc import Callable, Iterator
-from itertools import chain
+import re
+from collections.abc import Iterator
 
 from ..dataflow.types import UNSET, Value, field_values, may_lack
 from ..ir.module import Prompt
 from ..ir.schemas import Scalar
 from ..syntax.reads import Read
 from ..syntax.templates import Interpolation, Template
+from .key_types import KeyTypes
 
-ValuesOf = Callable[[str], list[Value]]
 
-
-def lower_prompt(template: Template, values_of: ValuesOf) -> Prompt:
+def lower_prompt(template: Template, values_of: KeyTypes) -> Prompt:
     if template.is_jinja:
-        names = (_optional_names(read, values_of(read.key)) for read in template.reads)
-        optional = tuple(sorted(set(chain.from_iterable(names))))
-        return Prompt(template.text, is_jinja=True, optional=optional)
+        return _lower_jinja(template, values_of)
     pieces, suits_adk = [], True
     for part in template.parts:
         if isinstance(part, str):
@@ -24,13 +21,31 @@ def lower_prompt(template: Template, values_of: ValuesOf) -> Prompt:
             suits_adk = suits_adk and "{" not in part and "}" not in part
         else:
             values = values_of(part.read.key) if part.read else []
-            pieces.append(_slot_text(part, values))
+            pieces.append(_slot_text(part, values_of))
             suits_adk = suits_adk and _is_plain_text(part, values)
     return Prompt("".join(pieces), suits_adk, indexed=template.indexed)
 
 
-def _slot_text(slot: Interpolation, values: list[Value]) -> str:
-    if slot.read and any(_optional_names(slot.read, values)):
+def _lower_jinja(template: Template, values_of: KeyTypes) -> Prompt:
+    keys = {read.key for read in template.reads}
+    # A macro or a filter may read a field in a way that no read shows.
+    words = set(re.findall(r"\w+", template.text))
+    optional = values_of.origins.optional_fields(keys) & words
+    for read in template.reads:
+        optional.update(_optional_names(read, values_of(read.key)))
+    return Prompt(
+        template.text,
+        is_jinja=True,
+        optional=tuple(sorted(optional)),
+        optional_inputs=tuple(sorted(filter(values_of.may_be_left_out, keys))),
+    )
+
+
+def _slot_text(slot: Interpolation, values_of: KeyTypes) -> str:
+    if not (read := slot.read):
+        return slot.text
+    is_inside_optional = bool(read.fields) and values_of.may_be_left_out(read.key)
+    if is_inside_optional or any(_optional_names(read, values_of(read.key))):
         return f"{{{slot.placeholder.name}?}}"
     return slot.text
 

@@ -3,13 +3,15 @@
 Conditions are a subset of Python. A model's text cannot be a truth value, since the
 reply "false" would count as true: compare it, or give the node an `outputSchema` with a
 boolean. A map's `over` that cannot be a list gets a warning. A `document` node's `file`
-and a model's `attach` have to give files, and a path or other text is no file.
+and a model's `attach` have to give files, and a path or other text is no file. An optional
+input or parameter gets a warning where it is computed with before anything has tested it.
 """
 
 from collections.abc import Iterator
 
 from ..analysis import Analysis
 from ..dataflow.file_types import may_hold_files
+from ..dataflow.left_out import points_before_a_test, unguarded_keys
 from ..dataflow.reaching_definitions import Point
 from ..dataflow.types import kinds_of
 from ..diagnostics import Code, Diagnostic, Location, code_span
@@ -37,6 +39,29 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
             )
         for message, location, hint, code in typed.misuses:
             yield Diagnostic(code, message, location, hint)
+    yield from _untested_optional_keys(analysis)
+
+
+def _untested_optional_keys(analysis: Analysis) -> Iterator[Diagnostic]:
+    untested_at: dict[str, set[Point]] = {}
+    for point, typed in analysis.typed_conditions.items():
+        assert point.condition and analysis.flow
+        if not any(analysis.may_be_left_out(read.key, point) for read in point.reads):
+            continue
+        for key in unguarded_keys(typed.expression, set()):
+            name = key.name
+            if not analysis.may_be_left_out(name, point):
+                continue
+            if name not in untested_at:
+                untested_at[name] = points_before_a_test(name, analysis.flow.graph)
+            if point in untested_at[name]:
+                yield Diagnostic(
+                    Code.INVALID_CONDITION,
+                    f"{code_span(name)} is optional, and this fails if it is left out",
+                    Location(point.condition.path, key.span),
+                    f"give it a `default`, or test `{name} is not None` first",
+                    severity="warning",
+                )
 
 
 def _needs_files(point: Point) -> bool:

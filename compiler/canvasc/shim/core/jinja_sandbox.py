@@ -11,11 +11,20 @@ from functools import wraps
 from types import CodeType
 from typing import Any, cast
 
-from jinja2 import ChainableUndefined, TemplateRuntimeError, nodes, pass_context
+from jinja2 import TemplateRuntimeError, nodes, pass_context
 from jinja2.runtime import Context
 from jinja2.sandbox import SandboxedEnvironment
 from markupsafe import Markup
 
+from .jinja_unset import (
+    Absent,
+    LeftOut,
+    Unset,
+    is_none,
+    left_out_as_null,
+    spelling_of,
+    sum_of_given,
+)
 from .placeholders import PREFIXES
 
 MAX_SIZE = 10_000_000
@@ -44,25 +53,6 @@ class LiteralText(str):
         return self
 
 
-class _MayBeUnset(ChainableUndefined):
-    """This stands for a field that its schema lets a model leave out. It is empty."""
-
-
-class _Unset(ChainableUndefined):
-    """This may be tested or given a default. Any other use of it is an error."""
-
-    __str__ = __iter__ = __len__ = __contains__ = __eq__ = __ne__ = __hash__ = (
-        ChainableUndefined._fail_with_undefined_error
-    )
-
-    @property
-    def _undefined_message(self) -> str:
-        if self._undefined_hint:
-            return self._undefined_hint
-        name = self._undefined_name
-        return f"`{name}` is not set. Give it a `default` if it may be left empty."
-
-
 class Sandbox(SandboxedEnvironment):
     """A sandbox serves for one rendering, and holds its values and its deadline."""
 
@@ -71,7 +61,7 @@ class Sandbox(SandboxedEnvironment):
     def __init__(
         self, values: Mapping[str, Any], optional: Collection[str] = ()
     ) -> None:
-        super().__init__(undefined=_Unset, optimized=False)
+        super().__init__(undefined=Unset, optimized=False)
         self.undefined = cast(Any, self._unset)
         self._values, self._optional = values, optional
         # Only this thread's own work counts, so a busy machine fails no template.
@@ -80,6 +70,11 @@ class Sandbox(SandboxedEnvironment):
         self.only_value: Any = None
         # A run that is replayed has to get the same text again.
         del self.filters["random"], self.globals["lipsum"]
+        self.filters["sum"], self.tests["none"] = sum_of_given, is_none
+        self.policies["json.dumps_kwargs"] = {
+            "sort_keys": True,
+            "default": left_out_as_null,
+        }
         for name in self.filters.keys() & _PADDING:
             self.filters[name] = _with_width_checked(self.filters[name])
         # No template can write a name that has a space.
@@ -88,6 +83,7 @@ class Sandbox(SandboxedEnvironment):
         self.filters["the items"] = self._checked_items
         self.filters["the only value"] = self._keep
         self.filters["the key"] = self._prefixed
+        self.filters["the read"] = _named_if_absent
 
     def code_for(self, tree: nodes.Template) -> CodeType:
         """Compiles a parsed template, which is changed on the way."""
@@ -132,9 +128,9 @@ class Sandbox(SandboxedEnvironment):
             _check_size(left * len(right))
         return super().call_binop(context, operator, left, right)
 
-    def _unset(self, *args: Any, **details: Any) -> ChainableUndefined:
+    def _unset(self, *args: Any, **details: Any) -> Absent:
         is_optional = details.get("name") in self._optional
-        return (_MayBeUnset if is_optional else _Unset)(*args, **details)
+        return (LeftOut if is_optional else Unset)(*args, **details)
 
     def _check_time(self) -> None:
         if time.thread_time() > self._deadline:
@@ -187,6 +183,7 @@ def _instrumented(node: Any, parent: nodes.Node | None = None) -> Any:
     """Returns the node with its parts passed through the sandbox's own filters."""
     if key := prefixed_key(node):
         return _through("the key", nodes.Const(key))
+    spelling = nodes.Const(spelling_of(node))
     for name, field in node.iter_fields():
         if isinstance(field, nodes.Node):
             setattr(node, name, _instrumented(field, node))
@@ -202,7 +199,10 @@ def _instrumented(node: Any, parent: nodes.Node | None = None) -> Any:
         case nodes.For():
             node.iter = _through("the items", cast(nodes.Expr, node.iter))
         case nodes.Getattr() if not is_called:
-            return nodes.Getitem(node.node, nodes.Const(node.attr), node.ctx)
+            item = nodes.Getitem(node.node, nodes.Const(node.attr), node.ctx)
+            return _through("the read", item, spelling)
+        case nodes.Getitem():
+            return _through("the read", node, spelling)
         case nodes.Call() if isinstance(parent, nodes.CallBlock):
             # Jinja needs to find the call itself there.
             return node
@@ -211,8 +211,15 @@ def _instrumented(node: Any, parent: nodes.Node | None = None) -> Any:
     return node
 
 
-def _through(filter_name: str, value: nodes.Expr) -> nodes.Filter:
-    return nodes.Filter(value, filter_name, [], [], None, None, lineno=value.lineno)
+def _through(filter_name: str, value: nodes.Expr, *args: nodes.Expr) -> nodes.Filter:
+    return nodes.Filter(
+        value, filter_name, list(args), [], None, None, lineno=value.lineno
+    )
+
+
+@pass_context
+def _named_if_absent(context: Context, value: Any, read: str) -> Any:
+    return value.read_as(read) if isinstance(value, Absent) else value
 
 
 @pass_context

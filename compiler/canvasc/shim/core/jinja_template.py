@@ -10,18 +10,27 @@ from jinja2 import TemplateError, nodes
 
 from .errors import Unusable, blamed_on
 from .jinja_sandbox import LiteralText, Sandbox, has_only_a_value, prefixed_key
+from .jinja_unset import left_out_as_null
 from .state import State
 from .template import Piece, Template
 
 
 class JinjaTemplate(Template):
-    """The keys and fields that `optional` names are empty where they are not set."""
+    """The keys and fields that `optional` names are empty where they are not set.
+
+    The keys in `optional_inputs` are null when they are left out, which counts as unset.
+    """
 
     def __init__(
-        self, text: str, optional: Collection[str] = (), then: Template | None = None
+        self,
+        text: str,
+        optional: Collection[str] = (),
+        optional_inputs: Collection[str] = (),
+        then: Template | None = None,
     ) -> None:
         super().__init__("", then=then)
-        self.text, self._optional = text, optional
+        self.text, self._optional = text, {*optional, *optional_inputs}
+        self._optional_inputs = optional_inputs
         self.canvasc_identity = ["jinja", text, then]
         sandbox = Sandbox({})
         tree = sandbox.parse(text)
@@ -44,8 +53,8 @@ class JinjaTemplate(Template):
             sandbox = self._sandbox(context.state)
             text = "".join(self._run_in(sandbox))
         try:
-            return json.loads(json.dumps(sandbox.only_value))
-        except (TypeError, ValueError):
+            return json.loads(json.dumps(sandbox.only_value, default=left_out_as_null))
+        except (TypeError, ValueError, TemplateError):
             return text
 
     async def _own_pieces(self, context: ReadonlyContext) -> list[Piece]:
@@ -55,6 +64,9 @@ class JinjaTemplate(Template):
     def _sandbox(self, stored: Mapping[str, Any]) -> Sandbox:
         state = State(stored)
         values = {name: state[name] for name in self._names if name in state}
+        for name in self._optional_inputs:
+            if values.get(name) is None:
+                values.pop(name, None)
         # A method such as `append` must not change the state.
         if self._calls_methods:
             values = deepcopy(values)

@@ -6,7 +6,6 @@ from typing import Any
 from google.adk.agents.readonly_context import ReadonlyContext
 from pydantic import Field
 
-from ..core.errors import Unusable
 from ..core.state import State
 from ..files.documents import document_text_in_thread
 from ..files.objects import evaluated, files_in
@@ -15,14 +14,17 @@ from .leaf import LeafAgent
 
 
 class DocumentAgent(LeafAgent):
-    """Gives the text of a file, or a list of texts for a list of files."""
+    """Gives the text of a file, or a list of texts for a list of files.
+
+    An optional file that was left out is null, and its text is empty.
+    """
 
     file: Callable[[State], Any] = Field(exclude=True)
 
     async def work(self, context: ReadonlyContext) -> str | list[str]:
         value = evaluated(self.file, State(context.state))
         if value is None:
-            raise Unusable("`file` is null: no file was given")
+            return ""
         texts = []
         for file in files_in(value, "`file`"):
             data = await read_bytes(context, file)

@@ -1,0 +1,68 @@
+"""Tests what an optional input, parameter or field means when it is left out."""
+
+import pytest
+
+from ..support.canvases import canvas, diagnostics, each, if_, llm, node, seq
+
+TYPES = {"s": "string", "n": "integer", "f": "file", "rows": "array"}
+INPUTS = {name: {"type": type_, "required": False} for name, type_ in TYPES.items()}
+OPTIONAL = {"type": "object", "properties": {"q": {"type": "number"}}}
+
+
+def compute(id_, expression):
+    return node(id_, "custom", assign={id_: expression})
+
+
+def test_what_is_left_out_is_empty(run, models):
+    rendered = {
+        "[{{ s }}{{ f.name }}{% for r in rows %}x{% endfor %}]": "[]",
+        "{{ s | default('D') }} {{ s is none }} {{ n == none }}": "D True True",
+        "={{ {'a': s} | tojson }}": '={"a": null}',
+        "[{{ null }}]": "[None]",
+        "{% for r in copy %}[{{ r.q }}]{% endfor %}": "[2][]",
+        "{{ copy | sum(attribute='q') }}": "2",
+    }
+    models.script(w=[{"q": 2}, {}])
+    drawn = canvas(
+        seq(
+            each("rows", llm("never"), id_="none", outputKey="nothing"),
+            each(
+                "[1, 2]",
+                llm("w", outputSchema=OPTIONAL),
+                outputKey="found",
+                maxConcurrency=1,
+            ),
+            node("a", "custom", assign={"copy": "found", "null": "None"}),
+            node("read", "document", file="f", outputKey="text"),
+            node(
+                "write",
+                "custom",
+                set={
+                    "jinja_texts": [{"jinja": text} for text in rendered],
+                    "plain": "[{f.name}{rows[0]}{text}]",
+                },
+            ),
+        ),
+        inputs=INPUTS,
+    )
+    state = run(drawn).state
+    assert state["jinja_texts"] == list(rendered.values())
+    assert (state["plain"], state["nothing"]) == ("[]", [])
+
+
+@pytest.mark.parametrize(
+    ("root", "warnings"),
+    [
+        (compute("x", "n + 1"), 1),
+        (compute("x", "[f.name, len(rows)]"), 2),
+        (compute("x", "n + 1 if n is not None else 0"), 0),
+        (compute("x", "n and n > 1"), 0),
+        (compute("x", "[first(n, 0) + 1, first(f.name, '')]"), 0),
+        (if_("n is not None", compute("x", "n + 1")), 0),
+        (seq(compute("n", "1"), compute("x", "n + 1")), 0),
+    ],
+)
+def test_computing_with_an_untested_input_gets_a_warning(root, warnings):
+    found = diagnostics(canvas(root, inputs=INPUTS))
+    assert [d.severity for d in found] == ["warning"] * warnings
+    assert all("fails if it is left out" in d.message for d in found)
