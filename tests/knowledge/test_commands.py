@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from ..cli.processes import call, document, save
-from ..support.canvases import codes, human, llm, seq
+from ..support.canvases import codes, human, if_, llm, seq
 from ..test_docs import blocks
 from .samples import POLICIES, retrieve, searching, sources
 
@@ -27,6 +27,22 @@ def test_a_mock_run_searches_by_keyword_and_calls_no_service(models):
     result = document("run", save("both.json", BOTH), "refunds", "--mock")
     assert sources(result["state"]["found"]) == ["docs/refunds.md"]
     assert result["status"] == "finished" and not models.everything_received
+
+
+def test_a_mock_run_has_the_passages_that_are_read_and_a_scenario_does_not():
+    search = llm("write", key="q"), retrieve(query="{q}")
+    save("c.json", searching(seq(*search, llm("use", "{found[1].content}"))))
+    found = document("run", "c.json", "Hi", "--mock")["state"]["found"]
+    assert sources(found) == ["mock", "mock"]
+    scenario = {"name": "none", "message": "Hi", "mock": True, "expect": {}}
+    save("c.test.json", {"scenarios": [scenario]})
+    assert "found[1]" in call("test", "c.json").stdout
+
+
+def test_a_mock_run_finds_nothing_if_a_branch_is_there_for_that():
+    drawn = searching(seq(retrieve(), if_("found", llm("use", "{found[0].content}"))))
+    result = document("run", save("c.json", drawn), "Peru", "--mock")
+    assert (result["status"], result["state"]["found"]) == ("finished", [])
 
 
 def test_a_missing_key_is_reported_before_any_call(models):

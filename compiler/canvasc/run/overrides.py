@@ -30,7 +30,7 @@ from .calls.recording import (
     with_recorded_result,
 )
 from .calls.throttle import Throttle
-from .mock.knowledge import without_embeddings
+from .mock.knowledge import with_enough_passages, without_embeddings
 from .mock.models import MockSession
 from .mock.offline import offline_here
 from .mock.replies import tool_calls_in
@@ -236,6 +236,10 @@ class Overrides:
             agent = scripted(agent, shim, made_up)
         elif reaches_outside and self.offline:
             agent = scripted(agent, shim, refuse_request)
+        elif self.mock and not self.forbids_real_models:
+            # A scenario forbids real models, and has to see what a search really finds.
+            constraints = self.mocks.constraints.get(node, [])
+            agent = with_enough_passages(agent, node, constraints)
         if external and self.records_calls:
             return with_recorded_result(agent, node)
         return agent

@@ -4,13 +4,11 @@ A mock's made-up reply would seldom end a loop or match a case. So each model is
 list of constraints, with the most important first, and its mock meets as many as it can.
 """
 
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from typing import Any
 
 from ..analysis import Analysis
-from ..canvas.model import Node
 from ..cfg.regions import (
     Break,
     Choice,
@@ -22,7 +20,6 @@ from ..cfg.regions import (
     Vertex,
     regions_in,
 )
-from ..dataflow.fields import NodeFields
 from ..dataflow.mock_constraints import (
     FROM_JSON,
     MockConstraint,
@@ -31,7 +28,6 @@ from ..dataflow.mock_constraints import (
     type_constraints,
 )
 from ..dataflow.mock_shapes import (
-    constraints_through,
     shape_constraints,
     template_constraints,
 )
@@ -42,6 +38,7 @@ from ..nodes.llm import LlmConfig
 from ..nodes.teams import RoleplayConfig
 from ..syntax.conditions import Condition
 from .loop_output import leaves_loop
+from .mock_sources import CanvasUse
 from .team import part_id
 
 # A constraint keeps the run from failing, makes a loop end, picks a branch, or gives a
@@ -49,21 +46,62 @@ from .team import part_id
 _NEEDED, _ENDS_LOOP, _PREFERRED, _SHAPE = range(4)
 # A model has at most so many constraints, and an external node so many.
 _MOST, _MOST_FOR_RESULT = 20, 500
-# A value is followed back through at most so many copies.
-_MOST_COPIES = 30
 # This value passes for text and for a number.
 _SAMPLE = "1"
-
-# A team's output is the reply of this part.
-_LAST_PARTS = {"roleplay": "assistant", "workforce": "composer"}
 
 _Wanted = tuple[int, Condition, Iterator[MockConstraint]]
 
 
 def lower_mock_constraints(analysis: Analysis) -> dict[str, list[Any]]:
-    """Returns a list of `[fields, test, other side]` for each model and each external node."""
+    """Returns a list of `[fields, test, other side]` for each node that has a mock.
+
+    Values pass between canvases, so the main canvas has the constraints of its subflows too.
+    """
+    if analysis.source.is_subflow:
+        return {}
+    canvases = list(CanvasUse(analysis).with_subflows())
+    has_made_up_data = any(
+        node.spec.effect == "external" or node.type == "retrieve"
+        for canvas in canvases
+        for node in canvas.analysis.fields
+    )
+    ranked = [
+        (rank, source)
+        for canvas in canvases
+        for rank, constraint, point in _ranked(canvas.analysis, has_made_up_data)
+        for source in canvas.sources_of(constraint, point)
+    ]
+    by_node: dict[str, dict[str, Any]] = defaultdict(dict)
+    for rank, source in sorted(ranked, key=lambda entry: entry[0]):
+        node, mock_id, (_, fields, test, other) = source
+        most = _MOST_FOR_RESULT
+        if node.spec.effect == "external":
+            # A request succeeds, even if the first branch is the one for a failure.
+            is_wanted = not (rank == _PREFERRED and fields == ("status",))
+        elif node.type == "retrieve":
+            # A search is real, so it only matters how many passages are read, and
+            # whether a branch is there for finding none.
+            if rank in (_PREFERRED, _ENDS_LOOP):
+                test, other = "tested", None
+            is_wanted = not fields and test in ("len>=", "tested")
+        else:
+            # A model's reply has the shape of its schema, unless `from_json` reads it.
+            is_wanted = rank != _SHAPE or FROM_JSON in fields
+            most = _MOST_FOR_RESULT if FROM_JSON in fields else _MOST
+        if is_wanted and len(by_node[mock_id]) < most:
+            by_node[mock_id][repr((fields, test, other))] = [fields, test, other]
+    by_id = {node: list(by_node[node].values()) for node in sorted(by_node)}
+    for canvas in reversed(canvases):
+        by_id.update(_of_teams(canvas.analysis))
+    return by_id
+
+
+def _ranked(
+    analysis: Analysis, has_made_up_data: bool
+) -> list[tuple[int, MockConstraint, Point]]:
+    """Returns what one canvas asks of its keys, with the points at which it reads them."""
     if not analysis.flow:
-        return dict(_of_teams(analysis))
+        return []
     ranked = [
         (_NEEDED, constraint, point)
         for point, typed in analysis.typed_conditions.items()
@@ -73,27 +111,10 @@ def lower_mock_constraints(analysis: Analysis) -> dict[str, list[Any]]:
         for rank, condition, constraints in _constraints_of(region, analysis):
             if point := analysis.flow.points.get((region, condition.path)):
                 ranked += ((rank, constraint, point) for constraint in constraints)
-    externals = {node.id for node in analysis.fields if node.spec.effect == "external"}
     parses_json = any(FROM_JSON in constraint.fields for _, constraint, _ in ranked)
-    for point in analysis.flow.graph.points if externals or parses_json else ():
+    for point in analysis.flow.graph.points if has_made_up_data or parses_json else ():
         ranked += ((_SHAPE, shape, point) for shape in _shapes_at(point, analysis))
-    by_node: dict[str, dict[str, Any]] = defaultdict(dict)
-    for rank, constraint, point in sorted(ranked, key=lambda entry: entry[0]):
-        for node, (_, fields, test, other) in _mocks_behind(
-            constraint, point, analysis
-        ):
-            if node in externals:
-                # A request succeeds, even if the first branch is the one for a failure.
-                is_wanted = not (rank == _PREFERRED and fields == ("status",))
-                most = _MOST_FOR_RESULT
-            else:
-                # A model's reply has the shape of its schema, unless `from_json` reads it.
-                is_wanted = rank != _SHAPE or FROM_JSON in fields
-                most = _MOST_FOR_RESULT if FROM_JSON in fields else _MOST
-            if is_wanted and len(by_node[node]) < most:
-                by_node[node][repr((fields, test, other))] = [fields, test, other]
-    by_id = {node: list(by_node[node].values()) for node in sorted(by_node)}
-    return by_id | dict(_of_teams(analysis))
+    return ranked
 
 
 def _shapes_at(point: Point, analysis: Analysis) -> Iterator[MockConstraint]:
@@ -163,61 +184,6 @@ def _with_fields(sample: Any, fields: Sequence[str | None]) -> Any:
         ]
     known = sample if isinstance(sample, dict) else {}
     return known | {fields[0]: _with_fields(known.get(fields[0]), fields[1:])}
-
-
-def _mocks_behind(
-    constraint: MockConstraint, at: Point, analysis: Analysis
-) -> Iterator[tuple[str, MockConstraint]]:
-    """Yields the nodes whose made-up result can be the key's value here, or a part of it.
-
-    It follows the value back through `set`, `assign` and maps.
-    """
-    assert analysis.flow
-    graph = analysis.flow.graph
-    pending = deque([(constraint, at)])
-    seen: set[object] = set()
-    while pending and len(seen) < _MOST_COPIES:
-        wanted, point = pending.popleft()
-        if (visit := (wanted.key, wanted.fields, point)) in seen:
-            continue
-        seen.add(visit)
-        for write in islice(graph.definitions(wanted.key, point.before), _MOST):
-            if write.point and (node := write.point.node):
-                yield from _mocks_in(node, wanted, analysis)
-                sources = _copied_from(analysis.fields[node], wanted)
-                pending += ((source, write.point) for source in sources)
-
-
-def _mocks_in(
-    node: Node, constraint: MockConstraint, analysis: Analysis
-) -> Iterator[tuple[str, MockConstraint]]:
-    """Yields the node that writes a key, or the part of it that gives its result."""
-    fields = analysis.fields[node]
-    if fields.error_key and fields.error_key.name == constraint.key:
-        return
-    if node.spec.effect in ("model", "external"):
-        yield node.id, constraint
-    elif node.type in _LAST_PARTS and not constraint.fields:
-        yield part_id(node, _LAST_PARTS[node.type]), constraint
-    elif fields.item and fields.is_output_key(constraint.key) and constraint.fields:
-        last = (
-            analysis.topology.nodes.get(node.children[-1].name)
-            if node.children
-            else None
-        )
-        if last and last.spec.effect in ("model", "external"):
-            yield last.id, constraint._replace(fields=constraint.fields[1:])
-
-
-def _copied_from(
-    fields: NodeFields, constraint: MockConstraint
-) -> Iterator[MockConstraint]:
-    """Yields the constraint as one on the keys that a node copies the value from."""
-    if fields.item and fields.item.name == constraint.key:
-        on_list = constraint._replace(fields=(None, *constraint.fields))
-        yield from constraints_through(fields.expressions.get("over"), on_list)
-    for values in (fields.assignments, fields.assigned_expressions):
-        yield from constraints_through(values.get(constraint.key), constraint)
 
 
 def _constraints_of(region: Region, analysis: Analysis) -> Iterator[_Wanted]:
