@@ -5,6 +5,7 @@ import json
 import pytest
 
 import canvasc
+from canvasc.bsp.compiled import RunFailed
 
 from ..support.canvases import assign, canvas, each, if_, llm, loop, node, seq
 
@@ -137,3 +138,48 @@ def test_the_responses_of_a_map_fit_what_is_read_of_its_list(mock_run):
         computed(total="sum(one.json.size for one in all)"),
     )
     assert result.state["total"] == 2
+
+
+@pytest.mark.parametrize(
+    ("config", "read"),
+    [
+        ({"output": "r.json"}, "all[1].size"),
+        ({"output": "{'data': r.json.data}"}, "all[1].data.size"),
+        ({"output": "r.json.rows", "flatten": True}, "all[1].size"),
+        ({"output": "r", "flatten": True}, "all[1].json.size"),
+    ],
+)
+def test_a_response_is_followed_through_the_output_of_a_map(mock_run, config, read):
+    rows = each("[1, 2]", request(), outputKey="all", **config)
+    assert mock_run(rows, computed(total=f"{read} * 2")).state["total"] == 2
+
+
+def test_responses_are_followed_into_a_subflow_and_out_of_it(mock_run, tmp_path):
+    own = node("more", "http", url=URL + "/{order.id}", outputKey="r")
+    inner = canvas(seq(own), inputs={"order": {"type": "object"}}, output="r.json")
+    (tmp_path / "inner.json").write_text(json.dumps(inner))
+    config = {"canvas": "inner.json", "inputs": {"order": "r.json"}, "outputKey": "out"}
+    state = mock_run(
+        request(), node("sub", "subflow", **config), computed(n="out.size * 2")
+    ).state
+    assert (state["r"]["json"], state["out"]) == ({"id": "mock id"}, {"size": 1})
+
+
+@pytest.mark.parametrize(
+    ("body", "read", "message"),
+    [
+        ("<p>", "r.json.a.b", "`r.json.a.b` cannot be read: `r.json` is null, .*JSON"),
+        ("<p>", "len(r.json)", "`r.json` is not set, or is null"),
+        ('{"a": {"c": 1}}', "r.json.a.b", r"`r.json.a` has no field 'b'.*\['c'\]"),
+        ("[[]]", "[x[0] for x in r.json]", r"`x\[0\]` .* `x` is a list of length 0"),
+    ],
+)
+def test_a_read_that_a_response_does_not_fit_is_named(tmp_path, body, read, message):
+    drawn = canvas(seq(request(), if_(f"{read} is None", llm("a"))))
+    (tmp_path / "c.json").write_text(json.dumps(drawn))
+    replies = {"get": [{"returns": {"status": 200, "text": body}}]}
+    with (
+        canvasc.load(tmp_path / "c.json", mock=True, replies=replies) as workflow,
+        pytest.raises(RunFailed, match=message),
+    ):
+        workflow.run("Hi")

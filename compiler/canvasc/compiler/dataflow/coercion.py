@@ -244,14 +244,20 @@ class _Coercer(Coercer):
         return self.checked_number(self.visit(bound))
 
     def _item(self, item: Item) -> Typed:
-        base, index = self.operand(item.base), self.operand(item.index)
+        base = self.visit(item.base)
+        # A checked read reports a response's null `json` by itself.
+        if base.may_be_null:
+            base = self.not_none(base)
+        index = self.operand(item.index)
         name = field_name(item.index)
         self._check_field(item, base)
         optional = name is not None and may_lack(base.values, name)
         position = index.expression
         if base.kinds == {"array"}:
             position = self.as_number(index)
-        rebuilt = Item(base.expression, position, optional, span=item.span)
+        is_checked = base.is_from_service and not optional
+        base_name = self.text(item.base) if is_checked else ""
+        rebuilt = Item(base.expression, position, optional, base_name, span=item.span)
         values = field_values(base.values, name) or [UNKNOWN]
         return Typed(rebuilt, [*values, Value(NULL)] if optional else values)
 

@@ -35,7 +35,7 @@ def elements_of(values: Iterable[Value]) -> list[Value]:
                 case Collection("array", item):
                     found.append(Value(item, voice))
                 case Scalar("any"):
-                    found.append(Value(ANYTHING, voice))
+                    found.append(Value(option, voice))
                 case Record() | Collection() | Scalar("string"):
                     found.append(Value(TEXT, voice))
     return list(dict.fromkeys(found)) or [UNKNOWN]

@@ -2,7 +2,16 @@
 
 from collections.abc import Iterable
 
-from ..ir.schemas import ANYTHING, TEXT, Collection, Either, Record, Schema, options_of
+from ..ir.schemas import (
+    ANYTHING,
+    SERVICE_DATA,
+    TEXT,
+    Collection,
+    Either,
+    Record,
+    Schema,
+    options_of,
+)
 from .types import Value
 
 _TEXTS = Collection("array", TEXT)
@@ -37,4 +46,4 @@ def _may_be_file(schema: Schema) -> bool:
 def _may_list_files(schema: Schema) -> bool:
     if isinstance(schema, Collection) and schema.type == "array":
         return _may_be_file(schema.item)
-    return schema == ANYTHING
+    return schema in (ANYTHING, SERVICE_DATA)

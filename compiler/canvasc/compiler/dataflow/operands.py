@@ -13,10 +13,12 @@ from ..ir.expressions import (
     Constant,
     Expression,
     FunctionCall,
+    Item,
     Key,
     Operation,
+    field_name,
 )
-from ..ir.schemas import Scalar
+from ..ir.schemas import SERVICE_DATA, Scalar, options_of
 from ..syntax.conditions import Condition
 from .types import Value, kinds_of, without_null
 
@@ -51,6 +53,17 @@ class Typed(NamedTuple):
     @property
     def may_be_null(self) -> bool:
         return "null" in kinds_of(self.values)
+
+    @property
+    def is_from_service(self) -> bool:
+        return any(SERVICE_DATA in options_of(value.schema) for value in self.values)
+
+    @property
+    def is_parsed_body(self) -> bool:
+        """Says whether this is a response's `json`, which is null for any other body."""
+        read = self.expression
+        is_json = isinstance(read, Item) and field_name(read.index) == "json"
+        return is_json and self.is_from_service
 
     @property
     def is_number(self) -> bool:
@@ -101,7 +114,8 @@ class Coercer(ABC):
     def not_none(self, typed: Typed) -> Typed:
         """Adds a check for None, as Python's own error would not name the key."""
         expression = typed.expression
-        if not typed.may_be_null or isinstance(expression, Constant):
+        may_be_null = typed.may_be_null or typed.is_parsed_body
+        if not may_be_null or isinstance(expression, Constant):
             return typed
         name = Constant(self.text(expression))
         checked = FunctionCall("not_none", (expression, name), span=expression.span)

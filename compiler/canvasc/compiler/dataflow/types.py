@@ -110,6 +110,8 @@ def _field_schemas(schema: Schema, name: str | None) -> list[Schema]:
             return [ANYTHING]
         case Collection(type_, item) if name is None or type_ == "object":
             return [item]
+        case Scalar("any", is_from_service=True):
+            return [schema]
         case Scalar("any"):
             return [ANYTHING]
         case Scalar("string") if name is None:

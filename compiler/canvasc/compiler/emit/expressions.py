@@ -63,6 +63,8 @@ def _written(expression: Expression, imports: Imports) -> tuple[str, int]:
             return f"state.get({each((Constant(name), *given))})", _ATOM
         case HasKey(name):
             return f"{string(name)} in state", _COMPARISON
+        case Item(base_name=name) if name:
+            return _call(_checked_read(expression), imports), _ATOM
         case Item(base, index, optional):
             owner, key = python_for(base, imports, _ATOM), each((index,))
             return f"{owner}.get({key})" if optional else f"{owner}[{key}]", _ATOM
@@ -89,6 +91,15 @@ def _written(expression: Expression, imports: Imports) -> tuple[str, int]:
             return _operation(expression, imports)
         case _:
             assert_never(expression)
+
+
+def _checked_read(item: Item) -> FunctionCall:
+    """Makes one call of a whole chain of checked reads, such as `.rows[0].name`."""
+    indexes = [item.index]
+    while isinstance(item.base, Item) and item.base.base_name:
+        item = item.base
+        indexes.insert(0, item.index)
+    return FunctionCall("read_part", (item.base, Constant(item.base_name), *indexes))
 
 
 def _call(call: FunctionCall, imports: Imports) -> str:

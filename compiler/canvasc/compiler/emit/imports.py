@@ -17,7 +17,7 @@ _SHIM_NAMES = {
     "agents.loop": "GuardedLoopAgent",
     "agents.root": "as_root",
     "core.expressions": (
-        "as_exact_case as_numbers comparable first from_json in_order lookup"
+        "as_exact_case as_numbers comparable first from_json in_order lookup read_part"
     ),
     "core.inputs": "Input",
     "core.jinja_template": "JinjaTemplate",

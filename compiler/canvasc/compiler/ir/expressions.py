@@ -37,6 +37,8 @@ class Item(_Expression):
     base: Expression
     index: Expression
     optional: bool = False
+    # If the read is checked, this is the base as the canvas writes it, for the failure.
+    base_name: str = ""
 
 
 @dataclass(frozen=True)

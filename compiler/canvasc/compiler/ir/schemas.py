@@ -15,6 +15,8 @@ class Scalar:
     bounds: Bounds = ()
     # These are the values of an `enum`.
     choices: tuple[str | float | bool | None, ...] = ()
+    # Only a run can tell what a service sends, so each read inside such a value is checked.
+    is_from_service: bool = field(default=False, kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,7 @@ class Record:
 Schema = Scalar | Collection | Either | Record
 
 ANYTHING = Scalar("any")
+SERVICE_DATA = Scalar("any", is_from_service=True)
 TEXT = Scalar("string")
 NULL = Scalar("null")
 LIST = Collection("array", ANYTHING)
@@ -90,4 +93,6 @@ def as_json_schema(schema: Schema) -> dict[str, Any]:
 
 
 def is_nullable(schema: Schema) -> bool:
-    return any(option in (NULL, ANYTHING) for option in options_of(schema))
+    return any(
+        option in (NULL, ANYTHING, SERVICE_DATA) for option in options_of(schema)
+    )

@@ -4,7 +4,15 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from ..ir.schemas import ANYTHING, TEXT, Collection, Property, Record, Scalar, Schema
+from ..ir.schemas import (
+    SERVICE_DATA,
+    TEXT,
+    Collection,
+    Property,
+    Record,
+    Scalar,
+    Schema,
+)
 from .config import Config
 from .field_types import Count, Mark, Template, TemplateData
 from .spec import NodeSpec
@@ -73,7 +81,7 @@ RESPONSE = Record(
         "status": _always(Scalar("integer")),
         "headers": _always(Collection("object", TEXT)),
         "text": _always(TEXT),
-        "json": _always(ANYTHING),
+        "json": _always(SERVICE_DATA),
     },
     extra="forbid",
     keeps_nulls=True,

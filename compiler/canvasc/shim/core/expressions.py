@@ -33,6 +33,37 @@ def lookup(value: Any, *indexes: Any) -> Any:
     return value
 
 
+def read_part(value: Any, name: str, *indexes: Any) -> Any:
+    """Returns a field or an item of a service's data, or says why it is not there."""
+    for depth, index in enumerate(indexes):
+        try:
+            value = value[index]
+        except (LookupError, TypeError):
+            cause = _why_missing(value, index)
+            if value is None and depth == 0:
+                cause += ", as a response's `json` is when its body is not JSON"
+            whole, owner = _path(name, indexes), _path(name, indexes[:depth])
+            raise Unusable(f"`{whole}` cannot be read: `{owner}` {cause}") from None
+    return value
+
+
+def _path(name: str, indexes: Iterable[Any]) -> str:
+    for index in indexes:
+        is_name = isinstance(index, str) and index.isidentifier()
+        name += f".{index}" if is_name else f"[{index!r}]"
+    return name
+
+
+def _why_missing(value: Any, index: Any) -> str:
+    if value is None:
+        return "is null"
+    if isinstance(value, dict):
+        return f"has no field {index!r}. Its fields are {list(value)!r:.200}"
+    if isinstance(value, list):
+        return f"is a list of length {len(value)}"
+    return f"is {value!r:.200}"
+
+
 def from_json(text: Any, name: str) -> Any:
     """Reads JSON, which may be in a fenced block among other words."""
     if not isinstance(text, str):
