@@ -3,14 +3,16 @@
 import re
 
 import pytest
-from google.adk.agents import LoopAgent, ParallelAgent, SequentialAgent
+from google.adk.agents import LlmAgent, LoopAgent, ParallelAgent, SequentialAgent
 from google.adk.apps.app import EventsCompactionConfig
+from google.adk.models import FallbackModel
 from google.adk.tools import exit_loop
+from google.genai.types import Part
 
-from ..support.canvases import PROJECT, canvas, exiting, llm, loop, par, seq
+from ..support.canvases import PROJECT, canvas, exiting, llm, loop, node, par, seq
 from ..support.model_server import Reply, calling
 from . import tools
-from .test_same import agent, refs
+from .test_same import GEMINI, PICTURE, agent, refs
 from .twins import YES
 
 SHOWN = []
@@ -75,6 +77,53 @@ def test_no_message(twins, models):
         "model",
         "user",
     ]
+
+
+@difference("`messages`")
+def test_messages(twins):
+    messages = [{"role": "system", "content": "Go."}, {"role": "user", "content": "Q"}]
+    drawn = canvas(node("a", "llm", messages=messages))
+    ours, theirs = twins(drawn, agent("a"), {}, ["Hi"])
+    assert (ours.calls[0].system, ours.calls[0].messages) == ("Go.", ["Q"])
+    assert "internal name" in theirs.calls[0].system
+    assert theirs.calls[0].messages == ["Hi"]
+
+
+@difference("Uploads")
+def test_uploads(twins):
+    drawn = canvas(llm("a", attach=["user_files[:1]"]))
+    other = Part.from_bytes(data=b"\x89PNG other", mime_type="image/png")
+    ours, theirs = twins(drawn, agent("a"), {}, [[Part(text="Hi"), PICTURE, other]])
+    sent = [str(record.requests[0]).count("image/png") for record in (ours, theirs)]
+    assert sent == [1, 2]
+
+
+@difference("A list as the schema")
+def test_a_list_as_the_schema(twins):
+    drawn = canvas(
+        llm("a", outputSchema={"type": "array", "items": {"type": "string"}})
+    )
+    replies = {"a": Reply('["x"]')}
+    records = twins(drawn, agent("a", output_schema=list[str]), replies, ["Hi"])
+    configs = [record.requests[0]["generationConfig"] for record in records]
+    assert [config["responseSchema"]["type"] for config in configs] == [
+        "OBJECT",
+        "ARRAY",
+    ]
+
+
+@difference("Fallbacks")
+def test_fallbacks(twins):
+    spare = "gemini-3.5-pro"
+    drawn = canvas(llm("a", modelConfig={"fallbacks": [{"model": spare}]}))
+    twin = LlmAgent(
+        name="a", model=FallbackModel(models=[GEMINI, spare]), instruction="Go."
+    )
+    records = twins(
+        drawn, twin, {"a": [Reply(status=503), "One", "Two"]}, ["Hi", "More"]
+    )
+    asked = [[spare in call.path for call in record.calls] for record in records]
+    assert asked == [[False, True, True], [False, True, False]]
 
 
 @difference("Earlier thoughts")
