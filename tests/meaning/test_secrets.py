@@ -244,6 +244,8 @@ def test_a_models_key_is_a_secret_before_it_is_used(model, build, monkeypatch):
 def test_only_adks_log_is_redacted(run, monkeypatch, caplog):
     monkeypatch.setenv("PGPASSWORD", SECRET)
     run(canvas(llm("a")))
+    # A command that another test ran in this process may have silenced ADK.
+    caplog.set_level(logging.WARNING, "google_adk")
     logging.getLogger("google_adk.tools").warning("failed: %s", SECRET)
     logging.getLogger("the_application").warning("mine: %s", SECRET)
     assert caplog.messages[-2:] == ["failed: ${PGPASSWORD}", f"mine: {SECRET}"]

@@ -201,6 +201,7 @@ def test_the_keys_at_a_field_are_those_that_it_can_read(ask):
         } - {
             "rows",
             "user_input",
+            "user_files",
         }
 
     assert keys("first", "instruction") == {"review?", "review.score?"}
