@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import re
@@ -43,6 +44,19 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.xdist_group("temporal"))
         if "browser" in item.fixturenames:
             item.add_marker(pytest.mark.xdist_group(item.module.__name__))
+
+
+def pytest_sessionfinish():
+    """Pytest collects garbage as it ends, and would search every imported package for it."""
+    gc.freeze()
+
+
+@pytest.fixture
+def small_heap():
+    """Makes `gc.collect()` look only at what the test itself creates."""
+    gc.freeze()
+    yield
+    gc.unfreeze()
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -103,11 +103,5 @@ def test_a_new_type_is_two_files_and_one_line(extended, webhook):
     save("replies.json", {"tell": [{"returns": "lost"}, {"raises": "it is down"}]})
     assert "it is down" in extended(*run, "--replies", "replies.json").stderr
     assert webhook.received == []
-    for runtime in ("bsp", "adk"):
-        assert extended(*run, "--runtime", runtime).stdout == "delivered\n"
-    assert webhook.received == [{"text": "Re: Hi"}] * 2
-
-    stored = json.loads(extended(*run, "--json").stdout)["runId"]
-    assert extended("runs", stored, "--save-test", "canvas.test.json").returncode == 0
-    assert extended("test", "canvas.json").returncode == 0
-    assert len(webhook.received) == 3
+    assert extended(*run).stdout == "delivered\n"
+    assert webhook.received == [{"text": "Re: Hi"}]

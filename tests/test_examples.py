@@ -17,13 +17,22 @@ from .support.model_server import EXIT, Reply, calling
 from .support.running import import_package
 from .support.web_server import Reply as WebReply
 
+SHIM = PROJECT / "compiler" / "canvasc" / "shim"
 GOLDENS = PROJECT / "tests" / "goldens"
 
 
 @pytest.mark.parametrize(
     "command",
     [
-        ["black", "--check", "generated"],
+        # The packages' shims are copies, so black reads the original in their place.
+        [
+            "black",
+            "--check",
+            "--exclude",
+            r"/_shim/(?!__init__\.py).+",
+            "generated",
+            SHIM,
+        ],
         ["ruff", "check", "--isolated", "--target-version=py311", "generated"],
         ["mypy", "--strict", "--cache-dir", PROJECT / ".mypy_cache", "generated"],
     ],

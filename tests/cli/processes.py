@@ -24,6 +24,14 @@ FORKS.set_forkserver_preload(
         "canvasc.compiler.pipeline",
         "canvasc.run.package.loaded",
         "canvasc.run.adk.runtime",
+        "canvasc.run.runner",
+        "canvasc.cli.resume",
+        "canvasc.cli.runs",
+        "canvasc.cli.test",
+        "canvasc.service.telemetry",
+        "canvasc.testing.suites",
+        "google.adk.apps.compaction",
+        "google.adk.flows.llm_flows.auto_flow",
     ]
 )
 

@@ -57,7 +57,7 @@ def test_packages_of_one_name_each_run_their_own_code(tmp_path, write):
     assert not import_state(tmp_path)
 
 
-def test_a_closed_package_is_freed(tmp_path):
+def test_a_closed_package_is_freed(tmp_path, small_heap):
     with LoadedPackage(generated(tmp_path, "word")) as package:
         mock_output(package)
         assert import_state(tmp_path)

@@ -138,7 +138,9 @@ def test_a_build_has_the_safeguards_of_the_command():
 
 
 @pytest.mark.parametrize("target", ["agents", "workflow"])
-def test_a_root_agent_outlives_its_workflow_and_keeps_its_mocks(models, target):
+def test_a_root_agent_outlives_its_workflow_and_keeps_its_mocks(
+    models, target, small_heap
+):
     root = canvasc.load(HAIKU, mock=True, target=target).root_agent
     gc.collect()
     assert Runner(root, store=None).invoke("Hi").output == "Mock reply 1 from poet."
