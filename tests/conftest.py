@@ -46,6 +46,11 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.xdist_group(item.module.__name__))
 
 
+def pytest_xdist_auto_num_workers():
+    """Many tests wait for a server or a timeout, so a spare worker keeps the cores busy."""
+    return (os.cpu_count() or 1) + 1
+
+
 def pytest_sessionfinish():
     """Pytest collects garbage as it ends, and would search every imported package for it."""
     gc.freeze()
