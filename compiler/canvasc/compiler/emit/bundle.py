@@ -4,7 +4,7 @@ A package gets the modules that its code names, those of the features that its a
 need, and all that these import. The shim's `core.features` says how a feature plugs in.
 """
 
-import ast
+import re
 from collections.abc import Iterable, Sequence
 from functools import cache
 from importlib.util import resolve_name
@@ -14,6 +14,8 @@ from ... import shim
 from ..ir import module as ir
 from ..ir.tools import HandoffTool
 
+# Parsing each module instead would take a tenth of a small build.
+_RELATIVE_IMPORT = re.compile(r"^from (\.[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 _FOLDER = Path(shim.__file__).parent
 # `python -m` starts from the first, and canvasc's runtimes from the second.
 _ENTRY_POINTS = ("core.command_line", "protocol")
@@ -101,12 +103,10 @@ def _module(name: str) -> tuple[str, str, list[str]]:
     text, parent = file.read_text("utf-8"), name.rpartition(".")[0]
     package = name if file.name == "__init__.py" else parent
     imported = [parent]
-    for statement in ast.parse(text).body:
-        if isinstance(statement, ast.ImportFrom) and statement.level:
-            relative = "." * statement.level + (statement.module or "")
-            source = resolve_name(relative, f"shim.{package}".rstrip("."))
-            for module in (source, *(f"{source}.{a.name}" for a in statement.names)):
-                imported.append(module.partition(".")[2])
+    for relative, names in _RELATIVE_IMPORT.findall(text):
+        source = resolve_name(relative, f"shim.{package}".rstrip("."))
+        submodules = (f"{source}.{name}" for name in re.findall(r"\w+", names))
+        imported += (module.partition(".")[2] for module in (source, *submodules))
     path = file.relative_to(_FOLDER).as_posix()
     return path, text, [module for module in imported if _file_of(module)]
 
