@@ -22,7 +22,10 @@ from ..nodes.spec import NodeSpec
 def lower_call(
     node: Node, fields: NodeFields, names: Names, lower_value: Callable[[Any], Any]
 ) -> ir.Call:
-    """`lower_value` lowers the templates, expressions and references in a parsed field."""
+    """Returns the call of the agent that the node's spec names, with the node's fields.
+
+    `lower_value` lowers the templates, expressions and references in a parsed field.
+    """
     arguments: dict[str, Any] = {}
     for keyword, field in node.spec.keywords().items():
         value = getattr(node.config, field.attribute)

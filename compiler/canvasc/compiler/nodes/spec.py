@@ -17,13 +17,13 @@ from .field_types import Language, Mark, PythonRef
 # Conditions compare text from a model or a person loosely, and all other text exactly.
 Voice = Literal["model", "person", "exact"]
 
-# What running a node involves, which decides how it is mocked and where it runs.
+# An effect says what running a node involves, which decides how it is mocked and where it runs.
 Effect = Literal[
     # It only computes. It runs under `--mock` too, and on Temporal needs no activity.
     "none",
     # It reaches outside the process. `--mock` makes up its result, and tests can script it.
     "external",
-    # It is the same, but stays on this machine, so it runs under `--mock` too.
+    # It reads files on this machine. `--mock` runs it, and tests can script it.
     "local",
     # It calls a model.
     "model",
@@ -74,18 +74,17 @@ class NodeSpec:
     def form_of(self, config: Config) -> "NodeSpec":
         """Returns the spec that holds for a node with this config."""
         for name, form in self.forms.items():
-            if getattr(config, fields_of(self.config)[name].attribute) not in (
-                None,
-                "",
-            ):
+            value = getattr(config, fields_of(self.config)[name].attribute)
+            if value not in (None, ""):
                 return form
         return self
 
     def keywords(self) -> dict[str, "FieldSpec"]:
         """Returns the field that fills each keyword of its agent, but for `output_key`."""
-        fields, common = fields_of(self.config), {*fields_of(Config), "outputKey"}
+        fields = fields_of(self.config)
         if self.arguments is not None:
             return {keyword: fields[name] for keyword, name in self.arguments.items()}
+        common = {*fields_of(Config), "outputKey"}
         return {
             own.attribute: own for name, own in fields.items() if name not in common
         }
@@ -101,7 +100,7 @@ class NodeSpec:
 class FieldSpec(NamedTuple):
     """This is what the annotations say about one field of a config."""
 
-    # The field's name in a canvas file, and its name in Python.
+    # These are the field's name in a canvas file, and its name in Python.
     name: str
     attribute: str
     # Every string in its value is written in this language, if there is one.
