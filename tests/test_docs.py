@@ -22,7 +22,7 @@ from .support.model_server import calling
 from .support.running import Chat
 from .support.web_server import Reply
 
-PAGES = [PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md"))]
+PAGES = [PROJECT / "README.md", *sorted(PROJECT.glob("docs/**/*.md"))]
 
 
 def blocks(page, language):
@@ -168,14 +168,14 @@ def test_the_page_on_testing(tmp_path, monkeypatch):
 
 def test_the_page_on_importing(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    save("greeter/root_agent.yaml", blocks("docs/importing.md", "yaml")[0])
+    save("greeter/root_agent.yaml", blocks("docs/importing/adk.md", "yaml")[0])
     assert (
         call("import", "greeter", "-o", "greeter.json").stderr
-        == blocks("docs/importing.md", "text")[0]
+        == blocks("docs/importing/adk.md", "text")[0]
     )
     Path("greeter.json").unlink()
     assert (
-        run_lines(blocks("docs/importing.md", "sh")[0])
+        run_lines(blocks("docs/importing/adk.md", "sh")[0])
         == "Mock reply 1 from Greeter.\n"
     )
 
