@@ -1,0 +1,81 @@
+"""Works out which distributions a piece of Python needs, from its imports."""
+
+import ast
+import sys
+
+# These modules come from a distribution with another name.
+_DISTRIBUTIONS = {
+    "attr": "attrs",
+    "Bio": "biopython",
+    "bs4": "beautifulsoup4",
+    "Crypto": "pycryptodome",
+    "Cryptodome": "pycryptodomex",
+    "cv2": "opencv-python-headless",
+    "dateutil": "python-dateutil",
+    "dns": "dnspython",
+    "docx": "python-docx",
+    "dotenv": "python-dotenv",
+    "faiss": "faiss-cpu",
+    "fitz": "pymupdf",
+    "fpdf": "fpdf2",
+    "git": "gitpython",
+    "github": "pygithub",
+    "google.auth": "google-auth",
+    "google.genai": "google-genai",
+    "google.generativeai": "google-generativeai",
+    "google.oauth2": "google-auth",
+    "google.protobuf": "protobuf",
+    "googleapiclient": "google-api-python-client",
+    "jose": "python-jose",
+    "jwt": "pyjwt",
+    "Levenshtein": "levenshtein",
+    "magic": "python-magic",
+    "mpl_toolkits": "matplotlib",
+    "mysql": "mysql-connector-python",
+    "MySQLdb": "mysqlclient",
+    "nacl": "pynacl",
+    "odf": "odfpy",
+    "OpenSSL": "pyopenssl",
+    "pdfminer": "pdfminer.six",
+    "PIL": "pillow",
+    "pkg_resources": "setuptools",
+    "pptx": "python-pptx",
+    "psycopg2": "psycopg2-binary",
+    "pylab": "matplotlib",
+    "qcloud_cos": "cos-python-sdk-v5",
+    "serial": "pyserial",
+    "skimage": "scikit-image",
+    "sklearn": "scikit-learn",
+    "slugify": "python-slugify",
+    "socks": "pysocks",
+    "tencentcloud": "tencentcloud-sdk-python",
+    "websocket": "websocket-client",
+    "yaml": "pyyaml",
+}
+# Several distributions share each of these packages, and are named after their part of it.
+_NAMESPACES = ("google", "google.cloud", "azure", "azure.ai", "azure.storage", "ruamel")
+# Every generated package has these already.
+_PROVIDED = {"google-adk", "google-genai", "pydantic", "typing-extensions"}
+
+
+def requirements_of(tree: ast.AST) -> set[str]:
+    """Returns the distributions that the code imports from, anywhere in it."""
+    modules: set[str] = set()
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            modules.update(alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and not node.level:
+            modules.update(f"{node.module}.{alias.name}" for alias in node.names)
+    return {
+        _distribution_of(module)
+        for module in modules
+        if module.partition(".")[0] not in sys.stdlib_module_names
+    } - _PROVIDED
+
+
+def _distribution_of(module: str) -> str:
+    package, *parts = module.split(".")
+    while package in _NAMESPACES and parts:
+        package += f".{parts.pop(0)}"
+    usual = package.lower().replace("_", "-").replace(".", "-")
+    return _DISTRIBUTIONS.get(package, usual)

@@ -1,0 +1,138 @@
+"""Assembles the one file of Python steps that goes beside an imported canvas.
+
+Each method that adds a function returns the reference by which the canvas names it. The file
+and the folder of prompts are named after the canvas, so that imports can share a folder.
+"""
+
+import textwrap
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from ..compiler.emit import literals
+from ..compiler.lower.names import Scope, identifier, package_name, snake_case
+from ..compiler.reserved import KEYWORDS
+from .builder import CanvasBuilder
+from .python_module import PythonModule, is_plain_name
+from .python_source import Source, module_names
+from .requirements import requirements_of
+from .result import Json
+
+
+class Parameter(NamedTuple):
+    """A parameter of a function that the user has to write."""
+
+    name: str
+    # This is a JSON Schema. Its `description` goes into the function's docstring.
+    schema: Json
+    required: bool = True
+
+
+class Step(NamedTuple):
+    """A function in the steps file."""
+
+    reference: str
+    # By the source's name for each argument, this is the keyword that the function takes.
+    keywords: dict[str, str]
+
+    def config(self, expressions: Mapping[str, Any]) -> Json:
+        """Returns the config of a `custom` node, given expressions by the source's names."""
+        arguments = {word: expressions[name] for name, word in self.keywords.items()}
+        return {"function": self.reference, "arguments": arguments}
+
+
+class StepsFile:
+    """The steps of a canvas under construction. Call `finish` before the builder's own."""
+
+    def __init__(self, builder: CanvasBuilder) -> None:
+        self.builder = builder
+        self.module = PythonModule()
+        self._stem = package_name(builder.name)
+        self._requirements: set[str] = set()
+
+    def helper(self, function: Callable[..., Any]) -> str:
+        """Copies in a function of ours, once, with the definitions and imports that it uses."""
+        return self._reference(self.name_of(function))
+
+    def name_of(self, function: Callable[..., Any]) -> str:
+        """Copies in a function as `helper` does, and returns the name for code to call it by."""
+        return self.module.copy(function.__module__, function.__name__)
+
+    def function(self, title: str, code: str) -> str:
+        """Adds code that an importer has written, whose last statement is a function.
+
+        The function is renamed after the title. The code may start with imports.
+        """
+        source = Source(textwrap.dedent(code))
+        return self._reference(self.module.merge(source, title))
+
+    def open_work(
+        self,
+        title: str,
+        to_do: str,
+        parameters: Sequence[Parameter] = (),
+        returns: Json | None = None,
+        description: str = "",
+    ) -> Step:
+        """Adds a typed function that only raises NotImplementedError with `TODO: ` and `to_do`."""
+        name = self.module.function_name(title)
+        keywords = keywords_for([parameter.name for parameter in parameters])
+        signature, explained = [], []
+        for given, schema, required in sorted(parameters, key=lambda p: not p.required):
+            type_ = self.module.annotation(schema, f"{name} {given}")
+            if not required:
+                type_ = f"{type_.removesuffix(' | None')} | None = None"
+            signature.append(f"{keywords[given]}: {type_}")
+            if text := " ".join(str(schema.get("description") or "").split()):
+                explained.append(f"    {keywords[given]}: {text}")
+        result = self.module.annotation(returns or {}, f"{name} result")
+        docstring = description.strip() or title
+        if explained:
+            docstring += "\n\nArgs:\n" + "\n".join(explained)
+        if "\n" in docstring:
+            docstring += "\n"
+        message = literals.string(f"TODO: {to_do}")
+        body = f"{literals.docstring(docstring)}\nraise NotImplementedError({message})"
+        self.module.add(
+            f"def {name}({', '.join(signature)}) -> {result}:\n"
+            + textwrap.indent(body, "    ")
+        )
+        return Step(self._reference(name), keywords)
+
+    def prompt_file(self, title: str, text: str, suffix: str = ".md") -> Json:
+        """Saves a template in the canvas's folder of prompts, and returns its `{"file": ...}`."""
+        name = snake_case(identifier(title, "prompt", start="prompt_"))
+        path = self.builder.add_file(f"{self._stem}_prompts/{name}{suffix}", text)
+        return {"file": path}
+
+    def require(self, requirement: str) -> None:
+        """Adds a requirement that no import gives away."""
+        self._requirements.add(requirement)
+
+    def finish(self) -> None:
+        """Gives the file and its requirements to the builder, if there are any."""
+        if not self.module.is_empty:
+            text = self.module.text(f"The Python steps of {self.builder.name}.")
+            self.builder.add_file(f"{self._stem}_steps.py", text)
+            tree = Source(text).tree
+            self._requirements |= requirements_of(tree)
+            if any(use.name == "__file__" for use in module_names(tree)):
+                self.builder.data_files = self.builder.data_files or []
+        if self._requirements:
+            listed = self.builder.settings.get("requirements", [])
+            self.builder.settings["requirements"] = sorted(
+                self._requirements.union(listed)
+            )
+
+    def _reference(self, name: str) -> str:
+        return f"{self._stem}_steps.py:{name}"
+
+
+def keywords_for(names: Sequence[str]) -> dict[str, str]:
+    """Gives each name a Python parameter, which is the name itself where that is allowed."""
+    plain = {name for name in names if is_plain_name(name)}
+    scope = Scope(frozenset(KEYWORDS), "_", taken_elsewhere=plain)
+    keywords = {}
+    for name in dict.fromkeys(names):
+        wanted = identifier(name, "value", start="value_")
+        keywords[name] = name if name in plain else scope.claim(wanted)
+    return keywords

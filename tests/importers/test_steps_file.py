@@ -1,0 +1,100 @@
+"""The steps file that importers assemble is plain Python in which no names clash."""
+
+import json
+
+import pytest
+
+from canvasc.importers.builder import CanvasBuilder
+from canvasc.importers.python_source import Source
+from canvasc.importers.steps_file import Parameter, StepsFile
+
+INDENT = 2
+
+
+def _indented(value):
+    return json.dumps(value, indent=INDENT)
+
+
+# This comment is copied too.
+def as_json(value):
+    return _indented(value)
+
+
+def finished(steps):
+    """Returns the result of the import, and the names that its steps file defines."""
+    steps.finish()
+    result = steps.builder.finish(steps.builder.add_node("Start", "start").id)
+    names = {}
+    exec(result.files["shop_steps.py"], names)  # noqa: S102
+    return result, names
+
+
+@pytest.fixture
+def steps():
+    return StepsFile(CanvasBuilder("Shop"))
+
+
+def test_a_helper_is_copied_once_with_what_it_uses(steps):
+    assert steps.helper(as_json) == steps.helper(as_json) == "shop_steps.py:as_json"
+    result, names = finished(steps)
+    assert names["as_json"]([1]) == "[\n  1\n]"
+    assert result.files["shop_steps.py"].count("# This comment is copied too.") == 1
+    assert "pytest" not in names and "requirements" not in result.canvas
+
+
+def test_names_that_are_taken_give_way(steps):
+    code = "import pickle as json\ndef _indented(): return json\ndef f(): return _indented()"
+    assert steps.function("As JSON", code) == "shop_steps.py:as_json"
+    assert steps.helper(as_json) == "shop_steps.py:as_json_2"
+    assert steps.function("List", "def f(): return list('a')").endswith(":list_step")
+    _, names = finished(steps)
+    assert names["as_json"]().__name__ == "pickle"
+    assert names["as_json_2"](1) == "1"
+    assert names["list_step"]() == ["a"]
+
+
+def test_open_work_is_typed_and_says_what_to_do(steps):
+    step = steps.open_work(
+        'Search """ 网页',
+        'call the "search" API',
+        [
+            Parameter("max-results", {"type": "integer"}, required=False),
+            Parameter("from", {"type": "string", "description": "Who\nasks."}),
+        ],
+        {"type": "object", "properties": {"text": {"type": "string"}}},
+    )
+    assert step.config({"from": "who", "max-results": 3}) == {
+        "function": "shop_steps.py:search_网页",
+        "arguments": {"max_results": 3, "from_": "who"},
+    }
+    function = finished(steps)[1]["search_网页"]
+    assert function.__annotations__["return"].__annotations__ == {"text": str}
+    assert "from_: Who asks." in function.__doc__
+    with pytest.raises(NotImplementedError, match='TODO: call the "search" API'):
+        function(from_="me")
+
+
+def test_imports_anywhere_become_requirements(steps):
+    steps.function(
+        "Read", "def f():\n import bs4, os.path\n from google.cloud import storage"
+    )
+    requirements = finished(steps)[0].canvas["requirements"]
+    assert requirements == ["beautifulsoup4", "google-cloud-storage"]
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "def f(x): return x.x, f(x=x)",
+        "def f():\n x = 1\n def g():\n  nonlocal x\n  x = 2",
+        "def f():\n global X\n X = 1\n return f'é{X}'",
+        "def f(x=X): return [x for x in x]",
+        "y = [x for x in X]; z = lambda x: x",
+        "class C:\n x = 1\n y = x\n def f(self): return X",
+        "def f():\n x = 1\n def g():\n  global X\n  return X",
+        "def f(): return [x := 1 for _ in 'a'], x",
+        "@X\nasync def X(): pass",
+    ],
+)
+def test_only_names_of_the_module_are_renamed(code):
+    assert Source(code.replace("X", "x")).renamed({"x": "X"}) == code
