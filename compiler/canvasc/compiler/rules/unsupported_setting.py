@@ -50,7 +50,7 @@ def _check_node(_: Analysis, node: Node, model: ModelChoice) -> Iterator[Diagnos
     if node.type not in ("llm", "roleplay", "workforce"):
         return
     own = node.config.llm.model_dump(by_alias=True) if node.config.llm else {}
-    for field, message in _rejected_settings(model):
+    for field, message in rejected_settings(model):
         if own.get(field) is not None:
             location = Location(node.field("modelConfig", field))
             yield _warning(message, location, "remove it")
@@ -64,12 +64,12 @@ def _check_node(_: Analysis, node: Node, model: ModelChoice) -> Iterator[Diagnos
 
 def _rejected_by_fallback(config: SingleModelConfig) -> list[tuple[str, str]]:
     try:
-        return list(_rejected_settings(ModelChoice().under(config)))
+        return list(rejected_settings(ModelChoice().under(config)))
     except InvalidModelConfig:
         return []
 
 
-def _rejected_settings(model: ModelChoice) -> Iterator[tuple[str, str]]:
+def rejected_settings(model: ModelChoice) -> Iterator[tuple[str, str]]:
     """Yields each field that the model rejects, with its message."""
     name = model.endpoint.model
     if model.endpoint.client == "litellm" and "${" in name:

@@ -1,0 +1,1 @@
+"""Imports an app that was exported from Dify."""
