@@ -32,8 +32,13 @@ _CLAUDE_RELEASES = {
 _NOVA = re.compile(r"Nova (Micro|Lite|Pro|Premier)( V1)?")
 
 
-def model_config(builder: CanvasBuilder, origin: Origin, model: Any) -> Json:
-    """Returns the `modelConfig` for a `model` object, which may be missing or malformed."""
+def model_config(
+    builder: CanvasBuilder, origin: Origin, model: Any, *, has_schema: bool = False
+) -> Json:
+    """Returns the `modelConfig` for a `model` object, which may be missing or malformed.
+
+    If the node `has_schema`, its `outputSchema` replaces any format in the settings.
+    """
     model = model if isinstance(model, dict) else {}
     # A plugin's id is `AUTHOR/PLUGIN/PROVIDER`, and an old export has only the provider.
     vendor = str(model.get("provider") or "").rpartition("/")[2]
@@ -45,6 +50,9 @@ def model_config(builder: CanvasBuilder, origin: Origin, model: Any) -> Json:
         name = _bedrock_model(str(settings.pop("model_name", None) or name))
         settings.pop("cross-region", None)
 
+    if has_schema:
+        for setting in ("response_format", "format", "json_schema"):
+            settings.pop(setting, None)
     schema = _response_schema(settings.pop("json_schema", None))
     if settings.get("response_format") == "json_schema":
         del settings["response_format"]
