@@ -19,7 +19,7 @@ def test_every_code_has_a_rule():
 
 @each_rule
 def test_a_rules_example_gets_only_that_diagnostic(rule):
-    (found,) = diagnostics(rule.example.encode())
+    (found,) = diagnostics(rule.example.encode(), rule.files)
     assert found.code == rule.code
     assert found.severity in rule.severity
     assert found.hint
@@ -28,8 +28,8 @@ def test_a_rules_example_gets_only_that_diagnostic(rule):
 @each_rule
 def test_a_rules_fix_makes_its_example_compile(rule):
     fixed = rule.example.replace(*rule.fix).encode()
-    assert codes(fixed) == []
-    assert "root_agent" in compiled(fixed).files["agent.py"]
+    assert codes(fixed, rule.files) == []
+    assert "root_agent" in compiled(fixed, rule.files).files["agent.py"]
 
 
 def test_the_reference_is_what_the_rules_say(matches_file):

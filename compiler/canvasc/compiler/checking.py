@@ -7,6 +7,7 @@ that the caller passes in, so checking does no I/O of its own.
 
 import posixpath
 import re
+import shlex
 from collections.abc import Collection, Mapping
 from functools import partial
 from itertools import chain
@@ -16,6 +17,7 @@ from typing import NamedTuple
 from .analysis import Analysis, Source, analyse
 from .canvas import json_text
 from .canvas.model import Canvas, Node
+from .canvas.other_formats import other_format_of
 from .canvas.reader import read_canvas, too_many_nodes
 from .canvas.sizes import Sizes
 from .diagnostics import (
@@ -108,6 +110,7 @@ class _Checker:
     def check(self, data: bytes, path: str, target: str | None) -> Analysis | None:
         """Records the diagnostics of one file, and returns its analysis if it parses."""
         is_subflow = bool(self._include_stack)
+        shown_path = str(self._file.parent / path if is_subflow else self._file)
         # The entry is made now, so that a file's diagnostics come before its subflows'.
         self.diagnostics[path] = []
         self._byte_count += len(data)
@@ -117,7 +120,7 @@ class _Checker:
         analysis = None
         # This block ends early if a limit is exceeded.
         with collect_diagnostics() as report:
-            report.extend(encoding_errors)
+            report.extend(_other_format_error(text, shown_path) or encoding_errors)
             if canvas := _parse(text, report):
                 labels = canvas.labels
                 folder, parts = posixpath.dirname(path), canvas.nodes + canvas.edges
@@ -132,9 +135,8 @@ class _Checker:
                 for rule in RULES:
                     report.extend(rule.check(analysis))
         report = [self._soften_if_tolerated(fault) for fault in report]
-        shown_path = self._file.parent / path if is_subflow else self._file
         self.diagnostics[path] = locate(
-            report, text, str(shown_path), labels, self._file.parent
+            report, text, shown_path, labels, self._file.parent
         )
         self._count_errors(report)
         return analysis
@@ -210,6 +212,16 @@ class _Checker:
         analysis = self.check(data, path, "workflow")
         self._subflows[path] = None if _has_errors(self.diagnostics[path]) else analysis
         return None
+
+
+def _other_format_error(text: str, path: str) -> Report:
+    if not (other := other_format_of(text)):
+        return []
+    hint = "canvasc does not read that format"
+    if other.can_be_imported:
+        hint = f"import it first: {code_span(f'canvasc import {shlex.quote(path)}')}"
+    message = f"this is {other.title}, not a canvas"
+    return [Diagnostic(Code.NOT_A_CANVAS, message, Location(None), hint)]
 
 
 def _parse(text: str, report: Report) -> Canvas | None:

@@ -31,16 +31,19 @@ def reference() -> str:
 
 def explain(rule: Rule) -> str:
     """Returns a rule's page in Markdown, with the message that its example really gets."""
-    checked = check_canvas(rule.example.encode(), "example.json", lambda path: None)
+    checked = check_canvas(rule.example.encode(), "example.json", rule.read_beside)
     message = "\n".join(map(render, checked.diagnostics))
     lines = ndiff(
         rule.example.splitlines(), rule.example.replace(*rule.fix).splitlines()
     )
     diff = "\n".join(line for line in lines if line[0] in "+-")
+    files = "".join(
+        f"```python\n# {path}\n{text}```\n\n" for path, text in rule.files.items()
+    )
     return (
         f"## {rule.code}\n\n"
         f"*{rule.severity.capitalize()}.* {(rule.explanation or '').strip()}\n\n"
-        f"```json\n{rule.example}```\n\n"
+        f"```json\n{rule.example}```\n\n{files}"
         f"```text\n{message}```\n\n"
         f"To fix it:\n\n```diff\n{diff}\n```\n"
     )

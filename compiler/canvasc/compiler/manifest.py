@@ -30,6 +30,7 @@ _OPTIONAL_SECTIONS = {
     "mockOutputs": "tool_outputs",
     "external": "external",
     "positions": "positions",
+    "openFunctions": "open_functions",
 }
 # canvasc writes no other fields than these. The last two are those of format 1.
 FIELDS = frozenset(
@@ -67,6 +68,8 @@ class Manifest(NamedTuple):
     external: dict[str, dict[str, Any]]
     # Each node of a Workflow has a position: see `shim.workflow.positions`.
     positions: dict[str, Any]
+    # These are the names of the user's functions that have yet to be written.
+    open_functions: Sequence[str]
     # This has the fingerprint of each file as it was generated.
     files: dict[str, Fingerprint]
 

@@ -16,6 +16,7 @@ from google.adk.agents import BaseAgent, LlmAgent
 from google.adk.plugins import BasePlugin
 from google.adk.workflow import BaseNode
 
+from ..errors import CannotRun
 from .adk_compat import (
     allow_substitutes,
     bind_context,
@@ -33,6 +34,7 @@ from .calls.throttle import Throttle
 from .mock.knowledge import with_enough_passages, without_embeddings
 from .mock.models import MockSession
 from .mock.offline import offline_here
+from .mock.open_functions import result_schema
 from .mock.replies import tool_calls_in
 from .mock.script import Script, has_results
 from .mock.scripted_nodes import (
@@ -137,6 +139,9 @@ class Overrides:
 
     def check(self) -> None:
         """Raises CannotRun for a missing key or variable, before any call is paid for."""
+        if self.package.why_not_ready and not self.mock and self.script is None:
+            hint = "`canvasc check` says what to do, and `--mock` runs it as it is"
+            raise CannotRun(self.package.why_not_ready, hint)
         servers = toolsets_of(agents_used_by(self.package.root))
         if self.offline:
             servers = [server for server in servers if not is_remote(server)]
@@ -158,7 +163,8 @@ class Overrides:
     @contextmanager
     def applied(self) -> Iterator[None]:
         """Puts the overrides in force for this task, and for all that it starts."""
-        changes_functions = bool(self.script or self.edits)
+        mocks_open_work = self.mock and self.package.why_not_ready
+        changes_functions = bool(self.script or self.edits or mocks_open_work)
         with (
             substituting(self._substitute, changes_functions),
             offline_here(self.offline),
@@ -231,6 +237,10 @@ class Overrides:
         reaches_outside = external and external["result"] is not None
         if self.script and has_results(self.script, node):
             agent = scripted(agent, shim, partial(self.mocks.next_result, node))
+        elif self.mock and (function := self.package.open_function_of(agent)):
+            schema = result_schema(function)
+            made_up = partial(self.mocks.placeholder_result, node, schema)
+            agent = scripted(agent, shim, made_up)
         elif external and reaches_outside and self.offline and self.mock:
             made_up = partial(self.mocks.placeholder_result, node, external["result"])
             agent = scripted(agent, shim, made_up)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ..compiler.canvas import json_text
+from ..compiler.canvas.other_formats import other_format_of
 from ..compiler.diagnostics import Report
 from ..compiler.user_code.file_patterns import matches
 from ..errors import NoCanvas
@@ -40,6 +41,8 @@ def canvas_fields(path: Path) -> dict[str, Any] | None:
     if path.suffix != ".json" or path.name.endswith(TEST_SUFFIX):
         return None
     text, value = _parsed(path)
+    if other_format_of(text):
+        return None
     if value is None:
         return {} if _CANVAS_FIELD.search(text) else None
     if not isinstance(value, dict):

@@ -34,6 +34,8 @@ class Knowledge:
     documents: dict[str, bytes] = field(default_factory=dict)
     # These libraries read the documents that are not plain text.
     libraries: set[str] = field(default_factory=set)
+    # These folders have yet to be filled. Each is given by the path of its pattern.
+    empty_folders: dict[JsonPath, str] = field(default_factory=dict)
 
 
 def read_knowledge(
@@ -49,6 +51,9 @@ def read_knowledge(
             )
         for index, pattern in enumerate(spec.files):
             path = ("knowledge", name, "files", index)
+            if empty := user_code.data.empty_folder_of(pattern, folder):
+                base.empty_folders[path] = empty
+                continue
             files = user_code.data.read(pattern, folder, path, report)
             faults = list(_add_documents(base, files, folder, Location(path)))
             report.extend(faults[:_MOST_FAULTS_OF_A_PATTERN])

@@ -12,6 +12,7 @@ class Code(StrEnum):
 
     # These are about the file's text and fields.
     INVALID_JSON = auto()
+    NOT_A_CANVAS = auto()
     LIMIT_EXCEEDED = auto()
     MISSING_FIELD = auto()
     INVALID_FIELD = auto()
@@ -47,6 +48,7 @@ class Code(StrEnum):
     INVALID_KNOWLEDGE = auto()
     INVALID_REF = auto()
     MISSING_FILES = auto()
+    OPEN_WORK = auto()
     INVALID_TEMPLATE = auto()
     INVALID_CONDITION = auto()
     UNKNOWN_CASE = auto()

@@ -182,6 +182,9 @@ def _turn_fields(module: ir.Module, use: Imports) -> list[str]:
         fields.append(bracketed("resets=[", map(string, module.resets), "]"))
     if module.output:
         fields += lambdas(use, output=module.output.expression)
+    if module.open_work:
+        opening = f"check_is_ready={use.from_shim('core.open_work', 'OpenWork')}("
+        fields.append(bracketed(opening, map(string, module.open_work), ")"))
     return fields
 
 

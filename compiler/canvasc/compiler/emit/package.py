@@ -116,6 +116,7 @@ def _manifest(
         tool_outputs={},
         external={},
         positions={},
+        open_functions=main.open_functions,
         files=files,
     )
     for module in canvases:

@@ -455,6 +455,9 @@ class Module(NamedTuple):
     # It is true if the package reads that key. Only the main module says so.
     reads_user_files: bool = False
     has_answers: bool = False
+    # These describe all that the package has yet to be given, and name the functions in it.
+    open_work: tuple[str, ...] = ()
+    open_functions: tuple[str, ...] = ()
 
     @property
     def takes_files(self) -> bool:

@@ -19,6 +19,7 @@ from ..dataflow.reaching_definitions import Point
 from ..dataflow.types import kinds_of
 from ..diagnostics import JsonPath
 from ..nodes.containers import MapConfig
+from ..open_work import to_do_in
 from ..syntax.conditions import Condition
 from .team import part_id
 
@@ -122,7 +123,11 @@ class CanvasUse:
                 yield _KeyRead(self, moved, point)
 
     def _behind_result(self, node: Node, wanted: MockConstraint) -> _Steps:
-        if node.spec.effect in ("model", "external") or node.type == "retrieve":
+        if (
+            node.spec.effect in ("model", "external")
+            or node.type == "retrieve"
+            or to_do_in(self.analysis.fields[node].ref, self.analysis) is not None
+        ):
             yield Source(node, node.id, wanted)
         elif node.type in _LAST_PARTS and not wanted.fields:
             yield Source(node, part_id(node, _LAST_PARTS[node.type]), wanted)

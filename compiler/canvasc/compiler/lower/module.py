@@ -7,6 +7,7 @@ from ..analysis import Analysis
 from ..dataflow.types import input_type
 from ..ir import module as ir
 from ..ir.schemas import Record, options_of
+from ..open_work import open_work_in
 from ..providers import ModelChoice
 from .agents import AgentLowering
 from .environment import environment_of
@@ -33,7 +34,10 @@ def lower(analysis: Analysis) -> ir.Module:
     data_files = analysis.source.user_code.data_files()
     for module in (main, *modules):
         data_files.update(module.data_files)
+    open_work = [work for analysis in analyses for work in open_work_in(analysis)]
     return main._replace(
+        open_work=tuple(dict.fromkeys(work.what for work in open_work)),
+        open_functions=tuple(sorted({work.function for work in open_work} - {""})),
         subflows=tuple(modules),
         environment=environment_of([main, *modules], analyses),
         user_code=analysis.source.user_code.files(),

@@ -42,6 +42,8 @@ from . import (
     missing_files,
     missing_instruction,
     missing_root,
+    not_a_canvas,
+    open_work,
     orphan_node,
     parallel_read,
     too_many_calls,
@@ -56,6 +58,7 @@ from . import (
 
 RULES = (
     invalid_json.RULE,
+    not_a_canvas.RULE,
     limit_exceeded.RULE,
     missing_field.RULE,
     invalid_field.RULE,
@@ -89,6 +92,7 @@ RULES = (
     invalid_knowledge.RULE,
     invalid_ref.RULE,
     missing_files.RULE,
+    open_work.RULE,
     invalid_template.RULE,
     invalid_condition.RULE,
     unknown_case.RULE,

@@ -1,7 +1,8 @@
 """This defines `Rule`, and the functions with which a rule writes its example canvas."""
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from ..analysis import Analysis
@@ -22,6 +23,11 @@ class Rule(NamedTuple):
     check: Callable[[Analysis], Iterable[Diagnostic]] = lambda analysis: ()
     # The reference shows this: "error", "warning" or "error or warning".
     severity: str = "error"
+    # The example has these files beside it.
+    files: Mapping[str, str] = MappingProxyType({})
+
+    def read_beside(self, path: str) -> bytes | None:
+        return self.files[path].encode() if path in self.files else None
 
 
 def make_canvas(*nodes: Any, edges: Iterable[Any] = (), **fields: Any) -> str:

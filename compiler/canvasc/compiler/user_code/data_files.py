@@ -11,11 +11,12 @@ import posixpath
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
+from itertools import takewhile
 from typing import NamedTuple
 
 from ..diagnostics import Code, Diagnostic, JsonPath, Location, Report, code_span
 from ..limits import MAX_BYTES, MAX_DATA_BYTES, MAX_DATA_FILES
-from .file_patterns import ListFolder, matches
+from .file_patterns import Entry, ListFolder, matches
 
 # This takes a POSIX path from the canvas's folder, and returns None for a missing file.
 ReadFile = Callable[[str], bytes | None]
@@ -93,6 +94,16 @@ class DataFiles:
             report.append(Diagnostic(code, message, Location(at), hint))
             return {}
         return {path: self._all_read[path] for path in paths}
+
+    def empty_folder_of(self, pattern: str, folder: str) -> str | None:
+        """Returns the folder that a pattern searches, if it is there and has no files."""
+        steps = pattern.strip().replace("\\", "/").split("/")
+        named = "/".join(takewhile(lambda step: "*" not in step, steps))
+        path = posixpath.normpath(posixpath.join(folder, named))
+        parent, name = posixpath.split(path)
+        if posixpath.isabs(path) or Entry(name, True) not in self._list_folder(parent):
+            return None
+        return None if any(matches(path, self._list_folder)) else named
 
     def are_listed_for(self, canvas: str) -> bool:
         """Says whether this canvas's data files have been given, even as none."""

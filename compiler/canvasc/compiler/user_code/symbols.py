@@ -77,6 +77,24 @@ def signature_of(module: Module, ref: Ref) -> ast.arguments | None:
     return function.args if len(ref.names) == 1 else None
 
 
+def left_to_do(module: Module, ref: Ref) -> str | None:
+    """Returns the message of a function that only raises `NotImplementedError("TODO...")`."""
+    function = _last_definitions(module).get(ref.names[0])
+    if not isinstance(function, _Function) or len(ref.names) > 1:
+        return None
+    match function.body[1:] if ast.get_docstring(function) else function.body:
+        case [
+            ast.Raise(
+                exc=ast.Call(
+                    func=ast.Name(id="NotImplementedError"),
+                    args=[ast.Constant(value=str(message))],
+                )
+            )
+        ] if message.startswith("TODO"):
+            return message.removeprefix("TODO").lstrip(": ")
+    return None
+
+
 def may_return_end(module: Module, ref: Ref) -> bool:
     """Says whether a router may return END.
 

@@ -4,7 +4,7 @@ Runs never change it, so any number of them can share one (see `run.overrides`).
 """
 
 import inspect
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self
@@ -57,6 +57,8 @@ class LoadedPackage:
         # It is true if the canvas reads `user_files`, or has a file input.
         self.takes_files: bool = getattr(turn, "takes_files", False)
         self.resets = list(turn.resets if turn else ())
+        # This says why the package cannot really run yet, or is empty.
+        self.why_not_ready = _take_over_open_work(turn)
         # A hand-written package has no manifest.
         self.manifest = _manifest_of(turn) if turn else None
         self.teams = self.manifest.parts if self.manifest else {}
@@ -97,6 +99,12 @@ class LoadedPackage:
         if is_scriptable(agent, self.shim):
             return self.shim.node_of(agent) or ""
         return ""
+
+    def open_function_of(self, agent: BaseAgent) -> Callable[..., Any] | None:
+        """Returns a step's function if that has yet to be written."""
+        function = getattr(agent, "function", None)
+        names = self.manifest.open_functions if self.manifest else ()
+        return function if getattr(function, "__name__", None) in names else None
 
     @property
     def scriptable(self) -> Scriptable:
@@ -196,6 +204,15 @@ class LoadedPackage:
             ]
             for node, constraints in self.manifest.mock_constraints.items()
         }
+
+
+def _take_over_open_work(turn: object) -> str:
+    """Turns off the package's own check, which would refuse mock runs too."""
+    open_work: Any = getattr(turn, "check_is_ready", None)
+    if not hasattr(open_work, "message"):
+        return ""
+    open_work.is_checked_by_host = True
+    return str(open_work.message)
 
 
 def _manifest_of(turn: object) -> manifest.Manifest | None:

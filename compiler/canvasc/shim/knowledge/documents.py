@@ -64,6 +64,9 @@ class Documents(KnowledgeBase):
 
     @classmethod
     async def rankings(cls, bases: Sequence[Self], query: Query) -> list[list[Hit]]:
+        # A mock run goes ahead with folders that have yet to be filled.
+        if not any(base.files for base in bases):
+            return []
         title = " and ".join(sorted(f"`{base.name}`" for base in bases))
         index = await _prepared(frozenset(bases), partial(_joint_index, title, bases))
         all_scores = [await awaitable(index.scores)(query.text)]
