@@ -273,5 +273,5 @@ def test_a_note_is_given_once(builder):
     for _ in range(2):
         builder.note("differs", Origin("app.yml:3", "Sort"), "it ignores case")
     assert builder.finish(add_model(builder, "Sort")).notes == (
-        ImportNote("differs", "app.yml:3", "`Sort`: it ignores case"),
+        ImportNote("differs", "app.yml:3", "`Sort`: it ignores case", "Sort"),
     )

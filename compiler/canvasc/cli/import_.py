@@ -7,7 +7,6 @@ from pathlib import Path
 import click
 
 from ..errors import CanvascError
-from ..service.files import CanvasFile
 from ..service.reporting import counted
 from . import options
 from .terminal import TERMINAL, show_failure, show_note, show_status
@@ -20,34 +19,32 @@ from .terminal import TERMINAL, show_failure, show_note, show_status
     "--output",
     metavar="FILE",
     type=options.FILE,
-    help="By default NAME.json, after the root agent.",
+    help="By default NAME.json, after the workflow.",
 )
 @click.option("--force", is_flag=True, help="Overwrite FILE.")
 def import_(source: str, output: Path | None, force: bool) -> None:
-    """Draw an ADK project as a canvas.
+    """Draw a Dify app, a Flowise Agentflow or an ADK project as a canvas.
 
-    SOURCE is a root_agent.yaml or its folder, of which no code is run. Or it is
-    path/to/agent.py or package.module:root_agent, which is imported: that runs its code.
+    SOURCE is an exported app or flow, or a root_agent.yaml or its folder, of which no code
+    is run. Or it is path/to/agent.py or package.module:root_agent, which is imported: that
+    runs its code.
     """
     if output and output.suffix.lower() in (".py", ".yaml", ".yml"):
         raise click.BadParameter("a canvas is a .json file", param_hint="-o")
-    from ..service.importing import read_project, save_canvas
+    from ..importers.note_groups import summary_of
+    from ..service.importing import read_project
 
     try:
         # What a project's Python prints while it is imported is not our output.
         with redirect_stdout(sys.stderr):
-            result, output = read_project(source, output, force)
-        save_canvas(result, output, force)
+            imported = read_project(source, output, force)
+        imported.save(force)
     except CanvascError as failure:
         show_failure(failure)
         sys.exit(1)
-    for note in result.notes:
+    for note in summary_of(imported.notes):
         show_note(note.kind, note.place, note.text)
-    found, analysis = CanvasFile(output).check()
-    TERMINAL.diagnostics(found, str(output))
-    nodes = counted(len(result.canvas["nodes"]), "node")
-    summary = f"{output}: {nodes}, {counted(len(result.notes), 'note')}"
-    if not analysis:
-        summary += ". Mend its errors before you build it"
-    show_status("Wrote", summary)
-    sys.exit(0 if analysis else 1)
+    TERMINAL.diagnostics(imported.diagnostics, str(imported.path))
+    nodes = counted(len(imported.canvas["nodes"]), "node")
+    show_status("Wrote", f"{imported.path}: {nodes}. {imported.verdict}")
+    sys.exit(1 if imported.errors else 0)

@@ -48,6 +48,8 @@ class CanvasBuilder:
         self.secrets: set[str] = set()
         # By secret, this gives the new environment variable that the user has to set to it.
         self.variables: dict[str, str] = {}
+        # These describe variables for `.env.example`, which has the canvas's own anyway.
+        self.variable_descriptions: dict[str, str] = {}
         self._edges: list[CanvasEdge] = []
         self._inputs: Json = {}
         self._servers: dict[str, Json] = {}
@@ -171,9 +173,19 @@ class CanvasBuilder:
         self._files[free.as_posix()] = text
         return free.as_posix()
 
+    def add_folder(self, path: str) -> str:
+        """Adds a folder for the user to fill, and returns its path."""
+        # Git keeps no folder that is empty.
+        self._files[f"{path}/.gitkeep"] = ""
+        return path
+
     def note(self, kind: NoteKind, origin: Origin, text: str) -> None:
-        """Tells the user something about a node. The text must not quote a secret."""
-        self.notes.append(ImportNote(kind, origin.place, f"`{origin.owner}`: {text}"))
+        """Tells the user something about a node. The text must not quote a secret.
+
+        Notes with the same kind and text are shown once, so the text should name no node.
+        """
+        text = f"`{origin.owner}`: {text}"
+        self.notes.append(ImportNote(kind, origin.place, text, origin.owner))
 
     def variable_namer(self, origin: Origin) -> secrets.VariableNamer:
         """Returns a function that gives each secret in this field an environment variable.
@@ -189,6 +201,9 @@ class CanvasBuilder:
         self.secrets.add(secret)
         if secret not in self.variables:
             name = self.variables[secret] = self._variable_names.claim(wanted)
+            self.variable_descriptions[name] = (
+                f"The secret that was in `{origin.field}` of `{origin.owner}`."
+            )
             self.note(
                 "secret",
                 origin,
@@ -233,7 +248,10 @@ class CanvasBuilder:
         )
         if self.data_files is not None:
             canvas["files"] = self.data_files
-        return ImportResult(canvas, dict(self._files), tuple(dict.fromkeys(self.notes)))
+        notes = tuple(dict.fromkeys(self.notes))
+        return ImportResult(
+            canvas, dict(self._files), notes, dict(self.variable_descriptions)
+        )
 
 
 def _snake_case_name(title: str, fallback: str, noun: str) -> str:

@@ -1,9 +1,13 @@
 """The list of importers, and the function that picks the right one for a source."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
+from ..compiler.canvas import json_text
+from ..compiler.canvas.other_formats import other_format_of
+from ..compiler.limits import MAX_BYTES
 from . import adk
 from .result import CannotImport, ImportResult
 from .secrets import without_secrets
@@ -36,6 +40,7 @@ def import_source(source: str, folder: Path) -> ImportResult:
     Raises CannotImport, with no secret in its message, if there can be no canvas.
     """
     try:
+        _refuse_other_formats(Path(source))
         for importer in IMPORTERS:
             if importer.recognises(source):
                 return importer.convert(source, folder)
@@ -44,3 +49,12 @@ def import_source(source: str, folder: Path) -> ImportResult:
         )
     except CannotImport as error:
         raise CannotImport(*map(without_secrets, error.args)) from None
+
+
+def _refuse_other_formats(path: Path) -> None:
+    if not os.path.isfile(path) or path.suffix == ".py":
+        return
+    with path.open("rb") as file:
+        other = other_format_of(json_text.decode(file.read(MAX_BYTES), []))
+    if other and not other.can_be_imported:
+        raise CannotImport(f"{path} is {other.title}, which canvasc does not read")

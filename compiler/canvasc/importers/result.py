@@ -1,11 +1,12 @@
 """An import returns a canvas with its files and notes, or raises the reason for none."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 Json = dict[str, Any]
 
-NoteKind = Literal["not carried over", "differs", "secret"]
+# Those that need action come first. With a "to do", the workflow is not ready to run.
+NoteKind = Literal["to do", "secret", "not carried over", "differs"]
 
 
 class ImportNote(NamedTuple):
@@ -14,7 +15,10 @@ class ImportNote(NamedTuple):
     kind: NoteKind
     # This is where it is in the source, such as `shop/agent.py:12`.
     place: str
+    # It begins with the owner's name, if there is an owner.
     text: str
+    # This is the source's name for the node or agent that it is about.
+    owner: str = ""
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,8 @@ class ImportResult:
     # These texts belong beside the canvas, by their paths from its folder.
     files: dict[str, str]
     notes: tuple[ImportNote, ...]
+    # This describes each environment variable that the import has made up, by its name.
+    variables: dict[str, str] = field(default_factory=dict)
 
 
 class CannotImport(Exception):

@@ -169,15 +169,15 @@ def import_workflow(
     A Python source is imported, which runs its code. The canvas's references are from
     the folder of `output`, or else from the current one.
     """
-    from .importing import check_imported, read_project, save_canvas
+    from .importing import read_project
 
     saved_in = None if output is None else Path(output)
-    result, file = read_project(os.fspath(source), saved_in, force)
+    imported = read_project(os.fspath(source), saved_in, force)
     if saved_in:
-        save_canvas(result, saved_in, force)
-    found, _ = check_imported(result, file)
+        imported.save(force)
+    diagnostics, notes = _public(imported.diagnostics), list(imported.notes)
     return ImportedWorkflow(
-        result.canvas, result.files, list(result.notes), _public(found), saved_in
+        imported.canvas, imported.files, notes, diagnostics, saved_in
     )
 
 

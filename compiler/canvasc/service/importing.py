@@ -1,22 +1,76 @@
 """Imports another tool's project as a canvas, checks it, and saves it if asked."""
 
 import os
+import posixpath
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
 from ..compiler import json_layout
 from ..compiler.checking import Checked, check_canvas
+from ..compiler.diagnostics import Code
+from ..compiler.diagnostics.located import LocatedDiagnostic
+from ..compiler.lower.module import lower
+from ..compiler.user_code.file_patterns import Entry
 from ..errors import CanvascError, FileInTheWay
-from ..importers import CannotImport, ImportResult, import_source
+from ..importers import CannotImport, ImportNote, env_example, import_source
+from ..importers.result import Json
 from .files import CanvasFile, replace_file
+from .reporting import counted
 
 
-def read_project(
-    source: str, output: Path | None, force: bool = False
-) -> tuple[ImportResult, Path]:
-    """Returns the canvas, and the file that its references are right for.
+@dataclass(frozen=True)
+class Import:
+    """An imported canvas, which has been checked as it will be once it is saved."""
 
-    That is `output`, or else `NAME.json` in the current folder. Nothing is written.
-    """
+    canvas: Json
+    # The canvas's references are right for this file.
+    path: Path
+    # These texts belong beside the canvas, by their paths from its folder.
+    files: dict[str, str]
+    notes: tuple[ImportNote, ...]
+    diagnostics: list[LocatedDiagnostic]
+    # A real run needs these environment variables.
+    variables: list[str]
+
+    @property
+    def errors(self) -> int:
+        return sum(found.severity == "error" for found in self.diagnostics)
+
+    @property
+    def verdict(self) -> str:
+        """Says in one line whether the workflow is ready to run."""
+        if self.errors:
+            return (
+                f"Not ready to run: mend {counted(self.errors, 'error')} in the canvas"
+            )
+        is_open = any(found.code == Code.OPEN_WORK for found in self.diagnostics)
+        if is_open or any(note.kind == "to do" for note in self.notes):
+            return "Not ready to run until what is listed above is done. Mock runs work"
+        if self.variables:
+            names = ", ".join(self.variables)
+            return (
+                f"Ready to run, with {names} set ({env_example.FILE_NAME} has the list)"
+            )
+        return "Ready to run"
+
+    def save(self, force: bool) -> None:
+        """Writes the canvas and the files that go with it, or none if one is in the way."""
+        texts = {self.path.parent / name: text for name, text in self.files.items()}
+        texts[self.path] = json_layout.dumps(self.canvas)
+        for path in reversed(texts):
+            # Nothing is lost of these: one is added to, and the other is empty.
+            if not (force or path.name in (env_example.FILE_NAME, ".gitkeep")):
+                _check_is_free(path)
+        for path, text in texts.items():
+            replace_file(path, text)
+
+
+def read_project(source: str, output: Path | None, force: bool = False) -> Import:
+    """Imports a project for the file `output`, or else `NAME.json`. Nothing is written."""
+    if output and _is_same_file(output, source):
+        message = f"{output} is the file that is being imported"
+        raise CanvascError(message, "save the canvas under another name")
     # Reading a Python project runs its code, so a refusal had better come first.
     if output and not force:
         _check_is_free(output)
@@ -24,31 +78,52 @@ def read_project(
         result = import_source(source, output.parent if output else Path())
     except CannotImport as fault:
         raise CanvascError(*fault.args) from None
-    return result, output or Path(f"{result.canvas['name']}.json")
+    path = output or Path(f"{result.canvas['name']}.json")
+    if _is_same_file(path, source):
+        path = path.with_suffix(".canvas.json")
+    diagnostics, analysis = _check_unsaved(result.canvas, result.files, path)
+    variables = dict(result.variables)
+    for variable in lower(analysis).environment if analysis else ():
+        if variable.is_required:
+            variables.setdefault(variable.name, variable.description)
+    files = result.files | _env_example(path.parent, variables)
+    return Import(result.canvas, path, files, result.notes, diagnostics, [*variables])
 
 
-def save_canvas(result: ImportResult, output: Path, force: bool) -> None:
-    """Writes the canvas and the files that go with it, or none if one is in the way."""
-    texts = {output.parent / name: text for name, text in result.files.items()}
-    texts[output] = json_layout.dumps(result.canvas)
-    if not force:
-        for path in reversed(texts):
-            _check_is_free(path)
-    for path, text in texts.items():
-        replace_file(path, text)
-
-
-def check_imported(result: ImportResult, output: Path) -> Checked:
-    """Checks the canvas as it is once it has been saved in `output`."""
-    file = CanvasFile(output)
+def _check_unsaved(canvas: Json, files: Mapping[str, str], path: Path) -> Checked:
+    file = CanvasFile(path)
+    new_entries: dict[str, set[Entry]] = {}
+    for name in files:
+        *folders, last = name.split("/")
+        new_entries.setdefault("/".join(folders), set()).add(Entry(last))
+        for depth, folder in enumerate(folders):
+            parent = "/".join(folders[:depth])
+            new_entries.setdefault(parent, set()).add(Entry(folder, is_folder=True))
 
     def read_beside(name: str) -> bytes | None:
-        if name in result.files:
-            return result.files[name].encode()
-        return file.read_beside(name)
+        name = posixpath.normpath(name)
+        return files[name].encode() if name in files else file.read_beside(name)
 
-    data = json_layout.dumps(result.canvas).encode()
-    return check_canvas(data, file.name, read_beside, list_folder=file.list_beside)
+    def list_beside(folder: str) -> list[Entry]:
+        return sorted({*file.list_beside(folder), *new_entries.get(folder, ())})
+
+    data = json_layout.dumps(canvas).encode()
+    return check_canvas(data, file.name, read_beside, list_folder=list_beside)
+
+
+def _env_example(folder: Path, variables: Mapping[str, str]) -> dict[str, str]:
+    """Returns the file by its name, unless the folder's own has every variable already."""
+    file = folder / env_example.FILE_NAME
+    try:
+        old = file.read_bytes().decode() if file.is_file() else ""
+    except UnicodeDecodeError:
+        raise CanvascError(f"{file} is not UTF-8 text", "save it as UTF-8") from None
+    new = env_example.with_variables(old, variables)
+    return {file.name: new} if new != old else {}
+
+
+def _is_same_file(path: Path, source: str) -> bool:
+    return os.path.isfile(path) and os.path.isfile(source) and path.samefile(source)
 
 
 def _check_is_free(path: Path) -> None:
