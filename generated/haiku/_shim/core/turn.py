@@ -64,6 +64,7 @@ class Turn:
     # These keys start each turn unset.
     resets: Sequence[str] = ()
     output: Callable[[State], Any] | None = None
+    check_is_ready: Callable[[], None] = lambda: None
 
     def __post_init__(self) -> None:
         # Every package makes one Turn as it is imported.
@@ -71,6 +72,7 @@ class Turn:
 
     def begin(self, callback_context: Context) -> None:
         """Checks the inputs, before any model is called, and clears the last turn."""
+        self.check_is_ready()
         state = State(callback_context.session.state)
         faults = [
             fault
