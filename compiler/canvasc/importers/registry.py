@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ..compiler.canvas import json_text
 from ..compiler.canvas.other_formats import other_format_of
 from ..compiler.limits import MAX_BYTES
-from . import adk
+from . import adk, dify
 from .result import CannotImport, ImportResult
 from .secrets import without_secrets
 
@@ -25,6 +25,7 @@ class Importer(NamedTuple):
 # The first that recognises a source imports it. ADK's YAML has no mark of its own, and takes
 # every folder and YAML file, so a format that is told by its content goes before it.
 IMPORTERS = (
+    Importer(dify.is_dify_app, dify.import_app),
     Importer(adk.is_yaml_project, adk.import_yaml),
     Importer(adk.is_python_project, adk.import_python),
 )

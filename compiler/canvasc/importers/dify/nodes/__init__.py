@@ -1,0 +1,1 @@
+"""Has a converter for each type of Dify's nodes. `registry` lists them."""

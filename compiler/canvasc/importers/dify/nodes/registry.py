@@ -1,0 +1,24 @@
+"""The table from each type of Dify's nodes to its converter."""
+
+from pkgutil import resolve_name
+
+from ..converter import Converter
+
+# Each converter is named as `module:class`, within this package.
+_CONVERTERS = {
+    # These begin and end a run.
+    "start": "start:Start",
+    "iteration-start": "start:BodyStart",
+    "loop-start": "start:BodyStart",
+    "answer": "answer:Answer",
+    # These make text.
+    # These steer the run.
+    # These run code, and read files.
+    # These reach other services.
+}
+
+
+def converter_for(type_: str) -> type[Converter]:
+    name = _CONVERTERS.get(type_, "unknown:Unknown")
+    converter: type[Converter] = resolve_name(f"{__package__}.{name}")
+    return converter
