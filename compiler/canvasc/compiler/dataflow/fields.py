@@ -18,7 +18,6 @@ from ..diagnostics import Code, Diagnostic, JsonPath, Location, Report
 from ..ir.schemas import Schema
 from ..nodes.containers import MapConfig
 from ..nodes.control_flow import ConditionConfig
-from ..nodes.custom import FUNCTION
 from ..nodes.field_types import Language, Mark, TemplateObject
 from ..nodes.llm import LlmConfig
 from ..nodes.spec import given_fields
@@ -143,7 +142,7 @@ class _Parser(NamedTuple):
                 parsed = self._parse(value, node, (spec.name,), spec.language, fields)
                 fields.parsed[spec.name] = parsed
             elif spec.python_ref and not fields.ref:
-                role = "plain" if node.spec is FUNCTION else spec.python_ref.role
+                role = node.spec.python_role or spec.python_ref.role
                 fields.ref, _ = self._load(value, node.field(spec.name), role)
                 fields.parsed[spec.name] = fields.ref
             elif Mark.READS in spec.marks:
@@ -219,7 +218,7 @@ class _Parser(NamedTuple):
                     fields.waits.append((path, effects.wait))
 
     def _router(self, node: Node, config: ConditionConfig, fields: NodeFields) -> None:
-        fields.ref, module = self._load(config.router, node.field("router"), "function")
+        fields.ref, module = self._load(config.router, node.field("router"), "router")
         if module and fields.ref:
             fields.may_end = may_return_end(module, fields.ref)
         else:

@@ -13,7 +13,7 @@ from ..ir import module as ir
 from ..ir.names import Names
 from ..ir.schemas import NULL, as_json_schema
 from ..nodes.control_flow import NOOP
-from ..nodes.custom import FUNCTION, SET
+from ..nodes.custom import SET
 from ..nodes.field_types import Mark
 from ..nodes.hub import BROADCAST
 from ..nodes.spec import NodeSpec
@@ -38,8 +38,8 @@ def lower_call(
         elif Mark.WRITES in field.marks and isinstance(value, tuple):
             value = tuple(dict.fromkeys(value))
         arguments[keyword] = value
-    if node.spec is FUNCTION:
-        arguments["reads"] = fields.keys_given
+    if node.spec.keyword_for_reads:
+        arguments[node.spec.keyword_for_reads] = fields.keys_given
     if fields.output_key:
         arguments["output_key"] = fields.output_key.name
     call = _call(node.spec, names, **arguments)

@@ -74,6 +74,8 @@ FUNCTION = replace(
     STEP,
     runs="nodes.function:FunctionAgent",
     arguments={"function": "function", "arguments": "arguments"},
+    keyword_for_reads="reads",
+    python_role="plain",
 )
 AGENT_CLASS = replace(_CUSTOM, output=ANYTHING, voice="exact", effect="agent")
 ADK_NODE = replace(AGENT_CLASS, has_unchecked_writes=True)

@@ -58,6 +58,10 @@ class NodeSpec:
     # These are the keywords of that class, each with the field that fills it. By default,
     # each field of the type's own fills the keyword of the same name.
     arguments: Mapping[str, str] | None = None
+    # This keyword of that class gets the keys that the node's expressions read.
+    keyword_for_reads: str | None = None
+    # Its Python is checked in this role, in place of the one that the field names.
+    python_role: str | None = None
     # A package that has such a node lists these in its `requirements.txt`.
     requires: tuple[str, ...] = ()
     # It is true if the target `agents` cannot express the node.

@@ -1,13 +1,14 @@
 """Checks a node's `arguments` against its function, for the rule INVALID_REF.
 
-The function is called with those keywords and nothing else. So each has to be one of its
-parameters, and each parameter that has no default has to be given. A decorated function,
-or one in an installed module, is not checked until it is called.
+The function is called with those keywords, and with `read_file` and `save_file` if it asks.
+So each has to be one of its parameters, and each other parameter that has no default has to
+be given. A decorated function, or one in an installed module, is not checked until it is called.
 """
 
 import ast
 from collections.abc import Iterator
 
+from ...shim.files.objects import FILE_PARAMETERS
 from ..analysis import Analysis
 from ..canvas.model import Node
 from ..diagnostics import (
@@ -36,7 +37,8 @@ def _check_call(
     node: Node, function: str, signature: ast.arguments, given: list[str]
 ) -> Iterator[Diagnostic]:
     accepted = [parameter.arg for parameter in signature.args + signature.kwonlyargs]
-    missing = [name for name in _required(signature) if name not in given]
+    filled = {*given, *FILE_PARAMETERS}
+    missing = [name for name in _required(signature) if name not in filled]
     positional = [parameter.arg for parameter in signature.posonlyargs]
     if set(positional) & set(_required(signature)):
         message = f"`{function}` takes {listed(positional)} only by position"

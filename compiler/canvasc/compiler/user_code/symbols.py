@@ -4,6 +4,7 @@ import ast
 from collections.abc import Iterator
 from functools import lru_cache
 
+from ...shim.files.objects import FILE_PARAMETERS
 from ..diagnostics import closest, code_span, did_you_mean, listed
 from ..syntax.refs import Ref
 from .modules import Module, UserCodeError
@@ -22,13 +23,15 @@ _CALLBACK_PARAMETERS = {
     "after_tool": "tool, args, tool_context, tool_response",
     "on_tool_error": "tool, args, tool_context, error",
 }
+# Beside the state, a function in these roles may ask for these.
+_EXTRAS = {"router": {"history"}, "function": {"history", *FILE_PARAMETERS}}
 
 
 def check_symbol(module: Module, ref: Ref, role: str) -> None:
     """Raises `UserCodeError` if using the reference in this role is sure to fail.
 
-    `role` is "function", "class", "node", "tool", "retriever", a kind of callback, or
-    "plain" for a function that is given `arguments`.
+    `role` is "function", "router", "class", "node", "tool", "retriever", a kind of
+    callback, or "plain" for a function that is given `arguments`.
     """
     definitions = _last_definitions(module)
     name = ref.names[0]
@@ -55,7 +58,7 @@ def check_symbol(module: Module, ref: Ref, role: str) -> None:
         if role == "retriever" and not _accepts_query(definition.args):
             hint = f"write `def {name}(query)` or `def {name}(query, top_k)`"
             raise UserCodeError(f"`{name}` cannot be called with a query", hint)
-        if role == "function" and not _accepts_state(definition.args):
+        if role in _EXTRAS and not _accepts_state(definition.args, _EXTRAS[role]):
             hint = f"write `def {name}(state)`, or give the node `arguments`"
             raise UserCodeError(f"`{name}` cannot be called with the state", hint)
     elif isinstance(definition, ast.ClassDef):
@@ -178,13 +181,13 @@ def _accepts_query(signature: ast.arguments) -> bool:
     return bool(positional or signature.vararg) and set(needed) <= set(count)
 
 
-def _accepts_state(signature: ast.arguments) -> bool:
-    """Says whether a function can be called with the state, and perhaps `history`."""
+def _accepts_state(signature: ast.arguments, extras: set[str]) -> bool:
+    """Says whether a function can be called with the state, and any of `extras`."""
     positional = [arg.arg for arg in signature.posonlyargs + signature.args]
     needed = positional[1 : len(positional) - len(signature.defaults)]
     keywords = zip(signature.kwonlyargs, signature.kw_defaults, strict=True)
     needed += [arg.arg for arg, default in keywords if default is None]
     has_state_parameter = (
-        positional[0] != "history" if positional else bool(signature.vararg)
+        positional[0] not in extras if positional else bool(signature.vararg)
     )
-    return has_state_parameter and set(needed) <= {"history"}
+    return has_state_parameter and set(needed) <= extras

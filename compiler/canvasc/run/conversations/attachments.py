@@ -14,9 +14,8 @@ from google.genai.types import Blob, Part
 
 from ...bsp.turns import Scope
 from ...shim.core.events import parts_of
-from ...shim.files.local import as_artifact
 from ...shim.files.objects import File
-from ...shim.files.storage import ARTIFACT_PREFIX, bytes_in
+from ...shim.files.storage import ARTIFACT_PREFIX, as_artifact, bytes_in
 from ...shim.files.uploads import file_in, is_reference, reference_to
 
 _IN_SESSION = "(workflow, user, session) = (?, ?, ?)"

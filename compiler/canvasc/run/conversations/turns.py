@@ -38,7 +38,7 @@ from ...bsp.turns import Checkpoint, Scope
 from ...shim.core.command_line import save_files
 from ...shim.core.events import text_of
 from ...shim.core.redaction import redact_error, redacted
-from ...shim.files.local import save_contents
+from ...shim.files.storage import save_contents
 from ..answers import AnswerRefused
 from ..metadata import RunMetadata
 from ..migration.steps import REVISION

@@ -7,7 +7,7 @@ their functions directly, which costs microseconds where ADK's machinery costs h
 import inspect
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from google.adk.agents import BaseAgent, Context
 from google.adk.events import Event
@@ -246,18 +246,24 @@ async def _ask_person(agent: Any, label: str, lane: Lane) -> Outcome:
 def _caller(
     agent: BaseAgent, function: Callable[..., Any], shim: Shim
 ) -> Callable[[Lane, dict[str, Any]], Awaitable[Any]]:
-    """Returns a function that calls the user's, with the history if that takes one."""
-    call = awaitable(function)
-    if keywords := getattr(agent, "keywords", None):
-        return lambda lane, state: call(**keywords(state))
+    """Returns a function that calls the user's, with all else that it asks for."""
+    call, step = awaitable(function), cast(Any, agent)
+    keywords = getattr(agent, "keywords", None)
+    takes_history = not keywords and "history" in inspect.signature(function).parameters
+    # A router has no access to files, and nor has a step that an earlier release has built.
+    has_access = hasattr(agent, "file_parameters")
+    file_parameters = step.file_parameters(function) if has_access else []
 
-    def call_with_history(lane: Lane, state: dict[str, Any]) -> Awaitable[Any]:
-        ctx = lane.scope.context(agent, lane.history(), {})
-        return call(state, history=shim.history(ctx))
+    def call_user(lane: Lane, state: dict[str, Any]) -> Awaitable[Any]:
+        extras = {}
+        if takes_history:
+            ctx = lane.scope.context(agent, lane.history(), {})
+            extras["history"] = shim.history(ctx)
+        if file_parameters:
+            extras |= step.file_functions(file_parameters, lane.scope.base)
+        return call(**keywords(state), **extras) if keywords else call(state, **extras)
 
-    if "history" in inspect.signature(function).parameters:
-        return call_with_history
-    return lambda lane, state: call(state)
+    return call_user
 
 
 def _only(keys: Sequence[str], state: Mapping[str, Any]) -> dict[str, Any]:

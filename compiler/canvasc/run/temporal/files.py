@@ -1,7 +1,8 @@
 """Lets workers reach the bytes of a run's files, which never pass through Temporal.
 
 A worker on the client's machine reads them from the client's store. Workers elsewhere need
-CANVASC_FILES, which names a folder or a bucket to which the client copies them.
+CANVASC_FILES, which names a folder or a bucket to which the client copies them. The files
+that a step makes go the same way back.
 """
 
 import asyncio
@@ -16,22 +17,19 @@ from google.adk.events import Event
 from google.genai.types import Part
 
 from ...bsp.database import connected
-from ...bsp.journal import FILE_NAME, Journal
+from ...bsp.journal import FILE_NAME, Journal, transaction
 from ...bsp.texts import to_json
 from ...bsp.turns import Scope
 from ...errors import CannotRun
-from ...shim.files.local import as_artifact, save_contents
-from ...shim.files.storage import ARTIFACT_PREFIX, bytes_in
+from ...shim.files.storage import ARTIFACT_PREFIX, as_artifact, bytes_in, save_contents
 from ..conversations import attachments
 
 VARIABLE = "CANVASC_FILES"
 
 
-async def offer_files(journal: Journal, scope: Scope) -> dict[str, Any] | None:
+async def offer_files(journal: Journal, scope: Scope, turn: str) -> dict[str, Any]:
     """Makes the session's files reachable, and returns what tells a worker where they are."""
     digests = attachments.digests_in(journal.database, scope)
-    if not digests:
-        return None
     if place := os.environ.get(VARIABLE):
         try:
             shared = _shared_service(place)
@@ -43,11 +41,31 @@ async def offer_files(journal: Journal, scope: Scope) -> dict[str, Any] | None:
                 f"cannot copy the run's files to {VARIABLE} ({place}): {error}"
             ) from None
     store = str(journal.folder.resolve())
-    return {"store": store, "scope": list(scope), "is_shared": bool(place)}
+    is_shared = bool(place)
+    return {"store": store, "scope": list(scope), "turn": turn, "is_shared": is_shared}
+
+
+async def collect_files(journal: Journal, scope: Scope, turn: str) -> None:
+    """Copies into the store the files that workers have made in the shared place."""
+    if not (place := os.environ.get(VARIABLE)):
+        return
+    known = attachments.digests_in(journal.database, scope)
+    try:
+        shared, session = _shared_service(place), _shared_session(scope)
+        for name in await shared.list_artifact_keys(**session):
+            digest = name.removeprefix(ARTIFACT_PREFIX)
+            if digest in known:
+                continue
+            if part := await shared.load_artifact(filename=name, **session):
+                _to_store(journal.folder, scope, turn, {digest: bytes_in(part)})
+    except Exception as error:  # noqa: BLE001 - each service has errors of its own
+        raise CannotRun(
+            f"cannot copy the run's files from {VARIABLE} ({place}): {error}"
+        ) from None
 
 
 class WorkerArtifacts(InMemoryArtifactService):
-    """A step's artifacts are in memory, apart from the run's files, which are fetched."""
+    """A step's artifacts are in memory, apart from the run's files, which are shared."""
 
     # This is what `offer_files` has returned.
     offer: dict[str, Any] | None = None
@@ -59,6 +77,21 @@ class WorkerArtifacts(InMemoryArtifactService):
             return None
         data = await self._fetch(filename.removeprefix(ARTIFACT_PREFIX))
         return None if data is None else as_artifact(data)
+
+    async def save_artifact(self, *, filename: str, artifact: Any, **place: Any) -> int:
+        if not (self.offer and filename.startswith(ARTIFACT_PREFIX)):
+            return await super().save_artifact(
+                filename=filename, artifact=artifact, **place
+            )
+        contents = {filename.removeprefix(ARTIFACT_PREFIX): bytes_in(artifact)}
+        scope = Scope(*self.offer["scope"])
+        if shared := _shared_place(self.offer):
+            service = _shared_service(shared)
+            await save_contents(service, contents, **_shared_session(scope))
+        else:
+            store, turn = _store_in(self.offer), self.offer["turn"]
+            await asyncio.to_thread(_to_store, store, scope, turn, contents)
+        return 0
 
     async def with_bytes(self, events: list[Event]) -> list[Event]:
         """Returns the events with their attachments, as an agent expects them."""
@@ -74,9 +107,8 @@ class WorkerArtifacts(InMemoryArtifactService):
     async def _fetch(self, digest: str) -> bytes | None:
         if not self.offer:
             return None
-        scope, store = Scope(*self.offer["scope"]), Path(self.offer["store"])
-        place = os.environ.get(VARIABLE)
-        if place and self.offer["is_shared"]:
+        scope = Scope(*self.offer["scope"])
+        if place := _shared_place(self.offer):
             part = await _shared_service(place).load_artifact(
                 filename=ARTIFACT_PREFIX + digest, **_shared_session(scope)
             )
@@ -86,13 +118,28 @@ class WorkerArtifacts(InMemoryArtifactService):
                     "it has to be the folder or the bucket that the client has"
                 )
             return bytes_in(part)
-        if not (store / FILE_NAME).is_file():
-            raise CannotRun(
-                f"the run's files cannot be reached, as the worker has no store at {store}. "
-                f"Set {VARIABLE} to one shared folder or bucket, "
-                "for the client and for every worker"
-            )
+        store = _store_in(self.offer)
         return await asyncio.to_thread(_from_store, store, scope, digest)
+
+
+def _shared_place(offer: dict[str, Any]) -> str | None:
+    return os.environ.get(VARIABLE) if offer["is_shared"] else None
+
+
+def _store_in(offer: dict[str, Any]) -> Path:
+    store = Path(offer["store"])
+    if not (store / FILE_NAME).is_file():
+        raise CannotRun(
+            f"the run's files cannot be reached, as the worker has no store at {store}. "
+            f"Set {VARIABLE} to one shared folder or bucket, "
+            "for the client and for every worker"
+        )
+    return store
+
+
+def _to_store(store: Path, scope: Scope, turn: str, contents: dict[str, bytes]) -> None:
+    with connected(store) as database, transaction(database):
+        attachments.save(database, scope, turn, contents)
 
 
 def _from_store(store: Path, scope: Scope, digest: str) -> bytes | None:

@@ -44,7 +44,7 @@ from . import service_log
 from .build import Build
 from .connection import RPC_TIMEOUT, Server
 from .driver import retried
-from .files import offer_files
+from .files import collect_files, offer_files
 from .history import HistoryReader, memo_of, summary_in
 from .payloads import ANSWER, OVERRIDES, SERVICE_LOG, WORKFLOW, TooLarge, pack
 
@@ -179,6 +179,7 @@ class TemporalRuntime:
             unstored = changes[turn.notes.get(_CHANGES_STORED, 0) :]
             await service_log.repeat(unstored, turn.services())
             turn.notes[_CHANGES_STORED] = len(changes)
+        await collect_files(_journal_of(turn), turn.scope, turn.id)
         turn.notes[IS_REMOTE] = bool(summary.questions)
         result = TurnResult(
             run_id=_journal_of(turn).run_id,
@@ -223,7 +224,7 @@ class TemporalRuntime:
             sent = turn.start._replace(events=turn.by_reference(turn.start.events))
             start = {"conversation": sent._asdict(), SERVICE_LOG: changes}
             turn.notes[_CHANGES_STORED] = len(changes)
-        start["files"] = await offer_files(journal, turn.scope)
+        start["files"] = await offer_files(journal, turn.scope, turn.id)
         turn.note(**{IS_REMOTE: True})
         trace: dict[str, str] = {}
         propagate.inject(trace)

@@ -15,6 +15,7 @@ from google.genai.types import Part
 from pydantic import TypeAdapter
 
 from ...bsp.texts import to_json
+from ...shim.files.storage import ARTIFACT_PREFIX
 
 # A change is the name of a service's method, and its arguments.
 Change = tuple[str, dict[str, Any]]
@@ -49,6 +50,9 @@ def logged(services: Mapping[str, Any]) -> list[Change]:
     ) -> Any:
         returned = await method(*args, **kwargs)
         arguments = inspect.signature(method).bind(*args, **kwargs).arguments
+        if arguments.get("filename", "").startswith(ARTIFACT_PREFIX):
+            # The bytes of a file go another way: see `files`.
+            return returned
         if session := arguments.get("session"):
             arguments["session"] = session.model_copy(update={"state": {}})
         changes.append((name, json.loads(to_json(arguments))))

@@ -24,10 +24,12 @@ def state_for(
 
 
 async def call(
-    function: Callable[..., Any], state: dict[str, Any], ctx: InvocationContext
+    function: Callable[..., Any],
+    state: dict[str, Any],
+    ctx: InvocationContext,
+    **extras: Any,
 ) -> Any:
     """Calls a function on `state`, which it may change, and with the history if it asks."""
-    extras = {}
     if "history" in inspect.signature(function).parameters:
         extras["history"] = history_of(transcript_of(ctx).events())
     return await awaitable(function)(state, **extras)

@@ -8,12 +8,11 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from google.adk.artifacts import BaseArtifactService
 from google.genai.types import Blob, Content, Part
 
 from ..core.errors import Unusable
-from .objects import MAX_FILE_BYTES, UNKNOWN_TYPE, check_size, type_of
-from .storage import ARTIFACT_PREFIX, bytes_in
+from .objects import MAX_FILE_BYTES, check_size, type_of
+from .storage import bytes_in
 from .uploads import file_in
 
 
@@ -87,21 +86,6 @@ def for_each(value: Any, change: Callable[[Any], Any]) -> Any:
 
 def is_given_file(value: Any) -> bool:
     return isinstance(value, Path | Part)
-
-
-async def save_contents(
-    service: BaseArtifactService, contents: Mapping[str, bytes], **session: str
-) -> None:
-    """Saves what is new. `session` has `app_name`, `user_id` and `session_id`."""
-    for digest, data in contents.items():
-        place: dict[str, Any] = {"filename": ARTIFACT_PREFIX + digest, **session}
-        if not await service.list_versions(**place):
-            await service.save_artifact(artifact=as_artifact(data), **place)
-
-
-def as_artifact(data: bytes) -> Part:
-    # Files with equal bytes share the artifact, so it has no name or type of its own.
-    return Part(inline_data=Blob(data=data, mime_type=UNKNOWN_TYPE))
 
 
 def _unreadable(path: Path, error: Exception) -> Unusable:

@@ -15,6 +15,8 @@ from ..core.errors import Unusable
 from ..core.state import State, as_text
 
 MAX_FILE_BYTES = 50_000_000
+# A step's function asks for access to files with these parameters: see `step_access`.
+FILE_PARAMETERS = ("read_file", "save_file")
 PDF = "application/pdf"
 UNKNOWN_TYPE = "application/octet-stream"
 

@@ -13,6 +13,7 @@ from ..core.errors import Unusable, WorkflowError
 from ..core.turn import turn_of
 from . import local
 from .inputs import paths_from
+from .storage import save_contents
 
 
 class TerminalFiles(Terminal):
@@ -42,7 +43,7 @@ class TerminalFiles(Terminal):
             raise WorkflowError(str(error)) from None
         state.update(with_files)
         assert runner.artifact_service
-        await local.save_contents(
+        await save_contents(
             runner.artifact_service,
             contents,
             app_name=session.app_name,

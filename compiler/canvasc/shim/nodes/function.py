@@ -1,6 +1,6 @@
 """A `custom` node with `arguments` calls a plain function, which knows nothing of the state."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from google.adk.agents import InvocationContext
@@ -10,6 +10,7 @@ from ..core.formulas import Formulas, evaluated
 from ..core.json_data import as_json
 from ..core.state import State
 from ..core.threads import awaitable
+from ..files.step_access import file_parameters_of
 from .step import StepAgent
 
 
@@ -23,7 +24,11 @@ class FunctionAgent(StepAgent):
         return evaluated(self.arguments, State(state))
 
     async def _call(self, state: dict[str, Any], ctx: InvocationContext) -> Any:
-        return await awaitable(self.function)(**self.keywords(state))
+        files = self.file_functions(self.file_parameters(self.function), ctx)
+        return await awaitable(self.function)(**self.keywords(state), **files)
+
+    def file_parameters(self, function: Callable[..., Any]) -> list[str]:
+        return file_parameters_of(function, taken=self.arguments)
 
     def settle(
         self,

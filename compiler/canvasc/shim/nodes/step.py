@@ -13,6 +13,7 @@ from ..core.events import Events, Notes, new_event
 from ..core.functions import call, state_for
 from ..core.json_data import as_json
 from ..core.state import State, as_text, is_same
+from ..files.step_access import file_functions, file_parameters_of
 
 
 class StepAgent(BaseAgent):
@@ -23,6 +24,8 @@ class StepAgent(BaseAgent):
     """
 
     canvasc_role: ClassVar[Role] = Role.STEP
+    # canvasc's scheduler calls the function itself, and reaches this through the class.
+    file_functions: ClassVar = staticmethod(file_functions)
 
     function: Callable[..., Any]
     reads: Sequence[str] | None = None
@@ -38,7 +41,12 @@ class StepAgent(BaseAgent):
         yield self.event_for(ctx, result, writes)
 
     async def _call(self, state: dict[str, Any], ctx: InvocationContext) -> Any:
-        return await call(self.function, state, ctx)
+        files = self.file_functions(self.file_parameters(self.function), ctx)
+        return await call(self.function, state, ctx, **files)
+
+    def file_parameters(self, function: Callable[..., Any]) -> list[str]:
+        """Lists the parameters by which the function asks for access to files."""
+        return file_parameters_of(function)
 
     def settle(
         self,

@@ -20,6 +20,7 @@ from google.genai.types import Part
 
 from ..core.events import is_request, notes_on
 from ..core.failed_answers import answers_before, with_answers
+from ..core.outer_context import outer_context
 from ..core.setup_faults import is_setup_fault
 from .graph_transcript import GraphTranscript
 
@@ -85,8 +86,6 @@ class Returned(NamedTuple):
 RunBody = Callable[[InvocationContext, Start], Awaitable[Ending]]
 # canvasc's runtimes set this, so that they can show and store each step of a body too.
 body_runner: ContextVar[RunBody | None] = ContextVar("body_runner", default=None)
-# While a body runs, this is the context whose session has the user's uploads.
-outer_context: ContextVar[InvocationContext | None] = ContextVar("outer", default=None)
 
 
 async def run_body(ctx: InvocationContext, start: Start) -> Ending:
