@@ -51,9 +51,31 @@ def test_text_is_decoded_by_its_charset(web, send, text, codec, content_type):
     assert send(web.url)["text"] == text
 
 
-def test_a_binary_body_has_no_text(web, send):
-    web.replies["/"] = Reply(b"\x89PNG\0\xff", headers={"Content-Type": "image/png"})
-    assert send(web.url)["text"] == ""
+@pytest.mark.parametrize(
+    ("path", "content_type", "disposition", "name"),
+    [
+        ("/draw", "image/png", "", "file.png"),
+        ("/a/b%20c.png?x=1", "image/png; charset=utf-8", "", "b c.png"),
+        ("/", "image/png", "attachment; filename*=UTF-8''..%2F%C3%A9.png", "é.png"),
+    ],
+)
+def test_a_binary_body_is_a_file(web, send, path, content_type, disposition, name):
+    headers = {"Content-Type": content_type, "Content-Disposition": disposition}
+    web.replies[path.partition("?")[0]] = Reply(b"\x89PNG\0\xff", headers=headers)
+    result = send(web.url + path)
+    assert result["text"] == ""
+    assert [*result["file"].values()][:3] == [name, "image/png", 6]
+
+
+def test_text_is_a_file_only_as_an_attachment(web, send, monkeypatch):
+    monkeypatch.setenv("SHOP_TOKEN", "t0ken-for-the-shop")
+    headers = {"Content-Type": "text/csv"}
+    web.replies["/"] = Reply(b"t0ken-for-the-shop", headers=headers)
+    assert send(web.url).keys() == {"status", "headers", "text", "json"}
+    headers["Content-Disposition"] = 'attachment; filename="a.csv"'
+    result = send(web.url, query={"token": "${SHOP_TOKEN:-}"})
+    assert result["text"] == "${SHOP_TOKEN}"
+    assert result["file"]["size"] == len("${SHOP_TOKEN}")
 
 
 @pytest.mark.parametrize(

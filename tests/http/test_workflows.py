@@ -109,3 +109,23 @@ def test_the_runtimes_agree(build, web, tmp_path):
         web.requests.clear()
     assert seen[0] == seen[1]
     assert {"/look/a%20note", "/items/2", "/sub/yes"} < {t for t, _ in seen[0][1]}
+
+
+def test_a_variable_may_have_a_default(chat, web, monkeypatch):
+    monkeypatch.setenv("REGION", "eu")
+    monkeypatch.setenv("LANGUAGE", "")
+    call = node(
+        "call",
+        "http",
+        url=f"${{NO_BASE:-{web.url}}}/${{REGION:-us}}?a=${{NO_A:-b c}}",
+        method="POST",
+        headers={"Authorization": "Bearer ${NO_TOKEN:-}"},
+        json={"said": "${LANGUAGE:-en}: {user_input}"},
+    )
+    chat(canvas(call)).say("${REGION:-x}")
+    (request,) = web.requests
+    assert (request.target, request.headers["Authorization"]) == (
+        "/eu?a=b%20c",
+        "Bearer",
+    )
+    assert request.json == {"said": "en: ${REGION:-x}"}

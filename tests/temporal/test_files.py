@@ -8,6 +8,7 @@ import pytest
 from google.genai.types import Content
 
 from canvasc.bsp import RunFailed, Store
+from canvasc.bsp.database import connected
 from canvasc.run import Runner
 from canvasc.run.overrides import Overrides
 from canvasc.run.package.loaded import LoadedPackage
@@ -16,6 +17,7 @@ from canvasc.run.temporal.connection import Server
 from canvasc.run.temporal.steps import StepRunner
 from canvasc.run.temporal.worker import working
 
+from ..files.test_made_files import FILES, making_files
 from ..support.canvases import canvas, each, llm, node, seq
 from ..support.documents import PNG, pdf, upload
 
@@ -81,3 +83,23 @@ def test_workers_elsewhere_need_a_shared_place(temporal, build, elsewhere, monke
             two_turns(package)
         monkeypatch.setenv("CANVASC_FILES", "shared")
         assert two_turns(package)[0].state["texts"] == ["Big", "Small"]
+
+
+@pytest.mark.parametrize("is_shared", [False, True])
+def test_files_that_steps_make_reach_later_steps_and_the_store(
+    temporal, build, web, request, monkeypatch, is_shared
+):
+    if is_shared:
+        request.getfixturevalue("elsewhere")
+        monkeypatch.setenv("CANVASC_FILES", "shared")
+
+    async def run(package, server):
+        client = runtime.TemporalRuntime(Overrides(package), server, Store())
+        async with working(server, [StepRunner(package, 8)], 8):
+            return await client.ainvoke("Go")
+
+    with LoadedPackage(build(making_files(web), FILES)) as package:
+        assert asyncio.run(run(package, Server.named({}))).output == "HI!"
+    with connected(Store().folder) as database:
+        stored = {data for (data,) in database.execute("SELECT data FROM blobs")}
+    assert stored == {b"hi", b"HI", b"HI!"}

@@ -4,9 +4,9 @@ import json
 import re
 from typing import NamedTuple
 
+from ..shim.core.placeholders import VARIABLE_WITH_DEFAULT
 from ..shim.llm.model_names import (
     BASE_URL,
-    VARIABLE_WITH_DEFAULT,
     litellm_name,
     prefix_of,
     split_provider,

@@ -11,7 +11,8 @@ from urllib.parse import urlsplit
 
 from ..compiler.diagnostics import code_span
 from ..compiler.providers import DEFAULT_MODEL
-from ..shim.llm.model_names import BASE_URL, VARIABLE_WITH_DEFAULT
+from ..shim.core.placeholders import VARIABLE_WITH_DEFAULT
+from ..shim.llm.model_names import BASE_URL
 from .builder import CanvasBuilder, Origin
 from .model_settings import settings_for
 from .result import Json

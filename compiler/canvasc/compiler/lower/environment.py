@@ -8,8 +8,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from ...shim.core.placeholders import VARIABLE
-from ...shim.llm.model_names import VARIABLE_WITH_DEFAULT
+from ...shim.core.placeholders import VARIABLE, VARIABLE_WITH_DEFAULT
 from ..analysis import Analysis
 from ..dataflow.secret_texts import secret_texts
 from ..ir import module as ir
@@ -43,11 +42,9 @@ def environment_of(
                     found += _of_embedding(base.embedding)
     for analysis in analyses:
         for node, fields in analysis.fields.items():
-            texts = [found.text for found in secret_texts(node, fields)]
             description = f"A setting of a node of the type {node.type}."
-            found += (
-                EnvironmentVariable(name, description) for name in _names_in(texts)
-            )
+            for setting in secret_texts(node, fields):
+                found += _with_defaults(setting.text, description)
     by_name: dict[str, EnvironmentVariable] = {}
     # The strictest use of a variable decides. The order of the nodes does not.
     for variable in sorted(set(found), key=_strictest_first):
@@ -81,12 +78,15 @@ def _named_by(endpoint: Endpoint) -> Iterator[EnvironmentVariable]:
     if not endpoint.written:
         return
     for what, text in (("name", endpoint.written.model), ("URL", endpoint.base_url)):
-        for match in VARIABLE_WITH_DEFAULT.finditer(text):
-            name, default = match.groups()
-            description = f"The {what} of a model, or a part of it."
-            if default:
-                description += f" The default is {default}."
-            yield EnvironmentVariable(name, description, is_required=default is None)
+        yield from _with_defaults(text, f"The {what} of a model, or a part of it.")
+
+
+def _with_defaults(text: str, description: str) -> Iterator[EnvironmentVariable]:
+    """Yields the variables in a text that may have `${NAME:-default}`."""
+    for match in VARIABLE_WITH_DEFAULT.finditer(text):
+        name, default = match.groups()
+        about = f"{description} The default is {default}." if default else description
+        yield EnvironmentVariable(name, about, is_required=default is None)
 
 
 def _of_provider(

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, model_validator
 
 from ..ir.schemas import (
+    FILE,
     SERVICE_DATA,
     TEXT,
     Collection,
@@ -27,7 +28,7 @@ Fields = Annotated[dict[str, TemplateData], Mark.MAY_HOLD_SECRET]
 
 
 class HttpConfig(Config):
-    """A request. `${NAME}` in any of its texts is read from the environment."""
+    """A request. `${NAME}` or `${NAME:-default}` in its texts is read from the environment."""
 
     keeps_empty = frozenset(["json"])
 
@@ -55,7 +56,7 @@ class HttpConfig(Config):
     )
     max_bytes: Count = Field(10_000_000, description="The largest response to take.")
     output_key: str = Field(
-        "", description='Gets {"status", "headers", "text", "json"}.'
+        "", description='Gets {"status", "headers", "text", "json"}, and any `file`.'
     )
 
     @model_validator(mode="before")
@@ -82,6 +83,7 @@ RESPONSE = Record(
         "headers": _always(Collection("object", TEXT)),
         "text": _always(TEXT),
         "json": _always(SERVICE_DATA),
+        "file": Property(FILE, required=False, description="", default=None),
     },
     extra="forbid",
     keeps_nulls=True,

@@ -13,8 +13,9 @@ import re
 from collections.abc import Iterator
 
 from ...shim.core.errors import Unusable
-from ...shim.core.placeholders import VARIABLE
+from ...shim.core.placeholders import VARIABLE_WITH_DEFAULT
 from ...shim.core.secret_detection import is_secret_name
+from ...shim.http.defaults import names_in
 from ...shim.http.urls import fill_url
 from ..analysis import Analysis
 from ..canvas.model import Node
@@ -64,8 +65,8 @@ def _check_url(node: Node, url: Template) -> Iterator[Diagnostic]:
     first, *others = parts
     start = first.lstrip() if isinstance(first, str) else ""
     text = "".join(part for part in url.parts if isinstance(part, str))
-    variables = dict.fromkeys(VARIABLE.findall(text), "1")
-    if base := VARIABLE.match(start):
+    variables = dict.fromkeys(names_in([text]), "1")
+    if base := VARIABLE_WITH_DEFAULT.match(start):
         # What follows the variable cannot be judged, as it may end anywhere in a URL.
         variables[base[1]] = _SOME_URL
     pieces = [(start, True) if start else (_SOME_URL, False)]
@@ -82,7 +83,7 @@ def _may_have_scheme(url: Template) -> bool:
     if url.is_jinja:
         return bool(_SCHEME.match(text)) or text.startswith(("{", "${"))
     if url.parts[0] != "":
-        return bool(_SCHEME.match(text) or VARIABLE.match(text))
+        return bool(_SCHEME.match(text) or VARIABLE_WITH_DEFAULT.match(text))
     # A value that a name goes on from, as in `{shop}.example.com`, is no whole URL.
     return not re.match(r"[\w.-]|://", str(url.parts[2]))
 
@@ -94,7 +95,7 @@ def _check_recipient(
     if not (url.reads and _WHOLE_HOST.match(url.text)):
         return
     for found in secret_texts(node, fields):
-        for name in VARIABLE.findall(found.text):
+        for name in names_in([found.text]):
             if is_secret_name(name) or is_secret_name(found.name):
                 message = f"`${{{name}}}` is sent to whichever host the state names"
                 hint = "write the host in `url`, and take only the path from the state"
@@ -169,7 +170,7 @@ def _check_variables(
     node: Node, fields: NodeFields, keys: set[str]
 ) -> Iterator[Diagnostic]:
     for field, _, text, location, _ in secret_texts(node, fields):
-        for name in VARIABLE.findall(text):
+        for name in names_in([text]):
             if name in keys:
                 message = (
                     f"`${{{name}}}` reads the environment, and not the key `{name}`"
@@ -177,8 +178,11 @@ def _check_variables(
                 hint = f"for the key, write `{{{name}}}` with no `$` just before it"
                 yield _warning(message, location, hint)
         # A body may be a script or a query in which `${` means something else.
-        if field in ("url", "query", "headers") and "${" in VARIABLE.sub("", text):
-            hint = "write `${NAME}`, with only letters, digits and `_`, and no default"
+        rest = VARIABLE_WITH_DEFAULT.sub("", text)
+        if field in ("url", "query", "headers") and "${" in rest:
+            hint = (
+                "write `${NAME}` or `${NAME:-default}`, with no braces in the default"
+            )
             yield _error("this `${` names no environment variable", location, hint)
 
 

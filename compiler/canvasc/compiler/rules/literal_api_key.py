@@ -8,9 +8,11 @@ server or an `http` node as `${NAME}`. Messages show such keys as asterisks.
 import re
 from collections.abc import Iterator
 
+from ...shim.core.placeholders import VARIABLE_WITH_DEFAULT
 from ...shim.core.secret_detection import (
     find_api_keys,
     is_secret,
+    is_secret_name,
     secrets_in_prose,
     secrets_in_setting,
 )
@@ -79,6 +81,10 @@ def _possible_secrets(analysis: Analysis) -> Iterator[tuple[Location, str, str]]
         yield from _texts_in(config.params, (*path, "params"))
     for node, fields in analysis.fields.items():
         for _, name, text, location, reads_state in secret_texts(node, fields):
+            for variable, default in VARIABLE_WITH_DEFAULT.findall(text):
+                if default:
+                    yield location, name if is_secret_name(name) else variable, default
+            text = VARIABLE_WITH_DEFAULT.sub(r"${\1}", text)
             if reads_state:
                 # A value that comes from the state is no literal secret, whatever its name.
                 yield location, "", _PLACEHOLDER.sub("{key}", text)

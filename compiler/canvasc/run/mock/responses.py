@@ -6,7 +6,7 @@ from typing import Any
 from ...compiler.dataflow.mock_constraints import FROM_JSON
 from .placeholders import MockConstraint, constraints_under, placeholder
 
-_PARTS = {"status", "headers", "text", "json"}
+_PARTS = {"status", "headers", "text", "json", "file"}
 # The first is taken, unless only another lets the run finish.
 _STATUSES = {"enum": [200, 201, 202, 204]}
 
@@ -18,6 +18,14 @@ def is_response(schema: Mapping[str, Any]) -> bool:
 def placeholder_response(
     constraints: Sequence[MockConstraint], text: str
 ) -> dict[str, Any]:
+    """Returns a response, which has a `file` only if the canvas reads one."""
+    response = _without_file(constraints, text)
+    if constraints_under("file", constraints):
+        response["file"] = {"name": "mock.txt", "text": text}
+    return response
+
+
+def _without_file(constraints: Sequence[MockConstraint], text: str) -> dict[str, Any]:
     """Returns a response with either `json` or `text`. The node derives the other."""
     on_body = constraints_under("text", constraints)
     on_data = constraints_under("json", constraints) + constraints_under(

@@ -61,6 +61,8 @@ def scripted(
 
     async def result(context: ReadonlyContext) -> Any:
         # A leaf may complete the result, and fail on it as it would on a real one.
+        if scripted_work := getattr(agent, "scripted_work", None):
+            return await scripted_work(context, next_result())
         complete = getattr(agent, "scripted_result", None)
         return complete(next_result()) if complete else next_result()
 

@@ -8,6 +8,8 @@ PREFIXES = ("user:", "app:", "temp:")
 
 # An MCP server's settings name an environment variable in this way.
 VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
+# A model's name and a request may also have `${NAME:-default}`.
+VARIABLE_WITH_DEFAULT = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)(?::-([^{}]*))?\}")
 
 # `${NAME}` and `${{NAME}}` belong to shells and CI files, not to us.
 _BRACED = re.compile(

@@ -12,9 +12,10 @@ from google.adk.agents.readonly_context import ReadonlyContext
 
 from ..core.errors import Unusable
 from ..core.features import Extensible
-from ..core.placeholders import VARIABLE
+from ..core.placeholders import VARIABLE_WITH_DEFAULT
 from ..core.state import as_text
 from ..core.template import Template
+from .defaults import value_of
 from .urls import fill_url
 
 _NOT_IN_HEADER = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
@@ -131,4 +132,6 @@ class RequestBuilder(Extensible):
         )
 
     def _expanded(self, text: str) -> str:
-        return VARIABLE.sub(lambda match: self.variables[match[1]], text)
+        return VARIABLE_WITH_DEFAULT.sub(
+            lambda use: value_of(use, self.variables), text
+        )

@@ -6,13 +6,16 @@ import io
 import json
 import re
 import zlib
-from typing import Any, TypedDict
+from email.message import Message
+from typing import Any, NamedTuple, NotRequired, TypedDict
+from urllib.parse import unquote
 
 import httpx
 from pydantic_core import from_json
 
 from ..core.errors import Unusable
 from ..core.redaction import without_secrets
+from ..files.objects import File
 
 _BYTE_ORDER_MARKS = {
     codecs.BOM_UTF8: "utf-8-sig",
@@ -34,7 +37,9 @@ _SUPERSETS = {
 }
 # Python has these codecs, and they are no charsets.
 _NOT_CHARSETS = ("idna", "punycode", "unicode-escape", "raw-unicode-escape")
-_TEXT_TYPE = re.compile(r"(?i)^$|^text/|json|xml|javascript|urlencoded|yaml")
+_TEXT_TYPE = re.compile(
+    r"(?i)|text/.*|(?!image/).*(?:json|jsonl|json-seq|xml|javascript|urlencoded|yaml)"
+)
 
 
 class Result(TypedDict):
@@ -44,6 +49,14 @@ class Result(TypedDict):
     text: str
     # It is None if the text is not JSON.
     json: Any
+    # Only a binary body or a download has it.
+    file: NotRequired[File]
+
+
+class Download(NamedTuple):
+    data: bytes
+    name: str
+    media_type: str
 
 
 async def read_body(response: httpx.Response, max_bytes: int) -> bytes:
@@ -76,6 +89,31 @@ def result_of(response: httpx.Response, body: bytes, secrets: dict[str, str]) ->
             text = safe
     headers = without_secrets(dict(response.headers), secrets)
     return Result(status=response.status_code, headers=headers, text=text, json=data)
+
+
+def download_in(
+    response: httpx.Response, body: bytes, text: str, secrets: dict[str, str]
+) -> Download | None:
+    """Returns the body if it is a file: if it is binary, or is sent as an attachment."""
+    media_type = response.headers.get("content-type", "")
+    disposition = Message()
+    disposition["Content-Disposition"] = response.headers.get("content-disposition", "")
+    name = disposition.get_filename()
+    is_attachment = name or disposition.get_content_disposition() == "attachment"
+    if not body or (text and _is_text_type(media_type) and not is_attachment):
+        return None
+    for value in sorted(secrets, key=len, reverse=True):
+        body = body.replace(value.encode(), f"${{{secrets[value]}}}".encode())
+    name = unquote(name) if name else response.request.url.path
+    if not (is_attachment or "." in name.rpartition("/")[2]):
+        # The file is then named after its type, with the extension that readers go by.
+        name = ""
+    name = name.encode(errors="replace").decode()
+    return Download(body, *without_secrets([name, media_type], secrets))
+
+
+def _is_text_type(content_type: str) -> bool:
+    return bool(_TEXT_TYPE.fullmatch(content_type.partition(";")[0].strip()))
 
 
 def _check_size(size: int, max_bytes: int) -> None:
@@ -111,15 +149,18 @@ def _inflated(body: bytes, max_bytes: int) -> bytes:
 
 
 def _text_of(response: httpx.Response, body: bytes) -> str:
-    if charset := _declared_charset(response, body):
-        # Some charsets can spell half of a surrogate pair, which cannot be stored.
-        return body.decode(charset, "replace").encode(errors="replace").decode()
+    charset = _declared_charset(response, body)
+    is_text = _is_text_type(response.headers.get("content-type", ""))
     try:
-        return body.decode()
-    except UnicodeDecodeError:
-        is_text = _TEXT_TYPE.search(response.headers.get("content-type", ""))
-    if not is_text:
-        return ""
+        # Some servers declare a charset for every body, an image included.
+        text = body.decode(
+            charset or "utf-8", "replace" if charset and is_text else "strict"
+        )
+        # Some charsets can spell half of a surrogate pair, which cannot be stored.
+        return text.encode(errors="replace").decode()
+    except UnicodeError:
+        if not is_text:
+            return ""
     damaged = body.decode(errors="replace")
     # Text in Windows-1252 has next to nothing that is valid UTF-8 beyond ASCII.
     is_utf8 = not damaged.replace("\ufffd", "").isascii()

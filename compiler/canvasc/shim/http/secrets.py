@@ -12,10 +12,11 @@ from typing import Any
 
 import httpx
 
+from ..core.placeholders import VARIABLE_WITH_DEFAULT
 from ..core.redaction import known_secrets, spellings_of
 from ..core.secret_detection import is_secret, is_secret_name
 from ..core.template import Template
-from ..core.variables import variables_in
+from .defaults import names_in
 
 # These find `name=${NAME}` in a URL or a body, and a variable that is a URL's password.
 _NAMED = re.compile(r"([\w-]+)[\"']?\s*[=:]\s*[\"']?(\$\{[^{}]*\})")
@@ -44,7 +45,7 @@ def secrets_of(
     settings: list[Setting], variables: Mapping[str, str], url: httpx.URL
 ) -> dict[str, str]:
     """Maps each way in which a server may write a secret to the name of its variable."""
-    sent = set(variables_in(_credentials_in(settings)))
+    sent = set(names_in(_credentials_in(settings))) & variables.keys()
     for name, value in variables.items():
         # With the suffix, any value that looks generated counts, but for an ID or a path.
         if is_secret(name, value) or is_secret(f"{name}_SEARCH_KEY", value):
@@ -69,5 +70,6 @@ def _credentials_in(settings: list[Setting]) -> Iterator[str]:
         for label, variable in _NAMED.findall(text):
             if is_secret_name(label):
                 yield variable
-        for login in _USER_INFO.findall(text):
+        # A default has a colon of its own, and may have a slash.
+        for login in _USER_INFO.findall(VARIABLE_WITH_DEFAULT.sub(r"${\1}", text)):
             yield login.rpartition(":")[2]

@@ -10,7 +10,8 @@ from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 from ..core.errors import Unusable
-from ..core.placeholders import VARIABLE
+from ..core.placeholders import VARIABLE_WITH_DEFAULT
+from .defaults import value_of
 
 # This character keeps the place of a value while the URL is split. No URL may have it.
 _SLOT = "\0"
@@ -51,7 +52,7 @@ def fill_url(
                 )
     parts = _PARTS.fullmatch(_with_variables(outline, variables).strip())
     if not parts:
-        first = VARIABLE.match(outline.strip())
+        first = VARIABLE_WITH_DEFAULT.match(outline.strip())
         subject = f"the value of {first[1]}" if first else "the URL"
         raise Unusable(f"{subject} does not begin with `http://` or `https://`")
     waiting = iter(values)
@@ -72,9 +73,9 @@ def _checked(text: str) -> str:
 def _with_variables(outline: str, variables: Mapping[str, str]) -> str:
     """A variable may be any part of the URL. As a password or in the query it is data."""
     done, end = "", 0
-    for match in VARIABLE.finditer(outline):
+    for match in VARIABLE_WITH_DEFAULT.finditer(outline):
         done += outline[end : match.start()]
-        value, end = variables[match[1]], match.end()
+        value, end = value_of(match, variables), match.end()
         is_before_path = re.fullmatch(r"\w+://[^/?#]*", done)
         if is_before_path and re.match(r"[^/?#]*@", outline[end:]):
             value = quote(value, safe=":")

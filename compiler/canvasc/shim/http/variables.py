@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from contextvars import ContextVar
 
 from ..core.errors import WorkflowError, title_of
+from .defaults import names_in
 
 # This has the variables of each `http` node in the package, by the name of its agent.
 needed_by: dict[str, list[str]] = {}
@@ -28,3 +29,8 @@ def read_variables(agent_name: str, names: Iterable[str]) -> dict[str, str]:
                 f"and {title_of(agent_name)} needs it"
             )
     return values
+
+
+def set_variables_in(texts: Iterable[str]) -> dict[str, str]:
+    values = {name: os.environ.get(name, "").strip() for name in names_in(texts)}
+    return {name: value for name, value in values.items() if value}

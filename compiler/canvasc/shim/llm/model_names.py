@@ -5,8 +5,6 @@ The compiler reads them with this same module, and a package does so as it is lo
 
 import re
 
-# This is `${NAME}` or `${NAME:-default}`.
-VARIABLE_WITH_DEFAULT = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)(?::-([^{}]*))?\}")
 BASE_URL = re.compile(r"(?i)https?://[^\s/]+\S*")
 
 _ALIASES = {"google": "gemini", "ollama_chat": "ollama"}

@@ -15,8 +15,9 @@ from google.adk.models.llm_response import LlmResponse
 
 from ..core.env_file import UnusableEnvFile, load_nearest_env_file
 from ..core.errors import Unusable
+from ..core.placeholders import VARIABLE_WITH_DEFAULT
 from .api_keys import KeyedGemini
-from .model_names import BASE_URL, VARIABLE_WITH_DEFAULT, litellm_name, split_provider
+from .model_names import BASE_URL, litellm_name, split_provider
 
 
 class _UnusableModel(BaseLlm):

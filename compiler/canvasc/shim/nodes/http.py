@@ -14,16 +14,20 @@ from ..core.events import Notes, new_event
 from ..core.redaction import without_secrets
 from ..core.state import as_text
 from ..core.template import Template
-from ..core.variables import variables_in, without_values
+from ..core.variables import without_values
+from ..files.objects import is_file
+from ..files.storage import save_bytes
+from ..http.defaults import required_in
 from ..http.exchange import Reach, exchange
 from ..http.requests import RequestBuilder
-from ..http.responses import Result, parsed_json, result_of
+from ..http.responses import Result, download_in, parsed_json, result_of
 from ..http.secrets import Setting, secrets_of, settings_in
 from ..http.variables import (
     check_all_variables,
     is_checked_by_host,
     needed_by,
     read_variables,
+    set_variables_in,
 )
 from .leaf import LeafAgent
 
@@ -33,7 +37,7 @@ _QUOTED = 500
 
 
 class HttpAgent(LeafAgent):
-    """Its result is `{"status", "headers", "text", "json"}`."""
+    """Its result is `{"status", "headers", "text", "json"}`, and perhaps a `file`."""
 
     # canvasc's runtimes reach this package's copy of it through the class.
     is_checked_by_host: ClassVar = is_checked_by_host
@@ -59,11 +63,12 @@ class HttpAgent(LeafAgent):
     @property
     def variables(self) -> list[str]:
         """Lists the environment variables that the request needs."""
-        return variables_in(text for _, text in self._settings())
+        return required_in(text for _, text in self._settings())
 
     async def work(self, context: ReadonlyContext) -> Result:
         check_all_variables()
         variables = read_variables(self.name, self.variables)
+        variables |= set_variables_in(text for _, text in self._settings())
         try:
             builder = RequestBuilder.with_features()(context, variables)
             return await self._send(builder)
@@ -74,8 +79,7 @@ class HttpAgent(LeafAgent):
 
     def scripted_result(self, given: Any) -> Result:
         """Completes a result from a script or a mock, and judges it like a real one."""
-        parts = Result.__annotations__.keys()
-        if not (isinstance(given, Mapping) and given and given.keys() <= parts):
+        if not _is_response(given):
             given = {"text" if isinstance(given, str) else "json": given}
         status = given.get("status", 200)
         if type(status) is not int:
@@ -89,6 +93,17 @@ class HttpAgent(LeafAgent):
             json=given["json"] if "json" in given else parsed_json(text),
         )
         return self._accepted(result, "the scripted request")
+
+    async def scripted_work(self, context: ReadonlyContext, given: Any) -> Result:
+        """Also saves a scripted `file`, which is `{"name", "text"}`."""
+        result = self.scripted_result(given)
+        file = given.get("file") if _is_response(given) else None
+        if is_file(file):
+            result["file"] = file
+        elif isinstance(file, Mapping):
+            data, name = as_text(file.get("text")).encode(), as_text(file.get("name"))
+            result["file"] = await save_bytes(context, data, name)
+        return result
 
     def event_for(self, ctx: InvocationContext, result: Any) -> Event:
         """Later models are shown the body once, and not as both `text` and `json`."""
@@ -116,7 +131,10 @@ class HttpAgent(LeafAgent):
             )
         except Unusable as error:
             raise Unusable(without_secrets(f"{name} {error}", secrets)) from None
-        return self._accepted(result_of(response, body, secrets), name)
+        result = self._accepted(result_of(response, body, secrets), name)
+        if download := download_in(response, body, result["text"], secrets):
+            result["file"] = await save_bytes(builder.context, *download)
+        return result
 
     async def _request(self, builder: RequestBuilder, url: httpx.URL) -> httpx.Request:
         headers = await builder.headers(self.headers)
@@ -143,3 +161,11 @@ class HttpAgent(LeafAgent):
     def _settings(self) -> list[Setting]:
         parts = [self.url, self.query, self.headers, self.json_body, self.form]
         return list(settings_in([*parts, self.body]))
+
+
+def _is_response(given: Any) -> bool:
+    """Says whether a scripted result has a response's fields, and is not just its body."""
+    if not (isinstance(given, Mapping) and given):
+        return False
+    has_other_file = "file" in given and not isinstance(given["file"], Mapping)
+    return given.keys() <= Result.__annotations__.keys() and not has_other_file
