@@ -48,6 +48,9 @@ def render(monkeypatch):
         ("{{ order.items }} {{ order.items() | list }}", "[1] [('items', [1])]"),
         ("{{ state['user:name'] }} {{ state['app:x'] | default('-') }}", "Ann -"),
         ("{% if no %}x{% endif %}{{ no.a | default('d') }}{{ no or 'e' }}", "de"),
+        ("{{ {'é': '<', 'a': none} | json }}", '{"é": "<", "a": null}'),
+        ("{{ order.items | json(indent=1) }}", "[\n 1\n]"),
+        ("{# lenient #}[{{ no }}{{ order.no }}{% for x in no %}x{% endfor %}]", "[]"),
         ("{% set _ = rows.append(1) %}{{ rows | length }}", "3"),
         ("{% filter upper | trim %} a{{ rows[0].name }}{% endfilter %}", "AA"),
         (

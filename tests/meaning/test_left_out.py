@@ -66,3 +66,24 @@ def test_computing_with_an_untested_input_gets_a_warning(root, warnings):
     found = diagnostics(canvas(root, inputs=INPUTS))
     assert [d.severity for d in found] == ["warning"] * warnings
     assert all("fails if it is left out" in d.message for d in found)
+
+
+@pytest.mark.parametrize(
+    "reader",
+    [
+        compute("copy", "required(draft)"),
+        node("copy", "template", template={"jinja": "{{ draft | required }}"}),
+    ],
+)
+def test_a_required_key_fails_only_the_run_that_lacks_it(run, reader):
+    drawn = canvas(seq(if_("user_input == 'go'", compute("draft", "'a'")), reader))
+    assert run(drawn, text="go").state["draft"] == "a"
+    with pytest.raises(Exception, match="copy failed: .*`draft` is required here"):
+        run(drawn, text="stop")
+
+
+def test_an_input_may_be_only_so_long(run):
+    drawn = canvas(compute("copy", "code"), inputs={"code": {"maxLength": 2}})
+    assert run(drawn, code="ab").state["copy"] == "ab"
+    with pytest.raises(Exception, match="`code` may have 2 characters, and has 3"):
+        run(drawn, code="abc")

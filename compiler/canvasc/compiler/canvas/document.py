@@ -42,6 +42,9 @@ class InputSpec(JsonModel):
     default: Any = None
     description: str = ""
     enum: tuple[Any, ...] = Field((), description="The only values that it may have.")
+    max_length: Count | None = Field(
+        None, description="The most characters that its text may have."
+    )
     required: bool | None = Field(
         None,
         description="With false it may be left out, and is then null. "

@@ -101,6 +101,10 @@ def _exact(coercer: Coercer, call: FunctionCall) -> Typed:
     return Typed(subject.expression, [Value(value.schema) for value in subject.values])
 
 
+def _required(coercer: Coercer, call: FunctionCall) -> Typed:
+    return Typed(call, coercer.visit(call.arguments[0]).values)
+
+
 def _first(coercer: Coercer, call: FunctionCall) -> Typed:
     arguments: list[Expression] = []
     values: list[Value] = []
@@ -265,6 +269,7 @@ _RULES: dict[str, Callable[[Coercer, FunctionCall], Typed]] = {
     "from_json": _from_json,
     "exact": _exact,
     "first": _first,
+    "required": _required,
     "join": _join,
     "sum": _sum,
     "any": _any_or_all,

@@ -112,6 +112,8 @@ def _call(call: FunctionCall, imports: Imports) -> str:
             # Python takes several prefixes as a tuple, and not as a list.
             texts = ", ".join(python_for(prefix, imports) for prefix in prefixes)
             arguments = [f"({texts},)" if len(prefixes) == 1 else f"({texts})"]
+        case "required", (Key(key),):
+            arguments = ["state", string(key)]
         case _, (Comprehension(is_generator=True) as only,) if not call.keywords:
             arguments = [_comprehension(only, imports)]
     if call.base:

@@ -17,7 +17,8 @@ _SHIM_NAMES = {
     "agents.loop": "GuardedLoopAgent",
     "agents.root": "as_root",
     "core.expressions": (
-        "as_exact_case as_numbers comparable first from_json in_order lookup read_part"
+        "as_exact_case as_numbers comparable first from_json in_order lookup read_part "
+        "required"
     ),
     "core.inputs": "Input",
     "core.jinja_template": "JinjaTemplate",

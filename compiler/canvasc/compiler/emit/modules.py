@@ -193,6 +193,7 @@ def _input(declared: ir.Input, use: Imports) -> str:
     if declared.has_default:
         arguments.append(f"default={data(declared.default)}")
     arguments += given(description=declared.description, enum=list(declared.enum))
+    arguments += given(max_length=declared.max_length)
     if declared.type in ("file", "files"):
         return f"{use.from_shim('files.inputs', 'FileInput')}({', '.join(arguments)})"
     return f"{use('Input')}({', '.join(arguments)})"

@@ -143,6 +143,8 @@ def _input(declared: ir.Input) -> dict[str, Any]:
         fields["default"] = declared.default
     if declared.enum:
         fields["enum"] = list(declared.enum)
+    if declared.max_length:
+        fields["maxLength"] = declared.max_length
     if declared.description:
         fields["description"] = declared.description
     return fields

@@ -389,6 +389,7 @@ class Input(NamedTuple):
     default: Any = None
     description: str = ""
     enum: tuple[Any, ...] = ()
+    max_length: int | None = None
 
 
 class Output(NamedTuple):

@@ -57,6 +57,7 @@ def _module(leaves: LeafLowering, model: ModelChoice) -> ir.Module:
             spec.value_if_left_out,
             spec.description,
             spec.enum,
+            spec.max_length,
         )
         for key, spec in sorted(analysis.canvas.inputs.items())
     }

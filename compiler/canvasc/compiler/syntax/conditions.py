@@ -337,6 +337,9 @@ class _Parser:
             message = f"`{name}` is given the wrong number of arguments"
             raise self._error(node, message, f"write {signature.usage}")
         arguments = tuple(map(self._expression, node.args))
+        if name == "required" and not isinstance(arguments[0], Key):
+            hint = "put its fields after it, as in `required(order).total`"
+            raise self._error(node, "`required` takes a key", hint)
         call = FunctionCall(name, arguments, base, keywords, span=span)
         if isinstance(node.args[0] if node.args else None, ast.GeneratorExp):
             return _with_generator(call)

@@ -33,6 +33,7 @@ FUNCTIONS = {
     "first": Signature(
         2, _ANY_NUMBER, "`first(a, b)`, or for a list's first item `xs[0]`"
     ),
+    "required": Signature(1, 1, "`required(key)`"),
     "exact": Signature(1, 1, "`exact(x)`"),
 }
 METHODS = {

@@ -12,6 +12,7 @@ from jinja2.lexer import TokenStream
 from jinja2.parser import Parser
 
 from ...shim.core.jinja_sandbox import Sandbox
+from ...shim.core.jinja_unset import LENIENT
 from ..diagnostics import (
     Code,
     Diagnostic,
@@ -55,6 +56,8 @@ def parse_jinja(
         if unknown:
             # They would be reported once more, as keys that nothing writes.
             reads = []
+        if LENIENT.match(text):
+            reads = [read._replace(optional=True, fields=()) for read in reads]
         template = template._replace(
             jinja_reads=tuple(reads),
             jinja_uses=tuple(uses),

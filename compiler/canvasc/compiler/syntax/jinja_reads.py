@@ -18,8 +18,11 @@ from .reads import Read
 from .templates import Use
 
 # These filters give some of a list's items, and these give one.
-_KEEP_ITEMS = "default d list reject rejectattr reverse select selectattr sort unique"
+_KEEP_ITEMS = (
+    "default d list reject rejectattr required reverse select selectattr sort unique"
+)
 _PICK_ITEM = "first last max min"
+_ACCEPT_UNSET = ("default", "d", "defined", "undefined", "required")
 _DEFINED_IN_MACROS = ("caller", "kwargs", "varargs")
 _WORD = re.compile(r"[\w.]+|.?")
 
@@ -192,7 +195,7 @@ class _Finder:
                     after = scope.proving(self._proved(node.test, outcome, scope))
                     self._expression(value, after, may_be_unset)
             case nodes.Filter() | nodes.Test():
-                is_guard = node.name in ("default", "d", "defined", "undefined")
+                is_guard = node.name in _ACCEPT_UNSET
                 self._expression(node.node, scope, is_guard)
                 self.statements(node.iter_child_nodes(exclude=("node",)), scope)
                 self._attribute_argument(node, scope)

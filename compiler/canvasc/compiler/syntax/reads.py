@@ -80,7 +80,7 @@ class _Facts(NamedTuple):
                 return self.variables[name]
             case Item(base, index) if owner := self.path_of(base):
                 return owner.child(field_name(index))
-            case Slice(base) | FunctionCall("exact" | "sorted", (base,)):
+            case Slice(base) | FunctionCall("exact" | "required" | "sorted", (base,)):
                 return self.path_of(base)
         return None
 
@@ -113,6 +113,9 @@ class _ReadFinder:
                 yield from self.visit(otherwise, facts.after(test, False))
             case Comprehension():
                 yield from self._comprehension(start, facts)
+            case FunctionCall("required", (Key(name) as key,)):
+                allowed = facts._replace(set_keys=facts.set_keys | {name})
+                yield from self.visit(key, allowed)
             case FunctionCall("first", arguments):
                 yield from self._first(arguments, facts)
             case _:

@@ -5,7 +5,7 @@ A `name` is a part of the expression as the canvas writes it, which a failure qu
 
 import json
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from .errors import Unusable
@@ -21,6 +21,13 @@ def first(*candidates: Any) -> Any:
         if value is not None:
             return value
     return None
+
+
+def required(state: Mapping[str, Any], key: str) -> Any:
+    """Returns the value of a key that not every path sets."""
+    if key not in state:
+        raise Unusable(f"`{key}` is required here, and no node has set it")
+    return state[key]
 
 
 def lookup(value: Any, *indexes: Any) -> Any:

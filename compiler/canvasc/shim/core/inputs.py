@@ -28,6 +28,8 @@ class Input:
     description: str = ""
     # If there are any of these, the value has to be one of them.
     enum: Sequence[Any] = ()
+    # A text may have this many characters at most.
+    max_length: int | None = None
 
     @property
     def required(self) -> bool:
@@ -52,6 +54,9 @@ class Input:
         if self.enum and not is_among(value, self.enum):
             choices = ", ".join(map(repr, self.enum))
             return f"the input `{key}` must be one of {choices}, not {value!r}"
+        if self.max_length and isinstance(value, str) and len(value) > self.max_length:
+            limit = f"{self.max_length} characters"
+            return f"the input `{key}` may have {limit}, and has {len(value)}"
         return None
 
     def from_text(self, text: str) -> Any:

@@ -11,7 +11,7 @@ from functools import wraps
 from types import CodeType
 from typing import Any, cast
 
-from jinja2 import TemplateRuntimeError, nodes, pass_context
+from jinja2 import TemplateRuntimeError, Undefined, nodes, pass_context
 from jinja2.runtime import Context
 from jinja2.sandbox import SandboxedEnvironment
 from markupsafe import Markup
@@ -20,8 +20,10 @@ from .jinja_unset import (
     Absent,
     LeftOut,
     Unset,
+    as_json,
     is_none,
     left_out_as_null,
+    required,
     spelling_of,
     sum_of_given,
 )
@@ -59,10 +61,13 @@ class Sandbox(SandboxedEnvironment):
     intercepted_binops = frozenset(["*", "**"])
 
     def __init__(
-        self, values: Mapping[str, Any], optional: Collection[str] = ()
+        self,
+        values: Mapping[str, Any],
+        optional: Collection[str] = (),
+        is_lenient: bool = False,
     ) -> None:
         super().__init__(undefined=Unset, optimized=False)
-        self.undefined = cast(Any, self._unset)
+        self.undefined = Undefined if is_lenient else cast(Any, self._unset)
         self._values, self._optional = values, optional
         # Only this thread's own work counts, so a busy machine fails no template.
         self._deadline = time.thread_time() + MAX_SECONDS
@@ -71,6 +76,8 @@ class Sandbox(SandboxedEnvironment):
         # A run that is replayed has to get the same text again.
         del self.filters["random"], self.globals["lipsum"]
         self.filters["sum"], self.tests["none"] = sum_of_given, is_none
+        self.filters["json"] = _with_width_checked(as_json)
+        self.filters["required"] = required
         self.policies["json.dumps_kwargs"] = {
             "sort_keys": True,
             "default": left_out_as_null,

@@ -10,7 +10,7 @@ from jinja2 import TemplateError, nodes
 
 from .errors import Unusable, blamed_on
 from .jinja_sandbox import LiteralText, Sandbox, has_only_a_value, prefixed_key
-from .jinja_unset import left_out_as_null
+from .jinja_unset import LENIENT, left_out_as_null
 from .state import State
 from .template import Piece, Template
 
@@ -70,7 +70,7 @@ class JinjaTemplate(Template):
         # A method such as `append` must not change the state.
         if self._calls_methods:
             values = deepcopy(values)
-        return Sandbox(values, self._optional)
+        return Sandbox(values, self._optional, bool(LENIENT.match(self.text)))
 
     def _run_in(self, sandbox: Sandbox) -> list[str]:
         try:

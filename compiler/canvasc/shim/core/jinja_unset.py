@@ -1,9 +1,21 @@
 """Has the values that stand for what a Jinja template reads but does not find."""
 
+import json
+import re
 from typing import Any
 
-from jinja2 import ChainableUndefined, Environment, nodes, pass_environment
+from jinja2 import (
+    ChainableUndefined,
+    Environment,
+    Undefined,
+    UndefinedError,
+    nodes,
+    pass_environment,
+)
 from jinja2.filters import make_attrgetter
+
+# A template that begins with this comment treats what is not set as Jinja does by default.
+LENIENT = re.compile(r"\{#\s*lenient\s*-?#\}")
 
 
 class Absent(ChainableUndefined):
@@ -64,6 +76,21 @@ class Unset(Absent):
 
 def is_none(value: object) -> bool:
     return value is None or isinstance(value, LeftOut)
+
+
+def required(value: Any) -> Any:
+    """This filter fails for a value that is not set, even where that would be empty."""
+    if isinstance(value, Undefined):
+        name = getattr(value, "read", "") or value._undefined_name
+        raise UndefinedError(f"`{name}` is required here, and is not set")
+    return value
+
+
+def as_json(value: Any, indent: int | None = None) -> str:
+    """Unlike `tojson`, this filter keeps the order of fields, and escapes nothing for HTML."""
+    return json.dumps(
+        value, ensure_ascii=False, indent=indent, default=left_out_as_null
+    )
 
 
 def left_out_as_null(value: object) -> None:
