@@ -3,7 +3,7 @@ PYTHON ?= python3
 UV := .tools/uv/bin/uv
 RUN := $(UV) run --quiet --locked
 
-.PHONY: example test lint studio check-studio update bench test-local-model
+.PHONY: example test lint studio check-studio update bench test-local-model test-dify
 
 example: $(UV)
 	$(RUN) canvasc build canvases
@@ -52,6 +52,18 @@ bench: $(UV)
 
 test-local-model: $(UV)
 	$(RUN) pytest -s -m local_model
+
+# Confirms the Dify fixtures on Dify's own engine, which needs Python 3.12 or 3.13.
+DIFY_PYTHON ?= 3.12
+
+test-dify: .tools/dify/installed
+	$(RUN) pytest -m dify_engine tests/importers/dify
+
+.tools/dify/installed: tests/importers/dify/engine-requirements.txt | $(UV)
+	$(UV) venv --quiet --clear --no-project --python $(DIFY_PYTHON) .tools/dify
+	$(UV) pip install --quiet --python .tools/dify --requirements $< \
+		--excludes tests/importers/dify/engine-excludes.txt
+	touch $@
 
 # Debian's Python has no ensurepip unless python3-venv is installed, but may have pip.
 $(UV):

@@ -1,0 +1,31 @@
+"""Each case's app does the same once it is imported as it does on Dify's own engine."""
+
+import subprocess
+
+import pytest
+
+from ...support.canvases import PROJECT
+from .cases import all_cases
+from .running import check_imported, check_on_dify
+
+CASES = all_cases()
+
+
+@pytest.fixture(scope="module")
+def engine():
+    """Is the process that runs engine.py, under the Python that `make test-dify` installs."""
+    command = [PROJECT / ".tools/dify/bin/python", "-m", "tests.importers.dify.engine"]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, cwd=PROJECT, **pipes) as process:
+        yield process
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_imported(name, models):
+    check_imported(CASES[name], models)
+
+
+@pytest.mark.dify_engine
+@pytest.mark.parametrize("name", CASES)
+def test_on_dify(name, engine):
+    check_on_dify(CASES[name], engine)
