@@ -18,9 +18,10 @@ from .layout import lay_out
 from .result import ImportNote, ImportResult, Json, NoteKind
 
 # Each of these has a meaning of its own in a template or a condition.
-_RESERVED_KEYS = KEYWORDS | {
-    *("user_input", "state", "artifact", "true", "false", "null"),
+RESERVED_KEYS = KEYWORDS | {
+    *("user_input", "user_files", "state", "artifact", "true", "false", "null"),
     *("len", "int", "float", "str"),
+    *("undefined", "none", "self", "loop", "caller", "range", "dict", "namespace"),
 }
 
 
@@ -55,7 +56,7 @@ class CanvasBuilder:
         self._servers: dict[str, Json] = {}
         self._files: dict[str, str] = {}
         self._ids = Scope(frozenset(), "")
-        self._keys = Scope(frozenset(_RESERVED_KEYS), "_value")
+        self._keys = Scope(frozenset(RESERVED_KEYS), "_value")
         self._variable_names = Scope(frozenset(), "")
 
     def add_node(

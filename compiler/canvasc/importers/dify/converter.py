@@ -156,9 +156,16 @@ class Converter:
         """Returns the template for a text to a model, in a file if it is long."""
         return self.in_file_if_long(self.template(text, style), name)
 
-    def in_file_if_long(self, template: Template, name: str = "") -> Template:
-        text = template if isinstance(template, str) else template["jinja"]
-        if len(text) <= _LONGEST_INLINE:
+    def in_file_if_long(
+        self, template: Template, name: str = "", exact: bool = False
+    ) -> Template:
+        """A file loses the line breaks at its end, so an `exact` text with any stays inline."""
+        text = (
+            template
+            if isinstance(template, str)
+            else template["jinja"].removesuffix("\n")
+        )
+        if len(text) <= _LONGEST_INLINE or (exact and text[-1] in "\r\n"):
             return template
         suffix = ".md" if isinstance(template, str) else ".j2"
         title = f"{self.node.title} {name}"

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from ...compiler.cfg.path_conditions import TooTangled
 from ...compiler.lower.names import identifier
 from ..builder import CanvasBuilder
 from ..result import CannotImport, ImportResult
@@ -9,9 +10,13 @@ from ..steps_file import StepsFile
 from .app import SOURCE, App, Node
 from .converter import Body, Context, Converter, Exit, Exits, connect
 from .failures import Failures
+from .fields import as_text
+from .leftovers import note_leftovers
+from .nodes.end import End, draw_output
 from .nodes.registry import converter_for
 from .schedule import Schedule
 from .scopes import declare_scopes
+from .texts import EMPTY
 from .variables import Variables
 
 
@@ -20,7 +25,14 @@ def draw_app(app: App, folder: Path) -> ImportResult:
     if app.description:
         builder.settings["description"] = app.description
     context = Context(app, folder, builder, StepsFile(builder))
-    root = _Drawing(context).draw()
+    try:
+        root = _Drawing(context).draw()
+    except TooTangled:
+        raise CannotImport(
+            f"{app.path}: its branches cross too often to tell which nodes run together",
+            "split it into smaller workflows",
+        ) from None
+    note_leftovers(context)
     context.steps.finish()
     return builder.finish(root)
 
@@ -46,7 +58,12 @@ class _Drawing:
         self._declare([start])
         declare_scopes(self._context)
         self._declare(others)
-        return self._draw_body("", "").entry
+        root = self._draw_body("", "").entry
+        if self._context.app.mode == "workflow":
+            converters = (self._converters[node] for node in others)
+            ends = [end for end in converters if isinstance(end, End)]
+            self._builder.settings["output"] = draw_output(self._context, ends)
+        return root
 
     def _declare(self, nodes: list[Node]) -> None:
         variables = self._context.variables
@@ -63,23 +80,56 @@ class _Drawing:
             converter.parent = parent
             drawn = self._failures[node].draw()
             exits[node] = {SOURCE: converter.open_exits} if drawn is None else drawn
+            _copy_appearance(converter)
+        # A body's start may have drawn nothing.
+        nodes = [node for node in nodes if self._converters[node].drawn]
         ends: list[Exit] = []
         for node in nodes:
-            for handle, ways_out in exits[node].items():
-                targets = self._schedule.targets(node, handle)
-                for exit_ in ways_out:
-                    ends += self._connect(node, exit_, targets)
+            ways_out = [(h, way) for h, ways in exits[node].items() for way in ways]
+            branching = {way.source for _, way in ways_out if way != Exit(way.source)}
+            for handle, exit_ in ways_out:
+                ends += self._connect(node, handle, exit_, exit_.source in branching)
         return Body(self._converters[nodes[0]].drawn[0].id, ends)
 
-    def _connect(self, node: Node, exit_: Exit, targets: list[Node]) -> list[Exit]:
+    def _connect(
+        self, node: Node, handle: str, exit_: Exit, is_branch: bool
+    ) -> list[Exit]:
         """Draws the edges of one exit, and returns the exits at which a path ends."""
-        is_branch = exit_ != Exit(exit_.source)
-        if is_branch and len(targets) != 1:
+        converter, targets = (
+            self._converters[node],
+            self._schedule.targets(node, handle),
+        )
+        is_chat = self._context.app.mode == "advanced-chat" and not node.parent
+        if is_chat and not (targets or self._schedule.is_answered(node, handle)):
+            # With no answer at all, the output would be the last model's reply.
+            if isinstance(converter, End):
+                converter.drawn[0].type = "noop"
+            converter.add("answer", {"text": EMPTY}, "No answer", [exit_])
+            return converter.open_exits
+        # A branch needs exactly one edge, but an if/else may leave out its else.
+        if is_branch and len(targets) != 1 and (targets or exit_.handle != "false"):
             label = "All at once" if targets else "Nothing"
-            exit_ = Exit(self._converters[node].add("noop", {}, label, [exit_]).id)
+            exit_ = Exit(converter.add("noop", {}, label, [exit_]).id)
         for target in targets:
             connect(self._builder, exit_, self._converters[target].drawn[0].id)
         return [] if targets else [exit_]
+
+
+def _copy_appearance(converter: Converter) -> None:
+    """Gives the node's place and description to the drawn one that has its title.
+
+    The studio puts the others beside whatever leads to them.
+    """
+    node, drawn = converter.node, converter.drawn
+    if not drawn:
+        return
+    main = next((own for own in drawn if own.label == node.title), drawn[0])
+    main.position = node.position
+    if main.type in ("map", "loop"):
+        main.size = node.size
+    # ADK tells a model with an instruction its own description.
+    if "instruction" not in main.config:
+        main.config.setdefault("description", as_text(node.data.get("desc")).strip())
 
 
 def _start_of(app: App) -> Node:

@@ -47,6 +47,12 @@ class Schedule:
         # By the id of a container, or "" for the app, these are its nodes that can run.
         self.bodies: dict[str, list[Node]] = {}
         self._add_body(start, Moment(ALWAYS, 0))
+        self._answered = NEVER
+        for node in self.bodies[""]:
+            if node.type == "answer":
+                self._answered = self._conditions.either(
+                    self._answered, self._ran(node)
+                )
 
     @property
     def nodes(self) -> list[Node]:
@@ -95,8 +101,18 @@ class Schedule:
                 left = self._conditions.without(left, self._ran(writer, handle))
         return not left
 
-    def may_both_run(self, first: Node, second: Node) -> bool:
-        return bool(self._conditions.both(self._ran(first), self._ran(second)))
+    def exclude_each_other(self, nodes: Iterable[Node]) -> bool:
+        """Says whether at most one of the nodes runs."""
+        earlier = NEVER
+        for node in nodes:
+            if self._conditions.both(earlier, self._ran(node)):
+                return False
+            earlier = self._conditions.either(earlier, self._ran(node))
+        return True
+
+    def is_answered(self, node: Node, handle: str) -> bool:
+        """Says whether an answer node runs, at any time, in each run that takes this handle."""
+        return not self._conditions.without(self._ran(node, handle), self._answered)
 
     def _ran(self, node: Node, handle: str = "") -> int:
         return self._taken[node.id].get(handle, self._moments[node].condition)

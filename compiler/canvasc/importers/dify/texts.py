@@ -26,6 +26,9 @@ class Jinja(NamedTuple):
 
 Piece = str | Value | Jinja
 
+# A canvas takes an empty text for a field that was forgotten.
+EMPTY = {"jinja": "{# This is empty. #}"}
+
 _JINJA_OPENING = re.compile(r"\{[{%#]|\{\Z|\r")
 # This is how a value of each type is written, where `VALUE` is the read of it.
 _AS_TEXT = {
@@ -47,7 +50,7 @@ _MACRO = (
     "  {{% if value is mapping %}}{{{{ {object} }}}}\n"
     "  {{%- elif value is iterable and value is not string %}}{{{{ {array} }}}}\n"
     "  {{%- elif value is not none %}}{{{{ value }}}}{{% endif %}}\n"
-    "{{%- endmacro -%}}\n"
+    "{{%- endmacro -%}}"
 )
 _ANY_AS_TEXT = _MACRO.format(
     name="as_text",
@@ -74,13 +77,18 @@ def jinja_of(pieces: Sequence[Piece], style: Style) -> str:
     pieces = _simplified(pieces, style)
     source = "".join(_in_jinja(piece, style) for piece in pieces)
     if any(isinstance(piece, Value) and piece.type == "any" for piece in pieces):
-        source = (
-            (_ANY_AS_MARKDOWN if style == "answer" else _ANY_AS_TEXT)
-            + "{{ '' }}" * source[:1].isspace()
-            + source
-        )
+        macro = _ANY_AS_MARKDOWN if style == "answer" else _ANY_AS_TEXT
+        source = after_heading(macro, source)
     # Jinja drops the last line break.
     return source + "\n" if source.endswith("\n") else source
+
+
+def after_heading(heading: str, source: str) -> str:
+    """Puts Jinja that writes nothing, and whose last tag has a minus sign, before a text."""
+    if not source[:1].isspace():
+        return f"{heading}\n{source}"
+    # The minus sign would strip the text's own first spaces.
+    return heading[:-3] + heading[-2:] + source
 
 
 def expression_of(pieces: Sequence[Piece]) -> str | None:
@@ -148,9 +156,7 @@ def _in_jinja(piece: Piece, style: Style) -> str:
     if isinstance(piece, Jinja):
         return piece.source
     if style == "prompt" or not piece.may_be_missing:
-        read = piece.jinja_required
-        if piece.fields and piece.presence == "always":
-            read = f"({read} | required)"
+        read = piece.jinja_required if piece.may_be_missing else piece.plain
         return f"{{{{ {_written(piece, read, style)} }}}}"
     written, name = _written(piece, piece.plain, style), ".".join(piece.selector)
     if written == piece.plain and piece.jinja_exists == f"{written} is defined":

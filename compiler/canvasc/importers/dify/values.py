@@ -54,8 +54,10 @@ class Output:
     formula: str = ""
     # It is true for what a container gives only to its body, such as `item`.
     is_for_body: bool = False
-    # If any keys are given, the output exists only where one of them is set.
-    needs_one_of: tuple[str, ...] = ()
+    # It is true if the node can run and still leave the key unset.
+    may_be_missing: bool = False
+    # Our Jinja takes such an input for undefined if it is left out, and Dify's for null.
+    is_optional_input: bool = False
     # A secret has no key. This is the name of the environment variable that holds it.
     secret: str = ""
 
@@ -124,8 +126,6 @@ class Value:
         tests = []
         if self.presence == "maybe" and self.key:
             tests.append(f"{self.key!r} in state")
-            if others := [f"{key!r} in state" for key in self.output.needs_one_of]:
-                tests.append(f"({' or '.join(others)})")
         if self.fields:
             owner = self._computed(self._stored) + _steps(self.fields[:-1])
             tests.append(f"{self.fields[-1]!r} in first({owner}, {{}})")
@@ -134,21 +134,16 @@ class Value:
     @property
     def jinja_exists(self) -> str:
         """Returns the same test in Jinja."""
-        tests = []
-        if self.key and (self.presence != "always" or self.fields):
-            read = self.key if self.output.formula else self.plain
-            tests.append(f"{read} is defined")
-        if self.presence != "always" and self.output.needs_one_of:
-            others = (f"{key} is defined" for key in self.output.needs_one_of)
-            tests.append(f"({' or '.join(others)})")
-        return " and ".join(tests) or "true"
+        if not (self.key and self.may_be_missing):
+            return "true"
+        return f"{self.key if self.output.formula else self.plain} is defined"
 
     @property
     def jinja_required(self) -> str:
-        if self.presence == "always" or not self.key:
-            return self.plain
+        if not (self.may_be_missing and self.key):
+            return self.jinja_or_null
         if self.plain == self._stored + _steps(self.fields):
-            return f"({self.plain} | required)"
+            return f"{self.plain} | required"
         stored = f"({self._stored} | required)"
         return self._computed(stored) + _steps(self.fields)
 
@@ -156,11 +151,11 @@ class Value:
     def jinja_or_null(self) -> str:
         if self.presence == "never":
             return "none"
-        if not self.may_be_missing:
+        if not (self.may_be_missing or self.output.is_optional_input):
             return self.plain
         if self.output.formula:
             return f"({self.plain} if {self.jinja_exists} else none)"
-        return f"({self.plain} | default(none))"
+        return f"{self.plain} | default(none)"
 
     @property
     def _stored(self) -> str:

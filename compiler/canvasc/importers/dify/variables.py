@@ -71,7 +71,10 @@ class Variables:
         """Returns the same as `read`, with no note."""
         if not selector:
             return self._missing(selector, "nothing chosen", is_deleted=False)
-        owner, name = selector[:2]
+        owner, name, *fields = selector
+        # An aggregator's group is named together with its one field.
+        if fields and f"{name}.{fields[0]}" in self.outputs_of(owner):
+            name = f"{name}.{fields.pop(0)}"
         writer, output = self._app.nodes.get(owner), self.outputs_of(owner).get(name)
         if writer and not self._schedule.can_run(writer):
             return self._missing(selector, f"{writer.title} {name}", is_deleted=False)
@@ -87,9 +90,9 @@ class Variables:
                     selector, f"{writer.title} {name}", is_deleted=False
                 )
             # The read of a race is left for `check` to report.
-            if presence != "always" or output.needs_one_of:
+            if presence != "always" or output.may_be_missing:
                 value = replace(value, presence="maybe")
-        for field in selector[2:]:
+        for field in fields:
             value = _field_of(value, field)
         return value
 

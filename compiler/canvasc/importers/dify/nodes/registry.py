@@ -11,7 +11,11 @@ _CONVERTERS = {
     "iteration-start": "start:BodyStart",
     "loop-start": "start:BodyStart",
     "answer": "answer:Answer",
-    # These make text.
+    "end": "end:End",
+    # These make text, and choose among values.
+    "llm": "llm:Llm",
+    "template-transform": "template:TemplateTransform",
+    "variable-aggregator": "aggregator:Aggregator",
     # These steer the run.
     # These run code, and read files.
     # These reach other services.

@@ -1,7 +1,14 @@
 """Converts the start node, whose variables become the canvas's inputs."""
 
+import json
+from contextlib import suppress
+from typing import Any
+
+from ...builder import RESERVED_KEYS
+from ...result import Json
 from ..converter import Converter
-from ..fields import as_objects, as_text
+from ..fields import as_flag, as_list, as_number, as_objects, as_text
+from ..scopes import draw_scopes
 from ..values import Output
 
 _TYPES = {
@@ -15,20 +22,88 @@ _TYPES = {
 
 class Start(Converter):
     def outputs(self) -> dict[str, Output]:
+        variables = {
+            name: variable
+            for variable in as_objects(self.data.get("variables"))
+            if (name := as_text(variable.get("variable")))
+        }
+        specs = {name: self._input(variable) for name, variable in variables.items()}
+        inputs = {name: self._input_name(name, specs) for name in specs}
+        for name, spec in specs.items():
+            self.builder.add_input(inputs[name], **spec)
+        # A template cannot read an input whose name is reserved, so it reads a copy.
+        self._copies: Json = {}
         outputs = {}
-        for variable in as_objects(self.data.get("variables")):
-            name = as_text(variable.get("variable"))
-            type_ = _TYPES.get(as_text(variable.get("type")), "string")
-            written = "files" if type_ == "array[file]" else type_
-            required = bool(variable.get("required"))
-            self.builder.add_input(name, type=written, required=required)
-            outputs[name] = Output(name, type_, nullable=not required)
+        for name, spec in specs.items():
+            key = inputs[name]
+            if key in RESERVED_KEYS or not key.isidentifier() or key.startswith("__"):
+                key = self.builder.new_key(name)
+                self._copies[key] = f"state[{inputs[name]!r}]"
+            type_ = "array[file]" if spec["type"] == "files" else spec["type"]
+            nullable = spec.get("required") is False and type_ != "array[file]"
+            outputs[name] = Output(
+                key, type_, nullable=nullable, is_optional_input=nullable
+            )
         return outputs
 
     def draw(self) -> None:
         self.add("start")
+        draw_scopes(self, self._copies)
+
+    def _input_name(self, name: str, taken: Json) -> str:
+        if name not in ("user_input", "user_files"):
+            return name
+        renamed = f"{name}_value"
+        while renamed in taken:
+            renamed += "_"
+        self.note(
+            "differs",
+            f"the input `{name}` is called `{renamed}`, as its name is reserved",
+        )
+        return renamed
+
+    def _input(self, variable: Json) -> Json:
+        kind = as_text(variable.get("type"))
+        type_ = _TYPES.get(kind, "string")
+        spec: Json = {"type": "files" if type_ == "array[file]" else type_}
+        label = " ".join(as_text(variable.get("label")).split())
+        if label and label != variable.get("variable"):
+            spec["description"] = label
+        options = [as_text(option) for option in as_list(variable.get("options"))]
+        if kind == "select" and options:
+            spec["enum"] = list(dict.fromkeys(options))
+        longest = as_number(variable.get("max_length")) or 0
+        if kind in ("text-input", "paragraph") and longest >= 1:
+            spec["maxLength"] = int(longest)
+        if type_ == "object" and variable.get("json_schema"):
+            self.note("differs", "an input's JSON Schema is not checked")
+        if as_flag(variable.get("required")):
+            return spec
+        default = _default(variable.get("default"), type_)
+        if default is not None and default in spec.get("enum", [default]):
+            return spec | {"default": default}
+        return spec | {"required": False}
+
+
+def _default(written: Any, type_: str) -> Any:
+    """Returns an input's default as a value of its type, or None if it has none."""
+    if written is None:
+        return None
+    if type_ == "string":
+        return as_text(written)
+    if type_ == "number":
+        return as_number(written)
+    if type_ == "boolean":
+        return as_flag(written)
+    if isinstance(written, str):
+        with suppress(ValueError, RecursionError):
+            written = json.loads(written)
+    return written if type_ == "object" and isinstance(written, dict) else None
 
 
 class BodyStart(Converter):
+    """A body needs a node to start at only if it does not begin with exactly one."""
+
     def draw(self) -> None:
-        self.add("start", label="Start")
+        if len(self.context.schedule.targets(self.node, "source")) != 1:
+            self.add("start", label="Start")

@@ -1,0 +1,65 @@
+"""Tells the user of what an app has and a canvas has no place for.
+
+Texts that people wrote, such as sticky notes, are kept in a Markdown file beside the canvas.
+"""
+
+import math
+
+from ...compiler.lower.names import package_name
+from .app import App, StickyNote
+from .converter import Context
+from .fields import as_flag, as_list, as_object, as_text
+
+_FEATURES = {
+    "sensitive_word_avoidance": "content moderation is not applied",
+    "suggested_questions_after_answer": "no follow-up questions are suggested",
+    "speech_to_text": "speech is not turned into text",
+    "text_to_speech": "answers are not read aloud",
+    "annotation_reply": "annotated replies are not used",
+}
+
+
+def note_leftovers(context: Context) -> None:
+    app, builder = context.app, context.builder
+    for node in app.nodes.values():
+        is_in_dead_body = node.parent and not context.schedule.can_run(
+            app.nodes[node.parent]
+        )
+        if not (context.schedule.can_run(node) or is_in_dead_body):
+            text = "Dify never runs it, as it is not connected or waits for a node that is not"
+            builder.note("not carried over", node.origin(), text)
+    for name, text in _FEATURES.items():
+        if as_flag(as_object(app.features.get(name)).get("enabled")):
+            builder.note("not carried over", app.origin(name), text)
+    greeting = _greeting(app)
+    sections = greeting + [
+        _section(note, app) for note in app.sticky_notes if note.text
+    ]
+    if sections:
+        text = "\n\n".join([f"# {app.name}", *sections]) + "\n"
+        path = builder.add_file(f"{package_name(builder.name)}_notes.md", text)
+        if greeting:
+            text = f"the opening statement and its questions are not shown. They are in {path}"
+            builder.note("not carried over", app.origin("opening_statement"), text)
+
+
+def _greeting(app: App) -> list[str]:
+    sections = []
+    if opening := as_text(app.features.get("opening_statement")).strip():
+        sections.append(f"## Opening statement\n\n{opening}")
+    questions = filter(
+        None, map(as_text, as_list(app.features.get("suggested_questions")))
+    )
+    if listed := "\n".join(f"- {question}" for question in questions):
+        sections.append(f"## Suggested questions\n\n{listed}")
+    return sections
+
+
+def _section(note: StickyNote, app: App) -> str:
+    distances = {
+        math.dist(note.position, node.position): node.title
+        for node in app.nodes.values()
+        if note.position and node.position and not node.parent
+    }
+    heading = f"Note beside {distances[min(distances)]}" if distances else "Note"
+    return f"## {heading}\n\n{note.text}"
