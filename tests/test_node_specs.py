@@ -44,6 +44,7 @@ SAMPLES = {
     "map": each("[1]", llm("a"), id_="it"),
     "subflow": subflow("it", "sub.json"),
     "retrieve": node("it", "retrieve", from_="docs"),
+    "mcp": node("it", "mcp", server="shop", tool="find"),
     "hub": hub(llm("a"), id_="it"),
     "broadcast": hub(node("it", "broadcast", message="Hi")),
     "membership": hub(llm("a"), node("it", "membership", remove="a")),
@@ -64,6 +65,8 @@ def canvas_with(spec, **settings):
     root = SAMPLES.get(spec.type) or node("it", spec.type, **required)
     if spec.type == "retrieve":
         settings["knowledge"] = {"docs": {"files": "sub.json"}}
+    if spec.type == "mcp":
+        settings["mcpServers"] = {"shop": {"url": "http://127.0.0.1:1/mcp"}}
     return canvas(seq(llm("first"), root), **settings)
 
 

@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from ..support import mcp_server
-from ..support.canvases import canvas, each, llm, seq
+from ..support.canvases import canvas, each, llm, node, seq
+from ..support.mcp_process import serving
 from ..support.model_server import Reply, calling
 
 FILES = {"server.py": Path(mcp_server.__file__).read_text()}
@@ -42,7 +43,7 @@ def test_one_process_serves_the_whole_run_and_is_gone_after_it(chat, models):
     )
     chat(canvas(*nodes, mcpServers={"s": STDIO})).say()
     assert (models.last("a").tools, models.last("b").tools) == (
-        ["helper", "count", "credentials"],
+        ["helper", "count", "credentials", "divide"],
         ["count"],
     )
     assert models.last("a").results[0]["content"][0]["text"] == "2retnuh"
@@ -95,6 +96,24 @@ def test_streamable_http_with_a_header_from_the_environment(chat, models, mcp_po
     }
     chat(canvas(llm("a", tools=["mcp:s"]), mcpServers={"s": server})).say()
     assert texts(models.last("a")) == ["Bearer hunter2"[::-1]]
+
+
+def test_a_node_calls_a_tool_over_sse_and_fails_when_the_tool_does(chat):
+    def dividing(id_, b, **config):
+        arguments = {"a": "int(user_input)", "b": b}
+        return node(
+            id_, "mcp", server="s", tool="divide", arguments=arguments, **config
+        )
+
+    steps = seq(
+        dividing("half", None, outputKey="half"), dividing("no", 0, errorKey="e")
+    )
+    with serving("mcp_server.py", "sse") as port:
+        server = {"type": "sse", "url": f"http://127.0.0.1:{port}/sse"}
+        state = chat(canvas(steps, mcpServers={"s": server})).say("7").state
+    assert state["half"]["json"] == {"quotient": 3.5}
+    assert "3.5" in state["half"]["text"]
+    assert "the MCP tool `divide` failed" in state["e"]
 
 
 def test_an_address_that_refuses_fails_without_its_secret(chat, models, mcp_port):

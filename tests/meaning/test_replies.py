@@ -117,6 +117,14 @@ def test_tool_rounds_are_bounded(run, models):
         run(canvas(loop(exiting("a"))))
 
 
+def test_a_model_is_told_to_answer_after_its_rounds_of_tool_calls(run, models):
+    models.script(a=[Reply(tool="no_such_tool")] * 2 + ["Done."])
+    result = run(canvas(llm("a", tools=["load_artifacts"], maxToolRounds=2)))
+    settings = [call.body.get("toolConfig") for call in models.calls]
+    assert settings == [None, None, {"functionCallingConfig": {"mode": "NONE"}}]
+    assert result.said == ["Done."]
+
+
 RICH_SCHEMA = {
     "type": "object",
     "additionalProperties": False,

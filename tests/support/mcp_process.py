@@ -9,7 +9,7 @@ from pathlib import Path
 
 
 @contextmanager
-def serving(script):
+def serving(script, *arguments):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         address = probe.getsockname()
@@ -17,6 +17,7 @@ def serving(script):
         sys.executable,
         Path(__file__).with_name(script),
         str(address[1]),
+        *arguments,
     ]
     with subprocess.Popen(command) as process:
         while process.poll() is None:

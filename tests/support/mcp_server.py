@@ -1,4 +1,4 @@
-"""This is a real MCP server. With a port as its argument, it speaks streamable HTTP."""
+"""This is a real MCP server. With a port as its argument, it speaks HTTP."""
 
 import os
 import sys
@@ -17,6 +17,12 @@ def count() -> str:
 
 
 @server.tool()
+def divide(a: float, b: float = 2) -> dict[str, float]:
+    """Divides two numbers."""
+    return {"quotient": a / b}
+
+
+@server.tool()
 def credentials(ctx: Context) -> str:
     """Returns the server's secrets backwards, so that no reply has the secrets
     themselves.
@@ -31,6 +37,7 @@ def credentials(ctx: Context) -> str:
 
 if __name__ == "__main__":
     if len(sys.argv) > 1:
-        server.run("streamable-http", host="127.0.0.1", port=int(sys.argv[1]))
+        transport = sys.argv[2] if len(sys.argv) > 2 else "streamable-http"
+        server.run(transport, host="127.0.0.1", port=int(sys.argv[1]))
     else:
         server.run()

@@ -65,12 +65,13 @@ class InputSpec(JsonModel):
 
 
 class McpServer(JsonModel):
-    """An MCP server is a program to start, or a URL for streamable HTTP."""
+    """An MCP server is a program to start, or a URL."""
 
-    # It is accepted because other MCP clients write it. `command` or `url` decides.
+    # Only `sse`, the older transport for a URL, has to be given. Other MCP clients write the rest.
     type: (
         Annotated[
-            Literal["stdio", "http", "streamable-http", "streamable_http"], AnyCase
+            Literal["stdio", "http", "streamable-http", "streamable_http", "sse"],
+            AnyCase,
         ]
         | None
     ) = None

@@ -7,6 +7,7 @@ from ..ir.expressions import Expression
 from ..ir.knowledge import KnowledgeBase
 from ..ir.module import Prompt
 from ..ir.names import Symbol
+from ..ir.tools import McpTools
 from .expressions import python_for
 from .imports import Imports
 from .layout import bracketed
@@ -48,6 +49,11 @@ def template(prompt: Prompt, use: Imports, indent: int = 8) -> str:
     return name + (literal if literal[0] == "(" else f"({literal})")
 
 
+def server_tools(tools: McpTools, use: Imports) -> str:
+    settings = given(only=tools.only, leaves_open=tools.leaves_open)
+    return f"{use('McpTools')}({', '.join([tools.server.variable, *settings])})"
+
+
 def argument(keyword: str, value: Any, use: Imports) -> str:
     """Returns one argument of an `ir.Call`."""
 
@@ -65,6 +71,8 @@ def argument(keyword: str, value: Any, use: Imports) -> str:
 
     if isinstance(value, Symbol):
         return f"{keyword}={use.symbol(value)}"
+    if isinstance(value, list) and value and isinstance(value[0], McpTools):
+        return f"{keyword}=[{', '.join(server_tools(tool, use) for tool in value)}]"
     if isinstance(value, dict):
         pairs = (pair(key, item) for key, item in value.items())
         return bracketed(f"{keyword}={{", pairs, "}")

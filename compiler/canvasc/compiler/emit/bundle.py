@@ -56,6 +56,7 @@ def features_for(main: ir.Module, agents: Sequence[ir.Agent]) -> dict[str, str]:
         "llm.history_cap:HistoryCap": any(
             model.history is not None and not model.messages for model in models
         ),
+        "llm.tool_rounds:ToolRounds": any(model.max_tool_rounds for model in models),
         "llm.documents_as_text:DocumentsAsText": (
             models and has_documents and main.reads_user_files
         ),

@@ -7,7 +7,7 @@ from ..ir import module as ir
 from ..ir.knowledge import KnowledgeTool
 from ..ir.names import Symbol
 from ..ir.tools import BUILTINS, Builtin, HandoffTool, McpServer, McpTools, Script
-from .arguments import argument, given, template, text
+from .arguments import argument, given, server_tools, template, text
 from .imports import Imports
 from .knowledge import knowledge_tool
 from .layout import assignment, bracketed, short_call
@@ -43,6 +43,7 @@ def node_call(llm: ir.Llm, use: Imports) -> str:
         messages = (_message(role, content, use) for role, content in llm.messages)
         arguments.append(f"messages=[{', '.join(messages)}]")
     arguments += given(history=llm.history, partner=llm.partner, family=llm.family)
+    arguments += given(max_tool_rounds=llm.max_tool_rounds)
     arguments += timeout_argument(llm.timeout)
     if llm.fallbacks:
         fallbacks = (fallback(model, use) for model in llm.fallbacks)
@@ -101,8 +102,7 @@ def _tool(tool: ir.Tool, use: Imports) -> str:
         case HandoffTool(targets, parent, max_handoffs):
             settings = [data(targets), *given(parent=parent, max_handoffs=max_handoffs)]
             return f"{use('HandoffTool')}({', '.join(settings)})"
-        case McpTools(server, only, leaves_open):
-            settings = given(only=only, leaves_open=leaves_open)
-            return f"{use('McpTools')}({', '.join([server.variable, *settings])})"
+        case McpTools():
+            return server_tools(tool, use)
         case _:
             assert_never(tool)

@@ -9,7 +9,6 @@ from functools import partial
 from typing import NamedTuple
 
 from ..ir import module as ir
-from ..ir.tools import McpTools
 from .arguments import given, lambdas
 from .constructors import agent_statement
 from .imports import Imports
@@ -130,16 +129,13 @@ class _ModuleWriter:
             self._statements.append(assignment(call, comment))
         for base in ir.bases_of(agent):
             self._define_once(base.variable, partial(base_statement, base))
-        if not isinstance(agent, ir.Llm):
-            return
-        self._statements += self._schemas.new_classes(agent.schema)
-        for tool in agent.tools:
-            if isinstance(tool, ir.AgentTool):
-                self._statements += self._schemas.new_classes(tool.parameters)
-            if isinstance(tool, McpTools):
-                self._define_once(
-                    tool.server.variable, partial(server_statement, tool.server)
-                )
+        if isinstance(agent, ir.Llm):
+            self._statements += self._schemas.new_classes(agent.schema)
+            for tool in agent.tools:
+                if isinstance(tool, ir.AgentTool):
+                    self._statements += self._schemas.new_classes(tool.parameters)
+        for server, _, _ in ir.server_tools_of(agent):
+            self._define_once(server.variable, partial(server_statement, server))
 
     def _define_once(self, variable: str, write: Callable[[Imports], str]) -> None:
         """Adds a variable's definition, or imports it from the module that has one."""

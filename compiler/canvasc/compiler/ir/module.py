@@ -87,6 +87,7 @@ class Llm:
     # With these roles and texts, it has no instruction and is shown no conversation.
     messages: tuple[tuple[str, Prompt], ...] = ()
     history: int | None = None
+    max_tool_rounds: int | None = None
 
     @property
     def models(self) -> tuple[Fallback, ...]:
@@ -480,6 +481,13 @@ def bases_of(agent: Agent) -> list[KnowledgeBase]:
     if isinstance(agent, Llm):
         return [tool.base for tool in agent.tools if isinstance(tool, KnowledgeTool)]
     return agent.arguments.get("bases", []) if isinstance(agent, Call) else []
+
+
+def server_tools_of(agent: Agent) -> list[McpTools]:
+    """Returns the tools from MCP servers that the agent calls, itself or through its model."""
+    if isinstance(agent, Llm):
+        return [tool for tool in agent.tools if isinstance(tool, McpTools)]
+    return agent.arguments.get("tools", []) if isinstance(agent, Call) else []
 
 
 def children_first(agent: Agent) -> Iterator[Agent]:

@@ -15,7 +15,7 @@ from ..ir import module as ir
 from ..ir.knowledge import Documents, Embedding
 from ..ir.models import Endpoint
 from ..ir.module import EnvironmentVariable
-from ..ir.tools import Builtin, McpTools
+from ..ir.tools import Builtin
 from ..providers import API_KEYS, VERTEX_AI_SWITCHES, provider_of
 
 _OLLAMA = (
@@ -36,7 +36,8 @@ def environment_of(
     for module in modules:
         for agent in ir.children_first(module.root):
             if isinstance(agent, ir.Llm):
-                found += [*_of_model(agent), *_of_servers(agent)]
+                found += _of_model(agent)
+            found += _of_servers(agent)
             for base in ir.bases_of(agent):
                 if isinstance(base, Documents) and base.embedding:
                     found += _of_embedding(base.embedding)
@@ -114,13 +115,12 @@ def _of_provider(
         yield EnvironmentVariable(key, description, is_certain, tuple(others))
 
 
-def _of_servers(model: ir.Llm) -> Iterator[EnvironmentVariable]:
-    for tool in model.tools:
-        if isinstance(tool, McpTools):
-            settings = dict(tool.server.settings)
-            description = f"A setting of the MCP server {settings.pop('name')}."
-            for name in _names_in(settings):
-                yield EnvironmentVariable(name, description)
+def _of_servers(agent: ir.Agent) -> Iterator[EnvironmentVariable]:
+    for tool in ir.server_tools_of(agent):
+        settings = dict(tool.server.settings)
+        description = f"A setting of the MCP server {settings.pop('name')}."
+        for name in _names_in(settings):
+            yield EnvironmentVariable(name, description)
 
 
 def _names_in(data: Any) -> Iterator[str]:

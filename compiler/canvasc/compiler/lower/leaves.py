@@ -148,6 +148,7 @@ class LeafLowering:
     def _call(self, leaf: Leaf, names: Names) -> ir.Call:
         fields = self.analysis.fields[leaf.node]
         call = lower_call(leaf.node, fields, names, partial(self._argument, leaf))
+        call = self._tools.with_server_tool(call, leaf.node)
         return self.knowledge.with_bases(call, leaf.node)
 
     def _llm(
@@ -203,6 +204,7 @@ class LeafLowering:
             fallbacks=model.fallbacks,
             messages=tuple(messages),
             history=config.history,
+            max_tool_rounds=config.max_tool_rounds,
         )
 
     def _confirmed(

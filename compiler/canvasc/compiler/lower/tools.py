@@ -1,10 +1,13 @@
 """Lowers a model's built-in tools, and the tools that it gets from MCP servers."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from ..analysis import Analysis
 from ..canvas.model import Node
+from ..ir import module as ir
 from ..ir.tools import Builtin, McpServer, McpTools, Script
+from ..nodes.mcp import McpConfig
 from .names import Namer, identifier
 
 
@@ -27,6 +30,13 @@ class ToolLowering:
                 self.server(name), tuple(only) if all(only) else (), is_agent_tool
             )
 
+    def with_server_tool(self, call: ir.Call, node: Node) -> ir.Call:
+        """Gives the call of an `mcp` node the tool that it names."""
+        if not isinstance(config := node.config, McpConfig):
+            return call
+        tool = McpTools(self.server(config.server), (config.tool,), leaves_open=False)
+        return replace(call, arguments={"tools": [tool], **call.arguments})
+
     def server(self, name: str) -> McpServer:
         if name not in self._servers:
             server = self._analysis.canvas.servers[name]
@@ -38,6 +48,7 @@ class ToolLowering:
                     for word in server.args
                 ]
             }
+            settings["uses_sse"] = server.type == "sse"
             variable = self._namer.shared_variable(
                 identifier(f"{name} server", start="mcp_")
             )

@@ -10,6 +10,7 @@ from .config import Config, ModelConfig
 from .field_types import (
     NODE_ID,
     AnyCase,
+    Count,
     Integer,
     JsonModel,
     KeysWritten,
@@ -61,6 +62,9 @@ class LlmConfig(Config):
         description="`file.py:function`, one of ADK's, `mcp:SERVER` or `agent:NODE_ID`.",
     )
     outputs: KeysWritten = Field((), description="The keys that its tools write.")
+    max_tool_rounds: Count | None = Field(
+        None, description="After so many rounds of tool calls, it has to answer."
+    )
     sub_agents: Annotated[tuple[str, ...], NODE_ID] = Field(
         (), description="The nodes that it may hand off to."
     )

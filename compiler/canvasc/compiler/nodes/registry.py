@@ -14,6 +14,7 @@ _NAMES = (
     "texts:TEMPLATE",
     "texts:ANSWER",
     "http:HTTP",
+    "mcp:MCP",
     "document:DOCUMENT",
     "retrieve:RETRIEVE",
     "control_flow:NOOP",

@@ -1,7 +1,7 @@
 """An entry of `mcpServers` does not say how to reach the server.
 
-A server is either a program, with `command`, `args` and `env`, or a URL for streamable
-HTTP, with `url` and `headers`. `${NAME}` in any of these is replaced by that
+A server is either a program, with `command`, `args` and `env`, or a URL,
+with `url` and `headers`. `${NAME}` in any of these is replaced by that
 environment variable when the workflow runs.
 """
 

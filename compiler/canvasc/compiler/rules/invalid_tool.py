@@ -27,6 +27,7 @@ from ..diagnostics import (
 from ..ir.models import Endpoint
 from ..ir.tools import BUILTINS, RUN_BY_GOOGLE
 from ..nodes.llm import LlmConfig
+from ..nodes.mcp import McpConfig
 from ..providers import ModelChoice
 from ..syntax.tools import Tool, find_tool
 from .invalid_model import check_each_model
@@ -57,17 +58,20 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
                 )
         if isinstance(node.config, LlmConfig):
             yield from _check_confirm(node, node.config, fields.tools, analysis)
+            if node.config.max_tool_rounds and node.config.output_schema:
+                message = "`maxToolRounds` cannot be used with an `outputSchema`"
+                hint = "give the schema to a second model, after this one"
+                yield _error(message, Location(node.field("maxToolRounds")), hint)
+        elif isinstance(node.config, McpConfig) and node.config.server:
+            location = Location(node.field("server"))
+            yield from _check_server(node.config.server, location, analysis)
     yield from _check_parameters(analysis)
     if _has_builtins(analysis):
         yield from check_each_model(analysis, _check_builtins)
 
 
 def _check_exists(tool: Tool, analysis: Analysis) -> Iterator[Diagnostic]:
-    name, location, servers = (
-        code_span(tool.name),
-        Location(tool.path),
-        analysis.canvas.servers,
-    )
+    name, location = code_span(tool.name), Location(tool.path)
     if tool.kind == "builtin" and tool.name not in BUILTINS:
         hint = (
             f"a function is written `tools.py:name`; ADK's own are {listed(BUILTINS)}"
@@ -76,13 +80,21 @@ def _check_exists(tool: Tool, analysis: Analysis) -> Iterator[Diagnostic]:
         yield _error(
             f"unknown tool {name}", location, _ALTERNATIVES.get(tool.name, hint)
         )
-    elif tool.kind == "mcp" and tool.name not in servers:
-        hint = did_you_mean(closest(tool.name, servers), "add it to `mcpServers`")
-        yield _error(f"there is no MCP server {name}", location, hint)
+    elif tool.kind == "mcp":
+        yield from _check_server(tool.name, location, analysis)
     elif tool.kind == "agent" and tool.name not in analysis.topology.nodes:
         yield _error(
             f"there is no node {name}", location, analysis.hint_for_id(tool.name)
         )
+
+
+def _check_server(
+    name: str, location: Location, analysis: Analysis
+) -> Iterator[Diagnostic]:
+    servers = analysis.canvas.servers
+    if name not in servers:
+        hint = did_you_mean(closest(name, servers), "add it to `mcpServers`")
+        yield _error(f"there is no MCP server {code_span(name)}", location, hint)
 
 
 def _check_confirm(

@@ -15,6 +15,7 @@ from google.adk.models.llm_request import LlmRequest
 from google.adk.tools.base_tool import BaseTool
 from google.adk.tools.base_toolset import BaseToolset
 from google.adk.tools.mcp_tool.mcp_session_manager import (
+    SseConnectionParams,
     StdioConnectionParams,
     StreamableHTTPConnectionParams,
 )
@@ -51,6 +52,8 @@ class McpServer:
     headers: Mapping[str, str] = field(default_factory=dict)
     # It has so many seconds to start, and for each call.
     timeout: float = 60
+    # Its URL speaks the older transport, and not streamable HTTP.
+    uses_sse: bool = False
     _toolset: McpToolset | None = field(default=None, init=False, repr=False)
     _tool_names: list[str] | None = field(default=None, init=False, repr=False)
 
@@ -116,7 +119,10 @@ class McpServer:
     def _connected(self) -> McpToolset:
         if self.url:
             headers = {name: expanded(text) for name, text in self.headers.items()}
-            http = StreamableHTTPConnectionParams(
+            kind = (
+                SseConnectionParams if self.uses_sse else StreamableHTTPConnectionParams
+            )
+            http = kind(
                 url=expanded(self.url),
                 headers=headers,
                 timeout=self.timeout,
@@ -154,7 +160,7 @@ class McpTools(BaseToolset):
         self, readonly_context: ReadonlyContext | None = None
     ) -> list[BaseTool]:
         try:
-            tools = self._chosen(await self.server.tools(readonly_context))
+            tools = self.chosen(await self.server.tools(readonly_context))
             if readonly_context:
                 taken = await self._other_names(readonly_context)
                 for tool in tools:
@@ -191,7 +197,7 @@ class McpTools(BaseToolset):
                 names.add(getattr(other, "name", "") or getattr(other, "__name__", ""))
         return names
 
-    def _chosen(self, tools: list[BaseTool]) -> list[BaseTool]:
+    def chosen(self, tools: list[BaseTool]) -> list[BaseTool]:
         offered = [tool.name for tool in tools]
         if missing := [name for name in self.only if name not in offered]:
             raise Unusable(

@@ -50,7 +50,7 @@ class ToolUse(ModelRun):
     def adjust(self, flow: BaseLlmFlow, agent: LlmAgent) -> None:
         super().adjust(flow, agent)
         if agent.tools:
-            step = _Amendment("supervise_tools", self._supervise_request)
+            step = Amendment("supervise_tools", self._supervise_request)
             flow.insert_request_processor_after("agent_tools", step)
 
     async def ask_model(self) -> Events:
@@ -126,7 +126,7 @@ class ToolUse(ModelRun):
         return supervised
 
 
-class _Amendment(RequestProcessor):
+class Amendment(RequestProcessor):
     """A step of ADK's flow that only changes the request."""
 
     def __init__(
