@@ -63,6 +63,8 @@ class NodeOptions:
     # Or it is sent exactly these roles and texts. It sees at most `history` earlier turns.
     messages: Sequence[tuple[str, Any]] = ()
     history: int | None = None
+    # If this is not 0, the model has to answer after so many rounds of tool calls.
+    max_tool_rounds: int = 0
     # It is shown this agent's words as a user's, and not quoted.
     partner: str | None = None
     # Each takes a reply that fits its schema, and says what else is wrong with it.
@@ -92,6 +94,8 @@ class NodeOptions:
         more += self.attach or ()
         if self.attach == []:
             more.append("no files")
+        if self.max_tool_rounds:
+            more.append(self.max_tool_rounds)
         return usual if more == [[], None] else [*usual, *more]
 
 
