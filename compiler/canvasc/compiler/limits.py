@@ -40,6 +40,8 @@ MAX_PATH_CONDITION_STEPS = 2_000_000
 
 MAX_PYTHON_TOKENS = 500_000
 MAX_YAML_VALUES = 100_000
+# Dify exports about 100 values for each node.
+MAX_DIFY_VALUES = 300_000
 # A manifest is generated, and has to hold the largest canvas.
 MAX_MANIFEST_BYTES = 100 * 1024 * 1024
 MAX_MANIFEST_VALUES = 3_000_000

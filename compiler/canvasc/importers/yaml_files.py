@@ -37,6 +37,7 @@ class Mapping(dict[Any, Any]):
 
 class _Loader(SafeLoader):
     file_name: str
+    allows_repeats: bool
 
     def mapping(self, node: yaml.MappingNode) -> Iterator[Mapping]:
         # PyYAML wants the empty mapping first, so that aliases can refer to it.
@@ -45,7 +46,8 @@ class _Loader(SafeLoader):
         mapping.place = self._place(node)
         seen = set()
         for key, _ in node.value:
-            if isinstance(key, yaml.ScalarNode) and key.value in seen:
+            is_repeat = isinstance(key, yaml.ScalarNode) and key.value in seen
+            if is_repeat and not self.allows_repeats:
                 raise CannotImport(
                     f"{self._place(key)}: `{key.value}` is given twice", "keep one"
                 )
@@ -62,17 +64,27 @@ class _Loader(SafeLoader):
 _Loader.add_constructor("tag:yaml.org,2002:map", _Loader.mapping)
 # A canvas is JSON, which has no dates.
 _Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda loader, node: node.value)
+# PyYAML has no meaning for an `=` without quotes.
+_Loader.add_constructor("tag:yaml.org,2002:value", lambda loader, node: node.value)
 
 
-def read_yaml(path: Path, hint: str) -> Mapping:
-    """Returns the file's top mapping. If it has none, `hint` says what was expected."""
+def read_yaml(
+    path: Path,
+    hint: str,
+    max_values: int = MAX_YAML_VALUES,
+    allows_repeats: bool = False,
+) -> Mapping:
+    """Returns the file's top mapping. If it has none, `hint` says what was expected.
+
+    With `allows_repeats`, a key that is given twice has its last value.
+    """
     if path.stat().st_size > MAX_BYTES:
         raise CannotImport(f"{path}: the file is larger than {MAX_BYTES >> 20} MB")
     try:
         text = path.read_bytes()
-        _check_size(text, path)
+        _check_size(text, path, max_values)
         loader = _Loader(text)
-        loader.file_name = str(path)
+        loader.file_name, loader.allows_repeats = str(path), allows_repeats
         data = loader.get_single_data()
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
@@ -108,7 +120,7 @@ class _Size(NamedTuple):
         )
 
 
-def _check_size(text: bytes, path: Path) -> None:
+def _check_size(text: bytes, path: Path, max_values: int) -> None:
     """Measures the parser's events, as aliases can make a small file huge or endless."""
     anchored: dict[str | None, _Size] = {}
     # This holds the document and its open collections, each with its anchor and size so far.
@@ -139,8 +151,8 @@ def _check_size(text: bytes, path: Path) -> None:
         total = total.plus(added)
         if len(open_) - 1 + size.levels > MAX_DEPTH:
             raise _too_much(f"{MAX_DEPTH} levels", path)
-        if total.values > MAX_YAML_VALUES:
-            raise _too_much(f"{MAX_YAML_VALUES:,} keys and values", path)
+        if total.values > max_values:
+            raise _too_much(f"{max_values:,} keys and values", path)
         if total.characters > MAX_BYTES:
             raise _too_much(f"{MAX_BYTES >> 20} MB of text", path)
         if total.braces > MAX_PLACEHOLDERS:

@@ -13,7 +13,7 @@
 | One schema | 5,000 parts and 32 levels once its `$ref`s are filled in. In all of a canvas's schemas, `$ref`s repeat 100,000 keywords and `enum` values |
 | One graph | 2,000,000 steps of working out which of its paths exclude each other |
 | A Python file, as a step or for `import` | 20 MB and 500,000 tokens. A line break is one, and so is each word of an f-string |
-| A YAML file for `import` | 20 MB, 100,000 keys and values, 200,000 braces in its texts and 64 levels, with its aliases filled in. A number has 10,000 characters |
+| A YAML file for `import` | 20 MB, 100,000 keys and values (300,000 in a Dify app), 200,000 braces in its texts and 64 levels, with its aliases filled in. A number has 10,000 characters |
 | A batch | 1,000 bad lines in a row, and 50,000 fields or inputs in a line |
 | A package's `manifest.json` | 100 MB, 3,000,000 values and 50,000 files |
 | A `.env` file | 5,000 lines, and 1 MB with its `${NAME}`s filled in |

@@ -5,9 +5,9 @@ import re
 from pathlib import Path
 from typing import Any
 
-from ...compiler.limits import MAX_BYTES, MAX_NODES
+from ...compiler.limits import MAX_BYTES, MAX_DIFY_VALUES
 from ..graph import Point, Size
-from ..result import CannotImport, Json
+from ..result import Json
 from ..yaml_files import read_yaml
 from .app import SOURCE, App, Edge, Node, StickyNote
 from .fields import as_list, as_number, as_object, as_objects, as_text
@@ -35,15 +35,15 @@ def is_dify_app(source: str) -> bool:
 
 
 def read_app(path: Path) -> App:
-    document = read_yaml(path, "export the app again, with Export DSL in Dify")
+    hint = "export the app again, with Export DSL in Dify"
+    # Dify accepts a key that is given twice, so a file that was edited by hand may have one.
+    document = read_yaml(path, hint, MAX_DIFY_VALUES, allows_repeats=True)
     about, workflow = (
         as_object(document.get("app")),
         as_object(document.get("workflow")),
     )
     graph = as_object(workflow.get("graph"))
     entries = as_objects(graph.get("nodes"))
-    if len(entries) > MAX_NODES:
-        raise CannotImport(f"{path}: it has over {MAX_NODES:,} nodes")
     nodes = _nodes(entries, path)
     edges = _edges(graph, nodes)
     add_container_starts(nodes, edges)
