@@ -40,7 +40,7 @@ def test_a_simple_app_is_drawn_as_a_person_would():
     assert canvas["inputs"] == {
         "topic": {"type": "string", "description": "Topic", "maxLength": 48}
     }
-    start, model, answer = canvas["nodes"]
+    _, model, answer = canvas["nodes"]
     assert (model["data"]["label"], model["position"]) == ("写 稿", {"x": 300, "y": 80})
     config = model["data"]["config"]
     assert (config["description"], config["outputKey"]) == ("Drafts it.", "写_稿")
@@ -81,12 +81,11 @@ def test_a_deleted_node_is_a_warning_and_is_missing_as_in_dify(models):
     app = apps.chatflow(
         apps.start(),
         apps.answer("say", "<{{#gone.text#}}>"),
-        apps.if_else("test", yes=apps.condition("sys.query", "is", "ask")),
-        apps.llm("ask", "user: {{#gone.text#}}"),
-        edges="start > say > test:yes > ask",
     )
     assert faults(import_app(app)) == [("warning", "IMPLICIT_INPUT")]
-    check_imported(Case(app, Turn("<gone.text>"), Turn(FAILS, query="ask")), models)
+    check_imported(Case(app, Turn("<gone.text>")), models)
+    app = apps.workflow(apps.start(), apps.llm("ask", "user: {{#gone.text#}}"))
+    check_imported(Case(app, Turn(FAILS)), models)
 
 
 def test_names_may_be_reserved_or_be_those_of_other_keys(models):
@@ -159,3 +158,13 @@ def test_a_schema_loses_only_what_cannot_be_enforced():
         "properties": {"tags": {"type": "array"}},
         "required": ["tags"],
     }
+
+
+def test_a_trigger_is_a_start_and_is_not_waited_for(models):
+    app = apps.workflow(
+        apps.node("hook", "trigger-webhook"),
+        apps.node("clock", "trigger-schedule"),
+        apps.end(got="hook.order.id"),
+        edges="hook > end; clock > end",
+    )
+    check_imported(Case(app, Turn({"got": 7}, inputs={"order": {"id": 7}})), models)

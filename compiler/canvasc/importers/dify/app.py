@@ -10,6 +10,8 @@ from ..result import Json
 
 # An edge leaves by this handle, unless its node branches.
 SOURCE = "source"
+# A run begins at one node of these types. The first of them that an app has is imported.
+ROOT_TYPES = ("start", "trigger-webhook", "trigger-schedule", "trigger-plugin")
 
 
 @dataclass(eq=False)

@@ -7,7 +7,7 @@ from ...compiler.lower.names import identifier
 from ..builder import CanvasBuilder
 from ..result import CannotImport, ImportResult
 from ..steps_file import StepsFile
-from .app import SOURCE, App, Node
+from .app import ROOT_TYPES, SOURCE, App, Node
 from .converter import Body, Context, Converter, Exit, Exits, connect
 from .failures import Failures
 from .fields import as_text
@@ -133,7 +133,8 @@ def _copy_appearance(converter: Converter) -> None:
 
 
 def _start_of(app: App) -> Node:
-    for node in app.nodes.values():
-        if node.type == "start" and not node.parent:
-            return node
+    for type_ in ROOT_TYPES:
+        for node in app.nodes.values():
+            if node.type == type_ and not node.parent:
+                return node
     raise CannotImport(f"{app.path}: the workflow has no start node")

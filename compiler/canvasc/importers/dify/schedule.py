@@ -10,7 +10,7 @@ from heapq import heappop, heappush
 from typing import Literal, NamedTuple
 
 from ...compiler.cfg.path_conditions import ALWAYS, NEVER, PathConditions
-from .app import SOURCE, App, Edge, Node
+from .app import ROOT_TYPES, SOURCE, App, Edge, Node
 
 # This says whether a node's outputs exist when another reads them.
 Presence = Literal["always", "maybe", "never", "race"]
@@ -137,7 +137,13 @@ class Schedule:
         body = self.bodies[start.parent] = []
         left_after: dict[str, int] = {}
         waiting: dict[str, int] = {}
-        ready, everything = [(0, start.id)], outer.after
+        ready, everything = [(-1, start.id)], outer.after
+        if not start.parent:
+            # The paths from the other roots are skipped, and so are not waited for.
+            for node in self._app.nodes.values():
+                is_root = node.type in ROOT_TYPES and not self._incoming[node.id]
+                if is_root and node is not start and not node.parent:
+                    heappush(ready, (self._numbers[node.id], node.id))
         while ready:
             node = self._app.nodes[heappop(ready)[1]]
             condition, after = outer.condition, outer.after

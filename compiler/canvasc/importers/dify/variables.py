@@ -50,6 +50,9 @@ class Variables:
         """Says whether any node that can run names this output."""
         return (owner, name) in self._read
 
+    def names_read(self, owner: str) -> list[str]:
+        return sorted(name for id_, name in self._read if id_ == owner)
+
     def read(self, selector: Selector, moment: Moment, origin: Origin) -> Value:
         """Returns the value as it is at this moment, and notes if it may be missing."""
         value = self.look_up(selector, moment)
@@ -100,7 +103,7 @@ class Variables:
         """Nothing writes this value's key, so `check` warns wherever the canvas reads it."""
         if selector not in self._missing_keys:
             self._missing_keys[selector] = self._builder.new_key(f"missing {title}")
-        output = Output(self._missing_keys[selector], "string")
+        output = Output(self._missing_keys[selector], "string", may_be_missing=True)
         return Value(
             selector, output, "string", False, "maybe" if is_deleted else "never"
         )

@@ -8,6 +8,9 @@ from ..converter import Converter
 _CONVERTERS = {
     # These begin and end a run.
     "start": "start:Start",
+    "trigger-webhook": "start:Trigger",
+    "trigger-schedule": "start:Trigger",
+    "trigger-plugin": "start:Trigger",
     "iteration-start": "start:BodyStart",
     "loop-start": "start:BodyStart",
     "answer": "answer:Answer",

@@ -22,11 +22,7 @@ _TYPES = {
 
 class Start(Converter):
     def outputs(self) -> dict[str, Output]:
-        variables = {
-            name: variable
-            for variable in as_objects(self.data.get("variables"))
-            if (name := as_text(variable.get("variable")))
-        }
+        variables = self._variables()
         specs = {name: self._input(variable) for name, variable in variables.items()}
         inputs = {name: self._input_name(name, specs) for name in specs}
         for name, spec in specs.items():
@@ -39,7 +35,11 @@ class Start(Converter):
             if key in RESERVED_KEYS or not key.isidentifier() or key.startswith("__"):
                 key = self.builder.new_key(name)
                 self._copies[key] = f"state[{inputs[name]!r}]"
-            type_ = "array[file]" if spec["type"] == "files" else spec["type"]
+            type_ = (
+                "array[file]"
+                if spec.get("type") == "files"
+                else spec.get("type", "any")
+            )
             nullable = spec.get("required") is False and type_ != "array[file]"
             outputs[name] = Output(
                 key, type_, nullable=nullable, is_optional_input=nullable
@@ -49,6 +49,13 @@ class Start(Converter):
     def draw(self) -> None:
         self.add("start")
         draw_scopes(self, self._copies)
+
+    def _variables(self) -> dict[str, Json]:
+        return {
+            name: variable
+            for variable in as_objects(self.data.get("variables"))
+            if (name := as_text(variable.get("variable")))
+        }
 
     def _input_name(self, name: str, taken: Json) -> str:
         if name not in ("user_input", "user_files"):
@@ -99,6 +106,23 @@ def _default(written: Any, type_: str) -> Any:
         with suppress(ValueError, RecursionError):
             written = json.loads(written)
     return written if type_ == "object" and isinstance(written, dict) else None
+
+
+class Trigger(Start):
+    """The values that a trigger would give become optional inputs, of any type."""
+
+    def _variables(self) -> dict[str, Json]:
+        return {name: {} for name in self.context.variables.names_read(self.node.id)}
+
+    def _input(self, variable: Json) -> Json:
+        return {"required": False}
+
+    def draw(self) -> None:
+        self.note(
+            "not carried over",
+            "nothing triggers a run, and the trigger's values are inputs",
+        )
+        super().draw()
 
 
 class BodyStart(Converter):

@@ -5,5 +5,8 @@ from ..converter import Converter
 
 class Unknown(Converter):
     def draw(self) -> None:
-        self.note("not carried over", f"its type `{self.node.type}` is not known")
+        self.note(
+            "to do",
+            f"its type `{self.node.type}` is not known, so put a step in its place",
+        )
         self.add("noop")
