@@ -87,3 +87,10 @@ def test_an_input_may_be_only_so_long(run):
     assert run(drawn, code="ab").state["copy"] == "ab"
     with pytest.raises(Exception, match="`code` may have 2 characters, and has 3"):
         run(drawn, code="abc")
+
+
+def test_a_whole_number_in_a_reply_stays_whole(run, models):
+    models.script(w=[{"q": 7}])
+    write = node("write", "template", template="{w}")
+    drawn = canvas(seq(llm("w", key="w", outputSchema=OPTIONAL), write))
+    assert run(drawn).output == '{"q": 7}'

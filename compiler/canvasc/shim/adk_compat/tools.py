@@ -1,5 +1,6 @@
 """The private parts of ADK that tools, handoffs and output schemas need."""
 
+import json
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
@@ -31,8 +32,24 @@ def is_abandoned_pause(result: object) -> bool:
 
 
 def structured_value(schema: type[BaseModel], text: str) -> Any:
-    """Returns a reply as ADK would store it under an `output_key`."""
-    return validate_schema(schema, text)
+    """Returns a reply as ADK would store it under an `output_key`, but 7 stays 7."""
+    value = validate_schema(schema, text)
+    try:
+        return _with_integers_of(json.loads(text), value)
+    except ValueError:
+        return value
+
+
+def _with_integers_of(written: Any, value: Any) -> Any:
+    """Undoes pydantic's turning of each `number` into a float, which would print as 7.0."""
+    if isinstance(written, dict) and isinstance(value, dict):
+        return {k: _with_integers_of(written.get(k), item) for k, item in value.items()}
+    if isinstance(written, dict) and isinstance(value, list) and len(written) == 1:
+        # A reply that is a list is asked for inside an object.
+        (written,) = written.values()
+    if isinstance(written, list) and isinstance(value, list):
+        return list(map(_with_integers_of, written, value))
+    return written if type(written) is int and isinstance(value, float) else value
 
 
 def transfer_instruction(tool: str, targets: Mapping[str, str], parent: str) -> str:
