@@ -9,8 +9,10 @@ from typing import (
     get_args,
     get_origin,
     get_type_hints,
-    is_typeddict,
 )
+
+# This knows both its own TypedDict and that of `typing`.
+from typing_extensions import is_typeddict
 
 _JSON_TYPES = {
     str: "string",
