@@ -2,6 +2,8 @@
 
 import ast
 import sys
+from collections.abc import Iterator
+from importlib import metadata
 
 # These modules come from a distribution with another name.
 _DISTRIBUTIONS = {
@@ -40,6 +42,7 @@ _DISTRIBUTIONS = {
     "PIL": "pillow",
     "pkg_resources": "setuptools",
     "pptx": "python-pptx",
+    "py_mini_racer": "mini-racer",
     "psycopg2": "psycopg2-binary",
     "pylab": "matplotlib",
     "qcloud_cos": "cos-python-sdk-v5",
@@ -61,7 +64,7 @@ _PROVIDED = {"google-adk", "google-genai", "pydantic", "typing-extensions"}
 def requirements_of(tree: ast.AST) -> set[str]:
     """Returns the distributions that the code imports from, anywhere in it."""
     modules: set[str] = set()
-    for node in ast.walk(tree):
+    for node in _needed_parts(tree):
         if isinstance(node, ast.Import):
             modules.update(alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom) and not node.level:
@@ -71,6 +74,25 @@ def requirements_of(tree: ast.AST) -> set[str]:
         for module in modules
         if module.partition(".")[0] not in sys.stdlib_module_names
     } - _PROVIDED
+
+
+def is_installed(distribution: str) -> bool:
+    return any(metadata.distributions(name=distribution))
+
+
+def _needed_parts(node: ast.AST) -> Iterator[ast.AST]:
+    """Yields all that is in a tree, except what is tried with a fallback for ImportError."""
+    yield node
+    skipped = set()
+    if isinstance(node, ast.Try):
+        caught = " ".join(ast.unparse(h.type) for h in node.handlers if h.type)
+        if "ImportError" in caught or "ModuleNotFoundError" in caught:
+            handling = (n for handler in node.handlers for n in ast.walk(handler))
+            if not any(isinstance(n, ast.Raise | ast.Return) for n in handling):
+                skipped = set(node.body)
+    for child in ast.iter_child_nodes(node):
+        if child not in skipped:
+            yield from _needed_parts(child)
 
 
 def _distribution_of(module: str) -> str:

@@ -5,7 +5,7 @@ and the folder of prompts are named after the canvas, so that imports can share 
 """
 
 import textwrap
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ..compiler.emit import literals
@@ -16,6 +16,7 @@ from .python_module import PythonModule, is_plain_name
 from .python_source import Source, module_names
 from .requirements import requirements_of
 from .result import Json
+from .secret_vault import SecretVault
 
 
 class Parameter(NamedTuple):
@@ -43,15 +44,18 @@ class Step(NamedTuple):
 class StepsFile:
     """The steps of a canvas under construction. Call `finish` before the builder's own."""
 
-    def __init__(self, builder: CanvasBuilder) -> None:
+    def __init__(
+        self, builder: CanvasBuilder, vault: SecretVault | None = None
+    ) -> None:
         self.builder = builder
+        self.vault = vault or SecretVault()
         self.module = PythonModule()
         self._stem = package_name(builder.name)
         self._requirements: set[str] = set()
 
     def helper(self, function: Callable[..., Any]) -> str:
         """Copies in a function of ours, once, with the definitions and imports that it uses."""
-        return self._reference(self.name_of(function))
+        return self.reference(self.name_of(function))
 
     def name_of(self, function: Callable[..., Any]) -> str:
         """Copies in a function as `helper` does, and returns the name for code to call it by."""
@@ -63,7 +67,7 @@ class StepsFile:
         The function is renamed after the title. The code may start with imports.
         """
         source = Source(textwrap.dedent(code))
-        return self._reference(self.module.merge(source, title))
+        return self.reference(self.module.merge(source, title))
 
     def open_work(
         self,
@@ -72,8 +76,12 @@ class StepsFile:
         parameters: Sequence[Parameter] = (),
         returns: Json | None = None,
         description: str = "",
+        old_code: str = "",
     ) -> Step:
-        """Adds a typed function that only raises NotImplementedError with `TODO: ` and `to_do`."""
+        """Adds a typed function that only raises NotImplementedError with `TODO: ` and `to_do`.
+
+        `old_code` is kept in comments above it.
+        """
         name = self.module.function_name(title)
         keywords = keywords_for([parameter.name for parameter in parameters])
         signature, explained = [], []
@@ -92,11 +100,13 @@ class StepsFile:
             docstring += "\n"
         message = literals.string(f"TODO: {to_do}")
         body = f"{literals.docstring(docstring)}\nraise NotImplementedError({message})"
+        old_lines = old_code.replace("\0", "").strip("\n").splitlines()
         self.module.add(
-            f"def {name}({', '.join(signature)}) -> {result}:\n"
+            "".join(f"# {line}".rstrip() + "\n" for line in old_lines)
+            + f"def {name}({', '.join(signature)}) -> {result}:\n"
             + textwrap.indent(body, "    ")
         )
-        return Step(self._reference(name), keywords)
+        return Step(self.reference(name), keywords)
 
     def prompt_file(self, title: str, text: str, suffix: str = ".md") -> Json:
         """Saves a template in the canvas's folder of prompts, and returns its `{"file": ...}`."""
@@ -104,12 +114,19 @@ class StepsFile:
         path = self.builder.add_file(f"{self._stem}_prompts/{name}{suffix}", text)
         return {"file": path}
 
+    def script_file(self, name: str, text: str) -> str:
+        """Saves a program that a step runs, so that packages have it too. Returns its path."""
+        path = self.builder.add_file(f"{self._stem}_scripts/{name}", text)
+        self.builder.data_files = [*(self.builder.data_files or []), path]
+        return path
+
     def require(self, requirement: str) -> None:
         """Adds a requirement that no import gives away."""
         self._requirements.add(requirement)
 
     def finish(self) -> None:
-        """Gives the file and its requirements to the builder, if there are any."""
+        """Gives the file, its requirements and the notes on secrets to the builder."""
+        self.vault.report(self.builder)
         if not self.module.is_empty:
             text = self.module.text(f"The Python steps of {self.builder.name}.")
             self.builder.add_file(f"{self._stem}_steps.py", text)
@@ -123,14 +140,15 @@ class StepsFile:
                 self._requirements.union(listed)
             )
 
-    def _reference(self, name: str) -> str:
+    def reference(self, name: str) -> str:
         return f"{self._stem}_steps.py:{name}"
 
 
-def keywords_for(names: Sequence[str]) -> dict[str, str]:
+def keywords_for(names: Sequence[str], avoiding: Iterable[str] = ()) -> dict[str, str]:
     """Gives each name a Python parameter, which is the name itself where that is allowed."""
-    plain = {name for name in names if is_plain_name(name)}
-    scope = Scope(frozenset(KEYWORDS), "_", taken_elsewhere=plain)
+    reserved = frozenset([*KEYWORDS, *avoiding])
+    plain = {name for name in names if is_plain_name(name)} - reserved
+    scope = Scope(reserved, "_", taken_elsewhere=plain)
     keywords = {}
     for name in dict.fromkeys(names):
         wanted = identifier(name, "value", start="value_")

@@ -1,0 +1,93 @@
+"""Writes the part of a step that is the same whatever the language of the author's code."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from ..compiler.emit import literals
+from . import step_helpers
+from .builder import Origin
+from .python_module import Import
+from .requirements import is_installed
+from .result import Json
+from .steps_file import Parameter, Step, StepsFile, keywords_for
+
+
+@dataclass
+class ForeignStep:
+    """A node that runs its author's code."""
+
+    steps: StepsFile
+    title: str
+    origin: Origin
+    # These are the names under which the code is given values.
+    arguments: Sequence[str]
+    # The result has to fit this JSON Schema of an object. With None it may be anything.
+    outputs: Json | None
+    # These arguments are secrets, each with the environment variable that holds it.
+    environment: Mapping[str, str]
+
+    def keywords(self, avoiding: Iterable[str] = ()) -> dict[str, str]:
+        """Returns a parameter for each argument that the canvas passes."""
+        passed = [name for name in self.arguments if name not in self.environment]
+        return keywords_for(passed, avoiding)
+
+    def values(self, keywords: Mapping[str, str]) -> dict[str, str]:
+        """Returns an expression for each argument, in a function that has these parameters."""
+        return {
+            name: keywords.get(name) or self.read_variable(self.environment[name])
+            for name in self.arguments
+        }
+
+    def read_variable(self, variable: str) -> str:
+        os = self.steps.module.add_import(Import("os"))
+        return f"{os}.environ[{literals.string(variable)}]"
+
+    def result_type(self, name: str) -> str:
+        return self.steps.module.annotation(self.outputs or {}, f"{name} result")
+
+    def decorators(self, variables: Sequence[str]) -> str:
+        """`variables` hold the secrets that were taken out of the code itself."""
+        lines = ""
+        if needed := list(dict.fromkeys([*self.environment.values(), *variables])):
+            self.steps.vault.require(needed, self.origin)
+            names = ", ".join(map(literals.string, needed))
+            lines += f"@{self.steps.name_of(step_helpers.uses_secrets)}({names})\n"
+            text = "where the code returns a secret, the result has `${...}` in its place, as results are stored"
+            self.steps.builder.note("differs", self.origin, text)
+        if self.outputs is not None:
+            lines += f"@{self.steps.name_of(step_helpers.checked)}\n"
+        return lines
+
+    def add_function(
+        self, name: str, keywords: dict[str, str], body: str, variables: Sequence[str]
+    ) -> Step:
+        """Adds the step's function, whose body is indented already."""
+        signature = (
+            f"{name}({', '.join(keywords.values())}) -> {self.result_type(name)}"
+        )
+        self.steps.module.add(f"{self.decorators(variables)}def {signature}:\n{body}")
+        return Step(self.steps.reference(name), keywords)
+
+    def open_work(self, to_do: str, code: str) -> Step:
+        parameters = [Parameter(name, {}) for name in self.keywords()]
+        for name, variable in self.environment.items():
+            to_do += f". Read `{name}` from the environment variable {variable}"
+        return self.steps.open_work(
+            self.title, to_do, parameters, self.outputs, old_code=code
+        )
+
+    def require(self, requirements: Iterable[str]) -> None:
+        for requirement in sorted(requirements):
+            self.steps.require(requirement)
+            if not is_installed(requirement):
+                text = f"its code needs a library: run `pip install {requirement}`"
+                self.steps.builder.note("to do", self.origin, text)
+
+
+def dict_of(expressions: Mapping[str, str]) -> str:
+    pairs = (f"{literals.string(key)}: {value}" for key, value in expressions.items())
+    return f"{{{', '.join(pairs)}}}"
+
+
+def with_plain_line_ends(code: str) -> str:
+    return code.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")

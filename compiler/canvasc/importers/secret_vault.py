@@ -1,0 +1,156 @@
+"""Gives each secret of a drawn workflow an environment variable, and keeps it out of the output.
+
+A secret that has been taken from one place is also taken from every other place that quotes it.
+The last sweep covers whatever an importer has copied without asking.
+"""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import Any
+
+from ..shim.core.redaction import spellings_of, without_secrets
+from ..shim.core.secret_detection import is_secret_name
+from . import secret_search
+from .builder import CanvasBuilder, Origin
+from .result import ImportResult, NoteKind
+from .secret_search import Found
+from .secrets import variable_name
+
+
+class SecretVault:
+    """The secrets of one source. It can be filled before there is a builder."""
+
+    def __init__(self) -> None:
+        # By secret, this is the name of its variable.
+        self._names: dict[str, str] = {}
+        self._taken: set[str] = set()
+        # The user has to set these variables. Each comes from the place that is given.
+        self._needed: dict[str, Origin] = {}
+        self._notes: list[tuple[NoteKind, Origin, str]] = []
+        # These are the ways in which a text may quote a secret, with its variable's name.
+        self._spellings: dict[str, str] = {}
+
+    def variable_for(self, secret: str, name: str, origin: Origin) -> str:
+        """Returns the variable that the user has to set to this secret, which may be empty."""
+        variable = self.remember(secret, name, origin)
+        self._needed.setdefault(variable, origin)
+        return variable
+
+    def remember(self, secret: str, name: str, origin: Origin) -> str:
+        """Returns a secret's variable, which need not be set unless something reads it."""
+        if secret in self._names:
+            return self._names[secret]
+        variable = self._new_name(name, origin.owner)
+        # Two samples, such as `***`, may stand for different secrets.
+        if secret and not secret_search.is_sample(secret):
+            self._names[secret] = variable
+        if _cannot_be_chance(secret):
+            self._spellings |= spellings_of([(variable, secret)])
+        return variable
+
+    def _new_name(self, name: str, owner: str) -> str:
+        """The name has to sound secret, as that is how a run knows to redact its value."""
+        name = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name)
+        if not re.search(r"[A-Za-z]", name):
+            name = f"{owner} secret"
+        wanted = variable_name(name).replace("SECRET_SECRET", "SECRET")
+        if wanted in ("KEY", "PWD", "AUTH") or not is_secret_name(wanted):
+            wanted += "_SECRET"
+        variable, number = wanted, 1
+        while variable in self._taken:
+            number += 1
+            variable = f"{wanted}_{number}"
+        self._taken.add(variable)
+        return variable
+
+    def replace(
+        self,
+        text: str,
+        found: Iterable[Found],
+        origin: Origin,
+        spell: Callable[[str], str] = "${{{}}}".format,
+    ) -> tuple[str, list[str]]:
+        """Puts `spell(variable)` in place of what was found, and of every known secret.
+
+        Returns the new text and those variables. `require` the ones that are really read.
+        """
+        secrets = {
+            (start, end): self.remember(text[start:end], name, origin)
+            for start, end, name in found
+        }
+        for spelling, variable in self._spellings.items():
+            if spelling in text:
+                pattern = re.escape(spelling)
+                if len(spelling) < 12:
+                    pattern = rf"(?<![A-Za-z0-9]){pattern}(?![A-Za-z0-9])"
+                for match in re.finditer(pattern, text):
+                    secrets.setdefault(match.span(), variable)
+        pieces, variables, done = [], [], 0
+        for start, end in sorted(secrets, key=lambda span: (span[0], -span[1])):
+            if start >= done:
+                pieces += [text[done:start], spell(secrets[start, end])]
+                variables.append(secrets[start, end])
+                done = end
+        return "".join(pieces) + text[done:], list(dict.fromkeys(variables))
+
+    def require(self, variables: Iterable[str], origin: Origin) -> None:
+        for variable in variables:
+            self._needed.setdefault(variable, origin)
+
+    def clean_setting(self, name: str, text: str, origin: Origin) -> str:
+        """Returns a setting that reads `${VARIABLE}` for each secret that is a part of it."""
+        text, variables = self.replace(
+            text, secret_search.in_setting(name, text), origin
+        )
+        self.require(variables, origin)
+        return text
+
+    def clean_prose(self, text: str, origin: Origin) -> str:
+        """Returns a text that reads no variable, such as a prompt, without its secrets."""
+        text, variables = self.replace(text, secret_search.in_prose(text), origin)
+        if variables:
+            self.note_hidden(origin)
+        return text
+
+    def note_hidden(self, origin: Origin) -> None:
+        text = "a secret was left out of its text, which has `${...}` in that place"
+        self._notes.append(("secret", origin, text))
+
+    def note_unreadable(self, variable: str, origin: Origin) -> None:
+        text = f"it would store a secret, so it gets the text `${{{variable}}}`. Write that in the request that needs it"
+        self._notes.append(("to do", origin, text))
+
+    def report(self, builder: CanvasBuilder) -> None:
+        """Gives the builder the notes, and the variables for `.env.example`."""
+        for variable, origin in self._needed.items():
+            where = f"`{origin.field}` of `{origin.owner}`"
+            builder.variable_descriptions[variable] = f"The secret for {where}."
+            builder.note("secret", origin, f"set `{variable}` for `{origin.field}`")
+        for note in self._notes:
+            builder.note(*note)
+
+    def sweep(self, data: Any) -> Any:
+        """Returns a text or JSON data with `${VARIABLE}` wherever it quotes a known secret."""
+        return without_secrets(data, self._spellings)
+
+    def sweep_result(self, result: ImportResult) -> ImportResult:
+        notes = (
+            note._replace(text=self.sweep(note.text), owner=self.sweep(note.owner))
+            for note in result.notes
+        )
+        return replace(
+            result,
+            canvas=self.sweep(result.canvas),
+            files=self.sweep(result.files),
+            notes=tuple(notes),
+            variables=self.sweep(result.variables),
+        )
+
+
+def _cannot_be_chance(secret: str) -> bool:
+    """A password such as `admin` is also a word, which a prompt has to keep."""
+    if secret_search.looks_generated(secret, shortest=7):
+        return True
+    shortest = 9 if secret.isdigit() else 16 if secret.isalpha() else 12
+    return len(secret) >= shortest and not secret_search.is_sample(secret)
