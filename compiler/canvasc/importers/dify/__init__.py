@@ -16,4 +16,5 @@ __all__ = ["import_app", "is_dify_app"]
 
 def import_app(source: str, folder: Path) -> ImportResult:
     """Converts the export at the path `source`, and runs nothing of it."""
-    return draw_app(read_app(Path(source)), folder)
+    app = read_app(Path(source))
+    return app.vault.sweep_result(draw_app(app, folder))

@@ -1,12 +1,13 @@
 """These classes hold a Dify app after it has been read, in the one form that converters know."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 from ..builder import Origin
 from ..graph import Point, Size
 from ..result import Json
+from ..secret_vault import SecretVault
 
 # An edge leaves by this handle, unless its node branches.
 SOURCE = "source"
@@ -59,6 +60,7 @@ class App:
     environment_variables: list[Json]
     conversation_variables: list[Json]
     features: Json
+    vault: SecretVault = field(default_factory=SecretVault)
 
     @property
     def has_graph(self) -> bool:

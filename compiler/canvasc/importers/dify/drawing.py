@@ -24,7 +24,7 @@ def draw_app(app: App, folder: Path) -> ImportResult:
     builder = CanvasBuilder(identifier(app.name, "app", start="app_"))
     if app.description:
         builder.settings["description"] = app.description
-    context = Context(app, folder, builder, StepsFile(builder))
+    context = Context(app, folder, builder, StepsFile(builder, app.vault))
     try:
         root = _Drawing(context).draw()
     except TooTangled:

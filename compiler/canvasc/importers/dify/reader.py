@@ -12,6 +12,7 @@ from ..yaml_files import read_yaml
 from .app import SOURCE, App, Edge, Node, StickyNote
 from .fields import as_list, as_number, as_object, as_objects, as_text
 from .old_forms import add_container_starts, upgrade_node
+from .secret_values import remove_secrets
 
 _MODES_WITHOUT_GRAPH = ("chat", "agent-chat", "completion")
 # Every export has `app` and one of the other two at its top, in YAML or in JSON.
@@ -47,7 +48,7 @@ def read_app(path: Path) -> App:
     nodes = _nodes(entries, path)
     edges = _edges(graph, nodes)
     add_container_starts(nodes, edges)
-    return App(
+    app = App(
         path,
         document,
         name=as_text(about.get("name")).strip() or path.stem,
@@ -60,6 +61,8 @@ def read_app(path: Path) -> App:
         conversation_variables=as_objects(workflow.get("conversation_variables")),
         features=as_object(workflow.get("features")),
     )
+    remove_secrets(app)
+    return app
 
 
 def _mode(written: str, nodes: dict[str, Node]) -> str:

@@ -36,7 +36,7 @@ class Variables:
         self._read = {
             selector[:2]
             for node in schedule.nodes
-            for selector in _selectors(node.data)
+            for selector in selectors_in(node.data)
         }
 
     def declare(self, owner: str, outputs: dict[str, Output]) -> None:
@@ -143,15 +143,15 @@ def _file_attribute(value: Value, name: str) -> Value:
     return replace(value, output=replace(value.output, formula=formula), type=type_)
 
 
-def _selectors(data: Any) -> Iterator[Selector]:
+def selectors_in(data: Any) -> Iterator[Selector]:
     """Yields all that may be a selector anywhere in a node's data."""
     if isinstance(data, str):
         yield from (tuple(found.split(".")) for found in REFERENCE.findall(data))
     elif isinstance(data, dict):
         for item in data.values():
-            yield from _selectors(item)
+            yield from selectors_in(item)
     elif isinstance(data, list):
         if selector := as_selector(data):
             yield selector
         for item in data:
-            yield from _selectors(item)
+            yield from selectors_in(item)

@@ -21,6 +21,8 @@ _CONVERTERS = {
     "variable-aggregator": "aggregator:Aggregator",
     # These steer the run.
     # These run code, and read files.
+    "code": "code:Code",
+    "document-extractor": "document:DocumentExtractor",
     # These reach other services.
 }
 

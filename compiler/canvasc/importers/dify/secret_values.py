@@ -1,0 +1,215 @@
+"""Takes the secrets out of an app as soon as it has been read, so that no converter sees one.
+
+A secret in a request or a tool's setting becomes the text `${NAME}`. A variable that holds one
+becomes one of Dify's secret variables, with that text as its value. Code keeps its secrets until
+it is converted, but they are known from here on, so no other text can quote them.
+"""
+
+import base64
+from collections.abc import Callable
+from typing import Any
+
+from ...shim.core.secret_detection import is_secret_name
+from .. import secret_search
+from ..builder import Origin
+from .app import App, Node
+from .fields import as_list, as_object, as_objects, as_selector, as_text
+from .variables import REFERENCE, selectors_in
+
+# These nodes can read an environment variable when they run.
+_READERS = ("http-request", "code", "tool", "agent", "if-else")
+# These only show or say their text, so no later request misses a secret that was left out.
+_SPEAKERS = ("llm", "answer", "end", "question-classifier", "parameter-extractor")
+_TOOL_SETTINGS = (
+    *("tool_configurations", "tool_parameters", "agent_parameters"),
+    *("completion_params", "external_data_tools"),
+)
+# Even inside a tool's settings, these are texts for a person or a model.
+_PROSE = (
+    *("instruction", "query", "schemas", "extra", "label", "placeholder"),
+    *("description", "tool_description"),
+)
+_NEVER_COPIED = ("icon", "provider_icon", "plugin_unique_identifier", "paramSchemas")
+
+
+def remove_secrets(app: App) -> None:
+    _move_secret_defaults(app)
+    _clean_variables(app)
+    for node in app.nodes.values():
+        if node.type == "http-request":
+            _clean_request(app, node)
+        elif node.type == "code":
+            code = as_text(node.data.get("code"))
+            app.vault.replace(code, secret_search.in_code(code), node.origin("code"))
+    for node in app.nodes.values():
+        node.title = app.vault.clean_prose(node.title, Origin(node.place, node.id))
+        for field, value in node.data.items():
+            if (node.type, field) != ("code", "code"):
+                node.data[field] = _cleaned(app, value, field, node.origin(field))
+    app.name = app.vault.clean_prose(app.name, Origin(str(app.path), "app"))
+    origin = app.origin("description")
+    app.description = app.vault.clean_prose(app.description, origin)
+    app.sticky_notes = [
+        note._replace(text=app.vault.clean_prose(note.text, origin))
+        for note in app.sticky_notes
+    ]
+    _cleaned(app, app.features, "", app.origin("features"))
+    _cleaned(app, app.document.get("model_config"), "", app.origin("model_config"))
+
+
+def _holds_secret(name: str, value: Any) -> bool:
+    """Says whether a variable's value is a secret, or has one in it, as a URL may."""
+    text = as_text(value)
+    if secret_search.is_credential(name, text):
+        return True
+    is_one_word = len(text.split()) == 1 or text.lstrip().startswith(("{", "Bearer "))
+    return is_one_word and bool(secret_search.in_code(text))
+
+
+def _move_secret_defaults(app: App) -> None:
+    """An input or a conversation variable is stored, so one that holds a secret moves to `env`."""
+    assigned = {
+        as_selector(item.get("variable_selector"))
+        for node in app.nodes.values()
+        for item in as_objects(node.data.get("items"))
+    }
+    scopes = [("conversation", app.conversation_variables, "name", "value")]
+    scopes += (
+        (node.id, as_list(node.data.get("variables")), "variable", "default")
+        for node in app.nodes.values()
+        if node.type == "start"
+    )
+    for owner, entries, name_field, value_field in scopes:
+        for entry in as_objects(entries):
+            name, value = as_text(entry.get(name_field)), entry.get(value_field)
+            is_secret = entry.get("value_type") == "secret" or _holds_secret(
+                name, value
+            )
+            if not is_secret or (owner, name) in assigned:
+                continue
+            entries.remove(entry)
+            moved = f"secret_{len(app.environment_variables)}"
+            app.environment_variables.append(
+                {"name": moved, "label": name, "value_type": "secret", "value": value}
+            )
+            for node in app.nodes.values():
+                _redirect(node.data, [owner, name], ["env", moved])
+    for entry in app.conversation_variables:
+        if entry.get("value_type") == "secret":
+            entry["value_type"] = "string"
+        _cleaned(app, entry, "", app.origin("conversation_variables"))
+
+
+def _redirect(data: Any, old: list[str], new: list[str]) -> Any:
+    if isinstance(data, str):
+        return data.replace(f"{{{{#{'.'.join(old)}#}}}}", f"{{{{#{'.'.join(new)}#}}}}")
+    if [*as_selector(data)] == old:
+        return [*new]
+    return _map_in_place(data, lambda _, item: _redirect(item, old, new))
+
+
+def _clean_variables(app: App) -> None:
+    readers: dict[str, list[Node]] = {}
+    for node in app.nodes.values():
+        for scope, name, *_ in dict.fromkeys(selectors_in(node.data)):
+            if scope == "env":
+                readers.setdefault(name, []).append(node)
+    for entry in app.environment_variables:
+        name, value = as_text(entry.get("name")), as_text(entry.get("value"))
+        label = as_text(entry.get("label")) or name
+        origin = app.origin(label)
+        is_blank = entry.get("value") in (None, "") or secret_search.is_sample(value)
+        if not (
+            entry.get("value_type") == "secret"
+            or (is_blank and value.isascii() and is_secret_name(name))
+            or _holds_secret(name, value)
+        ):
+            _cleaned(app, entry, "", origin)
+            continue
+        variable = app.vault.remember(value, label, origin)
+        # A URL's password, say, may be quoted elsewhere by itself.
+        for start, end, part in secret_search.in_code(value):
+            app.vault.remember(value[start:end], part or label, origin)
+        entry.update(value_type="secret", value=f"${{{variable}}}")
+        for node in readers.get(name, ()):
+            if node.type in _READERS:
+                app.vault.require([variable], origin)
+            elif node.type in _SPEAKERS:
+                app.vault.note_hidden(node.origin())
+            else:
+                app.vault.note_unreadable(variable, node.origin())
+
+
+def _clean_request(app: App, node: Node) -> None:
+    data, vault = node.data, app.vault
+    _clean_authorization(app, node)
+    data["url"] = vault.clean_setting("", as_text(data.get("url")), node.origin("url"))
+    for field in ("headers", "params"):
+        lines = (line.partition(":") for line in as_text(data.get(field)).split("\n"))
+        data[field] = "\n".join(
+            name + colon + vault.clean_setting(name.strip(), value, node.origin(field))
+            for name, colon, value in lines
+        )
+    for entry in as_objects(as_object(data.get("body")).get("data")):
+        name, value = as_text(entry.get("key")), as_text(entry.get("value"))
+        entry["value"] = vault.clean_setting(name, value, node.origin("body"))
+
+
+def _clean_authorization(app: App, node: Node) -> None:
+    authorization = as_object(node.data.get("authorization"))
+    config = as_object(authorization.get("config"))
+    key = as_text(config.get("api_key")).strip()
+    name, origin = f"{node.title} api key", node.origin("authorization")
+    if authorization.get("type") != "api-key":
+        # The editor keeps a key that has been switched off.
+        app.vault.remember(key, name, origin)
+    elif REFERENCE.search(key):
+        config["api_key"] = app.vault.clean_setting("", key, origin)
+    elif config.get("type") == "basic" and ":" in key:
+        app.vault.remember(key.partition(":")[2], f"{node.title} password", origin)
+        encoded = base64.b64encode(key.encode()).decode()
+        origin = node.origin("authorization, as user:password in base64")
+        config["api_key"] = f"${{{app.vault.variable_for(encoded, name, origin)}}}"
+    else:
+        scheme = "Bearer " if key.startswith("Bearer ") else ""
+        variable = app.vault.variable_for(key.removeprefix(scheme), name, origin)
+        config["api_key"] = f"{scheme}${{{variable}}}"
+
+
+def _cleaned(
+    app: App, data: Any, name: str, origin: Origin, is_setting: bool = False
+) -> Any:
+    """Returns any data without its secrets. `name` is the name that it is kept under."""
+    is_setting = (is_setting or name in _TOOL_SETTINGS) and name not in _PROSE
+    if name in _NEVER_COPIED:
+        return data
+    if not isinstance(data, str):
+        own = as_object(data)
+        label = as_text(own.get("variable") or own.get("name") or own.get("key"))
+        names = dict.fromkeys(("value", "default"), label or name)
+        return _map_in_place(
+            data,
+            lambda field, item: _cleaned(
+                app, item, names.get(field) or as_text(field), origin, is_setting
+            ),
+        )
+    is_credential = secret_search.is_credential(name, data)
+    if is_setting:
+        found = secret_search.in_code(data)
+        if is_credential:
+            found = [secret_search.Found(0, len(data), name)]
+        text, variables = app.vault.replace(data, found, origin)
+        app.vault.require(variables, origin)
+        return text
+    if is_credential and secret_search.looks_generated(data):
+        app.vault.remember(data, name, origin)
+    return app.vault.clean_prose(data, origin)
+
+
+def _map_in_place(data: Any, change: Callable[[Any, Any], Any]) -> Any:
+    """Changes each item of an object or a list, which keeps its place in the file."""
+    if isinstance(data, dict):
+        data.update({field: change(field, item) for field, item in data.items()})
+    elif isinstance(data, list):
+        data[:] = [change("", item) for item in data]
+    return data
