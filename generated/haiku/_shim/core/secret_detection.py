@@ -179,7 +179,9 @@ def find_api_keys(text: str) -> list[re.Match[str]]:
     """Finds the keys that have a provider's own format."""
     # Plain searches are much quicker than the pattern, and nearly always enough.
     if any(start in text for start in (*_LONG_KEY_STARTS, *_TOKEN_STARTS)):
-        return list(_API_KEY.finditer(text))
+        # A manual shows a key as `sk-xxxxxxxx...`.
+        keys = _API_KEY.finditer(text)
+        return [key for key in keys if not key[0].lower().endswith("x" * 12)]
     return []
 
 
