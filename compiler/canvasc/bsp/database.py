@@ -46,6 +46,10 @@ _FORMAT_2 = (
     "CREATE INDEX texts_by_run ON texts (run)",
     """CREATE TABLE reply_files (
         run INTEGER, name TEXT, PRIMARY KEY (run, name)) WITHOUT ROWID""",
+    # See side_effects.py.
+    """CREATE TABLE side_effects (
+        run INTEGER, node TEXT, after INTEGER, work TEXT, is_reported INTEGER NOT NULL,
+        PRIMARY KEY (run, node, after, work)) WITHOUT ROWID""",
     # See turns.py for these three.
     """CREATE TABLE turns (
         run INTEGER PRIMARY KEY, id TEXT NOT NULL, parent INTEGER,

@@ -41,7 +41,7 @@ def delete_runs(
 
 def _delete_run(database: sqlite3.Connection, run: int) -> None:
     database.execute("DELETE FROM runs WHERE number = ?", (run,))
-    for table in ("starts", "summaries", "steps", "reply_files"):
+    for table in ("starts", "summaries", "steps", "side_effects", "reply_files"):
         database.execute(f"DELETE FROM {table} WHERE run = ?", (run,))
     turn = turn_of_run(database, run)
     which = "run = ? AND NOT is_shared" if turn else "run = ?"

@@ -123,7 +123,14 @@ class Journal:
     def go_on(self, fingerprints: Mapping[Node, str]) -> None:
         """Marks the run as running. Its new steps are stored with these fingerprints."""
         self._fingerprints = fingerprints
-        self._set_status("running", None)
+        with transaction(self.database):
+            if self.status() == "failed":
+                # Whoever resumes a failed run asks for its failed work to be done again.
+                self.database.execute(
+                    "DELETE FROM side_effects WHERE run = ? AND is_reported",
+                    (self.number,),
+                )
+            self._set_status("running", None)
 
     def add(self, node: Node, after: int, outcome: Outcome, seconds: float) -> int:
         """Commits a finished node, and returns the number of its step."""

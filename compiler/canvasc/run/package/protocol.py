@@ -17,6 +17,7 @@ from google.adk.workflow import BaseNode, Workflow
 
 from ...bsp import GraphError
 from ...shim.core.agent_tree import Role, children_of
+from ...shim.core.side_effects import Recorder, recorder
 from ...shim.core.visibility import text_said
 from .protocol_v1 import ProtocolV1
 
@@ -27,6 +28,7 @@ class Shim(Protocol):
     """This is the interface of `shim/protocol.py`, where each function is documented."""
 
     back_off_factor: ContextVar[float]
+    side_effect_recorder: ContextVar[Recorder | None]
 
     def role_of(self, agent: BaseAgent) -> Role | None: ...
     def node_of(self, agent: BaseAgent) -> str | None: ...
@@ -58,6 +60,7 @@ class Shim(Protocol):
 
 class _NoShim:
     back_off_factor = ContextVar("back_off_factor", default=1.0)
+    side_effect_recorder = recorder
 
     def role_of(self, agent: BaseAgent) -> None:
         return None

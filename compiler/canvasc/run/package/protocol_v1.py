@@ -15,6 +15,7 @@ from google.adk.events import Event
 
 from ...bsp.nodes import Lane, Outcome
 from ...shim.core.agent_tree import Role
+from ...shim.core.side_effects import recorder
 from ...shim.core.visibility import parts_said
 
 _ROLES = {
@@ -42,6 +43,7 @@ class ProtocolV1:
     """Whatever this class does not define is the same in both versions."""
 
     back_off_factor = ContextVar("back_off_factor", default=1.0)
+    side_effect_recorder = recorder
 
     def __init__(self, protocol: ModuleType) -> None:
         self._protocol = protocol

@@ -92,11 +92,22 @@ class _Turn:
         self._events: list[Event] = []
         self._written: dict[str, Any] = {}
         self._route: str | None = None
+        self._side_effects = lane.scope.side_effects_of(lane)
         # These count from when its progress was last kept.
         self.calls: list[Entry] = []
         self.tokens = Tokens()
 
     async def run(self) -> Outcome:
+        log, recorder = self._side_effects, self._shim.side_effect_recorder
+        token = recorder.set(log.start if log else None)
+        try:
+            return await self._run()
+        finally:
+            recorder.reset(token)
+            if log:
+                log.end()
+
+    async def _run(self) -> Outcome:
         running, has_approvals = self._agent, False
         if progress := self._lane.progress:
             self._restore(progress)
@@ -209,6 +220,8 @@ class _Turn:
             e.model_dump(mode="json", exclude_none=True) for e in outcome.messages
         ]
         self._lane.scope.keep_progress(self._lane, outcome._replace(messages=messages))
+        if self._side_effects:
+            self._side_effects.drop()
         self.calls.clear()
         self.tokens.count = 0
 

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Protocol
 
 from google.adk.agents import InvocationContext
 from google.adk.events import Event
@@ -14,6 +14,15 @@ from ...bsp.journal import Journal, StoreError
 from ...bsp.nodes import Lane, Node, Outcome
 from ...bsp.progress import Listener
 from ...bsp.replay import ATTEMPT, PAUSED
+from ...bsp.side_effects import SideEffects
+
+
+class SideEffectLog(Protocol):
+    """This is the interface of `bsp.side_effects`, where each method is documented."""
+
+    async def start(self, agent_name: str, attempts: tuple[int, ...]) -> bool: ...
+    def drop(self) -> None: ...
+    def end(self) -> None: ...
 
 
 @dataclass
@@ -41,6 +50,12 @@ class Invocation:
         if self.journal:
             self.journal.add(Node(PAUSED + lane.node.name), lane.after, progress, 0)
             self.journal.wait_for_disk()
+
+    def side_effects_of(self, lane: Lane) -> SideEffectLog | None:
+        """Returns where the lane's node records work that is not safe to repeat."""
+        if not self.journal:
+            return None
+        return SideEffects(self.journal, lane.node.name, lane.after)
 
     def may_stop(self) -> None:
         """A node calls this where it could go on from its progress in another process."""

@@ -206,6 +206,11 @@ class Dispatcher:
                     if (task := asyncio.current_task()) and task.cancelling():
                         raise asyncio.CancelledError from None
                     cause = error.cause
+                if is_step:
+                    # Temporal counts attempts anew for the next activity.
+                    request = unpack(packed.payload)
+                    request["losses"] = request.get("losses", 0) + attempts
+                    packed = pack(request, f"what {title} can read")
             raise GraphError(
                 f"{title} failed: no worker could finish it ({cause}). A step may "
                 "crash its worker, or hold Python's GIL for over a minute"

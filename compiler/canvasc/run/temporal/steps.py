@@ -34,7 +34,7 @@ from ..overrides import Overrides
 from ..package.agents import agents_used_by, toolsets_of
 from ..package.loaded import LoadedPackage
 from ..package.models import check_api_keys, check_server_variables, key_variables
-from ..scheduler.invocation import Invocation, as_events
+from ..scheduler.invocation import Invocation, SideEffectLog, as_events
 from ..scheduler.outcomes import route_name
 from ..turn import Conversation, context_at, new_services
 from . import service_log
@@ -114,6 +114,7 @@ class StepRunner:
         events = await artifacts.with_bytes(as_events(request["events"]))
         base = self._context_for(request, events, services)
         scope = _StepScope(base, None, None, request["answers"])
+        scope.losses = request.get("losses", 0)
         node = self._nodes[request["number"]]
         lane = Lane(node, request["state"], scope, after=request["after"])
         lane.progress = earlier = request["progress"] and Outcome(**request["progress"])
@@ -186,6 +187,11 @@ class _StepScope(Invocation):
 
     failed_calls: Sequence[Any] = ()
     calls_before_progress: Sequence[Any] = ()
+    # So many workers have been lost while they had this step.
+    losses: int = 0
+
+    def side_effects_of(self, lane: Lane) -> SideEffectLog:
+        return _LostAttempts(self.losses)
 
     def keep_progress(self, lane: Lane, progress: Outcome) -> None:
         lane.progress = progress
@@ -196,6 +202,26 @@ class _StepScope(Invocation):
 
     def may_stop(self) -> None:
         raise Waiting([])
+
+
+@dataclass(frozen=True)
+class _LostAttempts:
+    """Takes it that each lost worker has used up one attempt of all the work in a step.
+
+    A worker cannot write to the history in mid-step. So the only record that work may
+    have started is Temporal's own, that the step was handed out.
+    """
+
+    count: int
+
+    async def start(self, agent_name: str, attempts: tuple[int, ...]) -> bool:
+        return sum(attempts) >= self.count
+
+    def drop(self) -> None:
+        pass
+
+    def end(self) -> None:
+        pass
 
 
 class _Secrets:

@@ -67,7 +67,7 @@ class _Activities:
 
     @activity.defn(name=STEP)
     async def step(self, request: RawValue) -> RawValue:
-        running = self._start(self._reply(request))
+        running = self._start(self._reply(request, activity.info().attempt))
         try:
             while True:
                 done, _ = await asyncio.wait([running], timeout=_HEARTBEAT.seconds / 2)
@@ -84,8 +84,9 @@ class _Activities:
     async def close(self) -> None:
         await self._start(self._steps.close())
 
-    async def _reply(self, packed: RawValue) -> RawValue:
+    async def _reply(self, packed: RawValue, attempt: int) -> RawValue:
         request = unpack(packed.payload)
+        request["losses"] = request.get("losses", 0) + attempt - 1
         reply = await self._steps.run(request)
         try:
             return pack(reply, f"the result of {request['title']}")

@@ -22,6 +22,7 @@ from ..core.errors import Unusable, WorkflowError, explained
 from ..core.events import Events, Notes, add_notes, latest_first, new_event, notes_on
 from ..core.failed_answers import answers_before, relayed_answer
 from ..core.questions import open_questions
+from ..core.side_effects import in_attempt
 from ..core.state import State, clearing, unchecked_writers
 from ..core.timeouts import Clock, OutOfTime
 from ..core.undoing import note_replaced, undoing
@@ -115,7 +116,8 @@ class Attempts(BaseAgent):
                     async with (
                         clock.running() if self.seconds or spent else nullcontext()
                     ):
-                        event = await anext(events, None)
+                        with in_attempt(progress.attempt):
+                            event = await anext(events, None)
                     if not event:
                         return
                     if before is not None:

@@ -65,6 +65,11 @@ class HttpAgent(LeafAgent):
         """Lists the environment variables that the request needs."""
         return required_in(text for _, text in self._settings())
 
+    @property
+    def is_safe_to_repeat(self) -> bool:
+        """A second PUT or DELETE could undo what somebody else has done in between."""
+        return self.method in ("GET", "HEAD", "OPTIONS")
+
     async def work(self, context: ReadonlyContext) -> Result:
         check_all_variables()
         variables = read_variables(self.name, self.variables)

@@ -7,9 +7,10 @@ from google.adk.agents.readonly_context import ReadonlyContext
 from google.adk.events import Event
 
 from ..core.agent_tree import Role
-from ..core.errors import blamed_on
+from ..core.errors import blamed_on, manifest
 from ..core.events import Events, Notes, new_event
 from ..core.isolation import isolated
+from ..core.side_effects import start_once
 from ..core.state import State, as_text
 from ..core.template import Template
 
@@ -25,6 +26,12 @@ class LeafAgent(BaseAgent):
 
     output_key: str | None = None
 
+    @property
+    def is_safe_to_repeat(self) -> bool:
+        """Unless its class knows better, a node whose spec says "external" is not."""
+        external = manifest().get("external", {}).get(self.name)
+        return not external or external["result"] is None
+
     async def work(self, context: ReadonlyContext) -> Any:
         """Returns the node's result, which has to be JSON data."""
         raise NotImplementedError
@@ -39,6 +46,8 @@ class LeafAgent(BaseAgent):
 
     async def _run_async_impl(self, ctx: InvocationContext) -> Events:
         with blamed_on(self.name):
+            if not self.is_safe_to_repeat:
+                await start_once(self.name)
             result = await self.work(ReadonlyContext(isolated(ctx)))
         yield self.event_for(ctx, result)
 
