@@ -462,6 +462,21 @@ def test_what_a_renamed_node_has_said_stays_in_the_conversation(
     assert models.last("a").shown == ["One", "a 1", "Helper 1", "c 1", "Two"]
 
 
+@pytest.mark.parametrize("runtime", [Runner, AdkRuntime])
+def test_what_was_said_in_a_hub_stays_private_when_it_is_removed(
+    build, models, tmp_path, runtime
+):
+    def say(message, *nodes, **fields):
+        root = import_package(build(canvas(seq(llm("a"), *nodes), **fields))).root_agent
+        runner = runtime(root, store=Store(tmp_path))
+        asyncio.run(runner.ainvoke(message, conversation="c"))
+        return models.last("a").shown
+
+    say("One", hub(llm("b"), llm("c", retry=2), announcement="Hush"))
+    assert say("Two", llm("b"), target="workflow") == ["One", "a 1", "Two"]
+    assert say("Three", target="agents") == ["One", "a 1", "Two", "a 2", "b 2", "Three"]
+
+
 def test_what_a_renamed_member_has_said_stays_in_its_hub(build, models, tmp_path):
     for message, label in (("One", "Helper"), ("Two", "Assistant")):
         drawn = canvas(seq(llm("a"), hub(llm("b", label=label))))

@@ -19,9 +19,11 @@ from ..core.transcript import (
     Transcript,
     is_message,
     lineage,
+    node_of,
     outputs_in,
     reply_value,
     structured_reply,
+    without_private_talk,
     without_rewound,
 )
 from ..core.visibility import parts_said, text_said, with_parts
@@ -60,8 +62,8 @@ class GraphTranscript(Transcript):
         self._earlier: list[Event] = []
         self._turn: list[_Entry] = []
         clock, of_removed_nodes = LogicalClock(), list[_Entry]()
-        for event in without_rewound(ctx.session.events):
-            node = event.node_info.name if event.node_info.path else event.author
+        for event in without_private_talk(without_rewound(ctx.session.events)):
+            node = node_of(event)
             if event.custom_metadata and "earlier" in notes_on(event):
                 self._earlier.append(event)
             elif event.author != "user" and node in positions():
@@ -69,6 +71,7 @@ class GraphTranscript(Transcript):
             elif is_request(event):
                 self._turn += of_removed_nodes
                 of_removed_nodes = []
+                # An earlier release has not marked what was said in a hub.
                 public = (
                     entry
                     for entry in self._sorted()

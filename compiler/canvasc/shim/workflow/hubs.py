@@ -18,6 +18,7 @@ from ..core.state import State, as_text
 from ..core.template import Template
 from ..core.transcript import whole_messages
 from .graph_transcript import GraphTranscript
+from .positions import positions
 
 
 class Broadcast(BaseAgent):
@@ -42,7 +43,13 @@ class Membership(BaseAgent):
 
     async def _run_async_impl(self, ctx: InvocationContext) -> Events:
         changes = dict.fromkeys(self.add, True) | dict.fromkeys(self.remove, False)
-        yield new_event(ctx, self.name, notes={"members": changes})
+        notes: Notes = {"members": changes}
+        if self.name in positions()[self.name].scopes:
+            # It opens the scope, which the canvas of a later turn may no longer have.
+            notes["private_nodes"] = [
+                name for name, at in positions().items() if self.name in at.scopes
+            ]
+        yield new_event(ctx, self.name, notes=notes)
 
 
 class IfPresent(BaseAgent):

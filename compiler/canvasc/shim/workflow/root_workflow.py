@@ -28,7 +28,7 @@ from ..core.questions import OpenQuestion, follow, is_progress_report, open_ques
 from ..core.state import temporary_keys
 from ..core.transcript import joined, transcript_of, without_rewound
 from ..core.turn import Turn, turn_of
-from ..core.visibility import announcers
+from ..core.visibility import FINISH, announcers
 from .bodies import Start, run_on_adk
 from .gates import Gate
 
@@ -40,7 +40,7 @@ def turn(kind: type[Turn] = Turn, /, **fields: Any) -> tuple[Gate, Gate]:
     """Returns the first node of the root Workflow and its last. `fields` are a Turn's."""
     callbacks = kind(**fields)
     begin = Gate(name="begin", before_agent_callback=callbacks.begin)
-    finish = Gate(name="finish", after_agent_callback=callbacks.end)
+    finish = Gate(name=FINISH, after_agent_callback=callbacks.end)
     return begin, finish
 
 
