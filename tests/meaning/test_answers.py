@@ -143,6 +143,30 @@ def test_answers_outlast_the_failure_of_their_body(graph_chat, models):
     assert models.last("").messages == ["A", "P,1,3,4,Q", "B"]
 
 
+def cut_off(web):
+    """Returns a canvas in which timeouts cut answers off, its files, and its output."""
+    web.replies["/2"] = lambda request: web.has_stopped.wait() and None
+
+    def wait(id_):
+        return node(id_, "http", url=web.url + "/{item}")
+
+    inner = each("[1, 2, 3]", answer("n", "{item},"), wait("w"), answer("o", "done,"))
+    files = {"sub.json": canvas(par(inner, answer("p", "P,")))}
+    on_it = subflow("s", "sub.json", timeout=2, errorKey="e")
+    around = seq(
+        each("[2]", answer("m", "M,"), wait("x")), id_="box", timeout=2, errorKey="f"
+    )
+    drawn = canvas(seq(par(on_it, around), answer("q", "Q")))
+    return drawn, files, "1,done,2,3,done,P,M,Q"
+
+
+def test_answers_outlast_a_timeout(graph_chat, web):
+    drawn, files, output = cut_off(web)
+    result = graph_chat(drawn, files).say()
+    assert sorted("".join(result.said)) == sorted(output)
+    assert_output(result, output)
+
+
 def test_a_failed_tools_answers_are_not_for_the_user(graph_chat, models):
     models.script(a=Reply(tool="t", arguments={"request": "Go"}), i=Reply(status=400))
     tool = seq(answer("p", "P"), llm("i"), id_="t", description="Helps.")

@@ -3,6 +3,7 @@
 from canvasc.run.temporal.steps import StepRunner
 
 from ..http.test_workflows import everywhere
+from ..meaning.test_answers import cut_off
 from ..support.canvases import assign, canvas, node, seq
 from ..support.web_server import Reply
 from .test_parity import compare  # noqa: F401 - it is a fixture
@@ -30,3 +31,9 @@ def test_an_activity_gets_its_keys_and_gives_no_secret(compare, web, monkeypatch
     assert states == [{"id": 7}]
     assert output["json"]["Authorization"] == "Bearer ${SHOP_TOKEN}"
     assert len(web.requests) == 2
+
+
+def test_answers_outlast_a_timeout(compare, web):  # noqa: F811
+    drawn, files, expected = cut_off(web)
+    [(_, _, output)] = compare(drawn, files, 2000, ["Go"])
+    assert output == expected

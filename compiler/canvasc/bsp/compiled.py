@@ -4,7 +4,7 @@ It holds nothing of any run, so many runs can use it at once.
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -134,15 +134,19 @@ class CompiledGraph:
         journal: Journal | None,
         listener: Listener | None,
         key: int,
+        on_start: Callable[[Callable[[], list[tuple[Node, Outcome]]]], None],
     ) -> Ending:
         """Does as `execute`, inside a node of another graph.
 
-        `key` tells this inner run from the others in the same journal.
+        `key` tells this inner run from the others in the same journal. `on_start` is
+        given a function that returns its history so far.
         """
         scheduler = Scheduler(self.nodes, self._max_steps)
         ready = scheduler.start(self.start, state, scope, key)
         ready = replay(scheduler, ready, journal) if journal else ready
-        ending = await Driver(scheduler, journal, listener).run(ready)
+        driver = Driver(scheduler, journal, listener)
+        on_start(driver.history)
+        ending = await driver.run(ready)
         if journal and ending.failure:
             note_failure(journal, ending.failure.node)
         return ending

@@ -9,7 +9,7 @@ from time import perf_counter
 
 from ..shim.core.threads import awaitable
 from .journal import Journal
-from .nodes import Lane, Waiting
+from .nodes import Lane, Node, Outcome, Waiting
 from .progress import Listener, NodeFailed, NodeFinished, NodeStarted, NodeWaiting
 from .scheduler import Ending, Scheduler
 from .slots import Slots
@@ -35,8 +35,15 @@ class Driver:
         self._scheduler, self._journal, self._listener = scheduler, journal, listener
         self._tasks, self._slots = asyncio.TaskGroup(), Slots()
         self._is_traced = is_tracing()
+        # These lanes are ready or running.
+        self._lanes: dict[Lane, None] = {}
+
+    def history(self) -> list[tuple[Node, Outcome]]:
+        """Returns all that has finished, also while the run goes on or if it is cancelled."""
+        return self._scheduler.history_with(self._lanes)
 
     async def run(self, ready: list[Lane]) -> Ending:
+        self._lanes = dict.fromkeys(ready)
         try:
             async with self._tasks:
                 await self._start(self._slots.admit(ready))
@@ -71,13 +78,19 @@ class Driver:
                     else:
                         listener(NodeFailed(node.label, perf_counter() - began))
                 scheduler.fail(lane, error)
+                del self._lanes[lane]
                 await self._start(self._slots.after(node, []))
                 return
             ended = perf_counter()
             if journal:
                 lane.after = journal.add(node, lane.after, outcome, ended - began)
                 if outcome.calls or outcome.tokens or ended - began > _SLOW:
-                    await awaitable(journal.wait_for_disk)()
+                    try:
+                        await awaitable(journal.wait_for_disk)()
+                    except asyncio.CancelledError:
+                        # The step is stored, so it is a part of the history.
+                        lane.apply(outcome)
+                        raise
             if listener and node.label:
                 result = deep_copy(outcome.result)
                 listener(
@@ -89,7 +102,11 @@ class Driver:
                         outcome.tolerated,
                     )
                 )
-            if not (ready := self._slots.after(node, scheduler.finish(lane, outcome))):
+            following = scheduler.finish(lane, outcome)
+            if following != [lane]:
+                del self._lanes[lane]
+                self._lanes.update(dict.fromkeys(following))
+            if not (ready := self._slots.after(node, following)):
                 return
             if len(ready) > 1:
                 await self._start(ready[:-1])

@@ -6,7 +6,7 @@ so a branch goes on at its own pace until it meets another.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from .merging import merge
@@ -124,6 +124,12 @@ class Scheduler:
             elif first_failure is None:
                 first_failure = failure
         return Ending(merged, first_failure, questions, progress)
+
+    def history_with(self, lanes: Iterable[Lane]) -> list[tuple[Node, Outcome]]:
+        """Returns all that has finished so far. `lanes` are those that are ready or running."""
+        arrived = (lane for waiting in self._arrived.values() for lane in waiting)
+        ends = sorted([*self._stopped, *arrived, *lanes], key=lambda end: end.node.rank)
+        return Lane(ends[0].node, {}, None, ends).history() if ends else []
 
     def _advance(self, lane: Lane) -> list[Lane]:
         """Moves a lane on from the node that it has done, as far as work to be done."""

@@ -63,6 +63,17 @@ class Body(NamedTuple):
     def state_at(self, start: Any) -> dict[str, Any]:
         return self.shim.canvas_keys(start.state)[0]
 
+    def show_history(
+        self,
+        start: Any,
+        scope: Invocation,
+        history: Callable[[], list[tuple[Node, Outcome]]],
+    ) -> None:
+        """Lets the shim read what a body has said, should a timeout cut it off."""
+        # A package that an earlier release has built has no answers.
+        if hasattr(start, "show_events_by"):
+            start.show_events_by(lambda: scope.context(self.nested.body, history(), {}))
+
     def result_of(self, ending: Ending) -> BodyResult:
         if ending.failure:
             error = self.error(ending.failure.message, self.answers_in(ending))
@@ -131,8 +142,9 @@ async def _run_here(
     if journal and (earlier := journal.unclaimed.pop((TOLERATED, key), None)):
         answers = earlier.outcome.writes.get("answers", ())
         raise body.error(earlier.outcome.result, answers)
+    on_start = partial(body.show_history, start, scope)
     ending = await body.graph.execute_inside(
-        body.state_at(start), scope, journal, scope.listener, key
+        body.state_at(start), scope, journal, scope.listener, key, on_start
     )
     if journal and (failure := body.tolerated_failure(start, ending)):
         answers = body.answers_in(ending)

@@ -14,7 +14,7 @@ from google.adk.events import Event
 from temporalio import workflow
 
 from ...bsp import CompiledGraph, GraphError
-from ...bsp.nodes import Lane, Outcome, Waiting
+from ...bsp.nodes import Lane, Node, Outcome, Waiting
 from ...bsp.scheduler import Ending, Failure, Scheduler
 from ...bsp.slots import Slots
 from ...bsp.snapshot import restore, snapshot
@@ -93,6 +93,10 @@ class Driver:
             "exited": sorted(self.scope.exited),
             "work": [_pending_as_json(*item) for item in self._pending.items()],
         }
+
+    def history(self) -> list[tuple[Node, Outcome]]:
+        """Returns all that has finished, also while the run goes on or if it is cancelled."""
+        return self._scheduler.history_with(self._pending)
 
     async def run(self) -> tuple[Ending, Checkpoint | None]:
         """Returns the ending. A failure or a question comes with the checkpoint before it."""
@@ -173,6 +177,7 @@ class Driver:
             bodies[element] = driver.restore(earlier[BODY_CHECKPOINT])
         else:
             bodies[element] = driver.start(body.state_at(start))
+        body.show_history(start, scope, driver.history)
         ending, checkpoint = await driver.run()
         # This stays if the body has failed, since `result_of` then raises.
         bodies[element] = {

@@ -20,7 +20,7 @@ from ..core.agent_tree import Role, walk
 from ..core.clocks import back_off_factor
 from ..core.errors import Unusable, WorkflowError, explained
 from ..core.events import Events, Notes, add_notes, latest_first, new_event, notes_on
-from ..core.failed_answers import answers_before, relayed_answer
+from ..core.failed_answers import answers_before, relayed_answer, with_answers
 from ..core.questions import open_questions
 from ..core.side_effects import in_attempt
 from ..core.state import State, clearing, unchecked_writers
@@ -29,6 +29,7 @@ from ..core.undoing import note_replaced, undoing
 from ..llm.retry import BACK_OFF
 from ..llm.run_log import RunLog
 from ..workflow.graph_transcript import GraphTranscript
+from ..workflow.unlogged_answers import answers_of, listing_in, running_nodes
 
 
 @dataclass
@@ -109,6 +110,8 @@ class Attempts(BaseAgent):
         limit = min(own, self._container_time_left(progress, spent) + progress.used)
         clock = progress.clock = Clock(limit, progress.used)
         before = self._state_before(ctx)
+        if (running := running_nodes.get()) is None:
+            running = {}
         try:
             async with aclosing(agent.run_async(ctx)) as events:
                 while True:
@@ -116,7 +119,7 @@ class Attempts(BaseAgent):
                     async with (
                         clock.running() if self.seconds or spent else nullcontext()
                     ):
-                        with in_attempt(progress.attempt):
+                        with in_attempt(progress.attempt), listing_in(running):
                             event = await anext(events, None)
                     if not event:
                         return
@@ -126,7 +129,9 @@ class Attempts(BaseAgent):
         except OutOfTime:
             clock.advance_to(limit)
             whose = f"its {own:g} s" if limit == own else "its container's time"
-            raise Unusable(f"it timed out, at the end of {whose}") from None
+            error = Unusable(f"it timed out, at the end of {whose}")
+            answers = answers_of(running.pop(self.name, []))
+            raise with_answers(explained(agent.name, error), answers) from None
         finally:
             progress.used, progress.clock = clock.used, None
 

@@ -210,9 +210,8 @@ class MapAgent(_Nested):
                 raise error
         replies = [reply for index in sorted(visible) for reply in visible[index]]
         if failures:
-            answers = [reply[_ANSWER] for reply in replies if _is_answer(reply)]
-            is_tool = is_called_as_tool(ctx)
-            raise with_answers(failures[min(failures)], [] if is_tool else answers)
+            answers = [] if is_called_as_tool(ctx) else answers_among(replies)
+            raise with_answers(failures[min(failures)], answers)
         ordered = [endings[index] for index in sorted(endings)]
         notes: Notes = {"path": [node for ending in ordered for node in ending.path]}
         if tolerated:
@@ -341,6 +340,10 @@ def _visible_replies(ctx: InvocationContext) -> list[Any]:
 def _replies_before(error: Exception) -> list[Any]:
     """Returns the answers of a body that has failed, as its visible replies."""
     return [{_ANSWER: text} for text in answers_before(error)]
+
+
+def answers_among(replies: list[Any]) -> list[str]:
+    return [reply[_ANSWER] for reply in replies if _is_answer(reply)]
 
 
 def _is_answer(reply: Any) -> bool:

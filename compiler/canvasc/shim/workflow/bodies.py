@@ -23,6 +23,7 @@ from ..core.failed_answers import answers_before, with_answers
 from ..core.outer_context import outer_context
 from ..core.setup_faults import is_setup_fault
 from .graph_transcript import GraphTranscript
+from .unlogged_answers import BodyAnswers
 
 # A body leaves its output under this key.
 OUTPUT = "canvasc:output"
@@ -39,6 +40,13 @@ class Start(NamedTuple):
     identity: Any
     # It is true if its node goes on without it should it fail.
     may_fail: bool = False
+    # It is given if the body has `answer` nodes.
+    answers: BodyAnswers | None = None
+
+    def show_events_by(self, context: Callable[[], InvocationContext]) -> None:
+        """The runtime gives a function that makes a context with the events so far."""
+        if self.answers:
+            self.answers.context = context
 
     def tolerates(self, failure: str) -> bool:
         """Says whether its node goes on after this failure, which is then final."""
@@ -139,6 +147,12 @@ async def run_on_adk(
         state_delta={k: v for k, v in start.state.items() if k.startswith("temp:")},
         run_config=ctx.run_config,
     )
+
+    def so_far() -> InvocationContext:
+        own = session.model_copy(update={"events": list(events)})
+        return ctx.model_copy(update={"agent": start.body, "session": own})
+
+    start.show_events_by(so_far)
     output, tokens = None, 0
     try:
         async with aclosing(running):
@@ -152,8 +166,6 @@ async def run_on_adk(
                 if event.usage_metadata and not event.partial:
                     tokens += event.usage_metadata.total_token_count or 0
     except Exception as error:
-        session = session.model_copy(update={"events": events})
-        inner = ctx.model_copy(update={"agent": start.body, "session": session})
-        with_answers(error, answers_of_failed_body(inner, error))
+        with_answers(error, answers_of_failed_body(so_far(), error))
         raise
     return Ending(output, tokens)
