@@ -11,7 +11,7 @@ from typing import Any
 from google.adk.agents import BaseAgent, InvocationContext
 from google.adk.events import Event
 
-from .core import clocks
+from .core import clocks, side_effects
 from .core.agent_tree import Role, walk
 from .core.errors import WorkflowError, explained, manifest, node_ids, title_of
 from .core.events import ids_answered_by, notes_on
@@ -28,6 +28,7 @@ from .core.visibility import is_announcement, text_said
 VERSION = 2
 queueing, running_clocks = clocks.queueing, clocks.running_clocks
 back_off_factor = clocks.back_off_factor
+side_effect_recorder = side_effects.recorder
 
 
 def role_of(agent: BaseAgent) -> Role | None:

@@ -61,6 +61,7 @@ class Notes(TypedDict, total=False):
     earlier: bool  # In a map's body, this was said before the map.
     turn_output: str  # In a body, the workflow's output for this message was this.
     members: dict[str, bool]  # These agents have joined a room (true) or left it.
+    private_nodes: list[str]  # Later turns are not shown what these say in this one.
 
     # These are on the events of retries and timeouts.
     discards: str  # This agent's failed attempt is to be forgotten.

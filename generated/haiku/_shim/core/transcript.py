@@ -16,10 +16,16 @@ from google.adk.events import Event
 from google.genai.types import Part
 
 from .errors import node_id, node_ids
-from .events import is_request, notes_on
+from .events import add_notes, is_request, notes_on
 from .features import Extensible
 from .state import State
-from .visibility import attachments_in, is_announcement, says_something, text_said
+from .visibility import (
+    FINISH,
+    attachments_in,
+    is_announcement,
+    says_something,
+    text_said,
+)
 
 
 @dataclass(frozen=True)
@@ -59,7 +65,7 @@ class Transcript(Extensible):
 
     def events(self) -> list[Event]:
         """Returns all events in canvas order, those of earlier turns included."""
-        events = without_rewound(self._ctx.session.events)
+        events = without_private_talk(without_rewound(self._ctx.session.events))
         for branch in self._branches_beside_root():
             events = [e for e in events if f".{branch}." not in f".{e.branch}."]
         return events
@@ -208,6 +214,37 @@ def lineage(agent: BaseAgent | None) -> Iterator[BaseAgent]:
     while agent:
         yield agent
         agent = agent.parent_agent
+
+
+def node_of(event: Event) -> str:
+    """Returns the name of the Workflow's node that the event is from, or else its author."""
+    return event.node_info.name if event.node_info.path else event.author
+
+
+def without_private_talk(events: list[Event]) -> list[Event]:
+    """Leaves out what was said in a hub in an earlier turn, whatever the canvas is now."""
+    kept: list[Event] = []
+    turn: list[Event] = []
+    private: set[str] = set()
+    for event in events:
+        if is_request(event):
+            kept += _public_part(turn, private) if private else turn
+            turn, private = [], set()
+        elif event.custom_metadata:
+            private.update(notes_on(event).get("private_nodes", ()))
+        turn.append(event)
+    return kept + turn
+
+
+def _public_part(turn: list[Event], private: set[str]) -> Iterator[Event]:
+    for event in turn:
+        if event.author == FINISH and not notes_on(event):
+            # It may repeat a hub's transcript for the user. The target `agents`, which a
+            # canvas may have once its hub is gone, would take it for a node's reply.
+            event = event.model_copy()
+            add_notes(event, {"is_announcement": True})
+        if node_of(event) not in private:
+            yield event
 
 
 def without_rewound(events: list[Event]) -> list[Event]:

@@ -12,6 +12,8 @@ from .events import add_notes, is_attachment, notes_on, parts_of
 
 # These agents announce a workflow's output, and never say anything else.
 announcers: set[str] = set()
+# This node of a Workflow is its announcer.
+FINISH = "finish"
 
 
 def hidden(event: Event) -> Event:
