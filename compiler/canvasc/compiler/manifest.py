@@ -30,6 +30,7 @@ _OPTIONAL_SECTIONS = {
     "mockOutputs": "tool_outputs",
     "external": "external",
     "positions": "positions",
+    "branches": "branches",
     "openFunctions": "open_functions",
 }
 # canvasc writes no other fields than these. The last two are those of format 1.
@@ -70,6 +71,8 @@ class Manifest(NamedTuple):
     positions: dict[str, Any]
     # These are the names of the user's functions that have yet to be written.
     open_functions: Sequence[str]
+    # These are the parallel branches around each agent, if a model's `context` needs them.
+    branches: dict[str, list[str]]
     # This has the fingerprint of each file as it was generated.
     files: dict[str, Fingerprint]
 

@@ -22,6 +22,7 @@ _LIBRARY_NAMES = {
     "google.adk.models": "Gemini",
     "google.adk.models.lite_llm": "LiteLlm",
     "google.adk.tools.agent_tool": "AgentTool",
+    "google.adk.tools.long_running_tool": "LongRunningFunctionTool",
     "google.adk.tools.enterprise_search_tool": "enterprise_web_search_tool",
     "google.adk.tools.exit_loop_tool": "exit_loop",
     "google.adk.tools.google_maps_grounding_tool": "google_maps_grounding",

@@ -206,8 +206,14 @@ class _Parser(NamedTuple):
             path = node.field("callbacks", to_camel(kind))
             for index, text in enumerate(texts):
                 refs.append((kind, text, (*path, index)))
+        if config.instruction_from:
+            path = node.field("instructionFrom")
+            refs.append(("instruction", config.instruction_from, path))
         if config.confirm:
             fields.waits.append((node.field("confirm"), Wait("needs approval")))
+        if config.long_running:
+            fields.waits.append((node.field("longRunning"), Wait("is long-running")))
+        fields.may_reply_with_data = bool(config.return_direct)
         for role, text, path in refs:
             ref, module = self._load(text, path, role)
             if ref:

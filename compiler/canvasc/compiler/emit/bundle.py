@@ -50,7 +50,11 @@ def features_for(main: ir.Module, agents: Sequence[ir.Agent]) -> dict[str, str]:
             "form" in request or "body" in request for request in requests
         ),
         "llm.context_modes:ContextModes": any(
-            model.message or model.context != "conversation" for model in models
+            model.message or model.context in ("previous", "request", "auto")
+            for model in models
+        ),
+        "llm.branch_context:BranchContext": any(
+            model.context in ("branch", "latest") for model in models
         ),
         "llm.exact_messages:ExactMessages": any(model.messages for model in models),
         "llm.history_cap:HistoryCap": any(

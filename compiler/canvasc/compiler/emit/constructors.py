@@ -191,6 +191,7 @@ def _settings(agent: ir.Agent, use: Imports) -> Iterator[str]:
                 node_name=agent.node_name,
                 output_key=agent.output_key,
                 route_key=agent.route_key,
+                question_key=agent.question_key,
                 gives_reply=agent.gives_reply,
             )
         case ir.Checked():

@@ -17,7 +17,13 @@ from .models import config_argument, fallback, model_argument, timeout_argument
 
 def llm_settings(llm: ir.Llm, use: Imports) -> Iterator[str]:
     yield model_argument(llm.endpoint, use)
-    if llm.instruction.suits_adk:
+    if llm.instruction_from and llm.instruction.text:
+        computed = use.from_shim("llm.computed_instruction", "ComputedInstruction")
+        parts = template(llm.instruction, use), use.symbol(llm.instruction_from)
+        yield f"instruction={computed}({', '.join(parts)})"
+    elif llm.instruction_from:
+        yield f"instruction={use.symbol(llm.instruction_from)}"
+    elif llm.instruction.suits_adk:
         yield text("instruction", llm.instruction.text)
     elif not llm.messages:
         yield f"instruction={template(llm.instruction, use)}"
@@ -52,12 +58,13 @@ def node_call(llm: ir.Llm, use: Imports) -> str:
         arguments.append(argument("attach", list(llm.attach), use))
     if llm.checks:
         arguments.append(f"checks=[{', '.join(map(use.symbol, llm.checks))}]")
-    if llm.confirm:
-        tools = (
+    for keyword in ("confirm", "return_direct"):
+        tools = [
             string(tool) if isinstance(tool, str) else _tool(tool, use)
-            for tool in llm.confirm
-        )
-        arguments.append(f"confirm=[{', '.join(tools)}]")
+            for tool in getattr(llm, keyword)
+        ]
+        if tools:
+            arguments.append(f"{keyword}=[{', '.join(tools)}]")
     if llm.gives_reply:
         arguments.append("gives_reply=True")
     elif llm.visible:
@@ -95,12 +102,20 @@ def _tool(tool: ir.Tool, use: Imports) -> str:
                 settings.append(f"name={string(name)}")
             node_tool = use.from_shim("llm.node_tool", "NodeTool")
             return f"{node_tool}({', '.join(settings)})"
+        case ir.AgentTool(agent, name) if name != agent.names.agent:
+            named = use.from_shim("llm.node_tool", "named")
+            return f"{named}({_tool(tool._replace(name=agent.names.agent), use)}, {string(name)})"
+        case ir.LongRunningTool(function):
+            return f"{use('LongRunningFunctionTool')}({use.symbol(function)})"
         case ir.AgentTool(agent):
             return f"{use('AgentTool')}(agent={agent.names.variable})"
         case KnowledgeTool():
             return knowledge_tool(tool, use)
-        case HandoffTool(targets, parent, max_handoffs):
-            settings = [data(targets), *given(parent=parent, max_handoffs=max_handoffs)]
+        case HandoffTool(targets, parent, max_handoffs, siblings):
+            settings = [data(targets)]
+            settings += given(
+                parent=parent, max_handoffs=max_handoffs, siblings=siblings
+            )
             return f"{use('HandoffTool')}({', '.join(settings)})"
         case McpTools():
             return server_tools(tool, use)

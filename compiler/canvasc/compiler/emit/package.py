@@ -116,12 +116,17 @@ def _manifest(
         tool_outputs={},
         external={},
         positions={},
+        branches={},
         open_functions=main.open_functions,
         files=files,
     )
     for module in canvases:
         manifest.parts.update(module.parts)
         manifest.titles.update(module.titles.items())
+        if module.branches:
+            for agent in ir.children_first(module.root):
+                if branches := module.branches.get(agent.names.node_id or ""):
+                    manifest.branches[agent.names.agent] = branches
     # A subflow may use an id that the main canvas has too, and then the main canvas wins.
     for module in reversed(canvases):
         manifest.mock_constraints.update(module.mock_constraints)

@@ -53,7 +53,19 @@ class AgentTool(NamedTuple):
     parameters: tuple[SchemaClass, ...] = ()
 
 
-Tool = Builtin | Symbol | McpTools | AgentTool | HandoffTool | KnowledgeTool
+class LongRunningTool(NamedTuple):
+    function: Symbol
+
+
+Tool = (
+    Builtin
+    | Symbol
+    | LongRunningTool
+    | McpTools
+    | AgentTool
+    | HandoffTool
+    | KnowledgeTool
+)
 
 
 @dataclass(frozen=True)
@@ -77,6 +89,8 @@ class Llm:
     visible: bool = False
     # These tools need approval. A string is the name by which the model calls one.
     confirm: tuple[Symbol | McpTools | str, ...] = ()
+    # The result of each of these tools is the model's reply.
+    return_direct: tuple[Symbol | McpTools | str, ...] = ()
     # It is sent the files that these give, or with None the user's uploads.
     attach: tuple[Expression, ...] | None = None
     # Models that hand off to each other have the same family.
@@ -88,6 +102,8 @@ class Llm:
     messages: tuple[tuple[str, Prompt], ...] = ()
     history: int | None = None
     max_tool_rounds: int | None = None
+    # The text that this function returns follows the instruction.
+    instruction_from: Symbol | None = None
 
     @property
     def models(self) -> tuple[Fallback, ...]:
@@ -214,6 +230,7 @@ class AdkNode:
     output_key: str | None
     route_key: str | None
     gives_reply: bool
+    question_key: str | None = None
 
 
 @dataclass(frozen=True)
@@ -442,6 +459,8 @@ class Module(NamedTuple):
     # A mock's reply for each node has to meet these, so that a mock run can finish.
     mock_constraints: dict[str, list[Any]]
     tool_outputs: dict[str, dict[str, Any]]
+    # These are the parallel branches around each node: see `lower.parallel_branches`.
+    branches: dict[str, list[str]]
     # This maps the id of each part of a team to the id of the team's node.
     parts: dict[str, str]
     # A failure calls each agent by the drawn node that it stands for.

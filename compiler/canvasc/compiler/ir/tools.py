@@ -53,3 +53,5 @@ class HandoffTool(NamedTuple):
     # This is the target that the model hands back to, if there is one.
     parent: str
     max_handoffs: int | None
+    # These targets are its siblings, if there is no `parent` to tell them from its children.
+    siblings: tuple[str, ...] = ()

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 
 from ..canvas.model import Node
 from ..cfg import branch_ids
-from ..cfg.handoffs import parent_of, targets_of
+from ..cfg.handoffs import parent_of, targets_of, ways_out
 from ..cfg.regions import Choice, Handoff, Region, Repeat
 from ..dataflow.fields import NodeFields
 from ..ir.module import CoverageProbe
@@ -76,7 +76,7 @@ class CoverageProbes(list[CoverageProbe]):
         handoffs: list[tuple[Node, Node | None]] = [(parent, None)]
         for target in targets_of(region):
             handoffs.append((parent, target.node))
-            if target.staying:
+            if target.staying and "parent" in ways_out(parent, target.node):
                 handoffs.append((target.node, parent))
         for source, to in handoffs:
             answer = source.id, names[to] if to else None

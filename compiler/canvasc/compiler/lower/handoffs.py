@@ -4,7 +4,7 @@ from typing import Any
 
 from ..analysis import Analysis
 from ..canvas.model import Node
-from ..cfg.handoffs import members_in, parent_of, targets_of
+from ..cfg.handoffs import members_in, parent_of, stays, targets_of
 from ..cfg.regions import Handoff, Leaf
 from ..ir.tools import HandoffTool
 from .names import Scope, identifier
@@ -39,7 +39,8 @@ class Handoffs:
         return self.names[member.family] if member else None
 
     def may_hand_back(self, leaf: Leaf) -> bool:
-        return bool(self._members[leaf].return_targets)
+        member = self._members[leaf]
+        return bool(member.parent or member.siblings)
 
     def tool_of(self, leaf: Leaf) -> HandoffTool | None:
         if not (member := self._members.get(leaf)):
@@ -47,15 +48,17 @@ class Handoffs:
         children = [
             child.node for child in self._analysis.topology.sub_agents(leaf.node)
         ]
-        if not (targets := [*children, *member.return_targets]):
+        targets = [*children, *filter(None, [member.parent]), *member.siblings]
+        if not targets:
             return None
         return HandoffTool(
             {
                 self.names[node]: node.config.description or node.label
                 for node in targets
             },
-            self.names[member.return_targets[0]] if member.return_targets else "",
+            self.names[member.parent] if member.parent else "",
             self._analysis.canvas.settings.max_visits if member.is_in_cycle else None,
+            () if member.parent else tuple(self.names[n] for n in member.siblings),
         )
 
     def loop_settings(self, region: Handoff) -> dict[str, Any]:
@@ -67,5 +70,8 @@ class Handoffs:
             "names": tuple(self.names[node] for node in staying),
             "others": tuple(
                 self.names[target.node] for target in targets if not target.staying
+            ),
+            "answer_once": tuple(
+                self.names[node] for node in staying[1:] if not stays(parent.node, node)
             ),
         }

@@ -12,7 +12,7 @@ from ..dataflow.coercion import coerce
 from ..dataflow.types import UNKNOWN
 from ..ir import module as ir
 from ..ir.expressions import Conditional, Constant, Expression, Items, Key, Operation
-from ..ir.names import Names, PythonName, Symbol
+from ..ir.names import AgentName, Names, PythonName, Symbol
 from ..ir.tools import McpTools
 from ..nodes.containers import MapConfig
 from ..nodes.custom import CustomConfig
@@ -164,16 +164,25 @@ class LeafLowering:
             for role, refs in fields.functions.items()
         }
         agent_tools = [self._agent_tool(tool, around) for tool in leaf.agent_tools]
+        long_running = [
+            self._tool_named(node, name, agent_tools) for name in config.long_running
+        ]
         tools = (
             # ADK declares its own tool for transfers first.
             *filter(None, [self.handoffs.tool_of(leaf)]),
-            *functions.pop("tool", ()),
+            *(
+                ir.LongRunningTool(symbol) if symbol in long_running else symbol
+                for symbol in functions.pop("tool", ())
+            ),
             *agent_tools,
             *self._tools.of(node, is_agent_tool),
             *self.knowledge.tools_of(node),
         )
         model, message = around.under(config.llm), fields.templates.get("input")
-        instruction = fields.templates.get("instruction") or _default_instruction(node)
+        instruction = fields.templates.get("instruction")
+        instruction_from = next(iter(functions.pop("instruction", ())), None)
+        if not (instruction or instruction_from or config.messages):
+            instruction = _default_instruction(node)
         messages = (
             (
                 entry.role,
@@ -186,7 +195,7 @@ class LeafLowering:
             names,
             model.endpoint,
             model.sampling,
-            ir.Prompt("") if config.messages else lower_prompt(instruction, values_of),
+            lower_prompt(instruction, values_of) if instruction else ir.Prompt(""),
             config.context,
             lower_prompt(message, values_of) if message else None,
             self._classes.get(node, ()),
@@ -196,7 +205,11 @@ class LeafLowering:
             gives_reply=is_agent_tool or leaf in self.reply_nodes,
             visible=config.visible,
             confirm=tuple(
-                self._confirmed(node, name, agent_tools) for name in config.confirm
+                self._tool_named(node, name, agent_tools) for name in config.confirm
+            ),
+            return_direct=tuple(
+                self._tool_named(node, name, agent_tools)
+                for name in config.return_direct
             ),
             attach=None if attach is None else tuple(attach),
             family=self.handoffs.family_of(leaf),
@@ -205,12 +218,13 @@ class LeafLowering:
             messages=tuple(messages),
             history=config.history,
             max_tool_rounds=config.max_tool_rounds,
+            instruction_from=instruction_from,
         )
 
-    def _confirmed(
+    def _tool_named(
         self, node: Node, name: str, agent_tools: list[ir.AgentTool]
     ) -> Symbol | McpTools | str:
-        """Returns what the shim knows a tool by, for a name in the node's `confirm`."""
+        """Returns what the shim knows a tool by, for a name in a field such as `confirm`."""
         fields = self.analysis.fields[node]
         if not (tool := find_tool(name, fields.tools)):
             # It is one of a server's tools, or of a toolset's.
@@ -234,10 +248,10 @@ class LeafLowering:
     ) -> ir.AgentTool:
         node = region.node if isinstance(region, Leaf) else region.owner
         agent = self._agent_of_tool(region, model)
+        name = AgentName(node.config.tool_name or agent.names.agent)
         if not (parameters := self.analysis.fields[node].parameters):
-            return ir.AgentTool(agent, agent.names.agent)
+            return ir.AgentTool(agent, name)
         if node not in self._first_uses:
-            name = agent.names.agent
             classes = schema_classes(parameters.record, name, self.namer, "arguments")
             self._first_uses[node] = ir.AgentTool(agent, name, classes)
         # Each model has a copy of the agent, but all of them know the tool by one name.
@@ -308,6 +322,7 @@ class LeafLowering:
                 self._output_key(node),
                 config.route_key or None,
                 gives_reply,
+                config.question_key or None,
             )
         # The wrapper takes the node's place, and so its variable if that is the root.
         name = self.namer.agent(f"{names.agent}_checked")

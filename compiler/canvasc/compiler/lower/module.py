@@ -14,6 +14,7 @@ from .environment import environment_of
 from .leaves import LeafLowering
 from .mock_constraints import lower_mock_constraints, lower_tool_outputs
 from .names import Namer, package_name
+from .parallel_branches import branches_by_node
 from .subflows import Subflows, default_model
 from .workflow import WorkflowLowering, lower_body
 
@@ -92,6 +93,7 @@ def _module(leaves: LeafLowering, model: ModelChoice) -> ir.Module:
         titles=leaves.namer.titles,
         coverage_probes=tuple(leaves.probes),
         tool_outputs=lower_tool_outputs(analysis),
+        branches=branches_by_node(analysis),
         data_files=tuple(leaves.knowledge.files.items()),
         reads_user_files=is_main and _reads_user_files(analysis),
     )

@@ -115,6 +115,9 @@ class Config(JsonModel):
     parameters: dict[str, Any] | None = Field(
         None, description="For a tool: a JSON Schema, whose fields it reads as keys."
     )
+    tool_name: str = Field(
+        "", description="For a tool: the name that models call it by."
+    )
     # pydantic has taken the name `model_config`.
     llm: ModelConfig | None = Field(
         None, alias="modelConfig", description="The default for the models inside it."

@@ -55,6 +55,9 @@ class CustomConfig(Config):
     route_key: Annotated[str, Mark.WRITES] = Field(
         "", description="Gets the route that it names."
     )
+    question_key: Annotated[str, Mark.WRITES] = Field(
+        "", description="Gets the message of its `RequestInput`, for a `human` node."
+    )
     reads: KeysRead | None = Field(None, description="The function's keys, if not all.")
     outputs: KeysWritten = Field((), description="The keys that it writes.")
     output_key: str = Field("", description="The key that gets its `result`.")

@@ -48,11 +48,14 @@ class Message(JsonModel):
 class LlmConfig(Config):
     """A model is called, and may use tools."""
 
-    # An empty list sends no file, not even the user's uploads.
-    keeps_empty = frozenset(["attach"])
+    # An empty list sends no file, not even the user's uploads, or allows no handoff.
+    keeps_empty = frozenset(["attach", "handoffTo", "handoff_to"])
 
     llm: ModelConfig | None = Field(None, alias="modelConfig")
     instruction: Template = Field("", description="What the model is to do.")
+    instruction_from: str = Field(
+        "", description="A `file.py:function` whose text follows the instruction."
+    )
     output_key: str = Field("", description="The key that gets the reply.")
     output_schema: dict[str, Any] | None = Field(
         None, description="A JSON Schema, for a reply that is an object or a list."
@@ -71,13 +74,23 @@ class LlmConfig(Config):
     handoff: Annotated[Literal["once", "stay"], AnyCase] = Field(
         "once", description="With `stay`, a sub-agent also answers the later turns."
     )
+    handoff_to: tuple[Annotated[Literal["parent", "siblings"], AnyCase], ...] | None = (
+        Field(None, description="For a sub-agent: whom else it may hand off to.")
+    )
     confirm: Refs = Field((), description="Its tools that need a person's approval.")
+    long_running: Refs = Field(
+        (), description="Its functions whose result a person gives later."
+    )
+    return_direct: Refs = Field(
+        (), description="Its tools whose result ends the node, and is its reply."
+    )
     visible: bool = Field(
         False, description="Says its reply to the user, even if that is not the output."
     )
     callbacks: Callbacks | None = None
     context: Annotated[
-        Literal["conversation", "previous", "request", "auto"], AnyCase
+        Literal["conversation", "branch", "latest", "previous", "request", "auto"],
+        AnyCase,
     ] = Field("conversation", description="What it is shown beside its instruction.")
     attach: Annotated[Refs | None, BeforeValidator(_none_if_blank), Language.VALUE] = (
         Field(

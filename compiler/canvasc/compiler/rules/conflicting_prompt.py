@@ -14,6 +14,7 @@ from .rule import Rule, make_canvas, make_node
 
 _HINTS = {
     "instruction": 'make it a message with `"role": "system"`',
+    "instructionFrom": "have a step write its text to a key, and read that in a message",
     "input": 'make it a message with `"role": "user"`',
     "context": "remove it. `history` adds earlier turns to `messages`",
 }
@@ -26,6 +27,7 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
         if config.messages:
             is_given = {
                 "instruction": config.instruction,
+                "instructionFrom": config.instruction_from,
                 "input": config.input,
                 "context": config.context != "conversation",
             }
@@ -38,7 +40,7 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
                     Code.CONFLICTING_PROMPT, message, location, _HINTS[field]
                 )
         elif config.history and (
-            config.input or config.context in ("previous", "request")
+            config.input or config.context in ("latest", "previous", "request")
         ):
             yield Diagnostic(
                 Code.CONFLICTING_PROMPT,

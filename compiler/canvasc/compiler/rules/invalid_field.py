@@ -25,7 +25,7 @@ from .rule import Rule, make_canvas, make_llm, make_node
 _ALLOWED_WITH = {
     "function": ["arguments"],
     "agentClass": ["args"],
-    "adkNode": ["args", "nodeName", "routeKey"],
+    "adkNode": ["args", "nodeName", "routeKey", "questionKey"],
 }
 _NOT_WITH_ARGUMENTS = {
     "reads": "the arguments say what is read",
@@ -168,6 +168,7 @@ def _check_custom(node: Node, config: CustomConfig) -> Iterator[Diagnostic]:
         "args": config.args,
         "nodeName": config.node_name,
         "routeKey": config.route_key,
+        "questionKey": config.question_key,
     }
     kind, *others = [name for name, value in given.items() if value] or ["args"]
     for name in others:

@@ -2,14 +2,15 @@
 
 With `"handoff": "stay"`, a sub-agent answers instead of its parent, in later turns too,
 until it hands the conversation back. Only an `llm` node can do that. The nodes that are
-drawn after it run when it has answered, and cannot lead back to it.
+drawn after it run when it has answered, and cannot lead back to it. Only a sub-agent can
+have `handoffTo`.
 """
 
 from collections.abc import Iterator
 
 from ..analysis import Analysis
 from ..canvas.model import Node
-from ..cfg.handoffs import parent_of, stays, targets_of
+from ..cfg.handoffs import is_asked_to_stay, parent_of, targets_of, ways_out
 from ..cfg.regions import Handoff
 from ..diagnostics import Code, Diagnostic, Location
 from ..nodes.llm import LlmConfig
@@ -18,15 +19,16 @@ from .rule import Rule, make_canvas, make_llm
 
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
     has_effect: set[Node] = set()
+    sub_agents: set[Node] = set()
     for region in analysis.regions:
         if not isinstance(region, Handoff):
             continue
         parent = parent_of(region).node
         for target in targets_of(region):
-            if not stays(parent, target.node):
-                continue
-            has_effect.update([parent, target.node])
-            if not target.staying:
+            sub_agents.add(target.node)
+            if is_asked_to_stay(parent, target.node):
+                has_effect.update([parent, target.node])
+            if ways_out(parent, target.node) and not target.staying:
                 yield Diagnostic(
                     Code.INVALID_HANDOFF,
                     f"the conversation cannot stay with {target.node.title}, "
@@ -35,10 +37,16 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
                     "remove the edge that leads back to it",
                 )
     for node in analysis.fields:
-        is_staying = (
-            isinstance(node.config, LlmConfig) and node.config.handoff == "stay"
-        )
-        if is_staying and node in analysis.nodes_in_tree and node not in has_effect:
+        if not (isinstance(node.config, LlmConfig) and node in analysis.nodes_in_tree):
+            continue
+        if node.config.handoff_to and node not in sub_agents:
+            yield Diagnostic(
+                Code.INVALID_HANDOFF,
+                f"{node.title} has `handoffTo`, and is no model's sub-agent",
+                Location(node.field("handoffTo")),
+                "list it in a model's `subAgents`, or remove `handoffTo`",
+            )
+        if node.config.handoff == "stay" and node not in has_effect:
             yield Diagnostic(
                 Code.INVALID_HANDOFF,
                 f"{node.title} has no `llm` sub-agent for the conversation to stay with",

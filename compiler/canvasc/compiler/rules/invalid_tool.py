@@ -5,8 +5,9 @@ A tool is a function such as `tools.py:name`, one of ADK's built-ins, `mcp:SERVE
 `google_search`, need a Gemini model, and before Gemini 3 they cannot be used together
 with other tools or an `outputSchema`. `enterprise_web_search` needs Vertex AI; this is
 only a warning if environment variables decide which service is called. A model calls
-its tools by name, so their names must differ. `confirm` names tools of the same node.
-Only a node that is a tool can have `parameters`.
+its tools by name, so their names must differ. `confirm` and `returnDirect` name tools of the
+same node, and `longRunning` names its plain functions. Only a node that is a tool can have
+`parameters` or a `toolName`.
 """
 
 import re
@@ -48,6 +49,8 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
         for tool in fields.tools:
             yield from _check_exists(tool, analysis)
             name = tool.short_name
+            if tool.kind == "agent" and tool.name in analysis.topology.nodes:
+                name = analysis.topology.nodes[tool.name].config.tool_name or name
             if name and (first := named.setdefault(name, tool)) is not tool:
                 message = f"{node.title} has two tools called {code_span(name)}"
                 diagnostic = _error(
@@ -58,6 +61,7 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
                 )
         if isinstance(node.config, LlmConfig):
             yield from _check_confirm(node, node.config, fields.tools, analysis)
+            yield from _check_long_running(node, node.config, fields.tools)
             if node.config.max_tool_rounds and node.config.output_schema:
                 message = "`maxToolRounds` cannot be used with an `outputSchema`"
                 hint = "give the schema to a second model, after this one"
@@ -105,15 +109,30 @@ def _check_confirm(
         not analysis.source.user_code.is_function(ref)
         for ref in analysis.fields[node].functions.get("tool", ())
     )
-    for index, name in enumerate(config.confirm):
-        tool, location = find_tool(name, tools), Location(node.field("confirm", index))
+    entries = [("confirm", *entry) for entry in enumerate(config.confirm)]
+    entries += [("returnDirect", *entry) for entry in enumerate(config.return_direct)]
+    for field, index, name in entries:
+        tool, location = find_tool(name, tools), Location(node.field(field, index))
         if tool and tool.kind == "builtin" and tool.name in _NEVER_CALLED:
-            message = f"`{tool.name}` runs without a tool call, so it cannot wait for approval"
-            yield _error(message, location, "remove it from `confirm`")
+            cannot = "wait for approval" if field == "confirm" else "give the reply"
+            message = f"`{tool.name}` runs without a tool call, so it cannot {cannot}"
+            yield _error(message, location, f"remove it from `{field}`")
         elif not (tool or has_unknown_names):
             known = [tool.short_name for tool in tools]
             hint = did_you_mean(closest(name, known), "name one of its `tools`")
             yield _error(f"{node.title} has no tool {code_span(name)}", location, hint)
+
+
+def _check_long_running(
+    node: Node, config: LlmConfig, tools: Sequence[Tool]
+) -> Iterator[Diagnostic]:
+    functions = [tool for tool in tools if tool.kind == "function"]
+    for index, name in enumerate(config.long_running):
+        if not find_tool(name, functions):
+            known = [tool.short_name for tool in functions]
+            hint = did_you_mean(closest(name, known), "name a function in its `tools`")
+            message = f"{node.title} has no function {code_span(name)} as a tool"
+            yield _error(message, Location(node.field("longRunning", index)), hint)
 
 
 def _check_parameters(analysis: Analysis) -> Iterator[Diagnostic]:
@@ -125,6 +144,16 @@ def _check_parameters(analysis: Analysis) -> Iterator[Diagnostic]:
             hint = f"add {code_span(f'agent:{node.id}')} to a model's `tools`, or remove them"
             location = Location(node.field("parameters"), on_name=True)
             yield _error(message, location, hint)
+        if name := node.config.tool_name:
+            location = Location(node.field("toolName"))
+            if node.id not in used:
+                message = (
+                    f"{node.title} has a `toolName`, and no model has it as a tool"
+                )
+                yield _error(message, location, "remove it")
+            elif not name.isidentifier():
+                message = f"{code_span(name)} cannot be the name of a tool"
+                yield _error(message, location, "use letters, digits and `_`")
 
 
 def _has_builtins(analysis: Analysis) -> bool:

@@ -34,7 +34,8 @@ def scripted(
     """Returns a copy of the agent that calls `next_result` in place of its own work."""
     agent: Any = original
     output_key = getattr(agent, "output_key", None)
-    keys = filter(None, [output_key, getattr(agent, "route_key", None)])
+    fields = ("output_key", "route_key", "question_key")
+    keys = filter(None, (getattr(agent, field, None) for field in fields))
     declared = [*getattr(agent, "outputs", ()), *keys]
 
     async def function(state: Any) -> Any:

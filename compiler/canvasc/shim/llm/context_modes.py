@@ -38,7 +38,8 @@ class ContextModes(ModelRun):
     @classmethod
     def applies_to(cls, agent: Any) -> bool:
         options = agent.canvasc_options
-        return bool(options.message) or options.context != "conversation"
+        is_replaced = options.context in ("previous", "request", "auto")
+        return bool(options.message) or is_replaced
 
     def next_step(self, log: RunLog) -> Events:
         needs_brief = self.options.context == "auto" and not self.options.message

@@ -78,6 +78,12 @@ class NodeTool(SelfDeclaredTool, AgentTool):
         return {key: values[key] for key in declared}
 
 
+def named(tool: AgentTool, name: str) -> AgentTool:
+    """Gives a tool its node's `toolName`, as no two agents can have the same name."""
+    tool.name = name
+    return tool
+
+
 class _Call(BaseAgent):
     """Runs the node for one call, and keeps its result, of which AgentTool has only the text."""
 

@@ -76,7 +76,13 @@ class ToolUse(ModelRun):
             raise Unusable(
                 f"`confirm` names `{min(unknown)}`, which is none of its tools"
             )
-        return [self._supervised(t, bool(confirmed & _names_for(t))) for t in tools]
+        final = await _names_of(self.options.return_direct, context)
+        return [
+            self._supervised(
+                tool, bool(confirmed & _names_for(tool)), bool(final & _names_for(tool))
+            )
+            for tool in tools
+        ]
 
     async def _supervise_request(
         self, ctx: InvocationContext, request: LlmRequest
@@ -98,7 +104,9 @@ class ToolUse(ModelRun):
             and not context.actions.requested_auth_configs
         ]
 
-    def _supervised(self, tool: BaseTool, needs_approval: bool) -> BaseTool:
+    def _supervised(
+        self, tool: BaseTool, needs_approval: bool, is_final: bool
+    ) -> BaseTool:
         async def run_async(*, args: dict[str, Any], tool_context: Context) -> Any:
             if not tool.is_long_running:
                 self._call_contexts.append(tool_context)
@@ -116,6 +124,8 @@ class ToolUse(ModelRun):
                     tool_context.agent_name,
                     f"in its tool `{tool.name}`, {HAND_WRITTEN_CANNOT_WAIT}",
                 )
+            if is_final and not (check and check(args)):
+                tool_context.actions.skip_summarization = True
             if tool.is_long_running and tool_context.tool_confirmation:
                 # Only a result tells ADK that the approval has been used.
                 return result or {"status": "pending"}

@@ -17,6 +17,7 @@ from ..core.errors import HAND_WRITTEN_CANNOT_WAIT, Unusable, blamed_on, title_o
 from ..core.events import Events, Notes, latest_request, new_event, text_of
 from ..core.hand_written import addressed, first_answer, revealed_context
 from ..core.isolation import check_no_clash, isolated, note_writes
+from ..core.questions import REQUEST_INPUT
 from ..core.state import drop_cleared, unchecked_writers
 from ..core.transcript import transcript_of
 
@@ -33,6 +34,8 @@ class AdkNode(BaseAgent):
     output_key: str | None = None
     # This key gets the route that the node names, or None.
     route_key: str | None = None
+    # This key gets the message of a `RequestInput`, or None. A later node asks it.
+    question_key: str | None = None
     # It is true if its words are the workflow's reply, and so are said to the user.
     gives_reply: bool = False
 
@@ -61,13 +64,13 @@ class AdkNode(BaseAgent):
         # It needs a log of its own, as ADK finds a node's events by paths that we rewrite.
         inner = revealed_context(isolated(ctx))
         context, is_agent = Context(inner, node=caller), _is_agent(self.node)
-        output, said, route = None, "", None
+        output, said, route, question = None, "", None, None
         with blamed_on(self.name):
             source = self.node.run_async(inner) if is_agent else self._run(ctx, context)
             async with aclosing(source) as events:
                 async for event in events:
                     if event.long_running_tool_ids:
-                        raise Unusable(HAND_WRITTEN_CANNOT_WAIT)
+                        question = self._take_question(event)
                     if is_agent and not event.partial:
                         inner.session.events.append(event)
                     route = _either(event.actions.route, route)
@@ -86,11 +89,21 @@ class AdkNode(BaseAgent):
                 writes[self.output_key] = _either(output, said or None)
             if self.route_key:
                 writes[self.route_key] = _one_route(_either(route, context.route))
+            if self.question_key:
+                writes[self.question_key] = question
         notes: Notes = {} if output is None else {"output": output}
         last = new_event(ctx, self.name, writes=writes, notes=notes)
         note_writes(last, inner)
         yield last
         check_no_clash(last, ctx)
+
+    def _take_question(self, event: Event) -> str:
+        """Takes a request for input off the event, so that ADK does not pause the run."""
+        calls = event.get_function_calls()
+        if not self.question_key or [call.name for call in calls] != [REQUEST_INPUT]:
+            raise Unusable(HAND_WRITTEN_CANNOT_WAIT)
+        event.content = event.long_running_tool_ids = None
+        return str((calls[0].args or {}).get("message") or "Your input is needed.")
 
     async def _run(self, ctx: InvocationContext, context: Context) -> Events:
         """Yields the node's events, and those of the nodes that it calls, which ADK queues."""

@@ -23,16 +23,21 @@ from .branching import take_branch
 class HandoffTool(TransferToAgentTool):
     """This is the model's tool for a handoff. `targets` has each target's description.
 
-    They are its `children`, then any `parent` that it hands back to, then its siblings.
+    They are its `children`, then any `parent` that it hands back to, then its siblings,
+    which are listed in `siblings` too if there is no parent.
     With `max_handoffs`, its family may hand off only so often in a turn.
     """
 
     def __init__(
-        self, targets: Mapping[str, str], parent: str = "", max_handoffs: int = 0
+        self,
+        targets: Mapping[str, str],
+        parent: str = "",
+        max_handoffs: int = 0,
+        siblings: Sequence[str] = (),
     ) -> None:
         super().__init__(agent_names=list(targets))
         self._targets = self.canvasc_identity = targets
-        self.children = list(takewhile(lambda name: name != parent, targets))
+        self.children = list(takewhile(lambda n: n not in (parent, *siblings), targets))
         self._max_handoffs = max_handoffs
         self._instruction = transfer_instruction(self.name, targets, parent)
 

@@ -13,7 +13,7 @@ from google.adk.agents import BaseAgent, InvocationContext
 
 from ..core.agent_tree import Role
 from ..core.errors import node_id
-from ..core.events import Events, Notes, latest_first, new_event, notes_on
+from ..core.events import Events, Notes, is_request, latest_first, new_event, notes_on
 from ..core.transcript import transcript_of
 from .exits import is_exit
 from .handoffs import Dispatcher
@@ -25,9 +25,11 @@ class ActiveAgent(Dispatcher):
     family: str
     # These sub-agents answer once, and then the parent has the conversation again.
     others: Sequence[str] = ()
+    # These of `names` may hand off, but have the conversation only until one has answered.
+    answer_once: Sequence[str] = ()
 
     def target(self, ctx: InvocationContext) -> str:
-        return _active_model(ctx, self.family, self.names, self.others)
+        return _active_model(ctx, self)
 
 
 class HandoffCheck(BaseAgent):
@@ -42,6 +44,7 @@ class HandoffCheck(BaseAgent):
     family: str
     names: Sequence[str]
     others: Sequence[str] = ()
+    answer_once: Sequence[str] = ()
 
     def chosen(self, ctx: InvocationContext) -> tuple[str, str | None] | None:
         """Returns the id of the node that has just run, and the name that it has handed off to."""
@@ -62,7 +65,9 @@ class HandoffCheck(BaseAgent):
         if target and target in self.others:
             notes["handoff"] = target
         else:
-            notes["handoff"] = _active_model(ctx, self.family, self.names, self.others)
+            notes["handoff"] = _active_model(ctx, self)
+        if self.answer_once:
+            notes["answered_for"] = self.names[0]
         yield new_event(ctx, self.name, notes=notes, route="on")
 
 
@@ -86,15 +91,18 @@ class HandoffLoop(BaseAgent):
                     return
 
 
-def _active_model(
-    ctx: InvocationContext, family: str, names: Sequence[str], others: Sequence[str]
-) -> str:
+def _active_model(ctx: InvocationContext, loop: ActiveAgent | HandoffCheck) -> str:
     """Returns the name of the model that has the conversation."""
+    parent, has_answered = loop.names[0], False
     for event in reversed(transcript_of(ctx).events()):
         notes = notes_on(event)
-        if notes.get("family") == family:
-            if notes.get("handoff") in names:
-                return notes["handoff"]
-            if notes.get("handoff") in others:
-                break
-    return names[0]
+        if is_request(event) or notes.get("answered_for") == parent:
+            has_answered = True
+        if notes.get("family") != loop.family:
+            continue
+        target = notes.get("handoff")
+        if target in loop.names and not (has_answered and target in loop.answer_once):
+            return notes["handoff"]
+        if target in loop.others:
+            break
+    return parent
