@@ -71,22 +71,23 @@ def leave(tool_context):
     tool_context.actions.transfer_to_agent = "Other"
     return (Path(__file__).parent / "prices.csv").read_text()
 
-def wait():
-    yield RequestInput(message="Go on?")
+def wait(ctx):
+    if not ctx.resume_inputs:
+        yield RequestInput(message="Go on?")
     yield Event(route=["a", "b"])
 
 def log(callback_context):
     print(callback_context.agent_name)
 
 def made(number):
-    return LlmAgent(name=f"Made{number}", instruction="On {topic}", input_schema=Order)
+    return LlmAgent(name=f"Made{number}", instruction="On {topic}")
 
 LIMIT = int(os.getenv("TOKEN_LIMIT", "5"))
 desk = LlmAgent(
     name="Desk",
     instruction="See db://me:hunter2@db/x",
     output_schema=Order,
-    tools=[leave, FunctionTool(log, require_confirmation=True), AgentTool(made(1), include_plugins=False, propagate_grounding_metadata=True)],
+    tools=[leave, FunctionTool(log, require_confirmation=lambda: True), AgentTool(made(1), include_plugins=False, propagate_grounding_metadata=True)],
 )
 box = SequentialAgent(name="Box", sub_agents=[desk], before_agent_callback=log)
 root_agent = Workflow(name="Flow", edges=[(START, wait, {"a": box})])
@@ -122,18 +123,17 @@ def test_each_difference_is_noted_at_its_line():
     lines = (HEAD + NOTED).splitlines()
     for source, note in [
         ("output_schema=", "the `default_factory` of `number`"),
-        ("output_schema=", "the format `date` of `day`"),
+        ("output_schema=", "the format `date`"),
         (".transfer_to_agent", "`Desk`: its code sets `transfer_to_agent`"),
         ("__file__", "the files that it finds through `__file__`"),
         ("yield RequestInput", "`wait`: its code asks with `RequestInput`"),
         ("route=[", "several routes at once"),
-        ("box =", "`agent_name` is the step's name"),
-        ("Made{", "`{topic}` is now a required input"),
-        ("Made{", "`input_schema` is the class `Order`"),
-        ("TOKEN_LIMIT", "`TOKEN_LIMIT` while it is not set"),
+        (".agent_name", "`agent_name` is the step's name"),
+        ("Made{", "`topic`: nothing is seen to write this key"),
+        ("TOKEN_LIMIT", "this variable while it is not set"),
         ("hunter2", "`instruction` held a secret"),
         ("hunter2", "`build` copies this file"),
-        ("tools=[", "the tool `log`, which asks to be confirmed"),
+        ("tools=[", "which calls of a tool need approval"),
         ("tools=[", "`include_plugins`"),
         ("tools=[", "`propagate_grounding_metadata`"),
         ("root_agent =", "its last output is said to the user"),

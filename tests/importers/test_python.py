@@ -145,7 +145,7 @@ def test_secrets_keep_the_variables_that_they_came_from():
     text = """
 from google.adk.tools.mcp_tool import McpToolset, StreamableHTTPConnectionParams as Http
 server = McpToolset(connection_params=Http(url="http://127.0.0.1:9/mcp", headers={"Authorization": f"Bearer {os.environ['UNSET_TOKEN']}"}))
-model = LiteLlm(model="openai/local", api_base="http://127.0.0.1:9/v1", api_key=os.getenv("TEAM_KEY"), logprobs=True)
+model = LiteLlm(model="openai/local", api_base="http://127.0.0.1:9/v1", api_key=os.getenv("TEAM_KEY"), logprobs=True, caching=True)
 other = LlmAgent(name="B", instruction="Go.", model=LiteLlm(model="anthropic/claude", api_key="hunter3"))
 root_agent = LlmAgent(name="A", instruction="Go.", model=model, tools=[server, AgentTool(other)])
 """
@@ -155,12 +155,13 @@ root_agent = LlmAgent(name="A", instruction="Go.", model=model, tools=[server, A
         "model": "openai/local",
         "apiKeyEnvVar": "TEAM_KEY",
         "baseUrl": "http://127.0.0.1:9/v1",
+        "params": {"logprobs": True},
     }
     assert configs(canvas)["B"]["modelConfig"]["apiKeyEnvVar"] == "B_API_KEY"
     assert canvas["mcpServers"]["server"]["headers"] == {
         "Authorization": "Bearer ${UNSET_TOKEN}"
     }
-    assert "`A`: `logprobs` has no place" in printed and "set `B_API_KEY`" in printed
+    assert "`A`: `caching` has no place" in printed and "set `B_API_KEY`" in printed
 
 
 def test_the_checks_then_find_what_adk_would_not():

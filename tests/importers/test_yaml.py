@@ -24,7 +24,7 @@ sub_agents: [{config_path: desk.yaml}, {config_path: parts/rounds.yaml}]
 name: Desk
 model: gemini-3.5-pro
 instruction: 'It is {{ hour }}. Keep {a.b}, \{hour}, ${hour} and {"n": 1}. {unset?}'
-generate_content_config: {temperature: 0, maxOutputTokens: 99, candidate_count: 3}
+generate_content_config: {temperature: 0, maxOutputTokens: 99, candidate_count: 1, should_return_http_response: false}
 tools:
   - name: shop.code.price
   - {name: AgentTool, args: {agent: {config_path: parts/expert.yaml}}}
@@ -88,13 +88,17 @@ def test_the_build_calls_what_the_original_calls(models):
         "model": "gemini-3.5-pro",
         "temperature": 0,
         "maxTokens": 99,
+        "params": {"candidateCount": 1},
     }
     assert (nodes["Clerk"]["modelConfig"], nodes["Expert"].get("modelConfig")) == (
         {"model": "gemini-3.5-pro"},
         None,
     )
     assert nodes["Expert"]["outputSchema"]["required"] == ["verdict"]
-    assert "shop/desk.yaml:5: not carried over: `Desk`: `candidate_count`" in printed
+    assert (
+        "shop/desk.yaml:5: not carried over: `Desk`: `should_return_http_response`"
+        in printed
+    )
     assert (
         "shop/parts/rounds.yaml:1: differs: `Rounds`: the loop is unbounded" in printed
     )
@@ -148,8 +152,8 @@ def test_python_that_is_not_there_is_named_as_a_module():
         "other.steps:pick",
     )
     assert (
-        "`{topic}` is now optional" in printed
-        and "the cycle through `Writer` is unbounded" in printed
+        "`topic`: it is not known what writes this key" in printed
+        and "`Writer`: the cycle through it is unbounded" in printed
     )
     assert call("build", "c.json").returncode == 0
 

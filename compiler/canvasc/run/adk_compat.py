@@ -167,8 +167,9 @@ def function_of(node: BaseNode) -> Callable[..., Any] | None:
     return node._func if isinstance(node, FunctionNode) else None
 
 
-def may_ask_confirmation(tool: FunctionTool) -> bool:
-    return bool(tool._require_confirmation)
+def confirmation_of(tool: FunctionTool) -> bool | Callable[..., Any]:
+    """Returns whether the tool needs approval, or the function that decides for each call."""
+    return tool._require_confirmation
 
 
 def mcp_settings_of(toolset: Any) -> dict[str, Any]:

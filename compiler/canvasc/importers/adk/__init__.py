@@ -11,7 +11,7 @@ from pathlib import Path
 
 from ..builder import CanvasBuilder
 from ..result import CannotImport, ImportNote, ImportResult
-from .agents import AgentConverter
+from .agents import AgentConverter, note_hidden_tool_calls
 from .conversion import Ancestry, Conversion
 from .copied_files import review_copied_files
 from .objects import AdkObject
@@ -59,9 +59,10 @@ def _convert(
 ) -> ImportResult:
     name = file.resolve().parent.name if root.name == "root_agent" else root.name
     builder = CanvasBuilder(re.sub(r"[^\w-]+", "_", name) or "workflow")
-    builder.notes += notes
     conversion = Conversion(builder, folder)
     root_id = AgentConverter(conversion).convert(root, Ancestry())
-    declare_keys(conversion)
+    builder.notes += (n for n in notes if n.owner not in conversion.variables_kept)
+    note_hidden_tool_calls(root, conversion)
+    declare_keys(conversion, root_id)
     review_copied_files(builder, conversion.folder, conversion.python_files)
     return builder.finish(root_id)

@@ -1,7 +1,7 @@
 """The state that is shared while one project's objects are converted to nodes."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,12 +10,12 @@ from ..graph import CanvasNode
 from .effects import Effects, effects_of
 from .objects import AdkObject, CodeRef, Unsupported
 
-_CANNOT_PAUSE = "which cannot pause a canvas. Use a `human` node"
+_CANNOT_PAUSE = "which can pause only an `llm` node's tool. Use a `human` node"
 # This says what Python does differently on a canvas, by the name that gives it away.
 _DIFFERENCES = {
     "transfer_to_agent=": "sets `transfer_to_agent`, which reaches no other node of the canvas, and may fail the run. Use `subAgents` or a branch",
     "run_node": "calls `run_node`. What that runs is not drawn, and its models cannot be scripted",
-    "RequestInput": "asks with `RequestInput`, which fails the run. Use a `human` node",
+    "RequestInput": "asks with `RequestInput`, which fails the run here. Use a `human` node",
     "request_confirmation": f"calls `request_confirmation`, {_CANNOT_PAUSE}",
     "request_credential": f"calls `request_credential`, {_CANNOT_PAUSE}",
 }
@@ -29,13 +29,16 @@ class Ancestry(NamedTuple):
     global_instruction: str = ""
     # These are the kinds of its ancestors, from the outermost to its parent.
     kinds: tuple[str, ...] = ()
+    # ADK starts a later turn at a sub-agent only if it can hand back all the way to the root.
+    can_keep_conversation: bool = True
 
     @property
     def is_in_workflow(self) -> bool:
         return self.kinds[-1:] == ("Workflow",)
 
     def inside(self, kind: str) -> "Ancestry":
-        return self._replace(kinds=(*self.kinds, kind))
+        """Returns the ancestry of the children of a container or a workflow."""
+        return self._replace(kinds=(*self.kinds, kind), can_keep_conversation=False)
 
 
 class FieldReader:
@@ -106,6 +109,14 @@ class Conversion:
         # These are the project's files that the canvas refers to, by their paths from `folder`.
         self.python_files: list[str] = []
         self.effects: dict[CodeRef, Effects] = {}
+        # The canvas reads these environment variables, as the project has done.
+        self.variables_kept: set[str] = set()
+        # The import has added these keys, which are of no use in a later turn.
+        self.added_keys: set[str] = set()
+        # By agent, this gives the id of its own node, without any that were put around it.
+        self.own_ids: dict[AdkObject, str] = {}
+        # By node of a workflow, this gives the id of the `human` node that asks its question.
+        self.human_ids: dict[AdkObject, str] = {}
 
     def reader_for(self, source: AdkObject) -> FieldReader:
         return FieldReader(source, self.builder, source.name)
@@ -113,6 +124,17 @@ class Conversion:
     def add_node(self, name: str, type_: str, **config: Any) -> CanvasNode:
         """Adds a node that has its name in ADK as both its label and its id."""
         return self.builder.add_node(name, type_, config, id_=name)
+
+    def add_key(self, wanted: str) -> str:
+        """Returns a new key, for a value that ADK passes on without one."""
+        key = self.builder.new_key(wanted)
+        self.added_keys.add(key)
+        return key
+
+    def effects_of(self, code: CodeRef) -> Effects:
+        if code not in self.effects:
+            self.effects[code] = effects_of(code)
+        return self.effects[code]
 
     def reference_to(self, code: CodeRef) -> str:
         """Returns `path.py:name` or `module:name`, as a canvas writes it."""
@@ -122,16 +144,19 @@ class Conversion:
         self.python_files.append(path)
         return f"{path}:{code.name}"
 
-    def analyse_code(self, codes: Iterable[CodeRef], agent: FieldReader) -> list[str]:
-        """Returns the keys that an agent's Python writes, and notes what would differ in it."""
+    def analyse_code(
+        self, codes: Iterable[CodeRef], agent: FieldReader, works: Collection[str] = ()
+    ) -> list[str]:
+        """Returns the keys that an agent's Python writes, and notes what would differ in it.
+
+        `works` lists those names of `_DIFFERENCES` that do work in this agent.
+        """
         keys = []
         for code in codes:
-            if code not in self.effects:
-                self.effects[code] = effects_of(code)
-            effects = self.effects[code]
+            effects = self.effects_of(code)
             keys += effects.keys
             for name, difference in _DIFFERENCES.items():
-                if name in effects.uses:
+                if name in effects.uses and name not in works:
                     agent.note_differs_at(effects.uses[name], f"its code {difference}")
             if effects.computed_key_at:
                 agent.note_differs_at(

@@ -30,7 +30,9 @@ _STATE_KEY = re.compile(r"(?!.*(api|secret|access|private|auth))\w*key=[a-z_:]{1
 _MOST_WORDS_IN_A_SETTING = 6
 
 
-def custom_config(agent: FieldReader, conversion: Conversion) -> Json | None:
+def custom_config(
+    agent: FieldReader, conversion: Conversion, is_in_workflow: bool
+) -> Json | None:
     """Returns the node's config, or None if neither the object nor its class can be named."""
     code = agent.source.code
     has_class = isinstance(agent.remaining.get("class"), CodeRef)
@@ -43,7 +45,23 @@ def custom_config(agent: FieldReader, conversion: Conversion) -> Json | None:
         config = _config_for_object(agent, code, conversion)
     else:
         return None
-    return config | {"outputs": _keys_written_by(agent, conversion)}
+    works = []
+    if is_in_workflow and _ends_on_question(agent.source, conversion):
+        works.append("RequestInput")
+        config["questionKey"] = conversion.add_key(f"{agent.source.name}_question")
+    return config | {"outputs": _keys_written_by(agent, conversion, works)}
+
+
+def _ends_on_question(source: AdkObject, conversion: Conversion) -> bool:
+    """Tells whether a node may ask for input, and has the answer as its output.
+
+    One that reads `resume_inputs` or calls `run_node` is run again with the answer,
+    which a canvas cannot do.
+    """
+    if not source.implementation:
+        return False
+    uses = conversion.effects_of(source.implementation).uses
+    return "RequestInput" in uses and not uses.keys() & {"resume_inputs", "run_node"}
 
 
 def code_run_by(source: AdkObject) -> list[CodeRef]:
@@ -70,16 +88,18 @@ def _config_for_object(
     return {"adkNode": conversion.reference_to(code), "nodeName": source.inner_name}
 
 
-def _keys_written_by(agent: FieldReader, conversion: Conversion) -> list[str]:
+def _keys_written_by(
+    agent: FieldReader, conversion: Conversion, works: list[str]
+) -> list[str]:
     """Returns the keys that the agent is seen to write, and notes where more may be hidden."""
     codes = code_run_by(agent.source)
-    keys = conversion.analyse_code(codes, agent)
+    keys = conversion.analyse_code(codes, agent, works)
     for code in codes:
         is_adk = str(code.source).startswith("google.adk.")
         if not (conversion.effects[code].has_source or is_adk):
             agent.note_differs(
                 "",
-                f"the source of `{code.name}` is not there to read, so list the keys that it writes in `outputs`",
+                "its source is not there to read, so list the keys that it writes in `outputs`",
             )
     if not codes and agent.source.kind == "FunctionNode":
         agent.note_differs(
@@ -120,7 +140,7 @@ def _has_only_plain_arguments(agent: FieldReader) -> bool:
     del arguments["class"]
     return (
         _is_json(arguments)
-        and arguments == _replace_secrets(arguments, "", "", as_wanted)
+        and arguments == replace_secrets(arguments, "", "", as_wanted)
         and not has_unset_variable(str(arguments))
     )
 
@@ -132,7 +152,7 @@ def _take_arguments(agent: FieldReader, conversion: Conversion) -> Json:
             continue
         wanted = variable_name(agent.source.name, field)
         namer = conversion.builder.variable_namer(agent.origin(field))
-        arguments[field] = _replace_secrets(agent.take(field), field, wanted, namer)
+        arguments[field] = replace_secrets(agent.take(field), field, wanted, namer)
         if arguments[field] != value or has_unset_variable(str(value)):
             agent.note_lost(
                 field,
@@ -141,16 +161,16 @@ def _take_arguments(agent: FieldReader, conversion: Conversion) -> Json:
     return arguments
 
 
-def _replace_secrets(value: Any, name: str, wanted: str, namer: VariableNamer) -> Any:
+def replace_secrets(value: Any, name: str, wanted: str, namer: VariableNamer) -> Any:
     """Replaces the secrets in JSON data. All that is under a secret's name counts as one."""
     is_secret = is_secret_name(name)
     if isinstance(value, dict):
         return {
-            key: _replace_secrets(item, name if is_secret else str(key), wanted, namer)
+            key: replace_secrets(item, name if is_secret else str(key), wanted, namer)
             for key, item in value.items()
         }
     if isinstance(value, list):
-        return [_replace_secrets(item, name, wanted, namer) for item in value]
+        return [replace_secrets(item, name, wanted, namer) for item in value]
     if _STATE_KEY.fullmatch(f"{name}={value}"):
         return value
     text = str(value)

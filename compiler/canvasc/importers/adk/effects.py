@@ -40,6 +40,8 @@ class Effects:
     computed_key_at: str = ""
     # At this place it names a route that may be a list of routes.
     computed_route_at: str = ""
+    # It is false if the function itself surely returns None.
+    may_return_value: bool = True
 
 
 def effects_of(code: CodeRef) -> Effects:
@@ -48,6 +50,7 @@ def effects_of(code: CodeRef) -> Effects:
     if not first:
         return Effects(has_source=False)
     effects, reached = Effects(has_source=True), [first]
+    effects.may_return_value = _may_return_value(first[1])
     for path, definition in reached:
         for written in _written_keys(definition):
             key = _constant_text(written, path)
@@ -67,6 +70,17 @@ def effects_of(code: CodeRef) -> Effects:
                 if helper and helper not in reached:
                     reached.append(helper)
     return effects
+
+
+def _may_return_value(definition: ast.AST) -> bool:
+    if not isinstance(definition, ast.FunctionDef | ast.AsyncFunctionDef):
+        return True
+    return bool(definition.decorator_list) or any(
+        isinstance(node, ast.Return)
+        and node.value
+        and ast.unparse(node.value) != "None"
+        for node in ast.walk(definition)
+    )
 
 
 def _settings_in(tree: ast.AST) -> Iterator[tuple[str, ast.expr]]:

@@ -1,136 +1,136 @@
-"""Converts an agent's model and its generation settings to a `modelConfig`."""
+"""Converts an agent's model, with its fallbacks and its settings, to a `modelConfig`."""
 
-from contextlib import suppress
-from typing import Any
-
-from pydantic import ValidationError
-from pydantic.alias_generators import to_snake
-from pydantic_core import to_jsonable_python
+import re
 
 from ...compiler.nodes.config import ModelConfig
 from ...compiler.providers import InvalidModelConfig, endpoint_of, likely_provider
 from ..builder import CanvasBuilder
 from ..result import Json
 from ..secrets import replace_in_setting, variable_name
-from .conversion import FieldReader
+from . import model_settings
+from .conversion import Conversion, FieldReader
 from .objects import AdkObject
 
-# This maps the sampling settings of Gemini and LiteLLM to ours.
-_SAMPLING = {
-    "temperature": "temperature",
-    "top_p": "topP",
-    "top_k": "topK",
-    "seed": "seed",
-    "reasoning_effort": "reasoningEffort",
-    "max_output_tokens": "maxTokens",
-    "max_tokens": "maxTokens",
-    "max_completion_tokens": "maxTokens",
-}
 
-
-def take_endpoint(agent: FieldReader, builder: CanvasBuilder) -> Json | None:
+def take_model(agent: FieldReader, conversion: Conversion) -> Json | None:
     """Returns what the agent's `model` says, or None if it inherits that of its parent."""
     value = agent.take("model", str | AdkObject)
-    if not value:
-        return None
+    return _model_config(value, agent, conversion) if value else None
+
+
+def with_agent_settings(
+    model: Json, agent: FieldReader, builder: CanvasBuilder
+) -> Json:
+    """Adds the agent's own settings, which in ADK win over those of each of its models."""
+    settings = model_settings.of_agent(agent, _is_gemini(model), builder)
+    config = model | settings
+    if "params" in model and "params" in settings:
+        config["params"] = model["params"] | settings["params"]
+    if "fallbacks" in model:
+        # A fallback inherits all but `params` from the first model.
+        inherited = settings.keys() - {"params"}
+        config["fallbacks"] = [
+            {name: value for name, value in fallback.items() if name not in inherited}
+            for fallback in model["fallbacks"]
+        ]
+    return config
+
+
+def _model_config(
+    value: str | AdkObject, agent: FieldReader, conversion: Conversion
+) -> Json:
     if isinstance(value, str):
-        return {"model": _with_provider(value, agent)}
+        name = _with_provider(value, agent)
+        return {"model": _as_variable(name, "model", agent, conversion)}
     model = agent.part(value)
-    if value.kind not in ("LiteLlm", "Gemini"):
-        model.note_lost(
-            "model", f"its model's class `{value.kind}`. Only the model's name is kept"
+    if value.kind == "FallbackModel":
+        model.take("model")
+        first, *others = (
+            _model_config(entry, model, conversion) for entry in model.take("models")
         )
-    name = _with_provider(model.take("model"), agent)
-    config = {"model": name, **_sampling_in(model)}
-    config |= _key_and_address(name, model, agent, builder)
-    if model.take("retry_options") or model.take("num_retries"):
-        agent.note_differs(
-            "model",
-            "its own retries give way to canvasc's, which are five attempts with back-off",
-        )
+        config = _with_fallbacks(first, others)
+    else:
+        config = _single_model(model, agent, conversion)
     model.report_remaining()
     return config
 
 
-def take_sampling(agent: FieldReader) -> Json:
-    """Returns the sampling settings in the agent's `generate_content_config`."""
-    value = agent.take("generate_content_config", AdkObject)
-    if not value:
-        return {}
-    settings = agent.part(value)
-    # YAML may spell them in camelCase.
-    settings.remaining = {
-        name if name.islower() else to_snake(name): setting
-        for name, setting in settings.remaining.items()
-    }
-    config = _sampling_in(settings)
-    # A setting that says more than a canvas can remains, and so is reported.
-    with suppress(ValidationError, KeyError):
-        config |= _thinking(settings.remaining["thinking_config"])
-        del settings.remaining["thinking_config"]
-    with suppress(ValidationError, KeyError):
-        config |= _checked(
-            {"safetySettings": _data(settings.remaining["safety_settings"])}
+def _single_model(
+    model: FieldReader, agent: FieldReader, conversion: Conversion
+) -> Json:
+    kind = model.source.kind
+    if kind not in ("LiteLlm", "Gemini"):
+        model.note_lost(
+            "model", f"its model's class `{kind}`. Only the model's name is kept"
         )
-        del settings.remaining["safety_settings"]
-    settings.report_remaining()
+    name = model.take("model")
+    provider = model.take("custom_llm_provider", str)
+    if provider and not name.startswith(f"{provider}/"):
+        name = f"{provider}/{name}"
+    name = _with_provider(name, agent)
+    config = {"model": _as_variable(name, "model", model, conversion)}
+    config |= model_settings.of_model(model, conversion.builder)
+    config |= _key_and_address(name, model, agent, conversion)
+    names = model.remaining.get("fallbacks")
+    if isinstance(names, list) and all(isinstance(name, str) for name in names):
+        others = [{"model": _with_provider(n, agent)} for n in model.take("fallbacks")]
+        return _with_fallbacks(config, others)
     return config
 
 
-def _thinking(value: object) -> Json:
-    names = {"thinking_level": "reasoningEffort", "thinking_budget": "thinkingBudget"}
-    given = _data(value)
-    if not isinstance(given, dict):
-        raise KeyError("thinking_config")
-    return _checked({names[to_snake(name)]: given[name] for name in given})
-
-
-def _data(value: object) -> Any:
-    """Python gives objects of google-genai where YAML gives plain data."""
-    return to_jsonable_python(value, exclude_none=True, fallback=str)
-
-
-def _checked(config: Json) -> Json:
-    """Returns the settings as a canvas spells them, or raises a `ValidationError`."""
-    return ModelConfig.model_validate(config).model_dump(
-        mode="json", by_alias=True, exclude_unset=True
-    )
-
-
-def _sampling_in(settings: FieldReader) -> Json:
-    config = {}
-    for their_name, our_name in _SAMPLING.items():
-        value = settings.take(their_name, int | float | str)
-        if value is not None:
-            config[our_name] = value
-    stop = settings.take("stop_sequences", list) or settings.take("stop", list | str)
-    if stop:
-        config["stop"] = stop
-    return config
+def _with_fallbacks(first: Json, others: list[Json]) -> Json:
+    """Lists the fallbacks' own fallbacks too, as a canvas does not nest them."""
+    fallbacks = first.pop("fallbacks", [])
+    for other in others:
+        inner = other.pop("fallbacks", [])
+        fallbacks += [other, *inner]
+    return first | {"fallbacks": fallbacks} if fallbacks else first
 
 
 def _key_and_address(
-    name: str, model: FieldReader, agent: FieldReader, builder: CanvasBuilder
+    name: str, model: FieldReader, agent: FieldReader, conversion: Conversion
 ) -> Json:
     """Returns `apiKeyEnvVar` and `baseUrl`, as far as the model has them."""
     config, owner = {}, agent.source.name
-    namer = builder.variable_namer(agent.origin("model"))
+    namer = conversion.builder.variable_namer(agent.origin("model"))
     if list(model.remaining.get("client_kwargs", {})) == ["api_key"]:
         model.remaining |= model.take("client_kwargs")
     key = model.take("api_key", str)
     if key:
         config["apiKeyEnvVar"] = namer(variable_name(owner, "api key"), key)
-    url = model.take("api_base", str) or model.take("base_url", str)
-    if not url:
+    field = "api_base" if "api_base" in model.remaining else "base_url"
+    if not (url := model.take(field, str)):
         return config
-    wanted = variable_name(owner, "url")
-    config["baseUrl"] = replace_in_setting("url", url, wanted, namer)
+    url = replace_in_setting("url", url, variable_name(owner, "url"), namer)
+    config["baseUrl"] = _as_variable(url, field, model, conversion)
     if not key and not name.startswith("ollama"):
         agent.note_differs(
             "model",
             "with a `baseUrl` the provider's usual key is not sent. Name one in `apiKeyEnvVar`",
         )
     return config
+
+
+def _as_variable(
+    value: str, field: str, owner: FieldReader, conversion: Conversion
+) -> str:
+    """Returns the environment variable that a value came from, if it is that value still."""
+    source = owner.source
+    if field not in source.variables or value != source.fields[field]:
+        return value
+    written = source.variables[field]
+    conversion.variables_kept.add(re.findall(r"\w+", written)[0])
+    return written
+
+
+def _is_gemini(model: Json) -> bool:
+    try:
+        endpoint = endpoint_of(
+            ModelConfig.model_validate({"model": model.get("model", "")})
+        )
+    except InvalidModelConfig:
+        return False
+    return not endpoint or endpoint.client == "gemini" or "${" in endpoint.model
 
 
 def _with_provider(name: str, agent: FieldReader) -> str:

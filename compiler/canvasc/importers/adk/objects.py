@@ -50,6 +50,8 @@ class AdkObject:
     inner_name: str = ""
     # This is its function or class, whose source is read to learn what it does.
     implementation: CodeRef | None = None
+    # By field, this has `${NAME}` or `${NAME:-default}` for a value from the environment.
+    variables: dict[str, str] = field(default_factory=dict)
 
     def place_of(self, field_name: str) -> str:
         return self.places.get(field_name, self.place)

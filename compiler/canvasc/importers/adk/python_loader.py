@@ -25,10 +25,12 @@ from unittest.mock import patch
 from google.adk.workflow import BaseNode
 
 from ...compiler.limits import exceeded_python_limit
+from ...run.adk_compat import function_of
 from ...run.package.importing import stay_offline
 from ...shim.core.secret_detection import is_secret_name
 from ..result import CannotImport, ImportNote
 from ..secrets import as_wanted, replace_in_setting
+from .model_variables import variable_in
 from .objects import CodeRef, Unsupported
 from .secret_variables import required_secret_variables
 from .source_code import place_of, source_of, tree_of
@@ -113,7 +115,8 @@ class PythonProject:
             yield ImportNote(
                 "differs",
                 place,
-                f"the canvas has what follows from `{name}` {state}, and does not read it",
+                f"`{name}`: the canvas has what follows from this variable {state}, and does not read it",
+                name,
             )
 
     def app_or_agent(self) -> Any:
@@ -134,7 +137,11 @@ class PythonProject:
         home = sys.modules.get(getattr(value, "__module__", None) or "")
         qualified_name = getattr(value, "__qualname__", "")
         with suppress(AttributeError):
-            if home and qualified_name and attrgetter(qualified_name)(home) == value:
+            named = (
+                attrgetter(qualified_name)(home) if home and qualified_name else None
+            )
+            # After `@node`, a function's name stands for the node that runs it.
+            if home and named and value in (named, function_of(named)):
                 return self._reference(home, qualified_name)
         for module in self._modules:
             for name, candidate in vars(module).items():
@@ -147,15 +154,22 @@ class PythonProject:
 
     def places_of(self, node_name: str) -> tuple[str, dict[str, str]]:
         """Returns the place of the call that makes a node, and those of its keywords."""
-        definition = self._definitions.get(node_name) or self._trace.calls.get(
-            node_name
-        )
-        if not definition:
+        if not (definition := self._definition_of(node_name)):
             return self.place, {}
         file, syntax = definition
         keywords = getattr(syntax, "keywords", ())
         places = {str(keyword.arg): place_of(file, keyword) for keyword in keywords}
         return place_of(file, syntax), places
+
+    def variable_of(
+        self, node_name: str, keywords: tuple[str, ...], value: object
+    ) -> str | None:
+        """Returns `${NAME}` for a node's setting whose value was read from the environment."""
+        definition = self._definition_of(node_name)
+        return variable_in(*definition, keywords, value) if definition else None
+
+    def _definition_of(self, node_name: str) -> _Definition | None:
+        return self._definitions.get(node_name) or self._trace.calls.get(node_name)
 
     @cached_property
     def _modules(self) -> list[ModuleType]:

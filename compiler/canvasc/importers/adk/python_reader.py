@@ -5,17 +5,23 @@ from typing import Any
 from google.adk import tools as adk_tools
 from google.adk.agents import LlmAgent
 from google.adk.apps import App
-from google.adk.models import BaseLlm
+from google.adk.models import BaseLlm, FallbackModel
+from google.adk.planners import BuiltInPlanner
 from google.adk.tools.agent_tool import AgentTool
+from google.adk.tools.base_tool import BaseTool
 from google.adk.tools.function_tool import FunctionTool
+from google.adk.tools.google_search_agent_tool import create_google_search_agent
+from google.adk.tools.google_search_tool import GoogleSearchTool
+from google.adk.tools.long_running_tool import LongRunningFunctionTool
 from google.adk.workflow import START, BaseNode, FunctionNode, Workflow
 
 from ...compiler.ir.tools import BUILTINS
 from ...run.adk_compat import (
+    confirmation_of,
     function_of,
     keywords_given_to,
-    may_ask_confirmation,
     mcp_settings_of,
+    transfer_targets_of,
 )
 from ...shim.adk_compat.workflow import node_of_parallel_worker
 from ...shim.nodes.adk_node import node_in
@@ -42,6 +48,8 @@ _AGENT_TOOL_DEFAULTS = {
     "propagate_grounding_metadata": False,
 }
 
+_MODE_TOOLS = ("_SingleTurnAgentTool", "_TaskAgentTool", "FinishTaskTool")
+
 _Tool = AdkObject | CodeRef | Unsupported
 
 
@@ -51,6 +59,8 @@ class PythonReader:
     def __init__(self, project: PythonProject) -> None:
         self._project = project
         self._objects_by_id: dict[int, AdkObject] = {}
+        # Holding on to the nodes keeps their ids from being used again.
+        self._nodes: list[BaseNode] = []
         top = project.app_or_agent()
         self._app = top if isinstance(top, App) else None
         self._root = self._app.root_agent if self._app else top
@@ -62,9 +72,9 @@ class PythonReader:
             )
         root = self._node(self._root)
         if self._app:
-            # No setting of an App is carried over. As fields of the root, each gets a note.
+            # As fields of the root, its settings each get a note. Any run can be resumed.
             for name in given_fields(self._app):
-                if name != "root_agent":
+                if name not in ("root_agent", "resumability_config"):
                     root.fields[f"app.{name}"] = True
         return root
 
@@ -75,6 +85,7 @@ class PythonReader:
         place, places = self._project.places_of(node.name)
         result = AdkObject(kind, node.name, place, places=places)
         self._objects_by_id[id(node)] = result
+        self._nodes.append(node)
 
         implementation = self._project.code_of(function_of(node) or type(node))
         if kind in ("custom", "FunctionNode") and isinstance(implementation, CodeRef):
@@ -97,7 +108,23 @@ class PythonReader:
             fields["worker"] = worker
         for name, value in fields.items():
             result.fields[name] = self._value(name, value, node, result.place_of(name))
+        self._find_variables(result, node, ())
         return result
+
+    def _find_variables(
+        self, owner: AdkObject, node: BaseNode, keywords: tuple[str, ...]
+    ) -> None:
+        """Records which of the settings that a canvas can read from the environment came from it."""
+        for field in ("model", "api_base", "base_url"):
+            value = owner.fields.get(field)
+            if isinstance(value, AdkObject):
+                self._find_variables(value, node, (field,))
+            elif value and (
+                written := self._project.variable_of(
+                    node.name, (*keywords, field), value
+                )
+            ):
+                owner.variables[field] = written
 
     def _find_reference(
         self, node: BaseNode, result: AdkObject, is_bare_function: bool
@@ -123,18 +150,33 @@ class PythonReader:
         if name == "edges" and isinstance(node, Workflow):
             return self._edges(node)
         if name == "tools" and isinstance(node, LlmAgent):
-            return [self._tool(tool, place) for tool in value]
+            # ADK has added a tool for each sub-agent or task with a `mode`.
+            given = (tool for tool in value if type(tool).__name__ not in _MODE_TOOLS)
+            return [self._tool(tool, node, place) for tool in given]
+        if name == "instruction" and callable(value):
+            return self._instruction_function(value, node)
+        if type(value) is BuiltInPlanner:
+            return {"thinking_config": value.thinking_config}
         if name.endswith("_callback"):
             return [self._project.code_of(callback) for callback in as_list(value)]
-        if name == "output_schema":
+        if name in ("input_schema", "output_schema"):
             return as_json_schema(value)
-        is_model = isinstance(value, BaseLlm)
-        if is_model or name in ("generate_content_config", "retry_config"):
-            fields = given_fields(value) | keywords_given_to(value)
-            if is_model:
-                fields["model"] = value.model
-            return AdkObject(type(value).__name__, node.name, place, fields)
+        if isinstance(value, BaseLlm):
+            return _model(value, node.name, place)
+        if name in ("generate_content_config", "retry_config"):
+            return AdkObject(
+                type(value).__name__, node.name, place, given_fields(value)
+            )
         return as_json(value)
+
+    def _instruction_function(
+        self, function: Any, node: BaseNode
+    ) -> CodeRef | Unsupported:
+        """Refers to the function by its name, or else as a field of its agent."""
+        code, agent = self._project.code_of(function), self._project.code_of(node)
+        if isinstance(code, Unsupported) and isinstance(agent, CodeRef):
+            return CodeRef(agent.source, f"{agent.name}.instruction")
+        return code
 
     def _edges(self, workflow: Workflow) -> list[AdkEdge]:
         if not workflow.graph:
@@ -147,11 +189,15 @@ class PythonReader:
             edges.append(AdkEdge(source, target, as_routes(edge.route)))
         return edges
 
-    def _tool(self, tool: Any, place: str) -> _Tool:
-        for name in BUILTINS:
-            builtin = getattr(adk_tools, name)
-            if tool is builtin or getattr(tool, "func", None) is builtin:
+    def _tool(self, tool: Any, agent: LlmAgent, place: str) -> _Tool:
+        for name in (*BUILTINS, "request_input", "get_user_choice"):
+            if _is_same_tool(tool, getattr(adk_tools, name)):
                 return CodeRef("google.adk.tools", name)
+        if type(tool) is GoogleSearchTool and tool.bypass_multi_tools_limit:
+            if len(agent.tools) == 1 and not transfer_targets_of(agent):
+                return CodeRef("google.adk.tools", "google_search")
+            # Beside other tools, ADK has an agent of its own do the search.
+            tool = AgentTool(create_google_search_agent(agent.canonical_model))
         if type(tool) is AgentTool:
             return self._agent_tool(tool, place)
         # The class is matched by name, as importing it needs the optional package `mcp`.
@@ -169,27 +215,45 @@ class PythonReader:
         return AdkObject("AgentTool", tool.name, place, fields)
 
     def _function_tool(self, tool: FunctionTool, place: str) -> _Tool:
-        """Refers to the tool's function if the tool adds nothing to it, and else to the tool."""
+        """Refers to the tool's function if a canvas can say the rest, and else to the tool."""
         tool_code = self._project.code_of(tool)
         function_code = self._project.code_of(tool.func)
-        is_tool_named = isinstance(tool_code, CodeRef)
-        if may_ask_confirmation(tool) and not is_tool_named:
-            # Its bare function would act without asking.
-            return Unsupported(
-                f"`{tool.name}`, which asks to be confirmed. Use a `human` node"
-            )
-        if may_ask_confirmation(tool) or tool.is_long_running:
-            fields = {"func": tool_code if is_tool_named else function_code}
-            return AdkObject("LongRunningFunctionTool", tool.name, place, fields)
-        bare = FunctionTool(tool.func)
-        adds_nothing = (
-            type(tool) is FunctionTool
+        confirmation, bare = confirmation_of(tool), FunctionTool(tool.func)
+        is_plain = (
+            type(tool) in (FunctionTool, LongRunningFunctionTool)
             and tool.name == bare.name
             and tool.description == bare.description
         )
-        if adds_nothing and (isinstance(function_code, CodeRef) or not is_tool_named):
-            return function_code
-        return tool_code
+        needs_tool = callable(confirmation) or isinstance(function_code, Unsupported)
+        if not is_plain or (needs_tool and isinstance(tool_code, CodeRef)):
+            return tool_code
+        kind = "LongRunningFunctionTool" if tool.is_long_running else "FunctionTool"
+        fields = {"func": function_code, "require_confirmation": confirmation}
+        return AdkObject(kind, tool.name, place, fields)
+
+
+def _is_same_tool(tool: Any, builtin: Any) -> bool:
+    """Tells whether the tool is the built-in, or an object of its class with no setting."""
+    if tool is builtin:
+        return True
+    if type(tool) is FunctionTool:
+        return tool.func is builtin and not confirmation_of(tool)
+    is_own_class = type(builtin) is not LongRunningFunctionTool
+    if not (
+        isinstance(tool, BaseTool) and type(tool) is type(builtin) and is_own_class
+    ):
+        return False
+    return isinstance(tool, FunctionTool) or vars(tool) == vars(builtin)
+
+
+def _model(model: BaseLlm, owner: str, place: str) -> AdkObject:
+    fields = given_fields(model) | keywords_given_to(model) | {"model": model.model}
+    if isinstance(model, FallbackModel):
+        fields["models"] = [
+            entry if isinstance(entry, str) else _model(entry, owner, place)
+            for entry in model.models
+        ]
+    return AdkObject(type(model).__name__, owner, place, fields)
 
 
 def _mcp_toolset(toolset: Any, place: str) -> AdkObject:

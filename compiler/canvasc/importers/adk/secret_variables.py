@@ -25,12 +25,12 @@ def required_secret_variables(package: Path) -> set[str]:
     read: set[str | None] = set()
     optional: set[str | None] = set()
     for tree in map(tree_of, files):
-        read.update(map(_variable_read_by, ast.walk(tree)))
+        read.update(map(variable_read_by, ast.walk(tree)))
         optional.update(_optional_variables(tree))
     return {name for name in read - optional if name and is_secret_name(name)}
 
 
-def _variable_read_by(node: ast.AST) -> str | None:
+def variable_read_by(node: ast.AST) -> str | None:
     match node:
         case ast.Subscript(value=owner, slice=ast.Constant(value=str(name))):
             if last_name(owner) == "environ":
@@ -46,15 +46,15 @@ def _optional_variables(tree: ast.Module) -> Iterator[str | None]:
     # After `key = os.getenv("KEY")`, a test of `key` is a test of the variable.
     aliases = {}
     for target, value in assignments_in(tree):
-        variable = _variable_read_by(value)
+        variable = variable_read_by(value)
         if variable and last_name(target):
             aliases[last_name(target)] = variable
     for node in ast.walk(tree):
         tests: list[ast.expr] = []
         match node:
-            case ast.Call() if _variable_read_by(node):
+            case ast.Call() if variable_read_by(node):
                 if _has_default(node):
-                    yield _variable_read_by(node)
+                    yield variable_read_by(node)
             case ast.Call() if last_name(node.func) == "bool":
                 tests = node.args
             case ast.Compare(left=ast.Constant(value=str(name)), comparators=[owner]):
@@ -68,7 +68,7 @@ def _optional_variables(tree: ast.Module) -> Iterator[str | None]:
                 tests = node.values[:-1]
         for test in tests:
             for part in ast.walk(test):
-                yield _variable_read_by(part) or aliases.get(last_name(part))
+                yield variable_read_by(part) or aliases.get(last_name(part))
 
 
 def _has_default(getenv: ast.Call) -> bool:

@@ -4,8 +4,11 @@ ADK lets an instruction read any key, and keeps every key from turn to turn. A c
 which keys are inputs and which persist, so both are worked out once all nodes are there.
 """
 
+import json
 import re
 
+from ...compiler.checking import examine_canvas
+from ...compiler.dataflow.read_status import ReadStatus
 from ...compiler.syntax.templates import literal
 from ...shim.core.placeholders import (
     PREFIXES,
@@ -14,7 +17,9 @@ from ...shim.core.placeholders import (
     find_braced,
     parse,
 )
+from ..builder import Origin
 from .conversion import Conversion
+from .source_code import source_of
 
 # This is ADK's own pattern. It takes all the braces around a name, however many there are.
 _BRACED = re.compile(r"(?<![\$\{\\]){+[^{}]*}+")
@@ -38,7 +43,7 @@ def with_optional(template: str, key: str) -> str:
     return re.sub(rf"(?<![$\\{{])(\{{{re.escape(key)})\}}", r"\1?}", template)
 
 
-def declare_keys(conversion: Conversion) -> None:
+def declare_keys(conversion: Conversion, root_id: str) -> None:
     """Sets the canvas's `inputs` and `persist`."""
     reads: list[tuple[str, Placeholder]] = []
     written: list[str] = []
@@ -58,7 +63,7 @@ def declare_keys(conversion: Conversion) -> None:
         if read.key in structured:
             conversion.agents[id_].note_differs(
                 "instruction",
-                f"`{{{read.key}}}` shows its object as JSON, where ADK shows it as Python would",
+                "its instruction shows an object as JSON, where ADK shows it as Python would",
             )
         if not (read.key in all_written or read.optional or _is_prefixed(read.key)):
             _declare_unwritten(read.key, id_, conversion)
@@ -70,14 +75,46 @@ def declare_keys(conversion: Conversion) -> None:
                 node.config["instruction"], keys
             )
 
+    optional = {read.key for _, read in reads if read.optional}
+    if any(not read.optional and read.key in all_written for _, read in reads):
+        optional |= _make_unsure_reads_optional(conversion, root_id)
     # Only Python or a `{key?}` could notice that a key is left from the turn before.
     has_python = bool(conversion.effects)
-    optional = {read.key for _, read in reads if read.optional}
     conversion.builder.settings["persist"] = [
         key
         for key in all_written
-        if (has_python or key in optional) and not _is_prefixed(key)
+        if (has_python or key in optional)
+        and not (_is_prefixed(key) or key in conversion.added_keys)
     ]
+
+
+def _make_unsure_reads_optional(conversion: Conversion, root_id: str) -> set[str]:
+    """Turns the reads that `check` would refuse into `{key?}`, and returns their keys.
+
+    ADK lets an instruction read what an earlier turn, a sibling or a callback may have written.
+    """
+    builder = conversion.builder
+    canvas = builder.finish(root_id).canvas
+
+    def read_file(path: str) -> bytes | None:
+        file = conversion.folder / path
+        return source_of(file) if file.is_file() else None
+
+    _, analysis = examine_canvas(json.dumps(canvas).encode(), "canvas.json", read_file)
+    statuses = ReadStatus.MAYBE_UNSET, ReadStatus.NEVER_REACHED
+    keys = set()
+    for finding in analysis.findings(*statuses) if analysis else ():
+        match finding.read.location.path:
+            case ("nodes", int(index), "data", "config", "instruction"):
+                id_, key = canvas["nodes"][index]["id"], finding.read.key
+                config = builder.nodes[id_].config
+                config["instruction"] = with_optional(config["instruction"], key)
+                keys.add(key)
+                conversion.agents[id_].note_differs(
+                    "instruction",
+                    "a key that may be unset there is now read as `{key?}`, and so is empty where ADK fails",
+                )
+    return keys
 
 
 def _without_indexes(template: str, keys: set[str]) -> str:
@@ -97,12 +134,14 @@ def _declare_unwritten(key: str, reader_id: str, conversion: Conversion) -> None
     )
     if are_all_writes_known:
         conversion.builder.add_input(key)
-        text = "is now a required input, as nothing is seen to write it. If a node does, list it in that node's `outputs` instead"
+        text = "nothing is seen to write this key, so it is now a required input. If a node does, list it in that node's `outputs` instead"
     else:
         config = conversion.builder.nodes[reader_id].config
         config["instruction"] = with_optional(config["instruction"], key)
-        text = "is now optional, as it is not known what writes it. List it in that node's `outputs`, or in `inputs`"
-    conversion.agents[reader_id].note_differs("instruction", f"`{{{key}}}` {text}")
+        text = "it is not known what writes this key, so it is now an optional input. If a node does, list it in that node's `outputs` instead"
+    # The note is about the key, so that it is listed once however many nodes read it.
+    place = conversion.agents[reader_id].source.place_of("instruction")
+    conversion.builder.note("differs", Origin(place, key), text)
 
 
 def _is_prefixed(key: str) -> bool:

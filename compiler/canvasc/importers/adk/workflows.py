@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from .conversion import Conversion, FieldReader
 from .custom_nodes import code_run_by
+from .joins import fill_join
 from .objects import AdkEdge, AdkObject
 
 _DEFAULT_ROUTE = "__DEFAULT__"
@@ -37,7 +38,8 @@ def convert_workflow(
     )
     ends: dict[AdkObject | None, Ends] = {None: Ends(start.id, start.id)}
     outgoing: _Outgoing = defaultdict(list)
-    for edge in workflow.take("edges", list, []):
+    edges = workflow.take("edges", list, [])
+    for edge in edges:
         outgoing[edge.source].append(edge)
         for node in (edge.source, edge.target):
             if node and node not in ends:
@@ -51,11 +53,13 @@ def convert_workflow(
                 builder.add_edge(exit_id, ends[edge.target].entry)
             for route in edge.routes:
                 targets_by_route[route].append(ends[edge.target].entry)
+        if node and node.kind == "JoinNode":
+            fill_join(node, edges, conversion)
         if node and targets_by_route:
             last_ids += _add_branch(node, exit_id, targets_by_route, conversion)
         if not outgoing[node]:
             last_ids.append(exit_id)
-    _note_differences(workflow, outgoing)
+    _note_differences(workflow, outgoing, conversion)
 
     if is_nested:
         done = conversion.add_node(f"{name}_done", "noop")
@@ -82,7 +86,7 @@ def _add_branch(
     and not a switch, since a switch ignores case and has its own meaning for `default`.
     """
     builder = conversion.builder
-    key = _store_route(node, id_, conversion)
+    key = _store_route(node, conversion.own_ids.get(node, id_), conversion)
     branch = conversion.add_node(f"after_{id_}", "condition")
     builder.add_edge(id_, branch.id)
     dead_ends = []
@@ -120,7 +124,9 @@ def _store_route(node: AdkObject, id_: str, conversion: Conversion) -> str:
     return key
 
 
-def _note_differences(workflow: FieldReader, outgoing: _Outgoing) -> None:
+def _note_differences(
+    workflow: FieldReader, outgoing: _Outgoing, conversion: Conversion
+) -> None:
     """Notes the shapes of graph that a canvas runs differently."""
     targets = (edge.target for edges in outgoing.values() for edge in edges)
     if any(target.kind == "LlmAgent" for target in targets):
@@ -131,14 +137,14 @@ def _note_differences(workflow: FieldReader, outgoing: _Outgoing) -> None:
     for source, edges in outgoing.items():
         for edge in edges:
             if edge.routes and source in _reachable(edge.target, outgoing):
-                workflow.note_differs(
-                    "edges",
-                    f"the cycle through `{edge.target.name}` is unbounded in ADK, and here fails after `maxVisits` rounds (25)",
+                conversion.reader_for(edge.target).note_differs(
+                    "",
+                    "the cycle through it is unbounded in ADK, and here fails after `maxVisits` rounds (25)",
                 )
         if merge := _merge_without_join(source, outgoing):
-            workflow.note_differs(
-                "edges",
-                f"`{merge.name}` runs once, when its paths have met, where ADK without a JoinNode runs it once for each",
+            conversion.reader_for(merge).note_differs(
+                "",
+                "it runs once, when its paths have met, where ADK without a JoinNode runs it once for each",
             )
 
 

@@ -1,6 +1,8 @@
 """Reads ADK's Agent Config YAML as ADK's loader would, but imports nothing that it names."""
 
+import ast
 import os
+from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,6 +12,7 @@ from ...compiler.limits import MAX_DEPTH
 from ..result import CannotImport
 from ..yaml_files import Mapping, read_yaml
 from .objects import AdkEdge, AdkObject, CodeRef, Unsupported, as_list, as_routes
+from .source_code import definition_of, last_name
 from .static_schemas import schema_from_source
 
 _ADK_CLASSES = (
@@ -121,12 +124,13 @@ class YamlReader:
         names_class = isinstance(value, str) or (
             isinstance(value, dict) and "name" in value
         )
-        if key.removesuffix("_code") == "output_schema" and names_class:
+        if (
+            key.removesuffix("_code") in ("input_schema", "output_schema")
+            and names_class
+        ):
             return schema_from_source(self._code(value, path, place))
         if key == "model_code" or (key == "model" and isinstance(value, dict)):
-            return Unsupported(
-                "an object in Python, which is not run: name the model in `modelConfig`"
-            )
+            return _model_from_source(self._code(value, path, place), place)
         is_settings = key in ("generate_content_config", "retry_config")
         if is_settings and isinstance(value, Mapping):
             return _as_object(key, value)
@@ -202,6 +206,22 @@ class YamlReader:
                 return CodeRef(file, symbol)
         module = ".".join([package_folder.name.replace("-", "_"), *modules])
         return CodeRef(module, symbol)
+
+
+def _model_from_source(code: CodeRef, place: str) -> AdkObject | Unsupported:
+    """Reads a `Gemini(...)` or a `LiteLlm(...)` whose arguments are all literals."""
+    found = isinstance(code.source, Path) and definition_of(code.source, code.name)
+    call = getattr(found[1], "value", None) if found else None
+    if isinstance(call, ast.Call) and last_name(call.func) in ("Gemini", "LiteLlm"):
+        given = {"model": call.args[0]} if call.args else {}
+        given |= {keyword.arg or "": keyword.value for keyword in call.keywords}
+        with suppress(ValueError, TypeError, RecursionError):
+            fields = {name: ast.literal_eval(value) for name, value in given.items()}
+            if isinstance(fields.get("model"), str):
+                return AdkObject(last_name(call.func), code.name, place, fields)
+    return Unsupported(
+        "an object in Python, which is not run: name the model in `modelConfig`"
+    )
 
 
 def _without_adk_prefix(name: str) -> str:
