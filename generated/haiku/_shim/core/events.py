@@ -88,6 +88,7 @@ class Notes(TypedDict, total=False):
     family: str  # Models that hand off to each other have the same one.
     transfer: str  # A tool has named this agent for a handoff.
     handoff: str  # The run has ended in a handoff to this agent.
+    answered_for: str  # This parent, or one of its sub-agents, has answered.
     preface: str  # It told the user this in handing off, and the output begins with it.
     attached: list[str]  # Its `attach` has sent the files with these SHA-256s.
 

@@ -58,7 +58,9 @@ class NodeOptions:
     """The settings of a model's node that an LlmAgent has no field for."""
 
     # The model is shown `message`, or else `context`.
-    context: Literal["conversation", "previous", "request", "auto"] = "conversation"
+    context: Literal[
+        "conversation", "branch", "latest", "previous", "request", "auto"
+    ] = "conversation"
     message: Callable[[ReadonlyContext], Awaitable[str]] | None = None
     # Or it is sent exactly these roles and texts. It sees at most `history` earlier turns.
     messages: Sequence[tuple[str, Any]] = ()
@@ -75,6 +77,8 @@ class NodeOptions:
     visible: bool = False
     # These tools need a person's approval. They are given as objects or by name.
     confirm: Sequence[Any] = ()
+    # The result of each of these tools ends the run, and is its reply.
+    return_direct: Sequence[Any] = ()
     # Models that hand off to each other have the same one, and see each other's calls.
     family: str | None = None
     # The model may be silent for so many seconds.
@@ -96,6 +100,8 @@ class NodeOptions:
             more.append("no files")
         if self.max_tool_rounds:
             more.append(self.max_tool_rounds)
+        if self.return_direct:
+            more.append(list(self.return_direct))
         return usual if more == [[], None] else [*usual, *more]
 
 
