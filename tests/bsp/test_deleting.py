@@ -74,6 +74,19 @@ def test_a_deleted_conversation_is_freed_and_unreadable(store, length):
     assert runner.invoke("new", conversation="c", user="bob").state["log"] == ["new"]
 
 
+def test_compacting_can_be_put_off(store):
+    runner = keeper(store)
+    runner.invoke("kept", conversation="d")
+    runner.invoke("SECRET" * 100_000, conversation="c")
+    size = len(contents(store))
+    store.delete_conversation("c", compact=False)
+    assert b"SECRET" * 1000 not in contents(store)
+    assert len(contents(store)) > size / 2
+    store.compact()
+    assert b"SECRET" not in contents(store) and len(contents(store)) < 200_000
+    assert runner.invoke("on", conversation="d").state["log"] == ["kept", "on"]
+
+
 def test_a_user_keeps_their_own_until_they_are_deleted(store):
     runner = keeper(store)
     runner.invoke("mine ANN", conversation="a", user="ann")

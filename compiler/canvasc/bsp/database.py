@@ -46,6 +46,7 @@ _FORMAT_2 = (
     "CREATE INDEX texts_by_run ON texts (run)",
     """CREATE TABLE reply_files (
         run INTEGER, name TEXT, PRIMARY KEY (run, name)) WITHOUT ROWID""",
+    "CREATE INDEX reply_files_by_name ON reply_files (name)",
     # See side_effects.py.
     """CREATE TABLE side_effects (
         run INTEGER, node TEXT, after INTEGER, work TEXT, is_reported INTEGER NOT NULL,
@@ -72,6 +73,9 @@ _FORMAT_2 = (
         details TEXT NOT NULL, PRIMARY KEY (workflow, user, session, name, version))""",
     "CREATE INDEX artifacts_by_digest ON artifacts (digest)",
     "CREATE TABLE blobs (digest TEXT PRIMARY KEY, data BLOB NOT NULL)",
+    """CREATE TRIGGER unused_blobs AFTER DELETE ON artifacts BEGIN
+        DELETE FROM blobs WHERE digest = old.digest
+        AND NOT EXISTS (SELECT 1 FROM artifacts WHERE digest = old.digest); END""",
     """CREATE TABLE memories (
         number INTEGER PRIMARY KEY, workflow TEXT NOT NULL, user TEXT NOT NULL,
         session TEXT NOT NULL, id TEXT NOT NULL, event TEXT,
@@ -105,6 +109,8 @@ def connected(folder: Path) -> Iterator[sqlite3.Connection]:
             # A commit then survives the death of the process. The driver waits for the
             # disk only after a step that would be costly to repeat.
             database.execute("PRAGMA synchronous = NORMAL")
+            # What is deleted or replaced is overwritten with zeros.
+            database.execute("PRAGMA secure_delete = ON")
             yield database
     except sqlite3.Error as error:
         raise StoreError(f"cannot use the store {path}: {error}") from error

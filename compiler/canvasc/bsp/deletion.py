@@ -20,23 +20,25 @@ def delete_runs(
     folder: Path,
     runs: Sequence[int],
     user: str | None = None,
+    *,
+    compact: bool,
 ) -> None:
     """Deletes the runs, and all that `user` has beside runs. The caller holds their locks."""
-    # If the process dies before `_compact`, the deleted rows have still been zeroed.
-    database.execute("PRAGMA secure_delete = ON")
     with transaction(database):
-        files_before = _reply_files(database)
+        files = {name for run in runs for name in _reply_files(database, run)}
         for run in sorted(runs, reverse=True):
             _delete_run(database, run)
         if user:
             for table in _OF_USERS:
                 database.execute(f"DELETE FROM {table} WHERE user = ?", (user,))
-        database.execute(
-            "DELETE FROM blobs WHERE digest NOT IN (SELECT digest FROM artifacts)"
-        )
-        for name in files_before - _reply_files(database):
-            (folder / FILES / name).unlink(missing_ok=True)
-    _compact(database)
+        for name in files:
+            query = "SELECT 1 FROM reply_files WHERE name = ?"
+            if not database.execute(query, (name,)).fetchone():
+                (folder / FILES / name).unlink(missing_ok=True)
+    if compact:
+        rewrite(database)
+    else:
+        _empty_log(database)
 
 
 def _delete_run(database: sqlite3.Connection, run: int) -> None:
@@ -90,13 +92,22 @@ def _delete_turn(database: sqlite3.Connection, turn: Turn) -> None:
             )
 
 
-def _reply_files(database: sqlite3.Connection) -> set[str]:
-    return {name for (name,) in database.execute("SELECT name FROM reply_files")}
+def _reply_files(database: sqlite3.Connection, run: int) -> list[str]:
+    rows = database.execute("SELECT name FROM reply_files WHERE run = ?", (run,))
+    return [name for (name,) in rows]
 
 
-def _compact(database: sqlite3.Connection) -> None:
-    """Rewrites the file and empties its log, so that no stale copy of a row is left."""
+def rewrite(database: sqlite3.Connection) -> None:
+    """Rewrites the file, so that no stale copy of a row is left.
+
+    `secure_delete` zeroes a row where it is. But when SQLite moves a row to balance its
+    pages, it may leave a copy in a page's unused middle, which only this removes.
+    """
     database.execute("VACUUM")
+    _empty_log(database)
+
+
+def _empty_log(database: sqlite3.Connection) -> None:
     is_blocked, _, _ = database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
     if is_blocked:
         raise StoreError(

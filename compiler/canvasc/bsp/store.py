@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from .database import connected
-from .deletion import delete_runs
+from .deletion import delete_runs, rewrite
 from .journal import FILE_NAME, Journal, StoreError, transaction
 from .locks import BRIEFLY, conversation_lock, try_lock
 from .texts import to_json
@@ -83,11 +83,12 @@ class Store:
         found = self._conversations("conversation = ?", conversation)
         return found[0] if found else None
 
-    def delete_run(self, run_id: str) -> None:
+    def delete_run(self, run_id: str, *, compact: bool = True) -> None:
         """Deletes a run that is not running, with all that only it holds.
 
         Later turns keep what they build on. If it is the last turn of a conversation,
-        the conversation goes back to the turn before.
+        the conversation goes back to the turn before. Without `compact` it is quick, and
+        leaves the rest to a later `compact()`.
         """
         run = self.find(run_id)
         with connected(self.folder) as database, ExitStack() as locks:
@@ -95,9 +96,11 @@ class Store:
             turn = turn_of_run(database, run.number)
             if run.conversation and turn == latest_turn(database, run.conversation):
                 locks.enter_context(self._idle_conversation(run.conversation))
-            delete_runs(database, self.folder, [run.number])
+            delete_runs(database, self.folder, [run.number], compact=compact)
 
-    def delete_conversation(self, conversation: str) -> list[str]:
+    def delete_conversation(
+        self, conversation: str, *, compact: bool = True
+    ) -> list[str]:
         """Deletes a conversation's runs and artifacts, and returns the ids of the runs.
 
         The user's memory, `user:` keys and `user:` artifacts stay.
@@ -108,16 +111,26 @@ class Store:
             )
         with self._idle_conversation(conversation):
             rows = self._select(f"{_RUNS} WHERE conversation = ?", conversation)
-            return self._delete(rows)
+            return self._delete(rows, None, compact)
 
-    def delete_user(self, user: str) -> list[str]:
+    def delete_user(self, user: str, *, compact: bool = True) -> list[str]:
         """Deletes all that a user has in any workflow, and returns the ids of the runs."""
         if not (self.folder / FILE_NAME).exists():
             return []
         with ExitStack() as locks:
             for conversation in self.conversations(user):
                 locks.enter_context(self._idle_conversation(conversation.id))
-            return self._delete(self._select(f"{_RUNS} WHERE user = ?", user), user)
+            rows = self._select(f"{_RUNS} WHERE user = ?", user)
+            return self._delete(rows, user, compact)
+
+    def compact(self) -> None:
+        """Frees the room of all that was deleted, and removes its last traces.
+
+        It takes time in proportion to the store, and nothing can write meanwhile.
+        """
+        if (self.folder / FILE_NAME).exists():
+            with connected(self.folder) as database:
+                rewrite(database)
 
     @contextmanager
     def read(self, run: StoredRun) -> Iterator[Journal]:
@@ -186,7 +199,9 @@ class Store:
             found.setdefault(id_, conversation).runs.append(run_id)
         return list(reversed(found.values()))
 
-    def _delete(self, rows: Sequence[Any], user: str | None = None) -> list[str]:
+    def _delete(
+        self, rows: Sequence[Any], user: str | None, compact: bool
+    ) -> list[str]:
         runs = sorted(map(self._as_run, rows), key=lambda run: run.number)
         with connected(self.folder) as database, ExitStack() as locks:
             # There may be more runs than locks can be held, so only those are locked that
@@ -194,7 +209,8 @@ class Store:
             for run in runs:
                 if run.status != "finished" and not run.conversation:
                     locks.enter_context(self._idle(run.number, f"the run {run.id!r}"))
-            delete_runs(database, self.folder, [run.number for run in runs], user)
+            numbers = [run.number for run in runs]
+            delete_runs(database, self.folder, numbers, user, compact=compact)
         return [run.id for run in runs]
 
     @contextmanager

@@ -125,15 +125,10 @@ class StoredArtifacts(BaseArtifactService):
         filename: str,
         session_id: str | None = None,
     ) -> None:
-        with connected(self._folder) as database, transaction(database):
-            digests = database.execute(
-                f"DELETE FROM artifacts WHERE {_ONE_ARTIFACT} RETURNING digest",
+        with connected(self._folder) as database:
+            database.execute(
+                f"DELETE FROM artifacts WHERE {_ONE_ARTIFACT}",
                 self._key(user_id, session_id, filename),
-            ).fetchall()
-            database.executemany(
-                "DELETE FROM blobs WHERE digest = ? AND NOT EXISTS"
-                " (SELECT 1 FROM artifacts WHERE artifacts.digest = blobs.digest)",
-                digests,
             )
 
     async def list_versions(
