@@ -7,7 +7,7 @@ list types. So a new type cannot be right in one of them and forgotten in anothe
 import builtins
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, Literal, NamedTuple, get_args
 
 from ..ir.schemas import Schema
@@ -132,10 +132,14 @@ def fields_of(config: type[Config]) -> dict[str, FieldSpec]:
 
 def given_fields(config: Config) -> Iterator[tuple[FieldSpec, Any]]:
     """Yields each field that the canvas sets, with its value, in the order of the class."""
-    given = config.model_fields_set
-    for spec in fields_of(type(config)).values():
-        if spec.attribute in given:
-            yield spec, getattr(config, spec.attribute)
+    for spec in _fields_among(type(config), frozenset(config.model_fields_set)):
+        yield spec, getattr(config, spec.attribute)
+
+
+@lru_cache(maxsize=1024)
+def _fields_among(config: type[Config], given: frozenset[str]) -> list[FieldSpec]:
+    """A class has many fields, and a canvas's nodes give only a few different sets."""
+    return [spec for spec in fields_of(config).values() if spec.attribute in given]
 
 
 def _annotations_in(annotation: Any) -> Iterator[Any]:
