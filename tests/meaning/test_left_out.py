@@ -13,6 +13,10 @@ def compute(id_, expression):
     return node(id_, "custom", assign={id_: expression})
 
 
+def jinja(text):
+    return node("x", "template", template={"jinja": text})
+
+
 def test_what_is_left_out_is_empty(run, models):
     rendered = {
         "[{{ s }}{{ f.name }}{% for r in rows %}x{% endfor %}]": "[]",
@@ -60,6 +64,13 @@ def test_what_is_left_out_is_empty(run, models):
         (compute("x", "[first(n, 0) + 1, first(f.name, '')]"), 0),
         (if_("n is not None", compute("x", "n + 1")), 0),
         (seq(compute("n", "1"), compute("x", "n + 1")), 0),
+        (jinja("{{ n + 1 }}"), 1),
+        (jinja("{% if 1 < n %}{{ s.upper() }}{% endif %}"), 2),
+        (jinja("{{ n }} {{ n == 1 }} {{ s | upper }} {{ s ~ 'a' }}"), 0),
+        (jinja("{{ n | default(0) + 1 }} {{ (n or 0) + 1 }}"), 0),
+        (jinja("{% if n is not none %}{{ n + 1 }}{% endif %}"), 0),
+        (jinja("{{ n + 1 if n else 0 }}"), 0),
+        (if_("n is not None", jinja("{{ n + 1 }}")), 0),
     ],
 )
 def test_computing_with_an_untested_input_gets_a_warning(root, warnings):

@@ -3,13 +3,16 @@
 Jinja goes in `{"jinja": "..."}`, or in a file whose name ends in `.j2` or `.jinja`. It has
 Jinja's own filters and tests, and cannot load other files. The warnings are for text that
 would be used as it is: `{%` in a plain template, and an instruction that is only a path.
+One more is for Jinja that computes with an optional input, and has not tested it.
 """
 
 import re
 from collections.abc import Iterator
 
 from ..analysis import Analysis
-from ..diagnostics import Code, Diagnostic, Location
+from ..dataflow.left_out import points_before_a_test
+from ..dataflow.reaching_definitions import Point
+from ..diagnostics import Code, Diagnostic, Location, code_span
 from ..syntax.templates import Template
 from .rule import Rule, make_canvas, make_node
 
@@ -34,6 +37,25 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
                 )
                 hint = f'to send the file\'s text, write `{{"file": "{path}"}}`'
                 yield _warning(message, template.location, hint)
+    yield from _untested_optional_keys(analysis)
+
+
+def _untested_optional_keys(analysis: Analysis) -> Iterator[Diagnostic]:
+    if not analysis.flow:
+        return
+    graph = analysis.flow.graph
+    untested_at: dict[str, set[Point]] = {}
+    for point in graph.points:
+        for read in point.reads:
+            if not (read.needs_value and analysis.may_be_left_out(read.key, point)):
+                continue
+            if read.key not in untested_at:
+                untested_at[read.key] = points_before_a_test(read.key, graph)
+            if point in untested_at[read.key]:
+                name = code_span(read.key)
+                message = f"{name} is optional, and this fails if it is left out"
+                hint = f"give it a `default`, or test it with `{{% if {read.key} %}}`"
+                yield _warning(message, read.location, hint)
 
 
 def _looks_like_jinja(template: Template) -> Diagnostic:

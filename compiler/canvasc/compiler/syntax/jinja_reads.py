@@ -23,6 +23,8 @@ _KEEP_ITEMS = (
 )
 _PICK_ITEM = "first last max min"
 _ACCEPT_UNSET = ("default", "d", "defined", "undefined", "required")
+_NUMERIC_FILTERS = ("abs", "filesizeformat", "float", "int", "round")
+_ORDERINGS = ("gt", "gteq", "lt", "lteq")
 _DEFINED_IN_MACROS = ("caller", "kwargs", "varargs")
 _WORD = re.compile(r"[\w.]+|.?")
 
@@ -86,6 +88,10 @@ class _Finder:
         # A macro sees the variables and the macros that are defined after it.
         self._defined = {name.name for name in _names_bound_by(tree)}
         self._defined.update(macro.name for macro in tree.find_all(nodes.Macro))
+        # These are the `id()`s of the operands that fail if they are left out.
+        self._operands: set[int] = set()
+        # Some test has named these so far, whatever it has proved.
+        self._tested: set[str] = set()
         self.reads: list[Read] = []
         self.uses: list[Use] = []
 
@@ -177,6 +183,7 @@ class _Finder:
         """Records an expression's reads. `may_be_unset` says that its use accepts that."""
         if node:
             self._add_uses(node, scope)
+            self._operands.update(map(id, _computed_with(node)))
         match node:
             case None:
                 pass
@@ -226,6 +233,8 @@ class _Finder:
             path = path and path._replace(is_bound=True)
         if path and (start is not node or not path.is_bound):
             self._add(path, start.lineno, may_be_unset or path.key in scope.proved)
+            if id(node) in self._operands and path.key not in self._tested:
+                self.reads[-1] = self.reads[-1]._replace(needs_value=not path.is_bound)
 
     def _attribute_argument(
         self, use: nodes.Filter | nodes.Test, scope: _Scope
@@ -280,6 +289,8 @@ class _Finder:
 
     def _proved(self, test: nodes.Node, outcome: bool, scope: _Scope) -> frozenset[str]:
         """Returns the keys that must be set for the test to have this outcome."""
+        names = (test, *test.find_all(nodes.Name))
+        self._tested.update(n.name for n in names if isinstance(n, nodes.Name))
         match test:
             case nodes.Not():
                 return self._proved(test.node, not outcome, scope)
@@ -298,6 +309,27 @@ class _Finder:
                 if path := self._path_of(test, scope):
                     return frozenset([path.key])
         return frozenset()
+
+
+def _computed_with(node: nodes.Node) -> list[nodes.Node | None]:
+    """Returns the parts of an expression with which it fails if they are undefined."""
+    match node:
+        case nodes.And() | nodes.Or() | nodes.Not():
+            return []
+        case nodes.Mod(left=nodes.Const(value=str())):
+            # This formats text, and does no arithmetic.
+            return []
+        case nodes.BinExpr():
+            return [node.left, node.right]
+        case nodes.UnaryExpr():
+            return [node.node]
+        case nodes.Compare() if all(other.op in _ORDERINGS for other in node.ops):
+            return [node.expr, *(other.expr for other in node.ops)]
+        case nodes.Filter() if node.name in _NUMERIC_FILTERS:
+            return [node.node]
+        case nodes.Call(node=nodes.Getattr(node=owner)):
+            return [owner]
+    return []
 
 
 def _names_bound_by(node: nodes.Node) -> list[nodes.Name]:

@@ -39,6 +39,8 @@ class Read(NamedTuple):
     empty_keys: frozenset[str] = frozenset()
     # Such a read only tells a mock of more fields, as `row.id` does in a comprehension.
     is_indirect: bool = False
+    # A Jinja template computes with the value, and has not tested it before.
+    needs_value: bool = False
 
     @property
     def needed(self) -> str:
