@@ -40,10 +40,14 @@ class Start(Converter):
                 if spec.get("type") == "files"
                 else spec.get("type", "any")
             )
-            nullable = spec.get("required") is False and type_ != "array[file]"
-            outputs[name] = Output(
-                key, type_, nullable=nullable, is_optional_input=nullable
-            )
+            nullable = spec.get("required") is False
+            if nullable and type_ == "array[file]":
+                # Ours is an empty list if it is left out.
+                outputs[name] = Output(key, type_, nullable=True, formula="{0} or None")
+            else:
+                outputs[name] = Output(
+                    key, type_, nullable=nullable, is_optional_input=nullable
+                )
         return outputs
 
     def draw(self) -> None:
