@@ -144,12 +144,14 @@ class CanvasBuilder:
         """
         self._inputs[key] = spec
 
-    def add_mcp_server(self, settings: Json, origin_of: Callable[[str], Origin]) -> str:
+    def add_mcp_server(
+        self, settings: Json, origin_of: Callable[[str], Origin], name: str = ""
+    ) -> str:
         """Adds a server without its secrets, and returns the name that `mcp:NAME` knows it by.
 
         `origin_of` gives the origin of each setting. A server that is added twice is listed once.
         """
-        name = mcp_servers.name_for(settings)
+        name = name or mcp_servers.name_for(settings)
         server = mcp_servers.replace_secrets(
             settings, name, lambda field: self.variable_namer(origin_of(field))
         )
@@ -261,6 +263,10 @@ def _snake_case_name(title: str, fallback: str, noun: str) -> str:
 
 
 def _node_json(node: CanvasNode) -> Json:
+    config = _without_empty(**node.config)
+    # With no `arguments` at all, a function would be called with the state.
+    if node.config.get("arguments") == {} and "function" in config:
+        config["arguments"] = {}
     return _without_empty(
         id=node.id,
         type=node.type,
@@ -269,7 +275,7 @@ def _node_json(node: CanvasNode) -> Json:
         **(node.size._asdict() if node.size else {}),
         data=_without_empty(
             label=node.label,
-            config=_without_empty(**node.config),
+            config=config,
             children=node.children,
         ),
     )

@@ -57,6 +57,14 @@ class SecretVault:
         wanted = variable_name(name).replace("SECRET_SECRET", "SECRET")
         if wanted in ("KEY", "PWD", "AUTH") or not is_secret_name(wanted):
             wanted += "_SECRET"
+        return self.claim(wanted)
+
+    def has_variable(self, name: str) -> bool:
+        """Says whether `${NAME}` in a text is the import's own, and not the source's."""
+        return name in self._taken
+
+    def claim(self, wanted: str) -> str:
+        """Returns an unused name for a variable, which need not hold a secret."""
         variable, number = wanted, 1
         while variable in self._taken:
             number += 1

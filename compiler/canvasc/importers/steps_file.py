@@ -50,7 +50,8 @@ class StepsFile:
         self.builder = builder
         self.vault = vault or SecretVault()
         self.module = PythonModule()
-        self._stem = package_name(builder.name)
+        # The names of the canvas's files and folders begin with this.
+        self.stem = package_name(builder.name)
         self._requirements: set[str] = set()
 
     def helper(self, function: Callable[..., Any]) -> str:
@@ -111,12 +112,12 @@ class StepsFile:
     def prompt_file(self, title: str, text: str, suffix: str = ".md") -> Json:
         """Saves a template in the canvas's folder of prompts, and returns its `{"file": ...}`."""
         name = snake_case(identifier(title, "prompt", start="prompt_"))
-        path = self.builder.add_file(f"{self._stem}_prompts/{name}{suffix}", text)
+        path = self.builder.add_file(f"{self.stem}_prompts/{name}{suffix}", text)
         return {"file": path}
 
     def script_file(self, name: str, text: str) -> str:
         """Saves a program that a step runs, so that packages have it too. Returns its path."""
-        path = self.builder.add_file(f"{self._stem}_scripts/{name}", text)
+        path = self.builder.add_file(f"{self.stem}_scripts/{name}", text)
         self.builder.data_files = [*(self.builder.data_files or []), path]
         return path
 
@@ -129,7 +130,7 @@ class StepsFile:
         self.vault.report(self.builder)
         if not self.module.is_empty:
             text = self.module.text(f"The Python steps of {self.builder.name}.")
-            self.builder.add_file(f"{self._stem}_steps.py", text)
+            self.builder.add_file(f"{self.stem}_steps.py", text)
             tree = Source(text).tree
             self._requirements |= requirements_of(tree)
             if any(use.name == "__file__" for use in module_names(tree)):
@@ -141,7 +142,7 @@ class StepsFile:
             )
 
     def reference(self, name: str) -> str:
-        return f"{self._stem}_steps.py:{name}"
+        return f"{self.stem}_steps.py:{name}"
 
 
 def keywords_for(names: Sequence[str], avoiding: Iterable[str] = ()) -> dict[str, str]:

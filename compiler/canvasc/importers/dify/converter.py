@@ -1,13 +1,14 @@
 """The base class of the converters, each of which draws one type of Dify's nodes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ...compiler.limits import MAX_EXPRESSION_LENGTH
 from ..builder import CanvasBuilder
 from ..graph import CanvasNode
-from ..result import Json, NoteKind
+from ..result import ImportResult, Json, NoteKind
 from ..steps_file import StepsFile
 from .app import SOURCE, App, Node
 from .fields import as_selector, as_text
@@ -18,6 +19,10 @@ from .variables import REFERENCE, Variables
 
 # A prompt that is longer than this goes into a file of its own.
 _LONGEST_INLINE = 300
+# A longer text is a template, which leaves room for the expression around it.
+_LONGEST_EXPRESSION = MAX_EXPRESSION_LENGTH // 4
+# An error strategy adds these outputs to a node of any type.
+ERROR_OUTPUTS = {"error_message", "error_type"}
 
 
 class Exit(NamedTuple):
@@ -49,6 +54,12 @@ class Context:
     folder: Path
     builder: CanvasBuilder
     steps: StepsFile
+    # This imports the export of a workflow that the app uses as a tool.
+    import_tool: Callable[[Path], ImportResult]
+    # These are the exports of the apps that use this one as a tool.
+    callers: tuple[Path, ...]
+    # This has what is made once for several nodes, such as the function of a tool.
+    shared: dict[Hashable, Any] = field(default_factory=dict)
     schedule: Schedule = field(init=False)
     variables: Variables = field(init=False)
     # This draws the nodes inside a container of Dify's, with the canvas's node as parent.
@@ -118,6 +129,11 @@ class Converter:
         """Says whether any node reads this output, which otherwise need not be made."""
         return self.context.variables.is_read(self.node.id, name)
 
+    def names_read(self) -> set[str]:
+        """Returns the outputs that any node names, but for those of an error strategy."""
+        names = self.context.variables.names_read(self.node.id)
+        return {*names} - ERROR_OUTPUTS
+
     def note(self, kind: NoteKind, text: str, field: str = "") -> None:
         self.builder.note(kind, self.node.origin(field), text)
 
@@ -173,13 +189,20 @@ class Converter:
 
     def expression(self, text: Any, after_body: bool = False) -> str:
         """Returns an expression for a text. If it needs Jinja, a node is drawn to render it."""
-        pieces = self.pieces(text, after_body)
-        if expression := expression_of(pieces):
+        return self.expression_of(self.pieces(text, after_body))
+
+    def expression_of(self, pieces: Sequence[Piece]) -> str:
+        expression = expression_of(pieces)
+        if expression and len(expression) <= _LONGEST_EXPRESSION:
             return expression
-        key = self.new_key("text")
+        return self.rendered(pieces, "Text").key
+
+    def rendered(self, pieces: Sequence[Piece], name: str) -> Value:
+        """Draws a node that renders a text, and returns that text as a value."""
+        key = self.new_key(name)
         config = {"template": self.template_of(pieces), "outputKey": key}
-        self.add("template", config, f"Text for {self.node.title}")
-        return key
+        self.add("template", config, f"{name} for {self.node.title}")
+        return Value((), Output(key, "string"), "string", False)
 
 
 def connect(builder: CanvasBuilder, exit_: Exit, target: str) -> None:

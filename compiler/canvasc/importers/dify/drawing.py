@@ -14,17 +14,26 @@ from .fields import as_text
 from .leftovers import note_leftovers
 from .nodes.end import End, draw_output
 from .nodes.registry import converter_for
+from .reader import read_app
 from .schedule import Schedule
 from .scopes import declare_scopes
 from .texts import EMPTY
 from .variables import Variables
 
 
-def draw_app(app: App, folder: Path) -> ImportResult:
+def draw_app(app: App, folder: Path, callers: tuple[Path, ...] = ()) -> ImportResult:
+    """`callers` are the exports of the apps that use this one as a tool."""
+
+    def import_tool(export: Path) -> ImportResult:
+        # One vault names the variables of both, so that no two secrets share one.
+        return draw_app(read_app(export, app.vault), folder, (*callers, app.path))
+
     builder = CanvasBuilder(identifier(app.name, "app", start="app_"))
     if app.description:
         builder.settings["description"] = app.description
-    context = Context(app, folder, builder, StepsFile(builder, app.vault))
+    context = Context(
+        app, folder, builder, StepsFile(builder, app.vault), import_tool, callers
+    )
     try:
         root = _Drawing(context).draw()
     except TooTangled:

@@ -8,8 +8,10 @@ from typing import Any
 from ...compiler.limits import MAX_BYTES, MAX_DIFY_VALUES
 from ..graph import Point, Size
 from ..result import Json
+from ..secret_vault import SecretVault
 from ..yaml_files import read_yaml
 from .app import SOURCE, App, Edge, Node, StickyNote
+from .basic_apps import add_graph
 from .fields import as_list, as_number, as_object, as_objects, as_text
 from .old_forms import add_container_starts, upgrade_node
 from .secret_values import remove_secrets
@@ -35,7 +37,7 @@ def is_dify_app(source: str) -> bool:
     return all(field.search(text) for field in _TOP_FIELDS)
 
 
-def read_app(path: Path) -> App:
+def read_app(path: Path, vault: SecretVault | None = None) -> App:
     hint = "export the app again, with Export DSL in Dify"
     # Dify accepts a key that is given twice, so a file that was edited by hand may have one.
     document = read_yaml(path, hint, MAX_DIFY_VALUES, allows_repeats=True)
@@ -60,8 +62,11 @@ def read_app(path: Path) -> App:
         environment_variables=as_objects(workflow.get("environment_variables")),
         conversation_variables=as_objects(workflow.get("conversation_variables")),
         features=as_object(workflow.get("features")),
+        vault=vault or SecretVault(),
     )
     remove_secrets(app)
+    if not app.has_graph:
+        add_graph(app)
     return app
 
 

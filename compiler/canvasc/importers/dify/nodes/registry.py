@@ -24,6 +24,10 @@ _CONVERTERS = {
     "code": "code:Code",
     "document-extractor": "document:DocumentExtractor",
     # These reach other services.
+    "http-request": "http_request:HttpRequest",
+    "tool": "tool:Tool",
+    "agent": "agent:Agent",
+    "knowledge-retrieval": "knowledge:KnowledgeRetrieval",
 }
 
 
