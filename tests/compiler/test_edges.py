@@ -220,3 +220,9 @@ def test_max_iterations_on_a_branch_that_goes_back_is_not_dropped():
         "data": {"condition": ASKS, "maxIterations": 2},
     }
     assert codes(canvas(A, B, edges=[*arrows("a>b"), back])) == ["CONFLICTING_EDGE"]
+
+
+def test_an_edge_may_restate_the_order_before_a_child_that_starts_a_graph():
+    choice = node("b", "condition")
+    edges = [edge("b", "c", when=ASKS), *arrows("a>b c>d c>e")]
+    assert codes(canvas(seq(A, choice), C, D, llm("e"), edges=edges)) == []

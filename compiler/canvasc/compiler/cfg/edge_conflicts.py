@@ -9,6 +9,7 @@ the path from that ancestor to the source, and `down` is the path to the target.
 from bisect import bisect
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from itertools import filterfalse
 from typing import NamedTuple
 
 from ..canvas.model import UNORDERED, Edge, Node
@@ -124,7 +125,8 @@ def _conflict(
         return EdgeConflict.CLOSES_NO_CYCLE
     if is_conditional:
         return EdgeConflict.JUMPS
-    if up and not _passes_only_groups(down):
+    # The target may be where a free graph starts.
+    if up and not _passes_only_groups(tuple(filterfalse(_can_run_first, down))):
         return EdgeConflict.CROSSES_CONTAINER
     return None
 
