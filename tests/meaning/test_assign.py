@@ -176,3 +176,12 @@ def test_a_fault_is_reported_when_compiling(step, code, words):
     (found,) = diagnostics(canvas(step, inputs=PRICES), STEPS)
     assert found.code == code
     assert words in f"{found.message} {found.hint}"
+
+
+def test_an_unset_key_is_gone_and_reads_as_none(run):
+    steps = (
+        node("give", "custom", assign={"a": 1}),
+        node("take", "custom", unset=["a"]),
+        node("look", "custom", assign={"seen": "['a' in state, a]"}),
+    )
+    assert run(canvas(seq(*steps))).state == {"seen": [False, None]}

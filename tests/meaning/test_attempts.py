@@ -1,5 +1,7 @@
 """Tests `retry`, `timeout` and `errorKey`."""
 
+import asyncio
+
 import pytest
 
 from ..support.canvases import canvas, codes, if_, llm, loop, node, par, seq
@@ -96,3 +98,17 @@ def test_containers_and_conditions_have_error_keys_too(run, models, risky, cause
     models.script(slow=SLOW)
     assert cause in run(canvas(seq(risky, llm("after")), maxVisits=2)).state["e"]
     assert (models.order[-1], models.calls_of("never")) == ("after", [])
+
+
+def test_retry_delay_replaces_the_back_off(run, models, monkeypatch):
+    waits, sleep = [], asyncio.sleep
+
+    async def recorded(seconds, *more):
+        waits.append(seconds)
+        await sleep(0 if seconds == 77 else seconds, *more)
+
+    monkeypatch.setattr(asyncio, "sleep", recorded)
+    models.script(a=[BAD, BAD, "At last"])
+    run(canvas(llm("a", retry=3, retryDelay=77)))
+    assert waits.count(77) == 2
+    assert codes(canvas(seq(llm("a"), retry=2, retryDelay=1))) == ["INVALID_FIELD"]

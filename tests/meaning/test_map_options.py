@@ -51,3 +51,21 @@ def test_the_index_is_a_number_that_exists_only_inside():
         "INVALID_CONDITION"
     ]
     assert codes(canvas(each([1], llm("a"), index="item"))) == ["INVALID_KEY"]
+
+
+def carrying(**config):
+    first = node("first", "custom", assign={"total": 0})
+    add = node("add", "custom", assign={"total": "total + 6 // item"})
+    config = {"carry": ["total"], "output": "total", "outputKey": "sums"} | config
+    return canvas(seq(first, each([1, 0, 3], add, **config)))
+
+
+def test_carried_keys_pass_through_each_element_that_succeeds_and_out(graph_chat):
+    state = graph_chat(carrying(onError="null")).say().state
+    assert state == {"total": 8, "sums": [6, None, 8]}
+
+
+def test_a_carried_key_is_set_before_the_map_which_runs_one_element_at_a_time():
+    assert codes(carrying(carry=["other"])) == ["UNKNOWN_KEY"]
+    assert codes(carrying(maxConcurrency=2)) == ["INVALID_FIELD"]
+    assert "INVALID_KEY" in codes(carrying(carry=["item"]))

@@ -51,6 +51,9 @@ class AssignedTypes:
     def add_copy(self, bit: int, data: Any, point: Point) -> None:
         self._writes.append(_Write(bit, partial(_copy_of, data, point)))
 
+    def add_carried(self, bit: int, key: str, sources: list[Point]) -> None:
+        self._writes.append(_Write(bit, partial(_carried_value, key, sources)))
+
     def solve(self, graph: FlowGraph) -> None:
         types = {write.bit: NOT_YET_TYPED for write in self._writes}
         for round_ in range(2 * _MAX_ROUNDS):
@@ -76,6 +79,10 @@ def _item_of(evaluation: Point, graph: FlowGraph) -> Value:
     return merged(elements_of([_value_of(evaluation, graph)]))
 
 
+def _carried_value(key: str, sources: list[Point], graph: FlowGraph) -> Value:
+    return merged([value for at in sources for value in values_at(at, key, graph)])
+
+
 def _copy_of(data: Any, point: Point, graph: FlowGraph) -> Value:
     """Text that a `set` copies keeps its voice."""
     sources = []
@@ -93,7 +100,7 @@ def _keys_made_from_assigned(fields: Mapping[Node, NodeFields]) -> set[str]:
     waiting: list[str] = []
     made_from: dict[str, list[str]] = defaultdict(list)
     for own in fields.values():
-        waiting += own.assigned_expressions
+        waiting += [*own.assigned_expressions, *own.carried]
         for key, data in own.assignments.items():
             for read in reads_in(data):
                 made_from[read.key].append(key)

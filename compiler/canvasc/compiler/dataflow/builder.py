@@ -459,20 +459,34 @@ class _FlowBuilder(PointBuilder):
             if fields.index:
                 self._values.map_items[fields.index.name] = _POSITION
                 self.write(start, fields.index, _POSITION)
+            # A carried key has its value from before the map, or from an element's end.
+            sources = [start]
+            self._carry(fields, start, sources)
             if scope.kind == "workforce":
                 # Each subtask goes to one of the workers.
                 end = self.merge([self.add(worker, start) for worker in scope.children])
             else:
                 end = self._sequence(scope.children, start)
             end = self.merge_with_exits(end)
+            if end and fields.carried:
+                sources.append(self.point([end], node=node))
             if end and (output := fields.expressions.get("output")):
                 self.evaluate(scope, node, output, end)
         self._values.map_items = outer_items
         self.flow.scope_points[scope] = self.flow.graph.points[first:]
         after = self.point([at], node=node)
         for key in fields.writes:
-            self.write(after, key, self._values.of(scope.owner, key.name))
+            if key.name not in fields.carried:
+                self.write(after, key, self._values.of(scope.owner, key.name))
+        self._carry(fields, after, sources)
         return after
+
+    def _carry(self, fields: NodeFields, point: Point, sources: list[Point]) -> None:
+        """Writes a map's carried keys, with the types that they have at the sources."""
+        for key in fields.writes:
+            if key.name in fields.carried:
+                bit = self.write(point, key, NOT_YET_TYPED)
+                self.assigned_types.add_carried(bit, key.name, sources)
 
     def _element_of(self, over: Condition | None) -> Value:
         """Returns the type of a map's item.

@@ -52,6 +52,8 @@ class NodeFields:
     item: LocatedName | None = None
     # It binds the element's position to this one.
     index: LocatedName | None = None
+    # It passes these keys from each element to the next, and then out.
+    carried: tuple[str, ...] = ()
     # A node that is a tool is given these.
     parameters: Parameters | None = None
     # A team leaves its transcript or its subtasks in this key.
@@ -335,6 +337,7 @@ def _with_writes(node: Node, topology: Topology) -> NodeFields:
         fields.record_key = _record_key(node, fields, config.subtasks_key, "subtasks")
     elif isinstance(config, MapConfig):
         fields.item = LocatedName(config.item, node.field("as"))
+        fields.carried = config.carry
         if config.index:
             fields.index = LocatedName(config.index, node.field("index"))
     if config.error_key:

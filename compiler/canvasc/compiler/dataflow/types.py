@@ -27,6 +27,7 @@ from ..ir.schemas import (
     is_nullable,
     options_of,
 )
+from ..nodes.custom import CustomConfig
 from ..nodes.spec import Voice
 from ..syntax.templates import Template
 from .fields import NodeFields, reads_in
@@ -212,6 +213,8 @@ class WrittenValues:
                 return Value(fields.schema or output, node.spec.voice)
         if fields.record_key and key == fields.record_key.name:
             return Value(LIST, "model")
+        if isinstance(config, CustomConfig) and key in config.unset:
+            return UNSET
         if key not in fields.assignments:
             return UNKNOWN
         schema = _schema_of(fields.assignments[key])

@@ -74,6 +74,7 @@ def features_for(main: ir.Module, agents: Sequence[ir.Agent]) -> dict[str, str]:
             e.written and e.may_use_litellm for e in endpoints
         ),
         "llm.litellm_model:LiteLlmCall": any(e.may_use_litellm for e in endpoints),
+        "llm.mended_replies:MendedReplies": any(model.defaults for model in models),
         "llm.model_settings:ModelSettings": any(
             model.sampling.depends_on_provider for model in called
         ),

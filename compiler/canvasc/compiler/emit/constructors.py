@@ -50,6 +50,7 @@ MAP_DEFAULTS = {
     "max_concurrency": 8,
     "flatten": False,
     "on_error": "fail",
+    "carry": (),
 }
 
 
@@ -206,6 +207,7 @@ def _settings(agent: ir.Agent, use: Imports) -> Iterator[str]:
         case ir.Attempts():
             yield from given(
                 attempts=agent.attempts if agent.attempts > 1 else None,
+                delay=seconds(agent.delay),
                 timeout=seconds(agent.seconds),
                 error_key=agent.error_key,
                 watched_by=agent.watched_by,

@@ -58,6 +58,7 @@ def node_call(llm: ir.Llm, use: Imports) -> str:
         arguments.append(argument("attach", list(llm.attach), use))
     if llm.checks:
         arguments.append(f"checks=[{', '.join(map(use.symbol, llm.checks))}]")
+    arguments += given(defaults=llm.defaults, invalid_key=llm.invalid_key)
     for keyword in ("confirm", "return_direct"):
         tools = [
             string(tool) if isinstance(tool, str) else _tool(tool, use)

@@ -85,6 +85,9 @@ class Llm:
     # The model is shown this agent's words as a user's, and not as a quotation.
     partner: AgentName | None = None
     checks: tuple[Symbol, ...] = ()
+    # These mend a reply that does not fit its schema, and this key gets what was wrong.
+    defaults: dict[str, Any] | None = None
+    invalid_key: str = ""
     gives_reply: bool = False
     visible: bool = False
     # These tools need approval. A string is the name by which the model calls one.
@@ -158,6 +161,8 @@ class Map:
     index: str = ""
     flatten: bool = False
     on_error: str = "fail"
+    # These keys pass from each element to the next, and then out.
+    carry: tuple[str, ...] = ()
 
 
 class TeamModule(NamedTuple):
@@ -326,6 +331,8 @@ class Attempts:
     error_key: str
     # These containers around it catch its failure. Each is given with its timeout.
     watched_by: dict[AgentName, float | None]
+    # It waits so many seconds between attempts, or else longer after each.
+    delay: float | None = None
 
 
 GateKind = Literal[

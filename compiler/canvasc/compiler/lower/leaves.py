@@ -103,11 +103,12 @@ class LeafLowering:
             expression,
             over.text.strip(),
             config.item,
-            config.max_concurrency,
+            1 if config.carry else config.max_concurrency,
             keys_used_in(region, self.analysis),
             self._output_key(node),
             index=config.index,
             flatten=config.flatten,
+            carry=config.carry,
             on_error=config.on_error,
             has_answers=self.answers.count_in(region) > 0,
         )
@@ -219,6 +220,8 @@ class LeafLowering:
             history=config.history,
             max_tool_rounds=config.max_tool_rounds,
             instruction_from=instruction_from,
+            defaults=config.output_defaults,
+            invalid_key=config.invalid_key,
         )
 
     def _tool_named(

@@ -29,6 +29,7 @@ from ..ir import module as ir
 from ..ir.expressions import Expression
 from ..ir.names import Names, PythonName
 from ..nodes.config import RepeatingConfig
+from ..nodes.containers import MapConfig
 from ..providers import ModelChoice
 from . import handoffs as handoff_comments
 from .free_graphs import FreeGraphLowering
@@ -57,7 +58,8 @@ def lower_body(
     config = scope.owner.config
     error_key = config.error_key if config.parameters and not scope.node else ""
     region, is_map = Group(None, scope.children), bool(scope.node)
-    return lowering.body(names, "Gate", region, output, model, error_key, is_map)
+    carry = config.carry if is_map and isinstance(config, MapConfig) else ()
+    return lowering.body(names, "Gate", region, output, model, error_key, is_map, carry)
 
 
 class WorkflowLowering:
@@ -91,6 +93,7 @@ class WorkflowLowering:
         model: ModelChoice,
         error_key: str = "",
         is_map: bool = False,
+        carry: tuple[str, ...] = (),
     ) -> ir.Graph:
         """Lays out a Workflow that returns its output to the node that runs it."""
         if ends := self._from_start(start, f"{names.agent} begin", region, model):
@@ -103,6 +106,7 @@ class WorkflowLowering:
                 finish,
                 ends,
                 {"output": output},
+                keys=list(carry),
                 error_key=error_key,
                 joins_answers=joins,
             )

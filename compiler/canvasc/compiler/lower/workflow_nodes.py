@@ -222,6 +222,7 @@ class NodeLowering:
             seconds=config.timeout if config else None,
             error_key=config.error_key if config else "",
             watched_by=dict(self.watchers),
+            delay=config.retry_delay if config else None,
         )
 
     def _add_failure_route(self, names: Names, exits: Exits) -> None:

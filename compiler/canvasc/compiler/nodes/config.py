@@ -110,6 +110,7 @@ class Config(JsonModel):
     description: str = Field("", description="A model that may call on it reads this.")
     is_active: Annotated[bool, UNUSUAL] = Field(True, description="It has to be true.")
     retry: Count = Field(1, description="The attempts in all.")
+    retry_delay: Amount | None = Field(None, description="The seconds between them.")
     timeout: Seconds | None = Field(None, description="The seconds for each attempt.")
     error_key: str = Field("", description="Gets a failure, and the run goes on.")
     parameters: dict[str, Any] | None = Field(

@@ -13,6 +13,7 @@ from .field_types import (
     Expression,
     Formula,
     Key,
+    KeysWritten,
     Mark,
 )
 from .spec import NodeSpec
@@ -49,6 +50,9 @@ class MapConfig(ContainerConfig):
         description="An element that fails stops the map, gives null or is left out.",
     )
     flatten: bool = Field(False, description="Joins the outputs that are lists.")
+    carry: Annotated[KeysWritten, Mark.READS] = Field(
+        (), description="Keys that pass from each element to the next, and then out."
+    )
     output: Expression = Field("", description="Each element's output.")
     output_key: str = Field("", description="The key that gets the list of outputs.")
 

@@ -44,6 +44,7 @@ class CustomConfig(Config):
     assignments: Annotated[dict[Key, TemplateData], Mark.WRITES] | None = Field(
         None, alias="set", description="Or keys and their values, as templates."
     )
+    unset: KeysWritten = Field((), description="Or keys that it makes unset.")
     agent_class: Annotated[str, PythonRef("class")] = Field(
         "", description="Or a subclass of `BaseAgent`."
     )
@@ -86,6 +87,7 @@ SET = replace(_CUSTOM, runs="nodes.assign:SetAgent", arguments={"values": "set"}
 ASSIGN = replace(
     _CUSTOM, runs="nodes.assign:AssignAgent", arguments={"values": "assign"}
 )
+UNSET = replace(_CUSTOM, runs="nodes.assign:UnsetAgent", arguments={"keys": "unset"})
 
 CUSTOM = replace(
     _CUSTOM,
@@ -96,5 +98,6 @@ CUSTOM = replace(
         "adkNode": ADK_NODE,
         "set": SET,
         "assign": ASSIGN,
+        "unset": UNSET,
     },
 )

@@ -15,6 +15,7 @@ from .field_types import (
     JsonModel,
     KeysWritten,
     Language,
+    Mark,
     Refs,
     Template,
 )
@@ -59,6 +60,12 @@ class LlmConfig(Config):
     output_key: str = Field("", description="The key that gets the reply.")
     output_schema: dict[str, Any] | None = Field(
         None, description="A JSON Schema, for a reply that is an object or a list."
+    )
+    output_defaults: dict[str, Any] | None = Field(
+        None, description="Values for the fields of a reply that are missing or unfit."
+    )
+    invalid_key: Annotated[str, Mark.WRITES] = Field(
+        "", description="With `outputDefaults`, gets what was wrong with the reply."
     )
     tools: tuple[str, ...] = Field(
         (),

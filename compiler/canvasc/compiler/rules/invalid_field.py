@@ -14,11 +14,14 @@ from ..analysis import Analysis
 from ..canvas.document import InputSpec
 from ..canvas.model import Canvas, Node
 from ..diagnostics import Code, Diagnostic, JsonPath, Location, code_span
+from ..ir.schemas import Record, Schema
 from ..limits import MAX_EXPRESSION_LENGTH
+from ..nodes.containers import MapConfig
 from ..nodes.control_flow import ConditionConfig
 from ..nodes.custom import CustomConfig
 from ..nodes.hub import HubConfig
 from ..nodes.human import HumanConfig
+from ..nodes.llm import LlmConfig
 from .rule import Rule, make_canvas, make_llm, make_node
 
 # A custom node has one field that says what it runs. These may accompany that field.
@@ -32,6 +35,7 @@ _NOT_WITH_ARGUMENTS = {
     "outputs": "what the function returns fills `outputKey`",
 }
 _RESERVED_ARGS = ("name", "parent_agent")
+_RETRIED_AT_ONCE = ("sequential", "parallel", "loop", "hub")
 
 
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
@@ -47,6 +51,16 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
             yield _error("`reads` is for a `router`", node.field("reads"), "remove it")
         if isinstance(config, HumanConfig):
             yield from _check_choices(node, config)
+        if isinstance(config, LlmConfig):
+            yield from _check_defaults(node, config, analysis.fields[node].schema)
+        if isinstance(config, MapConfig):
+            yield from _check_carry(node, config)
+        if config.retry_delay is not None and node.type in _RETRIED_AT_ONCE:
+            message = (
+                f"a `{node.type}` is tried again at once, so it has no `retryDelay`"
+            )
+            hint = "give the node that fails its own `retry` and `retryDelay`"
+            yield _error(message, node.field("retryDelay"), hint)
         if isinstance(config, HubConfig):
             yield from _check_rounds(node, config)
         if node.type == "workforce":
@@ -67,6 +81,33 @@ def _check_choices(human: Node, config: HumanConfig) -> Iterator[Diagnostic]:
         message = f"the choice {code_span(choice)} is empty, or duplicates another"
         hint = "make each differ by more than case or punctuation"
         yield _error(message, human.field("choices", index), hint)
+
+
+def _check_defaults(
+    node: Node, config: LlmConfig, schema: Schema | None
+) -> Iterator[Diagnostic]:
+    if not config.output_defaults:
+        if config.invalid_key:
+            message = "`invalidKey` needs `outputDefaults`"
+            hint = "add them, or use `errorKey` to catch any failure"
+            yield _error(message, node.field("invalidKey"), hint)
+        return
+    if config.output_schema and not schema:
+        # The schema's own fault has been reported.
+        return
+    known = schema.properties if isinstance(schema, Record) else {}
+    for name in config.output_defaults:
+        if name not in known:
+            message = f"the `outputSchema` has no field {code_span(name)}"
+            hint = "add it there, or remove this default"
+            yield _error(message, node.field("outputDefaults", name), hint)
+
+
+def _check_carry(node: Node, config: MapConfig) -> Iterator[Diagnostic]:
+    is_given = "max_concurrency" in config.model_fields_set
+    if config.carry and is_given and config.max_concurrency > 1:
+        message = "a map with `carry` runs one element at a time"
+        yield _error(message, node.field("maxConcurrency"), "remove it")
 
 
 def _check_rounds(hub: Node, config: HubConfig) -> Iterator[Diagnostic]:
@@ -164,6 +205,7 @@ def _check_custom(node: Node, config: CustomConfig) -> Iterator[Diagnostic]:
         "adkNode": config.adk_node,
         "set": config.assignments,
         "assign": config.assign,
+        "unset": config.unset,
         "arguments": config.arguments is not None,
         "args": config.args,
         "nodeName": config.node_name,

@@ -24,6 +24,7 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
     yield from _check_team_keys(analysis)
     yield from _check_record_keys(analysis)
     yield from _check_index_keys(analysis)
+    yield from _check_carried_keys(analysis)
     yield from _check_error_keys(analysis)
     yield from _check_isolated_writes(analysis)
     for key, held in zip(MESSAGE_KEYS, ("message", "attachments"), strict=True):
@@ -74,11 +75,25 @@ def _check_index_keys(analysis: Analysis) -> Iterator[Diagnostic]:
             yield _error(message, fields.index.path, "give `index` a name of its own")
 
 
+def _check_carried_keys(analysis: Analysis) -> Iterator[Diagnostic]:
+    for node, fields in analysis.fields.items():
+        own = filter(None, [fields.item, fields.index, fields.output_key])
+        # The body returns each element's output under the name "output".
+        taken = {"output", *(key.name for key in own)}
+        for index, key in enumerate(fields.carried):
+            if key in taken:
+                message = (
+                    f"{code_span(key)} cannot be carried, as the map uses that name"
+                )
+                yield _error(message, node.field("carry", index), "use another name")
+
+
 def _check_error_keys(analysis: Analysis) -> Iterator[Diagnostic]:
     value_keys = set(analysis.canvas.inputs)
     for fields in analysis.fields.values():
         if fields.output_key:
             value_keys.add(fields.output_key.name)
+        value_keys.update(fields.carried)
     for fields in analysis.fields.values():
         if not fields.error_key:
             continue

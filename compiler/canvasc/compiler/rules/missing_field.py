@@ -2,7 +2,7 @@
 
 A canvas needs `name`, `rootAgentId` and `nodes`; a node needs `id` and `type`; an edge
 needs `source` and `target`. A `custom` node needs `function`, `agentClass`, `adkNode`,
-`set` or `assign`; a `map` needs `over`, a `human` its `prompt`, and a `subflow` its `canvas` and
+`set`, `assign` or `unset`; a `map` needs `over`, a `human` its `prompt`, and a `subflow` its `canvas` and
 that canvas's inputs. A `roleplay` needs both roles, a `workforce` a worker, a
 `broadcast` its `message`, and a `membership` node `add` or `remove`. `null`, `""` and
 `[]` count as missing.

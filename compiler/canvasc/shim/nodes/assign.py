@@ -1,5 +1,9 @@
-"""A `custom` node sets keys: with `set` from templates, or with `assign` from expressions."""
+"""A `custom` node sets keys: with `set` from templates, or with `assign` from expressions.
 
+With `unset` it takes keys away again.
+"""
+
+from collections.abc import Sequence
 from typing import Any
 
 from google.adk.agents import InvocationContext
@@ -9,7 +13,7 @@ from pydantic import Field
 
 from ..core.events import new_event
 from ..core.formulas import evaluated
-from ..core.state import State
+from ..core.state import State, clearing
 from .leaf import LeafAgent, filled
 
 
@@ -31,3 +35,18 @@ class AssignAgent(SetAgent):
 
     async def work(self, context: ReadonlyContext) -> Any:
         return evaluated(self.values, State(context.state))
+
+
+class UnsetAgent(LeafAgent):
+    """Makes `keys` unset, as they were before any node wrote them."""
+
+    keys: Sequence[str]
+
+    async def work(self, context: ReadonlyContext) -> None:
+        return None
+
+    def event_for(self, ctx: InvocationContext, result: Any) -> Event:
+        event = new_event(ctx, self.name)
+        for key in self.keys:
+            event.actions.state_delta.update(clearing(key))
+        return event

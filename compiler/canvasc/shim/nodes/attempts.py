@@ -59,6 +59,8 @@ class Attempts(BaseAgent):
     new_progress: ClassVar = Progress
 
     attempts: int = 1
+    # It waits so many seconds between them, or else longer after each.
+    delay: float | None = None
     # Each attempt may take so many seconds.
     seconds: float | None = None
     error_key: str | None = None
@@ -96,6 +98,8 @@ class Attempts(BaseAgent):
                 yield last
                 return
             delay = BACK_OFF[min(progress.attempt, len(BACK_OFF) - 1)]
+            if self.delay is not None:
+                delay = self.delay
             delay *= back_off_factor.get()
             progress.attempt += 1
             progress.earlier += progress.used + delay

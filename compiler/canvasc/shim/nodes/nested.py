@@ -160,6 +160,8 @@ class MapAgent(_Nested):
     # It puts the items of each output that is a list in that output's place.
     flatten: bool = False
     on_error: Literal["fail", "null", "skip"] = "fail"
+    # These keys pass from each element to the next, and then out. The body returns them.
+    carry: Sequence[str] = ()
     # `message` replaces the user's message, and `where` names the element in a failure.
     message: Template | None = None
     where: Template | None = None
@@ -192,6 +194,8 @@ class MapAgent(_Nested):
                 )
                 try:
                     endings[index] = await self._run(ctx, start, f"{where}, ")
+                    if self.carry:
+                        endings[index] = self._carried(endings[index], state)
                     visible[index] = Returned.unpacked(endings[index].output).visible
                 except _Tolerated as error:
                     tolerated[index] = str(error)
@@ -225,7 +229,16 @@ class MapAgent(_Nested):
         for result in returned:
             is_spliced = self.flatten and isinstance(result.value, list)
             outputs += result.value if is_spliced else [result.value]
-        yield self._result(ctx, outputs, attachments, tokens, notes, {})
+        writes = {key: state[key] for key in self.carry}
+        yield self._result(ctx, outputs, attachments, tokens, notes, writes)
+
+    def _carried(self, ending: Ending, state: dict[str, Any]) -> Ending:
+        """Moves the carried keys from an element's ending into the next element's state."""
+        returned = Returned.unpacked(ending.output)
+        state.update({key: returned.value[key] for key in self.carry})
+        return ending._replace(
+            output=returned._replace(value=returned.value["output"]).packed()
+        )
 
     def _start(
         self, state: dict[str, Any], conversation: list[Event], identity: Any
