@@ -79,7 +79,7 @@ class _Drawing:
         for node in nodes:
             variables.declare(node.id, self._failures[node].outputs())
             self._declare(self._schedule.bodies.get(node.id, []))
-            variables.declare(node.id, self._converters[node].late_outputs())
+            variables.declare(node.id, self._failures[node].late_outputs())
 
     def _draw_body(self, container_id: str, parent: str) -> Body:
         nodes = self._schedule.bodies[container_id]

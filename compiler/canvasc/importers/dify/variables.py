@@ -96,7 +96,7 @@ class Variables:
             if presence != "always" or output.may_be_missing:
                 value = replace(value, presence="maybe")
         for field in fields:
-            value = _field_of(value, field)
+            value = field_of(value, field)
         return value
 
     def _missing(self, selector: Selector, title: str, is_deleted: bool) -> Value:
@@ -109,7 +109,7 @@ class Variables:
         )
 
 
-def _field_of(value: Value, name: str) -> Value:
+def field_of(value: Value, name: str) -> Value:
     output = value.output
     if value.type == "file" and not value.fields and not output.formula:
         return _file_attribute(value, name)

@@ -20,6 +20,15 @@ _CONVERTERS = {
     "template-transform": "template:TemplateTransform",
     "variable-aggregator": "aggregator:Aggregator",
     # These steer the run.
+    "if-else": "if_else:IfElse",
+    "question-classifier": "classifier:Classifier",
+    "parameter-extractor": "extractor:Extractor",
+    "assigner": "assigner:Assigner",
+    "iteration": "iteration:Iteration",
+    "loop": "loop:Loop",
+    "loop-end": "loop:LoopEnd",
+    "list-operator": "list_operator:ListOperator",
+    "human-input": "human_input:HumanInput",
     # These run code, and read files.
     "code": "code:Code",
     "document-extractor": "document:DocumentExtractor",
