@@ -7,7 +7,7 @@ Even a node with no tools has to cope with tool calls, because a plugin can add 
 and a model can make one up. All else that a node may have is a feature of `ModelRun`.
 """
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -71,6 +71,9 @@ class NodeOptions:
     partner: str | None = None
     # Each takes a reply that fits its schema, and says what else is wrong with it.
     checks: Sequence[Callable[[Any], str | None]] = ()
+    # These mend a reply that does not fit its schema, and this key gets what was wrong.
+    defaults: Mapping[str, Any] | None = None
+    invalid_key: str = ""
     # Its reply is the workflow's, and so is said to the user as it comes.
     gives_reply: bool = False
     # Its reply is said to the user even if it is not the workflow's.
@@ -102,6 +105,8 @@ class NodeOptions:
             more.append(self.max_tool_rounds)
         if self.return_direct:
             more.append(list(self.return_direct))
+        if self.defaults is not None:
+            more += [dict(self.defaults), self.invalid_key]
         return usual if more == [[], None] else [*usual, *more]
 
 
