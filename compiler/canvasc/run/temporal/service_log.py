@@ -49,7 +49,8 @@ def logged(services: Mapping[str, Any]) -> list[Change]:
         name: str, method: Callable[..., Any], /, *args: Any, **kwargs: Any
     ) -> Any:
         returned = await method(*args, **kwargs)
-        arguments = inspect.signature(method).bind(*args, **kwargs).arguments
+        names = inspect.signature(method).parameters
+        arguments = dict(zip(names, args, strict=False)) | kwargs
         if arguments.get("filename", "").startswith(ARTIFACT_PREFIX):
             # The bytes of a file go another way: see `files`.
             return returned
