@@ -50,7 +50,7 @@ def features_for(main: ir.Module, agents: Sequence[ir.Agent]) -> dict[str, str]:
             "form" in request or "body" in request for request in requests
         ),
         "llm.context_modes:ContextModes": any(
-            model.message or model.context in ("previous", "request", "auto")
+            model.message or model.context in ("previous", "piped", "request", "auto")
             for model in models
         ),
         "llm.branch_context:BranchContext": any(

@@ -193,6 +193,7 @@ def _settings(agent: ir.Agent, use: Imports) -> Iterator[str]:
                 output_key=agent.output_key,
                 route_key=agent.route_key,
                 question_key=agent.question_key,
+                context=agent.context,
                 gives_reply=agent.gives_reply,
             )
         case ir.Checked():

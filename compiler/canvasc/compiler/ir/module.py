@@ -236,6 +236,7 @@ class AdkNode:
     route_key: str | None
     gives_reply: bool
     question_key: str | None = None
+    context: str | None = None
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,20 @@
 """Lowers the nodes that hold no others, in the same way for both targets."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from ..analysis import Analysis
 from ..canvas.model import Node
-from ..cfg.regions import IsolatedScope, Leaf, Region, exit_scope, only_step_of
+from ..cfg.regions import (
+    IsolatedScope,
+    Leaf,
+    Region,
+    exit_scope,
+    only_step_of,
+    regions_in,
+)
 from ..dataflow.coercion import coerce
 from ..dataflow.types import UNKNOWN
 from ..ir import module as ir
@@ -37,8 +44,11 @@ from .schema_classes import schema_classes
 from .subflows import Subflows
 from .tools import ToolLowering
 
-# Such a function lowers a scope to a Workflow. It is told the name of the agent that runs it.
-LowerBody = Callable[["LeafLowering", IsolatedScope, str, ModelChoice], ir.Graph]
+# Such a function lowers a scope to a Workflow. It is told the name of the agent that runs it,
+# and the keys that it has to return beside its output.
+LowerBody = Callable[
+    ["LeafLowering", IsolatedScope, str, ModelChoice, list[str]], ir.Graph
+]
 
 
 class LeafLowering:
@@ -99,7 +109,7 @@ class LeafLowering:
             expression = Conditional(is_left_out, Items(()), expression)
         return ir.Map(
             names,
-            self._lower_body(self, region, names.agent, model.under(config.llm)),
+            self._lower_body(self, region, names.agent, model.under(config.llm), []),
             expression,
             over.text.strip(),
             config.item,
@@ -164,7 +174,9 @@ class LeafLowering:
             role: tuple(map(self.symbol, refs))
             for role, refs in fields.functions.items()
         }
-        agent_tools = [self._agent_tool(tool, around) for tool in leaf.agent_tools]
+        agent_tools = [
+            self._agent_tool(tool, around, config.outputs) for tool in leaf.agent_tools
+        ]
         long_running = [
             self._tool_named(node, name, agent_tools) for name in config.long_running
         ]
@@ -247,10 +259,11 @@ class LeafLowering:
         return tool.short_name
 
     def _agent_tool(
-        self, region: Leaf | IsolatedScope, model: ModelChoice
+        self, region: Leaf | IsolatedScope, model: ModelChoice, outputs: Sequence[str]
     ) -> ir.AgentTool:
+        """Lowers a node that is a tool of a model with these `outputs`."""
         node = region.node if isinstance(region, Leaf) else region.owner
-        agent = self._agent_of_tool(region, model)
+        agent = self._agent_of_tool(region, model, outputs)
         name = AgentName(node.config.tool_name or agent.names.agent)
         if not (parameters := self.analysis.fields[node].parameters):
             return ir.AgentTool(agent, name)
@@ -261,7 +274,7 @@ class LeafLowering:
         return self._first_uses[node]._replace(agent=agent)
 
     def _agent_of_tool(
-        self, region: Leaf | IsolatedScope, model: ModelChoice
+        self, region: Leaf | IsolatedScope, model: ModelChoice, outputs: Sequence[str]
     ) -> ir.Llm | ir.Subflow | ir.Call:
         if isinstance(region, Leaf):
             return self._llm(
@@ -270,9 +283,15 @@ class LeafLowering:
         names = self.namer.names_of(region.owner)
         if step := only_step_of(region):
             return self._call(step, names)
+        nodes = (inner.node for inner in regions_in(region) if inner.node)
+        written = {
+            key.name for node in nodes for key in self.analysis.fields[node].writes
+        }
+        exports = {key: key for key in outputs if key in written}
         with self.namer.standing_for(region.owner):
-            body = self._lower_body(self, region, names.agent, model)
-        return ir.Subflow(names, body, {}, keys_used_in(region, self.analysis), None)
+            body = self._lower_body(self, region, names.agent, model, list(exports))
+        reads = keys_used_in(region, self.analysis)
+        return ir.Subflow(names, body, {}, reads, None, exports=exports)
 
     def _subflow(self, leaf: Leaf, names: Names, model: ModelChoice) -> ir.Subflow:
         module = self._subflows.name_of(self.analysis.source.subflows[leaf.node], model)
@@ -324,8 +343,9 @@ class LeafLowering:
                 config.node_name or None,
                 self._output_key(node),
                 config.route_key or None,
-                gives_reply,
+                gives_reply or config.visible,
                 config.question_key or None,
+                None if config.context == "conversation" else config.context,
             )
         # The wrapper takes the node's place, and so its variable if that is the root.
         name = self.namer.agent(f"{names.agent}_checked")

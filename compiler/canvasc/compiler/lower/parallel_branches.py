@@ -2,19 +2,15 @@
 
 from ..analysis import Analysis
 from ..cfg.regions import Group, Leaf, Region, inner_regions
-from ..nodes.llm import LlmConfig
 
 
 def branches_by_node(analysis: Analysis) -> dict[str, list[str]]:
     """Returns the branches around each node that is in any, by its id and outermost first.
 
-    The result is empty if no model's `context` depends on them.
+    The result is empty if no node's `context` depends on them.
     """
-    configs = (node.config for node in analysis.fields)
-    if not any(
-        isinstance(config, LlmConfig) and config.context in ("branch", "latest")
-        for config in configs
-    ):
+    contexts = {getattr(node.config, "context", "") for node in analysis.fields}
+    if not contexts & {"branch", "latest"}:
         return {}
     around: dict[Region, list[str]] = {}
     by_node: dict[str, list[str]] = {}

@@ -43,7 +43,11 @@ from .workforce import lower_workforce
 
 
 def lower_body(
-    leaves: LeafLowering, scope: IsolatedScope, owner: str, model: ModelChoice
+    leaves: LeafLowering,
+    scope: IsolatedScope,
+    owner: str,
+    model: ModelChoice,
+    keys: list[str],
 ) -> ir.Graph:
     """Returns the Workflow that a map runs, or a container that is used as a tool."""
     output = None
@@ -58,7 +62,7 @@ def lower_body(
     config = scope.owner.config
     error_key = config.error_key if config.parameters and not scope.node else ""
     region, is_map = Group(None, scope.children), bool(scope.node)
-    carry = config.carry if is_map and isinstance(config, MapConfig) else ()
+    carry = config.carry if is_map and isinstance(config, MapConfig) else tuple(keys)
     return lowering.body(names, "Gate", region, output, model, error_key, is_map, carry)
 
 

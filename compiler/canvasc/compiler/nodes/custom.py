@@ -4,13 +4,14 @@ The field that is given chooses one of its forms, and each form has a spec of it
 """
 
 from dataclasses import replace
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
 from ..ir.schemas import ANYTHING
 from .config import Config
 from .field_types import (
+    AnyCase,
     Formula,
     Key,
     KeysRead,
@@ -58,6 +59,13 @@ class CustomConfig(Config):
     )
     question_key: Annotated[str, Mark.WRITES] = Field(
         "", description="Gets the message of its `RequestInput`, for a `human` node."
+    )
+    context: Annotated[Literal["conversation", "branch"], AnyCase] = Field(
+        "conversation", description="With `branch`, it sees no other parallel branch."
+    )
+    visible: bool = Field(
+        False,
+        description="Says its messages to the user, even if they are not the output.",
     )
     reads: KeysRead | None = Field(None, description="The function's keys, if not all.")
     outputs: KeysWritten = Field((), description="The keys that it writes.")

@@ -96,7 +96,9 @@ class LlmConfig(Config):
     )
     callbacks: Callbacks | None = None
     context: Annotated[
-        Literal["conversation", "branch", "latest", "previous", "request", "auto"],
+        Literal[
+            "conversation", "branch", "latest", "previous", "piped", "request", "auto"
+        ],
         AnyCase,
     ] = Field("conversation", description="What it is shown beside its instruction.")
     attach: Annotated[Refs | None, BeforeValidator(_none_if_blank), Language.VALUE] = (

@@ -40,7 +40,7 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
                     Code.CONFLICTING_PROMPT, message, location, _HINTS[field]
                 )
         elif config.history and (
-            config.input or config.context in ("latest", "previous", "request")
+            config.input or config.context in ("latest", "previous", "piped", "request")
         ):
             yield Diagnostic(
                 Code.CONFLICTING_PROMPT,

@@ -28,7 +28,7 @@ from .rule import Rule, make_canvas, make_llm, make_node
 _ALLOWED_WITH = {
     "function": ["arguments"],
     "agentClass": ["args"],
-    "adkNode": ["args", "nodeName", "routeKey", "questionKey"],
+    "adkNode": ["args", "nodeName", "routeKey", "questionKey", "context", "visible"],
 }
 _NOT_WITH_ARGUMENTS = {
     "reads": "the arguments say what is read",
@@ -211,6 +211,8 @@ def _check_custom(node: Node, config: CustomConfig) -> Iterator[Diagnostic]:
         "nodeName": config.node_name,
         "routeKey": config.route_key,
         "questionKey": config.question_key,
+        "context": config.context != "conversation",
+        "visible": config.visible,
     }
     kind, *others = [name for name, value in given.items() if value] or ["args"]
     for name in others:

@@ -10,6 +10,8 @@ from .rule import Rule, make_canvas, make_node
 def check(analysis: Analysis) -> Iterator[Diagnostic]:
     for node, fields in analysis.fields.items():
         is_prompted = fields.templates.keys() & {"instruction", "messages.0.content"}
+        if "instruction" in fields.functions:
+            continue
         if node.type == "llm" and not is_prompted:
             origin = "description" if node.config.description else "label"
             yield Diagnostic(

@@ -4,12 +4,12 @@ Such a model is not shown what was said in other parallel branches, even after t
 finished. With "latest" it is also not shown what came before the last message.
 """
 
-from collections.abc import Sequence
 from typing import Any
 
 from google.adk.events import Event
 
-from ..core.errors import manifest, node_id, node_ids
+from ..core.branches import without_other_branches
+from ..core.errors import node_id
 from ..core.events import is_request
 from ..core.transcript import is_message
 from .model_run import ModelRun
@@ -24,12 +24,7 @@ class BranchContext(ModelRun):
         return options.context in ("branch", "latest") and not options.message
 
     def said_before(self) -> list[Event]:
-        own = _branches_around(self.agent.name)
-        events = []
-        for event in super().said_before():
-            branches = _branches_around(_agent_behind(event))
-            if own[: len(branches)] == branches or not own:
-                events.append(event)
+        events = without_other_branches(super().said_before(), self.agent.name)
         if self.options.context == "latest":
             return events[self._start_of_latest(events) :]
         return events
@@ -44,16 +39,3 @@ class BranchContext(ModelRun):
             if is_request(event) or (is_reply and not is_own):
                 return index
         return 0
-
-
-def _branches_around(agent_name: str) -> Sequence[str]:
-    """Returns the parallel branches that an agent is in, outermost first."""
-    branches: dict[str, list[str]] = manifest().get("branches", {})
-    return branches.get(agent_name, [])
-
-
-def _agent_behind(event: Event) -> str:
-    """A hand-written agent's sub-agents speak under names that the canvas does not have."""
-    names = [event.author, event.node_info.name]
-    names += reversed((event.branch or "").split("."))
-    return next((name for name in names if name in node_ids()), event.author)

@@ -1,7 +1,7 @@
 """The feature for a model that is shown something other than the whole conversation.
 
 That is its `message`, or what its `context` names: the user's request, the output of the
-nodes directly before it, or (with "auto") a brief that the model first writes for itself.
+nodes directly before it (quoted, or "piped"), or (with "auto") a brief that the model first writes for itself.
 """
 
 from contextlib import aclosing
@@ -17,7 +17,7 @@ from google.genai.types import GenerateContentConfig, Part
 
 from ..core.events import Events, add_notes, latest_request, new_event
 from ..core.state import as_text
-from ..core.transcript import outputs_in, transcript_of
+from ..core.transcript import outputs_in, transcript_of, value_of
 from ..core.visibility import attachments_in, text_said, with_parts
 from . import prompt
 from .model_agent import ModelAgent
@@ -38,7 +38,7 @@ class ContextModes(ModelRun):
     @classmethod
     def applies_to(cls, agent: Any) -> bool:
         options = agent.canvasc_options
-        is_replaced = options.context in ("previous", "request", "auto")
+        is_replaced = options.context in ("previous", "piped", "request", "auto")
         return bool(options.message) or is_replaced
 
     def next_step(self, log: RunLog) -> Events:
@@ -56,6 +56,9 @@ class ContextModes(ModelRun):
             return [latest_request(ctx)]
         if self.options.context == "previous":
             return _previous(ctx, self.agent.name)
+        if self.options.context == "piped":
+            text = as_text(value_of(transcript_of(ctx).previous()))
+            return _in_place_of_request(ctx, text) if text else [latest_request(ctx)]
         log = self.log()
         brief = prompt.quoted("brief", log.noted("brief")[0], log.events[0])
         return [*_in_place_of_request(ctx, ""), brief]

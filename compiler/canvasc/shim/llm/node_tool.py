@@ -101,11 +101,12 @@ class _Call(BaseAgent):
                 yield event
 
     def _keep_inside(self, event: Event, ctx: InvocationContext) -> None:
-        """AgentTool passes each write on to the caller. Only a model's are meant for it."""
+        """AgentTool passes each write on to the caller. Only a model's, and `exports`, may go."""
         delta = event.actions.state_delta
         is_model = hasattr(self.node, "canvasc_options")
         own_output = getattr(self.node, "output_key", None)
-        local: Sequence[str] = list(delta)
+        exports = getattr(self.node, "exports", ())
+        local: Sequence[str] = [key for key in delta if key not in exports]
         if is_model:
             local = [key for key in local if key in self.keys and key != own_output]
         ctx.session.state.update({key: delta.pop(key) for key in local})

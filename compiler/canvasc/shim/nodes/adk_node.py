@@ -3,7 +3,7 @@
 import asyncio
 import inspect
 from contextlib import aclosing
-from typing import Any
+from typing import Any, Literal
 
 from google.adk.agents import BaseAgent, Context, InvocationContext, LlmAgent
 from google.adk.events import Event
@@ -13,8 +13,9 @@ from pydantic_core import to_jsonable_python
 
 from ..adk_compat.workflow import enqueue, node_of_parallel_worker, redirect_events
 from ..core.agent_tree import children_of
+from ..core.branches import without_other_branches
 from ..core.errors import HAND_WRITTEN_CANNOT_WAIT, Unusable, blamed_on, title_of
-from ..core.events import Events, Notes, latest_request, new_event, text_of
+from ..core.events import Events, Notes, add_notes, latest_request, new_event, text_of
 from ..core.hand_written import addressed, first_answer, revealed_context
 from ..core.isolation import check_no_clash, isolated, note_writes
 from ..core.questions import REQUEST_INPUT
@@ -36,6 +37,8 @@ class AdkNode(BaseAgent):
     route_key: str | None = None
     # This key gets the message of a `RequestInput`, or None. A later node asks it.
     question_key: str | None = None
+    # With "branch", it is not shown what was said in other parallel branches.
+    context: Literal["conversation", "branch"] = "conversation"
     # It is true if its words are the workflow's reply, and so are said to the user.
     gives_reply: bool = False
 
@@ -63,6 +66,12 @@ class AdkNode(BaseAgent):
         caller = BaseNode(name=self.name, rerun_on_resume=True)
         # It needs a log of its own, as ADK finds a node's events by paths that we rewrite.
         inner = revealed_context(isolated(ctx))
+        if self.context == "branch":
+            # ADK would choose among them again, by branches that change with each round.
+            inner.session.events = [
+                event.model_copy(update={"branch": None})
+                for event in without_other_branches(inner.session.events, self.name)
+            ]
         context, is_agent = Context(inner, node=caller), _is_agent(self.node)
         output, said, route, question = None, "", None, None
         with blamed_on(self.name):
@@ -77,6 +86,8 @@ class AdkNode(BaseAgent):
                     output = _either(event.output, output)
                     said = text_of(event.content) or said
                     event.actions.route = event.output = None
+                    if event.author != self.name:
+                        add_notes(event, {"inside": self.name})
                     note_writes(event, inner)
                     yield addressed(event, self.gives_reply)
                     check_no_clash(event, ctx)

@@ -288,7 +288,10 @@ class SubflowAgent(_Nested):
         parts = manifest().get("parts", {})
         # A team's workers are nodes of this canvas, and a subflow's nodes are not.
         path = [node for node in inner if self.joins_conversation and node not in parts]
-        writes = {key: given[own] for key, own in self.exports.items()}
+        # A key that the body has left unset keeps its value outside.
+        writes = {
+            k: given[own] for k, own in self.exports.items() if given[own] is not None
+        }
         output = given["output"] if self.exports else given
         notes: Notes = {"path": path} if path else {}
         yield self._result(ctx, output, returned.attachments, tokens, notes, writes)
@@ -330,7 +333,7 @@ class Return(BaseAgent):
         if cause := state.get(self.error_key):
             value = {"error": cause}
         if self.keys:
-            value = {"output": value} | {key: state[key] for key in self.keys}
+            value = {"output": value} | {key: state.get(key) for key in self.keys}
         returned = Returned(value, attachments_of(latest), _visible_replies(ctx))
         yield new_event(ctx, self.name, writes={OUTPUT: returned.packed()})
 
