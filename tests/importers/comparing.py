@@ -109,23 +109,30 @@ _QUOTING = re.compile(r"For context: .*? from the user\.|<<<\w+>>>")
 _PARENT_HINT = re.compile(r"\nIf neither you nor the other agents .*\n")
 
 
-def assert_same_conversation(load, models, script, turns, whole_prompts=True):
+def assert_same_conversation(
+    load, models, script, turns, whole_prompts=True, unheard=()
+):
     """Asserts that the build of `c.json` and the agent from `load()` do the same in each turn.
 
-    It compares each model's requests, the last thing that the user is told, whether the run
-    waits, and the state. Returns what the user was told in each turn.
+    It compares each model's requests, all that the user is told, whether the run
+    waits, and the state. Only ADK tells the user the texts in `unheard`. Returns the last
+    thing that the user was told in each turn.
     """
 
     def record(chat):
         models.reset()
         models.script(**script)
-        records, result = [], None
+        records, result, said = [], None, []
         for turn in turns:
             before = len(models.calls)
             if isinstance(turn, Answer):
                 result = chat.answer(next(iter(result.questions)), turn)
+                if isinstance(chat, CHATS["bsp"]):
+                    # The scheduler gives all that the turn has said, also before the question.
+                    result.said, said = result.said[len(said) :], result.said
             else:
                 result = chat.say(turn)
+                said = result.said
             # Parallel branches call in any order.
             calls = sorted(models.calls[before:], key=lambda made: made.instruction)
             requests = [_request(made, whole_prompts) for made in calls]
@@ -150,9 +157,10 @@ def assert_same_conversation(load, models, script, turns, whole_prompts=True):
             assert bool(result.questions) == bool(original.questions), where
             if original.questions:
                 continue
-            if original.output:
-                # After a closing fan-out, the output has each branch's reply.
-                assert original.output in result.output, (where, result.said)
+            # A canvas also says its output, if that is not one node's reply.
+            told = sorted(result.said), sorted(result.said[:-1])
+            heard = [text for text in original.said if text not in unheard]
+            assert sorted(heard) in told, (where, result.said, original.said)
             kept = {key: result.state.get(key) for key in original.state}
             assert kept == original.state, (where, kept, original.state)
     return [result.output for _, result in actual]

@@ -1,11 +1,14 @@
 """An imported project holds the same conversation as the original does on ADK."""
 
+import os
+
 import pytest
 from google.adk.agents.config_agent_utils import from_config
 
 from ..support.model_server import Reply, calling
 from . import test_yaml
 from .comparing import Answer, assert_same_conversation, configs, imported
+from .random_projects import RandomProject
 from .test_python import original, project
 
 pytestmark = pytest.mark.filterwarnings(
@@ -140,7 +143,7 @@ root_agent = model("Desk", model="gemini-3.5-pro", tools=[AgentTool(search)], su
         "search_2": "Found",
     }
     told = assert_same_conversation(
-        original, models, script, ["a"], whole_prompts=False
+        original, models, script, ["a"], unheard=["3"], whole_prompts=False
     )
     assert told == ["final 1"]
     assert configs(canvas)["Desk"]["subAgents"] == ["Clerk"]
@@ -271,3 +274,40 @@ root_agent = model("Desk", sub_agents=agents)
 """
     _, printed = imported(project(MODEL + text))
     assert printed.count("required input") == printed.count("`{key?}`") == 1
+
+
+def test_a_pipeline_that_is_a_tool_gives_its_keys_back(models):
+    text = """
+class Topic(BaseModel):
+    topic: str
+
+steps = [model("Find", output_key="facts", input_schema=Topic), model("Sum", "{facts}", output_key="summary")]
+pipeline = SequentialAgent(name="research", description="Looks into it.", sub_agents=steps)
+root_agent = model("Desk", "So far: {summary?}", tools=[AgentTool(pipeline)])
+"""
+    imported(project(MODEL + text))
+    script = {"Desk": calling("research", topic="tea")}
+    assert_same_conversation(original, models, script, ["a", "b"], whole_prompts=False)
+    assert models.last("Desk").instruction == "Desk. So far: Sum 1"
+
+
+def test_a_model_in_a_workflow_is_given_the_output_before_it_as_its_message(models):
+    text = """
+def order(node_input: str):
+    yield Event(message="One moment.")
+    yield {"item": node_input}
+
+root_agent = Workflow(name="Flow", edges=[(START, order, model("Price"), model("Reply"))])
+"""
+    imported(project(MODEL + text))
+    script = {"": ["Three", "It is three."], "Price": "Three", "Reply": "It is three."}
+    assert_same_conversation(original, models, script, ["tea"], whole_prompts=False)
+    assert [made.messages for made in models.calls] == [['{"item": "tea"}'], ["Three"]]
+
+
+# docs/importing/adk.md measures with more of them.
+@pytest.mark.parametrize("seed", range(int(os.getenv("RANDOM_ADK_PROJECTS", "1"))))
+def test_a_random_project(seed, models):
+    made = RandomProject(seed)
+    imported(project(made.text))
+    assert_same_conversation(original, models, made.script, ["a", "b", "c"])

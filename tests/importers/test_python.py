@@ -110,6 +110,7 @@ def test_a_tree_with_tools_schemas_and_classes_of_its_own(models):
         "adkNode": "shop/agent.py:Counter",
         "args": {"limit": 2},
         "outputs": ["count"],
+        "visible": True,
     }
     assert configs(canvas)["Adder"]["tools"] == ["shop/tools.py:add", "load_memory"]
     line = next(

@@ -7,6 +7,7 @@ and the project's own classes each have a module of their own.
 from functools import partial
 
 from ...compiler.limits import MAX_NODES
+from ...compiler.lower.names import identifier
 from ..result import CannotImport, Json
 from .callback_steps import with_callbacks
 from .conversion import Ancestry, Conversion, FieldReader
@@ -88,6 +89,11 @@ class AgentConverter:
         )
         self._conversion.agents[node.id] = agent
         self._conversion.own_ids[source] = node.id
+        usual_name = identifier(source.name, start="node_")
+        if source.kind == "LlmAgent" and usual_name != source.name:
+            agent.note_differs(
+                "name", "models and callbacks know it by a name with fewer underscores"
+            )
         if source.kind in _CONTAINER_TYPES:
             node.type = _CONTAINER_TYPES[source.kind]
             node.children = [
@@ -121,6 +127,10 @@ class AgentConverter:
             model = LlmConverter(agent, id_, ancestry, self._conversion, self.convert)
             return "llm", model.config()
         if config := custom_config(agent, self._conversion, ancestry.is_in_workflow):
+            if ancestry.is_heard_in_container and _may_speak(source, self._conversion):
+                config["visible"] = True
+            if "ParallelAgent" in ancestry.kinds:
+                config["context"] = "branch"
             return "custom", config
         agent.note_lost(
             "", "all of it, as no module has a name for it. A `noop` has its place"
@@ -162,6 +172,15 @@ class AgentConverter:
                 "a `human` node asks its `RequestInput`, with no `payload` or `response_schema`, and the answer is text",
             )
         return condition.id
+
+
+def _may_speak(source: AdkObject, conversion: Conversion) -> bool:
+    """A function says nothing to the user unless it makes a message or runs a node."""
+    if source.kind != "FunctionNode" or not source.implementation:
+        return True
+    effects = conversion.effects_of(source.implementation)
+    signs = {"message=", "content=", "Content", "run_node"}
+    return not effects.has_source or bool(effects.uses.keys() & signs)
 
 
 def _must_run_as_it_is(model: AdkObject, ancestry: Ancestry) -> bool:

@@ -36,6 +36,8 @@ def _steps(
                 effects.uses["agent_name"],
                 "its callback is a step of its own, so `agent_name` is the step's name",
             )
+        # A reply of its own may be said, whatever comes after it.
+        step.config["visible"] = effects.may_return_value or None
         if rest and effects.may_return_value:
             key = step.config["outputKey"] = conversion.add_key(f"{step.id}_reply")
             rest = [_unless_set(key, step.id, rest, conversion)]

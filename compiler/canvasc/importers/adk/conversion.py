@@ -36,6 +36,11 @@ class Ancestry(NamedTuple):
     def is_in_workflow(self) -> bool:
         return self.kinds[-1:] == ("Workflow",)
 
+    @property
+    def is_heard_in_container(self) -> bool:
+        """In ADK the user is told what each agent says, where a canvas tells only its output."""
+        return "AgentTool" not in self.kinds and bool(set(self.kinds) - {"LlmAgent"})
+
     def inside(self, kind: str) -> "Ancestry":
         """Returns the ancestry of the children of a container or a workflow."""
         return self._replace(kinds=(*self.kinds, kind), can_keep_conversation=False)

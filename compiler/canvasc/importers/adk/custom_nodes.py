@@ -79,9 +79,12 @@ def _config_for_object(
             f"it has no name in a module, so it is looked up in `{code.name}`, which must stay",
         )
     if source.kind != "FunctionNode":
-        agent.note_differs(
-            "", "it is run as it is, so what is inside it is neither drawn nor checked"
-        )
+        has_parts = any(isinstance(value, AdkObject) for _, value in _values_in(source))
+        if has_parts or source.kind == "LlmAgent":
+            agent.note_differs(
+                "",
+                "it is run as it is, so what is inside it is neither drawn nor checked",
+            )
         # The object keeps its own fields, so none of them is lost.
         for field in _arguments_of(agent):
             agent.take(field)

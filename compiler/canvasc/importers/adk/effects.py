@@ -40,7 +40,7 @@ class Effects:
     computed_key_at: str = ""
     # At this place it names a route that may be a list of routes.
     computed_route_at: str = ""
-    # It is false if the function itself surely returns None.
+    # It is false if the function itself surely returns and yields only None.
     may_return_value: bool = True
 
 
@@ -75,11 +75,14 @@ def effects_of(code: CodeRef) -> Effects:
 def _may_return_value(definition: ast.AST) -> bool:
     if not isinstance(definition, ast.FunctionDef | ast.AsyncFunctionDef):
         return True
-    return bool(definition.decorator_list) or any(
-        isinstance(node, ast.Return)
-        and node.value
-        and ast.unparse(node.value) != "None"
+    decorators = {last_name(getattr(d, "func", d)) for d in definition.decorator_list}
+    results = (
+        node.value
         for node in ast.walk(definition)
+        if isinstance(node, ast.Return | ast.Yield | ast.YieldFrom)
+    )
+    return bool(decorators - {"node"}) or any(
+        result and ast.unparse(result) != "None" for result in results
     )
 
 

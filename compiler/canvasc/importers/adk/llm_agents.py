@@ -59,6 +59,7 @@ class LlmConverter:
             **self._instruction(inherited.global_instruction),
             "modelConfig": models.with_agent_settings(model, agent, self._builder),
             "context": self._context(),
+            "visible": ancestry.is_heard_in_container or None,
             "outputKey": agent.take("output_key", str),
             "outputSchema": take_schema(agent, "output_schema", self._builder),
             **self._tools.config,
@@ -70,6 +71,7 @@ class LlmConverter:
             works.append("transfer_to_agent=")
         code = [*self._tools.code, *self._code]
         keys = self._conversion.analyse_code(code, agent, works)
+        keys = list(dict.fromkeys([*keys, *self._tools.keys]))
         config["outputs"] = [key for key in keys if key != config["outputKey"]]
         return config
 
@@ -113,7 +115,7 @@ class LlmConverter:
         mode = None if is_task and kinds[-1:] != ("LlmAgent",) else agent.take("mode")
         if self._ancestry.is_in_workflow:
             sees_all = contents == "default" or (mode == "chat" and not contents)
-            return None if sees_all else "previous"
+            return None if sees_all else "piped"
         if contents == "none":
             return "latest"
         return "branch" if "ParallelAgent" in kinds else None

@@ -55,6 +55,8 @@ def declare_keys(conversion: Conversion, root_id: str) -> None:
         written += node.config.get("outputs", ())
         if node.config.get("outputKey"):
             written.append(node.config["outputKey"])
+        # Python may write any kind of value.
+        structured.update(node.config.get("outputs", ()))
         if node.config.get("outputSchema"):
             structured.add(node.config.get("outputKey"))
     all_written = dict.fromkeys(written)
@@ -63,7 +65,7 @@ def declare_keys(conversion: Conversion, root_id: str) -> None:
         if read.key in structured:
             conversion.agents[id_].note_differs(
                 "instruction",
-                "its instruction shows an object as JSON, where ADK shows it as Python would",
+                "its instruction shows any object, list or boolean as JSON, where ADK shows it as Python would",
             )
         if not (read.key in all_written or read.optional or _is_prefixed(read.key)):
             _declare_unwritten(read.key, id_, conversion)
@@ -75,21 +77,17 @@ def declare_keys(conversion: Conversion, root_id: str) -> None:
                 node.config["instruction"], keys
             )
 
-    optional = {read.key for _, read in reads if read.optional}
-    if any(not read.optional and read.key in all_written for _, read in reads):
-        optional |= _make_unsure_reads_optional(conversion, root_id)
-    # Only Python or a `{key?}` could notice that a key is left from the turn before.
-    has_python = bool(conversion.effects)
     conversion.builder.settings["persist"] = [
         key
         for key in all_written
-        if (has_python or key in optional)
-        and not (_is_prefixed(key) or key in conversion.added_keys)
+        if not (_is_prefixed(key) or key in conversion.added_keys)
     ]
+    if any(not read.optional and read.key in all_written for _, read in reads):
+        _make_unsure_reads_optional(conversion, root_id)
 
 
-def _make_unsure_reads_optional(conversion: Conversion, root_id: str) -> set[str]:
-    """Turns the reads that `check` would refuse into `{key?}`, and returns their keys.
+def _make_unsure_reads_optional(conversion: Conversion, root_id: str) -> None:
+    """Turns the reads that `check` would refuse into `{key?}`.
 
     ADK lets an instruction read what an earlier turn, a sibling or a callback may have written.
     """
@@ -102,19 +100,16 @@ def _make_unsure_reads_optional(conversion: Conversion, root_id: str) -> set[str
 
     _, analysis = examine_canvas(json.dumps(canvas).encode(), "canvas.json", read_file)
     statuses = ReadStatus.MAYBE_UNSET, ReadStatus.NEVER_REACHED
-    keys = set()
     for finding in analysis.findings(*statuses) if analysis else ():
         match finding.read.location.path:
             case ("nodes", int(index), "data", "config", "instruction"):
                 id_, key = canvas["nodes"][index]["id"], finding.read.key
                 config = builder.nodes[id_].config
                 config["instruction"] = with_optional(config["instruction"], key)
-                keys.add(key)
                 conversion.agents[id_].note_differs(
                     "instruction",
                     "a key that may be unset there is now read as `{key?}`, and so is empty where ADK fails",
                 )
-    return keys
 
 
 def _without_indexes(template: str, keys: set[str]) -> str:

@@ -3,7 +3,6 @@
 import os
 from collections import defaultdict
 from collections.abc import Callable
-from itertools import islice
 
 from ...compiler.ir.tools import BUILTINS
 from ..builder import CanvasBuilder
@@ -49,8 +48,8 @@ class ToolConverter:
         self.config: dict[str, list[str]] = defaultdict(list)
         # These are the tools that are written in Python.
         self.code: list[CodeRef] = []
-        # These are the nodes that run as tools, with all that is inside them.
-        self.node_ids: list[str] = []
+        # These keys are written by containers that are tools.
+        self.keys: list[str] = []
 
     def add(self, tool: AdkObject | CodeRef | Unsupported) -> list[str]:
         """Adds one of ADK's tools, and returns its entries, which may be none or several."""
@@ -94,22 +93,27 @@ class ToolConverter:
 
     def add_agent(self, agent: AdkObject, inherited: Ancestry) -> str:
         """Adds an agent as a tool, and returns its entry."""
-        nodes = self._builder.nodes
-        count_before = len(nodes)
         id_ = self._convert_agent(
             agent, inherited._replace(kinds=("AgentTool",), can_keep_conversation=False)
         )
         self._builder.add_edge(self._id, id_)
-        added = list(islice(reversed(nodes), len(nodes) - count_before))
-        self.node_ids += [id_, *added]
-        is_plain_model = nodes[id_].type == "llm" and not nodes[id_].config["subAgents"]
-        if not is_plain_model and any(_writes_keys(nodes[n].config) for n in added):
-            self._conversion.reader_for(agent).note_differs(
-                "",
-                "as a tool it runs on a copy of the state, so the keys that it writes are lost",
-            )
+        node = self._builder.nodes[id_]
+        if node.type != "llm" or node.config["subAgents"]:
+            # Such a tool runs on a copy of the state, and gives back what `outputs` lists.
+            self.keys += self._keys_written_inside(id_)
         self.config["tools"].append(f"agent:{id_}")
         return f"agent:{id_}"
+
+    def _keys_written_inside(self, id_: str) -> list[str]:
+        keys, ids = [], [id_]
+        for inner in ids:
+            node = self._builder.nodes[inner]
+            keys += [node.config.get("outputKey"), *node.config.get("outputs", ())]
+            ids += [*node.children, *node.config.get("subAgents", ())]
+            tools = node.config.get("tools", ())
+            used = (t.removeprefix("agent:") for t in tools if t.startswith("agent:"))
+            ids += [other for other in used if other not in ids]
+        return [key for key in keys if key and key not in self._conversion.added_keys]
 
     def _function_entries(self, tool: CodeRef) -> list[str]:
         if tool.source == "google.adk.tools" and tool.name in BUILTINS:
@@ -146,10 +150,6 @@ class ToolConverter:
                 "the branches beside its `exit_loop` run to their end, where ADK cancels them",
             )
         return True
-
-
-def _writes_keys(config: Json) -> bool:
-    return bool(config.get("outputKey") or config.get("outputs"))
 
 
 def _mcp_entries(toolset: FieldReader, builder: CanvasBuilder) -> list[str]:

@@ -59,7 +59,7 @@ def convert_workflow(
             last_ids += _add_branch(node, exit_id, targets_by_route, conversion)
         if not outgoing[node]:
             last_ids.append(exit_id)
-    _note_differences(workflow, outgoing, conversion)
+    _note_differences(outgoing, conversion)
 
     if is_nested:
         done = conversion.add_node(f"{name}_done", "noop")
@@ -124,17 +124,26 @@ def _store_route(node: AdkObject, id_: str, conversion: Conversion) -> str:
     return key
 
 
-def _note_differences(
-    workflow: FieldReader, outgoing: _Outgoing, conversion: Conversion
-) -> None:
+def _note_differences(outgoing: _Outgoing, conversion: Conversion) -> None:
     """Notes the shapes of graph that a canvas runs differently."""
-    targets = (edge.target for edges in outgoing.values() for edge in edges)
-    if any(target.kind == "LlmAgent" for target in targets):
-        workflow.note_differs(
-            "edges",
-            "a model is shown the output before it as quoted data, and after a node with no output it is shown the last one that there was",
-        )
     for source, edges in outgoing.items():
+        code = (
+            source.implementation if source and source.kind == "FunctionNode" else None
+        )
+        is_silent = (
+            source and source.kind.endswith("Agent") and source.kind != "LlmAgent"
+        )
+        if code and not conversion.effects_of(code).may_return_value:
+            is_silent = True
+        if (
+            source
+            and is_silent
+            and any(_takes_input(edge.target, conversion) for edge in edges)
+        ):
+            conversion.reader_for(source).note_differs(
+                "",
+                "it has no output, so the node after it is given the last one that there was",
+            )
         for edge in edges:
             if edge.routes and source in _reachable(edge.target, outgoing):
                 conversion.reader_for(edge.target).note_differs(
@@ -146,6 +155,13 @@ def _note_differences(
                 "",
                 "it runs once, when its paths have met, where ADK without a JoinNode runs it once for each",
             )
+
+
+def _takes_input(node: AdkObject, conversion: Conversion) -> bool:
+    code = node.implementation
+    return node.kind == "LlmAgent" or bool(
+        code and "node_input" in conversion.effects_of(code).uses
+    )
 
 
 def _merge_without_join(
