@@ -110,7 +110,7 @@ def history(ctx: InvocationContext) -> list[dict[str, Any]]:
 def events_shown(ctx: InvocationContext, shown: str) -> list[Event]:
     """Returns the events that a node is shown, for a `context` other than "request"."""
     transcript = transcript_of(ctx)
-    if shown != "previous":
+    if shown not in ("previous", "piped"):
         assert isinstance(ctx.agent, BaseAgent)
         own = {agent.name for agent in walk(ctx.agent)}
         visible = [

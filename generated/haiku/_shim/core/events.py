@@ -40,6 +40,7 @@ class Notes(TypedDict, total=False):
 
     output: Any  # This is the node's output, where that is not the event's text.
     speaker: str  # The output is this agent's, and not the author's.
+    inside: str  # The author is a hand-written agent that this node runs.
     judges: list[str]  # Their replies are not the output of the loop that ends here.
     ends_workflow: bool
     hidden: list[int]  # These parts are marked as thoughts only to hide them.

@@ -59,7 +59,7 @@ class NodeOptions:
 
     # The model is shown `message`, or else `context`.
     context: Literal[
-        "conversation", "branch", "latest", "previous", "request", "auto"
+        "conversation", "branch", "latest", "previous", "piped", "request", "auto"
     ] = "conversation"
     message: Callable[[ReadonlyContext], Awaitable[str]] | None = None
     # Or it is sent exactly these roles and texts. It sees at most `history` earlier turns.
