@@ -1,6 +1,6 @@
 # This is a small chatflow in the form that Dify exports, for `canvasc import`.
 app:
-  name: Order help
+  name: order help
   description: Answers a customer, and picks out the number of an order.
   mode: advanced-chat
 kind: app
