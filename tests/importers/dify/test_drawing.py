@@ -168,3 +168,10 @@ def test_a_trigger_is_a_start_and_is_not_waited_for(models):
         edges="hook > end; clock > end",
     )
     check_imported(Case(app, Turn({"got": 7}, inputs={"order": {"id": 7}})), models)
+
+
+def test_an_old_selector_reads_the_query_from_the_start_node(models):
+    end = apps.end(said="start.query")
+    end["data"]["outputs"][0]["value_selector"] = ["start", "sys.query"]
+    app = apps.workflow(apps.start(), end)
+    check_imported(Case(app, Turn({"said": "Hello"})), models)

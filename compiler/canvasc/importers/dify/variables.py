@@ -14,6 +14,7 @@ from .values import Output, Value, type_named
 REFERENCE = re.compile(
     r"\{\{#([a-zA-Z0-9_]{1,50}(?:\.[a-zA-Z_][a-zA-Z0-9_]{0,29}){1,10})#\}\}"
 )
+_SCOPES = ("sys", "env", "conversation")
 _FILE_FIELDS = {"name": "name", "size": "size", "mime_type": "mimeType"}
 _FILE_FORMULAS = {
     "extension": "'.' + {0}.name.split('.')[-1] if '.' in {0}.name else ''",
@@ -34,7 +35,7 @@ class Variables:
         self.keys: set[str] = set()
         self._missing_keys: dict[Selector, str] = {}
         self._read = {
-            selector[:2]
+            self._resolved(selector)[:2]
             for node in schedule.nodes
             for selector in selectors_in(node.data)
         }
@@ -74,7 +75,7 @@ class Variables:
         """Returns the same as `read`, with no note."""
         if not selector:
             return self._missing(selector, "nothing chosen", is_deleted=False)
-        owner, name, *fields = selector
+        owner, name, *fields = self._resolved(selector)
         # An aggregator's group is named together with its one field.
         if fields and f"{name}.{fields[0]}" in self.outputs_of(owner):
             name = f"{name}.{fields.pop(0)}"
@@ -98,6 +99,14 @@ class Variables:
         for field in fields:
             value = field_of(value, field)
         return value
+
+    def _resolved(self, selector: Selector) -> Selector:
+        """The start node also gives each variable of a scope, by a name such as `sys.query`."""
+        node = self._app.nodes.get(selector[0])
+        scope, _, name = selector[1].partition(".")
+        if node and node.type == "start" and name and scope in _SCOPES:
+            return (scope, name, *selector[2:])
+        return selector
 
     def _missing(self, selector: Selector, title: str, is_deleted: bool) -> Value:
         """Nothing writes this value's key, so `check` warns wherever the canvas reads it."""
