@@ -175,3 +175,17 @@ def test_an_old_selector_reads_the_query_from_the_start_node(models):
     end["data"]["outputs"][0]["value_selector"] = ["start", "sys.query"]
     app = apps.workflow(apps.start(), end)
     check_imported(Case(app, Turn({"said": "Hello"})), models)
+
+
+def test_jinja_that_a_template_node_refuses_is_rendered_by_a_step(models):
+    long = "word " * 3000
+    app = apps.chatflow(
+        apps.start(),
+        apps.template("pick", "{{ [x] | random }}", x="conversation.long"),
+        apps.answer("say", "{{#pick.output#}}."),
+        apps.if_else("test", yes=apps.condition("sys.query", "is", "break")),
+        apps.template("broken", "{{ x"),
+        edges="start > pick > say > test:yes > broken",
+        conversation={"long": long},
+    )
+    check_imported(Case(app, Turn(f"{long}."), Turn(FAILS, query="break")), models)

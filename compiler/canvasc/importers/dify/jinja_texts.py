@@ -7,8 +7,11 @@ from typing import Any, Literal
 
 from jinja2 import Environment, TemplateError, meta, nodes
 
+from ...compiler.diagnostics import Diagnostic, Location
+from ...compiler.syntax.jinja import parse_jinja
 from .converter import Converter
 from .fields import as_objects, as_text
+from .helpers.templates import render_template
 from .texts import Jinja, Piece, Template, after_heading
 from .values import Value
 
@@ -35,16 +38,15 @@ def jinja_template(
         tree = Environment().parse(source)
         free = sorted(meta.find_undeclared_variables(tree))
     except (TemplateError, RecursionError, ValueError):
-        # `check` reports the fault, with its place in the canvas.
-        tree, free = None, [name for name in selectors if name.isidentifier()]
-    if tree:
-        # A variable may hide one of Jinja's own names, such as `range`.
-        named = {name.name for name in tree.find_all(nodes.Name)}
-        free = [name for name in selectors if name in named and name not in free] + free
+        converter.note("to do", "its Jinja is not valid, so it fails, as in Dify")
+        return _rendered_by_step(converter, source, selectors, missing)
+    # A variable may hide one of Jinja's own names, such as `range`.
+    named = {name.name for name in tree.find_all(nodes.Name)}
+    free = [name for name in selectors if name in named and name not in free] + free
     values = {
         name: converter.read(selectors[name]) for name in free if name in selectors
     }
-    if tree and (pieces := _as_pieces(tree, values, missing)) is not None:
+    if (pieces := _as_pieces(tree, values, missing)) is not None:
         return converter.template_of(pieces)
     # An undefined name must not read a key of the canvas that happens to have that name.
     reads = {
@@ -54,9 +56,37 @@ def jinja_template(
     lines = _bindings(
         {name: read for name, read in reads.items() if name != read}, values
     )
-    if len(values) < len(free) or not tree or any(map(tree.find, _MAY_BE_UNDEFINED)):
+    if len(values) < len(free) or any(map(tree.find, _MAY_BE_UNDEFINED)):
         lines.insert(0, "{# lenient -#}")
-    return {"jinja": after_heading("\n".join(lines), source) if lines else source}
+    text = after_heading("\n".join(lines), source) if lines else source
+    faults: list[Diagnostic] = []
+    parse_jinja(text, Location(None), converter.context.variables.keys, faults)
+    if faults:
+        return _rendered_by_step(converter, source, selectors, missing)
+    return {"jinja": text}
+
+
+def _rendered_by_step(
+    converter: Converter, source: str, selectors: dict[str, Any], missing: Missing
+) -> Template:
+    """Draws a step for what our templates refuse, such as the filter `random`."""
+    pairs = []
+    for name, selector in selectors.items():
+        value = converter.read(selector)
+        pairs.append(
+            f"{name!r}: {value.required if missing == 'fails' else value.or_null}"
+        )
+    key = converter.new_key("rendered")
+    config = {
+        "function": converter.steps.helper(render_template),
+        "arguments": {
+            "template": repr(source),
+            "variables": f"{{{', '.join(pairs)}}}",
+        },
+        "outputKey": key,
+    }
+    converter.add("custom", config, f"Render {converter.node.title}")
+    return f"{{{key}}}"
 
 
 def _read(value: Value, missing: Missing) -> str:

@@ -65,31 +65,46 @@ def declare_scopes(context: Context) -> None:
 def draw_scopes(start: Converter, assigned: Json) -> None:
     """Draws the nodes that set the variables, and the keys in `assigned` with them."""
     context, kept = start.context, []
-    assigned, long_texts = dict(assigned), {}
+    assigned, long_values = dict(assigned), {}
     for scope, entries in _entries(context).items():
         for name, entry in entries.items():
             key = context.variables.outputs_of(scope)[name].key
             value = first_value(entry)
-            if scope == "conversation" and key:
-                assigned[key] = f"state.get({key!r}, {value!r})"
+            if not key:
+                continue
+            written = repr(value)
+            if len(written) > MAX_EXPRESSION_LENGTH // 2:
+                # Unlike an expression, a value of `set` may have any length.
+                written = context.builder.new_key(f"{key} at first")
+                long_values[written] = _for_set(value, start)
+            elif scope == "env" and not isinstance(value, str):
+                written = value
+            if scope == "conversation":
+                written = f"state.get({key!r}, {written})"
                 kept.append(key)
-            elif isinstance(value, str) and len(repr(value)) > MAX_EXPRESSION_LENGTH:
-                long_texts[key] = start.template_of([value])
-            elif key:
-                assigned[key] = repr(value) if isinstance(value, str) else value
+            assigned[key] = written
     system = context.variables.outputs_of("sys")
     if count := system.get("dialogue_count"):
         assigned[count.key] = f"state.get({count.key!r}, 0) + 1"
         kept.append(count.key)
     if kept:
         context.builder.settings.setdefault("persist", []).extend(kept)
+    if long_values:
+        start.add("custom", {"set": long_values}, "Long values")
     if assigned:
         start.add("custom", {"assign": assigned}, "Variables")
-    if long_texts:
-        start.add("custom", {"set": long_texts}, "Long texts")
     if details := system.get("user_id"):
         config = {"adkNode": start.steps.helper(run_details), "outputKey": details.key}
         start.add("custom", config, "Run details")
+
+
+def _for_set(value: Any, start: Converter) -> Any:
+    """Escapes each text in the value, as `set` takes it for a template."""
+    if isinstance(value, dict):
+        return {name: _for_set(item, start) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_for_set(item, start) for item in value]
+    return start.template_of([value]) if isinstance(value, str) else value
 
 
 def first_value(entry: Json) -> Any:

@@ -148,14 +148,15 @@ class Llm(Converter):
 
     def _completion_prompt(self, written: Json, has_memory: bool) -> Json:
         """A completion model has one prompt, which is sent as a user's message."""
-        text = as_text(written.get("text")).replace("{{#histories#}}", "")
+        # Dify puts the history inside the braces of `{{#histories#}}`, or else in front.
+        text = as_text(written.get("text"))
+        text = text.replace("#histories#", "") if "#histories#" in text else f"\n{text}"
         if has_memory:
             self.note(
                 "differs",
                 "earlier turns are sent as messages, and not as lines of its prompt",
             )
-            if "{{#sys.query#}}" not in text:
-                text = "{{#sys.query#}}\n" + text
+            text = "{{#sys.query#}}\n" + text
         return written | {"role": "user", "text": text}
 
     def _content(self, entry: Json) -> Template:
