@@ -131,6 +131,9 @@ class Conditions:
         type_ = value.type
         if type_ == "any":
             type_ = type_named(test.get("varType"))
+        is_flag = as_text(written).lower() in ("true", "false")
+        if type_ == "any" and is_flag and operator in ("=", "≠"):
+            type_ = "boolean"
         if value.secret or (
             operator not in _UNARY_OPERATORS and self._secrets_in(written)
         ):
@@ -241,7 +244,8 @@ class Conditions:
         return _unless_empty(left, right, f"{right} not in {whole}", is_true=True)
 
     def _with_list(self, left: _Left, operator: str, written: Any) -> str:
-        items: list[Any] = [as_text(item) for item in as_list(written) or [written]]
+        listed = written if isinstance(written, list) else [written]
+        items: list[Any] = [as_text(item) for item in listed]
         if left.type in ("boolean", "array[boolean]"):
             items = [as_flag(item) for item in items]
         if operator == "all of":

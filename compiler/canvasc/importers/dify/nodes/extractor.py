@@ -25,25 +25,12 @@ class Extractor(StructuredQuestion):
             name: Output(self._key, _type_of(parameter), (name,))
             for name, parameter in self._parameters.items()
         }
-        # As in Dify, a text that is none of the options is kept, and counts as a fault.
-        faults = ["{0}"]
-        for name, parameter in self._parameters.items():
-            if options := _options_of(parameter):
-                read = Value((), outputs[name], "string", False).plain
-                faults.append(
-                    f"({f'{name}: it is none of the options'!r} if {read} not in {options!r} else None)"
-                )
-        fault = " or ".join(faults)
+        self._outputs = outputs
         return outputs | {
             "__is_success": Output(
-                self._fault_key, "number", formula=f"0 if {fault} else 1"
+                self._fault_key, "number", formula="0 if {0} else 1"
             ),
-            "__reason": Output(
-                self._fault_key,
-                "string",
-                nullable=True,
-                formula="" if len(faults) == 1 else fault,
-            ),
+            "__reason": Output(self._fault_key, "string", nullable=True),
             "__usage": NO_USAGE,
         }
 
@@ -85,6 +72,23 @@ class Extractor(StructuredQuestion):
             "outputKey": self._key,
         }
         self.ask(task, self.data.get("query"), config)
+        if self.is_read("__is_success") or self.is_read("__reason"):
+            self._check_options()
+
+    def _check_options(self) -> None:
+        """As in Dify, a text that is none of the options is kept, and counts as a fault."""
+        fault = self._fault_key
+        for name, parameter in self._parameters.items():
+            if options := _options_of(parameter):
+                read = Value((), self._outputs[name], "string", False).plain
+                cause = f"{name}: it is none of the options"
+                fault = f"{cause!r} if exact({read}) not in {options!r} else {fault}"
+        if fault != self._fault_key:
+            self.add(
+                "custom",
+                {"assign": {self._fault_key: fault}},
+                f"Options of {self.node.title}",
+            )
 
 
 def _type_of(parameter: Json) -> str:
