@@ -51,4 +51,7 @@ def as_number(value: Any) -> int | float | None:
 def as_selector(value: Any) -> Selector:
     """Returns the selector, or an empty one where none has been chosen."""
     parts = tuple(as_text(part) for part in as_list(value))
+    # Old versions name a system variable as an output of the start node.
+    if len(parts) > 1 and parts[1].startswith("sys."):
+        parts = (*parts[1].split("."), *parts[2:])
     return parts if len(parts) > 1 and all(parts) else ()

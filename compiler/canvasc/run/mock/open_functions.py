@@ -37,10 +37,10 @@ def _schema_of(annotation: Any) -> dict[str, Any]:
         properties = {name: _schema_of(field) for name, field in fields}
         return {"type": "object", "properties": properties}
     if origin is list:
-        return {
-            "type": "array",
-            "items": _schema_of(arguments[0] if arguments else None),
-        }
+        items = _schema_of(arguments[0] if arguments else None)
+        # A file that was made up would have no bytes, so a list of files is empty.
+        is_files = {"mimeType", "sha256"} <= items.get("properties", {}).keys()
+        return {"const": []} if is_files else {"type": "array", "items": items}
     if origin is Literal:
         return {"enum": list(arguments)}
     if origin in (Union, UnionType):

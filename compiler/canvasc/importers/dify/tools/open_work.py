@@ -15,6 +15,7 @@ _FILE = {
         "name": {"type": "string"},
         "mimeType": {"type": "string"},
         "size": {"type": "integer"},
+        "sha256": {"type": "string"},
     },
 }
 
