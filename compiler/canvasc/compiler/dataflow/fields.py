@@ -29,6 +29,7 @@ from ..syntax.refs import Ref, parse_ref
 from ..syntax.templates import Template
 from ..syntax.tools import Tool, tools_of
 from ..user_code.modules import Module, UserCode, UserCodeError
+from ..user_code.result_types import result_type
 from ..user_code.symbols import check_symbol, may_return_end
 from ..user_code.tool_effects import Wait, effects_of
 from .parameters import Parameters, parse_parameters
@@ -69,6 +70,8 @@ class NodeFields:
     expressions: dict[str, Condition] = field(default_factory=dict)
     # This is a model's `outputSchema`.
     schema: Schema | None = None
+    # This is what a function with `arguments` returns, if its annotation lists the fields.
+    result: Schema | None = None
     # This is the Python that a step or a router runs.
     ref: Ref | None = None
     tools: Sequence[Tool] = ()
@@ -145,7 +148,9 @@ class _Parser(NamedTuple):
                 fields.parsed[spec.name] = parsed
             elif spec.python_ref and not fields.ref:
                 role = node.spec.python_role or spec.python_ref.role
-                fields.ref, _ = self._load(value, node.field(spec.name), role)
+                fields.ref, module = self._load(value, node.field(spec.name), role)
+                if module and fields.ref and role == "plain":
+                    fields.result = result_type(module, fields.ref)
                 fields.parsed[spec.name] = fields.ref
             elif Mark.READS in spec.marks:
                 fields.reads += self._declared_reads(value, node.field(spec.name))

@@ -207,6 +207,8 @@ class WrittenValues:
         """Returns the type of what this node writes to the key."""
         fields, config = self._fields[node], node.config
         if fields.is_output_key(key):
+            if fields.result:
+                return Value(fields.result)
             if fields.may_reply_with_data:
                 return Value(fields.schema or ANYTHING, "model")
             if output := node.spec.output_of(config):
