@@ -50,7 +50,9 @@ from .package.models import (
     check_embedding_keys,
     check_leaf_variables,
     check_server_variables,
+    check_step_variables,
     gemini_only_tool,
+    unset_variables_of_step,
     with_other_model,
 )
 
@@ -149,6 +151,8 @@ class Overrides:
         for agent in agents_used_by(self.package.root):
             if self._reaches_outside(agent):
                 check_leaf_variables(agent, self.package.shim)
+            if not self.mock and self.script is None:
+                check_step_variables(agent, self.package.shim)
         real = [
             self._with_chosen_model(agent, warns=True)
             for agent, node in self.package.model_agents
@@ -163,7 +167,9 @@ class Overrides:
     @contextmanager
     def applied(self) -> Iterator[None]:
         """Puts the overrides in force for this task, and for all that it starts."""
-        mocks_open_work = self.mock and self.package.why_not_ready
+        mocks_open_work = self.mock and (
+            self.package.why_not_ready or self._lacks_variables
+        )
         changes_functions = bool(self.script or self.edits or mocks_open_work)
         with (
             substituting(self._substitute, changes_functions),
@@ -237,7 +243,7 @@ class Overrides:
         reaches_outside = external and external["result"] is not None
         if self.script and has_results(self.script, node):
             agent = scripted(agent, shim, partial(self.mocks.next_result, node))
-        elif self.mock and (function := self.package.open_function_of(agent)):
+        elif self.mock and (function := self._function_that_cannot_run(agent)):
             schema = result_schema(function)
             made_up = partial(self.mocks.placeholder_result, node, schema)
             agent = scripted(agent, shim, made_up)
@@ -253,6 +259,15 @@ class Overrides:
         if external and self.records_calls:
             return with_recorded_result(agent, node)
         return agent
+
+    def _function_that_cannot_run(self, agent: BaseAgent) -> Callable[..., Any] | None:
+        if unset_variables_of_step(agent):
+            return getattr(agent, "function", None)
+        return self.package.open_function_of(agent)
+
+    @cached_property
+    def _lacks_variables(self) -> bool:
+        return any(map(unset_variables_of_step, agents_used_by(self.package.root)))
 
     def _is_mocked(self, node: str) -> bool:
         return self.forbids_real_models or self.mocks.answers_for(node)

@@ -8,10 +8,12 @@ import importlib
 import importlib.util
 import linecache
 import os
+import re
 import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
+from importlib import metadata
 from itertools import count
 from pathlib import Path
 from types import ModuleType
@@ -56,6 +58,8 @@ class PackageImport:
             self.close()
             message = f"cannot load {folder.name}: {type(error).__name__}: {error}"
             hint = "see that its `requirements.txt` is installed, and that its code imports"
+            if isinstance(error, ModuleNotFoundError) and (names := _missing(folder)):
+                hint = f"run `pip install {' '.join(names)}`"
             raise CannotRun(redacted(message), hint) from redact_error(error)
 
     def close(self) -> None:
@@ -96,6 +100,14 @@ class PackageImport:
             if file.is_file():
                 spec.loader.exec_module(package)
             return importlib.import_module(f"{name}.agent")
+
+
+def _missing(folder: Path) -> list[str]:
+    """Lists the requirements of a package that are not installed."""
+    file = folder / "requirements.txt"
+    text = file.read_text("utf-8", "replace") if file.is_file() else ""
+    names = re.findall(r"(?m)^\w[\w.-]*(?![^\n]*[;:])", text)
+    return [name for name in names if not any(metadata.distributions(name=name))]
 
 
 def _free_name(usual: str) -> str:

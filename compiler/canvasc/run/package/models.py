@@ -148,6 +148,18 @@ def check_leaf_variables(leaf: BaseAgent, shim: Shim) -> None:
             raise CannotRun(f"{name} is not set, and {user} needs it", _HOW_TO_SET)
 
 
+def unset_variables_of_step(step: BaseAgent) -> list[str]:
+    """Lists the unset ones among the `required_variables` of a step's function."""
+    names = getattr(getattr(step, "function", None), "required_variables", ())
+    return [name for name in names if not os.environ.get(name)]
+
+
+def check_step_variables(step: BaseAgent, shim: Shim) -> None:
+    for name in unset_variables_of_step(step):
+        user = shim.drawn_name(step)
+        raise CannotRun(f"{name} is not set, and {user} needs it", _HOW_TO_SET)
+
+
 def key_variables(agents: Iterable[LlmAgent]) -> set[str]:
     """Returns the environment variables that the canvas names for its models' keys."""
     models: list[object] = []
