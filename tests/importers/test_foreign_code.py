@@ -95,6 +95,7 @@ SCRIPTS = {
     "semicolons": "import re; n = 2\ndef main(x): return {'r': n}",
     "recursion": "def main(x): return {'r': main(0)} if x < 0 else {'r': main(-1)['r'] - 1} if x else 3",
     "keywords": "def main(**given): return {'r': given['x']}",
+    "a long sum": "def main(x): return {'r': x" + " + 0" * 1500 + "}",
     "a lambda": "main = lambda x: {'r': x}",
     "a self-test": "def main(x): return {'r': x}\nif __name__ == '__main__':\n    print(main(1 / 0))",
     "a set-up": "def main(x): return {'r': n}\nif __name__ == '__main__':\n    n = 2",
@@ -174,11 +175,12 @@ def test_a_library_is_required_but_not_imported_by_importing():
     assert note.kind == "to do" and "pip install no-such-lib" in note.text
 
 
-def test_python_reads_its_secrets_from_the_environment(tmp_path, monkeypatch):
+def test_python_reads_its_secrets_from_the_environment(tmp_path, monkeypatch, capsys):
     code = f'''
         """It needs {KEY}."""
         TOKEN_OF = {{"api_key": "{KEY}"}}  # Rotate {KEY}.
         def main(x, given):
+            print(given)
             texts = [f"{{x:>2}}{KEY}{{'{KEY}'!r}}", b"{KEY}".decode(), "a {KEY}".upper()]
             return {{"r": [[text[::-1] for text in texts], given, TOKEN_OF]}}
     '''
@@ -186,13 +188,15 @@ def test_python_reads_its_secrets_from_the_environment(tmp_path, monkeypatch):
     app = Imported(tmp_path, code, **options)
     assert KEY not in app.all_text and "# Rotate ${API_KEY}." in app.text
     assert app.result.variables.keys() == {"API_KEY", "OTHER_KEY"}
-    with pytest.raises(RuntimeError, match="set OTHER_KEY, API_KEY"):
+    with pytest.raises(RuntimeError, match="set API_KEY, OTHER_KEY"):
         app.call()
     monkeypatch.setenv("API_KEY", "first-1")
     monkeypatch.setenv("OTHER_KEY", "second-2")
     texts = [" 2first-1'first-1'", "first-1", "A FIRST-1"]
     hidden = ["${OTHER_KEY}", {"api_key": "${API_KEY}"}]
     assert app.call() == {"r": [[text[::-1] for text in texts], *hidden]}
+    assert capsys.readouterr().out == ""
+    assert any("returns a secret" in note.text for note in app.result.notes)
 
 
 def test_javascript_runs_afresh_and_in_parallel(tmp_path):
@@ -223,6 +227,8 @@ def test_a_body_of_javascript_has_variables_and_may_wait(tmp_path):
         ("throw new Error('No.')", "Error: No."),
         ("return (", r"step.js:\d: SyntaxError"),
         ("for (;;);", "ran for over"),
+        ("for (;;) await 0;", "ran for over"),
+        ("await new Promise(() => {})", "never happens"),
         ("await new Promise(done => setTimeout(done, 1)); for (;;);", "ran for over"),
         ("const all = []; for (;;) all.push(Array(1e5).fill(1))", "needed over"),
     ],

@@ -6,7 +6,7 @@ that has a mark is then written anew, and any other mark, as in a comment, becom
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from ..compiler.emit import literals
 from . import secret_search
@@ -39,13 +39,16 @@ def python_reading_variables(marked: Source, os: str) -> tuple[str, list[str]]:
     return without_marks(marked.edited(edits)), list(dict.fromkeys(variables))
 
 
-def _marked_strings(parent: ast.AST) -> Iterator[tuple[ast.expr, ast.AST]]:
-    for node in ast.iter_child_nodes(parent):
-        if not isinstance(node, ast.Constant | ast.JoinedStr):
-            yield from _marked_strings(node)
-        # A string that is a statement of its own is documentation.
-        elif MARK.search(ast.dump(node)) and not isinstance(parent, ast.Expr):
-            yield node, parent
+def _marked_strings(tree: ast.AST) -> Iterator[tuple[ast.expr, ast.AST]]:
+    """Yields each outermost string that has a mark, with the node that it is in."""
+    parents = [tree]
+    for parent in parents:
+        for node in ast.iter_child_nodes(parent):
+            if not isinstance(node, ast.Constant | ast.JoinedStr):
+                parents.append(node)
+            # A string that is a statement of its own is documentation.
+            elif MARK.search(ast.dump(node)) and not isinstance(parent, ast.Expr):
+                yield node, parent
 
 
 def _expression_for(node: ast.expr, os: str) -> str:
@@ -73,3 +76,37 @@ def _expression_for(node: ast.expr, os: str) -> str:
     conversion = f"!{chr(node.conversion)}" if node.conversion > 0 else ""
     spec = _expression_for(node.format_spec or ast.Constant(""), os)
     return f'"{{{conversion}:{{}}}}".format({value}, {spec})'
+
+
+def returns_secret(
+    source: Source, parameters: Iterable[str], variables: Collection[str]
+) -> bool:
+    """Says whether `main` plainly returns a secret, alone or as a part of a text or an object."""
+    names = set(parameters)
+
+    def holds_secret(node: ast.AST | None) -> bool:
+        match node:
+            case ast.Name(id=name):
+                return name in names
+            case ast.Subscript(slice=ast.Constant(value=key)):
+                return key in variables
+            case ast.Call(func=ast.Attribute(attr="dumps" | "format" | "urlencode")):
+                return any(map(holds_secret, [*node.args, *node.keywords]))
+            case ast.Dict() | ast.List() | ast.BinOp() | ast.keyword():
+                return any(map(holds_secret, ast.iter_child_nodes(node)))
+            case ast.JoinedStr() | ast.FormattedValue():
+                return any(map(holds_secret, ast.iter_child_nodes(node)))
+        return False
+
+    if not (names or variables):
+        return False
+    assignments = (n for n in ast.walk(source.tree) if isinstance(n, ast.Assign))
+    for assignment in sorted(assignments, key=lambda node: node.lineno):
+        if holds_secret(assignment.value):
+            names.update(t.id for t in assignment.targets if isinstance(t, ast.Name))
+    return any(
+        isinstance(node, ast.Return) and holds_secret(node.value)
+        for statement in source.tree.body
+        if isinstance(statement, ast.FunctionDef) and statement.name == "main"
+        for node in ast.walk(statement)
+    )

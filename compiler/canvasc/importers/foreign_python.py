@@ -17,7 +17,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from ..compiler.emit import literals
 from . import step_helpers
 from .builder import Origin
-from .code_secrets import MARK, python_reading_variables, with_marks, without_marks
+from .code_secrets import (
+    MARK,
+    python_reading_variables,
+    returns_secret,
+    with_marks,
+    without_marks,
+)
 from .foreign_step import ForeignStep, dict_of, with_plain_line_ends
 from .newer_python import with_older_f_strings
 from .python_module import imports_in, is_plain_name
@@ -35,6 +41,14 @@ _IMPLIED_IMPORTS = {
     "traceback": "import traceback",
     "b64decode": "from base64 import b64decode",
 }
+# Nobody saw what the code printed in its sandbox. Here it would go into a log.
+_QUIET_PRINT = '''
+def print(*values, sep=" ", end="\\n", file=None, flush=False):
+    """Keeps secrets out of the log, and so writes only to a file of the code's own."""
+    if file and not str(getattr(file, "name", "")).startswith("<std"):
+        file.write(sep.join(map(str, values)) + end)
+
+'''
 
 
 def add_python(
@@ -50,7 +64,7 @@ def add_python(
     step = ForeignStep(steps, title, origin, arguments, outputs, environment or {})
     marked = with_marks(with_plain_line_ends(code).strip("\n"), steps.vault, origin)
     try:
-        script, variables = _prepared(marked)
+        script, variables = _prepared(marked, bool(environment))
         fault = script.misfit(arguments)
     except SyntaxError as error:
         fault = without_marks(f"{error.msg} in its line {error.lineno}")
@@ -59,6 +73,9 @@ def add_python(
     if fault:
         to_do = f"mend the code above, and put it here: {fault}"
         return step.open_work(to_do, without_marks(marked))
+    if returns_secret(script.source, step.environment, variables):
+        text = "its code returns a secret, which must not be stored, so the result has `${...}` in its place. Read the variable where it is needed"
+        steps.builder.note("to do", origin, text)
     step.require(requirements_of(script.source.tree))
     name = steps.module.function_name(title, avoiding=script.all_names - {"main"})
     return (
@@ -68,7 +85,7 @@ def add_python(
     )
 
 
-def _prepared(marked: str) -> tuple[Script, list[str]]:
+def _prepared(marked: str, is_given_secrets: bool) -> tuple[Script, list[str]]:
     """Returns the script without its secrets and self-tests, and the variables that it reads."""
     try:
         script = Script(_compiled(marked))
@@ -86,9 +103,12 @@ def _prepared(marked: str) -> tuple[Script, list[str]]:
         for index in range(test.lineno - 1, test.end_lineno or 0):
             lines[index] = f"# {lines[index]}".rstrip()
     unbound = script.names - script.bindings.keys()
-    if imports := [line for name, line in implied.items() if name in unbound]:
+    added = [line for name, line in implied.items() if name in unbound]
+    if (variables or is_given_secrets) and "print" in unbound:
+        added.append(_QUIET_PRINT)
+    if added:
         first = next(s for s in script.statements if not _must_come_first(s))
-        lines.insert(first_line(first) - 1, "\n".join(imports))
+        lines.insert(first_line(first) - 1, "\n".join(added))
     if lines != script.source.lines:
         script = Script(_compiled("\n".join(lines)))
     return script, variables
@@ -104,7 +124,7 @@ def _compiled(text: str) -> Source:
     """Some faults, such as a stray `return`, are found only by compiling. That runs nothing."""
     source = Source(text)
     with warnings.catch_warnings(action="ignore"):
-        compile(source.tree, "code", "exec", dont_inherit=True)
+        compile(text, "code", "exec", dont_inherit=True)
     return source
 
 
@@ -114,13 +134,13 @@ def _as_definitions(
     module, source, main = step.steps.module, script.source, script.main
     if not (main and script.only_defines and _has_a_line_each(script.statements)):
         return None
-    if step.environment or not all(map(is_plain_name, step.arguments)):
+    if not all(map(is_plain_name, step.arguments)):
         return None
     statements = [s for s in script.statements if isinstance(s, ImportStatement)]
     imports = [item for statement in statements for item in imports_in(statement)]
     own = script.bindings.keys() - {item.name for item in imports} - {"main"}
     # The helpers that the step needs choose their names first.
-    decorators = step.decorators(variables)
+    decorators = step.decorators(step.keywords(), variables)
     taken = {name for name in own if not module.is_free(name)}
     clashing = [item for item in imports if not module.accepts(item)]
     if clashing or (
@@ -141,7 +161,7 @@ def _as_definitions(
     edits.append(Edit(start, opening, f"{decorators}def {name}"))
     edits.append(_return_annotation(source, main, step.result_type(name)))
     module.add(source.edited(edits))
-    return Step(step.steps.reference(name), step.keywords())
+    return step.as_step(name, step.keywords())
 
 
 def _can_rename(source: Source, names: set[str]) -> bool:
@@ -181,8 +201,7 @@ def _as_body(
     ]
     imports = [item for statement in moved for item in imports_in(statement)]
     local = script.bindings.keys() - {item.name for item in imports}
-    hides_os = step.environment and "os" in local
-    if hides_os or (script.evaluates_text and local != {"main"}):
+    if script.evaluates_text and local != {"main"}:
         return None
     edits = _without(source, moved)
     for node in script.nodes:
@@ -198,11 +217,10 @@ def _as_body(
         return None
     for item in imports:
         module.add_import(item)
-    keywords = step.keywords(avoiding=script.names | {"os"})
-    values = step.values(keywords)
-    given = [f"{key}={value}" for key, value in values.items()]
-    if not all(map(is_plain_name, values)):
-        given = [f"**{dict_of(values)}"]
+    keywords = step.keywords(avoiding=script.names)
+    given = [f"{key}={parameter}" for key, parameter in keywords.items()]
+    if not all(map(is_plain_name, keywords)):
+        given = [f"**{dict_of(keywords)}"]
     body += f"\n\n    return main({', '.join(given)})"
     return step.add_function(name, keywords, body, variables)
 
@@ -247,9 +265,8 @@ def _as_file(
     # The file is saved as UTF-8, whatever a comment in it may say.
     text = re.sub(r"(?m)^(#.*?coding[:=] *)[-\w.]+", r"\1utf-8", script.source.text)
     path = step.steps.script_file(f"{name}.py", text + "\n")
-    keywords = step.keywords(avoiding=[runner, "os"])
-    values = dict_of(step.values(keywords))
-    body = f"    return {runner}({literals.string(path)}, {values})"
+    keywords = step.keywords(avoiding=[runner])
+    body = f"    return {runner}({literals.string(path)}, {dict_of(keywords)})"
     return step.add_function(name, keywords, body, variables)
 
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from ..compiler.emit import literals
 from . import step_helpers
 from .builder import Origin
-from .python_module import Import
 from .requirements import is_installed
 from .result import Json
 from .steps_file import Parameter, Step, StepsFile, keywords_for
@@ -27,33 +26,30 @@ class ForeignStep:
     environment: Mapping[str, str]
 
     def keywords(self, avoiding: Iterable[str] = ()) -> dict[str, str]:
-        """Returns a parameter for each argument that the canvas passes."""
-        passed = [name for name in self.arguments if name not in self.environment]
-        return keywords_for(passed, avoiding)
+        """Returns the function's parameter for each argument."""
+        return keywords_for(self.arguments, avoiding)
 
-    def values(self, keywords: Mapping[str, str]) -> dict[str, str]:
-        """Returns an expression for each argument, in a function that has these parameters."""
-        return {
-            name: keywords.get(name) or self.read_variable(self.environment[name])
-            for name in self.arguments
-        }
-
-    def read_variable(self, variable: str) -> str:
-        os = self.steps.module.add_import(Import("os"))
-        return f"{os}.environ[{literals.string(variable)}]"
+    def as_step(self, name: str, keywords: Mapping[str, str]) -> Step:
+        passed = {k: word for k, word in keywords.items() if k not in self.environment}
+        return Step(self.steps.reference(name), passed)
 
     def result_type(self, name: str) -> str:
         return self.steps.module.annotation(self.outputs or {}, f"{name} result")
 
-    def decorators(self, variables: Sequence[str]) -> str:
+    def decorators(self, keywords: Mapping[str, str], variables: Sequence[str]) -> str:
         """`variables` hold the secrets that were taken out of the code itself."""
         lines = ""
-        if needed := list(dict.fromkeys([*self.environment.values(), *variables])):
-            self.steps.vault.require(needed, self.origin)
-            names = ", ".join(map(literals.string, needed))
-            lines += f"@{self.steps.name_of(step_helpers.uses_secrets)}({names})\n"
-            text = "where the code returns a secret, the result has `${...}` in its place, as results are stored"
-            self.steps.builder.note("differs", self.origin, text)
+        if variables or self.environment:
+            self.steps.vault.require(
+                [*variables, *self.environment.values()], self.origin
+            )
+            given = [literals.string(variable) for variable in variables]
+            given += (
+                f"{keywords[name]}={literals.string(variable)}"
+                for name, variable in self.environment.items()
+            )
+            decorator = self.steps.name_of(step_helpers.uses_secrets)
+            lines += f"@{decorator}({', '.join(given)})\n"
         if self.outputs is not None:
             lines += f"@{self.steps.name_of(step_helpers.checked)}\n"
         return lines
@@ -65,11 +61,14 @@ class ForeignStep:
         signature = (
             f"{name}({', '.join(keywords.values())}) -> {self.result_type(name)}"
         )
-        self.steps.module.add(f"{self.decorators(variables)}def {signature}:\n{body}")
-        return Step(self.steps.reference(name), keywords)
+        self.steps.module.add(
+            f"{self.decorators(keywords, variables)}def {signature}:\n{body}"
+        )
+        return self.as_step(name, keywords)
 
     def open_work(self, to_do: str, code: str) -> Step:
-        parameters = [Parameter(name, {}) for name in self.keywords()]
+        passed = (name for name in self.arguments if name not in self.environment)
+        parameters = [Parameter(name, {}) for name in passed]
         for name, variable in self.environment.items():
             to_do += f". Read `{name}` from the environment variable {variable}"
         return self.steps.open_work(

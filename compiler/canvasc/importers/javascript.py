@@ -53,12 +53,15 @@ def add_javascript(
     elif not _declares(bare, "main"):
         return step.open_work("write this step, whose JavaScript has no `main`", code)
 
+    if variables or environment:
+        text = "if the code returns a secret, the result has `${...}` in its place"
+        steps.builder.note("differs", origin, text)
     step.require(["mini-racer"])
     runner = steps.name_of(step_helpers.run_javascript)
     name = steps.module.function_name(title)
-    keywords = step.keywords(avoiding=[runner, "os"])
+    keywords = step.keywords(avoiding=[runner])
     path = steps.script_file(f"{name}.js", code + "\n")
-    given = [literals.string(path), dict_of(step.values(keywords))]
+    given = [literals.string(path), dict_of(keywords)]
     given += map(literals.string, variables)
     body = f"    return {runner}({', '.join(given)})"
     return step.add_function(name, keywords, body, variables)

@@ -118,25 +118,32 @@ def _uses(node: ast.AST) -> Iterator[tuple[Use, str]]:
     That is `here` if it is in the node's own scope, `inner` if it is free in a scope inside,
     and `global` if a `global` statement sends it straight to the module.
     """
-    if isinstance(node, Definition | ast.Lambda | _Comprehension):
-        yield from _uses_of_scope(node)
-        return
+    # A long sum is a deep tree, so this does not recurse.
+    waiting = [node]
+    while waiting:
+        node = waiting.pop()
+        if isinstance(node, Definition | ast.Lambda | _Comprehension):
+            yield from _uses_of_scope(node)
+        else:
+            yield from ((use, "here") for use in _own_uses(node))
+            waiting += reversed([*ast.iter_child_nodes(node)])
+
+
+def _own_uses(node: ast.AST) -> Iterator[Use]:
     match node:
         case ast.Name(id=name):
-            yield Use(name, node, not isinstance(node.ctx, ast.Load)), "here"
+            yield Use(name, node, not isinstance(node.ctx, ast.Load))
         case ast.alias():
-            yield Use(name_bound_by(node), node, True), "here"
+            yield Use(name_bound_by(node), node, True)
         case ast.Global(names=names) | ast.Nonlocal(names=names):
-            yield from ((Use(name, node, False), "here") for name in names)
+            yield from (Use(name, node, False) for name in names)
         case (
             ast.ExceptHandler(name=str(name))
             | ast.MatchAs(name=str(name))
             | ast.MatchStar(name=str(name))
             | ast.MatchMapping(rest=str(name))
         ):
-            yield Use(name, node, True), "here"
-    for child in ast.iter_child_nodes(node):
-        yield from _uses(child)
+            yield Use(name, node, True)
 
 
 def _uses_of_scope(

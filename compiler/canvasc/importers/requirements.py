@@ -80,19 +80,20 @@ def is_installed(distribution: str) -> bool:
     return any(metadata.distributions(name=distribution))
 
 
-def _needed_parts(node: ast.AST) -> Iterator[ast.AST]:
-    """Yields all that is in a tree, except what is tried with a fallback for ImportError."""
-    yield node
-    skipped = set()
-    if isinstance(node, ast.Try):
-        caught = " ".join(ast.unparse(h.type) for h in node.handlers if h.type)
-        if "ImportError" in caught or "ModuleNotFoundError" in caught:
-            handling = (n for handler in node.handlers for n in ast.walk(handler))
-            if not any(isinstance(n, ast.Raise | ast.Return) for n in handling):
-                skipped = set(node.body)
-    for child in ast.iter_child_nodes(node):
-        if child not in skipped:
-            yield from _needed_parts(child)
+def _needed_parts(tree: ast.AST) -> Iterator[ast.AST]:
+    """Yields all that is in a tree, except the imports that the code can do without."""
+    optional: set[ast.AST] = set()
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Try) and any(map(_goes_on_without, node.handlers)):
+            optional.update(node.body)
+        if node not in optional:
+            yield node
+
+
+def _goes_on_without(handler: ast.ExceptHandler) -> bool:
+    caught = ast.unparse(handler.type) if handler.type else ""
+    gives_up = any(isinstance(n, ast.Raise | ast.Return) for n in ast.walk(handler))
+    return ("ImportError" in caught or "ModuleNotFound" in caught) and not gives_up
 
 
 def _distribution_of(module: str) -> str:

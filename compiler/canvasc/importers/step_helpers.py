@@ -6,9 +6,11 @@ They may import nothing of canvasc's, as a generated package runs without it.
 import functools
 import json
 import os
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, get_args, get_origin
+from urllib.parse import quote
 
 Step = Callable[..., Any]
 
@@ -50,17 +52,22 @@ def _as_declared(value: Any, declared: Any, path: str) -> Any:
     return {k: _as_declared(value[k], t, f"{path}.{k}") for k, t in fields.items()}
 
 
-def uses_secrets(*names: str) -> Callable[[Step], Step]:
-    """Requires these environment variables, and keeps their values out of the stored result."""
+def uses_secrets(*variables: str, **parameters: str) -> Callable[[Step], Step]:
+    """Requires these environment variables, and keeps their values out of the stored result.
+
+    A keyword names a parameter that is given its variable's value.
+    """
+    names = (*variables, *parameters.values())
 
     def decorate(function: Step) -> Step:
         @functools.wraps(function)
         def step(**arguments: Any) -> Any:
             if unset := [name for name in names if not os.environ.get(name)]:
                 raise RuntimeError(f"set {', '.join(unset)} in the environment")
+            arguments |= {key: os.environ[name] for key, name in parameters.items()}
             return _without_secrets(function(**arguments), names)
 
-        # Until they are set, `canvasc run --mock` makes up the result.
+        # Until these are set, a real run does not start, and a mock run makes up the result.
         vars(step)["required_variables"] = names
         return step
 
@@ -76,7 +83,8 @@ def _without_secrets(value: Any, names: tuple[str, ...]) -> Any:
         secret = os.environ[name]
         # A short secret could be a part of any text by chance.
         if isinstance(value, str) and (len(secret) >= 6 or value == secret):
-            value = value.replace(secret, f"${{{name}}}")
+            for spelling in (secret, quote(secret, safe=""), json.dumps(secret)[1:-1]):
+                value = value.replace(spelling, f"${{{name}}}")
     return value
 
 
@@ -90,6 +98,16 @@ def run_script(path: str, arguments: dict[str, Any]) -> Any:
 
 JAVASCRIPT_SECONDS = 15
 JAVASCRIPT_MEGABYTES = 256
+# What the engine's own timers run cannot be stopped, so Python runs these one by one.
+_JAVASCRIPT_TIMERS = """
+var __timers = [];
+setTimeout = (run, wait, ...given) => {
+  const timer = {at: Date.now() + (+wait || 0), run: () => run(...given)};
+  __timers = [...__timers, timer].sort((a, b) => a.at - b.at);
+  return timer;
+};
+clearTimeout = timer => { __timers = __timers.filter(other => other !== timer) };
+"""
 
 
 def run_javascript(path: str, arguments: dict[str, Any], *variables: str) -> Any:
@@ -97,23 +115,45 @@ def run_javascript(path: str, arguments: dict[str, Any], *variables: str) -> Any
 
     The environment variables that are named are in `process.env`.
     """
-    import py_mini_racer as v8
+    try:
+        import py_mini_racer as v8
+    except ModuleNotFoundError:
+        raise RuntimeError("JavaScript needs `pip install mini-racer`") from None
 
+    deadline = time.monotonic() + JAVASCRIPT_SECONDS
     process = {"env": {name: os.environ[name] for name in variables}}
-    call = f"""(async () => JSON.stringify(
-        await main(JSON.parse({json.dumps(json.dumps(arguments))}))
-    ) ?? "null")()"""
-    code = (Path(__file__).parent / path).read_text("utf-8")
+    given = json.dumps(json.dumps(arguments))
+    call = f"""(async () => JSON.stringify(await main(JSON.parse({given}))))().then(
+        json => {{ __result = json ?? "null" }},
+        error => {{ __error = String(error?.stack ?? error) }})"""
+
+    def run(code: str) -> Any:
+        if (seconds := deadline - time.monotonic()) <= 0:
+            raise v8.JSTimeoutException
+        try:
+            return engine.eval(code, timeout_sec=seconds)
+        except v8.JSTimeoutException:
+            # This waits until the engine has stopped, so that it closes cleanly.
+            engine.eval("null", timeout_sec=1)
+            raise
+
     try:
         with v8.MiniRacer() as engine:
             engine.set_hard_memory_limit(JAVASCRIPT_MEGABYTES << 20)
-            engine.eval(f"process = {json.dumps(process)}; module = {{exports: {{}}}}")
-            promise: Any = engine.eval(f"{code}\n;{call}", None, JAVASCRIPT_SECONDS)
-            return json.loads(promise.get(timeout=JAVASCRIPT_SECONDS))
+            run(f"{_JAVASCRIPT_TIMERS} var __result = null, __error = null;")
+            run(f"process = {json.dumps(process)}; module = {{exports: {{}}}}; null")
+            run((Path(__file__).parent / path).read_text("utf-8") + "\n;null")
+            run(f"void {call}")
+            while run("(__result ?? __error) === null && __timers.length > 0"):
+                time.sleep(0.002)
+                run("if (__timers[0].at <= Date.now()) void __timers.shift().run()")
+            if (result := run("__result")) is not None:
+                return json.loads(result)
+            cause = run("__error") or "it waits for something that never happens"
     except v8.JSTimeoutException:
         raise TimeoutError(f"{path} ran for over {JAVASCRIPT_SECONDS} s") from None
     except v8.JSOOMException:
         raise MemoryError(f"{path} needed over {JAVASCRIPT_MEGABYTES} MB") from None
-    except (v8.JSEvalException, v8.JSPromiseError) as error:
-        cause = str(error).removeprefix("JavaScript rejected promise with reason: ")
-        raise RuntimeError(cause.strip().replace("<anonymous>", path)) from None
+    except v8.JSEvalException as error:
+        cause = str(error)
+    raise RuntimeError(cause.strip().replace("<anonymous>", path))
