@@ -23,7 +23,7 @@ _SERVICE_FORMS = (
     r"(?<![\w-])((?:app|dataset|tvly(?:-dev|-prod)?|fc|pplx|nvapi)-[A-Za-z0-9]{24,})",
     r"(?<![\w-])((?:jina|ntn|secret|pat|r8)_[\w-]{0,9}[A-Za-z0-9]{24}[\w-]*)",
     r"(?<![\w-])((?:LTAI|AKID|AKLT)[A-Za-z0-9]{12,})",
-    r"(?<![\w-])(sk-(?=[\w-]{0,99}\d)[\w-]{16,})",
+    r"(?<![\w-])(sk-(?=[\w-]{0,99}\d[A-Za-z]*\d)[\w-]{16,})",
     r"(bce-v3/[\w-]+/\w{20,})",
     r"(?<!\d)(\d{8,10}:AA[\w-]{30,})",
     # Whoever has the address of a webhook or of a hosted MCP server can use it.
@@ -33,7 +33,7 @@ _NAME = r"(?<![\w-])(?P<name>[A-Za-z_][\w.-]{0,60})"
 # These are `token = "..."`, `"token": "..."`, `token: str = "..."` and `getenv("TOKEN", "...")`.
 _NAMED_LITERAL = re.compile(
     rf"""{_NAME}(?:\\?["']\]?)?"""
-    r"""(?:: ?\w+ ?=|\s{0,20}(?:[=!]?==?|:|\|\||\?\?)|(?<=[A-Z]["']),)"""
+    r"""(?:: ?\w+ ?=|\s{0,20}(?:[=!]?==?|:|\|\||\?\?)|(?P<comma>(?<=["']),))"""
     rf"""\s{{0,20}}\(?\s{{0,20}}[bfru]?\\?(?P<quote>"{{3}}|["'`]){AUTH_SCHEME}"""
     r"""(?P<value>[^\n"'`]{4,2000}?)\\?(?P=quote)"""
 )
@@ -47,8 +47,15 @@ _SAMPLE = re.compile(
     r"(?i)x{4}|\*{3}|\.{3}|…|\{\{|\$\{|\{\w*\}|%s|^<.*>$|^\[.*\]$|(?<![a-z\d])"
     r"(?:your|here|placeholder|replace)(?![a-z\d])|^your|[^\x00-\x7f]"
 )
+_SURE_NAME = re.compile(
+    r"(?i)passw|pwd|(?:api|access|app|client).?(?:key|token|secret)"
+)
 _SIGNED_LINK = re.compile(r"(?i)[?&][\w-]*(?:signature|sign|sig|expires)=")
-_NAMES_A_SECRET = re.compile(r"(?i)pass|pwd|secret|token|key|auth|string|bearer|user")
+# A value such as `access_token` is the name of a field, and not what is in it.
+_LABEL = re.compile(
+    r"(?i)(?:(?:api|access|refresh|client|app|user|auth(?:orization)?|bearer|secret|token"
+    r"|key|pass(?:word|wd)?|pwd|cookie|str(?:ing)?|text|x)[ _-]?){1,4}"
+)
 
 
 class Found(NamedTuple):
@@ -73,20 +80,20 @@ def looks_generated(value: str, shortest: int = 8) -> bool:
 
 def is_credential(name: str, value: str) -> bool:
     """Says whether a value that is kept under this name is a real secret."""
-    if not is_secret(name, value) or is_sample(value):
+    if not (is_secret(name, value) and re.search(r"[^\W_]", value)) or is_sample(value):
         return False
     # Only some names, such as `password`, make a secret even of an ordinary word.
     if is_secret(name, "word") and not re.search(r"(?i)^tokens?$", name):
         is_phrase = " " in value and not re.search(r"(?i)pass|cookie", name)
-        is_label = _NAMES_A_SECRET.search(value) and re.fullmatch(
-            r"[A-Za-z]+(?:[ _-][A-Za-z]+)?", value
-        )
-        return not (is_phrase or is_label)
+        return not (is_phrase or _LABEL.fullmatch(value))
     return " " not in value and looks_generated(value, shortest=12)
 
 
 def in_prose(text: str) -> list[Found]:
     """Finds the secrets in a prompt, a description or a note."""
+    # Most texts of a file are short names, and every secret in prose is longer.
+    if len(text) < 16:
+        return []
     named = (f for f in _named_literals(text) if looks_generated(_at(text, f), 12))
     found = [*named, *_named_words(text), *_by_form(text)]
     return _apart(f for f in found if not _is_in_signed_link(text, f))
@@ -136,7 +143,11 @@ def _named_literals(text: str) -> Iterator[Found]:
     position = 0
     while match := _NAMED_LITERAL.search(text, position):
         name = match["name"].rpartition(".")[2]
-        if is_credential(name, match["value"]):
+        # After a comma, only the default of an environment variable is a named value.
+        is_value = not match["comma"] or text.endswith(
+            ("getenv(", "environ.get("), 0, match.start() - 1
+        )
+        if is_value and is_credential(name, match["value"]):
             yield Found(*match.span("value"), name)
         position = match.end("name")
 
@@ -145,8 +156,8 @@ def _named_words(text: str) -> Iterator[Found]:
     position = 0
     while match := _NAMED_WORD.search(text, position):
         name, value = match["name"] or "password", match["value"]
-        is_password = re.search(r"(?i)passw|pwd", name) and looks_generated(value, 10)
-        if is_secret(name, value) and (is_password or _is_random(value)):
+        is_sure = _SURE_NAME.search(name) and looks_generated(value, 10)
+        if is_secret(name, value) and (is_sure or _is_random(value)):
             yield Found(*match.span("value"), name)
         position = match.start("value")
 
@@ -154,7 +165,7 @@ def _named_words(text: str) -> Iterator[Found]:
 def _is_random(value: str) -> bool:
     """A name in a program may have a digit or two, but not in several places."""
     runs = re.findall(r"\d+", value)
-    is_name = len(runs) < 3 and max(map(len, runs), default=0) < 4
+    is_name = len(runs) < 3 and max(map(len, runs), default=0) < 5
     return looks_generated(value, 12) and not is_name
 
 

@@ -17,7 +17,7 @@ from .fields import as_list, as_object, as_objects, as_selector, as_text
 from .variables import REFERENCE, selectors_in
 
 # These nodes can read an environment variable when they run.
-_READERS = ("http-request", "code", "tool", "agent", "if-else")
+_READERS = ("http-request", "code", "tool", "agent", "if-else", "loop")
 # These only show or say their text, so no later request misses a secret that was left out.
 _SPEAKERS = ("llm", "answer", "end", "question-classifier", "parameter-extractor")
 _TOOL_SETTINGS = (
@@ -34,6 +34,8 @@ _NEVER_COPIED = ("icon", "provider_icon", "plugin_unique_identifier", "paramSche
 
 def remove_secrets(app: App) -> None:
     _move_secret_defaults(app)
+    for node in app.nodes.values():
+        _move_compared_secrets(app, node)
     _clean_variables(app)
     for node in app.nodes.values():
         if node.type == "http-request":
@@ -88,16 +90,40 @@ def _move_secret_defaults(app: App) -> None:
             if not is_secret or (owner, name) in assigned:
                 continue
             entries.remove(entry)
-            moved = f"secret_{len(app.environment_variables)}"
-            app.environment_variables.append(
-                {"name": moved, "label": name, "value_type": "secret", "value": value}
-            )
+            moved = _new_secret_variable(app, name, value)
             for node in app.nodes.values():
                 _redirect(node.data, [owner, name], ["env", moved])
     for entry in app.conversation_variables:
         if entry.get("value_type") == "secret":
             entry["value_type"] = "string"
         _cleaned(app, entry, "", app.origin("conversation_variables"))
+
+
+def _move_compared_secrets(app: App, node: Node) -> None:
+    """A test against a secret, such as a password, has to go on seeing the real one."""
+    tests = as_objects(node.data.get("break_conditions"))
+    for case in as_objects(node.data.get("cases")):
+        tests += as_objects(case.get("conditions"))
+    for test in tests:
+        name = "".join(as_selector(test.get("variable_selector"))[-1:])
+        value = as_text(test.get("value"))
+        is_known = any(
+            entry.get("value_type") == "secret" and entry.get("value") == value
+            for entry in app.environment_variables
+        )
+        is_named = secret_search.is_credential(name, value)
+        if secret_search.in_prose(value) or (
+            (is_known or is_named) and secret_search.looks_generated(value)
+        ):
+            test["value"] = f"{{{{#env.{_new_secret_variable(app, name, value)}#}}}}"
+
+
+def _new_secret_variable(app: App, label: str, value: Any) -> str:
+    name = f"moved_secret_{len(app.environment_variables)}"
+    app.environment_variables.append(
+        {"name": name, "label": label, "value_type": "secret", "value": value}
+    )
+    return name
 
 
 def _redirect(data: Any, old: list[str], new: list[str]) -> Any:
@@ -162,7 +188,8 @@ def _clean_authorization(app: App, node: Node) -> None:
     name, origin = f"{node.title} api key", node.origin("authorization")
     if authorization.get("type") != "api-key":
         # The editor keeps a key that has been switched off.
-        app.vault.remember(key, name, origin)
+        if secret_search.looks_generated(key):
+            app.vault.remember(key, name, origin)
     elif REFERENCE.search(key):
         config["api_key"] = app.vault.clean_setting("", key, origin)
     elif config.get("type") == "basic" and ":" in key:
@@ -183,6 +210,12 @@ def _cleaned(
     is_setting = (is_setting or name in _TOOL_SETTINGS) and name not in _PROSE
     if name in _NEVER_COPIED:
         return data
+    if (
+        is_setting
+        and type(data) is int
+        and secret_search.is_credential(name, str(data))
+    ):
+        data = str(data)
     if not isinstance(data, str):
         own = as_object(data)
         label = as_text(own.get("variable") or own.get("name") or own.get("key"))
