@@ -79,7 +79,7 @@ class NodeSpec:
         """Returns the spec that holds for a node with this config."""
         for name, form in self.forms.items():
             value = getattr(config, fields_of(self.config)[name].attribute)
-            if value not in (None, ""):
+            if value not in (None, "", ()):
                 return form
         return self
 
