@@ -311,3 +311,18 @@ def test_a_random_project(seed, models):
     made = RandomProject(seed)
     imported(project(made.text))
     assert_same_conversation(original, models, made.script, ["a", "b", "c"])
+
+
+def test_an_sse_server_whose_tools_need_approval_is_carried_over():
+    text = """
+from google.adk.tools.mcp_tool import McpToolset, SseConnectionParams
+server = McpToolset(connection_params=SseConnectionParams(url="http://127.0.0.1:9/sse"), require_confirmation=True)
+root_agent = model("Desk", tools=[server])
+"""
+    canvas, printed = imported(project(MODEL + text))
+    assert canvas["mcpServers"]["server"] == {
+        "type": "sse",
+        "url": "http://127.0.0.1:9/sse",
+    }
+    assert configs(canvas)["Desk"]["confirm"] == ["mcp:server"]
+    assert printed.startswith("Wrote")

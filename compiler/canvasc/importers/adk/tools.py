@@ -16,8 +16,10 @@ _MCP_CONNECTIONS = (
     "stdio_server_params",
     "stdio_connection_params",
     "streamable_http_connection_params",
+    "sse_connection_params",
 )
 _MCP_SETTINGS = {
+    "type": str,
     "command": str,
     "args": list,
     "env": dict,
@@ -156,9 +158,7 @@ def _mcp_entries(toolset: FieldReader, builder: CanvasBuilder) -> list[str]:
     """Adds an McpToolset's server to the canvas, and returns its entries of `tools`."""
     connection = _take_mcp_connection(toolset)
     if not (connection.get("command") or connection.get("url")):
-        toolset.note_lost(
-            "", "an MCP server that speaks neither stdio nor streamable HTTP"
-        )
+        toolset.note_lost("", "an MCP server with neither a command nor a URL")
         return []
     toolset.remaining |= connection
     tool_names = toolset.take("tool_filter", list, [])
@@ -184,5 +184,7 @@ def _take_mcp_connection(toolset: FieldReader) -> Json:
         if connection := toolset.take(field, dict):
             settings = {**connection, **(connection.get("server_params") or {})}
             settings.pop("server_params", None)
+            if field == "sse_connection_params":
+                settings["type"] = "sse"
             return {k: v for k, v in settings.items() if v is not None}
     return {}
