@@ -3,7 +3,7 @@
 import pytest
 from google.genai.types import Part
 
-from ..support.canvases import assign, canvas, codes, each, llm, node, record, seq
+from ..support.canvases import assign, canvas, codes, each, llm, loop, node, record, seq
 from ..support.model_server import Reply, calling
 from .models import (
     CLAUDE,
@@ -196,3 +196,35 @@ def test_a_prompt_with_nothing_in_it_fails(talk):
 )
 def test_messages_are_checked(entry, found):
     assert codes(canvas(entry)) == found
+
+
+def test_a_conversation_has_the_chosen_replies_of_every_round(chat, models):
+    replies = {"first_draft": "user", "b": "assistant"}
+    whole = {"role": "conversation", "content": "Q: {user_input}", "replies": replies}
+    messages = [whole | {"last": 5}, {"role": "user", "content": "Judge."}]
+    judge = node("b", "llm", messages=messages, modelConfig={"model": OPENAI})
+    models.script(**{UNNAMED: ["No.", "Yes.", "No.", "Yes."]})
+    rounds = loop(llm("first_draft"), llm("aside"), judge, maxIterations=2)
+    talking = chat(canvas(rounds))
+    talking.say("One")
+    talking.say("Two")
+    assert models.last(UNNAMED).turns == [
+        ("model", "Yes."),
+        ("user", "Q: Two"),
+        ("user", "first_draft 3"),
+        ("model", "No."),
+        ("user", "first_draft 4"),
+        ("user", "Judge."),
+    ]
+
+
+@pytest.mark.parametrize(
+    "messages",
+    [
+        [{"role": "conversation", "replies": {"nobody": "user"}}],
+        [{"role": "conversation"}, {"role": "conversation"}],
+        [{"role": "user", "content": "Hi", "last": 2}],
+    ],
+)
+def test_a_faulty_conversation_is_refused(messages):
+    assert codes(canvas(node("a", "llm", messages=messages))) == ["CONFLICTING_PROMPT"]

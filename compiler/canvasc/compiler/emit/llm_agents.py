@@ -48,6 +48,9 @@ def node_call(llm: ir.Llm, use: Imports) -> str:
     if llm.messages:
         messages = (_message(role, content, use) for role, content in llm.messages)
         arguments.append(f"messages=[{', '.join(messages)}]")
+    if llm.replies:
+        arguments.append(f"replies={data(llm.replies)}")
+    arguments += given(last_messages=llm.last_messages)
     arguments += given(history=llm.history, partner=llm.partner, family=llm.family)
     arguments += given(max_tool_rounds=llm.max_tool_rounds)
     arguments += timeout_argument(llm.timeout)

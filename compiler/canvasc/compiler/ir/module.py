@@ -107,6 +107,9 @@ class Llm:
     max_tool_rounds: int | None = None
     # The text that this function returns follows the instruction.
     instruction_from: Symbol | None = None
+    # These belong to the message whose role is "conversation". Its replies are by node id.
+    replies: dict[str, str] = field(default_factory=dict)
+    last_messages: int | None = None
 
     @property
     def models(self) -> tuple[Fallback, ...]:

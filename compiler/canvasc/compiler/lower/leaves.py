@@ -203,6 +203,9 @@ class LeafLowering:
             )
             for index, entry in enumerate(config.messages)
         )
+        conversation = next(
+            (entry for entry in config.messages if entry.role == "conversation"), None
+        )
         attach = self._argument(leaf, fields.parsed.get("attach"))
         return ir.Llm(
             names,
@@ -234,6 +237,8 @@ class LeafLowering:
             instruction_from=instruction_from,
             defaults=config.output_defaults,
             invalid_key=config.invalid_key,
+            replies=dict(conversation.replies) if conversation else {},
+            last_messages=conversation.last if conversation else None,
         )
 
     def _tool_named(

@@ -2,13 +2,15 @@
 
 With `messages` it is sent exactly those, so it can have no `instruction`, `input` or
 `context`. Without them, `history` caps the conversation, and so has no effect on a model
-that is not shown the conversation.
+that is not shown the conversation. One of the `messages` may have the role `conversation`.
+Only that one has `replies` and `last`, and its `replies` name nodes by their ids.
 """
 
 from collections.abc import Iterator
 
 from ..analysis import Analysis
-from ..diagnostics import Code, Diagnostic, Location
+from ..canvas.model import Node
+from ..diagnostics import Code, Diagnostic, Location, code_span
 from ..nodes.llm import LlmConfig
 from .rule import Rule, make_canvas, make_node
 
@@ -25,6 +27,7 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
         if not isinstance(config := node.config, LlmConfig):
             continue
         if config.messages:
+            yield from _check_conversation(node, config, analysis)
             is_given = {
                 "instruction": config.instruction,
                 "instructionFrom": config.instruction_from,
@@ -49,6 +52,34 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
                 "remove it, or use `messages`, to which it adds earlier turns",
                 severity="warning",
             )
+
+
+def _check_conversation(
+    node: Node, config: LlmConfig, analysis: Analysis
+) -> Iterator[Diagnostic]:
+    has_conversation = False
+    for index, entry in enumerate(config.messages):
+        location = Location(node.field("messages", index, "role"))
+        if entry.role != "conversation":
+            if entry.replies or entry.last:
+                message = f"a `{entry.role}` message has no `replies` and no `last`"
+                hint = "give it the role `conversation`"
+                yield Diagnostic(Code.CONFLICTING_PROMPT, message, location, hint)
+            continue
+        if has_conversation:
+            message = f"{node.title} has the conversation twice in its `messages`"
+            yield Diagnostic(Code.CONFLICTING_PROMPT, message, location, "keep one")
+        has_conversation = True
+        for id_ in entry.replies:
+            if id_ not in analysis.topology.nodes:
+                yield Diagnostic(
+                    Code.CONFLICTING_PROMPT,
+                    f"{code_span(id_)} is not a node",
+                    Location(
+                        node.field("messages", index, "replies", id_), on_name=True
+                    ),
+                    analysis.hint_for_id(id_),
+                )
 
 
 RULE = Rule(

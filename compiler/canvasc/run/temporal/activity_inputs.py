@@ -154,7 +154,8 @@ def _of_model(agent: LlmAgent) -> ActivityInputs:
         return ActivityInputs()
     if exit_loop in agent.tools and agent.output_key:
         keys.add(agent.output_key)
-    if messages and options.history:
+    has_conversation = any(role == "conversation" for role, _ in messages)
+    if has_conversation or (messages and options.history):
         # What the user was told in earlier turns is not among the events that models see.
         return ActivityInputs(frozenset(keys))
     if messages or options.message or options.context == "request":

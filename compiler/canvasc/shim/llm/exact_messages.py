@@ -16,9 +16,9 @@ from google.genai.types import Content, Part
 
 from ..adk_compat import RequestProcessor
 from ..core.earlier_turns import earlier_turns
-from ..core.errors import Unusable
-from ..core.events import Events, is_attachment, parts_of, text_of
-from ..core.transcript import transcript_of
+from ..core.errors import Unusable, node_id
+from ..core.events import Events, is_attachment, notes_on, parts_of, text_of
+from ..core.transcript import transcript_of, whole_messages
 from . import prompt
 from .litellm_arguments import Arguments, is_litellm, with_edited_arguments
 from .model_call import ModelCall, SilenceLimit
@@ -42,10 +42,13 @@ class ExactMessages(ModelRun):
 
     async def opening(self) -> list[Event]:
         context = ReadonlyContext(self.ctx)
-        messages = [
-            (role, content if isinstance(content, str) else await content(context))
-            for role, content in self.options.messages
-        ]
+        messages = []
+        for role, content in self.options.messages:
+            text = content if isinstance(content, str) else await content(context)
+            if role == "conversation":
+                messages += self._conversation(text)
+            else:
+                messages.append((role, text))
         ends_on_user = [role for role, _ in messages if role != "system"][-1:] == [
             "user"
         ]
@@ -53,8 +56,9 @@ class ExactMessages(ModelRun):
         messages = [(role, text) for role, text in messages if text.strip()]
         self._system = [text for role, text in messages if role == "system"]
         said = [(role, text) for role, text in messages if role != "system"]
-        place = _place_of_question(said, ends_on_user and bool(self.options.attach))
-        said[place:place] = self._history()
+        if all(role != "conversation" for role, _ in self.options.messages):
+            place = _place_of_question(said, ends_on_user and bool(self.options.attach))
+            said[place:place] = self._history(self.options.history or 0)
         return [self._event(role, Part(text=text)) for role, text in said]
 
     def prompt(self, opening: list[Event], log: RunLog) -> list[Event]:
@@ -70,13 +74,24 @@ class ExactMessages(ModelRun):
         super().adjust(flow, agent)
         flow.replace_request_processor("identity", _SystemMessages(self._system))
 
-    def _history(self) -> list[tuple[str, str]]:
-        if not self.options.history:
+    def _conversation(self, request: str) -> list[tuple[str, str]]:
+        """Returns the earlier turns, the request, and this turn's replies so far."""
+        messages = [*self._history(self.options.history), ("user", request)]
+        for event, text in whole_messages(transcript_of(self.ctx).before_in_turn()):
+            if role := self.options.replies.get(node_id(event.author)):
+                # A person's answer means little without the question.
+                messages.append(("assistant", notes_on(event).get("question", "")))
+                messages.append((role, text))
+        messages = [(role, text) for role, text in messages if text.strip()]
+        return messages[-(self.options.last_messages or len(messages)) :]
+
+    def _history(self, limit: int | None) -> list[tuple[str, str]]:
+        if limit == 0:
             return []
         turns = earlier_turns(transcript_of(self.ctx).events())
         answered = [turn for turn in turns if turn.output.strip()]
         messages = []
-        for request, output in answered[-self.options.history :]:
+        for request, output in answered[-(limit or len(answered)) :]:
             messages += [("user", _text_for(request)), ("assistant", output)]
         return messages
 
