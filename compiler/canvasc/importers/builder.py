@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import PureWindowsPath
 from typing import Any, NamedTuple
 
+from ..compiler import json_layout
 from ..compiler.lower.names import Scope, identifier, snake_case
 from ..compiler.reserved import KEYWORDS
 from . import mcp_servers, secrets
@@ -175,6 +176,15 @@ class CanvasBuilder:
             free = wanted.with_stem(f"{wanted.stem}_{number}")
         self._files[free.as_posix()] = text
         return free.as_posix()
+
+    def add_subflow(self, folder: str, imported: ImportResult) -> str:
+        """Adds another import's files and notes, and returns the path of its canvas."""
+        for path, text in imported.files.items():
+            self.add_file(f"{folder}/{path}", text)
+        self.notes += imported.notes
+        self.variable_descriptions |= imported.variables
+        name, text = imported.canvas["name"], json_layout.dumps(imported.canvas)
+        return self.add_file(f"{folder}/{name}.json", text)
 
     def add_folder(self, path: str) -> str:
         """Adds a folder for the user to fill, and returns its path."""

@@ -12,7 +12,6 @@ from typing import NamedTuple
 
 import yaml
 
-from ....compiler import json_layout
 from ....compiler.lower.names import identifier
 from ...result import CannotImport, Json
 from ..converter import Converter
@@ -83,10 +82,6 @@ def _imported(converter: Converter, export: Path) -> Subflow | None:
     folder = (
         f"{converter.steps.stem}_tools/{identifier(export.stem, name, start='tool_')}"
     )
-    path = builder.add_file(f"{folder}/{name}.json", json_layout.dumps(result.canvas))
-    for own_path, text in result.files.items():
-        builder.add_file(f"{folder}/{own_path}", text)
-    builder.notes += result.notes
-    builder.variable_descriptions |= result.variables
+    path = builder.add_subflow(folder, result)
     converter.note("differs", f"it runs the workflow that was found in `{export.name}`")
     return Subflow(path, as_object(result.canvas.get("inputs")))
