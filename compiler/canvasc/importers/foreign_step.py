@@ -66,13 +66,13 @@ class ForeignStep:
         )
         return self.as_step(name, keywords)
 
-    def open_work(self, to_do: str, code: str) -> Step:
+    def open_work(self, to_do: str, code: str, expected: Json | None = None) -> Step:
         passed = (name for name in self.arguments if name not in self.environment)
         parameters = [Parameter(name, {}) for name in passed]
         for name, variable in self.environment.items():
             to_do += f". Read `{name}` from the environment variable {variable}"
         return self.steps.open_work(
-            self.title, to_do, parameters, self.outputs, old_code=code
+            self.title, to_do, parameters, expected or self.outputs, old_code=code
         )
 
     def require(self, requirements: Iterable[str]) -> None:

@@ -34,11 +34,13 @@ def add_javascript(
     outputs: Json | None = None,
     environment: Mapping[str, str] | None = None,
     form: Literal["main", "body"] = "main",
+    expected: Json | None = None,
 ) -> Step:
     """Adds a step that runs the code, or open work if the embedded engine cannot.
 
     Code of the form `main` defines that function, which takes the arguments as one object.
-    A `body` is that of an async function, in which each argument is a variable.
+    A `body` is that of an async function, in which each argument is a variable. Open work
+    returns what is `expected`, a schema that running code is not held to.
     """
     step = ForeignStep(steps, title, origin, arguments, outputs, environment or {})
     marked = with_marks(with_plain_line_ends(code).strip("\n"), steps.vault, origin)
@@ -47,7 +49,7 @@ def add_javascript(
     if missing := _missing_names(bare):
         needs = ", ".join(f"`{name}`" for name in missing)
         to_do = f"write the JavaScript above in Python, as the embedded engine has no {needs}"
-        return step.open_work(to_do, code)
+        return step.open_work(to_do, code, expected)
     if form == "body":
         code = _AROUND_A_BODY.format(code)
     elif not _declares(bare, "main"):
