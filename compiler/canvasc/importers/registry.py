@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ..compiler.canvas import json_text
 from ..compiler.canvas.other_formats import other_format_of
 from ..compiler.limits import MAX_BYTES
-from . import adk, dify
+from . import adk, dify, flowise
 from .result import CannotImport, ImportResult
 from .secrets import without_secrets
 
@@ -26,6 +26,7 @@ class Importer(NamedTuple):
 # every folder and YAML file, so a format that is told by its content goes before it.
 IMPORTERS = (
     Importer(dify.is_dify_app, dify.import_app),
+    Importer(flowise.is_agentflow, flowise.import_flow),
     Importer(adk.is_yaml_project, adk.import_yaml),
     Importer(adk.is_python_project, adk.import_python),
 )

@@ -27,7 +27,9 @@ _FORMATS = (
             r"""\bmode"?\s*:\s*["']?(workflow|(advanced-|agent-)?chat|completion)\b""",
         ),
     ),
-    OtherFormat("a Flowise Agentflow", True, (r'"name"\s*:\s*"[a-z]\w*Agentflow"',)),
+    OtherFormat(
+        "a Flowise Agentflow", True, (r'"name\\?"\s*:\s*\\?"[a-z]\w*Agentflow\\?"',)
+    ),
     OtherFormat(
         "a Flowise chatflow, or an Agentflow of version 1",
         False,

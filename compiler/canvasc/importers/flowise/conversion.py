@@ -1,0 +1,144 @@
+"""Holds what the converters of one flow share: the canvas so far, and each node's place in it."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from ...compiler.lower.names import identifier
+from ..builder import CanvasBuilder
+from ..graph import CanvasNode, Point
+from ..result import Json, NoteKind
+from ..steps_file import StepsFile
+from .export import Flow, Node
+from .order import Order
+
+# The steps that a node needs go above and below it, this far apart.
+_SPACING = 90
+
+
+class Value(NamedTuple):
+    """A value that the canvas can read."""
+
+    expression: str
+    # This is one of JSON Schema's type names, or "any".
+    type: str = "string"
+    # A model has written it freely, so it may have Markdown.
+    is_reply: bool = False
+
+
+# A text of the flow is a list of literal pieces and values.
+Text = list[str | Value]
+
+
+class Branch(NamedTuple):
+    """One output of a node that branches. The last has no condition."""
+
+    label: str
+    condition: str = ""
+
+
+@dataclass
+class Chain:
+    """The nodes on the canvas that one node of the flow becomes, which run in a row."""
+
+    main: CanvasNode
+    before: list[CanvasNode] = field(default_factory=list)
+    after: list[CanvasNode] = field(default_factory=list)
+    branches: list[Branch] = field(default_factory=list)
+    # This node gives the result, if `main` does not.
+    result: CanvasNode | None = None
+    # From now on, the steps that compute a value go after `main`.
+    is_done: bool = False
+    # For each value that a step computes, this is the key that gets it.
+    computed: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def nodes(self) -> list[CanvasNode]:
+        return [*self.before, self.main, *self.after]
+
+
+class Conversion:
+    """A flow that is being drawn."""
+
+    def __init__(self, flow: Flow, callers: tuple["Conversion", ...]) -> None:
+        self.flow = flow
+        # These flows run this one with an Execute Flow node, the outermost first.
+        self.callers = callers
+        self.builder = CanvasBuilder(identifier(flow.name, "flow", start="flow_"))
+        self.steps: StepsFile = StepsFile(
+            self.builder, callers[0].steps.vault if callers else None
+        )
+        # The flow's own order is under "", and each iteration's under its id.
+        self.orders: dict[str, Order] = {}
+        self.chains: dict[Node, Chain] = {}
+        # These iterations are drawn as loops, since a map could not do what they do.
+        self.looping_iterations: set[str] = set()
+        # This is what each node's result is called in the state, if anything reads it.
+        self.keys: dict[Node, str] = {}
+        # Tools and knowledge bases that several nodes have are made once.
+        self.shared: dict[str, Any] = {}
+
+    @property
+    def start(self) -> Node:
+        return self.orders[""].roots[0]
+
+    def order_of(self, node: Node) -> Order:
+        return self.orders[node.parent]
+
+    def body_of(self, node: Node) -> list[Node]:
+        """Returns the nodes inside an iteration, at any depth."""
+        inside = self.orders[node.id].nodes if node.id in self.orders else []
+        return [found for inner in inside for found in (inner, *self.body_of(inner))]
+
+    def key_of(self, node: Node) -> str:
+        if node not in self.keys:
+            self.keys[node] = self.builder.new_key(node.label)
+        return self.keys[node]
+
+    def note(self, kind: NoteKind, node: Node, text: str) -> None:
+        self.builder.note(kind, node.origin(), text)
+
+    def define(self, node: Node, type_: str, config: Json) -> None:
+        """Says what the node's main node on the canvas is."""
+        main = self.chains[node].main
+        main.type = type_
+        main.config.update(config)
+
+    def add_before(
+        self, node: Node, label: str, type_: str, config: Json
+    ) -> CanvasNode:
+        chain = self.chains[node]
+        rise = -_SPACING * (len(chain.before) + 1)
+        chain.before.append(self._add_near(node, rise, label, type_, config))
+        return chain.before[-1]
+
+    def add_after(self, node: Node, label: str, type_: str, config: Json) -> CanvasNode:
+        chain = self.chains[node]
+        chain.after.append(self.add_below(node, label, type_, config))
+        return chain.after[-1]
+
+    def add_below(self, node: Node, label: str, type_: str, config: Json) -> CanvasNode:
+        """Adds a node in the first free place below this one. The caller draws its edges."""
+        place = f"below {node.id}"
+        self.shared[place] = self.shared.get(place, 0) + _SPACING
+        size = self.chains[node].main.size
+        drop = self.shared[place] + (size.height if size else 0)
+        return self._add_near(node, drop, label, type_, config)
+
+    def add_tool(self, node: Node, label: str, type_: str, config: Json) -> CanvasNode:
+        """Adds a node that this one calls as a tool, and which is therefore in no container."""
+        tool = self.add_below(node, label, type_, config)
+        if tool.parent:
+            tool.parent, tool.position = "", None
+        return tool
+
+    def _add_near(
+        self, node: Node, drop: float, label: str, type_: str, config: Json
+    ) -> CanvasNode:
+        at = node.position
+        return self.builder.add_node(
+            label,
+            type_,
+            config,
+            parent=self.chains[node].main.parent,
+            position=Point(at.x, at.y + drop) if at else None,
+        )
