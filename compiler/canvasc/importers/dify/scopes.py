@@ -9,10 +9,10 @@ from contextlib import suppress
 from typing import Any
 
 from ...compiler.limits import MAX_EXPRESSION_LENGTH
+from ..builtin_steps import run_details
 from ..result import Json
 from .converter import Context, Converter
 from .fields import as_flag, as_list, as_number, as_object, as_text
-from .helpers.run_details import run_details
 from .values import Output, type_named
 
 _RUN_DETAILS = {

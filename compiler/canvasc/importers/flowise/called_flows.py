@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 
 from ...compiler.lower.names import snake_case
-from ..dify.fields import as_text
+from ..fields import as_text
 from ..result import ImportResult
 from ..steps_file import Parameter
 from .conversion import Conversion

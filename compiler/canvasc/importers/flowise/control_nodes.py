@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from ..dify.fields import as_number, as_text
+from ..fields import as_number, as_text
 from ..graph import CanvasNode, Point
 from ..result import Json
 from . import helpers

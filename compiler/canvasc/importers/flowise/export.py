@@ -13,7 +13,7 @@ from ...compiler.canvas.other_formats import other_format_of
 from ...compiler.diagnostics import Report
 from ...compiler.limits import MAX_BYTES
 from ..builder import Origin
-from ..dify.fields import as_number, as_object, as_objects, as_text
+from ..fields import as_number, as_object, as_objects, as_text
 from ..graph import Point, Size
 from ..result import CannotImport, Json
 

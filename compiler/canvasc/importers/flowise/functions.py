@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from ...shim.core.secret_detection import is_secret, is_secret_name
-from ..dify.fields import as_text
+from ..fields import as_text
 from ..javascript import add_javascript
 from .converter import Converter
 from .export import Node, pairs

@@ -3,7 +3,7 @@
 import json
 
 from .. import providers
-from ..dify.fields import as_list, as_object, as_text
+from ..fields import as_list, as_object, as_text
 from ..result import Json
 from .conversion import Branch, Text, Value
 from .converter import Converter

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ...compiler.diagnostics import code_span
 from ...shim.core.secret_detection import is_secret
 from ..builder import Origin
-from ..dify.fields import as_text
+from ..fields import as_text
 from ..graph import Point
 from ..result import CannotImport
 from .conversion import Chain, Conversion

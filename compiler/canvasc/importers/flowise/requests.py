@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
-from ..dify.fields import as_object, as_text
-from ..dify.helpers.tool_results import page_text
+from ..builtin_steps import page_text
+from ..fields import as_object, as_text
 from ..result import Json
 from ..secrets import variable_name
 from ..steps_file import keywords_for

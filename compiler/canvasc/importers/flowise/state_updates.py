@@ -2,7 +2,7 @@
 
 import re
 
-from ..dify.fields import as_text
+from ..fields import as_text
 from ..result import Json
 from .conversion import Text, Value
 from .converter import Converter

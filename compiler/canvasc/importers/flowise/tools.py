@@ -7,8 +7,8 @@ from typing import Any
 from ...compiler.lower.names import identifier, snake_case
 from ...shim.core.secret_detection import is_secret
 from .. import mcp_servers
-from ..dify.fields import as_list, as_object, as_text
-from ..dify.helpers.times import current_time
+from ..builtin_steps import current_time
+from ..fields import as_list, as_object, as_text
 from ..result import Json
 from ..steps_file import Parameter
 from . import helpers

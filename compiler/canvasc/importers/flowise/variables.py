@@ -11,9 +11,8 @@ from typing import Any
 from ...compiler.diagnostics import code_span
 from ...compiler.lower.names import identifier, snake_case
 from ...shim.core.secret_detection import is_secret_name
-from ..dify.fields import as_text
-from ..dify.helpers.run_details import run_details
-from ..dify.helpers.times import current_time
+from ..builtin_steps import current_time, run_details
+from ..fields import as_text
 from ..python_module import is_plain_name
 from ..result import Json
 from ..secrets import variable_name

@@ -1,19 +1,10 @@
 """These steps do what Dify's time tools do. Each is named after its tool."""
 
 import calendar
-from datetime import UTC, date, datetime
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+from datetime import date, datetime
+from zoneinfo import ZoneInfo
 
-TIME_FORMAT = "%Y-%m-%d %H:%M:%S"
-
-
-def current_time(format: str = TIME_FORMAT, timezone: str = "UTC") -> str:
-    """Returns the current time in a time zone, in a format of `strftime`."""
-    try:
-        zone = UTC if timezone == "UTC" else ZoneInfo(timezone)
-    except (ZoneInfoNotFoundError, ValueError):
-        return f"Invalid timezone: {timezone}"
-    return datetime.now(zone).strftime(format or TIME_FORMAT)
+from ...builtin_steps import TIME_FORMAT
 
 
 def localtime_to_timestamp(localtime: str, timezone: str = "Asia/Shanghai") -> str:

@@ -6,12 +6,13 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
+from ...builtin_steps import current_time, page_text
 from ...result import Json
 from ...steps_file import Step
 from ..converter import ERROR_OUTPUTS, Converter
 from ..fields import as_object, as_text
 from ..helpers import times
-from ..helpers.tool_results import json_objects, page_text
+from ..helpers.tool_results import json_objects
 from ..request_texts import request_text, url_template
 from ..values import Output, type_named
 from .arguments import Argument, expression_for, pieces_of, secrets_in
@@ -21,7 +22,7 @@ from .uses import Given, ToolUse, uses_in
 from .workflows import Subflow, subflow_for
 
 _TIME_TOOLS: dict[str, Callable[..., str]] = {
-    "current_time": times.current_time,
+    "current_time": current_time,
     "localtime_to_timestamp": times.localtime_to_timestamp,
     "timestamp_to_localtime": times.timestamp_to_localtime,
     "timezone_conversion": times.timezone_conversion,
