@@ -67,6 +67,10 @@ class NodeOptions:
     history: int | None = None
     # If this is not 0, the model has to answer after so many rounds of tool calls.
     max_tool_rounds: int = 0
+    # A message with the role "conversation" has the replies of the nodes with these ids,
+    # each in the role that is given here. Only its last messages are sent.
+    replies: Mapping[str, str] = field(default_factory=dict)
+    last_messages: int | None = None
     # It is shown this agent's words as a user's, and not quoted.
     partner: str | None = None
     # Each takes a reply that fits its schema, and says what else is wrong with it.
@@ -107,6 +111,8 @@ class NodeOptions:
             more.append(list(self.return_direct))
         if self.defaults is not None:
             more += [dict(self.defaults), self.invalid_key]
+        if self.replies or self.last_messages:
+            more += [sorted(self.replies.items()), self.last_messages]
         return usual if more == [[], None] else [*usual, *more]
 
 
