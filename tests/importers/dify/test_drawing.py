@@ -189,3 +189,13 @@ def test_jinja_that_a_template_node_refuses_is_rendered_by_a_step(models):
         conversation={"long": long},
     )
     check_imported(Case(app, Turn(f"{long}."), Turn(FAILS, query="break")), models)
+
+
+def test_a_completion_model_gets_its_history_as_lines(models):
+    memory = apps.memory() | {"role_prefix": {"user": "Q", "assistant": "A"}}
+    ask = apps.llm("ask", prompt_template={"text": "<#histories#>"}, memory=memory)
+    app = apps.chatflow(apps.start(), ask, apps.answer("say", "{{#ask.text#}}!"))
+    first = Turn("x!", query="1", replies={"": "x"}, prompts=[["user: 1\n<>"]])
+    lines = [["user: 2\n<Q: 1\nA: x!>"]]
+    second = Turn("y!", query="2", replies={"": "y"}, prompts=lines)
+    check_imported(Case(app, [first, second]), models)

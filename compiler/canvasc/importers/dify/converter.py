@@ -64,6 +64,8 @@ class Context:
     variables: Variables = field(init=False)
     # This draws the nodes inside a container of Dify's, with the canvas's node as parent.
     draw_body: Callable[[Node, str], Body] = field(init=False)
+    # These are called once every node has been drawn, and so has its id.
+    after_drawing: list[Callable[[], None]] = field(default_factory=list)
 
 
 class Converter:

@@ -68,6 +68,8 @@ class _Drawing:
         declare_scopes(self._context)
         self._declare(others)
         root = self._draw_body("", "").entry
+        for finish in self._context.after_drawing:
+            finish()
         if self._context.app.mode == "workflow":
             converters = (self._converters[node] for node in others)
             ends = [end for end in converters if isinstance(end, End)]

@@ -5,6 +5,7 @@ from typing import Any
 from ...result import Json
 from ..converter import Converter
 from ..fields import as_flag, as_number, as_object, as_objects, as_text
+from ..helpers.history import history_lines
 from ..helpers.reasoning import split_reasoning
 from ..jinja_texts import jinja_template
 from ..models import model_config
@@ -83,13 +84,15 @@ class Llm(Converter):
             messages = [{"role": "user", "content": EMPTY}]
         for name in filter(self.is_read, ("usage", "finish_reason")):
             self.note("not carried over", f"its output `{name}` is null")
+        is_chat = not isinstance(self.data.get("prompt_template"), dict)
+        history = history_of(self.data.get("memory")) if is_chat else 0
         model, origin = self.data.get("model"), self.node.origin("model")
         config = {
             "modelConfig": model_config(
                 self.builder, origin, model, has_schema=bool(self._schema)
             ),
             "messages": messages,
-            "history": history_of(self.data.get("memory")) or None,
+            "history": history or None,
             "attach": list(dict.fromkeys(self._attach + attachments(self))),
             "outputSchema": self._schema,
             "outputKey": self._key,
@@ -132,8 +135,9 @@ class Llm(Converter):
         query = as_text(memory.get("query_prompt_template")) or "{{#sys.query#}}"
         entries = as_objects(written)
         if isinstance(written, dict):
-            entries = [self._completion_prompt(written, bool(memory))]
-        elif memory:
+            prompt = self.in_file_if_long(self._completion_prompt(written, memory))
+            return [{"role": "user", "content": prompt or EMPTY}]
+        if memory:
             entries = [*entries, {"role": "user", "text": query}]
         messages = []
         for entry in entries:
@@ -146,18 +150,47 @@ class Llm(Converter):
                 )
         return messages
 
-    def _completion_prompt(self, written: Json, has_memory: bool) -> Json:
-        """A completion model has one prompt, which is sent as a user's message."""
-        # Dify puts the history inside the braces of `{{#histories#}}`, or else in front.
-        text = as_text(written.get("text"))
-        text = text.replace("#histories#", "") if "#histories#" in text else f"\n{text}"
-        if has_memory:
-            self.note(
-                "differs",
-                "earlier turns are sent as messages, and not as lines of its prompt",
+    def _completion_prompt(self, written: Json, memory: Json) -> Template:
+        """A completion model has one prompt, which holds the query and the history too."""
+        history: Piece = ""
+        query: list[Piece] = []
+        if memory:
+            history = self._history_lines(memory)
+            # Dify does not fill in the query's template for such a model.
+            template = as_text(memory.get("query_prompt_template"))
+            query = [template or self.read(["sys", "query"]), "\n"]
+        if written.get("edition_type") == "jinja2":
+            if memory:
+                self.note(
+                    "differs", "its Jinja prompt is sent without the earlier turns"
+                )
+            return self._content(written)
+        first, *others = as_text(written.get("text")).split("#histories#")
+        pieces = self._pieces(first)
+        for text in others:
+            pieces += [history, *self._pieces(text)]
+        if not others:
+            pieces = [history, "\n", *pieces]
+        return self.template_of([*query, *pieces], "prompt")
+
+    def _history_lines(self, memory: Json) -> Value:
+        """Draws the step that writes the history, and returns its result."""
+        key, names = self.new_key("history"), as_object(memory.get("role_prefix"))
+        prefixes = as_text(names.get("user")), as_text(names.get("assistant"))
+        label = f"History for {self.node.title}"
+        step = self.add("custom", {"outputKey": key}, label)
+
+        def write_step() -> None:
+            answers = [n.id for n in self.builder.nodes.values() if n.type == "answer"]
+            arguments = f"history, {answers!r}, {history_of(memory)}, {prefixes!r}"
+            code = (
+                "def step(state, history):\n"
+                f"    return {{'result': {self.steps.name_of(history_lines)}({arguments})}}"
             )
-            text = "{{#sys.query#}}\n" + text
-        return written | {"role": "user", "text": text}
+            step.config["function"] = self.steps.function(label, code)
+
+        self.context.after_drawing.append(write_step)
+        return Value((self.node.id, "history"), Output(key, "string"), "string", False)
 
     def _content(self, entry: Json) -> Template:
         if entry.get("edition_type") == "jinja2":
@@ -166,13 +199,17 @@ class Llm(Converter):
             )
             source = as_text(entry.get("jinja2_text"))
             return jinja_template(self, source, variables, missing="fails")
-        first, *others = as_text(entry.get("text")).split(_CONTEXT)
-        pieces = self.pieces(first)
-        for text in others:
-            pieces += [self._context(), *self.pieces(text)]
-        self._attach += _files_in(pieces)
-        template = self.template_of(pieces, "prompt")
+        template = self.template_of(self._pieces(as_text(entry.get("text"))), "prompt")
         return "" if isinstance(template, str) and template.isspace() else template
+
+    def _pieces(self, text: str) -> list[Piece]:
+        """Splits a prompt, and attaches the files that it names."""
+        first, *others = text.split(_CONTEXT)
+        pieces = self.pieces(first)
+        for other in others:
+            pieces += [self._context(), *self.pieces(other)]
+        self._attach += _files_in(pieces)
+        return pieces
 
     def _context(self) -> Piece:
         """Returns what stands for `{{#context#}}`, which is empty if its value is missing."""
