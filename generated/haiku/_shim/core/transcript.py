@@ -25,6 +25,7 @@ from .visibility import (
     is_announcement,
     says_something,
     text_said,
+    with_parts,
 )
 
 
@@ -173,6 +174,13 @@ def joined(pieces: Iterable[str]) -> str:
 
 def history_of(events: list[Event]) -> list[dict[str, Any]]:
     """Returns the conversation in the form in which steps and routers are given it."""
+    # An answer is whole, even if the model before it has streamed its beginning.
+    events = [
+        with_parts(event, [Part(text=reply_value(event))])
+        if "begun_by" in notes_on(event)
+        else event
+        for event in events
+    ]
     return [
         {
             "node": None if event.author == "user" else node_id(event.author),
