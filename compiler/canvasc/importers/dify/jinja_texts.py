@@ -48,15 +48,18 @@ def jinja_template(
     }
     if (pieces := _as_pieces(tree, values, missing)) is not None:
         return converter.template_of(pieces)
+    is_lenient = len(values) < len(free) or any(map(tree.find, _MAY_BE_UNDEFINED))
     # An undefined name must not read a key of the canvas that happens to have that name.
     reads = {
-        name: _read(values[name], missing) if name in values else "{}.undefined"
+        name: _read(values[name], missing, is_lenient)
+        if name in values
+        else "{}.undefined"
         for name in free
     }
     lines = _bindings(
         {name: read for name, read in reads.items() if name != read}, values
     )
-    if len(values) < len(free) or any(map(tree.find, _MAY_BE_UNDEFINED)):
+    if is_lenient:
         lines.insert(0, "{# lenient -#}")
     text = after_heading("\n".join(lines), source) if lines else source
     faults: list[Diagnostic] = []
@@ -89,8 +92,10 @@ def _rendered_by_step(
     return f"{{{key}}}"
 
 
-def _read(value: Value, missing: Missing) -> str:
-    return value.jinja_required if missing == "fails" else value.jinja_or_null
+def _read(value: Value, missing: Missing, is_lenient: bool = False) -> str:
+    if missing == "fails":
+        return value.jinja_required
+    return value.lenient_or_null if is_lenient else value.jinja_or_null
 
 
 def _bindings(reads: dict[str, str], values: dict[str, Value]) -> list[str]:

@@ -158,6 +158,16 @@ class Value:
         return f"{self.plain} | default(none)"
 
     @property
+    def lenient_or_null(self) -> str:
+        """Returns the same for a lenient template, in which a field of nothing is an error."""
+        if self.presence == "never" or self.output.formula or not self.may_be_missing:
+            return self.jinja_or_null
+        read = self.key
+        for step in (*self.output.path, *self.fields):
+            read = f"({read} | default({{}})){_steps((step,))}"
+        return f"{read} | default(none)"
+
+    @property
     def _stored(self) -> str:
         return self.key + _steps(self.output.path)
 

@@ -157,7 +157,9 @@ missing_is_null = Case(
         apps.constants("maybe", text="here"),
         apps.constants("v", texts=["a"], object={}),
         apps.code("look", "{'seen': repr(x)}", {"seen": "string"}, {"x": "maybe.text"}),
-        apps.template("write", "{{ x }} {{ y }}", x="maybe.text", y="v.object.k"),
+        apps.template(
+            "write", "{{ x }} {{ y | string }}", x="maybe.text", y="v.object.a.b"
+        ),
         apps.iteration("each", "v.texts", "maybe.text", apps.template("copy", "a")),
         apps.end(
             code="look.seen",
