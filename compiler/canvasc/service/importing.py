@@ -45,7 +45,10 @@ class Import:
                 f"Not ready to run: mend {counted(self.errors, 'error')} in the canvas"
             )
         is_open = any(found.code == Code.OPEN_WORK for found in self.diagnostics)
-        if is_open or any(note.kind == "to do" for note in self.notes):
+        # A mock run cannot do without a library, say, that such a note asks for.
+        if any(note.kind == "to do" for note in self.notes):
+            return "Not ready to run until what is listed above is done"
+        if is_open:
             return "Not ready to run until what is listed above is done. Mock runs work"
         if self.variables:
             names = ", ".join(self.variables)
