@@ -85,7 +85,10 @@ def is_credential(name: str, value: str) -> bool:
     # Only some names, such as `password`, make a secret even of an ordinary word.
     if is_secret(name, "word") and not re.search(r"(?i)^tokens?$", name):
         is_phrase = " " in value and not re.search(r"(?i)pass|cookie", name)
-        return not (is_phrase or _LABEL.fullmatch(value))
+        # People choose passwords, but no service issues a short word as a key or a token.
+        is_word = re.fullmatch(r"[A-Z]{1,10}|[A-Z]?[a-z]{1,9}", value)
+        is_issued = re.search(r"(?i)(?:key|token)$", name)
+        return not (is_phrase or (is_word and is_issued) or _LABEL.fullmatch(value))
     return " " not in value and looks_generated(value, shortest=12)
 
 
@@ -148,7 +151,10 @@ def _named_literals(text: str) -> Iterator[Found]:
             ("getenv(", "environ.get("), 0, match.start() - 1
         )
         if is_value and is_credential(name, match["value"]):
-            yield Found(*match.span("value"), name)
+            # A word that the code goes on to replace only keeps a place.
+            calls = (f".replace({quote}{match['value']}{quote}" for quote in "\"'")
+            if not (match["value"].isalpha() and any(call in text for call in calls)):
+                yield Found(*match.span("value"), name)
         position = match.end("name")
 
 

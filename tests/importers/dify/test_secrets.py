@@ -190,6 +190,8 @@ def test_a_sample_in_a_prompt_is_no_secret(text):
         "headers = {'Authorization': f'Bearer {api_key}'}; api_key = 'your-api-key'",
         "headers = {'Authorization': 'Bearer ' + key, 'token': 'Bearer %s' % key}",
         "url = 'https://example.com/?access_token=' + token + '&key=' + key_of_2024_v1",
+        "client = Client(api_key='ollama'); return {'user_token': 'invalid'}",
+        """'{"password": "MINE"}'.replace("MINE", given)""",
         "FIELDS = ('API_KEY', 'region'); row.get('access_token', 'none')",
         "if token == 'PLUS': next_token = 'LPAREN'; split_token = '----'",
     ],
@@ -219,3 +221,15 @@ def test_a_secret_in_code_is_found(text):
 @pytest.mark.parametrize("word", ["testpwd", "adminpass", "super-secret", "123456"])
 def test_a_weak_password_in_code_is_a_secret_too(word):
     assert secret_search.in_code(f"const PASSWORD = '{word}'")
+
+
+def test_a_variable_with_any_name_may_hold_a_known_secret():
+    key = "q7Zp2Lk9Xw4Rt8Vb"
+    app = workflow(
+        start(),
+        http("a", "/", headers=f"X-Api-Key:{key}"),
+        http("b", "/", headers="X-Shop:{{#env.shop#}}"),
+        env={"shop": key},
+    )
+    nodes = import_app(app).canvas["nodes"]
+    assert nodes[-1]["data"]["config"]["headers"]["X-Shop"] == "${X_API_KEY}"

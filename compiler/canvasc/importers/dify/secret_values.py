@@ -12,6 +12,7 @@ from typing import Any
 from ...shim.core.secret_detection import is_secret_name
 from .. import secret_search
 from ..builder import Origin
+from ..result import Json
 from .app import App, Node
 from .fields import as_list, as_object, as_objects, as_selector, as_text
 from .variables import REFERENCE, selectors_in
@@ -36,13 +37,17 @@ def remove_secrets(app: App) -> None:
     _move_secret_defaults(app)
     for node in app.nodes.values():
         _move_compared_secrets(app, node)
-    _clean_variables(app)
+    _hide_variables(app, list(filter(_is_secret_variable, app.environment_variables)))
     for node in app.nodes.values():
         if node.type == "http-request":
             _clean_request(app, node)
         elif node.type == "code":
             code = as_text(node.data.get("code"))
             app.vault.replace(code, secret_search.in_code(code), node.origin("code"))
+    # A variable with any name may hold a secret that a request or code has given away.
+    others = [e for e in app.environment_variables if e.get("value_type") != "secret"]
+    _hide_variables(app, [e for e in others if _has_known_secret(app, e.get("value"))])
+    _cleaned(app, others, "", app.origin("environment_variables"))
     for node in app.nodes.values():
         node.title = app.vault.clean_prose(node.title, Origin(node.place, node.id))
         for field, value in node.data.items():
@@ -66,6 +71,12 @@ def _holds_secret(name: str, value: Any) -> bool:
         return True
     is_one_word = len(text.split()) == 1 or text.lstrip().startswith(("{", "Bearer "))
     return is_one_word and bool(secret_search.in_code(text))
+
+
+def _has_known_secret(app: App, value: Any) -> bool:
+    """A longer text is a prompt, which has to keep its other words."""
+    text = as_text(value)
+    return len(text.split()) <= 2 and app.vault.sweep(text) != text
 
 
 def _move_secret_defaults(app: App) -> None:
@@ -134,24 +145,28 @@ def _redirect(data: Any, old: list[str], new: list[str]) -> Any:
     return _map_in_place(data, lambda _, item: _redirect(item, old, new))
 
 
-def _clean_variables(app: App) -> None:
+def _is_secret_variable(entry: Json) -> bool:
+    name, value = as_text(entry.get("name")), as_text(entry.get("value"))
+    is_blank = entry.get("value") in (None, "") or secret_search.is_sample(value)
+    return (
+        entry.get("value_type") == "secret"
+        or (is_blank and value.isascii() and is_secret_name(name))
+        or _holds_secret(name, value)
+    )
+
+
+def _hide_variables(app: App, entries: list[Json]) -> None:
+    if not entries:
+        return
     readers: dict[str, list[Node]] = {}
     for node in app.nodes.values():
         for scope, name, *_ in dict.fromkeys(selectors_in(node.data)):
             if scope == "env":
                 readers.setdefault(name, []).append(node)
-    for entry in app.environment_variables:
+    for entry in entries:
         name, value = as_text(entry.get("name")), as_text(entry.get("value"))
         label = as_text(entry.get("label")) or name
         origin = app.origin(label)
-        is_blank = entry.get("value") in (None, "") or secret_search.is_sample(value)
-        if not (
-            entry.get("value_type") == "secret"
-            or (is_blank and value.isascii() and is_secret_name(name))
-            or _holds_secret(name, value)
-        ):
-            _cleaned(app, entry, "", origin)
-            continue
         variable = app.vault.remember(value, label, origin)
         # A URL's password, say, may be quoted elsewhere by itself.
         for start, end, part in secret_search.in_code(value):
