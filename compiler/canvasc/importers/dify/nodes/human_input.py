@@ -7,7 +7,7 @@ from ...result import Json
 from ..app import SOURCE
 from ..converter import Converter, Exit, Exits
 from ..fields import as_flag, as_list, as_object, as_objects, as_text
-from ..texts import Piece
+from ..texts import EMPTY, Piece
 from ..values import Output, Value
 
 _FIELD = re.compile(r"\{\{#\$output\.(\w+)#\}\}")
@@ -81,7 +81,7 @@ class HumanInput(Converter):
         if defaults:
             self.add("custom", {"assign": defaults}, f"Defaults for {self.node.title}")
         if self.is_read("__rendered_content"):
-            template = self.template_of(self._form(is_filled=True), "answer")
+            template = self.template_of(self._form(is_filled=True), "answer") or EMPTY
             config = {
                 "template": template,
                 "outputKey": self._outputs["__rendered_content"].key,

@@ -79,12 +79,13 @@ class ListOperator(Converter):
             if name == "type":
                 return file_type_test(left, operator, written)
             left = self._conditions.file_attribute(left, name).plain
+            type_ = "number" if name == "size" else type_
         elif type_ == "boolean":
             return f"{left} == {as_flag(written) != (operator == 'is not')}"
         if operator in NUMBER_OPERATORS:
             return f"{left} {NUMBER_OPERATORS[operator]} {self._conditions.number(written)}"
-        if operator not in _TEXT_FILTERS:
-            self.note("not carried over", "a filter with no known operator")
+        if operator not in _TEXT_FILTERS or type_ == "number":
+            self.note("not carried over", "a filter whose operator does not suit its items")
             return "True"
         if type_ != "file":
             # A canvas compares loosely what a model may have written.
