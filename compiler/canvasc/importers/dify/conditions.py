@@ -148,7 +148,9 @@ class Conditions:
             "not contains",
             "all of",
         ):
-            return self._on_files(left, as_object(test.get("sub_variable_condition")))
+            return self._on_files(
+                left, operator, as_object(test.get("sub_variable_condition"))
+            )
         is_file_type = value.selector[-1:] == ("type",) and value.output.formula
         if is_file_type and operator in ("in", "not in"):
             file = self._converter.read(value.selector[:-1], self._after_body)
@@ -161,30 +163,38 @@ class Conditions:
                 )
         return self._comparison(left, operator, written)
 
-    def _on_files(self, files: _Left, group: Json) -> str:
+    def _on_files(self, files: _Left, operator: str, group: Json) -> str:
+        """With no files only `not contains` holds. Otherwise the sub-conditions alone decide."""
+        tests = [
+            self._on_each_file(files.read, test)
+            for test in as_objects(group.get("conditions"))
+        ]
+        holds = joined(tests, is_any_of(group))
+        if operator == "not contains":
+            return joined([f"not {files.read}", holds], is_any=True)
+        if (
+            tests
+            and all(test.startswith("any(") for test in tests)
+            and not files.nullable
+        ):
+            return holds
+        return joined([files.read, holds], is_any=False)
+
+    def _on_each_file(self, files: str, test: Json) -> str:
         """A test holds if any file passes it, or, if it has `not` in it, if all of them do."""
-        file, tests = self.variable("file"), []
-        whole = f"first({files.read}, [])" if files.nullable else files.read
-        for test in as_objects(group.get("conditions")):
-            name, operator, written = (
-                as_text(test.get("key")),
-                operator_of(test),
-                test.get("value"),
+        file, name = self.variable("file"), as_text(test.get("key"))
+        operator, written = operator_of(test), test.get("value")
+        if name == "extension" and as_text(written):
+            written = "." + as_text(written).removeprefix(".")
+        if name == "type" and operator in ("in", "not in", "is", "is not"):
+            passes = file_type_test(file, operator, written)
+        else:
+            attribute = self.file_attribute(file, name)
+            passes = self._comparison(
+                _Left(attribute.plain, attribute.type, False), operator, written
             )
-            if name == "extension" and as_text(written):
-                written = "." + as_text(written).removeprefix(".")
-            if name == "type" and operator in ("in", "not in", "is", "is not"):
-                passes = file_type_test(file, operator, written)
-            else:
-                attribute = self.file_attribute(file, name)
-                passes = self._comparison(
-                    _Left(attribute.plain, attribute.type, False), operator, written
-                )
-            function = (
-                "all" if "not" in as_text(test.get("comparison_operator")) else "any"
-            )
-            tests.append(f"{function}({passes} for {file} in {whole})")
-        return joined(tests, is_any_of(group))
+        function = "all" if "not" in as_text(test.get("comparison_operator")) else "any"
+        return f"{function}({passes} for {file} in {files})"
 
     def _comparison(self, left: _Left, operator: str, written: Any) -> str:
         match operator:

@@ -85,7 +85,9 @@ class ListOperator(Converter):
         if operator in NUMBER_OPERATORS:
             return f"{left} {NUMBER_OPERATORS[operator]} {self._conditions.number(written)}"
         if operator not in _TEXT_FILTERS or type_ == "number":
-            self.note("not carried over", "a filter whose operator does not suit its items")
+            self.note(
+                "not carried over", "a filter whose operator does not suit its items"
+            )
             return "True"
         if type_ != "file":
             # A canvas compares loosely what a model may have written.
