@@ -145,6 +145,9 @@ def _complete_litellm_arguments(
 ) -> None:
     model = arguments["model"]
     body = dict(arguments.get("extra_body") or {})
+    # ADK holds this as a float, and a strict server refuses `5.0` for an integer.
+    if arguments.get("top_k"):
+        arguments["top_k"] = int(arguments["top_k"])
     # ADK leaves out the thinking of a model that is not in LiteLLM's table.
     if thinking and not arguments.keys() & {"thinking", "reasoning_effort"}:
         body |= _thinking_in_body(thinking, model)
