@@ -145,6 +145,6 @@ def test_settings_are_read_in_each_vendors_spelling(provider, name, settings, fi
 
 
 def test_a_setting_that_cannot_be_kept_is_noted():
-    config, notes = convert("openai", "gpt-4o", top_p=7, grounding=True)
-    assert config == {"model": "openai/gpt-4o"}
-    assert "`top_p`" in notes[0] and "`grounding`" in notes[1]
+    config, notes = convert("mistralai", "small", top_p=7, presence_penalty=0.5)
+    assert config == {"model": "mistral/small"}
+    assert "`top_p`" in notes[0] and "`presence_penalty`" in notes[1]

@@ -48,6 +48,15 @@ _PENALTIES = {
     "presencepenalty": "presence_penalty",
 }
 _PROVIDERS_WITH_OWN_API = ("anthropic", "bedrock")
+# Other providers, or some of their models, refuse a call that has a penalty.
+_PROVIDERS_WITH_PENALTIES = (
+    "custom",
+    "openai",
+    "azure",
+    "deepseek",
+    "openrouter",
+    "volcengine",
+)
 _OLLAMA_OPTIONS = {
     name.replace("_", ""): name
     for name in ("num_ctx", "num_gpu", "num_thread", "repeat_penalty", "repeat_last_n")
@@ -146,7 +155,7 @@ def _param(provider: str, name: str, value: Any) -> Json:
     if name in _PENALTIES and value:
         if provider == "gemini":
             return {name.replace("penalty", "Penalty"): value}
-        if provider and provider not in _PROVIDERS_WITH_OWN_API:
+        if provider in _PROVIDERS_WITH_PENALTIES:
             return {_PENALTIES[name]: value}
     if is_ollama and name in _OLLAMA_OPTIONS:
         return {_OLLAMA_OPTIONS[name]: value}

@@ -50,6 +50,9 @@ def model_config(
         name = _bedrock_model(str(settings.pop("model_name", None) or name))
         settings.pop("cross-region", None)
 
+    if vendor == "volcengine_maas":
+        text = "Dify keeps a Volcengine model's endpoint id apart from its name. If the name is no model's id, put the endpoint's in `model`"
+        builder.note("differs", origin, text)
     if has_schema:
         for setting in ("response_format", "format", "json_schema"):
             settings.pop(setting, None)

@@ -71,6 +71,9 @@ class HttpRequest(Converter):
                 # A name in `query` is no template, but the URL is one.
                 has_query = any(isinstance(part, str) and "?" in part for part in url)
                 url += ["&" if has_query else "?", *name_pieces, "=", *pieces]
+        if values and "?" in as_text(self.data.get("url")):
+            text = "its params are added to the URL's own query, which newer versions of Dify drop"
+            self.note("differs", text)
         query = {
             name: all_[0] if len(all_) == 1 else all_ for name, all_ in values.items()
         }
