@@ -11,7 +11,7 @@ from functools import wraps
 from types import CodeType
 from typing import Any, cast
 
-from jinja2 import TemplateRuntimeError, Undefined, nodes, pass_context
+from jinja2 import ChainableUndefined, TemplateRuntimeError, nodes, pass_context
 from jinja2.runtime import Context
 from jinja2.sandbox import SandboxedEnvironment
 from markupsafe import Markup
@@ -67,7 +67,7 @@ class Sandbox(SandboxedEnvironment):
         is_lenient: bool = False,
     ) -> None:
         super().__init__(undefined=Unset, optimized=False)
-        self.undefined = Undefined if is_lenient else cast(Any, self._unset)
+        self.undefined = ChainableUndefined if is_lenient else cast(Any, self._unset)
         self._values, self._optional = values, optional
         # Only this thread's own work counts, so a busy machine fails no template.
         self._deadline = time.thread_time() + MAX_SECONDS

@@ -14,7 +14,7 @@ from jinja2 import (
 )
 from jinja2.filters import make_attrgetter
 
-# A template that begins with this comment treats what is not set as Jinja does by default.
+# A template that begins with this comment takes whatever is not set for empty.
 LENIENT = re.compile(r"\{#\s*lenient\s*-?#\}")
 
 
