@@ -199,3 +199,15 @@ def test_a_completion_model_gets_its_history_as_lines(models):
     lines = [["user: 2\n<Q: 1\nA: x!>"]]
     second = Turn("y!", query="2", replies={"": "y"}, prompts=lines)
     check_imported(Case(app, [first, second]), models)
+
+
+def test_an_empty_reply_is_an_empty_answer_whose_turn_is_remembered(models):
+    app = apps.chatflow(
+        apps.start(),
+        apps.llm("ask", memory=apps.memory()),
+        apps.answer("say", "{{#ask.text#}}"),
+    )
+    first = Turn("", query="One", replies={"": ""}, prompts=[["user: One"]])
+    both = [["user: One", "user: Two"]]
+    second = Turn("Yes", query="Two", replies={"": "Yes"}, prompts=both)
+    check_imported(Case(app, [first, second]), models)

@@ -56,6 +56,7 @@ def features_for(main: ir.Module, agents: Sequence[ir.Agent]) -> dict[str, str]:
         "llm.branch_context:BranchContext": any(
             model.context in ("branch", "latest") for model in models
         ),
+        "llm.empty_replies:EmptyReplies": any(model.allow_empty for model in models),
         "llm.exact_messages:ExactMessages": any(model.messages for model in models),
         "llm.history_cap:HistoryCap": any(
             model.history is not None and not model.messages for model in models

@@ -73,6 +73,8 @@ def node_call(llm: ir.Llm, use: Imports) -> str:
         arguments.append("gives_reply=True")
     elif llm.visible:
         arguments.append("visible=True")
+    if llm.allow_empty:
+        arguments.append("allow_empty=True")
     return f"{use('as_node')}({', '.join(arguments)})"
 
 

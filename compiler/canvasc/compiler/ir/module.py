@@ -90,6 +90,7 @@ class Llm:
     invalid_key: str = ""
     gives_reply: bool = False
     visible: bool = False
+    allow_empty: bool = False
     # These tools need approval. A string is the name by which the model calls one.
     confirm: tuple[Symbol | McpTools | str, ...] = ()
     # The result of each of these tools is the model's reply.

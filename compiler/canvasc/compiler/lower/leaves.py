@@ -220,6 +220,7 @@ class LeafLowering:
             functions,
             gives_reply=is_agent_tool or leaf in self.reply_nodes,
             visible=config.visible,
+            allow_empty=config.allow_empty,
             confirm=tuple(
                 self._tool_named(node, name, agent_tools) for name in config.confirm
             ),

@@ -98,6 +98,9 @@ class LlmConfig(Config):
     return_direct: Refs = Field(
         (), description="Its tools whose result ends the node, and is its reply."
     )
+    allow_empty: bool = Field(
+        False, description="An empty reply is accepted, and does not fail the node."
+    )
     visible: bool = Field(
         False, description="Says its reply to the user, even if that is not the output."
     )

@@ -15,13 +15,19 @@ class EarlierTurn(NamedTuple):
     request: Event
     # This is empty if the turn has failed, or was left waiting for a person.
     output: str
+    # It is true if an answer node has run, even one that has said nothing.
+    has_answer: bool
 
 
 def earlier_turns(events: list[Event]) -> list[EarlierTurn]:
     """Returns the turns before the current one, oldest first."""
     starts = [index for index, event in enumerate(events) if is_request(event)]
     return [
-        EarlierTurn(events[start], _output_of(events[start:end]))
+        EarlierTurn(
+            events[start],
+            _output_of(events[start:end]),
+            any("by_answer_node" in notes_on(event) for event in events[start:end]),
+        )
         for start, end in pairwise(starts)
     ]
 

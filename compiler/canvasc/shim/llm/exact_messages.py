@@ -89,10 +89,12 @@ class ExactMessages(ModelRun):
         if limit == 0:
             return []
         turns = earlier_turns(transcript_of(self.ctx).events())
-        answered = [turn for turn in turns if turn.output.strip()]
+        answered = [turn for turn in turns if turn.output.strip() or turn.has_answer]
         messages = []
-        for request, output in answered[-(limit or len(answered)) :]:
-            messages += [("user", _text_for(request)), ("assistant", output)]
+        for request, output, _ in answered[-(limit or len(answered)) :]:
+            messages.append(("user", _text_for(request)))
+            if output.strip():
+                messages.append(("assistant", output))
         return messages
 
     def _event(self, role: str, part: Part) -> Event:

@@ -95,6 +95,7 @@ class Llm(Converter):
             "history": history or None,
             "attach": list(dict.fromkeys(self._attach + attachments(self))),
             "outputSchema": self._schema,
+            "allowEmpty": None if self._schema else True,
             "outputKey": self._key,
         }
         self.add("llm", config)
