@@ -82,6 +82,8 @@ class NodeOptions:
     gives_reply: bool = False
     # Its reply is said to the user even if it is not the workflow's.
     visible: bool = False
+    # A reply with no text is accepted.
+    allow_empty: bool = False
     # These tools need a person's approval. They are given as objects or by name.
     confirm: Sequence[Any] = ()
     # The result of each of these tools ends the run, and is its reply.

@@ -40,6 +40,7 @@ class Review:
 
     # With `maxTokens`, the canvas has asked for replies that may be cut short.
     max_tokens: int | None = None
+    allows_empty: bool = False
 
     def applies_to(self, event: Event) -> bool:
         """Says whether this is a whole reply of the model, and not ADK's own event."""
@@ -77,7 +78,8 @@ class Review:
         calls = event.get_function_calls()
         if any(call.name == "exit_loop" for call in calls):
             return without_text(event)
-        if not (calls or text_said(event).strip() or attachments_in(event)):
+        is_empty = not (calls or text_said(event).strip() or attachments_in(event))
+        if is_empty and not self.allows_empty:
             cause = "the model's reply was empty"
             if log().last_results:
                 reminder = "Now answer, from the results of your tools."
