@@ -104,7 +104,9 @@ class _Original(Chat):
 # Between them, these two cover both targets and both runtimes.
 BUILDS = [("", "adk"), ("workflow", "bsp")]
 # docs/adk.md has these differences in wording.
-_GO_ON = re.compile("Continue processing previous|Your last reply is above")
+_GO_ON = re.compile(
+    "Continue processing|Your last reply is above|Handle the requests as"
+)
 _QUOTING = re.compile(r"For context: .*? from the user\.|<<<\w+>>>")
 _PARENT_HINT = re.compile(r"\nIf neither you nor the other agents .*\n")
 

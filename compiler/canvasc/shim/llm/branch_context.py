@@ -10,7 +10,7 @@ from google.adk.events import Event
 
 from ..core.branches import without_other_branches
 from ..core.errors import node_id
-from ..core.events import is_request
+from ..core.events import is_request, notes_on
 from ..core.transcript import is_message
 from .model_run import ModelRun
 
@@ -30,12 +30,19 @@ class BranchContext(ModelRun):
         return events
 
     def _start_of_latest(self, events: list[Event]) -> int:
-        """Returns the index of the last message of the user or of another node."""
+        """Returns the index of the last thing that the user or another node has said or done."""
         for index in reversed(range(len(events))):
-            event = events[index]
+            event, family = events[index], self.options.family
             is_own = node_id(event.author) == node_id(self.agent.name)
-            # What a model says in handing off does not take the place of the request.
-            is_reply = is_message(event) and not event.get_function_calls()
-            if is_request(event) or (is_reply and not is_own):
+            # A model is shown the tool calls of its own family only.
+            is_of_family = family and notes_on(event).get("family") == family
+            is_shown = is_message(event) or (is_of_family and event.content)
+            if is_request(event) or (is_shown and not (is_own or _is_handoff(event))):
                 return index
         return 0
+
+
+def _is_handoff(event: Event) -> bool:
+    """A handoff does not take the place of the message that is handed on."""
+    calls = [call.name for call in event.get_function_calls()]
+    return "transfer_to_agent" in calls or "transfer" in notes_on(event)
