@@ -92,6 +92,15 @@ def test_an_agent_calls_its_tools_and_waits_for_approval(open_flow, web, models)
     assert models.calls[1].results == [{"result": "8"}]
 
 
+def test_the_scraper_tells_the_model_of_a_private_address(open_flow, web, models):
+    agent = llm(kind="agent", Tools=[tool("webScraperTool")])
+    chat = open_flow(
+        [start(), agent], replies=[calling("Web_Scraper", url=web.url), "No"]
+    )
+    assert chat.say().output == "No"
+    assert (web.requests, list(models.calls[1].results[0])) == ([], ["error"])
+
+
 @pytest.mark.parametrize("sum_", ["9^9^9^9", "__import__('os')", "1/0", "("])
 def test_the_calculator_only_calculates(sum_):
     assert calculator(sum_).startswith("That cannot be worked out")

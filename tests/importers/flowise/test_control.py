@@ -127,6 +127,17 @@ def test_elements_share_the_state(open_flow, models):
     assert models.calls[4].messages == ["Hi", "c"]
 
 
+def test_a_join_after_a_branch_runs_once_with_a_note(open_flow):
+    test, end = condition(("string", "{{ question }}", "notEmpty", "")), reply("Bye")
+    paths = (
+        [start(), test, 0, llm(0, user="a"), end],
+        [test, 0, llm(1, memory=True), end],
+    )
+    chat = open_flow(*paths)
+    assert chat.say().output == "Bye"
+    assert "Flowise runs it once for each" in notes_of(chat.project)
+
+
 def test_a_person_rejects_with_feedback_and_then_proceeds(open_flow, models):
     writing = llm(memory=True)
     asking = node(

@@ -44,9 +44,11 @@ class Message(JsonModel):
 
     role: Annotated[Literal["system", "user", "assistant", "conversation"], AnyCase]
     content: Template = ""
-    replies: dict[str, Annotated[Literal["user", "assistant"], AnyCase]] = Field(
-        {},
-        description="In a `conversation`, the role of each node's replies, by its id.",
+    replies: dict[str, Annotated[Literal["user", "assistant", "reset"], AnyCase]] = (
+        Field(
+            {},
+            description="In a `conversation`, the role of each node's replies, by its id.",
+        )
     )
     last: Annotated[Integer, Field(ge=1)] | None = Field(
         None, description="How many messages of a `conversation` are sent, at most."

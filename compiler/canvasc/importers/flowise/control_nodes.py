@@ -10,6 +10,7 @@ from . import helpers
 from .conversion import Branch, Text, Value
 from .converter import Converter
 from .export import Node, decoded, is_on, pairs, rows
+from .memory import reads_chat
 from .order import limit_of
 from .rich_text import as_markdown, is_html
 from .schemas import part_of, reply_schema
@@ -126,7 +127,9 @@ class ControlNodes(Converter):
         first, last = self.conversion.shared[f"ends {node.id}"]
         results = self.conversion.shared[f"results {node.id}"]
         last.config["assign"] = {results: f"{results} + [{output}]"}
-        return [first, last]
+        if marker := self.conversion.shared.get(f"marker {node.id}"):
+            self.builder.add_edge(first.id, marker.id)
+        return [marker or first, last]
 
     def _as_loop(self, node: Node, elements: str, element: str, results: str) -> None:
         key = self.builder.new_key(f"{node.label} items")
@@ -151,6 +154,14 @@ class ControlNodes(Converter):
             )
             for label, x in (("Next item", 10), ("Keep the result", right))
         ]
+        if any(map(reads_chat, self.conversion.orders[node.id].nodes)):
+            self.conversion.shared[f"marker {node.id}"] = self.builder.add_node(
+                "Reset the memory",
+                "template",
+                {"template": "The next item begins."},
+                parent=main.id,
+                position=Point(180, 10) if main.position else None,
+            )
         text = f"it is a loop, as its elements share the state. The run fails if one does, or if there are over {_MAX_ELEMENTS} (`maxVisits`)"
         self.conversion.note("differs", node, text)
 

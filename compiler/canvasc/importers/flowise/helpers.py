@@ -50,10 +50,13 @@ def earlier_messages(history: list[dict[str, Any]]) -> list[tuple[str, str]]:
 def replies_in_turn(
     history: list[dict[str, Any]], roles: dict[str, str]
 ) -> list[tuple[str, str]]:
-    """Returns what the nodes with these ids have said in this turn, each with its role."""
+    """Returns what the nodes with these ids have said in this turn, each with its role.
+
+    The role `reset` drops the replies before it.
+    """
     messages: list[tuple[str, str]] = []
     for entry in history:
-        if entry["node"] is None:
+        if entry["node"] is None or roles.get(entry["node"]) == "reset":
             messages = []
         elif entry["node"] in roles:
             messages.append((roles[entry["node"]], entry["content"]))

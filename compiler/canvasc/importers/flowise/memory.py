@@ -77,8 +77,6 @@ class Memory:
         entry: Json = {"role": "conversation", "content": opening}
         if kind == "windowSize":
             entry["last"] = 2 * count_of(node.setting("MemoryWindowSize"), 20)
-        if node.parent in self._conversion.looping_iterations:
-            return [entry, *self._replies_for_this_element(node)]
         if replies := self._replies(node):
             entry["replies"] = replies
         return [entry]
@@ -138,30 +136,22 @@ class Memory:
         order = self._conversion.order_of(node)
         earlier = order.maybe_before(node)
         for other in order.nodes[: order.nodes.index(node)]:
-            if speaks(other) and order.are_parallel(other, node):
+            if (
+                speaks(other)
+                and other not in earlier
+                and order.are_parallel(other, node)
+            ):
                 text = "its memory lacks the replies on a parallel path, which Flowise runs first"
                 self._conversion.note("differs", node, text)
-        return {
+        roles = {
             self._conversion.chains[other].main.id: _role_of(other)
             for other in order.nodes
             if other in earlier and speaks(other)
         }
-
-    def _replies_for_this_element(self, node: Node) -> list[Json]:
-        """Names the replies by their keys, since the conversation has every element's."""
-        order = self._conversion.order_of(node)
-        sure = order.surely_before(node)
-        if any(map(speaks, order.maybe_before(node) - sure)):
-            text = "its memory has only the replies that are sure to come before it"
-            self._conversion.note("differs", node, text)
-        return [
-            {
-                "role": _role_of(other),
-                "content": f"{{{self._conversion.key_of(other)}}}",
-            }
-            for other in order.nodes
-            if other in sure and speaks(other)
-        ]
+        # In a loop, unlike a map, the conversation has the replies to every element.
+        if roles and (marker := self._conversion.shared.get(f"marker {node.parent}")):
+            roles[marker.id] = "reset"
+        return roles
 
     def _opening(self, node: Node) -> Text:
         """Returns the run's first message, which a first node without memory may have reworded."""

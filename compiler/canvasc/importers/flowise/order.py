@@ -33,6 +33,8 @@ class Order:
         self.before: dict[Node, set[Node]] = {}
         for node in self.nodes:
             self._collect_before(node)
+        # This is `before` as the flow has it, without the edges that are added.
+        self._drawn_before = {node: set(found) for node, found in self.before.items()}
         self._runs_with = self._nodes_that_run_with_each()
         # For each Loop node, this is the node that it goes back to.
         self.loop_targets: dict[Node, Node] = {}
@@ -71,9 +73,10 @@ class Order:
 
     def are_parallel(self, one: Node, other: Node) -> bool:
         """Says whether a run may take both, with no edges leading from one to the other."""
-        if one is other or one in self.before[other] or other in self.before[one]:
+        before = self._drawn_before
+        if one is other or one in before[other] or other in before[one]:
             return False
-        up_to_one, up_to_other = self.before[one] | {one}, self.before[other] | {other}
+        up_to_one, up_to_other = before[one] | {one}, before[other] | {other}
         return any(
             not up_to_one.isdisjoint(fork - up_to_other)
             and not up_to_other.isdisjoint(fork - up_to_one)
@@ -85,7 +88,10 @@ class Order:
         sources = [source for source in self.nodes if node in self.next_after(source)]
         return any(
             self.are_parallel(one, other)
-            and any(n.kind in BRANCHING for n in self.before[one] & self.before[other])
+            and any(
+                n.kind in BRANCHING
+                for n in self._drawn_before[one] & self._drawn_before[other]
+            )
             for one, other in combinations(sources, 2)
         )
 

@@ -76,9 +76,13 @@ class ExactMessages(ModelRun):
 
     def _conversation(self, request: str) -> list[tuple[str, str]]:
         """Returns the earlier turns, the request, and this turn's replies so far."""
-        messages = [*self._history(self.options.history), ("user", request)]
+        opening = [*self._history(self.options.history), ("user", request)]
+        messages = list(opening)
         for event, text in whole_messages(transcript_of(self.ctx).before_in_turn()):
-            if role := self.options.replies.get(node_id(event.author)):
+            role = self.options.replies.get(node_id(event.author))
+            if role == "reset":
+                messages = list(opening)
+            elif role:
                 # A person's answer means little without the question.
                 messages.append(("assistant", notes_on(event).get("question", "")))
                 messages.append((role, text))
