@@ -92,6 +92,13 @@ def test_the_readmes_commands_make_an_agent(tmp_path, monkeypatch, models):
     assert models.last("draft").instruction.endswith("for a child.")
 
 
+def test_the_readmes_commands_turn_a_dify_app_into_code(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("canvases").symlink_to(PROJECT / "canvases")
+    assert "Mock reply" in run_lines(blocks("README.md", "sh")[2])
+    assert "LlmAgent(" in Path("generated/order_help/agent.py").read_text()
+
+
 def test_the_formats_examples_are_clean_and_run(run):
     steps = "".join(blocks("docs/canvas-format.md", "python"))
     examples = [text.encode() for text in blocks("docs/canvas-format.md", "json")]
