@@ -127,6 +127,27 @@ def test_elements_share_the_state(open_flow, models):
     assert models.calls[4].messages == ["Hi", "c"]
 
 
+def test_an_element_sees_no_result_for_the_one_before(open_flow):
+    each = node("iteration", Input='["x", "y"]')
+    test = condition(("string", "{{ $iteration }}", "equal", "x"), parent=EACH)
+    end = reply("{{ llmAgentflow_0 }}", parent=EACH)
+    asking = llm(user="Hi", update={"n": "1"}, parent=EACH)
+    chat = open_flow(
+        [start(), each], [test, 0, asking, end], [test, 1, end], replies="A"
+    )
+    assert chat.say().output == "A\n{{ llmAgentflow_0 }}"
+
+
+def test_parts_of_a_result_that_may_be_missing_stay_as_text(open_flow):
+    test = condition(("string", "{{ question }}", "isEmpty", ""))
+    asking = llm(user="Hi", StructuredOutput=[{"key": "n", "type": "number"}])
+    request = node("http", url="http://127.0.0.1/never")
+    text = "{{ llmAgentflow_0.output.n }} {{ httpAgentflow_0 }} {{ httpAgentflow_0.output.http.data.a }}"
+    end = reply(text)
+    chat = open_flow([start(), test, 0, asking, request, end], [test, 1, end])
+    assert chat.say().output == text
+
+
 def test_a_join_after_a_branch_runs_once_with_a_note(open_flow):
     test, end = condition(("string", "{{ question }}", "notEmpty", "")), reply("Bye")
     paths = (

@@ -344,7 +344,10 @@ class Variables:
         text = f"{code_span(written)} stays in the text if that node has not run, as in Flowise"
         conversion.note("differs", reader, text)
         key = conversion.key_of(source)
-        expression = f"({value.expression} if {key!r} in state else {written!r})"
+        if ends := conversion.shared.get(f"ends {reader.parent}"):
+            # In a loop, the key would still have the result for the element before.
+            ends[0].config["assign"][key] = "None"
+        expression = f"first({value.expression}, {written!r})"
         type_ = "string" if value.type == "string" else "any"
         return Value(expression, type_, value.is_reply)
 
