@@ -58,6 +58,14 @@ def test_parallel_nodes_that_depend_on_each_other_keep_their_order(open_flow, mo
     assert models.calls[1].messages == ["Hi", "A"]
 
 
+def test_parallel_replies_are_remembered_in_the_order_of_the_queue(open_flow, models):
+    begin, end = start(), llm(3, memory=True)
+    first, second, beside = (llm(number, user="Hi") for number in range(3))
+    chat = open_flow([begin, first, second, end], [begin, beside, end], replies="AACD")
+    chat.say()
+    assert models.calls[3].messages == ["Hi", "A", "A", "C"]
+
+
 def test_the_output_is_that_of_the_node_that_runs_last(open_flow):
     begin = start()
     paths = [begin, llm(), reply("{{ llmAgentflow_0 }}!", 1)], [begin, reply("Wait.")]

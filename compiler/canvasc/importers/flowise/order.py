@@ -83,6 +83,9 @@ class Order:
             for fork in self._forks
         )
 
+    def are_siblings(self, one: Node, other: Node) -> bool:
+        return self._drawn_before[one] == self._drawn_before[other]
+
     def runs_twice_in_flowise(self, node: Node) -> bool:
         """After a branch, Flowise runs a join for each path that reaches it, and waits for none."""
         sources = [source for source in self.nodes if node in self.next_after(source)]

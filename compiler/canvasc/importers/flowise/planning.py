@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from functools import partial
 from typing import NamedTuple
 
 from ...compiler.diagnostics import code_span
@@ -34,7 +35,7 @@ def plan(conversion: Conversion) -> None:
     _add_scope(conversion, "", starts[:1], depth=0)
     footprints = {node: _footprint(conversion, node) for node in conversion.chains}
     for order in conversion.orders.values():
-        order.keep_order(lambda a, b: footprints[a].depends_on(footprints[b]))
+        order.keep_order(partial(_depends_on, order, footprints))
     for node in conversion.chains:
         if _needs_a_loop(conversion, node):
             conversion.looping_iterations.add(node.id)
@@ -51,11 +52,23 @@ class _Footprint(NamedTuple):
     writes: set[str]
 
     def depends_on(self, earlier: "_Footprint") -> bool:
-        # A later reply replaces no earlier one, so the chat may be written in any order.
+        # A later reply replaces no earlier one, so writing the chat is no conflict.
         replaced = self.writes - {"chat"}
         return bool(
             self.reads & earlier.writes or replaced & (earlier.reads | earlier.writes)
         )
+
+
+def _depends_on(
+    order: Order, footprints: dict[Node, _Footprint], later: Node, earlier: Node
+) -> bool:
+    if footprints[later].depends_on(footprints[earlier]):
+        return True
+    # Replies that begin side by side have the same order on the canvas anyway.
+    if not (speaks(later) and speaks(earlier)) or order.are_siblings(later, earlier):
+        return False
+    readers = (node for node in order.nodes if "chat" in footprints[node].reads)
+    return any({later, earlier} <= order.before[reader] for reader in readers)
 
 
 def _footprint(conversion: Conversion, node: Node) -> _Footprint:
