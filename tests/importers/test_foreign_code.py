@@ -1,9 +1,11 @@
 """An author's Python or JavaScript does in the steps file what it did in a sandbox of its own."""
 
 import runpy
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from textwrap import dedent
+from unittest.mock import patch
 
 import pytest
 
@@ -37,7 +39,9 @@ class Imported:
             (folder / name).write_text(text, "utf-8")
         self.text = self.result.files["app_steps.py"]
         self.all_text = "".join(self.result.files.values())
-        self.names = runpy.run_path(str(folder / "app_steps.py"))
+        with patch.object(sys, "path", [str(folder), *sys.path]):
+            self.names = runpy.run_path(str(folder / "app_steps.py"))
+        sys.modules.pop("app_helpers", None)
 
     def call(self, index=0, **arguments):
         step = self.steps[index]
@@ -58,6 +62,7 @@ def test_a_simple_script_is_a_plain_function(tmp_path):
     app = Imported(tmp_path, code, code)
     assert app.call(0) == app.call(1) == {"r": '["two"]'}
     assert app.text.count("import json") == 1
+    assert app.text.count("def ") == 2 and "requirements" not in app.result.canvas
     assert "# Both are needed." in app.text and "main" not in app.text
     assert (
         '# This counts.\n@checked\ndef step(x: int, more=(")", ":")) -> StepResult:  # It is short.'

@@ -20,12 +20,12 @@ def as_json(value):
     return _indented(value)
 
 
-def finished(steps):
-    """Returns the result of the import, and the names that its steps file defines."""
+def finished(steps, file="shop_steps.py"):
+    """Returns the result of the import, and the names that one of its files defines."""
     steps.finish()
     result = steps.builder.finish(steps.builder.add_node("Start", "start").id)
     names = {}
-    exec(result.files["shop_steps.py"], names)  # noqa: S102
+    exec(result.files[file], names)  # noqa: S102
     return result, names
 
 
@@ -35,22 +35,34 @@ def steps():
 
 
 def test_a_helper_is_copied_once_with_what_it_uses(steps):
-    assert steps.helper(as_json) == steps.helper(as_json) == "shop_steps.py:as_json"
-    result, names = finished(steps)
+    assert steps.helper(as_json) == steps.helper(as_json) == "shop_helpers.py:as_json"
+    result, names = finished(steps, "shop_helpers.py")
+    assert "shop_steps.py" not in result.files
     assert names["as_json"]([1]) == "[\n  1\n]"
-    assert result.files["shop_steps.py"].count("# This comment is copied too.") == 1
+    assert result.files["shop_helpers.py"].count("# This comment is copied too.") == 1
     assert "pytest" not in names and "requirements" not in result.canvas
 
 
 def test_names_that_are_taken_give_way(steps):
     code = "import pickle as json\ndef _indented(): return json\ndef f(): return _indented()"
     assert steps.function("As JSON", code) == "shop_steps.py:as_json"
-    assert steps.helper(as_json) == "shop_steps.py:as_json_2"
+    assert steps.function("As JSON", "def f(): return 2").endswith(":as_json_2")
     assert steps.function("List", "def f(): return list('a')").endswith(":list_step")
     _, names = finished(steps)
     assert names["as_json"]().__name__ == "pickle"
-    assert names["as_json_2"](1) == "1"
+    assert names["as_json_2"]() == 2
     assert names["list_step"]() == ["a"]
+
+
+def test_a_helper_is_imported_under_a_free_name(steps):
+    steps.function("As JSON", "def f(): return 1")
+    assert steps.name_of(as_json) == steps.name_of(as_json) == "as_json_2"
+    assert "from shop_helpers import as_json as as_json_2" in steps.module.text("Steps.")
+
+
+def test_files_are_named_in_the_script_of_the_canvas():
+    steps = StepsFile(CanvasBuilder("智能助手"))
+    assert steps.function("Go", "def f(): return 1") == "智能助手_steps.py:go"
 
 
 def test_open_work_is_typed_and_says_what_to_do(steps):

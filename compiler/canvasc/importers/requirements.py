@@ -2,7 +2,7 @@
 
 import ast
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from importlib import metadata
 
 # These modules come from a distribution with another name.
@@ -61,7 +61,9 @@ _NAMESPACES = ("google", "google.cloud", "azure", "azure.ai", "azure.storage", "
 _PROVIDED = {"google-adk", "google-genai", "pydantic", "typing-extensions"}
 
 
-def requirements_of(tree: ast.AST) -> set[str]:
+def requirements_of(tree: ast.AST, local: Iterable[str] = ()) -> set[str]:
+    """`local` names the modules that are files beside the code."""
+    at_hand = sys.stdlib_module_names.union(local)
     """Returns the distributions that the code imports from, anywhere in it."""
     modules: set[str] = set()
     for node in _needed_parts(tree):
@@ -72,7 +74,7 @@ def requirements_of(tree: ast.AST) -> set[str]:
     return {
         _distribution_of(module)
         for module in modules
-        if module.partition(".")[0] not in sys.stdlib_module_names
+        if module.partition(".")[0] not in at_hand
     } - _PROVIDED
 
 

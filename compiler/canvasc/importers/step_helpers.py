@@ -1,4 +1,4 @@
-"""These functions are copied into a steps file, to run the code that another tool ran.
+"""These functions are copied beside a steps file, to run the code that another tool ran.
 
 They may import nothing of canvasc's, as a generated package runs without it.
 """

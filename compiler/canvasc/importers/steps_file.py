@@ -1,7 +1,8 @@
 """Assembles the one file of Python steps that goes beside an imported canvas.
 
-Each method that adds a function returns the reference by which the canvas names it. The file
-and the folder of prompts are named after the canvas, so that imports can share a folder.
+Each method that adds a function returns the reference by which the canvas names it. Functions
+of ours go into a file of helpers, so that the steps file has only what its owner will edit. The
+files and the folder of prompts are named after the canvas, so that imports can share a folder.
 """
 
 import textwrap
@@ -9,10 +10,10 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ..compiler.emit import literals
-from ..compiler.lower.names import Scope, identifier, package_name, snake_case
+from ..compiler.lower.names import Scope, identifier, snake_case
 from ..compiler.reserved import KEYWORDS
 from .builder import CanvasBuilder
-from .python_module import PythonModule, is_plain_name
+from .python_module import Import, PythonModule, is_plain_name
 from .python_source import Source, module_names
 from .requirements import requirements_of
 from .result import Json
@@ -50,17 +51,20 @@ class StepsFile:
         self.builder = builder
         self.vault = vault or SecretVault()
         self.module = PythonModule()
+        self._helpers = PythonModule()
         # The names of the canvas's files and folders begin with this.
-        self.stem = package_name(builder.name)
+        self.stem = snake_case(identifier(builder.name, "app", start="app_"))
         self._requirements: set[str] = set()
 
     def helper(self, function: Callable[..., Any]) -> str:
         """Copies in a function of ours, once, with the definitions and imports that it uses."""
-        return self.reference(self.name_of(function))
+        name = self._helpers.copy(function.__module__, function.__name__)
+        return f"{self.stem}_helpers.py:{name}"
 
     def name_of(self, function: Callable[..., Any]) -> str:
         """Copies in a function as `helper` does, and returns the name for code to call it by."""
-        return self.module.copy(function.__module__, function.__name__)
+        name = self._helpers.copy(function.__module__, function.__name__)
+        return self.module.add_import(Import(f"{self.stem}_helpers", name))
 
     def function(self, title: str, code: str) -> str:
         """Adds code that an importer has written, whose last statement is a function.
@@ -126,20 +130,27 @@ class StepsFile:
         self._requirements.add(requirement)
 
     def finish(self) -> None:
-        """Gives the file, its requirements and the notes on secrets to the builder."""
+        """Gives the files, their requirements and the notes on secrets to the builder."""
         self.vault.report(self.builder)
-        if not self.module.is_empty:
-            text = self.module.text(f"The Python steps of {self.builder.name}.")
-            self.builder.add_file(f"{self.stem}_steps.py", text)
-            tree = Source(text).tree
-            self._requirements |= requirements_of(tree)
-            if any(use.name == "__file__" for use in module_names(tree)):
-                self.builder.data_files = self.builder.data_files or []
+        name = self.builder.name
+        self._save(self.module, "steps", f"The Python steps of {name}.")
+        about = f"The functions that canvasc has added for the steps of {name}."
+        self._save(self._helpers, "helpers", about)
         if self._requirements:
             listed = self.builder.settings.get("requirements", [])
             self.builder.settings["requirements"] = sorted(
                 self._requirements.union(listed)
             )
+
+    def _save(self, module: PythonModule, ending: str, docstring: str) -> None:
+        if module.is_empty:
+            return
+        text = module.text(docstring)
+        self.builder.add_file(f"{self.stem}_{ending}.py", text)
+        tree = Source(text).tree
+        self._requirements |= requirements_of(tree, local=[f"{self.stem}_helpers"])
+        if any(use.name == "__file__" for use in module_names(tree)):
+            self.builder.data_files = self.builder.data_files or []
 
     def reference(self, name: str) -> str:
         return f"{self.stem}_steps.py:{name}"
