@@ -29,6 +29,10 @@ from .hints import hint_for
 from .terminal import printable_lines, reserved_stdout, show_error, show_status
 
 _Turn = Callable[[Listener | None], Coroutine[Any, Any, TurnOutcome]]
+_HOW_TO_SCRIPT = (
+    "`--mock` gives your code made-up replies and no network. Script the reply that it needs, "
+    'or its own result, with `--replies FILE`: {"MODEL_ID": ["TEXT"], "STEP_ID": [{"returns": VALUE}]}'
+)
 
 
 class RunOutput:
@@ -67,6 +71,10 @@ class RunOutput:
             hint = how_to_answer(run_id, store, questions[0])
         else:
             hint = "" if outcome.is_aborted else _how_to_go_on(run_id, store, runtime)
+            if session.workflow.options.mock and outcome.has_failed_in_user_code:
+                hint = (
+                    f"{_HOW_TO_SCRIPT}. Otherwise, {hint}" if hint else _HOW_TO_SCRIPT
+                )
         self.show(run_id, outcome.summary, hint, outcome.located_error)
         tokens = f"{outcome.result.tokens:,} tokens"
         if outcome.summary.status == "finished":

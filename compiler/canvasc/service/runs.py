@@ -49,6 +49,10 @@ class TurnOutcome(NamedTuple):
         return isinstance(self.failure, RunAborted)
 
     @property
+    def has_failed_in_user_code(self) -> bool:
+        return self.failure is not None and bool(_raised_at(self.failure))
+
+    @property
     def located_error(self) -> str | None:
         """Returns the failure's message, with the line of the user's code that raised it."""
         if self.failure is None:
