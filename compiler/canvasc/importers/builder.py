@@ -197,8 +197,8 @@ class CanvasBuilder:
 
         Notes with the same kind and text are shown once, so the text should name no node.
         """
-        text = f"`{origin.owner}`: {text}"
-        self.notes.append(ImportNote(kind, origin.place, text, origin.owner))
+        owner = " ".join(origin.owner.split())
+        self.notes.append(ImportNote(kind, origin.place, f"`{owner}`: {text}", owner))
 
     def variable_namer(self, origin: Origin) -> secrets.VariableNamer:
         """Returns a function that gives each secret in this field an environment variable.

@@ -90,11 +90,21 @@ _LOCAL_URLS = {
     "ollama": "http://localhost:11434",
     "xinference": "http://localhost:9997/v1",
 }
-_AWS_CREDENTIALS = "AWS credentials and `AWS_REGION_NAME`"
-_CLOUD_CREDENTIALS = {
-    "bedrock": _AWS_CREDENTIALS,
-    "sagemaker": _AWS_CREDENTIALS,
-    "vertexai": "Google Cloud credentials, `VERTEXAI_PROJECT` and `VERTEXAI_LOCATION`",
+_AWS_KEY = "For models on AWS. Delete this line to use a profile or a role."
+_AWS_VARIABLES = {
+    "AWS_ACCESS_KEY_ID": _AWS_KEY,
+    "AWS_SECRET_ACCESS_KEY": _AWS_KEY,
+    "AWS_REGION_NAME": "The AWS region of the models.",
+}
+# These providers take a cloud's credentials, for which a canvas names no variable.
+_CLOUD_VARIABLES = {
+    "bedrock": _AWS_VARIABLES,
+    "sagemaker": _AWS_VARIABLES,
+    "vertexai": {
+        "GOOGLE_APPLICATION_CREDENTIALS": "The key file for Vertex AI. Delete this line to use gcloud's login.",
+        "VERTEXAI_PROJECT": "The Google Cloud project of the models.",
+        "VERTEXAI_LOCATION": "The Google Cloud region of the models.",
+    },
 }
 
 
@@ -169,8 +179,8 @@ def _endpoint(
         if not prefix:
             text = f"set `{url_variable}` to the address of the models' OpenAI-compatible server, which the export lacks"
             builder.note("secret", origin, text)
-    elif credentials := _CLOUD_CREDENTIALS.get(vendor):
-        builder.note("secret", origin, f"the model needs {credentials}")
+    else:
+        builder.variable_descriptions |= _CLOUD_VARIABLES.get(vendor, {})
     return config
 
 

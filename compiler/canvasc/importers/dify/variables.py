@@ -62,10 +62,11 @@ class Variables:
         writer = self._app.nodes.get(selector[0])
         if value.presence != "always" and value.key == self._missing_keys.get(selector):
             if value.presence == "maybe":
-                text = "it reads a node or a variable that has been deleted, so the value is missing, as in Dify"
+                text = "it reads a node or a variable that has been deleted. Put another value in the place of `missing_...`"
+                self._builder.note("to do", origin, text)
             else:
                 text = "it reads a value that never exists at that point, as in Dify"
-            self._builder.note("differs", origin, text)
+                self._builder.note("differs", origin, text)
         elif writer and value.presence == "maybe":
             text = "it reads from a branch that may not have run, and then does as Dify does"
             self._builder.note("differs", origin, text)
