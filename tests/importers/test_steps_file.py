@@ -57,7 +57,9 @@ def test_names_that_are_taken_give_way(steps):
 def test_a_helper_is_imported_under_a_free_name(steps):
     steps.function("As JSON", "def f(): return 1")
     assert steps.name_of(as_json) == steps.name_of(as_json) == "as_json_2"
-    assert "from shop_helpers import as_json as as_json_2" in steps.module.text("Steps.")
+    assert "from shop_helpers import as_json as as_json_2" in steps.module.text(
+        "Steps."
+    )
 
 
 def test_files_are_named_in_the_script_of_the_canvas():

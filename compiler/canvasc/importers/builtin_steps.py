@@ -1,4 +1,4 @@
-"""These steps do what several sources have built in. They are copied into a steps file."""
+"""These steps do what several sources have built in. They are copied into a helpers file."""
 
 import time
 from datetime import UTC, datetime

@@ -49,6 +49,15 @@ class SecretVault:
             self._spellings |= spellings_of([(variable, secret)])
         return variable
 
+    def remember_all(self, data: Any, origin: Origin) -> None:
+        """Remembers the sure secrets in every text of some JSON data."""
+        if isinstance(data, str):
+            for start, end, name in secret_search.in_prose(data):
+                self.remember(data[start:end], name, origin)
+        elif isinstance(data, dict | list):
+            for item in data.values() if isinstance(data, dict) else data:
+                self.remember_all(item, origin)
+
     def _new_name(self, name: str, owner: str) -> str:
         """The name has to sound secret, as that is how a run knows to redact its value."""
         name = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name)

@@ -6,10 +6,11 @@ from pathlib import Path
 import pytest
 
 from canvasc.importers.flowise.helpers import calculator
+from canvasc.importers.registry import import_source
 
 from ...support.model_server import calling
 from ...support.web_server import Reply
-from .flows import function, imported, llm, node, notes_of, reply, start, table
+from .flows import flow, function, imported, llm, node, notes_of, reply, start, table
 
 SECRET = "Zq8x3Lm0Pv7Rt2Ky5Wn1"
 
@@ -217,3 +218,30 @@ def test_secrets_are_in_nothing_that_is_written(canvasc):
     assert "Bearer ${API_KEY}" in written
     assert project.canvas["mcpServers"]["serve"]["env"]["API_KEY"] != "${API_KEY}"
     assert "API_KEY=" in Path(".env.example").read_text()
+
+
+def test_a_request_sends_the_flows_own_dollar_braces_as_text(open_flow, web):
+    headers, body = table(Note="${HOME}"), '{"price": "${{ question }}"}'
+    request = node(
+        "http", method="POST", url=web.url, headers=headers, bodyType="json", body=body
+    )
+    web.replies["/"] = Reply({})
+    open_flow([start(), request]).say("5")
+    (sent,) = web.requests
+    assert (sent.headers["Note"], sent.json) == ("${HOME}", {"price": "$5"})
+
+
+def test_a_key_in_a_name_or_an_option_is_in_nothing_that_is_written():
+    key = f"sk-{SECRET}"
+    field = {"type": "options", "name": "f", "addOptions": [{"option": f"{key}1"}]}
+    request = tool(
+        "requestsGet", requestsGetUrl="https://a.invalid", requestsGetName=f"{key}2"
+    )
+    agent = llm(
+        kind="agent",
+        Tools=[request, tool(f"{key}3")],
+        KnowledgeDocumentStores=[{"documentStore": f"id:{key}4"}],
+    )
+    document = flow([start(InputType="formInput", formInputTypes=[field]), agent])
+    Path("export.json").write_text(json.dumps(document | {"name": f"{key}5"}))
+    assert SECRET.lower() not in repr(import_source("export.json", Path())).lower()

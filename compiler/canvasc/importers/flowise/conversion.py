@@ -4,9 +4,10 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from ...compiler.lower.names import identifier
-from ..builder import CanvasBuilder
+from ..builder import CanvasBuilder, Origin
 from ..graph import CanvasNode, Point
 from ..result import Json, NoteKind
+from ..secret_vault import SecretVault
 from ..steps_file import StepsFile
 from .export import Flow, Node
 from .order import Order
@@ -63,10 +64,10 @@ class Conversion:
         self.flow = flow
         # These flows run this one with an Execute Flow node, the outermost first.
         self.callers = callers
-        self.builder = CanvasBuilder(identifier(flow.name, "flow", start="flow_"))
-        self.steps: StepsFile = StepsFile(
-            self.builder, callers[0].steps.vault if callers else None
-        )
+        vault = callers[0].steps.vault if callers else SecretVault()
+        name = vault.clean_prose(flow.name, Origin(str(flow.path), "flow"))
+        self.builder = CanvasBuilder(identifier(name, "flow", start="flow_"))
+        self.steps: StepsFile = StepsFile(self.builder, vault)
         # The flow's own order is under "", and each iteration's under its id.
         self.orders: dict[str, Order] = {}
         self.chains: dict[Node, Chain] = {}

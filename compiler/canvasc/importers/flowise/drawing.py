@@ -25,6 +25,9 @@ def draw_flow(flow: Flow, callers: tuple[Conversion, ...] = ()) -> ImportResult:
     conversion = Conversion(flow, callers)
     plan(conversion)
     root = _Drawing(conversion).draw()
+    # The last sweep then finds a secret even in an input that no converter has cleaned.
+    for node in flow.nodes.values():
+        conversion.steps.vault.remember_all(node.inputs, node.origin())
     conversion.steps.finish()
     return conversion.steps.vault.sweep_result(conversion.builder.finish(root))
 

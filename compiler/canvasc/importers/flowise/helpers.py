@@ -1,4 +1,4 @@
-"""These functions are copied into the steps file of a flow that needs them."""
+"""These functions are copied into the helpers file of a flow that needs them."""
 
 import ast
 import json

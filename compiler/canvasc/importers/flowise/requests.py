@@ -21,6 +21,8 @@ _METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|\{\{[^{}\n]*\}\}', re.DOTALL)
 # This marks a variable that stood outside a string, and so keeps its type.
 _BARE = "\ue000"
+# This marks the `$` of a `${NAME}` that Flowise sends as text, and that must read no variable.
+_DOLLAR = "\ue001"
 _ENVIRONMENT = re.compile(r"(\$\{\w+\})")
 
 
@@ -223,9 +225,14 @@ class Requests(Converter):
 
     def _setting(self, node: Node, name: str, text: str) -> Text:
         """Reads a part of a request, in which secrets and `$vars` are environment variables."""
-        text = self.variables.with_environment(text)
+        text = self.variables.with_environment(text.replace("${", _DOLLAR + "{"))
         text = self.steps.vault.clean_setting(name, text, node.origin(name))
-        return self.variables.resolve(node, text)
+        first, *others = text.split(_DOLLAR)
+        pieces = self.variables.resolve(node, first)
+        for rest in others:
+            dollar = Value(self.texts.stored(node, ["$"], "dollar sign"))
+            pieces = joined(pieces, [dollar], self.variables.resolve(node, rest))
+        return pieces
 
     def _template(self, node: Node, text: Text) -> str | Json:
         """Keeps `${NAME}` out of Jinja, where it would be only text."""

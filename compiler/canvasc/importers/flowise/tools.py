@@ -4,7 +4,7 @@ import json
 from functools import partial
 from typing import Any
 
-from ...compiler.lower.names import identifier, snake_case
+from ...compiler.lower.names import Scope, identifier, snake_case
 from ...shim.core.secret_detection import is_secret
 from .. import mcp_servers
 from ..builtin_steps import current_time
@@ -161,7 +161,8 @@ class Tools(Requests):
         if name in _HELPERS:
             return [self.steps.helper(_HELPERS[name])]
         if name in _REQUESTS:
-            label = as_text(settings.get(f"{name}Name")) or snake_case(name)
+            label = as_text(settings.get(f"{name}Name"))
+            label = self.variables.cleaned(node, label) or snake_case(name)
             if id_ := self.tool(node, name, settings, label):
                 return [f"agent:{id_}"]
         if name == "webScraperTool":
@@ -229,13 +230,10 @@ class Tools(Requests):
         bases = self.builder.settings.setdefault("knowledge", {})
         identity = f"store {as_text(written)}"
         if identity not in self.conversion.shared:
-            title = as_text(written).split(":", 1)[-1]
-            name = snake_case(identifier(title, "documents", start="store_"))
-            while name in bases:
-                name += "_"
-            folder = self.builder.add_folder(
-                f"{snake_case(self.builder.name)}_knowledge/{name}"
-            )
+            title = self.variables.cleaned(node, as_text(written).split(":", 1)[-1])
+            wanted = snake_case(identifier(title, "documents", start="store_"))
+            name = Scope(frozenset(), "", taken_elsewhere=bases).claim(wanted)
+            folder = self.builder.add_folder(f"{self.steps.stem}_knowledge/{name}")
             bases[name] = {"files": [folder]}
             self.conversion.shared[identity] = name
         name = str(self.conversion.shared[identity])

@@ -1,1 +1,1 @@
-"""Has the functions that are copied into the steps file of an imported app."""
+"""Has the functions that are copied into the helpers file of an imported app."""
