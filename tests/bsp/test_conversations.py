@@ -18,7 +18,7 @@ from canvasc.bsp import GraphError, NodeStarted, RunFailed, Store, StoreError
 from canvasc.run import AnswerRefused, Runner
 from canvasc.run.adk.runtime import AdkRuntime
 
-from ..cli.processes import FORKS
+from ..cli.processes import forks
 from ..support.canvases import canvas, hub, human, if_, llm, seq
 from ..support.model_server import Reply, calling
 from ..support.running import import_package
@@ -373,7 +373,7 @@ def send(folder, messages):
 
 def test_messages_from_several_processes_take_turns(store):
     senders = [
-        FORKS.Process(target=send, args=(store.folder, [f"{p}{n}" for n in range(12)]))
+        forks().Process(target=send, args=(store.folder, [f"{p}{n}" for n in range(12)]))
         for p in "abc"
     ]
     for sender in senders:
@@ -410,7 +410,7 @@ def test_a_kill_before_any_write_leaves_the_conversation_whole(store):
     counter(store).invoke("Hi", conversation="c")
     statuses = set()
     for statements in count(1):
-        process = FORKS.Process(target=send_and_die, args=(store.folder, statements))
+        process = forks().Process(target=send_and_die, args=(store.folder, statements))
         process.start()
         process.join()
         last = store.runs()[0]

@@ -7,33 +7,27 @@ import runpy
 import subprocess
 import sys
 import time
+from contextlib import chdir
+from functools import cache
+from multiprocessing import forkserver
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 CANVASC = [sys.executable, "-m", "canvasc"]
 
 # Importing ADK takes a second, so each process is forked from one that has done it.
-FORKS = multiprocessing.get_context("forkserver")
-FORKS.set_forkserver_preload(
-    [
-        __name__,
-        "pytest",
-        "tests.support.quick_imports",
-        "canvasc.cli.build",
-        "canvasc.cli.run",
-        "canvasc.compiler.pipeline",
-        "canvasc.run.package.loaded",
-        "canvasc.run.adk.runtime",
-        "canvasc.run.runner",
-        "canvasc.cli.resume",
-        "canvasc.cli.runs",
-        "canvasc.cli.test",
-        "canvasc.service.telemetry",
-        "canvasc.testing.suites",
-        "google.adk.apps.compaction",
-        "google.adk.flows.llm_flows.auto_flow",
-    ]
-)
+_PRELOADED = f"{__package__}.fork_server"
+
+
+@cache
+def forks():
+    """Starts the fork server, and returns the context whose processes come from it."""
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload([_PRELOADED])
+    # It finds `tests` only in its working folder, and is silent if it does not.
+    with chdir(Path(__file__).parents[2]):
+        forkserver.ensure_running()
+    return context
 
 
 def save(name, content):
@@ -43,6 +37,7 @@ def save(name, content):
 
 
 def _main(words, folder, environment, streams):
+    assert _PRELOADED in sys.modules
     os.chdir(folder)
     os.environ.clear()
     os.environ.update(environment)
@@ -70,7 +65,7 @@ class Started:
             dict(env or os.environ),
             self._streams.name,
         )
-        self.process = FORKS.Process(target=_main, args=arguments)
+        self.process = forks().Process(target=_main, args=arguments)
         self.process.start()
 
     def __enter__(self):

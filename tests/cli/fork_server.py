@@ -1,0 +1,38 @@
+"""Does once, in the process that commands are forked from, what each of them would do.
+
+It only imports and fills caches. It starts no thread and runs no command, so a fork
+behaves as a new process does.
+"""
+
+import gc
+from importlib import import_module
+
+from ..support import quick_imports  # noqa: F401 - importing it is what it does
+from ..support.canvases import canvas, compiled, llm, seq
+
+_MODULES = [
+    "tests.cli.processes",
+    "canvasc.cli.build",
+    "canvasc.cli.resume",
+    "canvasc.cli.run",
+    "canvasc.cli.runs",
+    "canvasc.cli.test",
+    "canvasc.run.adk.runtime",
+    "canvasc.run.package.loaded",
+    "canvasc.run.runner",
+    "canvasc.run.temporal.runtime",
+    "canvasc.service.telemetry",
+    "canvasc.testing.suites",
+    "google.adk.apps.compaction",
+    "google.adk.flows.llm_flows.auto_flow",
+    "google.adk.models.interactions_utils",
+    "google.adk.tools.mcp_tool",
+]
+
+gc.disable()
+for name in _MODULES:
+    import_module(name)
+compiled(canvas(seq(llm("first", key="text"), llm("second", "Use {text}."))))
+# A collection in a fork would write to every object, and so copy all of this memory.
+gc.freeze()
+gc.enable()
