@@ -162,7 +162,7 @@ class HistoryReader:
                     details.scheduled_event_id, unpack(details.result.payloads[0])
                 )
             case "activity failed" | "activity timed_out" | "activity cancel_requested":
-                self._end_step(details.scheduled_event_id, {"error": "", "seconds": 0})
+                self._drop_step(details.scheduled_event_id)
             case "run signaled":
                 self.ending = None
             case "run continued_as_new":
@@ -178,6 +178,12 @@ class HistoryReader:
                 verb = how.removeprefix("run ").replace("_", " ")
                 message = f"the run was {verb} in Temporal, and cannot be resumed"
                 self.ending = _failed(message) | {"is_aborted": True}
+
+    def _drop_step(self, scheduled: int) -> None:
+        """Reports a step that no worker has replied to, so there is nothing to store."""
+        _, label = self._pending.pop(scheduled, (0, ""))
+        if self.listener and label:
+            self.listener(NodeFailed(label, 0))
 
     def _end_step(self, scheduled: int, reply: dict[str, Any]) -> None:
         if scheduled not in self._pending:
