@@ -256,7 +256,8 @@ def test_large_values_go_in_several_messages_and_one_that_cannot_fit_fails(serve
 
 
 def test_no_secret_goes_into_the_history(served, models):
-    models.script(first=Reply(status=401, message="usual-google-key is wrong"))
+    # A step is run again if its worker misses its heartbeats, as on a busy machine.
+    models.script(first=[Reply(status=401, message="usual-google-key is wrong")] * 5)
     failed = document("run", served["leak"], "Hi", *ON_TEMPORAL)
     assert "${GOOGLE_API_KEY} is wrong" in failed["state"]["why"]
     assert failed["error"].startswith(

@@ -39,11 +39,12 @@ def is_switched_on(variable: str) -> bool:
 
 
 def require_temporal() -> None:
-    if not find_spec("temporalio"):
-        raise CannotRun(
-            "Temporal's SDK is not installed",
-            "install canvasc with its extra: `pip install '.[temporal]'` in its folder",
-        )
+    for module, name in (("temporalio", "Temporal's SDK"), ("zstandard", "zstandard")):
+        if not find_spec(module):
+            raise CannotRun(
+                f"{name} is not installed",
+                "install canvasc with its extra: `pip install '.[temporal]'` in its folder",
+            )
 
 
 def silence_adk() -> None:

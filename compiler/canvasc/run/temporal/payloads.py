@@ -4,6 +4,7 @@ import json
 import lzma
 from typing import Any
 
+import zstandard
 from temporalio.api.common.v1 import Payload
 from temporalio.common import RawValue
 
@@ -21,7 +22,13 @@ _MAX_BYTES = 2_000_000
 _MAX_UNCOMPRESSED_BYTES = 32_000
 _JSON, _COMPRESSED = b"json/plain", b"binary/plain"
 # A result is in an outcome several times, so the compressor needs a wide window.
-_MAX_WINDOW = 1 << 24
+# A workflow packs the inputs of all its ready steps within one short deadline, and again
+# at each replay, so the compressor must also be fast.
+_COMPRESSION = zstandard.ZstdCompressionParameters(
+    compression_level=9, window_log=24, enable_ldm=True
+)
+# The histories of canvasc 0.1.0 are compressed with xz, whose data starts like this.
+_XZ = b"\xfd7zXZ\x00"
 
 
 class TooLarge(GraphError):
@@ -36,12 +43,8 @@ def pack(value: Any, what: str) -> RawValue:
     """
     data, encoding = to_json(value).encode(), _JSON
     if len(data) > _MAX_UNCOMPRESSED_BYTES:
-        method = {
-            "id": lzma.FILTER_LZMA2,
-            "preset": 1,
-            "dict_size": min(len(data), _MAX_WINDOW),
-        }
-        data, encoding = lzma.compress(data, filters=[method]), _COMPRESSED
+        compressor = zstandard.ZstdCompressor(compression_params=_COMPRESSION)
+        data, encoding = compressor.compress(data), _COMPRESSED
     if len(data) > _MAX_BYTES:
         raise TooLarge(
             f"{what} is too large for Temporal: {len(data) / 1e6:.1f} MB compressed, and a "
@@ -52,5 +55,8 @@ def pack(value: Any, what: str) -> RawValue:
 
 
 def unpack(payload: Payload) -> Any:
-    is_compressed = payload.metadata["encoding"] == _COMPRESSED
-    return json.loads(lzma.decompress(payload.data) if is_compressed else payload.data)
+    data = payload.data
+    if payload.metadata["encoding"] == _COMPRESSED:
+        decompress = lzma.decompress if data.startswith(_XZ) else zstandard.decompress
+        data = decompress(data)
+    return json.loads(data)
