@@ -373,7 +373,9 @@ def send(folder, messages):
 
 def test_messages_from_several_processes_take_turns(store):
     senders = [
-        forks().Process(target=send, args=(store.folder, [f"{p}{n}" for n in range(12)]))
+        forks().Process(
+            target=send, args=(store.folder, [f"{p}{n}" for n in range(12)])
+        )
         for p in "abc"
     ]
     for sender in senders:

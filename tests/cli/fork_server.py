@@ -7,16 +7,20 @@ behaves as a new process does.
 import gc
 from importlib import import_module
 
+from google.genai import types
+
 from ..support import quick_imports  # noqa: F401 - importing it is what it does
 from ..support.canvases import canvas, compiled, llm, seq
 
 _MODULES = [
     "tests.cli.processes",
+    "pytest",
     "canvasc.cli.build",
     "canvasc.cli.resume",
     "canvasc.cli.run",
     "canvasc.cli.runs",
     "canvasc.cli.test",
+    "canvasc.compiler.diagram",
     "canvasc.run.adk.runtime",
     "canvasc.run.package.loaded",
     "canvasc.run.runner",
@@ -24,14 +28,25 @@ _MODULES = [
     "canvasc.service.telemetry",
     "canvasc.testing.suites",
     "google.adk.apps.compaction",
+    "google.adk.auth.auth_preprocessor",
     "google.adk.flows.llm_flows.auto_flow",
     "google.adk.models.interactions_utils",
     "google.adk.tools.mcp_tool",
+    "google.adk.workflow._node_runner_utils",
+    "httpcore2",
 ]
 
 gc.disable()
 for name in _MODULES:
     import_module(name)
+# These get their validators at their first use.
+for model in (
+    types.GenerateContentConfig,
+    types.GenerateContentResponse,
+    types.LiveConnectConfig,
+    types._GenerateContentParameters,
+):
+    model.model_rebuild()
 compiled(canvas(seq(llm("first", key="text"), llm("second", "Use {text}."))))
 # A collection in a fork would write to every object, and so copy all of this memory.
 gc.freeze()

@@ -40,7 +40,8 @@ def _main(words, folder, environment, streams):
     assert _PRELOADED in sys.modules
     os.chdir(folder)
     os.environ.clear()
-    os.environ.update(environment)
+    # A command searches its temporary folder for leftovers, and a killed one leaves some.
+    os.environ.update({"TMPDIR": streams} | environment)
     for number, name in enumerate(("stdin", "stdout", "stderr")):
         os.dup2(os.open(Path(streams, name), os.O_RDWR | os.O_CREAT), number)
     sys.stdin, sys.argv = os.fdopen(0), ["canvasc", *map(str, words)]
