@@ -2,12 +2,18 @@ import gc
 import json
 import os
 import re
+import ssl
 import subprocess
 import sys
+from functools import cache
+from types import SimpleNamespace
 
 import certifi
 import pytest
+from google.genai import _api_client
 from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
+from hypothesis.internal.constants_ast import Constants
 
 from .support import quick_imports  # noqa: F401 - importing it is what it does
 from .support.canvases import PROJECT, compiled
@@ -24,6 +30,21 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+# Hypothesis would search each imported package's source for values to try. That is slow,
+# and a test's examples would depend on which tests had run before it.
+providers._get_local_constants = Constants
+
+# Workers take these first, so that none is left with a long one at the end.
+_SLOWEST_FIRST = (
+    "tests/temporal/",
+    "tests/studio/",
+    "tests/test_",
+    "tests/cli/",
+    "tests/released/",
+    "tests/bsp/",
+    "tests/providers/",
+    "tests/",
+)
 
 
 def pytest_addoption(parser):
@@ -35,15 +56,21 @@ def pytest_addoption(parser):
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
+    if hasattr(config, "workerinput"):
+        items.sort(key=_place_in_queue)
     for item in items:
         if "matches_file" in item.fixturenames:
             item.add_marker("expected")
-        # One process takes these, so that their server and workers are started once.
-        if "temporal" in item.fixturenames:
-            item.add_marker(pytest.mark.xdist_group("temporal"))
-        if "browser" in item.fixturenames:
-            item.add_marker(pytest.mark.xdist_group(item.module.__name__))
+        # One process takes a whole group, so that its servers are started once, and its
+        # like canvases find their statements in the compiler's cache.
+        is_temporal = "temporal" in item.fixturenames
+        group = "temporal" if is_temporal else item.nodeid.partition("::")[0]
+        item.add_marker(pytest.mark.xdist_group(group))
+
+
+def _place_in_queue(item):
+    return [item.nodeid.startswith(start) for start in _SLOWEST_FIRST].index(True)
 
 
 def pytest_xdist_auto_num_workers():
@@ -67,11 +94,11 @@ def small_heap():
 @pytest.fixture(scope="session", autouse=True)
 def server(tmp_path_factory):
     """No test can reach a real provider, or see the developer's keys."""
-    providers = re.compile(
+    of_providers = re.compile(
         "GOOGLE_|GEMINI_|OPENAI_|ANTHROPIC_|OLLAMA_|LITELLM_|ADK_|OTEL_|TEMPORAL_"
     )
     with pytest.MonkeyPatch.context() as patch, ModelServer() as running:
-        for name in filter(providers.match, list(os.environ)):
+        for name in filter(of_providers.match, list(os.environ)):
             patch.delenv(name)
         for name, value in running.environment().items():
             patch.setenv(name, value)
@@ -80,6 +107,9 @@ def server(tmp_path_factory):
         first, end, _ = certifi.contents().partition("-----END CERTIFICATE-----\n")
         (trusted := tmp_path_factory.mktemp("tls") / "one.pem").write_text(first + end)
         patch.setenv("SSL_CERT_FILE", str(trusted))
+        # Each Gemini client makes three TLS contexts, and the model server needs none.
+        shared = {"create_default_context": cache(ssl.create_default_context)}
+        patch.setattr(_api_client, "ssl", SimpleNamespace(**vars(ssl) | shared))
         yield running
         running.shutdown()
 
