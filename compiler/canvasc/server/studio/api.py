@@ -22,8 +22,8 @@ from ...run.metadata import RunOptions
 from ...service.building.builder import Builder
 from ...service.files import describe_os_error
 from ...service.reporting import CompileError
+from ..body_limit import BodyLimit
 from . import insights, runs
-from .body_limit import BodyLimit
 from .documents import Document, Refused, as_bytes
 
 _PAGE = Path(__file__).with_name("page")
