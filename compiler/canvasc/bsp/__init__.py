@@ -6,6 +6,7 @@ from .journal import StoreError
 from .nodes import GraphError, Question
 from .progress import NodeFailed, NodeFinished, NodeStarted, NodeWaiting, Progress, Text
 from .store import Store
+from .usage import Usage
 
 __all__ = [
     "END",
@@ -24,4 +25,5 @@ __all__ = [
     "Store",
     "StoreError",
     "Text",
+    "Usage",
 ]

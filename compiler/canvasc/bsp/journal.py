@@ -15,6 +15,7 @@ from zlib import crc32
 
 from .nodes import NOTHING, Node, Outcome, Question
 from .texts import Texts
+from .usage import NO_USAGE, Usage, stored_usage
 
 FILE_NAME = "runs.db"
 # This is the status of a run whose questions a later message has withdrawn.
@@ -53,6 +54,16 @@ class Summary(NamedTuple):
     questions: Sequence[Question] = ()
     # The paths at which the images and other files of its output have been saved.
     files: Sequence[str] = ()
+    # This is the run's total, with all that it spent before it waited or failed.
+    usage: Usage = NO_USAGE
+
+    @staticmethod
+    def from_json(fields: Mapping[str, Any]) -> "Summary":
+        summary = Summary(**fields)
+        return summary._replace(
+            questions=[Question(*question) for question in summary.questions],
+            usage=stored_usage(fields.get("usage")),
+        )
 
     @property
     def status(self) -> str:
@@ -116,9 +127,7 @@ class Journal:
         if not (text := self._value("SELECT summary FROM summaries WHERE run = ?")):
             return None
         with self.reading("its result"):
-            summary = Summary(**self._texts.unpack(text))
-            questions = [Question(*fields) for fields in summary.questions]
-        return summary._replace(questions=questions)
+            return Summary.from_json(self._texts.unpack(text))
 
     def go_on(self, fingerprints: Mapping[Node, str]) -> None:
         """Marks the run as running. Its new steps are stored with these fingerprints."""

@@ -13,6 +13,7 @@ from ..bsp import Question, Result
 from ..bsp.journal import Summary
 from ..bsp.nodes import Node, Outcome
 from ..bsp.turns import Scope
+from ..bsp.usage import UNKNOWN_USAGE, Usage
 from ..shim.core.events import notes_on
 from ..shim.core.transcript import reply_value
 from ..shim.core.visibility import attachments_in, parts_said
@@ -36,13 +37,17 @@ class TurnResult(Result):
     attachments: Sequence[Part] = field(default=(), repr=False)
     # The paths at which the store has saved them.
     files: Sequence[str] = ()
+    # This is the run's total, with all that it spent before it waited or failed.
+    usage: Usage = UNKNOWN_USAGE
     # These say whose the turn is, and which checkpoint in the store holds its end.
     scope: Scope | None = field(default=None, repr=False, compare=False)
     checkpoint: str | None = field(default=None, repr=False, compare=False)
 
     def summary(self, error: str | None) -> Summary:
         state = dict(dict.items(self.state))
-        return Summary(self.output, state, self.path, error, self.questions, self.files)
+        return Summary(
+            self.output, state, self.path, error, self.questions, self.files, self.usage
+        )
 
 
 def output_of(root: BaseNode, ctx: InvocationContext) -> Any:

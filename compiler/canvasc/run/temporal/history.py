@@ -13,7 +13,7 @@ from temporalio.api.history.v1 import HistoryEvent
 from temporalio.client import Client
 from temporalio.service import RPCError, RPCStatusCode
 
-from ...bsp import NodeFailed, NodeFinished, NodeStarted, Question, Store, StoreError
+from ...bsp import NodeFailed, NodeFinished, NodeStarted, Store, StoreError
 from ...bsp.journal import Journal, Summary
 from ...bsp.nodes import Node, Outcome
 from ...bsp.progress import Listener, NodeWaiting, Progress
@@ -221,10 +221,7 @@ def memo_of(journal: Journal) -> str:
 
 
 def summary_in(ending: dict[str, Any]) -> Summary:
-    summary = Summary(**ending["summary"])
-    return summary._replace(
-        questions=[Question(*fields) for fields in summary.questions]
-    )
+    return Summary.from_json(ending["summary"])
 
 
 async def catch_up(store: Store, runs: list[StoredRun]) -> list[StoredRun]:
