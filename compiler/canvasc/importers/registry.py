@@ -46,6 +46,10 @@ def import_source(source: str, folder: Path) -> ImportResult:
         for importer in IMPORTERS:
             if importer.recognises(source):
                 return importer.convert(source, folder)
+        if os.path.isfile(source):
+            raise CannotImport(
+                f"{source} is not a Dify app, a Flowise Agentflow or an ADK project"
+            )
         raise CannotImport(
             f"`{source}` is no folder, YAML file, Python file or `package.module:name`"
         )

@@ -49,7 +49,7 @@ class Import:
         if any(note.kind == "to do" for note in self.notes):
             return "Not ready to run until what is listed above is done"
         if is_open:
-            return "Not ready to run until what is listed above is done. Mock runs work"
+            return "Not ready to run until what is listed above is done. You can try it with --mock"
         if self.variables:
             names = ", ".join(self.variables)
             return (

@@ -39,3 +39,19 @@ def test_code_that_cannot_use_a_mock_reply_says_how_to_script_one(canvasc):
     Path("replies.json").write_text(json.dumps({"parse": [{"returns": {"n": 7}}]}))
     scripted = canvasc("run", "app.json", "Go", "--mock", "--replies", "replies.json")
     assert "\n7\n" in scripted.output
+
+
+def test_an_export_that_was_cut_short_is_not_ready(canvasc):
+    app = chatflow(start(), llm("ask", "user: Hi"), answer("say", "{{#ask.text#}}"))
+    app["app"]["name"] = "问候"
+    app["workflow"]["features"] = {"opening_statement": "Hello"}
+    app["workflow"]["graph"]["nodes"].pop()
+    Path("app.yml").write_text(yaml.safe_dump(app))
+    said = " ".join(canvasc("import", "app.yml").output.split())
+    assert "If it was cut short" in said and "Not ready to run" in said
+    assert "Hello" in Path("问候_notes.md").read_text()
+
+
+def test_a_file_of_no_known_kind_is_told_so(canvasc):
+    Path("other.json").write_text("{}")
+    assert "is not a Dify app" in canvasc("import", "other.json").output

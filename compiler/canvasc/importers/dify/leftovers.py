@@ -5,10 +5,9 @@ Texts that people wrote, such as sticky notes, are kept in a Markdown file besid
 
 import math
 
-from ...compiler.lower.names import package_name
 from .app import App, StickyNote
 from .converter import Context
-from .fields import as_flag, as_list, as_object, as_text
+from .fields import as_flag, as_list, as_object, as_objects, as_text
 
 _FEATURES = {
     "sensitive_word_avoidance": "content moderation is not applied",
@@ -28,6 +27,9 @@ def note_leftovers(context: Context) -> None:
         if not (context.schedule.can_run(node) or is_in_dead_body):
             text = "Dify never runs it, as it is not connected or waits for a node that is not"
             builder.note("not carried over", node.origin(), text)
+    if _may_be_cut_short(app):
+        text = "edges lead to nodes that are not in the file. If it was cut short, export it again"
+        builder.note("to do", app.origin(), text)
     for name, text in _FEATURES.items():
         if as_flag(as_object(app.features.get(name)).get("enabled")):
             builder.note("not carried over", app.origin(name), text)
@@ -37,10 +39,18 @@ def note_leftovers(context: Context) -> None:
     ]
     if sections:
         text = "\n\n".join([f"# {app.name}", *sections]) + "\n"
-        path = builder.add_file(f"{package_name(builder.name)}_notes.md", text)
+        path = builder.add_file(f"{context.steps.stem}_notes.md", text)
         if greeting:
             text = f"the opening statement and its questions are not shown. They are in {path}"
             builder.note("not carried over", app.origin("opening_statement"), text)
+
+
+def _may_be_cut_short(app: App) -> bool:
+    """The start of a YAML file is valid too. An export's graph ends with its `viewport`."""
+    graph = as_object(as_object(app.document.get("workflow")).get("graph"))
+    edges = as_objects(graph.get("edges"))
+    ends = {as_text(edge.get(end)) for edge in edges for end in ("source", "target")}
+    return "viewport" not in graph and not ends <= app.nodes.keys()
 
 
 def _greeting(app: App) -> list[str]:
