@@ -266,3 +266,18 @@ def test_javascript_reads_its_secrets_from_the_environment(tmp_path, monkeypatch
     assert KEY not in app.all_text
     monkeypatch.setenv("API_KEY", "123456")
     assert app.call() == {"r": [6, 8, 7]}
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "get(x, auth=('admin', '{}'))",
+        "HTTPBasicAuth(x, '{}')",
+        "smtp.login('ann@example.com', '{}')",
+        "user, password = 'ann', '{}'",
+        "QIANFAN_SK = '{}'",
+    ],
+)
+def test_a_secret_is_known_by_its_position_or_a_short_name(tmp_path, line):
+    app = Imported(tmp_path, f"def main(x):\n    {line.format(KEY)}")
+    assert KEY not in app.all_text and app.text.count("os.environ[") == 1

@@ -37,6 +37,17 @@ _NAMED_LITERAL = re.compile(
     rf"""\s{{0,20}}\(?\s{{0,20}}[bfru]?\\?(?P<quote>"{{3}}|["'`]){AUTH_SCHEME}"""
     r"""(?P<value>[^\n"'`]{4,2000}?)\\?(?P=quote)"""
 )
+# These are `auth=(user, "...")`, `HTTPBasicAuth(user, "...")` and `smtp.login(user, "...")`.
+_PASSWORD_ARGUMENT = re.compile(
+    r"(?:\bauth ?= ?|BasicAuth|DigestAuth|\.login)\([^,\n]{1,200},\s{0,40}"
+    r"""(["'])(?P<value>[^\n"']{4,200})\1\s{0,40}\)"""
+)
+# This is `user, password = "...", "..."`.
+_NAMED_PAIR = re.compile(
+    r"""(?<![\w.])(\w{1,60}), ?(\w{1,60}) ?= ?["']([^\n"']{0,200})["'], ?["']([^\n"']{0,200})["']"""
+)
+# Several clouds call an access key and its secret key AK and SK.
+_SHORT_NAME = re.compile(r"(?i)(?:^|_)[as]k$")
 # These are `password: ...` and `The API key is ...`, also in Chinese and Japanese.
 _NAMED_WORD = re.compile(
     r"(?:(?<![A-Za-z_-])(?P<name>(?i:api |access |secret )?[A-Za-z][A-Za-z_-]{1,60})|密钥|秘钥|密码|令牌|APIキー|パスワード)"
@@ -80,6 +91,8 @@ def looks_generated(value: str, shortest: int = 8) -> bool:
 
 def is_credential(name: str, value: str) -> bool:
     """Says whether a value that is kept under this name is a real secret."""
+    if _SHORT_NAME.search(name):
+        return " " not in value and looks_generated(value, shortest=16)
     if not (is_secret(name, value) and re.search(r"[^\W_]", value)) or is_sample(value):
         return False
     # Only some names, such as `password`, make a secret even of an ordinary word.
@@ -105,7 +118,9 @@ def in_prose(text: str) -> list[Found]:
 def in_code(text: str) -> list[Found]:
     """Finds the secrets in a program or in JSON, and in the comments and strings of those."""
     words = (f for f in _named_words(text) if _is_random(_at(text, f)))
-    return _apart([*_named_literals(text), *words, *_by_form(text)])
+    return _apart(
+        [*_by_position(text), *_named_literals(text), *words, *_by_form(text)]
+    )
 
 
 def in_setting(name: str, text: str) -> list[Found]:
@@ -140,6 +155,16 @@ def _by_form(text: str) -> Iterator[Found]:
             # In a text without spaces, the next words follow a value directly.
             elif looks_generated(value := re.split(r"[^\0-~]|[{<)\]]|\\n", value)[0]):
                 yield Found(start, start + len(value.rstrip()))
+
+
+def _by_position(text: str) -> Iterator[Found]:
+    for match in _PASSWORD_ARGUMENT.finditer(text):
+        if is_credential("password", match["value"]):
+            yield Found(*match.span("value"), "password")
+    for match in _NAMED_PAIR.finditer(text):
+        for name, value in ((1, 3), (2, 4)):
+            if is_credential(match[name], match[value]):
+                yield Found(*match.span(value), match[name])
 
 
 def _named_literals(text: str) -> Iterator[Found]:
