@@ -66,10 +66,10 @@ answers_in_containers = Case(
         apps.constants("v", texts=["a", "b"]),
         apps.answer("before", "<"),
         apps.iteration(
-            "each", "v.texts", "each.item", apps.answer("item", "{{#each.item#}}")
+            "each", "v.texts", "item.answer", apps.answer("item", "{{#each.item#}}")
         ),
         apps.loop("twice", 2, apps.answer("dot", ".")),
-        apps.answer("after", ">"),
+        apps.answer("after", "{{#each.output#}}>"),
     ),
-    Turn("<ab..>"),
+    Turn("<ab..- a\n- b>"),
 )
