@@ -1,0 +1,75 @@
+"""A handle lets any number of callers follow a run, which goes on without them."""
+
+import asyncio
+from collections.abc import AsyncIterator
+
+from .views import RunView
+
+
+class RunHandle:
+    """Follows a run until it stops: it has ended, or waits for an answer.
+
+    Callers use `view`, `wait` and `text`, and cancelling those leaves the run alone.
+    Only the host calls `say` and `stop`.
+    """
+
+    def __init__(self, view: RunView) -> None:
+        # This is the run as it stands now.
+        self.view = view
+        self._pieces: list[str] = []
+        self._changed = asyncio.Event()
+        self._has_stopped = False
+
+    @property
+    def run_id(self) -> str:
+        return self.view.run_id
+
+    async def wait(self) -> RunView:
+        """Returns the run once it has stopped. It is "running" if a drain has cut it off."""
+        while not self._has_stopped:
+            await self._changed.wait()
+        return self.view
+
+    async def text(self) -> AsyncIterator[str]:
+        """Yields the text for the user from its beginning, until the run has stopped.
+
+        If the run finishes, the pieces add up to its output as text.
+        """
+        position = 0
+        while True:
+            while position < len(self._pieces):
+                position += 1
+                yield self._pieces[position - 1]
+            if self._has_stopped:
+                return
+            await self._changed.wait()
+
+    def say(self, piece: str) -> None:
+        if piece and not self._has_stopped:
+            self._pieces.append(piece)
+            self._wake_followers()
+
+    def stop(self, view: RunView) -> None:
+        """Ends the following. If the run has finished, the rest of its output is said."""
+        if self._has_stopped:
+            return
+        if view.status == "finished":
+            said, whole = "".join(self._pieces), view.text
+            if whole.startswith(said):
+                self.say(whole[len(said) :])
+            else:
+                # A reply has been replaced after some of it was sent, as by a retry.
+                self.say(f"\n\n{whole}")
+        self.view, self._has_stopped = view, True
+        self._wake_followers()
+
+    def _wake_followers(self) -> None:
+        self._changed.set()
+        self._changed = asyncio.Event()
+
+
+def stopped_handle(view: RunView) -> RunHandle:
+    """Returns a handle for a run that has stopped already."""
+    handle = RunHandle(view)
+    handle.stop(view)
+    return handle
