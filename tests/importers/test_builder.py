@@ -6,8 +6,9 @@ from itertools import combinations
 import pytest
 
 from canvasc.importers import ImportNote
-from canvasc.importers.builder import CanvasBuilder, Origin
+from canvasc.importers.builder import CanvasBuilder
 from canvasc.importers.graph import Point, Size
+from canvasc.importers.result import Origin
 
 from ..support.canvases import codes
 
@@ -253,10 +254,12 @@ def test_a_secret_gets_one_variable_and_appears_nowhere(builder):
         builder.add_mcp_server(each, origin_of) for each in (server, server, other)
     ]
     assert names == ["a_example", "a_example", "a_example_"]
-    variable = builder.variable_namer(origin_of("model"))("UNUSED", API_KEY)
-    assert builder.variables == {API_KEY: variable}
+    variable = builder.vault.namer(origin_of("model"))("UNUSED", API_KEY)
+    assert builder.vault.variables == {API_KEY: variable}
     config = {
-        "instruction": builder.clean_prose(f"Use {API_KEY}.", origin_of("prompt")),
+        "instruction": builder.vault.clean_computed_prose(
+            f"Use {API_KEY}.", origin_of("prompt")
+        ),
         "modelConfig": {"model": "openai/gpt-5", "apiKeyEnvVar": variable},
         "tools": [f"mcp:{name}" for name in names[1:]],
     }

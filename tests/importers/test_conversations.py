@@ -261,7 +261,7 @@ raise SystemExit
         "model": "anthropic/claude-haiku-4-5",
         "thinkingBudget": 2000,
         "timeout": 30,
-        "params": {"user": "u", "password": "${A_PARAM}"},
+        "params": {"user": "u", "password": "${A_PARAM_SECRET}"},
         "fallbacks": [{"model": "openai/gpt-5"}],
     }
     assert "`extra_headers` has no place" in printed

@@ -10,9 +10,10 @@ from unittest.mock import patch
 import pytest
 
 from canvasc.importers import step_helpers
-from canvasc.importers.builder import CanvasBuilder, Origin
+from canvasc.importers.builder import CanvasBuilder
 from canvasc.importers.foreign_python import add_python
 from canvasc.importers.javascript import add_javascript
+from canvasc.importers.result import Origin
 from canvasc.importers.steps_file import StepsFile
 
 ANY_RESULT = {"type": "object", "properties": {"r": {}}}

@@ -4,8 +4,9 @@ import pytest
 
 import canvasc
 from canvasc.importers import providers
-from canvasc.importers.builder import CanvasBuilder, Origin
+from canvasc.importers.builder import CanvasBuilder
 from canvasc.importers.dify.models import model_config
+from canvasc.importers.result import Origin
 
 ORIGIN = Origin("app.yml", "Writer", "model")
 

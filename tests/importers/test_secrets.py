@@ -8,7 +8,8 @@ import pytest
 
 from canvasc.importers import import_source
 from canvasc.importers.adk.secret_variables import required_secret_variables
-from canvasc.importers.builder import CanvasBuilder, Origin
+from canvasc.importers.builder import CanvasBuilder
+from canvasc.importers.result import Origin
 from canvasc.importers.secrets import as_wanted, replace_in_prose
 
 from ..cli.processes import save
@@ -50,7 +51,7 @@ def test_secrets_leave_a_server_and_their_variables_restore_it():
         cleaned, builder = add_server(settings)
         text = json.dumps(cleaned)
         assert not re.search(rf"hun|(?<!-)ter|{UUID}", text + str(builder.notes)), text
-        for value, name in builder.variables.items():
+        for value, name in builder.vault.variables.items():
             text = text.replace(f"${{{name}}}", json.dumps(value)[1:-1])
         assert json.loads(text) == settings
 

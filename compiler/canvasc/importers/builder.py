@@ -6,17 +6,17 @@ and empty fields are left out. It does not check the canvas, as `check` does tha
 """
 
 from collections.abc import Callable, Iterable
-from functools import partial
 from pathlib import PureWindowsPath
-from typing import Any, NamedTuple
+from typing import Any
 
 from ..compiler import json_layout
 from ..compiler.lower.names import Scope, identifier, snake_case
 from ..compiler.reserved import KEYWORDS
-from . import mcp_servers, secrets
+from . import mcp_servers
 from .graph import CanvasEdge, CanvasNode, Point, Size
 from .layout import lay_out
-from .result import ImportNote, ImportResult, Json, NoteKind
+from .result import ImportNote, ImportResult, Json, NoteKind, Origin
+from .secret_vault import SecretVault
 
 # Each of these has a meaning of its own in a template or a condition.
 RESERVED_KEYS = KEYWORDS | {
@@ -26,19 +26,10 @@ RESERVED_KEYS = KEYWORDS | {
 }
 
 
-class Origin(NamedTuple):
-    """Where in the source something comes from, so that a note can point at it."""
-
-    place: str
-    # This is the source's name for the node or agent that it belongs to.
-    owner: str
-    field: str = ""
-
-
 class CanvasBuilder:
     """A canvas under construction, with its files and the notes on it."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, vault: SecretVault | None = None) -> None:
         self.name = name
         self.nodes: dict[str, CanvasNode] = {}
         # These are further top-level fields of the canvas, such as `output` and `persist`.
@@ -46,10 +37,8 @@ class CanvasBuilder:
         # This is the canvas's `files`. An empty list says that its Python reads no data.
         self.data_files: list[str] | None = None
         self.notes: list[ImportNote] = []
-        # These are all the secrets that were taken out, wherever they were found.
-        self.secrets: set[str] = set()
-        # By secret, this gives the new environment variable that the user has to set to it.
-        self.variables: dict[str, str] = {}
+        # A canvas shares this with its subflows, so that no two secrets share a variable.
+        self.vault = vault or SecretVault()
         # These describe variables for `.env.example`, which has the canvas's own anyway.
         self.variable_descriptions: dict[str, str] = {}
         self._edges: list[CanvasEdge] = []
@@ -58,7 +47,6 @@ class CanvasBuilder:
         self._files: dict[str, str] = {}
         self._ids = Scope(frozenset(), "")
         self._keys = Scope(frozenset(RESERVED_KEYS), "_value")
-        self._variable_names = Scope(frozenset(), "")
 
     def add_node(
         self,
@@ -154,7 +142,7 @@ class CanvasBuilder:
         """
         name = name or mcp_servers.name_for(settings)
         server = mcp_servers.replace_secrets(
-            settings, name, lambda field: self.variable_namer(origin_of(field))
+            settings, name, lambda field: self.vault.namer(origin_of(field))
         )
         while self._servers.setdefault(name, server) != server:
             name += "_"
@@ -197,49 +185,7 @@ class CanvasBuilder:
 
         Notes with the same kind and text are shown once, so the text should name no node.
         """
-        owner = " ".join(origin.owner.split())
-        self.notes.append(ImportNote(kind, origin.place, f"`{owner}`: {text}", owner))
-
-    def variable_namer(self, origin: Origin) -> secrets.VariableNamer:
-        """Returns a function that gives each secret in this field an environment variable.
-
-        A secret that came from the environment keeps its variable. Any other gets a new one,
-        the same wherever it appears, and a note asks the user to set it.
-        """
-        return partial(self._variable_for, origin)
-
-    def _variable_for(self, origin: Origin, wanted: str, secret: str) -> str:
-        if name := secrets.variable_holding(secret):
-            return name
-        self.secrets.add(secret)
-        if secret not in self.variables:
-            name = self.variables[secret] = self._variable_names.claim(wanted)
-            self.variable_descriptions[name] = (
-                f"The secret that was in `{origin.field}` of `{origin.owner}`."
-            )
-            self.note(
-                "secret",
-                origin,
-                f"set `{name}` to the secret in `{origin.field}`, and take it out of the source",
-            )
-        return self.variables[secret]
-
-    def clean_prose(self, text: str, origin: Origin) -> str:
-        """Returns text for a model without its secrets, and notes if it held any."""
-
-        def remember(wanted: str, secret: str) -> str:
-            self.secrets.add(secret)
-            return wanted
-
-        wanted = secrets.variable_name(origin.owner, "secret")
-        cleaned = secrets.replace_in_prose(text, wanted, remember)
-        if cleaned != text or secrets.has_unset_variable(text):
-            self.note(
-                "secret",
-                origin,
-                f"`{origin.field}` held a secret, and reads no variable, so the model now sees `${{...}}` in its place. Have a tool read it from the environment",
-            )
-        return cleaned
+        self.notes.append(ImportNote.about(kind, origin, text))
 
     def finish(self, root: str) -> ImportResult:
         """Returns the canvas that starts at the node `root`, with its files and notes.
@@ -261,10 +207,9 @@ class CanvasBuilder:
         )
         if self.data_files is not None:
             canvas["files"] = self.data_files
-        notes = tuple(dict.fromkeys(self.notes))
-        return ImportResult(
-            canvas, dict(self._files), notes, dict(self.variable_descriptions)
-        )
+        notes = tuple(dict.fromkeys([*self.notes, *self.vault.notes()]))
+        variables = self.variable_descriptions | self.vault.descriptions()
+        return ImportResult(canvas, dict(self._files), notes, variables)
 
 
 def _snake_case_name(title: str, fallback: str, noun: str) -> str:

@@ -10,8 +10,8 @@ from collections.abc import Collection, Iterable, Iterator
 
 from ..compiler.emit import literals
 from . import secret_search
-from .builder import Origin
 from .python_source import Edit, Source
+from .result import Origin
 from .secret_vault import SecretVault
 
 MARK = re.compile(r"CanvascSecret([A-Z0-9_]+)end")

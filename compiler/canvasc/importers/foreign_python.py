@@ -16,7 +16,6 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from ..compiler.emit import literals
 from . import step_helpers
-from .builder import Origin
 from .code_secrets import (
     MARK,
     python_reading_variables,
@@ -30,7 +29,7 @@ from .python_module import imports_in, is_plain_name
 from .python_scripts import ImportStatement, Script
 from .python_source import Edit, Source, first_line, module_names, parameters_of
 from .requirements import requirements_of
-from .result import Json
+from .result import Json, Origin
 from .steps_file import Step, StepsFile
 
 # Dify's sandbox has imported these by the time that it calls `main`, and scripts rely on it.

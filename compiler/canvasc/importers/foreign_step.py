@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 from ..compiler.emit import literals
 from . import step_helpers
-from .builder import Origin
 from .requirements import is_installed
-from .result import Json
+from .result import Json, Origin
 from .steps_file import Parameter, Step, StepsFile, keywords_for
 
 

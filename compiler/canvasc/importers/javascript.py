@@ -6,10 +6,9 @@ from typing import Literal
 
 from ..compiler.emit import literals
 from . import step_helpers
-from .builder import Origin
 from .code_secrets import MARK, with_marks, without_marks
 from .foreign_step import ForeignStep, dict_of, with_plain_line_ends
-from .result import Json
+from .result import Json, Origin
 from .steps_file import Step, StepsFile
 
 # Node.js has these, and a bare engine does not.

@@ -13,9 +13,9 @@ from ..compiler.diagnostics import code_span
 from ..compiler.providers import DEFAULT_MODEL
 from ..shim.core.placeholders import VARIABLE_WITH_DEFAULT
 from ..shim.llm.model_names import BASE_URL
-from .builder import CanvasBuilder, Origin
+from .builder import CanvasBuilder
 from .model_settings import settings_for
-from .result import Json
+from .result import Json, Origin
 from .secrets import replace_in_setting, variable_name
 
 # This gives our own name for a vendor that sources spell in several ways.
@@ -160,7 +160,7 @@ def _endpoint(
     url_variable = variable_name(stem, "api_base")
     key_variable = variable_name(stem, "api_key")
     if host := _host_of(base_url):
-        namer = builder.variable_namer(origin)
+        namer = builder.vault.namer(origin)
         wanted = variable_name(host, "secret")
         config["baseUrl"] = replace_in_setting("url", base_url, wanted, namer)
         if vendor not in _LOCAL_URLS:

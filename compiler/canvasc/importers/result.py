@@ -9,6 +9,15 @@ Json = dict[str, Any]
 NoteKind = Literal["to do", "secret", "not carried over", "differs"]
 
 
+class Origin(NamedTuple):
+    """Where in the source something comes from, so that a note can point at it."""
+
+    place: str
+    # This is the source's name for the node or agent that it belongs to.
+    owner: str
+    field: str = ""
+
+
 class ImportNote(NamedTuple):
     """A note is something in the source that the user should know about, or act on."""
 
@@ -19,6 +28,11 @@ class ImportNote(NamedTuple):
     text: str
     # This is the source's name for the node or agent that it is about.
     owner: str = ""
+
+    @classmethod
+    def about(cls, kind: NoteKind, origin: Origin, text: str) -> "ImportNote":
+        owner = " ".join(origin.owner.split())
+        return cls(kind, origin.place, f"`{owner}`: {text}", owner)
 
 
 @dataclass(frozen=True)

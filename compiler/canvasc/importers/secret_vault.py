@@ -1,7 +1,8 @@
-"""Gives each secret of a drawn workflow an environment variable, and keeps it out of the output.
+"""Gives each secret of a source an environment variable, and keeps it out of the output.
 
-A secret that has been taken from one place is also taken from every other place that quotes it.
-The last sweep covers whatever an importer has copied without asking.
+Every importer uses one vault, which is `CanvasBuilder.vault`. A secret that has been taken from
+one place is also taken from every other place that quotes it. The last sweep covers whatever an
+importer has copied without asking.
 """
 
 import re
@@ -11,23 +12,26 @@ from typing import Any
 
 from ..shim.core.redaction import spellings_of, without_secrets
 from ..shim.core.secret_detection import is_secret_name
-from . import secret_search
-from .builder import CanvasBuilder, Origin
-from .result import ImportResult, NoteKind
+from . import secret_search, secrets
+from .result import ImportNote, ImportResult, Origin
 from .secret_search import Found
-from .secrets import variable_name
+from .secrets import VariableNamer, variable_name
 
 
 class SecretVault:
     """The secrets of one source. It can be filled before there is a builder."""
 
     def __init__(self) -> None:
+        # These are all the secrets that were taken out, wherever they were found.
+        self.secrets: set[str] = set()
         # By secret, this is the name of its variable.
-        self._names: dict[str, str] = {}
+        self.variables: dict[str, str] = {}
+        # These variables were given out by a `namer`, by the wanted name and the secret.
+        self._named: dict[tuple[str, str], str] = {}
         self._taken: set[str] = set()
         # The user has to set these variables. Each comes from the place that is given.
         self._needed: dict[str, Origin] = {}
-        self._notes: list[tuple[NoteKind, Origin, str]] = []
+        self._notes: list[ImportNote] = []
         # These are the ways in which a text may quote a secret, with its variable's name.
         self._spellings: dict[str, str] = {}
 
@@ -37,14 +41,30 @@ class SecretVault:
         self._needed.setdefault(variable, origin)
         return variable
 
+    def namer(self, origin: Origin) -> VariableNamer:
+        """Returns a function that gives each secret in this field its variable.
+
+        A secret that came from the environment keeps the variable that it has there.
+        """
+
+        def name(wanted: str, secret: str) -> str:
+            if variable := secrets.variable_holding(secret):
+                return variable
+            if (wanted, secret) not in self._named:
+                self._named[wanted, secret] = self.variable_for(secret, wanted, origin)
+            return self._named[wanted, secret]
+
+        return name
+
     def remember(self, secret: str, name: str, origin: Origin) -> str:
         """Returns a secret's variable, which need not be set unless something reads it."""
-        if secret in self._names:
-            return self._names[secret]
+        if secret in self.variables:
+            return self.variables[secret]
+        self.secrets.add(secret)
         variable = self._new_name(name, origin.owner)
         # Two samples, such as `***`, may stand for different secrets.
         if secret and not secret_search.is_sample(secret):
-            self._names[secret] = variable
+            self.variables[secret] = variable
         if _cannot_be_chance(secret):
             self._spellings |= spellings_of([(variable, secret)])
         return variable
@@ -92,7 +112,7 @@ class SecretVault:
 
         Returns the new text and those variables. `require` the ones that are really read.
         """
-        secrets = {
+        spans = {
             (start, end): self.remember(text[start:end], name, origin)
             for start, end, name in found
         }
@@ -102,12 +122,12 @@ class SecretVault:
                 if len(spelling) < 12:
                     pattern = rf"(?<![A-Za-z0-9]){pattern}(?![A-Za-z0-9])"
                 for match in re.finditer(pattern, text):
-                    secrets.setdefault(match.span(), variable)
+                    spans.setdefault(match.span(), variable)
         pieces, variables, done = [], [], 0
-        for start, end in sorted(secrets, key=lambda span: (span[0], -span[1])):
+        for start, end in sorted(spans, key=lambda span: (span[0], -span[1])):
             if start >= done:
-                pieces += [text[done:start], spell(secrets[start, end])]
-                variables.append(secrets[start, end])
+                pieces += [text[done:start], spell(spans[start, end])]
+                variables.append(spans[start, end])
                 done = end
         return "".join(pieces) + text[done:], list(dict.fromkeys(variables))
 
@@ -130,22 +150,50 @@ class SecretVault:
             self.note_hidden(origin)
         return text
 
+    def clean_computed_prose(self, text: str, origin: Origin) -> str:
+        """Does the same for a text that the source's code has made.
+
+        Such a text may quote the environment, so the secrets there are looked for too.
+        """
+
+        def remember(wanted: str, secret: str) -> str:
+            self.secrets.add(secret)
+            return wanted
+
+        wanted = variable_name(origin.owner, "secret")
+        cleaned = secrets.replace_in_prose(text, wanted, remember)
+        if cleaned != text or secrets.has_unset_variable(text):
+            note = f"`{origin.field}` held a secret, and reads no variable, so the model now sees `${{...}}` in its place. Have a tool read it from the environment"
+            self._notes.append(ImportNote.about("secret", origin, note))
+        return cleaned
+
     def note_hidden(self, origin: Origin) -> None:
         text = "a secret was left out of its text, which has `${...}` in that place"
-        self._notes.append(("secret", origin, text))
+        self._notes.append(ImportNote.about("secret", origin, text))
 
     def note_unreadable(self, variable: str, origin: Origin) -> None:
         text = f"it would store a secret, so it gets the text `${{{variable}}}`. Write that in the request that needs it"
-        self._notes.append(("to do", origin, text))
+        self._notes.append(ImportNote.about("to do", origin, text))
 
-    def report(self, builder: CanvasBuilder) -> None:
-        """Gives the builder the notes, and the variables for `.env.example`."""
-        for variable, origin in self._needed.items():
-            where = f"`{origin.field}` of `{origin.owner}`"
-            builder.variable_descriptions[variable] = f"The secret for {where}."
-            builder.note("secret", origin, f"set `{variable}` for `{origin.field}`")
-        for note in self._notes:
-            builder.note(*note)
+    def notes(self) -> list[ImportNote]:
+        """Returns a note for each variable to set, and for each text that has lost a secret."""
+        requests = [
+            ImportNote.about("secret", origin, self._request_for(variable, origin))
+            for variable, origin in self._needed.items()
+        ]
+        return requests + self._notes
+
+    def _request_for(self, variable: str, origin: Origin) -> str:
+        if variable in self._named.values():
+            return f"set `{variable}` to the secret in `{origin.field}`, and take it out of the source"
+        return f"set `{variable}` for `{origin.field}`"
+
+    def descriptions(self) -> dict[str, str]:
+        """Describes each variable that the user has to set, for `.env.example`."""
+        return {
+            variable: f"The secret for `{origin.field}` of `{origin.owner}`."
+            for variable, origin in self._needed.items()
+        }
 
     def sweep(self, data: Any) -> Any:
         """Returns a text or JSON data with `${VARIABLE}` wherever it quotes a known secret."""

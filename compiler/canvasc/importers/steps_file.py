@@ -17,7 +17,6 @@ from .python_module import Import, PythonModule, is_plain_name
 from .python_source import Source, module_names
 from .requirements import requirements_of
 from .result import Json
-from .secret_vault import SecretVault
 
 
 class Parameter(NamedTuple):
@@ -45,11 +44,9 @@ class Step(NamedTuple):
 class StepsFile:
     """The steps of a canvas under construction. Call `finish` before the builder's own."""
 
-    def __init__(
-        self, builder: CanvasBuilder, vault: SecretVault | None = None
-    ) -> None:
+    def __init__(self, builder: CanvasBuilder) -> None:
         self.builder = builder
-        self.vault = vault or SecretVault()
+        self.vault = builder.vault
         self.module = PythonModule()
         self._helpers = PythonModule()
         # The names of the canvas's files and folders begin with this.
@@ -130,8 +127,7 @@ class StepsFile:
         self._requirements.add(requirement)
 
     def finish(self) -> None:
-        """Gives the files, their requirements and the notes on secrets to the builder."""
-        self.vault.report(self.builder)
+        """Gives the files and their requirements to the builder."""
         name = self.builder.name
         self._save(self.module, "steps", f"The Python steps of {name}.")
         about = f"The functions that canvasc has added for the steps of {name}."

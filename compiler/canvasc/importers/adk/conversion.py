@@ -5,8 +5,9 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..builder import CanvasBuilder, Origin
+from ..builder import CanvasBuilder
 from ..graph import CanvasNode
+from ..result import Origin
 from .effects import Effects, effects_of
 from .objects import AdkObject, CodeRef, Unsupported
 
@@ -70,7 +71,9 @@ class FieldReader:
 
     def take_description(self) -> str:
         text = self.take("description", str, "")
-        return self._builder.clean_prose(text, self.origin("description"))
+        return self._builder.vault.clean_computed_prose(
+            text, self.origin("description")
+        )
 
     def take_callbacks(self, field: str) -> list[CodeRef]:
         """Returns the callbacks that a canvas can refer to, and notes the others."""

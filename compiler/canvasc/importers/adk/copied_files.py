@@ -46,7 +46,7 @@ def review_copied_files(
     builder.data_files = _guess_data_files(folder, code)
     for path in code.originals():
         file = folder.joinpath(path).resolve()
-        for line in sorted(set(_lines_with_secrets(file, builder.secrets))):
+        for line in sorted(set(_lines_with_secrets(file, builder.vault.secrets))):
             note = ImportNote("secret", place_of(file, line), _SECRET_NOTE)
             builder.notes.append(note)
         for lookup in code.lookups_in(path):

@@ -154,7 +154,7 @@ def _take_arguments(agent: FieldReader, conversion: Conversion) -> Json:
         if not _is_json(value):
             continue
         wanted = variable_name(agent.source.name, field)
-        namer = conversion.builder.variable_namer(agent.origin(field))
+        namer = conversion.builder.vault.namer(agent.origin(field))
         arguments[field] = replace_secrets(agent.take(field), field, wanted, namer)
         if arguments[field] != value or has_unset_variable(str(value)):
             agent.note_lost(

@@ -99,7 +99,9 @@ class LlmConverter:
                 "instruction",
                 "it has no instruction, so one is made from its description or its name",
             )
-        text = self._builder.clean_prose(text, agent.origin("instruction"))
+        text = self._builder.vault.clean_computed_prose(
+            text, agent.origin("instruction")
+        )
         if function := agent.take("instruction", CodeRef):
             self._code.append(function)
             reference = self._conversion.reference_to(function)

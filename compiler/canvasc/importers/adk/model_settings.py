@@ -138,7 +138,7 @@ def _without_secrets(
     """Returns the field `params`, if there are any."""
     origin = settings.origin("params")
     wanted = variable_name(origin.owner, "param")
-    cleaned = replace_secrets(params, "", wanted, builder.variable_namer(origin))
+    cleaned = replace_secrets(params, "", wanted, builder.vault.namer(origin))
     return {"params": cleaned} if params else {}
 
 

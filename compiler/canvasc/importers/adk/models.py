@@ -92,7 +92,7 @@ def _key_and_address(
 ) -> Json:
     """Returns `apiKeyEnvVar` and `baseUrl`, as far as the model has them."""
     config, owner = {}, agent.source.name
-    namer = conversion.builder.variable_namer(agent.origin("model"))
+    namer = conversion.builder.vault.namer(agent.origin("model"))
     if list(model.remaining.get("client_kwargs", {})) == ["api_key"]:
         model.remaining |= model.take("client_kwargs")
     key = model.take("api_key", str)

@@ -26,7 +26,7 @@ def take_schema(agent: FieldReader, field: str, builder: CanvasBuilder) -> Json 
         if isinstance(value, list):
             return [clean(item) for item in value]
         if isinstance(value, str):
-            return builder.clean_prose(value, agent.origin(field))
+            return builder.vault.clean_computed_prose(value, agent.origin(field))
         if not isinstance(value, dict):
             return value
         if isinstance(value.get("format"), str):

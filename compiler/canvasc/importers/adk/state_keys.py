@@ -17,7 +17,7 @@ from ...shim.core.placeholders import (
     find_braced,
     parse,
 )
-from ..builder import Origin
+from ..result import Origin
 from .conversion import Conversion
 from .source_code import source_of
 

@@ -4,9 +4,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from ..builder import Origin
 from ..graph import Point, Size
-from ..result import Json
+from ..result import Json, Origin
 from ..secret_vault import SecretVault
 
 # An edge leaves by this handle, unless its node branches.

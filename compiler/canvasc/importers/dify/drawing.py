@@ -28,12 +28,10 @@ def draw_app(app: App, folder: Path, callers: tuple[Path, ...] = ()) -> ImportRe
         # One vault names the variables of both, so that no two secrets share one.
         return draw_app(read_app(export, app.vault), folder, (*callers, app.path))
 
-    builder = CanvasBuilder(identifier(app.name, "app", start="app_"))
+    builder = CanvasBuilder(identifier(app.name, "app", start="app_"), app.vault)
     if app.description:
         builder.settings["description"] = app.description
-    context = Context(
-        app, folder, builder, StepsFile(builder, app.vault), import_tool, callers
-    )
+    context = Context(app, folder, builder, StepsFile(builder), import_tool, callers)
     try:
         root = _Drawing(context).draw()
     except TooTangled:

@@ -6,8 +6,8 @@ from contextlib import suppress
 from typing import Any
 
 from .. import providers
-from ..builder import CanvasBuilder, Origin
-from ..result import Json
+from ..builder import CanvasBuilder
+from ..result import Json, Origin
 from ..secrets import variable_name
 
 # Dify's plugin for Bedrock names a family as the model, and the model in a setting.

@@ -11,8 +11,7 @@ from typing import Any
 
 from ...shim.core.secret_detection import is_secret_name
 from .. import secret_search
-from ..builder import Origin
-from ..result import Json
+from ..result import Json, Origin
 from .app import App, Node
 from .fields import as_list, as_object, as_objects, as_selector, as_text
 from .variables import REFERENCE, selectors_in

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from ...compiler.lower.names import identifier
-from ..builder import CanvasBuilder, Origin
+from ..builder import CanvasBuilder
 from ..graph import CanvasNode, Point
-from ..result import Json, NoteKind
+from ..result import Json, NoteKind, Origin
 from ..secret_vault import SecretVault
 from ..steps_file import StepsFile
 from .export import Flow, Node
@@ -64,10 +64,12 @@ class Conversion:
         self.flow = flow
         # These flows run this one with an Execute Flow node, the outermost first.
         self.callers = callers
-        vault = callers[0].steps.vault if callers else SecretVault()
+        vault = callers[0].builder.vault if callers else SecretVault()
         name = vault.clean_prose(flow.name, Origin(str(flow.path), "flow"))
-        self.builder = CanvasBuilder(identifier(name, "flow", start="flow_"))
-        self.steps: StepsFile = StepsFile(self.builder, vault)
+        self.builder: CanvasBuilder = CanvasBuilder(
+            identifier(name, "flow", start="flow_"), vault
+        )
+        self.steps = StepsFile(self.builder)
         # The flow's own order is under "", and each iteration's under its id.
         self.orders: dict[str, Order] = {}
         self.chains: dict[Node, Chain] = {}

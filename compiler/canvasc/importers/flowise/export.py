@@ -12,10 +12,9 @@ from ...compiler.canvas import json_text
 from ...compiler.canvas.other_formats import other_format_of
 from ...compiler.diagnostics import Report
 from ...compiler.limits import MAX_BYTES
-from ..builder import Origin
 from ..fields import as_number, as_object, as_objects, as_text
 from ..graph import Point, Size
-from ..result import CannotImport, Json
+from ..result import CannotImport, Json, Origin
 
 # Flowise itself ends a run after so many steps.
 _MAX_STEPS = 1000

@@ -8,10 +8,9 @@ from typing import NamedTuple
 
 from ...compiler.diagnostics import code_span
 from ...shim.core.secret_detection import is_secret
-from ..builder import Origin
 from ..fields import as_text
 from ..graph import Point
-from ..result import CannotImport
+from ..result import CannotImport, Origin
 from .conversion import Chain, Conversion
 from .export import Edge, Node, pairs
 from .memory import reads_chat, speaks

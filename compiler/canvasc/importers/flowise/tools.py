@@ -1,12 +1,10 @@
 """Converts an Agent's tools and knowledge, and the Tool and Retriever nodes."""
 
 import json
-from functools import partial
 from typing import Any
 
 from ...compiler.lower.names import Scope, identifier, snake_case
 from ...shim.core.secret_detection import is_secret
-from .. import mcp_servers
 from ..builtin_steps import current_time
 from ..fields import as_list, as_object, as_text
 from ..result import Json
@@ -217,12 +215,6 @@ class Tools(Requests):
         else:
             return ""
         server = {field: value for field, value in server.items() if value}
-        # The vault names the secrets, so that no two of the flow's get the same variable.
-        server = mcp_servers.replace_secrets(
-            server,
-            mcp_servers.name_for(server),
-            lambda _: partial(self.variables.variable_for, node),
-        )
         return self.builder.add_mcp_server(server, node.origin)
 
     def _store(self, node: Node, written: Any, description: Any = "") -> str:
