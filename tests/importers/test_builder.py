@@ -6,8 +6,8 @@ from itertools import combinations
 import pytest
 
 from canvasc.importers import ImportNote
-from canvasc.importers.builder import CanvasBuilder
-from canvasc.importers.graph import Point, Size
+from canvasc.importers.canvas.builder import CanvasBuilder
+from canvasc.importers.canvas.graph import Point, Size
 from canvasc.importers.result import Origin
 
 from ..support.canvases import codes

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from canvasc.importers import ImportNote
-from canvasc.importers.note_groups import summary_of
+from canvasc.importers.report.note_groups import summary_of
 
 from ..support.canvases import canvas, llm
 

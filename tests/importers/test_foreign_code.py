@@ -9,12 +9,12 @@ from unittest.mock import patch
 
 import pytest
 
-from canvasc.importers import step_helpers
-from canvasc.importers.builder import CanvasBuilder
-from canvasc.importers.foreign_python import add_python
-from canvasc.importers.javascript import add_javascript
+from canvasc.importers.canvas.builder import CanvasBuilder
+from canvasc.importers.foreign_code import helpers
+from canvasc.importers.foreign_code.javascript import add_javascript
+from canvasc.importers.foreign_code.python import add_python
 from canvasc.importers.result import Origin
-from canvasc.importers.steps_file import StepsFile
+from canvasc.importers.steps.file import StepsFile
 
 ANY_RESULT = {"type": "object", "properties": {"r": {}}}
 KEY = "q7Zp2Lk9Xw4Rt8Vb"
@@ -241,11 +241,11 @@ def test_a_body_of_javascript_has_variables_and_may_wait(tmp_path):
 )
 def test_javascript_fails_with_its_cause(tmp_path, monkeypatch, body, message):
     seconds = 0.1 if message == "ran for over" else 30
-    monkeypatch.setattr(step_helpers, "JAVASCRIPT_SECONDS", seconds)
-    monkeypatch.setattr(step_helpers, "JAVASCRIPT_MEGABYTES", 16)
+    monkeypatch.setattr(helpers, "JAVASCRIPT_SECONDS", seconds)
+    monkeypatch.setattr(helpers, "JAVASCRIPT_MEGABYTES", 16)
     Path(tmp_path, "step.js").write_text(f"async function main() {{ {body} }}")
     with pytest.raises((RuntimeError, TimeoutError, MemoryError), match=message):
-        step_helpers.run_javascript(str(tmp_path / "step.js"), {})
+        helpers.run_javascript(str(tmp_path / "step.js"), {})
 
 
 @pytest.mark.parametrize(

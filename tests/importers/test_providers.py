@@ -3,9 +3,9 @@
 import pytest
 
 import canvasc
-from canvasc.importers import providers
-from canvasc.importers.builder import CanvasBuilder
+from canvasc.importers.canvas.builder import CanvasBuilder
 from canvasc.importers.dify.models import model_config
+from canvasc.importers.models import providers
 from canvasc.importers.result import Origin
 
 ORIGIN = Origin("app.yml", "Writer", "model")

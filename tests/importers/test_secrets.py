@@ -8,9 +8,9 @@ import pytest
 
 from canvasc.importers import import_source
 from canvasc.importers.adk.secret_variables import required_secret_variables
-from canvasc.importers.builder import CanvasBuilder
+from canvasc.importers.canvas.builder import CanvasBuilder
 from canvasc.importers.result import Origin
-from canvasc.importers.secrets import as_wanted, replace_in_prose
+from canvasc.importers.secrets.patterns import as_wanted, replace_in_prose
 
 from ..cli.processes import save
 

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from canvasc.importers.builder import CanvasBuilder
-from canvasc.importers.python_source import Source
-from canvasc.importers.steps_file import Parameter, StepsFile
+from canvasc.importers.canvas.builder import CanvasBuilder
+from canvasc.importers.steps.file import Parameter, StepsFile
+from canvasc.importers.steps.python_source import Source
 
 INDENT = 2
 

@@ -6,7 +6,7 @@ import traceback
 import pytest
 
 from canvasc.compiler.diagnostics.render import render
-from canvasc.importers.secrets import as_wanted, replace_in_setting
+from canvasc.importers.secrets.patterns import as_wanted, replace_in_setting
 from canvasc.shim.core.redaction import (
     known_secrets,
     redact_error,

@@ -31,7 +31,7 @@ def import_(source: str, output: Path | None, force: bool) -> None:
     """
     if output and output.suffix.lower() in (".py", ".yaml", ".yml"):
         raise click.BadParameter("a canvas is a .json file", param_hint="-o")
-    from ..importers.note_groups import summary_of
+    from ..importers.report.note_groups import summary_of
     from ..service.importing import read_project
 
     try:

@@ -10,7 +10,7 @@ from ..compiler.canvas.other_formats import other_format_of
 from ..compiler.limits import MAX_BYTES
 from . import adk, dify, flowise
 from .result import CannotImport, ImportResult
-from .secrets import without_secrets
+from .secrets.patterns import without_secrets
 
 
 class Importer(NamedTuple):

@@ -13,7 +13,8 @@ from ..compiler.diagnostics.located import LocatedDiagnostic
 from ..compiler.lower.module import lower
 from ..compiler.user_code.file_patterns import Entry
 from ..errors import CanvascError, FileInTheWay
-from ..importers import CannotImport, ImportNote, env_example, import_source
+from ..importers import CannotImport, ImportNote, import_source
+from ..importers.report import env_example
 from ..importers.result import Json
 from .files import CanvasFile, replace_file
 from .reporting import counted

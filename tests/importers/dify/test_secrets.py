@@ -9,7 +9,7 @@ from dotenv import dotenv_values
 
 import canvasc
 from canvasc.errors import CannotRun
-from canvasc.importers import secret_search
+from canvasc.importers.secrets import search
 
 from .apps import (
     answer,
@@ -178,7 +178,7 @@ def test_a_password_that_is_a_word_stays_in_a_prompt():
     ],
 )
 def test_a_sample_in_a_prompt_is_no_secret(text):
-    assert secret_search.in_prose(text) == []
+    assert search.in_prose(text) == []
 
 
 @pytest.mark.parametrize(
@@ -197,7 +197,7 @@ def test_a_sample_in_a_prompt_is_no_secret(text):
     ],
 )
 def test_ordinary_code_has_no_secret(text):
-    assert [text[start:end] for start, end, _ in secret_search.in_code(text)] == []
+    assert [text[start:end] for start, end, _ in search.in_code(text)] == []
 
 
 @pytest.mark.parametrize(
@@ -214,13 +214,13 @@ def test_ordinary_code_has_no_secret(text):
     ],
 )
 def test_a_secret_in_code_is_found(text):
-    [(start, end, _)] = secret_search.in_code(text)
+    [(start, end, _)] = search.in_code(text)
     assert text[start:end] == "tr0ub4dor"
 
 
 @pytest.mark.parametrize("word", ["testpwd", "adminpass", "super-secret", "123456"])
 def test_a_weak_password_in_code_is_a_secret_too(word):
-    assert secret_search.in_code(f"const PASSWORD = '{word}'")
+    assert search.in_code(f"const PASSWORD = '{word}'")
 
 
 def test_a_variable_with_any_name_may_hold_a_known_secret():

@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from ..builder import CanvasBuilder
+from ..canvas.builder import CanvasBuilder
 from ..result import CannotImport, ImportNote, ImportResult
 from .agents import AgentConverter, note_hidden_tool_calls
 from .conversion import Ancestry, Conversion

@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..builder import CanvasBuilder
-from ..graph import CanvasNode
+from ..canvas.builder import CanvasBuilder
+from ..canvas.graph import CanvasNode
 from ..result import Origin
 from .effects import Effects, effects_of
 from .objects import AdkObject, CodeRef, Unsupported

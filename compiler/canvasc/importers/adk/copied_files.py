@@ -16,9 +16,9 @@ from ...compiler.diagnostics import listed
 from ...compiler.user_code.file_patterns import is_env_file
 from ...compiler.user_code.modules import UserCode, UserCodeError
 from ...shim.core.secret_detection import find_api_keys, is_secret
-from ..builder import CanvasBuilder
+from ..canvas.builder import CanvasBuilder
 from ..result import ImportNote
-from ..secrets import as_wanted, replace_in_prose
+from ..secrets.patterns import as_wanted, replace_in_prose
 from .source_code import assignments_in, last_name, place_of, source_of, tree_of
 
 _SECRET_NOTE = "`build` copies this file, with the secret on this line. Read that from the environment"

@@ -10,7 +10,7 @@ from typing import Any
 
 from ...shim.core.secret_detection import is_secret_name
 from ..result import Json
-from ..secrets import (
+from ..secrets.patterns import (
     VariableNamer,
     as_wanted,
     has_unset_variable,

@@ -11,9 +11,9 @@ from pydantic.alias_generators import to_camel, to_snake
 from pydantic_core import to_jsonable_python
 
 from ...compiler.nodes.config import ModelConfig
-from ..builder import CanvasBuilder
+from ..canvas.builder import CanvasBuilder
 from ..result import Json
-from ..secrets import variable_name
+from ..secrets.patterns import variable_name
 from .conversion import FieldReader
 from .custom_nodes import replace_secrets
 from .objects import AdkObject

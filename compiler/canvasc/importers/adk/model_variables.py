@@ -8,7 +8,7 @@ import os
 import re
 from pathlib import Path
 
-from ..secrets import as_wanted, replace_in_setting
+from ..secrets.patterns import as_wanted, replace_in_setting
 from .secret_variables import variable_read_by
 from .source_code import definition_of
 

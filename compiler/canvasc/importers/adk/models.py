@@ -4,9 +4,9 @@ import re
 
 from ...compiler.nodes.config import ModelConfig
 from ...compiler.providers import InvalidModelConfig, endpoint_of, likely_provider
-from ..builder import CanvasBuilder
+from ..canvas.builder import CanvasBuilder
 from ..result import Json
-from ..secrets import replace_in_setting, variable_name
+from ..secrets.patterns import replace_in_setting, variable_name
 from . import model_settings
 from .conversion import Conversion, FieldReader
 from .objects import AdkObject

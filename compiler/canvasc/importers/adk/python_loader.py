@@ -29,7 +29,7 @@ from ...run.adk_compat import function_of
 from ...run.package.importing import stay_offline
 from ...shim.core.secret_detection import is_secret_name
 from ..result import CannotImport, ImportNote
-from ..secrets import as_wanted, replace_in_setting
+from ..secrets.patterns import as_wanted, replace_in_setting
 from .model_variables import variable_in
 from .objects import CodeRef, Unsupported
 from .secret_variables import required_secret_variables

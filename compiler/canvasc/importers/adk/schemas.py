@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..builder import CanvasBuilder
+from ..canvas.builder import CanvasBuilder
 from ..result import Json
 from .conversion import FieldReader
 from .objects import LOST_PARTS

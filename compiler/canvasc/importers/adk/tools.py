@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable
 
 from ...compiler.ir.tools import BUILTINS
-from ..builder import CanvasBuilder
+from ..canvas.builder import CanvasBuilder
 from ..result import Json
 from .conversion import Ancestry, Conversion, FieldReader
 from .objects import AdkObject, CodeRef, Unsupported

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 from ...compiler.diagnostics import closest, did_you_mean
 from ...compiler.limits import MAX_DEPTH
+from ..reading.yaml_files import Mapping, read_yaml
 from ..result import CannotImport
-from ..yaml_files import Mapping, read_yaml
 from .objects import AdkEdge, AdkObject, CodeRef, Unsupported, as_list, as_routes
 from .source_code import definition_of, last_name
 from .static_schemas import schema_from_source

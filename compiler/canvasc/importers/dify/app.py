@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from ..graph import Point, Size
+from ..canvas.graph import Point, Size
 from ..result import Json, Origin
-from ..secret_vault import SecretVault
+from ..secrets.vault import SecretVault
 
 # An edge leaves by this handle, unless its node branches.
 SOURCE = "source"

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...compiler.limits import MAX_EXPRESSION_LENGTH
-from ..builder import CanvasBuilder
-from ..graph import CanvasNode
+from ..canvas.builder import CanvasBuilder
+from ..canvas.graph import CanvasNode
 from ..result import ImportResult, Json, NoteKind
-from ..steps_file import StepsFile
+from ..steps.file import StepsFile
 from .app import SOURCE, App, Node
 from .fields import as_selector, as_text
 from .schedule import Schedule

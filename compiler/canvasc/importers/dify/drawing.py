@@ -4,9 +4,9 @@ from pathlib import Path
 
 from ...compiler.cfg.path_conditions import TooTangled
 from ...compiler.lower.names import identifier
-from ..builder import CanvasBuilder
+from ..canvas.builder import CanvasBuilder
 from ..result import CannotImport, ImportResult
-from ..steps_file import StepsFile
+from ..steps.file import StepsFile
 from .app import ROOT_TYPES, SOURCE, App, Node
 from .converter import Body, Context, Converter, Exit, Exits, connect
 from .failures import Failures

@@ -8,7 +8,7 @@ import json
 from dataclasses import replace
 from typing import Any
 
-from ..graph import CanvasNode
+from ..canvas.graph import CanvasNode
 from ..result import Json
 from .app import SOURCE
 from .converter import Converter, Exit, Exits

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..fields import as_flag, as_list, as_number, as_object, as_objects, as_text
+from ..reading.fields import as_flag, as_list, as_number, as_object, as_objects, as_text
 
 __all__ = [
     "Selector",

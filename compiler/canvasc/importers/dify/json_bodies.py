@@ -9,7 +9,7 @@ import re
 from typing import Any
 
 from ...compiler.lower.names import Scope, identifier
-from ..builder import RESERVED_KEYS
+from ..canvas.builder import RESERVED_KEYS
 from .converter import Converter
 from .helpers.requests import json_values, parse_json
 from .request_texts import has_secret, request_text

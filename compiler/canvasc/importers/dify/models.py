@@ -5,10 +5,10 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from .. import providers
-from ..builder import CanvasBuilder
+from ..canvas.builder import CanvasBuilder
+from ..models import providers
 from ..result import Json, Origin
-from ..secrets import variable_name
+from ..secrets.patterns import variable_name
 
 # Dify's plugin for Bedrock names a family as the model, and the model in a setting.
 _BEDROCK_FAMILY = re.compile(r"[a-z0-9 ]+")

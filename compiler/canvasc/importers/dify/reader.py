@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from ...compiler.limits import MAX_BYTES, MAX_DIFY_VALUES
-from ..graph import Point, Size
+from ..canvas.graph import Point, Size
+from ..reading.yaml_files import read_yaml
 from ..result import Json
-from ..secret_vault import SecretVault
-from ..yaml_files import read_yaml
+from ..secrets.vault import SecretVault
 from .app import SOURCE, App, Edge, Node, StickyNote
 from .basic_apps import add_graph
 from .fields import as_list, as_number, as_object, as_objects, as_text

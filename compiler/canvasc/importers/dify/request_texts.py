@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from ...shim.core.errors import Unusable
 from ...shim.core.placeholders import VARIABLE
 from ...shim.http.urls import fill_url
-from ..secrets import variable_name
+from ..secrets.patterns import variable_name
 from .converter import Converter
 from .fields import as_text
 from .texts import Jinja, Piece, Template, jinja_of

@@ -9,8 +9,8 @@ from contextlib import suppress
 from typing import Any
 
 from ...compiler.limits import MAX_EXPRESSION_LENGTH
-from ..builtin_steps import run_details
 from ..result import Json
+from ..steps.builtin import run_details
 from .converter import Context, Converter
 from .fields import as_flag, as_list, as_number, as_object, as_text
 from .values import Output, type_named

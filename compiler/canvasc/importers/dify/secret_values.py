@@ -10,8 +10,8 @@ from collections.abc import Callable
 from typing import Any
 
 from ...shim.core.secret_detection import is_secret_name
-from .. import secret_search
 from ..result import Json, Origin
+from ..secrets import search
 from .app import App, Node
 from .fields import as_list, as_object, as_objects, as_selector, as_text
 from .variables import REFERENCE, selectors_in
@@ -42,7 +42,7 @@ def remove_secrets(app: App) -> None:
             _clean_request(app, node)
         elif node.type == "code":
             code = as_text(node.data.get("code"))
-            app.vault.replace(code, secret_search.in_code(code), node.origin("code"))
+            app.vault.replace(code, search.in_code(code), node.origin("code"))
     # A variable with any name may hold a secret that a request or code has given away.
     others = [e for e in app.environment_variables if e.get("value_type") != "secret"]
     _hide_variables(app, [e for e in others if _has_known_secret(app, e.get("value"))])
@@ -66,10 +66,10 @@ def remove_secrets(app: App) -> None:
 def _holds_secret(name: str, value: Any) -> bool:
     """Says whether a variable's value is a secret, or has one in it, as a URL may."""
     text = as_text(value)
-    if secret_search.is_credential(name, text):
+    if search.is_credential(name, text):
         return True
     is_one_word = len(text.split()) == 1 or text.lstrip().startswith(("{", "Bearer "))
-    return is_one_word and bool(secret_search.in_code(text))
+    return is_one_word and bool(search.in_code(text))
 
 
 def _has_known_secret(app: App, value: Any) -> bool:
@@ -121,9 +121,9 @@ def _move_compared_secrets(app: App, node: Node) -> None:
             entry.get("value_type") == "secret" and entry.get("value") == value
             for entry in app.environment_variables
         )
-        is_named = secret_search.is_credential(name, value)
-        if secret_search.in_prose(value) or (
-            (is_known or is_named) and secret_search.looks_generated(value)
+        is_named = search.is_credential(name, value)
+        if search.in_prose(value) or (
+            (is_known or is_named) and search.looks_generated(value)
         ):
             test["value"] = f"{{{{#env.{_new_secret_variable(app, name, value)}#}}}}"
 
@@ -146,7 +146,7 @@ def _redirect(data: Any, old: list[str], new: list[str]) -> Any:
 
 def _is_secret_variable(entry: Json) -> bool:
     name, value = as_text(entry.get("name")), as_text(entry.get("value"))
-    is_blank = entry.get("value") in (None, "") or secret_search.is_sample(value)
+    is_blank = entry.get("value") in (None, "") or search.is_sample(value)
     return (
         entry.get("value_type") == "secret"
         or (is_blank and value.isascii() and is_secret_name(name))
@@ -168,7 +168,7 @@ def _hide_variables(app: App, entries: list[Json]) -> None:
         origin = app.origin(label)
         variable = app.vault.remember(value, label, origin)
         # A URL's password, say, may be quoted elsewhere by itself.
-        for start, end, part in secret_search.in_code(value):
+        for start, end, part in search.in_code(value):
             app.vault.remember(value[start:end], part or label, origin)
         entry.update(value_type="secret", value=f"${{{variable}}}")
         for node in readers.get(name, ()):
@@ -202,7 +202,7 @@ def _clean_authorization(app: App, node: Node) -> None:
     name, origin = f"{node.title} api key", node.origin("authorization")
     if authorization.get("type") != "api-key":
         # The editor keeps a key that has been switched off.
-        if secret_search.looks_generated(key):
+        if search.looks_generated(key):
             app.vault.remember(key, name, origin)
     elif REFERENCE.search(key):
         config["api_key"] = app.vault.clean_setting("", key, origin)
@@ -224,11 +224,7 @@ def _cleaned(
     is_setting = (is_setting or name in _TOOL_SETTINGS) and name not in _PROSE
     if name in _NEVER_COPIED:
         return data
-    if (
-        is_setting
-        and type(data) is int
-        and secret_search.is_credential(name, str(data))
-    ):
+    if is_setting and type(data) is int and search.is_credential(name, str(data)):
         data = str(data)
     if not isinstance(data, str):
         own = as_object(data)
@@ -240,15 +236,15 @@ def _cleaned(
                 app, item, names.get(field) or as_text(field), origin, is_setting
             ),
         )
-    is_credential = secret_search.is_credential(name, data)
+    is_credential = search.is_credential(name, data)
     if is_setting:
-        found = secret_search.in_code(data)
+        found = search.in_code(data)
         if is_credential:
-            found = [secret_search.Found(0, len(data), name)]
+            found = [search.Found(0, len(data), name)]
         text, variables = app.vault.replace(data, found, origin)
         app.vault.require(variables, origin)
         return text
-    if is_credential and secret_search.looks_generated(data):
+    if is_credential and search.looks_generated(data):
         app.vault.remember(data, name, origin)
     return app.vault.clean_prose(data, origin)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from ..builder import CanvasBuilder
+from ..canvas.builder import CanvasBuilder
 from ..result import Origin
 from .app import App
 from .fields import Selector, as_list, as_object, as_selector

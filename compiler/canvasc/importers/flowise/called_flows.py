@@ -7,9 +7,9 @@ import re
 from collections.abc import Callable
 
 from ...compiler.lower.names import snake_case
-from ..fields import as_text
+from ..reading.fields import as_text
 from ..result import ImportResult
-from ..steps_file import Parameter
+from ..steps.file import Parameter
 from .conversion import Conversion
 from .converter import Converter
 from .export import Flow, Node, is_agentflow, read_flow

@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
-from ..fields import as_number, as_text
-from ..graph import CanvasNode, Point
+from ..canvas.graph import CanvasNode, Point
+from ..reading.fields import as_number, as_text
 from ..result import Json
 from . import helpers
 from .conversion import Branch, Text, Value

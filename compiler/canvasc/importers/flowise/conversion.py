@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from ...compiler.lower.names import identifier
-from ..builder import CanvasBuilder
-from ..graph import CanvasNode, Point
+from ..canvas.builder import CanvasBuilder
+from ..canvas.graph import CanvasNode, Point
 from ..result import Json, NoteKind, Origin
-from ..secret_vault import SecretVault
-from ..steps_file import StepsFile
+from ..secrets.vault import SecretVault
+from ..steps.file import StepsFile
 from .export import Flow, Node
 from .order import Order
 

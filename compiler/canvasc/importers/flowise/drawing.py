@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from itertools import pairwise
 
-from ..graph import CanvasNode
+from ..canvas.graph import CanvasNode
 from ..result import ImportResult, Json
 from .called_flows import CalledFlows
 from .control_nodes import ControlNodes

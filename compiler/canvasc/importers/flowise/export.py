@@ -12,8 +12,8 @@ from ...compiler.canvas import json_text
 from ...compiler.canvas.other_formats import other_format_of
 from ...compiler.diagnostics import Report
 from ...compiler.limits import MAX_BYTES
-from ..fields import as_number, as_object, as_objects, as_text
-from ..graph import Point, Size
+from ..canvas.graph import Point, Size
+from ..reading.fields import as_number, as_object, as_objects, as_text
 from ..result import CannotImport, Json, Origin
 
 # Flowise itself ends a run after so many steps.

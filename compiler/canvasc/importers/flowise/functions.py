@@ -4,8 +4,8 @@ import re
 from typing import Any
 
 from ...shim.core.secret_detection import is_secret, is_secret_name
-from ..fields import as_text
-from ..javascript import add_javascript
+from ..foreign_code.javascript import add_javascript
+from ..reading.fields import as_text
 from .converter import Converter
 from .export import Node, pairs
 from .rich_text import as_markdown

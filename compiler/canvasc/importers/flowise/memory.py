@@ -6,7 +6,7 @@ and the replies of the run's models so far, each in the role of its "Return Resp
 
 import json
 
-from ..fields import as_text
+from ..reading.fields import as_text
 from ..result import Json
 from . import helpers
 from .conversion import Conversion, Text, Value

@@ -2,8 +2,8 @@
 
 import json
 
-from .. import providers
-from ..fields import as_list, as_object, as_text
+from ..models import providers
+from ..reading.fields import as_list, as_object, as_text
 from ..result import Json
 from .conversion import Branch, Text, Value
 from .converter import Converter

@@ -7,7 +7,7 @@ A canvas runs those at once. Where one of them depends on another, an edge keeps
 from collections.abc import Callable, Iterable, Iterator
 from itertools import combinations
 
-from ..fields import as_text
+from ..reading.fields import as_text
 from .export import Edge, Flow, Node, count_of, rows
 
 BRANCHING = ("condition", "conditionAgent", "humanInput")

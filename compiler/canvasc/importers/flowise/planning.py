@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from ...compiler.diagnostics import code_span
 from ...shim.core.secret_detection import is_secret
-from ..fields import as_text
-from ..graph import Point
+from ..canvas.graph import Point
+from ..reading.fields import as_text
 from ..result import CannotImport, Origin
 from .conversion import Chain, Conversion
 from .export import Edge, Node, pairs

@@ -3,11 +3,11 @@
 import re
 from typing import Any
 
-from ..builtin_steps import page_text
-from ..fields import as_object, as_text
+from ..reading.fields import as_object, as_text
 from ..result import Json
-from ..secrets import variable_name
-from ..steps_file import keywords_for
+from ..secrets.patterns import variable_name
+from ..steps.builtin import page_text
+from ..steps.file import keywords_for
 from . import helpers
 from .conversion import Text, Value
 from .converter import Converter

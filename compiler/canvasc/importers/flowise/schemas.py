@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ..fields import as_object, as_text
+from ..reading.fields import as_object, as_text
 from ..result import Json
 from .export import Node, decoded, is_on, rows
 

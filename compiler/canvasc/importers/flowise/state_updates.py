@@ -2,7 +2,7 @@
 
 import re
 
-from ..fields import as_text
+from ..reading.fields import as_text
 from ..result import Json
 from .conversion import Text, Value
 from .converter import Converter

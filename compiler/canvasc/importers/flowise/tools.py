@@ -5,10 +5,10 @@ from typing import Any
 
 from ...compiler.lower.names import Scope, identifier, snake_case
 from ...shim.core.secret_detection import is_secret
-from ..builtin_steps import current_time
-from ..fields import as_list, as_object, as_text
+from ..reading.fields import as_list, as_object, as_text
 from ..result import Json
-from ..steps_file import Parameter
+from ..steps.builtin import current_time
+from ..steps.file import Parameter
 from . import helpers
 from .conversion import Text
 from .export import Node, decoded, is_on, pairs, rows

@@ -11,11 +11,11 @@ from typing import Any
 from ...compiler.diagnostics import code_span
 from ...compiler.lower.names import identifier, snake_case
 from ...shim.core.secret_detection import is_secret_name
-from ..builtin_steps import current_time, run_details
-from ..fields import as_text
-from ..python_module import is_plain_name
+from ..reading.fields import as_text
 from ..result import Json
-from ..secrets import variable_name
+from ..secrets.patterns import variable_name
+from ..steps.builtin import current_time, run_details
+from ..steps.python_module import is_plain_name
 from . import helpers
 from .conversion import Conversion, Text, Value
 from .export import Node, pairs, rows

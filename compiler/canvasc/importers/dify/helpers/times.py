@@ -4,7 +4,7 @@ import calendar
 from datetime import date, datetime
 from zoneinfo import ZoneInfo
 
-from ...builtin_steps import TIME_FORMAT
+from ...steps.builtin import TIME_FORMAT
 
 
 def localtime_to_timestamp(localtime: str, timezone: str = "Asia/Shanghai") -> str:

@@ -7,9 +7,9 @@ a failure goes back to it as in Dify, through the node's `errorKey`.
 import re
 from typing import Any
 
-from ...builder import RESERVED_KEYS
+from ...canvas.builder import RESERVED_KEYS
 from ...result import Json
-from ...steps_file import keywords_for
+from ...steps.file import keywords_for
 from ..converter import Exits
 from ..fields import as_list, as_number, as_object, as_text
 from ..models import model_config

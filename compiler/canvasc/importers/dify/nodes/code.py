@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from ...foreign_python import add_python
-from ...javascript import add_javascript
+from ...foreign_code.javascript import add_javascript
+from ...foreign_code.python import add_python
 from ...result import Json
 from ..converter import Converter
 from ..fields import as_object, as_objects, as_text

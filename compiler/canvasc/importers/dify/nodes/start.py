@@ -4,7 +4,7 @@ import json
 from contextlib import suppress
 from typing import Any
 
-from ...builder import RESERVED_KEYS
+from ...canvas.builder import RESERVED_KEYS
 from ...result import Json
 from ..converter import Converter
 from ..fields import as_flag, as_list, as_number, as_objects, as_text

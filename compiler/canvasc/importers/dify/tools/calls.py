@@ -6,9 +6,9 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
-from ...builtin_steps import current_time, page_text
 from ...result import Json
-from ...steps_file import Step
+from ...steps.builtin import current_time, page_text
+from ...steps.file import Step
 from ..converter import ERROR_OUTPUTS, Converter
 from ..fields import as_object, as_text
 from ..helpers import times

@@ -3,7 +3,7 @@
 from typing import Any
 
 from ...result import Json
-from ...steps_file import Parameter, Step
+from ...steps.file import Parameter, Step
 from ..converter import Converter
 from ..values import item_type
 from .arguments import pieces_of, secrets_in

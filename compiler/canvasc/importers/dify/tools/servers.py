@@ -5,7 +5,7 @@ from typing import Any
 
 from ....shim.core.placeholders import VARIABLE
 from ...result import Json
-from ...secrets import variable_name
+from ...secrets.patterns import variable_name
 from ..converter import Converter
 from ..fields import as_number, as_object, as_text
 from ..helpers.requests import parse_json

@@ -9,14 +9,14 @@ import textwrap
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from ..compiler.emit import literals
-from ..compiler.lower.names import Scope, identifier, snake_case
-from ..compiler.reserved import KEYWORDS
-from .builder import CanvasBuilder
+from ...compiler.emit import literals
+from ...compiler.lower.names import Scope, identifier, snake_case
+from ...compiler.reserved import KEYWORDS
+from ..canvas.builder import CanvasBuilder
+from ..result import Json
 from .python_module import Import, PythonModule, is_plain_name
 from .python_source import Source, module_names
 from .requirements import requirements_of
-from .result import Json
 
 
 class Parameter(NamedTuple):

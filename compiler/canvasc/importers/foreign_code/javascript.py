@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal
 
-from ..compiler.emit import literals
-from . import step_helpers
-from .code_secrets import MARK, with_marks, without_marks
-from .foreign_step import ForeignStep, dict_of, with_plain_line_ends
-from .result import Json, Origin
-from .steps_file import Step, StepsFile
+from ...compiler.emit import literals
+from ..result import Json, Origin
+from ..steps.file import Step, StepsFile
+from . import helpers
+from .secrets import MARK, with_marks, without_marks
+from .step import ForeignStep, dict_of, with_plain_line_ends
 
 # Node.js has these, and a bare engine does not.
 _OUTSIDE_THE_ENGINE = re.compile(
@@ -58,7 +58,7 @@ def add_javascript(
         text = "if the code returns a secret, the result has `${...}` in its place"
         steps.builder.note("differs", origin, text)
     step.require(["mini-racer"])
-    runner = steps.name_of(step_helpers.run_javascript)
+    runner = steps.name_of(helpers.run_javascript)
     name = steps.module.function_name(title)
     keywords = step.keywords(avoiding=[runner])
     path = steps.script_file(f"{name}.js", code + "\n")

@@ -10,12 +10,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from .python_source import (
-    Source,
-    module_names,
-    parameters_of,
-    variables_in,
-)
+from ..steps.python_source import Source, module_names, parameters_of, variables_in
 
 ImportStatement = ast.Import | ast.ImportFrom
 # These see the module as a whole.

@@ -8,17 +8,17 @@ import ast
 import re
 from collections.abc import Collection, Iterable, Iterator
 
-from ..compiler.emit import literals
-from . import secret_search
-from .python_source import Edit, Source
-from .result import Origin
-from .secret_vault import SecretVault
+from ...compiler.emit import literals
+from ..result import Origin
+from ..secrets import search
+from ..secrets.vault import SecretVault
+from ..steps.python_source import Edit, Source
 
 MARK = re.compile(r"CanvascSecret([A-Z0-9_]+)end")
 
 
 def with_marks(code: str, vault: SecretVault, origin: Origin) -> str:
-    found = secret_search.in_code(code)
+    found = search.in_code(code)
     return vault.replace(code, found, origin, "CanvascSecret{}end".format)[0]
 
 

@@ -10,12 +10,12 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
-from ..shim.core.redaction import spellings_of, without_secrets
-from ..shim.core.secret_detection import is_secret_name
-from . import secret_search, secrets
-from .result import ImportNote, ImportResult, Origin
-from .secret_search import Found
-from .secrets import VariableNamer, variable_name
+from ...shim.core.redaction import spellings_of, without_secrets
+from ...shim.core.secret_detection import is_secret_name
+from ..result import ImportNote, ImportResult, Origin
+from . import patterns, search
+from .patterns import VariableNamer, variable_name
+from .search import Found
 
 
 class SecretVault:
@@ -48,7 +48,7 @@ class SecretVault:
         """
 
         def name(wanted: str, secret: str) -> str:
-            if variable := secrets.variable_holding(secret):
+            if variable := patterns.variable_holding(secret):
                 return variable
             if (wanted, secret) not in self._named:
                 self._named[wanted, secret] = self.variable_for(secret, wanted, origin)
@@ -63,7 +63,7 @@ class SecretVault:
         self.secrets.add(secret)
         variable = self._new_name(name, origin.owner)
         # Two samples, such as `***`, may stand for different secrets.
-        if secret and not secret_search.is_sample(secret):
+        if secret and not search.is_sample(secret):
             self.variables[secret] = variable
         if _cannot_be_chance(secret):
             self._spellings |= spellings_of([(variable, secret)])
@@ -72,7 +72,7 @@ class SecretVault:
     def remember_all(self, data: Any, origin: Origin) -> None:
         """Remembers the sure secrets in every text of some JSON data."""
         if isinstance(data, str):
-            for start, end, name in secret_search.in_prose(data):
+            for start, end, name in search.in_prose(data):
                 self.remember(data[start:end], name, origin)
         elif isinstance(data, dict | list):
             for item in data.values() if isinstance(data, dict) else data:
@@ -137,15 +137,13 @@ class SecretVault:
 
     def clean_setting(self, name: str, text: str, origin: Origin) -> str:
         """Returns a setting that reads `${VARIABLE}` for each secret that is a part of it."""
-        text, variables = self.replace(
-            text, secret_search.in_setting(name, text), origin
-        )
+        text, variables = self.replace(text, search.in_setting(name, text), origin)
         self.require(variables, origin)
         return text
 
     def clean_prose(self, text: str, origin: Origin) -> str:
         """Returns a text that reads no variable, such as a prompt, without its secrets."""
-        text, variables = self.replace(text, secret_search.in_prose(text), origin)
+        text, variables = self.replace(text, search.in_prose(text), origin)
         if variables:
             self.note_hidden(origin)
         return text
@@ -161,8 +159,8 @@ class SecretVault:
             return wanted
 
         wanted = variable_name(origin.owner, "secret")
-        cleaned = secrets.replace_in_prose(text, wanted, remember)
-        if cleaned != text or secrets.has_unset_variable(text):
+        cleaned = patterns.replace_in_prose(text, wanted, remember)
+        if cleaned != text or patterns.has_unset_variable(text):
             note = f"`{origin.field}` held a secret, and reads no variable, so the model now sees `${{...}}` in its place. Have a tool read it from the environment"
             self._notes.append(ImportNote.about("secret", origin, note))
         return cleaned
@@ -215,7 +213,7 @@ class SecretVault:
 
 def _cannot_be_chance(secret: str) -> bool:
     """A password such as `admin` is also a word, which a prompt has to keep."""
-    if secret_search.looks_generated(secret, shortest=7):
+    if search.looks_generated(secret, shortest=7):
         return True
     shortest = 9 if secret.isdigit() else 16 if secret.isalpha() else 12
-    return len(secret) >= shortest and not secret_search.is_sample(secret)
+    return len(secret) >= shortest and not search.is_sample(secret)

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from ..compiler.emit import literals
-from . import step_helpers
-from .requirements import is_installed
-from .result import Json, Origin
-from .steps_file import Parameter, Step, StepsFile, keywords_for
+from ...compiler.emit import literals
+from ..result import Json, Origin
+from ..steps.file import Parameter, Step, StepsFile, keywords_for
+from ..steps.requirements import is_installed
+from . import helpers
 
 
 @dataclass
@@ -47,10 +47,10 @@ class ForeignStep:
                 f"{keywords[name]}={literals.string(variable)}"
                 for name, variable in self.environment.items()
             )
-            decorator = self.steps.name_of(step_helpers.uses_secrets)
+            decorator = self.steps.name_of(helpers.uses_secrets)
             lines += f"@{decorator}({', '.join(given)})\n"
         if self.outputs is not None:
-            lines += f"@{self.steps.name_of(step_helpers.checked)}\n"
+            lines += f"@{self.steps.name_of(helpers.checked)}\n"
         return lines
 
     def add_function(

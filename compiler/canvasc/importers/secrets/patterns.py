@@ -9,8 +9,8 @@ import re
 from collections.abc import Callable
 from functools import partial
 
-from ..compiler.diagnostics.located import masked
-from ..shim.core.secret_detection import (
+from ...compiler.diagnostics.located import masked
+from ...shim.core.secret_detection import (
     AUTH_SCHEME,
     NAMED_FORMS,
     SURE_FORMS,

@@ -10,10 +10,10 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from ..compiler.emit import literals
-from ..compiler.lower.names import Scope, identifier, snake_case
+from ...compiler.emit import literals
+from ...compiler.lower.names import Scope, identifier, snake_case
+from ..result import Json
 from .python_source import Source, module_names, name_bound_by, variables_in
-from .result import Json
 
 _RESERVED = frozenset([*keyword.kwlist, *vars(builtins)])
 _SIMPLE_TYPES = {

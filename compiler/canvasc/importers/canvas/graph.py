@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from .result import Json
+from ..result import Json
 
 
 class Point(NamedTuple):

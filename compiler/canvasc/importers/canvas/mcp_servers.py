@@ -8,8 +8,13 @@ from collections.abc import Callable, Iterator
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
-from .result import Json
-from .secrets import VariableNamer, as_wanted, replace_in_setting, variable_name
+from ..result import Json
+from ..secrets.patterns import (
+    VariableNamer,
+    as_wanted,
+    replace_in_setting,
+    variable_name,
+)
 
 _SERVER_PROGRAM = re.compile(r"\.(py|js)$|^@|^mcp|-mcp|-server")
 

@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import yaml
 
-from ..compiler.limits import (
+from ...compiler.limits import (
     MAX_BYTES,
     MAX_DEPTH,
     MAX_EXPRESSION_LENGTH,
     MAX_PLACEHOLDERS,
     MAX_YAML_VALUES,
 )
-from .result import CannotImport
+from ..result import CannotImport
 
 if TYPE_CHECKING or not yaml.__with_libyaml__:
     from yaml import SafeLoader

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from .result import Json
+from ..result import Json
 
 
 def as_text(value: Any) -> str:

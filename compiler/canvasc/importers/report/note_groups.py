@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import get_args
 
-from .result import ImportNote, NoteKind
+from ..result import ImportNote, NoteKind
 
 _MOST_OWNERS = 4
 

@@ -6,8 +6,8 @@ reads those on any version of Python.
 
 from typing import Any
 
-from ..compiler.emit import literals
-from .python_source import Source
+from ...compiler.emit import literals
+from ..steps.python_source import Source
 
 
 def with_older_f_strings(code: str) -> str:

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from ..shim.core.secret_detection import (
+from ...shim.core.secret_detection import (
     AUTH_SCHEME,
     SURE_FORMS,
     find_api_keys,

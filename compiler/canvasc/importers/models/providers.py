@@ -9,14 +9,14 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
-from ..compiler.diagnostics import code_span
-from ..compiler.providers import DEFAULT_MODEL
-from ..shim.core.placeholders import VARIABLE_WITH_DEFAULT
-from ..shim.llm.model_names import BASE_URL
-from .builder import CanvasBuilder
-from .model_settings import settings_for
-from .result import Json, Origin
-from .secrets import replace_in_setting, variable_name
+from ...compiler.diagnostics import code_span
+from ...compiler.providers import DEFAULT_MODEL
+from ...shim.core.placeholders import VARIABLE_WITH_DEFAULT
+from ...shim.llm.model_names import BASE_URL
+from ..canvas.builder import CanvasBuilder
+from ..result import Json, Origin
+from ..secrets.patterns import replace_in_setting, variable_name
+from .settings import settings_for
 
 # This gives our own name for a vendor that sources spell in several ways.
 _ALIASES = {

@@ -9,14 +9,14 @@ from collections.abc import Callable, Iterable
 from pathlib import PureWindowsPath
 from typing import Any
 
-from ..compiler import json_layout
-from ..compiler.lower.names import Scope, identifier, snake_case
-from ..compiler.reserved import KEYWORDS
+from ...compiler import json_layout
+from ...compiler.lower.names import Scope, identifier, snake_case
+from ...compiler.reserved import KEYWORDS
+from ..result import ImportNote, ImportResult, Json, NoteKind, Origin
+from ..secrets.vault import SecretVault
 from . import mcp_servers
 from .graph import CanvasEdge, CanvasNode, Point, Size
 from .layout import lay_out
-from .result import ImportNote, ImportResult, Json, NoteKind, Origin
-from .secret_vault import SecretVault
 
 # Each of these has a meaning of its own in a template or a condition.
 RESERVED_KEYS = KEYWORDS | {

@@ -12,12 +12,12 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from ..compiler.diagnostics import code_span
-from ..compiler.nodes.config import SingleModelConfig
-from ..compiler.providers import InvalidModelConfig, ModelChoice, provider_of
-from ..compiler.rules.unsupported_setting import rejected_settings
-from .builder import CanvasBuilder
-from .result import Json, Origin
+from ...compiler.diagnostics import code_span
+from ...compiler.nodes.config import SingleModelConfig
+from ...compiler.providers import InvalidModelConfig, ModelChoice, provider_of
+from ...compiler.rules.unsupported_setting import rejected_settings
+from ..canvas.builder import CanvasBuilder
+from ..result import Json, Origin
 
 # The names on the left are in lower case, without underscores.
 _FIELDS = {

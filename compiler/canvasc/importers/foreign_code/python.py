@@ -14,23 +14,23 @@ import tokenize
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 
-from ..compiler.emit import literals
-from . import step_helpers
-from .code_secrets import (
+from ...compiler.emit import literals
+from ..result import Json, Origin
+from ..steps.file import Step, StepsFile
+from ..steps.python_module import imports_in, is_plain_name
+from ..steps.python_source import Edit, Source, first_line, module_names, parameters_of
+from ..steps.requirements import requirements_of
+from . import helpers
+from .newer_python import with_older_f_strings
+from .python_scripts import ImportStatement, Script
+from .secrets import (
     MARK,
     python_reading_variables,
     returns_secret,
     with_marks,
     without_marks,
 )
-from .foreign_step import ForeignStep, dict_of, with_plain_line_ends
-from .newer_python import with_older_f_strings
-from .python_module import imports_in, is_plain_name
-from .python_scripts import ImportStatement, Script
-from .python_source import Edit, Source, first_line, module_names, parameters_of
-from .requirements import requirements_of
-from .result import Json, Origin
-from .steps_file import Step, StepsFile
+from .step import ForeignStep, dict_of, with_plain_line_ends
 
 # Dify's sandbox has imported these by the time that it calls `main`, and scripts rely on it.
 _IMPLIED_IMPORTS = {
@@ -260,7 +260,7 @@ def _indented(source: Source) -> str:
 def _as_file(
     step: ForeignStep, name: str, script: Script, variables: list[str]
 ) -> Step:
-    runner = step.steps.name_of(step_helpers.run_script)
+    runner = step.steps.name_of(helpers.run_script)
     # The file is saved as UTF-8, whatever a comment in it may say.
     text = re.sub(r"(?m)^(#.*?coding[:=] *)[-\w.]+", r"\1utf-8", script.source.text)
     path = step.steps.script_file(f"{name}.py", text + "\n")

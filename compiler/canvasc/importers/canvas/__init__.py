@@ -1,0 +1,1 @@
+"""Assembles the canvas of an import. `builder.CanvasBuilder` is the way in."""

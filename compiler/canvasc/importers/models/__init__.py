@@ -1,0 +1,1 @@
+"""Turns the vendor, model and settings that a source names into a `modelConfig`."""
