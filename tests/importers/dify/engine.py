@@ -248,6 +248,10 @@ class Conversation:
 
     def __init__(self, app, workers=1):
         self._is_chat, self._workers = app["app"]["mode"] == "advanced-chat", workers
+        # Graphon's loader does not know the aggregator's old name.
+        for node in app["workflow"]["graph"]["nodes"]:
+            if node["data"]["type"] == "variable-assigner":
+                node["data"]["type"] = "variable-aggregator"
         plan = dsl.inspect(json.dumps(app | {"kind": "app"}, ensure_ascii=False))
         self._graph = plan.document.graph_config
         nodes = self._graph["nodes"]

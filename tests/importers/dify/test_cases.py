@@ -5,8 +5,9 @@ import subprocess
 import pytest
 
 from ...support.canvases import PROJECT
+from . import apps
 from .cases import all_cases
-from .running import check_imported, check_on_dify
+from .running import Case, Turn, check_imported, check_on_dify
 
 CASES = all_cases()
 
@@ -23,6 +24,16 @@ def engine():
 @pytest.mark.parametrize("name", CASES)
 def test_imported(name, models):
     check_imported(CASES[name], models)
+
+
+def test_an_old_iteration_begins_at_an_ordinary_node(models):
+    """Graphon refuses this form, so it cannot confirm the result."""
+    shout = apps.template("shout", "{{ word }}!", word="each.item")
+    each = apps.iteration("each", "v.words", "shout.output") | {"body": ([shout], "")}
+    each["data"]["start_node_id"] = "shout"
+    words = apps.constants("v", words=["a", "b"])
+    app = apps.workflow(apps.start(), words, each, apps.end(all="each.output"))
+    check_imported(Case(app, Turn({"all": ["a!", "b!"]})), models)
 
 
 @pytest.mark.dify_engine

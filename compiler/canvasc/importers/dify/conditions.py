@@ -170,6 +170,10 @@ class Conditions:
             for test in as_objects(group.get("conditions"))
         ]
         holds = joined(tests, is_any_of(group))
+        if not group:
+            text = "a test of its files has no sub-condition, so it fails as in Dify. Write one in the place of `missing_...`"
+            self._converter.note("to do", text)
+            holds = self._converter.read((), self._after_body).required
         if operator == "not contains":
             return joined([f"not {files.read}", holds], is_any=True)
         if (

@@ -2,7 +2,7 @@
 
 from ....support.web_server import Reply
 from .. import apps
-from ..running import Case, Turn
+from ..running import FAILS, Case, Turn
 
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(24)
 FILES = {"a.txt": "Café\n".encode(), "b.md": b"# B", "cat.png": PNG}
@@ -118,4 +118,18 @@ in_requests = Case(
         prompts=[["user: What is it? [image/png]"]],
     ),
     files=FILES,
+)
+
+
+no_sub_condition = Case(
+    apps.chatflow(
+        apps.start(),
+        apps.if_else("test", yes=apps.condition("sys.files", "contains")),
+        apps.answer("some", "Some"),
+        apps.answer("other", "None"),
+        edges="start > test; test:yes > some; test:false > other",
+    ),
+    Turn("None"),
+    Turn(FAILS, files=["a.txt"]),
+    files={"a.txt": b"A"},
 )
