@@ -17,6 +17,7 @@ from ...bsp.store import new_run_id
 from ...compiler.canvas.json_schema import json_schema
 from ...compiler.canvas.model import CONTAINERS, UNORDERED
 from ...compiler.emit.layout import filled
+from ...compiler.limits import MAX_REQUEST_BYTES, MAX_REQUEST_VALUES
 from ...errors import BuildRefused
 from ...run.metadata import RunOptions
 from ...service.building.builder import Builder
@@ -27,6 +28,9 @@ from . import insights, runs
 from .documents import Document, Refused, as_bytes
 
 _PAGE = Path(__file__).with_name("page")
+_TOO_LARGE = (
+    f"the request is over {MAX_REQUEST_BYTES >> 20} MB or {MAX_REQUEST_VALUES:,} values"
+)
 _Json = dict[str, Any]
 _Text = Annotated[str, Body(embed=True)]
 _Flag = Annotated[bool, Body(embed=True)]
@@ -44,7 +48,8 @@ _Document = Annotated[Document, Depends(_document)]
 def studio_app(canvas: Path, output: Path, store: Store, token: str) -> FastAPI:
     app = FastAPI(openapi_url=None)
     app.state.canvas = canvas
-    app.add_middleware(BodyLimit)
+    too_large = JSONResponse({"error": _TOO_LARGE}, 413)
+    app.add_middleware(BodyLimit, MAX_REQUEST_BYTES, MAX_REQUEST_VALUES, too_large)
     for kind in (Refused, StoreError, OSError):
         app.add_exception_handler(kind, _refusal)
     app.get("/")(lambda: HTMLResponse(filled("studio.html", token=token)))

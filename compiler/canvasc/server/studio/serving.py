@@ -7,6 +7,7 @@ from pathlib import Path
 import uvicorn
 
 from ...bsp import Store
+from ..listening import listener_on
 from .api import studio_app
 from .guard import Guard
 from .runs import interrupt_runs
@@ -15,9 +16,7 @@ from .runs import interrupt_runs
 class StudioServer:
     def __init__(self, canvas: Path, output: Path, store: Path, port: int) -> None:
         """Takes the port at once, or a free one for 0. Raises OSError if it cannot."""
-        self._listener = socket.create_server(("127.0.0.1", port))
-        # Its connections inherit this. Otherwise each answer would wait some 40 ms.
-        self._listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self._listener = listener_on("127.0.0.1", port)
         port, token = self._listener.getsockname()[1], secrets.token_urlsafe(24)
         self._app = Guard(studio_app(canvas, output, Store(store), token), port, token)
         self.url = f"http://127.0.0.1:{port}/?token={token}"

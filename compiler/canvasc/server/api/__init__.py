@@ -1,0 +1,1 @@
+"""The API of `canvasc serve`: keys, limits and routes, over a `Host`."""
