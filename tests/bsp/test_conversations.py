@@ -17,6 +17,7 @@ from google.genai.types import Content, Part
 from canvasc.bsp import GraphError, NodeStarted, RunFailed, Store, StoreError
 from canvasc.run import AnswerRefused, Runner
 from canvasc.run.adk.runtime import AdkRuntime
+from canvasc.run.conversations.given_history import StoredReply
 
 from ..cli.processes import forks
 from ..support.canvases import canvas, hub, human, if_, llm, seq
@@ -74,6 +75,10 @@ NOTE_TAKER = canvas(
 )
 
 
+def said(role, text):
+    return Content(role=role, parts=[Part(text=text)])
+
+
 class OnEveryRuntime:
     """A subclass gives the fixture `fresh`, which returns a runtime that remembers nothing."""
 
@@ -92,6 +97,34 @@ class OnEveryRuntime:
         say("Elsewhere", conversation="d")
         assert say("Two", conversation="c").state["topic"] == "tea"
         assert models.last("first").shown == ["One", "first 1", "last 1", "Two"]
+
+    def test_a_conversation_begins_with_a_given_history(self, say, models):
+        history = [said("user", "One"), said("model", "Done")]
+        say("Two", conversation="c", history=history)
+        assert models.last("last").turns[:2] == [("user", "One"), ("model", "Done")]
+        say("Three", conversation="c", history=[said("user", "Ignored")])
+        shown = ["One", "Done", "Two", "first 1", "last 1", "Three"]
+        assert models.last("first").shown == shown
+
+    def test_a_stored_reply_brings_all_that_its_turn_had_and_nothing_later(
+        self, say, models
+    ):
+        say("save a=1", conversation="c", inputs={"topic": "tea"})
+        second = say("save b=2", conversation="c")
+        say("save b=secret", conversation="c", inputs={"topic": "secret"})
+        history = [
+            said("user", "save b=2"),
+            StoredReply(said("model", "last 2"), second.run_id),
+            said("user", "Lost"),
+            StoredReply(said("model", "Gone"), "a deleted run"),
+        ]
+        state = say("Edited", conversation="d", history=history).state
+        assert state["topic"] == "tea"
+        assert state["seen"]["files"] == {"a": "1", "b": "2"}
+        assert models.last("first").shown == [
+            *("save a=1", "first 1", "last 1", "save b=2", "first 2", "last 2"),
+            *("Lost", "Gone", "Edited"),
+        ]
 
     def test_a_wrong_input_is_refused_and_spoils_no_later_turn(self, say, models):
         say("One", conversation="c", inputs={"topic": "tea"})

@@ -21,6 +21,7 @@ from ..bsp.tracing import run_span
 from ..shim.core.threads import run_to_end
 from .answers import answers_for
 from .calls.tokens import Tokens, counting, tokens_spent_in
+from .conversations.given_history import History
 from .conversations.turns import Conversations, Recovery, Turn
 from .files import message_with, read_inputs
 from .metadata import NO_METADATA, RunMetadata
@@ -98,6 +99,7 @@ class Runner:
         conversation: str | None = None,
         user: str | None = None,
         after: TurnResult | None = None,
+        history: History = (),
         run_id: str | None = None,
         listener: Listener | None = None,
         metadata: RunMetadata = NO_METADATA,
@@ -105,6 +107,7 @@ class Runner:
         """Takes a turn of the stored `conversation`, the turn after `after`, or a first.
 
         `files` are attached to the message. The value of a file input is a `Path`.
+        `history` has the messages before a first turn, and a later turn ignores it.
         """
         message = message_with(message, files)
         inputs, input_files = read_inputs(inputs or {}, self._root)
@@ -112,7 +115,7 @@ class Runner:
             inputs = as_json(inputs, "the inputs")
         recovery = Recovery("bsp", self._recover)
         async with self._conversations.new_turn(
-            message, inputs, after, conversation, user, recovery, input_files
+            message, inputs, after, conversation, user, recovery, input_files, history
         ) as turn:
             if input_files:
                 service = self._context_at(turn).artifact_service

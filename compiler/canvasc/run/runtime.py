@@ -13,6 +13,7 @@ from .metadata import NO_METADATA, RunMetadata
 if TYPE_CHECKING:
     from google.genai.types import Content
 
+    from .conversations.given_history import History
     from .overrides import Overrides
     from .results import TurnResult
 
@@ -32,11 +33,15 @@ class Runtime(Protocol):
         conversation: str | None = None,
         user: str | None = None,
         after: "TurnResult | None" = None,
+        history: "History" = (),
         run_id: str | None = None,
         listener: Listener | None = None,
         metadata: RunMetadata = NO_METADATA,
     ) -> "TurnResult":
-        """Takes a turn of the stored `conversation`, the turn after `after`, or a first."""
+        """Takes a turn of the stored `conversation`, the turn after `after`, or a first.
+
+        `history` has the messages before a first turn, and a later turn ignores it.
+        """
 
     async def aresume(
         self,

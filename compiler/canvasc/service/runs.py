@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from google.genai.types import Content
 
     from ..run import TurnResult
+    from ..run.conversations.given_history import History
     from ..run.mock.script import Script
 
 
@@ -241,8 +242,12 @@ class WorkflowSession:
         listener: Listener | None = None,
         *,
         files: Iterable[Path] = (),
+        history: "History" = (),
     ) -> TurnOutcome:
-        """Takes the next turn, as a run of its own. Only the first is given the inputs."""
+        """Takes the next turn, as a run of its own. Only the first is given the inputs.
+
+        `history` has the messages that a new conversation begins with.
+        """
         from ..run.files import message_with
         from ..shim.core.events import text_of
 
@@ -259,6 +264,7 @@ class WorkflowSession:
                 conversation=self._conversation,
                 user=self._user,
                 after=self._last_result,
+                history=history,
                 run_id=run_id,
                 listener=listener,
                 metadata=metadata,

@@ -35,6 +35,7 @@ from ..answers import (
 from ..calls.recording import Entry, recording
 from ..calls.tokens import TokenCounter, Tokens, counting
 from ..conversations.attachments import with_stored_bytes
+from ..conversations.given_history import History
 from ..conversations.turns import Conversations, Turn
 from ..files import read_inputs
 from ..metadata import NO_METADATA, RunMetadata
@@ -94,6 +95,7 @@ class AdkRuntime:
         conversation: str | None = None,
         user: str | None = None,
         after: TurnResult | None = None,
+        history: History = (),
         run_id: str | None = None,
         listener: Listener | None = None,
         metadata: RunMetadata = NO_METADATA,
@@ -101,7 +103,13 @@ class AdkRuntime:
         inputs, input_files = read_inputs(inputs or {}, self._root)
         inputs = copy.deepcopy(inputs)
         async with self._conversations.new_turn(
-            message, inputs, after, conversation, user, input_files=input_files
+            message,
+            inputs,
+            after,
+            conversation,
+            user,
+            input_files=input_files,
+            history=history,
         ) as turn:
             with turn.stored(run_id, metadata):
                 await self._open_session(turn, [])

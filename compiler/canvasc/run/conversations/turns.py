@@ -47,6 +47,7 @@ from ..results import TurnResult
 from ..scheduler.invocation import as_events
 from ..turn import DEFAULT_USER, Conversation, next_turn
 from . import attachments
+from .given_history import History, copy_artifacts, events_for, last_stored_turn
 from .owners import ConversationRefused, check_owner, checked_name, workflow_name
 from .services import StoredArtifacts, StoredMemory
 
@@ -85,6 +86,8 @@ class Turn:
         self.parent_texts: Texts | None = None
         # These are the bytes of its file inputs, by their SHA-256.
         self.input_files: Mapping[str, bytes] = {}
+        # Its conversation begins as a copy of another's, at the end of this turn.
+        self.copy_of: turns.Turn | None = None
 
     def services(self) -> dict[str, Any]:
         """Returns the store's artifact and memory services, by ADK's names for them."""
@@ -148,6 +151,8 @@ class Turn:
             if self.parent_texts:
                 journal.shared_texts.reuse_reads_of(self.parent_texts)
             turns.add_turn(journal, self.id, self.scope, self._parent)
+            if self.copy_of:
+                copy_artifacts(database, self.copy_of, self.scope, self.id)
             attachments.save(database, self.scope, self.id, self.input_files)
             self.checkpoint(self.start)
 
@@ -244,6 +249,7 @@ class Conversations:
         user: str | None,
         recovery: Recovery | None = None,
         input_files: Mapping[str, bytes] | None = None,
+        history: History = (),
     ) -> AsyncIterator[Turn]:
         """Waits until the conversation is free, and yields its next turn, not yet stored."""
         scope = self._scope_for(after, conversation, user)
@@ -251,6 +257,7 @@ class Conversations:
         if after and not scope.conversation:
             before = after.conversation
         if not self.store:
+            before = self._begun_with(history, before) if not after else before
             turn = Turn(self, scope, next_turn(before, message, inputs))
             turn.input_files = input_files or {}
             yield turn
@@ -268,6 +275,12 @@ class Conversations:
                     parent, before = await self._after(database, last, texts, recovery)
             elif after and after.checkpoint:
                 parent = turns.find_checkpoint(database, after.checkpoint)
+            source = None
+            if history and not (parent or after):
+                source, history = last_stored_turn(history, database, scope.workflow)
+                if source:
+                    before = await self._copy_of(database, source, scope)
+                before = self._begun_with(history, before)
             if not scope.is_private:
                 keys = turns.read_shared_keys(database, scope)
                 before = before._replace(state=_with_shared_keys(before.state, keys))
@@ -276,7 +289,7 @@ class Conversations:
             if scope.conversation:
                 self._check_inputs(start.state)
             turn = Turn(self, scope, start, parent, len(before.events) if parent else 0)
-            turn.input_files = input_files or {}
+            turn.input_files, turn.copy_of = input_files or {}, source
             if recovery:
                 turn.notes[_RUNTIME] = recovery.runtime
             turn.shared_keys, turn.parent_texts = turns.shared_keys_in(keys), texts
@@ -388,6 +401,17 @@ class Conversations:
             )
         before = Conversation(scope.session, rest["state"], events, scope.user)
         return checkpoint, before
+
+    def _begun_with(self, history: History, before: Conversation) -> Conversation:
+        return before._replace(events=before.events + events_for(history, self._root))
+
+    async def _copy_of(
+        self, database: sqlite3.Connection, source: turns.Turn, scope: Scope
+    ) -> Conversation:
+        """Returns the end of another conversation's turn, as the start of a new one."""
+        _, end = await self._after(database, source, Texts(database, 0), None)
+        events = attachments.with_stored_bytes(end.events, database, source.scope)
+        return Conversation(scope.session, end.state, events, scope.user)
 
     def _history(
         self, database: sqlite3.Connection, session: str, last: Checkpoint | None

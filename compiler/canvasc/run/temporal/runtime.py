@@ -26,6 +26,7 @@ from ...bsp.replay import refusal
 from ...bsp.tracing import run_span
 from ...errors import CannotRun, RunIdTaken, WorkersLost
 from ..answers import answers_for
+from ..conversations.given_history import History
 from ..conversations.owners import workflow_name
 from ..conversations.services import StoredArtifacts, StoredMemory
 from ..conversations.turns import (
@@ -93,6 +94,7 @@ class TemporalRuntime:
         conversation: str | None = None,
         user: str | None = None,
         after: TurnResult | None = None,
+        history: History = (),
         run_id: str | None = None,
         listener: Listener | None = None,
         metadata: RunMetadata = NO_METADATA,
@@ -112,6 +114,7 @@ class TemporalRuntime:
             user,
             Recovery("temporal", self._recover),
             input_files,
+            history,
         ) as turn:
             with turn.stored(run_id, metadata):
                 return await self._follow(turn, self._start(turn, {}), listener)
