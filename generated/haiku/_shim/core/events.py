@@ -60,6 +60,7 @@ class Notes(TypedDict, total=False):
     path: list[str]  # These nodes ran inside the map.
     tolerated: list[str]  # The map went on after these failures.
     earlier: bool  # In a map's body, this was said before the map.
+    said_by: list[str]  # A caller has given this reply, which is these models' own.
     turn_output: str  # In a body, the workflow's output for this message was this.
     members: dict[str, bool]  # These agents have joined a room (true) or left it.
     private_nodes: list[str]  # Later turns are not shown what these say in this one.

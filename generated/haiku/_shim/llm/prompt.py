@@ -128,7 +128,7 @@ def conversation(
 
 def _is_by_node_of(agent: LlmAgent, event: Event) -> bool:
     """A node that several branches lead to is several agents, which share tool results."""
-    if event.author == agent.name:
+    if event.author == agent.name or agent.name in notes_on(event).get("said_by", ()):
         return True
     if not agent.tools or event.author == "user":
         return False
