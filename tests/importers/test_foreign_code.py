@@ -239,6 +239,7 @@ def test_a_body_of_javascript_has_variables_and_may_wait(tmp_path):
         ("const all = []; for (;;) all.push(Array(1e5).fill(1))", "needed over"),
     ],
 )
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
 def test_javascript_fails_with_its_cause(tmp_path, monkeypatch, body, message):
     seconds = 0.1 if message == "ran for over" else 30
     monkeypatch.setattr(helpers, "JAVASCRIPT_SECONDS", seconds)

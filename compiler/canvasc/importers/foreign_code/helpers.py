@@ -3,10 +3,10 @@
 They may import nothing of canvasc's, as a generated package runs without it.
 """
 
+import asyncio
 import functools
 import json
 import os
-import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, get_args, get_origin
@@ -120,37 +120,36 @@ def run_javascript(path: str, arguments: dict[str, Any], *variables: str) -> Any
     except ModuleNotFoundError:
         raise RuntimeError("JavaScript needs `pip install mini-racer`") from None
 
-    deadline = time.monotonic() + JAVASCRIPT_SECONDS
     process = {"env": {name: os.environ[name] for name in variables}}
     given = json.dumps(json.dumps(arguments))
     call = f"""(async () => JSON.stringify(await main(JSON.parse({given}))))().then(
         json => {{ __result = json ?? "null" }},
         error => {{ __error = String(error?.stack ?? error) }})"""
 
-    def run(code: str) -> Any:
-        if (seconds := deadline - time.monotonic()) <= 0:
-            raise v8.JSTimeoutException
-        try:
-            return engine.eval(code, timeout_sec=seconds)
-        except v8.JSTimeoutException:
-            # This waits until the engine has stopped, so that it closes cleanly.
-            engine.eval("null", timeout_sec=1)
-            raise
+    source = (Path(__file__).parent / path).read_text("utf-8")
+
+    async def outcome() -> tuple[Any, Any]:
+        # An engine that is stopped still calls back, so the event loop has to outlast it.
+        with v8.mini_racer() as engine:
+            engine.set_hard_memory_limit(JAVASCRIPT_MEGABYTES << 20)
+            run = engine.eval_cancelable
+            await run(f"{_JAVASCRIPT_TIMERS} var __result = null, __error = null;")
+            await run(f"process = {json.dumps(process)}; module = {{exports: {{}}}}; 0")
+            await run(source + "\n;null")
+            await run(f"void {call}")
+            while await run("(__result ?? __error) === null && __timers.length > 0"):
+                await asyncio.sleep(0.002)
+                await run(
+                    "if (__timers[0].at <= Date.now()) void __timers.shift().run()"
+                )
+            return await run("__result"), await run("__error")
 
     try:
-        with v8.MiniRacer() as engine:
-            engine.set_hard_memory_limit(JAVASCRIPT_MEGABYTES << 20)
-            run(f"{_JAVASCRIPT_TIMERS} var __result = null, __error = null;")
-            run(f"process = {json.dumps(process)}; module = {{exports: {{}}}}; null")
-            run((Path(__file__).parent / path).read_text("utf-8") + "\n;null")
-            run(f"void {call}")
-            while run("(__result ?? __error) === null && __timers.length > 0"):
-                time.sleep(0.002)
-                run("if (__timers[0].at <= Date.now()) void __timers.shift().run()")
-            if (result := run("__result")) is not None:
-                return json.loads(result)
-            cause = run("__error") or "it waits for something that never happens"
-    except v8.JSTimeoutException:
+        result, cause = asyncio.run(asyncio.wait_for(outcome(), JAVASCRIPT_SECONDS))
+        if result is not None:
+            return json.loads(result)
+        cause = cause or "it waits for something that never happens"
+    except TimeoutError:
         raise TimeoutError(f"{path} ran for over {JAVASCRIPT_SECONDS} s") from None
     except v8.JSOOMException:
         raise MemoryError(f"{path} needed over {JAVASCRIPT_MEGABYTES} MB") from None
