@@ -10,6 +10,8 @@ from ..secrets.vault import SecretVault
 
 # An edge leaves by this handle, unless its node branches.
 SOURCE = "source"
+# A form for a person leaves by this handle if nobody answers in time.
+TIMEOUT = "__timeout"
 # A run begins at one node of these types. The first of them that an app has is imported.
 ROOT_TYPES = ("start", "trigger-webhook", "trigger-schedule", "trigger-plugin")
 

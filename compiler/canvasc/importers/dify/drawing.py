@@ -112,7 +112,7 @@ class _Drawing:
         if is_chat and not (targets or self._schedule.is_answered(node, handle)):
             # With no answer at all, the output would be the last model's reply.
             if isinstance(converter, End):
-                converter.drawn[0].type = "noop"
+                converter.last.type = "noop"
             converter.add("answer", {"text": EMPTY}, "No answer", [exit_])
             return converter.open_exits
         # A branch needs exactly one edge, but an if/else may leave out its else.

@@ -5,7 +5,7 @@ Texts that people wrote, such as sticky notes, are kept in a Markdown file besid
 
 import math
 
-from .app import App, StickyNote
+from .app import TIMEOUT, App, StickyNote
 from .converter import Context
 from .fields import as_flag, as_list, as_object, as_objects, as_text
 
@@ -20,12 +20,17 @@ _FEATURES = {
 
 def note_leftovers(context: Context) -> None:
     app, builder = context.app, context.builder
+    after_timeouts = _after_timeouts(app)
     for node in app.nodes.values():
         is_in_dead_body = node.parent and not context.schedule.can_run(
             app.nodes[node.parent]
         )
         if not (context.schedule.can_run(node) or is_in_dead_body):
             text = "Dify never runs it, as it is not connected or waits for a node that is not"
+            if node.id in after_timeouts:
+                text = (
+                    "it runs only after a form's timeout, which a canvas does not have"
+                )
             builder.note("not carried over", node.origin(), text)
     if _may_be_cut_short(app):
         text = "edges lead to nodes that are not in the file. If it was cut short, export it again"
@@ -51,6 +56,17 @@ def _may_be_cut_short(app: App) -> bool:
     edges = as_objects(graph.get("edges"))
     ends = {as_text(edge.get(end)) for edge in edges for end in ("source", "target")}
     return "viewport" not in graph and not ends <= app.nodes.keys()
+
+
+def _after_timeouts(app: App) -> set[str]:
+    """Returns the ids of the nodes that the timeout of a form leads to."""
+    targets: dict[str, list[str]] = {}
+    for edge in app.edges:
+        targets.setdefault(edge.source, []).append(edge.target)
+    reached = [edge.target for edge in app.edges if edge.handle == TIMEOUT]
+    for id_ in reached:
+        reached += targets.pop(id_, ())
+    return set(reached)
 
 
 def _greeting(app: App) -> list[str]:

@@ -6,6 +6,7 @@ it is converted, but they are known from here on, so no other text can quote the
 """
 
 import base64
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -14,10 +15,9 @@ from ..result import Json, Origin
 from ..secrets import search
 from .app import App, Node
 from .fields import as_list, as_object, as_objects, as_selector, as_text
+from .secret_paths import CARRIERS, READERS, constant_templates, note_lost_secrets
 from .variables import REFERENCE, selectors_in
 
-# These nodes can read an environment variable when they run.
-_READERS = ("http-request", "code", "tool", "agent", "if-else", "loop")
 # These only show or say their text, so no later request misses a secret that was left out.
 _SPEAKERS = ("llm", "answer", "end", "question-classifier", "parameter-extractor")
 _TOOL_SETTINGS = (
@@ -36,7 +36,9 @@ def remove_secrets(app: App) -> None:
     _move_secret_defaults(app)
     for node in app.nodes.values():
         _move_compared_secrets(app, node)
-    _hide_variables(app, list(filter(_is_secret_variable, app.environment_variables)))
+    secret_variables = list(filter(_is_secret_variable, app.environment_variables))
+    _move_templates_into_requests(app, secret_variables)
+    _hide_variables(app, secret_variables)
     for node in app.nodes.values():
         if node.type == "http-request":
             _clean_request(app, node)
@@ -61,6 +63,25 @@ def remove_secrets(app: App) -> None:
     ]
     _cleaned(app, app.features, "", app.origin("features"))
     _cleaned(app, app.document.get("model_config"), "", app.origin("model_config"))
+    note_lost_secrets(app)
+
+
+def _move_templates_into_requests(app: App, secret_variables: list[Json]) -> None:
+    names = {as_text(entry.get("name")) for entry in secret_variables}
+    texts = constant_templates(app, names)
+
+    def text_for(found: re.Match[str]) -> str:
+        id_, _, output = found[1].partition(".")
+        return texts.get(id_, found[0]) if output == "output" else found[0]
+
+    def filled(data: Any) -> Any:
+        if isinstance(data, str):
+            return REFERENCE.sub(text_for, data)
+        return _map_in_place(data, lambda _, item: filled(item))
+
+    for node in app.nodes.values():
+        if node.type == "http-request":
+            filled(node.data)
 
 
 def _holds_secret(name: str, value: Any) -> bool:
@@ -172,9 +193,9 @@ def _hide_variables(app: App, entries: list[Json]) -> None:
             app.vault.remember(value[start:end], part or label, origin)
         entry.update(value_type="secret", value=f"${{{variable}}}")
         for node in readers.get(name, ()):
-            if node.type in _READERS:
+            if node.type in READERS:
                 app.vault.require([variable], origin)
-            elif node.type in _SPEAKERS:
+            elif node.type in (*_SPEAKERS, *CARRIERS):
                 app.vault.note_hidden(node.origin())
             else:
                 app.vault.note_unreadable(variable, node.origin())

@@ -3,6 +3,7 @@
 The file may be anybody's, so it is measured against the limits before any value is built.
 """
 
+import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -26,6 +27,8 @@ else:
     from yaml import CSafeLoader as SafeLoader
 
 _LONG_NUMBER = re.compile(rf"[-+\d][\w:.]{{{MAX_EXPRESSION_LENGTH}}}")
+# An escaped backslash is matched too, so that a `u` after it is not taken for an escape.
+_SURROGATES = re.compile(r"((?:\\u[dD][89a-fA-F][0-9a-fA-F]{2})+)|\\\\")
 
 
 class Mapping(dict[Any, Any]):
@@ -81,7 +84,7 @@ def read_yaml(
     if path.stat().st_size > MAX_BYTES:
         raise CannotImport(f"{path}: the file is larger than {MAX_BYTES >> 20} MB")
     try:
-        text = path.read_bytes()
+        text = _without_surrogates(path.read_bytes())
         _check_size(text, path, max_values)
         loader = _Loader(text)
         loader.file_name, loader.allows_repeats = str(path), allows_repeats
@@ -101,6 +104,24 @@ def read_yaml(
         what = "is empty" if data is None else "is not a mapping"
         raise CannotImport(f"{path}:1: the file {what}", hint)
     return data
+
+
+def _without_surrogates(data: bytes) -> bytes:
+    """Writes out each character, such as an emoji, that JSON escapes in a way that YAML refuses."""
+
+    def written_out(found: re.Match[str]) -> str:
+        if not found[1]:
+            return found[0]
+        halves: str = json.loads(f'"{found[1]}"')
+        return halves.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+    try:
+        text = data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError:
+        # The YAML reader says where the fault is.
+        return data
+    is_json = re.match(r'\s*\{\s*"', text)
+    return _SURROGATES.sub(written_out, text).encode() if is_json else data
 
 
 class _Size(NamedTuple):

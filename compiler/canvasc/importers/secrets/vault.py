@@ -173,6 +173,10 @@ class SecretVault:
         text = f"it would store a secret, so it gets the text `${{{variable}}}`. Write that in the request that needs it"
         self._notes.append(ImportNote.about("to do", origin, text))
 
+    def note_lost_on_the_way(self, origin: Origin) -> None:
+        text = "it reads a secret through a template or a variable, which would store it, so it does not get it. Read its environment variable in this node"
+        self._notes.append(ImportNote.about("to do", origin, text))
+
     def notes(self) -> list[ImportNote]:
         """Returns a note for each variable to set, and for each text that has lost a secret."""
         requests = [

@@ -4,7 +4,7 @@ import re
 
 from ....shim.core.loose import as_case
 from ...result import Json
-from ..app import SOURCE
+from ..app import SOURCE, TIMEOUT
 from ..converter import Converter, Exit, Exits
 from ..fields import as_flag, as_list, as_object, as_objects, as_text
 from ..texts import EMPTY, Piece
@@ -55,12 +55,10 @@ class HumanInput(Converter):
         return self._outputs
 
     def draw(self) -> Exits | None:
-        if any(
-            edge[:2] == (self.node.id, "__timeout") for edge in self.context.app.edges
-        ):
+        if any(edge[:2] == (self.node.id, TIMEOUT) for edge in self.context.app.edges):
             self.note(
                 "not carried over",
-                "its timeout and the branch for it: the run waits until it is answered",
+                "its timeout: a `human` node waits until it is answered, so the timeout's branch is never taken",
             )
         # Only the first question shows the form.
         form: list[Piece] = [*self._form(is_filled=False), "\n\n"]

@@ -161,11 +161,8 @@ class Llm(Converter):
             template = as_text(memory.get("query_prompt_template"))
             query = [template or self.read(["sys", "query"]), "\n"]
         if written.get("edition_type") == "jinja2":
-            if memory:
-                self.note(
-                    "differs", "its Jinja prompt is sent without the earlier turns"
-                )
-            return self._content(written)
+            pieces = self._jinja_with_history(written, history)
+            return self.template_of([*query, *pieces], "prompt")
         first, *others = as_text(written.get("text")).split("#histories#")
         pieces = self._pieces(first)
         for text in others:
@@ -173,6 +170,17 @@ class Llm(Converter):
         if not others:
             pieces = [history, "\n", *pieces]
         return self.template_of([*query, *pieces], "prompt")
+
+    def _jinja_with_history(self, written: Json, history: Piece) -> list[Piece]:
+        """Dify puts the history in after it has rendered the Jinja, so a node renders that first."""
+        key = self.new_key("prompt")
+        template = self.in_file_if_long(self._content(written), exact=True) or EMPTY
+        config = {"template": template, "outputKey": key}
+        self.add("template", config, f"Prompt for {self.node.title}")
+        if "#histories#" not in as_text(written.get("jinja2_text")):
+            return [history, "\n", Value((), Output(key, "string"), "string", False)]
+        lines = history.plain if isinstance(history, Value) else "''"
+        return [Jinja(f"{{{{ {key} | replace('#histories#', {lines}) }}}}")]
 
     def _history_lines(self, memory: Json) -> Value:
         """Draws the step that writes the history, and returns its result."""

@@ -8,6 +8,7 @@ from ...canvas.builder import RESERVED_KEYS
 from ...result import Json
 from ..converter import Converter
 from ..fields import as_flag, as_list, as_number, as_objects, as_text
+from ..helpers.inputs import check_input
 from ..scopes import draw_scopes
 from ..values import Output
 
@@ -53,6 +54,19 @@ class Start(Converter):
     def draw(self) -> None:
         self.add("start")
         draw_scopes(self, self._copies)
+        for name, variable in self._variables().items():
+            schema = _as_type(variable.get("json_schema"), "object")
+            if schema and variable.get("type") == "json_object":
+                self._draw_check(name, schema)
+
+    def _draw_check(self, name: str, schema: Json) -> None:
+        """An input of a canvas has no schema, so a step checks it."""
+        value = self.context.variables.outputs_of(self.node.id)[name].key
+        config = {
+            "function": self.steps.helper(check_input),
+            "arguments": {"name": repr(name), "value": value, "schema": schema},
+        }
+        self.add("custom", config, f"Check {name}")
 
     def _variables(self) -> dict[str, Json]:
         return {
@@ -86,18 +100,16 @@ class Start(Converter):
         longest = as_number(variable.get("max_length")) or 0
         if kind in ("text-input", "paragraph") and longest >= 1:
             spec["maxLength"] = int(longest)
-        if type_ == "object" and variable.get("json_schema"):
-            self.note("differs", "an input's JSON Schema is not checked")
         if as_flag(variable.get("required")):
             return spec
-        default = _default(variable.get("default"), type_)
+        default = _as_type(variable.get("default"), type_)
         if default is not None and default in spec.get("enum", [default]):
             return spec | {"default": default}
         return spec | {"required": False}
 
 
-def _default(written: Any, type_: str) -> Any:
-    """Returns an input's default as a value of its type, or None if it has none."""
+def _as_type(written: Any, type_: str) -> Any:
+    """Returns a field, which may have been saved as text, as a value of this type or as None."""
     if written is None:
         return None
     if type_ == "string":
