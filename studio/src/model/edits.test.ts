@@ -266,3 +266,19 @@ test("a node that is both a sub-agent and a tool of one model gets one edge", ()
   drawn.nodes[0].data = { config: { subAgents: ["b"], tools: ["agent:b"] } };
   expect(graphFor(JSON.stringify(drawn)).edges.map((edge) => edge.kind)).toEqual(["handoff"]);
 });
+
+test("a renamed node keeps its place in a model's tools and messages", () => {
+  const configFor = (id: string) => ({
+    tools: [`agent:${id}`],
+    returnDirect: [`agent:${id}`],
+    messages: [{ role: "conversation", replies: { [id]: "user", a: "assistant" } }],
+    // These are words of the format, even if a node has one of them as its id.
+    handoffTo: ["parent"],
+  });
+  const drawn = JSON.parse(canvas({ a: "llm", parent: "llm" }));
+  drawn.nodes[0].data = { config: configFor("parent") };
+  const text = edited(JSON.stringify(drawn), (draft, node) =>
+    renameNode(draft, node("parent"), "b"),
+  );
+  expect(JSON.parse(text).nodes[0].data.config).toEqual(configFor("b"));
+});

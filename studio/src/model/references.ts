@@ -1,6 +1,6 @@
 /** Updates the places where a canvas refers to a node by its id. */
-import { type Path, put, textAt, textsAt } from "../text/fields";
-import type { JsonObject } from "../text/json";
+import { get, isEmpty, type Path, put, textAt, textsAt } from "../text/fields";
+import { isObject, type JsonObject, newObject } from "../text/json";
 import { configPath } from "./canvas";
 import { type Draft, EditRefused, setTexts } from "./draft";
 import { AGENT_TOOL_PREFIX } from "./edges";
@@ -17,6 +17,8 @@ const ID_LISTS: [path: Path, prefix: string][] = [
   [configPath("remove"), ""],
   [configPath("tools"), AGENT_TOOL_PREFIX],
   [configPath("confirm"), AGENT_TOOL_PREFIX],
+  [configPath("longRunning"), AGENT_TOOL_PREFIX],
+  [configPath("returnDirect"), AGENT_TOOL_PREFIX],
 ];
 
 /** Changes all the ids by which one node refers to others. */
@@ -30,7 +32,24 @@ export function replaceReferences(rawNode: JsonObject, newId: NewId): void {
     });
     if (after.join("\n") !== before.join("\n")) setTexts(rawNode, path, after);
   }
+  replaceSpeakers(rawNode, newId);
   replaceIds(rawNode, ["parentId", "parentNode"], newId);
+}
+
+/** Changes the ids that are the keys of `replies`, in each of a model's messages. */
+function replaceSpeakers(rawNode: JsonObject, newId: NewId): void {
+  const messages = get(rawNode, ...configPath("messages"));
+  for (const message of Array.isArray(messages) ? messages : []) {
+    const replies = get(message, "replies");
+    if (!isObject(message) || !isObject(replies)) continue;
+    if (Object.keys(replies).every((id) => newId(id) === id)) continue;
+    const renamed = newObject();
+    for (const [id, role] of Object.entries(replies)) {
+      const name = newId(id);
+      if (name !== undefined) renamed[name] = role;
+    }
+    put(message, ["replies"], isEmpty(renamed) ? undefined : renamed);
+  }
 }
 
 /** Changes fields that each hold one id. */
