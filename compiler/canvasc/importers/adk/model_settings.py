@@ -143,7 +143,7 @@ def _without_secrets(
 
 
 def _take_retries(settings: FieldReader) -> None:
-    """Every call is retried on a canvas, so only a wish for more attempts gets a note."""
+    """Every call is retried on a canvas, so only a request for more attempts gets a note."""
     options = _data(settings.take("retry_options"))
     attempts = [options.get("attempts")] if isinstance(options, dict) else []
     attempts += [

@@ -28,6 +28,11 @@ def name_for(settings: Json) -> str:
     else:
         programs = filter(_SERVER_PROGRAM.search, server.get("args", ()))
         text = PurePath(next(programs, server.get("command", ""))).stem
+    return plain_name(text)
+
+
+def plain_name(text: str) -> str:
+    """Makes a name that `mcp:NAME` can have from any text."""
     name = re.sub(r"\W+", "_", text, flags=re.ASCII).strip("_").lower()[:40]
     return name if name[:1].isalpha() else "server"
 

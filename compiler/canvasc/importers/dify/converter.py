@@ -17,8 +17,6 @@ from .texts import Piece, Style, Template, expression_of, template_of
 from .values import Output, Value
 from .variables import REFERENCE, Variables
 
-# A prompt that is longer than this goes into a file of its own.
-_LONGEST_INLINE = 300
 # A longer text is a template, which leaves room for the expression around it.
 _LONGEST_EXPRESSION = MAX_EXPRESSION_LENGTH // 4
 # An error strategy adds these outputs to a node of any type.
@@ -177,17 +175,7 @@ class Converter:
     def in_file_if_long(
         self, template: Template, name: str = "", exact: bool = False
     ) -> Template:
-        """A file loses the line breaks at its end, so an `exact` text with any stays inline."""
-        text = (
-            template
-            if isinstance(template, str)
-            else template["jinja"].removesuffix("\n")
-        )
-        if len(text) <= _LONGEST_INLINE or (exact and text[-1] in "\r\n"):
-            return template
-        suffix = ".md" if isinstance(template, str) else ".j2"
-        title = f"{self.node.title} {name}"
-        return self.steps.prompt_file(title, text.rstrip("\n") + "\n", suffix)
+        return self.steps.in_file_if_long(template, f"{self.node.title} {name}", exact)
 
     def expression(self, text: Any, after_body: bool = False) -> str:
         """Returns an expression for a text. If it needs Jinja, a node is drawn to render it."""

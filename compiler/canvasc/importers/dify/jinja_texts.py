@@ -9,6 +9,7 @@ from jinja2 import Environment, TemplateError, meta, nodes
 
 from ...compiler.diagnostics import Diagnostic, Location
 from ...compiler.syntax.jinja import parse_jinja
+from ..canvas.spelling import object_expression
 from .converter import Converter
 from .fields import as_objects, as_text
 from .helpers.templates import render_template
@@ -73,18 +74,16 @@ def _rendered_by_step(
     converter: Converter, source: str, selectors: dict[str, Any], missing: Missing
 ) -> Template:
     """Draws a step for what our templates refuse, such as the filter `random`."""
-    pairs = []
+    reads = {}
     for name, selector in selectors.items():
         value = converter.read(selector)
-        pairs.append(
-            f"{name!r}: {value.required if missing == 'fails' else value.or_null}"
-        )
+        reads[name] = value.required if missing == "fails" else value.or_null
     key = converter.new_key("rendered")
     config = {
         "function": converter.steps.helper(render_template),
         "arguments": {
             "template": repr(source),
-            "variables": f"{{{', '.join(pairs)}}}",
+            "variables": object_expression(reads),
         },
         "outputKey": key,
     }

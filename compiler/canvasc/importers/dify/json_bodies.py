@@ -10,6 +10,7 @@ from typing import Any
 
 from ...compiler.lower.names import Scope, identifier
 from ..canvas.builder import RESERVED_KEYS
+from ..canvas.spelling import object_expression
 from .converter import Converter
 from .helpers.requests import json_values, parse_json
 from .request_texts import has_secret, request_text
@@ -55,10 +56,9 @@ class _Body:
             # A value stands for names or for whole fields, so only the run knows the shape.
             body = self._placeholder(self._parsed(self._pieces, "body"))
         if self._texts:
-            texts = ", ".join(f"{name!r}: {text}" for name, text in self._texts.items())
             config = {
                 "function": self._converter.steps.helper(json_values),
-                "arguments": {"texts": f"{{{texts}}}"},
+                "arguments": {"texts": object_expression(self._texts)},
                 "outputKey": self._key,
             }
             title = self._converter.node.title

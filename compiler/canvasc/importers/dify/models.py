@@ -9,6 +9,7 @@ from ..canvas.builder import CanvasBuilder
 from ..models import providers
 from ..result import Json, Origin
 from ..secrets.patterns import variable_name
+from .fields import as_object
 
 # Dify's plugin for Bedrock names a family as the model, and the model in a setting.
 _BEDROCK_FAMILY = re.compile(r"[a-z0-9 ]+")
@@ -39,13 +40,12 @@ def model_config(
 
     If the node `has_schema`, its `outputSchema` replaces any format in the settings.
     """
-    model = model if isinstance(model, dict) else {}
+    model = as_object(model)
     # A plugin's id is `AUTHOR/PLUGIN/PROVIDER`, and an old export has only the provider.
     vendor = str(model.get("provider") or "").rpartition("/")[2]
     # An agent's model selector says `model` where other nodes say `name`.
     name = str(model.get("name") or model.get("model") or "")
-    given = model.get("completion_params")
-    settings = dict(given) if isinstance(given, dict) else {}
+    settings = dict(as_object(model.get("completion_params")))
     if vendor == "bedrock" and _BEDROCK_FAMILY.fullmatch(name):
         name = _bedrock_model(str(settings.pop("model_name", None) or name))
         settings.pop("cross-region", None)

@@ -4,12 +4,12 @@ Dify writes a value in one way for an answer, and in another everywhere else. A 
 plain template where the types of its values show that this gives the same, and else Jinja.
 """
 
-import re
 from collections.abc import Container, Sequence
 from typing import Literal, NamedTuple
 
 from ...compiler.diagnostics import Location
 from ...compiler.syntax.templates import Interpolation, literal, parse_template
+from ..canvas.spelling import jinja_literal, keeping_last_line_break
 from ..result import Json
 from .values import Value
 
@@ -29,7 +29,6 @@ Piece = str | Value | Jinja
 # A canvas takes an empty text for a field that was forgotten.
 EMPTY = {"jinja": "{# This is empty. #}"}
 
-_JINJA_OPENING = re.compile(r"\{[{%#]|\{\Z|\r")
 # This is how a value of each type is written, where `VALUE` is the read of it.
 _AS_TEXT = {
     "object": "VALUE | json if VALUE is not none",
@@ -79,8 +78,7 @@ def jinja_of(pieces: Sequence[Piece], style: Style) -> str:
     if any(isinstance(piece, Value) and piece.type == "any" for piece in pieces):
         macro = _ANY_AS_MARKDOWN if style == "answer" else _ANY_AS_TEXT
         source = after_heading(macro, source)
-    # Jinja drops the last line break.
-    return source + "\n" if source.endswith("\n") else source
+    return keeping_last_line_break(source)
 
 
 def after_heading(heading: str, source: str) -> str:
@@ -152,7 +150,7 @@ def _is_written_plainly(value: Value, style: Style) -> bool:
 
 def _in_jinja(piece: Piece, style: Style) -> str:
     if isinstance(piece, str):
-        return _JINJA_OPENING.sub(lambda found: f"{{{{ {found[0]!r} }}}}", piece)
+        return jinja_literal(piece)
     if isinstance(piece, Jinja):
         return piece.source
     if style == "prompt" or not piece.may_be_missing:

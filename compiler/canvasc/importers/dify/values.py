@@ -7,7 +7,7 @@ Dify's types are `string`, `number`, `boolean`, `object`, `file` and `array[...]
 from dataclasses import dataclass
 from typing import Literal
 
-from ...compiler.reserved import KEYWORDS
+from ..canvas.spelling import field_reads
 from ..result import Json
 from .fields import Selector, as_text
 
@@ -95,7 +95,7 @@ class Value:
     @property
     def plain(self) -> str:
         """Returns the read with no guard, for an expression or Jinja that has tested it."""
-        return self._computed(self._stored) + _steps(self.fields)
+        return self._computed(self._stored) + field_reads(self.fields)
 
     @property
     def or_null(self) -> str:
@@ -115,8 +115,8 @@ class Value:
         """Returns an expression that fails the node where the value is missing."""
         if self.presence == "always" or not self.key:
             return self.plain
-        stored = f"required({self.key}){_steps(self.output.path)}"
-        return self._computed(stored) + _steps(self.fields)
+        stored = f"required({self.key}){field_reads(self.output.path)}"
+        return self._computed(stored) + field_reads(self.fields)
 
     @property
     def exists(self) -> str:
@@ -127,7 +127,7 @@ class Value:
         if self.presence == "maybe" and self.key:
             tests.append(f"{self.key!r} in state")
         if self.fields:
-            owner = self._computed(self._stored) + _steps(self.fields[:-1])
+            owner = self._computed(self._stored) + field_reads(self.fields[:-1])
             tests.append(f"{self.fields[-1]!r} in first({owner}, {{}})")
         return " and ".join(tests) or "True"
 
@@ -142,10 +142,10 @@ class Value:
     def jinja_required(self) -> str:
         if not (self.may_be_missing and self.key):
             return self.jinja_or_null
-        if self.plain == self._stored + _steps(self.fields):
+        if self.plain == self._stored + field_reads(self.fields):
             return f"{self.plain} | required"
         stored = f"({self._stored} | required)"
-        return self._computed(stored) + _steps(self.fields)
+        return self._computed(stored) + field_reads(self.fields)
 
     @property
     def jinja_or_null(self) -> str:
@@ -164,24 +164,15 @@ class Value:
             return self.jinja_or_null
         read = self.key
         for step in (*self.output.path, *self.fields):
-            read = f"({read} | default({{}})){_steps((step,))}"
+            read = f"({read} | default({{}})){field_reads((step,))}"
         return f"{read} | default(none)"
 
     @property
     def _stored(self) -> str:
-        return self.key + _steps(self.output.path)
+        return self.key + field_reads(self.output.path)
 
     def _computed(self, stored: str) -> str:
         formula = self.output.formula
         if not self.key:
             return formula or "None"
         return f"({formula.replace('{0}', stored)})" if formula else stored
-
-
-def _steps(fields: tuple[str, ...]) -> str:
-    return "".join(f".{f}" if _is_plain_name(f) else f"[{f!r}]" for f in fields)
-
-
-def _is_plain_name(name: str) -> bool:
-    is_special = name in KEYWORDS or name.startswith("_") or name == "undefined"
-    return name.isidentifier() and not is_special

@@ -17,7 +17,7 @@ REFERENCE = re.compile(
 )
 _SCOPES = ("sys", "env", "conversation")
 _FILE_FIELDS = {"name": "name", "size": "size", "mime_type": "mimeType"}
-_FILE_FORMULAS = {
+FILE_FORMULAS = {
     "extension": "'.' + {0}.name.split('.')[-1] if '.' in {0}.name else ''",
     "type": (
         "{0}.mimeType.split('/')[0] "
@@ -146,7 +146,7 @@ def _file_attribute(value: Value, name: str) -> Value:
     if name in _FILE_FIELDS:
         return replace(value, type=type_, fields=(_FILE_FIELDS[name],))
     # A file in the state has no address, and no id of Dify's.
-    formula = _FILE_FORMULAS.get(
+    formula = FILE_FORMULAS.get(
         name, "'local_file'" if name == "transfer_method" else "''"
     )
     if value.nullable:

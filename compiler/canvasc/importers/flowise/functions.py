@@ -4,13 +4,15 @@ import re
 from typing import Any
 
 from ...shim.core.secret_detection import is_secret, is_secret_name
+from ..canvas.spelling import object_expression
 from ..foreign_code.javascript import add_javascript
 from ..reading.fields import as_text
+from ..secrets.patterns import environment_name
 from .converter import Converter
 from .export import Node, pairs
 from .rich_text import as_markdown
 from .schemas import object_of
-from .variables import environment_name, state_changed_by_code
+from .variables import state_changed_by_code
 
 _GLOBAL_VARIABLE = re.compile(r"""\$vars\??(?:\.(\w+)|\[['"](\w+)['"]\])""")
 _WITH_STATE = (
@@ -89,7 +91,7 @@ class Functions(Converter):
         for name in ("sessionId", "chatId", "chatflowId"):
             if name in code:
                 fields[name] = self.variables.session_value(name).expression
-        return "{" + ", ".join(f"{name!r}: {fields[name]}" for name in fields) + "}"
+        return object_expression(fields)
 
     def _keep_changes(self, node: Node, changed: list[str]) -> None:
         key = self.builder.new_key(f"{node.label} returned")

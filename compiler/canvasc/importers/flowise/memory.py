@@ -43,6 +43,8 @@ def speaks(node: Node) -> bool:
 
 
 class Memory:
+    """Works out which messages each node of one flow is sent."""
+
     def __init__(
         self, conversion: Conversion, texts: Texts, variables: Variables
     ) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 from ..reading.fields import as_object, as_text
 from ..result import Json
 from ..secrets.patterns import variable_name
-from ..steps.builtin import page_text
+from ..steps.builtin import page_text, page_text_arguments
 from ..steps.file import keywords_for
 from . import helpers
 from .conversion import Text, Value
@@ -151,12 +151,7 @@ class Requests(Converter):
         if "scraper" not in conversion.shared:
             page = self.builder.new_key("page")
             request = {"url": "{url}", "acceptAnyStatus": True, "outputKey": page}
-            arguments = {
-                "status": f"{page}.status",
-                "content_type": f"first({page}.headers['content-type'], '')",
-                "body": f"{page}.text",
-                "document": "''",
-            }
+            arguments = page_text_arguments(page)
             reading = {"function": self.steps.helper(page_text), "arguments": arguments}
             as_tool = {
                 "description": "Returns the text of the web page at a URL.",

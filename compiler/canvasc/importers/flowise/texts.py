@@ -9,13 +9,13 @@ from typing import Any
 
 from ...compiler.syntax.templates import literal
 from ...shim.core import placeholders
+from ..canvas.spelling import jinja_literal, keeping_last_line_break
 from ..result import Json
 from .conversion import Conversion, Text, Value
 from .export import Node
 
-_LONGEST_INLINE = 400
+_LONGEST_EXPRESSION = 400
 _PATH = re.compile(r"[^\W\d]\w*(\.[^\W\d]\w*)*")
-_JINJA_OPENING = re.compile(r"\{[{%#]|\{\Z|\r|\n\Z")
 
 
 def joined(*texts: Text) -> Text:
@@ -40,18 +40,16 @@ def sole_value(text: Text) -> Value | None:
 
 
 class Texts:
+    """Writes the texts of one flow, and adds the steps that they need."""
+
     def __init__(self, conversion: Conversion) -> None:
         self._conversion = conversion
 
     def prompt(self, node: Node, text: Text, title: str = "") -> str | Json:
         """Returns a template, which is put into a file if it is long."""
-        template = self.template(node, text)
-        source = template if isinstance(template, str) else template["jinja"]
-        if len(source) <= _LONGEST_INLINE or source.endswith("\n"):
-            return template
-        suffix = ".md" if isinstance(template, str) else ".j2"
-        steps = self._conversion.steps
-        return steps.prompt_file(f"{node.label} {title}", source + "\n", suffix)
+        return self._conversion.steps.in_file_if_long(
+            self.template(node, text), f"{node.label} {title}", exact=True
+        )
 
     def template(self, node: Node, text: Text) -> str | Json:
         """Returns a plain template, unless the text's own braces would be misread in one."""
@@ -67,15 +65,17 @@ class Texts:
         source = ""
         for piece in text:
             if isinstance(piece, str):
-                source += _JINJA_OPENING.sub(lambda at: f"{{{{ {at[0]!r} }}}}", piece)
+                source += jinja_literal(piece)
             else:
                 source += f"{{{{ {self.expression(node, [piece])} }}}}"
-        return {"jinja": source}
+        return {"jinja": keeping_last_line_break(source)}
 
     def expression(self, node: Node, text: Text) -> str:
         """Returns an expression whose value is this text."""
         text = joined(text)
-        is_short = len(text) < 8 and sum(len(piece) for piece in text) < _LONGEST_INLINE
+        is_short = (
+            len(text) < 8 and sum(len(piece) for piece in text) < _LONGEST_EXPRESSION
+        )
         if is_short and all(isinstance(p, str) or p.type == "string" for p in text):
             terms = [repr(p) if isinstance(p, str) else p.expression for p in text]
             return " + ".join(terms) or "''"

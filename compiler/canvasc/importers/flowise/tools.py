@@ -225,8 +225,7 @@ class Tools(Requests):
             title = self.variables.cleaned(node, as_text(written).split(":", 1)[-1])
             wanted = snake_case(identifier(title, "documents", start="store_"))
             name = Scope(frozenset(), "", taken_elsewhere=bases).claim(wanted)
-            folder = self.builder.add_folder(f"{self.steps.stem}_knowledge/{name}")
-            bases[name] = {"files": [folder]}
+            self.steps.knowledge_base(name)
             self.conversion.shared[identity] = name
         name = str(self.conversion.shared[identity])
         if text := as_text(description).strip():

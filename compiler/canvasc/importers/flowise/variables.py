@@ -3,7 +3,6 @@
 Flowise leaves a variable that has no value in the text as it is written, and so does the canvas.
 """
 
-import json
 import re
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -11,11 +10,11 @@ from typing import Any
 from ...compiler.diagnostics import code_span
 from ...compiler.lower.names import identifier, snake_case
 from ...shim.core.secret_detection import is_secret_name
+from ..canvas.spelling import field_reads, object_expression
 from ..reading.fields import as_text
 from ..result import Json
-from ..secrets.patterns import variable_name
+from ..secrets.patterns import environment_name
 from ..steps.builtin import current_time, run_details
-from ..steps.python_module import is_plain_name
 from . import helpers
 from .conversion import Conversion, Text, Value
 from .export import Node, pairs, rows
@@ -302,8 +301,7 @@ class Variables:
         return Value(conversion.shared["attachments"])
 
     def whole_state(self, names: Sequence[str]) -> str:
-        fields = (f"{name!r}: {self.state[name].expression}" for name in names)
-        return f"{{{', '.join(fields)}}}"
+        return object_expression({name: self.state[name].expression for name in names})
 
     def _of_flow(self, node: Node, path: Path, written: str) -> Value | None:
         match path:
@@ -380,11 +378,6 @@ _BUILT_IN = (
 )
 
 
-def environment_name(name: str) -> str:
-    """Returns the environment variable for `$vars.NAME`, as `API_KEY` is for `apiKey`."""
-    return variable_name(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name))
-
-
 def path_of(name: str) -> list[str | int]:
     """Splits a path such as `a.b[0].c`, in which `a.b.0.c` is the same."""
     steps = [step.strip("'\"") for step in re.findall(r"[^.\[\]]+", name)]
@@ -410,18 +403,9 @@ def _typed_part(key: str, schema: Json, path: Path, written: str) -> Value | Non
         return None
     if not part.get("type") or any(isinstance(step, int) for step in path):
         return _part(key, path, written)
-    return Value(_indexed(key, path), part["type"])
+    return Value(key + field_reads(path), part["type"])
 
 
 def _part(expression: str, path: Path, written: str) -> Value:
     """Reads a part that may be missing."""
-    return Value(f"first({_indexed(expression, path)}, {written!r})", "any")
-
-
-def _indexed(expression: str, path: Path) -> str:
-    for step in path:
-        is_name = isinstance(step, str) and is_plain_name(step) and step[0] != "_"
-        expression += (
-            f".{step}" if is_name else f"[{json.dumps(step, ensure_ascii=False)}]"
-        )
-    return expression
+    return Value(f"first({expression}{field_reads(path)}, {written!r})", "any")

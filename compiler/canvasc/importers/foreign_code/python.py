@@ -64,7 +64,7 @@ def add_python(
     marked = with_marks(with_plain_line_ends(code).strip("\n"), steps.vault, origin)
     try:
         script, variables = _prepared(marked, bool(environment))
-        fault = script.misfit(arguments)
+        fault = script.why_not_callable(arguments)
     except SyntaxError as error:
         fault = without_marks(f"{error.msg} in its line {error.lineno}")
     except (ValueError, RecursionError, MemoryError):

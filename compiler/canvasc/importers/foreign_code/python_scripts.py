@@ -29,6 +29,8 @@ _READING_FUNCTIONS = {
 
 
 class Script:
+    """A parsed script, and what can be told about it without running it."""
+
     def __init__(self, source: Source) -> None:
         self.source, self.statements = source, source.tree.body
         self.uses = module_names(source.tree)
@@ -40,7 +42,7 @@ class Script:
 
     @cached_property
     def main(self) -> ast.FunctionDef | None:
-        """Is the definition of `main`, if that is one plain function."""
+        """Returns the definition of `main`, if that is one plain function."""
         for statement in self.statements:
             if isinstance(statement, ast.FunctionDef) and statement.name == "main":
                 is_plain = self.bindings["main"] == 1 and not statement.decorator_list
@@ -52,7 +54,7 @@ class Script:
         """Says whether it may reach its names through a text, so that none can be changed."""
         return bool(self.names & {"eval", "exec"})
 
-    def misfit(self, arguments: Sequence[str]) -> str:
+    def why_not_callable(self, arguments: Sequence[str]) -> str:
         """Says why `main` cannot be called with these keywords, or returns nothing."""
         if not self.main:
             has_star = any(use.name == "*" for use in self.uses)
@@ -105,7 +107,7 @@ class Script:
 
     @cached_property
     def _imported(self) -> set[str]:
-        """Holds the names that one import binds, perhaps several times over, and nothing else."""
+        """Returns the names that one import binds, perhaps several times over, and nothing else."""
         ways: dict[str, set[str]] = {}
         for statement in self.statements:
             for name, node, binds in module_names(statement):
@@ -191,7 +193,7 @@ class Script:
 
     @cached_property
     def _only_read(self) -> set[ast.AST]:
-        """Holds the expressions whose value is neither changed nor handed on."""
+        """Returns the expressions whose value is neither changed nor handed on."""
         found: set[ast.AST] = set()
         for node in self.nodes:
             match node:

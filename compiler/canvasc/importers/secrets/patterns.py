@@ -1,4 +1,4 @@
-"""Finds the secrets in a source's text, and puts `${VARIABLE}` in their place.
+"""Replaces secrets by their patterns alone, where a false alarm does no harm.
 
 A setting reads environment variables, so replacing a value that was no secret does no harm
 there, and doubtful values are replaced too. Prose reads none, so it loses only sure secrets.
@@ -38,7 +38,7 @@ VariableNamer = Callable[[str, str], str]
 
 
 def as_wanted(wanted: str, secret: str) -> str:
-    """Is the `VariableNamer` for text that only has to be rid of its secrets."""
+    """This `VariableNamer` remembers nothing. It serves text that only has to lose its secrets."""
     return wanted
 
 
@@ -46,6 +46,11 @@ def variable_name(*words: str) -> str:
     """Joins words into the name of an environment variable."""
     name = re.sub(r"[^A-Z0-9]+", "_", "_".join(words).upper()).strip("_")
     return name if name[:1].isalpha() else f"SECRET_{name}"
+
+
+def environment_name(name: str) -> str:
+    """Returns the variable for a name that may be in camel case, as `API_KEY` is for `apiKey`."""
+    return variable_name(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name))
 
 
 def variable_holding(secret: str) -> str | None:

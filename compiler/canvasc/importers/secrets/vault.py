@@ -80,10 +80,9 @@ class SecretVault:
 
     def _new_name(self, name: str, owner: str) -> str:
         """The name has to sound secret, as that is how a run knows to redact its value."""
-        name = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name)
         if not re.search(r"[A-Za-z]", name):
             name = f"{owner} secret"
-        wanted = variable_name(name).replace("SECRET_SECRET", "SECRET")
+        wanted = patterns.environment_name(name).replace("SECRET_SECRET", "SECRET")
         if wanted in ("KEY", "PWD", "AUTH") or not is_secret_name(wanted):
             wanted += "_SECRET"
         return self.claim(wanted)

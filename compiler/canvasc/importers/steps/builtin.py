@@ -42,6 +42,16 @@ def page_text(status: int, content_type: str, body: str, document: str) -> str:
     return f"TITLE: {title}\nTEXT:\n\n{text}"
 
 
+def page_text_arguments(response: str, document: str = "''") -> dict[str, str]:
+    """Returns the `arguments` of `page_text`, given the key of an `http` node's response."""
+    return {
+        "status": f"{response}.status",
+        "content_type": f"first({response}.headers['content-type'], '')",
+        "body": f"{response}.text",
+        "document": document,
+    }
+
+
 def run_details(ctx: Any) -> dict[str, Any]:
     """Says whose run this is. ADK passes the node's context as `ctx`."""
     return {

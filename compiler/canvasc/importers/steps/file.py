@@ -18,6 +18,9 @@ from .python_module import Import, PythonModule, is_plain_name
 from .python_source import Source, module_names
 from .requirements import requirements_of
 
+# A prompt that is longer than this goes into a file of its own.
+_LONGEST_INLINE = 300
+
 
 class Parameter(NamedTuple):
     """A parameter of a function that the user has to write."""
@@ -110,11 +113,32 @@ class StepsFile:
         )
         return Step(self.reference(name), keywords)
 
+    def in_file_if_long(
+        self, template: str | Json, title: str, exact: bool = False
+    ) -> str | Json:
+        """Returns a plain or a Jinja template as it is, or else the file that it was saved in.
+
+        A file loses the line breaks at its end, so an `exact` text with any stays inline.
+        """
+        if isinstance(template, str):
+            text, suffix = template, ".md"
+        else:
+            text, suffix = template["jinja"].removesuffix("\n"), ".j2"
+        if len(text) <= _LONGEST_INLINE or (exact and text[-1] in "\r\n"):
+            return template
+        return self.prompt_file(title, text.rstrip("\n") + "\n", suffix)
+
     def prompt_file(self, title: str, text: str, suffix: str = ".md") -> Json:
         """Saves a template in the canvas's folder of prompts, and returns its `{"file": ...}`."""
         name = snake_case(identifier(title, "prompt", start="prompt_"))
         path = self.builder.add_file(f"{self.stem}_prompts/{name}{suffix}", text)
         return {"file": path}
+
+    def knowledge_base(self, name: str) -> Json:
+        """Adds a knowledge base with an empty folder for the user to fill, and returns its entry."""
+        entry = {"files": [self.builder.add_folder(f"{self.stem}_knowledge/{name}")]}
+        self.builder.settings.setdefault("knowledge", {})[name] = entry
+        return entry
 
     def script_file(self, name: str, text: str) -> str:
         """Saves a program that a step runs, so that packages have it too. Returns its path."""

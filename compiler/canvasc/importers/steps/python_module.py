@@ -34,7 +34,7 @@ class Import(NamedTuple):
 
     @property
     def name(self) -> str:
-        """Is the name that the import binds."""
+        """Returns the name that the import binds."""
         return self.alias or self.member or self.module.partition(".")[0]
 
     @property

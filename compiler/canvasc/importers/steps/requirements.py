@@ -62,9 +62,11 @@ _PROVIDED = {"google-adk", "google-genai", "pydantic", "typing-extensions"}
 
 
 def requirements_of(tree: ast.AST, local: Iterable[str] = ()) -> set[str]:
-    """`local` names the modules that are files beside the code."""
+    """Returns the distributions that the code imports from, anywhere in it.
+
+    `local` names the modules that are files beside the code.
+    """
     at_hand = sys.stdlib_module_names.union(local)
-    """Returns the distributions that the code imports from, anywhere in it."""
     modules: set[str] = set()
     for node in _needed_parts(tree):
         if isinstance(node, ast.Import):

@@ -1,1 +1,1 @@
-"""Has the functions that are copied into the helpers file of an imported app."""
+"""These functions are copied into the helpers file of an imported app."""

@@ -1,1 +1,1 @@
-"""Has a converter for each type of Dify's nodes. `registry` lists them."""
+"""This package has a converter for each type of Dify's nodes. `registry` lists them."""

@@ -1,5 +1,6 @@
 """Converts a question classifier into a model that chooses from an enum of the classes."""
 
+from ...canvas.spelling import object_expression
 from ...result import Json
 from ..app import SOURCE
 from ..converter import Exit, Exits
@@ -93,11 +94,8 @@ class Classifier(StructuredQuestion):
                 (as_text(entry.get("label")) for entry in self._classes.values()), 1
             )
             values = [repr(label or f"CLASS {number}") for number, label in labels]
-        pairs = (
-            f"{choice!r}: {value}"
-            for choice, value in zip(self._choices, values, strict=True)
-        )
-        return f"{{{', '.join(pairs)}}}[{self._key}.category]"
+        table = object_expression(dict(zip(self._choices, values, strict=True)))
+        return f"{table}[{self._key}.category]"
 
 
 def _can_be_choice(name: str) -> bool:

@@ -2,19 +2,19 @@
 
 from typing import Any
 
+from ...canvas.spelling import object_expression
 from ...foreign_code.javascript import add_javascript
 from ...foreign_code.python import add_python
 from ...result import Json
 from ..converter import Converter
 from ..fields import as_object, as_objects, as_text
 from ..values import Output, Value, item_type, type_named
+from ..variables import FILE_FORMULAS
 
 # These are the fields of a file as Dify gives it to code, computed from one of ours.
-_FILE = (
-    "{{'filename': {0}.name, 'mime_type': {0}.mimeType, 'size': {0}.size, "
-    "'extension': '.' + {0}.name.split('.')[-1] if '.' in {0}.name else '', "
-    "'type': {0}.mimeType.split('/')[0] "
-    "if {0}.mimeType.split('/')[0] in ['image', 'audio', 'video'] else 'document'}}"
+_FILE = object_expression(
+    {"filename": "{0}.name", "mime_type": "{0}.mimeType", "size": "{0}.size"}
+    | FILE_FORMULAS
 )
 
 
@@ -58,10 +58,10 @@ class Code(Converter):
         text = "the code gets a file's name, type and size, but no URL or id of Dify's"
         self.note("differs", text)
         if value.type == "file":
-            converted = _FILE.format(value.plain)
+            converted = _FILE.replace("{0}", value.plain)
         else:
             item = "file" if value.key != "file" else "item"
-            converted = f"[{_FILE.format(item)} for {item} in {value.plain}]"
+            converted = f"[{_FILE.replace('{0}', item)} for {item} in {value.plain}]"
         # Dify gives null for an empty list of files too.
         return f"{converted} if {value.or_null} else None"
 

@@ -26,9 +26,8 @@ def knowledge_bases(converter: Converter, dataset_ids: list[Any]) -> list[str]:
     for id_ in ids:
         if ("dataset", id_) not in made:
             name = made["dataset", id_] = f"dataset_{len(bases) + 1}"
-            folder = builder.add_folder(f"{converter.steps.stem}_knowledge/{name}")
             description = f"The documents that `{converter.node.title}` searches."
-            bases[name] = {"files": [folder], "description": description}
+            converter.steps.knowledge_base(name)["description"] = description
     text = "the search is by keyword, with no reranking. Give the knowledge base an `embedding` to search by meaning"
     converter.note("differs", text)
     return [made["dataset", id_] for id_ in dict.fromkeys(ids)]

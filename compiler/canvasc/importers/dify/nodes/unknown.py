@@ -61,9 +61,9 @@ class Unknown(Converter):
     def _values_named(self) -> dict[str, Given]:
         given = {}
         for selector in dict.fromkeys(selectors_in(self.data)):
-            if selector[0] != self.node.id and selector[
-                1
-            ] in self.context.variables.outputs_of(selector[0]):
+            owner, output = selector[:2]
+            outputs = self.context.variables.outputs_of(owner)
+            if owner != self.node.id and output in outputs:
                 name = selector[-1]
                 while name in given:
                     name += "_"

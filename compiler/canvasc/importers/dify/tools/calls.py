@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ...result import Json
-from ...steps.builtin import current_time, page_text
+from ...steps.builtin import current_time, page_text, page_text_arguments
 from ...steps.file import Step
 from ..converter import ERROR_OUTPUTS, Converter
 from ..fields import as_object, as_text
@@ -188,19 +188,15 @@ class _PageCall(Call):
             "acceptAnyStatus": True,
             "outputKey": page,
         }
-        media_type = f"first({page}.headers['content-type'], '')"
+        reading = page_text_arguments(page, document)
+        media_type = reading["content_type"]
         pdf = {
             "file": f"first({page}.file, None) if 'pdf' in {media_type} else None",
             "outputKey": document,
         }
         step = {
             "function": converter.steps.helper(page_text),
-            "arguments": {
-                "status": f"{page}.status",
-                "content_type": media_type,
-                "body": f"{page}.text",
-                "document": document,
-            },
+            "arguments": reading,
             "outputKey": self.key,
         }
         return [

@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from ....shim.core.placeholders import VARIABLE
+from ...canvas.mcp_servers import plain_name
 from ...result import Json
 from ...secrets.patterns import variable_name
 from ..converter import Converter
@@ -20,8 +21,7 @@ def registered_server(converter: Converter, label: str) -> str:
     """Returns the name of a server that is set up in Dify, so that the export lacks its URL."""
     builder, made = converter.builder, converter.context.shared
     if ("server", label) not in made:
-        name = re.sub(r"\W+", "_", label, flags=re.ASCII).strip("_").lower()[:40]
-        name = name if name[:1].isalpha() else "server"
+        name = plain_name(label)
         variable = variable_name(name.removesuffix("_mcp"), "mcp_url")
         description = "the URL of an MCP server, which the export lacks"
         settings = {"url": missing_setting(converter, variable, description)}
