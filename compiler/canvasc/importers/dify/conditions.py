@@ -19,6 +19,7 @@ from .fields import (
     as_selector,
     as_text,
 )
+from .secret_conditions import draw_secret_test
 from .values import Output, Value, type_named
 from .variables import field_of
 
@@ -134,10 +135,13 @@ class Conditions:
         is_flag = as_text(written).lower() in ("true", "false")
         if type_ == "any" and is_flag and operator in ("=", "≠"):
             type_ = "boolean"
-        if value.secret or (
-            operator not in _UNARY_OPERATORS and self._secrets_in(written)
+        compared = []
+        if operator not in _UNARY_OPERATORS:
+            compared = self._converter.pieces(written, self._after_body)
+        if any(
+            isinstance(piece, Value) and piece.secret for piece in [value, *compared]
         ):
-            return self._with_secret(value, operator, written)
+            return draw_secret_test(self._converter, value, operator, compared)
         is_loose = type_ not in ("number", "boolean", "file", "array[file]")
         is_loose = is_loose and self._may_be_loose(value.selector, set())
         left = _Left(
@@ -321,62 +325,6 @@ class Conditions:
         else:
             return (node.type if node else owner) not in _EXACT_SOURCES
         return any(self._may_be_loose(source, seen) for source in sources)
-
-    def _secrets_in(self, written: Any) -> bool:
-        pieces = self._converter.pieces(written, self._after_body)
-        return any(isinstance(piece, Value) and piece.secret for piece in pieces)
-
-    def _with_secret(self, value: Value, operator: str, written: Any) -> str:
-        """A step makes the test, so that the secret stays out of the state."""
-        converter = self._converter
-        arguments: dict[str, str] = {}
-
-        def read(piece: Any) -> str:
-            if not isinstance(piece, Value):
-                return repr(piece)
-            if piece.secret:
-                return f"os.environ[{piece.secret!r}]"
-            name = f"value_{len(arguments) + 1}"
-            arguments[name] = piece.required
-            return name if piece is value else f"str({name})"
-
-        left = f"os.environ.get({value.secret!r}, '')" if value.secret else read(value)
-        pieces = (
-            []
-            if operator in _UNARY_OPERATORS
-            else converter.pieces(written, self._after_body)
-        )
-        right = " + ".join(map(read, pieces)) or "''"
-        test = _SECRET_TESTS.get(operator)
-        if not test:
-            converter.note("not carried over", "this test of a secret is always false")
-            return "False"
-        title = f"{converter.node.title} test"
-        parameters = ", ".join(arguments)
-        code = f"import os\n\ndef test({parameters}):\n    return {test.format(left, right)}\n"
-        key = converter.new_key("holds")
-        config = {
-            "function": converter.steps.function(title, code),
-            "arguments": arguments,
-            "outputKey": key,
-        }
-        converter.add("custom", config, f"Test for {converter.node.title}")
-        return key
-
-
-# This is the Python of each test that a secret can be in, with its left and right side.
-_SECRET_TESTS = {
-    "empty": "not {0}",
-    "not empty": "bool({0})",
-    "null": "False",
-    "not null": "True",
-    "is": "{0} == {1}",
-    "is not": "{0} not in (None, {1})",
-    "contains": "bool({0}) and {1} in {0}",
-    "not contains": "not {0} or {1} not in {0}",
-    "start with": "bool({0}) and {0}.startswith({1})",
-    "end with": "bool({0}) and {0}.endswith({1})",
-}
 
 
 def _unless_null(left: _Left, test: str, is_true: bool = False) -> str:
