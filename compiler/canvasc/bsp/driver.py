@@ -84,7 +84,7 @@ class Driver:
             ended = perf_counter()
             if journal:
                 lane.after = journal.add(node, lane.after, outcome, ended - began)
-                if outcome.calls or outcome.tokens or ended - began > _SLOW:
+                if outcome.calls or outcome.usage.calls or ended - began > _SLOW:
                     try:
                         await awaitable(journal.wait_for_disk)()
                     except asyncio.CancelledError:
@@ -98,7 +98,7 @@ class Driver:
                         node.label,
                         result,
                         ended - began,
-                        outcome.tokens,
+                        outcome.usage,
                         outcome.tolerated,
                     )
                 )

@@ -108,17 +108,20 @@ class Journal:
     def status(self) -> str:
         return str(self._value("SELECT status FROM runs WHERE number = ?"))
 
-    def steps(self, after: int = 0) -> list[Step]:
-        """Returns the steps after this number, in the order in which they finished."""
+    def steps(self, after: int = 0, prefix: str = "") -> list[Step]:
+        """Returns the steps after this number, in the order in which they finished.
+
+        With `prefix`, it returns only those whose nodes' names start so.
+        """
         rows = self.database.execute(
             "SELECT number, node, label, after, fingerprint, finished_at, seconds, outcome"
-            " FROM steps WHERE run = ? AND number > ? ORDER BY number",
-            (self.number, after),
+            " FROM steps WHERE run = ? AND number > ? AND node GLOB ? ORDER BY number",
+            (self.number, after, prefix + "*"),
         )
         steps = []
         for row in rows:
             with self.reading(f"its step {row[0]}"):
-                outcome = Outcome(**self._texts.unpack(checked(row[-1])))
+                outcome = Outcome.from_json(self._texts.unpack(checked(row[-1])))
                 steps.append(self.upgrade(Step._make([*row[:-1], outcome])))
         return steps
 
@@ -141,7 +144,14 @@ class Journal:
                 )
             self._set_status("running", None)
 
-    def add(self, node: Node, after: int, outcome: Outcome, seconds: float) -> int:
+    def add(
+        self,
+        node: Node,
+        after: int,
+        outcome: Outcome,
+        seconds: float,
+        finished_at: float | None = None,
+    ) -> int:
         """Commits a finished node, and returns the number of its step."""
         text = "{}"
         if outcome is not NOTHING:
@@ -157,7 +167,7 @@ class Journal:
                 node.label,
                 after,
                 self._fingerprints.get(node, ""),
-                time.time(),
+                finished_at or time.time(),
                 seconds,
                 text,
             ),

@@ -13,6 +13,8 @@ from itertools import count
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
+from .usage import NO_USAGE, Usage, usage_in
+
 _lane_numbers = count()
 
 
@@ -52,13 +54,21 @@ class Outcome(NamedTuple):
     route: str | None = None
     # The messages that it adds to the conversation. The scheduler only orders them.
     messages: Sequence[Any] = ()
-    tokens: int = 0
+    # That of a map or a subflow includes the usage of the nodes inside it.
+    usage: Usage = NO_USAGE
     # The names that stand for the node in a run's path, in place of its label.
     path: Sequence[str] | None = None
     # The replies that it had from models, tools and people. They are only stored.
     calls: Sequence[Any] = ()
     # The messages of the failures inside it after which it went on.
     tolerated: Sequence[str] = ()
+
+    @staticmethod
+    def from_json(fields: Mapping[str, Any]) -> Outcome:
+        if "usage" in fields or "tokens" in fields:
+            others = {name: value for name, value in fields.items() if name != "tokens"}
+            fields = others | {"usage": usage_in(fields)}
+        return Outcome(**fields)
 
     def as_json(self) -> dict[str, Any]:
         """Returns the fields that differ from their defaults."""

@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from .usage import Usage
+
 
 @dataclass(frozen=True, slots=True)
 class NodeStarted:
@@ -29,9 +31,13 @@ class NodeFinished:
     node: str
     result: Any
     seconds: float
-    tokens: int
+    usage: Usage
     # These are the messages of the failures inside it after which it went on.
     tolerated: Sequence[str] = ()
+
+    @property
+    def tokens(self) -> int:
+        return self.usage.tokens
 
 
 @dataclass(frozen=True, slots=True)

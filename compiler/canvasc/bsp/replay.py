@@ -19,6 +19,8 @@ _FAILED = "failed: "
 ATTEMPT = "attempt: "
 # This row keeps a lane's `progress`. The latest one counts.
 PAUSED = "paused: "
+# This row has the usage of a node's calls: see `ledger`.
+SPENT = "spent: "
 # This row notes that an inner run is to start afresh.
 GIVEN_UP = _FAILED + "a run inside a node"
 # This row has the failure of an inner run that is not to be tried again.
@@ -94,7 +96,7 @@ def check_all_met(journal: Journal, inner: set[str]) -> None:
         if journal.is_from_earlier_release and not step.label:
             # It is a gate that a failure went through, on the way to stopping the run.
             continue
-        if name not in inner and not name.startswith((_FAILED, ATTEMPT, PAUSED)):
+        if name not in inner and not name.startswith((_FAILED, ATTEMPT, PAUSED, SPENT)):
             raise refusal(
                 journal,
                 f"{step.label or 'a step'} has finished, and is now gone or comes in another place",

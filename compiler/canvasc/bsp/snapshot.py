@@ -10,6 +10,7 @@ from typing import Any
 
 from .nodes import GraphError, Lane, Node, Outcome
 from .scheduler import Failure, Position, Scheduler
+from .usage import NO_USAGE, Usage, stored_usage
 
 
 def snapshot(
@@ -35,7 +36,12 @@ def snapshot(
                 "state": {key: places[id(value)] for key, value in lane.state.items()},
                 "writers": {key: node.name for key, node in lane.writers.items()},
                 "log": [
-                    [node.name, [*map(kept, done.messages)], done.tokens, done.path]
+                    [
+                        node.name,
+                        [*map(kept, done.messages)],
+                        _usage_to_keep(done),
+                        done.path,
+                    ]
                     for node, done in lane.log
                 ],
             }
@@ -67,11 +73,16 @@ def restore(
         parents = [lanes[number] for number in old["parents"]]
         lane = Lane(nodes[old["node"]], state, scope, parents, old["after"])
         lane.route = old["route"]
-        lane.progress = Outcome(**old["progress"]) if old.get("progress") else None
+        lane.progress = (
+            Outcome.from_json(old["progress"]) if old.get("progress") else None
+        )
         lane.writers = {key: nodes[name] for key, name in old["writers"].items()}
         lane.log = [
-            (nodes[name], Outcome(messages=list(messages), tokens=tokens, path=path))
-            for name, messages, tokens, path in old["log"]
+            (
+                nodes[name],
+                Outcome(messages=list(messages), usage=stored_usage(usage), path=path),
+            )
+            for name, messages, usage, path in old["log"]
         ]
         lanes.append(lane)
     steps, count = data["counts"]
@@ -89,6 +100,11 @@ def restore(
         )
     )
     return [lanes[number] for number in data["unfinished"]]
+
+
+def _usage_to_keep(outcome: Outcome) -> Usage | int:
+    """Most steps have none, and a zero says so in the fewest bytes."""
+    return 0 if outcome.usage == NO_USAGE else outcome.usage
 
 
 def _with_ancestors(heads: list[Lane]) -> list[Lane]:

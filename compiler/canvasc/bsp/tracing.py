@@ -43,7 +43,7 @@ async def traced(lane: Lane) -> Outcome:
         return await node.run(lane)
     with node_span(node.label) as span:
         outcome = await node.run(lane)
-        span.set_attribute("canvasc.node.tokens", outcome.tokens)
+        span.set_attribute("canvasc.node.tokens", outcome.usage.tokens)
         return outcome
 
 

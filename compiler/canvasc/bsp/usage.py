@@ -1,6 +1,6 @@
 """Usage says how often models were called, with how many tokens, and what that cost."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 # Costs are rounded to so many places, so that a sum does not depend on its order.
@@ -17,10 +17,12 @@ class Usage(NamedTuple):
     output_tokens: int = 0
     # It is in US dollars. It is None if the cost of any of the calls is not known.
     cost: float | None = 0.0
+    # canvasc 0.1.0 counted these, without saying which were input and which output.
+    unsplit_tokens: int = 0
 
     @property
     def tokens(self) -> int:
-        return self.input_tokens + self.output_tokens
+        return self.input_tokens + self.output_tokens + self.unsplit_tokens
 
     def __add__(self, other: "Usage") -> "Usage":  # type: ignore[override]
         cost = None
@@ -31,6 +33,7 @@ class Usage(NamedTuple):
             self.input_tokens + other.input_tokens,
             self.output_tokens + other.output_tokens,
             cost,
+            self.unsplit_tokens + other.unsplit_tokens,
         )
 
     def to_json(self) -> dict[str, Any]:
@@ -52,6 +55,15 @@ def total_of(usages: Iterable[Usage]) -> Usage:
     return sum(usages, NO_USAGE)
 
 
-def stored_usage(fields: Sequence[Any] | None) -> Usage:
-    """Reads a usage that has been through JSON, where it is a list of its fields."""
-    return UNKNOWN_USAGE if fields is None else Usage(*fields)
+def stored_usage(stored: Sequence[Any] | int | None) -> Usage:
+    """Reads the list that JSON makes of a usage, or the number of tokens of 0.1.0."""
+    if stored is None:
+        return UNKNOWN_USAGE
+    if isinstance(stored, int):
+        return Usage(cost=None, unsplit_tokens=stored) if stored else NO_USAGE
+    return Usage(*stored)
+
+
+def usage_in(fields: Mapping[str, Any]) -> Usage:
+    """Reads the `usage` of a stored record, or the `tokens` that 0.1.0 put in its place."""
+    return stored_usage(fields.get("usage") or fields.get("tokens", 0))

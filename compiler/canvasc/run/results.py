@@ -13,7 +13,7 @@ from ..bsp import Question, Result
 from ..bsp.journal import Summary
 from ..bsp.nodes import Node, Outcome
 from ..bsp.turns import Scope
-from ..bsp.usage import UNKNOWN_USAGE, Usage
+from ..bsp.usage import Usage
 from ..shim.core.events import notes_on
 from ..shim.core.transcript import reply_value
 from ..shim.core.visibility import attachments_in, parts_said
@@ -28,7 +28,8 @@ class TurnResult(Result):
     """
 
     output: Any
-    tokens: int
+    # This is the run's total, with all that it spent before it waited or failed.
+    usage: Usage
     # If there are any, the run has not ended: it waits for their answers.
     questions: list[Question]
     # A turn that is given this result as `after` goes on from this `Conversation`.
@@ -37,11 +38,13 @@ class TurnResult(Result):
     attachments: Sequence[Part] = field(default=(), repr=False)
     # The paths at which the store has saved them.
     files: Sequence[str] = ()
-    # This is the run's total, with all that it spent before it waited or failed.
-    usage: Usage = UNKNOWN_USAGE
     # These say whose the turn is, and which checkpoint in the store holds its end.
     scope: Scope | None = field(default=None, repr=False, compare=False)
     checkpoint: str | None = field(default=None, repr=False, compare=False)
+
+    @property
+    def tokens(self) -> int:
+        return self.usage.tokens
 
     def summary(self, error: str | None) -> Summary:
         state = dict(dict.items(self.state))
@@ -102,8 +105,3 @@ def result_in(events: Sequence[Event], agent: BaseNode, shim: Shim) -> Any:
             key = getattr(agent, "output_key", None)
             return event.actions.state_delta.get(key or "", text)
     return None
-
-
-def tokens_in(events: Sequence[Event]) -> int:
-    usages = (event.usage_metadata for event in events if event.usage_metadata)
-    return sum(usage.total_token_count or 0 for usage in usages)

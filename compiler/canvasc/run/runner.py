@@ -14,18 +14,20 @@ from google.adk.workflow import BaseNode
 from google.genai.types import Content
 
 from ..bsp import Progress, Store, StoreError
+from ..bsp.ledger import usage_so_far
 from ..bsp.progress import Listener
 from ..bsp.state_copy import as_json
 from ..bsp.streaming import blocking, streamed
 from ..bsp.tracing import run_span
+from ..bsp.usage import NO_USAGE
 from ..shim.core.threads import run_to_end
 from .answers import answers_for
-from .calls.tokens import Tokens, counting, tokens_spent_in
+from .calls.metering import metering_run
 from .conversations.given_history import History
 from .conversations.turns import Conversations, Recovery, Turn
 from .files import message_with, read_inputs
 from .metadata import NO_METADATA, RunMetadata
-from .migration.steps import migrate
+from .migration.steps import migrate, usage_in_earlier_release
 from .overrides import Overrides, in_force
 from .package.agents import agents_used_by, in_use, toolsets_of
 from .results import TurnResult
@@ -207,16 +209,19 @@ class Runner:
         run_id = journal.run_id if journal else None
         base = self._context_at(turn)
         invocation = Invocation(base, listener, journal, answers)
-        tokens = Tokens(
-            tokens_spent_in(journal.steps(), self._owners) if journal else 0
-        )
-        with run_span(self._root.name, run_id) as note_ending, counting(tokens):
+        earlier = usage_so_far(journal) if journal else NO_USAGE
+        if journal and journal.is_from_earlier_release:
+            earlier += usage_in_earlier_release(journal.steps(), self._owners)
+        with (
+            run_span(self._root.name, run_id) as note_ending,
+            metering_run(journal, earlier) as meter,
+        ):
             async with in_use(self._toolsets):
                 ending = await self._graph.execute(
                     turn.start.state, invocation, journal, listener
                 )
             note_ending(ending.failure and ending.failure.message)
-        result = result_of(ending, self._root, invocation, run_id, tokens.count)
+        result = result_of(ending, self._root, invocation, run_id, meter.usage)
         await base.plugin_manager.run_after_run_callback(invocation_context=base)
         if failure := ending.failure:
             return turn.end(result, failure.message, failure.error)

@@ -20,10 +20,10 @@ from ..bsp import CompiledGraph, GraphError
 from ..bsp.compiled import results_and_path
 from ..bsp.scheduler import Ending
 from ..bsp.state_copy import StateCopy, deep_copy
+from ..bsp.usage import NO_USAGE, Usage
 from ..shim.core.command_line import run_config as generated_run_config
 from ..shim.core.events import text_of
 from ..shim.core.state import without_temp
-from .calls.tokens import TokenCounter
 from .package.protocol import is_runnable, shim_of, turn_of
 from .results import TurnResult, attachments_of, in_canvas_order, output_of
 from .scheduler.invocation import Invocation, as_events
@@ -67,7 +67,7 @@ def new_services(root: BaseNode, plugins: Sequence[BasePlugin] = ()) -> dict[str
     """Returns what an `InvocationContext` needs beside its session, all in memory."""
     return {
         "run_config": run_config_for(root),
-        "plugin_manager": PluginManager([TokenCounter(), *plugins]),
+        "plugin_manager": PluginManager(list(plugins)),
         "session_service": InMemorySessionService(),
         "artifact_service": InMemoryArtifactService(),
         "memory_service": InMemoryMemoryService(),
@@ -107,7 +107,7 @@ def result_of(
     root: BaseNode,
     invocation: Invocation,
     run_id: str | None,
-    tokens: int,
+    usage: Usage,
 ) -> TurnResult:
     """Returns the result of a turn that has finished, has failed or waits."""
     lane, failure, questions, _ = ending
@@ -120,7 +120,7 @@ def result_of(
         results=results,
         path=path,
         output=None if failure or questions else deep_copy(output_of(root, ctx)),
-        tokens=tokens,
+        usage=usage,
         questions=[] if failure else questions,
         conversation=conversation_at(ending, root, invocation),
         attachments=() if failure or questions else attachments_of(root, ctx),
@@ -158,7 +158,7 @@ def answered_at_once(
         results={},
         path=[],
         output=text_of(reply),
-        tokens=0,
+        usage=NO_USAGE,
         questions=[],
         conversation=start._replace(events=[*start.events, said]),
     )

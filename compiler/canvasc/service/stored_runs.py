@@ -150,7 +150,7 @@ def step_json(step: Step) -> dict[str, Any]:
     document = {
         "node": step.label,
         "seconds": round(step.seconds, 3),
-        "tokens": step.outcome.tokens,
+        "tokens": step.outcome.usage.tokens,
         "writes": dict(step.outcome.writes),
         "result": step.outcome.result,
     }

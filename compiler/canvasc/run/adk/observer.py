@@ -5,16 +5,15 @@ callbacks which nodes ran, with what results, and in what order on the canvas.
 """
 
 import asyncio
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from time import perf_counter, time
 from typing import Any
 
 from google.adk.agents import BaseAgent, Context, InvocationContext, ParallelAgent
 from google.adk.events import Event
-from google.adk.models.llm_response import LlmResponse
 from google.adk.plugins import BasePlugin
 from google.adk.sessions import Session
 from google.adk.workflow import BaseNode
@@ -27,10 +26,11 @@ from ...bsp.progress import Listener
 from ...shim.core.agent_tree import Role, walk
 from ...shim.core.events import text_of
 from ...shim.core.questions import open_questions
+from ..calls.metering import Meter, current_meter
 from ..calls.recording import recording_inside
 from ..package.agents import agents_used_by, leaves_of
 from ..package.protocol import Shim
-from ..results import path_in, result_in, tokens_in, tolerated_in
+from ..results import path_in, result_in, tolerated_in
 
 
 @dataclass
@@ -42,6 +42,7 @@ class _Visit:
     began: float = 0
     # It is None until the node has finished.
     outcome: Outcome | None = None
+    meter: Meter = field(default_factory=Meter)
 
 
 # A lane is a sequence of visits. A fan-out in it is a list of lanes, one for each branch.
@@ -61,13 +62,6 @@ class AdkObserver(BasePlugin):
             for leaf in self._leaves.values()
             for member in walk(leaf)
         }
-        # This does the same for the agents that a leaf has as tools, or runs as its body.
-        self._calling_leaf = {
-            inner.name: leaf.name
-            for leaf in self._leaves.values()
-            for inner in agents_used_by(leaf)
-            if inner.name not in self._leaf_of
-        }
         self.begin_turn(None, None)
 
     def begin_turn(self, journal: Journal | None, listener: Listener | None) -> None:
@@ -76,8 +70,8 @@ class AdkObserver(BasePlugin):
         self._session: Session | None = None
         # This is the name of the innermost agent that has raised.
         self.blamed = ""
-        # A leaf's agent tools make no events here, so their tokens are counted apart.
-        self._tool_tokens: Counter[str] = Counter()
+        # This is the meter of the run, or that of the map or the subflow around it.
+        self._meter: Meter | None = None
         self._top: _Lane = []
         # Each child of a ParallelAgent has a lane, under its name.
         self._lanes: dict[str, _Lane] = {}
@@ -163,6 +157,7 @@ class AdkObserver(BasePlugin):
         self, *, agent: BaseAgent, callback_context: Context
     ) -> None:
         if not self.root_context:
+            self._meter = current_meter.get()
             ctx = callback_context.get_invocation_context()
             # A resumed run may begin at a model that has its own copy of the state.
             session = self._session or ctx.session
@@ -171,6 +166,9 @@ class AdkObserver(BasePlugin):
             self._running[agent.name] = visit = _Visit(
                 agent.name, label, perf_counter()
             )
+            # ADK runs the agent in this context, where the next node's meter replaces it.
+            visit.meter = Meter(node=label, outer=self._meter)
+            current_meter.set(visit.meter)
             self._lane_of(agent).append(visit)
             self._listener(NodeStarted(label))
         elif self._shim.role_of(agent) == Role.GATE:
@@ -180,13 +178,6 @@ class AdkObserver(BasePlugin):
             lanes: dict[str, _Lane] = {child.name: [] for child in agent.sub_agents}
             self._lane_of(agent).append(list(lanes.values()))
             self._lanes |= lanes
-
-    async def after_model_callback(
-        self, *, callback_context: Context, llm_response: LlmResponse
-    ) -> None:
-        caller = self._calling_leaf.get(callback_context.agent_name)
-        if caller and (usage := llm_response.usage_metadata):
-            self._tool_tokens[caller] += usage.total_token_count or 0
 
     async def after_agent_callback(
         self, *, agent: BaseAgent, callback_context: Context
@@ -208,7 +199,7 @@ class AdkObserver(BasePlugin):
             return
         visit.outcome = outcome = Outcome(
             result=result_in(events, self._leaves[name], self._shim),
-            tokens=tokens_in(events) + self._tool_tokens.pop(name, 0),
+            usage=visit.meter.usage,
             path=path_in(events, self._shim),
             tolerated=tolerated_in(events),
         )
@@ -216,7 +207,7 @@ class AdkObserver(BasePlugin):
             self._journal.add(Node(name, label=label), 0, outcome, seconds)
         self._listener(
             NodeFinished(
-                label, outcome.result, seconds, outcome.tokens, outcome.tolerated
+                label, outcome.result, seconds, outcome.usage, outcome.tolerated
             )
         )
 

@@ -22,6 +22,7 @@ from ...bsp import Question, Store
 from ...bsp.journal import NothingToResume
 from ...bsp.nodes import Node, Outcome
 from ...bsp.progress import Listener
+from ...bsp.usage import NO_USAGE, Usage
 from ...shim.core.events import text_of
 from ...shim.core.questions import OpenQuestion, open_questions
 from ...shim.core.state import without_temp
@@ -32,8 +33,8 @@ from ..answers import (
     question_id,
     without_credentials,
 )
+from ..calls.metering import Meter, metering_run
 from ..calls.recording import Entry, recording
-from ..calls.tokens import TokenCounter, Tokens, counting
 from ..conversations.attachments import with_stored_bytes
 from ..conversations.given_history import History
 from ..conversations.turns import Conversations, Turn
@@ -74,7 +75,7 @@ class AdkRuntime:
         app = App(
             name=_APP_NAME,
             root_agent=root_agent,
-            plugins=[TokenCounter(), self._observer, *plugins],
+            plugins=[self._observer, *plugins],
         )
         self._runner = InMemoryRunner(app=app)
         self._sessions = InMemorySessionService()
@@ -115,7 +116,7 @@ class AdkRuntime:
                 await self._open_session(turn, [])
                 await turn.give_files_to(self._runner.artifact_service, _APP_NAME)
                 self._observer.begin_turn(turn.journal, listener)
-                return await self._run(turn, as_content(message), inputs, [], Tokens())
+                return await self._run(turn, as_content(message), inputs, [], NO_USAGE)
 
     async def aresume(
         self,
@@ -156,7 +157,7 @@ class AdkRuntime:
             self._observer.restore(visits)
             entry = Entry([time.time()], "answers", asked.node, accepted)
             calls = [] if asked.is_secret else [entry]
-            return await self._run(turn, said, {}, calls, Tokens(pause.tokens))
+            return await self._run(turn, said, {}, calls, pause.usage)
 
     async def _open_session(self, turn: Turn, own_events: Sequence[Event]) -> None:
         """Gives ADK's Runner the turn's services, and a session with what has been said."""
@@ -182,16 +183,17 @@ class AdkRuntime:
         said: Content,
         inputs: dict[str, Any],
         calls: list[Entry],
-        tokens: Tokens,
+        earlier: Usage,
     ) -> TurnResult:
         observer, journal, failure = self._observer, turn.journal, None
         # A plugin may answer before any agent has begun.
         early_reply = None
+        meter = Meter(earlier)
         try:
             with (
                 in_force(self._overrides, self._root),
                 recording(calls),
-                counting(tokens),
+                metering_run(journal, earlier) as meter,
             ):
                 async with in_use(self._toolsets), observer.observing_bodies():
                     async for event in self._runner.run_async(
@@ -215,7 +217,7 @@ class AdkRuntime:
             kept = [turn.start.session_id, observer.visits_as_json()]
             own_events = ctx.session.events[len(turn.start.events) - 1 :]
             events = turn.by_reference(without_credentials(own_events))
-            pause = Outcome(result=kept, messages=events, tokens=tokens.count)
+            pause = Outcome(result=kept, messages=events, usage=meter.usage)
             journal.add(_PAUSE, 0, pause, 0)
             journal.wait_for_disk()
         results, path = observer.results_and_path()
@@ -227,7 +229,7 @@ class AdkRuntime:
             results=results,
             path=path,
             output=output_of(self._root, finished) if finished else early_reply,
-            tokens=tokens.count,
+            usage=meter.usage,
             questions=questions,
             conversation=await self._conversation_now(turn, state if ctx else None),
             attachments=attachments_of(self._root, finished) if finished else (),

@@ -9,7 +9,7 @@ The store is never rewritten. Each step is translated as it is read:
 - An outcome inside a container with `retry` or `timeout` gets what is now stored with it.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +20,8 @@ from ...bsp import CompiledGraph
 from ...bsp.fingerprints import UNKNOWN
 from ...bsp.journal import Journal, Step
 from ...bsp.nodes import Lane, Outcome
+from ...bsp.replay import PAUSED
+from ...bsp.usage import Usage
 from ...compiler.lower.names import identifier
 from ...shim.core.events import notes_on
 from ...shim.core.undoing import note_replaced
@@ -52,6 +54,23 @@ def migrate(
     if not journal.is_from_earlier_release:
         overrides = None
     journal.upgrade = _Migration(root, graph, overrides).upgraded
+
+
+def usage_in_earlier_release(steps: Iterable[Step], owners: set[str]) -> Usage:
+    """Adds up the tokens that 0.1.0 stored with its steps, as it kept no ledger.
+
+    `owners` names the maps and subflows, whose tokens the steps inside them have too.
+    """
+    total, paused = 0, {}
+    for step in steps:
+        node, tokens = step.node.removeprefix(PAUSED), step.outcome.usage.unsplit_tokens
+        if step.node != node:
+            paused[node, step.after] = tokens
+        elif node not in owners:
+            # A node that has gone on from a pause counts what came before it too.
+            paused.pop((node, step.after), None)
+            total += tokens
+    return Usage(cost=None, unsplit_tokens=total + sum(paused.values()))
 
 
 def revised_attempt(attempts: Any, lane: Lane, outcome: Outcome) -> Outcome | None:

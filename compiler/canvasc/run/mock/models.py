@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 from google.adk.agents import Context, LlmAgent
 from google.adk.models import BaseLlm
@@ -176,6 +176,9 @@ class MockSession:
 
 
 class _MockModel(BaseLlm):
+    # Meters leave its replies out, as no model is called and nothing is paid.
+    canvasc_is_mock: ClassVar[bool] = True
+
     answer: Callable[[LlmRequest], LlmResponse]
 
     async def generate_content_async(

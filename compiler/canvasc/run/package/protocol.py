@@ -19,6 +19,7 @@ from ...bsp import GraphError
 from ...shim.core.agent_tree import Role, children_of
 from ...shim.core.side_effects import Recorder, recorder
 from ...shim.core.visibility import text_said
+from ..calls.metering import report_embedding
 from .protocol_v1 import ProtocolV1
 
 _VERSION = 2
@@ -153,6 +154,9 @@ def shim_of(agent: BaseNode, inherited: Shim = NO_SHIM) -> Shim:
     protocol = import_module(turn.canvasc_protocol)
     if protocol.VERSION > _VERSION:
         raise GraphError(f"{agent.name} was built by a newer canvasc: upgrade this one")
+    # A package that an earlier release has built has no knowledge bases.
+    if hasattr(protocol, "embedding_listeners"):
+        protocol.embedding_listeners.add(report_embedding)
     return cast(Shim, ProtocolV1(protocol) if protocol.VERSION == 1 else protocol)
 
 

@@ -22,11 +22,11 @@ from ...shim.core.questions import OpenQuestion, lets_a_tool_run, open_questions
 from ...shim.core.state import clearing, without_temp
 from ...shim.llm.model_run import MAX_TOOL_ROUNDS
 from ..answers import as_question, question_id, without_credentials
+from ..calls.metering import Meter, metering
 from ..calls.recording import Entry, record, recording
-from ..calls.tokens import Tokens, counting
 from ..package.agents import Trait, traits_of, without_attempts
 from ..package.protocol import Shim, options_of
-from ..results import path_in, result_in, tokens_in, tolerated_in
+from ..results import path_in, result_in, tolerated_in
 from .invocation import as_events
 from .outcomes import EXIT_LOOP, EXIT_WORKFLOW, as_json, route_name, storable
 
@@ -41,16 +41,15 @@ def adk_executor(
     async def run(lane: Lane) -> Outcome:
         history = lane.history() if needs_history else []
         turn = _Turn(agent, shim, loop, lane, history)
+        earlier = (lane.progress or NOTHING).usage
         try:
             with (
                 recording(turn.calls, lane.scope.within, len(history)),
-                counting(turn.tokens),
+                metering(earlier, turn.label) as turn.meter,
             ):
                 outcome = await turn.run()
         except Exception:
-            # The tokens of a map are stored with the steps inside it.
-            tokens = 0 if lane.node.inner else turn.tokens.count
-            lane.scope.keep_attempt(lane, Outcome(calls=turn.calls, tokens=tokens))
+            lane.scope.keep_attempt(lane, Outcome(calls=turn.calls))
             raise
         if lane.scope.journal and route_name(outcome) == "failed":
             # Its container will retry it, so it may be edited although this step is stored.
@@ -82,7 +81,7 @@ class _Turn:
         history: list[tuple[Node, Outcome]],
     ) -> None:
         self._agent, self._shim, self._loop, self._lane = agent, shim, loop, lane
-        self._label = shim.node_of(agent) or agent.name
+        self.label = shim.node_of(agent) or agent.name
         self._state = StateCopy(lane.state)
         self._state.update(lane.scope.credentials)
         self._ctx = lane.scope.context(agent, history, self._state)
@@ -93,9 +92,10 @@ class _Turn:
         self._written: dict[str, Any] = {}
         self._route: str | None = None
         self._side_effects = lane.scope.side_effects_of(lane)
-        # These count from when its progress was last kept.
+        # These date from when its progress was last kept.
         self.calls: list[Entry] = []
-        self.tokens = Tokens()
+        # This counts from when the node began, and so also before a pause.
+        self.meter = Meter()
 
     async def run(self) -> Outcome:
         log, recorder = self._side_effects, self._shim.side_effect_recorder
@@ -118,7 +118,7 @@ class _Turn:
             async for event in events:
                 text = self._shim.text_in(event) if listener else ""
                 if text and (event.partial or not is_streamed):
-                    listener(Text(self._label, text, bool(text_of(event.content))))
+                    listener(Text(self.label, text, bool(text_of(event.content))))
                 is_streamed = bool(event.partial)
                 if event.partial:
                     continue
@@ -157,7 +157,7 @@ class _Turn:
                 )
                 has_answer = True
                 if not question.wants_secret:
-                    record("answers", self._label, text)
+                    record("answers", self.label, text)
         if has_answer and lets_a_tool_run(self._events[-1]):
             # The answer is stored with the tool's result, or else is asked for again.
             return True
@@ -202,17 +202,11 @@ class _Turn:
             as_json("its result", result_in(events, self._agent, self._shim)),
             self._route,
             events,
-            self._tokens(),
+            self.meter.usage,
             path_in(events, self._shim),
             list(self.calls) or (),
             tolerated_in(events),
         )
-
-    def _tokens(self) -> int:
-        if self._lane.node.inner:
-            # The result of a map also counts the steps that a resumed run has not repeated.
-            return max(self.tokens.count, tokens_in(self._events))
-        return self.tokens.count + (self._lane.progress or NOTHING).tokens
 
     def _keep_progress(self) -> None:
         outcome = self._outcome()
@@ -223,7 +217,6 @@ class _Turn:
         if self._side_effects:
             self._side_effects.drop()
         self.calls.clear()
-        self.tokens.count = 0
 
     def _keep_results(self) -> None:
         """Keeps a resumed run from repeating a tool call, unless the model is stuck."""
@@ -244,13 +237,13 @@ class _Turn:
     def _check_can_wait(self) -> None:
         if reason := self._shim.why_cannot_wait(self._agent):
             raise self._shim.error(
-                f"{self._label} has to wait for a person, but {reason}"
+                f"{self.label} has to wait for a person, but {reason}"
             )
 
     def _waiting(self, questions: dict[str, OpenQuestion]) -> Waiting:
         return Waiting(
             [
-                as_question(id_of_question(self._lane, id_), self._label, question)
+                as_question(id_of_question(self._lane, id_), self.label, question)
                 for id_, question in questions.items()
             ]
         )

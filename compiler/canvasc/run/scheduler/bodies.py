@@ -18,8 +18,10 @@ from ...bsp.compiled import results_and_path
 from ...bsp.nodes import Lane, Node, Outcome
 from ...bsp.replay import GIVEN_UP, TOLERATED, give_up
 from ...bsp.scheduler import Ending
+from ...bsp.usage import Usage, total_of
 from ...shim.core.agent_tree import Role
 from ...shim.core.failed_answers import with_answers
+from ...shim.workflow.bodies import Ending as BodyEnding
 from ..calls.recording import element_of
 from ..package.protocol import Shim
 from ..results import in_canvas_order
@@ -30,7 +32,7 @@ from .invocation import Invocation
 
 class BodyResult(NamedTuple):
     output: Any
-    tokens: int
+    usage: Usage
     path: Sequence[str]
 
 
@@ -50,13 +52,23 @@ class Body(NamedTuple):
         """Wraps the owner's executor, so that the scheduler and not ADK runs the body."""
 
         async def run_owner(lane: Lane) -> Outcome:
+            usages: dict[int, Usage] = {}
             token = self.nested.body_runner.set(
-                partial(self._run, lane, len(lane.history()))
+                partial(self._run, lane, len(lane.history()), usages)
             )
             try:
-                return await run(lane)
+                outcome = await run(lane)
             finally:
                 self.nested.body_runner.reset(token)
+            # The owner's meter has not seen the steps that a resumed run has replayed, nor
+            # those that ran on Temporal's workers.
+            inside = total_of(usages.values())
+            if (inside.calls, inside.tokens) > (
+                outcome.usage.calls,
+                outcome.usage.tokens,
+            ):
+                return outcome._replace(usage=inside)
+            return outcome
 
         return run_owner
 
@@ -79,9 +91,9 @@ class Body(NamedTuple):
             error = self.error(ending.failure.message, self.answers_in(ending))
             raise error from ending.failure.error
         history = in_canvas_order(ending.lane.history(), self.shim)
-        tokens = sum(outcome.tokens for _, outcome in history)
+        usage = total_of(outcome.usage for _, outcome in history)
         output = ending.lane.state.get(self.nested.output_slot)
-        return BodyResult(output, tokens, results_and_path(history)[1])
+        return BodyResult(output, usage, results_and_path(history)[1])
 
     def error(self, message: str, answers: Sequence[str]) -> Exception:
         """Returns the error of a body that has said these answers, and then failed."""
@@ -113,8 +125,14 @@ class Body(NamedTuple):
         )
 
     async def _run(
-        self, lane: Lane, moment: int, ctx: InvocationContext, start: Any
-    ) -> BodyResult:
+        self,
+        lane: Lane,
+        moment: int,
+        usages: dict[int, Usage],
+        ctx: InvocationContext,
+        start: Any,
+    ) -> BodyEnding:
+        """Runs one element or the subflow, and notes its usage in `usages`."""
         id_, events = start.events()
         session = ctx.session.model_copy(update={"state": {}, "events": events})
         own_events = (event for event in reversed(events) if event.invocation_id == id_)
@@ -127,9 +145,11 @@ class Body(NamedTuple):
         # A tool inside it is part of its model's step, and is ADK's to run.
         token = self.nested.body_runner.set(None)
         try:
-            return await body_driver.get()(self, lane, start, scope)
+            result = await body_driver.get()(self, lane, start, scope)
         finally:
             self.nested.body_runner.reset(token)
+        usages[element_of(start.identity)] = result.usage
+        return BodyEnding(result.output, result.usage.tokens, result.path)
 
 
 async def _run_here(

@@ -61,8 +61,8 @@ class Invocation:
         """A node calls this where it could go on from its progress in another process."""
 
     def keep_attempt(self, lane: Lane, attempt: Outcome) -> None:
-        """Stores the calls and the tokens of a node that has failed."""
-        if self.journal and (attempt.calls or attempt.tokens):
+        """Stores the calls of a node that has failed."""
+        if self.journal and attempt.calls:
             self.journal.add(Node(ATTEMPT + lane.node.name), lane.after, attempt, 0)
 
     def context(

@@ -13,6 +13,7 @@ from temporalio.exceptions import ActivityError
 
 from ...bsp import GraphError
 from ...bsp.nodes import Lane, Node, Outcome, Question, Waiting
+from ...bsp.usage import usage_in
 from ..mock.script import has_results
 from ..scheduler.agent_turn import answers_to
 from . import service_log
@@ -43,7 +44,7 @@ class Dispatcher:
         self._overrides, self._trace = start[OVERRIDES], start["trace"]
         self._files = start.get("files")
         self.serial: int = start.get("serial", 0)
-        self.tokens: int = start.get("tokens", 0)
+        self.usage = usage_in(start)
         self.mock_calls: Counter[str] = Counter(start["calls"])
         self.service_log: list[service_log.Change] = start[SERVICE_LOG]
         self.pending_count = 0
@@ -66,7 +67,7 @@ class Dispatcher:
                 raise Waiting([Question(*fields) for fields in reply["waiting"]])
         if "error" in reply:
             raise GraphError(reply["error"])
-        return Outcome(**reply["outcome"])._replace(calls=())
+        return Outcome.from_json(reply["outcome"])._replace(calls=())
 
     def is_scripted(self, node: Node) -> bool:
         return has_results(self._overrides["script"], node.label)
@@ -137,7 +138,7 @@ class Dispatcher:
                 reserved.update(inputs.models)
             self.mock_calls += reserved
             reply = unpack((await self._send(STEP, packed, node.label, title)).payload)
-        self.tokens += reply.get("tokens", 0)
+        self.usage += usage_in(reply)
         self.mock_calls.subtract(reserved)
         self.mock_calls += Counter(reply.get("calls"))
         changes = reply.get(SERVICE_LOG, ())
@@ -146,7 +147,7 @@ class Dispatcher:
         for id_ in request["answers"]:
             del lane.scope.answers[id_]
         if "progress" in reply:
-            lane.progress = Outcome(**reply["progress"])._replace(calls=())
+            lane.progress = Outcome.from_json(reply["progress"])._replace(calls=())
         return dict(reply)
 
     def _request_for(

@@ -18,6 +18,7 @@ from ...bsp.nodes import Lane, Node, Outcome, Waiting
 from ...bsp.scheduler import Ending, Failure, Scheduler
 from ...bsp.slots import Slots
 from ...bsp.snapshot import restore, snapshot
+from ...bsp.usage import stored_usage
 from ..calls.recording import element_of
 from ..package.protocol_v1 import ProtocolV1
 from ..scheduler.bodies import Body, BodyResult, body_driver
@@ -170,7 +171,8 @@ class Driver:
         bodies, driver = pending.bodies, Driver(self._run_state, body.graph, scope)
         earlier = bodies.get(element, {})
         if "result" in earlier:
-            return BodyResult(*earlier["result"])
+            output, usage, path = earlier["result"]
+            return BodyResult(output, stored_usage(usage), path)
         if "tolerated" in earlier:
             raise body.error(earlier["tolerated"], earlier.get("answers", ()))
         if BODY_CHECKPOINT in earlier:

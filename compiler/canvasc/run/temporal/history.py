@@ -14,11 +14,13 @@ from temporalio.client import Client
 from temporalio.service import RPCError, RPCStatusCode
 
 from ...bsp import NodeFailed, NodeFinished, NodeStarted, Store, StoreError
-from ...bsp.journal import Journal, Summary
+from ...bsp.journal import Journal, Summary, transaction
+from ...bsp.ledger import add_usage, usage_so_far
 from ...bsp.nodes import Node, Outcome
 from ...bsp.progress import Listener, NodeWaiting, Progress
 from ...bsp.replay import ATTEMPT, PAUSED
 from ...bsp.store import StoredRun
+from ...bsp.usage import usage_in
 from ..metadata import RunMetadata
 from .connection import RPC_TIMEOUT, Server
 from .payloads import PING, REPORT, unpack
@@ -49,6 +51,8 @@ class HistoryReader:
         self._stored = {step.after for step in journal.steps()}
         # This maps the event that scheduled an activity to its serial number and label.
         self._pending: dict[int, tuple[int, str]] = {}
+        # This is when the event that is being read happened, by Temporal's clock.
+        self._event_time = 0.0
         self.listener: Listener | None = None
         self.has_begun = False
         # This has the workflow's report while the run waits, and once it has ended.
@@ -145,6 +149,7 @@ class HistoryReader:
     def _handle(self, event: HistoryEvent) -> None:
         kind = str(event.WhichOneof("attributes"))
         details = getattr(event, kind)
+        self._event_time = event.event_time.ToMicroseconds() / 1e6
         # For example, "activity_task_failed_event_attributes" becomes "activity failed".
         kind = kind.removesuffix("_event_attributes").replace("_task_", " ")
         match kind.replace("workflow_execution_", "run "):
@@ -172,12 +177,17 @@ class HistoryReader:
             case "run failed":
                 sent = details.failure.application_failure_info.details.payloads
                 self.ending = (
-                    unpack(sent[0]) if sent else _failed(details.failure.message)
+                    unpack(sent[0]) if sent else self._failed(details.failure.message)
                 )
             case "run terminated" | "run canceled" | "run timed_out" as how:
                 verb = how.removeprefix("run ").replace("_", " ")
                 message = f"the run was {verb} in Temporal, and cannot be resumed"
-                self.ending = _failed(message) | {"is_aborted": True}
+                self.ending = self._failed(message) | {"is_aborted": True}
+
+    def _failed(self, message: str) -> dict[str, Any]:
+        """Returns the ending of a run that has stopped without a report of its own."""
+        usage = usage_so_far(self._journal)
+        return {"summary": Summary(None, {}, [], message, usage=usage)._asdict()}
 
     def _drop_step(self, scheduled: int) -> None:
         """Reports a step that no worker has replied to, so there is nothing to store."""
@@ -192,7 +202,7 @@ class HistoryReader:
         if "ending" in reply:
             self.ending = reply["ending"]
             return
-        outcome, seconds = Outcome(**reply.get("outcome", {})), reply["seconds"]
+        outcome, seconds = Outcome.from_json(reply.get("outcome", {})), reply["seconds"]
         progress: Progress
         if "error" in reply:
             node, progress = Node(ATTEMPT + reply["node"]), NodeFailed(label, seconds)
@@ -201,11 +211,15 @@ class HistoryReader:
         else:
             node = Node(reply["node"], label=label or None)
             progress = NodeFinished(
-                label, outcome.result, seconds, outcome.tokens, outcome.tolerated
+                label, outcome.result, seconds, outcome.usage, outcome.tolerated
             )
         is_worth_keeping = outcome.calls or isinstance(progress, NodeFinished)
-        if serial not in self._stored and is_worth_keeping:
-            self._journal.add(node, serial, outcome, seconds)
+        if serial not in self._stored:
+            with transaction(self._journal.database):
+                if "usage" in reply:
+                    add_usage(self._journal, label, usage_in(reply), serial)
+                if is_worth_keeping:
+                    self._journal.add(node, serial, outcome, seconds, self._event_time)
             # The map's own warnings are in the worker's log.
             for failure in outcome.tolerated:
                 _log.warning("warning: %s goes on: %s", label, failure)
@@ -248,7 +262,3 @@ async def catch_up(store: Store, runs: list[StoredRun]) -> list[StoredRun]:
             # Another process has taken it up meanwhile.
             continue
     return fresh
-
-
-def _failed(message: str) -> dict[str, Any]:
-    return {"summary": Summary(None, {}, [], message)._asdict()}

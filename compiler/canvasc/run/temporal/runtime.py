@@ -190,7 +190,7 @@ class TemporalRuntime:
             results={},
             path=summary.path,
             output=summary.output,
-            tokens=ending.get("tokens", 0),
+            usage=summary.usage,
             questions=list(summary.questions),
             conversation=conversation and Conversation.from_json(conversation),
             attachments=[

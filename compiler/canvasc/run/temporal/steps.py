@@ -26,9 +26,9 @@ from ...errors import CannotRun
 from ...shim.core.events import is_request
 from ...shim.core.redaction import known_secrets, variable_quoted_in, without_secrets
 from ...shim.core.setup_faults import ON_THE_WORKER
+from ..calls.metering import metering
 from ..calls.recording import Entry
 from ..calls.throttle import Throttle
-from ..calls.tokens import Tokens, counting
 from ..mock.script import Script
 from ..overrides import Overrides
 from ..package.agents import agents_used_by, toolsets_of
@@ -80,9 +80,10 @@ class StepRunner:
         """A failure is part of the reply, so only a step whose worker is lost is retried."""
         began, reply = perf_counter(), {"node": request["node"]}
         try:
-            with _within_trace(request["trace"]), counting(Tokens()) as tokens:
+            with _within_trace(request["trace"]), metering() as meter:
                 reply |= await self._run(request)
-                reply["tokens"] = tokens.count
+            if meter.usage.calls:
+                reply["usage"] = meter.usage
         except CannotRun as fault:
             reply["error"] = f"{ON_THE_WORKER} {fault.message}"
         if "error" in reply:
@@ -117,7 +118,9 @@ class StepRunner:
         scope.losses = request.get("losses", 0)
         node = self._nodes[request["number"]]
         lane = Lane(node, request["state"], scope, after=request["after"])
-        lane.progress = earlier = request["progress"] and Outcome(**request["progress"])
+        lane.progress = earlier = request["progress"] and Outcome.from_json(
+            request["progress"]
+        )
         try:
             with overrides.applied():
                 async with asyncio.timeout(request["seconds"]):

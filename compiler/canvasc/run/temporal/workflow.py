@@ -128,12 +128,11 @@ class Run:
     ) -> tuple[dict[str, Any], dict[str, Any]]:
         """Returns what the client needs, and what only a further turn would need."""
         dispatcher = self._dispatcher
-        result = result_of(ending, self._build.root, scope, None, dispatcher.tokens)
+        result = result_of(ending, self._build.root, scope, None, dispatcher.usage)
         error = ending.failure.message if ending.failure else None
         summary = result.summary(error)
         report = {
             "summary": summary._asdict(),
-            "tokens": result.tokens,
             "attachments": result.attachments,
             "calls": dispatcher.mock_calls,
         }
@@ -150,7 +149,7 @@ class Run:
             "conversation": self._start["conversation"] | {"state": {}},
             "position": checkpoint,
             "serial": dispatcher.serial,
-            "tokens": dispatcher.tokens,
+            "usage": dispatcher.usage,
             "calls": dispatcher.mock_calls,
             SERVICE_LOG: dispatcher.service_log,
             "steps": run.steps,

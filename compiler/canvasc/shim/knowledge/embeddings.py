@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..core import embedding_reports
 from ..core.errors import Unusable
 from ..core.redaction import key_variables
 from ..core.threads import awaitable, run_to_end
@@ -134,12 +135,16 @@ class Embedding:
                     raise
 
     def _call(self, texts: Sequence[str]) -> NDArray[Any]:
+        destination = self._destination()
         response = _litellm().embedding(
             input=[f" {text}" if _LIKE_A_FILE.match(text) else text for text in texts],
             timeout=self.timeout,
             max_retries=0,
-            **with_variables_read(self.params) | self._destination(),
+            **with_variables_read(self.params) | destination,
         )
+        tokens = getattr(response.usage, "prompt_tokens", 0) or 0
+        for listener in embedding_reports.listeners:
+            listener(destination["model"], self.endpoint()[2], tokens)
         items = sorted(response.data, key=lambda item: item["index"])
         rows = np.array([item["embedding"] for item in items], np.float32)
         if rows.ndim != 2 or len(rows) != len(texts) or not np.isfinite(rows).all():
