@@ -11,7 +11,7 @@ from typing import Any
 from google.adk.agents import BaseAgent, InvocationContext
 from google.adk.events import Event
 
-from .core import clocks, side_effects
+from .core import clocks, embedding_reports, side_effects
 from .core.agent_tree import Role, walk
 from .core.errors import WorkflowError, explained, manifest, node_ids, title_of
 from .core.events import ids_answered_by, notes_on
@@ -29,6 +29,7 @@ VERSION = 2
 queueing, running_clocks = clocks.queueing, clocks.running_clocks
 back_off_factor = clocks.back_off_factor
 side_effect_recorder = side_effects.recorder
+embedding_listeners = embedding_reports.listeners
 
 
 def role_of(agent: BaseAgent) -> Role | None:

@@ -1,0 +1,6 @@
+"""Tells canvasc's runtimes of each call of an embedding model, which ADK does not see."""
+
+from collections.abc import Callable
+
+# Each takes the model's name in LiteLLM, its `baseUrl` or "", and the tokens that it read.
+listeners: set[Callable[[str, str, int], None]] = set()
