@@ -4,18 +4,14 @@ The node refers to a class and gives its `args` where that is sure to make the s
 that the settings can be edited on the canvas. Otherwise it refers to the object itself.
 """
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
-from ...shim.core.secret_detection import is_secret_name
 from ..result import Json
 from ..secrets.patterns import (
-    VariableNamer,
     as_wanted,
     has_unset_variable,
-    replace_in_prose,
-    replace_in_setting,
+    replace_in_data,
     variable_name,
 )
 from .conversion import Conversion, FieldReader
@@ -24,10 +20,6 @@ from .objects import AdkEdge, AdkObject, CodeRef, as_list
 # These fields are no arguments of the class: any node can have the first two, and the
 # fields that start with `app.` belong to the App around the root.
 _NOT_ARGUMENTS = ("retry_config", "timeout", "app.")
-# In an agent's settings, `count_key=count` names a key of the state, and is no secret.
-_STATE_KEY = re.compile(r"(?!.*(api|secret|access|private|auth))\w*key=[a-z_:]{1,30}")
-# A value with more words than this is taken for prose, such as an instruction.
-_MOST_WORDS_IN_A_SETTING = 6
 
 
 def custom_config(
@@ -143,7 +135,7 @@ def _has_only_plain_arguments(agent: FieldReader) -> bool:
     del arguments["class"]
     return (
         _is_json(arguments)
-        and arguments == replace_secrets(arguments, "", "", as_wanted)
+        and arguments == replace_in_data(arguments, "", "", as_wanted)
         and not has_unset_variable(str(arguments))
     )
 
@@ -155,34 +147,13 @@ def _take_arguments(agent: FieldReader, conversion: Conversion) -> Json:
             continue
         wanted = variable_name(agent.source.name, field)
         namer = conversion.builder.vault.namer(agent.origin(field))
-        arguments[field] = replace_secrets(agent.take(field), field, wanted, namer)
+        arguments[field] = replace_in_data(agent.take(field), field, wanted, namer)
         if arguments[field] != value or has_unset_variable(str(value)):
             agent.note_lost(
                 field,
                 f"the secret in `{field}`. `args` read no variable, so have the class read it from the environment",
             )
     return arguments
-
-
-def replace_secrets(value: Any, name: str, wanted: str, namer: VariableNamer) -> Any:
-    """Replaces the secrets in JSON data. All that is under a secret's name counts as one."""
-    is_secret = is_secret_name(name)
-    if isinstance(value, dict):
-        return {
-            key: replace_secrets(item, name if is_secret else str(key), wanted, namer)
-            for key, item in value.items()
-        }
-    if isinstance(value, list):
-        return [replace_secrets(item, name, wanted, namer) for item in value]
-    if _STATE_KEY.fullmatch(f"{name}={value}"):
-        return value
-    text = str(value)
-    if not is_secret and len(text.split()) > _MOST_WORDS_IN_A_SETTING:
-        cleaned = replace_in_prose(text, wanted, namer)
-    else:
-        cleaned = replace_in_setting(name, text, wanted, namer)
-    # A number or a boolean keeps its type unless it was replaced.
-    return value if cleaned == text else cleaned
 
 
 def _is_json(value: Any) -> bool:

@@ -13,9 +13,8 @@ from pydantic_core import to_jsonable_python
 from ...compiler.nodes.config import ModelConfig
 from ..canvas.builder import CanvasBuilder
 from ..result import Json
-from ..secrets.patterns import variable_name
+from ..secrets.patterns import replace_in_data, variable_name
 from .conversion import FieldReader
-from .custom_nodes import replace_secrets
 from .objects import AdkObject
 
 # This maps the settings of Gemini and LiteLLM to ours.
@@ -138,7 +137,7 @@ def _without_secrets(
     """Returns the field `params`, if there are any."""
     origin = settings.origin("params")
     wanted = variable_name(origin.owner, "param")
-    cleaned = replace_secrets(params, "", wanted, builder.vault.namer(origin))
+    cleaned = replace_in_data(params, "", wanted, builder.vault.namer(origin))
     return {"params": cleaned} if params else {}
 
 

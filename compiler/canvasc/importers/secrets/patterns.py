@@ -8,6 +8,7 @@ import os
 import re
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from ...compiler.diagnostics.located import masked
 from ...shim.core.secret_detection import (
@@ -32,8 +33,12 @@ _LIKELY = (
     # No word is this long and mixes letters with digits.
     r"(?<![\w-])(?<!sha256:)(?<!\$\{)((?=[\w-]{0,200}\d[A-Za-z]+\d)(?=[\w-]{0,200}[^\W_]{20})[\w-]+)",
 )
+# In an agent's settings, `count_key=count` names a key of the state, and is no secret.
+_STATE_KEY = re.compile(r"(?!.*(api|secret|access|private|auth))\w*key=[a-z_:]{1,30}")
+# A value with more words than this is taken for prose, such as an instruction.
+_MOST_WORDS_IN_A_SETTING = 6
 
-# Takes the name that a variable should have and the secret, and returns the name that it gets.
+# This takes the name that a variable should have and the secret, and returns the name that it gets.
 VariableNamer = Callable[[str, str], str]
 
 
@@ -88,6 +93,29 @@ def replace_in_prose(text: str, wanted: str, namer: VariableNamer) -> str:
     for pattern in _SURE:
         text = _replace_matches(pattern, text, partial(namer, wanted))
     return text
+
+
+def replace_in_data(value: Any, name: str, wanted: str, namer: VariableNamer) -> Any:
+    """Replaces the secrets in JSON data. All that is under a secret's name counts as one."""
+    is_under_secret = is_secret_name(name)
+    if isinstance(value, dict):
+        return {
+            key: replace_in_data(
+                item, name if is_under_secret else str(key), wanted, namer
+            )
+            for key, item in value.items()
+        }
+    if isinstance(value, list):
+        return [replace_in_data(item, name, wanted, namer) for item in value]
+    if _STATE_KEY.fullmatch(f"{name}={value}"):
+        return value
+    text = str(value)
+    if not is_under_secret and len(text.split()) > _MOST_WORDS_IN_A_SETTING:
+        cleaned = replace_in_prose(text, wanted, namer)
+    else:
+        cleaned = replace_in_setting(name, text, wanted, namer)
+    # A number or a boolean keeps its type unless it was replaced.
+    return value if cleaned == text else cleaned
 
 
 def without_secrets(message: str) -> str:
