@@ -2,8 +2,8 @@
 
 import pytest
 
-from canvasc.cli.annotations import annotations_for
 from canvasc.compiler.diagnostics.render import render
+from canvasc.service.annotations import annotations_for
 
 from ..support.canvases import (
     canvas,

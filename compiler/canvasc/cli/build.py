@@ -10,6 +10,7 @@ import click
 
 from ..compiler.fingerprints import is_binary
 from ..errors import BuildRefused, CanvascError
+from ..service.annotations import annotation
 from ..service.building.builder import Builder
 from ..service.building.package_folder import Change
 from ..service.building.watching import stale_canvases
@@ -17,7 +18,6 @@ from ..service.canvas_search import canvases_named
 from ..service.files import describe_os_error
 from ..service.reporting import CompileError
 from . import options
-from .annotations import annotation
 from .hints import hint_for
 from .terminal import TERMINAL, TerminalReporter, show_error, show_failure, show_status
 

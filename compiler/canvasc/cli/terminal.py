@@ -11,9 +11,9 @@ import click
 from ..compiler.diagnostics.located import LocatedDiagnostic
 from ..compiler.diagnostics.render import printable, render
 from ..errors import CanvascError
+from ..service.annotations import annotations_for
 from ..service.reporting import Reporter, diagnostics_summary
 from ..shim.core.state import as_text
-from .annotations import annotations_for
 from .hints import hint_for
 
 _COLOURS = {"error": "red", "warning": "yellow", "frame": "blue", "status": "green"}

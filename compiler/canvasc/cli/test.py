@@ -14,10 +14,10 @@ import click
 from ..compiler.diagnostics.render import printable
 from ..errors import CanvascError
 from ..run.mock.offline import offline_command
+from ..service.annotations import annotation, annotations_for
 from ..service.files import replace_file
 from ..service.reporting import counted
 from . import options
-from .annotations import annotation, annotations_for
 from .graph import write_picture
 from .terminal import TERMINAL, reserved_stdout, show_error, show_failure, show_status
 
