@@ -23,6 +23,9 @@ canvases = click.argument(
     required=True,
     type=click.Path(path_type=Path),
 )
+sources = click.argument(
+    "sources", metavar="CANVAS|PACKAGE...", nargs=-1, required=True, type=EXISTING_PATH
+)
 output_folder = click.option(
     "-o",
     "--output",
@@ -56,6 +59,18 @@ annotates = click.option(
     callback=lambda context, parameter, value: value == "github",
     help="With github, also print annotations for GitHub Actions.",
 )
+model = click.option(
+    "--model", metavar="NAME", help="One model for all nodes, such as openai/gpt-5."
+)
+mock = click.option(
+    "--mock", is_flag=True, help="Placeholder replies: no key and no network."
+)
+replies = click.option(
+    "--replies",
+    metavar="FILE",
+    type=EXISTING_FILE,
+    help="Scripted replies: {NODE_ID: [reply, ...]}.",
+)
 allow_network = click.option(
     "--allow-network",
     is_flag=True,
@@ -73,6 +88,17 @@ def temporal_server(command: Callable[..., Any]) -> Callable[..., Any]:
         text = f"Temporal's. By default {default}."
         command = click.option(option, metavar=metavar, help=text)(command)
     return command
+
+
+def check_run_options(
+    runtime: str, server: dict[str, str | None], mock: bool, model: str | None
+) -> None:
+    if runtime != "temporal" and any(server.values()):
+        raise click.UsageError(
+            "--address, --namespace and --task-queue go with --runtime temporal."
+        )
+    if mock and model:
+        raise click.UsageError("--mock calls no model: leave out --model.")
 
 
 def given(values: dict[str, str | None]) -> dict[str, str]:

@@ -74,19 +74,10 @@ def _as_name(
     type=options.EXISTING_FILE,
     help="Attach a file to the message. It may be repeated.",
 )
-@click.option(
-    "--model", metavar="NAME", help="One model for all nodes, such as openai/gpt-5."
-)
-@click.option(
-    "--mock", is_flag=True, help="Placeholder replies: no key and no network."
-)
+@options.model
+@options.mock
 @options.allow_network
-@click.option(
-    "--replies",
-    metavar="FILE",
-    type=options.EXISTING_FILE,
-    help="Scripted replies: {NODE_ID: [reply, ...]}.",
-)
+@options.replies
 @click.option(
     "--run-id",
     metavar="ID",
@@ -159,12 +150,7 @@ def run(
         )
     if not batch and (output or concurrency):
         raise click.UsageError("-o and --concurrency go with --batch.")
-    if runtime != "temporal" and any(server.values()):
-        raise click.UsageError(
-            "--address, --namespace and --task-queue go with --runtime temporal."
-        )
-    if mock and model:
-        raise click.UsageError("--mock calls no model: leave out --model.")
+    options.check_run_options(runtime, server, mock, model)
     run_options = RunOptions(
         source=str(source.absolute()),
         runtime=runtime,
