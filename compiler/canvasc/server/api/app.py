@@ -12,6 +12,7 @@ from ..body_limit import BodyLimit
 from . import routes
 from .errors import ApiError, Refusals, routing_refusal
 from .keys import KeyCheck, Keys
+from .openapi import page
 from .settings import MAX_BODY_VALUES, Settings
 
 
@@ -28,6 +29,7 @@ def api_app(host: Host, keys: Keys, settings: Settings) -> FastAPI:
 
     app = FastAPI(openapi_url=None, lifespan=lifespan, redirect_slashes=False)
     routes.add_routes(app, host)
+    page.add_routes(app, host)
     app.add_exception_handler(HTTPException, routing_refusal)
     _add_middleware(app, keys, settings)
     return app
@@ -39,7 +41,7 @@ def _add_middleware(app: FastAPI, keys: Keys, settings: Settings) -> None:
     too_large = ApiError(413, "too_large", f"the body has more than {limit}")
     app.add_middleware(Refusals)
     app.add_middleware(BodyLimit, settings.max_body_bytes, MAX_BODY_VALUES, too_large)
-    app.add_middleware(KeyCheck, keys, routes.HEALTH_PATHS)
+    app.add_middleware(KeyCheck, keys, {*routes.HEALTH_PATHS, *page.OPEN_PATHS})
     if settings.cors_origins:
         app.add_middleware(
             CORSMiddleware,

@@ -68,7 +68,7 @@ def decoded_file(
             return FileData(name, unquote_to_bytes(text), mime_type)
     text = text.translate(_TO_PLAIN_BASE64)
     try:
-        data = binascii.a2b_base64(text + "=" * (-len(text) % 4), strict_mode=True)
+        data = binascii.a2b_base64(text, strict_mode=True)
     except ValueError:
         raise invalid(
             f"`{place}` must be the file's bytes, in base64 or as a data URL: "

@@ -83,10 +83,6 @@ class KeyCheck:
         await self._app(scope, receive, send)
 
 
-def has_key(request: Request) -> bool:
-    return request.scope[_AUDIENCE] is not None
-
-
 def audience_of(request: Request) -> Audience:
     """Says whose key the request has."""
     audience: Audience | None = request.scope[_AUDIENCE]

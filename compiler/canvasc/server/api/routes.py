@@ -4,7 +4,7 @@ The routes are Starlette's plain ones. FastAPI's would parse each request once m
 `openapi` describes them better than their signatures could.
 """
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from urllib.parse import quote
 
 from fastapi import FastAPI
@@ -13,12 +13,14 @@ from starlette.responses import Response
 
 from ...service.hosting import Host, NotFound, RunHandle
 from .bodies import idempotency_key_of, read_body
-from .errors import invalid
+from .errors import ApiError, invalid
 from .json_text import json_response
 from .keys import audience_of, require_api_key
+from .openapi.inputs import inputs_schema
 from .shapes import (
     AnswerBody,
     RunBody,
+    conversation_json,
     question_json,
     run_json,
 )
@@ -53,7 +55,11 @@ class _Routes:
         return json_response({"status": status}, 200 if status == "ok" else 503)
 
     async def list_workflows(self, request: Request) -> Response:
-        return json_response({"workflows": [{"name": n} for n in self._host.workflows]})
+        workflows = [
+            {"name": name, "inputs": inputs_schema(workflow)}
+            for name, workflow in self._host.workflows.items()
+        ]
+        return json_response({"workflows": workflows})
 
     async def start_run(self, request: Request) -> Response:
         require_api_key(request)
@@ -76,7 +82,16 @@ class _Routes:
         return json_response(run_json(run))
 
     async def conversation(self, request: Request) -> Response:
-        raise NotFound("there is no such conversation")
+        require_api_key(request)
+        id_ = request.path_params["id"]
+        workflow, user = _owner_meant(
+            request, await self._host.conversation_owners(id_)
+        )
+        if request.method == "DELETE":
+            await self._host.delete_conversation(workflow, id_, user)
+            return Response(status_code=204)
+        conversation = await self._host.conversation(workflow, id_, user)
+        return json_response(conversation_json(conversation))
 
     async def list_questions(self, request: Request) -> Response:
         questions = await self._host.questions(audience_of(request), _user_of(request))
@@ -94,12 +109,45 @@ class _Routes:
         return await _followed(request, handle, body)
 
 
+def _parameter(request: Request, name: str) -> str | None:
+    values = request.query_params.getlist(name)
+    if len(values) > 1:
+        raise invalid(f"`{name}` is given more than once", name)
+    return values[0] if values else None
+
+
 def _user_of(request: Request) -> str | None:
-    """Returns the user whom a request is made for, if it names one."""
-    users = request.query_params.getlist("user")
-    if len(users) > 1 or "" in users:
-        raise invalid("`user` must be one name", "user")
-    return users[0] if users else None
+    """Returns the user for whom a request is made. Without one, it reaches any user's."""
+    user = _parameter(request, "user")
+    # A caller who has lost a user's name must not be shown everybody's things.
+    if user == "":
+        raise invalid("`user` is empty", "user")
+    return user
+
+
+def _owner_meant(
+    request: Request, owners: Sequence[tuple[str, str | None]]
+) -> tuple[str, str | None]:
+    """Returns the workflow and the user of the conversation that a request means.
+
+    Callers choose the ids of conversations, so several may have the same one.
+    """
+    workflow, user = _parameter(request, "workflow"), _parameter(request, "user")
+    if workflow is not None:
+        owners = [owner for owner in owners if owner[0] == workflow]
+    if user is not None:
+        owners = [owner for owner in owners if owner[1] == (user or None)]
+    elif request.method != "DELETE":
+        # A DELETE has no such preference, or its retry would remove another's.
+        owners = [owner for owner in owners if owner[1] is None] or owners
+    if not owners:
+        raise NotFound("there is no such conversation")
+    if len(owners) > 1:
+        has_one_user = len({owner[1] for owner in owners}) == 1
+        missing = "workflow" if has_one_user else "user"
+        message = f"several conversations have this id: say which with `?{missing}=`"
+        raise ApiError(409, "ambiguous_conversation", message, missing)
+    return owners[0]
 
 
 async def _followed(

@@ -19,8 +19,8 @@ class Host(Protocol):
     """Runs workflows durably. Its methods raise `HostError`, and belong to one event loop.
 
     The id of a run or a question cannot be guessed, so it is enough to reach it. If a
-    `user` is named too, whatever is not that user's is not found. Conversations and lists
-    are always one user's, and None there stands for the callers who name no user.
+    `user` is named too, whatever is not that user's is not found. A conversation is
+    always one user's, and None there stands for the callers who name no user.
     """
 
     @property
@@ -50,6 +50,11 @@ class Host(Protocol):
     async def cancel(self, run_id: str, user: str | None = None) -> RunView:
         """Ends a running, queued or waiting run for good. One that has ended stays as it is."""
 
+    async def conversation_owners(
+        self, conversation: str
+    ) -> Sequence[tuple[str, str | None]]:
+        """Returns the workflow and the user of each conversation that has this id."""
+
     async def conversation(
         self, workflow: str, conversation: str, user: str | None = None
     ) -> ConversationView: ...
@@ -63,7 +68,7 @@ class Host(Protocol):
     ) -> Sequence[QuestionView]:
         """Returns the audience's open questions, the oldest first.
 
-        The reviewer is given those of all users, unless `user` names one.
+        They are those of all users, unless `user` names one.
         """
 
     async def answer(

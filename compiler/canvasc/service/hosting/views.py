@@ -35,6 +35,8 @@ class InputView:
     # This is a type of JSON Schema, "file" or "files". None accepts any value.
     type: str | None
     required: bool
+    # This is None if the input is required.
+    default: Any = None
     description: str = ""
     enum: Sequence[Any] = ()
     max_length: int | None = None
@@ -46,6 +48,8 @@ class WorkflowView:
 
     name: str
     inputs: Mapping[str, InputView] = field(default_factory=dict)
+    # Whether a `human` node or a tool's confirmation can ask the reviewer.
+    asks_reviewer: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

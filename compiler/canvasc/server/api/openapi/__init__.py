@@ -1,0 +1,1 @@
+"""The OpenAPI document, which each workflow's inputs type, and the page that shows it."""
