@@ -2,7 +2,6 @@
 
 import json
 import lzma
-from types import SimpleNamespace
 
 import pytest
 from temporalio.api.common.v1 import Payload
@@ -15,7 +14,7 @@ from canvasc.run.temporal.payloads import STEP, pack, unpack
 
 @pytest.mark.parametrize("how", ["timed_out", "failed", "cancel_requested"])
 def test_a_step_without_a_reply_is_reported_and_the_run_goes_on(how):
-    reader, heard = HistoryReader(None, None, SimpleNamespace(steps=list), "", ""), []
+    reader, heard = HistoryReader(None, None, "run", "", ""), []
     reader.listener = heard.append
     step = {"activity_id": "1 slow", "activity_type": {"name": STEP}}
     lost = {f"activity_task_{how}_event_attributes": {"scheduled_event_id": 5}}

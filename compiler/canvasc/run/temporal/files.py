@@ -7,6 +7,7 @@ that a step makes go the same way back.
 
 import asyncio
 import os
+from collections.abc import Mapping
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -29,20 +30,39 @@ VARIABLE = "CANVASC_FILES"
 
 async def offer_files(journal: Journal, scope: Scope, turn: str) -> dict[str, Any]:
     """Makes the session's files reachable, and returns what tells a worker where they are."""
-    digests = attachments.digests_in(journal.database, scope)
-    if place := os.environ.get(VARIABLE):
-        try:
-            shared = _shared_service(place)
-            for digest in sorted(digests):
-                data = attachments.load(journal.database, scope, digest) or b""
-                await save_contents(shared, {digest: data}, **_shared_session(scope))
-        except Exception as error:  # noqa: BLE001 - each service has errors of its own
-            raise CannotRun(
-                f"cannot copy the run's files to {VARIABLE} ({place}): {error}"
-            ) from None
-    store = str(journal.folder.resolve())
-    is_shared = bool(place)
+    if has_shared_place():
+        for digest in sorted(attachments.digests_in(journal.database, scope)):
+            data = attachments.load(journal.database, scope, digest) or b""
+            await share_files(scope, {digest: data})
+    return offer_of(str(journal.folder.resolve()), scope, turn)
+
+
+def offer_of(store: str | None, scope: Scope, turn: str) -> dict[str, Any]:
+    """Returns what tells a worker where a run's files are. A server may have no `store`."""
+    is_shared = has_shared_place()
     return {"store": store, "scope": list(scope), "turn": turn, "is_shared": is_shared}
+
+
+def has_shared_place() -> bool:
+    return bool(os.environ.get(VARIABLE))
+
+
+async def share_files(scope: Scope, contents: Mapping[str, bytes]) -> None:
+    """Copies a session's files to the shared place."""
+    place = os.environ[VARIABLE]
+    try:
+        await save_contents(_shared_service(place), contents, **_shared_session(scope))
+    except Exception as error:  # noqa: BLE001 - each service has errors of its own
+        raise CannotRun(
+            f"cannot copy the run's files to {VARIABLE} ({place}): {error}"
+        ) from None
+
+
+async def delete_shared_files(scope: Scope) -> None:
+    if place := os.environ.get(VARIABLE):
+        shared, session = _shared_service(place), _shared_session(scope)
+        for name in await shared.list_artifact_keys(**session):
+            await shared.delete_artifact(filename=name, **session)
 
 
 async def collect_files(journal: Journal, scope: Scope, turn: str) -> None:
@@ -127,6 +147,11 @@ def _shared_place(offer: dict[str, Any]) -> str | None:
 
 
 def _store_in(offer: dict[str, Any]) -> Path:
+    if offer["store"] is None:
+        raise CannotRun(
+            f"the run's files have no place. Set {VARIABLE} to one shared folder or "
+            "bucket, for every server and every worker"
+        )
     store = Path(offer["store"])
     if not (store / FILE_NAME).is_file():
         raise CannotRun(

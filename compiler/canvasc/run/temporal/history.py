@@ -20,7 +20,7 @@ from ...bsp.nodes import Node, Outcome
 from ...bsp.progress import Listener, NodeWaiting, Progress
 from ...bsp.replay import ATTEMPT, PAUSED
 from ...bsp.store import StoredRun
-from ...bsp.usage import usage_in
+from ...bsp.usage import NO_USAGE, usage_in
 from ..metadata import RunMetadata
 from .connection import RPC_TIMEOUT, Server
 from .payloads import PING, REPORT, unpack
@@ -35,36 +35,42 @@ _SECONDS_TO_RECOVER = 40
 
 
 class HistoryReader:
-    """Follows one run through all the workflows that it continues as."""
+    """Follows one run through all the workflows that it continues as.
+
+    `run` is the journal that its steps go into, or only its id if there is no store.
+    """
 
     def __init__(
         self,
         client: Client,
         server: Server,
-        journal: Journal,
+        run: Journal | str,
         execution: str,
         queue: str,
     ) -> None:
-        self._client, self._server, self._journal = client, server, journal
+        self._client, self._server, self._run_id = client, server, _id_of(run)
+        self._journal = journal = None if isinstance(run, str) else run
         self._execution, self.queue = execution, queue
         self._last_event, self._last_activity = 0, monotonic()
-        self._stored = {step.after for step in journal.steps()}
+        self._stored = {step.after for step in journal.steps()} if journal else set()
         # This maps the event that scheduled an activity to its serial number and label.
         self._pending: dict[int, tuple[int, str]] = {}
         # This is when the event that is being read happened, by Temporal's clock.
         self._event_time = 0.0
         self.listener: Listener | None = None
-        self.has_begun = False
+        self.has_begun, self._usage = False, NO_USAGE
+        # These are Temporal's ids for the workflows that have been read so far.
+        self.executions = [execution]
         # This has the workflow's report while the run waits, and once it has ended.
         self.ending: dict[str, Any] | None = None
 
     @staticmethod
     async def find(
-        client: Client, server: Server, journal: Journal
+        client: Client, server: Server, run: Journal | str
     ) -> "HistoryReader | None":
         """Returns a reader that has caught up, or None if Temporal does not have the run."""
         try:
-            found = await client.get_workflow_handle(journal.run_id).describe(
+            found = await client.get_workflow_handle(_id_of(run)).describe(
                 rpc_timeout=RPC_TIMEOUT
             )
         except RPCError as error:
@@ -72,10 +78,10 @@ class HistoryReader:
                 return None
             raise
         # Its id may have been used again, from another store.
-        if await found.memo_value("session", None) != memo_of(journal):
+        if await found.memo_value("session", None) != memo_of(run):
             return None
         reader = HistoryReader(
-            client, server, journal, found.raw_info.first_run_id, found.task_queue
+            client, server, run, found.raw_info.first_run_id, found.task_queue
         )
         try:
             await reader._read(waits=False)
@@ -84,6 +90,7 @@ class HistoryReader:
                 raise
             # The first part of a long run is past the namespace's retention.
             reader._execution, reader._last_event = found.run_id, 0
+            reader.executions.append(found.run_id)
             await reader._read(waits=False)
         return reader
 
@@ -116,9 +123,7 @@ class HistoryReader:
         execution = None
         while execution != self._execution:
             execution = self._execution
-            handle = self._client.get_workflow_handle(
-                self._journal.run_id, run_id=execution
-            )
+            handle = self._client.get_workflow_handle(self._run_id, run_id=execution)
             async for event in handle.fetch_history_events(
                 wait_new_event=waits, rpc_timeout=None if waits else RPC_TIMEOUT
             ):
@@ -130,7 +135,7 @@ class HistoryReader:
 
     async def _watch_workers(self) -> None:
         """A step may be silent for long, but a query is answered only by a live worker."""
-        handle = self._client.get_workflow_handle(self._journal.run_id)
+        handle = self._client.get_workflow_handle(self._run_id)
         while True:
             await asyncio.sleep(_QUIET_SECONDS)
             if monotonic() - self._last_activity < _QUIET_SECONDS:
@@ -172,6 +177,7 @@ class HistoryReader:
                 self.ending = None
             case "run continued_as_new":
                 self._execution, self._last_event = details.new_execution_run_id, 0
+                self.executions.append(self._execution)
             case "run completed":
                 self.ending = unpack(details.result.payloads[0])
             case "run failed":
@@ -186,7 +192,7 @@ class HistoryReader:
 
     def _failed(self, message: str) -> dict[str, Any]:
         """Returns the ending of a run that has stopped without a report of its own."""
-        usage = usage_so_far(self._journal)
+        usage = usage_so_far(self._journal) if self._journal else self._usage
         return {"summary": Summary(None, {}, [], message, usage=usage)._asdict()}
 
     def _drop_step(self, scheduled: int) -> None:
@@ -214,7 +220,9 @@ class HistoryReader:
                 label, outcome.result, seconds, outcome.usage, outcome.tolerated
             )
         is_worth_keeping = outcome.calls or isinstance(progress, NodeFinished)
-        if serial not in self._stored:
+        if "usage" in reply:
+            self._usage += usage_in(reply)
+        if self._journal and serial not in self._stored:
             with transaction(self._journal.database):
                 if "usage" in reply:
                     add_usage(self._journal, label, usage_in(reply), serial)
@@ -227,9 +235,15 @@ class HistoryReader:
             self.listener(progress)
 
 
-def memo_of(journal: Journal) -> str:
+def _id_of(run: Journal | str) -> str:
+    return run if isinstance(run, str) else run.run_id
+
+
+def memo_of(run: Journal | str) -> str:
     """Returns what tells this run from another store's run with the same id."""
-    start = journal.start()
+    if isinstance(run, str):
+        return run
+    start = run.start()
     # A run that canvasc 0.1.0 stored has no id for its turn.
     return str(start.get("turn") or start["session_id"])
 

@@ -10,11 +10,9 @@ import json
 from collections.abc import Awaitable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import timedelta
 from typing import Any, Self
 
 from google.genai.types import Content, Part
-from opentelemetry import propagate
 from temporalio.client import Client
 from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError
@@ -47,10 +45,9 @@ from .connection import RPC_TIMEOUT, Server
 from .driver import retried
 from .files import collect_files, offer_files
 from .history import HistoryReader, memo_of, summary_in
-from .payloads import ANSWER, OVERRIDES, SERVICE_LOG, WORKFLOW, TooLarge, pack
+from .payloads import ANSWER, SERVICE_LOG, TooLarge
+from .starting import run_settings, start_run
 
-# A run waits so long for a worker that died while it was deciding.
-_DECIDING = timedelta(seconds=5)
 # This note of a turn counts the entries of its service log that the store has.
 _CHANGES_STORED = "changes_stored"
 
@@ -229,34 +226,17 @@ class TemporalRuntime:
             turn.notes[_CHANGES_STORED] = len(changes)
         start["files"] = await offer_files(journal, turn.scope, turn.id)
         turn.note(**{IS_REMOTE: True})
-        trace: dict[str, str] = {}
-        propagate.inject(trace)
-        start |= {
-            "build": self._build.id,
-            OVERRIDES: self._overrides.to_json(),
-            "calls": self._overrides.mocks.calls,
-            "most_models": self.most_models,
-            "trace": trace,
-            "fingerprints": list(self._build.graph.fingerprints.values()),
-        }
-        client = await self._client()
+        start |= run_settings(self._build, self._overrides, self.most_models)
+        client, memo = await self._client(), memo_of(journal)
         try:
-            handle = await client.start_workflow(
-                WORKFLOW,
-                pack(start, "the message with its inputs"),
-                id=journal.run_id,
-                task_queue=self._queue,
-                task_timeout=_DECIDING,
-                memo={"session": memo_of(journal)},
-                rpc_timeout=RPC_TIMEOUT,
+            execution = await start_run(
+                client, self._queue, journal.run_id, memo, start
             )
         except WorkflowAlreadyStartedError:
             raise RunIdTaken(
                 f"Temporal is running another workflow called {journal.run_id}"
             ) from None
-        return HistoryReader(
-            client, self._server, journal, str(handle.result_run_id), self._queue
-        )
+        return HistoryReader(client, self._server, journal, execution, self._queue)
 
     async def _take_up(self, turn: Turn, answers: dict[str, str]) -> HistoryReader:
         """Follows the run's workflow and gives it the answers, or starts it again."""
