@@ -5,6 +5,7 @@ from typing import Any
 
 from opentelemetry import propagate
 from temporalio.client import Client
+from temporalio.common import WorkflowIDReusePolicy
 
 from ..overrides import Overrides
 from .build import Build
@@ -32,13 +33,24 @@ def run_settings(
 
 
 async def start_run(
-    client: Client, queue: str, run_id: str, memo: str, start: dict[str, Any]
+    client: Client,
+    queue: str,
+    run_id: str,
+    memo: str,
+    start: dict[str, Any],
+    *,
+    is_once: bool = False,
 ) -> str:
-    """Starts the workflow, and returns Temporal's id for this execution of it."""
+    """Starts the workflow, and returns Temporal's id for this execution of it.
+
+    With `is_once`, Temporal refuses the run's id even if its workflow has ended.
+    """
+    reuse = WorkflowIDReusePolicy
     handle = await client.start_workflow(
         WORKFLOW,
         pack(start, "the message with its inputs"),
         id=run_id,
+        id_reuse_policy=reuse.REJECT_DUPLICATE if is_once else reuse.ALLOW_DUPLICATE,
         task_queue=queue,
         task_timeout=DECIDING,
         memo={"session": memo},
