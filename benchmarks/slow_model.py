@@ -1,4 +1,8 @@
-"""This loopback Gemini answers after a delay. It takes its port and the seconds."""
+"""This loopback Gemini answers after a delay. It takes its port and the seconds.
+
+It keeps connections alive. A streamed reply comes in pieces, the first after the delay,
+and the others each after as many seconds as an optional third argument gives.
+"""
 
 import asyncio
 import json
@@ -6,18 +10,36 @@ import re
 import sys
 from contextlib import suppress
 
-BODY = json.dumps(
-    {
-        "candidates": [
-            {
-                "content": {"role": "model", "parts": [{"text": "A reply. " * 40}]},
-                "finishReason": "STOP",
-            }
-        ],
-        "usageMetadata": {"totalTokenCount": 100},
-    }
-)
-REPLY = f"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: {len(BODY)}\r\n\r\n{BODY}".encode()
+USAGE = {"promptTokenCount": 20, "candidatesTokenCount": 80, "totalTokenCount": 100}
+PIECES = 8
+PIECE = "A reply. " * 5
+DELAY = float(sys.argv[2])
+BETWEEN_PIECES = float(sys.argv[3]) if len(sys.argv) > 3 else 0
+
+
+def response(text, is_last):
+    candidate = {"content": {"role": "model", "parts": [{"text": text}]}}
+    if not is_last:
+        return json.dumps({"candidates": [candidate]})
+    return json.dumps(
+        {
+            "candidates": [candidate | {"finishReason": "STOP"}],
+            "usageMetadata": USAGE,
+        }
+    )
+
+
+def head_for(media_type, length):
+    return f"HTTP/1.1 200 OK\r\nContent-Type: {media_type}\r\nContent-Length: {length}\r\n\r\n"
+
+
+BODY = response(PIECE * PIECES, True)
+REPLY = (head_for("application/json", len(BODY)) + BODY).encode()
+EVENTS = [
+    f"data: {response(PIECE, number == PIECES)}\r\n\r\n".encode()
+    for number in range(1, PIECES + 1)
+]
+STREAM_HEAD = head_for("text/event-stream", sum(map(len, EVENTS))).encode()
 
 
 async def answer(reader, writer):
@@ -26,8 +48,15 @@ async def answer(reader, writer):
             await reader.readexactly(
                 int(re.search(rb"(?i)content-length: (\d+)", head)[1])
             )
-            await asyncio.sleep(float(sys.argv[2]))
-            writer.write(REPLY)
+            if b":streamGenerateContent" not in head:
+                await asyncio.sleep(DELAY + BETWEEN_PIECES * (PIECES - 1))
+                writer.write(REPLY)
+                continue
+            await asyncio.sleep(DELAY)
+            writer.write(STREAM_HEAD + EVENTS[0])
+            for event in EVENTS[1:]:
+                await asyncio.sleep(BETWEEN_PIECES)
+                writer.write(event)
     writer.close()
 
 
