@@ -1,6 +1,7 @@
 """Tests storing and resuming runs, and the store's file."""
 
 import asyncio
+import shutil
 import sqlite3
 import stat
 import subprocess
@@ -247,3 +248,14 @@ def test_a_store_of_format_1_opens_whole_and_resumes(old_store, models):
     store.delete_run("cut")
     assert len(Runner(root_agent, store=store).resume("new").conversation.events) > 6
     assert models.last("muse").shown == ["Winter", "Frost", "poet 1", "More"]
+
+
+def test_a_store_that_is_deleted_while_it_is_open_begins_again(store):
+    with store.holding("server"):
+        with store.begin("first", {}):
+            pass
+        shutil.rmtree(store.folder)
+        with store.begin("second", {}):
+            pass
+        assert [run.id for run in store.runs()] == ["second"]
+    assert [run.id for run in store.runs()] == ["second"]

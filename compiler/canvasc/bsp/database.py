@@ -4,10 +4,13 @@ A new file and an old one take the same path. Each is brought to the present for
 one transaction, by whichever process comes first.
 """
 
+import os
 import sqlite3
+import threading
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 from .journal import FILE_NAME, StoreError, transaction
@@ -89,31 +92,70 @@ _IGNORED = f"/{FILE_NAME}*\n/{LOCKS}/\n/{FILES}/\n"
 _BUSY_TIMEOUT = 30.0
 
 
+@dataclass
+class _Connection:
+    database: sqlite3.Connection
+    users: int = 0
+
+
+# The open connections, by process, thread and file.
+_connections: dict[tuple[int, ...], _Connection] = {}
+
+
 @contextmanager
 def connected(folder: Path) -> Iterator[sqlite3.Connection]:
-    """Opens the store. Each statement commits by itself, and errors are StoreError."""
+    """Opens the store. Each statement commits by itself, and errors are StoreError.
+
+    All who have it open in one thread share a connection, with its cached pages and
+    statements. So nothing may be awaited inside a transaction.
+    """
     path = folder / FILE_NAME
     if not path.exists():
         _prepare(folder)
     try:
-        with closing(
-            sqlite3.connect(path, _BUSY_TIMEOUT, isolation_level=None)
-        ) as database:
-            if _version(database) < VERSION:
-                _migrate(database)
+        with _shared_connection(path) as database:
             if (version := _version(database)) != VERSION:
                 raise StoreError(
                     f"{path} has the format {version}, and this canvasc reads {VERSION}: "
                     "upgrade canvasc, or use another store"
                 )
-            # A commit then survives the death of the process. The driver waits for the
-            # disk only after a step that would be costly to repeat.
-            database.execute("PRAGMA synchronous = NORMAL")
-            # What is deleted or replaced is overwritten with zeros.
-            database.execute("PRAGMA secure_delete = ON")
             yield database
     except sqlite3.Error as error:
         raise StoreError(f"cannot use the store {path}: {error}") from error
+
+
+@contextmanager
+def _shared_connection(path: Path) -> Iterator[sqlite3.Connection]:
+    # A store that has been deleted and begun again is another file at the same path.
+    file = path.stat()
+    key = os.getpid(), threading.get_ident(), file.st_dev, file.st_ino
+    if key not in _connections:
+        _connections[key] = _Connection(_open(path))
+    connection = _connections[key]
+    connection.users += 1
+    try:
+        yield connection.database
+    finally:
+        connection.users -= 1
+        if not connection.users:
+            del _connections[key]
+            connection.database.close()
+
+
+def _open(path: Path) -> sqlite3.Connection:
+    database = sqlite3.connect(path, _BUSY_TIMEOUT, isolation_level=None)
+    try:
+        if _version(database) < VERSION:
+            _migrate(database)
+        # A commit then survives the death of the process. The driver waits for the
+        # disk only after a step that would be costly to repeat.
+        database.execute("PRAGMA synchronous = NORMAL")
+        # What is deleted or replaced is overwritten with zeros.
+        database.execute("PRAGMA secure_delete = ON")
+    except BaseException:
+        database.close()
+        raise
+    return database
 
 
 def _prepare(folder: Path) -> None:
