@@ -9,10 +9,10 @@ import os
 from collections.abc import AsyncGenerator
 from typing import Any
 
-from google.adk.models import Gemini
 from google.adk.models.llm_request import LlmRequest
 from google.adk.models.llm_response import LlmResponse
 
+from ..adk_compat.gemini import SharedGemini
 from ..core.errors import Unusable
 from ..core.redaction import key_variables
 
@@ -25,7 +25,7 @@ def read_key(variable: str) -> str:
     raise Unusable(f"the environment variable {variable} (its API key) is not set")
 
 
-class KeyedGemini(Gemini):
+class KeyedGemini(SharedGemini):
     """A Gemini that is given the key in this variable, and no other credentials."""
 
     api_key_env_var: str | None = None
