@@ -20,6 +20,7 @@ from google.adk.models.llm_response import LlmResponse
 from google.genai.types import Content, HttpOptions, HttpRetryOptions, Part
 
 from ..adk_compat import cache_fingerprint
+from ..adk_compat.gemini import with_shared_client
 from ..core.events import parts_of, text_of
 from ..core.features import Extensible
 from .provider_requests import ToolDeclarations, adapt_for_gemini
@@ -152,7 +153,8 @@ class ModelCall(Extensible):
     def __init__(
         self, model: BaseLlm, request: LlmRequest, stream: bool, silence: SilenceLimit
     ) -> None:
-        self._model, self._stream, self._silence = model, stream, silence
+        self._model = with_shared_client(model)
+        self._stream, self._silence = stream, silence
         self._request = _copy_of(request)
         self._tools = ToolDeclarations(self._request, isinstance(model, Gemini))
         if isinstance(model, Gemini):
