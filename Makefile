@@ -46,6 +46,7 @@ bench: $(UV)
 	OPENBLAS_NUM_THREADS=1 $(RUN) python benchmarks/knowledge.py
 	$(RUN) python benchmarks/http_requests.py
 	$(RUN) python -m benchmarks.production
+	$(RUN) python -m benchmarks.serve
 	$(RUN) python -m benchmarks.fallbacks
 	$(RUN) python -m benchmarks.files
 	$(RUN) python -m benchmarks.studio
