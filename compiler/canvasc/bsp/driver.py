@@ -7,7 +7,7 @@ starts unless all before it are stored.
 import asyncio
 from time import perf_counter
 
-from ..shim.core.threads import awaitable
+from .disk import wait_for_disk
 from .journal import Journal
 from .nodes import Lane, Node, Outcome, Waiting
 from .progress import Listener, NodeFailed, NodeFinished, NodeStarted, NodeWaiting
@@ -86,7 +86,7 @@ class Driver:
                 lane.after = journal.add(node, lane.after, outcome, ended - began)
                 if outcome.calls or outcome.usage.calls or ended - began > _SLOW:
                     try:
-                        await awaitable(journal.wait_for_disk)()
+                        await wait_for_disk(journal)
                     except asyncio.CancelledError:
                         # The step is stored, so it is a part of the history.
                         lane.apply(outcome)

@@ -4,7 +4,7 @@ A record outlives a crash, and a failure too, as the process may die before the 
 It is dropped only when a run that has ended as failed is resumed: see `Journal.go_on`.
 """
 
-from ..shim.core.threads import awaitable
+from .disk import wait_for_disk
 from .journal import Journal
 
 _OF_STEP = "(run, node, after) = (?, ?, ?)"
@@ -31,7 +31,7 @@ class SideEffects:
             )
             self._verdicts[work] = bool(inserted.rowcount)
         if may_start := self._verdicts[work]:
-            await awaitable(self._journal.wait_for_disk)()
+            await wait_for_disk(self._journal)
         return may_start
 
     def drop(self) -> None:
