@@ -121,6 +121,11 @@ def _gate(gate: Any, shim: Shim) -> Executor | None:
 def _callbacks(agent: BaseAgent, functions: Sequence[Any], shim: Shim) -> Executor:
     # The shim's callbacks read every input and change none, so they need no deep copies.
     are_shims = is_shims(functions)
+    # Each comes with whether it takes its argument by ADK's keyword.
+    callbacks = [
+        (function, "callback_context" in inspect.signature(function).parameters)
+        for function in functions
+    ]
 
     async def mark_fork(lane: Lane) -> Outcome:
         """Lanes keep branches apart, so all that is left of a `Fork` is its event."""
@@ -130,7 +135,7 @@ def _callbacks(agent: BaseAgent, functions: Sequence[Any], shim: Shim) -> Execut
     async def run(lane: Lane) -> Outcome:
         state = dict(lane.state) if are_shims else StateCopy(lane.state)
         context = Context(lane.scope.context(agent, lane.history(), state))
-        content = await _first_content(functions, context)
+        content = await _first_content(callbacks, context)
         actions = context.actions
         written = actions.state_delta | changes(state, lane.state)
         if not (written or content):
@@ -150,10 +155,10 @@ def _callbacks(agent: BaseAgent, functions: Sequence[Any], shim: Shim) -> Execut
     return mark_fork if is_fork else run
 
 
-async def _first_content(callbacks: Sequence[Any], context: Context) -> Any:
+async def _first_content(callbacks: Sequence[tuple[Any, bool]], context: Context) -> Any:
     """Calls the callbacks in order until one returns content, as ADK does."""
-    for callback in callbacks:
-        if "callback_context" in inspect.signature(callback).parameters:
+    for callback, is_by_keyword in callbacks:
+        if is_by_keyword:
             content = callback(callback_context=context)
         else:
             content = callback(context)
