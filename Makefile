@@ -47,6 +47,7 @@ bench: $(UV)
 	$(RUN) python benchmarks/http_requests.py
 	$(RUN) python -m benchmarks.production
 	$(RUN) python -m benchmarks.serve
+	$(RUN) python -m benchmarks.model_calls
 	$(RUN) python -m benchmarks.fallbacks
 	$(RUN) python -m benchmarks.files
 	$(RUN) python -m benchmarks.studio

@@ -16,7 +16,6 @@ from statistics import median, quantiles
 from typing import NamedTuple
 
 import aiohttp
-
 from tests.support.canvases import canvas, llm, seq
 from tests.support.temporal_server import free_port
 

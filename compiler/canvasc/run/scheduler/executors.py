@@ -155,7 +155,9 @@ def _callbacks(agent: BaseAgent, functions: Sequence[Any], shim: Shim) -> Execut
     return mark_fork if is_fork else run
 
 
-async def _first_content(callbacks: Sequence[tuple[Any, bool]], context: Context) -> Any:
+async def _first_content(
+    callbacks: Sequence[tuple[Any, bool]], context: Context
+) -> Any:
     """Calls the callbacks in order until one returns content, as ADK does."""
     for callback, is_by_keyword in callbacks:
         if is_by_keyword:
