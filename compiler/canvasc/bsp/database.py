@@ -83,6 +83,34 @@ _FORMAT_2 = (
         number INTEGER PRIMARY KEY, workflow TEXT NOT NULL, user TEXT NOT NULL,
         session TEXT NOT NULL, id TEXT NOT NULL, event TEXT,
         UNIQUE (workflow, user, session, id))""",
+    # See service/hosting/local/request_log.py for these four.
+    """CREATE TABLE requests (
+        number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, workflow TEXT NOT NULL,
+        user TEXT NOT NULL, conversation TEXT, status TEXT NOT NULL,
+        created_at REAL NOT NULL, message TEXT NOT NULL, inputs TEXT NOT NULL,
+        crashes INTEGER NOT NULL, steps INTEGER NOT NULL, result TEXT)""",
+    "CREATE INDEX requests_by_conversation ON requests (conversation, workflow, user)",
+    """CREATE INDEX unfinished_requests ON requests (conversation, workflow, user)
+        WHERE status NOT IN ('finished', 'failed', 'cancelled')""",
+    "CREATE TABLE request_bodies (request TEXT PRIMARY KEY, body TEXT NOT NULL)",
+    """CREATE TABLE request_keys (
+        workflow TEXT, user TEXT, key TEXT, fingerprint TEXT NOT NULL,
+        request TEXT NOT NULL, PRIMARY KEY (workflow, user, key)) WITHOUT ROWID""",
+    "CREATE INDEX request_keys_by_request ON request_keys (request)",
+    """CREATE TABLE questions (
+        number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, request TEXT NOT NULL,
+        user TEXT NOT NULL, ask TEXT NOT NULL, state TEXT NOT NULL,
+        question TEXT NOT NULL, answer TEXT)""",
+    "CREATE INDEX questions_by_request ON questions (request)",
+    "CREATE INDEX open_questions ON questions (ask, user) WHERE state = 'open'",
+    """CREATE TRIGGER deleted_runs AFTER DELETE ON runs BEGIN
+        DELETE FROM requests WHERE id = old.id; END""",
+    """CREATE TRIGGER deleted_requests AFTER DELETE ON requests BEGIN
+        DELETE FROM request_bodies WHERE request = old.id;
+        DELETE FROM request_keys WHERE request = old.id;
+        DELETE FROM questions WHERE request = old.id; END""",
+    # A server notes here what it has put off until it is quiet.
+    "CREATE TABLE chores (name TEXT PRIMARY KEY) WITHOUT ROWID",
 )
 _MIGRATIONS = (_FORMAT_1, _FORMAT_2)
 VERSION = len(_MIGRATIONS)

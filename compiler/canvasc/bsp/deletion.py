@@ -31,6 +31,8 @@ def delete_runs(
         if user:
             for table in _OF_USERS:
                 database.execute(f"DELETE FROM {table} WHERE user = ?", (user,))
+            # A server may have accepted messages whose runs have not begun.
+            database.execute("DELETE FROM requests WHERE user = ?", (user,))
         for name in files:
             query = "SELECT 1 FROM reply_files WHERE name = ?"
             if not database.execute(query, (name,)).fetchone():
@@ -39,6 +41,14 @@ def delete_runs(
         rewrite(database)
     else:
         _empty_log(database)
+
+
+def delete_belongings(database: sqlite3.Connection, workflow: str, user: str) -> None:
+    """Deletes a user's memory, artifacts and `user:` keys in one workflow."""
+    with transaction(database):
+        for table in _OF_USERS:
+            query = f"DELETE FROM {table} WHERE workflow = ? AND user = ?"
+            database.execute(query, (workflow, user))
 
 
 def _delete_run(database: sqlite3.Connection, run: int) -> None:

@@ -20,6 +20,8 @@ from .usage import NO_USAGE, Usage, stored_usage
 FILE_NAME = "runs.db"
 # This is the status of a run whose questions a later message has withdrawn.
 WITHDRAWN = "withdrawn"
+# This is the status of a run that a server's caller has ended.
+CANCELLED = "cancelled"
 _CHECKSUM = re.compile(r',"crc":(\d+)}')
 
 
@@ -193,6 +195,15 @@ class Journal:
                 [(self.number, Path(file).name) for file in summary.files],
             )
 
+    def close(self, status: str, error: str, usage: Usage) -> None:
+        """Ends a run from outside, as failed or cancelled, unless it has finished."""
+        if self.status() == "finished":
+            return
+        path = [step.label for step in self.steps() if step.label]
+        summary = self.summary() or Summary(None, {}, path, None)
+        ended = summary._replace(questions=(), error=error, usage=usage)
+        self._set_status(status, ended)
+
     def withdraw(self) -> None:
         """Closes the questions of a waiting run for good."""
         if self.status() == "waiting" and (summary := self.summary()):
@@ -213,7 +224,7 @@ class Journal:
     def _set_status(self, status: str, summary: Summary | None) -> None:
         with transaction(self.database):
             # A process that only follows the run must not open its questions again.
-            if self.status() == WITHDRAWN:
+            if self.status() in (WITHDRAWN, CANCELLED):
                 return
             text = self._texts.pack(summary._asdict()) if summary else None
             self.database.execute(

@@ -22,6 +22,8 @@ class Text:
     text: str
     # It is true if the text is addressed to the user, as an `answer` node's is.
     is_for_user: bool = field(default=False, compare=False)
+    # It is false for each piece of a streamed message but the first.
+    begins_message: bool = field(default=True, compare=False)
 
 
 @dataclass(frozen=True, slots=True)

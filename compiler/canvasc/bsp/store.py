@@ -32,7 +32,7 @@ class StoredRun(NamedTuple):
     number: int
     id: str
     # It is "running", "stopped" (its process has gone), "waiting", "withdrawn" (a later
-    # message has closed its questions), "failed" or "finished".
+    # message has closed its questions), "cancelled", "failed" or "finished".
     status: str
     started_at: float
     # Whoever started the run has asked for this to be kept beside it.

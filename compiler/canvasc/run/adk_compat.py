@@ -18,8 +18,10 @@ from google.adk.agents import (
     InvocationContext,
     LoopAgent,
     ParallelAgent,
+    RunConfig,
     SequentialAgent,
 )
+from google.adk.agents._streaming_mode import StreamingMode
 from google.adk.events import Event
 from google.adk.flows.llm_flows.agent_transfer import _get_transfer_targets
 from google.adk.tools.base_tool import BaseTool
@@ -107,6 +109,11 @@ def bind_context(agent: BaseNode, context: ContextFactory) -> None:
 
 def bound_context(agent: BaseNode) -> ContextFactory | None:
     return agent.__dict__.get(_BOUND_CONTEXT)
+
+
+def streaming_config(config: RunConfig) -> RunConfig:
+    """Returns a copy under which models stream."""
+    return config.model_copy(update={"streaming_mode": StreamingMode.SSE})
 
 
 def allow_substitutes(agent_class: type[BaseAgent]) -> None:

@@ -80,6 +80,8 @@ class Overrides:
     forbids_real_models: bool = False
     # Placeholders are chosen so that conditions on these inputs hold.
     inputs: Mapping[str, Any] = field(default_factory=dict)
+    # Whether models are asked to stream, so that a listener gets their replies in pieces.
+    streams: bool = False
     # Several runs may share one throttle.
     throttle: Throttle | None = None
     # Whether the replies of models and the results of tools are stored.

@@ -21,6 +21,7 @@ from ..bsp.streaming import blocking, streamed
 from ..bsp.tracing import run_span
 from ..bsp.usage import NO_USAGE
 from ..shim.core.threads import run_to_end
+from .adk_compat import streaming_config
 from .answers import answers_for
 from .calls.metering import metering_run
 from .conversations.given_history import History
@@ -187,7 +188,9 @@ class Runner:
         turn.checkpoint(conversation_at(ending, self._root, invocation))
 
     def _context_at(self, turn: Turn) -> InvocationContext:
-        services = self._services | turn.services() | self._given
+        services: dict[str, Any] = self._services | turn.services() | self._given
+        if self._overrides and self._overrides.streams:
+            services["run_config"] = streaming_config(services["run_config"])
         return context_at(turn.start, self._root, services)
 
     async def _show_plugins(self, turn: Turn) -> Content | None:

@@ -216,14 +216,18 @@ class WorkflowSession:
         conversation: str | None = None,
         user: str | None = None,
         batch: str | None = None,
+        streams: bool = False,
     ) -> None:
         """`inputs` are added to the workflow's, and `batch` names the batch that it is in.
 
-        Its turns go on with the stored `conversation`, or begin that if it is new.
+        Its turns go on with the stored `conversation`, or begin that if it is new. With
+        `streams`, a listener gets the replies of models on our scheduler in pieces.
         """
         self.workflow, self._conversation, self._user = workflow, conversation, user
         self._inputs = {**workflow.inputs, **(inputs or {})}
         overrides = workflow.overrides.for_another_run(self._inputs)
+        if streams:
+            overrides = replace(overrides, streams=True)
         self._runtime = workflow.runtime.isolated(overrides)
         self._mocks = overrides.mocks
         # A resumed run needs these for its mocks, and has its files in the store.

@@ -31,7 +31,7 @@ from google.genai.types import Content
 
 from ...bsp import GraphError, RunFailed, Store, turns
 from ...bsp.database import FILES, connected
-from ...bsp.journal import WITHDRAWN, Journal, NothingToResume, transaction
+from ...bsp.journal import CANCELLED, WITHDRAWN, Journal, NothingToResume, transaction
 from ...bsp.locks import conversation_lock, wait_for_lock
 from ...bsp.texts import Texts
 from ...bsp.turns import Checkpoint, Scope
@@ -310,6 +310,8 @@ class Conversations:
                 lock = conversation_lock(run.conversation)
                 await stack.enter_async_context(wait_for_lock(self.store.folder, lock))
             journal = stack.enter_context(self.store.reopen(run_id))
+            if journal.status() == CANCELLED:
+                raise NothingToResume(f"cannot resume {run_id}: it has been cancelled")
             stored = turns.turn_of_run(journal.database, journal.number)
             if stored and not stored.scope.is_private:
                 self._check_workflow(stored.scope, f"the run {run_id}")
@@ -386,7 +388,7 @@ class Conversations:
             events = self._history(database, scope.session, checkpoint)
         notes = rest["notes"]
         # The caller holds the conversation's lock, so no process drives this run.
-        is_cut_off = status == "running" or notes.get(IS_REMOTE)
+        is_cut_off = status in ("running", CANCELLED) or notes.get(IS_REMOTE)
         if is_cut_off and recovery and notes.get(_RUNTIME) == recovery.runtime:
             with self.store.reopen(run_id) as journal:
                 await recovery.recover(self._read_turn(journal, last))

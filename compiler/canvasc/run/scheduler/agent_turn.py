@@ -118,8 +118,9 @@ class _Turn:
             async for event in events:
                 text = self._shim.text_in(event) if listener else ""
                 if text and (event.partial or not is_streamed):
-                    listener(Text(self.label, text, bool(text_of(event.content))))
-                is_streamed = bool(event.partial)
+                    is_for_user = bool(text_of(event.content))
+                    listener(Text(self.label, text, is_for_user, not is_streamed))
+                is_streamed = bool(event.partial and (text or is_streamed))
                 if event.partial:
                     continue
                 self._log(event)

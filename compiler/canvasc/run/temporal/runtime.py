@@ -15,7 +15,7 @@ from typing import Any, Self
 from google.genai.types import Content, Part
 from temporalio.client import Client
 from temporalio.exceptions import WorkflowAlreadyStartedError
-from temporalio.service import RPCError
+from temporalio.service import RPCError, RPCStatusCode
 
 from ...bsp import RunFailed, Store
 from ...bsp.journal import Journal, NothingToResume, Summary
@@ -128,6 +128,15 @@ class TemporalRuntime:
         async with self._conversations.reopen(run_id, answer is not None) as turn:
             answers = answers_for(_journal_of(turn), answer, node, question)
             return await self._follow(turn, self._take_up(turn, answers), listener)
+
+    async def terminate(self, run_id: str, reason: str) -> None:
+        """Ends a run's workflow for good, if it has one that is still open."""
+        handle = (await self._client()).get_workflow_handle(run_id)
+        try:
+            await handle.terminate(reason=reason, rpc_timeout=RPC_TIMEOUT)
+        except RPCError as error:
+            if error.status != RPCStatusCode.NOT_FOUND:
+                raise self._server.refusal(error) from None
 
     async def _recover(self, turn: Turn) -> None:
         """Stores where a turn stops that nobody follows, and ends it if it then waits."""
