@@ -78,9 +78,8 @@ def served_canvases(folder, *canvases, files=None, settings=None, **options):
 
     The other keywords are those of `local_host`.
     """
-    from canvasc.service.hosting.local import local_host
-
     from canvasc.bsp import Store
+    from canvasc.service.hosting.local import local_host
 
     for name, text in (files or {}).items():
         (folder / name).write_text(text)

@@ -16,6 +16,7 @@ from .errors import (
     NotFound,
     TooLarge,
     TooManyRuns,
+    Unavailable,
 )
 from .handles import RunHandle
 from .limits import Limits
@@ -23,6 +24,7 @@ from .protocol import Host
 from .requests import EarlierMessage, FileData, RunRequest
 from .views import (
     WAITS_FOR_REVIEWER,
+    AnswerView,
     Audience,
     ConversationView,
     Health,
@@ -37,6 +39,7 @@ from .views import (
 __all__ = [
     "WAITS_FOR_REVIEWER",
     "AlreadyAnswered",
+    "AnswerView",
     "Audience",
     "Conflict",
     "ConversationBusy",
@@ -61,5 +64,6 @@ __all__ = [
     "TooLarge",
     "TooManyRuns",
     "TurnView",
+    "Unavailable",
     "WorkflowView",
 ]

@@ -70,6 +70,12 @@ class TooManyRuns(HostError):
     code = "too_many_runs"
 
 
+class Unavailable(HostError):
+    """The host cannot reach what it keeps its runs in."""
+
+    code = "unavailable"
+
+
 class Draining(HostError):
     """The host is shutting down, and takes no more work."""
 

@@ -1,9 +1,12 @@
 """A handle lets any number of callers follow a run, which goes on without them."""
 
 import asyncio
+import logging
 from collections.abc import AsyncIterator
 
 from .views import RunView
+
+_log = logging.getLogger("canvasc.serve")
 
 
 class RunHandle:
@@ -50,10 +53,10 @@ class RunHandle:
             self._wake_followers()
 
     def stop(self, view: RunView) -> None:
-        """Ends the following. If the run has finished, the rest of its output is said."""
+        """Ends the following. A run that has finished or waits says the rest of its text."""
         if self._has_stopped:
             return
-        if view.status == "finished":
+        if view.status in ("finished", "waiting"):
             said, whole = "".join(self._pieces), view.text
             if whole.startswith(said):
                 self.say(whole[len(said) :])
@@ -66,6 +69,20 @@ class RunHandle:
     def _wake_followers(self) -> None:
         self._changed.set()
         self._changed = asyncio.Event()
+
+
+def log_stop(view: RunView, seconds: float) -> None:
+    """Writes a run's line in the server's log, which has nothing that a caller has typed."""
+    usage = view.usage
+    _log.info(
+        "%s %s %s in %.2f s (calls: %d, tokens: %d)",
+        view.run_id,
+        view.workflow,
+        view.status,
+        seconds,
+        usage["calls"],
+        usage["inputTokens"] + usage["outputTokens"],
+    )
 
 
 def stopped_handle(view: RunView) -> RunHandle:

@@ -1,6 +1,11 @@
-"""The limits past which a host refuses a request at once."""
+"""The limits of a host. A request that would pass one is refused at once."""
 
 from dataclasses import dataclass
+
+# A user, a conversation, an idempotency key and a file have names of at most this length.
+MAX_NAME_LENGTH = 256
+# The first three are also printable, and match this.
+NAME_PATTERN = r"^[^\x00-\x20\x7f]([^\x00-\x1f\x7f]*[^\x00-\x20\x7f])?$"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -11,5 +16,7 @@ class Limits:
     runs_in_flight: int = 256
     # This counts a request's attachments, its file inputs and the files of its history.
     files: int = 100
-    # A run that was under way at so many deaths of the server ends as failed.
-    crashes: int = 3
+    # A run ends as failed once the server has died under it so many times at one node.
+    crashes: int = 5
+    # After a deletion, the store is compacted when it has had no work for so long.
+    quiet_seconds: float = 60.0

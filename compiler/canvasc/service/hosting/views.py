@@ -79,6 +79,8 @@ class RunView:
     conversation: str | None = None
     # This is the workflow's output, a JSON value. It is None until the run has finished.
     output: Any = None
+    # While the run waits, this is the beginning of its output that it has said already.
+    said: str = ""
     # These are the images and other files that the output has beside its text.
     files: Sequence[FileData] = ()
     # It has "calls", "inputTokens", "outputTokens" and "cost", as in `run --json`.
@@ -99,9 +101,19 @@ class RunView:
     @property
     def text(self) -> str:
         """Returns the output as a chat shows it, which is JSON unless it is text."""
+        if self.status == "waiting":
+            return self.said
         if self.output is None or isinstance(self.output, str):
             return self.output or ""
         return json.dumps(self.output, ensure_ascii=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class AnswerView:
+    """A question for the user, with the answer that it got."""
+
+    prompt: str
+    answer: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -112,6 +124,7 @@ class TurnView:
     # This is the time of its arrival, in seconds since the epoch.
     created_at: float
     run: RunView
+    answers: Sequence[AnswerView] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,0 +1,167 @@
+"""Decides which of a run's text its caller gets while the run goes on.
+
+Text that has been sent cannot be taken back. So only what is sure to be the next part of
+the output is sent early, and whatever is held back comes when the run has finished.
+"""
+
+import json
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from google.adk.agents import BaseAgent, LlmAgent
+
+from ...bsp.progress import NodeStarted, Progress, Text
+from ...run.package.agents import agents_used_by
+from ...run.package.loaded import LoadedPackage
+from ...run.package.models import key_variables
+from ...run.package.protocol import options_of, turn_of
+from ...shim.core.agent_tree import Role
+from ...shim.core.redaction import known_secrets, without_secrets
+from ...shim.core.transcript import joined
+from ...shim.files.objects import File, is_file
+
+
+class Speakers(NamedTuple):
+    """The nodes whose text may be a part of the output, and the secrets to keep out of it."""
+
+    # These models give the reply, or its beginning, and nothing rewrites what they say.
+    models: frozenset[str]
+    answers: frozenset[str]
+    # Whether an answer may be left out of the output, as when its container is retried.
+    may_drop_answers: bool
+    # These are the spellings of the environment's secrets, with their variables.
+    secrets: dict[str, str]
+
+    def public(self, value: Any) -> Any:
+        """Returns a JSON value without secrets, and without text that cannot be encoded."""
+        text = json.dumps(without_secrets(value, self.secrets), ensure_ascii=False)
+        return json.loads(text.encode(errors="replace"))
+
+
+class Said(NamedTuple):
+    """What a run has said so far. A run that has waited goes on from this."""
+
+    text: str = ""
+    # Whether a model spoke last, whose next message would be set off by a blank line.
+    ends_with_model: bool = False
+    # Whether a part of the output has been held back, so that nothing may follow early.
+    has_gap: bool = False
+
+
+def file_objects_in(output: Any) -> Iterator[File]:
+    """Yields the files that an output describes, whose bytes the caller is given too."""
+    if is_file(output):
+        yield output
+    elif isinstance(output, dict | list):
+        for item in output.values() if isinstance(output, dict) else output:
+            yield from file_objects_in(item)
+
+
+def speakers_of(package: LoadedPackage) -> Speakers:
+    agents = list(agents_used_by(package.root))
+    secrets = known_secrets(key_variables(agent for agent, _ in package.model_agents))
+    turn = turn_of(package.root)
+    answers = {
+        package.shim.node_of(agent) or agent.name
+        for agent in agents
+        if getattr(agent, "canvasc_is_visible", False)
+    }
+    # A plugin may rewrite any reply, and a canvas's `output` takes the place of answers.
+    if package.plugins or (answers and turn.output):
+        return Speakers(frozenset(), frozenset(), False, secrets)
+    models, others = set(), set()
+    for agent, node in package.model_agents:
+        options = options_of(agent)
+        gives_reply = options.gives_reply if options else _is_alone(agent, agents)
+        if gives_reply and _says_its_result(agent):
+            models.add(node)
+        elif gives_reply or (options and options.visible):
+            # A subflow or a tool may have another agent with this id.
+            others.add(node)
+    may_drop_answers = any(
+        package.shim.role_of(agent) == Role.CATCH and getattr(agent, "attempts", 1) > 1
+        for agent in agents
+    )
+    return Speakers(
+        frozenset(models - others), frozenset(answers), may_drop_answers, secrets
+    )
+
+
+def _is_alone(agent: LlmAgent, agents: list[BaseAgent]) -> bool:
+    """A hand-written model gives the output if there is nothing else that could."""
+    return len(agents) == 1 and not agent.tools
+
+
+def _says_its_result(agent: LlmAgent) -> bool:
+    """A schema or a callback may change or refuse a reply, so that has to be whole first."""
+    callbacks = agent.after_model_callback or agent.after_agent_callback
+    return not (agent.output_schema or callbacks)
+
+
+class ReplyStream:
+    """Listens to a run's progress, and passes on the beginning of its output."""
+
+    def __init__(
+        self, speakers: Speakers, say: Callable[[str], None], earlier: Said
+    ) -> None:
+        self._speakers, self._say = speakers, say
+        self._pieces: list[str] = []
+        # This may be the beginning of a secret, which the next piece would complete.
+        self._unsent = ""
+        self._ends_with_model, self._has_gap = earlier.ends_with_model, earlier.has_gap
+        self._nodes_running = 0
+        if earlier.text:
+            self._send(earlier.text)
+
+    @property
+    def said(self) -> Said:
+        text = self._speakers.public("".join(self._pieces))
+        return Said(text, self._ends_with_model, self._has_gap)
+
+    def hear(self, progress: Progress) -> None:
+        if isinstance(progress, NodeStarted):
+            self._nodes_running += 1
+        elif not isinstance(progress, Text):
+            self._nodes_running -= 1
+            # An answer that adds nothing to its model's reply has no text of its own.
+            if progress.node in self._speakers.answers:
+                self._ends_with_model = False
+        elif progress.is_for_user and not self._has_gap:
+            if progress.node in self._speakers.answers:
+                self._hear_answer(progress.text)
+            elif progress.node in self._speakers.models:
+                self._hear_model(progress)
+
+    def _hear_answer(self, text: str) -> None:
+        # The output has answers in canvas order, so a node beside this one may come first.
+        if self._nodes_running > 1 or self._speakers.may_drop_answers:
+            self._has_gap = True
+        else:
+            self._send(text)
+
+    def _hear_model(self, said: Text) -> None:
+        text = said.text
+        if said.begins_message and self._ends_with_model:
+            last = self._pieces[-1][-1]
+            text = joined([last, text])[1:]
+        self._send(text)
+        self._ends_with_model = True
+
+    def _send(self, text: str) -> None:
+        self._pieces.append(text)
+        unsent = self._speakers.public(self._unsent + text)
+        end = _start_of_secret(unsent, self._speakers.secrets)
+        self._say(unsent[:end])
+        self._unsent = unsent[end:]
+
+
+def _start_of_secret(text: str, secrets: dict[str, str]) -> int:
+    """Returns where the longest ending begins that a secret begins with, or else the end."""
+    first = len(text)
+    for secret in secrets:
+        start = text.find(secret[0], max(0, len(text) - len(secret)), first)
+        while start != -1 and not secret.startswith(text[start:]):
+            start = text.find(secret[0], start + 1, first)
+        if start != -1:
+            first = start
+    return first
