@@ -1,6 +1,7 @@
 """Conversations on the command line. Every command here is a process of its own."""
 
 from pathlib import Path
+from unittest.mock import ANY
 
 import pytest
 
@@ -150,6 +151,7 @@ def test_runs_shows_them(models):
         "2",
         "r2",
         "finished",
+        *["1", "1", "1", ANY],
         "Two",
         "a",
         "2",

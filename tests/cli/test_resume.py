@@ -68,6 +68,7 @@ UNBROKEN = {
     "state": {"n": 3, "trail": [1, 2, 3], "user_input": "Hi", "x": "a3"},
     "path": ["count", "left", "a", "right"] * 3 + ["b"],
     "error": None,
+    "usage": {"calls": 0, "inputTokens": 0, "outputTokens": 0, "cost": 0},
 }
 
 

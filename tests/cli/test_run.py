@@ -6,6 +6,7 @@ import pty
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import ANY
 
 import pytest
 
@@ -61,6 +62,7 @@ def test_the_json_document(models, runtime):
         "state": {"n": 3, "user_input": "Hi", "a": "Slow 2"},
         "path": ["step", "slow", "fast", "slow", "fast"],
         "error": None,
+        "usage": {"calls": 4, "inputTokens": 4, "outputTokens": 4, "cost": ANY},
     }
     assert sorted(path.name for path in Path().iterdir()) == [
         ".canvasc",
@@ -101,7 +103,7 @@ def test_a_terminal_shows_each_node(models):
     shown = os.read(ours, 10**5).decode()
     os.close(ours), os.close(theirs)
     assert "✓ muse" in shown
-    assert r"2 tokens  frost \x1b[2J[bold]" in shown
+    assert "2 tokens, $0.0" in shown and r"  frost \x1b[2J[bold]" in shown
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from .fingerprints import differ
-from .journal import Journal, StoreError
+from .journal import Journal, Step, StoreError
 from .nodes import NOTHING, Lane, Node, Outcome
 from .scheduler import Scheduler
 
@@ -96,11 +96,15 @@ def check_all_met(journal: Journal, inner: set[str]) -> None:
         if journal.is_from_earlier_release and not step.label:
             # It is a gate that a failure went through, on the way to stopping the run.
             continue
-        if name not in inner and not name.startswith((_FAILED, ATTEMPT, PAUSED, SPENT)):
+        if name not in inner and is_finished_node(step):
             raise refusal(
                 journal,
                 f"{step.label or 'a step'} has finished, and is now gone or comes in another place",
             )
+
+
+def is_finished_node(step: Step) -> bool:
+    return not step.node.startswith((_FAILED, ATTEMPT, PAUSED, SPENT))
 
 
 def note_failure(journal: Journal, inner: Node) -> None:

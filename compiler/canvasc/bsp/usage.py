@@ -36,6 +36,12 @@ class Usage(NamedTuple):
             self.unsplit_tokens + other.unsplit_tokens,
         )
 
+    @staticmethod
+    def from_json(fields: Mapping[str, Any]) -> "Usage":
+        """Reads what `to_json` has returned."""
+        names = "calls", "inputTokens", "outputTokens", "cost"
+        return Usage(*(fields[name] for name in names))
+
     def to_json(self) -> dict[str, Any]:
         """Returns the usage as the commands and the server report it."""
         return {

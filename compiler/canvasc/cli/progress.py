@@ -23,9 +23,11 @@ from ..bsp.progress import (
     Progress,
     Text,
 )
+from ..bsp.usage import NO_USAGE
 from ..compiler.diagnostics.render import printable
 from ..service.batch.engine import LineResult
 from ..service.reporting import counted
+from ..service.usage_reports import cost_text, usage_text
 from .terminal import preview, show_error, show_status
 
 _MOST_NODES_SHOWN = 12
@@ -82,6 +84,8 @@ def _line_for(end: NodeFinished | NodeFailed) -> Styled:
         mark = "✓", "green"
         if end.tokens:
             details += f", {end.tokens:,} tokens"
+        if end.usage.cost:
+            details += f", {cost_text(end.usage.cost)}"
         if end.tolerated:
             mark = "!", "yellow"
             details += f", {counted(len(end.tolerated), 'element')} failed"
@@ -96,6 +100,7 @@ class BatchProgress:
         self._file_name, self._total, self._results = file_name, total, results
         # How many lines have each status, and how many an earlier start had done.
         self.counts, self.kept = Counter({"finished": 0}), 0
+        self._usage = NO_USAGE
         self._began = self._logged_at = perf_counter()
         self._has_bar = sys.stderr.isatty()
         self._bar = bars.Progress(
@@ -126,6 +131,7 @@ class BatchProgress:
         summary = result.summary
         self.counts[summary.status] += 1
         self.kept += result.is_kept
+        self._usage += summary.usage
         place = f"line {result.line_number} (run {result.run_id})"
         if summary.error is not None:
             # The error of a line that never ran has its number already.
@@ -141,9 +147,8 @@ class BatchProgress:
 
     def show_end(self) -> None:
         seconds = perf_counter() - self._began
-        show_status(
-            "Done", f"{self._fraction()} in {seconds:.1f} s: {self._statuses()}"
-        )
+        done = f"{self._fraction()} in {seconds:.1f} s: {self._statuses()}"
+        show_status("Done", f"{done}; {usage_text(self._usage)}")
 
     def _fraction(self) -> str:
         return f"{self.counts.total():,}/{self._total:,}"

@@ -15,6 +15,7 @@ from ..service.stored_runs import (
     refusal_of,
     summary_of,
 )
+from ..service.usage_reports import usage_text
 from ..shim.core.threads import event_loop, run_to_end
 from . import options
 from .run_output import RunOutput, how_to_answer, run_output
@@ -61,7 +62,7 @@ def _resume(
     run = run_to_end(find_run(store, run_id, TERMINAL))
     summary = summary_of(store, run)
     if summary and run.status == "finished" and answer is None:
-        show_status("Finished", f"{run_id} already")
+        show_status("Finished", f"{run_id} already, {usage_text(summary.usage)}")
         output.show(run_id, summary)
         return
     run_options = options_to_resume(run, has_answer=answer is not None)

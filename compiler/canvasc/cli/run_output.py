@@ -6,7 +6,7 @@ import os
 import shlex
 import sys
 from collections.abc import Callable, Coroutine, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from time import perf_counter
 from typing import Any, TextIO
@@ -16,13 +16,15 @@ import click
 from ..bsp import GraphError, Question, Store, StoreError
 from ..bsp.journal import Summary
 from ..bsp.progress import Listener, NodeFinished, Progress
+from ..bsp.usage import NO_USAGE
 from ..compiler.diagnostics import listed
 from ..errors import CanvascError
 from ..service.environment import silence_adk
 from ..service.files import describe_os_error
 from ..service.reporting import counted
 from ..service.runs import TurnOutcome, WorkflowSession
-from ..service.stored_runs import Answer, result_json
+from ..service.stored_runs import Answer, result_json, usage_of
+from ..service.usage_reports import usage_text
 from ..shim.core.loose import chosen
 from ..shim.core.state import as_text
 from .hints import hint_for
@@ -42,6 +44,8 @@ class RunOutput:
         self.stream, self.as_json, self.status = stream, as_json, 0
         # If the command is stopped now: the run that it was about, and how to go on.
         self.run_id, self.hint_if_stopped = run_id, ""
+        # This is the store of the run that is under way, if one is.
+        self._store: Store | None = None
         # These replies of the current turn have been shown on standard error.
         self._shown: list[str] = []
 
@@ -52,7 +56,7 @@ class RunOutput:
         show_status("Running", run_id)
         store, runtime = session.workflow.store, session.workflow.options.runtime
         earlier_id, seconds, self._shown = self.run_id, 0.0, []
-        self.run_id = run_id
+        self.run_id, self._store = run_id, store
         self.hint_if_stopped = _how_to_go_on(run_id, store, runtime, is_stopped=True)
         while True:
             began = perf_counter()
@@ -66,7 +70,7 @@ class RunOutput:
             if answer is None:
                 break
             turn = partial(session.resume, run_id, answer)
-        self.run_id, self.hint_if_stopped = earlier_id, ""
+        self.run_id, self.hint_if_stopped, self._store = earlier_id, "", None
         if questions:
             hint = how_to_answer(run_id, store, questions[0])
         else:
@@ -76,12 +80,12 @@ class RunOutput:
                     f"{_HOW_TO_SCRIPT}. Otherwise, {hint}" if hint else _HOW_TO_SCRIPT
                 )
         self.show(run_id, outcome.summary, hint, outcome.located_error)
-        tokens = f"{outcome.result.tokens:,} tokens"
+        spent = usage_text(outcome.result.usage)
         if outcome.summary.status == "finished":
             nodes = counted(len(outcome.result.path), "node")
-            show_status("Finished", f"{nodes} in {seconds:.1f} s, {tokens}")
-        elif outcome.result.tokens:
-            show_status("Spent", f"{tokens} so far")
+            show_status("Finished", f"{nodes} in {seconds:.1f} s, {spent}")
+        elif outcome.result.usage != NO_USAGE:
+            show_status("Spent", f"{spent} so far")
         return outcome
 
     def ask(self, question: Question) -> Answer | None:
@@ -131,7 +135,12 @@ class RunOutput:
         self.stream.flush()
 
     def refuse(self, message: str, hint: str = "") -> None:
-        self.show(self.run_id, Summary(None, {}, [], message), hint)
+        usage = NO_USAGE
+        # The store itself may be what has stopped the run.
+        with suppress(StoreError, OSError):
+            if self._store and self.run_id:
+                usage = usage_of(self._store, self._store.find(self.run_id))
+        self.show(self.run_id, Summary(None, {}, [], message, usage=usage), hint)
 
 
 @contextmanager

@@ -9,13 +9,14 @@ from typing import Any
 
 import click
 
-from ..bsp import Store, StoreError
+from ..bsp import Store, StoreError, Usage
 from ..compiler.diagnostics.render import printable
 from ..errors import CanvascError
 from ..service import conversations, stored_runs
 from ..service.conversations import Kind
 from ..service.files import TEST_SUFFIX, shortened
 from ..service.reporting import counted
+from ..service.usage_reports import USAGE_COLUMNS, node_table, usage_cells, usage_text
 from . import options
 from .graph import write_picture
 from .hints import hint_for
@@ -141,13 +142,15 @@ def _show_conversation(store: Store, id_: str, as_json: bool) -> None:
         return
     _print_title(id_, found)
     _print_facts(workflow=found["workflow"], user=found["user"])
-    rows = [["TURN", "RUN", "STATUS", "MESSAGE", "REPLY"]]
+    _print_facts(usage=usage_text(Usage.from_json(found["usage"])))
+    rows = [["TURN", "RUN", "STATUS", *USAGE_COLUMNS, "MESSAGE", "REPLY"]]
     for number, turn in enumerate(found["turns"], 1):
         reply = turn["error"] or turn["output"]
         if "questions" in turn:
             reply = turn["questions"][0]["prompt"]
+        spent = usage_cells(turn["usage"])
         texts = preview(turn["message"], 40), preview(reply, 50)
-        rows.append([str(number), turn["runId"], turn["status"], *texts])
+        rows.append([str(number), turn["runId"], turn["status"], *spent, *texts])
     click.echo()
     _print_table(rows)
 
@@ -185,6 +188,12 @@ def _show_run(store: Store, run_id: str, as_json: bool) -> None:
     click.echo()
     _print_table(rows)
     click.echo()
+    _print_table(node_table(run["nodes"]))
+    click.echo()
+    _print_facts(usage=usage_text(Usage.from_json(run["usage"])))
+    if (path := run["criticalPath"])["nodes"]:
+        nodes = " > ".join(path["nodes"])
+        _print_facts(**{"critical path": f"{path['seconds']:.2f} s, {nodes}"})
     for step in run["steps"]:
         for failure in step.get("tolerated", ()):
             _print_facts(tolerated=f"in {step['node']}, {failure}")

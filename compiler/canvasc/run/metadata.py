@@ -10,6 +10,9 @@ from typing import Any, NamedTuple
 
 from ..bsp.store import StoredRun
 
+# A run's start has this field, unless 0.1.0 stored it.
+REVISION = "revision"
+
 
 class RunOptions(NamedTuple):
     """These options say what to run, and how. Their paths are absolute, so that any folder can resume it."""

@@ -8,10 +8,11 @@ from typing import Any, Literal
 
 from ..bsp import Store, StoreError
 from ..bsp.store import StoredConversation, StoredRun
+from ..bsp.usage import total_of
 from ..errors import AmbiguousId, CanvascError
 from ..run.metadata import RunMetadata
 from .reporting import SILENT, Reporter
-from .stored_runs import heading_json, result_json, summary_of, up_to_date
+from .stored_runs import heading_json, result_json, summary_of, up_to_date, usage_of
 
 Kind = Literal["run", "conversation"]
 
@@ -41,11 +42,16 @@ def conversations_json(store: Store, runs: list[StoredRun]) -> list[dict[str, An
 async def conversation_json(
     store: Store, conversation_id: str, reporter: Reporter = SILENT
 ) -> dict[str, Any]:
-    """Returns the conversation's heading, and each turn's message and reply."""
+    """Returns the conversation's heading and usage, and each turn's message and reply."""
     conversation = _find(store, conversation_id)
     runs = await up_to_date(store, [*map(store.find, conversation.runs)], reporter)
     heading = _heading_json(conversation, {run.id: run for run in runs})
-    return heading | {"turns": [_turn_json(store, run) for run in runs]}
+    usages = [usage_of(store, run) for run in runs]
+    turns = [
+        _turn_json(store, run) | {"usage": usage.to_json()}
+        for run, usage in zip(runs, usages, strict=True)
+    ]
+    return heading | {"usage": total_of(usages).to_json(), "turns": turns}
 
 
 async def delete(

@@ -8,14 +8,16 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..bsp import Store
-from ..bsp.journal import WITHDRAWN, Step, Summary
+from ..bsp import Store, Usage
+from ..bsp.journal import WITHDRAWN, Journal, Step, Summary
+from ..bsp.ledger import usage_by_node
 from ..bsp.store import StoredRun
 from ..diagram import Arrow, Box, Picture
 from ..errors import CannotRun, NotWaiting, ResumesOnlyWithAnswer
 from ..run.metadata import RunMetadata, RunOptions
 from .environment import read_environment, require_temporal
 from .reporting import SILENT, Reporter
+from .usage_reports import critical_path_json, nodes_json, usage_of_run
 
 
 class Answer(NamedTuple):
@@ -67,6 +69,12 @@ def summary_of(store: Store, run: StoredRun) -> Summary | None:
         return journal.summary()
 
 
+def usage_of(store: Store, run: StoredRun) -> Usage:
+    """Returns what the run has spent so far, also if it is running or was killed."""
+    with store.read(run) as journal:
+        return usage_of_run(journal, journal.summary())
+
+
 def options_to_resume(run: StoredRun, has_answer: bool) -> RunOptions:
     """Returns the options that the run began with. Raises if it cannot be resumed."""
     metadata = RunMetadata.of(run)
@@ -109,6 +117,7 @@ def result_json(run_id: str | None, summary: Summary) -> dict[str, Any]:
         "state": summary.state,
         "path": summary.path,
         "error": summary.error,
+        "usage": summary.usage.to_json(),
     }
     if summary.files:
         document["files"] = summary.files
@@ -151,6 +160,7 @@ def step_json(step: Step) -> dict[str, Any]:
         "node": step.label,
         "seconds": round(step.seconds, 3),
         "tokens": step.outcome.usage.tokens,
+        "usage": step.outcome.usage.to_json(),
         "writes": dict(step.outcome.writes),
         "result": step.outcome.result,
     }
@@ -160,31 +170,34 @@ def step_json(step: Step) -> dict[str, Any]:
 
 
 def run_json(store: Store, run: StoredRun) -> dict[str, Any]:
-    """Returns the run's result, its heading and its steps."""
-    summary, steps = _progress_of(store, run)
+    """Returns the run's result, its heading, its steps, and where its money and time went."""
+    heading = heading_json(run)
+    with store.read(run) as journal:
+        summary, steps = _progress_of(journal)
+        spent = usage_by_node(journal)
     return {
         **result_json(run.id, summary),
-        **heading_json(run),
-        "steps": [step_json(step) for step in steps],
+        **heading,
+        "steps": [step_json(step) for step in steps if step.label],
+        "nodes": nodes_json(steps, spent),
+        "criticalPath": critical_path_json(steps, heading["runtime"] == "bsp"),
     }
 
 
 def picture_of_run(store: Store, run: StoredRun) -> Picture:
     """Returns the canvas as it was, with the nodes that ran marked."""
-    path = _progress_of(store, run)[0].path
+    with store.read(run) as journal:
+        path = _progress_of(journal)[0].path
     stored = RunMetadata.of(run).picture
     picture = Picture.from_json(stored) if stored else _picture_of_path(path)
     return picture.with_path(path)
 
 
-def _progress_of(store: Store, run: StoredRun) -> tuple[Summary, list[Step]]:
-    """Returns the run's summary so far, and the steps of the nodes that were drawn."""
-    with store.read(run) as journal:
-        steps = [step for step in journal.steps() if step.label]
-        summary = journal.summary()
-    return summary or Summary(
-        None, {}, [str(step.label) for step in steps], None
-    ), steps
+def _progress_of(journal: Journal) -> tuple[Summary, list[Step]]:
+    """Returns the run's summary so far, and its steps."""
+    steps, stored = journal.steps(), journal.summary()
+    summary = stored or Summary(None, {}, [s.label for s in steps if s.label], None)
+    return summary._replace(usage=usage_of_run(journal, stored)), steps
 
 
 def _picture_of_path(path: list[str]) -> Picture:

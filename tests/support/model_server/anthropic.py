@@ -158,7 +158,11 @@ def whole(reply, call, server):
         "stop_reason": stop_reason,
         "stop_sequence": None,
         "usage": {
-            "input_tokens": reply.prompt_tokens,
+            "input_tokens": reply.prompt_tokens
+            - reply.cached_tokens
+            - reply.cache_write_tokens,
+            "cache_read_input_tokens": reply.cached_tokens,
+            "cache_creation_input_tokens": reply.cache_write_tokens,
             "output_tokens": reply.output_tokens + reply.thought_tokens,
         },
     }

@@ -231,12 +231,15 @@ def _response(parts, reply, call, is_last):
         "promptTokenCount": reply.prompt_tokens,
         "candidatesTokenCount": reply.output_tokens,
         "thoughtsTokenCount": reply.thought_tokens,
+        "cachedContentTokenCount": reply.cached_tokens,
         "totalTokenCount": total,
     }
     if "cachedContent" in call.body:
         counts["cachedContentTokenCount"] = reply.prompt_tokens
     # Protocol Buffers leave out a count of zero.
     usage = {name: count for name, count in counts.items() if count}
+    if not reply.has_usage:
+        return {"candidates": [candidate]}
     return {"candidates": [candidate], "usageMetadata": usage}
 
 

@@ -184,11 +184,14 @@ def _finish_reason(reply):
 
 
 def _usage(reply):
+    if not reply.has_usage:
+        return None
     completion_tokens = reply.output_tokens + reply.thought_tokens
     return {
         "prompt_tokens": reply.prompt_tokens,
         "completion_tokens": completion_tokens,
         "total_tokens": reply.prompt_tokens + completion_tokens,
+        "prompt_tokens_details": {"cached_tokens": reply.cached_tokens},
         "completion_tokens_details": {"reasoning_tokens": reply.thought_tokens},
     }
 

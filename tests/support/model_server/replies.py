@@ -36,6 +36,11 @@ class Reply:
     prompt_tokens: int = 1
     output_tokens: int = 1
     thought_tokens: int = 0
+    # So many of the prompt's tokens are read from the provider's cache, or written to it.
+    cached_tokens: int = 0
+    cache_write_tokens: int = 0
+    # Some servers that speak OpenAI's or Gemini's protocol send no counts.
+    has_usage: bool = True
     # These seconds are sent as RetryInfo.retryDelay, in the body of Gemini's error.
     retry_delay: float | None = None
     # This is the code in OpenAI's error, such as insufficient_quota.

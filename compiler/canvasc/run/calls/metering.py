@@ -105,7 +105,7 @@ async def _metered(
     A stream is reported at its end, as each of its counts includes the earlier ones.
     """
     call, counts = _Call(), None
-    is_unreported, is_whole = False, False
+    is_unreported, has_ended = False, False
     try:
         while True:
             # At a `yield` this would spread to the consumer, and so to the model's tools.
@@ -118,8 +118,9 @@ async def _metered(
                 return
             if not call.is_passed_on:
                 counts = response.usage_metadata or counts
-                is_unreported, is_whole = True, not response.partial
-                if is_whole and not is_streamed:
+                is_unreported = True
+                has_ended |= bool(response.finish_reason or response.error_code)
+                if not (is_streamed or response.partial):
                     report(usage_of_reply(model, name, counts), meter)
                     is_unreported, counts = False, None
             yield response
@@ -127,7 +128,7 @@ async def _metered(
         if is_unreported:
             usage = usage_of_reply(model, name, counts)
             # A stream that has broken off may be charged for more than it has counted.
-            report(usage if is_whole else usage._replace(cost=None), meter)
+            report(usage if has_ended else usage._replace(cost=None), meter)
         await responses.aclose()
 
 

@@ -40,8 +40,7 @@ from ...shim.core.events import text_of
 from ...shim.core.redaction import redact_error, redacted
 from ...shim.files.storage import save_contents
 from ..answers import AnswerRefused
-from ..metadata import RunMetadata
-from ..migration.steps import REVISION
+from ..metadata import REVISION, RunMetadata
 from ..package.protocol import turn_of
 from ..results import TurnResult
 from ..scheduler.invocation import as_events

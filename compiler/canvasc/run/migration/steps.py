@@ -25,6 +25,7 @@ from ...bsp.usage import Usage
 from ...compiler.lower.names import identifier
 from ...shim.core.events import notes_on
 from ...shim.core.undoing import note_replaced
+from ..metadata import REVISION
 from ..package.agents import agents_used_by
 from ..scheduler.identity import AgentIdentity
 from ..scheduler.invocation import as_events
@@ -33,8 +34,6 @@ from .fingerprints import ReleasedFingerprints
 if TYPE_CHECKING:
     from ..overrides import Overrides
 
-# A run's start has this field, unless 0.1.0 stored it.
-REVISION = "revision"
 # A run on ADK's Runner keeps its session in a row of this name while it waits.
 PAUSED_SESSION = "the paused session"
 # In a Workflow, 0.1.0 ran some models inside a wrapper whose name ended in this.

@@ -6,4 +6,5 @@ from google.adk.models import BaseLlm
 def address_of(model: BaseLlm) -> str | None:
     """Returns the URL that the model was given, or None for its provider's usual one."""
     keywords = getattr(model, "_additional_args", {})
-    return keywords.get("api_base") or getattr(model, "base_url", None)
+    given = keywords.get("api_base") or keywords.get("base_url")
+    return given or getattr(model, "base_url", None)

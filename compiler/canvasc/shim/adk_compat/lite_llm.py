@@ -48,6 +48,12 @@ def has_finish_reason(stream: Any) -> bool:
     return bool(stream.received_finish_reason or stream.intermittent_finish_reason)
 
 
+def has_usage(stream: Any) -> bool:
+    """Says whether the provider has sent its counts. If not, LiteLLM makes some up."""
+    usages = (getattr(chunk, "usage", None) for chunk in stream.chunks)
+    return any(getattr(usage, "prompt_tokens", 0) for usage in usages)
+
+
 @cache
 def _patch_litellm() -> None:
     # LiteLLM takes a reason that it does not know for "stop", and keeps no trace of it.

@@ -19,6 +19,7 @@ from ..adk_compat import become
 from ..adk_compat.lite_llm import (
     LITELLM_RUNS_NO_TOOLS,
     has_finish_reason,
+    has_usage,
     single_litellm_attempt,
     watch_litellm_chunks,
 )
@@ -135,6 +136,8 @@ class _Client(LiteLLMClient):
     async def _chunks(self) -> AsyncGenerator[Any, None]:
         try:
             async for chunk in self._stream:
+                if getattr(chunk, "usage", None) and not has_usage(self._stream):
+                    chunk.usage = None
                 yield chunk
         except Exception as error:
             # LiteLLM takes an error in Ollama's stream for a fault in the request.
