@@ -176,9 +176,11 @@ def history_of(events: list[Event]) -> list[dict[str, Any]]:
     """Returns the conversation in the form in which steps and routers are given it."""
     # An answer is whole, even if the model before it has streamed its beginning.
     events = [
-        with_parts(event, [Part(text=reply_value(event))])
-        if "begun_by" in notes_on(event)
-        else event
+        (
+            with_parts(event, [Part(text=reply_value(event))])
+            if "begun_by" in notes_on(event)
+            else event
+        )
         for event in events
     ]
     return [
