@@ -11,6 +11,7 @@ from canvasc.shim.adk_compat.gemini import with_shared_client
 
 from ..support.canvases import canvas, llm, seq
 from ..support.running import BspChat
+from ..support.temporal_server import free_port
 
 MODEL = "gemini-3.5-flash"
 CALL = {"id": "1", "name": "look", "args": {"snake_case": None, "rows": [], "o": {}}}
@@ -90,3 +91,12 @@ def test_other_settings_get_another_client(server):
 
     in_two_loops = asyncio.run(clients()) + asyncio.run(clients())
     assert len(set(map(id, in_two_loops))) == 10
+
+
+def test_a_proxy_is_still_used(build, models, monkeypatch):
+    monkeypatch.setenv("GOOGLE_GEMINI_BASE_URL", f"http://127.0.0.1:{free_port()}")
+    monkeypatch.setenv("http_proxy", models.url)
+    for name in ("NO_PROXY", "no_proxy"):
+        monkeypatch.delenv(name, raising=False)
+    models.script(a="By way of the proxy")
+    assert BspChat(build(canvas(seq(llm("a"))))).say().output == "By way of the proxy"
