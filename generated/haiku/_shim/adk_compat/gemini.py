@@ -5,6 +5,8 @@ client then tries each message against every type that a message may have, and s
 it for every field, which is most of the time that a call takes in a long conversation.
 """
 
+from functools import cached_property
+from importlib import import_module
 from types import SimpleNamespace
 from typing import Any
 
@@ -59,10 +61,24 @@ class _QuickModels(models.AsyncModels):
     """
 
     async def _generate_content(self, **request: Any) -> Any:
+        await self._skip_idle_lookups()
         return await super()._generate_content(**self._converted(**request))
 
     async def _generate_content_stream(self, **request: Any) -> Any:
+        await self._skip_idle_lookups()
         return await super()._generate_content_stream(**self._converted(**request))
+
+    async def _skip_idle_lookups(self) -> None:
+        """Keeps aiohttp from looking for a proxy and a `.netrc`, in two threads a call."""
+        if self._api_client._use_aiohttp() and not self._has_proxy_or_netrc:
+            session = await self._api_client._get_aiohttp_session()
+            session._trust_env = False
+
+    @cached_property
+    def _has_proxy_or_netrc(self) -> bool:
+        # The client uses aiohttp only where something else has installed it.
+        helpers = import_module("aiohttp.helpers")
+        return bool(helpers.proxies_from_env() or helpers.netrc_from_env())
 
     def _converted(
         self, model: str, contents: list[Content], config: GenerateContentConfig
