@@ -109,6 +109,8 @@ _FORMAT_2 = (
         DELETE FROM request_bodies WHERE request = old.id;
         DELETE FROM request_keys WHERE request = old.id;
         DELETE FROM questions WHERE request = old.id; END""",
+    # See service/hosting/bookmarks.py.
+    "CREATE TABLE bookmarks (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID",
     # A server notes here what it has put off until it is quiet.
     "CREATE TABLE chores (name TEXT PRIMARY KEY) WITHOUT ROWID",
 )

@@ -9,7 +9,7 @@ from starlette.middleware.cors import CORSMiddleware
 
 from ...service.hosting import Host
 from ..body_limit import BodyLimit
-from . import routes
+from . import chat, routes
 from .errors import ApiError, Refusals, routing_refusal
 from .keys import KeyCheck, Keys
 from .openapi import page
@@ -29,6 +29,7 @@ def api_app(host: Host, keys: Keys, settings: Settings) -> FastAPI:
 
     app = FastAPI(openapi_url=None, lifespan=lifespan, redirect_slashes=False)
     routes.add_routes(app, host)
+    chat.add_routes(app, host)
     page.add_routes(app, host)
     app.add_exception_handler(HTTPException, routing_refusal)
     _add_middleware(app, keys, settings)

@@ -47,7 +47,7 @@ class RunBody(_Body):
         return RunRequest(
             workflow=workflow.name,
             message=self.message or "",
-            inputs=_with_files(self.inputs or {}, workflow),
+            inputs=with_files(self.inputs or {}, workflow),
             files=files,
             conversation=self.conversation,
             user=self.user,
@@ -63,12 +63,12 @@ class AnswerBody(_Body):
     wait: bool | None = None
 
 
-def _with_files(inputs: Json, workflow: WorkflowView) -> Json:
+def with_files(inputs: Json, workflow: WorkflowView) -> Json:
     """Decodes the values of the file inputs. The host refuses those of another shape."""
 
     def decoded(value: Any, place: str) -> Any:
         # Any other text is the name of one of the request's `files`.
-        if isinstance(value, dict) or _is_data_url(value):
+        if isinstance(value, dict) or is_data_url(value):
             return _file(value, place)
         return value
 
@@ -86,13 +86,13 @@ def _with_files(inputs: Json, workflow: WorkflowView) -> Json:
     return result
 
 
-def _is_data_url(value: Any) -> bool:
+def is_data_url(value: Any) -> bool:
     return isinstance(value, str) and value[:5].lower() == "data:"
 
 
 def _file(value: Any, place: str) -> FileData:
     # Bare base64 is not taken, as a path such as /etc/passwd would pass for it.
-    if _is_data_url(value):
+    if is_data_url(value):
         return decoded_file(value, place)
     try:
         file = _FileBody.model_validate(value)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Protocol
 
+from .bookmarks import Bookmarks
 from .handles import RunHandle
 from .requests import RunRequest
 from .views import (
@@ -26,6 +27,9 @@ class Host(Protocol):
     @property
     def workflows(self) -> Mapping[str, WorkflowView]:
         """Returns the workflows by their packages' names, also before `start_up`."""
+
+    @property
+    def bookmarks(self) -> Bookmarks: ...
 
     async def start_up(self) -> None:
         """Goes on with the runs that an earlier server has left, without waiting for them."""

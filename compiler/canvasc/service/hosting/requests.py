@@ -22,6 +22,9 @@ class EarlierMessage:
     role: Literal["user", "assistant"]
     text: str
     files: Sequence[FileData] = ()
+    # This run gave the reply, and a host may begin with all that it knew. Only a server
+    # that has found the run by itself sets this, and never a caller.
+    run_id: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,8 +38,8 @@ class RunRequest:
     inputs: Mapping[str, Any] = field(default_factory=dict)
     # These are attached to the message.
     files: Sequence[FileData] = ()
-    # A request has a stored conversation or a history of its own, and never both.
     conversation: str | None = None
+    # A new conversation begins with these messages, and one that has turns ignores them.
     history: Sequence[EarlierMessage] = ()
     user: str | None = None
     idempotency_key: str | None = None

@@ -15,6 +15,7 @@ from typing import Any
 from google.genai.types import Blob, Content, Part
 from pydantic import BaseModel, ConfigDict
 
+from ...run.conversations.given_history import History, StoredReply
 from ...shim.core.errors import Unusable
 from ...shim.files.objects import base_name, check_size, is_file, type_of
 from .errors import InvalidRequest, TooLarge
@@ -62,11 +63,15 @@ class CheckedRequest(BaseModel):
         return inputs
 
     @property
-    def earlier_contents(self) -> list[Content]:
-        roles = {"user": "user", "assistant": "model"}
-        return [
-            _content(roles[said.role], said.text, said.files) for said in self.history
-        ]
+    def earlier_contents(self) -> History:
+        contents: list[Content | StoredReply] = []
+        for said in self.history:
+            role = "user" if said.role == "user" else "model"
+            content = _content(role, said.text, said.files)
+            contents.append(
+                StoredReply(content, said.run_id) if said.run_id else content
+            )
+        return contents
 
     @property
     def inputs_fingerprint(self) -> str:
@@ -78,7 +83,9 @@ class CheckedRequest(BaseModel):
 
     def fingerprint(self, conversation: str | None) -> str:
         """Tells whether two requests with one idempotency key are the same request."""
-        return digest_of([conversation, self.model_dump(mode="json")])
+        # The server finds the runs of a history, and may know more of them the second time.
+        found = {"history": {"__all__": {"run_id"}}}
+        return digest_of([conversation, self.model_dump(mode="json", exclude=found)])
 
 
 def checked(

@@ -50,6 +50,7 @@ from ..views import (
     WorkflowView,
 )
 from ..workflows import HostedWorkflow, hosted
+from .bookmarks import StoredBookmarks
 from .deletion import Compactor, delete_conversation
 from .queues import Queues
 from .reading import Reader
@@ -114,6 +115,7 @@ class LocalHost:
         self._queues = Queues(self._requests, self._reader, self._served, limits)
         self._deletions: dict[Owner, asyncio.Task[None]] = {}
         self._compactor = Compactor(store, self._is_idle, limits.quiet_seconds)
+        self.bookmarks = StoredBookmarks(store.folder, self._compactor.give_way)
         self._watching: asyncio.Task[None] | None = None
         self._is_draining = False
 
