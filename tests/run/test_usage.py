@@ -1,6 +1,7 @@
 """Each call of a model is counted once, and priced as the model that answered it."""
 
 import asyncio
+import json
 from dataclasses import replace
 
 import pytest
@@ -20,7 +21,21 @@ from canvasc.run.calls.pricing import usage_of_reply
 
 from ..knowledge.samples import POLICIES, searching
 from ..providers.models import STREAMING, one_node, streamed_or_not
-from ..support.canvases import canvas, compiled, each, human, llm, par, record, seq
+from ..support.canvases import (
+    canvas,
+    compiled,
+    each,
+    hub,
+    human,
+    llm,
+    par,
+    plan,
+    record,
+    roleplay,
+    seq,
+    subflow,
+    workforce,
+)
 from ..support.model_server import Reply, calling
 from ..support.running import import_package, write_package
 
@@ -162,6 +177,20 @@ def test_each_call_is_its_nodes_across_a_wait(root_of, models, tmp_path, runtime
     with store.read(store.find("r")) as journal:
         calls = {node: usage.calls for node, usage in usage_by_node(journal).items()}
     assert calls == {"boss": 3, "typed": 2, "blocked": 1, "element": 3, "empty": 2}
+
+
+@pytest.mark.parametrize("runtime", [Runner, AdkRuntime])
+def test_teams_and_subflows_count_each_call_once(root_of, models, runtime):
+    models.script(team_planner=plan(x="a"), team_coordinator={"worker": "a"})
+    talk = hub(llm("host"), roleplay(maxTurns=2))
+    drawn = canvas(seq(talk, workforce(llm("a"), llm("b")), subflow("sub", "sub.json")))
+    files = {"sub.json": json.dumps(canvas(each("[1, 2]", llm("inner"))))}
+    runner, ends = runtime(root_of(drawn, files), store=None), []
+    usage = asyncio.run(runner.ainvoke("Hi", listener=ends.append)).usage
+    assert (usage.calls, usage.tokens) == (len(models.calls), 2 * len(models.calls))
+    calls = {e.node: e.usage.calls for e in ends if isinstance(e, NodeFinished)}
+    assert calls["sub"] == 2
+    assert calls["team"] == len(models.calls) - models.order.index("team_planner") - 2
 
 
 def test_a_resumed_map_has_the_usage_of_its_earlier_elements(root_of, models, tmp_path):
