@@ -1,7 +1,8 @@
 """canvasc compiles a drawn agent workflow into plain Google ADK Python.
 
 The names here are the public API (docs/python-api.md). Each is imported on first use,
-so `import canvasc` costs nothing, and only `load` and `import_workflow` import ADK.
+so `import canvasc` costs nothing, and only `load`, `create_app` and `import_workflow`
+import ADK.
 """
 
 from importlib import import_module
@@ -11,6 +12,7 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from .errors import BuildRefused, CannotRun, CanvascError, FileInTheWay
+    from .server.api.mounting import create_app
     from .service.api import (
         BuiltPackage,
         CompiledPackage,
@@ -38,12 +40,19 @@ __all__ = [
     "build",
     "check",
     "compile",
+    "create_app",
     "import_workflow",
     "load",
 ]
 
 # A name is taken from the first of these that has it.
-_MODULES = (".errors", ".service.reporting", ".service.api", ".service.loaded_workflow")
+_MODULES = (
+    ".errors",
+    ".service.reporting",
+    ".service.api",
+    ".service.loaded_workflow",
+    ".server.api.mounting",
+)
 
 if not TYPE_CHECKING:
 

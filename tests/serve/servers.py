@@ -7,9 +7,11 @@ from contextlib import contextmanager
 
 import httpx
 
+from canvasc.bsp import Store
 from canvasc.server.api.keys import Keys
 from canvasc.server.api.serving import ApiServer, listen, url_of
 from canvasc.server.api.settings import Settings
+from canvasc.service.hosting.local import local_host
 from canvasc.shim.core.threads import event_loop
 
 API_KEY, REVIEWER_KEY = "the-api-key", "the-reviewer-key"
@@ -32,6 +34,7 @@ class Served:
             client_for(self.url, key) for key in (API_KEY, REVIEWER_KEY, None)
         )
         self._server = ApiServer(host, Keys(API_KEY, REVIEWER_KEY), settings)
+        self.app = self._server.config.app
         self._stop, self._ready = asyncio.Event(), threading.Event()
         self._thread = threading.Thread(target=self._serve, daemon=True)
         self._thread.start()
@@ -40,9 +43,12 @@ class Served:
     def _serve(self):
         with event_loop() as runner, self._listener:
             self.loop = runner.get_loop()
-            runner.run(
-                self._server.serve_until(self._stop, self._listener, self._ready.set)
-            )
+            runner.run(self._answer_until_stopped())
+
+    async def _answer_until_stopped(self):
+        async with self._server.answering(self._listener):
+            self._ready.set()
+            await self._stop.wait()
 
     def run(self, workflow, headers=None, **body):
         """Returns the response to a new run."""
@@ -78,8 +84,6 @@ def served_canvases(folder, *canvases, files=None, settings=None, **options):
 
     The other keywords are those of `local_host`.
     """
-    from canvasc.bsp import Store
-    from canvasc.service.hosting.local import local_host
 
     for name, text in (files or {}).items():
         (folder / name).write_text(text)

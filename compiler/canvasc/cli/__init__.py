@@ -23,6 +23,7 @@ _SUMMARIES = {
     "run": "Run a workflow on a message, or on a batch of them.",
     "runs": "List, show or delete stored runs and conversations.",
     "schema": "Print the JSON Schema of a canvas.",
+    "serve": "Serve workflows as an HTTP API.",
     "studio": "Draw, build and run a canvas in the browser.",
     "test": "Run the scenarios in NAME.test.json files.",
     "worker": "Run the steps of workflows for Temporal.",

@@ -13,6 +13,7 @@ FILE = click.Path(dir_okay=False, path_type=Path)
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 EXISTING_PATH = click.Path(exists=True, path_type=Path)
 CONCURRENCY = click.IntRange(1, 1000)
+PORT = click.IntRange(0, 65535)
 PICTURE_FORMAT = click.Choice(["mermaid", "dot", "svg"])
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 
@@ -88,6 +89,13 @@ def temporal_server(command: Callable[..., Any]) -> Callable[..., Any]:
         text = f"Temporal's. By default {default}."
         command = click.option(option, metavar=metavar, help=text)(command)
     return command
+
+
+def limit(name: str, default: float, text: str, least: int = 1) -> Callable[..., Any]:
+    whole_number = click.IntRange(least)
+    return click.option(
+        name, metavar="N", type=whole_number, default=default, help=text
+    )
 
 
 def check_run_options(

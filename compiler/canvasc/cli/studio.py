@@ -16,11 +16,7 @@ from .terminal import show_error, show_status
 @options.output_folder
 @options.store
 @click.option(
-    "--port",
-    type=click.IntRange(0, 65535),
-    default=0,
-    metavar="N",
-    help="By default a free one.",
+    "--port", type=options.PORT, default=0, metavar="N", help="By default a free one."
 )
 @click.option("--no-browser", is_flag=True, help="Only print the address.")
 def studio(

@@ -53,6 +53,16 @@ def silence_adk() -> None:
     warnings.filterwarnings("ignore", r"\[EXPERIMENTAL\]")
 
 
+def log_runs() -> None:
+    """Sends a server's log to standard error, in a process that does nothing else."""
+    handler = logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
+    logger = logging.getLogger("canvasc.serve")
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
+
+
 def process_network(options: RunOptions) -> AbstractContextManager[None]:
     """Takes a process that does nothing else offline, if its run is to be offline.
 

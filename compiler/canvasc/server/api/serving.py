@@ -1,17 +1,24 @@
 """Serves the API on a socket of its own, until it is told to stop."""
 
 import asyncio
+import gc
 import socket
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from ipaddress import ip_address
 
 import uvicorn
 
 from ...errors import CannotRun
+from ...service.environment import log_runs, read_environment
 from ...service.hosting import Host
+from ...service.reporting import Reporter
+from ...service.stopping import stop_request
+from ...shim.core.threads import run_to_end
 from ..listening import listener_on
 from .app import api_app
-from .keys import Keys
+from .keys import API_KEY_VARIABLE, Keys, keys_from_environment
+from .opening import HostOptions, opened_host, warn_of_missing_reviewer
 from .settings import Settings
 
 # After the drain, clients have this long to take the rest of their answers.
@@ -20,8 +27,63 @@ _CLOSING_SECONDS = 2
 _IDLE_SECONDS = 75
 
 
+class ServerReporter(Reporter):
+    """Also hears how a server fares."""
+
+    def status(self, verb: str, detail: str) -> None:
+        """Hears that the server has begun to do something."""
+
+    def result(self, line: str) -> None:
+        """Hears what a caller needs: a key that was made up, and last the address."""
+
+
+def serve_until_stopped(
+    options: HostOptions,
+    settings: Settings,
+    address: str,
+    port: int,
+    reporter: ServerReporter,
+) -> None:
+    """Serves until Ctrl-C or SIGTERM, in a process that does nothing else."""
+    for source in options.sources:
+        read_environment(source)
+    keys, made_key = keys_from_environment()
+    log_runs()
+    with listen(address, port) as listener, opened_host(options, reporter) as host:
+        warn_of_missing_reviewer(host, keys, reporter)
+        if not ip_address(listener.getsockname()[0]).is_loopback:
+            text = "this is plain HTTP, so put a proxy with TLS in front of it"
+            reporter.warning(address, text)
+
+        def announce() -> None:
+            if made_key:
+                reporter.status(
+                    "Made", f"a key for now, as {API_KEY_VARIABLE} is not set:"
+                )
+                reporter.result(f"{API_KEY_VARIABLE}={made_key}")
+            reporter.status("Serving", f"{', '.join(host.workflows)} until Ctrl-C, at")
+            reporter.result(url_of(listener))
+
+        async def serve() -> None:
+            async with ApiServer(host, keys, settings).answering(listener):
+                stop = stop_request()
+                announce()
+                await stop.wait()
+                limit = f"{settings.drain_seconds:g} s"
+                reporter.status(
+                    "Stopping", f"once the runs in flight have, or in {limit}"
+                )
+
+        # All that has been loaded stays to the end, and need not be searched for garbage.
+        gc.freeze()
+        run_to_end(serve())
+
+
 def listen(address: str, port: int) -> socket.socket:
     """Takes the port, or a free one for 0."""
+    if not address:
+        # A socket would take this for every address of the machine.
+        raise CannotRun("the address to listen on is empty", "for all, write 0.0.0.0")
     try:
         return listener_on(address, port)
     except OSError as error:
@@ -40,11 +102,13 @@ class ApiServer(uvicorn.Server):
     """It drains before it closes its socket, so that callers are told why it refuses."""
 
     def __init__(self, host: Host, keys: Keys, settings: Settings) -> None:
+        self._app = api_app(host, keys, settings)
         config = uvicorn.Config(
-            api_app(host, keys, settings),
+            self._app,
             ws="none",
             lifespan="off",
             log_config=None,
+            log_level="error",
             access_log=False,
             proxy_headers=False,
             server_header=False,
@@ -52,22 +116,19 @@ class ApiServer(uvicorn.Server):
             timeout_graceful_shutdown=_CLOSING_SECONDS,
         )
         super().__init__(config)
-        self._host, self._settings = host, settings
 
-    async def serve_until(
-        self, stop: asyncio.Event, listener: socket.socket, on_ready: Callable[[], None]
-    ) -> None:
-        """Starts the host up, answers requests until `stop` is set, and then drains."""
-        await self._host.start_up()
-        serving = asyncio.create_task(self.serve([listener]))
-        serving.add_done_callback(lambda _: stop.set())
+    @asynccontextmanager
+    async def answering(self, listener: socket.socket) -> AsyncIterator[None]:
+        """Starts the host up, answers requests until the block ends, and then drains."""
+        serving = None
         try:
-            on_ready()
-            await stop.wait()
+            async with self._app.router.lifespan_context(self._app):
+                serving = asyncio.create_task(self.serve([listener]))
+                yield
         finally:
-            await self._host.drain(self._settings.drain_seconds)
             self.should_exit = True
-            await serving
+            if serving:
+                await serving
 
     @contextmanager
     def capture_signals(self) -> Iterator[None]:

@@ -17,6 +17,7 @@ from .operations import (
 from .schemas import (
     ANSWER_BODY,
     COMPONENTS,
+    NAME,
     Schema,
     array_of,
     of_type,
@@ -26,7 +27,7 @@ from .schemas import (
 )
 
 _ID = in_path("id")
-_USER = in_query("user", "With this, what is another user's is not found.", minLength=1)
+_USER = in_query("user", "With this, what is another user's is not found.", **NAME)
 _FOLLOWED_RUN = json_or_events(
     "The run, once it has ended or waits. With `stream`, the events are `run` with the "
     "`runId`, a `text` for each piece of the reply, and last `result` with the run.",

@@ -3,6 +3,7 @@
 from typing import Any, get_args
 
 from ....service.hosting import Audience, RunStatus
+from ....service.hosting.limits import MAX_NAME_LENGTH, NAME_PATTERN
 
 Schema = dict[str, Any]
 
@@ -36,7 +37,7 @@ def body(properties: dict[str, Schema], required: list[str]) -> Schema:
     )
 
 
-NAME: Schema = {"minLength": 1}
+NAME: Schema = {"maxLength": MAX_NAME_LENGTH, "pattern": NAME_PATTERN}
 _DIGIT = "[A-Za-z0-9+/_-]"
 _BASE64 = f"(?:{_DIGIT}{{4}})*(?:{_DIGIT}{{2}}==|{_DIGIT}{{3}}=)?"
 _DATA_URL = f"data:[a-z]+/[a-z0-9.+-]+;base64,{_BASE64}"
@@ -45,7 +46,9 @@ FILE = {
     "anyOf": [
         body(
             {
-                "name": optional("string", "A label, and never a path."),
+                "name": optional(
+                    "string", "A label, and never a path.", maxLength=MAX_NAME_LENGTH
+                ),
                 "mimeType": optional("string", "By default that of the name."),
                 "data": of_type(
                     "string",
