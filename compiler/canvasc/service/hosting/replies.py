@@ -15,7 +15,6 @@ from ...run.package.agents import agents_used_by
 from ...run.package.loaded import LoadedPackage
 from ...run.package.models import key_variables
 from ...run.package.protocol import options_of, turn_of
-from ...shim.core.agent_tree import Role
 from ...shim.core.redaction import known_secrets, without_secrets
 from ...shim.core.transcript import joined
 from ...shim.files.objects import File, is_file
@@ -78,13 +77,16 @@ def speakers_of(package: LoadedPackage) -> Speakers:
         elif gives_reply or (options and options.visible):
             # A subflow or a tool may have another agent with this id.
             others.add(node)
-    may_drop_answers = any(
-        package.shim.role_of(agent) == Role.CATCH and getattr(agent, "attempts", 1) > 1
-        for agent in agents
-    )
+    may_drop_answers = any(map(_retries_a_container, agents))
     return Speakers(
         frozenset(models - others), frozenset(answers), may_drop_answers, secrets
     )
+
+
+def _retries_a_container(agent: BaseAgent) -> bool:
+    """Each package has its own copy of the shim, so its gate is known by the class's name."""
+    is_gate = type(agent).__name__ == "RetryGate"
+    return is_gate and getattr(agent, "max_iterations", 1) > 1
 
 
 def _is_alone(agent: LlmAgent, agents: list[BaseAgent]) -> bool:

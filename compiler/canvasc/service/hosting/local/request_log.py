@@ -229,7 +229,10 @@ class RequestLog:
             "SELECT questions.id, request, state, question, answer, workflow,"
             " requests.user, conversation FROM questions INDEXED BY open_questions"
             " JOIN requests ON requests.id = request"
-            f" WHERE state = 'open' AND ask = ? {of_user} ORDER BY questions.number",
+            f" WHERE state = 'open' AND ask = ? {of_user} AND NOT EXISTS ("
+            # `canvasc resume` may have answered it.
+            "SELECT 1 FROM runs WHERE id = request AND status IN ('finished', 'failed'))"
+            " ORDER BY questions.number",
             values,
         )
         return [(_as_question(row[:5]), Owner(*row[5:])) for row in rows]
