@@ -46,12 +46,11 @@ from ..results import TurnResult
 from ..scheduler.invocation import as_events
 from ..turn import DEFAULT_USER, Conversation, next_turn
 from . import attachments
+from .cache import EventCache
 from .given_history import History, copy_artifacts, events_for, last_stored_turn
 from .owners import ConversationRefused, check_owner, checked_name, workflow_name
 from .services import StoredArtifacts, StoredMemory
 
-# The events of so many conversations stay in memory, so that a turn need not read them.
-_HISTORIES_KEPT = 64
 # This note of a checkpoint names the runtime that can recover its turn.
 _RUNTIME = "runtime"
 # A checkpoint has this note while its run can go on without any process of ours.
@@ -210,7 +209,7 @@ class Turn:
                 )
                 self.shared_keys = keys
         if self.scope.conversation:
-            self._owner.remember(self.scope.session, id_, now.events)
+            self._owner.cache.put(self.scope.session, id_, now.events)
         return id_
 
 
@@ -229,8 +228,7 @@ class Conversations:
     ) -> None:
         self._root, self.store, self._given_name = root, store, workflow
         self._private = turns.private_workflow()
-        # By session: the id of a checkpoint, and all events up to it.
-        self._histories: dict[str, tuple[str, list[Event]]] = {}
+        self.cache = EventCache()
 
     def isolated(self) -> Self:
         """Returns a copy that has another private scope."""
@@ -317,12 +315,6 @@ class Conversations:
             if run.conversation:
                 _check_is_last(journal, run.conversation, has_answer)
             yield self._read_turn(journal, stored) if stored else self._adopt(journal)
-
-    def remember(self, session: str, checkpoint: str, events: list[Event]) -> None:
-        self._histories.pop(session, None)
-        self._histories[session] = checkpoint, list(events)
-        for oldest in list(self._histories)[:-_HISTORIES_KEPT]:
-            self._histories.pop(oldest, None)
 
     @cached_property
     def _workflow(self) -> str:
@@ -418,7 +410,7 @@ class Conversations:
         self, database: sqlite3.Connection, session: str, last: Checkpoint | None
     ) -> list[Event]:
         """Returns all events up to a checkpoint. It reads those that it has not kept."""
-        known_id, known_events = self._histories.get(session, ("", []))
+        known_id, known_events = self.cache.get(session)
         unread = []
         while last and last.id != known_id:
             unread.append(last)
