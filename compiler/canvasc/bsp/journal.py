@@ -121,7 +121,8 @@ class Journal:
             (self.number, after, prefix + "*"),
         )
         steps = []
-        for row in rows:
+        # A cursor that an error left open would keep the connection from seeing later commits.
+        for row in rows.fetchall():
             with self.reading(f"its step {row[0]}"):
                 outcome = Outcome.from_json(self._texts.unpack(checked(row[-1])))
                 steps.append(self.upgrade(Step._make([*row[:-1], outcome])))
