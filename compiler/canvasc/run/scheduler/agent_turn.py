@@ -112,7 +112,7 @@ class _Turn:
         if progress := self._lane.progress:
             self._restore(progress)
             running = self._asker()
-            has_approvals = self._take_answer()
+            has_approvals = await self._take_answer()
         is_streamed, listener = False, self._lane.scope.listener
         async with aclosing(running.run_async(self._ctx)) as events:
             async for event in events:
@@ -126,14 +126,14 @@ class _Turn:
                 self._log(event)
                 if has_approvals and _is_final_result(event):
                     # What a person has approved must not run again, whatever fails next.
-                    self._keep_progress()
+                    await self._keep_progress()
                     self._lane.scope.may_stop()
                 elif self._is_canvas_model and _is_final_result(event):
-                    self._keep_results()
+                    await self._keep_results()
                 has_approvals = has_approvals and not event.get_function_calls()
         if questions := open_questions(self._events):
             self._check_can_wait()
-            self._keep_progress()
+            await self._keep_progress()
             raise self._waiting(questions)
         return self._outcome()
 
@@ -145,7 +145,7 @@ class _Turn:
             self._written |= clearing(key)
         self._state.update(StateCopy(self._written))
 
-    def _take_answer(self) -> bool:
+    async def _take_answer(self) -> bool:
         """Returns whether an answer lets a tool run. Raises Waiting if questions remain."""
         asked, has_answer = open_questions(self._events), False
         given = answers_to(self._lane)
@@ -163,7 +163,7 @@ class _Turn:
             # The answer is stored with the tool's result, or else is asked for again.
             return True
         if has_answer:
-            self._keep_progress()
+            await self._keep_progress()
         if still_open := open_questions(self._events):
             raise self._waiting(still_open)
         return False
@@ -209,7 +209,7 @@ class _Turn:
             tolerated_in(events),
         )
 
-    def _keep_progress(self) -> None:
+    async def _keep_progress(self) -> None:
         outcome = self._outcome()
         messages = [
             e.model_dump(mode="json", exclude_none=True) for e in outcome.messages
@@ -218,15 +218,17 @@ class _Turn:
         if self._side_effects:
             self._side_effects.drop()
         self.calls.clear()
+        await self._lane.scope.wait_for_disk()
 
-    def _keep_results(self) -> None:
+    async def _keep_results(self) -> None:
         """Keeps a resumed run from repeating a tool call, unless the model is stuck."""
         rounds = [event.get_function_calls() for event in self._events]
         names = [calls[0].name for calls in rounds if calls]
         if len(names) >= MAX_TOOL_ROUNDS:
             self._lane.scope.keep_progress(self._lane, Outcome())
+            await self._lane.scope.wait_for_disk()
         elif names[-1] != "set_model_response":
-            self._keep_progress()
+            await self._keep_progress()
 
     def _asker(self) -> BaseAgent:
         """Returns the agent that asked, which a hand-written model may have handed off to."""

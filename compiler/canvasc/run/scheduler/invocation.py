@@ -10,6 +10,7 @@ from google.adk.events import Event
 from google.adk.workflow import BaseNode
 from pydantic import ValidationError
 
+from ...bsp.disk import wait_for_disk
 from ...bsp.journal import Journal, StoreError
 from ...bsp.nodes import Lane, Node, Outcome
 from ...bsp.progress import Listener
@@ -49,7 +50,11 @@ class Invocation:
         lane.progress = progress
         if self.journal:
             self.journal.add(Node(PAUSED + lane.node.name), lane.after, progress, 0)
-            self.journal.wait_for_disk()
+
+    async def wait_for_disk(self) -> None:
+        """Returns once the progress that has been kept would survive a power cut."""
+        if self.journal:
+            await wait_for_disk(self.journal)
 
     def side_effects_of(self, lane: Lane) -> SideEffectLog | None:
         """Returns where the lane's node records work that is not safe to repeat."""
