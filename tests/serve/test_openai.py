@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import json
+import re
 import uuid
 
 import openai
@@ -12,8 +13,9 @@ from openai.types import ErrorObject, Model
 from openai.types.chat import ChatCompletion, ChatCompletionChunk
 
 from canvasc.server.api import streams
+from canvasc.service.hosting import Limits
 
-from ..support.canvases import canvas, human, llm, node, record, seq
+from ..support.canvases import PROJECT, canvas, human, llm, node, record, seq
 from ..support.model_server import Reply, calling
 from .servers import API_KEY, REVIEWER_KEY, served_canvases
 
@@ -50,6 +52,14 @@ CANVASES = [
             llm("tell", "{verdict}"),
         ),
         name="refund",
+    ),
+    canvas(
+        seq(
+            node("found", "answer", text="Found it. "),
+            human("where", "Where to?", "town"),
+            node("sent", "answer", text="Sent to {town}."),
+        ),
+        name="parcel",
     ),
     canvas(llm("judge", outputSchema=record(score="integer")), name="judge"),
     canvas(
@@ -436,3 +446,49 @@ def test_a_chat_waits_for_the_reviewer_and_then_gets_the_outcome(
     run = chat.say("Refund me again").rpartition(" ")[2]
     api.user.post(f"/v1/runs/{run}/cancel")
     assert chat.say("And now?") == "The run has been cancelled."
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_an_answer_needs_only_its_question_and_nothing_is_said_twice(chat_of, stream):
+    chat = chat_of("parcel", stream=stream)
+    assert chat.say("Send it").startswith("Found it. \n\nWhere to?")
+    del chat.messages[0]
+    assert chat.say("Oslo", user="another").startswith("Found it.")
+    chat.take_back()
+    assert chat.say("Oslo") == "Sent to Oslo."
+
+
+def test_a_deleted_conversation_goes_on_from_its_messages_alone(api, chat_of, models):
+    messages = [user("tea")]
+    first = post(api, model="shop", user="deleting", messages=messages)
+    run = api.user.get(f"/v1/runs/{first.headers['x-canvasc-run-id']}").json()
+    path = f"/v1/conversations/{run['conversation']}?user=deleting"
+    assert api.user.delete(path).is_success
+    messages += [assistant("clerk 1"), user("jam")]
+    post(api, model="shop", user="deleting", messages=messages)
+    assert models.last("clerk").instruction.startswith('["jam"]')
+    assert models.last("clerk").shown == ["tea", "clerk 1", "jam"]
+
+
+def test_only_a_retry_that_cannot_run_the_workflow_twice_is_invited(tmp_path, models):
+    options = {"limits": Limits(runs_in_flight=1), "settings": {"drain_seconds": 0}}
+    with served_canvases(tmp_path, canvas(llm("bot"), name="bot"), **options) as api:
+        models.script(bot=Reply("Late", delay=1))
+        body = {"model": "bot", "messages": [user("Hi")], "stream": True}
+        with api.user.stream("POST", "/v1/chat/completions", json=body) as slow:
+            busy = post(api)
+            api.begin_drain()
+            slow.read()
+    assert (busy.status_code, busy.headers["x-should-retry"]) == (429, "true")
+    *_, error, done = data_in(slow)
+    assert (json.loads(error)["error"]["code"], done) == ("run_interrupted", "[DONE]")
+
+
+def test_the_example_in_the_docs(api, models, monkeypatch, capsys):
+    page = (PROJECT / "docs/serving-openai.md").read_text("utf-8")
+    code = re.search(r"```python\n(.*?)```", page, re.DOTALL)[1]
+    monkeypatch.setenv("CANVASC_API_KEY", API_KEY)
+    names = {}
+    exec(code.replace("http://127.0.0.1:8000", api.url).replace("haiku", "bot"), names)  # noqa: S102
+    names["client"].close()
+    assert capsys.readouterr().out == "bot 1\n"

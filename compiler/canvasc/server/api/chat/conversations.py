@@ -61,6 +61,8 @@ class ChatTurn:
             # A repetition of a request with a key may have been accepted meanwhile.
             if not self._chat.idempotency_key or isinstance(refusal, InvalidRequest):
                 await self._give_up(plan)
+            if refusal.field in ("message", "files"):
+                refusal.field = "messages"
             raise
 
     async def _plan_once(self) -> tuple[_Plan, bool]:
@@ -79,8 +81,7 @@ class ChatTurn:
 
     async def _plan(self) -> _Plan:
         beginning = _Plan("begin", Place(f"chat-{self.id}", ""))
-        count = len(self._chat.history)
-        place = await self._places.after(count) if count else None
+        place = await self._places.latest()
         if not place or not (run := await self._run_at(place)):
             return beginning
         if place.waits_for == SOMEBODY_ELSE:
@@ -151,8 +152,7 @@ class ChatTurn:
         history = [without_files(message) for message in self._chat.history]
         replies = [n for n, said in enumerate(history) if said.role == "assistant"]
         for index in reversed(replies[-_REPLIES_TRIED:]):
-            place = await self._places.after(index + 1)
-            if place and not place.waits_for:
+            if place := await self._places.after(index + 1):
                 history[index] = replace(history[index], run_id=place.run_id)
                 break
         return history

@@ -55,25 +55,39 @@ class Reply:
 
     async def pieces(self) -> AsyncIterator[str]:
         """Yields the text as it comes. It raises `ApiError` if the request's run fails."""
-        said = []
-        if self._handle:
-            async for piece in self._handle.text():
+        if not self._handle:
+            yield await self.whole()
+            return
+        said, held, has_caught_up = [], "", False
+        async for piece in self._handle.text():
+            if not has_caught_up:
+                held += piece
+                has_caught_up = len(held) >= self._place.told_length
+                piece = self._untold(held) if has_caught_up else ""
+            if piece:
                 said.append(piece)
                 yield piece
         run = await self._stopped()
-        rest = self._ending(run, "".join(said), is_output_said=bool(self._handle))
-        await self._note("".join(said) + rest, run)
+        text = "".join(said)
+        rest = "" if has_caught_up else held
+        rest += _as_paragraphs(text or rest, _ending(run))
+        await self._note(text + rest, run)
         if rest:
             yield rest
 
     async def whole(self) -> str:
-        """Returns the text at once. Of a finished run, it has nothing but the output."""
-        run, said = await self._stopped(), ""
-        if self._handle and run.status == "waiting":
-            said = "".join([piece async for piece in self._handle.text()])
-        text = said + self._ending(run, said, is_output_said=False)
+        """Returns the text at once."""
+        run = await self._stopped()
+        text = self._preface
+        text += _as_paragraphs(text, [self._untold(run.text), *_ending(run)])
         await self._note(text, run)
         return text
+
+    def _untold(self, text: str) -> str:
+        """Returns a run's text without what the chat was told before the run waited."""
+        length = self._place.told_length
+        is_told = length and digest_of(text[:length]) == self._place.told_digest
+        return text[length:] if is_told else text
 
     async def _stopped(self) -> RunView:
         run = await (self._handle.wait() if self._handle else self._polled())
@@ -95,21 +109,6 @@ class Reply:
             run = await self._host.run(self.run_id)
         return run
 
-    def _ending(self, run: RunView, said: str, is_output_said: bool) -> str:
-        """Returns what follows the text that has been said."""
-        paragraphs = [self._preface]
-        if run.status == "finished":
-            paragraphs.append("" if is_output_said else run.text)
-            paragraphs += map(_link_to, run.files)
-        elif run.status != "waiting":
-            paragraphs.append(run.error or _CANCELLED)
-        elif question := _question_in(run):
-            paragraphs += _asking(question)
-        else:
-            paragraphs += _waiting(run)
-        text = "\n\n".join(filter(None, paragraphs))
-        return f"\n\n{text}" if said and text else text
-
     async def _note(self, text: str, run: RunView) -> None:
         """Remembers the reply. That comes before its end is sent, as the next may be quick."""
         before, waits_for = self._place, ""
@@ -121,6 +120,9 @@ class Reply:
             input_tokens=run.usage["inputTokens"],
             output_tokens=run.usage["outputTokens"],
         )
+        if waits_for and run.text:
+            told = run.text
+            place = place._replace(told_length=len(told), told_digest=digest_of(told))
         self.input_tokens = max(0, place.input_tokens - before.input_tokens)
         self.output_tokens = max(0, place.output_tokens - before.output_tokens)
         await self._places.note(text, place)
@@ -131,6 +133,21 @@ def without_files(message: EarlierMessage) -> EarlierMessage:
     if message.role == "user":
         return message
     return replace(message, text=_FILE_LINK.sub(r"[\1]", message.text))
+
+
+def _ending(run: RunView) -> list[str]:
+    """Returns the paragraphs that follow the text of a run that has stopped."""
+    if run.status == "finished":
+        return [_link_to(file) for file in run.files]
+    if run.status != "waiting":
+        return [run.error or _CANCELLED]
+    question = _question_in(run)
+    return _asking(question) if question else _waiting(run)
+
+
+def _as_paragraphs(before: str, paragraphs: list[str]) -> str:
+    text = "\n\n".join(filter(None, paragraphs))
+    return f"\n\n{text}" if before and text else text
 
 
 def _question_in(run: RunView) -> QuestionView | None:
