@@ -10,9 +10,8 @@ from google.adk.workflow import BaseNode
 from ...bsp import StoreError, turns
 from ...bsp.turns import Scope
 from ...compiler import manifest
+from ..names import NAME_RULE, is_name
 from ..package.protocol import turn_of
-
-_LONGEST_NAME = 256
 
 
 class ConversationRefused(StoreError):
@@ -35,16 +34,8 @@ def workflow_name(root: BaseNode, otherwise: str | None = None) -> str:
 
 
 def checked_name(name: object, what: str) -> str:
-    if not (
-        isinstance(name, str)
-        and 0 < len(name) <= _LONGEST_NAME
-        and name.isprintable()
-        and name == name.strip()
-    ):
-        raise ConversationRefused(
-            f"the name of {what} is 1 to {_LONGEST_NAME} printable characters, "
-            "with no space at either end"
-        )
+    if not (isinstance(name, str) and is_name(name)):
+        raise ConversationRefused(f"the name of {what} is {NAME_RULE}")
     return name
 
 

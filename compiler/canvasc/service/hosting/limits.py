@@ -2,11 +2,6 @@
 
 from dataclasses import dataclass
 
-# A user, a conversation, an idempotency key and a file have names of at most this length.
-MAX_NAME_LENGTH = 256
-# The first three are also printable, and match this.
-NAME_PATTERN = r"^[^\x00-\x20\x7f]([^\x00-\x1f\x7f]*[^\x00-\x20\x7f])?$"
-
 
 @dataclass(frozen=True, kw_only=True)
 class Limits:

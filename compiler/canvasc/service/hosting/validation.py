@@ -16,10 +16,11 @@ from google.genai.types import Blob, Content, Part
 from pydantic import BaseModel, ConfigDict
 
 from ...run.conversations.given_history import History, StoredReply
+from ...run.names import MAX_NAME_LENGTH, NAME_RULE, is_name
 from ...shim.core.errors import Unusable
 from ...shim.files.objects import base_name, check_size, is_file, type_of
 from .errors import InvalidRequest, TooLarge
-from .limits import MAX_NAME_LENGTH, Limits
+from .limits import Limits
 from .requests import EarlierMessage, FileData, RunRequest
 from .views import InputView
 from .workflows import HostedWorkflow
@@ -131,15 +132,8 @@ def check_required(request: RunRequest, workflow: HostedWorkflow) -> None:
 
 
 def check_name(name: str | None, field: str) -> None:
-    if name is None:
-        return
-    is_plain = name.isprintable() and name == name.strip()
-    if not (0 < len(name) <= MAX_NAME_LENGTH and is_plain):
-        raise InvalidRequest(
-            f"`{field}` must be 1 to {MAX_NAME_LENGTH} printable characters, "
-            "with no space at either end",
-            field,
-        )
+    if name is not None and not is_name(name):
+        raise InvalidRequest(f"`{field}` must be {NAME_RULE}", field)
 
 
 def check_user(user: str | None) -> None:

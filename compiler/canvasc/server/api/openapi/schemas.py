@@ -2,8 +2,8 @@
 
 from typing import Any, get_args
 
+from ....run.names import MAX_NAME_LENGTH, NAME_PATTERN
 from ....service.hosting import Audience, RunStatus
-from ....service.hosting.limits import MAX_NAME_LENGTH, NAME_PATTERN
 
 Schema = dict[str, Any]
 
@@ -40,7 +40,8 @@ def body(properties: dict[str, Schema], required: list[str]) -> Schema:
 NAME: Schema = {"maxLength": MAX_NAME_LENGTH, "pattern": NAME_PATTERN}
 _DIGIT = "[A-Za-z0-9+/_-]"
 _BASE64 = f"(?:{_DIGIT}{{4}})*(?:{_DIGIT}{{2}}==|{_DIGIT}{{3}}=)?"
-_DATA_URL = f"data:[a-z]+/[a-z0-9.+-]+;base64,{_BASE64}"
+_MIME_TYPE = "(?:[A-Za-z0-9_.+-]{1,127}/[A-Za-z0-9_.+-]{1,127})?(?:;[^,]*)?"
+_DATA_URL = f"data:{_MIME_TYPE};base64,{_BASE64}"
 
 FILE = {
     "anyOf": [
@@ -49,7 +50,12 @@ FILE = {
                 "name": optional(
                     "string", "A label, and never a path.", maxLength=MAX_NAME_LENGTH
                 ),
-                "mimeType": optional("string", "By default that of the name."),
+                "mimeType": optional(
+                    "string",
+                    "By default that of the name.",
+                    pattern=f"^{_MIME_TYPE}$",
+                    examples=["text/plain"],
+                ),
                 "data": of_type(
                     "string",
                     "The bytes, in base64 or as a data URL.",
@@ -63,6 +69,14 @@ FILE = {
     ]
 }
 
+_EXAMPLES: Schema = {
+    "string": "",
+    "integer": 0,
+    "number": 0,
+    "boolean": False,
+    "array": [],
+    "object": {},
+}
 _FOLLOWING = {
     "stream": optional("boolean", "Answer with server-sent events.", default=False),
     "wait": optional("boolean", "If false, answer at once.", default=True),
@@ -74,7 +88,7 @@ ANSWER_BODY = body(
         **_FOLLOWING,
     },
     required=["answer"],
-)
+) | {"examples": [{"answer": "yes"}]}
 
 
 def run_body(inputs: Schema) -> Schema:
@@ -87,7 +101,22 @@ def run_body(inputs: Schema) -> Schema:
         "user": optional("string", "Whose conversation and memory it has.", **NAME),
         **_FOLLOWING,
     }
-    return body(properties, required=["inputs"] if needs_inputs else [])
+    example: Schema = {"message": "Hello"}
+    if needs_inputs:
+        example["inputs"] = {
+            key: _example_of(inputs["properties"][key]) for key in inputs["required"]
+        }
+    required = ["inputs"] if needs_inputs else []
+    # Without an example, the page would fill in every field with made-up text.
+    return body(properties, required) | {"examples": [example]}
+
+
+def _example_of(schema: Schema) -> Any:
+    if "enum" in schema:
+        return schema["enum"][0]
+    if "anyOf" in schema:
+        return {"name": "hello.txt", "data": "SGVsbG8="}
+    return _EXAMPLES.get(schema.get("type", "string"))
 
 
 _TEXT, _COUNT = of_type("string"), of_type("integer")

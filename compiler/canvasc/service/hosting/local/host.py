@@ -14,6 +14,7 @@ from typing import Any
 from ....bsp import Store, StoreError
 from ....bsp.database import connected
 from ....errors import CannotRun
+from ....run.names import is_name
 from ....shim.core.threads import awaitable
 from ...stored_runs import summary_of
 from ..errors import (
@@ -183,7 +184,7 @@ class LocalHost:
     async def conversation_owners(
         self, conversation: str
     ) -> Sequence[tuple[str, str | None]]:
-        if not conversation.isprintable():
+        if not is_name(conversation):
             return []
         return [
             (self._served[workflow].view.name, user or None)
@@ -304,7 +305,7 @@ class LocalHost:
         return self._hosted[name]
 
     def _owner(self, workflow: str, conversation: str, user: str | None) -> Owner:
-        if not conversation.isprintable():
+        if not is_name(conversation):
             raise NotFound("there is no such conversation", "conversation")
         check_user(user)
         return Owner(_stored_name(self._workflow(workflow)), user or "", conversation)
