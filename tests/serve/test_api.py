@@ -103,7 +103,7 @@ def test_a_repeated_key_is_one_run(api):
 
 
 def test_a_conversation_is_found_by_its_id_alone(api):
-    id_ = "shop/é 1"
+    id_ = "shop/é \u200c1"
     path = f"/v1/conversations/{quote(id_, safe='')}"
     for message in ("one", "two"):
         api.run("echo", message=message, conversation=id_, user="ann")

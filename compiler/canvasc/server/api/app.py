@@ -50,5 +50,10 @@ def _add_middleware(app: FastAPI, keys: Keys, settings: Settings) -> None:
             allow_methods=("GET", "POST", "DELETE"),
             # OpenAI's clients send headers of their own.
             allow_headers=("*",),
-            expose_headers=("location", "retry-after"),
+            expose_headers=(
+                "location",
+                "retry-after",
+                "x-canvasc-run-id",
+                "x-should-retry",
+            ),
         )

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from .... import __version__
 from ....service.hosting import WorkflowView
+from .chat import chat_paths
 from .inputs import inputs_schema
 from .operations import (
     IDEMPOTENCY_KEY,
@@ -33,6 +34,16 @@ _FOLLOWED_RUN = json_or_events(
     "`runId`, a `text` for each piece of the reply, and last `result` with the run.",
     ref("Run"),
 )
+_FOLLOWED_RUN["200"]["links"] = {
+    name: {"operationId": name, "parameters": {"id": f"$response.body#/{field}"}}
+    for name, field in (
+        ("read_run", "runId"),
+        ("cancel_run", "runId"),
+        ("read_conversation", "conversation"),
+        ("delete_conversation", "conversation"),
+        ("answer_question", "questions/0/id"),
+    )
+}
 
 
 def document(workflows: Mapping[str, WorkflowView] | None, root_path: str) -> Schema:
@@ -54,6 +65,7 @@ def document(workflows: Mapping[str, WorkflowView] | None, root_path: str) -> Sc
             **_run_paths(),
             **_conversation_paths(),
             **_question_paths(),
+            **chat_paths(workflows or ()),
             **_server_paths(),
         },
         "components": {
