@@ -34,7 +34,10 @@ def test_a_waiting_run_goes_on_and_repeats_nothing(run_id, models):
     Path("replies.json").write_text('{"find": []}')
     resumed = call("resume", run_id, "--answer", "yes")
     assert (resumed.stdout, printed_by_steps(resumed)) == ("reply 1\n", ["shipped yes"])
-    assert document("runs", run_id)["path"] == PATH
+    stored = document("runs", run_id)
+    assert stored["path"] == PATH
+    # The release counted no calls, so only the one since is known.
+    assert (stored["usage"]["calls"], stored["usage"]["cost"]) == (1, None)
     said = ["Hi", "Order A-7", "[3, 3, 3]", "Ship for [3, 3, 3]?", "yes"]
     assert [call.shown for call in models.calls] == [said]
 

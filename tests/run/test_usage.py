@@ -18,6 +18,8 @@ from canvasc.run import Runner
 from canvasc.run.adk.runtime import AdkRuntime
 from canvasc.run.calls.metering import metering
 from canvasc.run.calls.pricing import usage_of_reply
+from canvasc.run.overrides import Overrides
+from canvasc.run.package.loaded import LoadedPackage
 
 from ..knowledge.samples import POLICIES, searching
 from ..providers.models import STREAMING, one_node, streamed_or_not
@@ -231,6 +233,24 @@ def test_embeddings_are_counted_when_they_are_not_cached(
     assert runner.invoke("bicycle").usage.calls == 1
     with store.read(store.find("r")) as journal:
         assert usage_by_node(journal) == {"find": first}
+
+
+def test_an_interceptor_learns_a_calls_cost_and_can_answer_for_free(models, tmp_path):
+    kept = {}
+
+    async def replaying(call, send):
+        if not kept:
+            with metering() as meter:
+                kept["replies"] = [reply async for reply in send()]
+            kept["usage"] = meter.usage
+        for reply in kept["replies"]:
+            yield reply
+
+    drawn = canvas(seq(on_gemini("a"), on_gemini("b")))
+    with LoadedPackage(write_package(compiled(drawn), tmp_path / "package")) as package:
+        overrides = Overrides(package, interceptors=[replaying])
+        assert usage_of(package.root, overrides=overrides) == short_calls(1)
+    assert kept["usage"] == short_calls(len(models.calls))
 
 
 def test_a_listener_hears_of_each_call_as_it_ends(root_of, models):

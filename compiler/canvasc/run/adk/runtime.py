@@ -22,7 +22,7 @@ from ...bsp import Question, Store
 from ...bsp.journal import NothingToResume
 from ...bsp.nodes import Node, Outcome
 from ...bsp.progress import Listener
-from ...bsp.usage import NO_USAGE, Usage
+from ...bsp.usage import NO_USAGE, UNKNOWN_USAGE, Usage
 from ...shim.core.events import text_of
 from ...shim.core.questions import OpenQuestion, open_questions
 from ...shim.core.state import without_temp
@@ -157,7 +157,10 @@ class AdkRuntime:
             self._observer.restore(visits)
             entry = Entry([time.time()], "answers", asked.node, accepted)
             calls = [] if asked.is_secret else [entry]
-            return await self._run(turn, said, {}, calls, pause.usage)
+            earlier = pause.usage
+            if journal.is_from_earlier_release:
+                earlier += UNKNOWN_USAGE
+            return await self._run(turn, said, {}, calls, earlier)
 
     async def _open_session(self, turn: Turn, own_events: Sequence[Event]) -> None:
         """Gives ADK's Runner the turn's services, and a session with what has been said."""

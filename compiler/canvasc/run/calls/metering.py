@@ -6,7 +6,8 @@ fallback gave it, and would count a reply that a callback has made up. So that m
 wrapped in every subclass of `BaseLlm`. Outside a meter the wrapper changes nothing.
 
 Every call reaches the meters through `report`. To hear of each one as it ends, open a
-meter with a listener. To learn what one call has cost, open a meter around it.
+meter with a listener. To learn what one call has cost, open a meter around it. An
+interceptor that answers in the model's place is not counted, unless it reports a usage.
 """
 
 import threading
@@ -141,7 +142,7 @@ def _metering_method(original: Callable[..., Responses]) -> Callable[..., Respon
         if outer_call := _current_call.get():
             outer_call.is_passed_on = True
         meter = current_meter.get()
-        if not meter or getattr(self, "canvasc_is_mock", False):
+        if not meter or getattr(self, "canvasc_is_unmetered", False):
             return responses
         is_streamed = bool(args[0] if args else kwargs.get("stream"))
         name = llm_request.model or self.model

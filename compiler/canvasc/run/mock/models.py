@@ -177,7 +177,7 @@ class MockSession:
 
 class _MockModel(BaseLlm):
     # Meters leave its replies out, as no model is called and nothing is paid.
-    canvasc_is_mock: ClassVar[bool] = True
+    canvasc_is_unmetered: ClassVar[bool] = True
 
     answer: Callable[[LlmRequest], LlmResponse]
 
