@@ -91,6 +91,9 @@ class ModelAgent(AdjustableLlmAgent):
 class _CalledThrough(BaseLlm):
     """The model that ADK's flow is handed, which leaves the call to a `RetriedCall`."""
 
+    # canvasc's runtimes count the calls of the models behind it, and not its own.
+    canvasc_is_unmetered: ClassVar[bool] = True
+
     agent: Any
 
     def generate_content_async(
