@@ -197,6 +197,19 @@ async def test_deleted_text_leaves_the_store_once_the_server_is_quiet(open_host,
 
 
 @in_loop
+async def test_a_deletion_does_not_wait_for_another_process_that_reads(
+    open_host, store
+):
+    async with open_host() as host:
+        await say(host, "echo", conversation="c")
+        with closing(sqlite3.connect(store.folder / "runs.db")) as backup:
+            backup.execute("BEGIN")
+            backup.execute("SELECT * FROM runs").fetchall()
+            await host.delete_conversation("echo", "c")
+            assert (await say(host, "echo", "new", conversation="c")).output == "new"
+
+
+@in_loop
 async def test_no_request_scans_a_table(open_host, store, models):
     models.script(agent=[calling("refund", amount=5), "Done."])
     statements = []

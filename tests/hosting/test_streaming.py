@@ -71,6 +71,21 @@ CASES = {
         {"slow": Reply("inner", delay=0.05)},
         ["AB"],
     ),
+    "answers_of_branches_that_end_together": (
+        canvas(
+            par(
+                seq(llm("slow"), answer("a", "A"), id_="left"),
+                seq(llm("quick"), answer("b", "B"), id_="right"),
+            )
+        ),
+        {"slow": Reply("inner", delay=0.051), "quick": Reply("inner", delay=0.05)},
+        ["AB"],
+    ),
+    "failure_that_is_caught": (
+        canvas(seq(llm("first"), llm("flaky", errorKey="why"))),
+        {"first": "Fine so far", "flaky": Reply(status=400)},
+        ["Fine so far"],
+    ),
     "answers_in_a_map": (
         canvas(
             seq(
@@ -101,6 +116,10 @@ ASKING = canvas(
     seq(answer("a", "Draft. "), human("ask", "Good?", "ok"), answer("b", "Sent: {ok}")),
     name="asking",
 )
+ASKING_BESIDE = canvas(
+    par(seq(human("ask", "Good?"), answer("a", "A"), id_="left"), answer("b", "B")),
+    name="asking_beside",
+)
 GUARD = """
 from google.adk.models import LlmResponse
 from google.genai.types import Content, Part
@@ -117,7 +136,7 @@ async def test_streamed_text_adds_up_to_the_output(tmp_path, models, monkeypatch
     monkeypatch.setenv("DOOR_PASSWORD", "Open 7 Sesame")
     (tmp_path / "guard.py").write_text(GUARD)
     canvases = [case[0] | {"name": name} for name, case in CASES.items()]
-    sources = save_canvases(tmp_path, [*canvases, ASKING])
+    sources = save_canvases(tmp_path, [*canvases, ASKING, ASKING_BESIDE])
     with local_host(sources, Store(tmp_path / "store")) as host:
         await host.start_up()
         streamed = {}
@@ -136,6 +155,13 @@ async def test_streamed_text_adds_up_to_the_output(tmp_path, models, monkeypatch
             handle.view.questions[0].id, "y", "user", stream=True
         )
         assert await pieces_of(handle) == ["Draft. ", "Sent: y"]
+
+        handle = await send(host, "asking_beside", stream=True)
+        assert await pieces_of(handle) == []
+        handle = await host.answer(
+            handle.view.questions[0].id, "y", "user", stream=True
+        )
+        assert await pieces_of(handle) == ["AB"]
         await host.drain(0)
 
 

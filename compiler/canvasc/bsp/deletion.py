@@ -5,7 +5,8 @@ turn's history. They go when the last such turn does.
 """
 
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from .database import FILES
@@ -13,6 +14,7 @@ from .journal import StoreError, transaction
 from .turns import Turn, parent_of, turn_of_run
 
 _OF_USERS = ("artifacts", "memories", "shared_keys")
+_MOMENT_MS = 100
 
 
 def delete_runs(
@@ -40,7 +42,9 @@ def delete_runs(
     if compact:
         rewrite(database)
     else:
-        _empty_log(database)
+        # Writers are kept waiting while this waits for a reader, so it gives up soon.
+        with impatient(database):
+            database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
 
 
 def delete_belongings(database: sqlite3.Connection, workflow: str, user: str) -> None:
@@ -107,6 +111,17 @@ def _reply_files(database: sqlite3.Connection, run: int) -> list[str]:
     return [name for (name,) in rows]
 
 
+@contextmanager
+def impatient(database: sqlite3.Connection) -> Iterator[None]:
+    """Makes statements wait only a moment for other connections."""
+    (usual,) = database.execute("PRAGMA busy_timeout").fetchone()
+    database.execute(f"PRAGMA busy_timeout = {_MOMENT_MS}")
+    try:
+        yield
+    finally:
+        database.execute(f"PRAGMA busy_timeout = {usual}")
+
+
 def rewrite(database: sqlite3.Connection) -> None:
     """Rewrites the file, so that no stale copy of a row is left.
 
@@ -114,10 +129,6 @@ def rewrite(database: sqlite3.Connection) -> None:
     pages, it may leave a copy in a page's unused middle, which only this removes.
     """
     database.execute("VACUUM")
-    _empty_log(database)
-
-
-def _empty_log(database: sqlite3.Connection) -> None:
     is_blocked, _, _ = database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
     if is_blocked:
         raise StoreError(

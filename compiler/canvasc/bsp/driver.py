@@ -66,7 +66,7 @@ class Driver:
             node, began = lane.node, perf_counter()
             assert node.run
             if listener and node.label:
-                listener(NodeStarted(node.label))
+                listener(NodeStarted(node.label, len(self._lanes) == 1))
             try:
                 outcome = await (traced if self._is_traced else node.run)(lane)
             except (Exception, SystemExit, asyncio.CancelledError) as error:  # noqa: BLE001

@@ -12,6 +12,8 @@ class NodeStarted:
     """A node has begun its work."""
 
     node: str
+    # It is true if no other branch of the node's own graph is ready or running.
+    is_alone: bool = field(default=False, compare=False)
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from google.adk.agents import BaseAgent, LlmAgent
 
-from ...bsp.progress import NodeStarted, Progress, Text
+from ...bsp.progress import NodeFailed, NodeFinished, NodeStarted, Progress, Text
 from ...run.package.agents import agents_used_by
 from ...run.package.loaded import LoadedPackage
 from ...run.package.models import key_variables
@@ -111,7 +111,8 @@ class ReplyStream:
         # This may be the beginning of a secret, which the next piece would complete.
         self._unsent = ""
         self._ends_with_model, self._has_gap = earlier.ends_with_model, earlier.has_gap
-        self._nodes_running = 0
+        # This counts the nodes that have begun and not ended, and so those that wait too.
+        self._open_nodes, self._last_began_alone = 0, True
         if earlier.text:
             self._send(earlier.text)
 
@@ -121,25 +122,28 @@ class ReplyStream:
         return Said(text, self._ends_with_model, self._has_gap)
 
     def hear(self, progress: Progress) -> None:
-        if isinstance(progress, NodeStarted):
-            self._nodes_running += 1
-        elif not isinstance(progress, Text):
-            self._nodes_running -= 1
-            # An answer that adds nothing to its model's reply has no text of its own.
-            if progress.node in self._speakers.answers:
-                self._ends_with_model = False
-        elif progress.is_for_user and not self._has_gap:
-            if progress.node in self._speakers.answers:
-                self._hear_answer(progress.text)
-            elif progress.node in self._speakers.models:
-                self._hear_model(progress)
+        match progress:
+            case NodeStarted():
+                self._open_nodes += 1
+                self._last_began_alone = progress.is_alone
+            case NodeFinished() | NodeFailed():
+                self._open_nodes -= 1
+                # An answer that adds nothing to its model's reply has no text of its own.
+                if progress.node in self._speakers.answers:
+                    self._ends_with_model = False
+            case Text(is_for_user=True) if not self._has_gap:
+                if progress.node in self._speakers.answers:
+                    self._hear_answer(progress.text)
+                elif progress.node in self._speakers.models:
+                    self._hear_model(progress)
 
     def _hear_answer(self, text: str) -> None:
-        # The output has answers in canvas order, so a node beside this one may come first.
-        if self._nodes_running > 1 or self._speakers.may_drop_answers:
-            self._has_gap = True
-        else:
+        # The output has answers in canvas order, so another branch's may come before this.
+        is_alone = self._open_nodes == 1 and self._last_began_alone
+        if is_alone and not self._speakers.may_drop_answers:
             self._send(text)
+        else:
+            self._has_gap = True
 
     def _hear_model(self, said: Text) -> None:
         text = said.text

@@ -11,7 +11,7 @@ from collections.abc import Callable
 
 from ....bsp import Store, StoreError
 from ....bsp.database import connected
-from ....bsp.deletion import delete_belongings, rewrite
+from ....bsp.deletion import delete_belongings, impatient, rewrite
 from ....shim.core.threads import awaitable
 from .driver import stored_conversation
 from .request_log import Owner, RequestLog
@@ -78,9 +78,11 @@ class Compactor:
             query = "SELECT 1 FROM chores WHERE name = 'compact'"
             if not database.execute(query).fetchall():
                 return
-            database.set_progress_handler(self._has_had_work.is_set, _INSTRUCTIONS)
-            try:
-                rewrite(database)
-            finally:
-                database.set_progress_handler(None, 0)
+            with impatient(database):
+                gives_way = self._has_had_work.is_set
+                database.set_progress_handler(gives_way, _INSTRUCTIONS)
+                try:
+                    rewrite(database)
+                finally:
+                    database.set_progress_handler(None, 0)
             database.execute("DELETE FROM chores WHERE name = 'compact'")

@@ -71,7 +71,7 @@ class RunDriver:
         self._requests.move(entry.id, entry.status, "running")
         stored = None if entry.status == "queued" else self._store.get(entry.id)
         earlier = entry.result.said
-        if stored and stored.status != "waiting":
+        if stored and (entry.crashes or stored.status != "waiting"):
             # What the run had said before it was cut off is not known.
             earlier = earlier._replace(has_gap=True)
         stream = ReplyStream(self._workflow.speakers, say, earlier)

@@ -56,7 +56,7 @@ class Queues:
         self._workflows, self._limits = workflows, limits
         self._flights: dict[str, _Flight] = {}
         self._workers: dict[_QueueId, asyncio.Task[None]] = {}
-        self._one_suspect = asyncio.Lock()
+        self._one_suspect, self._has_drained = asyncio.Lock(), False
         # These answers may not be stored. They are kept by the ids of their questions.
         self.credentials: dict[str, str] = {}
 
@@ -73,6 +73,7 @@ class Queues:
 
     def take_up_unfinished(self) -> None:
         """Goes on with all that an earlier server has accepted for these workflows."""
+        self._has_drained = False
         for entry in self._requests.unfinished():
             if entry.owner.workflow not in self._workflows:
                 continue
@@ -117,7 +118,7 @@ class Queues:
         """Waits that long for the queues to empty, and then leaves the rest in the request log."""
         if self._workers:
             await asyncio.wait(self._workers.values(), timeout=seconds)
-        workers = list(self._workers.values())
+        self._has_drained, workers = True, list(self._workers.values())
         for worker in workers:
             worker.cancel()
         await asyncio.gather(*workers, return_exceptions=True)
@@ -143,7 +144,7 @@ class Queues:
 
     def wake(self, entry: Entry) -> None:
         queue = entry.owner if entry.owner.conversation else entry.id
-        if queue not in self._workers:
+        if queue not in self._workers and not self._has_drained:
             # The task inherits nothing from the request that has happened to start it.
             work = self._work_through(queue)
             self._workers[queue] = asyncio.create_task(work, context=Context())
