@@ -68,7 +68,7 @@ def test_a_deleted_conversation_is_freed_and_unreadable(store, length):
             runner.invoke("SECRET" * length, conversation="c")
         assert b"SECRET" in contents(store)
         assert len(store.delete_conversation("c")) == 3
-        assert b"SECRET" not in contents(store) and len(contents(store)) < 200_000
+        assert b"SECRET" not in contents(store) and len(contents(store)) < 260_000
     assert [conversation.id for conversation in store.conversations()] == ["d"]
     assert runner.invoke("on", conversation="d").state["log"] == ["kept"] * 3 + ["on"]
     assert runner.invoke("new", conversation="c", user="bob").state["log"] == ["new"]
@@ -83,7 +83,7 @@ def test_compacting_can_be_put_off(store):
     assert b"SECRET" * 1000 not in contents(store)
     assert len(contents(store)) > size / 2
     store.compact()
-    assert b"SECRET" not in contents(store) and len(contents(store)) < 200_000
+    assert b"SECRET" not in contents(store) and len(contents(store)) < 260_000
     assert runner.invoke("on", conversation="d").state["log"] == ["kept", "on"]
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..bsp import Store
-from ..bsp.journal import WITHDRAWN, Step, Summary
+from ..bsp.journal import CANCELLED, WITHDRAWN, Step, Summary
 from ..bsp.replay import ATTEMPT, GIVEN_UP, PAUSED
 from ..compiler import json_layout
 from ..compiler.canvas import json_text
@@ -102,6 +102,8 @@ def _recorded(store: Store, run_id: str) -> _Recorded:
     with store.read(run) as journal:
         if not (summary := journal.summary()):
             raise CanvascError(f"{run_id} is {run.status}", "let it end, or resume it")
+        if run.status == CANCELLED:
+            raise CanvascError(f"{run_id} was cancelled, which no scenario can repeat")
         with journal.reading("its record"):
             state, script = journal.start()["state"], _script_in(journal.steps())
     is_withdrawn = run.status == WITHDRAWN
