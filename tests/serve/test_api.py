@@ -7,7 +7,8 @@ from urllib.parse import quote
 
 import pytest
 
-from canvasc.server.api import streams
+from canvasc.server.api import serving, streams
+from canvasc.server.api.bodies import decoded_file
 from canvasc.server.api.json_text import json_text
 from canvasc.service.hosting import Limits
 
@@ -32,10 +33,14 @@ def once_stopped(api, run_id):
     return wait_until(stopped)
 
 
+def connection_to(api):
+    port = int(api.url.rpartition(":")[2])
+    return socket.create_connection(("127.0.0.1", port), timeout=30)
+
+
 def first_line_after(api, *parts):
     """Sends a request that is never completed, and returns its answer's first line."""
-    port = int(api.url.rpartition(":")[2])
-    with socket.create_connection(("127.0.0.1", port), timeout=30) as connection:
+    with connection_to(api) as connection:
         connection.sendall("\r\n".join(parts).encode())
         return connection.makefile().readline().strip()
 
@@ -88,6 +93,8 @@ def test_a_run_that_is_not_waited_for_can_be_cancelled(api, tmp_path):
     assert refusal(api.user.get(f"{path}?user=")) == (400, "user")
     assert refusal(api.user.get(f"{path}?user=bob&user=ann")) == (400, "user")
     assert api.user.post(f"{path}/cancel?user=bob").status_code == 404
+    assert api.user.post(f"{path}/cancel", json={"user": "bob"}).status_code == 404
+    assert refusal(api.user.get(f"{path}?user_id=bob")) == (400, "user_id")
     assert api.reviewer.post(f"{path}/cancel").status_code == 403
     assert api.user.post(f"{path}/cancel").json()["status"] == "cancelled"
     assert api.user.get(path).json()["status"] == "cancelled"
@@ -130,7 +137,7 @@ def test_an_id_that_several_have_is_never_guessed_at(api):
     assert api.user.get(path).json()["turns"][0]["message"] == "nobody"
     assert refusal(api.user.delete(path)) == (409, "user")
     assert api.user.delete(f"{path}?user=").status_code == 204
-    api.run("broken", message="Hi", conversation="same", user="bob")
+    api.user.post("/v1/workflows/broken/runs?user=bob", json={"conversation": "same"})
     assert refusal(api.user.get(f"{path}?user=bob")) == (409, "workflow")
     turns = api.user.get(f"{path}?user=bob&workflow=echo").json()["turns"]
     assert [turn["message"] for turn in turns] == ["bob"]
@@ -199,6 +206,11 @@ BASE64 = b64encode(TEXT.encode()).decode()
 def test_a_file_is_attached_or_is_an_input(api, file):
     for body in ({"files": [file]}, {"inputs": {"paper": file, "photos": [file]}}):
         assert TEXT in api.run("reading", **body).json()["output"]
+
+
+def test_a_long_data_url_is_unquoted_whole():
+    text = "é%a " * 30_000
+    assert decoded_file(f"data:,{quote(text)}", "file").data == text.encode()
 
 
 def test_a_file_is_never_a_path_or_a_link(api, tmp_path, web):
@@ -306,6 +318,17 @@ PREFLIGHT = ORIGIN | {
 def test_there_is_no_cors_unless_it_is_asked_for(api):
     responses = [api.stranger.options(ECHO, headers=PREFLIGHT), api.run("echo", ORIGIN)]
     assert not any("access-control-allow-origin" in r.headers for r in responses)
+
+
+def test_a_stalled_upload_does_not_hold_up_the_end(tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(serving, "_CLOSING_SECONDS", 0)
+    head = f"POST {ECHO} HTTP/1.1\r\nHost: test\r\nAuthorization: Bearer {API_KEY}\r\n"
+    with served_canvases(tmp_path, w.ECHO) as api:
+        connection = connection_to(api)
+        connection.sendall(f"{head}Content-Length: 9\r\n\r\n".encode())
+        assert api.run("echo", message="Hi").status_code == 200
+    with connection:
+        assert (connection.recv(100), caplog.text) == (b"", "")
 
 
 def test_cors_the_limit_of_runs_and_the_drain(tmp_path):

@@ -17,7 +17,9 @@ from .errors import invalid
 
 _Model = TypeVar("_Model", bound=BaseModel)
 
-_DATA_URL = re.compile(r"data:([^,]*),", re.IGNORECASE)
+_DATA_URL = re.compile(r"data:([^,]{0,1000}),", re.IGNORECASE)
+# Unquoting takes 200 bytes for each escape, so it is done in pieces that end before one.
+_PIECE = re.compile(r".{1,65536}[^%]*", re.DOTALL)
 # Some encoders break their lines, and some use the alphabet for URLs.
 _TO_PLAIN_BASE64 = str.maketrans("-_", "+/", "\r\n")
 
@@ -65,7 +67,8 @@ def decoded_file(
         media_type, *parameters = header[1].lower().split(";")
         mime_type, text = mime_type or media_type, text[header.end() :]
         if "base64" not in parameters:
-            return FileData(name, unquote_to_bytes(text), mime_type)
+            pieces = (unquote_to_bytes(piece[0]) for piece in _PIECE.finditer(text))
+            return FileData(name, b"".join(pieces), mime_type)
     text = text.translate(_TO_PLAIN_BASE64)
     try:
         data = binascii.a2b_base64(text, strict_mode=True)

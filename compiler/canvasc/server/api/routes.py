@@ -4,7 +4,7 @@ The routes are Starlette's plain ones. FastAPI's would parse each request once m
 `openapi` describes them better than their signatures could.
 """
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator
 from urllib.parse import quote
 
 from fastapi import FastAPI
@@ -13,7 +13,6 @@ from starlette.responses import Response
 
 from ...service.hosting import Host, NotFound, RunHandle
 from .bodies import idempotency_key_of, read_body
-from .errors import ApiError, invalid
 from .json_text import json_response
 from .keys import audience_of, require_api_key
 from .openapi.inputs import inputs_schema
@@ -25,6 +24,7 @@ from .shapes import (
     run_json,
 )
 from .streams import EventStream, event
+from .users import owner_meant, user_of
 
 HEALTH_PATHS = ("/health", "/healthz")
 
@@ -67,26 +67,24 @@ class _Routes:
         if name not in self._host.workflows:
             raise NotFound(f"there is no workflow {name!r}")
         body = await read_body(request, RunBody)
-        wanted = body.as_request(
-            self._host.workflows[name], idempotency_key_of(request)
-        )
+        user, key = await user_of(request, body), idempotency_key_of(request)
+        wanted = body.as_request(self._host.workflows[name], user, key)
         return await _followed(request, await self._host.start(wanted), body)
 
     async def read_run(self, request: Request) -> Response:
-        run = await self._host.run(request.path_params["id"], _user_of(request))
+        run = await self._host.run(request.path_params["id"], await user_of(request))
         return json_response(run_json(run))
 
     async def cancel_run(self, request: Request) -> Response:
         require_api_key(request)
-        run = await self._host.cancel(request.path_params["id"], _user_of(request))
+        run = await self._host.cancel(request.path_params["id"], await user_of(request))
         return json_response(run_json(run))
 
     async def conversation(self, request: Request) -> Response:
         require_api_key(request)
         id_ = request.path_params["id"]
-        workflow, user = _owner_meant(
-            request, await self._host.conversation_owners(id_)
-        )
+        owners = await self._host.conversation_owners(id_)
+        workflow, user = await owner_meant(request, owners)
         if request.method == "DELETE":
             await self._host.delete_conversation(workflow, id_, user)
             return Response(status_code=204)
@@ -94,7 +92,9 @@ class _Routes:
         return json_response(conversation_json(conversation))
 
     async def list_questions(self, request: Request) -> Response:
-        questions = await self._host.questions(audience_of(request), _user_of(request))
+        questions = await self._host.questions(
+            audience_of(request), await user_of(request)
+        )
         return json_response({"questions": [question_json(q) for q in questions]})
 
     async def answer(self, request: Request) -> Response:
@@ -103,51 +103,10 @@ class _Routes:
             request.path_params["id"],
             body.answer,
             audience_of(request),
-            _user_of(request) if body.user is None else body.user,
+            await user_of(request, body),
             stream=bool(body.stream),
         )
         return await _followed(request, handle, body)
-
-
-def _parameter(request: Request, name: str) -> str | None:
-    values = request.query_params.getlist(name)
-    if len(values) > 1:
-        raise invalid(f"`{name}` is given more than once", name)
-    return values[0] if values else None
-
-
-def _user_of(request: Request) -> str | None:
-    """Returns the user for whom a request is made. Without one, it reaches any user's."""
-    user = _parameter(request, "user")
-    # A caller who has lost a user's name must not be shown everybody's things.
-    if user == "":
-        raise invalid("`user` is empty", "user")
-    return user
-
-
-def _owner_meant(
-    request: Request, owners: Sequence[tuple[str, str | None]]
-) -> tuple[str, str | None]:
-    """Returns the workflow and the user of the conversation that a request means.
-
-    Callers choose the ids of conversations, so several may have the same one.
-    """
-    workflow, user = _parameter(request, "workflow"), _parameter(request, "user")
-    if workflow is not None:
-        owners = [owner for owner in owners if owner[0] == workflow]
-    if user is not None:
-        owners = [owner for owner in owners if owner[1] == (user or None)]
-    elif request.method != "DELETE":
-        # A DELETE has no such preference, or its retry would remove another's.
-        owners = [owner for owner in owners if owner[1] is None] or owners
-    if not owners:
-        raise NotFound("there is no such conversation")
-    if len(owners) > 1:
-        has_one_user = len({owner[1] for owner in owners}) == 1
-        missing = "workflow" if has_one_user else "user"
-        message = f"several conversations have this id: say which with `?{missing}=`"
-        raise ApiError(409, "ambiguous_conversation", message, missing)
-    return owners[0]
 
 
 async def _followed(

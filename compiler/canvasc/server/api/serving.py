@@ -113,7 +113,7 @@ class ApiServer(uvicorn.Server):
             proxy_headers=False,
             server_header=False,
             timeout_keep_alive=_IDLE_SECONDS,
-            timeout_graceful_shutdown=_CLOSING_SECONDS,
+            timeout_graceful_shutdown=_CLOSING_SECONDS + 1,
         )
         super().__init__(config)
 
@@ -128,7 +128,14 @@ class ApiServer(uvicorn.Server):
         finally:
             self.should_exit = True
             if serving:
-                await serving
+                await self._close(serving)
+
+    async def _close(self, serving: asyncio.Task[None]) -> None:
+        """Hangs up on slow clients. uvicorn would send them a 500, and log a traceback."""
+        await asyncio.wait([serving], timeout=_CLOSING_SECONDS)
+        for connection in list(self.server_state.connections):
+            connection.transport.abort()
+        await serving
 
     @contextmanager
     def capture_signals(self) -> Iterator[None]:

@@ -31,18 +31,23 @@ class _FileBody(_Body):
     data: str
 
 
-class RunBody(_Body):
-    """A field that is null counts as left out."""
+class UserBody(_Body):
+    """Any request may name its user in its body. A field that is null counts as left out."""
 
+    user: str | None = None
+
+
+class RunBody(UserBody):
     message: str | None = None
     inputs: Json | None = None
     files: list[Any] | None = None
     conversation: str | None = None
-    user: str | None = None
     stream: bool | None = None
     wait: bool | None = None
 
-    def as_request(self, workflow: WorkflowView, key: str | None) -> RunRequest:
+    def as_request(
+        self, workflow: WorkflowView, user: str | None, key: str | None
+    ) -> RunRequest:
         files = [_file(x, f"files[{n}]") for n, x in enumerate(self.files or ())]
         return RunRequest(
             workflow=workflow.name,
@@ -50,15 +55,14 @@ class RunBody(_Body):
             inputs=with_files(self.inputs or {}, workflow),
             files=files,
             conversation=self.conversation,
-            user=self.user,
+            user=user,
             idempotency_key=key,
             stream=bool(self.stream),
         )
 
 
-class AnswerBody(_Body):
+class AnswerBody(UserBody):
     answer: str
-    user: str | None = None
     stream: bool | None = None
     wait: bool | None = None
 
