@@ -174,4 +174,4 @@ async def test_models_stream_only_for_a_caller_who_follows(open_host, models, st
         early, late = await asyncio.gather(pieces_of(handle), pieces_of(handle))
         assert early == late == await pieces_of(handle)
     assert "".join(early) == "one two"
-    assert models.last("reply").streamed == streams
+    assert [call.streamed for call in models.calls] == [False, False, streams]

@@ -5,7 +5,7 @@ turns on it at the same time. A process may hold several of them.
 """
 
 import traceback
-from collections.abc import Awaitable, Iterable, Iterator, Mapping
+from collections.abc import Awaitable, Collection, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 from functools import cached_property
@@ -216,18 +216,20 @@ class WorkflowSession:
         conversation: str | None = None,
         user: str | None = None,
         batch: str | None = None,
-        streams: bool = False,
+        streamed_nodes: Collection[str] = (),
     ) -> None:
         """`inputs` are added to the workflow's, and `batch` names the batch that it is in.
 
-        Its turns go on with the stored `conversation`, or begin that if it is new. With
-        `streams`, a listener gets the replies of models on our scheduler in pieces.
+        Its turns go on with the stored `conversation`, or begin that if it is new. On our
+        scheduler, a listener gets the replies of `streamed_nodes` in pieces.
         """
         self.workflow, self._conversation, self._user = workflow, conversation, user
         self._inputs = {**workflow.inputs, **(inputs or {})}
         overrides = workflow.overrides.for_another_run(self._inputs)
-        if streams:
-            overrides = replace(overrides, streams=True)
+        if streamed_nodes:
+            from ..run.calls.streaming import streaming_only
+
+            overrides = streaming_only(streamed_nodes, overrides)
         self._runtime = workflow.runtime.isolated(overrides)
         self._mocks = overrides.mocks
         # A resumed run needs these for its mocks, and has its files in the store.

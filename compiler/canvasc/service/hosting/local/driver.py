@@ -75,7 +75,6 @@ class RunDriver:
             # What the run had said before it was cut off is not known.
             earlier = earlier._replace(has_gap=True)
         stream = ReplyStream(self._workflow.speakers, say, earlier)
-        streams = streams and bool(self._workflow.speakers.models)
         try:
             summary = await self._until_stopped(stored, stream, streams)
         except Exception as error:  # noqa: BLE001 - it is the run's failure
@@ -152,7 +151,7 @@ class RunDriver:
             request.inputs,
             conversation=stored_conversation(owner),
             user=stored_user(owner, id_),
-            streams=streams,
+            streamed_nodes=self._streamed_nodes(streams),
         )
         try:
             outcome = await session.start(
@@ -170,7 +169,12 @@ class RunDriver:
         )
         if then != now and stored.status not in ("finished", "failed"):
             raise CannotRun(f"it began on the runtime {then}, and the server has {now}")
-        return WorkflowSession(prepared, metadata.inputs, streams=streams)
+        return WorkflowSession(
+            prepared, metadata.inputs, streamed_nodes=self._streamed_nodes(streams)
+        )
+
+    def _streamed_nodes(self, streams: bool) -> frozenset[str]:
+        return self._workflow.speakers.models if streams else frozenset()
 
     async def _resume(
         self, session: WorkflowSession, answer: Answer | None, stream: ReplyStream
