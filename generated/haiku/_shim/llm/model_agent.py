@@ -40,6 +40,7 @@ def as_node(agent: LlmAgent, **options: Any) -> None:
 class ModelAgent(AdjustableLlmAgent):
     # canvasc's runtimes set these on a run's copy, to record and to pace its calls.
     canvasc_interceptors: ClassVar[Sequence[Interceptor]] = ()
+    canvasc_may_stream: ClassVar[bool] = True
 
     _options: NodeOptions = PrivateAttr()
     # This is set on a copy of the agent, which serves for one run.
@@ -55,10 +56,14 @@ class ModelAgent(AdjustableLlmAgent):
         # A Workflow sets these so that ADK shows it less than it shows any other agent.
         agent.mode, agent.include_contents = None, "default"
         run = agent._run = ModelRun.with_features(self)(agent, self._options)
-        with redacting_errors():
-            async with aclosing(run.run_agent(parent_context)) as events:
-                async for event in events:
-                    yield event
+        try:
+            with redacting_errors():
+                async with aclosing(run.run_agent(parent_context)) as events:
+                    async for event in events:
+                        yield event
+        finally:
+            # The two refer to each other, and would keep the session until a collection.
+            del agent._run
         if run.options.gives_reply and is_called_as_tool(parent_context):
             yield run.announcement()
 
@@ -100,6 +105,7 @@ class _CalledThrough(BaseLlm):
         self, llm_request: LlmRequest, stream: bool = False
     ) -> Responses:
         kind = RetriedCall.with_features(self.agent)
+        stream = stream and self.agent.canvasc_may_stream
         return kind(self.agent, llm_request, stream).responses()
 
 

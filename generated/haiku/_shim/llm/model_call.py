@@ -55,22 +55,10 @@ class SilenceLimit:
         The silence is counted in ticks of the event loop. While the loop is blocked, as
         by importing LiteLLM or by a slow tool, nothing that the model says can be heard.
         """
-        loop, step = asyncio.get_running_loop(), min(1.0, self.seconds / 8)
-        timer: asyncio.TimerHandle
-
-        def tick(silent: float, notice_at: float) -> None:
-            nonlocal timer
-            if silent >= self.seconds:
-                clock.reschedule(loop.time())
-                return
-            if silent >= notice_at:
-                self._report(silent)
-                notice_at *= 2
-            timer = loop.call_later(step, tick, silent + step, notice_at)
-
-        timer = loop.call_later(step, tick, step, FIRST_NOTICE)
+        clock = asyncio.timeout(None)
+        ticker = _Ticker(self, clock)
         try:
-            async with asyncio.timeout(None) as clock:
+            async with clock:
                 return await anext(responses, None)
         except TimeoutError:
             if not clock.expired():
@@ -80,9 +68,9 @@ class SilenceLimit:
                 "(modelConfig.timeout)"
             ) from None
         finally:
-            timer.cancel()
+            ticker.timer.cancel()
 
-    def _report(self, silent: float) -> None:
+    def report(self, silent: float) -> None:
         now = time.monotonic()
         last = _last_notice.get(self.model)
         if last is None or now - last >= FIRST_NOTICE / 2:
@@ -94,6 +82,26 @@ class SilenceLimit:
                 silent,
                 self.seconds,
             )
+
+
+class _Ticker:
+    """Counts one silence until its timer is cancelled, and lets the clock run out."""
+
+    def __init__(self, limit: SilenceLimit, clock: asyncio.Timeout) -> None:
+        self._limit, self._clock = limit, clock
+        self._loop, self._step = asyncio.get_running_loop(), min(1.0, limit.seconds / 8)
+        self._silent, self._notice_at = 0.0, FIRST_NOTICE
+        self.timer = self._loop.call_later(self._step, self._tick)
+
+    def _tick(self) -> None:
+        self._silent += self._step
+        if self._silent >= self._limit.seconds:
+            self._clock.reschedule(self._loop.time())
+            return
+        if self._silent >= self._notice_at:
+            self._limit.report(self._silent)
+            self._notice_at *= 2
+        self.timer = self._loop.call_later(self._step, self._tick)
 
 
 class RetriedCall(Extensible):
