@@ -144,7 +144,9 @@ def test_an_id_that_several_have_is_never_guessed_at(api):
 
 
 def test_a_user_answers_a_question_once(api):
-    (question,) = api.run("asking", message="Hi", user="ann").json()["questions"]
+    run = api.run("asking", message="Hi", user="ann", conversation="sizes").json()
+    (question,) = run["questions"]
+    assert (run["status"], run["said"]) == ("waiting", "Well. ")
     assert (question["prompt"], question["choices"]) == ("Which size?", ["S", "L"])
     assert api.user.get("/v1/questions").json() == {"questions": [question]}
     assert api.user.get("/v1/questions?user=bob").json() == {"questions": []}
@@ -152,8 +154,10 @@ def test_a_user_answers_a_question_once(api):
     assert api.user.post(path, json={"answer": "L", "user": "bob"}).status_code == 404
     assert api.user.post(f"{path}?user=bob", json={"answer": "L"}).status_code == 404
     assert api.user.post(path, json={"answer": "XL"}).status_code == 400
-    assert api.user.post(path, json={"answer": "L"}).json()["output"] == "Size L"
+    assert api.user.post(path, json={"answer": "L"}).json()["output"] == "Well. Size L"
     assert api.user.post(path, json={"answer": "S"}).status_code == 409
+    (turn,) = api.user.get("/v1/conversations/sizes").json()["turns"]
+    assert turn["answers"] == [{"prompt": "Which size?", "answer": "L"}]
 
 
 def test_only_the_reviewers_key_sees_and_answers_their_question(api):

@@ -79,4 +79,9 @@ def test_the_page_shows_the_workflows_once_it_has_the_key(api):
         page.get_by_label("auth-bearer-value").fill(API_KEY)
         page.get_by_role("button", name="Apply credentials").click()
         expect(page.get_by_text("Run typed")).to_be_visible()
-        assert not faults
+        page.get_by_role("button", name="Close", exact=True).click()
+        page.get_by_text("Run typed").click()
+        page.get_by_role("button", name="Try it out").click()
+        with page.expect_response("**/runs") as sent:
+            page.get_by_role("button", name="Execute").click()
+        assert (sent.value.json()["status"], faults) == ("finished", [])

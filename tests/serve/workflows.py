@@ -33,7 +33,11 @@ TALK = canvas(seq(llm("think", key="plan"), llm("reply")), name="talk")
 HELD = canvas(seq(_step("hold"), _say("Released")), name="held")
 BROKEN = canvas(_step("fail"), name="broken")
 ASKING = canvas(
-    seq(human("size", "Which size?", "size", choices=["S", "L"]), _say("Size {size}")),
+    seq(
+        _say("Well. ", "greet"),
+        human("size", "Which size?", "size", choices=["S", "L"]),
+        _say("Size {size}"),
+    ),
     name="asking",
 )
 REFUND = canvas(

@@ -12,6 +12,7 @@ from ...service.hosting import (
     QuestionView,
     RunRequest,
     RunView,
+    TurnView,
     WorkflowView,
 )
 from .bodies import decoded_file
@@ -121,6 +122,7 @@ def run_json(run: RunView) -> Json:
         "workflow": run.workflow,
         "conversation": run.conversation,
         "waitsForReviewer": run.waits_for_reviewer,
+        "said": run.said,
         "files": [_file_json(file) for file in run.files],
     }
 
@@ -140,15 +142,20 @@ def question_json(question: QuestionView) -> Json:
 
 
 def conversation_json(conversation: ConversationView) -> Json:
-    turns = [
-        {"message": turn.message, "createdAt": turn.created_at, **run_json(turn.run)}
-        for turn in conversation.turns
-    ]
     return {
         "id": conversation.id,
         "workflow": conversation.workflow,
         "user": conversation.user,
-        "turns": turns,
+        "turns": [_turn_json(turn) for turn in conversation.turns],
+    }
+
+
+def _turn_json(turn: TurnView) -> Json:
+    return {
+        "message": turn.message,
+        "createdAt": turn.created_at,
+        "answers": [{"prompt": a.prompt, "answer": a.answer} for a in turn.answers],
+        **run_json(turn.run),
     }
 
 

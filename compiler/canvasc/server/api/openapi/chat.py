@@ -3,27 +3,49 @@
 from collections.abc import Iterable
 
 from .operations import IDEMPOTENCY_KEY, in_path, json_answer, json_or_events, operation
-from .schemas import Schema, array_of, of_type, optional, record
+from .schemas import DATA_URL, FILE_BYTES, Schema, array_of, of_type, optional, record
 
 _TEXT, _COUNT = of_type("string"), of_type("integer")
-_ROLES = ["user", "assistant", "system", "developer", "tool", "function"]
+_IGNORED_ROLES = ["system", "developer", "tool", "function"]
 
 _MODEL = record(id=_TEXT, object={"const": "model"}, created=_COUNT, owned_by=_TEXT)
-_PART = of_type(
-    "object",
-    "Its type is `text`, `image_url`, `file` or `input_audio`, and it has a field of "
-    "that name. A file's bytes are in the request, as no URL is fetched.",
-    properties={"type": _TEXT},
-    required=["type"],
+_DATA = of_type(
+    "string", "A data URL. No other URL is fetched.", pattern=f"^{DATA_URL}$"
 )
-_MESSAGE = of_type(
-    "object",
-    properties={
-        "role": of_type("string", enum=_ROLES),
-        "content": {"anyOf": [optional("string"), array_of(_PART)]},
-    },
-    required=["role"],
-)
+_BYTES = of_type("string", "The bytes, in base64 or as a data URL.", pattern=FILE_BYTES)
+_PARTS = {
+    "text": _TEXT,
+    "refusal": _TEXT,
+    "image_url": {"anyOf": [record(url=_DATA), _DATA]},
+    "file": of_type(
+        "object",
+        properties={"file_data": _BYTES, "filename": optional("string")},
+        required=["file_data"],
+    ),
+    "input_audio": record(data=_BYTES, format={"enum": ["wav", "mp3"]}),
+}
+# A part has its content in the field that its type names.
+_PART = {
+    "anyOf": [
+        record(type={"const": type_}, **{type_: content})
+        for type_, content in _PARTS.items()
+    ]
+}
+_CONTENT = {"anyOf": [_TEXT, array_of(_PART)]}
+_MESSAGE = {
+    "anyOf": [
+        record(role={"const": "user"}, content=_CONTENT),
+        of_type(
+            "object",
+            properties={
+                "role": {"const": "assistant"},
+                "content": {"anyOf": [_CONTENT, {"type": "null"}]},
+            },
+            required=["role"],
+        ),
+        record(role=of_type("string", "These are ignored.", enum=_IGNORED_ROLES)),
+    ]
+}
 _CHOICE = record(
     index=_COUNT,
     message=record(role={"const": "assistant"}, content=_TEXT),

@@ -41,7 +41,8 @@ NAME: Schema = {"maxLength": MAX_NAME_LENGTH, "pattern": NAME_PATTERN}
 _DIGIT = "[A-Za-z0-9+/_-]"
 _BASE64 = f"(?:{_DIGIT}{{4}})*(?:{_DIGIT}{{2}}==|{_DIGIT}{{3}}=)?"
 _MIME_TYPE = "(?:[A-Za-z0-9_.+-]{1,127}/[A-Za-z0-9_.+-]{1,127})?(?:;[^,]*)?"
-_DATA_URL = f"data:{_MIME_TYPE};base64,{_BASE64}"
+DATA_URL = f"data:{_MIME_TYPE};base64,{_BASE64}"
+FILE_BYTES = f"^(?:{_BASE64}|{DATA_URL})$"
 
 FILE = {
     "anyOf": [
@@ -59,13 +60,13 @@ FILE = {
                 "data": of_type(
                     "string",
                     "The bytes, in base64 or as a data URL.",
-                    pattern=f"^(?:{_BASE64}|{_DATA_URL})$",
+                    pattern=FILE_BYTES,
                     examples=["SGVsbG8="],
                 ),
             },
             required=["data"],
         ),
-        of_type("string", "A data URL.", pattern=f"^{_DATA_URL}$"),
+        of_type("string", "A data URL.", pattern=f"^{DATA_URL}$"),
     ]
 }
 
@@ -130,6 +131,7 @@ _RUN = {
     "workflow": _TEXT,
     "conversation": optional("string"),
     "waitsForReviewer": of_type("boolean"),
+    "said": of_type("string", "While it waits, what it has said of its output so far."),
     "files": array_of(
         record(name=_TEXT, mimeType=_TEXT, data=of_type("string", "In base64.")),
         "The images and other files of the output.",
@@ -162,7 +164,12 @@ COMPONENTS = {
         turns=array_of(ref("Turn"), "The earliest comes first."),
     ),
     "Turn": record(
-        message=_TEXT, createdAt=of_type("number", "In seconds since 1970."), **_RUN
+        message=_TEXT,
+        createdAt=of_type("number", "In seconds since 1970."),
+        answers=array_of(
+            record(prompt=_TEXT, answer=_TEXT), "What the user has answered."
+        ),
+        **_RUN,
     ),
     "Health": record(status=of_type("string", enum=["ok", "draining", "unavailable"])),
     "Error": record(
