@@ -76,6 +76,8 @@ def serve_until_stopped(
 
         # All that has been loaded stays to the end, and need not be searched for garbage.
         gc.freeze()
+        # The command line collects far more seldom, which here would mean long pauses.
+        gc.set_threshold(10_000)
         run_to_end(serve())
 
 
