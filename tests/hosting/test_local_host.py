@@ -11,7 +11,7 @@ from canvasc.bsp import Store, StoreError
 from canvasc.bsp.database import connected
 from canvasc.errors import CannotRun, MissingApiKey
 from canvasc.service.hosting import NotFound
-from canvasc.service.hosting.local import local_host
+from canvasc.service.hosting.local import local_host, queues
 from canvasc.service.hosting.local.request_log import Owner, RequestLog
 from canvasc.service.runs import WorkflowSession
 from canvasc.service.stored_runs import Answer, summary_of
@@ -117,7 +117,10 @@ async def test_commands_and_the_server_see_each_others_work(open_host, loaded, s
 
 
 @in_loop
-async def test_only_the_run_that_keeps_killing_the_server_fails(open_host, store):
+async def test_only_the_run_that_keeps_killing_the_server_fails(
+    open_host, store, monkeypatch
+):
+    monkeypatch.setattr(queues, "_SUSPECTS_WAIT", 0)
     hold("poison")
     gate = hold("innocent")
     async with open_host() as host:

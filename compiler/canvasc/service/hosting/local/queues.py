@@ -27,6 +27,8 @@ _REST = 5.0
 # seconds. The next death is then counted only for the run that has caused it.
 _SUSPECT_CRASHES = 3
 _SECONDS_ALONE = 5.0
+# They first wait so long. A server that dies meanwhile does so for another reason.
+_SUSPECTS_WAIT = 3.0
 
 # A queue is known by its conversation, or else by the id of its one run.
 _QueueId = Owner | str
@@ -213,6 +215,7 @@ class Queues:
 
     async def _wait_to_run_alone(self) -> None:
         """Keeps other suspects waiting until this task has ended, or has had its time."""
+        await asyncio.sleep(_SUSPECTS_WAIT)
         await self._one_suspect.acquire()
         own = asyncio.current_task()
         assert own
