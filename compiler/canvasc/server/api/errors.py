@@ -10,6 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from ...bsp import StoreError
 from ...service import hosting
 from .json_text import json_response
 
@@ -82,6 +83,10 @@ def as_api_error(error: Exception) -> ApiError:
         statuses = (n for kind, n in _HOST_STATUSES if isinstance(error, kind))
         return ApiError(next(statuses, 503), error.code, error.message, error.field)
     _LOG.error("a request has failed", exc_info=error)
+    if isinstance(error, StoreError):
+        return ApiError(
+            503, "unavailable", "the server cannot use its store: try again"
+        )
     return ApiError(500, "server_error", "the server has failed; its log has the cause")
 
 
