@@ -99,6 +99,50 @@ async def test_a_run_that_a_command_began_is_left_alone(open_host, loaded, store
 
 
 @in_loop
+async def test_a_credential_is_never_stored_and_so_is_asked_for_again(
+    open_host, store, models
+):
+    models.script(agent=[calling("read_crm"), "Read."])
+    async with open_host() as host:
+        (first,) = (await say(host, "refunds", conversation="c")).questions
+        assert first.is_secret
+    # This is what a server leaves that dies as soon as it has accepted an answer.
+    RequestLog(store.folder).accept(
+        RequestLog(store.folder).question(first.id), "hunter1", None
+    )
+    async with open_host() as host:
+        (again,) = (await until_stopped(host, first.run_id)).questions
+        assert again.id != first.id
+        assert (
+            await say(host, "refunds", "hunter2", conversation="c")
+        ).output == "Read."
+        assert "hunter" not in repr(await host.conversation("refunds", "c"))
+        assert not any(
+            b"hunter" in f.read_bytes() for f in store.folder.glob("runs.db*")
+        )
+    assert notes() == ["crm with hunter2"]
+
+
+@in_loop
+async def test_a_run_that_a_command_has_taken_up_is_waited_for(
+    open_host, loaded, store
+):
+    gate = hold("Hi")
+    async with open_host() as host:
+        run_id = (await send(host, "echo")).run_id
+        await until_noted("second Hi")
+    command = asyncio.create_task(
+        WorkflowSession(loaded[0]["echo"].prepared).resume(run_id)
+    )
+    await until_noted("second Hi", 2)
+    async with open_host() as host:
+        await asyncio.sleep(0.02)
+        gate.unlink()
+        assert (await until_stopped(host, run_id)).output == "Hi"
+    assert (await command).result.output == "Hi" and len(notes()) == 3
+
+
+@in_loop
 async def test_commands_and_the_server_see_each_others_work(open_host, loaded, store):
     session = WorkflowSession(loaded[0]["sizes"].prepared)
     async with open_host() as host:

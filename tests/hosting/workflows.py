@@ -13,6 +13,13 @@ import asyncio
 import os
 from pathlib import Path
 
+from fastapi.openapi.models import APIKey
+from google.adk.auth import AuthConfig
+
+SIGN_IN = AuthConfig(
+    auth_scheme=APIKey(**{"in": "header", "name": "X-Key"}), credential_key="crm"
+)
+
 
 def _note(line):
     with open(Path(os.environ["HOSTING_TEST_FOLDER"], "notes"), "a") as notes:
@@ -51,6 +58,15 @@ def refund(amount: int) -> str:
     return "refunded"
 
 
+def read_crm(tool_context) -> str:
+    """Reads the customer's record."""
+    if not (credential := tool_context.get_auth_response(SIGN_IN)):
+        tool_context.request_credential(SIGN_IN)
+        return "signing in"
+    _note("crm with " + credential.api_key)
+    return "a good customer"
+
+
 async def after(answer):
     _note("after " + answer)
     await _pause(answer)
@@ -85,7 +101,9 @@ CANVASES = [
         name="chat",
     ),
     canvas(
-        llm("agent", tools=["steps.py:refund"], confirm=["refund"]),
+        llm(
+            "agent", tools=["steps.py:refund", "steps.py:read_crm"], confirm=["refund"]
+        ),
         name="refunds",
     ),
     canvas(

@@ -6,7 +6,7 @@ driving the run again finds its result, or its open questions, and repeats nothi
 
 import asyncio
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -36,6 +36,7 @@ from .request_log import (
 _log = logging.getLogger("canvasc.serve")
 # A run on Temporal is looked for again after so many seconds without a server or a worker.
 _TEMPORAL_PAUSE = 5.0
+_POLL_SECONDS = 0.1
 
 
 def stored_conversation(owner: Owner) -> str | None:
@@ -60,7 +61,7 @@ class RunDriver:
         entry: Entry,
         workflow: HostedWorkflow,
         requests: RequestLog,
-        credentials: dict[str, str],
+        credentials: Mapping[str, str],
     ) -> None:
         self._entry, self._workflow, self._requests = entry, workflow, requests
         self._store, self._credentials = workflow.prepared.store, credentials
@@ -69,7 +70,7 @@ class RunDriver:
         """Runs until the run has ended or waits, and stores that in the request log."""
         entry = self._entry
         self._requests.move(entry.id, entry.status, "running")
-        stored = None if entry.status == "queued" else self._store.get(entry.id)
+        stored = None if entry.status == "queued" else await self._stored_run()
         earlier = entry.result.said
         if stored and (entry.crashes or stored.status != "waiting"):
             # What the run had said before it was cut off is not known.
@@ -121,6 +122,12 @@ class RunDriver:
         usage = self._close_journal(CANCELLED, cause)
         self._requests.stop(self._entry.id, "cancelled", Result(usage=usage))
 
+    async def _stored_run(self) -> StoredRun | None:
+        """Waits while `canvasc resume` is driving the run."""
+        while (run := self._store.get(self._entry.id)) and run.status == "running":
+            await asyncio.sleep(_POLL_SECONDS)
+        return run
+
     async def _until_stopped(
         self, stored: StoredRun | None, stream: ReplyStream, streams: bool
     ) -> Summary | None:
@@ -138,7 +145,6 @@ class RunDriver:
             answer = Answer(text, question=asked.question.id)
             summary = await self._resume(session, answer, stream)
             self._requests.close_question(asked.id)
-            self._credentials.pop(asked.id, None)
         return summary
 
     async def _begin(

@@ -286,9 +286,10 @@ class LocalHost:
         if not self._queues.is_in_flight(entry.id):
             self._check_room()
         self._requests.accept(asked, answer, key)
+        handle = self._queues.submit(entry, streams)
         if asked.question.is_secret:
-            self._queues.credentials[asked.id] = answer
-        return self._queues.submit(entry, streams)
+            self._queues.keep_credential(entry.id, asked.id, answer)
+        return handle
 
     def _run_with(self, key: Key) -> Entry | None:
         if not (found := self._requests.find_key(key)):

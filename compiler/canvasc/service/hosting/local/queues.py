@@ -41,6 +41,8 @@ class _Flight:
     handle: RunHandle
     streams: bool
     task: asyncio.Task[None] | None = None
+    # These answers may not be stored. They are kept by the ids of their questions.
+    credentials: dict[str, str] = field(default_factory=dict)
     began: float = field(default_factory=time.monotonic)
 
 
@@ -59,8 +61,6 @@ class Queues:
         self._flights: dict[str, _Flight] = {}
         self._workers: dict[_QueueId, asyncio.Task[None]] = {}
         self._one_suspect, self._has_drained = asyncio.Lock(), False
-        # These answers may not be stored. They are kept by the ids of their questions.
-        self.credentials: dict[str, str] = {}
 
     @property
     def runs_in_flight(self) -> int:
@@ -91,6 +91,10 @@ class Queues:
         self.wake(entry)
         return self._flight_of(entry, streams).handle
 
+    def keep_credential(self, run_id: str, question_id: str, answer: str) -> None:
+        """Keeps an answer in memory, for as long as its run is in flight."""
+        self._flights[run_id].credentials[question_id] = answer
+
     def handle_of(self, entry: Entry) -> RunHandle:
         if flight := self._flights.get(entry.id):
             return flight.handle
@@ -110,7 +114,9 @@ class Queues:
 
     def driver_of(self, entry: Entry) -> RunDriver:
         workflow = self._workflows[entry.owner.workflow]
-        return RunDriver(entry, workflow, self._requests, self.credentials)
+        flight = self._flights.get(entry.id)
+        credentials = flight.credentials if flight else {}
+        return RunDriver(entry, workflow, self._requests, credentials)
 
     async def until_empty(self, owner: Owner) -> None:
         if worker := self._workers.get(owner):
