@@ -2,28 +2,18 @@
 
 import logging
 import sys
-from collections import defaultdict
-from collections.abc import Sized
 from contextlib import closing, nullcontext
 from pathlib import Path
 from time import perf_counter
-from typing import TYPE_CHECKING, TextIO
 
 import click
 
-from ..compiler.diagnostics.render import printable
 from ..errors import CanvascError
 from ..run.mock.offline import offline_command
-from ..service.annotations import annotation, annotations_for
 from ..service.files import replace_file
-from ..service.reporting import counted
 from . import options
 from .graph import write_picture
 from .terminal import TERMINAL, reserved_stdout, show_error, show_failure, show_status
-
-if TYPE_CHECKING:
-    from ..testing.results import Results
-    from ..testing.suites import Suite, Verdict
 
 
 @click.command()
@@ -89,6 +79,7 @@ def test(
     from ..testing.junit import junit_xml
     from ..testing.results import Results
     from ..testing.suites import Suite, scenario_files
+    from ..testing.text_report import TextReport
 
     try:
         files = scenario_files(paths or [Path()])
@@ -103,10 +94,12 @@ def test(
     results = Results(runtimes or ("bsp", "adk"), name_part, allow_network)
     network = nullcontext() if allow_network else offline_command()
     with reserved_stdout() as stream, network:
-        printer = _Printer(stream, annotates)
+        printer = TextReport(stream, annotates)
         for suite in suites:
             with closing(suite):
-                printer.show_errors(suite)
+                if suite.diagnostics:
+                    TERMINAL.diagnostics(suite.diagnostics, suite.diagnostics[0].file)
+                    printer.annotate_errors(suite)
                 for verdicts in results.run(suite):
                     printer.show_case(suite, verdicts)
         printer.show_totals(results)
@@ -120,74 +113,8 @@ def test(
             show_error("no scenario was run", "see to `-k` and `--runtime`")
             sys.exit(1)
         if 100 * results.covered < fail_under * results.total:
-            printer.show_low_coverage(results, fail_under)
+            message = printer.annotate_low_coverage(results, fail_under)
+            show_error(message, "add a passing scenario for what is never taken")
             sys.exit(1)
     show_status("Tested", f"in {perf_counter() - began:.1f} s")
     sys.exit(status)
-
-
-class _Printer:
-    def __init__(self, stream: TextIO, annotates: bool) -> None:
-        self._stream, self._annotates = stream, annotates
-
-    def show_errors(self, suite: "Suite") -> None:
-        if suite.diagnostics:
-            TERMINAL.diagnostics(suite.diagnostics, suite.diagnostics[0].file)
-            if self._annotates:
-                self._print(*annotations_for(suite.diagnostics))
-
-    def show_case(self, suite: "Suite", verdicts: list["Verdict"]) -> None:
-        """Runtimes that have the same to report share one entry."""
-        by_report = defaultdict(list)
-        for verdict in verdicts:
-            by_report[verdict.report].append(verdict)
-        for report, alike in by_report.items():
-            runtimes = ", ".join(verdict.runtime for verdict in alike)
-            title = f"{alike[0].case.name} ({runtimes})"
-            self._print(
-                printable(f"{'FAIL' if report else 'ok':4} {suite.path}: {title}")
-            )
-            self._print(*(f"     {line}" for line in report.splitlines()))
-            if report and self._annotates:
-                place = {"file": suite.path, "line": alike[0].faults[0].line}
-                self._print(annotation("error", report, **place, title=title))
-
-    def show_totals(self, results: "Results") -> None:
-        if results.coverages:
-            self._print("")
-        for canvas, coverage in results.coverages.items():
-            nodes = _fraction(coverage.target.leaves, coverage.missed_nodes)
-            branches = _fraction(coverage.target.branches, coverage.missed_branches)
-            percent = _percent(coverage.covered, coverage.total)
-            lines = [f"{percent:>4} {canvas}: {nodes} nodes, {branches} branches"]
-            for node in coverage.missed_nodes:
-                lines.append(f"     never run: `{node}`")
-            for branch in coverage.missed_branches:
-                lines.append(f"     never taken: `{branch.node}` {branch.name}")
-            self._print(*map(printable, lines))
-        totals = f"{results.passed} passed, {results.failed} failed"
-        if results.broken_files:
-            totals += f", {counted(results.broken_files, 'file')} with errors"
-        self._print(
-            "", f"{totals}; coverage {_percent(results.covered, results.total)}"
-        )
-
-    def show_low_coverage(self, results: "Results", least: float) -> None:
-        percent = _percent(results.covered, results.total)
-        message = f"coverage is {percent}, under {least:g}%"
-        show_error(message, "add a passing scenario for what is never taken")
-        if self._annotates:
-            self._print(annotation("error", message))
-
-    def _print(self, *lines: str) -> None:
-        self._stream.writelines(f"{line}\n" for line in lines)
-        self._stream.flush()
-
-
-def _fraction(wanted: Sized, missed: Sized) -> str:
-    return f"{len(wanted) - len(missed)}/{len(wanted)}"
-
-
-def _percent(covered: int, total: int) -> str:
-    """Rounds down, so that 100% means all."""
-    return f"{100 * covered // total if total else 0}%"
