@@ -36,9 +36,9 @@ def test_inputs_are_checked_and_completed_as_in_dify():
                 run(**inputs)
 
 
-@pytest.mark.parametrize("text", ["2", "2.0"])
-def test_a_number_is_a_float_only_if_it_has_a_dot(canvasc, capfd, text):
+@pytest.mark.parametrize(("text", "value"), [("2", "2"), ("2.0", "2.0"), (" ", "null")])
+def test_a_number_is_read_as_in_dify(canvasc, capfd, text, value):
     import_app(APP)
     inputs = "--input", "name=Ann", "--input", f"count={text}"
     canvasc("run", "app.json", "Go", *inputs)
-    assert f'"count": {text}}}' in capfd.readouterr().out
+    assert f'"count": {value}}}' in capfd.readouterr().out

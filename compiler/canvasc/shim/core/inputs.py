@@ -63,6 +63,9 @@ class Input:
         """Reads a value as typed on a command line. `fault_in` judges the result."""
         if self.type == "string" or text in self.enum or not (self.type or self.enum):
             return text
+        # A field of a form that is left blank has no value.
+        if not (text.strip() or self.required):
+            return None
         try:
             return json.loads(text)
         except ValueError:
