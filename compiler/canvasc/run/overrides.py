@@ -50,9 +50,9 @@ from .package.models import (
     check_embedding_keys,
     check_leaf_variables,
     check_server_variables,
-    check_step_variables,
+    check_step_needs,
     gemini_only_tool,
-    unset_variables_of_step,
+    needs_of_step,
     with_other_model,
 )
 
@@ -154,7 +154,7 @@ class Overrides:
             if self._reaches_outside(agent):
                 check_leaf_variables(agent, self.package.shim)
             if not self.mock and self.script is None:
-                check_step_variables(agent, self.package.shim)
+                check_step_needs(agent, self.package.shim)
         real = [
             self._with_chosen_model(agent, warns=True)
             for agent, node in self.package.model_agents
@@ -170,7 +170,7 @@ class Overrides:
     def applied(self) -> Iterator[None]:
         """Puts the overrides in force for this task, and for all that it starts."""
         mocks_open_work = self.mock and (
-            self.package.why_not_ready or self._lacks_variables
+            self.package.why_not_ready or self._has_step_in_need
         )
         changes_functions = bool(self.script or self.edits or mocks_open_work)
         with (
@@ -263,13 +263,13 @@ class Overrides:
         return agent
 
     def _function_that_cannot_run(self, agent: BaseAgent) -> Callable[..., Any] | None:
-        if unset_variables_of_step(agent):
+        if needs_of_step(agent):
             return getattr(agent, "function", None)
         return self.package.open_function_of(agent)
 
     @cached_property
-    def _lacks_variables(self) -> bool:
-        return any(map(unset_variables_of_step, agents_used_by(self.package.root)))
+    def _has_step_in_need(self) -> bool:
+        return any(map(needs_of_step, agents_used_by(self.package.root)))
 
     def _is_mocked(self, node: str) -> bool:
         return self.forbids_real_models or self.mocks.answers_for(node)

@@ -8,6 +8,7 @@ import functools
 import json
 import os
 from collections.abc import Callable
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, get_args, get_origin
 from urllib.parse import quote
@@ -86,6 +87,26 @@ def _without_secrets(value: Any, names: tuple[str, ...]) -> Any:
             for spelling in (secret, quote(secret, safe=""), json.dumps(secret)[1:-1]):
                 value = value.replace(spelling, f"${{{name}}}")
     return value
+
+
+def needs_libraries(distributions: dict[str, str]) -> Callable[[Step], Step]:
+    """Requires these packages, each of which is given with the name that pip knows it by."""
+
+    def decorate(function: Step) -> Step:
+        # Until these are installed, a real run does not start, and a mock run makes up the result.
+        vars(function)["missing_libraries"] = [
+            name for package, name in distributions.items() if not _can_import(package)
+        ]
+        return function
+
+    return decorate
+
+
+def _can_import(package: str) -> bool:
+    try:
+        return find_spec(package) is not None
+    except ModuleNotFoundError:
+        return False
 
 
 def run_script(path: str, arguments: dict[str, Any]) -> Any:

@@ -7,6 +7,7 @@ from typing import Literal
 from ...compiler.emit import literals
 from ..result import Json, Origin
 from ..steps.file import Step, StepsFile
+from ..steps.requirements import is_installed
 from . import helpers
 from .secrets import MARK, with_marks, without_marks
 from .step import ForeignStep, dict_of, with_plain_line_ends
@@ -17,6 +18,7 @@ _OUTSIDE_THE_ENGINE = re.compile(
     r"|(Buffer|crypto|axios|process(?!\.env))\s*[.(]|(import)\s+[\w{*]"
     r"|new\s+(URL|URLSearchParams|TextEncoder|TextDecoder|XMLHttpRequest|FormData|Blob)\b)"
 )
+_ENGINE = "mini-racer"
 _AROUND_A_BODY = """\
 async function main(variables) {{
 Object.assign(globalThis, variables);
@@ -57,7 +59,8 @@ def add_javascript(
     if variables or environment:
         text = "if the code returns a secret, the result has `${...}` in its place"
         steps.builder.note("differs", origin, text)
-    step.require(["mini-racer"])
+    missing_engine = {} if is_installed(_ENGINE) else {"py_mini_racer": _ENGINE}
+    step.require([_ENGINE], missing_engine)
     runner = steps.name_of(helpers.run_javascript)
     name = steps.module.function_name(title)
     keywords = step.keywords(avoiding=[runner])

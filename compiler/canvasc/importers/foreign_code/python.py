@@ -19,7 +19,7 @@ from ..result import Json, Origin
 from ..steps.file import Step, StepsFile
 from ..steps.python_module import imports_in, is_plain_name
 from ..steps.python_source import Edit, Source, first_line, module_names, parameters_of
-from ..steps.requirements import requirements_of
+from ..steps.requirements import missing_libraries, requirements_of
 from . import helpers
 from .newer_python import with_older_f_strings
 from .python_scripts import ImportStatement, Script
@@ -75,7 +75,8 @@ def add_python(
     if returns_secret(script.source, step.environment, variables):
         text = "its code returns a secret, which must not be stored, so the result has `${...}` in its place. Read the variable where it is needed"
         steps.builder.note("to do", origin, text)
-    step.require(requirements_of(script.source.tree))
+    tree = script.source.tree
+    step.require(requirements_of(tree), missing_libraries(tree))
     name = steps.module.function_name(title, avoiding=script.all_names - {"main"})
     return (
         _as_definitions(step, name, script, variables)
@@ -136,6 +137,9 @@ def _as_definitions(
     if not all(map(is_plain_name, step.arguments)):
         return None
     statements = [s for s in script.statements if isinstance(s, ImportStatement)]
+    # The steps file has to load without a library that is missing, for a mock run.
+    if any(map(missing_libraries, statements)):
+        return None
     imports = [item for statement in statements for item in imports_in(statement)]
     own = script.bindings.keys() - {item.name for item in imports} - {"main"}
     # The helpers that the step needs choose their names first.
@@ -197,6 +201,7 @@ def _as_body(
         statement
         for statement in script.movable_imports()
         if all(map(module.accepts, imports_in(statement)))
+        and not missing_libraries(statement)
     ]
     imports = [item for statement in moved for item in imports_in(statement)]
     local = script.bindings.keys() - {item.name for item in imports}

@@ -1,12 +1,11 @@
 """Writes the part of a step that is the same whatever the language of the author's code."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ...compiler.emit import literals
 from ..result import Json, Origin
 from ..steps.file import Parameter, Step, StepsFile, keywords_for
-from ..steps.requirements import is_installed
 from . import helpers
 
 
@@ -23,6 +22,8 @@ class ForeignStep:
     outputs: Json | None
     # These arguments are secrets, each with the environment variable that holds it.
     environment: Mapping[str, str]
+    # These packages are not installed, and each is given with its distribution.
+    _missing: dict[str, str] = field(default_factory=dict)
 
     def keywords(self, avoiding: Iterable[str] = ()) -> dict[str, str]:
         """Returns the function's parameter for each argument."""
@@ -38,6 +39,10 @@ class ForeignStep:
     def decorators(self, keywords: Mapping[str, str], variables: Sequence[str]) -> str:
         """`variables` hold the secrets that were taken out of the code itself."""
         lines = ""
+        if self._missing:
+            names = {key: literals.string(name) for key, name in self._missing.items()}
+            decorator = self.steps.name_of(helpers.needs_libraries)
+            lines += f"@{decorator}({dict_of(names)})\n"
         if variables or self.environment:
             self.steps.vault.require(
                 [*variables, *self.environment.values()], self.origin
@@ -74,12 +79,14 @@ class ForeignStep:
             self.title, to_do, parameters, expected or self.outputs, old_code=code
         )
 
-    def require(self, requirements: Iterable[str]) -> None:
+    def require(self, requirements: Iterable[str], missing: Mapping[str, str]) -> None:
+        """`missing` has the distribution of each package that is not installed."""
         for requirement in sorted(requirements):
             self.steps.require(requirement)
-            if not is_installed(requirement):
-                text = f"its code needs a library: run `pip install {requirement}`"
-                self.steps.builder.note("to do", self.origin, text)
+        self._missing = dict(missing)
+        for requirement in sorted({*missing.values()}):
+            text = f"its code needs a library: run `pip install {requirement}`"
+            self.steps.builder.note("to do", self.origin, text)
 
 
 def dict_of(expressions: Mapping[str, str]) -> str:

@@ -66,6 +66,20 @@ def requirements_of(tree: ast.AST, local: Iterable[str] = ()) -> set[str]:
 
     `local` names the modules that are files beside the code.
     """
+    return {_distribution_of(module) for module in _modules_of(tree, local)} - _PROVIDED
+
+
+def missing_libraries(tree: ast.AST) -> dict[str, str]:
+    """Returns the distribution of each package that the code imports, if it is not installed."""
+    found = {_package_of(m): _distribution_of(m) for m in sorted(_modules_of(tree, ()))}
+    return {
+        package: distribution
+        for package, distribution in found.items()
+        if distribution not in _PROVIDED and not is_installed(distribution)
+    }
+
+
+def _modules_of(tree: ast.AST, local: Iterable[str]) -> set[str]:
     at_hand = sys.stdlib_module_names.union(local)
     modules: set[str] = set()
     for node in _needed_parts(tree):
@@ -73,11 +87,7 @@ def requirements_of(tree: ast.AST, local: Iterable[str] = ()) -> set[str]:
             modules.update(alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom) and not node.level:
             modules.update(f"{node.module}.{alias.name}" for alias in node.names)
-    return {
-        _distribution_of(module)
-        for module in modules
-        if module.partition(".")[0] not in at_hand
-    } - _PROVIDED
+    return {module for module in modules if module.partition(".")[0] not in at_hand}
 
 
 def is_installed(distribution: str) -> bool:
@@ -100,9 +110,14 @@ def _goes_on_without(handler: ast.ExceptHandler) -> bool:
     return ("ImportError" in caught or "ModuleNotFound" in caught) and not gives_up
 
 
-def _distribution_of(module: str) -> str:
+def _package_of(module: str) -> str:
     package, *parts = module.split(".")
     while package in _NAMESPACES and parts:
         package += f".{parts.pop(0)}"
+    return package
+
+
+def _distribution_of(module: str) -> str:
+    package = _package_of(module)
     usual = package.lower().replace("_", "-").replace(".", "-")
     return _DISTRIBUTIONS.get(package, usual)

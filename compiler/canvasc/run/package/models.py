@@ -148,16 +148,24 @@ def check_leaf_variables(leaf: BaseAgent, shim: Shim) -> None:
             raise CannotRun(f"{name} is not set, and {user} needs it", _HOW_TO_SET)
 
 
-def unset_variables_of_step(step: BaseAgent) -> list[str]:
-    """Lists the unset ones among the `required_variables` of a step's function."""
-    names = getattr(getattr(step, "function", None), "required_variables", ())
-    return [name for name in names if not os.environ.get(name)]
+def needs_of_step(step: BaseAgent) -> list[tuple[str, str]]:
+    """Lists what a step's function says that it needs and lacks, each with a hint."""
+    function = getattr(step, "function", None)
+    variables = getattr(function, "required_variables", ())
+    libraries = getattr(function, "missing_libraries", ())
+    return [
+        (f"{name} is not installed", f"run `pip install {' '.join(libraries)}`")
+        for name in libraries
+    ] + [
+        (f"{name} is not set", _HOW_TO_SET)
+        for name in variables
+        if not os.environ.get(name)
+    ]
 
 
-def check_step_variables(step: BaseAgent, shim: Shim) -> None:
-    for name in unset_variables_of_step(step):
-        user = shim.drawn_name(step)
-        raise CannotRun(f"{name} is not set, and {user} needs it", _HOW_TO_SET)
+def check_step_needs(step: BaseAgent, shim: Shim) -> None:
+    for lack, hint in needs_of_step(step):
+        raise CannotRun(f"{lack}, and {shim.drawn_name(step)} needs it", hint)
 
 
 def key_variables(agents: Iterable[LlmAgent]) -> set[str]:
