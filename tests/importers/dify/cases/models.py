@@ -188,6 +188,10 @@ extractor = Case(
     Turn(
         "0|Oslo|2|XL|- a", replies={"": EXTRACTED | {"size": "XL"}}, prompts=EXTRACTING
     ),
+    Turn("0|Oslo|2|M|- a", replies={"": EXTRACTED | {"x": 1}}, prompts=EXTRACTING),
+    Turn(
+        "1|Oslo|2.5|M|- a", replies={"": EXTRACTED | {"days": 2.5}}, prompts=EXTRACTING
+    ),
     Turn("0||0||", replies={"": "No JSON here"}, prompts=EXTRACTING),
     Turn(FAILS, replies={"": {"status": 400}}, prompts=EXTRACTING),
 )

@@ -61,6 +61,8 @@ class Extractor(StructuredQuestion):
                 for name, parameter in parameters
                 if as_flag(parameter.get("required"))
             ],
+            # In Dify too, a reply with a field that was not asked for is no success.
+            "additionalProperties": False,
         }
         config = {
             "outputSchema": schema,
