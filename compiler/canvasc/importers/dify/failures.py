@@ -126,7 +126,11 @@ class Failures:
             return output
         is_branching = converter.handles() != [SOURCE]
         if self._strategy == FAIL_BRANCH and not is_branching:
-            return replace(output, handle=SOURCE)
+            # A loop unsets the key in each round, and `check` takes that null for a value.
+            around = converter.context.schedule.start_of(converter.node).inside
+            is_in_loop = any(container.type == "loop" for container in around)
+            may_be_missing = output.may_be_missing or (is_in_loop and bool(output.key))
+            return replace(output, handle=SOURCE, may_be_missing=may_be_missing)
         entries = as_objects(converter.data.get("default_value"))
         entry = next((entry for entry in entries if entry.get("key") == name), None)
         if is_branching or not entry or not converter.is_read(name):

@@ -99,6 +99,10 @@ class Variables:
             if presence != "always" or output.may_be_missing:
                 value = replace(value, presence="maybe")
         for field in fields:
+            # A selector may be left from a time when the value was an object.
+            if value.type not in ("object", "file", "any"):
+                title = writer.title if writer else owner
+                return self._missing(selector, f"{title} {field}", is_deleted=True)
             value = field_of(value, field)
         return value
 

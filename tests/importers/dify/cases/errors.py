@@ -123,3 +123,26 @@ retried_model = Case(
     Turn("Yes", replies={"Go": [{"status": 400}, "Yes"]}, prompts=[["user: Go."]] * 2),
     Turn("Sorry", replies={"Go": {"status": 400}}, prompts=[["user: Go."]] * 2),
 )
+
+a_fail_branch_in_a_loop = Case(
+    apps.chatflow(
+        apps.start(),
+        apps.loop(
+            "twice",
+            2,
+            apps.assigner("count", ("twice.n", "+=", 1)),
+            apps.code(
+                "divide",
+                "{'r': 6 // (2 - n)}",
+                {"r": "number"},
+                {"n": "twice.n"},
+                **apps.FAIL_BRANCH,
+            ),
+            apps.answer("good", "{{#divide.r#}}, "),
+            apps.answer("bad", "{{#divide.r#}}"),
+            variables={"n": 0},
+            edges="twice_start > count > divide > good; divide:fail-branch > bad",
+        ),
+    ),
+    Turn("6, divide.r"),
+)

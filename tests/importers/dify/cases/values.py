@@ -239,3 +239,25 @@ templates = Case(
         {"text": "\n<É>\n\n<SAY \"B\">\n\nNone True {'k': 'deep'} ['é', 'say \"b\"']"}
     ),
 )
+
+a_field_of_a_text_is_missing = Case(
+    apps.chatflow(
+        apps.start(name="text-input"),
+        apps.template("show", "{{ x }}", x="start.name.first"),
+        apps.answer("say", "{{#show.output#}} {{#start.name.first#}}"),
+    ),
+    Turn("None start.name.first", inputs={"name": "Ann"}),
+)
+
+an_unsuitable_assignment_fails_only_if_it_runs = Case(
+    apps.chatflow(
+        apps.start(),
+        apps.if_else("test", yes=apps.condition("sys.query", "is", "add")),
+        apps.assigner("add", ("conversation.count", "append", "sys.query")),
+        apps.answer("say", "{{#conversation.count#}}"),
+        edges="start > test:yes > add > say; test:false > say",
+        conversation={"count": 0},
+    ),
+    Turn("0"),
+    Turn(FAILS, query="add"),
+)

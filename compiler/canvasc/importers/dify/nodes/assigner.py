@@ -32,6 +32,17 @@ def as_formula(constant: Any) -> Any:
     return repr(constant) if isinstance(constant, str | None) else constant
 
 
+def _suits(operation: str, target: Value, source: Value | None) -> bool:
+    """An editor keeps an item when the type of its variable or its source is changed."""
+    wanted = "number" if operation in _ARITHMETIC else "array"
+    values = []
+    if operation in ("append", "extend", *_SLICES, *_ARITHMETIC):
+        values.append(target)
+    if source and not source.may_be_missing and operation in ("extend", *_ARITHMETIC):
+        values.append(source)
+    return all(value.type.startswith((wanted, "any")) for value in values)
+
+
 class Assigner(Converter):
     def draw(self) -> None:
         """One step assigns from the state before it, so an item that reads a new value begins another."""
@@ -72,6 +83,10 @@ class Assigner(Converter):
         old, operation = target.key, as_text(item.get("operation"))
         if operation == "clear":
             return as_formula(constant_of(None, target.type))
+        if not _suits(operation, target, source):
+            text = "an operation does not suit its variable's type, so it fails as in Dify. Write a value in the place of `missing_...`"
+            self.note("to do", text)
+            return self.read(()).required
         if operation in _SLICES:
             return old + _SLICES[operation]
         if source and source.secret:
