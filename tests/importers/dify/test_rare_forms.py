@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
+import yaml
 
 import canvasc
 
@@ -116,3 +117,12 @@ def test_a_secret_that_the_state_would_have_to_carry_is_to_do(carrier):
     )
     (note,) = notes_of(app, "to do")
     assert note.startswith("`use`: it reads a secret through a template or a variable")
+
+
+def test_an_export_from_the_api_is_the_text_in_a_json_object():
+    app = apps.chatflow(apps.start(), apps.answer("say", "Hi 🚐"))
+    text = yaml.safe_dump(app, allow_unicode=True)
+    Path("app.yml").write_text(json.dumps({"data": text}))
+    canvasc.import_workflow("app.yml", "app.json")
+    with canvasc.load("app.json") as workflow:
+        assert workflow.runner(store=None).invoke("").output == "Hi 🚐"

@@ -7,7 +7,7 @@ from typing import Any
 
 from ...compiler.limits import MAX_BYTES, MAX_DIFY_VALUES
 from ..canvas.graph import Point, Size
-from ..reading.yaml_files import read_yaml
+from ..reading.yaml_files import parse_yaml, read_yaml
 from ..result import Json
 from ..secrets.vault import SecretVault
 from .app import SOURCE, App, Edge, Node, StickyNote
@@ -24,6 +24,8 @@ _TOP_FIELDS = [
     )
     for names in ("app", "workflow|model_config")
 ]
+# A script that exports apps through Dify's API gets each as the one text in a JSON object.
+_WRAPPER = re.compile(r'\s*\{\s*"data"\s*:\s*"')
 
 
 def is_dify_app(source: str) -> bool:
@@ -34,6 +36,8 @@ def is_dify_app(source: str) -> bool:
     with path.open("rb") as file:
         data = file.read(MAX_BYTES)
     text = data.decode(json.detect_encoding(data), "replace").replace("\r", "\n")
+    if wrapper := _WRAPPER.match(text):
+        text = text[wrapper.end() :].replace("\\n", "\n")
     return all(field.search(text) for field in _TOP_FIELDS)
 
 
@@ -41,6 +45,9 @@ def read_app(path: Path, vault: SecretVault | None = None) -> App:
     hint = "export the app again, with Export DSL in Dify"
     # Dify accepts a key that is given twice, so a file that was edited by hand may have one.
     document = read_yaml(path, hint, MAX_DIFY_VALUES, allows_repeats=True)
+    if "app" not in document and isinstance(document.get("data"), str):
+        text = document["data"].encode()
+        document = parse_yaml(text, path, hint, MAX_DIFY_VALUES, allows_repeats=True)
     about, workflow = (
         as_object(document.get("app")),
         as_object(document.get("workflow")),

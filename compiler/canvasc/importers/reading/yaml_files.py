@@ -83,8 +83,15 @@ def read_yaml(
     """
     if path.stat().st_size > MAX_BYTES:
         raise CannotImport(f"{path}: the file is larger than {MAX_BYTES >> 20} MB")
+    return parse_yaml(path.read_bytes(), path, hint, max_values, allows_repeats)
+
+
+def parse_yaml(
+    text: bytes, path: Path, hint: str, max_values: int, allows_repeats: bool
+) -> Mapping:
+    """Does the same for a text that has been read from the file."""
     try:
-        text = _without_surrogates(path.read_bytes())
+        text = _without_surrogates(text)
         _check_size(text, path, max_values)
         loader = _Loader(text)
         loader.file_name, loader.allows_repeats = str(path), allows_repeats
