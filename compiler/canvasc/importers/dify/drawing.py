@@ -11,6 +11,7 @@ from .app import ROOT_TYPES, SOURCE, App, Node
 from .converter import Body, Context, Converter, Exit, Exits, connect
 from .failures import Failures
 from .fields import as_text
+from .finishing import finishing_order, first_answers
 from .leftovers import note_leftovers
 from .nodes.end import End, draw_output
 from .nodes.registry import converter_for
@@ -54,6 +55,7 @@ class _Drawing:
         self._schedule = Schedule(
             app, _start_of(app), lambda node: self._failures[node].handles()
         )
+        self._first_answers: dict[Node, int] = {}
         context.schedule = self._schedule
         context.variables = Variables(app, self._schedule, self._builder)
         context.draw_body = lambda node, parent: self._draw_body(node.id, parent)
@@ -69,7 +71,8 @@ class _Drawing:
         for finish in self._context.after_drawing:
             finish()
         if self._context.app.mode == "workflow":
-            converters = (self._converters[node] for node in others)
+            order = finishing_order(start, self._schedule.successors(""))
+            converters = (self._converters[node] for node in order)
             ends = [end for end in converters if isinstance(end, End)]
             self._builder.settings["output"] = draw_output(self._context, ends)
         return root
@@ -83,6 +86,8 @@ class _Drawing:
 
     def _draw_body(self, container_id: str, parent: str) -> Body:
         nodes = self._schedule.bodies[container_id]
+        successors = self._schedule.successors(container_id)
+        self._first_answers |= first_answers(nodes[0], successors)
         exits: dict[Node, Exits] = {}
         for node in nodes:
             converter = self._converters[node]
@@ -119,7 +124,7 @@ class _Drawing:
         if is_branch and len(targets) != 1 and (targets or exit_.handle != "false"):
             label = "All at once" if targets else "Nothing"
             exit_ = Exit(converter.add("noop", {}, label, [exit_]).id)
-        for target in targets:
+        for target in sorted(targets, key=self._first_answers.__getitem__):
             connect(self._builder, exit_, self._converters[target].drawn[0].id)
         return [] if targets else [exit_]
 

@@ -75,6 +75,18 @@ class Schedule:
         nodes = (self._app.nodes[id_] for id_ in dict.fromkeys(ids))
         return [target for target in nodes if self.can_run(target)]
 
+    def successors(self, container_id: str) -> dict[Node, list[Node]]:
+        """Returns the same for all handles together, for each node of a body."""
+        body, nodes = self.bodies[container_id], self._app.nodes
+        targets = {
+            node: [nodes[edge.target] for edge in self._outgoing[node.id]]
+            for node in body
+        }
+        return {
+            node: [n for n in following if n in targets and n is not body[0]]
+            for node, following in targets.items()
+        }
+
     def presence(self, writer: Node, moment: Moment, handle: str = "") -> Presence:
         """With `handle`, it is about outputs that exist only if that handle was taken."""
         if writer in moment.inside:

@@ -73,3 +73,26 @@ answers_in_containers = Case(
     ),
     Turn("<ab..- a\n- b>"),
 )
+
+the_shorter_path_answers_first = Case(
+    apps.chatflow(
+        apps.start(),
+        apps.template("work", "done"),
+        apps.answer("result", "{{#work.output#}}"),
+        apps.answer("wait", "Please wait: "),
+        edges="start > work > result; start > wait",
+    ),
+    Turn("Please wait: done"),
+)
+
+the_longer_path_ends_last = Case(
+    apps.workflow(
+        apps.start(),
+        apps.constants("v", a="A"),
+        apps.constants("more", b="B"),
+        apps.end("late", text="more.b"),
+        apps.end("early", text="v.a"),
+        edges="start > v > more > late; v > early",
+    ),
+    Turn({"text": "B"}),
+)
