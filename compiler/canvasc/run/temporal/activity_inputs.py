@@ -96,7 +96,7 @@ def activity_inputs_of(node: Node, shim: Shim) -> ActivityInputs | None:
     # A node that is the root has the callbacks that begin and end the turn.
     has_callbacks = identity.is_whole and bool(agent.before_agent_callback)
     match shim.role_of(agent):
-        case Role.LEAF if external := shim.external_of(agent):
+        case Role.LEAF if not has_callbacks and (external := shim.external_of(agent)):
             inputs = ActivityInputs(frozenset(external["reads"]), context="nothing")
         case Role.STEP if not has_callbacks:
             declared = [*agent.outputs, *filter(None, [agent.output_key])]
