@@ -19,7 +19,17 @@ from ..scheduler.agent_turn import answers_to
 from . import service_log
 from .activity_inputs import ActivityInputs
 from .build import Build
-from .payloads import OVERRIDES, REPORT, SERVICE_LOG, STEP, TooLarge, pack, unpack
+from .payloads import (
+    OVERRIDES,
+    REPORT,
+    REPORTS_TEXT,
+    SERVICE_LOG,
+    STEP,
+    TooLarge,
+    pack,
+    unpack,
+)
+from .said import SaidTexts
 
 # Temporal allows 2,000 pending activities, and 4 MB for all that are sent together.
 _MAX_PENDING = 100
@@ -43,6 +53,8 @@ class Dispatcher:
         self._build, self._services = build, services
         self._overrides, self._trace = start[OVERRIDES], start["trace"]
         self._files = start.get("files")
+        # This has what nodes in the workflow have said since the last report.
+        self.said = SaidTexts() if start.get(REPORTS_TEXT) else None
         self.serial: int = start.get("serial", 0)
         self.usage = usage_in(start)
         self.mock_calls: Counter[str] = Counter(start["calls"])
@@ -72,18 +84,25 @@ class Dispatcher:
     def is_scripted(self, node: Node) -> bool:
         return has_results(self._overrides["script"], node.label)
 
-    async def report_step(self, lane: Lane, outcome: Outcome, seconds: float) -> None:
-        """Tells whoever follows the run of a node that has run in the workflow."""
+    async def report_step(
+        self, lane: Lane, outcome: Outcome, seconds: float, is_alone: bool
+    ) -> None:
+        """Tells whoever follows the run of a node that has run in the workflow.
+
+        `is_alone` says that it is in no map or subflow, and that no other branch is open.
+        """
         label = lane.node.label
         report = {
             "node": lane.node.name,
             "label": label,
             "seconds": seconds,
+            "is_alone": is_alone,
             "trace": self._trace,
         }
+        texts = self.said.take() if self.said else {}
         try:
             stored = outcome._replace(messages=()).as_json()
-            packed = pack(report | {"outcome": stored}, "")
+            packed = pack(report | texts | {"outcome": stored}, "")
         except TooLarge:
             packed = pack(report | {"outcome": {}}, "")
         with self._build.shim.queueing():
@@ -170,6 +189,7 @@ class Dispatcher:
             "place": [*lane.scope.within, len(lane.history())],
             "trace": self._trace,
             "files": self._files,
+            REPORTS_TEXT: self.said is not None,
             "calls": self.mock_calls,
             OVERRIDES: self._overrides,
             SERVICE_LOG: self.service_log if inputs.sees_session else [],

@@ -159,7 +159,8 @@ class Driver:
         outcome = await node.run(lane)
         if node.label:
             seconds = workflow.time() - pending.start_times[0]
-            await dispatcher.report_step(lane, outcome, seconds)
+            is_alone = len(self._pending) == 1 and not self.scope.within
+            await dispatcher.report_step(lane, outcome, seconds, is_alone)
         return outcome
 
     async def _run_body(

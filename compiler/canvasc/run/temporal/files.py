@@ -7,7 +7,7 @@ that a step makes go the same way back.
 
 import asyncio
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -58,6 +58,28 @@ async def share_files(scope: Scope, contents: Mapping[str, bytes]) -> None:
         ) from None
 
 
+async def shared_files(
+    scope: Scope, is_wanted: Callable[[str], bool]
+) -> dict[str, bytes]:
+    """Returns a session's files in the shared place, by the digests that are wanted."""
+    if not (place := os.environ.get(VARIABLE)):
+        return {}
+    contents, session = {}, _shared_session(scope)
+    try:
+        shared = _shared_service(place)
+        for name in await shared.list_artifact_keys(**session):
+            digest = name.removeprefix(ARTIFACT_PREFIX)
+            if is_wanted(digest) and (
+                part := await shared.load_artifact(filename=name, **session)
+            ):
+                contents[digest] = bytes_in(part)
+    except Exception as error:  # noqa: BLE001 - each service has errors of its own
+        raise CannotRun(
+            f"cannot copy the run's files from {VARIABLE} ({place}): {error}"
+        ) from None
+    return contents
+
+
 async def delete_shared_files(scope: Scope) -> None:
     if place := os.environ.get(VARIABLE):
         shared, session = _shared_service(place), _shared_session(scope)
@@ -67,21 +89,11 @@ async def delete_shared_files(scope: Scope) -> None:
 
 async def collect_files(journal: Journal, scope: Scope, turn: str) -> None:
     """Copies into the store the files that workers have made in the shared place."""
-    if not (place := os.environ.get(VARIABLE)):
+    if not has_shared_place():
         return
     known = attachments.digests_in(journal.database, scope)
-    try:
-        shared, session = _shared_service(place), _shared_session(scope)
-        for name in await shared.list_artifact_keys(**session):
-            digest = name.removeprefix(ARTIFACT_PREFIX)
-            if digest in known:
-                continue
-            if part := await shared.load_artifact(filename=name, **session):
-                _to_store(journal.folder, scope, turn, {digest: bytes_in(part)})
-    except Exception as error:  # noqa: BLE001 - each service has errors of its own
-        raise CannotRun(
-            f"cannot copy the run's files from {VARIABLE} ({place}): {error}"
-        ) from None
+    if made := await shared_files(scope, lambda digest: digest not in known):
+        _to_store(journal.folder, scope, turn, made)
 
 
 class WorkerArtifacts(InMemoryArtifactService):

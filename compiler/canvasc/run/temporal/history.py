@@ -24,6 +24,7 @@ from ...bsp.usage import NO_USAGE, usage_in
 from ..metadata import RunMetadata
 from .connection import RPC_TIMEOUT, Server
 from .payloads import PING, REPORT, unpack
+from .said import texts_in
 
 _log = logging.getLogger("canvasc")
 
@@ -66,7 +67,10 @@ class HistoryReader:
 
     @staticmethod
     async def find(
-        client: Client, server: Server, run: Journal | str
+        client: Client,
+        server: Server,
+        run: Journal | str,
+        listener: Listener | None = None,
     ) -> "HistoryReader | None":
         """Returns a reader that has caught up, or None if Temporal does not have the run."""
         try:
@@ -83,6 +87,7 @@ class HistoryReader:
         reader = HistoryReader(
             client, server, run, found.raw_info.first_run_id, found.task_queue
         )
+        reader.listener = listener
         try:
             await reader._read(waits=False)
         except RPCError as error:
@@ -163,10 +168,12 @@ class HistoryReader:
             case "activity scheduled":
                 serial, _, label = details.activity_id.partition(" ")
                 self.ending, self._pending[event.event_id] = None, (int(serial), label)
+                is_report = details.activity_type.name == REPORT
+                report = unpack(details.input.payloads[0]) if is_report else {}
                 if self.listener and label:
-                    self.listener(NodeStarted(label))
-                if details.activity_type.name == REPORT:
-                    self._end_step(event.event_id, unpack(details.input.payloads[0]))
+                    self.listener(NodeStarted(label, report.get("is_alone", False)))
+                if is_report:
+                    self._end_step(event.event_id, report)
             case "activity completed" if details.scheduled_event_id in self._pending:
                 self._end_step(
                     details.scheduled_event_id, unpack(details.result.payloads[0])
@@ -232,7 +239,8 @@ class HistoryReader:
             for failure in outcome.tolerated:
                 _log.warning("warning: %s goes on: %s", label, failure)
         if self.listener and label:
-            self.listener(progress)
+            for report in (*texts_in(reply), progress):
+                self.listener(report)
 
 
 def _id_of(run: Journal | str) -> str:

@@ -14,6 +14,8 @@ from ...bsp.texts import to_json
 WORKFLOW, ANSWER, PING = "canvasc", "answer", "ping"
 # One activity runs a node. The other reports on the workflow to whoever follows the run.
 STEP, REPORT = "step", "note"
+# A run that starts with this key reports what each step has told the user.
+REPORTS_TEXT = "reports_text"
 # These are keys inside payloads. Their values are in the histories of released versions.
 OVERRIDES, SERVICE_LOG, BODY_CHECKPOINT = "cast", "keepsakes", "flight"
 

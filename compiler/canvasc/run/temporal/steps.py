@@ -40,7 +40,8 @@ from ..turn import Conversation, context_at, new_services
 from . import service_log
 from .build import Build
 from .files import WorkerArtifacts
-from .payloads import OVERRIDES, SERVICE_LOG
+from .payloads import OVERRIDES, REPORTS_TEXT, SERVICE_LOG
+from .said import SaidTexts
 
 _MAX_ERROR_LENGTH = 10_000
 # A node takes these routes when it has failed, and its outcome is the failure's message.
@@ -114,7 +115,8 @@ class StepRunner:
         reply: dict[str, Any] = {SERVICE_LOG: service_log.logged(services)}
         events = await artifacts.with_bytes(as_events(request["events"]))
         base = self._context_for(request, events, services)
-        scope = _StepScope(base, None, None, request["answers"])
+        said = SaidTexts() if request.get(REPORTS_TEXT) else None
+        scope = _StepScope(base, said, None, request["answers"])
         scope.losses = request.get("losses", 0)
         node = self._nodes[request["number"]]
         lane = Lane(node, request["state"], scope, after=request["after"])
@@ -137,6 +139,7 @@ class StepRunner:
                 raise asyncio.CancelledError from None
             reply["error"] = Failure(node, error).message
             outcome = Outcome(calls=scope.failed_calls)
+        reply |= said.take() if said else {}
         entries = list(outcome.calls)
         if lane.progress and lane.progress is not earlier:
             reply["progress"] = lane.progress._replace(calls=()).as_json()

@@ -3,13 +3,14 @@
 import asyncio
 import logging
 import threading
-from collections.abc import AsyncIterator, Coroutine, Sequence
+from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from datetime import timedelta
 from typing import Any
 
 from temporalio import activity
 from temporalio.common import RawValue
+from temporalio.exceptions import ApplicationError
 from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
 from .build import SERVED
@@ -24,9 +25,15 @@ _HEARTBEAT = timedelta(seconds=1)
 
 @asynccontextmanager
 async def working(
-    server: Server, served: Sequence[StepRunner], concurrency: int
+    server: Server,
+    served: Sequence[StepRunner],
+    concurrency: int,
+    is_out_of_time: Callable[[], bool] = lambda: False,
 ) -> AsyncIterator[None]:
-    """Serves the packages until the block ends, and then lets their steps finish."""
+    """Serves the packages until the block ends, and then lets their steps finish.
+
+    Once `is_out_of_time`, the steps under way are given up, for another worker to take.
+    """
     client = await server.connect()
     # The SDK warns, with a traceback, of each step that is cancelled.
     logging.getLogger("temporalio.activity").setLevel(logging.ERROR)
@@ -37,7 +44,7 @@ async def working(
         stack.callback(loop.call_soon_threadsafe, loop.stop)
         workers: list[Worker] = []
         for steps in {steps.build.id: steps for steps in served}.values():
-            activities = _Activities(steps, loop)
+            activities = _Activities(steps, loop, is_out_of_time)
             SERVED[steps.build.id] = steps.build
             stack.push_async_callback(activities.close)
             worker = Worker(
@@ -62,8 +69,13 @@ async def working(
 
 
 class _Activities:
-    def __init__(self, steps: StepRunner, loop: asyncio.AbstractEventLoop) -> None:
-        self._steps, self._loop = steps, loop
+    def __init__(
+        self,
+        steps: StepRunner,
+        loop: asyncio.AbstractEventLoop,
+        is_out_of_time: Callable[[], bool],
+    ) -> None:
+        self._steps, self._loop, self._is_out_of_time = steps, loop, is_out_of_time
 
     @activity.defn(name=STEP)
     async def step(self, request: RawValue) -> RawValue:
@@ -73,6 +85,8 @@ class _Activities:
                 done, _ = await asyncio.wait([running], timeout=_HEARTBEAT.seconds / 2)
                 if done:
                     return running.result()
+                if self._is_out_of_time():
+                    raise ApplicationError("its worker has stopped")
                 activity.heartbeat()
         finally:
             running.cancel()

@@ -119,7 +119,7 @@ class Run:
     def _driver_at(self, checkpoint: Checkpoint | None) -> Driver:
         start = Conversation.from_json(self._start["conversation"])
         base = context_at(start, self._build.root, self._services)
-        scope = Invocation(base, None, None, self._answers)
+        scope = Invocation(base, self._dispatcher.said, None, self._answers)
         driver = Driver(self._run_state, self._build.graph, scope)
         return driver.restore(checkpoint) if checkpoint else driver.start(start.state)
 
