@@ -26,6 +26,12 @@ class HostedWorkflow(NamedTuple):
     view: WorkflowView
     speakers: Speakers
 
+    @property
+    def stored_name(self) -> str:
+        """Keeps mock runs apart, so that no real model or step goes on from made-up replies."""
+        name, options = self.view.name, self.prepared.options
+        return f"{name}/mock" if options.mock or options.replies else name
+
 
 @contextmanager
 def hosted(

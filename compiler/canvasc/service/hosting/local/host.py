@@ -85,19 +85,13 @@ def hosting(
         for name, workflow in workflows.items():
             # Building the runtime may fail too, and no caller should have to wait for it.
             assert workflow.prepared.runtime
-            lock = f"server-{digest_of(_stored_name(workflow))[:32]}"
+            lock = f"server-{digest_of(workflow.stored_name)[:32]}"
             if not stack.enter_context(store.holding(lock)):
                 raise CannotRun(
                     f"another server is serving `{name}` from {store.folder}",
                     "stop that one first, or use another store",
                 )
         yield LocalHost(workflows, store, limits)
-
-
-def _stored_name(workflow: HostedWorkflow) -> str:
-    """Keeps mock runs apart, so that no real model or step goes on from made-up replies."""
-    name, options = workflow.view.name, workflow.prepared.options
-    return f"{name}/mock" if options.mock or options.replies else name
 
 
 class LocalHost:
@@ -110,7 +104,7 @@ class LocalHost:
         self.workflows: Mapping[str, WorkflowView] = {
             name: workflow.view for name, workflow in workflows.items()
         }
-        self._served = {_stored_name(each): each for each in workflows.values()}
+        self._served = {each.stored_name: each for each in workflows.values()}
         self._requests = RequestLog(store.folder)
         self._reader = Reader(self._requests, store.folder, self._served)
         self._queues = Queues(self._requests, self._reader, self._served, limits)
@@ -150,7 +144,7 @@ class LocalHost:
     async def start(self, request: RunRequest) -> RunHandle:
         workflow = self._workflow(request.workflow)
         given = checked(request, workflow, self._limits)
-        owner = Owner(_stored_name(workflow), request.user or "", request.conversation)
+        owner = Owner(workflow.stored_name, request.user or "", request.conversation)
         await self._until_writable(owner)
         key = None
         if request.idempotency_key is not None:
@@ -309,7 +303,7 @@ class LocalHost:
         if not is_name(conversation):
             raise NotFound("there is no such conversation", "conversation")
         check_user(user)
-        return Owner(_stored_name(self._workflow(workflow)), user or "", conversation)
+        return Owner(self._workflow(workflow).stored_name, user or "", conversation)
 
     def _entry(self, run_id: str, user: str | None) -> Entry:
         entry = self._requests.get(run_id) if run_id.isascii() else None
