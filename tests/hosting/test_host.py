@@ -144,8 +144,9 @@ async def test_a_message_that_was_queued_before_a_review_waits_for_it(
 ):
     models.script(agent=[calling("refund", amount=5), "Refunded.", "Bye."])
     async with open_host() as host:
-        await send(host, "refunds", conversation="c")
+        first = await send(host, "refunds", conversation="c")
         held = await say(host, "refunds", "yes", conversation="c")
+        await first.wait()
         assert (held.status, held.waits_for_reviewer) == ("waiting", True)
         assert (await host.health()).runs_in_flight == 0
     async with open_host() as host:
@@ -240,6 +241,7 @@ async def test_runs_past_the_limit_are_refused_and_a_drain_finishes_the_rest(ope
         repeated = await send(host, "echo", conversation="c", idempotency_key="k")
         assert repeated.run_id == first.run_id
         draining = asyncio.create_task(host.drain(20))
+        await asyncio.sleep(0)
         await until_noted("second Hi")
         assert (await host.health()).status == "draining"
         with pytest.raises(Draining):

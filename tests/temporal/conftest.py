@@ -6,6 +6,9 @@ from ..support.temporal_server import BINARY, HOW_TO_GET, TemporalServer
 WITHOUT_PAUSES = [
     'history.workflowIdReuseMinimalInterval="0s"',
     "history.transferProcessorMaxPollRPS=1000",
+    # It would also put off deleting a workflow for up to 30 s.
+    'history.transferProcessorUpdateAckInterval="0.3s"',
+    'history.visibilityProcessorUpdateAckInterval="0.3s"',
 ]
 
 

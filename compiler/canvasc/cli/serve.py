@@ -30,6 +30,8 @@ from .terminal import TerminalReporter, show_status
 @options.allow_network
 @options.replies
 @options.temporal_server
+@click.option("--sessions", metavar="URI", help="The database that servers share.")
+@click.option("--worker/--no-worker", default=True, help="With --sessions: take steps.")
 @click.option(
     "--cors-origin",
     metavar="ORIGIN",

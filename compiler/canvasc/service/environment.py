@@ -47,6 +47,14 @@ def require_temporal() -> None:
             )
 
 
+def require_sessions() -> None:
+    if not all(map(find_spec, ("temporalio", "sqlalchemy", "asyncpg"))):
+        raise CannotRun(
+            "the libraries for shared sessions are not installed",
+            "install canvasc with its extra: `pip install '.[sessions]'` in its folder",
+        )
+
+
 def silence_adk() -> None:
     """Stops ADK's tracebacks of failures, in a process that reports those itself."""
     logging.getLogger("google_adk").setLevel(logging.CRITICAL)
