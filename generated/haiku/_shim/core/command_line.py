@@ -136,12 +136,16 @@ def save_files(attachments: Iterable[Part], folder: Path) -> list[Path]:
     paths = []
     for part in attachments:
         if part.inline_data and (data := part.inline_data.data):
-            extension = guess_extension(part.inline_data.mime_type or "") or ".bin"
             folder.mkdir(0o700, parents=True, exist_ok=True)
-            path = folder / f"reply-{sha256(data).hexdigest()[:12]}{extension}"
+            path = folder / name_of_reply_file(data, part.inline_data.mime_type)
             path.write_bytes(data)
             paths.append(path)
     return paths
+
+
+def name_of_reply_file(data: bytes, mime_type: str | None) -> str:
+    extension = guess_extension(mime_type or "") or ".bin"
+    return f"reply-{sha256(data).hexdigest()[:12]}{extension}"
 
 
 def _hand_over_to_canvasc(message: str, runtime: str, **given: list[str]) -> None:
