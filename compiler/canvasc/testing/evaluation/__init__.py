@@ -1,0 +1,1 @@
+"""Runs variants of a workflow on rows of data, scores them, and compares the scores."""
