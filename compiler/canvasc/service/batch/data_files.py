@@ -8,7 +8,7 @@ from hashlib import file_digest, sha256
 from pathlib import Path
 
 from .file_access import Access
-from .lines import Request
+from .rows import Request
 from .spool import Line
 
 # A file counts for a scope: one line, which is known by its key, or the whole batch.

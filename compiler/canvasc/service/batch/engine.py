@@ -31,8 +31,9 @@ from ..runs import PreparedWorkflow, WorkflowSession, prepared
 from ..stored_runs import result_json, summary_of
 from .data_files import WHOLE_BATCH, DataFiles
 from .file_access import Access, reported_to
-from .lines import BadLine, Request, requests_in
 from .output_file import check_output, set_aside_other_results
+from .reading import rows_in
+from .rows import BadLine, Request
 from .spool import Line, Spool
 
 # A run has open the store's database, its log and its lock, and a model's connection.
@@ -54,6 +55,8 @@ class LineResult(NamedTuple):
     # It is None if the line was refused, and so never ran.
     run_id: str | None
     summary: Summary
+    # These are the line's own fields, named as in the file.
+    row: dict[str, Any]
     # Whether an earlier start of the batch had this result already.
     is_kept: bool = False
 
@@ -121,7 +124,7 @@ class Batch:
         self._options, self._identity, self._workflow = options, identity, workflow
         self._spool, self._data, self._reporter = spool, data, reporter
         self._store = workflow.store
-        self.size = spool.size
+        self.size, self.columns = spool.size, spool.columns
         # A data file that has changed since the last start, so that all lines run afresh.
         self.changed_file = changed_file
 
@@ -169,7 +172,8 @@ class Batch:
     ) -> None:
         for line in lines:
             result = await self._result_of(line)
-            text = json.dumps(result_json(result.run_id, result.summary)) + "\n"
+            document = result_json(result.run_id, result.summary)
+            text = json.dumps(document | {"row": result.row}) + "\n"
             for due in self._spool.in_order(line, text):
                 write(due)
             observer.line_ended(result)
@@ -183,7 +187,7 @@ class Batch:
         for run_id in self._run_ids(line):
             run = self._store.get(run_id)
             if run and (summary := self._kept_summary(run)):
-                return LineResult(line.number, run_id, summary, is_kept=True)
+                return LineResult(line.number, run_id, summary, line.row, is_kept=True)
             # A run that cannot be resumed is left, and the line takes its next id.
             if run and self._options.run.runtime == "adk":
                 continue
@@ -194,7 +198,7 @@ class Batch:
                     self._check(request, note_access)
                 with suppress(NothingToResume), reported_to(note_access):
                     summary = await self._run_line(run_id, request, has_begun=bool(run))
-                    return LineResult(line.number, run_id, summary)
+                    return LineResult(line.number, run_id, summary, line.row)
             except (InvalidInputs, UnusableFile) as error:
                 return _refused(line, error.message)
         raise AssertionError("a line's run ids never end")
@@ -247,7 +251,7 @@ class Batch:
 
 def _refused(line: Line, reason: str) -> LineResult:
     summary = Summary(None, {}, [], f"line {line.number}: {reason}")
-    return LineResult(line.number, None, summary)
+    return LineResult(line.number, None, summary, line.row)
 
 
 def _name_of(options: BatchOptions, workflow: PreparedWorkflow) -> str:
@@ -264,11 +268,7 @@ def _name_of(options: BatchOptions, workflow: PreparedWorkflow) -> str:
 
 
 def _spooled(lines: io.BufferedReader, file: Path, workflow: PreparedWorkflow) -> Spool:
-    try:
-        package = workflow.package
-        spool = Spool(requests_in(lines, package.declared, package.takes_files))
-    except UnicodeError as error:
-        raise CannotRun(f"{file} is not text: {error}", "save it as UTF-8") from None
+    spool = Spool(rows_in(lines, file, workflow.package))
     if not spool.size:
         raise CannotRun(f"{file} has no lines", 'write {"message": TEXT} on each')
     return spool

@@ -2,43 +2,35 @@
 
 import io
 import json
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from functools import partial
-from typing import IO, Any, NamedTuple
+from typing import IO, Any
 
 from ...compiler.canvas import json_text
 from ...compiler.diagnostics import Report, closest, code_span
 from ...compiler.limits import MAX_BYTES, MAX_ENTRIES, MAX_ERRORS
 from ...errors import CannotRun
+from .rows import BadLine, Request, Row
 
 _FIELDS = ("message", "inputs")
 _FORM = 'write {"message": TEXT, "inputs": {...}} on one line'
 
 
-class Request(NamedTuple):
-    message: str
-    inputs: dict[str, Any]
-    # These paths are attached to the message.
-    files: Sequence[str] = ()
-
-
-class BadLine(Exception):
-    """A line cannot be run, and the message says why."""
-
-
-def requests_in(
+def rows_of_json_lines(
     file: io.BufferedReader, inputs: Collection[str], takes_files: bool = False
-) -> Iterator[tuple[int, Request | BadLine]]:
-    """Yields each line's number and request. `inputs` has the names that the workflow declares."""
+) -> Iterator[Row]:
+    """Yields each line as a row. `inputs` has the names that the workflow declares."""
     text = io.TextIOWrapper(
         file, json.detect_encoding(file.peek(4)[:4]), "surrogateescape"
     )
     bad_in_a_row = 0
     for number, line in _lines(text):
+        fields: dict[str, Any] = {}
         try:
             if line is None:
                 raise BadLine(f"it is longer than {MAX_BYTES >> 20} million characters")
-            yield number, _request(line, inputs, takes_files)
+            fields = _fields_in(line)
+            yield Row(number, _request(fields, inputs, takes_files), fields)
             bad_in_a_row = 0
         except BadLine as fault:
             bad_in_a_row += 1
@@ -48,7 +40,7 @@ def requests_in(
                     f"In line {number}, {fault}",
                     "see that this is the right file",
                 ) from None
-            yield number, fault
+            yield Row(number, fault, fields)
 
 
 def _lines(text: IO[str]) -> Iterator[tuple[int, str | None]]:
@@ -64,7 +56,7 @@ def _lines(text: IO[str]) -> Iterator[tuple[int, str | None]]:
             yield number, line
 
 
-def _request(line: str, declared: Collection[str], takes_files: bool) -> Request:
+def _fields_in(line: str) -> dict[str, Any]:
     try:
         line.encode()
     except UnicodeEncodeError:
@@ -78,6 +70,12 @@ def _request(line: str, declared: Collection[str], takes_files: bool) -> Request
     given = fields.get("inputs")
     if max(len(fields), len(given) if isinstance(given, dict) else 0) > MAX_ENTRIES:
         raise BadLine(f"it has more than {MAX_ENTRIES:,} fields or inputs")
+    return fields
+
+
+def _request(
+    fields: dict[str, Any], declared: Collection[str], takes_files: bool
+) -> Request:
     # Other fields, such as an id, are the user's own.
     for name in fields:
         if name in _FIELDS:

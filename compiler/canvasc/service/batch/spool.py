@@ -4,9 +4,9 @@ import json
 import sqlite3
 from collections.abc import Iterable, Iterator
 from hashlib import blake2b
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from .lines import BadLine, Request
+from .rows import BadLine, Request, Row
 
 
 class Line(NamedTuple):
@@ -16,6 +16,8 @@ class Line(NamedTuple):
     # This stays the same when other lines are added or mended. Equal lines differ in it.
     key: str
     request: Request | BadLine
+    # These are the line's own fields. They are not part of the key.
+    row: dict[str, Any]
 
 
 def _as_data(request: Request | BadLine) -> object:
@@ -26,17 +28,19 @@ def _as_data(request: Request | BadLine) -> object:
 
 
 class Spool:
-    def __init__(self, requests: Iterable[tuple[int, Request | BadLine]]) -> None:
+    def __init__(self, rows: Iterable[Row]) -> None:
         # With no name, it is a private file that goes when it is closed.
         self._database = database = sqlite3.connect("")
         database.executescript(
             """PRAGMA journal_mode = OFF; PRAGMA cache_size = 64;
-            CREATE TABLE lines (place INTEGER PRIMARY KEY, number, key, request);
+            CREATE TABLE lines (place INTEGER PRIMARY KEY, number, key, request, fields);
             CREATE TABLE seen (digest PRIMARY KEY, times) WITHOUT ROWID;
             CREATE TABLE results (place INTEGER PRIMARY KEY, text);"""
         )
         self.size, self._due = 0, 1
-        for number, request in requests:
+        names: dict[str, None] = {}
+        for number, request, fields in rows:
+            names.update(dict.fromkeys(fields))
             self.size += 1
             text = json.dumps(_as_data(request))
             digest = blake2b(text.encode(), digest_size=12).hexdigest()
@@ -45,18 +49,23 @@ class Spool:
                 (digest,),
             ).fetchone()
             database.execute(
-                "INSERT INTO lines VALUES (?, ?, ?, ?)",
-                (self.size, number, f"{digest} {times}", text),
+                "INSERT INTO lines VALUES (?, ?, ?, ?, ?)",
+                (self.size, number, f"{digest} {times}", text, json.dumps(fields)),
             )
+        # These are the names of all the rows' fields, in the order that they first appear.
+        self.columns = list(names)
 
     def __iter__(self) -> Iterator[Line]:
-        for place, number, key, text in self._database.execute("SELECT * FROM lines"):
+        for place, number, key, text, fields in self._database.execute(
+            "SELECT * FROM lines"
+        ):
             request = json.loads(text)
             yield Line(
                 place,
                 number,
                 key,
                 BadLine(request) if isinstance(request, str) else Request(*request),
+                json.loads(fields),
             )
 
     def in_order(self, line: Line, result: str) -> Iterator[str]:
