@@ -180,6 +180,9 @@ def _open(path: Path) -> sqlite3.Connection:
         # A commit then survives the death of the process. The driver waits for the
         # disk only after a step that would be costly to repeat.
         database.execute("PRAGMA synchronous = NORMAL")
+        # The commit that fills the log to so many pages (16 MB) waits for the disk, and
+        # holds up the event loop. With SQLite's 1000, a server did so every 15 turns.
+        database.execute("PRAGMA wal_autocheckpoint = 4000")
         # What is deleted or replaced is overwritten with zeros.
         database.execute("PRAGMA secure_delete = ON")
     except BaseException:
