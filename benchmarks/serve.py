@@ -22,7 +22,7 @@ from tests.support.temporal_server import free_port
 HERE = Path(__file__).absolute().parent
 CANVASC = [sys.executable, "-m", "canvasc"]
 KEY = "only-for-the-benchmark-0123456789"
-USERS, TURNS = 50, 5
+USERS, TURNS = 50, 4
 MESSAGE = "My order has not come yet. Where is it, and when will it be here?"
 # Each piece of the model's reply has this, and the whole has it so many times.
 WORDS, REPEATS = "A reply.", 40
@@ -186,7 +186,7 @@ async def take(client, request):
 def converse(server, request_for, package, is_streamed, *, users, turns, spread=0):
     """Lets each user take turns without a pause, and returns what `take` gave for each.
 
-    The users begin within `spread` seconds, and begin a new conversation every 5 turns.
+    The users begin within `spread` seconds, and begin a conversation every `TURNS`.
     """
 
     async def user(client, number):
@@ -234,18 +234,17 @@ def throughput(options):
         "| CPU ms a turn | ADK's | Ratio | Failed turns | ADK's |"
     )
     print("| --- " * 11 + "|")
-    for latency, streams in ((NONE, (False, True)), (REALISTIC, (True,))):
+    for latency, is_streamed in ((NONE, False), (REALISTIC, True)):
         with model(latency), canvasc_server() as ours, adk_server() as theirs:
             both = ((ours, own_request), (theirs, adk_request))
             for server, request_for in both:
                 warm_up(server, request_for)
             for package in CANVASES:
-                for is_streamed in streams:
-                    rounds = [
-                        [rate_and_cpu(*side, package, is_streamed) for side in both]
-                        for _ in range(options.rounds)
-                    ]
-                    print_rounds(rounds, package, latency, is_streamed)
+                rounds = [
+                    [rate_and_cpu(*side, package, is_streamed) for side in both]
+                    for _ in range(options.rounds)
+                ]
+                print_rounds(rounds, package, latency, is_streamed)
 
 
 def print_rounds(rounds, package, latency, is_streamed):
