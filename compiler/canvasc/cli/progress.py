@@ -26,9 +26,9 @@ from ..bsp.progress import (
 from ..bsp.usage import NO_USAGE
 from ..compiler.diagnostics.render import printable
 from ..service.batch.engine import LineResult
-from ..service.reporting import counted
+from ..service.reporting import counted, preview
 from ..service.usage_reports import cost_text, usage_text
-from .terminal import preview, show_error, show_status
+from .terminal import show_error, show_status
 
 _MOST_NODES_SHOWN = 12
 _SECONDS_BETWEEN_LOG_LINES = 10

@@ -7,6 +7,7 @@ import click
 
 from ..bsp import Store
 from ..service.environment import process_network
+from ..service.resume_hints import how_to_answer
 from ..service.runs import prepared_to_resume
 from ..service.stored_runs import (
     Answer,
@@ -18,7 +19,7 @@ from ..service.stored_runs import (
 from ..service.usage_reports import usage_text
 from ..shim.core.threads import event_loop, run_to_end
 from . import options
-from .run_output import RunOutput, how_to_answer, run_output
+from .run_output import RunOutput, run_output
 from .terminal import TERMINAL, show_status
 
 

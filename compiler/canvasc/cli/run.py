@@ -17,10 +17,11 @@ from ..errors import CannotRun
 from ..run.metadata import RunOptions
 from ..service.batch.engine import BatchOptions, prepared_batch
 from ..service.environment import process_network
+from ..service.resume_hints import how_to_answer
 from ..service.runs import WorkflowSession, prepared
 from ..shim.core.threads import event_loop, run_to_end
 from . import options
-from .run_output import RunOutput, how_to_answer, run_output
+from .run_output import RunOutput, run_output
 from .terminal import TERMINAL, show_status
 
 _BATCH_CONCURRENCY = 8

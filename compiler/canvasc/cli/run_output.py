@@ -3,7 +3,6 @@
 import asyncio
 import json
 import os
-import shlex
 import sys
 from collections.abc import Callable, Coroutine, Iterator
 from contextlib import contextmanager, suppress
@@ -22,6 +21,7 @@ from ..errors import CanvascError
 from ..service.environment import silence_adk
 from ..service.files import describe_os_error
 from ..service.reporting import counted
+from ..service.resume_hints import how_to_answer, how_to_go_on
 from ..service.runs import TurnOutcome, WorkflowSession
 from ..service.stored_runs import Answer, result_json, usage_of
 from ..service.usage_reports import usage_text
@@ -57,7 +57,7 @@ class RunOutput:
         store, runtime = session.workflow.store, session.workflow.options.runtime
         earlier_id, seconds, self._shown = self.run_id, 0.0, []
         self.run_id, self._store = run_id, store
-        self.hint_if_stopped = _how_to_go_on(run_id, store, runtime, is_stopped=True)
+        self.hint_if_stopped = how_to_go_on(run_id, store, runtime, is_stopped=True)
         while True:
             began = perf_counter()
             with _progress(
@@ -74,7 +74,7 @@ class RunOutput:
         if questions:
             hint = how_to_answer(run_id, store, questions[0])
         else:
-            hint = "" if outcome.is_aborted else _how_to_go_on(run_id, store, runtime)
+            hint = "" if outcome.is_aborted else how_to_go_on(run_id, store, runtime)
             if session.workflow.options.mock and outcome.has_failed_in_user_code:
                 hint = (
                     f"{_HOW_TO_SCRIPT}. Otherwise, {hint}" if hint else _HOW_TO_SCRIPT
@@ -166,33 +166,6 @@ def run_output(as_json: bool = False, run_id: str | None = None) -> Iterator[Run
                 describe_os_error(error) if isinstance(error, OSError) else str(error)
             )
     sys.exit(output.status)
-
-
-def how_to_answer(run_id: str, store: Store, question: Question | None = None) -> str:
-    command = f"{_resume_command(run_id, store)} --answer TEXT"
-    if question:
-        command += f" --question {shlex.quote(question.id)}"
-    return f"go on with `{command}`"
-
-
-def _how_to_go_on(
-    run_id: str, store: Store, runtime: str, is_stopped: bool = False
-) -> str:
-    """Returns the hint for a run that has failed, or whose command was stopped."""
-    resume = _resume_command(run_id, store)
-    if runtime == "adk":
-        return ""
-    if runtime == "temporal" and is_stopped:
-        end = shlex.join(["temporal", "workflow", "terminate", "-w", run_id])
-        return f"the workers go on with it: follow it with `{resume}`, or end it with `{end}`"
-    return f"what has finished is kept: go on with `{resume}`"
-
-
-def _resume_command(run_id: str, store: Store) -> str:
-    words = ["canvasc", "resume", run_id]
-    if store.folder != Store().folder:
-        words += ["--store", str(store.folder)]
-    return shlex.join(words)
 
 
 def _as_asked(question: Question) -> str:

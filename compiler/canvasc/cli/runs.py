@@ -3,26 +3,22 @@
 import asyncio
 import json
 import sys
-from datetime import datetime
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import click
 
-from ..bsp import Store, StoreError, Usage
-from ..compiler.diagnostics.render import printable
+from ..bsp import Store, StoreError
 from ..errors import CanvascError
-from ..service import conversations, stored_runs
+from ..service import conversations, run_reports, stored_runs
 from ..service.conversations import Kind
 from ..service.files import TEST_SUFFIX, shortened
 from ..service.reporting import counted
-from ..service.usage_reports import USAGE_COLUMNS, node_table, usage_cells, usage_text
 from . import options
 from .graph import write_picture
 from .hints import hint_for
-from .terminal import TERMINAL, preview, show_error, show_status
-
-_Json = dict[str, Any]
+from .terminal import TERMINAL, show_error, show_status
 
 
 @click.command()
@@ -103,56 +99,18 @@ def _show_all(store: Store, as_json: bool) -> None:
     conversation_list = conversations.conversations_json(store, found)
     if as_json:
         _print_json({"runs": run_list, "conversations": conversation_list})
-        return
-    if not run_list:
+    elif run_list:
+        _print_lines(run_reports.list_lines(run_list, conversation_list))
+    else:
         show_status("No runs", f"in {shortened(store.folder)}")
-        return
-    rows = [["RUN", "STATUS", "STARTED", "WORKFLOW", "MESSAGE"]]
-    for run in run_list:
-        started, workflow = (
-            _local_time(run["startedAt"]),
-            Path(run["source"] or "").name,
-        )
-        message = preview(run["message"], 40)
-        rows.append([run["runId"], run["status"], started, workflow, message])
-    _print_table(rows)
-    if conversation_list:
-        click.echo()
-        _print_conversations(conversation_list)
-
-
-def _print_conversations(headings: list[_Json]) -> None:
-    rows = [["CONVERSATION", "STATUS", "STARTED", "WORKFLOW", "USER", "TURNS"]]
-    for heading in headings:
-        row = [
-            heading["conversationId"],
-            heading["status"],
-            _local_time(heading["startedAt"]),
-        ]
-        rows.append(
-            [*row, heading["workflow"], heading["user"], str(len(heading["runIds"]))]
-        )
-    _print_table(rows)
 
 
 def _show_conversation(store: Store, id_: str, as_json: bool) -> None:
     found = asyncio.run(conversations.conversation_json(store, id_, TERMINAL))
     if as_json:
         _print_json(found)
-        return
-    _print_title(id_, found)
-    _print_facts(workflow=found["workflow"], user=found["user"])
-    _print_facts(usage=usage_text(Usage.from_json(found["usage"])))
-    rows = [["TURN", "RUN", "STATUS", *USAGE_COLUMNS, "MESSAGE", "REPLY"]]
-    for number, turn in enumerate(found["turns"], 1):
-        reply = turn["error"] or turn["output"]
-        if "questions" in turn:
-            reply = turn["questions"][0]["prompt"]
-        spent = usage_cells(turn["usage"])
-        texts = preview(turn["message"], 40), preview(reply, 50)
-        rows.append([str(number), turn["runId"], turn["status"], *spent, *texts])
-    click.echo()
-    _print_table(rows)
+    else:
+        _print_lines(run_reports.conversation_lines(id_, found))
 
 
 def _delete(store: Store, id_: str, kind: Kind, as_json: bool) -> None:
@@ -172,34 +130,8 @@ def _show_run(store: Store, run_id: str, as_json: bool) -> None:
     run = stored_runs.run_json(store, found)
     if as_json:
         _print_json(run)
-        return
-    _print_title(run_id, run)
-    _print_facts(workflow=run["source"], message=run["message"])
-    if run["conversationId"]:
-        _print_facts(conversation=run["conversationId"], user=run["user"])
-    rows = [["STEP", "NODE", "SECONDS", "TOKENS", "WROTE", "RESULT"]]
-    for number, step in enumerate(run["steps"], 1):
-        seconds, tokens = f"{step['seconds']:.2f}", str(step["tokens"] or "")
-        keys, result = (
-            preview(", ".join(step["writes"]), 30),
-            preview(step["result"], 50),
-        )
-        rows.append([str(number), step["node"], seconds, tokens, keys, result])
-    click.echo()
-    _print_table(rows)
-    click.echo()
-    _print_table(node_table(run["nodes"]))
-    click.echo()
-    _print_facts(usage=usage_text(Usage.from_json(run["usage"])))
-    if (path := run["criticalPath"])["nodes"]:
-        nodes = " > ".join(path["nodes"])
-        _print_facts(**{"critical path": f"{path['seconds']:.2f} s, {nodes}"})
-    for step in run["steps"]:
-        for failure in step.get("tolerated", ()):
-            _print_facts(tolerated=f"in {step['node']}, {failure}")
-    _print_facts(output=run["output"], error=run["error"])
-    for question in run.get("questions", ()):
-        _print_facts(question=question["prompt"], asks=f"the {question['ask']}")
+    else:
+        _print_lines(run_reports.run_lines(run_id, run))
 
 
 def _save_test(store: Store, id_: str, kind: Kind, file: Path) -> None:
@@ -210,27 +142,10 @@ def _save_test(store: Store, id_: str, kind: Kind, file: Path) -> None:
     show_status("Saved", f"`{name}` in {file}. {advice}")
 
 
-def _print_json(document: _Json) -> None:
+def _print_json(document: dict[str, Any]) -> None:
     click.echo(json.dumps(document, indent=2))
 
 
-def _print_title(id_: str, heading: _Json) -> None:
-    started = _local_time(heading["startedAt"])
-    click.echo(f"{printable(id_)}: {heading['status']}, started {started}")
-
-
-def _print_facts(**facts: Any) -> None:
-    for name, value in facts.items():
-        if value is not None:
-            click.echo(f"{name}: {preview(value, 400)}")
-
-
-def _print_table(rows: list[list[str]]) -> None:
-    rows = [[printable(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        click.echo("  ".join(map(str.ljust, row, widths)).rstrip())
-
-
-def _local_time(moment: str) -> str:
-    return datetime.fromisoformat(moment).astimezone().strftime("%Y-%m-%d %H:%M")
+def _print_lines(lines: Iterable[str]) -> None:
+    for line in lines:
+        click.echo(line)

@@ -13,7 +13,6 @@ from ..compiler.diagnostics.render import printable, render
 from ..errors import CanvascError
 from ..service.annotations import annotations_for
 from ..service.reporting import Reporter, diagnostics_summary
-from ..shim.core.state import as_text
 from .hints import hint_for
 
 _COLOURS = {"error": "red", "warning": "yellow", "frame": "blue", "status": "green"}
@@ -54,12 +53,6 @@ def show_failure(failure: CanvascError) -> None:
 
 def show_note(kind: str, place: str, text: str) -> None:
     _show(f"{printable(place)}: {_paint(kind, 'warning')}: {printable(text)}")
-
-
-def preview(value: object, length: int = 100) -> str:
-    """Returns the start of a value, on one line."""
-    text = printable(" ".join(as_text(value)[: length * 3].split()))
-    return text if len(text) <= length else text[: length - 3] + "..."
 
 
 def printable_lines(text: str) -> str:

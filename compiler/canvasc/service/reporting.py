@@ -12,6 +12,7 @@ from typing import Self
 from ..compiler.diagnostics.located import LocatedDiagnostic
 from ..compiler.diagnostics.render import printable, render
 from ..errors import CanvascError
+from ..shim.core.state import as_text
 
 
 class Reporter:
@@ -106,3 +107,9 @@ def diagnostics_summary(found: Sequence[LocatedDiagnostic], file_name: str) -> s
 def counted(number: int, noun: str) -> str:
     """Returns text such as "1 node" or "1,200 nodes"."""
     return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def preview(value: object, length: int = 100) -> str:
+    """Returns the start of a value, on one line."""
+    text = printable(" ".join(as_text(value)[: length * 3].split()))
+    return text if len(text) <= length else text[: length - 3] + "..."
