@@ -270,6 +270,21 @@ async def test_a_deleted_conversation_is_gone_with_its_questions(open_host):
 
 
 @in_loop
+async def test_a_bookmark_goes_with_its_run_or_expires(open_host):
+    async with open_host() as host:
+        marks = host.bookmarks
+        gone, kept = [await say(host, "echo", conversation=name) for name in "ab"]
+        await marks.set("gone", "1", run_id=gone.run_id)
+        await marks.set("moved", "1", run_id=gone.run_id)
+        await marks.set("moved", "2", run_id=kept.run_id)
+        await marks.set("expired", "1", seconds=0)
+        await host.delete_conversation("echo", "a")
+        values = [await marks.get(key) for key in ("gone", "moved", "expired")]
+        assert values == [None, "2", None]
+        assert [await marks.add("expired", n, seconds=60) for n in "23"] == ["2", "2"]
+
+
+@in_loop
 async def test_files_come_and_go_as_bytes(open_host, models):
     models.script(reply=Reply("Here.", image=b"PNG"))
     async with open_host() as host:

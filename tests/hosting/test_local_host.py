@@ -244,6 +244,14 @@ async def test_deleted_text_leaves_the_store_once_the_server_is_quiet(open_host,
 
 
 @in_loop
+async def test_a_write_prunes_the_bookmarks_that_have_expired(open_host, store):
+    async with open_host() as host:
+        await host.bookmarks.set("old", "1", seconds=0)
+        await host.bookmarks.set("new", "1", seconds=60)
+    assert execute(store, "SELECT key FROM bookmarks") == [("new",)]
+
+
+@in_loop
 async def test_a_deletion_does_not_wait_for_another_process_that_reads(
     open_host, store
 ):

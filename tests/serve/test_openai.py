@@ -347,9 +347,8 @@ def test_a_request_with_an_idempotency_key_runs_once(chat_of, models):
     ]
 
 
-@pytest.mark.parametrize("who", [{}, {"user": openai.omit}], ids=["named", "anonymous"])
-def test_state_carries_on_and_an_edit_goes_back_to_its_place(chat_of, models, who):
-    chat = chat_of("shop", **who)
+def test_state_carries_on_and_an_edit_goes_back_to_its_place(chat_of, models):
+    chat = chat_of("shop")
     first = uuid.uuid4().hex
     chat.say(first)
     chat.say("jam", stream=True)
@@ -393,6 +392,27 @@ def test_two_callers_who_say_the_same_stay_apart(chat_of, models, names):
     # Without names, neither is given a conversation that may be the other's.
     expected = '["Hi", "mine"] 2' if names[0] else '["mine"] 1'
     assert models.last("clerk").instruction == expected
+
+
+def test_writing_out_the_messages_of_a_chat_with_no_user_gives_none_of_its_state(
+    chat_of, models
+):
+    ann, copier = (chat_of("shop", user=openai.omit) for _ in range(2))
+    ann.say("Only Ann has said this")
+    copier.messages = list(ann.messages)
+    copier.say("mine")
+    assert models.last("clerk").instruction == '["mine"] 1'
+
+
+def test_a_chat_with_no_user_keeps_its_conversation_from_its_first_question(api):
+    messages, conversations = [], set()
+    for text in ("Send it", "Oslo", "And another"):
+        messages.append(user(text))
+        response = post(api, model="parcel", messages=messages)
+        messages.append(response.json()["choices"][0]["message"])
+        run = api.user.get(f"/v1/runs/{response.headers['x-canvasc-run-id']}")
+        conversations.add(run.json()["conversation"])
+    assert len(conversations) == 1
 
 
 def test_of_requests_that_go_on_from_one_reply_none_sees_another(api, chat_of, models):

@@ -8,7 +8,8 @@ import pytest
 from canvasc.bsp import Store
 from canvasc.run.temporal.connection import Server
 from canvasc.service.hosting import Limits
-from canvasc.service.hosting.shared import SharedHost, shared_host
+from canvasc.service.hosting.shared import SharedHost, bookmarks, shared_host
+from canvasc.service.hosting.shared.sessions import Sessions
 from canvasc.service.hosting.workflows import hosted
 
 from ..hosting.callers import in_loop, pieces_of, send
@@ -48,6 +49,18 @@ def open_host(loaded, models, tmp_path):
             await host.drain(0)
 
     return opened
+
+
+@in_loop
+async def test_writes_prune_the_bookmarks_that_have_expired(tmp_path, monkeypatch):
+    monkeypatch.setattr(bookmarks, "_SECONDS_BETWEEN_LISTINGS", 0)
+    sessions = Sessions(f"sqlite:///{tmp_path}/sessions.db")
+    marks = bookmarks.SharedBookmarks(sessions)
+    await marks.set("old", "1", seconds=0)
+    await marks.set("new", "1", seconds=60)
+    for app in ("canvasc/bookmarks", "canvasc/bookmark-lists"):
+        assert [session.id for session in await sessions.all_of(app, None)] == ["new"]
+    await sessions.close()
 
 
 @in_loop

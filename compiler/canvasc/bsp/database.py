@@ -108,9 +108,15 @@ _FORMAT_2 = (
     """CREATE TRIGGER deleted_requests AFTER DELETE ON requests BEGIN
         DELETE FROM request_bodies WHERE request = old.id;
         DELETE FROM request_keys WHERE request = old.id;
+        DELETE FROM bookmarks WHERE request = old.id;
         DELETE FROM questions WHERE request = old.id; END""",
     # See service/hosting/bookmarks.py.
-    "CREATE TABLE bookmarks (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID",
+    """CREATE TABLE bookmarks (
+        key TEXT PRIMARY KEY, value TEXT NOT NULL, request TEXT, expires_at REAL
+    ) WITHOUT ROWID""",
+    "CREATE INDEX bookmarks_by_request ON bookmarks (request)",
+    """CREATE INDEX expiring_bookmarks ON bookmarks (expires_at)
+        WHERE expires_at IS NOT NULL""",
     # A server notes here what it has put off until it is quiet.
     "CREATE TABLE chores (name TEXT PRIMARY KEY) WITHOUT ROWID",
 )

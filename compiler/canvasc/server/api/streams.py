@@ -41,7 +41,7 @@ class EventStream(Response):
             {"type": "http.response.start", "status": 200, "headers": self.raw_headers}
         )
         sending = asyncio.create_task(self._send_events(send))
-        leaving = asyncio.create_task(_disconnection(receive))
+        leaving = asyncio.create_task(disconnection(receive))
         tasks = (sending, leaving)
         try:
             while True:
@@ -67,6 +67,7 @@ async def _send_text(send: Send, text: str) -> None:
     await send({"type": "http.response.body", "body": text.encode(), "more_body": True})
 
 
-async def _disconnection(receive: Receive) -> None:
+async def disconnection(receive: Receive) -> None:
+    """Returns when the client has left."""
     while (await receive())["type"] != "http.disconnect":
         pass

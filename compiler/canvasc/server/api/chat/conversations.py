@@ -31,6 +31,8 @@ from .requests import ChatRequest
 
 # A new conversation looks for its stored beginning among so many of the last replies.
 _REPLIES_TRIED = 5
+# A plan is kept so long if its request has come to no run.
+_PLAN_SECONDS = 3600.0
 
 
 class _Plan(NamedTuple):
@@ -45,9 +47,8 @@ class _Plan(NamedTuple):
 class ChatTurn:
     """Takes one request to the host."""
 
-    def __init__(self, host: Host, chat: ChatRequest) -> None:
-        self._host, self._chat = host, chat
-        self._places = Places(host.bookmarks, chat)
+    def __init__(self, host: Host, chat: ChatRequest, places: Places) -> None:
+        self._host, self._chat, self._places = host, chat, places
         key = chat.idempotency_key or uuid.uuid4().hex
         # Only the repetitions of a request share this.
         self.id = digest_of(chat.workflow, chat.user, key)[:32]
@@ -56,7 +57,7 @@ class ChatTurn:
         """Starts a run, answers a question, or only reports on a run. It does not wait."""
         plan, is_repeated = await self._plan_once()
         try:
-            return await self._carry_out(plan, is_repeated)
+            reply = await self._carry_out(plan, is_repeated)
         except (InvalidRequest, TooManyRuns, Draining) as refusal:
             # A repetition of a request with a key may have been accepted meanwhile.
             if not self._chat.idempotency_key or isinstance(refusal, InvalidRequest):
@@ -64,6 +65,10 @@ class ChatTurn:
             if refusal.field in ("message", "files"):
                 refusal.field = "messages"
             raise
+        if self._chat.idempotency_key:
+            key, text = f"plan-{self.id}", self._as_text(plan)
+            await self._host.bookmarks.set(key, text, run_id=reply.run_id)
+        return reply
 
     async def _plan_once(self) -> tuple[_Plan, bool]:
         """Returns the plan, and whether an earlier request with the same key has made it."""
@@ -72,12 +77,18 @@ class ChatTurn:
         bookmarks, key = self._host.bookmarks, f"plan-{self.id}"
         stored = earlier = await bookmarks.get(key)
         if stored is None:
-            made = [self._places.request_digest, *await self._plan()]
-            stored = await bookmarks.add(key, json.dumps(made))
+            made = self._as_text(await self._plan())
+            stored = await bookmarks.add(key, made, seconds=_PLAN_SECONDS)
         digest, action, place, preface = json.loads(stored)
         if digest != self._places.request_digest:
             raise KeyReused("this Idempotency-Key was first used with another request")
+        if action != "begin":
+            # The request that made the plan has found a place with the same messages.
+            self._places.is_private = True
         return _Plan(action, Place(*place), preface), earlier is not None
+
+    def _as_text(self, plan: _Plan) -> str:
+        return json.dumps([self._places.request_digest, *plan])
 
     async def _plan(self) -> _Plan:
         beginning = _Plan("begin", Place(f"chat-{self.id}", ""))
@@ -92,7 +103,9 @@ class ChatTurn:
             if run.status == "cancelled":
                 return beginning
             return _Plan("report", place, ANSWERED_BEFORE)
-        successor = await self._host.bookmarks.add(f"after-{place.run_id}", self.id)
+        successor = await self._host.bookmarks.add(
+            f"after-{place.run_id}", self.id, run_id=place.run_id
+        )
         return _Plan("go on", place) if successor == self.id else beginning
 
     async def _run_at(self, place: Place) -> RunView | None:

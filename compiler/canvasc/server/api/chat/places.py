@@ -4,6 +4,9 @@ The digest covers the workflow, the user, the inputs and every message. So a req
 a place only if it holds all that the place's own caller had sent. A reply that waits for an
 answer has a part that cannot be guessed, so it is enough by itself: the answer then finds
 its question even if a front end has shortened or rewritten the messages before it.
+
+Anybody could write out the messages of a chat that names no user. So such a chat has places
+only from its first reply with a part that cannot be guessed.
 """
 
 import json
@@ -16,8 +19,6 @@ from .requests import ChatRequest
 
 # A place waits for this if the chat itself cannot give the answer.
 SOMEBODY_ELSE = "somebody else"
-# This replaces a place that two chats have come to, and stays for good.
-_AMBIGUOUS = "ambiguous"
 
 
 class Place(NamedTuple):
@@ -40,6 +41,8 @@ class Places:
 
     def __init__(self, bookmarks: Bookmarks, chat: ChatRequest) -> None:
         self._bookmarks, self._chat = bookmarks, chat
+        # Whether only this chat's own caller can have sent these messages.
+        self.is_private = chat.user is not None
         # The digest at an index covers that many messages.
         self._digests = [digest_of(chat.workflow, chat.user, chat.inputs)]
         for message in (*chat.history, chat.message):
@@ -65,22 +68,21 @@ class Places:
         said, digest = EarlierMessage("assistant", reply), self.request_digest
         if place.waits_for:
             digest = self._digest_by_itself(said)
+        elif not self.is_private:
+            return
         elif reply.strip():
             digest = _followed_by(digest, said)
-        key, text = f"place-{digest}", json.dumps(place)
-        if place.waits_for or self._chat.user is not None:
-            # An earlier place with this digest is the same caller's.
-            await self._bookmarks.set(key, text)
-        elif await self._bookmarks.add(key, text) not in (text, _AMBIGUOUS):
-            # Nothing tells the two callers apart, so neither gets a stored conversation.
-            await self._bookmarks.set(key, _AMBIGUOUS)
+        text = json.dumps(place)
+        await self._bookmarks.set(f"place-{digest}", text, run_id=place.run_id)
 
     def _digest_by_itself(self, reply: EarlierMessage) -> str:
         return _followed_by(digest_of(self._chat.workflow, self._chat.user), reply)
 
     async def _read(self, digest: str) -> Place | None:
-        text = await self._bookmarks.get(f"place-{digest}")
-        return Place(*json.loads(text)) if text and text != _AMBIGUOUS else None
+        if not (text := await self._bookmarks.get(f"place-{digest}")):
+            return None
+        self.is_private = True
+        return Place(*json.loads(text))
 
 
 def digest_of(*values: Any) -> str:

@@ -1,24 +1,32 @@
 """The routes of OpenAI's protocol, and the JSON that they send."""
 
+import asyncio
 import time
+import uuid
 from collections.abc import AsyncIterator
+from contextlib import suppress
+from dataclasses import replace
 
 from fastapi import FastAPI
 from starlette.requests import Request
 from starlette.responses import Response
 
-from ....service.hosting import Draining, Host, TooManyRuns
+from ....bsp import StoreError
+from ....service.hosting import Draining, Host, TooManyRuns, Unavailable
 from ..bodies import idempotency_key_of
 from ..errors import as_api_error
 from ..json_text import json_response
 from ..keys import require_api_key
 from ..shapes import Json
-from ..streams import EventStream, event
+from ..streams import EventStream, disconnection, event
 from .conversations import ChatTurn
+from .places import Places
 from .replies import Reply
-from .requests import read_request, workflow_named
+from .requests import ChatRequest, read_request, workflow_named
+from .retries import Try, retries_in
 
 _RUN_HEADER = "x-canvasc-run-id"
+_RETRY_HEADER = "x-should-retry"
 
 
 def add_routes(app: FastAPI, host: Host) -> None:
@@ -31,6 +39,7 @@ def add_routes(app: FastAPI, host: Host) -> None:
 class _Routes:
     def __init__(self, host: Host) -> None:
         self._host, self._started_at = host, int(time.time())
+        self._server_id = uuid.uuid4().hex
 
     async def list_models(self, request: Request) -> Response:
         models = [self._model(name) for name in self._host.workflows]
@@ -42,10 +51,45 @@ class _Routes:
 
     async def complete(self, request: Request) -> Response:
         require_api_key(request)
-        headers: dict[str, str] = {}
         try:
             chat = await read_request(request, self._host.workflows)
-            turn = ChatTurn(self._host, chat)
+            places = Places(self._host.bookmarks, chat)
+            if chat.idempotency_key or retries_in(request.headers) is None:
+                return await self._respond(request, chat, places)
+            return await self._respond_to_try(request, chat, places)
+        except Exception as error:  # noqa: BLE001 - an unexpected one is logged
+            return _refusal(error, request)
+
+    async def _respond_to_try(
+        self, request: Request, chat: ChatRequest, places: Places
+    ) -> Response:
+        """Answers a client that retries by itself, so that all its tries are one run."""
+        is_named = chat.user is not None
+        this_try = Try(self._host.bookmarks, places.request_digest, is_named)
+        await this_try.begin(request.headers, self._server_id)
+        chat = replace(chat, idempotency_key=this_try.key)
+        responding = asyncio.create_task(self._respond(request, chat, places))
+        leaving = asyncio.create_task(disconnection(request.receive))
+        try:
+            await asyncio.wait((responding, leaving), return_when="FIRST_COMPLETED")
+            if leaving.done():
+                await this_try.note_leaving()
+            response = await responding
+        finally:
+            responding.cancel()
+            leaving.cancel()
+        expects_retry = response.headers.get(_RETRY_HEADER) == "true"
+        # The reply is worth more than the record, which expires by itself.
+        with suppress(Unavailable, StoreError):
+            await this_try.end(response.headers.get(_RUN_HEADER), expects_retry)
+        return response
+
+    async def _respond(
+        self, request: Request, chat: ChatRequest, places: Places
+    ) -> Response:
+        headers: dict[str, str] = {}
+        try:
+            turn = ChatTurn(self._host, chat, places)
             reply = await turn.start()
             headers[_RUN_HEADER] = reply.run_id
             heading = {
@@ -57,9 +101,7 @@ class _Routes:
                 return EventStream(_chunks(reply, heading, chat.streams_usage), headers)
             return json_response(await _completion(reply, heading), headers=headers)
         except Exception as error:  # noqa: BLE001 - an unexpected one is logged
-            response = as_api_error(error).response()
-            may_retry = _may_retry(error, response.status_code, request)
-            headers["x-should-retry"] = "true" if may_retry else "false"
+            response = _refusal(error, request)
             response.headers.update(headers)
             return response
 
@@ -70,6 +112,13 @@ class _Routes:
             "created": self._started_at,
             "owned_by": "canvasc",
         }
+
+
+def _refusal(error: Exception, request: Request) -> Response:
+    response = as_api_error(error).response()
+    may_retry = _may_retry(error, response.status_code, request)
+    response.headers[_RETRY_HEADER] = "true" if may_retry else "false"
+    return response
 
 
 def _may_retry(error: Exception, status: int, request: Request) -> bool:

@@ -139,6 +139,7 @@ class Admission:
         await self._cluster.transcripts.delete(runs[0])
         await self._records.unlist_owner(runs[0])
         for run in runs:
+            await self._cluster.bookmarks.delete_those_of(run.id)
             await self._records.delete(run)
 
 
