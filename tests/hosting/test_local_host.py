@@ -244,6 +244,23 @@ async def test_deleted_text_leaves_the_store_once_the_server_is_quiet(open_host,
 
 
 @in_loop
+async def test_a_server_that_is_never_quiet_compacts_once_that_is_overdue(
+    open_host, store
+):
+    gate = hold("long")
+    async with open_host(quiet_seconds=0.01, overdue_seconds=0) as host:
+        running = await send(host, "echo", "long")
+        await say(host, "echo", "forget " * 3000, conversation="c")
+        await host.delete_conversation("echo", "c")
+        await asyncio.sleep(0.05)
+        waiting = asyncio.create_task(say(host, "echo", "next"))
+        gate.unlink()
+        assert (await waiting).output == "next"
+        assert execute(store, "SELECT * FROM chores") == []
+        assert (await running.wait()).status == "finished"
+
+
+@in_loop
 async def test_a_write_prunes_the_bookmarks_that_have_expired(open_host, store):
     async with open_host() as host:
         await host.bookmarks.set("old", "1", seconds=0)

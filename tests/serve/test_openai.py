@@ -17,7 +17,7 @@ from canvasc.service.hosting import Limits
 
 from ..support.canvases import PROJECT, canvas, human, llm, node, record, seq
 from ..support.model_server import Reply, calling
-from .servers import API_KEY, REVIEWER_KEY, served_canvases
+from .servers import API_KEY, REVIEWER_KEY, events_in, served_canvases
 
 STEPS = """
 def collect(state):
@@ -330,6 +330,16 @@ def test_a_failure_tells_no_cause_and_the_sdk_does_not_run_it_again(
     assert len(models.calls) == 2
     chat.say("jam")
     assert models.last("clerk").instruction.startswith('["tea", "jam"]')
+
+
+def test_a_stream_whose_text_a_retry_has_replaced_says_so(api, chat_of, models):
+    models.script(bot=[Reply("You owe nothing", break_after=2), "Pay ten"] * 2)
+    with pytest.raises(openai.APIError) as failure:
+        chat_of("bot", stream=True).say("Hi")
+    assert failure.value.code == "reply_replaced"
+    *_, reset, text, result = events_in(api.run("bot", stream=True).text)
+    assert [reset, text] == [("reset", {}), ("text", {"text": "Pay ten"})]
+    assert result[1]["output"] == "Pay ten"
 
 
 def test_a_request_with_an_idempotency_key_runs_once(chat_of, models):

@@ -118,7 +118,7 @@ _FORMAT_2 = (
     """CREATE INDEX expiring_bookmarks ON bookmarks (expires_at)
         WHERE expires_at IS NOT NULL""",
     # A server notes here what it has put off until it is quiet.
-    "CREATE TABLE chores (name TEXT PRIMARY KEY) WITHOUT ROWID",
+    "CREATE TABLE chores (name TEXT PRIMARY KEY, since REAL NOT NULL) WITHOUT ROWID",
 )
 _MIGRATIONS = (_FORMAT_1, _FORMAT_2)
 VERSION = len(_MIGRATIONS)

@@ -125,4 +125,8 @@ async def _events_of(handle: RunHandle) -> AsyncIterator[str]:
     yield event({"runId": handle.run_id}, "run")
     async for piece in handle.text():
         yield event({"text": piece}, "text")
-    yield event(run_json(await handle.wait()), "result")
+    run = await handle.wait()
+    if handle.has_withdrawn_text:
+        yield event({}, "reset")
+        yield event({"text": run.text}, "text")
+    yield event(run_json(run), "result")

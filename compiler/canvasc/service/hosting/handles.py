@@ -19,6 +19,9 @@ class RunHandle:
     def __init__(self, view: RunView) -> None:
         # This is the run as it stands now.
         self.view = view
+        # This is set at the stop if the pieces were not the beginning of the run's text,
+        # as when a model's reply has broken off and its retry has said other words.
+        self.has_withdrawn_text = False
         self._pieces: list[str] = []
         self._changed = asyncio.Event()
         self._has_stopped = False
@@ -36,7 +39,8 @@ class RunHandle:
     async def text(self) -> AsyncIterator[str]:
         """Yields the text for the user from its beginning, until the run has stopped.
 
-        If the run finishes, the pieces add up to its output as text.
+        If the run finishes, the pieces add up to its output as text, unless it then
+        `has_withdrawn_text`. Whoever has passed them on must say so.
         """
         position = 0
         while True:
@@ -61,8 +65,7 @@ class RunHandle:
             if whole.startswith(said):
                 self.say(whole[len(said) :])
             else:
-                # A reply has been replaced after some of it was sent, as by a retry.
-                self.say(f"\n\n{whole}")
+                self.has_withdrawn_text = True
         self.view, self._has_stopped = view, True
         self._wake_followers()
 

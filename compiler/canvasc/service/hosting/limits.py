@@ -15,3 +15,5 @@ class Limits:
     crashes: int = 5
     # After a deletion, the store is compacted when it has had no work for so long.
     quiet_seconds: float = 60.0
+    # If it has not been quiet for so long after a deletion, new work is made to wait.
+    overdue_seconds: float = 86_400.0

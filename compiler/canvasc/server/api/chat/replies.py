@@ -25,6 +25,11 @@ _TAKES_NO_SECRET = "The answer is a secret, which cannot be given in this chat."
 _WRITE_AGAIN = (
     "Write again later to get the outcome. Until you have it, no message is acted on."
 )
+# The protocol cannot take text back.
+_REPLACED = (
+    "A model's reply broke off and was begun again, so the text so far is not the reply. "
+    "The workflow has run, and GET /v1/runs/{} has its output."
+)
 _CANCELLED = "The run has been cancelled."
 # A run that another request has set going is read again after so many seconds.
 _POLL_SECONDS = 0.2
@@ -70,6 +75,10 @@ class Reply:
         run = await self._stopped()
         text = "".join(said)
         rest = "" if has_caught_up else held
+        if self._handle.has_withdrawn_text:
+            if text:
+                raise ApiError(500, "reply_replaced", _REPLACED.format(run.run_id))
+            rest = self._untold(run.text)
         rest += _as_paragraphs(text or rest, _ending(run))
         await self._note(text + rest, run)
         if rest:

@@ -31,7 +31,8 @@ _ID = in_path("id")
 _USER = in_query("user", "With this, what is another user's is not found.", **NAME)
 _FOLLOWED_RUN = json_or_events(
     "The run, once it has ended or waits. With `stream`, the events are `run` with the "
-    "`runId`, a `text` for each piece of the reply, and last `result` with the run.",
+    "`runId`, a `text` for each piece of the reply, and last `result` with the run. "
+    "After a `reset`, the text begins again.",
     ref("Run"),
 )
 _FOLLOWED_RUN["200"]["links"] = {

@@ -2,30 +2,38 @@
 
 Deleting zeroes a conversation's rows. Only compacting frees their room and removes any
 stale copies, and nothing can write to the store meanwhile, so it gives way to any request.
+Only a server that is never quiet makes its requests wait for it, once it is overdue.
 """
 
 import asyncio
 import logging
 import threading
+import time
 from collections.abc import Callable
 
 from ....bsp import Store, StoreError
 from ....bsp.database import connected
 from ....bsp.deletion import delete_belongings, impatient, rewrite
 from ....shim.core.threads import awaitable
+from ..limits import Limits
 from .driver import stored_conversation
 from .request_log import Owner, RequestLog
 
 _log = logging.getLogger("canvasc.serve")
 # SQLite asks whether to give way after so many of its instructions.
 _INSTRUCTIONS = 10_000
+# An overdue compaction waits so long for the runs in flight, and is else put off.
+_SECONDS_TO_IDLE = 10.0
+_SECONDS_PUT_OFF = 3600.0
+_POLL_SECONDS = 0.05
 
 
 def delete_conversation(store: Store, requests: RequestLog, owner: Owner) -> None:
     """Deletes the request log's rows last, so that a deletion that is cut off can be repeated."""
     stored = store.get_conversation(stored_conversation(owner) or "")
     with connected(store.folder) as database:
-        database.execute("INSERT OR IGNORE INTO chores VALUES ('compact')")
+        query = "INSERT OR IGNORE INTO chores VALUES ('compact', ?)"
+        database.execute(query, (time.time(),))
         if stored and not owner.user:
             # Its user was made up for it alone.
             delete_belongings(database, stored.workflow, stored.user)
@@ -39,14 +47,15 @@ def delete_conversation(store: Store, requests: RequestLog, owner: Owner) -> Non
 
 
 class Compactor:
-    """Compacts the store once it has had no work for `quiet_seconds`, if that is due."""
+    """Compacts the store after a deletion, as `Limits` says."""
 
     def __init__(
-        self, store: Store, is_idle: Callable[[], bool], quiet_seconds: float
+        self, store: Store, is_idle: Callable[[], bool], limits: Limits
     ) -> None:
-        self._store, self._is_idle, self._quiet_seconds = store, is_idle, quiet_seconds
+        self._store, self._is_idle, self._limits = store, is_idle, limits
         self._has_had_work = threading.Event()
         self._compacting: asyncio.Task[None] | None = None
+        self._put_off_until = 0.0
 
     async def give_way(self) -> None:
         """Returns when the store can be written to. It does not yield if it can be now."""
@@ -59,27 +68,47 @@ class Compactor:
         while True:
             if self._is_idle():
                 self._has_had_work.clear()
-            await asyncio.sleep(self._quiet_seconds)
-            if self._is_idle() and not self._has_had_work.is_set():
-                self._compacting = asyncio.create_task(self._compact_in_thread())
-                await asyncio.wait([self._compacting])
+            await asyncio.sleep(self._limits.quiet_seconds)
+            self._compacting = asyncio.create_task(self._compact_if_due())
+            await asyncio.wait([self._compacting])
 
-    async def _compact_in_thread(self) -> None:
+    async def _compact_if_due(self) -> None:
+        is_overdue = False
         try:
-            await awaitable(self._compact)()
+            if (deleted_at := self._first_deletion()) is None:
+                return
+            deadline = deleted_at + self._limits.overdue_seconds
+            is_overdue = time.time() >= max(deadline, self._put_off_until)
+            if is_overdue:
+                self._put_off_until = time.time() + _SECONDS_PUT_OFF
+                await self._compact_when_idle()
+            elif self._is_idle() and not self._has_had_work.is_set():
+                await awaitable(self._compact)(self._has_had_work.is_set)
         except StoreError as error:
-            if not self._has_had_work.is_set():
+            if is_overdue or not self._has_had_work.is_set():
                 _log.warning("the store could not be compacted: %s", error)
         finally:
             self._compacting = None
 
-    def _compact(self) -> None:
+    async def _compact_when_idle(self) -> None:
+        """New work waits in `give_way` meanwhile, so the runs in flight come to an end."""
+        deadline = time.monotonic() + _SECONDS_TO_IDLE
+        while not self._is_idle():
+            if time.monotonic() > deadline:
+                raise StoreError("runs are in flight, so it is tried again in an hour")
+            await asyncio.sleep(_POLL_SECONDS)
+        await awaitable(self._compact)(lambda: False)
+
+    def _first_deletion(self) -> float | None:
+        """Returns the time of the first deletion since the last compaction, if there is one."""
         with connected(self._store.folder) as database:
-            query = "SELECT 1 FROM chores WHERE name = 'compact'"
-            if not database.execute(query).fetchall():
-                return
+            query = "SELECT since FROM chores WHERE name = 'compact'"
+            rows = database.execute(query).fetchall()
+        return rows[0][0] if rows else None
+
+    def _compact(self, gives_way: Callable[[], bool]) -> None:
+        with connected(self._store.folder) as database:
             with impatient(database):
-                gives_way = self._has_had_work.is_set
                 database.set_progress_handler(gives_way, _INSTRUCTIONS)
                 try:
                     rewrite(database)

@@ -109,7 +109,7 @@ class LocalHost:
         self._reader = Reader(self._requests, store.folder, self._served)
         self._queues = Queues(self._requests, self._reader, self._served, limits)
         self._deletions: dict[Owner, asyncio.Task[None]] = {}
-        self._compactor = Compactor(store, self._is_idle, limits.quiet_seconds)
+        self._compactor = Compactor(store, self._is_idle, limits)
         self.bookmarks = StoredBookmarks(store.folder, self._compactor.give_way)
         self._watching: asyncio.Task[None] | None = None
         self._is_draining = False
