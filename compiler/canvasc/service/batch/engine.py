@@ -35,6 +35,7 @@ from .output_file import check_output, set_aside_other_results
 from .reading import rows_in
 from .rows import BadLine, Request
 from .spool import Line, Spool
+from .tables.results import SEPARATORS, ResultTable
 
 # A run has open the store's database, its log and its lock, and a model's connection.
 _OPEN_FILES_PER_RUN = 8
@@ -94,7 +95,9 @@ def prepared_batch(
                     records_prompts=False,
                 )
             )
-        spool = stack.enter_context(closing(_spooled(lines, options.file, workflow)))
+        spool = stack.enter_context(
+            closing(_spooled(lines, options.file, workflow, reporter))
+        )
         name = _name_of(options, workflow)
         if not stack.enter_context(store.holding(name)):
             hint = "wait for it, or stop it"
@@ -138,7 +141,8 @@ class Batch:
         await self._workflow.share_model_calls(concurrency, at_once)
         toolsets = toolsets_of(agents_used_by(self._workflow.package.root))
         with self._writer(observer) as write, observer.running():
-            lines = iter(self._spool)
+            # The user hears of every bad line before any call is paid for.
+            lines = self._spool.starting_with(lambda line: bool(self._fault_in(line)))
             try:
                 async with in_use(toolsets), asyncio.TaskGroup() as tasks:
                     for _ in range(at_once):
@@ -146,6 +150,12 @@ class Batch:
             except ExceptionGroup as errors:
                 # A run's failure is its result, so this error is no single line's.
                 raise errors.exceptions[0] from None
+
+    def bad_lines(self) -> Iterator[LineResult]:
+        """Yields the result of each line that could not start. It runs nothing."""
+        for line in self._spool:
+            if fault := self._fault_in(line):
+                yield _refused(line, fault)
 
     @contextmanager
     def _writer(self, observer: BatchObserver) -> Iterator[Callable[[str], object]]:
@@ -161,8 +171,16 @@ class Batch:
                 f"afresh. It is now {moved}",
             )
         # Each line is flushed as it is written.
-        with output.open("w", encoding="utf-8", buffering=1) as file:
-            yield file.write
+        with output.open("w", 1, "utf-8", errors="replace", newline="") as file:
+            if separator := SEPARATORS.get(output.suffix.lower()):
+                inputs = self._workflow.package.declared
+                table = ResultTable(
+                    str(output), separator, self.columns, inputs, self._reporter
+                )
+                file.write(table.header)
+                yield lambda text: file.write(table.line_for(json.loads(text)))
+            else:
+                yield file.write
 
     async def _work_through(
         self,
@@ -211,6 +229,16 @@ class Batch:
         own = with_paths(request.inputs, self._workflow.package.file_inputs, folder)
         files = [str(folder / name) for name in request.files]
         return Request(request.message, self._workflow.inputs | own, files)
+
+    def _fault_in(self, line: Line) -> str:
+        """Says why the line could not start, or is empty if it could."""
+        if isinstance(line.request, BadLine):
+            return str(line.request)
+        try:
+            self._check(self._with_paths(line.request), lambda access: None)
+        except (InvalidInputs, UnusableFile) as error:
+            return error.message
+        return ""
 
     def _check(self, request: Request, note_access: Callable[[Access], None]) -> None:
         """Refuses a line that cannot run, and notes the files that decide its result."""
@@ -267,8 +295,10 @@ def _name_of(options: BatchOptions, workflow: PreparedWorkflow) -> str:
     )
 
 
-def _spooled(lines: io.BufferedReader, file: Path, workflow: PreparedWorkflow) -> Spool:
-    spool = Spool(rows_in(lines, file, workflow.package))
+def _spooled(
+    lines: io.BufferedReader, file: Path, workflow: PreparedWorkflow, reporter: Reporter
+) -> Spool:
+    spool = Spool(rows_in(lines, file, workflow.package, reporter, workflow.inputs))
     if not spool.size:
         raise CannotRun(f"{file} has no lines", 'write {"message": TEXT} on each')
     return spool

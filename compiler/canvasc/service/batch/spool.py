@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from hashlib import blake2b
 from typing import Any, NamedTuple
 
@@ -35,6 +35,7 @@ class Spool:
             """PRAGMA journal_mode = OFF; PRAGMA cache_size = 64;
             CREATE TABLE lines (place INTEGER PRIMARY KEY, number, key, request, fields);
             CREATE TABLE seen (digest PRIMARY KEY, times) WITHOUT ROWID;
+            CREATE TABLE first (place INTEGER PRIMARY KEY);
             CREATE TABLE results (place INTEGER PRIMARY KEY, text);"""
         )
         self.size, self._due = 0, 1
@@ -56,9 +57,18 @@ class Spool:
         self.columns = list(names)
 
     def __iter__(self) -> Iterator[Line]:
-        for place, number, key, text, fields in self._database.execute(
-            "SELECT * FROM lines"
-        ):
+        return self._lines_where("TRUE")
+
+    def starting_with(self, is_first: Callable[[Line], bool]) -> Iterator[Line]:
+        """Tests every line, and yields those that pass before all the others."""
+        places = ((line.place,) for line in self if is_first(line))
+        self._database.executemany("INSERT OR IGNORE INTO first VALUES (?)", places)
+        yield from self._lines_where("place IN first")
+        yield from self._lines_where("place NOT IN first")
+
+    def _lines_where(self, condition: str) -> Iterator[Line]:
+        query = f"SELECT * FROM lines WHERE {condition} ORDER BY place"
+        for place, number, key, text, fields in self._database.execute(query):
             request = json.loads(text)
             yield Line(
                 place,
