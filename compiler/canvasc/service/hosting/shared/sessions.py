@@ -28,6 +28,8 @@ from ....bsp.texts import to_json
 from ....errors import CannotRun
 
 _SECONDS_TO_ANSWER = 10
+# They all stay open, as PostgreSQL starts a process for each new one.
+_CONNECTIONS = 10
 # ADK's tables hold names of up to this many characters.
 _LONGEST_NAME = 128
 _ASYNC_DRIVERS = {"mysql": "aiomysql", "mariadb": "asyncmy", "sqlite": "aiosqlite"}
@@ -52,6 +54,8 @@ class Sessions:
 
     def __init__(self, uri: str) -> None:
         self._password = _password_in(uri)
+        # The wait for a free connection is not timed, or a busy server would blame the database.
+        self._connections = asyncio.Semaphore(_CONNECTIONS)
         try:
             self._service = _service_for(uri)
         except ValueError as error:
@@ -122,7 +126,7 @@ class Sessions:
     @asynccontextmanager
     async def _asking(self) -> AsyncIterator[None]:
         try:
-            async with asyncio.timeout(_SECONDS_TO_ANSWER):
+            async with self._connections, asyncio.timeout(_SECONDS_TO_ANSWER):
                 yield
         except (AlreadyExistsError, StaleSessionError, SessionNotFoundError):
             raise
@@ -190,7 +194,7 @@ def _service_for(uri: str) -> DatabaseSessionService:
     if scheme in ("postgresql", "postgres"):
         # asyncpg reads PostgreSQL's own parameters, such as `sslmode`, and SQLAlchemy does not.
         return DatabaseSessionService(
-            "postgresql+asyncpg://", connect_args={"dsn": uri}
+            "postgresql+asyncpg://", connect_args={"dsn": uri}, pool_size=_CONNECTIONS
         )
     if driver := _ASYNC_DRIVERS.get(scheme):
         uri = f"{scheme}+{driver}://{rest}"
