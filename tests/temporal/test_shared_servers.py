@@ -11,6 +11,7 @@ from pathlib import Path
 
 import openai
 import pytest
+from fastapi.testclient import TestClient
 
 from ..cli.processes import Started, call, wait_until
 from ..serve.servers import (
@@ -19,10 +20,11 @@ from ..serve.servers import (
     client_for,
     events_in,
 )
-from ..support.canvases import canvas, human, llm, node, par, seq
+from ..support.canvases import PROJECT, canvas, human, llm, node, par, seq
 from ..support.model_server import ModelServer, calling
 from ..support.postgres_server import HOW_TO_GET, INITDB, PASSWORD, PostgresServer
 from ..support.temporal_server import TemporalServer, free_port
+from ..test_docs import blocks
 
 STEPS = """
 import os, time
@@ -462,6 +464,19 @@ def test_a_temporal_that_is_down_refuses_requests_and_nothing_is_stored(site, tm
         )
         assert "cannot use Temporal" in server.log
         assert server.user.get("/v1/conversations/never").status_code == 404
+
+
+def test_the_page_on_production_mounts_one_of_several_servers(site, monkeypatch):
+    Path("canvases").symlink_to(PROJECT / "canvases")
+    (code,) = blocks("docs/production.md", "python")
+    code = code.replace("mock=True", 'mock=True, runtime="temporal"')
+    monkeypatch.setenv("CANVASC_SESSIONS", site.postgres.uri)
+    monkeypatch.setenv("TEMPORAL_TASK_QUEUE", "mounted")
+    exec(code, names := {})  # noqa: S102 - the page is ours
+    key = {"authorization": "Bearer a-long-random-key"}
+    with TestClient(names["app"], headers=key) as client:
+        run = client.post("/agent/v1/workflows/haiku/runs", json={"message": "Winter"})
+    assert run.json()["output"] == "Mock reply 1 from poet."
 
 
 @pytest.mark.parametrize(
