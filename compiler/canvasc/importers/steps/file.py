@@ -118,13 +118,15 @@ class StepsFile:
     ) -> str | Json:
         """Returns a plain or a Jinja template as it is, or else the file that it was saved in.
 
-        A file loses the line breaks at its end, so an `exact` text with any stays inline.
+        A file loses the line breaks at its end and its carriage returns, so an `exact` text
+        with any stays inline.
         """
         if isinstance(template, str):
             text, suffix = template, ".md"
         else:
             text, suffix = template["jinja"].removesuffix("\n"), ".j2"
-        if len(text) <= _LONGEST_INLINE or (exact and text[-1] in "\r\n"):
+        would_change = text.endswith("\n") or "\r" in text
+        if len(text) <= _LONGEST_INLINE or (exact and would_change):
             return template
         return self.prompt_file(title, text.rstrip("\n") + "\n", suffix)
 

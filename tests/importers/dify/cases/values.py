@@ -261,3 +261,9 @@ an_unsuitable_assignment_fails_only_if_it_runs = Case(
     Turn("0"),
     Turn(FAILS, query="add"),
 )
+
+LONG_TEXT = "A line that was pasted on Windows.\r\n" * 20 + "The end"
+
+a_long_answer_keeps_its_line_ends = Case(
+    apps.chatflow(apps.start(), apps.answer("say", LONG_TEXT)), Turn(LONG_TEXT)
+)
