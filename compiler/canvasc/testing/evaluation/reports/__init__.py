@@ -1,0 +1,1 @@
+"""Sums up an evaluation, and writes that as text, JSON, JUnit XML or a web page."""
