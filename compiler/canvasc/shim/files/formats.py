@@ -128,7 +128,7 @@ def excel_text(data: bytes) -> str:
     for sheet in results.worksheets:
         rows = []
         for values in _rows_of(sheet, formulas[sheet.title]):
-            cells = [_cell_text(value) for value in values]
+            cells = [cell_text(value) for value in values]
             # One long text may be in every cell, and is in the file only once.
             size += len(cells) + sum(map(len, cells))
             if size > MAX_CHARACTERS:
@@ -151,7 +151,7 @@ def _rows_of(results: Any, formulas: Any) -> Iterator[list[Any]]:
         ]
 
 
-def _cell_text(value: Any) -> str:
+def cell_text(value: Any) -> str:
     if isinstance(value, datetime.datetime) and value.time() == datetime.time():
         return value.date().isoformat()
     if isinstance(value, bool):
