@@ -94,7 +94,7 @@ def test_each_bad_line_has_its_cause():
         b'{"prompt": "a"}': "it has no `message` and no `inputs`",
         b'{"message": 1}': "`message` must be text",
         b'{"inputs": []}': "`inputs` must be an object",
-        b'{"message": "a", "wait": 1}': "belongs inside `inputs`",
+        b'{"inputs": {"wait": 0}, "wait": 1}': "both in `inputs` and beside it",
         b'{"inputs": {"wiat": 1}}': "did you mean `wait`?",
         b'{"inputs": {"wait": "x"}}': "must be of type number",
         b'{"message": "caf\xe9"}': "line 10: it is not UTF-8",

@@ -1,7 +1,5 @@
 """Reads a batch's file, which has a JSON object on each line."""
 
-import io
-import json
 from collections.abc import Collection, Iterator
 from functools import partial
 from typing import IO, Any
@@ -17,12 +15,9 @@ _FORM = 'write {"message": TEXT, "inputs": {...}} on one line'
 
 
 def rows_of_json_lines(
-    file: io.BufferedReader, inputs: Collection[str], takes_files: bool = False
+    text: IO[str], inputs: Collection[str], takes_files: bool = False
 ) -> Iterator[Row]:
     """Yields each line as a row. `inputs` has the names that the workflow declares."""
-    text = io.TextIOWrapper(
-        file, json.detect_encoding(file.peek(4)[:4]), "surrogateescape"
-    )
     bad_in_a_row = 0
     for number, line in _lines(text):
         fields: dict[str, Any] = {}
@@ -78,23 +73,25 @@ def _request(
 ) -> Request:
     # Other fields, such as an id, are the user's own.
     for name in fields:
-        if name in _FIELDS:
+        if name in _FIELDS or name in declared:
             continue
         meant = closest(name, _FIELDS)
         if meant and meant not in fields:
             raise BadLine(
                 f"there is no field {code_span(name)}; did you mean `{meant}`?"
             )
-        if name in declared:
-            raise BadLine(f"the input {code_span(name)} belongs inside `inputs`")
     message, inputs = fields.get("message"), fields.get("inputs")
     # To a workflow that reads no file, a field of this name is the user's own.
-    files = fields.get("files") if takes_files else None
+    files = fields.get("files") if takes_files and "files" not in declared else None
     if isinstance(files, str):
         files = [files]
     if files is not None and not _is_list_of_text(files):
         raise BadLine("`files` must be a list of paths")
-    if message is None and inputs is None and files is None:
+    # As in a table, a field with an input's name is that input.
+    beside = {
+        key: fields[key] for key in fields if key in declared and key not in _FIELDS
+    }
+    if message is None and inputs is None and files is None and not beside:
         raise BadLine(f"it has no `message` and no `inputs`; {_FORM}")
     if not isinstance(message, str | None):
         raise BadLine("`message` must be text")
@@ -106,7 +103,11 @@ def _request(
             raise BadLine(
                 f"there is no input {code_span(key)}; did you mean `{meant}`?"
             )
-    return Request(message or "", inputs, files or ())
+        if key in beside:
+            raise BadLine(
+                f"the input {code_span(key)} is both in `inputs` and beside it"
+            )
+    return Request(message or "", inputs | beside, files or ())
 
 
 def _is_list_of_text(value: Any) -> bool:

@@ -1,0 +1,159 @@
+"""Turns a cell's text into a value of its input's type, as people and spreadsheets write them."""
+
+import math
+import re
+from collections.abc import Collection
+from decimal import Decimal
+from typing import Any
+
+from ....compiler.canvas import json_text
+from ....compiler.diagnostics import Report, code_span
+from ....shim.core.inputs import Input
+
+SPREADSHEET_ERRORS = frozenset(
+    {
+        *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"),
+        *("#SPILL!", "#CALC!", "#FIELD!", "#BLOCKED!", "#GETTING_DATA", "#ERROR!"),
+    }
+)
+# A spreadsheet exports TRUE and FALSE in the language of its menus.
+_BOOLEANS = {
+    **dict.fromkeys(("true", "yes", "y", "t", "on", "1"), True),
+    **dict.fromkeys(("false", "no", "n", "f", "off", "0"), False),
+    **dict.fromkeys(("wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar"), True),
+    **dict.fromkeys(("falsch", "faux", "falso", "onwaar"), False),
+}
+
+
+def _number_pattern(decimal_mark: str, thousands_mark: str) -> re.Pattern[str]:
+    grouped = rf"[1-9]\d{{0,2}}(?P<mark>[{thousands_mark} '’])\d{{3}}(?:(?P=mark)\d{{3}}){{0,30}}"
+    fraction = rf"[{decimal_mark}]\d{{1,99}}"
+    digits = rf"(?:{grouped}|\d{{1,99}})(?:{fraction})?|{fraction}"
+    return re.compile(rf"[+-]?(?:{digits})(?:[eE][+-]?\d{{1,3}})?")
+
+
+_NUMBER_BY_DECIMAL_MARK = {
+    ".": _number_pattern(".", ","),
+    ",": _number_pattern(",", "."),
+}
+
+
+class StoredNumber(str):
+    """The text of a workbook's numeric cell, in which a point is always the decimal mark."""
+
+
+class BadCell(Exception):
+    """A cell is no value of its input's type, and the message says why."""
+
+
+def readings_of(cell: str) -> dict[str, Decimal]:
+    """Returns the number that the cell is with each decimal mark that makes one of it."""
+    if isinstance(cell, StoredNumber):
+        return {".": Decimal(cell)}
+    # Locales use no-break and thin spaces between thousands, and a typographic minus sign.
+    text = re.sub("[\u00a0\u2009\u202f]", " ", cell.strip()).replace("\u2212", "-")
+    readings = {}
+    for mark, pattern in _NUMBER_BY_DECIMAL_MARK.items():
+        if match := pattern.fullmatch(text):
+            digits = text.replace(match["mark"], "") if match["mark"] else text
+            readings[mark] = Decimal(digits.replace(",", "."))
+    return readings
+
+
+class NumberColumn:
+    """Reads one column's numbers. Only its other cells can tell what 1,234 or 1.234 is."""
+
+    def __init__(self, is_integer: bool, separator: str | None) -> None:
+        self._is_integer, self._separator = is_integer, separator
+        self._decimal_marks: set[str] = set()
+
+    def learn_from(self, cell: str) -> None:
+        readings = readings_of(cell)
+        if len(readings) == 1 and not isinstance(cell, StoredNumber):
+            self._decimal_marks.update(readings)
+
+    def value_of(self, cell: str) -> int | float:
+        readings = readings_of(cell)
+        if len(set(readings.values())) > 1:
+            number = readings[self._decimal_mark_in(cell, readings)]
+        else:
+            number = next(iter(readings.values()), Decimal("NaN"))
+        if not math.isfinite(number):
+            raise BadCell(f"{code_span(cell)} is not a number")
+        return int(number) if number == int(number) else float(number)
+
+    def _decimal_mark_in(self, cell: str, readings: dict[str, Decimal]) -> str:
+        if len(self._decimal_marks) == 1:
+            return next(iter(self._decimal_marks))
+        if not self._decimal_marks:
+            # Semicolons separate cells where the comma is the decimal mark.
+            if self._separator != ";" and "." in cell:
+                return "."
+            usual = {";": ",", ",": "."}.get(self._separator or "")
+            if self._is_integer and usual and usual not in cell:
+                return usual
+        small, large = sorted(readings.values())
+        raise BadCell(
+            f"{code_span(cell)} is ambiguous, as it may be {small} or {large}; "
+            "leave out a thousands mark, or add a zero to the decimals"
+        )
+
+
+def value_of(cell: str, declared: Input, numbers: NumberColumn | None) -> Any:
+    """Reads a cell that is not empty. `Input.fault_in` judges the result."""
+    text = str(cell)
+    if (choice := _choice_for(text, declared.enum)) is not None:
+        return choice
+    if numbers:
+        return numbers.value_of(cell)
+    if declared.type == "boolean" or _are_all(declared, bool):
+        if (boolean := _BOOLEANS.get(text.strip().casefold())) is None:
+            raise BadCell(f"{code_span(text)} is neither true nor false")
+        return boolean
+    if declared.type in ("array", "object"):
+        return json_in(text)
+    return declared.from_text(text)
+
+
+def takes_numbers(declared: Input) -> bool:
+    return declared.type in ("integer", "number") or _are_all(declared, int, float)
+
+
+def paths_in(cell: str) -> list[str]:
+    """Reads the cell of several files, which is a JSON list or has a path on each line."""
+    if not re.match(r'\s*\[\s*["\]]', cell):
+        return [line.strip() for line in cell.splitlines() if line.strip()]
+    paths: list[str] = json_in(cell)
+    if not all(isinstance(path, str) for path in paths):
+        raise BadCell(f"{code_span(cell)} is not a list of paths")
+    return paths
+
+
+def json_in(cell: str) -> Any:
+    report: Report = []
+    value = json_text.parse(cell, report)
+    if report:
+        forms = '["a", "b"] or {"a": 1}'
+        raise BadCell(
+            f"{code_span(cell)} must be JSON, such as {forms} ({report[0].message})"
+        )
+    return value
+
+
+def object_in(cell: str) -> dict[str, Any]:
+    if not isinstance(value := json_in(cell), dict):
+        raise BadCell(f"{code_span(cell)} is not an object")
+    return value
+
+
+def _choice_for(text: str, choices: Collection[Any]) -> str | None:
+    """Returns the one choice that the text is, apart from letter case and outer spaces."""
+    if text in choices:
+        return text
+    wanted = text.strip().casefold()
+    same = [c for c in choices if isinstance(c, str) and c.casefold() == wanted]
+    return same[0] if len(same) == 1 else None
+
+
+def _are_all(declared: Input, *types: type) -> bool:
+    return bool(declared.enum) and all(type(c) in types for c in declared.enum)
