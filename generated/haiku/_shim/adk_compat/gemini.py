@@ -54,6 +54,12 @@ def with_shared_client(model: BaseLlm) -> BaseLlm:
     return shared
 
 
+class _QuickConfig(GenerateContentConfig):
+    def __contains__(self, name: object) -> bool:
+        """The client asks this for each field. Pydantic says no too, after a search."""
+        return False
+
+
 class _QuickModels(models.AsyncModels):
     """Sends the messages as an `extra_body`, which the client does not look into.
 
@@ -89,6 +95,7 @@ class _QuickModels(models.AsyncModels):
             update={"extra_body": body | (options.extra_body or {})}
         )
         config = config.model_copy(update={"http_options": options})
+        object.__setattr__(config, "__class__", _QuickConfig)
         return {"model": model, "contents": None, "config": config}
 
     def _as_sent(self, message: Content) -> dict[str, Any]:
