@@ -137,6 +137,7 @@ REFUSED = {
     "line 1 and line 2 both look like the header": "Message\nid,message\n1,a\n",
     "line 1: the header has no rows": "message\n\n",
     "it is empty": "",
+    "it is one JSON array": '[\n  {"message": "a"}\n]',
     "line 2: it is not UTF-8": "message\ncafé\n".encode("cp1252"),
     "old .xls": b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1",
     "it is damaged": FORMULA[:200],
@@ -158,6 +159,20 @@ def test_a_file_that_could_be_misread_is_refused(cause):
         read(REFUSED[cause])
 
 
+def test_another_column_may_show_the_decimal_mark():
+    (request,) = requests("count\tmax_size\n2,0\t1.234")
+    assert request.inputs == {"count": 2, "max_size": 1234}
+
+
+def test_rows_with_no_message_are_told():
+    warnings = []
+    (
+        read("text,count\na,1", warnings=warnings),
+        read("message,count\n,1", warnings=warnings),
+    )
+    assert "each message is empty" in warnings[0] and "in 1 row" in warnings[1]
+
+
 def test_a_required_input_needs_a_column():
     with pytest.raises(CannotRun, match="the input `topic` is missing"):
         read("message\na\n", inputs={"topic": Input("string")})
@@ -170,6 +185,8 @@ def test_a_required_input_needs_a_column():
         (",", "max_size", ["1,234", "1,234.5", "1'000"], [1234, 1234.5, 1000]),
         (";", "max_size", ["1.234", "1,234", "1\u00a0234,5"], [1234, 1.234, 1234.5]),
         (";", "max_size", ["1.234", "0.5"], [1.234, 0.5]),
+        (",", "max_size", ["(1.5)", "2-", "１２．５"], [-1.5, -2, 12.5]),
+        ("\t", "count", ["1,500"], [1500]),
         (",", "count", ["1,234", "7"], [1234, 7]),
         (";", "count", ["1.234", "12345678901234567891"], [1234, 12345678901234567891]),
         (",", "urgent", ["TRUE", "no", "WAHR", "0"], [True, False, True, False]),
@@ -198,6 +215,7 @@ def test_a_cell_becomes_its_inputs_type(separator, key, cells, values):
         ("id;max_size\n1;1.234", "`max_size`, `1.234` is ambiguous"),
         ('id,max_size\n1,"1,234"', "it may be 1.234 or 1234"),
         ("id;max_size\n1;1.5\n2;1,5\n3;1,234", "is ambiguous"),
+        ("id\tcount\n1\t1.000", "is ambiguous"),
         ("max_size\n15%", "`15%` is not a number"),
         ("max_size\n1e999", "is not a number"),
         ("urgent\nmaybe", "neither true nor false"),

@@ -6,8 +6,7 @@ from typing import IO, Any
 
 from ...compiler.canvas import json_text
 from ...compiler.diagnostics import Report, closest, code_span
-from ...compiler.limits import MAX_BYTES, MAX_ENTRIES, MAX_ERRORS
-from ...errors import CannotRun
+from ...compiler.limits import MAX_BYTES, MAX_ENTRIES
 from .rows import BadLine, Request, Row
 
 _FIELDS = ("message", "inputs")
@@ -18,7 +17,6 @@ def rows_of_json_lines(
     text: IO[str], inputs: Collection[str], takes_files: bool = False
 ) -> Iterator[Row]:
     """Yields each line as a row. `inputs` has the names that the workflow declares."""
-    bad_in_a_row = 0
     for number, line in _lines(text):
         fields: dict[str, Any] = {}
         try:
@@ -26,15 +24,7 @@ def rows_of_json_lines(
                 raise BadLine(f"it is longer than {MAX_BYTES >> 20} million characters")
             fields = _fields_in(line)
             yield Row(number, _request(fields, inputs, takes_files), fields)
-            bad_in_a_row = 0
         except BadLine as fault:
-            bad_in_a_row += 1
-            if bad_in_a_row > MAX_ERRORS:
-                raise CannotRun(
-                    f"the batch has more than {MAX_ERRORS:,} bad lines in a row. "
-                    f"In line {number}, {fault}",
-                    "see that this is the right file",
-                ) from None
             yield Row(number, fault, fields)
 
 

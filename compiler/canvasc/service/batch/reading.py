@@ -4,16 +4,18 @@ import io
 import json
 import re
 import shutil
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, TYPE_CHECKING
 
+from ...compiler.limits import MAX_ERRORS
 from ...errors import CannotRun
 from ..reporting import SILENT, Reporter
 from .lines import rows_of_json_lines
-from .rows import Row
+from .rows import BadLine, Row
 from .tables.delimited import delimited_table
 from .tables.header import BadTable, KnownColumns, Table
 from .tables.requests import TableRows
@@ -40,20 +42,17 @@ def rows_in(
     With `given`, the inputs that every row has already, a table must have all other required ones.
     """
     title = "standard input" if str(name) == "-" else str(name)
+    warn, bad_in_a_row = partial(reporter.warning, title), 0
     try:
-        start = file.peek(_BYTES_PEEKED)[:_BYTES_PEEKED]
-        if _is_json_lines(start, name):
-            text = _decoded(file, start, newline=None)
-            yield from rows_of_json_lines(text, package.declared, package.takes_files)
-            return
-        known = KnownColumns(package.declared, package.takes_files)
-        with _table_in(file, start, known) as table:
-            rows = TableRows(table, known, package.declared, package.file_inputs)
-            if given is not None:
-                rows.require_columns(given)
-            yield from rows
-        for warning in rows.warnings():
-            reporter.warning(title, warning)
+        for row in _rows(file, name, package, warn, given):
+            bad_in_a_row = bad_in_a_row + 1 if isinstance(row.request, BadLine) else 0
+            if bad_in_a_row > MAX_ERRORS:
+                raise CannotRun(
+                    f"the batch has more than {MAX_ERRORS:,} bad lines in a row. "
+                    f"In line {row.number}, {row.request}",
+                    "see that this is the right file",
+                )
+            yield row
     except UnicodeError as error:
         raise CannotRun(f"{title} is not text: {error}", "save it as UTF-8") from None
     except BadTable as fault:
@@ -61,11 +60,36 @@ def rows_in(
         raise CannotRun(f"{place}: {fault.cause}", fault.hint) from None
 
 
+def _rows(
+    file: io.BufferedReader,
+    name: Path,
+    package: "LoadedPackage",
+    warn: Callable[[str], None],
+    given: Collection[str] | None,
+) -> Iterator[Row]:
+    start = file.peek(_BYTES_PEEKED)[:_BYTES_PEEKED]
+    if _is_json_lines(start, name):
+        text = _decoded(file, start, newline=None)
+        yield from rows_of_json_lines(text, package.declared, package.takes_files)
+        return
+    known = KnownColumns(package.declared, package.takes_files)
+    with _table_in(file, start, known) as table:
+        rows = TableRows(table, known, package.declared, package.file_inputs)
+        if given is not None:
+            rows.require_columns(given)
+        yield from rows
+    for warning in rows.warnings():
+        warn(warning)
+
+
 def _is_json_lines(start: bytes, name: Path) -> bool:
     """The file's start decides, and its suffix only where the start leaves a doubt."""
     if start.startswith((_ZIP_START, _OLD_OFFICE_START)):
         return False
     text = start.decode(json.detect_encoding(start[:4]), "ignore").lstrip()
+    if re.match(r"\[\s*\{", text):
+        hint = "write one object on each line, as `jq -c '.[]'` does"
+        raise BadTable("", "it is one JSON array, and not JSON Lines", hint)
     if name.suffix.lower() in _TABLE_SUFFIXES:
         return bool(re.match(r'\{\s*"', text))
     has_object = bool(re.search(r"^\s*\{", text, re.MULTILINE))

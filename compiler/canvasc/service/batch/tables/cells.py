@@ -25,6 +25,13 @@ _BOOLEANS = {
 }
 
 
+# Locales have their own spaces between thousands, minus signs and full-width digits.
+_PLAIN_CHARACTERS = str.maketrans(
+    "\u00a0\u2009\u202f\u2212０１２３４５６７８９．，－＋", "   -0123456789.,-+"
+)
+_AS_ACCOUNTANTS_WRITE = re.compile(r"\((.+)\)|(.+)-")
+
+
 def _number_pattern(decimal_mark: str, thousands_mark: str) -> re.Pattern[str]:
     grouped = rf"[1-9]\d{{0,2}}(?P<mark>[{thousands_mark} '’])\d{{3}}(?:(?P=mark)\d{{3}}){{0,30}}"
     fraction = rf"[{decimal_mark}]\d{{1,99}}"
@@ -50,8 +57,9 @@ def readings_of(cell: str) -> dict[str, Decimal]:
     """Returns the number that the cell is with each decimal mark that makes one of it."""
     if isinstance(cell, StoredNumber):
         return {".": Decimal(cell)}
-    # Locales use no-break and thin spaces between thousands, and a typographic minus sign.
-    text = re.sub("[\u00a0\u2009\u202f]", " ", cell.strip()).replace("\u2212", "-")
+    text = cell.strip().translate(_PLAIN_CHARACTERS)
+    if negative := _AS_ACCOUNTANTS_WRITE.fullmatch(text):
+        text = f"-{negative[1] or negative[2]}"
     readings = {}
     for mark, pattern in _NUMBER_BY_DECIMAL_MARK.items():
         if match := pattern.fullmatch(text):
@@ -61,16 +69,21 @@ def readings_of(cell: str) -> dict[str, Decimal]:
 
 
 class NumberColumn:
-    """Reads one column's numbers. Only its other cells can tell what 1,234 or 1.234 is."""
+    """Reads one column's numbers. Only other cells can tell what 1,234 or 1.234 is."""
 
-    def __init__(self, is_integer: bool, separator: str | None) -> None:
+    def __init__(
+        self, is_integer: bool, separator: str | None, marks_in_table: set[str]
+    ) -> None:
+        """All the columns of a table share `marks_in_table`, and add their decimal marks to it."""
         self._is_integer, self._separator = is_integer, separator
         self._decimal_marks: set[str] = set()
+        self._marks_in_table = marks_in_table
 
     def learn_from(self, cell: str) -> None:
         readings = readings_of(cell)
         if len(readings) == 1 and not isinstance(cell, StoredNumber):
             self._decimal_marks.update(readings)
+            self._marks_in_table.update(readings)
 
     def value_of(self, cell: str) -> int | float:
         readings = readings_of(cell)
@@ -83,20 +96,32 @@ class NumberColumn:
         return int(number) if number == int(number) else float(number)
 
     def _decimal_mark_in(self, cell: str, readings: dict[str, Decimal]) -> str:
-        if len(self._decimal_marks) == 1:
-            return next(iter(self._decimal_marks))
-        if not self._decimal_marks:
-            # Semicolons separate cells where the comma is the decimal mark.
-            if self._separator != ";" and "." in cell:
-                return "."
-            usual = {";": ",", ",": "."}.get(self._separator or "")
-            if self._is_integer and usual and usual not in cell:
-                return usual
+        marks = self._decimal_marks or self._marks_in_table or self._likely_marks(cell)
+        if len(marks) == 1:
+            return next(iter(marks))
         small, large = sorted(readings.values())
         raise BadCell(
             f"{code_span(cell)} is ambiguous, as it may be {small} or {large}; "
             "leave out a thousands mark, or add a zero to the decimals"
         )
+
+    def _likely_marks(self, cell: str) -> set[str]:
+        """Returns the decimal mark that can be assumed where no cell of the table shows one."""
+        has_point = "." in cell.translate(_PLAIN_CHARACTERS)
+        # Semicolons separate cells where the comma is the decimal mark.
+        if self._separator == ";":
+            return {","} if self._is_integer and has_point else set()
+        if self._is_integer:
+            return {"."} if self._separator == "," or not has_point else set()
+        return {"."} if has_point else set()
+
+
+def value_of_lone_cell(cell: str, declared: Input) -> Any:
+    """Reads a cell that is not empty, without the rest of its table. It raises `BadCell`."""
+    numbers = None
+    if takes_numbers(declared):
+        numbers = NumberColumn(declared.type == "integer", None, set())
+    return value_of(cell, declared, numbers)
 
 
 def value_of(cell: str, declared: Input, numbers: NumberColumn | None) -> Any:

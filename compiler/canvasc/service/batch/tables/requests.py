@@ -46,14 +46,18 @@ class TableRows:
         self._check_header(meanings)
         # This has the index of the message's column, and of each input's.
         self._columns = {key: index for index, key in enumerate(meanings) if key}
+        decimal_marks: set[str] = set()
         self._numbers = {
-            key: cells.NumberColumn(declared[key].type == "integer", table.separator)
+            key: cells.NumberColumn(
+                declared[key].type == "integer", table.separator, decimal_marks
+            )
             for key in self._columns
             if key in declared and cells.takes_numbers(declared[key])
         }
         self._unnamed = [index for index, name in enumerate(self._names) if not name]
         # This is the first error cell, such as #N/A, of a column that is only carried.
         self._carried_error = ""
+        self._empty_messages = 0
 
     def _check_header(self, meanings: list[str | None]) -> None:
         place = f"line {self._table.header.number}"
@@ -96,6 +100,11 @@ class TableRows:
         for name in self._carried_names():
             if not self._is_results and (meant := closest(name, absent)):
                 yield f"the column {code_span(name)} is only carried; did you mean `{meant}`?"
+        if "message" not in self._columns and self._carried_names():
+            carried = listed(self._carried_names())
+            yield f"no column is called `message`, so each message is empty. These are only carried: {carried}"
+        if self._empty_messages:
+            yield f"the message is empty in {counted(self._empty_messages, 'row')}, which will run on the inputs alone"
         if self._carried_error:
             yield self._carried_error
 
@@ -178,6 +187,8 @@ class TableRows:
             request = self._request(record)
         except BadLine as fault:
             return Row(record.number, fault, fields)
+        if "message" in self._columns and not request.message:
+            self._empty_messages += 1
         for name, cell in fields.items():
             if cell in cells.SPREADSHEET_ERRORS and not self._carried_error:
                 self._carried_error = f"in line {record.number}, the column {code_span(name)} has the error {cell}, which is carried as text"
