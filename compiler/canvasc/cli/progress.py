@@ -25,7 +25,7 @@ from ..bsp.progress import (
 )
 from ..bsp.usage import NO_USAGE
 from ..compiler.diagnostics.render import printable
-from ..service.batch.engine import LineResult
+from ..service.batch.line_runs import LineResult
 from ..service.reporting import counted, preview
 from ..service.usage_reports import cost_text, usage_text
 from .terminal import show_error, show_status

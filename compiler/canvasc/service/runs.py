@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from google.genai.types import Content
 
     from ..run import TurnResult
+    from ..run.calls.throttle import Throttle
     from ..run.conversations.given_history import History
     from ..run.mock.script import Script
 
@@ -185,19 +186,17 @@ class PreparedWorkflow:
             script_fingerprint=self.script_fingerprint,
         )
 
-    async def share_model_calls(self, most_calls: int, runs_at_once: int) -> None:
+    async def share_model_calls(self, throttle: "Throttle", runs_at_once: int) -> None:
         """Bounds the model calls in flight, among that many runs that go on at once."""
         if self.options.runtime != "temporal":
-            from ..run.calls.throttle import Throttle
-
-            self.overrides = replace(self.overrides, throttle=Throttle(most_calls))
+            self.overrides = replace(self.overrides, throttle=throttle)
             return
         runtime = self.runtime
         from ..run.temporal.runtime import TemporalRuntime
 
         assert isinstance(runtime, TemporalRuntime)
         # No one process sees all the calls, so each run gets its share of the bound.
-        runtime.most_models = most_calls // runs_at_once
+        runtime.most_models = throttle.limit // runs_at_once
         await runtime.check_workers()
 
 

@@ -20,6 +20,7 @@ class Throttle:
     """
 
     def __init__(self, limit: int) -> None:
+        self.limit = limit
         self._slots = asyncio.Semaphore(limit)
         # Calls of one model share a quota, so a pause asked of one holds for them all.
         self._paused_until: dict[str | None, float] = defaultdict(float)
