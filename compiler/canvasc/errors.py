@@ -57,6 +57,10 @@ class ResumesOnlyWithAnswer(CannotRun):
     """A run on ADK's own Runner has failed or stopped, and has no checkpoint."""
 
 
+class CostLimitReached(CannotRun):
+    """No more models are called, as the limit on cost is reached."""
+
+
 class NoCanvas(CanvascError):
     """A folder, a glob or a file's name stands for no canvas."""
 

@@ -117,6 +117,14 @@ _FORMAT_2 = (
     "CREATE INDEX bookmarks_by_request ON bookmarks (request)",
     """CREATE INDEX expiring_bookmarks ON bookmarks (expires_at)
         WHERE expires_at IS NOT NULL""",
+    # See cached_replies.py for these two.
+    """CREATE TABLE replies (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, request TEXT NOT NULL,
+        number INTEGER NOT NULL, place TEXT NOT NULL, reply TEXT NOT NULL,
+        UNIQUE (request, number))""",
+    """CREATE TABLE reply_uses (
+        run INTEGER, request TEXT, number INTEGER, PRIMARY KEY (run, request, number)
+    ) WITHOUT ROWID""",
     # A server notes here what it has put off until it is quiet.
     "CREATE TABLE chores (name TEXT PRIMARY KEY, since REAL NOT NULL) WITHOUT ROWID",
 )

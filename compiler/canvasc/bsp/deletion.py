@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from .cached_replies import delete_replies_of
 from .database import FILES
 from .journal import StoreError, transaction
 from .turns import Turn, parent_of, turn_of_run
@@ -59,6 +60,7 @@ def _delete_run(database: sqlite3.Connection, run: int) -> None:
     database.execute("DELETE FROM runs WHERE number = ?", (run,))
     for table in ("starts", "summaries", "steps", "side_effects", "reply_files"):
         database.execute(f"DELETE FROM {table} WHERE run = ?", (run,))
+    delete_replies_of(database, run)
     turn = turn_of_run(database, run)
     which = "run = ? AND NOT is_shared" if turn else "run = ?"
     database.execute(f"DELETE FROM texts WHERE {which}", (run,))

@@ -77,11 +77,13 @@ class Driver:
                         listener(NodeWaiting(node.label))
                     else:
                         listener(NodeFailed(node.label, perf_counter() - began))
+                lane.clock += perf_counter() - began
                 scheduler.fail(lane, error)
                 del self._lanes[lane]
                 await self._start(self._slots.after(node, []))
                 return
             ended = perf_counter()
+            lane.clock += outcome.uncached_seconds or ended - began
             if journal:
                 lane.after = journal.add(node, lane.after, outcome, ended - began)
                 if outcome.calls or outcome.usage.calls or ended - began > _SLOW:

@@ -58,6 +58,10 @@ class Summary(NamedTuple):
     files: Sequence[str] = ()
     # This is the run's total, with all that it spent before it waited or failed.
     usage: Usage = NO_USAGE
+    # Whether `error` says that a limit on cost has stopped it, which is no failure.
+    is_stopped: bool = False
+    # On the scheduler, this is its critical path: see `Lane.clock`.
+    uncached_seconds: float = 0
 
     @staticmethod
     def from_json(fields: Mapping[str, Any]) -> "Summary":
@@ -71,6 +75,8 @@ class Summary(NamedTuple):
     def status(self) -> str:
         if self.questions:
             return "waiting"
+        if self.is_stopped:
+            return "stopped"
         return "finished" if self.error is None else "failed"
 
 
@@ -139,7 +145,7 @@ class Journal:
         """Marks the run as running. Its new steps are stored with these fingerprints."""
         self._fingerprints = fingerprints
         with transaction(self.database):
-            if self.status() == "failed":
+            if self.status() in ("failed", "stopped"):
                 # Whoever resumes a failed run asks for its failed work to be done again.
                 self.database.execute(
                     "DELETE FROM side_effects WHERE run = ? AND is_reported",

@@ -62,6 +62,8 @@ class Outcome(NamedTuple):
     calls: Sequence[Any] = ()
     # The messages of the failures inside it after which it went on.
     tolerated: Sequence[str] = ()
+    # It would have taken so long with no cache and no queue. With 0, its own time counts.
+    uncached_seconds: float = 0
 
     @staticmethod
     def from_json(fields: Mapping[str, Any]) -> Outcome:
@@ -142,6 +144,7 @@ class Lane:
     __slots__ = (
         "_owns_state",
         "after",
+        "clock",
         "log",
         "node",
         "number",
@@ -171,6 +174,8 @@ class Lane:
         self.number = next(_lane_numbers)
         # This number stands for all that has run before. Stored steps are found by it.
         self.after = after
+        # This is the seconds of the longest chain of steps that leads here.
+        self.clock: float = max([parent.clock for parent in parents]) if parents else 0
         self.route: str | None = None
         # A node that has paused goes on from what it had done, which is kept here.
         self.progress: Outcome | None = None

@@ -21,6 +21,8 @@ ATTEMPT = "attempt: "
 PAUSED = "paused: "
 # This row has the usage of a node's calls: see `ledger`.
 SPENT = "spent: "
+# This row has the usage of a call that the reply cache has spared a node.
+SAVED = "saved: "
 # This row notes that an inner run is to start afresh.
 GIVEN_UP = _FAILED + "a run inside a node"
 # This row has the failure of an inner run that is not to be tried again.
@@ -46,6 +48,7 @@ def replay(
             outcome = lane.node.revise(lane, outcome)
         if step and outcome:
             lane.after = step.number
+            lane.clock += outcome.uncached_seconds or step.seconds
             waiting += scheduler.finish(lane, outcome)[::-1]
         else:
             if paused := journal.unclaimed.get((PAUSED + lane.node.name, lane.after)):
@@ -104,7 +107,7 @@ def check_all_met(journal: Journal, inner: set[str]) -> None:
 
 
 def is_finished_node(step: Step) -> bool:
-    return not step.node.startswith((_FAILED, ATTEMPT, PAUSED, SPENT))
+    return not step.node.startswith((_FAILED, ATTEMPT, PAUSED, SPENT, SAVED))
 
 
 def note_failure(journal: Journal, inner: Node) -> None:

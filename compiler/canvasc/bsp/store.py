@@ -13,6 +13,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from .cached_replies import delete_all_replies
 from .database import connected
 from .deletion import delete_runs, rewrite
 from .journal import FILE_NAME, Journal, StoreError, transaction
@@ -31,8 +32,9 @@ class StoredRun(NamedTuple):
 
     number: int
     id: str
-    # It is "running", "stopped" (its process has gone), "waiting", "withdrawn" (a later
-    # message has closed its questions), "cancelled", "failed" or "finished".
+    # It is "running", "stopped" (its process has gone, or it has reached a limit on cost),
+    # "waiting", "withdrawn" (a later message has closed its questions), "cancelled",
+    # "failed" or "finished".
     status: str
     started_at: float
     # Whoever started the run has asked for this to be kept beside it.
@@ -122,6 +124,13 @@ class Store:
                 locks.enter_context(self._idle_conversation(conversation.id))
             rows = self._select(f"{_RUNS} WHERE user = ?", user)
             return self._delete(rows, user, compact)
+
+    def clear_cache(self) -> int:
+        """Deletes every cached reply, and returns how many there were. Runs stay."""
+        if not (self.folder / FILE_NAME).exists():
+            return 0
+        with connected(self.folder) as database:
+            return delete_all_replies(database)
 
     def compact(self) -> None:
         """Frees the room of all that was deleted, and removes its last traces.

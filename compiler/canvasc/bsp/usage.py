@@ -61,6 +61,16 @@ def total_of(usages: Iterable[Usage]) -> Usage:
     return sum(usages, NO_USAGE)
 
 
+def cost_text(cost: float | None) -> str:
+    """Gives a small cost three significant digits, so that none is rounded to nothing."""
+    if cost is None:
+        return "unknown"
+    if not cost:
+        return "$0"
+    exponent = int(f"{cost:.2e}".partition("e")[2])
+    return f"${cost:,.{max(2, 2 - exponent)}f}"
+
+
 def stored_usage(stored: Sequence[Any] | int | None) -> Usage:
     """Reads the list that JSON makes of a usage, or the number of tokens of 0.1.0."""
     if stored is None:

@@ -17,6 +17,13 @@ PORT = click.IntRange(0, 65535)
 PICTURE_FORMAT = click.Choice(["mermaid", "dot", "svg"])
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 
+
+def _as_limit(context: object, parameter: object, limit: float | None) -> float | None:
+    if limit is not None and not 0 <= limit < float("inf"):
+        raise click.BadParameter("it must be a number of dollars, 0 or more")
+    return limit
+
+
 canvases = click.argument(
     "canvases",
     metavar="CANVAS...",
@@ -71,6 +78,16 @@ replies = click.option(
     metavar="FILE",
     type=EXISTING_FILE,
     help="Scripted replies: {NODE_ID: [reply, ...]}.",
+)
+cache = click.option(
+    "--cache", is_flag=True, help="Answer repeated requests from the store's cache."
+)
+max_cost = click.option(
+    "--max-cost",
+    metavar="DOLLARS",
+    type=float,
+    callback=_as_limit,
+    help="Stop, ready to go on, once this command has spent so much.",
 )
 allow_network = click.option(
     "--allow-network",

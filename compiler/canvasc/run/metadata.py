@@ -65,6 +65,8 @@ class RunMetadata:
     # For a line of a batch: the batch's identity, and the line's inputs.
     batch: str | None = None
     inputs: Mapping[str, Any] | None = None
+    # Which repeat of an evaluation it is, unless it is the first.
+    repeat: int | None = None
     # The address, namespace and task queue that a run on Temporal was sent to.
     temporal_server: dict[str, str] | None = None
     # Why the stored options cannot be read, if they cannot.

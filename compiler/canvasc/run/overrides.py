@@ -23,14 +23,19 @@ from .adk_compat import (
     bound_context,
     substituting,
 )
+from .calls.budget import Budget
 from .calls.interceptors import Interceptor, intercepted
+from .calls.metering import metering
+from .calls.price_checks import check_embedding_prices, check_model_prices
 from .calls.recording import (
     ToolRecorder,
     record_prompt,
     record_replies,
     with_recorded_result,
 )
+from .calls.reply_cache import CachedVisit, FailedVisits, ReplyCache
 from .calls.throttle import Throttle
+from .calls.timing import time_model, time_node
 from .mock.knowledge import with_enough_passages, without_embeddings
 from .mock.models import MockSession
 from .mock.offline import offline_here
@@ -84,10 +89,15 @@ class Overrides:
     streams: bool = False
     # Several runs may share one throttle.
     throttle: Throttle | None = None
+    # They may share these too. With a budget, their calls are also timed.
+    budget: Budget | None = None
+    cache: ReplyCache | None = None
+    # The cache keeps the replies of each repeat of an evaluation apart.
+    repeat: int = 0
     # Whether the replies of models and the results of tools are stored.
     records_calls: bool = False
     records_prompts: bool = False
-    # A call passes these after the recorders and before the throttle.
+    # A call passes these after the recorders, and before the cache and the throttle.
     interceptors: Sequence[Interceptor] = ()
     # These are applied to each agent of the package, after its mock or its model.
     edits: Sequence[Edit] = ()
@@ -110,14 +120,17 @@ class Overrides:
 
     @property
     def plugins(self) -> list[BasePlugin]:
-        """The plugins that the run's runtime needs: the package's, and a recorder."""
+        """The plugins that the run's runtime needs: the package's, and our own."""
+        plugins = list(self.package.plugins)
         if self.records_calls:
-            return [*self.package.plugins, ToolRecorder()]
-        return list(self.package.plugins)
+            plugins.append(ToolRecorder())
+        if self.cache:
+            plugins.append(FailedVisits())
+        return plugins
 
-    def for_another_run(self, inputs: Mapping[str, Any]) -> Self:
+    def for_another_run(self, inputs: Mapping[str, Any], repeat: int = 0) -> Self:
         """Returns the same overrides, with the script at its beginning."""
-        return replace(self, inputs=inputs)
+        return replace(self, inputs=inputs, repeat=repeat)
 
     def to_json(self) -> dict[str, Any]:
         """Returns what a Temporal worker is sent. Histories hold it under these names."""
@@ -165,6 +178,10 @@ class Overrides:
             check_api_keys(real, self.package.shim)
             if self._uses_embeddings:
                 check_embedding_keys(agents_used_by(self.package.root))
+        if self.budget and self.budget.limit is not None:
+            check_model_prices(real, self.package.shim)
+            if self._uses_embeddings:
+                check_embedding_prices(agents_used_by(self.package.root))
 
     @contextmanager
     def applied(self) -> Iterator[None]:
@@ -177,6 +194,7 @@ class Overrides:
             substituting(self._substitute, changes_functions),
             offline_here(self.offline),
             self._variables_checked(),
+            self._within_budget(),
         ):
             yield
 
@@ -209,6 +227,16 @@ class Overrides:
                     stack.callback(setting.reset, setting.set(True))
             yield
 
+    @contextmanager
+    def _within_budget(self) -> Iterator[None]:
+        """Counts and guards every call, also those of the user's code and of embeddings."""
+        if not self.budget:
+            yield
+            return
+        with metering(listener=self.budget.add) as meter:
+            meter.guard = self.budget.check
+            yield
+
     def _substitute(self, agent: BaseAgent) -> BaseAgent:
         node = self.package.node_of(agent)
         if node is None:
@@ -231,11 +259,15 @@ class Overrides:
         return agent
 
     def _model_agent(self, agent: LlmAgent, node: str) -> LlmAgent:
+        visit = None
         if self._is_mocked(node):
             agent = self.mocks.with_mock_model(agent, node)
         else:
             agent = self._with_chosen_model(agent, warns=False)
-        interceptors = self._interceptors_for(node)
+            if self.cache:
+                visit = CachedVisit(self.cache, self.repeat, self.package.shim.queueing)
+                agent = visit.attached_to(agent)
+        interceptors = self._interceptors_for(node, visit)
         return intercepted(agent, node, interceptors) if interceptors else agent
 
     def _other_agent(self, agent: BaseAgent, node: str) -> BaseAgent:
@@ -286,7 +318,9 @@ class Overrides:
             return agent
         return with_other_model(agent, model)
 
-    def _interceptors_for(self, node: str) -> list[Interceptor]:
+    def _interceptors_for(
+        self, node: str, visit: CachedVisit | None
+    ) -> list[Interceptor]:
         interceptors: list[Interceptor] = []
         # Only the run of a generated package can be drawn, or saved as a scenario.
         if self.package.manifest:
@@ -296,10 +330,17 @@ class Overrides:
             if self.records_calls and not self.mocks.writes_for(node):
                 interceptors.append(record_replies)
         interceptors += self.interceptors
+        queueing, budget = self.package.shim.queueing, self.budget
+        queues: list[Interceptor] = []
         if self.throttle:
-            queueing = self.package.shim.queueing
-            interceptors.append(partial(self.throttle.intercept, queueing))
-        return interceptors
+            queues.append(partial(self.throttle.intercept, queueing))
+        if self._is_mocked(node) or not (budget or visit):
+            return interceptors + queues
+        if budget and budget.limit is not None:
+            queues.append(partial(budget.intercept, queueing))
+        # A cached reply waits in no queue.
+        cache = [visit.intercept] if visit else []
+        return [*interceptors, time_node, *cache, *queues, time_model]
 
 
 def in_force(

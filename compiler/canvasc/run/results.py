@@ -41,6 +41,9 @@ class TurnResult(Result):
     # These say whose the turn is, and which checkpoint in the store holds its end.
     scope: Scope | None = field(default=None, repr=False, compare=False)
     checkpoint: str | None = field(default=None, repr=False, compare=False)
+    # `Summary` says what these two are.
+    is_stopped: bool = field(default=False, repr=False)
+    uncached_seconds: float = field(default=0, repr=False, compare=False)
 
     @property
     def tokens(self) -> int:
@@ -49,7 +52,15 @@ class TurnResult(Result):
     def summary(self, error: str | None) -> Summary:
         state = dict(dict.items(self.state))
         return Summary(
-            self.output, state, self.path, error, self.questions, self.files, self.usage
+            self.output,
+            state,
+            self.path,
+            error,
+            self.questions,
+            self.files,
+            self.usage,
+            self.is_stopped,
+            self.uncached_seconds,
         )
 
 

@@ -226,6 +226,8 @@ class Runner:
             note_ending(ending.failure and ending.failure.message)
         result = result_of(ending, self._root, invocation, run_id, meter.usage)
         await base.plugin_manager.run_after_run_callback(invocation_context=base)
+        if meter.stop:
+            return turn.stop(result, meter.stop)
         if failure := ending.failure:
             return turn.end(result, failure.message, failure.error)
         return turn.end(result)

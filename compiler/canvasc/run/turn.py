@@ -124,6 +124,7 @@ def result_of(
         questions=[] if failure else questions,
         conversation=conversation_at(ending, root, invocation),
         attachments=() if failure or questions else attachments_of(root, ctx),
+        uncached_seconds=lane.clock,
     )
 
 

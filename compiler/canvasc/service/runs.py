@@ -24,6 +24,7 @@ from ..run.runtime import RunAborted, Runtime
 from .environment import is_offline_here, require_temporal
 from .loading import LoadedSource, loaded, read_replies
 from .reporting import SILENT, Reporter
+from .spending import Spending
 from .stored_runs import Answer
 
 if TYPE_CHECKING:
@@ -51,6 +52,11 @@ class TurnOutcome(NamedTuple):
         return isinstance(self.failure, RunAborted)
 
     @property
+    def is_stopped(self) -> bool:
+        """Says whether `failure` only means that a limit on cost was reached."""
+        return self.result.is_stopped
+
+    @property
     def has_failed_in_user_code(self) -> bool:
         return self.failure is not None and bool(_raised_at(self.failure))
 
@@ -72,11 +78,14 @@ def prepared(
     checks_inputs: bool = True,
     records_prompts: bool = True,
     is_resumed: bool = False,
+    spending: Spending | None = None,
 ) -> Iterator["PreparedWorkflow"]:
     """Loads a workflow and chooses its models. It raises before any model is called.
 
     Turn `checks_inputs` off if the inputs in `options` need not be complete.
     """
+    if spending:
+        spending.check_runtime(options.runtime)
     with ExitStack() as stack:
         with _network_of(options):
             source = stack.enter_context(
@@ -94,12 +103,18 @@ def prepared(
         script = None
         if options.replies:
             script = read_replies(Path(options.replies), package, reporter)
-        yield PreparedWorkflow(source, options, store, inputs, script, records_prompts)
+        yield PreparedWorkflow(
+            source, options, store, inputs, script, records_prompts, spending
+        )
 
 
 @contextmanager
 def prepared_to_resume(
-    run: StoredRun, options: RunOptions, store: Store, reporter: Reporter = SILENT
+    run: StoredRun,
+    options: RunOptions,
+    store: Store,
+    reporter: Reporter = SILENT,
+    spending: Spending | None = None,
 ) -> Iterator["WorkflowSession"]:
     """Loads the workflow of a stored run, and gives a session that can resume it."""
     metadata = RunMetadata.of(run)
@@ -110,8 +125,9 @@ def prepared_to_resume(
         checks_inputs=False,
         records_prompts=metadata.batch is None,
         is_resumed=True,
+        spending=spending,
     ) as workflow:
-        yield WorkflowSession(workflow, metadata.inputs)
+        yield WorkflowSession(workflow, metadata.inputs, repeat=metadata.repeat or 0)
 
 
 class PreparedWorkflow:
@@ -125,9 +141,10 @@ class PreparedWorkflow:
         inputs: dict[str, Any],
         script: "Script | None",
         records_prompts: bool,
+        spending: Spending | None = None,
     ) -> None:
         self.package, self.picture = source
-        self.options, self.store = options, store
+        self.options, self.store, self.spending = options, store, spending
         # These are the inputs in `options`, read by their declared types.
         self.inputs = inputs
         self.script = script or {}
@@ -145,6 +162,8 @@ class PreparedWorkflow:
             records_calls=True,
             records_prompts=records_prompts,
         )
+        if spending:
+            self.overrides = spending.added_to(self.overrides)
         # On Temporal the workers have the models and their keys.
         if options.runtime != "temporal":
             self.overrides.check()
@@ -216,15 +235,17 @@ class WorkflowSession:
         user: str | None = None,
         batch: str | None = None,
         streamed_nodes: Collection[str] = (),
+        repeat: int = 0,
     ) -> None:
         """`inputs` are added to the workflow's, and `batch` names the batch that it is in.
 
         Its turns go on with the stored `conversation`, or begin that if it is new. On our
-        scheduler, a listener gets the replies of `streamed_nodes` in pieces.
+        scheduler, a listener gets the replies of `streamed_nodes` in pieces. It shares
+        cached replies only with sessions that have the same `repeat`.
         """
         self.workflow, self._conversation, self._user = workflow, conversation, user
         self._inputs = {**workflow.inputs, **(inputs or {})}
-        overrides = workflow.overrides.for_another_run(self._inputs)
+        overrides = workflow.overrides.for_another_run(self._inputs, repeat)
         if streamed_nodes:
             from ..run.calls.streaming import streaming_only
 
@@ -234,7 +255,9 @@ class WorkflowSession:
         # A resumed run needs these for its mocks, and has its files in the store.
         files = workflow.package.file_inputs
         stored = inputs and {key: inputs[key] for key in inputs if key not in files}
-        self._metadata = replace(workflow.metadata, inputs=stored, batch=batch)
+        self._metadata = replace(
+            workflow.metadata, inputs=stored, batch=batch, repeat=repeat or None
+        )
         if batch:
             # A batch may have a million lines, and each would store the same diagram.
             self._metadata = replace(self._metadata, picture=None, subflow_steps=None)

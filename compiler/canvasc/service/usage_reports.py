@@ -8,20 +8,11 @@ from ..bsp.journal import Journal, Step, Summary
 from ..bsp.ledger import usage_so_far
 from ..bsp.replay import is_finished_node
 from ..bsp.usage import NO_USAGE, Usage, total_of
+from ..bsp.usage import cost_text as cost_text  # noqa: PLC0414
 from ..run.metadata import REVISION
 from .reporting import counted
 
 USAGE_COLUMNS = "CALLS", "INPUT", "OUTPUT", "COST"
-
-
-def cost_text(cost: float | None) -> str:
-    """Gives a small cost three significant digits, so that none is rounded to nothing."""
-    if cost is None:
-        return "unknown"
-    if not cost:
-        return "$0"
-    exponent = int(f"{cost:.2e}".partition("e")[2])
-    return f"${cost:,.{max(2, 2 - exponent)}f}"
 
 
 def usage_text(usage: Usage) -> str:

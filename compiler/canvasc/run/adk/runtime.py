@@ -237,6 +237,8 @@ class AdkRuntime:
             conversation=await self._conversation_now(turn, state if ctx else None),
             attachments=attachments_of(self._root, finished) if finished else (),
         )
+        if meter.stop:
+            return turn.stop(result, meter.stop)
         if failure:
             message = self._shim.message_for(observer.blamed, failure)
             return turn.end(result, message, failure)

@@ -5,15 +5,26 @@ not. It may pass the call on, delay it, or answer in the model's place.
 """
 
 from collections.abc import AsyncGenerator, Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from google.adk.agents import LlmAgent
+from google.adk.models import BaseLlm
 from google.adk.models.llm_request import LlmRequest
 from google.adk.models.llm_response import LlmResponse
 
+from ...bsp.usage import NO_USAGE, Usage
 from ..adk_compat import copy_with
 from ..package.models import fallbacks_of
+
+
+@dataclass
+class Receipt:
+    """This is what one attempt has cost, and how long its model took: see `timing`."""
+
+    usage: Usage = NO_USAGE
+    seconds: float = 0
 
 
 class ModelCall(NamedTuple):
@@ -21,8 +32,17 @@ class ModelCall(NamedTuple):
     node: str
     agent_name: str
     request: LlmRequest
-    # Such a call goes to another model rather than wait for this one.
-    has_fallbacks: bool = False
+    # This attempt is sent to this model, which may be one of the fallbacks.
+    model: BaseLlm
+    fallbacks: Sequence[Any]
+    # Whether the shim reviews the reply, and fails the node if it gets no usable one.
+    is_reviewed: bool
+    receipt: Receipt
+
+    @property
+    def has_fallbacks(self) -> bool:
+        """Such a call goes to another model rather than wait for this one."""
+        return bool(self.fallbacks)
 
 
 Responses = AsyncGenerator[LlmResponse, None]
@@ -36,13 +56,17 @@ def intercepted(
 ) -> LlmAgent:
     """Returns a copy of the agent whose calls pass the interceptors, in their order."""
 
-    def intercept(request: LlmRequest, send: Send) -> Responses:
-        call = ModelCall(node, agent.name, request, bool(fallbacks_of(agent)))
+    is_shims = hasattr(agent, "canvasc_interceptors")
+
+    def intercept(model: BaseLlm, request: LlmRequest, send: Send) -> Responses:
+        call = ModelCall(
+            node, agent.name, request, model, fallbacks_of(agent), is_shims, Receipt()
+        )
         for interceptor in reversed(interceptors):
             send = partial(interceptor, call, send)
         return send()
 
-    if hasattr(agent, "canvasc_interceptors"):
+    if is_shims:
         # The shim calls these outside its timeout, so time in a queue is not silence.
         return copy_with(agent, canvasc_interceptors=[intercept])
     try:
@@ -53,7 +77,7 @@ def intercepted(
 
     def generate(llm_request: LlmRequest, stream: bool = False) -> Responses:
         send = partial(model.generate_content_async, llm_request, stream)
-        return intercept(llm_request, send)
+        return intercept(model, llm_request, send)
 
     # The model is copied and not wrapped, because ADK shapes a request by its class.
     return copy_with(agent, model=copy_with(model, generate_content_async=generate))

@@ -39,6 +39,14 @@ class Meter:
     # It is called in the thread that has made the call.
     listener: CallListener | None = None
     outer: "Meter | None" = None
+    # It is called before each call inside the meter, and raises if that may not be made.
+    guard: Callable[[], None] | None = None
+    # This says why a guard has refused a call, if one has. Its error may have been caught.
+    stop: str = ""
+    # The meter of a stored run has this.
+    ledger: Ledger | None = None
+    # A node's own calls would have taken so much longer with no cache and no queue.
+    extra_seconds: float = 0
 
 
 @dataclass
@@ -72,10 +80,35 @@ def metering_run(journal: Journal | None, earlier: Usage) -> Iterator[Meter]:
     ledger = Ledger(journal) if journal else None
     try:
         with metering(earlier, listener=ledger.add if ledger else None) as meter:
+            meter.ledger = ledger
             yield meter
     finally:
         if ledger:
             ledger.close()
+
+
+def current_ledger() -> Ledger | None:
+    return next((meter.ledger for meter in _open_meters() if meter.ledger), None)
+
+
+def check_guards() -> None:
+    """Raises if no model may be called here."""
+    for meter in _open_meters():
+        if meter.guard:
+            meter.guard()
+
+
+def note_stop(message: str) -> None:
+    """Tells the running node, and all around it, that a call has been refused."""
+    for meter in _open_meters():
+        meter.stop = message
+
+
+def _open_meters() -> Iterator[Meter]:
+    meter = current_meter.get()
+    while meter:
+        yield meter
+        meter = meter.outer
 
 
 def report(usage: Usage, meter: Meter | None) -> None:
@@ -144,6 +177,7 @@ def _metering_method(original: Callable[..., Responses]) -> Callable[..., Respon
         meter = current_meter.get()
         if not meter or getattr(self, "canvasc_is_unmetered", False):
             return responses
+        check_guards()
         is_streamed = bool(args[0] if args else kwargs.get("stream"))
         name = llm_request.model or self.model
         return _metered(self, name, responses, is_streamed, meter)

@@ -79,6 +79,17 @@ def usage_of_embedding(model: str, url: str, tokens: int) -> Usage:
     return Usage(1, tokens, 0, cost)
 
 
+def has_price(model: BaseLlm) -> bool:
+    endpoint = _endpoint_of(model, model.model)
+    return bool(endpoint and endpoint_has_price(*endpoint))
+
+
+def endpoint_has_price(model: str, url: str) -> bool:
+    """`model` is named as in LiteLLM, and `url` is the one that it was given, or ""."""
+    entry = _entry_for(model, url)
+    return bool(entry and entry.get_prices(datetime.now(UTC)).input_mtok is not None)
+
+
 def _tokens_of(
     kind: MediaModality, details: Sequence[ModalityTokenCount] | None
 ) -> int:

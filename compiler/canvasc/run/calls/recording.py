@@ -20,6 +20,7 @@ from google.adk.tools.function_tool import FunctionTool
 from google.genai.types import Content, Part
 from pydantic_core import to_jsonable_python
 
+from ...errors import CostLimitReached
 from ...shim.core.redaction import redacted
 from ...shim.core.state import BOOKKEEPING
 from ...shim.llm.outages import unavailability
@@ -83,6 +84,12 @@ def element_of(identity: Any) -> int:
     return int(identity[0]) if isinstance(identity, tuple) else 0
 
 
+def current_elements() -> Sequence[float]:
+    """Returns the index of each map element that the running node is in."""
+    log = _log.get()
+    return log.within[1::2] if log else ()
+
+
 def record(field: str, name: str, value: Any) -> None:
     if log := _log.get():
         place = [*log.within, time.time() if log.moment is None else log.moment]
@@ -97,6 +104,9 @@ async def record_replies(call: ModelCall, send: Send) -> Responses:
                 if not response.partial:
                     record("replies", call.node, as_reply(response))
                 yield response
+    except CostLimitReached:
+        # No model was called, and the resumed run will have the reply.
+        raise
     except Exception as error:
         reply = error_as_reply(error)
         # A scenario has no fallbacks, and goes on to its next reply only by a retry.

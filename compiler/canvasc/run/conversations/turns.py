@@ -189,6 +189,11 @@ class Turn:
             raise failure(error, result) from cause and redact_error(cause)
         return result
 
+    def stop(self, result: TurnResult, reason: str) -> TurnResult:
+        """Ends a turn that has reached a limit on cost. It raises, as for a failure."""
+        stopped = replace(result, output=None, questions=[], is_stopped=True)
+        return self.end(stopped, reason)
+
     def checkpoint(self, now: Conversation) -> str:
         """Stores what the turn has added so far, and returns the checkpoint's id."""
         journal = self.journal

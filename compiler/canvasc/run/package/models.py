@@ -5,7 +5,7 @@ The checks run before any model is called, so that a run does not fail half way.
 
 import json
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from google.adk.agents import BaseAgent, LlmAgent
@@ -109,14 +109,19 @@ def check_api_keys(agents: Iterable[LlmAgent], shim: Shim) -> None:
 
 
 def check_embedding_keys(agents: Iterable[BaseAgent]) -> None:
-    """Checks the embedding model of each knowledge base that an agent or its tools search."""
+    for embedding, user in embeddings_of(agents):
+        _check_embedding_key(embedding, user)
+
+
+def embeddings_of(agents: Iterable[BaseAgent]) -> Iterator[tuple[Any, str]]:
+    """Yields the embedding model and the title of each knowledge base that is searched."""
     searchers: list[Any] = []
     for agent in agents:
         searchers += [agent, *getattr(agent, "tools", ())]
     for searcher in searchers:
         for base in searcher.bases if hasattr(searcher, "uses_embeddings") else ():
             if embedding := getattr(base, "embedding", None):
-                _check_embedding_key(embedding, f"the knowledge base `{base.name}`")
+                yield embedding, f"the knowledge base `{base.name}`"
 
 
 def _check_embedding_key(embedding: Any, user: str) -> None:
@@ -211,7 +216,9 @@ def _missing_key(model: BaseLlm) -> str | None:
 
 
 def _missing_litellm_key(model: str) -> str | None:
-    # This import takes seconds.
+    if any(map(_is_set, API_KEYS.get(model.partition("/")[0], ())[:1])):
+        return None
+    # This import takes seconds, which a run that the cache answers need not spend.
     from litellm.utils import validate_environment
 
     missing: list[str] = validate_environment(model)["missing_keys"]

@@ -19,7 +19,7 @@ from ...bsp import GraphError
 from ...shim.core.agent_tree import Role, children_of
 from ...shim.core.side_effects import Recorder, recorder
 from ...shim.core.visibility import text_said
-from ..calls.metering import report_embedding
+from ..calls.metering import check_guards, report_embedding
 from .protocol_v1 import ProtocolV1
 
 _VERSION = 2
@@ -157,6 +157,7 @@ def shim_of(agent: BaseNode, inherited: Shim = NO_SHIM) -> Shim:
     # A package that an earlier release has built has no knowledge bases.
     if hasattr(protocol, "embedding_listeners"):
         protocol.embedding_listeners.add(report_embedding)
+        protocol.embedding_guards.add(check_guards)
     return cast(Shim, ProtocolV1(protocol) if protocol.VERSION == 1 else protocol)
 
 

@@ -6,6 +6,7 @@ questions have their answers it is run again, and goes on from those events.
 
 from collections.abc import Awaitable, Callable
 from contextlib import aclosing
+from time import perf_counter
 from typing import Any
 
 from google.adk.agents import BaseAgent, LlmAgent
@@ -16,6 +17,7 @@ from ...bsp.nodes import NOTHING, GraphError, Lane, Node, Outcome, Waiting
 from ...bsp.progress import Text
 from ...bsp.replay import note_failure
 from ...bsp.state_copy import StateCopy, as_it_stands, changes
+from ...errors import CostLimitReached
 from ...shim.core.agent_tree import Role, walk
 from ...shim.core.events import text_of
 from ...shim.core.questions import OpenQuestion, lets_a_tool_run, open_questions
@@ -48,7 +50,9 @@ def adk_executor(
                 metering(earlier, turn.label) as turn.meter,
             ):
                 outcome = await turn.run()
+            turn.check_not_stopped()
         except Exception:
+            lane.clock += turn.extra_seconds
             lane.scope.keep_attempt(lane, Outcome(calls=turn.calls))
             raise
         if lane.scope.journal and route_name(outcome) == "failed":
@@ -96,6 +100,18 @@ class _Turn:
         self.calls: list[Entry] = []
         # This counts from when the node began, and so also before a pause.
         self.meter = Meter()
+        self._began = perf_counter()
+        self._earlier_seconds = (lane.progress or NOTHING).uncached_seconds
+
+    @property
+    def extra_seconds(self) -> float:
+        """The node would have taken so much longer with no cache, no queue and no pause."""
+        return self._earlier_seconds + self.meter.extra_seconds
+
+    def check_not_stopped(self) -> None:
+        """Keeps what a callback has made of a refused call from being stored for good."""
+        if self.meter.stop:
+            raise CostLimitReached(self.meter.stop)
 
     async def run(self) -> Outcome:
         log, recorder = self._side_effects, self._shim.side_effect_recorder
@@ -197,6 +213,7 @@ class _Turn:
         for event in events:
             for response in event.get_function_responses():
                 as_json(f"the result of `{response.name}`", response.response, "base64")
+        extra = self.extra_seconds
         return Outcome(
             writes,
             removed,
@@ -207,6 +224,7 @@ class _Turn:
             path_in(events, self._shim),
             list(self.calls) or (),
             tolerated_in(events),
+            perf_counter() - self._began + extra if extra else 0,
         )
 
     async def _keep_progress(self) -> None:
@@ -222,6 +240,7 @@ class _Turn:
 
     async def _keep_results(self) -> None:
         """Keeps a resumed run from repeating a tool call, unless the model is stuck."""
+        self.check_not_stopped()
         rounds = [event.get_function_calls() for event in self._events]
         names = [calls[0].name for calls in rounds if calls]
         if len(names) >= MAX_TOOL_ROUNDS:

@@ -5,10 +5,12 @@ journal. So a resumed run repeats no element that has finished.
 """
 
 import json
+from collections import defaultdict
 from collections.abc import Awaitable, Callable, Sequence
 from contextvars import ContextVar
 from functools import partial
 from hashlib import blake2b
+from heapq import heapreplace
 from typing import Any, NamedTuple
 
 from google.adk.agents import InvocationContext
@@ -53,13 +55,16 @@ class Body(NamedTuple):
 
         async def run_owner(lane: Lane) -> Outcome:
             usages: dict[int, Usage] = {}
+            seconds: dict[int, float] = defaultdict(float)
             token = self.nested.body_runner.set(
-                partial(self._run, lane, len(lane.history()), usages)
+                partial(self._run, lane, len(lane.history()), usages, seconds)
             )
             try:
                 outcome = await run(lane)
             finally:
                 self.nested.body_runner.reset(token)
+            if any(seconds.values()):
+                outcome = outcome._replace(uncached_seconds=self._duration(seconds))
             # The owner's meter has not seen the steps that a resumed run has replayed, nor
             # those that ran on Temporal's workers.
             inside = total_of(usages.values())
@@ -124,15 +129,24 @@ class Body(NamedTuple):
             and self.shim.role_of(identity.agent) == Role.CATCH
         )
 
+    def _duration(self, seconds: dict[int, float]) -> float:
+        """Returns how long the elements take if each begins as soon as there is room."""
+        at_once = min(getattr(self.nested, "max_concurrency", 1), len(seconds))
+        ends = [0.0] * at_once
+        for element in sorted(seconds):
+            heapreplace(ends, ends[0] + seconds[element])
+        return max(ends)
+
     async def _run(
         self,
         lane: Lane,
         moment: int,
         usages: dict[int, Usage],
+        seconds: dict[int, float],
         ctx: InvocationContext,
         start: Any,
     ) -> BodyEnding:
-        """Runs one element or the subflow, and notes its usage in `usages`."""
+        """Runs one element or the subflow, and notes its usage and its seconds."""
         id_, events = start.events()
         session = ctx.session.model_copy(update={"state": {}, "events": events})
         own_events = (event for event in reversed(events) if event.invocation_id == id_)
@@ -148,6 +162,7 @@ class Body(NamedTuple):
             result = await body_driver.get()(self, lane, start, scope)
         finally:
             self.nested.body_runner.reset(token)
+            seconds[element_of(start.identity)] += scope.seconds
         usages[element_of(start.identity)] = result.usage
         return BodyEnding(result.output, result.usage.tokens, result.path)
 
@@ -166,6 +181,7 @@ async def _run_here(
     ending = await body.graph.execute_inside(
         body.state_at(start), scope, journal, scope.listener, key, on_start
     )
+    scope.seconds = ending.lane.clock
     if journal and (failure := body.tolerated_failure(start, ending)):
         answers = body.answers_in(ending)
         outcome = Outcome({"answers": answers} if answers else {}, result=failure)

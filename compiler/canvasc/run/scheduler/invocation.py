@@ -44,6 +44,8 @@ class Invocation:
     exited: set[str] = field(default_factory=set)
     # A person has given these for tools to sign in with. They are never stored.
     credentials: dict[str, Any] = field(default_factory=dict)
+    # When a body has ended, this is the seconds of its critical path.
+    seconds: float = 0
 
     def keep_progress(self, lane: Lane, progress: Outcome) -> None:
         """Stores what a node has done so far, so that it can go on from there."""

@@ -8,9 +8,14 @@ a container's ledger, from the store, or from a Temporal worker.
 RUN_IS_OFFLINE = "this run is offline"
 NOT_SCRIPTED = "the replies file has no"
 ON_THE_WORKER = "on the worker,"
+COST_LIMIT = "stopped at the cost limit"
 
 
 def is_setup_fault(message: str) -> bool:
-    return any(
-        words in message for words in (RUN_IS_OFFLINE, NOT_SCRIPTED, ON_THE_WORKER)
-    )
+    faults = RUN_IS_OFFLINE, NOT_SCRIPTED, ON_THE_WORKER, COST_LIMIT
+    return any(words in message for words in faults)
+
+
+def is_cost_limit(message: str) -> bool:
+    """Such a run is to be resumed later, so nothing retries or catches the failure."""
+    return COST_LIMIT in message

@@ -135,6 +135,8 @@ class Embedding:
                     raise
 
     def _call(self, texts: Sequence[str]) -> NDArray[Any]:
+        for guard in embedding_reports.guards:
+            guard()
         destination = self._destination()
         response = _litellm().embedding(
             input=[f" {text}" if _LIKE_A_FILE.match(text) else text for text in texts],

@@ -10,26 +10,21 @@ import logging
 from collections.abc import Hashable
 from contextlib import aclosing
 from dataclasses import dataclass, field
-from functools import cache
-from importlib import import_module
 from typing import Any
 
-from google.adk.models import BaseLlm, Gemini
+from google.adk.models import BaseLlm
 from google.adk.models.llm_request import LlmRequest
 from google.adk.tools.set_model_response_tool import SetModelResponseTool
-from google.genai import Client
 from google.genai.types import GenerateContentConfig, HttpOptions
 
 from ..adk_compat.addresses import address_of
-from ..adk_compat.lite_llm import import_litellms_late_modules
 from ..core.clocks import queueing
 from ..core.errors import Unusable, summarise
 from ..core.events import add_notes
-from .api_keys import NO_KEY
+from .client_loading import load_clients
 from .file_refusal import FileNotTaken
 from .foreign_history import history_for
-from .litellm_arguments import is_litellm
-from .model_call import DEFAULT_TIMEOUT, Responses, RetriedCall
+from .model_call import DEFAULT_TIMEOUT, ModelCall, Responses, RetriedCall
 from .outages import is_avoided, note_outage, note_trial, outages, unavailability
 from .retry import LONGEST_DELAY, is_retried, requested_delay, wait_before_retry
 
@@ -90,7 +85,15 @@ class FallingBack(RetriedCall):
         self._unasked: list[Fallback] = []
         self._errors: list[Exception] = []
         self._causes: dict[Hashable, str] = {}
-        _prepare([model.model for model in self._models])
+        for model in self._models:
+            if fault := getattr(model.model, "canvasc_fault", None):
+                raise Unusable(fault)
+
+    def send(self, call: ModelCall) -> Responses:
+        # Loading a fallback's client later would delay the switch to it.
+        with queueing():
+            load_clients(model.model for model in self._models)
+        return super().send(call)
 
     async def attempt(self) -> Responses:
         if not self._unasked:
@@ -207,31 +210,3 @@ def _answer_through_tool(request: LlmRequest) -> None:
     request.tools_dict.pop(tool.name, None)
     request.append_tools([tool])
     request.append_instructions([f"Give your final answer by calling {tool.name}."])
-
-
-def _prepare(models: list[BaseLlm]) -> None:
-    """Does before the first call what would otherwise delay a switch, or prevent it."""
-    for model in models:
-        if fault := getattr(model, "canvasc_fault", None):
-            raise Unusable(fault)
-    with queueing():
-        if any(map(is_litellm, models)):
-            _load_litellm()
-        if any(isinstance(model, Gemini) for model in models[1:]):
-            _load_gemini()
-
-
-@cache
-def _load_gemini() -> None:
-    """The first client that is made imports the HTTP libraries. This one calls nothing."""
-    Client(api_key=NO_KEY, enterprise=False).close()
-
-
-@cache
-def _load_litellm() -> None:
-    """This takes seconds. LiteLLM would load its client and tokenizer in its first call."""
-    import litellm
-
-    import_module("openai.resources")
-    litellm.token_counter(text=".")
-    import_litellms_late_modules()

@@ -22,6 +22,7 @@ from ..core.errors import Unusable, WorkflowError, explained
 from ..core.events import Events, Notes, add_notes, latest_first, new_event, notes_on
 from ..core.failed_answers import answers_before, relayed_answer, with_answers
 from ..core.questions import open_questions
+from ..core.setup_faults import is_cost_limit
 from ..core.side_effects import in_attempt
 from ..core.state import State, clearing, unchecked_writers
 from ..core.timeouts import Clock, OutOfTime
@@ -83,8 +84,10 @@ class Attempts(BaseAgent):
                         route = str(event.actions.route or route)
                         has_spoken |= "is_early_answer" in notes_on(event)
                         yield event
-            except Exception as error:  # noqa: BLE001 - raised or stored below
+            except Exception as error:
                 failure = explained(agent.name, error)
+                if is_cost_limit(str(failure)):
+                    raise
             else:
                 yield self._success(ctx, progress, spent, route)
                 return
