@@ -30,6 +30,7 @@ queueing, running_clocks = clocks.queueing, clocks.running_clocks
 back_off_factor = clocks.back_off_factor
 side_effect_recorder = side_effects.recorder
 embedding_listeners = embedding_reports.listeners
+embedding_guards = embedding_reports.guards
 
 
 def role_of(agent: BaseAgent) -> Role | None:

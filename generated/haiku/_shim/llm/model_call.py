@@ -35,8 +35,8 @@ _log = logging.getLogger("canvasc")
 _last_notice: dict[str, float] = {}
 
 Responses = AsyncGenerator[LlmResponse, None]
-# An interceptor takes the request, and a function that makes one attempt.
-Interceptor = Callable[[LlmRequest, Callable[[], Responses]], Responses]
+# An interceptor takes the model, the request, and a function that makes one attempt.
+Interceptor = Callable[[BaseLlm, LlmRequest, Callable[[], Responses]], Responses]
 
 
 @dataclass(frozen=True)
@@ -142,10 +142,14 @@ class RetriedCall(Extensible):
             silence = SilenceLimit(self.agent.name, model.model, timeout)
             kind = ModelCall.with_features(model)
             self._calls[id(model)] = kind(model, request, self._stream, silence)
-        attempt: Callable[[], Responses] = self._calls[id(model)].attempt
+        attempt: Callable[[], Responses] = partial(self.send, self._calls[id(model)])
         for interceptor in self.agent.canvasc_interceptors:
-            attempt = partial(interceptor, request, attempt)
+            attempt = partial(interceptor, model, request, attempt)
         return attempt()
+
+    def send(self, call: "ModelCall") -> Responses:
+        """Makes an attempt that no interceptor has answered."""
+        return call.attempt()
 
     async def recover(self, error: Exception, seconds_lost: float) -> None:
         """Waits until the next attempt is due, or raises the error if none is."""
