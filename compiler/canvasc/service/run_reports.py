@@ -1,9 +1,11 @@
 """Lays out stored runs and conversations as lines of text, from their JSON documents."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Any
+
+import wcwidth
 
 from ..bsp import Usage
 from ..compiler.diagnostics.render import printable
@@ -72,12 +74,21 @@ def run_lines(run_id: str, run: _Json) -> Iterator[str]:
         yield from _facts(question=question["prompt"], asks=f"the {question['ask']}")
 
 
-def table_lines(rows: Sequence[Sequence[str]]) -> Iterator[str]:
-    """Yields the rows with their columns aligned, and safe to print."""
+def table_lines(
+    rows: Sequence[Sequence[str]], right_aligned: Container[int] = ()
+) -> Iterator[str]:
+    """Yields the rows with their columns aligned, and safe to print.
+
+    A wide character counts twice, as it does in a terminal.
+    """
     cells = [[printable(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    widths = [max(map(wcwidth.width, column)) for column in zip(*cells, strict=True)]
     for row in cells:
-        yield "  ".join(map(str.ljust, row, widths)).rstrip()
+        padded = []
+        for place, cell in enumerate(row):
+            pad = wcwidth.rjust if place in right_aligned else wcwidth.ljust
+            padded.append(pad(cell, widths[place]))
+        yield "  ".join(padded).rstrip()
 
 
 def _step_table(steps: list[_Json]) -> list[list[str]]:

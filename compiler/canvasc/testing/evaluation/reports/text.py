@@ -9,12 +9,11 @@ from collections.abc import Iterator, Sequence
 import wcwidth
 
 from ....compiler.diagnostics.render import printable
+from ....service.run_reports import table_lines
 from . import wording
 from .summary import Comparison, Summary
 
-_GAP = "  "
-
-_Rows = Sequence[Sequence[str]]
+_INDENT = "  "
 
 
 def summary_text(summary: Summary, width: int = 80) -> str:
@@ -27,9 +26,8 @@ def summary_text(summary: Summary, width: int = 80) -> str:
     for variant in summary.variants:
         for text in wording.problem_texts(variant):
             paragraphs.append(_wrapped(f"{variant.name}: {text}", width))
-    paragraphs.append(
-        _aligned([[f"{label}:", text] for label, text in wording.spending(summary)])
-    )
+    spending = [[f"{label}:", text] for label, text in wording.spending(summary)]
+    paragraphs.append(list(table_lines(spending)))
     return "\n\n".join("\n".join(lines) for lines in paragraphs) + "\n"
 
 
@@ -48,8 +46,8 @@ def _variant_tables(summary: Summary, width: int) -> Iterator[list[str]]:
     yield _table(shown)
 
 
-def _table(columns: _Rows) -> list[str]:
-    return _aligned(list(zip(*columns, strict=True)), range(1, len(columns)))
+def _table(columns: Sequence[Sequence[str]]) -> list[str]:
+    return list(table_lines(list(zip(*columns, strict=True)), range(1, len(columns))))
 
 
 def _comparison_lines(
@@ -60,7 +58,7 @@ def _comparison_lines(
     rows = [["", "", "difference", "95% interval", ""]]
     for each in findings:
         rows.append(["", each.measure, each.difference, each.interval, each.verdict])
-    table = _aligned(rows, [2])
+    table = list(table_lines(rows, right_aligned=[2]))
     if _widest(table) <= width:
         lines += table
     else:
@@ -70,21 +68,8 @@ def _comparison_lines(
                 text += f" (95% interval {each.interval})"
             if each.verdict:
                 text += f", {each.verdict}"
-            lines += _wrapped(text, width, _GAP)
-    return lines + _wrapped(wording.row_counts_text(comparison), width, _GAP)
-
-
-def _aligned(rows: _Rows, right_aligned: Sequence[int] = ()) -> list[str]:
-    rows = [[printable(cell) for cell in row] for row in rows]
-    widths = [_widest(column) for column in zip(*rows, strict=True)]
-    lines = []
-    for row in rows:
-        cells = []
-        for place, (cell, width) in enumerate(zip(row, widths, strict=True)):
-            pad = wcwidth.rjust if place in right_aligned else wcwidth.ljust
-            cells.append(pad(cell, width))
-        lines.append(_GAP.join(cells).rstrip())
-    return lines
+            lines += _wrapped(text, width, _INDENT)
+    return lines + _wrapped(wording.row_counts_text(comparison), width, _INDENT)
 
 
 def _widest(texts: Sequence[str]) -> int:
@@ -96,6 +81,6 @@ def _wrapped(text: str, width: int, indent: str = "") -> list[str]:
         printable(text),
         width,
         initial_indent=indent,
-        subsequent_indent=indent + _GAP,
+        subsequent_indent=indent + _INDENT,
         break_on_hyphens=False,
     )
