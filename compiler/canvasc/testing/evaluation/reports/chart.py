@@ -18,7 +18,7 @@ from .wording import score_text, tokens_text
 _WIDTH, _LEAST_HEIGHT = 420, 290
 _LEFT, _RIGHT, _TOP, _BOTTOM = 56, 26, 16, 46
 _RADIUS, _LINE_HEIGHT, _COLUMN_WIDTH = 9, 18, 7.3
-_LONGEST_LABEL = 22
+_LONGEST_LABEL = 36
 
 _Position = tuple[float, float]
 
@@ -122,7 +122,9 @@ def chart_of(summary: Summary, score: str) -> Chart:
             lines.append(Box(x - 4, bar[0], x + 4, bar[1]))
     points = []
     for place, variant in enumerate(summary.variants):
-        position, label = positions[place], _shortened(printable(variant.name))
+        position = positions[place]
+        # The number tells labels apart where one point hides another, or names are cut.
+        label = f"{place + 1} {_shortened(printable(variant.name))}"
         box = _label_box(label, position, plot, taken, lines)
         taken.append(box)
         tooltip = (
@@ -167,10 +169,8 @@ def _shortened(name: str) -> str:
     width = wcwidth.width(name)
     if width <= _LONGEST_LABEL:
         return name
-    half = _LONGEST_LABEL // 2
-    return (
-        f"{wcwidth.clip(name, 0, half - 1)}…{wcwidth.clip(name, width - half, width)}"
-    )
+    start = _LONGEST_LABEL // 3
+    return f"{wcwidth.clip(name, 0, start - 1)}…{wcwidth.clip(name, width - 2 * start, width)}"
 
 
 def _marker_box(position: _Position) -> Box:
@@ -196,11 +196,12 @@ def _places(width: float, position: _Position, plot: Box) -> Iterator[Box]:
     """Yields the places in the chart for a label, of which the first is beside its point."""
     x, y = position
     gap, half = _RADIUS + 5, _LINE_HEIGHT // 2
+    centred = min(max(x - width / 2, plot.left + 2), _WIDTH - width)
     shifts = sorted(range(-int(plot.bottom), int(plot.bottom)), key=abs)
     for shift in shifts:
         if shift % half or not half <= y + shift <= plot.bottom - half:
             continue
-        for left in (x + gap, x - gap - width, x + 3 * gap, x - 3 * gap - width):
+        for left in (x + gap, x - gap - width, x + 3 * gap, centred):
             if plot.left + 2 <= left <= _WIDTH - width:
                 edges = left, y + shift - half, left + width, y + shift + half
                 yield Box(*(round(edge, 1) for edge in edges))

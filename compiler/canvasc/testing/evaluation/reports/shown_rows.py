@@ -83,7 +83,10 @@ class Section:
 
 
 def sections_of(summary: Summary) -> list[Section]:
-    """Returns the sections that have rows. A row is in the first one that it fits."""
+    """Returns the sections that have rows.
+
+    A row is in two if it got worse in one variant, and better in another.
+    """
     groups = [group for group in _groups(summary) if group[2]]
     chosen = [
         places[: _MOST_OTHER_ROWS if number else _MOST_LEADING_ROWS]
@@ -108,10 +111,8 @@ def _groups(summary: Summary) -> list[tuple[str, str, list[int]]]:
     lowest_first = sorted(range(len(ranks)), key=lambda place: ranks[place])
     if not summary.comparisons:
         return [("Rows, from the lowest score", "neutral", lowest_first)]
-    worse = _changed(summary, "bad")
-    taken = set(worse)
-    better = [place for place in _changed(summary, "good") if place not in taken]
-    taken.update(better)
+    worse, better = _changed(summary, "bad"), _changed(summary, "good")
+    taken = {*worse, *better}
     same = [place for place in lowest_first if place not in taken]
     return [
         ("Rows that got worse", "bad", worse),
@@ -215,5 +216,6 @@ def _excerpt(value: object) -> Excerpt:
 
 
 def _short(value: float) -> str:
-    """One row's score is often a whole number, which needs no places."""
-    return score_text(value).removesuffix(".000")
+    """One row's score is often a whole number, so zeros at its end are left out."""
+    text = score_text(value)
+    return text if "e" in text else text.rstrip("0").removesuffix(".")

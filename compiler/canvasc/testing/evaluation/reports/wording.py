@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from math import floor, log10
 from typing import Literal
 
 from ....service.reporting import counted
@@ -40,9 +39,9 @@ def tokens_text(tokens: float) -> str:
 def seconds_text(seconds: float | None) -> str:
     if seconds is None:
         return "unknown"
-    if not seconds:
-        return "0 s"
-    return f"{seconds:,.{max(2, -floor(log10(seconds)))}f} s"
+    if seconds >= 1:
+        return f"{seconds:,.2f} s"
+    return f"{1000 * seconds:.{0 if seconds >= 0.01 else 1}f} ms"
 
 
 def title(summary: Summary) -> str:
