@@ -51,6 +51,7 @@ bench: $(UV)
 	$(RUN) python -m benchmarks.fallbacks
 	$(RUN) python -m benchmarks.files
 	$(RUN) python -m benchmarks.studio
+	$(RUN) python -m benchmarks.intervals
 
 test-local-model: $(UV)
 	$(RUN) pytest -s -m local_model
