@@ -1,6 +1,7 @@
 """Tests that models and steps see a given history as they see a stored conversation."""
 
 import asyncio
+import shutil
 
 import pytest
 from google.adk.agents import LlmAgent
@@ -8,8 +9,9 @@ from google.genai.types import Content, Part
 
 from canvasc.run import Runner
 from canvasc.run.adk.runtime import AdkRuntime
+from canvasc.run.conversations.given_history import events_for
 
-from ..support.canvases import canvas, each, llm, node, seq
+from ..support.canvases import PROJECT, canvas, each, llm, node, seq
 from ..support.running import import_package
 
 STEPS = """
@@ -78,3 +80,10 @@ def test_a_hand_written_agent_takes_the_replies_for_its_own(models):
     root = LlmAgent(name="bot", model="gemini-2.5-flash")
     Runner(root, store=None).invoke("Two", history=HISTORY[:2])
     assert models.last("bot").turns[1] == ("model", "Reply to One")
+
+
+def test_in_a_released_package_one_model_takes_the_replies_for_its_own(tmp_path):
+    shutil.unpack_archive(PROJECT / "tests/released/package.zip", tmp_path)
+    root = import_package(tmp_path / "orders").root_agent
+    _, reply = events_for(HISTORY[:2], root)
+    assert reply.author == "reply"

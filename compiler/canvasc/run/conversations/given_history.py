@@ -99,11 +99,16 @@ def _speakers_of(root: BaseNode) -> list[str]:
     `answer` does, it is any model.
     """
     models = [agent for agent in agents_used_by(root) if isinstance(agent, LlmAgent)]
-    if not turn_of(root):
-        # Of a hand-written tree, the root speaks if it is a model, and else the last one.
+    if not (turn_of(root) and any(map(_knows_if_it_replies, models))):
+        # Of a hand-written or older tree, the root speaks if it is a model, and else the last one.
         return [root.name] if root in models[:1] else [m.name for m in models[-1:]]
     replying = [m for m in models if getattr(options_of(m), "gives_reply", False)]
     return [model.name for model in replying or models]
+
+
+def _knows_if_it_replies(model: LlmAgent) -> bool:
+    """It is false for a hand-written model, and in a package that an earlier release has built."""
+    return hasattr(options_of(model), "gives_reply")
 
 
 def _reply(messages: list[Content], speakers: list[str], turn: str) -> list[Event]:
