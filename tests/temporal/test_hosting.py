@@ -3,7 +3,9 @@
 from pathlib import Path
 
 from canvasc.bsp import Store
+from canvasc.server.api.opening import HostOptions, opened_host
 from canvasc.service.hosting.local import local_host
+from canvasc.service.reporting import SILENT
 
 from ..cli.processes import Started
 from ..hosting.callers import in_loop, say, send, until_noted, until_stopped
@@ -44,3 +46,17 @@ async def test_runs_are_cancelled_answered_and_taken_up_again(temporal, monkeypa
     assert Store().find(running.run_id).status == "cancelled"
     described = temporal.ask("workflow", "describe", "-w", running.run_id, "-o", "json")
     assert "STATUS_TERMINATED" in described, described
+
+
+@in_loop
+async def test_a_server_takes_its_own_steps(temporal, monkeypatch):
+    monkeypatch.setenv(FOLDER_VARIABLE, str(Path.cwd()))
+    drawn = [each for each in CANVASES if each["name"] == "echo"]
+    sources = save_canvases(Path.cwd(), drawn)
+    options = HostOptions(sources=sources, store=Path("store"), runtime="temporal")
+    with opened_host(options, SILENT) as host:
+        await host.start_up()
+        try:
+            assert (await say(host, "echo")).output == "Hi"
+        finally:
+            await host.drain(0)

@@ -31,7 +31,7 @@ from .terminal import TerminalReporter, show_status
 @options.replies
 @options.temporal_server
 @click.option("--sessions", metavar="URI", help="The database that servers share.")
-@click.option("--worker/--no-worker", default=True, help="With --sessions: take steps.")
+@click.option("--worker/--no-worker", default=True, help="On Temporal: take steps.")
 @click.option(
     "--cors-origin",
     metavar="ORIGIN",

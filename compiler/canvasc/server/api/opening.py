@@ -33,7 +33,7 @@ class HostOptions:
     server: dict[str, str] = field(default_factory=dict)
     # The URI of the database that several servers share. It may have a password.
     sessions: str | None = field(default=None, repr=False)
-    # Whether a server that has `sessions` also takes steps, as `canvasc worker` does.
+    # Whether a server on Temporal also takes steps, as `canvasc worker` does.
     worker: bool = True
     max_runs: int = Limits.runs_in_flight
 
@@ -65,7 +65,10 @@ def opened_host(options: HostOptions, reporter: Reporter) -> Iterator[Host]:
         from ...service.hosting.local import local_host
 
         store = Store(options.store)
-        with local_host(sources, store, runtime=options.runtime, **common) as local:
+        has_worker = options.worker and options.runtime == "temporal"
+        with local_host(
+            sources, store, runtime=options.runtime, has_worker=has_worker, **common
+        ) as local:
             yield local
 
 
@@ -81,8 +84,8 @@ def _sessions_of(options: HostOptions) -> str | None:
             "servers can share their sessions only on the runtime `temporal`",
             f"add `--runtime temporal`, or leave out `--sessions` and {SESSIONS_VARIABLE}",
         )
-    if not (sessions or options.worker):
-        raise CannotRun("`--no-worker` goes with `--sessions`")
+    if options.runtime != "temporal" and not options.worker:
+        raise CannotRun("`--no-worker` goes with `--runtime temporal`")
     return sessions
 
 

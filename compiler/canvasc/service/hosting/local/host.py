@@ -7,7 +7,7 @@ server has these workflows in this store. So two requests can never both win.
 import asyncio
 import logging
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AsyncExitStack, ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -66,19 +66,23 @@ def local_host(
     store: Store,
     *,
     limits: Limits | None = None,
+    has_worker: bool = False,
     **options: Any,
 ) -> Iterator["LocalHost"]:
     """Loads the workflows, and yields their host. The `options` are those of `hosted`."""
     with (
         hosted(sources, store, **options) as workflows,
-        hosting(workflows, store, limits or Limits()) as host,
+        hosting(workflows, store, limits or Limits(), has_worker) as host,
     ):
         yield host
 
 
 @contextmanager
 def hosting(
-    workflows: Mapping[str, HostedWorkflow], store: Store, limits: Limits
+    workflows: Mapping[str, HostedWorkflow],
+    store: Store,
+    limits: Limits,
+    has_worker: bool = False,
 ) -> Iterator["LocalHost"]:
     """Yields a host of loaded workflows, unless another serves one of them from the store."""
     with ExitStack() as stack:
@@ -91,14 +95,18 @@ def hosting(
                     f"another server is serving `{name}` from {store.folder}",
                     "stop that one first, or use another store",
                 )
-        yield LocalHost(workflows, store, limits)
+        yield LocalHost(workflows, store, limits, has_worker)
 
 
 class LocalHost:
-    """The methods are documented in `Host`."""
+    """The methods are documented in `Host`. With `has_worker`, it takes steps from Temporal."""
 
     def __init__(
-        self, workflows: Mapping[str, HostedWorkflow], store: Store, limits: Limits
+        self,
+        workflows: Mapping[str, HostedWorkflow],
+        store: Store,
+        limits: Limits,
+        has_worker: bool = False,
     ) -> None:
         self._hosted, self._store, self._limits = workflows, store, limits
         self.workflows: Mapping[str, WorkflowView] = {
@@ -112,11 +120,19 @@ class LocalHost:
         self._compactor = Compactor(store, self._is_idle, limits)
         self.bookmarks = StoredBookmarks(store.folder, self._compactor.give_way)
         self._watching: asyncio.Task[None] | None = None
+        self._has_worker, self._worker = has_worker, AsyncExitStack()
         self._is_draining = False
 
     async def start_up(self) -> None:
         if not self._watching:
             self._is_draining = False
+            if self._has_worker:
+                # Temporal's library is optional.
+                from .worker import taking_steps
+
+                await self._worker.enter_async_context(
+                    taking_steps(self._hosted.values(), self._limits.runs_in_flight)
+                )
             self._queues.take_up_unfinished()
             self._watching = asyncio.create_task(self._watch())
 
@@ -124,6 +140,7 @@ class LocalHost:
         self._is_draining = True
         await self._compactor.give_way()
         await self._queues.drain(seconds)
+        await self._worker.aclose()
         await asyncio.gather(*self._deletions.values(), return_exceptions=True)
         if watching := self._watching:
             self._watching = None
