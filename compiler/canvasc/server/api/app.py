@@ -14,6 +14,7 @@ from .errors import ApiError, Refusals, routing_refusal
 from .keys import KeyCheck, Keys
 from .openapi import page
 from .settings import MAX_BODY_VALUES, Settings
+from .stalls import reporting_stalls
 
 
 def api_app(host: Host, keys: Keys, settings: Settings) -> FastAPI:
@@ -23,7 +24,8 @@ def api_app(host: Host, keys: Keys, settings: Settings) -> FastAPI:
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         await host.start_up()
         try:
-            yield
+            with reporting_stalls():
+                yield
         finally:
             await host.drain(settings.drain_seconds)
 

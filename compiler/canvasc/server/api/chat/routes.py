@@ -1,6 +1,7 @@
 """The routes of OpenAI's protocol, and the JSON that they send."""
 
 import asyncio
+import logging
 import time
 import uuid
 from collections.abc import AsyncIterator
@@ -25,6 +26,7 @@ from .replies import Reply
 from .requests import ChatRequest, read_request, workflow_named
 from .retries import Try, retries_in
 
+_LOG = logging.getLogger("canvasc.serve")
 _RUN_HEADER = "x-canvasc-run-id"
 _RETRY_HEADER = "x-should-retry"
 
@@ -40,6 +42,7 @@ class _Routes:
     def __init__(self, host: Host) -> None:
         self._host, self._started_at = host, int(time.time())
         self._server_id = uuid.uuid4().hex
+        self._warned_of: set[str] = set()
 
     async def list_models(self, request: Request) -> Response:
         models = [self._model(name) for name in self._host.workflows]
@@ -53,6 +56,7 @@ class _Routes:
         require_api_key(request)
         try:
             chat = await read_request(request, self._host.workflows)
+            self._warn_of_missing_user(chat)
             places = Places(self._host.bookmarks, chat)
             if chat.idempotency_key or retries_in(request.headers) is None:
                 return await self._respond(request, chat, places)
@@ -104,6 +108,15 @@ class _Routes:
             response = _refusal(error, request)
             response.headers.update(headers)
             return response
+
+    def _warn_of_missing_user(self, chat: ChatRequest) -> None:
+        if chat.history and not chat.user and chat.workflow not in self._warned_of:
+            self._warned_of.add(chat.workflow)
+            _LOG.warning(
+                "a chat with %s names no `user`, so it has its earlier messages, but "
+                "not the state that they have left",
+                chat.workflow,
+            )
 
     def _model(self, name: str) -> Json:
         return {
