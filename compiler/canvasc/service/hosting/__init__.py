@@ -23,7 +23,6 @@ from .limits import Limits
 from .protocol import Host
 from .requests import EarlierMessage, FileData, RunRequest
 from .views import (
-    WAITS_FOR_REVIEWER,
     AnswerView,
     Audience,
     ConversationView,
@@ -37,7 +36,6 @@ from .views import (
 )
 
 __all__ = [
-    "WAITS_FOR_REVIEWER",
     "AlreadyAnswered",
     "AnswerView",
     "Audience",

@@ -110,7 +110,7 @@ def checked(
         _check_value(value, f"inputs.{key}")
         rule = workflow.prepared.package.declared[key]
         if fault := rule.fault_in({key: value}, key):
-            raise InvalidRequest(_shortened(fault), f"inputs.{key}")
+            raise InvalidRequest(fault, f"inputs.{key}")
         json_inputs[key] = value
     return CheckedRequest(
         message=request.message,
@@ -244,11 +244,6 @@ def _checked_earlier(said: EarlierMessage) -> EarlierMessage:
     check_text(said.text, "messages")
     files = [_checked_file(file, "messages") for file in said.files]
     return replace(said, files=files)
-
-
-def _shortened(fault: str) -> str:
-    """A fault quotes the value, which may be as large as the request."""
-    return fault if len(fault) <= 1000 else f"{fault[:1000]}..."
 
 
 def _part(file: FileData) -> Part:

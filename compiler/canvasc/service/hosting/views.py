@@ -16,12 +16,6 @@ Audience = Literal["user", "reviewer"]
 # A run that is queued behind another message of its conversation is "running".
 RunStatus = Literal["running", "waiting", "finished", "failed", "cancelled"]
 
-# A chat is told this in place of a question that is for the reviewer.
-WAITS_FOR_REVIEWER = (
-    "This is waiting for a review. The outcome will appear in this conversation, "
-    "which takes no new message until then."
-)
-
 
 def failure_message(run_id: str) -> str:
     """Returns all that a caller is told of a failure."""
