@@ -215,7 +215,7 @@ def test_a_cell_becomes_its_inputs_type(separator, key, cells, values):
         ("id;max_size\n1;1.234", "`max_size`, `1.234` is ambiguous"),
         ('id,max_size\n1,"1,234"', "it may be 1.234 or 1234"),
         ("id;max_size\n1;1.5\n2;1,5\n3;1,234", "is ambiguous"),
-        ("id\tcount\n1\t1.000", "is ambiguous"),
+        ("id,count\n1,1.000", "is ambiguous"),
         ("max_size\n15%", "`15%` is not a number"),
         ("max_size\n1e999", "is not a number"),
         ("urgent\nmaybe", "neither true nor false"),

@@ -112,7 +112,7 @@ class NumberColumn:
         if self._separator == ";":
             return {","} if self._is_integer and has_point else set()
         if self._is_integer:
-            return {"."} if self._separator == "," or not has_point else set()
+            return set() if has_point else {"."}
         return {"."} if has_point else set()
 
 
