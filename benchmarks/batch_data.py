@@ -12,7 +12,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from openpyxl import Workbook
-
 from tests.support.canvases import canvas, node
 
 COLUMNS = ["id", "message", "amount", "urgent", "expected"]
@@ -45,7 +44,10 @@ def measure(suffix, count):
     """Returns the CPU seconds and the peak MB of the command, up to its first result."""
     with TemporaryDirectory() as name:
         folder = Path(name)
-        drawn = canvas(node("echo", "template", template="{amount}", outputKey="text"), inputs=INPUTS)
+        drawn = canvas(
+            node("echo", "template", template="{amount}", outputKey="text"),
+            inputs=INPUTS,
+        )
         (folder / "echo.json").write_text(json.dumps(drawn))
         write(folder / f"data{suffix}", count)
         command = ["-m", "canvasc", "run", "echo.json", "--batch", f"data{suffix}"]
@@ -59,7 +61,13 @@ def measure(suffix, count):
 
 if __name__ == "__main__":
     print("| Data | 100 rows | 100,000 rows |\n| --- | --- | --- |")
-    for title, suffix in (("JSON Lines", ".jsonl"), ("CSV", ".csv"), ("Excel", ".xlsx")):
+    for title, suffix in (
+        ("JSON Lines", ".jsonl"),
+        ("CSV", ".csv"),
+        ("Excel", ".xlsx"),
+    ):
         figures = (measure(suffix, count) for count in (100, 100_000))
-        cells = " | ".join(f"{seconds:.1f} s, {memory:.0f} MB" for seconds, memory in figures)
+        cells = " | ".join(
+            f"{seconds:.1f} s, {memory:.0f} MB" for seconds, memory in figures
+        )
         print(f"| {title} | {cells} |")

@@ -43,14 +43,22 @@ def test_the_page_on_running(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("canvases").symlink_to(PROJECT / "canvases")
     assert "BillingSpecialist" in run_lines(blocks("docs/running.md", "sh")[0])
-    save("tickets.jsonl", blocks("docs/running.md", "jsonl")[0])
-    _, conversation, batch = blocks("docs/running.md", "sh")
-    run_lines(conversation)
-    run_lines(batch)
-    assert Path("results.jsonl").read_text().count('"finished"') == 2
+    run_lines(blocks("docs/running.md", "sh")[1])
     replies = save("replies.json", blocks("docs/running.md", "json")[0])
     words = ["canvases/support_triage.json", "Hi", "--replies", replies, "--mock"]
     assert document("run", *words)["state"]["solution"] == "Reset the password."
+
+
+@pytest.mark.parametrize("form", ["csv", "jsonl"])
+def test_the_page_on_batches(form, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("canvases").symlink_to(PROJECT / "canvases")
+    save(f"topics.{form}", blocks("docs/batches.md", form)[0])
+    run_lines(
+        blocks("docs/batches.md", "sh")[0].replace("topics.csv", f"topics.{form}")
+    )
+    results = Path("results.csv").read_text("utf-8")
+    assert results.count(",finished,") == 2 and '""max_words"": 150' in results
 
 
 def test_the_page_on_the_python_api(tmp_path, monkeypatch, capsys):

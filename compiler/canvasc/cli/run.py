@@ -97,14 +97,14 @@ def _as_name(
     "--batch",
     metavar="FILE",
     type=click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path),
-    help='A run for each line: {"message", "inputs"}.',
+    help="A run for each row of a CSV, TSV, Excel or JSON Lines file.",
 )
 @click.option(
     "-o",
     "--output",
     metavar="FILE",
     type=options.FILE,
-    help="Where a batch's results go. By default standard output.",
+    help="Where a batch's results go, as JSON Lines, .csv or .tsv. By default standard output.",
 )
 @click.option(
     "--concurrency",
