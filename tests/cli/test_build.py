@@ -315,11 +315,12 @@ def test_requirements(canvasc):
     lines = (PACKAGE / "requirements.txt").read_text().splitlines()
     assert [line.partition(">")[0] for line in lines] == [
         "google-adk",
+        "google-genai",
         "litellm",
         "httpx",
     ]
     assert all(
-        f'"{line}"' in (PROJECT / "pyproject.toml").read_text() for line in lines[:2]
+        f'"{line}"' in (PROJECT / "pyproject.toml").read_text() for line in lines[:3]
     )
     assert canvasc("build", drawn | {"requirements": ["--index-url x"]}).exit_code == 1
 

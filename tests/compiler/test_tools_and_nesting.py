@@ -260,6 +260,7 @@ def test_a_package_has_its_subflows_servers_and_requirements():
     assert package.files["servers/p/srv.py"] == "import helper\n"
     assert package.files["requirements.txt"].split() == [
         "google-adk[mcp]>=2.17.1,<2.18",
+        "google-genai>=3.12,<3.13",
         "httpx",
     ]
 

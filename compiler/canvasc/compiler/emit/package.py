@@ -13,9 +13,11 @@ from .imports import shim_exports
 from .layout import filled, formatted
 from .modules import canvas_modules
 
-# The shim uses private parts of ADK, so a package stays with the version that is tested.
+# The shim uses private parts of ADK and of Gemini's client, so a package stays with the
+# versions that are tested.
 _ADK = "google-adk>=2.17.1,<2.18"
 _ADK_WITH_MCP = "google-adk[mcp]>=2.17.1,<2.18"
+_GENAI = "google-genai>=3.12,<3.13"
 _JINJA = "jinja2>=3.1.6,<4"
 _LITELLM = "litellm>=1.84,<1.106.3"
 # The manifest has a line for each line of so many bytes of data, shared among the files.
@@ -76,6 +78,7 @@ def _requirements(
     canvases: list[ir.Module], agents: list[ir.Agent], names_used: set[str]
 ) -> Iterator[str]:
     yield _ADK_WITH_MCP if "McpServer" in names_used else _ADK
+    yield _GENAI
     if names_used & {"LiteLlm", "LiteLlmCall", "Embedding"}:
         yield _LITELLM
     if "JinjaTemplate" in names_used:
