@@ -15,6 +15,7 @@ from .. import __version__
 _SUMMARIES = {
     "build": "Write a Python package for each canvas.",
     "check": "Report each canvas's faults.",
+    "eval": "Score workflows and models on rows of data, and compare them.",
     "explain": "Describe a diagnostic, with an example.",
     "graph": "Draw a canvas.",
     "import": "Draw an ADK project as a canvas.",

@@ -1,5 +1,6 @@
 """The options and arguments that several commands share."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +13,7 @@ from ..errors import NoCanvas
 FILE = click.Path(dir_okay=False, path_type=Path)
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 EXISTING_PATH = click.Path(exists=True, path_type=Path)
+DATA_FILE = click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path)
 CONCURRENCY = click.IntRange(1, 1000)
 PORT = click.IntRange(0, 65535)
 PICTURE_FORMAT = click.Choice(["mermaid", "dot", "svg"])
@@ -22,6 +24,19 @@ def _as_limit(context: object, parameter: object, limit: float | None) -> float 
     if limit is not None and not 0 <= limit < float("inf"):
         raise click.BadParameter("it must be a number of dollars, 0 or more")
     return limit
+
+
+def _as_pairs(
+    context: click.Context, parameter: click.Parameter, texts: tuple[str, ...]
+) -> dict[str, str | list[str]]:
+    """A key that is repeated gets a list, which an input of type `files` takes whole."""
+    values = defaultdict(list)
+    for text in texts:
+        key, equals, value = text.partition("=")
+        if not (key and equals):
+            raise click.BadParameter(f"write KEY=VALUE, not {text!r}")
+        values[key].append(value)
+    return {key: given if given[1:] else given[0] for key, given in values.items()}
 
 
 canvases = click.argument(
@@ -66,6 +81,14 @@ annotates = click.option(
     default="text",
     callback=lambda context, parameter, value: value == "github",
     help="With github, also print annotations for GitHub Actions.",
+)
+inputs = click.option(
+    "--input",
+    "inputs",
+    metavar="KEY=VALUE",
+    multiple=True,
+    callback=_as_pairs,
+    help="An input. That of a file input is a path; repeat it for several files.",
 )
 model = click.option(
     "--model", metavar="NAME", help="One model for all nodes, such as openai/gpt-5."

@@ -1,12 +1,13 @@
 """Shows how far a run or a batch has come."""
 
+import signal
 import sys
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Coroutine, Iterator
 from contextlib import contextmanager, nullcontext
 from itertools import islice
 from time import perf_counter
-from typing import TextIO
+from typing import Any, TextIO, TypeVar
 
 from rich import progress as bars
 from rich.console import Console, Group
@@ -25,11 +26,14 @@ from ..bsp.progress import (
 )
 from ..bsp.usage import NO_USAGE
 from ..compiler.diagnostics.render import printable
+from ..errors import CannotRun
 from ..service.batch.line_runs import LineResult
 from ..service.reporting import counted, preview
 from ..service.usage_reports import cost_text, usage_text
+from ..shim.core.threads import run_to_end
 from .terminal import show_error, show_status
 
+_T = TypeVar("_T")
 _MOST_NODES_SHOWN = 12
 _SECONDS_BETWEEN_LOG_LINES = 10
 
@@ -93,10 +97,23 @@ def _line_for(end: NodeFinished | NodeFailed) -> Styled:
     return Styled.assemble("  ", mark, f" {printable(end.node)} ", (details, "dim"))
 
 
+def run_interruptibly(work: Coroutine[Any, Any, _T], title: str) -> _T:
+    """Runs a batch or an evaluation, which SIGTERM stops as Ctrl-C does."""
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    try:
+        return run_to_end(work)
+    except KeyboardInterrupt:
+        hint = "the same command goes on with it"
+        raise CannotRun(f"{title} was interrupted", hint) from None
+
+
 class BatchProgress:
     """Observes a batch. It draws a bar on a terminal, and in a log a line now and then."""
 
-    def __init__(self, file_name: str, total: int, results: TextIO) -> None:
+    def __init__(
+        self, file_name: str, total: int, results: TextIO, unit: str = "line"
+    ) -> None:
+        self._unit = unit
         self._file_name, self._total, self._results = file_name, total, results
         # How many lines have each status, and how many an earlier start had done.
         self.counts, self.kept = Counter({"finished": 0}), 0
@@ -116,7 +133,9 @@ class BatchProgress:
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        show_status("Running", f"{counted(self._total, 'line')} of {self._file_name}")
+        show_status(
+            "Running", f"{counted(self._total, self._unit)} of {self._file_name}"
+        )
         with self._bar if self._has_bar else nullcontext():
             yield
 
@@ -127,18 +146,19 @@ class BatchProgress:
         else:
             print(text, end="", file=self._results, flush=True)
 
-    def line_ended(self, result: LineResult) -> None:
+    def line_ended(self, result: LineResult, variant: str = "") -> None:
         summary = result.summary
         self.counts[summary.status] += 1
         self.kept += result.is_kept
         self._usage += summary.usage
         place = f"line {result.line_number} (run {result.run_id})"
+        owner = f"{variant}: " if variant else ""
         if summary.error is not None:
             # The error of a line that never ran has its number already.
             error = f"{place}: {summary.error}" if result.run_id else summary.error
-            show_error(f"{self._file_name}, {error}")
+            show_error(f"{owner}{self._file_name}, {error}")
         elif summary.questions:
-            show_status("Waiting", f"{place} at `{summary.questions[0].node}`")
+            show_status("Waiting", f"{owner}{place} at `{summary.questions[0].node}`")
         self._bar.update(self._task, advance=1, description=self._statuses())
         is_due = perf_counter() - self._logged_at > _SECONDS_BETWEEN_LOG_LINES
         if is_due and not self._has_bar:

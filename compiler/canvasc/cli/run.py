@@ -1,8 +1,6 @@
 """`canvasc run`: runs a workflow on a message, as a chat, or on a batch of messages."""
 
-import signal
 import sys
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
@@ -13,31 +11,17 @@ import click
 
 from ..bsp import Store
 from ..bsp.store import new_run_id
-from ..errors import CannotRun
 from ..run.metadata import RunOptions
 from ..service.batch.engine import BatchOptions, prepared_batch
 from ..service.environment import process_network
 from ..service.resume_hints import how_to_answer
 from ..service.runs import WorkflowSession, prepared
-from ..shim.core.threads import event_loop, run_to_end
+from ..shim.core.threads import event_loop
 from . import options
 from .run_output import RunOutput, run_output
 from .terminal import TERMINAL, show_status
 
 _BATCH_CONCURRENCY = 8
-
-
-def _as_pairs(
-    context: click.Context, parameter: click.Parameter, texts: tuple[str, ...]
-) -> dict[str, str | list[str]]:
-    """A key that is repeated gets a list, which an input of type `files` takes whole."""
-    values = defaultdict(list)
-    for text in texts:
-        key, equals, value = text.partition("=")
-        if not (key and equals):
-            raise click.BadParameter(f"write KEY=VALUE, not {text!r}")
-        values[key].append(value)
-    return {key: given if given[1:] else given[0] for key, given in values.items()}
 
 
 def _as_name(
@@ -59,14 +43,7 @@ def _as_name(
     help="Our scheduler, ADK's own Runner, or our scheduler on Temporal's workers.",
 )
 @options.target
-@click.option(
-    "--input",
-    "inputs",
-    metavar="KEY=VALUE",
-    multiple=True,
-    callback=_as_pairs,
-    help="An input. That of a file input is a path; repeat it for several files.",
-)
+@options.inputs
 @click.option(
     "--file",
     "files",
@@ -96,7 +73,7 @@ def _as_name(
 @click.option(
     "--batch",
     metavar="FILE",
-    type=click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path),
+    type=options.DATA_FILE,
     help="A run for each row of a CSV, TSV, Excel or JSON Lines file.",
 )
 @click.option(
@@ -219,7 +196,7 @@ def _messages(message: str | None, as_json: bool, has_files: bool) -> Iterator[s
 
 
 def _run_batch(batch_options: BatchOptions, store: Store, output: RunOutput) -> None:
-    from .progress import BatchProgress
+    from .progress import BatchProgress, run_interruptibly
 
     is_piped = str(batch_options.file) == "-"
     file = sys.stdin.fileno() if is_piped else batch_options.file
@@ -231,12 +208,7 @@ def _run_batch(batch_options: BatchOptions, store: Store, output: RunOutput) -> 
             show_status("Changed", f"{batch.changed_file}, so every line runs afresh")
         name = "standard input" if is_piped else str(file)
         progress = BatchProgress(name, batch.size, output.stream)
-        signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
-        try:
-            run_to_end(batch.run(progress))
-        except KeyboardInterrupt:
-            hint = "the same command goes on with it"
-            raise CannotRun("the batch was interrupted", hint) from None
+        run_interruptibly(batch.run(progress), "the batch")
     if progress.kept:
         kept = f"{progress.kept:,} from an earlier start"
         show_status("Kept", f"{kept}; with a new --run-id all run afresh")

@@ -25,6 +25,7 @@ from ...errors import CannotRun, InvalidInputs, UnusableFile
 from ...run.metadata import RunOptions
 from ..reporting import SILENT, Reporter
 from ..runs import PreparedWorkflow, WorkflowSession, prepared
+from ..spending import Spending
 from ..stored_runs import summary_of
 from .data_files import WHOLE_BATCH, DataFiles
 from .file_access import Access, reported_to
@@ -59,7 +60,10 @@ class LineResult(NamedTuple):
 
 @contextmanager
 def prepared_runner(
-    options: LineOptions, store: Store, reporter: Reporter = SILENT
+    options: LineOptions,
+    store: Store,
+    reporter: Reporter = SILENT,
+    spending: Spending | None = None,
 ) -> Iterator["LineRunner"]:
     """Loads the workflow. No other process can run the batch meanwhile."""
     with ExitStack() as stack:
@@ -72,6 +76,7 @@ def prepared_runner(
                     reporter,
                     checks_inputs=False,
                     records_prompts=False,
+                    spending=spending,
                 )
             )
         name = _name_of(options, workflow)
@@ -143,8 +148,11 @@ class LineRunner:
         # A data file that has changed since the last start, so that all lines run afresh.
         self.changed_file = changed_file
 
-    async def result_of(self, line: Line) -> LineResult:
-        """Looks the line's run up, goes on with it, or starts it."""
+    async def result_of(self, line: Line, repeat: int = 0) -> LineResult:
+        """Looks the line's run up, goes on with it, or starts it.
+
+        Only the runs of one `repeat` share cached replies. Each needs a key of its own.
+        """
         if isinstance(line.request, BadLine):
             return _refused(line, str(line.request))
         request = self._with_paths(line.request)
@@ -161,7 +169,9 @@ class LineRunner:
                 if not run:
                     self._check(request, note_access)
                 with suppress(NothingToResume), reported_to(note_access):
-                    summary = await self._run_line(run_id, request, has_begun=bool(run))
+                    summary = await self._run_line(
+                        run_id, request, repeat, has_begun=bool(run)
+                    )
                     return LineResult(line.number, run_id, summary, line.row)
             except (InvalidInputs, UnusableFile) as error:
                 return _refused(line, error.message)
@@ -214,9 +224,11 @@ class LineRunner:
         return None
 
     async def _run_line(
-        self, run_id: str, request: Request, has_begun: bool
+        self, run_id: str, request: Request, repeat: int, has_begun: bool
     ) -> Summary:
-        session = WorkflowSession(self.workflow, request.inputs, batch=self.identity)
+        session = WorkflowSession(
+            self.workflow, request.inputs, batch=self.identity, repeat=repeat
+        )
         if has_begun:
             return (await session.resume(run_id)).summary
         files = map(Path, request.files)

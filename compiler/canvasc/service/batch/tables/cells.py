@@ -17,7 +17,7 @@ SPREADSHEET_ERRORS = frozenset(
     }
 )
 # A spreadsheet exports TRUE and FALSE in the language of its menus.
-_BOOLEANS = {
+BOOLEANS = {
     **dict.fromkeys(("true", "yes", "y", "t", "on", "1"), True),
     **dict.fromkeys(("false", "no", "n", "f", "off", "0"), False),
     **dict.fromkeys(("wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar"), True),
@@ -132,7 +132,7 @@ def value_of(cell: str, declared: Input, numbers: NumberColumn | None) -> Any:
     if numbers:
         return numbers.value_of(cell)
     if declared.type == "boolean" or _are_all(declared, bool):
-        if (boolean := _BOOLEANS.get(text.strip().casefold())) is None:
+        if (boolean := BOOLEANS.get(text.strip().casefold())) is None:
             raise BadCell(f"{code_span(text)} is neither true nor false")
         return boolean
     if declared.type in ("array", "object"):

@@ -38,19 +38,21 @@ class ResultTable:
         columns: Sequence[str],
         inputs: Collection[str],
         reporter: Reporter,
+        result_columns: Sequence[str] = RESULT_COLUMNS,
     ) -> None:
+        self._result_columns = result_columns
         self._file_name, self._separator = file_name, separator
         self._columns, self._reporter = columns, reporter
         self._has_long_cell = False
         # If the results are fed back in, none of our columns may pass for an input.
         taken = {folded(name) for name in (*columns, *inputs)}
-        names = [_free_name(name, taken) for name in RESULT_COLUMNS]
+        names = [_free_name(name, taken) for name in result_columns]
         self.header = _BYTE_ORDER_MARK + self._line([*columns, *names])
 
     def line_for(self, result: Mapping[str, Any]) -> str:
         values = {**result, **result["usage"], "savedFiles": result.get("files")}
         own = [result["row"].get(name) for name in self._columns]
-        return self._line([*own, *map(values.get, RESULT_COLUMNS)])
+        return self._line([*own, *map(values.get, self._result_columns)])
 
     def _line(self, values: Iterable[Any]) -> str:
         cells = [_escaped(_as_cell(value)) for value in values]

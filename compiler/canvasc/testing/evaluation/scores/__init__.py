@@ -1,0 +1,1 @@
+"""Checks and computes scores, each of which is an expression, a function or a judge."""

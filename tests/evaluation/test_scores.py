@@ -1,0 +1,190 @@
+"""Scores are checked before any call, and compare as conditions do."""
+
+import json
+import re
+from contextlib import nullcontext
+from pathlib import Path
+
+import pytest
+
+from canvasc.bsp import Store
+from canvasc.errors import CanvascError
+from canvasc.shim.core.threads import run_to_end
+from canvasc.testing.evaluation.options import EvaluationOptions
+from canvasc.testing.evaluation.preparing import prepared_evaluation
+from canvasc.testing.evaluation.scores.definitions import read_scores, read_thresholds
+from canvasc.testing.evaluation.scores.scorer import score_from
+from canvasc.testing.evaluation.variants import variants_of
+
+from ..cli.processes import save
+from ..support.canvases import canvas, llm, node, record, seq
+
+TRIAGE = canvas(
+    seq(
+        llm("topic", key="topic"),
+        node("copy", "template", template="{topic}", outputKey="copied"),
+        llm("rate", outputSchema=record(stars="integer", urgent="boolean")),
+    )
+)
+DATA = "message,Expected answer,stars,urgent,calm\nHi,billing,4.0,yes,FALSE\n"
+REPLIES = {"topic": ["**Billing.**"], "rate": ['{"stars": 4, "urgent": true}']}
+FUNCTIONS = """
+def greedy(row, state):
+    row.clear()
+    return {"score": len(state["topic"]), "reason": "Long."}
+
+async def later(output, unused=None):
+    return output["stars"] / 8
+
+def broken(**all):
+    raise ValueError("no way")
+
+def wrong(answer): ...
+"""
+EXPECTED = {
+    "greedy=scores.py:greedy": 12,
+    "later=scores.py:later": 0.5,
+    "loose=topic == row['Expected answer']": 1,
+    "exact=exact(topic) == row['Expected answer']": 0,
+    "by code=copied == row['Expected answer']": 0,
+    "number=output.stars == row.stars": 1,
+    "boolean=output.urgent == row.urgent and row.calm == false": 1,
+    "flag=row.urgent and not row.calm": 1,
+    "sum=sum([output.stars, row.stars]) / len(user_input)": 4,
+    "broken=scores.py:broken": "ValueError: no way",
+    "zero=1 / (output.stars - 4)": "ZeroDivisionError",
+    "words=float(topic)": "`topic` should be a number",
+}
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    save("a.json", TRIAGE)
+    save("data.csv", DATA)
+    save("scores.py", FUNCTIONS)
+
+
+class Unobserved:
+    running = nullcontext
+
+    def line_ended(self, result, variant):
+        pass
+
+
+def evaluate(*scores, sources=("a.json",), **options):
+    """Returns the trials of the first row, by variant."""
+    chosen = EvaluationOptions(
+        sources=[*map(Path, sources)], data=Path("data.csv"), scores=scores, **options
+    )
+    with (
+        open("data.csv", "rb") as data,
+        prepared_evaluation(chosen, data, Store()) as prepared,
+    ):
+        (row,) = run_to_end(prepared.run(Unobserved())).evaluation.rows
+        return [trial for (trial,) in row.trials]
+
+
+def test_each_kind_of_comparison_and_of_failure():
+    (trial,) = evaluate(*EXPECTED, replies=Path(save("replies.json", REPLIES)))
+    for text, expected in EXPECTED.items():
+        score = trial.scores[text.partition("=")[0]]
+        if isinstance(expected, str):
+            assert score.value == 0 and expected in score.error, text
+        else:
+            assert (score.value, score.error) == (expected, None), text
+    assert trial.scores["greedy"].reason == "Long."
+
+
+@pytest.mark.parametrize(
+    ("score", "messages"),
+    [
+        ("output = 1", ["write `==` to compare"]),
+        (
+            "[row.expected_answer, output.star, topik, stars] == []",
+            [
+                "did you mean `row['Expected answer']`?",
+                "in a.json, `output` has no field `star`",
+                "did you mean `topic`?",
+                "for the column, write `row.stars`",
+                "--score s:1:2",
+            ],
+        ),
+        ("topic.lower()", ["this score can only be text"]),
+        ("output == row.stars", ["`output` is an object, so it never equals text"]),
+        ("scores.py:latter", ["did you mean `later`?"]),
+        ("scores.py:wrong", ["nothing can be given to its parameter `answer`"]),
+        ("a.json", ["the output of a.json is an object with no `score`"]),
+        ("judge.json", ["nothing fills the input `star`", "did you mean `stars`?"]),
+    ],
+)
+def test_a_faulty_score_costs_nothing(models, score, messages):
+    grade = llm("grade", "Is it {star}?", outputSchema=record(score="number"))
+    save("judge.json", canvas(grade))
+    with pytest.raises(CanvascError) as raised:
+        evaluate(f"s={score}")
+    for message in messages:
+        assert message in f"{raised.value} {raised.value.hint}"
+    assert not models.calls
+
+
+def test_a_judge_keeps_its_model_and_is_counted_apart(models):
+    schema = record(score="number", reason="string")
+    grade = llm(
+        "grade", "{message}|{output}|{stars}|{expected_answer}", outputSchema=schema
+    )
+    save("judge.json", canvas(grade, inputs={"stars": {"type": "integer"}}))
+    save("b.json", canvas(llm("say")))
+    models.script(say=["Same", "Same"], grade={"score": 3, "reason": "Fine."})
+    both = ["gemini-2.5-pro", "gemini-2.5-flash-lite"]
+    trials = evaluate("s=judge.json", sources=["b.json"], models=both)
+    (call,) = models.calls_of("grade")
+    assert "Hi|Same|4|billing" in call.system and call.model not in both
+    for trial in trials:
+        assert (trial.scores["s"].value, trial.scores["s"].reason) == (3, "Fine.")
+        assert trial.usage.calls == trial.judge_usage.calls == 1
+    assert sum(trial.judge_spent.calls for trial in trials) == 1
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"report": Path("data.csv/r.html")}, "data.csv is not a folder"),
+        ({"junit": Path("a.json")}, "the evaluation reads it"),
+        ({"output": Path("scores.py")}, "is not an evaluation's results"),
+    ],
+)
+def test_files_are_checked_first(options, message):
+    with pytest.raises(CanvascError, match=message):
+        evaluate("s=1", **options)
+    assert json.loads(Path("a.json").read_text()) == TRIAGE
+
+
+@pytest.mark.parametrize(
+    ("scores", "thresholds", "message"),
+    [
+        (["output == 1"], [], "needs a name"),
+        (["a=1", "a=2"], [], "two scores are named `a`"),
+        (["right=1"], ["rigth=1"], "there is no score `rigth`"),
+        (["a=1"], ["a=nan"], "`nan` is not a number"),
+    ],
+)
+def test_faulty_options(scores, thresholds, message):
+    with pytest.raises(CanvascError, match=re.escape(message)):
+        read_thresholds(thresholds, read_scores(scores))
+
+
+@pytest.mark.parametrize("result", [None, "good", [1], float("nan"), 10**400, {}])
+def test_only_a_finite_number_is_a_score(result):
+    score = score_from(result)
+    assert score.value == 0 and score.error
+
+
+def test_variants_have_short_and_distinct_names():
+    def names(sources, models=()):
+        return [v.name for v in variants_of([*map(Path, sources.split())], models)]
+
+    assert names("x/a.json b/agent.py x/a.json") == ["a", "b", "a (2)"]
+    assert names("old/a.json new/a.json") == ["old/a.json", "new/a.json"]
+    assert names("a.json", ["m", "n"]) == ["m", "n"]
+    assert names("a.json b.json", ["m", "n"]) == ["a, m", "a, n", "b, m", "b, n"]
