@@ -172,6 +172,7 @@ async def test_only_the_run_that_keeps_killing_the_server_fails(
         later = await send(host, "echo", "later", conversation="c")
         innocent = await send(host, "echo", "innocent")
         await until_noted("second innocent")
+        await until_noted("second poison")
         await kill(host, store)
     for deaths in range(1, 5):
         async with open_host() as host:
