@@ -362,6 +362,19 @@ def test_an_edited_message_goes_on_from_the_state_before_it(servers):
     assert json.loads(chat(servers[0], "a", first, "c"))["seen"] == ["a", "c"]
 
 
+def test_an_sdks_retry_joins_its_run_through_another_server(servers):
+    body = {"model": "tally", "messages": [{"role": "user", "content": "Again"}]}
+    runs = {
+        server.user.post(
+            "/v1/chat/completions",
+            json=body | {"user": "ray"},
+            headers={"x-stainless-retry-count": str(retries)},
+        ).headers["x-canvasc-run-id"]
+        for retries, server in enumerate(servers)
+    }
+    assert len(runs) == 1
+
+
 def test_deleting_leaves_nothing_of_a_conversation_anywhere(site, servers, temporal):
     one, two = servers
     file = {"name": "a.txt", "data": base64.b64encode(b"very private").decode()}
