@@ -38,11 +38,11 @@ old      0.500    0/20   $0.00200         100   1.00 s
 new      0.900    1/20  $0.000500          50   1.00 s
 
 new against old:
-              difference  95% interval
-  right           +0.400  +0.070 to +0.657        better, probably not noise
-  cost/run     -$0.00150  -$0.00165 to -$0.00108  lower, probably not noise
-  tokens/run         -50  -55 to -35.9            fewer, probably not noise
-  latency         0.0 ms  -138 ms to +138 ms      no difference on any row
+  per run  difference  95% interval
+  right        +0.400  +0.070 to +0.657        better, probably not noise
+  cost      -$0.00150  -$0.00165 to -$0.00108  lower, probably not noise
+  tokens          -50  -55 to -35.9            fewer, probably not noise
+  latency      0.0 ms  -138 ms to +138 ms      no difference on any row
   9 rows got better, 2 got worse and 9 scored the same.
 
 new: 1 of 20 runs failed, and scored 0. Row 20: The model refused.

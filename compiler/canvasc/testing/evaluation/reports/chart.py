@@ -5,7 +5,7 @@ Labels are set in a monospaced font, so their sizes are known here and none need
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from math import ceil, dist, floor, log10
+from math import ceil, dist, floor, inf, log10
 
 import wcwidth
 
@@ -157,10 +157,13 @@ def _costs(summary: Summary) -> tuple[str, str, list[float], Callable[[float], s
 def _intervals(summary: Summary, score: str) -> list[tuple[float, float] | None]:
     """Returns each difference's interval, moved so that no difference is the first's mean."""
     base = summary.variants[0].mean(score)
+    is_share = not any(score in variant.graded_scores for variant in summary.variants)
+    least, most = (0.0, 1.0) if is_share else (-inf, inf)
     intervals: list[tuple[float, float] | None] = [None]
     for comparison in summary.comparisons:
-        interval = comparison.scores[score].interval
-        intervals.append(interval and (base + interval[0], base + interval[1]))
+        if interval := comparison.scores[score].interval:
+            interval = max(base + interval[0], least), min(base + interval[1], most)
+        intervals.append(interval)
     return intervals
 
 

@@ -55,20 +55,17 @@ def _comparison_lines(
 ) -> list[str]:
     lines = _wrapped(f"{comparison.name} against {summary.variants[0].name}:", width)
     findings = wording.findings(summary, comparison)
-    rows = [["", "", "difference", "95% interval", ""]]
-    for each in findings:
-        rows.append(["", each.measure, each.difference, each.interval, each.verdict])
-    table = list(table_lines(rows, right_aligned=[2]))
-    if _widest(table) <= width:
-        lines += table
-    else:
-        for each in findings:
-            text = f"{each.measure}: {each.difference}"
-            if each.interval:
-                text += f" (95% interval {each.interval})"
-            if each.verdict:
-                text += f", {each.verdict}"
-            lines += _wrapped(text, width, _INDENT)
+    rows = [["", "per run", "difference", "95% interval"]]
+    rows += [["", each.measure, each.difference, each.interval] for each in findings]
+    heading, *figures = table_lines(rows, right_aligned=[2])
+    lines.append(heading)
+    verdict_start = _widest([heading, *figures]) + 2
+    for line, finding in zip(figures, findings, strict=True):
+        whole = (wcwidth.ljust(line, verdict_start) + finding.verdict).rstrip()
+        if wcwidth.width(whole) <= width:
+            lines.append(whole)
+        else:
+            lines += [line, finding.verdict.rjust(width)]
     return lines + _wrapped(wording.row_counts_text(comparison), width, _INDENT)
 
 

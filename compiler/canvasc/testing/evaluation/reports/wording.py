@@ -72,8 +72,8 @@ def findings(summary: Summary, comparison: Comparison) -> list[Finding]:
     """Returns one for each score, and one each for the cost, the tokens and the latency."""
     return [
         *(score_finding(name, comparison.scores[name]) for name in summary.score_names),
-        _finding("cost/run", comparison.cost, cost_text, "higher", "lower", -1),
-        _finding("tokens/run", comparison.tokens, tokens_text, "more", "fewer", -1),
+        _finding("cost", comparison.cost, cost_text, "higher", "lower", -1),
+        _finding("tokens", comparison.tokens, tokens_text, "more", "fewer", -1),
         _finding("latency", comparison.seconds, seconds_text, "slower", "faster", -1),
     ]
 
