@@ -1,6 +1,7 @@
 """Scores are checked before any call, and compare as conditions do."""
 
 import json
+import os
 import re
 from contextlib import nullcontext
 from pathlib import Path
@@ -26,7 +27,9 @@ TRIAGE = canvas(
         llm("rate", outputSchema=record(stars="integer", urgent="boolean")),
     )
 )
-DATA = "message,Expected answer,stars,urgent,calm\nHi,billing,4.0,yes,FALSE\n"
+DATA = (
+    'message,Expected answer,stars,urgent,calm,price\nHi,billing,4.0,yes,FALSE,"1,5"\n'
+)
 REPLIES = {"topic": ["**Billing.**"], "rate": ['{"stars": 4, "urgent": true}']}
 FUNCTIONS = """
 def greedy(row, state):
@@ -49,6 +52,7 @@ EXPECTED = {
     "by code=copied == row['Expected answer']": 0,
     "number=output.stars == row.stars": 1,
     "boolean=output.urgent == row.urgent and row.calm == false": 1,
+    "comma=row.price * 2": 3,
     "flag=row.urgent and not row.calm": 1,
     "sum=sum([output.stars, row.stars]) / len(user_input)": 4,
     "broken=scores.py:broken": "ValueError: no way",
@@ -144,6 +148,25 @@ def test_a_judge_keeps_its_model_and_is_counted_apart(models):
         assert (trial.scores["s"].value, trial.scores["s"].reason) == (3, "Fine.")
         assert trial.usage.calls == trial.judge_usage.calls == 1
     assert sum(trial.judge_spent.calls for trial in trials) == 1
+
+
+def test_one_script_serves_variants_with_other_nodes():
+    sources = "a.json", save("b.json", canvas(llm("say")))
+    replies = Path(save("replies.json", REPLIES | {"say": ["Hello"]}))
+    trials = evaluate("s=1", sources=sources, replies=replies)
+    assert [trial.output for trial in trials] == [{"stars": 4, "urgent": True}, "Hello"]
+    save(replies, {"sya": ["Hello"]})
+    with pytest.raises(CanvascError, match="did you mean `say`"):
+        evaluate("s=1", sources=sources, replies=replies)
+
+
+def test_variants_cannot_disagree_about_a_variable(monkeypatch):
+    monkeypatch.setattr(os, "environ", dict(os.environ))
+    sources = [save(f"{name}/a.json", TRIAGE) for name in ("old", "new")]
+    save("old/.env", "TONE=dry")
+    save("new/.env", "TONE=warm")
+    with pytest.raises(CanvascError, match="give TONE different values"):
+        evaluate("s=1", sources=sources)
 
 
 @pytest.mark.parametrize(

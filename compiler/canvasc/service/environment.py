@@ -18,20 +18,23 @@ from ..shim.core.env_file import UnusableEnvFile, load_env_file
 
 
 def read_environment(source: Path) -> None:
-    """Loads the nearest `.env` at or above the source, or else the current folder.
+    """Loads the source's `.env`. As in ADK, a variable that is set keeps its value."""
+    if file := env_file_of(source):
+        try:
+            load_env_file(file)
+        except UnusableEnvFile as fault:
+            raise CannotRun(*fault.args) from None
 
-    As in ADK, a variable that is already set keeps its value.
-    """
+
+def env_file_of(source: Path) -> Path | None:
+    """Returns the nearest `.env` at or above the source, or else the current folder."""
     if is_switched_on("ADK_DISABLE_LOAD_DOTENV"):
-        return
+        return None
     home = Path(os.path.abspath(source if source.is_dir() else source.parent))
     for folder in (home, *home.parents, Path.cwd(), *Path.cwd().parents):
         if os.path.isfile(folder / ".env"):
-            try:
-                load_env_file(folder / ".env")
-            except UnusableEnvFile as fault:
-                raise CannotRun(*fault.args) from None
-            return
+            return folder / ".env"
+    return None
 
 
 def is_switched_on(variable: str) -> bool:

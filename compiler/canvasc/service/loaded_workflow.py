@@ -43,10 +43,10 @@ class LoadedWorkflow:
             package = stack.enter_context(loading).package
             script = None
             if isinstance(replies, Path):
-                script = read_replies(replies, package, SILENT)
+                script = read_replies(replies, package.scriptable, SILENT)
             elif replies is not None:
                 data = json.dumps(dict(replies), indent=2).encode()
-                script = parse_replies(data, "replies", package, SILENT)
+                script = parse_replies(data, "replies", package.scriptable, SILENT)
             if model:
                 # This raises for a name that no provider has.
                 package.model_named(model)

@@ -20,7 +20,7 @@ from .reporting import CompileError, Reporter
 from .scratch import ScratchFolder
 
 if TYPE_CHECKING:
-    from ..run.mock.script import Script
+    from ..run.mock.script import Script, Scriptable
     from ..run.package.loaded import LoadedPackage
 
 # A run may have begun before these checks existed, and its code is sound without them.
@@ -70,18 +70,18 @@ def loaded(
         yield LoadedSource(package, picture)
 
 
-def read_replies(path: Path, package: "LoadedPackage", reporter: Reporter) -> "Script":
+def read_replies(path: Path, nodes: "Scriptable", reporter: Reporter) -> "Script":
     file = CanvasFile(shortened(path))
-    return parse_replies(file.read(), file.name, package, reporter)
+    return parse_replies(file.read(), file.name, nodes, reporter)
 
 
 def parse_replies(
-    data: bytes, file_name: str, package: "LoadedPackage", reporter: Reporter
+    data: bytes, file_name: str, nodes: "Scriptable", reporter: Reporter
 ) -> "Script":
-    """Returns scripted replies, once they have been checked against the package's nodes."""
+    """Returns scripted replies, once they have been checked against these nodes."""
     from ..run.mock.script import read_script
 
-    script, faults = read_script(data, file_name, package.scriptable)
+    script, faults = read_script(data, file_name, nodes)
     reporter.diagnostics(faults, file_name)
     if faults:
         raise CompileError(f"{file_name}: {faults[0].message}", faults, file_name)

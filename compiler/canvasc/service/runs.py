@@ -78,11 +78,13 @@ def prepared(
     checks_inputs: bool = True,
     records_prompts: bool = True,
     is_resumed: bool = False,
+    shares_replies: bool = False,
     spending: Spending | None = None,
 ) -> Iterator["PreparedWorkflow"]:
     """Loads a workflow and chooses its models. It raises before any model is called.
 
-    Turn `checks_inputs` off if the inputs in `options` need not be complete.
+    Turn `checks_inputs` off if the inputs in `options` need not be complete. With
+    `shares_replies`, its script may name the nodes of other workflows too.
     """
     if spending:
         spending.check_runtime(options.runtime)
@@ -102,7 +104,8 @@ def prepared(
             raise InvalidInputs(faults)
         script = None
         if options.replies:
-            script = read_replies(Path(options.replies), package, reporter)
+            nodes = package.scriptable._replace(allows_more=shares_replies)
+            script = read_replies(Path(options.replies), nodes, reporter)
         yield PreparedWorkflow(
             source, options, store, inputs, script, records_prompts, spending
         )

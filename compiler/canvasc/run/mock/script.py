@@ -30,6 +30,8 @@ class Scriptable(NamedTuple):
 
     models: Collection[str]
     others: Collection[str]
+    # A script for several workflows has ids that this one lacks.
+    allows_more: bool = False
 
 
 def has_results(script: Script, node: str | None) -> bool:
@@ -65,6 +67,8 @@ def script_faults(script: Any, nodes: Scriptable, at: JsonPath) -> Iterator[Diag
     known = sorted({*nodes.models, *nodes.others})
     for node, replies in script.items():
         path = (*at, node)
+        if node not in known and nodes.allows_more:
+            continue
         if node not in known:
             message = f"no node {code_span(node)} calls a model or runs your code"
             otherwise = f"those that do are {listed(known)}"

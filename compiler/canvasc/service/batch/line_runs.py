@@ -45,6 +45,8 @@ class LineOptions(NamedTuple):
     output: Path | None = None
     # The same holds for this text, by which an evaluation keeps its batches apart.
     scope: str = ""
+    # Whether the script of replies is for other workflows too.
+    shares_replies: bool = False
 
 
 class LineResult(NamedTuple):
@@ -76,6 +78,7 @@ def prepared_runner(
                     reporter,
                     checks_inputs=False,
                     records_prompts=False,
+                    shares_replies=options.shares_replies,
                     spending=spending,
                 )
             )

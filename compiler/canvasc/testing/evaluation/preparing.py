@@ -12,6 +12,7 @@ from ...bsp import Store
 from ...errors import CannotRun
 from ...service.batch.engine import spooled
 from ...service.environment import process_network
+from ...service.loading import read_replies
 from ...service.reporting import SILENT, Reporter
 from .options import EvaluationOptions
 from .output_files import check_output_files
@@ -52,6 +53,8 @@ def prepared_evaluation(
             _prepare(variant, options, workflows, data, stack) for variant in variants
         ]
         _check_same_rows(prepared, options.data)
+        if options.replies:
+            _check_replies(options.replies, prepared, reporter)
         scorers = _scorers_for(scores, prepared, options, workflows, stack)
         lines = prepared[0].lines
         trials = stack.enter_context(closing(TrialStore(lines, options.repeats)))
@@ -113,6 +116,18 @@ def _check_same_rows(variants: Sequence[PreparedVariant], data: Path) -> None:
                     f"{first.name} and {other.name} find different rows in {data}",
                     "keep one table in it, with its header in the first row",
                 )
+
+
+def _check_replies(
+    path: Path, variants: Sequence[PreparedVariant], reporter: Reporter
+) -> None:
+    """Each id in the script has to be some variant's."""
+    from ...run.mock.script import Scriptable
+
+    nodes = [variant.workflow.prepared.package.scriptable for variant in variants]
+    models = {node for own in nodes for node in own.models}
+    others = {node for own in nodes for node in own.others}
+    read_replies(path, Scriptable(models, others), reporter)
 
 
 def _scorers_for(

@@ -11,6 +11,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+from dotenv import dotenv_values
+
 from ...bsp import Store
 from ...bsp.store import new_run_id
 from ...compiler.diagnostics.located import LocatedDiagnostic
@@ -24,7 +26,8 @@ from ...service.batch.line_runs import (
     prepared_runner,
 )
 from ...service.batch.spool import Line
-from ...service.files import replace_file
+from ...service.environment import env_file_of
+from ...service.files import replace_file, shortened
 from ...service.reporting import Reporter
 from ...service.spending import Spending, Uncached, uncached_run
 from ...shim.core.redaction import known_secrets
@@ -82,17 +85,36 @@ class Workflows:
             uses_cache=options.uses_cache, max_cost=options.max_cost
         )
         self.runners: list[LineRunner] = []
+        self._already_set = set(os.environ)
+        # This has each variable that a `.env` has set, with that file and the value.
+        self._from_files: dict[str, tuple[Path, str | None]] = {}
 
     def load(self, options: RunOptions, role: str) -> Workflow:
         """`role` tells apart the uses of one workflow, which share no runs."""
+        scope = f"{self._id} {role}"
         line_options = LineOptions(
-            options, self._data, "eval", scope=f"{self._id} {role}"
+            options, self._data, "eval", scope=scope, shares_replies=True
         )
         loading = prepared_runner(
             line_options, self._store, self.reporter, self.spending
         )
         self.runners.append(self._stack.enter_context(loading))
+        self._check_env_file(Path(options.source))
         return Workflow(self.runners[-1])
+
+    def _check_env_file(self, source: Path) -> None:
+        """A process has one environment, in which the first file's value would count for all."""
+        if not (file := env_file_of(source)):
+            return
+        values = dotenv_values(file, interpolate=False, encoding="utf-8-sig")
+        for name, value in values.items():
+            first, first_value = self._from_files.setdefault(name, (file, value))
+            if value != first_value and name not in self._already_set:
+                raise CannotRun(
+                    f"{shortened(first)} and {shortened(file)} give {name} different "
+                    "values, and an evaluation has one environment",
+                    "set it in the environment, or give each workflow a variable of its own",
+                )
 
     def forget_runs(self) -> None:
         """Makes the next start of the same evaluation run every row afresh."""

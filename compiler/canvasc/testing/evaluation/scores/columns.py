@@ -1,21 +1,28 @@
-"""Finds the types of a data file's columns, and lets its cells stand for booleans.
+"""Finds the types of a data file's columns, and reads its cells beside other values.
 
-A table's cells are all text. Beside a number the compiler reads text as one already. But
-it knows only `true` and `false` as booleans, and spreadsheets have `yes` and `1` too.
+A table's cells are all text. The shim reads text as a number or a boolean only as a model
+writes one, and spreadsheets have `1,5` and `yes` too. So a score has wider versions of
+three of the shim's functions.
 """
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Any
 
 from ....compiler.dataflow.derived_types import merged
 from ....compiler.dataflow.types import Value, literal_value
 from ....compiler.ir.schemas import Property, Record
-from ....service.batch.tables.cells import BOOLEANS
+from ....service.batch.tables.cells import BOOLEANS, BadCell, value_of_lone_cell
 from ....shim.core import loose
+from ....shim.core.inputs import Input
 
 
-class _FalseCell(str):
+class _Cell(str):
+    """This is text from a row."""
+
+
+class _FalseCell(_Cell):
     """This is a cell such as `FALSE` or `no`. It is text, and yet `not row.flag` holds."""
 
     def __bool__(self) -> bool:
@@ -50,9 +57,10 @@ class Columns:
     def for_expression(self, row: Mapping[str, Any]) -> dict[str, Any]:
         cells = dict(row)
         for name, cell in row.items():
-            is_flag = isinstance(cell, str) and name not in self._with_other_text
-            if is_flag and truth_in(cell) is False:
-                cells[name] = _FalseCell(cell)
+            if isinstance(cell, str):
+                is_flag = name not in self._with_other_text
+                is_false = is_flag and truth_in(cell) is False
+                cells[name] = _FalseCell(cell) if is_false else _Cell(cell)
         return cells
 
 
@@ -60,22 +68,39 @@ def truth_in(text: str) -> bool | None:
     return BOOLEANS.get(loose.as_case(text))
 
 
-def same_text(left: Any, right: Any) -> bool:
-    """Takes the place of the shim's function in a score."""
+def _same_text(left: Any, right: Any) -> bool:
     return loose.same_text(_read_beside(left, right), _read_beside(right, left))
 
 
-def compare(left: Any, symbol: str, right: Any, *options: Any) -> bool:
-    """Takes the place of the shim's function in a score."""
+def _compare(left: Any, symbol: str, right: Any, *options: Any) -> bool:
     left, right = _read_beside(left, right), _read_beside(right, left)
     return loose.compare(left, symbol, right, *options)
 
 
+def _as_number(value: Any, name: str) -> Any:
+    return loose.as_number(_read_as_number(value), name)
+
+
+WIDER_FUNCTIONS = {
+    "same_text": _same_text,
+    "compare": _compare,
+    "as_number": _as_number,
+}
+
+
 def _read_beside(value: Any, other: Any) -> Any:
-    """Reads text as a boolean, if it is compared with one and can be."""
+    """Reads text as a boolean or a number, if it is compared with one and can be."""
     if isinstance(value, str) and isinstance(other, bool):
         truth = truth_in(value)
         return value if truth is None else truth
+    return _read_as_number(value) if loose.is_number(other) else value
+
+
+def _read_as_number(value: Any) -> Any:
+    """A cell that is no number, or may be two, stays text, which the shim then refuses."""
+    if isinstance(value, _Cell) and value.strip():
+        with suppress(BadCell):
+            return value_of_lone_cell(value, Input("number"))
     return value
 
 

@@ -39,7 +39,7 @@ from ....compiler.syntax.conditions import Condition, parse_condition
 from ....compiler.syntax.reads import Read
 from ....service.reporting import CompileError, Reporter
 from ..results import ScoreDefinition
-from .columns import Columns, compare, same_text
+from .columns import WIDER_FUNCTIONS, Columns
 from .result_types import ResultTypes
 from .scorer import (
     WHAT_A_SCORE_IS,
@@ -239,7 +239,7 @@ def _function_for(expression: Expression) -> Callable[[Mapping[str, Any]], Any]:
         name: getattr(import_module(f"canvasc.shim.{module}"), name)
         for name, module in imports.shim_names.items()
     }
-    shim |= {"same_text": same_text, "compare": compare}
+    shim |= WIDER_FUNCTIONS
     # This is the emitter's code, in which the user's text is only ever a literal.
     function: Callable[..., Any] = eval(code, {SHIM_ALIAS: SimpleNamespace(**shim)})
     return function
