@@ -51,6 +51,7 @@ bench: $(UV)
 	$(RUN) python -m benchmarks.fallbacks
 	$(RUN) python -m benchmarks.files
 	$(RUN) python -m benchmarks.batch_data
+	$(RUN) python -m benchmarks.evaluation
 	$(RUN) python -m benchmarks.studio
 	$(RUN) python -m benchmarks.intervals
 
