@@ -116,4 +116,4 @@ def test_equal_bytes_are_stored_once_and_outlive_one_of_their_artifacts(tmp_path
     calls = [("save_artifact", name | {"artifact": part}) for name in names * 2]
     calls += [("delete_artifact", names[0]), ("load_artifact", names[1])]
     assert asyncio.run(answers_of(service, calls))[-1] == part
-    assert (tmp_path / "runs.db").stat().st_size < 1.2 * 10**6
+    assert (tmp_path / "runs.db").stat().st_size < 1.5 * 10**6

@@ -62,6 +62,8 @@ class Summary(NamedTuple):
     is_stopped: bool = False
     # On the scheduler, this is its critical path: see `Lane.clock`.
     uncached_seconds: float = 0
+    # This is the usage of the calls that the reply cache has spared it.
+    saved: Usage = NO_USAGE
 
     @staticmethod
     def from_json(fields: Mapping[str, Any]) -> "Summary":
@@ -69,6 +71,7 @@ class Summary(NamedTuple):
         return summary._replace(
             questions=[Question(*question) for question in summary.questions],
             usage=stored_usage(fields.get("usage")),
+            saved=Usage(*summary.saved),
         )
 
     @property

@@ -29,7 +29,7 @@ from ..compiler.diagnostics.render import printable
 from ..errors import CannotRun
 from ..service.batch.line_runs import LineResult
 from ..service.reporting import counted, preview
-from ..service.usage_reports import cost_text, usage_text
+from ..service.usage_reports import cost_text, savings_text, usage_text
 from ..shim.core.threads import run_to_end
 from .terminal import show_error, show_status
 
@@ -117,7 +117,7 @@ class BatchProgress:
         self._file_name, self._total, self._results = file_name, total, results
         # How many lines have each status, and how many an earlier start had done.
         self.counts, self.kept = Counter({"finished": 0}), 0
-        self._usage = NO_USAGE
+        self._usage = self._saved = NO_USAGE
         self._began = self._logged_at = perf_counter()
         self._has_bar = sys.stderr.isatty()
         self._bar = bars.Progress(
@@ -151,9 +151,10 @@ class BatchProgress:
         self.counts[summary.status] += 1
         self.kept += result.is_kept
         self._usage += summary.usage
+        self._saved += summary.saved
         place = f"line {result.line_number} (run {result.run_id})"
         owner = f"{variant}: " if variant else ""
-        if summary.error is not None:
+        if summary.error is not None and not summary.is_stopped:
             # The error of a line that never ran has its number already.
             error = f"{place}: {summary.error}" if result.run_id else summary.error
             show_error(f"{owner}{self._file_name}, {error}")
@@ -168,7 +169,9 @@ class BatchProgress:
     def show_end(self) -> None:
         seconds = perf_counter() - self._began
         done = f"{self._fraction()} in {seconds:.1f} s: {self._statuses()}"
-        show_status("Done", f"{done}; {usage_text(self._usage)}")
+        show_status(
+            "Done", f"{done}; {usage_text(self._usage)}{savings_text(self._saved)}"
+        )
 
     def _fraction(self) -> str:
         return f"{self.counts.total():,}/{self._total:,}"

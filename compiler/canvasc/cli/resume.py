@@ -9,6 +9,7 @@ from ..bsp import Store
 from ..service.environment import process_network
 from ..service.resume_hints import how_to_answer
 from ..service.runs import prepared_to_resume
+from ..service.spending import Spending, spending_for
 from ..service.stored_runs import (
     Answer,
     find_run,
@@ -33,6 +34,8 @@ from .terminal import TERMINAL, show_status
 )
 @click.option("--node", metavar="ID", help="Or the node whose question it answers.")
 @options.allow_network
+@options.cache
+@options.max_cost
 @options.store
 @options.as_json
 def resume(
@@ -41,6 +44,8 @@ def resume(
     node: str | None,
     question: str | None,
     allow_network: bool,
+    cache: bool,
+    max_cost: float | None,
     store: Path,
     as_json: bool,
 ) -> None:
@@ -49,8 +54,9 @@ def resume(
         if value is not None and answer is None:
             raise click.UsageError(f"{option} goes with --answer.")
     given = None if answer is None else Answer(answer, node, question)
+    spending = spending_for(cache, max_cost)
     with run_output(as_json, run_id) as output:
-        _resume(Store(store), run_id, given, allow_network, output)
+        _resume(Store(store), run_id, given, allow_network, spending, output)
 
 
 def _resume(
@@ -58,6 +64,7 @@ def _resume(
     run_id: str,
     answer: Answer | None,
     allow_network: bool,
+    spending: Spending | None,
     output: RunOutput,
 ) -> None:
     run = run_to_end(find_run(store, run_id, TERMINAL))
@@ -78,7 +85,7 @@ def _resume(
             return
     with (
         process_network(run_options),
-        prepared_to_resume(run, run_options, store, TERMINAL) as session,
+        prepared_to_resume(run, run_options, store, TERMINAL, spending) as session,
         event_loop() as loop,
     ):
         output.take_turn(loop, session, run_id, partial(session.resume, run_id, answer))

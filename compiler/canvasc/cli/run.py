@@ -16,6 +16,7 @@ from ..service.batch.engine import BatchOptions, prepared_batch
 from ..service.environment import process_network
 from ..service.resume_hints import how_to_answer
 from ..service.runs import WorkflowSession, prepared
+from ..service.spending import spending_for
 from ..shim.core.threads import event_loop
 from . import options
 from .run_output import RunOutput, run_output
@@ -56,6 +57,8 @@ def _as_name(
 @options.mock
 @options.allow_network
 @options.replies
+@options.cache
+@options.max_cost
 @click.option(
     "--run-id",
     metavar="ID",
@@ -103,6 +106,8 @@ def run(
     mock: bool,
     allow_network: bool,
     replies: Path | None,
+    cache: bool,
+    max_cost: float | None,
     run_id: str | None,
     conversation: str | None,
     user: str | None,
@@ -140,18 +145,20 @@ def run(
         server=options.given(server),
         allow_network=allow_network,
     )
-    opened = Store(store)
+    opened, spending = Store(store), spending_for(cache, max_cost)
     with run_output(as_json and not batch) as printer, process_network(run_options):
         if batch:
             concurrency = concurrency or _BATCH_CONCURRENCY
             batch_options = BatchOptions(
-                run_options, batch, output, concurrency, run_id
+                run_options, batch, output, concurrency, run_id, spending
             )
             _run_batch(batch_options, opened, printer)
             return
         # A conversation that has begun has its inputs in its state.
         is_new = not (conversation and opened.get_conversation(conversation))
-        with prepared(run_options, opened, TERMINAL, checks_inputs=is_new) as workflow:
+        with prepared(
+            run_options, opened, TERMINAL, checks_inputs=is_new, spending=spending
+        ) as workflow:
             session = WorkflowSession(workflow, conversation=conversation, user=user)
             _run_turns(session, message, files, run_id, printer)
 
@@ -173,7 +180,8 @@ def _run_turns(
             turn = partial(
                 session.start, text, run_id, files=files if number == 1 else ()
             )
-            if output.take_turn(loop, session, run_id, turn).result.questions:
+            outcome = output.take_turn(loop, session, run_id, turn)
+            if outcome.result.questions or outcome.is_stopped:
                 break
 
 
@@ -219,3 +227,5 @@ def _run_batch(batch_options: BatchOptions, store: Store, output: RunOutput) -> 
     if progress.counts["failed"]:
         output.status = 1
     progress.show_end()
+    if batch_options.spending and batch_options.spending.has_stopped:
+        raise batch_options.spending.stop_error()

@@ -21,10 +21,10 @@ from ..errors import CanvascError
 from ..service.environment import silence_adk
 from ..service.files import describe_os_error
 from ..service.reporting import counted
-from ..service.resume_hints import how_to_answer, how_to_go_on
+from ..service.resume_hints import how_to_answer, how_to_go_on, how_to_spend_more
 from ..service.runs import TurnOutcome, WorkflowSession
 from ..service.stored_runs import Answer, result_json, usage_of
-from ..service.usage_reports import usage_text
+from ..service.usage_reports import savings_text, usage_text
 from ..shim.core.loose import chosen
 from ..shim.core.state import as_text
 from .hints import hint_for
@@ -73,6 +73,9 @@ class RunOutput:
         self.run_id, self.hint_if_stopped, self._store = earlier_id, "", None
         if questions:
             hint = how_to_answer(run_id, store, questions[0])
+        elif outcome.is_stopped:
+            uses_cache = bool(session.workflow.overrides.cache)
+            hint = how_to_spend_more(run_id, store, runtime, uses_cache)
         else:
             hint = "" if outcome.is_aborted else how_to_go_on(run_id, store, runtime)
             if session.workflow.options.mock and outcome.has_failed_in_user_code:
@@ -81,11 +84,12 @@ class RunOutput:
                 )
         self.show(run_id, outcome.summary, hint, outcome.located_error)
         spent = usage_text(outcome.result.usage)
+        saved = savings_text(outcome.result.saved)
         if outcome.summary.status == "finished":
             nodes = counted(len(outcome.result.path), "node")
-            show_status("Finished", f"{nodes} in {seconds:.1f} s, {spent}")
+            show_status("Finished", f"{nodes} in {seconds:.1f} s, {spent}{saved}")
         elif outcome.result.usage != NO_USAGE:
-            show_status("Spent", f"{spent} so far")
+            show_status("Spent", f"{spent} so far{saved}")
         return outcome
 
     def ask(self, question: Question) -> Answer | None:
@@ -124,7 +128,7 @@ class RunOutput:
             self.status = 3 if summary.questions else 1
         if self.as_json:
             print(json.dumps(result_json(run_id, summary), indent=2), file=self.stream)
-        elif summary.status != "failed":
+        elif summary.status in ("finished", "waiting"):
             asked = [_as_asked(question) for question in summary.questions]
             text = "\n".join(asked) if asked else as_text(summary.output)
             is_on_screen = sys.stderr.isatty() and text == "".join(self._shown)

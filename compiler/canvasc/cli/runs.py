@@ -44,6 +44,7 @@ from .terminal import TERMINAL, show_error, show_status
     type=options.FILE,
     help="Add the run or the conversation to FILE, a NAME.test.json, as a scenario.",
 )
+@click.option("--clear-cache", is_flag=True, help="Delete all cached replies.")
 @options.store
 @options.as_json
 def runs(
@@ -52,6 +53,7 @@ def runs(
     kind: Kind | None,
     format_: str | None,
     test_file: Path | None,
+    clear_cache: bool,
     store: Path,
     as_json: bool,
 ) -> None:
@@ -67,9 +69,15 @@ def runs(
         raise click.BadParameter(message, param_hint="--save-test")
     if format_ and (as_json or not id_):
         raise click.UsageError("--graph takes a RUN_ID, and no --json.")
+    if clear_cache and (id_ or as_json):
+        raise click.UsageError("--clear-cache takes no ID and no --json.")
     opened = Store(store)
     try:
-        if not id_:
+        if clear_cache:
+            show_status(
+                "Cleared", f"the replies of {counted(opened.clear_cache(), 'call')}"
+            )
+        elif not id_:
             _show_all(opened, as_json)
         elif format_:
             picture = stored_runs.picture_of_run(opened, opened.find(id_))

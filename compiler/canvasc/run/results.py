@@ -13,7 +13,7 @@ from ..bsp import Question, Result
 from ..bsp.journal import Summary
 from ..bsp.nodes import Node, Outcome
 from ..bsp.turns import Scope
-from ..bsp.usage import Usage
+from ..bsp.usage import NO_USAGE, Usage
 from ..shim.core.events import notes_on
 from ..shim.core.transcript import reply_value
 from ..shim.core.visibility import attachments_in, parts_said
@@ -41,9 +41,10 @@ class TurnResult(Result):
     # These say whose the turn is, and which checkpoint in the store holds its end.
     scope: Scope | None = field(default=None, repr=False, compare=False)
     checkpoint: str | None = field(default=None, repr=False, compare=False)
-    # `Summary` says what these two are.
+    # `Summary` says what these three are.
     is_stopped: bool = field(default=False, repr=False)
     uncached_seconds: float = field(default=0, repr=False, compare=False)
+    saved: Usage = field(default=NO_USAGE, repr=False)
 
     @property
     def tokens(self) -> int:
@@ -61,6 +62,7 @@ class TurnResult(Result):
             self.usage,
             self.is_stopped,
             self.uncached_seconds,
+            self.saved,
         )
 
 

@@ -25,6 +25,17 @@ def how_to_go_on(
     return f"what has finished is kept: go on with `{resume}`"
 
 
+def how_to_spend_more(run_id: str, store: Store, runtime: str, uses_cache: bool) -> str:
+    """Returns the hint for a run that has stopped at its limit on cost."""
+    if runtime == "adk":
+        return (
+            "a run on `--runtime adk` cannot be resumed: run it again with a higher "
+            "`--max-cost`. With `--cache` both times, no reply is paid for twice"
+        )
+    resume = _resume_command(run_id, store) + (" --cache" if uses_cache else "")
+    return f"what has finished is kept: go on with `{resume} --max-cost DOLLARS`"
+
+
 def _resume_command(run_id: str, store: Store) -> str:
     words = ["canvasc", "resume", run_id]
     if store.folder != Store().folder:

@@ -16,6 +16,12 @@ if TYPE_CHECKING:
     from ..run.overrides import Overrides
 
 
+HOW_TO_SPEND_MORE = (
+    "what has finished is kept: the same command goes on with it, and may spend "
+    "another `--max-cost`"
+)
+
+
 class Uncached(NamedTuple):
     """This is a run as it would be without the cache, beside what it has really spent."""
 
@@ -56,7 +62,7 @@ class Spending:
         """Says whether the limit has refused a call. No more runs should then begin."""
         return self._budget.has_stopped
 
-    def stop_error(self, hint: str) -> CostLimitReached:
+    def stop_error(self, hint: str = HOW_TO_SPEND_MORE) -> CostLimitReached:
         return CostLimitReached(self._budget.stop_message, hint)
 
     def check_runtime(self, runtime: str) -> None:
@@ -84,6 +90,13 @@ class Spending:
         from ..run.calls.reply_cache import ReplyCache
 
         return ReplyCache() if self.uses_cache else None
+
+
+def spending_for(uses_cache: bool, max_cost: float | None) -> Spending | None:
+    """Returns None for a command that asks for neither, whose calls then cost it no time."""
+    if not uses_cache and max_cost is None:
+        return None
+    return Spending(uses_cache=uses_cache, max_cost=max_cost)
 
 
 def uncached_run(store: Store, run_id: str) -> Uncached:

@@ -119,6 +119,11 @@ def result_json(run_id: str | None, summary: Summary) -> dict[str, Any]:
         "error": summary.error,
         "usage": summary.usage.to_json(),
     }
+    if summary.saved.calls:
+        document["withoutCache"] = {
+            "usage": (summary.usage + summary.saved).to_json(),
+            "seconds": round(summary.uncached_seconds, 3) or None,
+        }
     if summary.files:
         document["files"] = summary.files
     if summary.questions:

@@ -24,6 +24,11 @@ def usage_text(usage: Usage) -> str:
     return f"{counted(usage.calls, 'call')}, {usage.tokens:,} tokens, {cost}"
 
 
+def savings_text(saved: Usage) -> str:
+    """Returns the end of a line about usage, which is empty unless the cache was used."""
+    return f"; the cache saved {usage_text(saved)}" if saved.calls else ""
+
+
 def usage_cells(fields: Mapping[str, Any]) -> list[str]:
     """Returns the cells under `USAGE_COLUMNS` for a usage that is given as JSON."""
     usage = Usage.from_json(fields)

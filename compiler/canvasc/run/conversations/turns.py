@@ -32,6 +32,7 @@ from google.genai.types import Content
 from ...bsp import GraphError, RunFailed, Store, turns
 from ...bsp.database import FILES, connected
 from ...bsp.journal import CANCELLED, WITHDRAWN, Journal, NothingToResume, transaction
+from ...bsp.ledger import savings_so_far
 from ...bsp.locks import conversation_lock, wait_for_lock
 from ...bsp.texts import Texts
 from ...bsp.turns import Checkpoint, Scope
@@ -176,6 +177,7 @@ class Turn:
         error = error and redacted(error)
         result = replace(result, scope=self.scope)
         if journal := self.journal:
+            result = replace(result, saved=savings_so_far(journal))
             if files := save_files(result.attachments, journal.folder / FILES):
                 result = replace(result, files=[str(path) for path in files])
             with transaction(journal.database):

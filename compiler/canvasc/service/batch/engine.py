@@ -17,6 +17,7 @@ from ...errors import CannotRun
 from ...run.metadata import RunOptions
 from ..reporting import SILENT, Reporter
 from ..runs import PreparedWorkflow
+from ..spending import Spending
 from ..stored_runs import result_json
 from .line_runs import (
     LineOptions,
@@ -40,6 +41,7 @@ class BatchOptions(NamedTuple):
     output: Path | None
     concurrency: int
     name: str | None
+    spending: Spending | None = None
 
 
 class BatchObserver(Protocol):
@@ -65,7 +67,7 @@ def prepared_batch(
         check_output(options.output, options.file)
     line_options = LineOptions(options.run, options.file, options.name, options.output)
     with (
-        prepared_runner(line_options, store, reporter) as runner,
+        prepared_runner(line_options, store, reporter, options.spending) as runner,
         closing(spooled(lines, options.file, runner.workflow, reporter)) as spool,
     ):
         yield Batch(options, runner, spool, reporter)

@@ -112,11 +112,16 @@ async def work_through(
     runners: Sequence["LineRunner"],
     concurrency: int,
 ) -> None:
-    """Does the `count` jobs, several at a time. Each runs lines on these runners."""
+    """Does the `count` jobs, several at a time. Each runs lines on these runners.
+
+    It begins no more once their limit on cost has refused a call.
+    """
     from ...run.package.agents import agents_used_by, in_use, toolsets_of
 
     async def work() -> None:
         for job in jobs:
+            if any(runner.has_stopped for runner in runners):
+                return
             await job()
             # Lines that are only looked up would keep the others, and Ctrl-C, waiting.
             await asyncio.sleep(0)
@@ -150,6 +155,11 @@ class LineRunner:
         self._data, self._store = data, workflow.store
         # A data file that has changed since the last start, so that all lines run afresh.
         self.changed_file = changed_file
+
+    @property
+    def has_stopped(self) -> bool:
+        spending = self.workflow.spending
+        return bool(spending and spending.has_stopped)
 
     async def result_of(self, line: Line, repeat: int = 0) -> LineResult:
         """Looks the line's run up, goes on with it, or starts it.
