@@ -84,6 +84,12 @@ def test_the_chart_uses_tokens_if_a_cost_is_unknown():
     assert second.x < first.x and second.y < first.y
 
 
+@pytest.mark.parametrize("value", [0, -3, 5e-324, 1e100])
+def test_any_score_has_a_place_in_the_chart(value):
+    chart = chart_of(summary_of({"a": [value], "b": [value]}), "right")
+    assert all(chart.plot.top <= point.y <= chart.plot.bottom for point in chart.points)
+
+
 @pytest.mark.parametrize("seed", range(12))
 def test_labels_cover_neither_one_another_nor_a_point(seed):
     chance, variants = random.Random(seed), {}

@@ -74,7 +74,8 @@ class _Axis:
     def __init__(self, low: float, high: float, start: float, end: float) -> None:
         if high - low <= 1e-9 * abs(high):
             low, high = min(low, 0), max(high, 0)
-        rough = (high - low or 1) / 4
+        # A step that is smaller than this would be lost to rounding.
+        rough = max((high - low or 1) / 4, 1e-300)
         power = 10.0 ** floor(log10(rough))
         step = next(power * each for each in (1, 2, 5, 10) if power * each >= rough)
         first = floor(low / step)
