@@ -77,8 +77,6 @@ class PreparedEvaluation:
         for lines in zip(*(variant.lines for variant in self._variants), strict=True):
             for repeat in range(self._options.repeats):
                 for variant, line in enumerate(lines):
-                    if self._workflows.spending.has_stopped:
-                        return
                     yield partial(self._run_trial, variant, line, repeat, observer)
 
     async def _run_trial(
