@@ -98,6 +98,7 @@ def test_each_kind_of_comparison_and_of_failure():
         else:
             assert (score.value, score.error) == (expected, None), text
     assert trial.scores["greedy"].reason == "Long."
+    assert trial.scores["loose"].reason == 'topic = "**Billing.**"'
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,11 @@ What a comparison means depends on who has written its text, so it is compiled o
 each variant. Its keys are the state's, with `output` and `row` beside them.
 """
 
+import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from importlib import import_module
+from itertools import takewhile
 from types import SimpleNamespace
 from typing import Any
 
@@ -37,7 +40,8 @@ from ....compiler.ir.schemas import Record, options_of
 from ....compiler.reserved import SHIM_ALIAS
 from ....compiler.syntax.conditions import Condition, parse_condition
 from ....compiler.syntax.reads import Read
-from ....service.reporting import CompileError, Reporter
+from ....service.reporting import CompileError, Reporter, preview
+from ....shim.core.expressions import lookup
 from ..results import ScoreDefinition
 from .columns import WIDER_FUNCTIONS, Columns
 from .result_types import ResultTypes
@@ -84,11 +88,28 @@ def expression_scorer(
             "row": row,
         }
         try:
-            return Scored(score_from(functions[run.variant](keys)))
+            result = score_from(functions[run.variant](keys))
         except Exception as error:  # noqa: BLE001 - it is this row's result
-            return Scored(failed_score(error))
+            result = failed_score(error)
+        return Scored(
+            replace(result, reason=result.reason or _state_read(condition, keys))
+        )
 
     return compute
+
+
+def _state_read(condition: Condition, keys: Mapping[str, Any]) -> str | None:
+    """Quotes what the score reads of the state, as reports show only the output and the row."""
+    values = {}
+    for read in condition.reads:
+        if read.key not in _OWN_NAMES and not read.is_indirect:
+            path = [read.key, *map(str, takewhile(bool, read.fields))]
+            values[".".join(path)] = lookup(keys, *path)
+    quotes = (
+        f"{name} = {preview(json.dumps(value, ensure_ascii=False, default=str))}"
+        for name, value in values.items()
+    )
+    return "; ".join(quotes) or None
 
 
 class _Check:
