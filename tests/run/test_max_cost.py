@@ -52,13 +52,13 @@ def test_nothing_swallows_the_stop(project, models, second):
 
 
 def test_a_node_that_is_a_tool_does_not_swallow_the_stop(project, models):
-    models.script(a=[calling("b", request="Go"), calling("b", request="Go"), "Done"])
+    models.script(a=[calling("b", request="Go"), "Done"])
     tool = gemini("b", errorKey="problem")
     options = project.options(canvas(gemini("a", tools=["agent:b"]), tool))
-    stopped = project.run(options, spending=limit(1))
+    stopped = project.run(options, spending=limit(1, uses_cache=True))
     assert stopped.is_stopped and models.order == ["a"]
-    assert project.resume(options, stopped).result.output == "Done"
-    assert models.order == ["a", "a", "b_2", "a"]
+    resumed = project.resume(options, stopped, Spending(uses_cache=True))
+    assert resumed.result.output == "Done" and models.order == ["a", "b_2", "a"]
 
 
 @pytest.mark.parametrize("runtime", ["bsp", "adk"])

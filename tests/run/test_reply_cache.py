@@ -138,6 +138,19 @@ def test_a_streamed_reply_with_an_image_is_the_same_from_the_cache(project, mode
     assert first.attachments and second.attachments == first.attachments
 
 
+def test_a_hand_written_agent_has_only_its_usable_replies_cached(project, models):
+    (folder := project.folder / "hand_written").mkdir()
+    (folder / "agent.py").write_text(
+        "from google.adk.agents import LlmAgent\n"
+        f"root_agent = LlmAgent(name='a', model='{GEMINI}')\n"
+    )
+    models.script(a=[Reply(""), "Good"])
+    options = project.options({}, source=str(folder))
+    _, paid, cached = (project.run(options).result for _ in range(3))
+    assert cached.output == "Good" and len(models.calls) == 2
+    assert cached.saved == paid.usage
+
+
 def test_mock_replies_never_enter_the_cache(project):
     project.run(project.options(canvas(gemini("a")), mock=True))
     assert project.store.clear_cache() == 0

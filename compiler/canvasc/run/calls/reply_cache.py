@@ -77,12 +77,17 @@ class CachedVisit:
             if not self._has_last_reply:
                 replies.release(slot)
 
-    def discard_replies(self) -> None:
-        """Deletes the visit's replies, unless it has failed for want of another."""
-        if self._has_last_reply:
-            for replies, slot, reply_id in self._used:
-                replies.discard(slot, reply_id)
-            self._used.clear()
+    def fail(self, error: Exception) -> None:
+        """Deletes the visit's replies, unless they are not to blame."""
+        if not self._has_last_reply:
+            return
+        if is_cost_limit(str(error)):
+            # It has stopped inside a tool, and will ask for this reply again on resuming.
+            replies, slot, _ = self._used[-1]
+            replies.release(slot)
+            return
+        for replies, slot, reply_id in self._used:
+            replies.discard(slot, reply_id)
 
     async def _wait_for_equal_call(self, slot: Slot) -> None:
         # If that call fails, the first of those that wait makes it, and the rest wait again.
@@ -126,9 +131,8 @@ class FailedVisits(BasePlugin):
     async def on_agent_error_callback(
         self, *, agent: BaseAgent, callback_context: Context, error: Exception
     ) -> None:
-        visit = vars(agent).get(_VISIT)
-        if visit and not is_cost_limit(str(error)):
-            visit.discard_replies()
+        if visit := vars(agent).get(_VISIT):
+            visit.fail(error)
 
 
 def _is_usable(wholes: list[LlmResponse]) -> bool:

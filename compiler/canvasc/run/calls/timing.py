@@ -4,7 +4,8 @@ The difference goes to the node's meter. So the node's time can be told as it wo
 no cache and no queue, in a process that has loaded its libraries.
 """
 
-from contextlib import aclosing
+from collections.abc import Iterator
+from contextlib import aclosing, contextmanager
 from time import perf_counter
 
 from google.adk.models import BaseLlm
@@ -57,18 +58,25 @@ async def time_model(call: ModelCall, send: Send) -> Responses:
     for model in (call.model, *(fallback.model for fallback in call.fallbacks)):
         _clock.load_for(model)
     meter, began = Meter(outer=current_meter.get()), _clock.now()
-    responses = send()
+    with _inside(meter):
+        responses = send()
     try:
         while True:
-            # At a `yield` the meter would spread to the consumer.
-            token = current_meter.set(meter)
-            try:
+            with _inside(meter):
                 response = await anext(responses, None)
-            finally:
-                current_meter.reset(token)
             if response is None:
                 return
             yield response
     finally:
         await responses.aclose()
         call.receipt.usage, call.receipt.seconds = meter.usage, _clock.now() - began
+
+
+@contextmanager
+def _inside(meter: Meter) -> Iterator[None]:
+    """The block must have no `yield`, at which the meter would spread to the consumer."""
+    token = current_meter.set(meter)
+    try:
+        yield
+    finally:
+        current_meter.reset(token)
