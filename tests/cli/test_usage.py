@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from canvasc.service.usage_reports import cost_text
+from canvasc.bsp.usage import cost_text
 
 from ..support.canvases import canvas, llm, par, seq
 from ..support.model_server import Reply, calling

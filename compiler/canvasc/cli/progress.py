@@ -24,12 +24,12 @@ from ..bsp.progress import (
     Progress,
     Text,
 )
-from ..bsp.usage import NO_USAGE
+from ..bsp.usage import NO_USAGE, cost_text
 from ..compiler.diagnostics.render import printable
 from ..errors import CannotRun
 from ..service.batch.line_runs import LineResult
 from ..service.reporting import counted, preview
-from ..service.usage_reports import cost_text, savings_text, usage_text
+from ..service.usage_reports import savings_text, usage_text
 from ..shim.core.threads import run_to_end
 from .terminal import show_error, show_status
 

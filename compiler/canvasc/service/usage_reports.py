@@ -7,8 +7,7 @@ from typing import Any
 from ..bsp.journal import Journal, Step, Summary
 from ..bsp.ledger import usage_so_far
 from ..bsp.replay import is_finished_node
-from ..bsp.usage import NO_USAGE, Usage, total_of
-from ..bsp.usage import cost_text as cost_text  # noqa: PLC0414
+from ..bsp.usage import NO_USAGE, Usage, cost_text, total_of
 from ..run.metadata import REVISION
 from .reporting import counted
 

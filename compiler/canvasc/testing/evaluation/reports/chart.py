@@ -9,8 +9,8 @@ from math import ceil, dist, floor, inf, log10
 
 import wcwidth
 
+from ....bsp.usage import cost_text
 from ....compiler.diagnostics.render import printable
-from ....service.usage_reports import cost_text
 from .summary import Summary
 from .wording import score_text, tokens_text
 

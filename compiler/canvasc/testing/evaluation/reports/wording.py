@@ -4,8 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
+from ....bsp.usage import cost_text
 from ....service.reporting import counted
-from ....service.usage_reports import cost_text, usage_text
+from ....service.usage_reports import usage_text
 from .intervals import Difference
 from .summary import Comparison, Problems, Summary, VariantSummary
 
