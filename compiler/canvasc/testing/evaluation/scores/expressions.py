@@ -1,7 +1,8 @@
 """Compiles a score that is an expression, with the compiler's parser, checks and emitter.
 
-What a comparison means depends on who has written its text, so it is compiled once for
-each variant. Its keys are the state's, with `output` and `row` beside them.
+What a comparison means depends on who has written its text. So a score is checked against
+each variant, but compiled once for all of them, and equal results get equal scores. Its
+keys are the state's, with `output` and `row` beside them.
 """
 
 import json
@@ -77,7 +78,12 @@ def expression_scorer(
     for check in checks:
         report += check.faults()
     _show(report, score, reporter)
-    functions = [_function_for(check.typed.expression) for check in checks]
+
+    def values_of(key: str) -> list[Value]:
+        values = (value for check in checks for value in check.values_of(key))
+        return list(dict.fromkeys(values))
+
+    function = _function_for(coerce(condition, values_of).expression)
 
     async def compute(run: FinishedRun) -> Scored:
         row = columns.for_expression(run.line.row)
@@ -88,7 +94,7 @@ def expression_scorer(
             "row": row,
         }
         try:
-            result = score_from(functions[run.variant](keys))
+            result = score_from(function(keys))
         except Exception as error:  # noqa: BLE001 - it is this row's result
             result = failed_score(error)
         return Scored(
@@ -120,9 +126,9 @@ class _Check:
     ) -> None:
         self._condition, self._columns = condition, columns
         self._workflow, self._types = workflow, types
-        self.typed = coerce(condition, self._values_of)
+        self.typed = coerce(condition, self.values_of)
 
-    def _values_of(self, key: str) -> list[Value]:
+    def values_of(self, key: str) -> list[Value]:
         if key == "row":
             return [self._columns.row_type]
         return self._types.output if key == "output" else self._types.of_key(key)
@@ -156,7 +162,7 @@ class _Check:
             message = f"in a score, `{read.key}` is not a key of the state"
             hint = f"write `{read.key}`. A Python score can read a key of that name"
             return Diagnostic(Code.UNKNOWN_KEY, message, read.location, hint)
-        owner, values = read.key, self._values_of(read.key)
+        owner, values = read.key, self.values_of(read.key)
         for name in read.fields:
             if not field_values(values, name):
                 return self._missing_field(read, owner, values, name)
@@ -226,7 +232,7 @@ class _Check:
         ):
             return set()
         part = self._condition._replace(expression=expression)
-        return kinds_of(coerce(part, self._values_of).values) - {"null"}
+        return kinds_of(coerce(part, self.values_of).values) - {"null"}
 
     def _not_a_score(self) -> Diagnostic:
         kinds = kinds_of(self.typed.values) - {"null"}
