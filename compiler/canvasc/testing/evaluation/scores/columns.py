@@ -5,6 +5,7 @@ writes one, and spreadsheets have `1,5` and `yes` too. So a score has wider vers
 three of the shim's functions.
 """
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -17,9 +18,14 @@ from ....service.batch.tables.cells import BOOLEANS, BadCell, value_of_lone_cell
 from ....shim.core import loose
 from ....shim.core.inputs import Input
 
+_LEADING_ZERO = re.compile(r"\s*0\d")
+
 
 class _Cell(str):
     """This is text from a row."""
+
+    # Spreadsheets write one number in several ways, so such a cell is compared by value.
+    is_in_column_of_numbers = False
 
 
 class _FalseCell(_Cell):
@@ -35,15 +41,17 @@ class Columns:
     def __init__(self, rows: Iterable[Mapping[str, Any]]) -> None:
         values: dict[str, dict[Value, None]] = defaultdict(dict)
         rows_with: Counter[str] = Counter()
-        self._with_other_text: set[str] = set()
+        # These columns have a cell that is no boolean, or one that is no number.
+        self._not_flags: set[str] = set()
+        self._not_numbers: set[str] = set()
         row_count = 0
         for row in rows:
             row_count += 1
             rows_with.update(row.keys())
             for name, cell in row.items():
                 values[name][literal_value(cell)] = None
-                if name not in self._with_other_text and _is_other_text(cell):
-                    self._with_other_text.add(name)
+                if isinstance(cell, str) and cell.strip():
+                    self._note_text(name, cell)
         self.names = list(values)
         properties = {
             name: Property(
@@ -54,13 +62,19 @@ class Columns:
         # This is the type that `row` has in an expression.
         self.row_type = Value(Record("", "", properties, "forbid", keeps_nulls=True))
 
+    def _note_text(self, name: str, cell: str) -> None:
+        if name not in self._not_flags and truth_in(cell) is None:
+            self._not_flags.add(name)
+        if name not in self._not_numbers and not _is_quantity(cell):
+            self._not_numbers.add(name)
+
     def for_expression(self, row: Mapping[str, Any]) -> dict[str, Any]:
         cells = dict(row)
         for name, cell in row.items():
             if isinstance(cell, str):
-                is_flag = name not in self._with_other_text
-                is_false = is_flag and truth_in(cell) is False
+                is_false = name not in self._not_flags and truth_in(cell) is False
                 cells[name] = _FalseCell(cell) if is_false else _Cell(cell)
+                cells[name].is_in_column_of_numbers = name not in self._not_numbers
         return cells
 
 
@@ -69,12 +83,22 @@ def truth_in(text: str) -> bool | None:
 
 
 def _same_text(left: Any, right: Any) -> bool:
-    return loose.same_text(_read_beside(left, right), _read_beside(right, left))
-
-
-def _compare(left: Any, symbol: str, right: Any, *options: Any) -> bool:
     left, right = _read_beside(left, right), _read_beside(right, left)
-    return loose.compare(left, symbol, right, *options)
+    if loose.same_text(left, right):
+        return True
+    # Two objects may be equal, though their texts have the fields in different orders.
+    if isinstance(left, dict | list):
+        return bool(left == right)
+    return _is_same_number(left, right) or _is_same_number(right, left)
+
+
+def _compare(
+    left: Any, symbol: str, right: Any, names: tuple[str, str], is_loose: bool = False
+) -> bool:
+    left, right = _read_beside(left, right), _read_beside(right, left)
+    if is_loose and symbol in ("==", "!=") and _same_text(left, right):
+        return symbol == "=="
+    return loose.compare(left, symbol, right, names, is_loose)
 
 
 def _as_number(value: Any, name: str) -> Any:
@@ -104,5 +128,14 @@ def _read_as_number(value: Any) -> Any:
     return value
 
 
-def _is_other_text(cell: Any) -> bool:
-    return isinstance(cell, str) and bool(cell.strip()) and truth_in(cell) is None
+def _is_quantity(cell: str) -> bool:
+    """A cell such as `007` is a code, whose digits all count."""
+    is_number = loose.is_number(_read_as_number(_Cell(cell)))
+    return is_number and not _LEADING_ZERO.match(cell)
+
+
+def _is_same_number(cell: Any, text: Any) -> bool:
+    if not (isinstance(cell, _Cell) and isinstance(text, str)):
+        return False
+    is_equal: bool = _read_as_number(cell) == loose.number_in(text)
+    return cell.is_in_column_of_numbers and is_equal
