@@ -29,7 +29,8 @@ class ScoreDefinition:
 
 @dataclass(frozen=True)
 class Score:
-    # It is always finite. It is 0 if the run did not finish, or the score has an error.
+    # It is always finite. If the run did not finish, or the score has an error, it is 0
+    # or the lowest value that any run has had, if that is lower.
     value: float
     # A judge or a function may say why it gave this value.
     reason: str | None = None

@@ -3,6 +3,7 @@
 import pickle
 import sqlite3
 from collections.abc import Iterator
+from dataclasses import replace
 
 from ...service.batch.spool import Spool
 from .results import RowResult, Trial
@@ -13,6 +14,8 @@ class TrialStore:
 
     def __init__(self, lines: Spool, repeats: int) -> None:
         self._lines, self._repeats = lines, repeats
+        # This has each score's lowest value so far, or 0 if none has been negative.
+        self._lowest: dict[str, float] = {}
         # With no name, it is a private file that goes when it is closed.
         self._database = sqlite3.connect("")
         self._database.executescript(
@@ -23,6 +26,8 @@ class TrialStore:
         )
 
     def add(self, place: int, variant: int, repeat: int, trial: Trial) -> None:
+        for name, score in trial.scores.items():
+            self._lowest[name] = min(self._lowest.get(name, 0.0), score.value)
         values = place, variant, repeat, pickle.dumps(trial)
         self._database.execute("INSERT INTO trials VALUES (?, ?, ?, ?)", values)
 
@@ -30,10 +35,18 @@ class TrialStore:
         query = "SELECT trial FROM trials WHERE place = ? ORDER BY variant, repeat"
         for line in self._lines:
             stored = self._database.execute(query, (line.place,))
-            trials = [pickle.loads(trial) for (trial,) in stored]
+            trials = [self._with_penalties(pickle.loads(trial)) for (trial,) in stored]
             starts = range(0, len(trials), self._repeats)
             by_variant = [trials[start : start + self._repeats] for start in starts]
             yield RowResult(line.number, line.row, by_variant)
+
+    def _with_penalties(self, trial: Trial) -> Trial:
+        """Gives a failure the lowest score, since 0 would be a gain among negative ones."""
+        scores = dict(trial.scores)
+        for name, score in trial.scores.items():
+            if trial.error is not None or score.error is not None:
+                scores[name] = replace(score, value=self._lowest[name])
+        return replace(trial, scores=scores)
 
     def close(self) -> None:
         self._database.close()

@@ -26,9 +26,12 @@ class Problems:
     count: int = 0
     # This is the first one, with the number of its row.
     example: tuple[int, str] | None = None
+    # This is the lowest score that they were given.
+    penalty: float = 0
 
-    def add(self, row_number: int, message: str) -> None:
+    def add(self, row_number: int, message: str, penalty: float) -> None:
         self.count += 1
+        self.penalty = min(self.penalty, penalty)
         self.example = self.example or (row_number, message)
 
 
@@ -76,10 +79,12 @@ class VariantSummary:
 
     def _add_problems(self, number: int, trial: Trial) -> None:
         if trial.error is not None:
-            self.failures.add(number, trial.error)
+            lowest = min((score.value for score in trial.scores.values()), default=0)
+            self.failures.add(number, trial.error, lowest)
         for name, score in trial.scores.items():
             if score.error is not None:
-                self.score_errors.setdefault(name, Problems()).add(number, score.error)
+                errors = self.score_errors.setdefault(name, Problems())
+                errors.add(number, score.error, score.value)
 
     @property
     def name(self) -> str:

@@ -94,12 +94,13 @@ def problem_texts(variant: VariantSummary) -> list[str]:
     texts = []
     if variant.failures.count:
         runs = f"{variant.failures.count:,} of {counted(variant.runs, 'run')}"
-        texts.append(f"{runs} failed, and scored 0. {_example(variant.failures)}")
+        given = "the lowest of any run, at most 0" if variant.failures.penalty else "0"
+        texts.append(f"{runs} failed, and scored {given}. {_example(variant.failures)}")
     for name, errors in variant.score_errors.items():
         runs = counted(errors.count, "run")
         texts.append(
-            f"`{name}` could not be computed for {runs}, and counts as 0 there."
-            f" {_example(errors)}"
+            f"`{name}` could not be computed for {runs}, and counts as"
+            f" {errors.penalty:g} there. {_example(errors)}"
         )
     return texts
 
