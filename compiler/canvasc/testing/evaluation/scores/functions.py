@@ -106,7 +106,10 @@ def _parameters_of(function: Callable[..., Any]) -> list[str]:
     except ValueError:
         raise CannotRun("its parameters have no names", hint) from None
     names: list[str] = []
+    takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters)
     for parameter in parameters:
+        if parameter.kind is parameter.VAR_POSITIONAL and takes_any:
+            continue
         is_named = parameter.kind not in (
             parameter.POSITIONAL_ONLY,
             parameter.VAR_POSITIONAL,
