@@ -20,6 +20,16 @@ DEFAULT_MODEL = "gemini-3.5-flash"
 
 # Setting one of these to 1 sends Gemini's calls to Vertex AI, which needs no API key.
 VERTEX_AI_SWITCHES = ("GOOGLE_GENAI_USE_ENTERPRISE", "GOOGLE_GENAI_USE_VERTEXAI")
+# A provider's variables with these endings choose its server, as OPENAI_BASE_URL does.
+ADDRESS_ENDINGS = (
+    "_BASE_URL",
+    "_API_BASE",
+    "_API_VERSION",
+    "_ENDPOINT",
+    "_LOCATION",
+    "_PROJECT",
+    "_REGION_NAME",
+)
 # Each provider's key is in the first variable. Any of the others will do in its place.
 API_KEYS = {
     "anthropic": ("ANTHROPIC_API_KEY",),

@@ -62,8 +62,8 @@ class Spending:
         """Says whether the limit has refused a call. No more runs should then begin."""
         return self._budget.has_stopped
 
-    def stop_error(self, hint: str = HOW_TO_SPEND_MORE) -> CostLimitReached:
-        return CostLimitReached(self._budget.stop_message, hint)
+    def stop_error(self) -> CostLimitReached:
+        return CostLimitReached(self._budget.stop_message, HOW_TO_SPEND_MORE)
 
     def check_runtime(self, runtime: str) -> None:
         if runtime != "temporal":

@@ -15,7 +15,7 @@ from google.adk.models.llm_request import LlmRequest
 from google.genai.types import HttpOptions
 from pydantic_core import to_jsonable_python
 
-from ...compiler.providers import VERTEX_AI_SWITCHES
+from ...compiler.providers import ADDRESS_ENDINGS, VERTEX_AI_SWITCHES
 from ...shim.adk_compat.addresses import address_of
 from ...shim.core.placeholders import VARIABLE
 from ...shim.core.redaction import known_secrets, without_secrets
@@ -31,16 +31,6 @@ _TRANSPORT = {
     "retry_options",
     "timeout",
 }
-# A provider's variables with these endings choose its server, as OPENAI_BASE_URL does.
-_ADDRESS_ENDINGS = (
-    "_BASE_URL",
-    "_API_BASE",
-    "_API_VERSION",
-    "_ENDPOINT",
-    "_LOCATION",
-    "_PROJECT",
-    "_REGION_NAME",
-)
 # The variables of these providers do not begin with the provider's name.
 _VARIABLE_STARTS = {
     "bedrock": ("AWS",),
@@ -100,7 +90,7 @@ def _address_variables(provider: str) -> dict[str, str]:
         name: os.environ[name]
         for name in sorted(os.environ)
         if name.startswith(starts)
-        and (name.endswith(_ADDRESS_ENDINGS) or name in VERTEX_AI_SWITCHES)
+        and (name.endswith(ADDRESS_ENDINGS) or name in VERTEX_AI_SWITCHES)
     }
 
 

@@ -63,7 +63,7 @@ class PreparedEvaluation:
             await work_through(jobs, self.run_count, runners, concurrency)
         spending = self._workflows.spending
         if spending.has_stopped:
-            raise spending.stop_error("the same command goes on with it")
+            raise spending.stop_error()
         summary = summarise(self._evaluation)
         columns, reporter = self._variants[0].lines.columns, self._workflows.reporter
         write_output_files(self._options, summary, columns, reporter)

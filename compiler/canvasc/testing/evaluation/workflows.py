@@ -16,6 +16,7 @@ from dotenv import dotenv_values
 from ...bsp import Store
 from ...bsp.store import new_run_id
 from ...compiler.diagnostics.located import LocatedDiagnostic
+from ...compiler.providers import ADDRESS_ENDINGS
 from ...errors import CannotRun
 from ...run.metadata import RunOptions
 from ...service.batch.line_runs import (
@@ -32,8 +33,6 @@ from ...service.reporting import Reporter
 from ...service.spending import Spending, Uncached, uncached_run
 from ...shim.core.redaction import known_secrets
 from .options import EvaluationOptions
-
-_ADDRESS_SUFFIXES = ("_BASE_URL", "_API_BASE")
 
 
 class Measured(NamedTuple):
@@ -142,7 +141,7 @@ def opened_workflows(
 def _digest_of_settings(runner: LineRunner) -> str:
     """Hashes the variables that say which model or service is called, apart from secrets."""
     manifest, secrets = runner.workflow.package.manifest, known_secrets()
-    names = {name for name in os.environ if name.endswith(_ADDRESS_SUFFIXES)}
+    names = {name for name in os.environ if name.endswith(ADDRESS_ENDINGS)}
     names.update(manifest.environment if manifest else ())
     settings = [(name, os.environ.get(name, "")) for name in sorted(names)]
     return digest_of([pair for pair in settings if pair[1] and pair[1] not in secrets])
