@@ -13,6 +13,7 @@ from canvasc.errors import CanvascError
 from canvasc.shim.core.threads import run_to_end
 from canvasc.testing.evaluation.options import EvaluationOptions
 from canvasc.testing.evaluation.preparing import prepared_evaluation
+from canvasc.testing.evaluation.scores.columns import WIDER_FUNCTIONS, Columns
 from canvasc.testing.evaluation.scores.definitions import read_scores, read_thresholds
 from canvasc.testing.evaluation.scores.scorer import score_from
 from canvasc.testing.evaluation.variants import variants_of
@@ -39,7 +40,7 @@ def greedy(row, state):
 async def later(output, unused=None):
     return output["stars"] / 8
 
-def broken(**all):
+def broken(*args, **kwargs):
     raise ValueError("no way")
 
 def wrong(answer): ...
@@ -149,6 +150,47 @@ def test_a_judge_keeps_its_model_and_is_counted_apart(models):
         assert (trial.scores["s"].value, trial.scores["s"].reason) == (3, "Fine.")
         assert trial.usage.calls == trial.judge_usage.calls == 1
     assert sum(trial.judge_spent.calls for trial in trials) == 1
+
+
+def test_equal_outputs_get_equal_scores_whoever_wrote_them():
+    copy = node("copy", "template", template="{topic}", outputKey="copied")
+    save("a.json", canvas(llm("topic")))
+    save("b.json", canvas(seq(llm("topic", key="topic"), copy)))
+    replies = Path(save("replies.json", {"topic": ["Billing."]}))
+    score = "s=output == row['Expected answer']"
+    trials = evaluate(score, sources=["a.json", "b.json"], replies=replies)
+    assert [trial.scores["s"].value for trial in trials] == [1, 1]
+
+
+@pytest.mark.parametrize(
+    ("column", "said", "is_same"),
+    [
+        (["2.5", ""], "2.50", True),
+        (["2,5"], "2.5", True),
+        (["42"], "42.0.", True),
+        (["42"], "many", False),
+        (["", "1"], "many", False),
+        (["7", "007"], "07", False),
+        (["1.1", "1.2.1"], "1.10", False),
+        (["12345678901234567890"], "12345678901234567891", False),
+        ([{"a": 1, "b": 2}], {"b": 2, "a": 1}, True),
+    ],
+)
+def test_a_cell_is_compared_by_its_value(column, said, is_same):
+    rows = [{"want": cell} for cell in column]
+    cell = Columns(rows).for_expression(rows[0])["want"]
+    assert WIDER_FUNCTIONS["same_text"](said, cell) is is_same
+    assert WIDER_FUNCTIONS["compare"](cell, "!=", said, ("a", "b"), True) is not is_same
+
+
+def test_a_failure_is_no_gain_among_negative_scores():
+    save("a.json", canvas(llm("say")))
+    save("b.json", canvas(node("ask", "human", prompt="Well?", outputKey="said")))
+    replies = Path(save("replies.json", {"say": ["Hello"]}))
+    scores = "short=-len(output)", "long=len(output)"
+    trials = evaluate(*scores, sources=["b.json", "a.json"], replies=replies)
+    values = [[score.value for score in trial.scores.values()] for trial in trials]
+    assert values == [[-5, 0], [-5, 5]]
 
 
 def test_one_script_serves_variants_with_other_nodes():
