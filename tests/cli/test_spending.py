@@ -23,6 +23,8 @@ def test_a_stopped_run_says_how_to_go_on_and_is_then_cached(models, canvasc):
     result = json.loads(cached.stdout)
     assert (result["usage"]["cost"], result["withoutCache"]["usage"]["calls"]) == (0, 2)
     assert cached.stderr.endswith("the cache saved 2 calls, 4 tokens, $0.00000560\n")
+    shown = canvasc("runs", result["runId"]).stdout
+    assert "without the cache: 2 calls, 4 tokens, $0.00000560\n" in shown
     assert "the replies of 2 calls" in canvasc("runs", "--clear-cache").stderr
 
 

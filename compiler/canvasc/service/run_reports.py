@@ -63,6 +63,9 @@ def run_lines(run_id: str, run: _Json) -> Iterator[str]:
         yield from table_lines(table)
     yield ""
     yield from _facts(usage=usage_text(Usage.from_json(run["usage"])))
+    if uncached := run.get("withoutCache"):
+        whole = usage_text(Usage.from_json(uncached["usage"]))
+        yield from _facts(**{"without the cache": whole})
     if (path := run["criticalPath"])["nodes"]:
         nodes = " > ".join(path["nodes"])
         yield from _facts(**{"critical path": f"{path['seconds']:.2f} s, {nodes}"})
