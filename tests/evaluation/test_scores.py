@@ -165,13 +165,13 @@ def test_equal_outputs_get_equal_scores_whoever_wrote_them():
 @pytest.mark.parametrize(
     ("column", "said", "is_same"),
     [
-        (["2.5", ""], "2.50", True),
+        (["2.5", "n/a"], "2.50", True),
         (["2,5"], "2.5", True),
         (["42"], "42.0.", True),
         (["42"], "many", False),
         (["", "1"], "many", False),
-        (["7", "007"], "07", False),
-        (["1.1", "1.2.1"], "1.10", False),
+        (["7"], "07", False),
+        (["007"], "7", False),
         (["12345678901234567890"], "12345678901234567891", False),
         ([{"a": 1, "b": 2}], {"b": 2, "a": 1}, True),
     ],

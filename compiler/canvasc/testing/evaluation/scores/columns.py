@@ -24,9 +24,6 @@ _LEADING_ZERO = re.compile(r"\s*0\d")
 class _Cell(str):
     """This is text from a row."""
 
-    # Spreadsheets write one number in several ways, so such a cell is compared by value.
-    is_in_column_of_numbers = False
-
 
 class _FalseCell(_Cell):
     """This is a cell such as `FALSE` or `no`. It is text, and yet `not row.flag` holds."""
@@ -41,17 +38,15 @@ class Columns:
     def __init__(self, rows: Iterable[Mapping[str, Any]]) -> None:
         values: dict[str, dict[Value, None]] = defaultdict(dict)
         rows_with: Counter[str] = Counter()
-        # These columns have a cell that is no boolean, or one that is no number.
-        self._not_flags: set[str] = set()
-        self._not_numbers: set[str] = set()
+        self._with_other_text: set[str] = set()
         row_count = 0
         for row in rows:
             row_count += 1
             rows_with.update(row.keys())
             for name, cell in row.items():
                 values[name][literal_value(cell)] = None
-                if isinstance(cell, str) and cell.strip():
-                    self._note_text(name, cell)
+                if name not in self._with_other_text and _is_other_text(cell):
+                    self._with_other_text.add(name)
         self.names = list(values)
         properties = {
             name: Property(
@@ -62,19 +57,13 @@ class Columns:
         # This is the type that `row` has in an expression.
         self.row_type = Value(Record("", "", properties, "forbid", keeps_nulls=True))
 
-    def _note_text(self, name: str, cell: str) -> None:
-        if name not in self._not_flags and truth_in(cell) is None:
-            self._not_flags.add(name)
-        if name not in self._not_numbers and not _is_quantity(cell):
-            self._not_numbers.add(name)
-
     def for_expression(self, row: Mapping[str, Any]) -> dict[str, Any]:
         cells = dict(row)
         for name, cell in row.items():
             if isinstance(cell, str):
-                is_false = name not in self._not_flags and truth_in(cell) is False
+                is_flag = name not in self._with_other_text
+                is_false = is_flag and truth_in(cell) is False
                 cells[name] = _FalseCell(cell) if is_false else _Cell(cell)
-                cells[name].is_in_column_of_numbers = name not in self._not_numbers
         return cells
 
 
@@ -128,14 +117,14 @@ def _read_as_number(value: Any) -> Any:
     return value
 
 
-def _is_quantity(cell: str) -> bool:
-    """A cell such as `007` is a code, whose digits all count."""
-    is_number = loose.is_number(_read_as_number(_Cell(cell)))
-    return is_number and not _LEADING_ZERO.match(cell)
-
-
 def _is_same_number(cell: Any, text: Any) -> bool:
+    """Spreadsheets write one number in several ways, but every digit of `007` counts."""
     if not (isinstance(cell, _Cell) and isinstance(text, str)):
         return False
-    is_equal: bool = _read_as_number(cell) == loose.number_in(text)
-    return cell.is_in_column_of_numbers and is_equal
+    if _LEADING_ZERO.match(cell) or _LEADING_ZERO.match(text):
+        return False
+    return bool(_read_as_number(cell) == loose.number_in(text))
+
+
+def _is_other_text(cell: Any) -> bool:
+    return isinstance(cell, str) and bool(cell.strip()) and truth_in(cell) is None
