@@ -167,6 +167,9 @@ def test_equal_outputs_get_equal_scores_whoever_wrote_them():
     [
         (["2.5", "n/a"], "2.50", True),
         (["2,5"], "2.5", True),
+        (["1.200", "2,5"], 1200, True),
+        (["1,200", "2.5"], "1200", True),
+        (["1.200", "2.5"], 1200, False),
         (["42"], "42.0.", True),
         (["42"], "many", False),
         (["", "1"], "many", False),

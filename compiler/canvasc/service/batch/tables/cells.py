@@ -53,6 +53,13 @@ class BadCell(Exception):
     """A cell is no value of its input's type, and the message says why."""
 
 
+def decimal_marks_shown_by(cell: str) -> set[str]:
+    """Returns the cell's decimal mark, if it is a number with only one of them."""
+    readings = readings_of(cell)
+    is_telling = len(readings) == 1 and not isinstance(cell, StoredNumber)
+    return set(readings) if is_telling else set()
+
+
 def readings_of(cell: str) -> dict[str, Decimal]:
     """Returns the number that the cell is with each decimal mark that makes one of it."""
     if isinstance(cell, StoredNumber):
@@ -80,10 +87,9 @@ class NumberColumn:
         self._marks_in_table = marks_in_table
 
     def learn_from(self, cell: str) -> None:
-        readings = readings_of(cell)
-        if len(readings) == 1 and not isinstance(cell, StoredNumber):
-            self._decimal_marks.update(readings)
-            self._marks_in_table.update(readings)
+        marks = decimal_marks_shown_by(cell)
+        self._decimal_marks |= marks
+        self._marks_in_table.update(marks)
 
     def value_of(self, cell: str) -> int | float:
         readings = readings_of(cell)
@@ -116,11 +122,11 @@ class NumberColumn:
         return {"."} if has_point else set()
 
 
-def value_of_lone_cell(cell: str, declared: Input) -> Any:
-    """Reads a cell that is not empty, without the rest of its table. It raises `BadCell`."""
+def value_of_lone_cell(cell: str, declared: Input, decimal_marks: set[str]) -> Any:
+    """Reads a cell that is not empty, knowing only its column's marks. It raises `BadCell`."""
     numbers = None
     if takes_numbers(declared):
-        numbers = NumberColumn(declared.type == "integer", None, set())
+        numbers = NumberColumn(declared.type == "integer", None, decimal_marks)
     return value_of(cell, declared, numbers)
 
 

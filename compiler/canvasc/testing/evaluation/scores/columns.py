@@ -14,7 +14,12 @@ from typing import Any
 from ....compiler.dataflow.derived_types import merged
 from ....compiler.dataflow.types import Value, literal_value
 from ....compiler.ir.schemas import Property, Record
-from ....service.batch.tables.cells import BOOLEANS, BadCell, value_of_lone_cell
+from ....service.batch.tables.cells import (
+    BOOLEANS,
+    BadCell,
+    decimal_marks_shown_by,
+    value_of_lone_cell,
+)
 from ....shim.core import loose
 from ....shim.core.inputs import Input
 
@@ -23,6 +28,9 @@ _LEADING_ZERO = re.compile(r"\s*0\d")
 
 class _Cell(str):
     """This is text from a row."""
+
+    # These are its column's, and say whether `1.200` is more than a thousand.
+    decimal_marks: set[str]
 
 
 class _FalseCell(_Cell):
@@ -39,6 +47,7 @@ class Columns:
         values: dict[str, dict[Value, None]] = defaultdict(dict)
         rows_with: Counter[str] = Counter()
         self._with_other_text: set[str] = set()
+        self.decimal_marks: dict[str, set[str]] = defaultdict(set)
         row_count = 0
         for row in rows:
             row_count += 1
@@ -47,6 +56,8 @@ class Columns:
                 values[name][literal_value(cell)] = None
                 if name not in self._with_other_text and _is_other_text(cell):
                     self._with_other_text.add(name)
+                if isinstance(cell, str):
+                    self.decimal_marks[name] |= decimal_marks_shown_by(cell)
         self.names = list(values)
         properties = {
             name: Property(
@@ -64,6 +75,7 @@ class Columns:
                 is_flag = name not in self._with_other_text
                 is_false = is_flag and truth_in(cell) is False
                 cells[name] = _FalseCell(cell) if is_false else _Cell(cell)
+                cells[name].decimal_marks = self.decimal_marks[name]
         return cells
 
 
@@ -113,7 +125,7 @@ def _read_as_number(value: Any) -> Any:
     """A cell that is no number, or may be two, stays text, which the shim then refuses."""
     if isinstance(value, _Cell) and value.strip():
         with suppress(BadCell):
-            return value_of_lone_cell(value, Input("number"))
+            return value_of_lone_cell(value, Input("number"), value.decimal_marks)
     return value
 
 
