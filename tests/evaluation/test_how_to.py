@@ -61,9 +61,9 @@ def without_times_and_prices(table):
     return re.sub(r"[\d.]+ m?s\b|\$[\d.]+", "", table).split()
 
 
-@pytest.mark.parametrize("path", sorted(EXAMPLE.glob("*.json")), ids=lambda p: p.stem)
-def test_the_canvases_are_clean(path):
-    assert codes(path.read_bytes()) == []
+@pytest.mark.parametrize("name", ["short", "detailed", "judge"])
+def test_the_canvases_are_clean(name):
+    assert codes((EXAMPLE / f"{name}.json").read_bytes()) == []
 
 
 def test_the_page(tmp_path, monkeypatch, models):
