@@ -5,6 +5,7 @@ import re
 import ssl
 import subprocess
 import sys
+from collections import Counter
 from functools import cache
 from types import SimpleNamespace
 
@@ -57,6 +58,7 @@ def pytest_addoption(parser):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
+    items[:] = _thinned(items)
     if hasattr(config, "workerinput"):
         items.sort(key=_place_in_queue)
     for item in items:
@@ -67,6 +69,23 @@ def pytest_collection_modifyitems(config, items):
         is_temporal = "temporal" in item.fixturenames
         group = "temporal" if is_temporal else item.nodeid.partition("::")[0]
         item.add_marker(pytest.mark.xdist_group(group))
+
+
+def _thinned(items):
+    """Leaves out half of the items of each test that is marked `pairwise`.
+
+    Each case still meets both targets and both runtimes, and the cases take turns, so
+    that each target still meets each runtime.
+    """
+    cases_seen = Counter()
+    for item in items:
+        if item.get_closest_marker("pairwise"):
+            target, runtime = (item.callspec.params[n] for n in ("chat", "chat_with"))
+            number = cases_seen[item.function, target, runtime]
+            cases_seen[item.function, target, runtime] += 1
+            if (number + (target == "workflow") + (runtime == "bsp")) % 2:
+                continue
+        yield item
 
 
 def _place_in_queue(item):

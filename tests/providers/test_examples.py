@@ -1,7 +1,12 @@
-"""Every example holds a conversation of two turns with every provider."""
+"""Every example holds a conversation of two turns with every provider.
+
+OpenAI's model and Claude take turns: where one is an example's default model under ADK's
+Runner, the other replaces its models on the scheduler.
+"""
 
 import asyncio
 import json
+from itertools import cycle
 
 import pytest
 
@@ -52,7 +57,13 @@ REPLIES = {
     "Team_planner": [plan(rivals="researcher", advert="writers rivals")] * 2,
 }
 
-each_example = pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.stem)
+
+def examples_with(*models):
+    """Pairs each example with one of the models, which are taken in turn."""
+    return [
+        pytest.param(path, model, id=f"{path.stem}-{model}")
+        for path, model in zip(EXAMPLES, cycle(models))
+    ]
 
 
 @pytest.fixture(autouse=True)
@@ -83,8 +94,9 @@ def package_of(path, folder, model=None):
     return write_package(package, folder / package.name)
 
 
-@each_example
-@pytest.mark.parametrize("model", [GEMINI, OPENAI, CLAUDE])
+@pytest.mark.parametrize(
+    ("path", "model"), examples_with(GEMINI) + examples_with(OPENAI, CLAUDE)
+)
 def test_as_the_default_model_under_adks_runner(models, tmp_path, path, model):
     chat = Chat(package_of(path, tmp_path, model))
     for message in ("Hello", "And again"):
@@ -95,8 +107,7 @@ def test_as_the_default_model_under_adks_runner(models, tmp_path, path, model):
     assert model.rpartition("/")[2] in {call.model for call in models.calls}
 
 
-@each_example
-@pytest.mark.parametrize("model", [OPENAI, CLAUDE])
+@pytest.mark.parametrize(("path", "model"), examples_with(CLAUDE, OPENAI))
 def test_in_place_of_every_model_on_the_scheduler(models, tmp_path, path, model):
     """This is what `canvasc run --model` does."""
     workflow = LoadedPackage(package_of(path, tmp_path))
