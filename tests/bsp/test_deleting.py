@@ -12,6 +12,8 @@ from google.genai.types import Content, Part
 from canvasc.bsp import START, Graph, RunFailed, Store, StoreError
 from canvasc.run import Runner
 
+from ..support.random_cases import cases
+
 
 @pytest.fixture
 def store(tmp_path):
@@ -116,7 +118,7 @@ def test_a_turn_after_a_deleted_run_stores_what_it_needs(store):
     assert len(keeper(store).resume(second.run_id).conversation.events) == 4
 
 
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("seed", range(cases(2)))
 def test_deleting_runs_in_any_order_breaks_no_other_and_leaves_nothing(store, seed):
     random, runner, results = Random(seed), keeper(store), []
     for number in range(8):

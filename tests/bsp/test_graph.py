@@ -15,6 +15,8 @@ from hypothesis import strategies as st
 
 from canvasc.bsp import END, START, Graph, GraphError, NodeFinished, RunFailed
 
+from ..support.random_cases import cases
+
 
 def graph(edges, **functions):
     """ "START>a a>b" has two edges. A node with no function writes its own name."""
@@ -220,7 +222,7 @@ def test_leaving_a_stream_stops_the_run():
     assert not ran
 
 
-@settings(max_examples=200)
+@settings(max_examples=cases(80))
 @given(st.randoms(use_true_random=False))
 def test_in_any_acyclic_graph_a_node_runs_once_and_sees_exactly_its_ancestors(random):
     names = [f"n{i}" for i in range(random.randint(2, 9))]

@@ -17,6 +17,7 @@ from canvasc.run.adk.runtime import AdkRuntime
 from canvasc.shim.core.agent_tree import walk
 
 from ..support.canvases import compiled
+from ..support.random_cases import cases, seeds
 from ..support.random_graphs import (
     Interpreter,
     canvas_of,
@@ -52,13 +53,13 @@ def run(runtime, root, seed, timing):
     return shown, dict(result.state), result.path, result.output
 
 
-@pytest.mark.parametrize("seed", range(100))
+@pytest.mark.parametrize("seed", seeds(27, rare=[53, 78]))
 def test_the_same_calls_replies_shown_state_path_and_output(tmp_path_factory, seed):
     random = Random(seed)
     check_parity(random_flow(random, random.randint(2, 8)), seed, tmp_path_factory)
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(cases(9)))
 def test_also_when_laid_out_as_a_huge_graph_is(tmp_path_factory, monkeypatch, seed):
     treat_as_huge(monkeypatch, is_approximate=seed % 2)
     random = Random(seed)

@@ -17,6 +17,7 @@ from canvasc.run.adk.runtime import AdkRuntime
 from canvasc.shim.core.agent_tree import walk
 
 from ..support.canvases import assign, canvas, compiled, edge, llm, node, record
+from ..support.random_cases import seeds
 from ..support.running import import_package, write_package
 
 STEPS = """
@@ -150,7 +151,7 @@ async def two_turns(runtime, root, seed, timing):
     return turns, prompts
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", seeds(18, rare=[19, 21, 27, 45, 57]))
 def test_the_same_calls_prompts_state_path_and_output(tmp_path_factory, seed):
     drawer = Drawer(Random(seed))
     root, _ = drawer.draw(3, [])

@@ -15,6 +15,7 @@ from canvasc.run import Runner
 from canvasc.run.adk.runtime import AdkRuntime
 
 from ..support.canvases import assign, canvas, human, loop, node, seq
+from ..support.random_cases import cases
 from ..support.running import import_package
 
 
@@ -199,7 +200,7 @@ def changed(random, value):
     return random_value(random)
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", range(cases(6)))
 def test_any_series_of_values_is_read_back_exactly(store, seed):
     random = Random(seed)
     state = {key: [kilobyte(seed), random_value(random)] for key in "xy"}
@@ -222,7 +223,7 @@ def test_any_series_of_values_is_read_back_exactly(store, seed):
     assert edited[0] > 10
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(cases(2)))
 def test_any_series_of_states_survives_from_turn_to_turn(build, store, seed):
     random, root = Random(seed), root_of(build, seq(step("echo")))
     values = {

@@ -31,9 +31,11 @@ from ..support.canvases import (
     subflow,
     workforce,
 )
+from ..support.random_cases import seeds
 from ..support.running import import_package, write_package
 from .test_parity import STEPS, Drawer
 
+RARE_SEEDS = [5, 7, 10, 20, 24, 26, 27, 30, 33, 34, 35, 36, 37, 39]
 TOOLS = """
 from google.adk.tools import LongRunningFunctionTool
 
@@ -286,7 +288,7 @@ def test_the_same_calls_prompts_questions_state_path_and_output(
     monkeypatch.setenv("TEST_TOKEN", "hunter2")
     store = Store(tmp_path_factory.mktemp("store"))
 
-    for seed in range(40):
+    for seed in seeds(4, RARE_SEEDS):
         drawer = WorkingDrawer(Random(seed), mcp_port, for_agents=seed % 3 == 0)
         drawn, seen = drawer.canvas(2), []
         for target in ["workflow", "agents"][: 1 + drawer.for_agents]:

@@ -20,6 +20,7 @@ from ..support.canvases import (
     par,
     seq,
 )
+from ..support.random_cases import cases
 
 A, B, C, D = map(llm, "abcd")
 ASKS = "user_input == 'a'"
@@ -156,7 +157,7 @@ def test_edges_from_leaf_to_leaf_order_the_containers_that_hold_them():
         assert code(canvas(seq(), *nodes, edges=edges)) == expected
 
 
-@settings(max_examples=500)
+@settings(max_examples=cases(150))
 @given(st.randoms(use_true_random=False))
 def test_any_graph_gets_diagnostics_or_code(random):
     ids = "abcdef"

@@ -19,6 +19,7 @@ from canvasc.compiler.reserved import VARIABLES
 from canvasc.compiler.syntax.templates import literal
 
 from ..support.canvases import PROJECT, assign, canvas, compiled, edge, llm, node, seq
+from ..support.random_cases import cases
 from ..support.running import Chat, import_package, write_package
 
 AWKWARD = [
@@ -70,16 +71,18 @@ texts = st.lists(st.sampled_from(AWKWARD) | st.text(max_size=4), min_size=1, max
 texts = texts.map("".join).filter(bool)
 
 
-@settings(max_examples=600)
+@settings(max_examples=cases(200))
 @given(texts)
+@example("".join(AWKWARD))
 def test_a_literal_is_its_text(text):
     assert ast.literal_eval(string(text)) == text
     assert ast.literal_eval(prose(text, 60)) == text
 
 
-@settings(max_examples=50)
+@settings(max_examples=cases(20))
 @given(text=texts, other=texts)
 @example(text="user", other="user")
+@example(text="".join(AWKWARD), other="".join(reversed(AWKWARD)))
 @example(text="State", other="Template")
 def test_any_text_round_trips_through_the_generated_code(
     tmp_path_factory, server, text, other
@@ -156,7 +159,7 @@ def trees():
     return st.recursive(leaves, holding, max_leaves=10)
 
 
-@settings(max_examples=80)
+@settings(max_examples=cases(40))
 @given(
     tree=trees(),
     labels=st.lists(st.sampled_from([*AWKWARD, *sorted(VARIABLES)]), min_size=1),

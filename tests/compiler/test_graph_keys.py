@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ..support.canvases import arrows, canvas, codes, diagnostics, edge, llm
+from ..support.random_cases import cases
 from ..support.random_graphs import canvas_of, random_flow, treat_as_huge
 
 
@@ -57,7 +58,7 @@ def expected_and_found(seed):
     return code_by_brute_force(flow, writers, reader), found
 
 
-@settings(max_examples=600)
+@settings(max_examples=cases(300))
 @given(seed=st.integers(0, 10**6))
 def test_there_are_no_false_negatives_and_no_false_positives(seed):
     expected, found = expected_and_found(seed)

@@ -5,7 +5,7 @@ import json
 
 import black
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 
 from canvasc.compiler.emit.constructors import MAP_DEFAULTS
 from canvasc.compiler.emit.models import DEFAULT_TIMEOUT
@@ -15,8 +15,9 @@ from canvasc.shim.llm import model_call
 from canvasc.shim.nodes.nested import MapAgent
 
 from ..support.canvases import EXAMPLES, canvas, compiled, llm, node, seq
+from ..support.random_cases import cases
 from ..support.running import import_package, write_package
-from .test_generated_code import texts
+from .test_generated_code import AWKWARD, texts
 
 
 def modules_of(folder):
@@ -98,8 +99,9 @@ def test_a_node_may_take_the_name_of_the_turns_gates(run, models):
     assert run(drawn).output == "rt 1"
 
 
-@settings(max_examples=25)
+@settings(max_examples=cases(10))
 @given(text=texts, other=texts)
+@example(text="".join(AWKWARD), other="".join(reversed(AWKWARD)))
 def test_any_text_survives_in_a_teams_prompts(tmp_path_factory, text, other):
     worker = llm("planner", description=f"Knows {other}")
     wording = f"Plan {text}"

@@ -27,6 +27,7 @@ from ..support.canvases import (
     node,
     seq,
 )
+from ..support.random_cases import cases
 
 CLEAN = canvas(
     seq(
@@ -257,7 +258,7 @@ STEPS = {
 }
 
 
-@settings(max_examples=400)
+@settings(max_examples=cases(400))
 @given(st.sampled_from(EXAMPLES), st.randoms(use_true_random=False))
 def test_a_damaged_canvas_gets_diagnostics_or_code_and_never_a_traceback(path, random):
     drawn = json.loads(path.read_bytes())
