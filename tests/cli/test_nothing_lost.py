@@ -14,6 +14,7 @@ from canvasc.bsp import START, Graph, Store
 
 from ..support.canvases import canvas, each, human, llm, node, par, seq
 from ..support.model_server import Reply, calling
+from ..support.random_cases import cases
 from ..support.running import BspChat
 from .processes import call, document, save
 
@@ -22,11 +23,14 @@ BAD = Reply(status=400)
 STEPS = """
 import asyncio
 import datetime
+import threading
 import time
 from pathlib import Path
 
-async def nap(state):
-    await asyncio.to_thread(time.sleep, 1)
+everyone = threading.Barrier(40)
+
+async def meet(state):
+    await asyncio.to_thread(everyone.wait, 60)
     return {"result": 1}
 
 def refund():
@@ -174,22 +178,23 @@ def test_a_damaged_step_is_reported_without_a_traceback():
     drawn = saved(
         seq(llm("a", key="x"), each("[1]", llm("b")), human("ask", "{x}?"), llm("z"))
     )
-    random, reports = Random(0), 0
-    for number in range(12):
+    random = Random(0)
+    # These leave JSON that is wrong, JSON that is broken, or text that is not UTF-8.
+    for number, byte in enumerate(b'x"\xff{' * cases(1)):
         call("run", drawn, "Hi", "--mock", "--run-id", f"r{number}")
         with closing(sqlite3.connect(".canvasc/runs.db")) as database, database:
             where = "WHERE run = (SELECT max(run) FROM steps) AND label = 'a'"
             (text,) = database.execute(f"SELECT outcome FROM steps {where}").fetchone()
             damaged = bytearray(text.encode())
-            damaged[random.randrange(len(damaged))] = random.choice(b'x"\xff{')
+            places = [at for at, old in enumerate(damaged) if old != byte]
+            damaged[random.choice(places)] = byte
             database.execute(
                 f"UPDATE steps SET outcome = CAST(? AS TEXT) {where}", [bytes(damaged)]
             )
         for words in (["runs"], ["resume", "--answer", "yes"]):
             said = call(*words, f"r{number}").stderr
             assert "Traceback" not in said
-            reports += "damaged" in said or "cannot use the store" in said
-    assert reports > 20
+            assert "damaged" in said or "cannot use the store" in said
 
 
 def test_a_changed_digit_in_a_stored_step_is_noticed():
@@ -221,6 +226,5 @@ def test_a_model_that_was_stuck_on_its_tools_is_resumed_from_its_start(models):
 
 @pytest.mark.parametrize("runtime", ["bsp", "adk"])
 def test_steps_that_use_asyncios_own_threads_do_not_queue(runtime):
-    napping = step("nap", timeout=1.9, errorKey="why")
-    drawn = saved(each(str([0] * 40), napping, maxConcurrency=40))
+    drawn = saved(each(str([0] * 40), step("meet"), maxConcurrency=40))
     assert document("run", drawn, "Hi", "--runtime", runtime)["output"] == [1] * 40

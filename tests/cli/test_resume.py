@@ -1,6 +1,7 @@
 """Runs that fail, are interrupted or are killed, and go on in another process."""
 
 import json
+import os
 import signal
 import subprocess
 import time
@@ -12,7 +13,7 @@ import pytest
 from canvasc.bsp import Store
 
 from ..support.canvases import arrows, canvas, if_, llm, loop, node, par, seq
-from .processes import CANVASC, call, document, save
+from .processes import CANVASC, Started, call, document, save
 
 pytestmark = pytest.mark.usefixtures("canvasc")
 
@@ -108,9 +109,20 @@ def test_killed_inside_each_step(monkeypatch, point):
     assert check_resumes_and_repeats_nothing() == "stopped"
 
 
+# A process that is to be killed waits at STOP_AT, so that a late kill still finds it running.
+COUNTING = """
+import os, time
+
+async def count(state):
+    if state["n"] >= int(os.environ.get("STOP_AT", 9999)):
+        time.sleep(600)
+    return {"n": state["n"] + 1}
+"""
+
+
 def test_killed_again_and_again_at_any_moment():
-    save("steps.py", "async def count(state):\n    return {'n': state['n'] + 1}")
-    body = loop(step("count", outputs=["n"]), maxIterations=20_000)
+    save("steps.py", COUNTING)
+    body = loop(step("count", outputs=["n"]), maxIterations=3000)
     save("c.json", canvas(body, inputs={"n": {"default": 0}}))
     words, stored = ["run", "c.json", "Hi", "--run-id", "r"], Store()
 
@@ -119,12 +131,11 @@ def test_killed_again_and_again_at_any_moment():
             return journal.step_count
 
     for kill in range(1, 6):
-        with subprocess.Popen([*CANVASC, *words], stderr=subprocess.DEVNULL) as process:
-            wait_until(lambda kill=kill: stored.runs() and steps_done() > 1500 * kill)
-            process.kill()
+        with Started(*words, env=os.environ | {"STOP_AT": str(500 * kill + 400)}):
+            wait_until(lambda kill=kill: stored.runs() and steps_done() > 500 * kill)
         words = ["resume", "r"]
-    assert document(*words)["state"]["n"] == 20_000
-    assert len(document("runs", "r")["steps"]) == 20_000
+    assert document(*words)["state"]["n"] == 3000
+    assert len(document("runs", "r")["steps"]) == 3000
 
 
 def wait_until(condition):

@@ -283,6 +283,7 @@ def test_pytest_collects_scenarios_and_is_otherwise_left_alone():
     )
     save("jest.test.json", {"scenarios": []})
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:hypothesispytest"]
+    command += ["-p", "no:schemathesis"]
     assert b"1 passed" in subprocess.check_output(command)
     save(
         "c.test.json",

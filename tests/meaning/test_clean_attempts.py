@@ -9,7 +9,10 @@ from ..support.model_server import Reply, calling
 
 BAD = Reply(status=400)
 STEPS = """
+import threading
 import time
+
+everyone = threading.Barrier(40)
 
 def debit(state):
     return {"balance": state["balance"] - 10, "note": "debited"}
@@ -23,6 +26,10 @@ def add(item: str, tool_context):
 def nap(state):
     time.sleep(0.4)
     return {"result": "rested"}
+
+def meet(state):
+    everyone.wait(60)
+    return {"result": "met"}
 
 def hang() -> str:
     time.sleep(3)
@@ -117,12 +124,12 @@ def test_plain_functions_do_not_queue_for_a_thread(graph_chat):
     drawn = canvas(
         each(
             str([*range(40)]),
-            napping("n", timeout=1.5, errorKey="e"),
+            node("n", "custom", function="steps.py:meet"),
             maxConcurrency=40,
             outputKey="all",
         )
     )
-    assert graph_chat(drawn, FILES).say().state["all"] == ["rested"] * 40
+    assert graph_chat(drawn, FILES).say().state["all"] == ["met"] * 40
 
 
 def test_a_timeout_ends_a_node_whose_plain_tool_hangs(graph_chat, models):
