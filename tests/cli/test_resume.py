@@ -101,7 +101,8 @@ def test_an_unbroken_run_and_resuming_it():
     assert check_resumes_and_repeats_nothing() == "finished"
 
 
-@pytest.mark.parametrize("point", range(1, 10))
+# These are the three steps of the first round, the start of the next, and the very last.
+@pytest.mark.parametrize("point", [1, 2, 3, 4, 9])
 def test_killed_inside_each_step(monkeypatch, point):
     with monkeypatch.context() as patch:
         patch.setenv("DIE_AT", str(point))
