@@ -1,12 +1,10 @@
 """The manual's example of a new type of node is added to a copy of canvasc, and tried."""
 
 import json
-import os
 import re
 import shutil
-import subprocess
-import sys
 import threading
+from functools import partial
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
@@ -14,7 +12,7 @@ import pytest
 
 import canvasc
 
-from .cli.processes import save
+from .cli.processes import call, save
 from .support.canvases import (
     PROJECT,
     canvas,
@@ -23,6 +21,7 @@ from .support.canvases import (
     node,
     seq,
 )
+from .support.preparations import import_canvasc_from
 
 
 @pytest.fixture
@@ -61,21 +60,8 @@ def extended(tmp_path, monkeypatch, webhook):
     line = '_NAMES = (\n    "notify:NOTIFY",'
     registry.write_text(registry.read_text().replace("_NAMES = (", line))
     monkeypatch.chdir(tmp_path)
-    environment = os.environ | {
-        "PYTHONPATH": os.pathsep.join([str(copy.parent), *sys.path]),
-        "HOOK": f"http://127.0.0.1:{webhook.server_port}/",
-    }
-
-    def command(*words):
-        return subprocess.run(
-            [sys.executable, "-m", "canvasc", *words],
-            env=environment,
-            capture_output=True,
-            text=True,
-            check=False,
-        )
-
-    return command
+    monkeypatch.setenv("HOOK", f"http://127.0.0.1:{webhook.server_port}/")
+    return partial(call, prepare=partial(import_canvasc_from, copy.parent))
 
 
 def test_a_new_type_is_two_files_and_one_line(extended, webhook):

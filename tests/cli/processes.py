@@ -36,7 +36,7 @@ def save(name, content):
     return name
 
 
-def _main(words, folder, environment, streams):
+def _main(words, folder, environment, streams, prepare):
     assert _PRELOADED in sys.modules
     os.chdir(folder)
     os.environ.clear()
@@ -45,6 +45,8 @@ def _main(words, folder, environment, streams):
     for number, name in enumerate(("stdin", "stdout", "stderr")):
         os.dup2(os.open(Path(streams, name), os.O_RDWR | os.O_CREAT), number)
     sys.stdin, sys.argv = os.fdopen(0), ["canvasc", *map(str, words)]
+    if prepare:
+        prepare()
     try:
         runpy.run_module("canvasc", run_name="__main__")
     finally:
@@ -56,7 +58,7 @@ def _main(words, folder, environment, streams):
 class Started:
     """A command that runs beside the test, and is killed when the `with` ends."""
 
-    def __init__(self, *words, input_="", env=None, cwd=None):
+    def __init__(self, *words, input_="", env=None, cwd=None, prepare=None):
         self._words, self._streams = words, TemporaryDirectory()
         for name, text in {"stdin": input_, "stdout": "", "stderr": ""}.items():
             Path(self._streams.name, name).write_text(text)
@@ -65,6 +67,7 @@ class Started:
             cwd or Path.cwd(),
             dict(env or os.environ),
             self._streams.name,
+            prepare,
         )
         self.process = forks().Process(target=_main, args=arguments)
         self.process.start()
