@@ -8,7 +8,14 @@ from pathlib import Path
 from statistics import median
 
 from tests.cli.processes import save
-from tests.studio.browser import CHROMIUM, HOW_TO_GET, chromium, opened, served
+from tests.studio.browser import (
+    CHROMIUM,
+    HOW_TO_GET,
+    chromium,
+    new_window,
+    opened,
+    served,
+)
 from tests.support.canvases import canvas, if_, llm, par, seq
 
 EDITS, MOVES = 20, 120
@@ -83,7 +90,7 @@ def measure(browser, size, folder):
     file = save(Path(folder, f"{size}.json"), drawn(size))
     with served(file) as address:
         began = time.perf_counter()
-        with opened(browser, address, file) as studio:
+        with opened(new_window(browser), address, file) as studio:
             studio.node("first0").wait_for()
             opening = time.perf_counter() - began
             assert studio.page.locator(".react-flow__node").count() == size

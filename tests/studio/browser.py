@@ -34,12 +34,15 @@ def served(canvas, *options):
         assert "Traceback" not in started.read("stderr"), started.read("stderr")
 
 
+def new_window(browser):
+    return browser.new_context(viewport={"width": 1500, "height": 940})
+
+
 @contextmanager
-def opened(browser, address, canvas, **options):
-    """Yields the page, and fails if it throws an error or calls any other server."""
-    size = {"width": 1500, "height": 940}
-    with browser.new_context(**{"viewport": size} | options) as context:
-        page, faults = context.new_page(), []
+def opened(window, address, canvas):
+    """Yields a new tab, and fails if it throws an error or calls any other server."""
+    with window.new_page() as page:
+        faults = []
         page.on("pageerror", lambda error: faults.append(error))
         page.on("request", lambda r: r.url.startswith(origin) or faults.append(r.url))
         origin = address.partition("?")[0]
@@ -107,9 +110,8 @@ class Studio:
 
     def fill(self, **fields):
         for name, text in fields.items():
-            field = self.field(name.replace("_", " ").capitalize())
-            field.fill(text)
-            field.blur()
+            self.field(name.replace("_", " ").capitalize()).fill(text)
+            self.page.evaluate("document.activeElement.blur()")
 
     def saved(self):
         with self.page.expect_response("**/api/save?*"):

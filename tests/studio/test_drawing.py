@@ -290,7 +290,9 @@ def test_every_example_is_drawn_clearly_and_saved_unchanged(studio, tmp_path):
             len(drawn.get("edges", []))
         )
         assert page.page.evaluate(FIND_LAYOUT_FLAWS) == [], example.name
-        page.saved()
+        with page.page.expect_response("**/api/save?*") as saving:
+            page.page.keyboard.press("Control+s")
+        assert "error" not in saving.value.json()
         assert page.file.read_bytes() == example.read_bytes()
 
 

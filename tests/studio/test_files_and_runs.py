@@ -161,9 +161,9 @@ def test_a_tool_is_approved_as_a_question_is_answered(studio, models, tmp_path):
     models.script(a=calling("refund", amount=5))
     paying = llm("a", tools=["steps.py:refund"], confirm=["refund"])
     page = studio(canvas(seq(paying, llm("receipt"))))
+    waiting = document("run", "canvas.json", "Hello")
     page.button("Run").click()
-    page.button("Real models").click()
-    page.run("Hello")
+    page.field("Stored runs").select_option(waiting["runId"])
     expect(page.side.get_by_role("group")).to_contain_text("Allow refund(amount=5)?")
     assert page.nodes_with_status("waiting") == {"a"}
     page.button("yes").click()
