@@ -42,15 +42,18 @@ class TemporalServer:
                 *("--dynamic-config-value", "frontend.enableServerVersionCheck=false"),
                 *(f"--dynamic-config-value={setting}" for setting in self._settings),
             ],
-            env=os.environ | {"TEMPORAL_VERSION_CHECK_DISABLED": "1"},
+            # The server spends less time on collecting garbage with a higher GOGC.
+            env=os.environ | {"TEMPORAL_VERSION_CHECK_DISABLED": "1", "GOGC": "400"},
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
         )
         while self._process.poll() is None:
-            with suppress(subprocess.CalledProcessError):
+            with suppress(ConnectionError, subprocess.CalledProcessError):
+                # This is far cheaper than a command that finds the port closed.
+                socket.create_connection(("127.0.0.1", self._port)).close()
                 self.ask("task-queue", "describe", "--task-queue", "any")
                 return self
-            time.sleep(0.1)
+            time.sleep(0.05)
         raise RuntimeError("Temporal's server did not start")
 
     def __exit__(self, *error):

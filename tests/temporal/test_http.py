@@ -35,5 +35,5 @@ def test_an_activity_gets_its_keys_and_gives_no_secret(compare, web, monkeypatch
 
 def test_answers_outlast_a_timeout(compare, web):  # noqa: F811
     drawn, files, expected = cut_off(web)
-    [(_, _, output)] = compare(drawn, files, 2000, ["Go"])
+    [(_, _, output)] = compare(drawn, files, 2000, ["Go"], only_temporal=True)
     assert output == expected

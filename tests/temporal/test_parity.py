@@ -49,12 +49,15 @@ def compare(temporal, tmp_path_factory, monkeypatch):
         ).replay_workflow(history)
         return turns
 
-    def both(drawn, files, max_events, messages=("yes", "Again")):
+    def both(drawn, files, max_events, messages=("yes", "Again"), only_temporal=False):
         monkeypatch.setattr(dispatch, "_MAX_EVENTS", max_events)
         folder = write_package(
             compiled(drawn, files), tmp_path_factory.mktemp("parity")
         )
         here, there = Counter(), Counter()
+        # A test that waits for a timeout, and states its result, need not wait twice.
+        if only_temporal:
+            return asyncio.run(on_temporal(loaded(folder, there), messages))
         turns, _ = asyncio.run(
             turns_of(Runner(loaded(folder, here).root, store=store), messages)
         )
@@ -144,12 +147,16 @@ def mapped(function, over, **config):
 
 @pytest.mark.parametrize(("attempts", "key"), [(2, "why"), (3, "all")])
 def test_a_map_counts_its_attempts_across_workflows(compare, attempts, key):
-    drawn = mapped("flaky", '["a", "b", "c"]', maxConcurrency=1, retry=attempts)
+    drawn = mapped(
+        "flaky", '["a", "b", "c"]', maxConcurrency=1, retry=attempts, retryDelay=0.01
+    )
     ((state, _, _),) = compare(drawn, {"steps.py": STEPS}, 4, ["Go"])
     assert state.keys() == {"user_input", key}
 
 
 def test_a_maps_clock_runs_across_workflows(compare):
     drawn = mapped("slow", str([0] * 40), maxConcurrency=2, timeout=1)
-    ((state, _, _),) = compare(drawn, {"steps.py": STEPS}, 4, ["Go"])
+    ((state, _, _),) = compare(
+        drawn, {"steps.py": STEPS}, 4, ["Go"], only_temporal=True
+    )
     assert "timed out" in state["why"]

@@ -17,7 +17,6 @@ from canvasc.run.temporal.payloads import unpack
 
 from ..cli.processes import Started, call, document, save, wait_until
 from ..support.canvases import (
-    EXAMPLES,
     PROJECT,
     canvas,
     each,
@@ -30,10 +29,26 @@ from ..support.canvases import (
 )
 from ..support.collector import Collector
 from ..support.model_server import Reply, calling
+from ..support.preparations import hurry_the_wait_for_workers
 from ..support.temporal_server import free_port
 from ..test_docs import blocks
 
 ON_TEMPORAL = ["--runtime", "temporal"]
+# One example stands for each kind of step. test_examples.py runs them all on the scheduler.
+EXAMPLES = [
+    PROJECT / "canvases" / f"{name}.json"
+    for name in (
+        "contract_review",
+        "course_builder",
+        "data_analyst",
+        "handbook_helper",
+        "invoice_job",
+        "launch_plan",
+        "press_release",
+        "shop_assistant",
+        "sql_assistant",
+    )
+]
 SECRET = "s3cr3t-of-the-worker"
 STEPS = """
 import base64, os, random, time, urllib.request
@@ -410,10 +425,9 @@ def test_without_a_server_or_a_worker_of_its_build_it_says_so(served, tmp_path):
         in call("worker", path, "--namespace", "other").stderr
     )
     save("steps.py", STEPS.replace("+ 1", "+ 5"))
-    assert (
-        "no worker holds this build"
-        in document("run", path, tmp_path / "log", *ON_TEMPORAL)["error"]
-    )
+    words = ["run", path, tmp_path / "log", *ON_TEMPORAL]
+    failed = document(*words, prepare=hurry_the_wait_for_workers)
+    assert "no worker holds this build" in failed["error"]
     assert not logged()
 
 
