@@ -1,12 +1,8 @@
 """The docs' examples are run, and their links lead somewhere."""
 
-import os
 import re
 import shlex
-import shutil
-import subprocess
-import sys
-from glob import glob
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -19,6 +15,7 @@ from canvasc.compiler.lower.module import lower
 from .cli.processes import call, document, save
 from .support.canvases import PROJECT, codes, compiled, diagnostics
 from .support.model_server import calling
+from .support.preparations import run_python_instead
 from .support.running import Chat
 from .support.web_server import Reply
 
@@ -71,14 +68,15 @@ def test_the_page_on_the_python_api(tmp_path, monkeypatch, capsys):
 
 
 def test_the_page_on_the_scheduler(tmp_path, models):
-    environment = os.environ | {"PYTHONPATH": str(PROJECT / "generated")}
-    printed = [
-        subprocess.check_output(
-            [sys.executable, "-Bc", code], cwd=tmp_path, env=environment
-        )
+    packages = PROJECT / "generated"
+    done = [
+        call(cwd=tmp_path, prepare=partial(run_python_instead, code, packages))
         for code in blocks("docs/scheduler.md", "python")
     ]
-    assert printed == [b"muse muse 2\npoet poet 2\n", b"poems Haiku 2\n", b""]
+    printed = ["muse muse 2\npoet poet 2\n", "poems Haiku 2\n", ""]
+    assert [(each.returncode, each.stdout) for each in done] == [
+        (0, x) for x in printed
+    ]
 
 
 def test_the_readme_shows_real_files():
@@ -193,14 +191,6 @@ def test_the_page_on_importing(tmp_path, monkeypatch):
         run_lines(blocks("docs/importing/adk.md", "sh")[0])
         == "Mock reply 1 from Greeter.\n"
     )
-
-
-def test_the_page_on_ci_holds_for_the_examples(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    shutil.copytree(PROJECT / "canvases", "canvases")
-    call("build", "canvases")
-    script = blocks("docs/ci.md", "sh")[0]
-    assert run_lines(script).count("100% canvases/") == len(glob("generated/*"))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

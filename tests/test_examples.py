@@ -16,6 +16,7 @@ from .support.canvases import EXAMPLES, PROJECT, plan
 from .support.model_server import EXIT, Reply, calling
 from .support.running import import_package
 from .support.web_server import Reply as WebReply
+from .test_docs import blocks, run_lines
 
 SHIM = PROJECT / "compiler" / "canvasc" / "shim"
 GOLDENS = PROJECT / "tests" / "goldens"
@@ -28,6 +29,7 @@ GOLDENS = PROJECT / "tests" / "goldens"
         [
             "black",
             "--check",
+            "--workers=1",
             "--exclude",
             r"/_shim/(?!__init__\.py).+",
             "generated",
@@ -66,6 +68,13 @@ def test_an_example_compiles_to_its_goldens(path, examples, matches_file):
 def test_the_committed_package_is_current():
     command = ["canvasc", "build", "--check", "canvases/haiku.json"]
     subprocess.run([sys.executable, "-m", *command], cwd=PROJECT, check=True)
+
+
+def test_the_page_on_ci_holds_for_the_examples(examples, monkeypatch):
+    monkeypatch.chdir(examples.parent)
+    (examples.parent / "canvases").symlink_to(PROJECT / "canvases")
+    printed = run_lines(blocks("docs/ci.md", "sh")[0])
+    assert printed.count("100% canvases/") == len([*examples.glob("[!.]*")])
 
 
 @pytest.fixture

@@ -47,57 +47,51 @@ def bare_python(tmp_path_factory):
     return environment_without_canvasc(tmp_path_factory.mktemp("bare"))
 
 
-def test_a_package_answers_under_adk_run(bare_python, tmp_path, models):
+LEAKING = """import os
+def f(state):
+    if state["user_input"] == "Fail":
+        open(os.environ["DB_PASS"])
+"""
+
+
+def test_adk_run_answers_and_prints_a_traceback_without_its_secrets(
+    bare_python, tmp_path, models
+):
     # As an editor first saves it: containers, labels and keys, and one instruction.
     finders = [
         node(name, "llm", label=name.title(), outputKey=name) for name in ("web", "db")
     ]
-    drawn = canvas(seq(par(*finders), llm("sum", "Merge {web} with {db}")))
-    write_package(compiled(drawn), tmp_path / "research")
-    done = run(
-        *[
-            bare_python,
-            "-c",
-            "from google.adk.cli import main; main()",
-            "run",
-            "research",
-        ],
-        input="Hello\nAgain\nexit\n",
-        cwd=tmp_path,
-        env=os.environ | {"HOME": str(tmp_path), "TMPDIR": str(tmp_path)},
-    )
-    assert "[sum]: sum 1" in done.stdout
-    assert "[sum]: sum 2" in done.stdout
-    assert models.last("sum").instruction == "Merge Web 2 with Db 2"
-
-
-def test_adk_run_prints_a_traceback_without_its_secrets(bare_python, tmp_path):
-    steps = "import os\ndef f(state): open(os.environ['DB_PASS'])"
-    drawn = canvas(node("a", "custom", function="steps.py:f"))
-    write_package(compiled(drawn, {"steps.py": steps}), tmp_path / "shop")
+    step = node("a", "custom", function="steps.py:f")
+    drawn = canvas(seq(step, par(*finders), llm("sum", "Merge {web} with {db}")))
+    write_package(compiled(drawn, {"steps.py": LEAKING}), tmp_path / "shop")
     folders = {"HOME": str(tmp_path), "TMPDIR": str(tmp_path)}
     done = run(
         *[bare_python, "-c", "from google.adk.cli import main; main()", "run", "shop"],
-        input="Hello\nexit\n",
+        input="Hello\nAgain\nFail\nexit\n",
         cwd=tmp_path,
         env=os.environ | folders | {"DB_PASS": "swordfish"},
         check=False,
     )
+    assert "[sum]: sum 1" in done.stdout
+    assert "[sum]: sum 2" in done.stdout
+    assert models.last("sum").instruction == "Merge Web 2 with Db 2"
     logs = [log.read_text() for log in tmp_path.rglob("*.log")]
     printed = "".join([done.stdout, done.stderr, *logs])
-    assert 'steps.py", line 2' in printed and "${DB_PASS}" in printed
+    assert 'steps.py", line 4' in printed and "${DB_PASS}" in printed
     assert "swordfish" not in printed
 
 
-def test_python_dash_m_prints_the_output_or_one_line_of_error(
-    bare_python, models, examples
+def test_python_dash_m_prints_the_output_past_adks_cap_or_one_line_of_error(
+    bare_python, models, tmp_path
 ):
-    command = [bare_python, "-B", "-m", "draft_and_critique", "A toast", "--input"]
+    drawn = json.loads(HAIKU.with_stem("draft_and_critique").read_bytes())
+    write_package(compiled(drawn), tmp_path / "toasts")
+    command = [bare_python, "-m", "toasts", "A toast", "--input", "good_enough=3"]
     models.script(Critic={"score": 3, "advice": "More"})
-    done = run(*command, "good_enough=3", cwd=examples)
-    assert (done.stdout, done.stderr) == ("Writer 1\n", "")
+    done = run(*command, cwd=tmp_path, env=os.environ | {"ADK_MAX_LLM_CALLS": "1"})
+    assert (done.stdout, done.stderr, len(models.calls)) == ("Writer 1\n", "", 2)
     models.script(Writer=Reply(finish="SAFETY"))
-    done = run(*command, "good_enough=3", cwd=examples, check=False)
+    done = run(*command, cwd=tmp_path, check=False)
     assert (done.returncode, done.stdout) == (1, "")
     assert done.stderr.startswith(
         "error: Writer (node 'writer') failed: the reply was blocked"
@@ -105,34 +99,10 @@ def test_python_dash_m_prints_the_output_or_one_line_of_error(
     assert done.stderr.count("\n") == 1
 
 
-def test_python_dash_m_lifts_adks_cap_on_calls(bare_python, tmp_path, models):
-    write_package(compiled(json.loads(HAIKU.read_bytes())), tmp_path / "haiku")
-    capped = os.environ | {"ADK_MAX_LLM_CALLS": "1"}
-    assert (
-        run(bare_python, "-m", "haiku", "Hi", cwd=tmp_path, env=capped).stdout
-        == "poet 1\n"
-    )
-
-
 def test_the_scheduler_needs_canvasc_and_a_package_says_so(bare_python):
     command = [bare_python, "-B", "-m", "haiku", "Hi", "--runtime", "bsp"]
     done = run(*command, cwd=PROJECT / "generated", check=False)
     assert (done.returncode, "needs canvasc" in done.stderr) == (1, True)
-
-
-def wheel(folder):
-    run(
-        sys.executable,
-        "-m",
-        "hatchling",
-        "build",
-        "-t",
-        "wheel",
-        "-d",
-        folder,
-        cwd=PROJECT,
-    )
-    return next(folder.glob("*.whl"))
 
 
 def git_url(folder):
@@ -150,11 +120,11 @@ def git_url(folder):
     return f"git+{folder.as_uri()}"
 
 
-@pytest.mark.parametrize("source", [wheel, git_url])
-def test_an_installed_canvasc_builds_the_same_bytes(tmp_path, source):
+def test_an_installed_canvasc_builds_the_same_bytes(tmp_path):
+    """Pip makes a wheel of the repository and installs that, so this tests both."""
     python = environment_without_canvasc(tmp_path / "environment")
     offline = ["--no-deps", "--no-index", "--no-build-isolation", "--ignore-installed"]
-    run(python, "-m", "pip", "install", *offline, source(tmp_path / "source"))
+    run(python, "-m", "pip", "install", *offline, git_url(tmp_path / "source"))
     run(python.with_name("canvasc"), "build", HAIKU, cwd=tmp_path)
     assert contents(tmp_path / "generated/haiku") == contents(
         PROJECT / "generated/haiku"
@@ -178,9 +148,10 @@ def contents(folder):
     return {path.relative_to(folder): path.read_bytes() for path in files}
 
 
-def test_the_pre_commit_hook_fails_on_stale_output(tmp_path, examples):
+def test_the_pre_commit_hook_fails_on_stale_output(tmp_path):
     (hook,) = yaml.safe_load((PROJECT / ".pre-commit-hooks.yaml").read_bytes())
     program, *words = shlex.split(hook["entry"])
-    command = [Path(sys.executable).with_name(program), *words, HAIKU.parent]
+    command = [Path(sys.executable).with_name(program), *words, "canvases/haiku.json"]
+    (tmp_path / "canvases").symlink_to(HAIKU.parent)
     assert run(*command, cwd=tmp_path, check=False).returncode == 1
-    assert run(*command, cwd=examples.parent).returncode == 0
+    assert run(*command, cwd=PROJECT).returncode == 0

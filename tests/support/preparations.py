@@ -17,3 +17,11 @@ def import_canvasc_from(folder):
         if name.partition(".")[0] == "canvasc":
             del sys.modules[name]
     sys.path.insert(0, str(folder))
+
+
+def run_python_instead(code, folder):
+    """Runs a program that imports from the folder, and ends before the command starts."""
+    sys.path.insert(0, str(folder))
+    sys.dont_write_bytecode = True
+    exec(code, {"__name__": "__main__"})  # noqa: S102 - the code is a test's own
+    sys.exit()
