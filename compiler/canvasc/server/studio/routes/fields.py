@@ -1,0 +1,20 @@
+"""The types of the fields that the routes take from a request."""
+
+from typing import Annotated, Any
+
+from fastapi import Body, Depends, Request
+
+from ..documents import Document
+
+Json = dict[str, Any]
+TextField = Annotated[str, Body(embed=True)]
+FlagField = Annotated[bool, Body(embed=True)]
+OptionalField = Annotated[str | None, Body(embed=True)]
+
+
+def _document(request: Request, subflow: str = "") -> Document:
+    main = Document(request.app.state.canvas)
+    return main.subflow(subflow) if subflow else main
+
+
+OpenDocument = Annotated[Document, Depends(_document)]
