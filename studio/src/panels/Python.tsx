@@ -17,6 +17,7 @@ import { write } from "../inspector/fieldValues";
 import { withDescendants } from "../model/nodes";
 import { coalesced } from "../state/checking";
 import { reveal, useEditor } from "../state/editor";
+import { useIsCodeOpen, usePanelSizes } from "../state/panelSizes";
 import { textAt } from "../text/fields";
 import { IconButton, Segments, WithCode } from "../widgets";
 
@@ -47,7 +48,7 @@ function useCode(target: string | undefined, isWanted: boolean) {
 }
 
 export function Python() {
-  const [isOpen, setOpen] = useState(true);
+  const isOpen = useIsCodeOpen();
   const [target, setTarget] = useState<string>();
   const { code, fault } = useCode(target, isOpen);
   const ownTarget = useEditor((editor) => textAt(editor.graph.canvas.raw, "target"));
@@ -97,7 +98,7 @@ export function Python() {
         <IconButton
           icon={isOpen ? ChevronDown : ChevronUp}
           label={isOpen ? "Hide the code" : "Show the code"}
-          onClick={() => setOpen(!isOpen)}
+          onClick={() => usePanelSizes.setState({ isCodeOpen: !isOpen })}
         />
       </header>
       {isOpen && fault && (

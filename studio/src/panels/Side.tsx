@@ -1,8 +1,9 @@
 /** Renders the panel on the right: the inspector or the runs, above the generated code. */
-import { type PointerEvent, useState } from "react";
+import type { KeyboardEvent, PointerEvent } from "react";
 import { dropEmptied } from "../inspector/fieldValues";
 import { Inspector } from "../inspector/Inspector";
 import { useEditor } from "../state/editor";
+import { useIsCodeOpen, usePanelSizes } from "../state/panelSizes";
 import { Python } from "./Python";
 import { RunPanel } from "./RunPanel";
 
@@ -10,23 +11,28 @@ const TABS = [
   ["inspect", "Inspector"],
   ["run", "Runs"],
 ] as const;
+const KEY_STEP = 24;
 
 export function Side() {
   const tab = useEditor((editor) => editor.tab);
   const selectedIndex = useEditor(
     (editor) => editor.graph.nodes.get(editor.selection[0] ?? "")?.entry.index,
   );
-  const [size, setSize] = useState<{ width?: number; codeHeight?: number }>({});
+  const sizes = usePanelSizes();
+  const isCodeOpen = useIsCodeOpen();
+  const widthName = tab === "run" ? "runsWidth" : "inspectorWidth";
   return (
     <aside
+      data-tab={tab}
       style={{
-        width: size.width,
-        ["--code-height" as string]: size.codeHeight && `${size.codeHeight}px`,
+        width: sizes[widthName],
+        ["--code-height" as string]: sizes.codeHeight && `${sizes.codeHeight}px`,
       }}
     >
       <Splitter
         axis="x"
-        onMove={({ clientX }) => setSize({ ...size, width: innerWidth - clientX })}
+        label="Width of the panel"
+        onResize={(width) => usePanelSizes.setState({ [widthName]: width })}
       />
       <div className="tabs" role="tablist">
         {TABS.map(([name, title]) => (
@@ -50,25 +56,49 @@ export function Side() {
         {tab === "inspect" ? <Inspector /> : <RunPanel />}
       </div>
       <div className="code-dock" hidden={tab === "run"}>
-        <Splitter
-          axis="y"
-          onMove={({ clientY }) => setSize({ ...size, codeHeight: innerHeight - clientY })}
-        />
+        {isCodeOpen && (
+          <Splitter
+            axis="y"
+            label="Height of the code"
+            onResize={(codeHeight) => usePanelSizes.setState({ codeHeight })}
+          />
+        )}
         <Python />
       </div>
     </aside>
   );
 }
 
-function Splitter({ axis, onMove }: { axis: "x" | "y"; onMove: (event: PointerEvent) => void }) {
+interface SplitterProps {
+  axis: "x" | "y";
+  label: string;
+  /** This is called with no size to go back to the default. */
+  onResize: (size: number | undefined) => void;
+}
+
+/** Resizes its parent, which stands at the right or the bottom of the window. */
+function Splitter({ axis, label, onResize }: SplitterProps) {
+  const onPointerMove = ({ currentTarget, pointerId, clientX, clientY }: PointerEvent) => {
+    if (!currentTarget.hasPointerCapture(pointerId)) return;
+    onResize(axis === "x" ? innerWidth - clientX : innerHeight - clientY);
+  };
+  const onKeyDown = ({ currentTarget, key }: KeyboardEvent) => {
+    const { offsetWidth, offsetHeight } = currentTarget.parentElement as HTMLElement;
+    const size = axis === "x" ? offsetWidth : offsetHeight;
+    if (key === "ArrowLeft" || key === "ArrowUp") onResize(size + KEY_STEP);
+    if (key === "ArrowRight" || key === "ArrowDown") onResize(size - KEY_STEP);
+  };
   return (
-    <div
+    <button
+      type="button"
       className="splitter"
+      aria-label={label}
+      title="Drag it, or use the arrow keys. A double click resets it."
       data-axis={axis}
       onPointerDown={(event) => event.currentTarget.setPointerCapture(event.pointerId)}
-      onPointerMove={(event) =>
-        event.currentTarget.hasPointerCapture(event.pointerId) && onMove(event)
-      }
+      onPointerMove={onPointerMove}
+      onKeyDown={onKeyDown}
+      onDoubleClick={() => onResize(undefined)}
     />
   );
 }

@@ -70,7 +70,7 @@ export function Toolbar() {
       <IconButton icon={LayoutGrid} label="Lay out" onClick={layOutAll} />
       <IconButton
         icon={isDark ? Sun : Moon}
-        label={isDark ? "NodeStatus theme" : "Dark theme"}
+        label={isDark ? "Light theme" : "Dark theme"}
         onClick={toggleTheme}
       />
       <button type="button" className="plain" title="Ctrl+S" onClick={saveAndNotify}>
