@@ -4,7 +4,7 @@ import { Check, CircleAlert, Hourglass, Link2, LoaderCircle, TriangleAlert, X } 
 import { memo } from "react";
 import type { Point } from "../model/geometry";
 import { severityAt, useEditor } from "../state/editor";
-import { type NodeStatus, useNodeStatus } from "../state/runs";
+import { type NodeStatus, useNodeStatus } from "../state/trace";
 import { WithPlaceholders } from "../widgets";
 import { type FlowNode, handleSides, TARGET_HANDLE } from "./elements";
 import { appearanceOf, TypeIcon } from "./nodeIcons";

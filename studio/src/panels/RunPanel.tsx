@@ -6,7 +6,7 @@ import { own } from "../model/collections";
 import { useEditor } from "../state/editor";
 import { fetchRunSoon, listRuns, resumeRun, showRun, startRun, useRuns } from "../state/runs";
 import { Segments, WithCode } from "../widgets";
-import { asShown, Steps, TextBlock } from "./Steps";
+import { asShown, RunView, TextBlock } from "./Steps";
 
 export function RunPanel() {
   const { run, runId, stored, controller, fault } = useRuns();
@@ -72,7 +72,7 @@ export function RunPanel() {
       {!controller &&
         run?.questions?.map((question) => <Question key={question.id} {...question} />)}
       {status === "finished" && <TextBlock title="Output" text={asShown(run?.output ?? null)} />}
-      {run && <Steps steps={run.steps} />}
+      {run && <RunView />}
     </>
   );
 }

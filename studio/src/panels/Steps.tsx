@@ -3,7 +3,7 @@ import { ChevronLeft, ChevronRight, List } from "lucide-react";
 import { createElement, Fragment, useEffect } from "react";
 import type { Prompt, Step } from "../api";
 import { select, useEditor } from "../state/editor";
-import { nodeOf, stepTo, useRuns } from "../state/runs";
+import { nodeOf, stepTo, useTrace } from "../state/trace";
 import { get } from "../text/fields";
 import type { Json } from "../text/json";
 import { IconButton } from "../widgets";
@@ -24,8 +24,10 @@ export function TextBlock({ title, text, kind }: { title: string; text: string; 
   );
 }
 
-export function Steps({ steps }: { steps: Step[] }) {
-  const cursor = useRuns((runs) => runs.cursor);
+/** Shows the run that `showTrace` has chosen. */
+export function RunView() {
+  const steps = useTrace((trace) => trace.run?.steps) ?? [];
+  const cursor = useTrace((trace) => trace.cursor);
   const { canvas, nodes } = useEditor((editor) => editor.graph);
   const selected = useEditor((editor) => nodes.get(editor.selection[0] ?? "")?.entry);
   const isSelected = (step: Step) => selected !== undefined && nodeOf(step, canvas) === selected;
