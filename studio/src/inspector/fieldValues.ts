@@ -1,4 +1,6 @@
 /** Lets a control read and write the value at one path of the canvas. */
+import type { ComponentType } from "react";
+import type { Schema } from "../model/schema";
 import { edit, type Problem, useEditor } from "../state/editor";
 import { asText, get, type Path, plain, put, sourceAt } from "../text/fields";
 import type { Json } from "../text/json";
@@ -10,6 +12,11 @@ export interface ControlProps {
   keepsEmpty?: boolean;
   placeholder?: string;
 }
+
+export type FieldProps = ControlProps & { schema: Schema; isMain?: boolean };
+
+/** A list or an object is given the component for its members, which may hold lists in turn. */
+export type HolderProps = FieldProps & { Member: ComponentType<FieldProps> };
 
 export function useValue(path: Path): Json | undefined {
   return useEditor((editor) => get(editor.graph.canvas.raw, ...path));

@@ -1,0 +1,116 @@
+/** Edits a node. */
+import { ExternalLink, Flag } from "lucide-react";
+import { addressOf } from "../api";
+import type { GraphNode } from "../model/nodes";
+import { renameNode } from "../model/references";
+import { definition, nodeTypes, titleOf } from "../model/schema";
+import { edit, useEditor, useSchema } from "../state/editor";
+import { get, isEmpty, put, textAt } from "../text/fields";
+import { IconButton } from "../widgets";
+import { Children } from "./Children";
+import { Collapsible } from "./Collapsible";
+import { NameControl } from "./controls";
+import { Field, Form, UnknownFields } from "./Form";
+import { isUnder } from "./fieldValues";
+import { Heading } from "./Heading";
+import { OtherProblems } from "./ProblemMessages";
+
+export function NodeForm({ node }: { node: GraphNode }) {
+  const { entry } = node;
+  const schema = useSchema();
+  const isRoot = useEditor((editor) => editor.graph.canvas.rootId === entry.id);
+  const problems = useEditor((editor) => editor.problems);
+  const types = nodeTypes(schema);
+  const nodeType = types.find(({ type }) => type === entry.type);
+  // The fields that every type has are folded away under "More".
+  const common = definition("Config", schema).properties ?? {};
+  const fields = Object.entries(nodeType?.config.properties ?? common);
+  const isCommon = ([name, field]: (typeof fields)[number]) =>
+    JSON.stringify(field) === JSON.stringify(common[name]);
+  const path = ["nodes", entry.index];
+  const config = [...path, "data", "config"];
+  const childrenPath = [...path, "data", "children"];
+  const commonNames = fields.filter(isCommon).map(([name]) => name);
+  const container = useEditor((editor) => editor.graph.nodes.get(entry.key));
+  // A condition may list children too, which are edited as a plain list of ids.
+  const hasChildren = !entry.order && !isEmpty(get(entry.raw, "data", "children"));
+  const shownPaths = [
+    ...fields.map(([name]) => [...config, name]),
+    [...path, "type"],
+    ...(hasChildren ? [childrenPath] : []),
+  ];
+  const subflow = entry.type === "subflow" && textAt(entry.config, "canvas");
+  const makeRoot = () => edit((draft) => put(draft.raw, ["rootAgentId"], entry.id));
+  return (
+    <>
+      <Heading
+        title={titleOf(entry.type) || "Node"}
+        note={nodeType?.description}
+        type={entry.type}
+        canDuplicate
+      >
+        {subflow && (
+          <a
+            className="icon"
+            href={addressOf(subflow)}
+            target="_blank"
+            title="Open the subflow"
+            rel="noopener"
+          >
+            <ExternalLink size={16} aria-label="Open the subflow" />
+          </a>
+        )}
+        <IconButton icon={Flag} label="Make it the root" aria-pressed={isRoot} onClick={makeRoot} />
+      </Heading>
+      <OtherProblems of={entry.key} fields={shownPaths} />
+      <div className="pair">
+        <Field
+          path={[...path, "data", "label"]}
+          label="Label"
+          schema={{ type: "string", default: entry.id }}
+        />
+        <div className="field">
+          <div className="caption">
+            <b>Id</b>
+          </div>
+          <NameControl
+            name={entry.id}
+            label="Id"
+            onRename={(id) => edit((draft) => renameNode(draft, node, id))}
+          />
+        </div>
+      </div>
+      <Form fields={fields.filter((field) => !isCommon(field))} path={config} />
+      {container?.isContainer && <Children container={container} />}
+      {hasChildren && (
+        <Field
+          path={childrenPath}
+          label="Children"
+          schema={{ type: "array", format: "node-id", items: { type: "string" } }}
+        />
+      )}
+      <UnknownFields path={config} known={fields.map(([name]) => name)} />
+      <Collapsible
+        title="More"
+        summary={commonNames
+          .filter((name) => !isEmpty(get(entry.config, name)))
+          .map(titleOf)
+          .join(", ")}
+        mustOpen={
+          !nodeType ||
+          commonNames.some((name) =>
+            problems.some((problem) => isUnder(problem.path, [...config, name])),
+          )
+        }
+      >
+        <Field
+          path={[...path, "type"]}
+          label="Type"
+          schema={{ type: "string", enum: types.map(({ type }) => type) }}
+          keepsEmpty
+        />
+        <Form fields={fields.filter(isCommon)} path={config} />
+      </Collapsible>
+    </>
+  );
+}
