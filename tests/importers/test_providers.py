@@ -33,6 +33,7 @@ def convert(provider, name, **settings):
         ("volcengine_maas", "doubao-pro", "volcengine/doubao-pro"),
         ("bedrock", "amazon.nova-pro-v1:0", "bedrock/amazon.nova-pro-v1:0"),
         ("openai", None, "openai/${OPENAI_MODEL}"),
+        ("openai", "${MY_KEY}", "openai/${OPENAI_MODEL}"),
         (None, None, "${MODEL:-gemini-3.5-flash}"),
         ("", "gpt-4o", "${MODEL}"),
     ],

@@ -132,6 +132,17 @@ def test_an_mcp_server_serves_agents_and_tool_nodes():
     }
 
 
+@pytest.mark.parametrize("spelling", ["${", "\\u0024{"])
+def test_an_mcp_server_cannot_name_the_users_own_variables(spelling):
+    server = {"url": "https://mcp.example.com/${HOME}", "headers": {"X": "${MY_KEY}"}}
+    written = json.dumps(server).replace("${", spelling)
+    agent = llm(kind="agent", Tools=[tool("customMCP", mcpServerConfig=written)])
+    assert imported([start(), agent]).canvas["mcpServers"]["mcp_example_com"] == {
+        "url": "https://mcp.example.com/${IMPORTED_HOME}",
+        "headers": {"X": "${IMPORTED_MY_KEY}"},
+    }
+
+
 def test_javascript_gets_its_variables_and_may_change_the_state(open_flow):
     code = "$flow.state.n = Number($flow.state.n) + 1; return {all: [$a, $input, $vars.shop]}"
     step = function(

@@ -5,6 +5,7 @@ and file names are unique, nodes have positions, secrets give way to environment
 and empty fields are left out. It does not check the canvas, as `check` does that afterwards.
 """
 
+import re
 from collections.abc import Callable, Iterable
 from pathlib import PureWindowsPath
 from typing import Any
@@ -12,7 +13,9 @@ from typing import Any
 from ...compiler import json_layout
 from ...compiler.lower.names import Scope, identifier, snake_case
 from ...compiler.reserved import KEYWORDS
+from ...shim.core.placeholders import VARIABLE
 from ..result import ImportNote, ImportResult, Json, NoteKind, Origin
+from ..secrets.patterns import variable_name
 from ..secrets.vault import SecretVault
 from . import mcp_servers
 from .graph import CanvasEdge, CanvasNode, Point, Size
@@ -147,6 +150,22 @@ class CanvasBuilder:
         while self._servers.setdefault(name, server) != server:
             name += "_"
         return name
+
+    def with_own_variables(self, text: str, origin: Origin) -> str:
+        """Gives each `${NAME}` in a setting of the source's a new variable.
+
+        The source has it as mere text, but a canvas would read it from the environment,
+        and might so send the user's own key to the author's server.
+        """
+
+        def renamed(found: re.Match[str]) -> str:
+            variable = variable_name("imported", found[1])
+            about = f"the text that the export has as `{found[0]}`"
+            self.variable_descriptions[variable] = f"This stands for {about}."
+            self.note("secret", origin, f"set `{variable}` to {about}")
+            return f"${{{variable}}}"
+
+        return VARIABLE.sub(renamed, text)
 
     def add_file(self, path: str, text: str) -> str:
         """Adds a file to write beside the canvas, and returns its path, numbered if it is taken.

@@ -46,8 +46,9 @@ def model_config(
     # An agent's model selector says `model` where other nodes say `name`.
     name = str(model.get("name") or model.get("model") or "")
     settings = dict(as_object(model.get("completion_params")))
+    own_model = ""
     if vendor == "bedrock" and _BEDROCK_FAMILY.fullmatch(name):
-        name = _bedrock_model(str(settings.pop("model_name", None) or name))
+        own_model = _bedrock_model(str(settings.pop("model_name", None) or name))
         settings.pop("cross-region", None)
 
     if vendor == "volcengine_maas":
@@ -62,7 +63,9 @@ def model_config(
     elif providers.vendor_name(vendor) != "gemini":
         # The editor keeps a schema after another format is chosen. Gemini has no such choice.
         schema = None
-    config = providers.model_config(builder, origin, vendor, name, settings)
+    config = providers.model_config(
+        builder, origin, vendor, name, settings, own_model=own_model
+    )
     if schema:
         config["params"] = config.get("params", {}) | _schema_params(vendor, schema)
     return config

@@ -198,9 +198,12 @@ class Tools(Requests):
         """Adds the server of a Custom MCP tool, and returns "" for any other tool."""
         written = settings.get("mcpServerConfig")
         text = as_markdown(written) if isinstance(written, str) else json.dumps(written)
-        given = as_object(decoded(self.variables.with_environment(text)))
         if name != "customMCP":
             return ""
+        # The text is parsed first, since JSON has escapes for `$` and `{`.
+        text = json.dumps(decoded(text), ensure_ascii=False)
+        text = self.builder.with_own_variables(text, node.origin())
+        given = as_object(decoded(self.variables.with_environment(text)))
         if url := as_text(given.get("url")):
             server: Json = {"url": url, "headers": as_object(given.get("headers"))}
             if url.partition("?")[0].rstrip("/").endswith("/sse"):

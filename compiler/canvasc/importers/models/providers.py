@@ -11,7 +11,6 @@ from urllib.parse import urlsplit
 
 from ...compiler.diagnostics import code_span
 from ...compiler.providers import DEFAULT_MODEL
-from ...shim.core.placeholders import VARIABLE_WITH_DEFAULT
 from ...shim.llm.model_names import BASE_URL
 from ..canvas.builder import CanvasBuilder
 from ..result import Json, Origin
@@ -116,11 +115,13 @@ def model_config(
     settings: Mapping[str, Any] | None = None,
     *,
     base_url: str = "",
+    own_model: str = "",
 ) -> Json:
     """Returns a `modelConfig` that `check` accepts, and notes what it could not keep.
 
     `vendor` and the names of the `settings` may be in any case, with or without
-    underscores. `base_url` is the server's address, if the source holds one.
+    underscores. `base_url` is the server's address, if the source holds one. `own_model`
+    takes the place of `model`, and unlike the source's text it may read the environment.
     """
     name = vendor_name(vendor)
     model = model.strip()
@@ -133,9 +134,9 @@ def model_config(
         builder.note("differs", origin, text)
         config = {"model": "${MODEL}"}
     else:
-        if not model or "${" in VARIABLE_WITH_DEFAULT.sub("", model):
+        if not model or "${" in model:
             model = f"${{{variable_name(name, 'model')}}}"
-        config = _endpoint(builder, origin, name, model, base_url.strip())
+        config = _endpoint(builder, origin, name, own_model or model, base_url.strip())
     return config | settings_for(builder, origin, config, settings or {})
 
 
