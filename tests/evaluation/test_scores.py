@@ -10,6 +10,7 @@ import pytest
 
 from canvasc.bsp import Store
 from canvasc.errors import CanvascError
+from canvasc.service.batch.tables.cells import BadCell
 from canvasc.shim.core.threads import run_to_end
 from canvasc.testing.evaluation.options import EvaluationOptions
 from canvasc.testing.evaluation.preparing import prepared_evaluation
@@ -181,9 +182,19 @@ def test_equal_outputs_get_equal_scores_whoever_wrote_them():
 )
 def test_a_cell_is_compared_by_its_value(column, said, is_same):
     rows = [{"want": cell} for cell in column]
-    cell = Columns(rows).for_expression(rows[0])["want"]
+    cell = Columns(rows, ",").for_expression(rows[0])["want"]
     assert WIDER_FUNCTIONS["same_text"](said, cell) is is_same
     assert WIDER_FUNCTIONS["compare"](cell, "!=", said, ("a", "b"), True) is not is_same
+
+
+def test_a_number_that_may_be_two_fails_its_score():
+    rows = [{"want": "1.200"}]
+    cell = Columns(rows, ";").for_expression(rows[0])["want"]
+    assert WIDER_FUNCTIONS["same_text"]("1.200", cell)
+    assert not WIDER_FUNCTIONS["same_text"]("many", cell)
+    for said in (1.2, "1200"):
+        with pytest.raises(BadCell, match="is ambiguous"):
+            WIDER_FUNCTIONS["same_text"](said, cell)
 
 
 def test_a_failure_is_no_gain_among_negative_scores():

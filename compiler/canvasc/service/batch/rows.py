@@ -21,3 +21,5 @@ class Row(NamedTuple):
     request: Request | BadLine
     # These are all the row's fields, named as in the file. A table's are all text.
     fields: dict[str, Any]
+    # A CSV file's separator is a hint of its decimal mark.
+    separator: str | None = None

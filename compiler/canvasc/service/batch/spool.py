@@ -40,7 +40,9 @@ class Spool:
         )
         self.size, self._due = 0, 1
         names: dict[str, None] = {}
-        for number, request, fields in rows:
+        self.separator: str | None = None
+        for number, request, fields, separator in rows:
+            self.separator = separator
             names.update(dict.fromkeys(fields))
             self.size += 1
             text = json.dumps(_as_data(request))

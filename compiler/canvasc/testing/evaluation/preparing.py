@@ -138,7 +138,7 @@ def _scorers_for(
     stack: ExitStack,
 ) -> dict[str, Scorer]:
     lines = variants[0].lines
-    columns = Columns(line.row for line in lines)
+    columns = Columns((line.row for line in lines), lines.separator)
     by_source = {variant.source: variant.workflow.prepared for variant in variants}
     types = {source: result_types_of(own) for source, own in by_source.items()}
     typed_variants = [(variant.source, types[variant.source]) for variant in variants]

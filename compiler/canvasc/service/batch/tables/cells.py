@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Collection
 from decimal import Decimal
-from typing import Any
+from typing import Any, NamedTuple
 
 from ....compiler.canvas import json_text
 from ....compiler.diagnostics import Report, code_span
@@ -51,6 +51,10 @@ class StoredNumber(str):
 
 class BadCell(Exception):
     """A cell is no value of its input's type, and the message says why."""
+
+
+class AmbiguousNumber(BadCell):
+    """A cell is one number with a decimal point, and another with a decimal comma."""
 
 
 def decimal_marks_shown_by(cell: str) -> set[str]:
@@ -106,7 +110,7 @@ class NumberColumn:
         if len(marks) == 1:
             return next(iter(marks))
         small, large = sorted(readings.values())
-        raise BadCell(
+        raise AmbiguousNumber(
             f"{code_span(cell)} is ambiguous, as it may be {small} or {large}; "
             "leave out a thousands mark, or add a zero to the decimals"
         )
@@ -122,11 +126,18 @@ class NumberColumn:
         return {"."} if has_point else set()
 
 
-def value_of_lone_cell(cell: str, declared: Input, decimal_marks: set[str]) -> Any:
-    """Reads a cell that is not empty, knowing only its column's marks. It raises `BadCell`."""
+class Notation(NamedTuple):
+    """What a file shows of the way in which one of its columns writes numbers."""
+
+    separator: str | None
+    decimal_marks: set[str]
+
+
+def value_of_lone_cell(cell: str, declared: Input, notation: Notation) -> Any:
+    """Reads a cell that is not empty, apart from its table. It raises `BadCell`."""
     numbers = None
     if takes_numbers(declared):
-        numbers = NumberColumn(declared.type == "integer", None, decimal_marks)
+        numbers = NumberColumn(declared.type == "integer", *notation)
     return value_of(cell, declared, numbers)
 
 

@@ -186,13 +186,13 @@ class TableRows:
             self._check_is_data(record, is_last)
             request = self._request(record)
         except BadLine as fault:
-            return Row(record.number, fault, fields)
+            return Row(record.number, fault, fields, self._table.separator)
         if "message" in self._columns and not request.message:
             self._empty_messages += 1
         for name, cell in fields.items():
             if cell in cells.SPREADSHEET_ERRORS and not self._carried_error:
                 self._carried_error = f"in line {record.number}, the column {code_span(name)} has the error {cell}, which is carried as text"
-        return Row(record.number, request, fields)
+        return Row(record.number, request, fields, self._table.separator)
 
     def _check_is_data(self, record: Record, is_last: bool) -> None:
         first, *others = filled = record.filled

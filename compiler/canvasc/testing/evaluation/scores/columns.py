@@ -8,7 +8,6 @@ three of the shim's functions.
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from typing import Any
 
 from ....compiler.dataflow.derived_types import merged
@@ -16,7 +15,9 @@ from ....compiler.dataflow.types import Value, literal_value
 from ....compiler.ir.schemas import Property, Record
 from ....service.batch.tables.cells import (
     BOOLEANS,
+    AmbiguousNumber,
     BadCell,
+    Notation,
     decimal_marks_shown_by,
     value_of_lone_cell,
 )
@@ -29,8 +30,8 @@ _LEADING_ZERO = re.compile(r"\s*0\d")
 class _Cell(str):
     """This is text from a row."""
 
-    # These are its column's, and say whether `1.200` is more than a thousand.
-    decimal_marks: set[str]
+    # This is its column's, and says whether `1.200` is more than a thousand.
+    notation: Notation
 
 
 class _FalseCell(_Cell):
@@ -43,11 +44,15 @@ class _FalseCell(_Cell):
 class Columns:
     """Knows what the rows' fields hold, from one pass over all of them."""
 
-    def __init__(self, rows: Iterable[Mapping[str, Any]]) -> None:
+    def __init__(
+        self, rows: Iterable[Mapping[str, Any]], separator: str | None
+    ) -> None:
         values: dict[str, dict[Value, None]] = defaultdict(dict)
         rows_with: Counter[str] = Counter()
         self._with_other_text: set[str] = set()
-        self.decimal_marks: dict[str, set[str]] = defaultdict(set)
+        self.notations: dict[str, Notation] = defaultdict(
+            lambda: Notation(separator, set())
+        )
         row_count = 0
         for row in rows:
             row_count += 1
@@ -57,7 +62,8 @@ class Columns:
                 if name not in self._with_other_text and _is_other_text(cell):
                     self._with_other_text.add(name)
                 if isinstance(cell, str):
-                    self.decimal_marks[name] |= decimal_marks_shown_by(cell)
+                    marks = decimal_marks_shown_by(cell)
+                    self.notations[name].decimal_marks.update(marks)
         self.names = list(values)
         properties = {
             name: Property(
@@ -75,7 +81,7 @@ class Columns:
                 is_flag = name not in self._with_other_text
                 is_false = is_flag and truth_in(cell) is False
                 cells[name] = _FalseCell(cell) if is_false else _Cell(cell)
-                cells[name].decimal_marks = self.decimal_marks[name]
+                cells[name].notation = self.notations[name]
         return cells
 
 
@@ -122,11 +128,15 @@ def _read_beside(value: Any, other: Any) -> Any:
 
 
 def _read_as_number(value: Any) -> Any:
-    """A cell that is no number, or may be two, stays text, which the shim then refuses."""
-    if isinstance(value, _Cell) and value.strip():
-        with suppress(BadCell):
-            return value_of_lone_cell(value, Input("number"), value.decimal_marks)
-    return value
+    """A cell that is no number stays text. One that may be two fails the score."""
+    if not (isinstance(value, _Cell) and value.strip()):
+        return value
+    try:
+        return value_of_lone_cell(value, Input("number"), value.notation)
+    except AmbiguousNumber:
+        raise
+    except BadCell:
+        return value
 
 
 def _is_same_number(cell: Any, text: Any) -> bool:
@@ -135,7 +145,8 @@ def _is_same_number(cell: Any, text: Any) -> bool:
         return False
     if _LEADING_ZERO.match(cell) or _LEADING_ZERO.match(text):
         return False
-    return bool(_read_as_number(cell) == loose.number_in(text))
+    number = loose.number_in(text)
+    return number is not None and _read_as_number(cell) == number
 
 
 def _is_other_text(cell: Any) -> bool:

@@ -67,7 +67,7 @@ class Judge:
         self._declared = workflow.prepared.package.declared
         # This has the column for each input that one fills.
         self._columns = dict(self._find_columns(columns))
-        self._decimal_marks = columns.decimal_marks
+        self._notations = columns.notations
         for line in lines:
             if isinstance(line.request, Request):
                 self._check(line)
@@ -135,8 +135,8 @@ class Judge:
             elif self._workflow.prepared.package.file_inputs.get(key) == "files":
                 inputs[key] = cells.paths_in(cell)
             elif cell.strip():
-                marks = self._decimal_marks[column]
-                inputs[key] = cells.value_of_lone_cell(cell, declared, marks)
+                notation = self._notations[column]
+                inputs[key] = cells.value_of_lone_cell(cell, declared, notation)
             elif declared.required and key not in self._workflow.prepared.inputs:
                 inputs[key] = cell
         return inputs
