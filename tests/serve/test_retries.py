@@ -75,14 +75,17 @@ def ledger(tmp_path):
     return Ledger(tmp_path)
 
 
-def run_of(api, ledger, retries, user=None, headers=None, timeout=60):
-    response = api.user.post(
+def response_to(api, ledger, retries, user=None, headers=None, timeout=60):
+    return api.user.post(
         "/v1/chat/completions",
         json={"model": "till", "messages": ledger.messages, "user": user},
         headers={"x-stainless-retry-count": str(retries)} | (headers or {}),
         timeout=timeout,
     )
-    return response.headers["x-canvasc-run-id"]
+
+
+def run_of(*arguments, **options):
+    return response_to(*arguments, **options).headers["x-canvasc-run-id"]
 
 
 def hang_up(api, ledger, user=None):
@@ -119,7 +122,7 @@ def test_each_of_many_callers_who_hang_up_gets_one_run(api, ledger):
     assert len(runs) == ledger.charges == 4
 
 
-@pytest.mark.parametrize("users", [(None, None), ("ann", "bob"), ("ann", None)])
+@pytest.mark.parametrize("users", [("ann", "bob"), ("ann", None)])
 def test_a_retry_never_joins_the_run_of_another_caller(api, ledger, users):
     with ThreadPoolExecutor() as pool:
         first = pool.submit(run_of, api, ledger, 0, users[0])
@@ -128,6 +131,18 @@ def test_a_retry_never_joins_the_run_of_another_caller(api, ledger, users):
         ledger.wait_for(2)
         ledger.release()
     assert len({first.result(), second.result(), run_of(api, ledger, 1)}) == 3
+
+
+def test_a_retry_that_may_be_anybodys_is_neither_joined_nor_run(api, ledger):
+    with ThreadPoolExecutor() as pool:
+        pool.submit(run_of, api, ledger, 0)
+        ledger.wait_for(1)
+        while_running = response_to(api, ledger, 1)
+        ledger.release()
+    for response in (while_running, response_to(api, ledger, 1)):
+        assert response.json()["error"]["code"] == "retry_ambiguous"
+        assert response.headers["x-should-retry"] == "false"
+    assert ledger.charges == 1
 
 
 def test_a_users_retry_gets_a_reply_that_was_lost_and_a_first_try_is_new(api, ledger):

@@ -4,6 +4,7 @@ After a timeout or a broken connection the SDKs send a request again, and only c
 tries in a header. Two callers may send the very same request, so equal bodies prove nothing.
 A retry therefore takes over a try whose client is known to have left without its reply, and
 each such try is taken over once. A named user's retry also takes over their only try.
+Any other retry that may belong to an earlier try is refused, as it might do that work twice.
 """
 
 import json
@@ -14,6 +15,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from ....service.hosting.bookmarks import Bookmarks
+from ..errors import ApiError
 
 _COUNT_HEADER = "x-stainless-retry-count"
 _TIMEOUT_HEADERS = ("x-stainless-read-timeout", "x-stainless-timeout")
@@ -25,6 +27,10 @@ _LONGEST_WAIT = 3600.0
 _RETRY_SECONDS = 120.0
 # A reply that has been sent may yet be lost, and its retry then comes within this time.
 _LOST_REPLY_SECONDS = 10.0
+_AMBIGUOUS = (
+    "an equal request is running or has just been answered, and may be an earlier try of "
+    "this one. Nothing was run again. Send an `Idempotency-Key` or a `user` to tell them apart"
+)
 
 
 class _Record(NamedTuple):
@@ -47,7 +53,7 @@ class Try:
         self._held: tuple[str, _Record] | None = None
 
     async def begin(self, headers: Mapping[str, str], server: str) -> None:
-        """Records the try. `server` is an id that changes whenever a server starts."""
+        """Records the try, or raises ApiError. `server` changes whenever a server starts."""
         retries, wait = retries_in(headers) or 0, _timeout_in(headers)
         slot = None
         if retries and (earlier := await self._take_over(retries, server)):
@@ -80,7 +86,7 @@ class Try:
             left = record._replace(leaves_at=0)
             await self._write(slot, left, run_id, _RETRY_SECONDS)
             return
-        if self._is_named and run_id:
+        if run_id:
             await self._write(self._answered_slot, record, run_id, _LOST_REPLY_SECONDS)
         await self._bookmarks.remove(slot)
 
@@ -93,10 +99,17 @@ class Try:
         if not records and (answered := await self._read(self._answered_slot)):
             records[self._answered_slot] = answered
         is_the_users_only = self._is_named and len(records) == 1
+        is_in_doubt = False
         for slot, record in records.items():
-            may_take = is_the_users_only or self._has_left(record, server)
-            if may_take and record.retries < retries and await self._claim(record):
+            if record.retries >= retries:
+                continue
+            has_left = slot != self._answered_slot and self._has_left(record, server)
+            if not (is_the_users_only or has_left):
+                is_in_doubt = True
+            elif await self._claim(record):
                 return slot, record.key
+        if is_in_doubt:
+            raise ApiError(409, "retry_ambiguous", _AMBIGUOUS)
         return None
 
     def _has_left(self, record: _Record, server: str) -> bool:
