@@ -57,7 +57,6 @@ from .package.models import (
     check_server_variables,
     check_step_needs,
     gemini_only_tool,
-    needs_of_step,
     with_other_model,
 )
 
@@ -186,10 +185,8 @@ class Overrides:
     @contextmanager
     def applied(self) -> Iterator[None]:
         """Puts the overrides in force for this task, and for all that it starts."""
-        mocks_open_work = self.mock and (
-            self.package.why_not_ready or self._has_step_in_need
-        )
-        changes_functions = bool(self.script or self.edits or mocks_open_work)
+        mocks_steps = self.mock and self.package.has_step_that_cannot_run
+        changes_functions = bool(self.script or self.edits or mocks_steps)
         with (
             substituting(self._substitute, changes_functions),
             offline_here(self.offline),
@@ -277,7 +274,7 @@ class Overrides:
         reaches_outside = external and external["result"] is not None
         if self.script and has_results(self.script, node):
             agent = scripted(agent, shim, partial(self.mocks.next_result, node))
-        elif self.mock and (function := self._function_that_cannot_run(agent)):
+        elif self.mock and (function := self.package.function_that_cannot_run(agent)):
             schema = result_schema(function)
             made_up = partial(self.mocks.placeholder_result, node, schema)
             agent = scripted(agent, shim, made_up)
@@ -293,15 +290,6 @@ class Overrides:
         if external and self.records_calls:
             return with_recorded_result(agent, node)
         return agent
-
-    def _function_that_cannot_run(self, agent: BaseAgent) -> Callable[..., Any] | None:
-        if needs_of_step(agent):
-            return getattr(agent, "function", None)
-        return self.package.open_function_of(agent)
-
-    @cached_property
-    def _has_step_in_need(self) -> bool:
-        return any(map(needs_of_step, agents_used_by(self.package.root)))
 
     def _is_mocked(self, node: str) -> bool:
         return self.forbids_real_models or self.mocks.answers_for(node)

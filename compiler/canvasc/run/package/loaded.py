@@ -5,7 +5,7 @@ Runs never change it, so any number of them can share one (see `run.overrides`).
 
 import inspect
 from collections.abc import Callable, Mapping
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -25,7 +25,7 @@ from ..mock.scripted_nodes import is_scriptable
 from ..scheduler.workflow_graph import step_name
 from .agents import agents_used_by
 from .importing import PackageImport
-from .models import model_named
+from .models import model_named, needs_of_step
 from .protocol import is_runnable, options_of, shim_of, turn_of
 
 
@@ -100,11 +100,17 @@ class LoadedPackage:
             return self.shim.node_of(agent) or ""
         return ""
 
-    def open_function_of(self, agent: BaseAgent) -> Callable[..., Any] | None:
-        """Returns a step's function if that has yet to be written."""
+    def function_that_cannot_run(self, agent: BaseAgent) -> Callable[..., Any] | None:
+        """Returns a step's function if it is unwritten, or lacks a library or a variable."""
         function = getattr(agent, "function", None)
-        names = self.manifest.open_functions if self.manifest else ()
-        return function if getattr(function, "__name__", None) in names else None
+        unwritten = self.manifest.open_functions if self.manifest else ()
+        is_unwritten = getattr(function, "__name__", None) in unwritten
+        return function if is_unwritten or needs_of_step(agent) else None
+
+    @cached_property
+    def has_step_that_cannot_run(self) -> bool:
+        functions = map(self.function_that_cannot_run, self._agents)
+        return bool(self.why_not_ready) or any(functions)
 
     @property
     def scriptable(self) -> Scriptable:
