@@ -61,6 +61,14 @@ CANVASES = [
         ),
         name="parcel",
     ),
+    canvas(
+        seq(
+            llm("quote", key="price"),
+            node("offer", "answer", text="{price}"),
+            human("deal", "Deal?", "deal"),
+        ),
+        name="haggle",
+    ),
     canvas(llm("judge", outputSchema=record(score="integer")), name="judge"),
     canvas(
         llm("desk", subAgents=["billing"], handoff="stay"),
@@ -340,6 +348,12 @@ def test_a_stream_whose_text_a_retry_has_replaced_says_so(api, chat_of, models):
     *_, reset, text, result = events_in(api.run("bot", stream=True).text)
     assert [reset, text] == [("reset", {}), ("text", {"text": "Pay ten"})]
     assert result[1]["output"] == "Pay ten"
+
+
+def test_a_waiting_run_has_not_said_a_reply_that_broke_off(api, models):
+    models.script(quote=[Reply("You owe nothing", break_after=2), "Pay ten"])
+    *_, reset, _, (_, run) = events_in(api.run("haggle", stream=True).text)
+    assert (reset[0], run["status"], run["said"]) == ("reset", "waiting", "Pay ten")
 
 
 def test_a_request_with_an_idempotency_key_runs_once(chat_of, models):

@@ -26,6 +26,9 @@ class Text:
     is_for_user: bool = field(default=False, compare=False)
     # It is false for each piece of a streamed message but the first.
     begins_message: bool = field(default=True, compare=False)
+    # It is true if this text takes the place of the message's pieces so far, as when the
+    # reply has broken off and its retry has said other words.
+    replaces_pieces: bool = field(default=False, compare=False)
 
 
 @dataclass(frozen=True, slots=True)

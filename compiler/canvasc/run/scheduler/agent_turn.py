@@ -14,12 +14,10 @@ from google.adk.auth import AuthCredential
 from google.adk.events import Event
 
 from ...bsp.nodes import NOTHING, GraphError, Lane, Node, Outcome, Waiting
-from ...bsp.progress import Text
 from ...bsp.replay import note_failure
 from ...bsp.state_copy import StateCopy, as_it_stands, changes
 from ...errors import CostLimitReached
 from ...shim.core.agent_tree import Role, walk
-from ...shim.core.events import text_of
 from ...shim.core.questions import OpenQuestion, lets_a_tool_run, open_questions
 from ...shim.core.state import clearing, without_temp
 from ...shim.llm.model_run import MAX_TOOL_ROUNDS
@@ -31,6 +29,7 @@ from ..package.protocol import Shim, options_of
 from ..results import path_in, result_in, tolerated_in
 from .invocation import as_events
 from .outcomes import EXIT_LOOP, EXIT_WORKFLOW, as_json, route_name, storable
+from .text_reports import TextReporter
 
 
 def adk_executor(
@@ -129,14 +128,12 @@ class _Turn:
             self._restore(progress)
             running = self._asker()
             has_approvals = await self._take_answer()
-        is_streamed, listener = False, self._lane.scope.listener
+        listener = self._lane.scope.listener
+        texts = TextReporter(self.label, listener) if listener else None
         async with aclosing(running.run_async(self._ctx)) as events:
             async for event in events:
-                text = self._shim.text_in(event) if listener else ""
-                if text and (event.partial or not is_streamed):
-                    is_for_user = bool(text_of(event.content))
-                    listener(Text(self.label, text, is_for_user, not is_streamed))
-                is_streamed = bool(event.partial and (text or is_streamed))
+                if texts:
+                    texts.report(event, self._shim.text_in(event))
                 if event.partial:
                     continue
                 self._log(event)

@@ -113,6 +113,9 @@ class ReplyStream:
         self._ends_with_model, self._has_gap = earlier.ends_with_model, earlier.has_gap
         # This counts the nodes that have begun and not ended, and so those that wait too.
         self._open_nodes, self._last_began_alone = 0, True
+        # The last model's message begins at this piece, and so the stream stood before it.
+        self._message_start = 0, False
+        self._has_withdrawn_text = False
         if earlier.text:
             self._send(earlier.text)
 
@@ -147,7 +150,15 @@ class ReplyStream:
 
     def _hear_model(self, said: Text) -> None:
         text = said.text
-        if said.begins_message and self._ends_with_model:
+        if said.begins_message:
+            self._message_start = len(self._pieces), self._ends_with_model
+        elif said.replaces_pieces:
+            start, self._ends_with_model = self._message_start
+            del self._pieces[start:]
+            self._has_withdrawn_text = True
+        if not text:
+            return
+        if (said.begins_message or said.replaces_pieces) and self._ends_with_model:
             last = self._pieces[-1][-1]
             text = joined([last, text])[1:]
         self._send(text)
@@ -155,6 +166,8 @@ class ReplyStream:
 
     def _send(self, text: str) -> None:
         self._pieces.append(text)
+        if self._has_withdrawn_text:
+            return
         unsent = self._speakers.public(self._unsent + text)
         end = _start_of_secret(unsent, self._speakers.secrets)
         self._say(unsent[:end])
