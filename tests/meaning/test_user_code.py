@@ -38,6 +38,7 @@ def test_a_function_works_on_its_own_copy(run, code):
         ("1 / 0", "ZeroDivisionError"),
         ("next(iter([]))", "StopIteration"),
         ("__import__('sys').exit(0)", "SystemExit"),
+        ("(x for x in ()).throw(GeneratorExit)", "GeneratorExit"),
     ],
 )
 def test_a_function_that_breaks_its_promise_fails_the_run(run, expression, cause):
