@@ -32,9 +32,10 @@ class OwnThreads(ThreadPoolExecutor):
         def work() -> None:
             try:
                 future.set_result(function(*args, **kwargs))
-            except StopIteration:
-                # An asyncio future cannot hold this one, and would never be done.
-                future.set_exception(RuntimeError("the function raised StopIteration"))
+            except (StopIteration, GeneratorExit) as error:
+                # These steer coroutines, so whoever awaits the future would never go on.
+                name = type(error).__name__
+                future.set_exception(RuntimeError(f"the function raised {name}"))
             except BaseException as error:  # noqa: BLE001 - the awaiter gets it
                 future.set_exception(error)
 
