@@ -7,7 +7,7 @@ import { Side } from "./panels/Side";
 import { Toolbar } from "./panels/Toolbar";
 import { onKeyDown } from "./state/commands";
 import { select, useEditor } from "./state/editor";
-import { openTheirs, save, useFile } from "./state/file";
+import { openTheirs, save, shownPath, useFile } from "./state/file";
 import { dismiss, useNotice } from "./state/notices";
 import { IconButton, WithCode } from "./widgets";
 
@@ -94,7 +94,7 @@ function Studio() {
 }
 
 function Banner() {
-  const { file, conflictingVersion, connectionError } = useFile();
+  const { conflicts, connectionError } = useFile();
   if (connectionError) {
     return (
       <div className="banner" role="alert">
@@ -105,12 +105,13 @@ function Banner() {
       </div>
     );
   }
-  if (conflictingVersion === undefined) return null;
+  const paths = Object.keys(conflicts);
+  if (!paths.length) return null;
   return (
     <div className="banner" role="alert">
       <span className="wide">
-        {file} has changed on disk, and you have unsaved changes. The version that you do not choose
-        is kept beside it.
+        {paths.map(shownPath).join(", ")} has changed on disk, and you have unsaved changes. The
+        version that you do not choose is kept beside it.
       </span>
       <button type="button" className="plain" onClick={() => save(true)}>
         Save mine

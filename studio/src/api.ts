@@ -29,11 +29,16 @@ export interface Key {
   isSure: boolean;
 }
 
-export interface Opened {
-  file: string;
+export interface OnDisk {
+  /** The version is empty if there is no file. */
   version: string;
   text: string;
+  /** This says why the file cannot be edited. */
   fault: string | null;
+}
+
+export interface Opened extends OnDisk {
+  file: string;
 }
 
 export interface Code {
@@ -84,9 +89,12 @@ export type RunEvent =
 interface Responses {
   format: { schema: Schema; containers: CompilerFacts["containers"] };
   open: Opened;
-  version: { version: string };
-  save: { version: string; copy: string | null } | { conflict: true };
-  "set-aside": { copy: string };
+  /** A file is null if the request has named its present version. */
+  version: { version: string; files: Record<string, OnDisk | null> };
+  save:
+    | { version: string; versions: Record<string, string>; copies: string[] }
+    | { conflict: true };
+  "set-aside": { copies: string[] };
   check: Omit<CompilerFacts, "containers"> & {
     problems: Diagnostic[];
     inputs: Record<string, Input>;

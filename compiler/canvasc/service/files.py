@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -157,16 +157,25 @@ def shortened(path: Path) -> Path:
 
 def replace_file(path: Path, text: str, encoding: str = "utf-8") -> None:
     """Writes the file whole or not at all. It follows a link, and keeps the permissions."""
-    path = path.resolve()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{os.getpid()}.new")
+    replace_files({path: text.encode(encoding)})
+
+
+def replace_files(contents: Mapping[Path, bytes]) -> None:
+    """Replaces the files in their order, and none until all the new content is on disk."""
+    drafts: dict[Path, Path] = {}
     try:
-        with draft.open("wb") as file:
-            if path.exists():
-                shutil.copymode(path, draft)
-            file.write(text.encode(encoding))
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
+        for given, data in contents.items():
+            path = given.resolve()
+            path.parent.mkdir(parents=True, exist_ok=True)
+            drafts[path] = path.with_name(f".{path.name}.{os.getpid()}.new")
+            with drafts[path].open("wb") as file:
+                if path.exists():
+                    shutil.copymode(path, drafts[path])
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+        for path, draft in drafts.items():
+            draft.replace(path)
     finally:
-        draft.unlink(missing_ok=True)
+        for draft in drafts.values():
+            draft.unlink(missing_ok=True)

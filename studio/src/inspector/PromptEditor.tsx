@@ -1,7 +1,7 @@
 /** Edits a template or an expression, and suggests the keys that it can read. */
 import { type KeyboardEvent, useEffect, useLayoutEffect, useRef, useState } from "react";
 import { type Key, request } from "../api";
-import { useEditor } from "../state/editor";
+import { texts, useEditor } from "../state/editor";
 import { type Path, plain, put } from "../text/fields";
 import { type JsonObject, parse, print } from "../text/json";
 import { WithPlaceholders } from "../widgets";
@@ -23,7 +23,7 @@ async function keysAt(textPath: Path, language: Language): Promise<Key[]> {
   const { text } = useEditor.getState();
   const probe = parse(text) as JsonObject;
   put(probe, path, language === "expression" ? "user_input" : "{user_input}");
-  return (await request("keys", { text: print(probe, text), path: plain(path) })).keys;
+  return (await request("keys", { ...texts(), text: print(probe, text), path: plain(path) })).keys;
 }
 
 /** Returns the text that reads a key. One that may be unset is read as optional. */

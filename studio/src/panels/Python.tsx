@@ -16,7 +16,7 @@ import { type Code, request } from "../api";
 import { write } from "../inspector/fieldValues";
 import { withDescendants } from "../model/nodes";
 import { coalesced } from "../state/checking";
-import { reveal, useEditor } from "../state/editor";
+import { reveal, texts, useEditor } from "../state/editor";
 import { useIsCodeOpen, usePanelSizes } from "../state/panelSizes";
 import { textAt } from "../text/fields";
 import { IconButton, Segments, WithCode } from "../widgets";
@@ -30,7 +30,7 @@ function useCode(target: string | undefined, isWanted: boolean) {
     if (!isWanted) return;
     let isCurrent = true;
     const fetchSoon = coalesced(async () => {
-      const answer = await request("code", { text: useEditor.getState().text, target });
+      const answer = await request("code", { ...texts(), target });
       if (isCurrent)
         setShown(({ code }) => ("fault" in answer ? { code, ...answer } : { code: answer }));
     }, 100);

@@ -3,7 +3,7 @@ import { type Diagnostic, request } from "../api";
 import type { Canvas } from "../model/canvas";
 import { edgeKey } from "../model/edges";
 import { textAt } from "../text/fields";
-import { currentFacts, graphFor, type Problem, useEditor } from "./editor";
+import { currentFacts, graphFor, type Problem, texts, useEditor } from "./editor";
 
 const CHECK_DELAY_MS = 60;
 
@@ -30,7 +30,7 @@ export function coalesced(work: () => Promise<unknown>, delayMs: number): () => 
 
 export async function check(): Promise<void> {
   const { text, graph: checked } = useEditor.getState();
-  const { problems, inputs, ...newFacts } = await request("check", { text });
+  const { problems, inputs, ...newFacts } = await request("check", texts());
   // After an edit the paths in the answer may be wrong, and the next check is on its way.
   if (useEditor.getState().text !== text) return;
   const facts = { ...currentFacts(), ...newFacts };

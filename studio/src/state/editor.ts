@@ -17,8 +17,13 @@ export interface Problem extends Diagnostic {
   isRepeat: boolean;
 }
 
+/** These are texts of prompt files and scenario files, by their paths from the canvas's folder. */
+export type FileTexts = Record<string, string>;
+
 interface Snapshot {
   text: string;
+  /** Each of these texts stands in for what its file holds on disk. */
+  files: FileTexts;
   selection: string[];
 }
 
@@ -40,6 +45,7 @@ const NO_FACTS = { containers: {}, children: {}, cases: {} };
 
 export const useEditor = create<Editor>(() => ({
   text: "{}",
+  files: {},
   selection: [],
   past: [],
   future: [],
@@ -56,22 +62,37 @@ export function graphFor(text: string, facts: CompilerFacts): Graph {
 
 export const currentFacts = () => useEditor.getState().graph.canvas.facts;
 
+/** Returns the fields with which a request tells the server what the editor holds. */
+export function texts(): { text: string; unsaved: FileTexts } {
+  const { text, files } = useEditor.getState();
+  return { text, unsaved: files };
+}
+
 let lastEdit = { field: "", at: 0 };
 
 /** Makes a snapshot the current state, and deselects what it no longer has. */
 function show(
-  { text, selection }: Snapshot,
+  { text, files, selection }: Snapshot,
   past: Snapshot[],
   future: Snapshot[],
   facts = currentFacts(),
 ): void {
-  const graph = graphFor(text, facts);
+  const now = useEditor.getState();
+  const isSame = text === now.text && facts === currentFacts();
+  const graph = isSame ? now.graph : graphFor(text, facts);
   const keys = new Set([
     ...graph.edges.map((edge) => edge.key),
     ...graph.canvas.edges.map((entry) => edgeKey(entry.index)),
   ]);
   const kept = selection.filter((key) => graph.nodes.has(key) || keys.has(key));
-  useEditor.setState({ text, graph, selection: kept, past: past.slice(-MAX_UNDO_STEPS), future });
+  useEditor.setState({
+    text,
+    files,
+    graph,
+    selection: kept,
+    past: past.slice(-MAX_UNDO_STEPS),
+    future,
+  });
 }
 
 /** Replaces the text in one undo step. Keystrokes in one `field` share a step until a pause. */
@@ -80,9 +101,10 @@ export function replaceText(
   selected?: string[],
   field = "",
   facts = currentFacts(),
+  nextFiles = useEditor.getState().files,
 ): void {
-  const { text, selection, past } = useEditor.getState();
-  if (next === text) {
+  const { text, files, selection, past } = useEditor.getState();
+  if (next === text && nextFiles === files) {
     if (selected) select(selected);
     return;
   }
@@ -90,22 +112,39 @@ export function replaceText(
     field && field === lastEdit.field && Date.now() - lastEdit.at < TYPING_PAUSE_MS;
   lastEdit = { field, at: Date.now() };
   show(
-    { text: next, selection: selected ?? selection },
-    continuesLastEdit ? past : [...past, { text, selection }],
+    { text: next, files: nextFiles, selection: selected ?? selection },
+    continuesLastEdit ? past : [...past, { text, files, selection }],
     [],
     facts,
   );
 }
 
+/** Replaces the canvas's text, and the texts of some of its other files, in one undo step. */
+export function replaceTexts(text: string, changed: FileTexts, field = ""): void {
+  const { files } = useEditor.getState();
+  const next = Object.keys(changed).length ? { ...files, ...changed } : files;
+  replaceText(text, undefined, field, currentFacts(), next);
+}
+
+/** Changes the other files' texts in the present state and in all of the history. */
+export function rewriteFiles(change: (files: FileTexts) => FileTexts): void {
+  const rewrite = (snapshot: Snapshot) => ({ ...snapshot, files: change(snapshot.files) });
+  useEditor.setState(({ files, past, future }) => ({
+    files: change(files),
+    past: past.map(rewrite),
+    future: future.map(rewrite),
+  }));
+}
+
 /** Makes one edit to the canvas. `change` may return the key, or the keys, to select. */
-export function edit(change: (draft: Draft) => unknown, field = ""): void {
+export function edit(change: (draft: Draft) => unknown, field = "", files?: FileTexts): void {
   const { text, graph } = useEditor.getState();
   const draft = new Draft(text, graph);
   try {
     const keys = change(draft) as string | string[] | undefined;
     const next = commit(draft);
     if (draft.notice) notify(draft.notice);
-    replaceText(next, keys === undefined ? keys : [keys].flat(), field, draft.facts);
+    replaceText(next, keys === undefined ? keys : [keys].flat(), field, draft.facts, files);
   } catch (error) {
     if (!(error instanceof EditRefused)) throw error;
     notify(error.message, "error");
@@ -113,16 +152,16 @@ export function edit(change: (draft: Draft) => unknown, field = ""): void {
 }
 
 export function undo(): void {
-  const { text, selection, past, future } = useEditor.getState();
+  const { text, files, selection, past, future } = useEditor.getState();
   const before = past.at(-1);
   lastEdit = { field: "", at: 0 };
-  if (before) show(before, past.slice(0, -1), [...future, { text, selection }]);
+  if (before) show(before, past.slice(0, -1), [...future, { text, files, selection }]);
 }
 
 export function redo(): void {
-  const { text, selection, past, future } = useEditor.getState();
+  const { text, files, selection, past, future } = useEditor.getState();
   const after = future.at(-1);
-  if (after) show(after, [...past, { text, selection }], future.slice(0, -1));
+  if (after) show(after, [...past, { text, files, selection }], future.slice(0, -1));
 }
 
 export function select(selection: string[]): void {

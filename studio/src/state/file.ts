@@ -1,19 +1,31 @@
-/** Opens and saves the file on disk, and notices when another program has changed it. */
+/** Opens and saves the canvas and its other files, and notices when another program changes one. */
 import { create } from "zustand";
-import { type Opened, request } from "../api";
+import { type OnDisk, type Opened, request } from "../api";
 import { check, checkSoon } from "./checking";
-import { currentFacts, graphFor, replaceText, useEditor } from "./editor";
+import {
+  currentFacts,
+  type FileTexts,
+  graphFor,
+  replaceText,
+  rewriteFiles,
+  texts,
+  useEditor,
+} from "./editor";
 import { notify, notifyError } from "./notices";
 
-/** This describes the file as it was when it was last read or written. */
+/** This describes the files as they were when they were last read or written. */
 interface FileState extends Opened {
   isOpen: boolean;
-  /** Another program has saved this version while there are unsaved edits here. */
-  conflictingVersion?: string;
+  /** These are the prompt files and scenario files, by their paths from the canvas's folder. */
+  others: Record<string, OnDisk>;
+  /** Another program has saved these versions of files that have unsaved edits here. */
+  conflicts: Record<string, string>;
   /** This says why the file cannot be reached. */
   connectionError?: string;
 }
 
+/** Where files are given by their paths, this stands for the canvas itself. */
+export const CANVAS = "";
 const POLL_INTERVAL_MS = 1000;
 
 export const useFile = create<FileState>(() => ({
@@ -22,14 +34,41 @@ export const useFile = create<FileState>(() => ({
   text: "{}",
   fault: null,
   isOpen: false,
+  others: {},
+  conflicts: {},
 }));
+
+export const shownPath = (path: string) => path || useFile.getState().file;
+
+/** Returns those of the editor's texts that their files do not hold. */
+export function unsavedFiles(
+  files = useEditor.getState().files,
+  others = useFile.getState().others,
+): FileTexts {
+  const isUnsaved = ([path, text]: [string, string]) =>
+    !others[path]?.version || others[path].text !== text;
+  return Object.fromEntries(Object.entries(files).filter(isUnsaved));
+}
 
 export function useHasEdits(): boolean {
   const saved = useFile((file) => file.text);
-  return useEditor((editor) => editor.text !== saved);
+  const others = useFile((file) => file.others);
+  return useEditor(
+    ({ text, files }) => text !== saved || Object.keys(unsavedFiles(files, others)).length > 0,
+  );
 }
 
-const hasEdits = () => useEditor.getState().text !== useFile.getState().text;
+const isCanvasEdited = () => useEditor.getState().text !== useFile.getState().text;
+export const hasEdits = () => isCanvasEdited() || Object.keys(unsavedFiles()).length > 0;
+
+export function without<T>(record: Record<string, T>, keys: string[]): Record<string, T> {
+  return Object.fromEntries(Object.entries(record).filter(([key]) => !keys.includes(key)));
+}
+
+function knownVersions(): Record<string, string> {
+  const { others } = useFile.getState();
+  return Object.fromEntries(Object.entries(others).map(([path, file]) => [path, file.version]));
+}
 
 // File operations run one at a time, or a poll could take our own save for another program's.
 let queue: Promise<unknown> = Promise.resolve();
@@ -55,7 +94,9 @@ export async function open(): Promise<void> {
     useFile.setState({ fault: (error as Error).message });
     return;
   }
-  useEditor.subscribe((now, before) => now.text !== before.text && checkSoon());
+  useEditor.subscribe(
+    (now, before) => (now.text !== before.text || now.files !== before.files) && checkSoon(),
+  );
   // Step files and subflows may have been edited in another window.
   addEventListener("focus", checkSoon);
   addEventListener("beforeunload", (event) => {
@@ -63,13 +104,18 @@ export async function open(): Promise<void> {
     if (hasEdits() || isOnlyHere) event.preventDefault();
   });
   for (;;) {
+    await lookAtDisk();
     await new Promise((resolve) => setTimeout(resolve, POLL_INTERVAL_MS));
-    const connectionError = await queued(pollDisk).then(
-      () => undefined,
-      (error: Error) => error.message,
-    );
-    useFile.setState({ connectionError });
   }
+}
+
+/** Brings what the page knows of the disk up to date. */
+export async function lookAtDisk(): Promise<void> {
+  const connectionError = await queued(pollDisk).then(
+    () => undefined,
+    (error: Error) => error.message,
+  );
+  useFile.setState({ connectionError });
 }
 
 async function showOpened(opened: Opened): Promise<void> {
@@ -84,65 +130,133 @@ async function showOpened(opened: Opened): Promise<void> {
     useEditor.setState({ text, graph: graphFor(text, currentFacts()) });
     await check();
   }
+  useFile.setState({ ...opened, text, isOpen: isOpen || !opened.fault });
+  setConflict(CANVAS, undefined);
+}
+
+function setConflict(path: string, version: string | undefined): void {
+  const { conflicts } = useFile.getState();
+  if (conflicts[path] === version) return;
   useFile.setState({
-    ...opened,
-    text,
-    conflictingVersion: undefined,
-    isOpen: isOpen || !opened.fault,
+    conflicts:
+      version === undefined ? without(conflicts, [path]) : { ...conflicts, [path]: version },
   });
 }
 
 async function pollDisk(): Promise<void> {
-  const { version } = await request("version");
+  const { text } = useEditor.getState();
+  const { version, files } = await request("version", {
+    text,
+    known: knownVersions(),
+  });
+  for (const [path, onDisk] of Object.entries(files)) followOther(path, onDisk);
+  for (const path of Object.keys(useFile.getState().conflicts)) {
+    if (path !== CANVAS && !(path in files)) setConflict(path, undefined);
+  }
+  await followCanvas(version);
+}
+
+async function followCanvas(version: string): Promise<void> {
   const current = useFile.getState();
-  if (version === current.version) return useFile.setState({ conflictingVersion: undefined });
-  if (version === current.conflictingVersion) return;
+  if (version === current.version) return setConflict(CANVAS, undefined);
+  if (version === current.conflicts[CANVAS]) return;
   if (!version && current.isOpen) {
-    useFile.setState({ version, fault: null, conflictingVersion: undefined });
+    useFile.setState({ version, fault: null });
+    setConflict(CANVAS, undefined);
     return notify(`${current.file} is gone from the disk. Saving puts it back.`, "lasting");
   }
   const opened = await request("open");
-  if (hasEdits() && opened.text !== useEditor.getState().text) {
-    return useFile.setState({ conflictingVersion: opened.version });
+  if (isCanvasEdited() && opened.text !== useEditor.getState().text) {
+    return setConflict(CANVAS, opened.version);
   }
   await showOpened(opened);
   if (!opened.fault) notify(`${current.file} has changed on disk, and is shown as it is now.`);
 }
 
+/** Takes in what a prompt file or a scenario file holds now, which is null if that is known. */
+function followOther(path: string, onDisk: OnDisk | null): void {
+  const known = useFile.getState().others[path];
+  if (!onDisk || (known?.version === onDisk.version && known.fault === onDisk.fault)) {
+    setConflict(path, undefined);
+    return;
+  }
+  const mine = unsavedFiles()[path];
+  if (mine !== undefined && onDisk.version && mine !== onDisk.text) {
+    setConflict(path, onDisk.version);
+    return;
+  }
+  // The history forgets the file, or undoing and saving would drop the other change without a copy.
+  if (known && mine === undefined) rewriteFiles((files) => without(files, [path]));
+  useFile.setState(({ others }) => ({ others: { ...others, [path]: onDisk } }));
+  setConflict(path, undefined);
+}
+
 /**
- * Saves, and returns whether the file now holds what the editor does. With `overrule`, it
- * overwrites a conflicting version, of which the server keeps a copy.
+ * Saves, and returns whether the files now hold what the editor does. With `overrule`, it
+ * overwrites the conflicting versions, of which the server keeps copies.
  */
 export function save(overrule = false): Promise<boolean> {
+  // Only the versions that the user has been told of are overruled.
+  const overruled = overrule ? useFile.getState().conflicts : {};
   return queued(async () => {
-    const { text } = useEditor.getState();
-    const { version, conflictingVersion } = useFile.getState();
-    const saved = await request("save", {
-      text,
-      version: overrule ? conflictingVersion : version,
-      overrule,
-    });
-    if ("conflict" in saved) {
-      await pollDisk();
-      if (useFile.getState().conflictingVersion !== undefined)
-        notify("Not saved: the file has changed on disk.", "error");
-      return false;
-    }
-    useFile.setState({ text, version: saved.version, conflictingVersion: undefined });
-    if (saved.copy) notify(`Saved. The other version is kept in ${saved.copy}`, "lasting");
-    return true;
+    if (await write(overruled)) return true;
+    await pollDisk();
+    // A change on disk to a file that has no edits here has now been taken in.
+    const [path] = Object.keys(useFile.getState().conflicts);
+    if (path === undefined && (await write({}))) return true;
+    notify(`Not saved: ${shownPath(path ?? CANVAS)} has changed on disk.`, "error");
+    return false;
   }).catch((error) => {
     notifyError(error);
     return false;
   });
 }
 
-/** Ends a conflict by showing the version on disk, and keeps ours in a copy. */
+/** Asks the server to write the files, and returns false if one has changed on disk. */
+async function write(overruled: Record<string, string>): Promise<boolean> {
+  const { text } = useEditor.getState();
+  const { version, others } = useFile.getState();
+  const unsaved = unsavedFiles();
+  const saved = await request("save", {
+    text,
+    unsaved,
+    version: overruled[CANVAS] ?? version,
+    known: { ...knownVersions(), ...overruled },
+    overruled: Object.keys(overruled),
+  });
+  if ("conflict" in saved) return false;
+  const written: Record<string, OnDisk> = {};
+  const before: FileTexts = {};
+  for (const [path, version] of Object.entries(saved.versions)) {
+    written[path] = { version, text: unsaved[path] as string, fault: null };
+    if (others[path]?.version) before[path] = others[path].text;
+  }
+  useFile.setState({
+    text,
+    version: saved.version,
+    others: { ...others, ...written },
+    conflicts: {},
+  });
+  // A step of the history that had no text for a file meant the text that has now been replaced.
+  if (Object.keys(before).length) rewriteFiles((files) => ({ ...before, ...files }));
+  const unnamed = Object.keys(without(unsaved, Object.keys(written)));
+  if (unnamed.length) useEditor.setState(({ files }) => ({ files: without(files, unnamed) }));
+  if (saved.copies.length) {
+    notify(`Saved. The other version is kept in ${saved.copies.join(", ")}`, "lasting");
+  }
+  return true;
+}
+
+/** Ends the conflicts by showing the versions on disk, and keeps ours in copies. */
 export function openTheirs(): Promise<void> {
   return queued(async () => {
-    const { copy } = await request("set-aside", { text: useEditor.getState().text });
-    await showOpened(await request("open"));
-    notify(`Your version is kept in ${copy}`, "lasting");
+    const paths = Object.keys(useFile.getState().conflicts);
+    if (!paths.length) return;
+    const { copies } = await request("set-aside", { ...texts(), paths });
+    rewriteFiles((files) => without(files, paths));
+    if (paths.includes(CANVAS)) await showOpened(await request("open"));
+    await pollDisk();
+    notify(`Your version is kept in ${copies.join(", ")}`, "lasting");
   }).catch(notifyError);
 }
 

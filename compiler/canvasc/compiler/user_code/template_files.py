@@ -33,6 +33,14 @@ def looks_like_template_file(text: str) -> bool:
     return is_fixed_path and text.strip().lower().endswith(suffixes)
 
 
+def path_of_template(written: str, folder: str) -> str | None:
+    """Returns the normalised path that a canvas in `folder` names, if that is relative."""
+    written = written.strip()
+    if re.match(r"[/\\~]|\w:|$", written) or not written.isprintable():
+        return None
+    return posixpath.normpath(posixpath.join(folder, written.replace("\\", "/")))
+
+
 class TemplateFiles:
     """This reads each template file of a canvas and its subflows once."""
 
@@ -43,15 +51,14 @@ class TemplateFiles:
 
     def read(self, written: str, folder: str) -> TextFile:
         """Returns the file that a canvas in `folder` names, or raises `TemplateFileError`."""
-        written = written.strip()
-        if re.match(r"[/\\~]|\w:|$", written) or not written.isprintable():
+        path = path_of_template(written, folder)
+        if path is None:
             hint = (
                 "give the file's path from the canvas's folder, so it builds anywhere"
             )
             raise TemplateFileError(
-                f"{code_span(written)} is not a relative path", hint
+                f"{code_span(written.strip())} is not a relative path", hint
             )
-        path = posixpath.normpath(posixpath.join(folder, written.replace("\\", "/")))
         if path not in self._files:
             try:
                 self._files[path] = TextFile(path, self._text_at(path))

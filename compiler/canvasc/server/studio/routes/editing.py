@@ -1,11 +1,16 @@
 """The routes that open and save a canvas."""
 
-from fastapi import FastAPI
+from typing import Annotated
+
+from fastapi import Body, FastAPI
 
 from ....compiler.canvas.json_schema import json_schema
 from ....compiler.canvas.model import CONTAINERS, UNORDERED
-from ..documents import as_bytes
-from .fields import FlagField, Json, OpenDocument, TextField
+from ..documents import CANVAS
+from .fields import Json, OpenDocument, TextField
+
+# This has the version that the page knows of each other file, by its path.
+Versions = Annotated[dict[str, str] | None, Body()]
 
 
 def add_routes(app: FastAPI) -> None:
@@ -19,22 +24,32 @@ def add_routes(app: FastAPI) -> None:
         return document.read()._asdict() | {"file": document.file.name}
 
     @app.post("/api/version")
-    def version(document: OpenDocument) -> Json:
-        return {"version": document.version()}
+    def version(
+        document: OpenDocument, text: TextField = "", known: Versions = None
+    ) -> Json:
+        """Of the other files, it sends the text only if the page does not know that."""
+        others, files = document.other_files(text), {}
+        for path in others.paths:
+            on_disk = others.read(path)
+            is_known = on_disk.version and on_disk.version == (known or {}).get(path)
+            files[path] = None if is_known else on_disk._asdict()
+        return {"version": document.version(), "files": files}
 
     @app.post("/api/save")
     def save(
         document: OpenDocument,
         text: TextField,
         version: TextField,
-        overrule: FlagField = False,
+        known: Versions = None,
+        overruled: Annotated[list[str] | None, Body()] = None,
     ) -> Json:
-        saved = document.save(text, version, overrule)
+        saved = document.save(text, (known or {}) | {CANVAS: version}, overruled or ())
         if not saved:
             return {"conflict": True}
-        new_version, copy = saved
-        return {"version": new_version, "copy": copy}
+        return {"version": saved.versions.pop(CANVAS), **saved._asdict()}
 
     @app.post("/api/set-aside")
-    def set_aside(document: OpenDocument, text: TextField) -> Json:
-        return {"copy": document.set_aside(as_bytes(text))}
+    def set_aside(
+        document: OpenDocument, text: TextField, paths: Annotated[list[str], Body()]
+    ) -> Json:
+        return {"copies": document.set_aside(text, paths)}

@@ -12,9 +12,13 @@ FlagField = Annotated[bool, Body(embed=True)]
 OptionalField = Annotated[str | None, Body(embed=True)]
 
 
-def _document(request: Request, subflow: str = "") -> Document:
+def _document(
+    request: Request,
+    subflow: str = "",
+    unsaved: Annotated[dict[str, str] | None, Body(embed=True)] = None,
+) -> Document:
     main = Document(request.app.state.canvas)
-    return main.subflow(subflow) if subflow else main
+    return Document(main.subflow(subflow).path if subflow else main.path, unsaved)
 
 
 OpenDocument = Annotated[Document, Depends(_document)]
