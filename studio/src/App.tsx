@@ -9,7 +9,7 @@ import { onKeyDown } from "./state/commands";
 import { select, useEditor } from "./state/editor";
 import { openTheirs, save, shownPath, useFile } from "./state/file";
 import { dismiss, useNotice } from "./state/notices";
-import { IconButton, WithCode } from "./widgets";
+import { ActionButton, IconButton, WithCode } from "./widgets";
 
 export function App() {
   const fault = useFile((file) => file.fault);
@@ -67,9 +67,9 @@ function Download() {
     Object.assign(document.createElement("a"), { href, download: name }).click();
   };
   return (
-    <button type="button" className="plain" onClick={download}>
+    <ActionButton className="plain" onClick={download}>
       Download my version
-    </button>
+    </ActionButton>
   );
 }
 
@@ -113,12 +113,12 @@ function Banner() {
         {paths.map(shownPath).join(", ")} has changed on disk, and you have unsaved changes. The
         version that you do not choose is kept beside it.
       </span>
-      <button type="button" className="plain" onClick={() => save(true)}>
+      <ActionButton className="plain" onClick={() => save(true)}>
         Save mine
-      </button>
-      <button type="button" className="plain" onClick={openTheirs}>
+      </ActionButton>
+      <ActionButton className="plain" onClick={openTheirs}>
         Open theirs
-      </button>
+      </ActionButton>
     </div>
   );
 }

@@ -1,6 +1,13 @@
 /** Several panels share these small components. None treats the user's text as markup. */
 import type { LucideIcon } from "lucide-react";
-import { type ButtonHTMLAttributes, createElement, Fragment, type ReactNode } from "react";
+import {
+  type ButtonHTMLAttributes,
+  createElement,
+  Fragment,
+  type ReactNode,
+  useRef,
+  useState,
+} from "react";
 
 /** Wraps every second piece in `tag`. Beyond 2,000 pieces, the rest stays plain text. */
 function alternating(pieces: string[], tag: string): ReactNode {
@@ -39,6 +46,49 @@ export function IconButton({ icon: Icon, label, keys, ...rest }: IconButtonProps
       <Icon size={16} />
     </button>
   );
+}
+
+type ActionButtonProps = Omit<ButtonHTMLAttributes<HTMLButtonElement>, "onClick"> & {
+  onClick: () => unknown;
+};
+
+/** This button starts a request. It acts once for a double click, and not while it is at work. */
+export function ActionButton({ onClick, ...rest }: ActionButtonProps) {
+  const isAtWork = useRef(false);
+  const [isBusy, setBusy] = useState(false);
+  const act = async () => {
+    if (isAtWork.current) return;
+    isAtWork.current = true;
+    setBusy(true);
+    try {
+      await onClick();
+    } finally {
+      isAtWork.current = false;
+      setBusy(false);
+    }
+  };
+  // It is never disabled, which would take the keyboard's focus away.
+  return <button type="button" data-acts-once aria-busy={isBusy} onClick={act} {...rest} />;
+}
+
+/**
+ * A button often goes away when it is clicked, and something else moves under the pointer. This
+ * lets the rest of a double click reach only the same button, and not even that if it acts once.
+ */
+export function guardDoubleClicks(): void {
+  let first: { button: Element; actsOnce: boolean } | undefined;
+  const guard = (event: MouseEvent) => {
+    const button = (event.target as Element).closest("button");
+    if (event.detail === 1 && event.type === "mousedown") {
+      first = button ? { button, actsOnce: button.matches("[data-acts-once]") } : undefined;
+    } else if (event.detail > 1 && first && (first.actsOnce || button !== first.button)) {
+      event.preventDefault();
+      event.stopImmediatePropagation();
+    }
+  };
+  for (const type of ["mousedown", "click", "dblclick"] as const) {
+    addEventListener(type, guard, { capture: true });
+  }
 }
 
 interface SegmentsProps<T> {

@@ -49,7 +49,7 @@ export function Entry({ holder, name, schema, Member }: EntryProps) {
   return (
     <div className="entry">
       <div className="row">
-        <NameControl name={name} label="Key" onRename={onRename} />
+        <NameControl path={path} name={name} label="Key" onRename={onRename} />
         <IconButton
           icon={X}
           label={`Remove ${name}`}

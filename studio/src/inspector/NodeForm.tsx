@@ -74,6 +74,7 @@ export function NodeForm({ node }: { node: GraphNode }) {
             <b>Id</b>
           </div>
           <NameControl
+            path={[...path, "id"]}
             name={entry.id}
             label="Id"
             onRename={(id) => edit((draft) => renameNode(draft, node, id))}

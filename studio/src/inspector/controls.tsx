@@ -1,9 +1,9 @@
 /** Each of these controls edits one value. */
-import { useState } from "react";
 import { useShallow } from "zustand/shallow";
 import { useEditor } from "../state/editor";
-import { asText } from "../text/fields";
+import { asText, type Path, plain } from "../text/fields";
 import { type Json, typed } from "../text/json";
+import { useFieldText } from "./fieldText";
 import { type ControlProps, shownAt, useText, useValue, write, writeText } from "./fieldValues";
 
 export function TextControl(props: ControlProps & { examples?: string[] }) {
@@ -37,72 +37,45 @@ export function TextControl(props: ControlProps & { examples?: string[] }) {
   );
 }
 
-/** Keeps the text as it was typed, for as long as the file has the value that this text gave. */
-function useTyping(path: ControlProps["path"]) {
-  const stored = useEditor(() => shownAt(path));
-  const [typing, setTyping] = useState<{ text: string; stored: string }>();
-  const type = (text: string) => setTyping({ text, stored: shownAt(path) });
-  return [typing?.stored === stored ? typing.text : stored, type] as const;
+function numberFaultIn(text: string): string | undefined {
+  return Number.isFinite(Number(text)) ? undefined : "This is not a number.";
 }
 
-/** Text that is not a number is written as it is, so that the compiler reports it. */
 export function NumberControl(props: ControlProps) {
   const { path, label, placeholder } = props;
-  const [typing, type] = useTyping(path);
-  const text = useValue(path) === null ? "" : typing;
-  const change = (next: string) => {
-    if (next.trim() && Number.isFinite(Number(next))) write(path, Number(next));
-    else writeText(props, next.trim());
-    type(next);
+  const stored = useEditor(() => shownAt(path));
+  const commit = (text: string) => {
+    if (!text.trim()) writeText(props, "");
+    // A number that JSON can spell as it was typed keeps all its digits.
+    else write(path, jsonFaultIn(text) ? Number(text) : typed(text));
   };
+  const shown = useValue(path) === null ? "" : stored;
+  const field = useFieldText({ path, label, shown, commit, faultIn: numberFaultIn });
   return (
-    <input
-      placeholder={placeholder}
-      value={text}
-      aria-label={label}
-      inputMode="decimal"
-      onChange={(e) => change(e.target.value)}
-    />
+    <>
+      <input {...field.props} placeholder={placeholder} inputMode="decimal" />
+      {field.message}
+    </>
   );
 }
 
-function jsonErrorIn(text: string): string | undefined {
+function jsonFaultIn(text: string): string | undefined {
   try {
     if (text.trim()) typed(text);
   } catch (error) {
-    return (error as Error).message;
+    return `This is not JSON yet. ${(error as Error).message}`;
   }
 }
 
-/** Unfinished JSON is written as a string, so that it is neither lost nor overlooked. */
 export function JsonControl({ path, label, keepsEmpty }: ControlProps) {
-  const [text, type] = useTyping(path);
-  const fault = jsonErrorIn(text);
-  const change = (next: string) => {
-    if (!next.trim()) write(path, keepsEmpty ? null : undefined);
-    else if (!jsonErrorIn(next)) write(path, typed(next));
-    type(next);
-  };
+  const shown = useEditor(() => shownAt(path));
+  const empty = keepsEmpty ? null : undefined;
+  const commit = (text: string) => write(path, text.trim() ? typed(text) : empty);
+  const field = useFieldText({ path, label, shown, commit, faultIn: jsonFaultIn });
   return (
     <>
-      <textarea
-        className="json"
-        rows={1}
-        spellCheck={false}
-        value={text}
-        placeholder="JSON"
-        aria-label={label}
-        aria-invalid={Boolean(fault)}
-        data-own-undo
-        data-commits-on-blur
-        onBlur={() => fault && write(path, text)}
-        onChange={(event) => change(event.target.value)}
-      />
-      {fault && (
-        <p className="problem-message" data-severity="error">
-          This is kept as plain text until it is JSON. {fault}
-        </p>
-      )}
+      <textarea {...field.props} className="json" rows={1} placeholder="JSON" data-own-undo />
+      {field.message}
     </>
   );
 }
@@ -148,30 +121,22 @@ export function NodeControl(props: ControlProps) {
 }
 
 interface NameProps {
+  /** The path leads to the field that holds the name, or to the member that has it as its key. */
+  path: Path;
   name: string;
   label: string;
-  onRename: (name: string) => void;
+  onRename: (name: string) => unknown;
 }
 
-/** A new name takes effect when the field loses the focus, as half of it may be another name. */
-export function NameControl({ name, label, onRename }: NameProps) {
-  const [text, setText] = useState<string>();
-  return (
-    <input
-      className="name"
-      spellCheck={false}
-      value={text ?? name}
-      aria-label={label}
-      data-commits-on-blur
-      onChange={(event) => setText(event.target.value)}
-      onKeyDown={(event) => {
-        if (event.key === "Enter") event.currentTarget.blur();
-        if (event.key === "Escape") setText(undefined);
-      }}
-      onBlur={() => {
-        setText(undefined);
-        if (text !== undefined && text.trim() !== name) onRename(text.trim());
-      }}
-    />
-  );
+/** A new name takes effect on Enter, or when the field is left. One that is refused stays there. */
+export function NameControl({ path, name, label, onRename }: NameProps) {
+  const field = useFieldText({
+    path,
+    part: plain(path).at(-1) === name && typeof path.at(-1) === "object" ? "name" : "",
+    label,
+    shown: name,
+    commit: (text) => onRename(text.trim()),
+    waitsForLeaving: true,
+  });
+  return <input {...field.props} className="name" data-commits-on-blur />;
 }

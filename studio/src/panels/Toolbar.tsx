@@ -6,7 +6,8 @@ import { redo, select, undo, useEditor } from "../state/editor";
 import { build, useFile, useHasEdits } from "../state/file";
 import { showRun, startRun, useRuns } from "../state/runs";
 import { textAt } from "../text/fields";
-import { IconButton } from "../widgets";
+import { ActionButton, IconButton } from "../widgets";
+import { SaveStatus } from "./SaveStatus";
 
 function useTheme(): [boolean, () => void] {
   const [isDark, setDark] = useState(() => {
@@ -35,10 +36,9 @@ export function Toolbar() {
   const name = useEditor((editor) => textAt(editor.graph.canvas.raw, "name"));
   const canUndo = useEditor((editor) => editor.past.length > 0);
   const canRedo = useEditor((editor) => editor.future.length > 0);
-  const { file, version } = useFile();
+  const file = useFile((state) => state.file);
   const hasEdits = useHasEdits();
   const [isDark, toggleTheme] = useTheme();
-  const statusOnDisk = version ? "Saved" : "Not on disk yet";
   const showSettings = () => {
     select([]);
     useEditor.setState({ tab: "inspect" });
@@ -56,9 +56,7 @@ export function Toolbar() {
         <b>{name || "Unnamed"}</b>
         <small>{file}</small>
       </button>
-      <small className="wide" role="status" data-edited={hasEdits}>
-        {hasEdits ? "Unsaved changes" : statusOnDisk}
-      </small>
+      <SaveStatus />
       <IconButton icon={Undo2} label="Undo" keys="Ctrl+Z" disabled={!canUndo} onClick={undo} />
       <IconButton
         icon={Redo2}
@@ -73,20 +71,19 @@ export function Toolbar() {
         label={isDark ? "Light theme" : "Dark theme"}
         onClick={toggleTheme}
       />
-      <button type="button" className="plain" title="Ctrl+S" onClick={saveAndNotify}>
+      <ActionButton className="plain" title="Ctrl+S" onClick={saveAndNotify}>
         <Save size={14} /> Save
-      </button>
-      <button
-        type="button"
+      </ActionButton>
+      <ActionButton
         className="plain"
         title="Saves, and writes the package (Ctrl+B)"
         onClick={build}
       >
         <Hammer size={14} /> Build
-      </button>
-      <button type="button" className="primary" onClick={onRun}>
+      </ActionButton>
+      <ActionButton className="primary" onClick={onRun}>
         <Play size={14} /> Run
-      </button>
+      </ActionButton>
     </header>
   );
 }

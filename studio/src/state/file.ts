@@ -12,6 +12,13 @@ import {
   useEditor,
 } from "./editor";
 import { notify, notifyError } from "./notices";
+import {
+  describeField,
+  finishFields,
+  showField,
+  unfinishedFields,
+  useUnfinished,
+} from "./unfinished";
 
 /** This describes the files as they were when they were last read or written. */
 interface FileState extends Opened {
@@ -53,12 +60,15 @@ export function unsavedFiles(
 export function useHasEdits(): boolean {
   const saved = useFile((file) => file.text);
   const others = useFile((file) => file.others);
+  const isTyping = useUnfinished(({ fields }) => unfinishedFields(fields).length > 0);
   return useEditor(
-    ({ text, files }) => text !== saved || Object.keys(unsavedFiles(files, others)).length > 0,
+    ({ text, files }) =>
+      isTyping || text !== saved || Object.keys(unsavedFiles(files, others)).length > 0,
   );
 }
 
-const isCanvasEdited = () => useEditor.getState().text !== useFile.getState().text;
+const isCanvasEdited = () =>
+  useEditor.getState().text !== useFile.getState().text || unfinishedFields().length > 0;
 export const hasEdits = () => isCanvasEdited() || Object.keys(unsavedFiles()).length > 0;
 
 export function without<T>(record: Record<string, T>, keys: string[]): Record<string, T> {
@@ -195,9 +205,22 @@ function followOther(path: string, onDisk: OnDisk | null): void {
  * Saves, and returns whether the files now hold what the editor does. With `overrule`, it
  * overwrites the conflicting versions, of which the server keeps copies.
  */
-export function save(overrule = false): Promise<boolean> {
+export async function save(overrule = false): Promise<boolean> {
   // Only the versions that the user has been told of are overruled.
   const overruled = overrule ? useFile.getState().conflicts : {};
+  const unfinished = await finishFields();
+  if (!(await saveTexts(overruled))) return false;
+  if (!unfinished) return true;
+  showField(unfinished);
+  notify(
+    `${describeField(unfinished)} is unfinished: finish it, or press Escape in it. ` +
+      "Everything else is saved, but nothing is built or run until then.",
+    "error",
+  );
+  return false;
+}
+
+function saveTexts(overruled: Record<string, string>): Promise<boolean> {
   return queued(async () => {
     if (await write(overruled)) return true;
     await pollDisk();
