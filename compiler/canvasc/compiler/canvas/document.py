@@ -10,8 +10,6 @@ from pydantic import Field
 
 from ..nodes.config import ModelConfig
 from ..nodes.field_types import (
-    NODE_ID,
-    UNUSUAL,
     AnyCase,
     Condition,
     Count,
@@ -21,6 +19,18 @@ from ..nodes.field_types import (
     LenientStr,
     Refs,
     Seconds,
+)
+from ..nodes.form_hints import (
+    MORE,
+    NODE_ID,
+    UNUSUAL,
+    WORDS,
+    control,
+    one_of,
+    only_fields,
+    only_if,
+    picker,
+    python_picker,
 )
 
 # React Flow saves these on nodes and on edges. They do not affect the workflow.
@@ -41,10 +51,10 @@ class InputSpec(JsonModel):
     type: Annotated[_InputType, AnyCase] | None = None
     default: Any = None
     description: str = ""
-    enum: tuple[Any, ...] = Field((), description="The only values that it may have.")
-    max_length: Count | None = Field(
-        None, description="The most characters that its text may have."
+    enum: tuple[Any, ...] = Field(
+        (), title="Choices", description="The only values that it may have."
     )
+    max_length: Count | None = Field(None, description="In characters.")
     required: bool | None = Field(
         None,
         description="With false it may be left out, and is then null. "
@@ -68,19 +78,31 @@ class McpServer(JsonModel):
     """An MCP server is a program to start, or a URL."""
 
     # Only `sse`, the older transport for a URL, has to be given. Other MCP clients write the rest.
-    type: (
+    type: Annotated[
         Annotated[
             Literal["stdio", "http", "streamable-http", "streamable_http", "sse"],
             AnyCase,
         ]
-        | None
-    ) = None
-    command: str = ""
-    args: tuple[LenientStr, ...] = ()
-    env: dict[Key, LenientStr] | None = None
-    url: str = ""
-    headers: dict[Key, LenientStr] | None = None
-    timeout: Seconds | None = None
+        | None,
+        MORE,
+        only_if(url=True),
+    ] = Field(None, title="Transport", description="Only `sse` has to be given.")
+    command: Annotated[str, one_of("Connection", "Start a program")] = Field(
+        "", description="Such as `python` or `npx`."
+    )
+    args: Annotated[tuple[LenientStr, ...], only_if(command=True), WORDS] = Field(
+        (), title="Arguments"
+    )
+    env: Annotated[dict[Key, LenientStr] | None, only_if(command=True)] = Field(
+        None, title="Environment", description="Write a secret as `${NAME}`."
+    )
+    url: Annotated[str, one_of("Connection", "Call a URL")] = ""
+    headers: Annotated[dict[Key, LenientStr] | None, only_if(url=True)] = Field(
+        None, description="Write a secret as `${NAME}`."
+    )
+    timeout: Annotated[Seconds | None, MORE] = Field(
+        None, description="Seconds to start, and for each call."
+    )
 
     def texts(self) -> Iterator[tuple[tuple[str | int, ...], str]]:
         """Yields each value that may hold a `${NAME}`, with its path in this object."""
@@ -97,11 +119,23 @@ class McpServer(JsonModel):
 class KnowledgeSpec(JsonModel):
     """A knowledge base has documents, or a function that searches a store of your own."""
 
-    files: Refs = Field((), description="Paths or globs of its documents.")
-    embedding: ModelConfig | None = Field(
-        None, description="With this model, it is also searched by meaning."
+    files: Annotated[Refs, one_of("Source", "Documents"), picker("path")] = Field(
+        (), title="Documents", description="Files, folders or globs."
     )
-    retriever: str = Field("", description="A function, as in `store.py:search`.")
+    embedding: Annotated[
+        ModelConfig | None,
+        only_if(files=True),
+        only_fields(
+            "provider", "model", "baseUrl", "apiKeyEnvVar", "params", "timeout"
+        ),
+    ] = Field(
+        None,
+        title="Embedding model",
+        description="With one, it is also searched by meaning.",
+    )
+    retriever: Annotated[
+        str, one_of("Source", "A Python function"), python_picker("retriever")
+    ] = Field("", description="It is given the query.")
     description: str = Field(
         "", description="A model that has it as a tool reads this."
     )
@@ -110,7 +144,12 @@ class KnowledgeSpec(JsonModel):
 class Defaults(JsonModel):
     """These settings apply to the nodes that have none of their own."""
 
-    llm: ModelConfig | None = Field(None, alias="modelConfig")
+    llm: ModelConfig | None = Field(
+        None,
+        alias="modelConfig",
+        title="Default model",
+        description="For the nodes that name none.",
+    )
 
 
 class NodeData(JsonModel):
@@ -148,9 +187,7 @@ class EdgeData(JsonModel):
     output_key: Annotated[str, UNUSUAL] = Field(
         "", description="The source's `outputKey`."
     )
-    max_iterations: Count | None = Field(
-        None, description="The maximum number of rounds of a loop edge."
-    )
+    max_iterations: Count | None = Field(None, description="The most rounds in all.")
 
 
 class EdgeEntry(JsonModel):
@@ -183,42 +220,44 @@ class Document(JsonModel):
     ignored = frozenset(["$schema", "viewport", "createdAt", "updatedAt"])
     keeps_empty = frozenset(["files"])
 
-    id: str = Field(
-        "", description="Distinguishes it from another canvas with the same name."
+    id: Annotated[str, MORE] = Field(
+        "", description="Tells it from a canvas of the same name."
     )
-    name: str = Field(description="In snake_case, it names the package.")
+    name: str = Field(description="It also names the package.")
     description: str = ""
     root_agent_id: Annotated[str, NODE_ID] = Field(
-        description="The node where each turn starts."
+        title="First node", description="Where each turn starts."
     )
     # These five are read entry by entry, so that one bad entry hides no other error.
     nodes: tuple[Any, ...]
     edges: tuple[Any, ...] = ()
-    inputs: dict[Key, Any] | None = Field(
-        None, description="State that the caller supplies."
+    inputs: Annotated[dict[Key, Any] | None, control("inputs")] = Field(
+        None, description="What the caller gives beside the message."
     )
     mcp_servers: dict[Key, Any] | None = Field(
-        None, description="Servers that models get tools from."
+        None, title="MCP servers", description="Servers that models get tools from."
     )
     knowledge: dict[Key, Any] | None = Field(
         None, description="Knowledge bases that nodes and models search."
     )
     defaults: Defaults | None = None
-    target: Annotated[Literal["agents", "workflow"], AnyCase] | None = Field(
-        None, description="The default is `agents`, if that can express the canvas."
-    )
-    max_visits: Count = Field(
-        25, description="The rounds after which an unbounded cycle fails."
+    target: Annotated[
+        Annotated[Literal["agents", "workflow"], AnyCase] | None, MORE
+    ] = Field(None, description="By default `agents`, if that suffices.")
+    max_visits: Annotated[Count, MORE] = Field(
+        25, description="Rounds until an endless cycle fails."
     )
     output: Expression = Field(
         "", description="The workflow's result, in place of the last reply."
     )
-    persist: tuple[Key, ...] = Field(
+    persist: Annotated[tuple[Key, ...], MORE, WORDS] = Field(
         (), description="Keys that are kept from one turn to the next."
     )
-    requirements: tuple[str, ...] = Field(
+    requirements: Annotated[tuple[str, ...], MORE, WORDS] = Field(
         (), description="Packages that your Python needs."
     )
-    files: Refs | None = Field(
-        None, description="Paths or globs of the data files that your Python reads."
+    files: Annotated[Refs | None, MORE, picker("path")] = Field(
+        None,
+        title="Data files",
+        description="Files, folders or globs that your Python reads.",
     )

@@ -1,10 +1,13 @@
 """Derives the JSON Schema of the canvas format, which editors use to complete and check."""
 
+import re
 from typing import Any
 
-from pydantic.json_schema import models_json_schema
+from pydantic.alias_generators import to_snake
+from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
 from ..nodes.field_types import JsonModel
+from ..nodes.form_hints import SECTIONS
 from ..nodes.registry import SPECS
 from .document import (
     Document,
@@ -14,6 +17,19 @@ from .document import (
     McpServer,
     NodeEntry,
 )
+
+_ACRONYM = re.compile(r"\b(adk|api|json|mcp|url)\b", re.IGNORECASE)
+
+
+class _WithTitles(GenerateJsonSchema):
+    """Gives every field a title for people, such as "Base URL" for `baseUrl`."""
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return True
+
+    def get_title_from_name(self, name: str) -> str:
+        words = to_snake(name).replace("_", " ").capitalize()
+        return _ACRONYM.sub(lambda match: match[0].upper(), words)
 
 
 def json_schema() -> dict[str, Any]:
@@ -26,7 +42,9 @@ def json_schema() -> dict[str, Any]:
         KnowledgeSpec,
         *(spec.config for spec in SPECS.values()),
     ]
-    _, schema = models_json_schema([(m, "validation") for m in dict.fromkeys(models)])
+    _, schema = models_json_schema(
+        [(m, "validation") for m in dict.fromkeys(models)], schema_generator=_WithTitles
+    )
     definitions = schema["$defs"]
     document = definitions.pop("Document")
     fields = document["properties"]
@@ -38,11 +56,8 @@ def json_schema() -> dict[str, Any]:
         "knowledge": "KnowledgeSpec",
     }
     for name, entry in entries.items():
-        fields[name] = {
-            "type": "object",
-            "additionalProperties": _ref(entry),
-            "description": fields[name]["description"],
-        }
+        del fields[name]["anyOf"], fields[name]["default"]
+        fields[name] |= {"type": "object", "additionalProperties": _ref(entry)}
     node = definitions["NodeEntry"]
     node["properties"]["type"]["enum"] = list(SPECS)
     node["allOf"] = [
@@ -62,6 +77,7 @@ def json_schema() -> dict[str, Any]:
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         **document,
         "title": "WorkflowCanvas",
+        "x-sections": list(SECTIONS),
         "$defs": definitions,
     }
 

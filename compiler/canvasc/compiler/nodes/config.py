@@ -5,7 +5,6 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from .field_types import (
-    UNUSUAL,
     Amount,
     AnyCase,
     Condition,
@@ -15,6 +14,17 @@ from .field_types import (
     JsonModel,
     Seconds,
     as_list,
+)
+from .form_hints import (
+    MORE,
+    UNUSUAL,
+    WORDS,
+    control,
+    labels,
+    only_if,
+    picker,
+    section,
+    when_empty,
 )
 
 
@@ -42,6 +52,14 @@ class SafetySetting(JsonModel):
             "HARM_CATEGORY_JAILBREAK",
         ],
         BeforeValidator(_upper_case),
+        labels(
+            HARM_CATEGORY_HARASSMENT="Harassment",
+            HARM_CATEGORY_HATE_SPEECH="Hate speech",
+            HARM_CATEGORY_SEXUALLY_EXPLICIT="Sexually explicit",
+            HARM_CATEGORY_DANGEROUS_CONTENT="Dangerous content",
+            HARM_CATEGORY_CIVIC_INTEGRITY="Civic integrity",
+            HARM_CATEGORY_JAILBREAK="Jailbreak",
+        ),
     ]
     threshold: Annotated[
         Literal[
@@ -52,38 +70,74 @@ class SafetySetting(JsonModel):
             "OFF",
         ],
         BeforeValidator(_upper_case),
+        labels(
+            BLOCK_LOW_AND_ABOVE="Block low and above",
+            BLOCK_MEDIUM_AND_ABOVE="Block medium and above",
+            BLOCK_ONLY_HIGH="Block only high",
+            BLOCK_NONE="Block none",
+            OFF="Off",
+        ),
     ]
 
 
 class SingleModelConfig(JsonModel):
     """One model, and how it samples."""
 
-    provider: Annotated[str, AnyCase] = Field(
+    provider: Annotated[str, AnyCase, picker("provider")] = Field(
         "",
-        description="Or any other prefix that LiteLLM knows.",
         examples=["gemini", "openai", "anthropic", "ollama", "custom"],
+        description="Any prefix that LiteLLM knows.",
     )
-    model: str = Field("", description="It may hold `${VAR}` or `${VAR:-default}`.")
-    base_url: str = Field("", description="A server's address. It may hold `${VAR}`.")
-    api_key_env_var: str = Field("", description="The variable that holds the key.")
-    temperature: Amount | None = None
-    top_p: Fraction | None = None
-    top_k: Annotated[Count, Field(lt=2**31)] | None = None
-    max_tokens: Count | None = None
-    stop: _StopTexts | None = Field(None, description="Texts that end the reply.")
-    seed: Annotated[Integer, Field(ge=-(2**31), lt=2**31)] | None = None
-    reasoning_effort: Annotated[_Effort, AnyCase] | None = None
-    thinking_budget: Annotated[Integer, Field(ge=-1, lt=2**31)] | None = Field(
-        None, description="Tokens for thinking: 0 for none, -1 as the model sees fit."
+    model: Annotated[str, picker("model")] = Field(
+        "", description="It may hold `${VAR}` or `${VAR:-default}`."
     )
-    safety_settings: tuple[SafetySetting, ...] | None = Field(
-        None, description="Only Gemini has these."
+    base_url: Annotated[str, section("Model settings")] = Field(
+        "", description="A server of your own. It may hold `${VAR}`."
     )
-    params: dict[str, Any] | None = Field(
-        None, description="More fields of the request, sent as they are."
+    api_key_env_var: Annotated[str, section("Model settings")] = Field(
+        "", title="API key variable", description="Its name, and never the key."
     )
-    timeout: Seconds | None = Field(
-        None, description="The seconds of silence after which a call is made again."
+    temperature: Annotated[Amount | None, section("Model settings")] = Field(
+        None, description="Higher is more varied."
+    )
+    top_p: Annotated[Fraction | None, section("Model settings")] = Field(
+        None, title="Top P", description="From 0 to 1."
+    )
+    top_k: Annotated[
+        Annotated[Count, Field(lt=2**31)] | None, section("Model settings")
+    ] = Field(None, title="Top K", description="Samples from so many tokens.")
+    max_tokens: Annotated[Count | None, section("Model settings")] = Field(
+        None, description="The longest reply."
+    )
+    stop: Annotated[_StopTexts | None, section("Model settings"), WORDS] = Field(
+        None, title="Stop sequences", description="Texts that end the reply."
+    )
+    seed: Annotated[
+        Annotated[Integer, Field(ge=-(2**31), lt=2**31)] | None,
+        section("Model settings"),
+    ] = Field(None, description="For repeatable sampling.")
+    reasoning_effort: Annotated[
+        Annotated[_Effort, AnyCase] | None,
+        section("Model settings"),
+        only_if(thinkingBudget=False),
+    ] = None
+    thinking_budget: Annotated[
+        Annotated[Integer, Field(ge=-1, lt=2**31)] | None,
+        section("Model settings"),
+        only_if(reasoningEffort=False),
+    ] = Field(None, description="In tokens: 0 for none, -1 for automatic.")
+    safety_settings: Annotated[
+        tuple[SafetySetting, ...] | None,
+        section("Model settings"),
+        only_if(provider=["", "gemini", "google", "vertex_ai"]),
+    ] = Field(None, description="Only Gemini has these.")
+    params: Annotated[dict[str, Any] | None, section("Model settings")] = Field(
+        None,
+        title="Extra parameters",
+        description="More fields of the request, sent as they are.",
+    )
+    timeout: Annotated[Seconds | None, section("Model settings")] = Field(
+        None, title="Call timeout", description="Seconds of silence before a new try."
     )
 
 
@@ -93,10 +147,11 @@ class ModelConfig(SingleModelConfig):
     # An empty list turns off what would be inherited.
     keeps_empty = frozenset(["fallbacks"])
 
-    fallbacks: tuple[SingleModelConfig, ...] | None = Field(
-        None,
-        description="These are tried at once if the model is down or rate-limited.",
-    )
+    fallbacks: Annotated[
+        tuple[SingleModelConfig, ...] | None,
+        section("Model settings"),
+        when_empty("Inherit no fallbacks"),
+    ] = Field(None, description="Tried in turn if the model is down or rate-limited.")
 
 
 class Config(JsonModel):
@@ -107,21 +162,39 @@ class Config(JsonModel):
         + ["maxIterations"]
     )
 
-    description: str = Field("", description="A model that may call on it reads this.")
-    is_active: Annotated[bool, UNUSUAL] = Field(True, description="It has to be true.")
-    retry: Count = Field(1, description="The attempts in all.")
-    retry_delay: Amount | None = Field(None, description="The seconds between them.")
-    timeout: Seconds | None = Field(None, description="The seconds for each attempt.")
-    error_key: str = Field("", description="Gets a failure, and the run goes on.")
-    parameters: dict[str, Any] | None = Field(
-        None, description="For a tool: a JSON Schema, whose fields it reads as keys."
+    description: Annotated[str, MORE] = Field(
+        "", description="A model that may call on it reads this."
     )
-    tool_name: str = Field(
-        "", description="For a tool: the name that models call it by."
+    is_active: Annotated[bool, UNUSUAL] = Field(
+        True, title="Active", description="It has to be true."
+    )
+    retry: Annotated[Count, section("On failure")] = Field(
+        1, title="Attempts", description="In all, with the first."
+    )
+    retry_delay: Annotated[
+        Amount | None, section("On failure"), only_if(retry=True)
+    ] = Field(None, description="Seconds between attempts.")
+    timeout: Annotated[Seconds | None, section("On failure")] = Field(
+        None, description="Seconds for each attempt."
+    )
+    error_key: Annotated[str, section("On failure")] = Field(
+        "", description="Gets a failure, and the run goes on."
+    )
+    parameters: Annotated[
+        dict[str, Any] | None,
+        section("As a tool"),
+        only_if(isTool=True),
+        control("fields"),
+    ] = Field(None, description="What a model passes. This node reads each as a key.")
+    tool_name: Annotated[str, section("As a tool"), only_if(isTool=True)] = Field(
+        "", description="What models call it."
     )
     # pydantic has taken the name `model_config`.
-    llm: ModelConfig | None = Field(
-        None, alias="modelConfig", description="The default for the models inside it."
+    llm: Annotated[ModelConfig | None, MORE, only_if(isContainer=True)] = Field(
+        None,
+        alias="modelConfig",
+        title="Default model",
+        description="The default for the models inside it.",
     )
 
 
@@ -136,4 +209,4 @@ class ContainerConfig(Config):
 class RepeatingConfig(ContainerConfig):
     """A loop and a hub share this field."""
 
-    until: Condition = Field("", description="Tested after each round.")
+    until: Condition = Field("", description="Stops when this holds after a round.")

@@ -16,6 +16,12 @@ from .field_types import (
     KeysWritten,
     Mark,
 )
+from .form_hints import (
+    MORE,
+    WORDS,
+    labels,
+    only_if,
+)
 from .spec import NodeSpec
 
 
@@ -26,7 +32,7 @@ class LoopConfig(RepeatingConfig):
         None, description="With no condition either, 3."
     )
     repeat_while: Condition = Field(
-        "", alias="while", description="Tested before each round."
+        "", alias="while", description="Goes on if this holds before a round."
     )
 
 
@@ -41,19 +47,35 @@ class ParallelConfig(ContainerConfig):
 class MapConfig(ContainerConfig):
     """Children that run once for each element of a list."""
 
-    over: Annotated[Formula, Mark.REQUIRED] = Field("", description="The list.")
-    item: Key = Field("item", alias="as", description="The key of the element.")
-    index: str = Field("", description="The key of its position, from 0.")
-    max_concurrency: Count = Field(8, description="The elements at once.")
-    on_error: Annotated[Literal["fail", "null", "skip"], AnyCase] = Field(
-        "fail",
-        description="An element that fails stops the map, gives null or is left out.",
+    over: Annotated[Formula, Mark.REQUIRED] = Field(
+        "", description="The list whose elements it goes through."
     )
-    flatten: bool = Field(False, description="Joins the outputs that are lists.")
-    carry: Annotated[KeysWritten, Mark.READS] = Field(
+    item: Key = Field(
+        "item",
+        alias="as",
+        title="Element key",
+        description="Holds the current element.",
+    )
+    index: Annotated[str, MORE] = Field(
+        "", title="Index key", description="Holds its position, from 0."
+    )
+    max_concurrency: Annotated[Count, only_if(carry=False)] = Field(
+        8, description="The elements at once."
+    )
+    on_error: Annotated[
+        Literal["fail", "null", "skip"],
+        AnyCase,
+        labels(fail="Fail the map", null="Give null for it", skip="Leave it out"),
+    ] = Field("fail", title="If an element fails")
+    flatten: Annotated[bool, MORE] = Field(
+        False, description="Joins the outputs that are lists."
+    )
+    carry: Annotated[KeysWritten, Mark.READS, MORE, WORDS] = Field(
         (), description="Keys that pass from each element to the next, and then out."
     )
-    output: Expression = Field("", description="Each element's output.")
+    output: Expression = Field(
+        "", description="Each element's output, if not its last reply."
+    )
     output_key: str = Field("", description="The key that gets the list of outputs.")
 
 

@@ -12,28 +12,41 @@ from .field_types import (
     Language,
     LenientStr,
 )
+from .form_hints import (
+    MORE,
+    WORDS,
+    labels,
+    one_of,
+    only_if,
+    python_picker,
+)
 from .spec import NodeSpec
 
 
 class ConditionConfig(ContainerConfig):
     """A choice between branches."""
 
-    condition: Annotated[LenientStr, Language.BRANCHING] = Field(
-        "", description="For an if/else: `score >= 4`."
+    condition: Annotated[
+        LenientStr, Language.BRANCHING, one_of("Decides by", "If/else")
+    ] = Field("", description="Such as `score >= 4`.")
+    switch: Annotated[
+        str, Language.BRANCHING, one_of("Decides by", "Switch on a value")
+    ] = Field("", description="A value, with a branch for each case.")
+    router: Annotated[
+        str, one_of("Decides by", "A Python function"), python_picker("router")
+    ] = Field("", description="A `file.py:function` that names the branch.")
+    reads: Annotated[KeysRead | None, MORE, only_if(router=True), WORDS] = Field(
+        None, title="Keys read", description="If not all of them."
     )
-    switch: Annotated[str, Language.BRANCHING] = Field(
-        "", description="Or a value, with a branch for each case."
-    )
-    router: str = Field("", description="Or a `file.py:function` that chooses.")
-    reads: KeysRead | None = Field(None, description="The router's keys.")
 
 
 class ExitConfig(Config):
     """Leaves a loop or the workflow."""
 
-    scope: Annotated[Literal["loop", "workflow"], AnyCase] | None = Field(
-        None, description="By default the loop, if it is in one."
-    )
+    scope: Annotated[
+        Annotated[Literal["loop", "workflow"], AnyCase] | None,
+        labels(loop="The loop", workflow="The workflow"),
+    ] = Field(None, title="Leaves", description="By default the loop, if it is in one.")
     when: Condition = Field("", description="Without it, always.")
 
 

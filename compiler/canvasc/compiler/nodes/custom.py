@@ -20,6 +20,16 @@ from .field_types import (
     PythonRef,
     TemplateData,
 )
+from .form_hints import (
+    MORE,
+    WORDS,
+    keys_from,
+    labels,
+    one_of,
+    only_if,
+    python_picker,
+    when_empty,
+)
 from .spec import NodeSpec
 
 
@@ -33,43 +43,80 @@ class CustomConfig(Config):
     # With `"arguments": {}` a function is called with nothing, and not with the state.
     keeps_empty = frozenset(["arguments"])
 
-    function: Annotated[str, PythonRef("function")] = Field(
-        "", description="A `file.py:function` of the state."
+    function: Annotated[
+        str,
+        PythonRef("function"),
+        one_of("Action", "Call a Python function"),
+        python_picker("plain"),
+    ] = Field("", description="A `file.py:function`.")
+    arguments: Annotated[
+        dict[Key, Formula] | None,
+        BeforeValidator(_none_if_unset),
+        only_if(function=True),
+        keys_from("function"),
+        when_empty("Call it with nothing"),
+    ] = Field(None, description="As expressions. With none, it is given the state.")
+    assign: Annotated[
+        Annotated[dict[Key, Formula], Mark.WRITES] | None,
+        one_of("Action", "Set keys to expressions"),
+    ] = Field(None, description="Keys and their values, such as `count + 1`.")
+    assignments: Annotated[
+        Annotated[dict[Key, TemplateData], Mark.WRITES] | None,
+        one_of("Action", "Set keys to text or data"),
+    ] = Field(
+        None, alias="set", description="Keys and their values, such as `Dear {name}`."
     )
-    arguments: Annotated[dict[Key, Formula] | None, BeforeValidator(_none_if_unset)] = (
-        Field(None, description="Its keywords, as expressions, in place of the state.")
+    unset: Annotated[KeysWritten, one_of("Action", "Unset keys"), WORDS] = Field(
+        (), description="The keys that it clears."
     )
-    assign: Annotated[dict[Key, Formula], Mark.WRITES] | None = Field(
-        None, description="Or keys and their values, as expressions."
+    agent_class: Annotated[
+        str,
+        PythonRef("class"),
+        one_of("Action", "Run an ADK agent class"),
+        python_picker("class"),
+    ] = Field("", description="A subclass of `BaseAgent`.")
+    args: Annotated[
+        dict[str, Any] | None,
+        only_if(function=False, assign=False, set=False, unset=False),
+    ] = Field(None, title="Keywords", description="What it is made with.")
+    adk_node: Annotated[
+        str,
+        PythonRef("node"),
+        one_of("Action", "Run an ADK node"),
+        python_picker("node"),
+    ] = Field("", description="An agent, a workflow or a function written for ADK.")
+    node_name: Annotated[str, MORE, only_if(adkNode=True)] = Field(
+        "", description="Runs this agent from inside it."
     )
-    assignments: Annotated[dict[Key, TemplateData], Mark.WRITES] | None = Field(
-        None, alias="set", description="Or keys and their values, as templates."
-    )
-    unset: KeysWritten = Field((), description="Or keys that it makes unset.")
-    agent_class: Annotated[str, PythonRef("class")] = Field(
-        "", description="Or a subclass of `BaseAgent`."
-    )
-    args: dict[str, Any] | None = Field(None, description="The class's keywords.")
-    adk_node: Annotated[str, PythonRef("node")] = Field(
-        "", description="Or what was written for ADK."
-    )
-    node_name: str = Field("", description="Runs this agent from inside that.")
-    route_key: Annotated[str, Mark.WRITES] = Field(
+    route_key: Annotated[str, Mark.WRITES, MORE, only_if(adkNode=True)] = Field(
         "", description="Gets the route that it names."
     )
-    question_key: Annotated[str, Mark.WRITES] = Field(
-        "", description="Gets the message of its `RequestInput`, for a `human` node."
+    question_key: Annotated[str, Mark.WRITES, MORE, only_if(adkNode=True)] = Field(
+        "", description="Gets its question, for a Human node."
     )
-    context: Annotated[Literal["conversation", "branch"], AnyCase] = Field(
-        "conversation", description="With `branch`, it sees no other parallel branch."
-    )
-    visible: bool = Field(
+    context: Annotated[
+        Literal["conversation", "branch"],
+        AnyCase,
+        MORE,
+        only_if(adkNode=True),
+        labels(conversation="The whole conversation", branch="Its own branch"),
+    ] = Field("conversation", description="What it sees.")
+    visible: Annotated[bool, MORE, only_if(adkNode=True)] = Field(
         False,
-        description="Says its messages to the user, even if they are not the output.",
+        title="Show its messages to the user",
+        description="Even if they are not the output.",
     )
-    reads: KeysRead | None = Field(None, description="The function's keys, if not all.")
-    outputs: KeysWritten = Field((), description="The keys that it writes.")
-    output_key: str = Field("", description="The key that gets its `result`.")
+    reads: Annotated[
+        KeysRead | None, MORE, only_if(function=True, arguments=False), WORDS
+    ] = Field(None, title="Keys read", description="If not all of them.")
+    outputs: Annotated[
+        KeysWritten,
+        only_if(arguments=False, assign=False, set=False, unset=False),
+        WORDS,
+    ] = Field((), title="Outputs", description="The keys that it writes.")
+    output_key: Annotated[str, only_if(assign=False, set=False, unset=False)] = Field(
+        "", description="The key that gets its result."
+    )
 
 
 _CUSTOM = NodeSpec("custom", CustomConfig, "Runs your Python, or sets keys.")

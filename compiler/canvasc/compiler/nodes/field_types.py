@@ -203,8 +203,3 @@ Expression = Annotated[LenientStr, Language.VALUE]
 Formula = Annotated[
     str, BeforeValidator(_data_as_text, json_schema_input_type=Any), Language.VALUE
 ]
-
-# An editor offers the canvas's nodes for such a field.
-NODE_ID = Field(json_schema_extra={"format": "node-id"})
-# An editor does not suggest such a field. The keyword is VS Code's.
-UNUSUAL = Field(json_schema_extra={"doNotSuggest": True})

@@ -16,6 +16,12 @@ from ..ir.schemas import (
 )
 from .config import Config
 from .field_types import Count, Mark, Template, TemplateData
+from .form_hints import (
+    MORE,
+    control,
+    one_of,
+    only_if,
+)
 from .spec import NodeSpec
 
 
@@ -36,27 +42,47 @@ class HttpConfig(Config):
     url: Annotated[Template, Mark.REQUIRED, Mark.MAY_HOLD_SECRET] = Field(
         "", description="Values in it are percent-encoded."
     )
-    query: Fields = Field({}, description="Parameters that are added to the URL.")
-    headers: Fields = Field({}, description="Write a secret as ${NAME}.")
+    query: Fields = Field(
+        {}, title="Query parameters", description="They are added to the URL."
+    )
+    headers: Fields = Field({}, description="Write a secret as `${NAME}`.")
     # pydantic has taken the name `json`.
-    json_body: Annotated[TemplateData, Mark.MAY_HOLD_SECRET] = Field(
+    json_body: Annotated[
+        TemplateData,
+        Mark.MAY_HOLD_SECRET,
+        one_of("Body", "JSON", neither="None"),
+        only_if(method=["POST", "PUT", "PATCH", "DELETE", "OPTIONS"]),
+        control("json-body"),
+    ] = Field(
         None,
         alias="json",
-        description="A JSON body. A string that is one placeholder keeps its value's type.",
+        title="JSON body",
+        description="A lone `{key}` keeps its type.",
     )
-    form: Fields = Field({}, description="A form's fields, which may be files.")
-    body: Annotated[Template, Mark.MAY_HOLD_SECRET] = Field(
-        "", description="A body that is text, or one file."
+    form: Annotated[
+        Fields,
+        one_of("Body", "Form"),
+        only_if(method=["POST", "PUT", "PATCH", "DELETE", "OPTIONS"]),
+    ] = Field({}, title="Form fields", description="They may be files.")
+    body: Annotated[
+        Template,
+        Mark.MAY_HOLD_SECRET,
+        one_of("Body", "Text or a file"),
+        only_if(method=["POST", "PUT", "PATCH", "DELETE", "OPTIONS"]),
+    ] = Field("", title="Text body", description="Text, or one file.")
+    accept_any_status: Annotated[bool, MORE] = Field(
+        False, description="Otherwise one outside 2xx fails the node."
     )
-    accept_any_status: bool = Field(
-        False, description="Without it, a status outside 2xx fails the node."
+    allow_private: Annotated[bool, MORE] = Field(
+        False,
+        title="Allow private hosts",
+        description="For a host from a key or a redirect.",
     )
-    allow_private: bool = Field(
-        False, description="Lets a host from the state or a redirect be a private one."
+    max_bytes: Annotated[Count, MORE] = Field(
+        10_000_000, description="The largest response to take."
     )
-    max_bytes: Count = Field(10_000_000, description="The largest response to take.")
     output_key: str = Field(
-        "", description='Gets {"status", "headers", "text", "json"}, and any `file`.'
+        "", description="Gets `status`, `headers`, `text`, `json` and any `file`."
     )
 
     @model_validator(mode="before")

@@ -8,12 +8,15 @@ from pydantic.json_schema import SkipJsonSchema
 from ..ir.schemas import LIST
 from .config import Config, RepeatingConfig
 from .field_types import (
-    NODE_ID,
     Count,
     Expression,
     Mark,
     Refs,
     Template,
+)
+from .form_hints import (
+    MORE,
+    NODE_ID,
 )
 from .spec import NodeSpec
 
@@ -22,10 +25,12 @@ class HubConfig(RepeatingConfig):
     """A group chat, in which the children speak in turn."""
 
     announcement: Template = Field("", description="Said before the first round.")
-    rounds: Count | None = Field(None, description="With no `until` either, 1.")
+    rounds: Count | None = Field(None, description="With no condition either, 1.")
     # Editors save it on every node, so it is only warned of.
     max_iterations: SkipJsonSchema[Any] = None
-    output: Expression = Field("", description="In place of the transcript.")
+    output: Annotated[Expression, MORE] = Field(
+        "", description="In place of the transcript."
+    )
     output_key: str = Field("", description="The key that gets the transcript.")
 
 

@@ -12,6 +12,10 @@ from .field_types import (
     Mark,
     Template,
 )
+from .form_hints import (
+    WORDS,
+    labels,
+)
 from .spec import NodeSpec
 
 
@@ -19,10 +23,14 @@ class HumanConfig(Config):
     """A question that the run waits for a person to answer."""
 
     prompt: Annotated[Template, Mark.REQUIRED] = Field("", description="The question.")
-    choices: tuple[LenientStr, ...] = Field((), description="Without them, any text.")
-    ask: Annotated[Literal["user", "reviewer"], AnyCase] = Field(
-        "user", description="Who has to answer."
+    choices: Annotated[tuple[LenientStr, ...], WORDS] = Field(
+        (), description="Without them, any text is an answer."
     )
+    ask: Annotated[
+        Literal["user", "reviewer"],
+        AnyCase,
+        labels(user="The user", reviewer="A reviewer"),
+    ] = Field("user", description="Who has to answer.")
     output_key: str = Field("", description="The key that gets the answer.")
 
 

@@ -7,6 +7,10 @@ from pydantic import Field
 from ..ir.schemas import SERVICE_DATA, TEXT, Property, Record
 from .config import Config
 from .field_types import Formula, Mark
+from .form_hints import (
+    keys_from,
+    picker,
+)
 from .spec import NodeSpec
 
 _RESULT_FIELDS = {"text": TEXT, "json": SERVICE_DATA}
@@ -22,14 +26,14 @@ _RESULT = Record(
 class McpConfig(Config):
     """A call of one tool of an MCP server."""
 
-    server: Annotated[str, Mark.REQUIRED] = Field(
-        "", description="A name in the canvas's `mcpServers`."
+    server: Annotated[str, Mark.REQUIRED, picker("mcp-server")] = Field(
+        "", description="One of the canvas's MCP servers."
     )
-    tool: Annotated[str, Mark.REQUIRED] = Field("", description="The tool's name.")
-    arguments: dict[str, Formula] | None = Field(
-        None, description="Its arguments, as expressions. A null one is left out."
+    tool: Annotated[str, Mark.REQUIRED, picker("mcp-tool")] = Field("")
+    arguments: Annotated[dict[str, Formula] | None, keys_from("tool")] = Field(
+        None, description="As expressions. A null one is left out."
     )
-    output_key: str = Field("", description='Gets {"text", "json"}.')
+    output_key: str = Field("", description="Gets `text` and `json`.")
 
 
 MCP = NodeSpec(

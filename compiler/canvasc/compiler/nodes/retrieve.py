@@ -7,6 +7,9 @@ from pydantic import Field, model_validator
 from ..ir.schemas import TEXT, Collection, Property, Record, Scalar
 from .config import Config
 from .field_types import Count, Mark, Refs, Template
+from .form_hints import (
+    picker,
+)
 from .spec import NodeSpec
 
 _PASSAGE_FIELDS = {"content": TEXT, "source": TEXT, "score": Scalar("number")}
@@ -21,11 +24,14 @@ _PASSAGE = Record(
 class RetrieveConfig(Config):
     """A search for the passages that match a query best."""
 
-    bases: Annotated[Refs, Mark.REQUIRED] = Field(
-        (), alias="from", description="Names in the canvas's `knowledge`."
+    bases: Annotated[Refs, Mark.REQUIRED, picker("knowledge")] = Field(
+        (),
+        alias="from",
+        title="Knowledge",
+        description="The canvas's knowledge bases to search.",
     )
     query: Template = Field("", description="By default, `{user_input}`.")
-    top_k: Count = Field(4, description="The most passages to return.")
+    top_k: Count = Field(4, title="Top K", description="The most passages to return.")
     output_key: str = Field("", description="The key that gets the passages.")
 
     @model_validator(mode="before")

@@ -11,17 +11,21 @@ from .field_types import (
     Key,
     Mark,
 )
+from .form_hints import (
+    keys_from,
+    picker,
+)
 from .spec import NodeSpec
 
 
 class SubflowConfig(Config):
     """Another canvas, with a state of its own."""
 
-    canvas: Annotated[str, Mark.REQUIRED] = Field(
+    canvas: Annotated[str, Mark.REQUIRED, picker("canvas")] = Field(
         "", description="Its path from this file."
     )
-    inputs: dict[Key, Formula] | None = Field(
-        None, description="Its keys, each with an expression of ours."
+    inputs: Annotated[dict[Key, Formula] | None, keys_from("canvas")] = Field(
+        None, description="Its inputs, each with an expression from here."
     )
     output_key: str = Field("", description="The key that gets its output.")
 

@@ -11,15 +11,19 @@ from .field_types import (
     Mark,
     Template,
 )
+from .form_hints import (
+    MORE,
+    section,
+)
 from .spec import NodeSpec
 
 
 class TeamConfig(Config):
     """A role-play and a workforce share these fields."""
 
-    llm: ModelConfig | None = Field(None, alias="modelConfig")
+    llm: ModelConfig | None = Field(None, alias="modelConfig", title="Model")
     task: Template = Field("", description="By default the user's message.")
-    planner_instruction: Template = ""
+    planner_instruction: Annotated[Template, section("Prompts")] = ""
     output_key: str = Field("", description="The key that gets the output.")
 
 
@@ -30,29 +34,35 @@ class RoleplayConfig(TeamConfig):
         "", description="Who does the work."
     )
     user_role: Annotated[str, Mark.REQUIRED] = Field("", description="Who directs it.")
-    assistant_instruction: Template = ""
-    user_instruction: Template = ""
-    specifier_instruction: Template = ""
-    specify_task: bool = True
-    plan_task: bool = True
+    assistant_instruction: Annotated[Template, section("Prompts")] = ""
+    user_instruction: Annotated[Template, section("Prompts")] = ""
+    specifier_instruction: Annotated[Template, section("Prompts")] = ""
+    specify_task: bool = Field(True, title="Make the task specific first")
+    plan_task: bool = Field(True, title="Plan the task first")
     max_turns: Count = 10
-    done_signal: Annotated[str, Field(pattern=r"\w")] = Field(
+    done_signal: Annotated[str, Field(pattern="\\w"), MORE] = Field(
         "TASK_DONE", description="What the user role says to end it."
     )
-    transcript_key: str = ""
+    transcript_key: Annotated[str, MORE] = Field(
+        "", description="Gets all that was said."
+    )
 
 
 class WorkforceConfig(TeamConfig, ContainerConfig):
     """Workers, among whom a planner and a coordinator share out a task."""
 
-    coordinator_instruction: Template = ""
-    reassigner_instruction: Template = ""
-    new_worker_instruction: Template = ""
-    composer_instruction: Template = ""
-    max_attempts: Count = Field(3, description="For each subtask.")
-    max_subtasks: Count = 12
-    max_concurrency: Count = 8
-    subtasks_key: str = ""
+    coordinator_instruction: Annotated[Template, section("Prompts")] = ""
+    reassigner_instruction: Annotated[Template, section("Prompts")] = ""
+    new_worker_instruction: Annotated[Template, section("Prompts")] = ""
+    composer_instruction: Annotated[Template, section("Prompts")] = ""
+    max_attempts: Annotated[Count, MORE] = Field(3, description="For each subtask.")
+    max_subtasks: Annotated[Count, MORE] = 12
+    max_concurrency: Annotated[Count, MORE] = Field(
+        8, description="The subtasks at once."
+    )
+    subtasks_key: Annotated[str, MORE] = Field(
+        "", description="Gets the subtasks and their results."
+    )
 
 
 ROLEPLAY = NodeSpec(
