@@ -63,7 +63,7 @@ API_KEYS = {
 }
 
 # LiteLLM has many more providers. These are known so that a typo in one of them is caught.
-_COMMON = ("gemini", "openai", "anthropic", "ollama", "custom")
+COMMON_PROVIDERS = ("gemini", "openai", "anthropic", "ollama", "custom")
 # These are real providers, though they look like typos of the common ones.
 _SIMILAR_TO_COMMON = ("ollama_chat", "openai_like", "anthropic_text", "custom_openai")
 # These host their own models only, so another provider's prefix is a mistake.
@@ -234,7 +234,7 @@ def _with_defaults(text: str, field: str) -> str:
 
 def _provider_and_model(config: SingleModelConfig, name: str) -> tuple[str, str]:
     provider, model = split_provider(config.provider, name)
-    has_other_prefix = model == name and prefix_of(name) in _COMMON
+    has_other_prefix = model == name and prefix_of(name) in COMMON_PROVIDERS
     if has_other_prefix and provider in _FIRST_PARTY and not config.base_url:
         prefix = name.partition("/")[0]
         message = f"the provider is `{provider}`, but the model's prefix is `{prefix}/`"
@@ -247,7 +247,9 @@ def _provider_and_model(config: SingleModelConfig, name: str) -> tuple[str, str]
         raise InvalidModelConfig("model", message, hint)
     field = "provider" if config.provider else "model"
     suggestion = (
-        None if provider in _COMMON + _SIMILAR_TO_COMMON else closest(provider, _COMMON)
+        None
+        if provider in COMMON_PROVIDERS + _SIMILAR_TO_COMMON
+        else closest(provider, COMMON_PROVIDERS)
     )
     if suggestion or not re.fullmatch(r"[\w.-]+", provider):
         hint = (

@@ -206,7 +206,7 @@ class UserCode:
         if path not in self._modules:
             data = self._read_file(path)
             try:
-                self._modules[path] = None if data is None else _parse(path, data)
+                self._modules[path] = None if data is None else parse_module(path, data)
             except UserCodeError as error:
                 self._errors[path] = error.args
                 raise
@@ -347,7 +347,7 @@ def _relative_name(target: str, importer: str) -> str:
     return "." * (len(here) - shared + 1) + ".".join(there[shared:])
 
 
-def _parse(path: str, data: bytes) -> Module:
+def parse_module(path: str, data: bytes) -> Module:
     if excess := exceeded_python_limit(data):
         raise UserCodeError(f"`{path}` is over {excess}", "split it")
     try:

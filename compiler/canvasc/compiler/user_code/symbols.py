@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
 
 from ...shim.files.objects import FILE_PARAMETERS
@@ -25,6 +26,19 @@ _CALLBACK_PARAMETERS = {
 }
 # Beside the state, a function in these roles may ask for these.
 _EXTRAS = {"router": {"history"}, "function": {"history", *FILE_PARAMETERS}}
+_ROLES = (
+    *(
+        "function",
+        "plain",
+        "router",
+        "class",
+        "node",
+        "tool",
+        "retriever",
+        "instruction",
+    ),
+    *_CALLBACK_PARAMETERS,
+)
 
 
 def check_symbol(module: Module, ref: Ref, role: str) -> None:
@@ -70,6 +84,16 @@ def check_symbol(module: Module, ref: Ref, role: str) -> None:
         if not definition.bases:
             hint = f"write `class {name}(BaseAgent)`"
             raise UserCodeError(f"`{name}` is not an agent", hint)
+
+
+def roles_of(module: Module, ref: Ref) -> list[str]:
+    """Returns the roles in which `check_symbol` finds no fault with the reference."""
+    roles = []
+    for role in _ROLES:
+        with suppress(UserCodeError):
+            check_symbol(module, ref, role)
+            roles.append(role)
+    return roles
 
 
 def signature_of(module: Module, ref: Ref) -> ast.arguments | None:

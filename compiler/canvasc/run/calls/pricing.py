@@ -21,23 +21,10 @@ from google.genai.types import (
 
 from ...bsp.usage import Usage
 from ...shim.adk_compat.addresses import address_of
+from .price_table import provider_with_prefix
 
 if TYPE_CHECKING:
     from genai_prices.types import ModelInfo, Provider
-
-# The table has other names than LiteLLM for these providers. Its own loose matching
-# would take `openai_like` and `custom_openai` for OpenAI.
-_PROVIDER_IDS = {
-    "bedrock": "aws",
-    "cohere_chat": "cohere",
-    "fireworks_ai": "fireworks",
-    "gemini": "google",
-    "moonshot": "moonshotai",
-    "together_ai": "together",
-    "vertex_ai": "google",
-    "voyage": "voyageai",
-    "xai": "x-ai",
-}
 
 
 def usage_of_reply(
@@ -139,15 +126,15 @@ def _entry_for(model: str, url: str) -> "ModelInfo | None":
 
     prefix, slash, name = model.partition("/")
     if url:
-        found = (provider for provider in providers if _serves(provider, url))
+        provider = next((p for p in providers if _serves(p, url)), None)
     elif slash:
-        id_ = _PROVIDER_IDS.get(prefix, prefix)
-        found = (provider for provider in providers if provider.id == id_)
+        provider = provider_with_prefix(prefix)
     else:
         found = (
             p for p in providers if p.model_match and p.model_match.is_match(model)
         )
-    if not (provider := next(found, None)):
+        provider = next(found, None)
+    if not provider:
         return None
     return provider.find_model(name if slash else model, all_providers=providers)
 
