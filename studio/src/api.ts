@@ -1,6 +1,7 @@
 /** Calls the studio's server. Every request carries the page's own query, which has the token. */
 import type { CompilerFacts } from "./model/canvas";
 import type { Schema } from "./model/schema";
+import type { CardDetails } from "./state/cards";
 import type { Json, JsonObject } from "./text/json";
 
 export interface Diagnostic {
@@ -98,6 +99,7 @@ interface Responses {
   check: Omit<CompilerFacts, "containers"> & {
     problems: Diagnostic[];
     inputs: Record<string, Input>;
+    cards: Record<string, CardDetails> | null;
   };
   keys: { keys: Key[] };
   code: Code | { fault: string };

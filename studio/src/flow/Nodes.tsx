@@ -5,7 +5,7 @@ import { memo } from "react";
 import type { Point } from "../model/geometry";
 import { severityAt, useEditor } from "../state/editor";
 import { type NodeStatus, useNodeStatus } from "../state/trace";
-import { WithPlaceholders } from "../widgets";
+import { CardBody } from "./CardBody";
 import { type FlowNode, handleSides, TARGET_HANDLE } from "./elements";
 import { appearanceOf, TypeIcon } from "./nodeIcons";
 
@@ -25,15 +25,12 @@ export const CardNode = memo(({ data }: NodeProps<FlowNode>) => {
   return (
     <div
       className={data.isAlias ? "card alias" : "card"}
+      data-horizontal={data.isHorizontal}
       data-severity={severity}
       data-node-status={status}
     >
       <Header data={data} severity={severity} status={status} />
-      {!data.isAlias && data.summary && (
-        <p className="summary">
-          {data.summary.trim() ? <WithPlaceholders text={data.summary} /> : <i>Nothing set yet</i>}
-        </p>
-      )}
+      {!data.isAlias && <CardBody data={data} />}
       {!data.isAlias && data.outputKey && <OutputKey name={data.outputKey} />}
       <Handles data={data} />
     </div>
@@ -89,7 +86,7 @@ function Header({ data, severity, status, note }: HeaderProps) {
 
 function OutputKey({ name }: { name: string }) {
   return (
-    <code className="output-key" title="The key that it writes">
+    <code className="output-key" title={`It writes the key ${name}`}>
       {name}
     </code>
   );

@@ -1,5 +1,5 @@
 /** Estimates sizes from the text, so that laying out needs no browser and no second pass. */
-import { textAt } from "../text/fields";
+import { textAt, textsAt } from "../text/fields";
 import { OUT_HANDLE } from "./edges";
 import type { Point } from "./geometry";
 import type { GraphNode, SourceHandle } from "./nodes";
@@ -13,6 +13,11 @@ export const ROW_GAP = 44;
 const MAX_CARD_WIDTH = 360;
 const MAX_CONTAINER_HEADER_WIDTH = 560;
 const SUMMARY_HEIGHT = 40;
+const MODEL_HEIGHT = 20;
+const TOOL_ROW_HEIGHT = 22;
+const TOOLS_PER_ROW = 2;
+export const MAX_TOOLS_SHOWN = 2 * TOOLS_PER_ROW;
+const CARDS_WITH_A_MODEL = ["llm", "roleplay"];
 const HANDLE_ROW_HEIGHT = 28;
 const HANDLE_GAP = 4;
 /** Beside its label, a header has an icon, the root's flag and a badge or two. */
@@ -53,15 +58,28 @@ export function sizeCard(node: GraphNode): void {
     ? 0
     : node.handles.reduce((sum, handle) => sum + handleWidth(handle) + HANDLE_GAP, 16);
   // The output key stands to the right of the handle, so it has only half of the card.
-  const outputKeyWidth = textAt(node.entry.config, "outputKey").length * 6.1 + 32;
-  const footWidth = Math.max(handlesWidth, Math.min(2 * outputKeyWidth, MAX_CARD_WIDTH));
+  const outputKeyWidth = textWidth(textAt(node.entry.config, "outputKey"), 10.5) + 32;
+  const keyRoom = node.isHorizontal ? 0 : Math.min(2 * outputKeyWidth, MAX_CARD_WIDTH);
+  const footWidth = Math.max(handlesWidth, keyRoom);
   node.width = Math.ceil(Math.max(CARD_WIDTH, headerWidth(node), footWidth) / 8) * 8;
 
   node.height = HEADER_HEIGHT;
-  if (!node.isAlias && summaryOf(node)) node.height += SUMMARY_HEIGHT;
+  if (!node.isAlias) node.height += bodyHeight(node);
   if (hasNamedHandles(node)) {
     node.height += HANDLE_ROW_HEIGHT * (node.isHorizontal ? node.handles.length : 1);
   }
+}
+
+/** This leaves room for what the compiler will say of the node, so that its answer moves nothing. */
+function bodyHeight(node: GraphNode): number {
+  const { type, config } = node.entry;
+  let height = summaryOf(node) ? SUMMARY_HEIGHT : 0;
+  if (CARDS_WITH_A_MODEL.includes(type)) height += MODEL_HEIGHT;
+  if (type === "llm") {
+    const shown = Math.min(new Set(textsAt(config, "tools")).size, MAX_TOOLS_SHOWN);
+    height += TOOL_ROW_HEIGHT * Math.ceil(shown / TOOLS_PER_ROW);
+  }
+  return height;
 }
 
 /** Spreads the handles along the bottom of a node, or gives each a row if it is horizontal. */

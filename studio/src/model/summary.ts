@@ -7,9 +7,8 @@ import type { GraphNode } from "./nodes";
 
 /** A type that is not listed here shows its first text that does not name a key. */
 const MAIN_FIELDS: Record<string, string[]> = {
-  llm: ["instruction"],
-  document: ["file"],
-  custom: ["function", "agentClass", "adkNode"],
+  llm: ["instruction", "input"],
+  human: ["prompt"],
 };
 const NOT_MAIN = /key$|^(id|name|type|description|retry|timeout|isActive|\w+At|agentId)$/i;
 const TYPES_WITHOUT_SUMMARY = ["start", "end", "noop"];
@@ -21,6 +20,9 @@ function shortText(holder: Json | undefined, name: string): string {
   const value = get(holder, name);
   return (asText(value) || textAt(value, "jinja") || textAt(value, "file")).slice(0, 200);
 }
+
+/** Returns the name at the end of a reference to Python, such as `steps.py:check`. */
+const nameIn = (reference: string) => reference.slice(reference.lastIndexOf(":") + 1);
 
 export function summaryOf({ entry, handles }: GraphNode): string {
   const { type, config } = entry;
@@ -57,18 +59,31 @@ function phrasesFor({ type, config }: NodeEntry): string[] {
       return text("userRole") ? [phrase(`${text("userRole")} directs`, text("assistantRole"))] : [];
     case "custom":
       return [
+        phrase("calls", nameIn(text("function"))),
+        phrase("runs", nameIn(text("agentClass") || text("adkNode"))),
         phrase("sets", ["set", "assign"].flatMap((name) => fieldsIn(get(config, name))).join(", ")),
+        phrase("unsets", textsAt(config, "unset").join(", ")),
       ];
+    case "condition":
+      return [phrase("switches on", text("switch")), phrase("asks", nameIn(text("router")))];
+    case "document":
+      return [phrase("reads the text of", text("file"))];
+    case "subflow":
+      return [phrase("runs", text("canvas"))];
+    case "mcp":
+      return [phrase("calls", text("tool")), phrase("on", text("server"))];
     case "llm": {
       const messages = get(config, "messages");
-      return Array.isArray(messages) && !text("instruction")
-        ? [shortText(messages[0], "content")]
-        : [];
+      if (text("instruction")) return [];
+      if (text("instructionFrom")) return [`instructed by ${nameIn(text("instructionFrom"))}`];
+      const contents = Array.isArray(messages) ? messages.map((m) => shortText(m, "content")) : [];
+      return contents.filter(Boolean).slice(0, 1);
     }
     case "http":
-      return [phrase(text("method").toUpperCase() || "GET", text("url"))];
+      // The URL may hold a secret, so the card gets it from the server, which takes those out.
+      return text("url") ? [text("method").toUpperCase() || "GET"] : [];
     case "retrieve":
-      return [phrase("searches", textsAt(config, "from").join(", "))];
+      return [phrase("searches", textsAt(config, "from").join(", ")), phrase("for", text("query"))];
     case "membership":
       return [
         phrase("adds", textsAt(config, "add").join(", ")),

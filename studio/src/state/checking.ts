@@ -3,6 +3,7 @@ import { type Diagnostic, request } from "../api";
 import type { Canvas } from "../model/canvas";
 import { edgeKey } from "../model/edges";
 import { textAt } from "../text/fields";
+import { showCards } from "./cards";
 import { currentFacts, graphFor, type Problem, texts, useEditor } from "./editor";
 
 const CHECK_DELAY_MS = 60;
@@ -30,9 +31,10 @@ export function coalesced(work: () => Promise<unknown>, delayMs: number): () => 
 
 export async function check(): Promise<void> {
   const { text, graph: checked } = useEditor.getState();
-  const { problems, inputs, ...newFacts } = await request("check", texts());
+  const { problems, inputs, cards, ...newFacts } = await request("check", texts());
   // After an edit the paths in the answer may be wrong, and the next check is on its way.
   if (useEditor.getState().text !== text) return;
+  if (cards) showCards(cards);
   const facts = { ...currentFacts(), ...newFacts };
   const haveFactsChanged = JSON.stringify(facts) !== JSON.stringify(currentFacts());
   useEditor.setState({

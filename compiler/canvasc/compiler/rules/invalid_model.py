@@ -9,6 +9,7 @@ So must each of its `fallbacks`. Its `params` cannot say where the call goes, or
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from functools import reduce
 
 from ..analysis import Analysis
 from ..canvas.model import Node
@@ -19,6 +20,9 @@ from ..limits import MAX_FALLBACKS
 from ..nodes.config import ModelConfig, SingleModelConfig
 from ..providers import InvalidModelConfig, ModelChoice, endpoint_of
 from .rule import Rule, make_canvas, make_llm
+
+# These are the configs that apply to a node, from the outermost container's to its own.
+ModelConfigs = tuple[ModelConfig | None, ...]
 
 VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _TYPES_THAT_USE_A_MODEL = ("llm", "subflow", "roleplay", *CAN_HAVE_CHILDREN)
@@ -113,7 +117,8 @@ def check_each_model(
     defaults = analysis.canvas.settings.defaults
     with suppress(InvalidModelConfig):
         model = (inherited or ModelChoice()).under(defaults.llm if defaults else None)
-        for node, node_model in _nodes_with_models(analysis.region_tree.root, model):
+        for node, configs in nodes_with_model_configs(analysis.region_tree.root):
+            node_model = reduce(ModelChoice.under, configs, model)
             if not (subflow := analysis.source.subflows.get(node)):
                 yield from check_node(analysis, node, node_model)
                 continue
@@ -131,19 +136,21 @@ def check_each_model(
                     yield diagnostic._replace(message=message, location=node.location)
 
 
-def _nodes_with_models(
-    region: Region, model: ModelChoice
-) -> Iterator[tuple[Node, ModelChoice]]:
+def nodes_with_model_configs(
+    region: Region, configs: ModelConfigs = ()
+) -> Iterator[tuple[Node, ModelConfigs]]:
+    """Yields each leaf and each workforce, with the configs that choose its model."""
     if isinstance(region, Leaf):
-        yield region.node, model.under(region.node.config.llm)
+        yield region.node, (*configs, region.node.config.llm)
     elif region.node and (
         region.node.type == "condition" or not isinstance(region, Choice)
     ):
-        model = model.under(region.node.config.llm)
+        if region.node.config.llm:
+            configs = (*configs, region.node.config.llm)
         if region.node.type == "workforce":
-            yield region.node, model
+            yield region.node, configs
     for inner in inner_regions(region):
-        yield from _nodes_with_models(inner, model)
+        yield from nodes_with_model_configs(inner, configs)
 
 
 RULE = Rule(

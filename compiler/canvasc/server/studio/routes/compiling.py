@@ -9,6 +9,7 @@ from ....errors import BuildRefused
 from ....service.building.builder import Builder
 from ....service.reporting import CompileError
 from .. import insights
+from ..cards import cards_of
 from ..documents import Refused, as_bytes
 from .fields import Json, OpenDocument, TextField
 
@@ -18,7 +19,8 @@ def add_routes(app: FastAPI, output: Path) -> None:
     def check(document: OpenDocument, text: TextField) -> Json:
         found, analysis = document.examine(text)
         problems = [insights.as_problem(fault, document.file.name) for fault in found]
-        return {"problems": problems, **insights.drawing_aids(analysis)}
+        aids = insights.drawing_aids(analysis)
+        return {"problems": problems, "cards": cards_of(analysis), **aids}
 
     @app.post("/api/keys")
     def keys(
