@@ -17,9 +17,9 @@ const PARTIAL_KEY = {
 type Language = keyof typeof PARTIAL_KEY;
 
 /** Puts a read in a copy of the field, and asks the compiler which keys are set at that read. */
-async function keysAt(textPath: Path, language: Language): Promise<Key[]> {
-  // Jinja's text is inside an object, which the probe replaces with a plain template.
-  const path = language === "jinja" ? textPath.slice(0, -1) : textPath;
+async function keysAt(textPath: Path, language: Language, isInFile: boolean): Promise<Key[]> {
+  // Jinja's text and a file's path are inside an object, which the probe replaces with a plain template.
+  const path = language === "jinja" || isInFile ? textPath.slice(0, -1) : textPath;
   const { text } = useEditor.getState();
   const probe = parse(text) as JsonObject;
   put(probe, path, language === "expression" ? "user_input" : "{user_input}");
@@ -37,15 +37,24 @@ function readOf({ name, isSure }: Key, language: Language): string {
   return [read, ...fields].join(".");
 }
 
-export function PromptEditor(props: ControlProps & { language: Language; isMain?: boolean }) {
-  const { path, label, language, isMain } = props;
-  const text = useText(path);
+interface PromptEditorProps extends ControlProps {
+  language: Language;
+  isMain?: boolean;
+  /** For a prompt in a file, this is the file's text, and `path` leads to the file's path. */
+  source?: { text: string; write: (text: string) => void };
+}
+
+export function PromptEditor(props: PromptEditorProps) {
+  const { path, label, language, isMain, source } = props;
+  const ownText = useText(path);
+  const text = source?.text ?? ownText;
+  const write = source?.write ?? ((next: string) => writeText(props, next));
   const area = useRef<HTMLTextAreaElement>(null);
   const [keys, setKeys] = useState<Key[]>([]);
   const [caret, setCaret] = useState<number>();
   const [arrowChoice, setArrowChoice] = useState<number>();
   const wantedCaret = useRef<number>(undefined);
-  const fetchKeys = () => void keysAt(path, language).then(setKeys, () => {});
+  const fetchKeys = () => void keysAt(path, language, Boolean(source)).then(setKeys, () => {});
 
   // The edges decide which keys are set here, so the keys are fetched again when those change.
   const edgeKeys = useEditor(({ graph }) => isMain && graph.edges.map((edge) => edge.key).join());
@@ -88,7 +97,7 @@ export function PromptEditor(props: ControlProps & { language: Language; isMain?
     wantedCaret.current = start + read.length;
     element.focus();
     setCaret(start + read.length);
-    writeText(props, text.slice(0, start) + read + text.slice(end));
+    write(text.slice(0, start) + read + text.slice(end));
   };
 
   const onKeyDown = (event: KeyboardEvent) => {
@@ -131,7 +140,7 @@ export function PromptEditor(props: ControlProps & { language: Language; isMain?
           onChange={(event) => {
             setCaret(event.target.selectionStart);
             setArrowChoice(undefined);
-            writeText(props, event.target.value);
+            write(event.target.value);
           }}
         />
       </div>

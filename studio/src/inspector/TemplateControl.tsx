@@ -1,9 +1,22 @@
 /** Edits a template in any of its forms: plain text, `{"jinja": TEXT}` or `{"file": PATH}`. */
+import { useEffect, useRef } from "react";
+import { useEditor } from "../state/editor";
+import { lookAtDisk, useFile } from "../state/file";
+import { notifyError } from "../state/notices";
+import {
+  changeFile,
+  moveIntoFile,
+  moveOutOfFile,
+  promptIn,
+  templateObject,
+  writePrompt,
+} from "../state/promptFiles";
 import { asText, get } from "../text/fields";
-import { isObject, type Json, namesIn, newObject } from "../text/json";
-import { Segments } from "../widgets";
-import { TextControl } from "./controls";
-import { type ControlProps, useValue, write } from "./fieldValues";
+import { isObject, type Json, namesIn } from "../text/json";
+import { isJinjaFile, promptPath } from "../text/paths";
+import { Segments, WithCode } from "../widgets";
+import { NameControl } from "./controls";
+import { type ControlProps, useValue } from "./fieldValues";
 import { PromptEditor } from "./PromptEditor";
 
 type TemplateForm = "text" | "jinja" | "file";
@@ -22,25 +35,74 @@ export function templateFormOf(value: Json | undefined): TemplateForm | undefine
   return typeof get(value, name) === "string" ? name : undefined;
 }
 
-export function TemplateControl(props: ControlProps & { isMain?: boolean }) {
+type TemplateProps = ControlProps & { isMain?: boolean };
+
+export function TemplateControl(props: TemplateProps) {
   const { path, label, keepsEmpty } = props;
   const value = useValue(path);
   const form = templateFormOf(value) ?? "text";
-  // The text goes along into the other form, so a click by mistake loses nothing.
+  const written = asText(form === "text" ? value : get(value, form));
+  const lastFile = useRef<string>(undefined);
+  // The prompt goes along into the other form, so a click by mistake loses nothing.
   const changeForm = (next: TemplateForm) => {
-    const text = asText(form === "text" ? value : get(value, form));
-    if (next === "text") write(path, text || keepsEmpty ? text : undefined);
-    else write(path, Object.assign(newObject(), { [next]: text }));
+    if (next === form) return;
+    if (next === "file") {
+      const suffix = form === "jinja" ? ".j2" : ".md";
+      moveIntoFile(path, written, suffix, lastFile.current).catch(notifyError);
+      return;
+    }
+    const file = form === "file" ? promptPath(written) : undefined;
+    const canBeRead = file && useFile.getState().others[file]?.fault === null;
+    const text = canBeRead ? promptIn(file) : written;
+    lastFile.current = file ?? lastFile.current;
+    if (next === "jinja") moveOutOfFile(path, templateObject(next, text));
+    else moveOutOfFile(path, text || keepsEmpty ? text : undefined);
   };
   const inner = { ...props, path: [...path, form], keepsEmpty: true };
   return (
     <>
       {form === "text" && <PromptEditor {...props} language="template" />}
       {form === "jinja" && <PromptEditor {...inner} language="jinja" />}
-      {form === "file" && <TextControl {...inner} placeholder="prompts/name.md" />}
+      {form === "file" && <PromptFile {...props} written={written} />}
       <fieldset className="template-form" aria-label={`Form of ${label}`}>
         <Segments options={FORMS} chosen={form} onChoose={changeForm} />
       </fieldset>
     </>
+  );
+}
+
+/** Edits the path of a prompt file, and below it the file's text. */
+function PromptFile({ written, ...props }: TemplateProps & { written: string }) {
+  const path = [...props.path, "file"];
+  const file = promptPath(written) ?? "";
+  const onDisk = useFile(({ others }) => others[file]);
+  const text = useEditor(() => promptIn(file));
+  useEffect(() => {
+    if (file) lookAtDisk();
+  }, [file]);
+  const note =
+    onDisk?.fault ?? (onDisk?.version === "" && "Saving makes this file from the text here.");
+  return (
+    <div className="prompt-file">
+      <NameControl
+        path={path}
+        name={written}
+        label={`File of ${props.label}`}
+        onRename={(to) => changeFile(props.path, to).catch(notifyError)}
+      />
+      {onDisk && !onDisk.fault && (
+        <PromptEditor
+          {...props}
+          path={path}
+          language={isJinjaFile(file) ? "jinja" : "template"}
+          source={{ text, write: (next) => writePrompt(file, next) }}
+        />
+      )}
+      {note && (
+        <small>
+          <WithCode text={note} />
+        </small>
+      )}
+    </div>
   );
 }
