@@ -11,6 +11,7 @@ from typing import Any
 
 from ..diagram import render
 from .driver import Driver
+from .edits import editor_for
 from .fingerprints import Fingerprints
 from .journal import Journal, Summary
 from .nodes import GraphError, Lane, Node, Outcome
@@ -112,7 +113,7 @@ class CompiledGraph:
         listener: Listener | None,
     ) -> Ending:
         """Runs all that the journal does not have yet. A failure is not raised."""
-        scheduler = Scheduler(self.nodes, self._max_steps)
+        scheduler = Scheduler(self.nodes, self._max_steps, editor_for(journal))
         ready = scheduler.start(self.start, state, scope)
         if journal:
             ready = self._replay(scheduler, ready, journal)
@@ -121,7 +122,7 @@ class CompiledGraph:
 
     def recover(self, state: dict[str, Any], scope: Any, journal: Journal) -> Ending:
         """Returns where a stopped run stands, from its journal alone. It runs no node."""
-        scheduler = Scheduler(self.nodes, self._max_steps)
+        scheduler = Scheduler(self.nodes, self._max_steps, editor_for(journal))
         ready = scheduler.start(self.start, state, scope)
         for lane in self._replay(scheduler, ready, journal):
             scheduler.fail(lane, GraphError("the run was stopped"))
@@ -141,7 +142,7 @@ class CompiledGraph:
         `key` tells this inner run from the others in the same journal. `on_start` is
         given a function that returns its history so far.
         """
-        scheduler = Scheduler(self.nodes, self._max_steps)
+        scheduler = Scheduler(self.nodes, self._max_steps, editor_for(journal))
         ready = scheduler.start(self.start, state, scope, key)
         ready = replay(scheduler, ready, journal) if journal else ready
         driver = Driver(scheduler, journal, listener)

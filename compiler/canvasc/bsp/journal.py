@@ -98,6 +98,8 @@ class Journal:
         # While a run is resumed, these steps have not been met again. The key is a
         # step's node and its `after`.
         self.unclaimed: dict[tuple[str, int], Step] = {}
+        # `edits.stored_edits` keeps here what it has read.
+        self.edits: dict[tuple[str, int], Outcome] | None = None
         # Fits a step that an earlier release has stored to the graph as it is now.
         self.upgrade: Callable[[Step], Step] = lambda step: step
         # Whether that release began the run. It had other joins, and other attempts.

@@ -7,7 +7,7 @@ them finished.
 from collections.abc import Iterator
 from heapq import heapify, heappop, heappush
 
-from .nodes import Lane, Node
+from .nodes import EDITOR, Lane, Node
 
 
 def merge(heads: list[Lane]) -> tuple[Lane, dict[str, set[Node]]]:
@@ -18,7 +18,12 @@ def merge(heads: list[Lane]) -> tuple[Lane, dict[str, set[Node]]]:
         for key, writer in lane.writers.items():
             latest_seen_by, latest_writer = latest.setdefault(key, (seen_by, writer))
             # If any head has both writes behind it, one of them followed the other.
-            if not seen_by & latest_seen_by:
+            if seen_by & latest_seen_by or writer is EDITOR:
+                continue
+            # An edit is made in each branch of a fan-out, and one of them may overwrite it.
+            if latest_writer is EDITOR:
+                latest[key] = seen_by, writer
+            else:
                 conflicts.setdefault(key, {latest_writer}).add(writer)
 
     first = heads[0]

@@ -118,6 +118,8 @@ class Node:
     goes_anywhere: bool = False
     # The nodes of the graphs that its work runs, at any depth.
     inner: Sequence[Node] = ()
+    # Whoever has built the graph keeps here what runs the outermost of those graphs.
+    body: Any = None
     # The branches of limited fan-outs that it is in, innermost first: see `slots`.
     branches: Sequence[Branch] = ()
     # `topology.arrange` sets these three.
@@ -131,6 +133,10 @@ class Node:
 
     def __repr__(self) -> str:
         return f"Node({self.name!r})"
+
+
+# This stands as the writer of the keys that a person has edited: see `edits`.
+EDITOR = Node("an edit of the state")
 
 
 class Lane:
@@ -187,13 +193,17 @@ class Lane:
         self.log.append((self.node, outcome))
         self.route, self.progress = outcome.route, None
         if outcome.writes or outcome.removed:
-            if not self._owns_state:
-                self.state, self._owns_state = dict(self.state), True
-            self.state.update(outcome.writes)
-            for key in outcome.removed:
-                self.state.pop(key, None)
-            for key in (*outcome.writes, *outcome.removed):
-                self.writers[key] = self.node
+            self.write(outcome, self.node)
+
+    def write(self, outcome: Outcome, writer: Node) -> None:
+        """Sets and unsets the keys that the outcome does."""
+        if not self._owns_state:
+            self.state, self._owns_state = dict(self.state), True
+        self.state.update(outcome.writes)
+        for key in outcome.removed:
+            self.state.pop(key, None)
+        for key in (*outcome.writes, *outcome.removed):
+            self.writers[key] = writer
 
     def split(self) -> list[Lane]:
         """Ends this lane, and returns a new one for each successor of its node."""

@@ -23,6 +23,8 @@ PAUSED = "paused: "
 SPENT = "spent: "
 # This row has the usage of a call that the reply cache has spared a node.
 SAVED = "saved: "
+# This row has the changes that a person has made to the state: see `edits`.
+EDITED = "edited: "
 # This row notes that an inner run is to start afresh.
 GIVEN_UP = _FAILED + "a run inside a node"
 # This row has the failure of an inner run that is not to be tried again.
@@ -107,7 +109,7 @@ def check_all_met(journal: Journal, inner: set[str]) -> None:
 
 
 def is_finished_node(step: Step) -> bool:
-    return not step.node.startswith((_FAILED, ATTEMPT, PAUSED, SPENT, SAVED))
+    return not step.node.startswith((_FAILED, EDITED, ATTEMPT, PAUSED, SPENT, SAVED))
 
 
 def note_failure(journal: Journal, inner: Node) -> None:

@@ -6,7 +6,7 @@ so a branch goes on at its own pace until it meets another.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from .merging import merge
@@ -57,8 +57,15 @@ class Position(NamedTuple):
 class Scheduler:
     """Keeps track of the lanes and joins of one run."""
 
-    def __init__(self, nodes: Mapping[str, Node], max_steps: int | None) -> None:
+    def __init__(
+        self,
+        nodes: Mapping[str, Node],
+        max_steps: int | None,
+        on_entry: Callable[[Lane], None] | None = None,
+    ) -> None:
+        """`on_entry` is given each lane as it enters a node, also one that does no work."""
         self._nodes, self._max_steps, self._steps = nodes, max_steps, 0
+        self._on_entry = on_entry
         # This counts, for each join, the lanes and earlier joins that can still reach it.
         self._expected: Counter[Node] = Counter()
         self._arrived: dict[Node, list[Lane]] = defaultdict(list)
@@ -137,6 +144,8 @@ class Scheduler:
         leaving = [lane]
         while leaving:
             for entered in self._leave(leaving.pop()):
+                if self._on_entry:
+                    self._on_entry(entered)
                 (ready if entered.node.run else leaving).append(entered)
         return ready
 

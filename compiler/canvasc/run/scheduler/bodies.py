@@ -17,6 +17,7 @@ from google.adk.agents import InvocationContext
 
 from ...bsp import CompiledGraph
 from ...bsp.compiled import results_and_path
+from ...bsp.edits import with_edits_inside
 from ...bsp.nodes import Lane, Node, Outcome
 from ...bsp.replay import GIVEN_UP, TOLERATED, give_up
 from ...bsp.scheduler import Ending
@@ -63,6 +64,7 @@ class Body(NamedTuple):
                 outcome = await run(lane)
             finally:
                 self.nested.body_runner.reset(token)
+            outcome = with_edits_inside(outcome, lane, lane.scope.journal)
             if any(seconds.values()):
                 outcome = outcome._replace(uncached_seconds=self._duration(seconds))
             # The owner's meter has not seen the steps that a resumed run has replayed, nor
@@ -76,6 +78,18 @@ class Body(NamedTuple):
             return outcome
 
         return run_owner
+
+    async def go_through(self, lane: Lane, driver: RunBody) -> None:
+        """Has the driver take each run of the body, with none of the owner's retries."""
+        ctx = lane.scope.context(self.nested, lane.history(), dict(lane.state))
+        run = partial(self._run, lane, len(lane.history()), {}, defaultdict(float))
+        tokens = self.nested.body_runner.set(run), body_driver.set(driver)
+        try:
+            async for _ in self.nested.run_async(ctx):
+                pass
+        finally:
+            self.nested.body_runner.reset(tokens[0])
+            body_driver.reset(tokens[1])
 
     def state_at(self, start: Any) -> dict[str, Any]:
         return self.shim.canvas_keys(start.state)[0]
@@ -171,7 +185,7 @@ async def _run_here(
     body: Body, lane: Lane, start: Any, scope: Invocation
 ) -> BodyResult:
     journal = scope.journal
-    key = _key(lane, start.identity) if journal else 0
+    key = body_key(lane.node.name, lane.after, start.identity) if journal else 0
     while journal and (GIVEN_UP, key) in journal.unclaimed:
         key += 1
     if journal and (earlier := journal.unclaimed.pop((TOLERATED, key), None)):
@@ -195,7 +209,7 @@ async def _run_here(
 body_driver: ContextVar[RunBody] = ContextVar("body_driver", default=_run_here)
 
 
-def _key(lane: Lane, identity: Any) -> int:
+def body_key(owner: str, after: int, identity: Any) -> int:
     """Returns the number that tells this run of a body from the others in the journal."""
-    text = json.dumps([lane.node.name, lane.after, identity])
+    text = json.dumps([owner, after, identity])
     return int.from_bytes(blake2b(text.encode(), digest_size=7).digest())

@@ -82,7 +82,8 @@ def _attach_body(
     if not (body := bodies.get(id(nested.body))):
         body = bodies[id(nested.body)] = graph_of_workflow(nested.body, shim, bodies)
     assert node.run
-    node.run, node.inner = Body(nested, body, shim).around(node.run), body.working_nodes
+    node.body, node.inner = Body(nested, body, shim), body.working_nodes
+    node.run = node.body.around(node.run)
 
 
 def _node_for(agent: BaseNode, shim: Shim) -> Node:
