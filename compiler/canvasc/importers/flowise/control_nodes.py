@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from ..canvas.graph import CanvasNode, Point
+from ..canvas.graph import CanvasNode
 from ..reading.fields import as_number, as_text
 from ..result import Json
 from . import helpers
@@ -90,7 +90,7 @@ class ControlNodes(Converter):
             keys = filter(None, [counter, counters.get(node.parent)])
             config = {"assign": dict.fromkeys(keys, f"{counter} + 1")}
         self.conversion.define(node, "custom" if config else "noop", config)
-        self.conversion.chains[node].result = self.conversion.add_below(
+        self.conversion.chains[node].result = self.conversion.add_beside(
             node, f"{node.label}: limit", "template", {"template": template}
         )
         if node not in self.conversion.order_of(node).loop_targets:
@@ -140,7 +140,6 @@ class ControlNodes(Converter):
         self.conversion.define(node, "loop", {"while": f"len({results}) < len({key})"})
         self.builder.settings["maxVisits"] = _MAX_ELEMENTS
         main = self.conversion.chains[node].main
-        right = main.size.width - 120 if main.size else 400
         counters = self.variables.counters
         counting = (node.id, *self.conversion.orders[node.id].nodes)
         each: Json = {counters[owner]: 0 for owner in counting if owner in counters}
@@ -150,9 +149,8 @@ class ControlNodes(Converter):
                 "custom",
                 {"assign": {element: f"{key}[len({results})]", **each}},
                 parent=main.id,
-                position=Point(x, 10) if main.position else None,
             )
-            for label, x in (("Next item", 10), ("Keep the result", right))
+            for label in ("Next item", "Keep the result")
         ]
         if any(map(reads_chat, self.conversion.orders[node.id].nodes)):
             self.conversion.shared[f"marker {node.id}"] = self.builder.add_node(
@@ -160,7 +158,6 @@ class ControlNodes(Converter):
                 "template",
                 {"template": "The next item begins."},
                 parent=main.id,
-                position=Point(180, 10) if main.position else None,
             )
         text = f"it is a loop, as its elements share the state. The run fails if one does, or if there are over {_MAX_ELEMENTS} (`maxVisits`)"
         self.conversion.note("differs", node, text)

@@ -5,15 +5,12 @@ from typing import Any, NamedTuple
 
 from ...compiler.lower.names import identifier
 from ..canvas.builder import CanvasBuilder
-from ..canvas.graph import CanvasNode, Point
+from ..canvas.graph import CanvasNode
 from ..result import Json, NoteKind, Origin
 from ..secrets.vault import SecretVault
 from ..steps.file import StepsFile
 from .export import Flow, Node
 from .order import Order
-
-# The steps that a node needs go above and below it, this far apart.
-_SPACING = 90
 
 
 class Value(NamedTuple):
@@ -110,38 +107,20 @@ class Conversion:
         self, node: Node, label: str, type_: str, config: Json
     ) -> CanvasNode:
         chain = self.chains[node]
-        rise = -_SPACING * (len(chain.before) + 1)
-        chain.before.append(self._add_near(node, rise, label, type_, config))
+        chain.before.append(self.add_beside(node, label, type_, config))
         return chain.before[-1]
 
     def add_after(self, node: Node, label: str, type_: str, config: Json) -> CanvasNode:
         chain = self.chains[node]
-        chain.after.append(self.add_below(node, label, type_, config))
+        chain.after.append(self.add_beside(node, label, type_, config))
         return chain.after[-1]
 
-    def add_below(self, node: Node, label: str, type_: str, config: Json) -> CanvasNode:
-        """Adds a node in the first free place below this one. The caller draws its edges."""
-        place = f"below {node.id}"
-        self.shared[place] = self.shared.get(place, 0) + _SPACING
-        size = self.chains[node].main.size
-        drop = self.shared[place] + (size.height if size else 0)
-        return self._add_near(node, drop, label, type_, config)
-
-    def add_tool(self, node: Node, label: str, type_: str, config: Json) -> CanvasNode:
-        """Adds a node that this one calls as a tool, and which is therefore in no container."""
-        tool = self.add_below(node, label, type_, config)
-        if tool.parent:
-            tool.parent, tool.position = "", None
-        return tool
-
-    def _add_near(
-        self, node: Node, drop: float, label: str, type_: str, config: Json
+    def add_beside(
+        self, node: Node, label: str, type_: str, config: Json
     ) -> CanvasNode:
-        at = node.position
-        return self.builder.add_node(
-            label,
-            type_,
-            config,
-            parent=self.chains[node].main.parent,
-            position=Point(at.x, at.y + drop) if at else None,
-        )
+        """Adds a node to this one's container, where the studio finds a place for it.
+
+        The caller draws its edges.
+        """
+        parent = self.chains[node].main.parent
+        return self.builder.add_node(label, type_, config, parent=parent)

@@ -163,7 +163,7 @@ class _Drawing:
                 entry, targets = targets[0], []
             else:
                 label = "All at once" if targets else "Nothing"
-                entry = self._conversion.add_below(node, label, "noop", {})
+                entry = self._conversion.add_beside(node, label, "noop", {})
             self._builder.add_edge(
                 source.id, entry.id, label=branch.label, condition=branch.condition
             )

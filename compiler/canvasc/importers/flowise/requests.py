@@ -131,14 +131,14 @@ class Requests(Converter):
             "url": _with_path(config["url"], {n: reads[n] for n in in_path})
         }
         if not (unsure := [keys[name] for name in in_path if name in optional]):
-            return self.conversion.add_tool(node, label, "http", as_tool | with_path).id
+            return self.builder.add_node(label, "http", as_tool | with_path).id
         # A part of a path cannot be empty, so the request has a form without it.
         test = " and ".join(f"{key} is not None" for key in unsure)
-        choice = self.conversion.add_tool(
-            node, label, "condition", as_tool | {"condition": test}
+        choice = self.builder.add_node(
+            label, "condition", as_tool | {"condition": test}
         )
         choice.children = [
-            self.conversion.add_tool(node, f"{label}: {case}", "http", request).id
+            self.builder.add_node(f"{label}: {case}", "http", request).id
             for case, request in (("one", with_path), ("all", config))
         ]
         return choice.id
@@ -158,10 +158,10 @@ class Requests(Converter):
                 "parameters": object_of({"url": {"type": "string"}}),
                 "errorKey": self.builder.new_key("page error"),
             }
-            tool = conversion.add_tool(node, "Web Scraper", "sequential", as_tool)
+            tool = self.builder.add_node("Web Scraper", "sequential", as_tool)
             tool.children = [
-                conversion.add_tool(node, "Fetch the page", "http", request).id,
-                conversion.add_tool(node, "Read the page", "custom", reading).id,
+                self.builder.add_node("Fetch the page", "http", request).id,
+                self.builder.add_node("Read the page", "custom", reading).id,
             ]
             conversion.shared["scraper"] = tool.id
         return str(conversion.shared["scraper"])
