@@ -2,6 +2,7 @@
 import { BaseEdge, EdgeLabelRenderer, type EdgeProps, getBezierPath } from "@xyflow/react";
 import { memo } from "react";
 import { minus, type Point, plus } from "../model/geometry";
+import { labelLines } from "../model/sizes";
 import { select, severityAt, useEditor } from "../state/editor";
 import { type FlowEdge, HANDLE_SIZE } from "./elements";
 
@@ -58,7 +59,7 @@ export const RoutedEdge = memo((props: EdgeProps<FlowEdge>) => {
             onClick={() => select([id])}
             {...attributes}
           >
-            {label || "!"}
+            {labelLines(label).join("\n") || "!"}
           </button>
         </EdgeLabelRenderer>
       )}

@@ -23,6 +23,7 @@ import { applySelection, newCardPosition, pointerOf, useDragging } from "./dragg
 import { ArrowHeads, RoutedEdge } from "./Edges";
 import { type FlowEdge, type FlowNode, flowEdges, flowNodes, newElementCache } from "./elements";
 import { CardNode, ContainerNode } from "./Nodes";
+import { Overview } from "./Overview";
 import { Palette } from "./Palette";
 import { MAX_ZOOM, MIN_ZOOM, useViewportControl } from "./viewport";
 
@@ -158,6 +159,7 @@ export function Flow() {
                 <Maximize />
               </ControlButton>
             </Controls>
+            <Overview />
             {dropTarget && <DropHighlight {...dropTarget} />}
           </ReactFlow>
           {!nodes.length && (

@@ -5,11 +5,14 @@ import { bottom, boundsOf, centre, type Rect, right } from "../model/geometry";
 import type { Graph } from "../model/graph";
 import { useEditor } from "../state/editor";
 
-export const MIN_ZOOM = 0.05;
+export const MIN_ZOOM = 0.02;
 export const MAX_ZOOM = 2;
 const MIN_READABLE_ZOOM = 0.5;
 const COMFORTABLE_ZOOM = 0.75;
+const OPENING_ZOOM = 0.65;
 const MARGIN = 20;
+/** The search box stands at the top of a large canvas. */
+const TOP_MARGIN = 60;
 /** The list of problems comes and goes as one types, so the view leaves this much room for it. */
 const MAX_PROBLEMS_HEIGHT = 145;
 
@@ -39,15 +42,10 @@ export function useViewportControl(element: RefObject<HTMLElement | null>) {
     /** Shows the whole graph. If that would be too small to read, it shows the start instead. */
     const fit = (evenIfUnreadable = false) => {
       const { graph } = useEditor.getState();
-      const first = graph.inOrder.find((node) => !node.isContainer) ?? graph.topLevel[0];
-      if (!first) return;
+      if (!graph.topLevel.length) return;
       const whole = viewportForAll(graph);
-      const start = {
-        x: sizeOnScreen(false).width / 2 - centre(first).x * COMFORTABLE_ZOOM,
-        y: MARGIN - boundsOf(graph.topLevel).y * COMFORTABLE_ZOOM,
-        zoom: COMFORTABLE_ZOOM,
-      };
-      setViewport(evenIfUnreadable || whole.zoom >= MIN_READABLE_ZOOM ? whole : start);
+      const showsAll = evenIfUnreadable || whole.zoom >= MIN_READABLE_ZOOM;
+      setViewport(showsAll ? whole : viewportForStart(graph, sizeOnScreen(false)));
     };
 
     /** Brings a node, or the source of an edge, into view. Of a container, its top is enough. */
@@ -90,6 +88,30 @@ export function useViewportControl(element: RefObject<HTMLElement | null>) {
   );
 
   return control;
+}
+
+/** Centres the first card, as far as that leaves no empty room beyond the edges of the graph. */
+function viewportForStart({ topLevel, inOrder }: Graph, screen: { width: number; height: number }) {
+  const zoom = OPENING_ZOOM;
+  const all = boundsOf(topLevel);
+  const first = centre(inOrder.find((node) => !node.isContainer) ?? all);
+  const offsetFor = (
+    point: number,
+    start: number,
+    length: number,
+    room: number,
+    margin = MARGIN,
+  ) => {
+    const atStart = margin - start * zoom;
+    const atEnd = room - MARGIN - (start + length) * zoom;
+    if (atStart < atEnd) return (atStart + atEnd) / 2;
+    return Math.max(atEnd, Math.min(room / 2 - point * zoom, atStart));
+  };
+  return {
+    x: offsetFor(first.x, all.x, all.width, screen.width),
+    y: offsetFor(first.y, all.y, all.height, screen.height, TOP_MARGIN),
+    zoom,
+  };
 }
 
 function isInside(rect: Rect, area: Rect): boolean {

@@ -1,13 +1,16 @@
-/** Lays out the members of one container from top to bottom, with dagre. */
+/** Lays out the members of one container with dagre, from top to bottom or left to right. */
 import dagre from "@dagrejs/dagre";
 import { groupBy } from "./collections";
 import type { SiblingEdge } from "./edges";
-import { boundsOf, minus, ORIGIN, type Point, right } from "./geometry";
+import { boundsOf, minus, ORIGIN, oriented, orientedRect, type Point } from "./geometry";
 import type { GraphNode } from "./nodes";
-import { GAP, ROW_GAP } from "./sizes";
+import { COLUMN_GAP, GAP, labelBounds, ROW_GAP, targetHandleOffset } from "./sizes";
 
-const FAN_OUT_ROW_GAP = 56;
-const LABELLED_ROW_GAP = 72;
+/** Each further edge that leaves or enters a node needs this much more room to bend in. */
+const ROOM_PER_BRANCH = 12;
+const MAX_BRANCHES_WITH_ROOM = 6;
+/** Edges meet a horizontal node this far above the centre of its box, about at a card's header. */
+const HANDLE_ABOVE_CENTRE = 30;
 const MAX_CACHED_LAYOUTS = 500;
 
 /** Most edits change no size and no edge, so dagre's results are kept, by what it was given. */
@@ -15,18 +18,16 @@ const layoutCache = new Map<string, Point[]>();
 
 /** Groups of members that no edge joins stand side by side, in their order. */
 export function layOutInRows(members: GraphNode[], edges: SiblingEdge[]): void {
+  const isHorizontal = members[0]?.isHorizontal ?? false;
   const outgoing = groupBy(edges, ({ from }) => from);
   let left = 0;
   for (const group of connectedGroups(members, edges)) {
-    const downwards = forwardEdges(group, outgoing);
-    const positions = positionsFor(group, downwards);
+    const positions = positionsFor(group, forwardEdges(group, outgoing), isHorizontal);
     for (const [index, node] of group.entries()) Object.assign(node, positions[index]);
-    if (isMirrored(downwards)) {
-      for (const node of group) node.x = -right(node);
-    }
-    const { x, y, width } = boundsOf(group);
-    for (const node of group) Object.assign(node, minus(node, { x: x - left, y }));
-    left += width + GAP;
+    const bounds = boundsOf(group);
+    const shift = minus(bounds, oriented({ x: left, y: 0 }, isHorizontal));
+    for (const node of group) Object.assign(node, minus(node, shift));
+    left += orientedRect(bounds, isHorizontal).width + GAP;
   }
 }
 
@@ -68,46 +69,93 @@ function forwardEdges(group: GraphNode[], outgoing: Map<GraphNode, SiblingEdge[]
   return forward;
 }
 
-/** Tells whether most branches run from right to left, which dagre does as often as not. */
-function isMirrored(edges: SiblingEdge[]): boolean {
-  let rightwards = 0;
-  for (const branches of groupBy(edges, ({ from }) => from).values()) {
-    for (const [index, { to }] of branches.entries()) {
-      const previous = branches[index - 1];
-      if (previous) rightwards += Math.sign(to.x - previous.to.x);
-    }
-  }
-  return rightwards < 0;
+/** A box is the room that dagre keeps for a node, as if the flow ran down. */
+interface Box {
+  width: number;
+  height: number;
+  /** This is how far the node's left side is from the middle of the box. */
+  left: number;
 }
 
-function rowGapFor(edges: SiblingEdge[]): number {
-  if (edges.some(({ edge }) => edge.label)) return LABELLED_ROW_GAP;
-  const bySource = [...groupBy(edges, ({ from }) => from).values()];
-  const fansOut = bySource.some((branches) => new Set(branches.map(({ to }) => to)).size > 1);
-  return fansOut ? FAN_OUT_ROW_GAP : ROW_GAP;
+/** A link is an edge between two boxes, by their indexes, with the room that it needs. */
+interface Link {
+  from: number;
+  to: number;
+  width: number;
+  height: number;
+}
+
+/** Dagre lines up the middles of boxes, so a box reaches as far to each side of its handle. */
+function boxOf(node: GraphNode): Box {
+  if (!node.isHorizontal) return { width: node.width, height: node.height, left: node.width / 2 };
+  const left = targetHandleOffset(node).y + HANDLE_ABOVE_CENTRE;
+  return { width: 2 * Math.max(left, node.height - left), height: node.width, left };
+}
+
+function linksOf(group: GraphNode[], edges: SiblingEdge[], isHorizontal: boolean): Link[] {
+  const indexes = new Map(group.map((node, index) => [node, index]));
+  const bySource = groupBy(edges, ({ from }) => from);
+  const byTarget = groupBy(edges, ({ to }) => to);
+  return [...bySource].flatMap(([from, branches]) =>
+    [...groupBy(branches, ({ to }) => to)].map(([to, parallel]) => {
+      const labels = parallel.map(({ edge }) => labelBounds(edge.label));
+      // The labels of edges between the same two nodes stand one below another.
+      const stack = {
+        ...ORIGIN,
+        width: Math.max(...labels.map(({ width }) => width)),
+        height: labels.reduce((sum, { height }) => sum + height * 1.2, 0),
+      };
+      const { width, height } = orientedRect(stack, isHorizontal);
+      const count = Math.max(branches.length, byTarget.get(to)?.length ?? 0);
+      const roomToBend = Math.min(count - 1, MAX_BRANCHES_WITH_ROOM) * ROOM_PER_BRANCH;
+      return {
+        from: indexes.get(from) as number,
+        to: indexes.get(to) as number,
+        width: Math.round(width),
+        height: Math.round(height + roomToBend),
+      };
+    }),
+  );
 }
 
 /** Returns the top left corner of each node, in the group's order. */
-function positionsFor(group: GraphNode[], edges: SiblingEdge[]): Point[] {
+function positionsFor(group: GraphNode[], edges: SiblingEdge[], isHorizontal: boolean): Point[] {
   if (group.length === 1) return [ORIGIN];
-  const names = new Map(group.map((node, index) => [node, String(index)]));
-  const pairs = edges.map(({ from, to }) => [names.get(from), names.get(to)] as [string, string]);
-  const ranksep = rowGapFor(edges);
-  const sizes = group.map(({ width, height }) => [width, height]);
-  const cacheKey = JSON.stringify([sizes, pairs, ranksep]);
+  const boxes = group.map(boxOf);
+  const links = linksOf(group, edges, isHorizontal);
+  const cacheKey = JSON.stringify([boxes, links, isHorizontal]);
   const cached = layoutCache.get(cacheKey);
   if (cached) return cached;
 
   const graph = new dagre.graphlib.Graph();
+  const ranksep = isHorizontal ? COLUMN_GAP : ROW_GAP;
   graph.setGraph({ ranksep, nodesep: GAP, edgesep: GAP, rankalign: "top" });
-  for (const [{ width, height }, name] of names) graph.setNode(name, { width, height });
-  for (const [from, to] of pairs) graph.setEdge(from, to, {});
+  for (const [index, { width, height }] of boxes.entries()) {
+    graph.setNode(String(index), { width, height });
+  }
+  for (const { from, to, width, height } of links) {
+    graph.setEdge(String(from), String(to), { width, height, labelpos: "c" });
+  }
   dagre.layout(graph);
-  const positions = [...names].map(([node, name]) => ({
-    x: Math.round(graph.node(name).x - node.width / 2),
-    y: Math.round(graph.node(name).y - node.height / 2),
-  }));
+  const centres: Point[] = boxes.map((_, index) => graph.node(String(index)));
+  const direction = isMirrored(links, centres) ? -1 : 1;
+  const positions = boxes.map(({ left, height }, index) => {
+    const { x, y } = centres[index] as Point;
+    const corner = { x: Math.round(direction * x - left), y: Math.round(y - height / 2) };
+    return oriented(corner, isHorizontal);
+  });
   if (layoutCache.size > MAX_CACHED_LAYOUTS) layoutCache.clear();
   layoutCache.set(cacheKey, positions);
   return positions;
+}
+
+/** Tells whether most branches run from right to left, which dagre does as often as not. */
+function isMirrored(links: Link[], centres: Point[]): boolean {
+  let rightwards = 0;
+  for (const branches of groupBy(links, ({ from }) => from).values()) {
+    const places = branches.map(({ to }) => (centres[to] as Point).x);
+    for (const [index, x] of places.entries())
+      rightwards += Math.sign(x - (places[index - 1] ?? x));
+  }
+  return rightwards < 0;
 }

@@ -3,6 +3,7 @@ import { textsAt } from "../text/fields";
 import { type JsonObject, print } from "../text/json";
 import type { Draft } from "./draft";
 import { structureOf } from "./graph";
+import { keepPicture } from "./moves";
 import { ancestorsOf } from "./nodes";
 import { repairEdges } from "./reordering";
 
@@ -11,6 +12,7 @@ export function commit(draft: Draft): string {
   if (draft.hasReordered) repairEdges(draft);
   keepChildrenInOrder(draft);
   dropStalePositions(draft);
+  keepPicture(draft);
   return print(draft.raw, draft.text);
 }
 

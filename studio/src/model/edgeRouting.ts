@@ -4,13 +4,25 @@
  */
 import { cornered, curved, type Line, onCurve } from "./curves";
 import type { GraphEdge } from "./edges";
-import { bottom, centre, contains, type Point, plus, type Rect, right } from "./geometry";
+import {
+  bottom,
+  centre,
+  contains,
+  oriented,
+  orientedRect,
+  type Point,
+  plus,
+  type Rect,
+  right,
+} from "./geometry";
+import { type LabelledLine, placeLabels } from "./labelPlacement";
 import { type GraphNode, isWithin } from "./nodes";
-import { HEADER_HEIGHT, labelWidth, targetHandleOffset } from "./sizes";
+import { HEADER_HEIGHT, labelBounds, targetHandleOffset } from "./sizes";
 
 /** `path` is the `d` of an SVG path. */
 export type EdgePath = { path: string; labelAt: Point };
-type Candidate = Line & { labelAt: Point; isDirect?: boolean };
+type RoutedPath = EdgePath & LabelledLine;
+type Candidate = Line & { labelAt: Point; isDirect?: boolean; isLastResort?: boolean };
 
 /** A routing problem describes one edge, with x and y swapped if it is horizontal. */
 interface RoutingProblem {
@@ -34,6 +46,7 @@ const CELL_SIZE = 12;
 /** Crossing a node is worse than crossing any number of other paths. */
 const NODE_CROSSING_COST = 100;
 const MAX_LANES = 16;
+const MAX_TURNS = 6;
 
 export function startOf({ source, handle }: GraphEdge): Point {
   const offset = source.handles.find(({ id }) => id === handle)?.offset;
@@ -50,7 +63,7 @@ export function routeEdges(edges: GraphEdge[], nodes: GraphNode[]): Map<GraphEdg
   // Short edges choose first, and those that go back last, so that long ones go round the others.
   const rank = ({ source, target }: GraphEdge) =>
     Math.hypot(target.x - source.x, target.y - source.y) + (target.y <= source.y ? 1e6 : 0);
-  const paths = new Map<GraphEdge, EdgePath>();
+  const paths = new Map<GraphEdge, RoutedPath>();
   for (const edge of edges.toSorted((a, b) => rank(a) - rank(b))) {
     const isOnlyLabel = !labelled.some((other) => other !== edge && other.target === edge.target);
     const leadsInside = isWithin(edge.target.parent, edge.source);
@@ -59,15 +72,21 @@ export function routeEdges(edges: GraphEdge[], nodes: GraphNode[]): Map<GraphEdg
       leadsInside ? pathFromHeader(edge) : route(edge, nodes, usedCells, isOnlyLabel),
     );
   }
-  return new Map(edges.map((edge) => [edge, paths.get(edge) as EdgePath]));
+  placeLabels(paths, nodes);
+  return new Map(
+    edges.map((edge) => {
+      const { path, labelAt } = paths.get(edge) as RoutedPath;
+      return [edge, { path, labelAt }];
+    }),
+  );
 }
 
 /** An edge from a container to a node inside it goes straight down from the header. */
-function pathFromHeader({ source, target }: GraphEdge): EdgePath {
+function pathFromHeader({ source, target }: GraphEdge): RoutedPath {
   const { x } = centre(target);
   const start = { x, y: source.y + HEADER_HEIGHT };
   const end = { x, y: target.y - ARROW_TIP };
-  return { path: `M${x},${start.y}V${end.y}`, labelAt: onCurve(start, end, 0.5) };
+  return { path: `M${x},${start.y}V${end.y}`, labelAt: onCurve(start, end, 0.5), samples: [] };
 }
 
 /** Picks the cheapest path, and adds the cells that it passes through to `usedCells`. */
@@ -76,7 +95,7 @@ function route(
   nodes: GraphNode[],
   usedCells: Set<string>,
   isOnlyLabel: boolean,
-): EdgePath {
+): RoutedPath {
   const isHorizontal = runsHorizontally(edge);
   const orient = (point: Point) => oriented(point, isHorizontal);
   const problem = routingProblem(edge, nodes, isHorizontal);
@@ -94,19 +113,21 @@ function route(
     return crossed.length * NODE_CROSSING_COST + Math.min(shared.length, NODE_CROSSING_COST - 1);
   };
 
-  const candidates =
-    end.y > start.y ? pathsDown(problem, isOnlyLabel && !isHorizontal) : pathsBack(problem);
+  const labelLength = isOnlyLabel ? orientedRect(labelBounds(edge.label), isHorizontal).height : 0;
+  const candidates = end.y > start.y ? pathsDown(problem, labelLength) : pathsBack(problem);
   const { commands, samples, labelAt } = cheapest(candidates, costOf);
   for (const cell of cellsOf(samples, labelAt)) usedCells.add(cell);
   const asText = (point: Point) => `${orient(point).x},${orient(point).y}`;
   const path = commands.map(([letter, ...points]) => letter + points.map(asText).join(" "));
-  return { path: path.join(""), labelAt: orient(labelAt) };
+  return { path: path.join(""), labelAt: orient(labelAt), samples: samples.map(orient) };
 }
 
 function cheapest(candidates: Iterable<Candidate>, costOf: (path: Candidate) => number): Candidate {
   let best: Candidate | undefined;
   let lowestCost = Number.POSITIVE_INFINITY;
   for (const candidate of candidates) {
+    // A path with corners is only for getting round a node.
+    if (candidate.isLastResort && lowestCost < NODE_CROSSING_COST) break;
     const cost = costOf(candidate);
     if (cost === 0) return candidate;
     if (cost < lowestCost) {
@@ -117,15 +138,13 @@ function cheapest(candidates: Iterable<Candidate>, costOf: (path: Candidate) => 
   return best as Candidate;
 }
 
-/** In a vertical layout too, a node's only edge goes sideways if its target stands beside it. */
+/** An edge from a node's only handle goes across the flow if its target stands beside it. */
 function runsHorizontally({ source, target, isLoop }: GraphEdge): boolean {
-  const isLevel = target.y < bottom(source) && source.y < bottom(target);
-  const isBeside = isLevel && target.x > right(source) + BEND_LENGTH;
-  return source.isHorizontal || (isBeside && !isLoop && source.handles.length < 2);
-}
-
-function oriented({ x, y }: Point, isSwapped: boolean): Point {
-  return isSwapped ? { x: y, y: x } : { x, y };
+  const from = orientedRect(source, source.isHorizontal);
+  const to = orientedRect(target, source.isHorizontal);
+  const isBeside = to.y < bottom(from) && from.y < bottom(to) && to.x > right(from) + STUB_LENGTH;
+  const turns = isBeside && !isLoop && source.handles.length < 2;
+  return source.isHorizontal !== turns;
 }
 
 function routingProblem(
@@ -133,8 +152,7 @@ function routingProblem(
   nodes: GraphNode[],
   isHorizontal: boolean,
 ): RoutingProblem {
-  const orient = (rect: Rect): Rect =>
-    isHorizontal ? { x: rect.y, y: rect.x, width: rect.height, height: rect.width } : rect;
+  const orient = (rect: Rect) => orientedRect(rect, isHorizontal);
   const source = orient(edge.source);
   const target = orient(edge.target);
   // An edge uses a node's handle only if both face the same way, and else the middle of its side.
@@ -158,7 +176,7 @@ function cellOf({ x, y }: Point): string {
 }
 
 function pointsUnderLabel(label: string, { x, y }: Point): Point[] {
-  const width = labelWidth(label);
+  const { width } = labelBounds(label);
   const length = Math.ceil(width / CELL_SIZE);
   return Array.from({ length }, (_, index) => ({ x: x - width / 2 + index * CELL_SIZE, y }));
 }
@@ -169,26 +187,66 @@ function lanesOf({ start, end, obstacles }: RoutingProblem): number[] {
     [CLEARANCE, 2 * CLEARANCE].flatMap((gap) => [right(rect) + gap, rect.x - gap]),
   );
   const detour = (x: number) => Math.abs(x - start.x) + Math.abs(x - end.x);
-  return [...new Set(lanes)].sort((a, b) => detour(a) - detour(b)).slice(0, MAX_LANES);
+  const nearest = [...new Set(lanes)].sort((a, b) => detour(a) - detour(b)).slice(0, MAX_LANES);
+  // The two outermost lanes pass all nodes, however crowded the nearer ones are.
+  return lanes.length ? [...new Set([...nearest, Math.max(...lanes), Math.min(...lanes)])] : [];
 }
 
-/** Yields the direct curve, and then one that passes along each lane. */
-function* pathsDown(problem: RoutingProblem, putLabelNearEnd: boolean): Generator<Candidate> {
+/**
+ * Yields the direct curve, and then those that pass along each lane. With a `labelLength`, a path
+ * ends in a straight piece that carries the label, where the branches have drawn apart.
+ */
+function* pathsDown(problem: RoutingProblem, labelLength: number): Generator<Candidate> {
   const { start, end } = problem;
-  const labelAt = onCurve(start, end, putLabelNearEnd ? 0.68 : 0.5);
-  yield { ...curved(start, end), labelAt, isDirect: true };
-  if (end.y - start.y < 2 * BEND_LENGTH) return;
-  for (const x of [start.x, end.x, ...lanesOf(problem)]) {
-    const top = { x, y: start.y + BEND_LENGTH };
-    const low = { x, y: end.y - BEND_LENGTH };
-    yield { ...curved(start, top, low, end), labelAt: onCurve(start, top, 0.8) };
+  const leadIn = { x: end.x, y: end.y - labelLength - STUB_LENGTH };
+  const hasLeadIn = labelLength > 0 && leadIn.y > start.y + STUB_LENGTH;
+  const last = hasLeadIn ? leadIn : end;
+  const through = (...points: Point[]) => ({
+    ...curved(start, ...points, ...(hasLeadIn ? [leadIn, end] : [end])),
+    labelAt: hasLeadIn
+      ? { x: end.x, y: leadIn.y + labelLength / 2 + 4 }
+      : onCurve(points[0] ?? start, points.at(-1) ?? end, 0.5),
+  });
+  yield { ...through(), isDirect: true };
+  if (last.y - start.y < BEND_LENGTH) return;
+  const top = start.y + BEND_LENGTH;
+  const low = last.y - BEND_LENGTH;
+  yield through({ x: start.x, y: low });
+  yield through({ x: end.x, y: top });
+  if (low < top) return;
+  const lanes = lanesOf(problem);
+  for (const x of lanes) yield through({ x, y: top }, { x, y: low });
+  // A larger neighbour may reach past the source, so these change lanes only once they are past it.
+  for (const y of turnsOf(problem, last.y - STUB_LENGTH)) {
+    for (const x of [end.x, ...lanes]) {
+      const corner = { x, y: last.y - STUB_LENGTH };
+      const points = [{ x: start.x, y }, { x, y }, corner, { x: end.x, y: corner.y }];
+      const labelAt = onCurve({ x, y }, corner, 0.5);
+      yield { ...cornered(start, ...points, end), labelAt, isLastResort: true };
+    }
   }
 }
 
-/** Yields paths that go up along each lane, and enter the target by its side or from above. */
+/** Returns the values of y, above `limit`, at which a path may pass between two rows of nodes. */
+function turnsOf({ start, obstacles }: RoutingProblem, limit: number): number[] {
+  const turns = new Set(obstacles.map((rect) => bottom(rect) + CLEARANCE));
+  const inRange = [...turns].filter((y) => y > start.y && y < limit);
+  return inRange.sort((a, b) => a - b).slice(0, MAX_TURNS);
+}
+
+/** Yields paths that turn back right after the source, and then ones that first pass its row. */
 function* pathsBack(problem: RoutingProblem): Generator<Candidate> {
-  const { start, end, source, target } = problem;
+  const { start, source, target } = problem;
   const low = (contains(target, centre(source)) ? bottom(target) : start.y) + STUB_LENGTH;
+  yield* pathsBackFrom(problem, low);
+  for (const y of turnsOf(problem, Number.POSITIVE_INFINITY)) {
+    for (const path of pathsBackFrom(problem, y)) yield { ...path, isLastResort: true };
+  }
+}
+
+/** Yields paths that turn at `low`, go up a lane, and enter the target by its side or its top. */
+function* pathsBackFrom(problem: RoutingProblem, low: number): Generator<Candidate> {
+  const { start, end, source, target } = problem;
   const labelY = source.y - 24 > bottom(target) ? source.y - 24 : low + 6;
   const headerY = target.y + HEADER_HEIGHT / 2;
   const aboveY = end.y - STUB_LENGTH;

@@ -15,6 +15,22 @@ export const plus = (a: Point, b: Point): Point => ({ x: a.x + b.x, y: a.y + b.y
 export const minus = (a: Point, b: Point): Point => ({ x: a.x - b.x, y: a.y - b.y });
 export const ORIGIN: Point = { x: 0, y: 0 };
 
+/** What runs from left to right is worked out as if it ran down, with x and y swapped. */
+export function oriented({ x, y }: Point, isSwapped: boolean): Point {
+  return isSwapped ? { x: y, y: x } : { x, y };
+}
+
+export function orientedRect(rect: Rect, isSwapped: boolean): Rect {
+  return isSwapped ? { x: rect.y, y: rect.x, width: rect.height, height: rect.width } : rect;
+}
+
+/** Tells whether the straight lines from `a` to `b` and from `c` to `d` cross. */
+export function linesCross(a: Point, b: Point, c: Point, d: Point): boolean {
+  const side = (from: Point, to: Point, point: Point) =>
+    (to.x - from.x) * (point.y - from.y) - (to.y - from.y) * (point.x - from.x);
+  return side(a, b, c) * side(a, b, d) < -1e-6 && side(c, d, a) * side(c, d, b) < -1e-6;
+}
+
 export function centre(rect: Rect): Point {
   return { x: rect.x + rect.width / 2, y: rect.y + rect.height / 2 };
 }

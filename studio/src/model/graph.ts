@@ -4,7 +4,7 @@ import { groupBy } from "./collections";
 import { type EdgePath, routeEdges } from "./edgeRouting";
 import { edgesOf, type GraphEdge, orderEdges } from "./edges";
 import { centre } from "./geometry";
-import { layOut } from "./layout";
+import { layOut, type Placement } from "./layout";
 import {
   childrenOf,
   commonContainer,
@@ -29,6 +29,8 @@ export interface Graph extends Structure {
   /** This lists each container before what is in it, as React Flow requires. */
   inOrder: GraphNode[];
   paths: Map<GraphEdge, EdgePath>;
+  /** These containers are laid out automatically in spite of their members' positions. */
+  redrawn: Set<GraphNode | null>;
 }
 
 export function structureOf(canvas: Canvas): Structure {
@@ -52,10 +54,9 @@ export function structureOf(canvas: Canvas): Structure {
   };
 }
 
-/** With `ignorePositions`, everything is laid out automatically. */
-export function graphOf(canvas: Canvas, ignorePositions = false): Graph {
+export function graphOf(canvas: Canvas, placement: Placement = "tidy"): Graph {
   const structure = structureOf(canvas);
-  layOut(structure.topLevel, structure.edges, canvas, ignorePositions);
+  const redrawn = layOut(structure.topLevel, structure.edges, canvas, placement);
   const edges = structure.edges.filter((edge) => edge.kind !== "layoutOnly");
   const inOrder = structure.topLevel.flatMap(withDescendants);
   const outgoing = groupBy(edges, (edge) => edge.source);
@@ -63,7 +64,7 @@ export function graphOf(canvas: Canvas, ignorePositions = false): Graph {
     sortHandles(node, outgoing.get(node) ?? []);
     placeHandles(node);
   }
-  return { ...structure, edges, inOrder, paths: routeEdges(edges, inOrder) };
+  return { ...structure, edges, inOrder, redrawn, paths: routeEdges(edges, inOrder) };
 }
 
 /**

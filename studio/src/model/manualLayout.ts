@@ -1,11 +1,31 @@
 /** Keeps nodes at their positions in the file, and moves them only so that none overlap. */
 import type { Canvas, NodeEntry } from "./canvas";
+import { groupBy } from "./collections";
 import type { SiblingEdge } from "./edges";
-import { bottom, boundsOf, minus, ORIGIN, overlaps, type Point, plus, right } from "./geometry";
+import {
+  bottom,
+  boundsOf,
+  linesCross,
+  minus,
+  ORIGIN,
+  oriented,
+  orientedRect,
+  overlaps,
+  type Point,
+  plus,
+  right,
+} from "./geometry";
 import type { GraphNode } from "./nodes";
-import { CARD_WIDTH, GAP, HEADER_HEIGHT, labelWidth, ROW_GAP } from "./sizes";
+import {
+  CARD_WIDTH,
+  COLUMN_GAP,
+  GAP,
+  HEADER_HEIGHT,
+  labelBounds,
+  ROW_GAP,
+  targetHandleOffset,
+} from "./sizes";
 
-const COLUMN_GAP = 64;
 const MAX_SPREAD_FACTOR = 3;
 
 /** Returns a node's absolute position according to the file, if it has one. */
@@ -32,31 +52,78 @@ export function hasManualLayout(members: GraphNode[]): boolean {
   return points.length > 0 && points.length * 2 >= members.length && !areAllEqual;
 }
 
-/** Tells whether more of the edges go to the right than go down. */
-export function flowsHorizontally(edges: SiblingEdge[], canvas: Canvas): boolean {
-  const vectors = edges.flatMap(({ from, to }) => {
+export const lacksPosition = (node: GraphNode) => !node.isAlias && !node.entry.position;
+
+/**
+ * Tells whether more of the edges go to the right than go down, or nothing if the file shows
+ * neither. A step within half of a container's size only centres the next node on it.
+ */
+export function flowsHorizontally(edges: SiblingEdge[], canvas: Canvas): boolean | undefined {
+  let rightwards = 0;
+  let downwards = 0;
+  for (const { from, to } of edges) {
     const start = storedPosition(from.entry, canvas);
     const end = storedPosition(to.entry, canvas);
-    return start && end ? minus(end, start) : [];
-  });
-  const rightwards = vectors.filter(({ x }) => x > CARD_WIDTH / 2);
-  const downwards = vectors.filter(({ y }) => y > HEADER_HEIGHT);
-  return rightwards.length > downwards.length;
+    if (!start || !end) continue;
+    const { x, y } = minus(end, start);
+    if (x > Math.max(from.width, CARD_WIDTH) / 2) rightwards += 1;
+    if (y > Math.max(from.height / 2, HEADER_HEIGHT)) downwards += 1;
+  }
+  return rightwards || downwards ? rightwards > downwards : undefined;
 }
 
 /** A member that has no position goes after the node that leads to it. */
 export function layOutAsStored(members: GraphNode[], edges: SiblingEdge[], canvas: Canvas): void {
   const placed = new Set<GraphNode>();
-  const place = (node: GraphNode, position: Point) => placed.add(Object.assign(node, position));
   for (const node of members) {
     const position = storedPosition(node.entry, canvas);
-    if (position && !node.isAlias) place(node, position);
+    if (position && !node.isAlias) placed.add(Object.assign(node, position));
   }
   spreadIfCrowded([...placed]);
+  const forward = edges.filter(({ edge }) => !edge.isLoop);
+  const outgoing = groupBy(forward, ({ from }) => from);
+  const fitIn = (node: GraphNode, way?: SiblingEdge) => {
+    const branches = way && outgoing.get(way.from);
+    Object.assign(node, way ? positionAfter(way, branches ?? [], placed) : positionBeside(placed));
+    if (way) makeRoomAfter(way, outgoing.get(node) ?? [], placed);
+    placed.add(node);
+    followEdgesOf(node);
+  };
+  const followEdgesOf = (node: GraphNode) => {
+    for (const way of outgoing.get(node) ?? []) {
+      if (!placed.has(way.to)) fitIn(way.to, way);
+    }
+  };
+  [...placed].forEach(followEdgesOf);
   for (const node of members) {
-    if (!placed.has(node)) place(node, positionAfterSource(node, placed, edges));
+    if (!placed.has(node)) fitIn(node);
   }
   pushApart(members, edges);
+}
+
+/** Tells whether any edge, other than a loop's, runs backwards or crosses another. */
+export function isTangled(edges: SiblingEdge[]): boolean {
+  const lines = edges
+    .filter(({ edge }) => !edge.isLoop)
+    .map(({ from, to }) => {
+      const start = oriented(plus(from, targetHandleOffset(from)), from.isHorizontal);
+      const end = oriented(plus(to, targetHandleOffset(to)), from.isHorizontal);
+      return { start: { x: start.x, y: bottom(alongFlow(from)) }, end };
+    });
+  return lines.some(
+    ({ start, end }, index) =>
+      end.y < start.y ||
+      lines.slice(0, index).some((other) => linesCross(start, end, other.start, other.end)),
+  );
+}
+
+/** Returns a node's bounds as if the flow ran down. */
+const alongFlow = (node: GraphNode) => orientedRect(node, node.isHorizontal);
+
+/** Returns the room that an edge needs between its two nodes. */
+function gapFor({ from, edge }: SiblingEdge): number {
+  const { width, height } = labelBounds(edge.label);
+  return from.isHorizontal ? COLUMN_GAP + width : ROW_GAP + height;
 }
 
 /** Other editors have smaller nodes. Scaling all positions keeps the shape that was drawn there. */
@@ -86,29 +153,52 @@ function spreadIfCrowded(nodes: GraphNode[]): void {
   }
 }
 
-function positionAfterSource(node: GraphNode, placed: Set<GraphNode>, edges: SiblingEdge[]): Point {
-  const source = edges.find(({ from, to }) => to === node && placed.has(from))?.from;
-  if (!source) {
-    const all = boundsOf([...placed]);
-    return { x: right(all) + GAP, y: all.y };
+function positionBeside(placed: Set<GraphNode>): Point {
+  const all = boundsOf([...placed]);
+  return { x: right(all) + GAP, y: all.y };
+}
+
+/** Returns a place in line with the edge's source, or beside the branches that it has already. */
+function positionAfter(way: SiblingEdge, branches: SiblingEdge[], placed: Set<GraphNode>): Point {
+  const { from, to } = way;
+  const handleOf = (node: GraphNode) => oriented(targetHandleOffset(node), node.isHorizontal).x;
+  const source = alongFlow(from);
+  const others = branches.filter((other) => placed.has(other.to)).map((other) => other.to);
+  const x = Math.max(
+    source.x + handleOf(from) - handleOf(to),
+    ...others.map((other) => right(alongFlow(other)) + GAP),
+  );
+  return oriented({ x, y: bottom(source) + gapFor(way) }, to.isHorizontal);
+}
+
+/** Moves on all that came after the edge's source, if its new target stands in the way. */
+function makeRoomAfter(way: SiblingEdge, onward: SiblingEdge[], placed: Set<GraphNode>): void {
+  const { from, to: node } = way;
+  const axis = node.isHorizontal ? "x" : "y";
+  for (const next of onward) {
+    const start = next.to[axis];
+    const shift = bottom(alongFlow(node)) + gapFor(next) - start;
+    if (!placed.has(next.to) || start <= from[axis] || shift <= 0) continue;
+    for (const other of placed) {
+      if (other[axis] > Math.max(start - GAP, from[axis])) other[axis] += shift;
+    }
   }
-  const others = edges.filter(({ from, to }) => from === source && placed.has(to));
-  if (node.isHorizontal) {
-    const y = Math.max(source.y, ...others.map(({ to }) => bottom(to) + GAP));
-    return { x: right(source) + COLUMN_GAP, y };
-  }
-  const x = Math.max(source.x, ...others.map(({ to }) => right(to) + GAP));
-  return { x, y: bottom(source) + ROW_GAP };
 }
 
 /** Takes the members in reading order, and moves each to the right or down until it is clear. */
 function pushApart(members: GraphNode[], edges: SiblingEdge[]): void {
   const isHorizontal = members[0]?.isHorizontal;
   const settled: GraphNode[] = [];
+  const pushedBy = new Map<GraphNode, number>();
+  const incoming = groupBy(edges, ({ to }) => to);
   const inReadingOrder = (a: GraphNode, b: GraphNode) =>
     isHorizontal ? a.x - b.x || a.y - b.y : a.y - b.y || a.x - b.x;
   for (const node of members.toSorted(inReadingOrder)) {
-    if (isHorizontal) makeRoomForLabels(node, settled, edges);
+    const before = alongFlow(node).y;
+    for (const way of incoming.get(node) ?? []) {
+      const distance = pushedBy.get(way.from);
+      if (distance !== undefined && !way.edge.isLoop) keepAfterSource(way, distance);
+    }
     const findOverlap = () => settled.find((other) => overlaps(other, node, 8));
     for (let other = findOverlap(); other; other = findOverlap()) {
       const rightwards = right(other) + (isHorizontal ? COLUMN_GAP : GAP) - node.x;
@@ -118,14 +208,21 @@ function pushApart(members: GraphNode[], edges: SiblingEdge[]): void {
       else node.y += downwards;
     }
     settled.push(node);
+    pushedBy.set(node, alongFlow(node).y - before);
   }
 }
 
-/** The label of a horizontal edge stands between the two nodes. */
-function makeRoomForLabels(node: GraphNode, settled: GraphNode[], edges: SiblingEdge[]): void {
-  for (const { from, to, edge } of edges) {
-    if (to === node && edge.label && !edge.isLoop && settled.includes(from)) {
-      node.x = Math.max(node.x, right(from) + labelWidth(edge.label) + GAP);
-    }
-  }
+/**
+ * Leaves room for the label of an edge, and moves a node on with a source that was pushed, so
+ * that the edge between them does not turn back.
+ */
+function keepAfterSource(way: SiblingEdge, sourcePushedBy: number): void {
+  const { from, to: node, edge } = way;
+  const axis = node.isHorizontal ? "x" : "y";
+  const clear = bottom(alongFlow(from)) + gapFor(way);
+  const needsRoom = edge.label && node.isHorizontal;
+  node[axis] = Math.max(
+    node[axis],
+    needsRoom ? clear : Math.min(node[axis] + sourcePushedBy, clear),
+  );
 }

@@ -1,6 +1,6 @@
 /** These edits move nodes: into a container, out of one, into another order, or just elsewhere. */
 import { put } from "../text/fields";
-import type { NodeEntry } from "./canvas";
+import type { Canvas, NodeEntry } from "./canvas";
 import type { Draft } from "./draft";
 import type { DropTarget } from "./dropTargets";
 import { boundsOf, minus, ORIGIN, type Point, plus, type Rect } from "./geometry";
@@ -107,8 +107,28 @@ export function storeLayout(
 
 /** Lays everything out automatically, and writes those positions to the file. */
 export function storeAutoLayout(draft: Draft): void {
-  const { inOrder } = graphOf(draft.graph.canvas, true);
+  const { inOrder } = graphOf(draft.graph.canvas, "automatic");
   writePositions(draft, new Map(inOrder.map((node) => [node, node])));
+}
+
+/**
+ * An edit may tangle a picture in which some node has no position. This then writes the positions
+ * that keep the picture, which would otherwise be laid out afresh before the user's eyes.
+ */
+export function keepPicture(draft: Draft): void {
+  const canvas = draft.read();
+  const placed = canvas.nodes.filter((entry) => entry.position).length;
+  if (placed === 0 || placed === canvas.nodes.length) return;
+  const wiringOf = ({ nodes, edges }: Canvas) =>
+    JSON.stringify([nodes.length, edges.map(({ source, target }) => [source, target])]);
+  if (!draft.hasReordered && wiringOf(canvas) === wiringOf(draft.graph.canvas)) return;
+  const before = [...draft.graph.redrawn].map((node) => node && draft.entryOf(node).raw);
+  const { redrawn } = graphOf(canvas);
+  const tangled = [...redrawn].filter((node) => !before.includes(node?.entry.raw ?? null));
+  if (!tangled.length) return;
+  const { inOrder } = graphOf(canvas, "stored");
+  const members = inOrder.filter(({ parent }) => tangled.some((node) => node?.key === parent?.key));
+  writePositions(draft, new Map(members.map((node) => [node, node])));
 }
 
 function writePositions(draft: Draft, positions: Positions): void {

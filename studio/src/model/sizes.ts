@@ -1,7 +1,7 @@
 /** Estimates sizes from the text, so that laying out needs no browser and no second pass. */
 import { textAt, textsAt } from "../text/fields";
 import { OUT_HANDLE } from "./edges";
-import type { Point } from "./geometry";
+import { ORIGIN, type Point, type Rect } from "./geometry";
 import type { GraphNode, SourceHandle } from "./nodes";
 import { summaryOf } from "./summary";
 
@@ -10,7 +10,11 @@ export const HEADER_HEIGHT = 44;
 export const PADDING = 24;
 export const GAP = 32;
 export const ROW_GAP = 44;
+export const COLUMN_GAP = 64;
 const MAX_CARD_WIDTH = 360;
+const MAX_LABEL_WIDTH = 190;
+const LABEL_LINE_LENGTH = 28;
+const MIN_LABEL_LINE_LENGTH = 3;
 const MAX_CONTAINER_HEADER_WIDTH = 560;
 const SUMMARY_HEIGHT = 40;
 const MODEL_HEIGHT = 20;
@@ -35,11 +39,25 @@ function handleWidth({ label }: SourceHandle): number {
   return Math.min(textWidth(label, 11) + 16, 160);
 }
 
-/** Returns the width of an edge's label, of which at most two lines are shown. */
-export function labelWidth(label: string): number {
-  if (!label) return 0;
-  const lineWidths = label.split("\n", 2).map((line) => textWidth(line, 11));
-  return Math.min(Math.max(...lineWidths) + 16, 220);
+/**
+ * Returns the one or two lines of an edge's label. A long condition is broken before its first
+ * comparison, since what follows that is what tells the branches apart.
+ */
+export function labelLines(label: string): string[] {
+  const lines = label.split("\n", 2);
+  if (lines.length > 1 || textWidth(label, 11) + 16 <= MAX_LABEL_WIDTH) return lines;
+  const comparison = label.search(/ ([=!<>]=|[<>]|in|not in) /);
+  const at = comparison > 0 ? comparison : label.lastIndexOf(" ", LABEL_LINE_LENGTH);
+  return at > MIN_LABEL_LINE_LENGTH ? [label.slice(0, at), label.slice(at + 1)] : lines;
+}
+
+/** Returns the bounds of an edge's label around its centre. */
+export function labelBounds(label: string, { x, y }: Point = ORIGIN): Rect {
+  if (!label) return { x, y, width: 0, height: 0 };
+  const lineWidths = labelLines(label).map((line) => textWidth(line, 11));
+  const width = Math.min(Math.max(...lineWidths) + 16, MAX_LABEL_WIDTH);
+  const height = 6 + 15 * lineWidths.length;
+  return { x: x - width / 2, y: y - height / 2, width, height };
 }
 
 function hasNamedHandles(node: GraphNode): boolean {
