@@ -3,13 +3,14 @@ import { ReactFlowProvider } from "@xyflow/react";
 import { X } from "lucide-react";
 import { Component, type ReactNode, useEffect } from "react";
 import { Flow } from "./flow/Flow";
+import { Banners, Download } from "./panels/Banners";
 import { Side } from "./panels/Side";
 import { Toolbar } from "./panels/Toolbar";
 import { onKeyDown } from "./state/commands";
-import { select, useEditor } from "./state/editor";
-import { openTheirs, save, shownPath, useFile } from "./state/file";
+import { select } from "./state/editor";
+import { useFile } from "./state/file";
 import { dismiss, useNotice } from "./state/notices";
-import { ActionButton, IconButton, WithCode } from "./widgets";
+import { IconButton, WithCode } from "./widgets";
 
 export function App() {
   const fault = useFile((file) => file.fault);
@@ -60,19 +61,6 @@ class ErrorBoundary extends Component<{ children: ReactNode }, { error?: string 
   }
 }
 
-function Download() {
-  const download = () => {
-    const href = URL.createObjectURL(new Blob([useEditor.getState().text]));
-    const name = useFile.getState().file.split(/[/\\]/).at(-1);
-    Object.assign(document.createElement("a"), { href, download: name }).click();
-  };
-  return (
-    <ActionButton className="plain" onClick={download}>
-      Download my version
-    </ActionButton>
-  );
-}
-
 function Studio() {
   useEffect(() => {
     addEventListener("keydown", onKeyDown);
@@ -81,7 +69,7 @@ function Studio() {
   return (
     <>
       <Toolbar />
-      <Banner />
+      <Banners />
       <div className="workspace">
         <ReactFlowProvider zIndexMode="manual">
           <Flow />
@@ -90,36 +78,6 @@ function Studio() {
         <Notice />
       </div>
     </>
-  );
-}
-
-function Banner() {
-  const { conflicts, connectionError } = useFile();
-  if (connectionError) {
-    return (
-      <div className="banner" role="alert">
-        <span className="wide">
-          <WithCode text={`Nothing is checked or saved: ${connectionError}`} />
-        </span>
-        <Download />
-      </div>
-    );
-  }
-  const paths = Object.keys(conflicts);
-  if (!paths.length) return null;
-  return (
-    <div className="banner" role="alert">
-      <span className="wide">
-        {paths.map(shownPath).join(", ")} has changed on disk, and you have unsaved changes. The
-        version that you do not choose is kept beside it.
-      </span>
-      <ActionButton className="plain" onClick={() => save(true)}>
-        Save mine
-      </ActionButton>
-      <ActionButton className="plain" onClick={openTheirs}>
-        Open theirs
-      </ActionButton>
-    </div>
   );
 }
 

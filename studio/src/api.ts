@@ -1,8 +1,10 @@
-/** Calls the studio's server. Every request carries the page's own query, which has the token. */
+/** Calls the studio's server. */
+import { post } from "./connection";
 import type { CompilerFacts } from "./model/canvas";
 import type { Schema } from "./model/schema";
 import type { CardDetails } from "./state/cards";
 import type { Json, JsonObject } from "./text/json";
+import { normalPath } from "./text/paths";
 
 export interface Diagnostic {
   code: string;
@@ -40,6 +42,17 @@ export interface OnDisk {
 
 export interface Opened extends OnDisk {
   file: string;
+  /** The key identifies the file, however its path is spelt. */
+  key: string;
+}
+
+/** This is a subflow of the open canvas, or a canvas that includes it. */
+export interface Related {
+  file: string;
+  key: string;
+  /** This is its path from the main canvas, and is empty for that one. */
+  subflow: string;
+  drafts: Record<string, string>;
 }
 
 export interface Code {
@@ -95,6 +108,9 @@ interface Responses {
   save:
     | { version: string; versions: Record<string, string>; copies: string[] }
     | { conflict: true };
+  drafts: { drafts: Record<string, string> };
+  "keep-draft": object;
+  related: { related: Related[] };
   "set-aside": { copies: string[] };
   check: Omit<CompilerFacts, "containers"> & {
     problems: Diagnostic[];
@@ -106,19 +122,6 @@ interface Responses {
   build: { folder: string; target: string; changes: number };
   runs: { runs: RunSummary[] };
   run: Run;
-}
-
-async function post(name: string, body: object, signal?: AbortSignal): Promise<Response> {
-  const response = await fetch(`/api/${name}${location.search}`, {
-    method: "POST",
-    headers: { "content-type": "application/json" },
-    body: JSON.stringify(body),
-    signal,
-  }).catch(() => {
-    throw new Error("`canvasc studio` does not answer.");
-  });
-  if (response.ok) return response;
-  throw new Error(response.status === 400 ? (await response.json()).error : await response.text());
 }
 
 export async function request<Name extends keyof Responses>(
@@ -147,13 +150,14 @@ async function* linesOf(body: ReadableStream<BufferSource>): AsyncGenerator<RunE
 
 /** Returns the address of a subflow's page, given its path from this page's canvas. */
 export function addressOf(subflow: string): string {
+  const own = new URLSearchParams(location.search).get("subflow") ?? "";
+  return addressIn(normalPath(`${own.replace(/[^/]*$/, "")}${subflow.trim()}`));
+}
+
+/** Returns the address of a page, given its path from the main canvas, which itself has none. */
+export function addressIn(subflow: string): string {
   const query = new URLSearchParams(location.search);
-  const steps = (query.get("subflow") ?? "").split("/").slice(0, -1);
-  for (const step of subflow.trim().split(/[/\\]/)) {
-    if (step === "" || step === ".") continue;
-    if (step === ".." && steps.length && steps.at(-1) !== "..") steps.pop();
-    else steps.push(step);
-  }
-  query.set("subflow", steps.join("/"));
+  if (subflow) query.set("subflow", subflow);
+  else query.delete("subflow");
   return `/?${query}`;
 }

@@ -7,9 +7,10 @@ import "./styles/panels.css";
 import "./styles/saving.css";
 import { createRoot } from "react-dom/client";
 import { App } from "./App";
+import { startDrafts } from "./state/drafts";
 import { open } from "./state/file";
 import { guardDoubleClicks } from "./widgets";
 
 guardDoubleClicks();
 createRoot(document.getElementById("studio") as HTMLElement).render(<App />);
-open();
+open(startDrafts);

@@ -8,7 +8,7 @@ import click
 
 from ..service.files import TEST_SUFFIX
 from . import options
-from .terminal import show_error, show_status
+from .terminal import show_error, show_note, show_status
 
 
 @click.command()
@@ -16,7 +16,11 @@ from .terminal import show_error, show_status
 @options.output_folder
 @options.store
 @click.option(
-    "--port", type=options.PORT, default=0, metavar="N", help="By default a free one."
+    "--port",
+    type=options.PORT,
+    default=0,
+    metavar="N",
+    help="By default the last one, or a free one.",
 )
 @click.option("--no-browser", is_flag=True, help="Only print the address.")
 def studio(
@@ -33,6 +37,8 @@ def studio(
         cause = str(error.strerror).partition(" (")[0]
         show_error(f"cannot listen on port {port}: {cause}", "leave out `--port`")
         sys.exit(1)
+    if server.warning:
+        show_note("warning", str(canvas), server.warning)
     show_status("Editing", f"{canvas} until Ctrl-C, at")
     click.echo(server.url)
     if sys.stdout.isatty() and not no_browser:

@@ -1,6 +1,14 @@
 /** Says in the toolbar whether everything on the page is on disk. */
+import { X } from "lucide-react";
 import { useFile, useHasEdits } from "../state/file";
-import { describeField, showField, unfinishedFields, useUnfinished } from "../state/unfinished";
+import {
+  describeField,
+  keepUnfinished,
+  showField,
+  unfinishedFields,
+  useUnfinished,
+} from "../state/unfinished";
+import { IconButton } from "../widgets";
 
 export function SaveStatus() {
   const statusOnDisk = useFile((file) => (file.version ? "Saved" : "Not on disk yet"));
@@ -12,9 +20,21 @@ export function SaveStatus() {
         {hasEdits ? "Unsaved changes" : statusOnDisk}
       </small>
       {field && (
-        <button type="button" title="Go to the field" onClick={() => showField(field)}>
-          {describeField(field)} is unfinished
-        </button>
+        <>
+          <button
+            type="button"
+            className="unfinished"
+            title="Go to the field"
+            onClick={() => showField(field)}
+          >
+            {describeField(field)} is unfinished
+          </button>
+          <IconButton
+            icon={X}
+            label="Drop the unfinished text"
+            onClick={() => keepUnfinished(field, field.label, undefined)}
+          />
+        </>
       )}
     </span>
   );

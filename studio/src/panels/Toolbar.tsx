@@ -1,9 +1,10 @@
 /** Renders the bar at the top of the page. */
 import { Hammer, LayoutGrid, Moon, Play, Redo2, Save, Sun, Undo2 } from "lucide-react";
 import { useEffect, useState } from "react";
-import { layOutAll, saveAndNotify } from "../state/commands";
+import { storedItem, storeItem } from "../state/browserStorage";
+import { layOutAll } from "../state/commands";
 import { redo, select, undo, useEditor } from "../state/editor";
-import { build, useFile, useHasEdits } from "../state/file";
+import { build, saveAndNotify, useFile, useHasEdits } from "../state/file";
 import { showRun, startRun, useRuns } from "../state/runs";
 import { textAt } from "../text/fields";
 import { ActionButton, IconButton } from "../widgets";
@@ -11,14 +12,14 @@ import { SaveStatus } from "./SaveStatus";
 
 function useTheme(): [boolean, () => void] {
   const [isDark, setDark] = useState(() => {
-    const chosen = localStorage.getItem("theme");
+    const chosen = storedItem("theme");
     return chosen ? chosen === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
   });
   useEffect(() => {
     document.documentElement.dataset.theme = isDark ? "dark" : "light";
   }, [isDark]);
   const toggle = () => {
-    localStorage.setItem("theme", isDark ? "light" : "dark");
+    storeItem("theme", isDark ? "light" : "dark");
     setDark(!isDark);
   };
   return [isDark, toggle];

@@ -5,8 +5,7 @@ import { duplicate } from "../model/duplication";
 import { remove } from "../model/edits";
 import { storeAutoLayout } from "../model/moves";
 import { edit, redo, undo, useEditor } from "./editor";
-import { build, save, useFile } from "./file";
-import { notify } from "./notices";
+import { build, saveAndNotify } from "./file";
 import { startRun } from "./runs";
 
 export function deleteSelection(): void {
@@ -35,10 +34,6 @@ function paste(): void {
 export function layOutAll(): void {
   edit(storeAutoLayout);
   useEditor.setState({ revealRequest: {} });
-}
-
-export async function saveAndNotify(): Promise<void> {
-  if (await save()) notify(`Saved ${useFile.getState().file}`);
 }
 
 /** Returns the command for a key, unless the key is left to the browser. */

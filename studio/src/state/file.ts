@@ -12,6 +12,7 @@ import {
   useEditor,
 } from "./editor";
 import { notify, notifyError } from "./notices";
+import { announceSave, joinTabs, saveRelated } from "./tabs";
 import {
   describeField,
   finishFields,
@@ -22,6 +23,9 @@ import {
 
 /** This describes the files as they were when they were last read or written. */
 interface FileState extends Opened {
+  /** The canvas has been read. */
+  isLoaded: boolean;
+  /** It is shown too, with any draft of it. */
   isOpen: boolean;
   /** These are the prompt files and scenario files, by their paths from the canvas's folder. */
   others: Record<string, OnDisk>;
@@ -37,9 +41,11 @@ const POLL_INTERVAL_MS = 1000;
 
 export const useFile = create<FileState>(() => ({
   file: "",
+  key: "",
   version: "",
   text: "{}",
   fault: null,
+  isLoaded: false,
   isOpen: false,
   others: {},
   conflicts: {},
@@ -67,9 +73,13 @@ export function useHasEdits(): boolean {
   );
 }
 
-const isCanvasEdited = () =>
+export const isCanvasEdited = () =>
   useEditor.getState().text !== useFile.getState().text || unfinishedFields().length > 0;
 export const hasEdits = () => isCanvasEdited() || Object.keys(unsavedFiles()).length > 0;
+
+/** The file is gone from the disk, or was never there, and the page has nodes. */
+export const isOnlyHere = () =>
+  !useFile.getState().version && useEditor.getState().graph.inOrder.length > 0;
 
 export function without<T>(record: Record<string, T>, keys: string[]): Record<string, T> {
   return Object.fromEntries(Object.entries(record).filter(([key]) => !keys.includes(key)));
@@ -88,8 +98,11 @@ function queued<T>(work: () => Promise<T>): Promise<T> {
   return done;
 }
 
-/** Opens the canvas, and then polls the disk for as long as the page is open. */
-export async function open(): Promise<void> {
+/**
+ * Opens the canvas, and then polls the disk for as long as the page is open. `restoreDraft` is
+ * called once, before the canvas is first shown.
+ */
+export async function open(restoreDraft: () => Promise<void>): Promise<void> {
   try {
     const [{ schema, containers }, opened] = await Promise.all([
       request("format"),
@@ -100,6 +113,7 @@ export async function open(): Promise<void> {
       graph: graphFor(text, { ...currentFacts(), containers }),
     }));
     await showOpened(opened);
+    joinTabs(opened.key, saveForOtherTab, checkSoon);
   } catch (error) {
     useFile.setState({ fault: (error as Error).message });
     return;
@@ -109,12 +123,13 @@ export async function open(): Promise<void> {
   );
   // Step files and subflows may have been edited in another window.
   addEventListener("focus", checkSoon);
-  addEventListener("beforeunload", (event) => {
-    const isOnlyHere = !useFile.getState().version && useEditor.getState().graph.inOrder.length;
-    if (hasEdits() || isOnlyHere) event.preventDefault();
-  });
   for (;;) {
     await lookAtDisk();
+    const { isLoaded, isOpen } = useFile.getState();
+    if (isLoaded && !isOpen) {
+      await restoreDraft().catch(notifyError);
+      useFile.setState({ isOpen: true });
+    }
     await new Promise((resolve) => setTimeout(resolve, POLL_INTERVAL_MS));
   }
 }
@@ -125,13 +140,15 @@ export async function lookAtDisk(): Promise<void> {
     () => undefined,
     (error: Error) => error.message,
   );
+  const hasReconnected = useFile.getState().connectionError && !connectionError;
   useFile.setState({ connectionError });
+  if (hasReconnected) checkSoon();
 }
 
 async function showOpened(opened: Opened): Promise<void> {
-  const { isOpen } = useFile.getState();
+  const { isLoaded } = useFile.getState();
   const text = opened.fault ? useEditor.getState().text : opened.text;
-  if (isOpen) {
+  if (isLoaded) {
     // The history is cleared, or undoing and saving would drop the other change without a copy.
     const isNew = text !== useEditor.getState().text;
     replaceText(text);
@@ -140,7 +157,7 @@ async function showOpened(opened: Opened): Promise<void> {
     useEditor.setState({ text, graph: graphFor(text, currentFacts()) });
     await check();
   }
-  useFile.setState({ ...opened, text, isOpen: isOpen || !opened.fault });
+  useFile.setState({ ...opened, text, isLoaded: isLoaded || !opened.fault });
   setConflict(CANVAS, undefined);
 }
 
@@ -170,7 +187,7 @@ async function followCanvas(version: string): Promise<void> {
   const current = useFile.getState();
   if (version === current.version) return setConflict(CANVAS, undefined);
   if (version === current.conflicts[CANVAS]) return;
-  if (!version && current.isOpen) {
+  if (!version && current.isLoaded) {
     useFile.setState({ version, fault: null });
     setConflict(CANVAS, undefined);
     return notify(`${current.file} is gone from the disk. Saving puts it back.`, "lasting");
@@ -199,46 +216,79 @@ function followOther(path: string, onDisk: OnDisk | null): void {
   if (known && mine === undefined) rewriteFiles((files) => without(files, [path]));
   useFile.setState(({ others }) => ({ others: { ...others, [path]: onDisk } }));
   setConflict(path, undefined);
+  if (known) checkSoon();
+}
+
+/** Does the work, tells the user if it fails, and returns whether it has succeeded. */
+function reported(work: () => Promise<unknown>): Promise<boolean> {
+  return work().then(
+    () => true,
+    (error) => {
+      notifyError(error);
+      return false;
+    },
+  );
 }
 
 /**
- * Saves, and returns whether the files now hold what the editor does. With `overrule`, it
- * overwrites the conflicting versions, of which the server keeps copies.
+ * Saves all that a build or a run would read, in this tab and in those of subflows and parents.
+ * It returns false, having told the user why, if any edit is not on disk.
  */
-export async function save(overrule = false): Promise<boolean> {
-  // Only the versions that the user has been told of are overruled.
-  const overruled = overrule ? useFile.getState().conflicts : {};
-  const unfinished = await finishFields();
-  if (!(await saveTexts(overruled))) return false;
-  if (!unfinished) return true;
-  showField(unfinished);
-  notify(
-    `${describeField(unfinished)} is unfinished: finish it, or press Escape in it. ` +
-      "Everything else is saved, but nothing is built or run until then.",
-    "error",
-  );
-  return false;
-}
-
-function saveTexts(overruled: Record<string, string>): Promise<boolean> {
-  return queued(async () => {
-    if (await write(overruled)) return true;
-    await pollDisk();
-    // A change on disk to a file that has no edits here has now been taken in.
-    const [path] = Object.keys(useFile.getState().conflicts);
-    if (path === undefined && (await write({}))) return true;
-    notify(`Not saved: ${shownPath(path ?? CANVAS)} has changed on disk.`, "error");
-    return false;
-  }).catch((error) => {
-    notifyError(error);
-    return false;
+export function save(): Promise<boolean> {
+  return reported(async () => {
+    await saveThisTab();
+    await saveRelated();
   });
 }
 
-/** Asks the server to write the files, and returns false if one has changed on disk. */
-async function write(overruled: Record<string, string>): Promise<boolean> {
+export function saveAndNotify(): Promise<boolean> {
+  return reported(async () => {
+    if (!(await saveThisTab())) notify(`Saved ${useFile.getState().file}`);
+  });
+}
+
+/** Overwrites the versions that the user has been told of. The server keeps copies of them. */
+export function saveMine(): Promise<boolean> {
+  return reported(() => saveThisTab(useFile.getState().conflicts));
+}
+
+async function saveForOtherTab(): Promise<string | undefined> {
+  try {
+    if (hasEdits() || isOnlyHere()) await saveThisTab();
+  } catch (error) {
+    return (error as Error).message;
+  }
+}
+
+/** Saves, and returns what it has told the user, if anything. It throws if an edit is left out. */
+async function saveThisTab(overruled: Record<string, string> = {}): Promise<string> {
+  const unfinished = await finishFields();
+  const notice = await queued(async () => {
+    const first = await write(overruled);
+    if (first !== undefined) return first;
+    await pollDisk();
+    // A change on disk to a file that has no edits here has now been taken in.
+    const [path] = Object.keys(useFile.getState().conflicts);
+    const second = path === undefined ? await write({}) : undefined;
+    if (second !== undefined) return second;
+    throw new Error(`Not saved: ${shownPath(path ?? CANVAS)} has changed on disk.`);
+  });
+  announceSave();
+  if (unfinished) {
+    showField(unfinished);
+    throw new Error(
+      `${describeField(unfinished)} is unfinished: finish it, or press Escape in it. ` +
+        `The rest is saved, but nothing is built or run until then. ${notice}`,
+    );
+  }
+  if (notice) notify(`Saved. ${notice}`, "lasting");
+  return notice;
+}
+
+/** Asks the server to write the files, and returns any remarks, or nothing for a conflict. */
+async function write(overruled: Record<string, string>): Promise<string | undefined> {
   const { text } = useEditor.getState();
-  const { version, others } = useFile.getState();
+  const { version } = useFile.getState();
   const unsaved = unsavedFiles();
   const saved = await request("save", {
     text,
@@ -247,7 +297,8 @@ async function write(overruled: Record<string, string>): Promise<boolean> {
     known: { ...knownVersions(), ...overruled },
     overruled: Object.keys(overruled),
   });
-  if ("conflict" in saved) return false;
+  if ("conflict" in saved) return undefined;
+  const { others } = useFile.getState();
   const written: Record<string, OnDisk> = {};
   const before: FileTexts = {};
   for (const [path, version] of Object.entries(saved.versions)) {
@@ -263,11 +314,12 @@ async function write(overruled: Record<string, string>): Promise<boolean> {
   // A step of the history that had no text for a file meant the text that has now been replaced.
   if (Object.keys(before).length) rewriteFiles((files) => ({ ...before, ...files }));
   const unnamed = Object.keys(without(unsaved, Object.keys(written)));
-  if (unnamed.length) useEditor.setState(({ files }) => ({ files: without(files, unnamed) }));
-  if (saved.copies.length) {
-    notify(`Saved. The other version is kept in ${saved.copies.join(", ")}`, "lasting");
+  const remarks = saved.copies.map((copy) => `The other version is kept in ${copy}.`);
+  if (unnamed.length) {
+    useEditor.setState(({ files }) => ({ files: without(files, unnamed) }));
+    remarks.push(`No node names ${unnamed.join(" or ")} now, so that text is not written.`);
   }
-  return true;
+  return remarks.join(" ");
 }
 
 /** Ends the conflicts by showing the versions on disk, and keeps ours in copies. */
@@ -286,7 +338,7 @@ export function openTheirs(): Promise<void> {
 export async function build(): Promise<void> {
   if (!(await save())) return;
   try {
-    const { folder, target, changes } = await request("build");
+    const { folder, target, changes } = await queued(() => request("build"));
     notify(`${changes ? "Built" : "Unchanged:"} ${folder} (target ${target.split(":")[0]})`);
   } catch (error) {
     notifyError(error);

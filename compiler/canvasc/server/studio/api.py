@@ -15,7 +15,8 @@ from ...compiler.limits import MAX_REQUEST_BYTES, MAX_REQUEST_VALUES
 from ...service.files import describe_os_error
 from ..body_limit import BodyLimit
 from .documents import Refused
-from .routes import compiling, editing, picking, running
+from .private_folder import PrivateFolder
+from .routes import compiling, drafts, editing, picking, running
 
 _PAGE = Path(__file__).with_name("page")
 _TOO_LARGE = (
@@ -38,6 +39,7 @@ def studio_app(canvas: Path, output: Path, store: Store, token: str) -> FastAPI:
         lambda: FileResponse(_PAGE / "studio.css", media_type="text/css")
     )
     editing.add_routes(app)
+    drafts.add_routes(app, PrivateFolder(store.folder))
     picking.add_routes(app)
     compiling.add_routes(app, output)
     running.add_routes(app, store)

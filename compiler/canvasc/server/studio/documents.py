@@ -151,8 +151,11 @@ class Document:
             as_bytes(text), file.name, file.read_beside, list_folder=file.list_beside
         )
 
-    def subflow(self, name: str) -> "Document":
-        """Opens a subflow of the saved canvas, however deep, by its path from this folder."""
+    def subflows(self) -> dict[str, "Document"]:
+        """Returns the JSON files that the saved canvas reads, by their paths from here.
+
+        These include its subflows, however deep.
+        """
         looked_for: list[str] = []
 
         def read_beside(path: str) -> bytes | None:
@@ -160,13 +163,17 @@ class Document:
             return self.file.read_beside(path)
 
         examine_canvas(self._data() or b"", self.file.name, read_beside)
-        if (
-            name not in looked_for
-            or not name.endswith(".json")
-            or name.endswith(TEST_SUFFIX)
-        ):
+        return {
+            name: Document(Path(os.path.normpath(self.path.parent / name)))
+            for name in looked_for
+            if name.endswith(".json") and not name.endswith(TEST_SUFFIX)
+        }
+
+    def subflow(self, name: str) -> "Document":
+        """Opens a subflow of the saved canvas, however deep, by its path from this folder."""
+        other = self.subflows().get(name)
+        if not other:
             raise Refused(f"{name} is not a subflow of {self.path}, as that is saved")
-        other = Document(Path(os.path.normpath(self.path.parent / name)))
         on_disk = other.read()
         if not on_disk.fault and not isinstance(
             json.loads(on_disk.text).get("nodes"), list

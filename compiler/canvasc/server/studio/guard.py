@@ -1,5 +1,6 @@
 """Middleware that answers only the page that was opened with the printed address."""
 
+import hmac
 import secrets
 
 from starlette.datastructures import MutableHeaders
@@ -24,11 +25,16 @@ class Guard:
         self._hosts = {f"{name}:{port}" for name in ("127.0.0.1", "localhost")}
         # Other users can read a browser's command line, so it gets this single-use ticket.
         self.ticket = secrets.token_urlsafe(24)
+        # The token outlasts this process, so the page's requests give a pass that does not.
+        # Whatever takes the port afterwards learns nothing from a page that is still polling.
+        nonce = secrets.token_urlsafe(24)
+        self._pass = hmac.new(token.encode(), nonce.encode(), "sha256").hexdigest()
+        self._headers = _HEADERS | {"studio-nonce": nonce}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(_HEADERS)
+                MutableHeaders(scope=message).update(self._headers)
             await send(message)
 
         answer = self._intercept(HTTPConnection(scope)) or self._app
@@ -43,7 +49,7 @@ class Guard:
         if _gives(request, "ticket", self.ticket):
             self.ticket = secrets.token_urlsafe(24)
             return RedirectResponse(f"/?token={self._token}", 303)
-        if not _gives(request, "token", self._token):
+        if not any(_gives(request, "token", s) for s in (self._token, self._pass)):
             text = "Open the address that `canvasc studio` printed, with its token."
             return PlainTextResponse(text, 403)
         return None

@@ -1,23 +1,27 @@
 """The studio's HTTP server, which listens on loopback only."""
 
-import secrets
 import socket
+from contextlib import ExitStack
 from pathlib import Path
 
 import uvicorn
 
 from ...bsp import Store
-from ..listening import listener_on
+from .address import take_address
 from .api import studio_app
 from .guard import Guard
+from .private_folder import PrivateFolder
 from .runs import interrupt_runs
 
 
 class StudioServer:
     def __init__(self, canvas: Path, output: Path, store: Path, port: int) -> None:
-        """Takes the port at once, or a free one for 0. Raises OSError if it cannot."""
-        self._listener = listener_on("127.0.0.1", port)
-        port, token = self._listener.getsockname()[1], secrets.token_urlsafe(24)
+        """Takes the port at once, or for 0 the last one. Raises OSError if it cannot."""
+        with ExitStack() as held:
+            address = take_address(canvas, PrivateFolder(store), port, held)
+            self._listener = held.enter_context(address.listener)
+            self._held = held.pop_all()
+        port, token, self.warning = address.port, address.token, address.warning
         self._app = Guard(studio_app(canvas, output, Store(store), token), port, token)
         self.url = f"http://127.0.0.1:{port}/?token={token}"
         # Other users can read a browser's command line, so a browser is given this.
@@ -28,7 +32,7 @@ class StudioServer:
         config = uvicorn.Config(
             self._app, ws="none", lifespan="off", log_level="warning"
         )
-        with self._listener:
+        with self._held:
             _Uvicorn(config).run([self._listener])
 
 

@@ -7,6 +7,7 @@ from fastapi import Body, FastAPI
 from ....compiler.canvas.json_schema import json_schema
 from ....compiler.canvas.model import CONTAINERS, UNORDERED
 from ..documents import CANVAS
+from ..private_folder import key_of
 from .fields import Json, OpenDocument, TextField
 
 # This has the version that the page knows of each other file, by its path.
@@ -21,7 +22,8 @@ def add_routes(app: FastAPI) -> None:
 
     @app.post("/api/open")
     def open_(document: OpenDocument) -> Json:
-        return document.read()._asdict() | {"file": document.file.name}
+        names = {"file": document.file.name, "key": key_of(document.path)}
+        return document.read()._asdict() | names
 
     @app.post("/api/version")
     def version(
