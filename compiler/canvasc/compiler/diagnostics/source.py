@@ -78,6 +78,11 @@ class Source:
         value, _ = _decode_at(self.text, start)
         return str(value) if isinstance(value, str | int) and value != "" else None
 
+    def object_at(self, path: JsonPath) -> int | None:
+        """Returns the offset after the opening brace of the object at this path, if any."""
+        (_, start), is_exact = self._find(path)
+        return start + 1 if is_exact and self.text[start] == "{" else None
+
     def line_at(self, offset: int) -> tuple[int, Span]:
         """Returns the number and the span of the line that has this offset."""
         text, (start, end) = self._with_line_feeds, self._last_line

@@ -12,7 +12,7 @@ from typing import Any, Literal, NamedTuple, get_args
 
 from ..ir.schemas import Schema
 from .config import Config
-from .field_types import Language, Mark, PythonRef
+from .field_types import NODE_ID, JsonModel, Language, Mark, PythonRef
 
 # Conditions compare text from a model or a person loosely, and all other text exactly.
 Voice = Literal["model", "person", "exact"]
@@ -111,10 +111,12 @@ class FieldSpec(NamedTuple):
     language: Language | None
     python_ref: PythonRef | None
     marks: frozenset[Mark]
+    # It is true if its strings are the ids of nodes.
+    names_nodes: bool
 
 
 @cache
-def fields_of(config: type[Config]) -> dict[str, FieldSpec]:
+def fields_of(config: type[JsonModel]) -> dict[str, FieldSpec]:
     """Returns the fields of a config class, by their names in a canvas file."""
     fields = {}
     for attribute, info in config.model_fields.items():
@@ -126,18 +128,19 @@ def fields_of(config: type[Config]) -> dict[str, FieldSpec]:
             next((item for item in found if isinstance(item, Language)), None),
             next((item for item in found if isinstance(item, PythonRef)), None),
             frozenset(item for item in found if isinstance(item, Mark)),
+            info.json_schema_extra == NODE_ID.json_schema_extra,
         )
     return fields
 
 
-def given_fields(config: Config) -> Iterator[tuple[FieldSpec, Any]]:
+def given_fields(config: JsonModel) -> Iterator[tuple[FieldSpec, Any]]:
     """Yields each field that the canvas sets, with its value, in the order of the class."""
     for spec in _fields_among(type(config), frozenset(config.model_fields_set)):
         yield spec, getattr(config, spec.attribute)
 
 
 @lru_cache(maxsize=1024)
-def _fields_among(config: type[Config], given: frozenset[str]) -> list[FieldSpec]:
+def _fields_among(config: type[JsonModel], given: frozenset[str]) -> list[FieldSpec]:
     """A class has many fields, and a canvas's nodes give only a few different sets."""
     return [spec for spec in fields_of(config).values() if spec.attribute in given]
 

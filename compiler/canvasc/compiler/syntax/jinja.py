@@ -35,7 +35,7 @@ _SYNTAX_HINT = (
 )
 
 
-class _TooManyTokens(Exception):
+class _TooManyTokens(ValueError):
     pass
 
 
@@ -76,12 +76,21 @@ def parse_jinja(
         add_error(0, f"Jinja cannot compile this template: {error.msg}", "simplify it")
     except RecursionError:
         add_error(0, "the template is nested too deeply", "split it, or use `set`")
-    except ValueError:
-        add_error(0, "a number in the template has too many digits", "shorten it")
     except _TooManyTokens:
         message = f"a Jinja template has more than {MAX_JINJA_TOKENS:,} tokens"
         report.append(Diagnostic(Code.LIMIT_EXCEEDED, message, location, "split it"))
+    except ValueError:
+        add_error(0, "a number in the template has too many digits", "shorten it")
     return template
+
+
+def outline_of(text: str, keys: Container[str]) -> tuple[nodes.Template, list[Read]]:
+    """Returns a template's tree and its reads, whatever faults it has beyond its syntax."""
+    sandbox = Sandbox({})
+    tree = _tree_of(text, sandbox)
+    return tree, reads_of(tree, text, Location(None), keys, {*sandbox.globals, "self"})[
+        0
+    ]
 
 
 def _tree_of(text: str, sandbox: Sandbox) -> nodes.Template:

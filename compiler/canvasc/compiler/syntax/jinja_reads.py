@@ -247,14 +247,16 @@ class _Finder:
         for argument in arguments:
             match argument:
                 case nodes.Const(value=str(name)) if items and name.isidentifier():
-                    self._add(items.to(None).to(name), argument.lineno + 1, True)
+                    field = items.to(None).to(name)._replace(is_bound=True)
+                    self._add(field, argument.lineno + 1, True)
 
     def _add(self, path: _Path, offset: int, is_optional: bool) -> None:
         start, end = word_at(self._text, offset)
         location = self._location._replace(span=(start, end))
         guarded = f"{self._text[start:end]} | default('')"
         is_optional = is_optional or path.is_bound
-        self.reads.append(Read(path.key, location, path.fields, is_optional, guarded))
+        read = Read(path.key, location, path.fields, is_optional, guarded)
+        self.reads.append(read._replace(is_through_variable=path.is_bound))
 
     def _add_uses(self, node: nodes.Node, scope: _Scope) -> None:
         for operand, fields, test, other in operands_of(node):

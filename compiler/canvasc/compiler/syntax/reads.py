@@ -41,6 +41,8 @@ class Read(NamedTuple):
     is_indirect: bool = False
     # A Jinja template computes with the value, and has not tested it before.
     needs_value: bool = False
+    # A Jinja template does not name the key here, but a variable or a field of it.
+    is_through_variable: bool = False
 
     @property
     def needed(self) -> str:

@@ -33,11 +33,11 @@ def tools_of(node: Node) -> list[Tool]:
     tools: dict[str, Tool] = {}
     if isinstance(node.config, LlmConfig):
         for index, text in enumerate(node.config.tools):
-            tools.setdefault(text, _parse_tool(text, node.field("tools", index)))
+            tools.setdefault(text, parse_tool(text, node.field("tools", index)))
     return list(tools.values())
 
 
-def _parse_tool(text: str, path: JsonPath) -> Tool:
+def parse_tool(text: str, path: JsonPath) -> Tool:
     prefix, colon, rest = (part.strip() for part in text.partition(":"))
     if not colon:
         return Tool("builtin", text, path)
@@ -61,7 +61,7 @@ def _function_name(base: str) -> str:
 
 def find_tool(name: str, tools: Sequence[Tool]) -> Tool | None:
     """Returns the tool that an entry of `confirm` names, in full or by its short name."""
-    wanted = _parse_tool(name, ())
+    wanted = parse_tool(name, ())
     for tool in tools:
         if tool.name == wanted.name and tool._replace(path=()) == wanted:
             return tool

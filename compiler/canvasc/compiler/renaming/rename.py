@@ -1,0 +1,291 @@
+"""Plans a rename, and refuses one that would change what the canvas means.
+
+Too many things can capture a name to list them: another key, a map's element, a variable of
+a comprehension or of Jinja, a keyword. So the edited canvas is read again, and the rename
+stands only if the new name then has exactly the mentions that the old one had.
+"""
+
+import keyword
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from ...shim.core.placeholders import PREFIXES
+from ...shim.core.state import BOOKKEEPING
+from ..canvas import json_text
+from ..checking import examine_canvas
+from ..dataflow.fields import MESSAGE_KEYS
+from ..diagnostics import Code, JsonPath, Report, code_span, one_line
+from ..user_code.data_files import ReadFile
+from ..user_code.file_patterns import ListFolder
+from .edits import Change, TextEdit, Texts, apply_edits
+from .mentions import Mention, mentions_in
+from .neighbours import Neighbours, Unreached, python_with
+from .other_files import Renaming, changes_beyond
+from .scopes import is_second_with_id, same_as
+
+# An expression gives these words a meaning of its own.
+_SPECIAL_WORDS = ("true", "false", "null", "state", "undefined")
+_NOUNS = {
+    "key": "a key",
+    "node": "a node with the id",
+    "server": "an MCP server",
+    "knowledge": "a knowledge base",
+}
+
+
+class RenameRefused(Exception):
+    """The message says why. With `can_be_alone`, the one field could still take the name."""
+
+    def __init__(self, message: str, can_be_alone: bool = False) -> None:
+        super().__init__(message)
+        self.can_be_alone = can_be_alone
+
+
+class Renamed(NamedTuple):
+    old: str
+    # These are each file's edits, by its path from the canvas's folder.
+    edits: dict[str, list[TextEdit]]
+    # This has the number of scenarios that change in each scenario file.
+    scenarios: dict[str, int]
+    unreached: list[Unreached]
+    # These are the labels of the other nodes that write the key, under its new name.
+    other_writers: list[str]
+    # It is true if only the node that has the field has changed.
+    is_alone: bool
+
+
+def rename(
+    canvas: str,
+    field: JsonPath,
+    new: str,
+    read_file: ReadFile,
+    list_folder: ListFolder,
+    alone: bool = False,
+    known: Iterable[str] = (),
+) -> Renamed | None:
+    """Renames what a field defines, or returns None if it defines nothing.
+
+    `canvas` is the file's name, and the two functions take paths from its folder. `field` is
+    the path of a name such as an `outputKey`, or of an entry such as an input. With `alone`,
+    nothing follows: the node writes another key from now on. `known` are canvases in other
+    folders that may have this one as a subflow.
+    """
+    planner = _Planner(canvas, read_file, list_folder, known)
+    chosen = next((m for m in planner.mentions if m.defines and m.path == field), None)
+    if not chosen:
+        return None
+    _check_spelling(chosen, new)
+    return planner.plan(chosen, new, alone)
+
+
+def _check_spelling(chosen: Mention, new: str) -> None:
+    name = code_span(new)
+    if not new.strip():
+        raise RenameRefused("It needs a name.")
+    if not new.isprintable() or new != new.strip():
+        raise RenameRefused("A name is one line, with no space at either end.")
+    if chosen.kind == "server" and "/" in new:
+        raise RenameRefused("A server's name cannot have a `/`.")
+    if chosen.kind != "key":
+        return
+    if new in MESSAGE_KEYS or new.startswith(BOOKKEEPING):
+        raise RenameRefused(f"The key {name} is reserved.")
+    bare = new.partition(":")[2] if new.startswith(PREFIXES) else new
+    if not bare.isidentifier():
+        raise RenameRefused(
+            f"{name} cannot be a key. Use letters, digits and `_`, and no digit first."
+        )
+
+
+class _Planner:
+    def __init__(
+        self,
+        canvas: str,
+        read_file: ReadFile,
+        list_folder: ListFolder,
+        known: Iterable[str],
+    ) -> None:
+        self._canvas, self._list_folder = canvas, list_folder
+        self._read_file, self._texts = read_file, Texts(read_file)
+        data = read_file(canvas) or b""
+        self._faults, analysis = examine_canvas(
+            data, canvas, read_file, None, list_folder
+        )
+        if not analysis:
+            raise RenameRefused("The canvas cannot be read, so nothing can be renamed.")
+        self._analysis, self.mentions = analysis, mentions_in(analysis)
+        subflows = [inner.source.path for inner in analysis.source.subflows.values()]
+        self._neighbours = Neighbours(
+            canvas, self._texts, list_folder, [*known, *subflows]
+        )
+
+    def plan(self, chosen: Mention, new: str, alone: bool) -> Renamed:
+        renaming = self._renaming(chosen, new)
+        beyond = list(changes_beyond(renaming, self._neighbours))
+        own = [m for m in renaming.mentions if m.defines and m.node is chosen.node]
+        is_used = bool(beyond) or any(not m.defines for m in renaming.mentions)
+        if chosen.kind == "key" and (alone or not is_used or self._is_faulty(chosen)):
+            edits = self._edits(self._changes(renaming._replace(mentions=own)), new)
+            sharing = [m for m in self.mentions if (m.kind, m.name) == ("key", new)]
+            unreached = list(python_with(chosen.name, self._analysis))
+            writers = _other_writers(sharing, chosen)
+            return Renamed(chosen.name, edits, {}, unreached, writers, is_alone=True)
+        if chosen.kind == "node" and is_second_with_id(chosen, self._analysis):
+            beyond = []
+
+        changes = list(self._changes(renaming))
+        for derived in self._derived(renaming):
+            changes += self._changes(derived)
+            beyond += changes_beyond(derived, self._neighbours)
+        self._check_meaning(renaming, chosen, changes)
+        edits = self._edits([*changes, *beyond], new)
+        unreached = [*self._withhold_shared(edits, changes), *self._unreached(renaming)]
+        writers = _other_writers(renaming.mentions, chosen)
+        return Renamed(
+            chosen.name, edits, _scenarios(beyond), unreached, writers, False
+        )
+
+    def _renaming(self, chosen: Mention, new: str) -> Renaming:
+        mentions, scopes = same_as(chosen, self.mentions, self._analysis)
+        return Renaming(self._analysis, chosen.kind, chosen.name, new, mentions, scopes)
+
+    def _is_faulty(self, chosen: Mention) -> bool:
+        """Says whether the node should not have this key, so that its readers mean another."""
+        return chosen.name in MESSAGE_KEYS or any(
+            fault.code == Code.DUPLICATE_OUTPUT_KEY.value
+            and (fault.file, fault.path) == (self._canvas, chosen.path)
+            for fault in self._faults
+        )
+
+    def _derived(self, renaming: Renaming) -> Iterator[Renaming]:
+        """Yields the keys that teams name after their `outputKey`, or else after their id."""
+        for node, fields in self._analysis.fields.items():
+            record = fields.record_key
+            if not record or self._texts[self._canvas].string_at(record.path):
+                continue
+            stem = fields.output_key.path if fields.output_key else node.location.path
+            if any(mention.path == stem for mention in renaming.mentions):
+                chosen = next(m for m in self.mentions if m.path == record.path)
+                new = renaming.new + record.name.removeprefix(renaming.old)
+                derived = self._renaming(chosen, new)
+                yield derived._replace(
+                    mentions=[m for m in derived.mentions if m != chosen]
+                )
+
+    def _changes(self, renaming: Renaming) -> Iterator[Change]:
+        new = renaming.new
+        is_word = new.isidentifier() and not (
+            keyword.iskeyword(new) or new in _SPECIAL_WORDS
+        )
+        for mention in renaming.mentions:
+            text = f"state['{new}']" if mention.is_bare and not is_word else new
+            yield Change(self._canvas, mention.location, mention.name, text)
+
+    def _edits(self, changes: Iterable[Change], new: str) -> dict[str, list[TextEdit]]:
+        """Returns the edits, unless one would give an object the same member twice."""
+        edits = self._texts.edits_for(changes)
+        for path in edits:
+            faults: Report = []
+            if path == self._canvas or path.endswith(".json"):
+                json_text.parse(
+                    apply_edits(self._texts[path].text, edits[path]), faults
+                )
+            if faults:
+                place = "" if path == self._canvas else f" in {path}"
+                raise RenameRefused(f"There is a {code_span(new)}{place} already.")
+        return edits
+
+    def _check_meaning(
+        self, renaming: Renaming, chosen: Mention, changes: list[Change]
+    ) -> None:
+        new, name = renaming.new, code_span(renaming.new)
+        others = [m for m in self.mentions if (m.kind, m.name) == (chosen.kind, new)]
+        if chosen.kind != "key":
+            if any(mention.defines for mention in others):
+                raise RenameRefused(f"There is {_NOUNS[chosen.kind]} {name} already.")
+            return
+        after = self._mentions_after(chosen, new, self._edits(changes, new))
+        expected = Counter(mention.path[:2] for mention in renaming.mentions)
+        found = Counter(mention.path[:2] for mention in after)
+        if ("inputs", chosen.name) in expected:
+            expected["inputs", new] = expected.pop(("inputs", chosen.name))
+        if found == expected:
+            return
+        if captured := [m for m in others if m.path[:2] in found - expected]:
+            first = max(captured, key=lambda mention: mention.defines)
+            verb = "has the key" if first.defines else "reads"
+            message = f"{self._title(first.path)} {verb} {name} already."
+        else:
+            place = self._title(next(iter((expected - found) or (found - expected))))
+            message = (
+                f"{place} would take {name} for something else. Choose another name."
+            )
+        raise RenameRefused(message, can_be_alone=True)
+
+    def _mentions_after(
+        self, chosen: Mention, new: str, edits: dict[str, list[TextEdit]]
+    ) -> list[Mention]:
+        def read_file(path: str) -> bytes | None:
+            if path not in edits:
+                return self._read_file(path)
+            return apply_edits(self._texts[path].text, edits[path]).encode()
+
+        data = read_file(self._canvas) or b""
+        _, analysis = examine_canvas(
+            data, self._canvas, read_file, None, self._list_folder
+        )
+        if not analysis:
+            return []
+        path = (*chosen.path[:-1], new) if chosen.location.on_name else chosen.path
+        mentions = mentions_in(analysis)
+        for mention in mentions:
+            if mention.defines and (mention.path, mention.name) == (path, new):
+                return same_as(mention, mentions, analysis)[0]
+        return []
+
+    def _title(self, path: JsonPath) -> str:
+        canvas = self._analysis.canvas
+        for node in canvas.nodes:
+            if node.path == path[:2]:
+                return f"“{one_line(node.label)}”"
+        for edge in canvas.edges:
+            if edge.path == path[:2]:
+                return f"An edge from “{one_line(canvas.labels.get(edge.source, ''))}”"
+        return "The canvas"
+
+    def _withhold_shared(
+        self, edits: dict[str, list[TextEdit]], changes: list[Change]
+    ) -> list[Unreached]:
+        """Leaves alone the template files that another canvas uses too."""
+        templates = {c.location.file.path for c in changes if c.location.file}
+        unreached = []
+        for path in sorted(templates):
+            if other := self._neighbours.sharing(path):
+                lines = {self._texts[path].line_at(e.start)[0] for e in edits.pop(path)}
+                reason = f"{other} uses it too"
+                unreached += [Unreached(path, line, reason) for line in sorted(lines)]
+        return unreached
+
+    def _unreached(self, renaming: Renaming) -> Iterator[Unreached]:
+        old = renaming.old
+        if renaming.kind != "server":
+            yield from python_with(old, self._analysis)
+        if any(mention.path[0] == "inputs" for mention in renaming.mentions):
+            yield from self._neighbours.tables_with(old)
+        yield from self._neighbours.broken_scenarios(old)
+
+
+def _other_writers(mentions: list[Mention], chosen: Mention) -> list[str]:
+    writers = (m.node for m in mentions if m.kind == "key" and m.defines)
+    labels = (node.label for node in writers if node and node is not chosen.node)
+    return list(dict.fromkeys(labels))
+
+
+def _scenarios(changes: list[Change]) -> dict[str, int]:
+    scenarios = {
+        (change.file, path[1])
+        for change in changes
+        if (path := change.location.path) and path[0] == "scenarios"
+    }
+    return dict(Counter(file for file, _ in sorted(scenarios)))
