@@ -10,7 +10,7 @@ import { onKeyDown } from "./state/commands";
 import { select } from "./state/editor";
 import { useFile } from "./state/file";
 import { dismiss, useNotice } from "./state/notices";
-import { IconButton, WithCode } from "./widgets";
+import { ActionButton, IconButton, WithCode } from "./widgets";
 
 export function App() {
   const fault = useFile((file) => file.fault);
@@ -89,6 +89,11 @@ function Notice() {
       <span>
         <WithCode text={notice.text} />
       </span>
+      {notice.action && (
+        <ActionButton className="plain" onClick={notice.action.run}>
+          {notice.action.label}
+        </ActionButton>
+      )}
       <IconButton icon={X} label="Dismiss" onClick={dismiss} />
     </div>
   );

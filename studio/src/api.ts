@@ -15,8 +15,15 @@ export interface Diagnostic {
   nodeId: string | null;
   /** The path is null for a diagnostic in a subflow. */
   path: (string | number)[] | null;
-  /** These further places have the same problem, such as a key's other readers. */
-  repeats: (string | number)[][];
+  /** These ranges of characters are faulty, in the field's text or in its prompt file. */
+  spans: [number, number][];
+  promptFile: string | null;
+  /** This says whether it is about the name of the member at `path`, and not its value. */
+  isOnName: boolean;
+  /** For a diagnostic in a subflow, this has that file's path, and the path inside it. */
+  subflow: { file: string; path: (string | number)[] } | null;
+  /** These further fields have the same problem, such as a key's other readers. */
+  repeats: Pick<Diagnostic, "path" | "spans" | "promptFile" | "isOnName">[];
 }
 
 export interface Input {
@@ -100,6 +107,21 @@ export type RunEvent =
   | { event: "started" | "finished" | "failed" | "waiting"; node: string }
   | { event: "ended"; error: string | null; hint?: string };
 
+export interface Renamed {
+  old: string;
+  text: string;
+  /** These are the new texts of the prompt files and scenario files that have changed. */
+  files: Record<string, string>;
+  /** This counts the places in the canvas itself. */
+  places: number;
+  prompts: string[];
+  scenarios: number;
+  unreached: { file: string; line: number; reason: string }[];
+  /** These are the labels of the other nodes that write the key. */
+  otherWriters: string[];
+  isAlone: boolean;
+}
+
 interface Responses {
   format: { schema: Schema; containers: CompilerFacts["containers"] };
   open: Opened;
@@ -119,7 +141,8 @@ interface Responses {
   };
   keys: { keys: Key[] };
   code: Code | { fault: string };
-  build: { folder: string; target: string; changes: number };
+  rename: Renamed | { refused: string; canBeAlone: boolean } | { definesNothing: true };
+  build: { folder: string; target: string; changes: number } | { obstacles: string[] };
   runs: { runs: RunSummary[] };
   run: Run;
 }

@@ -192,6 +192,15 @@ def test_ids_servers_and_knowledge_are_followed():
         renamed(files(), ("nodes", 1, "id"), "a")
 
 
+def test_the_references_that_the_studio_copies_are_those_that_are_renamed():
+    fixture = json.loads(
+        (CANVASES.parent / "tests/studio/fixtures/references.json").read_text()
+    )
+    drawn = canvas(llm("@"))
+    drawn["nodes"] += fixture["nodes"]
+    check_marked({"canvas.json": drawn}, ("nodes", 0, "id"), fixture["id"])
+
+
 def test_other_files_follow_and_what_cannot_is_named():
     step = node("s", "custom", function="steps.py:f", outputs=["@"])
     files = {

@@ -173,8 +173,9 @@ def test_a_build_leaves_what_was_edited_by_hand(ask):
     save("canvas.json", PLAIN)
     file = Path(ask("build")["folder"], "agent.py")
     file.write_text("mine")
-    assert "has been edited" in ask("build")["error"]
+    assert "has been edited" in ask("build")["obstacles"][0]
     assert file.read_text() == "mine"
+    assert ask("build", overwrite=True)["changes"] == 1
 
 
 def test_the_keys_at_a_field_are_those_that_it_can_read(ask):

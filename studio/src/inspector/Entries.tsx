@@ -1,11 +1,11 @@
 /** Edits an object whose keys the user names. */
 
 import { X } from "lucide-react";
-import { EditRefused } from "../model/draft";
 import { resolved } from "../model/schema";
 import { edit, useSchema } from "../state/editor";
-import { freeName, get, type Path, put } from "../text/fields";
-import { isObject, type JsonObject, namesIn, newObject, rename } from "../text/json";
+import { renameAt } from "../state/renaming";
+import { freeName, type Path, put } from "../text/fields";
+import { isObject, namesIn, newObject } from "../text/json";
 import { IconButton } from "../widgets";
 import { NameControl } from "./controls";
 import type { HolderProps } from "./fieldValues";
@@ -39,17 +39,10 @@ type EntryProps = Pick<HolderProps, "schema" | "Member"> & { holder: Path; name:
 
 export function Entry({ holder, name, schema, Member }: EntryProps) {
   const path = [...holder, { key: name }];
-  const onRename = (to: string) =>
-    edit((draft) => {
-      const object = get(draft.raw, ...holder) as JsonObject;
-      if (!to) throw new EditRefused("It needs a name.");
-      if (to in object) throw new EditRefused(`There is a \`${to}\` already.`);
-      rename(object, name, to);
-    });
   return (
     <div className="entry">
       <div className="row">
-        <NameControl path={path} name={name} label="Key" onRename={onRename} />
+        <NameControl path={path} name={name} label="Key" onRename={(to) => renameAt(path, to)} />
         <IconButton
           icon={X}
           label={`Remove ${name}`}

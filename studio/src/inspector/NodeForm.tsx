@@ -2,9 +2,9 @@
 import { ExternalLink, Flag } from "lucide-react";
 import { addressOf } from "../api";
 import type { GraphNode } from "../model/nodes";
-import { renameNode } from "../model/references";
 import { definition, nodeTypes, titleOf } from "../model/schema";
 import { edit, useEditor, useSchema } from "../state/editor";
+import { renameAt } from "../state/renaming";
 import { get, isEmpty, put, textAt } from "../text/fields";
 import { IconButton } from "../widgets";
 import { Children } from "./Children";
@@ -77,7 +77,7 @@ export function NodeForm({ node }: { node: GraphNode }) {
             path={[...path, "id"]}
             name={entry.id}
             label="Id"
-            onRename={(id) => edit((draft) => renameNode(draft, node, id))}
+            onRename={(id) => renameAt([...path, "id"], id)}
           />
         </div>
       </div>

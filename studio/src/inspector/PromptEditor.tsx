@@ -2,59 +2,44 @@
 import { type KeyboardEvent, useEffect, useLayoutEffect, useRef, useState } from "react";
 import { type Key, request } from "../api";
 import { texts, useEditor } from "../state/editor";
-import { type Path, plain, put } from "../text/fields";
+import { plain, put } from "../text/fields";
 import { type JsonObject, parse, print } from "../text/json";
 import { WithPlaceholders } from "../widgets";
+import { accepted, completionAt, type Language, readOf } from "./completion";
 import { type ControlProps, useText, writeText } from "./fieldValues";
+import { Underlines } from "./Underlines";
 
 const MAX_SUGGESTIONS = 12;
-/** Each pattern matches the part of a key that has been typed before the caret. */
-const PARTIAL_KEY = {
-  template: /\{([\p{L}\p{N}_.:]*)$/u,
-  jinja: /\{\{\s*([\p{L}\p{N}_.]*)$/u,
-  expression: /(?<![\w'"])([\p{L}_][\p{L}\p{N}_.]*)$/u,
+
+type PromptEditorProps = ControlProps & {
+  language: Language;
+  isMain?: boolean;
+  /** The text is that of the file which the field at `path` names. */
+  source?: { text: string; write: (text: string) => void };
 };
-type Language = keyof typeof PARTIAL_KEY;
 
 /** Puts a read in a copy of the field, and asks the compiler which keys are set at that read. */
-async function keysAt(textPath: Path, language: Language, isInFile: boolean): Promise<Key[]> {
-  // Jinja's text and a file's path are inside an object, which the probe replaces with a plain template.
-  const path = language === "jinja" || isInFile ? textPath.slice(0, -1) : textPath;
+async function keysAt({ path: textPath, language, source }: PromptEditorProps): Promise<Key[]> {
+  // Jinja and a file's name are inside an object, which the probe replaces with a plain template.
+  const path = language === "jinja" || source ? textPath.slice(0, -1) : textPath;
   const { text } = useEditor.getState();
   const probe = parse(text) as JsonObject;
   put(probe, path, language === "expression" ? "user_input" : "{user_input}");
   return (await request("keys", { ...texts(), text: print(probe, text), path: plain(path) })).keys;
 }
 
-/** Returns the text that reads a key. One that may be unset is read as optional. */
-function readOf({ name, isSure }: Key, language: Language): string {
-  if (language === "template") return isSure ? `{${name}}` : `{${name}?}`;
-  if (language === "jinja") return isSure ? `{{ ${name} }}` : `{{ ${name} | default('') }}`;
-  const [key, ...fields] = name.split(".") as [string];
-  let read = key;
-  if (!isSure) read = `state.get(${JSON.stringify(key)})`;
-  else if (!/^[\p{L}_][\p{L}\p{N}_]*$/u.test(key)) read = `state[${JSON.stringify(key)}]`;
-  return [read, ...fields].join(".");
-}
-
-interface PromptEditorProps extends ControlProps {
-  language: Language;
-  isMain?: boolean;
-  /** For a prompt in a file, this is the file's text, and `path` leads to the file's path. */
-  source?: { text: string; write: (text: string) => void };
-}
-
 export function PromptEditor(props: PromptEditorProps) {
   const { path, label, language, isMain, source } = props;
-  const ownText = useText(path);
-  const text = source?.text ?? ownText;
+  const fieldText = useText(path);
+  const text = source?.text ?? fieldText;
   const write = source?.write ?? ((next: string) => writeText(props, next));
   const area = useRef<HTMLTextAreaElement>(null);
   const [keys, setKeys] = useState<Key[]>([]);
-  const [caret, setCaret] = useState<number>();
+  // Only typing starts a completion, and moving the caret away from there ends it.
+  const [typedUpTo, setTypedUpTo] = useState<number>();
   const [arrowChoice, setArrowChoice] = useState<number>();
   const wantedCaret = useRef<number>(undefined);
-  const fetchKeys = () => void keysAt(path, language, Boolean(source)).then(setKeys, () => {});
+  const fetchKeys = () => void keysAt(props).then(setKeys, () => {});
 
   // The edges decide which keys are set here, so the keys are fetched again when those change.
   const edgeKeys = useEditor(({ graph }) => isMain && graph.edges.map((edge) => edge.key).join());
@@ -67,51 +52,49 @@ export function PromptEditor(props: PromptEditorProps) {
     wantedCaret.current = undefined;
   });
 
-  const partial = caret === undefined ? null : PARTIAL_KEY[language].exec(text.slice(0, caret));
-  const matching = partial ? keys.filter((key) => key.name.startsWith(partial[1] as string)) : [];
-  const isCompleting =
-    matching.length > 0 && (language !== "expression" || matching[0]?.name !== partial?.[1]);
-  const suggestions = (matching.length ? matching : keys).slice(0, MAX_SUGGESTIONS);
+  const completion =
+    typedUpTo === undefined ? undefined : completionAt(text, typedUpTo, language, keys);
+  const suggestions = (completion?.keys ?? keys).slice(0, MAX_SUGGESTIONS);
+  const choice = completion && (arrowChoice ?? (completion.isUnfinished ? 0 : undefined));
 
-  // Nothing is highlighted after a bare brace, which may as well begin JSON: Enter is a new line.
-  const defaultChoice = partial?.[1] ? 0 : undefined;
-  const choice = isCompleting ? (arrowChoice ?? defaultChoice) : undefined;
+  const completeAt = (caret: number | undefined) => {
+    setTypedUpTo(caret);
+    setArrowChoice(undefined);
+  };
 
   const insert = (key: Key) => {
     const element = area.current as HTMLTextAreaElement;
-    let start = caret === undefined ? text.length : element.selectionStart;
-    let end = caret === undefined ? text.length : element.selectionEnd;
-    let read = readOf(key, language);
-    if (partial && language === "template") {
-      // The read replaces the whole placeholder, and closes a second brace if one was opened.
-      start = partial.index;
-      const rest = /^[\p{L}\p{N}_.:]*\??\}/u.exec(text.slice(end));
-      if (rest) end += rest[0].length;
-      else if (text[start - 1] === "{") read += "}";
-    } else if (partial && language === "jinja") {
-      start = partial.index;
-      end += /^[\p{L}\p{N}_.]*\s*\}\}/u.exec(text.slice(end))?.[0].length ?? 0;
-    } else if (partial && matching.length) {
-      start = partial.index;
-    }
-    wantedCaret.current = start + read.length;
+    const hasFocus = document.activeElement === element;
+    const start = hasFocus ? element.selectionStart : text.length;
+    const end = hasFocus ? element.selectionEnd : text.length;
+    const read = readOf(key, language);
+    const next = completion
+      ? accepted(text, completion, key, language)
+      : { text: text.slice(0, start) + read + text.slice(end), caret: start + read.length };
+    wantedCaret.current = next.caret;
     element.focus();
-    setCaret(start + read.length);
-    write(text.slice(0, start) + read + text.slice(end));
+    completeAt(undefined);
+    write(next.text);
   };
 
   const onKeyDown = (event: KeyboardEvent) => {
+    // An input method uses these keys itself. Safari marks its last one only by this code.
+    if (event.nativeEvent.isComposing || event.keyCode === 229) return;
     const step = { ArrowDown: 1, ArrowUp: suggestions.length - 1 }[event.key];
-    const hasModifier = event.ctrlKey || event.metaKey || event.shiftKey;
-    if (isCompleting && step !== undefined) {
+    const hasModifier = event.ctrlKey || event.metaKey || event.shiftKey || event.altKey;
+    // In code a word may be meant as it is, so Tab leaves it unless the arrows chose a key.
+    const tabAccepts = arrowChoice !== undefined || completion?.form === "placeholder";
+    const accepts = event.key === "Enter" || (event.key === "Tab" && tabAccepts);
+    const chosen = choice === undefined ? undefined : suggestions[choice];
+    if (completion && step !== undefined && !hasModifier) {
       event.preventDefault();
       setArrowChoice(choice === undefined ? 0 : (choice + step) % suggestions.length);
-    } else if (choice !== undefined && !hasModifier && ["Enter", "Tab"].includes(event.key)) {
+    } else if (chosen && accepts && !hasModifier) {
       event.preventDefault();
-      insert(suggestions[choice] as Key);
-    } else if (isCompleting && event.key === "Escape") {
+      insert(chosen);
+    } else if (completion && event.key === "Escape") {
       event.preventDefault();
-      setCaret(undefined);
+      completeAt(undefined);
     } else if (event.key === "Enter" && language === "expression") {
       // An expression has only one line.
       event.preventDefault();
@@ -124,6 +107,7 @@ export function PromptEditor(props: PromptEditorProps) {
         <div aria-hidden="true">
           {language === "template" ? <WithPlaceholders text={`${text} `} /> : `${text} `}
         </div>
+        <Underlines path={path} text={text} />
         <textarea
           onKeyDown={onKeyDown}
           ref={area}
@@ -131,15 +115,14 @@ export function PromptEditor(props: PromptEditorProps) {
           rows={1}
           spellCheck={false}
           aria-label={label}
+          data-path={JSON.stringify(plain(path))}
           onFocus={fetchKeys}
-          onBlur={() => setCaret(undefined)}
-          onSelect={(event) => {
-            setCaret(event.currentTarget.selectionStart);
-            setArrowChoice(undefined);
+          onBlur={() => completeAt(undefined)}
+          onSelect={({ currentTarget: { selectionStart, selectionEnd } }) => {
+            if (selectionStart !== typedUpTo || selectionEnd !== typedUpTo) completeAt(undefined);
           }}
           onChange={(event) => {
-            setCaret(event.target.selectionStart);
-            setArrowChoice(undefined);
+            completeAt(event.target.selectionStart);
             write(event.target.value);
           }}
         />
@@ -159,7 +142,7 @@ export function PromptEditor(props: PromptEditorProps) {
               {key.name + (key.isSure ? "" : "?")}
             </button>
           ))}
-          {!matching.length && keys.length > MAX_SUGGESTIONS && (
+          {!completion && keys.length > MAX_SUGGESTIONS && (
             <small>and {keys.length - MAX_SUGGESTIONS} more</small>
           )}
         </fieldset>

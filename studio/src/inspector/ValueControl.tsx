@@ -2,12 +2,14 @@
 
 import { Braces, Type } from "lucide-react";
 import { useState } from "react";
+import { namesKey } from "../state/renaming";
 import { asText, isEmpty } from "../text/fields";
 import { type Json, typed } from "../text/json";
 import { IconButton } from "../widgets";
 import { ChoiceControl, JsonControl, NodeControl, NumberControl, TextControl } from "./controls";
 import type { FieldProps } from "./fieldValues";
 import { shownAt, useValue, write } from "./fieldValues";
+import { KeyControl } from "./KeyControl";
 import { PromptEditor } from "./PromptEditor";
 import { TemplateControl, templateFormOf } from "./TemplateControl";
 
@@ -25,6 +27,7 @@ export function ValueControl({ schema, isMain, ...props }: FieldProps) {
     return <JsonControl {...props} />;
   }
   if (schema.format === "expression") return <PromptEditor {...given} language="expression" />;
+  if (namesKey(props.path)) return <KeyControl {...given} />;
   if (schema.format === "node-id") return <NodeControl {...props} />;
   if (schema.enum || schema.type === "boolean") {
     const options = (schema.enum ?? [true, false]).map((item): [Json, string] => [

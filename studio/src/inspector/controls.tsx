@@ -16,6 +16,7 @@ export function TextControl(props: ControlProps & { examples?: string[] }) {
         value={text}
         placeholder={props.placeholder}
         aria-label={props.label}
+        data-path={JSON.stringify(plain(props.path))}
         onKeyDown={(event) => event.key === "Enter" && !event.shiftKey && event.preventDefault()}
         onChange={(event) => writeText(props, event.target.value)}
       />
@@ -94,6 +95,7 @@ export function ChoiceControl(props: ControlProps & { options: [Json, string][] 
   return (
     <select
       aria-label={props.label}
+      data-path={JSON.stringify(plain(props.path))}
       value={asText(value)}
       onChange={(event) => choose(event.target.selectedIndex)}
     >

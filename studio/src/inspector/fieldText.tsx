@@ -10,7 +10,7 @@ import {
   unfinishedAt,
   useUnfinished,
 } from "../state/unfinished";
-import type { Path } from "../text/fields";
+import { type Path, plain } from "../text/fields";
 
 interface FieldTextOptions {
   path: Path;
@@ -80,6 +80,8 @@ export function useFieldText(options: FieldTextOptions) {
       value: unfinished ?? committed,
       spellCheck: false,
       "aria-label": label,
+      "data-path": JSON.stringify(plain(path)),
+      "data-part": part,
       "aria-invalid": Boolean(fault),
       "data-unfinished": unfinished === undefined ? undefined : true,
       // The canvas's undo does not know of unfinished text, so the browser's own is used for it.

@@ -11,7 +11,6 @@ import { bottom, centre, contains, overlaps, right } from "./geometry";
 import { type Graph, graphOf } from "./graph";
 import { drop, storeAutoLayout } from "./moves";
 import type { GraphNode } from "./nodes";
-import { renameNode } from "./references";
 
 const containers = { sequential: "ordered", loop: "ordered", parallel: "unordered" } as const;
 const facts = {
@@ -69,7 +68,6 @@ test("after any edits, each node is drawn once, nothing overlaps, and no id dang
           () => drop(draft, new Map([[node, at]]), dropTargetAt(graph, at, [node])),
           () => remove(draft, [pick([node, ...graph.edges.slice(0, 3)]).key]),
           () => graph.inOrder.length < 30 && duplicate(draft, [node.key, other.key]),
-          () => renameNode(draft, node, `named ${round}`),
           () => storeAutoLayout(draft),
         ])();
       });
@@ -265,20 +263,4 @@ test("a node that is both a sub-agent and a tool of one model gets one edge", ()
   const drawn = JSON.parse(canvas({ a: "llm", b: "llm" }));
   drawn.nodes[0].data = { config: { subAgents: ["b"], tools: ["agent:b"] } };
   expect(graphFor(JSON.stringify(drawn)).edges.map((edge) => edge.kind)).toEqual(["handoff"]);
-});
-
-test("a renamed node keeps its place in a model's tools and messages", () => {
-  const configFor = (id: string) => ({
-    tools: [`agent:${id}`],
-    returnDirect: [`agent:${id}`],
-    messages: [{ role: "conversation", replies: { [id]: "user", a: "assistant" } }],
-    // These are words of the format, even if a node has one of them as its id.
-    handoffTo: ["parent"],
-  });
-  const drawn = JSON.parse(canvas({ a: "llm", parent: "llm" }));
-  drawn.nodes[0].data = { config: configFor("parent") };
-  const text = edited(JSON.stringify(drawn), (draft, node) =>
-    renameNode(draft, node("parent"), "b"),
-  );
-  expect(JSON.parse(text).nodes[0].data.config).toEqual(configFor("b"));
 });

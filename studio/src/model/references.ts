@@ -1,10 +1,12 @@
-/** Updates the places where a canvas refers to a node by its id. */
+/**
+ * Updates the places where a node refers to others, when nodes are copied or removed. A rename is
+ * the compiler's, and tests/studio/fixtures/references.json keeps the two in step.
+ */
 import { get, isEmpty, type Path, put, textAt, textsAt } from "../text/fields";
 import { isObject, type JsonObject, newObject } from "../text/json";
 import { configPath } from "./canvas";
-import { type Draft, EditRefused, setTexts } from "./draft";
+import { setTexts } from "./draft";
 import { AGENT_TOOL_PREFIX } from "./edges";
-import type { GraphNode } from "./nodes";
 
 /** This gives the new id for an old one, or `undefined` to drop the reference. */
 type NewId = (id: string) => string | undefined;
@@ -63,23 +65,4 @@ export function replaceIds(holder: JsonObject, fields: string[], newId: NewId): 
 /** Removes the fields by which React Flow ties a node to its container. */
 export function clearParentId(rawNode: JsonObject): void {
   for (const field of ["parentId", "parentNode", "extent"]) put(rawNode, [field], undefined);
-}
-
-/** Gives a node another id, and returns it. */
-export function renameNode(draft: Draft, node: GraphNode, id: string): string {
-  if (!id) throw new EditRefused("A node needs an id.");
-  if (draft.graph.canvas.byKey.has(id)) throw new EditRefused(`Another node has the id \`${id}\`.`);
-  const { nodes, edges } = draft.read();
-  put(draft.entryOf(node).raw, ["id"], id);
-  // This compares keys, since references never mean a second node with the same id.
-  const newId = (old: string) => (old === node.entry.key ? id : old);
-  for (const { raw } of nodes) replaceReferences(raw, newId);
-  for (const { raw } of edges) replaceIds(raw, ["source", "target"], newId);
-  replaceIds(draft.raw, ["rootAgentId"], newId);
-  const children = Object.entries(draft.facts.children).map(([container, ids]) => [
-    newId(container),
-    ids.map(newId),
-  ]);
-  draft.facts = { ...draft.facts, children: Object.fromEntries(children) };
-  return id;
 }

@@ -1,12 +1,16 @@
-/** Lists the canvas's problems. A click on one leads to its field. */
+/** Lists the canvas's problems. A click on one selects its text. */
 import { CircleAlert, CircleCheck, TriangleAlert } from "lucide-react";
-import { type Problem, reveal, useEditor } from "../state/editor";
+import { useEffect } from "react";
+import { type Problem, useEditor } from "../state/editor";
+import { showProblem, showProblemInAddress } from "../state/problems";
 import { WithCode } from "../widgets";
 
 const MAX_SHOWN = 100;
 
 export function Problems() {
-  const problems = useEditor((editor) => editor.problems).filter((problem) => !problem.isRepeat);
+  const all = useEditor((editor) => editor.problems);
+  useEffect(() => showProblemInAddress(all), [all]);
+  const problems = all.filter((problem) => !problem.isRepeat);
   const isBlank = useEditor((editor) => !editor.graph.inOrder.length);
   const counts = (["error", "warning"] as const).flatMap((severity) => {
     const count = problems.filter((problem) => problem.severity === severity).length;
@@ -33,21 +37,18 @@ export function Problems() {
   );
 }
 
-function Row({
-  problem: { severity, code, message, hint, key, path, file },
-}: {
-  problem: Problem;
-}) {
+function Row({ problem }: { problem: Problem }) {
+  const { severity, code, message, hint, key, path, file, promptFile } = problem;
   const Icon = severity === "error" ? CircleAlert : TriangleAlert;
   const place = useEditor((editor) =>
     path ? (editor.graph.nodes.get(key ?? "")?.entry.label ?? (key && "Edge")) : file,
   );
   return (
     <li>
-      <button type="button" onClick={() => reveal(key, path)}>
+      <button type="button" onClick={() => showProblem(problem)}>
         <Icon size={15} className={severity} aria-label={severity} />
         <span className="wide">
-          {place && <b>{place}: </b>}
+          {place && <b>{promptFile ? `${place}, ${promptFile}` : place}: </b>}
           <WithCode text={message} />.{" "}
           <small>
             <WithCode text={hint.replace(/^./, (first) => first.toUpperCase())} />

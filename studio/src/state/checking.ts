@@ -48,13 +48,9 @@ export const checkSoon = coalesced(check, CHECK_DELAY_MS);
 
 /** Returns one problem for each place that the diagnostic is about. */
 function problemsFor(diagnostic: Diagnostic, canvas: Canvas): Problem[] {
-  // A field that reads the same key twice is marked once.
-  const paths = [diagnostic.path, ...diagnostic.repeats];
-  const distinct = new Map(paths.map((path) => [JSON.stringify(path), path]));
-  return [...distinct.values()].map((path, index) => {
-    const isRepeat = index > 0;
-    const here = isRepeat ? { ...diagnostic, path, nodeId: null } : diagnostic;
-    return { ...here, key: keyOf(here, canvas), isRepeat };
+  const repeats = diagnostic.repeats.map((place) => ({ ...diagnostic, ...place, nodeId: null }));
+  return [diagnostic, ...repeats].map((here, index) => {
+    return { ...here, key: keyOf(here, canvas), isRepeat: index > 0 };
   });
 }
 

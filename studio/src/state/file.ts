@@ -335,10 +335,17 @@ export function openTheirs(): Promise<void> {
   }).catch(notifyError);
 }
 
-export async function build(): Promise<void> {
+export const build = () => buildPackage(false);
+
+async function buildPackage(overwrite: boolean): Promise<void> {
   if (!(await save())) return;
   try {
-    const { folder, target, changes } = await queued(() => request("build"));
+    const built = await queued(() => request("build", { overwrite }));
+    if ("obstacles" in built) {
+      const action = { label: "Overwrite and build", run: () => buildPackage(true) };
+      return notify(`Nothing was built:\n${built.obstacles.join("\n")}`, "error", action);
+    }
+    const { folder, target, changes } = built;
     notify(`${changes ? "Built" : "Unchanged:"} ${folder} (target ${target.split(":")[0]})`);
   } catch (error) {
     notifyError(error);

@@ -5,17 +5,26 @@ interface Notice {
   text: string;
   /** A `done` notice goes away by itself. The others stay until they are dismissed. */
   kind: "done" | "error" | "lasting";
+  /** A button in the notice offers this. */
+  action?: { label: string; run: () => unknown };
 }
 
 export const useNotice = create<{ notice?: Notice }>(() => ({}));
 
-export function notify(text: string, kind: Notice["kind"] = "done"): void {
-  const notice = { text, kind };
+export function notify(
+  text: string,
+  kind: Notice["kind"] = "done",
+  action?: Notice["action"],
+): void {
+  const notice = { text, kind, action };
   useNotice.setState({ notice });
   if (kind !== "done") return;
-  setTimeout(() => {
-    if (useNotice.getState().notice === notice) dismiss();
-  }, 4000);
+  setTimeout(
+    () => {
+      if (useNotice.getState().notice === notice) dismiss();
+    },
+    action ? 12000 : 4000,
+  );
 }
 
 export function dismiss(): void {

@@ -66,6 +66,7 @@ def json_schema() -> dict[str, Any]:
             "then": {
                 "description": spec.description,
                 "x-group": spec.group,
+                "x-key-fields": spec.key_fields,
                 "properties": {
                     "data": {"properties": {"config": _ref(spec.config.__name__)}}
                 },

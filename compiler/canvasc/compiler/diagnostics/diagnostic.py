@@ -58,6 +58,8 @@ class Diagnostic(NamedTuple):
     node_id: str | None = None
     # These locations have the same problem, as the other reads of a misspelt key do.
     repeats: tuple[Location, ...] = ()
+    # Where `hint` spells out JSON, this says the same to someone who fills in forms.
+    form_hint: str = ""
 
 
 Report = list[Diagnostic]

@@ -60,6 +60,13 @@ class LocatedDiagnostic(NamedTuple):
     path: JsonPath
     # These are the same problem at each of its other locations.
     repeats: tuple["LocatedDiagnostic", ...] = ()
+    # `path` is in this file. It differs from `file` for a fault in a template's file.
+    json_file: str = ""
+    # An editor marks this range of the string at `path`, or of the template's file.
+    span: tuple[int, int] | None = None
+    on_name: bool = False
+    # An editor with forms gives this hint instead, if there is one.
+    form_hint: str = ""
 
     def as_json(self) -> dict[str, Any]:
         """Returns the diagnostic in the public format of the commands' JSON output."""
@@ -130,6 +137,7 @@ class _Locator(NamedTuple):
             severity=diagnostic.severity,
             message=masked(diagnostic.message),
             hint=masked(diagnostic.hint),
+            form_hint=masked(diagnostic.form_hint),
             related=tuple(map(self._excerpt, diagnostic.related)),
             **self._position(diagnostic.location, diagnostic),
         )
@@ -160,6 +168,9 @@ class _Locator(NamedTuple):
             "edge_id": edge_id,
             "main": main,
             "path": location.path or (),
+            "json_file": self.file,
+            "span": location.span if location.path else None,
+            "on_name": location.on_name,
         }
 
     def _excerpt(self, label: Label) -> Excerpt:

@@ -12,7 +12,7 @@ from typing import Any, Literal, NamedTuple, get_args
 
 from ..ir.schemas import Schema
 from .config import Config
-from .field_types import NODE_ID, JsonModel, Language, Mark, PythonRef
+from .field_types import JsonModel, Language, Mark, PythonRef
 
 # Conditions compare text from a model or a person loosely, and all other text exactly.
 Voice = Literal["model", "person", "exact"]
@@ -97,6 +97,17 @@ class NodeSpec:
         return self.output(config) if callable(self.output) else self.output
 
     @property
+    def key_fields(self) -> list[str]:
+        """Returns the fields that give keys their names, as opposed to choosing among them."""
+        return [
+            name
+            for name, own in fields_of(self.config).items()
+            if name.endswith("Key")
+            or name in ("as", "index")
+            or (Mark.WRITES in own.marks and name not in ("carry", "unset"))
+        ]
+
+    @property
     def has_output_key(self) -> bool:
         return "outputKey" in fields_of(self.config)
 
@@ -122,13 +133,14 @@ def fields_of(config: type[JsonModel]) -> dict[str, FieldSpec]:
     for attribute, info in config.model_fields.items():
         assert info.alias
         found = [*info.metadata, *_annotations_in(info.annotation)]
+        hints = info.json_schema_extra
         fields[info.alias] = FieldSpec(
             info.alias,
             attribute,
             next((item for item in found if isinstance(item, Language)), None),
             next((item for item in found if isinstance(item, PythonRef)), None),
             frozenset(item for item in found if isinstance(item, Mark)),
-            info.json_schema_extra == NODE_ID.json_schema_extra,
+            isinstance(hints, dict) and hints.get("format") == "node-id",
         )
     return fields
 

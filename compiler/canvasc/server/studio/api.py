@@ -16,7 +16,7 @@ from ...service.files import describe_os_error
 from ..body_limit import BodyLimit
 from .documents import Refused
 from .private_folder import PrivateFolder
-from .routes import compiling, drafts, editing, picking, running
+from .routes import compiling, drafts, editing, picking, renaming, running
 
 _PAGE = Path(__file__).with_name("page")
 _TOO_LARGE = (
@@ -41,6 +41,7 @@ def studio_app(canvas: Path, output: Path, store: Store, token: str) -> FastAPI:
     editing.add_routes(app)
     drafts.add_routes(app, PrivateFolder(store.folder))
     picking.add_routes(app)
+    renaming.add_routes(app)
     compiling.add_routes(app, output)
     running.add_routes(app, store)
     return app

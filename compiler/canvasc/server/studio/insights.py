@@ -10,21 +10,12 @@ from ...compiler.dataflow.coercion import coerce
 from ...compiler.dataflow.reaching_definitions import FlowGraph, Point
 from ...compiler.dataflow.types import Value, WrittenValues, field_values, input_type
 from ...compiler.diagnostics import JsonPath
-from ...compiler.diagnostics.located import LocatedDiagnostic
 from ...compiler.emit.package import Package
 from ...compiler.ir.schemas import Record, Scalar, options_of
 from ...compiler.manifest import Manifest
 from ...shim.core.loose import as_case
 
 _MOST_FIELD_LEVELS = 2
-
-
-def as_problem(found: LocatedDiagnostic, file: str) -> dict[str, Any]:
-    """Describes a diagnostic for the page. If it is in a subflow, it has no path in this file."""
-    if found.file != file:
-        return found.as_json() | {"path": None, "repeats": []}
-    repeats = [repeat.path for repeat in found.repeats]
-    return found.as_json() | {"path": found.path, "repeats": repeats}
 
 
 def drawing_aids(analysis: Analysis | None) -> dict[str, Any]:

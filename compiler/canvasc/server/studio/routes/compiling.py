@@ -11,14 +11,15 @@ from ....service.reporting import CompileError
 from .. import insights
 from ..cards import cards_of
 from ..documents import Refused, as_bytes
-from .fields import Json, OpenDocument, TextField
+from ..problems import problems_of
+from .fields import FlagField, Json, OpenDocument, TextField
 
 
 def add_routes(app: FastAPI, output: Path) -> None:
     @app.post("/api/check")
     def check(document: OpenDocument, text: TextField) -> Json:
         found, analysis = document.examine(text)
-        problems = [insights.as_problem(fault, document.file.name) for fault in found]
+        problems = problems_of(document, found, analysis)
         aids = insights.drawing_aids(analysis)
         return {"problems": problems, "cards": cards_of(analysis), **aids}
 
@@ -48,16 +49,13 @@ def add_routes(app: FastAPI, output: Path) -> None:
         }
 
     @app.post("/api/build")
-    def build(document: OpenDocument) -> Json:
+    def build(document: OpenDocument, overwrite: FlagField = False) -> Json:
         try:
-            built = Builder(output).build(document.path)
+            built = Builder(output, force=overwrite).build(document.path)
         except CompileError:
             raise Refused("the canvas has errors, so nothing was built") from None
         except BuildRefused as refused:
-            raise Refused(
-                f"{refused.obstacles[0]}, so nothing was written. "
-                "`canvasc build --force` overwrites it"
-            ) from None
+            return {"obstacles": refused.obstacles}
         return {
             "folder": built.folder,
             "target": f"{built.package.manifest.target}: {built.package.target_reason}",
