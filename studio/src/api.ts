@@ -126,7 +126,7 @@ interface Responses {
   format: { schema: Schema; containers: CompilerFacts["containers"] };
   open: Opened;
   /** A file is null if the request has named its present version. */
-  version: { version: string; files: Record<string, OnDisk | null> };
+  version: { version: string; files: Record<string, OnDisk | null>; inputs: string };
   save:
     | { version: string; versions: Record<string, string>; copies: string[] }
     | { conflict: true };

@@ -60,7 +60,7 @@ def test_half_typed_text_outlasts_a_reload_and_a_restart_and_is_never_called_sav
             expect(page.field("Max iterations")).to_have_value("1e")
 
             page.button("Build").click()
-            says(page, "extra of a is unfinished")
+            says(page, "“extra” of a is unfinished")
             expect(page.field("extra")).to_have_value('{"n": [1,')
             expect(page.field("extra")).to_be_focused()
             has_status(page, "Unsaved changes")

@@ -5,6 +5,7 @@ import { lookAtDisk, useFile } from "../state/file";
 import { notifyError } from "../state/notices";
 import {
   changeFile,
+  hasPrompt,
   moveIntoFile,
   moveOutOfFile,
   promptIn,
@@ -52,7 +53,7 @@ export function TemplateControl(props: TemplateProps) {
       return;
     }
     const file = form === "file" ? promptPath(written) : undefined;
-    const canBeRead = file && useFile.getState().others[file]?.fault === null;
+    const canBeRead = file && hasPrompt(file);
     const text = canBeRead ? promptIn(file) : written;
     lastFile.current = file ?? lastFile.current;
     if (next === "jinja") moveOutOfFile(path, templateObject(next, text));
@@ -77,11 +78,13 @@ function PromptFile({ written, ...props }: TemplateProps & { written: string }) 
   const file = promptPath(written) ?? "";
   const onDisk = useFile(({ others }) => others[file]);
   const text = useEditor(() => promptIn(file));
+  const isEditable = useEditor(() => hasPrompt(file));
   useEffect(() => {
     if (file) lookAtDisk();
   }, [file]);
   const note =
-    onDisk?.fault ?? (onDisk?.version === "" && "Saving makes this file from the text here.");
+    onDisk?.fault ??
+    (onDisk?.version === "" && "This is a new file. Saving writes what is typed here into it.");
   return (
     <div className="prompt-file">
       <NameControl
@@ -90,7 +93,7 @@ function PromptFile({ written, ...props }: TemplateProps & { written: string }) 
         label={`File of ${props.label}`}
         onRename={(to) => changeFile(props.path, to).catch(notifyError)}
       />
-      {onDisk && !onDisk.fault && (
+      {isEditable && (
         <PromptEditor
           {...props}
           path={path}

@@ -61,14 +61,14 @@ function Risk() {
   const fault = useDrafts((drafts) => drafts.fault);
   const hasEdits = useHasEdits();
   if (!connectionError && !fault) return null;
-  const sentences = [connectionError ?? `The store has no room for a draft: ${fault}`];
+  const sentences = [connectionError ?? `The studio cannot keep a draft: ${fault}`];
   if (connectionError)
     sentences.push(
       "Nothing is checked or saved until this page reconnects, which it does by itself",
     );
   if (fault)
     sentences.push(
-      "This browser cannot keep a draft, so your changes are lost if you close or reload this page",
+      "No draft fits in this browser's storage either, so your changes are lost if you close or reload this page",
     );
   else if (hasEdits) sentences.push("Your changes are kept as a draft");
   return (
@@ -106,7 +106,7 @@ function Restored() {
   const hasConflict = useFile((file) => Object.keys(file.conflicts).length > 0);
   if (time === undefined || hasConflict) return null;
   return (
-    <Banner isCalm text={`Your draft of ${timeOf(time)} is restored. It is not saved yet.`}>
+    <Banner isCalm text={`Your draft of ${timeOf(time)} is restored. It has unsaved changes.`}>
       <ActionButton className="plain" onClick={discardRestored}>
         Discard draft
       </ActionButton>

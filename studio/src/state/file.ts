@@ -12,7 +12,7 @@ import {
   useEditor,
 } from "./editor";
 import { notify, notifyError } from "./notices";
-import { announceSave, joinTabs, saveRelated } from "./tabs";
+import { joinTabs, saveRelated } from "./tabs";
 import {
   describeField,
   finishFields,
@@ -98,11 +98,9 @@ function queued<T>(work: () => Promise<T>): Promise<T> {
   return done;
 }
 
-/**
- * Opens the canvas, and then polls the disk for as long as the page is open. `restoreDraft` is
- * called once, before the canvas is first shown.
- */
-export async function open(restoreDraft: () => Promise<void>): Promise<void> {
+const pause = () => new Promise((resolve) => setTimeout(resolve, POLL_INTERVAL_MS));
+
+async function load(): Promise<boolean> {
   try {
     const [{ schema, containers }, opened] = await Promise.all([
       request("format"),
@@ -113,16 +111,26 @@ export async function open(restoreDraft: () => Promise<void>): Promise<void> {
       graph: graphFor(text, { ...currentFacts(), containers }),
     }));
     await showOpened(opened);
-    joinTabs(opened.key, saveForOtherTab, checkSoon);
+    return true;
   } catch (error) {
     useFile.setState({ fault: (error as Error).message });
-    return;
+    return false;
   }
+}
+
+/**
+ * Opens the canvas, and then polls the disk for as long as the page is open. `restoreDraft` is
+ * called once, before the canvas is first shown.
+ */
+export async function open(restoreDraft: () => Promise<void>): Promise<void> {
+  // A new subflow is refused until its parent has been saved.
+  while (!(await load())) await pause();
+  joinTabs(useFile.getState().key, saveForOtherTab);
   useEditor.subscribe(
     (now, before) => (now.text !== before.text || now.files !== before.files) && checkSoon(),
   );
-  // Step files and subflows may have been edited in another window.
-  addEventListener("focus", checkSoon);
+  // The browser polls seldom in a hidden tab, and files may have been edited meanwhile.
+  addEventListener("focus", lookAtDisk);
   for (;;) {
     await lookAtDisk();
     const { isLoaded, isOpen } = useFile.getState();
@@ -130,7 +138,7 @@ export async function open(restoreDraft: () => Promise<void>): Promise<void> {
       await restoreDraft().catch(notifyError);
       useFile.setState({ isOpen: true });
     }
-    await new Promise((resolve) => setTimeout(resolve, POLL_INTERVAL_MS));
+    await pause();
   }
 }
 
@@ -170,9 +178,12 @@ function setConflict(path: string, version: string | undefined): void {
   });
 }
 
+// This changes with the subflows, step files and prompt files on disk, which a check reads.
+let inputsVersion: string | undefined;
+
 async function pollDisk(): Promise<void> {
   const { text } = useEditor.getState();
-  const { version, files } = await request("version", {
+  const { version, files, inputs } = await request("version", {
     text,
     known: knownVersions(),
   });
@@ -181,6 +192,8 @@ async function pollDisk(): Promise<void> {
     if (path !== CANVAS && !(path in files)) setConflict(path, undefined);
   }
   await followCanvas(version);
+  if (inputsVersion && inputsVersion !== inputs) checkSoon();
+  inputsVersion = inputs;
 }
 
 async function followCanvas(version: string): Promise<void> {
@@ -216,7 +229,6 @@ function followOther(path: string, onDisk: OnDisk | null): void {
   if (known && mine === undefined) rewriteFiles((files) => without(files, [path]));
   useFile.setState(({ others }) => ({ others: { ...others, [path]: onDisk } }));
   setConflict(path, undefined);
-  if (known) checkSoon();
 }
 
 /** Does the work, tells the user if it fails, and returns whether it has succeeded. */
@@ -273,7 +285,6 @@ async function saveThisTab(overruled: Record<string, string> = {}): Promise<stri
     if (second !== undefined) return second;
     throw new Error(`Not saved: ${shownPath(path ?? CANVAS)} has changed on disk.`);
   });
-  announceSave();
   if (unfinished) {
     showField(unfinished);
     throw new Error(

@@ -17,6 +17,11 @@ function endingOf(file: string): string {
   return !onDisk || onDisk.endsWith("\n") ? "\n" : "";
 }
 
+/** A file that can no longer be read still has the text that was typed for it. */
+export function hasPrompt(file: string): boolean {
+  return file in useEditor.getState().files || useFile.getState().others[file]?.fault === null;
+}
+
 export function promptIn(file: string): string {
   const text = useEditor.getState().files[file] ?? useFile.getState().others[file]?.text ?? "";
   return endingOf(file) ? text.replace(/\n$/, "") : text;
@@ -79,8 +84,11 @@ export async function changeFile(path: Path, written: string): Promise<void> {
   const [old, file] = [fileAt(path), promptPath(written)];
   const canCarry = await isFree(path, written);
   refuseIfChanged(text);
-  if (!(canCarry && file && old && old !== file && promptIn(old))) return nameFile(path, written);
-  nameFile(path, written, { ...filesWithoutPromptAt(path), [file]: `${promptIn(old)}\n` });
+  if (old === file) return nameFile(path, written);
+  const prompt = old && promptIn(old);
+  if (!prompt) return nameFile(path, written, filesWithoutPromptAt(path));
+  if (!canCarry || !file) return nameFile(path, written);
+  nameFile(path, written, { ...filesWithoutPromptAt(path), [file]: `${prompt}\n` });
 }
 
 /** Moves a prompt into a new file, or back into the file `last` if that holds the same text. */

@@ -5,8 +5,7 @@ import { draftsOf } from "./draftStore";
 
 type Message =
   | { kind: "save"; from: string; to: string }
-  | { kind: "answer"; from: string; to: string; fault: string | undefined }
-  | { kind: "saved" };
+  | { kind: "answer"; from: string; to: string; fault: string | undefined };
 
 /** This identifies the page for as long as it is loaded. */
 export const TAB = crypto.randomUUID();
@@ -18,22 +17,15 @@ const send = (message: Message) => channel.postMessage(message);
 export const useBlockingDraft = create<{ canvas?: Related }>(() => ({}));
 
 /** Announces this tab. `save` saves its edits, and returns the reason if it cannot. */
-export function joinTabs(
-  key: string,
-  save: () => Promise<string | undefined>,
-  onSaved: () => void,
-) {
+export function joinTabs(key: string, save: () => Promise<string | undefined>) {
   // The browser releases a lock when its tab goes, however that happens.
   navigator.locks?.request(`${key} ${TAB}`, () => new Promise(() => {})).catch(() => {});
   channel.addEventListener("message", async ({ data }: MessageEvent<Message>) => {
-    if (data.kind === "saved") onSaved();
     if (data.kind === "save" && data.to === TAB) {
       send({ kind: "answer", from: TAB, to: data.from, fault: await save() });
     }
   });
 }
-
-export const announceSave = () => send({ kind: "saved" });
 
 /** Returns the ids of this browser's tabs that have a canvas open. */
 export async function tabsOn(key: string): Promise<string[]> {

@@ -149,9 +149,9 @@ export async function finishFields(): Promise<Unfinished | undefined> {
 
 /** Names a field as the page shows it. */
 export function describeField({ path, label, owner }: Unfinished): string {
-  if (path[0] === "edges") return `${label} of an edge`;
+  if (path[0] === "edges") return `“${label}” of an edge`;
   const node = currentCanvas().byKey.get(owner);
-  return node ? `${label} of ${node.label}` : label;
+  return node ? `“${label}” of ${node.label}` : `“${label}”`;
 }
 
 export function showField(field: Unfinished): void {

@@ -7,6 +7,7 @@ the port that it was made for, and is dropped once another program is found on t
 import re
 import secrets
 import socket
+import sqlite3
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -44,7 +45,7 @@ def take_address(
         if not held.enter_context(try_lock(folder.prepared(), name)):
             raise Refused("another studio has this canvas open")
         record = _RECORD.fullmatch(folder.read(name))
-    except (Refused, OSError) as error:
+    except (Refused, OSError, sqlite3.Error) as error:
         return _new_address(port, _temporary_because(error))
     warning = ""
     if record and int(record[1]) < 2**16 and port in (0, int(record[1])):

@@ -6,7 +6,7 @@ import re
 import threading
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from ...compiler.analysis import Analysis
 from ...compiler.canvas import json_text
@@ -14,7 +14,13 @@ from ...compiler.checking import examine_canvas
 from ...compiler.diagnostics import Report
 from ...compiler.diagnostics.located import LocatedDiagnostic, locate
 from ...compiler.diagnostics.render import render
-from ...service.files import TEST_SUFFIX, CanvasFile, new_canvas_name, replace_files
+from ...service.files import (
+    TEST_SUFFIX,
+    CanvasFile,
+    new_canvas_name,
+    replace_files,
+    stamp_of,
+)
 from .other_files import OnDisk, OtherFiles, encoded_like, kind_of, version_of
 
 MOST_NODES = 1000
@@ -57,6 +63,8 @@ class Document:
 
     # Requests are answered in threads, and a save looks before it writes.
     _saving = threading.Lock()
+    # By canvas, these are the files and folders that its checks have looked for.
+    _inputs: ClassVar[dict[Path, frozenset[Path]]] = {}
 
     def __init__(self, path: Path, unsaved: Mapping[str, str] | None = None) -> None:
         self.path, self.unsaved = path, unsaved or {}
@@ -147,9 +155,18 @@ class Document:
     def examine(self, text: str) -> tuple[list[LocatedDiagnostic], Analysis | None]:
         """Checks the page's text as if it were saved."""
         file = self.file
-        return examine_canvas(
+        examined = examine_canvas(
             as_bytes(text), file.name, file.read_beside, list_folder=file.list_beside
         )
+        self._inputs[self.path] = frozenset(file.inputs).union(
+            self._inputs.get(self.path, ())
+        )
+        return examined
+
+    def inputs_version(self) -> str:
+        """Returns a digest that changes when a subflow, a step file or the like has changed."""
+        stamps = map(stamp_of, self._inputs.get(self.path, ()))
+        return version_of(repr(sorted(stamp for stamp in stamps if stamp)).encode())
 
     def subflows(self) -> dict[str, "Document"]:
         """Returns the JSON files that the saved canvas reads, by their paths from here.

@@ -35,7 +35,8 @@ def add_routes(app: FastAPI) -> None:
             on_disk = others.read(path)
             is_known = on_disk.version and on_disk.version == (known or {}).get(path)
             files[path] = None if is_known else on_disk._asdict()
-        return {"version": document.version(), "files": files}
+        inputs = document.inputs_version()
+        return {"version": document.version(), "files": files, "inputs": inputs}
 
     @app.post("/api/save")
     def save(
