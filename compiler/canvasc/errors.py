@@ -28,6 +28,17 @@ class MissingApiKey(CannotRun):
 class InvalidInputs(CannotRun):
     """A required input is missing, or one has the wrong type."""
 
+    def __init__(
+        self, message: str, hint: str = "", by_key: dict[str, str] | None = None
+    ) -> None:
+        super().__init__(message, hint)
+        # A front end with a field for each input shows these there.
+        self.by_key = by_key or {}
+
+
+class NotReady(CannotRun):
+    """A function of the workflow has yet to be written, or a folder to be filled."""
+
 
 class UnusableFile(CannotRun):
     """A file that was given to a run cannot be read, or is too large."""
@@ -79,6 +90,10 @@ class BuildRefused(FileInTheWay):
 
     def __reduce__(self) -> tuple[object, ...]:
         return type(self), (self.obstacles,)
+
+
+class NotRecorded(CanvascError):
+    """A run cannot be saved as a scenario, as the store lacks its replies."""
 
 
 class NoScenarios(CanvascError):

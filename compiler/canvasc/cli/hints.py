@@ -9,6 +9,10 @@ def hint_for(failure: errors.CanvascError) -> str:
             return f"{failure.hint}, or try `--mock`"
         case errors.InvalidInputs():
             return "give each input as `--input KEY=VALUE`"
+        case errors.NotReady():
+            return "`canvasc check` says what to do, and `--mock` runs it as it is"
+        case errors.NotRecorded():
+            return "run the workflow with `canvasc run`"
         case errors.TargetAlreadyChosen():
             return "leave out `--target`"
         case errors.NotWaiting():

@@ -16,7 +16,7 @@ from google.adk.agents import BaseAgent, LlmAgent
 from google.adk.plugins import BasePlugin
 from google.adk.workflow import BaseNode
 
-from ..errors import CannotRun
+from ..errors import NotReady
 from .adk_compat import (
     allow_substitutes,
     bind_context,
@@ -156,8 +156,7 @@ class Overrides:
     def check(self) -> None:
         """Raises CannotRun for a missing key or variable, before any call is paid for."""
         if self.package.why_not_ready and not self.mock and self.script is None:
-            hint = "`canvasc check` says what to do, and `--mock` runs it as it is"
-            raise CannotRun(self.package.why_not_ready, hint)
+            raise NotReady(self.package.why_not_ready)
         servers = toolsets_of(agents_used_by(self.package.root))
         if self.offline:
             servers = [server for server in servers if not is_remote(server)]

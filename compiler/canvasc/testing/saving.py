@@ -13,7 +13,8 @@ from ..compiler import json_layout
 from ..compiler.canvas import json_text
 from ..compiler.dataflow.fields import MESSAGE_KEYS
 from ..compiler.diagnostics import Report
-from ..errors import CanvascError
+from ..compiler.diagnostics.source import Source
+from ..errors import CanvascError, NotRecorded
 from ..run.calls.recording import Entry
 from ..run.metadata import RunMetadata, RunOptions
 from ..service.conversations import Kind
@@ -40,23 +41,46 @@ class _Recorded(NamedTuple):
 def save_scenario(store: Store, id_: str, kind: Kind, file: Path) -> str:
     """Adds a scenario to the file, which keeps all that it has. Returns its name."""
     conversation = store.get_conversation(id_) if kind == "conversation" else None
-    runs = [
-        _recorded(store, run) for run in (conversation.runs if conversation else [id_])
-    ]
-    name, source = f"{kind} {id_}", Path(runs[-1].options.source)
+    name, run_ids = f"{kind} {id_}", conversation.runs if conversation else [id_]
+    add_scenario(store, run_ids, name, file, as_turns=bool(conversation))
+    return name
+
+
+def add_scenario(
+    store: Store, run_ids: Sequence[str], name: str, file: Path, as_turns: bool
+) -> None:
+    """Saves these runs under the name. The file's other text stays as it is written."""
+    runs = [_recorded(store, run_id) for run_id in run_ids]
+    source = Path(runs[-1].options.source)
     files = SavedFiles(store, file)
     turns = [_turn_of(run, before, files) for run, before in zip(runs, [None, *runs])]
-    body = {"turns": turns} if conversation else turns[0]
+    body = {"turns": turns} if as_turns else turns[0]
     scenario = {"name": name, **_settings_for(runs), **body}
-    document = _read_file(file, source) if file.exists() else _new_file(file, source)
+    text, document = (
+        _read_file(file, source) if file.exists() else ("", _new_file(file, source))
+    )
     for other in document["scenarios"]:
         if isinstance(other, dict) and other.get("name") == name:
             hint = "rename or remove that one"
             raise CanvascError(f"{file} has a scenario `{name}` already", hint)
-    document["scenarios"].append(scenario)
+    if others := len(document["scenarios"]):
+        text = _with_scenario(text, others, scenario)
+    else:
+        text = json_layout.dumps(document | {"scenarios": [scenario]})
     files.write()
-    replace_file(file, json_layout.dumps(document))
-    return name
+    replace_file(file, text)
+
+
+def _with_scenario(text: str, others: int, scenario: _Json) -> str:
+    """Writes the scenario after the last of the others, and indents it as that one is."""
+    source = Source(text)
+    start, end = source.extent_of(("scenarios", others - 1))
+    line = text[source.line_at(start)[1][0] : start]
+    indent = line[: len(line) - len(line.lstrip())]
+    line_break = "\r\n" if "\r\n" in text else "\n"
+    lines = json_layout.dumps(scenario).rstrip("\n").split("\n")
+    added = "".join(line_break + indent + line for line in lines)
+    return f"{text[:end]},{added}{text[end:]}"
 
 
 def _new_file(file: Path, source: Path) -> _Json:
@@ -70,7 +94,7 @@ def _new_file(file: Path, source: Path) -> _Json:
     return {"scenarios": []}
 
 
-def _read_file(file: Path, source: Path) -> _Json:
+def _read_file(file: Path, source: Path) -> tuple[str, _Json]:
     report: Report = []
     text = json_text.decode(CanvasFile(file).read(), report)
     document: Any = None if report else json_text.parse(text, report)
@@ -84,7 +108,7 @@ def _read_file(file: Path, source: Path) -> _Json:
     if _is_another_canvas(source, canvas):
         message = f"{file} is for {canvas}, and the run is of {source}"
         raise CanvascError(message, "name another file")
-    return dict(document)
+    return text, dict(document)
 
 
 def _is_another_canvas(source: Path, canvas: Path) -> bool:
@@ -97,8 +121,7 @@ def _recorded(store: Store, run_id: str) -> _Recorded:
     run = store.find(run_id)
     metadata = RunMetadata.of(run)
     if metadata.resets is None or not metadata.options:
-        hint = "run the workflow with `canvasc run`"
-        raise CanvascError(f"the replies of {run_id} were not recorded", hint)
+        raise NotRecorded(f"the replies of {run_id} were not recorded")
     with store.read(run) as journal:
         if not (summary := journal.summary()):
             raise CanvascError(f"{run_id} is {run.status}", "let it end, or resume it")

@@ -70,6 +70,11 @@ class Source:
             return start, start + 1
         return name, _decode_at(self.text, name)[1]
 
+    def extent_of(self, path: JsonPath) -> Span:
+        """Returns where the value at this path begins and ends."""
+        (_, start), _ = self._find(path)
+        return start, _decode_at(self.text, start)[1]
+
     def string_at(self, path: JsonPath) -> str | None:
         """Returns the string or the whole number at this path as text, if there is one."""
         (_, start), is_exact = self._find(path)
