@@ -34,6 +34,8 @@ class Question(NamedTuple):
     is_secret: bool = False
     # Who has to answer: "user", who sent the message, or "reviewer".
     ask: str = "user"
+    # For a call that is to be approved, this has the `tool`, its `arguments` and a `hint`.
+    approval: Mapping[str, Any] | None = None
 
 
 class Waiting(Exception):

@@ -124,9 +124,16 @@ def give_up(journal: Journal, key: int, nodes: Iterable[Node], about: Any) -> No
     journal.add(Node(GIVEN_UP), key, Outcome(result=about), 0)
 
 
-def refusal(journal: Journal, reason: str) -> StoreError:
-    """Returns the error for a run whose workflow has changed."""
-    return StoreError(
+class WorkflowChanged(StoreError):
+    """A run cannot be resumed, because its finished steps no longer fit the workflow."""
+
+    reason = ""
+
+
+def refusal(journal: Journal, reason: str) -> WorkflowChanged:
+    error = WorkflowChanged(
         f"cannot resume {journal.run_id}, as the workflow has changed: {reason}. "
         "Undo that change, or start a new run"
     )
+    error.reason = reason
+    return error

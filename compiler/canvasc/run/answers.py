@@ -3,6 +3,7 @@
 A refused answer runs nothing, and leaves the run as it was.
 """
 
+import json
 from collections.abc import Sequence
 from hashlib import blake2b
 
@@ -11,7 +12,7 @@ from google.adk.events import Event
 from ..bsp import GraphError, Question
 from ..bsp.journal import WITHDRAWN, Journal
 from ..compiler.diagnostics import code_span, listed
-from ..shim.core.events import REQUEST_CREDENTIAL
+from ..shim.core.events import REQUEST_CONFIRMATION, REQUEST_CREDENTIAL
 from ..shim.core.loose import chosen
 from ..shim.core.questions import OpenQuestion
 
@@ -63,9 +64,19 @@ def answers_for(
 
 
 def as_question(id_: str, node: str, asked: OpenQuestion) -> Question:
-    return Question(
+    question = Question(
         id_, node, asked.prompt, asked.choices, asked.wants_secret, asked.ask
     )
+    if asked.call.name != REQUEST_CONFIRMATION:
+        return question
+    call = (asked.call.args or {})["originalFunctionCall"]
+    approval = {
+        "tool": call["name"],
+        "arguments": json.loads(json.dumps(call.get("args") or {}, default=str)),
+        # The prompt begins with the tool's own words, if it has any.
+        "hint": asked.prompt.partition(f"Allow {call['name']}(")[0].strip(),
+    }
+    return question._replace(approval=approval)
 
 
 def without_credentials(events: Sequence[Event]) -> list[Event]:

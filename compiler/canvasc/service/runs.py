@@ -80,11 +80,13 @@ def prepared(
     is_resumed: bool = False,
     shares_replies: bool = False,
     spending: Spending | None = None,
+    name: str | None = None,
 ) -> Iterator["PreparedWorkflow"]:
     """Loads a workflow and chooses its models. It raises before any model is called.
 
     Turn `checks_inputs` off if the inputs in `options` need not be complete. With
-    `shares_replies`, its script may name the nodes of other workflows too.
+    `shares_replies`, its script may name the nodes of other workflows too. Its
+    conversations are stored under `name`, or else under its canvas's.
     """
     if spending:
         spending.check_runtime(options.runtime)
@@ -107,7 +109,7 @@ def prepared(
             nodes = package.scriptable._replace(allows_more=shares_replies)
             script = read_replies(Path(options.replies), nodes, reporter)
         yield PreparedWorkflow(
-            source, options, store, inputs, script, records_prompts, spending
+            source, options, store, inputs, script, records_prompts, spending, name
         )
 
 
@@ -145,8 +147,10 @@ class PreparedWorkflow:
         script: "Script | None",
         records_prompts: bool,
         spending: Spending | None = None,
+        name: str | None = None,
     ) -> None:
         self.package, self.picture = source
+        self._name = name
         self.options, self.store, self.spending = options, store, spending
         # These are the inputs in `options`, read by their declared types.
         self.inputs = inputs
@@ -192,7 +196,7 @@ class PreparedWorkflow:
             plugins=self.overrides.plugins,
             overrides=self.overrides,
             # The roots of hand-written agents often have one name, and their folders not.
-            workflow=workflow_name(package.root, package.folder.name),
+            workflow=self._name or workflow_name(package.root, package.folder.name),
         )
 
     @cached_property

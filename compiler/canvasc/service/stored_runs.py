@@ -3,6 +3,7 @@
 No workflow is loaded for that, so it is quick.
 """
 
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from itertools import pairwise
 from pathlib import Path
@@ -15,6 +16,7 @@ from ..bsp.store import StoredRun
 from ..diagram import Arrow, Box, Picture
 from ..errors import CannotRun, NotWaiting, ResumesOnlyWithAnswer
 from ..run.metadata import RunMetadata, RunOptions
+from ..shim.files.objects import File, is_file
 from .environment import read_environment, require_temporal
 from .reporting import SILENT, Reporter
 from .usage_reports import critical_path_json, nodes_json, usage_of_run
@@ -138,6 +140,15 @@ def result_json(run_id: str | None, summary: Summary) -> dict[str, Any]:
             for q in summary.questions
         ]
     return document
+
+
+def file_objects_in(output: Any) -> Iterator[File]:
+    """Yields the files that an output describes, whose bytes the caller is given too."""
+    if is_file(output):
+        yield output
+    elif isinstance(output, dict | list):
+        for item in output.values() if isinstance(output, dict) else output:
+            yield from file_objects_in(item)
 
 
 def heading_json(run: StoredRun) -> dict[str, Any]:

@@ -36,6 +36,8 @@ class StoredReply(NamedTuple):
 
     content: Content
     run_id: str
+    # Otherwise a run that is stored under another workflow's name is not used.
+    is_of_any_workflow: bool = False
 
 
 # The role of each message is "user" or "model".
@@ -71,7 +73,7 @@ def last_stored_turn(
             continue
         row = database.execute(query, (message.run_id,)).fetchone()
         turn = turns.turn_of_run(database, row[0]) if row else None
-        if turn and turn.scope.workflow == workflow:
+        if turn and (turn.scope.workflow == workflow or message.is_of_any_workflow):
             return turn, history[index + 1 :]
     return None, history
 

@@ -25,7 +25,7 @@ from typing import Any
 
 from ...shim.core.setup_faults import RUN_IS_OFFLINE
 
-_HOW_TO_SCRIPT = (
+HOW_TO_SCRIPT = (
     'Script the node in the replies, as in {"NODE_ID": [{"returns": VALUE}]}, '
     "or a tool in a scenario's `toolResults`, or give --allow-network"
 )
@@ -48,7 +48,7 @@ class NetworkRefused(Exception):
     """The run is offline. This is no OSError, which clients would catch and retry."""
 
     def __init__(self, what: str) -> None:
-        super().__init__(f"{RUN_IS_OFFLINE}, and {what}. {_HOW_TO_SCRIPT}")
+        super().__init__(f"{RUN_IS_OFFLINE}, and {what}. {HOW_TO_SCRIPT}")
 
 
 @contextmanager

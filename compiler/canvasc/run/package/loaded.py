@@ -172,11 +172,17 @@ class LoadedPackage:
     def faults_in(self, inputs: Mapping[str, Any]) -> str:
         """Says why a run with these inputs would not start, or is empty if it would."""
         try:
-            inputs = without_reading(inputs, self.root)
+            return "; ".join(self.faults_by_input(inputs).values())
         except UnusableFile as error:
             return error.message
-        faults = (spec.fault_in(inputs, key) for key, spec in self.declared.items())
-        return "; ".join(filter(None, faults))
+
+    def faults_by_input(self, inputs: Mapping[str, Any]) -> dict[str, str]:
+        """Says what is wrong with each input. It raises for a file that cannot be read."""
+        inputs = without_reading(inputs, self.root)
+        faults = {
+            key: spec.fault_in(inputs, key) for key, spec in self.declared.items()
+        }
+        return {key: fault for key, fault in faults.items() if fault}
 
     def mock_constraints(
         self, inputs: Mapping[str, Any]

@@ -5,7 +5,7 @@ the output is sent early, and whatever is held back comes when the run has finis
 """
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from google.adk.agents import BaseAgent, LlmAgent
@@ -17,7 +17,6 @@ from ...run.package.models import key_variables
 from ...run.package.protocol import options_of, turn_of
 from ...shim.core.redaction import known_secrets, without_secrets
 from ...shim.core.transcript import joined
-from ...shim.files.objects import File, is_file
 
 
 class Speakers(NamedTuple):
@@ -45,15 +44,6 @@ class Said(NamedTuple):
     ends_with_model: bool = False
     # Whether a part of the output has been held back, so that nothing may follow early.
     has_gap: bool = False
-
-
-def file_objects_in(output: Any) -> Iterator[File]:
-    """Yields the files that an output describes, whose bytes the caller is given too."""
-    if is_file(output):
-        yield output
-    elif isinstance(output, dict | list):
-        for item in output.values() if isinstance(output, dict) else output:
-            yield from file_objects_in(item)
 
 
 def speakers_of(package: LoadedPackage) -> Speakers:

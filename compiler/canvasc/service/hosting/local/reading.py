@@ -11,8 +11,8 @@ from ....bsp.database import FILES, connected
 from ....bsp.turns import turn_of_run
 from ....run.conversations import attachments
 from ....shim.files.objects import type_of
+from ...stored_runs import file_objects_in
 from ..questions import audience_of, holds_conversation
-from ..replies import file_objects_in
 from ..requests import FileData
 from ..views import (
     AnswerView,

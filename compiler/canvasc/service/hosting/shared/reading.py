@@ -9,8 +9,8 @@ from google.genai.types import Part
 from ....run.temporal.files import shared_files
 from ....shim.core.command_line import name_of_reply_file
 from ....shim.files.objects import type_of
+from ...stored_runs import file_objects_in
 from ..questions import audience_of
-from ..replies import file_objects_in
 from ..requests import FileData
 from ..views import AnswerView, QuestionView, RunView, TurnView, failure_message
 from ..workflows import HostedWorkflow
