@@ -2,6 +2,7 @@
 import { post } from "./connection";
 import type { CompilerFacts } from "./model/canvas";
 import type { Schema } from "./model/schema";
+import type { Chat, ChatHeading, RunEvent } from "./panels/chat/types";
 import type { CardDetails } from "./state/cards";
 import type { Json, JsonObject } from "./text/json";
 import { normalPath } from "./text/paths";
@@ -103,10 +104,6 @@ export interface Run extends RunSummary {
   questions?: { id: string; node: string; prompt: string; choices: string[] }[];
 }
 
-export type RunEvent =
-  | { event: "started" | "finished" | "failed" | "waiting"; node: string }
-  | { event: "ended"; error: string | null; hint?: string };
-
 export interface Renamed {
   old: string;
   text: string;
@@ -143,7 +140,11 @@ interface Responses {
   code: Code | { fault: string };
   rename: Renamed | { refused: string; canBeAlone: boolean } | { definesNothing: true };
   build: { folder: string; target: string; changes: number } | { obstacles: string[] };
-  runs: { runs: RunSummary[] };
+  prepare: object;
+  chats: { chats: ChatHeading[]; mostFileBytes: number };
+  /** Only the version comes back if the request has named the present one. */
+  chat: Chat | Pick<Chat, "version">;
+  "reply-file": { type: string; data: string };
   run: Run;
 }
 
@@ -155,7 +156,7 @@ export async function request<Name extends keyof Responses>(
 }
 
 /** Starts or resumes a run, and streams its events. Aborting the signal interrupts the run. */
-export async function follow(name: "start" | "resume", body: object, signal: AbortSignal) {
+export async function follow(name: string, body: object, signal?: AbortSignal) {
   const response = await post(name, body, signal);
   const runId: string = JSON.parse(response.headers.get("run-id") as string);
   return { runId, events: linesOf(response.body as ReadableStream<BufferSource>) };

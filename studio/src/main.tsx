@@ -5,6 +5,7 @@ import "./styles/flow.css";
 import "./styles/forms.css";
 import "./styles/panels.css";
 import "./styles/problems.css";
+import "./styles/chat.css";
 import "./styles/saving.css";
 import { createRoot } from "react-dom/client";
 import { App } from "./App";

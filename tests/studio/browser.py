@@ -122,7 +122,11 @@ class Studio:
     def run(self, message):
         self.page.get_by_role("tab", name="Runs").click()
         self.field("Message").fill(message)
-        self.button("Start a run").click()
+        self.button("Send").click()
+
+    def open_run(self, run_id):
+        self.page.get_by_role("tab", name="Runs").click()
+        self.field("Earlier chats").select_option(run_id)
 
     def expect_run(self, status):
         expect(self.side.locator("output")).to_have_text(status)

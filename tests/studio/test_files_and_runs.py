@@ -142,7 +142,7 @@ def test_a_run_shows_its_progress_asks_its_question_and_shows_text_as_text(
     expect(page.node("gate").get_by_label("running")).to_be_visible()
     assert page.nodes_with_status("done") == {"write"}
     Path("go").touch()
-    expect(page.side.get_by_role("group")).to_contain_text(f"Send {MARKUP}?")
+    expect(page.field("Question of ask")).to_contain_text(f"Send {MARKUP}?")
     assert page.nodes_with_status("waiting") == {"ask"}
     page.button("no").click()
     page.expect_run("finished")
@@ -162,11 +162,10 @@ def test_a_tool_is_approved_as_a_question_is_answered(studio, models, tmp_path):
     paying = llm("a", tools=["steps.py:refund"], confirm=["refund"])
     page = studio(canvas(seq(paying, llm("receipt"))))
     waiting = document("run", "canvas.json", "Hello")
-    page.button("Run").click()
-    page.field("Stored runs").select_option(waiting["runId"])
-    expect(page.side.get_by_role("group")).to_contain_text("Allow refund(amount=5)?")
+    page.open_run(waiting["runId"])
+    expect(page.side.get_by_role("group")).to_contain_text('refund?{ "amount": 5 }')
     assert page.nodes_with_status("waiting") == {"a"}
-    page.button("yes").click()
+    page.button("Approve").click()
     page.expect_run("finished")
     assert page.nodes_with_status("done") == {"a", "receipt"}
     assert models.last("a").results == [{"result": "paid"}]
@@ -178,8 +177,7 @@ def test_a_run_from_the_command_line_is_stepped_through(studio):
         "replies.json", {"a": ["one"], "b": ["two"], "c": [{"error": "down"}]}
     )
     run = document("run", "canvas.json", "Hi", "--replies", replies)
-    page.button("Run").click()
-    page.field("Stored runs").select_option(run["runId"])
+    page.open_run(run["runId"])
     page.expect_run("failed")
     assert (page.nodes_with_status("done"), page.nodes_with_status("failed")) == (
         {"a", "b"},

@@ -234,7 +234,7 @@ def test_a_run_stops_when_nobody_listens_and_is_resumed(client, ask):
 
     other = save("other.json", PLAIN)
     call("run", other, "Hi", "--mock", "--store", "store", "--run-id", "other")
-    assert ask("runs")["runs"][0]["runId"] == run
+    assert [chat["runId"] for chat in ask("chats")["chats"]].count("other") == 0
     assert "error" in ask("run", run="other")
 
 
@@ -242,7 +242,8 @@ def test_a_hint_speaks_of_the_page_and_not_of_options(client):
     save("canvas.json", canvas(llm("a", "{n}"), inputs={"n": {"type": "integer"}}))
     request = {"message": "Hi", "inputs": {}, "mock": True}
     ended = json.loads(client.post("/api/start", json=request).text)
-    assert (ended["event"], ended["hint"]) == ("ended", "fill in each input's field")
+    assert ended["hint"] == "mend it under Inputs"
+    assert ended["inputs"] == {"n": "the input `n` is missing"}
 
 
 def test_the_steps_of_a_subflow_are_told_from_nodes_with_their_ids(ask):

@@ -5,7 +5,7 @@ import { storedItem, storeItem } from "../state/browserStorage";
 import { layOutAll } from "../state/commands";
 import { redo, select, undo, useEditor } from "../state/editor";
 import { build, saveAndNotify, useFile, useHasEdits } from "../state/file";
-import { showRun, startRun, useRuns } from "../state/runs";
+import { sendOrShowChat } from "../state/runs";
 import { textAt } from "../text/fields";
 import { ActionButton, IconButton } from "../widgets";
 import { SaveStatus } from "./SaveStatus";
@@ -23,14 +23,6 @@ function useTheme(): [boolean, () => void] {
     setDark(!isDark);
   };
   return [isDark, toggle];
-}
-
-/** The first press shows the form, since a run needs a message. */
-function onRun(): void {
-  const { form, run, controller } = useRuns.getState();
-  if (form.message && useEditor.getState().tab === "run" && !run) startRun();
-  else if (!controller && useEditor.getState().tab === "run") showRun(undefined);
-  useEditor.setState({ tab: "run" });
 }
 
 export function Toolbar() {
@@ -82,7 +74,7 @@ export function Toolbar() {
       >
         <Hammer size={14} /> Build
       </ActionButton>
-      <ActionButton className="primary" onClick={onRun}>
+      <ActionButton className="primary" onClick={sendOrShowChat}>
         <Play size={14} /> Run
       </ActionButton>
     </header>

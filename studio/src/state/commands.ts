@@ -6,7 +6,7 @@ import { remove } from "../model/edits";
 import { storeAutoLayout } from "../model/moves";
 import { edit, redo, undo, useEditor } from "./editor";
 import { build, saveAndNotify } from "./file";
-import { startRun } from "./runs";
+import { sendOrShowChat } from "./runs";
 
 export function deleteSelection(): void {
   const { selection } = useEditor.getState();
@@ -52,7 +52,7 @@ function commandFor(event: KeyboardEvent): (() => unknown) | undefined {
     case "b":
       return build;
     case "enter":
-      return startRun;
+      return sendOrShowChat;
     case "d":
       return duplicateSelection;
     case "c":

@@ -1,12 +1,7 @@
-"""Lists a canvas's stored runs for the page, and starts new ones in processes of their own."""
+"""Lists a canvas's stored runs for the page."""
 
-import asyncio
-import json
-import sys
-from collections.abc import AsyncIterator, Mapping
-from itertools import islice
+from collections.abc import Mapping
 from pathlib import Path
-from subprocess import PIPE
 from typing import Any
 
 from ...bsp import Store
@@ -17,15 +12,9 @@ from ...run.metadata import RunMetadata
 from ...service.stored_runs import heading_json, result_json, step_json
 from .documents import Refused
 
-_MOST_LISTED = 100
-_LONGEST_LINE = 1 << 24
-# A run goes on for as long as its process's standard input is open.
-_open_inputs: set[asyncio.StreamWriter] = set()
 
-
-def runs_of(canvas: Path, store: Store) -> list[dict[str, Any]]:
-    own = (run for run in store.runs() if _is_of(canvas, run))
-    return [heading_json(run) for run in islice(own, _MOST_LISTED)]
+def runs_of(canvas: Path, store: Store) -> list[StoredRun]:
+    return [run for run in store.runs() if _is_of(canvas, run)]
 
 
 def own_run(canvas: Path, store: Store, run_id: str) -> StoredRun:
@@ -70,32 +59,3 @@ def _step_json(step: Step, subflow_steps: Mapping[str, list[str]]) -> dict[str, 
         "within": subflow_steps.get(step.node.removeprefix(ATTEMPT), []),
         "calls": calls,
     }
-
-
-async def events_of(request: dict[str, Any]) -> AsyncIterator[bytes]:
-    """Carries out the request. The run is interrupted when nobody listens any more."""
-    process = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-P", "-m", f"{__package__}.run_process"),
-        stdin=PIPE,
-        stdout=PIPE,
-        limit=_LONGEST_LINE,
-        start_new_session=True,
-    )
-    assert process.stdin and process.stdout
-    _open_inputs.add(process.stdin)
-    try:
-        process.stdin.write(json.dumps(request).encode() + b"\n")
-        async for line in process.stdout:
-            yield line
-            if json.loads(line)["event"] == "ended":
-                return
-        error = f"the run's process ended with status {await process.wait()}"
-        yield json.dumps({"event": "ended", "error": error}).encode() + b"\n"
-    finally:
-        _open_inputs.remove(process.stdin)
-        process.stdin.close()
-
-
-def interrupt_runs() -> None:
-    for process_input in _open_inputs:
-        process_input.close()

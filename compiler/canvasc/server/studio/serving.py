@@ -11,7 +11,7 @@ from .address import take_address
 from .api import studio_app
 from .guard import Guard
 from .private_folder import PrivateFolder
-from .runs import interrupt_runs
+from .processes import interrupt_runs
 
 
 class StudioServer:

@@ -1,39 +1,59 @@
-"""The routes that start, resume and show runs."""
+"""The routes that send messages, resume runs, show chats, and save and run tests."""
 
-import json
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import Body, FastAPI
-from fastapi.responses import (
-    StreamingResponse,
-)
+from fastapi.responses import StreamingResponse
+from pydantic import BaseModel
 
 from ....bsp import Store
 from ....bsp.store import new_run_id
-from ....run.metadata import RunOptions
-from .. import runs
+from ....compiler.limits import MAX_REQUEST_BYTES
+from ....service.stored_runs import summary_of
+from .. import chats, processes, runs
+from ..documents import Refused
 from .fields import FlagField, Json, OpenDocument, OptionalField, TextField
+
+# A message's files travel in its request, as Base64. This leaves some room for its text.
+_MOST_FILE_BYTES = MAX_REQUEST_BYTES * 3 // 4 // 10**7 * 10**7
+_AllowNetwork = Annotated[bool, Body(alias="allowNetwork")]
+
+
+class _Upload(BaseModel):
+    name: str
+    # These are the file's bytes, in Base64.
+    data: str
 
 
 def add_routes(app: FastAPI, store: Store) -> None:
-    def follow(run_id: str, **request: Any) -> StreamingResponse:
-        events = runs.events_of(
-            {"runId": run_id, "store": str(store.folder), **request}
-        )
-        headers = {"run-id": json.dumps(run_id)}
-        return StreamingResponse(
-            events, headers=headers, media_type="application/jsonl"
-        )
+    @app.post("/api/prepare")
+    async def prepare(document: OpenDocument, mock: FlagField) -> Json:
+        await processes.prepare(document.path, for_real_models=not mock)
+        return {}
 
-    @app.post("/api/runs")
-    def list_runs(document: OpenDocument) -> Json:
-        return {"runs": runs.runs_of(document.path, store)}
+    @app.post("/api/chats")
+    def list_chats(document: OpenDocument) -> Json:
+        headings = chats.headings_of(runs.runs_of(document.path, store))
+        return {"chats": headings, "mostFileBytes": _MOST_FILE_BYTES}
+
+    @app.post("/api/chat")
+    def show_chat(
+        document: OpenDocument, run: TextField, version: OptionalField = None
+    ) -> Json:
+        return chats.chat_json(store, runs.own_run(document.path, store, run), version)
 
     @app.post("/api/run")
     def show_run(
         document: OpenDocument, run: TextField, after: Annotated[int, Body()] = 0
     ) -> Json:
         return runs.details_of(runs.own_run(document.path, store, run), store, after)
+
+    @app.post("/api/reply-file")
+    def show_reply_file(
+        document: OpenDocument, run: TextField, index: Annotated[int, Body()]
+    ) -> Json:
+        own = runs.own_run(document.path, store, run)
+        return chats.reply_file_json(store, own, index)
 
     @app.post("/api/start")
     def start(
@@ -42,17 +62,34 @@ def add_routes(app: FastAPI, store: Store) -> None:
         inputs: Annotated[dict[str, str], Body()],
         mock: FlagField,
         model: OptionalField = None,
+        allow_network: _AllowNetwork = False,
+        after: OptionalField = None,
+        files: Annotated[list[_Upload] | None, Body()] = None,
+        input_files: Annotated[
+            dict[str, list[_Upload]] | None, Body(alias="inputFiles")
+        ] = None,
     ) -> StreamingResponse:
-        source = str(document.path.absolute())
-        options = RunOptions(
-            source,
-            "bsp",
-            inputs,
-            model=None if mock else model,
+        if after is not None:
+            last = chats.turns_of(store, runs.own_run(document.path, store, after))[-1]
+            if last.id != after or last.status == "running":
+                raise Refused("this chat has gone on elsewhere, as it now shows")
+        return processes.follow(
+            "send",
+            document.path,
+            store,
+            new_run_id(),
+            after=after,
+            message=message,
+            files=[dict(file) for file in files or ()],
+            inputs=inputs,
+            inputFiles={
+                key: [dict(file) for file in given]
+                for key, given in (input_files or {}).items()
+            },
             mock=mock,
-            replies=None,
+            model=model,
+            allowNetwork=allow_network,
         )
-        return follow(new_run_id(), options=options._asdict(), message=message)
 
     @app.post("/api/resume")
     def resume(
@@ -60,7 +97,39 @@ def add_routes(app: FastAPI, store: Store) -> None:
         run: TextField,
         answer: OptionalField = None,
         question: OptionalField = None,
+        allow_network: _AllowNetwork = False,
     ) -> StreamingResponse:
-        return follow(
-            runs.own_run(document.path, store, run).id, answer=answer, question=question
+        own = runs.own_run(document.path, store, run)
+        if answer is not None:
+            # The run checks this again once it is locked, unless no question is named.
+            summary = summary_of(store, own)
+            if not (summary and question in [asked.id for asked in summary.questions]):
+                raise Refused("that question is no longer open: the run has moved on")
+        return processes.follow(
+            "resume",
+            document.path,
+            store,
+            own.id,
+            answer=answer,
+            question=question,
+            allowNetwork=allow_network,
+        )
+
+    @app.post("/api/save-test")
+    def save_test(
+        document: OpenDocument, run: TextField, name: TextField
+    ) -> StreamingResponse:
+        if not name.strip():
+            raise Refused("give the test a name")
+        own = runs.own_run(document.path, store, run)
+        return processes.follow(
+            "save-test", document.path, store, own.id, name=name.strip()
+        )
+
+    @app.post("/api/test")
+    def run_tests(
+        document: OpenDocument, allow_network: _AllowNetwork = False
+    ) -> StreamingResponse:
+        return processes.follow(
+            "test", document.path, store, "", allowNetwork=allow_network
         )
