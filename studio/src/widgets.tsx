@@ -78,9 +78,9 @@ export function ActionButton({ onClick, ...rest }: ActionButtonProps) {
 export function guardDoubleClicks(): void {
   let first: { button: Element; actsOnce: boolean } | undefined;
   const guard = (event: MouseEvent) => {
-    const button = (event.target as Element).closest("button");
+    const button = (event.target as Element).closest("button, a");
     if (event.detail === 1 && event.type === "mousedown") {
-      first = button ? { button, actsOnce: button.matches("[data-acts-once]") } : undefined;
+      first = button ? { button, actsOnce: button.matches("a, [data-acts-once]") } : undefined;
     } else if (event.detail > 1 && first && (first.actsOnce || button !== first.button)) {
       event.preventDefault();
       event.stopImmediatePropagation();

@@ -339,10 +339,16 @@ export function openTheirs(): Promise<void> {
     const paths = Object.keys(useFile.getState().conflicts);
     if (!paths.length) return;
     const { copies } = await request("set-aside", { ...texts(), paths });
+    const fields = unfinishedFields();
     rewriteFiles((files) => without(files, paths));
     if (paths.includes(CANVAS)) await showOpened(await request("open"));
     await pollDisk();
-    notify(`Your version is kept in ${copies.join(", ")}`, "lasting");
+    // A copy cannot hold unfinished text, so any that has lost its field is shown.
+    const left = new Set(unfinishedFields().map(({ text }) => text));
+    const dropped = fields
+      .filter(({ text }) => !left.has(text))
+      .map(({ label, text }) => `, but not what you were typing in “${label}”: ${text}`);
+    notify(`Your version is kept in ${copies.join(", ")}${dropped.join("")}`, "lasting");
   }).catch(notifyError);
 }
 

@@ -17,6 +17,7 @@ from ...compiler.diagnostics.render import render
 from ...service.files import (
     TEST_SUFFIX,
     CanvasFile,
+    Stamps,
     new_canvas_name,
     replace_files,
     stamp_of,
@@ -65,6 +66,8 @@ class Document:
     _saving = threading.Lock()
     # By canvas, these are the files and folders that its checks have looked for.
     _inputs: ClassVar[dict[Path, frozenset[Path]]] = {}
+    # Every request of a subflow's page searches the main canvas, so the result is kept.
+    _last_search: ClassVar[dict[Path, tuple[Stamps, list[str]]]] = {}
 
     def __init__(self, path: Path, unsaved: Mapping[str, str] | None = None) -> None:
         self.path, self.unsaved = path, unsaved or {}
@@ -173,13 +176,16 @@ class Document:
 
         These include its subflows, however deep.
         """
-        looked_for: list[str] = []
+        stamps, looked_for = self._last_search.get(self.path, ({}, []))
+        if not stamps or any(stamp_of(path) != old for path, old in stamps.items()):
+            file, looked_for = CanvasFile(self.path), []
 
-        def read_beside(path: str) -> bytes | None:
-            looked_for.append(path)
-            return self.file.read_beside(path)
+            def read_beside(path: str) -> bytes | None:
+                looked_for.append(path)
+                return file.read_beside(path)
 
-        examine_canvas(self._data() or b"", self.file.name, read_beside)
+            examine_canvas(self._data() or b"", file.name, read_beside)
+            self._last_search[self.path] = file.inputs, looked_for
         return {
             name: Document(Path(os.path.normpath(self.path.parent / name)))
             for name in looked_for
