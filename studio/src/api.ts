@@ -1,5 +1,6 @@
 /** Calls the studio's server. */
 import { post } from "./connection";
+import type { Catalogs, McpTool } from "./inspector/pickers/catalogTypes";
 import type { CompilerFacts } from "./model/canvas";
 import type { Schema } from "./model/schema";
 import type { Chat, ChatHeading, RunEvent } from "./panels/chat/types";
@@ -119,7 +120,8 @@ export interface Renamed {
   isAlone: boolean;
 }
 
-interface Responses {
+interface Responses extends Catalogs {
+  "mcp-tools": { tools: McpTool[] };
   format: { schema: Schema; containers: CompilerFacts["containers"] };
   open: Opened;
   /** A file is null if the request has named its present version. */

@@ -3,6 +3,8 @@ import "./styles/base.css";
 import "./styles/shell.css";
 import "./styles/flow.css";
 import "./styles/forms.css";
+import "./styles/builders.css";
+import "./styles/pickers.css";
 import "./styles/panels.css";
 import "./styles/problems.css";
 import "./styles/chat.css";

@@ -37,27 +37,28 @@ def test_support_triage_is_drawn_mended_built_and_run(studio):
     def add(title, id_, point, **fields):
         config = wanted[id_].get("config", {})
         texts = {"instruction": "instruction", "output_key": "outputKey"}
-        texts |= {"switch": "switch", "condition": "condition"}
+        texts |= {"condition": "condition"}
         given = {name: config[key] for name, key in texts.items() if key in config}
         page.add(title, point, id=id_, label=wanted[id_]["label"], **given | fields)
 
-    def add_entry(field, key):
-        page.button(f"Add to {field}").click()
-        page.fill(key=key)
-
+    page.button("More").click()
     page.fill(**{field: TRIAGE[field] for field in ("id", "name", "description")})
-    add_entry("Inputs", "company")
-    page.field("Type").select_option("string")
-    page.fill(default="Acme")
+    page.button("Add to Inputs").click()
+    page.fill(input_name="company", default="Acme")
 
     add("Sequential", "main", page.pane_at(0.5, 0.2))
     schema = json.dumps(wanted["classify"]["config"]["outputSchema"])
-    add("LLM", "classify", page.foot_of("main"), output_schema=schema)
-    page.side.get_by_text("Model config").click()
+    add("LLM", "classify", page.foot_of("main"))
+    page.button("Edit Output schema as JSON").click()
+    page.fill(output_schema=schema)
+    page.button("Model settings").click()
     page.fill(temperature="0")
     add("Condition", "route", page.foot_of("main"))
+    page.field("Decides by").select_option("switch")
+    page.fill(switch=wanted["route"]["config"]["switch"])
     expect(page.handle("route", "case:billing")).to_be_visible()
     add("LLM", "reply", page.foot_of("main"))
+    page.button("Conversation").click()
     page.field("Context").select_option("request")
     x, y = page.at("reply", y=0)
     add("Condition", "urgent", (x, y - 15))
@@ -71,7 +72,9 @@ def test_support_triage_is_drawn_mended_built_and_run(studio):
     page.drag(page.at(page.handle("urgent", "true")), page.at("urgent", 1.4, 1))
     page.page.get_by_role("dialog").get_by_role("button", name="Custom").click()
     page.fill(id="flag", label="FlagForOnCall")
-    add_entry("Set", "escalation")
+    page.field("Action").select_option("set")
+    page.button("Add to Set").click()
+    page.fill(key="escalation")
     page.field("escalation").fill(wanted["flag"]["config"]["set"]["escalation"])
     expect(page.problems).to_have_text("No problems")
 
@@ -234,6 +237,7 @@ def test_what_is_typed_arrives_as_it_was_typed(studio):
     keyboard = page.page.keyboard
     page.select("a")
     expect(page.side.get_by_role("button", name="k", exact=True)).to_be_visible()
+    page.button("Edit Output schema as JSON").click()
     for label, text in {
         "Instruction": '{\n"a": {{k\n',
         "Output key": "y",

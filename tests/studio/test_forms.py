@@ -30,20 +30,20 @@ def test_nested_fields_are_edited_and_the_rest_is_kept(studio):
     wanted = configs_of(drawn)
 
     page.select("ask")
-    expect(page.node("ask")).to_contain_text("rules.md")
+    expect(page.node("ask")).to_contain_text("Be brief.")
     page.field("Messages 2").get_by_label("Content", exact=True).fill("{{ fo")
     page.page.keyboard.press("End")
     expect(page.field("Messages 2").get_by_role("button", name="found")).to_be_visible()
     page.page.keyboard.press("Enter")
     messages[1]["content"] = {"jinja": "{{ found }}"}
-    page.side.get_by_text("Model config").click()
+    page.button("Model settings").click()
     page.button("Add to Fallbacks").click()
     page.field("Fallbacks 1").get_by_label("Model", exact=True).fill("openai/gpt-5")
     wanted["ask"]["modelConfig"] = {"fallbacks": [{"model": "openai/gpt-5"}]}
 
     page.select("find")
-    page.button("Add to From").click()
-    page.field("From 2").fill("more")
+    page.button("Add to Knowledge").click()
+    page.field("Knowledge 2").fill("more")
     wanted["find"]["from"] = ["docs", "more"]
 
     page.select("count")

@@ -8,6 +8,7 @@ import { IconButton } from "../widgets";
 export function Children({ container }: { container: GraphNode }) {
   const { nodes, byKey } = useEditor((editor) => editor.graph.canvas);
   const { children } = container.entry;
+  const labelOf = (id: string) => byKey.get(id)?.label ?? id;
   const change = (ids: string[]) =>
     edit((draft) => {
       draft.setChildren(draft.entryOf(container), ids);
@@ -25,16 +26,16 @@ export function Children({ container }: { container: GraphNode }) {
       </div>
       {[...children.entries()].map(([index, id]) => (
         <div className="row" key={index}>
-          <span className="wide">{byKey.get(id)?.label ?? id}</span>
+          <span className="wide">{labelOf(id)}</span>
           <IconButton
             icon={ArrowUp}
-            label={`Move ${id} up`}
+            label={`Move ${labelOf(id)} up`}
             disabled={!index}
             onClick={() => change(children.toSpliced(index, 1).toSpliced(index - 1, 0, id))}
           />
           <IconButton
             icon={X}
-            label={`Remove ${id}`}
+            label={`Remove ${labelOf(id)}`}
             onClick={() => change(children.toSpliced(index, 1))}
           />
         </div>

@@ -1,47 +1,145 @@
-import { useEffect, useRef } from "react";
+/** Builds forms from the JSON Schema, so that a new field needs no code here. */
+import { Fragment, type ReactNode, useEffect, useRef, useState } from "react";
 import { resolved, type Schema, titleOf } from "../model/schema";
 import { type Problem, useEditor, useSchema } from "../state/editor";
-import { asText, get, isEmpty, type Path, spelling } from "../text/fields";
-import { isObject, namesIn } from "../text/json";
-import { WithCode } from "../widgets";
-import { Collapsible } from "./Collapsible";
+import { get, isEmpty, type Path, spelling } from "../text/fields";
+import { isObject, type Json, namesIn } from "../text/json";
+import { Alternatives } from "./Alternatives";
+import { Inputs } from "./builders/Inputs";
+import { JsonSwitch } from "./builders/JsonSwitch";
+import { SchemaBuilder } from "./builders/SchemaBuilder";
 import { Entries, Entry } from "./Entries";
-import type { FieldProps } from "./fieldValues";
-import { isUnder, useValue } from "./fieldValues";
+import { Caption, type Foldable, Section, useUrgentNames } from "./fieldParts";
+import { alternativesTo, applies, chosenAmong, type Fields, isSet } from "./fieldRules";
+import { type FieldProps, isUnder, useValue } from "./fieldValues";
 import { List } from "./List";
 import { ProblemMessages } from "./ProblemMessages";
-import { ValueControl } from "./ValueControl";
+import { McpListings } from "./pickers/McpListing";
+import { templateFormOf } from "./TemplateControl";
+import { isShort, ValueControl } from "./ValueControl";
 
-type Fields = [name: string, schema: Schema][];
-
-export function Form({
-  fields,
-  path,
-  required = [],
-}: {
+interface FormProps {
   fields: Fields;
   path: Path;
   required?: string[];
-}) {
-  const root = useSchema();
-  const value = useValue(path);
-  const shown = fields.filter(
-    ([name, schema]) => !schema.doNotSuggest || !isEmpty(get(value, name)),
-  );
-  const main = shown.find(([, schema]) => schema.format === "template");
-  return shown.map(([name, schema]) => (
-    <Field
-      key={name}
-      path={[...path, name]}
-      label={titleOf(name)}
-      schema={resolved(schema, root)}
-      keepsEmpty={required.includes(name)}
-      isMain={name === main?.[0]}
-    />
-  ));
+  /** The conditions of `x-only-if` may ask for these, beside the object's own fields. */
+  facts?: Record<string, boolean>;
+  /** These come after the common fields, and before the folded ones. */
+  children?: ReactNode;
+  /** These end the last section. */
+  lastItems?: Foldable[];
+  /** Its first template is given room, and shows at once which keys it can read. */
+  hasMain?: boolean;
 }
 
-export function Field(props: FieldProps) {
+export function Form({ path, required = [], children, lastItems = [], ...props }: FormProps) {
+  const root = useSchema();
+  const object = useValue(path);
+  const urgent = useUrgentNames(path);
+  const fields: Fields = props.fields.map(([name, schema]) => [name, resolved(schema, root)]);
+  const [choices, choose] = useChoices(fields, object);
+  const isOffered = (name: string, schema: Schema, chosen = choices) => {
+    const names = Object.values(chosen);
+    const facts = { ...props.facts, ...Object.fromEntries(names.map((other) => [other, true])) };
+    return (!schema["x-one-of"] || names.includes(name)) && applies(schema, object, fields, facts);
+  };
+  // A field that does not apply is still shown while it is being cleared.
+  const [focused, setFocused] = useState<string>();
+  const isPinned = (name: string, schema: Schema) =>
+    isSet(get(object, name), schema) || urgent.has(name) || urgent.has(spelling(object, name));
+  const shown = fields.filter(
+    ([name, schema]) =>
+      isOffered(name, schema) ||
+      isPinned(name, schema) ||
+      (name === focused && get(object, name) !== undefined),
+  );
+  const main = shown.find(([, schema]) => schema.format === "template" && schema.type === "string");
+
+  const itemFor = ([name, schema]: Fields[0]): Foldable => {
+    const title = schema.title ?? titleOf(name);
+    const element = (
+      <Field
+        key={name}
+        path={[...path, name]}
+        label={title}
+        schema={schema}
+        keepsEmpty={required.includes(name)}
+        isMain={props.hasMain && name === main?.[0] && !schema["x-section"]}
+        argumentsField={fields.find(([, other]) => other["x-keys-from"] === name)?.[0]}
+        onFocus={() => setFocused(name)}
+      />
+    );
+    return { name, title, isPinned: isPinned(name, schema), element };
+  };
+  const elementsFor = (some: Fields) =>
+    shown.filter((field) => some.includes(field)).map((field) => itemFor(field).element);
+
+  // A group of alternatives stands in the place of its first field.
+  const common = fields.map((field) => {
+    const [name, schema] = field;
+    const group = alternativesTo(schema, fields);
+    if (schema["x-section"] || (group.length && group[0] !== field)) return null;
+    if (!group.length) return elementsFor([field])[0];
+    const title = schema["x-one-of"]?.group as string;
+    const withOther = (other: string) => ({ ...choices, [title]: other });
+    const without = Object.fromEntries(
+      Object.entries(isObject(object) ? object : {}).filter(([key]) =>
+        group.every(([member]) => spelling(object, member) !== key),
+      ),
+    );
+    const isLostWith = (other: string, [lost, its]: Fields[0]) =>
+      its["x-one-of"]
+        ? lost !== other
+        : isOffered(lost, its) && !applies(its, without, fields, { ...props.facts, [other]: true });
+    const hasChoice = applies(schema, object, fields, {}) || elementsFor(group).length > 0;
+    return (
+      <Fragment key={name}>
+        {hasChoice && (
+          <Alternatives
+            path={path}
+            group={group}
+            chosen={choices[title] as string}
+            fieldsLostWith={(other) => fields.filter((field) => isLostWith(other, field))}
+            onChoose={(other) => choose(withOther(other))}
+          />
+        )}
+        {elementsFor(group)}
+      </Fragment>
+    );
+  });
+  const sections = root["x-sections"] ?? [];
+  return (
+    <>
+      {common}
+      {children}
+      {sections.map((title) => (
+        <Section
+          key={title}
+          title={title}
+          items={[
+            ...shown.filter(([, schema]) => schema["x-section"] === title).map(itemFor),
+            ...(title === sections.at(-1) ? lastItems : []),
+          ]}
+        />
+      ))}
+    </>
+  );
+}
+
+/** Returns the field that is in use in each group of alternatives. It stays when it is cleared. */
+function useChoices(fields: Fields, object: Json | undefined) {
+  const [last, setLast] = useState<Record<string, string>>({});
+  const choices: Record<string, string> = {};
+  for (const [, schema] of fields) {
+    const title = schema["x-one-of"]?.group;
+    if (title) choices[title] ??= chosenAmong(alternativesTo(schema, fields), object, last[title]);
+  }
+  if (JSON.stringify(choices) !== JSON.stringify(last)) setLast(choices);
+  return [choices, setLast] as const;
+}
+
+export function Field(props: FieldProps & { onFocus?: () => void }) {
+  const { onFocus, ...control } = props;
   const { path, label, schema } = props;
   const value = useValue(path);
   const problems = useEditor((editor) => editor.problems).filter((problem) =>
@@ -52,63 +150,116 @@ export function Field(props: FieldProps) {
   );
   const element = useRef<HTMLDivElement>(null);
   useEffect(() => {
-    if (!revealRequest || !element.current) return;
+    // A field inside this one may have taken the request already.
+    if (!revealRequest || !element.current || !useEditor.getState().revealRequest) return;
     element.current.querySelector<HTMLElement>("textarea, input, select")?.focus();
     useEditor.setState({ revealRequest: undefined });
   }, [revealRequest]);
 
   if (schema.properties && (isObject(value) || isEmpty(value))) {
-    const summary = isObject(value)
-      ? Object.values(value).map(asText).filter(Boolean).join(", ")
-      : "";
-    return (
-      <Collapsible title={label} summary={summary} mustOpen={problems.length > 0}>
-        <ObjectFields path={path} properties={schema.properties} />
-      </Collapsible>
-    );
+    return <ObjectField {...control} />;
   }
-  // Entries that are objects show their own problems, each beside its field.
-  const hasObjectEntries =
-    typeof schema.additionalProperties === "object" && schema.additionalProperties.$ref;
-  const isInItem = (problem: Problem) =>
-    schema.items?.$ref &&
-    Array.isArray(value) &&
-    value.some((item, index) => isObject(item) && isUnder(problem.path, [...path, index]));
+  // Members that are objects show their own problems, each beside its field.
+  const members = schema.items ?? schema.additionalProperties;
+  const isInMember = ({ path: found }: Problem) => {
+    const step = found?.[path.length];
+    if (typeof members !== "object" || !members.$ref || step === undefined) return false;
+    return isObject(get(value, typeof step === "number" ? step : { key: step }));
+  };
   return (
-    <div className="field" ref={element}>
-      <div className="caption">
-        <b>{label}</b>
-        {schema.description && (
-          <small>
-            <WithCode text={schema.description} />
-          </small>
-        )}
-      </div>
-      <Control {...props} />
-      {!hasObjectEntries && <ProblemMessages problems={problems.filter((p) => !isInItem(p))} />}
+    <div
+      className="field"
+      ref={element}
+      data-inline={isShort(schema, value) || undefined}
+      data-control={schema["x-control"]}
+      onFocusCapture={onFocus}
+    >
+      <Caption title={label} note={schema.description} />
+      <Control {...control} />
+      <ProblemMessages problems={problems.filter((problem) => !isInMember(problem))} />
     </div>
   );
 }
 
-/** Shows an object's fields, below the problems that belong to none of them. */
-export function ObjectFields({
-  path,
-  properties,
-}: {
-  path: Path;
-  properties: Record<string, Schema>;
-}) {
-  const names = Object.keys(properties);
-  const isOwn = (problem: Problem) =>
-    isUnder(problem.path, path) && !names.some((name) => isUnder(problem.path, [...path, name]));
+/** Shows a field that is an object: a model, a wrapper around one field, or else a section. */
+function ObjectField({ path, label, schema }: FieldProps) {
+  const value = useValue(path);
+  const urgent = useUrgentNames(path);
+  const root = useSchema();
+  const fields = Object.entries(schema.properties ?? {});
+  if (fields.length === 1) return <ObjectFields path={path} schema={schema} />;
+  if (schema.properties?.model) {
+    return (
+      <fieldset className="field" aria-label={`${label} and its settings`}>
+        {label !== "Model" && <Caption title={label} note={schema.description} />}
+        <ObjectFields path={path} schema={schema} />
+      </fieldset>
+    );
+  }
+  const items = fields.map(([name, inner]) => {
+    const title = inner.title ?? titleOf(name);
+    const field = { path: [...path, name], label: title, schema: resolved(inner, root) };
+    const isPinned = !isEmpty(get(value, name)) || urgent.has(spelling(value, name));
+    return { name, title, isPinned, element: <Field key={name} {...field} /> };
+  });
   return (
     <>
-      <ProblemMessages problems={useEditor((editor) => editor.problems).filter(isOwn)} />
-      <Form fields={Object.entries(properties)} path={path} />
-      <UnknownFields path={path} known={names} />
+      <OwnProblems path={path} names={fields.map(([name]) => name)} />
+      <Section title={label} items={items} />
+      <UnknownFields path={path} known={fields.map(([name]) => name)} />
     </>
   );
 }
+
+/** Shows the problems of an object that belong to none of its fields. */
+function OwnProblems({ path, names }: { path: Path; names: string[] }) {
+  const isOwn = (problem: Problem) =>
+    isUnder(problem.path, path) && !names.some((name) => isUnder(problem.path, [...path, name]));
+  return <ProblemMessages problems={useEditor((editor) => editor.problems).filter(isOwn)} />;
+}
+
+function ObjectFields({ path, schema }: { path: Path; schema: Schema }) {
+  const only = schema["x-only-fields"];
+  const fields: Fields = Object.entries(schema.properties ?? {}).map(([name, inner]) => [
+    name,
+    !only || only.includes(name) ? inner : { ...inner, doNotSuggest: true },
+  ]);
+  const names = fields.map(([name]) => name);
+  // A provider and a model share one row.
+  const paired = fields.filter(([, inner]) =>
+    ["provider", "model"].includes(inner["x-picker"] ?? ""),
+  );
+  return (
+    <>
+      <OwnProblems path={path} names={names} />
+      {paired.length > 0 && (
+        <div className="pair model">
+          {paired.map(([name, inner]) => (
+            <Field
+              key={name}
+              path={[...path, name]}
+              label={inner.title as string}
+              schema={{ ...inner, description: undefined }}
+            />
+          ))}
+        </div>
+      )}
+      <Form
+        fields={fields.map((field) => (paired.includes(field) ? withoutControl(field) : field))}
+        path={path}
+        required={schema.required}
+      >
+        <UnknownFields path={path} known={names} />
+      </Form>
+    </>
+  );
+}
+
+/** A field in a section that no form has is not shown, and conditions can still ask for it. */
+const withoutControl = ([name, schema]: Fields[0]): Fields[0] => [
+  name,
+  { ...schema, "x-section": "none" },
+];
 
 /** Shows fields that the schema does not have. They stay in the file until they are removed. */
 export function UnknownFields({ path, known }: { path: Path; known: string[] }) {
@@ -123,23 +274,42 @@ export function UnknownFields({ path, known }: { path: Path; known: string[] }) 
 function Control(props: FieldProps) {
   const { schema } = props;
   const value = useValue(props.path);
+  const isObjectLike = isObject(value) || isEmpty(value);
+  const control = schema["x-control"];
+  if ((control === "schema" || control === "fields") && isObjectLike) {
+    return (
+      <JsonSwitch {...props}>
+        <SchemaBuilder {...props} />
+      </JsonSwitch>
+    );
+  }
+  if (control === "inputs" && isObjectLike) return <Inputs {...props} Member={Member} />;
+  if (control === "json-body") {
+    const rows = <Entries {...props} Member={Member} schema={TEMPLATE_ENTRIES} />;
+    const hasRows = isEmpty(value) || (isObject(value) && !templateFormOf(value));
+    return <JsonSwitch {...props}>{hasRows ? rows : <ValueControl {...props} />}</JsonSwitch>;
+  }
   // Where the schema allows it, a single string stands for a list of one.
   const isOneText = schema.allowsText && typeof value === "string";
   if (schema.type === "array" && (Array.isArray(value) || isEmpty(value) || isOneText)) {
-    return <List {...props} Member={Member} schema={{ format: schema.format, ...schema.items }} />;
+    return (
+      <>
+        <List {...props} Member={Member} />
+        {schema["x-picker"] === "tool" && <McpListings />}
+      </>
+    );
   }
-  if (typeof schema.additionalProperties === "object" && (isObject(value) || isEmpty(value))) {
-    return <Entries {...props} Member={Member} schema={schema.additionalProperties} />;
-  }
+  if (schema.type === "object" && isObjectLike) return <Entries {...props} Member={Member} />;
   return <ValueControl {...props} />;
 }
 
+const TEMPLATE_ENTRIES: Schema = { additionalProperties: { format: "template" } };
+
 /** Edits one item of a list, or the value under one of the user's keys. */
 function Member(props: FieldProps) {
-  const { properties } = props.schema;
   const value = useValue(props.path);
-  if (properties && (isObject(value) || isEmpty(value))) {
-    return <ObjectFields path={props.path} properties={properties} />;
+  if (props.schema.properties && (isObject(value) || isEmpty(value))) {
+    return <ObjectFields path={props.path} schema={props.schema} />;
   }
   return <Control {...props} />;
 }

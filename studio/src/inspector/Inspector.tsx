@@ -1,7 +1,7 @@
 import { edgeKey } from "../model/edges";
 import { useEditor } from "../state/editor";
 import { CanvasForm } from "./CanvasForm";
-import { EdgeForm } from "./EdgeForm";
+import { EdgeForm, ImpliedEdgeForm } from "./EdgeForm";
 import { Heading } from "./Heading";
 import { NodeForm } from "./NodeForm";
 
@@ -16,6 +16,6 @@ export function Inspector() {
   const edgeEntry = canvas.edges.find(({ index }) => edgeKey(index) === key);
   if (edgeEntry) return <EdgeForm key={key} edge={edgeEntry} />;
   // What is left is an edge that a field of its source implies.
-  const source = edges.find((edge) => edge.key === key)?.source.entry;
-  return <Heading title="Edge" note={`A field of ${source?.label} draws it.`} />;
+  const implied = edges.find((edge) => edge.key === key);
+  return implied && <ImpliedEdgeForm key={key} edge={implied} />;
 }

@@ -1,17 +1,16 @@
 /** Edits a node. */
 import { ExternalLink, Flag } from "lucide-react";
 import { addressOf } from "../api";
+import type { Graph } from "../model/graph";
 import type { GraphNode } from "../model/nodes";
-import { definition, nodeTypes, titleOf } from "../model/schema";
+import { definition, nodeTypes, type Schema, titleOf } from "../model/schema";
 import { edit, useEditor, useSchema } from "../state/editor";
 import { renameAt } from "../state/renaming";
 import { get, isEmpty, put, textAt } from "../text/fields";
 import { IconButton } from "../widgets";
 import { Children } from "./Children";
-import { Collapsible } from "./Collapsible";
 import { NameControl } from "./controls";
 import { Field, Form, UnknownFields } from "./Form";
-import { isUnder } from "./fieldValues";
 import { Heading } from "./Heading";
 import { OtherProblems } from "./ProblemMessages";
 
@@ -19,18 +18,25 @@ export function NodeForm({ node }: { node: GraphNode }) {
   const { entry } = node;
   const schema = useSchema();
   const isRoot = useEditor((editor) => editor.graph.canvas.rootId === entry.id);
-  const problems = useEditor((editor) => editor.problems);
   const types = nodeTypes(schema);
   const nodeType = types.find(({ type }) => type === entry.type);
-  // The fields that every type has are folded away under "More".
   const common = definition("Config", schema).properties ?? {};
-  const fields = Object.entries(nodeType?.config.properties ?? common);
-  const isCommon = ([name, field]: (typeof fields)[number]) =>
-    JSON.stringify(field) === JSON.stringify(common[name]);
+  // A node's own fields come before those that every type has, but for its model.
+  const isCommon = ([name, field]: [string, Schema]) =>
+    Number(name in common && "x-section" in field);
+  const fields = Object.entries(nodeType?.config.properties ?? common).toSorted(
+    (a, b) => isCommon(a) - isCommon(b),
+  );
+  const isTargetOf = (kind: string) => (editor: { graph: Graph }) =>
+    editor.graph.edges.some((edge) => edge.kind === kind && edge.target.entry === entry);
+  const facts = {
+    isContainer: Boolean(entry.order),
+    isTool: useEditor(isTargetOf("tool")),
+    isSubAgent: useEditor(isTargetOf("handoff")),
+  };
   const path = ["nodes", entry.index];
   const config = [...path, "data", "config"];
   const childrenPath = [...path, "data", "children"];
-  const commonNames = fields.filter(isCommon).map(([name]) => name);
   const container = useEditor((editor) => editor.graph.nodes.get(entry.key));
   // A condition may list children too, which are edited as a plain list of ids.
   const hasChildren = !entry.order && !isEmpty(get(entry.raw, "data", "children"));
@@ -41,6 +47,19 @@ export function NodeForm({ node }: { node: GraphNode }) {
   ];
   const subflow = entry.type === "subflow" && textAt(entry.config, "canvas");
   const makeRoot = () => edit((draft) => put(draft.raw, ["rootAgentId"], entry.id));
+  const typeSchema = {
+    type: "string",
+    enum: types.map(({ type }) => type),
+    "x-labels": Object.fromEntries(types.map(({ type }) => [type, titleOf(type)])),
+  };
+  const typeItem = {
+    name: "type",
+    title: "Type",
+    isPinned: !nodeType,
+    element: (
+      <Field key="type" path={[...path, "type"]} label="Type" schema={typeSchema} keepsEmpty />
+    ),
+  };
   return (
     <>
       <Heading
@@ -81,37 +100,17 @@ export function NodeForm({ node }: { node: GraphNode }) {
           />
         </div>
       </div>
-      <Form fields={fields.filter((field) => !isCommon(field))} path={config} />
-      {container?.isContainer && <Children container={container} />}
-      {hasChildren && (
-        <Field
-          path={childrenPath}
-          label="Children"
-          schema={{ type: "array", format: "node-id", items: { type: "string" } }}
-        />
-      )}
-      <UnknownFields path={config} known={fields.map(([name]) => name)} />
-      <Collapsible
-        title="More"
-        summary={commonNames
-          .filter((name) => !isEmpty(get(entry.config, name)))
-          .map(titleOf)
-          .join(", ")}
-        mustOpen={
-          !nodeType ||
-          commonNames.some((name) =>
-            problems.some((problem) => isUnder(problem.path, [...config, name])),
-          )
-        }
-      >
-        <Field
-          path={[...path, "type"]}
-          label="Type"
-          schema={{ type: "string", enum: types.map(({ type }) => type) }}
-          keepsEmpty
-        />
-        <Form fields={fields.filter(isCommon)} path={config} />
-      </Collapsible>
+      <Form fields={fields} path={config} facts={facts} hasMain lastItems={[typeItem]}>
+        {container?.isContainer && <Children container={container} />}
+        {hasChildren && (
+          <Field
+            path={childrenPath}
+            label="Children"
+            schema={{ type: "array", format: "node-id", items: { type: "string" } }}
+          />
+        )}
+        <UnknownFields path={config} known={fields.map(([name]) => name)} />
+      </Form>
     </>
   );
 }

@@ -1,5 +1,6 @@
 /** Each of these controls edits one value. */
 import { useShallow } from "zustand/shallow";
+import { groupBy } from "../model/collections";
 import { useEditor } from "../state/editor";
 import { asText, type Path, plain } from "../text/fields";
 import { type Json, typed } from "../text/json";
@@ -108,18 +109,44 @@ export function ChoiceControl(props: ControlProps & { options: [Json, string][] 
   );
 }
 
-export function NodeControl(props: ControlProps) {
+/** Returns each node's id with its label. Nodes that share a label are told apart by their ids. */
+function useNodeOptions(): [id: string, text: string][] {
   // Ids and labels alternate in one flat list, so that a shallow comparison sees no change.
   const names = useEditor(
     useShallow(({ graph }) =>
       graph.canvas.nodes.flatMap(({ id, key, label }) => (id === key ? [id, label] : [])),
     ),
   );
-  const options = names.flatMap((id, index): [Json, string][] => {
-    const label = names[index + 1];
-    return index % 2 ? [] : [[id, label === id ? id : `${label} (${id})`]];
-  });
-  return <ChoiceControl {...props} options={options} />;
+  const nodes = names.flatMap((id, index) =>
+    index % 2 ? [] : [{ id, label: names[index + 1] as string }],
+  );
+  const byLabel = groupBy(nodes, ({ label }) => label);
+  return nodes.map(({ id, label }) => [
+    id,
+    byLabel.get(label)?.length === 1 ? label : `${label} (${id})`,
+  ]);
+}
+
+export function NodeControl(props: ControlProps) {
+  return <ChoiceControl {...props} options={useNodeOptions()} />;
+}
+
+export function NodeSelect(props: { label: string; id: string; onChoose: (id: string) => void }) {
+  const options = new Map(useNodeOptions());
+  if (!options.has(props.id)) options.set(props.id, props.id || "Choose a node");
+  return (
+    <select
+      aria-label={props.label}
+      value={props.id}
+      onChange={(e) => props.onChoose(e.target.value)}
+    >
+      {[...options].map(([id, text]) => (
+        <option key={id} value={id}>
+          {text}
+        </option>
+      ))}
+    </select>
+  );
 }
 
 interface NameProps {

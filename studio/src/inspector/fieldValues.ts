@@ -13,7 +13,12 @@ export interface ControlProps {
   placeholder?: string;
 }
 
-export type FieldProps = ControlProps & { schema: Schema; isMain?: boolean };
+export type FieldProps = ControlProps & {
+  schema: Schema;
+  isMain?: boolean;
+  /** This field of the same object takes the parameters of what is chosen here. */
+  argumentsField?: string;
+};
 
 /** A list or an object is given the component for its members, which may hold lists in turn. */
 export type HolderProps = FieldProps & { Member: ComponentType<FieldProps> };
@@ -46,7 +51,7 @@ export function dropEmptied(): void {
   emptied = undefined;
 }
 
-function valueAt(path: Path): Json | undefined {
+export function valueAt(path: Path): Json | undefined {
   return get(useEditor.getState().graph.canvas.raw, ...path);
 }
 

@@ -102,7 +102,7 @@ export function edgesOf(canvas: Canvas, nodes: NodesByKey): GraphEdge[] {
 }
 
 /** A condition that says nothing yet is offered as an if/else. */
-function branchFormOf({ type, config }: NodeEntry, outgoing: EdgeEntry[]): BranchForm {
+export function branchFormOf({ type, config }: NodeEntry, outgoing: EdgeEntry[]): BranchForm {
   if (type !== "condition") return undefined;
   for (const form of ["condition", "switch", "router"] as const) {
     if (textAt(config, form)) return form;
@@ -115,7 +115,7 @@ function truthValueOf({ sourceHandle, label, condition }: EdgeEntry): string | u
   return [sourceHandle, label, condition].map(asTruthValue).find(Boolean);
 }
 
-function asTruthValue(text: string): string | undefined {
+export function asTruthValue(text: string): string | undefined {
   return own(TRUTH_VALUES, text.trim().toLowerCase());
 }
 

@@ -19,6 +19,19 @@ export interface Schema {
   format?: string;
   doNotSuggest?: boolean;
   "x-group"?: string;
+  title?: string;
+  // The compiler's `form_hints.py` explains each of these keywords.
+  "x-sections"?: string[];
+  "x-section"?: string;
+  "x-only-if"?: Record<string, boolean | string[]>;
+  "x-only-fields"?: string[];
+  "x-one-of"?: { group: string; option: string; neither: string };
+  "x-picker"?: string;
+  "x-role"?: string;
+  "x-keys-from"?: string;
+  "x-labels"?: Record<string, string>;
+  "x-when-empty"?: string;
+  "x-control"?: string;
   /** `resolved` sets this if one of the alternatives is a string. */
   allowsText?: boolean;
 }

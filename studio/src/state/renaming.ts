@@ -78,12 +78,15 @@ function withValue(text: string, path: Path, value: string): string {
 
 /** Renames an entry that nothing refers to, such as a header. */
 function renameEntry(path: Path, name: string): void {
-  edit((draft) => {
-    const holder = get(draft.raw, ...path.slice(0, -1)) as JsonObject;
-    if (!name) throw new EditRefused("It needs a name.");
-    if (name in holder) throw new EditRefused(`There is a \`${name}\` already.`);
-    rename(holder, plain(path).at(-1) as string, name);
-  });
+  edit((draft) => renameMember(draft.raw, path, name));
+}
+
+/** Renames the member at this path in its object, and refuses a name that it cannot have. */
+export function renameMember(raw: JsonObject, path: Path, name: string): void {
+  const holder = get(raw, ...path.slice(0, -1)) as JsonObject;
+  if (!name) throw new EditRefused("It needs a name.");
+  if (name in holder) throw new EditRefused(`There is a \`${name}\` already.`);
+  rename(holder, plain(path).at(-1) as string, name);
 }
 
 function apply(renamed: Renamed, path: Path, name: string, options: Options): void {

@@ -16,12 +16,7 @@ from .field_types import (
     KeysWritten,
     Mark,
 )
-from .form_hints import (
-    MORE,
-    WORDS,
-    labels,
-    only_if,
-)
+from .form_hints import MORE, WORDS, labels, only_if
 from .spec import NodeSpec
 
 

@@ -12,14 +12,7 @@ from .field_types import (
     Language,
     LenientStr,
 )
-from .form_hints import (
-    MORE,
-    WORDS,
-    labels,
-    one_of,
-    only_if,
-    python_picker,
-)
+from .form_hints import MORE, WORDS, labels, one_of, only_if, python_picker
 from .spec import NodeSpec
 
 

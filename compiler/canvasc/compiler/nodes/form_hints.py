@@ -96,12 +96,14 @@ def when_empty(meaning: str) -> Any:
 
 
 def control(
-    name: Literal["fields", "inputs", "json-body", "messages", "schema", "words"],
+    name: Literal[
+        "fields", "inputs", "json-body", "line", "messages", "schema", "words"
+    ],
 ) -> Any:
     """Chooses a control that the field's type does not imply.
 
-    `schema` builds a JSON Schema, and `fields` one that has to be an object's. `words`
-    keeps a list's short items on one line.
+    `schema` builds a JSON Schema, and `fields` one that has to be an object's. `line`
+    keeps a template low, and `words` puts a list's short items side by side.
     """
     return _hint("x-control", name)
 

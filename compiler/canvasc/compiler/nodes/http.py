@@ -16,12 +16,7 @@ from ..ir.schemas import (
 )
 from .config import Config
 from .field_types import Count, Mark, Template, TemplateData
-from .form_hints import (
-    MORE,
-    control,
-    one_of,
-    only_if,
-)
+from .form_hints import MORE, control, one_of, only_if
 from .spec import NodeSpec
 
 
@@ -39,8 +34,8 @@ class HttpConfig(Config):
     keeps_empty = frozenset(["json"])
 
     method: Annotated[Method, BeforeValidator(_upper_case)] = "GET"
-    url: Annotated[Template, Mark.REQUIRED, Mark.MAY_HOLD_SECRET] = Field(
-        "", description="Values in it are percent-encoded."
+    url: Annotated[Template, Mark.REQUIRED, Mark.MAY_HOLD_SECRET, control("line")] = (
+        Field("", description="Values in it are percent-encoded.")
     )
     query: Fields = Field(
         {}, title="Query parameters", description="They are added to the URL."

@@ -14,10 +14,7 @@ from .field_types import (
     Refs,
     Template,
 )
-from .form_hints import (
-    MORE,
-    NODE_ID,
-)
+from .form_hints import MORE, NODE_ID
 from .spec import NodeSpec
 
 

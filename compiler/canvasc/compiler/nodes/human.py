@@ -12,10 +12,7 @@ from .field_types import (
     Mark,
     Template,
 )
-from .form_hints import (
-    WORDS,
-    labels,
-)
+from .form_hints import WORDS, labels
 from .spec import NodeSpec
 
 

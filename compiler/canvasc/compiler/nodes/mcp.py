@@ -7,10 +7,7 @@ from pydantic import Field
 from ..ir.schemas import SERVICE_DATA, TEXT, Property, Record
 from .config import Config
 from .field_types import Formula, Mark
-from .form_hints import (
-    keys_from,
-    picker,
-)
+from .form_hints import keys_from, picker
 from .spec import NodeSpec
 
 _RESULT_FIELDS = {"text": TEXT, "json": SERVICE_DATA}

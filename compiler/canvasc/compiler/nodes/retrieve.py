@@ -7,9 +7,7 @@ from pydantic import Field, model_validator
 from ..ir.schemas import TEXT, Collection, Property, Record, Scalar
 from .config import Config
 from .field_types import Count, Mark, Refs, Template
-from .form_hints import (
-    picker,
-)
+from .form_hints import control, picker
 from .spec import NodeSpec
 
 _PASSAGE_FIELDS = {"content": TEXT, "source": TEXT, "score": Scalar("number")}
@@ -30,7 +28,9 @@ class RetrieveConfig(Config):
         title="Knowledge",
         description="The canvas's knowledge bases to search.",
     )
-    query: Template = Field("", description="By default, `{user_input}`.")
+    query: Annotated[Template, control("line")] = Field(
+        "", description="By default, `{user_input}`."
+    )
     top_k: Count = Field(4, title="Top K", description="The most passages to return.")
     output_key: str = Field("", description="The key that gets the passages.")
 

@@ -11,10 +11,7 @@ from .field_types import (
     Key,
     Mark,
 )
-from .form_hints import (
-    keys_from,
-    picker,
-)
+from .form_hints import keys_from, picker
 from .spec import NodeSpec
 
 

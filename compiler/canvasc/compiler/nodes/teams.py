@@ -11,10 +11,7 @@ from .field_types import (
     Mark,
     Template,
 )
-from .form_hints import (
-    MORE,
-    section,
-)
+from .form_hints import MORE, section
 from .spec import NodeSpec
 
 
