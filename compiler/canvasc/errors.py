@@ -5,6 +5,8 @@ caller. Where the remedy depends on the front end (an option, a button, an argum
 the failure has a class of its own, and each front end words the hint for that class.
 """
 
+from typing import NamedTuple
+
 
 class CanvascError(Exception):
     """canvasc cannot do what the user has asked for."""
@@ -66,6 +68,34 @@ class WorkersLost(CannotRun):
 
 class ResumesOnlyWithAnswer(CannotRun):
     """A run on ADK's own Runner has failed or stopped, and has no checkpoint."""
+
+
+class Start(NamedTuple):
+    """A run is to be run again from this node's last visit, or from this row of its journal."""
+
+    # This is the node's id or its label. It may be empty if there is a `step`.
+    node: str
+    step: int | None = None
+
+
+class StartsEarlier(CannotRun):
+    """A run cannot be run again from where was asked. It can from `starts`, if it has any."""
+
+    def __init__(self, message: str, hint: str, starts: list[Start]) -> None:
+        super().__init__(message, hint)
+        self.starts = starts
+
+
+class StaleSteps(StartsEarlier):
+    """Running again would reuse steps of nodes that have changed, unless it has `starts` too."""
+
+
+class InvalidState(CannotRun):
+    """A value that was given for a key of the state is missing, or does not fit the key."""
+
+
+class MissingKeys(CannotRun):
+    """A node that is to run alone reads keys for which it has been given no value."""
 
 
 class CostLimitReached(CannotRun):

@@ -1,6 +1,5 @@
 """`canvasc build`: writes each canvas's package, or compares it with the one on disk."""
 
-import difflib
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
@@ -8,17 +7,16 @@ from pathlib import Path
 
 import click
 
-from ..compiler.fingerprints import is_binary
 from ..errors import BuildRefused, CanvascError
 from ..service.annotations import annotation
 from ..service.building.builder import Builder
-from ..service.building.package_folder import Change
+from ..service.building.change_reports import diff_of, state_of
 from ..service.building.watching import stale_canvases
 from ..service.canvas_search import canvases_named
+from ..service.command_hints import hint_for
 from ..service.files import describe_os_error
 from ..service.reporting import CompileError
 from . import options
-from .hints import hint_for
 from .terminal import TERMINAL, TerminalReporter, show_error, show_failure, show_status
 
 _ORPHAN = "no canvas builds this package any more"
@@ -113,9 +111,9 @@ def _compare(builder: Builder, canvas: Path, annotates: bool) -> bool:
         show_status("Up to date", str(compared.folder))
         return True
     for change in compared.changes:
-        click.echo(_diff(change).encode(errors="replace"), nl=False)
+        click.echo(diff_of(change).encode(errors="replace"), nl=False)
     for change in compared.changes:
-        show_error(f"{change.path} is {_state_of(change)}")
+        show_error(f"{change.path} is {state_of(change)}")
     hint = "run the same command without `--check`"
     if compared.obstacles:
         hint = f"{compared.obstacles[0]}; `canvasc build --force` overwrites it"
@@ -142,20 +140,3 @@ def _show_stale(message: str, hint: str, file: Path, annotates: bool) -> None:
     if annotates:
         text = f"{message}\nhelp: {hint}"
         click.echo(annotation("error", text, file=file, title="Stale output"))
-
-
-def _state_of(change: Change) -> str:
-    if change.old is None:
-        return "missing"
-    return "left over" if change.new is None else "stale"
-
-
-def _diff(change: Change) -> str:
-    """A missing or a binary file gets none, as its content says no more than its name."""
-    if change.old is None or is_binary(change.old + (change.new or b"")):
-        return ""
-    old = change.old.decode("utf-8", "replace").splitlines()
-    new = (change.new or b"").decode("utf-8", "replace").splitlines()
-    names = f"{change.path} (on disk)", f"{change.path} (from the canvas)"
-    lines = difflib.unified_diff(old, new, *names, lineterm="")
-    return "".join(f"{line}\n" for line in lines)

@@ -26,6 +26,12 @@ def _as_limit(context: object, parameter: object, limit: float | None) -> float 
     return limit
 
 
+def _as_name(context: object, parameter: object, name: str | None) -> str | None:
+    if name is not None and not (name.strip() and name.isprintable()):
+        raise click.BadParameter("it must be a name")
+    return name
+
+
 def _as_pairs(
     context: click.Context, parameter: click.Parameter, texts: tuple[str, ...]
 ) -> dict[str, str | list[str]]:
@@ -89,6 +95,21 @@ inputs = click.option(
     multiple=True,
     callback=_as_pairs,
     help="An input. That of a file input is a path; repeat it for several files.",
+)
+values = click.option(
+    "--set",
+    "values",
+    metavar="KEY=VALUE",
+    multiple=True,
+    callback=_as_pairs,
+    help="A value for a key of the state: text, or else JSON. It may be repeated.",
+)
+run_id = click.option(
+    "--run-id",
+    "new_id",
+    metavar="ID",
+    callback=_as_name,
+    help="What to call the new run, or the batch.",
 )
 model = click.option(
     "--model", metavar="NAME", help="One model for all nodes, such as openai/gpt-5."

@@ -2,7 +2,6 @@
 
 import signal
 import sys
-from collections import Counter
 from collections.abc import Coroutine, Iterator
 from contextlib import contextmanager, nullcontext
 from itertools import islice
@@ -24,12 +23,12 @@ from ..bsp.progress import (
     Progress,
     Text,
 )
-from ..bsp.usage import NO_USAGE, cost_text
+from ..bsp.usage import cost_text
 from ..compiler.diagnostics.render import printable
 from ..errors import CannotRun
 from ..service.batch.line_runs import LineResult
+from ..service.batch.tally import Tally
 from ..service.reporting import counted, preview
-from ..service.usage_reports import savings_text, usage_text
 from ..shim.core.threads import run_to_end
 from .terminal import show_error, show_status
 
@@ -107,18 +106,15 @@ def run_interruptibly(work: Coroutine[Any, Any, _T], title: str) -> _T:
         raise CannotRun(f"{title} was interrupted", hint) from None
 
 
-class BatchProgress:
+class BatchProgress(Tally):
     """Observes a batch. It draws a bar on a terminal, and in a log a line now and then."""
 
     def __init__(
         self, file_name: str, total: int, results: TextIO, unit: str = "line"
     ) -> None:
-        self._unit = unit
-        self._file_name, self._total, self._results = file_name, total, results
-        # How many lines have each status, and how many an earlier start had done.
-        self.counts, self.kept = Counter({"finished": 0}), 0
-        self._usage = self._saved = NO_USAGE
-        self._began = self._logged_at = perf_counter()
+        super().__init__(total)
+        self._unit, self._file_name, self._results = unit, file_name, results
+        self._logged_at = perf_counter()
         self._has_bar = sys.stderr.isatty()
         self._bar = bars.Progress(
             bars.BarColumn(),
@@ -134,7 +130,7 @@ class BatchProgress:
     @contextmanager
     def running(self) -> Iterator[None]:
         show_status(
-            "Running", f"{counted(self._total, self._unit)} of {self._file_name}"
+            "Running", f"{counted(self.total, self._unit)} of {self._file_name}"
         )
         with self._bar if self._has_bar else nullcontext():
             yield
@@ -148,10 +144,7 @@ class BatchProgress:
 
     def line_ended(self, result: LineResult, variant: str = "") -> None:
         summary = result.summary
-        self.counts[summary.status] += 1
-        self.kept += result.is_kept
-        self._usage += summary.usage
-        self._saved += summary.saved
+        self.add(result)
         place = f"line {result.line_number} (run {result.run_id})"
         owner = f"{variant}: " if variant else ""
         if summary.error is not None and not summary.is_stopped:
@@ -160,21 +153,11 @@ class BatchProgress:
             show_error(f"{owner}{self._file_name}, {error}")
         elif summary.questions:
             show_status("Waiting", f"{owner}{place} at `{summary.questions[0].node}`")
-        self._bar.update(self._task, advance=1, description=self._statuses())
+        self._bar.update(self._task, advance=1, description=self.statuses())
         is_due = perf_counter() - self._logged_at > _SECONDS_BETWEEN_LOG_LINES
         if is_due and not self._has_bar:
             self._logged_at = perf_counter()
-            show_status("Done", f"{self._fraction()}: {self._statuses()}")
+            show_status("Done", f"{self.fraction()}: {self.statuses()}")
 
     def show_end(self) -> None:
-        seconds = perf_counter() - self._began
-        done = f"{self._fraction()} in {seconds:.1f} s: {self._statuses()}"
-        show_status(
-            "Done", f"{done}; {usage_text(self._usage)}{savings_text(self._saved)}"
-        )
-
-    def _fraction(self) -> str:
-        return f"{self.counts.total():,}/{self._total:,}"
-
-    def _statuses(self) -> str:
-        return ", ".join(f"{n:,} {status}" for status, n in self.counts.items())
+        show_status("Done", self.ending_text())

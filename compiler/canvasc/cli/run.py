@@ -25,14 +25,6 @@ from .terminal import TERMINAL, show_status
 _BATCH_CONCURRENCY = 8
 
 
-def _as_name(
-    context: click.Context, parameter: click.Parameter, name: str | None
-) -> str | None:
-    if name is not None and not (name.strip() and name.isprintable()):
-        raise click.BadParameter("it must be a name")
-    return name
-
-
 @click.command()
 @click.argument("source", metavar="CANVAS|PACKAGE", type=options.EXISTING_PATH)
 @click.argument("message", required=False)
@@ -59,12 +51,9 @@ def _as_name(
 @options.replies
 @options.cache
 @options.max_cost
-@click.option(
-    "--run-id",
-    metavar="ID",
-    callback=_as_name,
-    help="What to call the run, or the batch.",
-)
+@options.run_id
+@click.option("--node", metavar="NODE", help="Run only this node, on the --set values.")
+@options.values
 @click.option(
     "--conversation",
     metavar="ID",
@@ -108,7 +97,9 @@ def run(
     replies: Path | None,
     cache: bool,
     max_cost: float | None,
-    run_id: str | None,
+    new_id: str | None,
+    node: str | None,
+    values: dict[str, str | list[str]],
     conversation: str | None,
     user: str | None,
     batch: Path | None,
@@ -133,34 +124,46 @@ def run(
         )
     if not batch and (output or concurrency):
         raise click.UsageError("-o and --concurrency go with --batch.")
+    if (values and node is None) or (node is not None and (batch or conversation)):
+        raise click.UsageError(
+            "--set goes with --node, and no --batch or --conversation."
+        )
     options.check_run_options(runtime, server, mock, model)
     run_options = RunOptions(
         source=str(source.absolute()),
         runtime=runtime,
-        inputs=inputs,
+        inputs=inputs | values,
         model=model,
         mock=mock,
         replies=str(replies.absolute()) if replies else None,
         target=target,
         server=options.given(server),
         allow_network=allow_network,
+        node=node,
     )
     opened, spending = Store(store), spending_for(cache, max_cost)
     with run_output(as_json and not batch) as printer, process_network(run_options):
         if batch:
             concurrency = concurrency or _BATCH_CONCURRENCY
             batch_options = BatchOptions(
-                run_options, batch, output, concurrency, run_id, spending
+                run_options, batch, output, concurrency, new_id, spending
             )
             _run_batch(batch_options, opened, printer)
             return
+        keys = None
+        if node is not None:
+            from ..service.single_nodes import node_run
+
+            run_options, keys, message = node_run(run_options, message, TERMINAL)
         # A conversation that has begun has its inputs in its state.
-        is_new = not (conversation and opened.get_conversation(conversation))
+        is_new = not (keys or conversation and opened.get_conversation(conversation))
         with prepared(
             run_options, opened, TERMINAL, checks_inputs=is_new, spending=spending
         ) as workflow:
-            session = WorkflowSession(workflow, conversation=conversation, user=user)
-            _run_turns(session, message, files, run_id, printer)
+            session = WorkflowSession(
+                workflow, keys, conversation=conversation, user=user
+            )
+            _run_turns(session, message, files, new_id, printer)
 
 
 def _run_turns(

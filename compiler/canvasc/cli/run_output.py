@@ -18,23 +18,19 @@ from ..bsp.progress import Listener, NodeFinished, Progress
 from ..bsp.usage import NO_USAGE
 from ..compiler.diagnostics import listed
 from ..errors import CanvascError
+from ..service.command_hints import hint_for
 from ..service.environment import silence_adk
 from ..service.files import describe_os_error
 from ..service.reporting import counted
-from ..service.resume_hints import how_to_answer, how_to_go_on, how_to_spend_more
+from ..service.resume_hints import hint_after, how_to_go_on
 from ..service.runs import TurnOutcome, WorkflowSession
 from ..service.stored_runs import Answer, result_json, usage_of
 from ..service.usage_reports import savings_text, usage_text
 from ..shim.core.loose import chosen
 from ..shim.core.state import as_text
-from .hints import hint_for
 from .terminal import printable_lines, reserved_stdout, show_error, show_status
 
 _Turn = Callable[[Listener | None], Coroutine[Any, Any, TurnOutcome]]
-_HOW_TO_SCRIPT = (
-    "`--mock` gives your code made-up replies and no network. Script the reply that it needs, "
-    'or its own result, with `--replies FILE`: {"MODEL_ID": ["TEXT"], "STEP_ID": [{"returns": VALUE}]}'
-)
 
 
 class RunOutput:
@@ -71,17 +67,7 @@ class RunOutput:
                 break
             turn = partial(session.resume, run_id, answer)
         self.run_id, self.hint_if_stopped, self._store = earlier_id, "", None
-        if questions:
-            hint = how_to_answer(run_id, store, questions[0])
-        elif outcome.is_stopped:
-            uses_cache = bool(session.workflow.overrides.cache)
-            hint = how_to_spend_more(run_id, store, runtime, uses_cache)
-        else:
-            hint = "" if outcome.is_aborted else how_to_go_on(run_id, store, runtime)
-            if session.workflow.options.mock and outcome.has_failed_in_user_code:
-                hint = (
-                    f"{_HOW_TO_SCRIPT}. Otherwise, {hint}" if hint else _HOW_TO_SCRIPT
-                )
+        hint = hint_after(outcome, run_id, session.workflow)
         self.show(run_id, outcome.summary, hint, outcome.located_error)
         spent = usage_text(outcome.result.usage)
         saved = savings_text(outcome.result.saved)

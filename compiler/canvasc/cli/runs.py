@@ -12,12 +12,12 @@ import click
 from ..bsp import Store, StoreError
 from ..errors import CanvascError
 from ..service import conversations, run_reports, stored_runs
+from ..service.command_hints import hint_for
 from ..service.conversations import Kind
 from ..service.files import TEST_SUFFIX, shortened
 from ..service.reporting import counted
 from . import options
 from .graph import write_picture
-from .hints import hint_for
 from .terminal import TERMINAL, show_error, show_status
 
 

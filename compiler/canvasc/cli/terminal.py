@@ -12,8 +12,8 @@ from ..compiler.diagnostics.located import LocatedDiagnostic
 from ..compiler.diagnostics.render import printable, render
 from ..errors import CanvascError
 from ..service.annotations import annotations_for
+from ..service.command_hints import hint_for
 from ..service.reporting import Reporter, diagnostics_summary
-from .hints import hint_for
 
 _COLOURS = {"error": "red", "warning": "yellow", "frame": "blue", "status": "green"}
 

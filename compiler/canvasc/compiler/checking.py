@@ -32,6 +32,7 @@ from .diagnostics.located import LocatedDiagnostic, locate
 from .limits import MAX_BYTES, MAX_DEPTH, MAX_ERRORS, MAX_NODES
 from .nodes.subflow import SubflowConfig
 from .rules import RULES
+from .single_node import matters_alone, only_node
 from .user_code.data_files import ReadFile
 from .user_code.file_patterns import ListFolder
 from .user_code.modules import UserCode
@@ -50,14 +51,16 @@ def check_canvas(
     target: str | None = None,
     list_folder: ListFolder = lambda path: (),
     tolerated: Collection[Code] = (),
+    node: str | None = None,
 ) -> Checked:
     """Returns the diagnostics of a canvas and its subflows, and a valid one's analysis.
 
     `read_file` and `list_folder` take paths that are relative to the canvas's folder. An
-    error that has a `tolerated` code is only a warning.
+    error that has a `tolerated` code is only a warning. With the id or the label of a
+    `node`, the canvas is cut down to that node: see `single_node`.
     """
     diagnostics, analysis = examine_canvas(
-        data, file_name, read_file, target, list_folder, tolerated
+        data, file_name, read_file, target, list_folder, tolerated, node
     )
     return Checked(diagnostics, None if _has_errors(diagnostics) else analysis)
 
@@ -69,11 +72,12 @@ def examine_canvas(
     target: str | None = None,
     list_folder: ListFolder = lambda path: (),
     tolerated: Collection[Code] = (),
+    node: str | None = None,
 ) -> tuple[list[LocatedDiagnostic], Analysis | None]:
     """Checks a canvas for an editor, which needs the analysis even if there are errors."""
     file = PurePath(file_name)
     checker = _Checker(file, read_file, list_folder, tolerated)
-    analysis = checker.check(data, file.name, target)
+    analysis = checker.check(data, file.name, target, node)
     return list(chain.from_iterable(checker.diagnostics.values())), analysis
 
 
@@ -107,7 +111,9 @@ class _Checker:
         # Once a limit has been exceeded, no further subflow is read.
         self._is_over_limit = False
 
-    def check(self, data: bytes, path: str, target: str | None) -> Analysis | None:
+    def check(
+        self, data: bytes, path: str, target: str | None, node: str | None = None
+    ) -> Analysis | None:
         """Records the diagnostics of one file, and returns its analysis if it parses."""
         is_subflow = bool(self._include_stack)
         shown_path = str(self._file.parent / path if is_subflow else self._file)
@@ -123,6 +129,9 @@ class _Checker:
             report.extend(_other_format_error(text, shown_path) or encoding_errors)
             if canvas := _parse(text, report):
                 labels = canvas.labels
+                if node is not None:
+                    bare = Source(text, path, is_subflow, self._user_code, {})
+                    canvas = only_node(canvas, node, bare, report)
                 folder, parts = posixpath.dirname(path), canvas.nodes + canvas.edges
                 text_of = partial(self._user_code.templates.text_of, folder=folder)
                 report.extend(self._sizes.excess_with(parts, text_of))
@@ -134,6 +143,8 @@ class _Checker:
                 analysis = analyse(canvas, source, target, report)
                 for rule in RULES:
                     report.extend(rule.check(analysis))
+        if node is not None:
+            report = [fault for fault in report if matters_alone(fault)]
         report = [self._soften_if_tolerated(fault) for fault in report]
         self.diagnostics[path] = locate(
             report, text, shown_path, labels, self._file.parent

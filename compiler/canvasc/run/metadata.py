@@ -6,7 +6,7 @@ not import ADK, because listing runs must be quick.
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
 from ..bsp.store import StoredRun
 
@@ -31,10 +31,28 @@ class RunOptions(NamedTuple):
     # Temporal's address, namespace and task queue, as far as the user gave them.
     server: dict[str, str] | None = None
     allow_network: bool = False
+    # With this id, only that node of the canvas is run.
+    node: str | None = None
 
     @property
     def is_offline(self) -> bool:
         return self.mock and not self.allow_network
+
+
+class Fork(TypedDict):
+    """This says which run a fork was made from, and what it has taken over."""
+
+    runId: str
+    # These are the ids of the nodes at which it began anew.
+    nodes: list[str]
+    # The rows of its journal up to this number are copies.
+    reusedRows: int
+    # These of those rows are steps of nodes that have been edited since they ran.
+    staleRows: list[int]
+    # These keys of the state were set or unset by hand.
+    editedKeys: list[str]
+    # These runs were the earlier turns of the original's conversation.
+    earlierRunIds: list[str]
 
 
 _STORED_NAMES = {
@@ -62,6 +80,9 @@ class RunMetadata:
     # Which script of replies the run had, and how many of each node's it has used.
     script_fingerprint: str | None = None
     mock_calls: Mapping[str, int] | None = None
+    # A fork passes over the replies with these numbers, which its reused steps have had.
+    taken_calls: Mapping[str, list[int]] | None = None
+    fork: Fork | None = None
     # For a line of a batch: the batch's identity, and the line's inputs.
     batch: str | None = None
     inputs: Mapping[str, Any] | None = None

@@ -57,8 +57,9 @@ class CanvasFile:
         target: str | None = None,
         tolerated: "Collection[Code]" = (),
         unsaved: bytes | None = None,
+        node: str | None = None,
     ) -> "Checked":
-        """Checks the file, or the `unsaved` content in its place."""
+        """Checks the file, or the `unsaved` content in its place, or only one `node` of it."""
         from ..compiler.checking import check_canvas
 
         return check_canvas(
@@ -68,6 +69,7 @@ class CanvasFile:
             target,
             self.list_beside,
             tolerated,
+            node,
         )
 
     def compile(

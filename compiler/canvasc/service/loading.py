@@ -20,6 +20,7 @@ from .reporting import CompileError, Reporter
 from .scratch import ScratchFolder
 
 if TYPE_CHECKING:
+    from ..compiler.analysis import Analysis
     from ..run.mock.script import Script, Scriptable
     from ..run.package.loaded import LoadedPackage
 
@@ -31,6 +32,8 @@ class LoadedSource(NamedTuple):
     package: "LoadedPackage"
     # The canvas's diagram. It is None if the source was a package.
     picture: Picture | None
+    # This is what the compiler knows of the canvas, and is also None for a package.
+    analysis: "Analysis | None"
 
 
 @contextmanager
@@ -41,11 +44,13 @@ def loaded(
     *,
     is_resumed: bool = False,
     is_embedded: bool = False,
+    node: str | None = None,
 ) -> Iterator[LoadedSource]:
     """Loads a canvas, a package's folder or its `agent.py`, with the nearest `.env`.
 
     When the block ends the package is unloaded, and a canvas's is deleted. With
     `is_embedded` the process is somebody else's program, whose tracing is left alone.
+    With a `node`, the package has only that node of the canvas.
     """
     if not source.exists():
         hint = "put it back, or start a new run"
@@ -54,11 +59,13 @@ def loaded(
         if source.is_dir() or source.name == "agent.py":
             if target:
                 raise TargetAlreadyChosen("a package has its target already")
-            folder, picture = source if source.is_dir() else source.parent, None
+            folder = source if source.is_dir() else source.parent
+            picture, analysis = None, None
             _check_manifest_size(folder / manifest.FILE_NAME)
         else:
             scratch = stack.enter_context(ScratchFolder())
-            folder, picture = _build(source, target, scratch, reporter, is_resumed)
+            analysis = checked_canvas(source, target, reporter, is_resumed, node)
+            folder, picture = _build(analysis, scratch)
 
         from ..run.package.loaded import LoadedPackage
         from .telemetry import export_traces_if_asked
@@ -67,7 +74,7 @@ def loaded(
         if not is_embedded:
             export_traces_if_asked(reporter)
         package = stack.enter_context(LoadedPackage(Path(os.path.abspath(folder))))
-        yield LoadedSource(package, picture)
+        yield LoadedSource(package, picture, analysis)
 
 
 def read_replies(path: Path, nodes: "Scriptable", reporter: Reporter) -> "Script":
@@ -96,21 +103,32 @@ def _check_manifest_size(file: Path) -> None:
         raise CannotRun(f"{file} is over {limits}", hint)
 
 
-def _build(
+def checked_canvas(
     canvas: Path,
     target: str | None,
-    output: Path,
     reporter: Reporter,
-    is_resumed: bool,
-) -> tuple[Path, Picture]:
+    is_resumed: bool = False,
+    node: str | None = None,
+) -> "Analysis":
+    """Returns the analysis of a canvas, or of one `node` of it, unless that has errors."""
+    from ..compiler.single_node import NoSuchNode
+
+    file = CanvasFile(shortened(canvas))
+    tolerated = _TOLERATED_ON_RESUME if is_resumed else ()
+    try:
+        found, analysis = file.check(target, tolerated, node=node)
+    except NoSuchNode as fault:
+        raise CannotRun(*fault.args) from None
+    reporter.diagnostics(found, file.name)
+    if not analysis:
+        raise CompileError.in_canvas(found, file.name)
+    return analysis
+
+
+def _build(analysis: "Analysis", output: Path) -> tuple[Path, Picture]:
     """Returns the folder of the canvas's package, and the canvas's diagram."""
     from ..compiler.diagram import picture_of
     from ..compiler.pipeline import package_of
     from .building.package_folder import write_package
 
-    file = CanvasFile(shortened(canvas))
-    found, analysis = file.check(target, _TOLERATED_ON_RESUME if is_resumed else ())
-    reporter.diagnostics(found, file.name)
-    if not analysis:
-        raise CompileError.in_canvas(found, file.name)
     return write_package(package_of(analysis), output), picture_of(analysis)

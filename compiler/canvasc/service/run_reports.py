@@ -56,6 +56,10 @@ def run_lines(run_id: str, run: _Json) -> Iterator[str]:
     """Yields the facts of a run, with a table of its steps and one of its nodes."""
     yield _title(run_id, run)
     yield from _facts(workflow=run["source"], message=run["message"])
+    if fork := run.get("fork"):
+        yield from _facts(forked=f"from {fork['runId']}, at {', '.join(fork['nodes'])}")
+        yield from _facts(edited=", ".join(fork["editedKeys"]) or None)
+    yield from _facts(**{"only the node": run.get("onlyNode")})
     if run["conversationId"]:
         yield from _facts(conversation=run["conversationId"], user=run["user"])
     for table in (_step_table(run["steps"]), node_table(run["nodes"])):
@@ -98,6 +102,7 @@ def _step_table(steps: list[_Json]) -> list[list[str]]:
     rows = [["STEP", "NODE", "SECONDS", "TOKENS", "WROTE", "RESULT"]]
     for number, step in enumerate(steps, 1):
         seconds, tokens = f"{step['seconds']:.2f}", str(step["tokens"] or "")
+        seconds = "reused" if step.get("reused") else seconds
         keys = preview(", ".join(step["writes"]), 30)
         result = preview(step["result"], 50)
         rows.append([str(number), step["node"], seconds, tokens, keys, result])

@@ -98,6 +98,7 @@ def prepared(
                     options.target,
                     reporter,
                     is_resumed=is_resumed,
+                    node=options.node,
                 )
             )
         package = source.package
@@ -149,8 +150,8 @@ class PreparedWorkflow:
         spending: Spending | None = None,
         name: str | None = None,
     ) -> None:
-        self.package, self.picture = source
         self._name = name
+        self.package, self.picture, self.analysis = source
         self.options, self.store, self.spending = options, store, spending
         # These are the inputs in `options`, read by their declared types.
         self.inputs = inputs
@@ -345,8 +346,10 @@ class WorkflowSession:
         # A scripted error has been used up, unless the script has changed since.
         if metadata.script_fingerprint == self.workflow.script_fingerprint:
             self._mocks.calls.update(metadata.mock_calls or {})
+        self._mocks.taken = metadata.taken_calls or {}
+        reused_rows = metadata.fork["reusedRows"] if metadata.fork else 0
         with store.read(run) as journal:
-            self._mocks.skip_calls_of(journal.steps())
+            self._mocks.skip_calls_of(journal.steps(reused_rows))
 
 
 def _network_of(options: RunOptions) -> AbstractContextManager[None]:

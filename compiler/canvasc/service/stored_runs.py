@@ -14,11 +14,11 @@ from ..bsp.journal import WITHDRAWN, Journal, Step, Summary
 from ..bsp.ledger import usage_by_node
 from ..bsp.store import StoredRun
 from ..diagram import Arrow, Box, Picture
-from ..errors import CannotRun, NotWaiting, ResumesOnlyWithAnswer
+from ..errors import CannotRun, NotWaiting, ResumesOnlyWithAnswer, Start
 from ..run.metadata import RunMetadata, RunOptions
 from ..shim.files.objects import File, is_file
 from .environment import read_environment, require_temporal
-from .reporting import SILENT, Reporter
+from .reporting import SILENT, Reporter, counted
 from .usage_reports import critical_path_json, nodes_json, usage_of_run
 
 
@@ -98,6 +98,31 @@ def options_to_resume(run: StoredRun, has_answer: bool) -> RunOptions:
     return metadata.options._replace(server=metadata.temporal_server)
 
 
+def options_to_fork(
+    run: StoredRun,
+    mock: bool | None = None,
+    model: str | None = None,
+    allow_network: bool = False,
+) -> RunOptions:
+    """Returns the run's options, with any that are given. Raises if it cannot be forked."""
+    options = RunMetadata.of(run).options or options_to_resume(run, has_answer=False)
+    if options.runtime == "adk":
+        message = (
+            f"{run.id} ran on ADK's own Runner, which keeps too little of each step"
+        )
+        raise CannotRun(message, "run it once on the scheduler, which is the default")
+    if run.status == "running":
+        raise CannotRun(f"{run.id} is still running", "let it end, or stop it")
+    if model or mock is False:
+        options = options._replace(
+            mock=False, replies=None, model=model or options.model
+        )
+    elif mock:
+        options = options._replace(mock=True, model=None)
+    allow_network = allow_network or options.allow_network
+    return options._replace(runtime="bsp", server=None, allow_network=allow_network)
+
+
 def refusal_of(store: Store, run: StoredRun, answer: Answer) -> str | None:
     """Says why the run would not take the answer, without loading its workflow."""
     from ..run.answers import AnswerRefused, answers_for
@@ -164,6 +189,8 @@ def heading_json(run: StoredRun) -> dict[str, Any]:
         "message": metadata.message,
         "conversationId": run.conversation,
         "user": run.user,
+        **({"fork": metadata.fork} if metadata.fork else {}),
+        **({"onlyNode": options.node} if options and options.node else {}),
     }
 
 
@@ -194,10 +221,44 @@ def run_json(store: Store, run: StoredRun) -> dict[str, Any]:
     return {
         **result_json(run.id, summary),
         **heading,
-        "steps": [step_json(step) for step in steps if step.label],
+        "steps": [step_json(s) | _reuse_json(run, s) for s in steps if s.label],
         "nodes": nodes_json(steps, spent),
         "criticalPath": critical_path_json(steps, heading["runtime"] == "bsp"),
     }
+
+
+def start_named(store: Store, run: StoredRun, name: str) -> Start:
+    """Reads a node's id or label, or the number of one of the steps that `run_json` lists.
+
+    A number that is also a node's id means the node, unless it is written as `#3`.
+    """
+    steps, digits = _listed_steps(store, run), name.strip().removeprefix("#")
+    is_number = digits.isascii() and digits.isdigit() and len(digits) < 8
+    if not is_number or any(step.label == name for step in steps):
+        return Start(name)
+    if not 1 <= int(digits) <= len(steps):
+        # A condition, or a node that has failed, may have this id.
+        if not name.startswith("#"):
+            return Start(name)
+        hint = f"`canvasc runs {run.id}` lists them"
+        raise CannotRun(f"{run.id} has {counted(len(steps), 'step')}", hint)
+    return Start("", steps[int(digits) - 1].number)
+
+
+def name_of_start(store: Store, run: StoredRun, start: Start) -> str:
+    """Returns the text that `start_named` reads as this start."""
+    rows = [step.number for step in _listed_steps(store, run)]
+    return f"#{rows.index(start.step) + 1}" if start.step in rows else start.node
+
+
+def _listed_steps(store: Store, run: StoredRun) -> list[Step]:
+    with store.read(run) as journal:
+        return [step for step in journal.steps() if step.label]
+
+
+def _reuse_json(run: StoredRun, step: Step) -> dict[str, bool]:
+    fork = run.about.get("fork")
+    return {"reused": True} if fork and step.number <= fork["reusedRows"] else {}
 
 
 def picture_of_run(store: Store, run: StoredRun) -> Picture:

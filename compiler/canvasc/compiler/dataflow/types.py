@@ -131,7 +131,17 @@ def input_type(spec: InputSpec) -> str | None:
     return None if schema in (TEXT, NULL) else getattr(schema, "type", None)
 
 
+class GivenKey(InputSpec):
+    """Stands for what earlier nodes would have written, when a node is run alone."""
+
+    value: Any = UNKNOWN
+    # It is true if the node reads the key with no test of whether it is set.
+    is_needed: bool = False
+
+
 def input_value(spec: InputSpec) -> Value:
+    if isinstance(spec, GivenKey):
+        return Value(*spec.value)
     type_: Any = input_type(spec)
     if type_ in ("array", "object"):
         return Value(Collection(type_, ANYTHING))

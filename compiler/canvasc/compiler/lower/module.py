@@ -4,7 +4,7 @@ import re
 
 from ...shim.core.placeholders import PREFIXES
 from ..analysis import Analysis
-from ..dataflow.types import input_type
+from ..dataflow.types import GivenKey, input_type
 from ..ir import module as ir
 from ..ir.schemas import Record, options_of
 from ..open_work import open_work_in
@@ -61,12 +61,14 @@ def _module(leaves: LeafLowering, model: ModelChoice) -> ir.Module:
             spec.max_length,
         )
         for key, spec in sorted(analysis.canvas.inputs.items())
+        if not isinstance(spec, GivenKey)
     }
     implicit = analysis.implicit_inputs
     inputs |= {
         key: ir.Input() for key in sorted(implicit) if not implicit[key].optional
     }
-    kept = {*inputs, *settings.persist, *analysis.isolated_keys}
+    kept = {*inputs, *analysis.canvas.inputs, *settings.persist}
+    kept |= analysis.isolated_keys.keys()
     resets = (
         key
         for key in analysis.written

@@ -53,7 +53,7 @@ from .owners import ConversationRefused, check_owner, checked_name, workflow_nam
 from .services import StoredArtifacts, StoredMemory
 
 # This note of a checkpoint names the runtime that can recover its turn.
-_RUNTIME = "runtime"
+RUNTIME = "runtime"
 # A checkpoint has this note while its run can go on without any process of ours.
 IS_REMOTE = "is_remote"
 # A checkpoint has this note if its runtime could not report the turn's events.
@@ -121,8 +121,13 @@ class Turn:
         return referring
 
     @contextmanager
-    def stored(self, run_id: str | None, metadata: RunMetadata) -> Iterator[None]:
-        """Stores the start of a new turn as a run, and drives that run."""
+    def stored(
+        self,
+        run_id: str | None,
+        metadata: RunMetadata,
+        add_rows: Callable[[Journal], None] = lambda journal: None,
+    ) -> Iterator[None]:
+        """Stores the start of a new turn as a run, with any rows, and drives that run."""
         if not (store := self._owner.store):
             yield
             return
@@ -134,7 +139,12 @@ class Turn:
             "state": self.start.state,
             REVISION: 2,
         }
-        with store.begin(run_id, start, metadata.to_json(), self.attach):
+
+        def prepare(journal: Journal) -> None:
+            self.attach(journal)
+            add_rows(journal)
+
+        with store.begin(run_id, start, metadata.to_json(), prepare):
             yield
 
     def attach(self, journal: Journal) -> None:
@@ -295,7 +305,7 @@ class Conversations:
             turn = Turn(self, scope, start, parent, len(before.events) if parent else 0)
             turn.input_files, turn.copy_of = input_files or {}, source
             if recovery:
-                turn.notes[_RUNTIME] = recovery.runtime
+                turn.notes[RUNTIME] = recovery.runtime
             turn.shared_keys, turn.parent_texts = turns.shared_keys_in(keys), texts
             yield turn
 
@@ -321,10 +331,10 @@ class Conversations:
                 self._check_workflow(stored.scope, f"the run {run_id}")
             if run.conversation:
                 _check_is_last(journal, run.conversation, has_answer)
-            yield self._read_turn(journal, stored) if stored else self._adopt(journal)
+            yield self.read_turn(journal, stored) if stored else self._adopt(journal)
 
     @cached_property
-    def _workflow(self) -> str:
+    def workflow(self) -> str:
         if self._given_name is None:
             return workflow_name(self._root)
         return checked_name(self._given_name, "a workflow")
@@ -346,7 +356,7 @@ class Conversations:
                 self._check_workflow(scope, "the turn given as `after`")
         else:
             is_private = conversation is None and user is None
-            workflow = self._private if is_private else self._workflow
+            workflow = self._private if is_private else self.workflow
             session = conversation or uuid.uuid4().hex
             scope = Scope(workflow, user or DEFAULT_USER, session, conversation)
         if scope.conversation and not self.store:
@@ -362,10 +372,10 @@ class Conversations:
             raise ConversationRefused(f"{listed}: give it with this message")
 
     def _check_workflow(self, scope: Scope, what: str) -> None:
-        if scope.workflow != self._workflow:
+        if scope.workflow != self.workflow:
             raise ConversationRefused(
                 f"{what} belongs to the workflow {scope.workflow!r}, "
-                f"not to {self._workflow!r}"
+                f"not to {self.workflow!r}"
             )
 
     async def _after(
@@ -387,9 +397,9 @@ class Conversations:
         notes = rest["notes"]
         # The caller holds the conversation's lock, so no process drives this run.
         is_cut_off = status in ("running", CANCELLED) or notes.get(IS_REMOTE)
-        if is_cut_off and recovery and notes.get(_RUNTIME) == recovery.runtime:
+        if is_cut_off and recovery and notes.get(RUNTIME) == recovery.runtime:
             with self.store.reopen(run_id) as journal:
-                await recovery.recover(self._read_turn(journal, last))
+                await recovery.recover(self.read_turn(journal, last))
             return await self._after(database, last, texts, None)
         if notes.get(IS_REMOTE):
             raise ConversationRefused(
@@ -428,7 +438,7 @@ class Conversations:
             events += as_events(turns.read_events(database, checkpoint, texts))
         return events
 
-    def _read_turn(self, journal: Journal, stored: turns.Turn) -> Turn:
+    def read_turn(self, journal: Journal, stored: turns.Turn) -> Turn:
         database, texts, scope = journal.database, journal.shared_texts, stored.scope
         parent = turns.parent_of(database, stored.run)
         first = turns.first_checkpoint(database, stored.run)

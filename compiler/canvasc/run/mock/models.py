@@ -5,7 +5,7 @@ It counts each node's calls, so one session serves one run or one conversation.
 
 import copy
 from collections import Counter
-from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
+from collections.abc import AsyncGenerator, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, ClassVar
@@ -35,7 +35,7 @@ from .responses import is_response, placeholder_response
 from .script import Script, has_results
 
 # A mock reply has its number under this key of its metadata, which is stored.
-_CALL_NUMBER = "canvasc call"
+CALL_NUMBER = "canvasc call"
 
 
 @dataclass
@@ -53,6 +53,8 @@ class MockSession:
     teams: Mapping[str, str]
     # How many replies each node has given, and how many chances it has had to hand off.
     calls: Counter[str] = field(default_factory=Counter)
+    # In a fork, reused steps have had the replies with these numbers, which are passed over.
+    taken: Mapping[str, Collection[int]] = field(default_factory=dict)
 
     def answers_for(self, node: str) -> bool:
         return self.uses_placeholders or self._script_key(node) in self.script
@@ -90,7 +92,7 @@ class MockSession:
 
     def next_result(self, node: str) -> Any:
         """Returns the next scripted result of a node that is no model, or raises it."""
-        self.calls[node] += 1
+        self._count_call(node)
         match self.script[node][self.calls[node] - 1 :]:
             case [{"returns": value}, *_]:
                 return copy.deepcopy(value)
@@ -112,10 +114,15 @@ class MockSession:
         """Moves past the replies that stored steps have used, for a resumed run."""
         for step in steps:
             for event in step.outcome.messages:
-                if numbers := event.get("custom_metadata", {}).get(_CALL_NUMBER):
+                if numbers := event.get("custom_metadata", {}).get(CALL_NUMBER):
                     self.calls |= Counter(numbers)
         labels = (step.label or "" for step in steps)
         self.calls |= Counter(node for node in labels if has_results(self.script, node))
+
+    def _count_call(self, key: str) -> None:
+        self.calls[key] += 1
+        while self.calls[key] in self.taken.get(key, ()):
+            self.calls[key] += 1
 
     def _script_key(self, node: str) -> str:
         """A part of a team takes the team's replies, unless it has its own."""
@@ -143,7 +150,7 @@ class MockSession:
         )
         counted = (name for name in (key, _chances_of(node)) if self.calls[name])
         response.custom_metadata = {
-            _CALL_NUMBER: {name: self.calls[name] for name in counted}
+            CALL_NUMBER: {name: self.calls[name] for name in counted}
         }
         return response
 
@@ -163,7 +170,7 @@ class MockSession:
 
     def _next_reply(self, agent: LlmAgent, node: str, request: LlmRequest) -> Any:
         key = self._script_key(node)
-        self.calls[key] += 1
+        self._count_call(key)
         number, replies = self.calls[key], self.script.get(key, [])
         if number <= len(replies):
             return replies[number - 1]

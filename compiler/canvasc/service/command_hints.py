@@ -13,6 +13,8 @@ def hint_for(failure: errors.CanvascError) -> str:
             return "`canvasc check` says what to do, and `--mock` runs it as it is"
         case errors.NotRecorded():
             return "run the workflow with `canvasc run`"
+        case errors.MissingKeys():
+            return "give each as `--set KEY=VALUE`"
         case errors.TargetAlreadyChosen():
             return "leave out `--target`"
         case errors.NotWaiting():
