@@ -20,10 +20,12 @@ from tests.support.canvases import (
     llm,
     node,
     par,
+    plan,
     record,
     roleplay,
     seq,
     subflow,
+    workforce,
 )
 from tests.support.random_cases import cases
 from tests.support.random_graphs import canvas_of, random_flow
@@ -259,6 +261,24 @@ def test_a_name_that_is_taken_or_invalid_is_refused(reader, new, reason):
     drawn = canvas(seq(llm("w", key="x"), reader))
     with pytest.raises(RenameRefused, match=reason):
         renamed({"canvas.json": drawn}, field(1, "outputKey"), new)
+
+
+def test_a_field_that_cannot_be_read_is_named():
+    drawn = canvas(seq(llm("w", key="@"), llm("a", ["{x}"]), llm("b", "{@}", retry=0)))
+    result = check_marked({"canvas.json": drawn}, field(1, "outputKey"), "x")
+    assert result.unreached == [Unreached("canvas.json", 1, "that field has an error")]
+
+
+def test_the_plans_of_a_workforce_follow_a_worker():
+    replies = {
+        "team/planner": [{"json": plan(a="@")}],
+        "team": [{"json": {"worker": "@"}}],
+    }
+    files = {
+        "canvas.json": canvas(workforce(llm("@"))),
+        "canvas.test.json": {"scenarios": [{"replies": replies | {"@": ["w"]}}]},
+    }
+    check_marked(files, ("nodes", 1, "id"), "w")
 
 
 def test_a_name_that_is_no_identifier_is_quoted_in_code():

@@ -127,7 +127,7 @@ class _Finder:
         for (key, path), _ in fields.parameters.keys:
             yield Mention("key", key, Location(path, on_name=True), node, defines=True)
         required = node.config.parameters.get("required")
-        for path, key in _texts_in(required, node.field("parameters", "required")):
+        for path, key in texts_in(required, node.field("parameters", "required")):
             yield Mention("key", str(key), Location(path), node)
 
     def _in_fields(
@@ -140,7 +140,7 @@ class _Finder:
                     location = Location((*path, key), on_name=True)
                     yield Mention("key", key, location, node, defines=True)
             if spec.language or spec.marks or spec.names_nodes:
-                for inner, text in _texts_in(value, path):
+                for inner, text in texts_in(value, path):
                     yield from self._in_text(text, inner, spec, node)
             elif node and isinstance(value, tuple):
                 for index, item in enumerate(value):
@@ -186,17 +186,17 @@ def _at(
         yield Mention("key", key, location, node, is_bare=is_bare)
 
 
-def _texts_in(
+def texts_in(
     value: Any, path: JsonPath
 ) -> Iterator[tuple[JsonPath, str | TemplateObject]]:
     if isinstance(value, str | TemplateObject):
         yield path, value
     elif isinstance(value, dict):
         for name, item in value.items():
-            yield from _texts_in(item, (*path, name))
+            yield from texts_in(item, (*path, name))
     elif isinstance(value, list | tuple):
         for index, item in enumerate(value):
-            yield from _texts_in(item, (*path, index))
+            yield from texts_in(item, (*path, index))
 
 
 def _in_model_call(node: Node, config: LlmConfig) -> Iterator[Mention]:

@@ -93,6 +93,10 @@ def _node(renaming: Renaming, file: Part) -> Iterator[tuple[Found, str]]:
     yield from _ids(scenarios.scripted_nodes(file), old, new)
     yield from _ids(scenarios.expected_nodes(file), old, new)
     yield from _equal(scenarios.returned_texts(file, routers), old, new)
+    for team, fields in analysis.fields.items():
+        if team.type == "workforce" and fields.record_key:
+            workers = scenarios.assigned_workers(file, team.id, fields.record_key.name)
+            yield from _equal(workers, old, new)
     # Models know a node by its label. One that has none is known by its id.
     node = analysis.topology.nodes[old]
     if node.label == old and not _has_label(node, analysis):

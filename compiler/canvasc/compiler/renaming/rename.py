@@ -6,6 +6,7 @@ stands only if the new name then has exactly the mentions that the old one had.
 """
 
 import keyword
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -15,11 +16,11 @@ from ...shim.core.state import BOOKKEEPING
 from ..canvas import json_text
 from ..checking import examine_canvas
 from ..dataflow.fields import MESSAGE_KEYS
-from ..diagnostics import Code, JsonPath, Report, code_span, one_line
+from ..diagnostics import Code, JsonPath, Location, Report, code_span, one_line
 from ..user_code.data_files import ReadFile
 from ..user_code.file_patterns import ListFolder
 from .edits import Change, TextEdit, Texts, apply_edits
-from .mentions import Mention, mentions_in
+from .mentions import Mention, mentions_in, texts_in
 from .neighbours import Neighbours, Unreached, python_with
 from .other_files import Renaming, changes_beyond
 from .scopes import is_second_with_id, same_as
@@ -274,6 +275,28 @@ class _Planner:
         if any(mention.path[0] == "inputs" for mention in renaming.mentions):
             yield from self._neighbours.tables_with(old)
         yield from self._neighbours.broken_scenarios(old)
+        if renaming.kind == "key":
+            yield from self._in_unread_fields(old)
+
+    def _in_unread_fields(self, key: str) -> Iterator[Unreached]:
+        """Yields what looks like a read of the key in a field that is too faulty to be read."""
+        source = self._texts[self._canvas]
+        placeholder = re.compile(rf"\{{\s*{re.escape(key)}\b")
+        codes = (Code.INVALID_FIELD.value, Code.UNKNOWN_FIELD.value)
+        parts = {
+            f.path[:2]
+            for f in self._faults
+            if f.code in codes and f.file == self._canvas
+        }
+        was_read = {mention.path for mention in self.mentions}
+        for path, text in texts_in(json_text.parse(source.text, []), ()):
+            if (
+                path[:2] in parts
+                and path not in was_read
+                and placeholder.search(str(text))
+            ):
+                line, _ = source.line_at(source.span_of(Location(path))[0])
+                yield Unreached(self._canvas, line, "that field has an error")
 
 
 def _other_writers(mentions: list[Mention], chosen: Mention) -> list[str]:

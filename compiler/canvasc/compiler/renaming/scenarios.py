@@ -86,6 +86,19 @@ def expected_nodes(file: Part) -> Iterator[Found]:
             yield from turn.field("expect").field(field).texts()
 
 
+def assigned_workers(file: Part, team: str, record_key: str) -> Iterator[Found]:
+    """Yields the workers in a workforce's scripted plans, and in its expected subtasks."""
+    for turn in _turns(file):
+        subtasks = turn.field("expect").field("state").field(record_key).items()
+        for node, replies in turn.field("replies").members():
+            if node.partition("/")[0] == team:
+                for reply in replies.items():
+                    answer = reply.field("json")
+                    subtasks += [answer, *answer.field("subtasks").items()]
+        for subtask in subtasks:
+            yield from subtask.field("worker").texts()
+
+
 def tool_names(file: Part) -> Iterator[Found]:
     for turn in _turns(file):
         yield from turn.field("toolResults").names()
