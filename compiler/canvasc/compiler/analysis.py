@@ -56,6 +56,7 @@ from .dataflow.types import Value
 from .diagnostics import (
     Code,
     Diagnostic,
+    Hint,
     Label,
     Location,
     Report,
@@ -344,10 +345,16 @@ class Analysis:
     def hint_for_id(self, id_: str) -> str:
         """Returns the hint for a message about an id that no node has."""
         if node := self._node_by_label.get(id_):
-            return f"that is a label: did you mean its node's id, {code_span(node.id)}?"
+            return Hint(
+                f"that is a label: did you mean its node's id, {code_span(node.id)}?",
+                in_forms=f"did you mean {node.title}? Choose it again",
+            )
         if closest := self._id_speller.closest(id_):
             return f"did you mean {self.topology.nodes[closest].title}?"
-        return "give the `id` of one of `nodes`"
+        return Hint(
+            "give the `id` of one of `nodes`",
+            in_forms="choose a node of this canvas, or remove it",
+        )
 
     def listing_of(self, id_: str) -> tuple[Label, ...]:
         """Returns a label for where a container first lists this node, if any does."""

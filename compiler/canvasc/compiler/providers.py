@@ -12,7 +12,7 @@ from ..shim.llm.model_names import (
     split_provider,
 )
 from ..shim.llm.setting_support import SETTING_FIELDS, settings_left_out
-from .diagnostics import closest, code_span
+from .diagnostics import Hint, closest, code_span
 from .ir.models import Endpoint, Fallback, Sampling, WrittenModel
 from .nodes.config import ModelConfig, SingleModelConfig
 
@@ -243,7 +243,10 @@ def _provider_and_model(config: SingleModelConfig, name: str) -> tuple[str, str]
     likely = likely_provider(model)
     if not provider or (provider == "gemini" and likely and not config.base_url):
         message = f"{code_span(model)} is not a Gemini model, so it needs its provider"
-        hint = f'write `"provider": "{likely or "openai"}"`, or whichever serves it'
+        hint: str = Hint(
+            f'write `"provider": "{likely or "openai"}"`, or whichever serves it',
+            in_forms=f"set `provider` to `{likely or 'openai'}`, or whichever serves it",
+        )
         raise InvalidModelConfig("model", message, hint)
     field = "provider" if config.provider else "model"
     suggestion = (

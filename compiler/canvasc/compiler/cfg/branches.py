@@ -11,7 +11,16 @@ from typing import Literal, NamedTuple
 from ...shim.core.expressions import as_exact_case
 from ...shim.core.loose import as_case
 from ..canvas.model import Edge, LocatedName, Node
-from ..diagnostics import Code, Diagnostic, Label, Location, Report, code_span, listed
+from ..diagnostics import (
+    Code,
+    Diagnostic,
+    Hint,
+    Label,
+    Location,
+    Report,
+    code_span,
+    listed,
+)
 from ..ir.expressions import Operation, is_exact
 from ..nodes.control_flow import ConditionConfig
 from ..syntax.conditions import Condition, parse_condition
@@ -194,7 +203,10 @@ class _BranchReader:
                 mark = mark_by_position.get(branch.target)
             by_mark[mark].append(branch)
         unmarked = by_mark[None]
-        hint = "mark one edge `true` and one `false`, by `sourceHandle` or label"
+        hint = Hint(
+            "mark one edge `true` and one `false`, by `sourceHandle` or label",
+            in_forms="select each of its edges, and choose `true` or `false` as its Branch",
+        )
         if unmarked and not (by_mark[True] or by_mark[False]):
             message = f"no branch of {self._node.title} is marked `true` or `false`"
             self._error(message, unmarked[0].location, hint)

@@ -8,6 +8,7 @@ excerpts. `render` turns each of those into text for a terminal.
 from .codes import Code
 from .diagnostic import (
     Diagnostic,
+    Hint,
     JsonPath,
     Label,
     Location,
@@ -25,6 +26,7 @@ from .suggest import SpellChecker, closest, did_you_mean
 __all__ = [
     "Code",
     "Diagnostic",
+    "Hint",
     "JsonPath",
     "Label",
     "Location",

@@ -6,7 +6,7 @@ A diagnostic points at JSON paths. Lines and columns are looked up afterwards (s
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Self
 
 from ..limits import MAX_ERRORS, MAX_UNKNOWN_FIELDS
 from .codes import Code
@@ -42,6 +42,17 @@ class Label(NamedTuple):
     text: str
 
 
+class Hint(str):
+    """This hint spells out JSON, so it has a second wording for someone who fills in forms."""
+
+    in_forms: str
+
+    def __new__(cls, text: str, in_forms: str = "") -> Self:
+        hint = super().__new__(cls, text)
+        hint.in_forms = in_forms
+        return hint
+
+
 class Diagnostic(NamedTuple):
     """A diagnostic says what is wrong, where it is, and what to do about it."""
 
@@ -58,8 +69,6 @@ class Diagnostic(NamedTuple):
     node_id: str | None = None
     # These locations have the same problem, as the other reads of a misspelt key do.
     repeats: tuple[Location, ...] = ()
-    # Where `hint` spells out JSON, this says the same to someone who fills in forms.
-    form_hint: str = ""
 
 
 Report = list[Diagnostic]

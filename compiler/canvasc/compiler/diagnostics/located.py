@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from ...shim.core.secret_detection import find_form, secrets_in_setting
 from ..limits import MAX_NODES
-from .diagnostic import Diagnostic, JsonPath, Label, Location, Report, one_line
+from .diagnostic import Diagnostic, Hint, JsonPath, Label, Location, Report, one_line
 from .source import Source
 
 # A canvas may be saved as one long line, so an excerpt has at most this many characters
@@ -132,12 +132,13 @@ class _Locator(NamedTuple):
     others: dict[str, Source]
 
     def located(self, diagnostic: Diagnostic) -> LocatedDiagnostic:
+        hint = diagnostic.hint
         first = LocatedDiagnostic(
             code=diagnostic.code.value,
             severity=diagnostic.severity,
             message=masked(diagnostic.message),
-            hint=masked(diagnostic.hint),
-            form_hint=masked(diagnostic.form_hint),
+            hint=masked(str(hint)),
+            form_hint=masked(hint.in_forms) if isinstance(hint, Hint) else "",
             related=tuple(map(self._excerpt, diagnostic.related)),
             **self._position(diagnostic.location, diagnostic),
         )

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from ..analysis import Analysis
 from ..cfg.regions import EdgeConflict
 from ..dataflow.fields import output_keys
-from ..diagnostics import Code, Diagnostic, Label, Location, code_span
+from ..diagnostics import Code, Diagnostic, Hint, Label, Location, code_span
 from .rule import Rule, make_canvas, make_edge, make_llm, make_node
 
 _MESSAGES = {
@@ -28,7 +28,10 @@ _MESSAGES = {
     ),
     EdgeConflict.COUNTS_BRANCH: (
         "has `maxIterations`, but is a branch, which does not count its rounds",
-        'give it `"type": "loop"` and a `data.condition`, or use the canvas\'s `maxVisits`',
+        Hint(
+            'give it `"type": "loop"` and a `data.condition`, or use the canvas\'s `maxVisits`',
+            in_forms="make it a loop edge with a `data.condition`, or use the canvas's `maxVisits`",
+        ),
     ),
     EdgeConflict.FOLLOWS_END: (
         "can never be followed, as its source always exits",

@@ -10,14 +10,20 @@ from collections.abc import Iterator
 
 from ..analysis import Analysis
 from ..canvas.model import Node
-from ..diagnostics import Code, Diagnostic, Location, code_span
+from ..diagnostics import Code, Diagnostic, Hint, Location, code_span
 from ..nodes.llm import LlmConfig
 from .rule import Rule, make_canvas, make_node
 
 _HINTS = {
-    "instruction": 'make it a message with `"role": "system"`',
+    "instruction": Hint(
+        'make it a message with `"role": "system"`',
+        in_forms="make it a message whose `role` is `system`",
+    ),
     "instructionFrom": "have a step write its text to a key, and read that in a message",
-    "input": 'make it a message with `"role": "user"`',
+    "input": Hint(
+        'make it a message with `"role": "user"`',
+        in_forms="make it a message whose `role` is `user`",
+    ),
     "context": "remove it. `history` adds earlier turns to `messages`",
 }
 

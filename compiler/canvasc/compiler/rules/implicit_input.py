@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from ..analysis import Analysis
 from ..dataflow.read_status import ReadStatus
-from ..diagnostics import Code, Diagnostic, Location, closest, code_span
+from ..diagnostics import Code, Diagnostic, Hint, Location, closest, code_span
 from .rule import Rule, make_canvas, make_llm
 
 _TEMPLATES = ("instruction", "input", "content")
@@ -23,7 +23,10 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
         kind = "an optional" if read.optional else "a required"
         hint = "declare it in the canvas's `inputs`"
         if read.location.path and read.location.path[-1] in _TEMPLATES:
-            hint += f", or write `\\\\{{{key}}}` in the JSON to keep the braces as text"
+            hint = Hint(
+                f"{hint}, or write `\\\\{{{key}}}` in the JSON to keep the braces as text",
+                in_forms=f"{hint}, or write `\\{{{key}}}` to keep the braces as text",
+            )
         elif read.as_optional.startswith("state.get") and not read.optional:
             hint += f", or write `{key!r}` if you mean that text"
         if key == "state":

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from ..analysis import Analysis
 from ..cfg.regions import Leaf, exit_scope, isolated_leaves
-from ..diagnostics import Code, Diagnostic, Location
+from ..diagnostics import Code, Diagnostic, Hint, Location
 from .rule import Rule, make_canvas, make_llm, make_node
 
 
@@ -27,7 +27,10 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
             hint = "to end only what runs in there, branch to an `end` node"
             yield Diagnostic(Code.INVALID_EXIT, message, location, hint)
         elif has_no_loop:
-            hint = "put it in a `loop`, or use an `exit` node with `scope: workflow`"
+            hint = Hint(
+                "put it in a `loop`, or use an `exit` node with `scope: workflow`",
+                in_forms="put it in a `loop`, or use an `exit` node whose `scope` is `workflow`",
+            )
             yield Diagnostic(
                 Code.INVALID_EXIT, f"{node.title} has no loop to leave", location, hint
             )

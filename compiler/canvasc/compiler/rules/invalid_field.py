@@ -13,7 +13,7 @@ from ...shim.core.loose import as_case
 from ..analysis import Analysis
 from ..canvas.document import InputSpec
 from ..canvas.model import Canvas, Node
-from ..diagnostics import Code, Diagnostic, JsonPath, Location, code_span
+from ..diagnostics import Code, Diagnostic, Hint, JsonPath, Location, code_span
 from ..ir.schemas import Record, Schema
 from ..limits import MAX_EXPRESSION_LENGTH
 from ..nodes.containers import MapConfig
@@ -150,7 +150,10 @@ def _check_input(key: str, spec: InputSpec) -> Iterator[Diagnostic]:
         yield _error(message, (*path, "required"), "remove this, or the default")
     if spec.is_file:
         if spec.default not in (None, []):
-            hint = 'write `"required": false` to let it be left out'
+            hint = Hint(
+                'write `"required": false` to let it be left out',
+                in_forms="turn `required` off to let it be left out",
+            )
             yield _error("a file cannot have a default", (*path, "default"), hint)
         if spec.enum:
             yield _error("a file cannot have an `enum`", (*path, "enum"), "remove it")
@@ -158,7 +161,10 @@ def _check_input(key: str, spec: InputSpec) -> Iterator[Diagnostic]:
     for index, choice in enumerate(spec.enum):
         if not isinstance(choice, str | int | float):
             message = f"{_shown(choice)} is not text, a number or a boolean"
-            hint = 'remove it; with `"required": false` the input may be left out'
+            hint = Hint(
+                'remove it; with `"required": false` the input may be left out',
+                in_forms="remove it; with `required` off, the input may be left out",
+            )
             yield _error(message, (*path, "enum", index), hint)
         elif spec.type and not has_type(choice, spec.type):
             message = f"{_shown(choice)} is not of type {spec.type}"

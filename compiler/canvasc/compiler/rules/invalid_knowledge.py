@@ -15,6 +15,7 @@ from ..dataflow.knowledge import bases_named_by
 from ..diagnostics import (
     Code,
     Diagnostic,
+    Hint,
     JsonPath,
     Location,
     closest,
@@ -47,8 +48,9 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
             if name in bases:
                 used.add(name)
                 continue
-            hint = (
-                'add it to the canvas\'s `knowledge`, as in `{"files": ["docs/*.md"]}`'
+            hint: str = Hint(
+                'add it to the canvas\'s `knowledge`, as in `{"files": ["docs/*.md"]}`',
+                in_forms="click the background, and add it to the canvas's `knowledge`",
             )
             if bases:
                 hint = f"the canvas's `knowledge` has {listed(bases)}"
@@ -75,7 +77,10 @@ def _check_entry(name: str, spec: KnowledgeSpec) -> Iterator[Diagnostic]:
         yield _error(message, Location((*path, "retriever")), hint)
     elif not (has_files or spec.retriever):
         message = f"{title} has no `files` and no `retriever`"
-        hint = 'list its documents, as in `"files": ["docs/*.md"]`'
+        hint = Hint(
+            'list its documents, as in `"files": ["docs/*.md"]`',
+            in_forms="add a path such as `docs/*.md` to its `files`",
+        )
         yield _error(message, Location(path, on_name=True), hint)
     elif spec.embedding and spec.retriever:
         message = f"{title} has a `retriever`, so nothing would use its `embedding`"

@@ -15,7 +15,7 @@ from ..analysis import Analysis
 from ..canvas.model import Node
 from ..cfg.regions import Choice, Leaf, Region, inner_regions
 from ..cfg.topology import CAN_HAVE_CHILDREN
-from ..diagnostics import Code, Diagnostic, JsonPath, Location, code_span
+from ..diagnostics import Code, Diagnostic, Hint, JsonPath, Location, code_span
 from ..limits import MAX_FALLBACKS
 from ..nodes.config import ModelConfig, SingleModelConfig
 from ..providers import InvalidModelConfig, ModelChoice, endpoint_of
@@ -72,7 +72,10 @@ def _check_fallbacks(config: SingleModelConfig, path: JsonPath) -> Iterator[Diag
                 Code.INVALID_MODEL,
                 "this fallback names no model",
                 Location((*path, "fallbacks", index)),
-                'name one, as in `"model": "openai/gpt-5"`',
+                Hint(
+                    'name one, as in `"model": "openai/gpt-5"`',
+                    in_forms="name one in its `model`, such as `openai/gpt-5`",
+                ),
             )
 
 

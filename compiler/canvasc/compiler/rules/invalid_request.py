@@ -21,7 +21,7 @@ from ..analysis import Analysis
 from ..canvas.model import Node
 from ..dataflow.fields import NodeFields
 from ..dataflow.secret_texts import secret_texts
-from ..diagnostics import Code, Diagnostic, Label, Location, code_span
+from ..diagnostics import Code, Diagnostic, Hint, Label, Location, code_span
 from ..nodes.http import HttpConfig
 from ..syntax.templates import Template
 from .rule import Rule, make_canvas, make_node
@@ -120,7 +120,14 @@ def _check_body(
         yield error._replace(related=(Label(first, "the first"),))
     if config.method in ("GET", "HEAD"):
         message = f"{node.title} sends a body with {config.method}, and most servers ignore that"
-        yield _warning(message, first, 'add `"method": "POST"`, or use `query`')
+        yield _warning(
+            message,
+            first,
+            Hint(
+                'add `"method": "POST"`, or use `query`',
+                in_forms="set its `method` to `POST`, or use `query`",
+            ),
+        )
     template = fields.templates.get("body")
     # Jinja has `tojson`, with which the author may have escaped them.
     has_values = template and template.reads and "tojson" not in template.text

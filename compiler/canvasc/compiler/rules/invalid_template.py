@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from ..analysis import Analysis
 from ..dataflow.left_out import points_before_a_test
 from ..dataflow.reaching_definitions import Point
-from ..diagnostics import Code, Diagnostic, Location, code_span
+from ..diagnostics import Code, Diagnostic, Hint, Location, code_span
 from ..syntax.templates import Template
 from .rule import Rule, make_canvas, make_node
 
@@ -35,7 +35,10 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
                 message = (
                     "this instruction is only a path, and the model is sent just that"
                 )
-                hint = f'to send the file\'s text, write `{{"file": "{path}"}}`'
+                hint = Hint(
+                    f'to send the file\'s text, write `{{"file": "{path}"}}`',
+                    in_forms="to send the file's text, choose File beside this field, and give the path there",
+                )
                 yield _warning(message, template.location, hint)
     yield from _untested_optional_keys(analysis)
 
@@ -60,7 +63,10 @@ def _untested_optional_keys(analysis: Analysis) -> Iterator[Diagnostic]:
 
 def _looks_like_jinja(template: Template) -> Diagnostic:
     start = template.text.index("{%")
-    hint = 'for Jinja, write the template as `{"jinja": "..."}`'
+    hint: str = Hint(
+        'for Jinja, write the template as `{"jinja": "..."}`',
+        in_forms="for Jinja, choose Jinja beside this field",
+    )
     if template.location.file:
         hint = "for Jinja, end the file's name in `.j2`"
     message = "`{%` means nothing in a plain template, and is kept as it is"

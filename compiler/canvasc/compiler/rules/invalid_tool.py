@@ -18,6 +18,7 @@ from ..canvas.model import Node
 from ..diagnostics import (
     Code,
     Diagnostic,
+    Hint,
     Label,
     Location,
     closest,
@@ -141,7 +142,10 @@ def _check_parameters(analysis: Analysis) -> Iterator[Diagnostic]:
     for node, fields in analysis.fields.items():
         if fields.parameters and node.id not in used:
             message = f"{node.title} has `parameters`, and no model has it as a tool"
-            hint = f"add {code_span(f'agent:{node.id}')} to a model's `tools`, or remove them"
+            hint = Hint(
+                f"add {code_span(f'agent:{node.id}')} to a model's `tools`, or remove them",
+                in_forms=f"add {node.title} to a model's `tools`, or remove them",
+            )
             location = Location(node.field("parameters"), on_name=True)
             yield _error(message, location, hint)
         if name := node.config.tool_name:
@@ -181,7 +185,10 @@ def _check_builtins(
                 ):
                     yield fault._replace(
                         message=f"with its fallback, {fault.message}",
-                        hint='give the node other `fallbacks`, or none: `"fallbacks": []`',
+                        hint=Hint(
+                            'give the node other `fallbacks`, or none: `"fallbacks": []`',
+                            in_forms="give the node other `fallbacks`, or turn them off",
+                        ),
                     )
 
 
@@ -196,8 +203,9 @@ def _check_builtin(
         return
     is_before_gemini_3 = re.match(r"gemini-[12]\b", name)
     model, location = code_span(endpoint.model), Location(tool.path)
-    separate_hint = (
-        "use Gemini 3 or later, or move it to a node of its own: `agent:NODE_ID`"
+    separate_hint = Hint(
+        "use Gemini 3 or later, or move it to a node of its own: `agent:NODE_ID`",
+        in_forms="use Gemini 3 or later, or move it to a node of its own, and add that to `tools`",
     )
     if endpoint.client != "gemini" or not name.startswith("gemini-"):
         message = f"`{tool.name}` needs a Gemini model, and this node's is {model}"

@@ -10,11 +10,14 @@ file, and `.env` files are never copied.
 from collections.abc import Iterator
 
 from ..analysis import Analysis
-from ..diagnostics import Code, Diagnostic, JsonPath, Location, code_span
+from ..diagnostics import Code, Diagnostic, Hint, JsonPath, Location, code_span
 from ..user_code.data_files import Lookup
 from .rule import Rule, make_canvas, make_llm
 
-_HINT = 'list what it reads, as in `"files": ["data/*.csv"]`, or write `"files": []`'
+_HINT = Hint(
+    'list what it reads, as in `"files": ["data/*.csv"]`, or write `"files": []`',
+    in_forms="list what it reads in the canvas's `files`, such as `data/*.csv`, or choose none there",
+)
 
 
 def check(analysis: Analysis) -> Iterator[Diagnostic]:

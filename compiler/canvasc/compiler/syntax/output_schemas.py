@@ -16,6 +16,7 @@ from urllib.parse import unquote
 from ..diagnostics import (
     Code,
     Diagnostic,
+    Hint,
     JsonPath,
     Location,
     Report,
@@ -185,7 +186,10 @@ def parse_schema(
     if isinstance(schema, Record) or (may_be_list and isinstance(schema, Collection)):
         return schema
     if len(report) == errors_before:
-        hint = 'wrap it: {"type": "object", "properties": {"value": ...}}'
+        hint = Hint(
+            'wrap it: {"type": "object", "properties": {"value": ...}}',
+            in_forms="make it an object with one field of this type",
+        )
         shapes = "an object or a list" if may_be_list else "an object"
         name = "an `outputSchema`" if may_be_list else "`parameters`"
         reader.reject(f"{name} must describe {shapes}", path, hint)
@@ -218,7 +222,9 @@ class _SchemaParser:
         if raw is True:
             return ANYTHING
         if not isinstance(raw, dict):
-            hint = 'write it as {"type": "string"}'
+            hint = Hint(
+                'write it as {"type": "string"}', in_forms="give the field a type"
+            )
             return self.reject("a schema must be an object", path, hint)
         self._parts += 1
         if self._parts > MAX_SCHEMA_PARTS or len(self._ancestors) > MAX_DEPTH // 2:

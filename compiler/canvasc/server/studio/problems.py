@@ -5,6 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from ...compiler.analysis import Analysis
+from ...compiler.canvas import json_text
+from ...compiler.canvas.reader import read_canvas
 from ...compiler.diagnostics import JsonPath
 from ...compiler.diagnostics.located import LocatedDiagnostic
 from .documents import Document
@@ -16,7 +18,7 @@ def problems_of(
 ) -> list[dict[str, Any]]:
     if not found:
         return []
-    wordings = {document.file.name: Wording(analysis.canvas if analysis else None)}
+    wordings = {document.file.name: _wording_of(analysis)}
     problems = []
     for fault in found:
         if fault.json_file not in wordings:
@@ -32,8 +34,14 @@ def problems_of(
     return problems
 
 
+def _wording_of(analysis: Analysis | None) -> Wording:
+    return Wording(analysis.canvas, analysis.written) if analysis else Wording(None)
+
+
 def _wording_of_subflow(file: str) -> Wording:
-    return Wording.of_text(Document(Path(file)).read().text)
+    """A subflow with errors has no analysis, so only its labels are read."""
+    text = Document(Path(file)).read().text
+    return Wording(read_canvas(json_text.parse(text, []), []))
 
 
 def _places(fault: LocatedDiagnostic, document: Document) -> list[dict[str, Any]]:

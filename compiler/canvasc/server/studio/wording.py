@@ -2,39 +2,54 @@
 
 The compiler names a node with `node_title`, and a field in backticks as the file spells it.
 Here the first becomes the node's label, and the second the title that the JSON Schema gives
-the field. A hint that spells out JSON has a `form_hint` of its own.
+the field. A hint that spells out JSON is a `Hint`, which has its own wording for forms.
 """
 
 import re
+from collections.abc import Iterable
 from functools import cache
-from typing import Self
 
-from ...compiler.canvas import json_text
 from ...compiler.canvas.json_schema import json_schema
 from ...compiler.canvas.model import Canvas
-from ...compiler.canvas.reader import read_canvas
 from ...compiler.diagnostics import Code, node_title, one_line
 from ...compiler.diagnostics.located import LocatedDiagnostic
 
 # This matches the title of a node that has a label, or else anything in backticks.
-_REFERENCE = re.compile(r'`(?P<code>[^`]*)`(?: \("(?P<label>.*?)"\))?')
-_HOLDERS = re.compile(r"^(data\.|config\.)+")
-# These are about what the user has typed, where `default` or `as` is a word and no field.
-_ABOUT_TEXT = (Code.INVALID_CONDITION, Code.INVALID_TEMPLATE, Code.INVALID_SCHEMA)
-_OWN_DATA = ("outputSchema", "parameters")
+_REFERENCE = re.compile(
+    r'(?P<suggestion>did you mean )?(?P<name>`(?P<code>[^`]*)`)(?P<label> \(".*?"\))?'
+)
+_HOLDER_PREFIX = re.compile(r"^(data\.|config\.)+")
+# These quote the user's code and data, where a word such as `name` or `default` is no field.
+_ABOUT_DATA = (
+    Code.INVALID_CONDITION,
+    Code.INVALID_SCHEMA,
+    Code.INVALID_TEMPLATE,
+    Code.MISSING_CASE,
+    Code.OPEN_WORK,
+    Code.UNKNOWN_CASE,
+    Code.UNKNOWN_KEY,
+)
+# Those hints name only these fields by a plain word.
+_NAMED_BESIDE_DATA = ("inputs", "arguments", "outputs", "reads", "router", "choices")
+# The schema describes the entries of these fields of a canvas under these names.
+_ENTRIES = {
+    "edges": ["EdgeData", "EdgeEntry"],
+    "inputs": ["InputSpec"],
+    "knowledge": ["KnowledgeSpec"],
+    "mcpServers": ["McpServer"],
+}
 
 
 class Wording:
-    """A wording knows the labels of one canvas."""
+    """A wording knows the labels of one canvas, and the names that its user has chosen."""
 
-    def __init__(self, canvas: Canvas | None) -> None:
+    def __init__(self, canvas: Canvas | None, keys: Iterable[str] = ()) -> None:
         self._labels = canvas.labels if canvas else {}
         nodes = canvas.nodes if canvas else []
         self._configs = {node.path: type(node.config).__name__ for node in nodes}
-
-    @classmethod
-    def of_text(cls, text: str) -> Self:
-        return cls(read_canvas(json_text.parse(text, []), []))
+        self._own_names = {*keys, *self._labels}
+        if canvas:
+            self._own_names.update(canvas.inputs, canvas.servers, canvas.knowledge)
 
     def of(self, fault: LocatedDiagnostic) -> tuple[str, str]:
         """Returns the message and the hint."""
@@ -43,45 +58,43 @@ class Wording:
 
     def _worded(self, text: str, fault: LocatedDiagnostic) -> str:
         def word(match: re.Match[str]) -> str:
-            code = match["code"]
-            label = self._labels.get(code)
-            if label and match["label"] and match[0] == node_title(code, label):
-                return f"“{one_line(label)}”"
-            title = self._title_of(code, fault)
-            return match[0].replace(f"`{code}`", f"“{title}”", 1) if title else match[0]
+            code, suggestion = match["code"], match["suggestion"] or ""
+            label = self._labels.get(code, code)
+            if match["label"] and match[0] == suggestion + node_title(code, label):
+                return f"{suggestion}“{one_line(label)}”"
+            # What is suggested is for the user to type, so it keeps its spelling.
+            if suggestion or not (title := self._title_of(code, fault)):
+                return match[0]
+            return f"“{title}”{match['label'] or ''}"
 
-        return (
-            _REFERENCE.sub(word, text).replace("” -> ", "” → ").replace(" -> ", " → ")
-        )
+        return _REFERENCE.sub(word, text).replace(" -> ", " → ")
 
     def _title_of(self, code: str, fault: LocatedDiagnostic) -> str | None:
         """Returns the title of the field that the code names, unless it is the user's word."""
-        name = _HOLDERS.sub("", code)
-        # The form shows an unknown field by its name, which the user has to correct.
-        if fault.code == Code.UNKNOWN_FIELD.value or code in self._labels:
+        if self._is_quotation(code, fault):
             return None
-        is_plain_word = code.isalpha() and code.islower()
-        if is_plain_word and _may_quote(code, fault):
-            return None
-        titles = _titles()
-        holders = [self._configs.get(fault.path[:2], "")]
+        name, titles = _HOLDER_PREFIX.sub("", code), _titles()
+        nearest = [self._configs.get(fault.path[:2], "")]
+        if fault.path:
+            nearest += _ENTRIES.get(str(fault.path[0]), [])
         if code.startswith("data."):
-            holders.insert(0, "EdgeData")
-        for holder in holders:
-            if title := titles.get(holder, {}).get(name):
-                return title
-        return next((own[name] for own in titles.values() if name in own), None)
+            nearest.insert(0, "EdgeData")
+        if "modelConfig" in fault.path or "embedding" in fault.path:
+            nearest.insert(0, "ModelConfig")
+        holders = (titles.get(holder, {}) for holder in [*nearest, *titles])
+        return next((fields[name] for fields in holders if name in fields), None)
 
-
-def _may_quote(word: str, fault: LocatedDiagnostic) -> bool:
-    """Says whether a word that names a field may also come from the faulty text itself."""
-    if word in fault.path[-1:] and not fault.on_name:
-        return False
-    return (
-        any(fault.code == code.value for code in _ABOUT_TEXT)
-        or any(step in _OWN_DATA for step in fault.path[:-1])
-        or word in re.findall(r"\w+", fault.main.marked)
-    )
+    def _is_quotation(self, code: str, fault: LocatedDiagnostic) -> bool:
+        if code in self._own_names:
+            return True
+        if fault.code == Code.UNKNOWN_FIELD.value:
+            # The form shows such a field by its name, which the user has to correct.
+            return code in fault.path[-1:]
+        if not (code.isalpha() and code.islower()):
+            return False
+        if any(fault.code == about.value for about in _ABOUT_DATA):
+            return code not in _NAMED_BESIDE_DATA or code in fault.main.marked
+        return not fault.on_name and code in re.findall(r"\w+", fault.main.marked)
 
 
 @cache

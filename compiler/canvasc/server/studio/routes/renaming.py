@@ -58,7 +58,9 @@ def _described(renamed: Renamed, texts: dict[str, str], document: Document) -> J
             continue
         source = Source(json_text.decode(document.file.read_beside(path) or b"", []))
         lines = dict.fromkeys(source.line_at(edit.start)[0] for edit in edits)
-        unreached += [Unreached(path, line) for line in lines]
+        unreached += [
+            Unreached(path, line, "this page cannot edit it") for line in lines
+        ]
     text = edited.pop(own)
     return {
         "old": renamed.old,
