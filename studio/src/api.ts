@@ -1,7 +1,7 @@
 /** Calls the studio's server. */
 import { post } from "./connection";
 import type { Catalogs, McpTool } from "./inspector/pickers/catalogTypes";
-import type { CompilerFacts } from "./model/canvas";
+import type { CompilerFacts, FormatFacts } from "./model/canvas";
 import type { Schema } from "./model/schema";
 import type { Chat, ChatHeading, RunEvent } from "./panels/chat/types";
 import type { CardDetails } from "./state/cards";
@@ -122,7 +122,7 @@ export interface Renamed {
 
 interface Responses extends Catalogs {
   "mcp-tools": { tools: McpTool[] };
-  format: { schema: Schema; containers: CompilerFacts["containers"] };
+  format: FormatFacts & { schema: Schema };
   open: Opened;
   /** A file is null if the request has named its present version. */
   version: { version: string; files: Record<string, OnDisk | null>; inputs: string };
@@ -133,7 +133,7 @@ interface Responses extends Catalogs {
   "keep-draft": object;
   related: { related: Related[] };
   "set-aside": { copies: string[] };
-  check: Omit<CompilerFacts, "containers"> & {
+  check: Omit<CompilerFacts, keyof FormatFacts> & {
     problems: Diagnostic[];
     inputs: Record<string, Input>;
     cards: Record<string, CardDetails> | null;

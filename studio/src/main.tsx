@@ -2,6 +2,7 @@ import "@xyflow/react/dist/style.css";
 import "./styles/base.css";
 import "./styles/shell.css";
 import "./styles/flow.css";
+import "./styles/palette.css";
 import "./styles/forms.css";
 import "./styles/builders.css";
 import "./styles/pickers.css";

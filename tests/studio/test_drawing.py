@@ -53,15 +53,14 @@ def test_support_triage_is_drawn_mended_built_and_run(studio):
     page.fill(output_schema=schema)
     page.button("Model settings").click()
     page.fill(temperature="0")
-    add("Condition", "route", page.foot_of("main"))
-    page.field("Decides by").select_option("switch")
+    add("Switch", "route", page.foot_of("main"))
     page.fill(switch=wanted["route"]["config"]["switch"])
     expect(page.handle("route", "case:billing")).to_be_visible()
     add("LLM", "reply", page.foot_of("main"))
     page.button("Conversation").click()
     page.field("Context").select_option("request")
     x, y = page.at("reply", y=0)
-    add("Condition", "urgent", (x, y - 15))
+    add("If / else", "urgent", (x, y - 15))
     for id_, case in {
         "billing": "billing",
         "technical": "technical",
@@ -69,8 +68,9 @@ def test_support_triage_is_drawn_mended_built_and_run(studio):
     }.items():
         add("LLM", id_, page.foot_of("main"))
         page.connect("route", f"case:{case}", id_)
+        page.button("Run it only on this branch").click()
     page.drag(page.at(page.handle("urgent", "true")), page.at("urgent", 1.4, 1))
-    page.page.get_by_role("dialog").get_by_role("button", name="Custom").click()
+    page.page.get_by_role("dialog").get_by_role("button", name="Python").click()
     page.fill(id="flag", label="FlagForOnCall")
     page.field("Action").select_option("set")
     page.button("Add to Set").click()

@@ -44,11 +44,7 @@ export const RoutedEdge = memo((props: EdgeProps<FlowEdge>) => {
   };
   return (
     <g className="edge" {...attributes} transform={shift && `translate(${shift.x} ${shift.y})`}>
-      <BaseEdge
-        path={path}
-        markerEnd={`url(#arrow-${arrowHead})`}
-        interactionWidth={kind === "next" ? 0 : 18}
-      />
+      <BaseEdge path={path} markerEnd={`url(#arrow-${arrowHead})`} interactionWidth={18} />
       {(label || severity) && (
         <EdgeLabelRenderer>
           <button

@@ -11,17 +11,23 @@ import {
   ViewportPortal,
 } from "@xyflow/react";
 import { Maximize } from "lucide-react";
-import { useCallback, useMemo, useRef, useState } from "react";
+import { useCallback, useEffect, useMemo, useRef, useState } from "react";
+import { type Draft, EditRefused } from "../model/draft";
 import type { DropTarget } from "../model/dropTargets";
-import { addAfter, addNode, connect, insertAfter } from "../model/edits";
 import { centre, contains, type Point, type Rect } from "../model/geometry";
+import { addAfter, addNode, canInsertOn, insertAfter, insertOn } from "../model/insertion";
 import { type GraphNode, isWithin } from "../model/nodes";
+import type { PaletteEntry } from "../model/palette";
 import { HEADER_HEIGHT } from "../model/sizes";
 import { Problems } from "../panels/Problems";
-import { edit, reveal, select, useEditor } from "../state/editor";
+import { followFocus } from "../state/boardFocus";
+import { select, useEditor } from "../state/editor";
 import { applySelection, newCardPosition, pointerOf, useDragging } from "./dragging";
 import { ArrowHeads, RoutedEdge } from "./Edges";
 import { type FlowEdge, type FlowNode, flowEdges, flowNodes, newElementCache } from "./elements";
+import { addAndShow, drawEdge } from "./gestures";
+import { InsertButton, onEdgeMouseEnter, onEdgeMouseLeave } from "./InsertButton";
+import { NodePicker, type NodeRequest } from "./NodePicker";
 import { CardNode, ContainerNode } from "./Nodes";
 import { Overview } from "./Overview";
 import { Palette } from "./Palette";
@@ -38,11 +44,11 @@ const onNodeClick: NodeMouseHandler<FlowNode> = (event, { id }) => {
   if (!(event.ctrlKey || event.metaKey || event.shiftKey)) select([id]);
 };
 
-/** A pending edge was dropped on nothing, and waits for the user to pick a node for it. */
-interface PendingEdge {
-  source: string;
-  handle: string;
-  onScreen: Point;
+/** The board may be drawn anew while the user picks a node, so a node is looked up again. */
+function nodeIn({ graph }: Draft, key: string): GraphNode {
+  const node = graph.nodes.get(key);
+  if (!node) throw new EditRefused("That node is no longer there.");
+  return node;
 }
 
 export function Flow() {
@@ -52,7 +58,8 @@ export function Flow() {
   const element = useRef<HTMLDivElement>(null);
   const { fit, visibleArea } = useViewportControl(element);
   const { dragPositions, dropTarget, handlers } = useDragging();
-  const [pendingEdge, setPendingEdge] = useState<PendingEdge>();
+  const [nodeRequest, setNodeRequest] = useState<NodeRequest>();
+  useEffect(followFocus, []);
 
   const [reuseNodes] = useState(newElementCache<FlowNode>);
   const [reuseEdges] = useState(newElementCache<FlowEdge>);
@@ -88,35 +95,42 @@ export function Flow() {
       const target =
         snappedTo ?? graph.inOrder.findLast((node) => isHit(node) && !isWithin(source, node));
       if (target) {
-        edit((draft) => connect(draft, source, handle, target));
+        drawEdge(source, handle, target);
       } else if (source.isContainer || !contains(source, point)) {
-        setPendingEdge({ source: source.key, handle, onScreen });
+        const onPick = (entry: PaletteEntry) =>
+          addAndShow(entry, (draft) =>
+            addAfter(draft, entry, nodeIn(draft, source.key), handle, newCardPosition(point)),
+          );
+        setNodeRequest({ onScreen, onPick });
       }
     },
     [screenToFlowPosition],
   );
 
   const addFromPalette = useCallback(
-    (type: string) => {
-      const { graph, selection } = useEditor.getState();
-      const selected = graph.nodes.get(selection[0] ?? "");
-      const container = selected ?? graph.nodes.get(graph.canvas.rootId);
-      edit((draft) => {
-        if (container?.isContainer) return addNode(draft, type, { container });
-        if (selected) return insertAfter(draft, type, selected);
-        return addNode(draft, type, { container: null }, newCardPosition(centre(visibleArea())));
-      });
-      reveal(useEditor.getState().selection[0], null);
-    },
+    (entry: PaletteEntry) =>
+      addAndShow(entry, (draft) => {
+        const { nodes, edges, canvas } = draft.graph;
+        const [key = ""] = useEditor.getState().selection;
+        const edge = edges.find((candidate) => candidate.key === key);
+        if (edge && canInsertOn(edge)) return insertOn(draft, entry, edge);
+        const selected = nodes.get(key);
+        const container = selected ?? nodes.get(canvas.rootId);
+        if (container?.isContainer) return addNode(draft, entry, { container });
+        if (selected) return insertAfter(draft, entry, selected);
+        return addNode(draft, entry, { container: null }, newCardPosition(centre(visibleArea())));
+      }),
     [visibleArea],
   );
 
-  const finishPendingEdge = ({ source, handle, onScreen }: PendingEdge, type: string) => {
-    const node = graph.nodes.get(source);
-    const position = newCardPosition(screenToFlowPosition(onScreen));
-    if (node) edit((draft) => addAfter(draft, type, node, handle, position));
-    setPendingEdge(undefined);
-    reveal(useEditor.getState().selection[0], null);
+  const askWhatToInsert = (key: string, onScreen: Point) => {
+    const onPick = (entry: PaletteEntry) =>
+      addAndShow(entry, (draft) => {
+        const edge = draft.graph.edges.find((candidate) => candidate.key === key);
+        if (!edge) throw new EditRefused("That edge is no longer there.");
+        return insertOn(draft, entry, edge);
+      });
+    setNodeRequest({ onScreen, onPick });
   };
 
   // These two are kept, so that they are not rendered again at each step of a drag.
@@ -140,6 +154,8 @@ export function Flow() {
             onConnectEnd={onConnectEnd}
             onPaneClick={onPaneClick}
             onNodeClick={onNodeClick}
+            onEdgeMouseEnter={onEdgeMouseEnter}
+            onEdgeMouseLeave={onEdgeMouseLeave}
             onInit={onInit}
             {...handlers}
             nodeTypes={NODE_TYPES}
@@ -160,6 +176,7 @@ export function Flow() {
               </ControlButton>
             </Controls>
             <Overview />
+            {!dragPositions.size && <InsertButton onClick={askWhatToInsert} />}
             {dropTarget && <DropHighlight {...dropTarget} />}
           </ReactFlow>
           {!nodes.length && (
@@ -171,22 +188,7 @@ export function Flow() {
         </div>
         {problems}
       </main>
-      {pendingEdge && (
-        <dialog
-          className="quick-add"
-          ref={(dialog) => dialog?.showModal()}
-          style={{
-            left: Math.min(pendingEdge.onScreen.x, innerWidth - 340),
-            top: Math.max(Math.min(pendingEdge.onScreen.y, innerHeight - 440), 0),
-          }}
-          onClose={() => setPendingEdge(undefined)}
-          onPointerDown={(event) => {
-            if (event.target === event.currentTarget) setPendingEdge(undefined);
-          }}
-        >
-          <Palette label="Add a node" onPick={(type) => finishPendingEdge(pendingEdge, type)} />
-        </dialog>
-      )}
+      {nodeRequest && <NodePicker {...nodeRequest} onClose={() => setNodeRequest(undefined)} />}
     </>
   );
 }

@@ -2,14 +2,17 @@
 import { type OnNodeDrag, type OnNodesChange, useReactFlow } from "@xyflow/react";
 import { type DragEvent, useCallback, useMemo, useRef, useState } from "react";
 import { type DropTarget, dropTargetAt } from "../model/dropTargets";
-import { addNode } from "../model/edits";
 import { ORIGIN, type Point, plus } from "../model/geometry";
+import { addNode } from "../model/insertion";
 import { drop, type Positions } from "../model/moves";
 import { type GraphNode, outermost } from "../model/nodes";
+import type { PaletteEntry } from "../model/palette";
 import { CARD_WIDTH, HEADER_HEIGHT } from "../model/sizes";
+import { boardHasKeyboard } from "../state/boardFocus";
 import { edit, select, useEditor } from "../state/editor";
 import type { FlowNode } from "./elements";
-import { DRAGGED_TYPE } from "./Palette";
+import { addAndShow } from "./gestures";
+import { DRAGGED_ENTRY } from "./Palette";
 
 /** React Flow gives positions by node id, each relative to the node's container. */
 type FlowPositions = Map<string, Point>;
@@ -74,7 +77,7 @@ export function useDragging() {
       if (!first) return;
       if (isDragging.current) {
         setDragPositions(flowPositions);
-      } else {
+      } else if (boardHasKeyboard()) {
         // The nodes were moved with an arrow key.
         const target = { container: first.parent, keepsOrder: true };
         edit((draft) => drop(draft, positions, target), "position");
@@ -93,16 +96,16 @@ export function useDragging() {
       setDropTarget(undefined);
     };
     const onDragOver = (event: DragEvent) => {
-      if (!event.dataTransfer.types.includes(DRAGGED_TYPE)) return;
+      if (!event.dataTransfer.types.includes(DRAGGED_ENTRY)) return;
       event.preventDefault();
       setDropTarget(dropTargetFor(event));
     };
     const onDrop = (event: DragEvent) => {
       event.preventDefault();
-      const type = event.dataTransfer.getData(DRAGGED_TYPE);
+      if (!event.dataTransfer.types.includes(DRAGGED_ENTRY)) return;
+      const entry: PaletteEntry = JSON.parse(event.dataTransfer.getData(DRAGGED_ENTRY));
       const position = newCardPosition(screenToFlowPosition(pointerOf(event)));
-      edit((draft) => addNode(draft, type, dropTargetFor(event), position));
-      useEditor.setState({ tab: "inspect" });
+      addAndShow(entry, (draft) => addNode(draft, entry, dropTargetFor(event), position));
       setDropTarget(undefined);
     };
     const onDragLeave = () => setDropTarget(undefined);

@@ -103,8 +103,6 @@ export function flowEdges(graph: Graph, selection: string[]): FlowEdge[] {
       sourceHandle: edge.handle,
       target: target.key,
       targetHandle: TARGET_HANDLE,
-      selectable: kind !== "next",
-      focusable: kind !== "next",
       selected: selection.includes(key),
       ariaLabel: `From ${source.entry.label} to ${target.entry.label}`,
       data: { ...path, kind, label, isLoop, start: startOf(edge), end: endOf(edge) },

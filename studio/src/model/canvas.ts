@@ -7,10 +7,16 @@ import { isObject, type Json, type JsonObject } from "../text/json";
 import { own } from "./collections";
 import type { Point } from "./geometry";
 
-/** These facts come from the compiler. The last two are from its latest check of this canvas. */
-export interface CompilerFacts {
+/** These facts about the format come from the compiler. */
+export interface FormatFacts {
   /** These are the node types that have children, and whether those run in order. */
   containers: Record<string, "ordered" | "unordered">;
+  /** These are the containers that run their children in rounds. */
+  repeating: string[];
+}
+
+/** These come from the compiler's latest check of this canvas. */
+export interface CompilerFacts extends FormatFacts {
   /** This is the order of each container whose children name it in `parentId`. */
   children: Record<string, string[]>;
   /** These are the values that each switch may be given, and that have no edge yet. */
@@ -29,6 +35,8 @@ export interface NodeEntry {
   /** Only a container has an order. */
   order: "ordered" | "unordered" | undefined;
   children: string[];
+  /** This is false if it has no children, or only nodes that name it in `parentId`. */
+  listsChildren: boolean;
   /** The file lists the children at this path, or would if there were any. */
   childrenPath: Path;
   parentId: string;
@@ -109,6 +117,7 @@ function readNode(raw: JsonObject, key: string, index: number, facts: CompilerFa
     config: get(raw, "data", "config"),
     order,
     children: textsAt(raw, ...childrenPath),
+    listsChildren: textsAt(raw, ...childrenPath).length > 0,
     childrenPath,
     parentId: textAt(raw, "parentId") || textAt(raw, "parentNode"),
     position: Number.isFinite(x) && Number.isFinite(y) ? { x, y } : undefined,

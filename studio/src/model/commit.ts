@@ -3,17 +3,41 @@ import { textsAt } from "../text/fields";
 import { type JsonObject, print } from "../text/json";
 import type { Draft } from "./draft";
 import { structureOf } from "./graph";
+import { moveInto } from "./membership";
 import { keepPicture } from "./moves";
-import { ancestorsOf } from "./nodes";
+import { ancestorsOf, liftedSource } from "./nodes";
 import { repairEdges } from "./reordering";
 
 /** Returns the new text of the file. */
 export function commit(draft: Draft): string {
-  if (draft.hasReordered) repairEdges(draft);
+  if (draft.hasReordered) {
+    repairEdges(draft);
+    keepFlowsTogether(draft);
+  }
   keepChildrenInOrder(draft);
   dropStalePositions(draft);
   keepPicture(draft);
   return print(draft.raw, draft.text);
+}
+
+/** A node that runs in the place of a child stays with it, wherever in the order that goes. */
+function keepFlowsTogether(draft: Draft): void {
+  const inner = draft.baseline.edges.filter(
+    (edge) =>
+      edge.entry &&
+      edge.target.parent &&
+      edge.target.childIndex === undefined &&
+      edge.target.parent === liftedSource(edge).parent,
+  );
+  let nodes = inner.length ? structureOf(draft.read()).nodes : undefined;
+  for (const edge of inner) {
+    const [source, target] = [liftedSource(edge), edge.target].map(({ key }) => nodes?.get(key));
+    if (!source || !target || target.childIndex !== undefined) continue;
+    const isKept = draft.list("edges").includes(draft.rawEdgeOf(edge) as JsonObject);
+    if (!isKept || source.parent === target.parent) continue;
+    moveInto(draft, target, source.parent);
+    nodes = structureOf(draft.read()).nodes;
+  }
 }
 
 /**
@@ -23,7 +47,7 @@ export function commit(draft: Draft): string {
 function keepChildrenInOrder(draft: Draft): void {
   const { edges, byKey } = draft.read();
   const remaining = new Set<JsonObject | undefined>(edges.map((entry) => entry.raw));
-  const lost = draft.graph.edges.filter(
+  const lost = draft.baseline.edges.filter(
     (edge) => edge.entry && !remaining.has(draft.rawEdgeOf(edge)),
   );
   const ends = lost.flatMap(({ source, target }) => [source, target]);

@@ -3,7 +3,7 @@ import { get, type Path, put, textsAt } from "../text/fields";
 import { type Json, type JsonObject, parse } from "../text/json";
 import { type Canvas, type CompilerFacts, configPath, type NodeEntry, readCanvas } from "./canvas";
 import type { GraphEdge } from "./edges";
-import type { Graph } from "./graph";
+import { type Graph, type Structure, structureOf } from "./graph";
 import type { GraphNode } from "./nodes";
 
 /** An edit throws this if it would lose something. The message is shown to the user. */
@@ -20,8 +20,10 @@ export class Draft {
   hasReordered = false;
   /** These are the raw nodes whose position this edit has settled. */
   readonly positioned = new Set<JsonObject>();
-  private readonly nodesBefore: Map<string, NodeEntry>;
-  private readonly edgesBefore: Map<number, JsonObject>;
+  /** This is the last state whose edges are known to mean what they should. */
+  baseline: Structure;
+  private readonly nodesBefore = new Map<string, NodeEntry>();
+  private edgesBefore = new Map<number, JsonObject>();
 
   /** `text` and `graph` are the file and its drawing from before the edit. Neither changes. */
   constructor(
@@ -30,9 +32,22 @@ export class Draft {
   ) {
     this.raw = parse(text) as JsonObject;
     this.facts = graph.canvas.facts;
-    const before = this.read();
-    this.nodesBefore = before.byKey;
-    this.edgesBefore = new Map(before.edges.map(({ index, raw }) => [index, raw]));
+    this.baseline = graph;
+    this.index();
+  }
+
+  /** Makes the present state the baseline, and returns it. Its entries are the draft's own. */
+  settle(): Structure {
+    this.baseline = structureOf(this.read());
+    this.hasReordered = false;
+    this.index();
+    return this.baseline;
+  }
+
+  private index(): void {
+    const { byKey, edges } = this.read();
+    for (const [key, entry] of byKey) this.nodesBefore.set(key, entry);
+    this.edgesBefore = new Map(edges.map(({ index, raw }) => [index, raw]));
   }
 
   /** Reads the canvas as the edit has left it so far. */
@@ -45,7 +60,7 @@ export class Draft {
     return this.nodesBefore.get(node.entry.key) as NodeEntry;
   }
 
-  /** Returns the draft's own object for an explicit edge of `graph`, which may be changed. */
+  /** Returns the draft's own object for an explicit edge of `baseline`, which may be changed. */
   rawEdgeOf({ entry }: GraphEdge): JsonObject | undefined {
     return entry && this.edgesBefore.get(entry.index);
   }

@@ -256,8 +256,9 @@ export function orderEdges(
       const edges = (outgoing.get(source) ?? []).filter(
         (edge) => edge.kind !== "tool" && !edge.isLoop && !isWithin(edge.target, source),
       );
-      for (const { target: next } of edges) {
-        if (next.parent === container && next.childIndex === undefined) sources.add(next);
+      for (const edge of edges) {
+        const next = memberHolding(edge.target, container);
+        if (next && next.childIndex === undefined) sources.add(next);
       }
       const isDrawnAlready = edges.some((edge) => isWithin(edge.target, target) && !edge.isBranch);
       const handles = isDrawnAlready ? [] : fallThroughHandles(source, edges);
@@ -275,7 +276,7 @@ export function orderEdges(
 }
 
 /** Returns the handles by which a run goes on to the next child, though no edge says so. */
-function fallThroughHandles(node: GraphNode, outgoing: GraphEdge[]): string[] {
+export function fallThroughHandles(node: GraphNode, outgoing: GraphEdge[]): string[] {
   const { type, config } = node.entry;
   if (type === "end" || (type === "exit" && !textAt(config, "when"))) return [];
   const hasHandle = (id: string) => node.handles.some((handle) => handle.id === id);
@@ -285,6 +286,8 @@ function fallThroughHandles(node: GraphNode, outgoing: GraphEdge[]): string[] {
     return ["true", "false"].filter((id) => hasHandle(id) && isUnused(id));
   }
   const isAlwaysTaken = (edge: GraphEdge) => edge.kind !== "handoff" && !edge.entry?.condition;
-  const restatesOrder = (edge: GraphEdge) => !edge.isBranch && edge.target.childIndex !== undefined;
+  const isChild = (member?: GraphNode) => member?.childIndex !== undefined;
+  const restatesOrder = ({ isBranch, target }: GraphEdge) =>
+    !isBranch && isChild(node) && isChild(memberHolding(target, node.parent));
   return outgoing.some((edge) => isAlwaysTaken(edge) && !restatesOrder(edge)) ? [] : [OUT_HANDLE];
 }

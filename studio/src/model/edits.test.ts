@@ -3,18 +3,21 @@ import { examples, seeded } from "../testing";
 import { type JsonObject, parse } from "../text/json";
 import { readCanvas } from "./canvas";
 import { commit } from "./commit";
+import { connect } from "./connection";
 import { Draft } from "./draft";
 import { dropTargetAt } from "./dropTargets";
 import { duplicate } from "./duplication";
-import { addAfter, addNode, connect, insertAfter, remove } from "./edits";
 import { bottom, centre, contains, overlaps, right } from "./geometry";
 import { type Graph, graphOf } from "./graph";
+import { addAfter, addNode, insertAfter } from "./insertion";
 import { drop, storeAutoLayout } from "./moves";
 import type { GraphNode } from "./nodes";
+import { remove } from "./removal";
 
 const containers = { sequential: "ordered", loop: "ordered", parallel: "unordered" } as const;
 const facts = {
   containers: { ...containers, map: "ordered", hub: "ordered" } as const,
+  repeating: ["loop", "hub"],
   children: {},
   cases: {},
 };
@@ -60,10 +63,10 @@ test("after any edits, each node is drawn once, nothing overlaps, and no id dang
       text = edited(text, (draft) => {
         const { graph } = draft;
         const [node, other, at] = [pick(graph.inOrder), pick(graph.inOrder), point()];
-        if (!node) return addNode(draft, "sequential", { container: null }, at);
+        if (!node) return addNode(draft, { type: "sequential" }, { container: null }, at);
         pick([
-          () => addNode(draft, pick(types), dropTargetAt(graph, at), at),
-          () => addAfter(draft, pick(types), node, pick(node.handles).id, at),
+          () => addNode(draft, { type: pick(types) }, dropTargetAt(graph, at), at),
+          () => addAfter(draft, { type: pick(types) }, node, pick(node.handles).id, at),
           () => connect(draft, node, pick(node.handles).id, other),
           () => drop(draft, new Map([[node, at]]), dropTargetAt(graph, at, [node])),
           () => remove(draft, [pick([node, ...graph.edges.slice(0, 3)]).key]),
@@ -207,7 +210,9 @@ test("edges into a first child and out of a last one stay the container's", () =
     edgesFrom("s>a b>z"),
   );
   expect(
-    edgesIn(edited(text, (draft, node) => addNode(draft, "llm", { container: node("l") }))),
+    edgesIn(
+      edited(text, (draft, node) => addNode(draft, { type: "llm" }, { container: node("l") })),
+    ),
   ).toBe("s>a l>z");
   expect(edgesIn(dragged(text, ["b"], 0, -150))).toBe("s>l l>z");
 });
@@ -234,9 +239,9 @@ test("branches that went on still do when the next child is another", () => {
 
 test("a node that is added after another comes before what followed that", () => {
   const text = canvas({ a: "llm", b: "llm" }, edgesFrom("a>b"));
-  expect(edgesIn(edited(text, (draft, node) => insertAfter(draft, "noop", node("a"))))).toBe(
-    "noop>b a>noop",
-  );
+  expect(
+    edgesIn(edited(text, (draft, node) => insertAfter(draft, { type: "noop" }, node("a")))),
+  ).toBe("noop>b a>noop");
 });
 
 test("what was copied is pasted as it was, a condition with its children", () => {

@@ -6,10 +6,11 @@ import { edgesOf, type GraphEdge, orderEdges } from "./edges";
 import { centre } from "./geometry";
 import { layOut, type Placement } from "./layout";
 import {
-  childrenOf,
   commonContainer,
+  endsContainer,
   type GraphNode,
   isWithin,
+  liftedSource,
   type NodesByKey,
   nodesOf,
   withDescendants,
@@ -43,7 +44,7 @@ export function structureOf(canvas: Canvas): Structure {
   }
   const all = [...nodes.values()];
   nestBranches(all, edges, canvas.rootId);
-  const outgoing = groupBy(edges, (edge) => edge.source);
+  const outgoing = groupBy(edges, liftedSource);
   const topLevel = all.filter((node) => !node.parent);
   const isRoot = (node: GraphNode) => node.key === canvas.rootId;
   return {
@@ -74,14 +75,21 @@ export function graphOf(canvas: Canvas, placement: Placement = "tidy"): Graph {
 function nestBranches(nodes: GraphNode[], edges: GraphEdge[], rootId: string): void {
   const unlisted = new Set(nodes.filter((node) => !node.parent && node.key !== rootId));
   const outgoing = groupBy(edges, (edge) => edge.source);
-  const targets = new Set(edges.map((edge) => edge.target));
+  // An edge to a container's child leads to that container.
+  const entered = ({ target }: GraphEdge) => {
+    let node = target;
+    while (node.parent && !unlisted.has(node)) node = node.parent;
+    return node;
+  };
+  const entering = edges.filter((edge) => !isWithin(edge.source, entered(edge)));
+  const targets = new Set(entering.map(entered));
   const placed = new Set<GraphNode>();
   const queue = nodes.filter((node) => !node.parent && !(unlisted.has(node) && targets.has(node)));
   for (const start of queue) {
     placed.add(start);
     for (const edge of withDescendants(start).flatMap((node) => outgoing.get(node) ?? [])) {
-      const { source, target } = edge;
-      if (!unlisted.has(target) || isWithin(source, target)) continue;
+      const target = entered(edge);
+      if (!unlisted.has(target) || isWithin(edge.source, target)) continue;
       let container = containerAfter(edge);
       if (placed.has(target)) {
         container = commonContainer(target.parent, container);
@@ -101,10 +109,7 @@ function nestBranches(nodes: GraphNode[], edges: GraphEdge[], rootId: string): v
  */
 function containerAfter(edge: GraphEdge): GraphNode | null {
   let node = edge.source;
-  while (!edge.isBranch && node.parent && node.childIndex !== undefined) {
-    if (node.parent.entry.order === "ordered" && childrenOf(node.parent).at(-1) !== node) break;
-    node = node.parent;
-  }
+  while (!edge.isBranch && endsContainer(node)) node = node.parent as GraphNode;
   return node.parent;
 }
 

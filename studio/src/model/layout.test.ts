@@ -5,8 +5,8 @@ import { type JsonObject, parse } from "../text/json";
 import { readCanvas } from "./canvas";
 import { commit } from "./commit";
 import { Draft } from "./draft";
-import { addAfter } from "./edits";
 import { type Graph, graphOf } from "./graph";
+import { addAfter } from "./insertion";
 import { storeAutoLayout } from "./moves";
 import type { GraphNode } from "./nodes";
 import { labelLines } from "./sizes";
@@ -19,7 +19,7 @@ const containers = {
   parallel: "unordered",
   workforce: "unordered",
 } as const;
-const facts = { containers, children: {}, cases: {} };
+const facts = { containers, repeating: [], children: {}, cases: {} };
 const graphFor = (text: string) => graphOf(readCanvas(parse(text) as JsonObject, facts));
 const node = (graph: Graph, key: string) => graph.nodes.get(key) as GraphNode;
 
@@ -85,7 +85,9 @@ test("nodes that are fitted in keep the shape that was drawn", () => {
 
 test("a picture that winds back is the user's own, and stays when a node is added", () => {
   const text = drawn("a@0,0 b@300,0 c@600,0 d@0,300 e@300,300", "a>b b>c c>d d>e");
-  const longer = edited(text, (draft) => addAfter(draft, "llm", node(draft.graph, "e"), "out"));
+  const longer = edited(text, (draft) =>
+    addAfter(draft, { type: "llm" }, node(draft.graph, "e"), "out"),
+  );
   for (const graph of [graphFor(text), graphFor(longer)]) {
     expect(node(graph, "d")).toMatchObject({ x: 0, y: 300 });
   }

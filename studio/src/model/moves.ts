@@ -1,13 +1,17 @@
 /** These edits move nodes: into a container, out of one, into another order, or just elsewhere. */
 import { put } from "../text/fields";
 import type { Canvas, NodeEntry } from "./canvas";
+import { leadsTo } from "./connection";
 import type { Draft } from "./draft";
 import type { DropTarget } from "./dropTargets";
+import { betweenSiblings, type GraphEdge } from "./edges";
 import { boundsOf, minus, ORIGIN, type Point, plus, type Rect } from "./geometry";
 import { graphOf } from "./graph";
 import { hasManualLayout, storedPosition } from "./manualLayout";
-import { ancestorsOf, type GraphNode, withDescendants } from "./nodes";
+import { ancestorsOf, type GraphNode, isWithin, withDescendants } from "./nodes";
 import { clearParentId } from "./references";
+import { takeOut } from "./removal";
+import { restatementsIn } from "./reordering";
 
 /** This gives the absolute position of each node's top left corner. */
 export type Positions = Map<GraphNode, Point>;
@@ -39,7 +43,7 @@ export function insertChildren(
   );
   draft.setChildren(entry, entry.children.toSpliced(index - removedEarlier.length, 0, ...ids));
   // The root cannot be a child, so the outermost container around it takes over.
-  if (ids.includes(draft.graph.canvas.rootId)) {
+  if (ids.includes(draft.baseline.canvas.rootId)) {
     put(draft.raw, ["rootAgentId"], (ancestorsOf(container).at(-1) ?? container).entry.id);
   }
 }
@@ -52,9 +56,7 @@ export function drop(draft: Draft, positions: Positions, target: DropTarget): vo
   const relisted = draft.graph.inOrder.filter(
     (node) => positions.has(node) && !keepsItsPlace(node),
   );
-  const ids = relisted.map((node) => node.entry.id);
-  removeFromParents(draft, relisted);
-  insertChildren(draft, ids, target, relisted);
+  if (relisted.length) relist(draft, inRunningOrder(relisted, draft.graph.edges), target);
 
   const originals = relisted.filter((node) => !node.isAlias);
   for (const node of originals) {
@@ -66,6 +68,47 @@ export function drop(draft: Draft, positions: Positions, target: DropTarget): vo
   } else {
     storeLayout(draft, container, positions);
   }
+}
+
+/** Sorts nodes so that each comes after those of them that lead to it. */
+function inRunningOrder(nodes: GraphNode[], edges: GraphEdge[]): GraphNode[] {
+  const leadingTo = (node: GraphNode) =>
+    nodes.filter((other) => leadsTo(other, node, edges)).length;
+  const ranks = new Map(nodes.map((node) => [node, leadingTo(node)]));
+  return nodes.toSorted((a, b) => (ranks.get(a) ?? 0) - (ranks.get(b) ?? 0));
+}
+
+/** Takes nodes out of their paths and lists, and makes them children at the target, if any. */
+function relist(draft: Draft, nodes: GraphNode[], { container, before }: DropTarget): void {
+  const { edges } = draft.graph;
+  const touches = (node: GraphNode) => (edge: GraphEdge) =>
+    isWithin(edge.source, node) !== isWithin(edge.target, node);
+  // A container that is empty and on no path takes the place of what is dropped into it.
+  const wraps =
+    container && !container.parent && !container.members.length && !edges.some(touches(container));
+  const branches = (node: GraphNode) =>
+    edges.some((e) => e.source === node && e.isBranch && e.kind !== "tool");
+  // The edges of a child that only repeat its container's order are repaired when the edit ends.
+  const restatements = restatementsIn(draft.graph);
+  const isOnPath = (node: GraphNode) =>
+    edges.filter(touches(node)).some((edge) => {
+      if (node.childIndex === undefined) return edge.kind !== "tool" && edge.kind !== "next";
+      const { from, to } = betweenSiblings(edge) ?? {};
+      const isOwn = edge.entry && !restatements.get(edge) && (from === node || to === node);
+      return isOwn && (from === node || node.parent !== container);
+    });
+  const onPaths = wraps ? [] : nodes.filter(isOnPath);
+  if (onPaths.length) takeOut(draft, onPaths, onPaths.filter(branches));
+
+  const current = (node: GraphNode) => draft.baseline.nodes.get(node.key) ?? node;
+  const listed = nodes.map(current);
+  removeFromParents(
+    draft,
+    listed.filter((node) => node.childIndex !== undefined),
+  );
+  const ids = nodes.map((node) => node.entry.id);
+  const place = { container: container && current(container), before: before && current(before) };
+  insertChildren(draft, ids, place, listed);
 }
 
 /**

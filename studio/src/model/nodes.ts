@@ -60,6 +60,22 @@ export function childrenOf(container: GraphNode): GraphNode[] {
   return container.members.filter((member) => member.childIndex !== undefined);
 }
 
+/** Tells whether a node is its container's last child, or one of several that run side by side. */
+export function endsContainer(node: GraphNode): boolean {
+  if (!node.parent || node.childIndex === undefined) return false;
+  return node.parent.entry.order === "unordered" || childrenOf(node.parent).at(-1) === node;
+}
+
+/** A plain edge out of the end of a container is that container's. Returns whose the edge is. */
+export function liftedSource(edge: { source: GraphNode; target: GraphNode; isBranch: boolean }) {
+  let node = edge.source;
+  while (!edge.isBranch && node.parent && !isWithin(edge.target, node.parent)) {
+    if (!endsContainer(node)) break;
+    node = node.parent;
+  }
+  return node;
+}
+
 /** Returns the member of `container` that is the node, or that has it inside. */
 export function memberHolding(node: GraphNode, container: GraphNode | null): GraphNode | undefined {
   return [node, ...ancestorsOf(node)].find((holder) => holder.parent === container);

@@ -18,7 +18,7 @@ type OwningChildren = Map<GraphNode, GraphNode>;
 type Restatement = "containsTarget" | "nextChild" | "laterChild" | "nextRound";
 
 export function repairEdges(draft: Draft): void {
-  const affected = draft.graph.edges.filter(
+  const affected = draft.baseline.edges.filter(
     (edge) => edge.entry && (edge.source.parent || edge.target.parent),
   );
   if (!affected.length) return;
@@ -35,11 +35,12 @@ export function repairEdges(draft: Draft): void {
   }
 
   const structure = structureOf(draft.read());
-  const ownersBefore = owningChildren(draft.graph);
+  const { repeating } = draft.facts;
+  const ownersBefore = owningChildren(draft.baseline);
   const ownersAfter = owningChildren(structure);
   for (const { before, after, raw } of withCounterparts(structure)) {
-    const restatement = restatementOf(before, ownersBefore);
-    if (!restatement || restatement === restatementOf(after, ownersAfter)) continue;
+    const restatement = restatementOf(before, ownersBefore, repeating);
+    if (!restatement || restatement === restatementOf(after, ownersAfter, repeating)) continue;
     if (after.isBranch && !["true", "false"].includes(after.handle)) {
       pointAtNextChild(draft, raw, ownersAfter.get(after.source));
     } else {
@@ -70,8 +71,19 @@ function owningChildren({ nodes, edges }: Structure): OwningChildren {
   return owners;
 }
 
+/** Returns what each edge repeats of its container, if that is all that it says. */
+export function restatementsIn(structure: Structure): Map<GraphEdge, Restatement | undefined> {
+  const owners = owningChildren(structure);
+  const { repeating } = structure.canvas.facts;
+  return new Map(structure.edges.map((edge) => [edge, restatementOf(edge, owners, repeating)]));
+}
+
 /** Returns nothing for an edge that says more than its container does. */
-function restatementOf(edge: GraphEdge, owners: OwningChildren): Restatement | undefined {
+function restatementOf(
+  edge: GraphEdge,
+  owners: OwningChildren,
+  repeating: string[],
+): Restatement | undefined {
   const { source, target, entry, isBranch, isLoop } = edge;
   if (!entry || (entry.condition && !isBranch)) return undefined;
   if (isWithin(target.parent, source)) {
@@ -86,7 +98,7 @@ function restatementOf(edge: GraphEdge, owners: OwningChildren): Restatement | u
   if (isBranch) return undefined;
   if (end > start && !isLoop) return "laterChild";
   const closesRound = end === 0 && start === container.children.length - 1;
-  return closesRound && ["loop", "hub"].includes(container.type) ? "nextRound" : undefined;
+  return closesRound && repeating.includes(container.type) ? "nextRound" : undefined;
 }
 
 /**

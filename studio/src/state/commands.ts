@@ -2,11 +2,14 @@
 
 import { Draft } from "../model/draft";
 import { duplicate } from "../model/duplication";
-import { remove } from "../model/edits";
 import { storeAutoLayout } from "../model/moves";
+import { remove } from "../model/removal";
+import { boardHasKeyboard } from "./boardFocus";
 import { edit, redo, undo, useEditor } from "./editor";
 import { build, saveAndNotify } from "./file";
 import { sendOrShowChat } from "./runs";
+
+const IS_MAC = navigator.userAgent.includes("Mac");
 
 export function deleteSelection(): void {
   const { selection } = useEditor.getState();
@@ -39,13 +42,15 @@ export function layOutAll(): void {
 /** Returns the command for a key, unless the key is left to the browser. */
 function commandFor(event: KeyboardEvent): (() => unknown) | undefined {
   const target = event.target as HTMLElement;
-  const isTyping = Boolean(target.closest("aside, dialog"));
+  const isForBoard = boardHasKeyboard();
   // A field that is not part of the canvas keeps the browser's own undo.
   const hasOwnUndo = target.matches("[data-own-undo]");
   const key = event.key.toLowerCase();
-  if (!event.ctrlKey && !event.metaKey) {
-    return !isTyping && (key === "delete" || key === "backspace") ? deleteSelection : undefined;
+  // On a Mac, Ctrl and a letter edit the text of a field.
+  if (!event.metaKey && (!event.ctrlKey || (IS_MAC && !isForBoard))) {
+    return isForBoard && (key === "delete" || key === "backspace") ? deleteSelection : undefined;
   }
+  if (key !== "s" && target.closest("dialog")) return undefined;
   switch (key) {
     case "s":
       return saveAndNotify;
@@ -56,9 +61,9 @@ function commandFor(event: KeyboardEvent): (() => unknown) | undefined {
     case "d":
       return duplicateSelection;
     case "c":
-      return isTyping || getSelection()?.toString() ? undefined : copySelection;
+      return !isForBoard || getSelection()?.toString() ? undefined : copySelection;
     case "v":
-      return isTyping ? undefined : paste;
+      return isForBoard ? paste : undefined;
     case "z":
       if (hasOwnUndo) return undefined;
       return event.shiftKey ? redo : undo;
@@ -71,7 +76,7 @@ function commandFor(event: KeyboardEvent): (() => unknown) | undefined {
 
 export function onKeyDown(event: KeyboardEvent): void {
   const command = commandFor(event);
-  if (!command || event.altKey || event.defaultPrevented) return;
+  if (!command || event.altKey || event.isComposing || event.defaultPrevented) return;
   event.preventDefault();
   // Some fields take effect only when they lose the focus, and the command must see their text.
   const target = event.target as HTMLElement;

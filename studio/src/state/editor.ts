@@ -41,7 +41,7 @@ interface Editor extends Snapshot {
 
 const MAX_UNDO_STEPS = 200;
 const TYPING_PAUSE_MS = 1000;
-const NO_FACTS = { containers: {}, children: {}, cases: {} };
+const NO_FACTS = { containers: {}, repeating: [], children: {}, cases: {} };
 
 export const useEditor = create<Editor>(() => ({
   text: "{}",

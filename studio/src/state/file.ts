@@ -102,13 +102,13 @@ const pause = () => new Promise((resolve) => setTimeout(resolve, POLL_INTERVAL_M
 
 async function load(): Promise<boolean> {
   try {
-    const [{ schema, containers }, opened] = await Promise.all([
+    const [{ schema, ...formatFacts }, opened] = await Promise.all([
       request("format"),
       request("open"),
     ]);
     useEditor.setState(({ text }) => ({
       schema,
-      graph: graphFor(text, { ...currentFacts(), containers }),
+      graph: graphFor(text, { ...currentFacts(), ...formatFacts }),
     }));
     await showOpened(opened);
     return true;

@@ -9,6 +9,8 @@ interface Notice {
   action?: { label: string; run: () => unknown };
 }
 
+const MS_TO_READ_A_LETTER = 80;
+
 export const useNotice = create<{ notice?: Notice }>(() => ({}));
 
 export function notify(
@@ -23,7 +25,7 @@ export function notify(
     () => {
       if (useNotice.getState().notice === notice) dismiss();
     },
-    action ? 12000 : 4000,
+    Math.max(action ? 12000 : 4000, text.length * MS_TO_READ_A_LETTER),
   );
 }
 

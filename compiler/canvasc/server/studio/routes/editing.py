@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import Body, FastAPI
 
 from ....compiler.canvas.json_schema import json_schema
-from ....compiler.canvas.model import CONTAINERS, UNORDERED
+from ....compiler.canvas.model import CONTAINERS, REPEATING, UNORDERED
 from ..documents import CANVAS
 from ..private_folder import key_of
 from .fields import Json, OpenDocument, TextField
@@ -18,7 +18,7 @@ def add_routes(app: FastAPI) -> None:
     @app.post("/api/format")
     def describe_format() -> Json:
         orders = {t: "unordered" if t in UNORDERED else "ordered" for t in CONTAINERS}
-        return {"schema": json_schema(), "containers": orders}
+        return {"schema": json_schema(), "containers": orders, "repeating": REPEATING}
 
     @app.post("/api/open")
     def open_(document: OpenDocument) -> Json:
