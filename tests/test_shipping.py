@@ -137,6 +137,8 @@ def test_an_installed_canvasc_builds_the_same_bytes(tmp_path):
                 httpx.get(
                     address.replace("/?", part), trust_env=False
                 ).raise_for_status()
+            examples = address.replace("/?", "/api/examples?")
+            assert httpx.post(examples, json={}, trust_env=False).json()["examples"]
         finally:
             studio.kill()
 

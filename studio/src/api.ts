@@ -3,7 +3,10 @@ import { post } from "./connection";
 import type { Catalogs, McpTool } from "./inspector/pickers/catalogTypes";
 import type { CompilerFacts, FormatFacts } from "./model/canvas";
 import type { Schema } from "./model/schema";
+
 import type { Chat, ChatHeading, RunEvent } from "./panels/chat/types";
+
+import type { StartResponses } from "./start/responses";
 import type { CardDetails } from "./state/cards";
 import type { Json, JsonObject } from "./text/json";
 import { normalPath } from "./text/paths";
@@ -120,7 +123,7 @@ export interface Renamed {
   isAlone: boolean;
 }
 
-interface Responses extends Catalogs {
+interface Responses extends StartResponses, Catalogs {
   "mcp-tools": { tools: McpTool[] };
   format: FormatFacts & { schema: Schema };
   open: Opened;

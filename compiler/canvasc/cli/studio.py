@@ -12,7 +12,7 @@ from .terminal import show_error, show_note, show_status
 
 
 @click.command()
-@click.argument("canvas", type=options.FILE)
+@click.argument("canvas", type=options.FILE, default="canvas.json")
 @options.output_folder
 @options.store
 @click.option(
@@ -26,7 +26,7 @@ from .terminal import show_error, show_note, show_status
 def studio(
     canvas: Path, output: Path, store: Path, port: int, no_browser: bool
 ) -> None:
-    """Draw, build and run a canvas in the browser. A missing file is a new canvas."""
+    """Draw, build and run CANVAS (canvas.json) in the browser. A missing file is a new one."""
     if canvas.name.endswith(TEST_SUFFIX):
         raise click.UsageError(f"a NAME{TEST_SUFFIX} is for `canvasc test`.")
     from ..server.studio.serving import StudioServer

@@ -16,7 +16,7 @@ from ..errors import CanvascError, FileInTheWay
 from ..importers import CannotImport, ImportNote, import_source
 from ..importers.report import env_example
 from ..importers.result import Json
-from .files import CanvasFile, replace_file
+from .files import CanvasFile, replace_files
 from .reporting import counted
 
 
@@ -66,8 +66,7 @@ class Import:
             # Nothing is lost of these: one is added to, and the other is empty.
             if not (force or path.name in (env_example.FILE_NAME, ".gitkeep")):
                 _check_is_free(path)
-        for path, text in texts.items():
-            replace_file(path, text)
+        replace_files({path: text.encode() for path, text in texts.items()})
 
 
 def read_project(source: str, output: Path | None, force: bool = False) -> Import:

@@ -20,6 +20,8 @@ import { type GraphNode, isWithin } from "../model/nodes";
 import type { PaletteEntry } from "../model/palette";
 import { HEADER_HEIGHT } from "../model/sizes";
 import { Problems } from "../panels/Problems";
+import { ImportNotes } from "../start/ImportNotes";
+import { StartScreen } from "../start/StartScreen";
 import { followFocus } from "../state/boardFocus";
 import { select, useEditor } from "../state/editor";
 import { applySelection, newCardPosition, pointerOf, useDragging } from "./dragging";
@@ -179,12 +181,8 @@ export function Flow() {
             {!dragPositions.size && <InsertButton onClick={askWhatToInsert} />}
             {dropTarget && <DropHighlight {...dropTarget} />}
           </ReactFlow>
-          {!nodes.length && (
-            <p className="welcome">
-              <b>Drag a node here from the palette</b>
-              Start with a Sequential, and drop an LLM into it for each step.
-            </p>
-          )}
+          {!nodes.length && <StartScreen />}
+          <ImportNotes />
         </div>
         {problems}
       </main>

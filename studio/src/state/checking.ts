@@ -39,7 +39,10 @@ export async function check(): Promise<void> {
   const haveFactsChanged = JSON.stringify(facts) !== JSON.stringify(currentFacts());
   useEditor.setState({
     ...(haveFactsChanged && { graph: graphFor(text, facts) }),
-    problems: problems.flatMap((diagnostic) => problemsFor(diagnostic, checked.canvas)),
+    // A canvas on which nothing is drawn yet is not at fault.
+    problems: checked.inOrder.length
+      ? problems.flatMap((diagnostic) => problemsFor(diagnostic, checked.canvas))
+      : [],
     inputs,
   });
 }

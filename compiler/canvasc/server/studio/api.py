@@ -16,7 +16,7 @@ from ...service.files import describe_os_error
 from ..body_limit import BodyLimit
 from .documents import Refused
 from .private_folder import PrivateFolder
-from .routes import compiling, drafts, editing, picking, renaming, running
+from .routes import compiling, drafts, editing, picking, renaming, running, starting
 
 _PAGE = Path(__file__).with_name("page")
 _TOO_LARGE = (
@@ -38,6 +38,7 @@ def studio_app(canvas: Path, output: Path, store: Store, token: str) -> FastAPI:
     app.get("/studio.css")(
         lambda: FileResponse(_PAGE / "studio.css", media_type="text/css")
     )
+    starting.add_routes(app)
     editing.add_routes(app)
     drafts.add_routes(app, PrivateFolder(store.folder))
     picking.add_routes(app)
