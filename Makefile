@@ -3,7 +3,7 @@ PYTHON ?= python3
 UV := .tools/uv/bin/uv
 RUN := $(UV) run --quiet --locked
 
-.PHONY: example test lint studio check-studio update bench test-local-model test-dify
+.PHONY: example test lint studio check-studio picture update bench test-local-model test-dify
 
 example: $(UV)
 	$(RUN) canvasc build canvases
@@ -29,6 +29,10 @@ studio: studio/node_modules/.package-lock.json
 check-studio: studio/node_modules/.package-lock.json
 	cd studio && npm run check && npx vite build --outDir ../.tools/page
 	diff --recursive --brief .tools/page $(PAGE) || { echo "stale: run make studio"; exit 1; }
+
+# Renews the README's picture from the committed page. It needs Chromium.
+picture: $(UV)
+	$(RUN) python -m benchmarks.studio_picture
 
 studio/node_modules/.package-lock.json: studio/package-lock.json
 	cd studio && npm ci
