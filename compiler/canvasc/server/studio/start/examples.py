@@ -16,7 +16,7 @@ NAMES = (
     "press_release",
     "support_chat",
     "shop_assistant",
-    "sql_assistant",
+    "launch_plan",
     "course_builder",
     "design_review",
 )
