@@ -94,7 +94,7 @@ def measure(browser, size, folder):
             studio.node("first0").wait_for()
             opening = time.perf_counter() - began
             assert studio.page.locator(".react-flow__node").count() == size
-            studio.python.get_by_text("root_agent").wait_for()
+            studio.python.get_by_text("root_agent =").wait_for()
             times, frames = diagnostics(studio), dragging(studio)
     return {
         "Opening, ms": opening * 1000,
