@@ -120,6 +120,8 @@ export interface Renamed {
   unreached: { file: string; line: number; reason: string }[];
   /** These are the labels of the other nodes that write the key. */
   otherWriters: string[];
+  /** These still write the key under its old name. */
+  oldWriters: string[];
   isAlone: boolean;
 }
 

@@ -146,7 +146,7 @@ def test_a_default_name_is_written_out_and_a_derived_one_follows():
     assert json.loads(after["canvas.json"]) == canvas(
         each("[1]", llm("a", "{row}"), **{"as": "row"})
     )
-    team = canvas(seq(roleplay(outputKey="@"), llm("a", "{@} {@_transcript}")))
+    team = canvas(seq(roleplay(outputKey="@"), llm("a", "{@_transcript}")))
     check_marked({"canvas.json": team}, field(1, "outputKey"), "x")
 
 
@@ -263,6 +263,46 @@ def test_a_name_that_is_taken_or_invalid_is_refused(reader, new, reason):
         renamed({"canvas.json": drawn}, field(1, "outputKey"), new)
 
 
+def test_a_field_of_a_schema_is_followed_wherever_its_value_goes():
+    def files(outer="rows", inner="x"):
+        schema = record(**{outer: "array"})
+        schema["properties"][outer]["items"] = record(**{inner: "string"})
+        rows, value = f"r.{outer}", {outer: [{inner: "x"}]}
+        drawn = canvas(
+            seq(
+                llm("w", key="r", outputSchema=schema, outputDefaults={outer: []}),
+                llm("other", key="o", outputSchema=record(x="string")),
+                llm("a", {"file": "a.md"}),
+                assign("b", y=f"[row.{inner} for row in {rows}] + [o.x, 'x']"),
+                template(
+                    {
+                        "jinja": f"{{% for row in {rows} %}}{{{{ row.{inner} }}}}{{% endfor %}}"
+                    }
+                ),
+                each(f"r['{outer}']", llm("c", f"{{item.{inner}}} {{o.x}}")),
+            )
+        )
+        scenario = {
+            "replies": {"w": [{"json": value}], "other": [{"json": {"x": "x"}}]},
+            "expect": {"state": {"r": value}},
+        }
+        return {
+            "canvas.json": drawn,
+            "a.md": f"\r\n{{{rows}}} {{o.x}} {{{rows}[0].{inner}}}",
+            "canvas.test.json": {"scenarios": [scenario]},
+        }
+
+    path = field(1, "outputSchema", "properties", "rows")
+    check_marked(files(outer="@"), path, "rows")
+    check_marked(files(inner="@"), (*path, "items", "properties", "x"), "x")
+    with pytest.raises(RenameRefused, match="could not read a field"):
+        renamed(files(), path, "two words")
+    _, result = renamed(
+        files(inner="rows"), (*path, "items", "properties", "rows"), "y"
+    )
+    assert Unreached("a.md", 2) in result.unreached
+
+
 def test_a_field_that_cannot_be_read_is_named():
     drawn = canvas(seq(llm("w", key="@"), llm("a", ["{x}"]), llm("b", "{@}", retry=0)))
     result = check_marked({"canvas.json": drawn}, field(1, "outputKey"), "x")
@@ -300,6 +340,17 @@ def test_writers_are_renamed_together_unless_one_is_meant():
     assert check_marked(branches("y", "{y?}"), path, "x", "y").other_writers == ["b"]
     clash = canvas(seq(par(llm("a", key="x"), llm("b", key="@")), llm("c", "{x}")))
     check_marked({"canvas.json": clash}, field(3, "outputKey"), "x")
+
+
+def test_a_key_that_came_with_copies_is_renamed_only_in_them():
+    def pair(suffix, key):
+        return llm(f"w{suffix}", "{x?}", key), llm(f"r{suffix}", f"{{{key}}}")
+
+    drawn = canvas(seq(*pair("", "x"), *pair("2", "@")))
+    result = check_marked(
+        {"canvas.json": drawn}, field(3, "outputKey"), "x", copies=["w2", "r2"]
+    )
+    assert result.old_writers == ("w",)
 
 
 def examined(files, main):

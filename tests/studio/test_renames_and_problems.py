@@ -70,6 +70,14 @@ def test_a_new_name_is_one_rename_that_everything_follows(studio):
     page.button("Undo").click()
     page.button("Undo").click()
 
+    # A copy's key is its own to change.
+    page.button("Duplicate").click()
+    page.fill(output_key="second")
+    expect(notice).to_contain_text("“judge” still writes x.")
+    page.button("Undo").click()
+    page.button("Undo").click()
+
+    page.select("judge")
     page.fill(id="rate")
     expect(page.node("rate")).to_be_visible()
     expect(page.field("Id")).to_have_value("rate")
@@ -98,6 +106,7 @@ def test_completion_takes_only_what_was_chosen_and_a_problem_leads_to_its_text(s
             llm("filed", {"file": "a.md"}),
             node("set", "custom", assign={"a": "1", "b": "'😀' + verdict && 2"}),
             subflow("inner", "inner.json"),
+            llm("tooled", tools=["exit_loop", "mcp:nowhere"]),
         )
     )
     page = studio(drawn)
@@ -112,6 +121,11 @@ def test_completion_takes_only_what_was_chosen_and_a_problem_leads_to_its_text(s
         expect(page.side.locator("u")).to_have_text(faulty)
         expect(page.side.locator("textarea:focus")).to_be_visible()
         assert selected_text(page.page) == faulty
+    expect(page.problems).to_contain_text(
+        "put it in a “Loop”, or use an “Exit” node", ignore_case=True
+    )
+    page.problems.get_by_role("button", name="no MCP server").click()
+    expect(page.field("Tools 2")).to_be_focused()
     with page.page.context.expect_page() as opening:
         page.problems.get_by_role("button", name="user_inptu").click()
     with opening.value as tab:

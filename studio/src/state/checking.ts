@@ -5,6 +5,7 @@ import { edgeKey } from "../model/edges";
 import { textAt } from "../text/fields";
 import { showCards } from "./cards";
 import { currentFacts, graphFor, type Problem, texts, useEditor } from "./editor";
+import { withTypeTitles } from "./problems";
 
 const CHECK_DELAY_MS = 60;
 
@@ -50,7 +51,9 @@ export async function check(): Promise<void> {
 export const checkSoon = coalesced(check, CHECK_DELAY_MS);
 
 /** Returns one problem for each place that the diagnostic is about. */
-function problemsFor(diagnostic: Diagnostic, canvas: Canvas): Problem[] {
+function problemsFor(found: Diagnostic, canvas: Canvas): Problem[] {
+  const [message, hint] = [withTypeTitles(found.message), withTypeTitles(found.hint)];
+  const diagnostic = { ...found, message, hint };
   const repeats = diagnostic.repeats.map((place) => ({ ...diagnostic, ...place, nodeId: null }));
   return [diagnostic, ...repeats].map((here, index) => {
     return { ...here, key: keyOf(here, canvas), isRepeat: index > 0 };

@@ -1,11 +1,30 @@
-/** Leads from a problem to its text: it opens the field, and selects the faulty characters. */
+/** Fits a problem to the page, and leads from it to its field and its faulty characters. */
 import { addressOf } from "../api";
+import { titleOfNode } from "../model/palette";
+import { nodeTypes } from "../model/schema";
 import { textAt } from "../text/fields";
 import { type Problem, reveal, useEditor } from "./editor";
 
 // A section has to unfold, or a prompt file to load, before its field is on the page.
 const MAX_FRAMES_WAITED = 30;
 const PROBLEM_IN_ADDRESS = "#problem=";
+
+// The compiler names a type as in "make it a `noop`" or "an `exit` node".
+const TYPE_IN_TEXT = /\b(an?) `([a-z]+)`|`([a-z]+)`(?= (?:node|container)s?\b)/g;
+
+/** Calls each type of node in a message what the palette calls it. */
+export function withTypeTitles(text: string): string {
+  return text.replace(TYPE_IN_TEXT, (whole, article, afterArticle, beforeNoun) => {
+    const type = afterArticle ?? beforeNoun;
+    const types = nodeTypes(useEditor.getState().schema);
+    // The palette has two entries for each of these, and the message may mean either.
+    if (["custom", "condition"].includes(type) || !types.some((own) => own.type === type))
+      return whole;
+    const title = titleOfNode(type, () => false);
+    if (!article) return `“${title}”`;
+    return `${/^([AEIOU]|[HLM][A-Z])/.test(title) ? "an" : "a"} “${title}”`;
+  });
+}
 
 /** Returns a problem's ranges in the text that its field shows. */
 export function rangesOf({ path, spans, promptFile }: Problem, shown: string) {

@@ -3,6 +3,7 @@ import { type Renamed, request } from "../api";
 import { EditRefused } from "../model/draft";
 import { get, type Path, plain, put, textAt } from "../text/fields";
 import { type JsonObject, parse, print, rename } from "../text/json";
+import { addedWith } from "./addedNodes";
 import { currentFacts, edit, replaceText, texts, undo, useEditor } from "./editor";
 import { lookAtDisk } from "./file";
 import { dismiss, notify, notifyError } from "./notices";
@@ -13,6 +14,8 @@ const CANVAS_ENTRIES = ["inputs", "mcpServers", "knowledge"];
 interface Options {
   /** With this, only the field's own node gets the name, and no reader follows. */
   alone?: boolean;
+  /** With this, the key is renamed in the whole canvas, even if its node is a new copy. */
+  everywhere?: boolean;
   /** The field is empty now, and this is the name that its readers still have. */
   cleared?: string;
 }
@@ -39,7 +42,8 @@ export function namesKey(path: Path): boolean {
 /** Renames what the field at `path` holds or, if the path ends in a key, that entry. */
 export async function renameAt(path: Path, name: string, options: Options = {}): Promise<void> {
   const isOfCanvas = path.length === 2 && CANVAS_ENTRIES.includes(path[0] as string);
-  if (isEntry(path) && !isOfCanvas && !namesKey(path)) return renameEntry(path, name);
+  const isReferredTo = isOfCanvas || namesKey(path) || path.at(-2) === "properties";
+  if (isEntry(path) && !isReferredTo) return renameEntry(path, name);
   const place = identityOf(path);
   try {
     await lookAtDisk();
@@ -47,7 +51,8 @@ export async function renameAt(path: Path, name: string, options: Options = {}):
     while (identityOf(path) === place) {
       const sent = texts();
       const text = options.cleared ? withValue(sent.text, path, options.cleared) : sent.text;
-      const body = { ...sent, text, path: plain(path), name, alone: options.alone };
+      const copies = options.everywhere ? [] : addedWith(path);
+      const body = { ...sent, text, path: plain(path), name, alone: options.alone, copies };
       const answer = await request("rename", body);
       if (texts().text !== sent.text || texts().unsaved !== sent.unsaved) continue;
       if ("text" in answer) apply(answer, path, name, options);
@@ -78,15 +83,12 @@ function withValue(text: string, path: Path, value: string): string {
 
 /** Renames an entry that nothing refers to, such as a header. */
 function renameEntry(path: Path, name: string): void {
-  edit((draft) => renameMember(draft.raw, path, name));
-}
-
-/** Renames the member at this path in its object, and refuses a name that it cannot have. */
-export function renameMember(raw: JsonObject, path: Path, name: string): void {
-  const holder = get(raw, ...path.slice(0, -1)) as JsonObject;
-  if (!name) throw new EditRefused("It needs a name.");
-  if (name in holder) throw new EditRefused(`There is a \`${name}\` already.`);
-  rename(holder, plain(path).at(-1) as string, name);
+  edit((draft) => {
+    const holder = get(draft.raw, ...path.slice(0, -1)) as JsonObject;
+    if (!name) throw new EditRefused("It needs a name.");
+    if (name in holder) throw new EditRefused(`There is a \`${name}\` already.`);
+    rename(holder, plain(path).at(-1) as string, name);
+  });
 }
 
 function apply(renamed: Renamed, path: Path, name: string, options: Options): void {
@@ -96,6 +98,7 @@ function apply(renamed: Renamed, path: Path, name: string, options: Options): vo
   const oldKey = isId && graph.canvas.nodes.find(({ index }) => index === path[1])?.key;
   const follow = (key: string) => (key === oldKey ? name : key);
   const facts = currentFacts();
+  const wasCopy = addedWith(path).length > 0;
   const children = Object.entries(facts.children).map(([id, ids]) => [follow(id), ids.map(follow)]);
   const cases = Object.entries(facts.cases).map(([id, open]) => [follow(id), open]);
   replaceText(
@@ -105,18 +108,23 @@ function apply(renamed: Renamed, path: Path, name: string, options: Options): vo
     { ...facts, children: Object.fromEntries(children), cases: Object.fromEntries(cases) },
     { ...files, ...renamed.files },
   );
-  const alone = () => {
-    if (texts().text !== renamed.text) return notify("The canvas has changed since then.", "error");
-    undo();
-    return renameAt(path, name, { ...options, alone: true });
-  };
-  const canBeAlone = !renamed.isAlone && namesKey(path);
-  const summary = summaryOf(renamed, name);
-  if (!summary) dismiss();
-  else {
-    const action = canBeAlone ? { label: "Change only this node", run: alone } : undefined;
-    notify(summary, renamed.unreached.length ? "lasting" : "done", action);
+  const instead = (label: string, other: Options) => ({
+    label,
+    run: () => {
+      if (texts().text !== renamed.text) return notify("The canvas has changed since.", "error");
+      undo();
+      return renameAt(path, name, { cleared: options.cleared, ...other });
+    },
+  });
+  let action: ReturnType<typeof instead> | undefined;
+  if (!renamed.isAlone && namesKey(path))
+    action = instead("Change only this node", { alone: true });
+  if (wasCopy && !options.alone && !options.everywhere && renamed.oldWriters.length) {
+    action = instead("Rename it everywhere", { everywhere: true });
   }
+  const summary = summaryOf(renamed, name);
+  if (summary) notify(summary, renamed.unreached.length ? "lasting" : "done", action);
+  else dismiss();
 }
 
 function refuse(
@@ -137,15 +145,15 @@ const listed = (items: string[]) => new Intl.ListFormat("en-GB").format(items);
 
 /** Says what has changed and what has not. A change to one field alone needs no words. */
 function summaryOf(renamed: Renamed, name: string): string {
-  const { old, places, prompts, scenarios, unreached, otherWriters, isAlone } = renamed;
+  const { old, places, prompts, scenarios, unreached, otherWriters, oldWriters, isAlone } = renamed;
   const sentences = [];
   const where = [counted(places, "place"), ...prompts];
   if (scenarios) where.push(counted(scenarios, "scenario"));
   if (!isAlone && (places > 1 || where.length > 1)) sentences.push(`Renamed in ${listed(where)}.`);
-  if (otherWriters.length) {
-    const writers = listed(otherWriters.map((label) => `“${label}”`));
-    sentences.push(`${writers} ${otherWriters.length > 1 ? "write" : "writes"} \`${name}\` too.`);
-  }
+  const writing = (labels: string[], adverb = "") =>
+    `${listed(labels.map((label) => `“${label}”`))} ${adverb}write${labels.length > 1 ? "" : "s"}`;
+  if (otherWriters.length) sentences.push(`${writing(otherWriters)} \`${name}\` too.`);
+  if (oldWriters.length) sentences.push(`${writing(oldWriters, "still ")} \`${old}\`.`);
   if (unreached.length) {
     const lines = unreached
       .slice(0, MAX_PLACES_NAMED)

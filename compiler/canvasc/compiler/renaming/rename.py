@@ -5,24 +5,26 @@ a comprehension or of Jinja, a keyword. So the edited canvas is read again, and 
 stands only if the new name then has exactly the mentions that the old one had.
 """
 
-import keyword
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
-from ...shim.core.placeholders import PREFIXES
-from ...shim.core.state import BOOKKEEPING
+from ..analysis import Analysis
 from ..canvas import json_text
 from ..checking import examine_canvas
 from ..dataflow.fields import MESSAGE_KEYS
-from ..diagnostics import Code, JsonPath, Location, Report, code_span, one_line
+from ..diagnostics import Code, JsonPath, Location, Report, code_span
+from ..diagnostics.located import LocatedDiagnostic
 from ..user_code.data_files import ReadFile
 from ..user_code.file_patterns import ListFolder
+from . import fields
 from .edits import Change, TextEdit, Texts, apply_edits
 from .mentions import Mention, mentions_in, texts_in
 from .neighbours import Neighbours, Unreached, python_with
 from .other_files import Renaming, changes_beyond
+from .refusals import RenameRefused, check_spelling, is_word, title_at
+from .scenarios import Part
 from .scopes import is_second_with_id, same_as
 
 # An expression gives these words a meaning of its own.
@@ -35,14 +37,6 @@ _NOUNS = {
 }
 
 
-class RenameRefused(Exception):
-    """The message says why. With `can_be_alone`, the one field could still take the name."""
-
-    def __init__(self, message: str, can_be_alone: bool = False) -> None:
-        super().__init__(message)
-        self.can_be_alone = can_be_alone
-
-
 class Renamed(NamedTuple):
     old: str
     # These are each file's edits, by its path from the canvas's folder.
@@ -52,8 +46,10 @@ class Renamed(NamedTuple):
     unreached: list[Unreached]
     # These are the labels of the other nodes that write the key, under its new name.
     other_writers: list[str]
-    # It is true if only the node that has the field has changed.
+    # It is true if the field's node has changed, and at most those that were copied with it.
     is_alone: bool
+    # These are the labels of the nodes that still write the old key.
+    old_writers: tuple[str, ...] = ()
 
 
 def rename(
@@ -64,39 +60,22 @@ def rename(
     list_folder: ListFolder,
     alone: bool = False,
     known: Iterable[str] = (),
+    copies: Collection[str] = (),
 ) -> Renamed | None:
     """Renames what a field defines, or returns None if it defines nothing.
 
     `canvas` is the file's name, and the two functions take paths from its folder. `field` is
     the path of a name such as an `outputKey`, or of an entry such as an input. With `alone`,
     nothing follows: the node writes another key from now on. `known` are canvases in other
-    folders that may have this one as a subflow.
+    folders that may have this one as a subflow. `copies` are the ids of nodes that were just
+    added together with the key in them. If an older node writes it, the rename stays in those.
     """
     planner = _Planner(canvas, read_file, list_folder, known)
     chosen = next((m for m in planner.mentions if m.defines and m.path == field), None)
     if not chosen:
-        return None
-    _check_spelling(chosen, new)
-    return planner.plan(chosen, new, alone)
-
-
-def _check_spelling(chosen: Mention, new: str) -> None:
-    name = code_span(new)
-    if not new.strip():
-        raise RenameRefused("It needs a name.")
-    if not new.isprintable() or new != new.strip():
-        raise RenameRefused("A name is one line, with no space at either end.")
-    if chosen.kind == "server" and "/" in new:
-        raise RenameRefused("A server's name cannot have a `/`.")
-    if chosen.kind != "key":
-        return
-    if new in MESSAGE_KEYS or new.startswith(BOOKKEEPING):
-        raise RenameRefused(f"The key {name} is reserved.")
-    bare = new.partition(":")[2] if new.startswith(PREFIXES) else new
-    if not bare.isidentifier():
-        raise RenameRefused(
-            f"{name} cannot be a key. Use letters, digits and `_`, and no digit first."
-        )
+        return planner.plan_field(field, new) if fields.is_schema_field(field) else None
+    check_spelling(chosen, new)
+    return planner.plan(chosen, new, alone, copies)
 
 
 class _Planner:
@@ -121,17 +100,22 @@ class _Planner:
             canvas, self._texts, list_folder, [*known, *subflows]
         )
 
-    def plan(self, chosen: Mention, new: str, alone: bool) -> Renamed:
+    def plan(
+        self, chosen: Mention, new: str, alone: bool, copies: Collection[str]
+    ) -> Renamed:
         renaming = self._renaming(chosen, new)
         beyond = list(changes_beyond(renaming, self._neighbours))
-        own = [m for m in renaming.mentions if m.defines and m.node is chosen.node]
-        is_used = bool(beyond) or any(not m.defines for m in renaming.mentions)
-        if chosen.kind == "key" and (alone or not is_used or self._is_faulty(chosen)):
-            edits = self._edits(self._changes(renaming._replace(mentions=own)), new)
-            sharing = [m for m in self.mentions if (m.kind, m.name) == ("key", new)]
-            unreached = list(python_with(chosen.name, self._analysis))
-            writers = _other_writers(sharing, chosen)
-            return Renamed(chosen.name, edits, {}, unreached, writers, is_alone=True)
+        if chosen.kind == "key":
+            is_used = (
+                bool(beyond)
+                or any(not mention.defines for mention in renaming.mentions)
+                or any(derived.mentions for derived in self._derived(renaming))
+            )
+            if alone or not is_used or self._is_faulty(chosen):
+                return self._plan_apart(renaming, chosen, copies)
+            writes = (mention for mention in renaming.mentions if mention.defines)
+            if copies and not all(_is_among(write, copies) for write in writes):
+                return self._plan_apart(renaming, chosen, copies)
         if chosen.kind == "node" and is_second_with_id(chosen, self._analysis):
             beyond = []
 
@@ -147,6 +131,83 @@ class _Planner:
             chosen.name, edits, _scenarios(beyond), unreached, writers, False
         )
 
+    def _plan_apart(
+        self, renaming: Renaming, chosen: Mention, copies: Collection[str]
+    ) -> Renamed:
+        """Gives the node, and those copied with it, a key apart from the rest of the canvas."""
+        old, new = renaming.old, renaming.new
+        own: list[Mention] = []
+        rest: list[Mention] = []
+        for mention in renaming.mentions:
+            if mention.node is chosen.node:
+                # What the node itself reads is from before it.
+                follows = mention.defines
+            else:
+                follows = _is_among(mention, copies) and not mention.location.file
+            (own if follows else rest).append(mention)
+        edits = self._edits(self._changes(renaming._replace(mentions=own)), new)
+        sharing = [m for m in self.mentions if (m.kind, m.name) == ("key", new)]
+        old_writers = tuple(_other_writers(rest, chosen))
+        # While another node writes the old key, Python that names it may well be right.
+        unreached = [] if old_writers else list(python_with(old, self._analysis))
+        writers = _other_writers(sharing, chosen)
+        return Renamed(old, edits, {}, unreached, writers, True, old_writers)
+
+    def plan_field(self, path: JsonPath, new: str) -> Renamed:
+        canvas, old = self._canvas, str(path[-1])
+        if not new:
+            raise RenameRefused("It needs a name.")
+        document = Part(json_text.parse(self._texts[canvas].text, []))
+        changes = list(fields.changes_in_schema(canvas, document, path, new))
+        after, _ = self._examined_after(self._edits(changes, new))
+        broken = fields.new_errors(self._faults, after)
+        readers = list(fields.changes_at(canvas, broken, self._texts, old, new))
+        if readers and not is_word(new):
+            raise RenameRefused(
+                f"{title_at(self._analysis.canvas, readers[0].location.path or ())} could not read a field "
+                f"called {code_span(new)}. Use letters, digits and `_`."
+            )
+        after, _ = self._examined_after(self._edits([*changes, *readers], new))
+        # Where a field has another of its name inside it, a read may be of either.
+        unsure = fields.in_sound_fields(self._faults, after)
+        changes += (
+            c for c in readers if all(c.location.path != f.path for f in unsure)
+        )
+        beyond: list[Change] = []
+        for node, parsed in self._analysis.fields.items():
+            if node.path != path[:2]:
+                continue
+            key = parsed.output_key.name if parsed.output_key else ""
+            for file, scenarios in self._neighbours.scenarios_of(canvas):
+                beyond += fields.changes_in_scenarios(
+                    file, scenarios, node, key, path, new
+                )
+        edits = self._edits([*changes, *beyond], new)
+        unreached = [
+            *self._withhold_shared(edits, changes),
+            *dict.fromkeys(Unreached(fault.file, fault.main.line) for fault in unsure),
+            *python_with(old, self._analysis),
+        ]
+        return Renamed(
+            old,
+            edits,
+            _scenarios(beyond),
+            unreached,
+            [],
+            is_alone=not (readers or beyond),
+        )
+
+    def _examined_after(
+        self, edits: dict[str, list[TextEdit]]
+    ) -> tuple[list[LocatedDiagnostic], Analysis | None]:
+        def read_file(path: str) -> bytes | None:
+            if path not in edits:
+                return self._read_file(path)
+            return apply_edits(self._texts[path].text, edits[path]).encode()
+
+        data = read_file(self._canvas) or b""
+        return examine_canvas(data, self._canvas, read_file, None, self._list_folder)
+
     def _renaming(self, chosen: Mention, new: str) -> Renaming:
         mentions, scopes = same_as(chosen, self.mentions, self._analysis)
         return Renaming(self._analysis, chosen.kind, chosen.name, new, mentions, scopes)
@@ -161,11 +222,11 @@ class _Planner:
 
     def _derived(self, renaming: Renaming) -> Iterator[Renaming]:
         """Yields the keys that teams name after their `outputKey`, or else after their id."""
-        for node, fields in self._analysis.fields.items():
-            record = fields.record_key
+        for node, parsed in self._analysis.fields.items():
+            record = parsed.record_key
             if not record or self._texts[self._canvas].string_at(record.path):
                 continue
-            stem = fields.output_key.path if fields.output_key else node.location.path
+            stem = parsed.output_key.path if parsed.output_key else node.location.path
             if any(mention.path == stem for mention in renaming.mentions):
                 chosen = next(m for m in self.mentions if m.path == record.path)
                 new = renaming.new + record.name.removeprefix(renaming.old)
@@ -176,11 +237,9 @@ class _Planner:
 
     def _changes(self, renaming: Renaming) -> Iterator[Change]:
         new = renaming.new
-        is_word = new.isidentifier() and not (
-            keyword.iskeyword(new) or new in _SPECIAL_WORDS
-        )
+        needs_no_quotes = is_word(new) and new not in _SPECIAL_WORDS
         for mention in renaming.mentions:
-            text = f"state['{new}']" if mention.is_bare and not is_word else new
+            text = f"state['{new}']" if mention.is_bare and not needs_no_quotes else new
             yield Change(self._canvas, mention.location, mention.name, text)
 
     def _edits(self, changes: Iterable[Change], new: str) -> dict[str, list[TextEdit]]:
@@ -216,9 +275,14 @@ class _Planner:
         if captured := [m for m in others if m.path[:2] in found - expected]:
             first = max(captured, key=lambda mention: mention.defines)
             verb = "has the key" if first.defines else "reads"
-            message = f"{self._title(first.path)} {verb} {name} already."
+            message = (
+                f"{title_at(self._analysis.canvas, first.path)} {verb} {name} already."
+            )
         else:
-            place = self._title(next(iter((expected - found) or (found - expected))))
+            place = title_at(
+                self._analysis.canvas,
+                next(iter((expected - found) or (found - expected))),
+            )
             message = (
                 f"{place} would take {name} for something else. Choose another name."
             )
@@ -227,15 +291,7 @@ class _Planner:
     def _mentions_after(
         self, chosen: Mention, new: str, edits: dict[str, list[TextEdit]]
     ) -> list[Mention]:
-        def read_file(path: str) -> bytes | None:
-            if path not in edits:
-                return self._read_file(path)
-            return apply_edits(self._texts[path].text, edits[path]).encode()
-
-        data = read_file(self._canvas) or b""
-        _, analysis = examine_canvas(
-            data, self._canvas, read_file, None, self._list_folder
-        )
+        _, analysis = self._examined_after(edits)
         if not analysis:
             return []
         path = (*chosen.path[:-1], new) if chosen.location.on_name else chosen.path
@@ -244,16 +300,6 @@ class _Planner:
             if mention.defines and (mention.path, mention.name) == (path, new):
                 return same_as(mention, mentions, analysis)[0]
         return []
-
-    def _title(self, path: JsonPath) -> str:
-        canvas = self._analysis.canvas
-        for node in canvas.nodes:
-            if node.path == path[:2]:
-                return f"“{one_line(node.label)}”"
-        for edge in canvas.edges:
-            if edge.path == path[:2]:
-                return f"An edge from “{one_line(canvas.labels.get(edge.source, ''))}”"
-        return "The canvas"
 
     def _withhold_shared(
         self, edits: dict[str, list[TextEdit]], changes: list[Change]
@@ -297,6 +343,10 @@ class _Planner:
             ):
                 line, _ = source.line_at(source.span_of(Location(path))[0])
                 yield Unreached(self._canvas, line, "that field has an error")
+
+
+def _is_among(mention: Mention, ids: Collection[str]) -> bool:
+    return mention.node is not None and mention.node.id in ids
 
 
 def _other_writers(mentions: list[Mention], chosen: Mention) -> list[str]:

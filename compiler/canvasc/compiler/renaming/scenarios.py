@@ -29,6 +29,12 @@ class Part(NamedTuple):
         name = name if name in members else to_snake(name)
         return Part(members.get(name), (*self.path, name))
 
+    def at(self, path: JsonPath) -> "Part":
+        part = self
+        for step in path:
+            part = part.field(step) if isinstance(step, str) else part.items()[step]
+        return part
+
     def members(self) -> Iterator[tuple[str, "Part"]]:
         if isinstance(self.value, dict):
             for name, value in self.value.items():
@@ -70,6 +76,14 @@ def returned_texts(file: Part, nodes: Collection[str]) -> Iterator[Found]:
     """Yields what these routers are scripted to answer."""
     for reply in _replies(file, nodes):
         yield from reply.field("returns").texts()
+
+
+def json_replies(file: Part, node: str) -> Iterator[Part]:
+    return (reply.field("json") for reply in _replies(file, [node]))
+
+
+def expected_values(file: Part, key: str) -> Iterator[Part]:
+    return (turn.field("expect").field("state").field(key) for turn in _turns(file))
 
 
 def scripted_nodes(file: Part) -> Iterator[Found]:

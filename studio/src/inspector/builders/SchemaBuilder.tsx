@@ -1,7 +1,7 @@
 /** Edits a JSON Schema as rows of fields, which may hold fields in turn. */
 import { useState } from "react";
 import { edit } from "../../state/editor";
-import { namesKey, renameAt, renameMember } from "../../state/renaming";
+import { renameAt } from "../../state/renaming";
 import { freeName, get, isEmpty, type Path, put, textsAt } from "../../text/fields";
 import { isObject, namesIn } from "../../text/json";
 import { JsonControl, NameControl, TextControl } from "../controls";
@@ -13,7 +13,7 @@ import {
   LIST_OF,
   OTHER_SHAPE,
   otherKeywords,
-  replaceMentions,
+  removeMentions,
   setRequired,
   setShape,
   shapeOf,
@@ -132,7 +132,7 @@ function FieldRows({ path, label, isRoot }: { path: Path; label: string; isRoot?
   };
   const remove = (name: string) =>
     edit((draft) => {
-      replaceMentions(draft.raw, path, name);
+      removeMentions(draft.raw, path, name);
       put(draft.raw, [...path, "properties", { key: name }], undefined);
       // With its last field gone, a schema that says nothing else is no longer wanted.
       const rest = Object.keys(get(draft.raw, ...path) ?? {});
@@ -159,14 +159,7 @@ function PropertyRow(props: { holder: Path; name: string; isNew: boolean; onRemo
   const path = [...holder, "properties", { key: name }];
   const value = useValue(path);
   const required = textsAt(useValue(holder), "required");
-  const onRename = (to: string) => {
-    // A tool's parameter is a key, which its readers follow.
-    if (namesKey(path)) return renameAt(path, to);
-    edit((draft) => {
-      renameMember(draft.raw, path, to);
-      replaceMentions(draft.raw, holder, name, to);
-    });
-  };
+  const onRename = (to: string) => renameAt(path, to);
   // The choices of a list are those of its items.
   const valuePath = typeIn(value) === "array" ? [...path, "items"] : path;
   const type = typeIn(useValue(valuePath));

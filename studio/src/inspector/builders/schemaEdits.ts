@@ -82,10 +82,10 @@ export function setRequired(raw: JsonObject, path: Path, name: string, isRequire
   put(raw, [...path, "required"], names.length ? names : undefined);
 }
 
-/** Changes a field's name in the lists that name it. With no new name, it is left out of them. */
-export function replaceMentions(raw: JsonObject, path: Path, name: string, to?: string): void {
+/** Takes a field's name out of the lists that name it. */
+export function removeMentions(raw: JsonObject, path: Path, name: string): void {
   for (const keyword of ["required", "propertyOrdering"]) {
     const index = textsAt(raw, ...path, keyword).indexOf(name);
-    if (index >= 0) put(raw, [...path, keyword, index], to);
+    if (index >= 0) put(raw, [...path, keyword, index], undefined);
   }
 }

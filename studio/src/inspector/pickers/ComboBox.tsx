@@ -1,6 +1,8 @@
 /** A text field with a searchable list of suggestions. Any other text is taken as it is typed. */
+
 import { ChevronDown } from "lucide-react";
 import { type KeyboardEvent, useEffect, useId, useLayoutEffect, useRef, useState } from "react";
+import { type Path, plain } from "../../text/fields";
 import { WithCode } from "../../widgets";
 
 export interface Option {
@@ -15,6 +17,8 @@ export interface Option {
 
 interface ComboBoxProps<T> {
   label: string;
+  /** A click on a problem at this path leads here. */
+  path?: Path;
   text: string;
   placeholder?: string;
   /** The text is a name for the value, so typing replaces the whole of it. */
@@ -117,6 +121,7 @@ export function ComboBox<T extends Option>(props: ComboBoxProps<T>) {
       <input
         ref={input}
         role="combobox"
+        data-path={props.path && JSON.stringify(plain(props.path))}
         aria-label={label}
         aria-expanded={isOpen}
         aria-controls={id}

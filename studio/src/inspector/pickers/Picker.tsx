@@ -43,6 +43,7 @@ export function Picker(props: FieldProps) {
   return (
     <>
       <ComboBox
+        path={path}
         label={label}
         text={nodeLabel ?? text}
         isAlias={nodeLabel !== undefined}

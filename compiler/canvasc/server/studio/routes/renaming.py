@@ -22,6 +22,7 @@ def add_routes(app: FastAPI) -> None:
         path: Annotated[list[int | str], Body()],
         name: TextField,
         alone: FlagField = False,
+        copies: Annotated[tuple[str, ...], Body()] = (),
     ) -> Json:
         own, file = document.path.name, document.file
         texts = document.other_texts(text) | {own: text}
@@ -39,6 +40,7 @@ def add_routes(app: FastAPI) -> None:
                 file.list_beside,
                 alone,
                 [Path(main).as_posix()],
+                copies,
             )
         except RenameRefused as refused:
             return {"refused": str(refused), "canBeAlone": refused.can_be_alone}
@@ -71,5 +73,6 @@ def _described(renamed: Renamed, texts: dict[str, str], document: Document) -> J
         "scenarios": sum(renamed.scenarios.get(path, 0) for path in edited),
         "unreached": [place._asdict() for place in unreached],
         "otherWriters": renamed.other_writers,
+        "oldWriters": renamed.old_writers,
         "isAlone": renamed.is_alone,
     }
