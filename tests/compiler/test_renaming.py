@@ -88,6 +88,7 @@ def template(text):
             set={"y": ["{@}", {"x": {"jinja": "{{ @ }}"}}, {"file": "{@}.md"}]},
         ),
         node("a", "custom", unset=["@"]),
+        node("a", "custom", function="m:f", reads=["", "@"], outputs=["@", ""]),
         node("a", "custom", function="m:f", reads=["@.x?"], outputs=["@"]),
         node("a", "custom", function="m:f", arguments={"x": "@"}),
         node("a", "http", url="http://a/{@}", query={"x": "{@}"}, json={"x": "{@}"}),
@@ -301,6 +302,14 @@ def test_a_field_of_a_schema_is_followed_wherever_its_value_goes():
         files(inner="rows"), (*path, "items", "properties", "rows"), "y"
     )
     assert Unreached("a.md", 2) in result.unreached
+
+
+def test_a_parent_in_another_folder_follows_an_input():
+    files = {
+        "canvas.json": canvas(llm("a", "{@}"), inputs={"@": {}}),
+        "../main.json": canvas(subflow("s", "flows/canvas.json", inputs={"@": "x"})),
+    }
+    check_marked(files, ("inputs", "x"), "x", known=["../main.json"], home="/app/flows")
 
 
 def test_a_field_that_cannot_be_read_is_named():

@@ -18,9 +18,10 @@ from ..nodes.config import ContainerConfig
 from ..nodes.field_types import JsonModel, Language, Mark, TemplateObject
 from ..nodes.llm import LlmConfig
 from ..nodes.mcp import McpConfig
-from ..nodes.spec import FieldSpec, given_fields
+from ..nodes.spec import FieldSpec, fields_of, given_fields
 from ..syntax.tools import Tool, find_tool, parse_tool, tools_of
 from .reads import Spelling, keys_in_expression, keys_in_jinja, keys_in_template
+from .scenarios import Part
 
 Kind = Literal["key", "node", "server", "knowledge"]
 
@@ -104,6 +105,7 @@ class _Finder:
                 )
         yield from self._in_fields(config, node.field(), node)
         yield from self._definitions(node)
+        yield from self._in_invalid_lists(node)
         for name, path in bases_named_by(node):
             if "tools" not in path:
                 yield Mention("knowledge", name, Location(path), node)
@@ -129,6 +131,19 @@ class _Finder:
         required = node.config.parameters.get("required")
         for path, key in texts_in(required, node.field("parameters", "required")):
             yield Mention("key", str(key), Location(path), node)
+
+    def _in_invalid_lists(self, node: Node) -> Iterator[Mention]:
+        """A list of keys with an empty row is left out of the config, so its JSON is read."""
+        written = Part(self._canvas.settings.nodes[int(node.path[1])])
+        for spec in fields_of(type(node.config)).values():
+            is_of_keys = spec.marks & {Mark.READS, Mark.WRITES}
+            if is_of_keys and spec.attribute not in node.config.model_fields_set:
+                for index, item in enumerate(
+                    written.at(("data", "config", spec.name)).items()
+                ):
+                    if item.value and isinstance(item.value, str):
+                        path = node.field(spec.name, index)
+                        yield from self._in_text(item.value, path, spec, node)
 
     def _in_fields(
         self, part: JsonModel, at: JsonPath, node: Node | None

@@ -34,13 +34,18 @@ class Unreached(NamedTuple):
 
 
 class Neighbours:
-    """Every path is from the folder of the canvas, whose own is `path`."""
+    """Every path is from `home`, the folder of the canvas, whose own is `path`."""
 
     def __init__(
-        self, path: str, texts: Texts, list_folder: ListFolder, known: Iterable[str]
+        self,
+        path: str,
+        home: str,
+        texts: Texts,
+        list_folder: ListFolder,
+        known: Iterable[str],
     ) -> None:
         """The folders of the canvas and of the `known` canvases are searched for more."""
-        self._path, self._texts = path, texts
+        self._path, self._home, self._texts = path, home, texts
         folders = dict.fromkeys(map(posixpath.dirname, [path, *known]))
         self._files = sorted(
             posixpath.join(folder, entry.name)
@@ -55,7 +60,7 @@ class Neighbours:
                 continue
             file = self._parsed(path)
             beside = posixpath.basename(path).removesuffix(_TEST_SUFFIX) + ".json"
-            if _resolved(path, file.field("canvas").value or beside) == canvas:
+            if self._leads_to(canvas, path, file.field("canvas").value or beside):
                 yield path, file
 
     def broken_scenarios(self, name: str) -> Iterator[Unreached]:
@@ -77,16 +82,15 @@ class Neighbours:
     def is_call(self, parent: str, node: Node) -> bool:
         """Says whether this node of another canvas runs ours."""
         config = node.config
-        return (
-            isinstance(config, SubflowConfig)
-            and _resolved(parent, config.canvas) == self._path
+        return isinstance(config, SubflowConfig) and self._leads_to(
+            self._path, parent, config.canvas
         )
 
     def sharing(self, template: str) -> str | None:
         """Returns another canvas that uses this template file, if there is one."""
         for path in self._canvases_naming(template):
             files = _template_files(self._parsed(path).value)
-            if any(_resolved(path, file) == template for file in files):
+            if any(self._leads_to(template, path, file) for file in files):
                 return path
         return None
 
@@ -107,6 +111,13 @@ class Neighbours:
                 and posixpath.basename(file) in self._texts[path].text
             ):
                 yield path
+
+    def _leads_to(self, file: str, holder: str, written: Any) -> bool:
+        """Says whether a path that is written in the file `holder` leads to `file`."""
+        relative = str(written).strip().replace("\\", "/")
+        found = posixpath.join(self._home, posixpath.dirname(holder), relative)
+        wanted = posixpath.join(self._home, file)
+        return posixpath.normpath(found) == posixpath.normpath(wanted)
 
     def _parsed(self, path: str) -> Part:
         return Part(json_text.parse(self._texts[path].text, []))
@@ -130,12 +141,6 @@ def python_with(name: str, analysis: Analysis) -> Iterator[Unreached]:
                 case ast.Call(func=ast.Name(id="dict") | ast.Attribute(attr="update")):
                     lines.update(k.lineno for k in node.keywords if k.arg == name)
         yield from (Unreached(path, line) for line in sorted(lines))
-
-
-def _resolved(holder: str, written: Any) -> str:
-    """Returns the file that a path in the file `holder` leads to."""
-    relative = str(written).strip().replace("\\", "/")
-    return posixpath.normpath(posixpath.join(posixpath.dirname(holder), relative))
 
 
 def _template_files(value: Any) -> Iterator[str]:

@@ -60,17 +60,21 @@ def rename(
     list_folder: ListFolder,
     alone: bool = False,
     known: Iterable[str] = (),
+    home: str = "",
     copies: Collection[str] = (),
 ) -> Renamed | None:
     """Renames what a field defines, or returns None if it defines nothing.
 
-    `canvas` is the file's name, and the two functions take paths from its folder. `field` is
-    the path of a name such as an `outputKey`, or of an entry such as an input. With `alone`,
-    nothing follows: the node writes another key from now on. `known` are canvases in other
-    folders that may have this one as a subflow. `copies` are the ids of nodes that were just
-    added together with the key in them. If an older node writes it, the rename stays in those.
+    `field` is the path of a name such as an `outputKey`, or of an entry such as an input. With
+    `alone`, nothing follows: the node writes another key from now on. `copies` are the ids of
+    nodes that were just added with the key in them. If an older node writes it too, the
+    rename stays among those.
+
+    `canvas` is the file's name, and the two functions take paths from its folder. `known` are
+    canvases in other folders that may have this one as a subflow. They name it by way of its
+    folder, whose whole path is `home`.
     """
-    planner = _Planner(canvas, read_file, list_folder, known)
+    planner = _Planner(canvas, read_file, list_folder, known, home)
     chosen = next((m for m in planner.mentions if m.defines and m.path == field), None)
     if not chosen:
         return planner.plan_field(field, new) if fields.is_schema_field(field) else None
@@ -85,6 +89,7 @@ class _Planner:
         read_file: ReadFile,
         list_folder: ListFolder,
         known: Iterable[str],
+        home: str,
     ) -> None:
         self._canvas, self._list_folder = canvas, list_folder
         self._read_file, self._texts = read_file, Texts(read_file)
@@ -97,7 +102,7 @@ class _Planner:
         self._analysis, self.mentions = analysis, mentions_in(analysis)
         subflows = [inner.source.path for inner in analysis.source.subflows.values()]
         self._neighbours = Neighbours(
-            canvas, self._texts, list_folder, [*known, *subflows]
+            canvas, home, self._texts, list_folder, [*known, *subflows]
         )
 
     def plan(

@@ -39,8 +39,9 @@ def add_routes(app: FastAPI) -> None:
                 read_file,
                 file.list_beside,
                 alone,
-                [Path(main).as_posix()],
-                copies,
+                known=[Path(main).as_posix()],
+                home=document.path.parent.absolute().as_posix(),
+                copies=copies,
             )
         except RenameRefused as refused:
             return {"refused": str(refused), "canBeAlone": refused.can_be_alone}
