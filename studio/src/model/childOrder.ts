@@ -46,8 +46,9 @@ export function childrenFor({ isOrdered, entries, listed, links }: ChildOrder): 
   const forward = [...outgoing.values()].flat().filter((link) => !goingBack.has(link));
   const onward = groupBy(forward, (link) => link.from);
   const wasListed = new Set(listed);
+  const joinsChildren = ({ from, to }: Step) => wasListed.has(from) && (!to || wasListed.has(to));
   const needed = groupBy(
-    forward.filter((link) => !(wasListed.has(link.from) && isRedundant(link, onward))),
+    forward.filter((link) => !(joinsChildren(link) && isRedundant(link, onward))),
     (link) => link.from,
   );
 
@@ -91,11 +92,20 @@ function isRedundant(link: Step, outgoing: Outgoing): boolean {
 function searchFrom(entry: GraphNode, outgoing: Outgoing) {
   const finished = new Set<GraphNode>();
   const onPath = new Set<GraphNode>();
-  const goingBack = new Set<Step>();
+  // A loop edge goes back, unless it leads to a step that only runs on the way back.
+  const links = [...outgoing.values()].flat();
+  const onTheWay = reachedFrom(
+    [entry],
+    groupBy(
+      links.filter((link) => !link.isLoop),
+      (link) => link.from,
+    ),
+  );
+  const goingBack = new Set(links.filter(({ isLoop, to }) => isLoop && to && onTheWay.has(to)));
   const visit = (node: GraphNode) => {
     onPath.add(node);
     for (const link of outgoing.get(node) ?? []) {
-      if (!link.to || finished.has(link.to)) continue;
+      if (!link.to || finished.has(link.to) || goingBack.has(link)) continue;
       if (onPath.has(link.to)) goingBack.add(link);
       else visit(link.to);
     }

@@ -92,7 +92,11 @@ export function addLink(
   if (wiring.arrivals.has(to)) {
     // The new path ends where the one beside it does.
     const child = beside.find((link) => link.to?.childIndex !== undefined)?.to;
-    const end = isStep && child ? wiring.joinAfter(child) : join;
+    let end = isStep && child ? wiring.joinAfter(child) : join;
+    // It cannot come in halfway round a cycle.
+    while (end && beside.some((link) => isMidCycle(wiring, end as GraphNode, link))) {
+      end = wiring.joinAfter(end);
+    }
     for (const link of wiring.links) {
       if (wiring.arrivals.has(link.from) && !link.to) link.to = end;
     }
@@ -107,7 +111,7 @@ export function addLink(
     return;
   }
   // A case leads to one node, so its parallel paths start at a placeholder.
-  const node = wiring.addFork("noop");
+  const node = wiring.addNode("noop", "fork");
   if (raw) {
     for (const field of ["type", "label"]) delete raw[field];
     raw.source = node.key;
@@ -119,6 +123,14 @@ export function addLink(
   taken.to = node;
   draft.notice = "A case leads to one node, so its parallel steps start at a placeholder.";
   wiring.write();
+}
+
+/** Tells whether a node is in a cycle that starts at or after the link's target, and before it. */
+function isMidCycle(wiring: Wiring, node: GraphNode, { from, to }: Link): boolean {
+  if (!wiring.has(to)) return false;
+  const [later, round] = [wiring.reachedFrom(node), wiring.reachedFrom(node, () => true)];
+  const earlier = [...wiring.reachedFrom(to)].filter((other) => !later.has(other));
+  return !round.has(from) && earlier.some((other) => round.has(other));
 }
 
 export function leadsTo(from: GraphNode, to: GraphNode, edges: GraphEdge[]): boolean {

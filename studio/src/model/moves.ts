@@ -95,7 +95,7 @@ function relist(draft: Draft, nodes: GraphNode[], { container, before }: DropTar
       if (node.childIndex === undefined) return edge.kind !== "tool" && edge.kind !== "next";
       const { from, to } = betweenSiblings(edge) ?? {};
       const isOwn = edge.entry && !restatements.get(edge) && (from === node || to === node);
-      return isOwn && (from === node || node.parent !== container);
+      return isOwn && (from === node || node.parent !== container || edge.isLoop);
     });
   const onPaths = wraps ? [] : nodes.filter(isOnPath);
   if (onPaths.length) takeOut(draft, onPaths, onPaths.filter(branches));

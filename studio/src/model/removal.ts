@@ -237,7 +237,9 @@ function replaceEntry(
   const canHaveSeveral = wiring.container && !wiring.isOrdered;
   // Parallel paths need one node to start from, unless that is just what the user is removing.
   if (starts.length > 1 && !canHaveSeveral && !["start", "noop"].includes(entry.entry.type)) {
-    const from = wiring.addFork(wiring.container ? "noop" : "start");
+    const from = wiring.container
+      ? wiring.addNode("noop", "fork")
+      : wiring.addNode("start", "start");
     wiring.links.push(
       ...starts.splice(0, starts.length, from).map((to) => ({ from, handle: OUT_HANDLE, to })),
     );

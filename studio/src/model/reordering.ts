@@ -15,7 +15,7 @@ import { childrenOf, type GraphNode, isWithin } from "./nodes";
 type OwningChildren = Map<GraphNode, GraphNode>;
 
 /** An edge may only repeat one of these facts, which its container states already. */
-type Restatement = "containsTarget" | "nextChild" | "laterChild" | "nextRound";
+type Restatement = "containsTarget" | "nextChild" | "leavesChild" | "laterChild" | "nextRound";
 
 export function repairEdges(draft: Draft): void {
   const affected = draft.baseline.edges.filter(
@@ -41,8 +41,13 @@ export function repairEdges(draft: Draft): void {
   for (const { before, after, raw } of withCounterparts(structure)) {
     const restatement = restatementOf(before, ownersBefore, repeating);
     if (!restatement || restatement === restatementOf(after, ownersAfter, repeating)) continue;
-    if (after.isBranch && !["true", "false"].includes(after.handle)) {
-      pointAtNextChild(draft, raw, ownersAfter.get(after.source));
+    if (restatement === "leavesChild") {
+      const left = structure.nodes.get(betweenSiblings(before)?.from.key ?? "");
+      if (!left || !isWithin(after.source, left)) continue;
+      const isLoop = repeating.includes(left.entry.type);
+      pointAtNextChild(draft, raw, ownersAfter.get(left), isLoop ? "exit" : "noop");
+    } else if (after.isBranch && !["true", "false"].includes(after.handle)) {
+      pointAtNextChild(draft, raw, ownersAfter.get(after.source), "noop");
     } else {
       moveOutputKeyToNode(raw, after.source.entry.raw);
       draft.list("edges").splice(draft.list("edges").indexOf(raw), 1);
@@ -95,7 +100,7 @@ function restatementOf(
   const end = to?.childIndex;
   if (container?.order !== "ordered" || start === undefined || end === undefined) return undefined;
   if (end === start + 1 && !isLoop && (!isBranch || from === source)) return "nextChild";
-  if (isBranch) return undefined;
+  if (isBranch) return end === start + 1 ? "leavesChild" : undefined;
   if (end > start && !isLoop) return "laterChild";
   const closesRound = end === 0 && start === container.children.length - 1;
   return closesRound && repeating.includes(container.type) ? "nextRound" : undefined;
@@ -135,11 +140,16 @@ function keepEndsOnContainers(draft: Draft, raw: JsonObject, before: GraphEdge, 
 
 /**
  * A case or a guard that only led on to the next child cannot be removed, as another branch would
- * then be taken. It leads to the new next child, or to a `noop` if there is none.
+ * then be taken. It leads to the new next child, or to a new node of this type if there is none.
  */
-function pointAtNextChild(draft: Draft, raw: JsonObject, child: GraphNode | undefined): void {
+function pointAtNextChild(
+  draft: Draft,
+  raw: JsonObject,
+  child: GraphNode | undefined,
+  type: string,
+): void {
   const siblings = child?.parent ? childrenOf(child.parent) : [];
   const next = child && siblings[siblings.indexOf(child) + 1];
-  raw.target = next?.entry.id ?? freeName("noop", draft.read().byKey);
-  if (!next) draft.list("nodes").push({ id: raw.target, type: "noop" });
+  raw.target = next?.entry.id ?? freeName(type, draft.read().byKey);
+  if (!next) draft.list("nodes").push({ id: raw.target, type });
 }

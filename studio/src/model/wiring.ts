@@ -39,6 +39,9 @@ export interface Link {
   isGuarded?: boolean;
 }
 
+/** These edges add no path to those that the container has without them. */
+const PICTURES = ["containsTarget", "nextRound", "laterChild"];
+
 export class Wiring {
   readonly container: GraphNode | null;
   links: Link[] = [];
@@ -51,12 +54,14 @@ export class Wiring {
   /** These members come from outside the container. */
   readonly arrivals: Set<GraphNode>;
   readonly structure: Structure;
+  /** Each link out of these nodes is a branch, a pale one too. */
+  private readonly choosers: Set<GraphNode>;
   private readonly members: Set<GraphNode>;
   private readonly children: GraphNode[];
   private readonly linksBefore: Link[];
   /** These edges of the container itself are drawn to or from one of its children. */
   private readonly borrowed: { raw: JsonObject; end: "source" | "target"; child: GraphNode }[] = [];
-  /** These edges only picture the container: it leads to a child, or goes round again. */
+  /** These edges only picture the container: it leads to a child or a later one, or goes round. */
   private readonly pictures: GraphEdge[] = [];
   private readonly joins: Map<GraphNode, GraphNode | undefined>;
 
@@ -81,11 +86,16 @@ export class Wiring {
     if (!this.container) this.entries = root ? [root] : [];
     else this.entries = this.isOrdered ? this.children.slice(0, 1) : this.children;
 
+    const chooses = (edge: GraphEdge) => edge.kind === "explicit" && edge.isBranch;
+    this.choosers = new Set([
+      ...edges.filter(chooses).map((edge) => edge.source),
+      ...[...this.members].filter((node) => node.entry.type === "condition"),
+    ]);
     const restatements = restatementsIn(this.structure);
     for (const edge of edges) {
       if (edge.kind === "tool" || edge.kind === "layoutOnly") continue;
       const restated = restatements.get(edge);
-      if (restated !== "containsTarget" && restated !== "nextRound") this.read(edge);
+      if (!restated || !PICTURES.includes(restated)) this.read(edge);
       else if (this.memberFor(edge.target)) this.pictures.push(edge);
     }
     this.joins = this.joinsFor(this.children);
@@ -107,9 +117,9 @@ export class Wiring {
     return node;
   }
 
-  /** Adds a member that does nothing, from which parallel paths can start. */
-  addFork(type: "start" | "noop"): GraphNode {
-    const id = freeName(type === "start" ? type : "fork", this.draft.read().byKey);
+  /** Adds a member that does no work, but is needed for the others to keep their paths. */
+  addNode(type: "start" | "noop" | "exit", idStem: string): GraphNode {
+    const id = freeName(idStem, this.draft.read().byKey);
     this.draft.list("nodes").push({ id, type });
     return this.adopt(this.draft.settle().nodes.get(id) as GraphNode);
   }
@@ -197,7 +207,8 @@ export class Wiring {
   }
 
   private read(edge: GraphEdge): void {
-    const { source, target, handle, entry, isBranch, isLoop } = edge;
+    const { source, target, handle, entry, isLoop } = edge;
+    const isBranch = edge.isBranch || (edge.kind === "next" && this.choosers.has(source));
     const [from, to] = [this.memberFor(source), this.memberFor(target)];
     const raw = entry?.raw;
     const isGuarded = edge.kind === "handoff" || (handle === OUT_HANDLE && !!entry?.condition);
@@ -225,8 +236,7 @@ export class Wiring {
       );
       if (edges.some((edge) => edge.kind === "next") || this.joins.get(from)) continue;
       for (const handle of fallThroughHandles(from, edges)) {
-        const isBranch = handle !== OUT_HANDLE;
-        this.links.push({ from, handle, to: undefined, isBranch });
+        this.links.push({ from, handle, to: undefined, isBranch: this.choosers.has(from) });
       }
     }
   }
@@ -245,9 +255,12 @@ export class Wiring {
     return joins;
   }
 
+  private repeats(node: GraphNode): boolean {
+    return this.draft.facts.repeating.includes(node.entry.type);
+  }
+
   private childOrder(): ChildOrder {
-    const type = this.container?.entry.type ?? "";
-    const repeats = this.structure.canvas.facts.repeating.includes(type);
+    const repeats = this.container && this.repeats(this.container);
     // A branch out of a loop leaves it, and so skips nothing in it.
     const links = this.links.filter(({ to }) => !repeats || !to || this.has(to));
     return {
@@ -285,7 +298,7 @@ export class Wiring {
     if (edges.includes(raw)) edges.splice(edges.indexOf(raw), 1);
   }
 
-  /** A shortcut goes on leading to whatever follows the member that it leaves. */
+  /** A shortcut goes on leading to whatever follows the member that it leaves, or to an Exit. */
   private redirectShortcuts(): void {
     for (const { from, to, raw } of this.shortcuts) {
       const leadsThere = (link: Link) => link.from === from && link.to === to;
@@ -293,6 +306,8 @@ export class Wiring {
       if (!raw || !(hasMoved || this.removed.has(to as GraphNode))) continue;
       const next = hasMoved && this.onwardFrom(from)[0]?.to;
       if (next) raw.target = idOf(next);
+      else if (this.repeats(from) && !this.removed.has(from))
+        raw.target = this.addNode("exit", "exit").key;
       else this.dropEdge(raw, from);
     }
   }
@@ -333,7 +348,10 @@ export class Wiring {
     for (const { source, target, entry } of this.pictures) {
       const [from, to] = [this.memberFor(source), this.memberFor(target) as GraphNode];
       if (from === to && source !== target) continue;
-      const holds = from ? firsts.includes(to) && lasts.includes(from) : children.includes(to);
+      const goesRound = from && this.children.indexOf(to) <= this.children.indexOf(from);
+      const holds = goesRound
+        ? firsts.includes(to) && lasts.includes(from)
+        : children.includes(to) && (!from || children.includes(from));
       if (entry && !holds && !isSame) this.dropEdge(entry.raw, source);
     }
     if (!children.length) {
