@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { examples, seeded } from "../testing";
+import { edited, examples, facts, graphFor, seeded } from "../testing";
 import { type JsonObject, parse } from "../text/json";
 import { readCanvas } from "./canvas";
 import { commit } from "./commit";
@@ -13,24 +13,6 @@ import { addAfter, addNode, insertAfter } from "./insertion";
 import { drop, storeAutoLayout } from "./moves";
 import type { GraphNode } from "./nodes";
 import { remove } from "./removal";
-
-const containers = { sequential: "ordered", loop: "ordered", parallel: "unordered" } as const;
-const facts = {
-  containers: { ...containers, map: "ordered", hub: "ordered" } as const,
-  repeating: ["loop", "hub"],
-  children: {},
-  cases: {},
-};
-const graphFor = (text: string) => graphOf(readCanvas(parse(text) as JsonObject, facts));
-
-function edited(
-  text: string,
-  change: (draft: Draft, node: (key: string) => GraphNode) => unknown,
-): string {
-  const draft = new Draft(text, graphFor(text));
-  change(draft, (key) => draft.graph.nodes.get(key) as GraphNode);
-  return commit(draft);
-}
 
 function canvas(nodes: Record<string, string>, edges: object[] = []): string {
   const entries = Object.entries(nodes).map(([id, words]) => {
@@ -57,7 +39,7 @@ test("after any edits, each node is drawn once, nothing overlaps, and no id dang
   const random = seeded(11);
   const pick = <T>(items: T[]) => items[random(items.length)] as T;
   const point = () => ({ x: random(900) - 100, y: random(900) - 100 });
-  const types = ["llm", "condition", "end", ...Object.keys(containers)];
+  const types = ["llm", "condition", "end", "sequential", "loop", "parallel"];
   for (let text of examples.filter((text) => text.includes("rootAgentId"))) {
     for (let round = 0; round < 25; round++) {
       text = edited(text, (draft) => {
