@@ -13,9 +13,14 @@ const TOOL_KINDS = {
   knowledge: { title: "Knowledge", Icon: BookOpenText },
 };
 
+/** Jinja's comments and statements say less of a text than its words do, if it has any. */
+function withoutJinjaTags(text: string): string {
+  return text.replace(/\{#.*?#\}|\{%.*?(%\}|$)/gs, "").trim() || text;
+}
+
 export function CardBody({ data }: { data: FlowNode["data"] }) {
   const { model, tools, excerpt } = useCardDetails(data.entryKey);
-  let summary = excerpt ?? data.summary;
+  let summary = withoutJinjaTags(excerpt ?? data.summary);
   if (data.type === "http") summary = excerpt ? `${data.summary} ${excerpt}` : data.summary;
   return (
     <>
