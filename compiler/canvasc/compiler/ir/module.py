@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+from .deciders import Decider
 from .expressions import Expression
 from .knowledge import KnowledgeBase, KnowledgeTool
 from .models import Endpoint, Fallback, Sampling
@@ -477,6 +478,11 @@ class Module(NamedTuple):
     parts: dict[str, str]
     # A failure calls each agent by the drawn node that it stands for.
     titles: dict[AgentName, str]
+    # This has the id of that node, where there is one.
+    owners: dict[AgentName, str]
+    deciders: dict[AgentName, Decider]
+    # This has the id of the node for each name by which models hand off.
+    handoff_targets: dict[str, str]
     coverage_probes: tuple[CoverageProbe, ...]
     subflows: tuple[Module, ...] = ()
     # These are the environment variables of the whole package.

@@ -112,6 +112,7 @@ class AgentLowering:
         assert loop.node and isinstance(loop.node.config, LoopConfig)
         fields, rounds = self._analysis.fields[loop.node], rounds_of(loop.node.config)
         self._leaves.probes.add_conditions(names, loop, fields)
+        self._leaves.deciders.add_conditions(names, loop)
         evaluators = (children[i] for i in evaluators_of(loop, self._analysis))
         return ir.Loop(
             names,

@@ -14,7 +14,7 @@ from ..ir.module import CoverageProbe
 from ..ir.names import Names
 
 # This has the agent's attribute for each field of a config that holds a condition.
-_ATTRIBUTES = {"while": "repeat_while", "until": "until", "when": "when"}
+ATTRIBUTES = {"while": "repeat_while", "until": "until", "when": "when"}
 
 
 class CoverageProbes(list[CoverageProbe]):
@@ -48,7 +48,7 @@ class CoverageProbes(list[CoverageProbe]):
         for field in fields.conditions:
             for holds in (True, False):
                 branch_id = branch_ids.outcome_id(region.node, field, holds)
-                attribute = _ATTRIBUTES[field]
+                attribute = ATTRIBUTES[field]
                 self.append(CoverageProbe(names.agent, attribute, holds, branch_id))
 
     def add_loop_edge(self, names: Names, edge: Repeat) -> None:

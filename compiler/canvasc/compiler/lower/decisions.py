@@ -20,6 +20,7 @@ def lower_decision(
     """`answers` has what each arm is known by: a sub-agent's name, or a route."""
     node, branching = choice.node, choice.branching
     leaves.probes.add_choice(names, choice, answers, leaves.analysis.fields[node])
+    leaves.deciders.add_choice(names, choice, answers)
     arms = [(branch, to) for (branch, _), to in zip(choice.arms, answers, strict=True)]
     if branching.form == "router":
         routes = {branch.target.id: to for branch, to in arms if branch.target}

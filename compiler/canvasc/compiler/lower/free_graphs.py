@@ -75,6 +75,7 @@ class FreeGraphLowering:
         names = self._loop_edges[edge]
         tests = {"repeat_while": self._leaves.expression(edge, edge.test)}
         self._leaves.probes.add_loop_edge(names, edge)
+        self._leaves.deciders.add_loop_edge(names, edge)
         self._nodes.gate(
             "LoopGate",
             names,

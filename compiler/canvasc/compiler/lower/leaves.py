@@ -33,6 +33,7 @@ from ..user_code.modules import module_name
 from .answers import Answers
 from .calls import lower_call
 from .coverage_probes import CoverageProbes
+from .deciders import Deciders
 from .handoffs import Handoffs
 from .isolated_scopes import keys_used_in
 from .key_types import FieldOrigins, KeyTypes
@@ -69,6 +70,7 @@ class LeafLowering:
         # This maps the id of each part of a team to the id of the team's node.
         self.parts: dict[str, str] = {}
         self.probes = CoverageProbes()
+        self.deciders = Deciders(analysis)
         self.handoffs = Handoffs(analysis)
         self.answers = Answers(analysis)
         self._origins = FieldOrigins(analysis)
@@ -80,6 +82,7 @@ class LeafLowering:
         node, fields = leaf.node, self.analysis.fields[leaf.node]
         if node.type in ("exit", "end") and (scope := exit_scope(leaf)):
             self.probes.add_conditions(names, leaf, fields)
+            self.deciders.add_conditions(names, leaf)
             when = self.expression(leaf, fields.conditions.get("when"))
             return ir.Exit(names, "loop" if scope == "loop" else "workflow", when)
         if leaf in self.answers.streamed:

@@ -69,7 +69,9 @@ class Namer:
         """A subflow's namer is given the `main` canvas's."""
         # A failure calls each agent by its title, where that is not the agent's own name.
         self.titles: dict[AgentName, str] = {}
-        self._title = one_line(canvas_name)
+        # This has the id of the node that each agent stands for.
+        self.owners: dict[AgentName, str] = {}
+        self._title, self._owner = one_line(canvas_name), ""
         self._agents: Scope = main._agents if main else Scope(_USER, "_agent")
         self._modules: Scope = main._modules if main else Scope(frozenset(), "")
         self._folder_scope: Scope = (
@@ -86,11 +88,11 @@ class Namer:
     @contextmanager
     def standing_for(self, node: Node | None) -> Iterator[None]:
         """The agents that are named inside stand for this node, if one is given."""
-        outer = self._title
+        outer = self._title, self._owner
         if node:
-            self._title = _title_of(node)
+            self._title, self._owner = title_for(node.id, node.label), node.id
         yield
-        self._title = outer
+        self._title, self._owner = outer
 
     @contextmanager
     def in_new_module(self, wanted: str) -> Iterator[PythonName]:
@@ -167,13 +169,16 @@ class Namer:
         name = AgentName(self._agents.claim(wanted))
         if name != self._title:
             self.titles[name] = self._title
+        if self._owner:
+            self.owners[name] = self._owner
         return name
 
 
-def _title_of(node: Node) -> str:
-    if node.label == node.id:
-        return one_line(node.id)
-    return f"{one_line(node.label)} (node {one_line(node.id)!r})"
+def title_for(id_: str, label: str) -> str:
+    """Returns what a run's failure calls a node."""
+    if label == id_:
+        return one_line(id_)
+    return f"{one_line(label)} (node {one_line(id_)!r})"
 
 
 def identifier(*texts: str, start: str) -> str:

@@ -290,6 +290,7 @@ class WorkflowLowering:
             names = self._namer.names_of(node)
         fields = self._analysis.fields[node]
         self._leaves.probes.add_conditions(names, loop, fields)
+        self._leaves.deciders.add_conditions(names, loop)
         tests = {
             keyword: self._leaves.expression(loop, fields.conditions.get(field))
             for keyword, field in (("repeat_while", "while"), ("until", "until"))
@@ -327,6 +328,7 @@ class WorkflowLowering:
             "A failure in the container leads back here, to start it afresh or give up."
         )
         names = self._namer.undrawn(f"{node.label} attempts", why)
+        self._leaves.deciders.add_attempts(names, group)
         outer_failures = exits.pop("failure", [])
         with (
             builder.counted_loop([names], ports) as entry,
