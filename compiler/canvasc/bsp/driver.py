@@ -61,14 +61,15 @@ class Driver:
 
     async def _follow(self, lane: Lane) -> None:
         scheduler, journal, listener = self._scheduler, self._journal, self._listener
-        slice_began = perf_counter()
+        watch, slice_began = journal.watch if journal else None, perf_counter()
         while True:
             node, began = lane.node, perf_counter()
             assert node.run
             if listener and node.label:
                 listener(NodeStarted(node.label, len(self._lanes) == 1))
             try:
-                outcome = await (traced if self._is_traced else node.run)(lane)
+                work = traced if self._is_traced else node.run
+                outcome = await (watch(work, lane) if watch else work(lane))
             except (Exception, SystemExit, asyncio.CancelledError) as error:  # noqa: BLE001
                 if (task := asyncio.current_task()) and task.cancelling():
                     raise asyncio.CancelledError from None

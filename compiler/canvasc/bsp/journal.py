@@ -7,13 +7,13 @@ import os
 import re
 import sqlite3
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 from zlib import crc32
 
-from .nodes import NOTHING, Node, Outcome, Question
+from .nodes import NOTHING, Lane, Node, Outcome, Question
 from .texts import Texts
 from .usage import NO_USAGE, Usage, stored_usage
 
@@ -23,6 +23,8 @@ WITHDRAWN = "withdrawn"
 # This is the status of a run that a server's caller has ended.
 CANCELLED = "cancelled"
 _CHECKSUM = re.compile(r',"crc":(\d+)}')
+
+Work = Callable[[Lane], Awaitable[Outcome]]
 
 
 class StoreError(Exception):
@@ -102,6 +104,8 @@ class Journal:
         self.edits: dict[tuple[str, int], Outcome] | None = None
         # Fits a step that an earlier release has stored to the graph as it is now.
         self.upgrade: Callable[[Step], Step] = lambda step: step
+        # If it is set, the driver has this do the work of each node, so as to record it.
+        self.watch: Callable[[Work, Lane], Awaitable[Outcome]] | None = None
         # Whether that release began the run. It had other joins, and other attempts.
         self.is_from_earlier_release = False
         self.step_count: int = self._value("SELECT count(*) FROM steps WHERE run = ?")
@@ -121,15 +125,17 @@ class Journal:
     def status(self) -> str:
         return str(self._value("SELECT status FROM runs WHERE number = ?"))
 
-    def steps(self, after: int = 0, prefix: str = "") -> list[Step]:
+    def steps(self, after: int = 0, prefix: str = "", most: int = -1) -> list[Step]:
         """Returns the steps after this number, in the order in which they finished.
 
-        With `prefix`, it returns only those whose nodes' names start so.
+        With `prefix`, it returns only those whose nodes' names start so. With `most`,
+        it returns no more than so many.
         """
         rows = self.database.execute(
             "SELECT number, node, label, after, fingerprint, finished_at, seconds, outcome"
-            " FROM steps WHERE run = ? AND number > ? AND node GLOB ? ORDER BY number",
-            (self.number, after, prefix + "*"),
+            " FROM steps WHERE run = ? AND number > ? AND node GLOB ? ORDER BY number"
+            " LIMIT ?",
+            (self.number, after, prefix + "*", most),
         )
         steps = []
         # A cursor that an error left open would keep the connection from seeing later commits.
@@ -138,6 +144,9 @@ class Journal:
                 outcome = Outcome.from_json(self._texts.unpack(checked(row[-1])))
                 steps.append(self.upgrade(Step._make([*row[:-1], outcome])))
         return steps
+
+    def step(self, number: int) -> Step:
+        return self.steps(number - 1, most=1)[0]
 
     def summary(self) -> Summary | None:
         """Returns None unless the run has finished, has failed or is waiting."""

@@ -66,6 +66,8 @@ class Outcome(NamedTuple):
     tolerated: Sequence[str] = ()
     # It would have taken so long with no cache and no queue. With 0, its own time counts.
     uncached_seconds: float = 0
+    # What a person may want to know of it, such as its prints. They are only stored.
+    details: Mapping[str, Any] = MappingProxyType({})
 
     @staticmethod
     def from_json(fields: Mapping[str, Any]) -> Outcome:

@@ -10,6 +10,7 @@ from typing import Any
 from .fingerprints import differ
 from .journal import Journal, Step, StoreError
 from .nodes import NOTHING, Lane, Node, Outcome
+from .notes import NOTE
 from .scheduler import Scheduler
 
 # Some rows of a journal are not finished steps, and their names start with one of these.
@@ -109,7 +110,12 @@ def check_all_met(journal: Journal, inner: set[str]) -> None:
 
 
 def is_finished_node(step: Step) -> bool:
-    return not step.node.startswith((_FAILED, EDITED, ATTEMPT, PAUSED, SPENT, SAVED))
+    return is_finished_name(step.node)
+
+
+def is_finished_name(row_name: str) -> bool:
+    others = _FAILED, EDITED, ATTEMPT, PAUSED, SPENT, SAVED, NOTE
+    return not row_name.startswith(others)
 
 
 def note_failure(journal: Journal, inner: Node) -> None:
