@@ -25,7 +25,7 @@ from .model_run import ModelRun
 from .review import Review
 from .run_log import RunLog
 
-_BRIEF_WRITER = (
+BRIEF_WRITER = (
     "You brief an agent that will not see this conversation. Write down what the user "
     "wants, and every fact, decision and exact wording that the agent needs for its "
     "task. Leave out the rest, and do not do the task yourself."
@@ -77,7 +77,7 @@ class ContextModes(ModelRun):
         said.append(prompt.said_by_user(task, new_event(ctx, "user")))
         writer = self.agent.model_copy(
             update={
-                "instruction": _BRIEF_WRITER,
+                "instruction": BRIEF_WRITER,
                 "tools": [],
                 "output_schema": None,
                 "generate_content_config": _for_brief(
