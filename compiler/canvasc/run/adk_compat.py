@@ -39,9 +39,11 @@ _Model = TypeVar("_Model", bound=BaseModel)
 _Agent = TypeVar("_Agent", bound=BaseAgent)
 _Events = AsyncGenerator[Event, None]
 Substitute = Callable[[BaseAgent], BaseAgent]
+Watch = Callable[[BaseAgent, InvocationContext, _Events], _Events]
 ContextFactory = Callable[[], AbstractContextManager[None]]
 
 _substitute: ContextVar[Substitute | None] = ContextVar("substitute", default=None)
+_watch: ContextVar[Watch | None] = ContextVar("watch", default=None)
 # While this is false the scheduler skips the look-up, which would slow a step by a third.
 functions_are_substituted = ContextVar("functions are substituted", default=False)
 # These are keys in an agent's `__dict__`, which the clones that ADK makes inherit.
@@ -85,6 +87,16 @@ def substituting(substitute: Substitute, changes_functions: bool) -> Iterator[No
     finally:
         functions_are_substituted.reset(functions_token)
         _substitute.reset(token)
+
+
+@contextmanager
+def watching_agents(watch: Watch) -> Iterator[None]:
+    """Passes the events of each agent that starts inside the block through `watch`."""
+    token = _watch.set(watch)
+    try:
+        yield
+    finally:
+        _watch.reset(token)
 
 
 def substitute_for(agent: _Agent) -> _Agent:
@@ -132,7 +144,12 @@ def _substituting_method(original: Callable[..., _Events]) -> Callable[..., _Eve
     def run_async(self: BaseAgent, *args: Any, **kwargs: Any) -> _Events:
         context = bound_context(self)
         if context is None or _substitute.get():
-            return original(_substituted(self), *args, **kwargs)
+            events = original(_substituted(self), *args, **kwargs)
+            if watch := _watch.get():
+                return watch(
+                    self, args[0] if args else kwargs["parent_context"], events
+                )
+            return events
         with context():
             return _inside(context, original(_substituted(self), *args, **kwargs))
 

@@ -71,6 +71,8 @@ class RunMetadata:
     message: str | None = None
     # The canvas as it was drawn, for `Picture.from_json`. The file may change later.
     picture: Any = None
+    # What its agents stand for on the canvas: see `compiler.outline`.
+    outline: Any = None
     # For each step inside a subflow, the ids of the subflow nodes that run it.
     subflow_steps: Mapping[str, list[str]] | None = None
     # The state keys that each turn clears, and whether some reply was made up. Both

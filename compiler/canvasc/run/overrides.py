@@ -29,13 +29,13 @@ from .calls.metering import metering
 from .calls.price_checks import check_embedding_prices, check_model_prices
 from .calls.recording import (
     ToolRecorder,
-    record_prompt,
     record_replies,
     with_recorded_result,
 )
 from .calls.reply_cache import CachedVisit, FailedVisits, ReplyCache
 from .calls.throttle import Throttle
 from .calls.timing import time_model, time_node
+from .details.requests import record_request, with_recorded_request
 from .mock.knowledge import with_enough_passages, without_embeddings
 from .mock.models import MockSession
 from .mock.offline import offline_here
@@ -95,6 +95,7 @@ class Overrides:
     repeat: int = 0
     # Whether the replies of models and the results of tools are stored.
     records_calls: bool = False
+    # Whether all else that helps to debug a run is stored: see `details`.
     records_prompts: bool = False
     # A call passes these after the recorders, and before the cache and the throttle.
     interceptors: Sequence[Interceptor] = ()
@@ -126,6 +127,11 @@ class Overrides:
         if self.cache:
             plugins.append(FailedVisits())
         return plugins
+
+    @property
+    def records_details(self) -> bool:
+        """Only the run of a generated package can be shown on a canvas."""
+        return self.records_prompts and bool(self.package.manifest)
 
     def for_another_run(self, inputs: Mapping[str, Any], repeat: int = 0) -> Self:
         """Returns the same overrides, with the script at its beginning."""
@@ -269,6 +275,8 @@ class Overrides:
     def _other_agent(self, agent: BaseAgent, node: str) -> BaseAgent:
         shim = self.package.shim
         external = shim.external_of(agent)
+        if external and self.records_prompts and hasattr(agent, "_request"):
+            agent = with_recorded_request(agent)
         # A leaf for which no result is made up only works on this machine.
         reaches_outside = external and external["result"] is not None
         if self.script and has_results(self.script, node):
@@ -312,7 +320,7 @@ class Overrides:
         # Only the run of a generated package can be drawn, or saved as a scenario.
         if self.package.manifest:
             if self.records_prompts:
-                interceptors.append(record_prompt)
+                interceptors.append(record_request)
             # A scenario that had this reply would not write the keys of the node's tools.
             if self.records_calls and not self.mocks.writes_for(node):
                 interceptors.append(record_replies)

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -26,6 +27,7 @@ from .answers import answers_for
 from .calls.metering import metering_run
 from .conversations.given_history import History
 from .conversations.turns import Conversations, Recovery, Turn
+from .details.recorder import Recorder
 from .files import message_with, read_inputs
 from .metadata import NO_METADATA, RunMetadata
 from .migration.steps import migrate, usage_in_earlier_release
@@ -211,12 +213,16 @@ class Runner:
         journal = turn.journal
         run_id = journal.run_id if journal else None
         base = self._context_at(turn)
-        invocation = Invocation(base, listener, journal, answers)
+        invocation, recorder = Invocation(base, listener, journal, answers), None
+        if journal and self._overrides and self._overrides.records_details:
+            recorder = Recorder(journal, self._overrides.package.shim)
+            invocation.ways = recorder.ways
         earlier = usage_so_far(journal) if journal else NO_USAGE
         if journal and journal.is_from_earlier_release:
             earlier += usage_in_earlier_release(journal.steps(), self._owners)
         with (
             run_span(self._root.name, run_id) as note_ending,
+            recorder.watching() if recorder else nullcontext(),
             metering_run(journal, earlier) as meter,
         ):
             async with in_use(self._toolsets):

@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..compiler import manifest
 from ..compiler.diagnostics import Code
@@ -32,8 +32,9 @@ class LoadedSource(NamedTuple):
     package: "LoadedPackage"
     # The canvas's diagram. It is None if the source was a package.
     picture: Picture | None
-    # This is what the compiler knows of the canvas, and is also None for a package.
+    # These are what the compiler knows of the canvas, and are also None for a package.
     analysis: "Analysis | None"
+    outline: dict[str, Any] | None
 
 
 @contextmanager
@@ -60,12 +61,12 @@ def loaded(
             if target:
                 raise TargetAlreadyChosen("a package has its target already")
             folder = source if source.is_dir() else source.parent
-            picture, analysis = None, None
+            picture, analysis, outline = None, None, None
             _check_manifest_size(folder / manifest.FILE_NAME)
         else:
             scratch = stack.enter_context(ScratchFolder())
             analysis = checked_canvas(source, target, reporter, is_resumed, node)
-            folder, picture = _build(analysis, scratch)
+            folder, picture, outline = _build(analysis, scratch)
 
         from ..run.package.loaded import LoadedPackage
         from .telemetry import export_traces_if_asked
@@ -74,7 +75,7 @@ def loaded(
         if not is_embedded:
             export_traces_if_asked(reporter)
         package = stack.enter_context(LoadedPackage(Path(os.path.abspath(folder))))
-        yield LoadedSource(package, picture, analysis)
+        yield LoadedSource(package, picture, analysis, outline)
 
 
 def read_replies(path: Path, nodes: "Scriptable", reporter: Reporter) -> "Script":
@@ -125,10 +126,14 @@ def checked_canvas(
     return analysis
 
 
-def _build(analysis: "Analysis", output: Path) -> tuple[Path, Picture]:
-    """Returns the folder of the canvas's package, and the canvas's diagram."""
+def _build(analysis: "Analysis", output: Path) -> tuple[Path, Picture, dict[str, Any]]:
+    """Returns the folder of the canvas's package, and the canvas's diagram and outline."""
     from ..compiler.diagram import picture_of
-    from ..compiler.pipeline import package_of
+    from ..compiler.emit.package import emit_package
+    from ..compiler.lower.module import lower
+    from ..compiler.outline import outline_of
     from .building.package_folder import write_package
 
-    return write_package(package_of(analysis), output), picture_of(analysis)
+    module = lower(analysis)
+    folder = write_package(emit_package(module, None), output)
+    return folder, picture_of(analysis), outline_of(analysis, module)

@@ -151,7 +151,9 @@ class PreparedWorkflow:
         name: str | None = None,
     ) -> None:
         self._name = name
-        self.package, self.picture, self.analysis = source
+        self.package, self.picture, self.analysis, outline = source
+        # A batch or a server keeps no details, and so has no use for it.
+        self.outline = outline if records_prompts else None
         self.options, self.store, self.spending = options, store, spending
         # These are the inputs in `options`, read by their declared types.
         self.inputs = inputs
@@ -207,6 +209,7 @@ class PreparedWorkflow:
         return RunMetadata(
             options=self.options,
             picture=self.picture,
+            outline=self.outline,
             subflow_steps=self.package.subflow_steps,
             resets=self.package.resets,
             needs_mock=any(map(self.overrides.mocks.writes_for, nodes)),
@@ -317,11 +320,15 @@ class WorkflowSession:
         if not self._last_result or self._last_result.run_id != run_id:
             self._restore_script_position(run_id)
         text, node, question = answer or (None, None, None)
-        return await self._take(
+        outcome = await self._take(
             self._runtime.aresume(
                 run_id, listener, answer=text, node=node, question=question
             )
         )
+        if outline := self.workflow.outline:
+            # The canvas may have been mended since the run began.
+            self.workflow.store.amend(run_id, RunMetadata(outline=outline).to_json())
+        return outcome
 
     async def _take(self, turn: Awaitable["TurnResult"]) -> TurnOutcome:
         try:

@@ -1,11 +1,10 @@
-"""Records a run's prompts, and what models, tools and people answered.
+"""Records what models, tools and people answered in a run.
 
-The records are stored with their steps, so that a person can read the prompts and
-`--save-test` can turn the run into a scenario. Sorted by `place`, they are in the order
-of a run that takes a map's elements one at a time, which is how a scenario runs.
+The records are stored with their steps, so that `--save-test` can turn the run into a
+scenario. Sorted by `place`, they are in the order of a run that takes a map's elements
+one at a time, which is how a scenario runs.
 """
 
-import json
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import aclosing, contextmanager
@@ -17,7 +16,6 @@ from google.adk.agents.readonly_context import ReadonlyContext
 from google.adk.plugins import BasePlugin
 from google.adk.tools.base_tool import BaseTool
 from google.adk.tools.function_tool import FunctionTool
-from google.genai.types import Content, Part
 from pydantic_core import to_jsonable_python
 
 from ...errors import CostLimitReached
@@ -28,12 +26,9 @@ from ...shim.llm.retry import is_retried
 from ...shim.llm.tools import AWAITS_APPROVAL, REJECTED
 from ...shim.nodes.leaf import LeafAgent
 from ..adk_compat import copy_with, declaration_of
+from ..details.visits import note_tool_failure
 from ..mock.replies import as_reply, error_as_reply
 from .interceptors import ModelCall, Responses, Send
-
-# Each call repeats the conversation, so without limits the store would grow quadratically.
-_MAX_MESSAGES = 20
-_MAX_CHARACTERS = 20_000
 
 
 class Entry(NamedTuple):
@@ -132,18 +127,6 @@ def with_recorded_result(leaf: BaseAgent, node: str) -> BaseAgent:
     return copy_with(leaf, work=recorded)
 
 
-def record_prompt(call: ModelCall, send: Send) -> Responses:
-    request = call.request
-    kept = request.contents[-_MAX_MESSAGES:]
-    prompt = {
-        "instruction": _truncated(str(request.config.system_instruction or "")),
-        "leftOut": len(request.contents) - len(kept),
-        "messages": [_readable_message(message) for message in kept],
-    }
-    record("prompts", call.node, prompt)
-    return send()
-
-
 class ToolRecorder(BasePlugin):
     """Records the results of the user's functions and of MCP servers.
 
@@ -185,6 +168,7 @@ class ToolRecorder(BasePlugin):
         is_unknown = type(tool) is BaseTool
         if _is_user_tool(tool):
             self._failed_calls.add(tool_context.function_call_id)
+            note_tool_failure(tool.name, error)
             record("toolResults", tool.name, {"raises": str(error)})
         elif is_unknown and _has_whole_server(tool_context):
             # A scenario starts no server, and so cannot tell that this name is no tool's.
@@ -239,27 +223,3 @@ def _is_user_tool(tool: BaseTool) -> bool:
     if module.startswith("google.adk."):
         return ".mcp_tool." in module or ".openapi_tool." in module
     return not ("._shim." in module or hasattr(tool, "agent"))
-
-
-def _readable_message(message: Content) -> dict[str, Any]:
-    text = "\n".join(map(_readable_part, message.parts or ()))
-    return {"role": message.role, "text": _truncated(text)}
-
-
-def _readable_part(part: Part) -> str:
-    if call := part.function_call:
-        return f"{call.name}({_json_text(call.args or {})})"
-    if response := part.function_response:
-        return f"{response.name} returned {_json_text(response.response)}"
-    return "(an attachment)" if part.text is None else part.text
-
-
-def _json_text(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, default=str)
-
-
-def _truncated(text: str) -> str:
-    excess = len(text) - _MAX_CHARACTERS
-    if excess <= 0:
-        return text
-    return f"{text[:_MAX_CHARACTERS]}\n(and {excess:,} more characters)"

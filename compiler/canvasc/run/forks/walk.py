@@ -22,6 +22,7 @@ from ...bsp.scheduler import Scheduler
 from ...bsp.usage import NO_USAGE
 from ...shim.core.agent_tree import Role
 from ..calls.recording import element_of
+from ..details.ways import WayNotes
 from ..package.protocol import Shim
 from ..scheduler.bodies import Body, BodyResult, body_key
 from ..scheduler.invocation import Invocation
@@ -135,6 +136,7 @@ class Walk:
         self.edits: dict[tuple[str, int], Outcome] = {}
         # Each edit's values are here with the outcomes before it.
         self.rewordings: list[tuple[list[Outcome], Mapping[str, Any]]] = []
+        self.ways = WayNotes(shim, self._add_note)
         self._fingerprints = Fingerprints()
         labels = {node.label for node in graph.working_nodes}
         names = {agent_name(node.name) for node in graph.working_nodes}
@@ -146,11 +148,15 @@ class Walk:
         ]
 
     async def run(self, state: dict[str, Any], scope: Invocation) -> None:
+        scope = replace(scope, ways=self.ways)
         await _GraphWalk(self, self.graph, None, (), 0, []).run(state, scope, 0)
         for history, writes in self.rewordings:
             reword_replies(history, writes)
         for (name, after), outcome in self.edits.items():
             self.rows.append(Row(Node(EDITED + name), after, outcome))
+
+    def _add_note(self, name: str, after: int, details: dict[str, Any]) -> None:
+        self.rows.append(Row(Node(name), after, Outcome(details=details)))
 
     def has_changed(self, node: Node, step: Step) -> bool:
         if self.shim.is_graph() and not has_workflow_target([step]):
@@ -307,6 +313,7 @@ class _GraphWalk:
             return None
         visit = trail.visit
         assert visit
+        walk.ways.note_joins(lane)
         if lane.node.body:
             await self._go_inside(lane, visit)
             if visit.place in walk.around_starts:
@@ -382,7 +389,9 @@ class _GraphWalk:
             place = (*visit.place, element_of(start.identity))
             lanes = [owner, *self._outer_lanes]
             inner = _GraphWalk(walk, body.graph, visit, place, stored_key, lanes)
-            if scheduler := await inner.run(body.state_at(start), scope, key):
+            state = body.state_at(start)
+            walk.ways.note_body(owner, key, start.identity, state)
+            if scheduler := await inner.run(state, scope, key):
                 return body.result_of(scheduler.ending())
             has_start = any(other[: len(place)] == place for other in walk.starts)
             failure = None if has_start else original.row(TOLERATED, stored_key)

@@ -170,6 +170,7 @@ class Body(NamedTuple):
         )
         within = [*lane.scope.within, moment, element_of(start.identity)]
         scope = Invocation(base, lane.scope.listener, lane.scope.journal, within=within)
+        scope.ways = lane.scope.ways
         # A tool inside it is part of its model's step, and is ADK's to run.
         token = self.nested.body_runner.set(None)
         try:
@@ -192,8 +193,11 @@ async def _run_here(
         answers = earlier.outcome.writes.get("answers", ())
         raise body.error(earlier.outcome.result, answers)
     on_start = partial(body.show_history, start, scope)
+    state = body.state_at(start)
+    if scope.ways:
+        scope.ways.note_body(lane, key, start.identity, state)
     ending = await body.graph.execute_inside(
-        body.state_at(start), scope, journal, scope.listener, key, on_start
+        state, scope, journal, scope.listener, key, on_start
     )
     scope.seconds = ending.lane.clock
     if journal and (failure := body.tolerated_failure(start, ending)):

@@ -21,6 +21,7 @@ from ...shim.core.state import without_temp
 from ...shim.core.threads import awaitable
 from ..adk_compat import functions_are_substituted, substitute_for
 from ..calls.recording import Entry
+from ..details.visits import note_arguments
 from ..package.protocol import Shim
 from ..package.protocol_v1 import ProtocolV1
 from .agent_turn import adk_executor, id_of_question
@@ -268,7 +269,11 @@ def _caller(
             extras["history"] = shim.history(ctx)
         if file_parameters:
             extras |= step.file_functions(file_parameters, lane.scope.base)
-        return call(**keywords(state), **extras) if keywords else call(state, **extras)
+        if not keywords:
+            return call(state, **extras)
+        arguments = keywords(state)
+        note_arguments(arguments)
+        return call(**arguments, **extras)
 
     return call_user
 

@@ -1,7 +1,7 @@
 """Holds what the lanes of one turn share, and gives each node an ADK context."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -16,6 +16,7 @@ from ...bsp.nodes import Lane, Node, Outcome
 from ...bsp.progress import Listener
 from ...bsp.replay import ATTEMPT, PAUSED
 from ...bsp.side_effects import SideEffects
+from ..details.ways import WayNotes
 
 
 class SideEffectLog(Protocol):
@@ -46,6 +47,8 @@ class Invocation:
     credentials: dict[str, Any] = field(default_factory=dict)
     # When a body has ended, this is the seconds of its critical path.
     seconds: float = 0
+    # It is given if the run stores its details.
+    ways: WayNotes | None = None
 
     def keep_progress(self, lane: Lane, progress: Outcome) -> None:
         """Stores what a node has done so far, so that it can go on from there."""
@@ -63,6 +66,14 @@ class Invocation:
         if not self.journal:
             return None
         return SideEffects(self.journal, lane.node.name, lane.after)
+
+    def decide(
+        self, lane: Lane, rule: Any, choose: Callable[[Any], Any], done: int | None
+    ) -> Any:
+        """Returns what `choose` makes of the rule of a loop that has `done` rounds, or an exit's."""
+        if self.ways:
+            return self.ways.decide(lane, rule, choose, done)
+        return choose(rule)
 
     def may_stop(self) -> None:
         """A node calls this where it could go on from its progress in another process."""

@@ -141,8 +141,13 @@ class _GraphBuilder:
 
         def begin_round(lane: Lane) -> str:
             done = lane.scope.rounds_done.get(name, 0)
-            has_exited = name in lane.scope.exited
-            if has_exited or not substitute_for(rule).wants_round(done, lane.state):
+
+            def choose(rule: Any) -> str:
+                if name in lane.scope.exited:
+                    return "exited"
+                return "again" if rule.wants_round(done, lane.state) else "done"
+
+            if lane.scope.decide(lane, substitute_for(rule), choose, done) != "again":
                 return end.name
             lane.scope.rounds_done[name] = done + 1
             return first

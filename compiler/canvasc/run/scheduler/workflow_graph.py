@@ -5,6 +5,7 @@ The graph has a node for each of the Workflow's nodes, and an edge for each of i
 
 from collections import defaultdict
 from functools import partial
+from operator import methodcaller
 from typing import Any
 
 from google.adk import Workflow
@@ -52,7 +53,9 @@ def graph_of_workflow(
                 _attach_body(inner, node, shim, bodies)
         outgoing = targets[agent.name]
         if isinstance(agent, BaseAgent) and shim.role_of(agent) == Role.GATE:
-            node.decide = partial(_by_gate, agent, _add_routes(graph, node, outgoing))
+            has_rule = hasattr(agent, "wants_round") or hasattr(agent, "when")
+            successors = _add_routes(graph, node, outgoing)
+            node.decide = partial(_by_gate, agent, has_rule, successors)
         elif outgoing.keys() - {None}:
             node.decide = partial(_by_route, _add_routes(graph, node, outgoing))
         else:
@@ -115,9 +118,13 @@ def _node_for(agent: BaseNode, shim: Shim) -> Node:
     return node
 
 
-def _by_gate(gate: Any, successors: dict[Any, str], lane: Lane) -> str:
+def _by_gate(gate: Any, has_rule: bool, successors: dict[Any, str], lane: Lane) -> str:
     """Gates are asked again when a run is resumed, which rebuilds the ledger."""
-    return successors[substitute_for(gate).route(lane.scope.ledger, lane.state)]
+    gate, ledger = substitute_for(gate), lane.scope.ledger
+    route = methodcaller("route", ledger, lane.state)
+    if has_rule:
+        return successors[lane.scope.decide(lane, gate, route, ledger.get(gate.name))]
+    return successors[route(gate)]
 
 
 def _by_route(successors: dict[Any, str], lane: Lane) -> str:
