@@ -14,6 +14,8 @@ from .usage_reports import USAGE_COLUMNS, node_table, usage_cells, usage_text
 
 _Json = dict[str, Any]
 
+_MOST_TRACEBACKS = 3
+
 
 def list_lines(runs: list[_Json], conversations: list[_Json]) -> Iterator[str]:
     """Yields a table of the runs, and beneath it one of the conversations, if any."""
@@ -73,6 +75,7 @@ def run_lines(run_id: str, run: _Json) -> Iterator[str]:
     if (path := run["criticalPath"])["nodes"]:
         nodes = " > ".join(path["nodes"])
         yield from _facts(**{"critical path": f"{path['seconds']:.2f} s, {nodes}"})
+    yield from _failure_lines(run["tree"])
     for step in run["steps"]:
         for failure in step.get("tolerated", ()):
             yield from _facts(tolerated=f"in {step['node']}, {failure}")
@@ -105,8 +108,23 @@ def _step_table(steps: list[_Json]) -> list[list[str]]:
         seconds = "reused" if step.get("reused") else seconds
         keys = preview(", ".join(step["writes"]), 30)
         result = preview(step["result"], 50)
-        rows.append([str(number), step["node"], seconds, tokens, keys, result])
+        node = step["node"] + (" (failed)" if step.get("status") == "failed" else "")
+        rows.append([str(number), node, seconds, tokens, keys, result])
+    places = [preview(" > ".join(step.get("within", ())), 60) for step in steps]
+    if any(places):
+        for row, place in zip(rows, ["WITHIN", *places], strict=True):
+            row.insert(2, place)
     return rows
+
+
+def _failure_lines(tree: list[_Json]) -> Iterator[str]:
+    """Yields the tracebacks of the last steps that have failed in the user's code."""
+    failed = [step for step in tree if step.get("traceback")]
+    for step in failed[-_MOST_TRACEBACKS:]:
+        yield from _facts(failed=" > ".join([*step["within"], step["label"]]))
+        # The first line only says that a traceback follows.
+        for line in step["traceback"].splitlines()[1:]:
+            yield f"  {printable(line)}"
 
 
 def _title(id_: str, heading: _Json) -> str:

@@ -19,6 +19,8 @@ from ..run.metadata import RunMetadata, RunOptions
 from ..shim.files.objects import File, is_file
 from .environment import read_environment, require_temporal
 from .reporting import SILENT, Reporter, counted
+from .trace.details import error_json, row_json
+from .trace.reading import Traces
 from .usage_reports import critical_path_json, nodes_json, usage_of_run
 
 
@@ -218,10 +220,18 @@ def run_json(store: Store, run: StoredRun) -> dict[str, Any]:
     with store.read(run) as journal:
         summary, steps = _progress_of(journal)
         spent = usage_by_node(journal)
+        trace = Traces().of(run, journal)
+        tree = [row_json(step) | error_json(journal, step) for step in trace.steps]
+    places = {row["number"]: _place_json(row) for row in tree}
     return {
         **result_json(run.id, summary),
         **heading,
-        "steps": [step_json(s) | _reuse_json(run, s) for s in steps if s.label],
+        "steps": [
+            step_json(step) | _reuse_json(run, step) | places.get(step.number, {})
+            for step in steps
+            if step.label
+        ],
+        "tree": tree,
         "nodes": nodes_json(steps, spent),
         "criticalPath": critical_path_json(steps, heading["runtime"] == "bsp"),
     }
@@ -254,6 +264,12 @@ def name_of_start(store: Store, run: StoredRun, start: Start) -> str:
 def _listed_steps(store: Store, run: StoredRun) -> list[Step]:
     with store.read(run) as journal:
         return [step for step in journal.steps() if step.label]
+
+
+def _place_json(row: dict[str, Any]) -> dict[str, Any]:
+    """Returns where a finished step ran and how it went, unless there is nothing to say."""
+    fields = {"within": row["within"], "status": row["status"]}
+    return {name: value for name, value in fields.items() if value not in ([], "done")}
 
 
 def _reuse_json(run: StoredRun, step: Step) -> dict[str, bool]:
