@@ -227,7 +227,7 @@ def test_a_run_stops_when_nobody_listens_and_is_resumed(client, ask):
         assert {"event": "started", "node": "wait"} in map(
             json.loads, response.iter_lines()
         )
-    wait_until(lambda: ask("run", run=run)["status"] == "stopped")
+    wait_until(lambda: ask("trace", run=run, text="{}", view={})["status"] == "stopped")
     Path("go").touch()
     events = client.post("/api/resume", json={"run": run}).text.splitlines()
     assert [json.loads(event).get("node") for event in events] == ["wait", "wait", None]
@@ -235,7 +235,7 @@ def test_a_run_stops_when_nobody_listens_and_is_resumed(client, ask):
     other = save("other.json", PLAIN)
     call("run", other, "Hi", "--mock", "--store", "store", "--run-id", "other")
     assert [chat["runId"] for chat in ask("chats")["chats"]].count("other") == 0
-    assert "error" in ask("run", run="other")
+    assert "error" in ask("trace", run="other", text="{}", view={})
 
 
 def test_a_hint_speaks_of_the_page_and_not_of_options(client):
@@ -253,10 +253,9 @@ def test_the_steps_of_a_subflow_are_told_from_nodes_with_their_ids(ask):
         canvas(seq(llm("a"), node("part", "subflow", canvas="inner.json"))),
     )
     call("run", "canvas.json", "Hi", "--mock", "--store", "store", "--run-id", "nested")
-    steps = [
-        (step["node"], step["within"]) for step in ask("run", run="nested")["steps"]
-    ]
-    assert steps == [("a", []), ("a", ["part"]), ("part", [])]
+    shown = ask("trace", run="nested", text="{}", view={})
+    steps = [(step["node"], step["within"]) for step in shown["steps"]]
+    assert steps == [("a", []), ("part", []), ("a", ["part"])]
 
 
 def test_ctrl_c_interrupts_a_run_and_ends_quietly(tmp_path, monkeypatch):

@@ -16,7 +16,16 @@ from ...service.files import describe_os_error
 from ..body_limit import BodyLimit
 from .documents import Refused
 from .private_folder import PrivateFolder
-from .routes import compiling, drafts, editing, picking, renaming, running, starting
+from .routes import (
+    compiling,
+    drafts,
+    editing,
+    picking,
+    renaming,
+    running,
+    starting,
+    tracing,
+)
 
 _PAGE = Path(__file__).with_name("page")
 _TOO_LARGE = (
@@ -45,6 +54,7 @@ def studio_app(canvas: Path, output: Path, store: Store, token: str) -> FastAPI:
     renaming.add_routes(app)
     compiling.add_routes(app, output)
     running.add_routes(app, store)
+    tracing.add_routes(app, store)
     return app
 
 

@@ -42,12 +42,6 @@ def add_routes(app: FastAPI, store: Store) -> None:
     ) -> Json:
         return chats.chat_json(store, runs.own_run(document.path, store, run), version)
 
-    @app.post("/api/run")
-    def show_run(
-        document: OpenDocument, run: TextField, after: Annotated[int, Body()] = 0
-    ) -> Json:
-        return runs.details_of(runs.own_run(document.path, store, run), store, after)
-
     @app.post("/api/reply-file")
     def show_reply_file(
         document: OpenDocument, run: TextField, index: Annotated[int, Body()]
