@@ -26,10 +26,16 @@ export interface StepRow {
   depth: number;
   /** These say where it ran, outermost first, such as "Each file, element 2" and "round 3". */
   within: string[];
+  /** These are the last of `within`, which its parent step does not have. */
+  places: string[];
   seconds: number;
   usage: Usage;
   /** This is the beginning of its result, or of its error. */
   preview: string;
+  /** It is true if it was taken over from the run that this one repeats. */
+  isReused: boolean;
+  /** It is true if the board can go into it, as into a subflow or a map's element. */
+  canEnter: boolean;
 }
 
 export interface ModelRequest {
@@ -47,27 +53,106 @@ export interface ModelRequest {
   usage: Usage | null;
 }
 
-export interface Decision {
-  outcome: string;
-  tests: { text: string; verdict: string; isLoose: boolean; values: JsonObject }[];
+export interface Test {
+  /** This is "until", "while" or "when" for a field of that name, and is otherwise empty. */
+  name: string;
+  text: string;
+  verdict: string;
+  isLoose: boolean;
+  values: JsonObject;
+  unset: string[];
 }
 
 export interface StepDetails extends StepRow {
   error: string | null;
   traceback: string | null;
+  isCaught: boolean;
   /** These are the failures inside it after which it went on. */
-  tolerated: string[];
+  faults: { error: string; traceback?: string }[];
+  asked: string[];
   /** These are what it was called with, and the keys that it reads. */
   arguments: JsonObject;
   reads: JsonObject;
   requests: ModelRequest[];
   /** These are its tools' results and a person's answers, each after so many of `requests`. */
   exchanges: { title: string; value: Json; after: number }[];
-  printed: { stream: string; text: string }[];
-  decision: Decision | null;
+  printed: { stream: "stdout" | "stderr" | "log" | "cut"; text: string }[];
+  decision: { outcome: string; tests: Test[] } | null;
   result: Json;
   writes: JsonObject;
   removed: string[];
-  /** It is true if the board can go into it, as into a subflow or a map's element. */
-  canEnter: boolean;
+  hasState: boolean;
+}
+
+export interface StepState {
+  before: JsonObject | null;
+  writes: JsonObject;
+  removed: string[];
+  /** It is false if the run has not stored which steps ran in parallel. */
+  isExact: boolean;
+}
+
+export type NodeMark =
+  | { status: "unvisited" }
+  | { status: StepStatus; runs: number; failures: number; seconds: number; usage: Usage };
+
+export interface Board {
+  /** A node that the run's canvas did not have is missing here. */
+  nodes: Record<string, NodeMark>;
+  /** This says of each of the file's edges whether it was taken. It is null for a new one. */
+  edges: (boolean | null)[];
+  /** The run went from one node to the other as a branch, a handoff or a tool. */
+  links: [string, string][];
+  /** The run went on from these to whatever comes next in their container. */
+  wentOn: string[];
+  changes: { edited: string[]; added: string[]; removed: string[]; hasOtherEdges: boolean };
+}
+
+export interface Costs {
+  nodes: {
+    node: string;
+    file: string;
+    label: string;
+    isHere: boolean;
+    runs: number;
+    seconds: number;
+    usage: Usage;
+  }[];
+  seconds: number;
+  usage: Usage;
+}
+
+/** A view is what the user has chosen to see. The server knows its fields by these names. */
+export interface View {
+  scope?: string;
+  node?: string;
+  only_failures?: boolean;
+  step?: string;
+  place?: number;
+  page?: number;
+}
+
+export interface TraceView {
+  status: string;
+  isOwnOutline: boolean;
+  /** These are the subflows and the elements that the board has gone into. */
+  path: StepRow[];
+  subflow: { file: string; text: string } | null;
+  board: Board;
+  costs: Costs;
+  count: number;
+  failures: number;
+  page: number;
+  pageSize: number;
+  steps: StepRow[];
+  current: {
+    id: string;
+    status: StepStatus;
+    place: number | null;
+    /** This card of the board stands for the step, whose own card is in `scope`. */
+    node: string | null;
+    scope: string | null;
+    children: StepRow[];
+    childCount: number;
+  } | null;
 }
