@@ -5,10 +5,11 @@ import type { CompilerFacts, FormatFacts } from "./model/canvas";
 import type { Schema } from "./model/schema";
 
 import type { Chat, ChatHeading, RunEvent } from "./panels/chat/types";
-
+import type { StepDetails, StepState, TraceView } from "./panels/steps/types";
 import type { StartResponses } from "./start/responses";
 import type { CardDetails } from "./state/cards";
-import type { Json, JsonObject } from "./text/json";
+import { parseExactly } from "./text/exactJson";
+import type { Json } from "./text/json";
 import { normalPath } from "./text/paths";
 
 export interface Diagnostic {
@@ -73,41 +74,6 @@ export interface Code {
   statements: { text: string; node: string | null }[];
 }
 
-export interface Prompt {
-  instruction: string;
-  leftOut: number;
-  messages: { role: string; text: string }[];
-}
-
-export interface Step {
-  number: number;
-  node: string;
-  seconds: number;
-  tokens: number;
-  hasFailed: boolean;
-  /** A paused step is what a model had done when one of its tools waited for a person. */
-  hasPaused: boolean;
-  /** For a step of a subflow, these are the nodes that use that subflow. */
-  within: string[];
-  writes: JsonObject;
-  result: Json;
-  calls: { kind: string; name: string; value: Json }[];
-}
-
-export interface RunSummary {
-  runId: string;
-  status: "running" | "stopped" | "waiting" | "withdrawn" | "failed" | "finished";
-  startedAt: string;
-  message: string | null;
-}
-
-export interface Run extends RunSummary {
-  steps: Step[];
-  output?: Json;
-  error?: string | null;
-  questions?: { id: string; node: string; prompt: string; choices: string[] }[];
-}
-
 export interface Renamed {
   old: string;
   text: string;
@@ -152,14 +118,16 @@ interface Responses extends StartResponses, Catalogs {
   /** Only the version comes back if the request has named the present one. */
   chat: Chat | Pick<Chat, "version">;
   "reply-file": { type: string; data: string };
-  run: Run;
+  trace: TraceView;
+  step: StepDetails;
+  state: StepState;
 }
 
 export async function request<Name extends keyof Responses>(
   name: Name,
   body = {},
 ): Promise<Responses[Name]> {
-  return (await post(name, body)).json();
+  return parseExactly(await (await post(name, body)).text());
 }
 
 /** Starts or resumes a run, and streams its events. Aborting the signal interrupts the run. */
@@ -175,7 +143,7 @@ async function* linesOf(body: ReadableStream<BufferSource>): AsyncGenerator<RunE
   for (let piece = await reader.read(); !piece.done; piece = await reader.read()) {
     const lines = (rest + piece.value).split("\n");
     rest = lines.pop() as string;
-    yield lines.map((line) => JSON.parse(line));
+    yield lines.map((line) => parseExactly<RunEvent>(line));
   }
 }
 

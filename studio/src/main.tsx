@@ -10,6 +10,7 @@ import "./styles/panels.css";
 import "./styles/problems.css";
 import "./styles/chat.css";
 import "./styles/saving.css";
+import "./styles/steps.css";
 import { createRoot } from "react-dom/client";
 import { App } from "./App";
 import { startDrafts } from "./state/drafts";

@@ -131,6 +131,14 @@ class Studio:
     def expect_run(self, status):
         expect(self.side.locator("output")).to_have_text(status)
 
+    def expect_nodes(self, **ids_by_status):
+        """Waits until just these nodes of the board have each status."""
+        for status, ids in ids_by_status.items():
+            marked = self.page.locator(f"[data-node-status={status}]")
+            for id_ in ids:
+                expect(self.node(id_).locator(marked)).to_have_count(1)
+            expect(marked).to_have_count(len(ids))
+
     def nodes_with_status(self, status):
         nodes = self.page.locator(
             f".react-flow__node:has(> [data-node-status={status}])"

@@ -140,10 +140,10 @@ def test_a_run_shows_its_progress_asks_its_question_and_shows_text_as_text(
     page.side.get_by_label("who").fill("Ada")
     page.run("Hello")
     expect(page.node("gate").get_by_label("running")).to_be_visible()
-    assert page.nodes_with_status("done") == {"write"}
+    page.expect_nodes(done={"write"}, running={"gate", "main"})
     Path("go").touch()
     expect(page.field("Question of ask")).to_contain_text(f"Send {MARKUP}?")
-    assert page.nodes_with_status("waiting") == {"ask"}
+    page.expect_nodes(waiting={"ask", "main"})
     page.button("no").click()
     page.expect_run("finished")
     assert models.last("write").instruction == "Write for Ada."
@@ -151,7 +151,7 @@ def test_a_run_shows_its_progress_asks_its_question_and_shows_text_as_text(
     assert document("runs", run["runId"])["state"]["ok"] == "no"
 
     page.select("write")
-    expect(page.side.get_by_role("article")).to_contain_text(f"Wrote draft{MARKUP}")
+    expect(page.side.get_by_role("article")).to_contain_text(f'draft "{MARKUP}"')
     expect(page.node("gate").locator("header")).to_have_text(MARKUP)
     expect(page.page.locator("img")).to_have_count(0)
 
@@ -164,10 +164,10 @@ def test_a_tool_is_approved_as_a_question_is_answered(studio, models, tmp_path):
     waiting = document("run", "canvas.json", "Hello")
     page.open_run(waiting["runId"])
     expect(page.side.get_by_role("group")).to_contain_text('refund?{ "amount": 5 }')
-    assert page.nodes_with_status("waiting") == {"a"}
+    page.expect_nodes(waiting={"a", "main"})
     page.button("Approve").click()
     page.expect_run("finished")
-    assert page.nodes_with_status("done") == {"a", "receipt"}
+    page.expect_nodes(done={"a", "receipt", "main"})
     assert models.last("a").results == [{"result": "paid"}]
 
 
@@ -179,19 +179,10 @@ def test_a_run_from_the_command_line_is_stepped_through(studio):
     run = document("run", "canvas.json", "Hi", "--replies", replies)
     page.open_run(run["runId"])
     page.expect_run("failed")
-    assert (page.nodes_with_status("done"), page.nodes_with_status("failed")) == (
-        {"a", "b"},
-        {"c"},
-    )
+    page.expect_nodes(done={"a", "b"}, failed={"c", "main"})
     page.button("Next step").click()
     page.button("Next step").click()
-    assert [
-        page.nodes_with_status(status) for status in ("done", "current", "unvisited")
-    ] == [
-        {"a"},
-        {"b"},
-        {"c"},
-    ]
+    page.expect_nodes(done={"a", "main"}, current={"b"}, unvisited={"c"})
     expect(page.side.get_by_role("article")).to_contain_text("Improve one")
 
 

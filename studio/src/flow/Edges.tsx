@@ -4,6 +4,7 @@ import { memo } from "react";
 import { minus, type Point, plus } from "../model/geometry";
 import { labelLines } from "../model/sizes";
 import { select, severityAt, useEditor } from "../state/editor";
+import { isTaken, useMarks } from "../state/trace";
 import { type FlowEdge, HANDLE_SIZE } from "./elements";
 
 /** React Flow gives a point on the rim of a handle, which is this far from its middle. */
@@ -33,14 +34,17 @@ function currentPath(props: EdgeProps<FlowEdge>): { path: string; labelAt: Point
 
 export const RoutedEdge = memo((props: EdgeProps<FlowEdge>) => {
   const { id, selected } = props;
-  const { kind, isLoop, label } = props.data as EdgeData;
+  const { kind, isLoop, label, ends } = props.data as EdgeData;
   const severity = useEditor((editor) => severityAt(editor.problems, id));
   const { path, labelAt, shift } = currentPath(props);
-  const arrowHead = severity ?? (selected ? "selected" : "plain");
+  const taken = useMarks((marks) => isTaken(marks, ends));
+  const usualHead = taken ? "taken" : "plain";
+  const arrowHead = severity ?? (selected ? "selected" : usualHead);
   const attributes = {
     "data-kind": isLoop ? "loop" : kind,
     "data-severity": severity,
     "data-selected": selected,
+    "data-taken": taken,
   };
   return (
     <g className="edge" {...attributes} transform={shift && `translate(${shift.x} ${shift.y})`}>
@@ -66,7 +70,7 @@ export const RoutedEdge = memo((props: EdgeProps<FlowEdge>) => {
 export function ArrowHeads() {
   return (
     <svg className="arrow-heads" aria-hidden="true">
-      {["plain", "selected", "error", "warning"].map((name) => (
+      {["plain", "selected", "taken", "error", "warning"].map((name) => (
         <marker
           key={name}
           id={`arrow-${name}`}

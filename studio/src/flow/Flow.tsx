@@ -33,6 +33,7 @@ import { NodePicker, type NodeRequest } from "./NodePicker";
 import { CardNode, ContainerNode } from "./Nodes";
 import { Overview } from "./Overview";
 import { Palette } from "./Palette";
+import { RunBoard } from "./RunBoard";
 import { MAX_ZOOM, MIN_ZOOM, useViewportControl } from "./viewport";
 
 const NODE_TYPES = { card: CardNode, container: ContainerNode };
@@ -181,6 +182,7 @@ export function Flow() {
             {!dragPositions.size && <InsertButton onClick={askWhatToInsert} />}
             {dropTarget && <DropHighlight {...dropTarget} />}
           </ReactFlow>
+          <RunBoard />
           {!nodes.length && <StartScreen />}
           <ImportNotes />
         </div>

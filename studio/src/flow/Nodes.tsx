@@ -1,27 +1,19 @@
 /** Renders the two types of React Flow node: a card, and a container around other nodes. */
 import { Handle, type NodeProps } from "@xyflow/react";
-import { Check, CircleAlert, Hourglass, Link2, LoaderCircle, TriangleAlert, X } from "lucide-react";
+import { CircleAlert, Link2, TriangleAlert } from "lucide-react";
 import { memo } from "react";
 import type { Point } from "../model/geometry";
+import { StatusIcon } from "../panels/steps/StatusIcon";
 import { severityAt, useEditor } from "../state/editor";
 import { type NodeStatus, useNodeStatus } from "../state/trace";
 import { CardBody } from "./CardBody";
 import { type FlowNode, handleSides, TARGET_HANDLE } from "./elements";
 import { appearanceOf, TypeIcon } from "./nodeIcons";
-
-const STATUS_ICONS = {
-  running: LoaderCircle,
-  done: Check,
-  current: Check,
-  failed: X,
-  waiting: Hourglass,
-};
-/** A run records no step for these, so it cannot tell that one of them was not visited. */
-const TYPES_WITHOUT_STEPS = ["condition", "start", "end", "exit", "noop"];
+import { NodeFigures } from "./RunMarks";
 
 export const CardNode = memo(({ data }: NodeProps<FlowNode>) => {
   const severity = useEditor((editor) => severityAt(editor.problems, data.entryKey));
-  const status = useNodeStatus(data.entryKey, !TYPES_WITHOUT_STEPS.includes(data.type));
+  const status = useNodeStatus(data.entryKey);
   return (
     <div
       className={data.isAlias ? "card alias" : "card"}
@@ -32,6 +24,7 @@ export const CardNode = memo(({ data }: NodeProps<FlowNode>) => {
       <Header data={data} severity={severity} status={status} />
       {!data.isAlias && <CardBody data={data} />}
       {!data.isAlias && data.outputKey && <OutputKey name={data.outputKey} />}
+      <NodeFigures nodeKey={data.entryKey} />
       <Handles data={data} />
     </div>
   );
@@ -39,7 +32,7 @@ export const CardNode = memo(({ data }: NodeProps<FlowNode>) => {
 
 export const ContainerNode = memo(({ data }: NodeProps<FlowNode>) => {
   const severity = useEditor((editor) => severityAt(editor.problems, data.entryKey));
-  const status = useNodeStatus(data.entryKey, false);
+  const status = useNodeStatus(data.entryKey);
   return (
     <div
       className="container"
@@ -50,6 +43,7 @@ export const ContainerNode = memo(({ data }: NodeProps<FlowNode>) => {
       <Header data={data} severity={severity} status={status} note={data.summary} />
       {data.isEmpty && <p className="empty-hint">Drag nodes in here</p>}
       {data.outputKey && <OutputKey name={data.outputKey} />}
+      <NodeFigures nodeKey={data.entryKey} />
       <Handles data={data} />
     </div>
   );
@@ -62,8 +56,7 @@ interface HeaderProps {
   note?: string;
 }
 
-function Header({ data, severity, status, note }: HeaderProps) {
-  const StatusIcon = status && status !== "unvisited" && STATUS_ICONS[status];
+export function Header({ data, severity, status, note }: HeaderProps) {
   return (
     <header>
       <TypeIcon type={data.type} />
@@ -78,7 +71,7 @@ function Header({ data, severity, status, note }: HeaderProps) {
         {severity === "warning" && (
           <TriangleAlert size={16} className="warning" aria-label="Has a warning" />
         )}
-        {StatusIcon && <StatusIcon size={16} className="status-icon" aria-label={status} />}
+        <StatusIcon status={status} />
       </span>
     </header>
   );
@@ -92,7 +85,7 @@ function OutputKey({ name }: { name: string }) {
   );
 }
 
-function Handles({ data }: { data: FlowNode["data"] }) {
+export function Handles({ data }: { data: FlowNode["data"] }) {
   const sides = handleSides(data.isHorizontal);
   const styleFor = ({ x, y }: Point) => (data.isHorizontal ? { top: y } : { left: x });
   return (

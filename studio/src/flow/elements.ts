@@ -7,6 +7,7 @@ import type { Graph } from "../model/graph";
 import { ancestorsOf, type GraphNode, type SourceHandle } from "../model/nodes";
 import { targetHandleOffset } from "../model/sizes";
 import { summaryOf } from "../model/summary";
+import type { EdgeEnds } from "../state/trace";
 import { textAt } from "../text/fields";
 
 export type FlowNode = Node<{
@@ -25,7 +26,8 @@ export type FlowNode = Node<{
 }>;
 
 export type FlowEdge = Edge<
-  EdgePath & Pick<GraphEdge, "kind" | "label" | "isLoop"> & { start: Point; end: Point }
+  EdgePath &
+    Pick<GraphEdge, "kind" | "label" | "isLoop"> & { start: Point; end: Point; ends: EdgeEnds }
 >;
 
 /** Every node has one handle with this id, by which all edges enter it. */
@@ -95,6 +97,8 @@ export function handleSides(isHorizontal: boolean) {
 export function flowEdges(graph: Graph, selection: string[]): FlowEdge[] {
   return [...graph.paths].map(([edge, path]) => {
     const { key, kind, label, isLoop, source, target } = edge;
+    const index = edge.entry?.index;
+    const ends = { kind, index, source: source.entry.key, target: target.entry.key };
     return {
       id: key,
       type: "routed",
@@ -105,7 +109,7 @@ export function flowEdges(graph: Graph, selection: string[]): FlowEdge[] {
       targetHandle: TARGET_HANDLE,
       selected: selection.includes(key),
       ariaLabel: `From ${source.entry.label} to ${target.entry.label}`,
-      data: { ...path, kind, label, isLoop, start: startOf(edge), end: endOf(edge) },
+      data: { ...path, kind, label, isLoop, start: startOf(edge), end: endOf(edge), ends },
     };
   });
 }

@@ -281,7 +281,7 @@ export async function drive(
         chooseTurn(runId);
         fetchChat().catch(() => {});
       }
-      hearProgress(runId, batch);
+      hearProgress(runId);
       for (const item of batch) {
         onEvent?.(item);
         driving = withEvent(driving, item);

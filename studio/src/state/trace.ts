@@ -1,119 +1,144 @@
-/** Holds the steps of the run that the board shows, and the step that the user has gone to. */
+/** Holds the run that the board shows, and what the user has chosen to see of it. */
 import { create } from "zustand";
-import { type Run, request, type Step } from "../api";
-import type { Canvas, NodeEntry } from "../model/canvas";
+import { request } from "../api";
+import type { GraphEdge } from "../model/edges";
+import type { NodeMark, StepStatus, TraceView, View } from "../panels/steps/types";
 import { coalesced } from "./checking";
-import { reveal, useEditor } from "./editor";
+import { useEditor } from "./editor";
+import { notifyError } from "./notices";
 
-export type NodeStatus = "running" | "done" | "failed" | "waiting" | "current" | "unvisited";
+export type NodeStatus = StepStatus | "current" | "unvisited";
 
 interface Trace {
   runId?: string;
-  run?: Run;
-  /** By node, the live events say how many instances are running, and whether the last failed. */
-  activity: Map<string, { running: number; hasFailed: boolean }>;
-  /** The cursor is the index in `run.steps` that the user has stepped to. */
-  cursor?: number;
-  statuses: Map<string, NodeStatus>;
+  view: View;
+  /** This is the server's latest answer for the view. */
+  shown?: TraceView;
+  /** These are that answer's marks, in a form that each card and edge can look up at once. */
+  marks?: Marks;
 }
 
-export const useTrace = create<Trace>(() => ({ activity: new Map(), statuses: new Map() }));
-
-function update(change: Partial<Trace>): void {
-  useTrace.setState((trace) => ({ ...change, statuses: statusesOf({ ...trace, ...change }) }));
+export interface Marks {
+  nodes: Map<string, NodeMark>;
+  edges: (boolean | null)[];
+  links: Set<string>;
+  wentOn: Set<string>;
+  edited: Set<string>;
+  current?: string | null;
 }
 
-/** Returns the node for a step's label. A part of a team is labelled `NODE_ID/PART`. */
-function nodeKeyOf(label: string, canvas: Canvas): string {
-  return canvas.byKey.has(label) ? label : label.replace(/\/[^/]*$/, "");
+const REFRESH_DELAY_MS = 150;
+
+export const useTrace = create<Trace>(() => ({ view: {} }));
+
+const linkKey = (source: string, target: string) => JSON.stringify([source, target]);
+
+function marksOf({ board, current }: TraceView): Marks {
+  return {
+    nodes: new Map(Object.entries(board.nodes)),
+    edges: board.edges,
+    links: new Set(board.links.map((pair) => linkKey(...pair))),
+    wentOn: new Set(board.wentOn),
+    edited: new Set(board.changes.edited),
+    current: current?.node,
+  };
 }
 
-/** Returns the node of this canvas that a step belongs to, unless that could be any of several. */
-export function nodeOf({ node, within }: Step, canvas: Canvas): NodeEntry | undefined {
-  if (within.length > 1) return undefined;
-  return canvas.byKey.get(within[0] ?? nodeKeyOf(node, canvas));
-}
-
-function statusesOf({ run, activity, cursor }: Trace): Map<string, NodeStatus> {
-  const { canvas } = useEditor.getState().graph;
-  const statuses = new Map<string, NodeStatus>();
-  const setStatus = (step: Step, status: NodeStatus) =>
-    statuses.set(nodeOf(step, canvas)?.key ?? "", status);
-  const allSteps = run?.steps ?? [];
-  const steps = cursor === undefined ? allSteps : allSteps.slice(0, cursor + 1);
-  for (const step of steps) setStatus(step, step.hasFailed ? "failed" : "done");
-  if (cursor !== undefined) {
-    const current = steps.at(-1);
-    if (current) setStatus(current, "current");
-    return statuses;
-  }
-  // An event arrives before its step is fetched, but a subflow's node may share an id with ours.
-  const hasSubflows = canvas.nodes.some((entry) => entry.type === "subflow");
-  for (const [label, { running, hasFailed }] of activity) {
-    const key = nodeKeyOf(label, canvas);
-    if (statuses.get(key) === "running") continue;
-    if (running) statuses.set(key, "running");
-    else if (hasFailed) statuses.set(key, "failed");
-    else if (!hasSubflows) statuses.set(key, "done");
-  }
-  for (const question of run?.questions ?? []) statuses.set(question.node, "waiting");
-  return statuses;
-}
+let latestRequest = 0;
 
 async function fetchTrace(): Promise<void> {
-  const { runId } = useTrace.getState();
+  const { runId, view } = useTrace.getState();
   if (!runId) return;
-  // This fails for a run that could not start, as that was never stored.
-  const run = await request("run", { run: runId }).catch(() => undefined);
-  if (run && useTrace.getState().runId === runId) update({ run });
+  const number = ++latestRequest;
+  const shown = await request("trace", { run: runId, text: useEditor.getState().text, view });
+  if (number !== latestRequest || runId !== useTrace.getState().runId) return;
+  useTrace.setState({ shown, marks: marksOf(shown) });
+  if (shown.status === "running") refreshTrace();
 }
 
-/** Fetches the steps that the shown run has made since it was last fetched. */
-export const refreshTrace = coalesced(fetchTrace, 100);
+/** Fetches the run again soon. That fails quietly for a run that is not stored yet. */
+export const refreshTrace = coalesced(fetchTrace, REFRESH_DELAY_MS);
 
 /** Shows a run on the board and in `RunView`, or none. Call it again when the run goes on. */
 export function showTrace(runId: string | undefined): void {
-  const { runId: before, run } = useTrace.getState();
-  const kept = runId === before && run ? { ...run, questions: [] } : undefined;
-  update({ runId, run: kept, activity: new Map(), cursor: undefined });
-  refreshTrace();
-}
-
-/** Takes the events of a run that this page drives. Those that name no node are ignored. */
-export function hearProgress(runId: string, events: { event: string; node?: string }[]): void {
-  if (runId !== useTrace.getState().runId) return;
-  const activity = new Map(useTrace.getState().activity);
-  for (const { event, node } of events) {
-    if (!node || !["started", "finished", "failed", "waiting"].includes(event)) continue;
-    const running = (activity.get(node)?.running ?? 0) + (event === "started" ? 1 : -1);
-    if (event === "waiting") activity.delete(node);
-    else activity.set(node, { running, hasFailed: event === "failed" });
+  if (runId !== useTrace.getState().runId) {
+    useTrace.setState({ runId, view: {}, shown: undefined, marks: undefined });
   }
-  update({ activity });
-  refreshTrace();
+  fetchTrace().catch(() => {});
 }
 
-/** Notes that the page no longer drives the run, however that ended. */
-export async function settleTrace(): Promise<void> {
-  await fetchTrace();
-  const activity: Trace["activity"] = new Map();
-  for (const [label, { hasFailed }] of useTrace.getState().activity) {
-    if (hasFailed) activity.set(label, { running: 0, hasFailed });
+/** Takes word of a run that this page drives. Its steps are read from the store. */
+export function hearProgress(runId: string): void {
+  if (runId === useTrace.getState().runId) refreshTrace();
+}
+
+/** Fetches the run as it has ended. */
+export function settleTrace(): Promise<void> {
+  return fetchTrace().catch(() => {});
+}
+
+export async function setView(view: View): Promise<void> {
+  useTrace.setState({ view });
+  await fetchTrace().catch(notifyError);
+  const { shown } = useTrace.getState();
+  const key = shown?.current?.node;
+  if (key && !shown.subflow && !view.node) useEditor.setState({ revealRequest: { key } });
+}
+
+/** Goes to a step, or with none back to the list. */
+export function goTo(where: Pick<View, "step" | "place" | "page">): Promise<void> {
+  const { step, place, page, ...view } = useTrace.getState().view;
+  return setView({ ...view, ...where });
+}
+
+/** Lists the steps of one node of the board, or with none all steps. */
+export function showStepsOf(node: string | undefined): Promise<void> {
+  return setView({ scope: useTrace.getState().view.scope, node });
+}
+
+useEditor.subscribe(({ tab, text, selection, graph }, previous) => {
+  const { runId, shown } = useTrace.getState();
+  if (!runId || tab !== "run") return;
+  if (text !== previous.text || previous.tab !== "run") refreshTrace();
+  else if (selection !== previous.selection && !shown?.subflow) {
+    showStepsOf(graph.nodes.get(selection[0] ?? "")?.entry.key);
   }
-  update({ activity });
+});
+
+export function statusIn(marks: Marks | undefined, key: string): NodeStatus | undefined {
+  const status = marks?.nodes.get(key)?.status;
+  // A step that has not simply finished keeps its colour while the user is at it.
+  return key === marks?.current && status === "done" ? "current" : status;
 }
 
-export function stepTo(cursor: number | undefined): void {
-  update({ cursor });
-  const step = cursor === undefined ? undefined : useTrace.getState().run?.steps[cursor];
-  if (step) reveal(nodeOf(step, useEditor.getState().graph.canvas)?.key);
+/** Says whether the run took an edge. It is undefined for one that was drawn since. */
+export function isTaken(marks: Marks | undefined, edge: EdgeEnds): boolean | undefined {
+  const { kind, index, source, target } = edge;
+  if (index !== undefined) return marks?.edges[index] ?? undefined;
+  if (!marks?.nodes.has(source) || !marks.nodes.has(target)) return undefined;
+  if (kind !== "next") return marks.links.has(linkKey(source, target));
+  return marks.wentOn.has(source) && marks.nodes.get(target)?.status !== "unvisited";
 }
 
-/** Returns the status to show. A node that is no step, such as a container, is never unvisited. */
-export function useNodeStatus(key: string, isStep: boolean): NodeStatus | undefined {
+/** These are the ids of an edge's nodes, and its index if it is one of the file's `edges`. */
+export interface EdgeEnds {
+  kind: GraphEdge["kind"];
+  source: string;
+  target: string;
+  index?: number;
+}
+
+/** Picks something from the marks of the edited canvas, while the Runs tab shows them. */
+export function useMarks<T>(pick: (marks: Marks | undefined) => T): T {
   const isShown = useEditor((editor) => editor.tab === "run");
-  const status = useTrace(
-    (trace) => trace.statuses.get(key) ?? (trace.run && isStep ? "unvisited" : undefined),
-  );
-  return isShown || status === "running" || status === "waiting" ? status : undefined;
+  return useTrace(({ marks, shown }) => pick(isShown && !shown?.subflow ? marks : undefined));
+}
+
+/** A node that is at work is marked in the Inspector tab too. */
+export function useNodeStatus(key: string): NodeStatus | undefined {
+  const isShown = useEditor((editor) => editor.tab === "run");
+  return useTrace(({ marks, shown }) => {
+    const status = shown?.subflow ? undefined : statusIn(marks, key);
+    return isShown || status === "running" || status === "waiting" ? status : undefined;
+  });
 }

@@ -2,7 +2,6 @@
 import { ChevronDown, ChevronRight, CornerDownLeft } from "lucide-react";
 import { useEffect, useRef, useState } from "react";
 import { joinedLines, useChatForm } from "../../state/chatForm";
-import { useEditor } from "../../state/editor";
 import { chooseTurn, type Driving, resumeRun, useRuns } from "../../state/runs";
 import { ActionButton, IconButton } from "../../widgets";
 import { RunView } from "../Steps";
@@ -98,7 +97,7 @@ function TurnView({ turn, isLast, driving }: { turn: Turn; isLast: boolean; driv
       <div ref={end}>
         <TurnSummary key={runId} {...{ turn, status, isLast, isOpen, canResume }} />
       </div>
-      {isOpen && <Steps />}
+      {isOpen && <RunView />}
     </li>
   );
 }
@@ -163,24 +162,5 @@ function TurnSummary(props: {
       </div>
       {isSaving && hasEnded && <SaveAsTest turn={turn} onSaved={() => setSaving(false)} />}
     </>
-  );
-}
-
-/** A click on a node shows its step, so the steps then come into view. */
-function Steps() {
-  const steps = useRef<HTMLDivElement>(null);
-  useEffect(
-    () =>
-      useEditor.subscribe(({ selection }, before) => {
-        if (selection[0] === before.selection[0] || !selection.length) return;
-        if (steps.current?.contains(document.activeElement)) return;
-        requestAnimationFrame(() => steps.current?.scrollIntoView({ block: "start" }));
-      }),
-    [],
-  );
-  return (
-    <div ref={steps}>
-      <RunView />
-    </div>
   );
 }
