@@ -162,8 +162,9 @@ class _Turn:
         """Returns whether an answer lets a tool run. Raises Waiting if questions remain."""
         asked, has_answer = open_questions(self._events), False
         given = answers_to(self._lane)
-        for id_, question in asked.items():
-            text = given.get(id_of_question(self._lane, id_))
+        for question in asked.values():
+            ids = _ids_of(self._lane, question)
+            text = next((given[id_] for id_ in ids if id_ in given), None)
             if text is not None and (answer := question.answer(text)):
                 invocation_id = self._ctx.invocation_id
                 self._log(
@@ -262,8 +263,8 @@ class _Turn:
     def _waiting(self, questions: dict[str, OpenQuestion]) -> Waiting:
         return Waiting(
             [
-                as_question(id_of_question(self._lane, id_), self.label, question)
-                for id_, question in questions.items()
+                as_question(_ids_of(self._lane, question)[0], self.label, question)
+                for question in questions.values()
             ]
         )
 
@@ -274,6 +275,18 @@ def id_of_question(lane: Lane, call_id: str = "") -> str:
     return question_id(invocation_id, lane.node.name, lane.after, call_id)
 
 
+def _ids_of(lane: Lane, asked: OpenQuestion) -> list[str]:
+    """Returns the question's id, and then the one that an earlier release has stored for it.
+
+    That one left out the event, so it was the same if one visit repeated a call's id.
+    """
+    call_id = asked.call.id or ""
+    return [
+        id_of_question(lane, f"{asked.event.id} {call_id}"),
+        id_of_question(lane, call_id),
+    ]
+
+
 def answers_to(lane: Lane) -> dict[str, str]:
     """Returns the next answer for the lane's paused node.
 
@@ -281,7 +294,7 @@ def answers_to(lane: Lane) -> dict[str, str]:
     tool runs.
     """
     asked = open_questions(as_events(lane.progress.messages)) if lane.progress else {}
-    ids = [id_of_question(lane, call_id) for call_id in asked]
+    ids = [id_ for question in asked.values() for id_ in _ids_of(lane, question)]
     answered = [id_ for id_ in ids if id_ in lane.scope.answers]
     return {answered[0]: lane.scope.answers[answered[0]]} if answered else {}
 
