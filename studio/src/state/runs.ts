@@ -291,7 +291,8 @@ export async function drive(
       useRuns.setState({ driving });
     }
   } catch (error) {
-    const message = error instanceof Error ? error.message : String(error);
+    let message = error instanceof Error ? error.message : String(error);
+    if (driving.runId) message = "the studio has stopped answering, which interrupts the run";
     if (!controller.signal.aborted) useRuns.setState({ refusal: { error: message } });
   }
   // The banner says so if the server is gone, and polling catches up when it is back.

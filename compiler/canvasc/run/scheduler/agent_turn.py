@@ -70,7 +70,7 @@ def _check_needs_no_adk_runner(agent: BaseAgent) -> None:
         if mode in ("task", "single_turn") and isinstance(inner.parent_agent, LlmAgent):
             raise GraphError(
                 f"the scheduler cannot run {inner.name}, a sub-agent with the mode "
-                f"{mode!r}: use ADK's Runner (`--runtime adk`), or make it an AgentTool"
+                f"{mode!r}: use ADK's Runner (the runtime `adk`), or make it an AgentTool"
             )
 
 

@@ -8,7 +8,7 @@ from ... import errors
 from ...bsp.replay import WorkflowChanged
 from ...run.mock.offline import HOW_TO_SCRIPT
 from ...service.files import describe_os_error
-from ...service.reporting import CompileError
+from ...service.reporting import CompileError, counted
 from ...shim.core.setup_faults import NOT_SCRIPTED, RUN_IS_OFFLINE, is_cost_limit
 
 # The compiler's `node_title` names a node so: by its id, and then by its label.
@@ -43,9 +43,9 @@ def failure_for(error: Exception, request: Mapping[str, Any]) -> Failure:
     can_mock = request["kind"] != "resume"
     match error:
         case CompileError():
-            first = next(d for d in error.diagnostics if d.severity == "error")
-            message = f"the canvas has an error: {with_labels(first.message)}"
-            return Failure(message, "click it under Problems to go there")
+            found = sum(fault.severity == "error" for fault in error.diagnostics)
+            message = f"the canvas cannot run, as it has {counted(found, 'error')}"
+            return Failure(message, "click an error under Problems to go there")
         case errors.InvalidInputs():
             return Failure(message, "mend it under Inputs", inputs=error.by_key)
         case errors.MissingApiKey() if can_mock:

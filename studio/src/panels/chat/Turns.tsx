@@ -1,7 +1,8 @@
 /** Shows the turns of the open chat: what was said, how each run stands, and its steps. */
 import { ChevronDown, ChevronRight, CornerDownLeft } from "lucide-react";
-import { useEffect, useRef, useState } from "react";
+import { type MouseEvent, useEffect, useRef, useState } from "react";
 import { joinedLines, useChatForm } from "../../state/chatForm";
+import { useEditor } from "../../state/editor";
 import { chooseTurn, type Driving, resumeRun, useRuns } from "../../state/runs";
 import { ActionButton, IconButton } from "../../widgets";
 import { RunView } from "../Steps";
@@ -17,6 +18,7 @@ const FOLLOWED_PIXELS = 120;
 export function Turns() {
   const stored = useRuns((runs) => runs.chat?.turns) ?? [];
   const driving = useRuns((runs) => runs.driving);
+  useStepsOfSelection();
   const isStored = stored.some((turn) => turn.runId === driving?.runId);
   const turns = driving?.sent && !isStored ? [...stored, newTurn(driving)] : stored;
   if (!turns.length) {
@@ -64,10 +66,16 @@ function TurnView({ turn, isLast, driving }: { turn: Turn; isLast: boolean; driv
   let status = turn.status;
   if (driving) status = live ? "running" : "starting";
   const end = useFollowed(isLast, status, entries);
+  const showSteps = ({ target }: MouseEvent) => {
+    if (!runId || !(target as Element).matches(".bubble") || getSelection()?.toString()) return;
+    if (useRuns.getState().chosen !== runId) chooseTurn(runId);
+    useRuns.setState({ showsSteps: true });
+  };
   const writeAgain = () =>
     useChatForm.setState((form) => ({ message: joinedLines(form.message, message) }));
   return (
-    <li className="turn">
+    // biome-ignore lint/a11y/useKeyWithClickEvents: The button "Steps" does the same.
+    <li className="turn" onClick={showSteps}>
       {(message || attached.length > 0) && (
         <div className="sent">
           {message && (
@@ -162,5 +170,18 @@ function TurnSummary(props: {
       </div>
       {isSaving && hasEnded && <SaveAsTest turn={turn} onSaved={() => setSaving(false)} />}
     </>
+  );
+}
+
+/** A click on a node shows its steps, so they then open. */
+function useStepsOfSelection(): void {
+  useEffect(
+    () =>
+      useEditor.subscribe(({ selection }, before) => {
+        if (selection.length && selection[0] !== before.selection[0]) {
+          useRuns.setState({ showsSteps: true });
+        }
+      }),
+    [],
   );
 }

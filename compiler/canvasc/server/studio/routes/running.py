@@ -65,8 +65,10 @@ def add_routes(app: FastAPI, store: Store) -> None:
     ) -> StreamingResponse:
         if after is not None:
             last = chats.turns_of(store, runs.own_run(document.path, store, after))[-1]
-            if last.id != after or last.status == "running":
-                raise Refused("this chat has gone on elsewhere, as it now shows")
+            if last.id != after:
+                raise Refused("this chat has gone on elsewhere: read it, and send again")
+            if last.status == "running":
+                raise Refused("the last turn is still running")
         return processes.follow(
             "send",
             document.path,
