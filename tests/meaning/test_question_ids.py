@@ -12,7 +12,9 @@ from ..support.model_server import Reply
 ASK = human("ask", "Keep it?", "ok")
 FAIL = node("fail", "custom", function="steps.py:fail_once")
 CHOOSER = llm(
-    "chooser", tools=["google.adk.tools:get_user_choice"], modelConfig={"model": "gemini-3-flash"}
+    "chooser",
+    tools=["google.adk.tools:get_user_choice"],
+    modelConfig={"model": "gemini-3-flash"},
 )
 CANVASES = {
     "loop": canvas(loop(ASK, maxIterations=2)),
