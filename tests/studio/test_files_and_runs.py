@@ -169,6 +169,7 @@ def test_a_tool_is_approved_as_a_question_is_answered(studio, models, tmp_path):
     page.expect_run("finished")
     page.expect_nodes(done={"a", "receipt", "main"})
     assert models.last("a").results == [{"result": "paid"}]
+    expect(page.side.locator(".bubble").nth(1)).to_contain_text("the tool refund?")
 
 
 def test_a_run_from_the_command_line_is_stepped_through(studio):

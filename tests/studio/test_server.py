@@ -242,7 +242,7 @@ def test_a_hint_speaks_of_the_page_and_not_of_options(client):
     save("canvas.json", canvas(llm("a", "{n}"), inputs={"n": {"type": "integer"}}))
     request = {"message": "Hi", "inputs": {}, "mock": True}
     ended = json.loads(client.post("/api/start", json=request).text)
-    assert ended["hint"] == "mend it under Inputs"
+    assert ended["error"] == "mend the inputs that are marked"
     assert ended["inputs"] == {"n": "the input `n` is missing"}
 
 

@@ -68,8 +68,10 @@ async function fetchChat(): Promise<void> {
   if (!runId) return;
   const chat = await request("chat", { run: runId, version: useRuns.getState().chat?.version });
   if (number !== latestFetch || !("turns" in chat)) return;
-  const before = useRuns.getState().chat?.turns.at(-1);
-  useRuns.setState({ chat });
+  const { chat: shown, driving } = useRuns.getState();
+  const before = shown?.turns.at(-1);
+  const hasMovedOn = !driving?.runId && hasLostQuestion(shown, chat);
+  useRuns.setState(hasMovedOn ? { chat, hasMovedOn } : { chat });
   const last = chat.turns.at(-1);
   if (last?.runId !== before?.runId && last?.runId !== useRuns.getState().chosen) {
     chooseTurn(last?.runId);
@@ -86,7 +88,6 @@ export async function pollChat(): Promise<void> {
   const { chat, driving } = useRuns.getState();
   if (chat === before || driving) return;
   useRuns.setState({ seenFailure: undefined });
-  if (hasLostQuestion(before, chat)) useRuns.setState({ hasMovedOn: true });
   await listChats();
 }
 
@@ -265,7 +266,6 @@ export async function drive(
 ): Promise<boolean> {
   if (useRuns.getState().driving) return false;
   const controller = new AbortController();
-  const before = useRuns.getState().chat;
   let driving: Driving = { controller, sent, entries, reply: "" };
   useRuns.setState({ driving, refusal: undefined, hasMovedOn: false });
   try {
@@ -297,8 +297,7 @@ export async function drive(
   }
   // The banner says so if the server is gone, and polling catches up when it is back.
   await Promise.allSettled([fetchChat(), settleTrace(), listChats()]);
-  const hasMovedOn = !driving.runId && hasLostQuestion(before, useRuns.getState().chat);
-  useRuns.setState({ driving: undefined, hasMovedOn });
+  useRuns.setState({ driving: undefined });
   return Boolean(driving.runId);
 }
 

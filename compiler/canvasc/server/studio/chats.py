@@ -119,7 +119,7 @@ def _turn_json(store: Store, run: StoredRun) -> Json:
         "isMock": bool(metadata.options and metadata.options.mock),
         "seconds": summary.uncached_seconds or None,
         "tokens": usage.tokens,
-        "cost": cost_text(usage.cost) if usage.cost else None,
+        "cost": cost_text(usage.cost) if usage.cost != 0 else None,
     }
 
 
@@ -138,19 +138,35 @@ def _attached_to(journal: Journal) -> list[str]:
 def _entries_in(steps: Iterable[Step]) -> Iterator[Json]:
     """Yields what the steps have said to the user, and what the user has answered."""
     for step in steps:
-        events = step.outcome.messages if is_finished_node(step) else ()
         answers = [call[3] for call in step.outcome.calls if call[1] == "answers"]
-        for event in events:
-            notes = (event.get("custom_metadata") or {}).get("canvasc", {})
-            if answers and "question" in notes:
-                yield {"kind": "question", "text": notes["question"]}
+        if answers and (asked := _last_answered(step.outcome.messages)):
+            yield {"kind": "question", "text": asked}
         for answer in answers:
             yield {"kind": "answer", "text": answer}
+        events = step.outcome.messages if is_finished_node(step) else ()
         for event in events:
             parts = (part for part in _parts_of(event) if not part.get("thought"))
             text = "".join(part.get("text") or "" for part in parts)
             if text.strip() and event.get("author") != "user":
                 yield {"kind": "reply", "text": text}
+
+
+def _last_answered(events: Iterable[Json]) -> str:
+    """Words the last question in a step's events that has its answer."""
+    text, calls = "", {}
+    for event in events:
+        notes = (event.get("custom_metadata") or {}).get("canvasc", {})
+        text = notes.get("question", text)
+        for part in _parts_of(event):
+            if call := part.get("function_call"):
+                calls[call.get("id")] = call.get("args") or {}
+            elif event.get("author") == "user" and part.get("function_response"):
+                arguments = calls.get(part["function_response"].get("id"), {})
+                text = str(arguments.get("message", ""))
+                if approved := arguments.get("originalFunctionCall"):
+                    given = json.dumps(approved.get("args") or {}, ensure_ascii=False)
+                    text = f"May it call the tool {approved['name']}?\n{given}"
+    return text
 
 
 def _parts_of(event: Mapping[str, Any]) -> list[Json]:

@@ -47,7 +47,7 @@ def failure_for(error: Exception, request: Mapping[str, Any]) -> Failure:
             message = f"the canvas cannot run, as it has {counted(found, 'error')}"
             return Failure(message, "click an error under Problems to go there")
         case errors.InvalidInputs():
-            return Failure(message, "mend it under Inputs", inputs=error.by_key)
+            return Failure("mend the inputs that are marked", inputs=error.by_key)
         case errors.MissingApiKey() if can_mock:
             return Failure(message, f"{error.hint}, or use mock replies", "mock")
         case errors.NotReady():

@@ -59,8 +59,8 @@ function setFault(name: string, fault?: string): void {
   if (!fault && !own(refusal?.inputs ?? {}, name)) return;
   const { [name]: _, ...others } = refusal?.inputs ?? {};
   const inputs = fault ? { ...others, [name]: fault } : others;
-  const error = Object.values(inputs).join("; ");
-  useRuns.setState({ refusal: error ? { error, inputs } : undefined });
+  const error = "mend the inputs that are marked";
+  useRuns.setState({ refusal: Object.keys(inputs).length ? { error, inputs } : undefined });
 }
 
 function InputField({ name, input, fault }: { name: string; input: Input; fault?: string }) {

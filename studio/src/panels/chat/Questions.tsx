@@ -51,10 +51,7 @@ function QuestionForm({ turn, question }: { turn: Turn; question: Question }) {
   const { id, node, prompt, choices, approval } = question;
   const label = useEditor((editor) => editor.graph.canvas.byKey.get(node)?.label ?? node);
   const isDriving = useRuns((runs) => Boolean(runs.driving));
-  const [isPaused, setPaused] = useState(() => {
-    const { hasMovedOn, driving } = useRuns.getState();
-    return hasMovedOn || Boolean(driving);
-  });
+  const [isPaused, setPaused] = useState(useRuns.getState().hasMovedOn);
   useEffect(() => {
     const timer = setTimeout(() => setPaused(false), PAUSE_AFTER_REPLACING_MS);
     return () => clearTimeout(timer);
@@ -112,12 +109,18 @@ function AnswerField(props: {
   // A secret stays in this field alone, and is not kept over a reload.
   const [secret, setSecret] = useState("");
   const text = isSecret ? secret : kept;
+  // The field takes the focus only from an empty message box, or from nothing.
+  const [takesFocus] = useState(() => {
+    const isFree = document.activeElement?.matches("body, #message:placeholder-shown");
+    return isFree && !useRuns.getState().hasMovedOn;
+  });
   const Field = isSecret ? "input" : "textarea";
   return (
     <div className="row">
       <Field
         {...(isSecret ? { type: "password" } : { rows: 1 })}
         aria-label="Answer"
+        autoFocus={takesFocus}
         placeholder="Your answer"
         data-own-undo
         value={text}

@@ -144,7 +144,7 @@ function TurnSummary(props: {
   const figures = [
     turn.seconds && `${turn.seconds.toFixed(turn.seconds < 1 ? 2 : 1)} s`,
     turn.tokens && `${turn.tokens.toLocaleString()} tokens`,
-    turn.cost,
+    turn.cost === "unknown" ? "cost unknown" : turn.cost,
     turn.isMock && "mock",
   ];
   return (

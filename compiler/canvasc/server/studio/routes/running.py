@@ -66,7 +66,9 @@ def add_routes(app: FastAPI, store: Store) -> None:
         if after is not None:
             last = chats.turns_of(store, runs.own_run(document.path, store, after))[-1]
             if last.id != after:
-                raise Refused("this chat has gone on elsewhere: read it, and send again")
+                raise Refused(
+                    "this chat has gone on elsewhere: read it, and send again"
+                )
             if last.status == "running":
                 raise Refused("the last turn is still running")
         return processes.follow(
