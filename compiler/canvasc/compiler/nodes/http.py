@@ -33,7 +33,9 @@ class HttpConfig(Config):
 
     keeps_empty = frozenset(["json"])
 
-    method: Annotated[Method, BeforeValidator(_upper_case)] = "GET"
+    method: Annotated[Method, BeforeValidator(_upper_case)] = Field(
+        "GET", description="A GET has no body."
+    )
     url: Annotated[Template, Mark.REQUIRED, Mark.MAY_HOLD_SECRET, control("line")] = (
         Field("", description="Values in it are percent-encoded.")
     )

@@ -1,12 +1,12 @@
 /** Edits a JSON Schema as rows of fields, which may hold fields in turn. */
-import { useState } from "react";
+import { useRef, useState } from "react";
 import { edit } from "../../state/editor";
 import { renameAt } from "../../state/renaming";
 import { freeName, get, isEmpty, type Path, put, textsAt } from "../../text/fields";
-import { isObject, namesIn } from "../../text/json";
+import { copy, isObject, type Json, namesIn } from "../../text/json";
 import { JsonControl, NameControl, TextControl } from "../controls";
 import { AddButton } from "../fieldParts";
-import { type FieldProps, useValue } from "../fieldValues";
+import { type FieldProps, shownAt, useValue, valueAt, write } from "../fieldValues";
 import { detail, FieldRow, TYPE_TITLES, TypeSelect } from "./FieldRow";
 import {
   addField,
@@ -37,8 +37,8 @@ export function SchemaBuilder({ path, label, schema }: FieldProps) {
   const value = useValue(path);
   const shape = isEmpty(value) ? "" : shapeOf(value);
   const isObjectOnly = schema["x-control"] === "fields" && ["", "object"].includes(shape);
-  const choose = (next: string) =>
-    edit((draft) => (next ? setShape(draft.raw, path, next) : put(draft.raw, path, undefined)));
+  const changeShape = useShapeChanger(path);
+  const choose = (next: string) => (next ? changeShape(next) : write(path, undefined));
   return (
     <>
       {!isObjectOnly && !isEmpty(value) && (
@@ -70,6 +70,22 @@ function ChoicesOf({ path }: { path: Path }) {
     .element;
 }
 
+/**
+ * Changes in a row each start from the schema as it was before the first. So going through the
+ * types with the arrow keys loses neither fields nor choices.
+ */
+function useShapeChanger(path: Path) {
+  const last = useRef<{ original: Json | undefined; result: string }>(undefined);
+  return (shape: string) => {
+    const original = last.current?.result === shownAt(path) ? last.current.original : valueAt(path);
+    edit((draft) => {
+      if (isObject(original)) put(draft.raw, path, copy(original));
+      setShape(draft.raw, path, shape);
+    });
+    last.current = { original, result: shownAt(path) };
+  };
+}
+
 interface ShapeSelectProps {
   path: Path;
   label?: string;
@@ -79,6 +95,7 @@ interface ShapeSelectProps {
 
 function ShapeSelect({ path, label, titles = SHAPES, onChoose }: ShapeSelectProps) {
   const shape = shapeOf(useValue(path));
+  const changeShape = useShapeChanger(path);
   const other = shape.endsWith(OTHER_SHAPE) && {
     [shape]: shape === OTHER_SHAPE ? "As in its JSON" : "List, as in its JSON",
   };
@@ -87,7 +104,7 @@ function ShapeSelect({ path, label, titles = SHAPES, onChoose }: ShapeSelectProp
       label={label}
       type={shape}
       titles={{ ...titles, ...other }}
-      onChoose={onChoose ?? ((next) => edit((draft) => setShape(draft.raw, path, next)))}
+      onChoose={onChoose ?? changeShape}
     />
   );
 }

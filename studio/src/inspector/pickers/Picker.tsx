@@ -1,6 +1,7 @@
 /** Edits a text that names something: a model, a function, a tool or a file. */
 import { useEffect } from "react";
 import type { Draft } from "../../model/draft";
+import { useCardDetails } from "../../state/cards";
 import { edit, useEditor } from "../../state/editor";
 import { get, isEmpty, type Path, put, textAt } from "../../text/fields";
 import { isObject, newObject } from "../../text/json";
@@ -19,6 +20,8 @@ export function Picker(props: FieldProps) {
   const text = useText(path);
   const nodeLabel = useEditor(() => nodeLabelIn(text));
   const server = useText([...holder, "server"]);
+  const nodeId = useText([...path.slice(0, 2), "id"]);
+  const inherited = useCardDetails(nodeId).model;
   const catalogs = useCatalogs();
   const load = () => void (kind.catalog && loadCatalog(kind.catalog));
   // These two describe what the field names already, so they do not wait for the list to open.
@@ -47,7 +50,7 @@ export function Picker(props: FieldProps) {
         label={label}
         text={nodeLabel ?? text}
         isAlias={nodeLabel !== undefined}
-        placeholder={["model", "provider"].includes(name) ? "Default" : "Choose or type"}
+        placeholder={placeholderFor(name, holder, inherited)}
         options={() => kind.options({ holder, role: schema["x-role"] ?? "", catalogs })}
         remarks={remarks}
         onOpen={load}
@@ -62,6 +65,12 @@ export function Picker(props: FieldProps) {
       {name === "mcp-tool" && <McpListing name={server} />}
     </>
   );
+}
+
+/** A node's empty model fields show the model that it calls as it is. */
+function placeholderFor(picker: string, holder: Path, model: string | undefined): string {
+  if (holder.at(-1) !== "modelConfig") return "Choose or type";
+  return picker === "model" && model ? `${model} (default)` : "Default";
 }
 
 /** An address and a key are one provider's, and must not be sent to another. */
