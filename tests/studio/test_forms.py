@@ -130,8 +130,9 @@ def test_pickers_fill_fields_and_only_what_applies_is_shown(studio, tmp_path):
     (tmp_path / "steps.py").write_text('def tidy(text, width=9):\n    "Tidies it."\n')
     save("inner.json", canvas(llm("a"), inputs={"topic": {}}))
     own_server = {"provider": "custom", "model": "m", "baseUrl": "http://127.0.0.1:1"}
+    own_server["apiKeyEnvVar"] = "MINE"
     steps = [
-        llm("ask", modelConfig=own_server | {"apiKeyEnvVar": "MINE"}),
+        node("ask", "llm", instruction="Go.", modelConfig=own_server),
         node("step", "custom"),
         node("call", "mcp", server="sums"),
         node("inner", "subflow"),
@@ -153,6 +154,11 @@ def test_pickers_fill_fields_and_only_what_applies_is_shown(studio, tmp_path):
     expect(page.button("Add b")).to_be_visible()
 
     page.select("ask")
+    # A name that another provider has too does not take the node off its own server.
+    page.field("Model").fill("gpt-5")
+    expect(page.page.get_by_role("option", name="gpt-5 ").first).to_be_visible()
+    page.page.keyboard.press("Enter")
+    expect(page.field("Provider")).to_have_value("custom")
     pick("Model", "anthropic haiku-4-5", "claude-haiku-4-5")
     expect(page.button("Tool use")).to_have_count(0)
     for number, typed in enumerate(["Help", "divide"], 1):

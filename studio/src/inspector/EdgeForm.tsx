@@ -83,9 +83,13 @@ export function EdgeForm({ edge }: { edge: EdgeEntry }) {
   if (decidedBy === "router") common.push(field(labelSteps, "Route", "What the function returns."));
   else if (decidedBy !== "switch")
     rare.push(field(labelSteps, "Label", "It is drawn on the edge."));
-  if (!isMark(condition) && (!decidedBy || isLoop || condition.isPinned)) common.push(condition);
+  if (!decidedBy || isLoop || condition.isPinned) common.push(condition);
   if (isLoop || rounds.isPinned) common.push(rounds);
   if (outputKey.isPinned) common.push(outputKey);
+  // The controls above write these, so they need fields of their own only when they are wrong.
+  for (const name of ["type", "sourceHandle", "id"].filter((other) => urgent.includes(other))) {
+    common.push(field([name], outer[name]?.title as string));
+  }
   const visible = [...ends, ...common, ...rare].filter((item) => !isMark(item));
   const [title, note] = KINDS[kind];
   return (
@@ -104,7 +108,7 @@ export function EdgeForm({ edge }: { edge: EdgeEntry }) {
           open={own(canvas.facts.cases, edge.source)}
         />
       )}
-      {common.map((item) => item.element)}
+      {common.filter((item) => !isMark(item)).map((item) => item.element)}
       {errorKey && !decidedBy && !edge.condition && (
         <button
           type="button"
@@ -164,6 +168,7 @@ function Case({ path, text, open = [] }: { path: Path; text: string; open?: stri
     <div className="field" data-inline>
       <Caption title="Case" />
       <ComboBox
+        path={path}
         label="Case"
         text={text}
         placeholder="default"

@@ -10,7 +10,15 @@ import { JsonSwitch } from "./builders/JsonSwitch";
 import { SchemaBuilder } from "./builders/SchemaBuilder";
 import { Entries, Entry } from "./Entries";
 import { Caption, type Foldable, Section, useUrgentNames } from "./fieldParts";
-import { alternativesTo, applies, chosenAmong, type Fields, isSet } from "./fieldRules";
+import {
+  alternativesTo,
+  applies,
+  chosenAmong,
+  type Fields,
+  fieldsLostWith,
+  isSet,
+  meetsConditions,
+} from "./fieldRules";
 import { type FieldProps, isUnder, useValue } from "./fieldValues";
 import { List } from "./List";
 import { ProblemMessages } from "./ProblemMessages";
@@ -38,20 +46,14 @@ export function Form({ path, required = [], children, lastItems = [], ...props }
   const urgent = useUrgentNames(path);
   const fields: Fields = props.fields.map(([name, schema]) => [name, resolved(schema, root)]);
   const [choices, choose] = useChoices(fields, object);
-  const isOffered = (name: string, schema: Schema, chosen = choices) => {
-    const names = Object.values(chosen);
-    const facts = { ...props.facts, ...Object.fromEntries(names.map((other) => [other, true])) };
-    return (!schema["x-one-of"] || names.includes(name)) && applies(schema, object, fields, facts);
-  };
+  const form = { object, fields, facts: props.facts ?? {}, chosen: Object.values(choices) };
   // A field that does not apply is still shown while it is being cleared.
   const [focused, setFocused] = useState<string>();
   const isPinned = (name: string, schema: Schema) =>
     isSet(get(object, name), schema) || urgent.has(name) || urgent.has(spelling(object, name));
+  const isInUse = (name: string) => name === focused && get(object, name) !== undefined;
   const shown = fields.filter(
-    ([name, schema]) =>
-      isOffered(name, schema) ||
-      isPinned(name, schema) ||
-      (name === focused && get(object, name) !== undefined),
+    (field) => applies(field, form) || isPinned(...field) || isInUse(field[0]),
   );
   const main = shown.find(([, schema]) => schema.format === "template" && schema.type === "string");
 
@@ -81,17 +83,7 @@ export function Form({ path, required = [], children, lastItems = [], ...props }
     if (schema["x-section"] || (group.length && group[0] !== field)) return null;
     if (!group.length) return elementsFor([field])[0];
     const title = schema["x-one-of"]?.group as string;
-    const withOther = (other: string) => ({ ...choices, [title]: other });
-    const without = Object.fromEntries(
-      Object.entries(isObject(object) ? object : {}).filter(([key]) =>
-        group.every(([member]) => spelling(object, member) !== key),
-      ),
-    );
-    const isLostWith = (other: string, [lost, its]: Fields[0]) =>
-      its["x-one-of"]
-        ? lost !== other
-        : isOffered(lost, its) && !applies(its, without, fields, { ...props.facts, [other]: true });
-    const hasChoice = applies(schema, object, fields, {}) || elementsFor(group).length > 0;
+    const hasChoice = meetsConditions(schema, form) || elementsFor(group).length > 0;
     return (
       <Fragment key={name}>
         {hasChoice && (
@@ -99,8 +91,8 @@ export function Form({ path, required = [], children, lastItems = [], ...props }
             path={path}
             group={group}
             chosen={choices[title] as string}
-            fieldsLostWith={(other) => fields.filter((field) => isLostWith(other, field))}
-            onChoose={(other) => choose(withOther(other))}
+            fieldsLostWith={(other) => fieldsLostWith(other, group, form)}
+            onChoose={(other) => choose({ ...choices, [title]: other })}
           />
         )}
         {elementsFor(group)}
@@ -231,7 +223,6 @@ function ObjectFields({ path, schema }: { path: Path; schema: Schema }) {
   );
   return (
     <>
-      <OwnProblems path={path} names={names} />
       {paired.length > 0 && (
         <div className="pair model">
           {paired.map(([name, inner]) => (
@@ -249,6 +240,7 @@ function ObjectFields({ path, schema }: { path: Path; schema: Schema }) {
         path={path}
         required={schema.required}
       >
+        <OwnProblems path={path} names={names} />
         <UnknownFields path={path} known={names} />
       </Form>
     </>

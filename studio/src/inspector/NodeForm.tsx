@@ -3,7 +3,8 @@ import { ExternalLink, Flag } from "lucide-react";
 import { addressOf } from "../api";
 import type { Graph } from "../model/graph";
 import type { GraphNode } from "../model/nodes";
-import { definition, nodeTypes, type Schema, titleOf } from "../model/schema";
+import { titleOfNode } from "../model/palette";
+import { definition, nodeTypes, type Schema } from "../model/schema";
 import { edit, useEditor, useSchema } from "../state/editor";
 import { renameAt } from "../state/renaming";
 import { get, isEmpty, put, textAt } from "../text/fields";
@@ -11,6 +12,7 @@ import { IconButton } from "../widgets";
 import { Children } from "./Children";
 import { NameControl } from "./controls";
 import { Field, Form, UnknownFields } from "./Form";
+import type { Fields } from "./fieldRules";
 import { Heading } from "./Heading";
 import { OtherProblems } from "./ProblemMessages";
 
@@ -20,13 +22,6 @@ export function NodeForm({ node }: { node: GraphNode }) {
   const isRoot = useEditor((editor) => editor.graph.canvas.rootId === entry.id);
   const types = nodeTypes(schema);
   const nodeType = types.find(({ type }) => type === entry.type);
-  const common = definition("Config", schema).properties ?? {};
-  // A node's own fields come before those that every type has, but for its model.
-  const isCommon = ([name, field]: [string, Schema]) =>
-    Number(name in common && "x-section" in field);
-  const fields = Object.entries(nodeType?.config.properties ?? common).toSorted(
-    (a, b) => isCommon(a) - isCommon(b),
-  );
   const isTargetOf = (kind: string) => (editor: { graph: Graph }) =>
     editor.graph.edges.some((edge) => edge.kind === kind && edge.target.entry === entry);
   const facts = {
@@ -34,6 +29,7 @@ export function NodeForm({ node }: { node: GraphNode }) {
     isTool: useEditor(isTargetOf("tool")),
     isSubAgent: useEditor(isTargetOf("handoff")),
   };
+  const fields = fieldsOf(nodeType?.config, schema, facts.isTool || facts.isSubAgent);
   const path = ["nodes", entry.index];
   const config = [...path, "data", "config"];
   const childrenPath = [...path, "data", "children"];
@@ -50,7 +46,7 @@ export function NodeForm({ node }: { node: GraphNode }) {
   const typeSchema = {
     type: "string",
     enum: types.map(({ type }) => type),
-    "x-labels": Object.fromEntries(types.map(({ type }) => [type, titleOf(type)])),
+    "x-labels": Object.fromEntries(types.map(({ type }) => [type, titleOfNode(type, () => false)])),
   };
   const typeItem = {
     name: "type",
@@ -63,7 +59,7 @@ export function NodeForm({ node }: { node: GraphNode }) {
   return (
     <>
       <Heading
-        title={titleOf(entry.type) || "Node"}
+        title={titleOfNode(entry.type, (name) => !isEmpty(get(entry.config, name))) || "Node"}
         note={nodeType?.description}
         type={entry.type}
         canDuplicate
@@ -113,4 +109,15 @@ export function NodeForm({ node }: { node: GraphNode }) {
       </Form>
     </>
   );
+}
+
+/** A node's own fields come before the folded ones that every type has. */
+function fieldsOf(config: Schema | undefined, root: Schema, isCalledByModel: boolean): Fields {
+  const common = definition("Config", root).properties ?? {};
+  const properties = { ...(config?.properties ?? common) };
+  const rank = ([name, field]: Fields[0]) => Number(name in common && "x-section" in field);
+  // A model decides by the description whether to call on the node, so that is not folded away.
+  if (isCalledByModel)
+    properties.description = { ...properties.description, "x-section": undefined };
+  return Object.entries(properties).toSorted((a, b) => rank(a) - rank(b));
 }

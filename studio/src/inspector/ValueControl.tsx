@@ -4,7 +4,7 @@ import { Braces, Type } from "lucide-react";
 import { useState } from "react";
 import type { Schema } from "../model/schema";
 import { namesKey } from "../state/renaming";
-import { asText, isEmpty } from "../text/fields";
+import { asText, isEmpty, plain } from "../text/fields";
 import { type Json, typed } from "../text/json";
 import { IconButton } from "../widgets";
 import { ChoiceControl, JsonControl, NodeControl, NumberControl, TextControl } from "./controls";
@@ -46,6 +46,7 @@ export function ValueControl({ schema, isMain, argumentsField, ...props }: Field
     return (
       <input
         type="checkbox"
+        data-path={JSON.stringify(plain(props.path))}
         aria-label={props.label}
         checked={Boolean(isEmpty(value) ? schema.default : value)}
         onChange={({ target: { checked } }) =>

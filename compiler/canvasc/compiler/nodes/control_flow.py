@@ -20,7 +20,7 @@ class ConditionConfig(ContainerConfig):
     """A choice between branches."""
 
     condition: Annotated[
-        LenientStr, Language.BRANCHING, one_of("Decides by", "If/else")
+        LenientStr, Language.BRANCHING, one_of("Decides by", "If / else")
     ] = Field("", description="Such as `score >= 4`.")
     switch: Annotated[
         str, Language.BRANCHING, one_of("Decides by", "Switch on a value")

@@ -92,7 +92,7 @@ class CustomConfig(Config):
         "", description="Gets the route that it names."
     )
     question_key: Annotated[str, Mark.WRITES, MORE, only_if(adkNode=True)] = Field(
-        "", description="Gets its question, for a Human node."
+        "", description="Gets its question, for a node that asks a person."
     )
     context: Annotated[
         Literal["conversation", "branch"],

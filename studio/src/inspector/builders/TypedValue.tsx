@@ -1,6 +1,6 @@
 /** Edits a default or a choice with the control for its type, so that it is stored as that type. */
 import { useEditor } from "../../state/editor";
-import { asText, type Path, sourceAt } from "../../text/fields";
+import { asText, type Path, plain, sourceAt } from "../../text/fields";
 import { typed } from "../../text/json";
 import { ChoiceControl, JsonControl, NumberControl, TextControl } from "../controls";
 import { type ControlProps, type FieldProps, useValue, write } from "../fieldValues";
@@ -50,6 +50,7 @@ export function OneOfChoices({ path, label, choices }: ControlProps & { choices:
   return (
     <select
       aria-label={label}
+      data-path={JSON.stringify(plain(path))}
       value={chosen}
       onChange={({ target: { value } }) => write(path, value ? typed(value) : undefined)}
     >

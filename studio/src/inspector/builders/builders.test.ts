@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { type JsonObject, parse, print } from "../../text/json";
-import { replaceMentions, setShape, shapeOf } from "./schemaEdits";
+import { removeMentions, setShape, shapeOf } from "./schemaEdits";
 import { convertValues } from "./typedValues";
 
 const BIG = "12345678901234567890123";
@@ -70,12 +70,9 @@ test.each([
   expect(shapeOf(parse(source))).toBe(shape);
 });
 
-test("a field that is renamed or removed is so in the lists that name it", () => {
+test("a field that is removed leaves the lists that name it", () => {
   const source = '{"type":"object","required":["a"],"propertyOrdering":["b","a"]}';
-  expect(after(source, (raw) => replaceMentions(raw, ["it"], "a", "c"))).toBe(
-    source.replaceAll('"a"', '"c"'),
-  );
-  expect(after(source, (raw) => replaceMentions(raw, ["it"], "a"))).toBe(
+  expect(after(source, (raw) => removeMentions(raw, ["it"], "a"))).toBe(
     '{"type":"object","propertyOrdering":["b"]}',
   );
 });

@@ -11,6 +11,8 @@ export interface Option {
   title?: string;
   /** Typing this in full selects the option, as typing its value or its title does. */
   shortName?: string;
+  /** Choosing it changes more than the text, so only a click or an arrow key selects it. */
+  isDeliberate?: boolean;
   note?: string;
   group?: string;
 }
@@ -18,7 +20,7 @@ export interface Option {
 interface ComboBoxProps<T> {
   label: string;
   /** A click on a problem at this path leads here. */
-  path?: Path;
+  path: Path;
   text: string;
   placeholder?: string;
   /** The text is a name for the value, so typing replaces the whole of it. */
@@ -36,12 +38,12 @@ const MAX_HEIGHT = 300;
 const MIN_WIDTH = 300;
 const MARGIN = 8;
 
-function isExact({ value, title, shortName }: Option, query: string): boolean {
-  return query !== "" && [value, title, shortName].includes(query);
+function isExact({ value, title, shortName, isDeliberate }: Option, query: string): boolean {
+  return query !== "" && !isDeliberate && [value, title, shortName].includes(query);
 }
 
 /** Returns the options that have every word of the query, with an exact match first. */
-export function matching<T extends Option>(options: T[], query: string): T[] {
+function matching<T extends Option>(options: T[], query: string): T[] {
   const words = query.toLowerCase().split(/[\s/]+/);
   const found = options.filter(({ value, title = "", group = "" }) =>
     words.every((word) => `${group} ${value} ${title}`.toLowerCase().includes(word)),
@@ -121,7 +123,7 @@ export function ComboBox<T extends Option>(props: ComboBoxProps<T>) {
       <input
         ref={input}
         role="combobox"
-        data-path={props.path && JSON.stringify(plain(props.path))}
+        data-path={JSON.stringify(plain(props.path))}
         aria-label={label}
         aria-expanded={isOpen}
         aria-controls={id}

@@ -1,5 +1,5 @@
 /** Edits a text that names something: a model, a function, a tool or a file. */
-import { useEffect } from "react";
+import { useEffect, useRef } from "react";
 import type { Draft } from "../../model/draft";
 import { useCardDetails } from "../../state/cards";
 import { edit, useEditor } from "../../state/editor";
@@ -22,6 +22,7 @@ export function Picker(props: FieldProps) {
   const server = useText([...holder, "server"]);
   const nodeId = useText([...path.slice(0, 2), "id"]);
   const inherited = useCardDetails(nodeId).model;
+  const textBefore = useRef("");
   const catalogs = useCatalogs();
   const load = () => void (kind.catalog && loadCatalog(kind.catalog));
   // These two describe what the field names already, so they do not wait for the list to open.
@@ -31,7 +32,7 @@ export function Picker(props: FieldProps) {
 
   const choose = ({ value, provider, parameters }: Choice) =>
     edit((draft) => {
-      if (provider) setProvider(draft, holder, provider);
+      if (provider) setProvider(draft, holder, provider, textBefore.current);
       put(draft.raw, path, value);
       if (parameters && argumentsField) {
         addArguments(draft, [...holder, argumentsField], parameters, name === "python");
@@ -53,7 +54,10 @@ export function Picker(props: FieldProps) {
         placeholder={placeholderFor(name, holder, inherited)}
         options={() => kind.options({ holder, role: schema["x-role"] ?? "", catalogs })}
         remarks={remarks}
-        onOpen={load}
+        onOpen={() => {
+          textBefore.current = text;
+          load();
+        }}
         onType={(typed) => writeText(props, typed)}
         onChoose={choose}
       />
@@ -70,13 +74,16 @@ export function Picker(props: FieldProps) {
 /** A node's empty model fields show the model that it calls as it is. */
 function placeholderFor(picker: string, holder: Path, model: string | undefined): string {
   if (holder.at(-1) !== "modelConfig") return "Choose or type";
-  return picker === "model" && model ? `${model} (default)` : "Default";
+  const [provider, ...name] = (model ?? "").split("/");
+  return (picker === "model" ? name.join("/") : provider) || "Default";
 }
 
 /** An address and a key are one provider's, and must not be sent to another. */
-function setProvider(draft: Draft, config: Path, provider: string): void {
-  if (textAt(draft.raw, ...config, "provider").toLowerCase() === provider) return;
+function setProvider(draft: Draft, config: Path, provider: string, modelBefore: string): void {
+  // Without a provider, the model's name has told whose it is.
+  const before = textAt(draft.raw, ...config, "provider") || modelBefore.split("/")[0];
   put(draft.raw, [...config, "provider"], provider);
+  if (!before || before.toLowerCase() === provider) return;
   for (const field of ["baseUrl", "apiKeyEnvVar"]) {
     if (isEmpty(get(draft.raw, ...config, field))) continue;
     put(draft.raw, [...config, field], undefined);

@@ -2,7 +2,7 @@
 import { AGENT_TOOL_PREFIX } from "../../model/edges";
 import { titleOf } from "../../model/schema";
 import { useEditor } from "../../state/editor";
-import { asText, get, type Path, textAt, textsAt } from "../../text/fields";
+import { asText, get, isEmpty, type Path, textAt, textsAt } from "../../text/fields";
 import { isObject, namesIn } from "../../text/json";
 import { valueAt } from "../fieldValues";
 import type { Option } from "./ComboBox";
@@ -39,6 +39,7 @@ export function namesAt(path: Path): string[] {
 
 function models({ holder, catalogs }: Place): Choice[] {
   const current = asText(valueAt([...holder, "provider"]));
+  const hasOwnServer = !isEmpty(valueAt([...holder, "baseUrl"]));
   const embeds = holder.at(-1) === "embedding";
   const providers = catalogs.models?.providers ?? [];
   return providers
@@ -46,7 +47,13 @@ function models({ holder, catalogs }: Place): Choice[] {
     .flatMap(({ name: provider, models }) =>
       models
         .filter((model) => model.embeds === embeds)
-        .map(({ name, note }) => ({ value: name, note, group: provider, provider })),
+        .map(({ name, note }) => ({
+          value: name,
+          note,
+          group: provider,
+          provider,
+          isDeliberate: provider !== current && (current !== "" || hasOwnServer),
+        })),
     );
 }
 
