@@ -9,7 +9,8 @@ from dataclasses import replace
 
 from .graph import CanvasEdge, CanvasNode, Point, Size
 
-_LEAF = Size(240, 72)
+# This is about the size of a card in the studio that shows a model and a row of tools.
+_LEAF = Size(256, 128)
 _GAP, _MARGIN, _TITLE_HEIGHT = 56, 24, 56
 # In place of a container's id, this stands for the canvas itself.
 _TOP = ""
