@@ -1,7 +1,8 @@
 /** Edits an edge. Which of its fields apply depends on the node that it leaves. */
 import type { EdgeEntry, NodeEntry } from "../model/canvas";
 import { own } from "../model/collections";
-import { asTruthValue, branchFormOf, edgeKey, type GraphEdge } from "../model/edges";
+import { branchFormOf, edgeKey, type GraphEdge } from "../model/edges";
+import { asTruthValue } from "../model/marks";
 import { definition, nodeTypes, resolved, type Schema } from "../model/schema";
 import { edit, useEditor, useSchema } from "../state/editor";
 import { get, isEmpty, type Path, put, textAt } from "../text/fields";

@@ -3,6 +3,7 @@ import { textAt, textsAt } from "../text/fields";
 import type { Canvas, EdgeEntry, NodeEntry } from "./canvas";
 import { groupBy, own } from "./collections";
 import { ORIGIN } from "./geometry";
+import { asTruthValue, caseOf, truthValueOf } from "./marks";
 import {
   aliasKey,
   childrenOf,
@@ -59,7 +60,6 @@ export const CASE_PREFIX = "case:";
 const DEFAULT_HANDLE = `${CASE_PREFIX}default`;
 /** An entry of `tools` that starts with this names a node. */
 export const AGENT_TOOL_PREFIX = "agent:";
-const TRUTH_VALUES = { true: "true", yes: "true", false: "false", no: "false" };
 
 /** The branch form is how a condition decides. Other nodes have none. */
 type BranchForm = "condition" | "switch" | "router" | "guards" | undefined;
@@ -108,15 +108,6 @@ export function branchFormOf({ type, config }: NodeEntry, outgoing: EdgeEntry[])
     if (textAt(config, form)) return form;
   }
   return outgoing.every((entry) => truthValueOf(entry)) ? "condition" : "guards";
-}
-
-/** Returns "true" or "false" if the edge is marked as a branch of an if/else. */
-function truthValueOf({ sourceHandle, label, condition }: EdgeEntry): string | undefined {
-  return [sourceHandle, label, condition].map(asTruthValue).find(Boolean);
-}
-
-export function asTruthValue(text: string): string | undefined {
-  return own(TRUTH_VALUES, text.trim().toLowerCase());
 }
 
 /** Returns the handles that a node has even while no edge leaves by them. */
@@ -177,7 +168,7 @@ function handleOf(entry: EdgeEntry, form: BranchForm): string {
   if (!hasNamedHandles(form)) return OUT_HANDLE;
   const branch = form === "switch" ? entry.label : truthValueOf(entry);
   if (entry.type === "loop" && (hasOwnCondition(entry) || !branch)) return LOOP_HANDLE;
-  return form === "switch" ? CASE_PREFIX + (branch || "default") : (branch ?? "false");
+  return form === "switch" ? CASE_PREFIX + caseOf(entry) : (branch ?? "false");
 }
 
 function forwardLabel(entry: EdgeEntry, form: BranchForm, guards: EdgeEntry[]): string {
