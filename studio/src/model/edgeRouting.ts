@@ -17,7 +17,7 @@ import {
 } from "./geometry";
 import { type LabelledLine, placeLabels } from "./labelPlacement";
 import { type GraphNode, isWithin } from "./nodes";
-import { HEADER_HEIGHT, labelBounds, targetHandleOffset } from "./sizes";
+import { GAP, HEADER_HEIGHT, labelBounds, targetHandleOffset } from "./sizes";
 
 /** `path` is the `d` of an SVG path. */
 export type EdgePath = { path: string; labelAt: Point };
@@ -65,12 +65,8 @@ export function routeEdges(edges: GraphEdge[], nodes: GraphNode[]): Map<GraphEdg
     Math.hypot(target.x - source.x, target.y - source.y) + (target.y <= source.y ? 1e6 : 0);
   const paths = new Map<GraphEdge, RoutedPath>();
   for (const edge of edges.toSorted((a, b) => rank(a) - rank(b))) {
-    const isOnlyLabel = !labelled.some((other) => other !== edge && other.target === edge.target);
     const leadsInside = isWithin(edge.target.parent, edge.source);
-    paths.set(
-      edge,
-      leadsInside ? pathFromHeader(edge) : route(edge, nodes, usedCells, isOnlyLabel),
-    );
+    paths.set(edge, leadsInside ? pathFromHeader(edge) : route(edge, nodes, usedCells, labelled));
   }
   placeLabels(paths, nodes);
   return new Map(
@@ -94,7 +90,7 @@ function route(
   edge: GraphEdge,
   nodes: GraphNode[],
   usedCells: Set<string>,
-  isOnlyLabel: boolean,
+  labelled: GraphEdge[],
 ): RoutedPath {
   const isHorizontal = runsHorizontally(edge);
   const orient = (point: Point) => oriented(point, isHorizontal);
@@ -113,13 +109,27 @@ function route(
     return crossed.length * NODE_CROSSING_COST + Math.min(shared.length, NODE_CROSSING_COST - 1);
   };
 
-  const labelLength = isOnlyLabel ? orientedRect(labelBounds(edge.label), isHorizontal).height : 0;
+  const labelLength = roomForLabel(edge, labelled, isHorizontal);
   const candidates = end.y > start.y ? pathsDown(problem, labelLength) : pathsBack(problem);
   const { commands, samples, labelAt } = cheapest(candidates, costOf);
   for (const cell of cellsOf(samples, labelAt)) usedCells.add(cell);
   const asText = (point: Point) => `${orient(point).x},${orient(point).y}`;
   const path = commands.map(([letter, ...points]) => letter + points.map(asText).join(" "));
   return { path: path.join(""), labelAt: orient(labelAt), samples: samples.map(orient) };
+}
+
+/**
+ * Returns the length of the straight end that carries an edge's label. Branches into one row all
+ * get the longest, as one that straightened later would cut across the others.
+ */
+function roomForLabel(edge: GraphEdge, labelled: GraphEdge[], isHorizontal: boolean): number {
+  if (!edge.label) return 0;
+  if (labelled.some((other) => other !== edge && other.target === edge.target)) return 0;
+  const rowOf = ({ target }: GraphEdge) => oriented(target, isHorizontal).y;
+  const lengths = labelled
+    .filter((other) => other.source === edge.source && Math.abs(rowOf(other) - rowOf(edge)) < GAP)
+    .map(({ label }) => orientedRect(labelBounds(label), isHorizontal).height);
+  return Math.max(...lengths);
 }
 
 function cheapest(candidates: Iterable<Candidate>, costOf: (path: Candidate) => number): Candidate {

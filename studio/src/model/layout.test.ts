@@ -1,33 +1,13 @@
 import { expect, test } from "vitest";
-import { examples } from "../testing";
+import { edited, examples, graphFor } from "../testing";
 import { tanglesOf } from "../testingTangles";
-import { type JsonObject, parse } from "../text/json";
-import { readCanvas } from "./canvas";
-import { commit } from "./commit";
-import { Draft } from "./draft";
-import { type Graph, graphOf } from "./graph";
+import type { Graph } from "./graph";
 import { addAfter } from "./insertion";
 import { storeAutoLayout } from "./moves";
 import type { GraphNode } from "./nodes";
 import { labelLines } from "./sizes";
 
-const containers = {
-  sequential: "ordered",
-  loop: "ordered",
-  map: "ordered",
-  hub: "ordered",
-  parallel: "unordered",
-  workforce: "unordered",
-} as const;
-const facts = { containers, repeating: [], children: {}, cases: {} };
-const graphFor = (text: string) => graphOf(readCanvas(parse(text) as JsonObject, facts));
 const node = (graph: Graph, key: string) => graph.nodes.get(key) as GraphNode;
-
-function edited(text: string, change: (draft: Draft) => unknown): string {
-  const draft = new Draft(text, graphFor(text));
-  change(draft);
-  return commit(draft);
-}
 
 /** A node is `id` or `id@x,y`, and an edge is `from>to` or `from>to?value`, which has a guard. */
 function drawn(nodes: string, edges: string): string {
@@ -53,6 +33,10 @@ const IMPORTED = {
   ),
   "classes that share a target": drawn("a@0,0 b@300,0 c@600,0", "a>b?one a>b?two a>b b>c"),
   "crossed branches": drawn("a@0,0 x b@300,0 c@300,200 d@600,0 e@600,200", "a>x x>b x>c b>e c>d"),
+  "a branch with a long name": drawn(
+    "a@0,0 b@300,0 EXPERT_SUGGESTIONS_WITH_COUNTRY@300,150 c@600,0 d@900,0",
+    "a>b a>EXPERT_SUGGESTIONS_WITH_COUNTRY b>c EXPERT_SUGGESTIONS_WITH_COUNTRY>c c>d",
+  ),
   "small cards": drawn("a@0,0 b@130,0 c@260,0 d@390,0 e@520,0", "a>b b>c c>d d>e"),
 };
 
@@ -77,6 +61,12 @@ test("the labels of a wide fan of branches cover nothing", () => {
   expect(faultsOf(graphFor(text))).toEqual([]);
 });
 
+test("branches to one column straighten at one point, so that none cuts across another", () => {
+  const graph = graphFor(drawn("a@0,0 b@600,0 c@600,150 d@600,300", "a>b?one a>c?two a>d"));
+  const bends = [...graph.paths.values()].map(({ path }) => path.match(/ ([\d.]+),[\d.]+C/)?.[1]);
+  expect(bends).toEqual(Array(3).fill(bends[0] ?? "a bend"));
+});
+
 test("nodes that are fitted in keep the shape that was drawn", () => {
   const graph = graphFor(drawn("a@0,0 x b@300,50 c@600,-70", "a>x x>b b>c"));
   const [b, c] = [node(graph, "b"), node(graph, "c")];
@@ -97,6 +87,10 @@ test("a long condition shows the value that it tests on a line of its own", () =
   expect(labelLines("1. question_classifier.category == 'Refund'")).toEqual([
     "1. question_classifier.category",
     "== 'Refund'",
+  ]);
+  expect(labelLines("1. web_search is not None and 'on' in web_search")).toEqual([
+    "1. web_search is not None",
+    "and 'on' in web_search",
   ]);
   expect(labelLines("score > 3")).toEqual(["score > 3"]);
 });

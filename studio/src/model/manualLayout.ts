@@ -27,6 +27,7 @@ import {
 } from "./sizes";
 
 const MAX_SPREAD_FACTOR = 3;
+const MIN_EDGE_LENGTH = 24;
 
 /** Returns a node's absolute position according to the file, if it has one. */
 export function storedPosition(entry: NodeEntry, canvas: Canvas): Point | undefined {
@@ -213,14 +214,15 @@ function pushApart(members: GraphNode[], edges: SiblingEdge[]): void {
 }
 
 /**
- * Leaves room for the label of an edge, and moves a node on with a source that was pushed, so
- * that the edge between them does not turn back.
+ * Leaves room for the label of an edge, and moves a node on with a source that was pushed or is
+ * wider than most, so that the edge between them does not turn back.
  */
 function keepAfterSource(way: SiblingEdge, sourcePushedBy: number): void {
   const { from, to: node, edge } = way;
   const axis = node.isHorizontal ? "x" : "y";
   const clear = bottom(alongFlow(from)) + gapFor(way);
-  const needsRoom = edge.label && node.isHorizontal;
+  const isOvertaken = node.x >= from.x + CARD_WIDTH && node.x < right(from) + MIN_EDGE_LENGTH;
+  const needsRoom = node.isHorizontal && (edge.label || (isOvertaken && !from.isContainer));
   node[axis] = Math.max(
     node[axis],
     needsRoom ? clear : Math.min(node[axis] + sourcePushedBy, clear),

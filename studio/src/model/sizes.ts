@@ -41,13 +41,13 @@ function handleWidth({ label }: SourceHandle): number {
 
 /**
  * Returns the one or two lines of an edge's label. A long condition is broken before its first
- * comparison, since what follows that is what tells the branches apart.
+ * operator, since what follows that is what tells the branches apart.
  */
 export function labelLines(label: string): string[] {
   const lines = label.split("\n", 2);
   if (lines.length > 1 || textWidth(label, 11) + 16 <= MAX_LABEL_WIDTH) return lines;
-  const comparison = label.search(/ ([=!<>]=|[<>]|in|not in) /);
-  const at = comparison > 0 ? comparison : label.lastIndexOf(" ", LABEL_LINE_LENGTH);
+  const operator = label.search(/ ([=!<>]=|[<>]|in|not in|and|or) /);
+  const at = operator > 0 ? operator : label.lastIndexOf(" ", LABEL_LINE_LENGTH);
   return at > MIN_LABEL_LINE_LENGTH ? [label.slice(0, at), label.slice(at + 1)] : lines;
 }
 
