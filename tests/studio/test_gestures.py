@@ -3,7 +3,7 @@
 `studio/src/model/gestures.test.ts` writes the record. For a longer hunt, have it write
 another, and name that here:
 
-    (cd studio && VITE_WALKS=2000 VITE_RECORD=/tmp/hunt.jsonl npx vitest run -u gestures)
+    (cd studio && VITE_WALKS=2000 VITE_RECORD=/tmp/hunt.jsonl npx vitest run gestures -u)
     GESTURES=/tmp/hunt.jsonl pytest tests/studio/test_gestures.py
 """
 
