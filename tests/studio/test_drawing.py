@@ -241,7 +241,7 @@ def test_what_is_typed_arrives_as_it_was_typed(studio):
     for label, text in {
         "Instruction": '{\n"a": {{k\n',
         "Output key": "y",
-        "Output schema": '{"a",',
+        "Output schema": '{"type": "string"}',
     }.items():
         page.field(label).click()
         keyboard.press("Control+a")
@@ -253,7 +253,7 @@ def test_what_is_typed_arrives_as_it_was_typed(studio):
     assert [*page.saved()["nodes"][2]["data"]["config"].items()] == [
         ("output_key", "y"),
         ("instruction", '{\n"a": {{k}}'),
-        ("outputSchema", '{"a",'),
+        ("outputSchema", {"type": "string"}),
         ("tools", ["exit_loop"]),
     ]
 
