@@ -100,3 +100,10 @@ def test_labels_and_titles_are_used_and_the_users_own_words_are_kept(tmp_path):
         "`query` has no field `method`. its fields are `name` and `url`",
         "“Max iterations” must be at least 1, not `0`. make it at least 1",
     ]
+
+
+def test_a_row_that_is_still_empty_is_named_and_leads_to_its_list(tmp_path):
+    drawn = canvas(seq(llm("a", tools=[""]), node("b", "retrieve", from_=[""])))
+    tool, knowledge = worded(drawn, tmp_path)
+    assert tool.startswith('unknown tool `""`. choose one from the list')
+    assert knowledge.startswith('there is no knowledge base `""`.')

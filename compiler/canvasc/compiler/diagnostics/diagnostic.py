@@ -150,6 +150,8 @@ def too_many_errors(location: Location) -> Diagnostic:
 
 def code_span(text: str) -> str:
     """Returns the user's text in backticks, shortened if it is long."""
+    # Backticks with nothing between them show as nothing where they are rendered.
+    text = text or '""'
     return f"`{text}`" if len(text) <= 80 else f"`{text[:77]}...`"
 
 

@@ -78,10 +78,11 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
 def _check_exists(tool: Tool, analysis: Analysis) -> Iterator[Diagnostic]:
     name, location = code_span(tool.name), Location(tool.path)
     if tool.kind == "builtin" and tool.name not in BUILTINS:
-        hint = (
-            f"a function is written `tools.py:name`; ADK's own are {listed(BUILTINS)}"
+        advice = Hint(
+            f"a function is written `tools.py:name`; ADK's own are {listed(BUILTINS)}",
+            "choose one from the list, or type a function as `tools.py:name`",
         )
-        hint = did_you_mean(closest(tool.name, BUILTINS), hint)
+        hint = did_you_mean(closest(tool.name, BUILTINS), advice)
         yield _error(
             f"unknown tool {name}", location, _ALTERNATIVES.get(tool.name, hint)
         )
