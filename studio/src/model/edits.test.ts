@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { edited, examples, facts, graphFor, seeded } from "../testing";
+import { canvasOf, edited, examples, facts, graphFor, seeded } from "../testing";
 import { type JsonObject, parse } from "../text/json";
 import { readCanvas } from "./canvas";
 import { commit } from "./commit";
@@ -250,4 +250,14 @@ test("a node that is both a sub-agent and a tool of one model gets one edge", ()
   const drawn = JSON.parse(canvas({ a: "llm", b: "llm" }));
   drawn.nodes[0].data = { config: { subAgents: ["b"], tools: ["agent:b"] } };
   expect(graphFor(JSON.stringify(drawn)).edges.map((edge) => edge.kind)).toEqual(["handoff"]);
+});
+
+test("a step that is moved out of a cycle leaves the way back behind", () => {
+  const drawn = JSON.parse(canvasOf("main[a b c d] fix", "d~fix fix>b"));
+  drawn.nodes.at(-1).parentId = "main";
+  const text = edited(JSON.stringify(drawn), (draft, node) =>
+    drop(draft, new Map([[node("b"), node("b")]]), { container: node("main"), before: node("a") }),
+  );
+  const onward = graphFor(text).edges.filter(({ source }) => source.key === "fix");
+  expect(onward.map(({ target }) => target.key)).toEqual(["c"]);
 });

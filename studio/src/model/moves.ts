@@ -16,6 +16,13 @@ import { restatementsIn } from "./reordering";
 /** This gives the absolute position of each node's top left corner. */
 export type Positions = Map<GraphNode, Point>;
 
+/** A step may run on the way back, so the edge that closes a cycle need not be its loop edge. */
+function isOnCycle({ source, target, isLoop }: GraphEdge, edges: GraphEdge[]): boolean {
+  const goesRound = (back: GraphEdge) =>
+    back.isLoop && leadsTo(target, back.source, edges) && leadsTo(back.target, source, edges);
+  return isLoop || edges.some(goesRound);
+}
+
 /** Takes these nodes out of their containers' lists of children. */
 export function removeFromParents(draft: Draft, nodes: GraphNode[]): void {
   for (const container of new Set(nodes.flatMap((node) => node.parent ?? []))) {
@@ -95,7 +102,7 @@ function relist(draft: Draft, nodes: GraphNode[], { container, before }: DropTar
       if (node.childIndex === undefined) return edge.kind !== "tool" && edge.kind !== "next";
       const { from, to } = betweenSiblings(edge) ?? {};
       const isOwn = edge.entry && !restatements.get(edge) && (from === node || to === node);
-      return isOwn && (from === node || node.parent !== container || edge.isLoop);
+      return isOwn && (from === node || node.parent !== container || isOnCycle(edge, edges));
     });
   const onPaths = wraps ? [] : nodes.filter(isOnPath);
   if (onPaths.length) takeOut(draft, onPaths, onPaths.filter(branches));
