@@ -4,7 +4,7 @@ import type { KeyboardEvent } from "react";
 import { resolved, type Schema } from "../model/schema";
 import { edit, useSchema } from "../state/editor";
 import { get, isEmpty, put } from "../text/fields";
-import { isObject, type Json, newObject } from "../text/json";
+import { isObject, type Json, keepingDigits, newObject } from "../text/json";
 import { IconButton } from "../widgets";
 import { AddButton, Checkbox } from "./fieldParts";
 import { type FieldProps, type HolderProps, useValue, write } from "./fieldValues";
@@ -32,7 +32,7 @@ export function List({ path, label, schema, Member }: HolderProps) {
   const pathTo = (index: number) => (isOneText ? path : [...path, index]);
   const moveUp = (index: number) =>
     edit((draft) => {
-      const list = get(draft.raw, ...path) as Json[];
+      const list = keepingDigits(get(draft.raw, ...path) as Json[]);
       list.splice(index - 1, 0, ...list.splice(index, 1));
     });
   // Enter in the last word begins another.

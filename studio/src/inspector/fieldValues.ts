@@ -2,7 +2,7 @@
 import type { ComponentType } from "react";
 import type { Schema } from "../model/schema";
 import { edit, type Problem, useEditor } from "../state/editor";
-import { asText, get, type Path, plain, put, sourceAt } from "../text/fields";
+import { asText, get, type Path, plain, put, sourceAt, textAt } from "../text/fields";
 import type { Json } from "../text/json";
 
 export interface ControlProps {
@@ -33,7 +33,7 @@ export function write(path: Path, value: Json | undefined): void {
 
 /** Returns the value as text. A text area turns CRLF into LF, and `writeText` turns it back. */
 export function useText(path: Path): string {
-  return asText(useValue(path)).replaceAll("\r\n", "\n");
+  return useEditor((editor) => textAt(editor.graph.canvas.raw, ...path)).replaceAll("\r\n", "\n");
 }
 
 // A field that is emptied stays until it is left, so that retyping keeps its place and spelling.

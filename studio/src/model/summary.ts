@@ -1,5 +1,5 @@
 /** Writes the short text that a node shows below or beside its label. */
-import { asText, get, textAt, textsAt } from "../text/fields";
+import { get, textAt, textsAt } from "../text/fields";
 import { isObject, type Json, namesIn } from "../text/json";
 import type { NodeEntry } from "./canvas";
 import { own } from "./collections";
@@ -18,7 +18,7 @@ const fieldsIn = (value: Json | undefined) => (isObject(value) ? namesIn(value) 
 /** A template that is an object shows its Jinja, or its file's path. */
 function shortText(holder: Json | undefined, name: string): string {
   const value = get(holder, name);
-  return (asText(value) || textAt(value, "jinja") || textAt(value, "file")).slice(0, 200);
+  return (textAt(holder, name) || textAt(value, "jinja") || textAt(value, "file")).slice(0, 200);
 }
 
 /** Returns the name at the end of a reference to Python, such as `steps.py:check`. */

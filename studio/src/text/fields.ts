@@ -1,5 +1,13 @@
 /** Reads and writes the format's fields, whichever way a file spells them. */
-import { excerpt, isObject, type Json, type JsonObject, newObject } from "./json";
+import {
+  digitsAt,
+  excerpt,
+  isObject,
+  type Json,
+  type JsonObject,
+  keepingDigits,
+  newObject,
+} from "./json";
 
 /** A step is a field, an index, or one of the user's own keys, which has only one spelling. */
 type Step = string | number | { key: string };
@@ -37,14 +45,23 @@ export function asText(value: Json | undefined): string {
   return value === undefined || typeof value === "object" ? "" : String(value);
 }
 
+/** Unlike `asText`, it gives a large integer with all its digits. */
 export function textAt(value: Json | undefined, ...path: Path): string {
-  return asText(get(value, ...path));
+  const found = get(value, ...path);
+  const step = path.at(-1);
+  if (!Number.isInteger(found) || Number.isSafeInteger(found) || step === undefined) {
+    return asText(found);
+  }
+  const holder = get(value, ...path.slice(0, -1)) as JsonObject | Json[];
+  return digitsAt(holder, memberName(holder, step)) ?? asText(found);
 }
 
 /** Returns a list of strings. A single string stands for a list of one. */
 export function textsAt(value: Json | undefined, ...path: Path): string[] {
   const found = get(value, ...path);
-  return Array.isArray(found) ? found.map(asText) : [asText(found)].filter(Boolean);
+  return Array.isArray(found)
+    ? found.map((_, index) => textAt(found, index))
+    : [textAt(value, ...path)].filter(Boolean);
 }
 
 /**
@@ -57,7 +74,7 @@ export function put(holder: JsonObject | Json[], path: Path, value: Json | undef
   const name = memberName(holder, step);
   if (!rest.length) {
     if (value !== undefined) members[name] = value;
-    else if (Array.isArray(holder)) holder.splice(name as number, 1);
+    else if (Array.isArray(holder)) keepingDigits(holder).splice(name as number, 1);
     else delete members[name];
     return;
   }

@@ -89,6 +89,26 @@ export function rename(object: JsonObject, from: string, to: string): void {
   delete object[from];
 }
 
+/**
+ * Readies a list for its items to change places. Large integers may round to the same number, and
+ * would then be given each other's digits.
+ */
+export function keepingDigits(list: Json[]): Json[] {
+  for (const [place, item] of list.entries()) {
+    const digits = digitsAt(list, place);
+    if (digits && !Number.isSafeInteger(item) && Number.isInteger(item))
+      list[place] = typed(digits);
+  }
+  return list;
+}
+
+/** Returns a number as the file spells it, or nothing if the member is no number of the file's. */
+export function digitsAt(holder: Holder, name: string | number): string | undefined {
+  const value = (holder as Record<string | number, Json>)[name];
+  const text = typeof value === "number" && excerpt(holder, name);
+  return text && Number(text) === value ? text : undefined;
+}
+
 /** Returns the file's new text, after `value`, which was parsed from `text`, has been changed. */
 export function print(value: Json, text: string): string {
   const style = {
