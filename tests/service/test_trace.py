@@ -58,6 +58,9 @@ def leak(state):
     print("x" * 19_990, os.environ["SHOP_TOKEN"], "y" * 100_000)
     raise ValueError("bad " + os.environ["SHOP_TOKEN"])
 
+def instruct(context):
+    return "Use " + os.environ["SHOP_TOKEN"]
+
 def flaky(state):
     if not Path("tried").exists():
         Path("tried").touch()
@@ -150,7 +153,10 @@ def test_a_failed_element_is_shown_as_failed_and_can_be_gone_into():
     ]
     assert set(run.statuses().values()) == {"done", "warned"}
     assert run.statuses(scope=run.id_of("Element 1: 2"))["invert"] == "done"
-    assert run.statuses(scope=run.id_of("Element 2: 0"))["invert"] == "failed"
+    inside = run.statuses(scope=run.id_of("Element 2: 0"))
+    assert (inside["invert"], inside["main"]) == ("failed", "warned")
+    listed = run.view(only_failures=True)
+    assert (listed["failures"], listed["steps"][0]["label"]) == (1, "invert")
     failed = run.details("invert", 1)
     assert failed["within"] == ["each, element 2 (0)"]
     assert failed["arguments"] == {"n": 0} and run.state("invert", 1) == {"item": 0}
@@ -329,7 +335,9 @@ def test_no_secret_is_stored_and_prints_are_bounded(monkeypatch, web):
     fields = {"query": {"key": "${SHOP_TOKEN}"}, "json": {"text": "{user_input}"}}
     url = f"{web.url}/orders"
     post = node("post", "http", method="POST", url=url, headers=headers, **fields)
-    run = Run(canvas(seq(post, step("leak", "leak"))))
+    told = node("told", "llm", instructionFrom="steps.py:instruct")
+    run = Run(canvas(seq(post, told, step("leak", "leak"))))
+    assert "Use ${SHOP_TOKEN}" in run.details("told")["requests"][0]["instruction"]
     sent = run.details("post")["arguments"]
     assert (sent["url"], json.loads(sent["body"])) == (url, {"text": "Hi"})
     assert sent["headers"]["authorization"] == "Bearer ${SHOP_TOKEN}"

@@ -17,7 +17,7 @@ from google.adk.models.llm_response import LlmResponse
 from google.genai.types import Content, Part
 
 from ...errors import CostLimitReached
-from ...shim.core.redaction import spellings_of, without_secrets
+from ...shim.core.redaction import known_secrets, spellings_of, without_secrets
 from ...shim.core.secret_detection import is_secret_name
 from ...shim.llm.context_modes import BRIEF_WRITER
 from ...shim.llm.provider_requests import json_schema_of
@@ -69,6 +69,8 @@ def _reply_json(response: LlmResponse) -> Any:
 
 def _request_json(visit: Visit, call: ModelCall) -> dict[str, Any]:
     setups, setup = visit.shared.setdefault("setups", []), _setup_json(call)
+    # The user's code may write an instruction, and put a variable's value in it.
+    setup["instruction"] = without_secrets(setup["instruction"], known_secrets())
     if setup not in setups:
         setups.append(setup)
     messages = _kept_messages(call.request.contents, visit.shared["_message"])

@@ -118,7 +118,7 @@ class Board:
                 self.statuses[id_] = "running"
             elif "waiting" in inside:
                 self.statuses[id_] = "waiting"
-            elif own == "failed" or self._fatal.intersection(members):
+            elif own == "failed" or self._has_failed_in(members):
                 self.statuses[id_] = "failed"
             elif "stopped" in inside:
                 self.statuses[id_] = "stopped"
@@ -126,6 +126,15 @@ class Board:
                 self.statuses[id_] = "warned"
             else:
                 self.statuses[id_] = own or "done"
+
+    def _has_failed_in(self, members: Sequence[str]) -> bool:
+        """An element's failure ends a container around its map only if the map has failed."""
+        for step in self._scope.with_ancestors():
+            if step.subflow:
+                break
+            if step.node in members and step.status != "failed":
+                return False
+        return bool(self._fatal.intersection(members))
 
     def to_json(self, text: str) -> _Json:
         """`text` is the canvas that the page draws, which may have changed since the run."""

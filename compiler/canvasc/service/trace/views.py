@@ -50,7 +50,7 @@ def view_json(
         "board": Board(trace, scope, None if view.node else current).to_json(text),
         "costs": costs_json(trace, scope),
         "count": len(listed),
-        "failures": sum(step.status == "failed" for step in _inside(trace, scope)),
+        "failures": sum(map(_is_cause, _inside(trace, scope))),
         "page": page,
         "pageSize": PAGE_SIZE,
         "steps": [row_json(s) for s in listed[page * PAGE_SIZE :][:PAGE_SIZE]],
@@ -62,12 +62,18 @@ def _inside(trace: Trace, scope: TraceStep) -> list[TraceStep]:
     return trace.steps[scope.position + 1 : scope.end]
 
 
+def _is_cause(step: TraceStep) -> bool:
+    """One failure fails the subflows, elements and maps around it too, and counts once."""
+    inside = (child.status for child in step.children)
+    return step.status == "failed" and "failed" not in inside
+
+
 def _listed(trace: Trace, scope: TraceStep, view: View) -> list[TraceStep]:
     steps = _inside(trace, scope)
     if view.node is not None:
         steps = _steps_of_node(trace, scope, view.node)
     if view.only_failures:
-        steps = [step for step in steps if step.status == "failed"]
+        steps = list(filter(_is_cause, steps))
     return steps
 
 
