@@ -44,6 +44,7 @@ export function Details({ children, ...props }: StepProps & { children?: ReactNo
   if (step.isReused) figures.push("reused from the earlier run");
   if (step.seconds) figures.splice(1, 0, secondsText(step.seconds));
   const hasReply = step.requests.at(-1)?.reply === step.result;
+  const isReadAsGiven = stringifyExactly(step.reads) === stringifyExactly(step.arguments);
   const hasAnswer = step.exchanges.at(-1)?.value === step.result;
   return (
     <article aria-label={step.label}>
@@ -65,7 +66,7 @@ export function Details({ children, ...props }: StepProps & { children?: ReactNo
       {step.decision && <p className="outcome">{step.decision.outcome}</p>}
       {listed(step.decision?.tests.map((test) => createElement(TestBlock, test)))}
       {hasAny(step.arguments) && <ValueBlock title="Called with" value={step.arguments} />}
-      {hasAny(step.reads) && !step.requests.length && (
+      {hasAny(step.reads) && !step.requests.length && !isReadAsGiven && (
         <ValueBlock title="Read" value={step.reads} />
       )}
       {step.asked[0] && <TextBlock title="Asked" text={step.asked[0]} />}

@@ -145,11 +145,10 @@ function Member(props: { name: string; value: Json; depth: number; change?: stri
 /** Renders its children only while it is open. */
 export function Fold(props: { title: ReactNode; isOpenAtFirst?: boolean; children: ReactNode }) {
   const [isOpen, setIsOpen] = useState(props.isOpenAtFirst ?? false);
-  const Chevron = isOpen ? ChevronDown : ChevronRight;
   return (
     <div className="fold">
       <button type="button" aria-expanded={isOpen} onClick={() => setIsOpen(!isOpen)}>
-        <Chevron size={14} /> <span>{props.title}</span>
+        <ChevronRight size={14} /> <span>{props.title}</span>
       </button>
       {isOpen && props.children}
     </div>
