@@ -70,9 +70,7 @@ def build_flow(
         start.defines |= graph.define(
             Definition(key, input_value(spec), location, None)
         )
-    end = builder.merge_with_exits(builder.add(root, start))
-    if output and end:
-        builder.evaluate(None, None, output, end)
+    builder.finish(None, output, builder.merge_with_exits(builder.add(root, start)))
     for thread in builder.threads:
         if thread.parent:
             thread.concurrent_writes |= thread.parent.concurrent_writes
@@ -470,8 +468,7 @@ class _FlowBuilder(PointBuilder):
             end = self.merge_with_exits(end)
             if end and fields.carried:
                 sources.append(self.point([end], node=node))
-            if end and (output := fields.expressions.get("output")):
-                self.evaluate(scope, node, output, end)
+            self.finish(scope, fields.expressions.get("output"), end)
         self._values.map_items = outer_items
         self.flow.scope_points[scope] = self.flow.graph.points[first:]
         after = self.point([at], node=node)

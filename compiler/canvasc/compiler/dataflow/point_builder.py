@@ -31,6 +31,8 @@ class Flow(NamedTuple):
     # No run reaches these regions. Each comes with the region that stops before it.
     unreachable: list[tuple[Region, Region]]
     scope_points: dict[IsolatedScope, list[Point]]
+    # The workflow or an isolated scope ends here, with the latest result as its output.
+    ends: list[Point]
 
 
 @dataclass
@@ -46,7 +48,7 @@ class ThreadSummary:
 class PointBuilder:
     def __init__(self, fields: Mapping[Node, NodeFields]) -> None:
         self.fields = fields
-        self.flow = Flow(FlowGraph(), {}, [], {})
+        self.flow = Flow(FlowGraph(), {}, [], {}, [])
         # Each exit is taken from these points. The region that handles it removes them.
         self.exits: dict[Exit, list[Point]] = defaultdict(list)
         # These are the forked threads, each after its parent.
@@ -74,6 +76,15 @@ class PointBuilder:
         point = self.point([at], node=node, condition=condition, reads=condition.reads)
         self.flow.points[region, condition.path] = point
         return point
+
+    def finish(
+        self, scope: IsolatedScope | None, output: Condition | None, end: Point | None
+    ) -> None:
+        """Ends the workflow or a scope, whose output is an expression or its last result."""
+        if end and output:
+            self.evaluate(scope, scope.node if scope else None, output, end)
+        elif end:
+            self.flow.ends.append(end)
 
     def outcome(self, test: Point, holds: bool, note: str = "") -> Point:
         """Adds the point after one outcome of a test, with what that outcome proves."""
