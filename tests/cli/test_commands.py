@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from canvasc import __version__
+from canvasc.compiler.advice import unread_key
 
 from ..support.canvases import PROJECT, canvas, edge, llm, node, seq
 
@@ -134,3 +135,17 @@ def test_each_command_in_the_help_has_a_help_of_its_own(canvasc):
     for name in names:
         assert f" {name} [OPTIONS]" in canvasc(name, "--help").stdout
     assert "Did you mean 'build'?" in canvasc("biuld").stderr
+
+
+def test_advice_is_apart_from_warnings_and_fails_nothing(canvasc):
+    Path("c.json").write_text(unread_key.RULE.example)
+    shown = canvasc("check", "--strict", "c.json")
+    assert shown.exit_code == 0 and "advice[UNREAD_KEY]" in shown.stderr
+    report = json.loads(canvasc("check", "--strict", "--json", "c.json").stdout)
+    assert report["valid"] and report["diagnostics"] == []
+    assert [each["code"] for each in report["advice"]] == ["UNREAD_KEY"]
+    assert canvasc("check", "--format", "github", "c.json").stdout.startswith(
+        "::notice"
+    )
+    for words in (["check", "--no-advice"], ["build"]):
+        assert "advice" not in canvasc(*words, "c.json").stderr

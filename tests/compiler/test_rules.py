@@ -4,7 +4,7 @@ import pytest
 
 from canvasc.compiler.diagnostics import Code
 from canvasc.compiler.diagnostics.render import render
-from canvasc.compiler.explain import reference
+from canvasc.compiler.explain import ALL_RULES, reference
 from canvasc.compiler.rules import RULES
 
 from ..support.canvases import PROJECT, codes, compiled, diagnostics
@@ -14,7 +14,7 @@ each_rule = pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.code.va
 
 
 def test_every_code_has_a_rule():
-    assert [rule.code for rule in RULES] == list(Code)
+    assert [rule.code for rule in ALL_RULES] == list(Code)
 
 
 @each_rule

@@ -3,19 +3,18 @@
 import click
 
 from ..compiler.diagnostics import closest, did_you_mean
+from ..compiler.explain import ALL_RULES, summary
 from ..compiler.explain import explain as explanation_of
-from ..compiler.explain import summary
-from ..compiler.rules import RULES
 
 
 @click.command()
 @click.argument("code", required=False)
 def explain(code: str | None) -> None:
     """Describe a diagnostic, with an example. Without CODE, list them."""
-    rules = {rule.code.value: rule for rule in RULES}
+    rules = {rule.code.value: rule for rule in ALL_RULES}
     if code is None:
         for name, rule in rules.items():
-            click.echo(f"{name:22}{summary(rule)}")
+            click.echo(f"{name:23}{summary(rule)}")
     elif named := rules.get(code.upper().replace("-", "_")):
         click.echo(explanation_of(named), nl=False)
     else:

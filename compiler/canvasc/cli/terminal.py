@@ -15,7 +15,13 @@ from ..service.annotations import annotations_for
 from ..service.command_hints import hint_for
 from ..service.reporting import Reporter, diagnostics_summary
 
-_COLOURS = {"error": "red", "warning": "yellow", "frame": "blue", "status": "green"}
+_COLOURS = {
+    "error": "red",
+    "warning": "yellow",
+    "advice": "cyan",
+    "frame": "blue",
+    "status": "green",
+}
 
 
 class TerminalReporter(Reporter):

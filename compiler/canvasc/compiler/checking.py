@@ -14,6 +14,7 @@ from itertools import chain
 from pathlib import PurePath
 from typing import NamedTuple
 
+from .advice import advise
 from .analysis import Analysis, Source, analyse
 from .canvas import json_text
 from .canvas.model import Canvas, Node
@@ -79,6 +80,12 @@ def examine_canvas(
     checker = _Checker(file, read_file, list_folder, tolerated)
     analysis = checker.check(data, file.name, target, node)
     return list(chain.from_iterable(checker.diagnostics.values())), analysis
+
+
+def advice_for(analysis: Analysis, file_name: str) -> list[LocatedDiagnostic]:
+    """Returns the advice for a valid canvas. Its subflows get theirs when they are checked."""
+    labels = analysis.canvas.labels
+    return locate(advise(analysis), analysis.source.text, file_name, labels)
 
 
 def _has_errors(diagnostics: list[LocatedDiagnostic]) -> bool:

@@ -2,10 +2,13 @@
 
 from difflib import ndiff
 
-from .checking import check_canvas
+from .advice import ADVICE
+from .checking import advice_for, check_canvas
 from .diagnostics.render import render
 from .rules import RULES
 from .rules.rule import Rule
+
+ALL_RULES = (*RULES, *ADVICE)
 
 
 def summary(rule: Rule) -> str:
@@ -17,22 +20,25 @@ def reference() -> str:
     """Returns the text of docs/diagnostics.md."""
     rows = (
         f"| [{rule.code}](#{rule.code.lower()}) | {rule.severity} | {summary(rule)} |\n"
-        for rule in RULES
+        for rule in ALL_RULES
     )
     return (
         "# Diagnostics\n\n"
         "<!-- Generated from compiler/canvasc/compiler/rules by `make update`. -->\n\n"
         "`canvasc explain CODE` prints one of these. Errors stop a build; warnings\n"
-        "fail only `canvasc check --strict`.\n\n"
+        "fail only `canvasc check --strict`; advice fails nothing.\n\n"
         "| Code | Severity | When |\n| --- | --- | --- |\n"
-        + "\n".join(["".join(rows), *map(explain, RULES)])
+        + "\n".join(["".join(rows), *map(explain, ALL_RULES)])
     )
 
 
 def explain(rule: Rule) -> str:
     """Returns a rule's page in Markdown, with the message that its example really gets."""
-    checked = check_canvas(rule.example.encode(), "example.json", rule.read_beside)
-    message = "\n".join(map(render, checked.diagnostics))
+    name = "example.json"
+    found, analysis = check_canvas(rule.example.encode(), name, rule.read_beside)
+    if analysis and rule in ADVICE:
+        found = advice_for(analysis, name)
+    message = "\n".join(map(render, found))
     lines = ndiff(
         rule.example.splitlines(), rule.example.replace(*rule.fix).splitlines()
     )

@@ -93,3 +93,7 @@ def _python_tokens(source: bytes) -> Iterator[re.Match[bytes]]:
         yield token
         if token["prefix"] and b"f" in token["prefix"].lower():
             yield from _WORD_OR_SIGN.finditer(source, *token.span("string"))
+
+
+# `check` shows this much advice of each kind for a file.
+MAX_ADVICE = 10

@@ -24,7 +24,7 @@ def _escaped(value: object) -> str:
 def annotations_for(diagnostics: Iterable[LocatedDiagnostic]) -> list[str]:
     return [
         annotation(
-            place.severity,
+            "notice" if place.severity == "advice" else place.severity,
             f"{printable(place.message)}\nhelp: {printable(place.hint)}",
             file=PurePath(place.file),
             line=place.main.line,

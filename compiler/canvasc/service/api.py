@@ -68,15 +68,21 @@ class ImportedWorkflow:
 
 
 def check(
-    canvas: Canvas, *, target: Target | None = None, folder: StrPath | None = None
+    canvas: Canvas,
+    *,
+    target: Target | None = None,
+    folder: StrPath | None = None,
+    advice: bool = False,
 ) -> list[Diagnostic]:
     """Returns the canvas's errors and warnings, in file order. It runs none of its code.
 
     A canvas that is not given by its path finds its step files and subflows in `folder`,
-    which is by default the current one.
+    which is by default the current one. With `advice`, a valid canvas's advice follows.
     """
     file, data = _file_of(canvas, folder)
-    found, _ = file.check(_checked_target(target), unsaved=data)
+    found, analysis = file.check(_checked_target(target), unsaved=data)
+    if advice and analysis:
+        found += file.advice(analysis)
     return _public(found)
 
 

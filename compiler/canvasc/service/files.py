@@ -10,8 +10,10 @@ from ..compiler.limits import MAX_BYTES
 from ..compiler.user_code.file_patterns import Entry, is_env_file
 
 if TYPE_CHECKING:
+    from ..compiler.analysis import Analysis
     from ..compiler.checking import Checked
     from ..compiler.diagnostics import Code
+    from ..compiler.diagnostics.located import LocatedDiagnostic
     from ..compiler.pipeline import Compiled
 
 TEST_SUFFIX = ".test.json"
@@ -71,6 +73,12 @@ class CanvasFile:
             tolerated,
             node,
         )
+
+    def advice(self, analysis: "Analysis") -> "list[LocatedDiagnostic]":
+        """Returns the advice for the analysis that `check` gave."""
+        from ..compiler.checking import advice_for
+
+        return advice_for(analysis, self.name)
 
     def compile(
         self,

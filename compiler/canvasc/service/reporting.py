@@ -14,6 +14,9 @@ from ..compiler.diagnostics.render import printable, render
 from ..errors import CanvascError
 from ..shim.core.state import as_text
 
+# A summary counts each severity by this word, and has the worst first.
+_NOUNS = {"error": "error", "warning": "warning", "advice": "suggestion"}
+
 
 class Reporter:
     """Hears what the user should know, though it is not a result. This one ignores it."""
@@ -30,10 +33,10 @@ SILENT = Reporter()
 
 @dataclass(frozen=True)
 class Diagnostic:
-    """An error or a warning at a place in a file. It prints as the command line shows it."""
+    """An error, a warning or advice about a file. It prints as the command line shows it."""
 
     code: str
-    # "error" or "warning".
+    # "error", "warning" or "advice".
     severity: str
     message: str
     hint: str
@@ -95,9 +98,12 @@ class CompileError(CanvascError):
 def diagnostics_summary(found: Sequence[LocatedDiagnostic], file_name: str) -> str:
     """Returns the line that follows a file's diagnostics, and counts them."""
     counts = Counter(diagnostic.severity for diagnostic in found)
-    totals = " and ".join(counted(n, kind) for kind, n in sorted(counts.items()))
-    # "error" sorts before "warning".
-    worst = min(found, key=lambda diagnostic: diagnostic.severity)
+    totals = " and ".join(
+        counted(counts[severity], noun)
+        for severity, noun in _NOUNS.items()
+        if counts[severity]
+    )
+    worst = min(found, key=lambda diagnostic: list(_NOUNS).index(diagnostic.severity))
     return (
         f"{printable(file_name)}: {totals}. "
         f"For more, run `canvasc explain {worst.code}`."

@@ -60,3 +60,7 @@ class Code(StrEnum):
     MAYBE_UNSET_KEY = auto()
     UNKNOWN_KEY = auto()
     IMPLICIT_INPUT = auto()
+    # These are advice, and their files are in `advice`.
+    UNREAD_KEY = auto()
+    UNNEEDED_CONVERSATION = auto()
+    INDEPENDENT_STEPS = auto()

@@ -64,7 +64,7 @@ class Diagnostic(NamedTuple):
     label: str = ""
     # These mark other text that explains the problem, such as the first of two duplicates.
     related: tuple[Label, ...] = ()
-    severity: Literal["error", "warning"] = "error"
+    severity: Literal["error", "warning", "advice"] = "error"
     # It defaults to the id of the node that `location` is in.
     node_id: str | None = None
     # These locations have the same problem, as the other reads of a misspelt key do.

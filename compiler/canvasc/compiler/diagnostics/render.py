@@ -6,7 +6,7 @@ from itertools import groupby
 
 from .located import Excerpt, LocatedDiagnostic
 
-# A painter takes text and its role, which is "error", "warning", "frame" or "message".
+# A painter takes text and its role, which is a severity, "frame" or "message".
 Paint = Callable[[str, str], str]
 
 

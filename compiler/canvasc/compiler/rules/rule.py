@@ -21,7 +21,7 @@ class Rule(NamedTuple):
     fix: tuple[str, str]
     # A rule needs no check if the parser or the analysis already reports its problem.
     check: Callable[[Analysis], Iterable[Diagnostic]] = lambda analysis: ()
-    # The reference shows this: "error", "warning" or "error or warning".
+    # The reference shows this: "error", "warning", "error or warning" or "advice".
     severity: str = "error"
     # The example has these files beside it.
     files: Mapping[str, str] = MappingProxyType({})
