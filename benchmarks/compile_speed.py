@@ -175,12 +175,15 @@ def report(seconds, memory, rebuild):
         print(f"| {tool} | {' | '.join(f'{c:.2f}' if c else '' for c in cells)} |")
     small, medium, large = (seconds["canvasc build", n] for n in (100, 1000, 10_000))
     graphs = [seconds["canvasc build, a free graph", n] for n in (1000, 10_000)]
-    faster_peer = min(seconds["langgraph-gen", 100], seconds["ADK YAML loader", 100])
-    loader = seconds["ADK YAML loader", 1000]
+    peers = {
+        nodes: min(seconds["langgraph-gen", nodes], seconds["ADK YAML loader", nodes])
+        for nodes in (100, 1000)
+    }
     print("\n| Measure | Result | Target |\n| --- | --- | --- |")
     for name, result, target in (
-        ("100 nodes / the faster peer", small / faster_peer, 0.4),
-        ("1000 nodes / ADK's YAML loader", medium / loader, 1),
+        ("100 nodes / the faster peer", small / peers[100], 0.3),
+        ("1000 nodes / the faster peer", medium / peers[1000], 0.5),
+        ("The same for the free graph", graphs[0] / peers[1000], 0.5),
         ("10,000 nodes / 1000 nodes", large / medium, 12),
         ("The same for the free graph", graphs[1] / graphs[0], 12),
         ("Peak memory at 10,000 nodes, MB", memory, 500),

@@ -111,7 +111,7 @@ def test_a_folder_that_cannot_be_written_is_no_traceback(tmp_path):
     ("command", "unwanted"),
     [
         ("check", {"black", "jinja2", "google", "litellm"}),
-        ("build", {"google", "litellm"}),
+        ("build", {"asyncio", "black", "google", "litellm"}),
     ],
 )
 def test_commands_import_only_what_they_need(tmp_path, command, unwanted):

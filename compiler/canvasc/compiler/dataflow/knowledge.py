@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
-from ...shim.files.documents import UnreadableDocument, document_text
 from ..canvas.document import KnowledgeSpec
 from ..canvas.model import Canvas, LocatedName, Node
 from ..diagnostics import Code, Diagnostic, JsonPath, Location, Report, code_span
@@ -107,6 +106,9 @@ def _libraries_for(source: str, content: bytes) -> tuple[str, ...]:
 def _why_unreadable(source: str, content: bytes) -> str:
     if content.startswith(_ZIP):
         return "it is a ZIP archive, and is not named .docx, .xlsx or .pptx"
+    # This imports asyncio, which takes a tenth of a small build.
+    from ...shim.files.documents import UnreadableDocument, document_text
+
     try:
         document_text(content, source)
     except UnreadableDocument as error:

@@ -1,21 +1,18 @@
 """Fills in templates and formats them with black, one statement at a time.
 
-Black is most of a build's time, and its cost grows faster than a module's length. By
-statement it grows in step, and a rebuild formats only what has changed.
+Black is slow, and its cost grows faster than a module's length. So it sees only the
+statements that are not yet in its form, and a rebuild formats only what has changed.
 """
 
 from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache
 from typing import Any
 
-from black import format_str
-from black.mode import Mode, TargetVersion
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from .black_form import is_in_black_form
 from .literals import WIDTH
 
-# With the version given, black does not try several grammars to find it.
-_MODE = Mode(target_versions={TargetVersion.PY311})
 _INDENT = "    "
 
 
@@ -30,7 +27,14 @@ def statement(template: str, **values: Any) -> str:
 
 
 def formatted(code: str) -> str:
-    return format_str(code, mode=_MODE)
+    if is_in_black_form(code):
+        return code
+    # Importing black takes a quarter of a small build.
+    from black import format_str
+    from black.mode import Mode, TargetVersion
+
+    # With the version given, black does not try several grammars to find it.
+    return format_str(code, mode=Mode(target_versions={TargetVersion.PY311}))
 
 
 def assignment(code: str, comment: str = "", calls: tuple[str, ...] = ()) -> str:
@@ -38,8 +42,7 @@ def assignment(code: str, comment: str = "", calls: tuple[str, ...] = ()) -> str
     return statement("constructor.py", assignment=code, comment=comment, calls=calls)
 
 
-# Black formats twice whatever it changes. So the next three functions break lines where
-# black would have to, which halves its work.
+# The next three functions break lines where black would, so that it need not see them.
 
 
 def long_call(callee: str, arguments: Iterable[str]) -> str:
