@@ -47,6 +47,7 @@ bench: $(UV)
 	$(RUN) --group bench python benchmarks/scheduler_speed.py --chart docs/scheduler-speed.svg
 	$(RUN) python benchmarks/map_scaling.py
 	$(RUN) python benchmarks/store_size.py
+	$(RUN) python benchmarks/run_details.py
 	OPENBLAS_NUM_THREADS=1 $(RUN) python benchmarks/knowledge.py
 	$(RUN) python benchmarks/http_requests.py
 	$(RUN) python -m benchmarks.production
