@@ -18,7 +18,7 @@ _SUMMARIES = {
     "eval": "Score workflows and models on rows of data, and compare them.",
     "explain": "Describe a diagnostic, with an example.",
     "graph": "Draw a canvas.",
-    "import": "Draw an ADK project as a canvas.",
+    "import": "Draw a Dify, Flowise or ADK workflow as a canvas.",
     "init": "Write a starter canvas.",
     "resume": "Go on with a run that waits, failed, was stopped or was killed.",
     "run": "Run a workflow on a message, or on a batch of them.",
