@@ -141,6 +141,13 @@ def test_what_is_missing_is_said_before_any_call(models, drawn, words, cause):
     )
 
 
+def test_a_package_that_does_not_import_is_told_which_requirements_it_lacks():
+    save("mine/agent.py", "import absent_module")
+    save("mine/requirements.txt", "google-adk[mcp]>=2\ngoogle-adk[eval]\nabsent==1\n")
+    done = call("run", "mine", "Hi", "--mock")
+    assert "run `pip install 'google-adk[eval]' absent`" in done.stderr
+
+
 def test_one_model_for_all_nodes_with_its_key_from_dot_env(models):
     save(".env", "OPENAI_API_KEY=from-dot-env\nOPENAI_BASE_URL=http://127.0.0.1:1")
     drawn = save(

@@ -46,7 +46,7 @@ def require_temporal() -> None:
         if not find_spec(module):
             raise CannotRun(
                 f"{name} is not installed",
-                "install canvasc with its extra: `pip install '.[temporal]'` in its folder",
+                "run `pip install 'canvasc[temporal]'` where canvasc is installed",
             )
 
 
@@ -54,7 +54,7 @@ def require_sessions() -> None:
     if not all(map(find_spec, ("temporalio", "sqlalchemy", "asyncpg"))):
         raise CannotRun(
             "the libraries for shared sessions are not installed",
-            "install canvasc with its extra: `pip install '.[sessions]'` in its folder",
+            "run `pip install 'canvasc[sessions]'` where canvasc is installed",
         )
 
 

@@ -9,6 +9,7 @@ import importlib.util
 import linecache
 import os
 import re
+import shlex
 import sys
 import threading
 from collections.abc import Iterator
@@ -20,6 +21,7 @@ from types import ModuleType
 from typing import Any
 
 from google.adk.apps import App
+from packaging.requirements import Requirement
 
 from ...compiler import manifest
 from ...errors import CannotRun
@@ -59,7 +61,7 @@ class PackageImport:
             message = f"cannot load {folder.name}: {type(error).__name__}: {error}"
             hint = "see that its `requirements.txt` is installed, and that its code imports"
             if isinstance(error, ModuleNotFoundError) and (names := _missing(folder)):
-                hint = f"run `pip install {' '.join(names)}`"
+                hint = f"run `pip install {shlex.join(names)}`"
             raise CannotRun(redacted(message), hint) from redact_error(error)
 
     def close(self) -> None:
@@ -106,8 +108,21 @@ def _missing(folder: Path) -> list[str]:
     """Lists the requirements of a package that are not installed."""
     file = folder / "requirements.txt"
     text = file.read_text("utf-8", "replace") if file.is_file() else ""
-    names = re.findall(r"(?m)^\w[\w.-]*(?![^\n]*[;:])", text)
-    return [name for name in names if not any(metadata.distributions(name=name))]
+    entries = re.findall(r"(?m)^\w[\w.-]*(?:\[[\w, .-]*\])?(?![^\n]*[;:])", text)
+    return [entry for entry in entries if not _is_installed(entry)]
+
+
+def _is_installed(entry: str) -> bool:
+    """For `google-adk[mcp]`, what that extra requires has to be there too."""
+    name, _, extras = entry.rstrip("]").partition("[")
+    if not any(metadata.distributions(name=name)):
+        return False
+    return all(
+        _is_installed(required.name)
+        for required in map(Requirement, metadata.requires(name) or ())
+        for extra in extras.replace(",", " ").split()
+        if required.marker and required.marker.evaluate({"extra": extra})
+    )
 
 
 def _free_name(usual: str) -> str:

@@ -18,8 +18,8 @@ from .plain_text import decoded
 MAX_UNPACKED_BYTES = 100_000_000
 
 _INSTALL = (
-    "run `pip install 'canvasc[documents]'`, "
-    "or `pip install -r requirements.txt` in the generated package"
+    "run `pip install -r requirements.txt` in the generated package, "
+    "or `pip install 'canvasc[documents]'` where canvasc is installed"
 )
 _OFFICE_READERS: dict[str, Callable[[bytes], str]] = {
     "word": formats.word_text,
