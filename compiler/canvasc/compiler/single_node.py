@@ -18,6 +18,8 @@ from .dataflow.read_status import values_in_expression
 from .dataflow.types import UNKNOWN, GivenKey, Value, WrittenValues
 from .diagnostics import Diagnostic, Report, closest, code_span, listed
 from .ir.schemas import Either, options_of
+from .nodes.hub import BroadcastConfig
+from .nodes.llm import LlmConfig
 from .nodes.registry import SPECS
 
 
@@ -60,6 +62,10 @@ def only_node(canvas: Canvas, name: str, source: Source, report: Report) -> Canv
         edges = [e for e in canvas.edges if e.source in ids and e.target in ids]
         edges = [e for e in edges if e.target != node.id]
     root = _as_root(node, whole)
+    kept = [root, *inside[1:]]
+    if all(inner.type != "hub" for inner in kept):
+        kept = [_without_hub(inner) for inner in kept]
+    kept = [_without_other_replies(inner, kept) for inner in kept]
     containers = list(_containers_around(node, whole))
     settings = canvas.settings.model_copy(
         update={
@@ -73,7 +79,7 @@ def only_node(canvas: Canvas, name: str, source: Source, report: Report) -> Canv
         settings=settings,
         servers={k: v for k, v in canvas.servers.items() if k in configs},
         knowledge={k: v for k, v in canvas.knowledge.items() if k in configs},
-        nodes=[*containers, root, *inside[1:], *others],
+        nodes=[*containers, *kept, *others],
         edges=edges,
     )
     cut = cut._replace(inputs=_inputs_of(cut, inside, whole))
@@ -120,17 +126,45 @@ def _with_all_inside(node: Node, whole: Analysis) -> list[Node]:
 
 
 def _as_root(node: Node, whole: Analysis) -> Node:
-    """Returns the node as it is when no model calls it, and no edge gives it its key."""
-    changes: dict[str, Any] = {"parameters": None, "tool_name": ""}
+    """Returns the node as it is when no model calls it or hands off to it, and no edge gives it its key."""
+    left_out = {"parameters", "tool_name", "handoff_to"}
+    if not whole.topology.sub_agents(node):
+        left_out.add("handoff")
+    given = node.config.model_fields_set - left_out
+    fields = {name: getattr(node.config, name) for name in given}
     if output_key := whole.fields[node].output_key:
-        changes["output_key"] = output_key.name
-    differing = {k: v for k, v in changes.items() if getattr(node.config, k, v) != v}
+        fields["output_key"] = output_key.name
     children = node.children
     if node.type == "condition":
         drawn_in = whole.topology.children(node)
         children = tuple(LocatedName(c.node.id, c.mention.path) for c in drawn_in)
-    config = node.config.model_copy(update=differing)
+    config = type(node.config).model_construct(**fields)
     return replace(node, config=config, parent=None, children=children)
+
+
+def _without_hub(node: Node) -> Node:
+    """Outside a hub, a broadcast only gives its text, and a membership does nothing."""
+    if isinstance(node.config, BroadcastConfig):
+        stand_in = _made_up(node.id, "template", node, template="")
+        config = stand_in.config.model_copy(update={"template": node.config.message})
+    elif node.type == "membership":
+        stand_in = _made_up(node.id, "noop", node)
+        config = stand_in.config
+    else:
+        return node
+    return replace(node, type=stand_in.type, spec=stand_in.spec, config=config)
+
+
+def _without_other_replies(node: Node, kept: list[Node]) -> Node:
+    """A model's `messages` may ask for the replies of nodes that are now left out."""
+    if not (isinstance(node.config, LlmConfig) and node.config.messages):
+        return node
+    ids, messages = {inner.id for inner in kept}, []
+    for entry in node.config.messages:
+        replies = {id_: role for id_, role in entry.replies.items() if id_ in ids}
+        messages.append(entry.model_copy(update={"replies": replies}))
+    config = node.config.model_copy(update={"messages": tuple(messages)})
+    return replace(node, config=config)
 
 
 def _named_branches(condition: Node, whole: Analysis) -> tuple[list[Node], list[Edge]]:

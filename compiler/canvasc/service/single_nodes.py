@@ -5,8 +5,9 @@ The run itself is an ordinary one, whose options name the node.
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+from ..bsp import Store, turns
 from ..compiler.analysis import Analysis
 from ..compiler.dataflow.types import GivenKey, input_value
 from ..compiler.diagnostics import code_span
@@ -17,6 +18,12 @@ from ..run.metadata import RunOptions
 from .loading import checked_canvas
 from .reporting import SILENT, Reporter
 from .state_values import check_is_known, kind_text, last_of, value_from
+from .stored_runs import file_objects_in
+
+if TYPE_CHECKING:
+    from google.genai.types import Content
+
+    from .runs import PreparedWorkflow
 
 
 class KeyRead(NamedTuple):
@@ -49,9 +56,15 @@ def keys_read_by(analysis: Analysis) -> list[KeyRead]:
 
 
 def node_run(
-    options: RunOptions, message: str | None, reporter: Reporter = SILENT
+    options: RunOptions,
+    message: str | None,
+    reporter: Reporter = SILENT,
+    has_paths: bool = True,
 ) -> NodeRun:
-    """Reads `options.inputs` as the node's keys. It raises if any that it needs is missing."""
+    """Reads `options.inputs` as the node's keys. It raises if any that it needs is missing.
+
+    With `has_paths`, a file input is given as a path, and else as the state describes it.
+    """
     source, name = Path(options.source), options.node or ""
     if source.is_dir() or source.name == "agent.py":
         raise CannotRun("a node is run alone from its canvas, and this is a package")
@@ -74,13 +87,57 @@ def node_run(
     id_ = id_meant_by(name, analysis.canvas.labels)
     if missing:
         raise MissingKeys(_missing_text(analysis.topology.nodes[id_].title, missing))
-    files = {k: text for k, text in texts.items() if k in keys and keys[k].is_file}
+    paths = [key.name for key in keys.values() if key.is_file and has_paths]
+    files = {key: text for key, text in texts.items() if key in paths}
     values = {
         key: value_from(key, last_of(text), [keys[key].schema] if key in keys else [])
         for key, text in texts.items()
         if key not in files
     }
     return NodeRun(options._replace(node=id_, inputs=files), values, message or "")
+
+
+def with_files_of(
+    store: Store, run_id: str | None, alone: NodeRun, workflow: "PreparedWorkflow"
+) -> tuple[dict[str, Any], "str | Content"]:
+    """Returns the node's values and message, with the bytes that a stored run has for them.
+
+    The message gets the attachments of that run's, and each file that is no file input.
+    """
+    from google.genai.types import Blob, Content, Part
+
+    from ..run.conversations import attachments
+    from ..run.scheduler.invocation import as_events
+
+    if run_id is None:
+        return alone.values, alone.message
+    with store.read(store.find(run_id)) as journal:
+        database = journal.database
+        if not (turn := turns.turn_of_run(database, journal.number)):
+            return alone.values, alone.message
+
+        def part_for(file: Mapping[str, Any]) -> Part:
+            data = attachments.load(database, turn.scope, file["sha256"])
+            if data is None:
+                raise CannotRun(f"the run has no file {code_span(file['name'])}")
+            blob = Blob(
+                data=data, mime_type=file["mimeType"], display_name=file["name"]
+            )
+            return Part(inline_data=blob)
+
+        first = turns.first_checkpoint(database, journal.number)
+        said = as_events(turns.read_events(database, first, journal.shared_texts)[-1:])
+        attached = {file["sha256"]: file for file in attachments.references_in(said)}
+        values = dict(alone.values)
+        for key, value in alone.values.items():
+            if key not in workflow.package.file_inputs:
+                attached |= {file["sha256"]: file for file in file_objects_in(value)}
+            elif value:
+                parts = [part_for(file) for file in file_objects_in(value)]
+                values[key] = parts if isinstance(value, list) else parts[0]
+        parts = [part_for(file) for file in attached.values()]
+    text = [Part(text=alone.message)] if alone.message else []
+    return values, Content(role="user", parts=text + parts) if parts else alone.message
 
 
 def _reads_message(analysis: Analysis) -> bool:
