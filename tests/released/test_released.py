@@ -1,5 +1,6 @@
 """Stored runs and packages of an earlier release go on working."""
 
+import json
 import shutil
 import sqlite3
 from contextlib import closing
@@ -45,6 +46,12 @@ def test_a_waiting_run_goes_on_and_repeats_nothing(run_id, models):
 def test_a_failed_run_goes_on_inside_its_map():
     assert printed_by_steps(call("resume", "failed")) == ["priced pot", "priced jug"]
     assert document("resume", "failed", "--answer", "yes")["path"] == PATH
+
+
+def test_a_run_is_run_again_from_a_step_inside_its_map():
+    forked = call("resume", "waiting", "--from", "price", "--json")
+    assert printed_by_steps(forked) == ["priced jug"]
+    assert json.loads(forked.stdout)["path"] == PATH[:-3]
 
 
 @pytest.mark.parametrize("stored_runs", ["wide_join"], indirect=True)

@@ -90,6 +90,7 @@ def prepared_to_fork(
         checks_inputs=False,
         is_resumed=True,
         spending=spending,
+        name=_workflow_of(run, store),
     ) as workflow:
         yield Forking(workflow, run, title)
 
@@ -102,7 +103,9 @@ class Forking:
     ) -> None:
         self.workflow, self._run, self._title = workflow, run, title
         package, store = workflow.package, workflow.store
-        name = workflow_name(package.root, package.folder.name)
+        name = _workflow_of(run, store) or workflow_name(
+            package.root, package.folder.name
+        )
         self._conversations = Conversations(package.root, store, name)
         self._graph, self._metadata = graph_for(package.root), RunMetadata.of(run)
         with store.read(run) as journal:
@@ -135,6 +138,10 @@ class Forking:
         nodes = [id_ for id_, own in found if any(v.place in reached for v in own)]
         titles = (starts.title_of(v.node_id) for v in _without_owners(stale))
         return Plan(walk, start, nodes, list(dict.fromkeys(titles)))
+
+    def label_of(self, node_id: str) -> str:
+        analysis = self.workflow.analysis
+        return analysis.canvas.labels.get(node_id, node_id) if analysis else node_id
 
     def session(self, **options: Any) -> WorkflowSession:
         return WorkflowSession(self.workflow, self._metadata.inputs, **options)
@@ -250,6 +257,14 @@ class Forking:
             editedKeys=[*walk.edit.writes, *walk.edit.removed],
             earlierRunIds=turns,
         )
+
+
+def _workflow_of(run: StoredRun, store: Store) -> str | None:
+    """A conversation stays under the name that its canvas had, and so does a fork of it."""
+    conversation = (
+        store.get_conversation(run.conversation) if run.conversation else None
+    )
+    return conversation.workflow if conversation else None
 
 
 def _without_owners(stale: list[Visit]) -> list[Visit]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
+from ...bsp.notes import BODY
 from ...compiler.analysis import Analysis
 from ...compiler.canvas.model import REPEATING, Node
 from ...compiler.cfg.regions import drawn_node_of, regions_in
@@ -62,7 +63,9 @@ class Starts:
         """Returns the node's id, and the visits with which its last run begins."""
         if start.step is not None:
             visit = self._at_row(start.step)
-            return visit.node_id or "", [visit]
+            # An element begins with a gate, which stands for its map.
+            named = (v.node_id for v in (visit, *visit.owners) if v.node_id)
+            return next(named, ""), [visit]
         try:
             id_ = id_meant_by(start.node, self._labels)
         except NoSuchNode as fault:
@@ -126,8 +129,10 @@ class Starts:
         for visit in self._survey.visits:
             is_own = visit.step is not None and visit.step.number == number
             # A failure, a pause and a note are stored under a prefix and their node's name.
-            is_about = row.node.endswith(f": {visit.node.name}")
-            if is_own or (is_about and visit.stored_after == row.after):
+            is_about = row.node.endswith(f" {visit.node.name}") or row.node == BODY
+            afters = [visit.stored_after, *([visit.step.number] if visit.step else [])]
+            is_noted = is_about and number not in original.steps and row.after in afters
+            if is_own or is_noted:
                 return visit
         id_ = row.label or self._survey.node_ids.get(agent_name(row.node))
         if id_ and id_ not in self._labels:

@@ -7,7 +7,7 @@ of the fork's journal, from which the fork is resumed like any other run.
 """
 
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -106,6 +106,26 @@ class _Unfinished(Exception):
     """Stops a map whose later elements depend on one that the fork has to run."""
 
 
+class _ReusedWays(WayNotes):
+    """Leaves out a decision after a start, which the fork notes when it runs."""
+
+    def __init__(
+        self,
+        shim: Shim,
+        add: Callable[[str, int, dict[str, Any]], None],
+        trails: Mapping[Lane, _Trail],
+    ) -> None:
+        super().__init__(shim, add)
+        self._trails = trails
+
+    def decide(
+        self, lane: Lane, rule: Any, choose: Callable[[Any], Any], done: Any
+    ) -> Any:
+        if self._trails[lane].is_past_start:
+            return choose(rule)
+        return super().decide(lane, rule, choose, done)
+
+
 class Walk:
     """After `run`, it has the visits and the rows that it has made."""
 
@@ -131,12 +151,11 @@ class Walk:
         self.unfinished: list[Visit] = []
         # These are the numbers of the original's steps that nodes have been given.
         self.taken: set[int] = set()
-        # This translates an `after` of the original into the fork's.
-        self.afters: dict[int, int] = {}
         self.edits: dict[tuple[str, int], Outcome] = {}
         # Each edit's values are here with the outcomes before it.
         self.rewordings: list[tuple[list[Outcome], Mapping[str, Any]]] = []
-        self.ways = WayNotes(shim, self._add_note)
+        self.trails: dict[Lane, _Trail] = {}
+        self.ways = _ReusedWays(shim, self._add_note, self.trails)
         self._fingerprints = Fingerprints()
         labels = {node.label for node in graph.working_nodes}
         names = {agent_name(node.name) for node in graph.working_nodes}
@@ -192,7 +211,7 @@ class _GraphWalk:
         self._walk, self._original, self._shim = walk, walk.original, walk.shim
         self._graph, self._owner, self._place = graph, owner, place
         self._stored_key, self._outer_lanes = stored_key, outer_lanes
-        self._trails: dict[Lane, _Trail] = {}
+        self._trails = walk.trails
         self._visit_counts: Counter[Node] = Counter()
 
     async def run(
@@ -238,7 +257,6 @@ class _GraphWalk:
         if visit.node_id:
             trail.drawn = visit
         walk.visits.append(visit)
-        walk.afters[trail.stored_after] = lane.after
         if node.run:
             self._find_step(visit, trail)
         self._repeat_edit(lane, visit)
@@ -314,7 +332,7 @@ class _GraphWalk:
         visit = trail.visit
         assert visit
         walk.ways.note_joins(lane)
-        if lane.node.body:
+        if lane.node.body and self._original.is_linked:
             await self._go_inside(lane, visit)
             if visit.place in walk.around_starts:
                 return None
@@ -389,11 +407,13 @@ class _GraphWalk:
             place = (*visit.place, element_of(start.identity))
             lanes = [owner, *self._outer_lanes]
             inner = _GraphWalk(walk, body.graph, visit, place, stored_key, lanes)
-            state = body.state_at(start)
-            walk.ways.note_body(owner, key, start.identity, state)
-            if scheduler := await inner.run(state, scope, key):
-                return body.result_of(scheduler.ending())
             has_start = any(other[: len(place)] == place for other in walk.starts)
+            state = body.state_at(start)
+            # An element that never began is no part of the fork until it does.
+            if has_start or not walk.starts or original.rows_after(stored_key):
+                walk.ways.note_body(owner, key, start.identity, state)
+                if scheduler := await inner.run(state, scope, key):
+                    return body.result_of(scheduler.ending())
             failure = None if has_start else original.row(TOLERATED, stored_key)
             if failure:
                 walk.rows.append(Row(Node(TOLERATED), key, failure.outcome))

@@ -89,7 +89,21 @@ def details_json(trace: Trace, journal: Journal, step: TraceStep) -> _Json:
         "writes": writes,
         "removed": removed,
         "hasState": state is not None,
+        "restart": _restart_json(step),
     }
+
+
+def _restart_json(step: TraceStep) -> _Json | None:
+    """Returns where a fork starts to repeat the step.
+
+    A step with no row of its own, such as a tool's, is repeated with the step around it.
+    """
+    for each in step.with_ancestors():
+        rows = [each.body.row] if each.kind == "element" and each.body else each.rows
+        if rows and not each.path and each.kind != "attempt":
+            start = {"node": each.node, "step": rows[-1]}
+            return {"start": start, "label": each.label, "isOwn": each is step}
+    return None
 
 
 def error_json(journal: Journal, step: TraceStep) -> _Json:
