@@ -21,6 +21,11 @@ def test_a_run_is_run_again_from_a_label_or_a_number():
     assert (forked["status"], forked["state"]["signed"]) == ("finished", "Mine Bye")
     shown = call("runs", "two").stdout
     assert "forked: from one, at sign" in shown and shown.count("reused") == 1
+    saving = "--save-test", "c.test.json"
+    assert "has had its state edited" in call("runs", "two", *saving).stderr
+    document("resume", "one", "--from", "write", "--answer", "yes", "--run-id", "plain")
+    assert call("runs", "plain", *saving).returncode == 0
+    assert call("test", "c.test.json").returncode == 0
     assert (
         "did you mean `Write it`?" in call("resume", "one", "--from", "writ it").stderr
     )
@@ -55,4 +60,6 @@ def test_one_node_runs_alone_although_others_have_errors():
     mapped = document(*alone, "each", "--set", 'mark={"score": 7}')
     assert (mapped["output"], mapped["path"]) == (["7 "], ["show"])
     assert document("runs", mapped["runId"])["onlyNode"] == "each"
+    saved = call("runs", mapped["runId"], "--save-test", "c.test.json")
+    assert "has run one node alone" in saved.stderr
     assert "colour" in call(*alone, "try again").stderr

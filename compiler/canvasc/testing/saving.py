@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from ..bsp import Store
 from ..bsp.journal import CANCELLED, WITHDRAWN, Step, Summary
-from ..bsp.replay import ATTEMPT, GIVEN_UP, PAUSED
+from ..bsp.replay import ATTEMPT, EDITED, GIVEN_UP, PAUSED
 from ..compiler import json_layout
 from ..compiler.canvas import json_text
 from ..compiler.dataflow.fields import MESSAGE_KEYS
@@ -128,9 +128,25 @@ def _recorded(store: Store, run_id: str) -> _Recorded:
         if run.status == CANCELLED:
             raise CanvascError(f"{run_id} was cancelled, which no scenario can repeat")
         with journal.reading("its record"):
-            state, script = journal.start()["state"], _script_in(journal.steps())
+            steps = journal.steps()
+            state, script = journal.start()["state"], _script_in(steps)
+    if reason := _why_unrepeatable(metadata, steps):
+        hint = "run the whole workflow, and save that run"
+        raise CanvascError(f"{run_id} {reason}, which no scenario can repeat", hint)
     is_withdrawn = run.status == WITHDRAWN
     return _Recorded(metadata, metadata.options, state, script, summary, is_withdrawn)
+
+
+def _why_unrepeatable(metadata: RunMetadata, steps: Sequence[Step]) -> str | None:
+    """A scenario runs the whole canvas as it is now, and replaces only calls and answers."""
+    if metadata.options and metadata.options.node:
+        return "has run one node alone"
+    if any(step.node.startswith(EDITED) for step in steps):
+        return "has had its state edited"
+    stale = metadata.fork["staleRows"] if metadata.fork else ()
+    if any(step.number in stale and not step.outcome.calls for step in steps):
+        return "has kept the old result of an edited node"
+    return None
 
 
 def _script_in(steps: Sequence[Step]) -> _Script:
