@@ -116,3 +116,24 @@ def test_no_failure_speaks_of_the_terminal_or_of_ids(kind):
     for failure in [*worded, failure_of_run(stored)]:
         text = failure.error + failure.hint
         assert not any(word in text for word in ("--", "canvasc ", "r-1", "n1")), text
+
+
+def test_a_fork_of_a_turn_is_a_chat_and_a_lone_node_begins_none(post):
+    save("canvas.json", canvas(seq(llm("a", key="x"), llm("b", "{x}"))))
+
+    def send(message, after):
+        post("start", message=message, inputs={}, mock=True, after=after)
+        return newest()
+
+    def newest():
+        return post("chats")[0]["chats"][0]["runId"]
+
+    def messages(run):
+        return [turn["message"] for turn in post("chat", run=run)[0]["turns"]]
+
+    second = send("Two", document("run", "canvas.json", "One", "--mock")["runId"])
+    post("rerun", run=second, starts=[{"node": "b"}], values={}, unset=[])
+    assert messages(send("Three", newest())) == ["One", "Two", "Three"]
+    assert messages(second) == ["One", "Two"]
+    alone = document("run", "canvas.json", "--mock", "--node", "b", "--set", "x=1")
+    assert messages(send("Anew", alone["runId"])) == ["Anew"]

@@ -22,6 +22,7 @@ from .routes import (
     editing,
     picking,
     renaming,
+    rerunning,
     running,
     starting,
     tracing,
@@ -54,6 +55,7 @@ def studio_app(canvas: Path, output: Path, store: Store, token: str) -> FastAPI:
     renaming.add_routes(app)
     compiling.add_routes(app, output)
     running.add_routes(app, store)
+    rerunning.add_routes(app, store)
     tracing.add_routes(app, store)
     return app
 

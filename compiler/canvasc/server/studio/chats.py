@@ -16,7 +16,7 @@ from ...bsp.journal import WITHDRAWN, Journal, Step, Summary
 from ...bsp.replay import is_finished_node
 from ...bsp.store import StoredRun
 from ...bsp.usage import cost_text
-from ...run.metadata import RunMetadata
+from ...run.metadata import Fork, RunMetadata
 from ...service.stored_runs import file_objects_in, time_json
 from ...service.usage_reports import usage_of_run
 from ...shim.files.objects import type_of
@@ -33,6 +33,17 @@ _AFTER = "after "
 def conversation_after(run: StoredRun) -> str:
     """Returns the conversation in which the turn after this one is taken."""
     return run.conversation or _AFTER + run.id
+
+
+def turn_to_follow(store: Store, run_id: str | None) -> StoredRun | None:
+    """Returns the last turn of the run's chat. Nothing follows a node that has run alone."""
+    last = turns_of(store, store.find(run_id))[-1] if run_id else None
+    return None if last is None or _only_node(last) else last
+
+
+def _only_node(run: StoredRun) -> str | None:
+    options = RunMetadata.of(run).options
+    return options.node if options else None
 
 
 def turns_of(store: Store, run: StoredRun) -> list[StoredRun]:
@@ -54,6 +65,13 @@ def _turn_before(store: Store, run: StoredRun) -> StoredRun | None:
             query = "SELECT id FROM runs WHERE number = ?"
             row = database.execute(query, (parent.run,)).fetchone()
             return store.get(row[0]) if row else None
+    if fork := RunMetadata.of(run).fork:
+        if fork["earlierRunIds"]:
+            return store.get(fork["earlierRunIds"][-1])
+        # The original's conversation may have gone on from a run which had none.
+        original = store.get(fork["runId"])
+        if original and original.number < run.number:
+            return _turn_before(store, original)
     if run.conversation and run.conversation.startswith(_AFTER):
         lone = store.get(run.conversation.removeprefix(_AFTER))
         return lone if lone and lone.number < run.number else None
@@ -70,11 +88,20 @@ def headings_of(runs: Iterable[StoredRun]) -> list[Json]:
             "runId": own[0].id,
             "status": own[0].status,
             "startedAt": time_json(own[0].started_at),
-            "message": (RunMetadata.of(own[-1]).message or "")[:100],
+            "message": _heading_of(own[-1])[:100],
             "runIds": [run.id for run in own],
         }
         for own in list(chats.values())[:_MOST_LISTED]
     ]
+
+
+def _heading_of(first: StoredRun) -> str:
+    """A fork has its original's message, so it needs a mark to be told from that."""
+    metadata = RunMetadata.of(first)
+    message = metadata.message or ""
+    if _only_node(first):
+        return f"(one node) {message}"
+    return f"(again) {message}" if metadata.fork else message
 
 
 def chat_json(store: Store, run: StoredRun, known_version: str | None) -> Json:
@@ -92,11 +119,13 @@ def chat_json(store: Store, run: StoredRun, known_version: str | None) -> Json:
         options = RunMetadata.of(own).options
         for key, given in options.inputs.items() if options else ():
             inputs[key] = given if isinstance(given, str) else given[-1]
+    last = runs[-1]
+    hands_state_on = bool(last.conversation) or last.status == "finished"
     return {
         "version": version,
         "turns": [_turn_json(store, own) for own in runs],
         "inputs": inputs,
-        "keepsInputs": bool(runs[-1].conversation) or runs[-1].status == "finished",
+        "keepsInputs": hands_state_on and not _only_node(last),
     }
 
 
@@ -117,10 +146,17 @@ def _turn_json(store: Store, run: StoredRun) -> Json:
         "questions": [_question_json(question) for question in summary.questions],
         "failure": failure_of_run(error)._asdict() if error else None,
         "isMock": bool(metadata.options and metadata.options.mock),
+        "fork": _fork_json(store, metadata.fork) if metadata.fork else None,
+        "onlyNode": _only_node(run),
         "seconds": summary.uncached_seconds or None,
         "tokens": usage.tokens,
         "cost": cost_text(usage.cost) if usage.cost != 0 else None,
     }
+
+
+def _fork_json(store: Store, fork: Fork) -> Json:
+    original = store.get(fork["runId"])
+    return {**fork, "startedAt": time_json(original.started_at) if original else None}
 
 
 def _attached_to(journal: Journal) -> list[str]:

@@ -19,7 +19,7 @@ from typing import Any, TextIO
 from ...bsp import GraphError, Store, StoreError
 from ...errors import CanvascError
 from ...service.environment import silence_adk
-from . import scenarios, turn_taking
+from . import rerunning, scenarios, turn_taking
 from .failures import Failure, failure_for
 from .preloading import preload
 from .run_events import Events
@@ -30,6 +30,9 @@ _SECONDS_TO_STOP = 5
 _KINDS: dict[str, Callable[[Request, Store, Events], None]] = {
     "send": turn_taking.send,
     "resume": turn_taking.resume,
+    "rerun": rerunning.rerun,
+    "rerun-state": rerunning.show_state,
+    "run-node": rerunning.run_node,
     "save-test": scenarios.save,
     "test": scenarios.run,
 }

@@ -14,7 +14,7 @@ from ...service.stored_runs import Answer, find_run, options_to_resume, summary_
 from ...shim.core.state import as_text
 from ...shim.core.threads import run_to_end
 from ...shim.files.objects import base_name, type_of
-from .chats import conversation_after, turns_of
+from .chats import conversation_after, turn_to_follow
 from .run_events import Events
 
 if TYPE_CHECKING:
@@ -28,9 +28,7 @@ def send(request: dict[str, Any], store: Store, events: Events) -> None:
 
     A later turn is given only the inputs that have changed, as the state has the others.
     """
-    last = (
-        turns_of(store, store.find(request["after"]))[-1] if request["after"] else None
-    )
+    last = turn_to_follow(store, request["after"])
     conversation = conversation_after(last) if last else request["runId"]
     options = RunOptions(
         request["source"],
