@@ -1,9 +1,11 @@
 /** Renders the whole page, or the reason why it cannot be shown. */
+
 import { ReactFlowProvider } from "@xyflow/react";
 import { X } from "lucide-react";
 import { Component, type ReactNode, useEffect } from "react";
 import { Flow } from "./flow/Flow";
 import { Banners, Download } from "./panels/Banners";
+import { RerunDialog } from "./panels/rerun/RerunDialog";
 import { Side } from "./panels/Side";
 import { Toolbar } from "./panels/Toolbar";
 import { onKeyDown } from "./state/commands";
@@ -76,6 +78,7 @@ function Studio() {
         </ReactFlowProvider>
         <Side />
         <Notice />
+        <RerunDialog />
       </div>
     </>
   );

@@ -1,10 +1,11 @@
 /** Calls the studio's server. */
+
 import { post } from "./connection";
 import type { Catalogs, McpTool } from "./inspector/pickers/catalogTypes";
 import type { CompilerFacts, FormatFacts } from "./model/canvas";
 import type { Schema } from "./model/schema";
-
 import type { Chat, ChatHeading, RunEvent } from "./panels/chat/types";
+import type { NodeKeys } from "./panels/rerun/types";
 import type { StepDetails, StepState, TraceView } from "./panels/steps/types";
 import type { StartResponses } from "./start/responses";
 import type { CardDetails } from "./state/cards";
@@ -114,6 +115,7 @@ interface Responses extends StartResponses, Catalogs {
   rename: Renamed | { refused: string; canBeAlone: boolean } | { definesNothing: true };
   build: { folder: string; target: string; changes: number } | { obstacles: string[] };
   prepare: object;
+  "node-keys": NodeKeys;
   chats: { chats: ChatHeading[]; mostFileBytes: number };
   /** Only the version comes back if the request has named the present one. */
   chat: Chat | Pick<Chat, "version">;

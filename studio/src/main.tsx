@@ -9,6 +9,7 @@ import "./styles/pickers.css";
 import "./styles/panels.css";
 import "./styles/problems.css";
 import "./styles/chat.css";
+import "./styles/rerun.css";
 import "./styles/saving.css";
 import "./styles/steps.css";
 import { createRoot } from "react-dom/client";

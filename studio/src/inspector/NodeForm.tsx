@@ -1,10 +1,12 @@
 /** Edits a node. */
+
 import { ExternalLink, Flag } from "lucide-react";
 import { addressOf } from "../api";
 import type { Graph } from "../model/graph";
 import type { GraphNode } from "../model/nodes";
 import { titleOfNode } from "../model/palette";
 import { definition, nodeTypes, type Schema } from "../model/schema";
+import { NodeRerun } from "../panels/rerun/RerunButtons";
 import { edit, useEditor, useSchema } from "../state/editor";
 import { renameAt } from "../state/renaming";
 import { get, isEmpty, put, textAt } from "../text/fields";
@@ -77,6 +79,7 @@ export function NodeForm({ node }: { node: GraphNode }) {
         )}
         <IconButton icon={Flag} label="Make it the root" aria-pressed={isRoot} onClick={makeRoot} />
       </Heading>
+      <NodeRerun entry={entry} />
       <OtherProblems of={entry.key} fields={shownPaths} />
       <div className="pair">
         <Field

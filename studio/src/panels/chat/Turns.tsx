@@ -5,6 +5,7 @@ import { joinedLines, useChatForm } from "../../state/chatForm";
 import { useEditor } from "../../state/editor";
 import { chooseTurn, type Driving, resumeRun, useRuns } from "../../state/runs";
 import { ActionButton, IconButton } from "../../widgets";
+import { Origin } from "../rerun/Origin";
 import { RunView } from "../Steps";
 import { FailureNote } from "./FailureNote";
 import { FileNames, ReplyFile } from "./Files";
@@ -87,6 +88,7 @@ function TurnView({ turn, isLast, driving }: { turn: Turn; isLast: boolean; driv
           </div>
         </div>
       )}
+      <Origin turn={turn} />
       {entries.map(
         ({ kind, text }, index) =>
           text && (
@@ -159,7 +161,7 @@ function TurnSummary(props: {
             Resume
           </ActionButton>
         )}
-        {hasEnded && (
+        {hasEnded && !turn.onlyNode && (
           <button type="button" aria-expanded={isSaving} onClick={() => setSaving(!isSaving)}>
             Save as test
           </button>

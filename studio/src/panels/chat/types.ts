@@ -1,4 +1,5 @@
 /** The server describes chats in these shapes. */
+import type { Earlier, ForkNote, KeyField } from "../rerun/types";
 
 /** A failure is worded for the page. */
 export interface Failure {
@@ -36,6 +37,9 @@ export interface Turn {
   questions: Question[];
   failure: Failure | null;
   isMock: boolean;
+  fork?: ForkNote | null;
+  /** Only the node with this id has run. */
+  onlyNode?: string | null;
   seconds: number | null;
   tokens: number;
   cost: string | null;
@@ -70,6 +74,9 @@ export type Ending = { event: "ended" } & (Failure | { error: null }) & {
     isStored?: boolean;
     file?: string;
     tests?: TestResult[];
+    keys?: KeyField[];
+    isMock?: boolean;
+    earlier?: Earlier;
   };
 
 export type RunEvent =

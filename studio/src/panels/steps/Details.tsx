@@ -5,6 +5,7 @@ import { notifyError } from "../../state/notices";
 import { setView } from "../../state/trace";
 import { stringifyExactly } from "../../text/exactJson";
 import type { JsonObject } from "../../text/json";
+import { StepRerun } from "../rerun/RerunButtons";
 import { secondsText, usageTexts } from "./figures";
 import { Requests } from "./Requests";
 import { STATUS_TEXTS, StatusIcon } from "./StatusIcon";
@@ -55,6 +56,7 @@ export function Details({ children, ...props }: StepProps & { children?: ReactNo
         <small>{figures.join(" · ")}</small>
         {step.within.length > 0 && <small className="within">{step.within.join(" › ")}</small>}
       </header>
+      {step.restart && <StepRerun place={{ runId: props.runId, ...step.restart }} />}
       {step.canEnter && (
         <div className="row">
           <button type="button" className="plain" onClick={() => setView({ scope: step.id })}>

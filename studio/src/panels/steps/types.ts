@@ -1,5 +1,6 @@
 /** Describes what the server says of a stored run's steps: see `service/trace/views.py`. */
 import type { Json, JsonObject } from "../../text/json";
+import type { Start } from "../rerun/types";
 
 /** A step that has "warned" has finished, but something in it failed on the way. */
 export type StepStatus = "running" | "waiting" | "stopped" | "failed" | "warned" | "done";
@@ -82,6 +83,8 @@ export interface StepDetails extends StepRow {
   writes: JsonObject;
   removed: string[];
   hasState: boolean;
+  /** A run repeats the step by starting here, which is the step itself or one around it. */
+  restart: { start: Start; label: string; isOwn: boolean } | null;
 }
 
 export interface StepState {
