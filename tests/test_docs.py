@@ -41,6 +41,8 @@ def test_the_page_on_running(tmp_path, monkeypatch):
     Path("canvases").symlink_to(PROJECT / "canvases")
     assert "BillingSpecialist" in run_lines(blocks("docs/running.md", "sh")[0])
     run_lines(blocks("docs/running.md", "sh")[1])
+    assert "forked: from winter" in run_lines(blocks("docs/running.md", "sh")[2])
+    assert "from poet" in run_lines(blocks("docs/running.md", "sh")[3])
     replies = save("replies.json", blocks("docs/running.md", "json")[0])
     words = ["canvases/support_triage.json", "Hi", "--replies", replies, "--mock"]
     assert document("run", *words)["state"]["solution"] == "Reset the password."
