@@ -37,7 +37,7 @@ picture: $(UV)
 studio/node_modules/.package-lock.json: studio/package-lock.json
 	cd studio && npm ci
 
-# Rewrites generated/, the goldens, the expected messages and docs/diagnostics.md.
+# Rewrites generated/, the goldens, the expected messages and docs/reference/diagnostics.md.
 update: $(UV)
 	$(RUN) canvasc build --force canvases/*.json
 	$(RUN) pytest -q --update-expected -m expected

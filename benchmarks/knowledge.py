@@ -167,7 +167,9 @@ def measure_embeddings(scratch):
 def measure_quality(scratch):
     sets = json.loads((PROJECT / "benchmarks/knowledge_questions.json").read_bytes())
     del sets["about"]
-    manual = {page.name: page.read_text("utf-8") for page in PROJECT.glob("docs/*.md")}
+    manual = {
+        page.name: page.read_text("utf-8") for page in PROJECT.glob("docs/**/*.md")
+    }
     print(
         "| Language | Passages | Questions | First | In the top 4 | bm25s: first | bm25s: top 4 |"
     )

@@ -52,7 +52,7 @@ def pytest_addoption(parser):
     parser.addoption(
         "--update-expected",
         action="store_true",
-        help="rewrite the expected messages and docs/diagnostics.md",
+        help="rewrite the expected messages and docs/reference/diagnostics.md",
     )
 
 

@@ -39,11 +39,11 @@ def run_lines(script):
 def test_the_page_on_running(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("canvases").symlink_to(PROJECT / "canvases")
-    assert "BillingSpecialist" in run_lines(blocks("docs/running.md", "sh")[0])
-    run_lines(blocks("docs/running.md", "sh")[1])
-    assert "forked: from winter" in run_lines(blocks("docs/running.md", "sh")[2])
-    assert "from poet" in run_lines(blocks("docs/running.md", "sh")[3])
-    replies = save("replies.json", blocks("docs/running.md", "json")[0])
+    assert "BillingSpecialist" in run_lines(blocks("docs/how-to/running.md", "sh")[0])
+    run_lines(blocks("docs/how-to/running.md", "sh")[1])
+    assert "forked: from winter" in run_lines(blocks("docs/how-to/running.md", "sh")[2])
+    assert "from poet" in run_lines(blocks("docs/how-to/running.md", "sh")[3])
+    replies = save("replies.json", blocks("docs/how-to/running.md", "json")[0])
     words = ["canvases/support_triage.json", "Hi", "--replies", replies, "--mock"]
     assert document("run", *words)["state"]["solution"] == "Reset the password."
 
@@ -52,9 +52,11 @@ def test_the_page_on_running(tmp_path, monkeypatch):
 def test_the_page_on_batches(form, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("canvases").symlink_to(PROJECT / "canvases")
-    save(f"topics.{form}", blocks("docs/batches.md", form)[0])
+    save(f"topics.{form}", blocks("docs/how-to/batches.md", form)[0])
     run_lines(
-        blocks("docs/batches.md", "sh")[0].replace("topics.csv", f"topics.{form}")
+        blocks("docs/how-to/batches.md", "sh")[0].replace(
+            "topics.csv", f"topics.{form}"
+        )
     )
     results = Path("results.csv").read_text("utf-8")
     assert results.count(",finished,") == 2 and '""max_words"": 150' in results
@@ -63,7 +65,9 @@ def test_the_page_on_batches(form, tmp_path, monkeypatch):
 def test_the_page_on_the_python_api(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     Path("canvases").symlink_to(PROJECT / "canvases")
-    examples, outputs = (blocks("docs/python-api.md", x) for x in ("python", "text"))
+    examples, outputs = (
+        blocks("docs/reference/python-api.md", x) for x in ("python", "text")
+    )
     for code, output in zip(examples, outputs, strict=True):
         exec(code, {})  # noqa: S102 - the page is ours
         assert capsys.readouterr().out == output
@@ -73,7 +77,7 @@ def test_the_page_on_the_scheduler(tmp_path, models):
     packages = PROJECT / "generated"
     done = [
         call(cwd=tmp_path, prepare=partial(run_python_instead, code, packages))
-        for code in blocks("docs/scheduler.md", "python")
+        for code in blocks("docs/reference/scheduler.md", "python")
     ]
     printed = ["muse muse 2\npoet poet 2\n", "poems Haiku 2\n", ""]
     assert [(each.returncode, each.stdout) for each in done] == [
@@ -108,8 +112,10 @@ def test_the_readmes_commands_turn_a_dify_app_into_code(tmp_path, monkeypatch):
 
 
 def test_the_formats_examples_are_clean_and_run(run):
-    steps = "".join(blocks("docs/canvas-format.md", "python"))
-    examples = [text.encode() for text in blocks("docs/canvas-format.md", "json")]
+    steps = "".join(blocks("docs/reference/canvas-format.md", "python"))
+    examples = [
+        text.encode() for text in blocks("docs/reference/canvas-format.md", "json")
+    ]
     assert [codes(example, {"steps.py": steps}) for example in examples] == [[]] * 7
     outputs = [run(example, {"steps.py": steps}).output for example in examples]
     assert outputs == [
@@ -127,7 +133,10 @@ def test_the_examples_of_requests(build, models, web, monkeypatch):
     monkeypatch.setenv("SHOP_TOKEN", "t0ken-for-the-shop")
     web.replies["/orders/A-17"] = Reply({"state": "sent"})
     models.script(help=[calling("find_order", number=5), "It is on its way."])
-    for text in (blocks("docs/http.md", "json")[0], blocks("docs/tools.md", "json")[1]):
+    for text in (
+        blocks("docs/reference/http.md", "json")[0],
+        blocks("docs/reference/tools.md", "json")[1],
+    ):
         Chat(build(text.replace("https://shop.example.com", web.url).encode())).say()
     assert models.last("reply").instruction.endswith("the order is sent.")
     targets = [request.target for request in web.requests]
@@ -135,7 +144,9 @@ def test_the_examples_of_requests(build, models, web, monkeypatch):
 
 
 def test_the_page_on_tools(run, models):
-    (steps,), (drawn, _) = (blocks("docs/tools.md", x) for x in ("python", "json"))
+    (steps,), (drawn, _) = (
+        blocks("docs/reference/tools.md", x) for x in ("python", "json")
+    )
     models.script(
         clerk=[
             calling("stock_of", item="nails"),
@@ -148,7 +159,7 @@ def test_the_page_on_tools(run, models):
 
 
 def test_the_page_on_maps_and_people(build, chat_with):
-    talk = chat_with(build(blocks("docs/nesting.md", "json")[0].encode()))
+    talk = chat_with(build(blocks("docs/reference/nesting.md", "json")[0].encode()))
     assert talk.say().questions["pick"].startswith("Use these?")
     assert talk.answer("pick", "Yes").state["verdict"] == "yes"
 
@@ -166,31 +177,33 @@ def test_the_canvas_that_the_architecture_follows(run):
 
 
 def test_the_page_on_teams(graph_chat, models):
-    graph_chat(blocks("docs/teams.md", "json")[0].encode()).say("Pie")
+    graph_chat(blocks("docs/reference/teams.md", "json")[0].encode()).say("Pie")
     assert models.last("critic").shown == ["Pie", "Say what you think of the menu."]
 
 
 def test_the_page_on_testing(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     save("support_triage.json", (PROJECT / "canvases/support_triage.json").read_text())
-    save("support_triage.test.json", blocks("docs/testing.md", "json")[0])
-    running, saving = blocks("docs/testing.md", "sh")
-    assert run_lines(running) == blocks("docs/testing.md", "text")[0]
+    save("support_triage.test.json", blocks("docs/how-to/testing.md", "json")[0])
+    running, saving = blocks("docs/how-to/testing.md", "sh")
+    assert run_lines(running) == blocks("docs/how-to/testing.md", "text")[0]
     assert "4 passed" in run_lines(saving)
-    save("support_triage.test.json", blocks("docs/testing.md", "json")[1])
+    save("support_triage.test.json", blocks("docs/how-to/testing.md", "json")[1])
     assert "2 passed" in run_lines(running)
 
 
 def test_the_page_on_importing(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    save("greeter/root_agent.yaml", blocks("docs/importing/adk.md", "yaml")[0])
+    save(
+        "greeter/root_agent.yaml", blocks("docs/reference/importing-adk.md", "yaml")[0]
+    )
     assert (
         call("import", "greeter", "-o", "greeter.json").stderr
-        == blocks("docs/importing/adk.md", "text")[0]
+        == blocks("docs/reference/importing-adk.md", "text")[0]
     )
     Path("greeter.json").unlink()
     assert (
-        run_lines(blocks("docs/importing/adk.md", "sh")[0])
+        run_lines(blocks("docs/reference/importing-adk.md", "sh")[0])
         == "Mock reply 1 from Greeter.\n"
     )
 
@@ -204,4 +217,5 @@ def test_links(page):
         assert target.exists()
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
-            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+            plain = (re.sub(r"[^\w -]", "", heading.lower()) for heading in headings)
+            assert anchor in [heading.replace(" ", "-") for heading in plain]

@@ -73,7 +73,7 @@ def test_the_committed_package_is_current():
 def test_the_page_on_ci_holds_for_the_examples(examples, monkeypatch):
     monkeypatch.chdir(examples.parent)
     (examples.parent / "canvases").symlink_to(PROJECT / "canvases")
-    printed = run_lines(blocks("docs/ci.md", "sh")[0])
+    printed = run_lines(blocks("docs/how-to/ci.md", "sh")[0])
     assert printed.count("100% canvases/") == len([*examples.glob("[!.]*")])
 
 

@@ -96,7 +96,7 @@ def test_a_type_builds_for_the_targets_that_its_spec_names(spec):
 
 @every_spec
 def test_a_type_is_documented(spec):
-    manual = "".join(page.read_text("utf-8") for page in PROJECT.glob("docs/*.md"))
+    manual = "".join(page.read_text("utf-8") for page in PROJECT.glob("docs/**/*.md"))
     assert f"`{spec.type}`" in manual
 
 

@@ -1,6 +1,6 @@
 """canvasc compiles a drawn agent workflow into plain Google ADK Python.
 
-The names here are the public API (docs/python-api.md). Each is imported on first use,
+The names here are the public API (docs/reference/python-api.md). Each is imported on first use,
 so `import canvasc` costs nothing, and only `load`, `create_app` and `import_workflow`
 import ADK.
 """

@@ -33,7 +33,7 @@ def test_a_rules_fix_makes_its_example_compile(rule):
 
 
 def test_the_reference_is_what_the_rules_say(matches_file):
-    matches_file(reference(), PROJECT / "docs" / "diagnostics.md")
+    matches_file(reference(), PROJECT / "docs/reference/diagnostics.md")
 
 
 @pytest.mark.parametrize(

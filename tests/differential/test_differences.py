@@ -1,4 +1,4 @@
-"""Each test shows one row of the table in docs/adk.md, beside hand-written ADK."""
+"""Each test shows one row of the table in docs/reference/adk.md, beside hand-written ADK."""
 
 import re
 
@@ -29,7 +29,7 @@ def in_order(*agents):
 
 def test_the_docs_list_exactly_these_differences():
     table = re.findall(
-        r"^\| (.+?) \|", (PROJECT / "docs/adk.md").read_text(), re.MULTILINE
+        r"^\| (.+?) \|", (PROJECT / "docs/reference/adk.md").read_text(), re.MULTILINE
     )
     assert table[2:] == SHOWN
 

@@ -1,4 +1,4 @@
-"""The commands of docs/evaluating.md run, and print what the page shows."""
+"""The commands of docs/how-to/evaluating.md run, and print what the page shows."""
 
 import csv
 import json
@@ -14,7 +14,7 @@ from ..support.canvases import PROJECT, codes
 from ..support.model_server import Reply
 from ..test_docs import blocks
 
-EXAMPLE, PAGE = PROJECT / "canvases/evaluation", "docs/evaluating.md"
+EXAMPLE, PAGE = PROJECT / "canvases/evaluation", "docs/how-to/evaluating.md"
 with (EXAMPLE / "tickets.csv").open(encoding="utf-8") as file:
     TEAMS = {row["message"]: row["expected"] for row in csv.DictReader(file)}
 

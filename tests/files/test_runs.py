@@ -121,7 +121,7 @@ def test_a_scenario_names_files_or_scripts_the_node_and_a_run_is_saved_with_them
 
 
 def test_the_page_on_files():
-    page = "docs/files.md"
+    page = "docs/reference/files.md"
     save("review.json", blocks(page, "json")[0])
     Path("lease.pdf").write_bytes(pdf("Pets are welcome"))
     Path("damage.png").write_bytes(PNG)

@@ -103,7 +103,7 @@ class _Original(Chat):
 
 # Between them, these two cover both targets and both runtimes.
 BUILDS = [("", "adk"), ("workflow", "bsp")]
-# docs/adk.md has these differences in wording.
+# docs/reference/adk.md has these differences in wording.
 _GO_ON = re.compile(
     "Continue processing|Your last reply is above|Handle the requests as"
 )

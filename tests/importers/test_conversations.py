@@ -305,7 +305,7 @@ root_agent = Workflow(name="Flow", edges=[(START, order, model("Price"), model("
     assert [made.messages for made in models.calls] == [['{"item": "tea"}'], ["Three"]]
 
 
-# docs/importing/adk.md measures with more of them.
+# docs/reference/importing-adk.md measures with more of them.
 @pytest.mark.parametrize("seed", range(int(os.getenv("RANDOM_ADK_PROJECTS", "1"))))
 def test_a_random_project(seed, models):
     made = RandomProject(seed)

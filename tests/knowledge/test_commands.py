@@ -86,9 +86,9 @@ def test_a_run_resumes_without_searching_again():
 
 
 def test_the_page_on_knowledge(chat, models):
-    drawn, *_ = blocks("docs/knowledge.md", "json")
+    drawn, *_ = blocks("docs/reference/knowledge.md", "json")
     (policy,), (store,) = (
-        blocks("docs/knowledge.md", x) for x in ("markdown", "python")
+        blocks("docs/reference/knowledge.md", x) for x in ("markdown", "python")
     )
     files = {"policies/refunds.md": policy, "store.py": store}
     assert codes(drawn.encode(), files) == []

@@ -195,7 +195,7 @@ def test_a_fallback_is_checked_like_any_model(fallback, code):
 
 def test_the_example_in_the_docs(talk, models, monkeypatch):
     monkeypatch.setenv("LOCAL_URL", models.url)
-    config = json.loads(blocks("docs/providers.md", "json")[0])
+    config = json.loads(blocks("docs/reference/providers.md", "json")[0])
     models.script(a=[DOWN, DOWN, "Here."])
     assert talk(canvas(llm("a", modelConfig=config))).say().output == "Here."
     assert asked(models) == [GEMINI, "claude-haiku-4-5", "qwen3"]

@@ -135,7 +135,7 @@ def test_what_stops_the_start_is_a_clear_error():
 @pytest.mark.skipif(not shutil.which("curl"), reason="needs curl")
 def test_the_page_on_serving(monkeypatch):
     Path("canvases").symlink_to(PROJECT / "canvases")
-    start, requests = blocks("docs/serving.md", "sh")
+    start, requests = blocks("docs/how-to/serving.md", "sh")
     export, command = (line.split() for line in start.splitlines())
     monkeypatch.setenv(*export[1].split("="))
     with serving(*command[2:]) as (_, (url,)):
@@ -144,6 +144,6 @@ def test_the_page_on_serving(monkeypatch):
     run, end = json.JSONDecoder().raw_decode(printed)
     assert run["status"] == "finished"
     assert json.loads(printed[end:])["turns"][0]["output"] == run["output"]
-    exec(*blocks("docs/serving.md", "python"), names := {})  # noqa: S102 - the page is ours
+    exec(*blocks("docs/how-to/serving.md", "python"), names := {})  # noqa: S102 - the page is ours
     with TestClient(names["app"]) as client:
         assert client.get("/agent/health").status_code == 200

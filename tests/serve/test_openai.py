@@ -529,7 +529,7 @@ def test_only_a_retry_that_cannot_run_the_workflow_twice_is_invited(tmp_path, mo
 
 
 def test_the_example_in_the_docs(api, models, monkeypatch, capsys):
-    page = (PROJECT / "docs/serving-openai.md").read_text("utf-8")
+    page = (PROJECT / "docs/reference/serving-openai.md").read_text("utf-8")
     code = re.search(r"```python\n(.*?)```", page, re.DOTALL)[1]
     monkeypatch.setenv("CANVASC_API_KEY", API_KEY)
     names = {}

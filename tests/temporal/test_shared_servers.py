@@ -481,7 +481,7 @@ def test_a_temporal_that_is_down_refuses_requests_and_nothing_is_stored(site, tm
 
 def test_the_page_on_production_mounts_one_of_several_servers(site, monkeypatch):
     Path("canvases").symlink_to(PROJECT / "canvases")
-    (code,) = blocks("docs/production.md", "python")
+    (code,) = blocks("docs/how-to/production.md", "python")
     code = code.replace("mock=True", 'mock=True, runtime="temporal"')
     monkeypatch.setenv("CANVASC_SESSIONS", site.postgres.uri)
     monkeypatch.setenv("TEMPORAL_TASK_QUEUE", "mounted")

@@ -466,7 +466,7 @@ def test_the_page_on_production_with_its_spans(temporal, monkeypatch):
     Path("canvases").symlink_to(PROJECT / "canvases")
     _, working, running = (
         shlex.split(line, comments=True)[1:]
-        for line in blocks("docs/production.md", "sh")[-1].splitlines()
+        for line in blocks("docs/how-to/production.md", "sh")[-1].splitlines()
     )
     monkeypatch.setenv("TEMPORAL_TASK_QUEUE", "traced")
     with Collector() as collector:

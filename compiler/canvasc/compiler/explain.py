@@ -1,4 +1,4 @@
-"""Renders the rules' documentation, for `canvasc explain` and for docs/diagnostics.md."""
+"""Renders the rules' documentation, for `canvasc explain` and for docs/reference/diagnostics.md."""
 
 from difflib import ndiff
 
@@ -17,7 +17,7 @@ def summary(rule: Rule) -> str:
 
 
 def reference() -> str:
-    """Returns the text of docs/diagnostics.md."""
+    """Returns the text of docs/reference/diagnostics.md."""
     rows = (
         f"| [{rule.code}](#{rule.code.lower()}) | {rule.severity} | {summary(rule)} |\n"
         for rule in ALL_RULES

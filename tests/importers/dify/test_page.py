@@ -6,7 +6,7 @@ from ...cli.processes import call
 from ...support.canvases import PROJECT
 from ...test_docs import blocks, run_lines
 
-PAGE = "docs/importing/dify.md"
+PAGE = "docs/reference/importing-dify.md"
 
 
 def test_the_example_is_imported_built_and_run():

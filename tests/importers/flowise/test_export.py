@@ -58,7 +58,7 @@ def test_a_file_that_is_no_flow_is_refused(text, message):
 
 
 def test_the_example_in_the_docs(canvasc):
-    page = "docs/importing/flowise.md"
+    page = "docs/reference/importing-flowise.md"
     Path("greeter.flowise.json").write_text(blocks(page, "json")[0])
     for line in blocks(page, "sh")[0].splitlines():
         assert canvasc(*line.split()[1:]).exit_code == 0

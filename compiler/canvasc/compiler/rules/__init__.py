@@ -1,7 +1,7 @@
 """A rule is one diagnostic code, with its explanation, its example and its check.
 
 A rule's `check` takes the `Analysis` of a canvas, and yields `Diagnostic`s. Its module
-docstring is written for users, who read it in `canvasc explain` and docs/diagnostics.md.
+docstring is written for users, who read it in `canvasc explain` and docs/reference/diagnostics.md.
 
 To add a rule, add its code to `diagnostics/codes.py`, write a file of that name here, add
 it to `RULES` at the same position, and run `make update`. The tests then run its example.

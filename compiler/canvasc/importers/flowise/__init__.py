@@ -1,4 +1,4 @@
-"""Imports a Flowise Agentflow of version 2. docs/importing/flowise.md says what becomes of what.
+"""Imports a Flowise Agentflow of version 2. docs/reference/importing-flowise.md says what becomes of what.
 
 `export` reads the file, and `order` works out which nodes run before which. `drawing` then has
 each node converted, with `variables` and `memory` for what the nodes read, and draws the edges.
