@@ -117,7 +117,9 @@ def test_svg_says_that_it_needs_graphviz(canvasc, monkeypatch):
 
 def test_the_readmes_picture_is_the_examples(canvasc):
     drawn = canvasc("graph", str(PROJECT / "canvases/contract_review.json")).stdout
-    assert f"```mermaid\n{drawn}```" in (PROJECT / "README.md").read_text("utf-8")
+    assert f"```mermaid\n{drawn}```" in (PROJECT / "canvases/README.md").read_text(
+        "utf-8"
+    )
 
 
 def test_a_runs_path_is_drawn_on_the_canvas_as_it_was(canvasc):
