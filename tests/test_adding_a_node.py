@@ -49,7 +49,7 @@ def webhook():
 @pytest.fixture
 def extended(tmp_path, monkeypatch, webhook):
     """Runs commands on a copy of canvasc to which the manual's `notify` node is added."""
-    manual = (PROJECT / "docs/architecture.md").read_text("utf-8")
+    manual = (PROJECT / "docs/contributing.md").read_text("utf-8")
     section = manual.partition("## Adding a node")[2]
     spec, agent = re.findall(r"```python\n(.*?)```", section, re.DOTALL)[:2]
     copy = tmp_path / "source/canvasc"

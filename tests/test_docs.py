@@ -5,8 +5,10 @@ import shlex
 from functools import partial
 from pathlib import Path
 
+import click
 import pytest
 
+from canvasc.cli import canvasc
 from canvasc.compiler.checking import check_canvas
 from canvasc.compiler.diagnostics.render import render
 from canvasc.compiler.ir.dump import dump
@@ -19,7 +21,11 @@ from .support.preparations import run_python_instead
 from .support.running import Chat
 from .support.web_server import Reply
 
-PAGES = [PROJECT / "README.md", *sorted(PROJECT.glob("docs/**/*.md"))]
+PAGES = [
+    page
+    for pattern in ("*.md", "docs/**/*.md", "canvases/**/README.md")
+    for page in sorted(PROJECT.glob(pattern))
+]
 
 
 def blocks(page, language):
@@ -43,16 +49,19 @@ def test_the_page_on_running(tmp_path, monkeypatch):
     run_lines(blocks("docs/how-to/running.md", "sh")[1])
     assert "forked: from winter" in run_lines(blocks("docs/how-to/running.md", "sh")[2])
     assert "from poet" in run_lines(blocks("docs/how-to/running.md", "sh")[3])
-    replies = save("replies.json", blocks("docs/how-to/running.md", "json")[0])
+    replies = save("replies.json", blocks("docs/reference/mocks.md", "json")[0])
     words = ["canvases/support_triage.json", "Hi", "--replies", replies, "--mock"]
     assert document("run", *words)["state"]["solution"] == "Reset the password."
 
 
-@pytest.mark.parametrize("form", ["csv", "jsonl"])
-def test_the_page_on_batches(form, tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("page", "form"),
+    [("how-to/batches.md", "csv"), ("reference/batch-data.md", "jsonl")],
+)
+def test_the_page_on_batches(page, form, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("canvases").symlink_to(PROJECT / "canvases")
-    save(f"topics.{form}", blocks("docs/how-to/batches.md", form)[0])
+    save(f"topics.{form}", blocks(f"docs/{page}", form)[0])
     run_lines(
         blocks("docs/how-to/batches.md", "sh")[0].replace(
             "topics.csv", f"topics.{form}"
@@ -104,11 +113,42 @@ def test_the_readmes_commands_make_an_agent(tmp_path, monkeypatch, models):
     assert models.last("draft").instruction.endswith("for a child.")
 
 
-def test_the_readmes_commands_turn_a_dify_app_into_code(tmp_path, monkeypatch):
+def test_the_tutorial(tmp_path, monkeypatch, models):
+    monkeypatch.chdir(tmp_path)
+    page = "docs/tutorial.md"
+    drawn, scenarios = blocks(page, "json")
+    checking, mocking, testing, building, calling_a_model, _ = blocks(page, "sh")
+    error, steps, results = blocks(page, "text")
+
+    save("desk.json", drawn)
+    assert call(*checking.split()[1:]).stderr == error
+    save("desk.json", drawn.replace("{facts}", "{facts?}"))
+    assert without_seconds(steps) in without_seconds(run_lines(mocking))
+    save("desk.test.json", scenarios)
+    assert run_lines(testing) == results
+    run_lines(building)
+    assert blocks(page, "python")[0] in Path("generated/desk/agent.py").read_text()
+    assert run_lines(calling_a_model) == "reply 1\n"
+
+
+def without_seconds(table):
+    return re.sub(r"\d+\.\d\d +", "", table)
+
+
+def test_the_page_on_saving_money(monkeypatch):
+    monkeypatch.chdir(PROJECT)
+    page = "docs/how-to/saving-money.md"
+    done = call(*blocks(page, "sh")[0].split()[1:])
+    assert done.stderr.startswith(blocks(page, "text")[0])
+
+
+def test_the_page_of_examples(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("canvases").symlink_to(PROJECT / "canvases")
-    assert "Mock reply" in run_lines(blocks("README.md", "sh")[2])
-    assert "LlmAgent(" in Path("generated/order_help/agent.py").read_text()
+    assert "Invoice check" in run_lines(blocks("canvases/README.md", "sh")[0])
+    text = Path("canvases/README.md").read_text("utf-8")
+    names = {path.name.split(".")[0] for path in Path("canvases").glob("*.json")}
+    assert set(re.findall(r"\]\((\w+)\.json\)", text)) == names
 
 
 def test_the_formats_examples_are_clean_and_run(run):
@@ -206,6 +246,25 @@ def test_the_page_on_importing(tmp_path, monkeypatch):
         run_lines(blocks("docs/reference/importing-adk.md", "sh")[0])
         == "Mock reply 1 from Greeter.\n"
     )
+
+
+def test_the_manual_lists_every_page():
+    index = (PROJECT / "docs/README.md").read_text("utf-8")
+    pages = [
+        page.relative_to(PROJECT / "docs") for page in PROJECT.glob("docs/**/*.md")
+    ]
+    unlisted = [page for page in pages if f"({page.as_posix()})" not in index]
+    assert unlisted == [Path("README.md")]
+
+
+def test_the_manual_has_every_option():
+    manual = "".join(page.read_text("utf-8") for page in PROJECT.glob("docs/**/*.md"))
+    mentioned = set(re.findall(r"(?<![\w-])--?[a-z-]+", manual))
+    for name in canvasc.commands:
+        _, command, _ = canvasc.resolve_command(click.Context(canvasc), [name])
+        for option in command.params:
+            if isinstance(option, click.Option):
+                assert mentioned & {*option.opts, *option.secondary_opts}, option
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -1,4 +1,4 @@
-"""An example on a real model. docs/architecture.md says how to run this."""
+"""An example on a real model. docs/contributing.md says how to run this."""
 
 import json
 import os

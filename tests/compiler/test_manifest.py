@@ -110,9 +110,9 @@ def test_the_usual_keys_are_those_that_litellm_asks_for(monkeypatch):
 
 
 def test_the_manual_shows_an_example_as_it_is(examples):
-    manual = (PROJECT / "docs/reference/commands.md").read_text("utf-8")
+    manual = (PROJECT / "docs/reference/package.md").read_text("utf-8")
     shown = re.search(
-        r"```json\n(.*?)```", manual.partition("### The manifest")[2], re.DOTALL
+        r"```json\n(.*?)```", manual.partition("## The manifest")[2], re.DOTALL
     )
     fields = json.loads((examples / "data_analyst/manifest.json").read_text())
     assert json.loads(shown[1]) == fields["environment"]

@@ -87,5 +87,5 @@ def test_the_page(tmp_path, monkeypatch, models):
     document = json.loads(in_ci)
     assert (document["passed"], document["spent"]["calls"]) == (True, 0)
     assert 'failures="0"' in Path("eval.xml").read_text("utf-8")
-    page = (PROJECT / PAGE).read_text("utf-8")
+    page = (PROJECT / "docs/reference/evaluation.md").read_text("utf-8")
     assert all(f"`{field}`" in page for field in [*document, *document["variants"][0]])

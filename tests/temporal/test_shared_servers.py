@@ -479,11 +479,12 @@ def test_a_temporal_that_is_down_refuses_requests_and_nothing_is_stored(site, tm
         assert server.user.get("/v1/conversations/never").status_code == 404
 
 
-def test_the_page_on_production_mounts_one_of_several_servers(site, monkeypatch):
+def test_the_page_on_serving_mounts_one_of_several_servers(site, monkeypatch):
     Path("canvases").symlink_to(PROJECT / "canvases")
-    (code,) = blocks("docs/how-to/production.md", "python")
+    (code,) = blocks("docs/how-to/serving.md", "python")
     code = code.replace("mock=True", 'mock=True, runtime="temporal"')
     monkeypatch.setenv("CANVASC_SESSIONS", site.postgres.uri)
+    monkeypatch.setenv("CANVASC_API_KEY", "a-long-random-key")
     monkeypatch.setenv("TEMPORAL_TASK_QUEUE", "mounted")
     exec(code, names := {})  # noqa: S102 - the page is ours
     key = {"authorization": "Bearer a-long-random-key"}

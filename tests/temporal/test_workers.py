@@ -462,11 +462,11 @@ def test_a_run_outlives_its_worker_its_command_and_the_server(temporal, tmp_path
     assert times.pop("2") >= 2 and times == dict.fromkeys("0134", 1)
 
 
-def test_the_page_on_production_with_its_spans(temporal, monkeypatch):
+def test_the_page_on_temporal_with_its_spans(temporal, monkeypatch):
     Path("canvases").symlink_to(PROJECT / "canvases")
     _, working, running = (
         shlex.split(line, comments=True)[1:]
-        for line in blocks("docs/how-to/production.md", "sh")[-1].splitlines()
+        for line in blocks("docs/how-to/temporal.md", "sh")[0].splitlines()
     )
     monkeypatch.setenv("TEMPORAL_TASK_QUEUE", "traced")
     with Collector() as collector:

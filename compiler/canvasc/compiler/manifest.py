@@ -50,7 +50,7 @@ class Manifest(NamedTuple):
     # These are the paths of the subflows' files, from the canvas's folder.
     subflow_files: Sequence[str]
     timestamp: str | None
-    # These four are empty in format 1. docs/reference/commands.md says what they hold.
+    # These four are empty in format 1. docs/reference/package.md says what they hold.
     target: str
     inputs: Mapping[str, dict[str, Any]]
     output: Mapping[str, Any]
