@@ -11,7 +11,7 @@ from typing import Any
 from google.adk.agents import BaseAgent, InvocationContext
 from google.adk.events import Event
 
-from .core import clocks, embedding_reports, side_effects
+from .core import clocks, embedding_reports, redaction, side_effects
 from .core.agent_tree import Role, walk
 from .core.errors import WorkflowError, explained, manifest, node_ids, title_of
 from .core.events import ids_answered_by, notes_on
@@ -28,6 +28,7 @@ from .core.visibility import is_announcement, text_said
 VERSION = 2
 queueing, running_clocks = clocks.queueing, clocks.running_clocks
 back_off_factor = clocks.back_off_factor
+redacted = redaction.redacted
 side_effect_recorder = side_effects.recorder
 embedding_listeners = embedding_reports.listeners
 embedding_guards = embedding_reports.guards
