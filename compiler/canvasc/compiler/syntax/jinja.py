@@ -11,7 +11,7 @@ from jinja2 import TemplateSyntaxError, nodes
 from jinja2.lexer import TokenStream
 from jinja2.parser import Parser
 
-from ...shim.core.jinja_sandbox import Sandbox
+from ...shim.core.jinja_sandbox import Sandbox, shared_sandbox
 from ...shim.core.jinja_unset import LENIENT
 from ..diagnostics import (
     Code,
@@ -43,7 +43,7 @@ def parse_jinja(
     text: str, location: Location, keys: Container[str], report: Report
 ) -> Template:
     """Parses a template. `keys` are all the keys that the canvas is known to have."""
-    template, sandbox = Template((), text, location, is_jinja=True), Sandbox({})
+    template, sandbox = Template((), text, location, is_jinja=True), shared_sandbox()
 
     def add_error(offset: int, message: str, hint: str) -> None:
         where = location._replace(span=word_at(text, offset))
@@ -67,7 +67,7 @@ def parse_jinja(
         for fault in faults:
             add_error(*fault)
         if not faults:
-            sandbox.code_for(tree)
+            sandbox.template_for(tree)
     except TemplateSyntaxError as error:
         message = f"this is not valid Jinja: {_in_our_style(error.message or '')}"
         add_error(error.lineno or 0, message, _SYNTAX_HINT)
@@ -86,7 +86,7 @@ def parse_jinja(
 
 def outline_of(text: str, keys: Container[str]) -> tuple[nodes.Template, list[Read]]:
     """Returns a template's tree and its reads, whatever faults it has beyond its syntax."""
-    sandbox = Sandbox({})
+    sandbox = shared_sandbox()
     tree = _tree_of(text, sandbox)
     return tree, reads_of(tree, text, Location(None), keys, {*sandbox.globals, "self"})[
         0

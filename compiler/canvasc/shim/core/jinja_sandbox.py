@@ -7,11 +7,19 @@ the environment, which looks at the clock and at the size of the result.
 
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sized
-from functools import wraps
-from types import CodeType
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from functools import cache, wraps
 from typing import Any, cast
 
-from jinja2 import ChainableUndefined, TemplateRuntimeError, nodes, pass_context
+from jinja2 import (
+    ChainableUndefined,
+    Template,
+    TemplateRuntimeError,
+    Undefined,
+    nodes,
+    pass_context,
+)
 from jinja2.runtime import Context
 from jinja2.sandbox import SandboxedEnvironment
 from markupsafe import Markup
@@ -55,24 +63,39 @@ class LiteralText(str):
         return self
 
 
+@dataclass
+class Rendering:
+    """One rendering of a template has its own values, and its own deadline."""
+
+    values: Mapping[str, Any]
+    # These keys and fields are empty where they are not set.
+    optional: Collection[str] = ()
+    is_lenient: bool = False
+    # This gets the value of a template that is one `{{ }}` and nothing else.
+    only_value: Any = None
+    # Only this thread's own work counts, so a busy machine fails no template.
+    began: float = field(default_factory=time.thread_time)
+
+    def run(self, template: Template) -> list[str]:
+        """Returns the pieces of the text. The author's own are `LiteralText`."""
+        token = _rendering.set(self)
+        try:
+            return _within_size(template.generate(self.values))
+        finally:
+            _rendering.reset(token)
+
+
+_rendering: ContextVar[Rendering] = ContextVar("rendering")
+
+
 class Sandbox(SandboxedEnvironment):
-    """A sandbox serves for one rendering, and holds its values and its deadline."""
+    """All templates share one sandbox, as making one takes longer than most renderings."""
 
     intercepted_binops = frozenset(["*", "**"])
 
-    def __init__(
-        self,
-        values: Mapping[str, Any],
-        optional: Collection[str] = (),
-        is_lenient: bool = False,
-    ) -> None:
+    def __init__(self) -> None:
         super().__init__(undefined=Unset, optimized=False)
-        self.undefined = ChainableUndefined if is_lenient else cast(Any, self._unset)
-        self._values, self._optional = values, optional
-        # Only this thread's own work counts, so a busy machine fails no template.
-        self._deadline = time.thread_time() + MAX_SECONDS
-        # This gets the value of a template that is one `{{ }}` and nothing else.
-        self.only_value: Any = None
+        self.undefined = cast(Any, self._unset)
         # A run that is replayed has to get the same text again.
         del self.filters["random"], self.globals["lipsum"]
         self.filters["sum"], self.tests["none"] = sum_of_given, is_none
@@ -92,7 +115,7 @@ class Sandbox(SandboxedEnvironment):
         self.filters["the key"] = self._prefixed
         self.filters["the read"] = _named_if_absent
 
-    def code_for(self, tree: nodes.Template) -> CodeType:
+    def template_for(self, tree: nodes.Template) -> Template:
         """Compiles a parsed template, which is changed on the way."""
         is_one_value = has_only_a_value(tree)
         tree = _instrumented(tree)
@@ -100,12 +123,8 @@ class Sandbox(SandboxedEnvironment):
             output = cast(nodes.Output, tree.body[0])
             output.nodes = [_through("the only value", output.nodes[0])]
         tree.set_environment(self)
-        return self.compile(tree)
-
-    def run(self, code: CodeType) -> list[str]:
-        """Returns the pieces of the text. The author's own are `LiteralText`."""
-        template = self.template_class.from_code(self, code, self.make_globals(None))
-        return _within_size(template.generate(self._values))
+        # Jinja's own globals are a ChainMap, which each rendering would be slow to copy.
+        return Template.from_code(self, self.compile(tree), dict(self.globals))
 
     def concat(self, pieces: Iterable[str]) -> str:
         """Jinja joins the text of a macro or of a block with this."""
@@ -135,12 +154,16 @@ class Sandbox(SandboxedEnvironment):
             _check_size(left * len(right))
         return super().call_binop(context, operator, left, right)
 
-    def _unset(self, *args: Any, **details: Any) -> Absent:
-        is_optional = details.get("name") in self._optional
+    def _unset(self, *args: Any, **details: Any) -> Undefined:
+        # Jinja also asks for one while it compiles, when it works out a constant.
+        rendering = _rendering.get(None)
+        if rendering and rendering.is_lenient:
+            return ChainableUndefined(*args, **details)
+        is_optional = rendering and details.get("name") in rendering.optional
         return (LeftOut if is_optional else Unset)(*args, **details)
 
     def _check_time(self) -> None:
-        if time.thread_time() > self._deadline:
+        if time.thread_time() > _rendering.get().began + MAX_SECONDS:
             raise TemplateRuntimeError(
                 f"the template has computed for more than {MAX_SECONDS} seconds"
             )
@@ -162,12 +185,15 @@ class Sandbox(SandboxedEnvironment):
 
     @pass_context
     def _keep(self, context: Context, value: Any) -> Any:
-        self.only_value = value
+        _rendering.get().only_value = value
         return value
 
     @pass_context
     def _prefixed(self, context: Context, key: str) -> Any:
-        return self.getitem(dict(self._values), key)
+        return self.getitem(dict(_rendering.get().values), key)
+
+
+shared_sandbox = cache(Sandbox)
 
 
 def prefixed_key(node: nodes.Node) -> str | None:
@@ -191,13 +217,13 @@ def _instrumented(node: Any, parent: nodes.Node | None = None) -> Any:
     if key := prefixed_key(node):
         return _through("the key", nodes.Const(key))
     spelling = nodes.Const(spelling_of(node))
-    for name, field in node.iter_fields():
-        if isinstance(field, nodes.Node):
-            setattr(node, name, _instrumented(field, node))
-        elif isinstance(field, list):
-            field[:] = [
+    for name, part in node.iter_fields():
+        if isinstance(part, nodes.Node):
+            setattr(node, name, _instrumented(part, node))
+        elif isinstance(part, list):
+            part[:] = [
                 _instrumented(item, node) if isinstance(item, nodes.Node) else item
-                for item in field
+                for item in part
             ]
     is_called = isinstance(parent, nodes.Call) and parent.node is node
     match node:
