@@ -4,7 +4,9 @@ import asyncio
 from types import SimpleNamespace
 
 import pytest
+from google.adk.plugins import BasePlugin
 
+from canvasc.run import Runner
 from canvasc.shim.core import jinja_sandbox
 from canvasc.shim.core.errors import WorkflowError
 from canvasc.shim.core.jinja_template import JinjaTemplate
@@ -15,11 +17,13 @@ from ..support.canvases import (
     canvas,
     human,
     llm,
+    node,
     record,
     roleplay,
     seq,
     subflow,
 )
+from ..support.running import import_package
 
 ROWS = [{"name": "a", "price": 2}, {"name": "{{ 7 * 7 }} {rows}", "price": 3}]
 STATE = {"rows": ROWS, "order": {"items": [1]}, "user:name": "Ann", "n": 10**9}
@@ -187,3 +191,14 @@ def test_a_team_a_question_and_a_subflow_take_them_too(graph_chat, models):
     assert instructions[1].startswith("OUTER {_task}\n\nYour role: Editor")
     assert "The task:\n2 poems" in instructions[1]
     assert result.questions == {"ask": "5?"}
+
+
+def test_a_plugin_hears_of_a_template_on_the_scheduler(build):
+    class Listening(BasePlugin):
+        async def before_agent_callback(self, *, agent, callback_context):
+            heard.append(agent.name)
+
+    heard, drawn = [], canvas(seq(node("text", "template", template="Hi")))
+    root = import_package(build(drawn)).root_agent
+    runner = Runner(root, store=None, plugins=[Listening("listening")])
+    assert runner.invoke("Hello").output == "Hi" and heard == ["text"]

@@ -10,6 +10,7 @@ from functools import partial
 from typing import Any, cast
 
 from google.adk.agents import BaseAgent, Context
+from google.adk.agents.readonly_context import ReadonlyContext
 from google.adk.events import Event
 from google.adk.platform.time import get_time
 
@@ -24,9 +25,11 @@ from ..calls.recording import Entry
 from ..details.visits import note_arguments
 from ..package.protocol import Shim
 from ..package.protocol_v1 import ProtocolV1
+from ..results import result_in
 from .agent_turn import adk_executor, id_of_question
 from .identity import is_shims
-from .outcomes import EXIT_LOOP, EXIT_WORKFLOW, SKIP, storable
+from .outcomes import EXIT_LOOP, EXIT_WORKFLOW, SKIP, as_json, storable
+from .text_reports import TextReporter
 
 Executor = Callable[[Lane], Awaitable[Outcome]]
 
@@ -53,6 +56,8 @@ def executor_for(agent: Any, shim: Shim, loop: Any = None) -> Executor | None:
             return partial(shim.run_catch, agent)
         case Role.GATE | Role.CATCH:
             return _gate(agent, shim)
+        case Role.LEAF if _only_computes(agent, shim):
+            return _leaf(agent, shim, adk_executor(agent, shim, loop))
     return adk_executor(agent, shim, loop)
 
 
@@ -197,6 +202,34 @@ def _step(agent: Any, shim: Shim) -> Executor:
         if lane.scope.listener and label:
             lane.scope.listener(Text(label, shim.text_in(event)))
         return Outcome(writes, result=result, messages=[event])
+
+    return run
+
+
+def _only_computes(leaf: Any, shim: Shim) -> bool:
+    """Says whether the leaf has nothing to do but make one event from the state."""
+    has_callbacks = leaf.before_agent_callback or leaf.after_agent_callback
+    return hasattr(leaf, "work") and not (has_callbacks or shim.external_of(leaf))
+
+
+def _leaf(agent: Any, shim: Shim, on_adk: Executor) -> Executor:
+    """Such a leaf changes no value in place, so it reads the lane's state with no copy."""
+    label, branch = shim.node_of(agent) or agent.name, shim.branch_of(agent)
+    path = agent.name if shim.is_graph() else ""
+
+    async def run(lane: Lane) -> Outcome:
+        if lane.scope.has_users_plugins or substitute_for(agent) is not agent:
+            return await on_adk(lane)
+        ctx = lane.scope.context(agent, [], lane.state)
+        ctx.branch = branch
+        event = agent.event_for(ctx, await agent.work(ReadonlyContext(ctx)))
+        event.node_info.path = path
+        if listener := lane.scope.listener:
+            TextReporter(label, listener).report(event, shim.text_in(event))
+        writes, removed = storable(event.actions.state_delta, shim)
+        result = as_json("its result", result_in([event], agent, shim))
+        event.actions.state_delta = without_temp(event.actions.state_delta)
+        return Outcome(writes, removed, result, messages=[event])
 
     return run
 

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Protocol
 
 from google.adk.agents import InvocationContext
@@ -49,6 +50,12 @@ class Invocation:
     seconds: float = 0
     # It is given if the run stores its details.
     ways: WayNotes | None = None
+
+    @cached_property
+    def has_users_plugins(self) -> bool:
+        """Such a plugin may want to hear of each agent, which it does only from ADK."""
+        plugins = self.base.plugin_manager.plugins
+        return any(not type(p).__module__.startswith("canvasc.") for p in plugins)
 
     def keep_progress(self, lane: Lane, progress: Outcome) -> None:
         """Stores what a node has done so far, so that it can go on from there."""
