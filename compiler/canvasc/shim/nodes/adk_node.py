@@ -21,9 +21,10 @@ from ..core.isolation import check_no_clash, isolated, note_writes
 from ..core.questions import REQUEST_INPUT
 from ..core.state import drop_cleared, unchecked_writers
 from ..core.transcript import transcript_of
+from .node_agent import NodeAgent
 
 
-class AdkNode(BaseAgent):
+class AdkNode(NodeAgent):
     """Runs an agent, a node or a function of a Workflow, or an agent's callback."""
 
     # `adk web` fails on a field that it cannot write as JSON, unless it is excluded.

@@ -31,6 +31,7 @@ from ..llm.retry import BACK_OFF
 from ..llm.run_log import RunLog
 from ..workflow.graph_transcript import GraphTranscript
 from ..workflow.unlogged_answers import answers_of, listing_in, running_nodes
+from .node_agent import NodeAgent
 
 
 @dataclass
@@ -51,7 +52,7 @@ class Progress:
         ]
 
 
-class Attempts(BaseAgent):
+class Attempts(NodeAgent):
     """Runs its one sub-agent until it succeeds, and takes its route, "on" or "failed"."""
 
     canvasc_role: ClassVar[Role] = Role.ATTEMPTS

@@ -12,11 +12,12 @@ from ..core.errors import blamed_on
 from ..core.events import Events, new_event
 from ..core.isolation import isolated
 from ..core.state import State
+from .node_agent import NodeAgent
 
 Choose = Callable[[State], str | None]
 
 
-class ConditionAgent(BaseAgent):
+class ConditionAgent(NodeAgent):
     """Runs the sub-agent whose name `choose` returns, or none if it returns None.
 
     In a Workflow it has no sub-agents, and `choose` returns the route to take.

@@ -9,7 +9,7 @@ its siblings short, and what runs never depends on timing.
 from contextlib import aclosing
 from typing import ClassVar, Literal
 
-from google.adk.agents import BaseAgent, InvocationContext, SequentialAgent
+from google.adk.agents import InvocationContext, SequentialAgent
 from google.adk.events import Event
 
 from ..core.agent_tree import Role
@@ -17,9 +17,10 @@ from ..core.errors import blamed_on
 from ..core.events import Condition, Events, new_event, notes_on
 from ..core.isolation import isolated
 from ..core.state import State
+from .node_agent import NodeAgent
 
 
-class ExitAgent(BaseAgent):
+class ExitAgent(NodeAgent):
     """Leaves the innermost loop or the workflow: always, or if `when` holds."""
 
     canvasc_role: ClassVar[Role] = Role.EXIT

@@ -9,7 +9,7 @@ from contextlib import aclosing
 from itertools import takewhile
 from typing import Any, ClassVar
 
-from google.adk.agents import BaseAgent, Context, InvocationContext
+from google.adk.agents import Context, InvocationContext
 from google.adk.models.llm_request import LlmRequest
 from google.adk.tools.transfer_to_agent_tool import TransferToAgentTool
 
@@ -18,6 +18,7 @@ from ..core.agent_tree import Role
 from ..core.errors import Unusable, node_id
 from ..core.events import Events, latest_first, notes_on
 from .branching import take_branch
+from .node_agent import NodeAgent
 
 
 class HandoffTool(TransferToAgentTool):
@@ -76,7 +77,7 @@ class HandoffTool(TransferToAgentTool):
         return None
 
 
-class Dispatcher(BaseAgent):
+class Dispatcher(NodeAgent):
     """Runs the sub-agent whose name `target` gives, if any. In a Workflow, that is a route."""
 
     canvasc_role: ClassVar[Role] = Role.HANDOFF

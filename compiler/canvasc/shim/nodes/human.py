@@ -4,7 +4,7 @@ import uuid
 from collections.abc import Sequence
 from typing import ClassVar, Literal
 
-from google.adk.agents import BaseAgent, InvocationContext
+from google.adk.agents import InvocationContext
 from google.adk.agents.readonly_context import ReadonlyContext
 from google.adk.events import Event
 from google.genai.types import Content, FunctionCall, Part
@@ -16,9 +16,10 @@ from ..core.loose import chosen
 from ..core.questions import REQUEST_INPUT, answer_to, note_who_is_asked, with_choices
 from ..core.template import Template
 from ..core.undoing import note_replaced
+from .node_agent import NodeAgent
 
 
-class HumanAgent(BaseAgent):
+class HumanAgent(NodeAgent):
     """Asks `prompt`, and asks again while the answer is none of `choices`."""
 
     canvasc_role: ClassVar[Role] = Role.HUMAN

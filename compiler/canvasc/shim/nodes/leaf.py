@@ -2,7 +2,7 @@
 
 from typing import Any, ClassVar
 
-from google.adk.agents import BaseAgent, InvocationContext
+from google.adk.agents import InvocationContext
 from google.adk.agents.readonly_context import ReadonlyContext
 from google.adk.events import Event
 
@@ -13,9 +13,10 @@ from ..core.isolation import isolated
 from ..core.side_effects import start_once
 from ..core.state import State, as_text
 from ..core.template import Template
+from .node_agent import NodeAgent
 
 
-class LeafAgent(BaseAgent):
+class LeafAgent(NodeAgent):
     """A leaf computes one result from the state, and needs nothing of the conversation.
 
     A subclass declares the node's fields and implements `work`. The result joins the

@@ -1,14 +1,14 @@
 """The rule by which a loop goes round again, ends or fails, on both targets."""
 
-from google.adk.agents import BaseAgent
 from pydantic import ConfigDict
 
 from ..core.errors import Unusable
 from ..core.events import Condition
 from ..core.state import State
+from .node_agent import NodeAgent
 
 
-class LoopRule(BaseAgent):
+class LoopRule(NodeAgent):
     """An agent that decides on a loop's rounds inherits these fields."""
 
     # Pydantic then makes validators only for the subclasses that a canvas uses.

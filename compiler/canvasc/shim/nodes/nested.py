@@ -9,7 +9,7 @@ import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, Literal
 
-from google.adk.agents import BaseAgent, InvocationContext
+from google.adk.agents import InvocationContext
 from google.adk.events import Event
 from google.adk.tools.base_toolset import BaseToolset
 from google.adk.workflow import Workflow
@@ -54,6 +54,7 @@ from ..workflow.bodies import (
     run_on_adk,
 )
 from ..workflow.graph_transcript import GraphTranscript
+from .node_agent import NodeAgent
 
 Formula = Callable[[State], Any]
 
@@ -68,7 +69,7 @@ class _Tolerated(Exception):
     """An element has failed, and its map goes on. The message says which and why."""
 
 
-class _Nested(BaseAgent):
+class _Nested(NodeAgent):
     canvasc_role: ClassVar[Role] = Role.NESTED
     # canvasc's runtimes reach this package's copy of `workflow.bodies` through these.
     body_runner: ClassVar = body_runner
@@ -310,7 +311,7 @@ class SubflowAgent(_Nested):
         return [Event(author="user", content=latest_request(ctx).content)]
 
 
-class Return(BaseAgent):
+class Return(NodeAgent):
     """Ends a body, and returns `output`, or else the last reply or result."""
 
     canvasc_role: ClassVar[Role] = Role.HELPER

@@ -2,13 +2,14 @@
 
 from typing import ClassVar
 
-from google.adk.agents import BaseAgent, InvocationContext
+from google.adk.agents import InvocationContext
 
 from ..core.agent_tree import Role
 from ..core.events import Events, new_event
+from .node_agent import NodeAgent
 
 
-class NoopAgent(BaseAgent):
+class NoopAgent(NodeAgent):
     """Logs an empty event, so that a trace shows that the run came this way."""
 
     canvasc_role: ClassVar[Role] = Role.NOOP

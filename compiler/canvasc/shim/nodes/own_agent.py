@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import aclosing
 from typing import Any, ClassVar
 
-from google.adk.agents import BaseAgent, InvocationContext
+from google.adk.agents import InvocationContext
 
 from ..core.agent_tree import Role
 from ..core.errors import HAND_WRITTEN_CANNOT_WAIT, Unusable, blamed_on
@@ -12,10 +12,11 @@ from ..core.events import Events, new_event
 from ..core.hand_written import addressed, revealed_context
 from ..core.isolation import isolated
 from ..core.state import State, drop_cleared
+from .node_agent import NodeAgent
 from .step import check_outputs
 
 
-class CheckedAgent(BaseAgent):
+class CheckedAgent(NodeAgent):
     """Runs its one sub-agent, which must write the keys in `outputs` and no others."""
 
     canvasc_role: ClassVar[Role] = Role.OWN_AGENT

@@ -6,7 +6,7 @@ from contextlib import aclosing
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from google.adk.agents import BaseAgent, InvocationContext
+from google.adk.agents import InvocationContext
 from pydantic import Field
 
 from ..core.agent_tree import Role
@@ -14,6 +14,7 @@ from ..core.errors import Unusable, blamed_on
 from ..core.events import Events, new_event
 from ..core.functions import call, state_for
 from .branching import take_branch
+from .node_agent import NodeAgent
 
 END = "END"
 
@@ -34,7 +35,7 @@ class Router:
         return answer not in self.routes
 
 
-class RouterAgent(BaseAgent):
+class RouterAgent(NodeAgent):
     """Calls `function`, and takes the branch that `routes` has for its answer."""
 
     canvasc_role: ClassVar[Role] = Role.ROUTER

@@ -4,7 +4,7 @@ import copy
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar
 
-from google.adk.agents import BaseAgent, InvocationContext
+from google.adk.agents import InvocationContext
 from google.adk.events import Event
 
 from ..core.agent_tree import Role
@@ -14,9 +14,10 @@ from ..core.functions import call, state_for
 from ..core.json_data import as_json
 from ..core.state import State, as_text, is_same
 from ..files.step_access import file_functions, file_parameters_of
+from .node_agent import NodeAgent
 
 
-class StepAgent(BaseAgent):
+class StepAgent(NodeAgent):
     """Calls `function(state)` and stores what it returns.
 
     The function must write the keys in `outputs` and no others, because the canvas was

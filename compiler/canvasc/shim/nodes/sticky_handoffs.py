@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from contextlib import aclosing
 from typing import ClassVar
 
-from google.adk.agents import BaseAgent, InvocationContext
+from google.adk.agents import InvocationContext
 
 from ..core.agent_tree import Role
 from ..core.errors import node_id
@@ -17,6 +17,7 @@ from ..core.events import Events, Notes, is_request, latest_first, new_event, no
 from ..core.transcript import transcript_of
 from .exits import is_exit
 from .handoffs import Dispatcher
+from .node_agent import NodeAgent
 
 
 class ActiveAgent(Dispatcher):
@@ -32,7 +33,7 @@ class ActiveAgent(Dispatcher):
         return _active_model(ctx, self)
 
 
-class HandoffCheck(BaseAgent):
+class HandoffCheck(NodeAgent):
     """Takes the route "again" after a handoff to one of `names`, and otherwise "on".
 
     A `Handoff` may follow it, to run what was drawn after the model that has answered,
@@ -71,7 +72,7 @@ class HandoffCheck(BaseAgent):
         yield new_event(ctx, self.name, notes=notes, route="on")
 
 
-class HandoffLoop(BaseAgent):
+class HandoffLoop(NodeAgent):
     """Runs its two sub-agents, an ActiveAgent and a HandoffCheck, until a model has answered."""
 
     canvasc_role: ClassVar[Role] = Role.HANDOFF_LOOP

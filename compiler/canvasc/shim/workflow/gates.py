@@ -9,7 +9,7 @@ from collections.abc import Mapping, MutableMapping, Sequence
 from itertools import takewhile
 from typing import Any, ClassVar
 
-from google.adk.agents import BaseAgent, InvocationContext
+from google.adk.agents import InvocationContext
 from google.adk.events import Event
 from pydantic import ConfigDict
 
@@ -28,12 +28,13 @@ from ..core.isolation import isolated
 from ..core.state import State, clearing
 from ..core.undoing import note_replaced, undoing
 from ..nodes.loop_rule import LoopRule
+from ..nodes.node_agent import NodeAgent
 from .positions import Numbers, positions
 
 Ledger = MutableMapping[str, Any]
 
 
-class Gate(BaseAgent):
+class Gate(NodeAgent):
     """A plain gate only goes on. It is a point for paths to start from, or to meet at."""
 
     # Pydantic then makes validators only for the subclasses that a canvas uses.
@@ -191,7 +192,7 @@ class Catch(Gate):
         return event
 
 
-class ExitCheck(BaseAgent):
+class ExitCheck(NodeAgent):
     """Takes the route "exit" if the node before it has escalated, as `exit_loop` does."""
 
     canvasc_role: ClassVar[Role] = Role.HELPER

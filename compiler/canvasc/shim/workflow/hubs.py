@@ -7,7 +7,7 @@ it. Each node's position names its scopes, and `GraphTranscript` leaves out the 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar
 
-from google.adk.agents import BaseAgent, InvocationContext
+from google.adk.agents import InvocationContext
 from google.adk.agents.readonly_context import ReadonlyContext
 
 from ..core.agent_tree import Role
@@ -17,11 +17,12 @@ from ..core.isolation import isolated
 from ..core.state import State, as_text
 from ..core.template import Template
 from ..core.transcript import whole_messages
+from ..nodes.node_agent import NodeAgent
 from .graph_transcript import GraphTranscript
 from .positions import positions
 
 
-class Broadcast(BaseAgent):
+class Broadcast(NodeAgent):
     """Adds a message that is no agent's reply. Models are shown it as a user's turn."""
 
     canvasc_role: ClassVar[Role] = Role.HELPER
@@ -33,7 +34,7 @@ class Broadcast(BaseAgent):
         yield new_event(ctx, self.name, text=text, notes={"is_plain": True})
 
 
-class Membership(BaseAgent):
+class Membership(NodeAgent):
     """Changes who is in its scope, by the ids of their nodes."""
 
     canvasc_role: ClassVar[Role] = Role.HELPER
@@ -52,7 +53,7 @@ class Membership(BaseAgent):
         yield new_event(ctx, self.name, notes=notes)
 
 
-class IfPresent(BaseAgent):
+class IfPresent(NodeAgent):
     """Takes the route "present" or "absent" for the member that it stands before."""
 
     canvasc_role: ClassVar[Role] = Role.HELPER
@@ -62,7 +63,7 @@ class IfPresent(BaseAgent):
         yield new_event(ctx, self.name, route=route)
 
 
-class HubTranscript(BaseAgent):
+class HubTranscript(NodeAgent):
     """Follows a scope, and gives `output`, or else all that was said in there.
 
     With neither `output` nor `output_key`, no later model is shown any of it.
