@@ -10,7 +10,7 @@ substitute a changed copy for it. Outside such a run the wrapper changes nothing
 from collections.abc import AsyncGenerator, Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
-from functools import wraps
+from functools import partial, wraps
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from google.adk.agents import (
@@ -24,6 +24,7 @@ from google.adk.agents import (
 from google.adk.agents._streaming_mode import StreamingMode
 from google.adk.events import Event
 from google.adk.flows.llm_flows.agent_transfer import _get_transfer_targets
+from google.adk.models import LlmCapabilities
 from google.adk.tools.base_tool import BaseTool
 from google.adk.tools.function_tool import FunctionTool
 from google.adk.workflow import BaseNode, FunctionNode
@@ -182,9 +183,26 @@ def transfer_targets_of(agent: BaseAgent) -> list[BaseAgent]:
 
 def keywords_given_to(model: object) -> dict[str, Any]:
     """Returns a LiteLlm's extra keywords. Any other model has all its settings in fields."""
-    if not any(kind.__name__ == "LiteLlm" for kind in type(model).__mro__):
+    if not _is_litellm(model):
         return {}
     return cast("LiteLlm", model)._additional_args
+
+
+def with_capabilities_from(
+    model: _Model, recall: Callable[[Callable[[], LlmCapabilities]], LlmCapabilities]
+) -> _Model:
+    """Returns a copy of a LiteLlm that asks `recall`, where it would import LiteLLM.
+
+    `recall` is given the function that does ask LiteLLM. Any other model stays as it is.
+    """
+    if not _is_litellm(model):
+        return model
+    resolve = cast("LiteLlm", model)._resolve_capabilities
+    return copy_with(model, _resolve_capabilities=partial(recall, resolve))
+
+
+def _is_litellm(model: object) -> bool:
+    return any(kind.__name__ == "LiteLlm" for kind in type(model).__mro__)
 
 
 def function_of(node: BaseNode) -> Callable[..., Any] | None:

@@ -9,15 +9,18 @@ import asyncio
 import json
 from collections.abc import Callable
 from contextlib import AbstractContextManager, aclosing
+from functools import partial
 
 from google.adk.agents import BaseAgent, Context, LlmAgent
+from google.adk.models import BaseLlm, LlmCapabilities
 from google.adk.models.llm_response import LlmResponse
 from google.adk.plugins import BasePlugin
 
 from ...bsp.cached_replies import CachedReplies, CachedReply, Slot
+from ...bsp.usage import NO_USAGE
 from ...shim.core.events import parts_of, text_of
 from ...shim.core.setup_faults import is_cost_limit
-from ..adk_compat import copy_with
+from ..adk_compat import copy_with, with_capabilities_from
 from .interceptors import ModelCall, Responses, Send
 from .metering import current_ledger
 from .recording import current_elements
@@ -51,7 +54,11 @@ class CachedVisit:
 
     def attached_to(self, agent: LlmAgent) -> LlmAgent:
         """Returns a copy of the agent, by which `FailedVisits` finds this visit."""
-        return copy_with(agent, **{_VISIT: self})
+        model = agent.model
+        if agent.output_schema and isinstance(model, BaseLlm):
+            recall = partial(_capabilities_of, model.model)
+            model = with_capabilities_from(model, recall)
+        return copy_with(agent, model=model, **{_VISIT: self})
 
     async def intercept(self, call: ModelCall, send: Send) -> Responses:
         ledger = current_ledger()
@@ -133,6 +140,21 @@ class FailedVisits(BasePlugin):
     ) -> None:
         if visit := vars(agent).get(_VISIT):
             visit.fail(error)
+
+
+def _capabilities_of(model: str, ask: Callable[[], LlmCapabilities]) -> LlmCapabilities:
+    """Caches what a model can do, since a request with a schema and tools depends on it.
+
+    Asking LiteLLM would take seconds, also in a run that calls no model.
+    """
+    ledger = current_ledger()
+    assert ledger
+    replies, slot = CachedReplies(ledger.journal), Slot(f"capabilities of {model}", 0)
+    if known := replies.read(slot):
+        return LlmCapabilities.model_validate(known.responses[0])
+    capabilities = ask()
+    replies.write(slot, "", CachedReply([capabilities.model_dump()], NO_USAGE, 0))
+    return capabilities
 
 
 def _is_usable(wholes: list[LlmResponse]) -> bool:

@@ -37,6 +37,16 @@ _GEMINI_TOOLS = (
 _HOW_TO_SET = "set it in the environment or in a `.env` file"
 # LiteLLM's own check knows one variable for each provider, and its clients take these too.
 _ALTERNATIVES = {key: others for key, *others in API_KEYS.values()}
+# These run on the user's own machine, or take a cloud's credentials.
+_NEED_NO_KEY = (
+    "bedrock",
+    "hosted_vllm",
+    "lm_studio",
+    "ollama",
+    "ollama_chat",
+    "sagemaker",
+    "vertex_ai",
+)
 
 
 def model_named(name: str) -> BaseLlm:
@@ -216,7 +226,9 @@ def _missing_key(model: BaseLlm) -> str | None:
 
 
 def _missing_litellm_key(model: str) -> str | None:
-    if any(map(_is_set, API_KEYS.get(model.partition("/")[0], ())[:1])):
+    provider = model.partition("/")[0]
+    variables = API_KEYS.get(provider, [f"{provider.upper()}_API_KEY"])
+    if provider in _NEED_NO_KEY or any(map(_is_set, variables)):
         return None
     # This import takes seconds, which a run that the cache answers need not spend.
     from litellm.utils import validate_environment
