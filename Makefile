@@ -42,7 +42,7 @@ update: $(UV)
 	$(RUN) canvasc build --force canvases/*.json
 	$(RUN) pytest -q --update-expected -m expected
 
-bench: $(UV)
+bench: $(UV) .tools/dify/installed
 	$(RUN) --group bench python benchmarks/compile_speed.py
 	$(RUN) --group bench python benchmarks/scheduler_speed.py --chart docs/scheduler-speed.svg
 	$(RUN) python benchmarks/map_scaling.py
@@ -57,6 +57,8 @@ bench: $(UV)
 	$(RUN) python -m benchmarks.files
 	$(RUN) python -m benchmarks.batch_data
 	$(RUN) python -m benchmarks.evaluation
+	$(RUN) python -m benchmarks.start_up
+	$(RUN) python -m benchmarks.dify
 	$(RUN) python -m benchmarks.studio
 	$(RUN) python -m benchmarks.intervals
 
