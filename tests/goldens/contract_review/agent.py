@@ -13,7 +13,7 @@ from google.adk.workflow import START, JoinNode, Workflow
 from . import _shim as rt
 
 # A turn begins by checking inputs and unsetting old keys, and ends with the reply.
-begin, finish = rt.turn(resets=["clauses", "risks", "summary", "tone", "tone_error"])
+begin, finish = rt.turn(resets=["risks", "summary", "tone", "tone_error"])
 
 contract = rt.NoopAgent(name="Contract")
 
@@ -21,7 +21,6 @@ clause_finder = LlmAgent(
     name="ClauseFinder",
     model="gemini-3.5-flash",
     instruction="List the clauses on payment, liability and termination.",
-    output_key="clauses",
 )
 rt.as_node(clause_finder)
 
@@ -80,7 +79,7 @@ Risks:
 Wording:
 {tone?}""",
 )
-rt.as_node(reporter, gives_reply=True)
+rt.as_node(reporter, context="request", gives_reply=True)
 
 root_agent = Workflow(
     name="Contract_Review",

@@ -17,7 +17,6 @@ gemini_panelist = LlmAgent(
     model="gemini-3.5-flash",
     instruction="Answer in one paragraph.",
     generate_content_config=GenerateContentConfig(max_output_tokens=4000),
-    output_key="gemini_answer",
 )
 rt.as_node(gemini_panelist)
 
@@ -26,7 +25,6 @@ openai_panelist = LlmAgent(
     model=LiteLlm(model="openai/gpt-4.1-mini"),
     instruction="Answer in one paragraph.",
     generate_content_config=GenerateContentConfig(max_output_tokens=4000),
-    output_key="gpt_answer",
 )
 rt.as_node(openai_panelist)
 
@@ -38,7 +36,6 @@ claude_panelist = LlmAgent(
     ),
     instruction="Answer in one paragraph.",
     generate_content_config=GenerateContentConfig(max_output_tokens=4000),
-    output_key="claude_answer",
 )
 rt.as_node(claude_panelist)
 
@@ -47,7 +44,6 @@ local_panelist = LlmAgent(
     model=LiteLlm(model="ollama_chat/llama3.2"),
     instruction="Answer in one paragraph.",
     generate_content_config=GenerateContentConfig(max_output_tokens=4000),
-    output_key="llama_answer",
 )
 rt.as_node(local_panelist)
 
@@ -70,9 +66,7 @@ chair = LlmAgent(
 rt.as_node(chair, gives_reply=True)
 
 # A turn begins by checking inputs and unsetting old keys, and ends with the reply.
-turn = rt.Turn(
-    resets=["claude_answer", "gemini_answer", "gpt_answer", "llama_answer", "verdict"]
-)
+turn = rt.Turn(resets=["verdict"])
 
 root_agent = SequentialAgent(
     name="ModelPanel",

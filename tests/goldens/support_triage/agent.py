@@ -40,7 +40,7 @@ billing_specialist = LlmAgent(
     ),
     output_key="solution",
 )
-rt.as_node(billing_specialist)
+rt.as_node(billing_specialist, context="request")
 
 engineer = LlmAgent(
     name="Engineer",
@@ -48,7 +48,7 @@ engineer = LlmAgent(
     instruction=rt.Template("Give numbered steps to solve this: {ticket.summary}"),
     output_key="solution",
 )
-rt.as_node(engineer)
+rt.as_node(engineer, context="request")
 
 generalist = LlmAgent(
     name="Generalist",
