@@ -142,7 +142,7 @@ def test_model_panel(example, models, monkeypatch):
     assert models.last("Chair").shown == ["Why?", *answers]
     assert len({call.path for call in models.calls}) == 4
     assert models.last("ClaudePanelist").headers["x-api-key"] == "panel-key"
-    assert sorted(result.state.values()) == sorted([*answers, "Chair 1"])
+    assert result.state == {"verdict": "Chair 1"}
 
 
 @pytest.fixture
