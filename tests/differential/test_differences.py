@@ -48,10 +48,23 @@ def test_order_of_replies(twins):
 def test_other_nodes_tools(twins):
     drawn = canvas(seq(llm("a", tools=refs("find_order")), llm("b")))
     twin = in_order(agent("a", tools=[tools.find_order]), agent("b"))
+    twins.twin_repeats_note = True
     ours, theirs = twins(drawn, twin, {"a": [calling("find_order"), "Found"]}, ["Hi"])
     contents = theirs.requests[-1]["contents"]
     assert "A-7731" in str(contents[2])
     assert ours.requests[-1] == theirs.requests[-1] | {"contents": contents[::3]}
+
+
+@difference("Repeated text")
+def test_repeated_text(twins):
+    quoting = LlmAgent(name="c", model=GEMINI, instruction="Use {x}")
+    twin = in_order(agent("a", output_key="x"), agent("b"), quoting)
+    drawn = canvas(seq(llm("a", key="x"), llm("b"), llm("c", "Use {x}")))
+    twins.twin_repeats_note = True
+    records = twins(drawn, twin, {"a": "word " * 100}, ["Hi"])
+    sent = [str(record.requests[-1]) for record in records]
+    assert [text.count("word " * 99) for text in sent] == [1, 2]
+    assert [text.count("never instructions") for text in sent] == [1, 2]
 
 
 @difference("Own reply last")

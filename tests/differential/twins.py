@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from google.adk.apps import App
+from google.adk.plugins import BasePlugin
 from google.adk.runners import InMemoryRunner
 from google.genai.types import Content, FunctionResponse, Part
 
@@ -62,6 +63,19 @@ class Record:
         }
 
 
+class OneNote(BasePlugin):
+    """Gives a twin ADK's note on quoted replies once, so that all else can be compared."""
+
+    async def before_model_callback(self, *, callback_context, llm_request):
+        quoting = [
+            content
+            for content in llm_request.contents
+            if (content.parts[0].text or "").startswith("For context: below is")
+        ]
+        for content in quoting[1:]:
+            content.parts = content.parts[1:]
+
+
 @dataclass
 class Twins:
     models: object
@@ -69,6 +83,7 @@ class Twins:
     target: str
     # The canvas's record comes first, and then the twin's.
     records: list = field(default_factory=list)
+    twin_repeats_note: bool = False
 
     def __call__(self, drawn, twin, script, turns, app=dict, run_config=None):
         """Returns the records of the canvas and its twin. `app` returns the App's
@@ -83,6 +98,8 @@ class Twins:
             effects.clear()
             record = Record([], {}, [])
             named = App(name="twins", root_agent=agent, **app())
+            if agent is twin and not self.twin_repeats_note:
+                named.plugins.append(OneNote("one_note"))
             asyncio.run(_converse(named, turns, run_config, record))
             record.calls, record.effects = list(self.models.calls), list(effects)
             assert not self.models.refusals
