@@ -53,6 +53,7 @@ bench: $(UV) .tools/dify/installed
 	$(RUN) python -m benchmarks.production
 	$(RUN) python -m benchmarks.serve
 	$(RUN) python -m benchmarks.model_calls
+	$(RUN) python -m benchmarks.text_sent
 	$(RUN) python -m benchmarks.fallbacks
 	$(RUN) python -m benchmarks.files
 	$(RUN) python -m benchmarks.batch_data

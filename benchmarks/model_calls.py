@@ -1,64 +1,55 @@
-"""Times Gemini calls in a generated chain and a hand-written one. Run it with `python -m`."""
+"""Times model calls in a generated chain and a hand-written one. Run it with `python -m`."""
 
 import asyncio
-import json
-import os
-import tempfile
-import time
-import warnings
-from contextlib import chdir
-from pathlib import Path
 from statistics import median
 
-from benchmarks.production import model
+from benchmarks.twins import (
+    GEMINI,
+    cpu_of,
+    generated,
+    loopback_model,
+    on_adk,
+    scratch_folder,
+)
 from google.adk.agents import LlmAgent, SequentialAgent
-from google.adk.runners import InMemoryRunner
+from google.adk.models.lite_llm import LiteLlm
 from tests.support.canvases import canvas, llm, seq
 
 from canvasc.bsp import Store
 from canvasc.run import Runner
-from canvasc.service.loading import loaded
-from canvasc.service.reporting import SILENT
 
-ROUNDS, RUNS = 7, 5
+ROUNDS, RUNS, LENGTH = 15, 4, 10
 INSTRUCTION = "Improve the last reply."
-
-
-def on_adk(root):
-    runner = InMemoryRunner(root)
-    return lambda name: runner.run_debug("Hello", session_id=name, quiet=True)
+OPENAI = "openai/gpt-4o"
 
 
 def on_scheduler(root, store):
     runner = Runner(root, store=store)
-    return lambda name: runner.ainvoke("Hello")
+    return lambda session: runner.ainvoke("Hello")
 
 
-def hand_written(length):
+def hand_written(length, model=GEMINI):
     agents = [
-        LlmAgent(name=f"n{n}", model="gemini-3.5-flash", instruction=INSTRUCTION)
+        LlmAgent(
+            name=f"n{n}",
+            model=model if model == GEMINI else LiteLlm(model=model),
+            instruction=INSTRUCTION,
+        )
         for n in range(length)
     ]
     return SequentialAgent(name="main", sub_agents=agents)
 
 
-def generated(length):
-    path = Path(f"chain{length}.json").absolute()
-    drawn = canvas(seq(*(llm(f"n{n}", INSTRUCTION) for n in range(length))))
-    path.write_text(json.dumps(drawn | {"name": path.stem}))
-    return loaded(path, None, SILENT)
+def chain(length, model=GEMINI):
+    nodes = (llm(f"n{n}", INSTRUCTION) for n in range(length))
+    drawn = canvas(seq(*nodes), defaults={"modelConfig": {"model": model}})
+    return generated(f"chain{length}", drawn)
 
 
-async def cpu_of(run, names):
-    began = time.process_time()
-    for name in names:
-        await run(name)
-    return time.process_time() - began
-
-
-async def later_calls(root):
+async def later_calls(root, model):
+    """Returns the milliseconds of a call for each way, with the hand-written one first."""
     ways = {
-        "hand-written, on ADK's Runner": on_adk(hand_written(10)),
+        "hand-written, on ADK's Runner": on_adk(hand_written(LENGTH, model)),
         "generated, on ADK's Runner": on_adk(root),
         "generated, on the scheduler": on_scheduler(root, None),
         "the same, stored": on_scheduler(root, Store()),
@@ -67,33 +58,37 @@ async def later_calls(root):
     for number in range(ROUNDS + 1):
         for name, run in ways.items():
             seconds = await cpu_of(run, [f"{number}-{n}" for n in range(RUNS)])
-            times[name].append(1000 * seconds / RUNS / 10)
+            times[name].append(1000 * seconds / RUNS / LENGTH)
     return {name: median(taken[1:]) for name, taken in times.items()}
 
 
+def print_later_calls(provider, model):
+    with chain(LENGTH, model) as root:
+        times = asyncio.run(later_calls(root, model))
+    print(f"| A call of {provider} in a chain of 10 | CPU ms | Ratio (target: 0.6) |")
+    print("| --- | --- | --- |")
+    theirs = next(iter(times.values()))
+    for name, ours in times.items():
+        print(f"| {name} | {ours:.2f} | {ours / theirs:.2f} |")
+    print()
+
+
+def print_first_runs():
+    print("| A first run | CPU s | Hand-written | Ratio (target: 0.3) |")
+    print("| --- | --- | --- | --- |")
+    for length in (10, 100):
+        theirs = asyncio.run(cpu_of(on_adk(hand_written(length)), ["first"]))
+        with chain(length) as root:
+            ours = asyncio.run(cpu_of(on_adk(root), ["first"]))
+        print(f"| {length} nodes | {ours:.2f} | {theirs:.2f} | {ours / theirs:.2f} |")
+    print()
+
+
 def main():
-    warnings.simplefilter("ignore")
-    for name in list(os.environ):
-        if name.startswith(("GOOGLE_", "GEMINI_", "ADK_", "OTEL_")):
-            del os.environ[name]
-    os.environ["NO_PROXY"] = "127.0.0.1"
-    with tempfile.TemporaryDirectory() as folder, chdir(folder), model(0):
-        with generated(10) as source:
-            times = asyncio.run(later_calls(source.package.root))
-        print("| A call in a chain of 10 | CPU ms | Ratio (target: 0.6) |")
-        print("| --- | --- | --- |")
-        theirs = next(iter(times.values()))
-        for name, ours in times.items():
-            print(f"| {name} | {ours:.2f} | {ours / theirs:.2f} |")
-        print("\n| A first run | CPU s | Hand-written | Ratio (target: 0.3) |")
-        print("| --- | --- | --- | --- |")
-        for length in (10, 100):
-            theirs = asyncio.run(cpu_of(on_adk(hand_written(length)), ["first"]))
-            with generated(length) as source:
-                ours = asyncio.run(cpu_of(on_adk(source.package.root), ["first"]))
-            print(
-                f"| {length} nodes | {ours:.2f} | {theirs:.2f} | {ours / theirs:.2f} |"
-            )
+    with scratch_folder(), loopback_model():
+        print_later_calls("Gemini", GEMINI)
+        print_first_runs()
+        print_later_calls("OpenAI", OPENAI)
 
 
 if __name__ == "__main__":

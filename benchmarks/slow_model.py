@@ -1,7 +1,8 @@
 """This loopback Gemini answers after a delay. It takes its port and the seconds.
 
 It keeps connections alive. A streamed reply comes in pieces, the first after the delay,
-and the others each after as many seconds as an optional third argument gives.
+and the others each after as many seconds as an optional third argument gives. It also
+answers as OpenAI does, but then does not stream.
 """
 
 import asyncio
@@ -35,6 +36,18 @@ def head_for(media_type, length):
 
 BODY = response(PIECE * PIECES, True)
 REPLY = (head_for("application/json", len(BODY)) + BODY).encode()
+MESSAGE = {"role": "assistant", "content": PIECE * PIECES}
+COMPLETION = json.dumps(
+    {
+        "id": "chatcmpl-1",
+        "object": "chat.completion",
+        "created": 1,
+        "model": "gpt-4o",
+        "choices": [{"index": 0, "message": MESSAGE, "finish_reason": "stop"}],
+        "usage": {"prompt_tokens": 20, "completion_tokens": 80, "total_tokens": 100},
+    }
+)
+OPENAI_REPLY = (head_for("application/json", len(COMPLETION)) + COMPLETION).encode()
 EVENTS = [
     f"data: {response(PIECE, number == PIECES)}\r\n\r\n".encode()
     for number in range(1, PIECES + 1)
@@ -50,7 +63,7 @@ async def answer(reader, writer):
             )
             if b":streamGenerateContent" not in head:
                 await asyncio.sleep(DELAY + BETWEEN_PIECES * (PIECES - 1))
-                writer.write(REPLY)
+                writer.write(OPENAI_REPLY if b"/chat/completions" in head else REPLY)
                 continue
             await asyncio.sleep(DELAY)
             writer.write(STREAM_HEAD + EVENTS[0])
