@@ -4,6 +4,8 @@ import asyncio
 import os
 import threading
 
+import pytest
+
 from canvasc.bsp import Store
 from canvasc.bsp.disk import wait_for_disk
 
@@ -31,3 +33,18 @@ def test_a_wait_is_shared_until_it_begins(tmp_path, monkeypatch):
     with Store(tmp_path).begin(None, {}) as journal:
         asyncio.run(wait_in_two_groups(journal))
     assert len(synced) == 2
+
+
+def test_a_failed_sync_is_raised_and_the_next_is_made(tmp_path, monkeypatch):
+    outcomes = [OSError("the disk is full"), None]
+
+    def fsync(file):
+        if error := outcomes.pop(0):
+            raise error
+
+    monkeypatch.setattr(os, "fsync", fsync)
+    with Store(tmp_path).begin(None, {}) as journal:
+        with pytest.raises(OSError, match="full"):
+            asyncio.run(wait_for_disk(journal))
+        asyncio.run(wait_for_disk(journal))
+    assert not outcomes
