@@ -46,13 +46,14 @@ def chain(length, model=GEMINI):
     return generated(f"chain{length}", drawn)
 
 
-async def later_calls(root, model):
+async def later_calls(root, model, open_store):
     """Returns the milliseconds of a call for each way, with the hand-written one first."""
     ways = {
         "hand-written, on ADK's Runner": on_adk(hand_written(LENGTH, model)),
         "generated, on ADK's Runner": on_adk(root),
         "generated, on the scheduler": on_scheduler(root, None),
         "the same, stored": on_scheduler(root, Store()),
+        "stored, with the store kept open": on_scheduler(root, open_store),
     }
     times = {name: [] for name in ways}
     for number in range(ROUNDS + 1):
@@ -63,8 +64,10 @@ async def later_calls(root, model):
 
 
 def print_later_calls(provider, model):
-    with chain(LENGTH, model) as root:
-        times = asyncio.run(later_calls(root, model))
+    # A server and a batch keep their store open, and a `Runner` opens it for each run.
+    open_store = Store("kept-open")
+    with chain(LENGTH, model) as root, open_store.holding("benchmark"):
+        times = asyncio.run(later_calls(root, model, open_store))
     print(f"| A call of {provider} in a chain of 10 | CPU ms | Ratio (target: 0.6) |")
     print("| --- | --- | --- |")
     theirs = next(iter(times.values()))

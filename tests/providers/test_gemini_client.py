@@ -49,7 +49,9 @@ def test_the_request_is_that_of_the_stock_client(monkeypatch, is_enterprise, str
 
     async def sent_by(model):
         options = types.HttpOptions(extra_body={"more": 1})
-        config = types.GenerateContentConfig(temperature=0.5, http_options=options)
+        config = types.GenerateContentConfig(
+            temperature=0.5, system_instruction="Go.", http_options=options
+        )
         request = LlmRequest(model=MODEL, contents=MESSAGES, config=config)
         with pytest.raises(Sent) as sent:
             await anext(model.generate_content_async(request, stream))

@@ -25,6 +25,7 @@ from google.adk.agents._streaming_mode import StreamingMode
 from google.adk.events import Event
 from google.adk.flows.llm_flows.agent_transfer import _get_transfer_targets
 from google.adk.models import LlmCapabilities
+from google.adk.telemetry.context import TelemetryConfig
 from google.adk.tools.base_tool import BaseTool
 from google.adk.tools.function_tool import FunctionTool
 from google.adk.workflow import BaseNode, FunctionNode
@@ -127,6 +128,13 @@ def bound_context(agent: BaseNode) -> ContextFactory | None:
 def streaming_config(config: RunConfig) -> RunConfig:
     """Returns a copy under which models stream."""
     return config.model_copy(update={"streaming_mode": StreamingMode.SSE})
+
+
+def with_telemetry_settled(config: RunConfig) -> RunConfig:
+    """Reads ADK's variables for telemetry now, which it would do several times a call."""
+    if config.telemetry:
+        return config
+    return config.model_copy(update={"telemetry": TelemetryConfig()})
 
 
 def allow_substitutes(agent_class: type[BaseAgent]) -> None:

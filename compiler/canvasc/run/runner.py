@@ -22,7 +22,7 @@ from ..bsp.streaming import blocking, streamed
 from ..bsp.tracing import run_span
 from ..bsp.usage import NO_USAGE
 from ..shim.core.threads import run_to_end
-from .adk_compat import streaming_config
+from .adk_compat import streaming_config, with_telemetry_settled
 from .answers import answers_for
 from .calls.metering import metering_run
 from .conversations.given_history import History
@@ -193,6 +193,7 @@ class Runner:
         services: dict[str, Any] = self._services | turn.services() | self._given
         if self._overrides and self._overrides.streams:
             services["run_config"] = streaming_config(services["run_config"])
+        services["run_config"] = with_telemetry_settled(services["run_config"])
         return context_at(turn.start, self._root, services)
 
     async def _show_plugins(self, turn: Turn) -> Content | None:

@@ -19,6 +19,9 @@ _is_our_litellm_call = ContextVar("is_our_litellm_call", default=False)
 def single_litellm_attempt() -> Iterator[None]:
     """Makes LiteLLM send a request only once, even if the connection is reset."""
     _patch_litellm()
+    # LiteLLM imports this only for the providers that need it, which takes long.
+    if openai_chat := sys.modules.get("openai.resources.chat.completions.completions"):
+        _patch_openai(openai_chat)
     token = _is_our_litellm_call.set(True)
     try:
         yield
@@ -70,3 +73,31 @@ def _patch_litellm() -> None:
         return await send_again(*args, **kwargs)
 
     handler.single_connection_post_request = send_again_unless_ours
+
+
+@cache
+def _patch_openai(chat: Any) -> None:
+    """Keeps OpenAI's client from trying each message and tool against every type.
+
+    That is a third of a call's time or more, and changes nothing in what is plain JSON.
+    """
+    # No version of this client is pinned, and a call is the same without the patch.
+    if not (transform := getattr(chat, "async_maybe_transform", None)):
+        return
+
+    async def transform_the_rest(body: Any, *args: Any, **kwargs: Any) -> Any:
+        if not (_is_our_litellm_call.get() and isinstance(body, dict)):
+            return await transform(body, *args, **kwargs)
+        lists = (name for name in ("messages", "tools") if name in body)
+        plain = {name: body[name] for name in lists if _is_json(body[name])}
+        return await transform(body | dict.fromkeys(plain), *args, **kwargs) | plain
+
+    chat.async_maybe_transform = transform_the_rest
+
+
+def _is_json(value: object) -> bool:
+    if type(value) is dict:
+        return all(map(_is_json, value.values()))
+    if type(value) is list:
+        return all(map(_is_json, value))
+    return value is None or isinstance(value, str | int | float)
