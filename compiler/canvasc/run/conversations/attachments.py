@@ -61,7 +61,10 @@ def with_bytes(events: Iterable[Event], contents: Mapping[str, bytes]) -> list[E
 def with_stored_bytes(
     events: list[Event], database: sqlite3.Connection, scope: Scope
 ) -> list[Event]:
-    digests = {file["sha256"] for file in references_in(events)}
+    # Most conversations have no files, and need not be searched in each turn.
+    if not (stored := digests_in(database, scope)):
+        return events
+    digests = stored & {file["sha256"] for file in references_in(events)}
     loaded = {digest: load(database, scope, digest) for digest in digests}
     found = {digest: data for digest, data in loaded.items() if data is not None}
     return with_bytes(events, found) if found else events

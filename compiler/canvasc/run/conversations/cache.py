@@ -23,10 +23,11 @@ class EventCache:
         return self._sessions.get(session, ("", []))
 
     def put(self, session: str, checkpoint: str, events: Sequence[Event]) -> None:
+        _, known = self.get(session)
+        goes_on = 0 < len(known) <= len(events) and events[len(known) - 1] is known[-1]
+        new = events[len(known) :] if goes_on else events
         # The bytes of files would take far more room than all the rest.
-        if any(
-            part.inline_data for event in events for part in parts_of(event.content)
-        ):
+        if any(part.inline_data for event in new for part in parts_of(event.content)):
             return
         self._sessions.pop(session, None)
         # Threads may share a runner, so this is a copy.

@@ -33,8 +33,8 @@ _Entries = list[Event | _FanOut]
 class ParallelTranscript(Transcript):
     """Shows a node the finished branches in canvas order, and none that run beside it."""
 
-    def __init__(self, ctx: InvocationContext) -> None:
-        super().__init__(ctx)
+    def __init__(self, ctx: InvocationContext, earlier_turns: int | None = 0) -> None:
+        super().__init__(ctx, earlier_turns)
         reader = ctx.agent
         assert isinstance(reader, BaseAgent)
         self._agents = _agents_under(reader.root_agent)

@@ -9,7 +9,7 @@ from google.adk.agents import BaseAgent, InvocationContext
 from .isolation import isolated
 from .state import State
 from .threads import awaitable
-from .transcript import Transcript, history_of, transcript_of
+from .transcript import Transcript, conversation_of, history_of
 
 
 def state_for(
@@ -31,5 +31,5 @@ async def call(
 ) -> Any:
     """Calls a function on `state`, which it may change, and with the history if it asks."""
     if "history" in inspect.signature(function).parameters:
-        extras["history"] = history_of(transcript_of(ctx).events())
+        extras["history"] = history_of(conversation_of(ctx))
     return await awaitable(function)(state, **extras)

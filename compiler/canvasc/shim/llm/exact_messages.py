@@ -15,10 +15,10 @@ from google.adk.models.llm_request import LlmRequest
 from google.genai.types import Content, Part
 
 from ..adk_compat import RequestProcessor
-from ..core.earlier_turns import earlier_turns
+from ..core.earlier_turns import EarlierTurn, earlier_turns
 from ..core.errors import Unusable, node_id
 from ..core.events import Events, is_attachment, notes_on, parts_of, text_of
-from ..core.transcript import transcript_of, whole_messages
+from ..core.transcript import conversation_of, transcript_of, whole_messages
 from . import prompt
 from .litellm_arguments import Arguments, is_litellm, with_edited_arguments
 from .model_call import ModelCall, SilenceLimit
@@ -92,14 +92,20 @@ class ExactMessages(ModelRun):
     def _history(self, limit: int | None) -> list[tuple[str, str]]:
         if limit == 0:
             return []
-        turns = earlier_turns(transcript_of(self.ctx).events())
-        answered = [turn for turn in turns if turn.output.strip() or turn.has_answer]
+        answered = self._answered_turns(limit)
+        if limit and len(answered) < limit:
+            # Some of the last turns have no answer, so earlier ones take their place.
+            answered = self._answered_turns(None)
         messages = []
         for request, output, _ in answered[-(limit or len(answered)) :]:
             messages.append(("user", _text_for(request)))
             if output.strip():
                 messages.append(("assistant", output))
         return messages
+
+    def _answered_turns(self, among_last: int | None) -> list[EarlierTurn]:
+        turns = earlier_turns(conversation_of(self.ctx, among_last))
+        return [turn for turn in turns if turn.output.strip() or turn.has_answer]
 
     def _event(self, role: str, part: Part) -> Event:
         if role == "user":

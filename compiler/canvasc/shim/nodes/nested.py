@@ -174,7 +174,7 @@ class MapAgent(_Nested):
                 raise Unusable(
                     f"`{self.list_name}` should be a list, but it is {elements!r:.200}"
                 )
-        state, conversation = self._state(ctx), GraphTranscript(ctx).for_body()
+        state, conversation = self._state(ctx), GraphTranscript.for_body(ctx)
         endings: dict[int, Ending] = {}
         failures: dict[int, WorkflowError] = {}
         tolerated: dict[int, str] = {}
@@ -301,7 +301,7 @@ class SubflowAgent(_Nested):
         self, ctx: InvocationContext, inputs: dict[str, Any]
     ) -> list[Event]:
         if self.joins_conversation:
-            return GraphTranscript(ctx).for_body()
+            return GraphTranscript.for_body(ctx)
         if "user_input" in inputs:
             return [
                 Event(

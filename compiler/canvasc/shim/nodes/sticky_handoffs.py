@@ -14,7 +14,7 @@ from google.adk.agents import InvocationContext
 from ..core.agent_tree import Role
 from ..core.errors import node_id
 from ..core.events import Events, Notes, is_request, latest_first, new_event, notes_on
-from ..core.transcript import transcript_of
+from ..core.transcript import conversation_of
 from .exits import is_exit
 from .handoffs import Dispatcher
 from .node_agent import NodeAgent
@@ -95,7 +95,7 @@ class HandoffLoop(NodeAgent):
 def _active_model(ctx: InvocationContext, loop: ActiveAgent | HandoffCheck) -> str:
     """Returns the name of the model that has the conversation."""
     parent, has_answered = loop.names[0], False
-    for event in reversed(transcript_of(ctx).events()):
+    for event in reversed(conversation_of(ctx)):
         notes = notes_on(event)
         if is_request(event) or notes.get("answered_for") == parent:
             has_answered = True

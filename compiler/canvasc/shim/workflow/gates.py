@@ -218,7 +218,7 @@ class ExitCheck(NodeAgent):
 def ledger_of(ctx: InvocationContext) -> dict[str, Any]:
     """Returns the ledger, as the events of this turn have left it."""
     ledger: dict[str, Any] = {}
-    for event in ctx.session.events:
+    for event in reversed([*latest_first(ctx)]):
         if event.custom_metadata and event.invocation_id == ctx.invocation_id:
             ledger.update(notes_on(event).get("ledger", {}))
     return ledger

@@ -23,8 +23,6 @@ from ..core.transcript import (
     outputs_in,
     reply_value,
     structured_reply,
-    without_private_talk,
-    without_rewound,
 )
 from ..core.visibility import parts_said, text_said, with_parts
 from .positions import Ancestors, LogicalClock, Numbers, order_of, positions
@@ -58,11 +56,12 @@ class GraphTranscript(Transcript):
     def state_seen_by(agent: BaseAgent, ctx: InvocationContext) -> dict[str, Any]:
         return GraphTranscript(ctx).without_concurrent_writes(ctx.session.state)
 
-    def __init__(self, ctx: InvocationContext) -> None:
+    def __init__(self, ctx: InvocationContext, earlier_turns: int | None = 0) -> None:
+        super().__init__(ctx, earlier_turns)
         self._earlier: list[Event] = []
         self._turn: list[_Entry] = []
         clock, of_removed_nodes = LogicalClock(), list[_Entry]()
-        for event in without_private_talk(without_rewound(ctx.session.events)):
+        for event in self._logged:
             node = node_of(event)
             if event.custom_metadata and "earlier" in notes_on(event):
                 self._earlier.append(event)
@@ -144,15 +143,15 @@ class GraphTranscript(Transcript):
             if notes_on(event).keys() >= {"earlier", "output"}
         ] or None
 
-    def for_body(self) -> list[Event]:
+    @classmethod
+    def for_body(cls, ctx: InvocationContext) -> list[Event]:
         """Returns the conversation so far, for a body to start with."""
-        outputs = outputs_in(self.previous())
-        said = (
-            event for event in self.events() if is_message(event) or is_request(event)
-        )
+        whole = cls(ctx, earlier_turns=None)
+        outputs, events = outputs_in(whole.previous()), whole.events()
+        said = (event for event in events if is_message(event) or is_request(event))
         notes: dict[int, Notes] = {
             id(turn.request): {"turn_output": turn.output}
-            for turn in earlier_turns(self.events())
+            for turn in earlier_turns(events)
         }
         return [
             *(_as_earlier(e, _words_of(e), notes.get(id(e), {})) for e in said),

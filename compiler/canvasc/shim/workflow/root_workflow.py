@@ -120,6 +120,8 @@ def _ends_turn(node: BaseAgent) -> bool:
 
 def _stale_answers(events: list[Event]) -> set[int]:
     """Returns the `id()` of each message that answers a question which is not open."""
+    if not any(e.author == "user" and e.get_function_responses() for e in events):
+        return set()
     asked: dict[str, OpenQuestion] = {}
     ever_asked: set[str] = set()
     stale = set()
