@@ -1,18 +1,25 @@
-"""Runs a batch on ADK's own Runner. Its arguments are the file and the concurrency."""
+"""Runs a batch on a hand-written chain. Its arguments are the file and the concurrency."""
 
 import asyncio
 import json
 import sys
-from importlib import import_module
 from pathlib import Path
 
+from google.adk.agents import LlmAgent, SequentialAgent
 from google.adk.runners import InMemoryRunner
 from google.genai.types import Content, Part
 
+MODEL = "gemini-3.5-flash"
+# This is the twin of the canvas `chain` in production.py.
+CHAIN = [
+    LlmAgent(name="a", model=MODEL, instruction="Go.", output_key="x"),
+    LlmAgent(name="b", model=MODEL, instruction="Improve {x}.", output_key="y"),
+    LlmAgent(name="c", model=MODEL, instruction="Sum up {y}."),
+]
+
 
 async def main():
-    sys.path.append("generated")
-    runner = InMemoryRunner(import_module("chain.agent").root_agent)
+    runner = InMemoryRunner(SequentialAgent(name="main", sub_agents=CHAIN))
     who = {"app_name": runner.app_name, "user_id": "user"}
     slots = asyncio.Semaphore(int(sys.argv[2]))
 
