@@ -18,6 +18,7 @@ from .core.events import ids_answered_by, notes_on
 from .core.state import BOOKKEEPING, State
 from .core.transcript import (
     Transcript,
+    conversation_of,
     history_of,
     is_message,
     outputs_in,
@@ -107,22 +108,21 @@ def message_for(agent_name: str, error: BaseException) -> str:
 
 
 def history(ctx: InvocationContext) -> list[dict[str, Any]]:
-    return history_of(transcript_of(ctx).events())
+    return history_of(conversation_of(ctx))
 
 
 def events_shown(ctx: InvocationContext, shown: str) -> list[Event]:
     """Returns the events that a node is shown, for a `context` other than "request"."""
-    transcript = transcript_of(ctx)
     if shown not in ("previous", "piped"):
         assert isinstance(ctx.agent, BaseAgent)
         own = {agent.name for agent in walk(ctx.agent)}
         visible = [
             event
-            for event in transcript.events()
+            for event in conversation_of(ctx)
             if is_message(event) or event.author in own or "family" in notes_on(event)
         ]
         return [*visible, *filter(ids_answered_by, ctx.session.events)]
-    latest = transcript.previous()
+    latest = transcript_of(ctx).previous()
     return [output.event for output in outputs_in(latest)]
 
 

@@ -11,6 +11,7 @@ from google.adk.agents import BaseAgent, Context, InvocationContext, LlmAgent
 from google.adk.events import Event
 from google.adk.flows.llm_flows._base_llm_processor import BaseLlmRequestProcessor
 from google.adk.flows.llm_flows.base_llm_flow import BaseLlmFlow
+from google.adk.flows.llm_flows.context import _fencing
 from google.adk.models import Gemini
 from google.adk.models.llm_request import LlmRequest
 from google.adk.tools._forwarding_artifact_service import ForwardingArtifactService
@@ -18,6 +19,9 @@ from google.adk.tools.agent_tool import _get_output_schema
 from pydantic import BaseModel, ConfigDict, PrivateAttr
 
 RequestProcessor = BaseLlmRequestProcessor
+# ADK shows another agent's reply as this note, and then the text between the two markers.
+QUOTING_NOTE = _fencing.OTHER_AGENT_CONTEXT_PREAMBLE
+QUOTE_BEGIN, QUOTE_END = _fencing.QUOTED_CONTENT_BEGIN, _fencing.QUOTED_CONTENT_END
 
 
 class AdjustableLlmAgent(LlmAgent):

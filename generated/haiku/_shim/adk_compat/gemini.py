@@ -61,7 +61,7 @@ class _QuickConfig(GenerateContentConfig):
 
 
 class _QuickModels(models.AsyncModels):
-    """Sends the messages as an `extra_body`, which the client does not look into.
+    """Sends the messages and the instruction as an `extra_body`, which the client does not look into.
 
     These two methods lie beneath context caching and tracing, which see the messages.
     """
@@ -90,11 +90,13 @@ class _QuickModels(models.AsyncModels):
         self, model: str, contents: list[Content], config: GenerateContentConfig
     ) -> dict[str, Any]:
         options = config.http_options or HttpOptions()
-        body = {"contents": [self._as_sent(message) for message in contents]}
-        options = options.model_copy(
-            update={"extra_body": body | (options.extra_body or {})}
-        )
-        config = config.model_copy(update={"http_options": options})
+        body: dict[str, Any] = {"contents": list(map(self._as_sent, contents))}
+        config = config.model_copy()
+        if isinstance(text := config.system_instruction, str):
+            body["systemInstruction"] = {"parts": [{"text": text}], "role": "user"}
+            config.system_instruction = None
+        _common.recursive_dict_update(body, options.extra_body or {})
+        config.http_options = options.model_copy(update={"extra_body": body})
         object.__setattr__(config, "__class__", _QuickConfig)
         return {"model": model, "contents": None, "config": config}
 

@@ -42,12 +42,18 @@ Latest = Output | list[Output] | None
 
 
 class Transcript(Extensible):
-    """The part of the session that comes before the agent that is running."""
+    """The part of the session that comes before the agent that is running.
+
+    It reads the current turn and so many `earlier_turns`, or all of them for None. So what
+    needs only the current turn costs no more in a long conversation.
+    """
 
     is_graph: ClassVar[bool] = False
 
-    def __init__(self, ctx: InvocationContext) -> None:
+    def __init__(self, ctx: InvocationContext, earlier_turns: int | None = 0) -> None:
         self._ctx = ctx
+        logged = _last_turns(ctx.session.events, earlier_turns)
+        self._logged = without_private_talk(without_rewound(logged))
 
     @staticmethod
     def canvas_order(names: Sequence[str]) -> list[int]:
@@ -65,8 +71,8 @@ class Transcript(Extensible):
         return dict(State(ctx.session.state))
 
     def events(self) -> list[Event]:
-        """Returns all events in canvas order, those of earlier turns included."""
-        events = without_private_talk(without_rewound(self._ctx.session.events))
+        """Returns the events of the turns that it has read, in canvas order."""
+        events = self._logged
         for branch in self._branches_beside_root():
             events = [e for e in events if f".{branch}." not in f".{e.branch}."]
         return events
@@ -122,7 +128,31 @@ class Transcript(Extensible):
 
 
 def transcript_of(ctx: InvocationContext) -> Transcript:
+    """Returns the transcript of the current turn."""
     return Transcript.with_features()(ctx)
+
+
+def conversation_of(
+    ctx: InvocationContext, earlier_turns: int | None = None
+) -> list[Event]:
+    """Returns the events of this turn and of at least so many before it, in canvas order."""
+    return Transcript.with_features()(ctx, earlier_turns).events()
+
+
+def _last_turns(events: list[Event], earlier_turns: int | None) -> list[Event]:
+    """Leaves out the turns before these, unless the rest may depend on them."""
+    # A body's session begins with what was said before it, which is a part of its one turn.
+    if earlier_turns is None or (events and "earlier" in notes_on(events[0])):
+        return events
+    starts = []
+    for index in reversed(range(len(events))):
+        if events[index].actions.rewind_before_invocation_id:
+            break
+        if is_request(events[index]):
+            starts.append(index)
+            if len(starts) > earlier_turns + 1:
+                return events[starts[earlier_turns] :]
+    return events
 
 
 def outputs_in(latest: Latest) -> list[Output]:

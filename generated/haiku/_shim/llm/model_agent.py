@@ -25,6 +25,7 @@ from ..core.redaction import redacting_errors
 from ..core.state import drop_cleared, unchecked_writers
 from .model_call import Interceptor, Responses, RetriedCall
 from .model_run import ModelRun, NodeOptions
+from .repeated_text import without_repeats
 
 
 def as_node(agent: LlmAgent, **options: Any) -> None:
@@ -106,7 +107,7 @@ class _CalledThrough(BaseLlm):
     ) -> Responses:
         kind = RetriedCall.with_features(self.agent)
         stream = stream and self.agent.canvasc_may_stream
-        return kind(self.agent, llm_request, stream).responses()
+        return kind(self.agent, without_repeats(llm_request), stream).responses()
 
 
 def _blame_tool(

@@ -33,7 +33,7 @@ from ..core.events import (
 )
 from ..core.features import Extensible
 from ..core.state import as_text, writing
-from ..core.transcript import joined, reply_value, transcript_of
+from ..core.transcript import conversation_of, joined, reply_value
 from ..core.visibility import (
     hidden,
     says_something,
@@ -184,7 +184,7 @@ class ModelRun(Extensible):
         )
 
     def said_before(self) -> list[Event]:
-        return transcript_of(self.ctx).events()
+        return conversation_of(self.ctx, self.options.history)
 
     def prompt(self, opening: list[Event], log: RunLog) -> list[Event]:
         """Returns all that the model is shown in its next call."""

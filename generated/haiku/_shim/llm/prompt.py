@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from contextlib import aclosing
+from functools import cache, partial
 
 from google.adk.agents import InvocationContext, LlmAgent
 from google.adk.events import Event
@@ -87,12 +88,8 @@ def conversation(
 ) -> list[Event]:
     """Returns all that was said before this run, with the agent's own tool calls."""
     reader, current = agent.name, {event.id for event in log.events}
-    answers = {
-        id_: event
-        for event in without_rewound(ctx.session.events)
-        if event.author == "user"
-        for id_ in ids_answered_by(event)
-    }
+    # Few calls have had to wait, so the whole session is searched only for one that has.
+    answers = cache(partial(_answers_by_call, ctx))
     shown: list[Event] = []
     # These are the calls and results of the earlier run that is being read.
     calls: list[Event] = []
@@ -208,14 +205,21 @@ def as_seen_by_others(event: Event, text: str) -> list[Event]:
     return [quoted(event.author, text, event, attachments_in(event))]
 
 
-def _later_results(calls: list[Event], answers: dict[str, Event]) -> list[Event]:
+def _answers_by_call(ctx: InvocationContext) -> dict[str, Event]:
+    events = without_rewound(ctx.session.events)
+    return {id_: event for event in events for id_ in ids_answered_by(event)}
+
+
+def _later_results(
+    calls: list[Event], answers: Callable[[], dict[str, Event]]
+) -> list[Event]:
     """Returns the answers to a run's calls. Providers refuse a call with no result."""
     settled = {result.id for e in calls for result in e.get_function_responses()}
     results, ended = [], calls[-1].timestamp
     for event in calls:
         for call in event.get_function_calls():
-            if call.id in answers and call.id in (event.long_running_tool_ids or ()):
-                results.append(answers[call.id])
+            if call.id in (event.long_running_tool_ids or ()) and call.id in answers():
+                results.append(answers()[call.id])
             elif call.id not in settled and call.name not in ADKS_OWN_CALLS:
                 none = FunctionResponse(id=call.id, name=call.name, response=_NO_RESULT)
                 content = Content(role="user", parts=[Part(function_response=none)])
@@ -228,6 +232,8 @@ def _later_results(calls: list[Event], answers: dict[str, Event]) -> list[Event]
 def _without_thoughts(event: Event) -> list[Event]:
     """Claude refuses a thought once the instruction or the messages before it have changed."""
     event = revealed(event)
+    if not any(part.thought for part in parts_of(event.content)):
+        return [event] if parts_of(event.content) else []
     parts = [part for part in parts_of(event.content) if not part.thought]
     return [with_parts(event, parts)] if parts else []
 
