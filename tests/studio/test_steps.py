@@ -43,6 +43,8 @@ def test_a_failed_element_is_followed_into_its_subflow(studio):
     page.open_run("r")
     page.expect_nodes(done={"load"}, warned={"main", "each", "part"})
     expect(page.node("part")).to_contain_text("1 of 2 failed")
+    expect(page.side).to_contain_text("Element 1: 4")
+    expect(page.side).not_to_contain_text("canvasc:")
 
     page.select("load")
     step = page.side.get_by_role("article")

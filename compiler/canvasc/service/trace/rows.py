@@ -129,7 +129,8 @@ def _row_of(step: Step) -> Row:
 def _outcome_preview(result: Any, writes: Mapping[str, Any]) -> str:
     if result is not None:
         return preview_of(result)
-    return f"wrote {', '.join(writes)}"[:_PREVIEW_LENGTH] if writes else ""
+    keys = [key for key in writes if key != BODY_OUTPUT]
+    return f"wrote {', '.join(keys)}"[:_PREVIEW_LENGTH] if keys else ""
 
 
 def _digest_of(visit: Mapping[str, Any]) -> Digest:

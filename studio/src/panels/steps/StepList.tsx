@@ -1,5 +1,6 @@
 /** Renders a list of steps, each of which opens its details. */
 import { goTo } from "../../state/trace";
+import { WithCode } from "../../widgets";
 import { secondsText } from "./figures";
 import { StatusIcon } from "./StatusIcon";
 import type { StepRow } from "./types";
@@ -27,7 +28,11 @@ export function StepList({ steps, treeDepth }: { steps: StepRow[]; treeDepth?: n
               <small>
                 {step.isReused ? "reused" : step.seconds > 0 && secondsText(step.seconds)}
               </small>
-              {step.preview && <small className="preview">{step.preview}</small>}
+              {step.preview && (
+                <small className="preview">
+                  {step.status === "failed" ? <WithCode text={step.preview} /> : step.preview}
+                </small>
+              )}
             </button>
           </li>
         );
