@@ -25,7 +25,7 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
             Code.PARALLEL_READ,
             f"{reader} reads {code_span(read.key)} while {writer} may be writing it",
             read.location,
-            f"run {reader} after the `parallel` container, or in one sequence with {writer}",
+            f"run {reader} after the parallel branches have joined, or in one sequence with {writer}",
             label="read here",
             related=(
                 Label(racing_write.location, "written here, in a parallel branch"),
