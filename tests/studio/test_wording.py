@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import canvasc.compiler
-from canvasc.compiler.rules import RULES
+from canvasc.compiler.explain import ALL_RULES
 from canvasc.server.studio.documents import Document
 from canvasc.server.studio.problems import problems_of
 
@@ -23,7 +23,8 @@ NOT_DRAWN = ("INVALID_JSON", "NOT_A_CANVAS", "LIMIT_EXCEEDED")
 
 def worded(drawn, folder):
     document = Document(folder / "canvas.json")
-    problems = problems_of(document, *document.examine(json.dumps(drawn)))
+    found, analysis = document.examine(json.dumps(drawn))
+    problems = problems_of(document, found or document.file.advice(analysis), analysis)
     return [f"{problem['message']}. {problem['hint']}" for problem in problems]
 
 
@@ -44,7 +45,7 @@ def check_words(text, folder):
 
 @pytest.mark.parametrize(
     "rule",
-    [r for r in RULES if r.code.value not in NOT_DRAWN],
+    [r for r in ALL_RULES if r.code.value not in NOT_DRAWN],
     ids=lambda r: r.code.value,
 )
 def test_a_rule_speaks_of_nothing_that_is_hidden(rule, tmp_path):
@@ -62,7 +63,7 @@ def test_the_faulty_canvases_speak_of_nothing_that_is_hidden():
 
 def test_every_hint_that_spells_out_json_has_a_wording_for_forms():
     compiler = Path(canvasc.compiler.__file__).parent
-    folders = ("rules", "cfg", "dataflow", "syntax", "user_code")
+    folders = ("rules", "advice", "cfg", "dataflow", "syntax", "user_code")
     files = [
         *compiler.glob("*.py"),
         *(f for d in folders for f in (compiler / d).glob("*.py")),
@@ -107,3 +108,18 @@ def test_a_row_that_is_still_empty_is_named_and_leads_to_its_list(tmp_path):
     tool, knowledge = worded(drawn, tmp_path)
     assert tool.startswith('unknown tool `""`. choose one from the list')
     assert knowledge.startswith('there is no knowledge base `""`.')
+
+
+def test_a_new_node_is_told_what_it_lacks_without_the_name_of_its_type(tmp_path):
+    new = node("template", "template"), node("hub", "hub", label="Panel")
+    assert worded(canvas(seq(*new)), tmp_path) == [
+        "`template` has no “Template”. give “Template” a value",
+        "“Panel” has no children. drag nodes into it",
+    ]
+
+
+def test_only_a_fault_of_the_id_leads_to_the_field_for_the_id(tmp_path):
+    document = Document(tmp_path / "canvas.json")
+    for other, path in (("lone", ("nodes", 1)), ("a", ("nodes", 1, "id"))):
+        text = json.dumps(canvas(llm("a"), llm(other)))
+        assert problems_of(document, *document.examine(text))[0]["path"] == path

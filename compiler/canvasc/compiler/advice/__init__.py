@@ -1,7 +1,7 @@
 """Advice says where a valid canvas spends time or money that it need not.
 
 Each kind is a `Rule`, as in `rules`. Advice is kept apart from diagnostics, since the
-canvas may well be meant as it is: it fails nothing, and only `check` asks for it.
+canvas may well be meant as it is: it fails nothing, and only `check` and the studio ask for it.
 """
 
 from ..analysis import Analysis

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from ..analysis import Analysis
 from ..canvas.model import Node
 from ..cfg.regions import Group, Handoff, Leaf, Region, regions_in
-from ..diagnostics import Code, Diagnostic, Label
+from ..diagnostics import Code, Diagnostic, Hint, Label
 from ..nodes.llm import LlmConfig
 from ..rules.rule import Rule, make_canvas, make_llm, make_node
 from .access import has_default_context
@@ -35,7 +35,11 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
                     f"{leaf.node.title} is sent the whole conversation, "
                     "though it quotes what comes before it",
                     leaf.node.location,
-                    'give it `"context": "request"`, or `"conversation"` if it needs all of that',
+                    Hint(
+                        'give it `"context": "request"`, or `"conversation"` if it needs all of that',
+                        in_forms="under “Conversation”, set its `context` to “Only the "
+                        "user's message”, or to “The whole conversation” if it needs that",
+                    ),
                     related=tuple(quotes[:3]),
                 )
 

@@ -146,7 +146,10 @@ class _BranchReader:
             second = Location(node.field(forms[1]), on_name=True)
             self._error(message, second, "keep one")
         if not (branches or node.children or topology.outgoing(node)):
-            hint = "draw an edge from it for each branch, or list them in `children`"
+            hint = Hint(
+                "draw an edge from it for each branch, or list them in `children`",
+                in_forms="drag from each of its handles to the node that follows",
+            )
             self._error(f"{node.title} has no branches", node.location, hint)
         if not forms:
             return self._conditional_edges(branches)

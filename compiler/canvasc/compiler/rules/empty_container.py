@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ..analysis import Analysis
 from ..canvas.model import CONTAINERS
-from ..diagnostics import Code, Diagnostic
+from ..diagnostics import Code, Diagnostic, Hint
 from .rule import Rule, make_canvas, make_node
 
 
@@ -15,7 +15,10 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
             continue
         if not (node.children or analysis.topology.children(node)):
             message = f"the {node.type} container {node.title} has no children"
-            hint = "list them in `data.children`, or make it a `noop` until it has some"
+            hint = Hint(
+                "list them in `data.children`, or make it a `noop` until it has some",
+                in_forms="drag nodes into it",
+            )
             yield Diagnostic(
                 Code.EMPTY_CONTAINER, message, node.location, hint, severity="warning"
             )

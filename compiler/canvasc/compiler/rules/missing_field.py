@@ -11,7 +11,7 @@ that canvas's inputs. A `roleplay` needs both roles, a `workforce` a worker, a
 from collections.abc import Iterator
 
 from ..analysis import Analysis
-from ..diagnostics import Code, Diagnostic, Location, code_span, listed
+from ..diagnostics import Code, Diagnostic, Hint, Location, code_span, listed
 from ..nodes.custom import CUSTOM
 from ..nodes.field_types import Mark
 from ..nodes.hub import MembershipConfig
@@ -38,7 +38,7 @@ def check(analysis: Analysis) -> Iterator[Diagnostic]:
                 Code.MISSING_FIELD,
                 message,
                 node.location,
-                "list them in `data.children`",
+                Hint("list them in `data.children`", in_forms="drag nodes into it"),
             )
         if subflow := analysis.source.subflows.get(node):
             given = analysis.fields[node].parsed.get("inputs", {})

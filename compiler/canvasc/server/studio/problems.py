@@ -7,10 +7,12 @@ from typing import Any
 from ...compiler.analysis import Analysis
 from ...compiler.canvas import json_text
 from ...compiler.canvas.reader import read_canvas
-from ...compiler.diagnostics import JsonPath
+from ...compiler.diagnostics import Code, JsonPath
 from ...compiler.diagnostics.located import LocatedDiagnostic
 from .documents import Document
 from .wording import Wording
+
+_ABOUT_IDS = (Code.DUPLICATE_NODE_ID, Code.INVALID_FIELD, Code.MISSING_FIELD)
 
 
 def problems_of(
@@ -28,7 +30,10 @@ def problems_of(
         first, *repeats = _places(fault, document)
         if fault.json_file != document.file.name:
             file = _from_canvas(fault.json_file, document)
-            problem |= {"file": file, "subflow": {"file": file, "path": fault.path}}
+            problem |= {
+                "file": file,
+                "subflow": {"file": file, "path": _path_of(fault)},
+            }
             first, repeats = first | {"path": None}, []
         problems.append(problem | first | {"repeats": repeats})
     return problems
@@ -50,7 +55,7 @@ def _places(fault: LocatedDiagnostic, document: Document) -> list[dict[str, Any]
     for here in (fault, *fault.repeats):
         is_in_prompt = here.file != here.json_file
         place: dict[str, Any] = {
-            "path": here.path,
+            "path": _path_of(here),
             "spans": [],
             "promptFile": _from_canvas(here.file, document) if is_in_prompt else None,
             "isOnName": here.on_name,
@@ -59,6 +64,13 @@ def _places(fault: LocatedDiagnostic, document: Document) -> list[dict[str, Any]
         if here.span:
             spans.append(here.span)
     return list(places.values())
+
+
+def _path_of(fault: LocatedDiagnostic) -> JsonPath:
+    """The compiler points at an id for a fault of the whole node, but that is not to be retyped."""
+    is_at_id = fault.path[:1] == ("nodes",) and fault.path[2:] == ("id",)
+    is_about_id = any(fault.code == code.value for code in _ABOUT_IDS)
+    return fault.path[:2] if is_at_id and not is_about_id else fault.path
 
 
 def _from_canvas(file: str, document: Document) -> str:

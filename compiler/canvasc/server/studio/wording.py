@@ -13,11 +13,18 @@ from ...compiler.canvas.json_schema import json_schema
 from ...compiler.canvas.model import Canvas
 from ...compiler.diagnostics import Code, node_title, one_line
 from ...compiler.diagnostics.located import LocatedDiagnostic
+from ...compiler.nodes.registry import SPECS
 
 # This matches the title of a node that has a label, or else anything in backticks.
 _REFERENCE = re.compile(
     r'(?P<suggestion>did you mean )?(?P<name>`(?P<code>[^`]*)`)(?P<label> \(".*?"\))?'
 )
+# The palette has other names for the types, and a card shows its own.
+_TYPE_BEFORE_NODE = re.compile(
+    rf"\bthe (?:{'|'.join(SPECS)}) (?:node |container )?(?=`)"
+)
+# What a node lacks is a field, even if a key or a node has the same name.
+_BEFORE_MISSING_FIELD = ("has no ", "give ")
 _HOLDER_PREFIX = re.compile(r"^(data\.|config\.)+")
 # These quote the user's code and data, where a word such as `name` or `default` is no field.
 _ABOUT_DATA = (
@@ -63,16 +70,25 @@ class Wording:
             if match["label"] and match[0] == suggestion + node_title(code, label):
                 return f"{suggestion}“{one_line(label)}”"
             # What is suggested is for the user to type, so it keeps its spelling.
-            if suggestion or not (title := self._title_of(code, fault)):
+            if suggestion:
                 return match[0]
-            return f"“{title}”{match['label'] or ''}"
+            is_missing = fault.code == Code.MISSING_FIELD.value and text.endswith(
+                _BEFORE_MISSING_FIELD, 0, match.start()
+            )
+            if not is_missing and self._is_quotation(code, fault):
+                return match[0]
+            title = self._title_of(code, fault)
+            return f"“{title}”{match['label'] or ''}" if title else match[0]
 
+        def without_type(match: re.Match[str]) -> str:
+            named = text[match.end() + 1 :].partition("`")[0]
+            return "" if named in self._labels else match[0]
+
+        text = _TYPE_BEFORE_NODE.sub(without_type, text)
         return _REFERENCE.sub(word, text).replace(" -> ", " → ")
 
     def _title_of(self, code: str, fault: LocatedDiagnostic) -> str | None:
-        """Returns the title of the field that the code names, unless it is the user's word."""
-        if self._is_quotation(code, fault):
-            return None
+        """Returns the title of the field that the code names, if it names one."""
         name, titles = _HOLDER_PREFIX.sub("", code), _titles()
         nearest = [self._configs.get(fault.path[:2], "")]
         if fault.path:
