@@ -71,7 +71,16 @@ export function useViewportControl(element: RefObject<HTMLElement | null>) {
       if (hasGrown && hasLeftView && whole.zoom >= MIN_READABLE_ZOOM) setViewport(whole);
     };
 
-    return { fit, visibleArea, bringIntoView, followGrowth };
+    /** Zooms out when a wider side panel would cover part of a graph that was all in view. */
+    const followNarrowing = (previousWidth: number) => {
+      const { graph } = useEditor.getState();
+      const all = boundsOf(graph.topLevel);
+      const area = visibleArea();
+      const before = { ...area, width: previousWidth / getViewport().zoom };
+      if (isInside(all, before) && !isInside(all, area)) fit();
+    };
+
+    return { fit, visibleArea, bringIntoView, followGrowth, followNarrowing };
   }, [getViewport, setViewport, setCenter, element]);
 
   useEffect(
@@ -86,6 +95,17 @@ export function useViewportControl(element: RefObject<HTMLElement | null>) {
       }),
     [control],
   );
+
+  useEffect(() => {
+    const board = element.current as HTMLElement;
+    let width = board.clientWidth;
+    const observer = new ResizeObserver(() => {
+      if (board.clientWidth < width) control.followNarrowing(width);
+      width = board.clientWidth;
+    });
+    observer.observe(board);
+    return () => observer.disconnect();
+  }, [control, element]);
 
   return control;
 }
