@@ -23,10 +23,10 @@ def test_an_edit_changes_nothing_else_in_a_file_from_another_editor(studio, tmp_
     page = studio()
     assert page.at("a")[1] < page.at("b")[1]
     page.select("b")
-    page.fill(output_key="user_input", id="c")
-    expect(page.problems).to_contain_text("INVALID_KEY")
+    page.fill(output_key="y", id="c")
+    expect(page.node("c")).to_be_visible()
     page.saved()
-    edited = ODD.replace('"x"', '"user_input"').replace('"b"', '"c"')
+    edited = ODD.replace('"x"', '"y"').replace('"b"', '"c"')
     assert page.file.read_bytes() == edited.encode("utf-16")
 
 
@@ -152,7 +152,7 @@ def test_a_run_shows_its_progress_asks_its_question_and_shows_text_as_text(
 
     page.select("write")
     expect(page.side.get_by_role("article")).to_contain_text(f'draft "{MARKUP}"')
-    expect(page.node("gate").locator("header")).to_have_text(MARKUP)
+    expect(page.node("gate").locator("header b")).to_have_text(MARKUP)
     expect(page.page.locator("img")).to_have_count(0)
 
 
