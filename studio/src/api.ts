@@ -15,7 +15,7 @@ import { normalPath } from "./text/paths";
 
 export interface Diagnostic {
   code: string;
-  severity: "error" | "warning";
+  severity: "error" | "warning" | "advice";
   message: string;
   hint: string;
   file: string;
@@ -110,6 +110,7 @@ interface Responses extends StartResponses, Catalogs {
     inputs: Record<string, Input>;
     cards: Record<string, CardDetails> | null;
   };
+  advice: { advice: Diagnostic[] };
   keys: { keys: Key[] };
   code: Code | { fault: string };
   rename: Renamed | { refused: string; canBeAlone: boolean } | { definesNothing: true };

@@ -58,6 +58,7 @@ class Studio:
         self.page, self.file = page, file
         self.side = page.get_by_role("tabpanel")
         self.problems = page.get_by_role("region", name="Problems")
+        self.problem_count = self.problems.get_by_role("heading")
         self.python = page.get_by_role("region", name="Python")
 
     def node(self, id_):

@@ -76,7 +76,7 @@ def test_support_triage_is_drawn_mended_built_and_run(studio):
     page.button("Add to Set").click()
     page.fill(key="escalation")
     page.field("escalation").fill(wanted["flag"]["config"]["set"]["escalation"])
-    expect(page.problems).to_have_text("No problems")
+    expect(page.problem_count).to_have_text("No problems")
 
     page.select("reply")
     prompt = wanted["reply"]["config"]["instruction"]
@@ -90,7 +90,7 @@ def test_support_triage_is_drawn_mended_built_and_run(studio):
         page.page.keyboard.press("Backspace")
     page.page.keyboard.press("Enter")
     expect(page.field("Instruction")).to_have_value(prompt)
-    expect(page.problems).to_have_text("No problems")
+    expect(page.problem_count).to_have_text("No problems")
     expect(page.python.locator("[aria-current=true]")).to_contain_text('name="Replier"')
 
     assert children_of(page.saved()) == children_of(TRIAGE)
@@ -113,8 +113,8 @@ def test_support_triage_is_drawn_mended_built_and_run(studio):
         [
             "Base it on: Mock reply 1 from BillingSpecialist.",
             "I was charged twice",
-            "ReplyMock reply 1 from Replier.",
-            "Wrote replyMock reply 1 from Replier.",
+            "Reply Mock reply 1 from Replier.",
+            'Wrote reply "Mock reply 1 from Replier."',
         ]
     )
 
@@ -133,7 +133,7 @@ def test_nodes_are_ordered_moved_copied_and_deleted_and_all_is_undone(studio):
     page.select("b")
     page.button("Make it the root").click()
     page.connect("b", "out", page.node("main").locator("header"))
-    expect(page.problems).to_have_text("No problems")
+    expect(page.problem_count).to_have_text("No problems")
     drawn = page.saved()
     assert (drawn["rootAgentId"], drawn["edges"]) == (
         "b",
@@ -286,7 +286,7 @@ def test_every_example_is_drawn_clearly_and_saved_unchanged(studio, tmp_path):
         shutil.copy(example, page.file)
         page.page.reload()
         drawn = json.loads(example.read_bytes())
-        expect(page.problems).to_have_text("No problems")
+        expect(page.problem_count).to_have_text("No problems")
         expect(page.page.locator(".react-flow__node")).to_have_count(
             len(drawn["nodes"])
         )
@@ -314,10 +314,29 @@ def test_a_drawing_from_left_to_right_with_smaller_nodes_is_drawn_clearly(studio
     assert page.at("choice")[0] < x < next_x
     assert y < page.at(page.handle("choice", "false"))[1]
 
+    # The panel of runs is wider than the inspector.
+    page.page.get_by_role("tab", name="Runs").click()
+    expect(page.node("d")).to_be_in_viewport(ratio=0.99)
 
-def test_a_key_that_nothing_writes_is_one_problem_on_all_its_readers(studio):
+
+def test_a_key_is_one_problem_on_all_its_readers_and_advice_is_apart(studio):
     readers = [llm(id_, "{reserch} {reserch}") for id_ in "bc"]
     page = studio(canvas(seq(llm("a", key="research"), *readers)))
     for id_ in "bc":
         expect(page.node(id_).get_by_label("Has an error")).to_be_visible()
     expect(page.problems.get_by_role("button", name="did you mean")).to_have_count(1)
+
+    for id_ in "bc":
+        page.select(id_)
+        page.fill(instruction="Go.")
+    suggestions = page.problems.get_by_role("button", name="suggestion")
+    expect(suggestions).to_be_visible()
+    expect(page.problem_count).to_have_text("No problems")
+    expect(page.problems.get_by_role("listitem")).to_have_count(0)
+    expect(page.page.locator("[data-severity]")).to_have_count(0)
+    suggestions.click()
+    page.problems.get_by_role("button", name="nothing reads research").click()
+    expect(page.field("Output key")).to_be_focused()
+    page.fill(instruction="{research}")
+    expect(page.problem_count).to_have_text("1 error")
+    expect(suggestions).to_be_hidden()

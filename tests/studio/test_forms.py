@@ -200,7 +200,7 @@ def test_pickers_fill_fields_and_only_what_applies_is_shown(studio, tmp_path):
         {"canvas": "inner.json", "inputs": {"topic": "'tea'"}},
         {"method": "POST", "url": "http://127.0.0.1:1", "body": "Hi"},
     ]
-    expect(page.problems).to_have_text("No problems")
+    expect(page.problem_count).to_have_text("No problems")
 
 
 def test_an_edge_has_the_fields_of_its_kind(studio):
@@ -235,7 +235,7 @@ def test_an_edge_has_the_fields_of_its_kind(studio):
     expect(fields_of("handoff #0 of b")).to_contain_text(["Handoff", "Description"])
     first, second, *_ = page.saved()["edges"]
     assert (first["data"], second["label"]) == ({"condition": "fault != None"}, "false")
-    expect(page.problems).to_have_text("No problems")
+    expect(page.problem_count).to_have_text("No problems")
 
 
 def sample_of(schema, definitions):

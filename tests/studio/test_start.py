@@ -125,7 +125,7 @@ def test_a_new_canvas_starts_blank_from_an_import_or_from_an_example(studio, tmp
     expect(returns).to_contain_text("gemini-3.5-flash")
     expect(returns.get_by_role("listitem")).to_have_text(["PolicyExpert", "refund"])
     expect(returns.get_by_label("Needs approval")).to_be_visible()
-    expect(page.problems).to_have_text("No problems")
+    expect(page.problem_count).to_have_text("No problems")
 
     # On a short window the form has the panel, unless the user has chosen otherwise.
     assert page.side.bounding_box()["height"] > 500

@@ -8,6 +8,9 @@ import { currentFacts, graphFor, type Problem, texts, useEditor } from "./editor
 import { withTypeTitles } from "./problems";
 
 const CHECK_DELAY_MS = 60;
+const ADVICE_DELAY_MS = 1000;
+
+let adviceTimer: ReturnType<typeof setTimeout> | undefined;
 
 /**
  * Returns a function that has `work` done after a delay. The work never runs twice at once, and
@@ -46,6 +49,18 @@ export async function check(): Promise<void> {
       : [],
     inputs,
   });
+  clearTimeout(adviceTimer);
+  if (problems.some(({ severity }) => severity === "error")) useEditor.setState({ advice: [] });
+  else adviceTimer = setTimeout(() => advise(text).catch(() => {}), ADVICE_DELAY_MS);
+}
+
+/** Advice waits for a pause in typing, so that it does not hold up the diagnostics. */
+async function advise(checkedText: string): Promise<void> {
+  const { text, graph } = useEditor.getState();
+  if (text !== checkedText) return;
+  const { advice } = await request("advice", texts());
+  if (useEditor.getState().text !== text) return;
+  useEditor.setState({ advice: advice.flatMap((found) => problemsFor(found, graph.canvas)) });
 }
 
 export const checkSoon = coalesced(check, CHECK_DELAY_MS);

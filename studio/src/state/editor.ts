@@ -33,6 +33,8 @@ interface Editor extends Snapshot {
   past: Snapshot[];
   future: Snapshot[];
   problems: Problem[];
+  /** Advice is only listed: it marks no node and no field. */
+  advice: Problem[];
   inputs: Record<string, Input>;
   tab: "inspect" | "run";
   /** This is the last request to bring something into view. Without `key`, it asks for all. */
@@ -52,6 +54,7 @@ export const useEditor = create<Editor>(() => ({
   schema: {},
   graph: graphFor("{}", NO_FACTS),
   problems: [],
+  advice: [],
   inputs: {},
   tab: "inspect",
 }));

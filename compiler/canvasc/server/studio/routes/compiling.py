@@ -23,6 +23,15 @@ def add_routes(app: FastAPI, output: Path) -> None:
         aids = insights.drawing_aids(analysis)
         return {"problems": problems, "cards": cards_of(analysis), **aids}
 
+    @app.post("/api/advice")
+    def advice(document: OpenDocument, text: TextField) -> Json:
+        """This takes as long again as a check, so it is apart from what follows each key."""
+        found, analysis = document.examine(text)
+        if not analysis or any(fault.severity == "error" for fault in found):
+            return {"advice": []}
+        advised = document.file.advice(analysis)
+        return {"advice": problems_of(document, advised, analysis)}
+
     @app.post("/api/keys")
     def keys(
         document: OpenDocument,
