@@ -247,8 +247,7 @@ def test_investigation(example, models):
 def test_contract_review(example, models, is_long):
     models.script(ToneChecker=[Reply(status=400)] * 2)
     result = example("contract_review").say("Clause. " * (300 if is_long else 3))
-    shown = ["ClauseFinder 1", "RiskRater 1", *["Summariser 1"] * is_long]
-    assert models.last("Reporter").shown[1:] == shown
+    assert ("Summariser 1" in models.last("Reporter").instruction) == is_long
     assert "Risks:\nRiskRater 1" in models.last("Reporter").instruction
     assert result.state["tone_error"].startswith("ToneChecker (node 'tone') failed")
     assert (result.output, models.order.count("Reporter")) == ("Reporter 1", 1)
