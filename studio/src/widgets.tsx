@@ -68,19 +68,22 @@ export function ActionButton({ onClick, ...rest }: ActionButtonProps) {
     }
   };
   // It is never disabled, which would take the keyboard's focus away.
-  return <button type="button" data-acts-once aria-busy={isBusy} onClick={act} {...rest} />;
+  return <button type="button" aria-busy={isBusy} onClick={act} {...rest} />;
 }
+
+const REPEATING_BUTTONS = "[data-repeats], .react-flow__controls-button";
 
 /**
  * A button often goes away when it is clicked, and something else moves under the pointer. This
- * lets the rest of a double click reach only the same button, and not even that if it acts once.
+ * drops the rest of a double click on a button, unless it reaches that same button and the button
+ * is one that people press in quick succession.
  */
 export function guardDoubleClicks(): void {
   let first: { button: Element; actsOnce: boolean } | undefined;
   const guard = (event: MouseEvent) => {
     const button = (event.target as Element).closest("button, a");
     if (event.detail === 1 && event.type === "mousedown") {
-      first = button ? { button, actsOnce: button.matches("a, [data-acts-once]") } : undefined;
+      first = button ? { button, actsOnce: !button.matches(REPEATING_BUTTONS) } : undefined;
     } else if (event.detail > 1 && first && (first.actsOnce || button !== first.button)) {
       event.preventDefault();
       event.stopImmediatePropagation();

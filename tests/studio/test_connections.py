@@ -42,6 +42,11 @@ def test_a_chain_stays_whole_as_steps_are_renamed_deleted_and_inserted(studio):
     assert paths_in(page.saved())["a"] == {"switch", "c"}
     expect(page.problems).not_to_contain_text("ORPHAN_NODE")
 
+    page.button("Undo").dblclick()
+    expect(page.node("middle")).to_be_visible()
+    page.button("Placeholder").dblclick()
+    assert len(page.saved()["nodes"]) == 4
+
 
 def test_branches_and_fan_outs_keep_the_order_of_a_container(studio):
     steps = seq(if_("user_input", id_="if"), llm("last"))

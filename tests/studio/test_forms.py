@@ -52,7 +52,9 @@ def test_nested_fields_are_edited_and_the_rest_is_kept(studio):
     page.select("find")
     page.button("Add to Knowledge").click()
     page.field("Knowledge 2").fill("more")
-    wanted["find"]["from"] = ["docs", "more"]
+    # The next row moves under the pointer, and the second click must not remove it too.
+    page.button("Remove Knowledge 1").dblclick()
+    wanted["find"]["from"] = ["more"]
 
     page.select("count")
     page.field("n").fill("len(found) + 1")

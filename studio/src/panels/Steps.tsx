@@ -129,6 +129,7 @@ function Stepper({ current, count, page }: TraceView) {
       <IconButton
         icon={ChevronLeft}
         label="Previous step"
+        data-repeats
         disabled={at <= 0}
         onClick={() => goTo({ place: at - 1 })}
       />
@@ -143,6 +144,7 @@ function Stepper({ current, count, page }: TraceView) {
       <IconButton
         icon={ChevronRight}
         label="Next step"
+        data-repeats
         disabled={at + 1 >= count}
         onClick={() => goTo({ place: at + 1 })}
       />

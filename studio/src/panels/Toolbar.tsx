@@ -50,12 +50,20 @@ export function Toolbar() {
         <small>{file}</small>
       </button>
       <SaveStatus />
-      <IconButton icon={Undo2} label="Undo" keys="Ctrl+Z" disabled={!canUndo} onClick={undo} />
+      <IconButton
+        icon={Undo2}
+        label="Undo"
+        keys="Ctrl+Z"
+        disabled={!canUndo}
+        data-repeats
+        onClick={undo}
+      />
       <IconButton
         icon={Redo2}
         label="Redo"
         keys="Ctrl+Shift+Z"
         disabled={!canRedo}
+        data-repeats
         onClick={redo}
       />
       <IconButton icon={LayoutGrid} label="Lay out" onClick={layOutAll} />
