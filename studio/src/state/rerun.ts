@@ -45,6 +45,11 @@ export function closeDialog(): void {
   useRerun.setState({ dialog: undefined });
 }
 
+/** Has the server get a process ready while the dialog is being filled in. */
+function prepareProcess(mock = runSettings().mock): void {
+  request("prepare", { mock }).catch(() => {});
+}
+
 /** Opens a dialog at once, and fills it in unless it has been closed meanwhile. */
 async function openDialog(opened: Dialog, load: () => Promise<Partial<Dialog>>): Promise<void> {
   const loading = { ...opened, isLoading: true };
@@ -66,7 +71,7 @@ export function editStateAt(place: Place): Promise<void> {
     for await (const batch of events) {
       const ending = batch.find((item) => item.event === "ended");
       if (!ending) continue;
-      request("prepare", { mock: ending.isMock ?? true }).catch(() => {});
+      prepareProcess(ending.isMock);
       if (ending.error !== null) return { failure: ending, earlier: ending.earlier };
       return { keys: ending.keys, mock: ending.isMock };
     }
@@ -76,6 +81,7 @@ export function editStateAt(place: Place): Promise<void> {
 
 /** Asks for the keys that the node reads, with the values that it had in the shown run. */
 export function openNodeAlone(id: string, label: string): Promise<void> {
+  prepareProcess();
   return openDialog({ node: { id, label } }, async () => ({
     ...(await request("node-keys", { node: id, run: useTrace.getState().runId ?? null })),
     mock: runSettings().mock,
@@ -96,6 +102,7 @@ async function driveFromDialog(route: string, body: object, asked: Dialog): Prom
   });
   const { refusal } = useRuns.getState();
   if (hasBegun || !refusal) return;
+  prepareProcess();
   useRuns.setState({ refusal: undefined });
   useRerun.setState(({ dialog }) => ({
     dialog: { ...(dialog ?? asked), failure: refusal, earlier },
