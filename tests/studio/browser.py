@@ -126,6 +126,8 @@ class Studio:
         self.button("Send").click()
 
     def open_run(self, run_id):
+        # A spare process takes two seconds of CPU, and a stored run is mostly only read.
+        self.page.route("**/api/prepare?*", lambda route: route.fulfill(json={}))
         self.page.get_by_role("tab", name="Runs").click()
         self.field("Earlier chats").select_option(run_id)
 

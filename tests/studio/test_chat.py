@@ -1,4 +1,4 @@
-"""These journeys chat with a workflow in the page, and answer its questions."""
+"""These journeys chat with a workflow in the page, answer its questions, and run it again."""
 
 import json
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 from playwright.sync_api import expect
 
 from ..cli.processes import call, document, save
-from ..support.canvases import canvas, human, llm, loop, node, seq
+from ..support.canvases import assign, canvas, human, llm, loop, node, seq
 from ..support.model_server import Reply
 from .browser import opened
 
@@ -158,3 +158,46 @@ def test_a_mock_run_that_needs_the_network_is_allowed_it_in_the_page(studio, web
     page.button("Allow the network and resume").dblclick()
     page.expect_run("finished")
     assert len(web.requests) == 1
+
+
+def test_a_run_is_run_again_after_edits_and_a_node_runs_alone(studio, models):
+    models.script(Write_it=["First"])
+    say = node("say", "template", label="Say it", template="{draft} {n}")
+    write = llm("write", "Write.", "draft", label="Write it")
+    page = studio(canvas(seq(assign("give", n=int(BIG)), write, say)))
+    dialog, replies = page.page.get_by_role("dialog"), page.side.locator(".bubble")
+    page.open_run(document("run", "canvas.json", "Hi")["runId"])
+    page.expect_run("finished")
+
+    page.page.get_by_role("tab", name="Inspector").click()
+    page.select("write")
+    page.fill(instruction="Write well.")
+    page.select("say")
+    page.fill(template="Now: {draft} {n}")
+    page.button("Run again from here").click()
+    expect(dialog).to_contain_text("“Write it” has been edited since it ran")
+    page.button("Keep the old result").dblclick()
+    expect(replies.last).to_have_text(f"Now: First {BIG}")
+    page.expect_run("finished")
+    expect(page.side).to_contain_text("Run again from “Say it”")
+    page.page.locator(".react-flow__pane").click(position={"x": 5, "y": 5})
+    expect(page.side.get_by_text("reused", exact=True)).to_have_count(2)
+
+    page.side.get_by_role("button", name="Say it").first.click()
+    page.side.get_by_role("button", name="Edit the state…").click()
+    expect(dialog.get_by_label("n", exact=True)).to_have_value(BIG)
+    dialog.get_by_label("draft", exact=True).fill("Mine")
+    dialog.get_by_label("n", exact=True).fill(f"{BIG}4")
+    dialog.get_by_role("button", name="Run", exact=True).click()
+    expect(replies.last).to_have_text(f"Now: Mine {BIG}4")
+    page.expect_run("finished")
+
+    page.page.get_by_role("tab", name="Inspector").click()
+    page.select("say")
+    page.button("Run this node").click()
+    expect(dialog.get_by_label("draft", exact=True)).to_have_value("Mine")
+    dialog.get_by_label("n", exact=True).fill("7")
+    dialog.get_by_role("button", name="Run", exact=True).click()
+    expect(replies.last).to_have_text("Now: Mine 7")
+    expect(page.side).to_contain_text("Only “Say it” has run.")
+    assert len(models.calls) == 1

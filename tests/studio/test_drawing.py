@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from itertools import pairwise
 from pathlib import Path
 
 from playwright.sync_api import expect
@@ -161,20 +162,6 @@ def test_nodes_are_ordered_moved_copied_and_deleted_and_all_is_undone(studio):
         assert page.saved() == (json.loads(before) if name == "Undo" else after)
 
 
-def test_a_node_stays_where_it_is_put_until_all_is_laid_out(studio):
-    page = studio(canvas(seq(llm("a"), llm("b"))))
-    (x, y), still = page.at(page.node("a").locator("header")), page.at("b")
-    page.move("a", (x - 20, y + 2))
-    assert page.at("b") == still
-    moved = page.at("a")[0] - still[0]
-    assert -30 < moved < -10
-    page.saved()
-    page.page.reload()
-    assert page.at("a")[0] - page.at("b")[0] == moved
-    page.button("Lay out").click()
-    assert page.at("a")[0] == page.at("b")[0]
-
-
 def test_an_edges_problem_is_on_the_edge_and_its_field_offers_keys(studio):
     drawn = canvas(llm("a", key="verdict"), llm("b", key="later"))
     page = studio(drawn)
@@ -192,7 +179,7 @@ def test_an_edges_problem_is_on_the_edge_and_its_field_offers_keys(studio):
     )
 
 
-def test_the_code_is_shown_for_either_target(studio):
+def test_code_is_shown_for_either_target_and_a_node_stays_where_it_is_put(studio):
     drawn = canvas(seq(llm("a"), llm("b")))
     page = studio(drawn)
     for target in ("workflow", "agents"):
@@ -205,6 +192,17 @@ def test_the_code_is_shown_for_either_target(studio):
         )
     page.button("Use it").click()
     assert page.saved()["target"] == "agents"
+
+    (x, y), still = page.at(page.node("a").locator("header")), page.at("b")
+    page.move("a", (x - 20, y + 2))
+    assert page.at("b") == still
+    moved = page.at("a")[0] - still[0]
+    assert -30 < moved < -10
+    page.saved()
+    page.page.reload()
+    assert page.at("a")[0] - page.at("b")[0] == moved
+    page.button("Lay out").click()
+    assert page.at("a")[0] == page.at("b")[0]
 
 
 def test_a_field_or_a_type_that_is_new_in_the_schema_needs_no_code(studio):
@@ -262,18 +260,18 @@ FIND_LAYOUT_FLAWS = """() => {
   const all = (selector) => [...document.querySelectorAll(selector)];
   const solid = all(".card, .container > header, .edge-label").map((e) => [e, e.getBoundingClientRect()]);
   const meet = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
-  const crosses = (path, box) => {
-    for (let at = 0; at < path.getTotalLength(); at += 4) {
-      const {x, y} = path.getPointAtLength(at).matrixTransform(path.getScreenCTM());
-      if (meet({left: x + 2, right: x - 2, top: y + 2, bottom: y - 2}, box)) return true;
-    }
-  };
+  const pointsOfEdges = all(".react-flow__edge-path").flatMap((path) => {
+    const toScreen = path.getScreenCTM(), length = Math.ceil(path.getTotalLength() / 4);
+    return Array.from({length}, (_, at) => path.getPointAtLength(4 * at).matrixTransform(toScreen));
+  });
+  const isCrossed = (box) =>
+    pointsOfEdges.some(({x, y}) => meet({left: x + 2, right: x - 2, top: y + 2, bottom: y - 2}, box));
   return [
     ...solid.flatMap(([a, r], i) => solid.slice(0, i).filter(([, s]) => meet(r, s))
       .map(([b]) => `${a.textContent} overlaps ${b.textContent}`)),
     ...all(".flow header b, .flow header small, .handle-label, .output-key, .edge-label")
       .filter((e) => e.scrollWidth > e.clientWidth).map((e) => `${e.textContent} is clipped`),
-    ...solid.filter(([e, r]) => e.matches(".card") && all(".react-flow__edge-path").some((p) => crosses(p, r)))
+    ...solid.filter(([e, r]) => e.matches(".card") && isCrossed(r))
       .map(([e]) => `an edge crosses ${e.textContent}`),
   ];
 }"""
@@ -340,3 +338,26 @@ def test_a_key_is_one_problem_on_all_its_readers_and_advice_is_apart(studio):
     page.fill(instruction="{research}")
     expect(page.problem_count).to_have_text("1 error")
     expect(suggestions).to_be_hidden()
+
+
+def test_a_large_canvas_opens_on_its_start_untangled_and_a_node_can_be_found(studio):
+    """It is like an imported app: from left to right, and with added nodes."""
+    ids = [f"step{number}" for number in range(20)]
+    nodes = [{"id": id_, "type": "noop"} for id_ in ids]
+    # The chain winds back and ends far above its start. Two of its nodes have no position.
+    for number, entry in enumerate(nodes[:-2]):
+        entry["position"] = {"x": number % 6 * 300, "y": number // 6 * -900}
+    edges = [{"source": a, "target": b} for a, b in pairwise(ids)]
+    page = studio({"name": "c", "rootAgentId": "step0", "nodes": nodes, "edges": edges})
+    expect(page.node("step0")).to_be_in_viewport()
+    assert page.node("step0").bounding_box()["width"] > 130
+    assert all(page.at(a)[0] < page.at(b)[0] for a, b in pairwise(ids))
+    expect(page.page.get_by_role("img", name="Map of the canvas")).to_be_visible()
+
+    page.select("step0")
+    page.page.get_by_label("Find a node").fill("step19x")
+    page.page.keyboard.press("Backspace")
+    page.page.keyboard.press("Enter")
+    expect(page.field("Id")).to_have_value("step19")
+    expect(page.node("step19")).to_be_in_viewport()
+    expect(page.page.locator(".react-flow__node")).to_have_count(20)

@@ -30,7 +30,9 @@ def test_an_edit_changes_nothing_else_in_a_file_from_another_editor(studio, tmp_
     assert page.file.read_bytes() == edited.encode("utf-16")
 
 
-def test_a_change_on_disk_is_shown_and_no_version_is_lost(studio):
+def test_no_version_is_lost_when_the_file_is_broken_or_changed_or_the_server_goes(
+    studio,
+):
     def named(name):
         return canvas(llm("a"), name=name)
 
@@ -39,7 +41,14 @@ def test_a_change_on_disk_is_shown_and_no_version_is_lost(studio):
             json.loads(p.read_bytes())["name"] for p in Path().glob("canvas.json.*")
         }
 
-    page = studio(named("First"))
+    broken = '{"name": "x",\n}'
+    page = studio(broken)
+    alert = page.page.get_by_role("alert")
+    expect(alert).to_contain_text("a comma has nothing after it")
+    page.page.keyboard.press("Control+s")
+    assert page.file.read_text() == broken
+    save("canvas.json", named("First"))
+    expect(page.field("Name")).to_have_value("First")
     save("canvas.json", named("Second"))
     expect(page.field("Name")).to_have_value("Second")
 
@@ -58,16 +67,11 @@ def test_a_change_on_disk_is_shown_and_no_version_is_lost(studio):
     expect(page.field("Name")).to_have_value("Theirs again")
     assert copies() == {"Theirs", "Mine again"}
 
-
-def test_broken_json_is_named_and_left_until_it_is_mended(studio):
-    page = studio('{"name": "x",\n}')
-    expect(page.page.get_by_role("alert")).to_contain_text(
-        "a comma has nothing after it"
-    )
-    page.page.keyboard.press("Control+s")
-    assert page.file.read_text() == '{"name": "x",\n}'
-    save("canvas.json", canvas(llm("a")))
-    expect(page.node("a")).to_be_visible()
+    page.fill(name="Unsaved")
+    page.page.route("**/api/**", lambda route: route.abort())
+    with page.page.expect_download() as download:
+        page.button("Download my version").click()
+    assert json.loads(download.value.path().read_bytes())["name"] == "Unsaved"
 
 
 def test_a_canvas_of_the_wrong_shapes_is_still_drawn(studio):
@@ -185,12 +189,3 @@ def test_a_run_from_the_command_line_is_stepped_through(studio):
     page.button("Next step").click()
     page.expect_nodes(done={"a", "main"}, current={"b"}, unvisited={"c"})
     expect(page.side.get_by_role("article")).to_contain_text("Improve one")
-
-
-def test_edits_can_be_downloaded_when_the_server_has_gone(studio):
-    page = studio(canvas(llm("a")))
-    page.fill(name="Unsaved")
-    page.page.route("**/api/**", lambda route: route.abort())
-    with page.page.expect_download() as download:
-        page.button("Download my version").click()
-    assert json.loads(download.value.path().read_bytes())["name"] == "Unsaved"
