@@ -62,7 +62,8 @@ function Row({ problem }: { problem: Problem }) {
   const { severity, code, message, hint, key, path, file, promptFile } = problem;
   const Icon = ICONS[severity];
   const label = useEditor((editor) => editor.graph.nodes.get(key ?? "")?.entry.label);
-  const place = path ? (path[0] === "edges" ? "Edge" : label) : file;
+  const part = path?.[0] === "edges" ? "Edge" : label;
+  const place = path ? part : file;
   const namesItsPlace = [`“${place}” `, `\`${place}\` `].some((name) => message.startsWith(name));
   const heading = promptFile ? `${place}, ${promptFile}` : !namesItsPlace && place;
   return (
