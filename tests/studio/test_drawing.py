@@ -41,6 +41,9 @@ def test_support_triage_is_drawn_mended_built_and_run(studio):
         texts |= {"condition": "condition"}
         given = {name: config[key] for name, key in texts.items() if key in config}
         page.add(title, point, id=id_, label=wanted[id_]["label"], **given | fields)
+        if "context" in config:
+            page.button("Conversation").click()
+            page.field("Context").select_option(config["context"])
 
     page.button("More").click()
     page.fill(**{field: TRIAGE[field] for field in ("id", "name", "description")})
@@ -58,8 +61,6 @@ def test_support_triage_is_drawn_mended_built_and_run(studio):
     page.fill(switch=wanted["route"]["config"]["switch"])
     expect(page.handle("route", "case:billing")).to_be_visible()
     add("LLM", "reply", page.foot_of("main"))
-    page.button("Conversation").click()
-    page.field("Context").select_option("request")
     x, y = page.at("reply", y=0)
     add("If / else", "urgent", (x, y - 15))
     for id_, case in {
