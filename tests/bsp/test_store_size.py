@@ -217,7 +217,8 @@ def test_any_series_of_values_is_read_back_exactly(store, seed):
     with store.read(store.find("r")) as journal:
         first = random.randrange(120)
         read = [step.outcome for step in journal.steps(first) + journal.steps()]
-        assert json.dumps(read) == json.dumps(outcomes[first:] + outcomes)
+        expected = outcomes[first:] + outcomes
+        assert json.dumps(read, default=dict) == json.dumps(expected, default=dict)
         assert json.dumps(journal.start()) == start
         edited = journal.database.execute("SELECT count(base) FROM texts").fetchone()
     assert edited[0] > 10

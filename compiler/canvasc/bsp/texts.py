@@ -22,6 +22,8 @@ _LARGE = 1000
 _MOST_MEMBERS, _DEEPEST = 1000, 8
 # So is a list this short, such as a message's parts, whose text the state often has too.
 _MOST_ITEMS = 4
+# A value of one of these types is likely to be large if it has this length.
+_LONG: dict[type, int] = {str: _LARGE, list: 20, dict: 20}
 # A reference is a row's id between two of these. JSON has no control characters.
 _MARK = "\x1f"
 # So many characters are enough to recognize a text, or a place in one.
@@ -71,9 +73,11 @@ class Texts:
 
     def pack(self, record: Mapping[str, Any], itemized: Collection[str] = ()) -> str:
         """Returns the text to store. The lists in `itemized` are packed item by item."""
-        text = to_json(record)
-        if len(text) < _LARGE or not _can_take_apart(record):
-            return self._kept(text, "")
+        if not _can_take_apart(record):
+            return self._kept(to_json(record), "")
+        # Most records are small, and are quickest to write in one piece.
+        if not _has_long_value(record) and len(text := to_json(record)) < _LARGE:
+            return text
         members = []
         for key, value in record.items():
             name = to_json(key)
@@ -266,6 +270,16 @@ def _can_take_apart(value: Any) -> bool:
         and len(value) <= _MOST_MEMBERS
         and all(type(key) is str for key in value)
     )
+
+
+def _has_long_value(record: Mapping[str, Any]) -> bool:
+    """Looks where a record has its state, to spare a large value a second encoding."""
+    for member in record.values():
+        if type(member) is dict:
+            for value in member.values():
+                if type(value) in _LONG and len(value) >= _LONG[type(value)]:
+                    return True
+    return False
 
 
 def _lookups(text: str, name: str) -> tuple[tuple[str, str], ...]:

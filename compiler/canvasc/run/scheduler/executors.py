@@ -228,7 +228,8 @@ def _leaf(agent: Any, shim: Shim, on_adk: Executor) -> Executor:
             TextReporter(label, listener).report(event, shim.text_in(event))
         writes, removed = storable(event.actions.state_delta, shim)
         result = as_json("its result", result_in([event], agent, shim))
-        event.actions.state_delta = without_temp(event.actions.state_delta)
+        # As for a step, the outcome has the writes, which the event would only repeat.
+        event.actions.state_delta = {}
         return Outcome(writes, removed, result, messages=[event])
 
     return run
