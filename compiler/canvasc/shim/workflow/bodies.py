@@ -7,6 +7,7 @@ import uuid
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import aclosing
 from contextvars import ContextVar
+from copy import deepcopy
 from typing import Any, NamedTuple
 
 from google.adk.agents import InvocationContext
@@ -14,7 +15,7 @@ from google.adk.apps import App
 from google.adk.events import Event
 from google.adk.plugins import BasePlugin
 from google.adk.runners import Runner
-from google.adk.sessions import InMemorySessionService
+from google.adk.sessions import BaseSessionService, InMemorySessionService, Session
 from google.adk.workflow import Workflow
 from google.genai.types import Part
 
@@ -22,6 +23,7 @@ from ..core.events import is_request, notes_on
 from ..core.failed_answers import answers_before, with_answers
 from ..core.outer_context import outer_context
 from ..core.setup_faults import is_setup_fault
+from ..core.state import without_temp
 from .graph_transcript import GraphTranscript
 from .unlogged_answers import BodyAnswers
 
@@ -113,6 +115,20 @@ def answers_of_failed_body(ctx: InvocationContext, error: BaseException) -> list
     return [*logged, *answers_before(error)]
 
 
+class _OneSession(InMemorySessionService):
+    """Holds a body's session. ADK's own would copy the conversation twice for each element."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+
+    async def get_session(self, **_: Any) -> Session:
+        return self._session
+
+    async def append_event(self, session: Session, event: Event) -> Event:
+        return await BaseSessionService.append_event(self, session, event)
+
+
 async def run_on_adk(
     ctx: InvocationContext,
     start: Start,
@@ -120,22 +136,15 @@ async def run_on_adk(
     on_event: Callable[[Event], None] = lambda event: None,
 ) -> Ending:
     """Runs the body on a Runner of its own."""
-    sessions = InMemorySessionService()
     id_, events = start.events()
     # The session keeps the outer one's id, since artifacts are found by that.
-    session = await sessions.create_session(
-        app_name=ctx.app_name,
-        user_id=ctx.user_id,
-        session_id=ctx.session.id,
-        state=start.state,
-    )
-    for event in events:
-        await sessions.append_event(session, event)
+    own = {"state": deepcopy(without_temp(start.state)), "events": list(events)}
+    session = ctx.session.model_copy(update=own)
     # It is not closed: its plugins and its tools are the outer Runner's to close.
     runner = Runner(
         app=App(name="body", root_agent=start.body, plugins=plugins),
         app_name=ctx.app_name,
-        session_service=sessions,
+        session_service=_OneSession(session),
         artifact_service=ctx.artifact_service,
         memory_service=ctx.memory_service,
         credential_service=ctx.credential_service,
