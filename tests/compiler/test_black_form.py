@@ -93,8 +93,19 @@ def canvases(draw):
     )
 
 
-@settings(max_examples=cases(40))
-@given(canvases())
+@st.composite
+def wide_graphs(draw):
+    """The first node forks, and some of the paths into the join have a condition."""
+    middle = [f"m{n}{draw(names)}" for n in range(draw(st.integers(2, 6)))]
+    edges = [edge("first", name) for name in middle]
+    for name in middle:
+        when = draw(st.sampled_from([None, "len(user_input) > 2"]))
+        edges.append(edge(name, "last", when=when))
+    return canvas(llm("first"), *map(llm, middle), llm("last"), edges=edges)
+
+
+@settings(max_examples=cases(50))
+@given(canvases() | wide_graphs())
 def test_black_changes_nothing(drawn):
     for path, code in compiled(drawn).files.items():
         if path in ("agent.py", "_shim/__init__.py"):

@@ -215,13 +215,21 @@ def _settings(agent: ir.Agent, use: Imports) -> Iterator[str]:
             )
         case ir.Gate():
             yield from lambdas(use, **agent.tests)
-            yield from given(**agent.settings)
+            yield from _gate_settings(agent)
         case ir.Parallel():
             yield from given(max_concurrency=agent.max_concurrency)
         case ir.Choice() | ir.Graph() | ir.HandoffLoop() | ir.Sequence():
             pass
         case _:
             assert_never(agent)
+
+
+def _gate_settings(gate: ir.Gate) -> Iterator[str]:
+    for keyword, value in gate.settings.items():
+        if value and isinstance(value, list):
+            yield bracketed(f"{keyword}=[", map(data, value), "]")
+        else:
+            yield from given(**{keyword: value})
 
 
 def _map_settings(agent: ir.Map, use: Imports) -> Iterator[str]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from ..ir.module import Gate, Graph
+from .layout import bracketed
 from .literals import WIDTH, string
 
 # A chain has so many columns, between its indentation and its brackets.
@@ -36,7 +37,7 @@ def edge_items(graph: Graph) -> Iterator[str]:
     for start in order:
         chain = [start]
         if start in sources_of_join:
-            chain.insert(0, _one_or_tuple(sources_of_join[start]))
+            chain.insert(0, _one_or_tuple(sources_of_join[start], depth=3))
         while chain[-1] in routes:
             source_name = chain[-1]
             link = _link(routes[source_name])
@@ -49,18 +50,20 @@ def edge_items(graph: Graph) -> Iterator[str]:
             if link != next_in_order.get(source_name) or in_degree[link] > 1:
                 break
         if len(chain) > 1:
-            yield f"({', '.join(chain)})"
+            yield bracketed("(", chain, ")", depth=2)
 
 
 def _link(routes: _Routes) -> str:
     if None in routes:
-        return _one_or_tuple(routes[None])
+        return _one_or_tuple(routes[None], depth=3)
     pairs = (
-        f"{string(str(route))}: {_one_or_tuple(targets)}"
+        _one_or_tuple(targets, depth=4, key=f"{string(str(route))}: ")
         for route, targets in routes.items()
     )
-    return f"{{{', '.join(pairs)}}}"
+    return bracketed("{", pairs, "}", depth=3)
 
 
-def _one_or_tuple(nodes: list[str]) -> str:
-    return nodes[0] if len(nodes) == 1 else f"({', '.join(nodes)})"
+def _one_or_tuple(nodes: list[str], depth: int, key: str = "") -> str:
+    if len(nodes) == 1:
+        return key + nodes[0]
+    return bracketed(f"{key}(", nodes, ")", depth)

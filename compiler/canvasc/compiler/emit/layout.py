@@ -61,14 +61,17 @@ def short_call(callee: str, arguments: Sequence[str]) -> str:
     return f"{callee}(\n{_INDENT}{joined}\n)"
 
 
-def bracketed(opening: str, items: Iterable[str], closing: str) -> str:
-    """Returns one argument of a call, with a line for each item if they do not fit on one."""
-    items = list(items)
+def bracketed(opening: str, items: Iterable[str], closing: str, depth: int = 1) -> str:
+    """Returns one argument of a call, with a line for each item if they do not fit on one.
+
+    With a greater `depth`, it returns an item that is inside so many brackets.
+    """
+    items, indent = list(items), _INDENT * depth
     line = f"{opening}{', '.join(items)}{closing}"
-    if len(f"{_INDENT}{line},") <= WIDTH:
+    if len(f"{indent}{line},") <= WIDTH:
         return line
-    lines = "".join(f"{_INDENT}{_INDENT}{item},\n" for item in items)
-    return f"{opening}\n{lines}{_INDENT}{closing}"
+    lines = "".join(f"{indent}{_INDENT}{item},\n" for item in items)
+    return f"{opening}\n{lines}{indent}{closing}"
 
 
 @cache
