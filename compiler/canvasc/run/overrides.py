@@ -48,7 +48,6 @@ from .mock.scripted_nodes import (
     scripted,
     without_remote_servers,
 )
-from .package.agents import agents_used_by, toolsets_of
 from .package.loaded import LoadedPackage
 from .package.models import (
     check_api_keys,
@@ -163,11 +162,11 @@ class Overrides:
         """Raises CannotRun for a missing key or variable, before any call is paid for."""
         if self.package.why_not_ready and not self.mock and self.script is None:
             raise NotReady(self.package.why_not_ready)
-        servers = toolsets_of(agents_used_by(self.package.root))
+        servers = self.package.toolsets
         if self.offline:
             servers = [server for server in servers if not is_remote(server)]
         check_server_variables(servers)
-        for agent in agents_used_by(self.package.root):
+        for agent in self.package.agents:
             if self._reaches_outside(agent):
                 check_leaf_variables(agent, self.package.shim)
             if not self.mock and self.script is None:
@@ -181,11 +180,11 @@ class Overrides:
         if self.script is None:
             check_api_keys(real, self.package.shim)
             if self._uses_embeddings:
-                check_embedding_keys(agents_used_by(self.package.root))
+                check_embedding_keys(self.package.agents)
         if self.budget and self.budget.limit is not None:
             check_model_prices(real, self.package.shim)
             if self._uses_embeddings:
-                check_embedding_prices(agents_used_by(self.package.root))
+                check_embedding_prices(self.package.agents)
 
     @contextmanager
     def applied(self) -> Iterator[None]:
@@ -205,7 +204,7 @@ class Overrides:
 
         This is for a host that is given an agent and nothing else, such as ADK's Runner.
         """
-        for agent in (self.package.root, *agents_used_by(self.package.root)):
+        for agent in (self.package.root, *self.package.agents):
             bind_context(agent, self.applied)
         return self.package.root
 

@@ -4,6 +4,7 @@ import atexit
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack, nullcontext
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -91,7 +92,8 @@ class LoadedWorkflow:
 
     def runner(self, **options: Any) -> Runner:
         """Returns a `Runner` with these options, for conversations, streaming and resuming."""
-        return self._runner({}, options)
+        options["plugins"] = [*self.plugins, *options.get("plugins", ())]
+        return Runner(self.root_agent, overrides=self._checked({}), **options)
 
     def close(self) -> None:
         """Unloads the package, and deletes it if it was built from a canvas."""
@@ -110,17 +112,23 @@ class LoadedWorkflow:
     def _single_turn_runner(self, inputs: Mapping[str, Any]) -> Runner:
         if faults := self._overrides.package.faults_in(inputs):
             raise InvalidInputs(faults, "give each input in `inputs`")
-        return self._runner(inputs, {"store": None})
+        overrides = self._checked(inputs)
+        return self._unstored_runner.isolated(overrides)
 
-    def _runner(self, inputs: Mapping[str, Any], options: dict[str, Any]) -> Runner:
+    @cached_property
+    def _unstored_runner(self) -> Runner:
+        """All single turns share its graph, which takes longer to make than most runs."""
+        return Runner(self.root_agent, store=None, plugins=self.plugins)
+
+    def _checked(self, inputs: Mapping[str, Any]) -> Overrides:
+        """Returns the overrides for a new run, unless that could not be run."""
         if self not in _open_workflows:
             raise CannotRun(
                 f"the workflow {self.name} has been closed", "load it again"
             )
         overrides = self._overrides.for_another_run(inputs)
         overrides.check()
-        options["plugins"] = [*self.plugins, *options.get("plugins", ())]
-        return Runner(self.root_agent, overrides=overrides, **options)
+        return overrides
 
 
 @atexit.register

@@ -6,6 +6,7 @@ turns are those of one stored conversation, as with `canvasc run --conversation`
 
 import copy
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from contextvars import copy_context
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -58,15 +59,15 @@ class ScenarioRun(NamedTuple):
 def run_scenario(
     case: Case,
     target: Target,
-    folder: Path,
+    load: Callable[[], LoadedPackage],
     runtime: str,
     is_offline: bool,
     own_folder: Path,
 ) -> ScenarioRun:
-    """`folder` has the target's package, and `own_folder` the scenario's file."""
+    """`load` imports the target's package, and `own_folder` has the scenario's file."""
     run = ScenarioRun([], defaultdict(Counter))
     inputs: dict[str, Any] = {}
-    with LoadedPackage(folder) as package, ScratchFolder() as scratch:
+    with load() as package, ScratchFolder() as scratch:
         store = Store(scratch)
         for own in (case_turn.turn for case_turn in case.turns):
             turn = _with_shared_entries(own, case.shared, run)

@@ -4,6 +4,7 @@ import os
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from time import perf_counter
 from typing import NamedTuple
@@ -24,6 +25,8 @@ from ..compiler.diagnostics.source import Source
 from ..compiler.user_code.file_patterns import is_tool_folder
 from ..errors import CannotRun, NoScenarios
 from ..run.mock.offline import offline_process
+from ..run.package.importing import ShimModules
+from ..run.package.loaded import LoadedPackage
 from ..service.building.package_folder import write_package
 from ..service.files import (
     TEST_SUFFIX,
@@ -99,6 +102,8 @@ class Suite:
         # The errors of both files.
         self.diagnostics: list[LocatedDiagnostic] = []
         self._scratch: ScratchFolder | None = None
+        # Each scenario imports the user's modules anew, but they all share the shim.
+        self._shim: ShimModules = {}
         report: Report = []
         text = json_text.decode(CanvasFile(path).read(), report)
         self._source = Source(text)
@@ -129,7 +134,7 @@ class Suite:
                 run = run_scenario(
                     case,
                     self.target,
-                    folder,
+                    partial(LoadedPackage, folder, self._shim),
                     runtime,
                     not allow_network,
                     self.path.parent,
@@ -150,7 +155,7 @@ class Suite:
     def close(self) -> None:
         if self._scratch:
             self._scratch.close()
-        self._scratch = None
+        self._scratch, self._shim = None, {}
 
     def _compile_canvas(self, target_name: str | None, report: Report) -> Target | None:
         if not self.canvas.is_file():

@@ -27,6 +27,9 @@ from ...compiler import manifest
 from ...errors import CannotRun
 from ...shim.core.redaction import redact_error, redacted
 
+# These are the modules of a package's shim by name, which are most of its import's time.
+ShimModules = dict[str, ModuleType]
+
 # Choosing a name and importing under it must not overlap with another thread's import.
 _lock = threading.RLock()
 # The module names of the imports that are open.
@@ -42,12 +45,13 @@ def stay_offline() -> None:
 class PackageImport:
     """An open import. `app` is the ADK `App` of its `agent.py`, if that has one."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, shim: ShimModules | None = None) -> None:
+        """Imports that follow each other may share a `shim`, which the first fills."""
         if not (folder / "agent.py").is_file():
             hint = "name a canvas, or an agent's folder"
             raise CannotRun(f"{folder} has no agent.py", hint)
         stay_offline()
-        self._folder = folder
+        self._folder, self._shim = folder, {} if shim is None else shim
         # It is None once the import is closed.
         self._name: str | None = None
         try:
@@ -68,7 +72,9 @@ class PackageImport:
         with _lock:
             if not self._name:
                 return
-            _remove_modules(self._name)
+            for name, module in _remove_modules(self._name).items():
+                if _is_in_shim(name, self._name):
+                    self._shim[name] = module
             _open_names.remove(self._name)
             self._name = None
             parent = str(self._folder.parent)
@@ -96,12 +102,19 @@ class PackageImport:
         )
         assert spec and spec.loader
         sys.modules[name] = package = importlib.util.module_from_spec(spec)
+        sys.modules.update(
+            {n: m for n, m in self._shim.items() if _is_in_shim(n, name)}
+        )
         # A generated package imports its own modules by relative names alone.
         needs_alias = has_namesake and not (folder / manifest.FILE_NAME).is_file()
         with _aliased(usual, package) if needs_alias else nullcontext():
             if file.is_file():
                 spec.loader.exec_module(package)
             return importlib.import_module(f"{name}.agent")
+
+
+def _is_in_shim(module: str, package: str) -> bool:
+    return module.split(".")[:2] == [package, "_shim"]
 
 
 def _missing(folder: Path) -> list[str]:

@@ -23,8 +23,8 @@ from ..mock.placeholders import MockConstraint
 from ..mock.script import Scriptable
 from ..mock.scripted_nodes import is_scriptable
 from ..scheduler.workflow_graph import step_name
-from .agents import agents_used_by
-from .importing import PackageImport
+from .agents import agents_used_by, toolsets_of
+from .importing import PackageImport, ShimModules
 from .models import model_named, needs_of_step
 from .protocol import is_runnable, options_of, shim_of, turn_of
 
@@ -32,9 +32,9 @@ from .protocol import is_runnable, options_of, shim_of, turn_of
 class LoadedPackage:
     """Imports the package in `folder`. As a context manager, it unloads it at the end."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, shim: ShimModules | None = None) -> None:
         self.folder = folder
-        self._import = PackageImport(folder)
+        self._import = PackageImport(folder, shim)
         try:
             self._describe()
         except BaseException:
@@ -62,16 +62,17 @@ class LoadedPackage:
         # A hand-written package has no manifest.
         self.manifest = _manifest_of(turn) if turn else None
         self.teams = self.manifest.parts if self.manifest else {}
-        self._agents = list(agents_used_by(self.root))
-        self.agent_classes = {type(agent) for agent in self._agents}
+        self.agents = list(agents_used_by(self.root))
+        self.toolsets = toolsets_of(self.agents)
+        self.agent_classes = {type(agent) for agent in self.agents}
         # ADK runs clones of some agents, so an agent is known by its class and name.
         self._nodes = {
-            (type(agent), agent.name): self._node_id(agent) for agent in self._agents
+            (type(agent), agent.name): self._node_id(agent) for agent in self.agents
         }
         # Each agent that calls a model, with the id of its node.
         self.model_agents = [
             (agent, self._node_id(agent))
-            for agent in self._agents
+            for agent in self.agents
             if isinstance(agent, LlmAgent)
         ]
 
@@ -109,7 +110,7 @@ class LoadedPackage:
 
     @cached_property
     def has_step_that_cannot_run(self) -> bool:
-        functions = map(self.function_that_cannot_run, self._agents)
+        functions = map(self.function_that_cannot_run, self.agents)
         return bool(self.why_not_ready) or any(functions)
 
     @property
@@ -119,7 +120,7 @@ class LoadedPackage:
         teams = {self.teams[node] for node in models & self.teams.keys()}
         others = {
             self._node_id(agent)
-            for agent in self._agents
+            for agent in self.agents
             if not isinstance(agent, LlmAgent)
         }
         return Scriptable(models | teams, others - teams - {""})
@@ -132,7 +133,7 @@ class LoadedPackage:
             for agent, node in self.model_agents
             if (options := options_of(agent)) and options.visible
         }
-        answers = (a for a in self._agents if getattr(a, "canvasc_is_visible", False))
+        answers = (a for a in self.agents if getattr(a, "canvasc_is_visible", False))
         return models | {self.shim.node_of(agent) or agent.name for agent in answers}
 
     @property
@@ -142,7 +143,7 @@ class LoadedPackage:
         Node ids would not do, because a subflow may use the same ids as this canvas.
         """
         steps: dict[str, list[str]] = {}
-        for agent in self._agents:
+        for agent in self.agents:
             is_nested = self.shim.role_of(agent) == Role.NESTED
             is_subflow = is_nested and not getattr(agent, "joins_conversation", True)
             if is_subflow and step_name(agent) not in steps:
