@@ -20,11 +20,13 @@ def main():
         shutil.copy(PROJECT / "canvases" / EXAMPLE, folder)
         with served(EXAMPLE) as address, chromium() as browser:
             window = browser.new_context(
-                viewport={"width": 1480, "height": 900}, device_scale_factor=1.25
+                viewport={"width": 1480, "height": 880}, device_scale_factor=1.25
             )
             with opened(window, address, EXAMPLE) as studio:
                 studio.select(SELECTED)
-                expect(studio.python.locator("[aria-current=true]")).to_be_in_viewport()
+                expect(
+                    studio.python.locator("[aria-current=true]").first
+                ).to_be_in_viewport()
                 studio.page.wait_for_load_state("networkidle")
                 studio.page.mouse.move(0, 0)
                 studio.page.screenshot(path=PROJECT / "docs/studio.png")

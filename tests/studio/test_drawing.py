@@ -93,7 +93,9 @@ def test_support_triage_is_drawn_mended_built_and_run(studio):
     page.page.keyboard.press("Enter")
     expect(page.field("Instruction")).to_have_value(prompt)
     expect(page.problem_count).to_have_text("No problems")
-    expect(page.python.locator("[aria-current=true]")).to_contain_text('name="Replier"')
+    expect(page.python.locator("[aria-current=true]").first).to_contain_text(
+        'name="Replier"'
+    )
 
     assert children_of(page.saved()) == children_of(TRIAGE)
     page.button("Build").click()

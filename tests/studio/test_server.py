@@ -5,6 +5,7 @@ import json
 import os
 import signal
 import socket
+from collections import defaultdict
 from pathlib import Path
 
 import httpx
@@ -164,9 +165,11 @@ def test_the_code_of_a_condition_and_of_a_worker_is_found(ask):
     team = node("team", "workforce", llm("worker", "Do it.", description="Works."))
     drawn = canvas(node("long", "condition", team, condition="len(user_input) > 9"))
     pieces = ask("code", text=drawn)["statements"]
-    code = {piece["node"]: piece["text"] for piece in pieces}
+    code = defaultdict(str)
+    for piece in pieces:
+        code[piece["node"]] += piece["text"]
     assert "> 9" in code["long"]
-    assert "Do it." in code["worker"]
+    assert "Do it." in code["worker"] and "rt.as_node(worker" in code["worker"]
 
 
 def test_a_build_leaves_what_was_edited_by_hand(ask):

@@ -115,10 +115,17 @@ def statements_of(package: Package) -> list[dict[str, Any]]:
 def _statements_in(text: str, manifest: Manifest) -> list[dict[str, Any]]:
     lines, pieces, start = text.split("\n"), list[dict[str, Any]](), 0
     classes: list[dict[str, Any]] = []
+    nodes_by_variable: dict[str, str | None] = {}
     for statement in ast.parse(text).body:
         assert statement.end_lineno
         node = manifest.nodes.get(_agent_made_by(statement))
         node = manifest.parts.get(node, node) if node else None
+        match statement:
+            case ast.Assign(targets=[ast.Name(variable)]) | ast.FunctionDef(variable):
+                nodes_by_variable[variable] = node
+            # A call such as `rt.as_node` gives an agent the rest of its node's settings.
+            case ast.Expr(ast.Call(args=[ast.Name(variable), *_])):
+                node = nodes_by_variable.get(variable)
         pieces.append(
             {"text": "\n".join(lines[start : statement.end_lineno]), "node": node}
         )
