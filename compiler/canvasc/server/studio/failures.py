@@ -44,7 +44,8 @@ def failure_for(error: Exception, request: Mapping[str, Any]) -> Failure:
     match error:
         case CompileError():
             found = sum(fault.severity == "error" for fault in error.diagnostics)
-            message = f"the canvas cannot run, as it has {counted(found, 'error')}"
+            subject = "this node" if request["kind"] == "run-node" else "the canvas"
+            message = f"{subject} cannot run, as it has {counted(found, 'error')}"
             return Failure(message, "click an error under Problems to go there")
         case errors.InvalidInputs():
             return Failure("mend the inputs that are marked", inputs=error.by_key)
