@@ -15,8 +15,10 @@ from contextlib import chdir
 from functools import partial
 from pathlib import Path
 from statistics import median
+from uuid import uuid4
 
 from google.adk.runners import InMemoryRunner
+from google.adk.workflow import START, FunctionNode, Workflow
 from google.genai.types import Content, Part
 from tests.importers.dify import apps
 from tests.importers.dify.running import import_app
@@ -31,6 +33,7 @@ from canvasc.service.reporting import SILENT
 ROUNDS, RUNS = 7, 3
 INPUTS = {"text": "An order"}
 ENGINE = "Dify's engine"
+EMPTY = "ADK's Runner, on as many empty hand-written nodes"
 REPLY = "A reply."
 
 
@@ -97,34 +100,50 @@ async def on_scheduler(runner):
     return (await runner.ainvoke("Hello", inputs=INPUTS)).output
 
 
+def empty_workflow(length):
+    """Returns the least that ADK's Runner can do for a path of so many nodes."""
+
+    async def nothing(): ...
+
+    nodes = [FunctionNode(func=nothing, name=f"n{n}") for n in range(length)]
+    runner = InMemoryRunner(Workflow(name="empty", edges=[(START, *nodes)]))
+    return lambda: runner.run_debug("Hello", session_id=uuid4().hex, quiet=True)
+
+
 def root_of(package):
     """Returns the package's root agent, whose models all give the engine's reply."""
     if not package.model_agents:
         return package.root
-    replies = [REPLY] * 3 * RUNS * (ROUNDS + 1)
+    replies = [REPLY] * 10 * RUNS * (ROUNDS + 1)
     script = {node: replies for _, node in package.model_agents}
     return Overrides(package, script=script).bound_root()
 
 
-def measured(engine, app):
-    """Returns the CPU milliseconds of one run in each way."""
+def measured(engine, app, length):
+    """Returns the CPU milliseconds of a run in each way. So many nodes run in it."""
     import_app(app)
-    with loaded(Path("app.json"), None, SILENT) as source:
+    kept_open = Store("open")
+    with loaded(Path("app.json"), None, SILENT) as source, kept_open.holding("all"):
         root = root_of(source.package)
         ours = {
             "ADK's Runner": partial(on_adk, InMemoryRunner(root)),
             "The scheduler": partial(on_scheduler, Runner(root, store=None)),
             "The same, stored": partial(on_scheduler, Runner(root, store=Store())),
+            "The same, with the store kept open": partial(
+                on_scheduler, Runner(root, store=kept_open)
+            ),
         }
         ways = {
             ENGINE: partial(on_dify, engine, app, False),
             "The same, keeping compiled templates": partial(on_dify, engine, app, True),
         } | {name: partial(timed, run) for name, run in ours.items()}
+        ways[EMPTY] = partial(timed, empty_workflow(length))
         times, outputs = {name: [] for name in ways}, []
         for _ in range(ROUNDS + 1):
             for name, way in ways.items():
                 output, seconds = way()
-                outputs.append(output)
+                if name != EMPTY:
+                    outputs.append(output)
                 times[name].append(1000 * seconds / RUNS)
     assert outputs[0]["result"] and outputs == outputs[:1] * len(outputs), outputs
     return {name: median(taken[1:]) for name, taken in times.items()}
@@ -136,9 +155,9 @@ def main():
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     columns = []
     with subprocess.Popen(command, cwd=PROJECT, **pipes) as engine:
-        for app in (branching_app(), model_app()):
+        for app, length in ((branching_app(), 75), (model_app(), 100)):
             with tempfile.TemporaryDirectory() as folder, chdir(folder):
-                columns.append(measured(engine, app))
+                columns.append(measured(engine, app, length))
     print(
         "| CPU ms a run | 100 templates and conditions | Ratio (target: 0.25) "
         "| 100 models | Ratio |\n| --- | --- | --- | --- | --- |"
