@@ -61,6 +61,7 @@ bench: $(UV) .tools/dify/installed
 	$(RUN) python -m benchmarks.evaluation
 	$(RUN) python -m benchmarks.start_up
 	$(RUN) python -m benchmarks.dify
+	$(RUN) python -m benchmarks.scaling
 	$(RUN) python -m benchmarks.studio
 	$(RUN) python -m benchmarks.intervals
 
