@@ -15,6 +15,7 @@ from ..support.temporal_server import free_port
 
 MODEL = "gemini-3.5-flash"
 CALL = {"id": "1", "name": "look", "args": {"snake_case": None, "rows": [], "o": {}}}
+TOOL = {"function_declarations": [{"name": "look", "parameters": {"type": "OBJECT"}}]}
 MESSAGES = [
     {"role": "user", "parts": [{"text": "Hi \u2028é"}, {"text": ""}]},
     {
@@ -50,7 +51,10 @@ def test_the_request_is_that_of_the_stock_client(monkeypatch, is_enterprise, str
     async def sent_by(model):
         options = types.HttpOptions(extra_body={"more": 1})
         config = types.GenerateContentConfig(
-            temperature=0.5, system_instruction="Go.", http_options=options
+            temperature=0.5,
+            system_instruction="Go.",
+            tools=[TOOL],
+            http_options=options,
         )
         request = LlmRequest(model=MODEL, contents=MESSAGES, config=config)
         with pytest.raises(Sent) as sent:
