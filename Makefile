@@ -55,6 +55,7 @@ bench: $(UV) .tools/dify/installed
 	$(RUN) python -m benchmarks.model_calls
 	$(RUN) python -m benchmarks.text_sent
 	$(RUN) python -m benchmarks.long_chat
+	$(RUN) python -m benchmarks.batch_speed
 	$(RUN) python -m benchmarks.fallbacks
 	$(RUN) python -m benchmarks.files
 	$(RUN) python -m benchmarks.batch_data

@@ -1,4 +1,4 @@
-"""Runs a batch on a hand-written chain. Its arguments are the file and the concurrency."""
+"""Runs a batch on a hand-written chain. It takes the file, the concurrency and the length."""
 
 import asyncio
 import json
@@ -9,12 +9,14 @@ from google.adk.agents import LlmAgent, SequentialAgent
 from google.adk.runners import InMemoryRunner
 from google.genai.types import Content, Part
 
-MODEL = "gemini-3.5-flash"
-# This is the twin of the canvas `chain` in production.py.
 CHAIN = [
-    LlmAgent(name="a", model=MODEL, instruction="Go.", output_key="x"),
-    LlmAgent(name="b", model=MODEL, instruction="Improve {x}.", output_key="y"),
-    LlmAgent(name="c", model=MODEL, instruction="Sum up {y}."),
+    LlmAgent(
+        name=f"n{n}",
+        model="gemini-3.5-flash",
+        instruction=f"Improve {{k{n - 1}}}." if n else "Go.",
+        output_key=f"k{n}",
+    )
+    for n in range(int(sys.argv[3]))
 ]
 
 

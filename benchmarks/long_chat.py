@@ -7,11 +7,11 @@ from contextlib import ExitStack
 from itertools import product
 from statistics import median
 
+from benchmarks.production import loopback_model
 from benchmarks.twins import (
     GEMINI,
     cpu_of,
     generated,
-    loopback_model,
     on_adk,
     scratch_folder,
 )

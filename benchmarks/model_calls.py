@@ -3,11 +3,11 @@
 import asyncio
 from statistics import median
 
+from benchmarks.production import loopback_model
 from benchmarks.twins import (
     GEMINI,
     cpu_of,
     generated,
-    loopback_model,
     on_adk,
     scratch_folder,
 )

@@ -65,12 +65,12 @@ def beside(command, ready):
 
 
 @contextmanager
-def model(seconds):
+def loopback_model(seconds=0):
+    """Sends the calls of Gemini and of OpenAI to a server that answers after so long."""
     port = free_port()
-    os.environ.update(
-        GOOGLE_GEMINI_BASE_URL=f"http://127.0.0.1:{port}",
-        GOOGLE_API_KEY="only-for-the-benchmark",
-    )
+    url, key = f"http://127.0.0.1:{port}", "only-for-the-benchmark"
+    os.environ.update(GOOGLE_GEMINI_BASE_URL=url, GOOGLE_API_KEY=key)
+    os.environ.update(OPENAI_BASE_URL=url, OPENAI_API_KEY=key)
     with beside(
         [sys.executable, HERE / "slow_model.py", str(port), str(seconds)], "ready"
     ):
@@ -97,24 +97,21 @@ def measured(command):
     return seconds, usage.ru_maxrss / 1024, text
 
 
-def batch(lines, concurrency, *words, on_adk=False):
+def write_lines(lines):
     Path("in.jsonl").write_text(
         "".join(f'{{"message": "Question {n}"}}\n' for n in range(lines))
     )
-    ours = [
-        *CANVASC,
-        "run",
-        "generated/chain",
-        "--batch",
-        "in.jsonl",
-        "--store",
-        f"store-{next(_names)}",
-        *words,
-    ]
-    theirs = [sys.executable, HERE / "adk_batch.py", "in.jsonl"]
-    seconds, megabytes, text = measured(
-        [*(theirs if on_adk else [*ours, "--concurrency"]), str(concurrency)]
-    )
+
+
+def batch_command(name, concurrency):
+    """Returns the command that runs those lines on a generated package, in a new store."""
+    options = [f"--store=store-{next(_names)}", f"--concurrency={concurrency}"]
+    return [*CANVASC, "run", f"generated/{name}", "--batch=in.jsonl", *options]
+
+
+def batch(lines, concurrency, *words):
+    write_lines(lines)
+    seconds, megabytes, text = measured([*batch_command("chain", concurrency), *words])
     assert text.count('"output": "A reply.') == lines
     return seconds, megabytes
 
@@ -122,13 +119,10 @@ def batch(lines, concurrency, *words, on_adk=False):
 def throughput(rounds):
     print("| Runs a second | 16 at once | 64 at once |\n| --- | --- | --- |")
     rows = {}
-    with model(LATENCY):
+    with loopback_model(LATENCY):
         for concurrency in (16, 64):
             lines, taken = concurrency * ROUNDS_OF_LINES, {}
             for _ in range(rounds):
-                taken.setdefault("ADK's Runner", []).append(
-                    batch(lines, concurrency, on_adk=True)[0]
-                )
                 taken.setdefault("canvasc", []).append(batch(lines, concurrency)[0])
             for number, name in (
                 (1, "Temporal, one worker"),
@@ -143,10 +137,6 @@ def throughput(rounds):
                 rows.setdefault(name, []).append(lines / median(seconds))
     for name, rates in rows.items():
         print(f"| {name} | {' | '.join(f'{rate:.1f}' for rate in rates)} |")
-    return [
-        theirs / ours
-        for theirs, ours in zip(rows["ADK's Runner"], rows["canvasc"], strict=True)
-    ]
 
 
 def long_runs():
@@ -211,12 +201,9 @@ def main():
             subprocess.run(
                 [*CANVASC, "build", f"{name}.json"], check=True, capture_output=True
             )
-        ratios = throughput(rounds)
+        throughput(rounds)
         print("\n| Measure | Result | Target |\n| --- | --- | --- |")
-        print(
-            f"| A batch's time / ADK's Runner's, 16 and 64 at once | {ratios[0]:.2f}, {ratios[1]:.2f} | at most 1 |"
-        )
-        with model(0):
+        with loopback_model(0):
             small, large = (batch(lines, 16)[1] for lines in (1000, 10_000))
             print(
                 f"| Peak memory of 10,000 lines / of 1000 ({small:.0f} MB) | {large / small:.2f} | flat |"

@@ -2,23 +2,19 @@
 
 import json
 import os
-import sys
 import tempfile
 import time
 import warnings
 from contextlib import chdir, contextmanager
 from pathlib import Path
 
-from benchmarks.production import beside
 from google.adk.runners import InMemoryRunner
 from google.genai.types import Content, Part
-from tests.support.temporal_server import free_port
 
 from canvasc.service.loading import loaded
 from canvasc.service.reporting import SILENT
 
 GEMINI = "gemini-3.5-flash"
-SERVER = Path(__file__).absolute().with_name("slow_model.py")
 
 
 @contextmanager
@@ -30,17 +26,6 @@ def scratch_folder():
             del os.environ[name]
     os.environ.update(NO_PROXY="127.0.0.1", LITELLM_LOCAL_MODEL_COST_MAP="True")
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
-        yield
-
-
-@contextmanager
-def loopback_model(seconds=0):
-    """Sends the calls of Gemini and of OpenAI to a server that answers after so long."""
-    port = free_port()
-    url, key = f"http://127.0.0.1:{port}", "only-for-the-benchmark"
-    os.environ.update(GOOGLE_GEMINI_BASE_URL=url, GOOGLE_API_KEY=key)
-    os.environ.update(OPENAI_BASE_URL=url, OPENAI_API_KEY=key)
-    with beside([sys.executable, SERVER, str(port), str(seconds)], "ready"):
         yield
 
 
