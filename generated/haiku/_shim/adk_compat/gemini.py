@@ -11,13 +11,21 @@ from types import SimpleNamespace
 from typing import Any
 
 from google.adk.models import BaseLlm, Gemini
+from google.adk.models.llm_request import LlmRequest
 from google.adk.utils._event_loop_cache import per_loop_value
 from google.genai import Client, _common, models
-from google.genai.types import Content, GenerateContentConfig, HttpOptions
+from google.genai.types import (
+    AutomaticFunctionCallingConfig,
+    Content,
+    GenerateContentConfig,
+    HttpOptions,
+    Tool,
+)
 from pydantic import ConfigDict
 
 # ADK keeps a table of clients on this object for each event loop.
 _SHARED = SimpleNamespace()
+_CALLS_NO_FUNCTIONS = AutomaticFunctionCallingConfig(disable=True)
 
 
 class SharedGemini(Gemini):
@@ -41,6 +49,14 @@ class SharedGemini(Gemini):
             client.aio._models = _QuickModels(client._api_client)
             clients[settings] = client
         return clients[settings]
+
+    async def _preprocess_request(self, llm_request: LlmRequest) -> None:
+        await super()._preprocess_request(llm_request)
+        config = llm_request.config
+        # The client would copy every declaration, in search of functions to call itself.
+        if all(isinstance(tool, Tool) for tool in config.tools or ()):
+            given = config.automatic_function_calling
+            config.automatic_function_calling = given or _CALLS_NO_FUNCTIONS
 
 
 def with_shared_client(model: BaseLlm) -> BaseLlm:
