@@ -181,5 +181,7 @@ export const useSchema = () => useEditor((state) => state.schema);
 
 export function severityAt(problems: Problem[], key: string) {
   const here = problems.filter((problem) => problem.key === key);
-  return here.find((problem) => problem.severity === "error")?.severity ?? here[0]?.severity;
+  return (["error", "warning"] as const).find((worst) =>
+    here.some(({ severity }) => severity === worst),
+  );
 }
