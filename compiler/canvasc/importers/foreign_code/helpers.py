@@ -141,6 +141,11 @@ def run_javascript(path: str, arguments: dict[str, Any], *variables: str) -> Any
     except ModuleNotFoundError:
         raise RuntimeError("JavaScript needs `pip install mini-racer`") from None
 
+    # With the processor's protection keys, V8 crashes the process when it is entered from
+    # a thread that does not descend from the one that started it.
+    flags = [*v8.DEFAULT_V8_FLAGS, "--no-memory-protection-keys"]
+    v8.init_mini_racer(flags=flags, ignore_duplicate_init=True)
+
     process = {"env": {name: os.environ[name] for name in variables}}
     given = json.dumps(json.dumps(arguments))
     call = f"""(async () => JSON.stringify(await main(JSON.parse({given}))))().then(
