@@ -51,7 +51,7 @@ def fill(document: Document, canvas: bytes, others: Mapping[str, bytes]) -> None
         needed = {p: data for p, data in contents.items() if not _holds(p, data)}
         # The list of environment variables is only ever added to.
         in_the_way = [
-            str(path)
+            os.path.relpath(path, document.path.parent)
             for path in needed
             if os.path.lexists(path) and path != _env_example_of(document)
         ]
