@@ -215,6 +215,16 @@ class WorkingDrawer(Drawer):
         return drawn, written
 
 
+ALWAYS_CALL, CALL_FIRST = "Always call a tool.", "Call a tool first."
+
+
+def is_told_to_call(request):
+    instruction = request.config.system_instruction or ""
+    parts = (part for content in request.contents for part in content.parts)
+    has_called = any(part.function_call for part in parts)
+    return ALWAYS_CALL in instruction or (CALL_FIRST in instruction and not has_called)
+
+
 class FakeModel(BaseLlm):
     """Its reply depends on all that it is shown, and on nothing else."""
 
@@ -235,7 +245,7 @@ class FakeModel(BaseLlm):
         part = Part(text=random.choice(["Yes.", "no", f"says {random.random()}"]))
         beside = []
         tools = sorted(llm_request.tools_dict.keys() - {"set_model_response"})
-        if tools and random.random() < 0.5:
+        if tools and (random.random() < 0.5 or is_told_to_call(llm_request)):
             tool = llm_request.tools_dict[random.choice(tools)]
             targets = list(getattr(tool, "canvasc_identity", "?"))
             arguments = {

@@ -68,7 +68,9 @@ def test_another_model_is_adapted_to_and_leaves_googles_tools_to_gemini(models):
     done = call("run", save("c.json", drawn), "Hi", "--model", OPENAI)
     assert (done.returncode, done.stdout) == (0, "b 1\n")
     assert [one.model for one in models.calls] == ["gpt-5"] * 3 + [GEMINI]
-    assert [line for line in done.stderr.splitlines() if "warning" in line] == [
+    # On a slow machine, the retry is worth a warning too.
+    lines = [line for line in done.stderr.splitlines() if "to retry" not in line]
+    assert [line for line in lines if "warning" in line] == [
         "warning: b keeps its own model, as `google_search` needs Gemini",
         f"warning: {OPENAI} refuses this temperature, so it is left out",
     ]

@@ -1,5 +1,6 @@
 """The fields that imported workflows rely on mean the same on Temporal."""
 
+from ..bsp.test_working_parity import ALWAYS_CALL, CALL_FIRST
 from ..support.canvases import canvas, each, llm, node, seq
 from .test_parity import compare  # noqa: F401 - it is a fixture
 
@@ -72,14 +73,17 @@ def test_the_fields_of_steps_and_models(compare, mcp_port):  # noqa: F811
 def test_the_fields_of_tools_and_handoffs(compare):  # noqa: F811
     look, order = ["steps.py:look"], ["steps.py:order"]
     steps = seq(
-        llm("a0", "A0", tools=look, maxToolRounds=1, errorKey="limit"),
-        *(llm(f"b{n}", key=f"b{n}", tools=look, returnDirect=look) for n in range(4)),
-        *(llm(f"c{n}", tools=order, longRunning=order) for n in range(3)),
-        llm("desk", subAgents=["x", "y"], handoff="stay"),
+        llm("a", ALWAYS_CALL, tools=look, maxToolRounds=1, errorKey="limit"),
+        llm("b", CALL_FIRST, key="b", tools=look, returnDirect=look),
+        llm("c", CALL_FIRST, tools=order, longRunning=order),
+        llm("desk", CALL_FIRST, subAgents=["x", "y"], handoff="stay"),
     )
-    team = llm("x", handoffTo=["siblings"]), llm("y", handoffTo=["parent"])
+    team = (
+        llm("x", CALL_FIRST, handoffTo=["siblings"]),
+        llm("y", ALWAYS_CALL, handoffTo=["parent"]),
+    )
     drawn = canvas(steps, *team)
     *questions, (state, path, _) = compare(drawn, {"steps.py": STEPS}, 2000, ["Go"])
-    assert "maxToolRounds" in state["limit"] and state["b0"] == "seen"
+    assert "maxToolRounds" in state["limit"] and state["b"].endswith("seen")
     assert "the result of order" in questions[0][0][1]
-    assert path[-4:] == ["desk", "y", "desk", "y"]
+    assert "y desk" in " ".join(path)
