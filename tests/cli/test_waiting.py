@@ -196,6 +196,18 @@ def test_a_credential_reaches_its_tool_and_not_the_store(models, runtime):
     assert b"a good customer" in stored and b"key-of-the-crm" not in stored
 
 
+@pytest.mark.parametrize("runtime", ["bsp", "adk"])
+def test_a_credential_in_a_tools_error_is_not_stored(models, runtime):
+    save("tools.py", FILES["tools.py"].replace("EFFECTS.append(", "raise OSError("))
+    drawn = save("c.json", canvas(llm("a", tools=["tools.py:read_crm"])))
+    models.script(a=calling("read_crm"))
+    call("run", drawn, "Hi", "--run-id", "r", "--runtime", runtime)
+    answered = call("resume", "r", "--answer", "key-of-the-crm")
+    assert "crm with ${CREDENTIAL}" in answered.stderr
+    stored = b"".join(file.read_bytes() for file in Path(".canvasc").glob("runs.db*"))
+    assert b"key-of-the-crm" not in stored
+
+
 def test_an_approval_with_a_payload_takes_json(models):
     save("tools.py", FILES["tools.py"].replace("EFFECTS.append(", "print("))
     models.script(a=calling("book_leave", days=9))

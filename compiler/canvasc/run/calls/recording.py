@@ -21,6 +21,7 @@ from pydantic_core import to_jsonable_python
 from ...errors import CostLimitReached
 from ...shim.core.redaction import redacted
 from ...shim.core.state import BOOKKEEPING
+from ...shim.llm.credentials import without_credentials_in
 from ...shim.llm.outages import unavailability
 from ...shim.llm.retry import is_retried
 from ...shim.llm.tools import AWAITS_APPROVAL, REJECTED
@@ -169,7 +170,8 @@ class ToolRecorder(BasePlugin):
         if _is_user_tool(tool):
             self._failed_calls.add(tool_context.function_call_id)
             note_tool_failure(tool.name, error)
-            record("toolResults", tool.name, {"raises": str(error)})
+            cause = without_credentials_in(tool_context.session.state, str(error))
+            record("toolResults", tool.name, {"raises": cause})
         elif is_unknown and _has_whole_server(tool_context):
             # A scenario starts no server, and so cannot tell that this name is no tool's.
             result = {"error": "there is no such tool"}

@@ -110,6 +110,13 @@ def snapshot(value: Any) -> Any:
         return ascii(value)
 
 
+def hide_in_details(redact: Redact) -> None:
+    """Has the current visit, and those that begin inside it, redact with this too."""
+    if visit := current_visit.get():
+        usual = visit.redact
+        visit.redact = lambda text: usual(redact(text))
+
+
 def note_arguments(arguments: dict[str, Any]) -> None:
     if arguments and (visit := current_visit.get()):
         visit.facts["arguments"] = snapshot(arguments)

@@ -20,10 +20,12 @@ from ...errors import CostLimitReached
 from ...shim.core.agent_tree import Role, walk
 from ...shim.core.questions import OpenQuestion, lets_a_tool_run, open_questions
 from ...shim.core.state import clearing, without_temp
+from ...shim.llm.credentials import without_credentials_in
 from ...shim.llm.model_run import MAX_TOOL_ROUNDS
 from ..answers import as_question, question_id, without_credentials
 from ..calls.metering import Meter, metering
 from ..calls.recording import Entry, record, recording
+from ..details.visits import hide_in_details
 from ..package.agents import Trait, traits_of, without_attempts
 from ..package.protocol import Shim, options_of
 from ..results import path_in, result_in, tolerated_in
@@ -87,6 +89,7 @@ class _Turn:
         self.label = shim.node_of(agent) or agent.name
         self._state = StateCopy(lane.state)
         self._state.update(lane.scope.credentials)
+        hide_in_details(self._without_credentials)
         self._ctx = lane.scope.context(agent, history, self._state)
         self._ctx.branch = shim.branch_of(agent)
         # Only the shim's models can go on from the results of their tools.
@@ -106,6 +109,9 @@ class _Turn:
     def extra_seconds(self) -> float:
         """The node would have taken so much longer with no cache, no queue and no pause."""
         return self._earlier_seconds + self.meter.extra_seconds
+
+    def _without_credentials(self, text: str) -> str:
+        return without_credentials_in(as_it_stands(self._state), text)
 
     def check_not_stopped(self) -> None:
         """Keeps what a callback has made of a refused call from being stored for good."""
