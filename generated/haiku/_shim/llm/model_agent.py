@@ -23,6 +23,7 @@ from ..core.errors import WorkflowError, blamed_on, failure
 from ..core.events import Events
 from ..core.redaction import redacting_errors
 from ..core.state import drop_cleared, unchecked_writers
+from .credentials import without_credentials_in
 from .model_call import Interceptor, Responses, RetriedCall
 from .model_run import ModelRun, NodeOptions
 from .repeated_text import without_repeats
@@ -119,4 +120,5 @@ def _blame_tool(
         return
     if isinstance(error, Exception) and not isinstance(error, WorkflowError):
         cause = f"its tool `{tool.name}` raised {type(error).__name__}: {error}"
+        cause = without_credentials_in(tool_context.session.state, cause)
         raise failure(tool_context.agent_name, cause) from error
