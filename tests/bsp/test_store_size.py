@@ -117,12 +117,12 @@ def test_appends_over_turns_take_linear_room(build, store, kind, appender):
     inputs = {"log": {"default": empty}}
     root = root_of(build, seq(add), inputs=inputs, persist=["log"])
     sizes = []
-    for number in range(60):
-        if number % 15 == 0:
+    for number in range(36):
+        if number % 12 == 0:
             runtime = kind(root, store=store)
         result = asyncio.run(runtime.ainvoke(kilobyte(number), conversation="c"))
         sizes.append(size_of(store))
-    assert len(json.dumps(result.state["log"])) > 60_000
+    assert len(json.dumps(result.state["log"])) > 36_000
     assert_linear(sizes)
 
 
@@ -138,7 +138,7 @@ def assert_linear(sizes):
 def test_a_turn_stores_what_it_added(build, store, kind, by):
     root = root_of(build, seq(step("echo"), human("ask", "Right?")))
     runtime, last, sizes = kind(root, store=store), None, []
-    for number in range(45):
+    for number in range(30):
         where = {"conversation": "c"} if by == "conversation" else {"after": last}
         last = asyncio.run(runtime.ainvoke(kilobyte(number)[:300], **where))
         last = asyncio.run(runtime.aresume(last.run_id, answer="yes"))

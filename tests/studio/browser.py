@@ -26,9 +26,9 @@ def chromium():
 
 
 @contextmanager
-def served(canvas, *options):
+def served(canvas, *options, prepare=None):
     """Runs `canvasc studio`, and yields the address that it prints."""
-    with Started("studio", canvas, *options) as started:
+    with Started("studio", canvas, *options, prepare=prepare) as started:
         wait_until(lambda: "\n" in started.read("stdout") or started.process.exitcode)
         yield started.read("stdout").strip()
         assert "Traceback" not in started.read("stderr"), started.read("stderr")
@@ -126,8 +126,6 @@ class Studio:
         self.button("Send").click()
 
     def open_run(self, run_id):
-        # A spare process takes two seconds of CPU, and a stored run is mostly only read.
-        self.page.route("**/api/prepare?*", lambda route: route.fulfill(json={}))
         self.page.get_by_role("tab", name="Runs").click()
         self.field("Earlier chats").select_option(run_id)
 

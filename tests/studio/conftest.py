@@ -5,6 +5,7 @@ import pytest
 
 from ..cli.processes import save
 from .browser import CHROMIUM, HOW_TO_GET, chromium, new_window, opened, served
+from .forked_runs import fork_runs
 
 
 # The browser lasts only for a module, as no other event loop can run beside Playwright's.
@@ -28,7 +29,7 @@ def studio(window, tmp_path, monkeypatch):
         def open_studio(content=None):
             if content is not None:
                 save("canvas.json", content)
-            address = stack.enter_context(served("canvas.json"))
+            address = stack.enter_context(served("canvas.json", prepare=fork_runs))
             return stack.enter_context(opened(window, address, Path("canvas.json")))
 
         yield open_studio
