@@ -54,6 +54,9 @@ class GraphTranscript(Transcript):
 
     @staticmethod
     def state_seen_by(agent: BaseAgent, ctx: InvocationContext) -> dict[str, Any]:
+        # Reading the turn's events at every step would take quadratic time.
+        if not GraphTranscript.runs_in_parallel(agent):
+            return Transcript.state_seen_by(agent, ctx)
         return GraphTranscript(ctx).without_concurrent_writes(ctx.session.state)
 
     def __init__(self, ctx: InvocationContext, earlier_turns: int | None = 0) -> None:
