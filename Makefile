@@ -42,28 +42,29 @@ update: $(UV)
 	$(RUN) canvasc build --force canvases/*.json
 	$(RUN) pytest -q --update-expected -m expected
 
+# The comparisons with peers come first.
 bench: $(UV) .tools/dify/installed
 	$(RUN) --group bench python benchmarks/compile_speed.py
-	$(RUN) --group bench python benchmarks/scheduler_speed.py --chart docs/scheduler-speed.svg
-	$(RUN) python benchmarks/map_scaling.py
-	$(RUN) python benchmarks/store_size.py
-	$(RUN) python benchmarks/run_details.py
-	OPENBLAS_NUM_THREADS=1 $(RUN) python benchmarks/knowledge.py
-	$(RUN) python benchmarks/http_requests.py
-	$(RUN) python -m benchmarks.production
-	$(RUN) python -m benchmarks.serve
 	$(RUN) python -m benchmarks.model_calls
 	$(RUN) python -m benchmarks.text_sent
+	$(RUN) python -m benchmarks.start_up
+	$(RUN) python -m benchmarks.dify
+	$(RUN) python -m benchmarks.studio
 	$(RUN) python -m benchmarks.long_chat
 	$(RUN) python -m benchmarks.batch_speed
+	$(RUN) --group bench python benchmarks/scheduler_speed.py --chart docs/scheduler-speed.svg
+	$(RUN) python -m benchmarks.scaling
+	$(RUN) python benchmarks/store_size.py
+	$(RUN) python benchmarks/run_details.py
+	$(RUN) python -m benchmarks.evaluation
+	$(RUN) python -m benchmarks.serve
+	OPENBLAS_NUM_THREADS=1 $(RUN) python benchmarks/knowledge.py
+	$(RUN) python benchmarks/map_scaling.py
+	$(RUN) python benchmarks/http_requests.py
+	$(RUN) python -m benchmarks.production
 	$(RUN) python -m benchmarks.fallbacks
 	$(RUN) python -m benchmarks.files
 	$(RUN) python -m benchmarks.batch_data
-	$(RUN) python -m benchmarks.evaluation
-	$(RUN) python -m benchmarks.start_up
-	$(RUN) python -m benchmarks.dify
-	$(RUN) python -m benchmarks.scaling
-	$(RUN) python -m benchmarks.studio
 	$(RUN) python -m benchmarks.intervals
 
 test-local-model: $(UV)

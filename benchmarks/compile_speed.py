@@ -183,9 +183,9 @@ def report(seconds, memory, rebuild):
     for name, result, target in (
         ("100 nodes / the faster peer", small / peers[100], 0.3),
         ("1000 nodes / the faster peer", medium / peers[1000], 0.5),
-        ("The same for the free graph", graphs[0] / peers[1000], 0.5),
+        ("A free graph of 1000 / that peer's chain", graphs[0] / peers[1000], 0.5),
         ("10,000 nodes / 1000 nodes", large / medium, 12),
-        ("The same for the free graph", graphs[1] / graphs[0], 12),
+        ("A free graph of 10,000 / one of 1000", graphs[1] / graphs[0], 12),
         ("Peak memory at 10,000 nodes, MB", memory, 500),
         (
             f"`--watch` rebuild ({rebuild * 1000:.0f} ms) / cold build",
