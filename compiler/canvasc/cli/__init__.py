@@ -5,6 +5,7 @@ only the module of the command in hand is imported.
 """
 
 import gc
+import os
 import sys
 from importlib import import_module
 
@@ -38,6 +39,10 @@ class _LazyGroup(click.Group):
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
         name, command, rest = super().resolve_command(ctx, args)
+        if name in ("build", "check"):
+            # pydantic looks for plug-ins in every installed package, which is slow. These
+            # commands run none of the user's code, so no plug-in has anything to see.
+            os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
         if command:
             module = "import_" if name == "import" else str(name)
             command = getattr(import_module(f".{module}", __name__), module)

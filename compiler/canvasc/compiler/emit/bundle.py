@@ -118,6 +118,7 @@ def _module(name: str) -> tuple[str, str, list[str]]:
     return path, text, [module for module in imported if _file_of(module)]
 
 
+@cache
 def _file_of(name: str) -> Path | None:
     base = _FOLDER.joinpath(*name.split("."))
     files = (base / "__init__.py", base.with_suffix(".py"))
