@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
+from ..ir import interface
 from ..ir import module as ir
 from .arguments import given, lambdas
 from .constructors import agent_statement
@@ -184,7 +185,7 @@ def _turn_fields(module: ir.Module, use: Imports) -> list[str]:
     return fields
 
 
-def _input(declared: ir.Input, use: Imports) -> str:
+def _input(declared: interface.Input, use: Imports) -> str:
     arguments = given(type=declared.type)
     if declared.has_default:
         arguments.append(f"default={data(declared.default)}")

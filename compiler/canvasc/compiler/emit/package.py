@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from .. import fingerprints
 from ..fingerprints import Fingerprint
+from ..ir import interface
 from ..ir import module as ir
 from ..ir.knowledge import Documents
 from ..manifest import FILE_NAME, Manifest
@@ -144,7 +145,7 @@ def _manifest(
     return manifest
 
 
-def _input(declared: ir.Input) -> dict[str, Any]:
+def _input(declared: interface.Input) -> dict[str, Any]:
     fields: dict[str, Any] = {"type": declared.type} if declared.type else {}
     fields["required"] = not declared.has_default
     if declared.has_default:
@@ -167,7 +168,7 @@ def _output(module: ir.Module) -> dict[str, Any]:
     return fields
 
 
-def _variable(variable: ir.EnvironmentVariable) -> dict[str, Any]:
+def _variable(variable: interface.EnvironmentVariable) -> dict[str, Any]:
     fields = {"required": variable.is_required, "description": variable.description}
     if variable.alternatives:
         fields["alternatives"] = list(variable.alternatives)

@@ -12,6 +12,7 @@ from typing import Any, Literal, NamedTuple
 
 from .deciders import Decider
 from .expressions import Expression
+from .interface import EnvironmentVariable, Input, Output
 from .knowledge import KnowledgeBase, KnowledgeTool
 from .models import Endpoint, Fallback, Sampling
 from .names import AgentName, Names, PythonName, Symbol
@@ -412,32 +413,6 @@ Container = (
     | Graph
 )
 Agent = Llm | Call | OwnAgent | AdkNode | Exit | Gate | Map | Subflow | Container
-
-
-class Input(NamedTuple):
-    type: str | None = None
-    has_default: bool = False
-    default: Any = None
-    description: str = ""
-    enum: tuple[Any, ...] = ()
-    max_length: int | None = None
-
-
-class Output(NamedTuple):
-    """This is the canvas's `output`, as an expression and as the user wrote it."""
-
-    expression: Expression
-    text: str
-    # Its value has one of these JSON types. If there are none, they are not known.
-    types: tuple[str, ...]
-
-
-class EnvironmentVariable(NamedTuple):
-    name: str
-    description: str
-    is_required: bool = True
-    # It need not be set if one of these is.
-    alternatives: tuple[str, ...] = ()
 
 
 class CoverageProbe(NamedTuple):

@@ -12,9 +12,9 @@ from ...shim.core.placeholders import VARIABLE, VARIABLE_WITH_DEFAULT
 from ..analysis import Analysis
 from ..dataflow.secret_texts import secret_texts
 from ..ir import module as ir
+from ..ir.interface import EnvironmentVariable
 from ..ir.knowledge import Documents, Embedding
 from ..ir.models import Endpoint
-from ..ir.module import EnvironmentVariable
 from ..ir.tools import Builtin
 from ..providers import API_KEYS, VERTEX_AI_SWITCHES, provider_of
 

@@ -5,6 +5,7 @@ import re
 from ...shim.core.placeholders import PREFIXES
 from ..analysis import Analysis
 from ..dataflow.types import GivenKey, input_type
+from ..ir import interface
 from ..ir import module as ir
 from ..ir.schemas import Record, options_of
 from ..open_work import open_work_in
@@ -52,7 +53,7 @@ def _module(leaves: LeafLowering, model: ModelChoice) -> ir.Module:
     lowering = AgentLowering if analysis.target == "agents" else WorkflowLowering
     root = lowering(leaves).root(analysis.region_tree.root, model)
     inputs = {
-        key: ir.Input(
+        key: interface.Input(
             input_type(spec),
             spec.is_optional,
             spec.value_if_left_out,
@@ -65,7 +66,7 @@ def _module(leaves: LeafLowering, model: ModelChoice) -> ir.Module:
     }
     implicit = analysis.implicit_inputs
     inputs |= {
-        key: ir.Input() for key in sorted(implicit) if not implicit[key].optional
+        key: interface.Input() for key in sorted(implicit) if not implicit[key].optional
     }
     kept = {*inputs, *analysis.canvas.inputs, *settings.persist}
     kept |= analysis.isolated_keys.keys()
@@ -112,7 +113,7 @@ def _reads_user_files(analysis: Analysis) -> bool:
     )
 
 
-def _output(leaves: LeafLowering) -> ir.Output | None:
+def _output(leaves: LeafLowering) -> interface.Output | None:
     condition = leaves.analysis.output
     expression = leaves.expression(None, condition)
     if not (condition and expression):
@@ -123,7 +124,7 @@ def _output(leaves: LeafLowering) -> ir.Output | None:
             for option in options_of(value.schema):
                 types.add("object" if isinstance(option, Record) else option.type)
     known = () if "any" in types else tuple(sorted(types))
-    return ir.Output(expression, condition.text.strip(), known)
+    return interface.Output(expression, condition.text.strip(), known)
 
 
 def _reason_for_target(analysis: Analysis) -> str:
