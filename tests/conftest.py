@@ -20,6 +20,7 @@ from .support import quick_imports  # noqa: F401 - importing it is what it does
 from .support.canvases import PROJECT, compiled
 from .support.mcp_process import serving
 from .support.model_server import ModelServer
+from .support.random_cases import cases
 from .support.running import CHATS, write_package
 from .support.web_server import WebServer
 
@@ -72,15 +73,16 @@ def pytest_collection_modifyitems(config, items):
 
 
 def _thinned(items):
-    """Leaves out half of the items of each test that is marked `pairwise`.
+    """Leaves out half of the items of each test that uses `chat`, except in a long run.
 
     Each case still meets both targets and both runtimes, and the cases take turns, so
     that each target still meets each runtime.
     """
     cases_seen = Counter()
     for item in items:
-        if item.get_closest_marker("pairwise"):
-            target, runtime = (item.callspec.params[n] for n in ("chat", "chat_with"))
+        params = item.callspec.params if hasattr(item, "callspec") else {}
+        if params.keys() >= {"chat", "chat_with"} and cases(1) == 1:
+            target, runtime = params["chat"], params["chat_with"]
             number = cases_seen[item.function, target, runtime]
             cases_seen[item.function, target, runtime] += 1
             if (number + (target == "workflow") + (runtime == "bsp")) % 2:

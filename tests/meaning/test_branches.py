@@ -124,7 +124,6 @@ def test_a_router_that_names_nothing_fails_with_the_value(chat):
         ("x is not None", "a", True),
     ],
 )
-@pytest.mark.pairwise
 def test_conditions_on_a_models_text(run, models, condition, reply, expected):
     models.script(ask=reply)
     choice = if_(condition, assign("then", got=True), assign("otherwise", got=False))

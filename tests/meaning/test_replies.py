@@ -44,7 +44,6 @@ def impatient_chat(chat):
         (Reply(status=400), "scripted"),
     ],
 )
-@pytest.mark.pairwise
 def test_a_bad_reply_stops_the_run(run, models, model, reply, cause):
     models.script(First_Step=reply)
     with pytest.raises(

@@ -31,7 +31,6 @@ INPUTS = {
         ("[{absent?}{nothing}{user:name?}{artifact.notes.txt?}]", "[]"),
     ],
 )
-@pytest.mark.pairwise
 def test_rendering(run, models, template, rendered):
     run(canvas(seq(llm("a", template)), inputs=INPUTS))
     assert models.last("a").instruction == rendered

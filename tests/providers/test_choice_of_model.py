@@ -27,7 +27,6 @@ from ..support.canvases import canvas, llm, seq
         ({"provider": "ollama", "model": "llama3.2"}, "/api/chat", "llama3.2"),
     ],
 )
-@pytest.mark.pairwise
 def test_each_provider_is_called(run, models, config, path, name):
     assert run(canvas(seq(llm("a", modelConfig=config)))).output == "a 1"
     assert (models.last("a").path, models.last("a").body.get("model")) == (path, name)
@@ -37,7 +36,6 @@ def test_each_provider_is_called(run, models, config, path, name):
 @pytest.mark.parametrize(
     "provider", ["gemini", "openai", "anthropic", "ollama", "custom", "groq"]
 )
-@pytest.mark.pairwise
 def test_a_base_url_gets_only_the_key_that_is_named(
     run, models, monkeypatch, provider, variable
 ):
