@@ -10,6 +10,7 @@ Json = dict[str, Any]
 TextField = Annotated[str, Body(embed=True)]
 FlagField = Annotated[bool, Body(embed=True)]
 OptionalField = Annotated[str | None, Body(embed=True)]
+AllowNetworkField = Annotated[bool, Body(alias="allowNetwork")]
 
 
 def _document(

@@ -10,9 +10,15 @@ from ....bsp import Store
 from ....bsp.store import new_run_id
 from .. import processes, runs
 from ..key_fields import node_keys_json
-from .fields import FlagField, Json, OpenDocument, OptionalField, TextField
+from .fields import (
+    AllowNetworkField,
+    FlagField,
+    Json,
+    OpenDocument,
+    OptionalField,
+    TextField,
+)
 
-_AllowNetwork = Annotated[bool, Body(alias="allowNetwork")]
 # Each value is text, which is read as `service.state_values` says.
 _Values = Annotated[dict[str, str], Body()]
 
@@ -33,7 +39,7 @@ def add_routes(app: FastAPI, store: Store) -> None:
         keep: FlagField = False,
         mock: Annotated[bool | None, Body()] = None,
         model: OptionalField = None,
-        allow_network: _AllowNetwork = False,
+        allow_network: AllowNetworkField = False,
     ) -> StreamingResponse:
         return processes.follow(
             "rerun",
@@ -75,7 +81,7 @@ def add_routes(app: FastAPI, store: Store) -> None:
         mock: FlagField,
         run: OptionalField = None,
         model: OptionalField = None,
-        allow_network: _AllowNetwork = False,
+        allow_network: AllowNetworkField = False,
     ) -> StreamingResponse:
         return processes.follow(
             "run-node",

@@ -12,11 +12,17 @@ from ....compiler.limits import MAX_REQUEST_BYTES
 from ....service.stored_runs import summary_of
 from .. import chats, processes, runs
 from ..documents import Refused
-from .fields import FlagField, Json, OpenDocument, OptionalField, TextField
+from .fields import (
+    AllowNetworkField,
+    FlagField,
+    Json,
+    OpenDocument,
+    OptionalField,
+    TextField,
+)
 
 # A message's files travel in its request, as Base64. This leaves some room for its text.
 _MOST_FILE_BYTES = MAX_REQUEST_BYTES * 3 // 4 // 10**7 * 10**7
-_AllowNetwork = Annotated[bool, Body(alias="allowNetwork")]
 
 
 class _Upload(BaseModel):
@@ -56,7 +62,7 @@ def add_routes(app: FastAPI, store: Store) -> None:
         inputs: Annotated[dict[str, str], Body()],
         mock: FlagField,
         model: OptionalField = None,
-        allow_network: _AllowNetwork = False,
+        allow_network: AllowNetworkField = False,
         after: OptionalField = None,
         files: Annotated[list[_Upload] | None, Body()] = None,
         input_files: Annotated[
@@ -95,7 +101,7 @@ def add_routes(app: FastAPI, store: Store) -> None:
         run: TextField,
         answer: OptionalField = None,
         question: OptionalField = None,
-        allow_network: _AllowNetwork = False,
+        allow_network: AllowNetworkField = False,
     ) -> StreamingResponse:
         own = runs.own_run(document.path, store, run)
         if answer is not None:
@@ -126,7 +132,7 @@ def add_routes(app: FastAPI, store: Store) -> None:
 
     @app.post("/api/test")
     def run_tests(
-        document: OpenDocument, allow_network: _AllowNetwork = False
+        document: OpenDocument, allow_network: AllowNetworkField = False
     ) -> StreamingResponse:
         return processes.follow(
             "test", document.path, store, "", allowNetwork=allow_network
